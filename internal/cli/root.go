@@ -1,0 +1,82 @@
+// Package cli turns flags into calls and answers into text. It holds one file
+// a command and no logic of its own.
+//
+// Results go to standard output; progress and diagnostics go to standard
+// error. Exit status 0 is success, 1 a failure or a fault found, and 2 a wrong
+// call.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// commands lists the top-level commands, in the order that help shows them.
+func commands() []*cobra.Command {
+	return []*cobra.Command{}
+}
+
+// Main runs one command line and returns its exit status. SIGINT, SIGTERM and
+// SIGHUP cancel the command's context, so that it can save its work and end
+// what it started.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup, a hang-up must stay harmless
+		stops = append(stops, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stops...)
+	defer stop()
+
+	root := newRoot()
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetArgs(splitWordFlags(root, args))
+	cmd, err := root.ExecuteContextC(ctx)
+	return report(cmd, err)
+}
+
+// createsProject is the annotation of a command for which -C may name a
+// folder that does not exist yet.
+const createsProject = "creates-project"
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	var dir string
+	root := &cobra.Command{
+		Use:           "infersweep",
+		Short:         "Continuous benchmarking of LLM inference",
+		Example:       "  infersweep demo",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return enter(dir, cmd.Annotations[createsProject] != "")
+		},
+	}
+	root.PersistentFlags().StringVarP(&dir, "directory", "C", "", "work in the project at `DIR`; other relative paths start there")
+	root.SetFlagErrorFunc(suggestFlag)
+	root.AddCommand(commands()...)
+	classifyErrors(root)
+	return root
+}
+
+func enter(dir string, create bool) error {
+	if dir == "" {
+		return nil
+	}
+	if create {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return failure{err}
+		}
+	}
+	if err := os.Chdir(dir); err != nil {
+		return wrongCall("-C %s: %v", dir, errors.Unwrap(err))
+	}
+	return nil
+}
