@@ -1,0 +1,159 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+// FormatVersion is the newest layout of a run folder that this build reads,
+// and the one that it writes.
+const FormatVersion = 1
+
+// RunsDir is where a project keeps its run folders.
+const RunsDir = ".infersweep/runs"
+
+// The files of a run folder.
+const (
+	RunFile       = "run.json"
+	EventsFile    = "events.jsonl"
+	AggregateFile = "agg_bmk.json"
+	RawFile       = "raw.json"       // in a point's folder
+	RecordFile    = "result.json"    // in a point's folder, written last
+	RequestsFile  = "requests.jsonl" // in a point's folder
+)
+
+// A Run is the content of run.json.
+type Run struct {
+	FormatVersion int       `json:"format_version"`
+	ID            int64     `json:"id"`
+	StartedAt     time.Time `json:"started_at"`
+	// Commit is the project's git commit, if it has one.
+	Commit string `json:"commit,omitempty"`
+	// Asked is the command that made the run, and the config keys given to it.
+	Asked []string `json:"asked"`
+	// Points is how many points were planned.
+	Points int `json:"points"`
+}
+
+// A Folder is one run on disk.
+type Folder struct {
+	Dir string
+	Run Run
+}
+
+// Create makes a new run folder under runsDir. It sets the run's format
+// version, id and start time.
+func Create(runsDir string, run Run) (*Folder, error) {
+	run.FormatVersion, run.StartedAt = FormatVersion, time.Now().UTC()
+	// Ids rise with the second, and stay below 2^53, which JavaScript holds
+	// exactly, until the year 2255.
+	run.ID = run.StartedAt.Unix()*1e6 + rand.Int64N(1e6)
+	f := &Folder{Dir: filepath.Join(runsDir, strconv.FormatInt(run.ID, 10)), Run: run}
+	if err := os.MkdirAll(runsDir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(f.Dir, 0o755); err != nil {
+		return nil, err
+	}
+	return f, WriteJSON(filepath.Join(f.Dir, RunFile), run)
+}
+
+// Open reads the run folder at dir. One of a newer format is refused.
+func Open(dir string) (*Folder, error) {
+	path := filepath.Join(dir, RunFile)
+	// The version is read alone, since a newer format may change any other field.
+	var head struct {
+		FormatVersion int `json:"format_version"`
+	}
+	switch err := ReadJSON(path, &head); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, diag.WithFix(fmt.Errorf("%s is not a run folder: it has no %s", dir, RunFile), "name a folder under %s", RunsDir)
+	case err != nil:
+		return nil, err
+	case head.FormatVersion > FormatVersion:
+		return nil, diag.WithFix(
+			fmt.Errorf("%s has format version %d, and this infersweep reads up to %d", path, head.FormatVersion, FormatVersion),
+			"use a newer infersweep; the folder was not changed")
+	}
+	f := &Folder{Dir: dir}
+	if err := ReadJSON(path, &f.Run); err != nil {
+		return nil, err
+	}
+	if r := f.Run; r.FormatVersion < 1 || r.ID < 1 || r.ID >= 1<<53 || r.StartedAt.IsZero() {
+		return nil, fmt.Errorf("%s lacks a valid format_version, id or started_at", path)
+	}
+	return f, nil
+}
+
+// JobDir returns the folder of a job.
+func (f *Folder) JobDir(job string) string { return filepath.Join(f.Dir, "jobs", job) }
+
+// A Point is a record and its place in a run folder.
+type Point struct {
+	Job, Name string
+	Record    Record
+}
+
+// Points reads every finished point, failed ones too, in order of job and name.
+func (f *Folder) Points() ([]Point, error) {
+	jobs, err := subfolders(f.JobDir(""))
+	if err != nil {
+		return nil, err
+	}
+	var points []Point
+	for _, job := range jobs {
+		names, err := subfolders(f.JobDir(job))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			p := Point{Job: job, Name: name}
+			err := ReadJSON(filepath.Join(f.JobDir(job), name, RecordFile), &p.Record)
+			if errors.Is(err, fs.ErrNotExist) {
+				continue // in flight, or lost to a kill
+			} else if err != nil {
+				return nil, err
+			}
+			points = append(points, p)
+		}
+	}
+	return points, nil
+}
+
+func subfolders(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, e := range entries {
+		if e.IsDir() {
+			names = append(names, e.Name())
+		}
+	}
+	return names, err
+}
+
+// WriteAggregate writes agg_bmk.json, upstream's array of records, from the
+// points that have figures.
+func (f *Folder) WriteAggregate() error {
+	points, err := f.Points()
+	if err != nil {
+		return err
+	}
+	records := []Record{}
+	for _, p := range points {
+		if p.Record.Verdict != Failed {
+			records = append(records, p.Record)
+		}
+	}
+	return WriteJSON(filepath.Join(f.Dir, AggregateFile), records)
+}

@@ -1,0 +1,194 @@
+// Package result defines what a run leaves behind, and is all that the code
+// which measures and the code which reports have in common.
+//
+// The raw file is the load generator's account of one point, in the format of
+// upstream's benchmark_serving.py. The record adds what was measured, and turns
+// the figures into seconds and tokens a second a GPU, as upstream's
+// process_result.py does. Upstream's keys keep their names, types and values;
+// ours stand beside them. A value that is missing is absent, never zero.
+//
+// The run folder is the truth, and a database is only an index of it. Its
+// files appear whole or not at all, and changes of state are appended to
+// events.jsonl.
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+)
+
+// Identity says what a point measured. The sweep sets it, never the job.
+type Identity struct {
+	Hardware          string        `json:"hw"` // the runner label
+	Conc              int           `json:"conc"`
+	Image             string        `json:"image"`
+	Model             string        `json:"model"`
+	ModelPrefix       string        `json:"infmax_model_prefix"`
+	Framework         string        `json:"framework"`
+	Precision         string        `json:"precision"`
+	SpecDecoding      string        `json:"spec_decoding"`
+	Disagg            bool          `json:"disagg"`
+	RecipeFingerprint string        `json:"recipe_fingerprint"` // upstream's hash of the row
+	ISL               int           `json:"isl"`
+	OSL               int           `json:"osl"`
+	Router            pyjson.Object `json:"router,omitempty"`
+	Multinode         bool          `json:"is_multinode"`
+	TP                int           `json:"tp"`
+	PP                int           `json:"pp"`
+	DCPSize           int           `json:"dcp_size"`
+	PCPSize           int           `json:"pcp_size"`
+	EP                int           `json:"ep"`
+	DPAttention       bool          `json:"dp_attention,string"`
+
+	// The keys from here on are ours.
+
+	GPUs      int    `json:"num_gpus"`
+	ConfigKey string `json:"config_key,omitempty"`
+	// Label names a series of its own: points with different labels never share
+	// a curve.
+	Label string `json:"label,omitempty"`
+	// Fingerprint is a hash of all that can change the point.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// A Launch is the resolved command that booted an engine.
+type Launch struct {
+	Command []string          `json:"command"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+// A Record is one point: the content of result.json, and an item of
+// agg_bmk.json. In JSON it is one flat object.
+type Record struct {
+	Identity
+	// Metrics holds every figure by upstream's name, in upstream's order. A
+	// failed point has counts at most, and no speeds.
+	Metrics pyjson.Object `json:"-"`
+	Check
+	Launch *Launch `json:"launch,omitempty"`
+	Node   string  `json:"node,omitempty"`
+}
+
+// Metric returns the figure with this name.
+func (r Record) Metric(name string) (float64, bool) { return r.Metrics.Number(name) }
+
+// counts are the raw file's keys that a record keeps as they are. Upstream
+// drops them, so that a point which lost requests looks clean.
+var counts = []string{"num_prompts", "completed", "duration", "total_input_tokens", "total_output_tokens"}
+
+var latencyKey = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_(ttft|tpot|itl|e2el)_ms$`)
+
+// NewRecord derives a point's record from its raw file. A raw file with no
+// verdict is upstream's, and counts as valid.
+func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
+	r := Record{Identity: id, Check: Check{Verdict: Valid}}
+	if id.GPUs < 1 {
+		return r, fmt.Errorf("a point needs at least 1 GPU, not %d", id.GPUs)
+	}
+	if err := convert(pick(raw, "verdict", "reasons", "simulated", "intervals"), &r.Check); err != nil {
+		return r, fmt.Errorf("read the raw file's verdict: %w", err)
+	}
+	rawIntervals := r.Intervals
+	r.Intervals = map[string]Interval{}
+	derive := func(from, to string, f func(float64) float64) {
+		v, ok := raw.Number(from)
+		if !ok || math.IsInf(f(v), 0) {
+			return
+		}
+		r.Metrics.Set(to, f(v))
+		if in, ok := rawIntervals[from]; ok {
+			if a, b := f(in[0]), f(in[1]); a >= 0 && b >= 0 && !math.IsInf(a+b, 0) {
+				r.Intervals[to] = Interval{min(a, b), max(a, b)}
+			}
+		}
+	}
+
+	total, _ := raw.Number("total_token_throughput")
+	if total <= 0 && r.Verdict != Failed {
+		r.Mark(Failed, Reason{Code: "no-throughput", Message: "the raw file reports no tokens"})
+	}
+	if r.Verdict != Failed {
+		perGPU := func(v float64) float64 { return v / float64(id.GPUs) }
+		derive("total_token_throughput", "tput_per_gpu", perGPU)
+		derive("output_throughput", "output_tput_per_gpu", perGPU)
+		derive("output_throughput", "input_tput_per_gpu", func(output float64) float64 { return perGPU(total - output) })
+		delete(r.Intervals, "input_tput_per_gpu") // it would be the output's spread
+		for _, m := range raw {
+			if !latencyKey.MatchString(m.Key) {
+				continue
+			}
+			name := strings.TrimSuffix(m.Key, "_ms")
+			derive(m.Key, name, func(ms float64) float64 { return ms / 1000 })
+			if stat, ok := strings.CutSuffix(name, "_tpot"); ok {
+				derive(m.Key, stat+"_intvty", func(ms float64) float64 { return 1000 / ms })
+			}
+		}
+	}
+	r.Metrics = append(r.Metrics, pick(raw, counts...)...)
+	return r, nil
+}
+
+// plainRecord is a Record without its JSON methods.
+type plainRecord Record
+
+// MarshalJSON writes the identity, the metrics and the check as one object.
+func (r Record) MarshalJSON() ([]byte, error) {
+	var fields pyjson.Object
+	if err := convert(plainRecord(r), &fields); err != nil {
+		return nil, err
+	}
+	flat := make(pyjson.Object, 0, len(fields)+len(r.Metrics))
+	for _, m := range fields {
+		if m.Key == "verdict" {
+			flat = append(flat, r.Metrics...)
+		}
+		flat = append(flat, m)
+	}
+	return flat.MarshalJSON()
+}
+
+// UnmarshalJSON takes every number that is not part of the identity as a metric.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var all, identity pyjson.Object
+	if err := all.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	*r = Record{}
+	if err := convert(all, (*plainRecord)(r)); err != nil {
+		return err
+	}
+	if err := convert(r.Identity, &identity); err != nil {
+		return err
+	}
+	for _, m := range all {
+		_, isIdentity := identity.Get(m.Key)
+		if _, isNumber := pyjson.Number(m.Value); isNumber && !isIdentity {
+			r.Metrics = append(r.Metrics, m)
+		}
+	}
+	return nil
+}
+
+func pick(o pyjson.Object, keys ...string) pyjson.Object {
+	var picked pyjson.Object
+	for _, key := range keys {
+		if v, ok := o.Get(key); ok {
+			picked.Set(key, v)
+		}
+	}
+	return picked
+}
+
+// convert copies from into to by way of their JSON form.
+func convert(from, to any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
+}
