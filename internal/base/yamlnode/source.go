@@ -1,0 +1,97 @@
+package yamlnode
+
+import (
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+// A source is one file, in UTF-8 with LF line ends.
+type source struct {
+	file   string
+	text   string
+	lines  func() []string
+	faults *diag.List
+}
+
+func newSource(file string, data []byte, faults *diag.List) *source {
+	text := strings.TrimPrefix(decode(data), "\uFEFF")
+	if strings.Contains(text, "\r") {
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	return &source{file, text, sync.OnceValue(func() []string { return splitLines(text) }), faults}
+}
+
+// splitLines breaks text where the YAML scanner counts a new line.
+func splitLines(text string) []string {
+	for _, rare := range []string{"\u0085", "\u2028", "\u2029"} {
+		text = strings.ReplaceAll(text, rare, "\n")
+	}
+	return strings.Split(text, "\n")
+}
+
+// decode turns UTF-16, known by its byte-order mark or by the zero half of a
+// first ASCII character, into UTF-8. Other data is returned as it is.
+func decode(data []byte) string {
+	var order binary.ByteOrder
+	switch {
+	case len(data) < 2 || len(data)%2 != 0:
+		return string(data)
+	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	default:
+		return string(data)
+	}
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+func (s *source) place(line, column int) diag.Place {
+	at := diag.Place{File: s.file, Line: line, Column: column}
+	if lines := s.lines(); line >= 1 && line <= len(lines) {
+		at.Source = lines[line-1]
+	}
+	return at
+}
+
+func (s *source) placeOfByte(offset int) diag.Place {
+	before := splitLines(s.text[:offset])
+	return s.place(len(before), utf8.RuneCountInString(before[len(before)-1])+1)
+}
+
+// checkCharacters reports the first character that YAML forbids. The YAML
+// library finds it too, but does not say on which line.
+func (s *source) checkCharacters() bool {
+	for i, r := range s.text {
+		switch {
+		case r >= ' ' && r <= '~', r == '\n', r == '\t', r == '\u0085':
+		case r == utf8.RuneError && !strings.HasPrefix(s.text[i:], "\uFFFD"):
+			s.faults.Add(s.placeOfByte(i), "bad-character", fmt.Sprintf("byte 0x%02X is not UTF-8", s.text[i]), "save the file as UTF-8")
+			return false
+		case r < '\u00A0', r == '\uFFFE', r == '\uFFFF':
+			s.faults.Add(s.placeOfByte(i), "bad-character", fmt.Sprintf("the control character %U is not allowed in YAML", r), "remove it")
+			return false
+		}
+	}
+	return true
+}
+
+// conflictMarker finds the first line that git wrote to mark a conflict.
+func (s *source) conflictMarker() (diag.Place, bool) {
+	span := regexp.MustCompile(`(?m)^<{7}( |$)`).FindStringIndex(s.text)
+	if span == nil {
+		return diag.Place{}, false
+	}
+	return s.placeOfByte(span[0]), true
+}

@@ -1,0 +1,75 @@
+package yamlnode
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+const (
+	fixIndent = "indent this line like its neighbours"
+	fixTab    = "indent with spaces: YAML allows no tabs there"
+)
+
+// syntaxAdvice explains the YAML library's messages. Where the fault lies at
+// the start of what was being read, and not where reading stopped, atStart is set.
+var syntaxAdvice = []struct {
+	library, message, fix string
+	atStart               bool
+}{
+	{"expected ',' or ']'", "this list is not closed, or lacks a comma", "end it with ], and put a comma between its items", true},
+	{"expected ',' or '}'", "this mapping is not closed, or lacks a comma", "end it with }, and put a comma between its fields", true},
+	{"could not find expected ':'", "this key has no colon", "write it as key: value, with a space after the colon", true},
+	{"unexpected end of stream", "this quote is not closed", "add the closing quote", true},
+	{"unexpected document indicator", "this quote is not closed", "add the closing quote", true},
+	{"mapping values are not allowed", "a colon cannot stand here", "quote a value that holds \": \"; or check this line's indent, and that the line above has its colon and a space", false},
+	{"did not find expected key", "this does not fit the mapping around it", fixIndent + ", and check the quotes before it", false},
+	{"expected '-' indicator", "this does not fit the list around it", "start each item with \"- \", and " + fixIndent, false},
+	{"expected <document start>", "this does not fit the lines above it", fixIndent, false},
+	{"block sequence entries", "a list cannot start here", "start the list on a line of its own, or quote the value", false},
+	{"unknown escape", "this escape does not exist", "use single quotes, or double the backslash", false},
+	{"cannot start any token", "a value cannot start with this character", "put the value in quotes", false},
+	{"expected alphabetic or numeric", "a value that starts with * or & is read as an alias or an anchor", "put the value in quotes", true},
+	{"unknown anchor", "this alias names no earlier anchor", "define it above with &name, or put the value in quotes", false},
+	{"expected node content", "a value is missing here", "add the value, or remove the stray comma or bracket", false},
+	{"without preceding whitespace", "this comment touches the value before it", "put a space before the #", false},
+}
+
+// syntaxFault records an error of the YAML library, in words that say what to do.
+func (s *source) syntaxFault(err error) {
+	if at, ok := s.conflictMarker(); ok {
+		s.faults.Add(at, "yaml-syntax", "this merge conflict is not resolved", "keep the right lines, and remove git's markers")
+		return
+	}
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		s.faults.Add(s.place(0, 0), "yaml-syntax", err.Error(), "")
+		return
+	}
+	at := s.place(load.Mark.Line, load.Mark.Column)
+	if strings.Contains(load.Message, "exceeded max depth") {
+		s.faults.Add(at, "too-deep", tooDeep, fixTooDeep)
+		return
+	}
+	if indent := at.Source[:len(at.Source)-len(strings.TrimLeft(at.Source, " \t"))]; strings.Contains(indent, "\t") {
+		s.faults.Add(s.place(at.Line, strings.Index(indent, "\t")+1), "yaml-syntax", "this line is indented with a tab", fixTab)
+		return
+	}
+	message, fix := load.Message, "check the quotes, brackets and indents near here"
+	for _, advice := range syntaxAdvice {
+		if !strings.Contains(load.Message, advice.library) {
+			continue
+		}
+		message, fix = advice.message, advice.fix
+		if start := load.ContextMark; advice.atStart && start.Line > 0 {
+			if at.Line > start.Line && strings.Contains(message, "comma") {
+				message += fmt.Sprintf(" (reading stopped at line %d)", at.Line)
+			}
+			at = s.place(start.Line, start.Column)
+		}
+		break
+	}
+	s.faults.Add(at, "yaml-syntax", message, fix)
+}
