@@ -19,7 +19,9 @@ import (
 
 // commands lists the top-level commands, in the order that help shows them.
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newSimCommand(),
+	}
 }
 
 // Main runs one command line and returns its exit status. SIGINT, SIGTERM and

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/sim"
+)
+
+type simOptions struct {
+	sim.Config
+	listen, log string
+	faults      []string
+}
+
+func newSimCommand() *cobra.Command {
+	o := simOptions{Config: sim.Defaults()}
+	cmd := &cobra.Command{
+		Use:   "sim",
+		Short: "Serve a simulated, OpenAI-compatible engine",
+		Long: `Serve an engine that computes nothing and only keeps time.
+
+It models continuous batching, prefill, a bounded KV cache with prefix reuse,
+tensor parallelism and speculation. With --ttft or --tpot it answers on a fixed
+schedule instead. A token is a word. Every result from it is labelled simulated.`,
+		Example: `  infersweep sim --tp 2 --draft-tokens 3
+  infersweep sim --listen 127.0.0.1:0 --ttft 200ms --tpot 20ms --log true-times.jsonl
+  infersweep sim --fault error-every=10`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.listen, "listen", "127.0.0.1:8000", "`HOST:PORT` to listen on; port 0 picks a free one")
+	f.StringVar(&o.Model, "model", o.Model, "the model's name")
+	f.IntVar(&o.MaxModelLen, "max-model-len", 0, "most tokens of prompt and reply together; 0 is no limit")
+	f.DurationVar(&o.BootTime, "boot-time", 0, "time until the engine is healthy")
+	f.IntVar(&o.TP, "tp", o.TP, "GPUs that share each step")
+	f.DurationVar(&o.WeightTime, "weight-time", o.WeightTime, "cost of a step on one GPU")
+	f.DurationVar(&o.DecodeTime, "decode-time", o.DecodeTime, "cost of each sequence in a step")
+	f.DurationVar(&o.PrefillTime, "prefill-time", o.PrefillTime, "cost of each prompt token")
+	f.DurationVar(&o.SyncTime, "sync-time", o.SyncTime, "cost of a step for each doubling of --tp")
+	f.IntVar(&o.MaxBatch, "max-batch", o.MaxBatch, "most sequences in a step")
+	f.IntVar(&o.MaxStepTokens, "max-step-tokens", o.MaxStepTokens, "most prompt tokens in a step")
+	f.IntVar(&o.KVTokens, "kv-tokens", o.KVTokens, "capacity of the KV cache on each GPU")
+	f.BoolVar(&o.NoPrefixCache, "no-prefix-cache", false, "never reuse a prompt's prefix")
+	f.IntVar(&o.DraftTokens, "draft-tokens", 0, "tokens speculated in a step")
+	f.Float64Var(&o.AcceptanceLength, "acceptance-length", o.AcceptanceLength, "mean tokens that a speculative step yields")
+	f.IntVar(&o.StreamInterval, "stream-interval", o.StreamInterval, "tokens in each event after the first")
+	f.DurationVar(&o.TTFT, "ttft", 0, "fixed schedule: time to the first token")
+	f.DurationVar(&o.TPOT, "tpot", 0, "fixed schedule: time between tokens")
+	f.StringVar(&o.log, "log", "", "write each request's true times to `FILE`, as JSON lines")
+	f.StringArrayVar(&o.faults, "fault", nil, "misbehave: exit-at-boot, never-ready, crash-after=N, hang-after=N,\nreject-every=N, error-every=N, cut-every=N or short-every=N (repeatable)")
+	return cmd
+}
+
+func (o *simOptions) run(cmd *cobra.Command) error {
+	for _, fault := range o.faults {
+		if err := o.Faults.Set(fault); err != nil {
+			return wrongCall("--fault: %w", err)
+		}
+	}
+	if o.log != "" {
+		file, err := os.Create(o.log)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		o.Log = file
+	}
+	server, err := sim.New(o.Config)
+	if err != nil {
+		return wrongCall("%w", err)
+	}
+	listener, err := net.Listen("tcp", o.listen)
+	if err != nil {
+		return diag.WithFix(err, "choose another address with --listen; port 0 picks a free one")
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", listener.Addr())
+	cmd.PrintErrf("simulated engine: loading model %q\n", o.Model)
+	return server.Serve(cmd.Context(), listener)
+}
