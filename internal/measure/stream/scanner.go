@@ -1,0 +1,281 @@
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// The limits that the package comment states.
+const (
+	maxHead  = 64 << 10
+	maxEvent = 16 << 20
+	maxBody  = 1 << 30
+	// Of an error's body, reading stops here.
+	maxErrorBody = 64 << 10
+)
+
+// A head holds what matters of a response's status line and headers.
+type head struct {
+	status      int
+	eventStream bool
+	simulated   bool
+	location    string
+}
+
+const simulatedHeader = "X-Infersweep-Simulated"
+
+func isEventStream(contentType string) bool {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), "text/event-stream")
+}
+
+// A scanner turns the body of a response into a [Reply]. A connection keeps one
+// for all its requests, so that its buffers are reused.
+type scanner struct {
+	chat, keepText bool
+	live           *atomic.Int64
+
+	gaps            []Gap
+	text, reasoning []byte
+	whole           []byte // a body that is no event stream
+	sse             sse
+	scanState
+}
+
+// scanState is the part of a scanner that starts from zero with each request.
+type scanState struct {
+	at       time.Time // when the bytes being scanned came
+	stamped  bool      // at is the kernel's time
+	inRead   int       // chunks in the bytes being scanned
+	size     int64
+	progress time.Time // of the last event
+	reply    Reply
+	done     bool      // [DONE] came
+	closing  time.Time // of an empty event with the finish reason
+	location string
+	failed   bool // the server sent an error, whose words are in reply.Message
+
+	// fault is why we stopped reading, or "".
+	fault        Outcome
+	faultMessage string
+}
+
+func (c *Client) newScanner() scanner {
+	return scanner{chat: c.endpoint.Chat, keepText: c.endpoint.KeepText, live: &c.chunks}
+}
+
+// begin readies s for a request that is written at start.
+func (s *scanner) begin(start time.Time) {
+	s.gaps, s.text, s.reasoning, s.whole = s.gaps[:0], s.text[:0], s.reasoning[:0], nil
+	s.sse = sse{partial: s.sse.partial[:0]}
+	s.scanState = scanState{at: start, progress: start, reply: Reply{Start: start}}
+}
+
+// received gives the time of the bytes that follow. Time never runs backwards.
+func (s *scanner) received(at time.Time, stamped bool) {
+	if at.After(s.at) {
+		s.at = at
+	}
+	s.stamped, s.inRead = stamped, 0
+}
+
+func (s *scanner) head(h head) {
+	s.reply.Status, s.reply.Simulated, s.location = h.status, h.simulated, h.location
+	s.reply.Streamed = h.eventStream && h.status == http.StatusOK
+}
+
+// body takes the next bytes of the body, less any chunked framing.
+func (s *scanner) body(p []byte) {
+	if len(p) == 0 || s.stopped() {
+		return
+	}
+	ok := s.reply.Status == http.StatusOK
+	if ok && s.size == 0 && (p[0] == 'd' || p[0] == ':') {
+		s.reply.Streamed = true // events under another content type
+	}
+	s.size += int64(len(p))
+	switch {
+	case s.size > maxBody:
+		s.stop(TooLarge, "the response is larger than 1 GiB")
+	case s.reply.Streamed:
+		before := s.reply.Chunks
+		s.scanLines(p)
+		s.live.Add(int64(s.reply.Chunks - before))
+	case ok && s.size > maxEvent:
+		s.stop(TooLarge, "the response is not streamed, and is larger than 16 MiB")
+	case !ok && s.size > maxErrorBody:
+		s.whole = append(s.whole, p[:maxErrorBody-len(s.whole)]...)
+		s.stop(TooLarge, "")
+	default:
+		s.whole = append(s.whole, p...)
+	}
+}
+
+// stop records why the rest of the response will not be read. The first reason
+// stands.
+func (s *scanner) stop(why Outcome, message string) {
+	if !s.stopped() {
+		s.fault, s.faultMessage = why, message
+	}
+}
+
+func (s *scanner) stopped() bool { return s.fault != "" }
+
+// lost stops at a connection that ended, with err or else cleanly.
+func (s *scanner) lost(err error) {
+	message := fmt.Sprintf("the connection closed after %d chunks, before the response's end", s.reply.Chunks)
+	if s.reply.Status == 0 {
+		message = "the connection closed before any response"
+	}
+	if err != nil {
+		message += ": " + bare(err).Error()
+	}
+	s.stop(CutOff, message)
+}
+
+func (s *scanner) timedOut(limit time.Duration) {
+	s.stop(Timeout, fmt.Sprintf("no event came for %v, after %d chunks", limit, s.reply.Chunks))
+}
+
+// refuse stops at a document that [event.parse] did not find OK.
+func (s *scanner) refuse(why Outcome, what string, doc []byte) {
+	switch why {
+	case Malformed:
+		s.stop(why, fmt.Sprintf("%s is not a JSON object: %s", what, bytes.TrimSpace(doc)))
+	case TooLarge:
+		s.stop(why, fmt.Sprintf("%s nests deeper than %d levels", what, maxDepth))
+	}
+}
+
+func (s *scanner) serverError(doc []byte) {
+	if !s.failed {
+		s.failed, s.reply.Message = true, serverMessage(doc)
+	}
+}
+
+// document takes the data of one event. Unless it returns OK, it did nothing.
+func (s *scanner) document(doc []byte) Outcome {
+	var e event
+	if why := e.parse(doc); why != OK {
+		if string(bytes.TrimSpace(doc)) != "[DONE]" {
+			return why
+		}
+		s.done = true
+		return OK
+	}
+	s.reply.Events++
+	s.progress = s.at
+	if e.failed {
+		s.serverError(doc)
+	}
+	if e.hasUsage {
+		s.reply.Usage = e.usage
+	}
+	if e.choice {
+		s.choice(&e)
+	}
+	return OK
+}
+
+func (s *scanner) choice(e *event) {
+	finishes := len(e.finish) > 0
+	switch {
+	case len(e.text) > 0 || len(e.reasoning) > 0 || e.toolCall:
+		s.chunk(s.at)
+	case s.reply.FinishReason != "": // after the end, as a carrier of usage
+	case finishes:
+		s.closing = s.at
+	case e.usage.Completion.Known && e.usage.Completion.N <= s.reply.Chunks: // no token is left for it
+	case e.text != nil && !s.chat && !e.hasDelta:
+		s.chunk(s.at)
+	}
+	if finishes {
+		s.reply.FinishReason = string(appendUnquoted(nil, e.finish))
+	}
+	if s.keepText {
+		s.text = appendUnquoted(s.text, e.text)
+		s.reasoning = appendUnquoted(s.reasoning, e.reasoning)
+	}
+}
+
+func (s *scanner) chunk(at time.Time) {
+	r := &s.reply
+	if r.Chunks == 0 {
+		r.First = at
+	} else {
+		s.gaps = append(s.gaps, Gap(at.Sub(r.Last)))
+	}
+	r.Last, s.closing = at, time.Time{}
+	r.Chunks++
+	if s.stamped {
+		r.Stamped++
+	}
+	if s.inRead++; s.inRead > 1 {
+		r.Merged++
+	}
+}
+
+// finish returns the reply once its body has ended, or s has stopped.
+func (s *scanner) finish(end time.Time) Reply {
+	r := &s.reply
+	before := r.Chunks
+	if r.Status == http.StatusOK && !s.stopped() {
+		s.endBody()
+	}
+	// An engine may give the finish reason with a last token that has no text,
+	// or in an event of its own. Only its count of tokens tells which.
+	if tokens := r.Usage.Completion.N; !s.closing.IsZero() && (tokens == r.Chunks+1 || tokens > 0 && r.Chunks == 0) {
+		s.inRead = 0
+		s.chunk(s.closing)
+	}
+	s.live.Add(int64(r.Chunks - before))
+	r.Outcome, r.Message = s.outcome()
+	r.End, r.Text, r.Reasoning = end, string(s.text), string(s.reasoning)
+	if len(s.gaps) > 0 {
+		r.Gaps = slices.Clone(s.gaps)
+	}
+	return *r
+}
+
+// endBody scans what a body that ended properly has left over.
+func (s *scanner) endBody() {
+	if !s.reply.Streamed {
+		s.refuse(s.document(s.whole), "the response", s.whole)
+		s.done, s.reply.Events = true, 0
+		return
+	}
+	// A last line that lacks its line end counts if it is whole.
+	s.line(s.sse.partial)
+	if s.sse.errorType {
+		s.endEvent()
+	} else if len(bytes.TrimSpace(s.sse.multiline)) > 0 && s.document(s.sse.multiline) != OK {
+		s.stop(CutOff, fmt.Sprintf("the stream ended inside an event, after %d chunks", s.reply.Chunks))
+	}
+}
+
+func (s *scanner) outcome() (Outcome, string) {
+	r := &s.reply
+	switch {
+	case r.Status/100 == 3 && s.location != "":
+		return HTTPError, "moved to " + s.location
+	case r.Status != 0 && r.Status != http.StatusOK:
+		return HTTPError, serverMessage(s.whole)
+	case s.failed || r.FinishReason == "error":
+		return StreamError, cmp.Or(r.Message, "it gave no reason")
+	case r.FinishReason == "abort":
+		return Aborted, fmt.Sprintf("the server aborted the request after %d chunks", r.Chunks)
+	case s.stopped():
+		return s.fault, s.faultMessage
+	case r.FinishReason == "" && (!s.done || r.Chunks == 0):
+		return CutOff, fmt.Sprintf("the reply ended after %d chunks with no finish reason", r.Chunks)
+	case r.Chunks == 0:
+		return Empty, fmt.Sprintf("the reply has no output (finish reason %q)", r.FinishReason)
+	}
+	return OK, ""
+}

@@ -1,0 +1,4 @@
+package stream
+
+// newTunedPath is the portable path where there is no epoll.
+func newTunedPath(c *Client) (path, error) { return newPortablePath(c) }
