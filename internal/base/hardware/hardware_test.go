@@ -1,0 +1,45 @@
+package hardware
+
+import (
+	"math"
+	"os"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/testbed"
+)
+
+func TestPriceIsFoundByAWholeWord(t *testing.T) {
+	for name, want := range map[string]float64{
+		"H100": 1.78, "cluster:b200-dgxc": 2.6, "NVIDIA GB300 NVL72": 3.3, "h1000": 0, "laptop": 0, "": 0,
+	} {
+		if got, ok := PriceOf(name); got.USDPerHour != want || ok != (want > 0) || ok == (got.AsOf == "") {
+			t.Errorf("PriceOf(%q) = %v, %v, want %v", name, got, ok, want)
+		}
+	}
+}
+
+func TestPricesAgreeWithTheirSource(t *testing.T) {
+	data, err := os.ReadFile(testbed.Shared(t, "data", "hardware.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var source pyjson.Object
+	if err := source.UnmarshalJSON(data); err != nil {
+		t.Fatal(err)
+	}
+	accelerators, _ := source.Get("accelerators")
+	for _, a := range accelerators.(pyjson.Object) {
+		want, _ := a.Value.(pyjson.Object).Number("costr")
+		if got, _ := PriceOf(a.Key); got.USDPerHour != want {
+			t.Errorf("%s costs %v, want %v", a.Key, got.USDPerHour, want)
+		}
+	}
+}
+
+func TestCostPerMillion(t *testing.T) {
+	// 1,000 tokens a second are 3.6 million an hour.
+	if got := CostPerMillion(1.8, 1000); math.Abs(got-0.5) > 1e-12 {
+		t.Errorf("got %v, want 0.5", got)
+	}
+}
