@@ -17,9 +17,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/topology"
 )
 
 // Identity says what a point measured. The sweep sets it, never the job.
@@ -37,13 +39,21 @@ type Identity struct {
 	ISL               int           `json:"isl"`
 	OSL               int           `json:"osl"`
 	Router            pyjson.Object `json:"router,omitempty"`
+	KVTransfer        string        `json:"kv_p2p_transfer,omitempty"`
 	Multinode         bool          `json:"is_multinode"`
-	TP                int           `json:"tp"`
-	PP                int           `json:"pp"`
-	DCPSize           int           `json:"dcp_size"`
-	PCPSize           int           `json:"pcp_size"`
-	EP                int           `json:"ep"`
-	DPAttention       bool          `json:"dp_attention,string"`
+
+	// A multi-node record leaves these sizes out.
+
+	TP          int  `json:"tp"`
+	PP          int  `json:"pp"`
+	DCPSize     int  `json:"dcp_size"`
+	PCPSize     int  `json:"pcp_size"`
+	EP          int  `json:"ep"`
+	DPAttention bool `json:"dp_attention,string"`
+
+	// Both are nil on a single node. See [Identity.SetWorkers] and [Identity.Workers].
+	*Prefill
+	*Decode
 
 	// The keys from here on are ours.
 
@@ -58,6 +68,15 @@ type Identity struct {
 
 // A Launch is the resolved command that booted an engine.
 type Launch struct {
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	// Roles holds the launches of a deployment of several programs.
+	Roles []RoleLaunch `json:"roles,omitempty"`
+}
+
+// A RoleLaunch is the resolved command of one role, such as prefill or router.
+type RoleLaunch struct {
+	Name    string            `json:"name"`
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
 }
@@ -72,6 +91,18 @@ type Record struct {
 	Check
 	Launch *Launch `json:"launch,omitempty"`
 	Node   string  `json:"node,omitempty"`
+	// Phases holds the seconds that each phase took, by its name.
+	Phases        map[string]float64 `json:"phases,omitempty"`
+	ImageDigest   string             `json:"image_digest,omitempty"`
+	ModelRevision string             `json:"model_revision,omitempty"`
+	EngineVersion string             `json:"engine_version,omitempty"`
+	// Packed is set when other jobs shared the machine.
+	Packed bool `json:"packed,omitempty"`
+	// EngineMetrics holds what the engine itself reported for this point.
+	EngineMetrics map[string]float64 `json:"engine_metrics,omitempty"`
+	// PowerReasons says why a point has no power figures. It has no bearing on
+	// the verdict.
+	PowerReasons []Reason `json:"power_reasons,omitempty"`
 }
 
 // Metric returns the figure with this name.
@@ -90,13 +121,17 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 	if id.GPUs < 1 {
 		return r, fmt.Errorf("a point needs at least 1 GPU, not %d", id.GPUs)
 	}
+	prefill, decode := id.Workers()
+	if id.Multinode && (prefill.GPUs < 1 || decode.GPUs < 0 || prefill.GPUs+decode.GPUs != id.GPUs) {
+		return r, fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill.GPUs, decode.GPUs, id.GPUs)
+	}
 	if err := convert(pick(raw, "verdict", "reasons", "simulated", "intervals"), &r.Check); err != nil {
 		return r, fmt.Errorf("read the raw file's verdict: %w", err)
 	}
 	rawIntervals := r.Intervals
 	r.Intervals = map[string]Interval{}
 	derive := func(from, to string, f func(float64) float64) {
-		v, ok := raw.Number(from)
+		v, ok := RawNumber(raw, from)
 		if !ok || math.IsInf(f(v), 0) {
 			return
 		}
@@ -108,16 +143,27 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 		}
 	}
 
-	total, _ := raw.Number("total_token_throughput")
+	total, _ := RawNumber(raw, "total_token_throughput")
 	if total <= 0 && r.Verdict != Failed {
 		r.Mark(Failed, Reason{Code: "no-throughput", Message: "the raw file reports no tokens"})
 	}
 	if r.Verdict != Failed {
-		perGPU := func(v float64) float64 { return v / float64(id.GPUs) }
-		derive("total_token_throughput", "tput_per_gpu", perGPU)
-		derive("output_throughput", "output_tput_per_gpu", perGPU)
-		derive("output_throughput", "input_tput_per_gpu", func(output float64) float64 { return perGPU(total - output) })
-		delete(r.Intervals, "input_tput_per_gpu") // it would be the output's spread
+		over := func(gpus int) func(float64) float64 {
+			return func(v float64) float64 { return v / float64(gpus) }
+		}
+		split := func(suffix string, inputGPUs, outputGPUs int) {
+			derive("output_throughput", "output_tput_"+suffix, over(outputGPUs))
+			derive("output_throughput", "input_tput_"+suffix, func(output float64) float64 { return over(inputGPUs)(total - output) })
+			delete(r.Intervals, "input_tput_"+suffix) // it would be the output's spread
+		}
+		derive("total_token_throughput", "tput_per_gpu", over(id.GPUs))
+		if decode.GPUs > 0 {
+			// Upstream divides by one role's GPUs, which no other topology compares with.
+			split("per_gpu", prefill.GPUs, decode.GPUs)
+			split("per_total_gpu", id.GPUs, id.GPUs)
+		} else {
+			split("per_gpu", id.GPUs, id.GPUs)
+		}
 		for _, m := range raw {
 			if !latencyKey.MatchString(m.Key) {
 				continue
@@ -130,8 +176,30 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 		}
 	}
 	r.Metrics = append(r.Metrics, pick(raw, counts...)...)
+	if completed, _ := RawNumber(raw, "completed"); completed > 0 && r.Verdict != Failed {
+		perRequest := func(tokens float64) float64 { return tokens / completed }
+		derive("total_input_tokens", "mean_input_tokens", perRequest)
+		derive("total_output_tokens", "mean_output_tokens", perRequest)
+	}
 	return r, nil
 }
+
+// RawNumber returns a finite number of a raw file, which upstream lets be a
+// string too.
+func RawNumber(raw pyjson.Object, key string) (float64, bool) {
+	v, _ := raw.Get(key)
+	text, ok := v.(string)
+	if !ok {
+		return pyjson.Number(v)
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return 0, false
+	}
+	return n, true
+}
+
+var singleNodeKeys = []string{"tp", "pp", "dcp_size", "pcp_size", "ep", "dp_attention"}
 
 // plainRecord is a Record without its JSON methods.
 type plainRecord Record
@@ -141,6 +209,9 @@ func (r Record) MarshalJSON() ([]byte, error) {
 	var fields pyjson.Object
 	if err := convert(plainRecord(r), &fields); err != nil {
 		return nil, err
+	}
+	if r.Multinode {
+		fields = fields.Without(singleNodeKeys...)
 	}
 	flat := make(pyjson.Object, 0, len(fields)+len(r.Metrics))
 	for _, m := range fields {
@@ -153,14 +224,25 @@ func (r Record) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON takes every number that is not part of the identity as a metric.
+// It counts the GPUs of upstream's records, which do not state them.
 func (r *Record) UnmarshalJSON(data []byte) error {
 	var all, identity pyjson.Object
 	if err := all.UnmarshalJSON(data); err != nil {
 		return err
 	}
+	for i, m := range all {
+		if strings.HasSuffix(m.Key, "dp_attention") { // upstream keeps it as it was typed
+			all[i].Value = strconv.FormatBool(strings.EqualFold(fmt.Sprint(m.Value), "true"))
+		}
+	}
 	*r = Record{}
 	if err := convert(all, (*plainRecord)(r)); err != nil {
 		return err
+	}
+	if prefill, decode := r.Workers(); r.GPUs == 0 && r.Multinode {
+		r.GPUs = prefill.GPUs + decode.GPUs
+	} else if r.GPUs == 0 {
+		r.GPUs = topology.GPUs(r.TP, r.PP, r.PCPSize)
 	}
 	if err := convert(r.Identity, &identity); err != nil {
 		return err
