@@ -20,6 +20,8 @@ import (
 // commands lists the top-level commands, in the order that help shows them.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newServeCommand(),
+		newIngestCommand(),
 		newSimCommand(),
 	}
 }

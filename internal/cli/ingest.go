@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+type ingestOptions struct{ db, standing, format string }
+
+func newIngestCommand() *cobra.Command {
+	var o ingestOptions
+	cmd := &cobra.Command{
+		Use:   "ingest PATH...",
+		Short: "Read run folders into the store",
+		Long: `Read run folders into the store, which is made if it is missing.
+
+A PATH is a run folder, a folder of them, a project, or the id of a run of this
+project. Each run is stored whole or not at all, and a second ingest adds only
+what is new. Failed points are counted, and lie on no curve. If a run is
+refused, the others are still stored, and the exit status is 1.`,
+		Example: `  infersweep ingest .infersweep/runs
+  infersweep ingest /shared/runs --db team.db --standing official`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return wrongCall("name a run folder, a folder of them, or a run id")
+			}
+			return nil
+		},
+		RunE: o.run,
+	}
+	cmd.Flags().StringVar(&o.db, "db", store.DefaultPath, "the store, an SQLite `FILE`")
+	choiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
+		string(result.Unofficial), string(result.Staged), string(result.Official))
+	o.standing, cmd.Flag("standing").DefValue = "", ""
+	formatVar(cmd, &o.format, "table", "json")
+	return cmd
+}
+
+type refusedRun struct {
+	Path  string `json:"path"`
+	Error string `json:"error"`
+}
+
+func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
+	if o.db == "" {
+		return wrongCall("--db needs a file name")
+	}
+	var dirs []string
+	for _, path := range paths {
+		found, err := store.Find(runIDToPath(path))
+		if err != nil {
+			return err
+		}
+		dirs = append(dirs, found...)
+	}
+	s, err := store.OpenOrCreate(cmd.Context(), o.db)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	runs, refused := []store.Ingest{}, []refusedRun{}
+	for _, dir := range dirs {
+		in, err := s.Ingest(cmd.Context(), dir, result.Standing(o.standing))
+		switch {
+		case err == nil:
+			runs = append(runs, in)
+		case cmd.Context().Err() != nil:
+			return fmt.Errorf("interrupted, with %s stored", diag.Count(len(runs), "run"))
+		default:
+			explainRefusal(cmd, "infersweep: refused", dir, err)
+			refused = append(refused, refusedRun{dir, err.Error()})
+		}
+	}
+	if o.format == "json" {
+		err = printJSON(cmd.OutOrStdout(), struct {
+			DB      string         `json:"db"`
+			Runs    []store.Ingest `json:"runs"`
+			Refused []refusedRun   `json:"refused"`
+		}{o.db, runs, refused})
+	} else if len(runs) > 0 {
+		printIngests(cmd, o.db, runs)
+	}
+	if err == nil && len(refused) > 0 {
+		return errReported
+	}
+	return err
+}
+
+// runIDToPath turns a number that names no file into the folder of that run.
+func runIDToPath(arg string) string {
+	if _, err := strconv.ParseUint(arg, 10, 64); err != nil {
+		return arg
+	}
+	if _, err := os.Stat(arg); err == nil {
+		return arg
+	}
+	return filepath.Join(result.RunsDir, arg)
+}
+
+func printIngests(cmd *cobra.Command, db string, runs []store.Ingest) {
+	t := newTable(table.Row{"Run", "Date", "Standing", "Planned", "Valid", "Suspect", "Failed", "Change"}, 4, 5, 6, 7)
+	for _, r := range runs {
+		t.AppendRow(table.Row{r.ID, r.Date, diag.Printable(string(r.Standing)), r.Planned, r.Valid, r.Suspect, r.Failed, r.Change})
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), t.Render())
+	if slices.ContainsFunc(runs, func(r store.Ingest) bool { return r.Failed > 0 }) {
+		cmd.PrintErrln("Failed points lie on no curve.")
+	}
+	cmd.PrintErrf("See the curves with: infersweep serve --db %s\n", db)
+}
+
+func explainRefusal(cmd *cobra.Command, lead, dir string, err error) {
+	if faults, ok := errors.AsType[diag.List](err); ok {
+		cmd.PrintErrf("%s %s:\n%s", lead, diag.Printable(dir), faults.Text())
+		return
+	}
+	cmd.PrintErrf("%s %s: %s\n", lead, diag.Printable(dir), diag.Printable(err.Error()))
+	if fix := diag.Fix(err); fix != "" {
+		cmd.PrintErrf("  fix: %s\n", fix)
+	}
+}
+
+// ingestProject brings the project's own store up to date with its run folders,
+// and makes the store if need be. A folder that is refused is only a warning.
+func ingestProject(cmd *cobra.Command) error {
+	dirs, err := store.RunFolders(result.RunsDir)
+	if err != nil {
+		return err
+	}
+	s, err := store.OpenOrCreate(cmd.Context(), store.DefaultPath)
+	if err != nil {
+		return err
+	}
+	for _, dir := range dirs {
+		if _, err := s.Ingest(cmd.Context(), dir, ""); err != nil && cmd.Context().Err() == nil {
+			explainRefusal(cmd, "warning: skipped", dir, err)
+		}
+	}
+	return errors.Join(cmd.Context().Err(), s.Close())
+}

@@ -1,0 +1,98 @@
+// Package curve turns measured points into the curves that people compare.
+//
+// A curve holds the points of one model, hardware, framework, precision and
+// workload, across topologies. Simulated points never share a curve with real
+// ones, nor do points with different labels. No point replaces another: two
+// configs that differ only in their recipe both stay.
+//
+// A point dominates another if it is at least as good on both axes, and better
+// on one. The frontier holds the valid points that no valid point dominates.
+// A point that lacks a value on either axis has no place on the chart.
+package curve
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// An Axis is a metric and the direction in which it gets better.
+type Axis struct {
+	Metric        string
+	LowerIsBetter bool
+}
+
+// The axes of the usual chart, both in tokens a second: input plus output for
+// each GPU, and output for each user.
+var (
+	Throughput    = Axis{Metric: "tput_per_gpu"}
+	Interactivity = Axis{Metric: "median_intvty"}
+)
+
+// Value returns p's place on an axis, if it has a finite, positive one.
+func (p Point) Value(a Axis) (float64, bool) {
+	v := p.Metrics[a.Metric]
+	return v, v > 0 && !math.IsInf(v, 0)
+}
+
+// A Curve is the valid and the suspect points of one key.
+type Curve struct {
+	Key
+	Points []Point
+}
+
+// FromRecords groups records into curves, in the order of [Key.Compare], with
+// their points in that of [Point.Compare]. Failed points are left out.
+func FromRecords(records []result.Record) []Curve {
+	groups := map[Key][]Point{}
+	for _, r := range records {
+		if p := NewPoint(r); p.Verdict != result.Failed {
+			groups[p.Curve()] = append(groups[p.Curve()], p)
+		}
+	}
+	var curves []Curve
+	for _, key := range slices.SortedFunc(maps.Keys(groups), Key.Compare) {
+		slices.SortStableFunc(groups[key], Point.Compare)
+		curves = append(curves, Curve{key, groups[key]})
+	}
+	return curves
+}
+
+// Frontier returns the indexes in points of those on the frontier, in order of
+// rising x. Of points that are equal on both axes, it has the first.
+func Frontier(points []Point, x, y Axis) []int {
+	type scored struct {
+		index int
+		x, y  float64 // higher is better
+	}
+	var candidates []scored
+	for i, p := range points {
+		px, hasX := score(p, x)
+		py, hasY := score(p, y)
+		if hasX && hasY && p.Verdict == result.Valid {
+			candidates = append(candidates, scored{i, px, py})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b scored) int { return cmp.Or(cmp.Compare(b.x, a.x), cmp.Compare(b.y, a.y)) })
+	frontier, bestY := []int{}, math.Inf(-1)
+	for _, c := range candidates {
+		if c.y > bestY {
+			frontier, bestY = append(frontier, c.index), c.y
+		}
+	}
+	if !x.LowerIsBetter {
+		slices.Reverse(frontier)
+	}
+	return frontier
+}
+
+func score(p Point, a Axis) (float64, bool) {
+	v, ok := p.Value(a)
+	if a.LowerIsBetter {
+		v = -v
+	}
+	return v, ok
+}

@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A chart is all that the inference page draws: the curves of one model and
+// workload, and the other choices that the store offers.
+type chart struct {
+	Models    []string `json:"models"`
+	Model     string   `json:"model"`
+	Sequences []string `json:"sequences"`
+	Sequence  string   `json:"sequence"`
+	// Dates are the days on which this model and workload were measured, newest first.
+	Dates   []string     `json:"dates"`
+	XMetric string       `json:"x_metric"`
+	YMetric string       `json:"y_metric"`
+	Curves  []chartCurve `json:"curves"`
+	// Runs are those that the points come from. With no points, it holds the
+	// store's newest run, which may say why.
+	Runs []store.Run `json:"runs"`
+}
+
+type chartCurve struct {
+	// ID is unique in a chart, and holds no comma.
+	ID     string `json:"id"`
+	Series string `json:"series"`
+	Name   string `json:"name"`
+	curve.Key
+	Points []chartPoint `json:"points"`
+	// Frontier holds indexes of Points, in order of rising x.
+	Frontier []int `json:"frontier"`
+}
+
+type chartPoint struct {
+	row
+	Parallelism string `json:"parallelism"`
+	// Command is the launch as one line for a POSIX shell.
+	Command string `json:"command,omitempty"`
+}
+
+func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+	q, err := parseTime(params)
+	if err != nil {
+		return nil, err
+	}
+	available, err := r.Availability(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := chart{
+		Model: params.Get("model"), Sequence: params.Get("sequence"), XMetric: curve.Interactivity.Metric, YMetric: curve.Throughput.Metric,
+		Models: []string{}, Sequences: []string{}, Dates: []string{}, Curves: []chartCurve{}, Runs: []store.Run{},
+	}
+	c.offer(available)
+	q.Models, _ = curve.ModelKeys(c.Model)
+	q.Sequence = c.Sequence
+	latest, err := r.Latest(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	severalModels := slices.ContainsFunc(latest, func(other store.Curve) bool { return other.Model != latest[0].Model })
+	for _, stored := range latest {
+		c.add(stored, severalModels)
+	}
+	if len(available) == 0 {
+		run, found, err := r.NewestRun(ctx)
+		if found {
+			c.Runs = append(c.Runs, run)
+		}
+		return c, err
+	}
+	return c, nil
+}
+
+// offer fills in the choices. Where the request named no model or workload, it
+// takes the one measured last.
+func (c *chart) offer(oldestFirst []store.Availability) {
+	available := slices.Clone(oldestFirst)
+	slices.SortStableFunc(available, func(a, b store.Availability) int { return strings.Compare(b.Date, a.Date) })
+	if c.Model == "" && len(available) > 0 {
+		c.Model = curve.ModelName(available[0].Model)
+	}
+	keys, _ := curve.ModelKeys(c.Model)
+	// A key is answered with its display name, unless that stands for more.
+	if named, _ := curve.ModelKeys(curve.ModelName(keys[0])); slices.Equal(named, keys) {
+		c.Model = curve.ModelName(keys[0])
+	}
+	var workloads []curve.Workload
+	for _, a := range available {
+		c.Models = appendNew(c.Models, curve.ModelName(a.Model))
+		if !slices.Contains(keys, a.Model) {
+			continue
+		}
+		workloads = appendNew(workloads, a.Workload)
+		if c.Sequence == "" {
+			c.Sequence = a.Sequence()
+		}
+		if c.Sequence == a.Sequence() {
+			c.Dates = appendNew(c.Dates, a.Date)
+		}
+	}
+	slices.Sort(c.Models)
+	slices.SortFunc(workloads, curve.Workload.Compare)
+	for _, w := range workloads {
+		c.Sequences = append(c.Sequences, w.Sequence())
+	}
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+func (c *chart) add(stored store.Curve, withModel bool) {
+	out := chartCurve{ID: curveID(stored.Key), Series: stored.Series(), Name: stored.Name(), Key: stored.Key}
+	if withModel {
+		out.ID += "~model." + url.QueryEscape(stored.Model)
+		out.Name = stored.Model + " " + out.Name
+	}
+	var points []curve.Point
+	for _, p := range stored.Points {
+		points = append(points, p.Point)
+		out.Points = append(out.Points, chartPoint{newRow(stored, p), p.Parallelism(), shellLine(p.Launch)})
+		if !slices.ContainsFunc(c.Runs, func(r store.Run) bool { return r.ID == p.Run.ID }) {
+			c.Runs = append(c.Runs, p.Run)
+		}
+	}
+	out.Frontier = curve.Frontier(points, curve.Interactivity, curve.Throughput)
+	c.Curves = append(c.Curves, out)
+}
+
+func curveID(k curve.Key) string {
+	id := url.QueryEscape(k.Series()) + "~" + url.QueryEscape(k.Precision)
+	if k.Disagg {
+		id += "~disagg"
+	}
+	if k.OffloadMode == "on" {
+		id += "~offload"
+	}
+	if k.Simulated {
+		id += "~simulated"
+	}
+	if k.Label != "" {
+		id += "~label." + url.QueryEscape(k.Label)
+	}
+	return id
+}

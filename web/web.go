@@ -1,0 +1,18 @@
+// Package web holds the dashboard's files. They are built from src by
+// "go generate", which needs npm, and committed, so that Go alone builds the
+// program.
+package web
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed dist
+var dist embed.FS
+
+// Files returns index.html and what it loads.
+func Files() fs.FS {
+	files, _ := fs.Sub(dist, "dist") // fails only for a malformed name
+	return files
+}
