@@ -1,0 +1,103 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+// A Process is the worker's side of one guard.
+type Process struct {
+	Place
+	spec     Spec
+	lifeline io.WriteCloser
+	done     chan struct{}
+	exit     Exit
+}
+
+// Open starts a guard with the given command, and waits for its place. The
+// caller must call [StopAll] with it.
+func Open(ctx context.Context, command []string) (*Process, error) {
+	adoptOrphans()
+	cmd := exec.Command(command[0], command[1:]...)
+	// In a group of its own, the guard survives a signal to the worker's.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	lifeline, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start the engine's guard: %w", err)
+	}
+
+	p := &Process{lifeline: lifeline, done: make(chan struct{})}
+	placed := make(chan struct{})
+	go func() {
+		defer close(p.done)
+		messages := json.NewDecoder(stdout)
+		err := messages.Decode(&p.Place)
+		if err == nil {
+			close(placed)
+			err = messages.Decode(&p.exit)
+		}
+		_ = lifeline.Close()
+		_ = cmd.Wait() // the state is read below
+		if err != nil {
+			p.exit = Exit{Lost: true, How: strings.TrimSpace("lost its guard, which " + Describe(cmd.ProcessState) + " " + stderr.String())}
+		}
+	}()
+	select {
+	case <-placed:
+		return p, nil
+	case <-p.done:
+		return nil, fmt.Errorf("the engine %s", p.exit.How)
+	case <-ctx.Done():
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		<-p.done
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Start has the guard run spec. If it cannot, that shows in the exit.
+func (p *Process) Start(spec Spec) {
+	p.spec = spec
+	_ = json.NewEncoder(p.lifeline).Encode(spec) // it fails only if the guard is lost
+}
+
+// Done is closed when the process and its guard have ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Exit waits for the end, and says how it came.
+func (p *Process) Exit() Exit {
+	<-p.done
+	return p.exit
+}
+
+// StopAll ends the processes and waits for them. If a guard was lost, it does
+// that guard's work, by ending every descendant of the calling process.
+func StopAll(processes []*Process) {
+	for _, p := range processes {
+		_ = p.lifeline.Close()
+	}
+	lost := false
+	for _, p := range processes {
+		if p.Exit().Lost && len(p.spec.Command) > 0 {
+			p.spec.cleanUp()
+			lost = true
+		}
+	}
+	if lost {
+		endDescendants()
+	}
+}

@@ -1,0 +1,152 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// grace is how long a process may take to end after SIGTERM.
+const grace = 10 * time.Second
+
+// Serve is the guard's side. It takes over the calling process, and returns
+// when the engine and all its descendants are gone.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	// A write to a dead worker must not kill the guard.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	adoptOrphans()
+	place := Place{Node: NodeName(), Devices: map[string]string{}}
+	for _, name := range DeviceVariables {
+		if value, ok := os.LookupEnv(name); ok {
+			place.Devices[name] = value
+		}
+	}
+	for i := range place.Ports {
+		port, reservation, err := reservePort()
+		if err != nil {
+			return err
+		}
+		defer reservation.Close()
+		place.Ports[i] = port
+	}
+	if err := json.NewEncoder(out).Encode(place); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	specs := make(chan Spec, 1)
+	go func() { // ends with the process, since a read of standard input cannot be cancelled
+		defer cancel()
+		var spec Spec
+		if json.NewDecoder(in).Decode(&spec) == nil && len(spec.Command) > 0 {
+			specs <- spec
+			_, _ = io.Copy(io.Discard, in)
+		}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil
+	case spec := <-specs:
+		return json.NewEncoder(out).Encode(spec.run(ctx))
+	}
+}
+
+// NodeName returns this machine's name, as Slurm knows it if it does.
+func NodeName() string {
+	host, _ := os.Hostname() // a nameless node is no reason to stop
+	return cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
+}
+
+// reservePort finds a free TCP port below the range that the kernel gives to
+// outgoing connections. An engine may take minutes to bind it, so the UDP port
+// of the same number is held meanwhile, which keeps other guards away.
+func reservePort() (int, io.Closer, error) {
+	const low, count, tries = 20000, 10000, 200
+	var last error
+	for range tries {
+		port := low + rand.IntN(count)
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+		reservation, err := net.ListenPacket("udp", address)
+		if err != nil {
+			last = err
+			continue
+		}
+		probe, err := net.Listen("tcp", address)
+		if err == nil {
+			return port, reservation, probe.Close()
+		}
+		last = errors.Join(err, reservation.Close())
+	}
+	return 0, nil, fmt.Errorf("find a free port from %d to %d: %w", low, low+count-1, last)
+}
+
+func (s Spec) run(ctx context.Context) Exit {
+	// The kernel sends the parent-death signal when the starting thread ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	log, err := openLog(s.Log, s.Secrets)
+	if err != nil {
+		return Exit{How: "could not be started: " + err.Error(), NotStarted: true}
+	}
+	defer log.close()
+	cmd := exec.Command(s.Command[0], s.Command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.Dir, log.input, log.input, childAttributes()
+	cmd.Env = cmd.Environ()
+	for name, value := range s.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	if err := cmd.Start(); err != nil {
+		return Exit{How: "could not be started: " + err.Error(), NotStarted: true}
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the state is read below
+		close(exited)
+	}()
+	group := -cmd.Process.Pid
+	select {
+	case <-exited:
+	case <-ctx.Done():
+		_ = syscall.Kill(group, syscall.SIGTERM)
+		select {
+		case <-exited:
+		case <-time.After(grace):
+		}
+	}
+	s.cleanUp()
+	_ = syscall.Kill(group, syscall.SIGKILL)
+	endDescendants()
+	<-exited
+	return Exit{How: Describe(cmd.ProcessState), OK: cmd.ProcessState.Success()}
+}
+
+func (s Spec) cleanUp() {
+	if len(s.Cleanup) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	_ = exec.CommandContext(ctx, s.Cleanup[0], s.Cleanup[1:]...).Run() // it fails if there is nothing left to remove
+}
+
+// Describe completes "the process ..." for one that has ended.
+func Describe(state *os.ProcessState) string {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return fmt.Sprintf("was ended by signal %d (%v)", int(status.Signal()), status.Signal())
+	}
+	return fmt.Sprintf("exited with status %d", state.ExitCode())
+}
