@@ -14,10 +14,12 @@ const RuleUnknownField = "unknown-field"
 // Fields reads a mapping whose keys are fixed. The fields that exist are those
 // that the reader asks for, so it asks for every one and then calls Done.
 type Fields struct {
-	node    *Node // nil if the value is absent or no mapping
-	asked   []string
-	missing []string
-	room    [16]string
+	node     *Node // nil if the value is absent or no mapping
+	asked    []string
+	missing  []string
+	settled  []string // present, not asked for, and already reported
+	tolerant bool
+	room     [16]string
 }
 
 // Fields starts to read a mapping.
@@ -48,15 +50,60 @@ func (f *Fields) Need(name string) *Node {
 	return n
 }
 
+// Refuse records an error if a field is there that belongs somewhere else.
+func (f *Fields) Refuse(name, message, fix string) {
+	n := f.node.Lookup(name)
+	if n == nil {
+		return
+	}
+	f.settled = append(f.settled, name)
+	if n.kind != Null {
+		n.key.Fail("misplaced-field", message, fix)
+	}
+}
+
+// Tolerate makes each unknown field a warning, and returns their names. It is
+// for formats that others extend, and is called just before Done. A known
+// field spelt with underscores stays an error.
+func (f *Fields) Tolerate() []string {
+	var names []string
+	for _, key := range f.unknownKeys() {
+		if f.underscored(key) {
+			continue
+		}
+		fix := "if it is no mistake, use a newer infersweep"
+		if _, near := diag.Nearest(key.text, f.asked); near {
+			fix = diag.Suggest(key.text, f.asked)
+		}
+		key.Warn(RuleUnknownField, fmt.Sprintf("unknown field %q is ignored", short(key.text)), fix)
+		names = append(names, key.text)
+	}
+	f.tolerant = true
+	return names
+}
+
+func (f *Fields) unknownKeys() []*Node {
+	if f.node == nil {
+		return nil
+	}
+	var keys []*Node
+	for _, p := range f.node.pairs {
+		if !slices.Contains(f.asked, p.Key.text) && !slices.Contains(f.settled, p.Key.text) {
+			keys = append(keys, p.Key)
+		}
+	}
+	return keys
+}
+
 // Done records an error for each unknown field and each missing one. A
 // misspelt field is one fault, not two.
 func (f *Fields) Done() {
 	if f.node == nil {
 		return
 	}
-	for _, p := range f.node.pairs {
-		if !slices.Contains(f.asked, p.Key.text) {
-			f.unknown(p.Key)
+	for _, key := range f.unknownKeys() {
+		if !f.tolerant || f.underscored(key) {
+			f.unknown(key)
 		}
 	}
 	for _, name := range f.missing {
@@ -78,4 +125,8 @@ func (f *Fields) unknown(key *Node) {
 		f.missing = slices.DeleteFunc(f.missing, func(name string) bool { return name == meant })
 	}
 	key.Fail(RuleUnknownField, fmt.Sprintf("unknown field %q", short(key.text)), fix)
+}
+
+func (f *Fields) underscored(key *Node) bool {
+	return slices.Contains(f.asked, strings.ReplaceAll(key.text, "_", "-"))
 }

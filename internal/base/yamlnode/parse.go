@@ -1,9 +1,11 @@
 package yamlnode
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -54,6 +56,24 @@ func Parse(file string, data []byte, faults *diag.List) *Node {
 		return n
 	}
 	return nil
+}
+
+// ReadFile parses a file of fsys, and reads no more of it than the limit. The
+// error is that of opening or reading it; what is wrong inside goes to faults.
+func ReadFile(fsys fs.FS, name string, faults *diag.List) (*Node, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var data bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		data.Grow(int(min(info.Size(), MaxBytes)) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(io.LimitReader(f, MaxBytes+1)); err != nil {
+		return nil, err
+	}
+	return Parse(name, data.Bytes(), faults), nil
 }
 
 // compose returns the library's tree of the document, or nil if there is none.

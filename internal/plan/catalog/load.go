@@ -1,0 +1,129 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+)
+
+// RunnersFile is the path of the runners file from the project root.
+const RunnersFile = "configs/runners.yaml"
+
+// Root returns the project root within a checkout: "inferencex-e2e" in
+// upstream's later layout, and otherwise ".".
+func Root(fsys fs.FS) string {
+	const later = "inferencex-e2e"
+	if _, err := fs.Stat(fsys, path.Join(later, RunnersFile)); err == nil {
+		return later
+	}
+	return "."
+}
+
+// Files names the files of a catalog.
+type Files struct {
+	Masters []string
+	Runners string
+}
+
+// Find returns the files of the project in fsys: its runners.yaml, and every
+// configs/*-master.yaml in order of name.
+func Find(fsys fs.FS) Files {
+	root := Root(fsys)
+	masters, _ := fs.Glob(fsys, path.Join(root, "configs/*-master.yaml")) // only a bad pattern fails
+	hidden := func(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
+	return Files{slices.DeleteFunc(masters, hidden), path.Join(root, RunnersFile)}
+}
+
+// Load reads the catalog of the project in fsys, which may be a folder or a
+// commit. The error is a [diag.List]. A key that stands twice in a mapping is
+// only a warning here, and the last one wins as it does upstream.
+func Load(fsys fs.FS) (*Catalog, error) { return load(fsys, Find(fsys)) }
+
+// LoadFiles is [Load] for files named by their paths on this machine.
+func LoadFiles(files Files) (*Catalog, error) { return load(machine{}, files) }
+
+// machine opens any path, where os.DirFS refuses those outside its folder.
+type machine struct{}
+
+func (machine) Open(name string) (fs.File, error) { return os.Open(name) }
+
+func load(fsys fs.FS, files Files) (*Catalog, error) {
+	c, faults := read(fsys, files)
+	for i := range faults {
+		if faults[i].Rule == yamlnode.RuleRepeatedKey {
+			faults[i].Severity = diag.Warning
+		}
+	}
+	if faults.Err() != nil {
+		return nil, slices.DeleteFunc(faults, func(f diag.Fault) bool { return f.Severity == diag.Warning })
+	}
+	c.Warnings = faults
+	return c, nil
+}
+
+// Inspect reads the project in fsys for a report of all that is wrong with it:
+// a repeated key is an error, and so is an item that does not fit its runner.
+// The catalog is never nil. A config with errors is there, without its blocks.
+func Inspect(fsys fs.FS) (*Catalog, diag.List) {
+	c, faults := read(fsys, Find(fsys))
+	for _, config := range c.Configs {
+		for _, block := range config.Blocks {
+			for _, item := range block.Items {
+				faults = append(faults, item.Unfit...)
+			}
+		}
+	}
+	return c, faults
+}
+
+func read(fsys fs.FS, files Files) (*Catalog, diag.List) {
+	var faults diag.List
+	c := &Catalog{byKey: map[string]*Config{}}
+	if len(files.Masters) == 0 {
+		faults.Add(diag.Place{File: path.Dir(files.Runners)}, "no-catalog", "there is no *-master.yaml here",
+			"name the project's folder with -C, or start one with 'infersweep init'")
+		return c, faults
+	}
+	c.Runners = readRunners(parse(fsys, files.Runners, &faults), files.Runners, &faults)
+	for i, file := range files.Masters {
+		if slices.Contains(files.Masters[:i], file) {
+			faults.Add(diag.Place{File: file}, "repeated-config", "this file is given twice", "give it once")
+			continue
+		}
+		for _, entry := range parse(fsys, file, &faults).Pairs() {
+			config := readConfig(entry, &c.Runners, &faults)
+			if first := c.byKey[config.Key]; first != nil {
+				entry.Key.Fail("repeated-config", fmt.Sprintf("config %q is also at %s", config.Key, first.Place), "remove or rename one of them")
+				continue
+			}
+			c.byKey[config.Key] = config
+			c.Configs = append(c.Configs, config)
+		}
+	}
+	return c, faults
+}
+
+func parse(fsys fs.FS, file string, faults *diag.List) *yamlnode.Node {
+	root, err := yamlnode.ReadFile(fsys, file, faults)
+	if err == nil {
+		return root
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	fix := "check the path"
+	if siblings, _ := fs.Glob(fsys, path.Join(path.Dir(file), "*.y*ml")); errors.Is(err, fs.ErrNotExist) {
+		if near, ok := diag.Nearest(file, siblings); ok {
+			fix = fmt.Sprintf("did you mean %q?", near)
+		}
+	}
+	faults.Add(diag.Place{File: file}, "unreadable-file", err.Error(), fix)
+	return nil
+}

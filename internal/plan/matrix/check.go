@@ -1,0 +1,86 @@
+package matrix
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+)
+
+// Check returns every error and warning of the catalog and runners of the
+// project in fsys, sorted. The catalog is never nil: see [catalog.Inspect].
+func Check(fsys fs.FS) (*catalog.Catalog, diag.List) {
+	c, faults := catalog.Inspect(fsys)
+	e := expansion{Options: Options{Evals: NoEvals}, choose: TestConfigOptions{}.choose}
+	for _, config := range c.Configs {
+		e.config(config, []string{config.Runner})
+	}
+	faults, e.faults = append(faults, e.faults...), nil
+	if e.points <= MaxPoints {
+		rows, _ := e.finish()
+		faults = append(faults, repeatedPoints(rows)...)
+	}
+	return c, faults.Sorted()
+}
+
+// Warnings returns the warnings that bear on rows: those of their configs, any
+// key that hides another, and points that the rows hold twice.
+func Warnings(c *catalog.Catalog, rows []Row) diag.List {
+	warnings := keep(c.Warnings, func(f diag.Fault) bool { return f.Rule == yamlnode.RuleRepeatedKey })
+	for i := range rows {
+		if i == 0 || rows[i].Config != rows[i-1].Config {
+			warnings = append(warnings, rows[i].Config.Warnings...)
+		}
+	}
+	return slices.Concat(warnings, repeatedPoints(rows)).Sorted()
+}
+
+// repeatedPoints warns once for each item that has points of an earlier one.
+func repeatedPoints(rows []Row) diag.List {
+	type point struct {
+		shape string
+		conc  int
+	}
+	var warnings diag.List
+	first := make(map[point]*Row, len(rows))
+	warned := map[diag.Place]bool{}
+	var shape string
+	for i := range rows {
+		r := &rows[i]
+		if i == 0 || !sameItem(r, &rows[i-1]) || r.Runner != rows[i-1].Runner {
+			shape = r.shape()
+		}
+		for _, conc := range r.Conc {
+			earlier := first[point{shape, conc}]
+			switch {
+			case earlier == nil:
+				first[point{shape, conc}] = r
+			case !sameItem(r, earlier) && !warned[r.Place]:
+				warned[r.Place] = true
+				warnings.Warn(r.Place, "repeated-point", fmt.Sprintf("%s at concurrency %d repeats a point of %s", r.Key, conc, describe(earlier, r)),
+					"remove one, unless it is meant to be listed twice")
+			}
+		}
+	}
+	return warnings
+}
+
+// sameItem allows for aliases, which put one place in several blocks.
+func sameItem(a, b *Row) bool {
+	return a.Config == b.Config && a.Place == b.Place && a.Scenario == b.Scenario && a.ISL == b.ISL && a.OSL == b.OSL &&
+		a.TotalCPUDRAMGB == b.TotalCPUDRAMGB && a.VideoSpec == b.VideoSpec
+}
+
+// describe says where a row comes from, as seen from another.
+func describe(r, from *Row) string {
+	switch {
+	case r.Config == from.Config:
+		return fmt.Sprintf("line %d", r.Place.Line)
+	case r.Place.File == from.Place.File:
+		return fmt.Sprintf("%s (line %d)", r.Key, r.Place.Line)
+	}
+	return fmt.Sprintf("%s (%s:%d)", r.Key, r.Place.File, r.Place.Line)
+}
