@@ -1,0 +1,185 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+var (
+	commitForm = regexp.MustCompile(`^[0-9a-f]{40}$`)
+	etagForm   = regexp.MustCompile(`^[\w-]{1,128}$`)
+	sha256Form = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+// A remoteFile is what the Hub says of a file before it is downloaded.
+type remoteFile struct {
+	commit, etag string
+	size         int64 // 0 or less if unknown
+}
+
+// describe asks about a file. With [ErrNoFile] it may still give the commit.
+func (r *Repo) describe(ctx context.Context, name string) (remoteFile, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.answerWait, fmt.Errorf("no answer in %v", r.answerWait))
+	defer cancel()
+	resp, err := r.send(ctx, http.MethodHead, cmp.Or(r.commit, "main"), name)
+	if err != nil {
+		return remoteFile{}, err
+	}
+	defer resp.Body.Close()
+
+	var file remoteFile
+	if commit := resp.Header.Get("X-Repo-Commit"); commitForm.MatchString(commit) {
+		file.commit = cmp.Or(r.commit, commit)
+	}
+	if resp.StatusCode >= http.StatusBadRequest {
+		return file, r.refusal(resp)
+	}
+	etag := cmp.Or(resp.Header.Get("X-Linked-Etag"), resp.Header.Get("ETag"))
+	file.etag = strings.Trim(strings.TrimPrefix(etag, "W/"), `"`)
+	if file.commit == "" || !etagForm.MatchString(file.etag) {
+		return remoteFile{}, diag.WithFix(fmt.Errorf("%s gave no usable commit and ETag, as a Hub would", r.endpoint.Host),
+			"check HF_ENDPOINT and any proxy")
+	}
+	if file.size, err = strconv.ParseInt(resp.Header.Get("X-Linked-Size"), 10, 64); err != nil && resp.StatusCode == http.StatusOK {
+		file.size = resp.ContentLength
+	}
+	return file, nil
+}
+
+// download copies a file to w, and checks its size and, if the ETag is one, its SHA-256.
+func (r *Repo) download(ctx context.Context, w io.Writer, file remoteFile, name string, limit int64) error {
+	tooLarge := fmt.Errorf("the file is larger than the limit of %d bytes", limit)
+	if file.size > limit {
+		return tooLarge
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(r.dataWait, func() { cancel(fmt.Errorf("no data for %v", r.dataWait)) })
+	defer stall.Stop()
+
+	resp, err := r.send(ctx, http.MethodGet, file.commit, name)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		// The Hub has just described this file, so it must not pass for absent.
+		return diag.WithFix(r.answered(resp), "try again")
+	}
+	sum := sha256.New()
+	n, err := io.Copy(io.MultiWriter(w, sum, heartbeat{stall, r.dataWait}), io.LimitReader(resp.Body, limit+1))
+	switch {
+	case err != nil:
+		return diag.WithFix(fmt.Errorf("the download broke off after %d bytes: %w", n, err), "try again")
+	case n > limit:
+		return tooLarge
+	case file.size > 0 && n != file.size:
+		return diag.WithFix(fmt.Errorf("the download has %d bytes, not %d", n, file.size), "try again")
+	case sha256Form.MatchString(file.etag) && hex.EncodeToString(sum.Sum(nil)) != file.etag:
+		return diag.WithFix(errors.New("the download does not match its SHA-256"), "try again")
+	}
+	return nil
+}
+
+// A heartbeat puts off its timer at each write.
+type heartbeat struct {
+	timer *time.Timer
+	wait  time.Duration
+}
+
+func (h heartbeat) Write(p []byte) (int, error) {
+	h.timer.Reset(h.wait)
+	return len(p), nil
+}
+
+func (r *Repo) send(ctx context.Context, method, revision, name string) (*http.Response, error) {
+	address := *r.endpoint
+	address.Path = strings.TrimRight(address.Path, "/") + r.page() + "/resolve/" + revision + "/" + name
+	req, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("User-Agent", "infersweep")
+	req.Header.Set("Accept-Encoding", "identity") // so that sizes and ETags are the file's own
+	if r.token != "" {
+		req.Header.Set("Authorization", "Bearer "+r.token)
+	}
+	resp, err := (&http.Client{CheckRedirect: r.redirect}).Do(req)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		// The URL is left out: after a redirect it is signed.
+		return nil, diag.WithFix(fmt.Errorf("cannot reach %s: %s", r.endpoint.Host, r.withoutToken(failure.Err.Error())),
+			"check the network and HTTPS_PROXY, set HF_ENDPOINT to a mirror, or use a local copy")
+	}
+	return resp, err
+}
+
+func (r *Repo) page() string {
+	if r.kind == Dataset {
+		return "/datasets/" + r.id
+	}
+	return "/" + r.id
+}
+
+// redirect is stricter than net/http, which trusts subdomains and other ports.
+func (r *Repo) redirect(next *http.Request, via []*http.Request) error {
+	const most = 10
+	if len(via) >= most {
+		return errors.New("too many redirects")
+	}
+	if said := next.Response.Header; next.Method == http.MethodHead && said.Get("X-Repo-Commit") != "" && said.Get("X-Linked-Etag") != "" {
+		return http.ErrUseLastResponse // the store that it points to knows neither
+	}
+	if next.URL.Scheme != r.endpoint.Scheme || next.URL.Host != r.endpoint.Host {
+		next.Header.Del("Authorization")
+	}
+	return nil
+}
+
+// refusal explains an answer of 400 or above.
+func (r *Repo) refusal(resp *http.Response) error {
+	login := "set HF_TOKEN to a token that can read it"
+	if r.token != "" {
+		login = "check that the token in HF_TOKEN, or the saved login, can read it"
+	}
+	switch code := resp.Header.Get("X-Error-Code"); {
+	case code == "EntryNotFound", code == "" && resp.StatusCode == http.StatusNotFound:
+		return ErrNoFile
+	case code == "GatedRepo":
+		return diag.WithFix(fmt.Errorf("the %s is gated", r.kind),
+			"accept its terms at %s://%s%s, and %s", r.endpoint.Scheme, r.endpoint.Host, r.page(), login)
+	case code == "RepoNotFound":
+		return diag.WithFix(fmt.Errorf("there is no such %s, or it is private", r.kind), "check the name; if it is private, %s", login)
+	case resp.StatusCode == http.StatusUnauthorized, resp.StatusCode == http.StatusForbidden:
+		return diag.WithFix(r.answered(resp), "check the name, and %s", login)
+	}
+	return diag.WithFix(r.answered(resp), "try again later, or use a local copy")
+}
+
+// answered gives the status and the server's own words.
+func (r *Repo) answered(resp *http.Response) error {
+	err := fmt.Errorf("%s answered %d %s", r.endpoint.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
+	if words := resp.Header.Get("X-Error-Message"); words != "" {
+		return fmt.Errorf("%w: %.300q", err, r.withoutToken(words))
+	}
+	return err
+}
+
+func (r *Repo) withoutToken(s string) string {
+	if r.token == "" {
+		return s
+	}
+	return strings.ReplaceAll(s, r.token, "[token]")
+}
