@@ -8,6 +8,9 @@ import (
 	"io/fs"
 )
 
+//go:generate npm ci --ignore-scripts --loglevel=error
+//go:generate npm run --silent build
+
 //go:embed dist
 var dist embed.FS
 

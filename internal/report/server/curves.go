@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -83,7 +82,7 @@ func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error
 // takes the one measured last.
 func (c *chart) offer(oldestFirst []store.Availability) {
 	available := slices.Clone(oldestFirst)
-	slices.SortStableFunc(available, func(a, b store.Availability) int { return strings.Compare(b.Date, a.Date) })
+	slices.SortStableFunc(available, func(a, b store.Availability) int { return b.CompareTime(a) })
 	if c.Model == "" && len(available) > 0 {
 		c.Model = curve.ModelName(available[0].Model)
 	}

@@ -13,7 +13,12 @@ import (
 type Availability struct {
 	curve.Key
 	Date string `json:"date"`
+
+	sortKey string // of that day's last run
 }
+
+// CompareTime orders by when the curve was last measured on the day.
+func (a Availability) CompareTime(other Availability) int { return cmp.Compare(a.sortKey, other.sortKey) }
 
 // Availability lists every such day, oldest first.
 func (r *Reader) Availability(ctx context.Context) ([]Availability, error) {
@@ -26,15 +31,16 @@ func (r *Reader) Availability(ctx context.Context) ([]Availability, error) {
 	for _, c := range stored {
 		days, err := query(ctx, r.tx, func(rows *sql.Rows) (Availability, error) {
 			a := Availability{Key: c.key}
-			err := rows.Scan(&a.Date)
+			err := rows.Scan(&a.Date, &a.sortKey)
 			return a, err
-		}, "SELECT DISTINCT r.date FROM curve_runs c JOIN runs r ON r.id = c.run_id WHERE c.curve_id = $1 AND "+r.shown(), c.id)
+		}, `SELECT r.date, MAX(c.sort_key) FROM curve_runs c JOIN runs r ON r.id = c.run_id
+			WHERE c.curve_id = $1 AND `+r.shown()+` GROUP BY r.date`, c.id)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, days...)
 	}
-	slices.SortStableFunc(all, func(a, b Availability) int { return cmp.Compare(a.Date, b.Date) })
+	slices.SortStableFunc(all, Availability.CompareTime)
 	return all, nil
 }
 

@@ -1,0 +1,31 @@
+import { useRef, useState } from "preact/hooks";
+
+/** A shell command, with a button that copies it or else a hint. */
+export function Command({ title, text, hint }: { title: string; text: string; hint?: string }) {
+  const code = useRef<HTMLElement>(null);
+  const [outcome, setOutcome] = useState("");
+  const copy = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      setOutcome("Copied");
+    } catch {
+      // Over plain HTTP, browsers give the clipboard only to loopback.
+      if (code.current) getSelection()?.selectAllChildren(code.current);
+      setOutcome("Selected: copy it now");
+    }
+  };
+  return (
+    <div class="command">
+      <div>
+        <span>{title}</span>
+        <small role="status">{hint ?? outcome}</small>
+        {!hint && (
+          <button type="button" onClick={() => void copy()}>
+            Copy
+          </button>
+        )}
+      </div>
+      <code ref={code}>{text}</code>
+    </div>
+  );
+}

@@ -1,0 +1,63 @@
+import { Fragment } from "preact";
+import type { Point } from "./api";
+import { Command } from "./Command";
+import { describe, figures } from "./figures";
+import { count } from "./format";
+
+/** All that is known of one point. A hint stands in for the button that copies its command. */
+export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
+  const facts = Object.entries({
+    Config: point.config_key,
+    Model: point.model_path,
+    Image: point.image,
+    Node: point.node,
+    Run: `${point.run_id} · ${point.date} · ${point.standing}`,
+  });
+  return (
+    <div class="details">
+      <p class="topology">
+        {point.parallelism} on {count(point.num_gpus, "GPU")}, concurrency {point.conc}
+      </p>
+      {point.verdict === "suspect" && (
+        <div class="doubts">
+          <strong>Suspect, so left off the frontier.</strong>
+          {point.reasons?.map(({ message, fix }) => (
+            <p key={message}>
+              {message}
+              {fix && ` (fix: ${fix})`}
+            </p>
+          ))}
+        </div>
+      )}
+      <dl class="figures">
+        {figures
+          .filter((f) => f.metric in point.metrics)
+          .map((f) => {
+            const { value, interval } = describe(point, f);
+            return (
+              <Fragment key={f.metric}>
+                <dt>{f.name}</dt>
+                <dd>
+                  <span>
+                    <strong>{value}</strong> {f.unit}
+                  </span>
+                  {interval && <small>95%: {interval}</small>}
+                </dd>
+              </Fragment>
+            );
+          })}
+      </dl>
+      <dl>
+        {facts
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <Fragment key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </Fragment>
+          ))}
+      </dl>
+      {point.command && <Command title="Launch command" text={point.command} hint={hint} />}
+    </div>
+  );
+}
