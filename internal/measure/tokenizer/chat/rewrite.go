@@ -15,8 +15,8 @@ var (
 	rawEnd   = regexp.MustCompile(`\{%[-+]?\s*endraw\s*[-+]?%\}`)
 	// codePiece is a string, a bracket, or the end of a tag.
 	codePiece = regexp.MustCompile(`(?s)` + stringForm + `|%\}|[{}]`)
-	// fixable is a string, a filter, or a method that strips spaces.
-	fixable    = regexp.MustCompile(`(?s)` + stringForm + `|\|\s*\w+|\.[lr]?strip\(\s*\)`)
+	// fixable is a string, a filter, a method that strips spaces, or a test.
+	fixable    = regexp.MustCompile(`(?s)` + stringForm + `|\|\s*\w+|\.[lr]?strip\(\s*\)|\bis\s+(?:not\s+)?sequence\b`)
 	escapeForm = regexp.MustCompile(`(?s)\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)|"`)
 )
 
@@ -45,7 +45,7 @@ func rewrite(source string) (string, error) {
 		lines := strings.Repeat("\n", strings.Count(source[next.start:next.end], "\n")-strings.Count(next.code, "\n"))
 		switch {
 		case next.kind == '{':
-			fmt.Fprintf(&out, "{{ %s %s}}", fixCode(next.code), lines)
+			fmt.Fprintf(&out, "{{ (%s)|%sstring %s}}", fixCode(next.code), filterPrefix, lines)
 		case next.kind == '%' && !isMarker(next.code):
 			fmt.Fprintf(&out, "{%% %s %s%%}", fixCode(next.code), lines)
 		default:
@@ -152,6 +152,8 @@ func fixCode(code string) string {
 				return strings.TrimSuffix(piece, name) + filterPrefix + name
 			}
 			return piece
+		case 'i': // in Python, strings and dictionaries are sequences too
+			return strings.TrimSuffix(piece, "sequence") + "iterable"
 		case '.':
 			return strings.TrimSuffix(piece, ")") + spaces + ")"
 		}
