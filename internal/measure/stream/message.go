@@ -16,7 +16,11 @@ import (
 	"unicode"
 )
 
-const cancelledMessage = "the request was cancelled"
+const (
+	cancelledMessage = "the request was cancelled"
+	headTooLarge     = "the response's head is larger than 64 KiB"
+	notHTTP          = "the response is not HTTP: "
+)
 
 // serverMessage finds the words in an error body or event. Engines differ in
 // where they put them; failing those places, all of doc is the message.

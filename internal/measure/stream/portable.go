@@ -70,13 +70,14 @@ func (c *portableConn) exchange(ctx context.Context, body []byte) (Reply, bool) 
 	}
 
 	s := &c.scanner
-	s.begin(time.Now())
+	s.begin()
+	s.started(time.Now())
 	// net/http writes on another goroutine, and tells us between head and body.
 	var wrote atomic.Pointer[time.Time]
 	trace := &httptrace.ClientTrace{WroteHeaders: func() { wrote.Store(new(time.Now())) }}
 	resp, err := c.cc.RoundTrip(c.request(httptrace.WithClientTrace(ctx, trace), body))
 	if start := wrote.Load(); start != nil {
-		s.begin(*start)
+		s.started(*start)
 	}
 	if err == nil {
 		err = c.read(resp, progress)
@@ -144,9 +145,9 @@ func (c *portableConn) fail(ctx context.Context, err error) {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		s.lost(nil)
 	case has("headers exceeded") || has("header list larger"):
-		s.stop(TooLarge, "the response's head is larger than 64 KiB")
+		s.stop(TooLarge, headTooLarge)
 	case has("malformed") || has("chunk") || has("Content-Length") || has("transfer encoding"):
-		s.stop(Malformed, "the response is not HTTP: "+words)
+		s.stop(Malformed, notHTTP+words)
 	default:
 		s.lost(err)
 	}

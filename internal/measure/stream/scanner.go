@@ -70,12 +70,15 @@ func (c *Client) newScanner() scanner {
 	return scanner{chat: c.endpoint.Chat, keepText: c.endpoint.KeepText, live: &c.chunks}
 }
 
-// begin readies s for a request that is written at start.
-func (s *scanner) begin(start time.Time) {
+// begin readies s for the next request.
+func (s *scanner) begin() {
 	s.gaps, s.text, s.reasoning, s.whole = s.gaps[:0], s.text[:0], s.reasoning[:0], nil
 	s.sse = sse{partial: s.sse.partial[:0]}
-	s.scanState = scanState{at: start, progress: start, reply: Reply{Start: start}}
+	s.scanState = scanState{}
 }
+
+// started gives the time of the request's write.
+func (s *scanner) started(at time.Time) { s.reply.Start, s.at, s.progress = at, at, at }
 
 // received gives the time of the bytes that follow. Time never runs backwards.
 func (s *scanner) received(at time.Time, stamped bool) {

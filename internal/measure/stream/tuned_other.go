@@ -1,3 +1,5 @@
+//go:build !linux
+
 package stream
 
 // newTunedPath is the portable path where there is no epoll.

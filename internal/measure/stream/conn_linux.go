@@ -1,0 +1,210 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A tunedConn is written by the goroutine of its request and read by its loop.
+type tunedConn struct {
+	path  *tunedPath
+	loop  *loop
+	ended chan struct{} // gets one value for each request that was sent
+
+	mu       sync.Mutex
+	fd       int  // -1 once closed
+	busy     bool // a request is in flight
+	clocks   reading
+	response response
+
+	length     [24]byte  // the end of the request's head
+	unwritten  [3][]byte // what is left of head, length and body
+	written    int
+	awaitsRoom bool // the loop goes on with the write
+	unseen     bool // the server closed before the request reached it
+}
+
+func (c *tunedConn) open() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.fd >= 0
+}
+
+func (c *tunedConn) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.busy {
+		c.response.stop(Cancelled, cancelledMessage)
+	}
+	c.end(false)
+}
+
+func (c *tunedConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
+	if c.send(body) {
+		c.wait(ctx)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.response.finish(time.Now()), c.unseen
+}
+
+// send starts a request, and reports whether there is a reply to wait for.
+func (c *tunedConn) send(body []byte) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The loop may not yet have seen that the server closed the connection.
+	if c.fd >= 0 && c.readable() {
+		c.end(false)
+	}
+	length := append(strconv.AppendInt(c.length[:0], int64(len(body)), 10), "\r\n\r\n"...)
+	c.unwritten, c.written = [3][]byte{c.path.head, length, body}, 0
+	c.response.reset()
+	c.response.begin()
+	if c.fd >= 0 {
+		c.clocks = readClocks()
+		c.write()
+	}
+	if c.written == 0 {
+		c.response.started(time.Now())
+		c.response.lost(nil)
+		c.unseen = true
+		c.end(false)
+		return false
+	}
+	c.response.started(c.clocks.now)
+	c.busy = true
+	return true
+}
+
+// readable reports whether a read would give bytes, the end or an error.
+func (c *tunedConn) readable() bool {
+	n, err := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, 0)
+	return err == nil && n > 0
+}
+
+// write writes as much of the request as the socket takes. After an error it
+// leaves the rest unwritten, and the next read finds the response or the cause.
+func (c *tunedConn) write() {
+	n, err := unix.SendmsgBuffers(c.fd, c.unwritten[:], nil, nil, unix.MSG_NOSIGNAL)
+	if err == nil {
+		c.written += n
+		for i, part := range c.unwritten {
+			taken := min(n, len(part))
+			c.unwritten[i], n = part[taken:], n-taken
+		}
+	}
+	awaitsRoom := !c.allWritten() && (err == nil || errors.Is(err, unix.EAGAIN))
+	if awaitsRoom != c.awaitsRoom {
+		events := uint32(unix.EPOLLIN)
+		if c.awaitsRoom = awaitsRoom; awaitsRoom {
+			events |= unix.EPOLLOUT
+		}
+		_ = c.loop.watch(unix.EPOLL_CTL_MOD, c.fd, events) // cannot fail on a watched descriptor
+	}
+}
+
+func (c *tunedConn) allWritten() bool { return len(c.unwritten[1])+len(c.unwritten[2]) == 0 }
+
+// wait returns once the request has ended.
+func (c *tunedConn) wait(ctx context.Context) {
+	limit := c.path.client.endpoint.IdleTimeout
+	var timer *time.Timer
+	var expired <-chan time.Time
+	if limit > 0 {
+		timer = time.NewTimer(limit)
+		defer timer.Stop()
+		expired = timer.C
+	}
+	for {
+		select {
+		case <-c.ended:
+			return
+		case <-ctx.Done():
+			c.close()
+			<-c.ended
+			return
+		case <-expired:
+			timer.Reset(c.checkIdle(limit))
+		}
+	}
+}
+
+// checkIdle ends a request that has had no event for limit, and returns when to
+// look again.
+func (c *tunedConn) checkIdle(limit time.Duration) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if left := limit - time.Since(c.response.progress); left > 0 {
+		return left
+	}
+	// Unread bytes mean that we stalled, not the server.
+	if c.busy && !c.readable() {
+		c.response.timedOut(limit)
+		c.end(false)
+	}
+	return limit / 8
+}
+
+// serve is called by the loop when the socket is ready.
+func (c *tunedConn) serve(events uint32, r *reader) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.fd < 0 {
+		return
+	}
+	if c.awaitsRoom && events&unix.EPOLLOUT != 0 {
+		c.write()
+	}
+	p, stamp, errno := r.read(c.fd)
+	switch {
+	case errno == unix.EAGAIN || errno == unix.EINTR:
+	case !c.busy: // the end of an idle connection, or bytes that nobody asked for
+		c.end(false)
+	case errno != 0:
+		c.response.closed(errno)
+		c.end(false)
+	case len(p) == 0:
+		c.unseen = c.response.headBytes == 0 && c.unacknowledged()
+		c.response.closed(nil)
+		c.end(false)
+	default:
+		c.scan(p, stamp)
+	}
+}
+
+func (c *tunedConn) scan(p []byte, stamp int64) {
+	clocks, r := readClocks(), &c.response
+	age, stamped := clocks.age(stamp, c.clocks)
+	c.clocks = clocks
+	r.reply.Lag = max(r.reply.Lag, age)
+	r.received(clocks.now.Add(-age), stamped)
+	if r.feed(p); r.over() {
+		c.end(r.reusable() && c.allWritten())
+	}
+}
+
+// unacknowledged reports whether the server's kernel has acknowledged none of
+// the request. A FIN acknowledges all that came before it, so after one this
+// proves that the server closed first. A reset proves nothing.
+func (c *tunedConn) unacknowledged() bool {
+	n, err := unix.IoctlGetInt(c.fd, unix.SIOCOUTQ)
+	return err == nil && n >= c.written
+}
+
+// end ends the request in flight, if any, and closes the socket unless keep.
+func (c *tunedConn) end(keep bool) {
+	if !keep && c.fd >= 0 {
+		c.loop.remove(c.fd)
+		c.fd = -1
+	}
+	c.unwritten = [3][]byte{}
+	if c.busy {
+		c.busy = false
+		c.ended <- struct{}{}
+	}
+}
