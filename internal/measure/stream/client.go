@@ -54,6 +54,8 @@ type Client struct {
 	endpoint *endpoint
 	path     path
 	chunks   atomic.Int64
+	// noReuse is set once the server has dropped a request on a kept connection.
+	noReuse atomic.Bool
 
 	mu     sync.Mutex
 	idle   []conn
@@ -146,6 +148,12 @@ func (c *Client) Do(ctx context.Context, body []byte) Reply {
 			connect = time.Since(began)
 		}
 		r, unsent := cn.exchange(ctx, body)
+		if !fresh && !unsent && r.Outcome == CutOff && r.Status == 0 {
+			c.noReuse.Store(true)
+		}
+		if c.noReuse.Load() {
+			cn.close()
+		}
 		c.release(cn)
 		if !unsent || fresh {
 			r.Connect = connect

@@ -150,12 +150,13 @@ func (c *tunedConn) checkIdle(limit time.Duration) time.Duration {
 	return limit / 8
 }
 
-// serve is called by the loop when the socket is ready.
-func (c *tunedConn) serve(events uint32, r *reader) {
+// serve is called by the loop when the socket is ready. It reports whether no
+// request is in flight after that.
+func (c *tunedConn) serve(events uint32, r *reader) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.fd < 0 {
-		return
+		return true
 	}
 	if c.awaitsRoom && events&unix.EPOLLOUT != 0 {
 		c.write()
@@ -175,6 +176,7 @@ func (c *tunedConn) serve(events uint32, r *reader) {
 	default:
 		c.scan(p, stamp)
 	}
+	return !c.busy
 }
 
 func (c *tunedConn) scan(p []byte, stamp int64) {

@@ -184,6 +184,8 @@ func (r *response) header(line []byte) {
 		for option := range bytes.SplitSeq(value, []byte(",")) {
 			r.closes = r.closes || bytes.EqualFold(bytes.TrimSpace(option), []byte("close"))
 		}
+	case is("Server"):
+		r.closes = r.closes || closesUnannounced(string(value))
 	case is("Location"):
 		r.fields.location = string(value)
 	case is(simulatedHeader):

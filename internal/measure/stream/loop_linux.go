@@ -3,48 +3,59 @@ package stream
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // A loop reads many connections on one goroutine, into one buffer.
+//
+// It waits for its epoll instance in Go's own poller. Blocking in epoll_wait
+// would keep a processor from the timers and goroutines that send requests.
 type loop struct {
-	epoll, quit int // descriptors; quit is an eventfd
-	ended       chan struct{}
+	epoll int
+	file  *os.File // the same descriptor
+	ended chan struct{}
 
 	mu    sync.Mutex
 	conns map[int32]*tunedConn
 
+	events [256]unix.EpollEvent
+	ready  [256]*tunedConn
 	reader reader
 }
 
 func startLoop() (*loop, error) {
-	l := &loop{ended: make(chan struct{}), conns: map[int32]*tunedConn{}}
-	var err error
-	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return nil, fmt.Errorf("make an epoll instance: %w", err)
 	}
-	if l.quit, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err == nil {
-		if err = l.watch(unix.EPOLL_CTL_ADD, l.quit, unix.EPOLLIN); err != nil {
-			unix.Close(l.quit)
-		}
+	// The flag makes package os add it to the poller; the deadline shows that it did.
+	_ = unix.SetNonblock(fd, true)
+	l := &loop{epoll: fd, file: os.NewFile(uintptr(fd), "epoll"), ended: make(chan struct{}), conns: map[int32]*tunedConn{}}
+	raw, err := l.file.SyscallConn()
+	if err := errors.Join(err, l.file.SetReadDeadline(time.Time{})); err != nil {
+		l.file.Close()
+		return nil, fmt.Errorf("watch an epoll instance: %w", err)
 	}
-	if err != nil {
-		unix.Close(l.epoll)
-		return nil, fmt.Errorf("make an eventfd: %w", err)
-	}
-	go l.run()
+	go func() {
+		defer close(l.ended)
+		_ = raw.Read(func(uintptr) bool { // until the file is closed
+			for l.poll() {
+			}
+			return false
+		})
+	}()
 	return l, nil
 }
 
 func (l *loop) stop() {
-	// Adding to a new eventfd cannot fail.
-	_, _ = unix.Write(l.quit, []byte{0: 1, 7: 1})
+	l.file.Close()
 	<-l.ended
-	unix.Close(l.quit)
-	unix.Close(l.epoll)
 }
 
 func (l *loop) watch(op, fd int, events uint32) error {
@@ -71,32 +82,29 @@ func (l *loop) remove(fd int) {
 	unix.Close(fd)
 }
 
-func (l *loop) run() {
-	defer close(l.ended)
-	var events [256]unix.EpollEvent
-	var ready [len(events)]*tunedConn
-	for {
-		n, err := unix.EpollWait(l.epoll, events[:], -1)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil {
-			panic(fmt.Sprintf("epoll_wait on our own descriptor: %v", err))
-		}
-		l.mu.Lock()
-		for i, e := range events[:n] {
-			ready[i] = l.conns[e.Fd]
-		}
-		l.mu.Unlock()
-		for i, e := range events[:n] {
-			// An event may be for an earlier holder of the descriptor. The new
-			// one then finds nothing to read.
-			if ready[i] != nil {
-				ready[i].serve(e.Events, &l.reader)
-			} else if int(e.Fd) == l.quit {
-				return
-			}
+// poll serves the connections that are ready, and reports whether there were any.
+func (l *loop) poll() bool {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.epoll), uintptr(unsafe.Pointer(&l.events)), uintptr(len(l.events)), 0, 0, 0)
+	if errno != 0 || n == 0 {
+		return errno == unix.EINTR
+	}
+	l.mu.Lock()
+	for i, e := range l.events[:n] {
+		l.ready[i] = l.conns[e.Fd]
+	}
+	l.mu.Unlock()
+	ended := false
+	for i, c := range l.ready[:n] {
+		// An event may be for an earlier holder of the descriptor. The new one
+		// then finds nothing to read.
+		if c != nil && c.serve(l.events[i].Events, &l.reader) {
+			ended = true
 		}
 	}
+	if ended {
+		runtime.Gosched() // a busy loop would otherwise delay the next request
+	}
+	return true
 }
 
 // A reader holds what recvmsg needs, so that a read allocates nothing.

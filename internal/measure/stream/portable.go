@@ -52,7 +52,7 @@ type portableConn struct {
 
 var errIdle = errors.New("idle")
 
-func (c *portableConn) open() bool { return !c.spent && c.cc.Err() == nil }
+func (c *portableConn) open() bool { return !c.spent && !c.closed.Load() && c.cc.Err() == nil }
 
 func (c *portableConn) close() {
 	c.closed.Store(true)
@@ -82,7 +82,7 @@ func (c *portableConn) exchange(ctx context.Context, body []byte) (Reply, bool) 
 	if err == nil {
 		err = c.read(resp, progress)
 		resp.Body.Close()
-		c.spent = resp.Close
+		c.spent = resp.Close || closesUnannounced(resp.Header.Get("Server"))
 	}
 	if err != nil {
 		c.fail(ctx, err)

@@ -30,6 +30,11 @@ type head struct {
 
 const simulatedHeader = "X-Infersweep-Simulated"
 
+// closesUnannounced reports whether a server, known by its Server header, closes
+// the connection just after a stream that it had promised to keep alive. The
+// next request would race with that.
+func closesUnannounced(server string) bool { return server == "llama.cpp" }
+
 func isEventStream(contentType string) bool {
 	mediaType, _, _ := strings.Cut(contentType, ";")
 	return strings.EqualFold(strings.TrimSpace(mediaType), "text/event-stream")

@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"net"
+	"net/http"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func openOne(t *testing.T, url string) (*Client, *tunedConn) {
+	c := makerOf(newTunedPath)(t, Config{URL: url})
+	if err := c.Open(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	return c, c.idle[0].(*tunedConn)
+}
+
+func TestAStalledClientStillKnowsWhenAChunkCame(t *testing.T) {
+	const stall = 50 * time.Millisecond
+	conns, written := make(chan *tunedConn, 1), make(chan [2]time.Time, 1)
+	s := serve(t, func(c net.Conn, _ *http.Request) bool {
+		cn := <-conns
+		cn.mu.Lock() // which stops its loop
+		defer cn.mu.Unlock()
+		before := time.Now()
+		write(c, goodReply)
+		eventually(t, "the reply has arrived", cn.readable)
+		written <- [2]time.Time{before, time.Now()}
+		time.Sleep(stall)
+		return true
+	})
+	c, cn := openOne(t, s.url)
+	// The kernel starts stamping a moment after the first socket asks for it.
+	eventually(t, "a reply has the kernel's time", func() bool {
+		conns <- cn
+		r, span := c.Do(t.Context(), request), <-written
+		const slack = time.Millisecond
+		if r.Stamped == 2 && (r.First.Before(span[0].Add(-slack)) || r.First.After(span[1].Add(slack)) || r.Lag < stall || r.Merged != 1) {
+			t.Errorf("a write of %v was timed %v after its start, with lag %v and %d merged", span[1].Sub(span[0]), r.First.Sub(span[0]), r.Lag, r.Merged)
+		}
+		return r.Stamped == 2
+	})
+}
+
+// The server's close and our write can cross on the wire. Holding the lock from
+// one to the other makes that happen every time.
+func TestACloseThatCrossesTheRequestIsKnownToBeHarmless(t *testing.T) {
+	closeNow := make(chan struct{})
+	_, cn := openOne(t, listen(t, func(net.Conn) { <-closeNow }))
+	cn.mu.Lock()
+	close(closeNow)
+	eventually(t, "the close has arrived", cn.readable)
+	cn.unwritten[2], cn.busy = request, true
+	cn.write()
+	cn.mu.Unlock()
+	if <-cn.ended; cn.written != len(request) || !cn.unseen {
+		t.Errorf("wrote %d bytes; unseen is %v", cn.written, cn.unseen)
+	}
+}
+
+func TestCloseLeavesNoDescriptor(t *testing.T) {
+	c, cn := openOne(t, serve(t, always(goodReply)).url)
+	wantOutcome(t, c.Do(t.Context(), request), OK) // so the server takes no descriptor later
+	ours := []int{cn.fd, cn.loop.epoll}
+	c.Close()
+	for _, fd := range ours {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil {
+			t.Errorf("descriptor %d is still open", fd)
+		}
+	}
+}
