@@ -20,6 +20,7 @@ import (
 // commands lists the top-level commands, in the order that help shows them.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newMatrixCommand(),
 		newServeCommand(),
 		newIngestCommand(),
 		newSimCommand(),

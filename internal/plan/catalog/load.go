@@ -47,12 +47,14 @@ func Find(fsys fs.FS) Files {
 func Load(fsys fs.FS) (*Catalog, error) { return load(fsys, Find(fsys)) }
 
 // LoadFiles is [Load] for files named by their paths on this machine.
-func LoadFiles(files Files) (*Catalog, error) { return load(machine{}, files) }
+func LoadFiles(files Files) (*Catalog, error) { return load(Machine{}, files) }
 
-// machine opens any path, where os.DirFS refuses those outside its folder.
-type machine struct{}
+// Machine opens paths as a user types them. Unlike os.DirFS it takes absolute
+// ones, and those that leave the working folder.
+type Machine struct{}
 
-func (machine) Open(name string) (fs.File, error) { return os.Open(name) }
+// Open implements [fs.FS].
+func (Machine) Open(name string) (fs.File, error) { return os.Open(name) }
 
 func load(fsys fs.FS, files Files) (*Catalog, error) {
 	c, faults := read(fsys, files)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -21,13 +22,13 @@ func Check(fsys fs.FS) (*catalog.Catalog, diag.List) {
 	faults, e.faults = append(faults, e.faults...), nil
 	if e.points <= MaxPoints {
 		rows, _ := e.finish()
-		faults = append(faults, repeatedPoints(rows)...)
+		faults = append(faults, repeatedRows(rows)...)
 	}
 	return c, faults.Sorted()
 }
 
 // Warnings returns the warnings that bear on rows: those of their configs, any
-// key that hides another, and points that the rows hold twice.
+// key that hides another, and rows that are there twice.
 func Warnings(c *catalog.Catalog, rows []Row) diag.List {
 	warnings := keep(c.Warnings, func(f diag.Fault) bool { return f.Rule == yamlnode.RuleRepeatedKey })
 	for i := range rows {
@@ -35,32 +36,26 @@ func Warnings(c *catalog.Catalog, rows []Row) diag.List {
 			warnings = append(warnings, rows[i].Config.Warnings...)
 		}
 	}
-	return slices.Concat(warnings, repeatedPoints(rows)).Sorted()
+	return slices.Concat(warnings, repeatedRows(rows)).Sorted()
 }
 
-// repeatedPoints warns once for each item that has points of an earlier one.
-func repeatedPoints(rows []Row) diag.List {
-	type point struct {
-		shape string
-		conc  int
-	}
+// repeatedRows warns once for each item that gives a row of an earlier one.
+func repeatedRows(rows []Row) diag.List {
+	type identity struct{ shape, runner, conc string }
 	var warnings diag.List
-	first := make(map[point]*Row, len(rows))
-	warned := map[diag.Place]bool{}
-	var shape string
-	for i := range rows {
-		r := &rows[i]
-		if i == 0 || !sameItem(r, &rows[i-1]) || r.Runner != rows[i-1].Runner {
-			shape = r.shape()
-		}
-		for _, conc := range r.Conc {
-			earlier := first[point{shape, conc}]
-			switch {
-			case earlier == nil:
-				first[point{shape, conc}] = r
-			case !sameItem(r, earlier) && !warned[r.Place]:
-				warned[r.Place] = true
-				warnings.Warn(r.Place, "repeated-point", fmt.Sprintf("%s at concurrency %d repeats a point of %s", r.Key, conc, describe(earlier, r)),
+	first := make(map[identity]*Row, len(rows))
+	for _, group := range ByItem(rows) {
+		model := group[0]
+		model.Runner = ""
+		shape, warned := model.shape(), false
+		for i := range group {
+			r := &group[i]
+			id := identity{shape, r.Runner, fmt.Sprint(r.Conc)}
+			if earlier := first[id]; earlier == nil {
+				first[id] = r
+			} else if !warned && !sameItem(r, earlier) {
+				warned = true
+				warnings.Warn(r.Place, "repeated-row", fmt.Sprintf("the row of %s at concurrency %s is also given by %s", r.Key, strings.Trim(id.conc, "[]"), describe(earlier, r)),
 					"remove one, unless it is meant to be listed twice")
 			}
 		}

@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+)
+
+func newMatrixCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "matrix",
+		Short: "Expand configs into the rows of a sweep",
+		Long: `Expand the configs of the master files into the rows of a sweep, without running any.
+
+The flags and the JSON are those of InferenceX's generate_sweep_configs.py and
+ci_priority.py. A flag shown with WORD... takes every word up to the next flag.`,
+		Example: "  infersweep matrix full-sweep --format table",
+	}
+	cmd.AddCommand(newFullSweepCommand(), newTestConfigCommand(), newPriorityCommand())
+	return cmd
+}
+
+func newFullSweepCommand() *cobra.Command {
+	var common matrixFlags
+	var o matrix.FullSweepOptions
+	cmd := &cobra.Command{
+		Use:   "full-sweep",
+		Short: "Print the rows of all configs that pass the filters",
+		Example: `  infersweep matrix full-sweep --format table --precision fp4 fp8 --max-conc 64
+  infersweep matrix full-sweep --config-files configs/amd-master.yaml --single-node`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			switch {
+			case o.StepSize <= 1:
+				return wrongCall("--step-size must be above 1")
+			case o.MinConc != nil && o.MaxConc != nil && *o.MinConc > *o.MaxConc:
+				return wrongCall("--min-conc %d is above --max-conc %d", *o.MinConc, *o.MaxConc)
+			}
+			if o.Options, err = common.options(); err != nil {
+				return err
+			}
+			if lacksConfigFiles(cmd) {
+				return diag.WithFix(wrongCall("--config-files is needed beside upstream's other flags"),
+					"name the files, or add --format json or --format table to read all of the project's")
+			}
+			return common.print(cmd, func(c *catalog.Catalog) ([]matrix.Row, []string, error) {
+				rows, err := matrix.FullSweep(c, o)
+				return rows, o.Unmatched(c), err
+			})
+		},
+	}
+	common.declare(cmd)
+	wordsVar(cmd, &o.ModelPrefixes, "model-prefix", "keep configs whose key starts with one of these")
+	wordsVar(cmd, &o.Precisions, "precision", "keep configs with one of these precisions")
+	wordsVar(cmd, &o.Frameworks, "framework", "keep configs with one of these frameworks")
+	wordsVar(cmd, &o.RunnerTypes, "runner-type", "keep configs with one of these runner labels")
+	flags := cmd.Flags()
+	flags.BoolVar(&o.SingleNode, "single-node", false, "keep single-node configs")
+	flags.BoolVar(&o.MultiNode, "multi-node", false, "keep multi-node configs")
+	flags.IntVar(&o.StepSize, "step-size", 2, "multiply the concurrency by `N` along a range")
+	flags.Var(optionalInt{&o.MinConc}, "min-conc", "drop concurrencies below N")
+	flags.Var(optionalInt{&o.MaxConc}, "max-conc", "drop concurrencies above N; a fixed-length item left with none runs at N")
+	flags.Var(optionalInt{&o.MaxTP}, "max-tp", "drop single-node fixed-length items with a tp above N")
+	flags.Var(optionalInt{&o.MaxEP}, "max-ep", "lower the ep of single-node fixed-length items to N")
+	return cmd
+}
+
+// lacksConfigFiles reports whether the call is one that upstream refuses for
+// want of --config-files. A bare call, and one with --format, are ours alone.
+func lacksConfigFiles(cmd *cobra.Command) bool {
+	flags := cmd.Flags()
+	given := flags.NFlag()
+	if flags.Changed("directory") {
+		given--
+	}
+	return given > 0 && !flags.Changed("config-files") && !flags.Changed("format")
+}
+
+func newTestConfigCommand() *cobra.Command {
+	var common matrixFlags
+	var o matrix.TestConfigOptions
+	var concs []string
+	cmd := &cobra.Command{
+		Use:     "test-config --config-keys KEY...",
+		Short:   "Print the rows of the configs named",
+		Example: "  infersweep matrix test-config --config-keys 'qwen3.5-*-sglang' --conc 4 64 --format table",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if len(o.Keys) == 0 {
+				return wrongCall("--config-keys is required")
+			}
+			for _, word := range concs {
+				conc, err := strconv.Atoi(word)
+				if err != nil {
+					return wrongCall("--conc takes integers with spaces between them, not %q", word)
+				}
+				o.Conc = append(o.Conc, conc)
+			}
+			if o.Options, err = common.options(); err != nil {
+				return err
+			}
+			return common.print(cmd, func(c *catalog.Catalog) ([]matrix.Row, []string, error) {
+				rows, err := matrix.TestConfig(c, o)
+				return rows, o.Unmatched(c), err
+			})
+		},
+	}
+	wordsVar(cmd, &o.Keys, "config-keys", "the config keys, or patterns with * and ?")
+	wordsVar(cmd, &concs, "conc", "keep only these concurrencies")
+	common.declare(cmd)
+	return cmd
+}
+
+// matrixFlags are the flags that both sweeps take.
+type matrixFlags struct {
+	files                        catalog.Files
+	scenarios, seqLens           []string
+	nodeFilter, format           string
+	noEvals, evalsOnly, allEvals bool
+}
+
+func (m *matrixFlags) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	formatVar(cmd, &m.format, "json", "table")
+	wordsVar(cmd, &m.files.Masters, "config-files", "the master files (default: every configs/*-master.yaml)")
+	flags.StringVar(&m.files.Runners, "runner-config", "", "the runners `FILE` (default: "+catalog.RunnersFile+")")
+	wordsVar(cmd, &m.scenarios, "scenario-type", "keep these scenarios: fixed-seq-len, agentic-coding")
+	wordsVar(cmd, &m.seqLens, "seq-lens", "keep fixed-length rows of these lengths: 1k1k, 8k1k")
+	flags.StringVar(&m.nodeFilter, "runner-node-filter", "", "give a row for each node whose name holds `TEXT`")
+	flags.BoolVar(&m.noEvals, "no-evals", false, "mark no row for an accuracy eval")
+	flags.BoolVar(&m.evalsOnly, "evals-only", false, "print only the rows marked for an eval")
+	flags.BoolVar(&m.allEvals, "all-evals", false, "mark every row that can have an eval, and print only those")
+}
+
+func (m *matrixFlags) options() (matrix.Options, error) {
+	o := matrix.Options{SeqLens: m.seqLens, RunnerNodeFilter: m.nodeFilter}
+	for _, name := range m.scenarios {
+		o.Scenarios = append(o.Scenarios, catalog.Scenario(name))
+	}
+	switch {
+	case m.noEvals && (m.evalsOnly || m.allEvals):
+		return o, wrongCall("--no-evals cannot go with --evals-only or --all-evals")
+	case m.noEvals:
+		o.Evals = matrix.NoEvals
+	case m.allEvals:
+		o.Evals = matrix.AllEvals
+	case m.evalsOnly:
+		o.Evals = matrix.EvalsOnly
+	}
+	return o, cmp.Or(
+		checkWords("scenario-type", m.scenarios, string(catalog.Fixed), string(catalog.Agentic), string(catalog.Video)),
+		checkWords("seq-lens", m.seqLens, "1k1k", "8k1k"))
+}
+
+func checkWords(flag string, words []string, allowed ...string) error {
+	for _, word := range words {
+		if !slices.Contains(allowed, word) {
+			return diag.WithFix(wrongCall("--%s cannot be %q", flag, word), "%s", diag.Suggest(word, allowed))
+		}
+	}
+	return nil
+}
+
+func (m *matrixFlags) load() (*catalog.Catalog, error) {
+	files := catalog.Find(os.DirFS("."))
+	if m.files.Masters != nil {
+		files.Masters = m.files.Masters
+	}
+	files.Runners = cmp.Or(m.files.Runners, files.Runners)
+	return catalog.LoadFiles(files)
+}
+
+// optionalInt is a flag value that stays nil unless it is given.
+type optionalInt struct{ value **int }
+
+func (o optionalInt) Type() string { return "N" }
+
+func (o optionalInt) String() string {
+	if *o.value == nil {
+		return ""
+	}
+	return strconv.Itoa(**o.value)
+}
+
+func (o optionalInt) Set(s string) error {
+	n, err := strconv.Atoi(s)
+	if err != nil {
+		return errors.New("not an integer")
+	}
+	*o.value = &n
+	return nil
+}
