@@ -18,7 +18,8 @@ type Served struct {
 	PromptTokens     int   `json:"prompt_tokens"`
 	CachedTokens     int   `json:"cached_tokens"`
 	CompletionTokens int   `json:"completion_tokens"`
-	// ReceivedUnixNano is when the whole request had been read.
+	// ReceivedUnixNano is when the whole request had arrived: on Linux by the
+	// kernel's receive time, and elsewhere when it had been read.
 	ReceivedUnixNano int64 `json:"received_unix_ns"`
 	// WritesNano holds the time of each event with tokens, counted from then.
 	WritesNano []int64 `json:"writes_ns"`
@@ -103,6 +104,10 @@ func (r *reply) tokens(ctx context.Context, g generation, want int) error {
 	if r.chat {
 		opening, closing = `{"index":0,"delta":{"content":"`, `"}`
 	}
+	// With no time between tokens, a write holds many events, so that the engine
+	// is faster than any client.
+	const unpacedWrite = 32 << 10
+	unpaced, held := r.config.fixed() && r.config.TPOT == 0, 0
 	for next := 1; r.CompletionTokens < want; next = min(want, r.CompletionTokens+r.config.StreamInterval) {
 		made, err := g.await(ctx, next)
 		if err != nil {
@@ -114,8 +119,11 @@ func (r *reply) tokens(ctx context.Context, g generation, want int) error {
 		}
 		r.event(r.head, opening, strings.Repeat(word, made-r.CompletionTokens), closing, `,"logprobs":null,"finish_reason":`, finish, "}]}")
 		r.CompletionTokens = made
-		if r.config.Log != nil {
-			r.WritesNano = append(r.WritesNano, int64(time.Since(r.received)))
+		if held++; unpaced && made < want && len(r.buf) < unpacedWrite {
+			continue
+		}
+		for at := int64(time.Since(r.received)); held > 0 && r.config.Log != nil; held-- {
+			r.WritesNano = append(r.WritesNano, at)
 		}
 		if err := r.flush(); err != nil {
 			return err

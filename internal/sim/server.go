@@ -25,6 +25,9 @@ type Server struct {
 	total              struct{ prompt, cached, completion int }
 }
 
+// connKey finds a request's connection in its context.
+type connKey struct{}
+
 // New starts the engine's boot.
 func New(c Config) (*Server, error) {
 	if err := c.validate(); err != nil {
@@ -47,6 +50,10 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		defer time.AfterFunc(time.Until(s.readyAt), func() { s.die("out of memory while loading the weights") }).Stop()
 	}
 	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Hour}
+	if s.config.Log != nil {
+		l = stampArrivals(l)
+		server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
+	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(l) }()
 	var fault error
@@ -83,7 +90,7 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	out := reply{w: w, config: &s.config, chat: r.URL.Path == "/v1/chat/completions", received: time.Now(), finish: "length"}
+	out := reply{w: w, config: &s.config, chat: r.URL.Path == "/v1/chat/completions", received: arrival(r.Context()), finish: "length"}
 	out.ID, out.PromptTokens, out.ReceivedUnixNano = s.requests.Add(1), seq.prompt, out.received.UnixNano()
 	s.inFlight.Add(1)
 	defer s.inFlight.Add(-1)
