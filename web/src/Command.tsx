@@ -25,7 +25,8 @@ export function Command({ title, text, hint }: { title: string; text: string; hi
           </button>
         )}
       </div>
-      <code ref={code}>{text}</code>
+      {/* Each word is a box, so that a line does not break at a flag's hyphen. */}
+      <code ref={code}>{text.split(/(\s+)/).map((part, i) => (i % 2 ? part : <span key={i}>{part}</span>))}</code>
     </div>
   );
 }

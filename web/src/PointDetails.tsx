@@ -10,12 +10,13 @@ export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
     Config: point.config_key,
     Model: point.model_path,
     Image: point.image,
-    Node: point.node,
+    Engine: point.engine_version,
+    Node: [point.node, point.packed && "shared with other jobs"].filter(Boolean).join(", "),
     Run: `${point.run_id} · ${point.date} · ${point.standing}`,
   });
   return (
     <div class="details">
-      <p class="topology">
+      <p>
         {point.parallelism} on {count(point.num_gpus, "GPU")}, concurrency {point.conc}
       </p>
       {point.verdict === "suspect" && (
@@ -31,7 +32,7 @@ export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
       )}
       <dl class="figures">
         {figures
-          .filter((f) => f.metric in point.metrics)
+          .filter((f) => describe(point, f).known)
           .map((f) => {
             const { value, interval } = describe(point, f);
             return (
@@ -57,7 +58,9 @@ export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
             </Fragment>
           ))}
       </dl>
-      {point.command && <Command title="Launch command" text={point.command} hint={hint} />}
+      {point.commands.map(({ role, line }) => (
+        <Command key={role} title={role ? `Launch command, ${role}` : "Launch command"} text={line} hint={hint} />
+      ))}
     </div>
   );
 }

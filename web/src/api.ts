@@ -8,12 +8,15 @@ export interface Point {
   id: string;
   conc: number;
   num_gpus: number;
+  num_decode_gpu: number;
   parallelism: string;
   image: string | null;
   config_key?: string;
   model_path?: string;
   node?: string;
-  command?: string;
+  engine_version?: string;
+  packed?: boolean;
+  commands: { role?: string; line: string }[];
   metrics: Partial<Record<string, number>>;
   intervals?: Partial<Record<string, Interval>>;
   verdict: "valid" | "suspect";

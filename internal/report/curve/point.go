@@ -2,55 +2,12 @@ package curve
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/topology"
 	"github.com/infersweep/infersweep/internal/result"
 )
-
-// A Topology is how a point's engine was spread over GPUs, in the fields of
-// upstream's API. An engine that is not disaggregated has its one role in both
-// the prefill and the decode fields, so only GPUs is a total.
-type Topology struct {
-	Multinode          bool `json:"is_multinode"`
-	PrefillTP          int  `json:"prefill_tp"`
-	PrefillEP          int  `json:"prefill_ep"`
-	PrefillDPAttention bool `json:"prefill_dp_attention"`
-	PrefillWorkers     int  `json:"prefill_num_workers"`
-	DecodeTP           int  `json:"decode_tp"`
-	DecodeEP           int  `json:"decode_ep"`
-	DecodeDPAttention  bool `json:"decode_dp_attention"`
-	DecodeWorkers      int  `json:"decode_num_workers"`
-	PrefillGPUs        int  `json:"num_prefill_gpu"`
-	DecodeGPUs         int  `json:"num_decode_gpu"`
-
-	// The keys from here on are ours.
-
-	GPUs    int `json:"num_gpus"`
-	PP      int `json:"pp"`
-	DCPSize int `json:"dcp_size"`
-	PCPSize int `json:"pcp_size"`
-}
-
-// Parallelism describes the topology in a few words: "TP8 EP8 DPA".
-func (t Topology) Parallelism() string {
-	text := fmt.Sprintf("TP%d", t.DecodeTP)
-	for _, size := range []struct {
-		name string
-		n    int
-	}{{"PP", t.PP}, {"EP", t.DecodeEP}, {"DCP", t.DCPSize}, {"PCP", t.PCPSize}} {
-		if size.n > 1 {
-			text += fmt.Sprintf(" %s%d", size.name, size.n)
-		}
-	}
-	if t.DecodeDPAttention {
-		text += " DPA"
-	}
-	return text
-}
 
 // A Point is a record with its names made canonical.
 type Point struct {
@@ -63,14 +20,18 @@ type Point struct {
 
 	// The keys from here on are ours.
 
-	ConfigKey   string                     `json:"config_key,omitempty"`
-	ModelPath   string                     `json:"model_path,omitempty"`
-	Fingerprint string                     `json:"fingerprint,omitempty"`
-	Node        string                     `json:"node,omitempty"`
-	Verdict     result.Verdict             `json:"verdict"`
-	Reasons     []result.Reason            `json:"reasons,omitempty"`
-	Intervals   map[string]result.Interval `json:"intervals,omitempty"`
-	Launch      *result.Launch             `json:"launch,omitempty"`
+	ConfigKey     string                     `json:"config_key,omitempty"`
+	ModelPath     string                     `json:"model_path,omitempty"`
+	Fingerprint   string                     `json:"fingerprint,omitempty"`
+	ImageDigest   string                     `json:"image_digest,omitempty"`
+	ModelRevision string                     `json:"model_revision,omitempty"`
+	EngineVersion string                     `json:"engine_version,omitempty"`
+	Packed        bool                       `json:"packed,omitempty"`
+	Node          string                     `json:"node,omitempty"`
+	Verdict       result.Verdict             `json:"verdict"`
+	Reasons       []result.Reason            `json:"reasons,omitempty"`
+	Intervals     map[string]result.Interval `json:"intervals,omitempty"`
+	Launch        *result.Launch             `json:"launch,omitempty"`
 }
 
 // NewPoint makes a record's names canonical. A record with no verdict is
@@ -78,7 +39,8 @@ type Point struct {
 // it says.
 func NewPoint(r result.Record) Point {
 	framework := names().Frameworks.key(r.Framework)
-	gpus := cmp.Or(r.GPUs, topology.GPUs(r.TP, r.PP, r.PCPSize))
+	_, decode := r.Workers()
+	disagg := r.Disagg || decode.Count > 0 || alwaysDisaggregated(framework)
 	p := Point{
 		Key: Key{
 			Model:       modelKey(r.ModelPrefix, r.Model),
@@ -86,18 +48,13 @@ func NewPoint(r result.Record) Point {
 			Framework:   framework,
 			Precision:   names().Precisions.key(r.Precision),
 			SpecMethod:  cmp.Or(clean(r.SpecDecoding), noSpeculation),
-			Disagg:      r.Disagg || alwaysDisaggregated(framework),
+			Disagg:      disagg,
 			Workload:    Workload{SingleTurn, Length(r.ISL), Length(r.OSL)},
 			OffloadMode: "off",
 			Label:       r.Label,
 			Simulated:   r.Simulated,
 		},
-		Topology: Topology{
-			Multinode: r.Multinode,
-			PrefillTP: r.TP, PrefillEP: max(r.EP, 1), PrefillDPAttention: r.DPAttention, PrefillGPUs: gpus,
-			DecodeTP: r.TP, DecodeEP: max(r.EP, 1), DecodeDPAttention: r.DPAttention, DecodeGPUs: gpus,
-			GPUs: gpus, PP: max(r.PP, 1), DCPSize: max(r.DCPSize, 1), PCPSize: max(r.PCPSize, 1),
-		},
+		Topology:          newTopology(r.Identity, disagg),
 		Conc:              r.Conc,
 		Image:             optional(strings.ReplaceAll(r.Image, "#", "/")),
 		RecipeFingerprint: optional(r.RecipeFingerprint),
@@ -105,6 +62,10 @@ func NewPoint(r result.Record) Point {
 		ConfigKey:         r.ConfigKey,
 		ModelPath:         r.Model,
 		Fingerprint:       r.Fingerprint,
+		ImageDigest:       r.ImageDigest,
+		ModelRevision:     r.ModelRevision,
+		EngineVersion:     r.EngineVersion,
+		Packed:            r.Packed,
 		Node:              r.Node,
 		Intervals:         r.Intervals,
 		Launch:            r.Launch,

@@ -39,9 +39,8 @@ type chartCurve struct {
 
 type chartPoint struct {
 	row
-	Parallelism string `json:"parallelism"`
-	// Command is the launch as one line for a POSIX shell.
-	Command string `json:"command,omitempty"`
+	Parallelism string    `json:"parallelism"`
+	Commands    []command `json:"commands"`
 }
 
 func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -128,7 +127,7 @@ func (c *chart) add(stored store.Curve, withModel bool) {
 	var points []curve.Point
 	for _, p := range stored.Points {
 		points = append(points, p.Point)
-		out.Points = append(out.Points, chartPoint{newRow(stored, p), p.Parallelism(), shellLine(p.Launch)})
+		out.Points = append(out.Points, chartPoint{newRow(stored, p), p.Parallelism(), commands(p.Launch)})
 		if !slices.ContainsFunc(c.Runs, func(r store.Run) bool { return r.ID == p.Run.ID }) {
 			c.Runs = append(c.Runs, p.Run)
 		}

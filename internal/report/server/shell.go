@@ -14,12 +14,29 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
+// A command starts one program of a launch.
+type command struct {
+	// Role is empty where the engine is one program.
+	Role string `json:"role,omitempty"`
+	Line string `json:"line"`
+}
+
+func commands(l *result.Launch) []command {
+	all := []command{}
+	if l == nil {
+		return all
+	}
+	for _, role := range append([]result.RoleLaunch{{Command: l.Command, Env: l.Env}}, l.Roles...) {
+		if len(role.Command) > 0 {
+			all = append(all, command{role.Name, shellLine(role)})
+		}
+	}
+	return all
+}
+
 // shellLine writes a launch so that a POSIX shell starts the same program with
 // the same arguments and variables. Flags such as --tp=8 stay unquoted.
-func shellLine(l *result.Launch) string {
-	if l == nil || len(l.Command) == 0 {
-		return ""
-	}
+func shellLine(l result.RoleLaunch) string {
 	var words []string
 	names := slices.Sorted(maps.Keys(l.Env))
 	if slices.ContainsFunc(names, func(name string) bool { return !variableName.MatchString(name) }) {

@@ -18,7 +18,9 @@ type Availability struct {
 }
 
 // CompareTime orders by when the curve was last measured on the day.
-func (a Availability) CompareTime(other Availability) int { return cmp.Compare(a.sortKey, other.sortKey) }
+func (a Availability) CompareTime(other Availability) int {
+	return cmp.Compare(a.sortKey, other.sortKey)
+}
 
 // Availability lists every such day, oldest first.
 func (r *Reader) Availability(ctx context.Context) ([]Availability, error) {

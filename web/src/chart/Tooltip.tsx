@@ -12,18 +12,27 @@ interface Props {
 
 const gap = 20;
 
-/** A point's details, beside it. They let the pointer through until they are pinned. */
+/**
+ * A point's details. They take the top right corner, which frontiers leave empty,
+ * unless the point is there. They let the pointer through until they are pinned.
+ */
 export function Tooltip({ mark, layout, pinned, onClose }: Props) {
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (!box.current) return;
     const { offsetWidth: width, offsetHeight: height, style } = box.current;
-    const left = mark.x + gap + width <= layout.width || mark.x < layout.width / 2 ? mark.x + gap : mark.x - gap - width;
-    style.setProperty("--left", `${Math.max(0, left)}px`);
-    style.setProperty("--top", `${Math.max(0, Math.min(mark.y - height / 2, layout.height - height))}px`);
+    const corner = layout.width - width;
+    const covered = mark.x + gap > corner && mark.y - gap < height;
+    const aside = mark.x < layout.width / 2 ? mark.x + gap : Math.max(0, mark.x - gap - width);
+    style.setProperty("--left", `${covered ? aside : corner}px`);
   });
   useLayoutEffect(() => {
-    if (pinned) box.current?.focus({ preventScroll: true });
+    if (!pinned || !box.current) return;
+    box.current.focus({ preventScroll: true });
+    // On a phone they cover the lower screen, so the point moves up.
+    const point = document.getElementById(`point-${mark.point.id}`)?.getBoundingClientRect();
+    const overlap = (point?.bottom ?? 0) + 2 * gap - box.current.getBoundingClientRect().top;
+    if (getComputedStyle(box.current).position === "fixed" && overlap > 0) scrollBy(0, overlap);
   }, [pinned]);
   return (
     <div ref={box} class={pinned ? "tooltip pinned" : "tooltip"} role={pinned ? "dialog" : "tooltip"} aria-label={mark.curve.name} tabindex={-1}>

@@ -35,7 +35,7 @@ export function Sources({ runs }: { runs: Run[] }) {
   const when = dates[0] === dates.at(-1) ? dates[0] : `${dates[0] ?? ""} to ${dates.at(-1) ?? ""}`;
   return (
     <p class="sources">
-      From {only && runs.length === 1 ? `run ${only.run_id}` : count(runs.length, "run")}, {when}. Each curve is its newest measurement.
+      From {only && runs.length === 1 ? `run ${only.run_id}` : count(runs.length, "run")}, {when}.
     </p>
   );
 }
