@@ -27,14 +27,20 @@ func New(tb testing.TB) Repo {
 // returns what it printed.
 func (r Repo) Git(args ...string) string {
 	r.tb.Helper()
+	out, ok := r.Try(args...)
+	if !ok {
+		r.tb.Fatalf("git %s: %s", strings.Join(args, " "), out)
+	}
+	return out
+}
+
+// Try is [Repo.Git] for a command that may fail, such as a merge.
+func (r Repo) Try(args ...string) (output string, ok bool) {
 	cmd := exec.CommandContext(r.tb.Context(), "git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}, args...)...)
 	cmd.Dir = r.Dir
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	out, err := cmd.CombinedOutput()
-	if err != nil {
-		r.tb.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, out)
-	}
-	return strings.TrimSpace(string(out))
+	return strings.TrimSpace(string(out)), err == nil
 }
 
 // Write puts files, by their paths, into the working tree.

@@ -1,0 +1,158 @@
+package changelog
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+)
+
+// A drift is what a change does to the configs, whatever its entries say.
+type drift struct {
+	before  *catalog.Catalog // the fork's, faults and all
+	changed []changedConfig  // in catalog order
+}
+
+type changedConfig struct {
+	*catalog.Config
+	scenarios []catalog.Scenario // those that the change reaches
+	what      []string           // each a line for a description
+}
+
+func findDrift(fork, head *side, now *catalog.Catalog) *drift {
+	d := &drift{}
+	d.before, _ = catalog.Inspect(fork.files)
+	oldRecipes, newRecipes := recipesOf(fork, now), recipesOf(head, now)
+	for _, config := range now.Configs {
+		c := compareConfig(d.before.Config(config.Key), config)
+		if d.before.Config(config.Key) != nil && !slices.EqualFunc(oldRecipes[config], newRecipes[config], yamlnode.Equal) {
+			c.scenarios, c.what = scenariosOf(config), append(c.what, "Change the recipe")
+		}
+		if len(c.scenarios) > 0 {
+			d.changed = append(d.changed, c)
+		}
+	}
+	return d
+}
+
+// recipesOf returns the files of recipes/ that may launch each config: the one
+// named after its key, or else those whose names are patterns that match it.
+func recipesOf(s *side, c *catalog.Catalog) map[*catalog.Config][]*yamlnode.Node {
+	const dir = "recipes"
+	recipes, names := map[*catalog.Config][]*yamlnode.Node{}, s.yamlFiles(dir)
+	for _, name := range names {
+		recipe := s.yaml(path.Join(dir, name+".yaml"))
+		for _, config := range match(c, name) {
+			if name == config.Key || !slices.Contains(names, config.Key) {
+				recipes[config] = append(recipes[config], recipe)
+			}
+		}
+	}
+	return recipes
+}
+
+func compareConfig(old, config *catalog.Config) changedConfig {
+	c := changedConfig{Config: config}
+	if old == nil {
+		c.scenarios, c.what = scenariosOf(config), []string{"Add the config"}
+		return c
+	}
+	for _, field := range [][3]string{
+		{"image", old.Image, config.Image}, {"model", old.Model, config.Model}, {"runner", old.Runner, config.Runner},
+	} {
+		if field[1] != field[2] {
+			c.what = append(c.what, fmt.Sprintf("Change the %s from %s to %s", field[0], field[1], field[2]))
+		}
+	}
+	whole := !config.EqualOutsideScenarios(old)
+	if whole && c.what == nil {
+		c.what = []string{"Change the config"}
+	}
+	for _, s := range scenariosOf(config) {
+		switch {
+		case !config.EqualScenario(old, s):
+			c.what = append(c.what, fmt.Sprintf("Change the %s search space", s))
+		case len(old.Blocks) > 0 && !slices.Equal(offloadSizes(old, s), offloadSizes(config, s)):
+			c.what = append(c.what, "Change the memory for KV offloading")
+		case !whole:
+			continue
+		}
+		c.scenarios = append(c.scenarios, s)
+	}
+	return c
+}
+
+// offloadSizes returns the one part of a scenario's rows that runners.yaml decides.
+func offloadSizes(c *catalog.Config, s catalog.Scenario) (sizes []int) {
+	for _, b := range c.Blocks {
+		for _, item := range b.Items {
+			if b.Scenario == s && item.KVOffloadBackend != nil {
+				sizes = append(sizes, item.TotalCPUDRAMGB)
+			}
+		}
+	}
+	return sizes
+}
+
+// unlisted returns the changed configs, less the scenarios that an entry names.
+func (p *planner) unlisted() (configs []changedConfig) {
+	listed := map[part]bool{}
+	for _, r := range p.requests {
+		for _, config := range r.configs {
+			for _, s := range r.scenarios() {
+				listed[part{config.Key, s}] = true
+			}
+		}
+	}
+	for _, c := range p.drift.changed {
+		c.scenarios = slices.DeleteFunc(slices.Clone(c.scenarios), func(s catalog.Scenario) bool { return listed[part{c.Key, s}] })
+		if len(c.scenarios) > 0 {
+			configs = append(configs, c)
+		}
+	}
+	return configs
+}
+
+func (p *planner) warnOfUnlisted() {
+	for _, c := range p.unlisted() {
+		name := c.Key
+		if len(c.scenarios) < len(scenariosOf(c.Config)) {
+			name = fmt.Sprintf("%s of %s", c.scenarios[0], c.Key)
+		}
+		p.faults.Warn(c.Place, "unlisted-config",
+			fmt.Sprintf("no new entry names %s, so this is never measured: %s", name, strings.Join(c.what, "; ")), p.change.howToAdd())
+	}
+}
+
+// noteUnchanged points out keys whose configs are as they were. That is right
+// for a rerun or a changed script, and wrong for an entry that names the
+// neighbour of the config that it means.
+func (p *planner) noteUnchanged() {
+	if p.drift == nil {
+		return
+	}
+	changed := map[*catalog.Config]bool{}
+	for _, c := range p.drift.changed {
+		changed[c.Config] = true
+	}
+	for _, r := range p.requests {
+		var same []int
+		for i, key := range r.ConfigKeys {
+			if configs := match(p.Catalog, key); len(configs) > 0 && !slices.ContainsFunc(configs, func(c *catalog.Config) bool { return changed[c] }) {
+				same = append(same, i)
+			}
+		}
+		if len(same) == 0 {
+			continue
+		}
+		name := r.ConfigKeys[same[0]]
+		if len(same) > 1 {
+			name += fmt.Sprintf(" and %d more of these keys", len(same)-1)
+		}
+		p.faults.Warn(r.block.placeOf("config-keys", same[0]), "unchanged-config",
+			"the catalog and recipes/ hold no change to "+name, "nothing, for a rerun or a changed launch script; else check the key")
+	}
+}
