@@ -23,6 +23,7 @@ func commands() []*cobra.Command {
 		newMatrixCommand(),
 		newChangelogCommand(),
 		newServeCommand(),
+		newBenchCommand(),
 		newIngestCommand(),
 		newSimCommand(),
 	}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load/series"
+)
+
+func newBenchCommand() *cobra.Command {
+	var o benchOptions
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure the latency and throughput of an OpenAI-compatible endpoint",
+		Long: `Send a load to an OpenAI-compatible endpoint, and report latency, throughput
+and how far they can be trusted.
+
+It takes the flags of InferenceX's benchmark_serving.py and writes its result
+file. With only --base-url it asks the server for its model, sends a small load
+and says what it assumed. OPENAI_API_KEY is sent as a bearer token.
+
+Several concurrencies, a search or a described deployment leave a run that
+'infersweep serve' shows. The exit status is 1 if a point failed.`,
+		Example: `  infersweep bench --base-url http://localhost:8000
+  infersweep bench --base-url http://localhost:8000 --max-concurrency 1,4,16,64 --ignore-eos --gpus 8 --hardware h200
+  infersweep bench --base-url http://localhost:8000 --search --goodput ttft:500 tpot:30
+  infersweep bench --model Qwen/Qwen3-8B --dataset-name random --random-input-len 8192 --random-output-len 1024 \
+    --random-range-ratio 0.8 --max-concurrency 64 --num-prompts 640 --num-warmups 128 --ignore-eos --save-result`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.declare(cmd)
+	return cmd
+}
+
+func (o *benchOptions) run(cmd *cobra.Command) error {
+	o.Given = cmd.Flags().Changed
+	err := o.parse()
+	if err == nil {
+		err = o.Validate()
+	}
+	if err != nil {
+		return wrongCall("%w", err)
+	}
+	if !o.SaveResult && (o.ResultDir != "" || o.ResultFile != "") {
+		cmd.PrintErrln("warning: no result file will be written without --save-result")
+	}
+	view := newBenchProgress(cmd.ErrOrStderr(), o.quiet, o.Several())
+	outcome, err := o.Run(cmd.Context(), view)
+	view.clear()
+	if len(outcome.Points) == 0 {
+		return err
+	}
+	if printErr := o.print(cmd, outcome); err == nil {
+		err = printErr
+	}
+	if err == nil && outcome.Failed() {
+		return errReported
+	}
+	return err
+}
+
+func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error {
+	var err error
+	switch w := cmd.OutOrStdout(); {
+	case o.format == "json":
+		err = printJSON(w, benchJSON(outcome, o.Several()))
+	case o.Several():
+		printBenchCurve(w, outcome)
+	default:
+		printBenchPoint(w, outcome.Points[0])
+	}
+	for _, p := range outcome.Points {
+		printBenchReasons(cmd.ErrOrStderr(), p)
+	}
+	for _, p := range outcome.Points {
+		if p.ResultPath != "" {
+			cmd.PrintErrf("saved %s\n", diag.Printable(p.ResultPath))
+		}
+	}
+	if outcome.Folder != nil {
+		cmd.PrintErrf("saved the run in %s; 'infersweep serve' shows it\n", outcome.Folder.Dir)
+	}
+	return err
+}
+
+// benchJSON is the raw file of a single point, or the raw files of several.
+func benchJSON(outcome *series.Outcome, several bool) pyjson.Object {
+	all := outcome.Points[0].Raw
+	if several {
+		var points []pyjson.Object
+		for _, p := range outcome.Points {
+			points = append(points, p.Raw)
+		}
+		all = pyjson.Object{{Key: "points", Value: points}}
+	}
+	if outcome.Search != nil {
+		all.Set("search", outcome.Search)
+	}
+	if f := outcome.Folder; f != nil {
+		all.Set("run_id", f.Run.ID)
+		all.Set("run_dir", f.Dir)
+	}
+	return all
+}

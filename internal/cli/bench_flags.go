@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/series"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// benchOptions is the call, and the flags that must be parsed into it.
+type benchOptions struct {
+	series.Call
+	host, datasetName, tokenizerMode, extraBody string
+	families, percentiles, format               string
+	port                                        uint16
+	logprobs                                    int
+	concurrencies, goodput, metadata, headers   []string
+	quiet                                       bool
+}
+
+func (o *benchOptions) declare(cmd *cobra.Command) {
+	f, s := cmd.Flags(), &o.Spec
+	f.SortFlags = false
+	f.StringVar(&o.Server.BaseURL, "base-url", "", "the server's `URL`; it may end in /v1")
+	f.StringVar(&o.host, "host", "127.0.0.1", "the server's host, without --base-url")
+	f.Uint16Var(&o.port, "port", 8000, "the server's `PORT`, without --base-url")
+	f.StringVar(&s.Backend, "backend", "", "openai-chat for chats; vllm, openai, sglang, lmdeploy or scalellm for completions (default vllm)")
+	f.StringVar(&s.Endpoint, "endpoint", "", "the route's `PATH` (default /v1/completions, or /v1/chat/completions for chats)")
+	f.StringVar(&s.Model, "model", "", "the model; by default the server is asked")
+	f.StringVar(&s.ServedModel, "served-model-name", "", "the model's name in requests (default --model)")
+	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
+	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
+	o.declareWorkload(cmd)
+
+	wordsVar(cmd, &o.concurrencies, "max-concurrency", "most open requests; several values, as in 1,4,16, give a curve")
+	f.Float64Var(&s.Rate, "request-rate", math.Inf(1), "requests a second of an open loop; inf is a closed loop")
+	f.Float64Var(&s.Burstiness, "burstiness", 1, "shape of an open loop's gaps: 1 is Poisson, less is burstier")
+	f.IntVar(&s.Count, "num-prompts", 1000, "requests to measure")
+	f.IntVar(&s.Warmups, "num-warmups", 0, "requests to send first, unmeasured")
+	f.Var(secondsFlag{&s.Duration}, "duration", "stop sending after this long, as in 90 or 5m")
+	s.IdleTimeout = load.DefaultIdleTimeout
+	f.Var(secondsFlag{&s.IdleTimeout}, "idle-timeout", "fail a request that is silent for this long")
+	wordsVar(cmd, &o.goodput, "goodput", "limits in ms that a good request meets, as in ttft:500 tpot:30 e2el:9000")
+	f.BoolVar(&o.Search, "search", false, "find the highest concurrency that meets --goodput, or with --request-rate the highest rate")
+	f.Float64Var(&o.Attainment, "attainment", 0.9, "the `SHARE` of requests that must be good in a search")
+	f.BoolVar(&s.Profile, "profile", false, "run the server's profiler around the measured requests")
+	o.declareResults(cmd)
+
+	// Upstream's script accepts these, and they change nothing here.
+	for _, name := range []string{"trust-remote-code", "use-beam-search"} {
+		f.Bool(name, false, "")
+		f.Lookup(name).Hidden = true
+	}
+	for _, name := range []string{"sonnet-input-len", "sonnet-output-len", "sonnet-prefix-len", "sharegpt-output-len", "hf-subset", "hf-split", "hf-output-len"} {
+		f.String(name, "", "")
+		f.Lookup(name).Hidden = true
+	}
+	choiceVar(cmd, &o.tokenizerMode, "tokenizer-mode", "", "auto", "slow", "mistral", "custom", "deepseek_v4")
+	f.Lookup("tokenizer-mode").Hidden = true
+}
+
+func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
+	f, s, p := cmd.Flags(), &o.Spec, &o.Spec.Prompts
+	f.StringVar(&p.Tokenizer, "tokenizer", "", "a folder or Hub model; none sends common words and takes the server's counts (default --model)")
+	f.StringVar(&o.datasetName, "dataset-name", "random", "random, or custom for --dataset-path")
+	f.StringVar(&p.Dataset, "dataset-path", "", "send the prompts or chats of this JSONL `FILE`")
+	f.IntVar(&p.InputLen, "random-input-len", 1024, "most tokens in a prompt")
+	f.IntVar(&p.OutputLen, "random-output-len", 128, "most tokens in a reply")
+	f.Float64Var(&p.RangeRatio, "random-range-ratio", 1, "the shortest length as a `SHARE` of the longest")
+	f.IntVar(&p.PrefixLen, "random-prefix-len", 0, "tokens of a common prefix, on top of the input length")
+	f.Float64Var(&p.SharedPrefix, "shared-prefix", 0, "the `SHARE` of each prompt that is a common prefix, checked against the server's cache")
+	f.IntVar(&p.Workers, "random-num-workers", 0, "prompts built at once; 0 chooses")
+	f.Uint32Var(&p.Seed, "seed", 0, "`SEED` of lengths, prompts and arrivals")
+	f.StringVar(&p.Salt, "salt", "", "any `TEXT`: changes the prompts and keeps their lengths")
+	f.BoolVar(&p.ChatTemplate, "use-chat-template", false, "wrap each prompt in the tokenizer's chat template")
+	f.BoolVar(&p.DSV4, "dsv4", false, "with --use-chat-template, use DeepSeek-V4's form")
+	f.BoolVar(&s.IgnoreEOS, "ignore-eos", false, "generate the full output length")
+	f.IntVar(&s.BestOf, "best-of", 1, "passed to the server")
+	f.IntVar(&o.logprobs, "logprobs", 0, "passed to the server")
+	wordsVar(cmd, &s.LoRAModules, "lora-modules", "model names, of which each request takes one at random")
+}
+
+func (o *benchOptions) declareResults(cmd *cobra.Command) {
+	f, d := cmd.Flags(), &o.Deployment
+	o.RunsDir = result.RunsDir
+	f.IntVar(&d.GPUs, "gpus", 0, "GPUs behind the endpoint")
+	f.StringVar(&d.Hardware, "hardware", "", "their `NAME`, as in h200; a known one brings an estimated price")
+	f.Float64Var(&d.USDPerGPUHour, "gpu-hour-price", 0, "`DOLLARS` for one GPU for an hour")
+	f.StringVar(&d.Framework, "framework", "", "the engine's `NAME`, for the curve")
+	f.StringVar(&d.Precision, "precision", "", "the weights' precision, as in fp8, for the curve")
+	f.StringVar(&d.Label, "label", "", "a `NAME` that keeps this curve apart from others")
+	f.StringVar(&o.families, "percentile-metrics", "ttft,tpot,itl,e2el", "the latencies to report")
+	f.StringVar(&o.percentiles, "metric-percentiles", "90,99,99.9", "the percentiles to report")
+	f.BoolVar(&o.SaveResult, "save-result", false, "write the result file, and a record of each request beside it")
+	f.BoolVar(&o.Spec.Report.Detailed, "save-detailed", false, "add each request's times and text to the result")
+	f.StringVar(&o.ResultDir, "result-dir", "", "the result file's `DIR`")
+	f.StringVar(&o.ResultFile, "result-filename", "", "the result file's `NAME`")
+	wordsVar(cmd, &o.metadata, "metadata", "KEY=VALUE pairs to add to the result")
+	f.BoolVar(&o.quiet, "disable-tqdm", false, "show no progress")
+	formatVar(cmd, &o.format, "text", "json")
+}
+
+// parse completes the call from the flags that hold text.
+func (o *benchOptions) parse() error {
+	s := &o.Spec
+	switch {
+	case o.datasetName != "random" && o.datasetName != "custom":
+		return diag.WithFix(fmt.Errorf("dataset %q is not supported", o.datasetName), "use random, or give your own prompts as JSONL with --dataset-path")
+	case o.datasetName == "custom" && s.Prompts.Dataset == "":
+		return errors.New("--dataset-name custom needs --dataset-path")
+	case !(s.Rate > 0 && s.Burstiness > 0):
+		return errors.New("--request-rate and --burstiness must be positive numbers")
+	case math.IsInf(s.Rate, 1):
+		s.Rate = 0
+	}
+	if o.Given("logprobs") {
+		s.Logprobs = &o.logprobs
+	}
+	if !o.Given("base-url") {
+		o.Server.BaseURL = "http://" + net.JoinHostPort(o.host, strconv.Itoa(int(o.port)))
+	}
+	if o.extraBody != "" {
+		if err := s.ExtraBody.UnmarshalJSON([]byte(o.extraBody)); err != nil {
+			return fmt.Errorf("--extra-body: %w", err)
+		}
+	}
+	for _, pair := range o.metadata {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || strings.TrimSpace(key) == "" {
+			return fmt.Errorf("--metadata %q is not KEY=VALUE", pair)
+		}
+		s.Metadata.Set(strings.TrimSpace(key), strings.TrimSpace(value))
+	}
+	if err := o.parseHeaders(); err != nil {
+		return err
+	}
+	return o.parseLists()
+}
+
+func (o *benchOptions) parseHeaders() error {
+	o.Server.Header = http.Header{}
+	for _, header := range o.headers {
+		at := strings.IndexAny(header, "=:")
+		if at < 1 {
+			return errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
+		}
+		o.Server.Header.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
+	}
+	if key := strings.TrimSpace(os.Getenv("OPENAI_API_KEY")); key != "" && o.Server.Header["Authorization"] == nil {
+		o.Server.Header.Set("Authorization", "Bearer "+key)
+	}
+	return nil
+}
+
+func (o *benchOptions) parseLists() error {
+	items := func(words ...string) []string {
+		return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " "))
+	}
+	report := &o.Spec.Report
+	report.Families = items(o.families)
+	for _, item := range items(o.concurrencies...) {
+		n, err := strconv.Atoi(item)
+		if err != nil {
+			return fmt.Errorf("--max-concurrency %q is not a whole number", item)
+		}
+		o.Concurrencies = append(o.Concurrencies, n)
+	}
+	if o.Given("max-concurrency") && len(o.Concurrencies) == 0 {
+		return errors.New("--max-concurrency is empty")
+	}
+	for _, item := range items(o.percentiles) {
+		p, err := strconv.ParseFloat(item, 64)
+		if err != nil {
+			return fmt.Errorf("--metric-percentiles %q is not a number", item)
+		}
+		report.Percentiles = append(report.Percentiles, p)
+	}
+	report.GoodputMS = map[string]float64{}
+	for _, item := range items(o.goodput...) {
+		family, limit, _ := strings.Cut(item, ":")
+		ms, err := strconv.ParseFloat(limit, 64)
+		if err != nil {
+			return fmt.Errorf("--goodput %q is not METRIC:MILLISECONDS, as in ttft:500", item)
+		}
+		report.GoodputMS[family] = ms
+	}
+	return nil
+}
+
+// secondsFlag is a duration that may also be a bare number of seconds.
+type secondsFlag struct{ value *time.Duration }
+
+func (s secondsFlag) Type() string { return "TIME" }
+
+func (s secondsFlag) String() string {
+	if *s.value == 0 {
+		return ""
+	}
+	return s.value.String()
+}
+
+func (s secondsFlag) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return errors.New("give a positive time, as in 90, 90s or 5m")
+	}
+	*s.value = d
+	return nil
+}

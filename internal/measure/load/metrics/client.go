@@ -1,0 +1,141 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/stats"
+)
+
+const (
+	// movedShare is how far the client's delay may move throughput or TPOT. TTFT,
+	// being short, may move by movedTTFT, and always by leastTTFTMoveMS.
+	movedShare, movedTTFT, leastTTFTMoveMS = 0.05, 0.10, 5.0
+	// leastMoveMS is the resolution that no scheduler promises to beat.
+	leastMoveMS = 1.0
+	// A stop of longStop, if it is stopShare of the run, puts a false gap in
+	// every open stream, and so in the tails.
+	longStop, stopShare = 500 * time.Millisecond, 0.005
+	// readSlack is how long after a pause its backlog may still be being read.
+	readSlack = 5 * time.Millisecond
+)
+
+// Client is what the load generator saw of itself.
+type Client struct {
+	CPUSeconds float64 `json:"cpu_s"`
+	// CPUShare is its use of all the Cores that it had.
+	CPUShare float64 `json:"cpu_share"`
+	Cores    int     `json:"cores"`
+	// The send lag runs from when a request could be sent to its write, and
+	// includes opening a connection.
+	MeanSendLagMS float64 `json:"mean_send_lag_ms"`
+	P99SendLagMS  float64 `json:"p99_send_lag_ms"`
+	MeanConnectMS float64 `json:"mean_connect_ms"`
+	// A pause is a span in which the client did not run.
+	PausedMS       float64 `json:"paused_ms"`
+	LongestPauseMS float64 `json:"longest_pause_ms"`
+	// KernelTimedShare is the share of replies timed by the kernel, and
+	// MergedShare that of the gaps which two chunks in one read made zero.
+	KernelTimedShare float64 `json:"kernel_timed_share"`
+	MergedShare      float64 `json:"merged_share"`
+}
+
+// checkClient reports whether the client kept up.
+func (r *Report) checkClient(t *Trace, done []*Request) bool {
+	r.Client = observeClient(t, done)
+	evidence := r.Client.effect(t, done)
+	if evidence != "" {
+		r.suspect("client-lag", "give the client a quiet machine or more cores; the engine may be faster than this point shows",
+			"%s, at %.0f%% of its CPU", evidence, 100*r.Client.CPUShare)
+	}
+	return evidence == ""
+}
+
+func observeClient(t *Trace, done []*Request) *Client {
+	lag := stats.Summarize([][]float64{each(t.Requests, func(q *Request) float64 { return max(0, ms(q.Start-q.Ready)) })}, 99)
+	gaps := total(done, func(q *Request) int { return len(q.Gaps) })
+	c := &Client{
+		CPUSeconds:       t.CPU.Seconds(),
+		CPUShare:         t.CPU.Seconds() / t.Duration.Seconds() / float64(max(t.Cores, 1)),
+		Cores:            t.Cores,
+		MeanSendLagMS:    lag.Mean,
+		P99SendLagMS:     lag.Percentiles[0],
+		MeanConnectMS:    mean(each(t.Requests, func(q *Request) float64 { return ms(q.Connect) })),
+		KernelTimedShare: float64(len(where(done, func(q *Request) bool { return q.Stamped }))) / float64(len(done)),
+		MergedShare:      float64(total(done, func(q *Request) int { return int(q.Merged) })) / float64(max(gaps, 1)),
+	}
+	for _, p := range t.Pauses {
+		c.PausedMS += ms(p.To - p.From)
+		c.LongestPauseMS = max(c.LongestPauseMS, ms(p.To-p.From))
+	}
+	return c
+}
+
+// effect says how the client's delay moved the figures, or "" if it did not.
+func (c *Client) effect(t *Trace, done []*Request) string {
+	if c.LongestPauseMS >= max(ms(longStop), stopShare*ms(t.Duration)) {
+		return fmt.Sprintf("the client was stopped for %.0f ms", c.LongestPauseMS)
+	}
+	// While a request waits to be sent its slot is empty, and the engine idles.
+	served := mean(each(done, func(q *Request) float64 { return ms(q.End - q.Start) }))
+	if lost := c.MeanSendLagMS / (c.MeanSendLagMS + served); lost > movedShare && c.MeanSendLagMS > leastMoveMS {
+		return fmt.Sprintf("the client sent late (%.1f ms on average, %.1f of them connecting), which is %.0f%% of a request's time",
+			c.MeanSendLagMS, c.MeanConnectMS, 100*lost)
+	}
+	likely := t.withoutPauses(done)
+	for _, limit := range []struct {
+		family, name   string
+		share, leastMS float64
+	}{{TTFT, "TTFT", movedTTFT, leastTTFTMoveMS}, {TPOT, "TPOT", movedShare, leastMoveMS / 10}} {
+		seen, want := sampleMS(done, limit.family, false), sampleMS(likely, limit.family, false)
+		for _, centre := range []func([]float64) float64{median, mean} {
+			if move := math.Abs(centre(seen) - centre(want)); move > max(limit.share*centre(want), limit.leastMS) {
+				return fmt.Sprintf("the client read late, which moved %s from about %.1f to %.1f ms", limit.name, centre(want), centre(seen))
+			}
+		}
+	}
+	// Chunks also share a read when the server sends them together, so the client
+	// is blamed only if it was busy or kept from running.
+	strained := c.PausedMS > ms(t.Duration)/4 || c.CPUShare*float64(c.Cores) > 0.9
+	if strained && c.MergedShare > 0.5 && median(sampleMS(done, TPOT, false)) > leastMoveMS {
+		return fmt.Sprintf("the client read %.0f%% of the chunks together with the next, which distorts ITL", 100*c.MergedShare)
+	}
+	if c.KernelTimedShare < 0.5 && c.CPUShare > 0.9 {
+		return "the client timed chunks by its own clock with no CPU to spare"
+	}
+	return ""
+}
+
+// withoutPauses returns the requests with the times that their first and last
+// chunks probably had. A chunk that the kernel timed is exact unless a later one
+// shared its read.
+func (t *Trace) withoutPauses(done []*Request) []*Request {
+	likely := slices.Clone(done)
+	for i, q := range done {
+		first, last := q.First, q.Last
+		if !q.Stamped || len(q.Gaps) > 0 && q.Gaps[0] == 0 {
+			first = t.likelyArrival(first, q.Start)
+		}
+		if !q.Stamped {
+			last = t.likelyArrival(last, first)
+		}
+		if first != q.First || last != q.Last {
+			likely[i] = new(*q)
+			likely[i].First, likely[i].Last = first, last
+		}
+	}
+	return likely
+}
+
+// likelyArrival places a chunk that was timed in a pause, or just after it,
+// midway between that time and the earliest that it can have come.
+func (t *Trace) likelyArrival(timed, earliest time.Duration) time.Duration {
+	i := sort.Search(len(t.Pauses), func(i int) bool { return t.Pauses[i].To+readSlack >= timed })
+	if i == len(t.Pauses) || t.Pauses[i].From >= timed {
+		return timed
+	}
+	return (max(t.Pauses[i].From, earliest) + timed) / 2
+}

@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+const (
+	// A reply was held back if its tokens came faster than any engine makes them,
+	// and in under heldSpan of its time. heldShare of such replies is a fault.
+	heldTPOTMS, heldSpan, heldShare = 0.15, 0.05, 0.25
+	// A stall is a wait of at least shortestStall, and stallFactor times the
+	// usual wait of its kind.
+	shortestStall, stallFactor = time.Second, 5
+	mostStallsListed           = 20
+)
+
+// checkHeld finds replies that something between engine and client released all at once.
+func (r *Report) checkHeld(done []*Request) {
+	held := where(done, func(q *Request) bool {
+		tpot, ok := q.tpotMS()
+		return ok && tpot < heldTPOTMS && ms(q.Last-q.First) < heldSpan*ms(q.Last-q.Start)
+	})
+	if float64(len(held)) > heldShare*float64(len(done)) {
+		r.suspect("held-stream", "turn off response buffering in the proxy, or lower the server's stream interval",
+			"%d of %d replies came all at once, so TTFT is too high and TPOT too low", len(held), len(done))
+	}
+}
+
+// A Stall is a wait that stands far out from the others of its kind.
+type Stall struct {
+	Request int `json:"request"`
+	// Before is "first_token" or "next_token".
+	Before      string  `json:"before"`
+	FromSeconds float64 `json:"from_s"`
+	WaitMS      float64 `json:"wait_ms"`
+}
+
+// findStalls lists the stalls. They are the engine's true behaviour, and so
+// leave the verdict alone.
+func (r *Report) findStalls(t *Trace, done []*Request) {
+	firstLimit := max(ms(shortestStall), stallFactor*median(sampleMS(done, TTFT, false)))
+	nextLimit := max(ms(shortestStall), stallFactor*r.Tokens.PerChunk*median(sampleMS(done, TPOT, false)))
+	// A closed loop's first wave queues behind itself. Its waits count only from
+	// the first token of the request that was served before.
+	wave := 0
+	if t.Rate == 0 {
+		wave = firstWave(t)
+	}
+	var served []time.Duration
+	for _, q := range where(t.Requests[:wave], (*Request).ok) {
+		served = append(served, q.First)
+	}
+	slices.Sort(served)
+	for i, q := range t.Requests {
+		if !q.ok() {
+			continue
+		}
+		from := q.Start
+		if before, _ := slices.BinarySearch(served, q.First); i < wave && before > 0 {
+			from = max(from, served[before-1])
+		}
+		if wait := ms(q.First - from); wait >= firstLimit {
+			r.Stalls = append(r.Stalls, Stall{i, "first_token", from.Seconds(), wait})
+		}
+		if gap, from := q.longestGap(); ms(gap) >= nextLimit {
+			r.Stalls = append(r.Stalls, Stall{i, "next_token", from.Seconds(), ms(gap)})
+		}
+	}
+	if r.StallCount = len(r.Stalls); r.StallCount == 0 {
+		return
+	}
+	slices.SortStableFunc(r.Stalls, func(a, b Stall) int { return cmp.Compare(b.WaitMS, a.WaitMS) })
+	r.note("stalls", "if the engine compiles kernels on first use, raise --num-warmups",
+		"%s, the longest %.1f s from %.1f s into the run", diag.Count(r.StallCount, "stall"), r.Stalls[0].WaitMS/1000, r.Stalls[0].FromSeconds)
+	r.Stalls = r.Stalls[:min(len(r.Stalls), mostStallsListed)]
+	slices.SortStableFunc(r.Stalls, func(a, b Stall) int { return cmp.Compare(a.FromSeconds, b.FromSeconds) })
+}

@@ -1,0 +1,162 @@
+package metrics
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Report is the figures of one point. In JSON it is the keys that the raw
+// file has after upstream's. None of them ends in "ms" or holds "tpot", which
+// upstream's process_result.py would take for a latency.
+type Report struct {
+	// Figures holds upstream's keys, from "completed" on.
+	Figures pyjson.Object `json:"-"`
+
+	result.Check
+	// Notes are worth knowing, and leave the verdict as it is.
+	Notes []result.Reason `json:"notes,omitempty"`
+	// Loop is "closed" or "open".
+	Loop        string `json:"loop"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+	// Failed counts the requests that failed. Those that an interrupt cut short
+	// are Cancelled, and those never sent are Unsent.
+	Failed    int              `json:"failed"`
+	Failures  map[string]Cause `json:"failures,omitempty"`
+	Cancelled int              `json:"cancelled,omitempty"`
+	Unsent    int              `json:"unsent,omitempty"`
+	// Samples is the size of each family's sample.
+	Samples pyjson.Object `json:"samples"`
+	// MeanConcurrency is the requests in flight, averaged over the run.
+	MeanConcurrency *float64 `json:"mean_concurrency,omitempty"`
+	// Attainment is the share of the requests sent that met the goodput limits,
+	// counted from the due time in an open loop.
+	Attainment   *float64 `json:"goodput_attainment,omitempty"`
+	AchievedRate *float64 `json:"achieved_request_rate,omitempty"`
+	// FromDue holds an open loop's TTFT and E2EL from the due time.
+	FromDue pyjson.Object `json:"from_due,omitempty"`
+	// Steady holds the figures of the run without its ramp and drain.
+	Steady pyjson.Object `json:"steady,omitempty"`
+	Tokens *Tokens       `json:"tokens,omitempty"`
+	// Stalls lists the longest of StallCount stalls, in order of time.
+	StallCount int     `json:"stall_count,omitempty"`
+	Stalls     []Stall `json:"stalls,omitempty"`
+	Client     *Client `json:"client,omitempty"`
+}
+
+// A Cause is the failures of one kind, with the words of the first.
+type Cause struct {
+	Count   int    `json:"count"`
+	Message string `json:"message"`
+}
+
+// Analyze computes a point's figures and judges them.
+func Analyze(t *Trace, o Options) *Report {
+	done := where(t.Requests, (*Request).ok)
+	whole := o.latencies(done, false, Families()...)
+	r := &Report{Loop: "closed", Interrupted: t.Interrupted, Samples: whole.samples}
+	r.Check = result.Check{Verdict: result.Valid, Simulated: t.Simulated, Intervals: whole.intervals}
+	r.Figures = append(upstreamFigures(t, done, o), whole.figures...)
+	if t.Rate > 0 {
+		r.Loop = "open"
+	}
+	r.checkOutcomes(t, len(done))
+	if sent := len(t.Requests) - r.Cancelled; sent > 0 && len(o.GoodputMS) > 0 {
+		r.Attainment = new(float64(o.good(done, t.Rate > 0)) / float64(sent))
+	}
+	if len(done) == 0 {
+		return r
+	}
+	r.MeanConcurrency = new(total(t.Requests, func(q *Request) time.Duration { return q.End - q.Start }).Seconds() / t.Duration.Seconds())
+	r.Steady = steady(t, o)
+	if t.Rate > 0 {
+		r.FromDue = o.latencies(done, true, TTFT, E2EL).figures
+		r.checkRate(t)
+	} else {
+		r.throughputIntervals(done)
+	}
+	r.checkTokens(t, done)
+	// A client that fell behind reads a whole reply at once too.
+	if r.checkClient(t, done) {
+		r.checkHeld(done)
+	}
+	r.findStalls(t, done)
+	return r
+}
+
+func (r *Report) note(code, fix, format string, args ...any) {
+	r.Notes = append(r.Notes, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+func (r *Report) suspect(code, fix, format string, args ...any) {
+	r.Mark(result.Suspect, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// upstreamFigures are the counts, rates and lists of upstream's raw file.
+func upstreamFigures(t *Trace, done []*Request, o Options) (f pyjson.Object) {
+	in, out := total(done, (*Request).tokensIn), total(done, (*Request).tokensOut)
+	f.Set("completed", len(done))
+	f.Set("total_input_tokens", in)
+	f.Set("total_output_tokens", out)
+	if seconds := t.Duration.Seconds(); seconds > 0 {
+		f.Set("request_throughput", float64(len(done))/seconds)
+		f.Set("request_goodput:", nil) // the colon is upstream's
+		if len(o.GoodputMS) > 0 {
+			f.Set("request_goodput:", float64(o.good(done, false))/seconds)
+		}
+		f.Set("output_throughput", float64(out)/seconds)
+		f.Set("total_token_throughput", float64(in+out)/seconds)
+	}
+	inputs, outputs := make([]int, len(t.Requests)), make([]int, len(t.Requests))
+	for i, r := range t.Requests {
+		inputs[i], outputs[i] = r.tokensIn(), r.tokensOut()
+	}
+	f.Set("input_lens", inputs)
+	f.Set("output_lens", outputs)
+	if o.Detailed {
+		f = append(f, details(t.Requests)...)
+	}
+	return f
+}
+
+// details are upstream's lists of --save-detailed, in seconds. As there, a
+// request with no chunk has a TTFT of 0.
+func details(requests []*Request) (f pyjson.Object) {
+	n := len(requests)
+	gaps, texts, faults := make([][]float64, n), make([]string, n), make([]string, n)
+	for i, r := range requests {
+		gaps[i], texts[i] = make([]float64, len(r.Gaps)), r.Text
+		for j, gap := range r.Gaps {
+			gaps[i][j] = gap.Duration().Seconds()
+		}
+		if !r.ok() {
+			faults[i] = r.Failure.Message
+		}
+	}
+	f.Set("ttfts", each(requests, func(r *Request) float64 { return max(0, r.First-r.Start).Seconds() }))
+	f.Set("itls", gaps)
+	f.Set("generated_texts", texts)
+	f.Set("errors", faults)
+	return f
+}
+
+// throughputIntervals uses Little's law: a closed loop's throughput is its
+// concurrency times the work of a request over the time of one, so it is as
+// uncertain as that ratio.
+func (r *Report) throughputIntervals(done []*Request) {
+	times := each(done, func(q *Request) float64 { return (q.End - q.Ready).Seconds() })
+	for key, work := range map[string]func(*Request) float64{
+		"request_throughput":     func(*Request) float64 { return 1 },
+		"output_throughput":      func(q *Request) float64 { return float64(q.tokensOut()) },
+		"total_token_throughput": func(q *Request) float64 { return float64(q.tokensIn() + q.tokensOut()) },
+	} {
+		if low, high, ok := stats.RatioInterval(each(done, work), times); ok {
+			figure, _ := r.Figures.Number(key)
+			half := figure * (high - low) / (high + low)
+			r.Intervals[key] = result.Interval{max(0, figure-half), figure + half}
+		}
+	}
+}

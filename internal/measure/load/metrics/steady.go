@@ -1,0 +1,63 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+)
+
+// fewestSteady is the fewest requests that make a steady window.
+const fewestSteady = 5
+
+// steady returns the figures of the steady window, or nil if the run was too
+// short to have one. The window opens when the first wave has ended and closes
+// when the last request is sent. Latencies are those of the requests after the
+// first wave that ended by then. A request's tokens count towards throughput by
+// the share of its time that lies inside.
+func steady(t *Trace, o Options) (f pyjson.Object) {
+	wave := firstWave(t)
+	var from, to time.Duration
+	for i, r := range t.Requests {
+		if i < wave {
+			from = max(from, r.End)
+		}
+		to = max(to, r.Start)
+	}
+	if t.Interrupted { // the requests cut short have no counts, so end before the first of them
+		for _, r := range where(t.Requests, (*Request).cancelled) {
+			to = min(to, r.Start)
+		}
+	}
+	inside := where(t.Requests[wave:], func(r *Request) bool { return r.ok() && r.End <= to })
+	if to <= from || len(inside) < fewestSteady {
+		return nil
+	}
+	var requests, in, out float64
+	for _, r := range t.Requests {
+		if overlap := min(r.End, to) - max(r.Start, from); r.ok() && overlap > 0 {
+			share := float64(overlap) / float64(r.End-r.Start)
+			requests, in, out = requests+share, in+share*float64(r.tokensIn()), out+share*float64(r.tokensOut())
+		}
+	}
+	seconds := (to - from).Seconds()
+	f.Set("from_s", from.Seconds())
+	f.Set("to_s", to.Seconds())
+	f.Set("completed", len(inside))
+	f.Set("request_throughput", requests/seconds)
+	f.Set("output_throughput", out/seconds)
+	f.Set("total_token_throughput", (in+out)/seconds)
+	return append(f, o.latencies(inside, false, Families()...).figures...)
+}
+
+// firstWave counts the requests that met an empty engine: those that start a
+// closed loop together, or those that an open loop sent before any had ended.
+func firstWave(t *Trace) int {
+	if t.Rate == 0 && t.Concurrency > 0 {
+		return min(t.Concurrency, len(t.Requests))
+	}
+	firstEnd := t.Duration
+	for _, r := range where(t.Requests, (*Request).ok) {
+		firstEnd = min(firstEnd, r.End)
+	}
+	return len(where(t.Requests, func(r *Request) bool { return r.Start < firstEnd }))
+}

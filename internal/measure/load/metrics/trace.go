@@ -1,0 +1,173 @@
+// Package metrics turns what was seen of a point's requests into figures and a
+// verdict. It is pure: it has no clock and sends nothing.
+//
+// Upstream's figures keep its definitions, over the whole run and the
+// successful requests only. Ours stand beside them. A figure with no samples is
+// absent, never zero.
+//
+// A point is failed when more than 5% of its requests fail. It is suspect when
+// a fault is large enough to move its figures, so each check estimates the
+// effect and not only the cause. What is worth knowing but leaves the figures
+// true is a note. docs/metrics.md lists every rule with its threshold.
+package metrics
+
+import (
+	"time"
+
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/stream"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Source says where a count of tokens came from.
+type Source string
+
+// The sources of a count. The last two are estimates.
+const (
+	FromServer    Source = "server"
+	FromTokenizer Source = "tokenizer"
+	FromPlan      Source = "plan"
+	FromChunks    Source = "chunks"
+)
+
+// A Request is one request that was sent. Its times count from the start of the trace.
+type Request struct {
+	prompts.Lengths
+	// Due is when the schedule wanted it sent, and Ready is when it also had a
+	// slot. The time from Ready to Start is the client's own delay.
+	Due, Ready, Start, First, Last, End time.Duration
+	// Connect is the part of that delay that went on opening a connection.
+	Connect time.Duration
+	Gaps    []stream.Gap
+	// Failure is nil for a success.
+	Failure *Failure
+	// Text is the reply, if it was kept.
+	Text string
+	// The server's counts, each -1 if it gave none; and the tokenizer's count of
+	// the reply, or 0.
+	ServerInput, ServerOutput, Cached, CountedOutput int32
+	// Merged counts the chunks that took the time of a later one.
+	Merged int32
+	// Stamped says that all its chunks have the kernel's receive time.
+	Stamped bool
+}
+
+// A Failure says why a request gave no figures.
+type Failure struct {
+	Outcome      stream.Outcome
+	Status       int
+	Message, Fix string
+}
+
+// A Pause is a span in which the client did not run.
+type Pause struct{ From, To time.Duration }
+
+// A Trace is all that was seen of one point.
+type Trace struct {
+	// Requests are in order of sending. Planned is how many there should have been.
+	Requests []*Request
+	Planned  int
+	Duration time.Duration
+	// Concurrency is the cap on open requests, or 0. Rate is the requests a
+	// second of an open loop, or 0 for a closed one.
+	Concurrency int
+	Rate        float64
+
+	Chat, IgnoreEOS, Warmed bool
+	// Tokenizer is named in a reason that blames it.
+	Tokenizer string
+	// OwnPrompts says that the prompts are a user's, which may share anything.
+	// WantsHits says that the workload is meant to find its prefix in the cache.
+	OwnPrompts, WantsHits bool
+
+	Pauses []Pause // in order of time
+	CPU    time.Duration
+	Cores  int
+
+	Simulated, Interrupted bool
+	// Stopped is why the point ended before its first measured request.
+	Stopped *result.Reason
+}
+
+func (r *Request) ok() bool { return r.Failure == nil }
+
+func (r *Request) cancelled() bool { return !r.ok() && r.Failure.Outcome == stream.Cancelled }
+
+func (r *Request) chunks() int { return len(r.Gaps) + 1 }
+
+// input is the prompt's length: the client's count as in upstream, or else the
+// server's. It is 0, from no source, for a user's prompt that nobody counted.
+func (r *Request) input() (int, Source) {
+	switch {
+	case r.Counted > 0:
+		return r.Counted, FromTokenizer
+	case r.ServerInput > 0:
+		return int(r.ServerInput), FromServer
+	case r.Planned > 0:
+		return r.Planned, FromPlan
+	}
+	return 0, ""
+}
+
+// output is the reply's length. It is never taken to be the length asked for.
+func (r *Request) output() (int, Source) {
+	switch {
+	case !r.ok():
+		return 0, ""
+	case r.ServerOutput > 0:
+		return int(r.ServerOutput), FromServer
+	case r.CountedOutput > 0:
+		return int(r.CountedOutput), FromTokenizer
+	}
+	return r.chunks(), FromChunks
+}
+
+func (r *Request) tokensIn() int  { n, _ := r.input(); return n }
+func (r *Request) tokensOut() int { n, _ := r.output(); return n }
+
+// tpotMS is the time for each token after the first, if there is one.
+func (r *Request) tpotMS() (float64, bool) {
+	if r.tokensOut() < 2 {
+		return 0, false
+	}
+	return ms(r.Last-r.First) / float64(r.tokensOut()-1), true
+}
+
+// longestGap returns the longest wait between two chunks, and when it began.
+func (r *Request) longestGap() (gap, from time.Duration) {
+	at := r.First
+	for _, g := range r.Gaps {
+		if g.Duration() > gap {
+			gap, from = g.Duration(), at
+		}
+		at += g.Duration()
+	}
+	return gap, from
+}
+
+func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// total sums a quantity over requests.
+func total[T int | float64 | time.Duration](requests []*Request, of func(*Request) T) (sum T) {
+	for _, r := range requests {
+		sum += of(r)
+	}
+	return sum
+}
+
+func where(requests []*Request, keep func(*Request) bool) (kept []*Request) {
+	for _, r := range requests {
+		if keep(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+func each(requests []*Request, of func(*Request) float64) []float64 {
+	values := make([]float64, len(requests))
+	for i, r := range requests {
+		values[i] = of(r)
+	}
+	return values
+}

@@ -1,0 +1,196 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load/metrics"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/stream"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// Progress is how far a run has come.
+type Progress struct {
+	WarmingUp bool
+	// Done counts the requests that have ended, the Failed ones too. Total is 0
+	// when only the time ends the run.
+	Done, Failed, Total, InFlight int
+	Chunks                        int64
+	Elapsed                       time.Duration
+}
+
+// Run warms the server up and measures the point. It calls progress, which may
+// be nil, from one goroutine at a time, about five times a second.
+//
+// An error means that nothing could be measured, as when the server cannot be
+// reached. Requests that fail, a warm-up that fails and the end of ctx all give
+// a measurement, whose verdict says so.
+func (p *Plan) Run(ctx context.Context, server Server, progress func(Progress)) (*Measurement, error) {
+	if p.spent {
+		return nil, errors.New("a plan can be run only once")
+	}
+	p.spent = true
+	s := p.spec
+	// The text is for counting tokens, should the server send no usage.
+	cfg := stream.Config{Chat: s.chat(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil}
+	client, err := server.connect(ctx, s.Endpoint, cfg, p.streams())
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+
+	trace := &metrics.Trace{
+		Concurrency: s.Concurrency, Rate: s.Rate, Chat: s.chat(), IgnoreEOS: s.IgnoreEOS, Warmed: s.Warmups > 0,
+		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0,
+		Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
+	}
+	if err := p.warmUp(ctx, client, trace, progress); err != nil {
+		return nil, err
+	}
+	if trace.Stopped == nil && ctx.Err() == nil {
+		trace.Stopped = p.getReady(ctx, server, client)
+	}
+	if trace.Stopped != nil || ctx.Err() != nil {
+		trace.Interrupted = ctx.Err() != nil
+		return p.measurement(trace, time.Now())
+	}
+	began, err := p.measure(ctx, client, trace, progress)
+	if err != nil {
+		return nil, err
+	}
+	var notes []result.Reason
+	if s.Profile {
+		notes = stopProfile(ctx, server)
+	}
+	return p.measurement(trace, began, notes...)
+}
+
+// warmUp sends the warm-up prompts in a closed loop. If too many fail, it gives
+// the trace a reason to stop.
+func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics.Trace, progress func(Progress)) error {
+	if len(p.warmups) == 0 {
+		return nil
+	}
+	w := &sender{client: client, count: len(p.warmups), slots: p.spec.Concurrency, warmingUp: true}
+	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.warmups[i], buf) }
+	if err := w.run(ctx, progress); err != nil {
+		return err
+	}
+	trace.Simulated = w.simulated
+	if f := w.firstFailure; metrics.TooManyFailures(w.failed, w.count) {
+		trace.Stopped = &result.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Fix}
+	}
+	return nil
+}
+
+// getReady starts the profiler and replaces the connections that the server has
+// closed. It returns a reason if either fails.
+func (p *Plan) getReady(ctx context.Context, server Server, client *stream.Client) *result.Reason {
+	if p.spec.Profile {
+		body := []byte(`{"num_steps":1,"merge_profiles":true,"profile_by_stage":true}`)
+		if _, err := server.call(ctx, http.MethodPost, "/start_profile", body); err != nil && ctx.Err() == nil {
+			return &result.Reason{Code: "no-profiler", Message: err.Error(), Fix: "start the engine with its profiler on, or drop --profile"}
+		}
+	}
+	runtime.GC() // now, and not in the first wave
+	if err := client.Open(ctx, p.streams()); err != nil && ctx.Err() == nil {
+		return &result.Reason{Code: "unreachable", Message: err.Error(), Fix: diag.Fix(err)}
+	}
+	return nil
+}
+
+// stopProfile returns a note if the profiler did not stop, which costs no figure.
+func stopProfile(ctx context.Context, server Server) []result.Reason {
+	limit := 30 * time.Minute // the engine writes its trace first
+	if ctx.Err() != nil {
+		ctx, limit = context.WithoutCancel(ctx), 2*time.Second
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if _, err := server.call(ctx, http.MethodPost, "/stop_profile", nil); err != nil {
+		return []result.Reason{{Code: "profiler-running", Message: fmt.Sprintf("the profiler may still run: %v", err)}}
+	}
+	return nil
+}
+
+// measure sends the measured requests, fills in the trace, and returns when it began.
+func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metrics.Trace, progress func(Progress)) (time.Time, error) {
+	s := p.spec
+	w := &sender{client: client, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed}
+	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.measured[i], buf) }
+	if s.Rate > 0 {
+		w.gap = func() float64 { return p.set.Gap(s.Rate, s.Burstiness) }
+	}
+	if s.endless() {
+		stop := p.keepBuilding(w)
+		defer stop()
+	}
+	watch := startWatch()
+	err := w.run(ctx, progress)
+	trace.Pauses, trace.CPU = watch.stop(w.began)
+
+	trace.Requests, trace.Simulated = w.sent(), trace.Simulated || w.simulated
+	for _, q := range trace.Requests {
+		trace.Duration = max(trace.Duration, q.End)
+		p.countOutput(q)
+	}
+	if w.count == 0 || w.timeUp {
+		trace.Planned = len(trace.Requests)
+	}
+	// An interrupt that came after the last reply has cost nothing.
+	trace.Interrupted = ctx.Err() != nil && (w.cancelled > 0 || !w.timeUp && len(trace.Requests) != w.count)
+	return w.began, err
+}
+
+// countOutput counts a reply by the tokenizer if the server did not.
+func (p *Plan) countOutput(q *metrics.Request) {
+	if q.Failure == nil && q.ServerOutput <= 0 && p.tok != nil {
+		q.CountedOutput = int32(len(p.tok.Encode(nil, q.Text)))
+	}
+}
+
+// keepBuilding lifts the sender's count, and builds the requests past the
+// planned ones a wave ahead of their need. A sender that has to wait for one
+// shows that as its lag.
+func (p *Plan) keepBuilding(w *sender) (stop func()) {
+	type built struct {
+		request
+		err error
+	}
+	const mostAhead = 1024
+	ready, done := make(chan built, min(mostAhead, p.streams())), make(chan struct{})
+	var group sync.WaitGroup
+	builders := max(1, runtime.GOMAXPROCS(0)/2)
+	for first := range builders {
+		group.Go(func() {
+			for i := len(p.measured) + first; ; i += builders {
+				var b built
+				var prompt prompts.Prompt
+				if prompt, b.err = p.set.At(i); b.err == nil {
+					b.request, b.err = p.request(i, prompt)
+				}
+				select {
+				case ready <- b:
+				case <-done:
+					return
+				}
+			}
+		})
+	}
+	planned := w.request
+	w.count, w.request = 0, func(i int, buf *[]byte) (request, error) {
+		if i < len(p.measured) {
+			return planned(i, buf)
+		}
+		b := <-ready
+		return b.request, b.err
+	}
+	return func() { close(done); group.Wait() }
+}

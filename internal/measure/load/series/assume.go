@@ -1,0 +1,166 @@
+package series
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+)
+
+// The small defaults of a call that upstream would have refused.
+const (
+	defaultConcurrency             = 4
+	defaultInput, defaultOutput    = 256, 64
+	promptsPerSlot, warmupsPerSlot = 10, 2 // as in upstream's sweeps
+	// An open loop sends defaultSeconds' worth of requests, and at least fewestOpen.
+	defaultSeconds, fewestOpen = 10, 10
+	defaultCeiling             = 1024
+)
+
+// assume fills in what the call left open, and says each choice.
+func (c *Call) assume(ctx context.Context, say func(string)) error {
+	assumed := func(flag, format string, args ...any) {
+		say(diag.Printable(fmt.Sprintf(format, args...)) + " (" + flag + ")")
+	}
+	s := &c.Spec
+	if s.Backend == "" && s.Endpoint == "" && c.Server.NamesChatRoute() {
+		s.Backend = load.ChatBackend
+	}
+	if s.Model = cmp.Or(s.Model, s.ServedModel); s.Model == "" {
+		models, err := c.Server.Models(ctx, s.Endpoint)
+		if err != nil {
+			return err
+		}
+		s.Model = models[0]
+		which := "the server's only one"
+		if len(models) > 1 {
+			which = fmt.Sprintf("the first of the server's %d", len(models))
+		}
+		assumed("--model", "the model %s, %s", s.Model, which)
+	}
+	if err := c.assumeTokenizer(ctx, assumed); err != nil {
+		return err
+	}
+	c.assumeLoad(assumed)
+	if !c.Given("model") && s.Prompts.Dataset == "" {
+		if !c.Given("random-input-len") {
+			s.Prompts.InputLen = defaultInput
+			assumed("--random-input-len", "prompts of %d tokens", defaultInput)
+		}
+		if !c.Given("random-output-len") {
+			s.Prompts.OutputLen = defaultOutput
+			assumed("--random-output-len", "replies of up to %d tokens", defaultOutput)
+		}
+	}
+	// Nothing here has to equal upstream's prompts, and a second call should not
+	// find the first one's in the server's cache.
+	if !c.Given("salt") && (c.Several() || !c.Given("model") && !c.Given("seed") && s.Prompts.Dataset == "") {
+		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
+		assumed("--salt "+s.Prompts.Salt, "prompts that no cache has seen")
+	}
+	if c.Several() || c.Deployment.described() {
+		s.Report.Families = nil // a curve needs them all
+	}
+	c.Deployment.assume(assumed)
+	return nil
+}
+
+type teller func(flag, format string, args ...any)
+
+func (c *Call) assumeTokenizer(ctx context.Context, assumed teller) error {
+	const limit = time.Minute
+	p := &c.Spec.Prompts
+	const none = "no tokenizer: the server counts the tokens"
+	if p.Tokenizer == "" && !c.Given("model") && !p.ChatTemplate {
+		p.Tokenizer = prompts.NoTokenizer
+		assumed("--tokenizer", none)
+	}
+	needed := p.Tokenizer != "" || p.ChatTemplate || c.upstreamCall()
+	p.Tokenizer = cmp.Or(p.Tokenizer, c.Spec.Model)
+	loading := ctx
+	if !needed {
+		var cancel context.CancelFunc
+		loading, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	_, err := c.preparer.Tokenizer(loading, p.Tokenizer)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case needed && diag.Fix(err) == "":
+		return diag.WithFix(err, "name a folder or a Hub model with --tokenizer, or do without one: --tokenizer none")
+	case needed:
+		return err
+	}
+	p.Tokenizer = prompts.NoTokenizer
+	assumed("--tokenizer", "%s, since the model's could not be loaded: %v", none, err)
+	return nil
+}
+
+func (c *Call) assumeLoad(assumed teller) {
+	s := &c.Spec
+	counted := c.Given("num-prompts")
+	switch {
+	case c.Search && s.Rate == 0 && len(c.Concurrencies) == 0:
+		c.Concurrencies = []int{defaultCeiling}
+		assumed("--max-concurrency", "a concurrency of at most %d", defaultCeiling)
+	case !c.upstreamCall() && len(c.Concurrencies) == 0 && !c.Given("request-rate") && (!counted || !c.Given("model") || s.Duration > 0):
+		c.Concurrencies = []int{defaultConcurrency}
+		assumed("--max-concurrency", "a concurrency of %d", defaultConcurrency)
+	}
+	switch {
+	case counted:
+		if c.Search && s.Rate == 0 {
+			c.Concurrencies[0] = min(c.Concurrencies[0], s.Count)
+		}
+	case s.Duration > 0 || s.Prompts.Dataset != "" && !c.Several():
+		s.Count = 0
+	case s.Rate > 0 && (c.Several() || !c.upstreamCall()):
+		c.scaleCount = true
+		assumed("--num-prompts, --duration", "about %d seconds of requests", defaultSeconds)
+	case c.Several() || !c.upstreamCall():
+		c.scaleCount, c.scaleWarmups = true, !c.Given("num-warmups")
+		assumed("--num-prompts", "%d requests for each unit of concurrency", promptsPerSlot)
+		if c.scaleWarmups {
+			assumed("--num-warmups", "%d warm-ups for each unit of concurrency", warmupsPerSlot)
+		}
+	}
+}
+
+// pointSpec is the spec of the call's point at this load.
+func (c *Call) pointSpec(concurrency int, rate float64) load.Spec {
+	s := c.Spec
+	s.Concurrency, s.Rate = concurrency, rate
+	if c.scaleCount {
+		s.Count = promptsPerSlot * max(concurrency, 1)
+		if rate > 0 {
+			s.Count = int(min(load.MaxCount, max(fewestOpen, math.Ceil(defaultSeconds*rate))))
+		}
+	}
+	if c.scaleWarmups {
+		s.Warmups = warmupsPerSlot * concurrency
+	}
+	if c.Several() {
+		s.Prompts.Salt += "/" + pointName(s)
+	}
+	return s
+}
+
+// pointName names a point's folder, such as "conc-8" or "rate-2.5-conc-8".
+func pointName(s load.Spec) string {
+	var parts []string
+	if s.Rate > 0 {
+		parts = append(parts, fmt.Sprintf("rate-%g", s.Rate))
+	}
+	if s.Concurrency > 0 {
+		parts = append(parts, fmt.Sprintf("conc-%d", s.Concurrency))
+	}
+	return cmp.Or(strings.Join(parts, "-"), "all-at-once")
+}

@@ -1,0 +1,74 @@
+package series
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// The keys that a priced point adds to its raw file and its record. Each cost
+// carries the whole price, so they do not add up.
+const (
+	PriceKey      = "gpu_hour_usd"
+	CostKey       = "usd_per_million_tokens"
+	OutputCostKey = "usd_per_million_output_tokens"
+)
+
+// A Deployment is what the user says stands behind the endpoint. Any part may be missing.
+type Deployment struct {
+	GPUs                                  int
+	Hardware, Framework, Precision, Label string
+	USDPerGPUHour                         float64
+}
+
+func (d Deployment) described() bool { return d != Deployment{} }
+
+func (d *Deployment) assume(assumed teller) {
+	if d.described() && d.GPUs == 0 {
+		d.GPUs = 1
+		assumed("--gpus", "one GPU")
+	}
+	if d.Hardware == "" || d.USDPerGPUHour > 0 {
+		return
+	}
+	if price, ok := hardware.PriceOf(d.Hardware); ok {
+		d.USDPerGPUHour = price.USDPerHour
+		assumed("--gpu-hour-price", "$%.2f a GPU-hour, an estimate of %s for a three-year rental", price.USDPerHour, price.AsOf)
+	} else {
+		assumed("--gpu-hour-price", "no cost, since no price is known for %s", d.Hardware)
+	}
+}
+
+// costs returns the price and what a million tokens cost at it.
+func (d Deployment) costs(m *load.Measurement) (costs pyjson.Object) {
+	if d.USDPerGPUHour == 0 || m.Verdict == result.Failed {
+		return nil
+	}
+	costs.Set(PriceKey, d.USDPerGPUHour)
+	for _, pair := range [][2]string{{CostKey, "total_token_throughput"}, {OutputCostKey, "output_throughput"}} {
+		if throughput, _ := m.Figures.Number(pair[1]); throughput > 0 {
+			costs.Set(pair[0], hardware.CostPerMillion(d.USDPerGPUHour, throughput/float64(d.GPUs)))
+		}
+	}
+	return costs
+}
+
+// identity names a point. A load with no cap stands at its mean concurrency.
+func (d Deployment) identity(m *load.Measurement, isl, osl int) result.Identity {
+	const unknown = "unknown"
+	gpus := max(d.GPUs, 1)
+	id := result.Identity{
+		Hardware: cmp.Or(d.Hardware, unknown), Framework: cmp.Or(d.Framework, "endpoint"), Precision: cmp.Or(d.Precision, unknown),
+		Model: m.Spec.Model, SpecDecoding: "none", Label: d.Label, Conc: m.Spec.Concurrency, ISL: isl, OSL: osl,
+		GPUs: gpus, TP: gpus, PP: 1, DCPSize: 1, PCPSize: 1, EP: 1,
+	}
+	if m.MeanConcurrency != nil && (id.Conc == 0 || m.Spec.Rate > 0) {
+		id.Conc = int(math.Round(*m.MeanConcurrency))
+	}
+	id.Conc = max(id.Conc, 1)
+	return id
+}

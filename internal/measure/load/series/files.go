@@ -1,0 +1,90 @@
+package series
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load"
+)
+
+// resultPath is where a point's raw file goes. A name of the user's gains the
+// point's when there are several.
+func (c *Call) resultPath(s load.Spec, date string) string {
+	name := c.ResultFile
+	switch extension := filepath.Ext(name); {
+	case name == "":
+		rate, limit := []byte("inf"), ""
+		if s.Rate > 0 {
+			rate, _ = pyjson.Style{}.Marshal(s.Rate) // it is finite
+		}
+		if s.Concurrency > 0 {
+			limit = fmt.Sprintf("-concurrency%d", s.Concurrency)
+		}
+		name = fmt.Sprintf("%s-%sqps%s-%s-%s.json", s.Backend, rate, limit, path.Base(s.Model), date)
+	case c.Several():
+		name = strings.TrimSuffix(name, extension) + "-" + pointName(s) + extension
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(c.ResultDir, name)
+}
+
+// requestsPath is where the per-request records of a raw file go.
+func requestsPath(rawPath string) string {
+	return strings.TrimSuffix(rawPath, ".json") + ".requests.jsonl"
+}
+
+// checkResultPath proves that a point's files can be written, and makes their folder.
+func (c *Call) checkResultPath(s load.Spec) error {
+	if !c.SaveResult {
+		return nil
+	}
+	s.Backend = cmp.Or(s.Backend, load.ChatBackend) // the longest name
+	raw := c.resultPath(s, "00000000-000000")
+	for _, target := range []string{raw, requestsPath(raw)} {
+		if err := checkWritable(target); err != nil {
+			if cause, ok := errors.AsType[*fs.PathError](err); ok {
+				err = cause.Err
+			}
+			return diag.WithFix(fmt.Errorf("the result cannot be saved as %s: %w", target, err), "change --result-dir or --result-filename")
+		}
+	}
+	return nil
+}
+
+func checkWritable(target string) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	switch info, err := os.Stat(target); {
+	case err == nil && !info.Mode().IsRegular():
+		return errors.New("it exists, and is not a plain file")
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	probe, err := os.CreateTemp(filepath.Dir(target), ".partial-*")
+	if err != nil {
+		return err
+	}
+	_, err = probe.WriteString("{}") // which a full disk refuses
+	return cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
+}
+
+// saveResult writes upstream's raw file, and the requests beside it.
+func (c *Call) saveResult(m *load.Measurement) (string, error) {
+	date, _ := m.Raw.Get("date")
+	raw := c.resultPath(m.Spec, fmt.Sprint(date))
+	if err := m.WriteRaw(raw); err != nil {
+		return "", err
+	}
+	return raw, m.WriteRequests(requestsPath(raw))
+}

@@ -1,0 +1,175 @@
+// Package load measures one point: it sends a workload to an OpenAI-compatible
+// endpoint, as upstream's benchmark_serving.py does, and gives its raw file.
+//
+// There are two steps. [Preparer.Prepare] builds every request and needs no
+// server, so it can run while an engine boots. [Plan.Run] warms the server up,
+// sends the load and judges the result.
+//
+// A closed loop keeps a fixed number of requests open. An open loop sends on an
+// absolute schedule, so that lateness does not add up. Nothing is retried.
+//
+// Package prompts makes what is sent, and package metrics computes the figures
+// and the verdict.
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load/metrics"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+)
+
+// MethodVersion rises whenever a change here could move a point's figures.
+const MethodVersion = 1
+
+// ChatBackend is the backend that speaks chat completions. The others are one
+// and the same, and speak completions.
+const ChatBackend = "openai-chat"
+
+// DefaultIdleTimeout is the longest wait for a reply's first or next event,
+// unless a spec has its own. It allows for a deep queue.
+const DefaultIdleTimeout = 15 * time.Minute
+
+// MaxCount is the most requests that a point may plan.
+const MaxCount = 10_000_000
+
+func backends() []string {
+	return []string{"vllm", "openai", "sglang", "lmdeploy", "scalellm", ChatBackend}
+}
+
+// A Spec is the workload and the load of one point.
+type Spec struct {
+	// Model is recorded, and is the default of ServedModel and Prompts.Tokenizer.
+	Model       string `json:"model"`
+	ServedModel string `json:"served_model,omitempty"`
+	// Backend and Endpoint follow each other, and the prompts, when empty.
+	Backend  string `json:"backend,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"`
+
+	Prompts prompts.Spec `json:"prompts"`
+	// Count is the requests to measure. It may be 0 with a Duration, or with a
+	// dataset, which is then sent once.
+	Count   int `json:"count,omitempty"`
+	Warmups int `json:"warmups,omitempty"`
+	// Duration ends the sending. Requests that are open by then run to their end.
+	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Concurrency caps the open requests; 0 is no cap.
+	Concurrency int `json:"concurrency,omitempty"`
+	// Rate is the requests a second of an open loop; 0 is a closed loop.
+	// Burstiness is the shape of the gaps' gamma distribution; 0 means 1.
+	Rate       float64 `json:"rate,omitempty"`
+	Burstiness float64 `json:"burstiness,omitempty"`
+
+	IgnoreEOS bool `json:"ignore_eos,omitempty"`
+	BestOf    int  `json:"best_of,omitempty"` // 0 means 1
+	Logprobs  *int `json:"logprobs,omitempty"`
+	// LoRAModules are model names, of which each request takes one at random.
+	LoRAModules []string `json:"lora_modules,omitempty"`
+	// ExtraBody is merged into each request. A null removes a field.
+	ExtraBody   pyjson.Object `json:"extra_body,omitempty"`
+	IdleTimeout time.Duration `json:"idle_timeout_ns,omitempty"`
+	// Profile runs the server's profiler around the measured requests.
+	Profile bool `json:"profile,omitempty"`
+
+	Report   metrics.Options `json:"report,omitzero"`
+	Metadata pyjson.Object   `json:"metadata,omitempty"`
+}
+
+// Validate refuses a spec that cannot be measured. It reads no file.
+func (s Spec) Validate() error {
+	s.Prompts.Tokenizer = cmp.Or(s.Prompts.Tokenizer, s.Model)
+	return cmp.Or(s.validateLoad(), s.validateRequest(), s.Prompts.Validate(), validateReport(s.Report))
+}
+
+func (s Spec) validateLoad() error {
+	finite := func(v float64) bool { return v >= 0 && !math.IsInf(v, 0) }
+	switch {
+	case min(s.Count, s.Warmups, s.Concurrency) < 0 || max(s.Count, s.Warmups, s.Concurrency) > MaxCount:
+		return fmt.Errorf("--num-prompts, --num-warmups and --max-concurrency must not be negative, nor above %d", MaxCount)
+	case s.Duration < 0 || s.IdleTimeout < 0:
+		return errors.New("--duration and --idle-timeout must not be negative")
+	case s.Count == 0 && s.Duration == 0 && s.Prompts.Dataset == "":
+		return errors.New("--num-prompts must be at least 1")
+	case !finite(s.Rate) || !finite(s.Burstiness):
+		return errors.New("--request-rate and --burstiness must be positive numbers")
+	case s.Duration > 0 && s.Concurrency == 0 && s.Rate == 0:
+		return diag.WithFix(errors.New("a run that is bounded by time needs a bound on its load"), "add --max-concurrency or --request-rate")
+	}
+	return nil
+}
+
+func (s Spec) validateRequest() error {
+	switch {
+	case slices.Contains([]string{"tgi", "tensorrt-llm", "deepspeed-mii"}, s.Backend):
+		return diag.WithFix(fmt.Errorf("backend %q is not supported", s.Backend), "measure the server's OpenAI-compatible route, with --backend openai")
+	case s.Backend != "" && !slices.Contains(backends(), s.Backend):
+		return diag.WithFix(fmt.Errorf("unknown backend %q", s.Backend), "%s", diag.Suggest(s.Backend, backends()))
+	case s.Backend != "" && s.Backend != ChatBackend && isChatPath(s.Endpoint):
+		return diag.WithFix(fmt.Errorf("backend %s sends completions, but %s takes chats", s.Backend, s.Endpoint), "use --backend %s", ChatBackend)
+	case s.Backend == ChatBackend && strings.HasSuffix(s.Endpoint, "/completions") && !isChatPath(s.Endpoint):
+		return diag.WithFix(fmt.Errorf("backend %s sends chats, but %s takes completions", s.Backend, s.Endpoint), "leave out --endpoint")
+	case s.BestOf < 0 || s.Logprobs != nil && *s.Logprobs < 0:
+		return errors.New("--best-of and --logprobs must not be negative")
+	}
+	for _, key := range []string{"prompt", "messages", "max_tokens", "max_completion_tokens"} {
+		if _, ok := s.ExtraBody.Get(key); ok {
+			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths and prompts have flags of their own")
+		}
+	}
+	return nil
+}
+
+func validateReport(o metrics.Options) error {
+	for _, family := range o.Families {
+		if !slices.Contains(metrics.Families(), family) {
+			return diag.WithFix(fmt.Errorf("--percentile-metrics has no metric %q", family), "%s", diag.Suggest(family, metrics.Families()))
+		}
+	}
+	for _, p := range o.Percentiles {
+		if !(p >= 0 && p <= 100) {
+			return fmt.Errorf("--metric-percentiles has %v, which is not from 0 to 100", p)
+		}
+	}
+	limited := []string{metrics.TTFT, metrics.TPOT, metrics.E2EL}
+	for _, family := range slices.Sorted(maps.Keys(o.GoodputMS)) {
+		if !slices.Contains(limited, family) {
+			return diag.WithFix(fmt.Errorf("--goodput cannot limit %q", family), "%s", diag.Suggest(family, limited))
+		}
+		if limit := o.GoodputMS[family]; !(limit >= 0) || math.IsInf(limit, 0) {
+			return fmt.Errorf("--goodput limits %s to %v, which is not a time in milliseconds", family, limit)
+		}
+	}
+	return nil
+}
+
+func isChatPath(endpoint string) bool { return strings.HasSuffix(endpoint, "chat/completions") }
+
+// resolved fills in every default. hasChats says that the prompts need the chat route.
+func (s Spec) resolved(hasChats bool) Spec {
+	s.ServedModel = cmp.Or(s.ServedModel, s.Model)
+	if s.Backend == "" && (isChatPath(s.Endpoint) || s.Endpoint == "" && hasChats) {
+		s.Backend = ChatBackend
+	}
+	s.Backend = cmp.Or(s.Backend, backends()[0])
+	if s.chat() {
+		s.Endpoint = cmp.Or(s.Endpoint, "/v1/chat/completions")
+	}
+	s.Endpoint = cmp.Or(s.Endpoint, "/v1/completions")
+	s.Burstiness, s.BestOf = cmp.Or(s.Burstiness, 1), cmp.Or(s.BestOf, 1)
+	s.IdleTimeout = cmp.Or(s.IdleTimeout, DefaultIdleTimeout)
+	return s
+}
+
+func (s Spec) chat() bool { return s.Backend == ChatBackend }
+
+// endless reports whether only the time ends the run.
+func (s Spec) endless() bool { return s.Duration > 0 && s.Count == 0 }
