@@ -22,6 +22,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newMatrixCommand(),
 		newChangelogCommand(),
+		newResultsCommand(),
 		newServeCommand(),
 		newBenchCommand(),
 		newIngestCommand(),
