@@ -1,0 +1,175 @@
+package telemetry
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+//go:embed engines.json
+var enginesJSON []byte
+
+// A formula is one way to a figure. Of several for one name, the first that an
+// engine offers counts.
+type formula struct {
+	Name string
+	// Sum and Over are counters, each a name and perhaps " label=value". The
+	// figure is the rise of the first, divided by that of the second if given.
+	Sum, Over []string
+	// Gauges are multiplied instead, or with Labels those labels of them are.
+	Gauges, Labels []string
+	// Copies are the labels of ranks that each report the same thing.
+	Copies []string
+}
+
+var formulas = sync.OnceValue(func() (all []formula) {
+	var engines []struct{ Figures []formula }
+	if err := json.Unmarshal(enginesJSON, &engines); err != nil {
+		panic("telemetry: embedded engines.json: " + err.Error())
+	}
+	for _, e := range engines {
+		all = append(all, e.Figures...)
+	}
+	return all
+})
+
+// bystanders holds the role whose workers count tokens towards a figure without
+// doing its work, and would only dilute it.
+var bystanders = map[string]string{"cache_hit_rate": result.RoleDecode, "acceptance_length": result.RolePrefill}
+
+// A Route is where one worker of an engine serves Prometheus metrics.
+type Route struct {
+	URL    string
+	Header http.Header
+	// Role is prefill, decode or empty.
+	Role string
+}
+
+// An EngineWatch holds an engine's counters from before a point.
+type EngineWatch struct {
+	routes []Route
+	before []page
+	err    error
+}
+
+// WatchEngine reads the routes of all of an engine's workers. Call it after the
+// warm-up, just before the measured window.
+func WatchEngine(ctx context.Context, routes ...Route) *EngineWatch {
+	w := &EngineWatch{routes: routes}
+	w.before, w.err = scrapeAll(ctx, routes)
+	return w
+}
+
+// Metrics reads the routes again, and returns those that the engine offers of
+// acceptance_length, cache_hit_rate, preemptions and kv_capacity_tokens. A
+// route that is not served offers none. If any could not be read, there are no
+// figures, and the error says why; the point's own figures are not in doubt.
+func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
+	after, err := scrapeAll(ctx, w.routes)
+	if err := errors.Join(w.err, err); err != nil {
+		return nil, err
+	}
+	figures := map[string]float64{}
+	for _, f := range formulas() {
+		var spans []span
+		for i, route := range w.routes {
+			if route.Role == "" || route.Role != bystanders[f.Name] {
+				spans = append(spans, span{w.before[i], after[i]})
+			}
+		}
+		if _, done := figures[f.Name]; !done {
+			if v, ok := f.value(spans); ok && v >= 0 && v < 1e18 {
+				figures[f.Name] = v
+			}
+		}
+	}
+	return figures, nil
+}
+
+// A span is one worker's metrics on both sides of a point.
+type span struct{ before, after page }
+
+func (f formula) value(spans []span) (float64, bool) {
+	if slices.ContainsFunc(spans, func(s span) bool { return s.before == nil || s.after == nil }) {
+		return 0, false // a sum over the other workers would pass for the whole
+	}
+	if len(f.Gauges) > 0 {
+		total := 0.0
+		for _, s := range spans {
+			v := f.level(s.after)
+			if v <= 0 {
+				return 0, false
+			}
+			total += v
+		}
+		return total, total > 0
+	}
+	sum, ok := f.rise(f.Sum, spans)
+	if len(f.Over) == 0 {
+		return sum, ok
+	}
+	over, hasOver := f.rise(f.Over, spans)
+	return sum / over, ok && hasOver && over > 0
+}
+
+// rise adds up how far counters rose. A series that is new starts from zero, as
+// engines make them on first use. One that fell or left means a restart.
+func (f formula) rise(counters []string, spans []span) (float64, bool) {
+	total := 0.0
+	for _, counter := range counters {
+		name, label, _ := strings.Cut(counter, " ")
+		offered := false
+		for _, s := range spans {
+			for key, old := range s.before[name] {
+				if now, ok := s.after[name][key]; !ok || now.value < old.value {
+					return 0, false
+				}
+			}
+			rises := map[string]float64{}
+			for key, now := range s.after[name] {
+				if k, v, filtered := strings.Cut(label, "="); !filtered || now.labels[k] == v {
+					id := now.key(f.Copies...)
+					offered, rises[id] = true, max(rises[id], now.value-s.before[name][key].value)
+				}
+			}
+			total += sum(rises)
+		}
+		if !offered {
+			return 0, false
+		}
+	}
+	return total, true
+}
+
+// level returns 0 if p lacks a factor.
+func (f formula) level(p page) float64 {
+	levels := map[string]float64{}
+	for key, s := range p[f.Gauges[0]] {
+		product := 1.0
+		for _, name := range f.Gauges {
+			product *= p[name][key].value
+		}
+		for _, label := range f.Labels {
+			factor, _ := strconv.ParseFloat(s.labels[label], 64)
+			product *= factor
+		}
+		id := s.key(f.Copies...)
+		levels[id] = max(levels[id], product)
+	}
+	return sum(levels)
+}
+
+func sum(values map[string]float64) (total float64) {
+	for _, v := range values {
+		total += v // whole numbers, so the order does not matter
+	}
+	return total
+}
