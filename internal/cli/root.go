@@ -26,6 +26,7 @@ func commands() []*cobra.Command {
 		newServeCommand(),
 		newBenchCommand(),
 		newIngestCommand(),
+		newEvalCommand(),
 		newSimCommand(),
 	}
 }

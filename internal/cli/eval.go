@@ -1,0 +1,245 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func newEvalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "eval",
+		Short:   "Measure accuracy, hold it against floors, and compare it",
+		Example: "  infersweep eval gsm8k --base-url http://localhost:8000 --model my-model",
+	}
+	cmd.AddCommand(newEvalGSM8KCommand(), newEvalExternalCommand(), newEvalGateCommand(), newEvalCompareCommand())
+	return cmd
+}
+
+type evalOptions struct {
+	eval.Options
+	data, extraBody, format string
+}
+
+// declare adds the flags that the built-in task and external ones share.
+func (o *evalOptions) declare(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.BaseURL, "base-url", "", "the server's `URL`; its key is taken from $OPENAI_API_KEY")
+	f.StringVar(&o.Model, "model", "", "the model's `NAME` on that server")
+	f.StringVar(&o.Dir, "out", "", "write the files to `DIR` (default: a new folder under .infersweep/evals)")
+	f.IntVar(&o.Limit, "limit", 0, "ask only the first `N` questions; such a run never passes the gate")
+	f.IntVar(&o.Conc, "conc", eval.DefaultConc, "requests in flight")
+	f.IntVar(&o.MaxTokens, "max-tokens", eval.DefaultMaxTokens, "most tokens in a reply")
+	formatVar(cmd, &o.format, "text", "json")
+}
+
+func (o *evalOptions) complete(cmd *cobra.Command) error {
+	if o.BaseURL == "" || o.Model == "" {
+		return wrongCall("--base-url and --model are required")
+	}
+	for _, flag := range []string{"limit", "conc", "max-tokens", "attempts"} {
+		if n, _ := cmd.Flags().GetInt(flag); n < 1 && cmd.Flags().Changed(flag) {
+			return wrongCall("--%s must be at least 1", flag)
+		}
+	}
+	o.APIKey = strings.TrimSpace(os.Getenv("OPENAI_API_KEY"))
+	if err := o.Check(); err != nil {
+		return wrongCall("%w", err)
+	}
+	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
+	return nil
+}
+
+func newEvalGSM8KCommand() *cobra.Command {
+	var o evalOptions
+	cmd := &cobra.Command{
+		Use:   eval.GSM8K,
+		Short: "Ask an endpoint the 1,319 questions of GSM8K",
+		Long: `Ask an endpoint the 1,319 questions of GSM8K, with five solved examples each.
+
+Prompts, verdicts, scores and files are those of lm-evaluation-harness with
+InferenceX's task file. The data set is downloaded once, unless --data names it.
+The exit status is 1 if any question got no reply; --resume then asks the rest.`,
+		Example: `  infersweep eval gsm8k --base-url http://localhost:8000 --model my-model
+  infersweep eval gsm8k --base-url http://localhost:8000 --model my-model --data gsm8k --limit 50 --out smoke`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.runGSM8K(cmd) },
+	}
+	o.declare(cmd)
+	f := cmd.Flags()
+	f.StringVar(&o.data, "data", "", "read test.jsonl and train.jsonl, gzipped or not, from `DIR`")
+	f.StringVar(&o.extraBody, "extra-body", "", "add the keys of this `JSON` object to each request")
+	f.IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
+	f.DurationVar(&o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
+	f.BoolVar(&o.Resume, "resume", false, "keep the replies of the unfinished eval in --out")
+	return cmd
+}
+
+func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
+	if o.Resume && o.Dir == "" {
+		return wrongCall("--resume needs the --out of the unfinished eval")
+	}
+	if o.Timeout <= 0 {
+		return wrongCall("--timeout must be above zero")
+	}
+	if o.extraBody != "" {
+		if err := o.ExtraBody.UnmarshalJSON([]byte(o.extraBody)); err != nil {
+			return wrongCall("--extra-body: %w", err)
+		}
+	}
+	reserved := []string{"messages", "model", "stream", "n"}
+	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(reserved, m.Key) }); i >= 0 {
+		return wrongCall("--extra-body cannot set %q", o.ExtraBody[i].Key)
+	}
+	return o.complete(cmd)
+}
+
+func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
+	if err := o.completeGSM8K(cmd); err != nil {
+		return err
+	}
+	if o.data == "" {
+		o.data, err = eval.FetchData(cmd.Context(), func(name string) { cmd.PrintErrf("downloading GSM8K's %s\n", name) })
+		if err != nil {
+			return err
+		}
+	}
+	data, err := eval.LoadData(o.data)
+	if err != nil {
+		return err
+	}
+	progress := evalProgress{w: cmd.ErrOrStderr(), redraw: isTerminal(cmd.ErrOrStderr())}
+	o.Progress = progress.show
+	file, err := eval.Run(cmd.Context(), data, o.Options)
+	progress.end()
+	if incomplete, ok := errors.AsType[*eval.IncompleteError](err); ok && incomplete.Answered > 0 {
+		return diag.WithFix(err, "the replies so far are kept; to ask the rest, run the same command with --resume --out %s", o.Dir)
+	} else if ok {
+		return diag.WithFix(err, "check that the server is up and serves this model, and that its context holds --max-tokens %d and a prompt of up to 2,000 tokens", o.MaxTokens)
+	} else if err != nil {
+		return err
+	}
+	return o.print(cmd.OutOrStdout(), file.Tasks)
+}
+
+func newEvalExternalCommand() *cobra.Command {
+	var o evalOptions
+	cmd := &cobra.Command{
+		Use:   "external [flags] -- COMMAND [ARG...]",
+		Short: "Run a task of your own that writes lm-eval's results file",
+		Long: `Run a command that evaluates an endpoint, and take in what it leaves.
+
+The command gets EVAL_BASE_URL, EVAL_MODEL, EVAL_CONCURRENT_REQUESTS,
+EVAL_MAX_TOKENS, EVAL_LIMIT and OPENAI_API_KEY. It must write results*.json, in
+the shape of lm-evaluation-harness, somewhere under $EVAL_RESULT_DIR.`,
+		Example: "  infersweep eval external --base-url http://localhost:8000 --model my-model -- ./evals/gpqa.sh",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.complete(cmd); err != nil {
+				return err
+			}
+			files, err := eval.RunCommand(cmd.Context(), eval.Command{Args: args, Output: cmd.ErrOrStderr()}, o.Options)
+			if err != nil {
+				return err
+			}
+			return o.print(cmd.OutOrStdout(), eval.Tasks(files))
+		},
+	}
+	o.declare(cmd)
+	return cmd
+}
+
+func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
+	if o.format == "json" {
+		return printJSON(w, struct {
+			Dir   string              `json:"dir"`
+			Tasks []result.TaskResult `json:"tasks"`
+		}{o.Dir, tasks})
+	}
+	t := newTable(table.Row{"Task", "Metric", "Score", "Questions"}, 3, 4)
+	for _, task := range tasks {
+		for _, s := range task.Scores {
+			t.AppendRow(table.Row{diag.Printable(task.Task), diag.Printable(s.Name), s, questionsAsked(task)})
+		}
+	}
+	fmt.Fprintln(w, t.Render())
+	for _, task := range tasks {
+		printReplyCounts(w, task)
+		for _, doubt := range eval.Doubts(task) {
+			fmt.Fprintf(w, "not publishable: %s\n", diag.Printable(doubt.Message))
+		}
+	}
+	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t result.TaskResult) bool { return t.Simulated }))
+	_, err := fmt.Fprintf(w, "files: %s\n", o.Dir)
+	return err
+}
+
+func questionsAsked(t result.TaskResult) string {
+	switch {
+	case t.Asked == 0:
+		return "not stated"
+	case t.Asked < t.Questions:
+		return fmt.Sprintf("%d of %d", t.Asked, t.Questions)
+	}
+	return fmt.Sprint(t.Asked)
+}
+
+func printReplyCounts(w io.Writer, t result.TaskResult) {
+	c := t.Replies
+	if c == nil {
+		return
+	}
+	var unextractable []string
+	for _, filter := range t.Filters {
+		unextractable = append(unextractable, fmt.Sprintf("%d by %s", c.Unextractable[filter], diag.Printable(filter)))
+	}
+	fmt.Fprintf(w, "replies: %d cut off, %d empty, %d with only reasoning, %d missed but equal in value\nunextractable: %s\n",
+		c.CutOff, c.Empty, c.ReasoningOnly, c.EqualInValue, strings.Join(unextractable, ", "))
+}
+
+func noteSimulatedEval(w io.Writer, simulated bool) {
+	if simulated {
+		fmt.Fprintln(w, "simulated: these replies came from the simulated engine, not from a model")
+	}
+}
+
+// evalProgress shows the count and the running score: in place on a terminal,
+// and otherwise as a line every ten seconds.
+type evalProgress struct {
+	w      io.Writer
+	redraw bool
+	shown  time.Time
+}
+
+func (p *evalProgress) show(at eval.Progress) {
+	every, format := 10*time.Second, "%s\n"
+	if p.redraw {
+		every, format = 100*time.Millisecond, "\r\x1b[K%s"
+	}
+	if time.Since(p.shown) < every && at.Answered+at.Failed < at.Total {
+		return
+	}
+	p.shown = time.Now()
+	fmt.Fprintf(p.w, format, eval.GSM8K+": "+at.String())
+}
+
+func (p *evalProgress) end() {
+	if p.redraw {
+		fmt.Fprint(p.w, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+type evalGateOptions struct {
+	thresholds, modelPrefix, metricPrefix, format string
+	expectedConcs                                 []string
+	minScore                                      float64
+}
+
+func newEvalGateCommand() *cobra.Command {
+	var o evalGateOptions
+	cmd := &cobra.Command{
+		Use:   "gate [DIR]",
+		Short: "Hold an eval's scores against their floors",
+		Long: `Hold every results*.json in DIR against the project's thresholds.
+
+The files may come from infersweep, lm-evaluation-harness or any program that
+writes that shape. The exit status is 1 if a score is below its floor, missing
+or not finite, if a run was limited, or if a concurrency is missing.`,
+		Example: `  infersweep eval gate results --model-prefix qwen3.5
+  infersweep eval gate results --thresholds floors.yaml --expected-concs 16 32`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, append(args, ".")[0]) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.thresholds, "thresholds", "", "read the floors from `FILE` (default: the project's thresholds.yaml)")
+	f.StringVar(&o.modelPrefix, "model-prefix", "", "whose floors apply (default: from meta_env.json, else $MODEL_PREFIX)")
+	f.Float64Var(&o.minScore, "min-score", policy.DefaultMinScore, "the floor of a task that the thresholds do not name")
+	f.StringVar(&o.metricPrefix, "metric-prefix", eval.DefaultMetricPrefix, "check the scores whose names start so")
+	wordsVar(cmd, &o.expectedConcs, "expected-concs", "the concurrencies that must be there")
+	formatVar(cmd, &o.format, "text", "json")
+	return cmd
+}
+
+func (o *evalGateOptions) load() (t policy.Thresholds, err error) {
+	if !(o.minScore >= 0 && o.minScore <= 1) {
+		return t, wrongCall("--min-score must be a share from 0 to 1")
+	}
+	if o.thresholds == "" {
+		t, err = policy.LoadThresholds(os.DirFS("."))
+	} else if data, unread := os.ReadFile(o.thresholds); unread != nil {
+		err = fmt.Errorf("read the thresholds: %w", unread)
+	} else {
+		t, err = policy.ParseThresholds(o.thresholds, data)
+	}
+	t.MinScore = o.minScore
+	return t, err
+}
+
+// expected reads --expected-concs, which upstream gives as one quoted word. As
+// there, a bad list fails the gate, since a workflow computes it.
+func (o *evalGateOptions) expected() (concs []int, err error) {
+	for word := range strings.FieldsSeq(strings.Join(o.expectedConcs, " ")) {
+		n, _ := strconv.Atoi(word)
+		concs = append(concs, n)
+	}
+	if o.expectedConcs != nil && (concs == nil || !eval.ValidConcs(concs)) {
+		return nil, errors.New("--expected-concs must be distinct whole numbers above 0")
+	}
+	return concs, nil
+}
+
+func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
+	thresholds, err := o.load()
+	if err != nil {
+		return err
+	}
+	expected, err := o.expected()
+	if err != nil {
+		return err
+	}
+	prefix := cmp.Or(o.modelPrefix, eval.ModelPrefix(dir), os.Getenv("MODEL_PREFIX"))
+	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: func(task string) (float64, string) { return thresholds.Floor(prefix, task) }}
+	gate, files, err := rules.JudgeFolder(dir, expected)
+	if err != nil {
+		return err
+	}
+	simulated := slices.ContainsFunc(eval.Tasks(files), func(t result.TaskResult) bool { return t.Simulated })
+	if w := cmd.OutOrStdout(); o.format == "json" {
+		err = printJSON(w, struct {
+			result.Gate
+			Thresholds  string `json:"thresholds,omitempty"`
+			ModelPrefix string `json:"model_prefix,omitempty"`
+			Simulated   bool   `json:"simulated,omitempty"`
+		}{gate, thresholds.File, prefix, simulated})
+	} else {
+		fmt.Fprintf(w, "thresholds: %s; model prefix: %s\n", cmp.Or(thresholds.File, "none in this project"), diag.Printable(cmp.Or(prefix, "not known")))
+		printGateChecks(w, gate)
+		noteSimulatedEval(w, simulated)
+		printGateVerdict(w, gate)
+	}
+	if err == nil && !gate.Passed {
+		return errReported
+	}
+	return err
+}
+
+func printGateChecks(w io.Writer, gate result.Gate) {
+	if len(gate.Checks) == 0 {
+		return
+	}
+	t := newTable(table.Row{"Task", "Metric", "Score", "Floor", "From", "Reached"}, 3, 4)
+	for _, c := range gate.Checks {
+		task, reached := c.Task, "no"
+		if c.Conc > 0 {
+			task += fmt.Sprint(", conc ", c.Conc)
+		}
+		if c.Passed {
+			reached = "yes"
+		}
+		t.AppendRow(table.Row{diag.Printable(task), diag.Printable(c.Name), c.Score, fmt.Sprintf("%.2f%%", 100*c.Floor), diag.Printable(c.Rule), reached})
+	}
+	fmt.Fprintln(w, t.Render())
+}
+
+func printGateVerdict(w io.Writer, gate result.Gate) {
+	if gate.Passed {
+		fmt.Fprintln(w, "PASS")
+	}
+	for _, reason := range gate.Reasons {
+		fmt.Fprintf(w, "FAIL: %s\n", diag.Printable(reason.Message))
+		if reason.Fix != "" {
+			fmt.Fprintf(w, "  fix: %s\n", reason.Fix)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package eval
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Command is an external task: a program that evaluates an endpoint and
+// leaves results*.json in lm-eval's shape under $EVAL_RESULT_DIR.
+type Command struct {
+	// Args is the program and its arguments. They pass through no shell.
+	Args []string
+	// Dir is where it runs; "" is the current folder.
+	Dir string
+	// Output receives all that it prints.
+	Output io.Writer
+}
+
+// RunCommand runs an external task, and moves what it leaves into o.Dir. The
+// command writes to an empty folder, so an older result is never taken for its own.
+func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, error) {
+	o = o.withDefaults()
+	client, err := newClient(o.Endpoint, 1)
+	if err != nil {
+		return nil, err
+	}
+	// Only the header matters. A server without this route is the command's concern.
+	_, header, _, _ := client.send(ctx, http.MethodGet, "v1/models", nil, 10*time.Second)
+	client.http.CloseIdleConnections()
+
+	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp(o.Dir, "output-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(scratch) // only if nothing is left in it
+	absolute, err := filepath.Abs(scratch)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.run(ctx, o.environment(client.base.String(), absolute)); err != nil {
+		return nil, fmt.Errorf("run %s: %w", c.Args[0], err)
+	}
+	files, err := o.adopt(scratch, header.Get(simulatedHeader) != "")
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, diag.WithFix(fmt.Errorf("%s left no results*.json", c.Args[0]), "make it write one, in lm-eval's shape, under $EVAL_RESULT_DIR")
+	}
+	return files, o.noteMeta()
+}
+
+// Tasks returns the tasks of all files.
+func Tasks(files []result.EvalFile) []result.TaskResult {
+	tasks := []result.TaskResult{}
+	for _, file := range files {
+		tasks = append(tasks, file.Tasks...)
+	}
+	return tasks
+}
+
+// environment is what a command is told. The names are upstream's, where it has one.
+func (o Options) environment(baseURL, dir string) []string {
+	limit := ""
+	if o.Limit > 0 {
+		limit = strconv.Itoa(o.Limit)
+	}
+	return []string{
+		"EVAL_BASE_URL=" + baseURL, "EVAL_MODEL=" + o.Model, "EVAL_RESULT_DIR=" + dir, "EVAL_LIMIT=" + limit,
+		"EVAL_CONCURRENT_REQUESTS=" + strconv.Itoa(o.Conc), "EVAL_MAX_TOKENS=" + strconv.Itoa(o.MaxTokens),
+		"OPENAI_API_KEY=" + cmp.Or(o.APIKey, "EMPTY"),
+	}
+}
+
+// run runs the command in a process group of its own, and ends the whole group.
+func (c Command) run(ctx context.Context, env []string) error {
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, append(os.Environ(), env...), c.Output, c.Output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	err := cmd.Wait()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it fails if the group is empty
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// adopt moves the results and samples files from any depth of scratch, since
+// lm-eval writes to a folder named after the model, into o.Dir.
+func (o Options) adopt(scratch string, simulated bool) (files []result.EvalFile, err error) {
+	var folders []string
+	taken := map[string]bool{}
+	err = filepath.WalkDir(scratch, func(from string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name, to := entry.Name(), filepath.Join(o.Dir, entry.Name())
+		isResults, _ := filepath.Match("results*.json", name)
+		isSamples, _ := filepath.Match("samples*.jsonl", name)
+		switch {
+		case entry.IsDir():
+			folders = append(folders, from)
+			return nil
+		case !entry.Type().IsRegular() || !isResults && !isSamples:
+			return nil
+		case taken[name]:
+			return diag.WithFix(fmt.Errorf("the command left two files named %q", name), "give each a name of its own")
+		}
+		taken[name] = true
+		if err := os.Rename(from, to); err != nil || isSamples {
+			return err
+		}
+		file, err := o.amend(to, simulated)
+		files = append(files, file)
+		return err
+	})
+	for i := len(folders) - 1; i > 0; i-- {
+		_ = os.Remove(folders[i]) // one that holds other files stays
+	}
+	return files, err
+}
+
+// amend removes the API key, which lm-eval records, from a results file, and
+// labels the simulated engine's scores. It edits text, so the rest stays as it is.
+func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
+	if info, err := os.Stat(path); err != nil || info.Size() > result.MaxFileSize {
+		return result.ReadEvalFile(path) // which explains either
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return result.EvalFile{}, err
+	}
+	text := o.redact(string(data))
+	if simulated && bytes.Contains(data, []byte(`"results"`)) {
+		text = strings.Replace(text, "{", `{"infersweep": {"simulated": true},`, 1)
+	}
+	err = result.WriteFile(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+	if err != nil {
+		return result.EvalFile{}, err
+	}
+	return result.ReadEvalFile(path)
+}

@@ -1,0 +1,205 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// DefaultMetricPrefix selects the scores that upstream's gate checks.
+const DefaultMetricPrefix = metric + ","
+
+// Rules is what the gate demands.
+type Rules struct {
+	// Floor returns the least score of a task, and the rule that gave it.
+	Floor func(task string) (floor float64, rule string)
+	// MetricPrefix selects the scores to check; "" is [DefaultMetricPrefix].
+	MetricPrefix string
+}
+
+// Judge holds every selected score in files against its floor. Equal passes. A
+// score that is missing or not finite, or comes from a part of the task, does not.
+func (r Rules) Judge(files []result.EvalFile) result.Gate {
+	if r.MetricPrefix == "" {
+		r.MetricPrefix = DefaultMetricPrefix
+	}
+	g := gate{result.Gate{Checks: []result.GateCheck{}}}
+	for _, file := range files {
+		before := len(g.Checks) + len(g.Reasons)
+		for _, task := range file.Tasks {
+			g.task(r, task, result.BatchConc(file.Path))
+		}
+		if len(g.Checks)+len(g.Reasons) == before {
+			g.fail("no-metric", "", "%s holds no score", filepath.Base(file.Path))
+		}
+	}
+	if len(files) == 0 {
+		g.fail("no-results", "name the folder that holds the eval's files", "there is no results*.json")
+	}
+	g.Passed = len(g.Reasons) == 0
+	return g.Gate
+}
+
+type gate struct{ result.Gate }
+
+func (g *gate) fail(code, fix, format string, args ...any) {
+	g.Passed = false
+	g.Reasons = append(g.Reasons, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+func (g *gate) task(r Rules, t result.TaskResult, conc int) {
+	label := t.Task
+	if conc > 0 {
+		label += fmt.Sprintf(" at conc %d", conc)
+	}
+	var present []string
+	for _, s := range t.Scores {
+		present = append(present, s.Name)
+	}
+	names := slices.Clone(present)
+	for _, f := range t.Filters {
+		if name := t.Metric + "," + f; !slices.Contains(names, name) {
+			names = append(names, name) // declared, so it must be there
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, r.MetricPrefix) })
+	if len(names) == 0 && len(present) > 0 { // a group's heading has no scores at all
+		g.fail("no-metric", "choose the scores to check with the metric prefix",
+			"%s has no score whose name starts with %q, only %q", label, r.MetricPrefix, present)
+	}
+	for _, name := range names {
+		c := result.GateCheck{Task: t.Task, Score: t.Score(name), Conc: conc}
+		c.Floor, c.Rule = r.Floor(t.Task)
+		switch {
+		case c.Value == nil:
+			g.fail("bad-score", "", "%s: %s is missing or not a finite number", label, name)
+		case *c.Value > 1:
+			g.fail("bad-score", "write a score as a share, not a percentage", "%s: %s is %v, above 1", label, name, *c.Value)
+		case *c.Value < c.Floor:
+			g.fail("below-floor", "", "%s: %s is %.4f, below the floor of %v (%s)", label, name, *c.Value, c.Floor, c.Rule)
+		default:
+			c.Passed = true
+		}
+		g.Checks = append(g.Checks, c)
+	}
+	g.Reasons = append(g.Reasons, Doubts(t)...)
+}
+
+// Doubts returns the reasons why a task's scores cannot stand for the whole task.
+func Doubts(t result.TaskResult) []result.Reason {
+	var reasons []result.Reason
+	if t.Limited {
+		message := fmt.Sprintf("%s was limited to %d of %d questions", t.Task, t.Asked, t.Questions)
+		if t.Questions == 0 {
+			message = t.Task + " ran with a limit"
+		}
+		reasons = append(reasons, result.Reason{Code: "limited", Message: message, Fix: "run it without a limit"})
+	}
+	if t.OtherData {
+		reasons = append(reasons, result.Reason{
+			Code: "other-data", Message: t.Task + " ran on questions that differ from the published data set",
+			Fix: "use the published test.jsonl and train.jsonl, whole and in order",
+		})
+	}
+	return reasons
+}
+
+// A manifest is the part of meta_env.json that the gate reads.
+type manifest struct {
+	ModelPrefix string `json:"infmax_model_prefix"`
+	Conc        any    `json:"conc"`
+	Planned     *[]int `json:"eval_concs"`
+	Completed   *[]int `json:"completed_eval_concs"`
+	Failed      *[]int `json:"failed_eval_concs"`
+}
+
+// ModelPrefix returns the model prefix that dir's meta_env.json names, or "".
+func ModelPrefix(dir string) string {
+	var m manifest
+	_ = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m) // JudgeFolder reports a broken one
+	if m.ModelPrefix == "unknown" {
+		return ""
+	}
+	return m.ModelPrefix
+}
+
+// JudgeFolder judges every results*.json in dir, and checks by meta_env.json
+// that no concurrency is missing. expected, if not nil, is those that must be there.
+func (r Rules) JudgeFolder(dir string, expected []int) (result.Gate, []result.EvalFile, error) {
+	paths, err := result.EvalFiles(dir)
+	if err != nil {
+		return result.Gate{}, nil, err
+	}
+	files := make([]result.EvalFile, len(paths))
+	for i, path := range paths {
+		if files[i], err = result.ReadEvalFile(path); err != nil {
+			return result.Gate{}, nil, err
+		}
+	}
+	g := gate{r.Judge(files)}
+	var m manifest
+	err = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m)
+	batched := slices.ContainsFunc(paths, func(path string) bool { return result.BatchConc(path) > 0 })
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && (batched || expected != nil):
+		g.fail("bad-manifest", "", "there is no %s to say which concurrencies were run", result.EvalMetaFile)
+	case err != nil && !missing: // it may have named a model with a higher floor
+		g.fail("bad-manifest", "", "%s cannot be read: %v", result.EvalMetaFile, err)
+	case m.Planned != nil:
+		g.batch(m, paths, expected)
+	case len(expected) > 1:
+		g.fail("missing-conc", "", "concurrencies %v were expected, but the eval was not a batch", expected)
+	case expected != nil && m.Conc != float64(expected[0]):
+		g.fail("missing-conc", "", "concurrency %d was expected, but the eval ran at %v", expected[0], m.Conc)
+	case expected != nil && len(paths) > 1:
+		g.fail("bad-manifest", "", "one concurrency has %d results files", len(paths))
+	}
+	return g.Gate, files, nil
+}
+
+func (g *gate) batch(m manifest, paths []string, expected []int) {
+	if m.Completed == nil || m.Failed == nil || !ValidConcs(*m.Planned) || !ValidConcs(*m.Completed) {
+		g.fail("bad-manifest", "", "%s must list eval_concs, completed_eval_concs and failed_eval_concs, each as distinct numbers above 0", result.EvalMetaFile)
+		return
+	}
+	if expected == nil {
+		expected = *m.Planned
+	}
+	if len(*m.Failed) > 0 {
+		g.fail("missing-conc", "", "the eval failed at concurrency %v", *m.Failed)
+	}
+	var onDisk []int
+	for _, path := range paths {
+		if conc := result.BatchConc(path); conc > 0 {
+			onDisk = append(onDisk, conc)
+		} else {
+			g.fail("bad-manifest", "", "%s is in a batch, but has no _conc suffix", filepath.Base(path))
+		}
+	}
+	for _, list := range []struct {
+		name  string
+		concs []int
+	}{{"planned", *m.Planned}, {"completed", *m.Completed}, {"with a results file", onDisk}} {
+		if lacking := without(expected, list.concs); len(lacking) > 0 {
+			g.fail("missing-conc", "", "concurrency %v is not among those %s", lacking, list.name)
+		}
+		if extra := without(list.concs, expected); len(extra) > 0 {
+			g.fail("bad-manifest", "", "concurrency %v is among those %s, but was not expected", extra, list.name)
+		}
+	}
+}
+
+// ValidConcs reports whether concs are distinct and above zero.
+func ValidConcs(concs []int) bool {
+	distinct := slices.Compact(slices.Sorted(slices.Values(concs)))
+	return len(distinct) == len(concs) && (len(concs) == 0 || distinct[0] > 0)
+}
+
+func without(all, some []int) []int {
+	return slices.DeleteFunc(slices.Clone(all), func(n int) bool { return slices.Contains(some, n) })
+}

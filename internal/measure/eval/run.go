@@ -1,0 +1,282 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// Upstream's settings for lm-eval.
+const (
+	DefaultConc      = 64
+	DefaultMaxTokens = 12288
+	DefaultAttempts  = 5
+	DefaultTimeout   = 30 * time.Minute
+)
+
+// failuresToStop is how many questions may fail in a row before the server is
+// taken to be down, and no more are asked.
+const failuresToStop = 3
+
+// Options describes one eval. A zero number takes its default.
+type Options struct {
+	Endpoint
+	// Dir receives the files. It is made if need be.
+	Dir string
+	// Conc is the number of requests in flight.
+	Conc int
+	// Limit asks only the first so many questions; 0 asks all.
+	Limit     int
+	MaxTokens int
+
+	// The rest is for the built-in task alone.
+
+	// ExtraBody is added to each request, and is part of the recorded protocol.
+	ExtraBody pyjson.Object
+	Attempts  int
+	// Timeout is for one attempt, from its sending.
+	Timeout time.Duration
+	// Resume keeps the replies of an unfinished eval in Dir.
+	Resume bool
+	// Progress, if set, is called at the start and after each question, by one
+	// goroutine at a time.
+	Progress func(Progress)
+
+	wait func(context.Context, time.Duration) // replaced in tests
+}
+
+// Progress is how far an eval has come.
+type Progress struct {
+	Answered, Failed, Total int
+	// Right counts the answers that pass the strict filter.
+	Right int
+}
+
+func (p Progress) String() string {
+	text := fmt.Sprintf("%d of %d answered", p.Answered, p.Total)
+	if p.Answered > 0 {
+		text += fmt.Sprintf(", %.1f%% right", 100*float64(p.Right)/float64(p.Answered))
+	}
+	if p.Failed > 0 {
+		text += fmt.Sprintf(", %d failed", p.Failed)
+	}
+	return text
+}
+
+// An IncompleteError says that some questions have no reply.
+type IncompleteError struct {
+	Progress
+	// Cause is the first failure, or the reason for an interruption.
+	Cause error
+}
+
+func (e *IncompleteError) Error() string {
+	return fmt.Sprintf("the eval is incomplete, with %d of %s answered: %v", e.Answered, diag.Count(e.Total, "question"), e.Cause)
+}
+
+func (e *IncompleteError) Unwrap() error { return e.Cause }
+
+// A session is one run of the built-in task.
+type session struct {
+	Options
+	data     *Data
+	draws    [][shots]int
+	client   *client
+	settings []byte // of a request, as a JSON object
+	started  time.Time
+
+	mu       sync.Mutex
+	journal  *os.File
+	answers  []*answer // by question; nil until answered
+	progress Progress
+	inARow   int
+	failure  error
+}
+
+type answer struct {
+	reply
+	grades []grade
+}
+
+// Run asks the questions of data, and writes lm-eval's results and samples
+// files in o.Dir. If it returns an [IncompleteError], the replies so far are
+// kept there for [Options.Resume].
+func Run(ctx context.Context, data *Data, o Options) (result.EvalFile, error) {
+	s, err := newSession(data, o)
+	if err != nil {
+		return result.EvalFile{}, err
+	}
+	defer s.journal.Close()
+	defer s.client.http.CloseIdleConnections()
+	s.askAll(ctx)
+	if s.progress.Answered < s.progress.Total {
+		return result.EvalFile{}, &IncompleteError{s.progress, cmp.Or(s.failure, context.Cause(ctx))}
+	}
+	path, err := s.writeFiles()
+	if err = cmp.Or(err, s.noteMeta()); err != nil {
+		return result.EvalFile{}, err
+	}
+	if err := os.Remove(s.journal.Name()); err != nil {
+		return result.EvalFile{}, err
+	}
+	return result.ReadEvalFile(path)
+}
+
+func (o Options) withDefaults() Options {
+	o.Conc, o.MaxTokens = cmp.Or(o.Conc, DefaultConc), cmp.Or(o.MaxTokens, DefaultMaxTokens)
+	o.Attempts, o.Timeout = cmp.Or(o.Attempts, DefaultAttempts), cmp.Or(o.Timeout, DefaultTimeout)
+	if o.Progress == nil {
+		o.Progress = func(Progress) {}
+	}
+	if o.wait == nil {
+		o.wait = sleep
+	}
+	return o
+}
+
+func newSession(data *Data, o Options) (s *session, err error) {
+	n := min(len(data.test), cmp.Or(o.Limit, len(data.test)))
+	s = &session{
+		Options: o.withDefaults(), data: data, draws: drawExamples(n, len(data.examples)), started: time.Now(),
+		answers: make([]*answer, n), progress: Progress{Total: n},
+	}
+	if s.client, err = newClient(s.Endpoint, s.Conc); err != nil {
+		return nil, err
+	}
+	settings := s.sampling("stop")
+	settings.Set("model", s.Model)
+	if _, set := settings.Get("seed"); !set {
+		settings.Set("seed", seed)
+	}
+	if s.settings, err = pyjson.Canonical.Marshal(settings); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
+		return nil, err
+	}
+	head := fmt.Appendf(nil, `{"request":%s,"data":%q}`, s.settings, data.digest)
+	var kept []reply
+	if s.journal, kept, err = openJournal(filepath.Join(s.Dir, JournalFile), head, s.Resume); err != nil {
+		return nil, err
+	}
+	for _, r := range kept {
+		if r.DocID >= 0 && r.DocID < n && s.answers[r.DocID] == nil {
+			s.keep(s.judge(r))
+		}
+	}
+	return s, nil
+}
+
+// sampling returns the generation settings. A request and lm-eval's files have
+// different keys for the stop strings.
+func (o Options) sampling(stopKey string) pyjson.Object {
+	settings := pyjson.Object{{Key: stopKey, Value: stops}, {Key: "temperature", Value: 0}, {Key: "max_tokens", Value: o.MaxTokens}, {Key: "top_p", Value: 1}}
+	for _, m := range o.ExtraBody {
+		settings.Set(m.Key, m.Value)
+	}
+	return settings
+}
+
+// askAll starts the unanswered questions in order, Conc at a time.
+func (s *session) askAll(ctx context.Context) {
+	s.Progress(s.progress)
+	next := 0
+	take := func() (id int, ok bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for next < len(s.answers) && s.answers[next] != nil {
+			next++
+		}
+		next++
+		return next - 1, next <= len(s.answers) && s.inARow < failuresToStop && ctx.Err() == nil
+	}
+	var workers sync.WaitGroup
+	for range min(s.Conc, len(s.answers)) {
+		workers.Go(func() {
+			for id, ok := take(); ok; id, ok = take() {
+				if r, err := s.ask(ctx, id); err == nil || ctx.Err() == nil {
+					s.record(r, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// ask gets the reply to one question. Like lm-eval, it tries again after any
+// failure, with waits of 1, 1, 2 and 4 seconds.
+func (s *session) ask(ctx context.Context, id int) (reply, error) {
+	const usualSize = 6 << 10
+	body := s.data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id, s.draws[id])
+	body = append(append(body, ','), s.settings[1:]...)
+	for attempt := 1; ; attempt++ {
+		r, err := s.client.chat(ctx, body, s.Timeout)
+		if r.DocID = id; err == nil {
+			return r, nil
+		}
+		if attempt == s.Attempts || ctx.Err() != nil {
+			return r, fmt.Errorf("question %d failed %s: %w", id, diag.Count(attempt, "time"), err)
+		}
+		s.wait(ctx, time.Second<<min(max(attempt-2, 0), 3))
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+func (s *session) judge(r reply) *answer { return &answer{r, s.data.test[r.DocID].grade(r.Text)} }
+
+func (s *session) record(r reply, err error) {
+	a := s.judge(r)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		err = json.NewEncoder(s.journal).Encode(r)
+	}
+	if err == nil {
+		s.keep(a)
+		s.inARow = 0
+	} else {
+		s.failure = cmp.Or(s.failure, err)
+		s.progress.Failed++
+		s.inARow++
+	}
+	s.Progress(s.progress)
+}
+
+func (s *session) keep(a *answer) {
+	s.answers[a.DocID] = a
+	s.progress.Answered++
+	if a.grades[0].right {
+		s.progress.Right++
+	}
+}
+
+// noteMeta puts the model and the concurrency in meta_env.json, without which
+// upstream's collector passes a folder over. Other keys there are kept.
+func (o Options) noteMeta() error {
+	path := filepath.Join(o.Dir, result.EvalMetaFile)
+	var meta pyjson.Object
+	if err := result.ReadJSON(path, &meta); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if _, named := meta.Get("model"); !named {
+		meta.Set("model", o.Model)
+	}
+	meta.Set("conc", o.Conc)
+	return result.WriteJSON(path, meta)
+}

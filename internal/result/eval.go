@@ -1,0 +1,151 @@
+package result
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+)
+
+// The files that evals add to a run folder.
+const (
+	EvalAggregateFile = "agg_eval_all.json"
+	EvalMetaFile      = "meta_env.json" // in an eval's folder, for upstream's tools
+	EvalRecordFile    = "eval.json"     // in an eval's folder, written last
+)
+
+// A GateCheck is one score held against its floor.
+type GateCheck struct {
+	Task string `json:"task"`
+	Score
+	// Conc is set for one file of a batch.
+	Conc  int     `json:"conc,omitempty"`
+	Floor float64 `json:"floor"`
+	// Rule is the entry of the thresholds that gave the floor.
+	Rule   string `json:"rule"`
+	Passed bool   `json:"passed"`
+}
+
+// A Gate is the verdict on an eval's scores. It has passed only if at least
+// one score was checked and there is no reason against it.
+type Gate struct {
+	Passed  bool        `json:"passed"`
+	Checks  []GateCheck `json:"checks"`
+	Reasons []Reason    `json:"reasons,omitempty"`
+}
+
+// An EvalRecord is one eval of a row at one concurrency: the content of eval.json.
+//
+// Its verdict is about the measurement: failed if the eval did not finish, and
+// suspect if it asked anything but the whole published task. Whether the scores
+// are good enough is the gate's to say.
+type EvalRecord struct {
+	Identity
+	Check
+	Tasks  []TaskResult `json:"tasks"`
+	Gate   Gate         `json:"gate"`
+	Launch *Launch      `json:"launch,omitempty"`
+	Node   string       `json:"node,omitempty"`
+	// Seconds is how long the eval took, without the engine's boot.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// An Eval is an eval's record and its place in a run folder.
+type Eval struct {
+	Job, Name string
+	// Dir holds the record, and the results and samples of its tasks.
+	Dir    string
+	Record EvalRecord
+}
+
+// Evals reads every finished eval, failed ones too, in order of job and name.
+func (f *Folder) Evals() ([]Eval, error) {
+	jobs, err := subfolders(f.JobDir(""))
+	if err != nil {
+		return nil, err
+	}
+	var evals []Eval
+	for _, job := range jobs {
+		names, err := subfolders(f.JobDir(job))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			e := Eval{Job: job, Name: name, Dir: filepath.Join(f.JobDir(job), name)}
+			if err := ReadJSON(filepath.Join(e.Dir, EvalRecordFile), &e.Record); err == nil {
+				evals = append(evals, e)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+		}
+	}
+	return evals, nil
+}
+
+// EvalRows returns the rows of agg_eval_all.json: one for each task of each
+// eval that finished, whether or not it passed the gate.
+func (f *Folder) EvalRows() ([]pyjson.Object, error) {
+	evals, err := f.Evals()
+	if err != nil {
+		return nil, err
+	}
+	rows := []pyjson.Object{}
+	for _, e := range evals {
+		if e.Record.Verdict == Failed {
+			continue
+		}
+		meta, err := e.Record.EvalMeta()
+		if err != nil {
+			return nil, err
+		}
+		for _, task := range e.Record.Tasks {
+			row := evalRow(meta, task, filepath.Join("jobs", e.Job, e.Name, task.File))
+			row.Set("verdict", string(e.Record.Verdict))
+			row.Set("gate_passed", e.Record.Gate.Passed)
+			rows = append(rows, row)
+		}
+	}
+	SortEvalRows(rows)
+	return rows, nil
+}
+
+// WriteEvalAggregate writes the run's agg_eval_all.json.
+func (f *Folder) WriteEvalAggregate() error {
+	rows, err := f.EvalRows()
+	if err != nil {
+		return err
+	}
+	return WriteJSON(filepath.Join(f.Dir, EvalAggregateFile), rows)
+}
+
+// EvalMeta returns the content of meta_env.json: upstream's keys with
+// upstream's types, and the rest of the identity beside them.
+func (id Identity) EvalMeta() (pyjson.Object, error) {
+	prefill, decode := id.Workers()
+	if !id.Multinode {
+		prefill = Workers{TP: id.TP, PP: id.PP, DCPSize: id.DCPSize, PCPSize: id.PCPSize, EP: id.EP, DPAttention: id.DPAttention, Count: 1}
+		decode = prefill
+	}
+	var meta pyjson.Object
+	if err := convert(id, &meta); err != nil {
+		return nil, err
+	}
+	sizes := func(prefix string, w Workers) {
+		meta.Set(prefix+"tp", w.TP)
+		meta.Set(prefix+"pp", max(w.PP, 1))
+		meta.Set(prefix+"dcp_size", max(w.DCPSize, 1))
+		meta.Set(prefix+"pcp_size", max(w.PCPSize, 1))
+		meta.Set(prefix+"ep", w.EP)
+		meta.Set(prefix+"dp_attention", w.DPAttention)
+	}
+	sizes("", prefill)
+	sizes("prefill_", prefill)
+	meta.Set("prefill_num_workers", prefill.Count)
+	sizes("decode_", decode)
+	meta.Set("decode_num_workers", decode.Count)
+	meta.Set("isl", strconv.Itoa(id.ISL))
+	meta.Set("osl", strconv.Itoa(id.OSL))
+	return meta, nil
+}
