@@ -47,11 +47,6 @@ refused, the others are still stored, and the exit status is 1.`,
 	return cmd
 }
 
-type refusedRun struct {
-	Path  string `json:"path"`
-	Error string `json:"error"`
-}
-
 func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.db == "" {
 		return wrongCall("--db needs a file name")
@@ -64,29 +59,18 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 		}
 		dirs = append(dirs, found...)
 	}
-	s, err := store.OpenOrCreate(cmd.Context(), o.db)
+	runs, refused, err := store.IngestAll(cmd.Context(), o.db, dirs, result.Standing(o.standing))
+	for _, r := range refused {
+		explainRefusal(cmd, "infersweep: refused", r)
+	}
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	runs, refused := []store.Ingest{}, []refusedRun{}
-	for _, dir := range dirs {
-		in, err := s.Ingest(cmd.Context(), dir, result.Standing(o.standing))
-		switch {
-		case err == nil:
-			runs = append(runs, in)
-		case cmd.Context().Err() != nil:
-			return fmt.Errorf("interrupted, with %s stored", diag.Count(len(runs), "run"))
-		default:
-			explainRefusal(cmd, "infersweep: refused", dir, err)
-			refused = append(refused, refusedRun{dir, err.Error()})
-		}
-	}
 	if o.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), struct {
-			DB      string         `json:"db"`
-			Runs    []store.Ingest `json:"runs"`
-			Refused []refusedRun   `json:"refused"`
+			DB      string          `json:"db"`
+			Runs    []store.Ingest  `json:"runs"`
+			Refused []store.Refusal `json:"refused"`
 		}{o.db, runs, refused})
 	} else if len(runs) > 0 {
 		printIngests(cmd, o.db, runs)
@@ -117,10 +101,15 @@ func printIngests(cmd *cobra.Command, db string, runs []store.Ingest) {
 	if slices.ContainsFunc(runs, func(r store.Ingest) bool { return r.Failed > 0 }) {
 		cmd.PrintErrln("Failed points lie on no curve.")
 	}
-	cmd.PrintErrf("See the curves with: infersweep serve --db %s\n", db)
+	if db == store.DefaultPath {
+		cmd.PrintErrln("See the curves with: infersweep serve")
+	} else {
+		cmd.PrintErrf("See the curves with: infersweep serve --db %s\n", db)
+	}
 }
 
-func explainRefusal(cmd *cobra.Command, lead, dir string, err error) {
+func explainRefusal(cmd *cobra.Command, lead string, r store.Refusal) {
+	dir, err := r.Path, r.Err
 	if faults, ok := errors.AsType[diag.List](err); ok {
 		cmd.PrintErrf("%s %s:\n%s", lead, diag.Printable(dir), faults.Text())
 		return
@@ -142,10 +131,12 @@ func ingestProject(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	for _, dir := range dirs {
-		if _, err := s.Ingest(cmd.Context(), dir, ""); err != nil && cmd.Context().Err() == nil {
-			explainRefusal(cmd, "warning: skipped", dir, err)
-		}
+	if err := s.Close(); err != nil {
+		return err
 	}
-	return errors.Join(cmd.Context().Err(), s.Close())
+	_, refused, err := store.IngestAll(cmd.Context(), store.DefaultPath, dirs, "")
+	for _, r := range refused {
+		explainRefusal(cmd, "warning: skipped", r)
+	}
+	return err
 }

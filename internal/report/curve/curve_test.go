@@ -105,7 +105,7 @@ func TestRunnerLabelsBecomeAccelerators(t *testing.T) {
 		"cluster:b300-nv": "b300", "B200-TRT": "b200", "mi355x_0": "mi355x", "l40s-east": "l40s", "rtx6000pro": "rtx6000pro",
 		"rtx-4090": "rtx-4090", "my-laptop": "my-laptop", "local": "local",
 	} {
-		if got := curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Key.Hardware; got != want {
+		if got := curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Hardware; got != want {
 			t.Errorf("hardware of %q is %q, want %q", label, got, want)
 		}
 	}

@@ -21,8 +21,8 @@ type chart struct {
 	XMetric string       `json:"x_metric"`
 	YMetric string       `json:"y_metric"`
 	Curves  []chartCurve `json:"curves"`
-	// Runs are those that the points come from. With no points, it holds the
-	// store's newest run, which may say why.
+	// Runs are those that the points come from, and the store's newest if it has
+	// none to draw, so that older curves are not taken for its result.
 	Runs []store.Run `json:"runs"`
 }
 
@@ -67,14 +67,11 @@ func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	for _, stored := range latest {
 		c.add(stored, severalModels)
 	}
-	if len(available) == 0 {
-		run, found, err := r.NewestRun(ctx)
-		if found {
-			c.Runs = append(c.Runs, run)
-		}
-		return c, err
+	run, found, err := r.NewestRun(ctx)
+	if found && run.Valid+run.Suspect == 0 && q.Date == "" && q.RunID == 0 {
+		c.Runs = append(c.Runs, run)
 	}
-	return c, nil
+	return c, err
 }
 
 // offer fills in the choices. Where the request named no model or workload, it

@@ -64,7 +64,7 @@ func wantPoints(t *testing.T, s *Store, q Query, want ...string) {
 	check(t, err)
 	var got []string
 	for _, p := range points {
-		got = append(got, fmt.Sprintf("%s run%d %d", p.Key.Hardware, p.Run.ID, p.Conc))
+		got = append(got, fmt.Sprintf("%s run%d %d", p.Hardware, p.Run.ID, p.Conc))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("latest points of %+v (-want +got):\n%s", q, diff)

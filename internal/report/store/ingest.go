@@ -61,6 +61,44 @@ func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing
 	return Ingest{dir, change, run}, nil
 }
 
+// A Refusal is a run folder that was not stored.
+type Refusal struct {
+	Path   string `json:"path"`
+	Reason string `json:"error"`
+	Err    error  `json:"-"`
+}
+
+// IngestAll ingests each of dirs into the store at path. One that is refused
+// does not stop the others. A missing store is made only once a folder proves
+// to be a run.
+func IngestAll(ctx context.Context, path string, dirs []string, standing result.Standing) ([]Ingest, []Refusal, error) {
+	runs, refused := []Ingest{}, []Refusal{}
+	var s *Store
+	for _, dir := range dirs {
+		if _, err := result.Open(dir); err != nil {
+			refused = append(refused, Refusal{dir, err.Error(), err})
+			continue
+		}
+		if s == nil {
+			var err error
+			if s, err = OpenOrCreate(ctx, path); err != nil {
+				return runs, refused, err
+			}
+		}
+		if in, err := s.Ingest(ctx, dir, standing); err == nil {
+			runs = append(runs, in)
+		} else if ctx.Err() == nil {
+			refused = append(refused, Refusal{dir, err.Error(), err})
+		} else {
+			return runs, refused, errors.Join(fmt.Errorf("interrupted, with %s stored", diag.Count(len(runs), "run")), s.Close())
+		}
+	}
+	if s == nil {
+		return runs, refused, nil
+	}
+	return runs, refused, s.Close()
+}
+
 // stamp hashes the name, size and time of each file that ingest reads.
 func stamp(folder *result.Folder) (origin, error) {
 	source, err := filepath.Abs(folder.Dir)
@@ -115,47 +153,4 @@ func readFolder(folder *result.Folder, from origin) (Run, map[string]curve.Point
 		points[r.Job+"/"+r.Name] = p
 	}
 	return run, points, faults.Err()
-}
-
-// Find returns the run folders that path stands for: itself, or those directly
-// in it. A project's folder stands for its runs.
-func Find(path string) ([]string, error) {
-	const fix = "name a run folder, a folder of them, or the id of a run under " + result.RunsDir
-	if isRunFolder(path) {
-		return []string{path}, nil
-	}
-	if info, err := os.Stat(path); err != nil {
-		return nil, diag.WithFix(fmt.Errorf("read %s: %w", path, errors.Unwrap(err)), fix)
-	} else if !info.IsDir() {
-		return nil, diag.WithFix(fmt.Errorf("%s is not a folder", path), fix)
-	}
-	for _, parent := range []string{path, filepath.Join(path, result.RunsDir)} {
-		if dirs, err := RunFolders(parent); err != nil || len(dirs) > 0 {
-			return dirs, err
-		}
-	}
-	return nil, diag.WithFix(fmt.Errorf("%s is not a run folder, and holds none: no %s", path, result.RunFile), fix)
-}
-
-// RunFolders lists the run folders directly in parent, which may be missing.
-func RunFolders(parent string) ([]string, error) {
-	entries, err := os.ReadDir(parent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var dirs []string
-	for _, e := range entries {
-		if dir := filepath.Join(parent, e.Name()); isRunFolder(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs, err
-}
-
-// isRunFolder also takes a folder that has lost its run.json or may not be
-// read, so that ingest reports it.
-func isRunFolder(dir string) bool {
-	_, runErr := os.Stat(filepath.Join(dir, result.RunFile))
-	_, eventsErr := os.Stat(filepath.Join(dir, result.EventsFile))
-	return runErr == nil || eventsErr == nil || errors.Is(runErr, fs.ErrPermission)
 }

@@ -7,7 +7,7 @@ import { Scatter } from "../chart/Scatter";
 import { count, workload } from "../format";
 import { Options, Pickers } from "./Controls";
 import { Legend, Symbols } from "./Legend";
-import { EmptyStore, NoCurves, PartialRuns, Reset, Sources } from "./Notes";
+import { drawsNothing, EmptyStore, NoCurves, PartialRuns, Reset, Sources } from "./Notes";
 import { Table } from "./Table";
 import { isActive, readView, shownPrecisions, type View } from "./view";
 
@@ -73,7 +73,7 @@ function Results({ chart, view, navigate }: { chart: Chart; view: View; navigate
           <strong>Simulated.</strong> Curves so marked come from the simulated engine, and say nothing about real hardware.
         </p>
       )}
-      <PartialRuns runs={runs} />
+      <PartialRuns runs={[...chart.runs.filter(drawsNothing), ...runs]} />
       {unplaced > 0 && !view.table && <p class="notice">The chart leaves out {count(unplaced, "point")} with no interactivity figure. See the table.</p>}
       <div class={view.table ? "results tabular" : "results"}>
         {!entries.length ? (

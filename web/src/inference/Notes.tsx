@@ -17,15 +17,23 @@ function shortfall(run: Run): string {
     .join(", ");
 }
 
+export function drawsNothing(run: Run): boolean {
+  return run.valid + run.suspect === 0;
+}
+
 export function PartialRuns({ runs }: { runs: Run[] }) {
+  const partial = runs.filter(shortfall);
+  const lines = partial.map((run) => (
+    <p key={run.run_id}>
+      <strong>{drawsNothing(run) ? "The newest run has no results." : "Partial run."}</strong> Run {run.run_id} of {run.date}: {shortfall(run)}.
+    </p>
+  ));
+  if (partial.length <= 2) return partial.length ? <div class="notice">{lines}</div> : null;
   return (
-    <>
-      {runs.filter(shortfall).map((run) => (
-        <p key={run.run_id} class="notice">
-          <strong>Partial run.</strong> Run {run.run_id} of {run.date}: {shortfall(run)}.
-        </p>
-      ))}
-    </>
+    <details class="notice">
+      <summary>{partial.length} runs have failed or missing points</summary>
+      {lines}
+    </details>
   );
 }
 
@@ -45,7 +53,7 @@ export function EmptyStore({ runs }: { runs: Run[] }) {
     <section class="panel empty">
       <h1>No results yet</h1>
       <PartialRuns runs={runs} />
-      <p>Measure something, then start the dashboard again.</p>
+      <p>Measure something, then reload this page.</p>
       <Command title="Try it on the simulated engine, with no GPU" text="infersweep demo" />
       <Command title="Measure this project's configs" text="infersweep run" />
       <Command title="Read run folders from elsewhere" text="infersweep ingest path/to/runs" />
