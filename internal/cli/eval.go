@@ -59,7 +59,7 @@ func (o *evalOptions) complete(cmd *cobra.Command) error {
 	}
 	o.APIKey = strings.TrimSpace(os.Getenv("OPENAI_API_KEY"))
 	if err := o.Check(); err != nil {
-		return wrongCall("%w", err)
+		return diag.WithFix(wrongCall("%w", err), "%s", diag.Fix(err))
 	}
 	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
 	return nil
