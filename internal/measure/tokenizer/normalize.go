@@ -1,10 +1,6 @@
 package tokenizer
 
-import (
-	"strings"
-
-	"golang.org/x/text/unicode/norm"
-)
+import "strings"
 
 type normalizer func(string) string
 
@@ -18,7 +14,7 @@ func applyAll(normalizers []normalizer, text string) string {
 func newNormalizer(p part) (normalizer, error) {
 	switch p.Type {
 	case "NFC":
-		return norm.NFC.String, nil
+		return nfc, nil
 	case "Prepend":
 		return func(text string) string {
 			if text == "" {

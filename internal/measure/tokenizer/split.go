@@ -17,6 +17,9 @@ type splitter interface {
 // byteLevelPattern is what ByteLevel splits by with use_regex.
 const byteLevelPattern = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 
+// digitPattern is Rust's char::is_numeric, which knows Unicode 17.
+const digitPattern = `[\p{N}\x{11DE0}-\x{11DE9}\x{16FF4}-\x{16FF6}]`
+
 // newSplitters returns the steps that a pre-tokenizer is made of.
 func newSplitters(p part) ([]splitter, error) {
 	var steps []splitter
@@ -27,8 +30,8 @@ func newSplitters(p part) ([]splitter, error) {
 			return nil, unsupported("a Split without a pattern")
 		}
 	case "Digits":
-		if expr = `\p{N}+`; p.IndividualDigits {
-			expr = `\p{N}`
+		if expr = digitPattern; !p.IndividualDigits {
+			expr += "+"
 		}
 	case "ByteLevel":
 		if isTrue(p.AddPrefixSpace) {

@@ -24,12 +24,15 @@ func (e *engine) render(messages value) (string, error) {
 		"tools":                 jinja.None(),
 		"documents":             jinja.None(),
 		"add_generation_prompt": jinja.NewBool(true),
+		"dict":                  jinja.NewCallable("dict", dict),
 	}
 	for name, text := range e.variables {
 		scope[name] = jinja.NewString(text)
 	}
-	for name, filter := range filters {
-		scope[filterPrefix+name] = jinja.NewCallable(name, filter)
+	for _, functions := range []map[string]function{filters, methods} {
+		for name, f := range functions {
+			scope[filterPrefix+name] = jinja.NewCallable(name, f)
+		}
 	}
 	return e.template.RenderValues(scope)
 }

@@ -3,6 +3,8 @@ package chat
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,20 +18,34 @@ import (
 // The library's own filters cannot be replaced, so these get other names.
 const filterPrefix = "_python_"
 
-var filters = map[string]func([]jinja.Value, map[string]jinja.Value) (jinja.Value, error){
+type function = func(args []jinja.Value, options map[string]jinja.Value) (jinja.Value, error)
+
+var filters = map[string]function{
 	"string": toString,
 	"tojson": toJSON,
 	"trim":   trim,
 }
 
-// IsSpace is Python's str.isspace, which also counts the four ASCII separators.
-func IsSpace(r rune) bool { return unicode.IsSpace(r) || 0x1C <= r && r <= 0x1F }
+func trim(args []jinja.Value, options map[string]jinja.Value) (jinja.Value, error) {
+	args[0] = jinja.NewString(str(args[0]))
+	return methods["strip"](args, options)
+}
 
-func trim(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
-	if len(args) > 1 {
-		return jinja.NewString(strings.Trim(str(args[0]), str(args[1]))), nil
+// dict is Python's, except that the library does not tell the order of keywords.
+func dict(args []jinja.Value, options map[string]jinja.Value) (jinja.Value, error) {
+	result := jinja.NewDict()
+	for _, arg := range args {
+		if !arg.IsDict() {
+			return result, errors.New("dict() of anything but a dictionary is not supported")
+		}
+		for _, key := range arg.AsDict().Keys {
+			result.AsDict().Set(key, arg.AsDict().Data[key])
+		}
 	}
-	return jinja.NewString(strings.TrimFunc(str(args[0]), IsSpace)), nil
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		result.AsDict().Set(key, options[key])
+	}
+	return result, nil
 }
 
 func toString(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -15,9 +14,6 @@ var (
 	rawEnd   = regexp.MustCompile(`\{%[-+]?\s*endraw\s*[-+]?%\}`)
 	// codePiece is a string, a bracket, or the end of a tag.
 	codePiece = regexp.MustCompile(`(?s)` + stringForm + `|%\}|[{}]`)
-	// fixable is a string, a filter, a method that strips spaces, or a test.
-	fixable    = regexp.MustCompile(`(?s)` + stringForm + `|\|\s*\w+|\.[lr]?strip\(\s*\)|\bis\s+(?:not\s+)?sequence\b`)
-	escapeForm = regexp.MustCompile(`(?s)\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)|"`)
 )
 
 // rewrite turns a template into one that the library renders as Jinja would
@@ -142,47 +138,3 @@ func trimText(text string, before, after tag) string {
 	}
 	return text
 }
-
-// fixCode rewrites what the library reads otherwise than Python.
-func fixCode(code string) string {
-	return fixable.ReplaceAllStringFunc(code, func(piece string) string {
-		switch piece[0] {
-		case '|':
-			if name := strings.TrimSpace(piece[1:]); filters[name] != nil {
-				return strings.TrimSuffix(piece, name) + filterPrefix + name
-			}
-			return piece
-		case 'i': // in Python, strings and dictionaries are sequences too
-			return strings.TrimSuffix(piece, "sequence") + "iterable"
-		case '.':
-			return strings.TrimSuffix(piece, ")") + spaces + ")"
-		}
-		return `"` + escapeForm.ReplaceAllStringFunc(piece[1:len(piece)-1], fixEscape) + `"`
-	})
-}
-
-// spaces are the characters for which [IsSpace] holds, as the library reads them.
-const spaces = `"\n` + "\t\v\f\r\x1c\x1d\x1e\x1f \u0085\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000" + `"`
-
-// fixEscape rewrites an escape of Python's, of which the library knows few.
-func fixEscape(escape string) string {
-	var r rune
-	switch n, err := strconv.ParseUint(escape[1:], 8, 16); {
-	case escape == `"`, escape == `\"`, escape == `\'`:
-		return `\` + escape[len(escape)-1:]
-	case escape == "\\\n":
-		return ""
-	case err == nil:
-		r = rune(n)
-	default:
-		if r, _, _, err = strconv.UnquoteChar(escape, 0); err != nil {
-			return `\` + escape // Python keeps an unknown one
-		}
-	}
-	if r == '\n' {
-		return `\n`
-	}
-	return escapeQuotes.Replace(string(r))
-}
-
-var escapeQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -40,8 +40,6 @@ func parseSet(members string) (runeSet, error) {
 	return set, nil
 }
 
-func property(name string) (runeSet, error) { return parseSet(`\p{` + name + "}") }
-
 func (s runeSet) union(other runeSet) runeSet {
 	return slices.SortedFunc(slices.Values(slices.Concat(s, other)), func(a, b runeRange) int { return cmp.Compare(a.first, b.first) })
 }
