@@ -101,7 +101,8 @@ func (r *Repo) store(ctx context.Context, file remoteFile, name string, limit in
 
 func (r *Repo) explainWrite(err error) error {
 	if _, local := errors.AsType[*fs.PathError](err); local {
-		return diag.WithFix(fmt.Errorf("write to the cache: %w", err), "set HF_HUB_CACHE to a folder that you can write to")
+		return diag.WithFix(fmt.Errorf("write to the cache: %w", err),
+			"set HF_HUB_CACHE to a folder that you can write to, or HF_HUB_OFFLINE=1 to use what this one has")
 	}
 	return err
 }

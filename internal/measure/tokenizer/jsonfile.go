@@ -208,7 +208,7 @@ func (t *Tokenizer) addTokens(tokens []addedToken, vocab *lexicon) error {
 		}
 		seen[token.Content] = true
 		if token.SingleWord {
-			return unsupported("single_word, which the added token %.40q has,", token.Content)
+			return unsupported("the added token %.40q: single_word", token.Content)
 		}
 		if token.ID = vocab.find([]byte(token.Content)); token.ID == noToken {
 			token.ID = next

@@ -189,3 +189,17 @@ func tiktokenPattern(t *testing.T) string {
 	}
 	return strings.Join(rules.Alternatives, "|")
 }
+
+func TestDigestsAreThoseOfTokenizers(t *testing.T) {
+	for name, digest := range digests {
+		path := filepath.Join(setting(t, "INFERSWEEP_TOKENIZERS"), name, jsonFile)
+		texts, lists := digestInputs(load(t, path).VocabSize())
+		var encoded [][]int32
+		python(t, openTokenizers+`
+answer = [encode(s) for s in ask["Texts"] + [decode(ids) for ids in ask["Lists"]]]`,
+			map[string]any{"Path": path, "Texts": texts, "Lists": lists}, &encoded)
+		if got := digestOf(encoded); got != digest {
+			t.Errorf("Python gives %q: %q,", name, got)
+		}
+	}
+}

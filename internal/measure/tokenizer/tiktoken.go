@@ -34,12 +34,6 @@ func (t *Tokenizer) readTiktoken(data []byte) error {
 	if class := t.config.Class; class != "" && class != rules.Class {
 		return unsupported("the tokenizer class %.40q, whose pattern is only in its Python,", class)
 	}
-	words, err := newPatternSplitter(strings.Join(rules.Alternatives, "|"), "Removed", true)
-	if err != nil {
-		return err
-	}
-	t.splitters = []splitter{rules.lengthSplitter, words}
-
 	list, err := readRanks(data)
 	if err != nil {
 		return err
@@ -51,6 +45,12 @@ func (t *Tokenizer) readTiktoken(data []byte) error {
 			return damaged(fmt.Errorf("the byte 0x%02X has no token", b))
 		}
 	}
+
+	words, err := newPatternSplitter(strings.Join(rules.Alternatives, "|"), "Removed", true)
+	if err != nil {
+		return err
+	}
+	t.splitters = []splitter{rules.lengthSplitter, words}
 
 	t.decoder.pieces = list
 	first := int32(len(list.spans))

@@ -60,7 +60,6 @@ func Load(ctx context.Context, nameOrPath string) (*Tokenizer, error) {
 	if err != nil {
 		return nil, main.explain(err)
 	}
-	t.encoders.New = func() any { return &encoder{Tokenizer: t} }
 	return t, nil
 }
 
@@ -72,7 +71,10 @@ func (t *Tokenizer) VocabSize() int { return t.vocabSize }
 // Encode appends the ids of text to dst. It adds no special tokens, but knows
 // those that are written in the text.
 func (t *Tokenizer) Encode(dst []int32, text string) []int32 {
-	e := t.encoders.Get().(*encoder)
+	e, ok := t.encoders.Get().(*encoder)
+	if !ok {
+		e = &encoder{Tokenizer: t}
+	}
 	e.out, e.base = dst, len(dst)
 	t.rawAdded.cut(text, e.emit, e.normalize)
 	dst, e.out = e.out, nil

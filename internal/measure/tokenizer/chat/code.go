@@ -10,6 +10,7 @@ import (
 // Each alternative starts with another character.
 var fixable = regexp.MustCompile(`(?s)` + stringForm +
 	`|\|\s*\w+` +
+	`|\}` +
 	`|\.\w+\(` +
 	`|\bis\s+(?:not\s+)?(?:sequence\b|sameas\s+\w+)` +
 	`|\bdict\([\w.]+,\s*\*\*`)
@@ -25,6 +26,8 @@ func fixCode(code string) string {
 			if methods[piece[1:len(piece)-1]] != nil {
 				return "|" + filterPrefix + piece[1:]
 			}
+		case '}': // two together would end the tag
+			return "} "
 		case 'i':
 			if test, operand, ok := strings.Cut(piece, "sameas"); ok {
 				return test + "sameas(" + operand + ")"

@@ -12,8 +12,8 @@ const stringForm = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`
 var (
 	tagStart = regexp.MustCompile(`\{[{%#][-+]?`)
 	rawEnd   = regexp.MustCompile(`\{%[-+]?\s*endraw\s*[-+]?%\}`)
-	// codePiece is a string, a bracket, or the end of a tag.
-	codePiece = regexp.MustCompile(`(?s)` + stringForm + `|%\}|[{}]`)
+	// codePiece is a string, the end of a tag, a bracket, or a stray quote.
+	codePiece = regexp.MustCompile(`(?s)` + stringForm + `|%\}|[{}'"]`)
 )
 
 // rewrite turns a template into one that the library renders as Jinja would
@@ -113,6 +113,8 @@ func closerAt(rest string, kind byte) int {
 		switch piece := rest[start:at]; {
 		case kind == '%' && piece == "%}", kind == '{' && depth == 0 && strings.HasPrefix(rest[start:], "}}"):
 			return start
+		case piece == "'" || piece == `"`:
+			return -1
 		case piece == "{":
 			depth++
 		case piece == "}":
