@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,9 @@ import (
 // print loads the catalog and prints what expand makes of it: rows, and notes
 // on the filters that matched nothing.
 func (m *matrixFlags) print(cmd *cobra.Command, expand func(*catalog.Catalog) ([]matrix.Row, []string, error)) error {
+	// A short process that keeps most of what it allocates gains nothing from
+	// frequent collections, which would be a third of its work.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	c, err := m.load()
 	if err != nil {
 		return err
@@ -72,22 +76,25 @@ func printMatrixTable(w io.Writer, rows []matrix.Row) error {
 		_, err := fmt.Fprintln(w, "0 rows")
 		return err
 	}
-	t := newTable(table.Row{"config", "runner", "workload", "layout", "GPUs", "rows", "points", "concurrency"}, 5, 6, 7)
-	previous := ""
-	for _, group := range matrix.ByItem(rows) {
-		first, key, runner := group[0], "", ""
-		if first.Key != previous {
-			key, runner, previous = first.Key, runnersOf(group), first.Key
+	t := newTable(table.Row{"  workload", "layout", "GPUs", "rows", "points", "concurrency"}, 3, 4, 5)
+	groups := matrix.ByItem(rows)
+	for _, group := range groups {
+		first, counts := group[0], matrix.Count(group)
+		t.AppendRow(table.Row{"  " + first.Workload(), first.Layout(), first.GPUs(), counts.Rows, counts.Points, concsOf(group)})
+	}
+	lines := strings.Split(t.Render(), "\n")
+	body := lines[len(lines)-len(groups):]
+	for i, group := range groups { // keys are too long for a column, so each heads its lines
+		if key := group[0].Key; i == 0 || key != groups[i-1][0].Key {
+			body[i] = diag.Printable(fmt.Sprintf(" %s on %s", key, runnersOf(group))) + "\n" + body[i]
 		}
-		counts := matrix.Count(group)
-		t.AppendRow(table.Row{diag.Printable(key), diag.Printable(runner), first.Workload(), first.Layout(), first.GPUs(), counts.Rows, counts.Points, concsOf(group)})
 	}
 	all := matrix.Count(rows)
 	summary := fmt.Sprintf("%s, %s, %s", diag.Count(all.Configs, "config"), diag.Count(all.Rows, "row"), diag.Count(all.Points, "point"))
 	if all.Evals > 0 {
 		summary += fmt.Sprintf(", %s (*)", diag.Count(all.Evals, "eval"))
 	}
-	_, err := fmt.Fprintf(w, "%s\n\n%s. The largest row needs %s; all at once need %d.\n", t.Render(), summary, diag.Count(all.MostGPUs, "GPU"), all.GPUs)
+	_, err := fmt.Fprintf(w, "%s\n\n%s.\nThe largest row needs %s; all at once need %d.\n", strings.Join(lines, "\n"), summary, diag.Count(all.MostGPUs, "GPU"), all.GPUs)
 	return err
 }
 
@@ -99,7 +106,7 @@ func runnersOf(rows []matrix.Row) string {
 	if len(others) == 1 {
 		return rows[0].Runner
 	}
-	return fmt.Sprintf("%s +%d", rows[0].Runner, len(others)-1)
+	return fmt.Sprintf("%s and %d more", rows[0].Runner, len(others)-1)
 }
 
 // concsOf lists the concurrencies of rows, with a star on those that have an eval.

@@ -119,8 +119,8 @@ func (n *Node) Lookup(key string) *Node {
 }
 
 // Value returns n as the values that pyjson writes: nil, bool, int64, float64,
-// string, []any and pyjson.Object. Dates, keys and integers beyond 64 bits are
-// given as their text.
+// string, []any and pyjson.Object. Dates, keys, integers beyond 64 bits and
+// numbers that are not finite are given as their text.
 func (n *Node) Value() any {
 	switch n.Kind() {
 	case Null:
@@ -132,7 +132,9 @@ func (n *Node) Value() any {
 			return i
 		}
 	case Float:
-		return parseFloat(n.text)
+		if f := parseFloat(n.text); isFinite(f) {
+			return f
+		}
 	case List:
 		out := make([]any, len(n.items))
 		for i, item := range n.items {

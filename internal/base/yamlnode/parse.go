@@ -43,7 +43,14 @@ func Parse(file string, data []byte, faults *diag.List) *Node {
 	if !src.checkCharacters() {
 		return nil
 	}
-	root, err := src.compose()
+	root, err := src.compose(src.text)
+	for text, tries := src.text, mostTouchingComments; err != nil && tries > 0; tries-- {
+		var found bool
+		if text, found = spaceComment(text, err); !found {
+			break
+		}
+		root, err = src.compose(text)
+	}
 	if err != nil {
 		src.syntaxFault(err)
 		return nil
@@ -77,8 +84,8 @@ func ReadFile(fsys fs.FS, name string, faults *diag.List) (*Node, error) {
 }
 
 // compose returns the library's tree of the document, or nil if there is none.
-func (s *source) compose() (*yaml.Node, error) {
-	loader, err := yaml.NewLoader(strings.NewReader(s.text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
+func (s *source) compose(text string) (*yaml.Node, error) {
+	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	if err != nil {
 		return nil, err
 	}

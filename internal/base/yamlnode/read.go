@@ -63,6 +63,8 @@ func (n *Node) typeFix(want Kind) string {
 		return fmt.Sprintf("put it in brackets: [%s]", short(n.text))
 	case want == List:
 		return "start each item with \"- \""
+	case want == Mapping && n.kind == Null:
+		return "add its fields, as name: value"
 	case want == Mapping:
 		return "write fields as name: value, with a space after the colon"
 	}
@@ -151,7 +153,7 @@ func (n *Node) Float() float64 {
 		return 0
 	}
 	f := parseFloat(n.text)
-	if math.IsNaN(f) || math.IsInf(f, 0) {
+	if !isFinite(f) {
 		n.Fail("bad-value", fmt.Sprintf("%s cannot be %s", n.Name(), short(n.text)), "use a finite number")
 		return 0
 	}

@@ -44,6 +44,8 @@ func isTrue(text string) bool {
 	return strings.EqualFold(text, "true") || strings.EqualFold(text, "yes") || strings.EqualFold(text, "on")
 }
 
+func isFinite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
+
 // parseInt reads a scalar of kind Int. It fails beyond 64 bits.
 func parseInt(text string) (int64, bool) {
 	text = strings.ReplaceAll(text, "_", "")

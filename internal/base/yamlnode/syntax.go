@@ -11,6 +11,9 @@ import (
 const (
 	fixIndent = "indent this line like its neighbours"
 	fixTab    = "indent with spaces: YAML allows no tabs there"
+
+	touchingComment      = "comment without preceding whitespace"
+	mostTouchingComments = 8 // each costs another pass over the file
 )
 
 // syntaxAdvice explains the YAML library's messages. Where the fault lies at
@@ -34,7 +37,24 @@ var syntaxAdvice = []struct {
 	{"expected alphabetic or numeric", "a value that starts with * or & is read as an alias or an anchor", "put the value in quotes", true},
 	{"unknown anchor", "this alias names no earlier anchor", "define it above with &name, or put the value in quotes", false},
 	{"expected node content", "a value is missing here", "add the value, or remove the stray comma or bracket", false},
-	{"without preceding whitespace", "this comment touches the value before it", "put a space before the #", false},
+	{touchingComment, "this comment touches the value before it", "put a space before the #", false},
+}
+
+// spaceComment mends the comment that err refuses for touching its value, as in
+// [1]#note. YAML forbids that, but PyYAML reads it. No value changes its place.
+func spaceComment(text string, err error) (string, bool) {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok || !strings.Contains(load.Message, touchingComment) {
+		return text, false
+	}
+	characters := 0
+	for i, r := range text {
+		if characters == load.Mark.Index && r == '#' {
+			return text[:i] + " " + text[i:], true
+		}
+		characters++
+	}
+	return text, false
 }
 
 // syntaxFault records an error of the YAML library, in words that say what to do.

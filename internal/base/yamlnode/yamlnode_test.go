@@ -39,6 +39,7 @@ func TestValuesAreThoseOfPyYAML(t *testing.T) {
 		"a: |\n  12\nb: >-\n  yes\n":                               `{"a": "12\n", "b": "yes"}`,
 		"a: &x {p: 1, q: 2}\nb: {r: 0, <<: *x, p: 3}":              `{"a": {"p": 1, "q": 2}, "b": {"p": 3, "q": 2, "r": 0}}`,
 		"- &x {p: 1}\n- &y {q: 2, p: 2}\n- {<<: [*x, *y]}":         `[{"p": 1}, {"q": 2, "p": 2}, {"q": 2, "p": 1}]`,
+		"é: [1]#note\nb: 'x'#more\nc: .inf":                        `{"\u00e9": [1], "b": "x", "c": ".inf"}`,
 		"---\n'<<': 1\n...\n":                                      `{"<<": 1}`,
 	} {
 		n, faults := parse(text)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -41,26 +41,42 @@ func Warnings(c *catalog.Catalog, rows []Row) diag.List {
 
 // repeatedRows warns once for each item that gives a row of an earlier one.
 func repeatedRows(rows []Row) diag.List {
-	type identity struct{ shape, runner, conc string }
+	type identity struct {
+		shape        int
+		runner, conc string
+	}
 	var warnings diag.List
 	first := make(map[identity]*Row, len(rows))
-	for _, group := range ByItem(rows) {
-		model := group[0]
-		model.Runner = ""
-		shape, warned := model.shape(), false
+	shapes := map[shape]int{}
+	for n, group := range ByItem(rows) {
+		s := group[0].shape()
+		s.deployment.runner = ""
+		number, known := shapes[s]
+		if !known {
+			number, shapes[s] = n, n
+		}
+		warned := false
 		for i := range group {
 			r := &group[i]
-			id := identity{shape, r.Runner, fmt.Sprint(r.Conc)}
+			id := identity{number, r.Runner, concText(r.Conc)}
 			if earlier := first[id]; earlier == nil {
 				first[id] = r
 			} else if !warned && !sameItem(r, earlier) {
 				warned = true
-				warnings.Warn(r.Place, "repeated-row", fmt.Sprintf("the row of %s at concurrency %s is also given by %s", r.Key, strings.Trim(id.conc, "[]"), describe(earlier, r)),
+				warnings.Warn(r.Place, "repeated-row", fmt.Sprintf("the row of %s at concurrency %s is also given by %s", r.Key, id.conc, describe(earlier, r)),
 					"remove one, unless it is meant to be listed twice")
 			}
 		}
 	}
 	return warnings
+}
+
+func concText(concs []int) string {
+	text := strconv.AppendInt(make([]byte, 0, 32), int64(concs[0]), 10)
+	for _, conc := range concs[1:] {
+		text = strconv.AppendInt(append(text, ", "...), int64(conc), 10)
+	}
+	return string(text)
 }
 
 // sameItem allows for aliases, which put one place in several blocks.

@@ -37,7 +37,7 @@ func markEvals(rows []Row, mode Evals) []Row {
 type evalGroup struct {
 	scenario                            catalog.Scenario
 	model, runner, framework, precision string
-	specDecoding, image, shape          string
+	specDecoding, image                 string
 	dpAttn                              bool
 }
 
@@ -46,11 +46,12 @@ func (r *Row) deployment() evalGroup {
 	return evalGroup{scenario: r.Scenario, model: r.Model, runner: r.Runner, framework: r.Framework, precision: r.Precision}
 }
 
-func (r *Row) evalGroup() evalGroup {
+// evalGroup returns a shape for a multi-node row, and else an evalGroup.
+func (r *Row) evalGroup() any {
 	g := r.deployment()
 	switch {
 	case r.MultiNode():
-		g.shape = r.shape()
+		return r.shape()
 	case !r.Agentic():
 		g.specDecoding, g.dpAttn = r.SpecDecoding, r.DPAttn
 	case r.dialect() != catalog.Pinned:
@@ -59,7 +60,7 @@ func (r *Row) evalGroup() evalGroup {
 	return g
 }
 
-func (r *Row) canEval() bool { return r.Agentic() || r.Workload() == "8k1k" }
+func (r *Row) canEval() bool { return r.Agentic() || r.ISL == 8192 && r.OSL == 1024 }
 
 func (r *Row) topConc() int { return slices.Max(r.Conc) }
 
@@ -67,7 +68,7 @@ func (r *Row) topConc() int { return slices.Max(r.Conc) }
 // fixed rows the median too. In the pinned dialect agentic rows count only on
 // request.
 func markFew(rows []Row, agentic bool) {
-	groups := map[evalGroup][]*Row{}
+	groups := map[any][]*Row{}
 	for i := range rows {
 		r := &rows[i]
 		wanted := !r.Agentic() || agentic || r.dialect() != catalog.Pinned
@@ -107,16 +108,16 @@ func markHighest(group []*Row) {
 // shape into the first of them, so that they share a boot.
 func markAll(rows []Row) []Row {
 	out := rows[:0]
-	first := map[string]int{}
+	first := map[shape]int{}
 	for _, r := range rows {
 		r.RunEval = r.canEval()
 		if r.RunEval && r.MultiNode() {
-			shape := r.shape()
-			if i, ok := first[shape]; ok {
+			s := r.shape()
+			if i, ok := first[s]; ok {
 				out[i].Conc = append(out[i].Conc, r.Conc...)
 				continue
 			}
-			first[shape], r.Conc = len(out), slices.Clone(r.Conc)
+			first[s], r.Conc = len(out), slices.Clone(r.Conc)
 		}
 		out = append(out, r)
 	}

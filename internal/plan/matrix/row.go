@@ -114,13 +114,7 @@ func (r Row) Fingerprint() string {
 	return hex.EncodeToString(sum[:])
 }
 
-// shape is equal for rows that differ only in concurrency and eval marks.
-func (r Row) shape() string {
-	r.Conc, r.ExpName, r.Eval = nil, "", Eval{}
-	return string(canonical(r.JSON()))
-}
-
 func canonical(v any) []byte {
-	data, _ := pyjson.Canonical.Marshal(v) // only a NaN fails, and what was written before it still serves
+	data, _ := pyjson.Canonical.Marshal(v) // only a number that is not finite fails, and no reader gives one
 	return data
 }
