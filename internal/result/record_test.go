@@ -38,7 +38,7 @@ func TestFiguresAreDividedByTheRightGPUs(t *testing.T) {
 		want map[string]float64
 	}{
 		"one node":       {Identity{GPUs: 8}, map[string]float64{"tput_per_gpu": 900, "output_tput_per_gpu": 400, "input_tput_per_gpu": 500}},
-		"no decode GPUs": {multinode(4, 0), map[string]float64{"tput_per_gpu": 1800, "output_tput_per_gpu": 800, "input_tput_per_gpu": 1000}},
+		"no decode GPUs": {multinode(16, 0), map[string]float64{"tput_per_gpu": 450, "output_tput_per_gpu": 200, "input_tput_per_gpu": 250}},
 		"disaggregated": {multinode(4, 32), map[string]float64{
 			"tput_per_gpu": 200, "output_tput_per_gpu": 100, "input_tput_per_gpu": 1000,
 			"output_tput_per_total_gpu": 3200.0 / 36, "input_tput_per_total_gpu": 4000.0 / 36,

@@ -75,6 +75,9 @@ type Sampling struct {
 	GPUs []GPU
 	// Roles holds prefill or decode by UUID, where a deployment has roles.
 	Roles map[string]string
+	// Running says that the engine is up already, so that what is on the GPUs
+	// at the start is not foreign.
+	Running bool
 	// Interval is the time between readings. Zero means a second.
 	Interval time.Duration
 }
@@ -108,7 +111,11 @@ func Start(ctx context.Context, sampling Sampling) (*Sampler, error) {
 		return nil, err
 	}
 	s.latest.Store(new(map[string]occupancy))
-	s.surveyErr = s.survey(ctx, beforeBoot)
+	first := beforeBoot
+	if s.Running {
+		first = booting
+	}
+	s.surveyErr = s.survey(ctx, first)
 	if err := s.read(ctx); err != nil {
 		return nil, errors.Join(err, s.file.Close())
 	}

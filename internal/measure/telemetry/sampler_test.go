@@ -79,6 +79,17 @@ func TestSamplerOutlivesFailuresAndKnowsItsEngine(t *testing.T) {
 	_ = s.Stop() // the loop may have met the failure too
 }
 
+func TestAnEngineThatIsUpAlreadyIsNotForeign(t *testing.T) {
+	standIn(t, "nvidia-smi", nvidiaAnswers)
+	gpus, _ := Discover(t.Context())
+	file := filepath.Join(t.TempDir(), "n.csv")
+	s, err := Start(t.Context(), Sampling{File: file, GPUs: gpus[:1], Running: true})
+	if err != nil || s.Stop() != nil {
+		t.Fatal(err)
+	}
+	awaitRow(t, file, ",power,4000001,")
+}
+
 func TestOnlyAProvenStrangerIsForeign(t *testing.T) {
 	const (
 		shell, worker, bare, child, orphan = 10, 11, 12, 13, 14

@@ -65,8 +65,8 @@ func (a *auditor) readWindowFile(entry os.DirEntry) (windowFile, error) {
 	switch {
 	case status != "completed" || reason != nil:
 		return w, fmt.Errorf("its status is %q, with the reason %v", status, reason)
-	case version != 1 || clock != clockSource || !timed:
-		return w, errors.New("it lacks version 1, the head node's clock or valid times")
+	case version != 1 || clock != clockSource || w.Type == "" || !timed:
+		return w, errors.New("it lacks version 1, the head node's clock, a benchmark_type or valid times")
 	case !inside(a.ResultRoot, w.resultPath) || stem(w.resultPath) != stem(w.name):
 		return w, fmt.Errorf("its result_path %q is not a file of the same name inside %s", w.resultPath, a.ResultRoot)
 	}
