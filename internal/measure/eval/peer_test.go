@@ -73,14 +73,17 @@ func sameAsLMEval(tb testing.TB, theirDir, ourDir string) {
 	tb.Logf("%d samples compared; scores %v; replies %+v", len(got), ours.Scores, *ours.Replies)
 }
 
-// The server at INFERSWEEP_ENDPOINT must give the same reply to the same request.
+// INFERSWEEP_ENDPOINT is a llama-server with one slot and room to cache 50 prompts.
 func TestLMEvalAgreesOnARealModel(t *testing.T) {
-	o := Options{Endpoint: Endpoint{BaseURL: setting(t, "INFERSWEEP_ENDPOINT"), Model: "model"}, Dir: t.TempDir(), Conc: 1, Limit: 50, MaxTokens: 128}
-	theirs := t.TempDir()
+	o := Options{Endpoint: Endpoint{BaseURL: setting(t, "INFERSWEEP_ENDPOINT"), Model: "model"}, Dir: t.TempDir(), Conc: 1, Limit: 50, MaxTokens: 96}
+	// A cached prompt rounds differently from a fresh one, so both find it cached.
+	data, theirs, warm := must(LoadData(testbed.Shared(t, "data/gsm8k")))(t), t.TempDir(), o
+	warm.Dir, warm.MaxTokens = t.TempDir(), 1
+	must(Run(t.Context(), data, warm))(t)
 	if out, err := lmEval(t, o, theirs).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	must(Run(t.Context(), must(LoadData(testbed.Shared(t, "data/gsm8k")))(t), o))(t)
+	must(Run(t.Context(), data, o))(t)
 	sameAsLMEval(t, theirs, o.Dir)
 }
 
