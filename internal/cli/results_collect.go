@@ -18,14 +18,16 @@ func newResultsCollectCommand() *cobra.Command {
 		Short: "Gather the records under a folder into agg_NAME.json",
 		Long: `Gather the records of all *.json files under DIR into one sorted array, agg_NAME.json,
 as InferenceX's collect_results.py does. Other JSON files, copies and failed
-points are named and left out. If a file is broken, nothing is written.`,
-		Example: "  infersweep results collect results bmk",
+points are named and left out. If a file is broken, nothing is written.
+
+Evals under DIR go to agg_eval_NAME.json, as with collect_eval_results.py.`,
+		Example: "  infersweep results collect results bmk\n  infersweep results collect eval_results all",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args[0] == "" || args[1] == "" || strings.ContainsRune(args[1], filepath.Separator) {
 				return wrongCall("give a folder, and then a plain name such as bmk")
 			}
-			c, err := artifact.Collect(args[0], "agg_"+args[1]+".json")
+			c, err := artifact.CollectAll(args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -33,6 +35,9 @@ points are named and left out. If a file is broken, nothing is written.`,
 				return printJSON(cmd.OutOrStdout(), c)
 			}
 			cmd.PrintErr(c.Warnings.Text())
+			if printCollectedEvals(cmd.OutOrStdout(), c); c.File == "" {
+				return nil
+			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s\n", diag.Count(c.Records, "record"), c.File)
 			return err
 		},

@@ -84,40 +84,38 @@ func (f *Folder) Evals() ([]Eval, error) {
 	return evals, nil
 }
 
-// EvalRows returns the rows of agg_eval_all.json: one for each task of each
-// eval that finished, whether or not it passed the gate.
-func (f *Folder) EvalRows() ([]pyjson.Object, error) {
-	evals, err := f.Evals()
-	if err != nil {
+// rows returns the record's items of agg_eval_all.json: one for each task,
+// whether or not it passed the gate, and none if the eval did not finish.
+func (r EvalRecord) rows(dir string) (rows []pyjson.Object, err error) {
+	meta, err := r.EvalMeta()
+	if err != nil || r.Verdict == Failed {
 		return nil, err
 	}
-	rows := []pyjson.Object{}
-	for _, e := range evals {
-		if e.Record.Verdict == Failed {
-			continue
-		}
-		meta, err := e.Record.EvalMeta()
-		if err != nil {
-			return nil, err
-		}
-		for _, task := range e.Record.Tasks {
-			row := evalRow(meta, task, filepath.Join("jobs", e.Job, e.Name, task.File))
-			row.Set("verdict", string(e.Record.Verdict))
-			row.Set("gate_passed", e.Record.Gate.Passed)
-			rows = append(rows, row)
-		}
+	for _, task := range r.Tasks {
+		row := evalRow(meta, task, filepath.Join(dir, task.File))
+		row.Set("verdict", string(r.Verdict))
+		row.Set("gate_passed", r.Gate.Passed)
+		rows = append(rows, row)
 	}
-	SortEvalRows(rows)
 	return rows, nil
 }
 
-// WriteEvalAggregate writes the run's agg_eval_all.json.
+// WriteEvalAggregate writes agg_eval_all.json, if the run has evals.
 func (f *Folder) WriteEvalAggregate() error {
-	rows, err := f.EvalRows()
-	if err != nil {
+	evals, err := f.Evals()
+	if err != nil || len(evals) == 0 {
 		return err
 	}
-	return WriteJSON(filepath.Join(f.Dir, EvalAggregateFile), rows)
+	all := []pyjson.Object{}
+	for _, e := range evals {
+		rows, err := e.Record.rows(filepath.Join("jobs", e.Job, e.Name))
+		if err != nil {
+			return err
+		}
+		all = append(all, rows...)
+	}
+	sortEvalRows(all)
+	return WriteJSON(filepath.Join(f.Dir, EvalAggregateFile), all)
 }
 
 // EvalMeta returns the content of meta_env.json: upstream's keys with

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,28 +15,53 @@ import (
 )
 
 // CollectEvals returns the rows that upstream's collect_eval_results.py makes
-// of root and those of its children that hold a meta_env.json. skipped explains
-// each file that could not be read.
+// of root and those of its children that hold a meta_env.json, and the rows of
+// our own records at any depth. skipped explains each file that could not be read.
 func CollectEvals(root string) (rows []pyjson.Object, skipped []error, err error) {
-	children, err := subfolders(root)
-	if err != nil {
-		return nil, nil, err
-	}
 	rows = []pyjson.Object{}
-	for _, child := range append([]string{""}, children...) {
-		dir := filepath.Join(root, child)
-		var meta pyjson.Object
-		if err := readPythonJSON(filepath.Join(dir, EvalMetaFile), &meta); err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				skipped = append(skipped, err)
-			}
-			continue
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == "." && errors.Is(err, fs.ErrNotExist) {
+			return nil // upstream's workflow has no folder when no job left a result
+		} else if err != nil || !entry.IsDir() {
+			return err
 		}
-		files, unread := markedFiles(dir)
-		rows, skipped = append(rows, setRows(meta, files)...), append(skipped, unread...)
+		found, unread := folderRows(filepath.Join(root, name), !strings.Contains(name, "/"))
+		rows, skipped = append(rows, found...), append(skipped, unread...)
+		return nil
+	})
+	sortEvalRows(rows)
+	return rows, skipped, err
+}
+
+func folderRows(dir string, nearRoot bool) (rows []pyjson.Object, unread []error) {
+	var meta pyjson.Object
+	err := readPythonJSON(filepath.Join(dir, EvalMetaFile), &meta)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, []error{err}
 	}
-	SortEvalRows(rows)
-	return rows, skipped, nil
+	var record EvalRecord
+	if err = ReadJSON(filepath.Join(dir, EvalRecordFile), &record); err == nil {
+		rows, err = record.rows(dir)
+	}
+	switch {
+	case err == nil:
+		return rows, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, []error{err}
+	case !nearRoot:
+		return nil, nil
+	}
+	files, unread := markedFiles(dir)
+	return setRows(meta, files), unread
+}
+
+// IsEvalFile reports whether the JSON file at path is part of an eval's output.
+func IsEvalFile(path string) bool {
+	name := filepath.Base(path)
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), EvalMetaFile))
+	return name == EvalAggregateFile || err == nil && (name == EvalMetaFile || name == EvalRecordFile || strings.HasPrefix(name, "results"))
 }
 
 // markedFiles reads the JSON files of dir that have lm_eval_version.
@@ -219,8 +245,8 @@ func (t TaskResult) MainScore() Score {
 	return Score{}
 }
 
-// SortEvalRows puts rows in the order of upstream's tables.
-func SortEvalRows(rows []pyjson.Object) {
+// sortEvalRows puts rows in the order of upstream's tables.
+func sortEvalRows(rows []pyjson.Object) {
 	keys := strings.Fields(`is_multinode model_prefix hw framework precision spec_decoding isl osl tp ep
 		prefill_num_workers decode_tp decode_ep decode_num_workers conc task source`)
 	slices.SortStableFunc(rows, func(a, b pyjson.Object) int {

@@ -42,6 +42,9 @@ type Collected struct {
 	Records int    `json:"records"`
 	// Warnings names each file that was left out, or that repeats a point.
 	Warnings diag.List `json:"warnings"`
+	// Evals is the rows that [CollectAll] wrote to EvalFile.
+	EvalFile string          `json:"eval_file,omitempty"`
+	Evals    []pyjson.Object `json:"evals,omitempty"`
 }
 
 type found struct {
@@ -91,7 +94,7 @@ func findRecords(dir, out string, faults *diag.List) (all []found, err error) {
 	earlier, _ := os.Stat(out) // nil if there is none
 	// The separator makes the walk enter a link, and refuse a file.
 	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || filepath.Ext(path) != ".json" {
+		if err != nil || entry.IsDir() || filepath.Ext(path) != ".json" || result.IsEvalFile(path) {
 			return err
 		}
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, earlier) {
