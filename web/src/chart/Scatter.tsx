@@ -78,8 +78,8 @@ export function Scatter({ entries, xMetric, yMetric, log, labels, highlight, pin
           />
         ))}
         {labels &&
-          labelled(marks).map(({ point, x, y }) => (
-            <text key={point.id} class="label" x={x + 8} y={y - 8} aria-hidden="true">
+          labelled(marks).map(({ curve, point, x, y }) => (
+            <text key={point.id} class={`label ${curve.colour}`} x={x + 8} y={y - 8} aria-hidden="true">
               {point.conc}
             </text>
           ))}

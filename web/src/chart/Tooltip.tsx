@@ -29,10 +29,10 @@ export function Tooltip({ mark, layout, pinned, onClose }: Props) {
   useLayoutEffect(() => {
     if (!pinned || !box.current) return;
     box.current.focus({ preventScroll: true });
-    // On a phone they cover the lower screen, so the point moves up.
+    // On a phone they cover the lower screen, so the point moves to the middle of the rest.
     const point = document.getElementById(`point-${mark.point.id}`)?.getBoundingClientRect();
-    const overlap = (point?.bottom ?? 0) + 2 * gap - box.current.getBoundingClientRect().top;
-    if (getComputedStyle(box.current).position === "fixed" && overlap > 0) scrollBy(0, overlap);
+    const free = box.current.getBoundingClientRect().top;
+    if (point && point.bottom + gap > free && getComputedStyle(box.current).position === "fixed") scrollBy(0, point.top - free / 2);
   }, [pinned]);
   return (
     <div ref={box} class={pinned ? "tooltip pinned" : "tooltip"} role={pinned ? "dialog" : "tooltip"} aria-label={mark.curve.name} tabindex={-1}>
