@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -55,8 +56,8 @@ type Event struct {
 	LogTail []string `json:"log_tail,omitempty"`
 }
 
-// Append adds an event to the run, stamped now unless it has a time. It may be
-// called from many goroutines.
+// Append adds an event to the run, stamped now unless it has a time. Calls for
+// one run must not overlap.
 func (f *Folder) Append(e Event) error {
 	if e.Time.IsZero() {
 		e.Time = time.Now().UTC()
@@ -65,12 +66,37 @@ func (f *Folder) Append(e Event) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(f.Dir, EventsFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	file, err := os.OpenFile(filepath.Join(f.Dir, EventsFile), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(append(line, '\n'))
+	if err = mendLastLine(file); err == nil {
+		_, err = file.Write(append(line, '\n'))
+	}
 	return errors.Join(err, file.Close())
+}
+
+// mendLastLine makes the file end with a whole line. It ends one that lacks
+// only its line feed, and drops one that a kill or a full disk cut short.
+func mendLastLine(file *os.File) error {
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil || end == 0 {
+		return err
+	}
+	last := []byte{0}
+	if _, err := file.ReadAt(last, end-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	data, err := io.ReadAll(io.NewSectionReader(file, 0, end))
+	if err != nil {
+		return err
+	}
+	start := bytes.LastIndexByte(data, '\n') + 1
+	if !json.Valid(data[start:]) {
+		return file.Truncate(int64(start))
+	}
+	_, err = file.WriteString("\n")
+	return err
 }
 
 // Events reads the run's events, oldest first. A last line that a kill cut

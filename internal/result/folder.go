@@ -52,18 +52,30 @@ type Folder struct {
 // Create makes a new run folder under runsDir. It sets the run's format
 // version, id and start time.
 func Create(runsDir string, run Run) (*Folder, error) {
+	return CreateWith(runsDir, run, func(*Folder) error { return nil })
+}
+
+// CreateWith is Create with a function that fills the folder first. The folder
+// appears with all of that in it, or not at all.
+func CreateWith(runsDir string, run Run, fill func(*Folder) error) (*Folder, error) {
 	run.FormatVersion, run.StartedAt = FormatVersion, time.Now().UTC()
 	// Ids rise with the second, and stay below 2^53, which JavaScript holds
 	// exactly, until the year 2255.
 	run.ID = run.StartedAt.Unix()*1e6 + rand.Int64N(1e6)
-	f := &Folder{Dir: filepath.Join(runsDir, strconv.FormatInt(run.ID, 10)), Run: run}
-	if err := os.MkdirAll(runsDir, 0o755); err != nil {
+	name := strconv.FormatInt(run.ID, 10)
+	draft := &Folder{Dir: filepath.Join(runsDir, ".partial-"+name), Run: run}
+	if err := os.MkdirAll(draft.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(f.Dir, 0o755); err != nil {
+	defer os.RemoveAll(draft.Dir)
+	if err := fill(draft); err != nil {
 		return nil, err
 	}
-	return f, WriteJSON(filepath.Join(f.Dir, RunFile), run)
+	if err := WriteJSON(filepath.Join(draft.Dir, RunFile), run); err != nil {
+		return nil, err
+	}
+	f := &Folder{Dir: filepath.Join(runsDir, name), Run: run}
+	return f, os.Rename(draft.Dir, f.Dir)
 }
 
 // Open reads the run folder at dir. One of a newer format is refused.
@@ -96,6 +108,9 @@ func Open(dir string) (*Folder, error) {
 // JobDir returns the folder of a job.
 func (f *Folder) JobDir(job string) string { return filepath.Join(f.Dir, "jobs", job) }
 
+// Jobs returns the names of the run's jobs, in order.
+func (f *Folder) Jobs() ([]string, error) { return subfolders(f.JobDir("")) }
+
 // A Point is a record and its place in a run folder.
 type Point struct {
 	Job, Name string
@@ -104,7 +119,7 @@ type Point struct {
 
 // Points reads every finished point, failed ones too, in order of job and name.
 func (f *Folder) Points() ([]Point, error) {
-	jobs, err := subfolders(f.JobDir(""))
+	jobs, err := f.Jobs()
 	if err != nil {
 		return nil, err
 	}

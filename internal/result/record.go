@@ -70,6 +70,8 @@ type Identity struct {
 type Launch struct {
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	// Options is the content of the file that ${options_file} names.
+	Options pyjson.Object `json:"options,omitempty"`
 	// Roles holds the launches of a deployment of several programs.
 	Roles []RoleLaunch `json:"roles,omitempty"`
 }
@@ -79,6 +81,7 @@ type RoleLaunch struct {
 	Name    string            `json:"name"`
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
+	Options pyjson.Object     `json:"options,omitempty"`
 }
 
 // A Record is one point: the content of result.json, and an item of

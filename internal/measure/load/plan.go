@@ -46,6 +46,9 @@ func (p *Preparer) Tokenizer(ctx context.Context, name string) (*tokenizer.Token
 
 // A Plan is a point that is ready to be sent. It can be run once, and must be closed.
 type Plan struct {
+	// OnWarm, if set, is called between the warm-up and the measured requests.
+	OnWarm func()
+
 	spec     Spec
 	tok      *tokenizer.Tokenizer // nil with none
 	set      *prompts.Set

@@ -99,6 +99,9 @@ func (p *Plan) getReady(ctx context.Context, server Server, client *stream.Clien
 			return &result.Reason{Code: "no-profiler", Message: err.Error(), Fix: "start the engine with its profiler on, or drop --profile"}
 		}
 	}
+	if p.OnWarm != nil {
+		p.OnWarm()
+	}
 	runtime.GC() // now, and not in the first wave
 	if err := client.Open(ctx, p.streams()); err != nil && ctx.Err() == nil {
 		return &result.Reason{Code: "unreachable", Message: err.Error(), Fix: diag.Fix(err)}

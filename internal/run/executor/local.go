@@ -68,13 +68,13 @@ func (l *Local) Start(ctx context.Context, task Task) (string, error) {
 }
 
 // tryStart returns no handle if there is no room. A worker keeps its room
-// until Wait has returned, so that its failure is known before the next starts.
+// until Wait has returned.
 func (l *Local) tryStart(task Task) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	free := slices.Clone(l.Devices)
 	for _, w := range l.workers {
-		if !w.task.Pack || !task.Pack {
+		if !w.task.Pool.Pack || !task.Pool.Pack {
 			return "", nil
 		}
 		free = slices.DeleteFunc(free, func(d string) bool { return slices.Contains(w.devices, d) })
@@ -144,28 +144,23 @@ func (l *Local) Wait(ctx context.Context, handle string) (Outcome, error) {
 	return Outcome{Problem: "the worker " + guard.Describe(w.cmd.ProcessState), Machine: true}, nil
 }
 
-// Cancel asks the workers to stop, and kills those that do not.
-func (l *Local) Cancel(ctx context.Context, handles ...string) error {
-	var workers []*localWorker
-	for _, handle := range handles {
-		if w := l.find(handle); w != nil {
-			_ = w.lifeline.Close()
-			workers = append(workers, w)
-		}
+// Cancel asks the worker to stop, and kills it if it does not.
+func (l *Local) Cancel(ctx context.Context, handle string) error {
+	w := l.find(handle)
+	if w == nil {
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, killAfter)
-	defer cancel()
-	var errs []error
-	for _, w := range workers {
-		select {
-		case <-w.done:
-		case <-ctx.Done():
-			if err := w.cmd.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
-				errs = append(errs, err)
-			}
-		}
+	_ = w.lifeline.Close()
+	select {
+	case <-w.done:
+		return nil
+	case <-ctx.Done():
+	case <-time.After(killAfter):
 	}
-	return errors.Join(errs...)
+	if err := w.cmd.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
+		return err
+	}
+	return nil
 }
 
 func (l *Local) find(handle string) *localWorker {

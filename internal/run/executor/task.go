@@ -12,14 +12,12 @@ const WorkerLog = "worker.log"
 
 // A Task is a job as an executor sees it.
 type Task struct {
-	Run  int64
 	Name string
 	// Dir is the absolute path of the job's folder.
 	Dir string
 	// Nodes is how many machines the job needs, and GPUs how many on each.
 	Nodes, GPUs int
-	// Pack lets the job share its machine with others.
-	Pack bool
+	Pool        Pool
 	// TimeLimit is the sum of the deadlines of the job's phases.
 	TimeLimit time.Duration
 }

@@ -75,6 +75,9 @@ func (p *Process) Start(spec Spec) {
 	_ = json.NewEncoder(p.lifeline).Encode(spec) // it fails only if the guard is lost
 }
 
+// Ready says that the engine has booted, so that a new process on its GPUs is a stranger.
+func (p *Process) Ready() { _, _ = io.WriteString(p.lifeline, "\"ready\"\n") }
+
 // Done is closed when the process and its guard have ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

@@ -6,7 +6,9 @@
 // engine and all its descendants. It ends nothing else.
 //
 // The two talk in JSON lines. The guard sends its [Place], the worker answers
-// with a [Spec], and the guard sends an [Exit] when the engine is gone.
+// with a [Spec] and later says when the engine is ready, and the guard sends an
+// [Exit] when the engine is gone. Being on the node, the guard also samples the
+// process's GPUs.
 package guard
 
 // A Place is where a guard runs.
@@ -33,6 +35,18 @@ type Spec struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Cleanup is a command that removes what signals cannot reach: a container.
 	Cleanup []string `json:"cleanup,omitempty"`
+	// Sampling is nil for a process with no GPUs.
+	Sampling *Sampling `json:"sampling,omitempty"`
+}
+
+// Sampling says which of the GPUs visible to the guard are the process's, and
+// where their samples go.
+type Sampling struct {
+	File     string `json:"file"`
+	FirstGPU int    `json:"first_gpu"`
+	GPUs     int    `json:"gpus"`
+	// Role is that of a multi-node record, or "".
+	Role string `json:"role,omitempty"`
 }
 
 // An Exit says how a process ended.

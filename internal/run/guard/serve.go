@@ -47,12 +47,16 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	specs := make(chan Spec, 1)
+	specs, ready := make(chan Spec, 1), make(chan struct{})
 	go func() { // ends with the process, since a read of standard input cannot be cancelled
 		defer cancel()
 		var spec Spec
-		if json.NewDecoder(in).Decode(&spec) == nil && len(spec.Command) > 0 {
-			specs <- spec
+		messages := json.NewDecoder(in)
+		if messages.Decode(&spec) != nil || len(spec.Command) == 0 {
+			return
+		}
+		if specs <- spec; messages.Decode(new(any)) == nil {
+			close(ready)
 			_, _ = io.Copy(io.Discard, in)
 		}
 	}()
@@ -60,7 +64,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	case <-ctx.Done():
 		return nil
 	case spec := <-specs:
-		return json.NewEncoder(out).Encode(spec.run(ctx))
+		return json.NewEncoder(out).Encode(spec.run(ctx, ready))
 	}
 }
 
@@ -93,7 +97,7 @@ func reservePort() (int, io.Closer, error) {
 	return 0, nil, fmt.Errorf("find a free port from %d to %d: %w", low, low+count-1, last)
 }
 
-func (s Spec) run(ctx context.Context) Exit {
+func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 	// The kernel sends the parent-death signal when the starting thread ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -103,6 +107,8 @@ func (s Spec) run(ctx context.Context) Exit {
 		return Exit{How: "could not be started: " + err.Error(), NotStarted: true}
 	}
 	defer log.close()
+	stopSampling := s.Sampling.start(ctx, ready, log.input)
+	defer stopSampling()
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.Dir, log.input, log.input, childAttributes()
 	cmd.Env = cmd.Environ()
@@ -127,6 +133,7 @@ func (s Spec) run(ctx context.Context) Exit {
 		case <-time.After(grace):
 		}
 	}
+	stopSampling()
 	s.cleanUp()
 	_ = syscall.Kill(group, syscall.SIGKILL)
 	endDescendants()

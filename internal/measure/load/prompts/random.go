@@ -29,7 +29,7 @@ func (s *Set) freshPrompt(r *rand.Rand, length, output int) (Prompt, error) {
 	}
 	if s.tok == nil {
 		ids := s.appendRandom(slices.Clone(prefix), r, lengths.Planned-len(prefix))
-		return Prompt{Text: joinWords(ids), Lengths: lengths}, nil
+		return Prompt{Text: joinWords(ids, s.spec.Letters), Lengths: lengths}, nil
 	}
 	// A very short text may be only a space, which some tokenizers drop.
 	var text string

@@ -27,6 +27,9 @@ const MaxLength = 1 << 24
 type Spec struct {
 	// Tokenizer is a folder, a Hub id or [NoTokenizer].
 	Tokenizer string `json:"tokenizer"`
+	// Letters makes the words of [NoTokenizer] single letters, for a model with
+	// so small a vocabulary that it would count a word as several tokens.
+	Letters bool `json:"letters,omitempty"`
 	// ChatTemplate wraps each prompt in the tokenizer's chat template or, with
 	// DSV4, in DeepSeek-V4's fixed form.
 	ChatTemplate bool `json:"chat_template,omitempty"`

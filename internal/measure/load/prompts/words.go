@@ -18,14 +18,18 @@ var words = strings.Fields(`
 	earth need far hand high year mother light parts country father let night following picture being study second eyes soon
 	times story since white days ever paper hard near better best across during today others sure`)
 
-func joinWords(ids []int32) string {
+func joinWords(ids []int32, letters bool) string {
 	var text strings.Builder
 	text.Grow(6 * len(ids))
 	for i, id := range ids {
 		if i > 0 {
 			text.WriteByte(' ')
 		}
-		text.WriteString(words[id])
+		if letters {
+			text.WriteByte('a' + byte(id%26))
+		} else {
+			text.WriteString(words[id])
+		}
 	}
 	return text.String()
 }

@@ -1,0 +1,184 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+type slurmJob struct {
+	done    chan struct{}
+	outcome Outcome
+	cancel  bool
+	// stuck is why a job that we cancelled would have waited for ever.
+	stuck string
+}
+
+// Wait blocks until Slurm says that the job has ended, or has forgotten it.
+func (s *Slurm) Wait(ctx context.Context, handle string) (Outcome, error) {
+	job := s.watch(handle, false)
+	select {
+	case <-job.done:
+		return job.outcome, nil
+	case <-ctx.Done():
+		return Outcome{}, context.Cause(ctx)
+	}
+}
+
+// Cancel has the job cancelled in the next round, in one call with all others.
+// Wait tells when it has ended.
+func (s *Slurm) Cancel(_ context.Context, handle string) error {
+	s.watch(handle, true)
+	return nil
+}
+
+func (s *Slurm) watch(id string, cancel bool) *slurmJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watched == nil {
+		s.watched = map[string]*slurmJob{}
+	}
+	job := s.watched[id]
+	if job == nil {
+		job = &slurmJob{done: make(chan struct{})}
+		s.watched[id] = job
+	}
+	if cancel {
+		job.cancel, s.hurry = true, true
+	}
+	if !s.polling {
+		s.polling = true
+		go s.poll()
+	}
+	return job
+}
+
+// poll runs while any job is watched. Rounds slow down as time passes without
+// an end, to spare the controller.
+func (s *Slurm) poll() {
+	const fastest, slowest = 500 * time.Millisecond, 15 * time.Second
+	lastEnd, lastRound, failures := time.Now(), time.Now(), 0
+	for {
+		time.Sleep(fastest)
+		s.mu.Lock()
+		ids, hurry := slices.Sorted(maps.Keys(s.watched)), s.hurry
+		s.hurry, s.polling = false, len(ids) > 0
+		s.mu.Unlock()
+		if len(ids) == 0 {
+			return
+		}
+		if hurry {
+			lastEnd = time.Now()
+		}
+		if time.Since(lastRound) < min(time.Since(lastEnd)/20, slowest) {
+			continue
+		}
+		lastRound = time.Now()
+		queue, err := s.queue()
+		if failures++; err == nil {
+			failures = 0
+		}
+		if s.round(ids, queue, failures) {
+			lastEnd = time.Now()
+		}
+	}
+}
+
+type slurmState struct{ state, reason string }
+
+// queue lists the jobs that have the run's name. Names can be anyone's, so only
+// the ids that we were given are ever looked up in it.
+func (s *Slurm) queue() (map[string]slurmState, error) {
+	out, err := slurmCommand(context.Background(), "", "squeue", "--noheader", "--all", "--states=all", "--name="+s.jobName(), "--format=%i|%T|%r")
+	return parseStates(out), err
+}
+
+// accounts asks for jobs that have left the queue: first the accounting
+// database, and then the completion log that a cluster without one may keep.
+func (s *Slurm) accounts(ids []string) map[string]slurmState {
+	args := []string{"--noheader", "--parsable2", "--format=jobid,state", "--jobs=" + strings.Join(ids, ",")}
+	out, err := slurmCommand(context.Background(), "", "sacct", append(args, "--allocations")...)
+	if err != nil {
+		out, _ = slurmCommand(context.Background(), "", "sacct", append(args, "--completion")...)
+	}
+	return parseStates(out)
+}
+
+func parseStates(out string) map[string]slurmState {
+	states := map[string]slurmState{}
+	for line := range strings.Lines(out) {
+		id, rest, _ := strings.Cut(strings.TrimSpace(line), "|")
+		state, reason, _ := strings.Cut(rest, "|")
+		state, _, _ = strings.Cut(state, " ") // sacct writes "CANCELLED by 1000"
+		states[id] = slurmState{state, reason}
+	}
+	return states
+}
+
+// round settles the jobs that have ended, and reports whether there were any.
+// failures counts the polls in a row that failed.
+func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (ended bool) {
+	const patience = 3
+	if failures > 0 && failures < patience {
+		return false
+	}
+	var accounts map[string]slurmState
+	if absent := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return queue[id].state != "" }); len(absent) > 0 {
+		accounts = s.accounts(absent)
+	}
+	var cancel []string
+	s.mu.Lock()
+	for _, id := range ids {
+		job, now := s.watched[id], cmp.Or(queue[id], accounts[id])
+		if now.state == "PENDING" && hopeless[now.reason] {
+			job.cancel, job.stuck = true, now.reason
+		}
+		outcome, final := outcomes[now.state]
+		switch {
+		case final && job.stuck != "":
+			job.outcome = Outcome{Problem: "Slurm would never have started the job: " + job.stuck}
+		case final:
+			job.outcome = outcome
+		case queue[id].state == "" && failures == 0:
+			// Slurm has forgotten the job, so the worker's own status decides.
+		default:
+			// The queue has just shown that this id is still ours.
+			if job.cancel && queue[id].state != "" && now.state != "COMPLETING" {
+				cancel = append(cancel, id)
+			}
+			continue
+		}
+		close(job.done)
+		delete(s.watched, id)
+		ended = true
+	}
+	s.mu.Unlock()
+	if len(cancel) > 0 {
+		_, _ = slurmCommand(context.Background(), "", "scancel", cancel...) // the next round tries again
+	}
+	return ended
+}
+
+// outcomes holds Slurm's final states.
+var outcomes = map[string]Outcome{
+	"COMPLETED":     {},
+	"FAILED":        {Problem: "the worker died (Slurm state FAILED)", Machine: true},
+	"NODE_FAIL":     {Problem: "a node failed (Slurm state NODE_FAIL)", Machine: true},
+	"BOOT_FAIL":     {Problem: "a node did not boot (Slurm state BOOT_FAIL)", Machine: true},
+	"PREEMPTED":     {Problem: "the job was preempted (Slurm state PREEMPTED)", Machine: true},
+	"CANCELLED":     {Problem: "the job was cancelled (Slurm state CANCELLED)"},
+	"TIMEOUT":       {Problem: "the job ran past its time limit (Slurm state TIMEOUT)"},
+	"DEADLINE":      {Problem: "the job missed its deadline (Slurm state DEADLINE)"},
+	"OUT_OF_MEMORY": {Problem: "the job ran out of memory (Slurm state OUT_OF_MEMORY)"},
+}
+
+// hopeless holds the reasons for which a job that was accepted would wait for ever.
+var hopeless = map[string]bool{
+	"PartitionNodeLimit": true, "PartitionTimeLimit": true, "PartitionConfig": true, "BadConstraints": true,
+	"InvalidAccount": true, "InvalidQOS": true, "DependencyNeverSatisfied": true,
+	"QOSMaxWallDurationPerJobLimit": true, "AssocMaxWallDurationPerJobLimit": true,
+	"QOSMaxNodePerJobLimit": true, "QOSMaxGRESPerJob": true,
+}

@@ -1,0 +1,166 @@
+package recipe
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+)
+
+// Dir is the folder of a project that holds its recipes.
+const Dir = "recipes"
+
+//go:embed presets/*.yaml
+var presetFiles embed.FS
+
+var presets = sync.OnceValue(func() map[string]*recipe {
+	all := map[string]*recipe{}
+	var faults diag.List
+	files, _ := fs.Glob(presetFiles, "presets/*.yaml")
+	for _, file := range files {
+		data, _ := presetFiles.ReadFile(file)
+		name := strings.TrimSuffix(path.Base(file), ".yaml")
+		all[name] = parsePreset(name, data, &faults)
+	}
+	if len(faults) > 0 {
+		panic(faults) // embedded data, which every test of this package reads
+	}
+	return all
+})
+
+//go:embed schema.json
+var schema []byte
+
+// Schema returns a JSON Schema of a recipe, for editors.
+func Schema() []byte { return schema }
+
+// IsModelFile tells the path of a file of weights from a model's name on a hub.
+func IsModelFile(model string) bool { return strings.HasSuffix(strings.ToLower(model), ".gguf") }
+
+// Engines returns the names of the presets.
+func Engines() []string { return slices.Sorted(maps.Keys(presets())) }
+
+// LookupPreset returns the preset with this name, or that this framework means.
+func LookupPreset(name string) (Preset, bool) {
+	if p := presetFor(name); p != nil {
+		return p.preset, true
+	}
+	return Preset{}, false
+}
+
+func presetFor(name string) *recipe {
+	for engine, p := range presets() {
+		if name == engine || slices.Contains(p.preset.Frameworks, name) {
+			return p
+		}
+	}
+	return nil
+}
+
+// A Book is a project's recipes.
+type Book struct {
+	recipes map[string]*recipe // by file name, less the extension
+	broken  map[*recipe]bool
+}
+
+// Load reads every recipe of a project. The book is usable even if there are
+// faults; it resolves nothing from a recipe that has one.
+func Load(project fs.FS, faults *diag.List) *Book {
+	b := &Book{recipes: map[string]*recipe{}, broken: map[*recipe]bool{}}
+	entries, err := fs.ReadDir(project, Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		faults.Add(diag.Place{File: Dir}, "unreadable", err.Error(), "make it a folder that can be read")
+	}
+	for _, entry := range entries {
+		file, extension := path.Join(Dir, entry.Name()), path.Ext(entry.Name())
+		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || (extension != ".yaml" && extension != ".yml") {
+			continue
+		}
+		name := strings.TrimSuffix(entry.Name(), extension)
+		var own diag.List
+		if other := b.recipes[name]; other != nil {
+			own.Add(diag.Place{File: file}, "ambiguous-recipe", other.place.File+" has the same name", "remove one of them")
+		}
+		data, err := fs.ReadFile(project, file)
+		if err != nil {
+			own.Add(diag.Place{File: file}, "unreadable", err.Error(), "make it a file that can be read")
+		}
+		b.recipes[name] = parseRecipe(file, data, Engines(), &own)
+		b.broken[b.recipes[name]] = own.Err() != nil
+		*faults = append(*faults, hideSecrets(own)...)
+	}
+	return b
+}
+
+// hideSecrets takes the source text from every fault on a line with a secret.
+func hideSecrets(faults diag.List) diag.List {
+	for _, secret := range faults {
+		for i := range faults {
+			if secret.Rule == ruleSecret && faults[i].Line == secret.Line {
+				faults[i].Source = ""
+			}
+		}
+	}
+	return faults
+}
+
+// find returns the recipe named after key, or else the one with the longest
+// pattern that matches it, or nil.
+func (b *Book) find(key string, faults *diag.List) *recipe {
+	if r := b.recipes[key]; r != nil {
+		return r
+	}
+	matching := slices.DeleteFunc(slices.Sorted(maps.Keys(b.recipes)), func(name string) bool { return !matches(name, key) })
+	if len(matching) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(matching, func(a, b string) int { return len(b) - len(a) })
+	best := b.recipes[matching[0]]
+	if len(matching) > 1 && len(matching[0]) == len(matching[1]) {
+		faults.Add(diag.Place{File: best.place.File}, "ambiguous-recipe",
+			fmt.Sprintf("this and %s both match %s", b.recipes[matching[1]].place.File, key), "make one pattern longer, or name a recipe after that key")
+	}
+	return best
+}
+
+func matches(pattern, key string) bool {
+	ok, _ := path.Match(pattern, key) // a broken pattern matches nothing, and Unused says so
+	return ok || pattern == key
+}
+
+// Unused warns of each recipe that applies to none of the config keys, since a
+// misspelt name would silently launch the bare preset.
+func (b *Book) Unused(keys []string, faults *diag.List) {
+	for _, name := range slices.Sorted(maps.Keys(b.recipes)) {
+		if slices.ContainsFunc(keys, func(key string) bool { return matches(name, key) }) {
+			continue
+		}
+		fix := "name it after a config key or a pattern, or remove it"
+		if near, ok := diag.Nearest(name, keys); ok {
+			fix = fmt.Sprintf("did you mean %s/%s.yaml?", Dir, near)
+		}
+		faults.Warn(diag.Place{File: b.recipes[name].place.File}, "unused-recipe", "no config has a key that this name matches", fix)
+	}
+}
+
+// Check records the faults that the project's recipes have for these rows. Rows
+// with no recipe are left to a run's own checks, since what they fall back on
+// depends on the checkout.
+func (b *Book) Check(rows []matrix.Row, faults *diag.List) {
+	for _, row := range rows {
+		if b.find(row.Key, faults) == nil {
+			continue
+		}
+		for _, conc := range row.Conc {
+			b.Resolve(Target{Row: row, Conc: conc, MaxConc: slices.Max(row.Conc)}, faults)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package recipe
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+)
+
+// A builder lays a preset and a recipe over each other to make one process.
+type builder struct {
+	scope
+	preset  Preset
+	workers map[string]int // by role, for loops
+
+	command []string
+	args    []argument
+	env     map[string]string
+	options pyjson.Object
+	// used holds the variables that the process depends on apart from its args,
+	// and replaced those whose argument a later layer changed or dropped.
+	used, replaced map[string]bool
+}
+
+// An argument is a flag with its values.
+type argument struct {
+	words []string
+	// uses are the variables in its words, and guards those in the conditions
+	// that let it in.
+	uses, guards []string
+}
+
+func (b *builder) flag(word string) string {
+	if !isFlag(word) {
+		return ""
+	}
+	name, _, _ := strings.Cut(word, "=")
+	if usual, ok := b.preset.aliases[name]; ok {
+		return usual
+	}
+	return name
+}
+
+// apply adds a layer. A flag that it names takes the place of the same flag of
+// earlier layers. In a project's recipe, a condition counts as handling a
+// setting even where it is false, since its author has thought of it.
+func (b *builder) apply(l layer, fromPreset bool) {
+	if len(l.command) > 0 {
+		b.command = b.texts(l.command)
+		for _, word := range l.command {
+			b.use(word.uses())
+		}
+	}
+	earlier := b.args
+	b.args = nil
+	for _, s := range l.steps {
+		b.step(s, nil, fromPreset)
+	}
+	earlier = slices.DeleteFunc(earlier, func(old argument) bool {
+		flag := b.flag(old.words[0])
+		i := slices.IndexFunc(b.args, func(a argument) bool { return flag != "" && b.flag(a.words[0]) == flag })
+		dropped := slices.ContainsFunc(l.drop, func(word string) bool { return flag != "" && b.flag(word) == flag })
+		switch {
+		case i >= 0 && slices.Equal(values(b.args[i].words), values(old.words)):
+			b.use(old.uses, old.guards)
+		case i >= 0:
+			b.use(old.guards)
+			fallthrough
+		case dropped:
+			for _, name := range old.uses {
+				b.replaced[name] = true
+			}
+		}
+		return i >= 0 || dropped
+	})
+	b.args = append(earlier, b.args...)
+}
+
+// values returns what follows a flag, however it is attached.
+func values(words []string) []string {
+	if _, value, ok := strings.Cut(words[0], "="); ok {
+		return append([]string{value}, words[1:]...)
+	}
+	return words[1:]
+}
+
+func (b *builder) step(s step, guards []string, fromPreset bool) {
+	if len(s.words) > 0 {
+		a := argument{words: b.texts(s.words), guards: guards}
+		for _, word := range s.words {
+			a.uses = append(a.uses, word.uses()...)
+		}
+		b.args = append(b.args, a)
+		return
+	}
+	if s.when != nil {
+		if guards = slices.Concat(guards, s.when.uses); !fromPreset {
+			b.use(guards)
+		}
+		if holds, _ := b.value(s.when).(bool); !holds {
+			return
+		}
+	}
+	if s.each == "" {
+		b.body(s, guards, fromPreset)
+		return
+	}
+	own := b.variables
+	for i := range b.workers[s.each] {
+		b.address(workerName(s.each, i))
+		b.body(s, guards, fromPreset)
+	}
+	b.variables = own
+}
+
+func (b *builder) body(s step, guards []string, fromPreset bool) {
+	for _, v := range s.env {
+		b.env[v.name] = b.text(v.value)
+		b.use(v.value.uses(), guards)
+	}
+	if s.options != nil {
+		b.options = b.merge(b.options, s.options)
+		b.use(s.options.uses(), guards)
+	}
+	for _, inner := range s.steps {
+		b.step(inner, guards, fromPreset)
+	}
+}
+
+// address points host, port and aux_port at the named process, or with no name
+// at the one being built.
+func (v *variables) address(process string) {
+	v.Host, v.Port, v.AuxPort = placeholder(process, LateHost), placeholder(process, LatePort), placeholder(process, LateAuxPort)
+}
+
+func (b *builder) use(lists ...[]string) {
+	for _, name := range slices.Concat(lists...) {
+		b.used[name] = true
+	}
+}
+
+// finish gives p its command, environment and options.
+func (b *builder) finish(p *Process) {
+	p.Command, p.Options = b.command, b.options
+	if len(b.env) > 0 {
+		p.Env = maps.Clone(b.env)
+	}
+	for _, a := range b.args {
+		b.use(a.uses, a.guards)
+		if name, _, joined := strings.Cut(a.words[0], "="); joined && b.preset.splitEquals && isFlag(name) {
+			a.words = append([]string{name}, values(a.words)...)
+		}
+		p.Command = append(p.Command, a.words...)
+	}
+}

@@ -1,0 +1,25 @@
+preset:
+  frameworks: [llama.cpp, llamacpp]
+  gpus: optional
+  install: install llama.cpp (conda-forge and Homebrew have it) and put llama-server on the PATH
+  split-equals: true
+  aliases: {-m: --model, -a: --alias, -c: --ctx-size, -np: --parallel, -cram: --cache-ram, -hf: --hf-repo, -sm: --split-mode}
+command: [llama-server]
+args:
+  - {if: lower(model) endsWith ".gguf", args: [[--model, "${model}"]]}
+  - {if: not (lower(model) endsWith ".gguf"), args: [[--hf-repo, "${model}"]]}
+  - [--alias, "${model}"]
+  - [--host, "${host}"]
+  - [--port, "${port}"]
+  # The slots share the context, and a reply that does not fit is cut short in silence.
+  - [--parallel, "${max_conc}"]
+  - [--ctx-size, "${max_conc * max_model_len}"]
+  - {if: tp > 1, args: [[--split-mode, row]]}
+  - --no-cache-prompt
+  - [--cache-ram, 0]
+  # A reply that is not valid UTF-8 would abort its request.
+  - [--grammar, 'root ::= [\t\n -~]*']
+  - --metrics
+routes: {health: /health, metrics: /metrics, version: /props}
+timeouts: {boot: 20m}
+bench: {tokenizer: none}

@@ -1,0 +1,14 @@
+preset:
+  frameworks: [sim]
+  gpus: unused
+  simulated: true
+command: ["${infersweep}", sim]
+args:
+  - [--listen, "${host}:${port}"]
+  - [--model, "${model}"]
+  - [--tp, "${tp}"]
+  - {if: max_model_len > 0, args: [[--max-model-len, "${max_model_len}"]]}
+  - {if: spec_decoding != "none", args: [[--draft-tokens, 3]]}
+routes: {health: /health, metrics: /metrics, reset: /reset_prefix_cache}
+timeouts: {boot: 1m, idle: 1m}
+bench: {tokenizer: none}

@@ -1,0 +1,120 @@
+// Package recipe says how an engine is launched for a row. It alone finds and
+// resolves launch files.
+//
+// A preset is embedded data that gives an engine's command, its flags for the
+// row's model, port, parallelism and length, and its routes. A recipe, in the
+// project's recipes folder, adds to a preset or replaces parts of it. Both are
+// written in one form, whose values may hold expressions over the row.
+//
+// Arguments are a list, and never pass through a shell. A row's setting that
+// nothing in the launch depends on is a fault, because the point would be
+// labelled with something that never ran.
+package recipe
+
+import (
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+// A recipe is one parsed file: a project's recipe, or a preset.
+type recipe struct {
+	place    diag.Place
+	engine   string // a preset's name, or "" for the framework's
+	own      bool   // the engine is a command of the user's own
+	endpoint template
+	common   layer
+	roles    map[string]layer
+	routes   Routes
+	timeouts Timeouts
+	bench    []benchSetting
+	label    template
+	secrets  []string
+	handles  []string // settings of the row that the author vouches for
+	preset   Preset
+}
+
+// A layer is what one file says about one kind of process.
+type layer struct {
+	command []template
+	steps   []step
+	drop    []string
+}
+
+// A step adds one flag with its values, or holds further steps under a
+// condition or a loop.
+type step struct {
+	words   []template
+	when    *expression
+	each    string // a role: repeat for each of its workers
+	env     []setting
+	options *tree
+	steps   []step
+}
+
+type setting struct {
+	name  string
+	value template
+}
+
+// A Preset is what is known of an engine apart from its launch.
+type Preset struct {
+	Name string
+	// Frameworks are the values of a config's framework that mean this engine.
+	// The first is the one that init writes.
+	Frameworks []string
+	// Image is the container image that init writes. An engine with none runs
+	// outside containers.
+	Image     string
+	Program   string // the first word of its command
+	Install   string // how to get the engine
+	GPUs      GPUUse
+	Simulated bool
+
+	aliases     map[string]string // other spellings of a flag
+	splitEquals bool              // the engine does not take --flag=value
+}
+
+// GPUUse says whether an engine needs the GPUs that its row names.
+type GPUUse string
+
+// The ways to use GPUs. An engine for which they are optional gets them where
+// the pool has some, and otherwise runs rows of one GPU on the CPU.
+const (
+	GPUsRequired GPUUse = "required"
+	GPUsOptional GPUUse = "optional"
+	GPUsUnused   GPUUse = "unused"
+)
+
+// Routes are the paths that an engine serves besides its OpenAI API.
+type Routes struct {
+	Health  string `json:"health,omitempty"`
+	Metrics string `json:"metrics,omitempty"`
+	// Reset empties the prefix cache when it is posted to.
+	Reset string `json:"reset,omitempty"`
+	// Version answers with JSON that has a "version" or a "build_info".
+	Version string `json:"version,omitempty"`
+}
+
+// Timeouts are the deadlines of a job's phases. Zero means the default.
+type Timeouts struct {
+	// Fetch is for getting the image and the weights.
+	Fetch time.Duration `json:"fetch_ns"`
+	// Boot lasts until the engine has answered one request.
+	Boot time.Duration `json:"boot_ns"`
+	// Point is for one point's warm-up and measurement.
+	Point time.Duration `json:"point_ns"`
+	// Idle is how long a request may go without a byte from the engine.
+	Idle time.Duration `json:"idle_ns"`
+}
+
+var defaultTimeouts = Timeouts{Fetch: 4 * time.Hour, Boot: time.Hour, Point: 2 * time.Hour, Idle: 30 * time.Minute}
+
+// The roles of a deployment. A single-node row has one worker; a multi-node row
+// has workers, or prefill and decode workers, and a router if there are several.
+const (
+	RoleWorker  = "worker"
+	RolePrefill = "prefill"
+	RoleDecode  = "decode"
+	RoleRouter  = "router"
+)

@@ -1,0 +1,231 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+)
+
+// A Target is one point of a row, and what its launch may depend on besides.
+type Target struct {
+	Row  matrix.Row
+	Conc int
+	// MaxConc is the highest concurrency that the catalog gives this setup. A
+	// launch that is sized by it serves the whole curve from one boot.
+	MaxConc int
+	// GPUsPerNode is what a node of the pool has, or 0 for a pool of one machine.
+	GPUsPerNode int
+}
+
+// Resolved is how one point is launched and measured.
+type Resolved struct {
+	Launch   Launch
+	Preset   Preset
+	Bench    load.Spec
+	Timeouts Timeouts
+	// Label puts the point on a curve of its own.
+	Label string
+	// File is the recipe that was used, or "" for a bare preset.
+	File string
+}
+
+// Names of the engines that are no preset.
+const (
+	engineCommand  = "command"
+	engineEndpoint = "endpoint"
+)
+
+// Resolve finds the target's recipe and evaluates it. It reports false, with
+// the faults recorded here or by [Load], if the point cannot be launched.
+func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
+	var own diag.List
+	defer func() { *faults = append(*faults, own...) }()
+	r := resolver{row: t.Row, target: t, recipe: b.find(t.Row.Key, &own), faults: &own}
+	if b.broken[r.recipe] {
+		return Resolved{}, false
+	}
+	if r.recipe == nil {
+		r.recipe = &recipe{}
+	}
+	if r.base = r.recipe.base(t.Row.Framework); r.base == nil {
+		own.Add(t.Row.Config.Place, "no-recipe", fmt.Sprintf("nothing says how to launch framework %q", t.Row.Framework),
+			fmt.Sprintf("write %s with an engine: %s, or a command as a list", r.recipeFile(), strings.Join(Engines(), ", ")))
+		return Resolved{}, false
+	}
+	return r.resolve(), own.Err() == nil
+}
+
+// base returns the preset that the recipe builds on.
+func (r *recipe) base(framework string) *recipe {
+	known := presetFor(cmp.Or(r.engine, framework))
+	switch {
+	case r.endpoint.texts != nil:
+		base := &recipe{preset: Preset{Name: engineEndpoint, GPUs: GPUsUnused}}
+		if known != nil {
+			// The cache of a server that others may be using is left alone.
+			base.routes, base.bench = Routes{Metrics: known.routes.Metrics, Version: known.routes.Version}, known.bench
+		}
+		return base
+	case r.own, known == nil && len(r.common.command) > 0:
+		return &recipe{preset: Preset{Name: engineCommand, GPUs: GPUsOptional}}
+	}
+	return known
+}
+
+type resolver struct {
+	row          matrix.Row
+	target       Target
+	base, recipe *recipe
+	faults       *diag.List
+}
+
+func (r *resolver) recipeFile() string {
+	return cmp.Or(r.recipe.place.File, Dir+"/"+r.row.Key+".yaml")
+}
+
+func (r *resolver) resolve() Resolved {
+	base, own := r.base, r.recipe
+	out := Resolved{Preset: base.preset, File: own.place.File}
+	out.Launch = Launch{
+		Engine: base.preset.Name,
+		Routes: Routes{
+			Health:  cmp.Or(own.routes.Health, base.routes.Health),
+			Metrics: cmp.Or(own.routes.Metrics, base.routes.Metrics),
+			Reset:   cmp.Or(own.routes.Reset, base.routes.Reset),
+			Version: cmp.Or(own.routes.Version, base.routes.Version),
+		},
+		Secrets: slices.Compact(slices.Sorted(slices.Values(slices.Concat(base.secrets, own.secrets)))),
+	}
+	out.Timeouts = own.timeouts.Or(base.timeouts).Or(defaultTimeouts)
+	all := teams(r.row)
+	s := r.scope(all[0])
+	out.Bench = s.bench(slices.Concat(base.bench, own.bench))
+	out.Label = cmp.Or(s.text(own.label), workloadLabel(out.Bench.Prompts))
+	if own.endpoint.texts != nil {
+		out.Launch.Endpoint = r.endpoint(s)
+	} else {
+		out.Launch.Processes = r.processes(all)
+	}
+	return out
+}
+
+// workloadLabel keeps prompts of another kind off the curve of random ones.
+func workloadLabel(p prompts.Spec) string {
+	switch {
+	case p.Dataset != "":
+		return path.Base(p.Dataset)
+	case p.SharedPrefix > 0:
+		return fmt.Sprintf("%g%% shared prefix", 100*p.SharedPrefix)
+	}
+	return ""
+}
+
+// Or fills the deadlines that t leaves at zero from other.
+func (t Timeouts) Or(other Timeouts) Timeouts {
+	return Timeouts{cmp.Or(t.Fetch, other.Fetch), cmp.Or(t.Boot, other.Boot), cmp.Or(t.Point, other.Point), cmp.Or(t.Idle, other.Idle)}
+}
+
+func (r *resolver) endpoint(s scope) string {
+	text, at := s.text(r.recipe.endpoint), r.recipe.endpoint.place
+	switch u, err := url.Parse(text); {
+	case err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https"):
+		r.faults.Add(at, "bad-endpoint", "the endpoint is not an http or https URL", "write it like http://10.0.0.5:8000")
+	case u.User != nil || u.RawQuery != "":
+		at.Source = ""
+		r.faults.Add(at, ruleSecret, "the endpoint holds credentials or a query, and it is stored with every result", "set OPENAI_API_KEY in your shell instead")
+	}
+	return strings.TrimSuffix(strings.TrimRight(text, "/"), "/v1")
+}
+
+func (r *resolver) scope(t team) scope {
+	row := r.row
+	v := variables{
+		Key: row.Key, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix, Precision: row.Precision,
+		Framework: row.Framework, Runner: row.Runner, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg,
+		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
+		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
+		GPUs: t.WorkerGPUs(), Nodes: 1,
+		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
+	}
+	v.address("")
+	at := r.recipe.place
+	if at.File == "" {
+		at = row.Config.Place
+	}
+	return scope{v, at, r.faults}
+}
+
+func (r *resolver) processes(all []team) []Process {
+	workers, total := map[string]int{}, 0
+	for _, t := range all {
+		workers[t.role] = t.workers
+		total += t.workers
+	}
+	var nodes placer
+	if r.row.MultiNode() {
+		nodes.perNode = r.target.GPUsPerNode
+	}
+	var out []Process
+	for _, t := range all {
+		for index := range t.workers {
+			ranks, err := nodes.place(t, index)
+			if err != nil {
+				r.faults.Add(r.row.Place, "does-not-fit", err.Error(), "change the worker's sizes, or the pool's gpus-per-node")
+				return nil
+			}
+			for _, p := range ranks {
+				b := r.builder(t, workers)
+				b.Nodes, b.NodeRank = len(ranks), p.Rank
+				b.LeaderHost, b.LeaderPort = placeholder(ranks[0].Name(), LateHost), placeholder(ranks[0].Name(), LateAuxPort)
+				b.apply(r.base.common, true)
+				b.apply(r.base.roles[t.role], true)
+				b.apply(r.recipe.common, false)
+				b.apply(r.recipe.roles[t.role], false)
+				b.finish(&p)
+				r.checkSettings(b)
+				r.checkProcess(b, p)
+				out = append(out, p)
+			}
+		}
+	}
+	if total == 1 {
+		return out
+	}
+	router, b := Process{Role: RoleRouter}, r.builder(all[0], workers)
+	b.Role = RoleRouter
+	b.apply(r.base.roles[RoleRouter], true)
+	b.apply(r.recipe.roles[RoleRouter], false)
+	b.finish(&router)
+	r.checkProcess(b, router)
+	return append(out, router)
+}
+
+func (r *resolver) builder(t team, workers map[string]int) *builder {
+	return &builder{scope: r.scope(t), preset: r.base.preset, workers: workers, env: map[string]string{}, used: map[string]bool{}, replaced: map[string]bool{}}
+}
+
+// checkProcess reports a process that could not work as the worker will use it.
+func (r *resolver) checkProcess(b *builder, p Process) {
+	at := b.place
+	switch {
+	case len(b.command) == 0:
+		r.faults.Add(at, "no-command", fmt.Sprintf("%s needs a %s, and nothing says how to start one", r.row.Key, p.Role),
+			fmt.Sprintf("give roles.%s.command in %s", p.Role, r.recipeFile()))
+	case !b.used[LatePort] && p.Rank == 0:
+		r.faults.Add(at, "no-port", "the launch never passes ${port} to the "+p.Role,
+			`each job gets a free port, so that no other server is measured by mistake: add an argument such as "--port=${port}"`)
+	case b.Nodes > 1 && !b.used["node_rank"]:
+		r.faults.Add(at, "no-rank", fmt.Sprintf("a %s worker spans %d nodes, but the launch does not use node_rank", p.Role, b.Nodes),
+			"pass ${nodes}, ${node_rank}, ${leader_host} and ${leader_port} in "+r.recipeFile())
+	case len(p.Options) > 0 && !b.used[LateOptionsFile]:
+		r.faults.Add(at, "unused-options", "the options would be ignored, since no argument names their file", "pass ${options_file} to the engine, or use args")
+	}
+}

@@ -1,0 +1,45 @@
+package recipe
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A rowSetting is a field of a row that labels a point, and that therefore the
+// launch must act on.
+type rowSetting struct {
+	field          string
+	value, neutral any
+}
+
+func (v variables) settings() []rowSetting {
+	return []rowSetting{
+		{"tp", v.TP, 1}, {"pp", v.PP, 1}, {"dcp-size", v.DCPSize, 1}, {"pcp-size", v.PCPSize, 1},
+		{"ep", v.EP, 1}, {"dp-attn", v.DPAttn, false}, {"spec-decoding", v.SpecDecoding, "none"},
+	}
+}
+
+func settingNames() []string {
+	var names []string
+	for _, s := range (variables{}).settings() {
+		names = append(names, s.field)
+	}
+	return names
+}
+
+// checkSettings reports what the row says and the finished process ignores.
+func (r *resolver) checkSettings(b *builder) {
+	b.use(r.recipe.handles)
+	if b.used["gpus"] && b.GPUs == b.TP {
+		b.used["tp"] = true
+	}
+	for _, s := range b.settings() {
+		name := strings.ReplaceAll(s.field, "-", "_")
+		if b.used[name] || s.value == s.neutral && !b.replaced[name] {
+			continue
+		}
+		r.faults.Add(r.row.Place, "unused-setting",
+			fmt.Sprintf("%s has %s: %v, but the launch does not follow it, so the point would be mislabelled", r.row.Key, s.field, s.value),
+			fmt.Sprintf("use ${%s} or a condition on %[1]s in %s, or list %s under handles there", name, r.recipeFile(), s.field))
+	}
+}

@@ -1,0 +1,69 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/run/executor"
+)
+
+// check refuses the jobs that their pools cannot hold, with one fault for each
+// pool, and reports what the others would fail on at once.
+func (p *planner) check(ctx context.Context) {
+	type misfits struct {
+		first               *Planned
+		points, nodes, gpus int
+	}
+	byPool := map[*site]*misfits{}
+	for _, job := range p.plan.Jobs {
+		s := p.Pools.site(ctx, job.Pool.Name)
+		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode; !job.Refused {
+			p.checkJob(job)
+			continue
+		}
+		if byPool[s] == nil {
+			byPool[s] = &misfits{first: job}
+		}
+		m := byPool[s]
+		m.points, m.nodes, m.gpus = m.points+len(job.Points), max(m.nodes, job.Nodes), max(m.gpus, job.GPUs)
+	}
+	for s, m := range byPool {
+		at, lost := m.first.row.Config.Place, fmt.Sprintf("%s of pool %q cannot run", diag.Count(m.points, "point"), s.Name)
+		switch {
+		case s.err != nil:
+			p.plan.Faults.Add(at, "no-pool", lost+": "+s.err.Error(), diag.Fix(s.err))
+		case s.Executor == executor.KindLocal:
+			p.plan.Faults.Add(at, "does-not-fit", fmt.Sprintf("%s: that takes up to %s, and this machine has %d", lost, diag.Count(m.gpus, "GPU"), s.GPUsPerNode),
+				"run on a machine with more, or send this pool to a cluster in infersweep.yaml")
+		default:
+			p.plan.Faults.Add(at, "does-not-fit",
+				fmt.Sprintf("%s: that takes up to %s with %s each, and the pool has %d with %d", lost, diag.Count(m.nodes, "node"), diag.Count(m.gpus, "GPU"), s.nodes, s.GPUsPerNode),
+				"choose another partition in infersweep.yaml, or leave these rows out")
+		}
+	}
+	p.plan.Faults = p.plan.Faults.Sorted()
+}
+
+func (p *planner) checkJob(job *Planned) {
+	at := job.row.Config.Place
+	for _, name := range job.Launch.Secrets {
+		if _, set := os.LookupEnv(name); !set {
+			job.Refused = true
+			p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
+		}
+	}
+	if job.Pool.Executor != executor.KindLocal {
+		return // the nodes have their own programs
+	}
+	// Such a job still starts, and fails in its own record within a moment.
+	for _, process := range job.Launch.Processes {
+		program := process.Command[0]
+		if _, err := exec.LookPath(program); err != nil && !strings.Contains(program, "${") {
+			p.plan.Faults.Add(at, "engine-missing", fmt.Sprintf("%s needs the program %q, which is not here", job.row.Key, program), job.InstallFix())
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// Options say how a run is driven.
+type Options struct {
+	// Canary starts one job first, and the others only once it has measured a point.
+	Canary bool
+	// FailFast cancels the other jobs when one fails.
+	FailFast bool
+	// Retries bounds the further tries of a job after faults of the machine.
+	Retries int
+	Machine Machine
+	// Observe, if set, hears of every change, from one goroutine at a time.
+	Observe func(Update)
+}
+
+// An Update is news of one job.
+type Update struct {
+	Job    string
+	Status worker.Status
+	// Changed is set if the state or the point differs from the last update's.
+	Changed bool
+	// Finished holds the points that got a result since then.
+	Finished []result.Record
+	// Retrying is set on a failure after which the job starts again.
+	Retrying bool
+}
+
+// The reasons for which a run stops early.
+var (
+	errCancelled    = errors.New("the run was cancelled")
+	errFailFast     = errors.New("another job failed")
+	errCanaryFailed = errors.New("the canary job failed")
+)
+
+// A driver is one process's work on a run.
+type driver struct {
+	*Sweep
+	Options
+	executors map[string]Executor
+	stop      context.CancelCauseFunc
+	followers sync.WaitGroup
+
+	mu   sync.Mutex // guards what follows, and orders events and updates
+	live map[*job]*watched
+	// canary is nil once it has passed, which closes passed.
+	canary *job
+	passed chan struct{}
+	err    error // the first failure to write the run folder
+}
+
+// Run measures every point of the run that has no result or a failed one. Jobs
+// that an earlier process left on a cluster are waited for, not started again.
+// When ctx ends, it cancels the jobs and waits until they are gone.
+//
+// Jobs that fail are no error; the report tells of them.
+func (s *Sweep) Run(ctx context.Context, o Options) error {
+	lock, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	_ = os.Remove(filepath.Join(s.Folder.Dir, cancelFile))
+	if _, err := s.readEvents(); err != nil {
+		return err
+	}
+	d := &driver{Sweep: s, Options: o, live: map[*job]*watched{}, passed: make(chan struct{})}
+	if d.executors, err = s.executors(o.Machine); err != nil {
+		return err
+	}
+	todo, err := s.unfinished()
+	if err != nil {
+		return err
+	}
+	if err := s.Folder.Append(result.Event{State: result.StateMeasuring}); err != nil {
+		return err
+	}
+	ctx, d.stop = context.WithCancelCause(ctx)
+	defer d.stop(nil)
+
+	over := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() { d.watch(over) })
+	d.dispatch(ctx, todo)
+	close(over)
+	watcher.Wait()
+	return errors.Join(d.err, d.finish(context.Cause(ctx)))
+}
+
+func (s *Sweep) unfinished() ([]*job, error) {
+	var todo []*job
+	for _, j := range s.jobs {
+		missing, err := j.Missing(j.dir)
+		if err != nil {
+			return nil, err
+		}
+		if len(missing) > 0 || j.last.State != result.StateDone {
+			todo = append(todo, j)
+		}
+	}
+	return todo, nil
+}
+
+// dispatch starts the jobs in order, and returns when all have ended. Each
+// cluster pool has a lane of its own, and the pools of this machine share one.
+func (d *driver) dispatch(ctx context.Context, todo []*job) {
+	var attached, fresh []*job
+	for _, j := range todo {
+		if j.handle != "" && !j.last.State.Final() {
+			attached = append(attached, j)
+		} else {
+			fresh = append(fresh, j)
+		}
+	}
+	slots := map[string]chan struct{}{}
+	for _, j := range todo {
+		if slots[j.Pool.Name] == nil {
+			slots[j.Pool.Name] = make(chan struct{}, cmp.Or(j.Pool.MaxJobs, len(todo)))
+		}
+	}
+	if d.Canary && len(attached) == 0 && len(fresh) > 1 {
+		canary := slices.MinFunc(fresh, func(a, b *job) int {
+			return cmp.Or(cmp.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Points[0].Identity.Conc, b.Points[0].Identity.Conc))
+		})
+		d.canary, fresh = canary, slices.DeleteFunc(fresh, func(j *job) bool { return j == canary })
+		d.launch(ctx, canary, slots[canary.Pool.Name], false)
+		select {
+		case <-d.passed:
+		case <-ctx.Done():
+		}
+	}
+	lanes := map[string][]*job{}
+	for _, j := range slices.Concat(attached, fresh) {
+		lanes[j.lane()] = append(lanes[j.lane()], j)
+	}
+	var starters sync.WaitGroup
+	for _, lane := range lanes {
+		starters.Go(func() {
+			for _, j := range lane {
+				d.launch(ctx, j, slots[j.Pool.Name], slices.Contains(attached, j))
+			}
+		})
+	}
+	starters.Wait()
+	d.followers.Wait()
+}
+
+// finish writes the aggregate and the run's last state.
+func (d *driver) finish(stopped error) error {
+	if err := d.Folder.WriteAggregate(); err != nil {
+		return err
+	}
+	state, planned := result.StateDone, 0
+	for _, j := range d.jobs {
+		if planned += len(j.Points); j.last.State != result.StateDone {
+			state = result.StateFailed
+		}
+	}
+	switch {
+	case state != result.StateDone && stopped != nil && !errors.Is(stopped, errFailFast) && !errors.Is(stopped, errCanaryFailed):
+		state = result.StateInterrupted
+	case planned < d.Folder.Run.Points: // some were refused
+		state = result.StateFailed
+	}
+	return d.Folder.Append(result.Event{State: state})
+}
+
+// Cancel ends the run's jobs, and returns when they are gone. It asks the
+// process that drives the run, or with none does the work itself.
+func (s *Sweep) Cancel(ctx context.Context) error {
+	for {
+		events, err := s.readEvents()
+		if _, state := result.Status(events); err != nil || state.Final() {
+			return err
+		}
+		cancelled, cancel := context.WithCancelCause(ctx)
+		cancel(errCancelled)
+		if err := s.Run(cancelled, Options{}); !errors.Is(err, errDriven) {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(s.Folder.Dir, cancelFile), nil, 0o644); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

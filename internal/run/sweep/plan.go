@@ -1,0 +1,188 @@
+// Package sweep turns rows into jobs, and sees those through to a run folder.
+//
+// Planning resolves every launch and finds every fault that can be found with
+// no GPU. Rows whose launches are equal share one boot. All that a job needs is
+// then written to its folder, and the run goes by that alone: a later edit of
+// the project changes nothing in it, not even on a resume.
+//
+// A job succeeds only if its executor saw an orderly end and every point has a
+// result. A fault of the machine is tried again; a fault of the engine is not.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// Inputs are what a plan is made from. Relative paths start at the working
+// folder, which is the project.
+type Inputs struct {
+	Catalog *catalog.Catalog
+	Rows    []matrix.Row
+	Book    *recipe.Book
+	Pools   *Pools
+	// Priority scores a row, and higher runs sooner. It may be nil.
+	Priority func(matrix.Row) float64
+	// Timeouts, where not zero, replace those of the recipes.
+	Timeouts recipe.Timeouts
+	Hold     bool
+}
+
+// A Plan is the jobs of a sweep, in the order in which they start.
+type Plan struct {
+	Jobs []*Planned
+	// Unresolved counts the points that are in no job, since nothing can launch them.
+	Unresolved int
+	Faults     diag.List
+}
+
+// A Planned job has not been written to a run folder yet.
+type Planned struct {
+	worker.Job
+	// Refused is set if the job's pool cannot hold it. The plan's faults say why.
+	Refused bool `json:"refused,omitempty"`
+
+	row      matrix.Row // its first
+	priority float64
+}
+
+type planner struct {
+	Inputs
+	plan     Plan
+	maxConc  map[string]int      // by upstream's fingerprint of a row
+	byLaunch map[string]*Planned // the jobs that further points may join
+	seen     map[string]bool     // the fingerprints of the points so far
+	files    fileDigests
+}
+
+// NewPlan resolves the rows and groups them into jobs. Each distinct point is
+// in it once.
+func NewPlan(ctx context.Context, in Inputs) *Plan {
+	p := planner{Inputs: in, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: fileDigests{}}
+	p.findMaxConcs()
+	for _, row := range in.Rows {
+		for _, conc := range row.Conc {
+			if !p.add(ctx, row, conc) {
+				p.plan.Unresolved++
+			}
+		}
+	}
+	slices.SortStableFunc(p.plan.Jobs, func(a, b *Planned) int { return cmp.Compare(b.priority, a.priority) })
+	for i, job := range p.plan.Jobs {
+		job.Name = fmt.Sprintf("%0*d-%s", len(fmt.Sprint(len(p.plan.Jobs))), i+1, fileName(job.row.Key))
+		namePoints(job.Points)
+	}
+	p.check(ctx)
+	return &p.plan
+}
+
+// findMaxConcs looks at whole configs, so that a point's launch does not depend
+// on which other points were selected.
+func (p *planner) findMaxConcs() {
+	p.maxConc = map[string]int{}
+	var keys []string
+	for _, row := range p.Rows {
+		keys = append(keys, row.Key)
+	}
+	all, _ := matrix.TestConfig(p.Catalog, matrix.TestConfigOptions{Keys: slices.Compact(keys), Options: matrix.Options{Evals: matrix.NoEvals}})
+	for _, row := range slices.Concat(all, p.Rows) {
+		setup := rowFingerprint(row)
+		p.maxConc[setup] = max(p.maxConc[setup], slices.Max(row.Conc))
+	}
+}
+
+// add puts one point into a job, and reports whether it could.
+func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
+	faults := &p.plan.Faults
+	if err := row.Runnable(); err != nil {
+		faults.Add(row.Config.Place, "not-runnable", err.Error(), cmp.Or(diag.Fix(err), "leave this config out"))
+		return false
+	}
+	site := p.Pools.site(ctx, row.Config.Runner)
+	target := recipe.Target{Row: row, Conc: conc, MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
+	resolved, ok := p.Book.Resolve(target, faults)
+	if !ok {
+		return false
+	}
+	if row.Agentic() {
+		faults.Add(row.Config.Place, "not-runnable", row.Key+" has agentic rows, which this version cannot measure", "leave them out with --scenario-type fixed-seq-len")
+		return false
+	}
+	point, err := p.newPoint(target, resolved)
+	if err != nil {
+		faults.Add(row.Config.Place, "unreadable", err.Error(), "correct the path; a relative one starts at the project")
+		return false
+	}
+	if p.seen[point.Identity.Fingerprint] {
+		return true
+	}
+	p.seen[point.Identity.Fingerprint] = true
+
+	job := worker.Job{
+		Pool: site.Pool, Launch: resolved.Launch, Recipe: resolved.File, Install: resolved.Preset.Install,
+		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
+	}
+	job.Nodes, job.GPUs = site.size(resolved)
+	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model}) // plain data
+	planned := p.byLaunch[string(boot)]
+	// A user's own prompts are the same at every point, and a cache would know them.
+	if alone := point.Load.Prompts.Dataset != ""; planned == nil || alone {
+		planned = &Planned{Job: job, row: row}
+		p.plan.Jobs = append(p.plan.Jobs, planned)
+		if !alone {
+			p.byLaunch[string(boot)] = planned
+		}
+	}
+	planned.Points = append(planned.Points, point)
+	if p.Priority != nil {
+		planned.priority = max(planned.priority, p.Priority(row))
+	}
+	return true
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+// fileName makes a user's text safe as part of a file's name.
+func fileName(text string) string {
+	const longest = 80
+	name := unsafeInName.ReplaceAllString(text, "_")
+	return name[:min(len(name), longest)]
+}
+
+// namePoints makes the names of a job's points distinct, and salts each one's
+// prompts with its name. So two runs send the same prompts, and no point finds
+// its own in the cache that it shares with the others.
+func namePoints(points []worker.Point) {
+	count := map[string]int{}
+	for i := range points {
+		name := &points[i].Name
+		if count[*name]++; count[*name] > 1 {
+			*name += fmt.Sprintf("-%d", count[*name])
+		}
+		points[i].Load.Prompts.Salt = *name
+	}
+}
+
+// Points counts the points of the plan: those that will be measured, and those
+// that cannot be.
+func (p *Plan) Points() (runnable, refused int) {
+	refused = p.Unresolved
+	for _, job := range p.Jobs {
+		if job.Refused {
+			refused += len(job.Points)
+		} else {
+			runnable += len(job.Points)
+		}
+	}
+	return runnable, refused
+}

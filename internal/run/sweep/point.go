@@ -1,0 +1,115 @@
+package sweep
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, error) {
+	point := worker.Point{
+		Name: fmt.Sprintf("%s-conc%d", t.Row.Workload(), t.Conc),
+		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Load: r.Bench,
+	}
+	point.Identity.Label = r.Label
+	files := []string{r.Bench.Prompts.Dataset}
+	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
+		files = append(files, t.Row.Model)
+	}
+	digests, err := p.files.of(files...)
+	if err != nil {
+		return point, err
+	}
+	what := point.Identity
+	what.ConfigKey = "" // a config's name changes no figure
+	data, err := pyjson.Canonical.Marshal([]any{load.MethodVersion, what, r.Launch, r.Bench, digests})
+	sum := sha256.Sum256(data)
+	point.Identity.Fingerprint = hex.EncodeToString(sum[:])
+	return point, err
+}
+
+// rowFingerprint is upstream's hash of a row, which it takes before evals are marked.
+func rowFingerprint(row matrix.Row) string {
+	row.Eval = matrix.Eval{}
+	return row.Fingerprint()
+}
+
+func identity(row matrix.Row, conc int) result.Identity {
+	id := result.Identity{
+		Hardware: row.Runner, Conc: conc, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix,
+		Framework: row.Framework, Precision: row.Precision, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg,
+		RecipeFingerprint: rowFingerprint(row), ISL: row.ISL, OSL: row.OSL, KVTransfer: row.KVP2PTransfer,
+		TP: row.TP, PP: row.PP, DCPSize: row.DCPSize, PCPSize: row.PCPSize, EP: row.EP, DPAttention: row.DPAttn,
+		GPUs: row.GPUs(), ConfigKey: row.Key,
+	}
+	if row.Router != nil {
+		id.Router = row.Router.JSON()
+	}
+	if row.MultiNode() {
+		id.SetWorkers(workers(row.Prefill), workers(row.Decode))
+	}
+	return id
+}
+
+func workers(w *catalog.Worker) result.Workers {
+	return result.Workers{
+		TP: w.TP, PP: w.PP, DCPSize: w.DCPSize, PCPSize: w.PCPSize, EP: w.EP, DPAttention: w.DPAttn,
+		Count: w.NumWorker, GPUs: w.GPUs(), Hardware: w.Hardware,
+	}
+}
+
+// fileDigests remembers the digest of each file that a point depends on.
+type fileDigests map[string]string
+
+// of returns the digests of the paths that are not empty.
+func (d fileDigests) of(paths ...string) ([]string, error) {
+	var digests []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		if d[path] == "" {
+			digest, err := digestFile(path)
+			if err != nil {
+				return nil, err
+			}
+			d[path] = digest
+		}
+		digests = append(digests, d[path])
+	}
+	return digests, nil
+}
+
+// digestFile hashes a file's size and 64 MiB of it, spread evenly, since
+// weights are too large to read whole before every run.
+func digestFile(path string) (string, error) {
+	const pieces, pieceSize = 64, 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	fmt.Fprintln(hash, info.Size())
+	for i := range int64(pieces) {
+		offset := max(i*pieceSize, i*(info.Size()-pieceSize)/(pieces-1))
+		if _, err := io.Copy(hash, io.NewSectionReader(file, offset, pieceSize)); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}

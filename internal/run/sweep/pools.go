@@ -1,0 +1,131 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+// A Machine is the GPUs of the machine that the sweep runs on.
+type Machine struct {
+	// Devices are their ids, as Variable takes them.
+	Devices  []string
+	Variable string
+	// Name is the product name of the first.
+	Name string
+}
+
+// ThisMachine finds the GPUs that this process may use.
+func ThisMachine(ctx context.Context) (Machine, error) {
+	gpus, err := telemetry.Discover(ctx)
+	m := Machine{Variable: "CUDA_VISIBLE_DEVICES"}
+	for _, gpu := range gpus {
+		if m.Devices, m.Name = append(m.Devices, gpu.Selector), cmp.Or(m.Name, gpu.Name); gpu.Vendor == telemetry.AMD {
+			m.Variable = "ROCR_VISIBLE_DEVICES"
+		}
+	}
+	return m, err
+}
+
+// Pools says where the jobs of each runner label go.
+type Pools struct {
+	// Declared are the pools of the project's settings, whose names may be
+	// patterns. With none, every pool is this machine.
+	Declared []executor.Pool
+	Machine  Machine
+
+	sites map[string]*site
+}
+
+// A site is a pool and what it was found to hold.
+type site struct {
+	executor.Pool
+	nodes int
+	// err says why nothing can run here.
+	err error
+}
+
+func (p *Pools) site(ctx context.Context, label string) *site {
+	if p.sites[label] == nil {
+		if p.sites == nil {
+			p.sites = map[string]*site{}
+		}
+		p.sites[label] = p.survey(ctx, label)
+	}
+	return p.sites[label]
+}
+
+func (p *Pools) survey(ctx context.Context, label string) *site {
+	s := &site{Pool: executor.Pool{Executor: executor.KindLocal}, nodes: 1}
+	i := slices.IndexFunc(p.Declared, func(pool executor.Pool) bool { return pool.Name == label })
+	if i < 0 {
+		i = slices.IndexFunc(p.Declared, func(pool executor.Pool) bool {
+			ok, _ := path.Match(pool.Name, label)
+			return ok
+		})
+	}
+	if i >= 0 {
+		s.Pool = p.Declared[i]
+	} else if len(p.Declared) > 0 {
+		s.err = diag.WithFix(fmt.Errorf("the settings have no pool %q", label), "add it under pools in infersweep.yaml")
+	}
+	s.Name = label
+	if s.Executor == executor.KindLocal {
+		found := len(p.Machine.Devices)
+		if s.GPUsPerNode = cmp.Or(s.GPUsPerNode, found); found > 0 {
+			s.GPUsPerNode = min(s.GPUsPerNode, found)
+		}
+		return s
+	}
+	partition, err := executor.DescribePartition(ctx, s.Slurm.Partition)
+	if err != nil {
+		s.err = diag.WithFix(err, "run this where Slurm's commands work, and check the pool's partition in infersweep.yaml")
+	}
+	s.nodes, s.GPUsPerNode = partition.Nodes, cmp.Or(s.GPUsPerNode, partition.GPUsPerNode)
+	if partition.GPUsPerNode > 0 {
+		s.GPUsPerNode = min(s.GPUsPerNode, partition.GPUsPerNode)
+	}
+	s.MaxTime = partition.MaxTime
+	return s
+}
+
+// nodeSize returns the GPUs of the nodes over which workers are spread, or 0 if
+// all go on one.
+func (s *site) nodeSize(c *catalog.Catalog) int {
+	if s.Executor == executor.KindLocal {
+		return 0
+	}
+	return cmp.Or(s.GPUsPerNode, c.Runners.GPUsPerNode(s.Name))
+}
+
+// size returns the nodes that a launch takes here, and the GPUs on each.
+func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
+	nodes, gpus = r.Launch.Size()
+	switch use := r.Preset.GPUs; {
+	case use == recipe.GPUsUnused && (s.Executor == executor.KindLocal || s.GPUsPerNode == 0):
+		return nodes, 0 // on a cluster it takes them all the same, to rehearse the queueing
+	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1:
+		return nodes, 0
+	}
+	return nodes, gpus
+}
+
+// devices returns the ids of the machine's GPUs. Where none were found, a pool's
+// word that there are some is taken.
+func (m Machine) devices(declared int) []string {
+	devices := m.Devices
+	for i := 0; len(m.Devices) == 0 && i < declared; i++ {
+		devices = append(devices, strconv.Itoa(i))
+	}
+	return devices
+}

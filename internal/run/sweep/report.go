@@ -1,0 +1,133 @@
+package sweep
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// StateAbandoned is the state of a run that has not ended, and that no process
+// drives. Its jobs on a cluster may still be at work.
+const StateAbandoned result.State = "abandoned"
+
+// A Report is what a run folder says of its run.
+type Report struct {
+	ID        int64           `json:"id"`
+	Dir       string          `json:"dir"`
+	StartedAt time.Time       `json:"started_at"`
+	Commit    string          `json:"commit,omitempty"`
+	Asked     []string        `json:"asked"`
+	Standing  result.Standing `json:"standing"`
+	State     result.State    `json:"state"`
+	// Simulated is set if any point is.
+	Simulated bool `json:"simulated"`
+	Planned   int  `json:"planned"`
+	Valid     int  `json:"valid"`
+	Suspect   int  `json:"suspect"`
+	Failed    int  `json:"failed"`
+	// Refusals say why some planned points are in no job.
+	Refusals []result.Reason `json:"refusals,omitempty"`
+	Jobs     []JobReport     `json:"jobs,omitzero"`
+	Points   []result.Record `json:"points,omitzero"`
+}
+
+// A JobReport is the latest news of a job.
+type JobReport struct {
+	Name     string         `json:"name"`
+	Pool     string         `json:"pool"`
+	State    result.State   `json:"state"`
+	Handle   string         `json:"handle,omitempty"`
+	Node     string         `json:"node,omitempty"`
+	Planned  int            `json:"planned"`
+	Measured int            `json:"measured"`
+	Cause    *result.Reason `json:"cause,omitempty"`
+	LogTail  []string       `json:"log_tail,omitempty"`
+	Log      string         `json:"log"`
+}
+
+// Report reads the run's state from its folder.
+func (s *Sweep) Report() (Report, error) {
+	events, err := s.readEvents()
+	if err != nil {
+		return Report{}, err
+	}
+	points, err := s.Folder.Points()
+	if err != nil {
+		return Report{}, err
+	}
+	run := s.Folder.Run
+	r := Report{
+		ID: run.ID, Dir: s.Folder.Dir, StartedAt: run.StartedAt, Commit: run.Commit, Asked: run.Asked, Planned: run.Points,
+		Jobs: []JobReport{}, Points: []result.Record{},
+	}
+	if r.Standing, r.State = result.Status(events); !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
+		r.State = StateAbandoned
+	}
+	for _, e := range events {
+		if e.Job == "" && e.State == "" && e.Cause != nil {
+			r.Refusals = append(r.Refusals, *e.Cause)
+		}
+	}
+	slices.SortStableFunc(points, func(a, b result.Point) int {
+		x, y := a.Record, b.Record
+		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
+			cmp.Compare(x.GPUs, y.GPUs), cmp.Compare(x.RecipeFingerprint, y.RecipeFingerprint), cmp.Compare(x.Conc, y.Conc))
+	})
+	measured := map[string]int{}
+	for _, p := range points {
+		r.add(p.Record)
+		if p.Record.Verdict != result.Failed {
+			measured[p.Job]++
+		}
+	}
+	for _, j := range s.jobs {
+		r.Simulated = r.Simulated || j.Simulated
+		r.Jobs = append(r.Jobs, j.report(measured[j.Name]))
+	}
+	return r, nil
+}
+
+// Resumable reports whether a resume has anything left to try.
+func (r Report) Resumable() bool {
+	return slices.ContainsFunc(r.Jobs, func(j JobReport) bool { return j.State != result.StateDone })
+}
+
+func (r *Report) add(record result.Record) {
+	r.Points, r.Simulated = append(r.Points, record), r.Simulated || record.Simulated
+	switch record.Verdict {
+	case result.Failed:
+		r.Failed++
+	case result.Suspect:
+		r.Suspect++
+	default:
+		r.Valid++
+	}
+}
+
+func (j *job) report(measured int) JobReport {
+	r := JobReport{
+		Name: j.Name, Pool: j.Pool.Name, Handle: j.handle, Planned: len(j.Points), Measured: measured,
+		State: cmp.Or(j.last.State, result.StateQueued), Cause: j.last.Cause, LogTail: j.last.LogTail,
+		Log: filepath.Join(j.dir, worker.EngineLog),
+	}
+	status, _ := worker.ReadStatus(j.dir)
+	// With no process to record it, only the worker knows how far it has come.
+	if r.Node = status.Node; !r.State.Final() && status.State != result.StateQueued {
+		r.State, r.Cause, r.LogTail = status.State, status.Cause, status.LogTail
+	}
+	return r
+}
+
+// driven reports whether a process is running the sweep.
+func (s *Sweep) driven() bool {
+	lock, err := s.lock()
+	if err == nil {
+		_ = lock.Close()
+	}
+	return errors.Is(err, errDriven)
+}

@@ -1,0 +1,177 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// An Executor starts a worker somewhere that has the GPUs its job needs. It may
+// be called from many goroutines.
+type Executor interface {
+	// Start returns once the job is accepted, which may be long before it runs.
+	// The handle is kept in the run's events, so it outlives this process.
+	Start(ctx context.Context, task executor.Task) (handle string, err error)
+	// Wait blocks until the job ends. Cancelling ctx leaves the job running.
+	Wait(ctx context.Context, handle string) (executor.Outcome, error)
+	// Cancel ends the job. A job that has already ended is not an error.
+	Cancel(ctx context.Context, handle string) error
+}
+
+// Files of a run folder that only the sweep uses.
+const (
+	lockFile   = "lock"   // held by the process that drives the run
+	cancelFile = "cancel" // asks that process to stop
+)
+
+// A Sweep is a run folder and its jobs.
+type Sweep struct {
+	Folder *result.Folder
+	jobs   []*job
+}
+
+type job struct {
+	worker.Job
+	dir string
+	// last is its latest event, and handle the latest that it was started under.
+	last   result.Event
+	handle string
+}
+
+// Create writes a run folder for the jobs of a plan that were not refused.
+func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
+	runnable, refused := plan.Points()
+	run.Points = runnable + refused
+	folder, err := result.CreateWith(runsDir, run, plan.write)
+	if err != nil {
+		return nil, err
+	}
+	return Open(folder.Dir)
+}
+
+func (p *Plan) write(folder *result.Folder) error {
+	for _, planned := range p.Jobs {
+		if planned.Refused {
+			continue
+		}
+		dir := folder.JobDir(planned.Name)
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		if err := result.WriteJSON(filepath.Join(dir, worker.JobFile), planned.Job); err != nil {
+			return err
+		}
+	}
+	_, refused := p.Points()
+	for _, f := range p.Faults {
+		if f.Severity == diag.Error && refused > 0 {
+			cause := result.Reason{Code: f.Rule, Message: f.Place.String() + ": " + f.Message, Fix: f.Fix}
+			if err := folder.Append(result.Event{Cause: &cause}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Open reads the run folder at dir.
+func Open(dir string) (*Sweep, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := result.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	names, err := folder.Jobs()
+	if err != nil {
+		return nil, err
+	}
+	s := &Sweep{Folder: folder}
+	for _, name := range names {
+		j := &job{dir: folder.JobDir(name)}
+		if j.Job, err = worker.ReadJob(j.dir); errors.Is(err, os.ErrNotExist) {
+			continue // the points of a bench command have no job to run
+		} else if err != nil {
+			return nil, err
+		}
+		j.Name = name
+		s.jobs = append(s.jobs, j)
+	}
+	_, err = s.readEvents()
+	return s, err
+}
+
+// readEvents brings each job's last event and handle up to date.
+func (s *Sweep) readEvents() ([]result.Event, error) {
+	events, err := s.Folder.Events()
+	byName := map[string]*job{}
+	for _, j := range s.jobs {
+		byName[j.Name] = j
+	}
+	for _, e := range events {
+		if j := byName[e.Job]; j != nil && e.State != "" {
+			if j.last = e; e.Handle != "" {
+				j.handle = e.Handle
+			}
+		}
+	}
+	return events, err
+}
+
+// Jobs returns the jobs, in the order in which they start.
+func (s *Sweep) Jobs() []worker.Job {
+	jobs := make([]worker.Job, len(s.jobs))
+	for i, j := range s.jobs {
+		jobs[i] = j.Job
+	}
+	return jobs
+}
+
+// errDriven is the error for a run that another process drives.
+var errDriven = errors.New("another process is running it")
+
+// lock makes this the only process that drives the run.
+func (s *Sweep) lock() (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(s.Folder.Dir, lockFile))
+	// Some cluster file systems have no locks, and a sweep must run there too.
+	if ok, err := lock.TryLock(); !ok && err == nil {
+		return nil, diag.WithFix(fmt.Errorf("run %d: %w", s.Folder.Run.ID, errDriven), "wait for it, or end it with: infersweep runs cancel %d", s.Folder.Run.ID)
+	}
+	return lock, nil
+}
+
+// executors returns the executor of each kind of pool that the jobs use.
+func (s *Sweep) executors(machine Machine) (map[string]Executor, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	declared := 0
+	for _, j := range s.jobs {
+		if j.Pool.Executor == executor.KindLocal {
+			declared = max(declared, j.Pool.GPUsPerNode)
+		}
+	}
+	local := &executor.Local{Program: self, Devices: machine.devices(declared), DeviceVariable: machine.Variable}
+	all := map[string]Executor{executor.KindLocal: local}
+	if slices.ContainsFunc(s.jobs, func(j *job) bool { return j.Pool.Executor == executor.KindSlurm }) {
+		shared, err := shareProgram(self, filepath.Join(s.Folder.Dir, "..", "..", "bin"))
+		if err != nil {
+			return nil, fmt.Errorf("copy infersweep to where the nodes see it: %w", err)
+		}
+		all[executor.KindSlurm] = &executor.Slurm{Program: shared, Run: s.Folder.Run.ID}
+	}
+	return all, nil
+}

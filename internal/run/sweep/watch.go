@@ -1,0 +1,150 @@
+package sweep
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// watched is what has been told of a job that is queued or running.
+type watched struct {
+	status worker.Status
+	told   int // of its finished points
+}
+
+// watch turns the workers' status files into events and updates until over is
+// closed. It reads at most 200 of them a second, which spares a shared disk.
+func (d *driver) watch(over <-chan struct{}) {
+	for {
+		d.mu.Lock()
+		jobs := slices.Collect(maps.Keys(d.live))
+		d.mu.Unlock()
+		for _, j := range jobs {
+			d.poll(j)
+		}
+		for range max(1, len(jobs)/20) {
+			if _, err := os.Stat(filepath.Join(d.Folder.Dir, cancelFile)); err == nil {
+				d.stop(errCancelled)
+			}
+			select {
+			case <-over:
+				return
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+	}
+}
+
+func (d *driver) poll(j *job) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.live[j]
+	status, err := worker.ReadStatus(j.dir)
+	// How a job ended is only told once its executor agrees.
+	if w == nil || err != nil || status.State.Final() || status.State == result.StateQueued {
+		return
+	}
+	old := w.status
+	u := Update{Job: j.Name, Status: status, Changed: status.State != old.State || status.Point != old.Point || status.HeldAt != old.HeldAt}
+	u.Finished = d.newResults(j, w, status)
+	if w.status = status; u.Changed {
+		d.record(j, result.Event{State: status.State, Point: status.Point})
+	}
+	if u.Changed || len(u.Finished) > 0 || status.Done != old.Done {
+		d.observe(u)
+	}
+}
+
+// newResults returns the records that have not been told yet. The canary passes
+// with the first that did not fail.
+func (d *driver) newResults(j *job, w *watched, status worker.Status) []result.Record {
+	var records []result.Record
+	for ; w.told < len(status.Finished); w.told++ {
+		if record, err := worker.ReadRecord(j.dir, status.Finished[w.told]); record != nil && err == nil {
+			records = append(records, *record)
+		}
+	}
+	if j == d.canary && slices.ContainsFunc(records, func(r result.Record) bool { return r.Verdict != result.Failed }) {
+		d.passCanary()
+	}
+	return records
+}
+
+func (d *driver) passCanary() {
+	d.canary = nil
+	close(d.passed)
+}
+
+// started records that an executor has accepted the job.
+func (d *driver) started(j *job, handle string) {
+	d.mu.Lock()
+	j.handle = handle
+	d.record(j, result.Event{State: result.StateQueued, Handle: handle})
+	d.observe(Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true})
+	d.mu.Unlock()
+	d.track(j)
+}
+
+// track starts to watch a job.
+func (d *driver) track(j *job) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.live[j] = &watched{}
+}
+
+// ended records the end of one try of a job.
+func (d *driver) ended(j *job, end worker.Status, retrying bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	u := Update{Job: j.Name, Status: end, Changed: true, Retrying: retrying}
+	if w := d.live[j]; w != nil {
+		status, _ := worker.ReadStatus(j.dir)
+		u.Finished = d.newResults(j, w, status)
+		delete(d.live, j)
+	}
+	d.record(j, result.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail})
+	d.observe(u)
+	switch failed := end.State == result.StateFailed && !retrying; {
+	case failed && j == d.canary:
+		d.stop(errCanaryFailed)
+	case failed && d.FailFast:
+		d.stop(errFailFast)
+	case end.State == result.StateDone && j == d.canary:
+		d.passCanary()
+	}
+}
+
+// record appends an event of a job. A run that cannot keep its record stops.
+func (d *driver) record(j *job, e result.Event) {
+	e.Job = j.Name
+	j.last = e
+	if err := d.Folder.Append(e); err != nil && d.err == nil {
+		d.err = err
+		d.stop(err)
+	}
+}
+
+func (d *driver) observe(u Update) {
+	if d.Observe != nil {
+		d.Observe(u)
+	}
+}
+
+func (d *driver) fault(err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *driver) anyLive() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.live) > 0
+}

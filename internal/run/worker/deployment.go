@@ -1,0 +1,203 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+// A deployment is the running processes of a launch.
+type deployment struct {
+	job       Job
+	dir, self string
+	members   []*member
+	// died ends the job's work, with a *failure, when any process does.
+	died     context.CancelCauseFunc
+	watchers sync.WaitGroup
+}
+
+// A member is one process of a deployment, under its guard.
+type member struct {
+	recipe.Process
+	guard     *guard.Process
+	host, log string
+}
+
+func (m *member) url() string {
+	return "http://" + net.JoinHostPort(m.host, strconv.Itoa(m.guard.Ports[0]))
+}
+
+// title names the member in a message.
+func (d *deployment) title(m *member) string {
+	if len(d.members) == 1 {
+		return "the engine"
+	}
+	return m.Name() + " on " + m.guard.Node
+}
+
+// url returns where the load goes.
+func (d *deployment) url() string {
+	for _, m := range slices.Backward(d.members) {
+		if m.Rank == 0 {
+			return m.url()
+		}
+	}
+	return d.job.Launch.Endpoint
+}
+
+// place starts a guard for each process on its node, and so learns all addresses.
+func (d *deployment) place(ctx context.Context) error {
+	nodes := []executor.Node{{Address: "127.0.0.1"}}
+	if d.job.Nodes > 1 {
+		var err error
+		if nodes, err = executor.AllocatedNodes(ctx); err != nil {
+			return err
+		} else if len(nodes) < d.job.Nodes {
+			return fmt.Errorf("the job needs %d nodes, and was given %d", d.job.Nodes, len(nodes))
+		}
+	}
+	processes := d.job.Launch.Processes
+	for _, p := range processes {
+		m := &member{Process: p, host: nodes[p.Node].Address, log: filepath.Join(d.dir, p.Name()+".log")}
+		if p.Role == processes[len(processes)-1].Role && p.Rank == 0 { // the router, or the only worker
+			m.log = filepath.Join(d.dir, EngineLog)
+		}
+		var err error
+		if m.guard, err = guard.Open(ctx, slices.Concat(nodes[p.Node].Prefix, []string{d.self, "guard"})); err != nil {
+			f := fail("node-lost", "", "%v", err)
+			f.machine = true
+			return f
+		}
+		d.members = append(d.members, m)
+	}
+	return nil
+}
+
+// start runs a member's command.
+func (d *deployment) start(m *member) error {
+	values := map[string]string{recipe.LateSelf: d.self, recipe.LateOptionsFile: filepath.Join(d.dir, m.Name()+".options.yaml")}
+	address := func(prefix string, of *member) {
+		values[prefix+recipe.LateHost] = of.host
+		values[prefix+recipe.LatePort] = strconv.Itoa(of.guard.Ports[0])
+		values[prefix+recipe.LateAuxPort] = strconv.Itoa(of.guard.Ports[1])
+	}
+	address("", m)
+	for _, other := range d.members {
+		address(other.Name()+".", other)
+	}
+	if err := writeOptions(m.Options, values); err != nil {
+		return err
+	}
+	spec := guard.Spec{Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Env: m.devices(), Sampling: d.sampling(m)}
+	for name, value := range m.Env {
+		spec.Env[name] = recipe.Fill(value, values)
+	}
+	for _, word := range m.Command {
+		spec.Command = append(spec.Command, recipe.Fill(word, values))
+	}
+	m.guard.Start(spec)
+	d.watchers.Go(func() {
+		<-m.guard.Done()
+		d.died(d.obituary(m))
+	})
+	return nil
+}
+
+// writeOptions writes a process's options as JSON, which every YAML reader takes.
+func writeOptions(options pyjson.Object, values map[string]string) error {
+	if len(options) == 0 {
+		return nil
+	}
+	data, err := pyjson.Style{Indent: 2}.Marshal(options)
+	if err != nil {
+		return err
+	}
+	return result.WriteFile(values[recipe.LateOptionsFile], func(w io.Writer) error {
+		_, err := io.WriteString(w, recipe.Fill(string(data), values)+"\n")
+		return err
+	})
+}
+
+// devices narrows the GPUs that the job has on the member's node to its own.
+func (m *member) devices() map[string]string {
+	env := maps.Clone(m.guard.Devices)
+	if env == nil {
+		return map[string]string{}
+	}
+	for name, list := range env {
+		if all := strings.Split(list, ","); m.GPUs > 0 && len(all) >= m.FirstGPU+m.GPUs {
+			env[name] = strings.Join(all[m.FirstGPU:m.FirstGPU+m.GPUs], ",")
+		}
+	}
+	return env
+}
+
+// secrets names the variables whose values must reach no file.
+func (j Job) secrets() []string {
+	return append([]string{"HF_TOKEN", apiKeyVariable}, j.Launch.Secrets...)
+}
+
+// obituary explains the end of a member that nobody asked to stop.
+func (d *deployment) obituary(m *member) *failure {
+	exit := m.guard.Exit()
+	f := fail(codeEngineDied, "", "%s %s", d.title(m), exit.How)
+	f.log, f.machine = m.log, exit.Lost
+	if exit.NotStarted {
+		f.Code, f.Fix = "engine-missing", d.job.InstallFix()
+	}
+	return f
+}
+
+const codeEngineDied = "engine-died"
+
+// stop ends every process, and waits until all are gone.
+func (d *deployment) stop() {
+	guards := make([]*guard.Process, len(d.members))
+	for i, m := range d.members {
+		guards[i] = m.guard
+	}
+	guard.StopAll(guards)
+	d.watchers.Wait()
+}
+
+// alive reports whether there are processes, and all of them still run.
+func (d *deployment) alive() bool {
+	for _, m := range d.members {
+		select {
+		case <-m.guard.Done():
+			return false
+		default:
+		}
+	}
+	return len(d.members) > 0
+}
+
+// setAside moves a file or folder of an earlier try out of the way.
+func setAside(dir, name string) error {
+	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Join(dir, attemptsDir), 0o755); err != nil {
+		return err
+	}
+	for n := 1; ; n++ {
+		kept := filepath.Join(dir, attemptsDir, strconv.Itoa(n)+"-"+name)
+		if _, err := os.Lstat(kept); err != nil {
+			return os.Rename(filepath.Join(dir, name), kept)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+// Package worker carries out one job: it boots the engine, waits until that has
+// answered a real request, measures each point beside it, and writes the results.
+//
+// It is the same program wherever an executor starts it. It reads job.json and
+// writes only in that folder. What a point is, the sweep has said there already.
+// Points that have a result are skipped, so a job can be started again at any
+// time; a lock keeps a second worker waiting until the first has gone.
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+// The files of a job's folder.
+const (
+	JobFile    = "job.json"
+	StatusFile = "status.json"
+	// EngineLog has the output of the process that gets the load. Each other
+	// process has a log named after it.
+	EngineLog = "engine.log"
+	// attemptsDir keeps what earlier tries left of the points that they failed.
+	attemptsDir = "attempts"
+	lockFile    = "lock"
+)
+
+// A Job is one boot of an engine and the points measured on it: the content of
+// job.json.
+type Job struct {
+	Name   string        `json:"name"`
+	Pool   executor.Pool `json:"pool"`
+	Launch recipe.Launch `json:"launch"`
+	// Recipe is the file that the launch came from, if any.
+	Recipe string `json:"recipe,omitempty"`
+	// Install says how to get the engine, should it be missing.
+	Install   string `json:"install,omitempty"`
+	Simulated bool   `json:"simulated,omitempty"`
+	// Nodes is how many machines the job takes, and GPUs how many on each.
+	Nodes    int             `json:"nodes"`
+	GPUs     int             `json:"gpus"`
+	Timeouts recipe.Timeouts `json:"timeouts"`
+	// Hold keeps an engine that is alive but has failed up until the job is cancelled.
+	Hold   bool    `json:"hold,omitempty"`
+	Points []Point `json:"points"`
+}
+
+// A Point is what to measure for one row at one concurrency.
+type Point struct {
+	// Name is the name of its folder.
+	Name     string          `json:"name"`
+	Row      pyjson.Object   `json:"row"`
+	Identity result.Identity `json:"identity"`
+	Load     load.Spec       `json:"load"`
+}
+
+// ReadJob reads the job whose folder is dir.
+func ReadJob(dir string) (Job, error) {
+	var job Job
+	err := result.ReadJSON(filepath.Join(dir, JobFile), &job)
+	return job, err
+}
+
+// ReadRecord returns the record of a point of the job at dir, or nil if the
+// point has not finished.
+func ReadRecord(dir, point string) (*result.Record, error) {
+	var record result.Record
+	err := result.ReadJSON(filepath.Join(dir, point, result.RecordFile), &record)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return &record, err
+}
+
+// Missing returns the points of the job at dir that have no result, or a failed one.
+func (j Job) Missing(dir string) ([]Point, error) {
+	var missing []Point
+	for _, p := range j.Points {
+		record, err := ReadRecord(dir, p.Name)
+		if err != nil {
+			return nil, err
+		}
+		if record == nil || record.Verdict == result.Failed {
+			missing = append(missing, p)
+		}
+	}
+	return missing, nil
+}
+
+// InstallFix is the advice for a job whose program is missing.
+func (j Job) InstallFix() string { return cmp.Or(j.Install, "check the command in "+j.Recipe) }
+
+// projectOf returns the project that a job's folder lies in.
+func projectOf(dir string) string {
+	return filepath.Join(dir, "..", "..", "..", "..", "..") // .infersweep/runs/ID/jobs/JOB
+}

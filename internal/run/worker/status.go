@@ -1,0 +1,69 @@
+package worker
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// Status is the content of status.json: how far the latest worker of a job has come.
+type Status struct {
+	State result.State `json:"state"`
+	Node  string       `json:"node,omitempty"`
+	// Point is being measured, and Done of its Total requests have ended.
+	Point     string `json:"point,omitempty"`
+	WarmingUp bool   `json:"warming_up,omitempty"`
+	Done      int    `json:"done,omitempty"`
+	Total     int    `json:"total,omitempty"`
+	// Finished names the points to which this worker gave a result.
+	Finished []string `json:"finished,omitempty"`
+
+	Cause   *result.Reason `json:"cause,omitempty"`
+	LogTail []string       `json:"log_tail,omitempty"`
+	// Machine is set if the failure is the machine's, so that another try may succeed.
+	Machine bool `json:"machine,omitempty"`
+	// HeldAt is the URL of a failed engine that is being kept up.
+	HeldAt string `json:"held_at,omitempty"`
+}
+
+// ReadStatus returns the status of the job at dir, which is queued if no worker
+// has written one.
+func ReadStatus(dir string) (Status, error) {
+	status := Status{State: result.StateQueued}
+	err := result.ReadJSON(filepath.Join(dir, StatusFile), &status)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return status, err
+}
+
+// A reporter keeps status.json up to date.
+type reporter struct {
+	path    string
+	mu      sync.Mutex
+	status  Status
+	written time.Time
+}
+
+// set changes the status and writes it.
+func (r *reporter) set(change func(*Status)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.status)
+	r.written = time.Now()
+	return result.WriteJSON(r.path, r.status)
+}
+
+// tick is set for a change that may as well be lost. It writes once a second at most.
+func (r *reporter) tick(change func(*Status)) {
+	r.mu.Lock()
+	due := time.Since(r.written) >= time.Second
+	r.mu.Unlock()
+	if due {
+		_ = r.set(change)
+	}
+}

@@ -1,0 +1,80 @@
+package worker
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+func samplesFile(p recipe.Process) string { return p.Name() + ".gpus.csv" }
+
+// recordRole is a process's role as a record has it, where workers that do both
+// jobs count as prefill.
+func (d *deployment) recordRole(m *member) string {
+	switch {
+	case len(d.members) == 1:
+		return ""
+	case m.Role == recipe.RoleDecode:
+		return result.RoleDecode
+	}
+	return result.RolePrefill
+}
+
+// sampling says what a member's guard samples. A simulated engine draws no power.
+func (d *deployment) sampling(m *member) *guard.Sampling {
+	if m.GPUs == 0 || d.job.GPUs == 0 || d.job.Simulated {
+		return nil
+	}
+	return &guard.Sampling{File: filepath.Join(d.dir, samplesFile(m.Process)), FirstGPU: m.FirstGPU, GPUs: m.GPUs, Role: d.recordRole(m)}
+}
+
+// watch reads the engine's counters before a point, if it has any.
+func (d *deployment) watch(ctx context.Context) *telemetry.EngineWatch {
+	path := d.job.Launch.Routes.Metrics
+	if path == "" {
+		return nil
+	}
+	var routes []telemetry.Route
+	for _, m := range d.members {
+		if m.Rank == 0 && m.Role != recipe.RoleRouter {
+			route := telemetry.Route{URL: m.url() + path, Header: authorization()}
+			if m.Role != recipe.RoleWorker {
+				route.Role = d.recordRole(m)
+			}
+			routes = append(routes, route)
+		}
+	}
+	if routes == nil {
+		routes = []telemetry.Route{{URL: d.url() + path, Header: authorization()}}
+	}
+	return telemetry.WatchEngine(ctx, routes...)
+}
+
+// attachTelemetry adds the engine's own figures and the GPUs' power to a record.
+func (d *deployment) attachTelemetry(ctx context.Context, r *result.Record, m *load.Measurement, counters *telemetry.EngineWatch, pointDir string) error {
+	if counters != nil {
+		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
+	}
+	var files []string
+	for _, member := range d.members {
+		if s := d.sampling(member); s != nil {
+			files = append(files, s.File)
+		}
+	}
+	if files == nil {
+		return nil
+	}
+	if err := os.MkdirAll(pointDir, 0o755); err != nil {
+		return err
+	}
+	var window telemetry.Window
+	window.Start, _ = m.Raw.Number("benchmark_start_time_unix")
+	window.End, _ = m.Raw.Number("benchmark_end_time_unix")
+	return telemetry.Attach(ctx, r, files, window, pointDir)
+}

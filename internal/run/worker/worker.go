@@ -1,0 +1,168 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/guard"
+)
+
+type worker struct {
+	job      Job
+	dir      string
+	status   *reporter
+	engine   *deployment
+	preparer load.Preparer
+	// shared holds what every record of this boot has in common.
+	shared result.Record
+}
+
+// Run carries out the job whose folder is dir, and changes the working folder
+// to the job's project. A job that fails is no error: status.json says so. The
+// error is for a job that could not even be read, or its status written.
+func Run(ctx context.Context, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if _, err := result.Open(filepath.Join(dir, "..", "..")); err != nil {
+		return err
+	}
+	w := &worker{dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}}
+	if w.job, err = ReadJob(dir); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(dir, lockFile))
+	defer lock.Close()
+	// Some cluster file systems have no locks, and a job must run there too.
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	work, died := context.WithCancelCause(ctx)
+	defer died(nil)
+	w.engine = &deployment{job: w.job, dir: dir, self: self, died: died}
+	return w.conclude(ctx, w.work(work))
+}
+
+// work boots the engine and measures what is missing.
+func (w *worker) work(ctx context.Context) error {
+	points, err := w.job.Missing(w.dir)
+	if err != nil || len(points) == 0 {
+		return err
+	}
+	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points)); err != nil {
+		return err
+	}
+	w.shared = result.Record{Launch: w.job.Launch.Record(), Node: guard.NodeName(), Packed: w.job.Pool.Pack, Phases: map[string]float64{}}
+	if err := w.status.set(func(s *Status) { s.State, s.Node = result.StateBooting, w.shared.Node }); err != nil {
+		return err
+	}
+	plans := w.prepare(ctx, points)
+	defer plans.close()
+	if err := w.boot(ctx, plans); err != nil {
+		return during(err, "while booting")
+	}
+
+	var firstFailure error
+	for i, p := range points {
+		record, err := w.measure(ctx, p, plans, i)
+		if err != nil {
+			return during(err, "during point "+p.Name)
+		}
+		if record.Verdict == result.Failed && firstFailure == nil {
+			firstFailure = pointFailure(p, record)
+			if w.job.Hold {
+				break
+			}
+		}
+	}
+	return firstFailure
+}
+
+// clear moves aside the logs and the unfinished or failed points of earlier tries.
+func (w *worker) clear(points []Point) error {
+	errs := []error{setAside(w.dir, EngineLog)}
+	for _, p := range w.job.Launch.Processes {
+		errs = append(errs, setAside(w.dir, p.Name()+".log"), setAside(w.dir, samplesFile(p)))
+	}
+	for _, p := range points {
+		errs = append(errs, setAside(w.dir, p.Name))
+	}
+	return errors.Join(errs...)
+}
+
+func (w *worker) boot(ctx context.Context, plans *plans) error {
+	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, w.job.Timeouts.Boot, errBootDeadline)
+	defer cancel()
+	if err := w.engine.boot(ctx); err != nil {
+		return err
+	}
+	splitsWords, err := w.engine.probe(ctx, plans.specs[0])
+	if err != nil {
+		return err
+	}
+	if splitsWords {
+		plans.useLetters()
+	}
+	for _, m := range w.engine.members {
+		m.guard.Ready()
+	}
+	w.shared.EngineVersion = w.engine.version(ctx)
+	w.shared.Phases["boot"] = time.Since(began).Seconds()
+	return nil
+}
+
+// during says when an engine died.
+func during(err error, when string) error {
+	if f, ok := errors.AsType[*failure](err); ok && f.Code == codeEngineDied {
+		f.Message += " " + when
+	}
+	return err
+}
+
+func pointFailure(p Point, record result.Record) *failure {
+	reason := record.Reasons[0]
+	return fail("point-failed", reason.Fix, "point %s failed: %s", p.Name, reason.Message)
+}
+
+// conclude stops the engine, and writes how the job ended.
+func (w *worker) conclude(ctx context.Context, err error) error {
+	final := Status{State: result.StateDone}
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		final.State = result.StateInterrupted
+	default:
+		final = w.failed(asFailure(err))
+		if w.job.Hold && w.engine.alive() {
+			_ = w.status.set(func(s *Status) { s.Cause, s.LogTail, s.HeldAt = final.Cause, final.LogTail, w.engine.url() })
+			<-ctx.Done()
+		}
+	}
+	w.engine.stop()
+	return w.status.set(func(s *Status) {
+		final.Node, final.Finished = s.Node, s.Finished
+		*s = final
+	})
+}
+
+func (w *worker) failed(f *failure) Status {
+	cause, log := f.Reason, f.log
+	cause.Message = guard.Redact(cause.Message, w.job.secrets())
+	if log == "" {
+		log = filepath.Join(w.dir, EngineLog)
+	}
+	return Status{State: result.StateFailed, Cause: &cause, LogTail: LogTail(log), Machine: f.machine}
+}
