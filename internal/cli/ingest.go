@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/infersweep/infersweep/internal/project"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
@@ -39,7 +42,7 @@ refused, the others are still stored, and the exit status is 1.`,
 		},
 		RunE: o.run,
 	}
-	cmd.Flags().StringVar(&o.db, "db", store.DefaultPath, "the store, an SQLite `FILE`")
+	cmd.Flags().StringVar(&o.db, "db", "", "the store, an SQLite `FILE` (default: this project's)")
 	choiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
 		string(result.Unofficial), string(result.Staged), string(result.Official))
 	o.standing, cmd.Flag("standing").DefValue = "", ""
@@ -48,8 +51,14 @@ refused, the others are still stored, and the exit status is 1.`,
 }
 
 func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
-	if o.db == "" {
+	if o.db == "" && cmd.Flags().Changed("db") {
 		return wrongCall("--db needs a file name")
+	} else if o.db == "" {
+		settings, err := project.LoadSettings()
+		if err != nil {
+			return err
+		}
+		o.db = settings.Store
 	}
 	var dirs []string
 	for _, path := range paths {
@@ -120,23 +129,24 @@ func explainRefusal(cmd *cobra.Command, lead string, r store.Refusal) {
 	}
 }
 
-// ingestProject brings the project's own store up to date with its run folders,
-// and makes the store if need be. A folder that is refused is only a warning.
-func ingestProject(cmd *cobra.Command) error {
-	dirs, err := store.RunFolders(result.RunsDir)
+// indexRuns reads run folders into the project's own store, which is made if
+// need be, and returns where that is. A folder that is refused is only a warning.
+func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
+	settings, err := project.LoadSettings()
 	if err != nil {
-		return err
+		return "", err
 	}
-	s, err := store.OpenOrCreate(cmd.Context(), store.DefaultPath)
+	ctx := context.WithoutCancel(cmd.Context()) // an interrupted run is stored too
+	s, err := store.OpenOrCreate(ctx, settings.Store)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := s.Close(); err != nil {
-		return err
+		return "", err
 	}
-	_, refused, err := store.IngestAll(cmd.Context(), store.DefaultPath, dirs, "")
+	_, refused, err := store.IngestAll(ctx, settings.Store, dirs, "")
 	for _, r := range refused {
 		explainRefusal(cmd, "warning: skipped", r)
 	}
-	return err
+	return settings.Store, err
 }

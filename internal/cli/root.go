@@ -20,26 +20,29 @@ import (
 // commands lists the top-level commands, in the order that help shows them.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newDemoCommand(),
+		newInitCommand(),
+		newValidateCommand(),
 		newMatrixCommand(),
 		newChangelogCommand(),
+		newRunCommand(),
+		newRunsCommand(),
 		newResultsCommand(),
 		newServeCommand(),
 		newBenchCommand(),
 		newIngestCommand(),
 		newEvalCommand(),
 		newSimCommand(),
+		newWorkerCommand(),
+		newGuardCommand(),
 	}
 }
 
-// Main runs one command line and returns its exit status. SIGINT, SIGTERM and
-// SIGHUP cancel the command's context, so that it can save its work and end
-// what it started.
+// Main runs one command line and returns its exit status. SIGINT and SIGTERM
+// cancel the command's context, so that it can save its work and end what it
+// started.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // under nohup, a hang-up must stay harmless
-		stops = append(stops, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), stops...)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
 	root := newRoot()

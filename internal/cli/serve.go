@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/infersweep/infersweep/internal/result"
+
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -25,36 +27,57 @@ func newServeCommand() *cobra.Command {
 		Long: `Serve the dashboard and /api/v1 until Ctrl-C. The first line printed is the URL.
 
 With no --db, this project's run folders that are new or changed are first read
-into ` + store.DefaultPath + `. A store with no official run shows its
-unofficial ones, labelled.`,
+into its store: ` + store.DefaultPath + `, unless infersweep.yaml names another.
+A store with no official run shows its unofficial ones, labelled.`,
 		Example: `  infersweep serve
   infersweep serve --db team.db --listen 0.0.0.0:8080`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, port, err := net.SplitHostPort(address); address != "" && (err != nil || !isPort(port)) {
-				return wrongCall("--listen %q is not HOST:PORT, such as %s", address, dashboardAddress)
-			}
 			if db != "" {
 				return serveStore(cmd, db, address)
 			} else if cmd.Flags().Changed("db") {
 				return wrongCall("--db needs a file name")
 			}
-			if err := ingestProject(cmd); cmd.Context().Err() != nil {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			return serveStore(cmd, store.DefaultPath, address)
+			return serveProject(cmd, address)
 		},
 	}
 	cmd.Flags().StringVar(&db, "db", "", "the store, an SQLite `FILE` that exists (default: this project's)")
-	cmd.Flags().StringVar(&address, "listen", "", "`HOST:PORT` to listen on; port 0 picks a free one (default: "+dashboardAddress+", or a free port if that is taken)")
+	listenVar(cmd, &address)
 	return cmd
 }
 
-func isPort(s string) bool {
-	_, err := strconv.ParseUint(s, 10, 16)
-	return err == nil
+// listenAddress is the value of the dashboard's --listen.
+type listenAddress struct{ value *string }
+
+func (a listenAddress) String() string { return *a.value }
+func (a listenAddress) Type() string   { return "HOST:PORT" }
+
+func (a listenAddress) Set(s string) error {
+	_, port, err := net.SplitHostPort(s)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return errors.New("that is not HOST:PORT, such as " + dashboardAddress)
+	}
+	*a.value = s
+	return nil
+}
+
+func listenVar(cmd *cobra.Command, address *string) {
+	cmd.Flags().Var(listenAddress{address}, "listen", "where to listen; port 0 picks a free one (default: "+dashboardAddress+", or a free port if that is taken)")
+}
+
+// serveProject brings the project's store up to date with its run folders, and serves it.
+func serveProject(cmd *cobra.Command, address string) error {
+	dirs, err := store.RunFolders(result.RunsDir)
+	if err != nil {
+		return err
+	}
+	db, err := indexRuns(cmd, dirs...)
+	if cmd.Context().Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return serveStore(cmd, db, address)
 }
 
 // serveStore prints the dashboard's URL on a line of its own, and serves the

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/project"
+)
+
+type demoOptions struct {
+	dir, listen, format string
+	noServe             bool
+}
+
+func newDemoCommand() *cobra.Command {
+	var o demoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Go the whole way on a simulated engine, from configs to the dashboard",
+		Long: `Write a small project, run its sweep on the simulated engine, print the curves
+and serve the dashboard. It needs no model and no GPU. Every figure is simulated.`,
+		Example: `  infersweep demo
+  infersweep demo --dir my-demo --no-serve`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{createsProject: "yes"},
+		RunE:        o.run,
+	}
+	cmd.Flags().StringVar(&o.dir, "dir", "", "write the project to `DIR` (default: a new temporary folder)")
+	cmd.Flags().BoolVar(&o.noServe, "no-serve", false, "stop before serving the dashboard")
+	listenVar(cmd, &o.listen)
+	formatVar(cmd, &o.format, "table", "json")
+	return cmd
+}
+
+func (o *demoOptions) run(cmd *cobra.Command, _ []string) (err error) {
+	if o.dir == "" && !cmd.Flags().Changed("directory") {
+		if o.dir, err = os.MkdirTemp("", "infersweep-demo-"); err != nil {
+			return err
+		}
+	}
+	dir, err := filepath.Abs(o.dir)
+	if err != nil {
+		return err
+	}
+	if err := enter(dir, true); err != nil {
+		return err
+	}
+	if err := cmd.Flags().Set("directory", dir); err != nil { // for the commands that it suggests
+		return err
+	}
+	if err := project.WriteDemo(); err != nil {
+		return err
+	}
+	cmd.PrintErrf("The demo's project is in %s. Every figure below is simulated.\n", dir)
+	run := runOptions{format: o.format, request: project.Request{Keys: []string{project.DemoKeys}}}
+	if err := run.start(cmd); err != nil {
+		return err
+	}
+	if o.noServe {
+		suggestServe(cmd)
+		return nil
+	}
+	return serveProject(cmd, o.listen)
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+type initOptions struct {
+	project.InitOptions
+	schemasOnly bool
+	format      string
+}
+
+func newInitCommand() *cobra.Command {
+	var o initOptions
+	cmd := &cobra.Command{
+		Use:   "init --engine ENGINE --model MODEL",
+		Short: "Write a project that measures a model on this machine",
+		Long: `Write a project that measures one model on one or more engines, with the same
+workload, sized for the GPUs that this machine has. No file is replaced.`,
+		Example: `  infersweep init --engine llama.cpp --model model.gguf
+  infersweep -C compare init --engine vllm --engine sglang --model Qwen/Qwen3-8B-FP8`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{createsProject: "yes"},
+		RunE:        o.run,
+	}
+	f := cmd.Flags()
+	f.StringArrayVar(&o.Engines, "engine", nil, "one of "+strings.Join(recipe.Engines(), ", ")+" (repeatable)")
+	f.StringVar(&o.Model, "model", "", "a Hugging Face id, a folder, or a GGUF file")
+	f.StringVar(&o.Precision, "precision", "", "the precision that labels the points (default: from the model's name)")
+	f.IntVar(&o.ISL, "isl", 0, "most tokens in a prompt (default: 1024, or 128 with no GPU)")
+	f.IntVar(&o.OSL, "osl", 0, "most tokens in a reply (default: 1024, or 32 with no GPU)")
+	f.BoolVar(&o.schemasOnly, "schemas", false, "only write this version's JSON Schemas into schemas/, for editors")
+	formatVar(cmd, &o.format, "text", "json")
+	return cmd
+}
+
+func (o *initOptions) run(cmd *cobra.Command, _ []string) (err error) {
+	var started project.Started
+	if o.schemasOnly {
+		started.Files, err = project.WriteSchemas()
+	} else {
+		started, err = o.start(cmd)
+	}
+	if err != nil {
+		return err
+	}
+	if o.format == "json" {
+		return printJSON(cmd.OutOrStdout(), started)
+	}
+	for _, file := range started.Files {
+		fmt.Fprintln(cmd.OutOrStdout(), "wrote", file)
+	}
+	for _, note := range started.Notes {
+		cmd.PrintErrln(note)
+	}
+	if !o.schemasOnly {
+		cmd.PrintErrf("Measure with: %s run\n", invocation(cmd))
+	}
+	return nil
+}
+
+func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
+	switch {
+	case len(o.Engines) == 0 || o.Model == "":
+		return project.Started{}, wrongCall("--engine and --model are required")
+	case min(o.ISL, o.OSL) < 0:
+		return project.Started{}, wrongCall("--isl and --osl must be above 0")
+	}
+	for _, engine := range o.Engines {
+		if _, ok := recipe.LookupPreset(engine); !ok {
+			return project.Started{}, diag.WithFix(wrongCall("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
+		}
+	}
+	o.Machine = thisMachine(cmd)
+	return project.Init(o.InitOptions)
+}

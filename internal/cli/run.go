@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/infersweep/infersweep/internal/base/shell"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+type runOptions struct {
+	request          project.Request
+	sweep            sweep.Options
+	scenarios, concs []string
+	resume, format   string
+	dryRun           bool
+}
+
+func newRunCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run [KEY...]",
+		Short: "Measure configs, and print their curves",
+		Long: `Measure the configs that the keys or patterns name, the plan of a change, or all.
+
+Each job boots one engine and measures its points; rows with the same launch
+share a job. A job that fails is explained, and the others go on. Ctrl-C ends
+every process that the run started and keeps the finished points. The exit
+status is 1 unless every point was measured and none failed.`,
+		Example: `  infersweep run
+  infersweep run 'qwen3.5-*-sglang' --conc 4 64 --dry-run
+  infersweep run --base-ref origin/main --canary --fail-fast
+  infersweep run --resume latest`,
+		RunE: o.run,
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.request.BaseRef, "base-ref", "", "run the plan of the changelog entries added since `REF`")
+	wordsVar(cmd, &o.concs, "conc", "keep only these concurrencies")
+	wordsVar(cmd, &o.request.SeqLens, "seq-lens", "keep only these lengths, such as 8k1k or 128_32")
+	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
+	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
+	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, and attach to its jobs on a cluster; ID may be \"latest\"")
+	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
+	f.BoolVar(&o.sweep.FailFast, "fail-fast", false, "cancel the other jobs when one fails")
+	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a job after a fault of its machine")
+	f.BoolVar(&o.request.Hold, "hold", false, "keep an engine that fails but lives up for debugging, until Ctrl-C")
+	f.DurationVar(&o.request.Timeouts.Boot, "boot-timeout", 0, "deadline for an engine's boot (default: the recipe's)")
+	f.DurationVar(&o.request.Timeouts.Point, "point-timeout", 0, "deadline for each point (default: the recipe's)")
+	formatVar(cmd, &o.format, "table", "json")
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
+	if err := o.parse(cmd, keys); err != nil {
+		return err
+	}
+	if o.resume == "" {
+		err := o.start(cmd)
+		if err == nil && !o.dryRun {
+			suggestServe(cmd)
+		}
+		return err
+	}
+	s, err := project.OpenRun(o.resume)
+	if err != nil {
+		return err
+	}
+	o.sweep.Machine = thisMachine(cmd)
+	return o.drive(cmd, s)
+}
+
+func (o *runOptions) parse(cmd *cobra.Command, keys []string) error {
+	r := &o.request
+	r.Keys = keys
+	for _, word := range o.concs {
+		conc, err := strconv.Atoi(word)
+		if err != nil {
+			return diag.WithFix(wrongCall("--conc takes integers with spaces between them, not %q", word), "put config keys before it")
+		}
+		r.Concs = append(r.Concs, conc)
+	}
+	for _, word := range o.scenarios {
+		if word != string(catalog.Fixed) && word != string(catalog.Agentic) {
+			return wrongCall("--scenario-type takes %s and %s, not %q", catalog.Fixed, catalog.Agentic, word)
+		}
+		r.Scenarios = append(r.Scenarios, catalog.Scenario(word))
+	}
+	selects := len(keys)+len(r.Concs)+len(r.SeqLens)+len(r.Scenarios) > 0
+	switch {
+	case o.sweep.Retries < 0 || min(r.Timeouts.Boot, r.Timeouts.Point) < 0:
+		return wrongCall("--retries and the timeouts cannot be negative")
+	case cmd.Flags().Changed("resume") && o.resume == "", cmd.Flags().Changed("base-ref") && r.BaseRef == "":
+		return wrongCall("--resume and --base-ref cannot be empty")
+	case r.BaseRef != "" && selects:
+		return wrongCall("--base-ref runs exactly the change's plan, so it takes no keys or filters")
+	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Timeouts.Boot+r.Timeouts.Point > 0):
+		return wrongCall("--resume goes on with the run as it was planned; it takes only --canary, --fail-fast, --retries and --format")
+	}
+	return nil
+}
+
+// start plans a new run, and carries it out unless it is a dry one.
+func (o *runOptions) start(cmd *cobra.Command) error {
+	p, err := project.Open()
+	if err != nil {
+		return err
+	}
+	o.sweep.Machine = thisMachine(cmd)
+	plan, err := p.Plan(cmd.Context(), o.request, o.sweep.Machine)
+	if err != nil {
+		return err
+	}
+	if o.dryRun {
+		return printPlan(cmd, o.format, plan)
+	}
+	cmd.PrintErr(plan.Faults.Text())
+	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
+		return errors.New("no point can run, so nothing was started")
+	} else if runnable == 0 {
+		cmd.PrintErrln("The change asks for no point to be measured.")
+		return nil
+	}
+	asked := append([]string{cmd.Name()}, o.request.Keys...)
+	if o.request.BaseRef != "" {
+		asked = append(asked, "--base-ref", o.request.BaseRef)
+	}
+	s, err := project.NewRun(cmd.Context(), plan, asked)
+	if err != nil {
+		return err
+	}
+	return o.drive(cmd, s)
+}
+
+func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
+	before, err := s.Report()
+	if err != nil {
+		return err
+	}
+	view := newRunView(cmd.ErrOrStderr(), before)
+	o.sweep.Observe = view.update
+	err = s.Run(cmd.Context(), o.sweep)
+	view.close()
+	if err != nil {
+		return err
+	}
+	report, err := s.Report()
+	if err != nil {
+		return err
+	}
+	if err := printReport(cmd, o.format, report); err != nil {
+		return err
+	}
+	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
+		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", report.ID)
+	}
+	if report.State == result.StateDone {
+		return nil
+	}
+	if report.Resumable() {
+		cmd.PrintErrf("Measure what is missing with: %s run --resume %d\n", invocation(cmd), report.ID)
+	}
+	return errReported
+}
+
+func suggestServe(cmd *cobra.Command) {
+	cmd.PrintErrf("See the curves with: %s serve\n", invocation(cmd))
+}
+
+// invocation is how a suggested command starts, so that it reaches the same project.
+func invocation(cmd *cobra.Command) string {
+	if dir, _ := cmd.Flags().GetString("directory"); dir != "" {
+		return shell.Line(nil, []string{"infersweep", "-C", dir})
+	}
+	return "infersweep"
+}
+
+// thisMachine finds the GPUs of this machine. A cluster's login node may have a
+// tool that fails, so that is only a warning.
+func thisMachine(cmd *cobra.Command) sweep.Machine {
+	machine, err := sweep.ThisMachine(cmd.Context())
+	if err != nil {
+		cmd.PrintErrf("warning: no GPU of this machine can be used: %s\n", diag.Printable(err.Error()))
+	}
+	return machine
+}

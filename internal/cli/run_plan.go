@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/shell"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// printPlan prints a dry run, whose exit status is 1 if it found a fault.
+func printPlan(cmd *cobra.Command, format string, plan *sweep.Plan) error {
+	cost := project.ReadHistory().Cost(plan)
+	var err error
+	if format == "json" {
+		err = printJSON(cmd.OutOrStdout(), struct {
+			project.Cost
+			Jobs   []*sweep.Planned `json:"jobs"`
+			Faults diag.List        `json:"faults"`
+		}{cost, append([]*sweep.Planned{}, plan.Jobs...), plan.Faults.Sorted()})
+	} else {
+		for _, job := range plan.Jobs {
+			printPlannedJob(cmd.OutOrStdout(), job)
+		}
+		printCost(cmd.OutOrStdout(), cost)
+		cmd.PrintErr(plan.Faults.Text())
+	}
+	if err == nil && plan.Faults.Err() != nil {
+		return errReported
+	}
+	return err
+}
+
+func printPlannedJob(w io.Writer, job *sweep.Planned) {
+	size := diag.Count(job.GPUs, "GPU")
+	if job.Nodes > 1 {
+		size = fmt.Sprintf("%d nodes of %s", job.Nodes, size)
+	}
+	if job.Refused {
+		size += ", refused"
+	}
+	var points []string
+	for _, p := range job.Points {
+		points = append(points, p.Name)
+	}
+	fmt.Fprintf(w, "%s%s: pool %s (%s), %s\n  points: %s\n", job.Name, simulatedTag(job.Simulated), diag.Printable(job.Pool.Name), job.Pool.Executor, size, strings.Join(points, " "))
+	if job.Launch.Endpoint != "" {
+		fmt.Fprintf(w, "  endpoint: %s\n", diag.Printable(job.Launch.Endpoint))
+	}
+	for _, p := range job.Launch.Processes {
+		name := "launch"
+		if len(job.Launch.Processes) > 1 {
+			name = fmt.Sprintf("%s, node %d", p.Name(), p.Node+1)
+		}
+		fmt.Fprintf(w, "  %s: %s\n", name, diag.Printable(shell.Line(p.Env, p.Command)))
+		if options, err := (pyjson.Style{}).Marshal(p.Options); err == nil && len(p.Options) > 0 {
+			fmt.Fprintf(w, "    options: %s\n", options)
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func printCost(w io.Writer, c project.Cost) {
+	fmt.Fprintf(w, "%s in %s; the largest job takes %s.\n", diag.Count(c.Points, "point"), diag.Count(c.Boots, "boot"), diag.Count(c.MostGPUs, "GPU"))
+	if c.Refused > 0 {
+		fmt.Fprintf(w, "%s cannot run.\n", diag.Count(c.Refused, "point"))
+	}
+	if c.GPUHours == nil {
+		fmt.Fprintln(w, "No earlier run gives an estimate of the time.")
+		return
+	}
+	fmt.Fprintf(w, "By earlier runs, %d of the boots will take %v in all, or %.2f GPU-hours.\n",
+		c.EstimatedBoots, time.Duration(*c.JobHours*float64(time.Hour)).Round(time.Second), *c.GPUHours)
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/plot"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// printReport prints a run's points and curves, and on standard error what went wrong.
+func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
+	out := cmd.OutOrStdout()
+	if format == "json" {
+		if err := printJSON(out, r); err != nil {
+			return err
+		}
+	} else if len(r.Points) > 0 {
+		fmt.Fprintf(out, "\n%s\n\n", pointsTable(r.Points))
+		fmt.Fprintln(out, plot.Draw(curve.FromRecords(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
+	}
+	explainRun(cmd.ErrOrStderr(), r)
+	return nil
+}
+
+func pointsTable(records []result.Record) string {
+	header := table.Row{"Config", "Lengths", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms", "J/token", "Verdict"}
+	const energyColumn = 8
+	hasEnergy := slices.ContainsFunc(records, func(r result.Record) bool {
+		_, ok := r.Metric("joules_per_total_token")
+		return ok
+	})
+	columns := func(row table.Row) table.Row {
+		if hasEnergy {
+			return row
+		}
+		return slices.Delete(row, energyColumn, energyColumn+1)
+	}
+	numeric := []int{4, 5, 6, 7, 8}
+	if hasEnergy {
+		numeric = append(numeric, energyColumn+1)
+	}
+	t := newTable(columns(header), numeric...)
+	for _, r := range records {
+		p := curve.NewPoint(r)
+		t.AppendRow(columns(table.Row{
+			diag.Printable(r.ConfigKey), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
+			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000), figure(r, "joules_per_total_token", 1),
+			string(r.Verdict) + simulatedTag(r.Simulated),
+		}))
+	}
+	return t.Render()
+}
+
+// figure writes a record's metric, times scale, to three significant digits or
+// as a whole number.
+func figure(r result.Record, metric string, scale float64) string {
+	v, ok := r.Metric(metric)
+	if v *= scale; !ok || v <= 0 {
+		return "-"
+	}
+	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
+}
+
+func explainRun(w io.Writer, r sweep.Report) {
+	for _, p := range r.Points {
+		for _, reason := range p.Reasons {
+			explain(w, fmt.Sprintf("%s conc %d: %s", p.ConfigKey, p.Conc, p.Verdict), reason)
+		}
+	}
+	for _, job := range r.Jobs {
+		if job.State != result.StateFailed || job.Cause == nil {
+			continue
+		}
+		explain(w, "job "+job.Name+" failed", *job.Cause)
+		if len(job.LogTail) > 0 {
+			fmt.Fprintf(w, "  the last lines of its log (infersweep runs logs %d %s):\n", r.ID, job.Name)
+		}
+		for _, line := range job.LogTail {
+			fmt.Fprintf(w, "  | %s\n", diag.Printable(line))
+		}
+	}
+	for _, reason := range r.Refusals {
+		explain(w, "refused", reason)
+	}
+	fmt.Fprintf(w, "Run %d%s %s: %s\n", r.ID, simulatedTag(r.Simulated), r.State, pointCounts(r))
+}
+
+func explain(w io.Writer, what string, reason result.Reason) {
+	fmt.Fprintln(w, diag.Printable(what+": "+reason.Message))
+	if reason.Fix != "" {
+		fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
+	}
+}
+
+func pointCounts(r sweep.Report) string {
+	text := fmt.Sprintf("%d valid of %s", r.Valid, diag.Count(r.Planned, "point"))
+	for _, other := range []struct {
+		n    int
+		name string
+	}{{r.Suspect, "suspect"}, {r.Failed, "failed"}, {r.Planned - r.Valid - r.Suspect - r.Failed, "not measured"}} {
+		if other.n > 0 {
+			text += fmt.Sprintf(", %d %s", other.n, other.name)
+		}
+	}
+	return text
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// A runView shows a run as it goes: a line for each thing that has happened,
+// and on a terminal a bar for each job at work and one for the whole.
+type runView struct {
+	w             io.Writer
+	done, planned int
+
+	bars  *mpb.Progress // nil unless on a terminal
+	whole *mpb.Bar
+	jobs  map[string]*jobBar
+}
+
+type jobBar struct {
+	*mpb.Bar
+	doing atomic.Value
+}
+
+func newRunView(w io.Writer, r sweep.Report) *runView {
+	v := &runView{w: w, done: r.Valid + r.Suspect, jobs: map[string]*jobBar{}}
+	for _, job := range r.Jobs {
+		v.planned += job.Planned
+	}
+	fmt.Fprintf(w, "Run %d%s: %s in %s\n", r.ID, simulatedTag(r.Simulated), diag.Count(v.planned, "point"), diag.Count(len(r.Jobs), "job"))
+	if isTerminal(w) {
+		v.bars = mpb.New(mpb.WithOutput(w), mpb.WithWidth(20))
+		v.w = v.bars
+		v.whole = v.bars.AddBar(0, mpb.BarPriority(1<<30), mpb.BarRemoveOnComplete(),
+			mpb.PrependDecorators(decor.Name("points", decor.WCSyncSpaceR)),
+			mpb.AppendDecorators(decor.CountersNoUnit("%d/%d, "), decor.Elapsed(decor.ET_STYLE_GO)))
+		v.whole.SetTotal(int64(v.planned), false)
+		v.whole.SetCurrent(int64(v.done))
+	}
+	return v
+}
+
+func (v *runView) update(u sweep.Update) {
+	for _, record := range u.Finished {
+		v.done = min(v.done+1, v.planned)
+		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, pointLine(record))
+	}
+	switch status := u.Status; {
+	case !u.Changed:
+	case status.HeldAt != "":
+		fmt.Fprintf(v.w, "%s: %s\n  It is held at %s on %s. Ctrl-C ends it.\n", u.Job, diag.Printable(status.Cause.Message), status.HeldAt, status.Node)
+	case status.State == result.StateFailed && u.Retrying:
+		fmt.Fprintf(v.w, "%s: %s; starting it again\n", u.Job, diag.Printable(status.Cause.Message))
+	case status.State == result.StateFailed:
+		fmt.Fprintf(v.w, "%s: failed: %s\n", u.Job, diag.Printable(status.Cause.Message))
+	case status.State == result.StateBooting && v.bars == nil:
+		fmt.Fprintf(v.w, "%s: booting\n", u.Job)
+	}
+	if v.bars != nil {
+		v.whole.SetCurrent(int64(v.done))
+		v.drawJob(u)
+	}
+}
+
+func (v *runView) drawJob(u sweep.Update) {
+	const mostBars, longestName = 12, 36
+	bar, status := v.jobs[u.Job], u.Status
+	if status.State.Final() || status.State == result.StateQueued {
+		if bar != nil {
+			bar.Abort(true)
+			delete(v.jobs, u.Job)
+		}
+		return
+	}
+	if bar == nil {
+		if len(v.jobs) == mostBars {
+			return
+		}
+		bar = &jobBar{}
+		bar.doing.Store("")
+		bar.Bar = v.bars.AddBar(0, mpb.PrependDecorators(decor.Name(fmt.Sprintf("%.*s", longestName, u.Job), decor.WCSyncSpaceR)),
+			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return bar.doing.Load().(string) })))
+		v.jobs[u.Job] = bar
+	}
+	doing := string(status.State)
+	if status.Point != "" {
+		if doing = status.Point; status.WarmingUp {
+			doing += " warm-up"
+		}
+	}
+	bar.doing.Store(doing)
+	bar.SetTotal(int64(max(1, status.Total)), false)
+	bar.SetCurrent(int64(status.Done))
+}
+
+func (v *runView) close() {
+	if v.bars == nil {
+		return
+	}
+	for _, bar := range v.jobs {
+		bar.Abort(true)
+	}
+	v.whole.Abort(true)
+	v.bars.Wait()
+}
+
+func pointLine(r result.Record) string {
+	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(r.ConfigKey), r.Conc, simulatedTag(r.Simulated))
+	if r.Verdict != result.Failed {
+		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1))
+		if r.Verdict == result.Valid {
+			return line
+		}
+		line += ", "
+	}
+	return line + string(r.Verdict)
+}
+
+func simulatedTag(simulated bool) string {
+	if simulated {
+		return " (simulated)"
+	}
+	return ""
+}

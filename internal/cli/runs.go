@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+func newRunsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "runs",
+		Short:   "Look at the project's runs, and cancel them",
+		Long:    `Look at the project's runs, and cancel them. An ID may be "latest".`,
+		Example: "  infersweep runs list",
+	}
+	cmd.AddCommand(newRunsListCommand(), newRunsShowCommand(), newRunsLogsCommand(), newRunsCancelCommand())
+	return cmd
+}
+
+func newRunsListCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the runs, newest first",
+		Example: "  infersweep runs list --format json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ids, err := project.RunIDs()
+			if err != nil {
+				return err
+			}
+			reports := []sweep.Report{}
+			t := newTable(table.Row{"Run", "Started", "State", "Standing", "Points", "Asked"})
+			for _, id := range ids {
+				r, err := runReport(id)
+				if err != nil {
+					cmd.PrintErrf("warning: skipped run %s: %v\n", id, err)
+					continue
+				}
+				r.Jobs, r.Points = nil, nil
+				reports = append(reports, r)
+				t.AppendRow(table.Row{id, r.StartedAt.Local().Format(time.DateTime), r.State, r.Standing,
+					pointCounts(r) + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
+			}
+			switch {
+			case format == "json":
+				return printJSON(cmd.OutOrStdout(), reports)
+			case len(ids) == 0:
+				cmd.PrintErrf("There are no runs yet. Start one with: %s run\n", invocation(cmd))
+			default:
+				fmt.Fprintln(cmd.OutOrStdout(), t.Render())
+			}
+			return nil
+		},
+	}
+	formatVar(cmd, &format, "table", "json")
+	return cmd
+}
+
+func runReport(id string) (sweep.Report, error) {
+	s, err := project.OpenRun(id)
+	if err != nil {
+		return sweep.Report{}, err
+	}
+	return s.Report()
+}
+
+func newRunsShowCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:     "show [ID]",
+		Short:   "Show a run's jobs, points and curves",
+		Example: "  infersweep runs show latest",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := runReport(append(args, project.LatestRun)[0])
+			if err != nil {
+				return err
+			}
+			if format != "json" && len(r.Jobs) > 0 {
+				t := newTable(table.Row{"Job", "Pool", "State", "Points", "Node", "Handle"}, 4)
+				for _, job := range r.Jobs {
+					t.AppendRow(table.Row{job.Name, diag.Printable(job.Pool), job.State, fmt.Sprintf("%d/%d", job.Measured, job.Planned), diag.Printable(job.Node), job.Handle})
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), t.Render())
+			}
+			return printReport(cmd, format, r)
+		},
+	}
+	formatVar(cmd, &format, "table", "json")
+	return cmd
+}
+
+func newRunsLogsCommand() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use:   "logs [ID [JOB]]",
+		Short: "Print what a run's engines and workers wrote",
+		Long:  "Print the logs of a run's jobs, or of the one that JOB names by its name, number or config key.",
+		Example: `  infersweep runs logs latest
+  infersweep runs logs latest 3 --follow`,
+		Args: cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := project.OpenRun(append(args, project.LatestRun)[0])
+			if err != nil {
+				return err
+			}
+			return s.CopyLogs(cmd.Context(), cmd.OutOrStdout(), append(args, "", "")[1], follow)
+		},
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the jobs end")
+	return cmd
+}
+
+func newRunsCancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "cancel ID",
+		Short:   "End a run's jobs, and keep its finished points",
+		Example: "  infersweep runs cancel latest",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := project.OpenRun(args[0])
+			if err != nil {
+				return err
+			}
+			if err := s.Cancel(cmd.Context()); err != nil {
+				return err
+			}
+			r, err := s.Report()
+			if err == nil {
+				cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, pointCounts(r))
+			}
+			return err
+		},
+	}
+}

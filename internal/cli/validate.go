@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
+)
+
+func newValidateCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "validate",
+		Short: "Find every fault in the project's files",
+		Long: `Check the catalog, runners, recipes, settings, priorities and changelog in one pass.
+
+Warnings leave the exit status at 0. What depends on a machine, such as its GPUs
+and programs, is checked by "run --dry-run".`,
+		Example: `  infersweep validate
+  infersweep -C InferenceX validate --format github`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			faults, configs, err := project.Validate()
+			if err != nil {
+				return err
+			}
+			return printFaults(cmd, format, faults, fmt.Sprintf("no faults in %s", diag.Count(configs, "config")))
+		},
+	}
+	faultFormatVar(cmd, &format)
+	return cmd
+}

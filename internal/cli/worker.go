@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+func newWorkerCommand() *cobra.Command {
+	var stopAtEOF bool
+	cmd := &cobra.Command{
+		Use:   "worker JOB",
+		Short: "Carry out one job of a run (executors start this)",
+		Long: `Boot the engine of the job whose folder is JOB, and measure its missing points.
+
+How the job ended is written to status.json in that folder, and does not change
+the exit status.`,
+		Example: "  infersweep worker .infersweep/runs/1798200000123456/jobs/1-demo-fp8-simfast-sim",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, cancel := context.WithCancel(cmd.Context())
+			defer cancel()
+			if stopAtEOF {
+				go func() { // ends with the process, since this read cannot be cancelled
+					_, _ = io.Copy(io.Discard, cmd.InOrStdin())
+					cancel()
+				}()
+			}
+			return worker.Run(ctx, args[0])
+		},
+	}
+	cmd.Flags().BoolVar(&stopAtEOF, "stop-at-eof", false, "stop when standard input ends")
+	return cmd
+}
+
+func newGuardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "guard",
+		Short:  "Run one engine process for a worker, and end it when the worker goes",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return guard.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+}

@@ -1,0 +1,36 @@
+package project
+
+import (
+	"embed"
+	"io/fs"
+	"os"
+)
+
+//go:embed demo
+var demoFiles embed.FS
+
+const demoMaster = "configs/demo-master.yaml"
+
+// DemoKeys selects the configs that [WriteDemo] writes.
+const DemoKeys = "demo-*"
+
+// WriteDemo makes the working folder the demo's project. If it is that already,
+// it is left as its user has edited it.
+func WriteDemo() error {
+	if _, err := os.Stat(demoMaster); err == nil {
+		return nil
+	}
+	var files []file
+	err := fs.WalkDir(demoFiles, "demo", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := demoFiles.ReadFile(path)
+		files = append(files, file{path[len("demo/"):], data})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return writeNew(files)
+}

@@ -1,0 +1,50 @@
+# Every figure of this project is simulated.
+
+# Fast memory: quick steps, but each further user costs much.
+demo-fp8-simfast-sim:
+  image: simulated
+  model: demo
+  model-prefix: demo
+  precision: fp8
+  framework: sim
+  runner: simfast
+  multinode: false
+  scenarios:
+    fixed-seq-len:
+      - isl: 256
+        osl: 32
+        search-space:
+          - {tp: 1, conc-list: [4, 8, 16, 32, 64]}
+          - {tp: 2, conc-list: [2, 4, 8]}
+
+# Speculation: faster for a few users, wasteful for many.
+demo-fp8-simfast-sim-mtp:
+  image: simulated
+  model: demo
+  model-prefix: demo
+  precision: fp8
+  framework: sim
+  runner: simfast
+  multinode: false
+  scenarios:
+    fixed-seq-len:
+      - isl: 256
+        osl: 32
+        search-space:
+          - {tp: 1, spec-decoding: mtp, conc-list: [2, 4, 8, 16, 48]}
+
+# Much compute: slow steps, but further users cost little.
+demo-fp8-simwide-sim:
+  image: simulated
+  model: demo
+  model-prefix: demo
+  precision: fp8
+  framework: sim
+  runner: simwide
+  multinode: false
+  scenarios:
+    fixed-seq-len:
+      - isl: 256
+        osl: 32
+        search-space:
+          - {tp: 1, conc-start: 4, conc-end: 64}

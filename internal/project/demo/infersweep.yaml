@@ -1,0 +1,4 @@
+# The simulated engine needs no GPU, so its jobs may run side by side.
+pools:
+  simfast: {executor: local, pack: true}
+  simwide: {executor: local, pack: true}

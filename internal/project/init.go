@@ -1,0 +1,219 @@
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+//go:embed starter
+var starterFiles embed.FS
+
+// InitOptions describe the project that [Init] writes. The precision and the
+// lengths may be left to it.
+type InitOptions struct {
+	Engines          []string
+	Model, Precision string
+	ISL, OSL         int
+	Machine          sweep.Machine
+}
+
+// Started is what [Init] did.
+type Started struct {
+	Files []string `json:"files"`
+	Keys  []string `json:"config_keys"`
+	// Notes are what it assumed, and what is still missing.
+	Notes []string `json:"notes"`
+}
+
+// A starter is the data of the templates.
+type starter struct {
+	Model, Prefix, Precision string
+	Runners                  []string
+	Configs                  []starterConfig
+}
+
+type starterConfig struct {
+	Key, Engine, Framework, Image, Runner string
+	ISL, OSL, ConcStart, ConcEnd, Threads int
+	TPs                                   []int
+}
+
+// Init writes a project that measures one model on each of the engines, with
+// the same workload. It replaces no file.
+func Init(o InitOptions) (Started, error) {
+	started := Started{Notes: []string{}}
+	s := starter{Model: o.Model, Prefix: modelPrefix(o.Model), Precision: cmp.Or(o.Precision, precisionOf(o.Model))}
+	if s.Precision == "" {
+		s.Precision = "auto"
+		started.Notes = append(started.Notes, `The model's name gives no precision, so its points are labelled "auto"; --precision sets it.`)
+	}
+	for _, engine := range o.Engines {
+		preset, ok := recipe.LookupPreset(engine)
+		if !ok {
+			return started, diag.WithFix(fmt.Errorf("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
+		}
+		if recipe.IsModelFile(o.Model) && !preset.Simulated {
+			var err error
+			if s.Model, err = modelFile(o.Model); err != nil {
+				return started, err
+			}
+		}
+		c := s.config(preset, o)
+		if slices.Contains(started.Keys, c.Key) {
+			continue
+		}
+		if s.Configs, started.Keys = append(s.Configs, c), append(started.Keys, c.Key); !slices.Contains(s.Runners, c.Runner) {
+			s.Runners = append(s.Runners, c.Runner)
+		}
+		started.Notes = append(started.Notes, lacks(preset, o.Machine)...)
+	}
+	files, err := s.files()
+	if err != nil {
+		return started, err
+	}
+	for _, f := range files {
+		started.Files = append(started.Files, f.path)
+	}
+	return started, writeNew(files)
+}
+
+func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
+	c := starterConfig{
+		Engine: preset.Name, Framework: preset.Frameworks[0], Image: cmp.Or(preset.Image, "none"),
+		Runner: "gpu", ISL: 1024, OSL: 1024, ConcStart: 4, ConcEnd: 64, TPs: []int{1},
+	}
+	switch gpus := len(o.Machine.Devices); {
+	case preset.Simulated:
+		c.Runner, c.ISL, c.OSL, c.ConcStart, c.ConcEnd = "sim", 128, 16, 1, 4
+	case gpus > 0:
+		c.Runner = runnerLabel(o.Machine.Name)
+		for tp := 2; tp <= gpus && preset.GPUs == recipe.GPUsRequired; tp *= 2 {
+			c.TPs = append(c.TPs, tp)
+		}
+	case preset.GPUs == recipe.GPUsOptional:
+		c.Runner, c.ISL, c.OSL, c.ConcStart, c.ConcEnd = "cpu", 128, 32, 1, 4
+		c.Threads = max(1, runtime.GOMAXPROCS(0)-1)
+	}
+	c.ISL, c.OSL = cmp.Or(o.ISL, c.ISL), cmp.Or(o.OSL, c.OSL)
+	c.Key = strings.Join([]string{s.Prefix, slug(s.Precision), c.Runner, c.Framework}, "-")
+	return c
+}
+
+// lacks says what this machine would need to run an engine.
+func lacks(preset recipe.Preset, machine sweep.Machine) []string {
+	var notes []string
+	if preset.GPUs == recipe.GPUsRequired && len(machine.Devices) == 0 {
+		notes = append(notes, fmt.Sprintf("%s needs a GPU, and none was found here: point its pool in %s at a cluster.", preset.Name, SettingsFile))
+	}
+	if _, err := exec.LookPath(preset.Program); err != nil && !preset.Simulated {
+		notes = append(notes, fmt.Sprintf("%s is not on the PATH: %s.", preset.Program, preset.Install))
+	}
+	return notes
+}
+
+func (s starter) files() ([]file, error) {
+	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(starterFiles, "starter/*")
+	if err != nil {
+		return nil, err
+	}
+	var files []file
+	add := func(path, name string, data any) {
+		var text bytes.Buffer
+		err = errors.Join(err, templates.ExecuteTemplate(&text, name+".tmpl", data))
+		files = append(files, file{path, text.Bytes()})
+	}
+	add("configs/local-master.yaml", "master", s)
+	add(catalog.RunnersFile, "runners", s)
+	for _, c := range s.Configs {
+		add(path.Join(recipe.Dir, c.Key+".yaml"), "recipe", c)
+	}
+	add(SettingsFile, "settings", s)
+	schemas, schemaErr := schemaFiles()
+	return append(files, schemas...), errors.Join(err, schemaErr)
+}
+
+var (
+	plainPattern     = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
+	boolPattern      = regexp.MustCompile(`(?i)^(yes|no|on|off|true|false|null)$`)
+	precisionPattern = regexp.MustCompile(`(?i)[-_./](nvfp4|mxfp4|fp4|fp8|int4|int8|bf16|fp16|f16|f32|i?q\d(?:_[a-z0-9]{1,3})*)(?:[-.]|$)`)
+	notSlugPattern   = regexp.MustCompile(`[^a-z0-9._]+`)
+	gpuModelPattern  = regexp.MustCompile(`[a-z]*\d{2,}[a-z]*`)
+)
+
+// quote writes text so that YAML reads it back as that text.
+func quote(text string) string {
+	if plainPattern.MatchString(text) && !boolPattern.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func slug(text string) string {
+	return strings.Trim(notSlugPattern.ReplaceAllString(strings.ToLower(text), "-"), "-._")
+}
+
+func modelPrefix(model string) string {
+	name := strings.TrimSuffix(strings.ToLower(path.Base(model)), ".gguf")
+	if at := precisionPattern.FindStringIndex(name); at != nil {
+		name = name[:at[0]]
+	}
+	return cmp.Or(slug(name), "model")
+}
+
+func precisionOf(model string) string {
+	m := precisionPattern.FindStringSubmatch(path.Base(model))
+	if m == nil {
+		return ""
+	}
+	precision := strings.ToLower(m[1])
+	return cmp.Or(map[string]string{"nvfp4": "fp4", "mxfp4": "fp4", "f16": "fp16"}[precision], precision)
+}
+
+// runnerLabel turns "NVIDIA H100 80GB HBM3" into "h100".
+func runnerLabel(gpuName string) string {
+	label := gpuModelPattern.FindString(strings.ToLower(gpuName))
+	if label == "" || label[0] <= '9' {
+		label = strings.ReplaceAll(slug(strings.NewReplacer("NVIDIA", "", "GeForce", "", "AMD", "").Replace(gpuName)), "-", "")
+	}
+	return cmp.Or(label, "gpu")
+}
+
+// modelFile checks a GGUF file, and returns the path by which the project names it.
+func modelFile(name string) (string, error) {
+	abs, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	f, err := os.Open(abs)
+	if err != nil {
+		return "", diag.WithFix(fmt.Errorf("read the model: %w", err), "give the path of a GGUF file; with -C, a relative one starts at that folder")
+	}
+	defer f.Close()
+	magic := make([]byte, 4)
+	if _, err := io.ReadFull(f, magic); err != nil || string(magic) != "GGUF" {
+		return "", diag.WithFix(fmt.Errorf("%s is not a GGUF file", name), "download it again; a page or a Git LFS pointer may have been saved in its place")
+	}
+	if filepath.IsLocal(name) {
+		return filepath.Clean(name), nil
+	}
+	return abs, nil
+}

@@ -1,0 +1,82 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/changelog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// A Request says what to measure.
+type Request struct {
+	// Keys are config keys and patterns. BaseRef instead asks for the plan of
+	// the changelog's new entries. With neither, every config is measured.
+	Keys    []string
+	BaseRef string
+	// These narrow the rows, where they are not empty.
+	Scenarios []catalog.Scenario
+	SeqLens   []string
+	Concs     []int
+
+	Timeouts recipe.Timeouts
+	Hold     bool
+}
+
+// Plan resolves a request for this machine.
+func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*sweep.Plan, error) {
+	rows, err := p.rows(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	in := sweep.Inputs{
+		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold,
+		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
+	}
+	policyFile := path.Join(catalog.Root(p.files), matrix.PolicyFile)
+	if _, err := fs.Stat(p.files, policyFile); err == nil {
+		policy, err := matrix.ReadPolicy(p.files, policyFile)
+		if err != nil {
+			return nil, err
+		}
+		in.Priority = func(row matrix.Row) float64 { return policy.Priority(row, matrix.Trigger{}) }
+	}
+	plan := sweep.NewPlan(ctx, in)
+	plan.Faults = slices.Concat(plan.Faults, p.Warnings, matrix.Warnings(p.Catalog, rows))
+	return plan, nil
+}
+
+func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {
+	if r.BaseRef != "" {
+		plan, err := changelog.MakePlan(ctx, changelog.Options{BaseRef: r.BaseRef})
+		if err != nil {
+			return nil, err
+		}
+		p.Warnings = append(p.Warnings, plan.Warnings...)
+		return plan.Throughput, nil
+	}
+	o := matrix.TestConfigOptions{Keys: r.Keys, Conc: r.Concs, Options: matrix.Options{Scenarios: r.Scenarios, SeqLens: r.SeqLens, Evals: matrix.NoEvals}}
+	if len(o.Keys) == 0 {
+		o.Keys = []string{"*"}
+	}
+	rows, err := matrix.TestConfig(p.Catalog, o)
+	if err == nil && len(rows) == 0 {
+		err = diag.WithFix(errors.New("no row is left to measure"), "see the rows with: infersweep matrix full-sweep --format table")
+	}
+	return rows, err
+}
+
+// NewRun writes the run folder of a plan. asked is the command that asks for it.
+func NewRun(ctx context.Context, plan *sweep.Plan, asked []string) (*sweep.Sweep, error) {
+	commit, _ := git.Head(ctx, ".") // a project need not be in git
+	return sweep.Create(result.RunsDir, result.Run{Commit: string(commit), Asked: asked}, plan)
+}

@@ -1,0 +1,84 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/run/executor"
+)
+
+// SettingsFile is the name of a project's settings. It need not exist.
+const SettingsFile = "infersweep.yaml"
+
+// Settings are the content of infersweep.yaml.
+type Settings struct {
+	Pools []executor.Pool
+	// Store is where results are indexed.
+	Store string
+}
+
+// LoadSettings reads the settings alone. Their faults are a [diag.List].
+func LoadSettings() (Settings, error) {
+	var faults diag.List
+	s := readSettings(os.DirFS("."), &faults)
+	return s, faults.Err()
+}
+
+func readSettings(files fs.FS, faults *diag.List) Settings {
+	s := Settings{Store: store.DefaultPath}
+	data, err := fs.ReadFile(files, SettingsFile)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			faults.Add(diag.Place{File: SettingsFile}, "unreadable", err.Error(), "make it a file that can be read")
+		}
+		return s
+	}
+	root := yamlnode.Parse(SettingsFile, data, faults)
+	if root.Kind() == yamlnode.Null {
+		return s
+	}
+	f := root.Fields()
+	for _, pair := range f.Get("pools").Pairs() {
+		s.Pools = append(s.Pools, readPool(pair.Key.Scalar(), pair.Value))
+	}
+	s.Store = cmp.Or(f.Get("store").Text(), s.Store)
+	f.Get("repository").Text() // the changelog reads it, from the base commit
+	f.Done()
+	return s
+}
+
+func readPool(name string, node *yamlnode.Node) executor.Pool {
+	f := node.Fields()
+	pool := executor.Pool{
+		Name:        name,
+		Executor:    f.Need("executor").OneOf(executor.KindLocal, executor.KindSlurm),
+		GPUsPerNode: f.Get("gpus-per-node").IntIn(1, 1024),
+		Pack:        f.Get("pack").Bool(),
+		MaxJobs:     f.Get("max-jobs").IntFrom(1),
+	}
+	slurmOnly := func(field string) *yamlnode.Node {
+		value := f.Get(field)
+		if value != nil && pool.Executor == executor.KindLocal {
+			value.Fail("slurm-only", field+" means nothing to the local executor", "remove it, or write executor: slurm")
+		}
+		return value
+	}
+	pool.Slurm = executor.SlurmOptions{
+		Partition: slurmOnly("partition").Scalar(), Account: slurmOnly("account").Scalar(),
+		QOS: slurmOnly("qos").Scalar(), GPUType: slurmOnly("gpu-type").Scalar(),
+	}
+	for _, item := range slurmOnly("sbatch-options").Items() {
+		if !strings.HasPrefix(item.Scalar(), "-") {
+			item.Fail("bad-option", "this is not an option of sbatch", "write each as --name or --name=value")
+		}
+		pool.Slurm.Raw = append(pool.Slurm.Raw, item.Scalar())
+	}
+	f.Done()
+	return pool
+}
