@@ -226,7 +226,7 @@ func (r *rules) checkBytes() {
 	case same < len(want) || len(r.added) == 0 && same < len(text):
 		at := r.head.placeAt(text, same)
 		r.faults.Add(at, ruleHistoryBytes,
-			fmt.Sprintf("history is changed at byte %d: the base has %s, and this file has %s", same+1, showLine(want, same), showLine(text, same)), r.runFix)
+			fmt.Sprintf("history is changed at byte %d: the base has %s, and this file has %s", same, showLine(want, same), showLine(text, same)), r.runFix)
 	case len(r.added) > 0 && len(r.base.blocks) > 0:
 		if first := r.added[0]; text[:first.start] != want+separator(want) {
 			r.separatorFault(first)
@@ -262,8 +262,10 @@ func (r *rules) separatorFault(b *block) {
 	switch {
 	case blank == "" && isBlankOrComment(lineAt(before, max(0, len(before)-1))), blank == "\n":
 		found = "a comment stands there"
+	case strings.Trim(blank, "\n") != "":
+		found = "there is " + showLine(blank, len(strings.TrimRight(blank, "\n"))-1)
 	case blank != "":
-		found = fmt.Sprintf("the lines before it are %q", strings.ReplaceAll(blank[max(0, len(blank)-20):], " ", "␣"))
+		found = fmt.Sprintf("there are %d", len(blank))
 	}
-	r.faults.Add(b.place(), ruleSeparator, "one empty line must come between this entry and the text above, but "+found, r.runFix)
+	r.faults.Add(b.place(), ruleSeparator, "exactly one empty line must come before this entry, but "+found, r.runFix)
 }
