@@ -49,6 +49,9 @@ func (b *block) read() *reading {
 	}
 	r.node = root.Items()[0]
 	r.Entry = decodeEntry(r.node)
+	if r.ConfigKeys == nil || r.Description == nil || r.PRLink == "" {
+		renameRules(r.faults, ruleBadEntry, "") // an unknown field is a required one, misspelt
+	}
 	renameRules(r.faults, ruleBadEntry, yamlnode.RuleUnknownField)
 	return r
 }

@@ -9,7 +9,7 @@ import (
 // marker returns the character of git's conflict marker on a line, or 0.
 func marker(line string) byte {
 	const size = 7
-	if len(line) <= size || !strings.Contains("<|=>", line[:1]) || strings.Trim(line[:size], line[:1]) != "" {
+	if len(line) <= size || !strings.ContainsAny(line[:1], "<|=>") || strings.Trim(line[:size], line[:1]) != "" {
 		return 0
 	}
 	return line[0]

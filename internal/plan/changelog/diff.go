@@ -119,7 +119,7 @@ func (d *diff) lost() int { return len(d.missing) + len(d.corrected) + len(d.edi
 func (d *diff) touched() []*block {
 	blocks := slices.Clone(d.added)
 	for _, p := range slices.Concat(d.kept, d.corrected, d.mended, d.edited) {
-		if p.base.text == p.head.text {
+		if trimBlankLines(p.base.text) == trimBlankLines(p.head.text) {
 			continue
 		}
 		if p.base.sound() || squeeze(p.base.text) != squeeze(p.head.text) {

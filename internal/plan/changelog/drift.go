@@ -12,7 +12,7 @@ import (
 
 // A drift is what a change does to the configs, whatever its entries say.
 type drift struct {
-	before  *catalog.Catalog // the fork's, faults and all
+	before  *catalog.Catalog // the fork's configs that the head has changed or removed, and perhaps more
 	changed []changedConfig  // in catalog order
 }
 
@@ -24,11 +24,15 @@ type changedConfig struct {
 
 func findDrift(fork, head *side, now *catalog.Catalog) *drift {
 	d := &drift{}
-	d.before, _ = catalog.Inspect(fork.files)
+	files, same := prune(fork, head)
+	d.before, _ = catalog.Inspect(files)
 	oldRecipes, newRecipes := recipesOf(fork, now), recipesOf(head, now)
 	for _, config := range now.Configs {
-		c := compareConfig(d.before.Config(config.Key), config)
-		if d.before.Config(config.Key) != nil && !slices.EqualFunc(oldRecipes[config], newRecipes[config], yamlnode.Equal) {
+		old, c := d.before.Config(config.Key), changedConfig{Config: config}
+		if old != nil || !same[config.Key] {
+			c = compareConfig(old, config)
+		}
+		if (old != nil || same[config.Key]) && !yamlnode.Equal(oldRecipes[config], newRecipes[config]) {
 			c.scenarios, c.what = scenariosOf(config), append(c.what, "Change the recipe")
 		}
 		if len(c.scenarios) > 0 {
@@ -38,16 +42,16 @@ func findDrift(fork, head *side, now *catalog.Catalog) *drift {
 	return d
 }
 
-// recipesOf returns the files of recipes/ that may launch each config: the one
-// named after its key, or else those whose names are patterns that match it.
-func recipesOf(s *side, c *catalog.Catalog) map[*catalog.Config][]*yamlnode.Node {
+// recipesOf returns the file of recipes/ that launches each config: the one
+// named after its key, or else the one with the longest pattern that matches.
+func recipesOf(s *side, c *catalog.Catalog) map[*catalog.Config]*yamlnode.Node {
 	const dir = "recipes"
-	recipes, names := map[*catalog.Config][]*yamlnode.Node{}, s.yamlFiles(dir)
-	for _, name := range names {
+	recipes, chosen := map[*catalog.Config]*yamlnode.Node{}, map[*catalog.Config]string{}
+	for _, name := range s.yamlFiles(dir) {
 		recipe := s.yaml(path.Join(dir, name+".yaml"))
-		for _, config := range match(c, name) {
-			if name == config.Key || !slices.Contains(names, config.Key) {
-				recipes[config] = append(recipes[config], recipe)
+		for _, config := range c.Match(name) {
+			if best := chosen[config]; name == config.Key || best != config.Key && len(name) > len(best) {
+				recipes[config], chosen[config] = recipe, name
 			}
 		}
 	}

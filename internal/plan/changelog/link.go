@@ -113,8 +113,8 @@ func (l links) repaired(link string, onlyLink bool) string {
 	switch {
 	case l.fault(link) == "", l.pr == 0 && l.isPlaceholder(link):
 		return link
-	case !numbered && strings.ContainsAny(link, " \n"):
-		return link
+	case prefix == "" && strings.ContainsAny(strings.TrimPrefix(link, l.prefix), " \n/123456789"):
+		return link // it says more than "TBD" does
 	case !numbered, l.pr != 0 && (onlyLink || number == strconv.Itoa(l.pr)):
 		return l.wanted()
 	case prefix == l.prefix:

@@ -58,7 +58,7 @@ func MakePlan(ctx context.Context, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Warnings = append(faults, p.faults...); p.Warnings.Err() != nil {
+	if p.Warnings = slices.Concat(faults, p.faults); p.Warnings.Err() != nil {
 		return nil, p.Warnings
 	}
 	return p.Plan, nil

@@ -52,7 +52,11 @@ func (c *change) plan(ctx context.Context, d *diff) (*planner, error) {
 		added = slices.Concat(added, more)
 	}
 	if len(added) == 0 && !d.onlyMaintains() && d.lost() == 0 {
-		p.faults.Add(diag.Place{File: d.head.name}, RuleNoAdditions, "the change adds no entry, so nothing would be measured", c.howToAdd())
+		cause := "the change adds no entry"
+		if d.head.raw == "" {
+			cause = "the file is missing or empty"
+		}
+		p.faults.Add(diag.Place{File: d.head.name}, RuleNoAdditions, cause+", so nothing would be measured", c.howToAdd())
 	}
 	if p.Catalog, err = c.head.catalog(); err != nil {
 		p.faults = append(p.faults, catalogFaults(err, "")...)

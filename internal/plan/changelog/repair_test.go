@@ -59,6 +59,7 @@ func TestRepairs(t *testing.T) {
 		{"a rerun that repeats an old entry is kept", base, join(base, entry("one", "XXX")), join(base, entry("one", prefix+"7"))},
 		{"a correction is kept", base, swap(base, "/1", "/11") + "\n\n", swap(base, "/1", "/11")},
 		{"a broken old entry does not block a new one", swap(base, `one"`, "one"), swap(base, `one"`, "one") + mine, swap(right, `one"`, "one")},
+		{"an unknown field of history does not block a new entry", base + "  shiny: 1\n", base + "  shiny: 1\n" + mine, join(base+"  shiny: 1\n", mine)},
 		{"a broken old entry may be mended", swap(base, `one"`, "one"), base + mine, right},
 		{"an empty list gives way to the first entry", "# log\n[]\n", "# log\n[]\n" + mine, "# log\n\n" + mine},
 	} {
@@ -89,10 +90,11 @@ func TestRepairRefusesToDropWhatAPersonWrote(t *testing.T) {
 	}
 }
 
-func TestRepairLeavesAnotherAuthorsLink(t *testing.T) {
+func TestRepairLeavesLinksThatMayMeanSomething(t *testing.T) {
 	base := entry("one", prefix+"1")
-	got, err := fixed(base, base, join(base, entry("theirs", prefix+"5"), entry("mine", "XXX")))
-	if want := join(base, entry("theirs", prefix+"5"), entry("mine", prefix+"7")); got != want {
+	others := join(base, entry("theirs", prefix+"5"), entry("ticket", "https://example.com/tickets/a"))
+	got, err := fixed(base, base, join(others, entry("mine", "TBD")))
+	if want := join(others, entry("mine", prefix+"7")); got != want {
 		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }
