@@ -79,7 +79,9 @@ func printBenchPoint(w io.Writer, p series.Point) {
 	}
 	fact("Model", "%s", diag.Printable(p.Spec.Model))
 	fact("Load", "%s, %s loop, on %s", p.Name, p.Loop, diag.Printable(p.Spec.Endpoint))
-	fact("Requests", "%s succeeded in %s s", benchRequests(p), benchFigure(p.Raw, "duration"))
+	if seconds, ok := p.Raw.Number("duration"); ok {
+		fact("Requests", "%s succeeded in %s s", benchRequests(p), benchNumber(seconds))
+	}
 	for _, cause := range slices.Sorted(maps.Keys(p.Failures)) {
 		fact("Failed", "%d %s", p.Failures[cause].Count, cause)
 	}

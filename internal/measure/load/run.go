@@ -85,7 +85,7 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 	}
 	trace.Simulated = w.simulated
 	if f := w.firstFailure; metrics.TooManyFailures(w.failed, w.count) {
-		trace.Stopped = &result.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Fix}
+		trace.Stopped = &result.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Advice()}
 	}
 	return nil
 }

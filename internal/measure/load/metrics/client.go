@@ -19,6 +19,8 @@ const (
 	// A stop of longStop, if it is stopShare of the run, puts a false gap in
 	// every open stream, and so in the tails.
 	longStop, stopShare = 500 * time.Millisecond, 0.005
+	// tailShare of the gaps is enough to reach p99.
+	tailShare = 0.01
 	// readSlack is how long after a pause its backlog may still be being read.
 	readSlack = 5 * time.Millisecond
 )
@@ -50,6 +52,9 @@ func (r *Report) checkClient(t *Trace, done []*Request) bool {
 	if evidence != "" {
 		r.suspect("client-lag", "give the client a quiet machine or more cores; the engine may be faster than this point shows",
 			"%s, at %.0f%% of its CPU", evidence, 100*r.Client.CPUShare)
+	} else if c := r.Client; c.MergedShare > tailShare && c.LongestPauseMS > max(leastMoveMS, 2*median(sampleMS(done, TPOT, false))) {
+		r.note("client-pauses", "", "the client paused for up to %.0f ms and read %.0f%% of the chunks together with the next, which may lengthen the tail of ITL",
+			c.LongestPauseMS, 100*c.MergedShare)
 	}
 	return evidence == ""
 }

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -27,6 +28,19 @@ func (f *Failure) cause() string {
 	return string(f.Outcome)
 }
 
+// Advice says what to do about the failure.
+func (f *Failure) Advice() string {
+	switch {
+	case f.Fix != "":
+		return f.Fix
+	case f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity:
+		return `check the lengths against the server's context; a field that it refuses can be removed with --extra-body '{"FIELD": null}'`
+	case f.Status == http.StatusTooManyRequests:
+		return "lower the load, or raise the server's limit"
+	}
+	return "see the server's log"
+}
+
 // checkOutcomes counts the failures by cause, and judges a point that lost
 // requests or ended early.
 func (r *Report) checkOutcomes(t *Trace, completed int) {
@@ -40,7 +54,7 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 		reason := result.Reason{
 			Code:    "requests-failed",
 			Message: fmt.Sprintf("%d of %s failed: %s", r.Failed, diag.Count(finished, "request"), r.Failures[commonest.cause()].Message),
-			Fix:     cmp.Or(commonest.Fix, "see the server's log"),
+			Fix:     commonest.Advice(),
 		}
 		if r.Unsent > 0 && !t.Interrupted {
 			reason.Message += fmt.Sprintf("; the other %d were not sent", r.Unsent)

@@ -79,11 +79,11 @@ func Analyze(t *Trace, o Options) *Report {
 		r.throughputIntervals(done)
 	}
 	r.checkTokens(t, done)
-	// A client that fell behind reads a whole reply at once too.
+	// A client that fell behind sees held replies and stalls that never were.
 	if r.checkClient(t, done) {
 		r.checkHeld(done)
+		r.findStalls(t, done)
 	}
-	r.findStalls(t, done)
 	return r
 }
 

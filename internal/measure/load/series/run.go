@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
@@ -68,6 +69,9 @@ type runner struct {
 // Run measures a valid call, once. The outcome holds the points that were
 // measured, also beside an error.
 func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
+	// The heap is mostly four bytes for each chunk, which the collector's default
+	// would let grow to more than eight.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	r := &runner{Call: c, observer: observer}
 	err := r.check(ctx)
 	switch {

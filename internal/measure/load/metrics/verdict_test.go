@@ -1,0 +1,184 @@
+package metrics
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/infersweep/infersweep/internal/measure/stream"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func codes(reasons []result.Reason) string {
+	var names []string
+	for _, r := range reasons {
+		names = append(names, r.Code)
+	}
+	return strings.Join(names, " ")
+}
+
+// first edits the first n requests of a trace.
+func first(n int, edit func(*Request)) func(*Trace) {
+	return func(t *Trace) {
+		for _, r := range t.Requests[:n] {
+			edit(r)
+		}
+	}
+}
+
+func all(edit func(*Request)) func(*Trace) { return first(200, edit) }
+
+func refuse(r *Request) {
+	r.Failure = &Failure{Outcome: stream.HTTPError, Status: 429, Message: "slow down"}
+}
+
+// inEachWave pauses the client from one time to another of every 400 ms.
+func inEachWave(from, to time.Duration) func(*Trace) {
+	return func(t *Trace) {
+		for wave := time.Duration(0); wave < t.Duration; wave += 400 * milli {
+			t.Pauses = append(t.Pauses, Pause{wave + from, wave + to})
+		}
+	}
+}
+
+func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
+	type edits = []func(*Trace)
+	ownClock := all(func(r *Request) { r.Stamped = false })
+	merged := all(func(r *Request) { r.Merged = 7 })
+	words := all(func(r *Request) { r.Counted = 0 })
+	chat := func(t *Trace) { t.Chat = true }
+	serverCounts := func(n int32) func(*Trace) { return all(func(r *Request) { r.ServerInput = n }) }
+	cached := func(n int32) func(*Trace) { return all(func(r *Request) { r.Cached = n }) }
+	shared := func(t *Trace) {
+		t.WantsHits = true
+		all(func(r *Request) { r.Planned, r.Counted, r.ServerInput, r.Shared = 2000, 2000, 2001, 1000 })(t)
+	}
+	for _, tc := range []struct {
+		name  string
+		edits edits
+		want  string // the verdict, its reasons, and after a semicolon the notes
+	}{
+		{"a clean run", nil, "valid ;"},
+
+		{"one failure in 200", edits{first(1, refuse)}, "valid ;requests-failed"},
+		{"4% refused", edits{first(8, refuse)}, "suspect requests-failed;"},
+		{"5% refused, as upstream rounds it", edits{first(10, refuse)}, "failed requests-failed;"},
+		{"an interrupt", edits{func(t *Trace) { t.Interrupted = true }, first(50, func(r *Request) { r.Failure = &Failure{Outcome: stream.Cancelled} })}, "suspect interrupted;"},
+
+		{"the server ignores ignore_eos", edits{all(func(r *Request) { r.Output = 1024 })}, "suspect short-replies;"},
+		{"one reply is a token short", edits{first(1, func(r *Request) { r.Output++ })}, "valid ;"},
+		{"replies end by themselves", edits{func(t *Trace) { t.IgnoreEOS = false }, all(func(r *Request) { r.Output = 1024 })}, "valid ;short-replies"},
+		{"no usage, but a chunk for each token asked for", edits{all(func(r *Request) { r.ServerOutput = -1 })}, "valid ;no-usage"},
+		{"no usage, and fewer chunks", edits{all(func(r *Request) { r.ServerOutput, r.Output = -1, 44 })}, "suspect tokens-uncounted;"},
+		{"nothing counts a user's prompts", edits{all(func(r *Request) { r.Planned, r.Counted, r.ServerInput = 0, 0, -1 })}, "suspect tokens-uncounted;"},
+		{"a first chunk may hold many tokens", edits{all(func(r *Request) { r.ServerOutput = 110 })}, "valid ;many-tokens-a-chunk"},
+		{"a proxy holds the stream", edits{all(func(r *Request) { r.First = r.Last - milli/10 })}, "suspect held-stream;"},
+		{"a tiny model is fast throughout", edits{all(func(r *Request) { r.First, r.Last = r.Start+milli, r.Start+2*milli })}, "valid ;"},
+
+		{"the server adds a start token", edits{serverCounts(101)}, "valid ;"},
+		{"the server adds its chat template", edits{chat, serverCounts(170)}, "valid ;"},
+		{"the server counts five times as many", edits{chat, serverCounts(500)}, "suspect tokenizer-mismatch;"},
+		{"the server cuts prompts short", edits{serverCounts(50)}, "suspect tokenizer-mismatch;"},
+		{"words are many tokens of a tiny model", edits{words, serverCounts(500), cached(6)}, "valid ;approximate-lengths"},
+		{"a few prompts miss their length", edits{first(3, func(r *Request) { r.Planned = 98 })}, "valid ;prompt-length"},
+		{"all prompts miss it by far", edits{all(func(r *Request) { r.Planned = 80 })}, "suspect prompt-length;"},
+
+		{"prompts were in the cache", edits{cached(96)}, "suspect cache-hits;"},
+		{"only the server's template was", edits{chat, serverCounts(130), cached(28)}, "valid ;"},
+		{"a user's prompts may share anything", edits{func(t *Trace) { t.OwnPrompts = true }, cached(96)}, "valid ;"},
+		{"the shared prefix was found", edits{shared, cached(992)}, "valid ;"},
+		{"the shared prefix was mostly evicted", edits{shared, cached(300)}, "suspect cache-misses;"},
+		{"more than the shared prefix was found", edits{shared, cached(1500)}, "suspect cache-hits;"},
+		{"the server does not tell", edits{shared, cached(-1)}, "valid ;cache-unchecked"},
+
+		{"the client stops for a second", edits{func(t *Trace) { t.Pauses = []Pause{{time.Second, 2 * time.Second}} }}, "suspect client-lag;"},
+		{"a second is nothing in an hour", edits{func(t *Trace) { t.Pauses, t.Duration = []Pause{{time.Second, 2 * time.Second}}, time.Hour }}, "valid ;"},
+		{"the client sends 10 ms late", edits{all(func(r *Request) { r.Ready -= 10 * milli })}, "valid ;"},
+		{"the client sends 40 ms late", edits{all(func(r *Request) { r.Ready -= 40 * milli })}, "suspect client-lag;"},
+		{"pauses cannot move the kernel's times", edits{inEachWave(100*milli, 201*milli)}, "valid ;"},
+		{"but they move the client's own", edits{inEachWave(100*milli, 201*milli), ownClock}, "suspect client-lag;"},
+		{"and a first chunk that shared its read", edits{inEachWave(100*milli, 201*milli), all(func(r *Request) { r.Gaps[0] = 0 })}, "suspect client-lag;"},
+		{"a late last chunk moves TPOT", edits{inEachWave(360*milli, 400*milli), ownClock}, "suspect client-lag;"},
+		{"short pauses move nothing", edits{inEachWave(190*milli, 200*milli), ownClock}, "valid ;"},
+		{"pauses reach only the tail of ITL", edits{inEachWave(250*milli, 300*milli), all(func(r *Request) { r.Merged = 1 })}, "valid ;client-pauses"},
+		{"the server sends chunks together", edits{merged}, "valid ;"},
+		{"a starved client reads them together", edits{merged, inEachWave(220*milli, 390*milli)}, "suspect client-lag;"},
+		{"a saturated client has only its own clock", edits{ownClock, func(t *Trace) { t.CPU = 2 * t.Duration }}, "suspect client-lag;"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			trace := closedLoop(200, 10, stock)
+			for _, edit := range tc.edits {
+				edit(trace)
+			}
+			r := Analyze(trace, Options{})
+			if got := string(r.Verdict) + " " + codes(r.Reasons) + ";" + codes(r.Notes); got != tc.want {
+				t.Errorf("got %q, want %q\n%v\n%v", got, tc.want, r.Reasons, r.Notes)
+			}
+		})
+	}
+}
+
+func TestAMismatchRecordsBothCountsAndNamesTheTokenizer(t *testing.T) {
+	trace := closedLoop(200, 10, stock)
+	all(func(r *Request) { r.ServerInput = 500 })(trace)
+	r := Analyze(trace, Options{})
+	if r.Tokens.ClientInput != 20000 || r.Tokens.ServerInput != 100000 || !strings.Contains(r.Reasons[0].Message, "org/tok") {
+		t.Errorf("got %+v and %v", r.Tokens, r.Reasons)
+	}
+}
+
+func TestStallsAreListedWithTheirTimes(t *testing.T) {
+	r := Analyze(closedLoop(20, 1, func(i int, free time.Duration) *Request {
+		q := stock(i, free)
+		switch i {
+		case 0:
+			q = reply(free, 2200*milli, 20*milli, 11)
+		case 5:
+			q.Gaps[2], q.Last, q.End = stream.Gap(2048*milli), q.Last+2028*milli, q.End+2028*milli
+		}
+		return q
+	}), Options{})
+	want := []Stall{{0, "first_token", 0, 2200}, {5, "next_token", 4.24, 2048}}
+	if diff := cmp.Diff(want, r.Stalls); diff != "" || codes(r.Notes) != "stalls" {
+		t.Errorf("notes %v, stalls (-want +got):\n%s", r.Notes, diff)
+	}
+}
+
+func TestTheFirstWavesQueueIsNoStall(t *testing.T) {
+	var busy time.Duration
+	r := Analyze(closedLoop(500, 50, func(_ int, free time.Duration) *Request {
+		busy = max(busy, free) + 100*milli
+		return reply(free, busy-free, 100*milli, 60)
+	}), Options{})
+	if p99, _ := r.Figures.Number("p99_ttft_ms"); p99 < 4000 || r.StallCount > 0 {
+		t.Errorf("p99 TTFT %v, stalls %v", p99, r.Stalls)
+	}
+}
+
+func TestNoTraceGivesANumberThatJSONCannotHold(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		small := func(name string) int { return rapid.IntRange(0, 3).Draw(t, name) }
+		span := func(name string) time.Duration { return time.Duration(small(name)) * milli }
+		trace := closedLoop(rapid.IntRange(0, 14).Draw(t, "n"), 1+small("slots"), func(_ int, free time.Duration) *Request {
+			q := reply(free+span("lag"), span("ttft"), span("gap"), 1+small("chunks"))
+			q.End++
+			q.Planned, q.Counted, q.Shared = small("planned"), small("counted"), small("shared")
+			q.ServerInput, q.ServerOutput, q.Cached = int32(small("in")-1), int32(small("out")-1), int32(small("cached")-1)
+			if outcome := []stream.Outcome{stream.OK, stream.OK, stream.CutOff, stream.Cancelled}[small("outcome")]; outcome != stream.OK {
+				q.Failure = &Failure{Outcome: outcome}
+			}
+			return q
+		})
+		trace.Rate, trace.Interrupted, trace.WantsHits, trace.Warmed = float64(small("rate")), small("stop") == 0, small("hits") == 0, small("warm") == 0
+		r := Analyze(trace, Options{GoodputMS: map[string]float64{TPOT: 1}, Detailed: true})
+		data, err := json.Marshal([]any{r.Figures, r})
+		if err != nil || strings.Contains(string(data), "NaN") || strings.Contains(string(data), "Inf") || trace.WriteRequests(io.Discard) != nil {
+			t.Fatalf("got %s, %v", data, err)
+		}
+	})
+}

@@ -1,0 +1,106 @@
+package prompts
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+func datasetOf(t *testing.T, text string) Spec {
+	path := filepath.Join(t.TempDir(), "prompts.jsonl")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Spec{Tokenizer: letters, Dataset: path, OutputLen: 7, RangeRatio: 1}
+}
+
+const promptAndChat = `{"prompt": "one", "output_tokens": 3, "id": 1}
+{"messages": [{"role": "system", "content": "two"}, {"role": "user", "content": "three"}]}
+`
+
+func TestOwnPromptsAreSentAsWrittenHoweverTheFileWasSaved(t *testing.T) {
+	for name, text := range map[string]string{
+		"clean":           promptAndChat,
+		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(promptAndChat, "\n", "\r\n"),
+		"blank lines":     "\n" + strings.ReplaceAll(promptAndChat, "\n", "\n \n"),
+		"no last newline": strings.TrimSpace(promptAndChat),
+	} {
+		set, got := build(t, datasetOf(t, text), 0)
+		if len(got) != 2 || !set.HasChats() || got[0].Text != "one" || got[0].Lengths != (Lengths{Counted: 3, Output: 3}) ||
+			len(got[1].Messages) != 2 || got[1].Output != 7 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestATemplateFormatsOwnChats(t *testing.T) {
+	spec := datasetOf(t, promptAndChat)
+	spec.ChatTemplate = true
+	set, got := build(t, spec, 0)
+	if set.HasChats() || got[1].Text != "<|user|>two<|end|><|user|>three<|end|>" || got[1].Counted != 12 {
+		t.Errorf("got %+v", got[1])
+	}
+}
+
+func TestOwnPromptsNeverComeAgainUnchanged(t *testing.T) {
+	spec, seen := datasetOf(t, promptAndChat), map[string]bool{}
+	for _, spec.Salt = range []string{"", "a", "b"} {
+		for _, p := range withWarmups(t, spec, 6) {
+			text := p.Text
+			if p.Messages != nil {
+				content, _ := p.Messages[0].Get("content")
+				text = content.(string)
+			}
+			if seen[text] || !strings.HasSuffix(text, "one") && !strings.HasSuffix(text, "two") {
+				t.Fatalf("%q came twice, or is not the user's", text)
+			}
+			seen[text] = true
+		}
+	}
+}
+
+func TestEveryBadLineIsNamed(t *testing.T) {
+	spec := datasetOf(t, `{"prompt": "fine"}
+{"prompt": "cut
+
+{"text": "wrong key"}
+{"prompt": [1, 2]}
+{"prompt": "a", "max_tokens": 0}
+{"messages": [{"content": "no role"}]}
+{"prompt": "a", "messages": [{"role": "user"}]}
+[]
+`)
+	faults, _ := errors.AsType[diag.List](CheckDataset(spec.Dataset))
+	var lines []int
+	for _, f := range faults {
+		lines = append(lines, f.Line)
+	}
+	if want := []int{2, 4, 5, 6, 7, 8, 9}; !slices.Equal(lines, want) {
+		t.Errorf("faults on lines %v, want %v:\n%v", lines, want, faults)
+	}
+	if err := CheckDataset(datasetOf(t, "\n").Dataset); err == nil || !strings.Contains(err.Error(), "holds no prompts") {
+		t.Errorf("an empty file gave %v", err)
+	}
+}
+
+func FuzzDataset(f *testing.F) {
+	f.Add([]byte(promptAndChat))
+	f.Add([]byte("\uFEFF{\"messages\":[null,{\"role\":\"a\",\"content\":[]}]}\r\n\r\nnull"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var d dataset
+		if d.index("fuzz", bytes.NewReader(data)) != nil {
+			return
+		}
+		for _, at := range d.lines {
+			if _, err := parseEntry(data[at.offset:][:at.size]); err != nil {
+				t.Fatalf("an accepted line does not read back: %v", err)
+			}
+		}
+	})
+}
