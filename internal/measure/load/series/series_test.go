@@ -1,0 +1,116 @@
+package series
+
+import (
+	"math"
+	"net/http/httptest"
+	"slices"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/sim"
+)
+
+// search plays a search against a server that meets the limits up to capacity.
+func search(s *Search, capacity float64) (tries int) {
+	for v, ok := s.next(); ok; v, ok = s.next() {
+		s.observe(v, v <= capacity, false)
+		tries++
+	}
+	return tries
+}
+
+func TestSearchFindsTheHighestConcurrency(t *testing.T) {
+	for capacity := range 400 {
+		s := searchConcurrency(300, 0.9)
+		tries, want := search(s, float64(capacity)), float64(min(capacity, 300))
+		if s.Highest > want || s.Highest < want/(1+resolution) || (s.Missed == 0) != (capacity >= 300) || tries > 14 {
+			t.Fatalf("capacity %d: %d tries found %+v", capacity, tries, s)
+		}
+	}
+}
+
+func TestSearchFindsTheHighestRateAboveOrBelowTheFirst(t *testing.T) {
+	for capacity, want := range map[float64]float64{0.1: 0, 0.7: 0.7, 4: 4, 37.5: 37.5, 1e9: 4 * rateSpan} {
+		s := searchRate(4, 0.9)
+		if tries := search(s, capacity); s.Highest > want || s.Highest < want/(1+resolution) || tries > 11 {
+			t.Errorf("capacity %v: %d tries found %+v", capacity, tries, s)
+		}
+	}
+}
+
+type silent struct{}
+
+func (silent) Assumed(string)         {}
+func (silent) Preparing(string)       {}
+func (silent) Progress(load.Progress) {}
+func (silent) Measured(Point)         {}
+
+func call(t *testing.T, given ...string) *Call {
+	config := sim.Defaults()
+	config.TTFT, config.TPOT = 1, 1
+	engine, err := sim.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(engine)
+	t.Cleanup(server.Close)
+	return &Call{
+		Spec:   load.Spec{Count: 1000, Prompts: prompts.Spec{InputLen: 32, OutputLen: 4, RangeRatio: 1}},
+		Server: load.Server{BaseURL: server.URL}, RunsDir: t.TempDir(), Attainment: 0.9,
+		Given: func(flag string) bool { return slices.Contains(given, flag) },
+	}
+}
+
+func TestAListLeavesACostedCurveThatSharesNoPrompt(t *testing.T) {
+	c := call(t, "random-input-len", "random-output-len")
+	c.Concurrencies, c.Deployment = []int{1, 2, 4}, Deployment{GPUs: 2, Hardware: "H100", Label: "prod"}
+	outcome, err := c.Run(t.Context(), silent{})
+	if err != nil || outcome.Failed() {
+		t.Fatalf("got %+v, %v", outcome, err)
+	}
+	points, err := outcome.Folder.Points()
+	if err != nil || len(points) != 3 {
+		t.Fatalf("got %d points, %v", len(points), err)
+	}
+	for i, p := range points {
+		r := p.Record
+		completed, _ := r.Metric("completed")
+		perGPU, _ := r.Metric("tput_per_gpu")
+		cost, _ := r.Metric(CostKey)
+		if r.Conc != c.Concurrencies[i] || completed != float64(10*r.Conc) || r.Label != "prod" || !r.Simulated || r.ISL != 32 ||
+			!(math.Abs(cost*perGPU*3600/1e6-1.78) < 1e-9) || *outcome.Points[i].Tokens.Cached > 0 {
+			t.Errorf("%s is %+v", p.Name, r)
+		}
+	}
+	events, _ := outcome.Folder.Events()
+	if _, state := result.Status(events); state != result.StateDone {
+		t.Errorf("the run is %s", state)
+	}
+}
+
+func TestUpstreamsDefaultsHoldForACallThatItAccepts(t *testing.T) {
+	c := call(t, "model", "dataset-name")
+	c.Spec.Model, c.Spec.Prompts.Tokenizer = "m", prompts.NoTokenizer
+	if err := c.assume(t.Context(), func(what string) { t.Errorf("assumed %s", what) }); err != nil {
+		t.Fatal(err)
+	}
+	if s := c.pointSpec(c.highest(), 0); s.Count != 1000 || s.Warmups != 0 || s.Concurrency != 0 || s.Prompts.Salt != "" {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestResultFilesHaveUpstreamsNames(t *testing.T) {
+	spec := load.Spec{Backend: "vllm", Model: "org/model", Concurrency: 8}
+	open := load.Spec{Backend: "vllm", Model: "m", Rate: 4}
+	for want, got := range map[string]string{
+		"out/vllm-infqps-concurrency8-model-DATE.json": (&Call{ResultDir: "out"}).resultPath(spec, "DATE"),
+		"vllm-4.0qps-m-DATE.json":                      new(Call).resultPath(open, "DATE"),
+		"a-conc-8.json":                                (&Call{ResultFile: "a.json", Search: true}).resultPath(spec, "DATE"),
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
