@@ -57,9 +57,12 @@ func decode(data []byte) string {
 	return string(utf16.Decode(units))
 }
 
+// place leaves out the text of a vast line, which each of its many faults
+// would otherwise carry.
 func (s *source) place(line, column int) diag.Place {
+	const longestShown = 4096
 	at := diag.Place{File: s.file, Line: line, Column: column}
-	if lines := s.lines(); line >= 1 && line <= len(lines) {
+	if lines := s.lines(); line >= 1 && line <= len(lines) && len(lines[line-1]) <= longestShown {
 		at.Source = lines[line-1]
 	}
 	return at

@@ -3,7 +3,9 @@ package yamlnode
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -57,6 +59,20 @@ func spaceComment(text string, err error) (string, bool) {
 	return text, false
 }
 
+// blameNoBreakSpace records a fault at the first of lines that has a no-break
+// space where YAML needs a plain one, as text pasted from a web page does.
+func (s *source) blameNoBreakSpace(lines ...int) bool {
+	misplaced := regexp.MustCompile(`(^[ -]*|:)\x{A0}`)
+	for _, line := range lines {
+		text := s.place(line, 0).Source
+		if span := misplaced.FindStringIndex(text); span != nil {
+			s.faults.Add(s.place(line, utf8.RuneCountInString(text[:span[1]])), "bad-character", "this is a no-break space, which YAML reads as a letter", "type a plain space in its place")
+			return true
+		}
+	}
+	return false
+}
+
 // syntaxFault records an error of the YAML library, in words that say what to do.
 func (s *source) syntaxFault(err error) {
 	if at, ok := s.conflictMarker(); ok {
@@ -75,6 +91,13 @@ func (s *source) syntaxFault(err error) {
 	}
 	if indent := at.Source[:len(at.Source)-len(strings.TrimLeft(at.Source, " \t"))]; strings.Contains(indent, "\t") {
 		s.faults.Add(s.place(at.Line, strings.Index(indent, "\t")+1), "yaml-syntax", "this line is indented with a tab", fixTab)
+		return
+	}
+	if strings.HasPrefix(at.Source, "```") {
+		s.faults.Add(at, "yaml-syntax", "this is a Markdown fence", "remove it, and the one that pairs with it")
+		return
+	}
+	if s.blameNoBreakSpace(at.Line, load.ContextMark.Line, at.Line-1) {
 		return
 	}
 	message, fix := load.Message, "check the quotes, brackets and indents near here"

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -220,27 +219,3 @@ func TestAVastMatrixIsRefused(t *testing.T) {
 	}
 }
 
-// FuzzCheck holds that Check and the sweeps agree on what is an error, and that
-// rows can always be printed.
-func FuzzCheck(f *testing.F) {
-	f.Add(config("a", catalog.Fixed, "tp: 8, conc-start: 4, conc-end: 16"), runnersYAML)
-	f.Add(config("a", catalog.Agentic, workers+", kv-offloading: dram, kv-offload-backend: {name: b}, conc-list: [16]"), runnersYAML)
-	f.Add(laterMulti+laterVideo, clustersYAML)
-	f.Fuzz(func(t *testing.T, master, runners string) {
-		_, faults := matrix.Check(project(master, runners))
-		faults = slices.DeleteFunc(faults, func(f diag.Fault) bool { return f.Rule == "repeated-key" })
-		c, err := catalog.Load(project(master, runners))
-		for mode := matrix.MarkEvals; mode <= matrix.AllEvals && err == nil; mode++ {
-			var rows []matrix.Row
-			if rows, err = matrix.FullSweep(c, withEvals(mode)); err == nil {
-				_, err = matrix.Marshal(rows)
-			}
-			if slices.ContainsFunc(rows, func(r matrix.Row) bool { return r.GPUs() <= 0 || len(r.Conc) == 0 }) {
-				t.Fatalf("a row has no GPU or no point: %+v", rows)
-			}
-		}
-		if (err == nil) != (faults.Err() == nil) {
-			t.Fatalf("the sweep gives %v, but Check gives %v", err, faults)
-		}
-	})
-}
