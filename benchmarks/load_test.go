@@ -1,0 +1,129 @@
+//go:build upstream && linux
+
+// Package benchmarks measures the load generator against its peers, as whole
+// processes on loopback. docs/performance.md gives the command and the method.
+package benchmarks
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/testbed"
+)
+
+var (
+	paced   = load{streams: 1024, requests: 2048, tokens: 128, ttft: 200 * time.Millisecond, tpot: 50 * time.Millisecond}
+	unpaced = load{streams: 64, requests: 1024, tokens: 2048, ttft: time.Millisecond}
+	// long is eight times unpaced. The difference shows how memory grows.
+	long = load{streams: 64, requests: 8192, tokens: 2048, ttft: time.Millisecond}
+	// wide has as many chunks a second as paced, which two cores can serve.
+	wide = load{streams: 16384, requests: 16384, tokens: 48, ttft: 200 * time.Millisecond, tpot: 800 * time.Millisecond}
+)
+
+// A score is the median of each measure over a client's trials of one load. Its
+// errors are the client's figure less the server's.
+type score struct {
+	client                                   string
+	medianTTFT, p99TTFT, tpotPercent, p99ITL float64
+	cpuMicros, wholeSeconds, peakMiB, held   float64
+}
+
+// scores are by client, in the order of the run. A client that did not run is absent.
+type scores []score
+
+// of returns NaN for every measure of a client that did not run.
+func (all scores) of(c client) score {
+	for _, s := range all {
+		if s.client == c.name {
+			return s
+		}
+	}
+	return scoreOf(c, load{}, nil)
+}
+
+func scoreOf(c client, l load, trials []trial) score {
+	median := func(measure func(trial) float64) float64 {
+		if len(trials) == 0 {
+			return math.NaN()
+		}
+		var values []float64
+		for _, t := range trials {
+			values = append(values, measure(t))
+		}
+		return percentile(values, 50)
+	}
+	return score{
+		client:       c.name,
+		medianTTFT:   median(func(t trial) float64 { return t.reported.medianTTFT - t.truth.medianTTFT }),
+		p99TTFT:      median(func(t trial) float64 { return t.reported.p99TTFT - t.truth.p99TTFT }),
+		tpotPercent:  median(func(t trial) float64 { return 100 * (t.reported.medianTPOT/t.truth.medianTPOT - 1) }),
+		p99ITL:       median(func(t trial) float64 { return t.reported.p99ITL - t.truth.p99ITL }),
+		cpuMicros:    median(func(t trial) float64 { return float64(t.cpu.Microseconds()) / l.chunks() }),
+		wholeSeconds: median(func(t trial) float64 { return t.wholeCPU.Seconds() }),
+		peakMiB:      median(func(t trial) float64 { return float64(t.peakBytes) / (1 << 20) }),
+		held:         median(func(t trial) float64 { return float64(t.held) }),
+	}
+}
+
+// compare runs the close rivals in turn for some rounds, so that a change in the
+// machine's speed reaches them all, and then each of the slow ones once.
+func compare(b *testing.B, binary string, l load, rounds int, rivals []client, slow ...client) scores {
+	all := slices.Concat(rivals, slow)
+	trials := make([][]trial, len(all))
+	for round := range rounds {
+		for i, c := range all {
+			if c.program == nil || i >= len(rivals) && round < rounds-1 {
+				continue
+			}
+			fmt.Fprintf(os.Stderr, "%s: %d requests on %d streams\n", c.name, l.requests, l.streams)
+			if t, err := runTrial(b.Context(), binary, c, l); err != nil {
+				b.Error(err)
+			} else {
+				trials[i] = append(trials[i], t)
+			}
+		}
+	}
+	var result scores
+	for i, c := range all {
+		if len(trials[i]) > 0 {
+			result = append(result, scoreOf(c, l, trials[i]))
+		}
+	}
+	return result
+}
+
+// BenchmarkLoadGenerator prints its tables as Markdown. It fails if a client
+// does; a target that is missed is only reported.
+func BenchmarkLoadGenerator(b *testing.B) {
+	binary := filepath.Join(b.TempDir(), "infersweep")
+	build := exec.Command("go", "build", "-o", binary, "./cmd/infersweep")
+	build.Dir, build.Env = testbed.Root(b), append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	ours := infersweep(binary)
+	rivals := []client{floor(), ours, vllmBench()}
+	r := report{ours: ours}
+	for _, part := range []struct {
+		name string
+		run  func(*testing.B)
+	}{
+		{"paced", func(b *testing.B) { r.paced = compare(b, binary, paced, 3, rivals, upstream(), aiperf(), guideLLM()) }},
+		{"wide", func(b *testing.B) { r.wide = compare(b, binary, wide, 1, []client{ours}) }},
+		{"unpaced", func(b *testing.B) { r.unpaced = compare(b, binary, unpaced, 3, rivals, upstream()) }},
+		{"long", func(b *testing.B) { r.long = compare(b, binary, long, 1, []client{ours}) }},
+	} {
+		b.Run(part.name, func(b *testing.B) {
+			for b.Loop() {
+				part.run(b)
+			}
+		})
+	}
+	fmt.Print(r.markdown())
+}
