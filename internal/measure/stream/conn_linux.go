@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"sync"
 	"time"
@@ -45,7 +44,7 @@ func (c *tunedConn) close() {
 }
 
 func (c *tunedConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
-	if c.send(body) {
+	if c.start(body) {
 		c.wait(ctx)
 	}
 	c.mu.Lock()
@@ -53,8 +52,8 @@ func (c *tunedConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
 	return c.response.finish(time.Now()), c.unseen
 }
 
-// send starts a request, and reports whether there is a reply to wait for.
-func (c *tunedConn) send(body []byte) bool {
+// start sends a request, and reports whether there is a reply to wait for.
+func (c *tunedConn) start(body []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The loop may not yet have seen that the server closed the connection.
@@ -90,15 +89,15 @@ func (c *tunedConn) readable() bool {
 // write writes as much of the request as the socket takes. After an error it
 // leaves the rest unwritten, and the next read finds the response or the cause.
 func (c *tunedConn) write() {
-	n, err := unix.SendmsgBuffers(c.fd, c.unwritten[:], nil, nil, unix.MSG_NOSIGNAL)
-	if err == nil {
+	n, errno := send(c.fd, &c.unwritten)
+	if errno == 0 {
 		c.written += n
 		for i, part := range c.unwritten {
 			taken := min(n, len(part))
 			c.unwritten[i], n = part[taken:], n-taken
 		}
 	}
-	awaitsRoom := !c.allWritten() && (err == nil || errors.Is(err, unix.EAGAIN))
+	awaitsRoom := !c.allWritten() && (errno == 0 || errno == unix.EAGAIN)
 	if awaitsRoom != c.awaitsRoom {
 		events := uint32(unix.EPOLLIN)
 		if c.awaitsRoom = awaitsRoom; awaitsRoom {

@@ -106,32 +106,3 @@ func (l *loop) poll() bool {
 	}
 	return true
 }
-
-// A reader holds what recvmsg needs, so that a read allocates nothing.
-type reader struct {
-	buf     [64 << 10]byte
-	iov     unix.Iovec
-	msg     unix.Msghdr
-	control struct {
-		unix.Cmsghdr
-		stamp unix.Timespec
-	}
-}
-
-// read returns the bytes that wait on fd, and the wall time in nanoseconds at
-// which the kernel received the newest of them, or 0.
-func (r *reader) read(fd int) (p []byte, stamp int64, errno unix.Errno) {
-	r.iov.Base = &r.buf[0]
-	r.iov.SetLen(len(r.buf))
-	r.msg = unix.Msghdr{Iov: &r.iov, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&r.control))}
-	r.msg.SetControllen(int(unsafe.Sizeof(r.control)))
-	// The socket never blocks, so the scheduler need not be told of the call.
-	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&r.msg)), 0)
-	if errno != 0 {
-		return nil, 0, errno
-	}
-	if r.msg.Controllen > 0 && r.control.Level == unix.SOL_SOCKET && r.control.Type == unix.SCM_TIMESTAMPNS {
-		stamp = r.control.stamp.Nano()
-	}
-	return r.buf[:n], stamp, 0
-}

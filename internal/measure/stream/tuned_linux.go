@@ -3,9 +3,7 @@ package stream
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"runtime"
 	"sync"
 
@@ -74,26 +72,4 @@ func (p *tunedPath) close() {
 	for _, l := range p.loops {
 		l.stop()
 	}
-}
-
-// dialSocket lets package net resolve and connect, then takes the socket from
-// it. The socket does not block, and sends without delay.
-func dialSocket(ctx context.Context, address string) (fd int, err error) {
-	nc, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return 0, err
-	}
-	defer nc.Close()
-	raw, err := nc.(*net.TCPConn).SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var dupErr error
-	err = raw.Control(func(theirs uintptr) { fd, dupErr = unix.FcntlInt(theirs, unix.F_DUPFD_CLOEXEC, 0) })
-	if err := errors.Join(err, dupErr); err != nil {
-		return 0, err
-	}
-	// Where a sandbox refuses stamps, reads have none, and Reply.Stamped says so.
-	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-	return fd, nil
 }
