@@ -102,8 +102,7 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 			return wrongCall("--extra-body: %w", err)
 		}
 	}
-	reserved := []string{"messages", "model", "stream", "n"}
-	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(reserved, m.Key) }); i >= 0 {
+	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(eval.ReservedKeys, m.Key) }); i >= 0 {
 		return wrongCall("--extra-body cannot set %q", o.ExtraBody[i].Key)
 	}
 	return o.complete(cmd)

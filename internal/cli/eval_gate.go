@@ -89,7 +89,7 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	prefix := cmp.Or(o.modelPrefix, eval.ModelPrefix(dir), os.Getenv("MODEL_PREFIX"))
-	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: func(task string) (float64, string) { return thresholds.Floor(prefix, task) }}
+	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: thresholds.For(prefix).Of}
 	gate, files, err := rules.JudgeFolder(dir, expected)
 	if err != nil {
 		return err

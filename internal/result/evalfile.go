@@ -57,6 +57,8 @@ type ReplyCounts struct {
 // EvalNotes is what we add to lm-eval's results file, under the key "infersweep".
 type EvalNotes struct {
 	Simulated bool `json:"simulated,omitempty"`
+	// Limit is the one that an external task was given, which it may not record.
+	Limit int `json:"limit,omitempty"`
 	// OtherData is set when the questions were not the published data set.
 	OtherData bool         `json:"other_data,omitempty"`
 	Replies   *ReplyCounts `json:"replies,omitempty"`
@@ -175,7 +177,7 @@ func (d evalDocument) task(name string, metrics pyjson.Object) TaskResult {
 	t := TaskResult{
 		Task: name, Model: cmp.Or(d.ModelName, config.Metadata.Model), Metric: "exact_match", Scores: []Score{},
 		Asked: int(n.Effective), Questions: int(n.Original), Protocol: config.Generation,
-		Limited: n.Effective < n.Original || n.Original == 0 && d.Config.Limit != nil,
+		Limited: n.Effective < n.Original || n.Original == 0 && (d.Config.Limit != nil || d.Notes.Limit > 0),
 		Hash:    d.Hashes[name], EvalNotes: d.Notes,
 	}
 	if len(config.Metrics) > 0 {

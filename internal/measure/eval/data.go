@@ -53,6 +53,9 @@ type document struct{ Question, Answer string }
 // Published reports whether d is the data set that GSM8K's authors published.
 func (d *Data) Published() bool { return d.digest == publishedDigest }
 
+// Digest is a hash of the questions and answers.
+func (d *Data) Digest() string { return d.digest }
+
 // LoadData reads test.jsonl and train.jsonl from dir. Either may be gzipped,
 // and have .gz after its name.
 func LoadData(dir string) (*Data, error) {

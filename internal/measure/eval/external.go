@@ -25,8 +25,6 @@ import (
 type Command struct {
 	// Args is the program and its arguments. They pass through no shell.
 	Args []string
-	// Dir is where it runs; "" is the current folder.
-	Dir string
 	// Output receives all that it prints.
 	Output io.Writer
 }
@@ -93,7 +91,7 @@ func (o Options) environment(baseURL, dir string) []string {
 // run runs the command in a process group of its own, and ends the whole group.
 func (c Command) run(ctx context.Context, env []string) error {
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, append(os.Environ(), env...), c.Output, c.Output
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), c.Output, c.Output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
@@ -144,7 +142,7 @@ func (o Options) adopt(scratch string, simulated bool) (files []result.EvalFile,
 }
 
 // amend removes the API key, which lm-eval records, from a results file, and
-// labels the simulated engine's scores. It edits text, so the rest stays as it is.
+// notes a limit or the simulated engine there. It edits text, so the rest stays as it is.
 func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
 	if info, err := os.Stat(path); err != nil || info.Size() > result.MaxFileSize {
 		return result.ReadEvalFile(path) // which explains either
@@ -154,8 +152,8 @@ func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
 		return result.EvalFile{}, err
 	}
 	text := o.redact(string(data))
-	if simulated && bytes.Contains(data, []byte(`"results"`)) {
-		text = strings.Replace(text, "{", `{"infersweep": {"simulated": true},`, 1)
+	if limited := o.Limit > 0; (simulated || limited) && bytes.Contains(data, []byte(`"results"`)) {
+		text = strings.Replace(text, "{", fmt.Sprintf(`{"infersweep": {"simulated": %t, "limit": %d},`, simulated, o.Limit), 1)
 	}
 	err = result.WriteFile(path, func(w io.Writer) error {
 		_, err := io.WriteString(w, text)

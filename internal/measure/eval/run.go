@@ -24,6 +24,9 @@ const (
 	DefaultTimeout   = 30 * time.Minute
 )
 
+// ReservedKeys are the keys of a request that [Options.ExtraBody] must not hold.
+var ReservedKeys = []string{"messages", "model", "stream", "n"}
+
 // failuresToStop is how many questions may fail in a row before the server is
 // taken to be down, and no more are asked.
 const failuresToStop = 3

@@ -79,14 +79,27 @@ func floors(n *yamlnode.Node) map[string]float64 {
 	return byTask
 }
 
-// Floor returns the least score of a task for a model prefix, and the rule that
-// gave it: "models.PREFIX", "default" or "min-score". A prefix must match whole.
-func (t Thresholds) Floor(prefix, task string) (floor float64, rule string) {
-	if floor, ok := t.models[prefix][task]; ok {
-		return floor, "models." + prefix
+// Floors are the thresholds that apply to one model.
+type Floors struct {
+	Prefix   string             `json:"model_prefix"`
+	Model    map[string]float64 `json:"model,omitempty"`
+	Default  map[string]float64 `json:"default,omitempty"`
+	MinScore float64            `json:"min_score"`
+}
+
+// For returns the floors of a model prefix, which must match whole.
+func (t Thresholds) For(prefix string) Floors {
+	return Floors{prefix, t.models[prefix], t.defaults, t.MinScore}
+}
+
+// Of returns the least score of a task, and the rule that gave it:
+// "models.PREFIX", "default" or "min-score".
+func (f Floors) Of(task string) (floor float64, rule string) {
+	if floor, ok := f.Model[task]; ok {
+		return floor, "models." + f.Prefix
 	}
-	if floor, ok := t.defaults[task]; ok {
+	if floor, ok := f.Default[task]; ok {
 		return floor, "default"
 	}
-	return t.MinScore, "min-score"
+	return f.MinScore, "min-score"
 }

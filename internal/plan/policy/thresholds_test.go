@@ -23,7 +23,7 @@ func TestFloorPrefersTheModelThenTheDefault(t *testing.T) {
 			{"5.10", "gsm8k", 1, "models.5.10"},
 			{"glm5", "other", 0.85, "min-score"},
 		} {
-			if floor, rule := thresholds.Floor(tc.prefix, tc.task); floor != tc.floor || rule != tc.rule {
+			if floor, rule := thresholds.For(tc.prefix).Of(tc.task); floor != tc.floor || rule != tc.rule {
 				t.Errorf("%s: %s of %s has %v from %s, want %v from %s", path, tc.task, tc.prefix, floor, rule, tc.floor, tc.rule)
 			}
 		}
@@ -32,7 +32,7 @@ func TestFloorPrefersTheModelThenTheDefault(t *testing.T) {
 
 func TestAProjectNeedsNoThresholds(t *testing.T) {
 	thresholds, err := LoadThresholds(fstest.MapFS{})
-	if floor, _ := thresholds.Floor("any", "gsm8k"); err != nil || floor != DefaultMinScore {
+	if floor, _ := thresholds.For("any").Of("gsm8k"); err != nil || floor != DefaultMinScore {
 		t.Errorf("got %v, %v", floor, err)
 	}
 }
@@ -60,7 +60,7 @@ func FuzzParseThresholds(f *testing.F) {
 	f.Add(`{"gsm8k": 0.5}`)
 	f.Fuzz(func(t *testing.T, file string) {
 		thresholds, err := ParseThresholds("t.yaml", []byte(file))
-		if floor, _ := thresholds.Floor("a", "gsm8k"); err == nil && !(floor >= 0 && floor <= 1) {
+		if floor, _ := thresholds.For("a").Of("gsm8k"); err == nil && !(floor >= 0 && floor <= 1) {
 			t.Errorf("floor %v", floor)
 		}
 	})
