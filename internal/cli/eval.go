@@ -113,7 +113,7 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if o.data == "" {
-		o.data, err = eval.FetchData(cmd.Context(), func(name string) { cmd.PrintErrf("downloading GSM8K's %s\n", name) })
+		o.data, err = eval.FetchData(cmd.Context(), announceDownload(cmd))
 		if err != nil {
 			return err
 		}

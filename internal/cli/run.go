@@ -34,7 +34,7 @@ func newRunCommand() *cobra.Command {
 Each job boots one engine and measures its points; rows with the same launch
 share a job. A job that fails is explained, and the others go on. Ctrl-C ends
 every process that the run started and keeps the finished points. The exit
-status is 1 unless every point was measured and none failed.`,
+status is 1 unless every point was measured, none failed, and every eval passed.`,
 		Example: `  infersweep run
   infersweep run 'qwen3.5-*-sglang' --conc 4 64 --dry-run
   infersweep run --base-ref origin/main --canary --fail-fast
@@ -47,6 +47,7 @@ status is 1 unless every point was measured and none failed.`,
 	wordsVar(cmd, &o.concs, "conc", "keep only these concurrencies")
 	wordsVar(cmd, &o.request.SeqLens, "seq-lens", "keep only these lengths, such as 8k1k or 128_32")
 	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
+	runEvalVars(cmd, &o.request.Evals)
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
 	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, and attach to its jobs on a cluster; ID may be \"latest\"")
 	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
@@ -105,7 +106,7 @@ func (o *runOptions) parse(cmd *cobra.Command, keys []string) error {
 	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Timeouts.Boot+r.Timeouts.Point > 0):
 		return wrongCall("--resume goes on with the run as it was planned; it takes only --canary, --fail-fast, --retries and --format")
 	}
-	return nil
+	return o.checkEvalFlags(cmd)
 }
 
 // start plans a new run, and carries it out unless it is a dry one.
@@ -128,6 +129,9 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 	} else if runnable == 0 {
 		cmd.PrintErrln("The change asks for no point to be measured.")
 		return nil
+	}
+	if err := plan.FetchEvalData(cmd.Context(), announceDownload(cmd)); err != nil {
+		return err
 	}
 	asked := append([]string{cmd.Name()}, o.request.Keys...)
 	if o.request.BaseRef != "" {
@@ -162,7 +166,7 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
 		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", report.ID)
 	}
-	if report.State == result.StateDone {
+	if report.State == result.StateDone && (report.Evals == nil || report.Evals.Passed) {
 		return nil
 	}
 	if report.Resumable() {

@@ -29,6 +29,9 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 		fmt.Fprintf(out, "\n%s\n\n", pointsTable(r.Points))
 		fmt.Fprintln(out, plot.Draw(curve.FromRecords(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
 	}
+	if format != "json" {
+		printRunEvals(out, r.Evals)
+	}
 	explainRun(cmd.ErrOrStderr(), r)
 	return nil
 }
@@ -78,6 +81,7 @@ func explainRun(w io.Writer, r sweep.Report) {
 			explain(w, fmt.Sprintf("%s conc %d: %s", p.ConfigKey, p.Conc, p.Verdict), reason)
 		}
 	}
+	explainEvals(w, r.Evals)
 	for _, job := range r.Jobs {
 		if job.State != result.StateFailed || job.Cause == nil {
 			continue
@@ -93,7 +97,7 @@ func explainRun(w io.Writer, r sweep.Report) {
 	for _, reason := range r.Refusals {
 		explain(w, "refused", reason)
 	}
-	fmt.Fprintf(w, "Run %d%s %s: %s\n", r.ID, simulatedTag(r.Simulated), r.State, pointCounts(r))
+	fmt.Fprintf(w, "Run %d%s %s: %s\n", r.ID, simulatedTag(r.Simulated), r.State, runCounts(r))
 }
 
 func explain(w io.Writer, what string, reason result.Reason) {

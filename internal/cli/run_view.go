@@ -30,9 +30,9 @@ type jobBar struct {
 }
 
 func newRunView(w io.Writer, r sweep.Report) *runView {
-	v := &runView{w: w, done: r.Valid + r.Suspect, jobs: map[string]*jobBar{}}
+	v := &runView{w: w, jobs: map[string]*jobBar{}}
 	for _, job := range r.Jobs {
-		v.planned += job.Planned
+		v.done, v.planned = v.done+job.Measured, v.planned+job.Planned
 	}
 	fmt.Fprintf(w, "Run %d%s: %s in %s\n", r.ID, simulatedTag(r.Simulated), diag.Count(v.planned, "point"), diag.Count(len(r.Jobs), "job"))
 	if isTerminal(w) {
@@ -51,6 +51,10 @@ func (v *runView) update(u sweep.Update) {
 	for _, record := range u.Finished {
 		v.done = min(v.done+1, v.planned)
 		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, pointLine(record))
+	}
+	for _, record := range u.Evals {
+		v.done = min(v.done+1, v.planned)
+		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, evalLine(record))
 	}
 	switch status := u.Status; {
 	case !u.Changed:

@@ -47,7 +47,7 @@ func newRunsListCommand() *cobra.Command {
 				r.Jobs, r.Points = nil, nil
 				reports = append(reports, r)
 				t.AppendRow(table.Row{id, r.StartedAt.Local().Format(time.DateTime), r.State, r.Standing,
-					pointCounts(r) + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
+					runCounts(r) + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
 			}
 			switch {
 			case format == "json":
@@ -135,7 +135,7 @@ func newRunsCancelCommand() *cobra.Command {
 			}
 			r, err := s.Report()
 			if err == nil {
-				cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, pointCounts(r))
+				cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, runCounts(r))
 			}
 			return err
 		},

@@ -30,6 +30,7 @@ type Request struct {
 
 	Timeouts recipe.Timeouts
 	Hold     bool
+	Evals    EvalRequest
 }
 
 // Plan resolves a request for this machine.
@@ -41,6 +42,9 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 	in := sweep.Inputs{
 		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
+	}
+	if in.Evals, err = p.evalInputs(rows, r.Evals); err != nil {
+		return nil, err
 	}
 	policyFile := path.Join(catalog.Root(p.files), matrix.PolicyFile)
 	if _, err := fs.Stat(p.files, policyFile); err == nil {
@@ -62,7 +66,7 @@ func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {
 			return nil, err
 		}
 		p.Warnings = append(p.Warnings, plan.Warnings...)
-		return plan.Throughput, nil
+		return plan.Rows(), nil
 	}
 	o := matrix.TestConfigOptions{Keys: r.Keys, Conc: r.Concs, Options: matrix.Options{Scenarios: r.Scenarios, SeqLens: r.SeqLens, Evals: matrix.NoEvals}}
 	if len(o.Keys) == 0 {
@@ -72,7 +76,10 @@ func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {
 	if err == nil && len(rows) == 0 {
 		err = diag.WithFix(errors.New("no row is left to measure"), "see the rows with: infersweep matrix full-sweep --format table")
 	}
-	return rows, err
+	if err != nil {
+		return nil, err
+	}
+	return p.withEvals(rows, o, r.Evals)
 }
 
 // NewRun writes the run folder of a plan. asked is the command that asks for it.

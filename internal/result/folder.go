@@ -41,6 +41,8 @@ type Run struct {
 	Asked []string `json:"asked"`
 	// Points is how many points were planned.
 	Points int `json:"points"`
+	// Evals is how many evals were planned besides.
+	Evals int `json:"evals,omitempty"`
 }
 
 // A Folder is one run on disk.

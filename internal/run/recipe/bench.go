@@ -68,7 +68,7 @@ func (s scope) bench(settings []benchSetting) load.Spec {
 	if p := &spec.Prompts; !chosen && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
 		p.ChatTemplate = true
 	}
-	if err := spec.Validate(); err != nil && len(*s.faults) == before {
+	if err := spec.Validate(); err != nil && len(*s.faults) == before && !s.Eval {
 		s.faults.Add(s.place, "bad-bench", fmt.Sprintf("%s cannot be measured: %v", s.Key, err), "the fields under bench are the flags of `infersweep bench`")
 	}
 	return spec

@@ -35,6 +35,7 @@ type variables struct {
 	MaxModelLen  int    `expr:"max_model_len"`
 	Conc         int    `expr:"conc"`
 	MaxConc      int    `expr:"max_conc"`
+	Eval         bool   `expr:"eval"`
 
 	// These are the process's own in a deployment with roles.
 	Role     string `expr:"role"`

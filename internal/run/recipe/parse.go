@@ -27,7 +27,7 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 	case engine != nil:
 		r.place, r.engine = engine.Place(), engine.OneOf(engines...)
 	}
-	r.label = parseTemplate(f.Get("label"))
+	r.label, r.eval = parseTemplate(f.Get("label")), parseEval(f.Get("eval"))
 	endpoint := f.Get("endpoint")
 	if r.endpoint = parseTemplate(endpoint); endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
 		endpoint.Fail("endpoint-with-launch", "an endpoint is running already, so nothing can be launched for it", "remove the command, args, env, options and roles, or the endpoint")

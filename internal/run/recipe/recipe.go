@@ -28,6 +28,7 @@ type recipe struct {
 	routes   Routes
 	timeouts Timeouts
 	bench    []benchSetting
+	eval     evalSection
 	label    template
 	secrets  []string
 	handles  []string // settings of the row that the author vouches for

@@ -30,6 +30,7 @@ type Resolved struct {
 	Launch   Launch
 	Preset   Preset
 	Bench    load.Spec
+	Eval     Eval // of an eval-only row
 	Timeouts Timeouts
 	// Label puts the point on a curve of its own.
 	Label string
@@ -114,6 +115,9 @@ func (r *resolver) resolve() Resolved {
 	} else {
 		out.Launch.Processes = r.processes(all)
 	}
+	if s.Eval {
+		out.Eval = r.eval(s, out.Launch)
+	}
 	return out
 }
 
@@ -154,6 +158,9 @@ func (r *resolver) scope(t team) scope {
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
 		GPUs: t.WorkerGPUs(), Nodes: 1,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
+	}
+	if v.Eval = row.EvalOnly; v.Eval {
+		v.MaxModelLen = r.recipe.eval.contextFor(row)
 	}
 	v.address("")
 	at := r.recipe.place

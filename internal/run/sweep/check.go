@@ -23,6 +23,7 @@ func (p *planner) check(ctx context.Context) {
 		s := p.Pools.site(ctx, job.Pool.Name)
 		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode; !job.Refused {
 			p.checkJob(job)
+			p.checkEval(job)
 			continue
 		}
 		if byPool[s] == nil {

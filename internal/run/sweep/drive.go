@@ -35,6 +35,7 @@ type Update struct {
 	Changed bool
 	// Finished holds the points that got a result since then.
 	Finished []result.Record
+	Evals    []result.EvalRecord
 	// Retrying is set on a failure after which the job starts again.
 	Retrying bool
 }
@@ -133,6 +134,9 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 	}
 	if d.Canary && len(attached) == 0 && len(fresh) > 1 {
 		canary := slices.MinFunc(fresh, func(a, b *job) int {
+			if a.Evaluates() != b.Evaluates() { // an eval takes long to show a result
+				return map[bool]int{true: 1, false: -1}[a.Evaluates()]
+			}
 			return cmp.Or(cmp.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Points[0].Identity.Conc, b.Points[0].Identity.Conc))
 		})
 		d.canary, fresh = canary, slices.DeleteFunc(fresh, func(j *job) bool { return j == canary })
@@ -160,7 +164,7 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 
 // finish writes the aggregate and the run's last state.
 func (d *driver) finish(stopped error) error {
-	if err := d.Folder.WriteAggregate(); err != nil {
+	if err := errors.Join(d.Folder.WriteAggregate(), d.Folder.WriteEvalAggregate()); err != nil {
 		return err
 	}
 	state, planned := result.StateDone, 0
@@ -172,7 +176,7 @@ func (d *driver) finish(stopped error) error {
 	switch {
 	case state != result.StateDone && stopped != nil && !errors.Is(stopped, errFailFast) && !errors.Is(stopped, errCanaryFailed):
 		state = result.StateInterrupted
-	case planned < d.Folder.Run.Points: // some were refused
+	case planned < d.Folder.Run.Points+d.Folder.Run.Evals: // some were refused
 		state = result.StateFailed
 	}
 	return d.Folder.Append(result.Event{State: state})

@@ -36,6 +36,7 @@ type Inputs struct {
 	// Timeouts, where not zero, replace those of the recipes.
 	Timeouts recipe.Timeouts
 	Hold     bool
+	Evals    EvalInputs
 }
 
 // A Plan is the jobs of a sweep, in the order in which they start.
@@ -71,7 +72,7 @@ func NewPlan(ctx context.Context, in Inputs) *Plan {
 	p := planner{Inputs: in, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: fileDigests{}}
 	p.findMaxConcs()
 	for _, row := range in.Rows {
-		for _, conc := range row.Conc {
+		for _, conc := range concsOf(row) {
 			if !p.add(ctx, row, conc) {
 				p.plan.Unresolved++
 			}
@@ -109,16 +110,19 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		return false
 	}
 	site := p.Pools.site(ctx, row.Config.Runner)
-	target := recipe.Target{Row: row, Conc: conc, MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
+	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
 	resolved, ok := p.Book.Resolve(target, faults)
 	if !ok {
 		return false
 	}
-	if row.Agentic() {
+	if row.Agentic() && !row.EvalOnly {
 		faults.Add(row.Config.Place, "not-runnable", row.Key+" has agentic rows, which this version cannot measure", "leave them out with --scenario-type fixed-seq-len")
 		return false
 	}
 	point, err := p.newPoint(target, resolved)
+	if err == nil && row.EvalOnly {
+		err = p.makeEval(&point, row, conc, resolved)
+	}
 	if err != nil {
 		faults.Add(row.Config.Place, "unreadable", err.Error(), "correct the path; a relative one starts at the project")
 		return false
@@ -133,7 +137,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
 	job.Nodes, job.GPUs = site.size(resolved)
-	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model}) // plain data
+	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly}) // plain data
 	planned := p.byLaunch[string(boot)]
 	// A user's own prompts are the same at every point, and a cache would know them.
 	if alone := point.Load.Prompts.Dataset != ""; planned == nil || alone {

@@ -34,6 +34,7 @@ type Report struct {
 	Refusals []result.Reason `json:"refusals,omitempty"`
 	Jobs     []JobReport     `json:"jobs,omitzero"`
 	Points   []result.Record `json:"points,omitzero"`
+	Evals    *EvalReport     `json:"evals,omitempty"`
 }
 
 // A JobReport is the latest news of a job.
@@ -84,6 +85,9 @@ func (s *Sweep) Report() (Report, error) {
 		if p.Record.Verdict != result.Failed {
 			measured[p.Job]++
 		}
+	}
+	if r.Evals, err = s.reportEvals(measured); err != nil {
+		return Report{}, err
 	}
 	for _, j := range s.jobs {
 		r.Simulated = r.Simulated || j.Simulated

@@ -51,7 +51,8 @@ type job struct {
 // Create writes a run folder for the jobs of a plan that were not refused.
 func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
 	runnable, refused := plan.Points()
-	run.Points = runnable + refused
+	run.Evals = plan.evals()
+	run.Points = runnable + refused - run.Evals
 	folder, err := result.CreateWith(runsDir, run, plan.write)
 	if err != nil {
 		return nil, err

@@ -51,11 +51,12 @@ func (d *driver) poll(j *job) {
 	}
 	old := w.status
 	u := Update{Job: j.Name, Status: status, Changed: status.State != old.State || status.Point != old.Point || status.HeldAt != old.HeldAt}
+	u.Evals = newEvals(j, w, status)
 	u.Finished = d.newResults(j, w, status)
 	if w.status = status; u.Changed {
 		d.record(j, result.Event{State: status.State, Point: status.Point})
 	}
-	if u.Changed || len(u.Finished) > 0 || status.Done != old.Done {
+	if u.Changed || len(u.Finished)+len(u.Evals) > 0 || status.Done != old.Done {
 		d.observe(u)
 	}
 }
@@ -104,6 +105,7 @@ func (d *driver) ended(j *job, end worker.Status, retrying bool) {
 	u := Update{Job: j.Name, Status: end, Changed: true, Retrying: retrying}
 	if w := d.live[j]; w != nil {
 		status, _ := worker.ReadStatus(j.dir)
+		u.Evals = newEvals(j, w, status)
 		u.Finished = d.newResults(j, w, status)
 		delete(d.live, j)
 	}

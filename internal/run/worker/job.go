@@ -59,6 +59,7 @@ type Point struct {
 	Row      pyjson.Object   `json:"row"`
 	Identity result.Identity `json:"identity"`
 	Load     load.Spec       `json:"load"`
+	Eval     *Eval           `json:"eval,omitempty"`
 }
 
 // ReadJob reads the job whose folder is dir.
@@ -81,6 +82,9 @@ func ReadRecord(dir, point string) (*result.Record, error) {
 
 // Missing returns the points of the job at dir that have no result, or a failed one.
 func (j Job) Missing(dir string) ([]Point, error) {
+	if j.Evaluates() {
+		return j.missingEvals(dir)
+	}
 	var missing []Point
 	for _, p := range j.Points {
 		record, err := ReadRecord(dir, p.Name)

@@ -68,6 +68,9 @@ func (w *worker) work(ctx context.Context) error {
 	if err := w.status.set(func(s *Status) { s.State, s.Node = result.StateBooting, w.shared.Node }); err != nil {
 		return err
 	}
+	if w.job.Evaluates() {
+		return w.evaluateAll(ctx, points)
+	}
 	plans := w.prepare(ctx, points)
 	defer plans.close()
 	if err := w.boot(ctx, plans); err != nil {
@@ -97,7 +100,7 @@ func (w *worker) clear(points []Point) error {
 		errs = append(errs, setAside(w.dir, p.Name()+".log"), setAside(w.dir, samplesFile(p)))
 	}
 	for _, p := range points {
-		errs = append(errs, setAside(w.dir, p.Name))
+		errs = append(errs, w.clearPoint(p))
 	}
 	return errors.Join(errs...)
 }

@@ -18,7 +18,7 @@ args:
   - --no-cache-prompt
   - [--cache-ram, 0]
   # A reply that is not valid UTF-8 would abort its request.
-  - [--grammar, 'root ::= [\t\n -~]*']
+  - {if: not eval, args: [[--grammar, 'root ::= [\t\n -~]*']]}
   - --metrics
 routes: {health: /health, metrics: /metrics, version: /props}
 timeouts: {boot: 20m}

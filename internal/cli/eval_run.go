@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// runEvalVars declares the flags of run that concern evals.
+func runEvalVars(cmd *cobra.Command, r *project.EvalRequest) {
+	f := cmd.Flags()
+	f.BoolVar(&r.Add, "evals", false, "also run accuracy evals, and fail unless they pass the gate")
+	f.BoolVar(&r.Only, "evals-only", false, "run those evals and nothing else")
+	f.StringVar(&r.Data, "eval-data", "", "read GSM8K from `DIR` instead of downloading it")
+	f.IntVar(&r.Limit, "eval-limit", 0, "ask only the first `N` questions; such an eval never passes the gate")
+}
+
+func (o *runOptions) checkEvalFlags(cmd *cobra.Command) error {
+	r := o.request.Evals
+	switch asked := r.Add || r.Only; {
+	case r.Limit < 1 && cmd.Flags().Changed("eval-limit"):
+		return wrongCall("--eval-limit must be at least 1")
+	case o.resume != "" && r != project.EvalRequest{}:
+		return wrongCall("--resume goes on with the evals as they were planned")
+	case o.request.BaseRef != "" && asked:
+		return wrongCall("--base-ref runs the evals of the change's plan, so it takes no --evals or --evals-only")
+	case o.request.BaseRef == "" && !asked && r != project.EvalRequest{}:
+		return wrongCall("--eval-data and --eval-limit need --evals, --evals-only or --base-ref")
+	}
+	return nil
+}
+
+func announceDownload(cmd *cobra.Command) func(string) {
+	return func(name string) { cmd.PrintErrf("downloading GSM8K's %s\n", name) }
+}
+
+func gateWord(r result.EvalRecord) string {
+	switch {
+	case r.Gate.Passed:
+		return "pass"
+	case r.Verdict == result.Failed:
+		return "incomplete"
+	}
+	return "fail"
+}
+
+// evalLine is the news of an eval that has just ended.
+func evalLine(r result.EvalRecord) string {
+	line := fmt.Sprintf("%s conc %d%s: eval", r.ConfigKey, r.Conc, simulatedTag(r.Simulated))
+	for _, task := range r.Tasks {
+		line += fmt.Sprintf(" %s %s,", task.Task, task.MainScore())
+	}
+	return diag.Printable(line + " " + gateWord(r))
+}
+
+func printRunEvals(w io.Writer, evals *sweep.EvalReport) {
+	if evals == nil || len(evals.Records) == 0 {
+		return
+	}
+	t := newTable(table.Row{"Config", "GPUs", "Conc", "Eval", "Score", "Floor", "Questions", "Cut off", "Empty", "Gate"}, 2, 3, 5, 6, 7, 8, 9)
+	for _, r := range evals.Records {
+		add := func(cells ...any) {
+			t.AppendRow(slices.Concat(table.Row{diag.Printable(r.ConfigKey), r.GPUs, r.Conc}, cells, table.Row{gateWord(r) + simulatedTag(r.Simulated)}))
+		}
+		if len(r.Tasks) == 0 {
+			add("-", "-", "-", "-", "-", "-")
+		}
+		for _, task := range r.Tasks {
+			var floor, cutOff, empty any = "-", "-", "-"
+			if i := slices.IndexFunc(r.Gate.Checks, func(c result.GateCheck) bool { return c.Task == task.Task }); i >= 0 {
+				floor = fmt.Sprintf("%.2f%%", 100*r.Gate.Checks[i].Floor)
+			}
+			if c := task.Replies; c != nil {
+				cutOff, empty = c.CutOff, c.Empty
+			}
+			add(diag.Printable(task.Task), task.MainScore(), floor, questionsAsked(task), cutOff, empty)
+		}
+	}
+	fmt.Fprintf(w, "\n%s\n\n", t.Render())
+}
+
+// explainEvals says why each scored eval failed the gate. The others are
+// explained with their jobs.
+func explainEvals(w io.Writer, evals *sweep.EvalReport) {
+	if evals == nil {
+		return
+	}
+	for _, r := range evals.Records {
+		for _, reason := range r.Gate.Reasons {
+			if r.Verdict != result.Failed {
+				explain(w, "the eval of "+eval.Describe(r.Identity)+" fails", reason)
+			}
+		}
+	}
+}
+
+// runCounts sums up a run's points and evals.
+func runCounts(r sweep.Report) string {
+	if r.Evals == nil {
+		return pointCounts(r)
+	}
+	passed := 0
+	for _, e := range r.Evals.Records {
+		if e.Gate.Passed {
+			passed++
+		}
+	}
+	text := fmt.Sprintf("%d of %s passed the gate", passed, diag.Count(r.Evals.Planned, "eval"))
+	if r.Planned == 0 {
+		return text
+	}
+	return pointCounts(r) + "; " + text
+}

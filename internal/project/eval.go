@@ -1,0 +1,56 @@
+package project
+
+import (
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// An EvalRequest says which evals a run has. The zero value asks for none but
+// those of a change's plan.
+type EvalRequest struct {
+	// Add adds evals to the throughput rows, and Only puts them in their place.
+	Add, Only bool
+	// Data and Limit, where set, replace those of the recipes.
+	Data  string
+	Limit int
+}
+
+// withEvals returns the rows to run, given the throughput rows that o selects.
+// The evals are those that upstream marks. It marks only long rows under high
+// load, so a config that it passes over gets one at its highest concurrency.
+func (p *Project) withEvals(rows []matrix.Row, o matrix.TestConfigOptions, r EvalRequest) ([]matrix.Row, error) {
+	if !r.Add && !r.Only {
+		return rows, nil
+	}
+	o.Evals = matrix.EvalsOnly
+	evals, err := matrix.TestConfig(p.Catalog, o)
+	index := map[string]int{} // of a config's eval in evals
+	for i, row := range evals {
+		index[row.Key] = i
+	}
+	marked := len(evals)
+	for _, row := range rows {
+		row.Eval = matrix.Eval{Marked: true, RunEval: true, EvalOnly: true, EvalConc: slices.Max(row.Conc)}
+		if i, has := index[row.Key]; !has {
+			index[row.Key], evals = len(evals), append(evals, row)
+		} else if i >= marked && row.EvalConc > evals[i].EvalConc {
+			evals[i] = row
+		}
+	}
+	if r.Only {
+		return evals, err
+	}
+	return append(rows, evals...), err
+}
+
+// evalInputs reads the thresholds, if any of rows is an eval.
+func (p *Project) evalInputs(rows []matrix.Row, r EvalRequest) (in sweep.EvalInputs, err error) {
+	in.Data, in.Limit = r.Data, r.Limit
+	if slices.ContainsFunc(rows, func(row matrix.Row) bool { return row.EvalOnly }) {
+		in.Thresholds, err = policy.LoadThresholds(p.files)
+	}
+	return in, err
+}

@@ -1,0 +1,97 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+)
+
+// evalContext is the context of upstream's eval jobs, whose rows are all 8k/1k.
+// A shorter one would leave no room to answer after the examples.
+const evalContext = 8192 + 1024 + 256
+
+// An Eval is what an eval of a row asks.
+type Eval struct {
+	// Command is an external task. With none, the task is GSM8K.
+	Command []string `json:"command,omitempty"`
+	// Data is the folder of GSM8K's files, or "" for the published ones.
+	Data         string        `json:"data,omitempty"`
+	Limit        int           `json:"limit,omitempty"`
+	MaxTokens    int           `json:"max_tokens"`
+	ExtraBody    pyjson.Object `json:"extra_body,omitempty"`
+	MetricPrefix string        `json:"metric_prefix,omitempty"`
+}
+
+// An evalSection is the eval field of a recipe.
+type evalSection struct {
+	Eval
+	command   []template
+	extraBody *tree
+	context   int
+}
+
+func parseEval(node *yamlnode.Node) (e evalSection) {
+	f := node.Fields()
+	if task := f.Get("task"); task.Kind() == yamlnode.List {
+		e.command = parseWords(task)
+	} else if name := task.Text(); name != "" && name != eval.GSM8K {
+		task.Fail("bad-value", fmt.Sprintf("%q is not a built-in task", name), "write gsm8k, or a command as a list: [./evals/my-task.sh]")
+	}
+	data, extraBody := f.Get("data"), f.Get("extra-body")
+	e.Data, e.extraBody, e.MetricPrefix = data.Text(), parseMapping(extraBody), f.Get("metric-prefix").Text()
+	e.Limit, e.MaxTokens, e.context = f.Get("limit").IntFrom(1), f.Get("max-tokens").IntFrom(1), f.Get("context").IntFrom(2)
+	if unused := cmp.Or(data, extraBody); unused != nil && e.command != nil {
+		unused.Fail("bad-value", unused.Name()+" is for gsm8k, and a command would not get it", "pass it as an argument of the command")
+	}
+	for _, key := range eval.ReservedKeys {
+		if reserved := extraBody.Lookup(key); reserved != nil {
+			reserved.Fail("bad-value", "an eval sets "+key+" itself", "remove it")
+		}
+	}
+	f.Done()
+	return e
+}
+
+// contextFor returns the max_model_len of an eval's boot. An agentic row has
+// none, and so gets the model's own.
+func (e evalSection) contextFor(row matrix.Row) int {
+	if e.context > 0 || row.Agentic() {
+		return e.context
+	}
+	return max(row.MaxModelLen, evalContext)
+}
+
+// forcedAcceptance matches the settings with which engines accept draft tokens
+// at a set rate, whatever the model would have said.
+var forcedAcceptance = regexp.MustCompile(`(?i)synthetic.acceptance|SIMULATE_ACC_|FORCE_NUM_ACCEPTED|spec-decode-acceptance-|rejection.sample.method\W+synthetic`)
+
+// eval resolves the eval that runs on launch.
+func (r *resolver) eval(s scope, launch Launch) Eval {
+	const modelsOwnContext = 1 << 20
+	section := r.recipe.eval
+	e := section.Eval
+	e.MaxTokens = cmp.Or(e.MaxTokens, eval.MaxTokens(cmp.Or(s.MaxModelLen, modelsOwnContext)))
+	if section.extraBody != nil {
+		e.ExtraBody = s.merge(pyjson.Object{}, section.extraBody)
+	}
+	switch row := r.row; {
+	case section.command != nil:
+		e.Command = s.texts(section.command)
+	case row.EvalSuite != "" || cmp.Or(row.EvalFramework, "lm-eval") != "lm-eval":
+		r.faults.Add(s.place, "no-eval-task", fmt.Sprintf("%s asks for the eval %s, which is not built in", row.Key, cmp.Or(row.EvalSuite, row.EvalFramework)),
+			"give its command as eval.task in "+r.recipeFile())
+	case s.MaxModelLen > 0 && e.MaxTokens >= s.MaxModelLen:
+		r.faults.Add(s.place, "bad-value", fmt.Sprintf("an eval's max-tokens of %d leaves no room for a prompt in a context of %d", e.MaxTokens, s.MaxModelLen),
+			"raise eval.context, or lower eval.max-tokens")
+	}
+	if found := forcedAcceptance.FindString(fmt.Sprint(launch.Processes)); found != "" {
+		r.faults.Add(s.place, "forced-acceptance", fmt.Sprintf("the eval of %s would run with forced speculative acceptance (%s), which corrupts the output", r.row.Key, found),
+			"put that setting under {if: not eval, ...}")
+	}
+	return e
+}

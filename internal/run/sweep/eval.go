@@ -1,0 +1,156 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// EvalInputs are what the eval-only rows of a plan need.
+type EvalInputs struct {
+	Thresholds policy.Thresholds
+	// Data and Limit, where set, replace those of the recipes.
+	Data  string
+	Limit int
+}
+
+// concsOf returns the concurrencies at which a row is measured.
+func concsOf(row matrix.Row) []int {
+	return slices.DeleteFunc(slices.Clone(row.Conc), func(conc int) bool { return row.EvalOnly && !row.EvalsAt(conc) })
+}
+
+// launchConc returns the concurrency that a point's launch is sized for. The
+// evals of a batch share the launch of the highest.
+func launchConc(row matrix.Row, conc int) int {
+	if row.EvalOnly {
+		return slices.Max(concsOf(row))
+	}
+	return conc
+}
+
+// makeEval turns the point of an eval-only row into its eval at conc.
+func (p *planner) makeEval(point *worker.Point, row matrix.Row, conc int, r recipe.Resolved) error {
+	e := &worker.Eval{Eval: r.Eval, Floors: p.Evals.Thresholds.For(row.ModelPrefix)}
+	e.Limit = cmp.Or(p.Evals.Limit, e.Limit)
+	digest := ""
+	if e.Command == nil {
+		e.Data = cmp.Or(p.Evals.Data, e.Data)
+	}
+	if e.Data != "" {
+		if p.files[e.Data] == "" {
+			data, err := eval.LoadData(e.Data)
+			if err != nil {
+				return fmt.Errorf("the eval's data: %w", err)
+			}
+			p.files[e.Data] = data.Digest()
+		}
+		digest = p.files[e.Data]
+	}
+	point.Name, point.Identity.Conc, point.Eval = fmt.Sprintf("eval-%s-conc%d", row.Workload(), conc), conc, e
+	// The boot's first request takes the route that the eval will.
+	point.Load = load.Spec{Model: r.Bench.Model, ServedModel: r.Bench.ServedModel, Backend: load.ChatBackend}
+	what, err := pyjson.Canonical.Marshal([]any{point.Identity.Fingerprint, conc, e.Eval, digest})
+	point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(what))
+	return err
+}
+
+// checkEval refuses a job whose external task could not be started after the boot.
+func (p *planner) checkEval(job *Planned) {
+	for _, point := range job.Points {
+		if point.Eval == nil || point.Eval.Command == nil {
+			continue
+		}
+		// A path starts at the project, which the nodes see. A bare name is theirs to find.
+		program := point.Eval.Command[0]
+		if _, err := exec.LookPath(program); err != nil && (job.Pool.Executor == executor.KindLocal || strings.Contains(program, "/")) {
+			job.Refused = true
+			p.plan.Faults.Add(job.row.Config.Place, "no-eval-task", fmt.Sprintf("the eval of %s cannot run %q", job.row.Key, program),
+				"check that it exists and is executable, or correct eval.task in "+job.Recipe)
+			return
+		}
+	}
+}
+
+// FetchEvalData gives the published data set to the evals that name no other,
+// and downloads it if need be. Call it before [Create], so that no job waits for it.
+func (p *Plan) FetchEvalData(ctx context.Context, announce func(name string)) (err error) {
+	dir := ""
+	for _, job := range p.Jobs {
+		for _, point := range job.Points {
+			if e := point.Eval; e == nil || e.Command != nil || e.Data != "" || job.Refused {
+				continue
+			}
+			if dir == "" {
+				if dir, err = eval.FetchData(ctx, announce); err != nil {
+					return diag.WithFix(err, "%s", strings.Replace(diag.Fix(err), "--data", "--eval-data", 1))
+				}
+			}
+			point.Eval.Data = dir
+		}
+	}
+	return nil
+}
+
+// evals counts the evals in the plan's jobs, refused ones too.
+func (p *Plan) evals() (n int) {
+	for _, job := range p.Jobs {
+		if job.Evaluates() {
+			n += len(job.Points)
+		}
+	}
+	return n
+}
+
+// EvalReport is what a run folder says of its evals.
+type EvalReport struct {
+	// Passed is set if every planned eval passed the gate.
+	Passed  bool                `json:"passed"`
+	Planned int                 `json:"planned"`
+	Records []result.EvalRecord `json:"records"`
+}
+
+// reportEvals returns nil for a run without evals. It adds those with scores to
+// the counts by job in measured.
+func (s *Sweep) reportEvals(measured map[string]int) (*EvalReport, error) {
+	if s.Folder.Run.Evals == 0 {
+		return nil, nil
+	}
+	evals, err := s.Folder.Evals()
+	r := &EvalReport{Passed: len(evals) == s.Folder.Run.Evals, Planned: s.Folder.Run.Evals, Records: []result.EvalRecord{}}
+	for _, e := range evals {
+		r.Records, r.Passed = append(r.Records, e.Record), r.Passed && e.Record.Gate.Passed
+		if e.Record.Verdict != result.Failed {
+			measured[e.Job]++
+		}
+	}
+	slices.SortStableFunc(r.Records, func(a, b result.EvalRecord) int {
+		return cmp.Or(cmp.Compare(a.ConfigKey, b.ConfigKey), cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.Conc, b.Conc))
+	})
+	return r, err
+}
+
+// newEvals returns the evals that have ended and have not been told yet. It is
+// called before [driver.newResults], which marks them as told.
+func newEvals(j *job, w *watched, status worker.Status) (records []result.EvalRecord) {
+	for _, name := range status.Finished[min(w.told, len(status.Finished)):] {
+		if record, err := worker.ReadEval(j.dir, name); record != nil && err == nil {
+			records = append(records, *record)
+		}
+	}
+	return records
+}

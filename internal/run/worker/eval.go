@@ -1,0 +1,195 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+// evalLog, in an eval's folder, has the output of an external task.
+const evalLog = "eval.log"
+
+// An Eval makes a point an accuracy eval. A job's points are all evals, or none is.
+type Eval struct {
+	recipe.Eval
+	// Floors are those of the row's model when the run was planned.
+	Floors policy.Floors `json:"floors"`
+}
+
+// Evaluates reports whether the job's points are evals.
+func (j Job) Evaluates() bool { return len(j.Points) > 0 && j.Points[0].Eval != nil }
+
+// ReadEval returns the record of an eval of the job at dir, or nil if it has not ended.
+func ReadEval(dir, point string) (*result.EvalRecord, error) {
+	var record result.EvalRecord
+	err := result.ReadJSON(filepath.Join(dir, point, result.EvalRecordFile), &record)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return &record, err
+}
+
+// missingEvals returns the evals without scores. One that scored too low is
+// not among them: trying until it passes would defeat the gate.
+func (j Job) missingEvals(dir string) (missing []Point, err error) {
+	for _, p := range j.Points {
+		record, err := ReadEval(dir, p.Name)
+		if err != nil {
+			return nil, err
+		}
+		if record == nil || record.Verdict == result.Failed {
+			missing = append(missing, p)
+		}
+	}
+	return missing, nil
+}
+
+// clearPoint moves aside what an earlier try left of a point, but leaves an
+// unfinished eval's replies to be continued.
+func (w *worker) clearPoint(p Point) error {
+	dir := filepath.Join(w.dir, p.Name)
+	if _, err := os.Stat(filepath.Join(dir, eval.JournalFile)); err == nil {
+		return os.RemoveAll(filepath.Join(dir, result.EvalRecordFile))
+	}
+	return setAside(w.dir, p.Name)
+}
+
+// evaluateAll boots the engine and runs the evals in turn. One that fails does
+// not stop the others.
+func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
+	if err := w.boot(ctx, &plans{specs: []load.Spec{points[0].Load}, ready: make([]*load.Plan, 1)}); err != nil {
+		return during(err, "while booting")
+	}
+	var firstFailure error
+	for _, p := range points {
+		record, err := w.evaluate(ctx, p)
+		if err != nil {
+			return during(err, "during "+p.Name)
+		}
+		if record.Verdict == result.Failed && firstFailure == nil {
+			f := pointFailure(p, result.Record{Check: record.Check})
+			if p.Eval.Command != nil {
+				f.log = filepath.Join(w.dir, p.Name, evalLog)
+			}
+			if firstFailure = f; w.job.Hold {
+				break
+			}
+		}
+	}
+	return firstFailure
+}
+
+// evaluate runs one eval and saves its record, on the terms of [worker.measure].
+func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, error) {
+	dir, began := filepath.Join(w.dir, p.Name), time.Now()
+	record := result.EvalRecord{
+		Identity: p.Identity, Check: result.Check{Verdict: result.Valid, Simulated: w.job.Simulated},
+		Tasks: []result.TaskResult{}, Launch: w.shared.Launch, Node: w.shared.Node,
+	}
+	meta, err := p.Identity.EvalMeta()
+	if w.job.Simulated {
+		meta.Set("simulated", true)
+	}
+	err = errors.Join(err, os.MkdirAll(dir, 0o755), result.WriteJSON(filepath.Join(dir, result.EvalMetaFile), meta), w.status.set(func(s *Status) {
+		*s = Status{State: result.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name}
+	}))
+	if err != nil {
+		return record, err
+	}
+	w.engine.resetCache(ctx)
+
+	limit := w.job.Timeouts.Point
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "%s did not end within %v", p.Name, limit))
+	defer cancel()
+	files, err := w.runTask(ctx, p, dir)
+	record.Seconds = time.Since(began).Seconds()
+	if err == nil {
+		p.Eval.judge(&record, files)
+	} else {
+		awaitNews(ctx)
+		reason := result.Reason{Code: "incomplete", Message: guard.Redact(err.Error(), w.job.secrets()), Fix: diag.Fix(err)}
+		if fault, ok := errors.AsType[*failure](context.Cause(ctx)); ok {
+			reason = fault.Reason
+		} else if ctx.Err() != nil {
+			return record, context.Cause(ctx)
+		}
+		record.Mark(result.Failed, reason)
+		record.Gate = result.Gate{Checks: []result.GateCheck{}, Reasons: record.Reasons}
+	}
+	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
+		return record, err
+	}
+	return record, cmp.Or(w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }), context.Cause(ctx))
+}
+
+func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
+	record.Tasks = eval.Tasks(files)
+	for _, task := range record.Tasks {
+		record.Simulated = record.Simulated || task.Simulated
+		for _, doubt := range eval.Doubts(task) {
+			record.Mark(result.Suspect, doubt)
+		}
+	}
+	rules := eval.Rules{Floor: e.Floors.Of, MetricPrefix: e.MetricPrefix}
+	record.Gate = rules.Judge(files)
+}
+
+func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.EvalFile, error) {
+	o := eval.Options{
+		Endpoint: eval.Endpoint{BaseURL: w.engine.url(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model), APIKey: os.Getenv(apiKeyVariable)},
+		Dir:      dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody, Resume: true,
+		Progress: func(now eval.Progress) { w.status.tick(func(s *Status) { s.Done, s.Total = now.Answered, now.Total }) },
+	}
+	if p.Eval.Command != nil {
+		file, err := os.Create(filepath.Join(dir, evalLog))
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		log := &maskedLog{to: file, secrets: w.job.secrets()}
+		defer func() { _ = log.flush(len(log.held)) }()
+		return eval.RunCommand(ctx, eval.Command{Args: p.Eval.Command, Output: log}, o)
+	}
+	data, err := eval.LoadData(p.Eval.Data)
+	if err != nil {
+		return nil, err
+	}
+	file, err := eval.Run(ctx, data, o)
+	return []result.EvalFile{file}, err
+}
+
+// A maskedLog writes whole lines, less the values of the named variables.
+type maskedLog struct {
+	to      io.Writer
+	secrets []string
+	held    []byte
+}
+
+func (l *maskedLog) Write(p []byte) (int, error) {
+	l.held = append(l.held, p...)
+	if end := bytes.LastIndexAny(p, "\r\n"); end >= 0 {
+		return len(p), l.flush(len(l.held) - len(p) + end + 1)
+	}
+	return len(p), nil
+}
+
+func (l *maskedLog) flush(n int) error {
+	_, err := io.WriteString(l.to, guard.Redact(string(l.held[:n]), l.secrets))
+	l.held = l.held[n:]
+	return err
+}
