@@ -11,7 +11,8 @@ import (
 )
 
 // BenchmarkFullSweep goes from the bytes of upstream's catalog, and of ten
-// copies of it for other models, to JSON. Both should cost the same a row.
+// copies of it for other models, to JSON. The second should cost
+// at most 12 times the first.
 func BenchmarkFullSweep(b *testing.B) {
 	dir := testbed.Shared(b, "data", "inferencex", "configs")
 	one := readFile(b, dir, "amd-master.yaml") + readFile(b, dir, "nvidia-master.yaml")
