@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -39,10 +40,12 @@ type span struct {
 
 // An entry is one line of a dataset. Other keys are ignored.
 type entry struct {
-	Prompt       string          `json:"prompt"`
-	Messages     []pyjson.Object `json:"messages"`
-	OutputTokens *int            `json:"output_tokens"`
-	MaxTokens    *int            `json:"max_tokens"`
+	Prompt   string          `json:"prompt"`
+	Messages []pyjson.Object `json:"messages"`
+	// A data frame's export may write a whole number as 3.0 or "3".
+	OutputTokens json.Number `json:"output_tokens"`
+	MaxTokens    json.Number `json:"max_tokens"`
+	output       int         // 0 if the line has neither
 }
 
 // CheckDataset returns every fault of the dataset at path.
@@ -116,14 +119,18 @@ func parseEntry(line []byte) (entry, error) {
 	} else if err != nil {
 		return e, fmt.Errorf("the line is not a prompt in JSON: %w", err)
 	}
-	e.OutputTokens = cmp.Or(e.OutputTokens, e.MaxTokens)
+	if length := cmp.Or(e.OutputTokens, e.MaxTokens); length != "" {
+		n, _ := length.Float64() // one out of range is infinite
+		if n < 1 || n > MaxLength || n != math.Trunc(n) {
+			return e, fmt.Errorf("the output length is %.20s, and must be a whole number from 1 to %d", length, MaxLength)
+		}
+		e.output = int(n)
+	}
 	switch {
 	case e.Prompt == "" && len(e.Messages) == 0:
 		return e, errors.New(`the line has no "prompt" and no "messages"`)
 	case e.Prompt != "" && len(e.Messages) > 0:
 		return e, errors.New(`the line has both "prompt" and "messages"`)
-	case e.OutputTokens != nil && (*e.OutputTokens < 1 || *e.OutputTokens > MaxLength):
-		return e, fmt.Errorf("the output length is %d, and must be from 1 to %d", *e.OutputTokens, MaxLength)
 	}
 	for i, message := range e.Messages {
 		role, _ := message.Get("role")
@@ -152,7 +159,7 @@ func (s *Set) ownPrompt(index int, tag string, output int) (Prompt, error) {
 	if err = cmp.Or(readErr, err); err != nil {
 		return Prompt{}, fmt.Errorf("%s changed while it was in use: %w", s.spec.Dataset, err)
 	}
-	p := Prompt{Lengths: Lengths{Output: *cmp.Or(e.OutputTokens, &output)}}
+	p := Prompt{Lengths: Lengths{Output: cmp.Or(e.output, output)}}
 	chat := e.Messages
 	if e.Prompt != "" {
 		p.Text = tag + e.Prompt

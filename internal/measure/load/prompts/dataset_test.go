@@ -29,6 +29,8 @@ func TestOwnPromptsAreSentAsWrittenHoweverTheFileWasSaved(t *testing.T) {
 		"clean":           promptAndChat,
 		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(promptAndChat, "\n", "\r\n"),
 		"blank lines":     "\n" + strings.ReplaceAll(promptAndChat, "\n", "\n \n"),
+		"a float":         strings.Replace(promptAndChat, ": 3,", ": 3.0,", 1),
+		"a quoted number": strings.Replace(promptAndChat, ": 3,", `: "3",`, 1),
 		"no last newline": strings.TrimSpace(promptAndChat),
 	} {
 		set, got := build(t, datasetOf(t, text), 0)

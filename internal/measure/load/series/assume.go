@@ -94,8 +94,8 @@ func (c *Call) assumeTokenizer(ctx context.Context, assumed teller) error {
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err
-	case needed && diag.Fix(err) == "":
-		return diag.WithFix(err, "name a folder or a Hub model with --tokenizer, or do without one: --tokenizer none")
+	case needed && !strings.Contains(diag.Fix(err), "--tokenizer none"):
+		return diag.WithFix(err, "%s; or count by the server with --tokenizer none", cmp.Or(diag.Fix(err), "name another with --tokenizer"))
 	case needed:
 		return err
 	}
