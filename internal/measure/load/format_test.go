@@ -35,10 +35,10 @@ func TestBodiesAreUpstreams(t *testing.T) {
 		server := serve(t, seen)
 		server.Header = http.Header{"Authorization": {"Bearer hunter2"}}
 		m := measure(t, spec, server)
-		if got := seen.paths[0] + " " + text.ReplaceAllString(seen.bodies[0], "$1"); got != want {
+		if got := seen.got().paths[0] + " " + text.ReplaceAllString(seen.got().bodies[0], "$1"); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
-		if raw, _ := json.Marshal(m.Raw); seen.header.Get("Authorization") != "Bearer hunter2" || strings.Contains(string(raw), "hunter2") {
+		if raw, _ := json.Marshal(m.Raw); seen.got().header.Get("Authorization") != "Bearer hunter2" || strings.Contains(string(raw), "hunter2") {
 			t.Error("the key must reach the server, and not the result")
 		}
 	}
@@ -70,7 +70,7 @@ func TestPromptsPastTheBudgetAreTheSame(t *testing.T) {
 			t.Errorf("a budget of %d: spilled is not %v", budget, spills)
 		}
 		run(t.Context(), t, plan, serve(t, seen), nil)
-		return seen.bodies
+		return seen.got().bodies
 	}
 	if diff := cmp.Diff(sent(PromptBudget, false), sent(2000, true)); diff != "" {
 		t.Errorf("(-in memory +spilled):\n%s", diff)
@@ -82,8 +82,8 @@ func TestTheProfilerRunsAroundTheMeasuredRequests(t *testing.T) {
 	spec, seen := small(1, 1), new(recorder)
 	spec.Warmups, spec.Profile = 1, true
 	measure(t, spec, serve(t, seen))
-	if want := []string{"/v1/completions", "/start_profile", "/v1/completions", "/stop_profile"}; !slices.Equal(seen.paths, want) {
-		t.Errorf("got %v", seen.paths)
+	if want := []string{"/v1/completions", "/start_profile", "/v1/completions", "/stop_profile"}; !slices.Equal(seen.got().paths, want) {
+		t.Errorf("got %v", seen.got().paths)
 	}
 }
 

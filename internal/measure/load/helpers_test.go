@@ -98,15 +98,25 @@ func (m *Measurement) want(t *testing.T, figures map[string]float64, faults ...s
 
 // A recorder keeps each request, and answers with one token.
 type recorder struct {
-	mu            sync.Mutex
+	mu   sync.Mutex
+	kept received
+}
+
+type received struct {
 	paths, bodies []string
-	header        http.Header
+	header        http.Header // of the last
+}
+
+func (r *recorder) got() received {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.kept
 }
 
 func (r *recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	body, _ := io.ReadAll(req.Body)
 	r.mu.Lock()
-	r.paths, r.bodies, r.header = append(r.paths, req.URL.RequestURI()), append(r.bodies, string(body)), req.Header
+	r.kept = received{append(r.kept.paths, req.URL.RequestURI()), append(r.kept.bodies, string(body)), req.Header}
 	r.mu.Unlock()
 	w.Header().Set("Content-Type", "text/event-stream")
 	_, _ = io.WriteString(w, frame(`{"choices":[{"text":"a","delta":{"content":"a"},"finish_reason":"stop"}]}`)+frame("[DONE]"))

@@ -181,12 +181,12 @@ func TestARunBoundedByTimeOutlastsItsPlannedPrompts(t *testing.T) {
 		spec, seen := small(0, 2), new(recorder)
 		spec.Duration, spec.Prompts.OutputLen = limit, 1
 		m := measure(t, spec, serve(t, seen))
-		sent := len(seen.bodies)
+		sent := len(seen.got().bodies)
 		if sent <= 20 {
 			continue
 		}
 		m.want(t, map[string]float64{"completed": float64(sent), "num_prompts": float64(sent)})
-		if different := len(slices.Compact(slices.Sorted(slices.Values(seen.bodies)))); different != sent {
+		if different := len(slices.Compact(slices.Sorted(slices.Values(seen.got().bodies)))); different != sent {
 			t.Errorf("%d of %d prompts differ", different, sent)
 		}
 		if last := m.trace.Requests[sent-1]; last.Ready > limit {
