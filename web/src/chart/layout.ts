@@ -84,11 +84,12 @@ export function nearest(marks: Mark[], x: number, y: number): Mark | undefined {
   return best;
 }
 
-/** The marks whose labels can be drawn without covering an earlier one, frontiers first. */
+/** The marks whose labels can be drawn without covering a point or an earlier label, frontiers first. */
 export function labelled(marks: Mark[]): Mark[] {
   const kept: Mark[] = [];
   for (const mark of [...marks.filter((m) => m.kind === "frontier"), ...marks.filter((m) => m.kind !== "frontier")]) {
-    if (!kept.some((other) => Math.abs(other.x - mark.x) < 30 && Math.abs(other.y - mark.y) < 14)) kept.push(mark);
+    const coversPoint = marks.some((other) => other.x > mark.x + 4 && other.x < mark.x + 32 && Math.abs(other.y - (mark.y - 12)) < 9);
+    if (!coversPoint && !kept.some((other) => Math.abs(other.x - mark.x) < 30 && Math.abs(other.y - mark.y) < 14)) kept.push(mark);
   }
   return kept;
 }
