@@ -218,4 +218,3 @@ func TestAVastMatrixIsRefused(t *testing.T) {
 		t.Errorf("got %.300v and %.300v", faults, err)
 	}
 }
-
