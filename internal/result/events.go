@@ -92,7 +92,7 @@ func mendLastLine(file *os.File) error {
 		return err
 	}
 	start := bytes.LastIndexByte(data, '\n') + 1
-	if !json.Valid(data[start:]) {
+	if !json.Valid(bytes.TrimPrefix(data[start:], byteOrderMark)) {
 		return file.Truncate(int64(start))
 	}
 	_, err = file.WriteString("\n")

@@ -16,6 +16,8 @@ import (
 // MaxFileSize is the most bytes that a JSON file of a run folder may hold.
 const MaxFileSize = 256 << 20
 
+var byteOrderMark = []byte("\uFEFF")
+
 // WriteFile makes path hold what write produces, whole or not at all, even if
 // the machine loses power.
 func WriteFile(path string, write func(io.Writer) error) (err error) {
@@ -74,5 +76,5 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("read %s: not a plain file of at most %d MiB", path, MaxFileSize>>20)
 	}
 	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+	return bytes.TrimPrefix(data, byteOrderMark), err
 }

@@ -58,7 +58,7 @@ func (s *Slurm) Start(ctx context.Context, task Task) (string, error) {
 	}
 	script := "#!/bin/sh\nexec " + shell.Line(nil, []string{s.Program, "worker", task.Dir}) + "\n"
 	// A submission is never cut short, since its job would be left with no handle.
-	out, err := slurmCommand(context.WithoutCancel(ctx), script, "sbatch", s.SbatchArgs(task)...)
+	out, err := slurmCommand(context.WithoutCancel(ctx), script, "sbatch", s.sbatchArgs(task)...)
 	if err != nil && busyPattern.MatchString(err.Error()) {
 		return "", fmt.Errorf("%w: %w", ErrBusy, err)
 	} else if err != nil {
@@ -73,11 +73,11 @@ func (s *Slurm) Start(ctx context.Context, task Task) (string, error) {
 
 func (s *Slurm) jobName() string { return "infersweep-" + strconv.FormatInt(s.Run, 10) }
 
-// SbatchArgs returns the options with which a task is submitted.
-func (s *Slurm) SbatchArgs(task Task) []string {
+// sbatchArgs returns the options with which a task is submitted.
+func (s *Slurm) sbatchArgs(task Task) []string {
 	args := []string{
 		"--nodes=" + strconv.Itoa(task.Nodes), "--ntasks-per-node=1",
-		"--time=" + strconv.Itoa(int(task.TimeLimit/time.Minute)+1),
+		"--time=" + strconv.Itoa(int((task.TimeLimit+time.Minute-1)/time.Minute)),
 	}
 	if task.GPUs > 0 {
 		args = append(args, "--gres="+strings.Replace(fmt.Sprintf("gpu:%s:%d", task.Pool.Slurm.GPUType, task.GPUs), "::", ":", 1))

@@ -113,15 +113,15 @@ func cause(err error) string {
 }
 
 func expressionFix(source, message string) string {
-	name, unknown := strings.CutPrefix(message, "unknown name ")
-	if !unknown {
-		return `write an expression such as max(16, conc) or spec_decoding == "mtp"`
-	}
 	known := variableNames()
 	for _, k := range known {
 		if dashed := strings.ReplaceAll(k, "_", "-"); dashed != k && strings.Contains(source, dashed) {
 			return fmt.Sprintf("write %s: a dash is a minus here", k)
 		}
+	}
+	name, unknown := strings.CutPrefix(message, "unknown name ")
+	if !unknown {
+		return `write an expression such as max(16, conc) or spec_decoding == "mtp"`
 	}
 	if near, ok := diag.Nearest(name, known); ok {
 		return fmt.Sprintf("did you mean %q?", near)

@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func TestNoKillLosesOrDoublesAPoint(t *testing.T) {
+	if _, err := os.Stat("/proc/self/environ"); err != nil {
+		t.Skip("needs /proc to find its own processes")
+	}
+	killAtRandom(t, 70, []string{"run", "worker", "guard", "sim"}, func() *project {
+		p := newProject(t)
+		p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
+		return p
+	})
+}
+
+// A ledger remembers each good result from when it was first seen.
+type ledger map[string]string
+
+// audit fails if a result is half-written, or if a good one has changed or gone.
+func (l ledger) audit(p *project) {
+	p.Helper()
+	now := p.results()
+	for path, text := range l {
+		if now[path] != text {
+			p.Fatalf("%s was lost or measured again", path)
+		}
+	}
+	for path, text := range now {
+		var record result.Record
+		p.check(json.Unmarshal([]byte(text), &record))
+		if record.Verdict != result.Failed {
+			l[path] = text
+		}
+	}
+}
+
+// complete resumes a run to its end, and checks that it has each point once and whole.
+func (l ledger) complete(p *project, points int) {
+	p.Helper()
+	r := p.report(0, "run", "--resume", "latest")
+	l.audit(p)
+	var records []result.Record
+	p.check(result.ReadJSON(filepath.Join(r.Dir, result.AggregateFile), &records))
+	seen := map[string]bool{}
+	for _, record := range records {
+		seen[record.Fingerprint] = true
+		if completed, _ := record.Metric("completed"); int(completed) != 4*record.Conc {
+			p.Errorf("a point has %v requests: %+v", completed, record)
+		}
+	}
+	if len(records) != points || len(seen) != points || len(p.files("*/*conc*/"+result.RawFile)) != points {
+		p.Fatalf("%d records of %d distinct points, want %d", len(records), len(seen), points)
+	}
+	p.await("all processes to end", func() bool { return len(p.processes()) == 0 })
+}
+
+func (p *project) addCurves() (points int) {
+	for _, key := range []string{"a", "b"} {
+		p.add(key, "tp: 1, conc-list: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]", quick("--boot-time=50ms"))
+	}
+	return 24
+}
+
+// killAtRandom runs sweeps, and kills one of their parts at a seeded moment
+// until it has done so the given number of times. Each sweep is resumed to its end.
+func killAtRandom(t *testing.T, kills int, victims []string, newProject func() *project) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for killed := 0; killed < kills; {
+		p, seen := newProject(), ledger{}
+		points := p.addCurves()
+		run := p.start("infersweep", "run")
+		p.await("the run folder", func() bool { return len(p.files("*/job.json")) > 0 })
+		for len(seen) < points && killed < kills {
+			if run.ended() {
+				run = p.start("infersweep", "run", "--resume", "latest")
+			}
+			time.Sleep(time.Duration(random.IntN(500)) * time.Millisecond)
+			if p.kill(victims[killed%len(victims)], random) {
+				killed++
+			}
+			seen.audit(p)
+		}
+		p.await("the run to end", run.ended)
+		seen.complete(p, points)
+	}
+}
+
+// kill ends one of the project's processes of a kind, or a node that it is
+// using, and reports whether there was one.
+func (p *project) kill(victim string, random *rand.Rand) bool {
+	if victim != "node" {
+		pids := p.pids(victim)
+		return len(pids) > 0 && syscall.Kill(pids[random.IntN(len(pids))], syscall.SIGKILL) == nil
+	}
+	nodes := strings.Fields(p.wait(p.start("squeue", "-h", "-t", "running", "-o", "%N"), 0).stdout.String())
+	if len(nodes) == 0 {
+		return false
+	}
+	node := "nodename=" + nodes[random.IntN(len(nodes))]
+	p.wait(p.start("scontrol", "update", node, "state=down", "reason=test"), 0)
+	<-p.start("scontrol", "update", node, "state=resume").done // it fails if the node is back already
+	return true
+}
+
+func TestAFullDiskLosesNothing(t *testing.T) {
+	testbed.Program(t, "mount")
+	p := newProject(t)
+	disk := filepath.Join(p.dir, ".infersweep")
+	p.check(os.Mkdir(disk, 0o755))
+	if exec.Command("mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk).Run() != nil {
+		t.Skip("needs the right to mount a small file system")
+	}
+	t.Cleanup(func() { p.check(exec.Command("umount", "--lazy", disk).Run()) })
+
+	points, seen := p.addCurves(), ledger{}
+	run := p.start("infersweep", "run")
+	p.await("a point", func() bool { return len(p.results()) > 0 })
+	ballast := filepath.Join(disk, "ballast")
+	if err := os.WriteFile(ballast, make([]byte, 8<<20), 0o644); err == nil {
+		t.Fatal("the disk is not full")
+	}
+	p.contains(p.wait(run, 1).stderr.String(), fmt.Sprint(syscall.ENOSPC))
+	seen.audit(p)
+	p.check(os.Remove(ballast))
+	seen.complete(p, points)
+}

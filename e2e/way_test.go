@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// serve starts a command that listens, and returns its URL. It is interrupted
+// when the test ends.
+func (p *project) serve(args ...string) (*call, string) {
+	p.Helper()
+	c := p.start("infersweep", append(args, "--listen", "127.0.0.1:0")...)
+	p.Cleanup(func() {
+		c.interrupt()
+		p.wait(c, 0)
+	})
+	p.await("a URL", func() bool { return strings.Contains(c.stdout.String(), "http://") || c.ended() })
+	_, address, ok := strings.Cut(c.stdout.String(), "http://")
+	if !ok {
+		p.Fatalf("%v ended:\n%s", args, &c.stderr)
+	}
+	return c, "http://" + strings.TrimSpace(address)
+}
+
+func (p *project) get(url string) string {
+	p.Helper()
+	response, err := http.Get(url)
+	p.check(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		p.Fatalf("GET %s: status %d, %v: %s", url, response.StatusCode, err, body)
+	}
+	return string(body)
+}
+
+func TestDemoGoesTheWholeWay(t *testing.T) {
+	p := newProject(t)
+	demo, url := p.serve("demo", "--dir", ".")
+	p.contains(demo.stdout.String(), "Tok/s/GPU", "tokens/s a GPU (simulated)", "■ simwide sim FP8 (simulated)")
+	p.contains(demo.stderr.String(), "[18/18]")
+	p.contains(p.get(url+"/inference"), "<script")
+	p.run(0, "validate")
+
+	r := p.report(0, "runs", "show")
+	var records []result.Record
+	p.check(result.ReadJSON(filepath.Join(r.Dir, result.AggregateFile), &records))
+	if len(records) != 18 {
+		t.Fatalf("the aggregate has %d points", len(records))
+	}
+	for i, record := range records {
+		if !record.Simulated || record.Launch == nil {
+			t.Errorf("point %d is not labelled, or has no launch: %+v", i, record)
+		}
+		records[i].Verdict = result.Valid // a busy machine may make some suspect
+	}
+	// The frontiers cross if no one curve holds the best of all points.
+	var all []curve.Point
+	for _, c := range curve.FromRecords(records) {
+		all = append(all, c.Points...)
+	}
+	leaders := map[string]bool{}
+	for _, i := range curve.Frontier(all, curve.Interactivity, curve.Throughput) {
+		leaders[all[i].Name()] = true
+	}
+	if len(leaders) < 2 {
+		t.Errorf("the best points are all of %v", leaders)
+	}
+
+	elsewhere := newProject(t)
+	elsewhere.run(0, "ingest", r.Dir, "--db", "rebuilt.db")
+	_, rebuilt := elsewhere.serve("serve", "--db", "rebuilt.db")
+	for _, route := range []string{"/api/v1/benchmarks?model=demo", "/api/v1/availability"} {
+		if first, second := p.get(url+route), p.get(rebuilt+route); first != second || !strings.Contains(first, `"simulated":true`) {
+			t.Errorf("%s differs, or is not labelled:\n%s\n%s", route, first, second)
+		}
+	}
+}
+
+func TestLlamaServerGoesTheWholeWay(t *testing.T) {
+	testbed.Program(t, "llama-server")
+	p := newProject(t)
+	p.run(0, "init", "--engine", "llama.cpp", "--model", testbed.TinyModel(t))
+	if warnings := p.run(0, "validate").stderr.String(); warnings != "" {
+		t.Errorf("init's project has warnings:\n%s", warnings)
+	}
+	r := p.report(0, "run")
+	p.states(r, "done 3")
+	for _, point := range r.Points {
+		// The lengths are from 80% to 100% of the row's, although this model splits every word.
+		in, _ := point.Metric("mean_input_tokens")
+		out, _ := point.Metric("mean_output_tokens")
+		if in < 102 || in > 129 || out < 25 || out > 32 || point.Simulated || point.EngineVersion == "" {
+			t.Errorf("%v tokens in and %v out: %+v", in, out, point)
+		}
+	}
+	_, url := p.serve("serve")
+	var rows []struct{ Framework string }
+	p.check(json.Unmarshal([]byte(p.get(url+"/api/v1/benchmarks?model=tiny")), &rows))
+	if len(rows) != 3 || rows[0].Framework != "llama.cpp" {
+		t.Errorf("the API has %+v", rows)
+	}
+}

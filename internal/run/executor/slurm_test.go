@@ -1,0 +1,108 @@
+package executor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// standIns puts scripts on the PATH in place of Slurm's programs. Each call is
+// logged, and the function returned reads that log.
+func standIns(t *testing.T, scripts map[string]string) (calls func() string) {
+	t.Helper()
+	dir := t.TempDir()
+	for _, name := range []string{"sbatch", "squeue", "sacct", "scancel"} {
+		script := "#!/bin/sh\ncd " + dir + "\necho " + name + ` "$@" >> calls` + "\n" + scripts[name]
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(script), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return func() string {
+		data, _ := os.ReadFile(filepath.Join(dir, "calls"))
+		return string(data)
+	}
+}
+
+func TestHowAJobsEndIsSettled(t *testing.T) {
+	for _, tc := range []struct {
+		name          string
+		squeue, sacct string
+		problem       string
+		machine       bool
+	}{
+		{"completed", "echo '7|COMPLETED|None'", "", "", false},
+		{"out of memory is no success", "echo '7|OUT_OF_MEMORY|None'", "", "out of memory", false},
+		{"a failed node may be retried", "echo '7|NODE_FAIL|NodeDown'", "", "node failed", true},
+		{"one failed poll settles nothing", "[ -e once ] || { touch once; exit 1; }; echo '7|COMPLETED|None'", "echo '7|FAILED'", "", false},
+		{"accounting settles it when polls keep failing", "exit 1", "echo '7|TIMEOUT'", "time limit", false},
+		{"accounting knows a job that left the queue", "", "echo '7|CANCELLED by 1000'", "cancelled", false},
+		{"a job that would wait for ever is ended", "grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|PENDING|PartitionNodeLimit'", "", "PartitionNodeLimit", false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			standIns(t, map[string]string{"squeue": tc.squeue, "sacct": tc.sacct})
+			got, err := new(Slurm).Wait(t.Context(), "7")
+			if err != nil || got.Machine != tc.machine || !strings.Contains(got.Problem, tc.problem) || (got.Problem == "") != (tc.problem == "") {
+				t.Errorf("got %+v, %v", got, err)
+			}
+		})
+	}
+}
+
+func TestOnlyOurOwnJobsAreCancelled(t *testing.T) {
+	// Job 8 has our name but is not ours, and our old id 9 has left the queue.
+	calls := standIns(t, map[string]string{"squeue": "echo '8|RUNNING|None'; grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|RUNNING|None'"})
+	s := &Slurm{}
+	for _, id := range []string{"7", "9"} {
+		if err := s.Cancel(t.Context(), id); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := s.Wait(t.Context(), "7"); err != nil || strings.Count(calls(), "scancel") != 1 || !strings.Contains(calls(), "scancel 7\n") {
+		t.Errorf("%v, after:\n%s", err, calls())
+	}
+}
+
+func TestSubmission(t *testing.T) {
+	calls := standIns(t, map[string]string{"sbatch": "cat >> calls; echo 'a notice'; echo '42;cluster'"})
+	s := &Slurm{Program: "/a b/infersweep", Run: 5}
+	pool := Pool{Slurm: SlurmOptions{Partition: "p", Account: "a", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}}}
+	id, err := s.Start(t.Context(), Task{Name: "1-k", Dir: "/it's/100%", Nodes: 2, GPUs: 8, TimeLimit: time.Hour, Pool: pool})
+	want := `sbatch --nodes=2 --ntasks-per-node=1 --time=60 --gres=gpu:h100:8 --exclusive --partition=p --account=a --qos=q --mem=0 ` +
+		`--parsable --no-requeue --job-name=infersweep-5 --comment=1-k --chdir=/it's/100% --open-mode=append --output=/it's/100%%/worker.log
+#!/bin/sh
+exec '/a b/infersweep' worker '/it'\''s/100%'
+`
+	if id != "42" || err != nil || calls() != want {
+		t.Errorf("id %q, %v, after:\n%s", id, err, calls())
+	}
+}
+
+func TestOnlyABusySchedulerIsWorthAnotherTry(t *testing.T) {
+	for message, busy := range map[string]bool{"Socket timed out on send/recv": true, "Invalid account": false} {
+		standIns(t, map[string]string{"sbatch": "echo 'sbatch: error: " + message + "' >&2; exit 1"})
+		if _, err := new(Slurm).Start(t.Context(), Task{}); err == nil || errors.Is(err, ErrBusy) != busy || !strings.Contains(err.Error(), message) {
+			t.Errorf("%s gave %v", message, err)
+		}
+	}
+}
+
+func TestPartitions(t *testing.T) {
+	const sinfo = "main*|a|infinite|gpu:h100:8(S:0-1)\nmain*|b|infinite|gpu:4\nshort|a|1-02:30:00|mps:100,gpu:a100_80gb:2\ncpu|c|30:00|(null)\n"
+	for name, want := range map[string]Partition{
+		"":          {Nodes: 2, GPUsPerNode: 8},
+		"short":     {Nodes: 1, GPUsPerNode: 2, MaxTime: 26*time.Hour + 30*time.Minute},
+		"cpu":       {Nodes: 1, MaxTime: 30 * time.Minute},
+		"cpu,short": {Nodes: 2, GPUsPerNode: 2, MaxTime: 30 * time.Minute},
+	} {
+		if got, err := parsePartition(sinfo, name); got != want || err != nil {
+			t.Errorf("partition %q is %+v, %v; want %+v", name, got, err, want)
+		}
+	}
+	if _, err := parsePartition(sinfo, "mai"); err == nil {
+		t.Error("an unknown partition was found")
+	}
+}

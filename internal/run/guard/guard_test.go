@@ -1,0 +1,76 @@
+package guard
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// TestMain lets the test binary stand in as the guard.
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] != "guard" {
+		os.Exit(m.Run())
+	}
+	if Serve(context.Background(), os.Stdin, os.Stdout) != nil {
+		os.Exit(1)
+	}
+}
+
+func start(t *testing.T, spec Spec) (*Process, string) {
+	t.Helper()
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	p, err := Open(t.Context(), []string{os.Args[0], "guard"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { StopAll([]*Process{p}) })
+	spec.Dir = t.TempDir()
+	spec.Log = filepath.Join(spec.Dir, "log")
+	p.Start(spec)
+	return p, spec.Dir
+}
+
+func TestExitIsDescribed(t *testing.T) {
+	for _, tc := range []struct {
+		command []string
+		want    Exit
+	}{
+		{[]string{"true"}, Exit{How: "exited with status 0", OK: true}},
+		{[]string{"sh", "-c", "exit 3"}, Exit{How: "exited with status 3"}},
+		{[]string{"sh", "-c", "kill -9 $$"}, Exit{How: "was ended by signal 9 (killed)"}},
+		{[]string{"no-such-engine"}, Exit{How: `could not be started: exec: "no-such-engine": executable file not found in $PATH`, NotStarted: true}},
+	} {
+		if p, _ := start(t, Spec{Command: tc.command}); p.Exit() != tc.want {
+			t.Errorf("%v: got %+v, want %+v", tc.command, p.Exit(), tc.want)
+		}
+	}
+}
+
+func TestSecretsStayOutOfTheLog(t *testing.T) {
+	t.Setenv("MY_TOKEN", "abcdef123456")
+	p, dir := start(t, Spec{Command: []string{"sh", "-c", `echo "got $MY_TOKEN" >&2; printf abc`}, Secrets: []string{"MY_TOKEN"}})
+	p.Exit()
+	if log, _ := os.ReadFile(filepath.Join(dir, "log")); string(log) != "got [secret]\nabc" {
+		t.Errorf("the log is %q", log)
+	}
+	const text = "x abcabcdef123456 abcdef12345"
+	for cut := range len(text) {
+		m := newMask([]string{"MY_TOKEN"})
+		if got := string(m.apply([]byte(text[:cut]), false)) + string(m.apply([]byte(text[cut:]), true)); got != "x abc[secret] abcdef12345" {
+			t.Errorf("cut at %d: %q", cut, got)
+		}
+	}
+}
+
+func TestGuardsOfferDistinctPorts(t *testing.T) {
+	seen := map[int]bool{}
+	for range 400 { // without the reservation, two of these would all but surely collide
+		port, reservation, err := reservePort()
+		if err != nil || seen[port] {
+			t.Fatalf("port %d, seen before: %v, error: %v", port, seen[port], err)
+		}
+		seen[port] = true
+		t.Cleanup(func() { _ = reservation.Close() })
+	}
+}
