@@ -57,6 +57,7 @@ var encodings = []struct {
 	{"a mark is prepended after each added token", sentencePiece, "abc<s>a", " abc|<s>| a"},
 	{"an unknown character falls back to bytes", sentencePiece, "aé", " a|\ufffd|\ufffd"},
 	{"a normalized token is normalized itself", func() small { s := sentencePiece; s.added = []string{added("<s>", "normalized")}; return s }(), "a <s>", " a| <s>"},
+	{"a fallback byte may merge with a mark", small{chars: "<0x62> ▁ a", merges: "<0x62> ▁", model: `"byte_fallback": true,`}, "b▁a▁", "<0x62>▁|a|▁"},
 	{"Metaspace at the very start", metaspace("first", "false"), "b<s>a a", " |b|<s>|a |a"},
 	{"Metaspace always, with splitting", metaspace("always", "true"), "b<s>a a", " |b|<s>| a| a"},
 	{"Metaspace never", metaspace("never", "true"), "b", "b"},

@@ -88,6 +88,9 @@ func (t *Tokenizer) readJSON(data []byte) error {
 	if t.model, err = doc.Model.build(vocab, byteLevel); err != nil {
 		return err
 	}
+	if s, ok := newSeams(&t.model, vocab); ok {
+		t.splitters = append(t.splitters, s)
+	}
 	t.decoder.pieces.text = make([]byte, 0, len(vocab.text))
 	for id := range int32(len(vocab.spans)) {
 		t.decoder.set(id, vocab.get(id))

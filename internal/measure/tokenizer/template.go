@@ -32,7 +32,7 @@ func (t *Tokenizer) ChatTemplate(ctx context.Context) (*Template, error) {
 	if text == "" {
 		return nil, diag.WithFix(
 			fmt.Errorf("the tokenizer %s has no chat template, in %s or in %s", t.source.name, templateFile, configFile),
-			"drop --use-chat-template, or give --tokenizer the model's chat or instruct version")
+			"drop --use-chat-template (with --backend openai-chat the server formats the chat), or give --tokenizer the model's instruct version")
 	}
 	specials, err := t.specialTokens(ctx)
 	if err != nil {

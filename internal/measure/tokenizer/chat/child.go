@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
 )
 
@@ -27,6 +29,7 @@ const (
 func init() {
 	if os.Getenv(childVariable) != "" {
 		debug.SetMaxStack(largestStack)
+		signal.Ignore(os.Interrupt, syscall.SIGTERM) // the parent decides what these mean
 		os.Exit(serve(os.Stdin, os.Stdout)) //nolint:forbidigo // this is the child's main
 	}
 }
