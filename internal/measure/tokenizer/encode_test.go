@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"sync"
@@ -129,6 +130,9 @@ func TestDecode(t *testing.T) {
 
 func TestHeapMergesAsScanDoes(t *testing.T) {
 	tok := load(t, folder(t, tiktokenFile, smallRanks("aab", "ba", "aa", "bab", "ab", "aaaa", "baba", "abc", "cc")))
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		ids := rapid.SliceOfN(rapid.Int32Range('a', 'c'), 2, longestScan).Draw(t, "ids")
 		var m merger

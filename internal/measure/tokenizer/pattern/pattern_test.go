@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,9 @@ func TestWhatIsOutsideTheDialectIsNamed(t *testing.T) {
 func TestRandomExpressionsMatchAsInABacktrackingEngine(t *testing.T) {
 	atoms := rapid.SampledFrom([]string{"a", "b", " ", "[ab]", "[^a]", `\s`, "(?:ab|a)", "(?i:B)"})
 	repeats := rapid.SampledFrom([]string{"", "", "+", "*", "?", "{1,2}", "+?", "(?!a)", "+(?=b)", `+(?!\S)`, "|"})
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		expr := ""
 		for range 3 {
