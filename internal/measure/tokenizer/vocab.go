@@ -75,7 +75,8 @@ func (r *rawJSON) id() (int32, bool) {
 func readVocab(r rawJSON) (*lexicon, int, error) {
 	var list tokenList
 	size := 0
-	for isObject := r.take('{'); isObject && !r.take('}'); size++ {
+	isObject := r.take('{')
+	for ; isObject && !r.take('}'); size++ {
 		token, ok := r.text()
 		if !ok {
 			return nil, 0, damaged(fmt.Errorf("token %d of the vocabulary is not UTF-8", size+1))

@@ -30,7 +30,7 @@ func init() {
 	if os.Getenv(childVariable) != "" {
 		debug.SetMaxStack(largestStack)
 		signal.Ignore(os.Interrupt, syscall.SIGTERM) // the parent decides what these mean
-		os.Exit(serve(os.Stdin, os.Stdout)) //nolint:forbidigo // this is the child's main
+		os.Exit(serve(os.Stdin, os.Stdout))          //nolint:forbidigo // this is the child's main
 	}
 }
 

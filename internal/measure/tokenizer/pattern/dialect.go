@@ -119,7 +119,7 @@ func escape(s string) (members string, isSet bool, err error) {
 		set, err = property(s[3 : len(s)-1])
 	case letter == 'u' && len(s) > 2:
 		return `\x{` + s[2:] + "}", false, nil
-	case strings.Contains("rntfvx", s[1:2]) || !isAlphanumeric(letter):
+	case strings.ContainsRune("rntfvx", rune(letter)) || !isAlphanumeric(letter):
 		return s, false, nil
 	default:
 		return "", false, fmt.Errorf("%s is not supported", s)
