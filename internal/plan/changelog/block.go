@@ -1,8 +1,11 @@
 package changelog
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
@@ -77,6 +80,12 @@ func (b *block) faults(later bool) diag.List {
 	for i := range faults {
 		f := &faults[i]
 		f.Place = b.shift(f.Place)
+		if f.Rule == ruleBadYAML {
+			f.Message = lineInMessage().ReplaceAllStringFunc(f.Message, func(mention string) string {
+				line, _ := strconv.Atoi(mention[len(" line "):]) // the pattern lets only digits through
+				return " line " + strconv.Itoa(b.line+line-1)
+			})
+		}
 		if f.Rule == yamlnode.RuleUnknownField && later {
 			f.Severity = diag.Warning
 		} else if f.Rule == yamlnode.RuleUnknownField {
@@ -85,6 +94,9 @@ func (b *block) faults(later bool) diag.List {
 	}
 	return faults
 }
+
+// lineInMessage finds where a fault of the YAML names a second line.
+var lineInMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` line \d{1,9}\b`) })
 
 func (b *block) shift(at diag.Place) diag.Place {
 	at.Line = b.line + max(0, at.Line-1)

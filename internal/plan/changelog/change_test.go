@@ -96,6 +96,10 @@ func TestCheck(t *testing.T) {
 			head: files{FileName: adding(" [m1-a") + "\n" + entry("m1-x", prefix+"7")},
 			want: []string{"perf-changelog.yaml:7 bad-yaml", "perf-changelog.yaml:12 unknown-key"},
 		}, {
+			name: "a repeated field names both lines",
+			head: files{FileName: adding(" [m1-a]\n  description: [y]")},
+			want: []string{"perf-changelog.yaml:9 bad-yaml"}, says: "already on line 8",
+		}, {
 			name: "an entry over the neighbour of the changed config",
 			head: files{FileName: adding(" [m1-b]"), master: bumped + configB},
 			want: []string{"lab-master.yaml:1 unlisted-config", "perf-changelog.yaml:7 unchanged-config"}, says: "from a:1 to a:2", rows: 3,
