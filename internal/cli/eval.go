@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -118,6 +119,8 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
+	// Most of the heap is the data set, which stays, and the default would double it.
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	data, err := eval.LoadData(o.data)
 	if err != nil {
 		return err

@@ -44,10 +44,13 @@ func newRunsListCommand() *cobra.Command {
 					cmd.PrintErrf("warning: skipped run %s: %v\n", id, err)
 					continue
 				}
-				r.Jobs, r.Points = nil, nil
+				counts := runCounts(r)
+				if r.Jobs, r.Points = nil, nil; r.Evals != nil {
+					r.Evals.Records = nil
+				}
 				reports = append(reports, r)
 				t.AppendRow(table.Row{id, r.StartedAt.Local().Format(time.DateTime), r.State, r.Standing,
-					runCounts(r) + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
+					counts + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
 			}
 			switch {
 			case format == "json":

@@ -43,7 +43,9 @@ var publishedFiles = []dataFile{
 // Data is the questions of GSM8K, and the solved examples shown before them.
 type Data struct {
 	test []document
-	// examples holds each training document as two messages in JSON.
+	// draws holds the examples of each question, as places in the training set.
+	draws [][shots]int
+	// examples holds each training document that was drawn, as two messages in JSON.
 	examples []string
 	digest   string
 }
@@ -77,6 +79,13 @@ func LoadData(dir string) (*Data, error) {
 		return nil, diag.WithFix(
 			fmt.Errorf("%s has %s and %s", dir, diag.Count(len(d.test), "test question"), diag.Count(len(d.examples), "training example")),
 			"an eval needs at least 1 question and %d examples", shots)
+	}
+	pool := d.examples
+	d.draws, d.examples = drawExamples(len(d.test), len(pool)), make([]string, len(pool))
+	for _, draw := range d.draws {
+		for _, i := range draw {
+			d.examples[i] = pool[i]
+		}
 	}
 	d.digest = hex.EncodeToString(digest.Sum(nil))
 	return d, nil

@@ -45,7 +45,7 @@ func (s *session) writeSamples(w io.Writer, generation pyjson.Object) (string, e
 	var prompt, escaped []byte
 	for f, filter := range filters {
 		for id, a := range s.answers {
-			prompt = s.data.appendPrompt(prompt[:0], id, s.draws[id])
+			prompt = s.data.appendPrompt(prompt[:0], id)
 			escaped = appendEscaped(escaped[:0], prompt)
 			doc := s.data.test[id]
 			question, target := quote(doc.Question), quote(doc.Answer)

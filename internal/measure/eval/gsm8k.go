@@ -92,9 +92,9 @@ func (d document) example() string {
 }
 
 // appendPrompt appends the messages for one question, as a JSON array.
-func (d *Data) appendPrompt(to []byte, id int, examples [shots]int) []byte {
+func (d *Data) appendPrompt(to []byte, id int) []byte {
 	to = append(to, '[')
-	for _, i := range examples {
+	for _, i := range d.draws[id] {
 		to = append(to, d.examples[i]...)
 	}
 	return append(append(to, d.test[id].userMessage()...), ']')

@@ -93,7 +93,6 @@ func (e *IncompleteError) Unwrap() error { return e.Cause }
 type session struct {
 	Options
 	data     *Data
-	draws    [][shots]int
 	client   *client
 	settings []byte // of a request, as a JSON object
 	started  time.Time
@@ -150,7 +149,7 @@ func (o Options) withDefaults() Options {
 func newSession(data *Data, o Options) (s *session, err error) {
 	n := min(len(data.test), cmp.Or(o.Limit, len(data.test)))
 	s = &session{
-		Options: o.withDefaults(), data: data, draws: drawExamples(n, len(data.examples)), started: time.Now(),
+		Options: o.withDefaults(), data: data, started: time.Now(),
 		answers: make([]*answer, n), progress: Progress{Total: n},
 	}
 	if s.client, err = newClient(s.Endpoint, s.Conc); err != nil {
@@ -220,7 +219,7 @@ func (s *session) askAll(ctx context.Context) {
 // failure, with waits of 1, 1, 2 and 4 seconds.
 func (s *session) ask(ctx context.Context, id int) (reply, error) {
 	const usualSize = 6 << 10
-	body := s.data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id, s.draws[id])
+	body := s.data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id)
 	body = append(append(body, ','), s.settings[1:]...)
 	for attempt := 1; ; attempt++ {
 		r, err := s.client.chat(ctx, body, s.Timeout)

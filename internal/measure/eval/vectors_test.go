@@ -50,8 +50,8 @@ func TestEqualsLMEval(t *testing.T) {
 
 	t.Run("prompts", func(t *testing.T) {
 		want := strings.Split(string(must(os.ReadFile(testbed.Shared(t, "vectors/evals/gsm8k-fewshot.tsv")))(t)), "\n")[1:]
-		for id, e := range drawExamples(1319, len(data.examples)) {
-			if got := fmt.Sprintf("%d\t%d,%d,%d,%d,%d\t%.16s", id, e[0], e[1], e[2], e[3], e[4], hashOf(data.appendPrompt(nil, id, e))); got != want[id] {
+		for id, e := range data.draws {
+			if got := fmt.Sprintf("%d\t%d,%d,%d,%d,%d\t%.16s", id, e[0], e[1], e[2], e[3], e[4], hashOf(data.appendPrompt(nil, id))); got != want[id] {
 				t.Fatalf("got %s, want %s", got, want[id])
 			}
 		}

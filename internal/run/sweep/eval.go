@@ -121,7 +121,7 @@ type EvalReport struct {
 	// Passed is set if every planned eval passed the gate.
 	Passed  bool                `json:"passed"`
 	Planned int                 `json:"planned"`
-	Records []result.EvalRecord `json:"records"`
+	Records []result.EvalRecord `json:"records,omitzero"`
 }
 
 // reportEvals returns nil for a run without evals. It adds those with scores to
