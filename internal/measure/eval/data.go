@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/result"
@@ -111,6 +112,9 @@ func eachDocument(path string, visit func(document)) error {
 	}
 	limited := &io.LimitedReader{R: r, N: maxDataSize + 1}
 	err = result.EachLine(file.Name(), limited, func(line []byte) error {
+		if !utf8.Valid(line) {
+			return errors.New("the line is not UTF-8")
+		}
 		var doc document
 		if err := json.Unmarshal(line, &doc); err != nil {
 			return err

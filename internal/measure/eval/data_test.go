@@ -43,6 +43,7 @@ func TestBadDataIsRefusedWithItsPlace(t *testing.T) {
 	for content, want := range map[string]string{
 		sums(1) + "{oops":                      "test.jsonl:2: invalid character",
 		`{"question": "q", "answer": "three"}`: "test.jsonl:1: the question or its final answer is missing",
+		"caf\xe9":                              "test.jsonl:1: the line is not UTF-8",
 		"\n":                                   "0 test questions",
 		whole[:len(whole)-4]:                   "unexpected EOF",
 	} {
