@@ -114,7 +114,7 @@ type evalDocument struct {
 		Filters    []struct{ Name string }   `json:"filter_list"`
 		Metadata   struct{ Model string }    `json:"metadata"`
 		Generation pyjson.Object             `json:"generation_kwargs"`
-		Examples   *int                      `json:"num_fewshot"`
+		Examples   *float64                  `json:"num_fewshot"`
 	} `json:"configs"`
 	Samples map[string]struct{ Original, Effective float64 } `json:"n-samples"`
 	Hashes  map[string]string                                `json:"task_hashes"`
