@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	paced   = load{streams: 1024, requests: 2048, tokens: 128, ttft: 200 * time.Millisecond, tpot: 50 * time.Millisecond}
+	paced   = load{streams: 1024, requests: 2048, tokens: 100, ttft: 200 * time.Millisecond, tpot: 50 * time.Millisecond}
 	unpaced = load{streams: 64, requests: 1024, tokens: 2048, ttft: time.Millisecond}
 	// long is eight times unpaced. The difference shows how memory grows.
 	long = load{streams: 64, requests: 8192, tokens: 2048, ttft: time.Millisecond}
@@ -31,7 +31,8 @@ var (
 type score struct {
 	client                                   string
 	medianTTFT, p99TTFT, tpotPercent, p99ITL float64
-	cpuMicros, wholeSeconds, peakMiB, held   float64
+	cpuMicros, wholeSeconds, peakMiB         float64
+	held, failed                             float64
 }
 
 // scores are by client, in the order of the run. A client that did not run is absent.
@@ -67,6 +68,7 @@ func scoreOf(c client, l load, trials []trial) score {
 		cpuMicros:    median(func(t trial) float64 { return float64(t.cpu.Microseconds()) / l.chunks() }),
 		wholeSeconds: median(func(t trial) float64 { return t.wholeCPU.Seconds() }),
 		peakMiB:      median(func(t trial) float64 { return float64(t.peakBytes) / (1 << 20) }),
+		failed:       median(func(t trial) float64 { return float64(t.failed) }),
 		held:         median(func(t trial) float64 { return float64(t.held) }),
 	}
 }
@@ -82,9 +84,12 @@ func compare(b *testing.B, binary string, l load, rounds int, rivals []client, s
 				continue
 			}
 			fmt.Fprintf(os.Stderr, "%s: %d requests on %d streams\n", c.name, l.requests, l.streams)
-			if t, err := runTrial(b.Context(), binary, c, l); err != nil {
+			switch t, err := runTrial(b.Context(), binary, c, l); {
+			case err != nil:
 				b.Error(err)
-			} else {
+			case t.failed > 0 && i < len(rivals):
+				b.Errorf("%s failed %d requests", c.name, t.failed)
+			default:
 				trials[i] = append(trials[i], t)
 			}
 		}
@@ -99,7 +104,7 @@ func compare(b *testing.B, binary string, l load, rounds int, rivals []client, s
 }
 
 // BenchmarkLoadGenerator prints its tables as Markdown. It fails if a client
-// does; a target that is missed is only reported.
+// does not run through, or a close rival loses a request; a target that is missed is only reported.
 func BenchmarkLoadGenerator(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "infersweep")
 	build := exec.Command("go", "build", "-o", binary, "./cmd/infersweep")

@@ -24,14 +24,14 @@ func (r report) markdown() string {
 		b.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
 	}
 	header("Client", "Median TTFT error, ms", "p99 TTFT error, ms", "TPOT error, %", "p99 ITL error, ms",
-		"Streams held", "CPU a chunk, µs", "Unpaced, µs", "Whole process, CPU s", "Peak MiB")
+		"Streams held", "Failed", "CPU a chunk, µs", "Unpaced, µs", "Whole process, CPU s", "Peak MiB")
 	for _, c := range []client{r.ours, floor(), vllmBench(), upstream(), aiperf(), guideLLM()} {
 		s := r.paced.of(c)
 		if c.read == nil {
 			s.medianTTFT, s.p99TTFT, s.tpotPercent, s.p99ITL = math.NaN(), math.NaN(), math.NaN(), math.NaN()
 		}
 		row(c.name, show(s.medianTTFT), show(s.p99TTFT), show(s.tpotPercent), show(s.p99ITL),
-			show(s.held), show(s.cpuMicros), show(r.unpaced.of(c).cpuMicros), show(s.wholeSeconds), show(s.peakMiB))
+			show(s.held), show(s.failed), show(s.cpuMicros), show(r.unpaced.of(c).cpuMicros), show(s.wholeSeconds), show(s.peakMiB))
 	}
 	header("Measure", "Target", "Measured", "Holds")
 	for _, t := range r.targets() {
