@@ -2,10 +2,12 @@ package recipe
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
 // A builder lays a preset and a recipe over each other to make one process.
@@ -18,7 +20,9 @@ type builder struct {
 	args    []argument
 	env     map[string]string
 	options pyjson.Object
-	// used holds the variables that the process depends on apart from its args,
+	// optionUses holds the variables that each top-level option depends on.
+	optionUses map[string][]string
+	// used holds the variables that the process depends on apart from its args and options,
 	// and replaced those whose argument a later layer changed or dropped.
 	used, replaced map[string]bool
 }
@@ -44,7 +48,8 @@ func (b *builder) flag(word string) string {
 
 // apply adds a layer. A flag that it names takes the place of the same flag of
 // earlier layers. In a project's recipe, a condition counts as handling a
-// setting even where it is false, since its author has thought of it.
+// setting even where it is false, since its author has thought of it. In a
+// preset it follows only the first variable that it names, and only where it holds.
 func (b *builder) apply(l layer, fromPreset bool) {
 	if len(l.command) > 0 {
 		b.command = b.texts(l.command)
@@ -52,6 +57,7 @@ func (b *builder) apply(l layer, fromPreset bool) {
 			b.use(word.uses())
 		}
 	}
+	b.options = b.options.Without(l.drop...)
 	earlier := b.args
 	b.args = nil
 	for _, s := range l.steps {
@@ -95,9 +101,10 @@ func (b *builder) step(s step, guards []string, fromPreset bool) {
 		return
 	}
 	if s.when != nil {
-		if guards = slices.Concat(guards, s.when.uses); !fromPreset {
-			b.use(guards)
+		if !fromPreset {
+			b.use(s.when.uses)
 		}
+		guards = slices.Concat(guards, s.when.uses[:min(1, len(s.when.uses))])
 		if holds, _ := b.value(s.when).(bool); !holds {
 			return
 		}
@@ -120,12 +127,24 @@ func (b *builder) body(s step, guards []string, fromPreset bool) {
 		b.use(v.value.uses(), guards)
 	}
 	if s.options != nil {
-		b.options = b.merge(b.options, s.options)
-		b.use(s.options.uses(), guards)
+		b.setOptions(s.options, guards)
 	}
 	for _, inner := range s.steps {
 		b.step(inner, guards, fromPreset)
 	}
+}
+
+// setOptions merges a mapping into the options. One that gets another value no
+// longer follows what it followed.
+func (b *builder) setOptions(mapping *tree, guards []string) {
+	for i, key := range mapping.keys {
+		value := mapping.children[i]
+		if old, set := b.options.Get(key); !set || value.kind != yamlnode.Mapping && !reflect.DeepEqual(old, b.tree(value)) {
+			b.optionUses[key] = nil
+		}
+		b.optionUses[key] = slices.Concat(b.optionUses[key], value.uses(), guards)
+	}
+	b.options = b.merge(b.options, mapping)
 }
 
 // address points host, port and aux_port at the named process, or with no name
@@ -145,6 +164,9 @@ func (b *builder) finish(p *Process) {
 	p.Command, p.Options = b.command, b.options
 	if len(b.env) > 0 {
 		p.Env = maps.Clone(b.env)
+	}
+	for _, option := range b.options {
+		b.use(b.optionUses[option.Key])
 	}
 	for _, a := range b.args {
 		b.use(a.uses, a.guards)

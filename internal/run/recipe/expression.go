@@ -30,6 +30,7 @@ type variables struct {
 	Runner       string `expr:"runner"`
 	SpecDecoding string `expr:"spec_decoding"`
 	Disagg       bool   `expr:"disagg"`
+	KVTransfer   string `expr:"kv_p2p_transfer"`
 	ISL          int    `expr:"isl"`
 	OSL          int    `expr:"osl"`
 	MaxModelLen  int    `expr:"max_model_len"`

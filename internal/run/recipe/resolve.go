@@ -153,7 +153,7 @@ func (r *resolver) scope(t team) scope {
 	row := r.row
 	v := variables{
 		Key: row.Key, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix, Precision: row.Precision,
-		Framework: row.Framework, Runner: row.Runner, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg,
+		Framework: row.Framework, Runner: row.Runner, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg, KVTransfer: row.KVP2PTransfer,
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
 		GPUs: t.WorkerGPUs(), Nodes: 1,
@@ -207,7 +207,7 @@ func (r *resolver) processes(all []team) []Process {
 		return out
 	}
 	router, b := Process{Role: RoleRouter}, r.builder(all[0], workers)
-	b.Role = RoleRouter
+	b.Role, b.Disagg = RoleRouter, len(all) > 1
 	b.apply(r.base.roles[RoleRouter], true)
 	b.apply(r.recipe.roles[RoleRouter], false)
 	b.finish(&router)
@@ -216,7 +216,10 @@ func (r *resolver) processes(all []team) []Process {
 }
 
 func (r *resolver) builder(t team, workers map[string]int) *builder {
-	return &builder{scope: r.scope(t), preset: r.base.preset, workers: workers, env: map[string]string{}, used: map[string]bool{}, replaced: map[string]bool{}}
+	return &builder{
+		scope: r.scope(t), preset: r.base.preset, workers: workers,
+		env: map[string]string{}, optionUses: map[string][]string{}, used: map[string]bool{}, replaced: map[string]bool{},
+	}
 }
 
 // checkProcess reports a process that could not work as the worker will use it.

@@ -16,6 +16,7 @@ func (v variables) settings() []rowSetting {
 	return []rowSetting{
 		{"tp", v.TP, 1}, {"pp", v.PP, 1}, {"dcp-size", v.DCPSize, 1}, {"pcp-size", v.PCPSize, 1},
 		{"ep", v.EP, 1}, {"dp-attn", v.DPAttn, false}, {"spec-decoding", v.SpecDecoding, "none"},
+		{"kv-p2p-transfer", v.KVTransfer, ""},
 	}
 }
 
@@ -32,6 +33,9 @@ func (r *resolver) checkSettings(b *builder) {
 	b.use(r.recipe.handles)
 	if b.used["gpus"] && b.GPUs == b.TP {
 		b.used["tp"] = true
+	}
+	if _, transfers := r.base.roles[b.Role]; !transfers {
+		b.used["kv_p2p_transfer"] = true // only a preset that moves the cache can move it the wrong way
 	}
 	for _, s := range b.settings() {
 		name := strings.ReplaceAll(s.field, "-", "_")

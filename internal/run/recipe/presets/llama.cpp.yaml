@@ -14,7 +14,10 @@ args:
   # The slots share the context, and a reply that does not fit is cut short in silence.
   - [--parallel, "${max_conc}"]
   - [--ctx-size, "${max_conc * max_model_len}"]
-  - {if: tp > 1, args: [[--split-mode, row]]}
+  # It takes all the GPUs that it sees, and splits a model in one way only.
+  - {if: tp > 1 and pp == 1, args: [[--split-mode, row]]}
+  - {if: pp > 1 and tp == 1, args: [[--split-mode, layer]]}
+  - {if: spec_decoding == "mtp", args: [[--spec-type, draft-mtp], [--spec-draft-n-max, 3]]}
   - --no-cache-prompt
   - [--cache-ram, 0]
   # A reply that is not valid UTF-8 would abort its request.

@@ -1,0 +1,63 @@
+preset:
+  frameworks: [sglang, sglang-disagg]
+  gpus: required
+  image: lmsysorg/sglang:v0.5.16-cu130
+  install: give the pool a container runtime, or pip install sglang (and sglang-router for several workers)
+  aliases:
+    --model: --model-path
+    --tp: --tp-size
+    --tensor-parallel-size: --tp-size
+    --pipeline-parallel-size: --pp-size
+    --dp: --dp-size
+    --data-parallel-size: --dp-size
+    --ep: --ep-size
+    --expert-parallel-size: --ep-size
+    --decode-context-parallel-size: --dcp-size
+    --nccl-init-addr: --dist-init-addr
+command: [python3, -m, sglang.launch_server]
+args:
+  - [--model-path, "${model}"]
+  - [--host, "${host}"]
+  - [--port, "${port}"]
+  - [--tp-size, "${tp}"]
+  - {if: pp > 1, args: [[--pp-size, "${pp}"]]}
+  - {if: dcp_size > 1, args: [[--dcp-size, "${dcp_size}"]]}
+  - {if: ep > 1, args: [[--ep-size, "${ep}"]]}
+  - {if: dp_attn, args: [[--dp-size, "${tp}"], --enable-dp-attention]}
+  - if: spec_decoding == "mtp"
+    args:
+      - [--speculative-algorithm, EAGLE]
+      - [--speculative-num-steps, 3]
+      - [--speculative-eagle-topk, 1]
+      - [--speculative-num-draft-tokens, 4]
+  - {if: max_model_len > 0, args: [[--context-length, "${max_model_len}"]]}
+  - {if: isl > 0 and not dp_attn, args: [[--max-running-requests, "${max_conc}"]]}
+  # The limit is divided among the ranks, rounding down.
+  - {if: isl > 0 and dp_attn, args: [[--max-running-requests, "${ceil(max_conc / tp) * tp}"]]}
+  - {if: isl > 0, args: [--disable-radix-cache]}
+  - --enable-cache-report
+  - --enable-metrics
+  # Such a worker has its nodes to itself, so a fixed port and those after it are free.
+  - {if: nodes > 1, args: [[--nnodes, "${nodes}"], [--node-rank, "${node_rank}"], [--dist-init-addr, "${leader_host}:19500"]]}
+roles:
+  prefill:
+    args:
+      - [--disaggregation-mode, prefill]
+      - [--disaggregation-transfer-backend, "${kv_p2p_transfer}"]
+      - [--disaggregation-bootstrap-port, "${leader_port}"]
+  decode:
+    args:
+      - [--disaggregation-mode, decode]
+      - [--disaggregation-transfer-backend, "${kv_p2p_transfer}"]
+  router:
+    command: [python3, -m, sglang_router.launch_router]
+    args:
+      - [--host, "${host}"]
+      - [--port, "${port}"]
+      - [--prometheus-port, "${aux_port}"]
+      - {if: isl > 0, args: [[--policy, round_robin]]}
+      - {if: disagg, args: [--pd-disaggregation]}
+      - {each: prefill, args: [[--prefill, "http://${host}:${port}", "${aux_port}"]]}
+      - {each: decode, args: [[--decode, "http://${host}:${port}"]]}
+      - {if: not disagg, args: [--worker-urls, {each: worker, args: ["http://${host}:${port}"]}]}
+routes: {health: /health, metrics: /metrics, reset: /flush_cache, version: /server_info}

@@ -1,0 +1,31 @@
+preset:
+  frameworks: [trt, trtllm]
+  gpus: required
+  image: nvcr.io/nvidia/tensorrt-llm/release:1.3.0rc24
+  install: give the pool a container runtime, or install Open MPI and pip install tensorrt_llm
+  aliases:
+    --tensor_parallel_size: --tp_size
+    --pipeline_parallel_size: --pp_size
+    --moe_expert_parallel_size: --ep_size
+    --config: --extra_llm_api_options
+command: [mpirun, -n, 1, --oversubscribe, --allow-run-as-root, trtllm-serve]
+args:
+  - ["${model}"]
+  - [--host, "${host}"]
+  - [--port, "${port}"]
+  - [--backend, pytorch]
+  - [--extra_llm_api_options, "${options_file}"]
+  - [--tp_size, "${tp}"]
+  # With no size the engine chooses one, which need not be 1.
+  - [--ep_size, "${ep}"]
+  - {if: pp > 1, args: [[--pp_size, "${pp}"]]}
+  - {if: spec_decoding == "mtp", options: {speculative_config: {decoding_type: MTP, num_nextn_predict_layers: 3}}}
+  - {if: max_model_len > 0, args: [[--max_seq_len, "${max_model_len}"]]}
+  # A prompt that is longer than a batch's tokens is refused.
+  - if: isl > 0
+    args: [[--max_batch_size, "${max_conc}"], [--max_num_tokens, "${max(8192, max_model_len + 4 * max_conc)}"]]
+    options: {kv_cache_config: {enable_block_reuse: false}}
+options:
+  enable_attention_dp: ${dp_attn}
+  return_perf_metrics: true
+routes: {health: /health, metrics: /prometheus/metrics, version: /version}

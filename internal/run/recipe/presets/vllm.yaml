@@ -1,0 +1,60 @@
+preset:
+  frameworks: [vllm]
+  gpus: required
+  image: vllm/vllm-openai:v0.27.1
+  install: give the pool a container runtime, or pip install vllm (and vllm-router for several workers)
+  aliases:
+    -tp: --tensor-parallel-size
+    -pp: --pipeline-parallel-size
+    -dp: --data-parallel-size
+    -dcp: --decode-context-parallel-size
+    -pcp: --prefill-context-parallel-size
+    -ep: --enable-expert-parallel
+    -sc: --speculative-config
+    --no-enable-expert-parallel: --enable-expert-parallel
+    --enable-prefix-caching: --no-enable-prefix-caching
+command: [vllm, serve]
+args:
+  - ["${model}"]
+  - [--host, "${host}"]
+  - [--port, "${port}"]
+  - {if: not dp_attn, args: [[--tensor-parallel-size, "${tp}"]]}
+  - {if: dp_attn, args: [[--tensor-parallel-size, 1], [--data-parallel-size, "${tp}"]]}
+  - {if: pp > 1, args: [[--pipeline-parallel-size, "${pp}"]]}
+  - {if: dcp_size > 1, args: [[--decode-context-parallel-size, "${dcp_size}"]]}
+  - {if: pcp_size > 1, args: [[--prefill-context-parallel-size, "${pcp_size}"]]}
+  # The experts go on all GPUs of a stage, so no other size can be followed.
+  - {if: ep > 1 and ep == tp * pcp_size, args: [--enable-expert-parallel]}
+  - {if: spec_decoding == "mtp", args: [[--speculative-config, '{"method":"mtp","num_speculative_tokens":3}']]}
+  - {if: max_model_len > 0, args: [[--max-model-len, "${max_model_len}"]]}
+  - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"], --no-enable-prefix-caching]}
+  # The reset route is one of those for development.
+  - {if: isl == 0, env: {VLLM_SERVER_DEV_MODE: 1}}
+  - --enable-prompt-tokens-details
+  # Such a worker has its nodes to itself, so a fixed port is free.
+  - if: nodes > 1
+    args: [[--nnodes, "${nodes}"], [--node-rank, "${node_rank}"], [--master-addr, "${leader_host}"], [--master-port, 19500]]
+  - {if: node_rank > 0, args: [--headless]}
+roles:
+  prefill:
+    args:
+      - if: kv_p2p_transfer == "nixl"
+        args: [[--kv-transfer-config, '{"kv_connector":"NixlConnector","kv_role":"kv_producer"}']]
+        env: &side-channel {VLLM_NIXL_SIDE_CHANNEL_HOST: "${host}", VLLM_NIXL_SIDE_CHANNEL_PORT: "${aux_port}"}
+  decode:
+    args:
+      - if: kv_p2p_transfer == "nixl"
+        args: [[--kv-transfer-config, '{"kv_connector":"NixlConnector","kv_role":"kv_consumer"}']]
+        env: *side-channel
+  router:
+    command: [vllm-router]
+    args:
+      - [--host, "${host}"]
+      - [--port, "${port}"]
+      - [--prometheus-port, "${aux_port}"]
+      - {if: isl > 0, args: [[--policy, round_robin]]}
+      - {if: disagg, args: [--vllm-pd-disaggregation]}
+      - {each: prefill, args: [[--prefill, "http://${host}:${port}"]]}
+      - {each: decode, args: [[--decode, "http://${host}:${port}"]]}
+      - {if: not disagg, args: [--worker-urls, {each: worker, args: ["http://${host}:${port}"]}]}
+routes: {health: /health, metrics: /metrics, reset: /reset_prefix_cache, version: /version}

@@ -1,0 +1,74 @@
+package recipe
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+)
+
+// describe is the whole launch as text, a process a line.
+func describe(r Resolved) string {
+	out := lines(r)
+	for i, p := range r.Launch.Processes {
+		if options, _ := (pyjson.Style{}).Marshal(p.Options); len(p.Options) > 0 {
+			out[i] += " " + string(options)
+		}
+	}
+	return strings.Join(out, " \n") + " "
+}
+
+func TestPresetsFollowTheRow(t *testing.T) {
+	const split = "prefill: {num-worker: 2, tp: 4, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 16, ep: 1, dp-attn: false}"
+	// In a want, "|" parts the pieces of the launch, and "!" marks one that must be absent.
+	for _, tc := range []struct{ framework, item, recipe, want string }{
+		{"vllm", "tp: 2", "", "vllm serve m --host ${host} --port ${port} --tensor-parallel-size 2 --max-model-len 366 --max-num-seqs 64 --no-enable-prefix-caching|!--nnodes"},
+		{"vllm", "tp: 8, ep: 8, dp-attn: true", "", "--tensor-parallel-size 1 --data-parallel-size 8 --enable-expert-parallel"},
+		{"vllm", "tp: 4, pp: 2, dcp-size: 2, pcp-size: 2", "", "--pipeline-parallel-size 2 --decode-context-parallel-size 2 --prefill-context-parallel-size 2"},
+		{"vllm", "tp: 1, spec-decoding: mtp", "", `"method":"mtp"`},
+		{"vllm", "tp: 1", "args: [--enable-prefix-caching]", "--enable-prefix-caching|!--no-enable-prefix-caching"},
+		{"vllm", split, "", "kv_producer|kv_consumer|--nnodes 2 --node-rank 1 --master-addr ${decode0.host} --master-port 19500 --headless|!--node-rank 0 --master-addr ${decode0.host} --master-port 19500 --headless|" +
+			"--vllm-pd-disaggregation --prefill http://${prefill0.host}:${prefill0.port} --prefill http://${prefill1.host}:${prefill1.port} --decode http://${decode0.host}:${decode0.port}|!--worker-urls"},
+		{"sglang", "tp: 8, ep: 4, pp: 2, dcp-size: 2", "", "--tp-size 8 --pp-size 2 --dcp-size 2 --ep-size 4 --context-length 366 --max-running-requests 64 --disable-radix-cache"},
+		{"sglang", "tp: 6, dp-attn: true, spec-decoding: mtp", "", "--dp-size 6 --enable-dp-attention --speculative-algorithm EAGLE|--max-running-requests 66"},
+		{"sglang", split, "", "--disaggregation-mode prefill --disaggregation-transfer-backend nixl --disaggregation-bootstrap-port ${prefill1.aux_port}|" +
+			"--prefill http://${prefill1.host}:${prefill1.port} ${prefill1.aux_port} --decode|--node-rank 1 --dist-init-addr ${decode0.host}:19500"},
+		{"sglang", strings.Replace(split, "num-worker: 1", "num-worker: 0", 1), "", "--worker-urls http://${worker0.host}:${worker0.port} http://${worker1.host}:${worker1.port}|!--pd-disaggregation"},
+		{"trt", "tp: 8, ep: 4, pp: 2, dp-attn: true, spec-decoding: mtp", "", `--tp_size 8 --ep_size 4 --pp_size 2 --max_seq_len 366 --max_batch_size 64|{"enable_attention_dp": true,|{"decoding_type": "MTP",|{"enable_block_reuse": false}}`},
+		{"trt", "tp: 1", "drop: [return_perf_metrics]", "!return_perf_metrics"},
+		{"atom", "tp: 8, ep: 8, dp-attn: true, spec-decoding: mtp", "", "--server-port ${port} --port ${aux_port} --tensor-parallel-size 8 --enable-expert-parallel --enable-dp-attention --method mtp"},
+		{"llama.cpp", "tp: 1, pp: 2, spec-decoding: mtp", "", "--split-mode layer --spec-type draft-mtp"},
+	} {
+		r, faults := resolveText(oneRow(t, tc.framework, tc.item+", conc-list: [8]"), tc.recipe)
+		got := describe(r)
+		for want := range strings.SplitSeq(tc.want, "|") {
+			if piece, absent := strings.CutPrefix(want, "!"); strings.Contains(got, piece) == absent || len(faults) > 0 {
+				t.Errorf("%s with %s: want %s in\n%s\n%s", tc.framework, tc.item, want, got, faults.Text())
+			}
+		}
+	}
+}
+
+func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
+	for _, tc := range []struct{ framework, item, recipe, field string }{
+		{"vllm", "tp: 8, ep: 4", "", "ep"},
+		{"vllm", "tp: 8, ep: 8", "args: [-tp=4]", "tp"},
+		{"vllm", "tp: 1, spec-decoding: draft_model", "", "spec-decoding"},
+		{"sglang", "tp: 2, pcp-size: 2", "", "pcp-size"},
+		{"trt", "tp: 2, dcp-size: 2", "", "dcp-size"},
+		{"trt", "tp: 2, dp-attn: true", "options: {enable_attention_dp: false}", "dp-attn"},
+		{"trt", "tp: 2, spec-decoding: mtp", "drop: [speculative_config]", "spec-decoding"},
+		{"atom", "tp: 8, ep: 2", "", "ep"},
+		{"llama.cpp", "tp: 2, ep: 2", "", "ep"},
+	} {
+		_, faults := resolveText(oneRow(t, tc.framework, tc.item+", conc-list: [8]"), tc.recipe)
+		if len(faults) != 1 || faults[0].Rule != "unused-setting" || !strings.Contains(faults[0].Message, " has "+tc.field+":") {
+			t.Errorf("%s with %s: want a fault about %s, got:\n%s", tc.framework, tc.item, tc.field, faults.Text())
+		}
+	}
+	row := oneRow(t, "vllm", "conc-list: [8], prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}")
+	row.KVP2PTransfer = "mooncake"
+	if _, faults := resolveText(row, ""); !strings.Contains(faults.Text(), "has kv-p2p-transfer: mooncake") {
+		t.Errorf("a transfer that the preset lacks gave:\n%s", faults.Text())
+	}
+}
