@@ -21,6 +21,8 @@ func (f failure) Unwrap() error { return f.error }
 
 type wrongCallError struct{ error }
 
+func (e wrongCallError) Unwrap() error { return e.error }
+
 // wrongCall is the error for flags or arguments that cannot be right.
 func wrongCall(format string, args ...any) error {
 	return wrongCallError{fmt.Errorf(format, args...)}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/run/sweep"
+
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -78,6 +80,6 @@ func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
 			return project.Started{}, diag.WithFix(wrongCall("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
 		}
 	}
-	o.Machine = thisMachine(cmd)
+	o.Machine = sweep.ThisMachine(cmd.Context())
 	return project.Init(o.InitOptions)
 }

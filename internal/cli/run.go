@@ -75,7 +75,7 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	if err != nil {
 		return err
 	}
-	o.sweep.Machine = thisMachine(cmd)
+	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
 	return o.drive(cmd, s)
 }
 
@@ -115,15 +115,22 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	o.sweep.Machine = thisMachine(cmd)
+	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
 	plan, err := p.Plan(cmd.Context(), o.request, o.sweep.Machine)
 	if err != nil {
 		return err
 	}
 	if o.dryRun {
+		if err := plan.CheckFetch(cmd.Context()); err != nil {
+			return err
+		}
 		return printPlan(cmd, o.format, plan)
 	}
 	cmd.PrintErr(plan.Faults.Text())
+	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
+	if cmd.PrintErr(faults.Text()); err != nil {
+		return err
+	}
 	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
 		return errors.New("no point can run, so nothing was started")
 	} else if runnable == 0 {
@@ -185,14 +192,4 @@ func invocation(cmd *cobra.Command) string {
 		return shell.Line(nil, []string{"infersweep", "-C", dir})
 	}
 	return "infersweep"
-}
-
-// thisMachine finds the GPUs of this machine. A cluster's login node may have a
-// tool that fails, so that is only a warning.
-func thisMachine(cmd *cobra.Command) sweep.Machine {
-	machine, err := sweep.ThisMachine(cmd.Context())
-	if err != nil {
-		cmd.PrintErrf("warning: no GPU of this machine can be used: %s\n", diag.Printable(err.Error()))
-	}
-	return machine
 }

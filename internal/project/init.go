@@ -18,6 +18,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/infersweep/infersweep/internal/run/container"
+
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -47,8 +49,10 @@ type Started struct {
 // A starter is the data of the templates.
 type starter struct {
 	Model, Prefix, Precision string
-	Runners                  []string
-	Configs                  []starterConfig
+	// Container is the runtime of the pools, or "" if the machine has none.
+	Container string
+	Runners   []string
+	Configs   []starterConfig
 }
 
 type starterConfig struct {
@@ -66,6 +70,9 @@ func Init(o InitOptions) (Started, error) {
 		s.Precision = "auto"
 		started.Notes = append(started.Notes, `The model's name gives no precision, so its points are labelled "auto"; --precision sets it.`)
 	}
+	if o.Machine.Err != nil {
+		started.Notes = append(started.Notes, "No GPU can be used here: "+o.Machine.Err.Error())
+	}
 	for _, engine := range o.Engines {
 		preset, ok := recipe.LookupPreset(engine)
 		if !ok {
@@ -78,13 +85,17 @@ func Init(o InitOptions) (Started, error) {
 			}
 		}
 		c := s.config(preset, o)
+		_, missing := exec.LookPath(preset.Program)
+		if found := containerRuntime(); preset.Image != "" && found != "" {
+			s.Container, c.Image, missing = found, preset.Image, nil
+		}
 		if slices.Contains(started.Keys, c.Key) {
 			continue
 		}
 		if s.Configs, started.Keys = append(s.Configs, c), append(started.Keys, c.Key); !slices.Contains(s.Runners, c.Runner) {
 			s.Runners = append(s.Runners, c.Runner)
 		}
-		started.Notes = append(started.Notes, lacks(preset, o.Machine)...)
+		started.Notes = append(started.Notes, lacks(preset, o.Machine, missing != nil)...)
 	}
 	files, err := s.files()
 	if err != nil {
@@ -98,7 +109,7 @@ func Init(o InitOptions) (Started, error) {
 
 func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
 	c := starterConfig{
-		Engine: preset.Name, Framework: preset.Frameworks[0], Image: cmp.Or(preset.Image, "none"),
+		Engine: preset.Name, Framework: preset.Frameworks[0], Image: container.NoImage,
 		Runner: "gpu", ISL: 1024, OSL: 1024, ConcStart: 4, ConcEnd: 64, TPs: []int{1},
 	}
 	switch gpus := len(o.Machine.Devices); {
@@ -118,13 +129,23 @@ func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
 	return c
 }
 
+// containerRuntime returns the first runtime that is installed, or "".
+func containerRuntime() string {
+	for _, name := range []string{container.Docker, container.Podman, container.Apptainer} {
+		if _, err := exec.LookPath(name); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
 // lacks says what this machine would need to run an engine.
-func lacks(preset recipe.Preset, machine sweep.Machine) []string {
+func lacks(preset recipe.Preset, machine sweep.Machine, program bool) []string {
 	var notes []string
 	if preset.GPUs == recipe.GPUsRequired && len(machine.Devices) == 0 {
 		notes = append(notes, fmt.Sprintf("%s needs a GPU, and none was found here: point its pool in %s at a cluster.", preset.Name, SettingsFile))
 	}
-	if _, err := exec.LookPath(preset.Program); err != nil && !preset.Simulated {
+	if program && !preset.Simulated {
 		notes = append(notes, fmt.Sprintf("%s is not on the PATH: %s.", preset.Program, preset.Install))
 	}
 	return notes

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/run/container"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -79,6 +82,38 @@ func readPool(name string, node *yamlnode.Node) executor.Pool {
 		}
 		pool.Slurm.Raw = append(pool.Slurm.Raw, item.Scalar())
 	}
+	if fetch := f.Get("fetch"); fetch != nil {
+		pool.NoFetch = !fetch.Bool()
+	}
+	pool.Container = readContainer(f, pool.Executor)
 	f.Done()
 	return pool
+}
+
+var mountPattern = regexp.MustCompile(`^/[^:,]*(:/[^:,]*(:ro)?)?$`)
+
+func readContainer(f *yamlnode.Fields, kind string) container.Settings {
+	runtime := f.Get("container")
+	s := container.Settings{Runtime: runtime.OneOf(container.Docker, container.Podman, container.Apptainer, container.Enroot)}
+	if s.Runtime == container.Enroot && kind == executor.KindLocal {
+		runtime.Fail("slurm-only", "enroot is started through Slurm's pyxis", "choose another container, or write executor: slurm")
+	}
+	get := func(field string) *yamlnode.Node {
+		value := f.Get(field)
+		if value != nil && runtime == nil {
+			value.Fail("no-container", field+" means nothing without a container", "remove it, or write container: docker, podman, apptainer or enroot")
+		}
+		return value
+	}
+	s.ShmSize, s.Options = get("shm-size").Scalar(), get("container-options").Strings()
+	for _, item := range get("mounts").Items() {
+		mount := item.Text()
+		if !mountPattern.MatchString(mount) {
+			item.Fail("bad-mount", "this is not a mount", "write /PATH, /SOURCE:/TARGET or /SOURCE:/TARGET:ro")
+		} else if !strings.Contains(mount, ":") {
+			mount += ":" + mount
+		}
+		s.Mounts = append(s.Mounts, mount)
+	}
+	return s
 }

@@ -106,8 +106,12 @@ func (h heartbeat) Write(p []byte) (int, error) {
 }
 
 func (r *Repo) send(ctx context.Context, method, revision, name string) (*http.Response, error) {
+	return r.request(ctx, method, r.page()+"/resolve/"+revision+"/"+name, "")
+}
+
+func (r *Repo) request(ctx context.Context, method, path, query string) (*http.Response, error) {
 	address := *r.endpoint
-	address.Path = strings.TrimRight(address.Path, "/") + r.page() + "/resolve/" + revision + "/" + name
+	address.Path, address.RawQuery = strings.TrimRight(address.Path, "/")+path, query
 	req, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
 	if err != nil {
 		return nil, err

@@ -55,11 +55,7 @@ func Slurm(tb testing.TB) string {
 	if addresses, _ := net.LookupIP(host); os.Geteuid() != 0 || len(addresses) == 0 || !addresses[0].IsLoopback() {
 		tb.Skip("needs root, and a host name that resolves to loopback")
 	}
-	dir, err := os.MkdirTemp("/tmp", "slurm") //nolint:usetesting // a socket's path holds 107 bytes at most
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
+	dir := shortTempDir(tb)
 	c := cluster{tb, dir, "SLURM_CONF=" + filepath.Join(dir, "slurm.conf")}
 	c.configure(host)
 

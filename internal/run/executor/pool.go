@@ -1,6 +1,10 @@
 package executor
 
-import "time"
+import (
+	"time"
+
+	"github.com/infersweep/infersweep/internal/run/container"
+)
 
 // The executors that a pool can name.
 const (
@@ -19,6 +23,10 @@ type Pool struct {
 	Pack bool `json:"pack,omitempty"`
 	// MaxJobs bounds the jobs that are queued or running at once; 0 is no bound.
 	MaxJobs int `json:"max_jobs,omitempty"`
+	// NoFetch leaves images, weights and tokenizers to the nodes, for a cluster
+	// whose caches the submitting machine cannot see.
+	NoFetch   bool               `json:"no_fetch,omitempty"`
+	Container container.Settings `json:"container,omitzero"`
 	// MaxTime is the longest that the partition lets a job run; 0 is no limit.
 	MaxTime time.Duration `json:"max_time_ns,omitempty"`
 	Slurm   SlurmOptions  `json:"slurm,omitzero"`

@@ -11,6 +11,8 @@
 // process's GPUs.
 package guard
 
+import "github.com/infersweep/infersweep/internal/measure/telemetry"
+
 // A Place is where a guard runs.
 type Place struct {
 	Node string `json:"node"`
@@ -18,6 +20,21 @@ type Place struct {
 	Ports [2]int `json:"ports"`
 	// Devices are the values of the variables that make GPUs visible there.
 	Devices map[string]string `json:"devices,omitempty"`
+	// GPUs are the visible ones, if the node has a tool that lists them.
+	GPUs []telemetry.GPU `json:"gpus,omitempty"`
+}
+
+// Share returns count of the GPUs from first on, as far as there are any.
+func (p Place) Share(first, count int) []telemetry.GPU {
+	return p.GPUs[min(len(p.GPUs), first):min(len(p.GPUs), first+count)]
+}
+
+// DeviceVariable returns the variable that restricts a process to some of a vendor's GPUs.
+func DeviceVariable(vendor telemetry.Vendor) string {
+	if vendor == telemetry.AMD {
+		return DeviceVariables[1]
+	}
+	return DeviceVariables[0]
 }
 
 // DeviceVariables are the variables that restrict a process to some GPUs.
@@ -39,12 +56,10 @@ type Spec struct {
 	Sampling *Sampling `json:"sampling,omitempty"`
 }
 
-// Sampling says which of the GPUs visible to the guard are the process's, and
-// where their samples go.
+// Sampling says which GPUs are the process's, and where their samples go.
 type Sampling struct {
-	File     string `json:"file"`
-	FirstGPU int    `json:"first_gpu"`
-	GPUs     int    `json:"gpus"`
+	File string          `json:"file"`
+	GPUs []telemetry.GPU `json:"gpus"`
 	// Role is that of a multi-node record, or "".
 	Role string `json:"role,omitempty"`
 }

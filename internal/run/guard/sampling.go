@@ -39,14 +39,9 @@ func (s *Sampling) start(ctx context.Context, ready <-chan struct{}, log io.Writ
 }
 
 func (s *Sampling) open(ctx context.Context) (*telemetry.Sampler, error) {
-	gpus, err := telemetry.Discover(ctx)
-	if err != nil {
-		return nil, err
-	}
-	gpus = gpus[min(len(gpus), s.FirstGPU):min(len(gpus), s.FirstGPU+s.GPUs)]
 	roles := map[string]string{}
-	for _, gpu := range gpus {
+	for _, gpu := range s.GPUs {
 		roles[gpu.UUID] = s.Role
 	}
-	return telemetry.Start(ctx, telemetry.Sampling{File: s.File, Node: NodeName(), GPUs: gpus, Roles: roles})
+	return telemetry.Start(ctx, telemetry.Sampling{File: s.File, Node: NodeName(), GPUs: s.GPUs, Roles: roles})
 }

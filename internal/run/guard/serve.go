@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 )
 
 // grace is how long a process may take to end after SIGTERM.
@@ -33,6 +35,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			place.Devices[name] = value
 		}
 	}
+	place.GPUs, _ = telemetry.Discover(ctx) // without them a point has no power figures, and says so
 	for i := range place.Ports {
 		port, reservation, err := reservePort()
 		if err != nil {
@@ -107,6 +110,7 @@ func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 		return Exit{How: "could not be started: " + err.Error(), NotStarted: true}
 	}
 	defer log.close()
+	s.cleanUp() // an earlier try may have lost its node before it could
 	stopSampling := s.Sampling.start(ctx, ready, log.input)
 	defer stopSampling()
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
@@ -127,6 +131,9 @@ func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 	select {
 	case <-exited:
 	case <-ctx.Done():
+		if len(s.Cleanup) > 0 {
+			break // a container may ignore signals, and Slurm would not wait long
+		}
 		_ = syscall.Kill(group, syscall.SIGTERM)
 		select {
 		case <-exited:
@@ -138,6 +145,7 @@ func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 	_ = syscall.Kill(group, syscall.SIGKILL)
 	endDescendants()
 	<-exited
+	s.cleanUp() // the container may have been still in the making the first time
 	return Exit{How: Describe(cmd.ProcessState), OK: cmd.ProcessState.Success()}
 }
 

@@ -2,7 +2,9 @@ package recipe
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/result"
@@ -99,6 +101,18 @@ func placeholder(process, name string) string {
 		name = process + "." + name
 	}
 	return "${" + name + "}"
+}
+
+// Filled returns the process with [Fill] applied to its command and environment.
+func (p Process) Filled(values map[string]string) Process {
+	p.Command, p.Env = slices.Clone(p.Command), maps.Clone(p.Env)
+	for i, word := range p.Command {
+		p.Command[i] = Fill(word, values)
+	}
+	for name, value := range p.Env {
+		p.Env[name] = Fill(value, values)
+	}
+	return p
 }
 
 var placeholderPattern = regexp.MustCompile(`\$\{[\w.-]+\}`)

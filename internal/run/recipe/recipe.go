@@ -64,8 +64,7 @@ type Preset struct {
 	// Frameworks are the values of a config's framework that mean this engine.
 	// The first is the one that init writes.
 	Frameworks []string
-	// Image is the container image that init writes. An engine with none runs
-	// outside containers.
+	// Image is the container image that init writes.
 	Image     string
 	Program   string // the first word of its command
 	Install   string // how to get the engine

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,7 +22,7 @@ func (p *planner) check(ctx context.Context) {
 	byPool := map[*site]*misfits{}
 	for _, job := range p.plan.Jobs {
 		s := p.Pools.site(ctx, job.Pool.Name)
-		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode; !job.Refused {
+		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware; !job.Refused {
 			p.checkJob(job)
 			p.checkEval(job)
 			continue
@@ -37,6 +38,11 @@ func (p *planner) check(ctx context.Context) {
 		switch {
 		case s.err != nil:
 			p.plan.Faults.Add(at, "no-pool", lost+": "+s.err.Error(), diag.Fix(s.err))
+		case s.otherHardware:
+			p.plan.Faults.Add(at, "other-hardware", fmt.Sprintf("%s: this machine's GPUs are %s, and the points would be mislabelled", lost, p.Pools.Machine.Name),
+				"run them on that hardware, or declare the pool in infersweep.yaml if this is it")
+		case s.Executor == executor.KindLocal && p.Pools.Machine.Err != nil:
+			p.plan.Faults.Add(at, "no-driver", lost+": "+p.Pools.Machine.Err.Error(), cmp.Or(diag.Fix(p.Pools.Machine.Err), "repair the GPU driver"))
 		case s.Executor == executor.KindLocal:
 			p.plan.Faults.Add(at, "does-not-fit", fmt.Sprintf("%s: that takes up to %s, and this machine has %d", lost, diag.Count(m.gpus, "GPU"), s.GPUsPerNode),
 				"run on a machine with more, or send this pool to a cluster in infersweep.yaml")
@@ -57,13 +63,18 @@ func (p *planner) checkJob(job *Planned) {
 			p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
 		}
 	}
-	if job.Pool.Executor != executor.KindLocal {
-		return // the nodes have their own programs
+	if !job.InContainer() && len(job.Launch.Processes) > 0 && strings.ContainsAny(job.ImageName, ":/") {
+		p.plan.Faults.Warn(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so whatever is installed will run", job.row.Key, job.ImageName),
+			"give the pool a container in infersweep.yaml, or write image: none")
+	}
+	if job.Pool.Executor != executor.KindLocal || job.InContainer() {
+		return // the nodes and the image have their own programs
 	}
 	// Such a job still starts, and fails in its own record within a moment.
 	for _, process := range job.Launch.Processes {
 		program := process.Command[0]
 		if _, err := exec.LookPath(program); err != nil && !strings.Contains(program, "${") {
+			job.lacksProgram = true
 			p.plan.Faults.Add(at, "engine-missing", fmt.Sprintf("%s needs the program %q, which is not here", job.row.Key, program), job.InstallFix())
 		}
 	}

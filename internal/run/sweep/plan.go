@@ -45,6 +45,8 @@ type Plan struct {
 	// Unresolved counts the points that are in no job, since nothing can launch them.
 	Unresolved int
 	Faults     diag.List
+
+	machine Machine
 }
 
 // A Planned job has not been written to a run folder yet.
@@ -55,6 +57,9 @@ type Planned struct {
 
 	row      matrix.Row // its first
 	priority float64
+	// needsWeights is set for an engine that loads its model from the Hub's cache.
+	needsWeights bool
+	lacksProgram bool
 }
 
 type planner struct {
@@ -70,6 +75,7 @@ type planner struct {
 // in it once.
 func NewPlan(ctx context.Context, in Inputs) *Plan {
 	p := planner{Inputs: in, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: fileDigests{}}
+	p.plan.machine = in.Pools.Machine
 	p.findMaxConcs()
 	for _, row := range in.Rows {
 		for _, conc := range concsOf(row) {
@@ -133,7 +139,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	p.seen[point.Identity.Fingerprint] = true
 
 	job := worker.Job{
-		Pool: site.Pool, Launch: resolved.Launch, Recipe: resolved.File, Install: resolved.Preset.Install,
+		Pool: site.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
 	job.Nodes, job.GPUs = site.size(resolved)
@@ -141,7 +147,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	planned := p.byLaunch[string(boot)]
 	// A user's own prompts are the same at every point, and a cache would know them.
 	if alone := point.Load.Prompts.Dataset != ""; planned == nil || alone {
-		planned = &Planned{Job: job, row: row}
+		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired}
 		p.plan.Jobs = append(p.plan.Jobs, planned)
 		if !alone {
 			p.byLaunch[string(boot)] = planned

@@ -7,6 +7,10 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/run/guard"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 
@@ -21,20 +25,29 @@ type Machine struct {
 	// Devices are their ids, as Variable takes them.
 	Devices  []string
 	Variable string
-	// Name is the product name of the first.
-	Name string
+	// Name and Driver are those of the first.
+	Name, Driver string
+	// Err says why the GPUs could not be listed. It stops only the jobs that need them.
+	Err error
 }
 
 // ThisMachine finds the GPUs that this process may use.
-func ThisMachine(ctx context.Context) (Machine, error) {
+func ThisMachine(ctx context.Context) Machine {
 	gpus, err := telemetry.Discover(ctx)
-	m := Machine{Variable: "CUDA_VISIBLE_DEVICES"}
+	m := Machine{Variable: guard.DeviceVariable(telemetry.NVIDIA), Err: err}
 	for _, gpu := range gpus {
-		if m.Devices, m.Name = append(m.Devices, gpu.Selector), cmp.Or(m.Name, gpu.Name); gpu.Vendor == telemetry.AMD {
-			m.Variable = "ROCR_VISIBLE_DEVICES"
-		}
+		m.Devices = append(m.Devices, gpu.Selector)
+		m.Variable, m.Name, m.Driver = guard.DeviceVariable(gpus[0].Vendor), gpus[0].Name, gpus[0].Driver
 	}
-	return m, err
+	return m
+}
+
+// differsFrom reports whether a runner label names a known accelerator other
+// than this machine's.
+func (m Machine) differsFrom(label string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(label[strings.LastIndexByte(label, ':')+1:]), "-")
+	_, known := hardware.PriceOf(name)
+	return known && m.Name != "" && !slices.Contains(strings.FieldsFunc(strings.ToLower(m.Name), func(r rune) bool { return r == ' ' || r == '-' }), name)
 }
 
 // Pools says where the jobs of each runner label go.
@@ -51,6 +64,8 @@ type Pools struct {
 type site struct {
 	executor.Pool
 	nodes int
+	// otherHardware is set if the pool falls to a machine that its label does not describe.
+	otherHardware bool
 	// err says why nothing can run here.
 	err error
 }
@@ -82,6 +97,7 @@ func (p *Pools) survey(ctx context.Context, label string) *site {
 	s.Name = label
 	if s.Executor == executor.KindLocal {
 		found := len(p.Machine.Devices)
+		s.otherHardware = i < 0 && p.Machine.differsFrom(label)
 		if s.GPUsPerNode = cmp.Or(s.GPUsPerNode, found); found > 0 {
 			s.GPUsPerNode = min(s.GPUsPerNode, found)
 		}

@@ -59,16 +59,23 @@ func (d *deployment) url() string {
 	return d.job.Launch.Endpoint
 }
 
+// nodes returns the job's machines, this one first.
+func (d *deployment) nodes(ctx context.Context) ([]executor.Node, error) {
+	if d.job.Nodes == 1 {
+		return []executor.Node{{Address: "127.0.0.1"}}, nil
+	}
+	nodes, err := executor.AllocatedNodes(ctx)
+	if err == nil && len(nodes) < d.job.Nodes {
+		err = fmt.Errorf("the job needs %d nodes, and was given %d", d.job.Nodes, len(nodes))
+	}
+	return nodes, err
+}
+
 // place starts a guard for each process on its node, and so learns all addresses.
 func (d *deployment) place(ctx context.Context) error {
-	nodes := []executor.Node{{Address: "127.0.0.1"}}
-	if d.job.Nodes > 1 {
-		var err error
-		if nodes, err = executor.AllocatedNodes(ctx); err != nil {
-			return err
-		} else if len(nodes) < d.job.Nodes {
-			return fmt.Errorf("the job needs %d nodes, and was given %d", d.job.Nodes, len(nodes))
-		}
+	nodes, err := d.nodes(ctx)
+	if err != nil {
+		return err
 	}
 	processes := d.job.Launch.Processes
 	for _, p := range processes {
@@ -76,7 +83,6 @@ func (d *deployment) place(ctx context.Context) error {
 		if p.Role == processes[len(processes)-1].Role && p.Rank == 0 { // the router, or the only worker
 			m.log = filepath.Join(d.dir, EngineLog)
 		}
-		var err error
 		if m.guard, err = guard.Open(ctx, slices.Concat(nodes[p.Node].Prefix, []string{d.self, "guard"})); err != nil {
 			f := fail("node-lost", "", "%v", err)
 			f.machine = true
@@ -87,8 +93,8 @@ func (d *deployment) place(ctx context.Context) error {
 	return nil
 }
 
-// start runs a member's command.
-func (d *deployment) start(m *member) error {
+// values returns what the placeholders of a member's launch stand for.
+func (d *deployment) values(m *member) map[string]string {
 	values := map[string]string{recipe.LateSelf: d.self, recipe.LateOptionsFile: filepath.Join(d.dir, m.Name()+".options.yaml")}
 	address := func(prefix string, of *member) {
 		values[prefix+recipe.LateHost] = of.host
@@ -99,15 +105,33 @@ func (d *deployment) start(m *member) error {
 	for _, other := range d.members {
 		address(other.Name()+".", other)
 	}
+	return values
+}
+
+// launched returns the launch as a person could type it again.
+func (d *deployment) launched() *result.Launch {
+	var launch recipe.Launch
+	for _, m := range d.members {
+		values := d.values(m)
+		values[recipe.LateSelf], values[recipe.LateOptionsFile] = "infersweep", "options.yaml"
+		launch.Processes = append(launch.Processes, m.Filled(values))
+	}
+	return launch.Record()
+}
+
+// start runs a member's command.
+func (d *deployment) start(m *member) error {
+	values := d.values(m)
 	if err := writeOptions(m.Options, values); err != nil {
 		return err
 	}
-	spec := guard.Spec{Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Env: m.devices(), Sampling: d.sampling(m)}
-	for name, value := range m.Env {
-		spec.Env[name] = recipe.Fill(value, values)
-	}
-	for _, word := range m.Command {
-		spec.Command = append(spec.Command, recipe.Fill(word, values))
+	process := m.Filled(values)
+	spec := guard.Spec{Command: process.Command, Env: m.devices(), Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
+	maps.Copy(spec.Env, process.Env)
+	if d.job.InContainer() {
+		if err := d.contain(m, &spec); err != nil {
+			return err
+		}
 	}
 	m.guard.Start(spec)
 	d.watchers.Go(func() {

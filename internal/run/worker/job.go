@@ -13,6 +13,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/infersweep/infersweep/internal/run/container"
+
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
@@ -38,6 +40,11 @@ type Job struct {
 	Name   string        `json:"name"`
 	Pool   executor.Pool `json:"pool"`
 	Launch recipe.Launch `json:"launch"`
+	// ImageName is the row's image. Image and ModelRevision are what the sweep
+	// fetched, if it could.
+	ImageName     string          `json:"image_name"`
+	Image         container.Image `json:"image,omitzero"`
+	ModelRevision string          `json:"model_revision,omitempty"`
 	// Recipe is the file that the launch came from, if any.
 	Recipe string `json:"recipe,omitempty"`
 	// Install says how to get the engine, should it be missing.

@@ -89,6 +89,6 @@ func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Re
 	r, err := result.NewRecord(p.Identity, m.Raw)
 	r.Simulated = r.Simulated || w.job.Simulated
 	r.Launch, r.Node, r.Packed, r.EngineVersion = w.shared.Launch, w.shared.Node, w.shared.Packed, w.shared.EngineVersion
-	r.Phases = maps.Clone(w.shared.Phases)
+	r.ImageDigest, r.ModelRevision, r.Phases = w.shared.ImageDigest, w.shared.ModelRevision, maps.Clone(w.shared.Phases)
 	return r, err
 }

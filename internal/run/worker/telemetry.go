@@ -31,7 +31,7 @@ func (d *deployment) sampling(m *member) *guard.Sampling {
 	if m.GPUs == 0 || d.job.GPUs == 0 || d.job.Simulated {
 		return nil
 	}
-	return &guard.Sampling{File: filepath.Join(d.dir, samplesFile(m.Process)), FirstGPU: m.FirstGPU, GPUs: m.GPUs, Role: d.recordRole(m)}
+	return &guard.Sampling{File: filepath.Join(d.dir, samplesFile(m.Process)), GPUs: m.guard.Share(m.FirstGPU, m.GPUs), Role: d.recordRole(m)}
 }
 
 // watch reads the engine's counters before a point, if it has any.

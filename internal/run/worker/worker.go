@@ -64,7 +64,7 @@ func (w *worker) work(ctx context.Context) error {
 	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points)); err != nil {
 		return err
 	}
-	w.shared = result.Record{Launch: w.job.Launch.Record(), Node: guard.NodeName(), Packed: w.job.Pool.Pack, Phases: map[string]float64{}}
+	w.shared = result.Record{Launch: w.job.Launch.Record(), Node: guard.NodeName(), Packed: w.job.Pool.Pack, ModelRevision: w.job.ModelRevision, Phases: map[string]float64{}}
 	if err := w.status.set(func(s *Status) { s.State, s.Node = result.StateBooting, w.shared.Node }); err != nil {
 		return err
 	}
@@ -106,6 +106,9 @@ func (w *worker) clear(points []Point) error {
 }
 
 func (w *worker) boot(ctx context.Context, plans *plans) error {
+	if err := w.fetch(ctx); err != nil {
+		return err
+	}
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, w.job.Timeouts.Boot, errBootDeadline)
 	defer cancel()
@@ -122,7 +125,7 @@ func (w *worker) boot(ctx context.Context, plans *plans) error {
 	for _, m := range w.engine.members {
 		m.guard.Ready()
 	}
-	w.shared.EngineVersion = w.engine.version(ctx)
+	w.shared.Launch, w.shared.EngineVersion = w.engine.launched(), w.engine.version(ctx)
 	w.shared.Phases["boot"] = time.Since(began).Seconds()
 	return nil
 }

@@ -1,0 +1,76 @@
+package container
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+)
+
+func TestWrap(t *testing.T) {
+	t.Setenv("MY_TOKEN", "the-value")
+	nvidia := []telemetry.GPU{{Vendor: telemetry.NVIDIA, Selector: "GPU-a"}, {Vendor: telemetry.NVIDIA, Selector: "GPU-b"}}
+	const dockerEnd = "--volume=/p:/p:ro --volume=/d:/d --env=A=1 --env=MY_TOKEN --mine --entrypoint=serve img -x"
+	for _, tc := range []struct {
+		runtime string
+		gpus    []telemetry.GPU
+		want    string
+	}{
+		{Docker, nvidia, `docker run --rm --pull=never --name=n --label=infersweep --network=host --ipc=host --workdir=/p --gpus="device=GPU-a,GPU-b" ` + dockerEnd},
+		{Podman, nvidia, "--device=nvidia.com/gpu=GPU-a --device=nvidia.com/gpu=GPU-b " + dockerEnd},
+		{Docker, []telemetry.GPU{{Vendor: telemetry.AMD}}, "--device=/dev/kfd --device=/dev/dri --group-add=video --security-opt=seccomp=unconfined " + dockerEnd},
+		{Apptainer, nvidia, "--pwd /p --nv --bind=/p:/p:ro --bind=/d:/d --mine img serve -x"},
+		{Enroot, nvidia, "--nodelist=n3 --export=ALL --container-image=img --container-mounts=/p:/p:ro,/d:/d --container-workdir=/p --no-container-entrypoint --no-container-mount-home --mine env A=1 serve -x"},
+	} {
+		w := Settings{Runtime: tc.runtime, Mounts: []string{"/d:/d"}, Options: []string{"--mine"}}.Wrap(Process{
+			Name: "n", Node: "n3", Image: Image{Ref: "img"}, Command: []string{"serve", "-x"}, Env: map[string]string{"A": "1"},
+			Secrets: []string{"MY_TOKEN", "NOT_SET"}, Dir: "/p", Mounts: []string{"/p:/p:ro"}, GPUs: tc.gpus,
+		})
+		if got := strings.Join(w.Command, " "); !strings.HasSuffix(got, tc.want) {
+			t.Errorf("got  %s\nwant %s", got, tc.want)
+		}
+	}
+}
+
+func standIn(t *testing.T, name, script string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\ncd "+dir+"\necho \"$@\" >> calls\n"+script), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return dir
+}
+
+func TestAnImageIsPulledOnceAndPinned(t *testing.T) {
+	dir := standIn(t, Docker, `[ $1 = pull ] && exec touch pulled
+[ -e pulled ] && echo '[{"Id": "sha256:11", "RepoDigests": ["nvcr.io/a@sha256:22"], "Config": {"Env": ["CUDA_VERSION=13.0.1"]}}]'`)
+	for range 2 {
+		image, err := Settings{Runtime: Docker}.Fetch(t.Context(), "nvcr.io#a:1", "")
+		if want := (Image{Ref: "sha256:11", Digest: "sha256:22", CUDA: 13}); image != want || err != nil || image.NeedsDriver() != 580 {
+			t.Errorf("got %+v, %v", image, err)
+		}
+	}
+	if calls, _ := os.ReadFile(filepath.Join(dir, "calls")); strings.Count(string(calls), "pull --quiet nvcr.io/a:1\n") != 1 {
+		t.Errorf("calls:\n%s", calls)
+	}
+}
+
+func TestAFailedImportLeavesNoFile(t *testing.T) {
+	dir := standIn(t, Enroot, `printf abc > "$3"; [ -e once ] || { touch once; echo "401 Unauthorized" >&2; exit 1; }`)
+	s, images := Settings{Runtime: Enroot}, t.TempDir()
+	if _, err := s.Fetch(t.Context(), "nvcr.io/a/b:1", images); err == nil || !strings.Contains(err.Error(), "401 Unauthorized") {
+		t.Fatalf("got %v", err)
+	}
+	for range 2 {
+		image, err := s.Fetch(t.Context(), "nvcr.io/a/b:1", images)
+		if err != nil || !strings.HasPrefix(image.Digest, "sha256:ba7816bf") || filepath.Ext(image.Ref) != ".sqsh" {
+			t.Errorf("got %+v, %v", image, err)
+		}
+	}
+	if calls, _ := os.ReadFile(filepath.Join(dir, "calls")); strings.Count(string(calls), "docker://nvcr.io#a/b:1\n") != 2 {
+		t.Errorf("calls:\n%s", calls)
+	}
+}

@@ -1,0 +1,155 @@
+package sweep
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A fetcher gets each thing that jobs need once, and remembers the answer.
+type fetcher struct {
+	checkOnly bool
+	announce  func(string)
+	machine   Machine
+	faults    diag.List
+	preparer  load.Preparer
+	done      map[string]fetched
+}
+
+type fetched struct {
+	image    container.Image
+	revision string
+	err      error
+}
+
+// Fetch gets the images, weights and tokenizers of the jobs that can run, before
+// any GPU is taken, and makes digests and revisions part of the fingerprints. A
+// job whose needs cannot be met is refused. It returns the faults that it has
+// added to the plan.
+func (p *Plan) Fetch(ctx context.Context, announce func(string)) (diag.List, error) {
+	return p.fetch(ctx, &fetcher{announce: announce})
+}
+
+// CheckFetch is Fetch without the images and weights: it only finds out whether
+// the weights can be read and have room.
+func (p *Plan) CheckFetch(ctx context.Context) error {
+	_, err := p.fetch(ctx, &fetcher{checkOnly: true})
+	return err
+}
+
+func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
+	const bytesPerPoint, bytesPerRequest = 16 << 10, 512
+	f.machine, f.done = p.machine, map[string]fetched{}
+	var size int64
+	for _, job := range p.Jobs {
+		if job.Refused || job.lacksProgram {
+			continue
+		}
+		if err := f.job(ctx, job); ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			job.Refused = true
+			f.faults.Add(job.row.Config.Place, "cannot-fetch", err.Error(), diag.Fix(err))
+			continue
+		}
+		for i := range job.Points {
+			point := &job.Points[i]
+			size += bytesPerPoint + int64(point.Load.Count)*bytesPerRequest
+			if pins := job.Image.Digest + job.ModelRevision; pins != "" {
+				point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(point.Identity.Fingerprint+pins)))
+			}
+		}
+	}
+	p.Faults = append(p.Faults, f.faults...).Sorted()
+	if err := checkRoom(result.RunsDir, size, "the results"); err != nil {
+		return f.faults, diag.WithFix(err, "free some space")
+	}
+	return f.faults, nil
+}
+
+func (f *fetcher) once(key string, get func() fetched) fetched {
+	if _, ok := f.done[key]; !ok {
+		f.done[key] = get()
+	}
+	return f.done[key]
+}
+
+// job tries the cheap things first.
+func (f *fetcher) job(ctx context.Context, job *Planned) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeouts.Fetch, fmt.Errorf("the deadline of %v for fetching passed", job.Timeouts.Fetch))
+	defer cancel()
+	if job.Pool.NoFetch {
+		return nil
+	}
+	for _, point := range job.Points {
+		if err := f.prompts(ctx, point); err != nil {
+			return err
+		}
+	}
+	if model := job.row.Model; job.needsWeights && hub.IsID(model) && !exists(model) {
+		got := f.once("weights "+model, func() (got fetched) {
+			got.revision, got.err = f.fetchWeights(ctx, model)
+			return got
+		})
+		if job.ModelRevision = got.revision; got.err != nil {
+			return got.err
+		}
+	}
+	// A cluster's nodes each have a store of their own for Docker and podman.
+	settings := job.Pool.Container
+	if f.checkOnly || !job.InContainer() || job.Pool.Executor != executor.KindLocal && !settings.InFiles() {
+		return nil
+	}
+	got := f.once(settings.Runtime+" "+job.ImageName, func() (got fetched) {
+		f.announce("getting the image " + job.ImageName)
+		if got.image, got.err = settings.Fetch(ctx, job.ImageName, worker.ImagesDir); got.err == nil {
+			f.checkDriver(job, got.image)
+		}
+		return got
+	})
+	job.Image = got.image
+	return got.err
+}
+
+// prompts builds one prompt of a point, which shows that its tokenizer, chat
+// template and dataset work.
+func (f *fetcher) prompts(ctx context.Context, point worker.Point) error {
+	spec := point.Load
+	if point.Eval != nil || spec.Count == 0 {
+		return nil
+	}
+	spec.Count, spec.Warmups, spec.Concurrency, spec.Prompts.Salt = 1, 0, 1, ""
+	return f.once(fmt.Sprint("prompts ", spec.Model, spec.Backend, spec.Prompts), func() fetched {
+		plan, err := f.preparer.Prepare(ctx, spec)
+		if err == nil {
+			err = plan.Close()
+		}
+		return fetched{err: err}
+	}).err
+}
+
+// checkDriver only warns, since an image may carry libraries for older drivers.
+func (f *fetcher) checkDriver(job *Planned, image container.Image) {
+	major, _, _ := strings.Cut(f.machine.Driver, ".")
+	if have, err := strconv.Atoi(major); err == nil && job.GPUs > 0 && have < image.NeedsDriver() {
+		f.faults.Warn(job.row.Config.Place, "old-driver",
+			fmt.Sprintf("%s holds CUDA %d, which wants driver %d or newer, and this machine has %s", job.ImageName, image.CUDA, image.NeedsDriver(), f.machine.Driver),
+			"update the driver, or choose an image for an older CUDA")
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
