@@ -120,7 +120,7 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
 		}
 	}
 	// Most of the heap is the data set, which stays, and the default would double it.
-	defer debug.SetGCPercent(debug.SetGCPercent(20))
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	data, err := eval.LoadData(o.data)
 	if err != nil {
 		return err

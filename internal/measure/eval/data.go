@@ -47,7 +47,7 @@ type Data struct {
 	// draws holds the examples of each question, as places in the training set.
 	draws [][shots]int
 	// examples holds each training document that was drawn, as two messages in JSON.
-	examples []string
+	examples map[int]string
 	digest   string
 }
 
@@ -62,37 +62,60 @@ func (d *Data) Digest() string { return d.digest }
 // LoadData reads test.jsonl and train.jsonl from dir. Either may be gzipped,
 // and have .gz after its name.
 func LoadData(dir string) (*Data, error) {
-	d, digest := new(Data), sha256.New()
+	d, digest, pool := new(Data), sha256.New(), 0
 	read := func(name string, keep func(document)) error {
 		fmt.Fprintln(digest, name)
-		return eachDocument(filepath.Join(dir, name), func(doc document) {
+		return eachLine(filepath.Join(dir, name), func(line []byte) error {
+			doc, err := parseDocument(line)
 			fmt.Fprintf(digest, "%s\x00%s\x00", doc.Question, doc.Answer)
 			keep(doc)
+			return err
 		})
 	}
 	if err := read("test.jsonl", func(doc document) { d.test = append(d.test, doc) }); err != nil {
 		return nil, err
 	}
-	if err := read("train.jsonl", func(doc document) { d.examples = append(d.examples, doc.example()) }); err != nil {
+	// The draws depend on the pool's size, and knowing them first spares the
+	// memory of the examples that are never shown.
+	if err := eachLine(filepath.Join(dir, "train.jsonl"), func([]byte) error { pool++; return nil }); err != nil {
 		return nil, err
 	}
-	if len(d.test) == 0 || len(d.examples) < shots {
+	if len(d.test) == 0 || pool < shots {
 		return nil, diag.WithFix(
-			fmt.Errorf("%s has %s and %s", dir, diag.Count(len(d.test), "test question"), diag.Count(len(d.examples), "training example")),
+			fmt.Errorf("%s has %s and %s", dir, diag.Count(len(d.test), "test question"), diag.Count(pool, "training example")),
 			"an eval needs at least 1 question and %d examples", shots)
 	}
-	pool := d.examples
-	d.draws, d.examples = drawExamples(len(d.test), len(pool)), make([]string, len(pool))
+	d.draws, d.examples = drawExamples(len(d.test), pool), map[int]string{}
 	for _, draw := range d.draws {
 		for _, i := range draw {
-			d.examples[i] = pool[i]
+			d.examples[i] = ""
 		}
+	}
+	place := 0
+	err := read("train.jsonl", func(doc document) {
+		if _, drawn := d.examples[place]; drawn {
+			d.examples[place] = doc.example()
+		}
+		place++
+	})
+	if err != nil {
+		return nil, err
 	}
 	d.digest = hex.EncodeToString(digest.Sum(nil))
 	return d, nil
 }
 
-func eachDocument(path string, visit func(document)) error {
+func parseDocument(line []byte) (doc document, err error) {
+	if !utf8.Valid(line) {
+		return doc, errors.New("the line is not UTF-8")
+	}
+	if err = json.Unmarshal(line, &doc); err == nil && (doc.Question == "" || !strings.Contains(doc.Answer, marker)) {
+		err = errors.New("the question or its final answer is missing")
+	}
+	return doc, err
+}
+
+func eachLine(path string, visit func([]byte) error) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if file, err = os.Open(path + ".gz"); errors.Is(err, fs.ErrNotExist) {
@@ -111,20 +134,7 @@ func eachDocument(path string, visit func(document)) error {
 		}
 	}
 	limited := &io.LimitedReader{R: r, N: maxDataSize + 1}
-	err = result.EachLine(file.Name(), limited, func(line []byte) error {
-		if !utf8.Valid(line) {
-			return errors.New("the line is not UTF-8")
-		}
-		var doc document
-		if err := json.Unmarshal(line, &doc); err != nil {
-			return err
-		}
-		if doc.Question == "" || !strings.Contains(doc.Answer, marker) {
-			return errors.New("the question or its final answer is missing")
-		}
-		visit(doc)
-		return nil
-	})
+	err = result.EachLine(file.Name(), limited, visit)
 	if limited.N == 0 {
 		return fmt.Errorf("%s holds more than %d MiB", file.Name(), maxDataSize>>20)
 	} else if err != nil {

@@ -173,7 +173,7 @@ func newSession(data *Data, o Options) (s *session, err error) {
 	}
 	for _, r := range kept {
 		if r.DocID >= 0 && r.DocID < n && s.answers[r.DocID] == nil {
-			s.keep(s.judge(r))
+			s.keep(r)
 		}
 	}
 	return s, nil
@@ -240,17 +240,14 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-func (s *session) judge(r reply) *answer { return &answer{r, s.data.test[r.DocID].grade(r.Text)} }
-
 func (s *session) record(r reply, err error) {
-	a := s.judge(r)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
 		err = json.NewEncoder(s.journal).Encode(r)
 	}
 	if err == nil {
-		s.keep(a)
+		s.keep(r)
 		s.inARow = 0
 	} else {
 		s.failure = cmp.Or(s.failure, err)
@@ -260,7 +257,8 @@ func (s *session) record(r reply, err error) {
 	s.Progress(s.progress)
 }
 
-func (s *session) keep(a *answer) {
+func (s *session) keep(r reply) {
+	a := &answer{r, s.data.test[r.DocID].grade(r.Text)}
 	s.answers[a.DocID] = a
 	s.progress.Answered++
 	if a.grades[0].right {
