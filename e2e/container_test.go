@@ -15,7 +15,7 @@ const hostLibraries = "mounts: ['/lib:/lib:ro', '/lib64:/lib64:ro']"
 
 // addContained gives the project a config whose engine, in the image, says what it sees.
 func (p *project) addContained(image, bench string) {
-	p.env = append(p.env, "HF_HUB_CACHE="+filepath.Join(p.dir, "hub"), "HF_TOKEN=hf_0123456789")
+	p.env = append(p.env, "HF_TOKEN=hf_0123456789")
 	p.write("engine", `#!/bin/sh
 echo "shell: $(readlink /bin/sh), token: $HF_TOKEN, mode: $MODE"
 touch "$HF_HUB_CACHE/weights" "$XDG_CACHE_HOME/kernel"

@@ -94,7 +94,7 @@ func TestWeightsAreCheckedAndFetchedOnceBeforeAnyJob(t *testing.T) {
 	var size, downloads atomic.Int64
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Repo-Commit", revision)
-		w.Header().Set("ETag", path.Base(r.URL.Path))
+		w.Header().Set("ETag", fmt.Sprintf("%x", path.Base(r.URL.Path)))
 		switch {
 		case strings.HasPrefix(r.URL.Path, "/api/"):
 			fmt.Fprintf(w, `{"sha": %q, "siblings": [{"rfilename": "config.json"}, {"rfilename": "a.safetensors", "size": %d}, {"rfilename": "a.bin"}, {"rfilename": "original/b.safetensors"}]}`, revision, size.Load())
@@ -107,7 +107,6 @@ func TestWeightsAreCheckedAndFetchedOnceBeforeAnyJob(t *testing.T) {
 	}))
 	defer hub.Close()
 	p := newProject(t, "HF_ENDPOINT="+hub.URL, "HF_HUB_OFFLINE=0", "HF_TOKEN=wrong-token")
-	p.env = append(p.env, "HF_HUB_CACHE="+filepath.Join(p.dir, "hub"))
 	p.withGPUs()
 	p.write("bin/vllm", `#!/bin/sh
 ls "$HF_HUB_CACHE"/*/snapshots/*/a.safetensors || exit 1

@@ -46,7 +46,8 @@ func newProject(tb testing.TB, env ...string) *project {
 	tb.Helper()
 	races := filepath.Join(tb.TempDir(), "race")
 	p := &project{TB: tb, dir: tb.TempDir()}
-	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + races}, env...)
+	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + races,
+		"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
 	tb.Cleanup(func() {
 		defer func() {
 			for pid := range p.processes() {

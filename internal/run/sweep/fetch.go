@@ -133,9 +133,9 @@ func (f *fetcher) prompts(ctx context.Context, point worker.Point) error {
 	return f.once(fmt.Sprint("prompts ", spec.Model, spec.Backend, spec.Prompts), func() fetched {
 		plan, err := f.preparer.Prepare(ctx, spec)
 		if err == nil {
-			err = plan.Close()
+			return fetched{err: plan.Close()}
 		}
-		return fetched{err: err}
+		return fetched{err: diag.WithFix(err, "%s (a recipe sets these flags under bench, and may write tokenizer: none)", diag.Fix(err))}
 	}).err
 }
 

@@ -42,12 +42,19 @@ func ThisMachine(ctx context.Context) Machine {
 	return m
 }
 
-// differsFrom reports whether a runner label names a known accelerator other
-// than this machine's.
-func (m Machine) differsFrom(label string) bool {
+// accelerator returns the known accelerator that a runner label names, or "".
+func accelerator(label string) string {
 	name, _, _ := strings.Cut(strings.ToLower(label[strings.LastIndexByte(label, ':')+1:]), "-")
-	_, known := hardware.PriceOf(name)
-	return known && m.Name != "" && !slices.Contains(strings.FieldsFunc(strings.ToLower(m.Name), func(r rune) bool { return r == ' ' || r == '-' }), name)
+	if _, known := hardware.PriceOf(name); !known {
+		return ""
+	}
+	return name
+}
+
+// differsFrom reports whether a runner label names an accelerator other than this machine's.
+func (m Machine) differsFrom(label string) bool {
+	name, words := accelerator(label), strings.Fields(strings.ReplaceAll(strings.ToLower(m.Name), "-", " "))
+	return name != "" && m.Name != "" && !slices.Contains(words, name)
 }
 
 // Pools says where the jobs of each runner label go.
@@ -130,7 +137,7 @@ func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
 	switch use := r.Preset.GPUs; {
 	case use == recipe.GPUsUnused && (s.Executor == executor.KindLocal || s.GPUsPerNode == 0):
 		return nodes, 0 // on a cluster it takes them all the same, to rehearse the queueing
-	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1:
+	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1 && accelerator(s.Name) == "":
 		return nodes, 0
 	}
 	return nodes, gpus
