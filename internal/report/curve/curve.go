@@ -64,35 +64,47 @@ func FromRecords(records []result.Record) []Curve {
 // Frontier returns the indexes in points of those on the frontier, in order of
 // rising x. Of points that are equal on both axes, it has the first.
 func Frontier(points []Point, x, y Axis) []int {
-	type scored struct {
-		index int
-		x, y  float64 // higher is better
-	}
-	var candidates []scored
+	var places []Place
 	for i, p := range points {
-		px, hasX := score(p, x)
-		py, hasY := score(p, y)
+		px, hasX := p.Value(x)
+		py, hasY := p.Value(y)
 		if hasX && hasY && p.Verdict == result.Valid {
-			candidates = append(candidates, scored{i, px, py})
+			places = append(places, Place{i, px, py})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b scored) int { return cmp.Or(cmp.Compare(b.x, a.x), cmp.Compare(b.y, a.y)) })
-	frontier, bestY := []int{}, math.Inf(-1)
-	for _, c := range candidates {
-		if c.y > bestY {
-			frontier, bestY = append(frontier, c.index), c.y
-		}
-	}
-	if !x.LowerIsBetter {
-		slices.Reverse(frontier)
+	frontier := []int{}
+	for _, p := range Undominated(places, x.LowerIsBetter, y.LowerIsBetter) {
+		frontier = append(frontier, p.Index)
 	}
 	return frontier
 }
 
-func score(p Point, a Axis) (float64, bool) {
-	v, ok := p.Value(a)
-	if a.LowerIsBetter {
-		v = -v
+// A Place is where the point with some index lies on a chart.
+type Place struct {
+	Index int
+	X, Y  float64
+}
+
+// Undominated returns the places that no other dominates, in order of rising x.
+func Undominated(places []Place, lowerX, lowerY bool) []Place {
+	bestFirst := slices.Clone(places)
+	slices.SortStableFunc(bestFirst, func(a, b Place) int { return cmp.Or(Better(a.X, b.X, lowerX), Better(a.Y, b.Y, lowerY)) })
+	var kept []Place
+	for _, p := range bestFirst {
+		if kept == nil || Better(p.Y, kept[len(kept)-1].Y, lowerY) < 0 {
+			kept = append(kept, p)
+		}
 	}
-	return v, ok
+	if !lowerX {
+		slices.Reverse(kept)
+	}
+	return kept
+}
+
+// Better orders two values with the better one first.
+func Better(a, b float64, lowerIsBetter bool) int {
+	if lowerIsBetter {
+		return cmp.Compare(a, b)
+	}
+	return cmp.Compare(b, a)
 }

@@ -1,0 +1,104 @@
+package metric
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/curve"
+)
+
+// Figures are what metrics are made of: throughputs, measured power, and the
+// price and provisioned power of a GPU. Each is finite and positive.
+type Figures map[string]float64
+
+// The names of figures. A price has that of its tier.
+const (
+	totalTput     = "tput_per_gpu"
+	inputTput     = "input_tput_per_gpu"
+	outputTput    = "output_tput_per_gpu"
+	inputTputAll  = "input_tput_per_total_gpu"
+	outputTputAll = "output_tput_per_total_gpu"
+	kilowatts     = "kw"
+	concurrency   = "conc"
+)
+
+func usable(v float64) bool { return v > 0 && !math.IsInf(v, 0) }
+
+func (f Figures) set(name string, v float64) {
+	if usable(v) {
+		f[name] = v
+	}
+}
+
+// KW returns the power provisioned for a GPU, or 0 if that is unknown.
+func (f Figures) KW() float64 { return f[kilowatts] }
+
+// USDPerHour returns the price of a GPU in a tier, or 0 if that is unknown.
+func (f Figures) USDPerHour(tier string) float64 { return f[tier] }
+
+// Conc returns the concurrency, to the nearest whole number.
+func (f Figures) Conc() int { return int(math.Round(f[concurrency])) }
+
+// Throughput returns tokens of one kind a second, over all GPUs, or 0 if that
+// is unknown.
+func (f Figures) Throughput(tokens string) float64 {
+	m, _ := Choose(Throughput, tokens, "")
+	return f[m.source]
+}
+
+// Values returns every metric that has a value, by key.
+func (f Figures) Values() map[string]float64 {
+	values := map[string]float64{}
+	for _, m := range All {
+		if v, ok := m.Of(f); ok {
+			values[m.Key] = v
+		}
+	}
+	return values
+}
+
+// FiguresOf returns the figures of a point at some prices. Where prefill and
+// decode run on different accelerators, the rates are the mean over all GPUs.
+func FiguresOf(p curve.Point, prices hardware.Table) Figures {
+	f := Figures{}
+	for _, m := range All {
+		f.set(m.source, p.Metrics[m.source])
+	}
+	f.set(concurrency, float64(p.Conc))
+	if inputShare, outputShare, ok := roleShares(p); ok && f[outputTputAll] == 0 {
+		f.set(inputTputAll, f[inputTput]*inputShare)
+		f.set(outputTputAll, f[outputTput]*outputShare)
+	}
+	prefill, decode := prices.Find(cmp.Or(p.Prefill.Hardware, p.Key.Hardware)), prices.Find(cmp.Or(p.Decode.Hardware, p.Key.Hardware))
+	mean := func(a, b float64) float64 {
+		if a == b || a == 0 || b == 0 {
+			return min(a, b)
+		}
+		return a + (b-a)*float64(p.Decode.GPUs)/float64(p.Prefill.GPUs+p.Decode.GPUs)
+	}
+	f.set(kilowatts, mean(prefill.KW, decode.KW))
+	for _, tier := range hardware.Tiers {
+		f.set(tier, mean(prefill.USDPerHour[tier], decode.USDPerHour[tier]))
+	}
+	return f
+}
+
+// roleShares returns the shares of all GPUs by which p's input and output
+// throughputs were divided. They must make the two add up to the total, because
+// some old rows give the whole deployment as the size of each role.
+func roleShares(p curve.Point) (input, output float64, ok bool) {
+	total, in, out := p.Metrics[totalTput], p.Metrics[inputTput], p.Metrics[outputTput]
+	addsUp := func(input, output float64) bool { return math.Abs((in*input+out*output)/total-1) < 0.01 }
+	if !p.Disagg || addsUp(1, 1) {
+		return 1, 1, true
+	}
+	share := float64(p.Prefill.GPUs) / float64(p.Prefill.GPUs+p.Decode.GPUs)
+	if in == 0 {
+		return share, 1 - share, p.Prefill.GPUs+p.Decode.GPUs == p.GPUs && p.Decode.GPUs > 0
+	}
+	if !addsUp(share, 1-share) {
+		share = (total - out) / (in - out)
+	}
+	return share, 1 - share, out > 0 && share > 0 && share < 1
+}

@@ -1,0 +1,166 @@
+package metric
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Front is the frontier of some points on two axes.
+type Front struct {
+	// Places are in order of rising x, and index the points given.
+	Places  []curve.Place
+	figures []Figures
+}
+
+// NewFront returns the frontier of the valid points that have a value on both
+// axes. An agentic point must also be on the frontier of end-to-end
+// interactivity, where that was measured: else it could look fast by making its
+// users wait for the first token.
+func NewFront(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Front {
+	figures := make([]Figures, len(points))
+	var eligible []curve.Place
+	for i, p := range points {
+		figures[i] = FiguresOf(p, prices)
+		if v, ok := y.Of(figures[i]); ok && p.Verdict == result.Valid {
+			eligible = append(eligible, curve.Place{Index: i, Y: v})
+		}
+	}
+	along := func(x XAxis) []curve.Place {
+		var places []curve.Place
+		for _, p := range eligible {
+			if v, ok := x.Of(points[p.Index]); ok {
+				places = append(places, curve.Place{Index: p.Index, X: v, Y: p.Y})
+			}
+		}
+		return curve.Undominated(places, x.LowerIsBetter, y.LowerIsBetter)
+	}
+	if len(points) > 0 && points[0].BenchmarkType == curve.AgenticTraces {
+		if guard := along(x.In(Normalized)); guard != nil {
+			eligible = guard
+		}
+	}
+	f := Front{Places: along(x)}
+	for _, p := range f.Places {
+		f.figures = append(f.figures, figures[p.Index])
+	}
+	return f
+}
+
+// FrontFor returns the frontier from which y is read at a target. For all that
+// follows from throughput it is that of total throughput, so that the figures
+// at one target belong together.
+func FrontFor(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Front {
+	if !y.Measured() {
+		y = All[0]
+	}
+	return NewFront(points, x, y, prices)
+}
+
+// Indexes returns those of the points on the frontier. It is never nil.
+func (f Front) Indexes() []int {
+	indexes := []int{}
+	for _, p := range f.Places {
+		indexes = append(indexes, p.Index)
+	}
+	return indexes
+}
+
+// Range returns the lowest and highest x of a frontier that is not empty.
+func (f Front) Range() [2]float64 { return [2]float64{f.Places[0].X, f.Places[len(f.Places)-1].X} }
+
+// A Basis says where a reading comes from.
+type Basis string
+
+// The bases. A target below or above the range is read at the nearest end.
+const (
+	AtPoint      Basis = "measured"
+	Interpolated Basis = "interpolated"
+	BelowRange   Basis = "below_range"
+	AboveRange   Basis = "above_range"
+)
+
+// InRange reports whether the reading is at the target that was asked for.
+func (b Basis) InRange() bool { return b == AtPoint || b == Interpolated }
+
+// A Reading is a frontier's figures at one x.
+type Reading struct {
+	Basis   Basis
+	X       float64
+	Figures Figures
+	// Low and High are the points on either side, or both the one that was read.
+	Low, High curve.Place
+}
+
+// At reads a frontier that is not empty. A figure is interpolated only if the
+// points on both sides have it.
+func (f Front) At(x float64) Reading {
+	high, onPoint := slices.BinarySearchFunc(f.Places, x, func(p curve.Place, x float64) int { return curve.Better(p.X, x, true) })
+	point := func(basis Basis, i int) Reading {
+		return Reading{basis, f.Places[i].X, f.figures[i], f.Places[i], f.Places[i]}
+	}
+	switch {
+	case onPoint:
+		return point(AtPoint, high)
+	case high == 0:
+		return point(BelowRange, 0)
+	case high == len(f.Places):
+		return point(AboveRange, high-1)
+	}
+	r := Reading{Interpolated, x, Figures{}, f.Places[high-1], f.Places[high]}
+	for name := range f.figures[high] {
+		if f.figures[high-1][name] > 0 {
+			r.Figures[name] = f.interpolate(name, x)
+		}
+	}
+	return r
+}
+
+func (f Front) interpolate(name string, x float64) float64 {
+	// Energy for each token is a cost, so its inverse is what is interpolated.
+	scale := func(v float64) float64 {
+		if strings.HasPrefix(name, "joules_per_") {
+			return 1 / v
+		}
+		return v
+	}
+	var xs, ys []float64
+	for i, p := range f.Places {
+		if v, ok := f.figures[i][name]; ok {
+			xs, ys = append(xs, p.X), append(ys, scale(v))
+		}
+	}
+	return scale(min(max(curve.NewSpline(xs, ys).At(x), slices.Min(ys)), slices.Max(ys)))
+}
+
+// FastestWithin returns the highest x at which a cost is at most limit, on a
+// frontier of throughput against interactivity that is not empty.
+func (f Front) FastestWithin(cost Metric, limit float64) (float64, bool) {
+	within := func(x float64) bool {
+		v, ok := cost.Of(f.At(x).Figures)
+		return ok && v <= limit
+	}
+	// Input and output cost need not rise steadily, so a scan comes before the bisection.
+	const steps = 512
+	span := f.Range()
+	above := span[1]
+	for i := steps; i >= 0; i-- {
+		x := span[0] + (span[1]-span[0])*float64(i)/steps
+		if !within(x) {
+			above = x
+			continue
+		}
+		for range 40 {
+			if middle := (x + above) / 2; within(middle) {
+				x = middle
+			} else {
+				above = middle
+			}
+		}
+		return x, true
+	}
+	return 0, false
+}

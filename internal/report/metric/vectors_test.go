@@ -1,0 +1,194 @@
+package metric_test
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+var nearly = cmpopts.EquateApprox(1e-9, 0)
+
+func vectors(t *testing.T, name string, into any) {
+	t.Helper()
+	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard", name), into); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func point(chip string, metrics map[string]float64) curve.Point {
+	return curve.Point{Key: curve.Key{Hardware: chip}, Conc: int(metrics["conc"]), Metrics: metrics, Verdict: result.Valid}
+}
+
+func byKey(t *testing.T, key string) metric.Metric {
+	t.Helper()
+	m, err := metric.ByKey(key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func axis(t *testing.T, mode, percentile string) metric.XAxis {
+	t.Helper()
+	x, err := metric.NewXAxis(mode, percentile, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
+func TestMetricsEqualUpstreams(t *testing.T) {
+	var v struct {
+		Points []struct {
+			Input map[string]any
+			Y     map[string]float64
+		}
+	}
+	if vectors(t, "metrics.json", &v); len(v.Points) == 0 {
+		t.Fatal("no vectors")
+	}
+	for _, tc := range v.Points {
+		p := point(tc.Input["hardware"].(string), map[string]float64{})
+		p.Disagg = tc.Input["disagg"].(bool)
+		for name, value := range tc.Input {
+			if number, ok := value.(float64); ok {
+				p.Metrics[name] = number
+			}
+		}
+		got := metric.FiguresOf(p, hardware.Default()).Values()
+		maps.DeleteFunc(got, func(key string, _ float64) bool { return strings.HasSuffix(key, "AllGpus") })
+		maps.DeleteFunc(tc.Y, func(_ string, v float64) bool { return v == 0 }) // upstream's stand-in for absent
+		if diff := cmp.Diff(tc.Y, got, nearly); diff != "" {
+			t.Errorf("%v (-want +got):\n%s", tc.Input, diff)
+		}
+	}
+}
+
+func TestSplinesEqualUpstreams(t *testing.T) {
+	var v struct {
+		Splines []struct {
+			Name   string
+			Xs, Ys []float64
+			At     [][2]float64
+		}
+	}
+	if vectors(t, "interpolation.json", &v); len(v.Splines) == 0 {
+		t.Fatal("no vectors")
+	}
+	for _, tc := range v.Splines {
+		for _, at := range tc.At {
+			if got := curve.NewSpline(tc.Xs, tc.Ys).At(at[0]); !cmp.Equal(got, at[1], nearly) {
+				t.Errorf("%s at %v is %v, want %v", tc.Name, at[0], got, at[1])
+			}
+		}
+	}
+}
+
+func TestReadingsEqualUpstreams(t *testing.T) {
+	var v struct {
+		Curves []struct {
+			Name, Hardware string
+			Points         []map[string]float64
+			At             []map[string]any      `json:"at_interactivity"`
+			Trend          []map[string]*float64 `json:"trend_value"`
+			Caps           []struct {
+				Cap           float64 `json:"cost_cap"`
+				Tier, Tokens  string
+				Interactivity *float64
+			} `json:"max_interactivity_under_cost"`
+		}
+	}
+	if vectors(t, "interpolation.json", &v); len(v.Curves) == 0 {
+		t.Fatal("no vectors")
+	}
+	for _, tc := range v.Curves {
+		var points []curve.Point
+		for _, metrics := range tc.Points {
+			points = append(points, point(tc.Hardware, metrics))
+		}
+		front := metric.FrontFor(points, axis(t, "", ""), byKey(t, "costh"), hardware.Default())
+		for _, want := range tc.At {
+			r, tier := front.At(want["target"].(float64)), want["tier"].(string)
+			y := r.Figures.Values()
+			got := map[string]any{
+				"target": want["target"], "tier": tier, "value": y["tpPerGpu"], "output_tput": y["outputTputPerGpu"], "input_tput": y["inputTputPerGpu"],
+				"cost_total": y[tier], "cost_input": y[tier+"i"], "cost_output": y[tier+"Output"], "tok_per_mw": y["tpPerMw"], "conc": float64(r.Figures.Conc()),
+				"clamped": map[metric.Basis]any{metric.BelowRange: "below", metric.AboveRange: "above"}[r.Basis],
+			}
+			if diff := cmp.Diff(want, got, nearly); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", tc.Name, diff)
+			}
+		}
+		for _, want := range tc.Trend {
+			r := front.At(*want["target"])
+			for _, key := range []string{"tpPerGpu", "costh", "jOutput", "tpPerMw"} {
+				if got := r.Figures.Values()[key]; r.Basis.InRange() != (want[key] != nil) || want[key] != nil && !cmp.Equal(got, *want[key], nearly) {
+					t.Errorf("%s: %s at %v is %v (%s), want %s", tc.Name, key, *want["target"], got, r.Basis, show(want[key]))
+				}
+			}
+		}
+		for _, want := range tc.Caps {
+			cost := byKey(t, want.Tier+map[string]string{"input": "i", "output": "Output"}[want.Tokens])
+			if got, ok := front.FastestWithin(cost, want.Cap); ok != (want.Interactivity != nil) || ok && math.Abs(got / *want.Interactivity - 1) > 1e-6 {
+				t.Errorf("%s: within %v of %s: got %v, %v, want %s", tc.Name, want.Cap, cost.Key, got, ok, show(want.Interactivity))
+			}
+		}
+	}
+}
+
+func show(v any) []byte {
+	text, _ := json.Marshal(v)
+	return text
+}
+
+func TestBestPerChipEqualsUpstreams(t *testing.T) {
+	var v struct {
+		Cases []struct {
+			Name   string
+			Series map[string][][2]float64
+			Best   []string
+		} `json:"best_per_chip"`
+	}
+	if vectors(t, "pareto.json", &v); len(v.Cases) == 0 {
+		t.Fatal("no vectors")
+	}
+	for _, tc := range v.Cases {
+		names := slices.Sorted(maps.Keys(tc.Series))
+		var keys []curve.Key
+		var fronts []metric.Front
+		for _, name := range names {
+			chip, _, _ := strings.Cut(name, "_")
+			keys, fronts = append(keys, curve.Key{Hardware: chip}), append(fronts, frontOf(t, tc.Series[name]...))
+		}
+		var got []string
+		for i, wins := range metric.BestPerChip(keys, fronts, metric.All[0]) {
+			if wins {
+				got = append(got, names[i])
+			}
+		}
+		if diff := cmp.Diff(tc.Best, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", tc.Name, diff)
+		}
+	}
+}
+
+// frontOf takes pairs of interactivity and throughput on an H200.
+func frontOf(t *testing.T, pairs ...[2]float64) metric.Front {
+	var points []curve.Point
+	for _, p := range pairs {
+		points = append(points, point("h200", map[string]float64{"median_intvty": p[0], "tput_per_gpu": p[1]}))
+	}
+	return metric.NewFront(points, axis(t, "", ""), metric.All[0], hardware.Default())
+}
