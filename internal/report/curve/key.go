@@ -39,10 +39,13 @@ type Workload struct {
 	OSL           Length `json:"osl"`
 }
 
+// AgenticSequence is the [Workload.Sequence] of agentic traces.
+const AgenticSequence = "agentic-traces"
+
 // Sequence names the workload as upstream's links do: 8k/1k, or agentic-traces.
 func (w Workload) Sequence() string {
 	if w.BenchmarkType == AgenticTraces {
-		return "agentic-traces"
+		return AgenticSequence
 	}
 	return w.ISL.String() + "/" + w.OSL.String()
 }

@@ -148,3 +148,6 @@ func (m Metric) Interval(p curve.Point, f Figures) (result.Interval, bool) {
 	b, hasB := m.formula(f, in[1])
 	return result.Interval{min(a, b), max(a, b)}, ok && hasA && hasB
 }
+
+// Source returns the name of the figure of a point from which the metric follows.
+func (m Metric) Source() string { return m.source }

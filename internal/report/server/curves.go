@@ -17,30 +17,28 @@ type chart struct {
 	Sequences []string `json:"sequences"`
 	Sequence  string   `json:"sequence"`
 	// Dates are the days on which this model and workload were measured, newest first.
-	Dates   []string     `json:"dates"`
-	XMetric string       `json:"x_metric"`
-	YMetric string       `json:"y_metric"`
-	Curves  []chartCurve `json:"curves"`
+	Dates []string `json:"dates"`
+	axes
+	Curves []chartCurve `json:"curves"`
 	// Runs are those that the points come from, and the store's newest if it has
 	// none to draw, so that older curves are not taken for its result.
 	Runs []store.Run `json:"runs"`
 }
 
 type chartCurve struct {
-	// ID is unique in a chart, and holds no comma.
-	ID     string `json:"id"`
-	Series string `json:"series"`
-	Name   string `json:"name"`
-	curve.Key
+	curve.Title
 	Points []chartPoint `json:"points"`
 	// Frontier holds indexes of Points, in order of rising x.
 	Frontier []int `json:"frontier"`
+	// BestPerChip is set on the one best curve of each accelerator, on these axes.
+	BestPerChip bool `json:"best_per_chip"`
 }
 
 type chartPoint struct {
 	row
-	Parallelism string    `json:"parallelism"`
-	Commands    []command `json:"commands"`
+	place
+	Parallelism string          `json:"parallelism"`
+	Commands    []curve.Command `json:"commands"`
 }
 
 func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -53,10 +51,13 @@ func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error
 		return nil, err
 	}
 	c := chart{
-		Model: params.Get("model"), Sequence: params.Get("sequence"), XMetric: curve.Interactivity.Metric, YMetric: curve.Throughput.Metric,
+		Model: params.Get("model"), Sequence: params.Get("sequence"),
 		Models: []string{}, Sequences: []string{}, Dates: []string{}, Curves: []chartCurve{}, Runs: []store.Run{},
 	}
 	c.offer(available)
+	if c.axes, err = parseAxes(ctx, params, c.Sequence); err != nil {
+		return nil, err
+	}
 	q.Models, _ = curve.ModelKeys(c.Model)
 	q.Sequence = c.Sequence
 	latest, err := r.Latest(ctx, q)
@@ -67,6 +68,7 @@ func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	for _, stored := range latest {
 		c.add(stored, severalModels)
 	}
+	c.draw(c.Curves)
 	run, found, err := r.NewestRun(ctx)
 	if found && run.Valid+run.Suspect == 0 && q.Date == "" && q.RunID == 0 {
 		c.Runs = append(c.Runs, run)
@@ -116,36 +118,12 @@ func appendNew[T comparable](list []T, item T) []T {
 }
 
 func (c *chart) add(stored store.Curve, withModel bool) {
-	out := chartCurve{ID: curveID(stored.Key), Series: stored.Series(), Name: stored.Name(), Key: stored.Key}
-	if withModel {
-		out.ID += "~model." + url.QueryEscape(stored.Model)
-		out.Name = stored.Model + " " + out.Name
-	}
-	var points []curve.Point
+	out := chartCurve{Title: stored.Title(withModel)}
 	for _, p := range stored.Points {
-		points = append(points, p.Point)
-		out.Points = append(out.Points, chartPoint{newRow(stored, p), p.Parallelism(), commands(p.Launch)})
+		out.Points = append(out.Points, chartPoint{row: newRow(stored, p), Parallelism: p.Parallelism(), Commands: p.Commands()})
 		if !slices.ContainsFunc(c.Runs, func(r store.Run) bool { return r.ID == p.Run.ID }) {
 			c.Runs = append(c.Runs, p.Run)
 		}
 	}
-	out.Frontier = curve.Frontier(points, curve.Interactivity, curve.Throughput)
 	c.Curves = append(c.Curves, out)
-}
-
-func curveID(k curve.Key) string {
-	id := url.QueryEscape(k.Series()) + "~" + url.QueryEscape(k.Precision)
-	if k.Disagg {
-		id += "~disagg"
-	}
-	if k.OffloadMode == "on" {
-		id += "~offload"
-	}
-	if k.Simulated {
-		id += "~simulated"
-	}
-	if k.Label != "" {
-		id += "~label." + url.QueryEscape(k.Label)
-	}
-	return id
 }

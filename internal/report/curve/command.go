@@ -1,0 +1,28 @@
+package curve
+
+import (
+	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Command starts one program of a launch.
+type Command struct {
+	// Role is empty where the engine is one program.
+	Role string `json:"role,omitempty"`
+	Line string `json:"line"`
+}
+
+// Commands returns the lines for a shell that launched the point's engine. It is
+// never nil.
+func (p Point) Commands() []Command {
+	all := []Command{}
+	if p.Launch == nil {
+		return all
+	}
+	for _, role := range append([]result.RoleLaunch{{Command: p.Launch.Command, Env: p.Launch.Env}}, p.Launch.Roles...) {
+		if len(role.Command) > 0 {
+			all = append(all, Command{role.Name, shell.Line(role.Env, role.Command)})
+		}
+	}
+	return all
+}
