@@ -55,8 +55,15 @@ func printPlannedJob(w io.Writer, job *sweep.Planned) {
 	if job.Launch.Endpoint != "" {
 		fmt.Fprintf(w, "  endpoint: %s\n", diag.Printable(job.Launch.Endpoint))
 	}
+	if job.Launch.SRT != nil {
+		fmt.Fprintf(w, "  srtctl: %s\n", diag.Printable(job.Recipe))
+	}
 	for _, p := range job.Launch.Processes {
 		name := "launch"
+		if job.Launch.Script != nil {
+			// The rest of the contract repeats the config. --format json has it all.
+			p.Env = map[string]string{"TP": p.Env["TP"], "EP_SIZE": p.Env["EP_SIZE"], "DP_ATTENTION": p.Env["DP_ATTENTION"], "CONC": p.Env["CONC"]}
+		}
 		if len(job.Launch.Processes) > 1 {
 			name = fmt.Sprintf("%s, node %d", p.Name(), p.Node+1)
 		}

@@ -56,6 +56,9 @@ func (s *Slurm) Start(ctx context.Context, task Task) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
+	if task.Submitter != nil {
+		return s.delegate(context.WithoutCancel(ctx), task)
+	}
 	script := "#!/bin/sh\nexec " + shell.Line(nil, []string{s.Program, "worker", task.Dir}) + "\n"
 	// A submission is never cut short, since its job would be left with no handle.
 	out, err := slurmCommand(context.WithoutCancel(ctx), script, "sbatch", s.sbatchArgs(task)...)
@@ -77,7 +80,7 @@ func (s *Slurm) jobName() string { return "infersweep-" + strconv.FormatInt(s.Ru
 func (s *Slurm) sbatchArgs(task Task) []string {
 	args := []string{
 		"--nodes=" + strconv.Itoa(task.Nodes), "--ntasks-per-node=1",
-		"--time=" + strconv.Itoa(int((task.TimeLimit+time.Minute-1)/time.Minute)),
+		"--time=" + strconv.Itoa(task.minutes()),
 	}
 	if task.GPUs > 0 {
 		args = append(args, "--gres="+strings.Replace(fmt.Sprintf("gpu:%s:%d", task.Pool.Slurm.GPUType, task.GPUs), "::", ":", 1))

@@ -113,6 +113,7 @@ func parseStates(out string) map[string]slurmState {
 		id, rest, _ := strings.Cut(strings.TrimSpace(line), "|")
 		state, reason, _ := strings.Cut(rest, "|")
 		state, _, _ = strings.Cut(state, " ") // sacct writes "CANCELLED by 1000"
+		id = strings.TrimSuffix(id, "+0")     // the first part of a heterogeneous job stands for it
 		states[id] = slurmState{state, reason}
 	}
 	return states
@@ -165,7 +166,7 @@ func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (
 // outcomes holds Slurm's final states.
 var outcomes = map[string]Outcome{
 	"COMPLETED":     {},
-	"FAILED":        {Problem: "the worker died (Slurm state FAILED)", Machine: true},
+	"FAILED":        {Problem: "the worker died (Slurm state FAILED)", Machine: true, Exited: true},
 	"NODE_FAIL":     {Problem: "a node failed (Slurm state NODE_FAIL)", Machine: true},
 	"BOOT_FAIL":     {Problem: "a node did not boot (Slurm state BOOT_FAIL)", Machine: true},
 	"PREEMPTED":     {Problem: "the job was preempted (Slurm state PREEMPTED)", Machine: true},

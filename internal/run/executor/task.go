@@ -20,7 +20,11 @@ type Task struct {
 	Pool        Pool
 	// TimeLimit is the sum of the deadlines of the job's phases.
 	TimeLimit time.Duration
+	// Submitter, if set, is run in place of sbatch. Only Slurm takes one.
+	Submitter *Submitter
 }
+
+func (t Task) minutes() int { return int((t.TimeLimit + time.Minute - 1) / time.Minute) }
 
 // An Outcome is how a worker ended, as seen from outside. The zero value is an
 // orderly end, whether or not the job succeeded.
@@ -29,4 +33,6 @@ type Outcome struct {
 	Problem string
 	// Machine is set if the problem is the machine's, so that another try may succeed.
 	Machine bool
+	// Exited is set if the job's own program gave up, with a status that is not 0.
+	Exited bool
 }

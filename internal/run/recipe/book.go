@@ -67,14 +67,15 @@ func presetFor(name string) *recipe {
 
 // A Book is a project's recipes.
 type Book struct {
-	recipes map[string]*recipe // by file name, less the extension
-	broken  map[*recipe]bool
+	recipes  map[string]*recipe // by file name, less the extension
+	broken   map[*recipe]bool
+	upstream *checkout
 }
 
 // Load reads every recipe of a project. The book is usable even if there are
 // faults; it resolves nothing from a recipe that has one.
 func Load(project fs.FS, faults *diag.List) *Book {
-	b := &Book{recipes: map[string]*recipe{}, broken: map[*recipe]bool{}}
+	b := &Book{recipes: map[string]*recipe{}, broken: map[*recipe]bool{}, upstream: openCheckout(project)}
 	entries, err := fs.ReadDir(project, Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		faults.Add(diag.Place{File: Dir}, "unreadable", err.Error(), "make it a folder that can be read")

@@ -23,6 +23,13 @@ type Launch struct {
 	Routes    Routes    `json:"routes"`
 	// Secrets names the variables that reach the engine from the user's shell.
 	Secrets []string `json:"secrets,omitempty"`
+
+	// Workspace asks for the job's workspace folder at /workspace, as the working
+	// folder. Only a container can give that.
+	Workspace bool `json:"workspace,omitempty"`
+	// A launch with one of these measures by itself.
+	Script *Script `json:"script,omitempty"`
+	SRT    *SRTJob `json:"srt,omitempty"`
 }
 
 // A Process is one program of a launch. The router, if there is one, comes
@@ -61,6 +68,9 @@ func workerName(role string, index int) string {
 
 // Size returns how many nodes the launch needs, and the most GPUs on any of them.
 func (l Launch) Size() (nodes, gpus int) {
+	if l.SRT != nil {
+		return l.SRT.Nodes, l.SRT.GPUs
+	}
 	nodes = 1
 	for _, p := range l.Processes {
 		nodes, gpus = max(nodes, p.Node+1), max(gpus, p.FirstGPU+p.GPUs)
@@ -71,6 +81,9 @@ func (l Launch) Size() (nodes, gpus int) {
 // Record returns the launch as a point keeps it, with the first process of each
 // role, or nil for an endpoint.
 func (l Launch) Record() *result.Launch {
+	if l.SRT != nil {
+		return &result.Launch{Command: []string{EngineSrtctl, "apply", "-f", "options.yaml"}, Options: l.SRT.Recipe}
+	}
 	switch len(l.Processes) {
 	case 0:
 		return nil

@@ -6,6 +6,9 @@
 // project's recipes folder, adds to a preset or replaces parts of it. Both are
 // written in one form, whose values may hold expressions over the row.
 //
+// In a checkout of upstream, a config with no recipe is launched by upstream's
+// own script or srt-slurm recipe. Elsewhere it gets the bare preset.
+//
 // Arguments are a list, and never pass through a shell. A row's setting that
 // nothing in the launch depends on is a fault, because the point would be
 // labelled with something that never ran.

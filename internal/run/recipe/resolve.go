@@ -53,6 +53,10 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	if b.broken[r.recipe] {
 		return Resolved{}, false
 	}
+	if r.recipe == nil && b.upstream.serves(t) {
+		resolved := b.upstream.resolve(t, &own)
+		return resolved, own.Err() == nil
+	}
 	if r.recipe == nil {
 		r.recipe = &recipe{}
 	}
@@ -61,7 +65,8 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 			fmt.Sprintf("write %s with an engine: %s, or a command as a list", r.recipeFile(), strings.Join(Engines(), ", ")))
 		return Resolved{}, false
 	}
-	return r.resolve(), own.Err() == nil
+	resolved := r.resolve()
+	return resolved, own.Err() == nil
 }
 
 // base returns the preset that the recipe builds on.

@@ -56,6 +56,9 @@ func (p *planner) check(ctx context.Context) {
 }
 
 func (p *planner) checkJob(job *Planned) {
+	if p.refuseLauncher(job) {
+		return
+	}
 	at := job.row.Config.Place
 	for _, name := range job.Launch.Secrets {
 		if _, set := os.LookupEnv(name); !set {

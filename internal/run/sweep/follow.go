@@ -58,8 +58,15 @@ func (d *driver) start(ctx context.Context, j *job) error {
 		return fmt.Errorf("unknown executor %q", j.Pool.Executor)
 	}
 	_ = os.Remove(filepath.Join(j.dir, worker.StatusFile))
+	task := j.task()
+	if j.Launch.SRT != nil {
+		var err error
+		if task.Submitter, err = j.HandOver(j.dir); err != nil {
+			return err
+		}
+	}
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-		handle, err := ex.Start(ctx, j.task())
+		handle, err := ex.Start(ctx, task)
 		if err == nil {
 			d.started(j, handle)
 		}
@@ -137,6 +144,9 @@ func (d *driver) await(ctx context.Context, j *job) executor.Outcome {
 // judge says how a job ended, from all three accounts: the executor's, the
 // worker's, and the results.
 func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) worker.Status {
+	if j.Launch.SRT != nil {
+		outcome = j.collect(ctx, outcome)
+	}
 	status, statusErr := worker.ReadStatus(j.dir)
 	missing, err := j.Missing(j.dir)
 	failed := func(code, message string, machine bool) worker.Status {

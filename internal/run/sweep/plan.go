@@ -84,6 +84,7 @@ func NewPlan(ctx context.Context, in Inputs) *Plan {
 			}
 		}
 	}
+	p.plan.Faults = foldByConfig(p.plan.Faults)
 	slices.SortStableFunc(p.plan.Jobs, func(a, b *Planned) int { return cmp.Compare(b.priority, a.priority) })
 	for i, job := range p.plan.Jobs {
 		job.Name = fmt.Sprintf("%0*d-%s", len(fmt.Sprint(len(p.plan.Jobs))), i+1, fileName(job.row.Key))
@@ -147,7 +148,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	planned := p.byLaunch[string(boot)]
 	// A user's own prompts are the same at every point, and a cache would know them.
 	if alone := point.Load.Prompts.Dataset != ""; planned == nil || alone {
-		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired}
+		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired && job.Launch.SRT == nil}
 		p.plan.Jobs = append(p.plan.Jobs, planned)
 		if !alone {
 			p.byLaunch[string(boot)] = planned

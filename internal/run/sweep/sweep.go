@@ -61,6 +61,9 @@ func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
 }
 
 func (p *Plan) write(folder *result.Folder) error {
+	if err := p.snapshot(folder); err != nil {
+		return err
+	}
 	for _, planned := range p.Jobs {
 		if planned.Refused {
 			continue

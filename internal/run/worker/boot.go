@@ -100,7 +100,10 @@ func (d *deployment) probe(ctx context.Context, spec load.Spec) (splitsWords boo
 	if err != nil {
 		return false, err
 	}
-	const tries = 3 // a router may list its workers a moment before it uses them
+	tries := 3
+	if len(d.members) > 1 {
+		tries = 30 // a router may be healthy well before it uses its workers
+	}
 	for try := 1; ; try++ {
 		answer, err := call(ctx, http.MethodPost, d.url()+route, string(body), d.job.Timeouts.Boot)
 		var reply struct {

@@ -113,6 +113,9 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 			p.Mounts = append(p.Mounts, same(model)+":ro")
 		}
 	}
+	if d.job.Launch.Workspace {
+		p.Dir, p.Mounts = "/workspace", append(p.Mounts, filepath.Join(d.dir, workspaceDir)+":/workspace")
+	}
 	if slices.Contains(spec.Command, d.self) {
 		p.Mounts = append(p.Mounts, same(d.self)+":ro")
 	}

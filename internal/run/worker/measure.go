@@ -87,8 +87,13 @@ func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Re
 		m.Raw.Set("reasons", append([]result.Reason{fault.Reason}, others...))
 	}
 	r, err := result.NewRecord(p.Identity, m.Raw)
+	w.share(&r)
+	return r, err
+}
+
+// share gives a record what all of this boot have in common.
+func (w *worker) share(r *result.Record) {
 	r.Simulated = r.Simulated || w.job.Simulated
 	r.Launch, r.Node, r.Packed, r.EngineVersion = w.shared.Launch, w.shared.Node, w.shared.Packed, w.shared.EngineVersion
 	r.ImageDigest, r.ModelRevision, r.Phases = w.shared.ImageDigest, w.shared.ModelRevision, maps.Clone(w.shared.Phases)
-	return r, err
 }

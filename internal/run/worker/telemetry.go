@@ -26,9 +26,10 @@ func (d *deployment) recordRole(m *member) string {
 	return result.RolePrefill
 }
 
-// sampling says what a member's guard samples. A simulated engine draws no power.
+// sampling says what a member's guard samples. A simulated engine draws no power,
+// and a script keeps its own samples.
 func (d *deployment) sampling(m *member) *guard.Sampling {
-	if m.GPUs == 0 || d.job.GPUs == 0 || d.job.Simulated {
+	if m.GPUs == 0 || d.job.GPUs == 0 || d.job.Simulated || d.job.Launch.Script != nil {
 		return nil
 	}
 	return &guard.Sampling{File: filepath.Join(d.dir, samplesFile(m.Process)), GPUs: m.guard.Share(m.FirstGPU, m.GPUs), Role: d.recordRole(m)}

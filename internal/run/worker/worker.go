@@ -68,6 +68,9 @@ func (w *worker) work(ctx context.Context) error {
 	if err := w.status.set(func(s *Status) { s.State, s.Node = result.StateBooting, w.shared.Node }); err != nil {
 		return err
 	}
+	if w.job.Launch.Script != nil {
+		return w.runScript(ctx, points[0])
+	}
 	if w.job.Evaluates() {
 		return w.evaluateAll(ctx, points)
 	}

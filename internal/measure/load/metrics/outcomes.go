@@ -15,6 +15,11 @@ import (
 // longer the workload that was asked for.
 const suspectFailures = 0.01
 
+// DoubtfulFailures is the test for a suspect point.
+func DoubtfulFailures(failed, of int) bool {
+	return failed > 0 && float64(failed) >= suspectFailures*float64(of)
+}
+
 // TooManyFailures is upstream's test for a failed point. In floating point,
 // exactly 5% is too many.
 func TooManyFailures(failed, of int) bool {
@@ -62,7 +67,7 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 		switch {
 		case TooManyFailures(r.Failed, finished):
 			r.Mark(result.Failed, reason)
-		case float64(r.Failed) >= suspectFailures*float64(finished):
+		case DoubtfulFailures(r.Failed, finished):
 			r.Mark(result.Suspect, reason)
 		default:
 			r.Notes = append(r.Notes, reason)

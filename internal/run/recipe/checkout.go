@@ -1,0 +1,86 @@
+package recipe
+
+import (
+	"io/fs"
+	"sync"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+)
+
+// The rules of the faults in upstream's launch files. They come once a point.
+const (
+	RuleNoScript     = "no-script"
+	RuleNoSrtRecipe  = "no-srt-recipe"
+	RuleBadSrtRecipe = "bad-srt-recipe"
+)
+
+// A checkout is a project seen as upstream's repository, whose own launch files
+// serve the configs that have no recipe of ours.
+type checkout struct {
+	files fs.FS  // from upstream's project root
+	root  string // the path of that root in the project
+	// hasScripts is set if the library of upstream's scripts is there.
+	hasScripts bool
+
+	mu      sync.Mutex
+	bundles map[string]bundle // by path
+}
+
+func openCheckout(project fs.FS) *checkout {
+	c := &checkout{root: catalog.Root(project), bundles: map[string]bundle{}}
+	c.files, _ = fs.Sub(project, c.root) // a root is a valid path
+	c.hasScripts = c.has(scriptLibrary)
+	return c
+}
+
+func (c *checkout) has(name string) bool {
+	info, err := fs.Stat(c.files, name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// serves reports whether the target is launched by upstream's files. Where it
+// would be, and they are missing, the bare preset is no substitute: its point
+// would carry the name of a tuned config.
+func (c *checkout) serves(t Target) bool {
+	return c.hasScripts || t.Row.SRTRecipe != "" || additionalSetting(t.Row, configFileSetting) != ""
+}
+
+// resolve launches a target as upstream does, or else records one fault.
+func (c *checkout) resolve(t Target, faults *diag.List) Resolved {
+	switch {
+	case t.Row.MultiNode():
+		return c.resolveSrtctl(t, faults)
+	case t.Row.SRTRecipe != "":
+		return c.resolveVariant(t, faults)
+	}
+	return c.resolveScript(t, faults)
+}
+
+// refuse records why upstream's files cannot launch a target.
+func refuse(t Target, faults *diag.List, rule, why, fix string) Resolved {
+	if fix != "" {
+		fix += ", or "
+	}
+	faults.Add(t.Row.Config.Place, rule, t.Row.Key+" "+why, fix+"write "+Dir+"/"+t.Row.Key+".yaml")
+	return Resolved{}
+}
+
+// refuseWorkload refuses the rows whose results only our own worker can read,
+// and reports whether the target is one.
+func refuseWorkload(t Target, faults *diag.List, launcher string) bool {
+	switch {
+	case t.Row.EvalOnly:
+		refuse(t, faults, "not-runnable", "has evals, which cannot run through "+launcher, "leave them out")
+	case t.Row.Agentic():
+		refuse(t, faults, "not-runnable", "has agentic rows, which cannot run through "+launcher, "leave them out with --scenario-type fixed-seq-len")
+	default:
+		return false
+	}
+	return true
+}
+
+// foreign is what a target resolves to when the launch brings its own client.
+func foreign(launch Launch, file string) Resolved {
+	return Resolved{Launch: launch, File: file, Timeouts: defaultTimeouts, Preset: Preset{Name: launch.Engine, GPUs: GPUsRequired}}
+}

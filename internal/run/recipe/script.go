@@ -1,0 +1,163 @@
+package recipe
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+)
+
+const (
+	engineScript  = "script"
+	scriptLibrary = "benchmarks/benchmark_lib.sh"
+	scriptClient  = "utils/bench_serving"
+	// ScriptResult is the file that a script leaves in its workspace. Upstream's
+	// own name spells out the row, and can be too long for a file.
+	ScriptResult = "infersweep-result.json"
+)
+
+// A Script is one of upstream's, which boots the engine and measures one point
+// by itself. The launch's only process runs it.
+type Script struct {
+	Path string `json:"path"`
+	// Digest covers the script, its library and upstream's client.
+	Digest string `json:"digest"`
+}
+
+// scriptPaths returns where the script of a single-node row may be, best first.
+func scriptPaths(row matrix.Row) []string {
+	model, _, _ := strings.Cut(row.ExpName, "_")
+	hardware, _, _ := strings.Cut(strings.TrimPrefix(row.Config.Runner, "cluster:"), "-")
+	base := "benchmarks/single_node/" + scenarioFolder(row) + model + "_" + row.Precision + "_" + hardware
+	end := ".sh"
+	if row.SpecDecoding == "mtp" {
+		end = "_mtp.sh"
+	}
+	return []string{base + "_" + row.Framework + end, base + end}
+}
+
+func scenarioFolder(row matrix.Row) string {
+	if row.Agentic() {
+		return "agentic/"
+	}
+	return "fixed_seq_len/"
+}
+
+func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
+	paths := scriptPaths(t.Row)
+	i := slices.IndexFunc(paths, c.has)
+	if i < 0 {
+		return refuse(t, faults, RuleNoScript, "has no script: neither "+paths[0]+" nor "+path.Base(paths[1])+" exists", "add one of them")
+	}
+	if refuseWorkload(t, faults, "upstream's script") {
+		return Resolved{}
+	}
+	digest, err := digestScript(c.files, paths[i])
+	if err != nil {
+		return refuse(t, faults, "unreadable", "has a script that cannot be read: "+err.Error(), "make it readable")
+	}
+	return foreign(Launch{
+		Engine: engineScript, Workspace: true, Script: &Script{Path: paths[i], Digest: digest}, Routes: Routes{Health: "/health"},
+		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: contract(t)}},
+	}, path.Join(c.root, paths[i]))
+}
+
+func digestScript(files fs.FS, script string) (string, error) {
+	client, _ := fs.Glob(files, scriptClient+"/*.py")
+	hash := sha256.New()
+	for _, name := range append([]string{script, scriptLibrary}, client...) {
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(hash, "%s %x\n", name, sha256.Sum256(data))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)), nil
+}
+
+// contract returns the variables that upstream's benchmark-tmpl.yml and its
+// launchers give the script of a fixed-length row. The Hub's cache and token
+// come with the container.
+func contract(t Target) map[string]string {
+	row, n := t.Row, strconv.Itoa
+	row.Eval = matrix.Eval{} // an eval is a job of its own
+	return map[string]string{
+		"EXP_NAME": row.ExpName, "IMAGE": row.Image, "MODEL": row.Model, "MODEL_PREFIX": row.ModelPrefix,
+		"FRAMEWORK": row.Framework, "PRECISION": row.Precision, "SPEC_DECODING": row.SpecDecoding, "RECIPE_FINGERPRINT": row.Fingerprint(),
+		"ISL": n(row.ISL), "OSL": n(row.OSL), "MAX_MODEL_LEN": n(row.MaxModelLen), "CONC": n(t.Conc), "RANDOM_RANGE_RATIO": "0.8",
+		"TP": n(row.TP), "PP_SIZE": n(row.PP), "DCP_SIZE": n(row.DCPSize), "PCP_SIZE": n(row.PCPSize), "EP_SIZE": n(row.EP),
+		"DP_ATTENTION": strconv.FormatBool(row.DPAttn), "DISAGG": strconv.FormatBool(row.Disagg), "GPU_COUNT": n(row.GPUs()),
+		"SCENARIO_TYPE": string(row.Scenario), "SCENARIO_SUBDIR": scenarioFolder(row), "IS_AGENTIC": "0", "RUN_EVAL": "false", "EVAL_ONLY": "false",
+		"KV_OFFLOADING": "", "KV_OFFLOAD_BACKEND": "", "KV_OFFLOAD_BACKEND_METADATA": "", "TOTAL_CPU_DRAM_GB": "0", "DURATION": "3600",
+		"ROUTER_METADATA": routerJSON(row), "KV_P2P_TRANSFER": row.KVP2PTransfer, "REQUIRE_POWER": "0",
+		"RUNNER_TYPE": row.Runner, "RUNNER_NAME": "infersweep", "PORT": placeholder("", LatePort),
+		"GITHUB_WORKSPACE": "/workspace", "RESULT_DIR": "/workspace/results", "RESULT_FILENAME": strings.TrimSuffix(ScriptResult, ".json"),
+		"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPYCACHEPREFIX": "/tmp/inferencex-pycache",
+	}
+}
+
+func routerJSON(row matrix.Row) string {
+	if row.Router == nil {
+		return ""
+	}
+	data, _ := row.Router.JSON().MarshalJSON() // two strings
+	return string(data)
+}
+
+// Snapshot copies what scripts read of the project to the new folder dir, and
+// checks that it is what they were resolved from.
+func Snapshot(project fs.FS, dir string, scripts []Script) error {
+	c := openCheckout(project)
+	for _, top := range []string{"benchmarks", "utils", "golden_al_distribution"} {
+		if _, err := fs.Stat(c.files, top); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := fs.WalkDir(c.files, top, c.copyTo(dir)); err != nil {
+			return fmt.Errorf("copy the checkout into the run: %w", err)
+		}
+	}
+	checked := map[Script]bool{}
+	for _, script := range scripts {
+		if checked[script] {
+			continue
+		}
+		checked[script] = true
+		if digest, err := digestScript(os.DirFS(dir), script.Path); err != nil || digest != script.Digest {
+			return diag.WithFix(cmp.Or(err, fmt.Errorf("%s or its library changed while the run was being planned", script.Path)), "start the run again")
+		}
+	}
+	return nil
+}
+
+// copyTo returns a walk that copies files, and the files that links lead to.
+func (c *checkout) copyTo(dir string) fs.WalkDirFunc {
+	// No single-node fixed-length script reads these, and each job gets a copy.
+	unread := []string{"benchmarks/multi_node", "utils/aiperf"}
+	return func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (slices.Contains(unread, name) || strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__pycache__"):
+			return fs.SkipDir
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(dir, name), 0o755)
+		case !c.has(name):
+			return nil
+		}
+		data, err := fs.ReadFile(c.files, name)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, name), data, 0o755)
+	}
+}

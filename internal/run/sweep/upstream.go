@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// foldByConfig keeps a config's first fault of each kind about upstream's launch
+// files, with the number of points that have such a fault.
+func foldByConfig(faults diag.List) diag.List {
+	type kind struct {
+		at   diag.Place
+		rule string
+	}
+	points := map[kind]int{}
+	faults = slices.DeleteFunc(faults, func(f diag.Fault) bool {
+		if k := (kind{f.Place, f.Rule}); slices.Contains([]string{recipe.RuleNoScript, recipe.RuleNoSrtRecipe, recipe.RuleBadSrtRecipe}, f.Rule) {
+			points[k]++
+			return points[k] > 1
+		}
+		return false
+	})
+	for i, f := range faults {
+		if n := points[kind{f.Place, f.Rule}]; n > 0 {
+			faults[i].Message += fmt.Sprintf(" (%s)", diag.Count(n, "point"))
+		}
+	}
+	return faults
+}
+
+// refuseLauncher refuses a job of a script or of srtctl that its pool cannot
+// serve, and reports whether it did.
+func (p *planner) refuseLauncher(job *Planned) bool {
+	refuse := func(rule, message, fix string) {
+		job.Refused = true
+		p.plan.Faults.Add(job.row.Config.Place, rule, job.row.Key+message, fix+", or write "+recipe.Dir+"/"+job.row.Key+".yaml")
+	}
+	switch {
+	case job.Launch.Workspace && !job.InContainer():
+		refuse("no-container", " runs upstream's script, which writes to /workspace and installs packages, and so needs a container",
+			fmt.Sprintf("give pool %q a container in infersweep.yaml", job.Pool.Name))
+	case job.Launch.SRT == nil:
+	case job.Pool.Executor != executor.KindSlurm:
+		refuse("no-slurm", " is handed to srtctl, which needs Slurm", fmt.Sprintf("give pool %q the executor slurm in infersweep.yaml", job.Pool.Name))
+	default:
+		if _, err := exec.LookPath(recipe.EngineSrtctl); err != nil {
+			refuse("engine-missing", " is handed to srtctl, which is not on the PATH", job.InstallFix())
+		}
+	}
+	return job.Refused
+}
+
+// snapshot gives the run its own copy of the scripts that its jobs will run.
+func (p *Plan) snapshot(folder *result.Folder) error {
+	var scripts []recipe.Script
+	for _, job := range p.Jobs {
+		if !job.Refused && job.Launch.Script != nil {
+			scripts = append(scripts, *job.Launch.Script)
+		}
+	}
+	if scripts == nil {
+		return nil
+	}
+	return recipe.Snapshot(os.DirFS("."), filepath.Join(folder.Dir, worker.SnapshotDir), scripts)
+}
+
+// collect does for a job of srt-slurm what a worker does before it ends, and
+// returns what is left for the sweep to judge.
+func (j *job) collect(ctx context.Context, outcome executor.Outcome) executor.Outcome {
+	problem := outcome.Problem
+	if outcome.Exited {
+		problem = "it exited with an error"
+	}
+	if err := j.Collect(j.dir, j.handle, problem, ctx.Err() != nil); err != nil {
+		return executor.Outcome{Problem: "collect srt-slurm's results: " + err.Error()}
+	}
+	// Its job fails when an engine does, and another try would not mend that.
+	if status, _ := worker.ReadStatus(j.dir); status.State == result.StateFailed && outcome.Machine && !outcome.Exited {
+		return outcome
+	}
+	return executor.Outcome{}
+}

@@ -1,0 +1,110 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/result/power"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+const (
+	// SnapshotDir is the folder of a run that has upstream's scripts as they were
+	// when it was created.
+	SnapshotDir = "checkout"
+	// workspaceDir is the folder of a job that a launch may ask to have at /workspace.
+	workspaceDir = "workspace"
+	// The files that a script writes besides its result.
+	serverLog  = "server.log"
+	gpuMetrics = "gpu_metrics.csv"
+)
+
+// runScript has one of upstream's scripts measure a point, in a copy of the
+// run's snapshot that lasts only as long.
+func (w *worker) runScript(ctx context.Context, p Point) error {
+	workspace := filepath.Join(w.dir, workspaceDir)
+	// What a container's root left of an earlier try may not be ours to remove.
+	if err := errors.Join(setAside(w.dir, workspaceDir), setAside(w.dir, serverLog)); err != nil {
+		return err
+	}
+	if err := os.CopyFS(workspace, os.DirFS(filepath.Join(w.dir, "..", "..", SnapshotDir))); err != nil {
+		return err
+	}
+	err := w.awaitScript(ctx, p)
+	if err != nil && w.job.Hold && w.engine.alive() {
+		return err
+	}
+	w.engine.stop()
+	defer os.RemoveAll(workspace)
+	if err == nil {
+		err = w.collectScript(p, workspace)
+	}
+	return cmp.Or(err, copyFile(filepath.Join(workspace, serverLog), filepath.Join(w.dir, serverLog), w.job.secrets()))
+}
+
+// awaitScript starts the script, and returns nil when it has ended by itself.
+// Its boot is over when its engine is healthy.
+func (w *worker) awaitScript(ctx context.Context, p Point) error {
+	if err := w.fetch(ctx); err != nil {
+		return err
+	}
+	began := time.Now()
+	booting, cancel := context.WithTimeoutCause(ctx, w.job.Timeouts.Boot, errBootDeadline)
+	defer cancel()
+	err := w.engine.boot(booting)
+	if err == nil {
+		w.shared.Phases["boot"] = time.Since(began).Seconds()
+		err = w.status.set(func(s *Status) { s.State, s.Point = result.StateMeasuring, p.Name })
+	}
+	if err == nil {
+		select {
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-time.After(w.job.Timeouts.Point):
+			err = fail("point-timeout", "raise --point-timeout", "point %s did not end within %v", p.Name, w.job.Timeouts.Point)
+		}
+	}
+	if f, ok := errors.AsType[*failure](err); ok && f.Code == codeEngineDied && !f.machine {
+		return nil
+	}
+	return err
+}
+
+func (w *worker) collectScript(p Point, workspace string) error {
+	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
+	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, recipe.ScriptResult)
+	record, err := adopt(p.Identity, raw, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fail("no-result", "", "%s %s, and left no result", script, exit.How)
+	} else if err != nil {
+		return err
+	}
+	if !exit.OK && record.Verdict != result.Failed {
+		record.Mark(result.Suspect, fail("script-failed", "see the job's log", "%s left a result, but %s", script, exit.How).Reason)
+	}
+	w.share(&record)
+	if duration, ok := record.Metric("duration"); ok {
+		record.Phases["measure"] = duration
+	}
+	if err := copyFile(filepath.Join(workspace, gpuMetrics), filepath.Join(dir, gpuMetrics), nil); err != nil {
+		return err
+	}
+	if record.Verdict != result.Failed && w.job.GPUs > 0 {
+		if _, err := power.AddCSV(&record, raw, filepath.Join(dir, gpuMetrics)); err != nil {
+			return err
+		}
+	}
+	if err := result.WriteJSON(filepath.Join(dir, result.RecordFile), record); err != nil {
+		return err
+	}
+	if err := w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }); err != nil || record.Verdict != result.Failed {
+		return err
+	}
+	return pointFailure(p, record)
+}

@@ -1,0 +1,119 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/result/power"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+)
+
+// The files of a job that srt-slurm carries out in place of a worker.
+const (
+	srtRecipeFile = "srt-recipe.yaml"
+	srtOutputsDir = "outputs" // with a folder for each Slurm job
+)
+
+// HandOver writes the srt-slurm recipe for the points that the job at dir
+// lacks, and returns the call that submits it.
+func (j Job) HandOver(dir string) (*executor.Submitter, error) {
+	points, err := j.Missing(dir)
+	if err != nil {
+		return nil, err
+	}
+	var concs []int
+	for _, p := range points {
+		concs = append(concs, p.Identity.Conc)
+	}
+	slices.Sort(concs)
+	file := filepath.Join(dir, srtRecipeFile)
+	s := &executor.Submitter{
+		Command: []string{recipe.EngineSrtctl, "apply", "-f", file, "-o", filepath.Join(dir, srtOutputsDir)},
+		Dir:     recipe.SrtctlDir(projectOf(dir)),
+		Secrets: j.secrets(),
+	}
+	return s, writeOptions(j.Launch.SRT.For(j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
+}
+
+// Collect turns what srt-slurm's job with this id left into the records and the
+// status of the job at dir. A point with no file is failed, unless the job was
+// cancelled. problem is what Slurm said of the end.
+func (j Job) Collect(dir, id, problem string, cancelled bool) error {
+	w := &worker{job: j, dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}, shared: result.Record{Launch: j.Launch.Record()}}
+	logs := filepath.Join(dir, srtOutputsDir, id, "logs")
+	points, err := j.Missing(dir)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(setAside(dir, EngineLog), copyFile(filepath.Join(logs, "sweep_"+id+".log"), filepath.Join(dir, EngineLog), j.secrets())); err != nil {
+		return err
+	}
+	status := Status{State: result.StateDone}
+	var finished []string
+	for _, p := range points {
+		if err := setAside(dir, p.Name); err != nil {
+			return err
+		}
+		record, err := w.collectPoint(p, logs)
+		if err != nil && cancelled {
+			continue
+		} else if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("the Slurm job %s left no result for concurrency %d: %s", id, p.Identity.Conc, cmp.Or(problem, "it ended without an error"))
+		}
+		if err != nil {
+			record = result.Record{Identity: p.Identity}
+			record.Mark(result.Failed, result.Reason{Code: "no-result", Message: err.Error(), Fix: "see the logs in " + logs})
+		}
+		w.share(&record)
+		if err := errors.Join(os.MkdirAll(filepath.Join(dir, p.Name), 0o755), result.WriteJSON(filepath.Join(dir, p.Name, result.RecordFile), record)); err != nil {
+			return err
+		}
+		if finished = append(finished, p.Name); record.Verdict == result.Failed && status.Cause == nil {
+			status = w.failed(pointFailure(p, record))
+		}
+	}
+	status.Finished = finished
+	return w.status.set(func(s *Status) { *s = status })
+}
+
+// srtResultPattern finds the GPUs in the name of a result: all, prefill's and decode's.
+var srtResultPattern = regexp.MustCompile(`_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?\.json$`)
+
+func (w *worker) collectPoint(p Point, logs string) (result.Record, error) {
+	id := p.Identity
+	names, _ := fs.Glob(os.DirFS(logs), fmt.Sprintf("*isl_%d_osl_%d/results_concurrency_%d_gpus_*.json", id.ISL, id.OSL, id.Conc))
+	if len(names) == 0 {
+		return result.Record{}, fs.ErrNotExist
+	}
+	counts := srtResultPattern.FindStringSubmatch(names[0])
+	if len(names) > 1 || counts == nil {
+		return result.Record{}, fmt.Errorf("the results of concurrency %d cannot be told apart or read: %v", id.Conc, names)
+	}
+	// The figures are divided by the GPUs that ran, whatever the row says.
+	prefill, decode := id.Workers()
+	prefill.GPUs, _ = strconv.Atoi(cmp.Or(counts[2], counts[1]))
+	decode.GPUs, _ = strconv.Atoi(counts[3])
+	id.SetWorkers(prefill, decode)
+	raw := filepath.Join(logs, names[0])
+	record, err := adopt(id, raw, filepath.Join(w.dir, p.Name))
+	if err != nil || record.Verdict == result.Failed {
+		return record, err
+	}
+	if said, saidDecode := p.Identity.Workers(); said.GPUs != prefill.GPUs || saidDecode.GPUs != decode.GPUs {
+		record.Mark(result.Suspect, fail("wrong-topology", "make the row's workers match "+w.job.Recipe,
+			"the recipe ran %d prefill and %d decode GPUs, and the row says %d and %d", prefill.GPUs, decode.GPUs, said.GPUs, saidDecode.GPUs).Reason)
+	}
+	if _, absent := os.Stat(filepath.Join(logs, "power")); absent == nil {
+		_, err = power.AddPackage(&record, raw, power.Package{Dir: filepath.Join(logs, "power"), ResultRoot: logs, Commit: os.Getenv("POWER_PRODUCER_SHA")})
+	}
+	return record, err
+}
