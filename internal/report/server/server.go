@@ -33,6 +33,11 @@ var (
 		"/api/v1/availability": availability,
 		"/api/v1/benchmarks":   benchmarks,
 		"/api/v1/curves":       curves,
+		"/api/v1/best":         best,
+		"/api/v1/trend":        trend,
+		"/api/v1/compare":      comparison,
+		"/api/v1/tco-feed":     tcoFeed,
+		"/api/v1/export.csv":   exportCSV,
 	}
 	// pages all get the same document, whose script draws the one in the address.
 	pages = []string{"/inference"}
@@ -87,7 +92,10 @@ func api(s *store.Store, answer route, log *slog.Logger) http.HandlerFunc {
 			body, err = answer(r.Context(), reader, r.URL.Query())
 			return err
 		})
+		rows, isCSV := body.(csvRows)
 		switch fault, isFault := errors.AsType[apiError](err); {
+		case err == nil && isCSV:
+			rows.write(w)
 		case err == nil:
 			writeJSON(w, http.StatusOK, body)
 		case isFault:

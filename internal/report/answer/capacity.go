@@ -1,0 +1,54 @@
+package answer
+
+import (
+	"math"
+
+	"github.com/infersweep/infersweep/internal/report/metric"
+)
+
+const hoursPerMonth = 730
+
+// A Capacity is what it takes to meet a demand, with no headroom.
+type Capacity struct {
+	// Replicas are whole copies of the point's deployment.
+	Replicas    int64   `json:"replicas"`
+	GPUs        int64   `json:"gpus"`
+	USDPerMonth float64 `json:"usd_per_month,omitzero"`
+	KW          float64 `json:"kw,omitzero"`
+}
+
+// newCapacity is nil without a demand, or without the throughput that it is for.
+func newCapacity(q Question, at metric.Reading, gpusPerReplica int) *Capacity {
+	gpus := 0.0
+	if q.Demand > 0 {
+		gpus = q.Demand / at.Figures.Throughput(q.Tokens)
+	}
+	if q.Users > 0 {
+		gpus = max(gpus, q.Users*at.X/at.Figures.Throughput(metric.Output))
+	}
+	if gpus == 0 || gpus > 1e15 || gpusPerReplica < 1 {
+		return nil
+	}
+	replicas := max(1, math.Ceil(gpus/float64(gpusPerReplica)-1e-9))
+	gpus = replicas * float64(gpusPerReplica)
+	return &Capacity{int64(replicas), int64(gpus), gpus * at.Figures.USDPerHour(q.Tier) * hoursPerMonth, gpus * at.Figures.KW()}
+}
+
+// A Fleet is what a budget of power buys.
+type Fleet struct {
+	GPUs            int64   `json:"gpus"`
+	TokensPerSecond float64 `json:"tokens_per_second"` // input plus output
+	Users           int64   `json:"users,omitzero"`
+	USDPerHour      float64 `json:"usd_per_hour,omitzero"`
+	USDPerMonth     float64 `json:"usd_per_month,omitzero"`
+}
+
+// NewFleet is nil if the power of a GPU is unknown, or is more than the budget.
+func NewFleet(megawatts float64, f metric.Figures, tier string, interactivity float64) *Fleet {
+	if f.KW() == 0 || 1000*megawatts < f.KW() {
+		return nil
+	}
+	gpus := math.Floor(1000 * megawatts / f.KW())
+	perHour := gpus * f.USDPerHour(tier)
+	return &Fleet{int64(gpus), gpus * f.Throughput(metric.Total), int64(min(gpus*f.Throughput(metric.Output)/interactivity, 1e18)), perHour, perHour * hoursPerMonth}
+}

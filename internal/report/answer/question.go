@@ -1,0 +1,75 @@
+package answer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/metric"
+)
+
+// Orders lists what curves can be ranked by, the usual one first.
+var Orders = []string{string(metric.Cost), string(metric.Throughput), string(metric.PerMegawatt), string(metric.Energy), string(metric.MeasuredEnergy)}
+
+// TokenKinds lists the tokens that a ranking can count, the usual one first.
+var TokenKinds = []string{metric.Total, metric.Output, metric.Input}
+
+// A Question asks for a ranking. Its empty words take the usual choice, and its
+// zero numbers ask nothing.
+type Question struct {
+	By     string `json:"by"`
+	Tokens string `json:"tokens"`
+	Tier   string `json:"tier"`
+	// Percentile is that of both limits.
+	Percentile string `json:"percentile"`
+	// Interactivity is the tokens a second that each user must get. Curves are
+	// read there, unless Measured is set. Without it, each gives its best point.
+	Interactivity float64 `json:"interactivity,omitzero"`
+	// MaxTTFT, in seconds, leaves out the points that are slower to start.
+	MaxTTFT float64 `json:"max_ttft,omitzero"`
+	// Measured asks for each curve's best point within the limits.
+	Measured bool `json:"measured"`
+	// Simulated asks for the simulated curves. It is set if there are no others.
+	Simulated bool `json:"simulated"`
+
+	// Demand is in tokens a second, of the kind counted, and Users are served at
+	// once. Each entry's [Capacity] meets both.
+	Demand float64 `json:"demand,omitzero"`
+	Users  float64 `json:"users,omitzero"`
+	// Megawatts asks for each entry's [Fleet].
+	Megawatts float64 `json:"megawatts,omitzero"`
+	// MaxCost, in dollars for a million tokens, asks how fast each curve can be within it.
+	MaxCost float64 `json:"max_cost,omitzero"`
+}
+
+// maxNumber keeps every product of a question's numbers within an integer's range.
+const maxNumber = 1e10
+
+func checkNumber(name string, v float64) error {
+	if math.IsNaN(v) || v < 0 || v > maxNumber {
+		return wrong("%s is %g, and must be from 0 to %g", name, v, maxNumber)
+	}
+	return nil
+}
+
+// complete fills in the usual choices, and refuses what cannot be right.
+func (q *Question) complete() error {
+	choose := func(name string, value *string, allowed []string) error {
+		if *value = cmp.Or(*value, allowed[0]); !slices.Contains(allowed, *value) {
+			return wrong("%s is %q: choose one of %s", name, *value, strings.Join(allowed, ", "))
+		}
+		return nil
+	}
+	return cmp.Or(
+		choose("by", &q.By, Orders), choose("tokens", &q.Tokens, TokenKinds), choose("tier", &q.Tier, hardware.Tiers),
+		checkNumber("interactivity", q.Interactivity), checkNumber("the limit on TTFT", q.MaxTTFT), checkNumber("demand", q.Demand),
+		checkNumber("users", q.Users), checkNumber("megawatts", q.Megawatts), checkNumber("the limit on cost", q.MaxCost),
+	)
+}
+
+func (q Question) metric(kind metric.Kind) metric.Metric {
+	m, _ := metric.Choose(kind, q.Tokens, q.Tier) // complete has checked them
+	return m
+}

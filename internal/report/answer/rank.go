@@ -1,0 +1,242 @@
+package answer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Ranking orders the curves of one model and workload. Its lists are never nil.
+type Ranking struct {
+	Subject
+	// Question is as it was understood, with the usual choices filled in.
+	Question Question       `json:"question"`
+	X        metric.XAxis   `json:"x_axis"`
+	Y        metric.Metric  `json:"y_axis"`
+	Prices   hardware.Table `json:"prices"`
+	// Ranked has the best first. LeftOut has the curves that cannot be ranked.
+	Ranked  []Entry `json:"ranked"`
+	LeftOut []Entry `json:"left_out"`
+	// Notes are sentences that a reader of this ranking should see.
+	Notes []string `json:"notes"`
+}
+
+// An Entry is one curve's answer.
+type Entry struct {
+	curve.Title
+	// Rank counts from 1. An entry that is left out has a Reason instead, and has
+	// the keys of an [Offer] only if the reason is below_range or above_range.
+	Rank   int    `json:"rank,omitzero"`
+	Reason Reason `json:"reason,omitzero"`
+	// Lead is over the next entry.
+	Lead *Lead `json:"lead,omitempty"`
+	*Offer
+}
+
+// A Reason says why a curve is not ranked.
+type Reason struct {
+	// Code is below_range, above_range, over_ttft, no_figure, no_price, no_power,
+	// no_valid_points, simulated or real.
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// An Offer is what a curve gives at one interactivity. What is unknown is absent.
+type Offer struct {
+	// Basis is measured or interpolated. Out of range, the figures are those of
+	// the nearest point, and not of the target.
+	Basis metric.Basis `json:"basis"`
+	// Value is on the ranking's y axis, and Noise is its uncertainty as a share.
+	Value         float64 `json:"value"`
+	Noise         float64 `json:"noise"`
+	Interactivity float64 `json:"interactivity"`
+	// Range is the lowest and highest interactivity of the frontier.
+	Range [2]float64 `json:"range"`
+	Conc  int        `json:"conc"`
+	// Throughput for each GPU, Cost and Energy count the question's tokens.
+	Throughput float64 `json:"throughput,omitzero"`
+	Cost       float64 `json:"cost,omitzero"`
+	Energy     float64 `json:"energy,omitzero"`
+	// Values has every metric, by key.
+	Values map[string]float64 `json:"values"`
+	// Point is the one to launch. Where the figures are interpolated, it is the
+	// faster neighbour, which meets the limits, and Slower is the other.
+	Point  Measurement  `json:"point"`
+	Slower *Measurement `json:"slower_point,omitempty"`
+	Evals  []Score      `json:"evals"`
+
+	Capacity *Capacity `json:"capacity,omitempty"`
+	Fleet    *Fleet    `json:"fleet,omitempty"`
+	// FastestWithinCost is the highest interactivity within the question's MaxCost.
+	FastestWithinCost float64 `json:"fastest_within_cost,omitzero"`
+
+	point store.Point
+}
+
+// A Measurement is a point as a ranking gives it.
+type Measurement struct {
+	ID            int64           `json:"id,string"`
+	RunID         int64           `json:"run_id,string"`
+	Date          string          `json:"date"`
+	Standing      result.Standing `json:"standing"`
+	ConfigKey     string          `json:"config_key,omitempty"`
+	Image         *string         `json:"image"`
+	Parallelism   string          `json:"parallelism"`
+	GPUs          int             `json:"num_gpus"`
+	Conc          int             `json:"conc"`
+	Interactivity float64         `json:"interactivity"`
+	TTFT          float64         `json:"ttft,omitzero"`
+	Value         float64         `json:"value,omitzero"`
+	Commands      []curve.Command `json:"commands"`
+}
+
+// Best ranks the latest curves in scope. Throughput is always over all GPUs.
+func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices hardware.Table) (Ranking, error) {
+	sub, err := scope.subject(ctx, r)
+	if err != nil {
+		return Ranking{}, err
+	}
+	curves, err := r.Latest(ctx, scope.query(sub))
+	if err != nil {
+		return Ranking{}, err
+	}
+	ranking, err := Rank(sub, slices.DeleteFunc(curves, func(c store.Curve) bool { return !scope.has(c.Key) }), q, prices)
+	if err != nil {
+		return Ranking{}, err
+	}
+	return ranking, nil
+}
+
+// Rank ranks curves of one subject, and leaves their evals empty.
+func Rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) (Ranking, error) {
+	if err := q.complete(); err != nil {
+		return Ranking{}, err
+	}
+	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	if err != nil {
+		return Ranking{}, QuestionError{err}
+	}
+	q.Percentile = x.Percentile
+	q.Simulated = q.Simulated || len(curves) > 0 && !slices.ContainsFunc(curves, func(c store.Curve) bool { return !c.Simulated })
+	r := Ranking{sub, q, x, q.metric(metric.Kind(q.By)), prices, []Entry{}, []Entry{}, []string{}}
+	for _, c := range curves {
+		e := Entry{Title: c.Title(severalModels(curves))}
+		if e.Offer, e.Reason = r.offer(c); e.Reason.Code == "" {
+			r.Ranked = append(r.Ranked, e)
+		} else {
+			r.LeftOut = append(r.LeftOut, e)
+		}
+	}
+	slices.SortStableFunc(r.Ranked, func(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) })
+	for i := range r.Ranked {
+		if r.Ranked[i].Rank = i + 1; i+1 < len(r.Ranked) {
+			r.Ranked[i].Lead = newLead(r.Ranked[i], r.Ranked[i+1])
+		}
+	}
+	r.addNotes()
+	return r, nil
+}
+
+// eligible returns the points of c that may be ranked, or why there are none.
+func (r Ranking) eligible(c store.Curve) ([]store.Point, Reason) {
+	if c.Simulated && !r.Question.Simulated {
+		return nil, Reason{"simulated", "simulated curves are not ranked with real ones"}
+	} else if !c.Simulated && r.Question.Simulated {
+		return nil, Reason{"real", "real curves are not ranked with simulated ones"}
+	}
+	ttft, limit := r.X.In(metric.TTFT), r.Question.MaxTTFT
+	has := func(m metric.Metric, p store.Point) bool {
+		_, ok := m.Of(metric.FiguresOf(p.Point, r.Prices))
+		return ok
+	}
+	lacking := Reason{"no_power", "the table has no power for " + c.Hardware}
+	if r.Y.Kind == metric.Cost {
+		lacking = Reason{"no_price", fmt.Sprintf("the table has no %s price for %s", r.Y.Tier, c.Hardware)}
+	}
+	points := slices.Clone(c.Points)
+	for _, test := range []struct {
+		keep   func(store.Point) bool
+		reason Reason
+	}{
+		{func(p store.Point) bool { return p.Verdict == result.Valid }, Reason{"no_valid_points", "all its points are suspect"}},
+		{func(p store.Point) bool { return p.Metrics[r.X.Metric] > 0 }, Reason{"no_figure", "no point has " + r.X.Metric}},
+		{func(p store.Point) bool { return metric.FiguresOf(p.Point, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + r.Y.Source()}},
+		{func(p store.Point) bool { return has(r.Y, p) }, lacking},
+		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] > 0 }, Reason{"no_figure", "no point has " + ttft.Metric}},
+		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] <= limit }, Reason{"over_ttft", fmt.Sprintf("no point has a %s TTFT within %g s", ttft.Percentile, limit)}},
+	} {
+		if points = slices.DeleteFunc(points, func(p store.Point) bool { return !test.keep(p) }); len(points) == 0 {
+			return nil, test.reason
+		}
+	}
+	return points, Reason{}
+}
+
+func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
+	points, reason := r.eligible(c)
+	if points == nil {
+		return nil, reason
+	}
+	q, plain := r.Question, store.Curve{Points: points}.Plain()
+	front := metric.FrontFor(plain, r.X, r.Y, r.Prices)
+	at := front.At(q.Interactivity)
+	if q.Measured || q.Interactivity == 0 {
+		// On the metric's own frontier, the slowest point within the limit is the best.
+		front = metric.NewFront(plain, r.X, r.Y, r.Prices)
+		if at = front.At(q.Interactivity); at.Basis != metric.AboveRange {
+			at = front.At(at.High.X)
+		}
+	}
+	o := &Offer{
+		Basis: at.Basis, Noise: noise(points, at, r.X, r.Y), Interactivity: at.X, Range: front.Range(), Conc: at.Figures.Conc(),
+		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), point: points[at.High.Index], Evals: []Score{},
+	}
+	o.Value, o.Cost, o.Energy = o.Values[r.Y.Key], o.Values[q.metric(metric.Cost).Key], o.Values[q.metric(metric.Energy).Key]
+	o.Point = r.measurement(o.point)
+	if q.MaxCost > 0 {
+		o.FastestWithinCost, _ = metric.FrontFor(plain, r.X, q.metric(metric.Cost), r.Prices).FastestWithin(q.metric(metric.Cost), q.MaxCost)
+	}
+	within := ""
+	if q.MaxTTFT > 0 {
+		within = " within the limit on TTFT"
+	}
+	switch at.Basis {
+	case metric.BelowRange:
+		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user", within, at.X)}
+	case metric.AboveRange:
+		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
+	case metric.Interpolated:
+		o.Slower = new(r.measurement(points[at.Low.Index]))
+	}
+	o.Capacity, o.Fleet = newCapacity(q, at, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, at.X)
+	return o, Reason{}
+}
+
+func (r Ranking) measurement(p store.Point) Measurement {
+	return Measurement{
+		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Image,
+		Parallelism: p.Parallelism(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
+		Value: metric.FiguresOf(p.Point, r.Prices).Values()[r.Y.Key], Commands: p.Commands(),
+	}
+}
+
+func (r *Ranking) addNotes() {
+	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
+	if r.Question.Simulated {
+		note("These results are simulated, and say nothing about real hardware.")
+	}
+	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != result.Official }) {
+		note("These results are not official.")
+	}
+	for _, e := range r.LeftOut {
+		if e.Offer != nil && e.Basis == metric.BelowRange && len(r.Ranked) > 0 && curve.Better(e.Value, r.Ranked[0].Value, r.Y.LowerIsBetter) < 0 {
+			note("%s is not ranked, yet its point at %.1f tok/s/user meets the limits and beats all that are. A ranking of measured points includes it.", e.Name, e.Interactivity)
+		}
+	}
+}

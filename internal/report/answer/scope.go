@@ -1,0 +1,150 @@
+// Package answer answers what people ask of a store: which curve is best under
+// some limits, how a figure has moved over time, and what each accelerator
+// gives at some tiers of interactivity. The command line and the API both print
+// its types, so they cannot disagree.
+//
+// Only valid points count. Nothing is extrapolated, and simulated curves are
+// never ranked with real ones.
+package answer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A QuestionError is a question that cannot be answered as it was put.
+type QuestionError struct{ error }
+
+func (e QuestionError) Unwrap() error { return e.error }
+
+func wrong(format string, args ...any) error { return QuestionError{fmt.Errorf(format, args...)} }
+
+// A Scope chooses curves. Its empty lists choose nothing away.
+type Scope struct {
+	// Model is a display name or a key, and Sequence a workload such as 8k/1k.
+	Model, Sequence                  string
+	Hardware, Frameworks, Precisions []string
+	// When is a time in the store's history. Its Models and Sequence are not used.
+	When store.Query
+}
+
+// A Subject is the model and workload of an answer, and the other choices. In
+// an empty store, it is empty.
+type Subject struct {
+	Model     string   `json:"model"`
+	Sequence  string   `json:"sequence"`
+	Models    []string `json:"models"`
+	Sequences []string `json:"sequences"`
+}
+
+// keys returns the keys of the curves on offer, the one measured last first.
+func (s Scope) keys(ctx context.Context, r *store.Reader) ([]curve.Key, error) {
+	var keys []curve.Key
+	if s.When.OnlyRun && s.When.RunID != 0 {
+		_, curves, err := r.Measured(ctx, s.When.RunID)
+		for _, c := range curves {
+			keys = append(keys, c.Key)
+		}
+		return keys, err
+	}
+	available, err := r.Availability(ctx)
+	slices.SortStableFunc(available, func(a, b store.Availability) int { return b.CompareTime(a) })
+	for _, a := range available {
+		if s.When.Date == "" || a.Date <= s.When.Date {
+			keys = append(keys, a.Key)
+		}
+	}
+	return keys, err
+}
+
+// subject takes the model and the workload measured last, where s names none.
+func (s Scope) subject(ctx context.Context, r *store.Reader) (Subject, error) {
+	sub := Subject{s.Model, s.Sequence, []string{}, []string{}}
+	keys, err := s.keys(ctx, r)
+	if err != nil || len(keys) == 0 {
+		return sub, err
+	}
+	if i := slices.IndexFunc(keys, s.has); i >= 0 && sub.Model == "" {
+		sub.Model = curve.ModelName(keys[i].Model)
+	} else if sub.Model == "" {
+		sub.Model = curve.ModelName(keys[0].Model)
+	}
+	models, _ := curve.ModelKeys(sub.Model)
+	if named, _ := curve.ModelKeys(curve.ModelName(models[0])); slices.Equal(named, models) {
+		sub.Model = curve.ModelName(models[0])
+	}
+	var workloads []curve.Workload
+	for _, k := range keys {
+		sub.Models = append(sub.Models, curve.ModelName(k.Model))
+		if slices.Contains(models, k.Model) {
+			workloads = append(workloads, k.Workload)
+			if sub.Sequence == "" && s.has(k) {
+				sub.Sequence = k.Sequence()
+			}
+		}
+	}
+	slices.Sort(sub.Models)
+	sub.Models = slices.Compact(sub.Models)
+	if workloads == nil {
+		return sub, diag.WithFix(wrong("no results of the model %q", s.Model), "%s", diag.Suggest(s.Model, sub.Models))
+	}
+	if sub.Sequence == "" {
+		sub.Sequence = workloads[0].Sequence()
+	}
+	slices.SortFunc(workloads, curve.Workload.Compare)
+	for _, w := range slices.Compact(workloads) {
+		sub.Sequences = append(sub.Sequences, w.Sequence())
+	}
+	if !slices.Contains(sub.Sequences, sub.Sequence) {
+		return sub, diag.WithFix(wrong("no results of %s at %q", sub.Model, s.Sequence), "choose one of %s", strings.Join(sub.Sequences, ", "))
+	}
+	return sub, nil
+}
+
+func (s Scope) has(k curve.Key) bool {
+	among := func(list []string, value string) bool {
+		return len(list) == 0 || slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(strings.TrimSpace(item), value) })
+	}
+	return among(s.Hardware, k.Hardware) && among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
+}
+
+func (s Scope) query(sub Subject) store.Query {
+	q := s.When
+	q.Models, _ = curve.ModelKeys(sub.Model)
+	q.Sequence = sub.Sequence
+	return q
+}
+
+// Curves returns the latest curves in scope. Where s names no model or no
+// workload, it has them all.
+func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, error) {
+	q := s.query(Subject{Model: s.Model, Sequence: s.Sequence})
+	if s.Model != "" {
+		if _, err := s.subject(ctx, r); err != nil {
+			return nil, err
+		}
+	} else {
+		keys, err := s.keys(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		q.Models = nil
+		for _, k := range keys {
+			q.Models = append(q.Models, k.Model)
+		}
+		slices.Sort(q.Models)
+		q.Models = slices.Compact(q.Models)
+	}
+	curves, err := r.Latest(ctx, q)
+	return slices.DeleteFunc(curves, func(c store.Curve) bool { return !s.has(c.Key) }), err
+}
+
+func severalModels(curves []store.Curve) bool {
+	return slices.ContainsFunc(curves, func(c store.Curve) bool { return c.Model != curves[0].Model })
+}

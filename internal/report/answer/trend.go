@@ -1,0 +1,117 @@
+package answer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A Trend is a metric at one interactivity, over time. Its lists are never nil.
+type Trend struct {
+	Subject
+	Interactivity float64        `json:"interactivity"`
+	X             metric.XAxis   `json:"x_axis"`
+	Y             metric.Metric  `json:"y_axis"`
+	Prices        hardware.Table `json:"prices"`
+	// Metrics are all the choices for Y.
+	Metrics []metric.Metric `json:"metrics"`
+	Lines   []Line          `json:"lines"`
+}
+
+// A Line is the history of one curve. It ends at its last measurement.
+type Line struct {
+	curve.Title
+	// Steps has one for each run, oldest first. A day may have several.
+	Steps []Step `json:"steps"`
+}
+
+// A Step is a curve as one run left it.
+type Step struct {
+	Date  string `json:"date"`
+	RunID int64  `json:"run_id,string"`
+	// Value is absent unless Basis is measured or interpolated. Basis and Range
+	// are absent if no valid point has the figures.
+	Value float64      `json:"value,omitzero"`
+	Noise float64      `json:"noise,omitzero"`
+	Basis metric.Basis `json:"basis,omitempty"`
+	Range [2]float64   `json:"range,omitzero"`
+
+	// The keys from here to Differences are those of [compare.Curve]. They judge
+	// the throughput of the whole curve against the earlier runs, whatever Y is.
+
+	Verdict      compare.Verdict      `json:"verdict"`
+	MedianChange *float64             `json:"median_change"`
+	Lost         []compare.Row        `json:"lost"`
+	Differences  []compare.Difference `json:"differences"`
+	// Changelog has the entries of the run that bear on this curve.
+	Changelog []Change `json:"changelog"`
+}
+
+// A Change is an entry of the changelog.
+type Change struct {
+	ConfigKeys  []string `json:"config_keys"`
+	Description string   `json:"description"`
+	PRLink      string   `json:"pr_link,omitempty"`
+}
+
+// A TrendQuestion asks for a trend. Its zero values take the usual choices.
+type TrendQuestion struct {
+	Metric, Percentile string
+	Interactivity      float64
+}
+
+// usualInteractivity is upstream's, in tokens a second for each user.
+const usualInteractivity = 35
+
+// Trends returns the history of the curves in scope.
+func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, prices hardware.Table) (Trend, error) {
+	sub, err := scope.subject(ctx, r)
+	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity)); err != nil {
+		return Trend{}, err
+	}
+	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	y, yErr := metric.ByKey(q.Metric)
+	if err := cmp.Or(xErr, yErr); err != nil {
+		return Trend{}, QuestionError{err}
+	}
+	t := Trend{sub, cmp.Or(q.Interactivity, usualInteractivity), x, y, prices, metric.All, []Line{}}
+	histories, err := r.Timelines(ctx, scope.query(sub))
+	if err != nil {
+		return Trend{}, err
+	}
+	histories = slices.DeleteFunc(histories, func(h []store.Curve) bool { return !scope.has(h[0].Key) })
+	withModel := slices.ContainsFunc(histories, func(h []store.Curve) bool { return h[0].Model != histories[0][0].Model })
+	for _, history := range histories {
+		line := Line{Title: history[0].Title(withModel)}
+		for i, c := range history {
+			line.Steps = append(line.Steps, t.step(history[:i], c))
+		}
+		t.Lines = append(t.Lines, line)
+	}
+	return t, nil
+}
+
+func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
+	judged := compare.Judge(earlier, c)
+	s := Step{
+		Date: c.Run.Date, RunID: c.Run.ID, Changelog: []Change{},
+		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
+	}
+	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)
+	if len(front.Places) == 0 {
+		return s
+	}
+	at := front.At(t.Interactivity)
+	if v, ok := t.Y.Of(at.Figures); ok {
+		if s.Basis, s.Range = at.Basis, front.Range(); at.Basis.InRange() {
+			s.Value, s.Noise = v, noise(c.Points, at, t.X, t.Y)
+		}
+	}
+	return s
+}

@@ -1,0 +1,171 @@
+// Package compare says whether new measurements are worse than old ones.
+//
+// Each valid point is paired with the latest earlier valid one of the same
+// topology and concurrency, whatever its image. A curve's points then vote on
+// throughput for each GPU: it has regressed if the median change is -3% or worse
+// and three quarters of the pairs fell, and improved in the mirror case. Fewer
+// than three pairs decide nothing. Latency is shown, and never judged.
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Verdict is the judgement on a curve, or on all of a comparison.
+type Verdict string
+
+// The verdicts, the gravest first. The last two are for a curve that only the
+// candidate has, and one that only the baseline has.
+const (
+	Regression   Verdict = "regression"
+	Improvement  Verdict = "improvement"
+	NoChange     Verdict = "no_change"
+	TooFewPoints Verdict = "too_few_points"
+	NoBaseline   Verdict = "no_baseline"
+	NotMeasured  Verdict = "not_measured"
+)
+
+const (
+	minPairs     = 3
+	quorum       = 0.75
+	medianRatio  = 0.97
+	outlierRatio = 0.85
+)
+
+// A Row is what a point measured, within its curve.
+type Row struct {
+	Parallelism string `json:"parallelism"`
+	Conc        int    `json:"conc"`
+	ConfigKey   string `json:"config_key,omitempty"`
+}
+
+func rowOf(p store.Point) Row { return Row{p.Parallelism(), p.Conc, p.ConfigKey} }
+
+// A Change is one figure before and after.
+type Change struct {
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	// Change is After over Before, less one.
+	Change float64 `json:"change"`
+	// The 95% intervals are there if the points have them.
+	BeforeInterval result.Interval `json:"before_interval,omitzero"`
+	AfterInterval  result.Interval `json:"after_interval,omitzero"`
+}
+
+func changeOf(before, after store.Point, metric string) Change {
+	a, hasA := before.Value(curve.Axis{Metric: metric})
+	b, hasB := after.Value(curve.Axis{Metric: metric})
+	if !hasA || !hasB || math.IsInf(b/a, 0) {
+		return Change{}
+	}
+	return Change{a, b, b/a - 1, before.Intervals[metric], after.Intervals[metric]}
+}
+
+// A Pair is one point before and after. The latencies are medians.
+type Pair struct {
+	Row
+	BaselineRun   int64  `json:"baseline_run_id,string,omitzero"`
+	BaselineDate  string `json:"baseline_date,omitempty"`
+	Throughput    Change `json:"tput_per_gpu"`
+	Interactivity Change `json:"median_intvty,omitzero"`
+	TTFT          Change `json:"median_ttft,omitzero"`
+	// Outlier is set on a fall of 15% or more in a curve that has not
+	// regressed. Such a point should be measured again.
+	Outlier bool `json:"outlier"`
+}
+
+// A Curve is the comparison of one curve. Its lists are never nil.
+type Curve struct {
+	curve.Title
+	Verdict Verdict `json:"verdict"`
+	// MedianChange is that of throughput, as a share. It is null without pairs.
+	MedianChange *float64 `json:"median_change"`
+	Pairs        []Pair   `json:"pairs"`
+	// Lost are the points that the curve had and no longer has, Added those with
+	// no valid baseline, and Suspect the new ones that may not vote.
+	Lost    []Row `json:"lost"`
+	Added   []Row `json:"added"`
+	Suspect []Row `json:"suspect"`
+	// Differences are what else changed between the paired points, or between a
+	// curve with no baseline and the nearest that has one. With any, the two are
+	// not like for like.
+	Differences []Difference `json:"differences"`
+}
+
+// Judge compares a curve with its history: the curve as it stood after each
+// earlier run, oldest first. Only the points of now's own run are judged.
+func Judge(history []store.Curve, now store.Curve) Curve {
+	c := Curve{Title: now.Title(false), Verdict: NoBaseline, Pairs: []Pair{}, Lost: []Row{}, Added: []Row{}, Suspect: []Row{}, Differences: []Difference{}}
+	var measured []store.Point
+	for _, p := range now.Points {
+		switch {
+		case p.Run.ID != now.Run.ID:
+		case p.Verdict == result.Valid:
+			measured = append(measured, p)
+		default:
+			c.Suspect = append(c.Suspect, rowOf(p))
+		}
+	}
+	for i, before := range match(measured, history, true) {
+		after := measured[i]
+		if before == nil {
+			c.Added = append(c.Added, rowOf(after))
+			continue
+		}
+		c.Pairs = append(c.Pairs, Pair{
+			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date,
+			Throughput:    changeOf(*before, after, curve.Throughput.Metric),
+			Interactivity: changeOf(*before, after, curve.Interactivity.Metric),
+			TTFT:          changeOf(*before, after, "median_ttft"),
+		})
+		c.Differences = tally(c.Differences, differences(before.Point, after.Point))
+	}
+	if len(history) > 0 {
+		last := history[len(history)-1].Points
+		for i, kept := range match(last, []store.Curve{now}, false) {
+			if kept == nil {
+				c.Lost = append(c.Lost, rowOf(last[i]))
+			}
+		}
+		c.vote()
+	}
+	return c
+}
+
+func (c *Curve) vote() {
+	if c.Verdict = TooFewPoints; len(c.Pairs) == 0 {
+		return
+	}
+	var logs []float64
+	var fell, rose float64
+	for _, p := range c.Pairs {
+		logs = append(logs, math.Log1p(p.Throughput.Change))
+		if p.Throughput.Change < 0 {
+			fell++
+		} else if p.Throughput.Change > 0 {
+			rose++
+		}
+	}
+	median, needed := stats.Percentile(slices.Sorted(slices.Values(logs)), 50), quorum*float64(len(logs))
+	c.MedianChange = new(math.Expm1(median))
+	const rounding = 1e-12 // a fall of exactly 3% counts
+	switch {
+	case len(logs) < minPairs:
+	case median <= math.Log(medianRatio)+rounding && fell >= needed:
+		c.Verdict = Regression
+		return
+	case median >= -math.Log(medianRatio)-rounding && rose >= needed:
+		c.Verdict = Improvement
+	default:
+		c.Verdict = NoChange
+	}
+	for i, d := range logs {
+		c.Pairs[i].Outlier = d <= math.Log(outlierRatio)+rounding
+	}
+}

@@ -1,0 +1,141 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Difference is something other than a result that is not the same on both
+// sides. An empty side means that it was not set, or not recorded.
+type Difference struct {
+	What   string `json:"what"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Points counts the pairs that differ in this way.
+	Points int `json:"points,omitzero"`
+}
+
+type differenceList []Difference
+
+func (l *differenceList) add(what, before, after string) {
+	if before != after {
+		*l = append(*l, Difference{What: what, Before: before, After: after})
+	}
+}
+
+// known adds a difference in a fact that only some records state.
+func (l *differenceList) known(what, before, after string) {
+	if before != "" && after != "" {
+		l.add(what, before, after)
+	}
+}
+
+func tally(all, more []Difference) []Difference {
+	for _, d := range more {
+		i := slices.IndexFunc(all, func(e Difference) bool { return e.What == d.What && e.Before == d.Before && e.After == d.After })
+		if i < 0 {
+			i, all = len(all), append(all, d)
+		}
+		all[i].Points++
+	}
+	return all
+}
+
+func differences(a, b curve.Point) []Difference {
+	var l differenceList
+	l.known("model", a.ModelPath, b.ModelPath)
+	l.known("model revision", a.ModelRevision, b.ModelRevision)
+	if l.add("image", text(a.Image), text(b.Image)); text(a.Image) == text(b.Image) {
+		l.known("image digest", a.ImageDigest, b.ImageDigest)
+	}
+	l.known("engine version", a.EngineVersion, b.EngineVersion)
+	l.known("config", a.ConfigKey, b.ConfigKey)
+	if a.Launch != nil && b.Launch != nil {
+		before, after := settings(a.Launch), settings(b.Launch)
+		both := maps.Clone(before)
+		maps.Copy(both, after)
+		for _, name := range slices.Sorted(maps.Keys(both)) {
+			l.add(name, before[name], after[name])
+		}
+	}
+	for _, tokens := range []string{"input", "output"} {
+		// Lengths are drawn at random, so their means differ a little by chance.
+		if x, y := a.Metrics["mean_"+tokens+"_tokens"], b.Metrics["mean_"+tokens+"_tokens"]; x > 0 && y > 0 && math.Abs(math.Log(y/x)) > 0.05 {
+			l.add("mean "+tokens+" tokens", fmt.Sprintf("%.0f", x), fmt.Sprintf("%.0f", y))
+		}
+	}
+	if l == nil {
+		// Each point has its own fingerprints, so their values would say nothing.
+		changed := func(x, y string) bool { return x != y && x != "" && y != "" }
+		if changed(a.Fingerprint, b.Fingerprint) || changed(text(a.RecipeFingerprint), text(b.RecipeFingerprint)) {
+			l.add("fingerprint", "one", "another")
+		}
+	}
+	l.known("node", a.Node, b.Node)
+	l.add("shared its machine", strconv.FormatBool(a.Packed), strconv.FormatBool(b.Packed))
+	return l
+}
+
+// placement names what the executor chooses afresh for each boot.
+func placement(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "-port") || strings.HasSuffix(name, "_port") || name == "port" || name == "--listen" || name == "--host" || strings.HasSuffix(name, "_visible_devices")
+}
+
+// settings flattens a launch into names, such as "arg --kv-cache-dtype", and values.
+func settings(l *result.Launch) map[string]string {
+	all := map[string]string{}
+	for _, role := range append([]result.RoleLaunch{{Command: l.Command, Env: l.Env, Options: l.Options}}, l.Roles...) {
+		set := func(kind, name, value string) {
+			if key := strings.Join(strings.Fields(role.Name+" "+kind+" "+name), " "); !placement(name) {
+				all[key] = strings.TrimSpace(all[key] + " " + value)
+			}
+		}
+		kind, flag := "program", ""
+		for i, word := range role.Command {
+			if isFlag(word) {
+				kind = "arg"
+				if flag, word, _ = strings.Cut(word, "="); word == "" && (i+1 == len(role.Command) || isFlag(role.Command[i+1])) {
+					word = "set"
+				}
+			}
+			set(kind, flag, word)
+		}
+		for name, value := range role.Env {
+			set("env", name, value)
+		}
+		for _, m := range role.Options {
+			value, _ := pyjson.Canonical.Marshal(m.Value) // it was read from JSON
+			set("option", m.Key, string(value))
+		}
+	}
+	return all
+}
+
+func isFlag(word string) bool {
+	_, err := strconv.ParseFloat(word, 64)
+	return strings.HasPrefix(word, "-") && err != nil
+}
+
+func keyDifferences(a, b curve.Key) []Difference {
+	var l differenceList
+	l.add("model", a.Model, b.Model)
+	l.add("hardware", a.Hardware, b.Hardware)
+	l.add("framework", a.Framework, b.Framework)
+	l.add("precision", a.Precision, b.Precision)
+	l.add("speculation", a.SpecMethod, b.SpecMethod)
+	l.add("disaggregated", strconv.FormatBool(a.Disagg), strconv.FormatBool(b.Disagg))
+	l.add("workload", a.Sequence(), b.Sequence())
+	l.add("offload", a.OffloadMode, b.OffloadMode)
+	l.add("label", a.Label, b.Label)
+	l.add("simulated", strconv.FormatBool(a.Simulated), strconv.FormatBool(b.Simulated))
+	return l
+}

@@ -1,0 +1,116 @@
+package compare
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A Report is a whole comparison. Its lists are never nil.
+type Report struct {
+	// Baseline and Candidate name the two sides, for people.
+	Baseline  string `json:"baseline"`
+	Candidate string `json:"candidate"`
+	// Verdict is the gravest of the curves'.
+	Verdict Verdict `json:"verdict"`
+	// LikeForLike is set if there are pairs, and no curve has differences.
+	LikeForLike bool `json:"like_for_like"`
+	// Curves has the gravest first.
+	Curves []Curve `json:"curves"`
+	// Notes are sentences that a reader of this report should see.
+	Notes []string `json:"notes"`
+}
+
+// A Side is one of two things to compare: a run, or the records of some files.
+type Side struct {
+	Name   string
+	Curves []store.Curve
+	// Notes say what is amiss with it.
+	Notes []string
+}
+
+// RunSide returns a run of the store, whatever its standing.
+func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
+	run, curves, err := r.Measured(ctx, id)
+	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.Date), Curves: curves}
+	if run.Failed > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("Run %d has %s.", id, diag.Count(run.Failed, "failed point")))
+	}
+	if missing := run.Planned - run.Valid - run.Suspect - run.Failed; missing > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("Run %d has not measured %d of its %s.", id, missing, diag.Count(run.Planned, "point")))
+	}
+	return s, err
+}
+
+// WithHistory compares a run with the official runs before it or, in a store
+// that has none, with all the runs before it.
+func WithHistory(ctx context.Context, r *store.Reader, id int64) (Report, error) {
+	candidate, err := RunSide(ctx, r, id)
+	if err != nil {
+		return Report{}, err
+	}
+	var curves []Curve
+	for _, now := range candidate.Curves {
+		history, err := r.Before(ctx, now.Key, now.Run)
+		if err != nil {
+			return Report{}, err
+		}
+		curves = append(curves, Judge(history, now))
+	}
+	baseline := Side{Name: "the earlier runs"}
+	if r.Official {
+		baseline.Name = "the official curves before it"
+	}
+	return newReport(baseline, candidate, curves), nil
+}
+
+// Sides compares any two sides.
+func Sides(baseline, candidate Side) Report {
+	find := func(among []store.Curve, c store.Curve) int {
+		return slices.IndexFunc(among, func(other store.Curve) bool { return other.Key == c.Key })
+	}
+	gone := slices.DeleteFunc(slices.Clone(baseline.Curves), func(c store.Curve) bool { return find(candidate.Curves, c) >= 0 })
+	var curves []Curve
+	for _, now := range candidate.Curves {
+		if i := find(baseline.Curves, now); i >= 0 {
+			curves = append(curves, Judge(baseline.Curves[i:i+1], now))
+			continue
+		}
+		c := Judge(nil, now)
+		for i, other := range gone {
+			if d := keyDifferences(other.Key, now.Key); i == 0 || len(d) < len(c.Differences) {
+				c.Differences = d
+			}
+		}
+		curves = append(curves, c)
+	}
+	for _, before := range gone {
+		c := Judge([]store.Curve{before}, store.Curve{Key: before.Key})
+		c.Verdict = NotMeasured
+		curves = append(curves, c)
+	}
+	return newReport(baseline, candidate, curves)
+}
+
+var gravity = []Verdict{Regression, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
+
+func newReport(baseline, candidate Side, curves []Curve) Report {
+	r := Report{Baseline: baseline.Name, Candidate: candidate.Name, Verdict: NotMeasured, Curves: append([]Curve{}, curves...)}
+	r.Notes = slices.Compact(append([]string{}, slices.Concat(baseline.Notes, candidate.Notes)...))
+	slices.SortStableFunc(r.Curves, func(a, b Curve) int { return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict) })
+	if len(curves) > 0 {
+		r.Verdict = r.Curves[0].Verdict
+	}
+	r.LikeForLike = slices.ContainsFunc(curves, func(c Curve) bool { return len(c.Pairs) > 0 }) &&
+		!slices.ContainsFunc(curves, func(c Curve) bool { return len(c.Differences) > 0 })
+	// A run may span models and workloads, which a curve's own title leaves out.
+	for i := range r.Curves {
+		c := &r.Curves[i]
+		c.Title = c.Key.Title(true)
+		c.ID, c.Name = c.ID+"~"+c.Sequence(), c.Model+" "+c.Sequence()+" "+c.Key.Name()
+	}
+	return r
+}

@@ -1,0 +1,94 @@
+package export
+
+import (
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A column is a name and one point's value.
+type column struct {
+	name  string
+	value any
+}
+
+// Points returns a header, and a row for each point of the curves.
+func Points(curves []store.Curve, prices hardware.Table) [][]any {
+	rows := [][]any{nil}
+	for _, c := range columns(store.Point{}, false, prices) {
+		rows[0] = append(rows[0], c.name)
+	}
+	for _, c := range curves {
+		x, _ := metric.NewXAxis("", "", c.BenchmarkType == curve.AgenticTraces) // the usual axis
+		onFrontier := map[int]bool{}
+		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], prices).Indexes() {
+			onFrontier[i] = true
+		}
+		for i, p := range c.Points {
+			var row []any
+			for _, c := range columns(p, onFrontier[i], prices) {
+				row = append(row, c.value)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func present[T comparable](v T) any {
+	if v == *new(T) {
+		return nil
+	}
+	return v
+}
+
+// columns may gain more at its end, and must otherwise keep its order.
+func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
+	var image any
+	if p.Image != nil {
+		image = *p.Image
+	}
+	var reasons []string
+	for _, r := range p.Reasons {
+		reasons = append(reasons, r.Code)
+	}
+	all := []column{
+		{"model", p.Model}, {"benchmark_type", p.BenchmarkType}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
+		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
+		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
+		{"config_key", p.ConfigKey}, {"parallelism", p.Parallelism()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
+		{"date", p.Run.Date}, {"run_id", p.Run.ID}, {"standing", p.Run.Standing}, {"image", image}, {"node", p.Node},
+		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", onFrontier},
+	}
+	for _, latency := range []string{"intvty", "ttft", "tpot", "itl", "e2el"} {
+		for _, stat := range []string{"mean", "median", "p75", "p90", "p99", "std"} {
+			name := stat + "_" + latency
+			if v, ok := p.Metrics[name]; name == "std_intvty" {
+				continue // the inverse of a deviation is no spread
+			} else if ok {
+				all = append(all, column{name, v})
+			} else {
+				all = append(all, column{name, nil})
+			}
+		}
+	}
+	for _, name := range []string{"tput_per_gpu", "median_intvty"} {
+		all = append(all, column{name + "_low", present(p.Intervals[name][0])}, column{name + "_high", present(p.Intervals[name][1])})
+	}
+	figures := metric.FiguresOf(p.Point, prices)
+	values := figures.Values()
+	for _, m := range metric.All {
+		name := m.Key
+		if m.Kind == metric.Throughput || m.Measured() {
+			name = m.Source()
+		}
+		all = append(all, column{name, present(values[m.Key])})
+	}
+	for _, tier := range hardware.Tiers {
+		all = append(all, column{"usd_per_hour_" + tier, present(figures.USDPerHour(tier))})
+	}
+	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()})
+}
