@@ -61,9 +61,9 @@ func Create(runsDir string, run Run) (*Folder, error) {
 // appears with all of that in it, or not at all.
 func CreateWith(runsDir string, run Run, fill func(*Folder) error) (*Folder, error) {
 	run.FormatVersion, run.StartedAt = FormatVersion, time.Now().UTC()
-	// Ids rise with the second, and stay below 2^53, which JavaScript holds
+	// Ids rise with the millisecond, and stay below 2^53, which JavaScript holds
 	// exactly, until the year 2255.
-	run.ID = run.StartedAt.Unix()*1e6 + rand.Int64N(1e6)
+	run.ID = run.StartedAt.UnixMilli()*1000 + rand.Int64N(1000)
 	name := strconv.FormatInt(run.ID, 10)
 	draft := &Folder{Dir: filepath.Join(runsDir, ".partial-"+name), Run: run}
 	if err := os.MkdirAll(draft.Dir, 0o755); err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,12 +92,8 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 			"TORCHINDUCTOR_CACHE_DIR": compiled + "/inductor", "CUDA_CACHE_PATH": compiled + "/cuda",
 		},
 	}
-	for _, name := range []string{"HF_ENDPOINT", "HF_HUB_OFFLINE"} {
-		p.Secrets = append(p.Secrets, name) // passed by name as well, since an address may hold a login
-	}
-	for name, value := range spec.Env {
-		p.Env[name] = value
-	}
+	p.Secrets = append(p.Secrets, "HF_ENDPOINT", "HF_HUB_OFFLINE") // by name too, since an address may hold a login
+	maps.Copy(p.Env, spec.Env)
 	if p.GPUs = m.guard.Share(m.FirstGPU, min(m.GPUs, d.job.GPUs)); len(p.GPUs) > 0 {
 		// A container numbers its GPUs anew, so they go by their ids.
 		var ids []string
