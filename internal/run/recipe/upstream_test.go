@@ -32,11 +32,12 @@ func upstreamRows(t *testing.T, keys ...string) (string, []matrix.Row) {
 // standIn takes the place of engines, the client, and all that would wait or download.
 const standIn = `#!/bin/bash
 name=${0##*/}
+await() { for _ in {1..1500}; do [ -e $1 ] && break; /bin/sleep 0.02; done; }
 case "$name $*" in
-*benchmark_serving.py*) printf '%s\0' "$@" > client ;;
+*benchmark_serving.py*) printf '%s\0' "$@" > client; : > measured ;;
 "python3 -m sglang.launch_server"* | "python3 -m atom"* | "vllm serve"* | "sglang serve"* | mpirun*)
-	env -0 > environment; printf '%s\0' "$name" "$@" > engine ;;
-curl*) for _ in {1..500}; do [ -s engine ] && break; /bin/sleep 0.02; done ;;
+	env -0 > environment; printf '%s\0' "$name" "$@" > engine; : > booted; await measured ;;
+curl*) await booted ;;
 esac
 `
 
