@@ -99,6 +99,22 @@ esac`)
 	p.contains(p.report(1, "run", "--conc", "1", "--point-timeout", "1s").Jobs[0].Cause.Code, "point-timeout")
 }
 
+func TestAScriptsEvalIsGated(t *testing.T) {
+	p := newProject(t, testbed.Podman(t), "HF_HUB_CACHE="+t.TempDir())
+	p.upstreamConfig("vllm", "tp: 1, conc-list: [64]")
+	p.write("configs/test-master.yaml", strings.Replace(p.read(filepath.Join(p.dir, "configs/test-master.yaml")), "isl: 32, osl: 8", "isl: 8192, osl: 1024", 1))
+	p.write("infersweep.yaml", "pools: {box: {executor: local, gpus-per-node: 1, container: podman, fetch: false}}")
+	for score, status := range map[string]int{"0.97": 0, "0.10": 1} {
+		p.write(script, `[ $RUN_EVAL$EVAL_ONLY = truetrue ] && echo '{"lm_eval_version": "0.4.9", "n-samples": {"gsm8k": {"original": 1319, "effective": 1319}},
+"results": {"gsm8k": {"exact_match,strict-match": `+score+`}}}' > results_1.json`)
+		if r := p.report(status, "run", "--evals-only"); len(r.Evals.Records) != 1 || r.Evals.Passed != (status == 0) {
+			t.Errorf("a score of %s gave %+v", score, r.Evals)
+		}
+	}
+	p.write(script, "true")
+	p.contains(p.report(1, "run", "--evals-only").Jobs[0].Cause.Message, "left no results*.json")
+}
+
 // standInSrtctl submits a job that measures until it comes to a concurrency for
 // which the project has a file named die-C or hang-C.
 const standInSrtctl = `#!/bin/sh

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -160,8 +161,8 @@ func (v variant) mapping(keys ...string) pyjson.Object {
 
 // count returns a whole number, or 0 if there is none.
 func (v variant) count(keys ...string) int {
-	n, _ := pyjson.Number(dig(v.Object, keys...))
-	return int(n)
+	n, _ := strconv.Atoi(v.text(keys...)) // srt-slurm takes it in quotes too
+	return n
 }
 
 func (v variant) text(keys ...string) string { return asWord(dig(v.Object, keys...)) }

@@ -70,7 +70,7 @@ func refuse(t Target, faults *diag.List, rule, why, fix string) Resolved {
 // and reports whether the target is one.
 func refuseWorkload(t Target, faults *diag.List, launcher string) bool {
 	switch {
-	case t.Row.EvalOnly:
+	case t.Row.EvalOnly && (t.Row.MultiNode() || t.Row.EvalSuite != ""):
 		refuse(t, faults, "not-runnable", "has evals, which cannot run through "+launcher, "leave them out")
 	case t.Row.Agentic():
 		refuse(t, faults, "not-runnable", "has agentic rows, which cannot run through "+launcher, "leave them out with --scenario-type fixed-seq-len")

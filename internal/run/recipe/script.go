@@ -66,10 +66,14 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 	if err != nil {
 		return refuse(t, faults, "unreadable", "has a script that cannot be read: "+err.Error(), "make it readable")
 	}
-	return foreign(Launch{
+	r := foreign(Launch{
 		Engine: engineScript, Workspace: true, Script: &Script{Path: paths[i], Digest: digest}, Routes: Routes{Health: "/health"},
 		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: contract(t)}},
 	}, path.Join(c.root, paths[i]))
+	if t.Row.EvalOnly {
+		r.Eval.Command = r.Launch.Processes[0].Command // the script brings its own task and data
+	}
+	return r
 }
 
 func digestScript(files fs.FS, script string) (string, error) {
@@ -89,15 +93,16 @@ func digestScript(files fs.FS, script string) (string, error) {
 // launchers give the script of a fixed-length row. The Hub's cache and token
 // come with the container.
 func contract(t Target) map[string]string {
-	row, n := t.Row, strconv.Itoa
-	row.Eval = matrix.Eval{} // an eval is a job of its own
+	// An eval is a job of its own, whatever else the row's mark says.
+	row, n, eval := t.Row, strconv.Itoa, strconv.FormatBool(t.Row.EvalOnly)
+	row.Eval = matrix.Eval{}
 	return map[string]string{
 		"EXP_NAME": row.ExpName, "IMAGE": row.Image, "MODEL": row.Model, "MODEL_PREFIX": row.ModelPrefix,
 		"FRAMEWORK": row.Framework, "PRECISION": row.Precision, "SPEC_DECODING": row.SpecDecoding, "RECIPE_FINGERPRINT": row.Fingerprint(),
 		"ISL": n(row.ISL), "OSL": n(row.OSL), "MAX_MODEL_LEN": n(row.MaxModelLen), "CONC": n(t.Conc), "RANDOM_RANGE_RATIO": "0.8",
 		"TP": n(row.TP), "PP_SIZE": n(row.PP), "DCP_SIZE": n(row.DCPSize), "PCP_SIZE": n(row.PCPSize), "EP_SIZE": n(row.EP),
 		"DP_ATTENTION": strconv.FormatBool(row.DPAttn), "DISAGG": strconv.FormatBool(row.Disagg), "GPU_COUNT": n(row.GPUs()),
-		"SCENARIO_TYPE": string(row.Scenario), "SCENARIO_SUBDIR": scenarioFolder(row), "IS_AGENTIC": "0", "RUN_EVAL": "false", "EVAL_ONLY": "false",
+		"SCENARIO_TYPE": string(row.Scenario), "SCENARIO_SUBDIR": scenarioFolder(row), "IS_AGENTIC": "0", "RUN_EVAL": eval, "EVAL_ONLY": eval,
 		"KV_OFFLOADING": "", "KV_OFFLOAD_BACKEND": "", "KV_OFFLOAD_BACKEND_METADATA": "", "TOTAL_CPU_DRAM_GB": "0", "DURATION": "3600",
 		"ROUTER_METADATA": routerJSON(row), "KV_P2P_TRANSFER": row.KVP2PTransfer, "REQUIRE_POWER": "0",
 		"RUNNER_TYPE": row.Runner, "RUNNER_NAME": "infersweep", "PORT": placeholder("", LatePort),

@@ -69,11 +69,12 @@ func judgeCounts(check *result.Check, id result.Identity, raw pyjson.Object) {
 // Nothing at from is no error.
 func copyFile(from, to string, secrets []string) error {
 	info, err := os.Lstat(from)
-	if errors.Is(err, os.ErrNotExist) {
+	switch {
+	case errors.Is(err, os.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if !info.Mode().IsRegular() { // a container's link would be followed outside it
+	case !info.Mode().IsRegular(): // a container's link would be followed outside it
 		return fmt.Errorf("%s is not a plain file", from)
 	}
 	data, err := os.ReadFile(from)

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/result"
@@ -36,6 +38,13 @@ func (w *worker) runScript(ctx context.Context, p Point) error {
 	if err := os.CopyFS(workspace, os.DirFS(filepath.Join(w.dir, "..", "..", SnapshotDir))); err != nil {
 		return err
 	}
+	collect := w.collectScript
+	if p.Eval != nil {
+		collect = w.collectScriptEval
+		if p.Eval.Limit > 0 {
+			w.job.Launch.Processes[0].Env["EVAL_LIMIT"] = strconv.Itoa(p.Eval.Limit)
+		}
+	}
 	err := w.awaitScript(ctx, p)
 	if err != nil && w.job.Hold && w.engine.alive() {
 		return err
@@ -43,7 +52,7 @@ func (w *worker) runScript(ctx context.Context, p Point) error {
 	w.engine.stop()
 	defer os.RemoveAll(workspace)
 	if err == nil {
-		err = w.collectScript(p, workspace)
+		err = collect(p, workspace)
 	}
 	return cmp.Or(err, copyFile(filepath.Join(workspace, serverLog), filepath.Join(w.dir, serverLog), w.job.secrets()))
 }
@@ -107,4 +116,34 @@ func (w *worker) collectScript(p Point, workspace string) error {
 		return err
 	}
 	return pointFailure(p, record)
+}
+
+// collectScriptEval judges the files that a script's lm-eval left.
+func (w *worker) collectScriptEval(p Point, workspace string) error {
+	dir := filepath.Join(w.dir, p.Name)
+	results, _ := fs.Glob(os.DirFS(workspace), "results*.json")
+	samples, _ := fs.Glob(os.DirFS(workspace), "samples*.jsonl")
+	if len(results) == 0 {
+		return fail("no-result", "", "%s %s, and left no results*.json", w.job.Launch.Script.Path, w.engine.members[0].guard.Exit().How)
+	}
+	meta, err := p.Identity.EvalMeta()
+	err = errors.Join(err, os.MkdirAll(dir, 0o755), result.WriteJSON(filepath.Join(dir, result.EvalMetaFile), meta))
+	for _, name := range slices.Concat(results, samples) {
+		err = errors.Join(err, copyFile(filepath.Join(workspace, name), filepath.Join(dir, name), w.job.secrets()))
+	}
+	if err != nil {
+		return err
+	}
+	files := make([]result.EvalFile, len(results))
+	for i, name := range results {
+		if files[i], err = result.ReadEvalFile(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	record := result.EvalRecord{Identity: p.Identity, Check: result.Check{Verdict: result.Valid}, Launch: w.shared.Launch, Node: w.shared.Node}
+	p.Eval.judge(&record, files)
+	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
+		return err
+	}
+	return w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) })
 }
