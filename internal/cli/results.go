@@ -5,10 +5,13 @@ import "github.com/spf13/cobra"
 func newResultsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "results",
-		Short:   "Work with result records",
-		Example: "  infersweep results collect results bmk",
+		Short:   "Rank, compare and export results",
+		Example: "  infersweep results best --interactivity 50\n  infersweep results compare",
 	}
 	cmd.AddCommand(
+		newResultsBestCommand(),
+		newResultsCompareCommand(),
+		newResultsExportCommand(),
 		newResultsProcessCommand(),
 		newResultsCollectCommand(),
 	)

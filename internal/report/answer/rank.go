@@ -36,6 +36,9 @@ type Entry struct {
 	Reason Reason `json:"reason,omitzero"`
 	// Lead is over the next entry.
 	Lead *Lead `json:"lead,omitempty"`
+	// Contender is set on the first entry, and on each that it does not lead by
+	// more than the noise.
+	Contender bool `json:"contender"`
 	*Offer
 }
 
@@ -134,7 +137,8 @@ func Rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 		}
 	}
 	slices.SortStableFunc(r.Ranked, func(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) })
-	for i := range r.Ranked {
+	for i, e := range r.Ranked {
+		r.Ranked[i].Contender = !newLead(r.Ranked[0], e).BeyondNoise
 		if r.Ranked[i].Rank = i + 1; i+1 < len(r.Ranked) {
 			r.Ranked[i].Lead = newLead(r.Ranked[i], r.Ranked[i+1])
 		}

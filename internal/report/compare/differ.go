@@ -23,6 +23,10 @@ type Difference struct {
 	Points int `json:"points,omitzero"`
 }
 
+// otherwise is the difference of points whose fingerprints differ for no
+// reason that their records give.
+const otherwise = "fingerprint"
+
 type differenceList []Difference
 
 func (l *differenceList) add(what, before, after string) {
@@ -76,7 +80,7 @@ func differences(a, b curve.Point) []Difference {
 		// Each point has its own fingerprints, so their values would say nothing.
 		changed := func(x, y string) bool { return x != y && x != "" && y != "" }
 		if changed(a.Fingerprint, b.Fingerprint) || changed(text(a.RecipeFingerprint), text(b.RecipeFingerprint)) {
-			l.add("fingerprint", "one", "another")
+			l = append(l, Difference{What: otherwise})
 		}
 	}
 	l.known("node", a.Node, b.Node)

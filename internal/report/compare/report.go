@@ -2,10 +2,8 @@ package compare
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -24,34 +22,9 @@ type Report struct {
 	Notes []string `json:"notes"`
 }
 
-// A Side is one of two things to compare: a run, or the records of some files.
-type Side struct {
-	Name   string
-	Curves []store.Curve
-	// Notes say what is amiss with it.
-	Notes []string
-}
-
-// RunSide returns a run of the store, whatever its standing.
-func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
-	run, curves, err := r.Measured(ctx, id)
-	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.Date), Curves: curves}
-	if run.Failed > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("Run %d has %s.", id, diag.Count(run.Failed, "failed point")))
-	}
-	if missing := run.Planned - run.Valid - run.Suspect - run.Failed; missing > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("Run %d has not measured %d of its %s.", id, missing, diag.Count(run.Planned, "point")))
-	}
-	return s, err
-}
-
-// WithHistory compares a run with the official runs before it or, in a store
-// that has none, with all the runs before it.
-func WithHistory(ctx context.Context, r *store.Reader, id int64) (Report, error) {
-	candidate, err := RunSide(ctx, r, id)
-	if err != nil {
-		return Report{}, err
-	}
+// WithHistory compares a side with the official runs before it or, in a store
+// that has none, with all the runs before it. The side need not be stored.
+func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, error) {
 	var curves []Curve
 	for _, now := range candidate.Curves {
 		history, err := r.Before(ctx, now.Key, now.Run)

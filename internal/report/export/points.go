@@ -1,6 +1,7 @@
 package export
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
@@ -60,7 +61,7 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
 		{"config_key", p.ConfigKey}, {"parallelism", p.Parallelism()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
-		{"date", p.Run.Date}, {"run_id", p.Run.ID}, {"standing", p.Run.Standing}, {"image", image}, {"node", p.Node},
+		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", image}, {"node", p.Node},
 		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", onFrontier},
 	}
 	for _, latency := range []string{"intvty", "ttft", "tpot", "itl", "e2el"} {
@@ -91,4 +92,19 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 		all = append(all, column{"usd_per_hour_" + tier, present(figures.USDPerHour(tier))})
 	}
 	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()})
+}
+
+// Objects turns a header and its rows into JSON objects, without the missing values.
+func Objects(rows [][]any) []map[string]any {
+	objects := []map[string]any{}
+	for _, row := range rows[1:] {
+		object := map[string]any{}
+		for i, value := range row {
+			if value != nil && value != "" {
+				object[rows[0][i].(string)] = value
+			}
+		}
+		objects = append(objects, object)
+	}
+	return objects
 }

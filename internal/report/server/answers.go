@@ -57,18 +57,18 @@ func comparison(ctx context.Context, r *store.Reader, params url.Values) (any, e
 	id, err := strconv.ParseInt(params.Get("runId"), 10, 64)
 	if err != nil {
 		return nil, badRequest("runId must be the id of a run")
+	}
+	candidate, err := compare.RunSide(ctx, r, id)
+	if err != nil {
+		return nil, err
 	} else if params.Get("baseline") == "" {
-		return compare.WithHistory(ctx, r, id)
+		return compare.WithHistory(ctx, r, candidate)
 	}
 	baselineID, err := strconv.ParseInt(params.Get("baseline"), 10, 64)
 	if err != nil {
 		return nil, badRequest("baseline must be the id of a run")
 	}
 	baseline, err := compare.RunSide(ctx, r, baselineID)
-	if err != nil {
-		return nil, err
-	}
-	candidate, err := compare.RunSide(ctx, r, id)
 	return compare.Sides(baseline, candidate), err
 }
 

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+func newResultsBestCommand() *cobra.Command {
+	var scope scopeOptions
+	var q answer.Question
+	var format string
+	cmd := &cobra.Command{
+		Use:   "best",
+		Short: "Rank the curves by cost, throughput or energy at the speed that you need",
+		Long: `Rank the latest curves of one model and workload, and show how to launch the
+winner, its eval scores, and whether its lead is beyond the noise.
+
+With --interactivity each curve is read there, between its points if need be. A
+curve that was not measured on both sides of it is named, and not ranked. With
+--measured, or with no --interactivity, each curve gives its best point within
+the limits. Simulated curves are never ranked with real ones.
+
+The exit status is 1 if no curve can be ranked.`,
+		Example: `  infersweep results best --interactivity 50
+  infersweep results best --model dsr1 --sequence 8k/1k --interactivity 50 --max-ttft 2s --users 2000
+  infersweep results best --by throughput --tokens output --measured --price h200=2.10`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var ranking answer.Ranking
+			err := scope.read(cmd, func(r *store.Reader, prices hardware.Table) (err error) {
+				ranking, err = answer.Best(cmd.Context(), r, scope.Scope, q, prices)
+				return err
+			})
+			switch {
+			case err != nil:
+				return err
+			case len(ranking.Ranked)+len(ranking.LeftOut) == 0:
+				return errNoCurves
+			case format == "json":
+				if err := printJSON(cmd.OutOrStdout(), ranking); err != nil {
+					return err
+				}
+			default:
+				printRanking(cmd.OutOrStdout(), ranking)
+			}
+			return explainRanking(cmd, scope.Scope, ranking)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	questionVars(cmd, &q)
+	scope.declare(cmd, "the one measured last")
+	formatVar(cmd, &format, "table", "json")
+	return cmd
+}
+
+func questionVars(cmd *cobra.Command, q *answer.Question) {
+	f := cmd.Flags()
+	f.Float64Var(&q.Interactivity, "interactivity", 0, "the `TOKENS` a second that each user must get")
+	f.Var(secondsValue{&q.MaxTTFT}, "max-ttft", "leave out the points that take longer to the first token, such as 2s or 500ms")
+	choiceVar(cmd, &q.Percentile, "percentile", "the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
+	q.Percentile, cmd.Flag("percentile").DefValue = "", ""
+	choiceVar(cmd, &q.By, "by", "what to rank by; plain energy is provisioned", answer.Orders...)
+	choiceVar(cmd, &q.Tokens, "tokens", "the tokens to count; total is input plus output", answer.TokenKinds...)
+	choiceVar(cmd, &q.Tier, "tier", "how the GPUs are paid for", hardware.Tiers...)
+	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")
+	f.BoolVar(&q.Simulated, "simulated", false, "rank the simulated curves, and not the real ones")
+	f.Float64Var(&q.Demand, "demand", 0, "give the GPUs and a month's cost for this many `TOKENS` a second")
+	f.Float64Var(&q.Users, "users", 0, "give the GPUs and a month's cost for `N` users served at once")
+	f.Float64Var(&q.Megawatts, "megawatts", 0, "give the fleet that this many `MW` would power")
+	f.Float64Var(&q.MaxCost, "max-cost", 0, "give the highest interactivity within these `DOLLARS` a million tokens")
+}
+
+// secondsValue is a flag that takes a duration, or a plain number of seconds.
+type secondsValue struct{ value *float64 }
+
+func (s secondsValue) Type() string   { return "TIME" }
+func (s secondsValue) String() string { return strconv.FormatFloat(*s.value, 'g', -1, 64) }
+
+func (s secondsValue) Set(text string) (err error) {
+	if d, err := time.ParseDuration(text); err == nil {
+		*s.value = d.Seconds()
+		return nil
+	}
+	if *s.value, err = strconv.ParseFloat(text, 64); err != nil {
+		return errors.New("that is not a time, such as 2s or 500ms")
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/metric"
+)
+
+// amount writes three significant digits, or a whole number with its thousands
+// marked. Zero is a figure that is absent.
+func amount(v float64) string {
+	switch {
+	case v == 0:
+		return "-"
+	case v >= 99.95:
+		return message.NewPrinter(language.English).Sprintf("%.0f", v)
+	}
+	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(v))), 64)
+}
+
+func whole(n int64) string {
+	if n == 0 {
+		return "-"
+	}
+	return message.NewPrinter(language.English).Sprint(n)
+}
+
+// A rankingColumn is a heading, and its text for an entry.
+type rankingColumn struct {
+	heading string
+	cell    func(answer.Entry) string
+}
+
+func rankingColumns(r answer.Ranking) []rankingColumn {
+	var columns []rankingColumn
+	add := func(when bool, heading string, cell func(answer.Entry) string) {
+		if when {
+			columns = append(columns, rankingColumn{heading, cell})
+		}
+	}
+	q := r.Question
+	add(r.Y.Kind == metric.PerMegawatt || r.Y.Kind == metric.MeasuredEnergy, strings.Replace(r.Y.Unit, "J/tok", "Measured J/tok", 1), func(e answer.Entry) string { return amount(e.Value) })
+	add(true, "$/M tok", func(e answer.Entry) string { return amount(e.Cost) })
+	add(true, "tok/s/GPU", func(e answer.Entry) string { return amount(e.Throughput) })
+	add(true, "J/tok", func(e answer.Entry) string { return amount(e.Energy) })
+	add(true, "tok/s/user", func(e answer.Entry) string { return amount(e.Interactivity) })
+	add(true, "Noise", func(e answer.Entry) string { return fmt.Sprintf("±%.0f%%", 100*e.Noise) })
+	add(q.Demand > 0 || q.Users > 0, "GPUs", func(e answer.Entry) string { return whole(orZero(e.Capacity).GPUs) })
+	add(q.Demand > 0 || q.Users > 0, "$/month", func(e answer.Entry) string { return amount(orZero(e.Capacity).USDPerMonth) })
+	add(q.Megawatts > 0, "Fleet GPUs", func(e answer.Entry) string { return whole(orZero(e.Fleet).GPUs) })
+	add(q.Megawatts > 0, "Fleet users", func(e answer.Entry) string { return whole(orZero(e.Fleet).Users) })
+	add(q.Megawatts > 0, "Fleet $/month", func(e answer.Entry) string { return amount(orZero(e.Fleet).USDPerMonth) })
+	add(q.MaxCost > 0, fmt.Sprintf("Fastest at $%g", q.MaxCost), func(e answer.Entry) string { return amount(e.FastestWithinCost) })
+	return columns
+}
+
+func orZero[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// sayf writes a line that may hold users' text.
+func sayf(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, diag.Printable(fmt.Sprintf(format, args...)))
+}
+
+func printRanking(w io.Writer, r answer.Ranking) {
+	limits := ""
+	if q := r.Question; q.Interactivity > 0 {
+		limits = fmt.Sprintf(", at %g tok/s/user or more (%s)", q.Interactivity, q.Percentile)
+	}
+	if q := r.Question; q.MaxTTFT > 0 {
+		limits += fmt.Sprintf(", TTFT within %g s (%s)", q.MaxTTFT, q.Percentile)
+	}
+	sayf(w, "%s, %s%s", r.Model, r.Sequence, limits)
+	sayf(w, "Ranked by: %s", r.Y.Label)
+	sayf(w, "Prices:    %s", r.Prices)
+	if len(r.Ranked) > 0 {
+		fmt.Fprintf(w, "\n%s\n\n", rankingTable(r))
+		printWinner(w, r)
+	}
+	if len(r.LeftOut) > 0 {
+		fmt.Fprint(w, "\nNot ranked:\n")
+	}
+	for _, e := range r.LeftOut {
+		sayf(w, "  %s: %s", e.Name, e.Reason.Message)
+	}
+	if len(r.Notes) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, note := range r.Notes {
+		sayf(w, "%s", note)
+	}
+}
+
+func rankingTable(r answer.Ranking) string {
+	columns, header, numeric := rankingColumns(r), table.Row{"#", "Curve"}, []int{1}
+	for _, c := range columns {
+		header = append(header, c.heading)
+		numeric = append(numeric, len(header))
+	}
+	t := newTable(append(header, "Basis", "Date"), numeric...)
+	for _, e := range r.Ranked {
+		row := table.Row{e.Rank, diag.Printable(e.Name)}
+		for _, c := range columns {
+			row = append(row, c.cell(e))
+		}
+		t.AppendRow(append(row, e.Basis, e.Point.Date))
+	}
+	return t.Render()
+}
+
+// printWinner describes the first entry, and each that cannot be told from it.
+func printWinner(w io.Writer, r answer.Ranking) {
+	first := r.Ranked[0]
+	switch lead := first.Lead; {
+	case lead == nil:
+		sayf(w, "%s is the only curve ranked.", first.Name)
+	case lead.BeyondNoise:
+		sayf(w, "%s leads %s by %.1f%%, which is beyond the noise of %.1f%%.", first.Name, r.Ranked[1].Name, 100*lead.Margin, 100*lead.Noise)
+	default:
+		sayf(w, "%s leads %s by %.1f%%, which is within the noise of %.1f%%: too close to call.", first.Name, r.Ranked[1].Name, 100*lead.Margin, 100*lead.Noise)
+	}
+	for _, e := range r.Ranked {
+		if e.Contender {
+			printEntry(w, r, e)
+		}
+	}
+}
+
+func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
+	fmt.Fprintln(w)
+	sayf(w, "%d. %s", e.Rank, e.Name)
+	point := func(label string, p answer.Measurement) {
+		sayf(w, "   %-8s %s, conc %d: %s tok/s/user, %s %s, TTFT %s s", label, p.Parallelism, p.Conc, amount(p.Interactivity), amount(p.Value), r.Y.Unit, amount(p.TTFT))
+	}
+	if e.Slower != nil {
+		point("Between", *e.Slower)
+		point("and", e.Point)
+	} else {
+		point("Point", e.Point)
+	}
+	sayf(w, "   Run      %d of %s, %s", e.Point.RunID, e.Point.Date, e.Point.Standing)
+	if image := orZero(e.Point.Image); image != "" {
+		sayf(w, "   Image    %s", image)
+	}
+	for _, c := range e.Point.Commands {
+		sayf(w, "   Launch   %s", strings.TrimPrefix(c.Role+": ", ": ")+c.Line)
+	}
+	if len(e.Point.Commands) == 0 {
+		sayf(w, "   Launch   not recorded")
+	}
+	for _, s := range e.Evals {
+		sayf(w, "   Eval     %s", s)
+	}
+	if len(e.Evals) == 0 {
+		sayf(w, "   Eval     none")
+	}
+	if c := e.Capacity; c != nil {
+		sayf(w, "   Demand   %s × %d GPUs, with no headroom", whole(c.Replicas), e.Point.GPUs)
+	}
+}
+
+// explainRanking says on standard error what else could be asked, and fails if
+// nothing is ranked.
+func explainRanking(cmd *cobra.Command, scope answer.Scope, r answer.Ranking) error {
+	if scope.Model == "" && len(r.Models) > 1 {
+		sayf(cmd.ErrOrStderr(), "Choose a model with --model: %s", strings.Join(r.Models, ", "))
+	}
+	if scope.Sequence == "" && len(r.Sequences) > 1 {
+		sayf(cmd.ErrOrStderr(), "Choose a workload with --sequence: %s", strings.Join(r.Sequences, ", "))
+	}
+	var fix string
+	for _, advice := range [][2]string{
+		{"no_price", "give a price with --price NAME=DOLLARS or in prices.yaml, or rank --by throughput"},
+		{"no_power", "give the power with --power NAME=KW or in prices.yaml"},
+		{string(metric.BelowRange), "add --measured to rank the curves that are faster than asked"},
+	} {
+		if fix == "" && slices.ContainsFunc(r.LeftOut, func(e answer.Entry) bool { return e.Reason.Code == advice[0] }) {
+			fix = advice[1]
+		}
+	}
+	if len(r.Ranked) == 0 {
+		return diag.WithFix(errors.New("no curve can be ranked"), "%s", fix)
+	} else if fix != "" {
+		cmd.PrintErrf("To rank more, %s.\n", fix)
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// The words here hold users' text as they gave it.
+
+func (v Verdict) words() string { return strings.ReplaceAll(string(v), "_", " ") }
+
+// Summary gives the verdict in a sentence or two.
+func (r Report) Summary() string {
+	if len(r.Curves) == 0 {
+		return fmt.Sprintf("Nothing to compare: %s has no points.", r.Candidate)
+	}
+	var counts []string
+	for _, v := range gravity {
+		if n := len(slices.DeleteFunc(slices.Clone(r.Curves), func(c Curve) bool { return c.Verdict != v })); n > 0 {
+			counts = append(counts, fmt.Sprintf("%s in %s", v.words(), diag.Count(n, "curve")))
+		}
+	}
+	text := fmt.Sprintf("Compared %s with %s: %s.", r.Candidate, r.Baseline, strings.Join(counts, ", "))
+	if slices.ContainsFunc(r.Curves, func(c Curve) bool { return len(c.Differences) > 0 }) {
+		text += " They are not like for like."
+	}
+	return text
+}
+
+// Summary gives the verdict and its evidence in a few words.
+func (c Curve) Summary() string {
+	if c.MedianChange == nil {
+		return c.Verdict.words()
+	}
+	return fmt.Sprintf("%s, median %s over %s", c.Verdict.words(), percent(*c.MedianChange), diag.Count(len(c.Pairs), "point"))
+}
+
+func percent(change float64) string { return fmt.Sprintf("%+.1f%%", 100*change) }
+
+func (c Change) words() string {
+	if c == (Change{}) {
+		return "-"
+	}
+	return percent(c.Change)
+}
+
+func withInterval(v float64, in result.Interval) string {
+	if in == (result.Interval{}) {
+		return fmt.Sprintf("%.1f", v)
+	}
+	return fmt.Sprintf("%.1f ±%.1f", v, (in[1]-in[0])/2)
+}
+
+// Table returns a header and a row for each pair. All but the first column and
+// the last hold numbers.
+func (c Curve) Table() [][]string {
+	rows := [][]string{{"Topology", "Conc", "tok/s/GPU before", "After", "Change", "Interactivity", "TTFT", "Baseline"}}
+	severalConfigs := slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.ConfigKey != c.Pairs[0].ConfigKey })
+	for _, p := range c.Pairs {
+		name, t := p.Parallelism, p.Throughput
+		if severalConfigs {
+			name = strings.TrimSpace(p.ConfigKey + " " + name)
+		}
+		rows = append(rows, []string{
+			name, strconv.Itoa(p.Conc), withInterval(t.Before, t.BeforeInterval), withInterval(t.After, t.AfterInterval),
+			t.words(), p.Interactivity.words(), p.TTFT.words(), cmp.Or(p.BaselineDate, "-"),
+		})
+	}
+	return rows
+}
+
+// Remarks are what stands beside the verdict, a sentence each.
+func (c Curve) Remarks() (remarks []string) {
+	for _, d := range c.Differences {
+		remark := fmt.Sprintf("Differs in %s: %s → %s", d.What, cmp.Or(d.Before, "none"), cmp.Or(d.After, "none"))
+		if d.What == otherwise {
+			remark = "Differs in its fingerprint: something else about the recipe, workload or method changed"
+		}
+		if d.Points < len(c.Pairs) {
+			remark += fmt.Sprintf(" (%d of %d points)", d.Points, len(c.Pairs))
+		}
+		remarks = append(remarks, remark)
+	}
+	var outliers []Row
+	for _, p := range c.Pairs {
+		if p.Outlier {
+			outliers = append(outliers, p.Row)
+		}
+	}
+	for _, list := range []struct {
+		lead string
+		rows []Row
+	}{{"Fell 15% or more, so measure again", outliers}, {"Lost", c.Lost}, {"New", c.Added}, {"Suspect, and not judged", c.Suspect}} {
+		if len(list.rows) > 0 {
+			remarks = append(remarks, list.lead+": "+listRows(list.rows))
+		}
+	}
+	return remarks
+}
+
+// listRows writes "TP4 conc 4, 8; TP8 conc 4".
+func listRows(rows []Row) string {
+	var text strings.Builder
+	for i, r := range rows {
+		if i > 0 && r.Parallelism == rows[i-1].Parallelism && r.ConfigKey == rows[i-1].ConfigKey {
+			fmt.Fprintf(&text, ", %d", r.Conc)
+		} else {
+			fmt.Fprintf(&text, "; %s conc %d", strings.TrimSpace(r.ConfigKey+" "+r.Parallelism), r.Conc)
+		}
+	}
+	return strings.TrimPrefix(text.String(), "; ")
+}
+
+// Markdown renders the report for a comment. Users' text makes no markup, link
+// or mention in it.
+func (r Report) Markdown() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "**%s**\n", escape(r.Summary()))
+	for _, note := range r.Notes {
+		fmt.Fprintf(&out, "\n%s\n", escape(note))
+	}
+	for _, c := range r.Curves {
+		fmt.Fprintf(&out, "\n### %s: %s\n", escape(c.Name), c.Summary())
+		if rows := c.Table(); len(rows) > 1 {
+			fmt.Fprintf(&out, "\n%s|:--|--:|--:|--:|--:|--:|--:|:--|\n", markdownRow(rows[0]))
+			for _, row := range rows[1:] {
+				out.WriteString(markdownRow(row))
+			}
+		}
+		if len(c.Remarks()) > 0 {
+			out.WriteByte('\n')
+		}
+		for _, remark := range c.Remarks() {
+			fmt.Fprintf(&out, "- %s\n", escape(remark))
+		}
+	}
+	return out.String()
+}
+
+func markdownRow(cells []string) (row string) {
+	for _, cell := range cells {
+		row += "| " + escape(cell) + " "
+	}
+	return row + "|\n"
+}
+
+// GitHub finds mentions and links after it has undone escapes, so a word joiner
+// is put within them.
+var escaper = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8288;", "#", "#&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.",
+)
+
+func escape(text string) string { return escaper.Replace(diag.Printable(text)) }
