@@ -1,0 +1,170 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+// MaxMarkdown is the most bytes that [Report.Markdown] returns. A forge takes
+// 65,536 characters, and the rest is the caller's.
+const MaxMarkdown = 48_000
+
+// Markdown returns the verdict and the checks as a comment, failures and
+// questions first and the rest folded. Text from the change stands in code
+// spans, so it mentions no one, links nothing and starts no command.
+func (r *Report) Markdown() string {
+	for most := 32; ; most /= 2 {
+		if text := r.markdown(most); len(text) <= MaxMarkdown || most == 0 {
+			return text
+		}
+	}
+}
+
+// markdown shows at most so many findings of each check.
+func (r *Report) markdown(most int) string {
+	var b strings.Builder
+	b.WriteString(map[Status]string{
+		Pass:  "## ✅✅✅ **Verdict: PASS** ✅✅✅",
+		Human: "## ⚠️ **Verdict: HUMAN** ⚠️",
+		Fail:  "## ❌❌❌ **REJECTED** ❌❌❌",
+	}[r.Verdict] + "\n\n" + Prose(r.subject()) + "\n\n")
+	checks := slices.Clone(r.Checks)
+	shown := func(c Check) bool { return c.Status.Open() || c.Settled != nil }
+	slices.SortStableFunc(checks, func(a, b Check) int { return cmp.Compare(b.Status.rank(), a.Status.rank()) })
+	var rest strings.Builder
+	folded := 0
+	for _, c := range checks {
+		if shown(c) {
+			c.markdown(&b, most)
+		} else {
+			c.markdown(&rest, most/4)
+			folded++
+		}
+	}
+	if folded > 0 {
+		fmt.Fprintf(&b, "<details><summary>%s with nothing open</summary>\n\n%s</details>\n", diag.Count(folded, "check"), rest.String())
+	}
+	return b.String()
+}
+
+// subject says what was reviewed.
+func (r *Report) subject() string {
+	head := "the working tree"
+	if r.Head != "" {
+		head = q(r.Head.Short())
+	}
+	if r.Base == "" {
+		return fmt.Sprintf("All %s of %s, on %s.", diag.Count(len(r.Configs), "config"), head, r.Date)
+	}
+	return fmt.Sprintf("From %s to %s, on %s: %s affected; %s and %s planned.", q(r.MergeBase.Short()), head, r.Date,
+		diag.Count(len(r.Configs), "config"), diag.Count(len(r.Plan.Throughput), "row"), diag.Count(len(r.Plan.Evals), "eval"))
+}
+
+func (c Check) markdown(b *strings.Builder, most int) {
+	mark := map[Status]string{Pass: "✅", Fail: "❌", Human: "⚠️", NotApplicable: "➖"}[c.Status]
+	fmt.Fprintf(b, "%s Check %d (%s): %s — %s\n", mark, c.ID, c.Name, strings.ToUpper(string(c.Status)), Prose(c.headline()))
+	for _, n := range c.Evidence[:min(most, len(c.Evidence))] {
+		fmt.Fprintf(b, "- %s%s: %s\n", n.label(), Code(n.At), Prose(n.Message))
+		if n.Fix != "" {
+			fmt.Fprintf(b, "  - **Fix:** %s\n", Prose(n.Fix))
+		}
+		if n.Question != "" {
+			fmt.Fprintf(b, "  - **Question:** %s\n", Prose(n.Question))
+		}
+		for i, line := range n.Detail {
+			if i == most {
+				fmt.Fprintf(b, "  - and %d more\n", len(n.Detail)-most)
+				break
+			}
+			fmt.Fprintf(b, "  - %s\n", Code(line))
+		}
+	}
+	if more := len(c.Evidence) - most; more > 0 {
+		fmt.Fprintf(b, "- and %d more, which `infersweep review` lists\n", more)
+	}
+	b.WriteString("\n")
+}
+
+// headline is the reason of a check whose findings follow.
+func (c Check) headline() string {
+	var faults, questions int
+	for _, n := range c.Evidence {
+		if n.Status == Fail {
+			faults++
+		} else if n.Status == Human {
+			questions++
+		}
+	}
+	switch s := c.Settled; {
+	case s != nil && s.Override:
+		return fmt.Sprintf("overridden by %s: %s", q(s.By), q(s.Reason))
+	case s != nil:
+		return fmt.Sprintf("accepted by %s: %s", q(s.By), q(s.Reason))
+	case faults > 0 && questions > 0:
+		return diag.Count(faults, "fault") + " and " + diag.Count(questions, "question")
+	case faults > 0:
+		return diag.Count(faults, "fault")
+	case questions > 0:
+		return diag.Count(questions, "question")
+	}
+	return c.Reason
+}
+
+func (n Finding) label() string {
+	switch {
+	case n.Status == Note:
+		return "(note) "
+	case n.Inherited:
+		return "(inherited) "
+	}
+	return ""
+}
+
+// inert spoils what a program looks for in a comment's raw text: a marker, and
+// the phrase that starts a sign-off.
+var inert = strings.NewReplacer("<!--", "<!\u2010\u2010", "reviewer and CODEOWNER", "reviewer and\u00a0CODEOWNER")
+
+// Code returns any text as one Markdown code span, on one line.
+func Code(text string) string {
+	text = strings.ReplaceAll(diag.Printable(clip(strings.ToValidUTF8(text, "\ufffd"), 400)), "`", "'")
+	return "`" + inert.Replace(cmp.Or(strings.TrimSpace(text), `""`)) + "`"
+}
+
+// plainWord is what neither Markdown nor a forge makes anything of.
+var plainWord = regexp.MustCompile(`^[("]*(|[A-Za-z]+(['-][a-z]+)*|[-+±]?[0-9]{1,6}([.,-][0-9]{1,6})*%?)[)"]*[,.:;?]?$`)
+
+// Prose returns a finding's text as Markdown for the middle of a line. What it
+// encloses in backticks becomes code, and so does every word that is not plain.
+func Prose(text string) string {
+	var b strings.Builder
+	code := func(text string) {
+		if strings.HasSuffix(b.String(), "`") { // two spans that touch would read as one opener
+			b.WriteString(" ")
+		}
+		b.WriteString(Code(text))
+	}
+	for i, part := range strings.Split(clip(text, 1000), "`") {
+		if i%2 == 1 {
+			code(part)
+			continue
+		}
+		for k, word := range strings.Split(part, " ") {
+			if k > 0 {
+				b.WriteString(" ")
+			}
+			if plainWord.MatchString(word) {
+				b.WriteString(word)
+				continue
+			}
+			name := cmp.Or(strings.TrimRight(word, ",.:;?"), word)
+			code(name)
+			b.WriteString(word[len(name):min(len(word), len(name)+1)])
+		}
+	}
+	return inert.Replace(b.String())
+}
