@@ -106,6 +106,9 @@ type Record struct {
 	// PowerReasons says why a point has no power figures. It has no bearing on
 	// the verdict.
 	PowerReasons []Reason `json:"power_reasons,omitempty"`
+	// Agentic holds the keys that only a trace replay has, nested as upstream
+	// nests them. It is nil for any other point.
+	Agentic pyjson.Object `json:"-"`
 }
 
 // Metric returns the figure with this name.
@@ -223,6 +226,9 @@ func (r Record) MarshalJSON() ([]byte, error) {
 		}
 		flat = append(flat, m)
 	}
+	for _, m := range r.Agentic {
+		flat.Set(m.Key, m.Value)
+	}
 	return flat.MarshalJSON()
 }
 
@@ -242,6 +248,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	if err := convert(all, (*plainRecord)(r)); err != nil {
 		return err
 	}
+	r.Agentic = agenticPart(all, r.Multinode)
 	if prefill, decode := r.Workers(); r.GPUs == 0 && r.Multinode {
 		r.GPUs = prefill.GPUs + decode.GPUs
 	} else if r.GPUs == 0 {

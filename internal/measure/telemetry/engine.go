@@ -51,6 +51,8 @@ type Route struct {
 	Header http.Header
 	// Role is prefill, decode or empty.
 	Role string
+	// Optional marks a route that a [Poll] can do without, such as a router's.
+	Optional bool
 }
 
 // An EngineWatch holds an engine's counters from before a point.

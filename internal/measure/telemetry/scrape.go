@@ -45,7 +45,7 @@ func scrapeAll(ctx context.Context, routes []Route) ([]page, error) {
 	var all sync.WaitGroup
 	for i, route := range routes {
 		all.Go(func() {
-			if pages[i], errs[i] = scrape(ctx, route); errs[i] != nil {
+			if pages[i], errs[i] = scrape(ctx, route, isUsed); errs[i] != nil {
 				errs[i] = fmt.Errorf("read the engine's metrics: %w", errs[i])
 			}
 		})
@@ -54,7 +54,9 @@ func scrapeAll(ctx context.Context, routes []Route) ([]page, error) {
 	return pages, errors.Join(errs...)
 }
 
-func scrape(ctx context.Context, route Route) (page, error) {
+func isUsed(name string) bool { return usedNames()[name] }
+
+func scrape(ctx context.Context, route Route, wanted func(name string) bool) (page, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, route.URL, nil)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may hold a password
@@ -81,7 +83,7 @@ func scrape(ctx context.Context, route Route) (page, error) {
 	if len(text) > maxPageSize {
 		return nil, fmt.Errorf("%s sent more than %d MiB", request.URL.Redacted(), maxPageSize>>20)
 	}
-	return parsePage(string(text))
+	return parsePage(string(text), wanted)
 }
 
 var usedNames = sync.OnceValue(func() map[string]bool {
@@ -97,13 +99,13 @@ var usedNames = sync.OnceValue(func() map[string]bool {
 
 var exemplar = regexp.MustCompile(`\s+#\s+\{[^{}]*\}[^"]*$`)
 
-// parsePage hands the parser only the samples that formulas use, since it stops
+// parsePage hands the parser only the samples that are wanted, since it stops
 // at a CR, an exemplar or a repeated comment anywhere.
-func parsePage(text string) (page, error) {
+func parsePage(text string, wanted func(name string) bool) (page, error) {
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if end := strings.IndexAny(line, "{ \t"); end > 0 && usedNames()[line[:end]] {
+		if end := strings.IndexAny(line, "{ \t"); end > 0 && wanted(line[:end]) {
 			kept.WriteString(exemplar.ReplaceAllString(line, "") + "\n")
 		}
 	}

@@ -1,0 +1,148 @@
+package telemetry
+
+import (
+	"context"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result/agentic"
+)
+
+const (
+	pollInterval = time.Second
+	// mostSeries bounds a server whose labels never repeat.
+	mostSeries = 100_000
+)
+
+// A Poll follows every series of an engine's routes through a window. It is for
+// a trace replay, whose record wants the peaks of gauges too.
+type Poll struct {
+	routes  []*polled
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+type polled struct {
+	Route
+	tallies map[string]map[string]*tally // by name and labels
+	// whole says that the first read worked, without which no rise is known.
+	whole bool
+}
+
+type tally struct {
+	labels                map[string]string
+	last, rise, sum, most float64
+	reads                 int
+}
+
+// StartPoll reads the routes now, and then every second until [Poll.Stop].
+func StartPoll(ctx context.Context, routes ...Route) *Poll {
+	p := &Poll{}
+	for _, route := range routes {
+		p.routes = append(p.routes, &polled{Route: route, tallies: map[string]map[string]*tally{}})
+	}
+	p.each(func(r *polled) { r.whole = r.read(ctx, true) })
+	ctx, p.stop = context.WithCancel(ctx)
+	for _, r := range p.routes {
+		p.running.Go(func() {
+			for tick := time.Tick(pollInterval); r.whole && ctx.Err() == nil; {
+				select {
+				case <-tick:
+					r.read(ctx, false)
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	return p
+}
+
+func (p *Poll) each(f func(*polled)) {
+	var all sync.WaitGroup
+	for _, r := range p.routes {
+		all.Go(func() { f(r) })
+	}
+	all.Wait()
+}
+
+// read adds one look at the route. A counter that is new starts from zero, and
+// so does one that fell.
+func (r *polled) read(ctx context.Context, first bool) bool {
+	now, err := scrape(ctx, r.Route, func(name string) bool {
+		return name[0] != '#' && !strings.HasSuffix(name, "_bucket") && !strings.HasSuffix(name, "_created")
+	})
+	for name, all := range now {
+		if r.tallies[name] == nil {
+			r.tallies[name] = map[string]*tally{}
+		}
+		for key, s := range all {
+			t := r.tallies[name][key]
+			if math.IsNaN(s.value) || math.Abs(s.value) > 1e100 || t == nil && len(r.tallies[name]) >= mostSeries {
+				continue
+			}
+			if t == nil {
+				t = &tally{labels: s.labels, most: s.value}
+				r.tallies[name][key] = t
+			}
+			if s.value < t.last {
+				t.last = 0
+			}
+			if !first {
+				t.rise += s.value - t.last
+			}
+			t.last, t.sum, t.most, t.reads = s.value, t.sum+s.value, max(t.most, s.value), t.reads+1
+		}
+	}
+	return err == nil && now != nil
+}
+
+// Stop reads the routes a last time, and returns what they showed. If one that is
+// not optional could not be read at either end there is nothing, since a sum over
+// the others would pass for the whole.
+func (p *Poll) Stop(ctx context.Context) agentic.Scraped {
+	p.stop()
+	p.running.Wait()
+	p.each(func(r *polled) { r.whole = r.whole && r.read(ctx, false) })
+	all := agentic.Scraped{Metrics: map[string]agentic.Metric{}}
+	if slices.ContainsFunc(p.routes, func(r *polled) bool { return !r.whole && !r.Optional }) {
+		return all
+	}
+	for _, r := range p.routes {
+		if r.whole {
+			r.export(all.Metrics)
+		}
+	}
+	return all
+}
+
+func (r *polled) export(metrics map[string]agentic.Metric) {
+	address, _ := url.Parse(r.URL) // it was read
+	address.User, address.RawQuery = nil, ""
+	for name, all := range r.tallies {
+		if stem, ok := strings.CutSuffix(name, "_count"); ok && r.tallies[stem+"_sum"] != nil {
+			continue
+		}
+		for _, key := range slices.Sorted(maps.Keys(all)) {
+			t, family, kind := all[key], name, "gauge"
+			stats := agentic.SeriesStats{Avg: agentic.Known(t.sum / float64(t.reads)), Max: agentic.Known(t.most)}
+			if stem, ok := strings.CutSuffix(name, "_total"); ok {
+				family, kind, stats = stem, "counter", agentic.SeriesStats{Total: agentic.Known(t.rise)}
+			} else if stem, ok := strings.CutSuffix(name, "_sum"); ok && r.tallies[stem+"_count"][key] != nil {
+				count := r.tallies[stem+"_count"][key].rise
+				family, kind, stats = stem, "histogram", agentic.SeriesStats{Sum: agentic.Known(t.rise), Count: agentic.Known(count)}
+				stats.Avg = agentic.Figure{Value: t.rise / max(count, 1), Known: count > 0}
+			}
+			labels := map[string]any{}
+			for k, v := range t.labels {
+				labels[k] = v
+			}
+			s := agentic.Series{URL: address.String(), Labels: labels, Stats: stats, Role: r.Role}
+			metrics[family] = agentic.Metric{Type: kind, Series: append(metrics[family].Series, s)}
+		}
+	}
+}
