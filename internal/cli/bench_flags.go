@@ -149,19 +149,25 @@ func (o *benchOptions) parse() error {
 	return o.parseLists()
 }
 
-func (o *benchOptions) parseHeaders() error {
-	o.Server.Header = http.Header{}
-	for _, header := range o.headers {
+func (o *benchOptions) parseHeaders() (err error) {
+	o.Server.Header, err = requestHeader(o.headers)
+	return err
+}
+
+// requestHeader holds the values of --header, and the API key of the environment.
+func requestHeader(given []string) (http.Header, error) {
+	h := http.Header{}
+	for _, header := range given {
 		at := strings.IndexAny(header, "=:")
 		if at < 1 {
-			return errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
+			return nil, errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
 		}
-		o.Server.Header.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
+		h.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
 	}
-	if key := strings.TrimSpace(os.Getenv("OPENAI_API_KEY")); key != "" && o.Server.Header["Authorization"] == nil {
-		o.Server.Header.Set("Authorization", "Bearer "+key)
+	if key := strings.TrimSpace(os.Getenv("OPENAI_API_KEY")); key != "" && h["Authorization"] == nil {
+		h.Set("Authorization", "Bearer "+key)
 	}
-	return nil
+	return h, nil
 }
 
 func (o *benchOptions) parseLists() error {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result/agentic"
 	"github.com/infersweep/infersweep/internal/result/artifact"
 )
 
@@ -27,12 +28,18 @@ variables in brackets are optional.
   one node    TP EP_SIZE DP_ATTENTION [PP_SIZE DCP_SIZE PCP_SIZE GPU_METRICS_CSV]
   many nodes  after each of PREFILL_ and DECODE_: GPUS NUM_WORKERS TP EP DP_ATTN
               [PP_SIZE DCP_SIZE PCP_SIZE HARDWARE]; and
-              [POWER_ARTIFACT_DIR POWER_RESULT_ROOT POWER_PRODUCER_SHA]`,
+              [POWER_ARTIFACT_DIR POWER_RESULT_ROOT POWER_PRODUCER_SHA]
+
+For an agentic job (SCENARIO_TYPE=agentic-coding, or KV_OFFLOADING without ISL)
+it does what "infersweep replay aggregate" does.`,
 		Example: `  RESULT_FILENAME=run RUNNER_TYPE=h200 FRAMEWORK=vllm PRECISION=fp8 SPEC_DECODING=none \
     MODEL_PREFIX=dsr1 IMAGE=vllm/vllm-openai:v0.11.0 ISL=1024 OSL=1024 DISAGG=false \
     TP=8 EP_SIZE=1 DP_ATTENTION=false infersweep results process`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if agentic.IsJob(os.Getenv) {
+				return aggregateReplay(cmd, nil)
+			}
 			p, err := artifact.Process(os.LookupEnv)
 			if err != nil {
 				return err

@@ -30,6 +30,7 @@ func commands() []*cobra.Command {
 		newResultsCommand(),
 		newServeCommand(),
 		newBenchCommand(),
+		newReplayCommand(),
 		newIngestCommand(),
 		newEvalCommand(),
 		newSimCommand(),

@@ -54,7 +54,7 @@ func TestABaseURLMayEndInSeveralWays(t *testing.T) {
 		{"http://h:1/v1", "/start_profile", "http://h:1/start_profile"},
 		{"https://h/openai?api-version=1", "/chat/completions", "https://h/openai/chat/completions?api-version=1"},
 	} {
-		if got, err := (Server{BaseURL: tc[0]}).url(tc[1]); got != tc[2] {
+		if got, err := (Server{BaseURL: tc[0]}).URL(tc[1]); got != tc[2] {
 			t.Errorf("%s and %s give %s, %v", tc[0], tc[1], got, err)
 		}
 	}

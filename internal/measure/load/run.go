@@ -40,7 +40,7 @@ func (p *Plan) Run(ctx context.Context, server Server, progress func(Progress)) 
 	s := p.spec
 	// The text is for counting tokens, should the server send no usage.
 	cfg := stream.Config{Chat: s.chat(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil}
-	client, err := server.connect(ctx, s.Endpoint, cfg, p.streams())
+	client, err := server.Connect(ctx, s.Endpoint, cfg, p.streams())
 	if err != nil {
 		return nil, err
 	}
@@ -135,9 +135,9 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 		stop := p.keepBuilding(w)
 		defer stop()
 	}
-	watch := startWatch()
+	watch := StartWatch()
 	err := w.run(ctx, progress)
-	trace.Pauses, trace.CPU = watch.stop(w.began)
+	trace.Pauses, trace.CPU = watch.Stop(w.began)
 
 	trace.Requests, trace.Simulated = w.sent(), trace.Simulated || w.simulated
 	for _, q := range trace.Requests {

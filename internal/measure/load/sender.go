@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
@@ -133,21 +132,7 @@ func (w *sender) send(ctx context.Context, i int, due, ready time.Duration, buf 
 
 // observe keeps what the figures need of a reply.
 func (w *sender) observe(reply *stream.Reply) *metrics.Request {
-	since := func(t time.Time) time.Duration { return max(0, t.Sub(w.began)) }
-	count := func(c stream.Count) int32 {
-		if !c.Known || c.N < 0 || c.N > math.MaxInt32 {
-			return -1
-		}
-		return int32(c.N)
-	}
-	r := &metrics.Request{
-		Start: since(reply.Start), First: since(reply.First), Last: since(reply.Last), End: since(reply.End), Connect: reply.Connect,
-		ServerInput: count(reply.Usage.Prompt), ServerOutput: count(reply.Usage.Completion), Cached: count(reply.Usage.Cached),
-		Merged: int32(reply.Merged), Stamped: reply.Stamped == reply.Chunks,
-	}
-	if err := reply.Err(); err != nil {
-		r.Failure = &metrics.Failure{Outcome: reply.Outcome, Status: reply.Status, Message: err.Error(), Fix: diag.Fix(err)}
-	}
+	r := metrics.Observe(reply, w.began)
 	if !w.warmingUp {
 		r.Gaps = reply.Gaps
 		if w.keepText || r.ServerOutput <= 0 {

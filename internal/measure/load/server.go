@@ -63,7 +63,8 @@ func (s Server) NamesChatRoute() bool {
 	return isChatPath(strings.TrimRight(path, "/"))
 }
 
-func (s Server) url(endpoint string) (string, error) {
+// URL returns the whole address of an endpoint, which may hold secrets.
+func (s Server) URL(endpoint string) (string, error) {
 	u, endpoint, err := s.locate(endpoint)
 	if err != nil {
 		return "", err
@@ -73,10 +74,10 @@ func (s Server) url(endpoint string) (string, error) {
 	return u.String(), nil
 }
 
-// connect returns a client with n open connections.
-func (s Server) connect(ctx context.Context, endpoint string, cfg stream.Config, n int) (*stream.Client, error) {
+// Connect returns a client with n open connections.
+func (s Server) Connect(ctx context.Context, endpoint string, cfg stream.Config, n int) (*stream.Client, error) {
 	var err error
-	if cfg.URL, err = s.url(endpoint); err != nil {
+	if cfg.URL, err = s.URL(endpoint); err != nil {
 		return nil, err
 	}
 	cfg.Header = s.Header
@@ -93,7 +94,7 @@ func (s Server) connect(ctx context.Context, endpoint string, cfg stream.Config,
 
 // Reach reports why no connection to the server can be had, if so.
 func (s Server) Reach(ctx context.Context) error {
-	client, err := s.connect(ctx, "", stream.Config{}, 1)
+	client, err := s.Connect(ctx, "", stream.Config{}, 1)
 	if err == nil {
 		client.Close()
 	}
@@ -127,7 +128,7 @@ func (s Server) Models(ctx context.Context, endpoint string) ([]string, error) {
 // call makes a small request that is not timed, and returns the answer.
 func (s Server) call(ctx context.Context, method, route string, body []byte) ([]byte, error) {
 	const largest = 8 << 20
-	address, err := s.url(route)
+	address, err := s.URL(route)
 	if err != nil {
 		return nil, err
 	}

@@ -13,17 +13,18 @@ const (
 	pulse, pulseSlack = 10 * time.Millisecond, 5 * time.Millisecond
 )
 
-// A watch is the client's check on itself: when it did not run, and how much
+// A Watch is the client's check on itself: when it did not run, and how much
 // CPU it used.
-type watch struct {
+type Watch struct {
 	began     time.Time
 	cpu       time.Duration
 	pauses    []metrics.Pause
 	stopPulse func()
 }
 
-func startWatch() *watch {
-	w := &watch{began: time.Now(), cpu: cpuTime()}
+// StartWatch starts a watch, which the caller stops.
+func StartWatch() *Watch {
+	w := &Watch{began: time.Now(), cpu: cpuTime()}
 	var last time.Duration
 	w.stopPulse = every(pulse, func() {
 		now := time.Since(w.began)
@@ -36,8 +37,8 @@ func startWatch() *watch {
 	return w
 }
 
-// stop returns the pauses, counted from origin, and the CPU time used.
-func (w *watch) stop(origin time.Time) ([]metrics.Pause, time.Duration) {
+// Stop returns the pauses, counted from origin, and the CPU time used.
+func (w *Watch) Stop(origin time.Time) ([]metrics.Pause, time.Duration) {
 	w.stopPulse()
 	shift := origin.Sub(w.began)
 	for i, p := range w.pauses {

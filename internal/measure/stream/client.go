@@ -74,7 +74,7 @@ type path interface {
 type conn interface {
 	// exchange sends body and waits for the reply. If unsent is true, the
 	// connection was closed and the server cannot have begun the request.
-	exchange(ctx context.Context, body []byte) (r Reply, unsent bool)
+	exchange(ctx context.Context, body []byte, extra http.Header) (r Reply, unsent bool)
 	// open reports whether the connection can take a request, as far as we know.
 	open() bool
 	// close cancels a request in flight. It may be called at any time, and twice.
@@ -131,7 +131,11 @@ func (c *Client) Open(ctx context.Context, n int) error {
 
 // Do posts body, a JSON request, and returns when the reply is over or ctx
 // ends. It does not keep body. With no idle connection it opens one first.
-func (c *Client) Do(ctx context.Context, body []byte) Reply {
+func (c *Client) Do(ctx context.Context, body []byte) Reply { return c.DoWith(ctx, body, nil) }
+
+// DoWith is Do with headers for this request alone, under names that the
+// client's own do not have.
+func (c *Client) DoWith(ctx context.Context, body []byte, extra http.Header) Reply {
 	for ctx.Err() == nil {
 		var connect time.Duration
 		cn := c.takeIdle()
@@ -147,7 +151,7 @@ func (c *Client) Do(ctx context.Context, body []byte) Reply {
 			}
 			connect = time.Since(began)
 		}
-		r, unsent := cn.exchange(ctx, body)
+		r, unsent := cn.exchange(ctx, body, extra)
 		if !fresh && !unsent && r.Outcome == CutOff && r.Status == 0 {
 			c.noReuse.Store(true)
 		}

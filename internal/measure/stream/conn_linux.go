@@ -1,7 +1,9 @@
 package stream
 
 import (
+	"bytes"
 	"context"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -21,8 +23,8 @@ type tunedConn struct {
 	clocks   reading
 	response response
 
-	length     [24]byte  // the end of the request's head
-	unwritten  [3][]byte // what is left of head, length and body
+	length     bytes.Buffer // the end of the request's head
+	unwritten  [3][]byte    // what is left of head, length and body
 	written    int
 	awaitsRoom bool // the loop goes on with the write
 	unseen     bool // the server closed before the request reached it
@@ -43,8 +45,8 @@ func (c *tunedConn) close() {
 	c.end(false)
 }
 
-func (c *tunedConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
-	if c.start(body) {
+func (c *tunedConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, bool) {
+	if c.start(body, extra) {
 		c.wait(ctx)
 	}
 	c.mu.Lock()
@@ -53,15 +55,20 @@ func (c *tunedConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
 }
 
 // start sends a request, and reports whether there is a reply to wait for.
-func (c *tunedConn) start(body []byte) bool {
+func (c *tunedConn) start(body []byte, extra http.Header) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The loop may not yet have seen that the server closed the connection.
 	if c.fd >= 0 && c.readable() {
 		c.end(false)
 	}
-	length := append(strconv.AppendInt(c.length[:0], int64(len(body)), 10), "\r\n\r\n"...)
-	c.unwritten, c.written = [3][]byte{c.path.head, length, body}, 0
+	c.length.Reset()
+	c.length.Write(append(strconv.AppendInt(c.length.AvailableBuffer(), int64(len(body)), 10), "\r\n"...))
+	if extra != nil {
+		_ = extra.Write(&c.length) // a buffer takes all
+	}
+	c.length.WriteString("\r\n")
+	c.unwritten, c.written = [3][]byte{c.path.head, c.length.Bytes(), body}, 0
 	c.response.reset()
 	c.response.begin()
 	if c.fd >= 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -59,7 +60,7 @@ func (c *portableConn) close() {
 	c.cc.Close()
 }
 
-func (c *portableConn) exchange(ctx context.Context, body []byte) (Reply, bool) {
+func (c *portableConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, bool) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	progress := func() {}
@@ -75,7 +76,7 @@ func (c *portableConn) exchange(ctx context.Context, body []byte) (Reply, bool) 
 	// net/http writes on another goroutine, and tells us between head and body.
 	var wrote atomic.Pointer[time.Time]
 	trace := &httptrace.ClientTrace{WroteHeaders: func() { wrote.Store(new(time.Now())) }}
-	resp, err := c.cc.RoundTrip(c.request(httptrace.WithClientTrace(ctx, trace), body))
+	resp, err := c.cc.RoundTrip(c.request(httptrace.WithClientTrace(ctx, trace), body, extra))
 	if start := wrote.Load(); start != nil {
 		s.started(*start)
 	}
@@ -95,10 +96,15 @@ func (c *portableConn) exchange(ctx context.Context, body []byte) (Reply, bool) 
 	return s.finish(time.Now()), s.fault == CutOff && s.reply.Status == 0 && wrote.Load() == nil
 }
 
-func (c *portableConn) request(ctx context.Context, body []byte) *http.Request {
+func (c *portableConn) request(ctx context.Context, body []byte, extra http.Header) *http.Request {
 	e := c.endpoint
+	header := e.Header
+	if extra != nil {
+		header = header.Clone()
+		maps.Copy(header, extra)
+	}
 	return (&http.Request{
-		Method: http.MethodPost, URL: e.url, Host: e.host, Header: e.Header,
+		Method: http.MethodPost, URL: e.url, Host: e.host, Header: header,
 		// net/http may still read the body after an early response.
 		Body: io.NopCloser(bytes.NewReader(bytes.Clone(body))), ContentLength: int64(len(body)),
 	}).WithContext(ctx)

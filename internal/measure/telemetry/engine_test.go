@@ -103,7 +103,7 @@ func TestAnOlderLlamaCppOffersNoFigure(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p, _ := parsePage(string(text)); p["llamacpp:prompt_tokens_total"][series{}.key()].value != 2094 {
+	if p, _ := parsePage(string(text), isUsed); p["llamacpp:prompt_tokens_total"][series{}.key()].value != 2094 {
 		t.Errorf("read %v", p)
 	}
 	if got, err := watch(t, worker{"", "", string(text)}); err != nil || len(got) > 0 {
@@ -114,7 +114,7 @@ func TestAnOlderLlamaCppOffersNoFigure(t *testing.T) {
 func FuzzMetricsPage(f *testing.F) {
 	f.Add(vllmAfter)
 	f.Fuzz(func(t *testing.T, text string) {
-		p, _ := parsePage(text)
+		p, _ := parsePage(text, isUsed)
 		for _, formula := range formulas() {
 			if v, ok := formula.value([]span{{p, p}}); ok && len(formula.Sum) > 0 && v > 0 {
 				t.Errorf("%s is %v though nothing rose", formula.Name, v)

@@ -61,7 +61,7 @@ func (r *Report) checkClient(t *Trace, done []*Request) bool {
 
 func observeClient(t *Trace, done []*Request) *Client {
 	lag := stats.Summarize([][]float64{each(t.Requests, func(q *Request) float64 { return max(0, ms(q.Start-q.Ready)) })}, 99)
-	gaps := total(done, func(q *Request) int { return len(q.Gaps) })
+	gaps := total(done, func(q *Request) int { return q.chunks() - 1 })
 	c := &Client{
 		CPUSeconds:       t.CPU.Seconds(),
 		CPUShare:         t.CPU.Seconds() / t.Duration.Seconds() / float64(max(t.Cores, 1)),

@@ -49,6 +49,13 @@ type Tokens struct {
 }
 
 func (r *Report) checkTokens(t *Trace, done []*Request) {
+	r.countTokens(done)
+	r.checkOutput(t, done)
+	r.checkInput(t, done)
+	r.checkCache(t, done)
+}
+
+func (r *Report) countTokens(done []*Request) {
 	r.Tokens = &Tokens{
 		InputSource:  sources(done, (*Request).input),
 		OutputSource: sources(done, (*Request).output),
@@ -59,9 +66,6 @@ func (r *Report) checkTokens(t *Trace, done []*Request) {
 		ShortReplies: len(where(done, func(q *Request) bool { return q.tokensOut() < q.Output })),
 		PerChunk:     float64(total(done, (*Request).tokensOut)) / float64(total(done, (*Request).chunks)),
 	}
-	r.checkOutput(t, done)
-	r.checkInput(t, done)
-	r.checkCache(t, done)
 }
 
 func clientInput(q *Request) int { return q.Counted }

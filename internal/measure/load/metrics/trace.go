@@ -50,6 +50,8 @@ type Request struct {
 	Merged int32
 	// Stamped says that all its chunks have the kernel's receive time.
 	Stamped bool
+
+	droppedGaps int32
 }
 
 // A Failure says why a request gave no figures.
@@ -93,7 +95,7 @@ func (r *Request) ok() bool { return r.Failure == nil }
 
 func (r *Request) cancelled() bool { return !r.ok() && r.Failure.Outcome == stream.Cancelled }
 
-func (r *Request) chunks() int { return len(r.Gaps) + 1 }
+func (r *Request) chunks() int { return len(r.Gaps) + int(r.droppedGaps) + 1 }
 
 // input is the prompt's length: the client's count as in upstream, or else the
 // server's. It is 0, from no source, for a user's prompt that nobody counted.

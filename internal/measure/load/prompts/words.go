@@ -18,6 +18,9 @@ var words = strings.Fields(`
 	earth need far hand high year mother light parts country father let night following picture being study second eyes soon
 	times story since white days ever paper hard near better best across during today others sure`)
 
+// Words returns the common words, which the caller must not change.
+func Words() []string { return words }
+
 func joinWords(ids []int32, letters bool) string {
 	var text strings.Builder
 	text.Grow(6 * len(ids))

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/measure/replay/trace"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/result/agentic"
+)
+
+type replayOptions struct {
+	replay.Spec
+	baseURL, extraBody, out, format string
+	headers, metricsURLs            []string
+	describe, quiet                 bool
+	id                              result.Identity
+}
+
+func newReplayCommand() *cobra.Command {
+	o := replayOptions{Spec: replay.Defaults()}
+	cmd := &cobra.Command{
+		Use:   "replay",
+		Short: "Replay recorded agent sessions against an OpenAI-compatible endpoint",
+		Long: `Replay recorded sessions of coding agents: long growing prompts, pauses and
+sub-agents. This is the load that judges prefix caches, KV offload and routers.
+
+It reads Weka and Mooncake traces, plain or gzipped. Each lane plays one session
+at a time. A run starts in mid-session, warms the cache, and measures for
+--duration; --once instead plays every trace from its start. OPENAI_API_KEY is
+sent as a bearer token. The exit status is 1 if the point failed.`,
+		Example: `  infersweep replay --trace traces.jsonl.gz --describe
+  infersweep replay --trace traces.jsonl.gz --base-url http://localhost:8000 --model Qwen/Qwen3-32B --concurrency 16 --out point
+  infersweep replay --trace traces/ --base-url http://localhost:8000 --tokenizer none --once --time-scale 0.01 --block-size 8`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.declare(cmd)
+	cmd.AddCommand(newReplayAggregateCommand(), newReplayValidateCommand())
+	return cmd
+}
+
+func (o *replayOptions) declare(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.Trace, "trace", "", "the traces: a `FILE`, a folder, or "+trace.HubPrefix+"ORG/NAME/FILE")
+	f.BoolVar(&o.describe, "describe", false, "summarise the traces, and send nothing")
+	f.StringVar(&o.baseURL, "base-url", "http://127.0.0.1:8000", "the server's `URL`; it may end in /v1")
+	f.StringVar(&o.Model, "model", "", "the model; by default the server is asked")
+	f.StringVar(&o.Tokenizer, "tokenizer", "", "a folder, a file or a Hub model; none fills with common words (default: the model's)")
+	f.BoolVar(&o.Letters, "letters", false, "with --tokenizer none, fill with letters, for a model that splits common words")
+	f.IntVar(&o.Lanes, "concurrency", o.Lanes, "lanes, each playing one session with its sub-agents")
+	f.BoolVar(&o.Once, "once", false, "play each trace once from its start, with no warm-up and by default no time limit")
+	f.Var(secondsFlag{&o.Duration}, "duration", "start requests for this long, as in 900 or 20m")
+	f.Var(secondsFlag{&o.Grace}, "grace-period", "then wait this long for the open ones")
+	f.IntVar(&o.Warmups, "warmup-requests", o.Warmups, "unmeasured requests for each lane, after priming")
+	f.Var(secondsFlag{&o.WarmupLimit}, "warmup-timeout", "fail if the warm-up takes longer")
+	f.Var(secondsFlag{&o.IdleTimeout}, "idle-timeout", "fail a request that is silent for this long")
+	f.Float64Var(&o.MostErrors, "failed-request-threshold", o.MostErrors, "the share of requests that may fail")
+	f.Int64Var(&o.Seed, "seed", o.Seed, "chooses the starting points and the filler")
+	f.Float64Var(&o.TimeScale, "time-scale", o.TimeScale, "multiply every pause by this; 0 removes them")
+	f.IntVar(&o.BlockSize, "block-size", 0, "tokens for each block, in place of the recorded; replies scale alike")
+	f.StringArrayVar(&o.SessionHeaders, "session-header", nil, "send the session's id as header `NAME` too, for a router (repeatable)")
+	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
+	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
+	f.StringArrayVar(&o.metricsURLs, "metrics-url", nil, "read metrics at `[ROLE=]URL` too; ROLE is prefill or decode (repeatable)")
+	f.IntVar(&o.id.GPUs, "gpus", 1, "the GPUs behind the endpoint, for the record")
+	f.StringVar(&o.id.Hardware, "hardware", "unknown", "their kind")
+	f.StringVar(&o.id.Framework, "framework", "endpoint", "the engine")
+	f.StringVar(&o.id.Precision, "precision", "unknown", "the weights' precision")
+	f.StringVar(&o.id.Label, "label", "", "put the point on a curve of this name")
+	f.StringVar(&o.out, "out", "", "save the record and a line for each request in `DIR`")
+	f.BoolVar(&o.quiet, "quiet", false, "show no progress")
+	formatVar(cmd, &o.format, "text", "json")
+}
+
+func (o *replayOptions) parse(cmd *cobra.Command) (replay.Target, error) {
+	if o.Once && !cmd.Flags().Changed("duration") {
+		o.Duration = 0
+	}
+	if o.extraBody != "" && o.ExtraBody.UnmarshalJSON([]byte(o.extraBody)) != nil {
+		return replay.Target{}, errors.New("--extra-body is not a JSON object")
+	}
+	if o.id.GPUs < 1 {
+		return replay.Target{}, errors.New("--gpus must be at least 1")
+	}
+	if o.Letters && o.Tokenizer != prompts.NoTokenizer {
+		return replay.Target{}, errors.New("--letters needs --tokenizer none")
+	}
+	header, err := requestHeader(o.headers)
+	if err := cmp.Or(err, o.Validate()); err != nil {
+		return replay.Target{}, err
+	}
+	return replay.NewTarget(load.Server{BaseURL: o.baseURL, Header: header}, o.metricsURLs)
+}
+
+func (o *replayOptions) run(cmd *cobra.Command) error {
+	target, err := o.parse(cmd)
+	if err != nil {
+		return diag.WithFix(wrongCall("%v", err), "%s", diag.Fix(err))
+	}
+	if o.describe {
+		return o.runDescribe(cmd)
+	}
+	view := newBenchProgress(cmd.ErrOrStderr(), o.quiet, false)
+	defer view.clear()
+	plan, err := replay.PrepareFor(cmd.Context(), o.Spec, target.Server, view.Assumed)
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	if o.out != "" { // before an hour is spent
+		if err := os.MkdirAll(o.out, 0o755); err != nil {
+			return err
+		}
+	}
+	view.point = "replay"
+	m, err := plan.Run(cmd.Context(), target, view.Progress)
+	if view.clear(); err != nil {
+		return err
+	}
+	id := o.id
+	id.Model, id.Conc, id.SpecDecoding, id.TP, id.PP, id.DCPSize, id.PCPSize, id.EP = plan.Spec.Model, o.Lanes, "none", id.GPUs, 1, 1, 1, 1
+	point, err := m.Point(id, agentic.Offload{})
+	if err != nil {
+		return err
+	}
+	return o.conclude(cmd, m, point)
+}
+
+func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, point *agentic.Point) error {
+	record, err := point.Record()
+	if err != nil {
+		return err
+	}
+	if o.format == "json" {
+		err = printJSON(cmd.OutOrStdout(), record)
+	} else {
+		printReplayPoint(cmd.OutOrStdout(), point)
+	}
+	printReplayReasons(cmd.ErrOrStderr(), point)
+	if o.out != "" {
+		if err := m.Save(o.out, record); err != nil {
+			return err
+		}
+		cmd.PrintErrf("saved %s\n", diag.Printable(strings.TrimRight(o.out, "/")+"/"+result.RecordFile))
+	}
+	if err == nil && point.Verdict == result.Failed {
+		return errReported
+	}
+	return err
+}
+
+func (o *replayOptions) runDescribe(cmd *cobra.Command) error {
+	corpus, err := trace.Open(cmd.Context(), o.Trace)
+	if err != nil {
+		return err
+	}
+	defer corpus.Close()
+	d := corpus.Describe(o.BlockSize)
+	if o.format == "json" {
+		return printJSON(cmd.OutOrStdout(), d)
+	}
+	_, err = fmt.Fprint(cmd.OutOrStdout(), traceText(d))
+	return err
+}

@@ -1,0 +1,68 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Target is the server to replay against, and the routes of its metrics.
+type Target struct {
+	load.Server
+	Metrics []telemetry.Route
+}
+
+// NewTarget reads the server's own /metrics, and more routes written as
+// [ROLE=]URL. The server's credentials go only to the server.
+func NewTarget(server load.Server, more []string) (Target, error) {
+	api, err := server.URL("/v1/models")
+	if err != nil {
+		return Target{}, err
+	}
+	own := telemetry.Route{URL: strings.Replace(api, "/v1/models", "/metrics", 1), Header: server.Header}
+	t := Target{Server: server}
+	for _, text := range more {
+		route := telemetry.Route{URL: text}
+		if role, address, _ := strings.Cut(text, "="); role == result.RolePrefill || role == result.RoleDecode {
+			route = telemetry.Route{URL: address, Role: role}
+		}
+		if u, err := url.Parse(route.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return t, diag.WithFix(errors.New("a metrics URL is not an http or https address"), "write it as [prefill=|decode=]http://HOST:PORT/metrics")
+		}
+		if route.URL != own.URL {
+			t.Metrics = append(t.Metrics, route)
+		}
+	}
+	own.Optional = t.Metrics != nil // it is then a router's
+	t.Metrics = append(t.Metrics, own)
+	return t, nil
+}
+
+// PrepareFor is [Prepare] for a spec that may lack its model and its tokenizer.
+// It says what it assumed.
+func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(string)) (*Plan, error) {
+	if s.Model == "" {
+		names, err := server.Models(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		s.Model = names[0]
+		assumed(fmt.Sprintf("the model %q, as the server says", s.Model))
+	}
+	if s.Tokenizer == "" {
+		if s.Tokenizer = s.Model; !strings.Contains(s.Model, "/") || !hub.IsID(s.Model) {
+			s.Tokenizer = prompts.NoTokenizer
+			assumed("no tokenizer, since the model is none of the Hub's")
+		}
+	}
+	return Prepare(ctx, s)
+}

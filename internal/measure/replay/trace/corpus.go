@@ -1,0 +1,202 @@
+package trace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"os"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+// The formats.
+const (
+	Weka     = "weka"
+	Mooncake = "mooncake"
+)
+
+// A Corpus is checked traces, in order. It may be used from many goroutines.
+type Corpus struct {
+	Format string
+	// SHA256 names the content, however it is packed or divided into files.
+	SHA256 string
+
+	entries []*entry
+	// unpacked holds the traces that cannot be read again where they were.
+	unpacked     *os.File
+	unpackedSize int64
+}
+
+type entry struct {
+	at           diag.Place
+	unpacked     bool
+	offset, size int64
+	checksum     uint32
+	digest       [sha256.Size]byte
+	facts        facts
+	tree         *Tree // kept only for a Mooncake file
+}
+
+// Open checks and indexes a file, a folder of files, or a file named with
+// [HubPrefix]. Faults of the traces come as one [diag.List].
+func Open(ctx context.Context, source string) (*Corpus, error) {
+	files, err := listFiles(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	x := &indexer{corpus: &Corpus{}, digest: sha256.New()}
+	x.workers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for _, path := range files {
+		if err == nil {
+			err = scanFile(path, func(d document, offset int64) error { return errors.Join(ctx.Err(), x.add(d, offset)) })
+		}
+	}
+	_ = x.workers.Wait() // they report to x.faults
+	if err == nil || errors.Is(err, errEnoughFaults) {
+		err = x.finish(source)
+	}
+	if err != nil {
+		x.corpus.Close()
+		return nil, err
+	}
+	return x.corpus, nil
+}
+
+// Len counts the traces.
+func (c *Corpus) Len() int { return len(c.entries) }
+
+// Load reads trace i.
+func (c *Corpus) Load(i int) (*Tree, error) {
+	e := c.entries[i]
+	if e.tree != nil {
+		return e.tree, nil
+	}
+	f := c.unpacked
+	if !e.unpacked {
+		var err error
+		if f, err = os.Open(e.at.File); err != nil {
+			return nil, err
+		}
+		defer f.Close()
+	}
+	text := make([]byte, e.size)
+	if _, err := f.ReadAt(text, e.offset); err != nil || crc32.ChecksumIEEE(text) != e.checksum {
+		return nil, diag.WithFix(fmt.Errorf("%s has changed since it was checked", e.at), "leave the trace as it is while it plays")
+	}
+	return parseWeka(document{e.at, text})
+}
+
+// Close frees the unpacked copy, if there is one.
+func (c *Corpus) Close() {
+	if c.unpacked != nil {
+		c.unpacked.Close()
+	}
+}
+
+// mostFaults ends the reading of a file that is no trace at all.
+const mostFaults = 20
+
+var errEnoughFaults = errors.New("enough faults")
+
+type indexer struct {
+	corpus   *Corpus
+	mooncake *mooncake
+	digest   hash.Hash
+	workers  errgroup.Group
+
+	mu     sync.Mutex
+	faults diag.List
+}
+
+func (x *indexer) note(err error) (full bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if faults, ok := errors.AsType[diag.List](err); ok {
+		x.faults = append(x.faults, faults...)
+	}
+	return len(x.faults) >= mostFaults
+}
+
+func (x *indexer) add(d document, offset int64) error {
+	c := x.corpus
+	if c.Format == "" {
+		if c.Format = Weka; !bytes.Contains(d.text, []byte(`"requests"`)) && !bytes.Contains(d.text, []byte(`"id"`)) ||
+			bytes.Contains(d.text, []byte(`"input_length"`)) {
+			c.Format, x.mooncake = Mooncake, newMooncake()
+		}
+	}
+	if x.note(nil) {
+		return errEnoughFaults
+	}
+	if x.mooncake != nil {
+		x.digest.Write(d.text)
+		x.note(x.mooncake.add(d))
+		return nil
+	}
+	e := &entry{at: d.at, offset: offset, size: int64(len(d.text))}
+	if offset < 0 {
+		if err := c.keep(e, d.text); err != nil {
+			return diag.WithFix(fmt.Errorf("unpack %s: %w", diag.Printable(d.at.File), err), "unpack the file yourself, or set TMPDIR to a folder with room")
+		}
+	}
+	c.entries = append(c.entries, e)
+	x.workers.Go(func() error {
+		t, err := parseWeka(d)
+		if x.note(err); err == nil {
+			e.digest, e.checksum, e.facts = sha256.Sum256(d.text), crc32.ChecksumIEEE(d.text), factsOf(t)
+		}
+		return nil
+	})
+	return nil
+}
+
+// keep copies a trace to a file that has no name, and so cannot be left behind.
+func (c *Corpus) keep(e *entry, text []byte) (err error) {
+	if c.unpacked == nil {
+		if c.unpacked, err = os.CreateTemp("", "infersweep-traces-"); err != nil {
+			return err
+		}
+		if err := os.Remove(c.unpacked.Name()); err != nil {
+			return err
+		}
+	}
+	e.unpacked, e.offset = true, c.unpackedSize
+	if c.unpackedSize += e.size; c.unpackedSize > maxCorpus {
+		return fmt.Errorf("it holds more than %d GiB", maxCorpus>>30)
+	}
+	_, err = c.unpacked.Write(text)
+	return err
+}
+
+func (x *indexer) finish(source string) error {
+	c := x.corpus
+	places := map[string]diag.Place{}
+	for _, e := range c.entries {
+		if other, twice := places[e.facts.id]; twice && e.facts.id != "" && len(x.faults) < mostFaults {
+			x.faults.Add(e.at, "bad-trace", fmt.Sprintf("trace %q is also at %s, and the two would share their text", e.facts.id, other), "give each trace an id of its own")
+		}
+		places[e.facts.id] = e.at
+		x.digest.Write(e.digest[:])
+	}
+	if err := x.faults.Sorted().Err(); err != nil {
+		return err
+	}
+	if x.mooncake != nil {
+		t := x.mooncake.tree()
+		c.entries = []*entry{{tree: t, facts: factsOf(t)}}
+	}
+	if len(c.entries) == 0 {
+		return diag.WithFix(fmt.Errorf("%s holds no trace", diag.Printable(source)), "%s, in .json or .jsonl files", formatsFix)
+	}
+	c.SHA256 = hex.EncodeToString(x.digest.Sum(nil))
+	return nil
+}

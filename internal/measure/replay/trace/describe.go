@@ -1,0 +1,92 @@
+package trace
+
+import (
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/stats"
+)
+
+// facts is what the index keeps of a trace: a few numbers for each request.
+type facts struct {
+	id                             string
+	streams, dropped, blocks, hits int
+	seconds                        float64
+	blockSize                      int
+	lengths                        []lengths
+}
+
+type lengths struct{ in, out, blocks int32 }
+
+func factsOf(t *Tree) facts {
+	f := facts{id: t.ID, streams: len(t.Streams), dropped: t.Dropped, blockSize: t.BlockSize}
+	for _, q := range t.Requests {
+		f.blocks, f.hits, f.seconds = f.blocks+q.Blocks, f.hits+q.Hits, max(f.seconds, q.Start)
+		f.lengths = append(f.lengths, lengths{int32(q.In), int32(q.Out), int32(q.Blocks)})
+	}
+	return f
+}
+
+// A Description summarises a corpus as it would be sent.
+type Description struct {
+	Format   string `json:"format"`
+	SHA256   string `json:"sha256"`
+	Traces   int    `json:"traces"`
+	Streams  int    `json:"streams"`
+	Requests int    `json:"requests"`
+	// Dropped counts the requests of sub-agents that no main turn comes before.
+	Dropped int    `json:"dropped_requests"`
+	Input   Spread `json:"input_tokens"`
+	Output  Spread `json:"output_tokens"`
+	// Span is each trace's time from its first request to its last, as recorded.
+	Span Spread `json:"span_s"`
+	// Context is the most tokens of one prompt and its reply, before the marker
+	// and the chat template.
+	Context   int     `json:"context_tokens"`
+	Blocks    int     `json:"blocks"`
+	HitBlocks int     `json:"hit_blocks"`
+	HitRate   float64 `json:"theoretical_cache_hit_rate"`
+}
+
+// A Spread describes some lengths.
+type Spread struct {
+	Total  float64 `json:"total"`
+	Mean   float64 `json:"mean"`
+	Median float64 `json:"p50"`
+	P90    float64 `json:"p90"`
+	Max    float64 `json:"max"`
+}
+
+func spread(values []float64) (s Spread) {
+	slices.Sort(values)
+	for _, v := range values {
+		s.Total += v
+	}
+	s.Mean, s.Max = s.Total/float64(len(values)), values[len(values)-1]
+	s.Median, s.P90 = stats.Percentile(values, 50), stats.Percentile(values, 90)
+	return s
+}
+
+// Describe summarises the corpus with blocks of this size, or 0 for the recorded one.
+func (c *Corpus) Describe(blockSize int) Description {
+	d := Description{Format: c.Format, SHA256: c.SHA256, Traces: len(c.entries)}
+	var inputs, outputs, spans []float64
+	for _, e := range c.entries {
+		f := e.facts
+		d.Streams, d.Dropped, d.Blocks, d.HitBlocks = d.Streams+f.streams, d.Dropped+f.dropped, d.Blocks+f.blocks, d.HitBlocks+f.hits
+		spans = append(spans, f.seconds)
+		t := Tree{BlockSize: f.blockSize, Requests: make([]Request, 1)}
+		for _, l := range f.lengths {
+			t.Requests[0] = Request{In: int(l.in), Out: int(l.out), Blocks: int(l.blocks)}
+			in, out := t.Lengths(0, blockSize)
+			inputs, outputs, d.Context = append(inputs, float64(in)), append(outputs, float64(out)), max(d.Context, in+out)
+		}
+	}
+	d.Requests, d.Input, d.Output, d.Span = len(inputs), spread(inputs), spread(outputs), spread(spans)
+	d.HitRate = float64(d.HitBlocks) / float64(max(d.Blocks, 1))
+	return d
+}
+
+// Rescales reports whether blocks of this size change any trace.
+func (c *Corpus) Rescales(blockSize int) bool {
+	return blockSize != 0 && slices.ContainsFunc(c.entries, func(e *entry) bool { return e.facts.blockSize != blockSize })
+}
