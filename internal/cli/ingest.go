@@ -9,40 +9,59 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/infersweep/infersweep/internal/project"
-
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-type ingestOptions struct{ db, standing, format string }
+type ingestOptions struct {
+	db, standing, format string
+	given                source.Given
+}
 
 func newIngestCommand() *cobra.Command {
 	var o ingestOptions
 	cmd := &cobra.Command{
 		Use:   "ingest PATH...",
-		Short: "Read run folders into the store",
-		Long: `Read run folders into the store, which is made if it is missing.
+		Short: "Read run folders and InferenceX's results into the store",
+		Long: `Read results into the store, which is made if it is missing.
 
-A PATH is a run folder, a folder of them, a project, or the id of a run of this
-project. Each run is stored whole or not at all, and a second ingest adds only
-what is new. Failed points are counted, and lie on no curve. If a run is
-refused, the others are still stored, and the exit status is 1.`,
+A PATH is a run folder, a project, the id of one of this project's runs, an
+InferenceX artifact of any age, the JSON of its API, or a folder, zip or tar.gz
+of any of these. Artifacts hold no run id or date: give them, or keep the
+folders that are named after their runs.
+
+Each run is stored whole or not at all, and a second ingest changes nothing.
+Rows read are rows stored plus rows refused. If a file or row is faulty, the
+others are still stored, and the exit status is 1.`,
 		Example: `  infersweep ingest .infersweep/runs
-  infersweep ingest /shared/runs --db team.db --standing official`,
+  infersweep ingest results_bmk.zip --run-id 18512345678 --date 2026-05-13 --standing official
+  infersweep ingest benchmarks.json --db postgres://bench@db/results`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return wrongCall("name a run folder, a folder of them, or a run id")
+				return wrongCall("name a run folder, a folder or archive of results, a JSON file, or a run id")
 			}
 			return nil
 		},
 		RunE: o.run,
 	}
-	cmd.Flags().StringVar(&o.db, "db", "", "the store, an SQLite `FILE` (default: this project's)")
+	dbVar(cmd, &o.db)
+	cmd.Flags().Func("run-id", "the artifacts are those of run `N`", func(text string) (err error) {
+		o.given.RunID, err = parseRunID(text)
+		return err
+	})
+	cmd.Flags().Func("attempt", "the artifacts are those of the run's attempt `N` (default 1)", func(text string) (err error) {
+		if o.given.Attempt, err = strconv.Atoi(text); err != nil || o.given.Attempt < 1 {
+			return errors.New("an attempt is a number from 1")
+		}
+		return nil
+	})
+	dateVar(cmd, &o.given.Date, "the artifacts' run started on `DATE`, or at an RFC 3339 time")
 	choiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
 		string(result.Unofficial), string(result.Staged), string(result.Official))
 	o.standing, cmd.Flag("standing").DefValue = "", ""
@@ -51,40 +70,28 @@ refused, the others are still stored, and the exit status is 1.`,
 }
 
 func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
-	if o.db == "" && cmd.Flags().Changed("db") {
-		return wrongCall("--db needs a file name")
-	} else if o.db == "" {
-		settings, err := project.LoadSettings()
-		if err != nil {
-			return err
-		}
-		o.db = settings.Store
-	}
-	var dirs []string
-	for _, path := range paths {
-		found, err := store.Find(runIDToPath(path))
-		if err != nil {
-			return err
-		}
-		dirs = append(dirs, found...)
-	}
-	runs, refused, err := store.IngestAll(cmd.Context(), o.db, dirs, result.Standing(o.standing))
-	for _, r := range refused {
-		explainRefusal(cmd, "infersweep: refused", r)
-	}
+	db, err := storeLocation(o.db)
 	if err != nil {
 		return err
 	}
+	for i, path := range paths {
+		paths[i] = runIDToPath(path)
+	}
+	report, err := store.IngestPaths(cmd.Context(), db, paths, o.given, result.Standing(o.standing))
+	explainRefusals(cmd, "infersweep: refused", report.Refused)
+	if err != nil {
+		return err
+	}
+	printFew(cmd, report.Notes, "note", func(note string) { cmd.PrintErrf("note: %s\n", diag.Printable(note)) })
 	if o.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), struct {
-			DB      string          `json:"db"`
-			Runs    []store.Ingest  `json:"runs"`
-			Refused []store.Refusal `json:"refused"`
-		}{o.db, runs, refused})
-	} else if len(runs) > 0 {
-		printIngests(cmd, o.db, runs)
+			DB string `json:"db"`
+			store.Report
+		}{store.Name(db), report})
+	} else {
+		o.print(cmd, report)
 	}
-	if err == nil && len(refused) > 0 {
+	if err == nil && slices.ContainsFunc(report.Refused, source.Refusal.Fault) {
 		return errReported
 	}
 	return err
@@ -101,32 +108,60 @@ func runIDToPath(arg string) string {
 	return filepath.Join(result.RunsDir, arg)
 }
 
-func printIngests(cmd *cobra.Command, db string, runs []store.Ingest) {
-	t := newTable(table.Row{"Run", "Date", "Standing", "Planned", "Valid", "Suspect", "Failed", "Change"}, 4, 5, 6, 7)
-	for _, r := range runs {
-		t.AppendRow(table.Row{r.ID, r.Date, diag.Printable(string(r.Standing)), r.Planned, r.Valid, r.Suspect, r.Failed, r.Change})
+func (o *ingestOptions) print(cmd *cobra.Command, report store.Report) {
+	t := newTable(table.Row{"Run", "Date", "Standing", "Planned", "Valid", "Suspect", "Failed", "Evals", "Change"}, 4, 5, 6, 7, 8)
+	for _, r := range report.Runs {
+		planned := ""
+		if r.Planned > 0 {
+			planned = strconv.Itoa(r.Planned)
+		}
+		t.AppendRow(table.Row{r.ID, r.Date, r.Standing, planned, r.Valid, r.Suspect, r.Failed, r.Evals, string(r.Change) + simulatedTag(r.Simulated)})
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), t.Render())
-	if slices.ContainsFunc(runs, func(r store.Ingest) bool { return r.Failed > 0 }) {
-		cmd.PrintErrln("Failed points lie on no curve.")
+	if len(report.Runs) > 0 {
+		fmt.Fprintln(cmd.OutOrStdout(), t.Render())
 	}
-	if db == store.DefaultPath {
+	fmt.Fprintf(cmd.OutOrStdout(), "%s read: %d stored, %d refused.\n", diag.Count(report.RowsRead, "row"), report.RowsStored, report.RowsRefused)
+	say := func(text string, applies func(store.Ingest) bool) {
+		if slices.ContainsFunc(report.Runs, applies) {
+			cmd.PrintErrln(text)
+		}
+	}
+	say("Failed points lie on no curve.", func(r store.Ingest) bool { return r.Failed > 0 })
+	say("Only the time of its files dates some run. Correct that with --date.", func(r store.Ingest) bool { return r.DateAssumed })
+	say("The store has official runs, so the others show only by id. Make one official with: infersweep runs publish ID",
+		func(r store.Ingest) bool { return report.Official && r.Standing != result.Official })
+	if report.RowsStored > 0 && o.db == "" {
 		cmd.PrintErrln("See the curves with: infersweep serve")
-	} else {
-		cmd.PrintErrf("See the curves with: infersweep serve --db %s\n", db)
+	} else if report.RowsStored > 0 {
+		cmd.PrintErrf("See the curves with: infersweep serve --db %s\n", store.Name(o.db))
 	}
 }
 
-func explainRefusal(cmd *cobra.Command, lead string, r store.Refusal) {
-	dir, err := r.Path, r.Err
-	if faults, ok := errors.AsType[diag.List](err); ok {
-		cmd.PrintErrf("%s %s:\n%s", lead, diag.Printable(dir), faults.Text())
-		return
+// printFew prints the first items of a list that may be long.
+func printFew[T any](cmd *cobra.Command, items []T, noun string, show func(T)) {
+	const most = 50
+	for _, item := range items[:min(len(items), most)] {
+		show(item)
 	}
-	cmd.PrintErrf("%s %s: %s\n", lead, diag.Printable(dir), diag.Printable(err.Error()))
-	if fix := diag.Fix(err); fix != "" {
-		cmd.PrintErrf("  fix: %s\n", fix)
+	if len(items) > most {
+		cmd.PrintErrf("and %s; --format json lists all\n", diag.Count(len(items)-most, "more "+noun))
 	}
+}
+
+func explainRefusals(cmd *cobra.Command, lead string, refusals []source.Refusal) {
+	faults := slices.DeleteFunc(slices.Clone(refusals), func(r source.Refusal) bool { return !r.Fault() })
+	others := slices.DeleteFunc(slices.Clone(refusals), source.Refusal.Fault)
+	printFew(cmd, append(faults, others...), "refusal", func(r source.Refusal) {
+		at := diag.Printable(diag.Place{File: r.Path, Line: r.Line}.String())
+		if list, ok := errors.AsType[diag.List](r.Err); ok {
+			cmd.PrintErrf("%s %s:\n%s", lead, at, list.Text())
+			return
+		}
+		cmd.PrintErrf("%s %s: %s\n", lead, at, diag.Printable(r.Reason))
+		if fix := diag.Fix(r.Err); fix != "" {
+			cmd.PrintErrf("  fix: %s\n", fix)
+		}
+	})
 }
 
 // indexRuns reads run folders into the project's own store, which is made if
@@ -141,12 +176,10 @@ func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := s.Close(); err != nil {
-		return "", err
+	for _, dir := range dirs {
+		if _, err := s.Ingest(ctx, dir, ""); err != nil {
+			explainRefusals(cmd, "warning: skipped", []source.Refusal{source.Refuse(diag.Place{File: dir}, 0, source.BadFile, err)})
+		}
 	}
-	_, refused, err := store.IngestAll(ctx, settings.Store, dirs, "")
-	for _, r := range refused {
-		explainRefusal(cmd, "warning: skipped", r)
-	}
-	return settings.Store, err
+	return settings.Store, s.Close()
 }

@@ -10,21 +10,16 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-func dbVar(cmd *cobra.Command, db *string) {
-	cmd.Flags().StringVar(db, "db", "", "the store `DB` (default: this project's, brought up to date with its run folders)")
-}
-
 // readStore reads the store at db or, if that is empty, the project's own after
 // its run folders have been read into it.
 func readStore(cmd *cobra.Command, db string, do func(*store.Reader) error) error {
-	if db == "" && cmd.Flags().Changed("db") {
-		return wrongCall("--db needs a file name or a URL")
-	} else if db == "" {
-		dirs, err := store.RunFolders(result.RunsDir)
+	if db == "" {
+		dirs, err := source.RunFolders(result.RunsDir)
 		if err != nil {
 			return err
 		}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
@@ -16,54 +14,13 @@ import (
 func newRunsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
-		Short:   "Look at the project's runs, and cancel them",
-		Long:    `Look at the project's runs, and cancel them. An ID may be "latest".`,
+		Short:   "Look at runs, cancel them, and change their standing",
+		Long:    `Look at runs, cancel them, and change their standing. An ID may be "latest".`,
 		Example: "  infersweep runs list",
 	}
 	cmd.AddCommand(newRunsListCommand(), newRunsShowCommand(), newRunsLogsCommand(), newRunsCancelCommand())
-	return cmd
-}
-
-func newRunsListCommand() *cobra.Command {
-	var format string
-	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List the runs, newest first",
-		Example: "  infersweep runs list --format json",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ids, err := project.RunIDs()
-			if err != nil {
-				return err
-			}
-			reports := []sweep.Report{}
-			t := newTable(table.Row{"Run", "Started", "State", "Standing", "Points", "Asked"})
-			for _, id := range ids {
-				r, err := runReport(id)
-				if err != nil {
-					cmd.PrintErrf("warning: skipped run %s: %v\n", id, err)
-					continue
-				}
-				counts := runCounts(r)
-				if r.Jobs, r.Points = nil, nil; r.Evals != nil {
-					r.Evals.Records = nil
-				}
-				reports = append(reports, r)
-				t.AppendRow(table.Row{id, r.StartedAt.Local().Format(time.DateTime), r.State, r.Standing,
-					counts + simulatedTag(r.Simulated), fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
-			}
-			switch {
-			case format == "json":
-				return printJSON(cmd.OutOrStdout(), reports)
-			case len(ids) == 0:
-				cmd.PrintErrf("There are no runs yet. Start one with: %s run\n", invocation(cmd))
-			default:
-				fmt.Fprintln(cmd.OutOrStdout(), t.Render())
-			}
-			return nil
-		},
-	}
-	formatVar(cmd, &format, "table", "json")
+	cmd.AddCommand(newStandingCommands()...)
+	cmd.AddCommand(newRunsPushCommand())
 	return cmd
 }
 

@@ -1,48 +1,60 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"strconv"
+	"sync"
 	"syscall"
-
-	"github.com/infersweep/infersweep/internal/result"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/server"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 const dashboardAddress = "127.0.0.1:8411"
 
+type serveOptions struct{ db, listen, token, prices string }
+
 func newServeCommand() *cobra.Command {
-	var db, address string
+	var o serveOptions
+	var tokenFile string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the dashboard and its API",
 		Long: `Serve the dashboard and /api/v1 until Ctrl-C. The first line printed is the URL.
 
-With no --db, this project's run folders that are new or changed are first read
-into its store: ` + store.DefaultPath + `, unless infersweep.yaml names another.
-A store with no official run shows its unofficial ones, labelled.`,
+With no --db, this project's run folders are read into its store, at the start
+and whenever they change. The store is ` + store.DefaultPath + `, unless
+infersweep.yaml names another. A store with no official run shows its
+unofficial ones, labelled.
+
+The server is read-only, unless it has a token in ` + tokenVariable + ` or
+--token-file. Then it takes the runs that 'runs push' sends with that token.`,
 		Example: `  infersweep serve
-  infersweep serve --db team.db --listen 0.0.0.0:8080`,
+  infersweep serve --db postgres://bench@db/results --listen 0.0.0.0:8080 --token-file token.txt`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if db != "" {
-				return serveStore(cmd, db, address)
-			} else if cmd.Flags().Changed("db") {
-				return wrongCall("--db needs a file name")
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.token, err = readToken(tokenFile); err != nil {
+				return err
 			}
-			return serveProject(cmd, address)
+			return o.run(cmd)
 		},
 	}
-	cmd.Flags().StringVar(&db, "db", "", "the store, an SQLite `FILE` that exists (default: this project's)")
-	listenVar(cmd, &address)
+	dbVar(cmd, &o.db)
+	listenVar(cmd, &o.listen)
+	pricesVar(cmd, &o.prices)
+	tokenFileVar(cmd, &tokenFile)
 	return cmd
 }
 
@@ -65,31 +77,51 @@ func listenVar(cmd *cobra.Command, address *string) {
 	cmd.Flags().Var(listenAddress{address}, "listen", "where to listen; port 0 picks a free one (default: "+dashboardAddress+", or a free port if that is taken)")
 }
 
-// serveProject brings the project's store up to date with its run folders, and serves it.
+// serveProject serves the project's store, and keeps it up to date with the run folders.
 func serveProject(cmd *cobra.Command, address string) error {
-	dirs, err := store.RunFolders(result.RunsDir)
+	return serveOptions{listen: address}.run(cmd)
+}
+
+func (o serveOptions) run(cmd *cobra.Command) error {
+	prices, err := hardware.Load(o.prices)
 	if err != nil {
 		return err
 	}
-	db, err := indexRuns(cmd, dirs...)
-	if cmd.Context().Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
+	own, open := o.db == "", store.Open
+	if own {
+		dirs, err := source.RunFolders(result.RunsDir)
+		if err != nil {
+			return err
+		}
+		if o.db, err = indexRuns(cmd, dirs...); cmd.Context().Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	return serveStore(cmd, db, address)
-}
-
-// serveStore prints the dashboard's URL on a line of its own, and serves the
-// store at db until the command's context ends. An empty address is the
-// default one, or a free port on loopback if that is taken.
-func serveStore(cmd *cobra.Command, db, address string) error {
-	s, err := store.Open(cmd.Context(), db)
+	if own || o.token != "" {
+		open = store.OpenOrCreate
+	}
+	s, err := open(cmd.Context(), o.db)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	listener, err := listenForDashboard(address)
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	if own {
+		ctx, stop := context.WithCancel(cmd.Context())
+		var watcher sync.WaitGroup
+		watcher.Go(func() { s.Watch(ctx, result.RunsDir, 2*time.Second, log) })
+		defer watcher.Wait()
+		defer stop()
+	}
+	return o.serve(cmd, server.WithPrices(server.Handler(s, log, server.AcceptPushes(o.token)), prices))
+}
+
+// serve prints the dashboard's URL on a line of its own, and answers until the
+// command's context ends.
+func (o serveOptions) serve(cmd *cobra.Command, handler http.Handler) error {
+	listener, err := listenForDashboard(o.listen)
 	if err != nil {
 		return diag.WithFix(err, "name another address with --listen; port 0 picks a free one")
 	}
@@ -102,10 +134,12 @@ func serveStore(cmd *cobra.Command, db, address string) error {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", &at)
-	cmd.PrintErrf(note, db)
-	return server.Serve(cmd.Context(), listener, server.Handler(s, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))))
+	cmd.PrintErrf(note, store.Name(o.db))
+	return server.Serve(cmd.Context(), listener, handler)
 }
 
+// listenForDashboard takes an empty address as the default one, or a free port
+// on loopback if that is taken.
 func listenForDashboard(address string) (net.Listener, error) {
 	if address != "" {
 		return net.Listen("tcp", address)

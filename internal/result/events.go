@@ -21,6 +21,8 @@ const (
 	Unofficial Standing = "unofficial"
 	Staged     Standing = "staged"
 	Official   Standing = "official"
+	// Withdrawn runs are kept, but shown only when asked for by id.
+	Withdrawn Standing = "withdrawn"
 )
 
 // State is how far a job or a run has come.
@@ -46,6 +48,8 @@ type Event struct {
 	Job      string    `json:"job,omitempty"`
 	State    State     `json:"state,omitempty"`
 	Standing Standing  `json:"standing,omitempty"`
+	// MergedAt, beside a standing, dates the run by the merge of its change.
+	MergedAt time.Time `json:"merged_at,omitzero"`
 	// Point names the point being measured.
 	Point string `json:"point,omitempty"`
 	// Handle is what the executor calls the job.

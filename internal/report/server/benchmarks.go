@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,24 +18,44 @@ import (
 type row struct {
 	ID int64 `json:"id,string"`
 	curve.Point
-	// Workers and RunURL are null: a run folder has neither.
+	// Workers and RunURL are null for the point of a run folder.
 	Workers    any     `json:"workers"`
 	RunURL     *string `json:"run_url"`
 	Date       string  `json:"date"`
 	CurveDate  string  `json:"curve_date"`
 	CurveRunID int64   `json:"curve_workflow_run_id,string"`
+	// Upstream gives the next two for agentic points alone.
+	WorkflowRunID int64     `json:"workflow_run_id,string,omitzero"`
+	RunStartedAt  time.Time `json:"run_started_at,omitzero"`
 
 	// The keys from here on are ours.
 
-	RunID    int64           `json:"run_id,string"`
-	Standing result.Standing `json:"standing"`
+	RunID        int64           `json:"run_id,string"`
+	Standing     result.Standing `json:"standing"`
+	KVOffloading string          `json:"kv_offloading,omitempty"`
+	Client       string          `json:"client,omitempty"`
 }
 
 func newRow(c store.Curve, p store.Point) row {
-	return row{ID: p.ID, Point: p.Point, Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID, RunID: p.Run.ID, Standing: p.Run.Standing}
+	r := row{
+		ID: p.ID, Point: p.Point, Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
+		RunID: p.Run.ID, Standing: p.Run.Standing, KVOffloading: p.KVOffloading, Client: p.Client,
+	}
+	if p.BenchmarkType == curve.AgenticTraces {
+		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt
+	}
+	return r
+}
+
+func runURL(run store.Run) *string {
+	if run.URL == "" {
+		return nil
+	}
+	return new(run.URL + "/attempts/" + strconv.Itoa(run.Attempt))
 }
 
 var (
+	leftOutOfHistory = regexp.MustCompile(`^(mean|std)_(ttft|tpot|itl|e2el|intvty)$`)
 	sequenceName     = regexp.MustCompile(`^([0-9]+k?/[0-9]+k?|agentic-traces)$`)
 	calculatorMetric = regexp.MustCompile(`^((input_|output_)?tput_per_gpu|(median|p75|p90)_(intvty|itl|e2el))$`)
 )
@@ -65,6 +86,64 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 		}
 	}
 	return rows, err
+}
+
+func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+	workload := curve.Workload{BenchmarkType: curve.AgenticTraces}
+	if params.Get("benchmarkType") != curve.AgenticTraces {
+		isl, _ := strconv.Atoi(params.Get("isl"))
+		osl, _ := strconv.Atoi(params.Get("osl"))
+		if workload = (curve.Workload{ISL: curve.Length(isl), OSL: curve.Length(osl)}); isl <= 0 || osl <= 0 {
+			return nil, badRequest("model, isl, and osl are required")
+		}
+	}
+	models, err := modelKeys(ctx, r, params.Get("model"))
+	if err != nil {
+		return nil, err
+	}
+	timelines, err := r.Timelines(ctx, store.Query{Models: models, Sequence: workload.Sequence()})
+	curves := slices.Concat(timelines...)
+	slices.SortStableFunc(curves, func(a, b store.Curve) int { return a.Run.When().Compare(b.Run.When()) })
+	rows := []row{}
+	for _, c := range curves {
+		for _, p := range c.Points {
+			maps.DeleteFunc(p.Metrics, func(name string, _ float64) bool { return leftOutOfHistory.MatchString(name) })
+			p.Launch = nil
+			rows = append(rows, newRow(c, p))
+		}
+	}
+	return rows, err
+}
+
+// An image is the one that a curve was last measured with.
+type image struct {
+	curve.Key
+	Image string `json:"image"`
+	Date  string `json:"date"`
+}
+
+func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {
+	available, err := r.Curves(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var q store.Query
+	for _, a := range available {
+		if !slices.Contains(q.Models, a.Model) {
+			q.Models = append(q.Models, a.Model)
+		}
+	}
+	latest, err := r.Latest(ctx, q)
+	images := []image{}
+	for _, c := range latest {
+		first := len(images)
+		for _, p := range c.Points {
+			if p.Image != nil && !slices.ContainsFunc(images[first:], func(i image) bool { return i.Image == *p.Image }) {
+				images = append(images, image{c.Key, *p.Image, c.Run.Date})
+			}
+		}
+	}
+	return images, err
 }
 
 func availability(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {

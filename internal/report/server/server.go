@@ -1,8 +1,9 @@
-// Package server serves a store over HTTP, to read only: the dashboard, and
-// JSON under /api/v1.
+// Package server serves a store over HTTP: the dashboard, and JSON under /api/v1.
+// It only reads, unless it is given a token for pushes.
 //
 // Routes that upstream has keep its parameters, shapes and errors; our keys
 // stand beside its own. Frontiers are computed here, and the page only draws.
+// A route is one entry of the table in routes.go, which also describes it.
 package server
 
 import (
@@ -25,33 +26,45 @@ import (
 // policy lets the page load its own files and nothing else.
 const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none'; frame-ancestors 'none'"
 
-// A route answers one request of the API with a value to write as JSON.
-type route func(context.Context, *store.Reader, url.Values) (any, error)
+// pages all get the same document, whose script draws the one in the address.
+var pages = []string{"/inference"}
 
-var (
-	routes = map[string]route{
-		"/api/v1/availability": availability,
-		"/api/v1/benchmarks":   benchmarks,
-		"/api/v1/curves":       curves,
-		"/api/v1/best":         best,
-		"/api/v1/trend":        trend,
-		"/api/v1/compare":      comparison,
-		"/api/v1/tco-feed":     tcoFeed,
-		"/api/v1/export.csv":   exportCSV,
-	}
-	// pages all get the same document, whose script draws the one in the address.
-	pages = []string{"/inference"}
-)
+type site struct {
+	store   *store.Store
+	log     *slog.Logger
+	token   string
+	traffic traffic
+	// description is the OpenAPI document.
+	description any
+}
+
+// An Option changes what a [Handler] does.
+type Option func(*site)
 
 // Handler serves the dashboard and the API. Faults of the store go to log.
-func Handler(s *store.Store, log *slog.Logger) http.Handler {
+func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler {
+	s := &site{store: db, log: log, description: describe(routes)}
+	for _, option := range options {
+		option(s)
+	}
 	mux := http.NewServeMux()
-	for path, answer := range routes {
-		mux.Handle("GET "+path, api(s, answer, log))
+	for _, r := range routes {
+		mux.HandleFunc(r.pattern(), func(w http.ResponseWriter, request *http.Request) { s.answer(r, w, request) })
 	}
 	mux.HandleFunc("GET /api/", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusNotFound, apiError{Text: "Not found"})
 	})
+	addPages(mux)
+	tagged := withETags(mux)
+	return gzhttp.GzipHandler(s.traffic.count(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-cache")
+		tagged.ServeHTTP(w, r)
+	})))
+}
+
+func addPages(mux *http.ServeMux) {
 	files := web.Files()
 	for _, path := range pages {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "index.html") })
@@ -66,12 +79,6 @@ func Handler(s *store.Store, log *slog.Logger) http.Handler {
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, (&url.URL{Path: pages[0], RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 	})
-	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-cache")
-		mux.ServeHTTP(w, r)
-	}))
 }
 
 // An apiError is a fault in a request, in the words that the API gives.
@@ -84,35 +91,54 @@ func (e apiError) Error() string { return e.Text }
 
 func badRequest(text string) error { return apiError{http.StatusBadRequest, text} }
 
-func api(s *store.Store, answer route, log *slog.Logger) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		// The answer is written after the read ends, so a slow client holds no lock.
-		var body any
-		err := s.Read(r.Context(), func(reader *store.Reader) (err error) {
-			body, err = answer(r.Context(), reader, r.URL.Query())
+// A rawBody is an answer that is not JSON. It sets its own Content-Type.
+type rawBody interface{ write(http.ResponseWriter) }
+
+// answer writes after the read has ended, so a slow client holds no lock.
+func (s *site) answer(to route, w http.ResponseWriter, r *http.Request) {
+	var body any
+	var err error
+	if to.serve != nil {
+		body, err = to.serve(s, w, r)
+	} else {
+		params := r.URL.Query()
+		for _, name := range to.wildcards() {
+			params.Set(name, r.PathValue(name))
+		}
+		err = s.store.Read(r.Context(), func(reader *store.Reader) (err error) {
+			body, err = to.read(r.Context(), reader, params)
 			return err
 		})
-		rows, isCSV := body.(csvRows)
-		switch fault, isFault := errors.AsType[apiError](err); {
-		case err == nil && isCSV:
-			rows.write(w)
-		case err == nil:
-			writeJSON(w, http.StatusOK, body)
-		case isFault:
-			writeJSON(w, fault.status, fault)
-		case errors.Is(err, store.ErrUnknownRun):
-			writeJSON(w, http.StatusNotFound, apiError{Text: "Unknown run"})
-		case r.Context().Err() == nil:
-			log.Error("read the store", "route", r.Pattern, "error", err)
-			writeJSON(w, http.StatusInternalServerError, apiError{Text: "Internal server error"})
+	}
+	raw, isRaw := body.(rawBody)
+	switch fault, isFault := errors.AsType[apiError](err); {
+	case err == nil && isRaw:
+		raw.write(w)
+	case err == nil:
+		writeJSON(w, http.StatusOK, body)
+	case isFault:
+		writeJSON(w, fault.status, fault)
+	case errors.Is(err, store.ErrUnknownRun):
+		writeJSON(w, http.StatusNotFound, apiError{Text: "Unknown run"})
+	case errors.Is(err, store.ErrNotKept):
+		writeJSON(w, http.StatusNotFound, apiError{Text: "Not found"})
+	default:
+		if r.Context().Err() == nil {
+			s.log.Error("answer a request", "route", r.Pattern, "error", err)
 		}
+		writeJSON(w, http.StatusInternalServerError, apiError{Text: "Internal server error"})
 	}
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		status = http.StatusInternalServerError
+		data, _ = json.Marshal(apiError{Text: "Internal server error: " + err.Error()})
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
+	_, _ = w.Write(append(data, '\n')) // fails only when the client has gone
 }
 
 // Serve answers requests on listener until ctx ends, which is no error.

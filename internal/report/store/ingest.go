@@ -2,41 +2,49 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// An Ingest is the outcome of reading one run folder.
+// An Ingest is the outcome of reading one run.
 type Ingest struct {
 	Path   string `json:"path"`
 	Change Change `json:"change"`
 	Run
+	// Rows were read, and those in Refused not stored.
+	Rows    int              `json:"rows_read"`
+	Refused []source.Refusal `json:"-"`
+	Notes   []string         `json:"-"`
 }
 
 // Ingest makes the store hold the run folder at dir as it is now: all of it or,
 // on an error, no more than before. A folder whose files have not changed is
-// not read again. A standing that is not empty overrides the folder's own,
-// until that one changes.
+// not read again. A standing that is not empty overrides the folder's own until
+// that one changes, unless the run is withdrawn.
 func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing) (Ingest, error) {
-	folder, err := result.Open(dir)
+	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, standing)
+}
+
+func (s *Store) ingestFolder(ctx context.Context, f source.Folder, standing result.Standing) (Ingest, error) {
+	folder, err := result.Open(f.Dir)
 	if err != nil {
 		return Ingest{}, err
 	}
 	// The stamp is taken first, so that a point which lands during the reading
 	// makes the next ingest read again.
-	from, err := stamp(folder)
-	if err != nil {
+	var from origin
+	if from.Source, err = filepath.Abs(f.Name); err != nil {
+		return Ingest{}, err
+	}
+	if from.Stamp, err = f.Stamp(); err != nil {
 		return Ingest{}, err
 	}
 	var stored Run
@@ -47,110 +55,110 @@ func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing
 	if err != nil {
 		return Ingest{}, fmt.Errorf("read the store: %w", err)
 	}
-	if stored.origin.source == from.source && stored.origin.stamp == from.stamp && (standing == "" || standing == stored.Standing) {
-		return Ingest{dir, Unchanged, stored}, nil
+	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && (standing == "" || standing == stored.Standing) {
+		return Ingest{Path: f.Name, Change: Unchanged, Run: stored, Rows: stored.Valid + stored.Suspect + stored.Failed + stored.Evals}, nil
 	}
-	run, points, err := readFolder(folder, from)
+	run, err := f.Read()
 	if err != nil {
 		return Ingest{}, err
 	}
-	run, change, err := s.put(ctx, run, points, standing)
-	if err != nil {
-		return Ingest{}, fmt.Errorf("store run %d: %w", folder.Run.ID, err)
+	return s.put(ctx, put{in: run, from: from, standing: standing})
+}
+
+func (s *Store) put(ctx context.Context, p put) (Ingest, error) {
+	in, err := p.into(ctx, s)
+	if err != nil && !errors.As(err, new(*ProtectedError)) {
+		err = fmt.Errorf("store run %d: %w", p.in.ID, err)
 	}
-	return Ingest{dir, change, run}, nil
+	return in, err
 }
 
-// A Refusal is a run folder that was not stored.
-type Refusal struct {
-	Path   string `json:"path"`
-	Reason string `json:"error"`
-	Err    error  `json:"-"`
+// A Report accounts for every row of a batch: RowsRead is RowsStored and
+// RowsRefused together. A row that repeats a stored one counts as stored.
+type Report struct {
+	RowsRead    int              `json:"rows_read"`
+	RowsStored  int              `json:"rows_stored"`
+	RowsRefused int              `json:"rows_refused"`
+	Runs        []Ingest         `json:"runs"`
+	Refused     []source.Refusal `json:"refused"`
+	// FilesSkipped hold no results.
+	FilesSkipped int      `json:"files_skipped"`
+	Notes        []string `json:"notes"`
+	// Official is set if the store has official runs, and so hides the others.
+	Official bool `json:"-"`
 }
 
-// IngestAll ingests each of dirs into the store at path. One that is refused
-// does not stop the others. A missing store is made only once a folder proves
-// to be a run.
-func IngestAll(ctx context.Context, path string, dirs []string, standing result.Standing) ([]Ingest, []Refusal, error) {
-	runs, refused := []Ingest{}, []Refusal{}
-	var s *Store
-	for _, dir := range dirs {
-		if _, err := result.Open(dir); err != nil {
-			refused = append(refused, Refusal{dir, err.Error(), err})
-			continue
-		}
-		if s == nil {
-			var err error
-			if s, err = OpenOrCreate(ctx, path); err != nil {
-				return runs, refused, err
-			}
-		}
-		if in, err := s.Ingest(ctx, dir, standing); err == nil {
-			runs = append(runs, in)
-		} else if ctx.Err() == nil {
-			refused = append(refused, Refusal{dir, err.Error(), err})
+func (r *Report) refuse(refusals ...source.Refusal) {
+	for _, refusal := range refusals {
+		r.Refused = append(r.Refused, refusal)
+		r.RowsRead, r.RowsRefused = r.RowsRead+refusal.Rows, r.RowsRefused+refusal.Rows
+	}
+}
+
+func (r *Report) stored(rows int) { r.RowsRead, r.RowsStored = r.RowsRead+rows, r.RowsStored+rows }
+
+func (r *Report) add(in Ingest) {
+	before := r.RowsRefused
+	r.refuse(in.Refused...)
+	r.stored(in.Rows - (r.RowsRefused - before))
+	r.Runs, r.Notes = append(r.Runs, in), append(r.Notes, in.Notes...)
+}
+
+// IngestPaths brings what [source.Scan] finds into the store at location, a run at
+// a time. One that is refused does not stop the others. A missing store is made
+// only if there is something to put in it.
+func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
+	b, err := source.Scan(ctx, paths, given)
+	if err != nil {
+		return Report{}, err
+	}
+	defer b.Close()
+	r := Report{Runs: []Ingest{}, Refused: []source.Refusal{}, FilesSkipped: b.Skipped, Notes: append([]string{}, b.Notes...)}
+	r.refuse(b.Refused...)
+	var folders []source.Folder
+	for _, f := range b.Folders {
+		if _, err := result.Open(f.Dir); err != nil {
+			r.refuse(f.Refuse(source.BadFile, err))
 		} else {
-			return runs, refused, errors.Join(fmt.Errorf("interrupted, with %s stored", diag.Count(len(runs), "run")), s.Close())
+			folders = append(folders, f)
 		}
 	}
-	if s == nil {
-		return runs, refused, nil
+	if len(folders)+len(b.Runs)+len(b.JobCounts) == 0 {
+		return r, nil
 	}
-	return runs, refused, s.Close()
+	s, err := OpenOrCreate(ctx, location)
+	if err != nil {
+		return r, err
+	}
+	if err = s.ingestAll(ctx, &r, folders, b, standing); ctx.Err() != nil {
+		err = fmt.Errorf("interrupted, with %s stored", diag.Count(len(r.Runs), "run"))
+	}
+	return r, errors.Join(err, s.Close())
 }
 
-// stamp hashes the name, size and time of each file that ingest reads.
-func stamp(folder *result.Folder) (origin, error) {
-	source, err := filepath.Abs(folder.Dir)
-	if err != nil {
-		return origin{}, err
-	}
-	dir := os.DirFS(source)
-	records, err := fs.Glob(dir, "jobs/*/*/"+result.RecordFile)
-	if err != nil {
-		return origin{}, err
-	}
-	hash := sha256.New()
-	for _, name := range append(records, result.RunFile, result.EventsFile) {
-		// A file that cannot be read is reported by whatever reads it.
-		if info, err := fs.Stat(dir, name); err == nil {
-			fmt.Fprintln(hash, name, info.Size(), info.ModTime().UnixNano())
+func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, standing result.Standing) error {
+	for _, f := range folders {
+		if in, err := s.ingestFolder(ctx, f, standing); err == nil {
+			r.add(in)
+		} else if ctx.Err() == nil {
+			r.refuse(f.Refuse(source.BadFile, err))
 		}
 	}
-	return origin{source: source, stamp: hex.EncodeToString(hash.Sum(nil))}, nil
-}
-
-func readFolder(folder *result.Folder, from origin) (Run, map[string]curve.Point, error) {
-	events, err := folder.Events()
-	if err != nil {
-		return Run{}, nil, err
-	}
-	records, err := folder.Points()
-	if err != nil {
-		return Run{}, nil, err
-	}
-	run := Run{
-		ID: folder.Run.ID, Attempt: 1, Date: folder.Run.StartedAt.UTC().Format(time.DateOnly), StartedAt: folder.Run.StartedAt.UTC(),
-		Commit: folder.Run.Commit, Planned: folder.Run.Points, origin: from,
-	}
-	run.origin.standing, run.State = result.Status(events)
-	run.origin.progress = len(events) + len(records)
-
-	var faults diag.List
-	const fix = "restore the file from a copy of the run folder, or remove it"
-	points := make(map[string]curve.Point, len(records))
-	for _, r := range records {
-		at := diag.Place{File: filepath.Join(folder.JobDir(r.Job), r.Name, result.RecordFile)}
-		switch v := r.Record.Verdict; v {
-		case "", result.Valid, result.Suspect, result.Failed:
-		default:
-			faults.Add(at, "bad-record", fmt.Sprintf("verdict %q is not valid, suspect or failed", v), fix)
+	for _, run := range b.Runs {
+		in, err := s.put(ctx, put{in: run, standing: standing})
+		if err != nil {
+			return err
 		}
-		p := curve.NewPoint(r.Record)
-		if p.Model == "" {
-			faults.Add(at, "bad-record", "the record names no model", fix)
-		}
-		points[r.Job+"/"+r.Name] = p
+		r.add(in)
 	}
-	return run, points, faults.Err()
+	for _, file := range slices.Sorted(maps.Keys(b.JobCounts)) {
+		if err := s.putJobCounts(ctx, b.JobCounts[file]); err != nil {
+			return fmt.Errorf("store the counts of %s: %w", file, err)
+		}
+		r.stored(len(b.JobCounts[file]))
+	}
+	return s.Read(ctx, func(reader *Reader) error {
+		r.Official = reader.Official
+		return nil
+	})
 }

@@ -95,7 +95,7 @@ func TestAWriteThatFailsMidwayChangesNothing(t *testing.T) {
 	ingest(t, s, f, "")
 	reporttest.Add(t, f, record(2, 99, 100))
 	reporttest.Add(t, f, record(8, 80, 350))
-	_, err := s.db.Exec(`CREATE TRIGGER fault BEFORE INSERT ON points WHEN NEW.name = 'base/conc8' BEGIN SELECT RAISE(ABORT, 'disk full'); END`)
+	_, err := s.db.Exec(`CREATE TRIGGER fault BEFORE INSERT ON points WHEN NEW.claim LIKE '%base/conc8%' BEGIN SELECT RAISE(ABORT, 'disk full'); END`)
 	check(t, err)
 	if _, err := s.Ingest(t.Context(), f.Dir, ""); err == nil {
 		t.Fatal("the ingest passed")

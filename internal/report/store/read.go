@@ -1,17 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/report/source"
 )
 
 var readOnly = &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
@@ -21,25 +17,26 @@ type Reader struct {
 	tx *sql.Tx
 	// Official is set if the store has an official run, and so shows no others.
 	Official bool
+
+	runs map[int64]Run // those read so far
 }
 
 // Read calls do with a reader that lasts until do returns.
 func (s *Store) Read(ctx context.Context, do func(*Reader) error) error {
-	return s.transact(ctx, readOnly, func(tx *sql.Tx) (err error) {
-		r := &Reader{tx: tx}
-		if _, r.Official, err = firstRun(ctx, tx, "FROM runs r WHERE r.standing = $1", result.Official); err != nil {
+	return s.transact(ctx, readOnly, func(tx *sql.Tx) error {
+		r := &Reader{tx: tx, runs: map[int64]Run{}}
+		if err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE shelf = $1)", officialShelf).Scan(&r.Official); err != nil {
 			return err
 		}
 		return do(r)
 	})
 }
 
-// shown is the condition on the runs, named r, that the store shows.
-func (r *Reader) shown() string {
+func (r *Reader) shown() shelf {
 	if r.Official {
-		return "r.standing = 'official'"
+		return officialShelf
 	}
-	return "r.standing IN ('unofficial', 'staged')"
+	return unofficialShelf
 }
 
 // A Point is a stored point and the run that measured it.
@@ -47,6 +44,7 @@ type Point struct {
 	// ID is a hash of the run and the point's name, so every store gives the same.
 	ID int64
 	curve.Point
+	source.Extras
 	Run Run
 }
 
@@ -75,9 +73,6 @@ type Query struct {
 	OnlyRun bool
 }
 
-// ErrUnknownRun is the answer to a query for a run that the store lacks.
-var ErrUnknownRun = errors.New("no such run in the store")
-
 // Latest returns the chosen curves, in the order of [curve.Key.Compare].
 //
 // The newest run with points on a curve owns all of it, so points that it did
@@ -86,96 +81,140 @@ var ErrUnknownRun = errors.New("no such run in the store")
 // all their points on the curve. Of a point that two such runs measured, the
 // newer stays.
 func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
-	span := span{before: afterAll}
-	if q.Date != "" {
-		span.before = dayKey(q.Date) + afterAll
-		if q.OnlyDate {
-			span.from = dayKey(q.Date)
-		}
+	span := span{before: dayKey(q.Date) + afterAll}
+	if q.OnlyDate {
+		span.from = dayKey(q.Date)
+	}
+	chosen := func(k curve.Key) bool {
+		return slices.Contains(q.Models, k.Model) && (q.Sequence == "" || k.Sequence() == q.Sequence)
 	}
 	if q.RunID != 0 {
-		run, found, err := runByID(ctx, r.tx, q.RunID)
+		run, err := r.Run(ctx, q.RunID)
 		if err != nil {
 			return nil, err
-		} else if !found {
-			return nil, ErrUnknownRun
+		} else if q.OnlyRun {
+			return r.runCurves(ctx, run, chosen)
 		}
 		span.before = min(span.before, run.sortKey()+afterAll)
-		if q.OnlyRun {
-			span.from, span.before, span.also = run.sortKey(), run.sortKey()+afterAll, run.ID
-		}
 	}
-	var curves []Curve
-	for _, model := range q.Models {
-		stored, err := query(ctx, r.tx, scanCurve, "SELECT id, identity FROM curves WHERE model = $1", model)
+	stored, err := r.modelCurves(ctx, q.Models)
+	if err != nil {
+		return nil, err
+	}
+	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
+		return r.within(ctx, c, span, 1)
+	})
+}
+
+func (r *Reader) runCurves(ctx context.Context, run Run, chosen func(curve.Key) bool) ([]Curve, error) {
+	stored, err := r.curvesOf(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
+		after, err := r.after(ctx, c, run)
+		return []Curve{after}, err
+	})
+}
+
+func (r *Reader) collect(stored []storedCurve, read func(storedCurve) ([]Curve, error)) (all []Curve, err error) {
+	for _, c := range stored {
+		curves, err := read(c)
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range stored {
-			if q.Sequence != "" && c.key.Sequence() != q.Sequence {
-				continue
-			}
-			points, err := r.latestPoints(ctx, c.id, span)
-			if err != nil {
-				return nil, err
-			} else if len(points) == 0 {
-				continue
-			}
-			curves = append(curves, Curve{c.key, points[0].Run, points})
-			slices.SortStableFunc(points, func(a, b Point) int { return a.Compare(b.Point) })
-		}
+		all = append(all, curves...)
 	}
-	slices.SortFunc(curves, func(a, b Curve) int { return a.Compare(b.Key) })
-	return curves, nil
+	return all, nil
 }
 
-// A span holds the shown runs, and the run also, whose sort keys are at least
-// from and less than before.
-type span struct {
-	from, before string
-	also         int64
+// A span holds the shown runs whose sort keys are at least from and less than before.
+type span struct{ from, before string }
+
+func (r *Reader) runsWithin(ctx context.Context, c storedCurve, s span, limit int) (runs []Run, err error) {
+	ids, err := query(ctx, r.tx, scanValue[int64], `SELECT run_id FROM curve_runs
+		WHERE curve_id = $1 AND shelf = $2 AND sort_key >= $3 AND sort_key < $4 ORDER BY sort_key DESC LIMIT $5`,
+		c.id, r.shown(), s.from, s.before, limit)
+	for _, id := range ids {
+		run, err := r.Run(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, err
 }
 
-// latestPoints returns the points of one curve, the newest run's first. That
-// run lies in the span; those that it appends to may be older.
-func (r *Reader) latestPoints(ctx context.Context, curveID string, s span) ([]Point, error) {
-	var all, newer []Point
-	for {
-		run, found, err := firstRun(ctx, r.tx, `FROM curve_runs c JOIN runs r ON r.id = c.run_id
-			WHERE c.curve_id = $1 AND c.sort_key >= $2 AND c.sort_key < $3 AND (r.id = $4 OR `+r.shown()+`)
-			ORDER BY c.sort_key DESC`, curveID, s.from, s.before, s.also)
-		if err != nil || !found {
-			return all, err
+// within returns a curve after each of its last runs in a span, newest first.
+func (r *Reader) within(ctx context.Context, c storedCurve, s span, limit int) (curves []Curve, err error) {
+	runs, err := r.runsWithin(ctx, c, s, limit)
+	for _, run := range runs {
+		after, err := r.after(ctx, c, run)
+		if err != nil {
+			return nil, err
 		}
-		points, err := r.points(ctx, curveID, run)
-		if err != nil || newer != nil && !oneImage(slices.Concat(newer, points)) {
-			return all, err
+		curves = append(curves, after)
+	}
+	return curves, err
+}
+
+// after returns a curve as one of its runs left it.
+func (r *Reader) after(ctx context.Context, c storedCurve, run Run) (Curve, error) {
+	out := Curve{Key: c.key, Run: run}
+	var newer []Point
+	for runs := []Run{run}; len(runs) > 0; {
+		run = runs[0]
+		points, err := r.points(ctx, run, "AND curve_id = $2 AND verdict IN ('valid', 'suspect')", c.id)
+		if err != nil {
+			return out, err
+		} else if newer != nil && !oneImage(slices.Concat(newer, points)) {
+			break
 		}
-		measured := all
+		measured := out.Points
 		for _, p := range points {
 			if !slices.ContainsFunc(measured, p.sameRow) {
-				all = append(all, p)
+				out.Points = append(out.Points, p)
 			}
 		}
-		if !run.AppendOnly {
-			return all, nil
+		if newer = points; !run.AppendOnly {
+			break
 		}
-		newer, s = points, span{before: run.sortKey()}
+		if runs, err = r.runsWithin(ctx, c, span{before: run.sortKey()}, 1); err != nil {
+			return out, err
+		}
 	}
+	slices.SortFunc(out.Points, comparePoints)
+	return out, nil
 }
 
-func (r *Reader) points(ctx context.Context, curveID string, run Run) ([]Point, error) {
+func comparePoints(a, b Point) int {
+	return cmp.Or(a.Compare(b.Point), cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID, b.ID))
+}
+
+// points returns those of a run that meet a further condition, whose parameters start at $2.
+func (r *Reader) points(ctx context.Context, run Run, and string, args ...any) ([]Point, error) {
 	return query(ctx, r.tx, func(rows *sql.Rows) (Point, error) {
-		var name string
-		var body sql.RawBytes
-		if err := rows.Scan(&name, &body); err != nil {
-			return Point{}, err
+		var id int64
+		var body source.Point
+		err := rows.Scan(&id, jsonInto{&body})
+		return Point{id, body.Point, body.Extras, run}, err
+	}, "SELECT id, body FROM points WHERE run_id = $1 "+and, append([]any{run.ID}, args...)...)
+}
+
+// RunPoints returns all the points of a run, failed ones too, in order of curve.
+func (r *Reader) RunPoints(ctx context.Context, runID int64) ([]Point, error) {
+	run, err := r.Run(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+	points, err := r.points(ctx, run, "")
+	slices.SortFunc(points, func(a, b Point) int {
+		if a.Curve() != b.Curve() {
+			return a.Curve().Compare(b.Curve())
 		}
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d/%s", run.ID, name))
-		p := Point{ID: int64(binary.BigEndian.Uint64(sum[:]) >> 1), Run: run}
-		err := json.Unmarshal(body, &p.Point)
-		return p, err
-	}, "SELECT name, body FROM points WHERE curve_id = $1 AND run_id = $2 AND verdict <> 'failed' ORDER BY name", curveID, run.ID)
+		return comparePoints(a, b)
+	})
+	return points, err
 }
 
 func oneImage(points []Point) bool {
@@ -189,17 +228,3 @@ func (p Point) sameRow(other Point) bool {
 }
 
 func equal(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }
-
-type storedCurve struct {
-	id  string
-	key curve.Key
-}
-
-func scanCurve(rows *sql.Rows) (c storedCurve, err error) {
-	var identity sql.RawBytes
-	if err := rows.Scan(&c.id, &identity); err != nil {
-		return c, err
-	}
-	err = json.Unmarshal(identity, &c.key)
-	return c, err
-}

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -66,7 +66,8 @@ func TestLatestCurvesEqualUpstreams(t *testing.T) {
 		for _, order := range []string{"as given", "reversed"} {
 			s := newStore(t)
 			for _, r := range tc.Runs {
-				points := map[string]curve.Point{}
+				run := &source.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, Dating: source.ByCaller, State: result.StateDone}
+				run.Changelog = []source.ChangelogEntry{{AppendOnly: r.AppendOnly}}
 				for _, fields := range r.Points {
 					var p struct {
 						curve.Point
@@ -75,10 +76,9 @@ func TestLatestCurvesEqualUpstreams(t *testing.T) {
 					}
 					check(t, errors.Join(json.Unmarshal(vectors.Defaults, &p), json.Unmarshal(fields, &p)))
 					p.Prefill.TP, p.Node, p.Verdict = p.TP, p.ID, result.Valid
-					points[p.ID] = p.Point
+					run.Points = append(run.Points, source.Point{Claim: source.Claim{Name: p.ID, Attempt: r.Attempt}, Point: p.Point})
 				}
-				run := Run{ID: r.ID, Attempt: r.Attempt, Date: r.StartedAt.Format(time.DateOnly), StartedAt: r.StartedAt, AppendOnly: r.AppendOnly}
-				_, _, err := s.put(t.Context(), run, points, result.Official)
+				_, err := s.put(t.Context(), put{in: run, standing: result.Official})
 				check(t, err)
 			}
 			points, err := latest(t, s, Query{})
@@ -92,29 +92,5 @@ func TestLatestCurvesEqualUpstreams(t *testing.T) {
 			}
 			slices.Reverse(tc.Runs)
 		}
-	}
-}
-
-// The same 20 curves of 10 points, with a short and a long history.
-func BenchmarkLatest(b *testing.B) {
-	const curves, concs = 20, 10
-	points := map[string]curve.Point{}
-	for i := range curves * concs {
-		points[fmt.Sprint(i)] = curve.NewPoint(record(1+i%concs, 90, 200, func(r *result.Record) { r.Label = fmt.Sprint(i / concs) }))
-	}
-	for _, runs := range []int{50, 1000} {
-		b.Run(fmt.Sprintf("points=%d", runs*len(points)), func(b *testing.B) {
-			s := newStore(b)
-			for i := range runs {
-				start := time.Date(2026, 1, 1, i, 0, 0, 0, time.UTC)
-				_, _, err := s.put(b.Context(), Run{ID: int64(1 + i), Date: start.Format(time.DateOnly), StartedAt: start}, points, result.Official)
-				check(b, err)
-			}
-			for b.Loop() {
-				if got, err := latest(b, s, Query{}); err != nil || len(got) != len(points) {
-					b.Fatalf("got %d points, want %d; error: %v", len(got), len(points), err)
-				}
-			}
-		})
 	}
 }

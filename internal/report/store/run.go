@@ -1,73 +1,131 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Run is what the store knows of one run. Only its highest attempt is kept.
 type Run struct {
-	ID        int64           `json:"run_id,string"`
-	Attempt   int             `json:"attempt"`
-	Date      string          `json:"date"`
-	StartedAt time.Time       `json:"started_at"`
+	ID        int64     `json:"run_id,string"`
+	Attempt   int       `json:"attempt"`
+	Date      string    `json:"date"`
+	StartedAt time.Time `json:"started_at"`
+	// MergedAt, if set, gives the run its date and its place among the others.
+	MergedAt time.Time `json:"merged_at,omitzero"`
+	// DateAssumed is set if nothing but its files' times dates the run.
+	DateAssumed bool `json:"date_assumed,omitempty"`
+	// UpdatedAt is the time of a run folder's last event.
+	UpdatedAt time.Time       `json:"updated_at,omitzero"`
 	Standing  result.Standing `json:"standing"`
 	State     result.State    `json:"state"`
 	// AppendOnly is set if the run adds to its curves, and does not replace them.
-	AppendOnly bool   `json:"append_only"`
-	Commit     string `json:"commit,omitempty"`
-	// Planned counts the points that the run set out to measure, and the other
-	// three those that it has, by verdict.
+	AppendOnly bool `json:"append_only"`
+	// EvalsOnly is set if its points lie on no curve, and its jobs are not counted.
+	EvalsOnly bool `json:"evals_only,omitempty"`
+	// Simulated is set if any point or eval is.
+	Simulated bool     `json:"simulated"`
+	Commit    string   `json:"commit,omitempty"`
+	Asked     []string `json:"asked,omitempty"`
+	// URL is the run's page on its forge, if that is known.
+	URL string `json:"url,omitempty"`
+	// Planned counts the points that a run folder set out to measure, and the next
+	// three those that the run has, by verdict.
 	Planned int `json:"planned"`
 	Valid   int `json:"valid"`
 	Suspect int `json:"suspect"`
 	Failed  int `json:"failed"`
+	Evals   int `json:"evals"`
+	// JobsFailed of the JobsEnded did not succeed.
+	JobsEnded  int `json:"jobs_ended"`
+	JobsFailed int `json:"jobs_failed"`
 
 	origin origin
 }
 
 // An origin says where a run was read from, and in what condition.
 type origin struct {
-	source, stamp string
-	standing      result.Standing
-	progress      int
+	// Source is a run folder's absolute path, and empty for upstream's files.
+	Source        string        `json:"source"`
+	Stamp         string        `json:"stamp"`
+	Progress      int           `json:"progress"`
+	Dating        source.Dating `json:"dating"`
+	StandingSince int64         `json:"standing_since"`
 }
 
-// sortKey orders runs by date, then start, then id. It holds digits only, so
-// that every collation agrees.
+// runBody is a run as it is stored.
+type runBody struct {
+	Run
+	Origin origin `json:"origin"`
+}
+
+// Partial reports whether the run lacks some of what it set out to measure.
+func (r Run) Partial() bool { return r.Failed+r.JobsFailed > 0 || r.Planned > r.Valid+r.Suspect }
+
+// When returns the time that dates the run.
+func (r Run) When() time.Time { return cmp.Or(r.MergedAt, r.StartedAt).UTC() }
+
+func (r *Run) setDate() {
+	r.Date, r.DateAssumed = r.When().Format(time.DateOnly), r.MergedAt.IsZero() && r.origin.Dating == source.ByFileTime
+}
+
+func (r *Run) setAppendOnly(changelog []source.ChangelogEntry) {
+	r.AppendOnly = len(changelog) > 0 && !slices.ContainsFunc(changelog, func(e source.ChangelogEntry) bool { return !e.AppendOnly })
+}
+
+// sortKey orders runs by time, then id. It holds digits only, so that every
+// collation agrees.
 func (r Run) sortKey() string {
-	start := r.StartedAt.UTC()
-	return fmt.Sprintf("%s%s%09d%019d", dayKey(r.Date), start.Format("20060102150405"), start.Nanosecond(), r.ID)
+	start := r.When()
+	return fmt.Sprintf("%s%09d%019d", start.Format("20060102150405"), start.Nanosecond(), r.ID)
 }
 
 // dayKey sorts before the keys of that day's runs. With afterAll appended, it
 // sorts after them.
 func dayKey(date string) string { return strings.ReplaceAll(date, "-", "") }
 
+func dayOf(sortKey string) string { return sortKey[:4] + "-" + sortKey[4:6] + "-" + sortKey[6:8] }
+
 const afterAll = "9999999999"
 
-const runColumns = `r.id, r.attempt, r.date, r.started_at, r.standing, r.state, r.append_only, r.git_commit,
-	r.planned, r.valid, r.suspect, r.failed, r.source, r.stamp, r.source_standing, r.progress`
+// A shelf holds the runs that are shown together.
+type shelf int
 
-func scanRun(rows *sql.Rows) (r Run, err error) {
-	var started string
-	err = rows.Scan(&r.ID, &r.Attempt, &r.Date, &started, &r.Standing, &r.State, &r.AppendOnly, &r.Commit,
-		&r.Planned, &r.Valid, &r.Suspect, &r.Failed, &r.origin.source, &r.origin.stamp, &r.origin.standing, &r.origin.progress)
-	if err == nil {
-		r.StartedAt, err = time.Parse(time.RFC3339Nano, started)
+const (
+	withdrawnShelf shelf = iota - 1
+	unofficialShelf
+	officialShelf
+)
+
+func shelfOf(s result.Standing) shelf {
+	switch s {
+	case result.Official:
+		return officialShelf
+	case result.Withdrawn:
+		return withdrawnShelf
 	}
-	return r, err
+	return unofficialShelf
+}
+
+func scanRun(rows *sql.Rows) (Run, error) {
+	body, err := scanJSON[runBody](rows)
+	body.origin = body.Origin
+	return body.Run, err
 }
 
 // firstRun returns the first run of a query, given from its FROM on, with the
 // table of runs named r.
 func firstRun(ctx context.Context, tx *sql.Tx, from string, args ...any) (run Run, found bool, err error) {
-	runs, err := query(ctx, tx, scanRun, "SELECT "+runColumns+" "+from+" LIMIT 1", args...)
+	runs, err := query(ctx, tx, scanRun, "SELECT r.body "+from+" LIMIT 1", args...)
 	if len(runs) == 0 {
 		return Run{}, false, err
 	}
@@ -76,4 +134,66 @@ func firstRun(ctx context.Context, tx *sql.Tx, from string, args ...any) (run Ru
 
 func runByID(ctx context.Context, tx *sql.Tx, id int64) (Run, bool, error) {
 	return firstRun(ctx, tx, "FROM runs r WHERE r.id = $1", id)
+}
+
+// ErrUnknownRun is the answer to a query for a run that the store lacks.
+var ErrUnknownRun = errors.New("no such run in the store")
+
+// Run returns the run with this id, whatever its standing.
+func (r *Reader) Run(ctx context.Context, id int64) (Run, error) {
+	if run, ok := r.runs[id]; ok {
+		return run, nil
+	}
+	run, found, err := runByID(ctx, r.tx, id)
+	if err != nil {
+		return run, err
+	} else if !found {
+		return run, ErrUnknownRun
+	}
+	r.runs[id] = run
+	return run, nil
+}
+
+// NewestRun returns the newest of the shown runs, even one with no points.
+func (r *Reader) NewestRun(ctx context.Context) (run Run, found bool, err error) {
+	return firstRun(ctx, r.tx, "FROM runs r WHERE r.shelf = $1 ORDER BY r.sort_key DESC", r.shown())
+}
+
+// Runs returns at most limit runs of every standing, newest first. If before is
+// not 0, they start after that run.
+func (r *Reader) Runs(ctx context.Context, before int64, limit int) ([]Run, error) {
+	key := afterAll
+	if before != 0 {
+		run, err := r.Run(ctx, before)
+		if err != nil {
+			return nil, err
+		}
+		key = run.sortKey()
+	}
+	return query(ctx, r.tx, scanRun, "SELECT body FROM runs WHERE sort_key < $1 ORDER BY sort_key DESC LIMIT $2", key, limit)
+}
+
+// ShownRuns returns the shown runs of a day or, if date is empty, of all days, oldest first.
+func (r *Reader) ShownRuns(ctx context.Context, date string) ([]Run, error) {
+	return query(ctx, r.tx, scanRun, "SELECT body FROM runs WHERE shelf = $1 AND sort_key >= $2 AND sort_key < $3 ORDER BY sort_key",
+		r.shown(), dayKey(date), dayKey(date)+afterAll)
+}
+
+// Jobs returns the jobs of a run. Upstream's runs have none.
+func (r *Reader) Jobs(ctx context.Context, runID int64) ([]source.Job, error) {
+	return runList[source.Job](ctx, r.tx, "jobs", runID)
+}
+
+// Changelog returns the entries that asked for a run.
+func (r *Reader) Changelog(ctx context.Context, runID int64) ([]source.ChangelogEntry, error) {
+	return runList[source.ChangelogEntry](ctx, r.tx, "changelog", runID)
+}
+
+// runList reads a column of runs that holds a list.
+func runList[T any](ctx context.Context, tx *sql.Tx, column string, runID int64) ([]T, error) {
+	lists, err := query(ctx, tx, scanJSON[[]T], "SELECT "+column+" FROM runs WHERE id = $1", runID)
+	if len(lists) == 0 || lists[0] == nil {
+		return []T{}, err
+	}
+	return lists[0], err
 }

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
@@ -24,27 +23,17 @@ import (
 const applicationID = 0x49535750
 
 // The default rollback journal stays, since projects live on network file
-// systems, where a write-ahead log is not safe.
-const sqliteOptions = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)&_txlock=immediate"
+// systems, where a write-ahead log is not safe. Pages stay in memory until the
+// commit, so that only the commit shuts readers out.
+const sqliteOptions = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)&_pragma=cache_spill(0)&_txlock=immediate"
 
-// Open opens the store in the file at path, which must exist. A store of a
-// newer format, or a file that is not a store, is refused untouched.
-func Open(ctx context.Context, path string) (*Store, error) { return open(ctx, path, false) }
-
-// OpenOrCreate is like [Open], but makes a store where the file is missing or empty.
-func OpenOrCreate(ctx context.Context, path string) (*Store, error) { return open(ctx, path, true) }
-
-func open(ctx context.Context, path string, create bool) (_ *Store, err error) {
-	if strings.Contains(path, "://") {
-		// The URL may hold a password, so it is not repeated.
-		return nil, diag.WithFix(errors.New("a store is an SQLite file, not a URL"), "name a file, such as %s", DefaultPath)
+func openSQLite(ctx context.Context, path string, create bool) (s *Store, err error) {
+	openFiles.Lock()
+	defer openFiles.Unlock()
+	file, version := findOpenFile(path), int64(FormatVersion)
+	if file == nil {
+		version, err = readHeader(path)
 	}
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("open the store %s: %w", path, err)
-		}
-	}()
-	version, err := readHeader(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if isNew && create {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
@@ -62,13 +51,16 @@ func open(ctx context.Context, path string, create bool) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	const connections = 4
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	if err := prepare(ctx, db, isNew, version); err != nil {
+	db.SetMaxOpenConns(sqliteReaders + 1)
+	db.SetMaxIdleConns(sqliteReaders + 1)
+	if err = prepare(ctx, db, isNew, version); err == nil && file == nil {
+		file, err = addOpenFile(absolute)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db}, nil
+	file.users++
+	return &Store{db, file}, nil
 }
 
 // prepare marks a new file as ours, migrates it, and copies the format version

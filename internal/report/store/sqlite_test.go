@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,12 +50,13 @@ func TestWhatIsNotOursOrIsNewerIsRefusedUntouched(t *testing.T) {
 			execute(t, path, "PRAGMA journal_mode = WAL; CREATE TABLE runs (x)")
 		}},
 		{"a newer header", "format version 99", func(t *testing.T, path string) {
-			openAt(t, path)
+			s, err := OpenOrCreate(t.Context(), path)
+			check(t, errors.Join(err, s.Close()))
 			check(t, execute(t, path, "PRAGMA user_version = 99; PRAGMA journal_mode = WAL").Close())
 		}},
 		{"a newer migration", "format version 99", func(t *testing.T, path string) {
 			openAt(t, path)
-			execute(t, path, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)")
+			execute(t, path, "INSERT INTO infersweep_version (version_id, is_applied) VALUES (99, 1)")
 		}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -1,24 +1,28 @@
-// Package store keeps runs in a database, as an index of their folders.
+// Package store keeps runs in a database, as an index of the files that hold them.
 //
 // A run is written in one transaction, so a reader sees all of it or none, and
 // what the store answers does not depend on the order of ingest. Failed points
 // are kept and counted, and lie on no curve.
 //
-// The store shows its official runs or, while it has none, all the others.
-// Among those, the newest run that measured a curve owns the whole of it; see
-// [Reader.Latest].
+// The store shows its official runs or, while it has none, those that are
+// unofficial or staged. Among those, the newest run that measured a curve owns
+// the whole of it; see [Reader.Latest]. Any run can be asked for by its id.
 //
-// Only sqlite.go knows which database is in use. All other SQL is in the part
-// that SQLite and PostgreSQL share.
+// Only sqlite*.go and postgres.go know which database is in use. All other SQL is
+// in the part that the two share.
 package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"embed"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/pressly/goose/v3"
 
@@ -32,15 +36,52 @@ const FormatVersion = 1
 // DefaultPath is where a project keeps its store.
 const DefaultPath = ".infersweep/results.db"
 
+// versionTable has a name of our own, since a database may be shared.
+const versionTable = "infersweep_version"
+
 //go:embed migrations/*.sql
 var migrations embed.FS
 
 // A Store is an open database. It may be used from many goroutines, and by
 // several processes at once.
-type Store struct{ db *sql.DB }
+type Store struct {
+	db *sql.DB
+	// file is nil for PostgreSQL.
+	file *sqliteFile
+}
+
+// Open opens the store at location: an SQLite file, or a PostgreSQL URL. It must
+// exist. A store of a newer format, or what is not a store, is refused untouched.
+func Open(ctx context.Context, location string) (*Store, error) { return open(ctx, location, false) }
+
+// OpenOrCreate is like [Open], but makes a store where the file is missing or
+// empty, or the database has none.
+func OpenOrCreate(ctx context.Context, location string) (*Store, error) {
+	return open(ctx, location, true)
+}
+
+func open(ctx context.Context, location string, create bool) (s *Store, err error) {
+	switch {
+	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
+		s, err = openPostgres(ctx, location, create)
+	case notAFile.MatchString(location):
+		return nil, diag.WithFix(errors.New("a store is an SQLite file or a PostgreSQL URL"),
+			"name a file, such as %s, or write postgres://USER@HOST/DATABASE", DefaultPath)
+	default:
+		s, err = openSQLite(ctx, location, create)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", Name(location), err)
+	}
+	return s, nil
+}
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	err := s.db.Close()
+	s.file.release()
+	return err
+}
 
 func newerFormat(version int64) error {
 	return diag.WithFix(
@@ -49,12 +90,12 @@ func newerFormat(version int64) error {
 }
 
 // migrate brings an older store up to [FormatVersion], and refuses a newer one.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
+func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, options ...goose.ProviderOption) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files)
+	provider, err := goose.NewProvider(dialect, db, files, append(options, goose.WithTableName(versionTable))...)
 	if err != nil {
 		return err
 	}
@@ -75,6 +116,13 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 }
 
 func (s *Store) transact(ctx context.Context, options *sql.TxOptions, do func(*sql.Tx) error) error {
+	if s.file != nil && options == readOnly {
+		leave, err := s.file.admit(ctx)
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
 	tx, err := s.db.BeginTx(ctx, options)
 	if err != nil {
 		return err
@@ -92,7 +140,7 @@ func query[T any](ctx context.Context, tx *sql.Tx, scan func(*sql.Rows) (T, erro
 	if err != nil {
 		return nil, err
 	}
-	var all []T
+	all := []T{}
 	for rows.Next() {
 		v, err := scan(rows)
 		if err != nil {
@@ -102,3 +150,31 @@ func query[T any](ctx context.Context, tx *sql.Tx, scan func(*sql.Rows) (T, erro
 	}
 	return all, rows.Err()
 }
+
+func scanValue[T any](rows *sql.Rows) (v T, err error) {
+	err = rows.Scan(&v)
+	return v, err
+}
+
+func scanJSON[T any](rows *sql.Rows) (v T, err error) {
+	err = rows.Scan(jsonInto{&v})
+	return v, err
+}
+
+// jsonInto scans a column of JSON into a value.
+type jsonInto struct{ v any }
+
+func (j jsonInto) Scan(column any) error {
+	text, _ := column.(string)
+	return json.Unmarshal([]byte(text), j.v)
+}
+
+// hashID makes an id that every store agrees on.
+func hashID(format string, args ...any) int64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, format, args...))
+	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
+}
+
+func rowID(runID int64, name string) int64 { return hashID("%d/%s", runID, name) }
+func modelID(key string) int64             { return hashID("%s", key) }
+func chartID(model, sequence string) int64 { return hashID("%s %s", sequence, model) }

@@ -17,75 +17,43 @@ func (c Curve) Plain() []curve.Point {
 }
 
 // Measured returns a run, whatever its standing, and the curves of every model
-// as it left them.
+// as it left them. If it is append-only, they include the shown points that it adds to.
 func (r *Reader) Measured(ctx context.Context, id int64) (Run, []Curve, error) {
-	run, found, err := runByID(ctx, r.tx, id)
-	if err != nil {
-		return run, nil, err
-	} else if !found {
-		return run, nil, ErrUnknownRun
-	}
-	stored, err := query(ctx, r.tx, scanCurve, "SELECT c.id, c.identity FROM curves c JOIN curve_runs m ON m.curve_id = c.id WHERE m.run_id = $1", id)
+	run, err := r.Run(ctx, id)
 	if err != nil {
 		return run, nil, err
 	}
-	slices.SortFunc(stored, func(a, b storedCurve) int { return a.key.Compare(b.key) })
-	curves := make([]Curve, len(stored))
-	for i, c := range stored {
-		if curves[i], err = r.leftBy(ctx, c, run); err != nil {
-			return run, nil, err
-		}
-	}
-	return run, curves, nil
+	curves, err := r.runCurves(ctx, run, func(curve.Key) bool { return true })
+	return run, curves, err
 }
 
 // Timelines returns for each chosen curve what every shown run left of it,
 // oldest first. Of q's times, only Date counts.
-func (r *Reader) Timelines(ctx context.Context, q Query) ([][]Curve, error) {
-	var all [][]Curve
-	for _, model := range q.Models {
-		timelines, err := r.timelines(ctx, model, dayKey(q.Date)+afterAll, func(k curve.Key) bool { return q.Sequence == "" || k.Sequence() == q.Sequence })
+func (r *Reader) Timelines(ctx context.Context, q Query) (all [][]Curve, err error) {
+	stored, err := r.modelCurves(ctx, q.Models)
+	for _, c := range stored {
+		if q.Sequence != "" && c.key.Sequence() != q.Sequence {
+			continue
+		}
+		timeline, err := r.timeline(ctx, c, dayKey(q.Date)+afterAll)
 		if err != nil {
 			return nil, err
-		}
-		all = append(all, timelines...)
-	}
-	slices.SortFunc(all, func(a, b []Curve) int { return a[0].Compare(b[0].Key) })
-	return all, nil
-}
-
-// Before returns the timeline of one curve up to a run, which is left out.
-func (r *Reader) Before(ctx context.Context, key curve.Key, run Run) ([]Curve, error) {
-	timelines, err := r.timelines(ctx, key.Model, run.sortKey(), func(k curve.Key) bool { return k == key })
-	return slices.Concat(timelines...), err
-}
-
-func (r *Reader) timelines(ctx context.Context, model, before string, wanted func(curve.Key) bool) (all [][]Curve, err error) {
-	stored, err := query(ctx, r.tx, scanCurve, "SELECT id, identity FROM curves WHERE model = $1", model)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range slices.DeleteFunc(stored, func(c storedCurve) bool { return !wanted(c.key) }) {
-		runs, err := query(ctx, r.tx, scanRun, "SELECT "+runColumns+` FROM curve_runs c JOIN runs r ON r.id = c.run_id
-			WHERE c.curve_id = $1 AND c.sort_key < $2 AND `+r.shown()+" ORDER BY c.sort_key", c.id, before)
-		if err != nil {
-			return nil, err
-		}
-		timeline := make([]Curve, len(runs))
-		for i, run := range runs {
-			if timeline[i], err = r.leftBy(ctx, c, run); err != nil {
-				return nil, err
-			}
-		}
-		if len(timeline) > 0 {
+		} else if len(timeline) > 0 {
 			all = append(all, timeline)
 		}
 	}
-	return all, nil
+	return all, err
 }
 
-func (r *Reader) leftBy(ctx context.Context, c storedCurve, run Run) (Curve, error) {
-	points, err := r.latestPoints(ctx, c.id, span{from: run.sortKey(), before: run.sortKey() + afterAll, also: run.ID})
-	slices.SortStableFunc(points, func(a, b Point) int { return a.Compare(b.Point) })
-	return Curve{Key: c.key, Run: run, Points: points}, err
+// Before returns the timeline of one curve up to a run, which is left out and
+// need not be stored.
+func (r *Reader) Before(ctx context.Context, key curve.Key, run Run) ([]Curve, error) {
+	return r.timeline(ctx, storedCurve{curveID(key), key}, run.sortKey())
+}
+
+func (r *Reader) timeline(ctx context.Context, c storedCurve, before string) ([]Curve, error) {
+	const everyRun = 1 << 30
+	timeline, err := r.within(ctx, c, span{before: before}, everyRun)
+	slices.Reverse(timeline)
+	return timeline, err
 }

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func newStandingCommands() []*cobra.Command {
+	return []*cobra.Command{
+		newStandingCommand("stage", result.Staged, "Mark a run as a candidate, which moves no official curve"),
+		newStandingCommand("publish", result.Official, "Make a run official, so that it owns the curves that it measured"),
+		newStandingCommand("withdraw", result.Withdrawn, "Take a run off every curve, and keep it for reference"),
+	}
+}
+
+func newStandingCommand(verb string, standing result.Standing, short string) *cobra.Command {
+	var db, format string
+	d := store.Decision{Standing: standing}
+	cmd := &cobra.Command{
+		Use:   verb + " ID",
+		Short: short,
+		Long: short + `.
+
+ID is a run of this project, or any run in the store. The standing is recorded
+in the run's folder, if it has one here, and no later ingest undoes it.`,
+		Example: "  infersweep runs " + verb + " latest",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if d.RunID, d.Dir, err = findRun(args[0]); err != nil {
+				return err
+			}
+			run, err := decide(cmd, db, d)
+			if err != nil {
+				return err
+			}
+			if run.Standing != result.Withdrawn && run.Partial() {
+				cmd.PrintErrf("warning: the run is partial, and a curve that it owns loses the points that it lacks; see: infersweep results compare %d\n", run.ID)
+			}
+			if format == "json" {
+				return printJSON(cmd.OutOrStdout(), run)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Run %d of %s is %s: %s\n", run.ID, run.Date, run.Standing, storedCounts(run))
+			return err
+		},
+	}
+	dbVar(cmd, &db)
+	if standing != result.Withdrawn {
+		dateVar(cmd, &d.MergedAt, "date the run `DATE`, or an RFC 3339 time, in place of its start")
+	}
+	formatVar(cmd, &format, "table", "json")
+	return cmd
+}
+
+func decide(cmd *cobra.Command, db string, d store.Decision) (store.Run, error) {
+	location, err := storeLocation(db)
+	if err != nil {
+		return store.Run{}, err
+	}
+	open := store.Open
+	if d.Dir != "" && db == "" {
+		open = store.OpenOrCreate
+	}
+	s, err := open(cmd.Context(), location)
+	if err != nil {
+		return store.Run{}, err
+	}
+	defer s.Close()
+	return s.Decide(cmd.Context(), d)
+}
+
+// findRun reads an ID, and returns the run's folder if this project has it.
+func findRun(arg string) (id int64, dir string, err error) {
+	if arg == project.LatestRun {
+		ids, err := project.RunIDs()
+		if err != nil {
+			return 0, "", err
+		} else if len(ids) == 0 {
+			return 0, "", wrongCall("this project has no runs, so name one by its id")
+		}
+		arg = ids[0]
+	}
+	if id, err = parseRunID(arg); err != nil {
+		return 0, "", wrongCall("%q is no run: %v, or %s", arg, err, project.LatestRun)
+	}
+	dir = filepath.Join(result.RunsDir, arg)
+	if _, err := os.Stat(dir); err != nil {
+		dir = ""
+	}
+	return id, dir, nil
+}
+
+func storedCounts(run store.Run) string {
+	parts := []string{fmt.Sprint(run.Valid, " valid")}
+	add := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, text)
+		}
+	}
+	missing := run.Planned - run.Valid - run.Suspect - run.Failed
+	add(run.Suspect, fmt.Sprint(run.Suspect, " suspect"))
+	add(run.Failed, fmt.Sprint(run.Failed, " failed"))
+	add(missing, fmt.Sprint(missing, " not measured"))
+	add(run.Evals, diag.Count(run.Evals, "eval"))
+	add(run.JobsFailed, fmt.Sprintf("%d of %s failed", run.JobsFailed, diag.Count(run.JobsEnded, "job")))
+	return strings.Join(parts, ", ") + simulatedTag(run.Simulated)
+}

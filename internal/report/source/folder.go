@@ -1,0 +1,185 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Folder is a run folder at Dir, which people know as Name.
+type Folder struct{ Dir, Name string }
+
+// RunFolders lists the run folders directly in parent, which may be missing.
+func RunFolders(parent string) ([]string, error) {
+	entries, err := os.ReadDir(parent)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var dirs []string
+	for _, e := range entries {
+		if dir := filepath.Join(parent, e.Name()); !strings.HasPrefix(e.Name(), ".") && isRunFolder(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
+}
+
+// isRunFolder also takes a folder that has lost its run.json or may not be
+// read, so that ingest reports it.
+func isRunFolder(dir string) bool {
+	_, runErr := os.Stat(filepath.Join(dir, result.RunFile))
+	_, eventsErr := os.Stat(filepath.Join(dir, result.EventsFile))
+	return runErr == nil || eventsErr == nil || errors.Is(runErr, fs.ErrPermission)
+}
+
+// readFromFolder matches the files of a run folder that are read.
+var readFromFolder = regexp.MustCompile(`^(run\.json|events\.jsonl|changelog_metadata\.json|jobs/[^/]+/(job\.json|status\.json|[^/]+\.log|` +
+	`[^/]+/(result\.json|requests\.jsonl|gpu_samples\.csv|eval\.json|meta_env\.json|results[^/]*\.json|samples_[^/]*\.jsonl)))$`)
+
+type listedFile struct {
+	name string
+	fs.FileInfo
+}
+
+// files lists those files. Links are left out, so that a job cannot have a file
+// from elsewhere served as its log.
+func (f Folder) files() (files []listedFile, err error) {
+	err = fs.WalkDir(os.DirFS(f.Dir), ".", func(name string, e fs.DirEntry, err error) error {
+		switch {
+		case err != nil && name == ".":
+			return err
+		case err != nil: // whatever reads it reports it
+			return fs.SkipDir
+		case e.IsDir() && name != "." && (!strings.HasPrefix(name, "jobs") || strings.Count(name, "/") > 2):
+			return fs.SkipDir
+		case e.Type().IsRegular() && readFromFolder.MatchString(name):
+			if info, err := e.Info(); err == nil {
+				files = append(files, listedFile{name, info})
+			}
+		}
+		return nil
+	})
+	return files, err
+}
+
+// Stamp returns a text that changes when a file that is read does.
+func (f Folder) Stamp() (string, error) {
+	files, err := f.files()
+	var text []byte
+	for _, file := range files {
+		text = fmt.Appendln(text, file.name, fileStamp(file))
+	}
+	return digest(text), err
+}
+
+// Refuse makes the refusal of all the folder's rows.
+func (f Folder) Refuse(code string, err error) Refusal {
+	files, _ := f.files()
+	files = slices.DeleteFunc(files, func(file listedFile) bool {
+		return file.Name() != result.RecordFile && file.Name() != result.EvalRecordFile
+	})
+	if f.Dir != f.Name {
+		err = errors.New(strings.ReplaceAll(err.Error(), f.Dir, f.Name))
+	}
+	return Refuse(diag.Place{File: f.Name}, max(len(files), 1), code, err)
+}
+
+// Read reads the whole run. A bad record is an error, since the rest would make
+// a curve that was never measured.
+func (f Folder) Read() (*Run, error) {
+	folder, err := result.Open(f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	events, err := folder.Events()
+	if err != nil {
+		return nil, err
+	}
+	head := folder.Run
+	run := &Run{
+		ID: head.ID, Attempt: 1, StartedAt: head.StartedAt.UTC(), Dating: ByCaller, Path: f.Name,
+		Whole: true, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
+	}
+	run.Standing, run.State = result.Status(events)
+	if !slices.Contains([]result.Standing{result.Unofficial, result.Staged, result.Official, result.Withdrawn}, run.Standing) {
+		return nil, fmt.Errorf("%s: %.40q is not a standing", filepath.Join(f.Dir, result.EventsFile), run.Standing)
+	}
+	for _, e := range events {
+		if run.UpdatedAt = e.Time.UTC(); e.Job == "" && e.Standing != "" {
+			run.StandingSince = max(e.Time.UnixNano(), run.StandingSince+1)
+			run.MergedAt = cmp.Or(e.MergedAt.UTC(), run.MergedAt)
+		}
+	}
+	if meta, err := readObject(filepath.Join(f.Dir, ChangelogFile)); err == nil {
+		run.Changelog = meta.changelog()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, ChangelogFile), err)
+	}
+	files, err := f.files()
+	if err := cmp.Or(err, run.readPoints(folder), run.readEvals(folder)); err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if read := fileReader(path.Base(file.name)); read != nil {
+			at := filepath.Join(f.Dir, file.name)
+			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) { return read(at) }})
+		}
+	}
+	run.Progress = len(events) + run.Rows()
+	return run, run.readJobs(folder, events)
+}
+
+func (r *Run) readPoints(folder *result.Folder) error {
+	records, err := folder.Points()
+	if err != nil {
+		return err
+	}
+	var faults diag.List
+	const fix = "restore the file from a copy of the run folder, or remove it"
+	for _, record := range records {
+		at := diag.Place{File: filepath.Join(folder.JobDir(record.Job), record.Name, result.RecordFile)}
+		p := Point{Point: curve.NewPoint(record.Record)}
+		if p.ISL == 0 {
+			if f, _ := readObject(at.File); f.agentic() {
+				p = f.finish(record.Record, f.figures())
+			}
+		}
+		if err := checkVerdict(record.Record.Verdict); err != nil {
+			faults.Add(at, "bad-record", err.Error(), fix)
+		}
+		if p.Model == "" {
+			faults.Add(at, "bad-record", "the record names no model", fix)
+		}
+		p.Claim.Name, p.Job, p.Folder = record.Job+"/"+record.Name, record.Job, record.Name
+		r.Points = append(r.Points, p.seal(Claim{At: at}))
+	}
+	return faults.Err()
+}
+
+func (r *Run) readEvals(folder *result.Folder) error {
+	finished, err := folder.Evals()
+	if err != nil {
+		return err
+	}
+	for _, in := range finished {
+		// A task with no score is the gate's to report, and has nothing to show.
+		evals, _ := readEvalFolder(in.Dir, in.Name)
+		for _, e := range evals {
+			e.Claim.Name = path.Join(in.Job, in.Name, e.Task)
+			e.Reasons, e.Simulated = slices.Concat(in.Record.Reasons, in.Record.Gate.Reasons), e.Simulated || in.Record.Simulated
+			r.Evals = append(r.Evals, e.seal(Claim{At: diag.Place{File: in.Dir}}))
+		}
+	}
+	return nil
+}

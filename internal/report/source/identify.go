@@ -1,0 +1,179 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// ParseTime reads a day, which starts at midnight in UTC, or a time with its zone.
+func ParseTime(text string) (time.Time, error) {
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07"} {
+		if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 1970 && t.UTC().Year() < 9999 {
+			return t.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.40q is not a date, such as 2026-05-13 or 2026-05-13T09:30:00Z", text)
+}
+
+// Firmer returns the better known of two starts. Of two that the caller gave,
+// the second is a correction. Otherwise their order does not matter.
+func Firmer(a time.Time, aBy Dating, b time.Time, bBy Dating) (time.Time, Dating) {
+	if bBy > aBy || bBy == aBy && (bBy == ByCaller || a.IsZero() || b.After(a) == (bBy != ByFileTime)) {
+		return b, bBy
+	}
+	return a, aBy
+}
+
+func parseID(text string) (int64, bool) {
+	id, err := strconv.ParseUint(text, 10, 53)
+	return int64(id), err == nil && id > 0 && text[0] != '0'
+}
+
+// idsInPath finds RUN, or RUN/UPLOAD, among the folders and archives above a
+// file. A number shorter than a forge's ids counts only as the first folder in
+// what was named.
+func idsInPath(e entry) (run, upload int64) {
+	const digits = 9
+	follows := false
+	for part := range strings.SplitSeq(e.tail, "/") {
+		id, ok := parseID(archiveStem(part))
+		switch ok = ok && len(archiveStem(part)) >= digits; {
+		case ok && follows && id != run:
+			upload = id
+		case ok:
+			run, upload = id, 0
+		}
+		follows = ok
+	}
+	first, _, _ := strings.Cut(e.rel, "/")
+	if id, ok := parseID(first); ok && run == 0 {
+		run = id
+	}
+	return run, upload
+}
+
+func newRun(id int64, e entry) *Run {
+	return &Run{ID: id, Standing: result.Unofficial, State: result.StateDone, Path: e.root}
+}
+
+func (b *Batch) run(id int64, e entry) *Run {
+	if b.named[id] == nil {
+		b.named[id] = newRun(id, e)
+	}
+	return b.named[id]
+}
+
+func (b *Batch) unnamedRun(group string, e entry) *Run {
+	if b.unnamed[group] == nil {
+		b.unnamed[group] = newRun(0, e)
+	}
+	return b.unnamed[group]
+}
+
+// runOf returns the run of an artifact's file, and the start of its rows' claims.
+// With no id, each path that holds artifacts is a run, and the paths that are
+// themselves artifacts are one together.
+func (b *Batch) runOf(e entry) (*Run, Claim) {
+	var run *Run
+	id, upload := idsInPath(e)
+	switch id = cmp.Or(b.given.RunID, id); {
+	case id != 0:
+		run = b.run(id, e)
+	case strings.Contains(e.rel, "/"):
+		run = b.unnamedRun(e.root, e)
+	default:
+		run = b.unnamedRun("", e)
+	}
+	if !b.given.Date.IsZero() {
+		run.StartedAt, run.Dating = b.given.Date, ByCaller
+	} else if run.Dating == ByFileTime && e.modified.After(run.StartedAt) {
+		run.StartedAt = e.modified.UTC()
+	}
+	attempt := max(b.given.Attempt, 1)
+	run.Attempt = max(run.Attempt, attempt)
+	return run, Claim{Attempt: attempt, Upload: cmp.Or(upload, lastUpload)}
+}
+
+// startKeys name a run's start in a list of runs.
+var startKeys = []string{"createdAt", "startedAt", "started_at", "started_at_inferred"}
+
+// takeListed takes an item of a list of runs, such as gh run list prints.
+func (b *Batch) takeListed(f fields) error {
+	id, ok := parseID(f.text("databaseId", "run_id"))
+	start, err := ParseTime(f.text(startKeys...))
+	if !ok {
+		return fmt.Errorf("%.40q is not the id of a run", f.text("databaseId", "run_id"))
+	} else if err == nil {
+		b.listed[id] = start
+	}
+	return err
+}
+
+// contentID is the id of a run that has none. It is the same however the rows
+// were packed, and above any that a clock or a forge gives for centuries.
+func contentID(run *Run) int64 {
+	var names []string
+	for _, p := range run.Points {
+		names = append(names, fmt.Sprint(p.Claim.Name, p.Claim.Value))
+	}
+	for _, e := range run.Evals {
+		names = append(names, fmt.Sprint(e.Claim.Name, e.Value))
+	}
+	if names == nil {
+		names = []string{string(encode([]any{run.JobCounts, run.Changelog}))}
+	}
+	slices.Sort(names)
+	n, _ := strconv.ParseInt(digest(encode(slices.Compact(names)))[:10], 16, 64)
+	return 9e15 + n
+}
+
+// finish names and dates the runs.
+func (b *Batch) finish() {
+	for _, id := range slices.Sorted(maps.Keys(b.named)) {
+		run := b.named[id]
+		if start, ok := b.listed[id]; ok {
+			run.StartedAt, run.Dating = Firmer(run.StartedAt, run.Dating, start, ByList)
+		}
+		b.Runs = append(b.Runs, run)
+	}
+	for _, group := range slices.Sorted(maps.Keys(b.unnamed)) {
+		run := b.unnamed[group]
+		run.ID = contentID(run)
+		b.Runs = append(b.Runs, run)
+		b.Notes = append(b.Notes, fmt.Sprintf("%s names no run, so it is run %d; choose an id with --run-id", run.Path, run.ID))
+	}
+	for _, run := range b.Runs {
+		if run.Dating != ByFileTime {
+			continue
+		}
+		if run.StartedAt.Year() < 2020 { // an archive with its times blanked
+			run.StartedAt = time.Now().UTC()
+		}
+		if b.named[run.ID] == run { // ids order a day's runs better than downloads do
+			run.StartedAt = run.StartedAt.Truncate(24 * time.Hour)
+		}
+	}
+}
+
+// SumByAccelerator adds up the counts of one run's pools, in order of name.
+func SumByAccelerator(counts []JobCount) []JobCount {
+	var sums []JobCount
+	for _, c := range counts {
+		c.Hardware = hardwareKey(c.Hardware)
+		if i := slices.IndexFunc(sums, func(s JobCount) bool { return s.Hardware == c.Hardware && s.Simulated == c.Simulated }); i >= 0 {
+			sums[i].Succeeded += c.Succeeded
+			sums[i].Total += c.Total
+		} else {
+			sums = append(sums, c)
+		}
+	}
+	slices.SortStableFunc(sums, func(a, b JobCount) int { return cmp.Compare(a.Hardware, b.Hardware) })
+	return sums
+}

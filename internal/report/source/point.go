@@ -1,0 +1,131 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Point is a point as it is stored.
+type Point struct {
+	Claim `json:"-"`
+	curve.Point
+	Extras
+}
+
+// Extras are what a row holds beside its [curve.Point].
+type Extras struct {
+	// Workers is upstream's list of each worker's power.
+	Workers any `json:"workers,omitempty"`
+	// KVOffloading is where an agentic point's cache spills to.
+	KVOffloading string `json:"kv_offloading,omitempty"`
+	// Client is the program that replayed an agentic point, if the row names it.
+	Client string `json:"client,omitempty"`
+	// Job and Folder place the point in a run folder.
+	Job    string `json:"job,omitempty"`
+	Folder string `json:"folder,omitempty"`
+}
+
+// notFigures are the keys of a row that say what was measured.
+var notFigures = func() map[string]bool {
+	set := map[string]bool{}
+	for _, key := range append(strings.Fields(`hw model infmax_model_prefix model_prefix framework precision spec_decoding mtp
+		disagg is_multinode image recipe_fingerprint isl osl conc users num_gpus num_prefill_gpu num_decode_gpu`), ourKeys...) {
+		set[key] = true
+	}
+	for _, size := range strings.Fields("tp pp dcp_size pcp_size ep dp_attention num_workers hw") {
+		set[size], set["prefill_"+size], set["decode_"+size] = true, true, true
+	}
+	return set
+}()
+
+// figures returns every number of the row that is not part of its identity.
+func (f fields) figures() map[string]float64 {
+	if f.fromAPI() {
+		f = f.object("metrics")
+	}
+	all := make(map[string]float64, len(f))
+	for key, v := range f {
+		switch n, ok := number(v); {
+		case notFigures[key]:
+		case ok:
+			all[key] = n
+		case v == true:
+			all[key] = 1
+		case v == false:
+			all[key] = 0
+		}
+	}
+	return all
+}
+
+var runnerInName = regexp.MustCompile(`_conc[0-9]+_([a-z][a-z0-9-]*_[0-9]+)\.json(\.gz)?$`)
+
+// point reads a benchmark row of any age from the file with this name.
+func (f fields) point(name string) (Point, error) {
+	r, err := f.record(name)
+	if err == nil {
+		err = f.place(&r, false)
+	}
+	figures := f.figures()
+	_, hasThroughput := figures[curve.Throughput.Metric]
+	switch {
+	case err != nil:
+		return Point{}, err
+	case r.Conc == 0:
+		return Point{}, errors.New("the row has no conc")
+	case r.ISL == 0 && !f.agentic():
+		return Point{}, diag.WithFix(errors.New("the row has no isl and osl, and the file's name gives none"),
+			"keep the name that the file came with, such as agg_dsr1_8k1k.json")
+	case !hasThroughput && f.has(curve.Throughput.Metric):
+		return Point{}, fmt.Errorf("%s is %.40s, not a number", curve.Throughput.Metric, encode(f[curve.Throughput.Metric]))
+	}
+	if match := runnerInName.FindStringSubmatch(name); match != nil && r.Node == "" {
+		r.Node = match[1]
+	}
+	p := f.finish(r, figures)
+	p.Claim.Name = digest(encode([]any{p.Key, p.Topology, p.Conc, p.RecipeFingerprint, p.ConfigKey}))
+	return p, nil
+}
+
+// finish makes a point of a row's record and figures.
+func (f fields) finish(r result.Record, figures map[string]float64) Point {
+	if f.agentic() {
+		f.addAgenticFigures(figures)
+	}
+	if n, ok := number(f["num_requests_successful"]); ok && n == 0 && r.Verdict != result.Failed {
+		r.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no request succeeded"})
+	}
+	r.Metrics = make(pyjson.Object, 0, len(figures))
+	for key, v := range figures {
+		r.Metrics = append(r.Metrics, pyjson.Member{Key: key, Value: v})
+	}
+	p := Point{Point: curve.NewPoint(r), Extras: Extras{Workers: f["workers"]}}
+	if f.agentic() {
+		p.Workload = curve.Workload{BenchmarkType: curve.AgenticTraces}
+		p.OffloadMode, p.KVOffloading = f.offload()
+		// Clients time requests differently, so only AIPerf's points go unlabelled.
+		if p.Client = strings.ToLower(f.text("client")); p.Label == "" && p.Client != "aiperf" {
+			p.Label = p.Client
+		}
+	}
+	return p
+}
+
+// seal completes the point's claim from that of its file.
+func (p Point) seal(from Claim) Point {
+	from.Name, from.Failed, from.Value = p.Claim.Name, p.Verdict == result.Failed, p.Metrics[curve.Throughput.Metric]
+	p.Claim = from.sealed(p)
+	return p
+}
+
+// hardwareKey is the accelerator that a runner label names.
+func hardwareKey(label string) string {
+	return curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Hardware
+}

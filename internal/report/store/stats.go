@@ -1,0 +1,26 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+)
+
+// RunCounts are how many runs the store has on each shelf.
+type RunCounts struct {
+	Official, Withdrawn int
+	// Unofficial includes the staged runs.
+	Unofficial int
+}
+
+// CountRuns counts the runs without reading them.
+func (r *Reader) CountRuns(ctx context.Context) (c RunCounts, err error) {
+	into := map[shelf]*int{officialShelf: &c.Official, unofficialShelf: &c.Unofficial, withdrawnShelf: &c.Withdrawn}
+	_, err = query(ctx, r.tx, func(rows *sql.Rows) (n int, err error) {
+		var s shelf
+		if err = rows.Scan(&s, &n); err == nil {
+			*into[s] = n
+		}
+		return n, err
+	}, "SELECT shelf, COUNT(*) FROM runs GROUP BY shelf")
+	return c, err
+}
