@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 )
@@ -23,7 +24,15 @@ func newBenchProgress(w io.Writer, quiet, several bool) *benchProgress {
 	return &benchProgress{w: w, terminal: isTerminal(w), quiet: quiet, several: several}
 }
 
-func (b *benchProgress) Assumed(what string) { fmt.Fprintf(b.w, "assuming %s\n", what) }
+func (b *benchProgress) Assumed(what string) {
+	b.clear()
+	fmt.Fprintf(b.w, "assuming %s\n", what)
+}
+
+func (b *benchProgress) Loading(name string) {
+	b.point = diag.Printable(name)
+	b.show("loading the tokenizer", "")
+}
 
 func (b *benchProgress) Preparing(name string) {
 	b.point, b.stage = name, ""

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"net/http"
@@ -31,17 +32,19 @@ func benchEngine(t *testing.T, faults sim.Faults) http.Handler {
 }
 
 // Each script has engines of its own: $URL, $FLAKY, which fails every fourth
-// request, and $LOCKED, which wants a key and a header.
+// request, $LOCKED, which wants a key and a header, and $UNLISTED, which lists no model.
 func TestBenchScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/bench",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
-			behindLock := benchEngine(t, sim.Faults{})
+			behindLock, unlisted := benchEngine(t, sim.Faults{}), http.NewServeMux()
+			unlisted.Handle("POST /", benchEngine(t, sim.Faults{}))
 			for name, h := range map[string]http.Handler{
-				"URL":   benchEngine(t, sim.Faults{}),
-				"FLAKY": benchEngine(t, sim.Faults{ErrorEvery: 4}),
+				"URL":      benchEngine(t, sim.Faults{}),
+				"FLAKY":    benchEngine(t, sim.Faults{ErrorEvery: 4}),
+				"UNLISTED": unlisted,
 				"LOCKED": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					if key := r.Header.Get("Authorization"); key != "Bearer right-key" || r.Header.Get("X-Team") != "a=b" {
 						http.Error(w, "bad key "+key, http.StatusUnauthorized)
@@ -121,5 +124,23 @@ func TestBenchSavesWhatItMeasuredWhenInterrupted(t *testing.T) {
 	})
 	if status != 1 || raw.Completed != 3 || raw.Verdict != result.Suspect || !hasReason(raw.Check, "interrupted") {
 		t.Errorf("exit status %d, %+v", status, raw)
+	}
+}
+
+func TestSimCountsPromptsWithTheTokenizerItIsGiven(t *testing.T) {
+	t.Parallel()
+	const letters = "../measure/load/testdata/letters"
+	engine := exec.Command("infersweep", "sim", "--listen", "127.0.0.1:0", "--ttft", "1ms", "--tokenizer", letters)
+	out, err := engine.StdoutPipe()
+	if err != nil || engine.Start() != nil {
+		t.Fatal("sim did not start", err)
+	}
+	defer func() { _, _ = engine.Process.Kill(), engine.Wait() }()
+	url, _ := bufio.NewReader(out).ReadString('\n')
+	data, err := exec.Command("infersweep", "bench", "--base-url", url, "--model", letters, "--served-model-name", "sim",
+		"--num-prompts", "2", "--random-input-len", "100", "--random-output-len", "2", "--format", "json").Output()
+	var raw struct{ Tokens map[string]any }
+	if err != nil || json.Unmarshal(data, &raw) != nil || raw.Tokens["client_input"] != 200.0 || raw.Tokens["server_input"] != 200.0 {
+		t.Errorf("want 200 tokens by both counts, got %v, %v", raw.Tokens, err)
 	}
 }

@@ -131,14 +131,18 @@ func (m *matrixFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	formatVar(cmd, &m.format, "json", "table")
-	wordsVar(cmd, &m.files.Masters, "config-files", "the master files (default: every configs/*-master.yaml)")
-	flags.StringVar(&m.files.Runners, "runner-config", "", "the runners `FILE` (default: "+catalog.RunnersFile+")")
+	catalogFilesVar(cmd, &m.files)
 	wordsVar(cmd, &m.scenarios, "scenario-type", "keep these scenarios: fixed-seq-len, agentic-coding")
 	wordsVar(cmd, &m.seqLens, "seq-lens", "keep fixed-length rows of these lengths: 1k1k, 8k1k")
 	flags.StringVar(&m.nodeFilter, "runner-node-filter", "", "give a row for each node whose name holds `TEXT`")
 	flags.BoolVar(&m.noEvals, "no-evals", false, "mark no row for an accuracy eval")
 	flags.BoolVar(&m.evalsOnly, "evals-only", false, "print only the rows marked for an eval")
 	flags.BoolVar(&m.allEvals, "all-evals", false, "mark every row that can have an eval, and print only those")
+}
+
+func catalogFilesVar(cmd *cobra.Command, files *catalog.Files) {
+	wordsVar(cmd, &files.Masters, "config-files", "the master files (default: every configs/*-master.yaml)")
+	cmd.Flags().StringVar(&files.Runners, "runner-config", "", "the runners `FILE` (default: "+catalog.RunnersFile+")")
 }
 
 func (m *matrixFlags) options() (matrix.Options, error) {
@@ -171,12 +175,7 @@ func checkWords(flag string, words []string, allowed ...string) error {
 }
 
 func (m *matrixFlags) load() (*catalog.Catalog, error) {
-	files := catalog.Find(os.DirFS("."))
-	if m.files.Masters != nil {
-		files.Masters = m.files.Masters
-	}
-	files.Runners = cmp.Or(m.files.Runners, files.Runners)
-	return catalog.LoadFiles(files)
+	return catalog.LoadFiles(m.files.Or(catalog.Find(os.DirFS("."))))
 }
 
 // optionalInt is a flag value that stays nil unless it is given.

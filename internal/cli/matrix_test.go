@@ -19,7 +19,7 @@ import (
 type matrixVector struct {
 	Name, Stdout, Ours string
 	Args               []string
-	Exit               int
+	Exit, Line         int
 	Output             any
 }
 

@@ -8,13 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
 type simOptions struct {
 	sim.Config
-	listen, log string
-	faults      []string
+	listen, log, tokenizer string
+	faults                 []string
 }
 
 func newSimCommand() *cobra.Command {
@@ -26,7 +27,8 @@ func newSimCommand() *cobra.Command {
 
 It models continuous batching, prefill, a bounded KV cache with prefix reuse,
 tensor parallelism and speculation. With --ttft or --tpot it answers on a fixed
-schedule instead. A token is a word. Every result from it is labelled simulated.`,
+schedule instead. A token is a word, unless --tokenizer is given. Every result
+from it is labelled simulated.`,
 		Example: `  infersweep sim --tp 2 --draft-tokens 3
   infersweep sim --listen 127.0.0.1:0 --ttft 200ms --tpot 20ms --log true-times.jsonl
   infersweep sim --fault error-every=10`,
@@ -37,6 +39,7 @@ schedule instead. A token is a word. Every result from it is labelled simulated.
 	f.SortFlags = false
 	f.StringVar(&o.listen, "listen", "127.0.0.1:8000", "`HOST:PORT` to listen on; port 0 picks a free one")
 	f.StringVar(&o.Model, "model", o.Model, "the model's name")
+	f.StringVar(&o.tokenizer, "tokenizer", "", "count prompts with this tokenizer: a folder or Hub `MODEL`")
 	f.IntVar(&o.MaxModelLen, "max-model-len", 0, "most tokens of prompt and reply together; 0 is no limit")
 	f.DurationVar(&o.BootTime, "boot-time", 0, "time until the engine is healthy")
 	f.IntVar(&o.TP, "tp", o.TP, "GPUs that share each step")
@@ -63,6 +66,13 @@ func (o *simOptions) run(cmd *cobra.Command) error {
 		if err := o.Faults.Set(fault); err != nil {
 			return wrongCall("--fault: %w", err)
 		}
+	}
+	if o.tokenizer != "" {
+		tok, err := tokenizer.Load(cmd.Context(), o.tokenizer)
+		if err != nil {
+			return err
+		}
+		o.Tokenize = func(text string) []int32 { return tok.Encode(nil, text) }
 	}
 	if o.log != "" {
 		file, err := os.Create(o.log)

@@ -2,10 +2,12 @@ package project
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
@@ -16,22 +18,21 @@ import (
 
 // Validate returns every fault of the project's settings, catalog, runners,
 // recipes, priorities and changelog, and how many configs it has. It reads
-// nothing of this machine, so it gives the same answer everywhere.
-func Validate() (faults diag.List, configs int, err error) {
-	files := os.DirFS(".")
-	if err := exists(files); err != nil {
+// nothing of this machine, so it gives the same answer everywhere. The files
+// in named stand in for the project's master files or runners.
+func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
+	files, whole := os.DirFS("."), named.Masters == nil
+	if err := exists(files); err != nil && whole {
 		return nil, 0, err
 	}
-	c, faults := matrix.Check(files)
+	c, faults := matrix.Check(catalog.Machine{}, named.Or(catalog.Find(files)))
 	readSettings(files, &faults)
 	book := recipe.Load(files, &faults)
-	if len(c.Configs) > 0 {
+	if whole && len(c.Configs) > 0 {
 		book.Unused(c.Keys(), &faults)
 	}
 	for _, config := range c.Configs {
-		// A config with faults of its own has no rows, and those are reported already.
-		rows, _ := matrix.TestConfig(c, matrix.TestConfigOptions{Keys: []string{config.Key}, Options: matrix.Options{Evals: matrix.NoEvals}})
-		book.Check(rows, &faults)
+		checkRecipes(files, c, config, book, &faults)
 	}
 	policyFile := path.Join(catalog.Root(files), matrix.PolicyFile)
 	if _, err := fs.Stat(files, policyFile); err == nil {
@@ -45,4 +46,25 @@ func Validate() (faults diag.List, configs int, err error) {
 		}
 	}
 	return slices.Concat(faults, changelog.Validate(files)).Sorted(), len(c.Configs), nil
+}
+
+// checkRecipes records what is wrong with the recipes of a config's rows. A
+// config with faults of its own has no rows, and those are reported already.
+func checkRecipes(files fs.FS, c *catalog.Catalog, config *catalog.Config, book *recipe.Book, faults *diag.List) {
+	options := matrix.Options{Scenarios: []catalog.Scenario{catalog.Fixed, catalog.Agentic}, Evals: matrix.NoEvals}
+	rows, _ := matrix.TestConfig(c, matrix.TestConfigOptions{Keys: []string{config.Key}, Options: options})
+	for i, row := range rows {
+		// An agentic row has no lengths, so only its launch can be checked, as for an eval.
+		rows[i].EvalOnly = row.Agentic()
+		for _, named := range []string{row.SRTRecipe, row.EvalSRTRecipe} {
+			file, _, _ := strings.Cut(named, ":")
+			if file == "" || config.Dialect < catalog.WithRecipes {
+				continue
+			}
+			if _, err := fs.Stat(files, path.Join(catalog.Root(files), file)); err != nil {
+				faults.Warn(row.Place, recipe.RuleNoSrtRecipe, fmt.Sprintf("there is no recipe %s", file), "correct the name, or srt-recipe-dir")
+			}
+		}
+	}
+	book.Check(rows, faults)
 }

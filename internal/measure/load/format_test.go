@@ -48,6 +48,7 @@ func TestABaseURLMayEndInSeveralWays(t *testing.T) {
 	for _, tc := range [][3]string{
 		{"http://h:1", "/v1/completions", "http://h:1/v1/completions"},
 		{"http://h:1/", "/v1/completions", "http://h:1/v1/completions"},
+		{"http://0.0.0.0:1", "/v1/completions", "http://127.0.0.1:1/v1/completions"},
 		{"h:1/v1/", "/v1/completions", "http://h:1/v1/completions"},
 		{"https://h/team/v1/chat/completions", "/v1/models", "https://h/team/v1/models"},
 		{"http://h:1/v1", "completions", "http://h:1/v1/completions"},

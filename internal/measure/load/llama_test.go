@@ -38,7 +38,7 @@ func startLlama(t *testing.T) Server {
 func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {
 	t.Parallel()
 	server := startLlama(t)
-	if models, err := server.Models(t.Context(), ""); err != nil || models[0] != "tiny" {
+	if models, err := server.Models(t.Context(), ""); err != nil || models[0].ID != "tiny" {
 		t.Errorf("the models are %v, %v", models, err)
 	}
 	for _, backend := range []string{"openai", ChatBackend} {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,10 @@ func (s Server) locate(endpoint string) (*url.URL, string, error) {
 	if err != nil || root.Hostname() == "" || root.Scheme != "http" && root.Scheme != "https" {
 		// The URL stays out of the error, since it may hold a password.
 		return nil, "", diag.WithFix(errors.New("the base URL is not an http or https address"), "write it as http://HOST:PORT")
+	}
+	// Upstream's sweeps name this machine as 0.0.0.0, which would be handed to a proxy.
+	if root.Hostname() == "0.0.0.0" {
+		root.Host = strings.Replace(root.Host, "0.0.0.0", "127.0.0.1", 1)
 	}
 	endpoint = "/" + strings.TrimLeft(endpoint, "/")
 	root.Path, root.RawPath = apiPath(strings.TrimRight(root.Path, "/")), ""
@@ -101,8 +106,27 @@ func (s Server) Reach(ctx context.Context) error {
 	return err
 }
 
-// Models asks for the names of the models that the server has beside this endpoint.
-func (s Server) Models(ctx context.Context, endpoint string) ([]string, error) {
+// Proxy returns the host of the proxy that the environment puts before the server, or "".
+func (s Server) Proxy() string {
+	if root, _, err := s.locate(""); err == nil {
+		if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: root}); proxy != nil {
+			return proxy.Host
+		}
+	}
+	return ""
+}
+
+// A Model is one that a server lists.
+type Model struct {
+	ID    string
+	Owner string `json:"owned_by"`
+}
+
+// Simulated reports whether the model is that of infersweep's simulated engine.
+func (m Model) Simulated() bool { return m.Owner == "simulated" }
+
+// Models asks for the models that the server has beside this endpoint. There is at least one.
+func (s Server) Models(ctx context.Context, endpoint string) ([]Model, error) {
 	const limit = 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -111,18 +135,13 @@ func (s Server) Models(ctx context.Context, endpoint string) ([]string, error) {
 	if err != nil {
 		return nil, diag.WithFix(fmt.Errorf("ask the server for its model: %w", err), "%s", cmp.Or(diag.Fix(err), "name the model with --model"))
 	}
-	var list struct{ Data []struct{ ID string } }
+	var list struct{ Data []Model }
 	_ = json.Unmarshal(answer, &list) // any other answer lists no model
-	var names []string
-	for _, model := range list.Data {
-		if model.ID != "" {
-			names = append(names, model.ID)
-		}
-	}
-	if len(names) == 0 {
+	models := slices.DeleteFunc(list.Data, func(m Model) bool { return m.ID == "" })
+	if len(models) == 0 {
 		return nil, diag.WithFix(fmt.Errorf("the server lists no model at %s", route), "name the model with --model")
 	}
-	return names, nil
+	return models, nil
 }
 
 // call makes a small request that is not timed, and returns the answer.

@@ -51,11 +51,11 @@ func NewTarget(server load.Server, more []string) (Target, error) {
 // It says what it assumed.
 func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(string)) (*Plan, error) {
 	if s.Model == "" {
-		names, err := server.Models(ctx, "")
+		models, err := server.Models(ctx, "")
 		if err != nil {
 			return nil, err
 		}
-		s.Model = names[0]
+		s.Model = models[0].ID
 		assumed(fmt.Sprintf("the model %q, as the server says", s.Model))
 	}
 	if s.Tokenizer == "" {

@@ -165,7 +165,7 @@ func TestOneMistakeIsOneFaultWithAFix(t *testing.T) {
 		{multi, "num-worker: 2", "num-worker: 0", "19 error bad-value", "1 or more"},
 		{multi, "tp: 4", "tp: 6", "19 error uneven-worker", "divisor"},
 	} {
-		_, faults := catalog.Inspect(project(edit(t, tc.base, tc.old, tc.typed), runnersYAML))
+		_, faults := inspect(project(edit(t, tc.base, tc.old, tc.typed), runnersYAML))
 		if got := brief(faults); got != tc.want || !strings.Contains(faults[0].Fix, tc.fix) {
 			t.Errorf("%q for %q: want %s with %q in its fix, got\n%s", tc.typed, tc.old, tc.want, tc.fix, faults.Text())
 		}
@@ -174,7 +174,7 @@ func TestOneMistakeIsOneFaultWithAFix(t *testing.T) {
 
 func TestAllFaultsComeInOnePass(t *testing.T) {
 	master := edit(t, single+multi, "image: example/engine:v1", "image: ''", "osl: 1024", "osl: 1k", "num-worker: 1", "num-workers: 1")
-	c, faults := catalog.Inspect(project(master, runnersYAML))
+	c, faults := inspect(project(master, runnersYAML))
 	if got, want := brief(faults), "2 error bad-value, 16 error wrong-type, 38 error unknown-field"; got != want || len(c.Keys()) != 2 {
 		t.Errorf("got %s and keys %v, want %s", got, c.Keys(), want)
 	}
@@ -218,7 +218,7 @@ func TestLoadFindsEveryMasterFileInEitherLayout(t *testing.T) {
 			t.Errorf("a key in two files gives %v", err)
 		}
 	}
-	if _, faults := catalog.Inspect(fstest.MapFS{}); brief(faults) != "0 error no-catalog" {
+	if _, faults := inspect(fstest.MapFS{}); brief(faults) != "0 error no-catalog" {
 		t.Errorf("an empty folder gives %v", faults)
 	}
 }
@@ -270,4 +270,8 @@ func TestConfigsCompareByParts(t *testing.T) {
 	if got := fmt.Sprint(base.Scenarios()); got != "[agentic-coding fixed-seq-len]" {
 		t.Errorf("scenarios are %s", got)
 	}
+}
+
+func inspect(fsys fstest.MapFS) (*catalog.Catalog, diag.List) {
+	return catalog.Inspect(fsys, catalog.Find(fsys))
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,6 +42,15 @@ func Find(fsys fs.FS) Files {
 	return Files{slices.DeleteFunc(masters, hidden), path.Join(root, RunnersFile)}
 }
 
+// Or returns f, with what it leaves out taken from defaults.
+func (f Files) Or(defaults Files) Files {
+	if f.Masters == nil {
+		f.Masters = defaults.Masters
+	}
+	f.Runners = cmp.Or(f.Runners, defaults.Runners)
+	return f
+}
+
 // Load reads the catalog of the project in fsys, which may be a folder or a
 // commit. The error is a [diag.List]. A key that stands twice in a mapping is
 // only a warning here, and the last one wins as it does upstream.
@@ -70,11 +80,11 @@ func load(fsys fs.FS, files Files) (*Catalog, error) {
 	return c, nil
 }
 
-// Inspect reads the project in fsys for a report of all that is wrong with it:
+// Inspect reads files of fsys for a report of all that is wrong with them:
 // a repeated key is an error, and so is an item that does not fit its runner.
 // The catalog is never nil. A config with errors is there, without its blocks.
-func Inspect(fsys fs.FS) (*Catalog, diag.List) {
-	c, faults := read(fsys, Find(fsys))
+func Inspect(fsys fs.FS, files Files) (*Catalog, diag.List) {
+	c, faults := read(fsys, files)
 	for _, config := range c.Configs {
 		for _, block := range config.Blocks {
 			for _, item := range block.Items {

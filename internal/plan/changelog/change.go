@@ -73,6 +73,10 @@ func (c *change) openSides(ctx context.Context) error {
 		}
 	}
 	base, err := c.sideAt(c.BaseRef)
+	if errors.Is(err, git.ErrUnknownRef) && c.BaseRef == "HEAD" {
+		return diag.WithFix(errors.New("the branch has no commit yet, so there is no change to describe"),
+			"commit the project, then change a config; `infersweep run` measures them all without an entry")
+	}
 	if err != nil {
 		return err
 	}

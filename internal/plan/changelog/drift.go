@@ -2,10 +2,13 @@ package changelog
 
 import (
 	"fmt"
+	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
@@ -25,7 +28,7 @@ type changedConfig struct {
 func findDrift(fork, head *side, now *catalog.Catalog) *drift {
 	d := &drift{}
 	files, same := prune(fork, head)
-	d.before, _ = catalog.Inspect(files)
+	d.before, _ = catalog.Inspect(files, catalog.Find(files))
 	oldRecipes, newRecipes := recipesOf(fork, now), recipesOf(head, now)
 	for _, config := range now.Configs {
 		old, c := d.before.Config(config.Key), changedConfig{Config: config}
@@ -42,17 +45,20 @@ func findDrift(fork, head *side, now *catalog.Catalog) *drift {
 	return d
 }
 
-// recipesOf returns the file of recipes/ that launches each config: the one
-// named after its key, or else the one with the longest pattern that matches.
+// recipesOf returns the recipe that launches each config that has one.
 func recipesOf(s *side, c *catalog.Catalog) map[*catalog.Config]*yamlnode.Node {
-	const dir = "recipes"
-	recipes, chosen := map[*catalog.Config]*yamlnode.Node{}, map[*catalog.Config]string{}
-	for _, name := range s.yamlFiles(dir) {
-		recipe := s.yaml(path.Join(dir, name+".yaml"))
-		for _, config := range c.Match(name) {
-			if best := chosen[config]; name == config.Key || best != config.Key && len(name) > len(best) {
-				recipes[config], chosen[config] = recipe, name
-			}
+	entries, _ := fs.ReadDir(s.files, catalog.RecipesDir) // a project need have none
+	byName := map[string]*yamlnode.Node{}
+	for _, entry := range entries {
+		if name, ok := catalog.RecipeName(entry.Name()); ok {
+			// Its faults are for its own reader to report.
+			byName[name], _ = yamlnode.ReadFile(s.files, path.Join(catalog.RecipesDir, entry.Name()), new(diag.List))
+		}
+	}
+	names, recipes := slices.Collect(maps.Keys(byName)), map[*catalog.Config]*yamlnode.Node{}
+	for _, config := range c.Configs {
+		if best := catalog.RecipesFor(config.Key, names); best != nil {
+			recipes[config] = byName[best[0]]
 		}
 	}
 	return recipes

@@ -11,10 +11,10 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
-// Check returns every error and warning of the catalog and runners of the
-// project in fsys, sorted. The catalog is never nil: see [catalog.Inspect].
-func Check(fsys fs.FS) (*catalog.Catalog, diag.List) {
-	c, faults := catalog.Inspect(fsys)
+// Check returns every error and warning of these files of fsys, sorted.
+// The catalog is never nil: see [catalog.Inspect].
+func Check(fsys fs.FS, files catalog.Files) (*catalog.Catalog, diag.List) {
+	c, faults := catalog.Inspect(fsys, files)
 	e := expansion{Options: Options{Evals: NoEvals}, choose: TestConfigOptions{}.choose}
 	for _, config := range c.Configs {
 		e.config(config, []string{config.Runner})

@@ -26,7 +26,7 @@ var samples = [][2]string{
 // checkAgreement holds that Check and the sweeps agree on what is an error,
 // and that what passes gives rows that make sense.
 func checkAgreement(t *testing.T, master, runners string) {
-	_, faults := matrix.Check(project(master, runners))
+	_, faults := check(project(master, runners))
 	faults = slices.DeleteFunc(faults, func(f diag.Fault) bool { return f.Rule == yamlnode.RuleRepeatedKey })
 	c, err := catalog.Load(project(master, runners))
 	for mode := matrix.MarkEvals; mode <= matrix.AllEvals && err == nil; mode++ {

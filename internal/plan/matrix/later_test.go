@@ -86,7 +86,7 @@ func TestLaterFieldsReachTheRow(t *testing.T) {
 func TestAnUnknownFieldOfALaterDialectStopsOnlyItsOwnRun(t *testing.T) {
 	plain := config("plain", catalog.Fixed, "tp: 8, conc-list: [4]")
 	master := plain + config("new", catalog.Fixed, "tp: 4, conc-list: [4], warp-factor: 9") + "    speech: []\n"
-	c, faults := matrix.Check(project(master, clustersYAML+"regions: []\n"))
+	c, faults := check(project(master, clustersYAML+"regions: []\n"))
 	rows, err := matrix.FullSweep(c, matrix.FullSweepOptions{})
 	if err != nil || faults.Err() != nil || len(faults) != 3 || len(rows) != 2 {
 		t.Fatalf("got %d rows, %v, %v", len(rows), err, faults)
@@ -100,7 +100,7 @@ func TestAnUnknownFieldOfALaterDialectStopsOnlyItsOwnRun(t *testing.T) {
 		"a recipe outside its folder":    {strings.Replace(laterMulti, "agg.yaml", "../agg.yaml", 1), clustersYAML},
 		"an item with no recipe":         {withRecipeDir(plain), clustersYAML},
 	} {
-		if _, faults := matrix.Check(project(p[0], p[1])); faults.Err() == nil {
+		if _, faults := check(project(p[0], p[1])); faults.Err() == nil {
 			t.Errorf("%s is no error", name)
 		}
 	}

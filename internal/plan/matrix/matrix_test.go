@@ -212,7 +212,7 @@ func TestAVastMatrixIsRefused(t *testing.T) {
 		first += fmt.Sprint(conc+1, ",")
 	}
 	items := append([]string{first + "]"}, slices.Repeat([]string{"tp: 8, conc-list: *c"}, matrix.MaxPoints/1000)...)
-	c, faults := matrix.Check(project(config("a", catalog.Fixed, items...), runnersYAML))
+	c, faults := check(project(config("a", catalog.Fixed, items...), runnersYAML))
 	_, err := matrix.FullSweep(c, matrix.FullSweepOptions{})
 	if len(faults) != 1 || faults[0].Rule != "too-many-points" || err == nil {
 		t.Errorf("got %.300v and %.300v", faults, err)

@@ -12,11 +12,12 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
 
 // Dir is the folder of a project that holds its recipes.
-const Dir = "recipes"
+const Dir = catalog.RecipesDir
 
 //go:embed presets/*.yaml
 var presetFiles embed.FS
@@ -81,11 +82,11 @@ func Load(project fs.FS, faults *diag.List) *Book {
 		faults.Add(diag.Place{File: Dir}, "unreadable", err.Error(), "make it a folder that can be read")
 	}
 	for _, entry := range entries {
-		file, extension := path.Join(Dir, entry.Name()), path.Ext(entry.Name())
-		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || (extension != ".yaml" && extension != ".yml") {
+		name, ok := catalog.RecipeName(entry.Name())
+		if !ok || entry.IsDir() {
 			continue
 		}
-		name := strings.TrimSuffix(entry.Name(), extension)
+		file := path.Join(Dir, entry.Name())
 		var own diag.List
 		if other := b.recipes[name]; other != nil {
 			own.Add(diag.Place{File: file}, "ambiguous-recipe", other.place.File+" has the same name", "remove one of them")
@@ -116,32 +117,23 @@ func hideSecrets(faults diag.List) diag.List {
 // find returns the recipe named after key, or else the one with the longest
 // pattern that matches it, or nil.
 func (b *Book) find(key string, faults *diag.List) *recipe {
-	if r := b.recipes[key]; r != nil {
-		return r
-	}
-	matching := slices.DeleteFunc(slices.Sorted(maps.Keys(b.recipes)), func(name string) bool { return !matches(name, key) })
+	matching := catalog.RecipesFor(key, slices.Collect(maps.Keys(b.recipes)))
 	if len(matching) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(matching, func(a, b string) int { return len(b) - len(a) })
 	best := b.recipes[matching[0]]
-	if len(matching) > 1 && len(matching[0]) == len(matching[1]) {
+	if len(matching) > 1 {
 		faults.Add(diag.Place{File: best.place.File}, "ambiguous-recipe",
 			fmt.Sprintf("this and %s both match %s", b.recipes[matching[1]].place.File, key), "make one pattern longer, or name a recipe after that key")
 	}
 	return best
 }
 
-func matches(pattern, key string) bool {
-	ok, _ := path.Match(pattern, key) // a broken pattern matches nothing, and Unused says so
-	return ok || pattern == key
-}
-
 // Unused warns of each recipe that applies to none of the config keys, since a
 // misspelt name would silently launch the bare preset.
 func (b *Book) Unused(keys []string, faults *diag.List) {
 	for _, name := range slices.Sorted(maps.Keys(b.recipes)) {
-		if slices.ContainsFunc(keys, func(key string) bool { return matches(name, key) }) {
+		if slices.ContainsFunc(keys, func(key string) bool { return catalog.RecipeMatches(name, key) }) {
 			continue
 		}
 		fix := "name it after a config key or a pattern, or remove it"

@@ -137,7 +137,7 @@ func TestThroughputIntervalWidensWithTheSpread(t *testing.T) {
 func TestTPOTComesFromTokensAndITLFromChunks(t *testing.T) {
 	r := Analyze(closedLoop(8, 2, func(_ int, free time.Duration) *Request {
 		q := reply(free, 200*milli, 40*milli, 251)
-		q.ServerOutput = 1001
+		q.Output, q.ServerOutput = 1001, 1001
 		return q
 	}), Options{})
 	wantFigures(t, r.Figures, map[string]float64{"median_tpot_ms": 10, "median_itl_ms": 40})

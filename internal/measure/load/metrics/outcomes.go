@@ -124,7 +124,7 @@ func (r *Report) checkRate(t *Trace) {
 	served := total(t.Requests, func(q *Request) time.Duration { return q.End - q.Start })
 	if waited > served/20 {
 		r.note("slot-wait", "read the figures from the due time, or raise --max-concurrency",
-			"requests waited %.0f ms on average for one of %s, which TTFT and E2EL leave out",
-			ms(waited)/float64(len(t.Requests)), diag.Count(t.Concurrency, "slot"))
+			"requests waited %.0f ms on average for a slot at a concurrency of %d, which TTFT and E2EL leave out",
+			ms(waited)/float64(len(t.Requests)), t.Concurrency)
 	}
 }

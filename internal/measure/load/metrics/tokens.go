@@ -106,6 +106,11 @@ func (r *Report) checkOutput(t *Trace, done []*Request) {
 			r.note("short-replies", "add --ignore-eos to generate the full length", "%s", short)
 		}
 	}
+	extra := total(done, func(q *Request) int { return max(0, q.tokensOut()-q.Output-addedTokens) })
+	if float64(extra) > countShare*asked {
+		r.suspect("long-replies", `have the server honour the limit; an older chat route wants --extra-body '{"max_tokens": N}'`,
+			"replies were too long: %.0f tokens on average where %.0f were asked for", made/float64(len(done)), asked/float64(len(done)))
+	}
 	if after := made/float64(len(done)) - 1; after > 0 && (r.Tokens.PerChunk-1)/after > biasShare {
 		r.note("many-tokens-a-chunk", "", "a chunk holds %.1f tokens, so ITL is not a time for each token; if the first holds as many, TPOT is %.0f%% too low",
 			r.Tokens.PerChunk, 100*(r.Tokens.PerChunk-1)/after)

@@ -76,7 +76,9 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"no usage, but a chunk for each token asked for", edits{all(func(r *Request) { r.ServerOutput = -1 })}, "valid ;no-usage"},
 		{"no usage, and fewer chunks", edits{all(func(r *Request) { r.ServerOutput, r.Output = -1, 44 })}, "suspect tokens-uncounted;"},
 		{"nothing counts a user's prompts", edits{all(func(r *Request) { r.Planned, r.Counted, r.ServerInput = 0, 0, -1 })}, "suspect tokens-uncounted;"},
-		{"a first chunk may hold many tokens", edits{all(func(r *Request) { r.ServerOutput = 110 })}, "valid ;many-tokens-a-chunk"},
+		{"a first chunk may hold many tokens", edits{all(func(r *Request) { r.Output, r.ServerOutput = 110, 110 })}, "valid ;many-tokens-a-chunk"},
+		{"the server ignores the limit on output", edits{all(func(r *Request) { r.Output = 4 })}, "suspect long-replies;"},
+		{"the server counts a token past the limit", edits{all(func(r *Request) { r.Output-- })}, "valid ;"},
 		{"a proxy holds the stream", edits{all(func(r *Request) { r.First = r.Last - milli/10 })}, "suspect held-stream;"},
 		{"a tiny model is fast throughout", edits{all(func(r *Request) { r.First, r.Last = r.Start+milli, r.Start+2*milli })}, "valid ;"},
 

@@ -3,7 +3,6 @@ package prompts
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 )
@@ -28,7 +27,7 @@ func (s *Set) loadTemplate(ctx context.Context) error {
 	}
 	sample, err := s.render(UserMessage("a"))
 	if err != nil {
-		return fmt.Errorf("apply the chat template: %w", err)
+		return err
 	}
 	s.overhead = len(s.tok.Encode(nil, sample)) - 1
 	return nil
@@ -59,7 +58,7 @@ func (s *Set) finish(text string, lengths Lengths) (Prompt, error) {
 func (s *Set) rendered(chat []pyjson.Object, lengths Lengths) (Prompt, error) {
 	text, err := s.render(chat)
 	if err != nil {
-		return Prompt{}, fmt.Errorf("apply the chat template: %w", err)
+		return Prompt{}, err
 	}
 	lengths.Counted = len(s.tok.Encode(make([]int32, 0, lengths.Planned), text))
 	return Prompt{Text: text, Lengths: lengths}, nil

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 	"time"
 
@@ -24,10 +25,16 @@ const (
 	defaultCeiling             = 1024
 )
 
+// How long a call waits for what it can do without.
+const tokenizerWait, modelsWait = 15 * time.Second, 3 * time.Second
+
 // assume fills in what the call left open, and says each choice.
-func (c *Call) assume(ctx context.Context, say func(string)) error {
+func (c *Call) assume(ctx context.Context, observer Observer) error {
 	assumed := func(flag, format string, args ...any) {
-		say(diag.Printable(fmt.Sprintf(format, args...)) + " (" + flag + ")")
+		observer.Assumed(diag.Printable(fmt.Sprintf(format, args...)) + " (" + flag + ")")
+	}
+	if proxy := c.Server.Proxy(); proxy != "" {
+		assumed("NO_PROXY", "the environment's proxy %s, whose delay is in every figure", proxy)
 	}
 	s := &c.Spec
 	if s.Backend == "" && s.Endpoint == "" && c.Server.NamesChatRoute() {
@@ -38,14 +45,14 @@ func (c *Call) assume(ctx context.Context, say func(string)) error {
 		if err != nil {
 			return err
 		}
-		s.Model = models[0]
+		s.Model = models[0].ID
 		which := "the server's only one"
 		if len(models) > 1 {
 			which = fmt.Sprintf("the first of the server's %d", len(models))
 		}
 		assumed("--model", "the model %s, %s", s.Model, which)
 	}
-	if err := c.assumeTokenizer(ctx, assumed); err != nil {
+	if err := c.assumeTokenizer(ctx, assumed, observer.Loading); err != nil {
 		return err
 	}
 	c.assumeLoad(assumed)
@@ -74,23 +81,26 @@ func (c *Call) assume(ctx context.Context, say func(string)) error {
 
 type teller func(flag, format string, args ...any)
 
-func (c *Call) assumeTokenizer(ctx context.Context, assumed teller) error {
-	const limit = time.Minute
-	p := &c.Spec.Prompts
+func (c *Call) assumeTokenizer(ctx context.Context, assumed teller, loading func(name string)) error {
 	const none = "no tokenizer: the server counts the tokens"
-	if p.Tokenizer == "" && !c.Given("model") && !p.ChatTemplate {
+	p := &c.Spec.Prompts
+	if p.Tokenizer == "" && !p.ChatTemplate && (!c.Given("model") || c.simulated(ctx)) {
 		p.Tokenizer = prompts.NoTokenizer
 		assumed("--tokenizer", none)
 	}
+	if p.Tokenizer == prompts.NoTokenizer {
+		return nil
+	}
 	needed := p.Tokenizer != "" || p.ChatTemplate || c.upstreamCall()
 	p.Tokenizer = cmp.Or(p.Tokenizer, c.Spec.Model)
-	loading := ctx
+	limited := ctx
 	if !needed {
 		var cancel context.CancelFunc
-		loading, cancel = context.WithTimeout(ctx, limit)
+		limited, cancel = context.WithTimeoutCause(ctx, tokenizerWait, fmt.Errorf("it took over %v", tokenizerWait))
 		defer cancel()
 	}
-	_, err := c.preparer.Tokenizer(loading, p.Tokenizer)
+	loading(p.Tokenizer)
+	_, err := c.preparer.Tokenizer(limited, p.Tokenizer)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err
@@ -102,6 +112,18 @@ func (c *Call) assumeTokenizer(ctx context.Context, assumed teller) error {
 	p.Tokenizer = prompts.NoTokenizer
 	assumed("--tokenizer", "%s, since the model's could not be loaded: %v", none, err)
 	return nil
+}
+
+// simulated reports whether the model is only a name that a simulated engine
+// answers to, and so nothing to look for on the Hub.
+func (c *Call) simulated(ctx context.Context) bool {
+	if _, err := os.Stat(c.Spec.Model); err == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, modelsWait)
+	defer cancel()
+	models, err := c.Server.Models(ctx, c.Spec.Endpoint)
+	return err == nil && models[0].Simulated()
 }
 
 func (c *Call) assumeLoad(assumed teller) {

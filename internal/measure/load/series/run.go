@@ -22,6 +22,8 @@ const jobName = "bench"
 type Observer interface {
 	// Assumed tells of a choice that the user left open.
 	Assumed(what string)
+	// Loading tells of a tokenizer, which may have to be downloaded.
+	Loading(name string)
 	// Preparing, Progress and Measured follow a point. Preparing gives its name.
 	Preparing(name string)
 	Progress(load.Progress)
@@ -105,7 +107,7 @@ func (r *runner) check(ctx context.Context) error {
 	if err := r.Server.Reach(ctx); err != nil {
 		return err
 	}
-	return r.assume(ctx, r.observer.Assumed)
+	return r.assume(ctx, r.observer)
 }
 
 func (r *runner) list(ctx context.Context) error {

@@ -43,9 +43,18 @@ func TestSearchFindsTheHighestRateAboveOrBelowTheFirst(t *testing.T) {
 type silent struct{}
 
 func (silent) Assumed(string)         {}
+func (silent) Loading(string)         {}
 func (silent) Preparing(string)       {}
 func (silent) Progress(load.Progress) {}
 func (silent) Measured(Point)         {}
+
+// strict fails the test at any assumption.
+type strict struct {
+	silent
+	t *testing.T
+}
+
+func (s strict) Assumed(what string) { s.t.Errorf("assumed %s", what) }
 
 func call(t *testing.T, given ...string) *Call {
 	config := sim.Defaults()
@@ -93,7 +102,7 @@ func TestAListLeavesACostedCurveThatSharesNoPrompt(t *testing.T) {
 func TestUpstreamsDefaultsHoldForACallThatItAccepts(t *testing.T) {
 	c := call(t, "model", "dataset-name")
 	c.Spec.Model, c.Spec.Prompts.Tokenizer = "m", prompts.NoTokenizer
-	if err := c.assume(t.Context(), func(what string) { t.Errorf("assumed %s", what) }); err != nil {
+	if err := c.assume(t.Context(), strict{t: t}); err != nil {
 		t.Fatal(err)
 	}
 	if s := c.pointSpec(c.highest(), 0); s.Count != 1000 || s.Warmups != 0 || s.Concurrency != 0 || s.Prompts.Salt != "" {
