@@ -80,14 +80,7 @@ func sayf(w io.Writer, format string, args ...any) {
 }
 
 func printRanking(w io.Writer, r answer.Ranking) {
-	limits := ""
-	if q := r.Question; q.Interactivity > 0 {
-		limits = fmt.Sprintf(", at %g tok/s/user or more (%s)", q.Interactivity, q.Percentile)
-	}
-	if q := r.Question; q.MaxTTFT > 0 {
-		limits += fmt.Sprintf(", TTFT within %g s (%s)", q.MaxTTFT, q.Percentile)
-	}
-	sayf(w, "%s, %s%s", r.Model, r.Sequence, limits)
+	sayf(w, "%s", r.Heading())
 	sayf(w, "Ranked by: %s", r.Y.Label)
 	sayf(w, "Prices:    %s", r.Prices)
 	if len(r.Ranked) > 0 {
@@ -127,15 +120,7 @@ func rankingTable(r answer.Ranking) string {
 
 // printWinner describes the first entry, and each that cannot be told from it.
 func printWinner(w io.Writer, r answer.Ranking) {
-	first := r.Ranked[0]
-	switch lead := first.Lead; {
-	case lead == nil:
-		sayf(w, "%s is the only curve ranked.", first.Name)
-	case lead.BeyondNoise:
-		sayf(w, "%s leads %s by %.1f%%, which is beyond the noise of %.1f%%.", first.Name, r.Ranked[1].Name, 100*lead.Margin, 100*lead.Noise)
-	default:
-		sayf(w, "%s leads %s by %.1f%%, which is within the noise of %.1f%%: too close to call.", first.Name, r.Ranked[1].Name, 100*lead.Margin, 100*lead.Noise)
-	}
+	sayf(w, "%s", r.Verdict())
 	for _, e := range r.Ranked {
 		if e.Contender {
 			printEntry(w, r, e)

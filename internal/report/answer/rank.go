@@ -72,7 +72,7 @@ type Offer struct {
 	// faster neighbour, which meets the limits, and Slower is the other.
 	Point  Measurement  `json:"point"`
 	Slower *Measurement `json:"slower_point,omitempty"`
-	Evals  []Score      `json:"evals"`
+	Evals  []Eval       `json:"evals"`
 
 	Capacity *Capacity `json:"capacity,omitempty"`
 	Fleet    *Fleet    `json:"fleet,omitempty"`
@@ -109,11 +109,18 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	if err != nil {
 		return Ranking{}, err
 	}
-	ranking, err := Rank(sub, slices.DeleteFunc(curves, func(c store.Curve) bool { return !scope.has(c.Key) }), q, prices)
+	ranking, err := Rank(sub, scope.narrow(curves), q, prices)
 	if err != nil {
 		return Ranking{}, err
 	}
-	return ranking, nil
+	evals, err := evalsOf(ctx, r, scope.query(sub))
+	for _, e := range ranking.Ranked {
+		e.Evals = scoresFor(e.point, evals)
+		if e.Contender && slices.ContainsFunc(e.Evals, Eval.failed) {
+			ranking.Notes = append(ranking.Notes, e.Name+" failed an eval: check its answers before you trust its speed.")
+		}
+	}
+	return ranking, err
 }
 
 // Rank ranks curves of one subject, and leaves their evals empty.
@@ -199,7 +206,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	}
 	o := &Offer{
 		Basis: at.Basis, Noise: noise(points, at, r.X, r.Y), Interactivity: at.X, Range: front.Range(), Conc: at.Figures.Conc(),
-		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), point: points[at.High.Index], Evals: []Score{},
+		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), point: points[at.High.Index], Evals: []Eval{},
 	}
 	o.Value, o.Cost, o.Energy = o.Values[r.Y.Key], o.Values[q.metric(metric.Cost).Key], o.Values[q.metric(metric.Energy).Key]
 	o.Point = r.measurement(o.point)

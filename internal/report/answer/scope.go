@@ -30,6 +30,9 @@ type Scope struct {
 	// Model is a display name or a key, and Sequence a workload such as 8k/1k.
 	Model, Sequence                  string
 	Hardware, Frameworks, Precisions []string
+	// Serving lists agg, disagg, single-node or multi-node; the last two divide
+	// agg. Speculation lists mtp, for any method, or stp, for none.
+	Serving, Speculation []string
 	// When is a time in the store's history. Its Models and Sequence are not used.
 	When store.Query
 }
@@ -43,30 +46,41 @@ type Subject struct {
 	Sequences []string `json:"sequences"`
 }
 
-// keys returns the keys of the curves on offer, the one measured last first.
-func (s Scope) keys(ctx context.Context, r *store.Reader) ([]curve.Key, error) {
-	var keys []curve.Key
+// keys returns the keys of the curves on offer: those of some runs, and then the
+// others, the one measured last first.
+func (s Scope) keys(ctx context.Context, r *store.Reader, first ...store.Run) (keys []curve.Key, err error) {
 	if s.When.OnlyRun && s.When.RunID != 0 {
-		_, curves, err := r.Measured(ctx, s.When.RunID)
-		for _, c := range curves {
-			keys = append(keys, c.Key)
+		if _, err := r.Run(ctx, s.When.RunID); err != nil {
+			return nil, err
 		}
-		return keys, err
+		return r.RunKeys(ctx, s.When.RunID)
 	}
-	available, err := r.Availability(ctx)
-	slices.SortStableFunc(available, func(a, b store.Availability) int { return b.CompareTime(a) })
-	for _, a := range available {
-		if s.When.Date == "" || a.Date <= s.When.Date {
-			keys = append(keys, a.Key)
+	for _, run := range first {
+		measured, err := r.RunKeys(ctx, run.ID)
+		if err != nil {
+			return nil, err
 		}
+		keys = append(keys, measured...)
+	}
+	shown, err := r.Curves(ctx)
+	if s.When.Date != "" && err == nil && (s.Model == "" || s.Sequence == "") {
+		// What was measured by that day goes first, and the rest stays on offer.
+		var days []store.Availability
+		days, err = r.Availability(ctx)
+		days = slices.DeleteFunc(days, func(a store.Availability) bool { return a.Date > s.When.Date })
+		slices.SortStableFunc(days, func(a, b store.Availability) int { return b.CompareTime(a) })
+		shown = append(days, shown...)
+	}
+	for _, a := range shown {
+		keys = append(keys, a.Key)
 	}
 	return keys, err
 }
 
-// subject takes the model and the workload measured last, where s names none.
-func (s Scope) subject(ctx context.Context, r *store.Reader) (Subject, error) {
+// subject takes the first model and workload on offer, where s names none.
+func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run) (Subject, error) {
 	sub := Subject{s.Model, s.Sequence, []string{}, []string{}}
-	keys, err := s.keys(ctx, r)
+	keys, err := s.keys(ctx, r, first...)
 	if err != nil || len(keys) == 0 {
 		return sub, err
 	}
@@ -107,11 +121,40 @@ func (s Scope) subject(ctx context.Context, r *store.Reader) (Subject, error) {
 	return sub, nil
 }
 
+// among reports whether a list is empty, or has one of the values.
+func among(list []string, values ...string) bool {
+	return len(list) == 0 || slices.ContainsFunc(list, func(item string) bool {
+		return slices.Contains(values, strings.ToLower(strings.TrimSpace(item)))
+	})
+}
+
 func (s Scope) has(k curve.Key) bool {
-	among := func(list []string, value string) bool {
-		return len(list) == 0 || slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(strings.TrimSpace(item), value) })
-	}
 	return among(s.Hardware, k.Hardware) && among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
+}
+
+// Admits reports whether a point or an eval passes the scope's lists.
+func (s Scope) Admits(k curve.Key, t curve.Topology) bool {
+	serving, speculation := []string{"agg", "single-node"}, "mtp"
+	if k.Disagg {
+		serving = []string{"disagg"}
+	} else if t.Multinode {
+		serving[1] = "multi-node"
+	}
+	if k.SpecMethod == "none" {
+		speculation = "stp"
+	}
+	return s.has(k) && among(s.Serving, serving...) && among(s.Speculation, speculation)
+}
+
+// narrow leaves out the points that are not in scope, and the curves left with none.
+func (s Scope) narrow(curves []store.Curve) (kept []store.Curve) {
+	for _, c := range curves {
+		c.Points = slices.DeleteFunc(slices.Clone(c.Points), func(p store.Point) bool { return !s.Admits(p.Key, p.Topology) })
+		if len(c.Points) > 0 {
+			kept = append(kept, c)
+		}
+	}
+	return kept
 }
 
 func (s Scope) query(sub Subject) store.Query {
@@ -142,7 +185,7 @@ func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, erro
 		q.Models = slices.Compact(q.Models)
 	}
 	curves, err := r.Latest(ctx, q)
-	return slices.DeleteFunc(curves, func(c store.Curve) bool { return !s.has(c.Key) }), err
+	return s.narrow(curves), err
 }
 
 func severalModels(curves []store.Curve) bool {

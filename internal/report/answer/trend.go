@@ -19,9 +19,7 @@ type Trend struct {
 	X             metric.XAxis   `json:"x_axis"`
 	Y             metric.Metric  `json:"y_axis"`
 	Prices        hardware.Table `json:"prices"`
-	// Metrics are all the choices for Y.
-	Metrics []metric.Metric `json:"metrics"`
-	Lines   []Line          `json:"lines"`
+	Lines         []Line         `json:"lines"`
 }
 
 // A Line is the history of one curve. It ends at its last measurement.
@@ -53,13 +51,6 @@ type Step struct {
 	Changelog []Change `json:"changelog"`
 }
 
-// A Change is an entry of the changelog.
-type Change struct {
-	ConfigKeys  []string `json:"config_keys"`
-	Description string   `json:"description"`
-	PRLink      string   `json:"pr_link,omitempty"`
-}
-
 // A TrendQuestion asks for a trend. Its zero values take the usual choices.
 type TrendQuestion struct {
 	Metric, Percentile string
@@ -80,17 +71,26 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Trend{}, QuestionError{err}
 	}
-	t := Trend{sub, cmp.Or(q.Interactivity, usualInteractivity), x, y, prices, metric.All, []Line{}}
+	t := Trend{sub, cmp.Or(q.Interactivity, usualInteractivity), x, y, prices, []Line{}}
 	histories, err := r.Timelines(ctx, scope.query(sub))
 	if err != nil {
 		return Trend{}, err
 	}
-	histories = slices.DeleteFunc(histories, func(h []store.Curve) bool { return !scope.has(h[0].Key) })
+	for i := range histories {
+		histories[i] = scope.narrow(histories[i])
+	}
+	histories = slices.DeleteFunc(histories, func(h []store.Curve) bool { return len(h) == 0 })
 	withModel := slices.ContainsFunc(histories, func(h []store.Curve) bool { return h[0].Model != histories[0][0].Model })
 	for _, history := range histories {
 		line := Line{Title: history[0].Title(withModel)}
 		for i, c := range history {
-			line.Steps = append(line.Steps, t.step(history[:i], c))
+			entries, err := r.Changelog(ctx, c.Run.ID)
+			if err != nil {
+				return Trend{}, err
+			}
+			step := t.step(history[:i], c)
+			step.Changelog = changesOf(c, entries)
+			line.Steps = append(line.Steps, step)
 		}
 		t.Lines = append(t.Lines, line)
 	}
@@ -100,7 +100,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	judged := compare.Judge(earlier, c)
 	s := Step{
-		Date: c.Run.Date, RunID: c.Run.ID, Changelog: []Change{},
+		Date: c.Run.Date, RunID: c.Run.ID,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
 	}
 	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)

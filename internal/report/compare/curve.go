@@ -21,7 +21,7 @@ import (
 type Verdict string
 
 // The verdicts, the gravest first. The last two are for a curve that only the
-// candidate has, and one that only the baseline has.
+// candidate has, and one of which it has no point.
 const (
 	Regression   Verdict = "regression"
 	Improvement  Verdict = "improvement"
@@ -134,6 +134,9 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 			}
 		}
 		c.vote()
+	}
+	if len(now.Points) == 0 {
+		c.Verdict = NotMeasured
 	}
 	return c
 }

@@ -26,12 +26,17 @@ type Report struct {
 // that has none, with all the runs before it. The side need not be stored.
 func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, error) {
 	var curves []Curve
-	for _, now := range candidate.Curves {
-		history, err := r.Before(ctx, now.Key, now.Run)
+	measured := slices.Clone(candidate.Curves)
+	for _, key := range candidate.failed {
+		measured = append(measured, store.Curve{Key: key})
+	}
+	for _, now := range measured {
+		history, err := r.Before(ctx, now.Key, candidate.run)
 		if err != nil {
 			return Report{}, err
 		}
-		curves = append(curves, Judge(history, now))
+		// Files may be compared after they were ingested.
+		curves = append(curves, Judge(slices.DeleteFunc(history, func(c store.Curve) bool { return c.Run.ID == candidate.run.ID }), now))
 	}
 	baseline := Side{Name: "the earlier runs"}
 	if r.Official {
@@ -61,9 +66,7 @@ func Sides(baseline, candidate Side) Report {
 		curves = append(curves, c)
 	}
 	for _, before := range gone {
-		c := Judge([]store.Curve{before}, store.Curve{Key: before.Key})
-		c.Verdict = NotMeasured
-		curves = append(curves, c)
+		curves = append(curves, Judge([]store.Curve{before}, store.Curve{Key: before.Key}))
 	}
 	return newReport(baseline, candidate, curves)
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -19,6 +22,10 @@ type Side struct {
 	Curves []store.Curve
 	// Notes say what is amiss with it.
 	Notes []string
+
+	run store.Run
+	// failed are the curves that have failed points and no others.
+	failed []curve.Key
 }
 
 // RunSide returns a run of the store, whatever its standing.
@@ -27,20 +34,35 @@ func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
 	if err != nil {
 		return Side{}, fmt.Errorf("run %d: %w", id, err)
 	}
-	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.Date), Curves: curves}
+	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.Date), Curves: curves, run: run}
+	if run.Failed > 0 {
+		points, err := r.RunPoints(ctx, id)
+		if err != nil {
+			return Side{}, err
+		}
+		for _, p := range points {
+			s.noteFailed(p.Point)
+		}
+	}
 	s.noteShortfall(run.Planned, run.Valid+run.Suspect, run.Failed)
 	return s, nil
 }
 
-// NewestSide returns the newest run of the store.
+// NewestSide returns the newest run that is not withdrawn, and did not make only evals.
 func NewestSide(ctx context.Context, r *store.Reader) (Side, error) {
-	run, found, err := r.NewestRun(ctx)
-	if err != nil {
-		return Side{}, err
-	} else if !found {
-		return Side{}, diag.WithFix(errors.New("the store has no run to compare"), "measure one with `infersweep run`, or add one with `infersweep ingest`")
+	for before := int64(0); ; {
+		runs, err := r.Runs(ctx, before, 1)
+		if err != nil {
+			return Side{}, err
+		} else if len(runs) == 0 {
+			return Side{}, diag.WithFix(errors.New("the store has no run to compare"), "measure one with `infersweep run`, or add one with `infersweep ingest`")
+		}
+		run := runs[0]
+		if run.Standing != result.Withdrawn && !run.EvalsOnly && run.Planned+run.Valid+run.Suspect+run.Failed > 0 {
+			return RunSide(ctx, r, run.ID)
+		}
+		before = run.ID
 	}
-	return RunSide(ctx, r, run.ID)
 }
 
 // undated is the run of records that do not say when they were measured. It
@@ -49,7 +71,7 @@ var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)}
 
 // RecordSide returns some records as one run, later than any other.
 func RecordSide(name string, records []result.Record) Side {
-	s, drawn := Side{Name: name}, 0
+	s, drawn := Side{Name: name, run: undated}, 0
 	for _, c := range curve.FromRecords(records) {
 		stored := store.Curve{Key: c.Key, Run: undated}
 		for _, p := range c.Points {
@@ -58,26 +80,74 @@ func RecordSide(name string, records []result.Record) Side {
 		}
 		s.Curves = append(s.Curves, stored)
 	}
+	for _, r := range records {
+		s.noteFailed(curve.NewPoint(r))
+	}
 	s.noteShortfall(0, drawn, len(records)-drawn)
 	return s
 }
 
-// FileSide returns a run folder or a file of records. It needs no store.
-func FileSide(_ context.Context, path string) (Side, error) {
-	var records []result.Record
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		err := result.ReadJSON(path, &records)
-		return RecordSide(path, records), err
-	}
-	folder, err := result.Open(path)
+// FileSide returns the one run that a file, folder or archive holds. It is read
+// as ingest reads it, into a store that lasts for the call. A row that cannot be
+// read is an error, since the rest could hide a regression.
+func FileSide(ctx context.Context, path string) (side Side, err error) {
+	dir, err := os.MkdirTemp("", "infersweep-compare-")
 	if err != nil {
 		return Side{}, err
 	}
-	points, err := folder.Points()
-	for _, p := range points {
-		records = append(records, p.Record)
+	defer os.RemoveAll(dir)
+	db := filepath.Join(dir, "side.db")
+	read, err := store.IngestPaths(ctx, db, []string{path}, source.Given{}, "")
+	if err != nil {
+		return Side{}, err
 	}
-	return RecordSide(path, records), err
+	if i := slices.IndexFunc(read.Refused, source.Refusal.Fault); i >= 0 {
+		return Side{}, refused(read.Refused[i])
+	} else if len(read.Runs) == 0 {
+		return Side{Name: path, run: undated}, nil
+	} else if len(read.Runs) > 1 {
+		return Side{}, diag.WithFix(fmt.Errorf("%s holds %d runs", path, len(read.Runs)), "name one of them, or ingest them all and give a run's id")
+	}
+	s, err := store.Open(ctx, db)
+	if err != nil {
+		return Side{}, err
+	}
+	defer s.Close()
+	run := read.Runs[0].Run
+	err = s.Read(ctx, func(r *store.Reader) (err error) {
+		side, err = RunSide(ctx, r, run.ID)
+		return err
+	})
+	side.Name, side.Notes = path, nil
+	side.noteShortfall(run.Planned, run.Valid+run.Suspect, run.Failed)
+	if read.RowsRefused > 0 {
+		side.Notes = append(side.Notes, fmt.Sprintf("In %s, %s gave way to another of the same point.", path, diag.Count(read.RowsRefused, "row")))
+	}
+	if run.DateAssumed {
+		side.run.StartedAt = undated.StartedAt
+		for _, c := range side.Curves {
+			for i := range c.Points {
+				c.Points[i].Run.Date = ""
+			}
+		}
+	}
+	return side, err
+}
+
+func refused(r source.Refusal) error {
+	if errors.As(r.Err, new(diag.List)) {
+		return r.Err
+	} else if r.Line > 0 {
+		return fmt.Errorf("%s:%d: %w", r.Path, r.Line, r.Err)
+	}
+	return fmt.Errorf("%s: %w", r.Path, r.Err)
+}
+
+func (s *Side) noteFailed(p curve.Point) {
+	key := p.Curve()
+	if p.Verdict == result.Failed && !slices.Contains(s.failed, key) && !slices.ContainsFunc(s.Curves, func(c store.Curve) bool { return c.Key == key }) {
+		s.failed = append(s.failed, key)
+	}
 }
 
 func (s *Side) noteShortfall(planned, drawn, failed int) {

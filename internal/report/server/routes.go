@@ -37,7 +37,7 @@ type mediaType string
 const (
 	takesTime   = " date exact runId exactRun "
 	takesPrices = " prices price power "
-	takesScope  = " model sequence hardware framework precision " + takesPrices
+	takesScope  = " model sequence hardware framework precision serving speculation " + takesPrices
 )
 
 var routes = []route{
@@ -54,7 +54,7 @@ var routes = []route{
 	{path: "/api/unofficial-run", read: unofficialRun, gives: overlay{}, takes: "runId!", summary: "The points and evals of some runs, whatever their standing"},
 
 	// Answers.
-	{path: "/api/v1/curves", read: curves, gives: chart{}, takes: "model sequence metric xmode percentile" + takesTime + takesPrices, summary: "Curves and their frontiers on a chart's axes"},
+	{path: "/api/v1/curves", read: curves, gives: answer.Chart{}, takes: takesScope + takesTime + "metric xmode percentile unofficialRun compare", summary: "Curves and their frontiers on a chart's axes"},
 	{path: "/api/v1/best", read: best, gives: answer.Ranking{}, takes: takesScope + takesTime + "by tokens tier percentile measured simulated interactivity max_ttft max_cost demand users megawatts", summary: "The ranking by cost, throughput or energy"},
 	{path: "/api/v1/trend", read: trend, gives: answer.Trend{}, takes: takesScope + "date metric interactivity percentile", summary: "A metric at one interactivity, after each run"},
 	{path: "/api/v1/compare", read: comparison, gives: compare.Report{}, takes: "runId! baseline", summary: "A run against the official curves before it, or against another run"},
@@ -62,6 +62,9 @@ var routes = []route{
 
 	// Runs.
 	{path: "/api/v1/runs", read: listRuns, gives: []store.Run{}, takes: "limit before", summary: "Runs of every standing, newest first"},
+	{path: "/api/v1/runs/{id}", read: oneRun, gives: runPage{}, summary: "A run with its jobs, points, scores and changelog entries"},
+	{path: "/api/v1/runs/{id}/log", read: jobLog, gives: mediaType("text/plain"), takes: "job! name", summary: "The end of a job's log"},
+	{path: "/api/v1/runs/{id}/points/{point}", read: onePoint, gives: pointPage{}, summary: "A point's latency distributions, request timeline, cache hits and power"},
 	{path: PushPath, method: http.MethodPost, serve: (*site).push, gives: Pushed{}, summary: "Store a run folder, sent as a tar.gz, as an unofficial run"},
 
 	// The server itself.
@@ -76,7 +79,8 @@ var parameters = map[string]string{
 	"baseline":         "The id of the run to compare with.",
 	"before":           "The id of a run: list those that are older.",
 	"benchmarkType":    "agentic_traces, in place of isl and osl.",
-	"by":               "What to rank by: cost, throughput or energy.",
+	"by":               "What to rank by: cost, throughput, throughput-per-mw, energy or measured-energy.",
+	"compare":          "Days whose curves are drawn over the others, separated by commas.",
 	"date":             "A day, as YYYY-MM-DD. Curves are given as they stood at its end.",
 	"demand":           "Tokens a second to serve.",
 	"doc_id":           "The number of one question.",
@@ -90,6 +94,7 @@ var parameters = map[string]string{
 	"id":               "The id of a run.",
 	"interactivity":    "Output tokens a second for each user.",
 	"isl":              "The input length, in tokens.",
+	"job":              "The name of one of the run's jobs.",
 	"limit":            "The most items to give: 200 unless set, and at most 500.",
 	"max_cost":         "The most USD for a million tokens.",
 	"max_ttft":         "The most seconds to the first token.",
@@ -97,19 +102,24 @@ var parameters = map[string]string{
 	"megawatts":        "The power that a fleet may draw.",
 	"metric":           "The key of a metric, such as tpPerGpu.",
 	"model":            "A model's key or display name.",
+	"name":             "One of the job's logs: engine.log unless set.",
 	"offset":           "How many items to skip.",
 	"osl":              "The output length, in tokens.",
 	"percentile":       "The statistic of latency, such as p90.",
+	"point":            "The id of a point.",
 	"power":            "Your own kW for each GPU, such as h200=1.4,b200=1.7.",
 	"precision":        "Precisions, separated by commas.",
 	"price":            "Your own USD for a GPU-hour, such as h200=2.5,b200=4.",
 	"prices":           "The date of a built-in price table.",
 	"runId":            "The id of a run. /api/unofficial-run takes several, separated by commas.",
 	"sequence":         "A workload: lengths such as 8k/1k, or agentic-traces.",
-	"simulated":        "With true, simulated curves take part.",
+	"serving":          "agg, disagg, single-node or multi-node, separated by commas.",
+	"simulated":        "With true, the simulated curves are ranked, and not the real ones.",
+	"speculation":      "mtp for any method of speculation, or stp for none.",
 	"tier":             "The tier of the price table.",
 	"tiers":            "Interactivities, separated by commas.",
 	"tokens":           "Which tokens count: total, input or output.",
+	"unofficialRun":    "Runs of any standing to draw over the others, separated by commas.",
 	"users":            "How many users to serve at once.",
 	"view":             "For benchmarks, calculator gives fewer metrics. For the feed, points or scores.",
 	"weights":          "With view=scores, a weight for each tier.",

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
@@ -155,7 +156,7 @@ func TestTheChartOpensOnWhatWasMeasuredLast(t *testing.T) {
 }
 
 func TestTheChartNamesANewerRunThatFailed(t *testing.T) {
-	runs := get[chart](t, serve(t,
+	runs := get[answer.Chart](t, serve(t,
 		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 90, 200)),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z", record(4, 90, 200, reporttest.Failed))), "curves", 200).Runs
 	if len(runs) != 2 || runs[1].ID != 2 || runs[1].Failed != 1 {
@@ -174,7 +175,7 @@ func TestTheChartHasAFrontierForEachCurve(t *testing.T) {
 		record(4, 1, 1, as("label", func(r *result.Record) { r.Label = "a,b" })),
 		record(4, 1, 1, as("newer", func(r *result.Record) { r.ModelPrefix = "glm5.1" }))))
 	got := map[string][]int{}
-	for _, c := range get[chart](t, site, "curves", 200).Curves {
+	for _, c := range get[answer.Chart](t, site, "curves", 200).Curves {
 		got[c.ID] = c.Frontier
 	}
 	want := map[string][]int{

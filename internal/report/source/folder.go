@@ -45,7 +45,7 @@ func isRunFolder(dir string) bool {
 
 // readFromFolder matches the files of a run folder that are read.
 var readFromFolder = regexp.MustCompile(`^(run\.json|events\.jsonl|changelog_metadata\.json|jobs/[^/]+/(job\.json|status\.json|[^/]+\.log|` +
-	`[^/]+/(result\.json|requests\.jsonl|gpu_samples\.csv|eval\.json|meta_env\.json|results[^/]*\.json|samples_[^/]*\.jsonl)))$`)
+	`[^/]+/(result\.json|requests\.jsonl|aiperf_artifacts/profile_export\.jsonl|gpu_samples\.csv|eval\.json|meta_env\.json|results[^/]*\.json|samples_[^/]*\.jsonl)))$`)
 
 type listedFile struct {
 	name string
@@ -61,7 +61,7 @@ func (f Folder) files() (files []listedFile, err error) {
 			return err
 		case err != nil: // whatever reads it reports it
 			return fs.SkipDir
-		case e.IsDir() && name != "." && (!strings.HasPrefix(name, "jobs") || strings.Count(name, "/") > 2):
+		case e.IsDir() && name != "." && (!strings.HasPrefix(name, "jobs") || strings.Count(name, "/") > 2 && e.Name() != path.Dir(replayLines)):
 			return fs.SkipDir
 		case e.Type().IsRegular() && readFromFolder.MatchString(name):
 			if info, err := e.Info(); err == nil {
@@ -131,8 +131,11 @@ func (f Folder) Read() (*Run, error) {
 		return nil, err
 	}
 	for _, file := range files {
-		if read := fileReader(path.Base(file.name)); read != nil {
-			at := filepath.Join(f.Dir, file.name)
+		at, read := filepath.Join(f.Dir, file.name), fileReader(path.Base(file.name))
+		if point, isReplay := strings.CutSuffix(file.name, replayLines); isReplay {
+			file.name, read = point+result.RequestsFile, readReplay
+		}
+		if read != nil {
 			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) { return read(at) }})
 		}
 	}

@@ -1,0 +1,60 @@
+package answer
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// A Change is an entry of the changelog.
+type Change struct {
+	ConfigKeys  []string `json:"config_keys"`
+	Description string   `json:"description"`
+	PRLink      *string  `json:"pr_link"`
+}
+
+// NewChange returns an entry as answers give it.
+func NewChange(e source.ChangelogEntry) Change {
+	return Change{append([]string{}, e.ConfigKeys...), e.Description, e.PRLink}
+}
+
+// changesOf returns the entries of a run that name a config of the curve. If
+// none can be seen to, it returns them all, since one of them asked for it.
+func changesOf(c store.Curve, entries []source.ChangelogEntry) []Change {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e source.ChangelogEntry) bool { return e.EvalsOnly })
+	named := slices.DeleteFunc(slices.Clone(entries), func(e source.ChangelogEntry) bool {
+		return !slices.ContainsFunc(e.ConfigKeys, func(pattern string) bool { return names(pattern, c) })
+	})
+	if len(named) == 0 {
+		named = entries
+	}
+	changes := []Change{}
+	for _, e := range named {
+		changes = append(changes, NewChange(e))
+	}
+	return changes
+}
+
+// names reports whether a config key, which may have wildcards, is one of the
+// curve's. Upstream's points do not record theirs, but its keys start with
+// MODEL-PRECISION-HARDWARE-FRAMEWORK.
+func names(pattern string, c store.Curve) bool {
+	matches := func(pattern, key string) bool {
+		ok, _ := path.Match(pattern, key) // a malformed pattern matches nothing
+		return ok
+	}
+	if slices.ContainsFunc(c.Points, func(p store.Point) bool { return p.ConfigKey != "" }) {
+		return slices.ContainsFunc(c.Points, func(p store.Point) bool { return matches(pattern, p.ConfigKey) })
+	}
+	model, rest, _ := strings.Cut(pattern, "-")
+	models, _ := curve.ModelKeys(model)
+	key := c.Precision + "-" + c.Hardware + "-" + c.Framework
+	if c.SpecMethod == "none" && slices.Contains(strings.Split(rest, "-"), "mtp") && c.BenchmarkType != curve.AgenticTraces {
+		return false
+	}
+	return matches(models[0], c.Model) && (matches(rest, key) || matches(rest, key+"-"+c.SpecMethod) || strings.HasPrefix(rest, key+"-"))
+}

@@ -1,0 +1,208 @@
+package answer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// MaxOverlays is the most runs, and the most days, that a chart is compared with.
+const MaxOverlays = 16
+
+// A ChartQuestion asks for a chart. Its zero values take the usual choices.
+type ChartQuestion struct {
+	Metric, XMode, Percentile string
+	// Runs, whatever their standing, and the curves as they stood on Dates are
+	// drawn over the others. Where the scope names no model or workload, the
+	// chart takes one that the first run has.
+	Runs  []store.Run
+	Dates []string
+}
+
+// A Chart is the curves of one model and workload on two axes. Its lists are never nil.
+type Chart struct {
+	Subject
+	// Dates are the days on which this model and workload were measured, newest first.
+	Dates []string `json:"dates"`
+	// XMetric and YMetric name the figures of a point's metrics that X and Y follow from.
+	XMetric string         `json:"x_metric"`
+	YMetric string         `json:"y_metric"`
+	X       metric.XAxis   `json:"x_axis"`
+	Y       metric.Metric  `json:"y_axis"`
+	Prices  hardware.Table `json:"prices"`
+	// Curves has the overlays last.
+	Curves []ChartCurve `json:"curves"`
+	// Runs are those that the points come from, and the store's newest if it has
+	// none to draw, so that older curves are not taken for its result.
+	Runs []store.Run `json:"runs"`
+}
+
+// A ChartCurve is a curve with its own frontier.
+type ChartCurve struct {
+	// An overlay's ID is that of its curve, then ~r and its run.
+	curve.Title
+	Points []ChartPoint `json:"points"`
+	// Frontier holds indexes of Points, in order of rising x.
+	Frontier []int `json:"frontier"`
+	// BestPerChip is set on the one best curve of each accelerator, on these
+	// axes. An overlay does not compete.
+	BestPerChip bool `json:"best_per_chip"`
+	Overlay     bool `json:"overlay,omitempty"`
+}
+
+// A Point is a stored point, with its run and what a reader needs to repeat it.
+type Point struct {
+	ID int64 `json:"id,string"`
+	curve.Point
+	RunID       int64           `json:"run_id,string"`
+	Date        string          `json:"date"`
+	Standing    result.Standing `json:"standing"`
+	Parallelism string          `json:"parallelism"`
+	Commands    []curve.Command `json:"commands"`
+}
+
+// NewPoint returns p as answers give it.
+func NewPoint(p store.Point) Point {
+	return Point{p.ID, p.Point, p.Run.ID, p.Run.Date, p.Run.Standing, p.Parallelism(), p.Commands()}
+}
+
+// A ChartPoint is a point and its place on the axes, with 95% intervals. What it
+// lacks is absent, and without both X and Y it is not drawn.
+type ChartPoint struct {
+	Point
+	X         float64         `json:"x,omitzero"`
+	Y         float64         `json:"y,omitzero"`
+	XInterval result.Interval `json:"x_interval,omitzero"`
+	YInterval result.Interval `json:"y_interval,omitzero"`
+}
+
+// Draw returns the chart of the latest curves in scope. A model or workload that
+// was never measured gives a chart with no curves, which offers the others.
+func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, prices hardware.Table) (Chart, error) {
+	sub, err := scope.subject(ctx, r, q.Runs...)
+	if err != nil && !errors.As(err, new(QuestionError)) {
+		return Chart{}, err
+	}
+	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	y, yErr := metric.ByKey(q.Metric)
+	if err := cmp.Or(xErr, yErr); err != nil {
+		return Chart{}, QuestionError{err}
+	}
+	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Runs: []store.Run{}}
+	query := scope.query(sub)
+	latest, err := r.Latest(ctx, query)
+	if err != nil {
+		return Chart{}, err
+	}
+	latest, overlays, err := q.overlays(ctx, r, query, latest)
+	if err != nil {
+		return Chart{}, err
+	}
+	c.add(scope.narrow(latest), scope.narrow(overlays))
+	if c.Dates, err = r.Dates(ctx, query.Models, sub.Sequence); err != nil {
+		return Chart{}, err
+	}
+	run, found, err := r.NewestRun(ctx)
+	if found && run.Valid+run.Suspect+run.Evals == 0 && query.Date == "" && query.RunID == 0 {
+		c.addRun(run)
+	}
+	return c, err
+}
+
+// overlays returns the curves to draw over the latest ones. None is drawn twice:
+// a run's curve takes the place of the same among the latest, and a day's is
+// left out if it has not changed since.
+func (q ChartQuestion) overlays(ctx context.Context, r *store.Reader, of store.Query, latest []store.Curve) (under, over []store.Curve, err error) {
+	among := func(curves []store.Curve, c store.Curve) bool {
+		return slices.ContainsFunc(curves, func(other store.Curve) bool { return other.Key == c.Key && other.Run.ID == c.Run.ID })
+	}
+	for _, run := range q.Runs {
+		curves, err := r.Latest(ctx, store.Query{Models: of.Models, Sequence: of.Sequence, RunID: run.ID, OnlyRun: true})
+		if err != nil {
+			return nil, nil, err
+		}
+		over = append(over, curves...)
+	}
+	under = slices.DeleteFunc(latest, func(c store.Curve) bool { return among(over, c) })
+	if len(q.Dates) > MaxOverlays {
+		return nil, nil, wrong("a chart is compared with at most %d days", MaxOverlays)
+	}
+	for _, date := range q.Dates {
+		if _, err := time.Parse(time.DateOnly, date); err != nil {
+			return nil, nil, wrong("%.40q is not a day as YYYY-MM-DD", date)
+		}
+		curves, err := r.Latest(ctx, store.Query{Models: of.Models, Sequence: of.Sequence, Date: date})
+		if err != nil {
+			return nil, nil, err
+		}
+		over = append(over, slices.DeleteFunc(curves, func(c store.Curve) bool { return among(under, c) || among(over, c) })...)
+	}
+	return under, over, nil
+}
+
+func (c *Chart) add(latest, overlays []store.Curve) {
+	all := slices.Concat(latest, overlays)
+	withModel := severalModels(all)
+	var keys []curve.Key
+	var fronts []metric.Front
+	for i, stored := range all {
+		front := metric.NewFront(stored.Plain(), c.X, c.Y, c.Prices)
+		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Overlay: i >= len(latest)}
+		for _, p := range stored.Points {
+			drawn.Points = append(drawn.Points, c.place(p))
+			c.addRun(p.Run)
+		}
+		if drawn.Overlay {
+			drawn.ID, drawn.Name = fmt.Sprintf("%s~r%d", drawn.ID, stored.Run.ID), drawn.Name+" · "+overlayName(stored, overlays)
+		} else {
+			keys, fronts = append(keys, stored.Key), append(fronts, front)
+		}
+		c.Curves = append(c.Curves, drawn)
+	}
+	for i, wins := range metric.BestPerChip(keys, fronts, c.Y) {
+		c.Curves[i].BestPerChip = wins
+	}
+}
+
+func overlayName(c store.Curve, overlays []store.Curve) string {
+	sameDay := func(other store.Curve) bool {
+		return other.Key == c.Key && other.Run.Date == c.Run.Date && other.Run.ID != c.Run.ID
+	}
+	switch {
+	case c.Run.Standing != result.Official:
+		return fmt.Sprintf("%s run %d", c.Run.Standing, c.Run.ID)
+	case slices.ContainsFunc(overlays, sameDay):
+		return fmt.Sprintf("%s, run %d", c.Run.Date, c.Run.ID)
+	}
+	return c.Run.Date
+}
+
+func (c *Chart) addRun(run store.Run) {
+	if !slices.ContainsFunc(c.Runs, func(other store.Run) bool { return other.ID == run.ID }) {
+		c.Runs = append(c.Runs, run)
+	}
+}
+
+func (c *Chart) place(p store.Point) ChartPoint {
+	at := ChartPoint{Point: NewPoint(p)}
+	if x, ok := c.X.Of(p.Point); ok {
+		at.X, at.XInterval = x, p.Intervals[c.X.Metric]
+	}
+	figures := metric.FiguresOf(p.Point, c.Prices)
+	if y, ok := c.Y.Of(figures); ok {
+		at.Y = y
+	}
+	if in, ok := c.Y.Interval(p.Point, figures); ok {
+		at.YInterval = in
+	}
+	return at
+}
