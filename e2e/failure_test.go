@@ -190,3 +190,12 @@ func TestAnEngineThatIsRunningAlreadyIsMeasuredAndLeftRunning(t *testing.T) {
 	}
 	p.check(engine.Process.Signal(syscall.Signal(0)))
 }
+
+func TestAResumeRefusesChangedPrompts(t *testing.T) {
+	p := newProject(t)
+	p.write("prompts.jsonl", `{"prompt": "one"}`)
+	p.add("key", "tp: 1, conc-list: [1]", "args: [--fault=exit-at-boot]\nbench: {dataset-path: prompts.jsonl}")
+	p.states(p.report(1, "run"), "failed 0")
+	p.write("prompts.jsonl", `{"prompt": "two"}`)
+	p.contains(p.run(1, "run", "--resume", "latest").stderr.String(), "prompts.jsonl has changed since the run was planned")
+}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,14 +47,14 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	p := newProject(t)
 	demo, url := p.serve("demo", "--dir", ".")
 	p.contains(demo.stdout.String(), "Tok/s/GPU", "tokens/s a GPU (simulated)", "■ simwide sim FP8 (simulated)")
-	p.contains(demo.stderr.String(), "[18/18]")
+	p.contains(demo.stderr.String(), "[22/22]")
 	p.contains(p.get(url+"/inference"), "<script")
 	p.run(0, "validate")
 
 	r := p.report(0, "runs", "show")
 	var records []result.Record
 	p.check(result.ReadJSON(filepath.Join(r.Dir, result.AggregateFile), &records))
-	if len(records) != 18 {
+	if len(records) != 22 {
 		t.Fatalf("the aggregate has %d points", len(records))
 	}
 	for i, record := range records {
@@ -64,7 +65,8 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	}
 	// The frontiers cross if no one curve holds the best of all points.
 	var all []curve.Point
-	for _, c := range curve.FromRecords(records) {
+	fixed := slices.DeleteFunc(slices.Clone(records), func(r result.Record) bool { return r.Agentic != nil })
+	for _, c := range curve.FromRecords(fixed) {
 		all = append(all, c.Points...)
 	}
 	leaders := map[string]bool{}
@@ -73,6 +75,11 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	}
 	if len(leaders) < 2 {
 		t.Errorf("the best points are all of %v", leaders)
+	}
+	// The agentic curve ends with more sessions than the cache holds.
+	fits, _ := r.Points[len(r.Points)-2].Metric("measured_cache_hit_rate")
+	if overflows, _ := r.Points[len(r.Points)-1].Metric("measured_cache_hit_rate"); fits < 0.8 || overflows > fits-0.1 {
+		t.Errorf("the hit rate goes from %v to %v", fits, overflows)
 	}
 
 	elsewhere := newProject(t)

@@ -48,6 +48,8 @@ status is 1 unless every point was measured, none failed, and every eval passed.
 	wordsVar(cmd, &o.request.SeqLens, "seq-lens", "keep only these lengths, such as 8k1k or 128_32")
 	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
 	runEvalVars(cmd, &o.request.Evals)
+	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
+	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
 	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, and attach to its jobs on a cluster; ID may be \"latest\"")
 	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
@@ -103,7 +105,7 @@ func (o *runOptions) parse(cmd *cobra.Command, keys []string) error {
 		return wrongCall("--resume and --base-ref cannot be empty")
 	case r.BaseRef != "" && selects:
 		return wrongCall("--base-ref runs exactly the change's plan, so it takes no keys or filters")
-	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Timeouts.Boot+r.Timeouts.Point > 0):
+	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Replays != sweep.ReplayInputs{} || r.Timeouts.Boot+r.Timeouts.Point > 0):
 		return wrongCall("--resume goes on with the run as it was planned; it takes only --canary, --fail-fast, --retries and --format")
 	}
 	return o.checkEvalFlags(cmd)

@@ -20,7 +20,7 @@ func WriteDemo() error {
 	if _, err := os.Stat(demoMaster); err == nil {
 		return nil
 	}
-	var files []file
+	files := []file{{"traces/made-up.jsonl", demoTrace()}}
 	err := fs.WalkDir(demoFiles, "demo", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -31,6 +31,7 @@ type Request struct {
 	Timeouts recipe.Timeouts
 	Hold     bool
 	Evals    EvalRequest
+	Replays  sweep.ReplayInputs
 }
 
 // Plan resolves a request for this machine.
@@ -40,7 +41,7 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 		return nil, err
 	}
 	in := sweep.Inputs{
-		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold,
+		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
 	}
 	if in.Evals, err = p.evalInputs(rows, r.Evals); err != nil {

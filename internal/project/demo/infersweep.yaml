@@ -2,3 +2,4 @@
 pools:
   simfast: {executor: local, pack: true}
   simwide: {executor: local, pack: true}
+  cluster:simwide: {executor: local, pack: true}

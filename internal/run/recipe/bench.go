@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
@@ -12,8 +13,8 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
 
-// A benchSetting is one field of a recipe's bench section.
-type benchSetting struct {
+// A loadSetting is one field of a recipe's bench or replay section.
+type loadSetting struct {
 	name  string
 	place diag.Place
 	value *tree
@@ -37,41 +38,50 @@ func benchFields(s *load.Spec) map[string]any {
 	}
 }
 
-func parseBench(node *yamlnode.Node) []benchSetting {
-	var settings []benchSetting
+func parseBench(node *yamlnode.Node) []loadSetting {
 	f := node.Fields()
-	for _, name := range slices.Sorted(maps.Keys(benchFields(&load.Spec{}))) {
+	defer f.Done()
+	return parseLoadSettings(f, benchFields(&load.Spec{}))
+}
+
+func parseLoadSettings(f *yamlnode.Fields, fields map[string]any) (settings []loadSetting) {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if value := f.Get(name); value != nil {
-			settings = append(settings, benchSetting{name, value.Place(), parseTree(value)})
+			settings = append(settings, loadSetting{name, value.Place(), parseTree(value)})
 		}
 	}
-	f.Done()
 	return settings
 }
 
 // bench returns the load of upstream's sweeps, changed by settings.
-func (s scope) bench(settings []benchSetting) load.Spec {
+func (s scope) bench(settings []loadSetting) load.Spec {
 	spec := load.Spec{
 		Model:   s.Model,
 		Prompts: prompts.Spec{InputLen: s.ISL, OutputLen: s.OSL, RangeRatio: 0.8},
 		Count:   10 * s.Conc, Warmups: 2 * s.Conc, Concurrency: s.Conc, IgnoreEOS: true,
 	}
-	fields, before := benchFields(&spec), len(*s.faults)
+	assigned := s.assignAll(benchFields(&spec), settings)
+	// Draft tokens are accepted at an unreal rate after raw random text, so
+	// upstream sends a speculative row its prompts as chats.
+	chosen := slices.ContainsFunc(settings, func(b loadSetting) bool { return b.name == "use-chat-template" })
+	if p := &spec.Prompts; !chosen && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
+		p.ChatTemplate = true
+	}
+	if err := spec.Validate(); err != nil && assigned && !s.Eval && s.ISL > 0 {
+		s.faults.Add(s.place, "bad-bench", fmt.Sprintf("%s cannot be measured: %v", s.Key, err), "the fields under bench are the flags of `infersweep bench`")
+	}
+	return spec
+}
+
+// assignAll stores each setting in its field, and reports whether all were right.
+func (s scope) assignAll(fields map[string]any, settings []loadSetting) bool {
+	before := len(*s.faults)
 	for _, setting := range settings {
 		if want := assign(fields[setting.name], s.tree(setting.value)); want != "" {
 			s.faults.Add(setting.place, "wrong-type", setting.name+" must be "+want, "change the value")
 		}
 	}
-	// Draft tokens are accepted at an unreal rate after raw random text, so
-	// upstream sends a speculative row its prompts as chats.
-	chosen := slices.ContainsFunc(settings, func(b benchSetting) bool { return b.name == "use-chat-template" })
-	if p := &spec.Prompts; !chosen && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
-		p.ChatTemplate = true
-	}
-	if err := spec.Validate(); err != nil && len(*s.faults) == before && !s.Eval {
-		s.faults.Add(s.place, "bad-bench", fmt.Sprintf("%s cannot be measured: %v", s.Key, err), "the fields under bench are the flags of `infersweep bench`")
-	}
-	return spec
+	return len(*s.faults) == before
 }
 
 // assign stores value, or says what kind of value it should have been.
@@ -82,6 +92,21 @@ func assign(target, value any) (want string) {
 	case *string:
 		*target, ok = value.(string)
 		want = "text"
+	case *[]string:
+		items, isList := value.([]any)
+		if !isList {
+			items = []any{value}
+		}
+		for _, item := range items {
+			*target = append(*target, asWord(item))
+		}
+		ok = true
+	case *time.Duration:
+		var err error
+		if *target, err = time.ParseDuration(asWord(value)); isNumber {
+			*target, err = time.ParseDuration(asWord(value) + "s")
+		}
+		ok, want = err == nil, "a length of time, such as 90s or 20m"
 	case *bool:
 		*target, ok = value.(bool)
 		want = "true or false"

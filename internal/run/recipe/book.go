@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
 // Dir is the folder of a project that holds its recipes.
@@ -77,6 +78,7 @@ type Book struct {
 // faults; it resolves nothing from a recipe that has one.
 func Load(project fs.FS, faults *diag.List) *Book {
 	b := &Book{recipes: map[string]*recipe{}, broken: map[*recipe]bool{}, upstream: openCheckout(project)}
+	b.upstream.golden = policy.LoadGolden(project, faults)
 	entries, err := fs.ReadDir(project, Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		faults.Add(diag.Place{File: Dir}, "unreadable", err.Error(), "make it a folder that can be read")

@@ -27,6 +27,13 @@ type builder struct {
 	used, replaced map[string]bool
 }
 
+func newBuilder(s scope, preset Preset, workers map[string]int) *builder {
+	return &builder{
+		scope: s, preset: preset, workers: workers,
+		env: map[string]string{}, optionUses: map[string][]string{}, used: map[string]bool{}, replaced: map[string]bool{},
+	}
+}
+
 // An argument is a flag with its values.
 type argument struct {
 	words []string

@@ -6,6 +6,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
 // The rules of the faults in upstream's launch files. They come once a point.
@@ -22,6 +23,7 @@ type checkout struct {
 	root  string // the path of that root in the project
 	// hasScripts is set if the library of upstream's scripts is there.
 	hasScripts bool
+	golden     policy.Golden
 
 	mu      sync.Mutex
 	bundles map[string]bundle // by path
@@ -72,7 +74,7 @@ func refuseWorkload(t Target, faults *diag.List, launcher string) bool {
 	switch {
 	case t.Row.EvalOnly && (t.Row.MultiNode() || t.Row.EvalSuite != ""):
 		refuse(t, faults, "not-runnable", "has evals, which cannot run through "+launcher, "leave them out")
-	case t.Row.Agentic():
+	case t.Row.Agentic() && t.Row.MultiNode():
 		refuse(t, faults, "not-runnable", "has agentic rows, which cannot run through "+launcher, "leave them out with --scenario-type fixed-seq-len")
 	default:
 		return false

@@ -70,8 +70,8 @@ func (e evalSection) contextFor(row matrix.Row) int {
 // at a set rate, whatever the model would have said.
 var forcedAcceptance = regexp.MustCompile(`(?i)synthetic.acceptance|SIMULATE_ACC_|FORCE_NUM_ACCEPTED|spec-decode-acceptance-|rejection.sample.method\W+synthetic`)
 
-// eval resolves the eval that runs on launch.
-func (r *resolver) eval(s scope, launch Launch) Eval {
+// eval resolves an eval. forced is what its launch has of [forcedAcceptance].
+func (r *resolver) eval(s scope, forced string) Eval {
 	const modelsOwnContext = 1 << 20
 	section := r.recipe.eval
 	e := section.Eval
@@ -89,8 +89,8 @@ func (r *resolver) eval(s scope, launch Launch) Eval {
 		r.faults.Add(s.place, "bad-value", fmt.Sprintf("an eval's max-tokens of %d leaves no room for a prompt in a context of %d", e.MaxTokens, s.MaxModelLen),
 			"raise eval.context, or lower eval.max-tokens")
 	}
-	if found := forcedAcceptance.FindString(fmt.Sprint(launch.Processes)); found != "" {
-		r.faults.Add(s.place, "forced-acceptance", fmt.Sprintf("the eval of %s would run with forced speculative acceptance (%s), which corrupts the output", r.row.Key, found),
+	if forced != "" {
+		r.faults.Add(s.place, "forced-acceptance", fmt.Sprintf("the eval of %s would run with forced speculative acceptance (%s), which corrupts the output", r.row.Key, forced),
 			"put that setting under {if: not eval, ...}")
 	}
 	return e

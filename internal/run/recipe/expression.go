@@ -38,6 +38,12 @@ type variables struct {
 	MaxConc      int    `expr:"max_conc"`
 	Eval         bool   `expr:"eval"`
 
+	// These are an agentic row's.
+	KVOffloading     string  `expr:"kv_offloading"`
+	KVOffloadBackend string  `expr:"kv_offload_backend"`
+	TotalCPUDRAMGB   int     `expr:"total_cpu_dram_gb"`
+	AcceptanceLength float64 `expr:"acceptance_length"` // 0 where none is forced
+
 	// These are the process's own in a deployment with roles.
 	Role     string `expr:"role"`
 	TP       int    `expr:"tp"`

@@ -28,6 +28,7 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 		r.place, r.engine = engine.Place(), engine.OneOf(engines...)
 	}
 	r.label, r.eval = parseTemplate(f.Get("label")), parseEval(f.Get("eval"))
+	r.readReplay(f.Get("replay"))
 	endpoint := f.Get("endpoint")
 	if r.endpoint = parseTemplate(endpoint); endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
 		endpoint.Fail("endpoint-with-launch", "an endpoint is running already, so nothing can be launched for it", "remove the command, args, env, options and roles, or the endpoint")
@@ -58,6 +59,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 	for _, pair := range p.Get("aliases").Pairs() {
 		r.preset.aliases[pair.Key.Scalar()] = pair.Value.Text()
 	}
+	r.forcing = parseForcing(p.Get("acceptance"))
 	p.Done()
 	f.Done()
 	return r

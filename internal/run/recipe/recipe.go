@@ -22,20 +22,23 @@ import (
 
 // A recipe is one parsed file: a project's recipe, or a preset.
 type recipe struct {
-	place    diag.Place
-	engine   string // a preset's name, or "" for the framework's
-	own      bool   // the engine is a command of the user's own
-	endpoint template
-	common   layer
-	roles    map[string]layer
-	routes   Routes
-	timeouts Timeouts
-	bench    []benchSetting
-	eval     evalSection
-	label    template
-	secrets  []string
-	handles  []string // settings of the row that the author vouches for
-	preset   Preset
+	place      diag.Place
+	engine     string // a preset's name, or "" for the framework's
+	own        bool   // the engine is a command of the user's own
+	endpoint   template
+	common     layer
+	roles      map[string]layer
+	routes     Routes
+	timeouts   Timeouts
+	bench      []loadSetting
+	replay     []loadSetting
+	acceptance acceptanceChoice
+	eval       evalSection
+	label      template
+	secrets    []string
+	handles    []string // settings of the row that the author vouches for
+	preset     Preset
+	forcing    forcing // of a preset
 }
 
 // A layer is what one file says about one kind of process.

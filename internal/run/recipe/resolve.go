@@ -7,11 +7,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
 // A Target is one point of a row, and what its launch may depend on besides.
@@ -30,7 +32,8 @@ type Resolved struct {
 	Launch   Launch
 	Preset   Preset
 	Bench    load.Spec
-	Eval     Eval // of an eval-only row
+	Eval     Eval    // of an eval-only row
+	Replay   *Replay // of any other agentic row
 	Timeouts Timeouts
 	// Label puts the point on a curve of its own.
 	Label string
@@ -49,7 +52,7 @@ const (
 func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	var own diag.List
 	defer func() { *faults = append(*faults, own...) }()
-	r := resolver{row: t.Row, target: t, recipe: b.find(t.Row.Key, &own), faults: &own}
+	r := resolver{row: t.Row, target: t, recipe: b.find(t.Row.Key, &own), lengths: b.upstream.golden, faults: &own}
 	if b.broken[r.recipe] {
 		return Resolved{}, false
 	}
@@ -90,6 +93,7 @@ type resolver struct {
 	row          matrix.Row
 	target       Target
 	base, recipe *recipe
+	lengths      policy.Golden
 	faults       *diag.List
 }
 
@@ -115,13 +119,22 @@ func (r *resolver) resolve() Resolved {
 	s := r.scope(all[0])
 	out.Bench = s.bench(slices.Concat(base.bench, own.bench))
 	out.Label = cmp.Or(s.text(own.label), workloadLabel(out.Bench.Prompts))
+	if r.row.Agentic() && !s.Eval {
+		out.Replay, out.Label = r.replay(s, out.Bench), s.text(own.label)
+		out.Timeouts.Point = cmp.Or(own.timeouts.Point, max(out.Timeouts.Point, out.Replay.longest()+10*time.Minute))
+	}
 	if own.endpoint.texts != nil {
 		out.Launch.Endpoint = r.endpoint(s)
 	} else {
-		out.Launch.Processes = r.processes(all)
+		out.Launch.Processes = r.processes(all, out.Replay)
 	}
-	if s.Eval {
-		out.Eval = r.eval(s, out.Launch)
+	switch found := forcedAcceptance.FindString(fmt.Sprint(out.Launch.Processes)); {
+	case s.Eval:
+		out.Eval = r.eval(s, found)
+	case out.Replay == nil && found != "":
+		r.faults.Warn(s.place, "forced-acceptance", fmt.Sprintf("%s forces speculative acceptance (%s) in a fixed-length row, so its speed is not the engine's own", r.row.Key, found), "remove that setting")
+	case out.Launch.Endpoint != "" && r.forces():
+		out.Replay.RealAcceptance = true // nothing can be set in an engine that is running
 	}
 	return out
 }
@@ -160,9 +173,13 @@ func (r *resolver) scope(t team) scope {
 		Key: row.Key, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix, Precision: row.Precision,
 		Framework: row.Framework, Runner: row.Runner, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg, KVTransfer: row.KVP2PTransfer,
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
+		KVOffloading: cmp.Or(row.KVOffloading, "none"), TotalCPUDRAMGB: row.TotalCPUDRAMGB,
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
 		GPUs: t.WorkerGPUs(), Nodes: 1,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
+	}
+	if row.KVOffloadBackend != nil {
+		v.KVOffloadBackend = row.KVOffloadBackend.Name
 	}
 	if v.Eval = row.EvalOnly; v.Eval {
 		v.MaxModelLen = r.recipe.eval.contextFor(row)
@@ -175,7 +192,9 @@ func (r *resolver) scope(t team) scope {
 	return scope{v, at, r.faults}
 }
 
-func (r *resolver) processes(all []team) []Process {
+// processes builds the launch. It tells replay, which may be nil, the acceptance
+// length of the last worker, which is one that decodes.
+func (r *resolver) processes(all []team, replay *Replay) []Process {
 	workers, total := map[string]int{}, 0
 	for _, t := range all {
 		workers[t.role] = t.workers
@@ -197,14 +216,7 @@ func (r *resolver) processes(all []team) []Process {
 				b := r.builder(t, workers)
 				b.Nodes, b.NodeRank = len(ranks), p.Rank
 				b.LeaderHost, b.LeaderPort = placeholder(ranks[0].Name(), LateHost), placeholder(ranks[0].Name(), LateAuxPort)
-				b.apply(r.base.common, true)
-				b.apply(r.base.roles[t.role], true)
-				b.apply(r.recipe.common, false)
-				b.apply(r.recipe.roles[t.role], false)
-				b.finish(&p)
-				r.checkSettings(b)
-				r.checkProcess(b, p)
-				out = append(out, p)
+				out = append(out, r.worker(b, p, replay))
 			}
 		}
 	}
@@ -220,11 +232,31 @@ func (r *resolver) processes(all []team) []Process {
 	return append(out, router)
 }
 
-func (r *resolver) builder(t team, workers map[string]int) *builder {
-	return &builder{
-		scope: r.scope(t), preset: r.base.preset, workers: workers,
-		env: map[string]string{}, optionUses: map[string][]string{}, used: map[string]bool{}, replaced: map[string]bool{},
+// worker builds one process of a worker. A golden acceptance length depends on
+// the launch's draft length, so that launch is built a second time with it.
+func (r *resolver) worker(b *builder, p Process, replay *Replay) Process {
+	build := func() {
+		b = newBuilder(b.scope, b.preset, b.workers)
+		b.apply(r.base.common, true)
+		b.apply(r.base.roles[p.Role], true)
+		b.apply(r.recipe.common, false)
+		b.apply(r.recipe.roles[p.Role], false)
+		b.finish(&p)
 	}
+	if build(); r.forces() {
+		if replay.Acceptance = r.golden(b, p, replay.ExtraBody); replay.Acceptance != nil {
+			b.AcceptanceLength = replay.Acceptance.Length
+			build()
+			r.force(b, &p)
+		}
+	}
+	r.checkSettings(b)
+	r.checkProcess(b, p)
+	return p
+}
+
+func (r *resolver) builder(t team, workers map[string]int) *builder {
+	return newBuilder(r.scope(t), r.base.preset, workers)
 }
 
 // checkProcess reports a process that could not work as the worker will use it.

@@ -40,6 +40,8 @@ func judges() func(text string) (schemaErr, parserErr error) {
 }
 
 const everyField = `
+replay: {trace: t, duration: 90s, session-header: [X-A], acceptance: {curve: c, mode: thinking_off, draft-tokens: 2}}
+
 engine: vllm
 command: [a]
 args: [a, [b, 1], {if: tp > 1, each: prefill, args: [c], env: {A: b}, options: {a: 1}}]
@@ -99,6 +101,7 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		"presets":  {Engines(), names(dig(dig(fields, "engine", "anyOf").([]any)[0], "enum"))},
 		"settings": {slices.Sorted(slices.Values(settingNames())), names(dig(fields, "handles", "items", "enum"))},
 		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}))), names(dig(fields, "bench", "properties"))},
+		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&Replay{}))), "acceptance"))), names(dig(fields, "replay", "properties"))},
 		"eval":     {names(dig(sample, "eval")), names(dig(fields, "eval", "properties"))},
 		"fields":   {names(sample), names(fields)},
 	} {

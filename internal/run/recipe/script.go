@@ -6,14 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
 
@@ -21,6 +25,8 @@ const (
 	engineScript  = "script"
 	scriptLibrary = "benchmarks/benchmark_lib.sh"
 	scriptClient  = "utils/bench_serving"
+	// AIPerfDir is the submodule with the client of the agentic scripts.
+	AIPerfDir = "utils/aiperf"
 	// ScriptResult is the file that a script leaves in its workspace. Upstream's
 	// own name spells out the row, and can be too long for a file.
 	ScriptResult = "infersweep-result.json"
@@ -32,6 +38,10 @@ type Script struct {
 	Path string `json:"path"`
 	// Digest covers the script, its library and upstream's client.
 	Digest string `json:"digest"`
+	// NeedsAIPerf is set if the script installs upstream's fork of AIPerf from
+	// [AIPerfDir], and LacksAIPerf if that is empty too.
+	NeedsAIPerf bool `json:"needs_aiperf,omitempty"`
+	LacksAIPerf bool `json:"-"`
 }
 
 // scriptPaths returns where the script of a single-node row may be, best first.
@@ -70,6 +80,14 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 		Engine: engineScript, Workspace: true, Script: &Script{Path: paths[i], Digest: digest}, Routes: Routes{Health: "/health"},
 		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: contract(t)}},
 	}, path.Join(c.root, paths[i]))
+	if t.Row.Agentic() {
+		r.Launch.Script.NeedsAIPerf, r.Launch.Script.LacksAIPerf = true, !c.has(AIPerfDir+"/pyproject.toml")
+	}
+	if t.Row.Agentic() && !t.Row.EvalOnly {
+		r.Replay = &Replay{Spec: replay.Defaults(), Offload: offloadOf(t.Row)}
+		r.Replay.Duration = time.Duration(t.Row.DurationSeconds) * time.Second
+		r.Timeouts.Point += r.Replay.Duration // the script also installs its client and prepares the corpus
+	}
 	if t.Row.EvalOnly {
 		r.Eval.Command = r.Launch.Processes[0].Command // the script brings its own task and data
 	}
@@ -90,13 +108,13 @@ func digestScript(files fs.FS, script string) (string, error) {
 }
 
 // contract returns the variables that upstream's benchmark-tmpl.yml and its
-// launchers give the script of a fixed-length row. The Hub's cache and token
+// launchers give a single-node script. The Hub's cache and token
 // come with the container.
 func contract(t Target) map[string]string {
 	// An eval is a job of its own, whatever else the row's mark says.
 	row, n, eval := t.Row, strconv.Itoa, strconv.FormatBool(t.Row.EvalOnly)
 	row.Eval = matrix.Eval{}
-	return map[string]string{
+	env := map[string]string{
 		"EXP_NAME": row.ExpName, "IMAGE": row.Image, "MODEL": row.Model, "MODEL_PREFIX": row.ModelPrefix,
 		"FRAMEWORK": row.Framework, "PRECISION": row.Precision, "SPEC_DECODING": row.SpecDecoding, "RECIPE_FINGERPRINT": row.Fingerprint(),
 		"ISL": n(row.ISL), "OSL": n(row.OSL), "MAX_MODEL_LEN": n(row.MaxModelLen), "CONC": n(t.Conc), "RANDOM_RANGE_RATIO": "0.8",
@@ -104,18 +122,28 @@ func contract(t Target) map[string]string {
 		"DP_ATTENTION": strconv.FormatBool(row.DPAttn), "DISAGG": strconv.FormatBool(row.Disagg), "GPU_COUNT": n(row.GPUs()),
 		"SCENARIO_TYPE": string(row.Scenario), "SCENARIO_SUBDIR": scenarioFolder(row), "IS_AGENTIC": "0", "RUN_EVAL": eval, "EVAL_ONLY": eval,
 		"KV_OFFLOADING": "", "KV_OFFLOAD_BACKEND": "", "KV_OFFLOAD_BACKEND_METADATA": "", "TOTAL_CPU_DRAM_GB": "0", "DURATION": "3600",
-		"ROUTER_METADATA": routerJSON(row), "KV_P2P_TRANSFER": row.KVP2PTransfer, "REQUIRE_POWER": "0",
+		"ROUTER_METADATA": componentJSON(row.Router), "KV_P2P_TRANSFER": row.KVP2PTransfer, "REQUIRE_POWER": "0",
 		"RUNNER_TYPE": row.Runner, "RUNNER_NAME": "infersweep", "PORT": placeholder("", LatePort),
 		"GITHUB_WORKSPACE": "/workspace", "RESULT_DIR": "/workspace/results", "RESULT_FILENAME": strings.TrimSuffix(ScriptResult, ".json"),
 		"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPYCACHEPREFIX": "/tmp/inferencex-pycache",
 	}
+	if row.Agentic() {
+		maps.Copy(env, map[string]string{
+			"IS_AGENTIC": "1", "DISAGG": "false", "DURATION": n(row.DurationSeconds), "AIPERF_FAILED_REQUEST_THRESHOLD": "0.10", "AIPERF_EXPERIMENTAL_FAST": "0",
+			"KV_OFFLOADING": row.KVOffloading, "KV_OFFLOAD_BACKEND_METADATA": componentJSON(row.KVOffloadBackend), "TOTAL_CPU_DRAM_GB": n(row.TotalCPUDRAMGB),
+		})
+		if row.KVOffloadBackend != nil {
+			env["KV_OFFLOAD_BACKEND"] = row.KVOffloadBackend.Name
+		}
+	}
+	return env
 }
 
-func routerJSON(row matrix.Row) string {
-	if row.Router == nil {
+func componentJSON(c *catalog.Component) string {
+	if c == nil {
 		return ""
 	}
-	data, _ := row.Router.JSON().MarshalJSON() // two strings
+	data, _ := c.JSON().MarshalJSON() // two strings
 	return string(data)
 }
 
@@ -123,11 +151,16 @@ func routerJSON(row matrix.Row) string {
 // checks that it is what they were resolved from.
 func Snapshot(project fs.FS, dir string, scripts []Script) error {
 	c := openCheckout(project)
+	// No single-node script reads the first, and each job gets a copy.
+	unread := []string{"benchmarks/multi_node"}
+	if !slices.ContainsFunc(scripts, func(s Script) bool { return s.NeedsAIPerf }) {
+		unread = append(unread, AIPerfDir)
+	}
 	for _, top := range []string{"benchmarks", "utils", "golden_al_distribution"} {
 		if _, err := fs.Stat(c.files, top); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err := fs.WalkDir(c.files, top, c.copyTo(dir)); err != nil {
+		if err := fs.WalkDir(c.files, top, c.copyTo(dir, unread)); err != nil {
 			return fmt.Errorf("copy the checkout into the run: %w", err)
 		}
 	}
@@ -145,9 +178,7 @@ func Snapshot(project fs.FS, dir string, scripts []Script) error {
 }
 
 // copyTo returns a walk that copies files, and the files that links lead to.
-func (c *checkout) copyTo(dir string) fs.WalkDirFunc {
-	// No single-node fixed-length script reads these, and each job gets a copy.
-	unread := []string{"benchmarks/multi_node", "utils/aiperf"}
+func (c *checkout) copyTo(dir string, unread []string) fs.WalkDirFunc {
 	return func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

@@ -16,7 +16,7 @@ func (v variables) settings() []rowSetting {
 	return []rowSetting{
 		{"tp", v.TP, 1}, {"pp", v.PP, 1}, {"dcp-size", v.DCPSize, 1}, {"pcp-size", v.PCPSize, 1},
 		{"ep", v.EP, 1}, {"dp-attn", v.DPAttn, false}, {"spec-decoding", v.SpecDecoding, "none"},
-		{"kv-p2p-transfer", v.KVTransfer, ""},
+		{"kv-p2p-transfer", v.KVTransfer, ""}, {"kv-offloading", v.KVOffloading, "none"},
 	}
 }
 
@@ -36,6 +36,10 @@ func (r *resolver) checkSettings(b *builder) {
 	}
 	if _, transfers := r.base.roles[b.Role]; !transfers {
 		b.used["kv_p2p_transfer"] = true // only a preset that moves the cache can move it the wrong way
+	}
+	// A decode worker keeps no prefixes to offload.
+	if b.used["kv_offload_backend"] || b.used["total_cpu_dram_gb"] || b.Role == RoleDecode {
+		b.used["kv_offloading"] = true
 	}
 	for _, s := range b.settings() {
 		name := strings.ReplaceAll(s.field, "-", "_")

@@ -27,7 +27,7 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	if needs := v.needs(); needs != "" {
 		return refuse(t, faults, "not-runnable", fmt.Sprintf("has a recipe, %s, that needs %s, which infersweep does not provide", file, needs), "")
 	}
-	r := resolver{row: t.Row, target: t, base: presetFor(v.engine()).bare(), recipe: v.recipe(path.Join(c.root, file)), faults: faults}
+	r := resolver{row: t.Row, target: t, base: presetFor(v.engine()).bare(), recipe: v.recipe(path.Join(c.root, file)), lengths: c.golden, faults: faults}
 	return r.resolve()
 }
 
@@ -183,7 +183,7 @@ func (v variant) recipe(file string) *recipe {
 	}
 	args := v.mapping("roles", "agg", "args").Without("model", "model-path", "model_path", "host", "port", "server-port")
 	if name := v.arg("served-model-name"); name != "" && v.engine() != "trtllm" {
-		r.bench = []benchSetting{{"served-model-name", at, &tree{constant: name}}}
+		r.bench = []loadSetting{{"served-model-name", at, &tree{constant: name}}}
 	}
 	if v.engine() == "trtllm" { // its arguments are the keys of its options file
 		body.options = &tree{kind: yamlnode.Mapping}

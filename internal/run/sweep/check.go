@@ -25,6 +25,7 @@ func (p *planner) check(ctx context.Context) {
 		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware; !job.Refused {
 			p.checkJob(job)
 			p.checkEval(job)
+			p.checkReplay(job)
 			continue
 		}
 		if byPool[s] == nil {

@@ -78,6 +78,9 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if _, err := s.readEvents(); err != nil {
 		return err
 	}
+	if err := s.checkInputs(); err != nil {
+		return err
+	}
 	d := &driver{Sweep: s, Options: o, live: map[*job]*watched{}, passed: make(chan struct{})}
 	if d.executors, err = s.executors(o.Machine); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -66,7 +67,11 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 		for i := range job.Points {
 			point := &job.Points[i]
 			size += bytesPerPoint + int64(point.Load.Count)*bytesPerRequest
-			if pins := job.Image.Digest + job.ModelRevision; pins != "" {
+			pins := job.Image.Digest + job.ModelRevision
+			if point.Replay != nil {
+				pins += point.Replay.TraceSHA256
+			}
+			if pins != "" {
 				point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(point.Identity.Fingerprint+pins)))
 			}
 		}
@@ -93,7 +98,7 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 		return nil
 	}
 	for _, point := range job.Points {
-		if err := f.prompts(ctx, point); err != nil {
+		if err := cmp.Or(f.prompts(ctx, point), f.trace(ctx, point.Replay)); err != nil {
 			return err
 		}
 	}

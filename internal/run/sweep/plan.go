@@ -37,6 +37,7 @@ type Inputs struct {
 	Timeouts recipe.Timeouts
 	Hold     bool
 	Evals    EvalInputs
+	Replays  ReplayInputs
 }
 
 // A Plan is the jobs of a sweep, in the order in which they start.
@@ -122,13 +123,14 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	if !ok {
 		return false
 	}
-	if row.Agentic() && !row.EvalOnly {
-		faults.Add(row.Config.Place, "not-runnable", row.Key+" has agentic rows, which this version cannot measure", "leave them out with --scenario-type fixed-seq-len")
-		return false
+	if resolved.Replay != nil {
+		p.Replays.apply(&resolved)
 	}
 	point, err := p.newPoint(target, resolved)
 	if err == nil && row.EvalOnly {
 		err = p.makeEval(&point, row, conc, resolved)
+	} else if err == nil && resolved.Replay != nil {
+		err = makeReplay(&point, resolved.Replay)
 	}
 	if err != nil {
 		faults.Add(row.Config.Place, "unreadable", err.Error(), "correct the path; a relative one starts at the project")
@@ -144,10 +146,11 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
 	job.Nodes, job.GPUs = site.size(resolved)
-	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly}) // plain data
+	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Agentic()}) // plain data
 	planned := p.byLaunch[string(boot)]
 	// A user's own prompts are the same at every point, and a cache would know them.
-	if alone := point.Load.Prompts.Dataset != ""; planned == nil || alone {
+	// An agentic point fills caches and offload pools that no reset is sure to empty.
+	if alone := point.Load.Prompts.Dataset != "" || point.Replay != nil && !point.Replay.ShareBoot; planned == nil || alone {
 		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired && job.Launch.SRT == nil}
 		p.plan.Jobs = append(p.plan.Jobs, planned)
 		if !alone {

@@ -1,12 +1,14 @@
 package sweep
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
@@ -30,9 +32,10 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, er
 	if err != nil {
 		return point, err
 	}
+	point.Inputs = digests
 	what := point.Identity
 	what.ConfigKey = "" // a config's name changes no figure
-	data, err := pyjson.Canonical.Marshal([]any{load.MethodVersion, what, r.Launch, r.Bench, digests})
+	data, err := pyjson.Canonical.Marshal([]any{load.MethodVersion, what, r.Launch, r.Bench, digests[files[0]], digests[t.Row.Model]})
 	sum := sha256.Sum256(data)
 	point.Identity.Fingerprint = hex.EncodeToString(sum[:])
 	return point, err
@@ -71,9 +74,29 @@ func workers(w *catalog.Worker) result.Workers {
 // fileDigests remembers the digest of each file that a point depends on.
 type fileDigests map[string]string
 
+// checkInputs refuses to go on with a run whose missing points would be measured
+// on other weights or prompts than their fingerprints say.
+func (s *Sweep) checkInputs() error {
+	files := fileDigests{}
+	for _, j := range s.jobs {
+		missing, err := j.Missing(j.dir)
+		if err != nil {
+			return err
+		}
+		for _, point := range missing {
+			for path, digest := range point.Inputs {
+				if now, err := files.of(path); err != nil || now[path] != digest {
+					return diag.WithFix(cmp.Or(err, fmt.Errorf("%s has changed since the run was planned", path)), "put it back, or start a new run")
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // of returns the digests of the paths that are not empty.
-func (d fileDigests) of(paths ...string) ([]string, error) {
-	var digests []string
+func (d fileDigests) of(paths ...string) (map[string]string, error) {
+	digests := map[string]string{}
 	for _, path := range paths {
 		if path == "" {
 			continue
@@ -85,7 +108,7 @@ func (d fileDigests) of(paths ...string) ([]string, error) {
 			}
 			d[path] = digest
 		}
-		digests = append(digests, d[path])
+		digests[path] = d[path]
 	}
 	return digests, nil
 }

@@ -168,6 +168,10 @@ func (d *deployment) engineURLs() []string {
 	return urls
 }
 
+func (d *deployment) server() load.Server {
+	return load.Server{BaseURL: d.url(), Header: authorization()}
+}
+
 func authorization() http.Header {
 	header := http.Header{}
 	if key := os.Getenv(apiKeyVariable); key != "" {

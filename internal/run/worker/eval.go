@@ -13,7 +13,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
-	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/guard"
@@ -71,7 +70,7 @@ func (w *worker) clearPoint(p Point) error {
 // evaluateAll boots the engine and runs the evals in turn. One that fails does
 // not stop the others.
 func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
-	if err := w.boot(ctx, &plans{specs: []load.Spec{points[0].Load}, ready: make([]*load.Plan, 1)}); err != nil {
+	if _, err := w.boot(ctx, points[0].Load); err != nil {
 		return during(err, "while booting")
 	}
 	var firstFailure error

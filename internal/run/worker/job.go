@@ -67,6 +67,9 @@ type Point struct {
 	Identity result.Identity `json:"identity"`
 	Load     load.Spec       `json:"load"`
 	Eval     *Eval           `json:"eval,omitempty"`
+	Replay   *Replay         `json:"replay,omitempty"`
+	// Inputs has the digest of each of the user's files that the point depends on, by path.
+	Inputs map[string]string `json:"inputs,omitempty"`
 }
 
 // ReadJob reads the job whose folder is dir.

@@ -20,10 +20,7 @@ import (
 // short is not saved.
 func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (result.Record, error) {
 	began := time.Now()
-	err := w.status.set(func(s *Status) {
-		*s = Status{State: result.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
-	})
-	if err != nil {
+	if err := w.beginPoint(p); err != nil {
 		return result.Record{}, err
 	}
 	plan, err := plans.take(ctx, i)
@@ -34,24 +31,17 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 	w.engine.resetCache(ctx)
 	prepared := time.Now()
 
-	limit := w.job.Timeouts.Point
-	ctx, cancel := context.WithTimeoutCause(ctx, limit,
-		fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "point %s did not end within %v", p.Name, limit))
+	ctx, cancel := w.limitPoint(ctx, p)
 	defer cancel()
 	var counters *telemetry.EngineWatch
 	plan.OnWarm = func() { counters = w.engine.watch(ctx) }
-	m, err := plan.Run(ctx, load.Server{BaseURL: w.engine.url(), Header: authorization()}, func(now load.Progress) {
-		w.status.tick(func(s *Status) { s.WarmingUp, s.Done, s.Total = now.WarmingUp, now.Done, now.Total })
-	})
+	m, err := plan.Run(ctx, w.engine.server(), w.tellProgress)
 	took := time.Since(prepared)
-	if err != nil || m.Failed > 0 || m.Verdict == result.Failed {
-		awaitNews(ctx)
+	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == result.Failed))
+	if err != nil {
+		return result.Record{}, err
 	}
-	cause := context.Cause(ctx)
-	fault, isFault := errors.AsType[*failure](cause)
-	if err != nil || cause != nil && !isFault && (m.Interrupted || m.Failed > 0 || m.Verdict == result.Failed) {
-		return result.Record{}, cmp.Or(cause, err)
-	}
+	cause := context.Cause(ctx) // the deadline does not cover what follows
 
 	record, err := w.record(p, m, fault)
 	if err != nil {
@@ -60,14 +50,57 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 	duration, _ := m.Raw.Number("duration")
 	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = prepared.Sub(began).Seconds(), took.Seconds()-duration, duration
 	if record.Verdict != result.Failed {
-		if err := w.engine.attachTelemetry(ctx, &record, m, counters, filepath.Join(w.dir, p.Name)); err != nil {
+		var window telemetry.Window
+		window.Start, _ = m.Raw.Number("benchmark_start_time_unix")
+		window.End, _ = m.Raw.Number("benchmark_end_time_unix")
+		if err := w.engine.attachTelemetry(ctx, &record, window, counters, filepath.Join(w.dir, p.Name)); err != nil {
 			return record, err
 		}
 	}
 	if err := m.Save(filepath.Join(w.dir, p.Name), record); err != nil {
 		return record, err
 	}
-	return record, cmp.Or(w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }), cause)
+	return record, cmp.Or(w.finished(p), cause)
+}
+
+func (w *worker) beginPoint(p Point) error {
+	return w.status.set(func(s *Status) {
+		*s = Status{State: result.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
+	})
+}
+
+func (w *worker) limitPoint(ctx context.Context, p Point) (context.Context, context.CancelFunc) {
+	limit := w.job.Timeouts.Point
+	return context.WithTimeoutCause(ctx, limit,
+		fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "point %s did not end within %v", p.Name, limit))
+}
+
+func (w *worker) tellProgress(now load.Progress) {
+	w.status.tick(func(s *Status) { s.WarmingUp, s.Done, s.Total = now.WarmingUp, now.Done, now.Total })
+}
+
+func (w *worker) finished(p Point) error {
+	return w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) })
+}
+
+// interruption says what ended a measurement besides itself: a fault of the
+// engine, which fails the point, or an error, which leaves it unsaved. harmed
+// is whether the measurement lost any request.
+func interruption(ctx context.Context, err error, harmed bool) (*failure, error) {
+	if err != nil || harmed {
+		awaitNews(ctx)
+	}
+	cause := context.Cause(ctx)
+	fault, isFault := errors.AsType[*failure](cause)
+	if err != nil || cause != nil && !isFault && harmed {
+		return nil, cmp.Or(cause, err)
+	}
+	return fault, nil
+}
+
+// before returns a point's reasons, led by the fault that explains them.
+func (f *failure) before(reasons []result.Reason) []result.Reason {
+	return append([]result.Reason{f.Reason}, slices.DeleteFunc(slices.Clone(reasons), func(r result.Reason) bool { return r.Code == "interrupted" })...)
 }
 
 // awaitNews gives word of the engine's death, or of a cancel that reached the
@@ -82,9 +115,8 @@ func awaitNews(ctx context.Context) {
 // record makes a point's record. A fault of the engine fails it, and leads its reasons.
 func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Record, error) {
 	if fault != nil {
-		others := slices.DeleteFunc(slices.Clone(m.Reasons), func(r result.Reason) bool { return r.Code == "interrupted" })
 		m.Raw.Set("verdict", result.Failed)
-		m.Raw.Set("reasons", append([]result.Reason{fault.Reason}, others...))
+		m.Raw.Set("reasons", fault.before(m.Reasons))
 	}
 	r, err := result.NewRecord(p.Identity, m.Raw)
 	w.share(&r)

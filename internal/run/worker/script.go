@@ -25,6 +25,8 @@ const (
 	// The files that a script writes besides its result.
 	serverLog  = "server.log"
 	gpuMetrics = "gpu_metrics.csv"
+	// scriptResults is the folder that an agentic script writes to.
+	scriptResults = "results"
 )
 
 // runScript has one of upstream's scripts measure a point, in a copy of the
@@ -88,7 +90,13 @@ func (w *worker) awaitScript(ctx context.Context, p Point) error {
 func (w *worker) collectScript(p Point, workspace string) error {
 	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
 	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, recipe.ScriptResult)
-	record, err := adopt(p.Identity, raw, dir)
+	var record result.Record
+	var err error
+	if p.Replay != nil {
+		record, err = w.adoptReplay(p, workspace)
+	} else {
+		record, err = adopt(p.Identity, raw, dir)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fail("no-result", "", "%s %s, and left no result", script, exit.How)
 	} else if err != nil {
@@ -104,7 +112,7 @@ func (w *worker) collectScript(p Point, workspace string) error {
 	if err := copyFile(filepath.Join(workspace, gpuMetrics), filepath.Join(dir, gpuMetrics), nil); err != nil {
 		return err
 	}
-	if record.Verdict != result.Failed && w.job.GPUs > 0 {
+	if record.Verdict != result.Failed && w.job.GPUs > 0 && p.Replay == nil {
 		if _, err := power.AddCSV(&record, raw, filepath.Join(dir, gpuMetrics)); err != nil {
 			return err
 		}
@@ -112,7 +120,7 @@ func (w *worker) collectScript(p Point, workspace string) error {
 	if err := result.WriteJSON(filepath.Join(dir, result.RecordFile), record); err != nil {
 		return err
 	}
-	if err := w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }); err != nil || record.Verdict != result.Failed {
+	if err := w.finished(p); err != nil || record.Verdict != result.Failed {
 		return err
 	}
 	return pointFailure(p, record)
@@ -145,5 +153,5 @@ func (w *worker) collectScriptEval(p Point, workspace string) error {
 	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
 		return err
 	}
-	return w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) })
+	return w.finished(p)
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/guard"
@@ -37,6 +36,13 @@ func (d *deployment) sampling(m *member) *guard.Sampling {
 
 // watch reads the engine's counters before a point, if it has any.
 func (d *deployment) watch(ctx context.Context) *telemetry.EngineWatch {
+	if routes := d.metricsRoutes(); routes != nil {
+		return telemetry.WatchEngine(ctx, routes...)
+	}
+	return nil
+}
+
+func (d *deployment) metricsRoutes() []telemetry.Route {
 	path := d.job.Launch.Routes.Metrics
 	if path == "" {
 		return nil
@@ -54,11 +60,11 @@ func (d *deployment) watch(ctx context.Context) *telemetry.EngineWatch {
 	if routes == nil {
 		routes = []telemetry.Route{{URL: d.url() + path, Header: authorization()}}
 	}
-	return telemetry.WatchEngine(ctx, routes...)
+	return routes
 }
 
 // attachTelemetry adds the engine's own figures and the GPUs' power to a record.
-func (d *deployment) attachTelemetry(ctx context.Context, r *result.Record, m *load.Measurement, counters *telemetry.EngineWatch, pointDir string) error {
+func (d *deployment) attachTelemetry(ctx context.Context, r *result.Record, window telemetry.Window, counters *telemetry.EngineWatch, pointDir string) error {
 	if counters != nil {
 		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
 	}
@@ -74,8 +80,5 @@ func (d *deployment) attachTelemetry(ctx context.Context, r *result.Record, m *l
 	if err := os.MkdirAll(pointDir, 0o755); err != nil {
 		return err
 	}
-	var window telemetry.Window
-	window.Start, _ = m.Raw.Number("benchmark_start_time_unix")
-	window.End, _ = m.Raw.Number("benchmark_end_time_unix")
 	return telemetry.Attach(ctx, r, files, window, pointDir)
 }

@@ -74,15 +74,24 @@ func (w *worker) work(ctx context.Context) error {
 	if w.job.Evaluates() {
 		return w.evaluateAll(ctx, points)
 	}
+	if points[0].Replay != nil {
+		return w.replayAll(ctx, points)
+	}
 	plans := w.prepare(ctx, points)
 	defer plans.close()
-	if err := w.boot(ctx, plans); err != nil {
+	if splitsWords, err := w.boot(ctx, points[0].Load); err != nil {
 		return during(err, "while booting")
+	} else if splitsWords {
+		plans.useLetters()
 	}
+	return w.measureAll(points, func(i int) (result.Record, error) { return w.measure(ctx, points[i], plans, i) })
+}
 
+// measureAll goes on past a point that fails, and stops at an error.
+func (w *worker) measureAll(points []Point, measure func(i int) (result.Record, error)) error {
 	var firstFailure error
 	for i, p := range points {
-		record, err := w.measure(ctx, p, plans, i)
+		record, err := measure(i)
 		if err != nil {
 			return during(err, "during point "+p.Name)
 		}
@@ -108,29 +117,27 @@ func (w *worker) clear(points []Point) error {
 	return errors.Join(errs...)
 }
 
-func (w *worker) boot(ctx context.Context, plans *plans) error {
+// boot returns once the engine has answered a request like those of first. It
+// reports whether the engine splits common words into several tokens.
+func (w *worker) boot(ctx context.Context, first load.Spec) (splitsWords bool, err error) {
 	if err := w.fetch(ctx); err != nil {
-		return err
+		return false, err
 	}
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, w.job.Timeouts.Boot, errBootDeadline)
 	defer cancel()
 	if err := w.engine.boot(ctx); err != nil {
-		return err
+		return false, err
 	}
-	splitsWords, err := w.engine.probe(ctx, plans.specs[0])
-	if err != nil {
-		return err
-	}
-	if splitsWords {
-		plans.useLetters()
+	if splitsWords, err = w.engine.probe(ctx, first); err != nil {
+		return false, err
 	}
 	for _, m := range w.engine.members {
 		m.guard.Ready()
 	}
 	w.shared.Launch, w.shared.EngineVersion = w.engine.launched(), w.engine.version(ctx)
 	w.shared.Phases["boot"] = time.Since(began).Seconds()
-	return nil
+	return splitsWords, nil
 }
 
 // during says when an engine died.

@@ -48,3 +48,17 @@ demo-fp8-simwide-sim:
         osl: 32
         search-space:
           - {tp: 1, conc-start: 4, conc-end: 64}
+
+# Coding agents: fast while their sessions fit the KV cache, and slow beyond it.
+demo-fp8-simwide-sim-agentic:
+  image: simulated
+  model: demo
+  model-prefix: demo
+  precision: fp8
+  framework: sim
+  runner: cluster:simwide
+  multinode: false
+  scenarios:
+    agentic-coding:
+      - search-space:
+          - {tp: 1, kv-offloading: none, conc-list: [2, 4, 8, 20]}

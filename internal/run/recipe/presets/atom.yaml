@@ -9,6 +9,10 @@ preset:
     -dcp: --decode-context-parallel-size
     -pcp: --prefill-context-parallel-size
     --enable_prefix_caching: --no-enable_prefix_caching
+  acceptance:
+    draft-tokens: [--num-speculative-tokens]
+    set: {--spec-decode-acceptance-length: "${acceptance_length}"}
+    unset: [--spec-decode-acceptance-rate]
 command: [python3, -m, atom.entrypoints.openai_server]
 args:
   - [--model, "${model}"]

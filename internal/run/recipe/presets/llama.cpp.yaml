@@ -18,8 +18,7 @@ args:
   - {if: tp > 1 and pp == 1, args: [[--split-mode, row]]}
   - {if: pp > 1 and tp == 1, args: [[--split-mode, layer]]}
   - {if: spec_decoding == "mtp", args: [[--spec-type, draft-mtp], [--spec-draft-n-max, 3]]}
-  - --no-cache-prompt
-  - [--cache-ram, 0]
+  - {if: isl > 0 or eval, args: [--no-cache-prompt, [--cache-ram, 0]]}
   # A reply that is not valid UTF-8 would abort its request.
   - {if: not eval, args: [[--grammar, 'root ::= [\t\n -~]*']]}
   - --metrics

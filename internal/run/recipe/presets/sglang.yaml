@@ -14,6 +14,12 @@ preset:
     --expert-parallel-size: --ep-size
     --decode-context-parallel-size: --dcp-size
     --nccl-init-addr: --dist-init-addr
+  acceptance:
+    draft-tokens: [--speculative-num-steps]
+    set:
+      env.SGLANG_SIMULATE_ACC_LEN: ${acceptance_length}
+      env.SGLANG_SIMULATE_ACC_METHOD: match-expected
+      env.SGLANG_SIMULATE_ACC_TOKEN_MODE: real-draft-token
 command: [python3, -m, sglang.launch_server]
 args:
   - [--model-path, "${model}"]
@@ -35,6 +41,9 @@ args:
   # The limit is divided among the ranks, rounding down.
   - {if: isl > 0 and dp_attn, args: [[--max-running-requests, "${ceil(max_conc / tp) * tp}"]]}
   - {if: isl > 0, args: [--disable-radix-cache]}
+  # The size is in GB, for each rank's pool. A hybrid model has several, and needs a smaller one.
+  - if: kv_offload_backend == "hicache" and role != "decode"
+    args: [--enable-hierarchical-cache, [--hicache-size, "${max(1, floor(total_cpu_dram_gb * nodes / gpus))}"]]
   - --enable-cache-report
   - --enable-metrics
   # Such a worker has its nodes to itself, so a fixed port and those after it are free.

@@ -2,6 +2,9 @@ preset:
   frameworks: [sim]
   gpus: unused
   simulated: true
+  acceptance:
+    draft-tokens: [--draft-tokens]
+    set: {--acceptance-length: "${acceptance_length}"}
 command: ["${infersweep}", sim]
 args:
   - [--listen, "${host}:${port}"]

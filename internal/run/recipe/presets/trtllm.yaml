@@ -8,6 +8,10 @@ preset:
     --pipeline_parallel_size: --pp_size
     --moe_expert_parallel_size: --ep_size
     --config: --extra_llm_api_options
+  acceptance:
+    draft-tokens: [options.speculative_config.num_nextn_predict_layers, options.speculative_config.max_draft_len]
+    # It counts the accepted drafts, without the token that every step yields.
+    set: {env.TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS: "${round(100 * (acceptance_length - 1)) / 100}"}
 command: [mpirun, -n, 1, --oversubscribe, --allow-run-as-root, trtllm-serve]
 args:
   - ["${model}"]

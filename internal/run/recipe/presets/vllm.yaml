@@ -13,6 +13,11 @@ preset:
     -sc: --speculative-config
     --no-enable-expert-parallel: --enable-expert-parallel
     --enable-prefix-caching: --no-enable-prefix-caching
+  acceptance:
+    draft-tokens: [--speculative-config.num_speculative_tokens]
+    set:
+      --speculative-config.rejection_sample_method: synthetic
+      --speculative-config.synthetic_acceptance_length: ${acceptance_length}
 command: [vllm, serve]
 args:
   - ["${model}"]
@@ -30,6 +35,12 @@ args:
   - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"], --no-enable-prefix-caching]}
   # The reset route is one of those for development.
   - {if: isl == 0, env: {VLLM_SERVER_DEV_MODE: 1}}
+  # The size is in GiB, for all tensor-parallel ranks of one engine.
+  - if: kv_offload_backend in ["native", "vllm-native", "vllm-simple"] and role == "worker" and nodes == 1
+    args:
+      - [--kv-offloading-backend, native]
+      - [--kv-offloading-size, "${floor(total_cpu_dram_gb * 1e9 / 2 ** 30 / (dp_attn ? tp : 1))}"]
+      - {if: kv_offload_backend == "vllm-simple", env: {VLLM_USE_SIMPLE_KV_OFFLOAD: 1}}
   - --enable-prompt-tokens-details
   # Such a worker has its nodes to itself, so a fixed port is free.
   - if: nodes > 1
