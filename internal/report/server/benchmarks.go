@@ -47,6 +47,26 @@ func newRow(c store.Curve, p store.Point) row {
 	return r
 }
 
+// An upstreamRow also has the words that upstream keeps among an agentic point's metrics.
+type upstreamRow struct {
+	row
+	Metrics map[string]any `json:"metrics"`
+}
+
+func newUpstreamRow(c store.Curve, p store.Point) upstreamRow {
+	r := upstreamRow{newRow(c, p), make(map[string]any, len(p.Metrics))}
+	for name, value := range p.Metrics {
+		r.Metrics[name] = value
+	}
+	if p.BenchmarkType == curve.AgenticTraces {
+		r.Metrics["offload_mode"] = p.OffloadMode
+	}
+	if p.KVOffloading != "" {
+		r.Metrics["kv_offloading"] = p.KVOffloading
+	}
+	return r
+}
+
 func runURL(run store.Run) *string {
 	if run.URL == "" {
 		return nil
@@ -75,14 +95,14 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 		}
 	}
 	latest, err := r.Latest(ctx, q)
-	rows := []row{}
+	rows := []upstreamRow{}
 	for _, c := range latest {
 		for _, p := range c.Points {
 			if calculator {
 				maps.DeleteFunc(p.Metrics, func(name string, _ float64) bool { return !calculatorMetric.MatchString(name) })
 				p.Launch, p.Intervals = nil, nil
 			}
-			rows = append(rows, newRow(c, p))
+			rows = append(rows, newUpstreamRow(c, p))
 		}
 	}
 	return rows, err
@@ -104,12 +124,12 @@ func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (
 	timelines, err := r.Timelines(ctx, store.Query{Models: models, Sequence: workload.Sequence()})
 	curves := slices.Concat(timelines...)
 	slices.SortStableFunc(curves, func(a, b store.Curve) int { return a.Run.When().Compare(b.Run.When()) })
-	rows := []row{}
+	rows := []upstreamRow{}
 	for _, c := range curves {
 		for _, p := range c.Points {
 			maps.DeleteFunc(p.Metrics, func(name string, _ float64) bool { return leftOutOfHistory.MatchString(name) })
 			p.Launch = nil
-			rows = append(rows, newRow(c, p))
+			rows = append(rows, newUpstreamRow(c, p))
 		}
 	}
 	return rows, err

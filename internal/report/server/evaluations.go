@@ -73,6 +73,9 @@ func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, 
 	case oneDoc && (docErr != nil || doc < 0):
 		return nil, badRequest("doc_id must be a non-negative integer")
 	}
+	if oneDoc {
+		filter = "all"
+	}
 	all, err := r.Samples(ctx, id)
 	page, chosen := samplePage{Offset: clamped(params, "offset", 0, 0, math.MaxInt32)}, []source.Sample{}
 	for _, s := range all {

@@ -42,8 +42,8 @@ const (
 
 var routes = []route{
 	// Upstream's.
-	{path: "/api/v1/benchmarks", read: benchmarks, gives: []row{}, takes: "model! view sequence" + takesTime, summary: "The points of a model's latest curves"},
-	{path: "/api/v1/benchmarks/history", read: benchmarkHistory, gives: []row{}, takes: "model! isl osl benchmarkType", summary: "A model's curves after each run, oldest first"},
+	{path: "/api/v1/benchmarks", read: benchmarks, gives: []upstreamRow{}, takes: "model! view sequence" + takesTime, summary: "The points of a model's latest curves"},
+	{path: "/api/v1/benchmarks/history", read: benchmarkHistory, gives: []upstreamRow{}, takes: "model! isl osl benchmarkType", summary: "A model's curves after each run, oldest first"},
 	{path: "/api/v1/availability", read: availability, gives: []store.Availability{}, summary: "The days on which each curve was measured"},
 	{path: "/api/v1/workflow-info", read: workflowInfo, gives: workflows{}, takes: "date", summary: "The runs of a day, with their changelog entries and curves"},
 	{path: "/api/v1/evaluations", read: evaluations, gives: []evalRow{}, takes: "model", summary: "Every eval score, newest first"},

@@ -115,9 +115,9 @@ func workflowInfo(ctx context.Context, r *store.Reader, params url.Values) (any,
 
 // An overlay is what upstream draws over its official curves.
 type overlay struct {
-	Runs        []runInfo `json:"runInfos"`
-	Benchmarks  []row     `json:"benchmarks"`
-	Evaluations []evalRow `json:"evaluations"`
+	Runs        []runInfo     `json:"runInfos"`
+	Benchmarks  []upstreamRow `json:"benchmarks"`
+	Evaluations []evalRow     `json:"evaluations"`
 }
 
 type runInfo struct {
@@ -143,7 +143,7 @@ func unofficialRun(ctx context.Context, r *store.Reader, params url.Values) (any
 			ids = append(ids, int64(id))
 		}
 	}
-	o := overlay{Benchmarks: []row{}, Evaluations: []evalRow{}}
+	o := overlay{Benchmarks: []upstreamRow{}, Evaluations: []evalRow{}}
 	for _, id := range ids {
 		if err := o.add(ctx, r, id); err != nil {
 			return nil, err
@@ -165,7 +165,7 @@ func (o *overlay) add(ctx context.Context, r *store.Reader, id int64) error {
 	for _, c := range curves {
 		for _, p := range c.Points {
 			if p.Run.ID == id {
-				o.Benchmarks = append(o.Benchmarks, newRow(c, p))
+				o.Benchmarks = append(o.Benchmarks, newUpstreamRow(c, p))
 			}
 		}
 	}

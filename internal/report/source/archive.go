@@ -36,6 +36,7 @@ var (
 )
 
 func isArchive(name string) bool     { return archiveSuffix.MatchString(name) }
+func isZip(name string) bool         { return strings.EqualFold(path.Ext(name), ".zip") }
 func archiveStem(name string) string { return archiveSuffix.ReplaceAllString(name, "") }
 
 type allowance struct{ bytes, entries int64 }
@@ -64,7 +65,7 @@ func expand(ctx context.Context, e entry, dir string) error {
 		return err
 	}
 	defer root.Close()
-	if strings.EqualFold(path.Ext(e.name), ".zip") {
+	if isZip(e.name) {
 		return expansion{root, e.left}.zip(ctx, file)
 	}
 	return expansion{root, e.left}.tar(ctx, file)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,7 +79,7 @@ func (b *Batch) unnamedRun(group string, e entry) *Run {
 }
 
 // runOf returns the run of an artifact's file, and the start of its rows' claims.
-// With no id, each path that holds artifacts is a run, and the paths that are
+// With no id, each path or tar that holds artifacts is a run, and the paths that are
 // themselves artifacts are one together.
 func (b *Batch) runOf(e entry) (*Run, Claim) {
 	var run *Run
@@ -86,6 +87,9 @@ func (b *Batch) runOf(e entry) (*Run, Claim) {
 	switch id = cmp.Or(b.given.RunID, id); {
 	case id != 0:
 		run = b.run(id, e)
+	case e.bundle != "" && filepath.Dir(e.name) != filepath.Clean(e.bundle):
+		e.root = e.bundle
+		run = b.unnamedRun(e.root, e)
 	case strings.Contains(e.rel, "/"):
 		run = b.unnamedRun(e.root, e)
 	default:
@@ -149,12 +153,15 @@ func (b *Batch) finish() {
 		b.Runs = append(b.Runs, run)
 		b.Notes = append(b.Notes, fmt.Sprintf("%s names no run, so it is run %d; choose an id with --run-id", run.Path, run.ID))
 	}
+	if b.given != (Given{}) && b.selfNamed {
+		b.Notes = append(b.Notes, "run folders and rows of the API keep their own run id, attempt and date")
+	}
 	for _, run := range b.Runs {
 		if run.Dating != ByFileTime {
 			continue
 		}
 		if run.StartedAt.Year() < 2020 { // an archive with its times blanked
-			run.StartedAt = time.Now().UTC()
+			run.StartedAt = time.Now().UTC().Truncate(24 * time.Hour)
 		}
 		if b.named[run.ID] == run { // ids order a day's runs better than downloads do
 			run.StartedAt = run.StartedAt.Truncate(24 * time.Hour)

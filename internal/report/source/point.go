@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/result/agentic"
 )
 
 // A Point is a point as it is stored.
@@ -94,6 +95,9 @@ func (f fields) point(name string) (Point, error) {
 	return p, nil
 }
 
+// replayLabel matches what [agentic.Replay.Label] gives.
+var replayLabel = regexp.MustCompile(`\breplay [0-9a-f]{6}\b`)
+
 // finish makes a point of a row's record and figures.
 func (f fields) finish(r result.Record, figures map[string]float64) Point {
 	if f.agentic() {
@@ -110,9 +114,10 @@ func (f fields) finish(r result.Record, figures map[string]float64) Point {
 	if f.agentic() {
 		p.Workload = curve.Workload{BenchmarkType: curve.AgenticTraces}
 		p.OffloadMode, p.KVOffloading = f.offload()
-		// Clients time requests differently, so only AIPerf's points go unlabelled.
-		if p.Client = strings.ToLower(f.text("client")); p.Label == "" && p.Client != "aiperf" {
-			p.Label = p.Client
+		// Clients time requests differently, so a label keeps each from AIPerf's curves.
+		p.Client = strings.ToLower(f.text("client"))
+		if p.Client != "" && p.Client != agentic.AIPerf && !strings.Contains(p.Label, p.Client) && !replayLabel.MatchString(p.Label) {
+			p.Label = strings.TrimPrefix(p.Label+" · "+p.Client, " · ")
 		}
 	}
 	return p

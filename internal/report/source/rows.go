@@ -126,6 +126,7 @@ func (b *Batch) runOfRow(f fields, e entry) (*Run, Claim, error) {
 	if err != nil {
 		return nil, Claim{}, fmt.Errorf("date: %w", err)
 	}
+	b.selfNamed = true
 	var run *Run
 	if match[2] == "" {
 		run = b.unnamedRun("day "+f.text("date"), e)

@@ -43,6 +43,8 @@ type Batch struct {
 	unnamed map[string]*Run
 	listed  map[int64]time.Time
 	temp    []string
+	// selfNamed is set once something is read that given has no bearing on.
+	selfNamed bool
 }
 
 // An entry is a file or folder that a scan has come to.
@@ -60,6 +62,9 @@ type entry struct {
 	left       *allowance
 	depth      int
 	unofficial bool
+	// bundle is the name of the tar archive that the entry lies in. People make
+	// those of one run each, while a forge makes a zip of each artifact.
+	bundle string
 }
 
 func (e entry) child(name string) entry {
@@ -154,7 +159,7 @@ func (b *Batch) visit(ctx context.Context, e entry) bool {
 
 func (b *Batch) visitFolder(ctx context.Context, e entry) (found bool) {
 	if isRunFolder(e.path) {
-		b.Folders = append(b.Folders, Folder{Dir: e.path, Name: e.name})
+		b.Folders, b.selfNamed = append(b.Folders, Folder{Dir: e.path, Name: e.name}), true
 		return true
 	}
 	if _, err := os.Stat(filepath.Join(e.path, result.RunsDir)); err == nil {
@@ -211,6 +216,8 @@ func (b *Batch) visitArchive(ctx context.Context, e entry) bool {
 		b.refuse(diag.Place{File: e.name}, BadFile, err)
 		return true
 	}
-	e.path = dir
+	if e.path = dir; !isZip(e.name) {
+		e.bundle = e.name
+	}
 	return b.visitFolder(ctx, e)
 }

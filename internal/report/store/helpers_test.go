@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -28,7 +27,7 @@ func check(tb testing.TB, err error) {
 	}
 }
 
-func newStore(tb testing.TB) *Store { return openAt(tb, filepath.Join(tb.TempDir(), "results.db")) }
+func (b backend) store(tb testing.TB) *Store { return openAt(tb, b(tb)) }
 
 func openAt(tb testing.TB, path string) *Store {
 	tb.Helper()

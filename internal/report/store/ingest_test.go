@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -12,8 +11,8 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-func TestIngestFollowsTheFolder(t *testing.T) {
-	s, f := newStore(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+func testIngestFollowsTheFolder(t *testing.T, db backend) {
+	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 	step := func(want Change, points ...string) {
 		t.Helper()
 		if got := ingest(t, s, f, "").Change; got != want {
@@ -29,8 +28,8 @@ func TestIngestFollowsTheFolder(t *testing.T) {
 	step(Updated, "b200 run1 4")
 }
 
-func TestFailedPointsAreCountedAndOwnNoCurve(t *testing.T) {
-	s := newStore(t)
+func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
+	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")
 	in := ingest(t, s, reporttest.Run(t, 2, tuesday,
 		record(4, 95, 210, reporttest.Failed), record(8, 0, 0),
@@ -41,13 +40,13 @@ func TestFailedPointsAreCountedAndOwnNoCurve(t *testing.T) {
 	wantPoints(t, s, Query{}, "b200 run1 4", "h200 run2 4", "h200 run2 8")
 }
 
-func TestConfigsThatDifferOnlyInRecipeBothStay(t *testing.T) {
-	s := newStore(t)
+func testConfigsThatDifferOnlyInRecipeBothStay(t *testing.T, db backend) {
+	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200), record(4, 95, 210, func(r *result.Record) { r.ConfigKey = "tuned" })), "")
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run1 4")
 }
 
-func TestEveryOrderOfIngestGivesTheSameStore(t *testing.T) {
+func testEveryOrderOfIngestGivesTheSameStore(t *testing.T, db backend) {
 	folders := []*result.Folder{
 		reporttest.Run(t, 9, tuesdayPM, record(4, 90, 200), record(4, 60, 100, onH200)),
 		reporttest.Run(t, 10, tuesdayPM, record(8, 80, 350)), // a copy, taken while the run went on
@@ -55,7 +54,7 @@ func TestEveryOrderOfIngestGivesTheSameStore(t *testing.T) {
 	}
 	var first string
 	for _, order := range []string{"012", "021", "102", "120", "201", "210210"} {
-		s := newStore(t)
+		s := db.store(t)
 		for _, i := range order {
 			ingest(t, s, folders[i-'0'], "")
 		}
@@ -72,13 +71,13 @@ func TestEveryOrderOfIngestGivesTheSameStore(t *testing.T) {
 	}
 }
 
-func TestABadRecordRefusesItsRunAndLosesNothing(t *testing.T) {
+func testABadRecordRefusesItsRunAndLosesNothing(t *testing.T, db backend) {
 	for content, want := range map[string]string{
 		`{"conc": 8,`: "bad-json",
 		`{}`:          "names no model",
 		`{"infmax_model_prefix": "dsr1", "verdict": "fine"}`: `verdict "fine"`,
 	} {
-		s, f := newStore(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+		s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 		ingest(t, s, f, "")
 		reporttest.Add(t, f, record(2, 99, 100))
 		bad := reporttest.Add(t, f, record(8, 80, 350))
@@ -90,25 +89,25 @@ func TestABadRecordRefusesItsRunAndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestAWriteThatFailsMidwayChangesNothing(t *testing.T) {
-	s, f := newStore(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+func testAWriteThatFailsMidwayChangesNothing(t *testing.T, db backend) {
+	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 	ingest(t, s, f, "")
-	reporttest.Add(t, f, record(2, 99, 100))
+	reporttest.Add(t, f, record(2, 99, 100, reporttest.Suspect))
 	reporttest.Add(t, f, record(8, 80, 350))
-	_, err := s.db.Exec(`CREATE TRIGGER fault BEFORE INSERT ON points WHEN NEW.claim LIKE '%base/conc8%' BEGIN SELECT RAISE(ABORT, 'disk full'); END`)
+	_, err := s.db.Exec("CREATE UNIQUE INDEX fault ON points (verdict)") // lets only the first of them in
 	check(t, err)
 	if _, err := s.Ingest(t.Context(), f.Dir, ""); err == nil {
 		t.Fatal("the ingest passed")
 	}
 	wantPoints(t, s, Query{}, "b200 run1 4")
-	_, err = s.db.Exec("DROP TRIGGER fault")
+	_, err = s.db.Exec("DROP INDEX fault")
 	check(t, err)
 	ingest(t, s, f, "")
 	wantPoints(t, s, Query{}, "b200 run1 2", "b200 run1 4", "b200 run1 8")
 }
 
-func TestAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T) {
-	s, f := newStore(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+func testAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T, db backend) {
+	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 	step := func(given, want result.Standing) {
 		t.Helper()
 		if got := ingest(t, s, f, given).Standing; got != want {
@@ -123,8 +122,8 @@ func TestAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T) {
 	step("", result.Staged)
 }
 
-func TestReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "results.db")
+func testReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T, db backend) {
+	path := db(t)
 	writer, reader := openAt(t, path), openAt(t, path)
 	run := func(id int64) *result.Folder {
 		return reporttest.Run(t, id, monday, record(4, 90, 200), record(8, 80, 350), record(4, 60, 100, onH200))
@@ -146,4 +145,19 @@ func TestReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T) {
 	for id := range int64(10) {
 		ingest(t, writer, run(2+id), "")
 	}
+}
+
+func testSeveralMayMakeOneStoreAtOnce(t *testing.T, db backend) {
+	path := db(t)
+	var makers sync.WaitGroup
+	for range 4 {
+		makers.Go(func() {
+			if s, err := OpenOrCreate(t.Context(), path); err != nil {
+				t.Error(err)
+			} else {
+				s.Close()
+			}
+		})
+	}
+	makers.Wait()
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-func TestTheNewestRunOwnsACurveAsOfAnyTime(t *testing.T) {
-	s := newStore(t)
+func testTheNewestRunOwnsACurveAsOfAnyTime(t *testing.T, db backend) {
+	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 5, tuesdayPM, record(16, 60, 500)), "")
 	ingest(t, s, reporttest.Run(t, 9, tuesday, record(8, 80, 350)), "")
 	ingest(t, s, reporttest.Run(t, 7, monday, record(4, 90, 200), record(8, 80, 340), record(4, 60, 100, onH200)), "")
@@ -34,8 +34,8 @@ func TestTheNewestRunOwnsACurveAsOfAnyTime(t *testing.T) {
 	}
 }
 
-func TestOneOfficialRunHidesAllOthers(t *testing.T) {
-	s := newStore(t)
+func testOneOfficialRunHidesAllOthers(t *testing.T, db backend) {
+	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 2, tuesday, record(8, 80, 350)), "")
 	ingest(t, s, reporttest.Run(t, 3, tuesday, record(4, 60, 100, onH200)), result.Staged)
 	wantPoints(t, s, Query{}, "b200 run2 8", "h200 run3 4")
@@ -44,7 +44,7 @@ func TestOneOfficialRunHidesAllOthers(t *testing.T) {
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8")
 }
 
-func TestLatestCurvesEqualUpstreams(t *testing.T) {
+func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
 	var vectors struct {
 		Defaults json.RawMessage `json:"point_defaults"`
 		Cases    []struct {
@@ -64,7 +64,7 @@ func TestLatestCurvesEqualUpstreams(t *testing.T) {
 	}
 	for _, tc := range vectors.Cases {
 		for _, order := range []string{"as given", "reversed"} {
-			s := newStore(t)
+			s := db.store(t)
 			for _, r := range tc.Runs {
 				run := &source.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, Dating: source.ByCaller, State: result.StateDone}
 				run.Changelog = []source.ChangelogEntry{{AppendOnly: r.AppendOnly}}

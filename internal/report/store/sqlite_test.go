@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -89,21 +88,6 @@ func TestOpeningAStoreWritesNothing(t *testing.T) {
 	if !cmp.Equal(before, contents(t, dir)) {
 		t.Error("the folder was changed")
 	}
-}
-
-func TestSeveralMayMakeOneStoreAtOnce(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", "results.db")
-	var makers sync.WaitGroup
-	for range 4 {
-		makers.Go(func() {
-			if s, err := OpenOrCreate(t.Context(), path); err != nil {
-				t.Error(err)
-			} else {
-				s.Close()
-			}
-		})
-	}
-	makers.Wait()
 }
 
 func TestFormatVersionCountsTheMigrations(t *testing.T) {

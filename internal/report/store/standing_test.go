@@ -1,0 +1,116 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func decide(t *testing.T, s *Store, d Decision) Run {
+	t.Helper()
+	run, err := s.Decide(t.Context(), d)
+	check(t, err)
+	return run
+}
+
+func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
+	early := reporttest.Run(t, 1, monday, record(16, 60, 500))
+	later := reporttest.Run(t, 2, tuesday, record(4, 90, 200))
+	merge := Decision{
+		Dir: early.Dir, Standing: result.Official, MergedAt: time.Date(2026, 8, 6, 1, 0, 0, 0, time.FixedZone("", 2*3600)),
+		Changelog: []source.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
+	}
+	s := db.store(t)
+	decide(t, s, Decision{Dir: later.Dir, Standing: result.Official})
+	decide(t, s, Decision{Dir: early.Dir, Standing: result.Staged})
+	wantPoints(t, s, Query{}, "b200 run2 4")
+	if run := decide(t, s, merge); run.Date != "2026-08-05" || run.StartedAt.Format(time.RFC3339) != monday {
+		t.Errorf("the run is of %s and started at %s", run.Date, run.StartedAt)
+	}
+	stamp, _ := source.Folder{Dir: early.Dir}.Stamp()
+	decide(t, s, merge)
+	if again, _ := (source.Folder{Dir: early.Dir}).Stamp(); again != stamp {
+		t.Error("the second call changed the folder")
+	}
+	rebuilt := db.store(t)
+	ingest(t, rebuilt, early, "")
+	ingest(t, rebuilt, later, "")
+	for _, s := range []*Store{s, rebuilt} {
+		wantPoints(t, s, Query{}, "b200 run2 4", "b200 run1 16")
+		wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run2 4")
+		if diff := cmp.Diff(merge.Changelog, read(t, s, func(r *Reader) ([]source.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) })); diff != "" {
+			t.Errorf("changelog (-want +got):\n%s", diff)
+		}
+	}
+}
+
+func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
+	s, partial := db.store(t), reporttest.Run(t, 2, tuesday, record(8, 80, 350), record(16, 1, 1, reporttest.Failed))
+	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), result.Official)
+	if in := ingest(t, s, partial, result.Official); !in.Partial() {
+		t.Error("the run does not say that it is partial")
+	}
+	wantPoints(t, s, Query{}, "b200 run2 8")
+	decide(t, s, Decision{RunID: 2, Standing: result.Withdrawn})
+	reporttest.Add(t, partial, record(32, 50, 600))
+	ingest(t, s, partial, result.Official)
+	wantPoints(t, s, Query{}, "b200 run1 4")
+	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8", "b200 run2 32")
+	decide(t, s, Decision{RunID: 2, Standing: result.Official})
+	wantPoints(t, s, Query{}, "b200 run2 8", "b200 run2 32")
+}
+
+func testOnlyAKnownRunThatHasEndedIsPublished(t *testing.T, db backend) {
+	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+	if _, err := s.Decide(t.Context(), Decision{RunID: 1, Standing: result.Official}); !errors.Is(err, ErrUnknownRun) {
+		t.Errorf("error is %v", err)
+	}
+	check(t, os.Remove(filepath.Join(f.Dir, result.EventsFile)))
+	ingest(t, s, f, "")
+	for _, dir := range []string{f.Dir, ""} {
+		if _, err := s.Decide(t.Context(), Decision{Dir: dir, RunID: 1, Standing: result.Official}); err == nil || !strings.Contains(err.Error(), "has not ended") {
+			t.Errorf("error is %v", err)
+		}
+	}
+	if got := ingest(t, s, f, "").Standing; got != result.Unofficial {
+		t.Errorf("the run is %s", got)
+	}
+}
+
+func testAPushArrivesUnofficialAndReplacesNothingElse(t *testing.T, db backend) {
+	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
+	check(t, f.Append(result.Event{Standing: result.Official, MergedAt: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}))
+	check(t, os.WriteFile(filepath.Join(f.JobDir("base"), "engine.log"), []byte("ready\n"), 0o644))
+	push := func() (Ingest, error) {
+		var packed bytes.Buffer
+		check(t, source.Folder{Dir: f.Dir}.Pack(&packed))
+		return s.Push(t.Context(), &packed)
+	}
+	for _, want := range []Change{Added, Unchanged} {
+		if in, err := push(); err != nil || in.Change != want || in.Standing != result.Unofficial || in.Date != "2026-08-03" {
+			t.Errorf("got %+v and %v, want an unofficial run of its own day, %s", in, err, want)
+		}
+	}
+	if log := read(t, s, func(r *Reader) ([]byte, error) { return r.Log(t.Context(), 1, "base", "engine.log") }); string(log) != "ready\n" {
+		t.Errorf("the log is %q", log)
+	}
+	decide(t, s, Decision{RunID: 1, Standing: result.Official})
+	reporttest.Add(t, f, record(8, 80, 350))
+	if _, err := push(); !errors.As(err, new(*ProtectedError)) {
+		t.Errorf("error is %v", err)
+	}
+	if _, err := s.Push(t.Context(), strings.NewReader("no archive")); !errors.Is(err, ErrBadPush) {
+		t.Errorf("error is %v", err)
+	}
+	wantPoints(t, s, Query{}, "b200 run1 4")
+}
