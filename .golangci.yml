@@ -117,7 +117,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (^cmd/|_test\.go$)
+      - path: (^cmd/|^packaging/|_test\.go$)
         linters: [forbidigo]
       - path: _test\.go$
         linters: [gocognit]

@@ -34,6 +34,8 @@ func commands() []*cobra.Command {
 		newIngestCommand(),
 		newEvalCommand(),
 		newSimCommand(),
+		newDoctorCommand(),
+		newVersionCommand(),
 		newWorkerCommand(),
 		newGuardCommand(),
 	}
@@ -46,7 +48,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	root := newRoot()
+	root := Root()
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -59,13 +61,15 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 // folder that does not exist yet.
 const createsProject = "creates-project"
 
-func newRoot() *cobra.Command {
+// Root returns the tree of commands.
+func Root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	var dir string
 	root := &cobra.Command{
 		Use:           "infersweep",
 		Short:         "Continuous benchmarking of LLM inference",
 		Example:       "  infersweep demo",
+		Version:       thisBuild().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -73,6 +77,7 @@ func newRoot() *cobra.Command {
 		},
 	}
 	root.PersistentFlags().StringVarP(&dir, "directory", "C", "", "work in the project at `DIR`; other relative paths start there")
+	root.SetVersionTemplate("infersweep {{.Version}}\n")
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(commands()...)
 	classifyErrors(root)

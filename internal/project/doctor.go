@@ -1,0 +1,196 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// The states of a [Finding]. What is absent is needed only for some work, and
+// a problem stops work that this project asks for.
+const (
+	Present = "ok"
+	Absent  = "absent"
+	Problem = "problem"
+)
+
+// A Finding is one thing that the machine or the project has or lacks.
+type Finding struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Found  string `json:"found"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func judge(name string, err error, lacking, found string) Finding {
+	if err != nil {
+		return Finding{name, lacking, err.Error(), diag.Fix(err)}
+	}
+	return Finding{name, Present, found, ""}
+}
+
+// Doctor looks at this machine and at the project, if the working folder is one.
+// It downloads nothing, starts no engine and changes no file.
+func Doctor(ctx context.Context) []Finding {
+	machine := sweep.ThisMachine(ctx)
+	const streams = 4096
+	findings := []Finding{
+		programs("git", "install git; changelog, review and the bot need it", "git"),
+		gpus(machine),
+		programs("containers", "install one of them to run engines from their images", container.Docker, container.Podman, container.Apptainer),
+		programs("Slurm", "to use a cluster, run infersweep on its login node", "sbatch"),
+		judge("connections", load.CheckStreams(streams), Absent, fmt.Sprintf("room for %d streams", streams)),
+		hubCache(),
+	}
+	if err := exists(os.DirFS(".")); err != nil {
+		return append(findings, engines(), judge("project", err, Absent, ""))
+	}
+	return append(findings, projectFindings(ctx, machine)...)
+}
+
+// programs looks for any of these on the PATH.
+func programs(name, fix string, candidates ...string) Finding {
+	var found []string
+	for _, program := range candidates {
+		if path, err := exec.LookPath(program); err == nil {
+			found = append(found, path)
+		}
+	}
+	if found == nil {
+		return Finding{name, Absent, "not on the PATH: " + strings.Join(candidates, ", "), fix}
+	}
+	return Finding{name, Present, strings.Join(found, ", "), ""}
+}
+
+func gpus(m sweep.Machine) Finding {
+	switch {
+	case m.Err != nil:
+		return Finding{"GPUs", Problem, m.Err.Error(), cmp.Or(diag.Fix(m.Err), "repair the GPU driver")}
+	case len(m.Devices) == 0:
+		return Finding{"GPUs", Absent, "nvidia-smi and amd-smi show none", "install the driver; llama.cpp, sim and remote endpoints need no GPU here"}
+	}
+	return Finding{"GPUs", Present, fmt.Sprintf("%d × %s, driver %s", len(m.Devices), m.Name, m.Driver), ""}
+}
+
+// engines looks for the presets' programs. One that is a module of Python, or
+// that a launcher starts, cannot be told from the PATH.
+func engines() Finding {
+	var candidates, fixes []string
+	for _, name := range recipe.Engines() {
+		if p, _ := recipe.LookupPreset(name); strings.HasPrefix(p.Program, strings.TrimSuffix(name, ".cpp")) {
+			candidates, fixes = append(candidates, p.Program), append(fixes, "for "+name+", "+p.Install)
+		}
+	}
+	return programs("engines", strings.Join(fixes, "; "), candidates...)
+}
+
+func hubCache() Finding {
+	dir, err := hub.CacheDir()
+	if os.Getenv("HF_TOKEN") != "" {
+		dir += "; HF_TOKEN is set"
+	}
+	return judge("Hub cache", err, Absent, dir)
+}
+
+func projectFindings(ctx context.Context, machine sweep.Machine) []Finding {
+	faults, configs, err := Validate(catalog.Files{})
+	if n := len(errorsOf(faults)); err == nil && n > 0 {
+		first := errorsOf(faults)[0]
+		err = diag.WithFix(fmt.Errorf("%s, first at %s: %s", diag.Count(n, "fault"), first.Place, first.Message), "see them all with: infersweep validate")
+	}
+	findings := []Finding{judge("project", err, Problem, diag.Count(configs, "config"))}
+	if err != nil {
+		return findings
+	}
+	p, err := Open()
+	var plan *sweep.Plan
+	if err == nil {
+		plan, err = p.Plan(ctx, Request{}, machine)
+	}
+	if err != nil {
+		return append(findings, judge("sweep", err, Problem, ""))
+	}
+	return slices.Concat(findings, sweepFindings(plan), runtimeFindings(ctx, p.Settings.Pools), []Finding{storeFinding(ctx, p.Settings.Store)})
+}
+
+func errorsOf(faults diag.List) diag.List {
+	return slices.DeleteFunc(faults.Sorted(), func(f diag.Fault) bool { return f.Severity != diag.Error })
+}
+
+// sweepFindings gives the first of each kind of fault that would refuse a job.
+func sweepFindings(plan *sweep.Plan) []Finding {
+	faults := errorsOf(plan.Faults)
+	if len(faults) == 0 {
+		runnable, _ := plan.Points()
+		return []Finding{{"sweep", Present, fmt.Sprintf("%s in %s can start", diag.Count(runnable, "point"), diag.Count(len(plan.Jobs), "job")), ""}}
+	}
+	var findings []Finding
+	count := map[string]int{}
+	for _, f := range faults {
+		count[f.Rule]++
+	}
+	for _, f := range faults {
+		if n := count[f.Rule]; n > 1 {
+			findings = append(findings, Finding{"sweep", Problem, fmt.Sprintf("%s (and %d like it: see run --dry-run)", f.Message, n-1), f.Fix})
+		} else if n == 1 {
+			findings = append(findings, Finding{"sweep", Problem, f.Message, f.Fix})
+		}
+		count[f.Rule] = 0
+	}
+	return findings
+}
+
+// runtimeFindings tries the container runtimes of the pools on this machine.
+func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	tried := map[string]bool{"": true}
+	for _, pool := range pools {
+		runtime, word := pool.Container.Runtime, "info"
+		if pool.Executor != executor.KindLocal || tried[runtime] {
+			continue
+		}
+		if tried[runtime] = true; runtime == container.Apptainer {
+			word = "version"
+		}
+		_, err := exec.CommandContext(ctx, runtime, word).Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+			line, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+			err = errors.New(line)
+		}
+		if err != nil {
+			err = diag.WithFix(err, "make `%s %s` work for this user, or choose another container for pool %q", runtime, word, pool.Name)
+		}
+		findings = append(findings, judge(runtime, err, Problem, "it answers"))
+	}
+	return findings
+}
+
+func storeFinding(ctx context.Context, location string) Finding {
+	if _, err := os.Stat(location); err != nil && !strings.Contains(location, "://") {
+		return Finding{"store", Present, location + ", which the first run will make", ""}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	s, err := store.Open(ctx, location)
+	if err == nil {
+		err = s.Close()
+	}
+	return judge("store", err, Problem, store.Name(location))
+}
