@@ -18,6 +18,7 @@ import (
 // that each make variants of it.
 type bundle struct {
 	variants []variant
+	warnings diag.List
 	err      error
 }
 
@@ -28,17 +29,18 @@ type variant struct {
 }
 
 // variants returns the recipes that a file's selector names.
-func (c *checkout) variants(file, selector string) ([]variant, error) {
+func (c *checkout) variants(file, selector string, faults *diag.List) ([]variant, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b, known := c.bundles[file]
 	if !known {
-		b.variants, b.err = readBundle(c.files, file)
+		b.variants, b.err = readBundle(c.files, file, &b.warnings)
 		c.bundles[file] = b
 	}
 	if b.err != nil {
 		return nil, b.err
 	}
+	*faults = append(*faults, b.warnings...)
 	var chosen []variant
 	var names []string
 	for _, v := range b.variants {
@@ -57,14 +59,18 @@ func (c *checkout) variants(file, selector string) ([]variant, error) {
 	return nil, fmt.Errorf("it has no variant %q, only %s", selector, strings.Join(names, ", "))
 }
 
-func readBundle(files fs.FS, file string) ([]variant, error) {
+func readBundle(files fs.FS, file string, warnings *diag.List) ([]variant, error) {
 	var faults diag.List
 	root, err := yamlnode.ReadFile(files, file, &faults)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(faults, func(f diag.Fault) bool { return f.Severity == diag.Error }); i >= 0 {
-		return nil, fmt.Errorf("line %d: %s", faults[i].Line, faults[i].Message)
+	for _, f := range faults {
+		// Upstream measures with recipes that repeat a key, and there the last one wins.
+		if f.Severity == diag.Error && f.Rule != yamlnode.RuleRepeatedKey {
+			return nil, fmt.Errorf("line %d: %s", f.Line, f.Message)
+		}
+		warnings.Warn(f.Place, f.Rule, f.Message, f.Fix)
 	}
 	top, ok := root.Value().(pyjson.Object)
 	if !ok {

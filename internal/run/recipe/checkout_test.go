@@ -132,6 +132,15 @@ zip_override_conc: {benchmark: {env: {CONC: ["4", "8"]}}, roles: {agg: {args: {b
 	}
 }
 
+func TestTheLastOfARepeatedKeyWinsInAnSrtRecipe(t *testing.T) {
+	row := oneRow(t, "sglang", "tp: 1, conc-list: [8]")
+	row.SRTRecipe = "r.yaml"
+	r, faults := resolveFiles(row, folder("r.yaml", "engine: sglang\nroles: {agg: {args: {a: 1, a: 2}}}"))
+	if len(faults) != 1 || faults.Err() != nil || !strings.HasSuffix(lines(r)[0], " --a 2") {
+		t.Errorf("want --a 2 and a warning, got %s\n%s", lines(r), faults.Text())
+	}
+}
+
 func FuzzSrtRecipe(f *testing.F) {
 	f.Add("base: {engine: sglang, roles: {agg: {args: {a: [1], b: {c: d}}, env: {A: 1}}}, services: [{}]}\nzip_override_a: {roles: {agg: {args: {tp: [1, 2]}}}}")
 	f.Add("benchmark: {type: sa-bench, isl: 100, osl: 10}\nhealth_check: {interval_seconds: 1, max_attempts: 5}")
@@ -139,7 +148,7 @@ func FuzzSrtRecipe(f *testing.F) {
 	single.SRTRecipe = "r.yaml"
 	multi := oneRow(f, "sglang", "conc-list: [8], decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}, prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false, additional-settings: [CONFIG_FILE=r.yaml]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if r, faults := resolveFiles(single, folder("r.yaml", text)); len(faults) == 0 && len(r.Launch.Processes) != 1 {
+		if r, faults := resolveFiles(single, folder("r.yaml", text)); faults.Err() == nil && len(r.Launch.Processes) != 1 {
 			t.Error("no fault, and no launch")
 		}
 		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && dig(r.Launch.SRT.For("a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {

@@ -83,7 +83,7 @@ func (c *checkout) resolveSrtctl(t Target, faults *diag.List) Resolved {
 		return refuse(t, faults, RuleNoSrtRecipe, fmt.Sprintf("names %s, which is in neither %s nor %s", named, srtRecipesDir, srtSlurmDir),
 			"clone the branch of NVIDIA/srt-slurm that has it to "+srtSlurmDir)
 	}
-	variants, err := c.variants(paths[i], selector)
+	variants, err := c.variants(paths[i], selector, faults)
 	if err == nil && len(variants) > 1 {
 		err = fmt.Errorf("%d variants are selected, and a row is one", len(variants))
 	}

@@ -20,7 +20,7 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	if !c.has(file) {
 		return refuse(t, faults, RuleNoSrtRecipe, "names "+file+", which does not exist", "correct srt-recipe")
 	}
-	v, err := c.variantFor(t, file, selector)
+	v, err := c.variantFor(t, file, selector, faults)
 	if err != nil {
 		return refuse(t, faults, RuleBadSrtRecipe, fmt.Sprintf("cannot use %s: %v", file, err), "correct the file or the row")
 	}
@@ -33,8 +33,8 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 
 // variantFor returns the one variant that fits the target, over the file of
 // what all recipes of its scenario have in common.
-func (c *checkout) variantFor(t Target, file, selector string) (variant, error) {
-	variants, err := c.variants(file, selector)
+func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List) (variant, error) {
+	variants, err := c.variants(file, selector, faults)
 	if err != nil {
 		return variant{}, err
 	}
@@ -43,7 +43,7 @@ func (c *checkout) variantFor(t Target, file, selector string) (variant, error) 
 		shared = "configs/srt-recipes/agentic.yaml"
 	}
 	if c.has(shared) {
-		if common, err = c.variants(shared, ""); err != nil {
+		if common, err = c.variants(shared, "", faults); err != nil {
 			return variant{}, fmt.Errorf("%s: %w", shared, err)
 		}
 	}
