@@ -31,6 +31,14 @@ func amount(v float64) string {
 	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(v))), 64)
 }
 
+// noiseText writes a small noise as a share, and a large one as a factor.
+func noiseText(noise float64) string {
+	if noise < 0.3 {
+		return fmt.Sprintf("±%.0f%%", 100*noise)
+	}
+	return fmt.Sprintf("×/÷%.1f", math.Exp(noise))
+}
+
 func whole(n int64) string {
 	if n == 0 {
 		return "-"
@@ -57,7 +65,7 @@ func rankingColumns(r answer.Ranking) []rankingColumn {
 	add(true, "tok/s/GPU", func(e answer.Entry) string { return amount(e.Throughput) })
 	add(true, "J/tok", func(e answer.Entry) string { return amount(e.Energy) })
 	add(true, "tok/s/user", func(e answer.Entry) string { return amount(e.Interactivity) })
-	add(true, "Noise", func(e answer.Entry) string { return fmt.Sprintf("±%.0f%%", 100*e.Noise) })
+	add(true, "Noise", func(e answer.Entry) string { return noiseText(e.Noise) })
 	add(q.Demand > 0 || q.Users > 0, "GPUs", func(e answer.Entry) string { return whole(orZero(e.Capacity).GPUs) })
 	add(q.Demand > 0 || q.Users > 0, "$/month", func(e answer.Entry) string { return amount(orZero(e.Capacity).USDPerMonth) })
 	add(q.Megawatts > 0, "Fleet GPUs", func(e answer.Entry) string { return whole(orZero(e.Fleet).GPUs) })
@@ -121,10 +129,14 @@ func rankingTable(r answer.Ranking) string {
 // printWinner describes the first entry, and each that cannot be told from it.
 func printWinner(w io.Writer, r answer.Ranking) {
 	sayf(w, "%s", r.Verdict())
-	for _, e := range r.Ranked {
-		if e.Contender {
-			printEntry(w, r, e)
-		}
+	const most = 3
+	contenders := slices.DeleteFunc(slices.Clone(r.Ranked), func(e answer.Entry) bool { return !e.Contender })
+	for _, e := range contenders[:min(len(contenders), most)] {
+		printEntry(w, r, e)
+	}
+	if more := len(contenders) - most; more > 0 {
+		fmt.Fprintln(w)
+		sayf(w, "Also within the noise of the first: %s. See them with --format json.", diag.Count(more, "more curve"))
 	}
 }
 
@@ -156,8 +168,10 @@ func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
 	if len(e.Evals) == 0 {
 		sayf(w, "   Eval     none")
 	}
-	if c := e.Capacity; c != nil {
-		sayf(w, "   Demand   %s × %d GPUs, with no headroom", whole(c.Replicas), e.Point.GPUs)
+	if c := e.PointCapacity; c != nil && e.Capacity != nil {
+		sayf(w, "   Demand   about %s GPUs between the two; %s × %d GPUs of the faster one; no headroom", whole(e.Capacity.GPUs), whole(c.Replicas), e.Point.GPUs)
+	} else if c := e.Capacity; c != nil {
+		sayf(w, "   Demand   %s × %d GPUs; no headroom", whole(c.Replicas), e.Point.GPUs)
 	}
 }
 

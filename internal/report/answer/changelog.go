@@ -52,9 +52,9 @@ func names(pattern string, c store.Curve) bool {
 	}
 	model, rest, _ := strings.Cut(pattern, "-")
 	models, _ := curve.ModelKeys(model)
-	key := c.Precision + "-" + c.Hardware + "-" + c.Framework
+	pattern, key := models[0]+"-"+rest, c.Model+"-"+c.Precision+"-"+c.Hardware+"-"+c.Framework
 	if c.SpecMethod == "none" && slices.Contains(strings.Split(rest, "-"), "mtp") && c.BenchmarkType != curve.AgenticTraces {
 		return false
 	}
-	return matches(models[0], c.Model) && (matches(rest, key) || matches(rest, key+"-"+c.SpecMethod) || strings.HasPrefix(rest, key+"-"))
+	return matches(pattern, key) || matches(pattern, key+"-"+c.SpecMethod) || strings.HasPrefix(pattern, key+"-")
 }

@@ -13,9 +13,11 @@ const (
 	// nightly repeats of upstream's points do at most.
 	repeatNoise = 0.03 / math.Sqrt2
 	// gapNoise is the error of the spline midway between two points, as a share
-	// of the logarithm of their ratio. It covers nine in ten points that were left
-	// out of real frontiers.
-	gapNoise = 0.2
+	// of the logarithm of their ratio. It is set so that the noise covers nine in
+	// ten points that are left out of real frontiers.
+	gapNoise = 0.3
+	// wideGap is the ratio of interactivities past which the spline tends to flatter.
+	wideGap = 2
 )
 
 // A Lead is how far an entry is ahead of the next.
@@ -36,7 +38,7 @@ func newLead(ahead, behind Entry) *Lead {
 	return &l
 }
 
-// noise returns the relative uncertainty of a reading. It adds, as independent
+// noise returns the uncertainty of a reading, as the logarithm of a ratio. It adds, as independent
 // errors, the change from one boot to the next, the wider of its points'
 // intervals, and the error of interpolation.
 func noise(points []store.Point, at metric.Reading, x metric.XAxis, y metric.Metric) float64 {
@@ -47,10 +49,16 @@ func noise(points []store.Point, at metric.Reading, x metric.XAxis, y metric.Met
 	if at.Basis != metric.Interpolated {
 		return n
 	}
-	gap, t := math.Abs(math.Log(at.High.Y/at.Low.Y)), (at.X-at.Low.X)/(at.High.X-at.Low.X)
+	rise, width := math.Log(at.High.Y/at.Low.Y), math.Log(at.High.X/at.Low.X)
+	gap, t := math.Abs(rise), math.Log(at.X/at.Low.X)/width
 	// An error in x moves y along the slope, but no further than the next point.
-	sideways := min(gap, spread(x.Metric)*gap/math.Log(at.High.X/at.Low.X))
-	return math.Hypot(math.Hypot(n, sideways), gapNoise*gap*4*t*(1-t))
+	sideways := min(gap, spread(x.Metric)*gap/width)
+	// Real frontiers sag. Over a wide gap, a power law lies far below the spline.
+	sag := 0.0
+	if v, ok := y.Along().Of(at.Figures); ok {
+		sag = math.Log(v/at.Low.Y) - t*rise
+	}
+	return math.Hypot(math.Hypot(n, sideways), math.Hypot(gapNoise*gap*4*t*(1-t), sag))
 }
 
 func halfWidth(in result.Interval) float64 {

@@ -55,7 +55,8 @@ type Offer struct {
 	// Basis is measured or interpolated. Out of range, the figures are those of
 	// the nearest point, and not of the target.
 	Basis metric.Basis `json:"basis"`
-	// Value is on the ranking's y axis, and Noise is its uncertainty as a share.
+	// Value is on the ranking's y axis, and Noise is its uncertainty, as the
+	// logarithm of a ratio: 0.05 is about 5%.
 	Value         float64 `json:"value"`
 	Noise         float64 `json:"noise"`
 	Interactivity float64 `json:"interactivity"`
@@ -74,8 +75,11 @@ type Offer struct {
 	Slower *Measurement `json:"slower_point,omitempty"`
 	Evals  []Eval       `json:"evals"`
 
-	Capacity *Capacity `json:"capacity,omitempty"`
-	Fleet    *Fleet    `json:"fleet,omitempty"`
+	// Capacity meets the demand at these figures. Where they are interpolated,
+	// PointCapacity meets it with copies of Point, as that was measured.
+	Capacity      *Capacity `json:"capacity,omitempty"`
+	PointCapacity *Capacity `json:"point_capacity,omitempty"`
+	Fleet         *Fleet    `json:"fleet,omitempty"`
 	// FastestWithinCost is the highest interactivity within the question's MaxCost.
 	FastestWithinCost float64 `json:"fastest_within_cost,omitzero"`
 
@@ -223,7 +227,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	case metric.AboveRange:
 		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
 	case metric.Interpolated:
-		o.Slower = new(r.measurement(points[at.Low.Index]))
+		o.Slower, o.PointCapacity = new(r.measurement(points[at.Low.Index])), newCapacity(q, front.At(at.High.X), o.Point.GPUs)
 	}
 	o.Capacity, o.Fleet = newCapacity(q, at, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, at.X)
 	return o, Reason{}
@@ -244,6 +248,12 @@ func (r *Ranking) addNotes() {
 	}
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != result.Official }) {
 		note("These results are not official.")
+	}
+	for _, e := range r.Ranked {
+		if e.Contender && e.Slower != nil && e.Point.Interactivity > wideGap*e.Slower.Interactivity {
+			note("%s was not measured between %.1f and %.1f tok/s/user. Its figures are a rough guess, and likely too good: measure there, or rank measured points.",
+				e.Name, e.Slower.Interactivity, e.Point.Interactivity)
+		}
 	}
 	for _, e := range r.LeftOut {
 		if e.Offer != nil && e.Basis == metric.BelowRange && len(r.Ranked) > 0 && curve.Better(e.Value, r.Ranked[0].Value, r.Y.LowerIsBetter) < 0 {

@@ -78,7 +78,11 @@ func (c Curve) Table() [][]string {
 // Remarks are what stands beside the verdict, a sentence each.
 func (c Curve) Remarks() (remarks []string) {
 	for _, d := range c.Differences {
-		remark := fmt.Sprintf("Differs in %s: %s → %s", d.What, cmp.Or(d.Before, "none"), cmp.Or(d.After, "none"))
+		empty := "none"
+		if d.What == "image" {
+			empty = "not recorded"
+		}
+		remark := fmt.Sprintf("Differs in %s: %s → %s", d.What, cmp.Or(d.Before, empty), cmp.Or(d.After, empty))
 		if d.What == otherwise {
 			remark = "Differs in its fingerprint: something else about the recipe, workload or method changed"
 		}

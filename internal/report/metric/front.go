@@ -54,10 +54,15 @@ func NewFront(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Fr
 // follows from throughput it is that of total throughput, so that the figures
 // at one target belong together.
 func FrontFor(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Front {
-	if !y.Measured() {
-		y = All[0]
+	return NewFront(points, x, y.Along(), prices)
+}
+
+// Along returns the metric on the y axis of [FrontFor].
+func (m Metric) Along() Metric {
+	if m.Measured() {
+		return m
 	}
-	return NewFront(points, x, y, prices)
+	return All[0]
 }
 
 // Indexes returns those of the points on the frontier. It is never nil.

@@ -1,0 +1,210 @@
+package answer_test
+
+import (
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+type (
+	question = answer.Question
+	asker    = func(question) answer.Ranking
+)
+
+func TestEachOrderHasItsOwnWinner(t *testing.T) {
+	ranker(t, func(ask asker) {
+		for by, want := range map[string]struct {
+			order []string
+			value float64
+		}{
+			"cost":              {[]string{"h200", "b200"}, 0.5},
+			"throughput":        {[]string{"b200", "h200"}, 1000},
+			"energy":            {[]string{"b200", "h200"}, 1},
+			"throughput-per-mw": {[]string{"b200", "h200"}, 1e6},
+			"measured-energy":   {[]string{"h200", "b200"}, 0.2},
+		} {
+			r := ask(question{By: by, Interactivity: 50})
+			equal(t, by, order(r), want.order)
+			equal(t, by, r.Ranked[0].Value, want.value)
+		}
+	}, record(4, 50, 1000, figure("joules_per_total_token", 0.7)), record(4, 50, 500, on("h200"), figure("joules_per_total_token", 0.2)))
+}
+
+func TestCostBetweenPointsFollowsFromThroughput(t *testing.T) {
+	ranker(t, func(ask asker) {
+		r := ask(question{Interactivity: 30})
+		e := r.Ranked[0]
+		equal(t, "figures", []float64{e.Throughput, e.Cost, e.Energy}, []float64{525, 1000.0 / 525, 1000.0 / 525})
+		equal(t, "neighbours", []any{e.Basis, e.Slower.Conc, e.Point.Conc}, []any{metric.Interpolated, 64, 4})
+		if !strings.Contains(strings.Join(r.Notes, " "), "not measured between 10.0 and 50.0") {
+			t.Errorf("the notes do not warn of the gap: %q", r.Notes)
+		}
+		e = ask(question{Interactivity: 30, Measured: true}).Ranked[0]
+		equal(t, "measured only", []any{e.Basis, e.Throughput, e.Interactivity}, []any{metric.AtPoint, 200.0, 50.0})
+		equal(t, "no limit", ask(question{}).Ranked[0].Throughput, 1000)
+		equal(t, "fastest at $5", ask(question{MaxCost: 5}).Ranked[0].FastestWithinCost, 50)
+		equal(t, "fastest at $0.5", ask(question{MaxCost: 0.5}).Ranked[0].FastestWithinCost, 0)
+	}, record(64, 10, 1000), record(4, 50, 200))
+}
+
+func TestWhatIsDoubtfulNeverWins(t *testing.T) {
+	ranker(t, func(ask asker) {
+		r := ask(question{Interactivity: 50})
+		equal(t, "ranked", order(r), []string{"b200"})
+		equal(t, "throughput", r.Ranked[0].Throughput, 100)
+		equal(t, "left out", leftOut(r), map[string]string{
+			"h200": "no_valid_points", "b200": "simulated", "b300": "above_range", "mi355x": "below_range", "tpu9": "no_price", "mi300x": "no_figure",
+		})
+		if !strings.Contains(strings.Join(r.Notes, " "), "MI355X SGLang FP8 is not ranked, yet") {
+			t.Errorf("the notes do not name the faster, cheaper curve: %q", r.Notes)
+		}
+		equal(t, "measured", order(ask(question{Interactivity: 50, Measured: true})), []string{"mi355x", "b200"})
+		equal(t, "no price is needed", order(ask(question{Interactivity: 50, By: "throughput"})), []string{"tpu9", "b200"})
+		r = ask(question{Simulated: true})
+		if len(r.Ranked) != 1 || !r.Ranked[0].Simulated || !strings.Contains(r.Notes[0], "simulated") {
+			t.Errorf("the simulated ranking is %+v, with %q", r.Ranked, r.Notes)
+		}
+	},
+		record(4, 50, 100), record(8, 50, 9000, reporttest.Suspect), record(16, 50, 9000, reporttest.Failed), record(4, 50, 9000, simulated),
+		record(4, 50, 9000, on("h200"), reporttest.Suspect), record(4, 50, 9000, on("h100"), reporttest.Failed),
+		record(4, 49, 9000, on("b300")), record(4, 51, 9000, on("mi355x")), record(4, 50, 9000, on("tpu9")), record(4, 0, 9000, on("mi300x")))
+}
+
+func TestLimitsTakeTheirPercentile(t *testing.T) {
+	ranker(t, func(ask asker) {
+		equal(t, "within 1 s", ask(question{MaxTTFT: 1}).Ranked[0].Point.Conc, 4)
+		equal(t, "within 3 s", ask(question{MaxTTFT: 3}).Ranked[0].Point.Conc, 64)
+		equal(t, "within 0.1 s", leftOut(ask(question{MaxTTFT: 0.1})), map[string]string{"b200": "over_ttft"})
+		equal(t, "p90", ask(question{Percentile: "p90"}).Ranked[0].Interactivity, 40)
+		equal(t, "a TTFT that is unknown", leftOut(ask(question{Percentile: "p90", MaxTTFT: 99})), map[string]string{"b200": "no_figure"})
+	}, record(4, 50, 200, figure("median_ttft", 0.5), figure("p90_intvty", 40)), record(64, 10, 1000, figure("median_ttft", 3)))
+}
+
+func TestALeadMustBeBeyondTheNoise(t *testing.T) {
+	wide := func(r *result.Record) { r.Intervals = map[string]result.Interval{"tput_per_gpu": {800, 1200}} }
+	for name, tc := range map[string]struct {
+		second result.Record
+		beyond bool
+	}{
+		"2% ahead":                       {record(4, 50, 980, on("mi355x")), false},
+		"5% ahead":                       {record(4, 50, 950, on("mi355x")), true},
+		"5% ahead of a wide interval":    {record(4, 50, 950, on("mi355x"), wide), false},
+		"twice as good as a wide one is": {record(4, 50, 500, on("mi355x"), wide), true},
+	} {
+		ranker(t, func(ask asker) {
+			r := ask(question{Interactivity: 50})
+			equal(t, name, []bool{r.Ranked[0].Lead.BeyondNoise, r.Ranked[0].Contender, r.Ranked[1].Contender, strings.Contains(r.Verdict(), "too close")},
+				[]bool{tc.beyond, true, !tc.beyond, !tc.beyond})
+		}, record(4, 50, 1000), tc.second)
+	}
+}
+
+func TestDemandIsMetByWholeReplicas(t *testing.T) {
+	ranker(t, func(ask asker) {
+		capacity := func(replicas int64) *answer.Capacity {
+			gpus := float64(8 * replicas)
+			return &answer.Capacity{Replicas: replicas, GPUs: 8 * replicas, USDPerMonth: gpus * 3.6 * 730, KW: gpus}
+		}
+		for name, tc := range map[string]struct {
+			q    question
+			want *answer.Capacity
+		}{
+			"no demand":          {question{}, nil},
+			"exactly two":        {question{Demand: 3200}, capacity(2)},
+			"one token more":     {question{Demand: 3201}, capacity(3)},
+			"output tokens":      {question{Demand: 3200, Tokens: "output"}, capacity(4)},
+			"users":              {question{Users: 80}, capacity(5)},
+			"the larger of both": {question{Users: 80, Demand: 1}, capacity(5)},
+		} {
+			tc.q.Interactivity = 50
+			equal(t, name, ask(tc.q).Ranked[0].Capacity, tc.want)
+		}
+		e := ask(question{Interactivity: 30, Demand: 8400}).Ranked[0]
+		equal(t, "between points, and at the faster", []*answer.Capacity{e.Capacity, e.PointCapacity}, []*answer.Capacity{capacity(2), capacity(6)})
+	}, record(4, 50, 200, figure("output_tput_per_gpu", 100)), record(64, 10, 1000, figure("output_tput_per_gpu", 500)))
+}
+
+// 4 prefill and 32 decode GPUs give 3,200 output tokens a second. That is 100 for
+// each decode GPU, and less than the 95 of an engine that is not disaggregated.
+func TestOutputIsRankedOverAllGPUs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "agg_bmk.json")
+	const common = `"infmax_model_prefix": "dsr1", "framework": "sglang", "precision": "fp8", "isl": 1024, "osl": 1024, "conc": 64, "median_intvty": 50`
+	write(t, path, `[{"hw": "b200", `+common+`, "disagg": true, "is_multinode": true, "prefill_tp": 4, "prefill_num_workers": 1, "num_prefill_gpu": 4,
+		"decode_tp": 32, "decode_num_workers": 1, "num_decode_gpu": 32, "tput_per_gpu": 177.7777777777778, "input_tput_per_gpu": 800, "output_tput_per_gpu": 100},
+		{"hw": "mi355x", `+common+`, "tp": 8, "tput_per_gpu": 190, "input_tput_per_gpu": 95, "output_tput_per_gpu": 95}]`)
+	read(t, "", []string{path}, func(r *store.Reader) {
+		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{Tokens: "output", Users: 64}, prices()))
+		equal(t, "order", order(got), []string{"mi355x", "b200"})
+		e := got.Ranked[1]
+		equal(t, "output", []float64{e.Throughput, e.Values["outputTputPerGpu"], float64(e.Capacity.GPUs)}, []float64{3200.0 / 36, 100, 36})
+	})
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAWinnerHasTheEvalOfItsOwnLaunch(t *testing.T) {
+	dir := t.TempDir()
+	const config = `"hw": "b200", "model_prefix": "dsr1", "framework": "sglang", "precision": "fp8", "isl": 1024, "osl": 1024, "conc": 4`
+	eval := func(more string) string {
+		return `{` + config + `, "task": "gsm8k", "em_strict_se": 0.01, ` + more + `}`
+	}
+	write(t, filepath.Join(dir, "19000000001/results_bmk/agg_bmk.json"), `[{`+config+`, "tp": 8, "tput_per_gpu": 100, "median_intvty": 50}]`)
+	write(t, filepath.Join(dir, "19000000001/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 8, "em_strict": 0.5, "gate_passed": false`)+"]")
+	write(t, filepath.Join(dir, "19000000002/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 4, "em_strict": 0.9`)+","+
+		eval(`"tp": 8, "em_strict": 1, "spec_decoding": "mtp"`)+","+strings.Replace(eval(`"tp": 4, "em_strict": 0.7`), "gsm8k", "gpqa", 1)+"]")
+	read(t, "", []string{dir}, func(r *store.Reader) {
+		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices()))
+		var scores []any
+		for _, e := range got.Ranked[0].Evals {
+			scores = append(scores, e.Task, e.Score.Score, e.StdErr, e.SameLaunch)
+		}
+		equal(t, "evals", scores, []any{"gpqa", 0.7, 0.01, false, "gsm8k", 0.5, 0.01, true})
+		if !strings.Contains(strings.Join(got.Notes, " "), "failed an eval") {
+			t.Errorf("the notes do not name the failed gate: %q", got.Notes)
+		}
+	})
+}
+
+func TestBadQuestionsAreRefused(t *testing.T) {
+	for _, q := range []question{{By: "x"}, {Tokens: "x"}, {Tier: "x"}, {Percentile: "p1"}, {Interactivity: -1}, {Demand: math.NaN()}, {Users: math.Inf(1)}, {Megawatts: 1e11}} {
+		if _, err := answer.Rank(answer.Subject{}, nil, q, prices()); !errors.As(err, new(answer.QuestionError)) {
+			t.Errorf("%+v: got %v", q, err)
+		}
+	}
+}
+
+func TestFleetsEqualUpstreams(t *testing.T) {
+	var v struct {
+		Fleet []struct{ Input, Result map[string]float64 }
+	}
+	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/metrics.json"), &v); err != nil || len(v.Fleet) == 0 {
+		t.Fatalf("no vectors: %v", err)
+	}
+	for _, tc := range v.Fleet {
+		in := tc.Input
+		table := hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"x1": in["costPerGpuHour"]}, KW: map[string]float64{"x1": in["powerKwPerGpu"]}})
+		p := curve.Point{Key: curve.Key{Hardware: "x1"}, Metrics: map[string]float64{"tput_per_gpu": in["tputPerGpu"], "output_tput_per_gpu": in["outputTputPerGpu"]}}
+		var got map[string]float64
+		if f := answer.NewFleet(in["mw"], metric.FiguresOf(p, table), hardware.Tiers[0], in["interactivity"]); f != nil {
+			got = map[string]float64{"gpus": float64(f.GPUs), "fleetTokPerSec": f.TokensPerSecond, "concurrentUsers": float64(f.Users), "costPerHour": f.USDPerHour, "costPerMonth": f.USDPerMonth}
+		}
+		equal(t, "fleet", got, tc.Result)
+	}
+}

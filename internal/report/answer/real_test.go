@@ -1,0 +1,126 @@
+package answer_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// coverage leaves each inner point out of each frontier, and returns the share
+// of those points that lie within the noise of the reading at their place.
+func coverage(t *testing.T, curves []store.Curve) float64 {
+	x, covered, trials := must(metric.NewXAxis("", "", false)), 0.0, 0.0
+	for _, c := range curves {
+		var front []store.Point
+		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], hardware.Default()).Indexes() {
+			front = append(front, c.Points[i])
+		}
+		for i := 1; i+1 < len(front); i++ {
+			c.Points = slices.Delete(slices.Clone(front), i, i+1)
+			q := question{By: "throughput", Interactivity: front[i].Metrics[x.Metric]}
+			e := must(answer.Rank(answer.Subject{}, []store.Curve{c}, q, hardware.Default())).Ranked[0]
+			if trials++; math.Abs(math.Log(e.Value/front[i].Metrics["tput_per_gpu"])) <= e.Noise {
+				covered++
+			}
+		}
+	}
+	t.Logf("the noise covers %.0f of %.0f points", covered, trials)
+	return covered / trials
+}
+
+func TestTheNovemberSweep(t *testing.T) {
+	var v struct {
+		Curves []struct {
+			Name, Hardware string
+			Points         []map[string]float64
+			At             []struct {
+				Target, Value float64
+				Cost          float64 `json:"cost_total"`
+				Tier          string
+				Clamped       *string
+			} `json:"at_interactivity"`
+		}
+	}
+	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/interpolation.json"), &v); err != nil || len(v.Curves) == 0 {
+		t.Fatalf("no vectors: %v", err)
+	}
+	read(t, result.Official, []string{testbed.Shared(t, "data/results/sweep-2025-11.tar.gz")}, func(r *store.Reader) {
+		curves := must(answer.Scope{}.Curves(t.Context(), r))
+		if share := coverage(t, curves); share < 0.88 || share > 0.97 {
+			t.Errorf("the noise covers %.2f, want about nine in ten", share)
+		}
+		// From the archive to the ranking, the figures are upstream's.
+		for _, tc := range v.Curves {
+			i := slices.IndexFunc(curves, func(c store.Curve) bool {
+				return slices.ContainsFunc(c.Points, func(p store.Point) bool { return p.Metrics["tput_per_gpu"] == tc.Points[0]["tput_per_gpu"] })
+			})
+			if len(tc.Points) == 1 { // it was cut from a curve
+				continue
+			} else if i < 0 || len(curves[i].Points) != len(tc.Points) {
+				t.Errorf("%s: no curve has its %d points", tc.Name, len(tc.Points))
+				continue
+			}
+			for _, want := range tc.At {
+				q := question{Interactivity: want.Target, Tier: must(metric.ByKey(want.Tier)).Tier}
+				ranking := must(answer.Best(t.Context(), r, answer.Scope{Model: curves[i].Model, Sequence: curves[i].Sequence()}, q, hardware.Default()))
+				all := append(ranking.Ranked, ranking.LeftOut...)
+				e := all[slices.IndexFunc(all, func(e answer.Entry) bool { return e.Key == curves[i].Key })]
+				equal(t, tc.Name, []any{e.Throughput, e.Cost, e.Rank > 0}, []any{want.Value, want.Cost, want.Clamped == nil})
+			}
+		}
+	})
+}
+
+func TestThePublishedHistory(t *testing.T) {
+	read(t, result.Official, []string{testbed.Shared(t, "data/results/api/benchmarks.json.gz")}, func(r *store.Reader) {
+		// These frontiers are thin, so their gaps are wide.
+		if share := coverage(t, must(answer.Scope{}.Curves(t.Context(), r))); share < 0.85 {
+			t.Errorf("the noise covers %.2f", share)
+		}
+		report := must(compare.WithHistory(t.Context(), r, must(compare.RunSide(t.Context(), r, 25763415816))))
+		drop := report.Curves[slices.IndexFunc(report.Curves, func(c compare.Curve) bool { return c.Sequence() == "8k/1k" })]
+		equal(t, "the H200 drop", []any{report.Verdict, report.LikeForLike, drop.Hardware, drop.Verdict, *drop.MedianChange, drop.Differences[0].What},
+			[]any{compare.Regression, false, "h200", compare.Regression, -0.6582645519614945, "image"})
+
+		verdicts := map[string]compare.Verdict{}
+		for _, sequence := range []string{"1k/1k", "8k/1k"} {
+			scope := answer.Scope{Model: "dsr1", Sequence: sequence, Hardware: []string{"h200", "mi300x", "mi325x"}, Frameworks: []string{"sglang"}, Speculation: []string{"stp"}}
+			for _, line := range must(answer.Trends(t.Context(), r, scope, answer.TrendQuestion{}, hardware.Default())).Lines {
+				for _, s := range line.Steps {
+					verdicts[line.Hardware+" "+sequence+" "+s.Date] = s.Verdict
+				}
+			}
+		}
+		for step, want := range map[string]compare.Verdict{
+			"h200 8k/1k 2026-05-13": compare.Regression, "h200 8k/1k 2026-05-17": compare.Improvement, "h200 1k/1k 2025-12-14": compare.NoChange,
+			"mi300x 1k/1k 2026-01-05": compare.Regression, "mi325x 1k/1k 2026-01-05": compare.Regression,
+		} {
+			equal(t, step, verdicts[step], want)
+		}
+
+		workloads := []curve.Workload{{BenchmarkType: curve.SingleTurn, ISL: 8192, OSL: 1024}}
+		for _, row := range must(answer.Tiers(t.Context(), r, store.Query{Models: []string{"dsr1"}}, workloads, []float64{30, 100})) {
+			if (row.Boundary == "unreachable") != (row.Tier > row.Fastest) || (row.Output == 0) != (row.Tier > row.Fastest) {
+				t.Errorf("%+v", row)
+			}
+		}
+	})
+}
+
+func TestAgenticCurvesAreRankedAtP90(t *testing.T) {
+	read(t, "", []string{testbed.Shared(t, "data/results/agentic-2026-04.tar.gz")}, func(r *store.Reader) {
+		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{By: "throughput"}, hardware.Default()))
+		if got.X.Metric != "p90_intvty" || len(got.Ranked) != 2 || got.Ranked[0].OffloadMode == got.Ranked[1].OffloadMode {
+			t.Errorf("on %s, got %+v and %+v", got.X.Metric, got.Ranked, got.LeftOut)
+		}
+	})
+}

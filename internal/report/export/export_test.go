@@ -1,0 +1,85 @@
+package export_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/export"
+	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func curves(records ...result.Record) []store.Curve { return compare.RecordSide("", records).Curves }
+
+func readBack(t *testing.T, rows [][]any) [][]string {
+	t.Helper()
+	var out strings.Builder
+	if err := export.WriteCSV(&out, rows); err != nil {
+		t.Fatal(err)
+	}
+	cells, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cells
+}
+
+func TestTextStartsNoFormula(t *testing.T) {
+	for value, want := range map[any]string{
+		"=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@a": "'@a", "\t=a": " '=a", "\r\n=a": "  '=a", "a;=b": "a;'=b", `a,"=b`: `a,"'=b`, "＝a": "'＝a",
+		"dsr1-fp8": "dsr1-fp8", -1.5: "-1.5", 1e-7: "0.0000001", nil: "",
+	} {
+		if got := readBack(t, [][]any{{value, true}})[0][0]; got != want {
+			t.Errorf("%q is written %q, want %q", value, got, want)
+		}
+	}
+}
+
+func TestRowsSayWhatIsMissingSuspectOrSimulated(t *testing.T) {
+	cells := readBack(t, export.Points(curves(
+		reporttest.Record(4, 90, 200), reporttest.Record(8, 99, 999, reporttest.Suspect), reporttest.Record(16, 9, 9, reporttest.Failed),
+		reporttest.Record(4, 9, 9, reporttest.On("tpu9"), func(r *result.Record) { r.Simulated = true }),
+	), hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"b200": 3.6}})))
+	got := map[string]string{}
+	for _, row := range cells[1:] {
+		for i, name := range cells[0] {
+			got[name] += row[i] + "|"
+		}
+	}
+	for name, want := range map[string]string{
+		"verdict": "valid|suspect|valid|", "on_frontier": "true|false|true|", "simulated": "false|false|true|", "median_ttft": "|||", "kw": "1.71|1.71||",
+	} {
+		if got[name] != want {
+			t.Errorf("%s is %q, want %q", name, got[name], want)
+		}
+	}
+	if !strings.Contains(got["prices"], hardware.Default().AsOf) || !strings.Contains(got["prices"], "b200") {
+		t.Errorf("the prices are named %q", got["prices"])
+	}
+}
+
+func TestHTMLHoldsTheAnswerAsText(t *testing.T) {
+	const label = `</script><script>alert(1)</script><!--`
+	ranking, err := answer.Rank(answer.Subject{Model: label}, curves(reporttest.Record(4, 90, 200, func(r *result.Record) { r.Label = label })), answer.Question{}, hardware.Default())
+	var out strings.Builder
+	if err != nil || export.WriteHTML(&out, export.Report{Ranking: ranking}) != nil {
+		t.Fatal("no file", err)
+	}
+	if page := out.String(); strings.Count(page, "</script") != 2 || strings.Contains(page, "<script>") || !strings.Contains(page, "is the only curve ranked") {
+		t.Errorf("a name became markup, or the answer is missing")
+	}
+	var back struct {
+		Ranking struct{ Ranked []struct{ Label string } }
+	}
+	data := regexp.MustCompile(`(?s)id="exported">(.*?)</script>`).FindStringSubmatch(out.String())
+	if err := json.Unmarshal([]byte(data[1]), &back); err != nil || back.Ranking.Ranked[0].Label != label {
+		t.Errorf("read back %+v; error: %v", back, err)
+	}
+}
