@@ -23,6 +23,8 @@ type Request struct {
 	// the changelog's new entries. With neither, every config is measured.
 	Keys    []string
 	BaseRef string
+	// Rows, if not nil, are measured in place of either.
+	Rows []matrix.Row
 	// These narrow the rows, where they are not empty.
 	Scenarios []catalog.Scenario
 	SeqLens   []string
@@ -61,6 +63,9 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 }
 
 func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {
+	if r.Rows != nil {
+		return r.Rows, nil
+	}
 	if r.BaseRef != "" {
 		plan, err := changelog.MakePlan(ctx, changelog.Options{BaseRef: r.BaseRef})
 		if err != nil {

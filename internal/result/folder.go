@@ -51,8 +51,12 @@ type Folder struct {
 	Run Run
 }
 
+// NewID returns an id for a run. Ids rise with the millisecond, and stay below
+// 2^53, which JavaScript holds exactly, until the year 2255.
+func NewID(now time.Time) int64 { return now.UnixMilli()*1000 + rand.Int64N(1000) }
+
 // Create makes a new run folder under runsDir. It sets the run's format
-// version, id and start time.
+// version and start time, and its id unless it has one.
 func Create(runsDir string, run Run) (*Folder, error) {
 	return CreateWith(runsDir, run, func(*Folder) error { return nil })
 }
@@ -61,9 +65,9 @@ func Create(runsDir string, run Run) (*Folder, error) {
 // appears with all of that in it, or not at all.
 func CreateWith(runsDir string, run Run, fill func(*Folder) error) (*Folder, error) {
 	run.FormatVersion, run.StartedAt = FormatVersion, time.Now().UTC()
-	// Ids rise with the millisecond, and stay below 2^53, which JavaScript holds
-	// exactly, until the year 2255.
-	run.ID = run.StartedAt.UnixMilli()*1000 + rand.Int64N(1000)
+	if run.ID == 0 {
+		run.ID = NewID(run.StartedAt)
+	}
 	name := strconv.FormatInt(run.ID, 10)
 	draft := &Folder{Dir: filepath.Join(runsDir, ".partial-"+name), Run: run}
 	if err := os.MkdirAll(draft.Dir, 0o755); err != nil {

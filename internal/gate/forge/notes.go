@@ -31,9 +31,8 @@ type Note struct {
 	URL, Author, Body string
 	// Commit is the one that a review or an inline comment was written on.
 	Commit git.Commit
-	At     time.Time
-	// Edited is set if the forge says so. It never does of a review, nor by whom.
-	Edited bool
+	// EditedAt is At unless the forge tells of an edit. It never does for a review, nor says by whom.
+	At, EditedAt time.Time
 }
 
 // Key tells the note from all others of its pull request.
@@ -56,9 +55,9 @@ type noteJSON struct {
 }
 
 func (j noteJSON) note(kind string) Note {
-	n := Note{Kind: kind, ID: j.ID, URL: j.URL, Author: j.User.Login, Body: j.Body, Commit: commit(cmp.Or(j.Original, j.Commit)), At: j.SubmittedAt}
-	if kind != Review {
-		n.At, n.Edited = j.CreatedAt, j.UpdatedAt.After(j.CreatedAt)
+	n := Note{Kind: kind, ID: j.ID, URL: j.URL, Author: j.User.Login, Body: j.Body, Commit: commit(cmp.Or(j.Original, j.Commit)), At: j.CreatedAt, EditedAt: j.UpdatedAt}
+	if kind == Review {
+		n.At, n.EditedAt = j.SubmittedAt, j.SubmittedAt
 	}
 	return n
 }
@@ -134,7 +133,7 @@ func (c *Client) inlineComments(ctx context.Context, number int, reviews []noteJ
 }
 
 // PutComment replaces the text of comment id or, if that is 0, adds a comment to
-// the pull request. The At of the result is the time of this writing.
+// the pull request.
 func (c *Client) PutComment(ctx context.Context, number int, id int64, body string) (Note, error) {
 	method, path := http.MethodPatch, c.repo("/issues/comments/%d", id)
 	if id == 0 {
@@ -142,7 +141,6 @@ func (c *Client) PutComment(ctx context.Context, number int, id int64, body stri
 	}
 	var j noteJSON
 	err := c.call(ctx, method, path, map[string]string{"body": body}, &j)
-	j.CreatedAt = j.UpdatedAt
 	return j.note(Comment), err
 }
 
