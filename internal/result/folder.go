@@ -43,6 +43,9 @@ type Run struct {
 	Points int `json:"points"`
 	// Evals is how many evals were planned besides.
 	Evals int `json:"evals,omitempty"`
+	// Experiment is set if the run measures launches that no commit holds. Such a
+	// run cannot be official.
+	Experiment bool `json:"experiment,omitempty"`
 }
 
 // A Folder is one run on disk.
@@ -124,7 +127,14 @@ type Point struct {
 }
 
 // Points reads every finished point, failed ones too, in order of job and name.
+// The repeats of a point are one; see [Pool].
 func (f *Folder) Points() ([]Point, error) {
+	measurements, err := f.Measurements()
+	return Pool(measurements), err
+}
+
+// Measurements reads every record as its job wrote it.
+func (f *Folder) Measurements() ([]Point, error) {
 	jobs, err := f.Jobs()
 	if err != nil {
 		return nil, err

@@ -64,6 +64,8 @@ type Identity struct {
 	Label string `json:"label,omitempty"`
 	// Fingerprint is a hash of all that can change the point.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Trial is set in an experiment.
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // A Launch is the resolved command that booted an engine.
