@@ -38,6 +38,15 @@ type Request struct {
 
 // Plan resolves a request for this machine.
 func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*sweep.Plan, error) {
+	plans, err := p.Plans(ctx, r, machine, []sweep.Variant{{}})
+	if err != nil {
+		return nil, err
+	}
+	return plans[0], nil
+}
+
+// Plans resolves a request once for each variant.
+func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, variants []sweep.Variant) ([]*sweep.Plan, error) {
 	rows, err := p.rows(ctx, r)
 	if err != nil {
 		return nil, err
@@ -57,9 +66,11 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 		}
 		in.Priority = func(row matrix.Row) float64 { return policy.Priority(row, matrix.Trigger{}) }
 	}
-	plan := sweep.NewPlan(ctx, in)
-	plan.Faults = slices.Concat(plan.Faults, p.Warnings, matrix.Warnings(p.Catalog, rows))
-	return plan, nil
+	plans, warnings := sweep.NewPlans(ctx, in, variants), matrix.Warnings(p.Catalog, rows)
+	for _, plan := range plans {
+		plan.Faults = slices.Concat(plan.Faults, p.Warnings, warnings)
+	}
+	return plans, nil
 }
 
 func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {

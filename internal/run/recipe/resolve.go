@@ -25,6 +25,7 @@ type Target struct {
 	MaxConc int
 	// GPUsPerNode is what a node of the pool has, or 0 for a pool of one machine.
 	GPUsPerNode int
+	Override    Override
 }
 
 // Resolved is how one point is launched and measured.
@@ -58,6 +59,7 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	}
 	if r.recipe == nil && b.upstream.serves(t) {
 		resolved := b.upstream.resolve(t, &own)
+		overrideForeign(t, &resolved, &own)
 		return resolved, own.Err() == nil
 	}
 	if r.recipe == nil {
@@ -69,6 +71,7 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 		return Resolved{}, false
 	}
 	resolved := r.resolve()
+	overrideForeign(t, &resolved, &own)
 	return resolved, own.Err() == nil
 }
 
@@ -241,6 +244,7 @@ func (r *resolver) worker(b *builder, p Process, replay *Replay) Process {
 		b.apply(r.base.roles[p.Role], true)
 		b.apply(r.recipe.common, false)
 		b.apply(r.recipe.roles[p.Role], false)
+		b.override(r.target.Override)
 		b.finish(&p)
 	}
 	if build(); r.forces() {

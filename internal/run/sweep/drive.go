@@ -25,6 +25,9 @@ type Options struct {
 	Machine Machine
 	// Observe, if set, hears of every change, from one goroutine at a time.
 	Observe func(Update)
+	// Steer, if set, chooses the jobs as the run goes, and no others are started.
+	// The run is done if it returns nil, however its jobs ended.
+	Steer func(context.Context, *Helm) error
 }
 
 // An Update is news of one job.
@@ -98,10 +101,16 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	over := make(chan struct{})
 	var watcher sync.WaitGroup
 	watcher.Go(func() { d.watch(over) })
-	d.dispatch(ctx, todo)
+	var state result.State
+	if o.Steer != nil {
+		state, err = d.steer(ctx)
+	} else {
+		d.dispatch(ctx, todo)
+		state = d.state(context.Cause(ctx))
+	}
 	close(over)
 	watcher.Wait()
-	return errors.Join(d.err, d.finish(context.Cause(ctx)))
+	return errors.Join(err, d.err, d.finish(state))
 }
 
 func (s *Sweep) unfinished() ([]*job, error) {
@@ -166,10 +175,15 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 }
 
 // finish writes the aggregate and the run's last state.
-func (d *driver) finish(stopped error) error {
+func (d *driver) finish(state result.State) error {
 	if err := errors.Join(d.Folder.WriteAggregate(), d.Folder.WriteEvalAggregate()); err != nil {
 		return err
 	}
+	return d.Folder.Append(result.Event{State: state})
+}
+
+// state says how a run ended whose jobs were all planned ahead.
+func (d *driver) state(stopped error) result.State {
 	state, planned := result.StateDone, 0
 	for _, j := range d.jobs {
 		if planned += len(j.Points); j.last.State != result.StateDone {
@@ -182,7 +196,7 @@ func (d *driver) finish(stopped error) error {
 	case planned < d.Folder.Run.Points+d.Folder.Run.Evals: // some were refused
 		state = result.StateFailed
 	}
-	return d.Folder.Append(result.Event{State: state})
+	return state
 }
 
 // Cancel ends the run's jobs, and returns when they are gone. It asks the

@@ -51,7 +51,9 @@ func (p *Plan) CheckFetch(ctx context.Context) error {
 
 func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	const bytesPerPoint, bytesPerRequest = 16 << 10, 512
-	f.machine, f.done = p.machine, map[string]fetched{}
+	if f.machine, f.done = p.machine, p.fetched; f.done == nil {
+		f.done = map[string]fetched{}
+	}
 	var size int64
 	for _, job := range p.Jobs {
 		if job.Refused || job.lacksProgram {

@@ -48,6 +48,7 @@ type Plan struct {
 	Faults     diag.List
 
 	machine Machine
+	fetched map[string]fetched // shared by the plans of an experiment, and else nil
 }
 
 // A Planned job has not been written to a run folder yet.
@@ -66,6 +67,7 @@ type Planned struct {
 type planner struct {
 	Inputs
 	plan     Plan
+	variant  Variant
 	maxConc  map[string]int      // by upstream's fingerprint of a row
 	byLaunch map[string]*Planned // the jobs that further points may join
 	seen     map[string]bool     // the fingerprints of the points so far
@@ -75,7 +77,12 @@ type planner struct {
 // NewPlan resolves the rows and groups them into jobs. Each distinct point is
 // in it once.
 func NewPlan(ctx context.Context, in Inputs) *Plan {
-	p := planner{Inputs: in, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: fileDigests{}}
+	return newPlan(ctx, in, Variant{}, fileDigests{})
+}
+
+func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan {
+	in.Rows = v.rows(in.Rows)
+	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: files}
 	p.plan.machine = in.Pools.Machine
 	p.findMaxConcs()
 	for _, row := range in.Rows {
@@ -104,7 +111,7 @@ func (p *planner) findMaxConcs() {
 		keys = append(keys, row.Key)
 	}
 	all, _ := matrix.TestConfig(p.Catalog, matrix.TestConfigOptions{Keys: slices.Compact(keys), Options: matrix.Options{Evals: matrix.NoEvals}})
-	for _, row := range slices.Concat(all, p.Rows) {
+	for _, row := range slices.Concat(p.variant.rows(all), p.Rows) {
 		setup := rowFingerprint(row)
 		p.maxConc[setup] = max(p.maxConc[setup], slices.Max(row.Conc))
 	}
@@ -119,6 +126,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	}
 	site := p.Pools.site(ctx, row.Config.Runner)
 	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
+	target.Override = p.variant.Override
 	resolved, ok := p.Book.Resolve(target, faults)
 	if !ok {
 		return false

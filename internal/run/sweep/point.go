@@ -23,7 +23,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, er
 		Name: fmt.Sprintf("%s-conc%d", t.Row.Workload(), t.Conc),
 		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Load: r.Bench,
 	}
-	point.Identity.Label = r.Label
+	point.Identity.Label = p.variant.label(r.Label)
 	files := []string{r.Bench.Prompts.Dataset}
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
 		files = append(files, t.Row.Model)

@@ -57,10 +57,11 @@ func (s *Sweep) Report() (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	points, err := s.Folder.Points()
+	measurements, err := s.Folder.Measurements()
 	if err != nil {
 		return Report{}, err
 	}
+	points := result.Pool(measurements)
 	run := s.Folder.Run
 	r := Report{
 		ID: run.ID, Dir: s.Folder.Dir, StartedAt: run.StartedAt, Commit: run.Commit, Asked: run.Asked, Planned: run.Points,
@@ -76,12 +77,14 @@ func (s *Sweep) Report() (Report, error) {
 	}
 	slices.SortStableFunc(points, func(a, b result.Point) int {
 		x, y := a.Record, b.Record
-		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
+		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.Label, y.Label), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
 			cmp.Compare(x.GPUs, y.GPUs), cmp.Compare(x.RecipeFingerprint, y.RecipeFingerprint), cmp.Compare(x.Conc, y.Conc))
 	})
 	measured := map[string]int{}
 	for _, p := range points {
 		r.add(p.Record)
+	}
+	for _, p := range measurements {
 		if p.Record.Verdict != result.Failed {
 			measured[p.Job]++
 		}

@@ -47,6 +47,9 @@ type Job struct {
 	ModelRevision string          `json:"model_revision,omitempty"`
 	// Recipe is the file that the launch came from, if any.
 	Recipe string `json:"recipe,omitempty"`
+	// ScriptsOf is the id of the run whose copy of upstream's scripts is used, if
+	// that is not the job's own run.
+	ScriptsOf int64 `json:"scripts_of,omitempty"`
 	// Install says how to get the engine, should it be missing.
 	Install   string `json:"install,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`

@@ -37,7 +37,11 @@ func (w *worker) runScript(ctx context.Context, p Point) error {
 	if err := errors.Join(setAside(w.dir, workspaceDir), setAside(w.dir, serverLog)); err != nil {
 		return err
 	}
-	if err := os.CopyFS(workspace, os.DirFS(filepath.Join(w.dir, "..", "..", SnapshotDir))); err != nil {
+	run := filepath.Join(w.dir, "..", "..")
+	if w.job.ScriptsOf != 0 {
+		run = filepath.Join(run, "..", strconv.FormatInt(w.job.ScriptsOf, 10))
+	}
+	if err := os.CopyFS(workspace, os.DirFS(filepath.Join(run, SnapshotDir))); err != nil {
 		return err
 	}
 	collect := w.collectScript

@@ -1,0 +1,148 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// CreateEmpty writes a run folder with no jobs, for a run that is steered. It
+// gets a copy of the scripts that the plans use, and whatever fill writes.
+func CreateEmpty(runsDir string, run result.Run, plans []*Plan, fill func(*result.Folder) error) (*Sweep, error) {
+	var all Plan
+	for _, plan := range plans {
+		all.Jobs = append(all.Jobs, plan.Jobs...)
+	}
+	folder, err := result.CreateWith(runsDir, run, func(f *result.Folder) error { return errors.Join(all.snapshot(f), fill(f)) })
+	if err != nil {
+		return nil, err
+	}
+	return Open(folder.Dir)
+}
+
+// A Helm adds jobs to a run that is under way. It is for one goroutine.
+type Helm struct{ d *driver }
+
+// An Ending is how a job ended.
+type Ending struct {
+	JobReport
+	// Records has one for each of the job's points, or nil.
+	Records []*result.Record
+	// Held is how long the job had its machines, over all its tries.
+	Held time.Duration
+}
+
+// Lost reports whether the job failed for a reason that says nothing of its engine.
+func (e Ending) Lost() bool {
+	return e.State != result.StateDone && (e.State != result.StateFailed || e.Cause == nil ||
+		slices.Contains([]string{"worker-lost", "worker-error", "not-started", "unreadable", "disk-full"}, e.Cause.Code))
+}
+
+// Measure adds the jobs, and returns when they have ended. A job whose name the
+// run has already is only finished if it was lost. So a run resumes by asking
+// for the same jobs again.
+func (h *Helm) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, error) {
+	d := h.d
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	var asked, todo []*job
+	for _, spec := range jobs {
+		j, err := d.adopt(spec)
+		if err != nil {
+			return nil, err
+		}
+		if asked = append(asked, j); (Ending{JobReport: JobReport{State: j.last.State, Cause: j.last.Cause}}).Lost() {
+			todo = append(todo, j)
+		}
+	}
+	if err := d.grow(); err != nil {
+		return nil, err
+	}
+	d.dispatch(ctx, todo)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	events, err := d.Folder.Events()
+	endings := make([]Ending, len(asked))
+	for i, j := range asked {
+		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events)}
+		for _, p := range j.Points {
+			record, readErr := worker.ReadRecord(j.dir, p.Name)
+			endings[i].Records, err = append(endings[i].Records, record), errors.Join(err, readErr)
+		}
+	}
+	return endings, err
+}
+
+func (d *driver) adopt(spec worker.Job) (*job, error) {
+	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.Name == spec.Name }); i >= 0 {
+		return d.jobs[i], nil
+	}
+	j := &job{Job: spec, dir: d.Folder.JobDir(spec.Name)}
+	if err := os.MkdirAll(j.dir, 0o755); err != nil {
+		return nil, err
+	}
+	d.jobs = append(d.jobs, j)
+	return j, result.WriteJSON(filepath.Join(j.dir, worker.JobFile), spec)
+}
+
+// grow brings the executors and the run's count of points up to its jobs.
+func (d *driver) grow() error {
+	all, err := d.Sweep.executors(d.Machine)
+	if err != nil {
+		return err
+	}
+	d.executors = all // between two calls of Measure they hold no job
+	points := map[string]bool{}
+	for _, j := range d.jobs {
+		for _, p := range j.Points {
+			if t := p.Identity.Trial; t != nil && t.Kind != result.TrialProbe {
+				points[t.Of] = true
+			}
+		}
+	}
+	if len(points) == d.Folder.Run.Points {
+		return nil
+	}
+	d.Folder.Run.Points = len(points)
+	return result.WriteJSON(filepath.Join(d.Folder.Dir, result.RunFile), d.Folder.Run)
+}
+
+// held leaves out the wait in a cluster's queue.
+func (j *job) held(events []result.Event) (sum time.Duration) {
+	var since time.Time
+	for _, e := range events {
+		if e.Job != j.Name {
+			continue
+		}
+		// A job that was lost may have ended long before anyone saw it.
+		if !since.IsZero() && !(e.State.Final() && Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}.Lost()) {
+			sum += e.Time.Sub(since)
+		}
+		if since = e.Time; e.State.Final() || e.State == result.StateQueued && j.Pool.Executor != executor.KindLocal {
+			since = time.Time{}
+		}
+	}
+	return sum
+}
+
+// steer hands the run to Options.Steer, and returns the state that it leaves.
+func (d *driver) steer(ctx context.Context) (result.State, error) {
+	switch err := d.Steer(ctx, &Helm{d}); {
+	case errors.Is(context.Cause(ctx), errFailFast):
+		return result.StateFailed, nil
+	case ctx.Err() != nil:
+		return result.StateInterrupted, nil
+	case err != nil:
+		return result.StateFailed, err
+	}
+	return result.StateDone, nil
+}
