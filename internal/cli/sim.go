@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"net"
 	"os"
 
@@ -16,6 +18,8 @@ type simOptions struct {
 	sim.Config
 	listen, log, tokenizer string
 	faults                 []string
+	effects                []string
+	bootNoise              string
 }
 
 func newSimCommand() *cobra.Command {
@@ -31,7 +35,8 @@ schedule instead. A token is a word, unless --tokenizer is given. Every result
 from it is labelled simulated.`,
 		Example: `  infersweep sim --tp 2 --draft-tokens 3
   infersweep sim --listen 127.0.0.1:0 --ttft 200ms --tpot 20ms --log true-times.jsonl
-  infersweep sim --fault error-every=10`,
+  infersweep sim --fault error-every=10
+  infersweep sim --boot-noise 2% --effect KERNEL=slow,FUSION=0:-10%`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -57,8 +62,24 @@ from it is labelled simulated.`,
 	f.DurationVar(&o.TTFT, "ttft", 0, "fixed schedule: time to the first token")
 	f.DurationVar(&o.TPOT, "tpot", 0, "fixed schedule: time between tokens")
 	f.StringVar(&o.log, "log", "", "write each request's true times to `FILE`, as JSON lines")
+	f.StringArrayVar(&o.effects, "effect", nil, "change the speed by `[NAME=VALUE,...:]CHANGE%`, if those variables have those values (repeatable)")
+	f.StringVar(&o.bootNoise, "boot-noise", "0%", "draw the speed afresh at each boot, with this standard deviation, such as 2%")
 	f.StringArrayVar(&o.faults, "fault", nil, "misbehave: exit-at-boot, never-ready, crash-after=N, hang-after=N,\nreject-every=N, error-every=N, cut-every=N or short-every=N (repeatable)")
 	return cmd
+}
+
+func (o *simOptions) plant() error {
+	for _, effect := range o.effects {
+		if err := o.Plant(effect, os.Getenv); err != nil {
+			return wrongCall("--effect: %w", err)
+		}
+	}
+	noise, err := sim.ParsePercent(o.bootNoise)
+	if err != nil || noise < 0 || noise > 1 {
+		return wrongCall("--boot-noise takes a percentage from 0%% to 100%%, not %q", o.bootNoise)
+	}
+	o.Hasten(math.Exp(noise * rand.NormFloat64()))
+	return nil
 }
 
 func (o *simOptions) run(cmd *cobra.Command) error {
@@ -73,6 +94,9 @@ func (o *simOptions) run(cmd *cobra.Command) error {
 			return err
 		}
 		o.Tokenize = func(text string) []int32 { return tok.Encode(nil, text) }
+	}
+	if err := o.plant(); err != nil {
+		return err
 	}
 	if o.log != "" {
 		file, err := os.Create(o.log)
