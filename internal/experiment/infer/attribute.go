@@ -153,7 +153,9 @@ func (a *attribution) pass(left Setup) error {
 	}
 	a.blame(found, left)
 	// A change that cannot be reverted by itself can still be applied by itself.
-	doubtful := a.where(func(i int) bool { return left.Has(i) && (a.Effects[i].Stuck || found == nil || slices.Contains(found, i)) })
+	doubtful := a.where(func(i int) bool {
+		return left.Has(i) && (a.Effects[i].Stuck || found == nil || slices.Contains(found, i))
+	})
 	if err != nil || len(doubtful) < 2 {
 		return err
 	}

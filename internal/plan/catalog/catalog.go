@@ -170,3 +170,11 @@ type Component struct {
 
 // JSON returns the component as it is written. The result must not be changed.
 func (c *Component) JSON() pyjson.Object { return c.written }
+
+// Rewritten returns a copy whose JSON has this value, for a caller that has changed the field.
+func (w *Worker) Rewritten(field string, value any) *Worker {
+	changed := *w
+	changed.written = append(pyjson.Object{}, w.written...)
+	changed.written.Set(field, value)
+	return &changed
+}

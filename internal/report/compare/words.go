@@ -125,31 +125,32 @@ func listRows(rows []Row) string {
 // or mention in it.
 func (r Report) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "**%s**\n", escape(r.Summary()))
+	fmt.Fprintf(&out, "**%s**\n", Escape(r.Summary()))
 	for _, note := range r.Notes {
-		fmt.Fprintf(&out, "\n%s\n", escape(note))
+		fmt.Fprintf(&out, "\n%s\n", Escape(note))
 	}
 	for _, c := range r.Curves {
-		fmt.Fprintf(&out, "\n### %s: %s\n", escape(c.Name), c.Summary())
+		fmt.Fprintf(&out, "\n### %s: %s\n", Escape(c.Name), c.Summary())
 		if rows := c.Table(); len(rows) > 1 {
-			fmt.Fprintf(&out, "\n%s|:--|--:|--:|--:|--:|--:|--:|:--|\n", markdownRow(rows[0]))
+			fmt.Fprintf(&out, "\n%s|:--|--:|--:|--:|--:|--:|--:|:--|\n", MarkdownRow(rows[0]))
 			for _, row := range rows[1:] {
-				out.WriteString(markdownRow(row))
+				out.WriteString(MarkdownRow(row))
 			}
 		}
 		if len(c.Remarks()) > 0 {
 			out.WriteByte('\n')
 		}
 		for _, remark := range c.Remarks() {
-			fmt.Fprintf(&out, "- %s\n", escape(remark))
+			fmt.Fprintf(&out, "- %s\n", Escape(remark))
 		}
 	}
 	return out.String()
 }
 
-func markdownRow(cells []string) (row string) {
+// MarkdownRow escapes the cells, and makes them a line of a table.
+func MarkdownRow(cells []string) (row string) {
 	for _, cell := range cells {
-		row += "| " + escape(cell) + " "
+		row += "| " + Escape(cell) + " "
 	}
 	return row + "|\n"
 }
@@ -161,4 +162,5 @@ var escaper = strings.NewReplacer(
 	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8288;", "#", "#&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.",
 )
 
-func escape(text string) string { return escaper.Replace(diag.Printable(text)) }
+// Escape keeps text from making markup, a link or a mention.
+func Escape(text string) string { return escaper.Replace(diag.Printable(text)) }
