@@ -103,15 +103,20 @@ func compare(b *testing.B, binary string, l load, rounds int, rivals []client, s
 	return result
 }
 
-// BenchmarkLoadGenerator prints its tables as Markdown. It fails if a client
-// does not run through, or a close rival loses a request; a target that is missed is only reported.
-func BenchmarkLoadGenerator(b *testing.B) {
+func buildProgram(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "infersweep")
 	build := exec.Command("go", "build", "-o", binary, "./cmd/infersweep")
 	build.Dir, build.Env = testbed.Root(b), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
+	return binary
+}
+
+// BenchmarkLoadGenerator prints its tables as Markdown. It fails if a client
+// does not run through, or a close rival loses a request; a target that is missed is only reported.
+func BenchmarkLoadGenerator(b *testing.B) {
+	binary := buildProgram(b)
 	ours := infersweep(binary)
 	rivals := []client{floor(), ours, vllmBench()}
 	r := report{ours: ours}

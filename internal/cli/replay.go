@@ -69,6 +69,7 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f.Int64Var(&o.Seed, "seed", o.Seed, "chooses the starting points and the filler")
 	f.Float64Var(&o.TimeScale, "time-scale", o.TimeScale, "multiply every pause by this; 0 removes them")
 	f.IntVar(&o.BlockSize, "block-size", 0, "tokens for each block, in place of the recorded; replies scale alike")
+	f.IntVar(&o.MaxContext, "max-context-length", 0, "leave out the traces in which a prompt and its reply take more tokens")
 	f.StringArrayVar(&o.SessionHeaders, "session-header", nil, "send the session's id as header `NAME` too, for a router (repeatable)")
 	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
 	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
@@ -161,7 +162,7 @@ func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, poin
 }
 
 func (o *replayOptions) runDescribe(cmd *cobra.Command) error {
-	corpus, err := trace.Open(cmd.Context(), o.Trace)
+	corpus, err := o.Open(cmd.Context())
 	if err != nil {
 		return err
 	}

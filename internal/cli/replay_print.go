@@ -29,6 +29,9 @@ func traceText(d trace.Description) string {
 		diag.Count(d.Requests, "request"), d.Format, d.SHA256, t.Render())
 	text += fmt.Sprintf("theoretical hit rate  %.1f%% (%d of %d blocks)\n", 100*d.HitRate, d.HitBlocks, d.Blocks)
 	text += fmt.Sprintf("context needed        %d tokens, and the chat template's\n", d.Context)
+	if d.TooLong > 0 {
+		text += fmt.Sprintf("left out              %s, too long for the context\n", diag.Count(d.TooLong, "trace"))
+	}
 	if d.Dropped > 0 {
 		text += fmt.Sprintf("left out              %s of sub-agents that no turn comes before\n", diag.Count(d.Dropped, "request"))
 	}
@@ -56,6 +59,9 @@ func printReplayPoint(w io.Writer, p *agentic.Point) {
 	line("verdict", "%s", verdict)
 	a, r, q := p.Accounting, p.Replay, &p.Requests
 	line("requests", "%d measured, %d overflowed, %d timed out, %d failed otherwise; %d in the warm-up", a.Kept, r.Overflows, r.Timeouts, r.Errors, a.Warmup)
+	if r.TooLong > 0 {
+		line("left out", "%s, too long for the context", diag.Count(r.TooLong, "trace"))
+	}
 	if p.Verdict == result.Failed {
 		return
 	}

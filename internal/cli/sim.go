@@ -54,7 +54,7 @@ from it is labelled simulated.`,
 	f.DurationVar(&o.SyncTime, "sync-time", o.SyncTime, "cost of a step for each doubling of --tp")
 	f.IntVar(&o.MaxBatch, "max-batch", o.MaxBatch, "most sequences in a step")
 	f.IntVar(&o.MaxStepTokens, "max-step-tokens", o.MaxStepTokens, "most prompt tokens in a step")
-	f.IntVar(&o.KVTokens, "kv-tokens", o.KVTokens, "capacity of the KV cache on each GPU")
+	f.IntVar(&o.KVTokens, "kv-tokens", o.KVTokens, "capacity of the KV cache on each GPU; 0 is no limit")
 	f.BoolVar(&o.NoPrefixCache, "no-prefix-cache", false, "never reuse a prompt's prefix")
 	f.IntVar(&o.DraftTokens, "draft-tokens", 0, "tokens speculated in a step")
 	f.Float64Var(&o.AcceptanceLength, "acceptance-length", o.AcceptanceLength, "mean tokens that a speculative step yields")

@@ -32,7 +32,7 @@ type batcher struct {
 	waiting, running []*sequence
 }
 
-func newBatcher(c Config) *batcher { return &batcher{Config: c, cache: newCache(c.KVTokens * c.TP)} }
+func newBatcher(c Config) *batcher { return &batcher{Config: c, cache: newCache(c.cacheTokens())} }
 
 func (b *batcher) idle() bool { return len(b.waiting)+len(b.running) == 0 }
 

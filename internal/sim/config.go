@@ -18,6 +18,7 @@ package sim
 import (
 	"errors"
 	"io"
+	"math"
 	"time"
 )
 
@@ -44,7 +45,7 @@ type Config struct {
 
 	MaxBatch      int  // most sequences in a step
 	MaxStepTokens int  // most prompt tokens in a step
-	KVTokens      int  // the cache's capacity a GPU
+	KVTokens      int  // the cache's capacity a GPU; 0 is no limit
 	NoPrefixCache bool // forget a prompt once it is answered
 
 	DraftTokens      int     // speculated a step; 0 turns speculation off
@@ -78,14 +79,22 @@ func Defaults() Config {
 
 func (c Config) fixed() bool { return c.TTFT > 0 || c.TPOT > 0 }
 
+// cacheTokens is the capacity of all GPUs together.
+func (c Config) cacheTokens() int {
+	if c.KVTokens == 0 || c.KVTokens > math.MaxInt/c.TP {
+		return math.MaxInt
+	}
+	return c.KVTokens * c.TP
+}
+
 func (c Config) validate() error {
 	switch {
-	case min(c.TP, c.MaxBatch, c.MaxStepTokens, c.KVTokens, c.StreamInterval) < 1:
-		return errors.New("tp, max-batch, max-step-tokens, kv-tokens and stream-interval must be at least 1")
+	case min(c.TP, c.MaxBatch, c.MaxStepTokens, c.StreamInterval) < 1:
+		return errors.New("tp, max-batch, max-step-tokens and stream-interval must be at least 1")
 	case min(c.BootTime, c.TTFT, c.TPOT, c.WeightTime, c.DecodeTime, c.PrefillTime, c.SyncTime) < 0:
 		return errors.New("a time cannot be negative")
-	case min(c.MaxModelLen, c.DraftTokens) < 0:
-		return errors.New("max-model-len and draft-tokens cannot be negative")
+	case min(c.MaxModelLen, c.DraftTokens, c.KVTokens) < 0:
+		return errors.New("max-model-len, kv-tokens and draft-tokens cannot be negative")
 	case c.DraftTokens > 0 && !(c.AcceptanceLength >= 1):
 		return errors.New("acceptance-length must be at least 1")
 	}

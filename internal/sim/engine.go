@@ -74,6 +74,13 @@ func (e *engine) run() {
 	e.stepping = false
 }
 
+// cacheUsage is the share of the cache that running sequences hold.
+func (e *engine) cacheUsage() float64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return float64(e.batch.cache.pinned()) / float64(max(e.batch.cache.capacity, 1))
+}
+
 // batched is a generation that the batcher paces.
 type batched struct {
 	engine   *engine

@@ -53,8 +53,8 @@ func (c Config) parse(body io.Reader) (request, *sequence, error) {
 		return r, nil, fmt.Errorf("max_tokens must be from 1 to %d", maxReplyTokens)
 	case c.MaxModelLen > 0 && total > c.MaxModelLen:
 		return r, nil, fmt.Errorf("the maximum context length is %d tokens, and the request needs %d", c.MaxModelLen, total)
-	case !c.fixed() && blocksFor(total) > c.KVTokens*c.TP/blockTokens:
-		return r, nil, fmt.Errorf("the KV cache holds %d tokens, and the request needs %d", c.KVTokens*c.TP, total)
+	case !c.fixed() && blocksFor(total) > c.cacheTokens()/blockTokens:
+		return r, nil, fmt.Errorf("the KV cache holds %d tokens, and the request needs %d", c.cacheTokens(), total)
 	}
 	return r, s, nil
 }

@@ -168,7 +168,13 @@ func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 	} {
 		fmt.Fprintf(w, "# TYPE vllm:%[1]s %[2]s\nvllm:%[1]s %[3]d\n", m.name, m.kind, m.value)
 	}
-	fmt.Fprintf(w, "# TYPE vllm:cache_config_info gauge\nvllm:cache_config_info{kv_cache_size_tokens=\"%d\"} 1\n", s.config.KVTokens*s.config.TP)
+	if s.config.KVTokens == 0 {
+		return
+	}
+	fmt.Fprintf(w, "# TYPE vllm:cache_config_info gauge\nvllm:cache_config_info{kv_cache_size_tokens=\"%d\"} 1\n", s.config.cacheTokens())
+	if !s.config.fixed() {
+		fmt.Fprintf(w, "# TYPE vllm:kv_cache_usage_perc gauge\nvllm:kv_cache_usage_perc %g\n", s.engine.cacheUsage())
+	}
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {

@@ -38,7 +38,7 @@ func Prepare(ctx context.Context, s Spec) (*Plan, error) {
 		return err
 	})
 	var err error
-	if p.Corpus, err = trace.Open(ctx, s.Trace); err != nil {
+	if p.Corpus, err = s.Open(ctx); err != nil {
 		stop()
 		_ = words.Wait() // the trace's fault is the one to tell
 		return nil, err

@@ -11,6 +11,7 @@
 package replay
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -61,6 +62,8 @@ type Spec struct {
 	// block, and scales the replies alike.
 	TimeScale float64 `json:"time_scale"`
 	BlockSize int     `json:"block_size,omitempty"`
+	// MaxContext, unless 0, leaves out the traces that need more tokens.
+	MaxContext int `json:"max_context,omitempty"`
 
 	// SessionHeaders get the id that X-Correlation-ID has.
 	SessionHeaders []string      `json:"session_headers,omitempty"`
@@ -95,6 +98,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("time-scale must be from 0 to %d", mostTimeScale)
 	case s.BlockSize < 0 || s.BlockSize > mostBlockSize:
 		return fmt.Errorf("block-size must be from 1 to %d", mostBlockSize)
+	case s.MaxContext < 0:
+		return errors.New("max-context-length cannot be negative")
 	case math.IsNaN(s.MostErrors) || s.MostErrors < 0 || s.MostErrors > 1:
 		return errors.New("failed-request-threshold must be from 0 to 1")
 	case hasMessages:
@@ -106,6 +111,19 @@ func (s Spec) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Open checks and indexes the spec's traces.
+func (s Spec) Open(ctx context.Context) (*trace.Corpus, error) {
+	c, err := trace.Open(ctx, s.Trace)
+	if err != nil || s.MaxContext == 0 {
+		return c, err
+	}
+	if err := c.Limit(s.MaxContext, s.BlockSize); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
 // Fit returns the spec as it applies to a corpus. A Mooncake file has no
@@ -132,16 +150,22 @@ func (s Spec) Account(c *trace.Corpus) agentic.Replay {
 		MethodVersion: MethodVersion, TraceSHA256: c.SHA256, Tokenizer: s.Tokenizer, Seed: s.Seed, Once: s.Once,
 		DurationSeconds: s.Duration.Seconds(), Warmups: s.Warmups, TimeScale: s.TimeScale, BlockSize: s.BlockSize,
 	}
+	if c.TooLong > 0 {
+		r.MaxContext, r.TooLong = s.MaxContext, c.TooLong
+	}
 	departs := func(when bool, code string) {
 		if when {
 			r.Departures = append(r.Departures, code)
 		}
 	}
-	departs(s.TimeScale != 1, "time-scaled")
-	departs(s.BlockSize != 0, "blocks-scaled")
-	departs(s.Once, "played-once")
-	departs(!s.Once && s.Duration < comparableDuration, "short-duration")
-	departs(!s.Once && s.Warmups < comparableWarmups, "short-warm-up")
+	departs(s.TimeScale != 1, agentic.TimeScaled)
+	departs(s.BlockSize != 0, agentic.BlocksScaled)
+	departs(s.Once, agentic.PlayedOnce)
+	departs(!s.Once && s.Duration < comparableDuration, agentic.ShortDuration)
+	departs(!s.Once && s.Warmups < comparableWarmups, agentic.ShortWarmup)
+	_, ownLimit := s.ExtraBody.Get(limitKey)
+	ignoresEOS, ownEOS := s.ExtraBody.Get("ignore_eos")
+	departs(ownLimit || ownEOS && ignoresEOS != true, agentic.ReplyLengthChanged)
 	r.Comparable = r.Departures == nil
 	return r
 }

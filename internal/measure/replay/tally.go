@@ -39,7 +39,7 @@ func (r *reply) outcome() stream.Outcome {
 
 func advice(f *metrics.Failure) string {
 	if overflowWords.MatchString(f.Message) {
-		return "give the engine the context that `infersweep replay --describe` shows, or scale the trace down with block-size"
+		return "give the engine the context that `infersweep replay --describe` shows, leave out long traces with max-context-length, or scale them down with block-size"
 	}
 	return f.Advice()
 }
@@ -106,10 +106,12 @@ func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *result.Reas
 		t.lines = append(t.lines, r.line(origin))
 	}
 	if r.send.Phase != schedule.Measuring {
-		if r.Failure == nil || outcome == stream.Cancelled || r.send.Phase != schedule.Priming || r.send.Request().Stream != 0 {
+		// An overflow after priming only ends its session, as it would later.
+		endsSession := outcome == overflow && r.send.Phase == schedule.WarmingUp
+		if r.Failure == nil || outcome == stream.Cancelled || endsSession || r.send.Request().Stream != 0 {
 			return nil
 		}
-		return &result.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("priming trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
+		return &result.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up of trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
 	}
 	if t.outcomes == nil {
 		t.outcomes = map[stream.Outcome]int{}

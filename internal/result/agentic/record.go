@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,16 @@ import (
 const (
 	OwnClient = "infersweep"
 	AIPerf    = "aiperf"
+)
+
+// The ways in which a run can depart from the scenario's rules.
+const (
+	TimeScaled         = "time-scaled"
+	BlocksScaled       = "blocks-scaled"
+	PlayedOnce         = "played-once"
+	ShortDuration      = "short-duration"
+	ShortWarmup        = "short-warm-up"
+	ReplyLengthChanged = "reply-length-changed"
 )
 
 // A Replay is our client's account of a run. It stands under "replay" in the
@@ -31,6 +42,9 @@ type Replay struct {
 	TimeScale       float64 `json:"time_scale"`
 	// BlockSize is set only if it differs from the recorded one.
 	BlockSize int `json:"block_size,omitempty"`
+	// MaxContext is set only if it left out traces, which TooLong counts.
+	MaxContext int `json:"max_context_length,omitempty"`
+	TooLong    int `json:"too_long_traces,omitempty"`
 	// Comparable says that the run kept to the scenario's rules. Departures
 	// names those that it did not keep to.
 	Comparable bool     `json:"comparable"`
@@ -72,10 +86,17 @@ func (r *Replay) Label() string {
 	if r.BlockSize > 0 {
 		label += fmt.Sprintf(" block=%d", r.BlockSize)
 	}
+	if r.MaxContext > 0 {
+		label += fmt.Sprintf(" context=%d", r.MaxContext)
+	}
+	has := func(code string) bool { return slices.Contains(r.Departures, code) }
 	if r.Once {
 		label += " once"
-	} else if !r.Comparable && r.TimeScale == 1 && r.BlockSize == 0 {
+	} else if (has(ShortDuration) || has(ShortWarmup)) && r.TimeScale == 1 && r.BlockSize == 0 {
 		label += " short"
+	}
+	if has(ReplyLengthChanged) {
+		label += " own-replies"
 	}
 	return label
 }

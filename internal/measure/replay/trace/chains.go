@@ -20,6 +20,7 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 		t.Requests = append(t.Requests, a.requests[i])
 	}
 	lastUse := t.lastUses(first)
+	preamble := t.isPreamble(first, lastUse)
 	var ended endedRequests
 	for i := first; i < len(t.Requests); i++ {
 		q := &t.Requests[i]
@@ -27,7 +28,7 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 			before := &t.Requests[q.Previous]
 			q.Stream, q.Turn, q.Anchor = before.Stream, before.Turn+1, q.Previous
 		} else {
-			s := Stream{ID: id, Parent: -1, opening: ceilDiv(a.openingTokens, t.BlockSize)}
+			s := Stream{ID: id, Parent: -1, state: -1, opening: ceilDiv(a.openingTokens, t.BlockSize)}
 			if q.Stream, q.Anchor = len(t.Streams), spawner; i > first {
 				s.ID, s.Parent, q.Anchor = fmt.Sprintf("%s::fa:%d", id, q.Stream-firstStream), firstStream, i-1
 			} else if spawner >= 0 {
@@ -35,7 +36,9 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 			}
 			t.Streams = append(t.Streams, s)
 		}
-		t.Streams[q.Stream].Last = i
+		if t.Streams[q.Stream].Last = i; q.Blocks > 0 && (i > first || !preamble) {
+			t.Streams[q.Stream].state = i
+		}
 		if q.Anchor >= 0 {
 			q.follow(&t.Requests[q.Anchor])
 		}
@@ -44,10 +47,18 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 	return listed
 }
 
+// isPreamble reports whether a list opens with a call on the side, such as one
+// for the session's title. It is played as the first turn, but the agent is the
+// one that follows.
+func (t *Tree) isPreamble(first int, lastUse map[node]int) bool {
+	q := &t.Requests[first]
+	return q.Blocks > 0 && lastUse[t.blocks.ancestor(q.leaf, 1)] == first
+}
+
 // follow keeps the recorded pause after anchor, without anchor's own duration.
 func (q *Request) follow(anchor *Request) {
 	q.Delay = max(0, q.Start-anchor.End)
-	if q.Overlaps = q.Start < anchor.End-epsilon; q.Overlaps {
+	if q.Overlaps = q.Previous < 0 && q.Start < anchor.End-epsilon; q.Overlaps {
 		q.Delay = max(0, q.Start-anchor.Start)
 	}
 }
@@ -67,12 +78,17 @@ func (t *Tree) lastUses(first int) map[node]int {
 }
 
 // continued returns the request that request i is the next turn of, or -1. One
-// whose whole prompt it extends comes before one that it cuts back.
+// whose whole prompt it extends comes before one that it cuts back. Without ids
+// on either side nothing tells agents apart, and the list's first stream goes on.
 func (t *Tree) continued(i, firstStream int, lastUse map[node]int) int {
 	q := &t.Requests[i]
+	streams := t.Streams[firstStream:]
+	if len(streams) > 0 && (q.Blocks == 0 || streams[0].state < 0) {
+		return streams[0].Last
+	}
 	best, bestShared, bestWhole := -1, -1, false
-	for _, s := range t.Streams[firstStream:] {
-		last := &t.Requests[s.Last]
+	for _, s := range streams {
+		last := &t.Requests[s.state]
 		if last.model != q.model || q.Start < last.End-epsilon {
 			continue
 		}

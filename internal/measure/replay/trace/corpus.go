@@ -29,6 +29,8 @@ type Corpus struct {
 	Format string
 	// SHA256 names the content, however it is packed or divided into files.
 	SHA256 string
+	// TooLong counts the traces that [Corpus.Limit] left out.
+	TooLong int
 
 	entries []*entry
 	// unpacked holds the traces that cannot be read again where they were.

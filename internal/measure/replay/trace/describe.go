@@ -1,8 +1,12 @@
 package trace
 
 import (
+	"fmt"
+	"iter"
+	"math"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/stats"
 )
 
@@ -26,6 +30,38 @@ func factsOf(t *Tree) facts {
 	return f
 }
 
+// scaled yields each request's prompt and reply, with blocks of this size.
+func (f facts) scaled(blockSize int) iter.Seq2[int, int] {
+	return func(yield func(in, out int) bool) {
+		t := Tree{BlockSize: f.blockSize, Requests: make([]Request, 1)}
+		for _, l := range f.lengths {
+			t.Requests[0] = Request{In: int(l.in), Out: int(l.out), Blocks: int(l.blocks)}
+			if !yield(t.Lengths(0, blockSize)) {
+				return
+			}
+		}
+	}
+}
+
+// Limit leaves out each trace in which a prompt and its reply, with blocks of
+// this size, take more than context tokens. Call it before any other use.
+func (c *Corpus) Limit(context, blockSize int) error {
+	all, least := len(c.entries), math.MaxInt
+	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool {
+		peak := 0
+		for in, out := range e.facts.scaled(blockSize) {
+			peak = max(peak, in+out)
+		}
+		least = min(least, peak)
+		return peak > context
+	})
+	if c.TooLong += all - len(c.entries); len(c.entries) == 0 {
+		return diag.WithFix(fmt.Errorf("no trace fits a context of %d tokens: the smallest needs %d", context, least),
+			"raise max-context-length, or scale the traces down with block-size")
+	}
+	return nil
+}
+
 // A Description summarises a corpus as it would be sent.
 type Description struct {
 	Format   string `json:"format"`
@@ -33,6 +69,8 @@ type Description struct {
 	Traces   int    `json:"traces"`
 	Streams  int    `json:"streams"`
 	Requests int    `json:"requests"`
+	// TooLong counts the traces that a limit on the context left out.
+	TooLong int `json:"too_long_traces"`
 	// Dropped counts the requests of sub-agents that no main turn comes before.
 	Dropped int    `json:"dropped_requests"`
 	Input   Spread `json:"input_tokens"`
@@ -68,16 +106,13 @@ func spread(values []float64) (s Spread) {
 
 // Describe summarises the corpus with blocks of this size, or 0 for the recorded one.
 func (c *Corpus) Describe(blockSize int) Description {
-	d := Description{Format: c.Format, SHA256: c.SHA256, Traces: len(c.entries)}
+	d := Description{Format: c.Format, SHA256: c.SHA256, Traces: len(c.entries), TooLong: c.TooLong}
 	var inputs, outputs, spans []float64
 	for _, e := range c.entries {
 		f := e.facts
 		d.Streams, d.Dropped, d.Blocks, d.HitBlocks = d.Streams+f.streams, d.Dropped+f.dropped, d.Blocks+f.blocks, d.HitBlocks+f.hits
 		spans = append(spans, f.seconds)
-		t := Tree{BlockSize: f.blockSize, Requests: make([]Request, 1)}
-		for _, l := range f.lengths {
-			t.Requests[0] = Request{In: int(l.in), Out: int(l.out), Blocks: int(l.blocks)}
-			in, out := t.Lengths(0, blockSize)
+		for in, out := range f.scaled(blockSize) {
 			inputs, outputs, d.Context = append(inputs, float64(in)), append(outputs, float64(out)), max(d.Context, in+out)
 		}
 	}

@@ -43,6 +43,7 @@ type Stream struct {
 	Last int
 
 	opening int // blocks of the system message
+	state   int // the latest request whose ids say what the agent holds, or -1
 }
 
 // A Request is one recorded request. Times are seconds from the trace's first.

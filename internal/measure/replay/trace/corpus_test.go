@@ -1,0 +1,189 @@
+package trace
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+)
+
+func mustOpen(t *testing.T, source string) *Corpus {
+	t.Helper()
+	c, err := Open(t.Context(), source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+func mustLoad(t *testing.T, c *Corpus, i int) *Tree {
+	t.Helper()
+	tree, err := c.Load(i)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
+// folder writes files, given as name and content in turn.
+func folder(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		if err := os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func file(t *testing.T, name, content string) string {
+	return filepath.Join(folder(t, name, content), name)
+}
+
+func zipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(text))
+	w.Close()
+	return packed.String()
+}
+
+const (
+	traceA  = `{"id":"a","block_size":4,"requests":[{"type":"n","t":0,"in":9,"out":2,"hash_ids":[1,2]},{"type":"s","t":5,"in":13,"out":0,"hash_ids":[1,2,3],"api_time":null}],"totals":{}}`
+	traceB  = `{"id":"b","block_size":4,"requests":[{"type":"n","t":0,"in":40,"out":7,"hash_ids":[1]}]}`
+	arrival = `{"timestamp":0,"input_length":600,"output_length":5,"hash_ids":[1,2]}`
+)
+
+func TestEveryPackingIsTheSameCorpus(t *testing.T) {
+	lines := traceA + "\n" + traceB + "\n"
+	want := mustOpen(t, file(t, "t.jsonl", lines)).Describe(0)
+	if want.Traces != 2 || want.Requests != 3 || want.HitBlocks != 2 || want.Context != 47 || want.Output.Total != 10 {
+		t.Fatalf("got %+v", want)
+	}
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/datasets/org/set/resolve/") || !strings.HasSuffix(r.URL.Path, "/data/t.jsonl") {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("X-Repo-Commit", strings.Repeat("c", 40))
+		w.Header().Set("ETag", `"abc"`)
+		fmt.Fprint(w, lines)
+	}))
+	defer hub.Close()
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	t.Setenv("HF_HUB_OFFLINE", "")
+	for name, source := range map[string]string{
+		"gzipped":                    file(t, "t.jsonl.gz", zipped(lines)),
+		"gzipped under another name": file(t, "traces", zipped(lines)),
+		"from Windows":               file(t, "t.jsonl", "\uFEFF"+traceA+"\r\n\r\n  \r\n"+traceB),
+		"a folder":                   folder(t, "b.json.gz", zipped(traceB), "a.json", traceA, "README.md", "traces", "._a.json", "x"),
+		"in a data set":              HubPrefix + "org/set/data/t.jsonl",
+	} {
+		c := mustOpen(t, source)
+		if diff := cmp.Diff(want, c.Describe(0)); diff != "" || layout(mustLoad(t, c, 1), 0) != "u40" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, []byte(traceA), "", " "); err != nil {
+		t.Fatal(err)
+	}
+	if tree := mustLoad(t, mustOpen(t, file(t, "a.json", "\n"+indented.String())), 0); layout(tree, 1) != "u8 a4 u1" {
+		t.Errorf("an indented trace gives %s", layout(tree, 1))
+	}
+}
+
+func TestAFaultIsNamedByFileAndLine(t *testing.T) {
+	weka := func(request string) string { return traceA + "\n\n" + `{"id":"x","requests":[` + request + `]}` }
+	for _, tc := range []struct{ name, content, want string }{
+		{"t.jsonl", weka(`{"t":"soon","in":1,"out":1}`), "t.jsonl:3: requests.t is a string, not a finite number"},
+		{"t.jsonl", weka(`{"t":NaN,"in":1,"out":1}`), "t.jsonl:3: not JSON"},
+		{"t.jsonl", weka(`{"t":1e999,"in":1,"out":1}`), "not a finite number"},
+		{"t.jsonl", weka(`{"t":0,"in":1}`), `t.jsonl:3: trace "x", entry 1: it needs t, in and out`},
+		{"t.jsonl", weka(`{"t":0,"in":-4,"out":1}`), "its prompt has -4 tokens"},
+		{"t.jsonl", weka(`{"t":0,"in":99999999999,"out":1}`), "not 1 to 16777216"},
+		{"t.jsonl", weka(`{"t":0,"in":64,"out":1,"hash_ids":[1,"b"]}`), "t.jsonl:3: hash_ids is not a list of 64-bit integers"},
+		{"t.jsonl", weka(`{"t":0,"in":64,"out":1,"hash_ids":{"leaf":0}}`), "hash_ids is not a list"},
+		{"t.jsonl", weka(`{"type":"tool","t":0,"in":64,"out":1}`), `its type is "tool"`},
+		{"t.jsonl", weka(``), `trace "x" has no request`},
+		{"t.jsonl", traceA + "\n" + traceA, `t.jsonl:2: trace "a" is also at`},
+		{"t.jsonl", traceA + "\n" + traceB[:50], "t.jsonl:2: not JSON"},
+		{"t.jsonl", strings.Replace(traceA, `"block_size":4`, `"hash_id_scope":"global"`, 1), `t.jsonl:1: hash_id_scope is "global"`},
+		{"t.json", "{\n\"id\": \"x\", \"requests\": [{\"hash_ids\": [1,\n2],\n\"t\": true}]\n}", "t.json:4: requests.t is a bool"},
+		{"t.jsonl", arrival + "\n" + `{"timestamp":1,"input_length":20,"output_length":5,"hash_ids":[1,2]}`, "t.jsonl:2: a prompt of 20 tokens cannot hold 2 blocks of 512"},
+		{"t.jsonl", arrival + "\n" + traceA, "t.jsonl:2: the line needs timestamp"},
+		{"t.jsonl", "timestamp,input_length\n1,2\n", "t.jsonl:1: not JSON"},
+		{"t.jsonl", `{"id":"x","requests":` + strings.Repeat(`[{"requests":`, 100_000), "t.jsonl:1: not JSON"},
+		{"t.jsonl.gz", zipped(traceA + "\n" + traceB)[:60], "unexpected EOF"},
+		{"t.jsonl", "\n", "holds no trace"},
+	} {
+		_, err := Open(t.Context(), file(t, tc.name, tc.content))
+		if err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("got %.200v, want %q", err, tc.want)
+		}
+	}
+}
+
+func TestAllFaultsComeInOnePassUpToALimit(t *testing.T) {
+	for lines, want := range map[int]int{3: 3, 5000: mostFaults} {
+		_, err := Open(t.Context(), file(t, "t.jsonl", arrival+"\n"+strings.Repeat("{}\n", lines)))
+		if faults, _ := err.(diag.List); len(faults) != want { //nolint:errorlint // it must be the list itself
+			t.Errorf("%d bad lines give %v", lines, err)
+		}
+	}
+}
+
+func TestATraceThatChangesWhileItPlaysIsRefused(t *testing.T) {
+	path := file(t, "t.jsonl", traceA)
+	c := mustOpen(t, path)
+	if err := os.WriteFile(path, []byte(strings.Replace(traceA, `"in":9`, `"in":8`, 1)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Load(0); err == nil || !strings.Contains(err.Error(), "has changed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestALimitLeavesOutWholeTraces(t *testing.T) {
+	path := file(t, "t.jsonl", traceB+"\n"+traceA)
+	for _, tc := range []struct{ context, blockSize, traces int }{{47, 0, 2}, {46, 0, 1}, {24, 2, 2}, {13, 0, 0}} {
+		c := mustOpen(t, path)
+		if err := c.Limit(tc.context, tc.blockSize); c.Len() != tc.traces || c.TooLong != 2-tc.traces || (err != nil) != (tc.traces == 0) {
+			t.Errorf("%+v: %d traces are left, %v", tc, c.Len(), err)
+		}
+	}
+}
+
+// Whatever is accepted must be playable: each request hangs on earlier ones, and
+// has a prompt of its length that ends with the user.
+func FuzzTraces(f *testing.F) {
+	for _, seed := range []string{traceA, traceB + "\n" + traceA, arrival + "\n" + arrival, family, interleaved} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cake := newMooncake()
+		_ = scanLines("t.json", strings.NewReader(text), func(d document, _ int64) error {
+			if tree, err := parseWeka(d); err == nil {
+				checkPlayable(t, tree)
+			}
+			_ = cake.add(d)
+			return nil
+		})
+		if len(cake.main.requests) > 0 {
+			checkPlayable(t, cake.tree())
+		}
+	})
+}
