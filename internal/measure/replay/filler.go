@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -57,6 +58,8 @@ func (f *filler) add(dst []byte, key uint64, n int) []byte {
 	return dst
 }
 
+var errTokenizer = errors.New("the tokenizer cannot be used")
+
 // vocabulary returns the words to fill with, each with the space before it.
 func (s Spec) vocabulary(ctx context.Context) ([]string, error) {
 	letters := strings.Split("abcdefghijklmnopqrstuvwxyz", "")
@@ -68,7 +71,7 @@ func (s Spec) vocabulary(ctx context.Context) ([]string, error) {
 	}
 	tok, err := tokenizer.Load(ctx, s.Tokenizer)
 	if err != nil {
-		return nil, diag.WithFix(err, "%s", strings.TrimPrefix(diag.Fix(err)+"; or set the tokenizer to none", "; or "))
+		return nil, diag.WithFix(fmt.Errorf("%w: %w", errTokenizer, err), "%s", strings.TrimPrefix(diag.Fix(err)+"; or set the tokenizer to none", "; or "))
 	}
 	// The last choice is for a tokenizer that has no merges.
 	for _, candidates := range [][]string{spaced(wordsOf(tok)), letters} {
@@ -76,7 +79,7 @@ func (s Spec) vocabulary(ctx context.Context) ([]string, error) {
 			return words, nil
 		}
 	}
-	return nil, diag.WithFix(fmt.Errorf("the tokenizer %s has too few words of one token", s.Tokenizer), "set the tokenizer to none")
+	return nil, diag.WithFix(fmt.Errorf("%w: %s has too few words of one token", errTokenizer, s.Tokenizer), "set the tokenizer to none")
 }
 
 func spaced(words []string) []string {

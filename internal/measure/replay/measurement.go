@@ -141,7 +141,7 @@ func (r *run) checkInput(m *Measurement) {
 	}
 	reason := result.Reason{
 		Code: "input-mismatch", Message: fmt.Sprintf("the server counted %.2f times the trace's prompt tokens", counted/planned),
-		Fix: "name the model's own tokenizer",
+		Fix: "name the model's own tokenizer, or with none fill with letters",
 	}
 	// With short blocks the chat template is a large part of every message.
 	if r.Spec.BlockSize > 0 {

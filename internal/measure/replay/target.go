@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
@@ -50,19 +52,43 @@ func NewTarget(server load.Server, more []string) (Target, error) {
 // PrepareFor is [Prepare] for a spec that may lack its model and its tokenizer.
 // It says what it assumed.
 func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(string)) (*Plan, error) {
+	if proxy := server.Proxy(); proxy != "" {
+		assumed(fmt.Sprintf("the environment's proxy %s, whose delay is in every figure (NO_PROXY)", proxy))
+	}
 	if s.Model == "" {
 		models, err := server.Models(ctx, "")
 		if err != nil {
 			return nil, err
 		}
 		s.Model = models[0].ID
-		assumed(fmt.Sprintf("the model %q, as the server says", s.Model))
+		assumed(fmt.Sprintf("the model %q, as the server says (--model)", s.Model))
 	}
-	if s.Tokenizer == "" {
-		if s.Tokenizer = s.Model; !strings.Contains(s.Model, "/") || !hub.IsID(s.Model) {
-			s.Tokenizer = prompts.NoTokenizer
-			assumed("no tokenizer, since the model is none of the Hub's")
+	if s.Tokenizer != "" {
+		return Prepare(ctx, s)
+	}
+	why := "the model has none here or on the Hub"
+	if s.Tokenizer = s.Model; mayHaveTokenizer(ctx, s.Model, server) {
+		p, err := Prepare(ctx, s)
+		if !errors.Is(err, errTokenizer) || ctx.Err() != nil {
+			return p, err
 		}
+		why = diag.Printable(err.Error())
 	}
+	s.Tokenizer = prompts.NoTokenizer
+	assumed("common words as tokens (--tokenizer): " + why)
 	return Prepare(ctx, s)
+}
+
+// mayHaveTokenizer is false for a name that only the server knows.
+func mayHaveTokenizer(ctx context.Context, model string, server load.Server) bool {
+	if info, err := os.Stat(model); err == nil {
+		return info.IsDir()
+	}
+	if !strings.Contains(model, "/") || !hub.IsID(model) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	models, err := server.Models(ctx, "")
+	return err != nil || !models[0].Simulated()
 }

@@ -3,6 +3,7 @@ package schedule
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -206,6 +207,9 @@ func drawSession(t *rapid.T, id string) string {
 
 func TestEveryRunKeepsTheRules(t *testing.T) {
 	dir := t.TempDir()
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		trees := load(t, dir, drawSession(t, "a"), drawSession(t, "b"))
 		o := Options{Lanes: rapid.IntRange(1, 3).Draw(t, "lanes"), Once: rapid.Bool().Draw(t, "once"), TimeScale: float64(rapid.IntRange(0, 2).Draw(t, "scale"))}

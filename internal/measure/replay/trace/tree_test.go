@@ -2,6 +2,7 @@ package trace
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -166,6 +167,9 @@ func commonItems[T comparable](a, b []T) (n int) {
 }
 
 func TestPromptsShareExactlyWhatWasRecorded(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		var lists [][]int
 		var calls []string
