@@ -47,7 +47,7 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 
 // Plans resolves a request once for each variant.
 func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, variants []sweep.Variant) ([]*sweep.Plan, error) {
-	rows, err := p.rows(ctx, r)
+	rows, entries, err := p.rows(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -68,23 +68,29 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	}
 	plans, warnings := sweep.NewPlans(ctx, in, variants), matrix.Warnings(p.Catalog, rows)
 	for _, plan := range plans {
+		plan.Changelog = entries
 		plan.Faults = slices.Concat(plan.Faults, p.Warnings, warnings)
 	}
 	return plans, nil
 }
 
-func (p *Project) rows(ctx context.Context, r Request) ([]matrix.Row, error) {
+// rows also returns the changelog entries that ask for them, if any do.
+func (p *Project) rows(ctx context.Context, r Request) (rows []matrix.Row, entries any, err error) {
 	if r.Rows != nil {
-		return r.Rows, nil
+		return r.Rows, nil, nil
+	} else if r.BaseRef == "" {
+		rows, err = p.keyedRows(r)
+		return rows, nil, err
 	}
-	if r.BaseRef != "" {
-		plan, err := changelog.MakePlan(ctx, changelog.Options{BaseRef: r.BaseRef})
-		if err != nil {
-			return nil, err
-		}
-		p.Warnings = append(p.Warnings, plan.Warnings...)
-		return plan.Rows(), nil
+	plan, err := changelog.MakePlan(ctx, changelog.Options{BaseRef: r.BaseRef})
+	if err != nil {
+		return nil, nil, err
 	}
+	p.Warnings = append(p.Warnings, plan.Warnings...)
+	return plan.Rows(), plan.Metadata(), nil
+}
+
+func (p *Project) keyedRows(r Request) ([]matrix.Row, error) {
 	o := matrix.TestConfigOptions{Keys: r.Keys, Conc: r.Concs, Options: matrix.Options{Scenarios: r.Scenarios, SeqLens: r.SeqLens, Evals: matrix.NoEvals}}
 	if len(o.Keys) == 0 {
 		o.Keys = []string{"*"}

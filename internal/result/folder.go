@@ -25,9 +25,10 @@ const (
 	RunFile       = "run.json"
 	EventsFile    = "events.jsonl"
 	AggregateFile = "agg_bmk.json"
-	RawFile       = "raw.json"       // in a point's folder
-	RecordFile    = "result.json"    // in a point's folder, written last
-	RequestsFile  = "requests.jsonl" // in a point's folder
+	ChangelogFile = "changelog_metadata.json" // the entries that asked for the run
+	RawFile       = "raw.json"                // in a point's folder
+	RecordFile    = "result.json"             // in a point's folder, written last
+	RequestsFile  = "requests.jsonl"          // in a point's folder
 )
 
 // A Run is the content of run.json.

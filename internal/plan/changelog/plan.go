@@ -91,12 +91,13 @@ func (p *Plan) MarshalJSON() ([]byte, error) {
 		{Key: "agentic_evals", Value: evals(false, true)},
 		{Key: "multinode_evals", Value: evals(true, false)},
 		{Key: "multinode_agentic_evals", Value: evals(true, true)},
-		{Key: "changelog_metadata", Value: pyjson.Object{
-			{Key: "base_ref", Value: p.BaseRef},
-			{Key: "head_ref", Value: p.HeadRef},
-			{Key: "entries", Value: append([]Entry{}, p.Entries...)},
-		}},
+		{Key: "changelog_metadata", Value: p.Metadata()},
 	})
+}
+
+// Metadata returns the change and its entries, as changelog_metadata.json holds them.
+func (p *Plan) Metadata() pyjson.Object {
+	return pyjson.Object{{Key: "base_ref", Value: p.BaseRef}, {Key: "head_ref", Value: p.HeadRef}, {Key: "entries", Value: append([]Entry{}, p.Entries...)}}
 }
 
 // rowJSON returns a row as upstream's schema prints it again: with its

@@ -9,10 +9,6 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// ChangelogFile, in a run folder or an artifact, holds the changelog entries
-// that asked for the run.
-const ChangelogFile = "changelog_metadata.json"
-
 // A ChangelogEntry is one reason for a run.
 type ChangelogEntry struct {
 	BaseRef     string   `json:"base_ref"`
@@ -24,7 +20,7 @@ type ChangelogEntry struct {
 	EvalsOnly   bool     `json:"evals_only"`
 }
 
-// ParseChangelog reads the content of a [ChangelogFile], which is also what a
+// ParseChangelog reads the content of a [result.ChangelogFile], which is also what a
 // change's plan has under changelog_metadata.
 func ParseChangelog(data []byte) ([]ChangelogEntry, error) {
 	f, err := decodeRow(bytes.TrimSpace(data))
@@ -42,7 +38,7 @@ func WriteChangelog(dir string, entries []ChangelogEntry) error {
 		})
 	}
 	file["entries"] = written
-	return result.WriteJSON(filepath.Join(dir, ChangelogFile), file)
+	return result.WriteJSON(filepath.Join(dir, result.ChangelogFile), file)
 }
 
 func (f fields) changelog() []ChangelogEntry {

@@ -121,10 +121,10 @@ func (f Folder) Read() (*Run, error) {
 			run.MergedAt = cmp.Or(e.MergedAt.UTC(), run.MergedAt)
 		}
 	}
-	if meta, err := readObject(filepath.Join(f.Dir, ChangelogFile)); err == nil {
+	if meta, err := readObject(filepath.Join(f.Dir, result.ChangelogFile)); err == nil {
 		run.Changelog = meta.changelog()
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, ChangelogFile), err)
+		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, result.ChangelogFile), err)
 	}
 	files, err := f.files()
 	if err := cmp.Or(err, run.readPoints(folder), run.readEvals(folder)); err != nil {

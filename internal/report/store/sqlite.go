@@ -60,7 +60,7 @@ func openSQLite(ctx context.Context, path string, create bool) (s *Store, err er
 		return nil, errors.Join(err, db.Close())
 	}
 	file.users++
-	return &Store{db, file}, nil
+	return &Store{db: db, file: file}, nil
 }
 
 // prepare marks a new file as ours, migrates it, and copies the format version

@@ -23,6 +23,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"github.com/pressly/goose/v3"
 
@@ -47,7 +48,8 @@ var migrations embed.FS
 type Store struct {
 	db *sql.DB
 	// file is nil for PostgreSQL.
-	file *sqliteFile
+	file   *sqliteFile
+	closed sync.Once
 }
 
 // Open opens the store at location: an SQLite file, or a PostgreSQL URL. It must
@@ -79,7 +81,7 @@ func open(ctx context.Context, location string, create bool) (s *Store, err erro
 // Close closes the database.
 func (s *Store) Close() error {
 	err := s.db.Close()
-	s.file.release()
+	s.closed.Do(s.file.release)
 	return err
 }
 

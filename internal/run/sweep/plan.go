@@ -46,6 +46,8 @@ type Plan struct {
 	// Unresolved counts the points that are in no job, since nothing can launch them.
 	Unresolved int
 	Faults     diag.List
+	// Changelog, unless nil, is the content of the run's [result.ChangelogFile].
+	Changelog any
 
 	machine Machine
 	fetched map[string]fetched // shared by the plans of an experiment, and else nil

@@ -64,6 +64,11 @@ func (p *Plan) write(folder *result.Folder) error {
 	if err := p.snapshot(folder); err != nil {
 		return err
 	}
+	if p.Changelog != nil {
+		if err := result.WriteJSON(filepath.Join(folder.Dir, result.ChangelogFile), p.Changelog); err != nil {
+			return err
+		}
+	}
 	for _, planned := range p.Jobs {
 		if planned.Refused {
 			continue

@@ -1,0 +1,48 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func TestAnETagHoldsUntilTheAnswerChanges(t *testing.T) {
+	site, s := serveFiles(t, twoUpstreamRuns())
+	const rows = "/api/v1/benchmarks?model=dsr1"
+	var tag string
+	for _, path := range []string{"/inference", "/assets/main.js", rows} {
+		first, _ := fetch(t, site, http.MethodGet, path)
+		tag = first.Header.Get("ETag")
+		if again, body := fetch(t, site, http.MethodGet, path, "If-None-Match", `"other", `+tag); again.StatusCode != http.StatusNotModified || body != "" {
+			t.Errorf("%s: status %d for the tag %s", path, again.StatusCode, tag)
+		}
+	}
+	_, err := s.Decide(t.Context(), store.Decision{RunID: 2, Standing: result.Withdrawn})
+	check(t, err)
+	if changed, _ := fetch(t, site, http.MethodGet, rows, "If-None-Match", tag); changed.StatusCode != http.StatusOK {
+		t.Errorf("status %d after a change", changed.StatusCode)
+	}
+}
+
+func TestHealthAndMetrics(t *testing.T) {
+	site, s := serveFiles(t, twoUpstreamRuns())
+	for _, path := range []string{"/healthz", "/api/v1/runs/1", "/api/v1/runs/2", "/api/v1/runs/3", "/made-up"} {
+		fetch(t, site, http.MethodGet, path)
+	}
+	_, text := fetch(t, site, http.MethodGet, "/metrics")
+	for _, want := range []string{
+		"# TYPE infersweep_runs gauge\n", `infersweep_runs{standing="official"} 2`, "infersweep_newest_run_timestamp_seconds 1785837600\n",
+		`_count{route="GET /healthz",code="200"} 1`, `_count{route="GET /api/v1/runs/{id}",code="200"} 2`, `_count{route="",code="404"} 1`,
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+	check(t, s.Close())
+	if response, _ := fetch(t, site, http.MethodGet, "/healthz"); response.StatusCode != http.StatusServiceUnavailable {
+		t.Errorf("status %d with the store closed", response.StatusCode)
+	}
+}
