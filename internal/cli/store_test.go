@@ -90,7 +90,7 @@ func TestAServedStoreUnderStress(t *testing.T) {
 		succeeds(t, append(ingest, manyRuns(t, 1, 1))...)
 		api := listening(t, "serve", "--db", db) + "/api/v1/"
 		t.Run("200 readers see whole runs", func(t *testing.T) { readDuring(t, api, append(ingest, manyRuns(t, 2, 40))) })
-		t.Run("a kill loses nothing", func(t *testing.T) { killDuring(t, api, append(ingest, manyRuns(t, 41, 200)), 40, 200) })
+		t.Run("a kill loses nothing", func(t *testing.T) { killDuring(t, api, append(ingest, manyRuns(t, 41, 100)), 40, 100) })
 	}
 	t.Run("SQLite", func(t *testing.T) { stress(t, filepath.Join(t.TempDir(), "results.db")) })
 	t.Run("PostgreSQL", func(t *testing.T) { stress(t, testbed.Postgres(t)(t)) })

@@ -34,12 +34,14 @@ type row struct {
 	Standing     result.Standing `json:"standing"`
 	KVOffloading string          `json:"kv_offloading,omitempty"`
 	Client       string          `json:"client,omitempty"`
+	Requests     int             `json:"num_requests_total,omitempty"`
+	Succeeded    int             `json:"num_requests_successful,omitempty"`
 }
 
 func newRow(c store.Curve, p store.Point) row {
 	r := row{
 		ID: p.ID, Point: p.Point, Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
-		RunID: p.Run.ID, Standing: p.Run.Standing, KVOffloading: p.KVOffloading, Client: p.Client,
+		RunID: p.Run.ID, Standing: p.Run.Standing, KVOffloading: p.KVOffloading, Client: p.Client, Requests: p.Requests, Succeeded: p.Succeeded,
 	}
 	if p.BenchmarkType == curve.AgenticTraces {
 		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt

@@ -28,6 +28,9 @@ type Extras struct {
 	KVOffloading string `json:"kv_offloading,omitempty"`
 	// Client is the program that replayed an agentic point, if the row names it.
 	Client string `json:"client,omitempty"`
+	// Succeeded of an agentic point's Requests gave figures.
+	Requests  int `json:"num_requests_total,omitempty"`
+	Succeeded int `json:"num_requests_successful,omitempty"`
 	// Job and Folder place the point in a run folder.
 	Job    string `json:"job,omitempty"`
 	Folder string `json:"folder,omitempty"`
@@ -37,7 +40,8 @@ type Extras struct {
 var notFigures = func() map[string]bool {
 	set := map[string]bool{}
 	for _, key := range append(strings.Fields(`hw model infmax_model_prefix model_prefix framework precision spec_decoding mtp
-		disagg is_multinode image recipe_fingerprint isl osl conc users num_gpus num_prefill_gpu num_decode_gpu`), ourKeys...) {
+		disagg is_multinode image recipe_fingerprint isl osl conc users num_gpus num_prefill_gpu num_decode_gpu
+		num_requests_total num_requests_successful`), ourKeys...) {
 		set[key] = true
 	}
 	for _, size := range strings.Fields("tp pp dcp_size pcp_size ep dp_attention num_workers hw") {
@@ -114,6 +118,7 @@ func (f fields) finish(r result.Record, figures map[string]float64) Point {
 	if f.agentic() {
 		p.Workload = curve.Workload{BenchmarkType: curve.AgenticTraces}
 		p.OffloadMode, p.KVOffloading = f.offload()
+		p.Requests, p.Succeeded = f.whole(new(error), "num_requests_total"), f.whole(new(error), "num_requests_successful")
 		// Clients time requests differently, so a label keeps each from AIPerf's curves.
 		p.Client = strings.ToLower(f.text("client"))
 		if p.Client != "" && p.Client != agentic.AIPerf && !strings.Contains(p.Label, p.Client) && !replayLabel.MatchString(p.Label) {
