@@ -67,7 +67,8 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	f.Var(secondsValue{&q.MaxTTFT}, "max-ttft", "leave out the points that take longer to the first token, such as 2s or 500ms")
 	choiceVar(cmd, &q.Percentile, "percentile", "the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
 	q.Percentile, cmd.Flag("percentile").DefValue = "", ""
-	choiceVar(cmd, &q.By, "by", "what to rank by; plain energy is provisioned", answer.Orders...)
+	choiceVar(cmd, &q.By, "by", "what to rank by (default: cost or, with no prices, throughput); plain energy is provisioned", answer.Orders...)
+	q.By, cmd.Flag("by").DefValue = "", ""
 	choiceVar(cmd, &q.Tokens, "tokens", "the tokens to count; total is input plus output", answer.TokenKinds...)
 	choiceVar(cmd, &q.Tier, "tier", "how the GPUs are paid for", hardware.Tiers...)
 	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")

@@ -129,12 +129,11 @@ func rankingTable(r answer.Ranking) string {
 // printWinner describes the first entry, and each that cannot be told from it.
 func printWinner(w io.Writer, r answer.Ranking) {
 	sayf(w, "%s", r.Verdict())
-	const most = 3
 	contenders := slices.DeleteFunc(slices.Clone(r.Ranked), func(e answer.Entry) bool { return !e.Contender })
-	for _, e := range contenders[:min(len(contenders), most)] {
+	for _, e := range contenders[:min(len(contenders), answer.Podium)] {
 		printEntry(w, r, e)
 	}
-	if more := len(contenders) - most; more > 0 {
+	if more := len(contenders) - answer.Podium; more > 0 {
 		fmt.Fprintln(w)
 		sayf(w, "Also within the noise of the first: %s. See them with --format json.", diag.Count(more, "more curve"))
 	}

@@ -27,6 +27,9 @@ type Ranking struct {
 	Notes []string `json:"notes"`
 }
 
+// Podium is how many of the first entries are described at length.
+const Podium = 3
+
 // An Entry is one curve's answer.
 type Entry struct {
 	curve.Title
@@ -127,8 +130,23 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	return ranking, err
 }
 
-// Rank ranks curves of one subject, and leaves their evals empty.
+// Rank ranks curves of one subject, and leaves their evals empty. If the question
+// names no order and no curve has a price, it ranks by throughput.
 func Rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) (Ranking, error) {
+	r, err := rank(sub, curves, q, prices)
+	unpriced := slices.ContainsFunc(r.LeftOut, func(e Entry) bool { return e.Reason.Code == noPrice })
+	if q.By != "" || !unpriced || len(r.Ranked) > 0 || slices.ContainsFunc(r.LeftOut, func(e Entry) bool { return e.Offer != nil }) {
+		return r, err
+	}
+	q.By = string(metric.Throughput)
+	r, err = rank(sub, curves, q, prices)
+	r.Notes = append(r.Notes, "The table has no price for these accelerators, so they are ranked by throughput. Give your own prices to rank by cost.")
+	return r, err
+}
+
+const noPrice = "no_price"
+
+func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) (Ranking, error) {
 	if err := q.complete(); err != nil {
 		return Ranking{}, err
 	}
@@ -172,7 +190,7 @@ func (r Ranking) eligible(c store.Curve) ([]store.Point, Reason) {
 	}
 	lacking := Reason{"no_power", "the table has no power for " + c.Hardware}
 	if r.Y.Kind == metric.Cost {
-		lacking = Reason{"no_price", fmt.Sprintf("the table has no %s price for %s", r.Y.Tier, c.Hardware)}
+		lacking = Reason{noPrice, fmt.Sprintf("the table has no %s price for %s", r.Y.Tier, c.Hardware)}
 	}
 	points := slices.Clone(c.Points)
 	for _, test := range []struct {
@@ -249,7 +267,10 @@ func (r *Ranking) addNotes() {
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != result.Official }) {
 		note("These results are not official.")
 	}
-	for _, e := range r.Ranked {
+	if r.Sequence == curve.AgenticSequence && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
+		note("These curves have different labels, so they may not have replayed the same traces in the same way.")
+	}
+	for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {
 		if e.Contender && e.Slower != nil && e.Point.Interactivity > wideGap*e.Slower.Interactivity {
 			note("%s was not measured between %.1f and %.1f tok/s/user. Its figures are a rough guess, and likely too good: measure there, or rank measured points.",
 				e.Name, e.Slower.Interactivity, e.Point.Interactivity)

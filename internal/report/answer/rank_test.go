@@ -82,6 +82,14 @@ func TestWhatIsDoubtfulNeverWins(t *testing.T) {
 		record(4, 49, 9000, on("b300")), record(4, 51, 9000, on("mi355x")), record(4, 50, 9000, on("tpu9")), record(4, 0, 9000, on("mi300x")))
 }
 
+func TestWithNoPricesTheUsualOrderIsThroughput(t *testing.T) {
+	ranker(t, func(ask asker) {
+		r := ask(question{})
+		equal(t, "ranking", []any{r.Question.By, order(r), r.Ranked[0].Cost}, []any{"throughput", []string{"tpu9", "tpu8"}, 0.0})
+		equal(t, "asked for cost", leftOut(ask(question{By: "cost"})), map[string]string{"tpu8": "no_price", "tpu9": "no_price"})
+	}, record(4, 50, 100, on("tpu8")), record(4, 50, 200, on("tpu9")))
+}
+
 func TestLimitsTakeTheirPercentile(t *testing.T) {
 	ranker(t, func(ask asker) {
 		equal(t, "within 1 s", ask(question{MaxTTFT: 1}).Ranked[0].Point.Conc, 4)

@@ -91,18 +91,21 @@ func TestThePublishedHistory(t *testing.T) {
 		equal(t, "the H200 drop", []any{report.Verdict, report.LikeForLike, drop.Hardware, drop.Verdict, *drop.MedianChange, drop.Differences[0].What},
 			[]any{compare.Regression, false, "h200", compare.Regression, -0.6582645519614945, "image"})
 
-		verdicts := map[string]compare.Verdict{}
-		for _, sequence := range []string{"1k/1k", "8k/1k"} {
-			scope := answer.Scope{Model: "dsr1", Sequence: sequence, Hardware: []string{"h200", "mi300x", "mi325x"}, Frameworks: []string{"sglang"}, Speculation: []string{"stp"}}
-			for _, line := range must(answer.Trends(t.Context(), r, scope, answer.TrendQuestion{}, hardware.Default())).Lines {
+		verdicts, in2026 := map[string]compare.Verdict{}, map[compare.Verdict]int{}
+		for _, sequence := range []string{"1k/1k", "1k/8k", "8k/1k"} {
+			for _, line := range must(answer.Trends(t.Context(), r, answer.Scope{Sequence: sequence}, answer.TrendQuestion{}, hardware.Default())).Lines {
 				for _, s := range line.Steps {
-					verdicts[line.Hardware+" "+sequence+" "+s.Date] = s.Verdict
+					if verdicts[line.ID+" "+sequence+" "+s.Date] = s.Verdict; s.Date >= "2026" {
+						in2026[s.Verdict]++
+					}
 				}
 			}
 		}
+		t.Logf("verdicts of 2026: %v", in2026)
+		equal(t, "changes in 2026", []int{in2026[compare.Regression], in2026[compare.Improvement]}, []int{10, 30})
 		for step, want := range map[string]compare.Verdict{
-			"h200 8k/1k 2026-05-13": compare.Regression, "h200 8k/1k 2026-05-17": compare.Improvement, "h200 1k/1k 2025-12-14": compare.NoChange,
-			"mi300x 1k/1k 2026-01-05": compare.Regression, "mi325x 1k/1k 2026-01-05": compare.Regression,
+			"h200_sglang~fp8 8k/1k 2026-05-13": compare.Regression, "h200_sglang~fp8 8k/1k 2026-05-17": compare.Improvement, "h200_sglang~fp8 1k/1k 2025-12-14": compare.NoChange,
+			"mi300x_sglang~fp8 1k/1k 2026-01-05": compare.Regression, "mi325x_sglang~fp8 1k/1k 2026-01-05": compare.Regression,
 		} {
 			equal(t, step, verdicts[step], want)
 		}

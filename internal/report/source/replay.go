@@ -47,11 +47,8 @@ func replayRequest(l *agentic.Line) map[string]any {
 	}
 	request["start_s"], request["end_s"] = float64(start)/1e9, float64(end)/1e9
 	m := l.Metrics
-	if !m.FullITLMS.Known {
-		m.FullITLMS = m.ITLMS
-	}
 	for key, f := range map[string]agentic.Figure{
-		"ttft_ms": m.TTFTMS, "tpot_ms": m.FullITLMS, "e2el_ms": m.LatencyMS, "input_tokens": m.Input, "output_tokens": m.Output,
+		"ttft_ms": m.TTFTMS, "tpot_ms": m.ITLMS, "e2el_ms": m.LatencyMS, "input_tokens": m.Input, "output_tokens": m.Output,
 		"cached_tokens": m.Cached, "blocks": m.Blocks, "hit_blocks": m.HitBlocks,
 	} {
 		if f.Known {
