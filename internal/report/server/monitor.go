@@ -95,6 +95,12 @@ func (s *site) prometheus(_ http.ResponseWriter, request *http.Request) (any, er
 		}
 		return err
 	})
+	if s.metrics != nil {
+		for _, m := range s.metrics() {
+			e.family(m.Name, m.Kind, m.Help)
+			e.sample(m.Name, m.Value)
+		}
+	}
 	s.traffic.mu.Lock()
 	defer s.traffic.mu.Unlock()
 	e.family("http_request_duration_seconds", "summary", "Requests answered, and the time that they took.")

@@ -66,6 +66,7 @@ var routes = []route{
 	{path: "/api/v1/runs/{id}/log", read: jobLog, gives: mediaType("text/plain"), takes: "job! name", summary: "The end of a job's log"},
 	{path: "/api/v1/runs/{id}/points/{point}", read: onePoint, gives: pointPage{}, summary: "A point's latency distributions, request timeline, cache hits and power"},
 	{path: PushPath, method: http.MethodPost, serve: (*site).push, gives: Pushed{}, summary: "Store a run folder, sent as a tar.gz, as an unofficial run"},
+	{path: "/api/v1/pulls", serve: (*site).listPulls, gives: pullList{}, summary: "The open pull requests, what blocks each, and whose move it is"},
 
 	// The server itself.
 	{path: "/healthz", serve: (*site).health, gives: healthy{}, summary: "Whether the store can be read"},

@@ -34,6 +34,8 @@ type site struct {
 	log     *slog.Logger
 	token   string
 	traffic traffic
+	pulls   func() []Pull
+	metrics func() []Metric
 	// description is the OpenAPI document.
 	description any
 }
