@@ -1,11 +1,22 @@
-// The answers of /api/v1, as far as the pages read them, and the hook that gets them.
-import { useEffect, useState } from "preact/hooks";
+// The answers of /api/v1 that several pages read, as far as they read them.
+import type { Option } from "./parts/controls";
 
-export type Standing = "unofficial" | "staged" | "official";
+export type Standing = "unofficial" | "staged" | "official" | "withdrawn";
 export type Interval = [low: number, high: number];
+
+export interface Reason {
+  message: string;
+  fix?: string;
+}
+
+export interface Launch {
+  role?: string;
+  line: string;
+}
 
 export interface Point {
   id: string;
+  benchmark_type: string;
   conc: number;
   num_gpus: number;
   num_decode_gpu: number;
@@ -16,80 +27,117 @@ export interface Point {
   node?: string;
   engine_version?: string;
   packed?: boolean;
-  commands: { role?: string; line: string }[];
+  commands: Launch[];
   metrics: Partial<Record<string, number>>;
   intervals?: Partial<Record<string, Interval>>;
-  verdict: "valid" | "suspect";
-  reasons?: { message: string; fix?: string }[];
+  verdict: "valid" | "suspect" | "failed";
+  reasons?: Reason[];
   run_id: string;
   date: string;
   standing: Standing;
+  /** Its place on the chart's axes. */
+  x?: number;
+  y?: number;
+  x_interval?: Interval;
+  y_interval?: Interval;
 }
 
-export interface Curve {
+/** How an answer refers to a curve. */
+export interface Titled {
   id: string;
   series: string;
   name: string;
   hardware: string;
-  precision: string;
   simulated: boolean;
+}
+
+export interface Curve extends Titled {
   points: Point[];
   /** Indexes of points, in order of rising x. */
   frontier: number[];
+  best_per_chip: boolean;
+  overlay?: boolean;
 }
 
 export interface Run {
   run_id: string;
   date: string;
+  started_at: string;
   standing: Standing;
   state: string;
+  simulated: boolean;
+  commit?: string;
+  url?: string;
+  asked?: string[];
+  updated_at?: string;
   planned: number;
   valid: number;
   suspect: number;
   failed: number;
+  evals: number;
+  jobs_ended: number;
+  jobs_failed: number;
 }
 
-export interface Chart {
+export interface Axis {
+  label: string;
+  unit: string;
+  lower_is_better: boolean;
+}
+
+export interface XAxis extends Axis {
+  mode: string;
+  percentile: string;
+}
+
+export interface Metric extends Axis {
+  key: string;
+  kind: string;
+  tokens?: string;
+  tier?: string;
+  per_role?: boolean;
+}
+
+export interface Prices {
+  name: string;
+  as_of: string;
+  own?: { usd_per_hour?: Record<string, number>; kw?: Record<string, number> };
+  accelerators: Partial<Record<string, { usd_per_hour?: Partial<Record<string, number>>; kw?: number }>>;
+}
+
+/** The model and workload of an answer, and the other choices. */
+export interface Subject {
   models: string[];
   model: string;
   sequences: string[];
   sequence: string;
+}
+
+export interface Chart extends Subject {
   dates: string[];
-  x_metric: string;
-  y_metric: string;
+  x_axis: XAxis;
+  y_axis: Metric;
+  prices: Prices;
   curves: Curve[];
   runs: Run[];
 }
 
-export interface Answer<T> {
-  data?: T;
-  error?: string;
-  /** Set while data and error are still those of an earlier request. */
-  stale: boolean;
+/** What can be chosen for one model and workload. */
+export interface Choices {
+  dates: string[];
+  metrics: Metric[];
+  price_dates: string[];
+  filters: Record<"hardware" | "framework" | "precision" | "serving" | "speculation", Option[]>;
 }
 
-/** Gets a route whenever its parameters change. Empty ones are not sent. */
-export function useRoute<T>(route: string, params: Record<string, string>): Answer<T> {
-  const url = `/api/v1/${route}?${new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString()}`;
-  const [last, setLast] = useState<{ url?: string; data?: T; error?: string }>({});
-  useEffect(() => {
-    const request = new AbortController();
-    get<T>(url, request.signal).then(
-      (data) => setLast({ url, data }),
-      (error: unknown) => {
-        if (!request.signal.aborted) setLast({ url, error: error instanceof Error ? error.message : String(error) });
-      },
-    );
-    return () => request.abort();
-  }, [url]);
-  return { data: last.data, error: last.error, stale: last.url !== url };
+export interface Difference {
+  what: string;
+  before: string;
+  after: string;
 }
 
-async function get<T>(url: string, signal: AbortSignal): Promise<T> {
-  const response = await fetch(url, { signal }).catch(() => {
-    throw new Error("The server does not answer. Check that infersweep serve is still running.");
-  });
-  const body: unknown = await response.json();
-  if (!response.ok) throw new Error((body as { error: string }).error);
-  return body as T;
+export interface Change {
+  config_keys: string[];
+  description: string;
+  pr_link?: string | null;
 }

@@ -1,24 +1,60 @@
 // Numbers and names as the pages write them.
+import type { Difference } from "./api";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const exact = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 6 });
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const signed = new Intl.NumberFormat("en-US", { style: "percent", signDisplay: "exceptZero", minimumFractionDigits: 1 });
 
 /** A figure to three digits or more. A missing one is a dash, never 0. */
-export function figure(value: number | undefined): string {
-  if (value === undefined) return "–";
+export function figure(value: number | null | undefined): string {
+  if (value === undefined || value === null) return "–";
   return (value >= 100 ? whole : short).format(value);
 }
 
+export function integer(value: number): string {
+  return whole.format(value);
+}
+
 export function tick(value: number): string {
-  return exact.format(value);
+  return (value >= 100_000 ? compact : exact).format(value);
+}
+
+export function percent(share: number | undefined, digits = 1): string {
+  return share === undefined ? "–" : `${(share * 100).toFixed(digits)}%`;
+}
+
+/** Turns -0.25 into "-25.0%". */
+export function change(share: number): string {
+  return signed.format(share);
 }
 
 export function count(n: number, noun: string): string {
   return `${whole.format(n)} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+export function duration(seconds: number): string {
+  const rounded = Math.round(seconds);
+  if (rounded < 60) return `${rounded} s`;
+  return rounded < 3600 ? `${Math.floor(rounded / 60)} min ${rounded % 60} s` : `${Math.floor(rounded / 3600)} h ${Math.floor(rounded / 60) % 60} min`;
+}
+
+/** A run's start. One that is known only by its day starts at midnight. */
+export function moment({ date, started_at }: { date: string; started_at: string }): string {
+  const time = new Date(started_at).toISOString().slice(11, 19);
+  return time === "00:00:00" ? date : `${date} ${time.slice(0, 5)}`;
+}
+
 /** Turns 8k/1k into "8k in / 1k out". */
 export function workload(sequence: string): string {
-  return sequence === "agentic-traces" ? "Agentic traces" : sequence.replace(/^(\w+)\/(\w+)$/, "$1 in / $2 out");
+  return sequence === "agentic-traces" ? "Agentic traces" : sequence.replace(/^(\w+)\/(\w+)$/, "$1 in / $2 out").replace(/\d+(?= )/g, (n) => (Number(n) % 1024 ? n : `${Number(n) / 1024}k`));
+}
+
+export function differenceText({ what, before, after }: Difference): string {
+  return `${what}: ${before || "none recorded"} → ${after || "none recorded"}`;
+}
+
+export function distinct<T>(items: T[]): T[] {
+  return [...new Set(items)];
 }

@@ -1,14 +1,34 @@
 import { render } from "preact";
+import { link, useAddress } from "./address";
+import { Calculator } from "./calculator/Calculator";
+import { Evaluation } from "./evaluation/Evaluation";
+import { Exported, type Report } from "./Exported";
+import { History } from "./history/History";
 import { Inference } from "./inference/Inference";
+import { sharedParameters } from "./parts/scope";
+import { Reliability } from "./reliability/Reliability";
+import { RunPage } from "./runs/RunPage";
+import { Runs } from "./runs/Runs";
 import "./page.css";
 import "./chart/chart.css";
-import "./inference/inference.css";
+import "./pages.css";
 
-// The server answers each of these paths with the same document.
-const pages = [{ path: "/inference", name: "Inference", Page: Inference }] as const;
+// The server answers each of these paths, and /runs/ID, with the same document.
+// A page that shares takes the model, workload, filters and prices along to the next.
+const pages = [
+  { path: "/inference", name: "Inference", Page: Inference, shares: true },
+  { path: "/calculator", name: "Calculator", Page: Calculator, shares: true },
+  { path: "/historical", name: "History", Page: History, shares: true },
+  { path: "/evaluation", name: "Evaluation", Page: Evaluation, shares: false },
+  { path: "/reliability", name: "Reliability", Page: Reliability, shares: false },
+  { path: "/runs", name: "Runs", Page: Runs, shares: false },
+] as const;
 
 function App() {
-  const current = pages.find((page) => page.path === location.pathname) ?? pages[0];
+  const address = useAddress();
+  const current = pages.find((page) => location.pathname.startsWith(page.path)) ?? pages[0];
+  const Page = location.pathname.startsWith("/runs/") ? RunPage : current.Page;
+  const shared = Object.fromEntries(sharedParameters.map((name) => [name, (current.shares && address.text(name)) || null]));
   return (
     <>
       <header>
@@ -18,14 +38,14 @@ function App() {
         </span>
         <nav>
           {pages.map((page) => (
-            <a key={page.path} href={page.path} aria-current={page === current ? "page" : undefined}>
+            <a key={page.path} href={link(page.path, page.shares ? shared : {})} aria-current={page === current ? "page" : undefined}>
               {page.name}
             </a>
           ))}
         </nav>
       </header>
       <main>
-        <current.Page />
+        <Page address={address} />
       </main>
       <footer>
         <a href="/assets/notices.txt">Third-party licences</a>
@@ -34,4 +54,11 @@ function App() {
   );
 }
 
-render(<App />, document.getElementById("app") ?? document.body);
+function File({ report }: { report: Report }) {
+  return <Exported report={report} address={useAddress()} />;
+}
+
+const root = document.getElementById("app") ?? document.body;
+const exported = document.getElementById("exported")?.textContent;
+root.replaceChildren();
+render(exported ? <File report={JSON.parse(exported) as Report} /> : <App />, root);

@@ -1,62 +1,21 @@
-// Drives the inference page. TestThePageInChromium, in Go, serves the data and runs this file.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import axe from "axe-core";
-import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
-
-const { CHROMIUM, SITE = "", EMPTY_SITE = "" } = process.env;
-const browser = chromium.launch({ executablePath: CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1"] });
-after(async () => (await browser).close());
+import type { Page } from "playwright-core";
+import { accessible, button, counted, dark, EMPTY_SITE, parameter, phone, saved, says, scenario, SITE, TEAM_SITE } from "./browser";
 
 const real = "B200 SGLang FP8";
 const simulated = 'H200 SGLang FP8 · <img src=x>,"& (simulated)';
 const command = `FAST=1 serve --config '{"a": "it'\\''s"}'`;
 
-/** Tests a page, which must also raise no error and ask nothing of another site. */
-function scenario(name: string, url: string, steps: (page: Page) => Promise<void>, options: BrowserContextOptions = {}) {
-  void test(name, async () => {
-    const context = await (await browser).newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
-    context.setDefaultTimeout(60_000);
-    const page = await context.newPage();
-    const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-    page.on("request", (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()));
-    await page.goto(url);
-    await page.getByRole("heading").waitFor();
-    await steps(page);
-    assert.deepEqual(faults, []);
-    await context.close();
-  });
-}
-
-async function accessible(page: Page) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
-  assert.deepEqual(
-    violations.map((v) => `${v.id}: ${v.nodes.map((node) => node.html).join(" ")}`),
-    [],
-  );
-}
-
-/** Waits until there are exactly n of these. */
-async function counted(these: Locator, n: number) {
-  if (n > 0) await these.nth(n - 1).waitFor({ state: "attached" });
-  await these.nth(n).waitFor({ state: "detached" });
-}
-
 const point = (page: Page, conc: number) => page.getByRole("button", { name: `${real}, TP8, concurrency ${conc}:` });
-const parameter = (page: Page, name: string) => new URL(page.url()).searchParams.get(name);
 
 scenario("draws each curve's frontier, and says what is doubtful", SITE, async (page) => {
   await counted(page.locator(".point"), 6);
   const places = await Promise.all([16, 4].map((conc) => point(page, conc).getAttribute("transform")));
   const line = await page.getByRole("group", { name: real, exact: true }).locator("polyline").getAttribute("points");
   assert.equal(line, places.map((place) => place?.replace(/translate\((.*) (.*)\)/, "$1,$2")).join(" "));
-  assert.match((await point(page, 8).getAttribute("aria-label")) ?? "", /900 tokens\/s per GPU at 95.0 per user, suspect$/);
+  assert.match((await point(page, 8).getAttribute("aria-label")) ?? "", /900 tok\/s\/GPU at 95.0 tok\/s\/user, suspect$/);
   await counted(page.locator(".curve .interval[d^=M]"), 1);
   assert.deepEqual(await page.locator(".entry").allInnerTexts(), [real, simulated]);
-  await counted(page.locator("main img"), 0);
   const text = await page.locator("main").innerText();
   for (const want of [/unofficial/, /Simulated\./, /PARTLY SIMULATED/, /1 point failed/, /leaves out 1 point/]) assert.match(text, want);
   await accessible(page);
@@ -70,7 +29,7 @@ scenario("a point's details open by mouse and by keyboard, and its command copie
   for (const key of ["ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
   const details = page.getByRole("dialog");
   assert.match(await details.innerText(), /TP8 on 8 GPUs, concurrency 4[^]*200 tok\/s\/GPU\s+95%: 190–210[^]*Config\s+base/);
-  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await details.getByText("Copied").waitFor();
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), command);
   await page.reload();
@@ -79,7 +38,7 @@ scenario("a point's details open by mouse and by keyboard, and its command copie
   await page.keyboard.press("Escape");
   await counted(details, 0);
   assert.match((await page.locator(":focus").getAttribute("aria-label")) ?? "", /concurrency 4:/);
-}, { colorScheme: "dark" });
+}, dark);
 
 scenario("the address is the whole view", SITE, async (page) => {
   await page.waitForURL("**/inference?g_model=DeepSeek-R1-0528&i_seq=1k/1k");
@@ -96,6 +55,9 @@ scenario("the address is the whole view", SITE, async (page) => {
   await page.getByLabel("Model").selectOption("tiny");
   await page.getByRole("heading", { name: "tiny 1k in / 1k out" }).waitFor();
   assert.equal(parameter(page, "g_model"), "tiny");
+  await page.goto(`${SITE}/inference?g_model=dsr1&i_metric=y_costh&g_price=b200:3.6`);
+  assert.match((await point(page, 16).getAttribute("aria-label")) ?? "", /2.00 \$\/M tok/);
+  await says(page, /with own b200 \$3.6\/h/);
   await page.goto(`${SITE}/inference?g_model=dsr1&i_active=b200_sglang&i_optimal=1`);
   await counted(page.locator(".point"), 2);
 });
@@ -105,7 +67,7 @@ scenario("the table has every point, and no zero for a missing figure", SITE, as
   await counted(page.locator("tr.row"), 7);
   assert.equal(parameter(page, "i_view"), "table");
   assert.match(await page.locator("tr.row", { hasText: "777" }).innerText(), /128\s+777\s+–/);
-  assert.match(await page.getByRole("table").innerText(), /\(simulated\)\s+<b>key/);
+  assert.match(await page.getByRole("table").innerText(), /\(simulated\)\s+=<b>key/);
   await page.getByRole("button", { name: "Details" }).first().click();
   assert.equal(await page.locator("code").textContent(), command);
   await accessible(page);
@@ -122,7 +84,7 @@ scenario("a phone needs no sideways scroll, and a tap opens a point", SITE, asyn
   await page.getByRole("button", { name: "Table" }).tap();
   await page.getByRole("table").waitFor();
   assert.equal(await overflow(), 0);
-}, { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true });
+}, phone);
 
 scenario("a view with nothing to draw says why, and leads on", `${SITE}/inference?g_model=dsr1&g_rundate=2020-01-01`, async (page) => {
   assert.match(await page.locator("main").innerText(), /no points of DeepSeek-R1-0528 .* as of 2020-01-01/);
@@ -132,7 +94,47 @@ scenario("a view with nothing to draw says why, and leads on", `${SITE}/inferenc
   await counted(page.locator(".point"), 6);
 });
 
-scenario("an empty store says how to fill it", EMPTY_SITE, async (page) => {
-  assert.match(await page.locator("main").innerText(), /No results yet[^]*infersweep demo/);
+scenario("a chart is saved with its labels", SITE, async (page) => {
+  const svg = (await saved(page, "SVG")).toString();
+  for (const want of ["DeepSeek-R1-0528, 1k in / 1k out (simulated)", "&lt;img src=x&gt;", "PARTLY SIMULATED", "Suspect", 'stroke="rgb(0, 114, 178)"', "From unofficial run 2"]) assert.ok(svg.includes(want), want);
+  const png = await saved(page, "PNG");
+  assert.equal(png.toString("latin1", 1, 4), "PNG");
+  assert.equal(png.readUInt32BE(16), 2 * Number(/width="(\d+)"/.exec(svg)?.[1]));
+  const csv = (await saved(page, "CSV")).toString().trimEnd().split("\r\n");
+  assert.equal(csv.length, 8);
+  assert.match(csv[1] ?? "", /^DeepSeek-R1-0528,1k\/1k,B200 SGLang FP8,base,TP8,8,4,200,190,210,90,.*,frontier,/);
+  assert.match(csv[7] ?? "", /,"H200 SGLang FP8 · <img src=x>,""& \(simulated\)",'=<b>key,/);
+});
+
+scenario("InferenceX's links draw a run over the official curves", `${TEAM_SITE}/inference?unofficialRun=14`, async (page) => {
+  const on = page.locator('.entry[aria-pressed="true"]');
+  assert.deepEqual(await on.allInnerTexts(), [real, "H200 SGLang FP8", `${real} · unofficial run 14`]);
+  await button(page, "Stop comparing").click();
+  await counted(page.locator(".entry", { hasText: "run 14" }), 0);
+  await says(page, /Runs and changes of 2026-08-03/);
+  await page.goto(`${TEAM_SITE}/inference?i_dates=2026-08-01~r11`);
+  await counted(page.getByRole("group", { name: `${real} · 2026-08-01`, exact: true }).locator(".point"), 3);
+  await page.goto(`${TEAM_SITE}/inference?UNOFFICIALRUNS=99`);
+  await says(page, /Unknown run/, /infersweep ingest/);
+});
+
+scenario("many curves start as the best of each accelerator", `${TEAM_SITE}/inference?g_model=dsr1&i_seq=8k/1k`, async (page) => {
+  assert.deepEqual(await page.locator('.entry[aria-pressed="true"]').allInnerTexts(), ["B200 e4 FP8", "H200 e4 FP8"]);
+  await button(page, "Show all").click();
+  await counted(page.locator(".curve"), 10);
+  await button(page, "Filters").click();
+  await button(page, "H200").click();
+  await counted(page.locator(".curve"), 5);
+  await button(page, "Prices").click();
   await accessible(page);
+});
+
+scenario("an empty store says how to fill it, on every page", EMPTY_SITE, async (page) => {
+  await says(page, /No results yet[^]*infersweep demo/);
+  await accessible(page);
+  for (const name of ["Calculator", "History", "Evaluation", "Reliability", "Runs"]) {
+    await page.getByRole("link", { name }).click();
+    await page.getByRole("link", { name }).and(page.locator("[aria-current]")).waitFor();
+    await says(page, /^No .* yet[^]*infersweep ingest/);
+  }
 });

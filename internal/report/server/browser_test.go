@@ -1,28 +1,66 @@
 package server
 
 import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/web"
 )
 
-// The tests themselves are web/test/inference.ts, which relies on this data.
-func TestThePageInChromium(t *testing.T) {
-	web := filepath.Join(testbed.Root(t), "web")
-	chromium, node := testbed.Program(t, "chromium"), testbed.Program(t, "node")
-	esbuild := testbed.Program(t, filepath.Join(web, "node_modules", ".bin", "esbuild"))
+func TestTheScriptIsWithinItsBudget(t *testing.T) {
+	script, err := fs.Stat(web.Files(), "main.js")
+	check(t, err)
+	if script.Size() > 170_000 {
+		t.Errorf("main.js has %d bytes, and may have 170,000", script.Size())
+	}
+}
 
+// The tests themselves are in web/test, and rely on the data of this file.
+func TestThePagesInChromium(t *testing.T) {
+	dir := filepath.Join(testbed.Root(t), "web")
+	chromium, node := testbed.Program(t, "chromium"), testbed.Program(t, "node")
+	esbuild := testbed.Program(t, filepath.Join(dir, "node_modules", ".bin", "esbuild"))
+	team, s := teamSite(t)
+
+	script := filepath.Join(t.TempDir(), "all.cjs")
+	build := exec.CommandContext(t.Context(), esbuild, filepath.Join(dir, "test", "all.ts"), "--bundle", "--platform=node", "--packages=external", "--outfile="+script)
+	run := exec.CommandContext(t.Context(), node, script)
+	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"), "CHROMIUM="+chromium,
+		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s))
+	for _, cmd := range []*exec.Cmd{build, run} {
+		out, err := cmd.CombinedOutput()
+		t.Logf("%s", out)
+		check(t, err)
+	}
+}
+
+// doubtfulSite has no official run, and every kind of point that needs a mark.
+func doubtfulSite(t *testing.T) *httptest.Server {
 	launched := func(r *result.Record) {
 		r.Launch = &result.Launch{Command: []string{"serve", "--config", `{"a": "it's"}`}, Env: map[string]string{"FAST": "1"}}
 		r.Intervals = map[string]result.Interval{"tput_per_gpu": {190, 210}}
 	}
 	marked := func(r *result.Record) {
-		r.Hardware, r.Simulated, r.ConfigKey, r.Label = "h200", true, "<b>key", `<img src=x>,"&`
+		r.Hardware, r.Simulated, r.ConfigKey, r.Label = "h200", true, "=<b>key", `<img src=x>,"&`
 	}
 	disaggregated := func(r *result.Record) {
 		r.ISL, r.ConfigKey = 8192, "long"
@@ -30,22 +68,98 @@ func TestThePageInChromium(t *testing.T) {
 		r.Metrics.Set("output_tput_per_gpu", 100.0)
 		r.Metrics.Set("output_tput_per_total_gpu", 88.9)
 	}
-	site := serve(t,
+	return serve(t,
 		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 60, 800, disaggregated),
-			record(4, 50, 50, func(r *result.Record) { r.ModelPrefix = "tiny" })),
+			record(4, 50, 50, func(r *result.Record) { r.ModelPrefix, r.Hardware = "tiny", "laptop" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
 			record(4, 90, 200, launched), record(8, 95, 900, reporttest.Suspect), record(16, 60, 500), record(32, 20, 400),
 			record(64, 10, 10, reporttest.Failed), record(128, 1, 777, func(r *result.Record) { r.Metrics = r.Metrics.Without("median_intvty") }),
 			record(4, 70, 100, marked), record(16, 30, 700, marked)))
+}
 
-	script := filepath.Join(t.TempDir(), "inference.cjs")
-	build := exec.CommandContext(t.Context(), esbuild, filepath.Join(web, "test", "inference.ts"), "--format=cjs", "--outfile="+script)
-	run := exec.CommandContext(t.Context(), node, script)
-	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(web, "node_modules"),
-		"CHROMIUM="+chromium, "SITE="+site.URL, "EMPTY_SITE="+serve(t).URL)
-	for _, cmd := range []*exec.Cmd{build, run} {
-		out, err := cmd.CombinedOutput()
-		t.Logf("%s", out)
-		check(t, err)
+// teamSite has three official days, of which the second regressed, and the unofficial run 14.
+func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
+	type row = reporttest.Row
+	sweep := func(peak float64, changes ...row) []row {
+		return []row{reporttest.Point(4, peak*0.2, changes...), reporttest.Point(8, peak*0.5, changes...), reporttest.Point(16, peak, changes...)}
 	}
+	first := sweep(500, row{"hw": "h200"})
+	for i := range 10 {
+		first = append(first, sweep(float64(100+i), row{"isl": 8192, "hw": []string{"b200", "h200"}[i%2], "framework": fmt.Sprint("e", i/2)})...)
+	}
+	proposal := reporttest.EvalFolder("eval_dsr1", 16)
+	maps.Copy(proposal, row{"results_bmk/agg_bmk.json": sweep(1200)})
+
+	db := filepath.Join(t.TempDir(), "results.db")
+	for i, files := range []row{
+		{"results_bmk/agg_bmk.json": append(first, sweep(1000)...), "run-stats/run_stats.json": row{"h200": row{"n_success": 8, "total": 10}}},
+		{
+			"results_bmk/agg_bmk.json":                   sweep(600, row{"image": "engine:2"}),
+			"changelog-metadata/changelog_metadata.json": reporttest.Changelog(row{"description": []string{"Try <b>2"}}),
+		},
+		{
+			"results_bmk/agg_bmk.json":           sweep(1000),
+			"eval_results_all/agg_eval_all.json": []row{reporttest.Eval(16, 0.95), reporttest.Eval(4, 0.8, row{"limited": true})},
+		},
+		proposal,
+	} {
+		standing := result.Official
+		if i == 3 {
+			standing = result.Unofficial
+		}
+		given := source.Given{RunID: int64(11 + i), Date: time.Date(2026, 8, 1+i, 10, 0, 0, 0, time.UTC)}
+		report, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, given, standing)
+		if check(t, err); report.RowsRefused > 0 {
+			t.Fatal(report.Refused)
+		}
+	}
+	s, err := store.OpenOrCreate(t.Context(), db)
+	check(t, err)
+	t.Cleanup(func() { s.Close() })
+	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil))))
+	t.Cleanup(site.Close)
+	return site, s
+}
+
+// liveRun adds run 15, which is still measuring, and follows its folder.
+func liveRun(t *testing.T, s *store.Store) (dir string) {
+	const point = "15/jobs/base/conc4/"
+	requests := `{"outcome":"error","error":"<b>reset","start_s":2,"end_s":2.5}` + "\n"
+	for turn := range 3 {
+		requests += fmt.Sprintf(`{"outcome":"ok","start_s":%d,"end_s":%[1]d.9,"ttft_ms":%d,"tpot_ms":8,"e2el_ms":900,`+
+			`"conversation":"<b>chat","turn":%[1]d,"input_tokens":100,"cached_tokens":%[3]d}`+"\n", turn, 100+10*turn, 50*turn)
+	}
+	run := result.Run{FormatVersion: result.FormatVersion, ID: 15, StartedAt: time.Date(2026, 8, 5, 10, 0, 0, 0, time.UTC), Points: 4}
+	runs := reporttest.Files(t, map[string]any{
+		"15/" + result.RunFile: run, "15/jobs/base/engine.log": "<img src=x> ready\n", "15/jobs/large/job.json": "{}",
+		point + result.RequestsFile: requests,
+		point + source.PowerFile:    "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
+	})
+	f := &result.Folder{Dir: filepath.Join(runs, "15"), Run: run}
+	reporttest.Add(t, f, record(4, 90, 200))
+	reporttest.Add(t, f, record(8, 60, 500, reporttest.Suspect))
+	for _, e := range []result.Event{
+		{State: result.StateMeasuring},
+		{Job: "base", State: result.StateMeasuring, Point: "conc16"},
+		{Job: "large", State: result.StateFailed, Cause: &result.Reason{Message: "out of <b>memory", Fix: "use more GPUs"}, LogTail: []string{"CUDA error"}},
+	} {
+		check(t, f.Append(e))
+	}
+	_, err := s.Ingest(t.Context(), f.Dir, "")
+	check(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var watching sync.WaitGroup
+	watching.Go(func() { s.Watch(ctx, runs, 500*time.Millisecond, slog.New(slog.NewTextHandler(t.Output(), nil))) })
+	t.Cleanup(func() { stop(); watching.Wait() })
+	return f.Dir
+}
+
+func exportedFile(t *testing.T, s *store.Store) string {
+	var page bytes.Buffer
+	check(t, s.Read(t.Context(), func(r *store.Reader) error {
+		report, err := export.NewReport(t.Context(), r, answer.Scope{}, answer.Question{By: "throughput", Interactivity: 50}, hardware.Default())
+		check(t, err)
+		return export.WriteHTML(&page, report)
+	}))
+	return filepath.Join(reporttest.Files(t, map[string]any{"report.html": page.Bytes()}), "report.html")
 }

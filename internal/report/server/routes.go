@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/report/tally"
 )
 
 // A route is all that is known of one path: the server and /api/openapi.json are
@@ -59,6 +60,9 @@ var routes = []route{
 	{path: "/api/v1/trend", read: trend, gives: answer.Trend{}, takes: takesScope + "date metric interactivity percentile", summary: "A metric at one interactivity, after each run"},
 	{path: "/api/v1/compare", read: comparison, gives: compare.Report{}, takes: "runId! baseline", summary: "A run against the official curves before it, or against another run"},
 	{path: "/api/v1/export.csv", read: exportCSV, gives: mediaType("text/csv"), takes: takesScope + takesTime, summary: "The points of the latest curves"},
+	{path: "/api/v1/choices", read: offered, gives: choices{}, takes: "model sequence", summary: "The dates, metrics and filters of one model and workload"},
+	{path: "/api/v1/scores", read: scores, gives: scoreboard{}, takes: "model task date unofficialRun hardware framework precision serving speculation", summary: "The newest eval score of each config and concurrency"},
+	{path: "/api/v1/success-rates", read: successRates, gives: tally.Rates{}, takes: "range", summary: "The share of jobs that succeeded on each accelerator"},
 
 	// Runs.
 	{path: "/api/v1/runs", read: listRuns, gives: []store.Run{}, takes: "limit before", summary: "Runs of every standing, newest first"},
@@ -112,11 +116,13 @@ var parameters = map[string]string{
 	"precision":        "Precisions, separated by commas.",
 	"price":            "Your own USD for a GPU-hour, such as h200=2.5,b200=4.",
 	"prices":           "The date of a built-in price table.",
+	"range":            "last-3-days, last-7-days, last-month, last-3-months or all-time.",
 	"runId":            "The id of a run. /api/unofficial-run takes several, separated by commas.",
 	"sequence":         "A workload: lengths such as 8k/1k, or agentic-traces.",
 	"serving":          "agg, disagg, single-node or multi-node, separated by commas.",
 	"simulated":        "With true, the simulated curves are ranked, and not the real ones.",
 	"speculation":      "mtp for any method of speculation, or stp for none.",
+	"task":             "The name of an eval, such as gsm8k.",
 	"tier":             "The tier of the price table.",
 	"tiers":            "Interactivities, separated by commas.",
 	"tokens":           "Which tokens count: total, input or output.",

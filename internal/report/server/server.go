@@ -23,11 +23,12 @@ import (
 	"github.com/infersweep/infersweep/web"
 )
 
-// policy lets the page load its own files and nothing else.
-const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none'; frame-ancestors 'none'"
+// policy lets the page load its own files and nothing else. A chart becomes a PNG
+// by way of a data URL.
+const policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; object-src 'none'; frame-ancestors 'none'"
 
 // pages all get the same document, whose script draws the one in the address.
-var pages = []string{"/inference"}
+var pages = []string{"/inference", "/calculator", "/historical", "/evaluation", "/reliability", "/runs", "/runs/{id}"}
 
 type site struct {
 	store   *store.Store

@@ -1,5 +1,6 @@
-import type { Kind } from "./layout";
 import type { Look } from "./look";
+
+export type Kind = "frontier" | "dominated" | "suspect";
 
 /** A point's symbol, around the origin. A suspect one is hollow and ringed. */
 export function Marker({ look, kind }: { look: Look; kind: Kind }) {

@@ -1,5 +1,5 @@
 // How curves are told apart: by colour, and always by shape as well.
-import type { Curve } from "../api";
+import { distinct } from "../format";
 
 export interface Look {
   /** A class that sets the colour. */
@@ -9,7 +9,7 @@ export interface Look {
   dash: string | undefined;
 }
 
-const colours = 8; // as many as chart.css defines
+const colours = 10; // as many as chart.css defines
 const circle = "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0Z";
 const shapes = [
   circle,
@@ -25,19 +25,34 @@ const dashes = [undefined, "7 4", "2 4", "10 4 2 4"];
 
 export const plainLook: Look = { colour: "c-plain", shape: circle, dash: undefined };
 
+const cross = "M-6-3.6L-3.6-6L0-2.4L3.6-6L6-3.6L2.4 0L6 3.6L3.6 6L0 2.4L-3.6 6L-6 3.6L-2.4 0Z";
+export const overlayLook: Look = { ...plainLook, shape: cross };
+
+interface Named {
+  hardware: string;
+  /** Set for a curve that is drawn over the others, for comparison. */
+  overlay?: boolean;
+}
+
+/** Gives each accelerator among these a colour. */
+export function hardwareColours(all: Named[]): (item: Named) => string {
+  const hardware = distinct(all.map((item) => item.hardware)).sort();
+  return (item) => `c${hardware.indexOf(item.hardware) % colours}`;
+}
+
 /**
  * Gives each curve a look. With more curves than colours, a colour stands for
- * the hardware, and shape and dashes tell its curves apart.
+ * the hardware, and shape and dashes tell its curves apart; those that are
+ * shown first get the solid lines. An overlay has crosses.
  */
-export function withLooks(curves: Curve[]): (Curve & Look)[] {
-  const hardware = [...new Set(curves.map((c) => c.hardware))];
-  const byHardware = curves.length > colours && hardware.length > 1;
-  const used = new Map<number, number>();
-  return curves.map((curve, i) => {
-    const colour = (byHardware ? hardware.indexOf(curve.hardware) : i) % colours;
-    const turn = used.get(colour) ?? 0;
-    used.set(colour, turn + 1);
-    const shape = shapes[(byHardware ? turn : i + turn) % shapes.length] ?? circle;
-    return { ...curve, colour: `c${colour}`, shape, dash: dashes[turn % dashes.length] };
+export function withLooks<Curve extends Named>(curves: Curve[], first: (curve: Curve) => boolean): (Curve & Look)[] {
+  const byHardware = curves.length > colours && distinct(curves.map((c) => c.hardware)).length > 1 ? hardwareColours(curves) : undefined;
+  const colourOf = (curve: Curve) => byHardware?.(curve) ?? `c${curves.indexOf(curve) % colours}`;
+  const ranked = [...curves.filter(first), ...curves.filter((c) => !first(c))];
+  return curves.map((curve) => {
+    const colour = colourOf(curve);
+    const turn = ranked.filter((c) => colourOf(c) === colour).indexOf(curve);
+    const shape = curve.overlay ? cross : (shapes[(Number(colour.slice(1)) + turn) % shapes.length] ?? circle);
+    return { ...curve, colour, shape, dash: dashes[turn % dashes.length] };
   });
 }

@@ -1,108 +1,148 @@
-import { useEffect, useState } from "preact/hooks";
-import { type Navigate, useAddress } from "../address";
-import { type Chart, useRoute } from "../api";
-import { entriesOf, hasPlace } from "../chart/layout";
-import { withLooks } from "../chart/look";
-import { Scatter } from "../chart/Scatter";
+import { useState } from "preact/hooks";
+import { type Address, overlayNames, overlayRuns, without } from "../address";
+import type { Chart } from "../api";
+import { Legend } from "../chart/Legend";
+import { shownCurves } from "../chart/shown";
 import { count, workload } from "../format";
+import { Export } from "../parts/Export";
+import { EmptyStore, pricesCaption, scopeOf, useChoices, usesPrices } from "../parts/scope";
+import { Empty, Labels, Loaded, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
+import { csvOf } from "../parts/Table";
+import { useRoute } from "../route";
 import { Options, Pickers } from "./Controls";
-import { Legend, Symbols } from "./Legend";
-import { drawsNothing, EmptyStore, NoCurves, PartialRuns, Reset, Sources } from "./Notes";
-import { Table } from "./Table";
-import { isActive, readView, shownPrecisions, type View } from "./view";
+import { entriesOf, hasPlace } from "./entries";
+import { figuresOf } from "./figures";
+import { DayLog, drawsNothing, PartialRuns, sources, Symbols } from "./Notes";
+import { Scatter } from "./Scatter";
+import { csvColumns, PointTable } from "./Table";
 
-export function Inference() {
-  const [params, navigate] = useAddress();
-  const view = readView(params);
-  const { data: chart, error, stale } = useRoute<Chart>("curves", { model: view.model, sequence: view.sequence, date: view.date, runId: view.run });
-  useEffect(() => {
-    if (!chart?.curves.length || stale) return;
-    const simulated = chart.curves.some((c) => c.simulated) ? " (simulated)" : "";
-    document.title = `${chart.model}, ${chart.sequence}${simulated} · infersweep`;
-    // The server's defaults go into the address, so that a link outlasts later runs.
-    if (!view.model || !view.sequence) navigate({ g_model: chart.model, i_seq: chart.sequence }, "replace");
-  }, [chart, stale]);
+/** The runs and the days to draw over the curves. An item of i_dates is DATE or DATE~rRUN. */
+function comparisons(address: Address): { runs: string[]; dates: string[] } {
+  const items = ["i_dates", "i_dstart", "i_dend"].flatMap((name) => address.list(name) ?? []);
+  const runOf = (item: string) => /~r(\d+)/.exec(item)?.[1];
+  return {
+    runs: [...overlayRuns(address), ...items.flatMap((item) => runOf(item) ?? [])],
+    dates: items.filter((item) => !runOf(item)).map((item) => item.replace(/~.*/, "")),
+  };
+}
 
-  if (error !== undefined) {
-    return (
-      <section class="panel empty" role="alert">
-        <h1>The results could not be loaded</h1>
-        <p>{error}</p>
-        {params.size > 0 && <Reset navigate={navigate} />}
-      </section>
-    );
-  }
-  if (!chart) return <p role="status">Loading…</p>;
-  if (!chart.models.length) return <EmptyStore runs={chart.runs} />;
+export function Inference({ address }: { address: Address }) {
+  const { text } = address;
+  const { runs, dates } = comparisons(address);
+  const answer = useRoute<Chart>("curves", {
+    ...scopeOf(address),
+    date: text("g_rundate"),
+    runId: text("g_runid"),
+    metric: text("i_metric"),
+    xmode: text("i_xmode"),
+    percentile: text("i_pctl"),
+    unofficialRun: runs.join(","),
+    compare: dates.join(","),
+  });
+  const choices = useChoices(address, answer);
+  useTitle(answer.data?.curves.length ? headline(answer.data) : "Inference");
   return (
-    <div aria-busy={stale}>
-      <Pickers chart={chart} view={view} navigate={navigate} />
-      {chart.curves.length ? <Results chart={chart} view={view} navigate={navigate} /> : <NoCurves chart={chart} view={view} navigate={navigate} />}
-    </div>
+    <Loaded answer={answer} address={address}>
+      {(chart) => {
+        if (!chart.models.length) {
+          return (
+            <EmptyStore>
+              <PartialRuns runs={chart.runs} />
+            </EmptyStore>
+          );
+        }
+        const day = text("g_rundate") || (chart.runs.find((run) => run.run_id === text("g_runid"))?.date ?? chart.dates[0]);
+        return (
+          <>
+            <Pickers chart={chart} choices={choices} address={address} />
+            {chart.curves.length ? <Curves chart={chart} address={address} /> : <NoCurves chart={chart} address={address} />}
+            {day && <DayLog date={day} address={address} />}
+          </>
+        );
+      }}
+    </Loaded>
   );
 }
 
-function Results({ chart, view, navigate }: { chart: Chart; view: View; navigate: Navigate }) {
+function headline({ model, sequence, curves }: Chart): string {
+  return `${model}, ${workload(sequence)}${curves.some((c) => c.simulated) ? " (simulated)" : ""}`;
+}
+
+function asOf({ text }: Address): string {
+  const time = text("g_runid") ? `run ${text("g_runid")}` : text("g_rundate");
+  return time && ` as of ${time}`;
+}
+
+function NoCurves({ chart, address }: { chart: Chart; address: Address }) {
+  return (
+    <Empty title="Nothing measured for this choice">
+      <p>
+        The store has no points of {chart.model}
+        {chart.sequence && ` at ${workload(chart.sequence)}`}
+        {asOf(address)} that fit the choices above.
+      </p>
+      <Reset address={address} />
+    </Empty>
+  );
+}
+
+/** The chart or table of some curves, with all that belongs to it. Under another heading it has a target to mark. */
+export function Curves({ chart, address, embedded }: { chart: Chart; address: Address; embedded?: { target: number | undefined } }) {
+  const { text, navigate } = address;
   const [highlight, setHighlight] = useState<string>();
-  const precisions = shownPrecisions(view, chart.curves);
-  const listed = withLooks(chart.curves.filter((c) => precisions.includes(c.precision)));
-  const shown = listed.filter((c) => isActive(view, c));
-  const entries = shown.flatMap(entriesOf).filter((e) => !view.frontierOnly || e.kind === "frontier");
-  const runs = chart.runs.filter((run) => shown.some((c) => c.points.some((p) => p.run_id === run.run_id)));
-  const unplaced = entries.filter((e) => !hasPlace(e.point, chart.x_metric, chart.y_metric)).length;
-  const standings = [...new Set(chart.runs.map((run) => run.standing))].filter((s) => s !== "official");
-  const onPin = (i_point: string | null) => navigate({ i_point }, "replace");
+  const curves = shownCurves(chart.curves, (c) => c.best_per_chip, address);
+  const all = curves.shown.flatMap(entriesOf);
+  const entries = all.filter((e) => text("i_optimal") !== "1" || e.kind === "frontier");
+  const unplaced = all.filter((e) => !hasPlace(e)).length;
+  const runs = chart.runs.filter((run) => drawsNothing(run) || all.some((e) => e.point.run_id === run.run_id));
+  const table = text("i_view") === "table";
+  const drawn = !table && entries.some(hasPlace);
+  const overlaid = chart.curves.some((c) => c.overlay);
+  const prices = usesPrices(chart.y_axis) ? pricesCaption(chart.prices) : "";
+  const subject = { Model: chart.model, Workload: chart.sequence, ...(prices && { Prices: prices }) };
+  const Heading = embedded ? "h2" : "h1";
   return (
     <section class="panel">
       <div class="title">
         <div>
-          <h1>
-            {chart.model} <span class="workload">{workload(chart.sequence)}</span>
-          </h1>
-          {listed.some((c) => c.simulated) && <span class="tag simulated">simulated</span>}
-          {standings.map((standing) => (
-            <span key={standing} class="tag">
-              {standing}
-            </span>
-          ))}
+          <Heading>
+            {chart.model} <span class="detail">{workload(chart.sequence) + asOf(address)}</span>
+          </Heading>
+          <Labels of={[...curves.listed, ...runs]} />
         </div>
-        <Options view={view} navigate={navigate} />
+        <Options address={address} />
       </div>
-      {shown.some((c) => c.simulated) && (
+      {curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
+      <OverlayNotice {...comparisons(address)} drawn={overlaid} mark="with crosses" onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
+      <PartialRuns runs={runs} />
+      {unplaced > 0 && drawn && (
         <p class="notice">
-          <strong>Simulated.</strong> Curves so marked come from the simulated engine, and say nothing about real hardware.
+          The chart leaves out {count(unplaced, "point")} with no figure for one of its axes{prices && ", or no price or power"}. See the table.
         </p>
       )}
-      <PartialRuns runs={[...chart.runs.filter(drawsNothing), ...runs]} />
-      {unplaced > 0 && !view.table && <p class="notice">The chart leaves out {count(unplaced, "point")} with no interactivity figure. See the table.</p>}
-      <div class={view.table ? "results tabular" : "results"}>
-        {!entries.length ? (
-          <p class="nothing">{shown.length ? "These curves have no point on a frontier." : "All curves are hidden."}</p>
-        ) : view.table ? (
-          <Table entries={entries} pinned={view.point} onPin={onPin} />
+      <div class={table ? "results tabular" : "results"}>
+        {drawn ? (
+          <Scatter chart={chart} entries={entries} highlight={highlight} address={address} target={embedded?.target} />
+        ) : table && entries.length ? (
+          <PointTable entries={entries} figures={figuresOf(chart)} pinned={text("i_point")} onPin={(i_point) => navigate({ i_point }, "replace")} />
         ) : (
-          <Scatter
-            entries={entries}
-            xMetric={chart.x_metric}
-            yMetric={chart.y_metric}
-            log={view.log}
-            labels={view.labels}
-            highlight={shown.find((c) => c.id === highlight)?.id}
-            pinned={view.point}
-            onPin={onPin}
-          />
+          <p class="nothing">{whyNothing(chart, curves.shown.length === 0 && !curves.bestOnly, unplaced === all.length)}</p>
         )}
-        <Legend
-          curves={listed}
-          active={chart.curves.filter((c) => isActive(view, c)).map((c) => c.id)}
-          onChange={(ids) => navigate({ i_active: ids && ids.length < chart.curves.length ? ids.join(",") : null })}
-          onHighlight={setHighlight}
-        />
+        <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} onHighlight={setHighlight} />
       </div>
       <div class="footnotes">
-        {view.table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols />}
-        {runs.length > 0 && <Sources runs={runs} />}
+        {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={entries} />}
+        <p class="caption">
+          {sources(entries)} {prices} {chart.y_axis.per_role && "For a disaggregated curve this metric counts the GPUs of one role only, which flatters it."}
+        </p>
+        <Export title={headline(chart) + asOf(address)} chart={drawn} csv={() => csvOf(csvColumns(subject, figuresOf(chart)), entries)} />
       </div>
     </section>
   );
+}
+
+function whyNothing({ x_axis, y_axis }: Chart, hidden: boolean, unplaced: boolean): string {
+  if (hidden) return "All curves are hidden.";
+  if (!unplaced) return "These curves have no point on a frontier.";
+  return `No point has both “${y_axis.label}” and “${x_axis.label}”. Choose another metric or percentile${usesPrices(y_axis) ? ", or give your own figures under Prices" : ""}.`;
 }

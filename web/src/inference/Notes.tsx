@@ -1,9 +1,13 @@
 // What a reader must know besides the figures.
-import type { Navigate } from "../address";
-import type { Chart, Run } from "../api";
-import { Command } from "../Command";
-import { count, workload } from "../format";
-import type { View } from "./view";
+import type { Address } from "../address";
+import type { Change, Run } from "../api";
+import { Key } from "../chart/Legend";
+import { plainLook } from "../chart/look";
+import { Marker } from "../chart/Marker";
+import { count } from "../format";
+import { Changes, RunLink } from "../parts/states";
+import { useRoute } from "../route";
+import type { Entry } from "./entries";
 
 /** Says how a run falls short, or nothing if it is whole. */
 function shortfall(run: Run): string {
@@ -25,7 +29,7 @@ export function PartialRuns({ runs }: { runs: Run[] }) {
   const partial = runs.filter(shortfall);
   const lines = partial.map((run) => (
     <p key={run.run_id}>
-      <strong>{drawsNothing(run) ? "The newest run has no results." : "Partial run."}</strong> Run {run.run_id} of {run.date}: {shortfall(run)}.
+      <strong>{drawsNothing(run) ? "The newest run has no results." : "Partial run."}</strong> Run <RunLink id={run.run_id} /> of {run.date}: {shortfall(run)}.
     </p>
   ));
   if (partial.length <= 2) return partial.length ? <div class="notice">{lines}</div> : null;
@@ -37,50 +41,68 @@ export function PartialRuns({ runs }: { runs: Run[] }) {
   );
 }
 
-export function Sources({ runs }: { runs: Run[] }) {
-  const dates = runs.map((run) => run.date).sort();
-  const [only] = runs;
+export function sources(entries: Entry[]): string {
+  const dates = entries.map((e) => e.point.date).sort();
+  const runs = [...new Set(entries.map((e) => e.point.run_id))];
   const when = dates[0] === dates.at(-1) ? dates[0] : `${dates[0] ?? ""} to ${dates.at(-1) ?? ""}`;
+  const standings = [...new Set(entries.map((e) => e.point.standing))].join(" and ");
+  return when ? `From ${runs.length === 1 ? `${standings} run ${runs.join()}` : count(runs.length, `${standings} run`)}, ${when}.` : "";
+}
+
+/** What the symbols mean that the chart has. */
+export function Symbols({ entries }: { entries: Entry[] }) {
   return (
-    <p class="sources">
-      From {only && runs.length === 1 ? `run ${only.run_id}` : count(runs.length, "run")}, {when}.
-    </p>
+    <ul class="symbols" aria-label="Symbols">
+      <Key text="Frontier: its lines only join measured points">
+        <path class="line" d="M-16 0h32" />
+        <Marker look={plainLook} kind="frontier" />
+      </Key>
+      {(["dominated", "suspect"] as const)
+        .filter((kind) => entries.some((e) => e.kind === kind))
+        .map((kind) => (
+          <Key key={kind} text={kind === "suspect" ? "Suspect" : "Beaten on its own curve"}>
+            <Marker look={plainLook} kind={kind} />
+          </Key>
+        ))}
+      {entries.some((e) => e.point.x_interval ?? e.point.y_interval) && (
+        <Key text="95% interval">
+          <path class="interval" d="M-9 0h18M-9-3v6M9-3v6M0-8v16M-3-8h6M-3 8h6" />
+        </Key>
+      )}
+    </ul>
   );
 }
 
-export function EmptyStore({ runs }: { runs: Run[] }) {
+interface Day {
+  runs: { github_run_id: string; created_at: string }[];
+  changelogs: (Change & { workflow_run_id: string })[];
+}
+
+/** The runs of one day and their changelog entries. Each run can be made the last that counts. */
+export function DayLog({ date, address }: { date: string; address: Address }) {
+  const { data, stale } = useRoute<Day>("workflow-info", { date });
+  if (!data?.runs.length || stale) return null;
+  const asOf = address.text("g_runid");
   return (
-    <section class="panel empty">
-      <h1>No results yet</h1>
-      <PartialRuns runs={runs} />
-      <p>Measure something, then reload this page.</p>
-      <Command title="Try it on the simulated engine, with no GPU" text="infersweep demo" />
-      <Command title="Measure this project's configs" text="infersweep run" />
-      <Command title="Read run folders from elsewhere" text="infersweep ingest path/to/runs" />
+    <section class="panel" aria-labelledby="day">
+      <h2 id="day">Runs and changes of {date}</h2>
+      {data.runs.map(({ github_run_id, created_at }) => {
+        const id = String(github_run_id);
+        const changes = data.changelogs.filter((c) => String(c.workflow_run_id) === id);
+        return (
+          <div key={id} class="day">
+            <div>
+              Run <RunLink id={id} /> <small>{created_at.slice(11, 16)} UTC</small>{" "}
+              {(data.runs.length > 1 || id === asOf) && (
+                <button type="button" class="link" onClick={() => address.navigate({ g_rundate: date, g_runid: id === asOf ? null : id, i_point: null })}>
+                  {id === asOf ? "Show the whole day" : "Show as of this run"}
+                </button>
+              )}
+            </div>
+            {changes.length ? <Changes changes={changes} /> : <small>No changelog entry.</small>}
+          </div>
+        );
+      })}
     </section>
-  );
-}
-
-export function NoCurves({ chart, view, navigate }: { chart: Chart; view: View; navigate: Navigate }) {
-  const asOf = view.run ? `run ${view.run}` : view.date;
-  return (
-    <section class="panel empty">
-      <h1>Nothing measured for this choice</h1>
-      <p>
-        The store has no points of {chart.model}
-        {chart.sequence && ` at ${workload(chart.sequence)}`}
-        {asOf && ` as of ${asOf}`}.
-      </p>
-      <Reset navigate={navigate} />
-    </section>
-  );
-}
-
-export function Reset({ navigate }: { navigate: Navigate }) {
-  const everything = Object.fromEntries([...new URLSearchParams(location.search).keys()].map((name) => [name, null]));
-  return (
-    <button type="button" onClick={() => navigate(everything)}>
-      Show the latest results
-    </button>
   );
 }

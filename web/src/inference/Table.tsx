@@ -1,20 +1,22 @@
 import { Fragment } from "preact";
-import type { Entry, Kind } from "../chart/layout";
-import { Swatch } from "../chart/Marker";
-import { describe, figures } from "../figures";
-import { PointDetails } from "../PointDetails";
+import { type Kind, Swatch } from "../chart/Marker";
+import type { Column } from "../parts/Table";
+import type { Entry } from "./entries";
+import { describe, type Figure, figureColumns } from "./figures";
+import { PointDetails } from "./PointDetails";
 
 interface Props {
   entries: Entry[];
+  figures: Figure[];
   /** The id of the point whose details are open. */
   pinned: string;
   onPin: (pointID: string | null) => void;
 }
 
 const status: Record<Kind, string> = { frontier: "Frontier", dominated: "", suspect: "Suspect" };
-const columns = figures.length + 5;
+const otherColumns = 5;
 
-export function Table({ entries, pinned, onPin }: Props) {
+export function PointTable({ entries, figures, pinned, onPin }: Props) {
   return (
     <div class="table" role="region" aria-label="Points" tabindex={0}>
       <table>
@@ -28,7 +30,7 @@ export function Table({ entries, pinned, onPin }: Props) {
               Conc.
             </th>
             {figures.map((f) => (
-              <th key={f.metric} scope="col" class="number">
+              <th key={f.name} scope="col" class="number">
                 {f.name}
                 <small>{f.unit}</small>
               </th>
@@ -38,9 +40,9 @@ export function Table({ entries, pinned, onPin }: Props) {
           </tr>
         </thead>
         {groups(entries).map(([first, ...rest]) => (
-          <tbody key={first.point.id}>
+          <tbody key={first.id}>
             <tr>
-              <th scope="rowgroup" colspan={columns}>
+              <th scope="rowgroup" colspan={figures.length + otherColumns}>
                 <div class="heading">
                   <Swatch look={first.curve} />
                   {first.curve.name} <small>{first.point.config_key}</small>
@@ -48,7 +50,7 @@ export function Table({ entries, pinned, onPin }: Props) {
               </th>
             </tr>
             {[first, ...rest].map((entry) => (
-              <Row key={entry.point.id} entry={entry} open={entry.point.id === pinned} onPin={onPin} />
+              <Row key={entry.id} entry={entry} figures={figures} open={entry.id === pinned} onPin={onPin} />
             ))}
           </tbody>
         ))}
@@ -68,7 +70,7 @@ function groups(entries: Entry[]): [Entry, ...Entry[]][] {
   return all;
 }
 
-function Row({ entry: { point, kind }, open, onPin }: { entry: Entry; open: boolean; onPin: Props["onPin"] }) {
+function Row({ entry: { id, point, kind }, figures, open, onPin }: { entry: Entry; figures: Figure[]; open: boolean; onPin: Props["onPin"] }) {
   return (
     <Fragment>
       <tr class="row">
@@ -78,26 +80,44 @@ function Row({ entry: { point, kind }, open, onPin }: { entry: Entry; open: bool
         {figures.map((f) => {
           const { value, interval } = describe(point, f);
           return (
-            <td key={f.metric} class="number">
+            <td key={f.name} class="number">
               {value}
               {interval && <small>{interval}</small>}
             </td>
           );
         })}
-        <td>{status[kind] && <span class={`tag ${kind}`}>{status[kind]}</span>}</td>
+        <td>{status[kind] && <span class="tag" data-word={kind}>{status[kind]}</span>}</td>
         <td>
-          <button type="button" class="link" aria-expanded={open} onClick={() => onPin(open ? null : point.id)}>
+          <button type="button" class="link" aria-expanded={open} onClick={() => onPin(open ? null : id)}>
             Details
           </button>
         </td>
       </tr>
       {open && (
         <tr class="open">
-          <td colspan={columns}>
-            <PointDetails point={point} />
+          <td colspan={figures.length + otherColumns}>
+            <PointDetails point={point} figures={figures} />
           </td>
         </tr>
       )}
     </Fragment>
   );
+}
+
+/** The table's rows for a spreadsheet, each with all that is needed to read it alone. */
+export function csvColumns(subject: Record<string, string>, figures: Figure[]): Column<Entry>[] {
+  return [
+    ...Object.entries(subject).map(([name, text]) => ({ name, value: () => text })),
+    { name: "Curve", value: (e) => e.curve.name },
+    { name: "Config", value: (e) => e.point.config_key },
+    { name: "Topology", value: (e) => e.point.parallelism },
+    { name: "GPUs", value: (e) => e.point.num_gpus },
+    { name: "Concurrency", value: (e) => e.point.conc },
+    ...figureColumns(figures, (e: Entry) => e.point),
+    { name: "Status", value: (e) => e.kind },
+    { name: "Image", value: (e) => e.point.image },
+    { name: "Date", value: (e) => e.point.date },
+    { name: "Run", value: (e) => e.point.run_id },
+    { name: "Standing", value: (e) => e.point.standing },
+  ];
 }

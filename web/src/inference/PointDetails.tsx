@@ -1,33 +1,33 @@
 import { Fragment } from "preact";
-import type { Point } from "./api";
-import { Command } from "./Command";
-import { describe, figures } from "./figures";
-import { count } from "./format";
+import type { Point } from "../api";
+import { count } from "../format";
+import { LaunchCommands } from "../parts/Command";
+import { Doubt, RunLink } from "../parts/states";
+import { describe, type Figure } from "./figures";
 
 /** All that is known of one point. A hint stands in for the button that copies its command. */
-export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
+export function PointDetails({ point, figures, hint }: { point: Point; figures: Figure[]; hint?: string }) {
   const facts = Object.entries({
     Config: point.config_key,
     Model: point.model_path,
     Image: point.image,
     Engine: point.engine_version,
     Node: [point.node, point.packed && "shared with other jobs"].filter(Boolean).join(", "),
-    Run: `${point.run_id} · ${point.date} · ${point.standing}`,
+    Run: (
+      <>
+        <RunLink id={point.run_id} point={point.id} /> · {point.date} · {point.standing}
+      </>
+    ),
   });
   return (
     <div class="details">
       <p>
         {point.parallelism} on {count(point.num_gpus, "GPU")}, concurrency {point.conc}
       </p>
-      {point.verdict === "suspect" && (
+      {point.verdict !== "valid" && (
         <div class="doubts">
-          <strong>Suspect, so left off the frontier.</strong>
-          {point.reasons?.map(({ message, fix }) => (
-            <p key={message}>
-              {message}
-              {fix && ` (fix: ${fix})`}
-            </p>
-          ))}
+          <strong>{point.verdict === "failed" ? "Failed, so on no curve." : "Suspect, so left off the frontier."}</strong>
+          {point.reasons?.map((reason) => <Doubt key={reason.message} reason={reason} />)}
         </div>
       )}
       <dl class="figures">
@@ -36,7 +36,7 @@ export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
           .map((f) => {
             const { value, interval } = describe(point, f);
             return (
-              <Fragment key={f.metric}>
+              <Fragment key={f.name}>
                 <dt>{f.name}</dt>
                 <dd>
                   <span>
@@ -58,9 +58,7 @@ export function PointDetails({ point, hint }: { point: Point; hint?: string }) {
             </Fragment>
           ))}
       </dl>
-      {point.commands.map(({ role, line }) => (
-        <Command key={role} title={role ? `Launch command, ${role}` : "Launch command"} text={line} hint={hint} />
-      ))}
+      <LaunchCommands commands={point.commands} hint={hint} />
     </div>
   );
 }

@@ -1,4 +1,5 @@
 import { useRef, useState } from "preact/hooks";
+import type { Launch } from "../api";
 
 /** A shell command, with a button that copies it or else a hint. */
 export function Command({ title, text, hint }: { title: string; text: string; hint?: string }) {
@@ -29,4 +30,8 @@ export function Command({ title, text, hint }: { title: string; text: string; hi
       <code ref={code}>{text.split(/(\s+)/).map((part, i) => (i % 2 ? part : <span key={i}>{part}</span>))}</code>
     </div>
   );
+}
+
+export function LaunchCommands({ commands, hint }: { commands: Launch[]; hint?: string }) {
+  return <>{commands.map(({ role, line }) => <Command key={`${role ?? ""} ${line}`} title={role ? `Launch command, ${role}` : "Launch command"} text={line} hint={hint} />)}</>;
 }

@@ -1,0 +1,20 @@
+import type { Address } from "./address";
+import type { Chart } from "./api";
+import { Answer } from "./calculator/Answer";
+import type { Ranking } from "./calculator/ranking";
+import { Curves } from "./inference/Inference";
+
+/** What "results export --format html" writes into its file. */
+export interface Report {
+  ranking: Ranking;
+  chart: Chart;
+}
+
+export function Exported({ report: { ranking, chart }, address }: { report: Report; address: Address }) {
+  return (
+    <div class="stack">
+      <Answer ranking={ranking} address={address} />
+      {chart.curves.length > 0 && <Curves chart={chart} address={address} embedded={{ target: ranking.question.interactivity }} />}
+    </div>
+  );
+}

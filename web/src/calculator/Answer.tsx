@@ -1,0 +1,162 @@
+import { Fragment } from "preact";
+import type { Address } from "../address";
+import { Bars } from "../chart/Bars";
+import { fromZero } from "../chart/frame";
+import { hardwareColours } from "../chart/look";
+import { count, figure, integer, percent, workload } from "../format";
+import { LaunchCommands } from "../parts/Command";
+import { ChartOrTable, Switch } from "../parts/controls";
+import { Export } from "../parts/Export";
+import { pricesCaption, titleOf } from "../parts/scope";
+import { Labels, RunLink } from "../parts/states";
+import { type Column, csvOf, Table } from "../parts/Table";
+import { amount, columnsOf, evalText, type Measurement, type Ranked, type Ranking } from "./ranking";
+
+/** So many entries are drawn at first. */
+const few = 10;
+
+function limits({ sequence, question: { interactivity, max_ttft, percentile } }: Ranking): string {
+  const all = [workload(sequence), interactivity && `at ${interactivity} tok/s/user`, max_ttft && `first token within ${max_ttft} s`].filter(Boolean).join(", ");
+  return percentile === "median" ? all : `${all} (${percentile})`;
+}
+
+/** A ranking: the winner in words, then all the others, then how to launch one. */
+export function Answer({ ranking, address }: { ranking: Ranking; address: Address }) {
+  const { text, navigate } = address;
+  const { ranked, y_axis, question } = ranking;
+  const [winner, second] = ranked;
+  const chosen = ranked.find((e) => e.id === text("c_curve")) ?? winner;
+  const table = text("c_view") === "table";
+  const colourOf = hardwareColours([...ranked, ...ranking.left_out]);
+  const bars = (text("c_all") === "1" ? ranked : ranked.slice(0, few)).map((e) => ({
+    id: e.id,
+    name: e.name,
+    note: [e.basis, e.capacity && needs(e.capacity), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
+    colour: colourOf(e),
+    value: e.value,
+    text: figure(e.value),
+    interval: [e.value * (1 - e.noise), e.value * (1 + e.noise)] satisfies [number, number],
+  }));
+  const columns = columnsOf(ranking);
+  const choose = (c_curve: string) => navigate({ c_curve }, "replace");
+  const chooser = (e: Ranked) => (
+    <button type="button" class="link" aria-pressed={e === chosen} onClick={() => choose(e.id)}>
+      {e.name}
+    </button>
+  );
+  const prices: Column<Ranked> = { name: "Prices", value: () => pricesCaption(ranking.prices) };
+  return (
+    <div class="with-aside">
+      <section class="panel">
+        <div class="title">
+          <div>
+            <h1>
+              {ranking.model} <span class="detail">{limits(ranking)}</span>
+            </h1>
+            <Labels of={[question, ...ranked.map((e) => e.point)]} />
+          </div>
+          <div class="options">
+            {ranked.length > few && !table && <Switch name={`All ${ranked.length}`} parameter="c_all" address={address} />}
+            {winner && <ChartOrTable parameter="c_view" address={address} />}
+          </div>
+        </div>
+        {winner ? <Verdict winner={winner} second={second} ranking={ranking} /> : <p class="answer">{whyNothing(ranking)}</p>}
+        {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note}>{note}</p>)}</div>}
+        {winner && table && <Table name="Ranking" columns={columns.map((c) => (c.name === "Curve" ? { ...c, show: chooser } : c))} rows={ranked} chosen={chosen} />}
+        {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => bar.interval[1]))} chosen={chosen?.id} onChoose={choose} />}
+        <div class="footnotes">
+          <p class="caption">
+            Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {pricesCaption(ranking.prices)}
+          </p>
+          {winner && <Export title={`${ranking.model}, ${limits(ranking)}`} chart={!table} csv={() => csvOf([...columns, prices], ranked)} />}
+        </div>
+      </section>
+      <div class="stack">
+        {chosen && <Offer entry={chosen} ranking={ranking} />}
+        <LeftOut ranking={ranking} />
+      </div>
+    </div>
+  );
+}
+
+function whyNothing({ left_out }: Ranking): string {
+  if (!left_out.length) return "No curve fits these filters.";
+  const unpriced = left_out.every((e) => ["no_price", "no_power"].includes(e.reason.code));
+  return unpriced ? "The price table lacks these accelerators. Give your own figures under Prices, or rank by throughput." : "No curve can be ranked within these limits. The list of those left out says why.";
+}
+
+function needs({ gpus, usd_per_month }: { gpus: number; usd_per_month?: number }): string {
+  return count(gpus, "GPU") + (usd_per_month ? `, $${integer(usd_per_month)} a month` : "");
+}
+
+function Verdict({ winner, second, ranking: { y_axis } }: { winner: Ranked; second: Ranked | undefined; ranking: Ranking }) {
+  const { lead } = winner;
+  return (
+    <p class="answer">
+      <strong>{winner.name}</strong> {y_axis.kind === "cost" ? "is cheapest" : "ranks first"}, at <strong>{amount(winner.value, y_axis)}</strong>.{" "}
+      {lead && second
+        ? `Its lead of ${percent(lead.margin)} over ${second.name} is ${lead.beyond_noise ? "beyond" : "within"} the noise of ${percent(lead.noise)}${lead.beyond_noise ? "" : ", so take them as tied"}.`
+        : "No other curve can be ranked."}
+      {winner.capacity && ` The demand takes ${needs(winner.capacity)}, with no headroom.`}
+    </p>
+  );
+}
+
+function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
+  const { point, slower_point, capacity, fleet } = entry;
+  const { y_axis, question } = ranking;
+  const told = (p: Measurement) => `${p.parallelism} on ${count(p.num_gpus, "GPU")}, concurrency ${p.conc}: ${figure(p.value)} ${y_axis.unit} at ${figure(p.interactivity)} tok/s/user`;
+  const facts = Object.entries({
+    Cost: entry.cost && `${figure(entry.cost)} $/M tok`,
+    Throughput: entry.throughput && `${figure(entry.throughput)} tok/s/GPU`,
+    Energy: entry.energy && `${figure(entry.energy)} J/tok, provisioned`,
+    Demand: capacity && `${count(capacity.replicas, "replica")}: ${needs(capacity)}`,
+    [`In ${question.megawatts ?? 0} MW`]: fleet && `${needs(fleet)}; ${integer(fleet.tokens_per_second)} tok/s${fleet.users ? ` for ${count(fleet.users, "user")}` : ""}`,
+    [`Within $${question.max_cost ?? 0}`]: question.max_cost && (entry.fastest_within_cost ? `up to ${figure(entry.fastest_within_cost)} tok/s/user` : "no speed"),
+    Eval: evalText(entry) || "none",
+    [slower_point ? "Faster point" : "Point"]: told(point),
+    "Slower point": slower_point && told(slower_point),
+    Image: point.image,
+  });
+  return (
+    <section class="panel" aria-live="polite">
+      <h2>
+        {entry.rank}. {entry.name}
+      </h2>
+      <div class="details">
+        <dl>
+          {facts
+            .filter(([, value]) => value)
+            .map(([name, value]) => (
+              <Fragment key={name}>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+              </Fragment>
+            ))}
+          <dt>Run</dt>
+          <dd>
+            <RunLink id={point.run_id} point={point.id} /> · {point.date}
+          </dd>
+        </dl>
+        {slower_point && <p class="quiet">The figures are interpolated between these two points. The faster one meets the limits as it was measured.</p>}
+        <LaunchCommands commands={point.commands} />
+      </div>
+    </section>
+  );
+}
+
+function LeftOut({ ranking: { left_out, ranked } }: { ranking: Ranking }) {
+  if (!left_out.length) return null;
+  return (
+    <details class="panel fold" open={!ranked.length}>
+      <summary>{count(left_out.length, "curve")} left out</summary>
+      <ul class="entries">
+        {left_out.map((e) => (
+          <li key={e.id}>
+            {e.name} <small>{e.reason.message}</small>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}

@@ -1,0 +1,58 @@
+import { type Address, overlayNames, overlayRuns, useDefaults, without } from "../address";
+import { EmptyStore, scopeOf, targetOf, useChoices, useTarget } from "../parts/scope";
+import { Loaded, RunLink, useTitle } from "../parts/states";
+import { useRoute } from "../route";
+import { Answer } from "./Answer";
+import { Question } from "./Question";
+import type { Ranking } from "./ranking";
+
+export function Calculator({ address }: { address: Address }) {
+  const { text } = address;
+  // A run that a link names is ranked alone, whatever its standing.
+  const [run] = overlayRuns(address);
+  const answer = useRoute<Ranking>("best", {
+    ...scopeOf(address),
+    date: text("g_rundate"),
+    runId: run ?? text("g_runid"),
+    exactRun: run ? "true" : "",
+    by: text("c_by"),
+    tokens: text("c_tokens"),
+    tier: text("c_tier"),
+    percentile: text("i_pctl"),
+    interactivity: targetOf(address),
+    max_ttft: text("c_ttft"),
+    demand: text("c_demand"),
+    users: text("c_users"),
+    megawatts: text("c_mw"),
+    max_cost: text("c_costcap"),
+    measured: text("c_measured") === "1" ? "true" : "",
+  });
+  const choices = useChoices(address, answer);
+  // A first sight with no answer helps nobody: without prices it ranks by throughput.
+  const leftOut = answer.data && !answer.stale && !answer.data.ranked.length ? answer.data.left_out : [];
+  useDefaults(address, leftOut.length && leftOut.every((e) => e.reason.code === "no_price") ? { c_by: "throughput" } : undefined);
+  useTarget(address, leftOut.map((e) => e.range));
+  useTitle(answer.data?.model ? `Calculator for ${answer.data.model}` : "Calculator");
+  return (
+    <Loaded answer={answer} address={address}>
+      {(ranking) =>
+        ranking.models.length ? (
+          <>
+            <Question ranking={ranking} choices={choices} address={address} />
+            {run && (
+              <p class="notice overlay">
+                This ranks the curves of run <RunLink id={run} /> alone.{" "}
+                <button type="button" class="link" onClick={() => address.navigate(without(overlayNames(address)))}>
+                  Rank the latest curves
+                </button>
+              </p>
+            )}
+            <Answer ranking={ranking} address={address} />
+          </>
+        ) : (
+          <EmptyStore />
+        )
+      }
+    </Loaded>
+  );
+}

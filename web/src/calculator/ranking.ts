@@ -1,0 +1,88 @@
+// The answer of the ranking route, and the columns of its table.
+import type { Interval, Launch, Metric, Prices, Standing, Subject, Titled, XAxis } from "../api";
+import { figure, integer, percent } from "../format";
+import type { Column } from "../parts/Table";
+
+export interface Measurement {
+  id: string;
+  run_id: string;
+  date: string;
+  standing: Standing;
+  image: string | null;
+  parallelism: string;
+  num_gpus: number;
+  conc: number;
+  interactivity: number;
+  value?: number;
+  commands: Launch[];
+}
+
+export interface Ranked extends Titled {
+  rank: number;
+  lead?: { margin: number; noise: number; beyond_noise: boolean };
+  basis: string;
+  value: number;
+  noise: number;
+  interactivity: number;
+  throughput?: number;
+  cost?: number;
+  energy?: number;
+  point: Measurement;
+  slower_point?: Measurement;
+  evals: { task: string; score: number; date: string; suspect?: boolean; gate_passed?: boolean; same_launch: boolean }[];
+  capacity?: { replicas: number; gpus: number; usd_per_month?: number; kw?: number };
+  fleet?: { gpus: number; tokens_per_second: number; users?: number; usd_per_month?: number };
+  fastest_within_cost?: number;
+}
+
+export interface Ranking extends Subject {
+  question: { by: string; tokens: string; tier: string; percentile: string; measured: boolean; simulated: boolean; interactivity?: number; max_ttft?: number; max_cost?: number; megawatts?: number };
+  x_axis: XAxis;
+  y_axis: Metric;
+  prices: Prices;
+  ranked: Ranked[];
+  left_out: (Titled & { reason: { code: string; message: string }; range?: Interval })[];
+  notes: string[];
+}
+
+export function amount(value: number, { unit }: Metric): string {
+  return unit === "$/M tok" ? `$${figure(value)} per million tokens` : `${figure(value)} ${unit}`;
+}
+
+export function evalText({ evals }: Ranked): string {
+  const remarks = (e: Ranked["evals"][number]) => [e.gate_passed === false && "below its threshold", e.suspect && "suspect", !e.same_launch && "of another launch"];
+  return evals.map((e) => [`${e.task} ${percent(e.score)}`, ...remarks(e)].filter(Boolean).join(", ")).join("; ");
+}
+
+function number(name: string, unit: string, value: (e: Ranked) => number | undefined, text: (value: number) => string = figure): Column<Ranked> {
+  const show = (e: Ranked) => {
+    const known = value(e);
+    return known === undefined ? "–" : text(known);
+  };
+  return { name, unit, number: true, value, show };
+}
+
+/** The columns that some entry has a value for. */
+export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>[] {
+  const all: Column<Ranked>[] = [
+    { name: "Rank", number: true, value: (e) => e.rank },
+    { name: "Curve", value: (e) => e.name },
+    number(y_axis.label, y_axis.unit, (e) => (["cost", "throughput", "energy"].includes(question.by) ? undefined : e.value)),
+    number("Cost", "$/M tok", (e) => e.cost),
+    number("Throughput", "tok/s/GPU", (e) => e.throughput),
+    number("Energy", "J/tok", (e) => e.energy),
+    number("Interactivity", "tok/s/user", (e) => e.interactivity),
+    number("Noise", "±", (e) => e.noise, percent),
+    number("GPUs for the demand", "", (e) => e.capacity?.gpus, integer),
+    number("A month of those", "$", (e) => e.capacity?.usd_per_month, integer),
+    number(`GPUs in ${question.megawatts ?? 0} MW`, "", (e) => e.fleet?.gpus, integer),
+    number("Their throughput", "tok/s", (e) => e.fleet?.tokens_per_second, integer),
+    number("Their users", "", (e) => e.fleet?.users, integer),
+    number("Their month", "$", (e) => e.fleet?.usd_per_month, integer),
+    number(`Fastest within $${question.max_cost ?? 0}`, "tok/s/user", (e) => e.fastest_within_cost),
+    { name: "Basis", value: (e) => e.basis },
+    { name: "Eval", value: (e) => evalText(e) || undefined },
+    { name: "Date", value: (e) => e.point.date },
+  ];
+  return all.filter((column) => ranked.some((e) => column.value(e) !== undefined));
+}

@@ -1,0 +1,119 @@
+import type { Interval } from "../api";
+import type { Title } from "./Axes";
+import type { Ruler } from "./frame";
+import { overlayLook, plainLook } from "./look";
+import { Marker } from "./Marker";
+import { useSize } from "./size";
+
+export interface Bar {
+  id: string;
+  name: string;
+  /** A second, quieter line of the name. */
+  note?: string;
+  /** A class that sets the colour. */
+  colour: string;
+  value: number;
+  /** The value, as it is written at the row's end. */
+  text: string;
+  interval?: Interval;
+  /** Of dots: one that is drawn for comparison is a cross, and one with a doubt is ringed and says so. */
+  overlay?: boolean;
+  doubt?: string;
+}
+
+interface Props {
+  bars: Bar[];
+  title: Title;
+  ruler: Ruler;
+  /** Draws dots, for a scale that does not start at zero. */
+  dots?: boolean;
+  chosen?: string;
+  onChoose?: (id: string) => void;
+}
+
+const top = 44;
+
+function clipped(text: string, room: number): string {
+  return text.length > room ? `${text.slice(0, room / 2 - 1)}…${text.slice(-room / 2)}` : text;
+}
+
+/** A row for each value. On a narrow screen a name stands above its bar, and not beside it. */
+export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
+  const [box, [width]] = useSize();
+  const narrow = width < 640;
+  const notes = bars.some((bar) => bar.note);
+  const step = (narrow ? 46 : 30) + (notes ? (narrow ? 14 : 10) : 0);
+  const longest = (text: (bar: Bar) => string | undefined) => Math.max(...bars.map((bar) => text(bar)?.length ?? 0));
+  const left = narrow ? 14 : Math.min(width * 0.42, 24 + Math.max(longest((b) => b.name) * 7.8, longest((b) => b.note) * 6.2));
+  const right = width - 20 - longest((b) => b.text) * 7.8;
+  const room = narrow ? width - 12 : left - 16;
+  const x = ruler([left, right], Math.max(2, (right - left) / 110));
+  const height = top + bars.length * step + 4;
+  const middle = narrow ? step - 15 : step / 2;
+  return (
+    <div class="plot bars" ref={box}>
+      <svg width={width} height={height} role="group" aria-label={`${title.name}, ${title.unit}`}>
+        <g class="axes">
+          <text x={narrow ? 0 : left} y="14">
+            <tspan class="name">{title.name}</tspan> {title.unit}
+          </text>
+          {x.ticks.map((t) => (
+            <g key={t} transform={`translate(${x.at(t)} 0)`} aria-hidden="true">
+              <line y1={top - 4} y2={height} />
+              <text y={top - 10} text-anchor="middle">
+                {x.text(t)}
+              </text>
+            </g>
+          ))}
+        </g>
+        {bars.map((bar, i) => (
+          <g
+            key={bar.id}
+            class={`bar ${bar.colour}`}
+            transform={`translate(0 ${top + i * step})`}
+            {...(onChoose ? pressable(bar.id === chosen, () => onChoose(bar.id)) : { role: "img", "aria-label": [bar.name, bar.note, bar.text].filter(Boolean).join(", ") })}
+          >
+            <rect class="band" width={width} height={step} rx="6" />
+            <text class="name" x="6" y={narrow || bar.note ? 17 : middle + 4}>
+              {clipped(bar.name, room / 7.2)}
+            </text>
+            {bar.note && (
+              <text class="note" x="6" y="32">
+                {clipped(bar.note, room / 5.8)}
+              </text>
+            )}
+            {!dots && <rect class="fill" x={left} y={middle - 8} width={Math.max(1, x.at(bar.value) - left)} height="16" rx="2" />}
+            {bar.interval && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle)} />}
+            {dots && (
+              <g transform={`translate(${x.at(bar.value)} ${middle})`}>
+                <Marker look={bar.overlay ? overlayLook : plainLook} kind={bar.doubt ? "suspect" : "frontier"} />
+              </g>
+            )}
+            {bar.doubt && (
+              <text class="warning" x={width - 6} y={narrow ? middle - 11 : middle + 17} text-anchor="end">
+                {bar.doubt}
+              </text>
+            )}
+            <text class="value" x={width - 6} y={middle + 4} text-anchor="end">
+              {bar.text}
+            </text>
+          </g>
+        ))}
+      </svg>
+    </div>
+  );
+}
+
+function whisker(ends: number[], y: number): string {
+  return `M${ends.join(` ${y}H`)}${ends.map((end) => `M${end} ${y - 4}v8`).join("")}`;
+}
+
+/** The attributes that make a drawn element a button. */
+function pressable(pressed: boolean, press: () => void) {
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    press();
+  };
+  return { role: "button", tabindex: 0, "aria-pressed": pressed, onClick: press, onKeyDown } as const;
+}

@@ -1,0 +1,83 @@
+// Scales, and where they lie on a chart: pure functions of the data and the size.
+import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
+import { tick } from "../format";
+
+export interface Scale {
+  at: (value: number) => number;
+  ticks: number[];
+  text: (value: number) => string;
+}
+
+/** Lays a scale over a range of pixels, with about so many ticks. */
+export type Ruler = (range: [number, number], ticks: number) => Scale;
+
+export interface Frame {
+  width: number;
+  height: number;
+  plot: { left: number; right: number; top: number; bottom: number };
+  x: Scale;
+  y: Scale;
+}
+
+export function frameOf([width, height]: [number, number], x: Ruler, y: Ruler): Frame {
+  const plot = { left: 52, right: width - 18, top: 34, bottom: height - 48 };
+  return { width, height, plot, x: x([plot.left, plot.right], Math.max(3, width / 110)), y: y([plot.bottom, plot.top], Math.max(3, height / 70)) };
+}
+
+// These take lists of any length, which Math.max does not.
+export const highest = (values: number[]) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+export const lowest = (values: number[]) => values.reduce((a, b) => Math.min(a, b), Infinity);
+
+export function between(low: number, high: number, text = tick): Ruler {
+  return (range, ticks) => {
+    const scale = scaleLinear([low, high], range).clamp(true);
+    return { at: scale, ticks: scale.ticks(ticks), text };
+  };
+}
+
+export function fromZero(values: number[], text = tick): Ruler {
+  return between(0, highest(values) > 0 ? highest(values) * 1.05 : 1, text);
+}
+
+/** A scale from zero whose ticks are whole numbers. */
+export function counts(most: number): Ruler {
+  return (range, ticks) => {
+    const scale = fromZero([most])(range, ticks);
+    return { ...scale, ticks: scale.ticks.filter(Number.isInteger) };
+  };
+}
+
+export function logarithmic(values: number[]): Ruler {
+  return (range, ticks) => {
+    const scale = scaleLog(values.length ? [lowest(values) / 1.3, highest(values) * 1.3] : [1, 10], range).clamp(true);
+    const all = scale.ticks();
+    const leading = (digits: RegExp) => all.filter((t) => digits.test(t.toExponential()));
+    return { at: scale, ticks: [all, leading(/^[125]e/)].find((some) => some.length <= ticks * 1.5) ?? leading(/^1e/), text: tick };
+  };
+}
+
+const day = 86_400_000;
+
+/** A scale of times, in milliseconds, whose ticks are days in UTC. */
+export function days(times: number[]): Ruler {
+  return (range, count) => {
+    const room = Math.max(day, (highest(times) - lowest(times)) / 50);
+    const scale = scaleUtc([lowest(times) - room, highest(times) + room], range);
+    const ticks = scale.ticks(count).filter((t) => Number(t) % day === 0);
+    const monthly = ticks.every((t) => t.getUTCDate() === 1);
+    const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", month: "short", ...(monthly ? { year: "numeric" } : { day: "numeric" }) });
+    return { at: scale, ticks: ticks.map(Number), text: (time) => format.format(time) };
+  };
+}
+
+/** The mark nearest to a pointer, if one is within a fingertip of it. */
+export function nearest<Mark extends { x: number; y: number }>(marks: Mark[], event: MouseEvent): Mark | undefined {
+  const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
+  let best: Mark | undefined;
+  let reach = 26;
+  for (const mark of marks) {
+    const distance = Math.hypot(left + mark.x - event.clientX, top + mark.y - event.clientY);
+    if (distance < reach) [best, reach] = [mark, distance];
+  }
+  return best;
+}

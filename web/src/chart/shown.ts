@@ -1,0 +1,39 @@
+// Which curves of a legend are on.
+import type { Address } from "../address";
+import type { Titled } from "../api";
+import { type Look, withLooks } from "./look";
+
+/** Up to this many curves are all shown at first. */
+const few = 8;
+
+export interface Shown<Curve> {
+  listed: (Curve & Look)[];
+  shown: (Curve & Look)[];
+  /** Whether only the best of each accelerator is on, or undefined if there are too few curves to offer that. */
+  bestOnly: boolean | undefined;
+  toggleBest: () => void;
+  choose: (ids: string[]) => void;
+}
+
+/**
+ * The address may name the curves, by id or by series. If it does not, and they
+ * are many, the first sight is the best of each accelerator. With overlays it
+ * is those, and the curves that they are to be compared with.
+ */
+export function shownCurves<Curve extends Titled & { overlay?: boolean }>(curves: Curve[], best: (curve: Curve) => boolean, { text, list, navigate }: Address): Shown<Curve> {
+  const named = list("i_active") ?? list("i_gpus");
+  const many = curves.length > few;
+  const bestOnly = many && !named && text("i_best") !== "0";
+  const overlays = curves.filter((c) => c.overlay);
+  const atFirst = (c: Curve) => (overlays.length ? overlays.some((o) => o.id === c.id || o.id.startsWith(`${c.id}~`)) : best(c));
+  const on = (c: Curve) => (named ? named.includes(c.id) || named.includes(c.series) : !bestOnly || atFirst(c));
+  const listed = withLooks(curves, (c) => !c.overlay && best(c));
+  const unnamed = { i_active: null, i_gpus: null };
+  return {
+    listed,
+    shown: listed.filter(on),
+    bestOnly: many ? bestOnly : undefined,
+    toggleBest: () => navigate({ ...unnamed, i_best: bestOnly ? "0" : null }),
+    choose: (ids) => navigate(ids.length < curves.length ? { ...unnamed, i_active: ids.join(",") } : { ...unnamed, i_best: many ? "0" : null }),
+  };
+}

@@ -1,0 +1,179 @@
+import { type Address, overlayNames, overlayRuns, useDefaults, without } from "../address";
+import type { Choices, Reason, Standing } from "../api";
+import { Bars } from "../chart/Bars";
+import { between, highest, lowest } from "../chart/frame";
+import { hardwareColours } from "../chart/look";
+import { count, percent } from "../format";
+import { Command } from "../parts/Command";
+import { ChartOrTable, options, Picker, Switch } from "../parts/controls";
+import { Export } from "../parts/Export";
+import { Filter } from "../parts/Filter";
+import { Empty, Labels, Loaded, OverlayNotice, Reset, RunLink, SimulatedNotice, useTitle } from "../parts/states";
+import { type Column, csvOf, Table } from "../parts/Table";
+import { useRoute } from "../route";
+import { Samples } from "./Samples";
+
+export interface Score {
+  id: string;
+  /** The name of the curve. */
+  name: string;
+  series: string;
+  hardware: string;
+  simulated: boolean;
+  parallelism: string;
+  conc: number;
+  score: number;
+  stderr?: number;
+  repeats: number;
+  verdict: string;
+  reasons?: Reason[];
+  gate_passed?: boolean;
+  date: string;
+  run_id: string;
+  standing: Standing;
+  overlay: boolean;
+}
+
+interface Scores {
+  models: string[];
+  model: string;
+  tasks: string[];
+  task: string;
+  dates: string[];
+  filters: Choices["filters"];
+  /** The highest first. */
+  scores: Score[];
+}
+
+const ofScores = without(["e_id", "e_filter", "e_page"]);
+const ofModel = { ...ofScores, ...without(["e_active", "i_hw", "i_prec"]) };
+
+export function Evaluation({ address }: { address: Address }) {
+  const { text, navigate } = address;
+  const date = text("e_rundate") || text("g_rundate");
+  const answer = useRoute<Scores>("scores", { model: text("g_model"), task: text("e_bench"), date, hardware: text("i_hw"), precision: text("i_prec"), unofficialRun: overlayRuns(address).join(",") });
+  const found = answer.data?.scores.length && !answer.stale ? answer.data : undefined;
+  useTitle(found ? `${found.model}, ${found.task}` : "Evaluation");
+  useDefaults(address, found && { g_model: found.model, e_bench: found.task });
+  return (
+    <Loaded answer={answer} address={address}>
+      {(data) =>
+        data.models.length ? (
+          <>
+            <div class="pickers">
+              <Picker name="Model" value={data.model} options={options(data.models)} onPick={(g_model) => navigate({ ...ofModel, g_model, e_bench: null })} />
+              {data.task && <Picker name="Task" value={data.task} options={options(data.tasks)} onPick={(e_bench) => navigate({ ...ofScores, e_bench })} />}
+              <Picker name="As of" value={date} options={options(["", ...data.dates], (day) => day || "Latest")} onPick={(day) => navigate({ ...ofScores, e_rundate: day || null, g_rundate: null })} />
+              <Filter name="Accelerator" parameter="i_hw" options={data.filters.hardware} address={address} />
+              <Filter name="Precision" parameter="i_prec" options={data.filters.precision} address={address} />
+            </div>
+            <Results data={data} address={address} />
+          </>
+        ) : (
+          <Empty title="No evals yet">
+            <p>An eval checks that a fast config still gives right answers. Its score, and each of its samples, will show here.</p>
+            <Command title="Run this project's configs, with their evals" text="infersweep run" />
+            <Command title="Or read runs from elsewhere" text="infersweep ingest path/to/runs" />
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function scoreText({ score, stderr }: Score): string {
+  return percent(score) + (stderr === undefined ? "" : ` ± ${(stderr * 100).toFixed(1)}`);
+}
+
+/** What is amiss with a score, if anything. */
+const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, s.gate_passed === false && "below its threshold"].filter(Boolean).join(", ");
+
+const nameOf = (s: Score) => (s.overlay ? `${s.name} · ${s.standing} run ${s.run_id}` : s.name);
+
+function Results({ data: { model, task, scores }, address }: { data: Scores; address: Address }) {
+  const active = address.list("e_active");
+  const matching = scores.filter((s) => s.overlay || !active || active.includes(s.series));
+  const table = address.text("e_view") === "table";
+  const many = matching.length > 12;
+  const brief = many && !table && address.text("e_all") !== "1";
+  const shown = brief ? matching.filter((s) => s.overlay || s === matching.findLast((other) => !other.overlay && other.name === s.name)) : matching;
+  const chosen = scores.find((s) => s.id === address.text("e_id"));
+  const choose = (id: string) => address.navigate({ ...ofScores, e_id: id === chosen?.id ? null : id });
+  if (!shown.length) {
+    return (
+      <Empty title="No scores for this choice">
+        <p>The store has no eval of {model} that fits the choices above.</p>
+        <Reset address={address} />
+      </Empty>
+    );
+  }
+  const columns: Column<Score>[] = [
+    { name: "Curve", value: nameOf },
+    { name: "Topology", value: (s) => s.parallelism },
+    { name: "Conc.", number: true, value: (s) => s.conc },
+    { name: "Score", number: true, value: (s) => s.score, show: (s) => percent(s.score, 2) },
+    { name: "Standard error", number: true, value: (s) => s.stderr, show: (s) => percent(s.stderr, 2) },
+    { name: "Repeats", number: true, value: (s) => s.repeats },
+    { name: "Verdict", value: (s) => doubtOf(s) || "valid" },
+    { name: "Date", value: (s) => s.date },
+    { name: "Standing", value: (s) => s.standing },
+    { name: "Run", value: (s) => s.run_id, show: (s) => <RunLink id={s.run_id} /> },
+  ];
+  const opener: Column<Score> = {
+    name: "Answers",
+    value: () => "",
+    show: (s) => (
+      <button type="button" class="link" aria-expanded={s === chosen} onClick={() => choose(s.id)}>
+        Samples
+      </button>
+    ),
+  };
+  return (
+    <div class={chosen ? "beside" : undefined}>
+      <section class="panel">
+        <div class="title">
+          <div>
+            <h1>
+              {model} <span class="detail">{task}</span>
+            </h1>
+            <Labels of={shown} />
+          </div>
+          <div class="options">
+            {many && !table && <Switch name={`All ${matching.length} scores`} parameter="e_all" address={address} />}
+            <ChartOrTable parameter="e_view" address={address} />
+          </div>
+        </div>
+        {shown.some((s) => s.simulated) && <SimulatedNotice />}
+        <OverlayNotice runs={overlayRuns(address)} drawn={scores.some((s) => s.overlay)} mark="with crosses" onClear={() => address.navigate(without(overlayNames(address)))} />
+        {table ? <Table name="Scores" columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
+        <div class="footnotes">
+          <p class="caption">
+            {brief ? `The lowest score of each curve, among ${count(matching.length, "score")}.` : "The newest score of each config and concurrency."} Repeats of one day are averaged. Scores within
+            two or three standard errors of each other may differ by chance.
+          </p>
+          {!table && <p>Choose a score to read its questions and answers.</p>}
+          <Export title={`${model}, ${task}`} chart={!table} csv={() => csvOf(columns, shown)} />
+        </div>
+      </section>
+      {chosen && <Samples key={chosen.id} score={chosen} address={address} onClose={() => address.navigate(ofScores)} />}
+    </div>
+  );
+}
+
+function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; chosen: Score | undefined; onChoose: (id: string) => void }) {
+  const colourOf = hardwareColours(all);
+  const bars = shown.map((s) => ({
+    id: s.id,
+    name: nameOf(s),
+    note: `${s.parallelism}, concurrency ${s.conc} · ${s.date}`,
+    colour: colourOf(s),
+    value: s.score,
+    text: scoreText(s),
+    interval: s.stderr === undefined ? undefined : ([s.score - s.stderr, s.score + s.stderr] satisfies [number, number]),
+    overlay: s.overlay,
+    doubt: doubtOf(s),
+  }));
+  const ends = bars.flatMap((bar) => bar.interval ?? bar.value);
+  const ruler = between(Math.max(0, lowest(ends) - 0.01), Math.min(1, highest(ends) + 0.01), (t) => `${Number((t * 100).toFixed(1))}%`);
+  return <Bars dots bars={bars} title={{ name: "Right answers", unit: "± one standard error" }} ruler={ruler} chosen={chosen?.id} onChoose={onChoose} />;
+}

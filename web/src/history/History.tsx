@@ -1,0 +1,137 @@
+import { useState } from "preact/hooks";
+import type { Address } from "../address";
+import { Legend } from "../chart/Legend";
+import { shownCurves } from "../chart/shown";
+import { change, differenceText, figure, workload } from "../format";
+import { ChartOrTable, Switch } from "../parts/controls";
+import { Export } from "../parts/Export";
+import { EmptyStore, MetricPicker, MoreChoices, pricesCaption, scopeOf, SubjectPickers, TargetField, targetOf, useChoices, usesPrices, useTarget } from "../parts/scope";
+import { Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
+import { type Column, csvOf, Table } from "../parts/Table";
+import { useRoute } from "../route";
+import { Lines, Symbols } from "./Lines";
+import { entriesOf, type Entry, type Line, moved, type Trend, verdictText } from "./trend";
+
+export function History({ address }: { address: Address }) {
+  const answer = useRoute<Trend>("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
+  const choices = useChoices(address, answer);
+  const steps = answer.stale ? [] : (answer.data?.lines.flatMap((line) => line.steps) ?? []);
+  useTarget(address, steps.some((step) => step.value !== undefined) ? [] : steps.map((step) => step.range));
+  useTitle(answer.data?.model ? `History of ${answer.data.model}` : "History");
+  return (
+    <Loaded answer={answer} address={address}>
+      {(trend) =>
+        trend.models.length ? (
+          <>
+            <div class="pickers">
+              <SubjectPickers subject={trend} address={address} />
+              <MetricPicker metric={trend.y_axis} choices={choices} address={address} />
+              <TargetField address={address} />
+              <MoreChoices choices={choices} prices={trend.prices} tier={trend.y_axis.tier} address={address} />
+            </div>
+            <Results trend={trend} address={address} />
+          </>
+        ) : (
+          <EmptyStore />
+        )
+      }
+    </Loaded>
+  );
+}
+
+const valued = (line: Line) => line.steps.filter((step) => step.value !== undefined).length;
+
+function Results({ trend, address }: { trend: Trend; address: Address }) {
+  const [highlight, setHighlight] = useState<string>();
+  const byLength = trend.lines.filter(valued).sort((a, b) => valued(b) - valued(a));
+  const curves = shownCurves(trend.lines, (line) => line.id === byLength.find((other) => other.hardware === line.hardware)?.id, address);
+  const entries = curves.shown.flatMap(entriesOf);
+  const table = address.text("h_view") === "table";
+  const drawn = !table && entries.some((e) => e.step.value !== undefined || moved(e.step));
+  const at = `${workload(trend.sequence)}, at ${trend.interactivity} tok/s/user`;
+  const prices = usesPrices(trend.y_axis) ? pricesCaption(trend.prices) : "";
+  const columns: Column<Entry>[] = [
+    { name: "Curve", value: (e) => e.line.name },
+    { name: "Date", value: (e) => e.step.date },
+    { name: trend.y_axis.label, unit: trend.y_axis.unit, number: true, value: (e) => e.step.value, show: (e) => figure(e.step.value) },
+    { name: "Basis", value: (e) => e.step.basis?.replace("_", " ") },
+    { name: "Against earlier runs", value: (e) => verdictText(e.step) },
+    runColumn,
+  ];
+  return (
+    <>
+      <section class="panel">
+        <div class="title">
+          <div>
+            <h1>
+              {trend.model} <span class="detail">{at}</span>
+            </h1>
+            <Labels of={trend.lines} />
+          </div>
+          <div class="options">
+            {!table && <Switch name="Log scale" parameter="i_log" address={address} />}
+            <ChartOrTable parameter="h_view" address={address} />
+          </div>
+        </div>
+        {curves.shown.some((line) => line.simulated) && <SimulatedNotice />}
+        <div class={table ? "results tabular" : "results"}>
+          {table && <Table name="Steps" columns={columns} rows={entries} />}
+          {drawn && <Lines trend={trend} entries={entries} highlight={highlight} address={address} />}
+          {!table && !drawn && <p class="nothing">{whyNothing(trend, byLength.length > 0)}</p>}
+          <Legend curves={curves} best="Longest of each accelerator" onHighlight={setHighlight} />
+        </div>
+        <div class="footnotes">
+          {drawn && <Symbols />}
+          <p class="caption">Each value is read off the frontier as one run left it, and never beyond its ends. Verdicts judge the throughput of the whole curve. {prices}</p>
+          <Export title={`${trend.model}, ${at}`} chart={drawn} csv={() => csvOf([...columns, ...(prices ? [{ name: "Prices", value: () => prices }] : [])], entries)} />
+        </div>
+      </section>
+      <Moves entries={curves.listed.flatMap(entriesOf)} address={address} />
+    </>
+  );
+}
+
+function whyNothing({ lines, interactivity }: Trend, someValued: boolean): string {
+  if (!lines.length) return "No curve fits these filters.";
+  if (someValued) return "The curves that have a value here are hidden.";
+  const spans = lines.flatMap((line) => line.steps.at(-1)?.range ?? []);
+  if (!spans.length) return "No valid point has this metric. Choose another.";
+  return `No frontier passes through ${interactivity} tok/s/user. Choose an interactivity from ${figure(Math.min(...spans))} to ${figure(Math.max(...spans))}.`;
+}
+
+const runColumn: Column<Entry> = { name: "Run", value: (e) => e.step.run_id, show: (e) => <RunLink id={e.step.run_id} /> };
+
+/** The regressions of all curves, hidden ones too, newest first. */
+function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
+  const both = address.text("h_improved") === "1";
+  const rows = entries.filter(({ step }) => (both ? moved(step) : step.verdict === "regression")).sort((a, b) => b.step.date.localeCompare(a.step.date));
+  const show = ({ id, line }: Entry) => {
+    address.navigate({ i_active: line.id, h_point: id, h_view: null });
+    scrollTo(0, 0);
+  };
+  const columns: Column<Entry>[] = [
+    { name: "Date", value: (e) => e.step.date },
+    {
+      name: "Curve",
+      value: (e) => e.line.name,
+      show: (e) => (
+        <button type="button" class="link" onClick={() => show(e)}>
+          {e.line.name}
+        </button>
+      ),
+    },
+    { name: "Verdict", value: (e) => e.step.verdict, show: (e) => <Tag word={e.step.verdict} /> },
+    { name: "Throughput", unit: "median change", number: true, value: (e) => change(e.step.median_change ?? 0) },
+    { name: "What changed", value: () => "", show: ({ step }) => <div class="prose">{[...step.changelog.map((c) => c.description), ...(step.differences ?? []).map(differenceText)].join("; ") || "–"}</div> },
+    runColumn,
+  ];
+  return (
+    <section class="panel">
+      <div class="title">
+        <h2>Regressions</h2>
+        <Switch name="Improvements too" parameter="h_improved" address={address} />
+      </div>
+      {rows.length ? <Table name="Regressions" columns={columns} rows={rows} /> : <p class="quiet">None found. A verdict needs three points that an earlier run measured too.</p>}
+    </section>
+  );
+}

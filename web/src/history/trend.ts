@@ -1,0 +1,58 @@
+// The answer of the trend route.
+import type { Change, Difference, Interval, Metric, Prices, Subject, Titled, XAxis } from "../api";
+import type { Look } from "../chart/look";
+import { change, figure } from "../format";
+
+export interface Step {
+  date: string;
+  run_id: string;
+  /** Absent where the frontier does not reach the target. */
+  value?: number;
+  noise?: number;
+  basis?: string;
+  range?: Interval;
+  verdict: string;
+  median_change: number | null;
+  lost: unknown[] | null;
+  differences: Difference[] | null;
+  changelog: Change[];
+}
+
+export interface Line extends Titled {
+  steps: Step[];
+}
+
+export interface Trend extends Subject {
+  interactivity: number;
+  x_axis: XAxis;
+  y_axis: Metric;
+  prices: Prices;
+  lines: Line[];
+}
+
+/** A step with its line. */
+export interface Entry {
+  id: string;
+  line: Line & Look;
+  step: Step;
+}
+
+export function entriesOf(line: Line & Look): Entry[] {
+  return line.steps.map((step) => ({ id: `${line.id}~r${step.run_id}`, line, step }));
+}
+
+export function moved(step: Step): boolean {
+  return step.verdict === "regression" || step.verdict === "improvement";
+}
+
+/** The step's value, or why it has none. */
+export function valueText({ value, basis, range }: Step, { unit }: Metric): string {
+  if (value !== undefined) return `${figure(value)} ${unit}, ${basis ?? ""}`;
+  return range ? `No value: the frontier spans ${range.map(figure).join("–")} tok/s/user` : "No value: no valid point has the figures";
+}
+
+const verdicts: Partial<Record<string, string>> = { no_change: "no change", too_few_points: "too few points to judge", no_baseline: "nothing earlier to compare with" };
+
+export function verdictText({ verdict, median_change }: Step): string {
+  return (verdicts[verdict] ?? verdict) + (median_change === null ? "" : `, throughput ${change(median_change)}`);
+}

@@ -1,0 +1,57 @@
+// The figures that a point's details and the table show.
+import type { Chart, Interval, Point } from "../api";
+import { figure } from "../format";
+import type { Column } from "../parts/Table";
+
+export interface Figure {
+  name: string;
+  unit: string;
+  of: (point: Point) => [number | undefined, Interval | undefined];
+}
+
+/** A stored figure, times a scale that gives the unit shown. */
+function stored(name: string, unit: string, metric: (point: Point) => string, scale = 1): Figure {
+  return {
+    name,
+    unit,
+    of: (point) => {
+      const [value, interval] = [point.metrics[metric(point)], point.intervals?.[metric(point)]];
+      return [value === undefined ? value : value * scale, interval && [interval[0] * scale, interval[1] * scale]];
+    },
+  };
+}
+
+// A disaggregated point's output_tput_per_gpu counts only the GPUs that decode.
+const outputOverAllGPUs = (p: Point) => (p.num_decode_gpu > 0 && p.num_decode_gpu < p.num_gpus ? "output_tput_per_total_gpu" : "output_tput_per_gpu");
+
+export const usualFigures: Figure[] = [
+  stored("Throughput", "tok/s/GPU", () => "tput_per_gpu"),
+  stored("Interactivity, median", "tok/s/user", () => "median_intvty"),
+  stored("Output only", "tok/s/GPU", outputOverAllGPUs),
+  stored("TTFT, median", "ms", () => "median_ttft", 1000),
+  stored("TTFT, p99", "ms", () => "p99_ttft", 1000),
+  stored("Latency, median", "s", () => "median_e2el"),
+];
+
+/** The usual figures, after those of the chart's axes that are not among them. */
+export function figuresOf({ x_axis, y_axis }: Chart): Figure[] {
+  const y: Figure = { name: y_axis.label, unit: y_axis.unit, of: (p) => [p.y, p.y_interval] };
+  const x: Figure = { name: x_axis.label, unit: x_axis.unit, of: (p) => [p.x, p.x_interval] };
+  const usualX = x_axis.percentile === "median" && x_axis.mode !== "e2e-normalized-interactivity";
+  return [...(y_axis.key === "tpPerGpu" ? [] : [y]), ...(usualX ? [] : [x]), ...usualFigures];
+}
+
+/** A point's figure as text, and its 95% interval, which is empty if it has none. */
+export function describe(point: Point, { of }: Figure): { known: boolean; value: string; interval: string } {
+  const [value, interval] = of(point);
+  return { known: value !== undefined, value: figure(value), interval: interval?.map(figure).join("–") ?? "" };
+}
+
+/** Each figure and the ends of its interval, unrounded, for a spreadsheet. */
+export function figureColumns<Row>(figures: Figure[], pointOf: (row: Row) => Point): Column<Row>[] {
+  return figures.flatMap(({ name, unit, of }): Column<Row>[] => [
+    { name, unit, value: (row) => of(pointOf(row))[0] },
+    { name: `${name}, 95% from`, value: (row) => of(pointOf(row))[1]?.[0] },
+    { name: `${name}, 95% to`, value: (row) => of(pointOf(row))[1]?.[1] },
+  ]);
+}

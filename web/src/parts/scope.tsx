@@ -1,0 +1,177 @@
+// The choices that the inference, history and calculator pages share: which
+// curves, which metric, and at what prices.
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { type Address, useDefaults, without } from "../address";
+import type { Axis, Choices, Interval, Metric, Prices, Subject } from "../api";
+import type { Title } from "../chart/Axes";
+import { workload } from "../format";
+import { type Answer, useRoute } from "../route";
+import { Command } from "./Command";
+import { Amount, options, Picker } from "./controls";
+import { Filter } from "./Filter";
+import { Empty } from "./states";
+
+/** The parameters that go along from one of these pages to another. */
+export const sharedParameters = ["g_model", "i_seq", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec", "g_target", "g_prices", "g_price", "g_power"];
+
+/** Those parameters, as the routes name them. */
+export function scopeOf({ text }: Address): Record<string, string> {
+  return {
+    model: text("g_model"),
+    sequence: text("i_seq"),
+    hardware: text("i_hw"),
+    framework: text("i_fw"),
+    precision: text("i_prec"),
+    serving: text("i_disagg"),
+    speculation: text("i_spec"),
+    prices: text("g_prices"),
+    price: text("g_price"),
+    power: text("g_power"),
+  };
+}
+
+/** Gets the choices of an answer's subject, and writes that subject into the address. */
+export function useChoices(address: Address, { data, stale }: Answer<Subject>): Choices | undefined {
+  useDefaults(address, data && !stale ? { g_model: data.model, i_seq: data.sequence } : undefined);
+  return useRoute<Choices>("choices", { model: address.text("g_model"), sequence: address.text("i_seq") }).data;
+}
+
+/** What belongs to one set of curves, and is dropped when another is chosen. */
+export const ofCurves = without(["i_active", "i_gpus", "i_point", "h_point", "c_curve"]);
+const ofSubject = { ...ofCurves, ...without(["i_hw", "i_fw", "i_prec", "i_disagg", "i_spec", "i_xmode", "i_pctl"]) };
+
+export function SubjectPickers({ subject, address: { navigate } }: { subject: Subject; address: Address }) {
+  return (
+    <>
+      <Picker name="Model" value={subject.model} options={options(subject.models)} onPick={(g_model) => navigate({ ...ofSubject, g_model, i_seq: null })} />
+      <Picker name="Workload" value={subject.sequence} options={options(subject.sequences, workload)} onPick={(i_seq) => navigate({ ...ofSubject, i_seq })} />
+    </>
+  );
+}
+
+export function AsOfPicker({ dates = [], address: { text, navigate } }: { dates: string[] | undefined; address: Address }) {
+  const pick = (date: string) => navigate({ g_rundate: date || null, g_runid: null, i_point: null });
+  return <Picker name="As of" value={text("g_rundate")} options={options(["", ...dates], (date) => date || "Latest")} onPick={pick} />;
+}
+
+const kinds: Partial<Record<string, string>> = {
+  throughput: "Throughput",
+  cost: "Cost",
+  "throughput-per-mw": "Throughput for each megawatt",
+  energy: "Provisioned energy",
+};
+
+export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Choices | undefined; address: Address }) {
+  const all = (choices?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label, group: kinds[m.kind] ?? "Measured power and energy" }));
+  return <Picker name="Metric" value={metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
+}
+
+export function TargetField({ address }: { address: Address }) {
+  return <Amount name="Interactivity" unit="tok/s/user" value={targetOf(address)} onSet={(target) => address.navigate({ g_target: target })} />;
+}
+
+export function targetOf({ text }: Address): string {
+  return text("g_target") || "35";
+}
+
+/**
+ * Where the usual target is on no frontier, and the address names none, takes a
+ * round one that most of these ranges hold.
+ */
+export function useTarget(address: Address, ranges: (Interval | undefined)[]) {
+  const known = ranges.filter((range) => range !== undefined);
+  const holding = (target: number) => known.filter(([low, high]) => low <= target && target <= high).length;
+  const middles = [1, 2].flatMap((digits) => known.map(([low, high]) => Number(((low + high) / 2).toPrecision(digits))));
+  const best = middles.reduce((a, b) => (holding(b) > holding(a) ? b : a), 0);
+  useDefaults(address, best ? { g_target: String(best) } : undefined);
+}
+
+/** Splits "Cost per million tokens, rental" into the name and the rest, for an axis. */
+export function titleOf({ label, unit, lower_is_better }: Axis): Title {
+  const [name = "", ...rest] = label.split(", ");
+  return { name, unit: [unit, ...rest].join(", "), lower_is_better };
+}
+
+export function usesPrices(metric: Metric): boolean {
+  return metric.kind !== "throughput" && !metric.kind.startsWith("measured");
+}
+
+export function pricesCaption({ name, as_of, own }: Prices): string {
+  const figures = [...Object.entries(own?.usd_per_hour ?? {}).map(([chip, usd]) => `${chip} $${usd}/h`), ...Object.entries(own?.kw ?? {}).map(([chip, kw]) => `${chip} ${kw} kW`)];
+  return `Prices and power: ${name} of ${as_of}${figures.length ? `, with own ${figures.join(", ")}` : ""}.`;
+}
+
+interface MoreProps {
+  choices: Choices | undefined;
+  address: Address;
+  prices: Prices;
+  tier: string | undefined;
+  /** What else stands among the filters. */
+  children?: ComponentChildren;
+}
+
+/** Two buttons for a row of pickers, and the rows of filters and of prices that they open. */
+export function MoreChoices({ choices, address, prices, tier = "rental", children }: MoreProps) {
+  const filters = ["i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"].filter(address.text).length;
+  const [open, setOpen] = useState(filters ? "Filters" : "");
+  const opener = (name: string, text: string) => (
+    <button type="button" class="opener" aria-expanded={open === name} onClick={() => setOpen(open === name ? "" : name)}>
+      {text}
+    </button>
+  );
+  const filter = (name: string, parameter: string, of: keyof Choices["filters"]) => <Filter name={name} parameter={parameter} options={choices?.filters[of]} address={address} also={ofCurves} />;
+  return (
+    <>
+      {opener("Filters", filters ? `Filters (${filters})` : "Filters")}
+      {opener("Prices", prices.own ? "Own prices" : "Prices")}
+      {open === "Filters" && (
+        <div class="pickers drawer">
+          {filter("Accelerator", "i_hw", "hardware")}
+          {filter("Engine", "i_fw", "framework")}
+          {filter("Precision", "i_prec", "precision")}
+          {filter("Serving", "i_disagg", "serving")}
+          {filter("Speculation", "i_spec", "speculation")}
+          {children}
+        </div>
+      )}
+      {open === "Prices" && choices && <OwnPrices choices={choices} prices={prices} tier={tier} address={address} />}
+    </>
+  );
+}
+
+function OwnPrices({ choices, prices, tier, address }: { choices: Choices; prices: Prices; tier: string; address: Address }) {
+  const field = (chip: string, name: string, unit: string, parameter: string, own: Record<string, number> = {}, listed?: number) => {
+    const set = (value: string | null) => {
+      const others = Object.entries(own).flatMap(([other, figure]) => (other === chip ? [] : `${other}:${figure}`));
+      address.navigate({ [parameter]: [...others, ...(value ? [`${chip}:${value}`] : [])].join(",") || null });
+    };
+    return <Amount name={name} unit={unit} value={Object.hasOwn(own, chip) ? String(own[chip]) : ""} placeholder={listed?.toString()} onSet={set} />;
+  };
+  return (
+    <div class="pickers drawer">
+      <p class="quiet">
+        The table is {prices.name} of {prices.as_of}, at its {tier} price. Type a figure to use your own.
+      </p>
+      <Picker name="Table" value={address.text("g_prices")} options={options(["", ...choices.price_dates], (date) => date || "Default")} onPick={(date) => address.navigate({ g_prices: date || null })} />
+      {choices.filters.hardware.map(({ value: chip, text }) => (
+        <div key={chip} class="pair">
+          {field(chip, `${text} price`, "$/h", "g_price", prices.own?.usd_per_hour, prices.accelerators[chip]?.usd_per_hour?.[tier])}
+          {field(chip, `${text} power`, "kW", "g_power", prices.own?.kw, prices.accelerators[chip]?.kw)}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function EmptyStore({ children }: { children?: ComponentChildren }) {
+  return (
+    <Empty title="No results yet">
+      {children}
+      <p>Measure something, then reload this page.</p>
+      <Command title="Try it on the simulated engine, with no GPU" text="infersweep demo" />
+      <Command title="Measure this project's configs" text="infersweep run" />
+      <Command title="Read runs from elsewhere" text="infersweep ingest path/to/runs" />
+    </Empty>
+  );
+}

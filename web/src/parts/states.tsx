@@ -1,0 +1,156 @@
+// What a page shows in place of results, and the labels that results carry.
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { type Address, link, without } from "../address";
+import type { Change, Reason } from "../api";
+import type { Answer } from "../route";
+
+export function useTitle(title: string) {
+  useEffect(() => {
+    document.title = `${title} · infersweep`;
+  }, [title]);
+}
+
+interface LoadedProps<T> {
+  answer: Answer<T>;
+  address: Address;
+  children: (data: T) => ComponentChildren;
+}
+
+/** A whole page, once its answer has come. */
+export function Loaded<T>({ answer: { data, error, stale }, address, children }: LoadedProps<T>) {
+  if (data !== undefined) {
+    return (
+      <div class="stack" aria-busy={stale}>
+        {error && (
+          <p class="notice" role="alert">
+            This page is out of date. {error}
+          </p>
+        )}
+        {children(data)}
+      </div>
+    );
+  }
+  if (error === undefined) return <p role="status">Loading…</p>;
+  return (
+    <Empty title="The results could not be loaded">
+      <p role="alert">{error}</p>
+      {error === "Unknown run" && (
+        <p>
+          This store does not have it. Read it in with <code>infersweep ingest</code>, and the link will work. <a href="/runs">List the runs</a>
+        </p>
+      )}
+      <Reset address={address} />
+    </Empty>
+  );
+}
+
+/** A part of a page, once its answer has come. */
+export function LoadedPart<T>({ answer: { data, error, stale }, children }: Omit<LoadedProps<T>, "address">) {
+  if (data !== undefined && !stale) return <>{children(data)}</>;
+  return <p class="quiet" role="status">{stale ? "Loading…" : error}</p>;
+}
+
+export function Empty({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section class="panel empty">
+      <h1>{title}</h1>
+      {children}
+    </section>
+  );
+}
+
+export function Reset({ address }: { address: Address }) {
+  if (!address.names.length) return null;
+  return (
+    <button type="button" onClick={() => address.navigate(without(address.names))}>
+      Show the latest results
+    </button>
+  );
+}
+
+/** A word of standing, state or verdict. */
+export function Tag({ word, children }: { word: string; children?: ComponentChildren }) {
+  return (
+    <span class="tag" data-word={word}>
+      {children ?? word.replaceAll("_", " ")}
+    </span>
+  );
+}
+
+/** The labels that these results must carry. */
+export function Labels({ of }: { of: { simulated?: boolean; standing?: string }[] }) {
+  const words = of.flatMap(({ simulated, standing = "official" }) => [simulated ? "simulated" : [], standing === "official" ? [] : standing].flat());
+  return <>{[...new Set(words)].map((word) => <Tag key={word} word={word} />)}</>;
+}
+
+export function Doubt({ reason: { message, fix } }: { reason: Reason }) {
+  return (
+    <p>
+      {message}
+      {fix && ` (fix: ${fix})`}
+    </p>
+  );
+}
+
+export function Changes({ changes }: { changes: Change[] }) {
+  return (
+    <ul class="entries">
+      {changes.map(({ config_keys, description, pr_link }, i) => (
+        <li key={i}>
+          <p>{description}</p>
+          <small>
+            {config_keys.join(", ")} {pr_link && <Outside href={pr_link}>{pr_link.replace(/^http.*\/pull\/(\d+)$/, "Pull request $1")}</Outside>}
+          </small>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function SimulatedNotice() {
+  return (
+    <p class="notice">
+      <strong>Simulated.</strong> Results so marked come from the simulated engine, and say nothing about real hardware.
+    </p>
+  );
+}
+
+/** A link that a result file gave. Anything but a web address stays text. */
+export function Outside({ href, children }: { href: string | null | undefined; children: ComponentChildren }) {
+  if (!href || !/^https?:\/\//i.test(href)) return <>{children}</>;
+  return (
+    <a href={href} rel="noreferrer">
+      {children}
+    </a>
+  );
+}
+
+export function RunLink({ id, point = null }: { id: string; point?: string | null }) {
+  // An exported file has no server behind it.
+  return document.getElementById("exported") ? <>{id}</> : <a href={link(`/runs/${encodeURIComponent(id)}`, { point })}>{id}</a>;
+}
+
+interface OverlayProps {
+  runs: string[];
+  dates?: string[];
+  /** Whether they have anything in this view. */
+  drawn: boolean;
+  /** How their results are drawn. */
+  mark: string;
+  onClear: () => void;
+}
+
+export function OverlayNotice({ runs, dates = [], drawn, mark, onClear }: OverlayProps) {
+  const items = [...runs.map((id) => ["run ", <RunLink key={id} id={id} />]), ...dates.map((date) => `the curves of ${date}`)];
+  if (!items.length) return null;
+  return (
+    <p class="notice overlay">
+      Compared with {items.map((item, i) => [i ? " and " : "", item])}
+      {drawn ? `, drawn ${mark}.` : ": nothing there fits this choice, or differs."}{" "}
+      <button type="button" class="link" onClick={onClear}>
+        Stop comparing
+      </button>
+    </p>
+  );
+}

@@ -1,0 +1,116 @@
+import { type Address, useDefaults } from "../address";
+import type { Interval } from "../api";
+import { Bars } from "../chart/Bars";
+import { between } from "../chart/frame";
+import { integer, percent } from "../format";
+import { Command } from "../parts/Command";
+import { ChartOrTable, Picker } from "../parts/controls";
+import { Export } from "../parts/Export";
+import { Empty, Labels, Loaded, useTitle } from "../parts/states";
+import { type Column, csvOf, Table } from "../parts/Table";
+import { useRoute } from "../route";
+
+interface Rate {
+  name: string;
+  simulated: boolean;
+  n_success: number;
+  total: number;
+  rate: number;
+  interval: Interval;
+}
+
+interface Rates {
+  range: string;
+  /** The last day with a job, in any range. */
+  newest: string;
+  from: string;
+  to: string;
+  rates: Rate[];
+}
+
+const ranges = [
+  { value: "last-3-days", text: "Last 3 days" },
+  { value: "last-7-days", text: "Last 7 days" },
+  { value: "last-month", text: "Last month" },
+  { value: "last-3-months", text: "Last 3 months" },
+  { value: "all-time", text: "All time" },
+];
+
+const columns: Column<Rate>[] = [
+  { name: "Accelerator", value: (r) => r.name },
+  { name: "Success rate", number: true, value: (r) => r.rate, show: (r) => percent(r.rate) },
+  { name: "95% from", number: true, value: (r) => r.interval[0], show: (r) => percent(r.interval[0]) },
+  { name: "95% to", number: true, value: (r) => r.interval[1], show: (r) => percent(r.interval[1]) },
+  { name: "Succeeded", number: true, value: (r) => r.n_success, show: (r) => integer(r.n_success) },
+  { name: "Jobs", number: true, value: (r) => r.total, show: (r) => integer(r.total) },
+];
+
+export function Reliability({ address }: { address: Address }) {
+  const answer = useRoute<Rates>("success-rates", { range: address.text("r_range") });
+  useTitle("Reliability");
+  useDefaults(address, answer.data?.newest && !answer.stale ? { r_range: answer.data.range } : undefined);
+  return (
+    <Loaded answer={answer} address={address}>
+      {(data) =>
+        data.newest ? (
+          <>
+            <div class="pickers">
+              <Picker name="Period" value={data.range} options={ranges} onPick={(r_range) => address.navigate({ r_range })} />
+            </div>
+            {data.rates.length ? <Results data={data} address={address} /> : <NoJobs newest={data.newest} address={address} />}
+          </>
+        ) : (
+          <Empty title="No jobs counted yet">
+            <p>This page shows the share of jobs that succeeded on each accelerator.</p>
+            <Command title="Run this project's configs" text="infersweep run" />
+            <Command title="Or read runs from elsewhere" text="infersweep ingest path/to/runs" />
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function NoJobs({ newest, address }: { newest: string; address: Address }) {
+  return (
+    <Empty title="No jobs in this period">
+      <p>Periods count back from today, and the last job ran on {newest}.</p>
+      <button type="button" onClick={() => address.navigate({ r_range: "all-time" })}>
+        Show all time
+      </button>
+    </Empty>
+  );
+}
+
+function Results({ data: { rates, from, to }, address }: { data: Rates; address: Address }) {
+  const table = address.text("r_view") === "table";
+  const bars = rates.map((r) => ({
+    id: r.name,
+    name: r.name,
+    note: `${integer(r.n_success)} of ${integer(r.total)} jobs`,
+    colour: "c0",
+    value: r.rate,
+    text: percent(r.rate),
+    interval: r.interval,
+  }));
+  return (
+    <section class="panel">
+      <div class="title">
+        <div>
+          <h1>
+            Reliability <span class="detail">{from === to ? from : `${from} to ${to}`}</span>
+          </h1>
+          <Labels of={rates} />
+        </div>
+        <div class="options">
+          <ChartOrTable parameter="r_view" address={address} />
+        </div>
+      </div>
+      {table ? <Table name="Success rates" columns={columns} rows={rates} /> : <Bars bars={bars} title={{ name: "Jobs that succeeded", unit: "of all that ended" }} ruler={between(0, 1, (t) => percent(t, 0))} />}
+      <div class="footnotes">
+        <p class="caption">A job can fail for its config, its engine or its machine, so this is no failure rate of the hardware. Intervals are 95%, and take jobs as independent.</p>
+        <Export title={`Jobs that succeeded, ${from} to ${to}`} chart={!table} csv={() => csvOf(columns, rates)} />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,134 @@
+import type { ComponentChildren } from "preact";
+import { type Address, link } from "../address";
+import { count, figure, integer, percent, workload } from "../format";
+import { usualFigures } from "../inference/figures";
+import { PointDetails } from "../inference/PointDetails";
+import { Export } from "../parts/Export";
+import { Labels, LoadedPart, SimulatedNotice } from "../parts/states";
+import { csvOf } from "../parts/Table";
+import { useRoute } from "../route";
+import { Histogram, type Series, TimeSeries } from "./charts";
+import type { Cache, Power, Requests, RunPoint, Sample, Span, WholePoint } from "./run";
+import { spanColumns, Timeline } from "./Timeline";
+
+/** What happened within one point of a run. */
+export function PointPage({ point, address }: { point: RunPoint; address: Address }) {
+  const answer = useRoute<WholePoint>(`runs/${point.run_id}/points/${point.id}`);
+  return (
+    <>
+      <p>
+        <a href={link(location.pathname, { point: null, request: null }, location.search)}>← Run {point.run_id}</a>
+      </p>
+      <section class="panel">
+        <div class="title">
+          <div>
+            <h1>
+              {point.name} <span class="detail">{`${point.model_name}, ${workload(point.sequence)}`}</span>
+            </h1>
+            <Labels of={[point]} />
+          </div>
+          {point.job && <a href={link(location.pathname, { job: point.job })}>Its job's log</a>}
+        </div>
+        {point.simulated && <SimulatedNotice />}
+        <div class="spread">
+          <PointDetails point={point} figures={usualFigures} />
+        </div>
+      </section>
+      <LoadedPart answer={answer}>
+        {({ requests, power }) => (
+          <>
+            {requests && <Latencies point={point} requests={requests} />}
+            {requests && requests.timeline.length > 0 && <RequestTimeline point={point} requests={requests} address={address} />}
+            <div class="beside">
+              {requests?.cache && <CacheHits point={point} cache={requests.cache} />}
+              {power && power.gpu_count > 0 && <PowerDrawn point={point} power={power} />}
+            </div>
+            {!requests && <p class="quiet">The store has no requests of this point. They come with a run folder, and not with a file of results alone.</p>}
+            {requests && !power && <p class="quiet">No power was sampled during this point.</p>}
+          </>
+        )}
+      </LoadedPart>
+    </>
+  );
+}
+
+interface PartProps {
+  point: RunPoint;
+  name: string;
+  caption: string;
+  csv: () => string;
+  children: ComponentChildren;
+}
+
+function Part({ point, name, caption, csv, children }: PartProps) {
+  return (
+    <section class="panel">
+      <h2>{name}</h2>
+      {children}
+      <div class="footnotes">
+        <p class="caption">{caption}</p>
+        <Export title={`${name}: ${point.name}, ${point.parallelism}, concurrency ${point.conc}`} chart csv={csv} />
+      </div>
+    </section>
+  );
+}
+
+function Latencies({ point, requests: { distributions, total, kept, failed, warmup } }: { point: RunPoint; requests: Requests }) {
+  const without = [failed > 0 && `${integer(failed)} failed`, warmup > 0 && `${integer(warmup)} of the warm-up`].filter(Boolean).join(" and ");
+  const of = (kept < total ? `An even share of ${count(total, "request")}. ` : "") + (without && `Without ${without}.`);
+  return (
+    <div class="charts">
+      {distributions.map((d) => {
+        const csv = () => csvOf((["from", "to", "count"] as const).map((key) => ({ name: key, unit: key === "count" ? "" : d.unit, value: (bin: (typeof d.bins)[number]) => bin[key] })), d.bins);
+        return (
+          <Part key={d.key} point={point} name={d.label} caption={`Median ${figure(d.median)} ${d.unit}, p99 ${figure(d.p99)} ${d.unit}, of ${count(d.count, "request")}. ${of}`} csv={csv}>
+            <Histogram of={d} />
+          </Part>
+        );
+      })}
+    </div>
+  );
+}
+
+function RequestTimeline({ point, requests: { timeline, lanes, lanes_shown, cut, kept, total }, address }: { point: RunPoint; requests: Requests; address: Address }) {
+  const caption = [
+    "A bar is one request, and requests on one lane follow each other.",
+    kept < total && `These are an even share of ${count(total, "request")}.`,
+    lanes_shown < lanes && `The first ${integer(lanes_shown)} of ${count(lanes, "lane")} are drawn.`,
+    cut && `It ends after ${count(timeline.length, "request")}.`,
+  ];
+  return (
+    <Part point={point} name="Request timeline" caption={caption.filter(Boolean).join(" ")} csv={() => csvOf<Span>(spanColumns, timeline)}>
+      <Timeline spans={timeline} lanes={lanes_shown} address={address} />
+    </Part>
+  );
+}
+
+function seriesCSV(all: Series[], unit: string): string {
+  const rows = all.flatMap(({ name, samples }) => samples.map((sample) => ({ name, sample })));
+  return csvOf<(typeof rows)[number]>([{ name: "Series", value: (r) => r.name }, { name: "Time", unit: "s", value: (r) => r.sample[0] }, { name: "Value", unit, value: (r) => r.sample[1] }], rows);
+}
+
+function CacheHits({ point, cache }: { point: RunPoint; cache: Cache }) {
+  const of = (rate: "measured" | "ideal") => cache.steps.flatMap((step): Sample[] => (step[rate] === null ? [] : [[(step.from_s + step.to_s) / 2, step[rate] * 100]]));
+  const all = [
+    { name: `By the engine's count, ${percent(cache.measured ?? undefined)} in all`, colour: "c0", samples: of("measured") },
+    { name: `With a cache of no bound, ${percent(cache.ideal ?? undefined)} in all`, colour: "c1", dash: "7 4", samples: of("ideal") },
+  ].filter((series) => series.samples.length);
+  const caption = `The share of prompts that did not have to be computed, by when their requests started.${cache.measured === null ? " The engine did not report its own hits." : ""}`;
+  return (
+    <Part point={point} name="Cache hits" caption={caption} csv={() => seriesCSV(all, "%")}>
+      <TimeSeries all={all} up={{ name: "Cached", unit: "% of prompts" }} top={100} />
+    </Part>
+  );
+}
+
+function PowerDrawn({ point, power: { mean, gpus, gpu_count } }: { point: RunPoint; power: Power }) {
+  const each = gpu_count > 1 ? gpus.map((gpu) => ({ ...gpu, colour: "c-plain", faint: true })) : [];
+  const all = [...each, { name: gpu_count > 1 ? `Mean of ${count(gpu_count, "GPU")}` : "The GPU", colour: "c1", samples: mean }];
+  return (
+    <Part point={point} name="Power" caption={`As the GPUs report it, without host and network.${each.length ? " Each thin line is one GPU." : ""}`} csv={() => seriesCSV(all, "W")}>
+      <TimeSeries all={all} up={{ name: "Power", unit: "W per GPU" }} />
+    </Part>
+  );
+}

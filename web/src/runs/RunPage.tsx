@@ -1,0 +1,108 @@
+import { type Address, link } from "../address";
+import { highest } from "../chart/frame";
+import { count, duration, integer, moment, percent } from "../format";
+import { Changes, Labels, Loaded, Outside, SimulatedNotice, Tag, useTitle } from "../parts/states";
+import { type Column, Table } from "../parts/Table";
+import { useRoute } from "../route";
+import { Comparison } from "./Comparison";
+import { Jobs } from "./Jobs";
+import { PointPage } from "./PointPage";
+import { Points } from "./Points";
+import { isLive, type RunScore, stateOf, type WholeRun } from "./run";
+
+export function RunPage({ address }: { address: Address }) {
+  const id = location.pathname.split("/")[2] ?? "";
+  const answer = useRoute<WholeRun>(`runs/${id}`, {}, isLive);
+  useTitle(`Run ${id}`);
+  return (
+    <Loaded answer={answer} address={address}>
+      {(run) => {
+        const point = run.points.find((p) => p.id === address.text("point"));
+        if (point) return <PointPage point={point} address={address} />;
+        return (
+          <>
+            <Summary run={run} />
+            {run.valid > 0 && !isLive(run) && <Comparison runID={id} address={address} />}
+            {run.jobs.length > 0 && <Jobs runID={id} jobs={run.jobs} address={address} />}
+            {run.points.length > 0 && <Points run={run} address={address} />}
+            {run.scores.length > 0 && <Scores run={run} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Summary({ run }: { run: WholeRun }) {
+  const measured = run.valid + run.suspect + run.failed;
+  const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.planned - measured });
+  const ended = highest(run.jobs.flatMap((job) => (job.ended_at ? Date.parse(job.ended_at) : []))) - Date.parse(run.started_at);
+  const facts = Object.entries({
+    "Started, UTC": moment(run),
+    Took: ended > 0 && !isLive(run) && duration(ended / 1000),
+    Points: verdicts.flatMap(([word, n]) => (n > 0 ? `${integer(n)} ${word}` : [])).join(", "),
+    Jobs: run.jobs_ended > 0 && `${integer(run.jobs_ended - run.jobs_failed)} of ${integer(Math.max(run.jobs_ended, run.jobs.length))} succeeded`,
+    Evals: run.evals > 0 && integer(run.evals),
+    Commit: run.commit?.slice(0, 12),
+    "Asked for": run.asked?.join(" "),
+  });
+  const overlay = { unofficialRun: run.run_id };
+  return (
+    <section class="panel">
+      <div class="title">
+        <div>
+          <h1>Run {run.run_id}</h1>
+          <span role="status">
+            <Tag word={stateOf(run)} />
+          </span>
+          {run.standing === "official" && <Tag word="official" />}
+          <Labels of={[run]} />
+        </div>
+        <div class="options">
+          {run.valid + run.suspect > 0 && <a href={link("/inference", overlay)}>Draw its curves</a>}
+          {run.evals > 0 && <a href={link("/evaluation", overlay)}>Draw its scores</a>}
+          {run.url && <Outside href={run.url}>Its workflow</Outside>}
+        </div>
+      </div>
+      {run.simulated && <SimulatedNotice />}
+      <dl class="facts">
+        {facts
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+      </dl>
+      {isLive(run) && (
+        <p class="quiet">
+          <progress aria-label="Points measured" max={run.planned} value={measured} /> {integer(measured)} of {count(run.planned, "point")}. This page follows the run.
+        </p>
+      )}
+      {run.changelog.length > 0 && <Changes changes={run.changelog} />}
+    </section>
+  );
+}
+
+function Scores({ run }: { run: WholeRun }) {
+  const samples = (s: RunScore) => link("/evaluation", { unofficialRun: run.run_id, g_model: s.model_name, e_bench: s.task, e_id: s.id });
+  const verdict = (s: RunScore) => (s.gate_passed === false ? <Tag word="failed">below its threshold</Tag> : <Tag word={s.verdict} />);
+  const columns: Column<RunScore>[] = [
+    { name: "Model", value: (s) => s.model_name },
+    { name: "Curve", value: (s) => s.name },
+    { name: "Topology", value: (s) => s.parallelism },
+    { name: "Conc.", number: true, value: (s) => s.conc },
+    { name: "Task", value: (s) => s.task },
+    { name: "Score", number: true, value: (s) => percent(s.score) },
+    { name: "Standard error", number: true, value: (s) => percent(s.stderr) },
+    { name: "Verdict", value: (s) => s.verdict, show: verdict },
+    { name: "Answers", value: () => "", show: (s) => (s.has_samples ? <a href={samples(s)}>Samples</a> : "–") },
+  ];
+  return (
+    <section class="panel">
+      <h2>Evals</h2>
+      <Table name="Evals" columns={columns} rows={run.scores} />
+    </section>
+  );
+}

@@ -1,0 +1,4 @@
+import "./inference";
+import "./answers";
+import "./evaluation";
+import "./runs";

@@ -1,0 +1,43 @@
+import assert from "node:assert/strict";
+import { appendFileSync } from "node:fs";
+import { accessible, button, counted, dark, LIVE_RUN, phone, saved, says, scenario, TEAM_SITE } from "./browser";
+
+scenario("a run's page follows it, and shows its logs and why a job failed", `${TEAM_SITE}/runs`, async (page) => {
+  await says(page.locator("tr.row").first(), /^15.*unofficial.*measuring/);
+  await accessible(page);
+  await page.getByRole("link", { name: "15", exact: true }).click();
+  await says(page, /This page follows the run/, /out of <b>memory \(fix: use more GPUs\)CUDA error/, /the client sent late/);
+  await button(page, "engine.log").click();
+  await page.reload();
+  const log = page.getByRole("region", { name: "engine.log of base" });
+  await says(log, /^<img src=x> ready$/m);
+  await accessible(page);
+  appendFileSync(`${LIVE_RUN}/jobs/base/engine.log`, "goodbye\n");
+  appendFileSync(`${LIVE_RUN}/events.jsonl`, '{"time":"2026-08-05T10:09:00Z","job":"base","state":"done"}\n{"time":"2026-08-05T10:09:00Z","state":"done"}\n');
+  await says(page.getByRole("status").first(), /done/);
+  await says(log, /goodbye/);
+});
+
+scenario("a point shows its latencies, requests, cache hits and power", `${TEAM_SITE}/runs/15`, async (page) => {
+  await page.getByRole("link", { name: "Details" }).first().click();
+  await says(page, /Median 110 ms, p99 120 ms, of 3 requests. Without 1 failed/, /By the engine's count, 50.0% in all/, /Mean of 2 GPUs/);
+  await page.getByRole("group", { name: /^Timeline/ }).focus();
+  for (const key of ["ArrowRight", "ArrowRight"]) await page.keyboard.press(key);
+  await page.reload();
+  await says(page.locator(".told"), /^<b>chat, turn 1 · sent at 1.00 s · first token after 110 ms .* 100 tokens in, 50 cached/);
+  await accessible(page);
+  const power = page.locator(".panel", { hasText: "Mean of 2 GPUs" });
+  assert.match((await saved(page, "CSV", power)).toString(), /Mean of 2 GPUs,0,400\r\nMean of 2 GPUs,1,600/);
+  await page.getByRole("link", { name: "← Run 15" }).click();
+  await page.getByRole("link", { name: "Details" }).nth(1).click();
+  await says(page, /The store has no requests of this point/);
+}, { ...dark, ...phone });
+
+scenario("a run's page says that it regressed, and what changed", `${TEAM_SITE}/runs/12`, async (page) => {
+  await says(page.getByRole("region", { name: "Comparison" }), /regressiondsr1 1k\/1k B200 SGLang FP8.*-40.0%3image: engine:1 → engine:2/);
+  await says(page, /Try <b>2/);
+  await accessible(page);
+  await page.goto(`${TEAM_SITE}/runs/99`);
+  await says(page, /Unknown run/);
+  await counted(page.getByRole("link", { name: "List the runs" }), 1);
+}, phone);
