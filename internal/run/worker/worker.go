@@ -61,7 +61,7 @@ func (w *worker) work(ctx context.Context) error {
 	if err != nil || len(points) == 0 {
 		return err
 	}
-	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points)); err != nil {
+	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points), w.engine.bypassProxy(ctx)); err != nil {
 		return err
 	}
 	w.shared = result.Record{Launch: w.job.Launch.Record(), Node: guard.NodeName(), Packed: w.job.Pool.Pack, ModelRevision: w.job.ModelRevision, Phases: map[string]float64{}}
