@@ -48,6 +48,11 @@ type EvalRecord struct {
 	Gate   Gate         `json:"gate"`
 	Launch *Launch      `json:"launch,omitempty"`
 	Node   string       `json:"node,omitempty"`
+	// These are as in a [Record]. The phases are those before the eval.
+	Phases        map[string]float64 `json:"phases,omitempty"`
+	ImageDigest   string             `json:"image_digest,omitempty"`
+	ModelRevision string             `json:"model_revision,omitempty"`
+	EngineVersion string             `json:"engine_version,omitempty"`
 	// Seconds is how long the eval took, without the engine's boot.
 	Seconds float64 `json:"seconds,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -89,19 +90,31 @@ func (o Options) environment(baseURL, dir string) []string {
 }
 
 // run runs the command in a process group of its own, and ends the whole group.
+// The group's leader does that when its pipe from us closes, so also if we are killed.
 func (c Command) run(ctx context.Context, env []string) error {
-	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), c.Output, c.Output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 10 * time.Second
-	if err := cmd.Start(); err != nil {
+	leader := exec.Command("/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0")
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := leader.StdinPipe()
+	if err != nil {
 		return err
 	}
-	err := cmd.Wait()
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it fails if the group is empty
-	if ctx.Err() != nil {
+	if err := leader.Start(); err != nil {
+		return err
+	}
+	group := leader.Process.Pid
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), c.Output, c.Output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	err = cmd.Run()
+	_ = syscall.Kill(-group, syscall.SIGKILL)
+	_, _ = lifeline.Close(), leader.Wait()
+	switch {
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case errors.Is(err, exec.ErrWaitDelay): // it succeeded, and left a child that held its output open
+		return nil
 	}
 	return err
 }

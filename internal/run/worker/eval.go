@@ -19,8 +19,8 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// evalLog, in an eval's folder, has the output of an external task.
-const evalLog = "eval.log"
+// EvalLog, in an eval's folder, has the output of an external task.
+const EvalLog = "eval.log"
 
 // An Eval makes a point an accuracy eval. A job's points are all evals, or none is.
 type Eval struct {
@@ -82,7 +82,7 @@ func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
 		if record.Verdict == result.Failed && firstFailure == nil {
 			f := pointFailure(p, result.Record{Check: record.Check})
 			if p.Eval.Command != nil {
-				f.log = filepath.Join(w.dir, p.Name, evalLog)
+				f.log = filepath.Join(w.dir, p.Name, EvalLog)
 			}
 			if firstFailure = f; w.job.Hold {
 				break
@@ -95,10 +95,7 @@ func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
 // evaluate runs one eval and saves its record, on the terms of [worker.measure].
 func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, error) {
 	dir, began := filepath.Join(w.dir, p.Name), time.Now()
-	record := result.EvalRecord{
-		Identity: p.Identity, Check: result.Check{Verdict: result.Valid, Simulated: w.job.Simulated},
-		Tasks: []result.TaskResult{}, Launch: w.shared.Launch, Node: w.shared.Node,
-	}
+	record := w.evalRecord(p)
 	meta, err := p.Identity.EvalMeta()
 	if w.job.Simulated {
 		meta.Set("simulated", true)
@@ -136,6 +133,15 @@ func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, erro
 	return record, cmp.Or(w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }), context.Cause(ctx))
 }
 
+// evalRecord starts an eval's record with what all of this boot have in common.
+func (w *worker) evalRecord(p Point) result.EvalRecord {
+	return result.EvalRecord{
+		Identity: p.Identity, Check: result.Check{Verdict: result.Valid, Simulated: w.job.Simulated}, Tasks: []result.TaskResult{},
+		Launch: w.shared.Launch, Node: w.shared.Node, Phases: w.shared.Phases,
+		ImageDigest: w.shared.ImageDigest, ModelRevision: w.shared.ModelRevision, EngineVersion: w.shared.EngineVersion,
+	}
+}
+
 func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
 	record.Tasks = eval.Tasks(files)
 	for _, task := range record.Tasks {
@@ -155,7 +161,7 @@ func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.Eva
 		Progress: func(now eval.Progress) { w.status.tick(func(s *Status) { s.Done, s.Total = now.Answered, now.Total }) },
 	}
 	if p.Eval.Command != nil {
-		file, err := os.Create(filepath.Join(dir, evalLog))
+		file, err := os.Create(filepath.Join(dir, EvalLog))
 		if err != nil {
 			return nil, err
 		}

@@ -152,7 +152,7 @@ func (w *worker) collectScriptEval(p Point, workspace string) error {
 			return err
 		}
 	}
-	record := result.EvalRecord{Identity: p.Identity, Check: result.Check{Verdict: result.Valid}, Launch: w.shared.Launch, Node: w.shared.Node}
+	record := w.evalRecord(p)
 	p.Eval.judge(&record, files)
 	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
 		return err
