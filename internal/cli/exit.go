@@ -80,7 +80,7 @@ func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
-	if errors.Is(err, errReported) {
+	if errors.Is(err, errReported) || readerLeft(err) {
 		return 1
 	}
 	if faults, ok := errors.AsType[diag.List](err); ok {

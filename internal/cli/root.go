@@ -7,12 +7,9 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -45,7 +42,7 @@ func commands() []*cobra.Command {
 // cancel the command's context, so that it can save its work and end what it
 // started.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := listen()
 	defer stop()
 
 	root := Root()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -128,9 +129,9 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 		}
 		return printPlan(cmd, o.format, plan)
 	}
-	cmd.PrintErr(plan.Faults.Text())
+	cmd.PrintErr(plan.Faults.Brief(mostAlike, "--dry-run shows all"))
 	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
-	if cmd.PrintErr(faults.Text()); err != nil {
+	if cmd.PrintErr(faults.Brief(mostAlike, "--dry-run shows all but those of images")); err != nil {
 		return err
 	}
 	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
@@ -160,7 +161,11 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 	}
 	view := newRunView(cmd.ErrOrStderr(), before)
 	o.sweep.Observe = view.update
+	forget := context.AfterFunc(cmd.Context(), func() {
+		view.say(fmt.Sprintf("Ending the jobs. Another Ctrl-C leaves at once; then end those on a cluster with: %s runs cancel %d", invocation(cmd), before.ID))
+	})
 	err = s.Run(cmd.Context(), o.sweep)
+	forget()
 	view.close()
 	if err != nil {
 		return err
@@ -169,11 +174,8 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 	if err != nil {
 		return err
 	}
-	if err := printReport(cmd, o.format, report); err != nil {
+	if err := errors.Join(printReport(cmd, o.format, report), indexRun(cmd, s)); err != nil {
 		return err
-	}
-	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
-		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", report.ID)
 	}
 	if report.State == result.StateDone && (report.Evals == nil || report.Evals.Passed) {
 		return nil
@@ -182,6 +184,13 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 		cmd.PrintErrf("Measure what is missing with: %s run --resume %d\n", invocation(cmd), report.ID)
 	}
 	return errReported
+}
+
+func indexRun(cmd *cobra.Command, s *sweep.Sweep) error {
+	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
+		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", s.Folder.Run.ID)
+	}
+	return nil
 }
 
 func suggestServe(cmd *cobra.Command) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
@@ -75,29 +76,71 @@ func figure(r result.Record, metric string, scale float64) string {
 	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
 }
 
+// mostAlike is how many faults of one kind a run shows before it only counts them.
+const mostAlike = 3
+
 func explainRun(w io.Writer, r sweep.Report) {
+	var doubts, refusals []finding
 	for _, p := range r.Points {
 		for _, reason := range p.Reasons {
-			explain(w, fmt.Sprintf("%s conc %d: %s", p.ConfigKey, p.Conc, p.Verdict), reason)
+			doubts = append(doubts, finding{fmt.Sprintf("%s conc %d: %s", p.ConfigKey, p.Conc, p.Verdict), string(p.Verdict), reason})
 		}
 	}
+	explainFew(w, doubts)
 	explainEvals(w, r.Evals)
-	for _, job := range r.Jobs {
-		if job.State != result.StateFailed || job.Cause == nil {
-			continue
-		}
-		explain(w, "job "+job.Name+" failed", *job.Cause)
-		if len(job.LogTail) > 0 {
-			fmt.Fprintf(w, "  the last lines of its log (infersweep runs logs %d %s):\n", r.ID, job.Name)
-		}
-		for _, line := range job.LogTail {
-			fmt.Fprintf(w, "  | %s\n", diag.Printable(line))
-		}
+	for _, jobs := range r.Failures() {
+		explainJobs(w, r.ID, jobs)
 	}
 	for _, reason := range r.Refusals {
-		explain(w, "refused", reason)
+		refusals = append(refusals, finding{"refused", "refused", reason})
 	}
+	explainFew(w, refusals)
 	fmt.Fprintf(w, "Run %d%s %s: %s\n", r.ID, simulatedTag(r.Simulated), r.State, runCounts(r))
+}
+
+// A finding is the reason why what has a verdict.
+type finding struct {
+	what, verdict string
+	result.Reason
+}
+
+// explainFew explains the first few findings of each kind, and counts the rest.
+func explainFew(w io.Writer, findings []finding) {
+	var cut []string
+	counts := map[string]int{}
+	for _, f := range findings {
+		kind := fmt.Sprintf("%s [%s]", f.verdict, f.Code)
+		if counts[kind]++; counts[kind] <= mostAlike {
+			explain(w, f.what, f.Reason)
+		} else if counts[kind] == mostAlike+1 {
+			cut = append(cut, kind)
+		}
+	}
+	for _, kind := range cut {
+		fmt.Fprintf(w, "and %d more %s; runs show --format json has all\n", counts[kind]-mostAlike, diag.Printable(kind))
+	}
+}
+
+// explainJobs explains the first of some jobs that failed alike, and names the others.
+func explainJobs(w io.Writer, id int64, jobs []sweep.JobReport) {
+	job := jobs[0]
+	explain(w, "job "+job.Name+" failed", *job.Cause)
+	if len(job.LogTail) > 0 {
+		fmt.Fprintf(w, "  the last lines of its log (infersweep runs logs %d %s):\n", id, job.Name)
+	}
+	for _, line := range job.LogTail {
+		fmt.Fprintf(w, "  | %s\n", diag.Printable(line))
+	}
+	var others []string
+	for _, other := range jobs[1:min(len(jobs), 1+mostAlike)] {
+		others = append(others, other.Name)
+	}
+	if len(jobs) > 1+mostAlike {
+		others = append(others, "…")
+	}
+	if len(others) > 0 {
+		fmt.Fprintf(w, "  %s failed alike: %s\n", diag.Count(len(jobs)-1, "other job"), strings.Join(others, ", "))
+	}
 }
 
 func explain(w io.Writer, what string, reason result.Reason) {

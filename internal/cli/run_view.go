@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
@@ -16,6 +17,7 @@ import (
 // A runView shows a run as it goes: a line for each thing that has happened,
 // and on a terminal a bar for each job at work and one for the whole.
 type runView struct {
+	mu            sync.Mutex
 	w             io.Writer
 	done, planned int
 
@@ -47,7 +49,16 @@ func newRunView(w io.Writer, r sweep.Report) *runView {
 	return v
 }
 
+// say adds a line. It may be called from any goroutine.
+func (v *runView) say(line string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	fmt.Fprintln(v.w, line)
+}
+
 func (v *runView) update(u sweep.Update) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, record := range u.Finished {
 		v.done = min(v.done+1, v.planned)
 		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, pointLine(record))

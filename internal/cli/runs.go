@@ -94,10 +94,11 @@ func newRunsCancelCommand() *cobra.Command {
 				return err
 			}
 			r, err := s.Report()
-			if err == nil {
-				cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, runCounts(r))
+			if err != nil {
+				return err
 			}
-			return err
+			cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, runCounts(r))
+			return indexRun(cmd, s) // a run that was killed never did
 		},
 	}
 }

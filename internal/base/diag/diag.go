@@ -92,14 +92,29 @@ func (l List) Sorted() List {
 }
 
 // Text renders the faults for a terminal, sorted, with a count at the end.
-func (l List) Text() string {
+func (l List) Text() string { return l.Brief(len(l), "") }
+
+// Brief is [List.Text] with only the first most faults of each rule. The others
+// are counted, and rest says where to see them.
+func (l List) Brief(most int, rest string) string {
 	if len(l) == 0 {
 		return ""
 	}
 	var b strings.Builder
-	sorted := l.Sorted()
+	var cut []string
+	sorted, counts := l.Sorted(), map[string]int{}
 	for _, f := range sorted {
-		f.write(&b)
+		if counts[f.Rule]++; counts[f.Rule] <= most {
+			f.write(&b)
+		} else if counts[f.Rule] == most+1 {
+			cut = append(cut, f.Rule)
+		}
+	}
+	for i, rule := range cut {
+		cut[i] = fmt.Sprintf("%d more [%s]", counts[rule]-most, rule)
+	}
+	if len(cut) > 0 {
+		fmt.Fprintf(&b, "and %s; %s\n", strings.Join(cut, ", "), rest)
 	}
 	return b.String() + sorted.summary() + "\n"
 }

@@ -62,3 +62,15 @@ func TestFixSurvivesWrapping(t *testing.T) {
 		t.Errorf("Fix = %q of %v", Fix(err), err)
 	}
 }
+
+func TestBriefCountsWhatItLeavesOut(t *testing.T) {
+	var l List
+	for line := range 5 {
+		l.Add(Place{File: "f", Line: line + 1}, "common", "again", "")
+	}
+	l.Warn(Place{File: "f", Line: 9}, "rare", "once", "")
+	want := "f:1: again [common]\nf:2: again [common]\nf:9: warning: once [rare]\nand 3 more [common]; see all\n5 faults and 1 warning in 1 file\n"
+	if got := l.Brief(2, "see all"); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}

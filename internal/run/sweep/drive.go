@@ -73,6 +73,10 @@ type driver struct {
 // Jobs that fail are no error; the report tells of them.
 func (s *Sweep) Run(ctx context.Context, o Options) error {
 	lock, err := s.lock()
+	for tries := 0; errors.Is(err, errDriven) && tries < 10; tries++ { // a report holds it for a moment
+		time.Sleep(20 * time.Millisecond)
+		lock, err = s.lock()
+	}
 	if err != nil {
 		return err
 	}
@@ -81,8 +85,12 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if _, err := s.readEvents(); err != nil {
 		return err
 	}
-	if err := s.checkInputs(); err != nil {
-		return err
+	// Neither a changed file nor a full disk may keep jobs from being cancelled.
+	onlyCancels := ctx.Err() != nil
+	if !onlyCancels {
+		if err := s.checkInputs(); err != nil {
+			return err
+		}
 	}
 	d := &driver{Sweep: s, Options: o, live: map[*job]*watched{}, passed: make(chan struct{})}
 	if d.executors, err = s.executors(o.Machine); err != nil {
@@ -92,7 +100,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Folder.Append(result.Event{State: result.StateMeasuring}); err != nil {
+	if err := s.Folder.Append(result.Event{State: result.StateMeasuring}); err != nil && !onlyCancels {
 		return err
 	}
 	ctx, d.stop = context.WithCancelCause(ctx)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -21,18 +22,18 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 	if err != nil {
 		return err
 	}
-	c := logCopier{w: w, copied: map[string]int64{}}
+	c := logCopier{w: w, copied: map[string]os.FileInfo{}}
 	for {
 		if _, err := s.readEvents(); err != nil {
 			return err
 		}
-		over := !slices.ContainsFunc(jobs, func(j *job) bool { return !j.report(0).State.Final() })
+		over := !follow || s.over(jobs)
 		for _, j := range jobs {
 			if err := c.copyJob(j); err != nil {
 				return err
 			}
 		}
-		if !follow || over {
+		if over {
 			return nil
 		}
 		select {
@@ -41,6 +42,17 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 			return nil
 		}
 	}
+}
+
+// over reports whether none of the jobs will write any more.
+func (s *Sweep) over(jobs []*job) bool {
+	driven := s.driven()
+	if driven && len(jobs) == len(s.jobs) {
+		return false // a job that has failed may start again
+	}
+	return !slices.ContainsFunc(jobs, func(j *job) bool {
+		return !j.report(0).State.Final() && (driven || j.handle != "" && j.Pool.Executor != executor.KindLocal)
+	})
 }
 
 func (s *Sweep) selectJobs(name string) ([]*job, error) {
@@ -59,8 +71,8 @@ func (s *Sweep) selectJobs(name string) ([]*job, error) {
 
 type logCopier struct {
 	w      io.Writer
-	copied map[string]int64 // bytes, by path
-	last   string           // the path that the latest heading names
+	copied map[string]os.FileInfo // each file as far as it was copied, by path
+	last   string                 // the path that the latest heading names
 }
 
 func (c *logCopier) copyJob(j *job) error {
@@ -70,26 +82,35 @@ func (c *logCopier) copyJob(j *job) error {
 			err = c.copyFile(filepath.Join(j.dir, entry.Name()), j.Name+"/"+entry.Name())
 		}
 	}
+	for _, p := range j.Points {
+		if name := filepath.Join(p.Name, worker.EvalLog); err == nil && p.Eval != nil {
+			err = c.copyFile(filepath.Join(j.dir, name), j.Name+"/"+name)
+		}
+	}
 	return err
 }
 
 func (c *logCopier) copyFile(path, heading string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil // a new try has just moved it aside
+		return nil // it is not there yet, or a new try has just moved it aside
 	}
 	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if size < c.copied[path] {
-		c.copied[path] = 0
-	}
-	if err != nil || size == c.copied[path] {
+	now, err := file.Stat()
+	if err != nil {
 		return err
 	}
-	if c.last != path {
+	var from int64
+	if before := c.copied[path]; before != nil && os.SameFile(before, now) && before.Size() <= now.Size() {
+		from = before.Size()
+	}
+	if from == now.Size() {
+		return nil
+	}
+	if c.last != path || from == 0 {
 		fmt.Fprintf(c.w, "==> %s <==\n", heading)
 	}
-	_, err = io.Copy(c.w, io.NewSectionReader(file, c.copied[path], size-c.copied[path]))
-	c.last, c.copied[path] = path, size
+	_, err = io.Copy(c.w, io.NewSectionReader(file, from, now.Size()-from))
+	c.last, c.copied[path] = path, now
 	return err
 }

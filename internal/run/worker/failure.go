@@ -42,6 +42,14 @@ const tailLines = 15
 
 var errorLine = regexp.MustCompile(`(?i)(error\b|exception\b|fatal|panic:|out of memory|segmentation fault)`)
 
+// Errors returns the lines of a log's tail that speak of an error, or with none its last.
+func Errors(tail []string) []string {
+	if lines := slices.DeleteFunc(slices.Clone(tail), func(line string) bool { return !errorLine.MatchString(line) }); len(lines) > 0 {
+		return lines
+	}
+	return tail[max(0, len(tail)-1):]
+}
+
 // LogTail returns the last lines of a log. An engine's first error is often far
 // above them, behind a stack trace for each GPU, so that line leads.
 func LogTail(path string) []string {
