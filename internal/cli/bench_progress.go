@@ -52,6 +52,9 @@ func (b *benchProgress) Progress(p load.Progress) {
 	}
 	if p.Chunks > 0 || p.Elapsed > time.Second {
 		detail += fmt.Sprintf(", %d open, %.0f chunks/s, %v", p.InFlight, float64(p.Chunks)/p.Elapsed.Seconds(), p.Elapsed.Round(time.Second))
+		if p.Limit > 0 {
+			detail += fmt.Sprintf(" of %v", p.Limit)
+		}
 	}
 	b.show(stage, detail)
 }

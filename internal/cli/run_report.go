@@ -38,32 +38,42 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 }
 
 func pointsTable(records []result.Record) string {
-	header := table.Row{"Config", "Lengths", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms", "J/token", "Verdict"}
-	const energyColumn = 8
-	hasEnergy := slices.ContainsFunc(records, func(r result.Record) bool {
-		_, ok := r.Metric("joules_per_total_token")
-		return ok
-	})
-	columns := func(row table.Row) table.Row {
-		if hasEnergy {
-			return row
+	header := table.Row{"Config", "Lengths", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
+	rows := make([]table.Row, len(records))
+	for i, r := range records {
+		p := curve.NewPoint(r)
+		rows[i] = table.Row{
+			diag.Printable(r.ConfigKey), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
+			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),
 		}
-		return slices.Delete(row, energyColumn, energyColumn+1)
 	}
 	numeric := []int{4, 5, 6, 7, 8}
-	if hasEnergy {
-		numeric = append(numeric, energyColumn+1)
+	addIfAny := func(name string, cell func(result.Record) string) {
+		if slices.ContainsFunc(records, func(r result.Record) bool { return cell(r) != "-" }) {
+			header, numeric = append(header, name), append(numeric, len(header)+1)
+			for i, r := range records {
+				rows[i] = append(rows[i], cell(r))
+			}
+		}
 	}
-	t := newTable(columns(header), numeric...)
-	for _, r := range records {
-		p := curve.NewPoint(r)
-		t.AppendRow(columns(table.Row{
-			diag.Printable(r.ConfigKey), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
-			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000), figure(r, "joules_per_total_token", 1),
-			string(r.Verdict) + simulatedTag(r.Simulated),
-		}))
+	addIfAny("Cached", cacheHits)
+	addIfAny("J/token", func(r result.Record) string { return figure(r, "joules_per_total_token", 1) })
+	t := newTable(append(header, "Verdict"), numeric...)
+	for i, r := range records {
+		t.AppendRow(append(rows[i], string(r.Verdict)+simulatedTag(r.Simulated)))
 	}
 	return t.Render()
+}
+
+// cacheHits is the cached share of an agentic point's prompts, which its
+// throughput includes.
+func cacheHits(r result.Record) string {
+	for _, metric := range []string{"measured_cache_hit_rate", "server_overall_cache_hit_rate"} {
+		if v, ok := r.Metric(metric); ok {
+			return fmt.Sprintf("%.1f%%", 100*v)
+		}
+	}
+	return "-"
 }
 
 // figure writes a record's metric, times scale, to three significant digits or

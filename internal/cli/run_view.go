@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -12,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
 // A runView shows a run as it goes: a line for each thing that has happened,
@@ -104,15 +106,25 @@ func (v *runView) drawJob(u sweep.Update) {
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return bar.doing.Load().(string) })))
 		v.jobs[u.Job] = bar
 	}
-	doing := string(status.State)
-	if status.Point != "" {
-		if doing = status.Point; status.WarmingUp {
-			doing += " warm-up"
-		}
-	}
+	doing, done, total := jobProgress(status)
 	bar.doing.Store(doing)
-	bar.SetTotal(int64(max(1, status.Total)), false)
-	bar.SetCurrent(int64(status.Done))
+	bar.SetTotal(int64(max(1, total)), false)
+	bar.SetCurrent(int64(min(done, total)))
+}
+
+// jobProgress says what a job is doing, and how far it is: in requests or, where
+// time ends the point, in seconds.
+func jobProgress(s worker.Status) (doing string, done, total int) {
+	switch {
+	case s.Point == "":
+		return string(s.State), s.Done, s.Total
+	case s.WarmingUp:
+		return s.Point + " warm-up", s.Done, s.Total
+	case s.Total == 0 && s.LimitSeconds > 0:
+		return fmt.Sprintf("%s %v of %v, %s", s.Point, time.Duration(s.Seconds)*time.Second, time.Duration(s.LimitSeconds)*time.Second,
+			diag.Count(s.Done, "request")), s.Seconds, s.LimitSeconds
+	}
+	return s.Point, s.Done, s.Total
 }
 
 func (v *runView) close() {
@@ -130,6 +142,9 @@ func pointLine(r result.Record) string {
 	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(r.ConfigKey), r.Conc, simulatedTag(r.Simulated))
 	if r.Verdict != result.Failed {
 		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1))
+		if hits := cacheHits(r); hits != "-" {
+			line += ", " + hits + " cached"
+		}
 		if r.Verdict == result.Valid {
 			return line
 		}

@@ -23,7 +23,8 @@ type Progress struct {
 	// when only the time ends the run.
 	Done, Failed, Total, InFlight int
 	Chunks                        int64
-	Elapsed                       time.Duration
+	// Limit is the time after which no request starts, or 0 for none.
+	Elapsed, Limit time.Duration
 }
 
 // Run warms the server up and measures the point. It calls progress, which may

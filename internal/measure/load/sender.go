@@ -181,7 +181,7 @@ func (w *sender) progress(chunksBefore int64) Progress {
 	defer w.mu.Unlock()
 	return Progress{
 		WarmingUp: w.warmingUp, Done: w.ended - w.cancelled, Failed: w.failed, Total: w.count, InFlight: w.started - w.ended,
-		Chunks: w.client.Chunks() - chunksBefore, Elapsed: time.Since(w.began),
+		Chunks: w.client.Chunks() - chunksBefore, Elapsed: time.Since(w.began), Limit: w.limit,
 	}
 }
 

@@ -254,7 +254,9 @@ func TestAChildThatFailsFreesItsParent(t *testing.T) {
 		want   [3]int // overflows, timeouts, other errors
 		code   string
 	}{
-		{"overflow", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "The Prompt Is Too Long", http.StatusBadRequest) }, [3]int{1, 0, 0}, "context-overflow"},
+		{"overflow", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "The Prompt Is Too Long", http.StatusBadRequest)
+		}, [3]int{1, 0, 0}, "context-overflow"},
 		{"no end", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, [3]int{0, 2, 0}, "requests-failed"},
 		{"error", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no", http.StatusInternalServerError) }, [3]int{0, 0, 2}, "requests-failed"},
 	} {
@@ -344,6 +346,31 @@ func TestATimedRunMeasuresOnlyAfterItsWarmUp(t *testing.T) {
 	}
 	if !slices.Equal(codes(p.Check), []string{"interrupted"}) || !p.Simulated {
 		t.Errorf("got %+v", p.Check)
+	}
+}
+
+func TestProgressHasAnEndInEveryPhase(t *testing.T) {
+	e := startEngine(t, nil)
+	plan, err := Prepare(t.Context(), timed(traceFile(t, session("a", turns(0, 9, 2, 1, 3))), 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer plan.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	warming, shown := context.WithCancel(ctx)
+	e.setIntercept(func(http.ResponseWriter, *http.Request, received) bool { <-warming.Done(); return false })
+	var first, last load.Progress
+	_, err = plan.Run(ctx, e.Target, func(p load.Progress) {
+		if last = p; warming.Err() == nil {
+			first = p
+		}
+		if shown(); !p.WarmingUp {
+			stop()
+		}
+	})
+	if err != nil || !first.WarmingUp || first.Total != 3 || first.Limit != 0 || last.Total != 0 || last.Limit != time.Hour {
+		t.Errorf("got %+v, then %+v: %v", first, last, err)
 	}
 }
 

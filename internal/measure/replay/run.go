@@ -37,7 +37,7 @@ type run struct {
 	watch *load.Watch // nil before the measurement
 	poll  *telemetry.Poll
 	tally
-	total  int // of the measurement, if known
+	total  int // the corpus's requests, if it is played once
 	chunks int64
 	err    error
 }
@@ -70,7 +70,7 @@ func (p *Plan) Run(ctx context.Context, target Target, progress func(load.Progre
 		}
 		return t
 	})
-	if s.Once && s.Duration == 0 {
+	if s.Once {
 		r.total = p.Corpus.Describe(0).Requests
 	}
 	r.origin = time.Now()
@@ -192,9 +192,11 @@ func (r *run) ended(reply *reply) {
 }
 
 func (r *run) progress() load.Progress {
-	p := load.Progress{WarmingUp: r.watch == nil, Done: len(r.lines), InFlight: r.schedule.InFlight(), Chunks: r.client.Chunks() - r.chunks, Elapsed: r.now() - r.began}
-	if !p.WarmingUp {
-		p.Done, p.Failed, p.Total = r.finished(), r.failed(), r.total
+	p := load.Progress{WarmingUp: r.watch == nil, InFlight: r.schedule.InFlight(), Chunks: r.client.Chunks() - r.chunks, Elapsed: r.now() - r.began}
+	if p.WarmingUp {
+		p.Done, p.Total = len(r.lines), r.schedule.Unmeasured()
+	} else {
+		p.Done, p.Failed, p.Total, p.Limit = r.finished(), r.failed(), r.total, r.Spec.Duration
 	}
 	return p
 }

@@ -56,7 +56,7 @@ func (d *driver) poll(j *job) {
 	if w.status = status; u.Changed {
 		d.record(j, result.Event{State: status.State, Point: status.Point})
 	}
-	if u.Changed || len(u.Finished)+len(u.Evals) > 0 || status.Done != old.Done {
+	if u.Changed || len(u.Finished)+len(u.Evals) > 0 || status.Done != old.Done || status.Seconds != old.Seconds {
 		d.observe(u)
 	}
 }

@@ -76,7 +76,10 @@ func (w *worker) limitPoint(ctx context.Context, p Point) (context.Context, cont
 }
 
 func (w *worker) tellProgress(now load.Progress) {
-	w.status.tick(func(s *Status) { s.WarmingUp, s.Done, s.Total = now.WarmingUp, now.Done, now.Total })
+	w.status.tick(func(s *Status) {
+		s.WarmingUp, s.Done, s.Total = now.WarmingUp, now.Done, now.Total
+		s.Seconds, s.LimitSeconds = int(min(now.Elapsed, now.Limit).Seconds()), int(now.Limit.Seconds())
+	})
 }
 
 func (w *worker) finished(p Point) error {

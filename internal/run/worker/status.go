@@ -19,6 +19,9 @@ type Status struct {
 	WarmingUp bool   `json:"warming_up,omitempty"`
 	Done      int    `json:"done,omitempty"`
 	Total     int    `json:"total,omitempty"`
+	// A measurement that time ends has run for Seconds of its LimitSeconds.
+	Seconds      int `json:"elapsed_s,omitempty"`
+	LimitSeconds int `json:"limit_s,omitempty"`
 	// Finished names the points to which this worker gave a result.
 	Finished []string `json:"finished,omitempty"`
 

@@ -73,6 +73,7 @@ type Schedule struct {
 	warmups  []int   // what each lane has yet to send
 	plays    map[string]int
 	primes   []Send
+	before   int // requests before the measurement
 	phase    Phase
 	inFlight int
 	began    time.Duration // of the measurement
@@ -95,9 +96,14 @@ func New(o Options, next func() *trace.Tree) *Schedule {
 			s.warmups[lane] = o.Warmups
 			s.primes = append(s.primes, p.begin(p.startingPoint(o.Seed), 0)...)
 		}
+		s.before += s.warmups[lane]
 	}
+	s.before += len(s.primes)
 	return s
 }
+
+// Unmeasured counts the requests of the priming and the warm-up together.
+func (s *Schedule) Unmeasured() int { return s.before }
 
 func (s *Schedule) take(lane int) *Play {
 	s.lanes[lane] = nil
