@@ -36,6 +36,7 @@ func TestHealthAndMetrics(t *testing.T) {
 	for _, want := range []string{
 		"# TYPE infersweep_runs gauge\n", `infersweep_runs{standing="official"} 2`, "infersweep_newest_run_timestamp_seconds 1785837600\n",
 		`_count{route="GET /healthz",code="200"} 1`, `_count{route="GET /api/v1/runs/{id}",code="200"} 2`, `_count{route="",code="404"} 1`,
+		"\ngo_goroutines ",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)

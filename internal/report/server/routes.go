@@ -74,7 +74,7 @@ var routes = []route{
 
 	// The server itself.
 	{path: "/healthz", serve: (*site).health, gives: healthy{}, summary: "Whether the store can be read"},
-	{path: "/metrics", serve: (*site).prometheus, gives: mediaType("text/plain"), summary: "Requests and runs, for Prometheus"},
+	{path: "/metrics", serve: (*site).prometheus, gives: mediaType("text/plain"), summary: "Requests, runs, memory and open files, for Prometheus"},
 	{path: "/api/openapi.json", serve: (*site).openAPI, gives: map[string]any{}, summary: "This description"},
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
+	"github.com/infersweep/infersweep/internal/base/monitor"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/web"
 )
@@ -34,7 +35,7 @@ type site struct {
 	store   *store.Store
 	log     *slog.Logger
 	token   string
-	traffic traffic
+	traffic monitor.Traffic
 	pulls   func() []Pull
 	metrics func() []Metric
 	// description is the OpenAPI document.
@@ -59,7 +60,7 @@ func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler 
 	})
 	addPages(mux)
 	tagged := withETags(mux)
-	return gzhttp.GzipHandler(s.traffic.count(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return gzhttp.GzipHandler(s.traffic.Count(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")
