@@ -11,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -66,7 +67,7 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	// The frontiers cross if no one curve holds the best of all points.
 	var all []curve.Point
 	fixed := slices.DeleteFunc(slices.Clone(records), func(r result.Record) bool { return r.Agentic != nil })
-	for _, c := range curve.FromRecords(fixed) {
+	for _, c := range source.Curves(fixed) {
 		all = append(all, c.Points...)
 	}
 	leaders := map[string]bool{}

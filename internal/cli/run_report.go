@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/plot"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -28,7 +28,7 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 		}
 	} else if len(r.Points) > 0 {
 		fmt.Fprintf(out, "\n%s\n\n", pointsTable(r.Points))
-		fmt.Fprintln(out, plot.Draw(curve.FromRecords(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
+		fmt.Fprintln(out, plot.Draw(source.Curves(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
 	}
 	if format != "json" {
 		printRunEvals(out, r.Evals)
@@ -38,10 +38,10 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 }
 
 func pointsTable(records []result.Record) string {
-	header := table.Row{"Config", "Lengths", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
+	header := table.Row{"Config", "Workload", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
 	rows := make([]table.Row, len(records))
 	for i, r := range records {
-		p := curve.NewPoint(r)
+		p := source.PointOf(r)
 		rows[i] = table.Row{
 			diag.Printable(r.ConfigKey), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
 			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),

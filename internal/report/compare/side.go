@@ -72,7 +72,7 @@ var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)}
 // RecordSide returns some records as one run, later than any other.
 func RecordSide(name string, records []result.Record) Side {
 	s, drawn := Side{Name: name, run: undated}, 0
-	for _, c := range curve.FromRecords(records) {
+	for _, c := range source.Curves(records) {
 		stored := store.Curve{Key: c.Key, Run: undated}
 		for _, p := range c.Points {
 			drawn++
@@ -81,7 +81,7 @@ func RecordSide(name string, records []result.Record) Side {
 		s.Curves = append(s.Curves, stored)
 	}
 	for _, r := range records {
-		s.noteFailed(curve.NewPoint(r))
+		s.noteFailed(source.PointOf(r).Point)
 	}
 	s.noteShortfall(0, drawn, len(records)-drawn)
 	return s

@@ -44,12 +44,12 @@ type Curve struct {
 	Points []Point
 }
 
-// FromRecords groups records into curves, in the order of [Key.Compare], with
+// Group gathers points into curves, in the order of [Key.Compare], with
 // their points in that of [Point.Compare]. Failed points are left out.
-func FromRecords(records []result.Record) []Curve {
+func Group(points []Point) []Curve {
 	groups := map[Key][]Point{}
-	for _, r := range records {
-		if p := NewPoint(r); p.Verdict != result.Failed {
+	for _, p := range points {
+		if p.Verdict != result.Failed {
 			groups[p.Curve()] = append(groups[p.Curve()], p)
 		}
 	}

@@ -75,7 +75,8 @@ func at(x, y float64) curve.Point {
 
 func TestRecordsFallOnCurves(t *testing.T) {
 	got := map[string]int{}
-	for _, c := range curve.FromRecords([]result.Record{
+	var points []curve.Point
+	for _, r := range []result.Record{
 		record(4, 90, 200),
 		record(4, 95, 210, func(r *result.Record) { r.ConfigKey = "another-recipe" }),
 		record(4, 70, 300, func(r *result.Record) { r.TP, r.GPUs, r.Hardware = 4, 4, "cluster:B200-nv" }),
@@ -86,7 +87,10 @@ func TestRecordsFallOnCurves(t *testing.T) {
 		record(4, 90, 200, func(r *result.Record) { r.Label = "nightly" }),
 		record(4, 90, 200, func(r *result.Record) { r.Framework, r.Precision, r.SpecDecoding = "TRTLLM", "nvfp4", "MTP" }),
 		record(4, 90, 200, func(r *result.Record) { r.Hardware = "h100" }, reporttest.Failed),
-	}) {
+	} {
+		points = append(points, curve.NewPoint(r))
+	}
+	for _, c := range curve.Group(points) {
 		got[c.Series()+": "+c.Name()] = len(c.Points)
 	}
 	want := map[string]int{

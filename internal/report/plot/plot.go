@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -31,6 +33,7 @@ type cell struct {
 
 type canvas struct {
 	cells      [rows][columns]cell
+	x          metric.XAxis
 	xMax, yMax float64
 	colour     bool
 }
@@ -53,8 +56,8 @@ func Draw(curves []curve.Curve, colour bool) string {
 	return strings.Join(charts, "\n")
 }
 
-func place(p curve.Point) (x, y float64, ok bool) {
-	x, hasX := p.Value(curve.Interactivity)
+func (c *canvas) place(p curve.Point) (x, y float64, ok bool) {
+	x, hasX := c.x.Of(p)
 	y, hasY := p.Value(curve.Throughput)
 	return x, y, hasX && hasY
 }
@@ -62,9 +65,10 @@ func place(p curve.Point) (x, y float64, ok bool) {
 func draw(all []curve.Curve, colour bool) string {
 	curves := all[:min(len(all), len(colours))]
 	c := canvas{colour: colour}
+	c.x, _ = metric.NewXAxis("", "", all[0].BenchmarkType == curve.AgenticTraces) // the usual axis
 	for _, series := range curves {
 		for _, p := range series.Points {
-			if x, y, ok := place(p); ok {
+			if x, y, ok := c.place(p); ok {
 				c.xMax, c.yMax = max(c.xMax, x), max(c.yMax, y)
 			}
 		}
@@ -74,7 +78,7 @@ func draw(all []curve.Curve, colour bool) string {
 	}
 	c.xMax, c.yMax = roundUp(c.xMax), roundUp(c.yMax)
 	for i, series := range curves {
-		front := curve.Frontier(series.Points, curve.Interactivity, curve.Throughput)
+		front := metric.NewFront(series.Points, c.x, metric.All[0], hardware.Table{}).Indexes()
 		for n := 1; n < len(front); n++ {
 			c.line(series.Points[front[n-1]], series.Points[front[n]], i)
 		}
@@ -85,7 +89,7 @@ func draw(all []curve.Curve, colour bool) string {
 		marker := []rune(markers)[i]
 		legend = append(legend, c.paint(cell{marker, i})+" "+diag.Printable(series.Name()))
 		for _, p := range series.Points {
-			if x, y, ok := place(p); ok && p.Verdict == result.Suspect {
+			if x, y, ok := c.place(p); ok && p.Verdict == result.Suspect {
 				c.set(x, y, cell{suspectMarker, i})
 				suspect = true
 			} else if ok {
@@ -122,8 +126,8 @@ func (c *canvas) set(x, y float64, what cell) {
 }
 
 func (c *canvas) line(from, to curve.Point, series int) {
-	x0, y0, _ := place(from)
-	x1, y1, _ := place(to)
+	x0, y0, _ := c.place(from)
+	x1, y1, _ := c.place(to)
 	steps := math.Ceil(max(math.Abs(x1-x0)/c.xMax*columns/2, math.Abs(y1-y0)/c.yMax*rows))
 	for i := 1.0; i < steps; i++ {
 		c.set(x0+(x1-x0)*i/steps, y0+(y1-y0)*i/steps, cell{'·', series})
@@ -164,6 +168,6 @@ func (c *canvas) String() string {
 	for i := 1; i <= ticks; i++ {
 		fmt.Fprintf(&b, "%*s", span, label(c.xMax*float64(i)/ticks))
 	}
-	fmt.Fprintf(&b, "\n%*s\n", 9+columns, "tokens/s a user (median)")
+	fmt.Fprintf(&b, "\n%*s\n", 9+columns, "tokens/s a user ("+c.x.Percentile+")")
 	return b.String()
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -18,7 +18,7 @@ func record(x, y float64, verdict result.Verdict) result.Record {
 }
 
 func TestPointsStandAtTheirTicks(t *testing.T) {
-	chart := Draw(curve.FromRecords([]result.Record{
+	chart := Draw(source.Curves([]result.Record{
 		record(10, 4000, result.Valid), record(40, 1000, result.Valid), record(30, 3000, result.Suspect), record(99, 99, result.Failed),
 	}), false)
 	lines := strings.Split(chart, "\n")
@@ -38,7 +38,19 @@ func TestPointsStandAtTheirTicks(t *testing.T) {
 }
 
 func TestNoChartWithoutAPlaceablePoint(t *testing.T) {
-	if chart := Draw(curve.FromRecords([]result.Record{record(0, 10, result.Valid)}), false); chart != "" {
+	if chart := Draw(source.Curves([]result.Record{record(0, 10, result.Valid)}), false); chart != "" {
 		t.Errorf("got:\n%s", chart)
+	}
+}
+
+func TestAReplayIsDrawnAsAgenticAtItsSlowTail(t *testing.T) {
+	r := record(400, 1000, result.Valid)
+	r.ISL, r.OSL, r.Metrics = 0, 0, append(r.Metrics, pyjson.Member{Key: "p90_itl", Value: 0.025})
+	r.Agentic = pyjson.Object{{Key: "scenario_type", Value: result.AgenticScenario}, {Key: "kv_offloading", Value: "cpu"}}
+	chart := Draw(source.Curves([]result.Record{r}), false)
+	for _, want := range []string{", agentic-traces: ", " 40\n", "tokens/s a user (p90)", " offload "} {
+		if !strings.Contains(chart, want) {
+			t.Errorf("no %q in:\n%s", want, chart)
+		}
 	}
 }

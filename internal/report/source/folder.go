@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -152,12 +151,7 @@ func (r *Run) readPoints(folder *result.Folder) error {
 	const fix = "restore the file from a copy of the run folder, or remove it"
 	for _, record := range records {
 		at := diag.Place{File: filepath.Join(folder.JobDir(record.Job), record.Name, result.RecordFile)}
-		p := Point{Point: curve.NewPoint(record.Record)}
-		if p.ISL == 0 {
-			if f, _ := readObject(at.File); f.agentic() {
-				p = f.finish(record.Record, f.figures())
-			}
-		}
+		p := PointOf(record.Record)
 		if err := checkVerdict(record.Record.Verdict); err != nil {
 			faults.Add(at, "bad-record", err.Error(), fix)
 		}
