@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,6 +25,9 @@ type runPage struct {
 	Points    []runPoint      `json:"points"`
 	Scores    []runScore      `json:"scores"`
 	Changelog []answer.Change `json:"changelog"`
+	// These are what `run --vary` and `explain` print as JSON.
+	Experiment  json.RawMessage `json:"experiment,omitempty"`
+	Explanation json.RawMessage `json:"explanation,omitempty"`
 }
 
 type runPoint struct {
@@ -70,6 +74,12 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 		return nil, err
 	}
 	if page.Points, err = runPoints(ctx, r, run.ID); err != nil {
+		return nil, err
+	}
+	if page.Experiment, err = r.Findings(ctx, run.ID, result.ExperimentFile); err != nil {
+		return nil, err
+	}
+	if page.Explanation, err = r.Findings(ctx, run.ID, result.ExplanationFile); err != nil {
 		return nil, err
 	}
 	evals, err := r.RunEvals(ctx, run.ID)

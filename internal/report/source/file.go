@@ -26,6 +26,7 @@ const (
 	maxRequestSize  = 2 << 10
 	maxPowerSamples = 1_000 // of each GPU
 	maxSamplesSize  = 64 << 20
+	maxFindingsSize = 16 << 20
 )
 
 // A File is a part of a run that is read only if the store lacks it.
@@ -49,8 +50,22 @@ func fileReader(name string) func(path string) ([]byte, error) {
 		return readRequests
 	case name == PowerFile:
 		return readPower
+	case name == result.ExperimentFile, name == result.ExplanationFile:
+		return readFindings
 	}
 	return nil
+}
+
+// readFindings keeps what an experiment wrote as it is, since its types lie above this package.
+func readFindings(path string) ([]byte, error) {
+	data, err := readText(path)
+	if data = bytes.TrimSpace(data); err == nil && (len(data) > maxFindingsSize || !bytes.HasPrefix(data, []byte("{")) || !json.Valid(data)) {
+		err = fmt.Errorf("it is not a JSON object of at most %d MiB", maxFindingsSize>>20)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return data, nil
 }
 
 func readLogTail(path string) ([]byte, error) {

@@ -43,7 +43,7 @@ func isRunFolder(dir string) bool {
 }
 
 // readFromFolder matches the files of a run folder that are read.
-var readFromFolder = regexp.MustCompile(`^(run\.json|events\.jsonl|changelog_metadata\.json|jobs/[^/]+/(job\.json|status\.json|[^/]+\.log|` +
+var readFromFolder = regexp.MustCompile(`^(run\.json|events\.jsonl|changelog_metadata\.json|experiment\.json|explanation\.json|jobs/[^/]+/(job\.json|status\.json|[^/]+\.log|` +
 	`[^/]+/(result\.json|requests\.jsonl|aiperf_artifacts/profile_export\.jsonl|gpu_samples\.csv|eval\.json|meta_env\.json|results[^/]*\.json|samples_[^/]*\.jsonl)))$`)
 
 type listedFile struct {
@@ -108,7 +108,7 @@ func (f Folder) Read() (*Run, error) {
 	head := folder.Run
 	run := &Run{
 		ID: head.ID, Attempt: 1, StartedAt: head.StartedAt.UTC(), Dating: ByCaller, Path: f.Name,
-		Whole: true, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
+		Whole: true, Experiment: head.Experiment, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
 	}
 	run.Standing, run.State = result.Status(events)
 	if !slices.Contains([]result.Standing{result.Unofficial, result.Staged, result.Official, result.Withdrawn}, run.Standing) {

@@ -56,12 +56,13 @@ type Run struct {
 
 	// The fields from here on are those of a run folder.
 
-	Whole     bool
-	State     result.State
-	UpdatedAt time.Time
-	Commit    string
-	Asked     []string
-	Planned   int
+	Whole      bool
+	Experiment bool
+	State      result.State
+	UpdatedAt  time.Time
+	Commit     string
+	Asked      []string
+	Planned    int
 	// Progress rises as the run goes on.
 	Progress int
 	Jobs     []Job

@@ -122,6 +122,15 @@ func (r *Reader) Log(ctx context.Context, runID int64, job, name string) ([]byte
 	return r.file(ctx, runID, rowID(runID, "jobs/"+job+"/"+name))
 }
 
+// Findings returns a run's [result.ExperimentFile] or [result.ExplanationFile], or nil.
+func (r *Reader) Findings(ctx context.Context, runID int64, name string) (json.RawMessage, error) {
+	data, err := r.file(ctx, runID, rowID(runID, name))
+	if errors.Is(err, ErrNotKept) {
+		return nil, nil
+	}
+	return data, err
+}
+
 // Requests returns the requests of a point.
 func (r *Reader) Requests(ctx context.Context, runID, pointID int64) (source.Requests, error) {
 	return pointFile[source.Requests](ctx, r, runID, pointID, result.RequestsFile)

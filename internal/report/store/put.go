@@ -43,6 +43,9 @@ type put struct {
 }
 
 func (p put) into(ctx context.Context, s *Store) (Ingest, error) {
+	if err := refuseExperiment(p.in, p.standing); err != nil {
+		return Ingest{}, err
+	}
 	if p.files = runFiles(p.in); len(p.files) > 0 {
 		var stored map[int64]fileState
 		err := s.transact(ctx, readOnly, func(tx *sql.Tx) (err error) {

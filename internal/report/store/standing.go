@@ -72,12 +72,20 @@ func (d Decision) allowed(id int64, state result.State) error {
 	return nil
 }
 
+// refuseExperiment keeps launches that no commit holds off the official curves.
+func refuseExperiment(run *source.Run, standing result.Standing) error {
+	if run.Experiment && (standing == result.Staged || standing == result.Official) {
+		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", run.ID, standing), "keep its winner with `infersweep results best --save`, and run that")
+	}
+	return nil
+}
+
 // record writes into the run's folder what it does not yet say.
 func (d Decision) record() error {
 	run, err := source.Folder{Dir: d.Dir, Name: d.Dir}.Read()
 	if err != nil {
 		return err
-	} else if err := d.allowed(run.ID, run.State); err != nil {
+	} else if err := cmp.Or(refuseExperiment(run, d.Standing), d.allowed(run.ID, run.State)); err != nil {
 		return err
 	}
 	if len(d.Changelog) > 0 && !reflect.DeepEqual(d.Changelog, run.Changelog) {
