@@ -25,6 +25,7 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newRunsCommand(),
 		newResultsCommand(),
+		newExplainCommand(),
 		newServeCommand(),
 		newBenchCommand(),
 		newReplayCommand(),

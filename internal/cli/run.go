@@ -23,6 +23,7 @@ type runOptions struct {
 	scenarios, concs []string
 	resume, format   string
 	dryRun           bool
+	experiment       experimentOptions
 }
 
 func newRunCommand() *cobra.Command {
@@ -35,10 +36,15 @@ func newRunCommand() *cobra.Command {
 Each job boots one engine and measures its points; rows with the same launch
 share a job. A job that fails is explained, and the others go on. Ctrl-C ends
 every process that the run started and keeps the finished points. The exit
-status is 1 unless every point was measured, none failed, and every eval passed.`,
+status is 1 unless every point was measured, none failed, and every eval passed.
+
+With --vary it is an experiment, in which each variant has a curve of its own.
+One whose engine fails is listed as infeasible, which is no failure of the run.`,
 		Example: `  infersweep run
   infersweep run 'qwen3.5-*-sglang' --conc 4 64 --dry-run
   infersweep run --base-ref origin/main --canary --fail-fast
+  infersweep run my-config --vary arg.max-num-seqs=64,256 --vary env.NCCL_ALGO=Ring,Tree --repeat 3
+  infersweep run my-config --vary tp=2,4,8 --vary arg.block-size=16,32,64 --interactivity 50 --budget 8h
   infersweep run --resume latest`,
 		RunE: o.run,
 	}
@@ -49,6 +55,7 @@ status is 1 unless every point was measured, none failed, and every eval passed.
 	wordsVar(cmd, &o.request.SeqLens, "seq-lens", "keep only these lengths, such as 8k1k or 128_32")
 	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
 	runEvalVars(cmd, &o.request.Evals)
+	o.experiment.declare(cmd)
 	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
 	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
@@ -67,6 +74,11 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	if err := o.parse(cmd, keys); err != nil {
 		return err
 	}
+	if err := o.experiment.parse(cmd); err != nil {
+		return err
+	} else if o.experiment.asked {
+		return o.startExperiment(cmd)
+	}
 	if o.resume == "" {
 		err := o.start(cmd)
 		if err == nil && !o.dryRun {
@@ -79,7 +91,7 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 		return err
 	}
 	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
-	return o.drive(cmd, s)
+	return o.resumeRun(cmd, s)
 }
 
 func (o *runOptions) parse(cmd *cobra.Command, keys []string) error {
@@ -127,7 +139,7 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 		if err := plan.CheckFetch(cmd.Context()); err != nil {
 			return err
 		}
-		return printPlan(cmd, o.format, plan)
+		return printPlan(cmd, o.format, plan, project.ReadHistory().Cost(plan))
 	}
 	cmd.PrintErr(plan.Faults.Brief(mostAlike, "--dry-run shows all"))
 	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
@@ -161,9 +173,7 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 	}
 	view := newRunView(cmd.ErrOrStderr(), before)
 	o.sweep.Observe = view.update
-	forget := context.AfterFunc(cmd.Context(), func() {
-		view.say(fmt.Sprintf("Ending the jobs. Another Ctrl-C leaves at once; then end those on a cluster with: %s runs cancel %d", invocation(cmd), before.ID))
-	})
+	forget := announceEnding(cmd, view, before.ID)
 	err = s.Run(cmd.Context(), o.sweep)
 	forget()
 	view.close()
@@ -184,6 +194,13 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 		cmd.PrintErrf("Measure what is missing with: %s run --resume %d\n", invocation(cmd), report.ID)
 	}
 	return errReported
+}
+
+// announceEnding answers Ctrl-C, until forget is called.
+func announceEnding(cmd *cobra.Command, view *runView, id int64) (forget func() bool) {
+	return context.AfterFunc(cmd.Context(), func() {
+		view.say(fmt.Sprintf("Ending the jobs. Another Ctrl-C leaves at once; then end those on a cluster with: %s runs cancel %d", invocation(cmd), id))
+	})
 }
 
 func indexRun(cmd *cobra.Command, s *sweep.Sweep) error {

@@ -17,8 +17,7 @@ import (
 )
 
 // printPlan prints a dry run, whose exit status is 1 if it found a fault.
-func printPlan(cmd *cobra.Command, format string, plan *sweep.Plan) error {
-	cost := project.ReadHistory().Cost(plan)
+func printPlan(cmd *cobra.Command, format string, plan *sweep.Plan, cost project.Cost) error {
 	var err error
 	if format == "json" {
 		err = printJSON(cmd.OutOrStdout(), struct {

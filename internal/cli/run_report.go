@@ -43,7 +43,7 @@ func pointsTable(records []result.Record) string {
 	for i, r := range records {
 		p := source.PointOf(r)
 		rows[i] = table.Row{
-			diag.Printable(r.ConfigKey), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
+			diag.Printable(seriesName(r)), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
 			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),
 		}
 	}
@@ -76,6 +76,14 @@ func cacheHits(r result.Record) string {
 	return "-"
 }
 
+// seriesName tells the points of a variant, or of any other label, from the config's own.
+func seriesName(r result.Record) string {
+	if r.Label == "" {
+		return r.ConfigKey
+	}
+	return r.ConfigKey + " · " + r.Label
+}
+
 // figure writes a record's metric, times scale, to three significant digits or
 // as a whole number.
 func figure(r result.Record, metric string, scale float64) string {
@@ -93,7 +101,7 @@ func explainRun(w io.Writer, r sweep.Report) {
 	var doubts, refusals []finding
 	for _, p := range r.Points {
 		for _, reason := range p.Reasons {
-			doubts = append(doubts, finding{fmt.Sprintf("%s conc %d: %s", p.ConfigKey, p.Conc, p.Verdict), string(p.Verdict), reason})
+			doubts = append(doubts, finding{fmt.Sprintf("%s conc %d: %s", seriesName(p), p.Conc, p.Verdict), string(p.Verdict), reason})
 		}
 	}
 	explainFew(w, doubts)

@@ -39,12 +39,21 @@ func newRunView(w io.Writer, r sweep.Report) *runView {
 		v.done, v.planned = v.done+job.Measured, v.planned+job.Planned
 	}
 	fmt.Fprintf(w, "Run %d%s: %s in %s\n", r.ID, simulatedTag(r.Simulated), diag.Count(v.planned, "point"), diag.Count(len(r.Jobs), "job"))
-	if isTerminal(w) {
-		v.bars = mpb.New(mpb.WithOutput(w), mpb.WithWidth(20))
+	return v.withBars(decor.CountersNoUnit("%d/%d, "))
+}
+
+// newSteeredView is for a run whose points are not known ahead.
+func newSteeredView(w io.Writer) *runView {
+	return (&runView{w: w, jobs: map[string]*jobBar{}}).withBars(decor.CurrentNoUnit("%d, "))
+}
+
+func (v *runView) withBars(count decor.Decorator) *runView {
+	if isTerminal(v.w) {
+		v.bars = mpb.New(mpb.WithOutput(v.w), mpb.WithWidth(20))
 		v.w = v.bars
 		v.whole = v.bars.AddBar(0, mpb.BarPriority(1<<30), mpb.BarRemoveOnComplete(),
 			mpb.PrependDecorators(decor.Name("points", decor.WCSyncSpaceR)),
-			mpb.AppendDecorators(decor.CountersNoUnit("%d/%d, "), decor.Elapsed(decor.ET_STYLE_GO)))
+			mpb.AppendDecorators(count, decor.Elapsed(decor.ET_STYLE_GO)))
 		v.whole.SetTotal(int64(v.planned), false)
 		v.whole.SetCurrent(int64(v.done))
 	}
@@ -58,16 +67,24 @@ func (v *runView) say(line string) {
 	fmt.Fprintln(v.w, line)
 }
 
+// count tells of one more point.
+func (v *runView) count(line string) {
+	if v.done++; v.planned == 0 {
+		fmt.Fprintf(v.w, "[%d] %s\n", v.done, line)
+		return
+	}
+	v.done = min(v.done, v.planned)
+	fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, line)
+}
+
 func (v *runView) update(u sweep.Update) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, record := range u.Finished {
-		v.done = min(v.done+1, v.planned)
-		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, pointLine(record))
+		v.count(pointLine(record))
 	}
 	for _, record := range u.Evals {
-		v.done = min(v.done+1, v.planned)
-		fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, evalLine(record))
+		v.count(evalLine(record))
 	}
 	switch status := u.Status; {
 	case !u.Changed:
@@ -139,7 +156,7 @@ func (v *runView) close() {
 }
 
 func pointLine(r result.Record) string {
-	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(r.ConfigKey), r.Conc, simulatedTag(r.Simulated))
+	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(seriesName(r)), r.Conc, simulatedTag(r.Simulated))
 	if r.Verdict != result.Failed {
 		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1))
 		if hits := cacheHits(r); hits != "-" {

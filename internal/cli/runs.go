@@ -51,7 +51,7 @@ func newRunsShowCommand() *cobra.Command {
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), t.Render())
 			}
-			return printReport(cmd, format, r)
+			return printRun(cmd, format, r)
 		},
 	}
 	formatVar(cmd, &format, "table", "json")

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -107,6 +106,5 @@ func (p *Project) keyedRows(r Request) ([]matrix.Row, error) {
 
 // NewRun writes the run folder of a plan. asked is the command that asks for it.
 func NewRun(ctx context.Context, plan *sweep.Plan, asked []string) (*sweep.Sweep, error) {
-	commit, _ := git.Head(ctx, ".") // a project need not be in git
-	return sweep.Create(result.RunsDir, result.Run{Commit: string(commit), Asked: asked}, plan)
+	return sweep.Create(result.RunsDir, askedRun(ctx, asked), plan)
 }

@@ -1,0 +1,192 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/experiment/infer"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// A reading is what one boot gave for one cell. A figure of 0 is missing.
+type reading struct{ figure, interactivity, ttft float64 }
+
+// A pass is one measurement of all of a variant's jobs, by cell.
+type pass []reading
+
+// A record is all that is known of a variant.
+type record struct {
+	full, short []pass
+	// failure is its first job that failed, and failed marks those not to boot again.
+	failure *lab.Outcome
+	failed  map[int]bool
+}
+
+type conductor struct {
+	*Design
+	lab     lab.Lab
+	records []record
+	found   *infer.Found // of a search
+}
+
+// Conduct carries the experiment out in its run, or goes on with it. The summary,
+// which is saved there too, holds what was found even if it was cut short.
+func (d *Design) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*Summary, error) {
+	c := conductor{Design: d, records: make([]record, len(d.Variants))}
+	var summary *Summary
+	o.Steer = func(ctx context.Context, helm *sweep.Helm) (err error) {
+		switch c.lab.Helm = helm; {
+		case d.Budget > 0:
+			err = c.search(ctx)
+		case d.Repeat > 1:
+			err = c.alternate(ctx)
+		default:
+			err = c.once(ctx)
+		}
+		summary = c.summary(err == nil)
+		return errors.Join(cmp.Or(err, c.shortfall()), result.WriteJSON(filepath.Join(s.Folder.Dir, result.ExperimentFile), summary))
+	}
+	err := s.Run(ctx, o)
+	return summary, err
+}
+
+// ErrNoneFeasible is the error of an experiment in which every variant failed.
+var ErrNoneFeasible = errors.New("no variant could be measured in full")
+
+// shortfall tells a fault that all variants share from a finding about some.
+func (c *conductor) shortfall() error {
+	for v, r := range c.records {
+		if r.failure == nil && c.Variants[v].Refusal == nil && len(r.full)+len(r.short) > 0 {
+			return nil
+		}
+	}
+	return ErrNoneFeasible
+}
+
+func (c *conductor) order(v, job int, kind result.TrialKind) lab.Order {
+	o := lab.Order{Job: c.Variants[v].Jobs[job], Kind: kind}
+	if o.Name = strings.NewReplacer(argPrefix, "", envPrefix, "").Replace(c.Variants[v].Name); o.Name == "" {
+		o.Name = o.Job.Points[0].Identity.ConfigKey
+	}
+	if kind == result.TrialShort {
+		o.Name = "short-" + o.Name
+	}
+	return o
+}
+
+// note enters the outcome of a variant's job into a pass.
+func (c *conductor) note(v, job int, o lab.Outcome, into pass) {
+	interactivity, ttft := c.Goal.keys()
+	for i, cell := range c.Variants[v].Cells[job] {
+		into[cell] = reading{o.Figure(i, c.Goal.metric().Key), o.Figure(i, interactivity), o.Figure(i, ttft)}
+	}
+	if r := &c.records[v]; o.Infeasible() {
+		if r.failure == nil {
+			r.failure, r.failed = &o, map[int]bool{}
+		}
+		r.failed[job] = true
+	}
+}
+
+// begin starts a pass in full for each variant that has something to boot.
+func (c *conductor) begin() {
+	for v := range c.Variants {
+		if r := &c.records[v]; len(r.failed) < len(c.Variants[v].Jobs) {
+			r.full = append(r.full, make(pass, len(c.Cells)))
+		}
+	}
+}
+
+// once boots every variant one time, side by side where the pools allow.
+func (c *conductor) once(ctx context.Context) error {
+	var orders []lab.Order
+	var owners [][2]int
+	for v, variant := range c.Variants {
+		for job := range variant.Jobs {
+			orders, owners = append(orders, c.order(v, job, result.TrialFull)), append(owners, [2]int{v, job})
+		}
+	}
+	outcomes, err := c.lab.BootAll(ctx, orders...)
+	if err != nil {
+		return err
+	}
+	c.begin()
+	for i, o := range outcomes {
+		c.note(owners[i][0], owners[i][1], o, c.records[owners[i][0]].full[0])
+		err = cmp.Or(err, o.Err())
+	}
+	return err
+}
+
+// alternate boots each variant's first job in turn, then each one's second, and
+// so on, so that the boots that are compared lie close in time.
+func (c *conductor) alternate(ctx context.Context) error {
+	most := len(slices.MaxFunc(c.Variants, func(a, b Variant) int { return len(a.Jobs) - len(b.Jobs) }).Jobs)
+	for round := range c.Repeat {
+		c.begin()
+		for turn := range most * len(c.Variants) {
+			job, v := turn/len(c.Variants), turn%len(c.Variants)
+			if job >= len(c.Variants[v].Jobs) || c.records[v].failed[job] {
+				continue
+			}
+			o, err := c.lab.Boot(ctx, c.order(v, job, result.TrialFull))
+			if err != nil {
+				return err
+			}
+			c.note(v, job, o, c.records[v].full[round])
+		}
+	}
+	return nil
+}
+
+func (c *conductor) search(ctx context.Context) error {
+	found, err := infer.Search(gridOf(c.Axes), c.Budget, cmp.Or(c.Repeat, infer.UsualRounds), func(v int, short bool) (infer.Boot, error) {
+		boot, err := c.measure(ctx, v, short)
+		// A variant is not written off for one boot that the client spoiled.
+		if err == nil && short && !boot.Infeasible && c.lab.Spent+boot.FullCost < c.Budget &&
+			!slices.ContainsFunc(boot.Points, func(p infer.Point) bool { return p.Figure > 0 }) {
+			spoiled := boot.Cost
+			boot, err = c.measure(ctx, v, short)
+			boot.Cost += spoiled
+		}
+		return boot, err
+	})
+	c.found = &found
+	return err
+}
+
+func (c *conductor) measure(ctx context.Context, v int, short bool) (boot infer.Boot, err error) {
+	r, p, kind := &c.records[v], make(pass, len(c.Cells)), result.TrialFull
+	if short {
+		kind = result.TrialShort
+	}
+	for job := 0; job < len(c.Variants[v].Jobs) && r.failure == nil; job++ {
+		o, err := c.lab.Boot(ctx, c.order(v, job, kind))
+		if err != nil {
+			return boot, err
+		}
+		c.note(v, job, o, p)
+		boot.Cost, boot.FullCost = boot.Cost+o.Cost, boot.FullCost+o.FullCost
+	}
+	switch boot.Points, boot.Infeasible = c.points(p), r.failure != nil || c.Variants[v].Jobs == nil; {
+	case c.Variants[v].Jobs == nil:
+	case short:
+		r.short = append(r.short, p)
+	default:
+		r.full = append(r.full, p)
+	}
+	return boot, nil
+}
+
+func (c *conductor) points(p pass) (points []infer.Point) {
+	for _, r := range p {
+		points = append(points, c.Goal.judge(r))
+	}
+	return points
+}

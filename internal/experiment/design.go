@@ -1,0 +1,246 @@
+package experiment
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// designFile, in a run folder, holds its [Design].
+const designFile = "design.json"
+
+// A Request asks for an experiment.
+type Request struct {
+	Axes []Axis `json:"axes"`
+	// Repeat is the boots of each variant or, in a search, the most of each
+	// finalist. 0 leaves it to the experiment.
+	Repeat int   `json:"repeat,omitempty"`
+	Goal   *Goal `json:"goal,omitempty"`
+	// Budget is in GPU time. With one, the grid is searched for the Goal.
+	Budget time.Duration `json:"budget_ns,omitempty"`
+}
+
+// MaxRepeat is the most boots of one variant.
+const MaxRepeat = 100
+
+// Flags returns the request as the run command takes it, less the goal.
+func (r Request) Flags() (words []string) {
+	for _, a := range r.Axes {
+		words = append(words, "--vary", a.Name+"="+strings.Join(a.Values, ","))
+	}
+	if r.Repeat > 0 {
+		words = append(words, "--repeat", fmt.Sprint(r.Repeat))
+	}
+	if r.Budget > 0 {
+		words = append(words, "--budget", r.Budget.String())
+	}
+	return words
+}
+
+// A Design is all that an experiment may boot. Its run goes by this alone, so a
+// later edit of the project changes nothing, not even on a resume.
+type Design struct {
+	Request
+	Variants []Variant `json:"variants"`
+	// Cells names the points at which variants are compared. A cell is a point
+	// less what is varied.
+	Cells []string `json:"cells"`
+	// Warnings are for whoever starts the run.
+	Warnings []string `json:"-"`
+}
+
+// A Variant is one combination of values, and the jobs that measure it once.
+type Variant struct {
+	Name     string       `json:"name"`
+	Settings []Setting    `json:"settings"`
+	Jobs     []worker.Job `json:"jobs"`
+	// Cells gives the cell of each point of each job.
+	Cells [][]int `json:"cells"`
+	// Refusal says why some of its points, or all, are in no job.
+	Refusal *result.Reason `json:"refusal,omitempty"`
+}
+
+// NewDesign takes the plans of the request's [Variants], in their order.
+func NewDesign(r Request, plans []*sweep.Plan) (*Design, error) {
+	d := &Design{Request: r}
+	cells := map[string]int{}
+	for i, settings := range combine(r.Axes) {
+		v := Variant{Name: NewVariant(settings).Label, Settings: settings}
+		for _, job := range plans[i].Jobs {
+			if job.Refused {
+				continue
+			} else if err := d.check(job.Job); err != nil {
+				return nil, err
+			}
+			v.Jobs, v.Cells = append(v.Jobs, job.Job), append(v.Cells, d.place(job.Points, cells))
+		}
+		if _, refused := plans[i].Points(); refused > 0 {
+			f := plans[i].Faults[max(0, slices.IndexFunc(plans[i].Faults, func(f diag.Fault) bool { return f.Severity == diag.Error }))]
+			v.Refusal = &result.Reason{Code: f.Rule, Message: f.Message, Fix: f.Fix}
+		}
+		d.Variants = append(d.Variants, v)
+	}
+	if len(d.Cells) == 0 {
+		return nil, errors.New("no point can run, so nothing was started")
+	}
+	return d, cmp.Or(d.checkGoal(), d.checkTwins())
+}
+
+// Outline says in a few words what will be booted.
+func (d *Design) Outline() string {
+	variants, boots := diag.Count(len(d.Variants), "variant"), 0
+	for _, v := range d.Variants {
+		boots += len(v.Jobs) * max(1, d.Repeat)
+	}
+	switch {
+	case d.Budget > 0:
+		return fmt.Sprintf("a search of %s for %s, within %v of GPU time", variants, d.Goal, d.Budget)
+	case len(d.Axes) == 0:
+		return fmt.Sprintf("%s in %s", diag.Count(len(d.Cells), "point"), diag.Count(boots, "boot"))
+	}
+	return fmt.Sprintf("%s in %s", variants, diag.Count(boots, "boot"))
+}
+
+func (d *Design) varies(names ...string) bool {
+	return slices.ContainsFunc(d.Axes, func(a Axis) bool { return slices.Contains(names, a.Name) })
+}
+
+func (d *Design) variesWorkers() bool { return d.varies(fieldNames()[plainFields:]...) }
+
+func (d *Design) check(job worker.Job) error {
+	switch id := job.Points[0].Identity; {
+	case job.Evaluates():
+		return diag.WithFix(errors.New("an experiment measures speed, and runs no evals"), "save the winner, and evaluate that")
+	case id.Multinode && d.varies(sizeFields...):
+		return diag.WithFix(fmt.Errorf("%s has workers, each with sizes of its own", id.ConfigKey), "vary them as in prefill.tp or decode.num-worker")
+	case !id.Multinode && d.variesWorkers():
+		return diag.WithFix(fmt.Errorf("%s has no prefill or decode workers", id.ConfigKey), "vary its own sizes, as in tp")
+	case job.Points[0].Replay != nil && d.varies("isl", "osl", "max-model-len"):
+		return diag.WithFix(fmt.Errorf("%s has agentic rows, whose lengths are the trace's", id.ConfigKey), "leave them out with --scenario-type fixed-seq-len")
+	}
+	return nil
+}
+
+// place returns the cell of each point, and adds those that are new.
+func (d *Design) place(points []worker.Point, cells map[string]int) (places []int) {
+	for _, p := range points {
+		drawn := curve.NewPoint(result.Record{Identity: p.Identity})
+		words, row := []string{p.Identity.ConfigKey}, p.Row.Without("conc", "exp-name", "max-model-len")
+		for _, a := range d.Axes {
+			field, _, _ := strings.Cut(a.Name, ".")
+			row = row.Without(field)
+		}
+		if p.Replay != nil {
+			words = append(words, "agentic")
+		} else if !d.varies("isl", "osl") {
+			words = append(words, drawn.Sequence())
+		}
+		if !d.varies(sizeFields...) && !d.variesWorkers() {
+			words = append(words, drawn.Parallelism())
+		}
+		if !d.varies("conc") {
+			words = append(words, fmt.Sprint("conc ", p.Identity.Conc))
+		}
+		title := strings.Join(words, " ")
+		key := asKey(title, row, d.otherSizes(p))
+		if _, ok := cells[key]; !ok {
+			cells[key], d.Cells = len(d.Cells), append(d.Cells, title)
+		}
+		places = append(places, cells[key])
+	}
+	return places
+}
+
+// otherSizes returns the workers of a point, less the sizes that are varied.
+func (d *Design) otherSizes(p worker.Point) (sizes []any) {
+	for _, role := range []string{"prefill", "decode"} {
+		value, _ := p.Row.Get(role)
+		workers, _ := value.(pyjson.Object)
+		sizes = append(sizes, slices.DeleteFunc(slices.Clone(workers), func(m pyjson.Member) bool { return d.varies(role + "." + m.Key) }))
+	}
+	return sizes
+}
+
+func asKey(parts ...any) string {
+	data, _ := json.Marshal(parts) // plain data
+	return string(data)
+}
+
+// checkGoal refuses to rank points that do different work.
+func (d *Design) checkGoal() error {
+	if d.Goal == nil {
+		return nil
+	}
+	var first *worker.Point
+	for _, v := range d.Variants {
+		for _, job := range v.Jobs {
+			for _, p := range job.Points {
+				first = cmp.Or(first, &p)
+				if a, b := first.Identity, p.Identity; a.ConfigKey != b.ConfigKey || a.ISL != b.ISL || a.OSL != b.OSL {
+					return diag.WithFix(errors.New("a goal needs one config and one workload, since only those points can be ranked"),
+						"name one key, narrow it with --seq-lens or --scenario-type, and vary no length")
+				}
+			}
+		}
+	}
+	d.Goal.Maximize = d.Goal.metric().Name
+	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, map[bool]string{false: "median", true: "p90"}[first.Replay != nil])
+	return nil
+}
+
+// checkTwins finds variants that would boot and measure the very same thing.
+func (d *Design) checkTwins() error {
+	seen := map[string]Variant{}
+	for _, v := range d.Variants {
+		var parts []any
+		for _, job := range v.Jobs {
+			parts = append(parts, job.Pool.Name, job.Launch, job.InContainer(), map[bool]string{true: job.ImageName}[job.InContainer()])
+			for _, p := range job.Points {
+				parts = append(parts, p.Load, p.Replay)
+			}
+		}
+		twin, ok := seen[asKey(parts...)]
+		if !ok || parts == nil {
+			seen[asKey(parts...)] = v
+			continue
+		}
+		for i, s := range v.Settings {
+			if s != twin.Settings[i] && (s.Name == "precision" || s.Name == "framework") {
+				return diag.WithFix(fmt.Errorf("the launch does not follow %s, so the points would be mislabelled", s.Name), "vary the model or a flag, or use ${%s} in the recipe", s.Name)
+			}
+		}
+		if d.Warnings == nil {
+			d.Warnings = []string{fmt.Sprintf("%s and %s launch the same thing, so any difference between them is noise", twin.Name, v.Name)}
+		}
+	}
+	return nil
+}
+
+// Create writes the run folder of the experiment.
+func (d *Design) Create(runsDir string, run result.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
+	run.Experiment = len(d.Axes) > 0
+	return sweep.CreateEmpty(runsDir, run, plans, func(f *result.Folder) error { return result.WriteJSON(filepath.Join(f.Dir, designFile), d) })
+}
+
+// ReadDesign returns the design of the run at dir, or nil if it is no experiment.
+func ReadDesign(dir string) (*Design, error) {
+	return lab.ReadOptional[Design](filepath.Join(dir, designFile))
+}
+
+// ReadSummary returns what the run at dir found, or nil if it has no summary.
+func ReadSummary(dir string) (*Summary, error) {
+	return lab.ReadOptional[Summary](filepath.Join(dir, result.ExperimentFile))
+}

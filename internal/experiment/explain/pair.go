@@ -1,0 +1,126 @@
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A side is one point of one run.
+type side struct {
+	// job has that point alone.
+	job worker.Job
+	// record is the zero value if the point was not measured.
+	record result.Record
+}
+
+func (s side) point() worker.Point { return s.job.Points[0] }
+
+func (s side) drawn() curve.Point { return curve.NewPoint(result.Record{Identity: s.point().Identity}) }
+
+func (s side) title() string {
+	p, workload := s.drawn(), s.drawn().Sequence()
+	if s.point().Replay != nil {
+		workload = "agentic"
+	}
+	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, workload, p.Parallelism(), p.Conc)
+}
+
+func (s side) figure(metric string) float64 {
+	v, _ := s.record.Metric(metric)
+	return max(v, 0)
+}
+
+// sides returns each point that a run set out to measure, once.
+func sides(s *sweep.Sweep) ([]side, error) {
+	points, err := s.Folder.Points()
+	if err != nil {
+		return nil, err
+	}
+	records := map[[2]string]result.Record{}
+	for _, p := range points {
+		records[[2]string{p.Job, p.Name}] = p.Record
+	}
+	var all []side
+	for _, job := range s.Jobs() {
+		for _, p := range job.Points {
+			// Of the repeats of a point, one has the pooled record.
+			record, measured := records[[2]string{job.Name, p.Name}]
+			if p.Eval != nil || p.Identity.Trial != nil && (!measured || p.Identity.Trial.Kind != result.TrialFull) {
+				continue
+			}
+			one := job
+			if one.Points, one.Hold = []worker.Point{p}, false; job.Launch.Script != nil {
+				one.ScriptsOf = s.Folder.Run.ID
+			}
+			all = append(all, side{one, record})
+		}
+	}
+	if all == nil {
+		return nil, diag.WithFix(fmt.Errorf("run %d has no point whose launch is known", s.Folder.Run.ID),
+			"name two runs of `infersweep run`; `infersweep results compare` takes any others")
+	}
+	return all, nil
+}
+
+type pair struct{ good, bad side }
+
+// shift is the logarithm of the bad figure over the good one, or NaN.
+func (p pair) shift(metric string) float64 {
+	if good, bad := p.good.figure(metric), p.bad.figure(metric); good > 0 && bad > 0 {
+		return math.Log(bad / good)
+	}
+	return math.NaN()
+}
+
+// pairUp matches points of the same workload and concurrency, as strictly as
+// leaves any pair.
+func pairUp(good, bad []side) []pair {
+	keys := func(s side) []any {
+		p := s.drawn()
+		return []any{p.Sequence(), p.Conc, p.Parallelism(), p.SpecMethod, p.ConfigKey, p.Label, s.point().Identity.RecipeFingerprint}
+	}
+	const fewest, usual = 2, 6
+	var pairs []pair
+	bad = slices.Clone(bad)
+	for n := usual + 1; n >= fewest && (n == usual || pairs == nil); n-- {
+		good = slices.DeleteFunc(good, func(g side) bool {
+			i := slices.IndexFunc(bad, func(b side) bool { return slices.Equal(keys(g)[:n], keys(b)[:n]) })
+			if i >= 0 {
+				pairs = append(pairs, pair{g, bad[i]})
+				bad = slices.Delete(bad, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	return pairs
+}
+
+// mostAffected prefers pairs of valid points, and then those that have figures.
+func mostAffected(pairs []pair, r Request) (pair, error) {
+	if pairs == nil {
+		return pair{}, diag.WithFix(errors.New("the runs have no workload and concurrency in common"), "see what each has with `infersweep runs show`")
+	}
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool {
+		id := p.bad.point().Identity
+		return r.Conc != 0 && id.Conc != r.Conc || r.Config != "" && id.ConfigKey != r.Config
+	})
+	if len(pairs) == 0 {
+		return pair{}, diag.WithFix(errors.New("no point that both runs have is of that config and concurrency"), "see what each has with `infersweep runs show`")
+	}
+	trust := func(p pair) int {
+		return map[bool]int{true: 1}[p.good.record.Verdict == result.Valid && p.bad.record.Verdict == result.Valid]
+	}
+	metric := r.metric().Key
+	return slices.MaxFunc(pairs, func(a, b pair) int {
+		return cmp.Or(trust(a)-trust(b), cmp.Compare(math.Abs(a.shift(metric)), math.Abs(b.shift(metric))))
+	}), nil
+}

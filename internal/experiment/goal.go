@@ -1,0 +1,67 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/experiment/infer"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
+)
+
+// A Goal says what makes a point the best. A limit of 0 is none.
+type Goal struct {
+	// Maximize names a metric of package lab.
+	Maximize string `json:"maximize"`
+	// Interactivity is in tokens a second for each user, and MaxTTFT in seconds.
+	Interactivity float64 `json:"interactivity,omitempty"`
+	MaxTTFT       float64 `json:"max_ttft,omitempty"`
+	// Percentile is that of both limits, as in "median" or "p90".
+	Percentile string `json:"percentile"`
+}
+
+func (g *Goal) metric() lab.Metric {
+	if g == nil {
+		return lab.Throughput
+	}
+	return lab.MetricNamed(g.Maximize)
+}
+
+// keys returns the records' names of the two figures that can be limited.
+func (g *Goal) keys() (interactivity, ttft string) {
+	percentile := "median"
+	if g != nil {
+		percentile = cmp.Or(g.Percentile, percentile)
+	}
+	return percentile + "_intvty", percentile + "_ttft"
+}
+
+// judge gives a point that lacks a limited figure no figure at all.
+func (g *Goal) judge(r reading) infer.Point {
+	p := infer.Point{Figure: r.figure, Room: math.Inf(1)}
+	if g.Interactivity > 0 && r.interactivity == 0 || g.MaxTTFT > 0 && r.ttft == 0 {
+		return infer.Point{}
+	}
+	if g.Interactivity > 0 {
+		p.Room = math.Log(r.interactivity / g.Interactivity)
+	}
+	if g.MaxTTFT > 0 {
+		p.Room = min(p.Room, math.Log(g.MaxTTFT/r.ttft))
+	}
+	return p
+}
+
+func (g *Goal) String() string {
+	var limits []string
+	if g.Interactivity > 0 {
+		limits = append(limits, fmt.Sprintf("%g tok/s/user or more", g.Interactivity))
+	}
+	if g.MaxTTFT > 0 {
+		limits = append(limits, fmt.Sprintf("a TTFT of %g s or less", g.MaxTTFT))
+	}
+	if limits == nil {
+		return "the most " + g.metric().Unit
+	}
+	return fmt.Sprintf("the most %s at %s (%s)", g.metric().Unit, strings.Join(limits, " and "), g.Percentile)
+}

@@ -1,0 +1,95 @@
+package lab
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/experiment/infer"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Metric is a figure that setups can be compared by.
+type Metric struct {
+	Name string `json:"name"`
+	// Key is its name in a record.
+	Key  string `json:"key"`
+	Unit string `json:"unit"`
+}
+
+// The metrics.
+var (
+	Throughput       = Metric{"throughput", "tput_per_gpu", "tok/s/GPU"}
+	OutputThroughput = Metric{"output-throughput", "output_tput_per_gpu", "output tok/s/GPU"}
+	Interactivity    = Metric{"interactivity", "median_intvty", "tok/s/user"}
+	TTFT             = Metric{"ttft", "median_ttft", "s to the first token"}
+)
+
+// MetricNamed returns the metric with this name, or else [Throughput].
+func MetricNamed(name string) Metric {
+	for _, m := range []Metric{OutputThroughput, Interactivity, TTFT} {
+		if m.Name == name {
+			return m
+		}
+	}
+	return Throughput
+}
+
+// Least is the smallest change that counts, unless the user says otherwise.
+const Least = 0.02
+
+// An Effect is a change of a figure, as a share of what it was.
+type Effect struct {
+	Change float64 `json:"change"`
+	// Interval is absent where nothing was booted twice.
+	Interval result.Interval `json:"interval,omitzero"`
+	// Boots counts those of each side.
+	Boots int `json:"boots"`
+}
+
+// NewEffect gives an estimate the interval that misses with probability alpha.
+// It returns nil if there was no boot.
+func NewEffect(e infer.Estimate, alpha float64) *Effect {
+	if e.Rounds == 0 {
+		return nil
+	}
+	effect := &Effect{Change: math.Expm1(e.Mean), Boots: e.Rounds}
+	if low, high := e.Interval(alpha); !math.IsInf(math.Expm1(high), 0) {
+		effect.Interval = result.Interval{math.Expm1(low), math.Expm1(high)}
+	}
+	return effect
+}
+
+func (e *Effect) String() string {
+	switch {
+	case e == nil:
+		return "-"
+	case e.Interval == result.Interval{}:
+		return Percent(e.Change)
+	}
+	return fmt.Sprintf("%s (%+.1f to %+.1f)", Percent(e.Change), 100*e.Interval[0], 100*e.Interval[1])
+}
+
+// Percent writes a change with its sign.
+func Percent(change float64) string { return fmt.Sprintf("%+.1f%%", 100*change) }
+
+// Figure writes a number to three significant digits or as a whole one, and 0 as a dash.
+func Figure(v float64) string {
+	if v <= 0 {
+		return "-"
+	}
+	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
+}
+
+// Time writes seconds as a duration.
+func Time(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second))
+	if d < 10*time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// SimulatedNote goes with every finding on the simulated engine.
+const SimulatedNote = "These results are simulated, and say nothing about real hardware."

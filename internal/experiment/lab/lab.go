@@ -1,0 +1,165 @@
+// Package lab boots the jobs of an experiment, and reads their figures.
+//
+// Boots that are to be compared run one after another, each with its machine to
+// itself. On a cluster, those of one node go where the first of their pool went.
+// The same calls give the same job names, so a run that is steered again finds
+// its earlier boots, and goes on where it stopped.
+package lab
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A Lab adds jobs to one run.
+type Lab struct {
+	Helm *sweep.Helm
+	// Spent is the GPU time of its boots, and Doubted counts their suspect points.
+	Spent   time.Duration
+	Boots   int
+	Doubted int
+
+	nodes map[string]string // by pool
+}
+
+// An Order asks for one boot.
+type Order struct {
+	Job worker.Job
+	// Name goes into the name of the job's folder.
+	Name string
+	Kind result.TrialKind
+	// Node, if set, is the node of a cluster that it must run on.
+	Node string
+}
+
+// An Outcome is how a boot went.
+type Outcome struct {
+	sweep.Ending
+	// Cost is in GPU time; a job with no GPU counts as having one. FullCost is an
+	// estimate for a short boot.
+	Cost, FullCost time.Duration
+}
+
+// Infeasible reports whether the engine failed.
+func (o Outcome) Infeasible() bool { return o.State != result.StateDone && !o.Lost() }
+
+// Err returns the error for a boot that says nothing of its engine, or nil.
+func (o Outcome) Err() error {
+	switch {
+	case !o.Lost():
+		return nil
+	case o.Cause == nil:
+		return fmt.Errorf("job %s was %s", o.Name, o.State)
+	}
+	return fmt.Errorf("job %s was lost: %s", o.Name, o.Cause.Message)
+}
+
+// Figure returns a metric of point i, or 0 unless that point is valid.
+func (o Outcome) Figure(i int, metric string) float64 {
+	if r := o.Records[i]; r != nil && r.Verdict == result.Valid {
+		v, _ := r.Metric(metric)
+		return max(v, 0)
+	}
+	return 0
+}
+
+// Boot carries out one order by itself. A boot that is lost is an error.
+func (l *Lab) Boot(ctx context.Context, o Order) (Outcome, error) {
+	pool := &o.Job.Pool
+	if pool.Pack = false; o.Node == "" {
+		o.Node = l.nodes[pool.Name]
+	}
+	if o.Node != "" && pool.Executor == executor.KindSlurm && o.Job.Nodes == 1 {
+		pool.Slurm.Raw = append(slices.Clone(pool.Slurm.Raw), "--nodelist="+o.Node)
+	}
+	outcomes, err := l.BootAll(ctx, o)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if l.nodes == nil {
+		l.nodes = map[string]string{}
+	}
+	if l.nodes[pool.Name] == "" {
+		l.nodes[pool.Name] = outcomes[0].Node
+	}
+	return outcomes[0], outcomes[0].Err()
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
+
+// BootAll carries out orders side by side, as far as their pools allow.
+func (l *Lab) BootAll(ctx context.Context, orders ...Order) ([]Outcome, error) {
+	jobs := make([]worker.Job, len(orders))
+	for i, o := range orders {
+		jobs[i] = o.job()
+		jobs[i].Name = fmt.Sprintf("%04d-%.70s", l.Boots+i+1, strings.Trim(unsafeInName.ReplaceAllString(o.Name, "_"), "_"))
+	}
+	endings, err := l.Helm.Measure(ctx, jobs...)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(orders))
+	for i, e := range endings {
+		gpus, full := time.Duration(max(1, jobs[i].Nodes*jobs[i].GPUs)), e.Held
+		for p, r := range e.Records {
+			if r == nil {
+				continue
+			} else if r.Verdict == result.Suspect {
+				l.Doubted++
+			}
+			full += skipped(orders[i].Job.Points[p], jobs[i].Points[p], r.Phases)
+		}
+		outcomes[i] = Outcome{e, gpus * e.Held, gpus * full}
+		l.Spent, l.Boots = l.Spent+outcomes[i].Cost, l.Boots+1
+	}
+	return outcomes, nil
+}
+
+func (o Order) job() worker.Job {
+	job := o.Job
+	job.Points = slices.Clone(job.Points)
+	for i := range job.Points {
+		id := &job.Points[i].Identity
+		if id.Trial = (&result.Trial{Kind: o.Kind, Of: id.Fingerprint}); o.Kind == result.TrialFull {
+			continue
+		}
+		// It is not the measurement that the fingerprint stands for.
+		id.Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(id.Fingerprint+string(o.Kind)+o.Name)))
+		if o.Kind == result.TrialShort && job.Launch.Script == nil && job.Launch.SRT == nil {
+			shorten(&job.Points[i])
+		}
+	}
+	return job
+}
+
+// shorten leaves a fifth of the requests, but two waves at least, and half the warm-up.
+func shorten(p *worker.Point) {
+	if p.Replay != nil {
+		short := *p.Replay
+		short.Duration, short.Warmups, p.Replay = short.Duration/5, (short.Warmups+1)/2, &short
+		return
+	}
+	l := &p.Load
+	l.Count, l.Warmups = min(l.Count, max(l.Count/5, 2*l.Concurrency)), (l.Warmups+1)/2
+}
+
+// skipped estimates how much longer a point would have taken in full.
+func skipped(full, short worker.Point, phases map[string]float64) time.Duration {
+	more := func(phase string, whole, part int) time.Duration {
+		return time.Duration(phases[phase] * float64(whole-part) / float64(max(1, part)) * float64(time.Second))
+	}
+	if full.Replay != nil {
+		return more("warmup", full.Replay.Warmups, short.Replay.Warmups) + full.Replay.Duration - short.Replay.Duration
+	}
+	return more("warmup", full.Load.Warmups, short.Load.Warmups) + more("measure", full.Load.Count, short.Load.Count)
+}

@@ -1,0 +1,283 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/experiment/infer"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Summary is what an experiment found. Its lists are never nil.
+type Summary struct {
+	Goal *Goal `json:"goal,omitempty"`
+	// Metric is what figures and changes are of.
+	Metric      lab.Metric   `json:"metric"`
+	Simulated   bool         `json:"simulated"`
+	Variants    []Standing   `json:"variants"`
+	Comparisons []Comparison `json:"comparisons"`
+	// Winner is absent without a goal, or if no variant meets it.
+	Winner *Winner `json:"winner,omitempty"`
+	// Conclusion says who won, in a sentence or two. It is empty without a goal.
+	Conclusion string `json:"conclusion,omitempty"`
+
+	Boots         int      `json:"boots"`
+	GPUSeconds    float64  `json:"gpu_seconds"`
+	BudgetSeconds float64  `json:"budget_gpu_seconds,omitempty"`
+	Notes         []string `json:"notes"`
+}
+
+// The states of a variant.
+const (
+	Measured   = "measured"
+	Infeasible = "infeasible"
+	// Screened variants were dropped after a short measurement.
+	Screened = "screened"
+	Untried  = "untried"
+)
+
+// A Standing is how one variant fared.
+type Standing struct {
+	Name     string    `json:"name"`
+	Settings []Setting `json:"settings"`
+	State    string    `json:"state"`
+	// Cause says why it is infeasible, or why it lacks points. Job is the one that failed.
+	Cause   *result.Reason `json:"cause,omitempty"`
+	Job     string         `json:"job,omitempty"`
+	LogTail []string       `json:"log_tail,omitempty"`
+	// Best is its best point within the goal's limits.
+	Best *Figures `json:"best,omitempty"`
+}
+
+// Figures are the geometric means of a point's valid boots.
+type Figures struct {
+	Point         string  `json:"point"`
+	Boots         int     `json:"boots"`
+	Figure        float64 `json:"figure"`
+	Interactivity float64 `json:"interactivity,omitempty"`
+	TTFT          float64 `json:"ttft,omitempty"`
+}
+
+// A Comparison sets the variants side by side at one point. The first is the baseline.
+type Comparison struct {
+	Point   string  `json:"point"`
+	Entries []Entry `json:"entries"`
+}
+
+// An Entry is one variant in a comparison.
+type Entry struct {
+	Variant string `json:"variant"`
+	Figures
+	// Effect is the change from the baseline. The intervals of one comparison
+	// hold all together with a probability of 95%.
+	Effect *lab.Effect `json:"effect,omitempty"`
+	// Verdict is baseline, better, worse, same, unclear, or "one boot".
+	Verdict string `json:"verdict"`
+}
+
+// A Winner is the variant that serves the goal best.
+type Winner struct {
+	Variant string `json:"variant"`
+	Figures
+	// Lead is over the best point of the variant Over. Verdict is as an entry's.
+	Over    string      `json:"over,omitempty"`
+	Lead    *lab.Effect `json:"lead,omitempty"`
+	Verdict string      `json:"verdict,omitempty"`
+}
+
+func (c *conductor) summary(finished bool) *Summary {
+	s := &Summary{
+		Goal: c.Goal, Metric: c.Goal.metric(), Comparisons: []Comparison{}, Notes: []string{},
+		Boots: c.lab.Boots, GPUSeconds: c.lab.Spent.Seconds(), BudgetSeconds: c.Budget.Seconds(),
+	}
+	for v, variant := range c.Variants {
+		s.Variants = append(s.Variants, c.standing(v))
+		for _, job := range variant.Jobs {
+			s.Simulated = s.Simulated || job.Simulated
+		}
+	}
+	for cell := range c.Cells {
+		if comparison := c.compare(cell); comparison.Entries != nil && len(c.Axes) > 0 {
+			s.Comparisons = append(s.Comparisons, comparison)
+		}
+	}
+	if c.Goal != nil && finished {
+		s.Winner = c.winner(s.Variants)
+		s.Conclusion = s.conclude()
+	}
+	c.addNotes(s, finished)
+	return s
+}
+
+func (c *conductor) standing(v int) Standing {
+	r, variant := c.records[v], c.Variants[v]
+	s := Standing{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal}
+	passes := r.full
+	switch {
+	case r.failure != nil:
+		s.State, s.Cause, s.Job, s.LogTail = Infeasible, r.failure.Cause, r.failure.Name, r.failure.LogTail
+		return s
+	case variant.Jobs == nil:
+		s.State = Infeasible
+	case len(r.full)+len(r.short) == 0:
+		s.State = Untried
+	case r.full == nil:
+		s.State, passes = Screened, r.short
+	}
+	if cell := c.best(passes); cell >= 0 {
+		s.Best = new(c.figures(passes, cell))
+	}
+	return s
+}
+
+// best returns the cell that serves the goal best, or -1.
+func (c *conductor) best(passes []pass) int {
+	if c.Goal == nil {
+		return -1
+	}
+	var boots []infer.Boot
+	for _, p := range passes {
+		boots = append(boots, infer.Boot{Points: c.points(p)})
+	}
+	_, cell := infer.Best(boots, 0)
+	return cell
+}
+
+func (c *conductor) figures(passes []pass, cell int) Figures {
+	mean := func(of func(reading) float64) (float64, int) {
+		logs, n := 0.0, 0
+		for _, p := range passes {
+			if v := of(p[cell]); v > 0 {
+				logs, n = logs+math.Log(v), n+1
+			}
+		}
+		if n == 0 {
+			return 0, 0
+		}
+		return math.Exp(logs / float64(n)), n
+	}
+	f := Figures{Point: c.Cells[cell]}
+	f.Figure, f.Boots = mean(func(r reading) float64 { return r.figure })
+	f.Interactivity, _ = mean(func(r reading) float64 { return r.interactivity })
+	f.TTFT, _ = mean(func(r reading) float64 { return r.ttft })
+	return f
+}
+
+// enter adds a variant's boots of one cell to a ledger.
+func (c *conductor) enter(ledger *infer.Ledger[int], v, cell int) {
+	for round, p := range c.records[v].full {
+		if p[cell].figure > 0 {
+			ledger.Add(v, round, p[cell].figure)
+		}
+	}
+}
+
+func (c *conductor) compare(cell int) Comparison {
+	comparison := Comparison{Point: c.Cells[cell]}
+	var ledger infer.Ledger[int]
+	var present []int
+	for v, r := range c.records {
+		if f := c.figures(r.full, cell); f.Boots > 0 {
+			c.enter(&ledger, v, cell)
+			present, comparison.Entries = append(present, v), append(comparison.Entries, Entry{Variant: c.Variants[v].Name, Figures: f, Verdict: "baseline"})
+		}
+	}
+	for i := 1; i < len(present); i++ {
+		e := &comparison.Entries[i]
+		e.Effect, e.Verdict = judge(ledger.Compare(present[0], present[i]), len(present)-1)
+	}
+	return comparison
+}
+
+// judge weighs an estimate that is one of so many.
+func judge(e infer.Estimate, among int) (*lab.Effect, string) {
+	alpha, verdict := infer.Usual/float64(among), "unclear"
+	effect := lab.NewEffect(e, alpha)
+	switch {
+	case e.Rounds == 0:
+	case e.DF == 0:
+		verdict = "one boot"
+	case e.Beyond(lab.Least, alpha) && e.Mean > 0:
+		verdict = "better"
+	case e.Beyond(lab.Least, alpha):
+		verdict = "worse"
+	case e.Within(1.5 * lab.Least):
+		verdict = "same"
+	}
+	return effect, verdict
+}
+
+func (c *conductor) winner(standings []Standing) *Winner {
+	var field []int
+	var ledger infer.Ledger[int]
+	for v, s := range standings {
+		if s.State == Measured && s.Best != nil {
+			field = append(field, v)
+			c.enter(&ledger, v, c.best(c.records[v].full))
+		}
+	}
+	if field == nil {
+		return nil
+	}
+	// One that a search dropped early has fewer boots, and may only seem to be ahead.
+	won := func(v int) int { return map[bool]int{true: 1}[c.found != nil && c.found.Winner == v] }
+	slices.SortStableFunc(field, func(a, b int) int {
+		return cmp.Or(won(b)-won(a), cmp.Compare(standings[b].Best.Figure, standings[a].Best.Figure))
+	})
+	w := &Winner{Variant: standings[field[0]].Name, Figures: *standings[field[0]].Best}
+	if len(field) > 1 {
+		w.Over = standings[field[1]].Name
+		w.Lead, w.Verdict = judge(ledger.Compare(field[1], field[0]), 1)
+	}
+	return w
+}
+
+func (c *conductor) addNotes(s *Summary, finished bool) {
+	note := func(when bool, format string, args ...any) {
+		if when {
+			s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+		}
+	}
+	count := map[string]int{}
+	for _, v := range s.Variants {
+		count[v.State]++
+	}
+	note(!finished, "The experiment was cut short.")
+	note(c.found != nil, "The search took %s and %s of its %s of GPU time. Of %s, %d were measured in full, %d only briefly, %d are infeasible and %d were not tried.",
+		diag.Count(s.Boots, "boot"), lab.Time(s.GPUSeconds), lab.Time(s.BudgetSeconds), diag.Count(len(s.Variants), "variant"),
+		count[Measured], count[Screened], count[Infeasible], count[Untried])
+	note(c.found != nil && c.found.OutOfBudget, "The budget ran out before the evidence did, so a larger one may find a better variant.")
+	note(c.found == nil && c.Repeat < 2 && len(c.Variants) > 1, "One boot hides the noise between boots, so no change has an interval; --repeat 3 gives them.")
+	note(c.lab.Doubted > 0, "Left out as suspect: %s.", diag.Count(c.lab.Doubted, "measurement"))
+	note(s.Simulated, lab.SimulatedNote)
+}
+
+// Ranked returns the variants that were tried: those measured in full first, and
+// the best first among them.
+func (s *Summary) Ranked() []Standing {
+	order := []string{Measured, Screened}
+	tried := slices.DeleteFunc(slices.Clone(s.Variants), func(v Standing) bool { return !slices.Contains(order, v.State) })
+	figure := func(v Standing) float64 { return cmp.Or(v.Best, &Figures{}).Figure }
+	slices.SortStableFunc(tried, func(a, b Standing) int {
+		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(figure(b), figure(a)))
+	})
+	return tried
+}
+
+func (s *Summary) conclude() string {
+	w := s.Winner
+	if w == nil {
+		return fmt.Sprintf("There is no winner for %s: no variant that was measured in full has such a point.", s.Goal)
+	}
+	text := fmt.Sprintf("Winner for %s: %s, with %s at %s.", s.Goal, cmp.Or(w.Variant, "the config as it is"), lab.Figure(w.Figure), w.Point)
+	if w.Lead != nil {
+		text += fmt.Sprintf(" Its lead over %s is %s, which %s.", w.Over, w.Lead, cmp.Or(map[string]string{
+			"better": "is beyond the noise", "same": "is too small to count", "one boot": "one boot cannot tell from noise",
+		}[w.Verdict], "may be noise"))
+	}
+	return text
+}
