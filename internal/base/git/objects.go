@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // MaxFileSize is the most bytes that a file read from a commit may hold.
@@ -29,6 +30,8 @@ type objects struct {
 	stderr bytes.Buffer
 	ended  error
 	trees  sync.Map // object id to []entry
+	// unread is the first failure to read an object that a tree names.
+	unread atomic.Pointer[error]
 }
 
 func startObjects(cmd *exec.Cmd) (*objects, error) {

@@ -126,7 +126,19 @@ func (o *objects) content(id string) ([]byte, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("the clone lacks object " + id)
 	}
+	if err != nil {
+		o.unread.CompareAndSwap(nil, &err)
+	}
 	return obj.data, err
+}
+
+// Err returns the first failure to read a file or folder that a commit has. It
+// is for a caller to whom what cannot be read looks missing.
+func (r *Repo) Err() error {
+	if err := r.objects.unread.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // parseTree reads records of the form "MODE NAME\x00ID", the id in binary.

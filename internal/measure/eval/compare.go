@@ -3,14 +3,12 @@ package eval
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -147,23 +145,13 @@ func pair(before, after map[int]result.Sample) (p Paired, otherPrompts int) {
 		}
 	}
 	p.Base, p.Head = p.Base/float64(p.Questions), p.Head/float64(p.Questions)
-	p.P = mcNemar(len(p.Lost), len(p.Gained))
+	p.P = stats.McNemar(len(p.Lost), len(p.Gained))
 	if p.P < significance && p.Head < p.Base {
 		p.Verdict = Drop
 	} else if p.P < significance {
 		p.Verdict = Gain
 	}
 	return p, otherPrompts
-}
-
-// mcNemar returns the chance of a split at least this uneven, if a question
-// that flips is as likely to go either way.
-func mcNemar(lost, gained int) float64 {
-	if lost == gained {
-		return 1
-	}
-	coin := distuv.Binomial{N: float64(lost + gained), P: 0.5}
-	return math.Min(1, 2*coin.CDF(float64(min(lost, gained))))
 }
 
 // unlike lists the differences of protocol between two results.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -19,7 +20,7 @@ func TestMcNemarIsTheExactBinomialTail(t *testing.T) {
 		lost, gained int
 		want         float64
 	}{{0, 0, 1}, {1, 0, 1}, {5, 0, 2.0 / 32}, {0, 6, 2.0 / 64}, {8, 2, 2 * (1 + 10 + 45) / 1024.0}, {7, 7, 1}} {
-		if got := mcNemar(tc.lost, tc.gained); math.Abs(got-tc.want) > 1e-12 {
+		if got := stats.McNemar(tc.lost, tc.gained); math.Abs(got-tc.want) > 1e-12 {
 			t.Errorf("%d lost and %d gained: p = %v, want %v", tc.lost, tc.gained, got, tc.want)
 		}
 	}

@@ -75,6 +75,8 @@ type Config struct {
 	Warnings diag.List
 
 	node *yamlnode.Node
+	// salvaged is what could be read of the blocks of a config with errors.
+	salvaged []Block
 }
 
 // A Block is one workload of a config, and the items measured with it.

@@ -34,7 +34,7 @@ func readConfig(entry yamlnode.Pair, runners *Runners, faults *diag.List) *Confi
 	r.config(entry.Value.Fields())
 
 	if found := (*faults)[before:]; found.Err() != nil {
-		c.Blocks = nil
+		c.Blocks, c.salvaged = nil, c.Blocks
 	} else {
 		c.Warnings = slices.Clone(found)
 	}

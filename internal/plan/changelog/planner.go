@@ -58,6 +58,11 @@ func (c *change) plan(ctx context.Context, d *diff) (*planner, error) {
 		}
 		p.faults.Add(diag.Place{File: d.head.name}, RuleNoAdditions, cause+", so nothing would be measured", c.howToAdd())
 	}
+	for _, b := range added {
+		if b.sound() {
+			p.Entries = append(p.Entries, b.read().Entry)
+		}
+	}
 	if p.Catalog, err = c.head.catalog(); err != nil {
 		p.faults = append(p.faults, catalogFaults(err, "")...)
 		return p, nil
@@ -66,7 +71,6 @@ func (c *change) plan(ctx context.Context, d *diff) (*planner, error) {
 	whole := true
 	for _, b := range added {
 		if whole = whole && b.sound(); b.sound() {
-			p.Entries = append(p.Entries, b.read().Entry)
 			p.requests = append(p.requests, p.resolve(b))
 		}
 	}

@@ -36,7 +36,10 @@ func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, 
 			return Report{}, err
 		}
 		// Files may be compared after they were ingested.
-		curves = append(curves, Judge(slices.DeleteFunc(history, func(c store.Curve) bool { return c.Run.ID == candidate.run.ID }), now))
+		history = slices.DeleteFunc(history, func(c store.Curve) bool {
+			return c.Run.ID == candidate.run.ID || slices.Contains(candidate.own, c.Run.ID)
+		})
+		curves = append(curves, Judge(history, now))
 	}
 	baseline := Side{Name: "the earlier runs"}
 	if r.Official {

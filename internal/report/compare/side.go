@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Side struct {
 	run store.Run
 	// failed are the curves that have failed points and no others.
 	failed []curve.Key
+	// own are the runs that its points come from, if it is no one run.
+	own []int64
 }
 
 // RunSide returns a run of the store, whatever its standing.
@@ -84,6 +87,22 @@ func RecordSide(name string, records []result.Record) Side {
 		s.noteFailed(source.PointOf(r).Point)
 	}
 	s.noteShortfall(0, drawn, len(records)-drawn)
+	return s
+}
+
+// PointSide returns some points of these runs as one run, later than any other.
+// [WithHistory] compares it with none of them.
+func PointSide(name string, points []curve.Point, runs ...int64) Side {
+	s := Side{Name: name, run: undated, own: runs}
+	for n, p := range slices.SortedStableFunc(slices.Values(points), func(a, b curve.Point) int {
+		return cmp.Or(a.Curve().Compare(b.Curve()), a.Compare(b))
+	}) {
+		if len(s.Curves) == 0 || s.Curves[len(s.Curves)-1].Key != p.Curve() {
+			s.Curves = append(s.Curves, store.Curve{Key: p.Curve(), Run: undated})
+		}
+		last := &s.Curves[len(s.Curves)-1]
+		last.Points = append(last.Points, store.Point{ID: int64(n + 1), Point: p, Run: undated})
+	}
 	return s
 }
 

@@ -27,10 +27,15 @@ type checkout struct {
 
 	mu      sync.Mutex
 	bundles map[string]bundle // by path
+
+	project fs.FS
+	listed  sync.Once
+	byName  map[string][]string // the files under benchmarks/, by base name
+	names   sync.Map            // a file's path to those of the helpers that it names
 }
 
 func openCheckout(project fs.FS) *checkout {
-	c := &checkout{root: catalog.Root(project), bundles: map[string]bundle{}}
+	c := &checkout{project: project, root: catalog.Root(project), bundles: map[string]bundle{}}
 	c.files, _ = fs.Sub(project, c.root) // a root is a valid path
 	c.hasScripts = c.has(scriptLibrary)
 	return c

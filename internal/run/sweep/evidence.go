@@ -1,0 +1,65 @@
+package sweep
+
+import (
+	"encoding/json"
+
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A Wanted point is one that a row asks for, or one of its evals.
+type Wanted struct {
+	Row matrix.Row
+	// Identity has no label and no fingerprint, which need the launch.
+	result.Identity
+	// LaunchConc is the concurrency that its launch is sized for.
+	LaunchConc int
+}
+
+// WantedBy returns the points of a row.
+func WantedBy(row matrix.Row) (points []Wanted) {
+	for _, conc := range concsOf(row) {
+		points = append(points, Wanted{row, identity(row, conc), launchConc(row, conc)})
+	}
+	return points
+}
+
+// Differs names the part in which a job's point is not what a launch resolves
+// to, or returns "". It reads no file, so it leaves out those that a fingerprint
+// covers: weights, data and upstream's scripts.
+func Differs(job worker.Job, point worker.Point, r recipe.Resolved) string {
+	same := func(a, b any) bool {
+		x, _ := json.Marshal(a) // plain data
+		y, _ := json.Marshal(b)
+		return string(x) == string(y)
+	}
+	if was, is := job.Launch.Script, r.Launch.Script; was != nil && is != nil {
+		job.Launch.Script, r.Launch.Script = &recipe.Script{Path: was.Path}, &recipe.Script{Path: is.Path}
+	}
+	switch {
+	case !same(job.Launch, r.Launch):
+		return "launch"
+	case point.Identity.Label != r.Label:
+		return "label"
+	case point.Eval != nil:
+		// A run may choose these, and the eval's verdict then says so.
+		if r.Eval.Data, r.Eval.Limit = point.Eval.Data, point.Eval.Limit; !same(point.Eval.Eval, r.Eval) {
+			return "eval"
+		}
+	case point.Replay != nil && r.Replay != nil:
+		replay := *r.Replay
+		if replay.Trace == "" {
+			replay.Trace = point.Replay.Trace
+		}
+		if !same(point.Replay.Replay, replay) {
+			return "replay"
+		}
+	default:
+		if r.Bench.Prompts.Salt = point.Load.Prompts.Salt; !same(point.Load, r.Bench) {
+			return "workload"
+		}
+	}
+	return ""
+}
