@@ -22,6 +22,7 @@ func commands() []*cobra.Command {
 		newValidateCommand(),
 		newMatrixCommand(),
 		newChangelogCommand(),
+		newReviewCommand(),
 		newRunCommand(),
 		newRunsCommand(),
 		newResultsCommand(),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
@@ -51,6 +52,7 @@ func readSettings(files fs.FS, faults *diag.List) Settings {
 		s.Pools = append(s.Pools, readPool(pair.Key.Scalar(), pair.Value))
 	}
 	s.Store = cmp.Or(f.Get("store").Text(), s.Store)
+	policy.CheckReview(f.Get("review"))
 	f.Get("repository").Text() // the changelog reads it, from the base commit
 	f.Done()
 	return s

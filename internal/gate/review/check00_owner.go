@@ -18,8 +18,10 @@ func checkOwner(c *change, f *findings) {
 		return
 	}
 	signer := q(c.SignOff.Signer)
-	if strings.EqualFold(c.SignOff.Signer, c.Forge.Author) {
+	if own := strings.EqualFold(c.SignOff.Signer, c.Forge.Author); own && c.policy.AuthorMaySign {
 		f.note(nowhere, "author-signs", signer+" is the author too").in(atSignOff)
+	} else if own {
+		f.fail(nowhere, "author-signs", signer+" is the author, who may not sign", "ask another code owner to sign").in(atSignOff)
 	}
 	if c.Forge.Owners == nil {
 		f.skip("the base names no code owners")
@@ -38,5 +40,3 @@ func checkOwner(c *change, f *findings) {
 		}
 	}
 }
-
-const atSignOff = "sign-off"

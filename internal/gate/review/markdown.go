@@ -15,7 +15,7 @@ import (
 const MaxMarkdown = 48_000
 
 // Markdown returns the verdict and the checks as a comment, failures and
-// questions first and the rest folded. Text from the change stands in code
+// questions first, then any results, and the rest folded. Text from the change stands in code
 // spans, so it mentions no one, links nothing and starts no command.
 func (r *Report) Markdown() string {
 	for most := 32; ; most /= 2 {
@@ -45,6 +45,9 @@ func (r *Report) markdown(most int) string {
 			c.markdown(&rest, most/4)
 			folded++
 		}
+	}
+	if r.Results != nil {
+		b.WriteString(r.Results.Markdown() + "\n")
 	}
 	if folded > 0 {
 		fmt.Fprintf(&b, "<details><summary>%s with nothing open</summary>\n\n%s</details>\n", diag.Count(folded, "check"), rest.String())

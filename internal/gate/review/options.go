@@ -21,7 +21,8 @@ type Options struct {
 	Description string
 	// Recipes is a checkout of the engine's published recipes.
 	Recipes string
-	// Runs hold the evidence of the sweep. Where two have a point, the first counts.
+	// Runs hold the evidence of the sweep. Of those that have a point, the
+	// first with a valid one counts.
 	Runs []Run
 	// Store has the official results that the runs are compared with: a file or
 	// a PostgreSQL URL. With none, nothing is compared.
@@ -34,7 +35,8 @@ type Options struct {
 }
 
 // A Run is a run folder or, for a sweep of upstream's workflow, a folder of its
-// artifacts. Only the latter needs the fields after Dir.
+// artifacts. Only the latter needs the fields after Dir. Its commit is by default
+// the one that its artifacts name, and with Jobs it may have no Dir.
 type Run struct {
 	Dir    string
 	ID     int64

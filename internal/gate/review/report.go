@@ -45,6 +45,8 @@ type Report struct {
 	Files []string `json:"files"`
 	// Changes are the images, models and precisions that old configs exchange.
 	Changes []Change `json:"changes,omitempty"`
+	// Results are what the runs measured of the head. They are nil with no run.
+	Results *Results `json:"results,omitempty"`
 	// Plan is what the new entries ask for. It is never nil, and is whole
 	// unless Check 20 fails.
 	Plan *changelog.Plan `json:"-"`

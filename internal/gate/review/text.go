@@ -37,6 +37,12 @@ func (r *Report) Text(verbose bool) string {
 			}
 		}
 	}
+	if r.Results != nil {
+		line("")
+		for _, text := range r.Results.lines() {
+			line("%s", text)
+		}
+	}
 	line("")
 	line("verdict: %s", r.Verdict)
 	return b.String()

@@ -209,7 +209,7 @@ func (r *reader) opaque(from string) Word {
 		kept := r.Carry.FindAllString(from, 16)
 		slices.Sort(kept)
 		for _, text := range slices.Compact(kept) {
-			name += "," + text
+			name += "," + strings.ReplaceAll(text, " ", "_")
 		}
 	}
 	return Word{Text: unknown(name), When: r.now()}

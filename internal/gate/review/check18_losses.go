@@ -1,0 +1,45 @@
+package review
+
+import (
+	"fmt"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/compare"
+)
+
+// judgeLosses finds what the runs have lost against the official results.
+func (c *change) judgeLosses(f *findings) {
+	e, most := c.evidence, c.policy.MaxLoss
+	advise := func(rule, message, fix string, detail []string) {
+		c.advise(f, 18, nowhere, rule, message, fix).in(e.name()).Detail = detail
+	}
+	for _, eval := range e.Evals {
+		if eval.Verdict == Drop {
+			advise("eval-drop", fmt.Sprintf("%s of %s has fallen beyond chance, from %.4f to %.4f", q(eval.Task), q(eval.Name), *eval.Before, eval.Score),
+				"find what costs the accuracy", nil)
+		}
+	}
+	if e.Speed == nil {
+		return
+	}
+	name := func(r compare.Row) string { return fmt.Sprintf("%s conc %d", r.Parallelism, r.Conc) }
+	for _, curve := range e.Speed.Curves {
+		var slower, lost []string
+		for _, p := range curve.Pairs {
+			if p.Throughput.Change < -most || p.Interactivity.Change < -most {
+				slower = append(slower, fmt.Sprintf("%s: throughput %+.1f%%, interactivity %+.1f%%", name(p.Row), 100*p.Throughput.Change, 100*p.Interactivity.Change))
+			}
+		}
+		for _, row := range curve.Lost {
+			lost = append(lost, name(row))
+		}
+		if slower != nil {
+			advise("slower", fmt.Sprintf("%s is more than %.4g%% worse at %s", q(curve.Name), 100*most, diag.Count(len(slower), "point")),
+				"say in the entry why that is accepted, or find the cause with `infersweep explain`", slower)
+		}
+		if lost != nil {
+			advise("lost-points", fmt.Sprintf("%s would lose %s, since a run replaces a whole curve", q(curve.Name), diag.Count(len(lost), "point")),
+				"name every config of the curve in the entry, or make it `append-only`", lost)
+		}
+	}
+}

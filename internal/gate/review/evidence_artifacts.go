@@ -1,0 +1,105 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// readArtifacts reads a sweep of upstream's workflow.
+func (c *change) readArtifacts(ctx context.Context, r *run) error {
+	if r.Dir != "" {
+		// Artifacts name no run, and the scan wants one.
+		batch, err := source.Scan(ctx, []string{r.Dir}, source.Given{RunID: max(1, r.ID), Date: c.Date})
+		if err != nil {
+			return err
+		}
+		r.close = batch.Close
+		if i := slices.IndexFunc(batch.Refused, source.Refusal.Fault); i >= 0 {
+			return fmt.Errorf("%s: %s", batch.Refused[i].Path, batch.Refused[i].Reason)
+		}
+		if n := len(batch.Runs) + len(batch.Folders); len(batch.Runs) != 1 || n != 1 {
+			return diag.WithFix(fmt.Errorf("%s is no run folder, and has the artifacts of %s", r.Dir, diag.Count(n, "run")), "name one run")
+		}
+		read := batch.Runs[0]
+		r.points, _, _ = source.Settle(read.Points, nil, read.Attempt)
+		r.evals, _, _ = source.Settle(read.Evals, nil, read.Attempt)
+		if r.Commit == "" && len(read.Changelog) > 0 {
+			r.Commit = read.Changelog[0].HeadRef
+		}
+	}
+	if r.Commit == "" {
+		return diag.WithFix(errors.New("the artifacts do not say which commit was swept"), "add the artifact changelog-metadata, or name the commit with --run-commit")
+	}
+	return nil
+}
+
+// proveByArtifacts holds the row and launch files of the run's commit against the head's.
+func (c *change) proveByArtifacts(p *proof) {
+	r := p.run
+	switch {
+	case r.Dir == "": // Check 1 counts its jobs
+		p.grade = sound
+	case p.Row.EvalOnly:
+		if p.evals = r.takeEvals(p.Wanted); len(p.evals) > 0 {
+			p.judged(p.evals[0].Verdict, p.evals[0].Reasons)
+		}
+	default:
+		if p.point = r.takePoint(p.Wanted); p.point != nil {
+			p.judged(p.point.Verdict, p.point.Reasons)
+		}
+	}
+	if p.grade == missing {
+		return
+	}
+	if r.at == nil {
+		p.grade, p.why = min(p.grade, doubtful), "this clone lacks the run's commit "+q(r.Commit)
+	} else if !r.at.hasPoint(p.Wanted) || p.point != nil && p.point.Image != nil && !sameImage(*p.point.Image, p.Image) {
+		p.grade, p.why = stale, "its config has changed since"
+	} else if file := c.drifted(r, p.Row, func(string) bool { return false }); file != "" {
+		p.grade, p.why = stale, q(file)+" has changed since"
+	}
+}
+
+func (s *side) hasPoint(w sweep.Wanted) bool {
+	config := s.catalog().Config(w.Row.Key)
+	if config == nil {
+		return false
+	}
+	for _, l := range s.lanesOf(config) {
+		for _, row := range l.rows {
+			if slices.Contains(row.Conc, w.Conc) && setupOf(row) == w.RecipeFingerprint {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// takePoint removes a planned point from a run. Older records have no
+// fingerprint, and are known by their curve and topology.
+func (r *run) takePoint(w sweep.Wanted) *curve.Point {
+	want := curve.NewPoint(result.Record{Identity: w.Identity})
+	i := slices.IndexFunc(r.points, func(p source.Point) bool {
+		return p.Conc == w.Conc && p.RecipeFingerprint != nil && *p.RecipeFingerprint == w.RecipeFingerprint
+	})
+	if i < 0 {
+		i = slices.IndexFunc(r.points, func(p source.Point) bool {
+			workload := p.Workload == want.Workload || w.Row.Agentic() && p.BenchmarkType == curve.AgenticTraces
+			return p.Conc == w.Conc && sameSeries(p.Key, want.Key) && workload && p.Parallelism() == want.Parallelism() && p.RecipeFingerprint == nil
+		})
+	}
+	if i < 0 {
+		return nil
+	}
+	point := r.points[i].Point
+	r.points = slices.Delete(r.points, i, i+1)
+	return &point
+}
