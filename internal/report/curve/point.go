@@ -70,6 +70,11 @@ func NewPoint(r result.Record) Point {
 		Intervals:         r.Intervals,
 		Launch:            r.Launch,
 	}
+	if r.Agentic != nil {
+		if p.Workload = (Workload{BenchmarkType: AgenticTraces}); r.Offloads() {
+			p.OffloadMode = "on"
+		}
+	}
 	for _, m := range r.Metrics {
 		if v, ok := pyjson.Number(m.Value); ok && !math.IsInf(v, 0) && !math.IsNaN(v) {
 			p.Metrics[m.Key] = v
