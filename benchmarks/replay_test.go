@@ -3,132 +3,80 @@
 package benchmarks
 
 import (
-	"bufio"
 	"cmp"
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
-	"net/http/httptest"
+	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 	"github.com/infersweep/infersweep/internal/result/agentic"
-	"github.com/infersweep/infersweep/internal/sim"
 )
 
-func qwenTokenizer(b *testing.B) string {
-	dir := os.Getenv("INFERSWEEP_TOKENIZERS")
-	if dir == "" {
-		b.Fatal("set INFERSWEEP_TOKENIZERS")
-	}
-	return filepath.Join(dir, "qwen3")
-}
+const wekaTraces, mooncakeTraces = "agentic.jsonl.gz", "mooncake-conversation-2000.jsonl.gz"
 
-// A replayTrial is one client's replay.
-type replayTrial struct {
-	usage
-	began, first time.Time // the program's start, and its first request
-	*agentic.Export
-}
-
-// runReplay runs a client in a folder of its own, where it must leave its export.
-// URL in its arguments stands for the server's.
-func runReplay(b *testing.B, engine http.Handler, program, args string) replayTrial {
-	var first atomic.Pointer[time.Time]
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost {
-			first.CompareAndSwap(nil, new(time.Now()))
-		}
-		engine.ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	ctx, cancel := context.WithTimeout(b.Context(), 8*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, strings.Fields(strings.Replace(args, "URL", server.URL, 1))...)
-	// A peer that looked for a model would ask only our server.
-	cmd.Dir, cmd.Env = b.TempDir(), append(os.Environ(), "HF_ENDPOINT="+server.URL, "HF_HUB_OFFLINE=")
-	var output strings.Builder
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
-	t := replayTrial{began: time.Now()}
-	var err error
-	if t.usage, err = watch(cmd); err == nil {
-		t.Export, err = agentic.ReadExport(cmd.Dir)
+// BenchmarkReplayPeer plays the same traces with both clients, and prints what
+// each sent and cost. It fails if they disagree on the requests, or if AIPerf
+// takes under ten times our CPU a request or our time to the first one.
+func BenchmarkReplayPeer(b *testing.B) {
+	binary, peer := buildProgram(b), programIn("INFERSWEEP_AIPERF")
+	tok, err := tokenizer.Load(b.Context(), qwenTokenizer(b))
+	if err != nil || peer == nil {
+		b.Fatalf("set INFERSWEEP_AIPERF, and give a tokenizer: %v", err)
 	}
-	if err != nil {
-		b.Fatalf("%s: %v\n%s", program, err, output.String()[max(0, output.Len()-2000):])
+	const sessions = "--custom-dataset-type weka_trace --no-fixed-schedule --num-conversations 16"
+	for _, tc := range []struct {
+		name         string
+		write        func(*testing.B) string
+		ours, theirs string
+		compare      func(*testing.B, replayTrial, replayTrial)
+	}{
+		{"listed", writeSessions(false, 1), "--concurrency 4 --time-scale 0", sessions + " --concurrency 4 --ignore-trace-delays", compareStreams},
+		{"hidden", writeSessions(true, 1), "--concurrency 4 --time-scale 0", sessions + " --concurrency 4 --ignore-trace-delays", compareStreams},
+		{"paced", writeSessions(false, 0.02), "--concurrency 16", sessions + " --concurrency 16", comparePauses},
+		{"mooncake", writeArrivals, "", "--custom-dataset-type mooncake_trace --fixed-schedule", compareArrivals},
+	} {
+		b.Run(tc.name, func(b *testing.B) {
+			traces := tc.write(b)
+			for b.Loop() {
+				both := " --model sim --tokenizer " + cachedTokenizer
+				ours := runReplay(b, countingEngine(b, tok), binary, "replay --base-url URL --once --quiet --out . "+tc.ours+" --trace "+traces+both)
+				theirs := runReplay(b, countingEngine(b, tok), peer[0], "profile --url URL --endpoint-type chat --streaming --use-server-token-count --extra-inputs ignore_eos:true"+
+					" --no-gpu-telemetry --ui-type none --random-seed 42 --artifact-dir "+agentic.ExportDir+" "+tc.theirs+" --input-file "+traces+both)
+				fmt.Printf("\n| Client | Requests | Streams | Prompt tokens | Reply tokens | Cached | First request, s | CPU a request, ms | with start-up | Peak MiB |\n%s|\n%s\n%s\n",
+					strings.Repeat("|---", 10), ours.row("infersweep replay"), theirs.row("AIPerf"))
+				if len(ours.Lines) != len(theirs.Lines) {
+					b.Fatalf("we sent %d requests, and AIPerf %d", len(ours.Lines), len(theirs.Lines))
+				}
+				tc.compare(b, ours, theirs)
+				cpu, start := float64(theirs.cpuSince(theirs.first))/float64(ours.cpuSince(ours.first)), theirs.secondsToFirst()/ours.secondsToFirst()
+				b.ReportMetric(cpu, "×less-CPU")
+				b.ReportMetric(start, "×sooner")
+				if min(cpu, start) < 10 {
+					b.Errorf("AIPerf takes %.1f times our CPU, and %.1f times our time to the first request", cpu, start)
+				}
+			}
+		})
 	}
-	t.first = *first.Load()
-	return t
-}
-
-// countingEngine is sim with a real tokenizer, no delay and a cache without limit.
-func countingEngine(b *testing.B, tok *tokenizer.Tokenizer) http.Handler {
-	var known sync.Map // most messages come many times
-	c := sim.Defaults()
-	c.TTFT, c.KVTokens, c.Tokenize = time.Millisecond, 0, func(text string) []int32 {
-		ids, ok := known.Load(text)
-		if !ok {
-			ids = tok.Encode(nil, text)
-			known.Store(text, ids)
-		}
-		return ids.([]int32)
-	}
-	engine, err := sim.New(c)
-	if err != nil {
-		b.Fatal(err)
-	}
-	return engine
-}
-
-// streams names each stream by its trace and its replies' lengths, since the
-// clients name hidden agents differently. It holds the prompts' lengths.
-func (t replayTrial) streams() map[string][]float64 {
-	byID := map[string][]agentic.Line{}
-	for _, l := range t.Lines {
-		byID[l.Metadata.Stream] = append(byID[l.Metadata.Stream], l)
-	}
-	named := map[string][]float64{}
-	for id, lines := range byID {
-		slices.SortFunc(lines, func(a, b agentic.Line) int { return cmp.Compare(a.Metadata.Turn, b.Metadata.Turn) })
-		name, _, _ := strings.Cut(id, "::")
-		var inputs []float64
-		for _, l := range lines {
-			name, inputs = fmt.Sprint(name, " ", l.Metrics.Output.Value), append(inputs, l.Metrics.Input.Value)
-		}
-		named[name] = inputs
-	}
-	return named
 }
 
 func (t replayTrial) row(client string) string {
-	var in, out, cached float64
-	for _, l := range t.Lines {
-		in, out, cached = in+l.Metrics.Input.Value, out+l.Metrics.Output.Value, cached+l.Metrics.Cached.Value
-	}
-	each := func(cpu time.Duration) float64 { return 1000 * cpu.Seconds() / float64(len(t.Lines)) }
-	return fmt.Sprintf("| %s | %d | %d | %.0f | %.0f | %.2f%% | %.2f | %.1f | %.1f | %.0f |", client, len(t.Lines), len(t.streams()), in, out, 100*cached/in,
-		t.first.Sub(t.began).Seconds(), each(t.cpuSince(t.first)), each(t.cpu), float64(t.peakBytes)/(1<<20))
+	in, out, cached := t.tokens()
+	return fmt.Sprintf("| %s | %d | %d | %.0f | %.0f | %.2f%% | %.2f | %.2f | %.1f | %.0f |", client, len(t.Lines), len(t.byStream()), in, out, 100*cached/in,
+		t.secondsToFirst(), t.msEach(t.cpuSince(t.first)), t.msEach(t.cpu), float64(t.peakBytes)/(1<<20))
 }
 
-// writeSessions unpacks the recorded sessions into a file each. With hide, the
-// sub-agents' requests go into the main list, for the client to tell apart.
-func writeSessions(b *testing.B, hide bool) string {
-	packed, err := os.Open(testbed.Shared(b, "data", "traces", "agentic.jsonl.gz"))
+// readTraces returns the lines of one of the shared files.
+func readTraces(b *testing.B, name string) (all []map[string]any) {
+	packed, err := os.Open(testbed.Shared(b, "data", "traces", name))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -137,21 +85,47 @@ func writeSessions(b *testing.B, hide bool) string {
 	if err != nil {
 		b.Fatal(err)
 	}
-	dir := b.TempDir()
 	for lines := json.NewDecoder(text); lines.More(); {
-		var trace map[string]any
-		if err := lines.Decode(&trace); err != nil {
+		var line map[string]any
+		if err := lines.Decode(&line); err != nil {
 			b.Fatal(err)
 		}
-		if hide {
-			trace["requests"] = flatten(trace["requests"].([]any), 0)
+		all = append(all, line)
+	}
+	return all
+}
+
+// writeSessions unpacks the recorded sessions into a file each, with their times
+// scaled. With hide, the sub-agents' requests go into the main list, for the
+// client to tell apart.
+func writeSessions(hide bool, timeScale float64) func(*testing.B) string {
+	return func(b *testing.B) string {
+		dir := b.TempDir()
+		for _, trace := range readTraces(b, wekaTraces) {
+			if scaleTimes(trace, timeScale); hide {
+				trace["requests"] = flatten(trace["requests"].([]any), 0)
+			}
+			data, err := json.Marshal(trace)
+			if err := errors.Join(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(trace["id"], ".json")), data, 0o644)); err != nil {
+				b.Fatal(err)
+			}
 		}
-		data, err := json.Marshal(trace)
-		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(trace["id"], ".json")), data, 0o644)); err != nil {
-			b.Fatal(err)
+		return dir
+	}
+}
+
+func scaleTimes(entry map[string]any, by float64) {
+	for _, key := range []string{"t", "api_time", "ttft", "think_time", "duration_ms"} {
+		if v, ok := entry[key].(float64); ok {
+			if entry[key] = v * by; key == "duration_ms" {
+				entry[key] = math.Round(v * by)
+			}
 		}
 	}
-	return dir
+	inner, _ := entry["requests"].([]any)
+	for _, e := range inner {
+		scaleTimes(e.(map[string]any), by)
+	}
 }
 
 func flatten(entries []any, offset float64) (flat []any) {
@@ -166,43 +140,58 @@ func flatten(entries []any, offset float64) (flat []any) {
 	return flat
 }
 
-// BenchmarkReplay plays the same sessions with both clients, without pauses, and
-// prints what each sent and cost. It fails if they disagree on the requests.
-func BenchmarkReplay(b *testing.B) {
-	binary, peer, tokenizerDir := buildProgram(b), programIn("INFERSWEEP_AIPERF"), qwenTokenizer(b)
-	tok, err := tokenizer.Load(b.Context(), tokenizerDir)
-	if err != nil || peer == nil {
-		b.Fatalf("set INFERSWEEP_AIPERF, and give a tokenizer: %v", err)
+// writeArrivals writes the first 400 Mooncake lines, at four times their pace.
+func writeArrivals(b *testing.B) string {
+	var text []byte
+	for _, line := range readTraces(b, mooncakeTraces)[:400] {
+		line["timestamp"] = math.Round(line["timestamp"].(float64) / 4)
+		data, _ := json.Marshal(line) // it was JSON
+		text = append(append(text, data...), '\n')
 	}
-	for _, agents := range []string{"listed", "hidden"} {
-		b.Run(agents, func(b *testing.B) {
-			traces := writeSessions(b, agents == "hidden")
-			for b.Loop() {
-				both := " --model sim --concurrency 4 --tokenizer " + tokenizerDir
-				ours := runReplay(b, countingEngine(b, tok), binary, "replay --base-url URL --once --time-scale 0 --quiet --out . --trace "+traces+both)
-				theirs := runReplay(b, countingEngine(b, tok), peer[0], "profile --url URL --endpoint-type chat --streaming --custom-dataset-type weka_trace"+
-					" --no-fixed-schedule --ignore-trace-delays --num-conversations 16 --use-server-token-count --extra-inputs ignore_eos:true"+
-					" --no-gpu-telemetry --ui-type none --random-seed 42 --artifact-dir "+agentic.ExportDir+" --input-file "+traces+both)
-				fmt.Printf("\n| Client | Requests | Streams | Prompt tokens | Reply tokens | Cached | First request, s | CPU a request, ms | with start-up | Peak MiB |\n%s|\n%s\n%s\n",
-					strings.Repeat("|---", 10), ours.row("infersweep replay"), theirs.row("AIPerf"))
-				compareStreams(b, ours, theirs)
-			}
-		})
+	path := filepath.Join(b.TempDir(), "arrivals.jsonl")
+	if err := os.WriteFile(path, text, 0o644); err != nil {
+		b.Fatal(err)
 	}
+	return path
 }
 
-func compareStreams(b *testing.B, ours, theirs replayTrial) {
-	if len(ours.Lines) != len(theirs.Lines) {
-		b.Errorf("we sent %d requests, and AIPerf %d", len(ours.Lines), len(theirs.Lines))
+func (t replayTrial) byStream() map[string][]agentic.Line {
+	byID := map[string][]agentic.Line{}
+	for _, l := range t.Lines {
+		byID[l.Metadata.Stream] = append(byID[l.Metadata.Stream], l)
 	}
+	return byID
+}
+
+// streams names each stream by its trace and its replies' lengths, since the
+// clients name hidden agents differently.
+func (t replayTrial) streams() map[string][]agentic.Line {
+	named := map[string][]agentic.Line{}
+	for id, lines := range t.byStream() {
+		slices.SortFunc(lines, func(a, b agentic.Line) int { return cmp.Compare(a.Metadata.Turn, b.Metadata.Turn) })
+		name, _, _ := strings.Cut(id, "::")
+		for _, l := range lines {
+			name = fmt.Sprint(name, " ", l.Metrics.Output.Value)
+		}
+		named[name] = lines
+	}
+	return named
+}
+
+func printRange(what string, values []float64) {
+	fmt.Printf("%s: %+.4g to %+.4g in %d requests; p10 %+.4g, median %+.4g, p90 %+.4g\n", what, slices.Min(values), slices.Max(values), len(values),
+		percentile(values, 10), percentile(values, 50), percentile(values, 90))
+}
+
+func compareStreams(_ *testing.B, ours, theirs replayTrial) {
 	var more, marker []float64
 	our, their := ours.streams(), theirs.streams()
 	for _, name := range slices.Sorted(maps.Keys(our)) {
 		if their[name] == nil {
 			fmt.Println("only our stream:", name)
 		}
-		for i, tokens := range their[name] {
-			more = append(more, tokens-our[name][i])
+		for i, l := range their[name] {
+			more = append(more, l.Metrics.Input.Value-our[name][i].Metrics.Input.Value)
 		}
 		delete(their, name)
 	}
@@ -212,64 +201,42 @@ func compareStreams(b *testing.B, ours, theirs replayTrial) {
 	for _, l := range ours.Lines {
 		marker = append(marker, l.Metrics.Input.Value-l.Metrics.PlannedInput.Value)
 	}
-	fmt.Printf("our prompts less the trace's: %+g to %+g tokens\nAIPerf's less ours, in %d requests of equal streams: %+g to %+g tokens, median %+g\n",
-		slices.Min(marker), slices.Max(marker), len(more), slices.Min(more), slices.Max(more), percentile(more, 50))
+	printRange("our prompt less the trace's, tokens", marker)
+	printRange("AIPerf's prompt less ours, tokens", more)
 }
 
-// writeLargeCorpus writes 400 sessions of 250 turns, whose prompts grow from
-// 196,000 to 204,000 tokens.
-func writeLargeCorpus(b *testing.B) string {
-	file, err := os.Create(filepath.Join(b.TempDir(), "large.jsonl"))
-	if err != nil {
-		b.Fatal(err)
+// comparePauses compares the time from the end of a turn to the start of the next.
+func comparePauses(_ *testing.B, ours, theirs replayTrial) {
+	pause := func(turns []agentic.Line, i int) float64 {
+		return float64(turns[i].Metadata.StartNS-turns[i-1].Metadata.EndNS) / 1e6
 	}
-	w := bufio.NewWriterSize(file, 1<<20)
-	for trace := range 400 {
-		fmt.Fprintf(w, `{"id":"t%d","block_size":64,"requests":[`, trace)
-		ids, blocks := []byte("0"), 1
-		for turn := range 250 {
-			for ; blocks < 3063+turn/2; blocks++ {
-				ids = strconv.AppendInt(append(ids, ','), int64(blocks), 10)
+	var pauses, longer []float64
+	their := theirs.streams()
+	for name, our := range ours.streams() {
+		for i := 1; i < len(their[name]); i++ {
+			pauses, longer = append(pauses, pause(our, i)), append(longer, pause(their[name], i)-pause(our, i))
+			if math.Abs(longer[len(longer)-1]) > 1000 {
+				fmt.Printf("%s, turn %d: we paused %.0f ms, and AIPerf %.0f\n", our[i].Metadata.Stream, i, pause(our, i), pause(their[name], i))
 			}
-			fmt.Fprintf(w, `%.*s{"type":"n","t":%d,"in":%d,"out":1,"hash_ids":[%s]}`, min(turn, 1), ",", turn, 64*blocks+9, ids)
 		}
-		fmt.Fprintln(w, "]}")
 	}
-	if err := errors.Join(w.Flush(), file.Close()); err != nil {
-		b.Fatal(err)
-	}
-	return file.Name()
+	printRange("our pause, ms", pauses)
+	printRange("AIPerf's pause less ours, ms", longer)
 }
 
-// BenchmarkReplayMemory keeps 256 prompts of 200,000 tokens in flight, against a
-// server that only discards them. It fails above 1 GiB.
-func BenchmarkReplayMemory(b *testing.B) {
-	binary, corpus := buildProgram(b), writeLargeCorpus(b)
-	var open, most atomic.Int64
-	discard := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPost {
-			http.NotFound(w, r)
-			return
-		}
-		if n := open.Add(1); n > most.Load() {
-			most.Store(n)
-		}
-		_, _ = io.Copy(io.Discard, r.Body)
-		time.Sleep(2 * time.Second)
-		open.Add(-1)
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"a"},"finish_reason":"length"}],"usage":{"completion_tokens":1}}`+"\n\ndata: [DONE]\n\n")
-	})
-	for b.Loop() {
-		t := runReplay(b, discard, binary, "replay --base-url URL --model m --concurrency 256 --time-scale 0 --warmup-requests 1 --duration 30 --quiet --out ."+
-			" --trace "+corpus+" --tokenizer "+qwenTokenizer(b))
-		b.ReportMetric(float64(t.peakBytes)/(1<<20), "peak-MiB")
-		b.ReportMetric(float64(len(t.Lines)), "requests")
-		b.ReportMetric(t.first.Sub(t.began).Seconds(), "s-to-first")
-		b.ReportMetric((t.cpu - t.cpuSince(t.first)).Seconds(), "CPU-s-to-first")
-		b.ReportMetric(1000*t.cpuSince(t.first).Seconds()/float64(len(t.Lines)), "CPU-ms/request")
-		if t.peakBytes > 1<<30 || most.Load() < 256 {
-			b.Errorf("%d MiB with %d requests in flight", t.peakBytes>>20, most.Load())
+// compareArrivals pairs requests by their lengths, since they have no names.
+func compareArrivals(b *testing.B, ours, theirs replayTrial) {
+	for _, t := range []replayTrial{ours, theirs} {
+		slices.SortFunc(t.Lines, func(a, b agentic.Line) int {
+			return cmp.Or(cmp.Compare(a.Metrics.Output.Value, b.Metrics.Output.Value), cmp.Compare(a.Metrics.Input.Value, b.Metrics.Input.Value))
+		})
+	}
+	var more []float64
+	for i, l := range theirs.Lines {
+		our := ours.Lines[i].Metrics
+		if more = append(more, l.Metrics.Input.Value-our.Input.Value); l.Metrics.Output != our.Output {
+			b.Fatalf("a reply of %g tokens for AIPerf has %g for us", l.Metrics.Output.Value, our.Output.Value)
 		}
 	}
+	printRange("AIPerf's prompt less ours, tokens", more)
 }
