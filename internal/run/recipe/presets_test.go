@@ -49,6 +49,25 @@ func TestPresetsFollowTheRow(t *testing.T) {
 	}
 }
 
+// Pitfall I1.
+func TestCopiesThatTheRowDoesNotCountAreAFault(t *testing.T) {
+	for _, tc := range []struct {
+		framework, item, recipe string
+		refused                 bool
+	}{
+		{"vllm", "tp: 4", "args: [-dp=4]", true},
+		{"sglang", "tp: 4", "args: [[--dp, 2]]", true},
+		{"vllm", "tp: 4, dp-attn: true", "args: [-tp=4]", true},
+		{"vllm", "tp: 8", "args: [-tp=4, -dp=2]\nhandles: [tp]", false},
+		{"sglang", "tp: 8, dp-attn: true", "args: [[--dp, 2]]\nhandles: [tp]", false},
+	} {
+		_, faults := resolveText(oneRow(t, tc.framework, tc.item+", conc-list: [8]"), tc.recipe)
+		if strings.Contains(faults.Text(), "[uncounted-gpus]") != tc.refused || !tc.refused && len(faults) > 0 {
+			t.Errorf("%s with %s and %s gives:\n%s", tc.framework, tc.item, tc.recipe, faults.Text())
+		}
+	}
+}
+
 func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 	for _, tc := range []struct{ framework, item, recipe, field string }{
 		{"vllm", "tp: 8, ep: 4", "", "ep"},

@@ -2,6 +2,8 @@ package recipe
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -28,8 +30,32 @@ func settingNames() []string {
 	return names
 }
 
+// size returns the number after one of these flags, or 1.
+func (b *builder) size(flags ...string) int {
+	for _, a := range b.args {
+		if given := values(a.words); slices.Contains(flags, b.flag(a.words[0])) && len(given) > 0 {
+			n, _ := strconv.Atoi(given[0])
+			return max(n, 1)
+		}
+	}
+	return 1
+}
+
+// checkReplicas reports data-parallel copies of the engine that the row does not
+// count. SGLang's data-parallel attention shares the GPUs of one copy.
+func (r *resolver) checkReplicas(b *builder) {
+	tp, dp := b.size("--tensor-parallel-size", "--tp-size"), b.size("--data-parallel-size", "--dp-size")
+	shares := slices.ContainsFunc(b.args, func(a argument) bool { return b.flag(a.words[0]) == "--enable-dp-attention" })
+	if dp > 1 && !shares && tp*dp > b.TP {
+		r.faults.Add(r.row.Place, "uncounted-gpus",
+			fmt.Sprintf("%s has tp: %d, but the launch makes %d copies of TP%d, so its throughput for each GPU would be too high", r.row.Key, b.TP, dp, tp),
+			fmt.Sprintf("remove the data-parallel size from %s, or write tp: %d and list tp under handles there", r.recipeFile(), tp*dp))
+	}
+}
+
 // checkSettings reports what the row says and the finished process ignores.
 func (r *resolver) checkSettings(b *builder) {
+	r.checkReplicas(b)
 	b.use(r.recipe.handles)
 	if b.used["gpus"] && b.GPUs == b.TP {
 		b.used["tp"] = true
