@@ -24,9 +24,10 @@ func newResultsBestCommand() *cobra.Command {
 winner, its eval scores, and whether its lead is beyond the noise.
 
 With --interactivity each curve is read there, between its points if need be. A
-curve that was not measured on both sides of it is named, and not ranked. With
---measured, or with no --interactivity, each curve gives its best point within
-the limits. Simulated curves are never ranked with real ones.
+curve that is always slower is not ranked, and one that is always faster only if
+its slowest point wins or ties. With --measured, or with no --interactivity, each
+curve gives its best point within the limits. Simulated curves are never ranked
+with real ones.
 
 The exit status is 1 if no curve can be ranked.`,
 		Example: `  infersweep results best --interactivity 50

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -19,17 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
 
-// amount writes three significant digits, or a whole number with its thousands
-// marked. Zero is a figure that is absent.
-func amount(v float64) string {
-	switch {
-	case v == 0:
-		return "-"
-	case v >= 99.95:
-		return message.NewPrinter(language.English).Sprintf("%.0f", v)
-	}
-	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(v))), 64)
-}
+var amount = answer.Amount
 
 // noiseText writes a small noise as a share, and a large one as a factor.
 func noiseText(noise float64) string {
@@ -187,7 +176,7 @@ func explainRanking(cmd *cobra.Command, scope answer.Scope, r answer.Ranking) er
 	for _, advice := range [][2]string{
 		{"no_price", "give a price with --price NAME=DOLLARS or in prices.yaml, or rank --by throughput"},
 		{"no_power", "give the power with --power NAME=KW or in prices.yaml"},
-		{string(metric.BelowRange), "add --measured to rank the curves that are faster than asked"},
+		{string(metric.BelowRange), "add --measured, which ranks every curve that is faster than asked"},
 	} {
 		if fix == "" && slices.ContainsFunc(r.LeftOut, func(e answer.Entry) bool { return e.Reason.Code == advice[0] }) {
 			fix = advice[1]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
@@ -19,7 +20,7 @@ func newResultsCompareCommand() *cobra.Command {
 		Short: "Say whether a run regressed",
 		Long: `Compare a run with the official curves before it or, in a store with no official
 run, with the runs before it. With no argument, that run is the newest. With two,
-each is the id of a run, a run folder, or a file or folder of records.
+each is the id of a run, "latest", a run folder, or a file or folder of records.
 
 Points of the same topology and concurrency are paired. A curve has regressed if
 the median of its changes in throughput is -3% or worse, and three quarters of at
@@ -63,10 +64,17 @@ func runIDArg(arg string) int64 {
 	return int64(id)
 }
 
+func isLatest(arg string) bool { return arg == project.LatestRun }
+
 func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.Report, err error) {
 	ctx := cmd.Context()
+	if len(args) == 0 {
+		args = []string{project.LatestRun}
+	}
 	side := func(r *store.Reader, arg string) (compare.Side, error) {
-		if id := runIDArg(arg); id != 0 {
+		if isLatest(arg) {
+			return compare.NewestSide(ctx, r)
+		} else if id := runIDArg(arg); id != 0 {
 			return compare.RunSide(ctx, r, id)
 		}
 		return compare.FileSide(ctx, arg)
@@ -84,17 +92,10 @@ func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.R
 			report = compare.Sides(sides[0], sides[1])
 			return nil
 		}
-		if len(sides) == 0 {
-			s, err := compare.NewestSide(ctx, r)
-			if err != nil {
-				return err
-			}
-			sides = append(sides, s)
-		}
 		report, err = compare.WithHistory(ctx, r, sides[0])
 		return err
 	}
-	if len(args) == 2 && !slices.ContainsFunc(args, func(arg string) bool { return runIDArg(arg) != 0 }) {
+	if len(args) == 2 && !slices.ContainsFunc(args, func(arg string) bool { return isLatest(arg) || runIDArg(arg) != 0 }) {
 		err = do(nil) // two paths need no store
 	} else {
 		err = readStore(cmd, db, do)

@@ -7,7 +7,6 @@ import (
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -55,6 +54,7 @@ func TestOverlaysMoveNoOfficialCurve(t *testing.T) {
 	})
 }
 
+// Pitfall I7.
 func TestTheFrontierIsThatOfTheAxesShown(t *testing.T) {
 	ttft := func(seconds float64) reporttest.Edit { return figure("p90_ttft", seconds) }
 	read(t, "", []string{official(t, 1, "2026-08-01", record(4, 90, 200, ttft(2)), record(8, 70, 300), record(16, 50, 500, ttft(1)), record(64, 20, 1000, ttft(5)))}, func(r *store.Reader) {
@@ -66,7 +66,7 @@ func TestTheFrontierIsThatOfTheAxesShown(t *testing.T) {
 
 func TestATrendMarksRegressionsAndTheirEntries(t *testing.T) {
 	drop := official(t, 2, "2026-08-02", append(sweep(0.8), sweep(1, on("h200"))...)...)
-	write(t, filepath.Join(drop, source.ChangelogFile), `{"base_ref": "a", "head_ref": "b", "entries": [
+	write(t, filepath.Join(drop, result.ChangelogFile), `{"base_ref": "a", "head_ref": "b", "entries": [
 		{"config-keys": ["ba*"], "description": ["New image"], "pr-link": "https://example.com/1"}, {"config-keys": ["h200"], "description": ["First H200"]}]}`)
 	read(t, "", []string{official(t, 1, "2026-08-01", sweep(1)...), drop, official(t, 3, "2026-08-03", record(4, 90, 200))}, func(r *store.Reader) {
 		lines := must(answer.Trends(t.Context(), r, answer.Scope{}, answer.TrendQuestion{Interactivity: 50}, prices())).Lines

@@ -165,7 +165,8 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 			r.LeftOut = append(r.LeftOut, e)
 		}
 	}
-	slices.SortStableFunc(r.Ranked, func(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) })
+	r.admitFaster()
+	slices.SortStableFunc(r.Ranked, r.compare)
 	for i, e := range r.Ranked {
 		r.Ranked[i].Contender = !newLead(r.Ranked[0], e).BeyondNoise
 		if r.Ranked[i].Rank = i + 1; i+1 < len(r.Ranked) {
@@ -174,6 +175,31 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	}
 	r.addNotes()
 	return r, nil
+}
+
+func (r Ranking) compare(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) }
+
+// admitFaster ranks each curve that is faster than asked at every point, if its
+// slowest point already wins or ties. That point meets the limits as measured,
+// so without it the winner would be wrong. Any other such curve could be better
+// at the target than its points show, and has no known place.
+func (r *Ranking) admitFaster() {
+	inRange := slices.Clone(r.Ranked)
+	contends := func(e Entry) bool {
+		if len(inRange) == 0 {
+			return true
+		}
+		leader := slices.MinFunc(inRange, r.compare)
+		return r.compare(e, leader) < 0 || !newLead(leader, e).BeyondNoise
+	}
+	r.LeftOut = slices.DeleteFunc(r.LeftOut, func(e Entry) bool {
+		if e.Reason.Code != string(metric.BelowRange) || !contends(e) {
+			return false
+		}
+		e.Reason, e.Basis = Reason{}, metric.AtPoint
+		r.Ranked = append(r.Ranked, e)
+		return true
+	})
 }
 
 // eligible returns the points of c that may be ranked, or why there are none.
@@ -199,7 +225,7 @@ func (r Ranking) eligible(c store.Curve) ([]store.Point, Reason) {
 	}{
 		{func(p store.Point) bool { return p.Verdict == result.Valid }, Reason{"no_valid_points", "all its points are suspect"}},
 		{func(p store.Point) bool { return p.Metrics[r.X.Metric] > 0 }, Reason{"no_figure", "no point has " + r.X.Metric}},
-		{func(p store.Point) bool { return metric.FiguresOf(p.Point, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + r.Y.Source()}},
+		{func(p store.Point) bool { return metric.FiguresOf(p.Point, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + sourceInWords(r.Y)}},
 		{func(p store.Point) bool { return has(r.Y, p) }, lacking},
 		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] > 0 }, Reason{"no_figure", "no point has " + ttft.Metric}},
 		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] <= limit }, Reason{"over_ttft", fmt.Sprintf("no point has a %s TTFT within %g s", ttft.Percentile, limit)}},
@@ -241,14 +267,14 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	}
 	switch at.Basis {
 	case metric.BelowRange:
-		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user", within, at.X)}
+		reason = Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user, with %s %s", within, at.X, Amount(o.Value), r.Y.Unit)}
 	case metric.AboveRange:
 		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
 	case metric.Interpolated:
 		o.Slower, o.PointCapacity = new(r.measurement(points[at.Low.Index])), newCapacity(q, front.At(at.High.X), o.Point.GPUs)
 	}
 	o.Capacity, o.Fleet = newCapacity(q, at, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, at.X)
-	return o, Reason{}
+	return o, reason
 }
 
 func (r Ranking) measurement(p store.Point) Measurement {
@@ -276,9 +302,11 @@ func (r *Ranking) addNotes() {
 				e.Name, e.Slower.Interactivity, e.Point.Interactivity)
 		}
 	}
-	for _, e := range r.LeftOut {
-		if e.Offer != nil && e.Basis == metric.BelowRange && len(r.Ranked) > 0 && curve.Better(e.Value, r.Ranked[0].Value, r.Y.LowerIsBetter) < 0 {
-			note("%s is not ranked, yet its point at %.1f tok/s/user meets the limits and beats all that are. A ranking of measured points includes it.", e.Name, e.Interactivity)
+	if target := r.Question.Interactivity; target > 0 && !r.Question.Measured {
+		for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {
+			if e.Contender && e.Interactivity > target {
+				note("%s is ranked at %.1f tok/s/user, where its frontier starts. At %g it could do better still.", e.Name, e.Interactivity, target)
+			}
 		}
 	}
 }

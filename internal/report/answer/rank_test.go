@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -42,6 +43,7 @@ func TestEachOrderHasItsOwnWinner(t *testing.T) {
 	}, record(4, 50, 1000, figure("joules_per_total_token", 0.7)), record(4, 50, 500, on("h200"), figure("joules_per_total_token", 0.2)))
 }
 
+// Pitfall I7.
 func TestCostBetweenPointsFollowsFromThroughput(t *testing.T) {
 	ranker(t, func(ask asker) {
 		r := ask(question{Interactivity: 30})
@@ -67,10 +69,7 @@ func TestWhatIsDoubtfulNeverWins(t *testing.T) {
 		equal(t, "left out", leftOut(r), map[string]string{
 			"h200": "no_valid_points", "b200": "simulated", "b300": "above_range", "mi355x": "below_range", "tpu9": "no_price", "mi300x": "no_figure",
 		})
-		if !strings.Contains(strings.Join(r.Notes, " "), "MI355X SGLang FP8 is not ranked, yet") {
-			t.Errorf("the notes do not name the faster, cheaper curve: %q", r.Notes)
-		}
-		equal(t, "measured", order(ask(question{Interactivity: 50, Measured: true})), []string{"mi355x", "b200"})
+		equal(t, "measured", order(ask(question{Interactivity: 50, Measured: true})), []string{"b200", "mi355x"})
 		equal(t, "no price is needed", order(ask(question{Interactivity: 50, By: "throughput"})), []string{"tpu9", "b200"})
 		r = ask(question{Simulated: true})
 		if len(r.Ranked) != 1 || !r.Ranked[0].Simulated || !strings.Contains(r.Notes[0], "simulated") {
@@ -79,7 +78,34 @@ func TestWhatIsDoubtfulNeverWins(t *testing.T) {
 	},
 		record(4, 50, 100), record(8, 50, 9000, reporttest.Suspect), record(16, 50, 9000, reporttest.Failed), record(4, 50, 9000, simulated),
 		record(4, 50, 9000, on("h200"), reporttest.Suspect), record(4, 50, 9000, on("h100"), reporttest.Failed),
-		record(4, 49, 9000, on("b300")), record(4, 51, 9000, on("mi355x")), record(4, 50, 9000, on("tpu9")), record(4, 0, 9000, on("mi300x")))
+		record(4, 49, 9000, on("b300")), record(4, 51, 90, on("mi355x")), record(4, 50, 9000, on("tpu9")), record(4, 0, 9000, on("mi300x")))
+}
+
+func TestACurveThatIsFasterThanAskedWinsAsMeasured(t *testing.T) {
+	ranker(t, func(ask asker) {
+		r := ask(question{Interactivity: 50, By: "throughput", Demand: 16000})
+		equal(t, "order", order(r), []string{"mi355x", "b200", "h100"})
+		equal(t, "no known place", leftOut(r), map[string]string{"h200": "below_range"})
+		e := r.Ranked[0]
+		equal(t, "winner", []any{e.Basis, e.Interactivity, e.Throughput, e.Capacity.GPUs}, []any{metric.AtPoint, 70.0, 2000.0, int64(8)})
+		if !strings.Contains(strings.Join(r.Notes, " "), "MI355X SGLang FP8 is ranked at 70.0") {
+			t.Errorf("the notes are %q", r.Notes)
+		}
+		equal(t, "all are faster", order(ask(question{Interactivity: 5, By: "throughput"})), []string{"mi355x", "b200", "h100", "h200"})
+	}, record(4, 50, 1000), record(8, 70, 2000, on("mi355x")), record(4, 90, 500, on("mi355x")), record(4, 60, 990, on("h100")), record(4, 60, 900, on("h200")))
+}
+
+// Pitfall I3.
+func TestInteractivityAtP90IsTheSlowTail(t *testing.T) {
+	raw := pyjson.Object{}
+	for key, v := range map[string]float64{"total_token_throughput": 800, "mean_tpot_ms": 10, "median_tpot_ms": 10, "std_tpot_ms": 0.5, "p90_tpot_ms": 12.5} {
+		raw.Set(key, v)
+	}
+	ranker(t, func(ask asker) {
+		e := ask(question{Percentile: "p90"}).Ranked[0]
+		equal(t, "p90, and a noise that owes nothing to std_intvty", []float64{e.Interactivity, e.Noise}, []float64{80, 0.03 / math.Sqrt2})
+		equal(t, "a limit of 90 at p90", leftOut(ask(question{Percentile: "p90", Interactivity: 90})), map[string]string{"b200": "above_range"})
+	}, must(result.NewRecord(record(4, 1, 1).Identity, raw)))
 }
 
 func TestWithNoPricesTheUsualOrderIsThroughput(t *testing.T) {
@@ -146,6 +172,7 @@ func TestDemandIsMetByWholeReplicas(t *testing.T) {
 
 // 4 prefill and 32 decode GPUs give 3,200 output tokens a second. That is 100 for
 // each decode GPU, and less than the 95 of an engine that is not disaggregated.
+// Pitfall I2.
 func TestOutputIsRankedOverAllGPUs(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "agg_bmk.json")
 	const common = `"infmax_model_prefix": "dsr1", "framework": "sglang", "precision": "fp8", "isl": 1024, "osl": 1024, "conc": 64, "median_intvty": 50`

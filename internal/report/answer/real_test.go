@@ -74,7 +74,10 @@ func TestTheNovemberSweep(t *testing.T) {
 				ranking := must(answer.Best(t.Context(), r, answer.Scope{Model: curves[i].Model, Sequence: curves[i].Sequence()}, q, hardware.Default()))
 				all := append(ranking.Ranked, ranking.LeftOut...)
 				e := all[slices.IndexFunc(all, func(e answer.Entry) bool { return e.Key == curves[i].Key })]
-				equal(t, tc.Name, []any{e.Throughput, e.Cost, e.Rank > 0}, []any{want.Value, want.Cost, want.Clamped == nil})
+				equal(t, tc.Name, []any{e.Throughput, e.Cost, e.Interactivity == want.Target}, []any{want.Value, want.Cost, want.Clamped == nil})
+				if e.Rank > 0 && e.Interactivity < want.Target || e.Rank == 0 && want.Clamped == nil {
+					t.Errorf("%s has rank %d at %g tok/s/user, for a target of %g", tc.Name, e.Rank, e.Interactivity, want.Target)
+				}
 			}
 		}
 	})
@@ -90,6 +93,11 @@ func TestThePublishedHistory(t *testing.T) {
 		drop := report.Curves[slices.IndexFunc(report.Curves, func(c compare.Curve) bool { return c.Sequence() == "8k/1k" })]
 		equal(t, "the H200 drop", []any{report.Verdict, report.LikeForLike, drop.Hardware, drop.Verdict, *drop.MedianChange, drop.Differences[0].What},
 			[]any{compare.Regression, false, "h200", compare.Regression, -0.6582645519614945, "image"})
+
+		// The cheapest way to 50 tok/s/user is a curve that was never measured that slow.
+		scope, q := answer.Scope{Model: "dsr1", Sequence: "8k/1k"}, question{Interactivity: 50, MaxTTFT: 2}
+		winner := must(answer.Best(t.Context(), r, scope, q, hardware.Default())).Ranked[0]
+		equal(t, "the winner", []any{winner.Series, math.Round(winner.Interactivity)}, []any{"gb300_dynamo-trt_mtp", 69.0})
 
 		verdicts, in2026 := map[string]compare.Verdict{}, map[compare.Verdict]int{}
 		for _, sequence := range []string{"1k/1k", "1k/8k", "8k/1k"} {

@@ -114,5 +114,5 @@ func sameLaunch(p store.Point, e store.Eval) bool {
 	if p.Image != nil && e.Image != "" {
 		sameImage = *p.Image == e.Image
 	}
-	return sameImage && e.Parallelism() == p.Parallelism() && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
+	return sameImage && e.Parallelism() == p.Topology.Parallelism() && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
 }

@@ -2,6 +2,7 @@ package curve
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 
@@ -103,6 +104,16 @@ func (p Point) Curve() Key {
 		key.SpecMethod = noSpeculation
 	}
 	return key
+}
+
+// Parallelism is that of the topology, but for upstream's disaggregated rows of
+// 2025, which give all their GPUs as the TP of one server.
+func (p Point) Parallelism() string {
+	text := p.Topology.Parallelism()
+	if rest, ok := strings.CutPrefix(text, fmt.Sprintf("TP%d", p.GPUs)); ok && p.Disagg && !p.Multinode {
+		return fmt.Sprintf("%d GPUs for both roles%s", p.GPUs, rest)
+	}
+	return text
 }
 
 // Compare orders the points of one curve by config, topology and concurrency.

@@ -135,6 +135,30 @@ func TestLongFilesAreThinnedEvenly(t *testing.T) {
 	}
 }
 
+// Pitfall I1.
+func TestEachGPUIsCountedOnce(t *testing.T) {
+	oneWorker := row{"hw": nil, "hardware": "b200", "model": "dsr1", "is_multinode": true, "disagg": false, "metrics": row{"tput_per_gpu": 200}}
+	for _, role := range []string{"prefill", "decode"} {
+		oneWorker[role+"_tp"], oneWorker[role+"_num_workers"], oneWorker["num_"+role+"_gpu"] = 2, 1, 2
+	}
+	for _, tc := range []struct {
+		changes     row
+		gpus        int
+		parallelism string
+	}{
+		{oneWorker, 2, "1×TP2"},
+		{row{"tp": 4, "ep": 4, "dp_attention": "true"}, 4, "TP4 EP4 DPA"},
+		{row{"tp": 8, "dcp_size": 8}, 8, "TP8 DCP8"},
+		{row{"tp": 1, "pcp_size": 8}, 8, "TP1 PCP8"},
+		{row{"tp": 72, "framework": "dynamo-sglang", "disagg": nil}, 72, "72 GPUs for both roles"},
+	} {
+		p := scanFiles(t, files{"agg_bmk.json": point(4, 200, tc.changes)}).Runs[0].Points[0]
+		if p.GPUs != tc.gpus || p.Parallelism() != tc.parallelism {
+			t.Errorf("got %d GPUs as %s, want %d as %s", p.GPUs, p.Parallelism(), tc.gpus, tc.parallelism)
+		}
+	}
+}
+
 // The real API rows count TP × EP GPUs on one server, and call its evals disaggregated.
 func TestUpstreamsFaultsAreMended(t *testing.T) {
 	b := scan(t, testbed.Shared(t, "data/results/api"))

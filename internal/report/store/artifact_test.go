@@ -69,6 +69,7 @@ func dump(t *testing.T, s *Store) string {
 	})
 }
 
+// Pitfall I5.
 func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 	stats := func(ok int) row { return row{"b200": row{"n_success": ok, "total": 3}} }
 	uploads := []upload{
@@ -108,6 +109,7 @@ func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 	}
 }
 
+// Pitfall I4.
 func testRowsAreStoredOrRefusedWithAReason(t *testing.T, db backend) {
 	location := db(t)
 	r := upload{1, 1, monday, files{
@@ -136,6 +138,7 @@ func testRowsAreStoredOrRefusedWithAReason(t *testing.T, db backend) {
 	}
 }
 
+// Pitfalls I5 and I6.
 func testChangelogEntriesDecideWhatARunReplaces(t *testing.T, db backend) {
 	location := db(t)
 	run := func(id int64, entry row, points ...row) {

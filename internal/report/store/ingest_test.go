@@ -28,6 +28,7 @@ func testIngestFollowsTheFolder(t *testing.T, db backend) {
 	step(Updated, "b200 run1 4")
 }
 
+// Pitfall I6.
 func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
 	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")

@@ -54,6 +54,7 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	}
 }
 
+// Pitfall I6.
 func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
 	s, partial := db.store(t), reporttest.Run(t, 2, tuesday, record(8, 80, 350), record(16, 1, 1, reporttest.Failed))
 	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), result.Official)
