@@ -61,6 +61,10 @@ func noise(points []store.Point, at metric.Reading, x metric.XAxis, y metric.Met
 	return math.Hypot(math.Hypot(n, sideways), math.Hypot(gapNoise*gap*4*t*(1-t), sag))
 }
 
+func around(value, noise float64) result.Interval {
+	return result.Interval{value * math.Exp(-noise), value * math.Exp(noise)}
+}
+
 func halfWidth(in result.Interval) float64 {
 	if in[1] <= 0 {
 		return 0

@@ -63,6 +63,8 @@ type Offer struct {
 	Value         float64 `json:"value"`
 	Noise         float64 `json:"noise"`
 	Interactivity float64 `json:"interactivity"`
+	// Interval is Value, less and more its Noise.
+	Interval result.Interval `json:"interval"`
 	// Range is the lowest and highest interactivity of the frontier.
 	Range [2]float64 `json:"range"`
 	Conc  int        `json:"conc"`
@@ -257,7 +259,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), point: points[at.High.Index], Evals: []Eval{},
 	}
 	o.Value, o.Cost, o.Energy = o.Values[r.Y.Key], o.Values[q.metric(metric.Cost).Key], o.Values[q.metric(metric.Energy).Key]
-	o.Point = r.measurement(o.point)
+	o.Point, o.Interval = r.measurement(o.point), around(o.Value, o.Noise)
 	if q.MaxCost > 0 {
 		o.FastestWithinCost, _ = metric.FrontFor(plain, r.X, q.metric(metric.Cost), r.Prices).FastestWithin(q.metric(metric.Cost), q.MaxCost)
 	}

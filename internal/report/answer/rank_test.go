@@ -49,6 +49,7 @@ func TestCostBetweenPointsFollowsFromThroughput(t *testing.T) {
 		r := ask(question{Interactivity: 30})
 		e := r.Ranked[0]
 		equal(t, "figures", []float64{e.Throughput, e.Cost, e.Energy}, []float64{525, 1000.0 / 525, 1000.0 / 525})
+		equal(t, "interval, as ratios", []float64{math.Log(e.Value / e.Interval[0]), math.Log(e.Interval[1] / e.Value)}, []float64{e.Noise, e.Noise})
 		equal(t, "neighbours", []any{e.Basis, e.Slower.Conc, e.Point.Conc}, []any{metric.Interpolated, 64, 4})
 		if !strings.Contains(strings.Join(r.Notes, " "), "not measured between 10.0 and 50.0") {
 			t.Errorf("the notes do not warn of the gap: %q", r.Notes)

@@ -30,6 +30,8 @@ type Scope struct {
 	// Model is a display name or a key, and Sequence a workload such as 8k/1k.
 	Model, Sequence                  string
 	Hardware, Frameworks, Precisions []string
+	// Vendors are makers of accelerators, such as amd.
+	Vendors []string
 	// Serving lists agg, disagg, single-node or multi-node; the last two divide
 	// agg. Speculation lists mtp, for any method, or stp, for none.
 	Serving, Speculation []string
@@ -129,7 +131,8 @@ func among(list []string, values ...string) bool {
 }
 
 func (s Scope) has(k curve.Key) bool {
-	return among(s.Hardware, k.Hardware) && among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
+	return among(s.Vendors, strings.ToLower(k.Vendor())) && among(s.Hardware, k.Hardware) &&
+		among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
 }
 
 // Admits reports whether a point or an eval passes the scope's lists.

@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Trend is a metric at one interactivity, over time. Its lists are never nil.
@@ -31,14 +32,16 @@ type Line struct {
 
 // A Step is a curve as one run left it.
 type Step struct {
-	Date  string `json:"date"`
-	RunID int64  `json:"run_id,string"`
+	Date     string          `json:"date"`
+	RunID    int64           `json:"run_id,string"`
+	Standing result.Standing `json:"standing"`
 	// Value is absent unless Basis is measured or interpolated. Basis and Range
 	// are absent if no valid point has the figures.
-	Value float64      `json:"value,omitzero"`
-	Noise float64      `json:"noise,omitzero"`
-	Basis metric.Basis `json:"basis,omitempty"`
-	Range [2]float64   `json:"range,omitzero"`
+	Value    float64         `json:"value,omitzero"`
+	Noise    float64         `json:"noise,omitzero"`
+	Interval result.Interval `json:"interval,omitzero"`
+	Basis    metric.Basis    `json:"basis,omitempty"`
+	Range    [2]float64      `json:"range,omitzero"`
 
 	// The keys from here to Differences are those of [compare.Curve]. They judge
 	// the throughput of the whole curve against the earlier runs, whatever Y is.
@@ -100,7 +103,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	judged := compare.Judge(earlier, c)
 	s := Step{
-		Date: c.Run.Date, RunID: c.Run.ID,
+		Date: c.Run.Date, RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
 	}
 	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)
@@ -111,6 +114,7 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	if v, ok := t.Y.Of(at.Figures); ok {
 		if s.Basis, s.Range = at.Basis, front.Range(); at.Basis.InRange() {
 			s.Value, s.Noise = v, noise(c.Points, at, t.X, t.Y)
+			s.Interval = around(v, s.Noise)
 		}
 	}
 	return s

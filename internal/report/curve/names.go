@@ -19,7 +19,8 @@ type table map[string]struct {
 	Name    string   `json:"name"`
 	Aliases []string `json:"aliases"`
 	// Paths are parts of a lower-case model path that identify the model.
-	Paths []string `json:"paths"`
+	Paths  []string `json:"paths"`
+	Vendor string   `json:"vendor"`
 }
 
 type nameTables struct {
@@ -96,6 +97,9 @@ func modelKey(prefix, path string) string {
 func alwaysDisaggregated(framework string) bool {
 	return slices.ContainsFunc(names().AlwaysDisaggregated, func(prefix string) bool { return strings.HasPrefix(framework, prefix) })
 }
+
+// Vendor returns the maker of the curve's accelerator, or nothing if that is not a built-in one.
+func (k Key) Vendor() string { return names().Hardware[k.Hardware].Vendor }
 
 // ModelName returns the display name of a model key. Several keys may share one.
 func ModelName(key string) string { return names().Models.display(key) }

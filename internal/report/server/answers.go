@@ -91,13 +91,13 @@ func (rows csvRows) write(w http.ResponseWriter) {
 	_ = export.WriteCSV(w, rows) // fails only when the client has gone
 }
 
-// parseScope reads model and sequence; the lists hardware, framework, precision,
+// parseScope reads model and sequence; the lists vendor, hardware, framework, precision,
 // serving and speculation; and the parameters of [parseTime] and [parsePrices].
 func parseScope(ctx context.Context, params url.Values) (s answer.Scope, prices hardware.Table, err error) {
 	s = answer.Scope{
 		Model: params.Get("model"), Sequence: params.Get("sequence"),
 		Hardware: listOf(params, "hardware"), Frameworks: listOf(params, "framework"), Precisions: listOf(params, "precision"),
-		Serving: listOf(params, "serving"), Speculation: listOf(params, "speculation"),
+		Vendors: listOf(params, "vendor"), Serving: listOf(params, "serving"), Speculation: listOf(params, "speculation"),
 	}
 	if s.When, err = parseTime(params); err != nil {
 		return s, prices, err

@@ -29,6 +29,7 @@ type option struct {
 
 // facets give a curve's value for each parameter that filters curves.
 var facets = map[string]func(curve.Key) option{
+	"vendor":    func(k curve.Key) option { return option{k.Vendor(), k.Vendor()} },
 	"hardware":  func(k curve.Key) option { return option{k.Hardware, curve.Key{Hardware: k.Hardware}.Name()} },
 	"framework": func(k curve.Key) option { return option{k.Framework, curve.Key{Framework: k.Framework}.Name()} },
 	"precision": func(k curve.Key) option { return option{k.Precision, curve.Key{Precision: k.Precision}.Name()} },
@@ -51,7 +52,9 @@ func filtersOf(keys []curve.Key) map[string][]option {
 	for name, of := range facets {
 		options := []option{}
 		for _, k := range keys {
-			options = append(options, of(k))
+			if o := of(k); o.Value != "" {
+				options = append(options, o)
+			}
 		}
 		slices.SortFunc(options, func(a, b option) int { return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Value, b.Value)) })
 		filters[name] = slices.Compact(options)

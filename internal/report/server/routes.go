@@ -38,7 +38,7 @@ type mediaType string
 const (
 	takesTime   = " date exact runId exactRun "
 	takesPrices = " prices price power "
-	takesScope  = " model sequence hardware framework precision serving speculation " + takesPrices
+	takesScope  = " model sequence vendor hardware framework precision serving speculation " + takesPrices
 )
 
 var routes = []route{
@@ -61,7 +61,7 @@ var routes = []route{
 	{path: "/api/v1/compare", read: comparison, gives: compare.Report{}, takes: "runId! baseline", summary: "A run against the official curves before it, or against another run"},
 	{path: "/api/v1/export.csv", read: exportCSV, gives: mediaType("text/csv"), takes: takesScope + takesTime, summary: "The points of the latest curves"},
 	{path: "/api/v1/choices", read: offered, gives: choices{}, takes: "model sequence", summary: "The dates, metrics and filters of one model and workload"},
-	{path: "/api/v1/scores", read: scores, gives: scoreboard{}, takes: "model task date unofficialRun hardware framework precision serving speculation", summary: "The newest eval score of each config and concurrency"},
+	{path: "/api/v1/scores", read: scores, gives: scoreboard{}, takes: "model task date unofficialRun vendor hardware framework precision serving speculation", summary: "The newest eval score of each config and concurrency"},
 	{path: "/api/v1/success-rates", read: successRates, gives: tally.Rates{}, takes: "range", summary: "The share of jobs that succeeded on each accelerator"},
 
 	// Runs.
@@ -128,6 +128,7 @@ var parameters = map[string]string{
 	"tokens":           "Which tokens count: total, input or output.",
 	"unofficialRun":    "Runs of any standing to draw over the others, separated by commas.",
 	"users":            "How many users to serve at once.",
+	"vendor":           "Makers of accelerators, such as AMD, separated by commas.",
 	"view":             "For benchmarks, calculator gives fewer metrics. For the feed, points or scores.",
 	"weights":          "With view=scores, a weight for each tier.",
 	"workload_weights": "With view=scores, a weight for each workload.",

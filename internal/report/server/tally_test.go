@@ -16,6 +16,8 @@ func TestScoreboard(t *testing.T) {
 		"unofficialRun=13":                 "[{13 true valid} {13 true suspect}]",
 		"unofficialRun=14&date=2026-08-02": "[{14 true valid}]",
 		"hardware=h200":                    "[]",
+		"vendor=AMD":                       "[]",
+		"vendor=amd,NVIDIA":                "[{13 false valid} {13 false suspect}]",
 		"task=other":                       "[]",
 	} {
 		got := get[struct {
@@ -41,6 +43,7 @@ func TestChoicesAreThoseOfOneModelAndWorkload(t *testing.T) {
 	wantKeys(t, got, `{"dates": ["2026-08-03", "2026-08-02", "2026-08-01"]}`)
 	filters, _ := got["filters"].(object)
 	wantKeys(t, filters, `{
+		"vendor": [{"value": "NVIDIA", "text": "NVIDIA"}],
 		"hardware": [{"value": "b200", "text": "B200"}, {"value": "h200", "text": "H200"}],
 		"framework": [{"value": "sglang", "text": "SGLang"}],
 		"speculation": [{"value": "stp", "text": "Off"}]}`)
