@@ -87,6 +87,9 @@ func mean(day []store.Eval, withModel bool) Score {
 	errs := 0.0
 	for _, e := range repeats {
 		s.Score += e.Score() / n
+		if e.GatePassed != nil && !*e.GatePassed {
+			s.GatePassed = e.GatePassed // a mean must not hide it
+		}
 		if se := cmp.Or(e.Metrics["em_strict_se"], e.Metrics["score_se"]); se > 0 {
 			s.StdErr += se
 			errs++

@@ -57,6 +57,15 @@ func TestScores(t *testing.T) {
 	}
 }
 
+func TestAMeanDoesNotHideAFailedGate(t *testing.T) {
+	gated := func(passed bool) store.Eval {
+		return store.Eval{Scores: source.Scores{Verdict: result.Valid, GatePassed: &passed}}
+	}
+	if got := Scores([]store.Eval{gated(false), gated(true)}); len(got) != 1 || *got[0].GatePassed {
+		t.Errorf("got %+v, want one score whose gate failed", got)
+	}
+}
+
 func TestSuccessRates(t *testing.T) {
 	counts := []source.JobCount{
 		{Hardware: "h200", Date: "2026-05-07", Succeeded: 0, Total: 90},
