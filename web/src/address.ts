@@ -12,6 +12,8 @@ export interface Address {
   text: (name: string) => string;
   /** A parameter's items, or null if it is absent. */
   list: (name: string) => string[] | null;
+  /** Whether a parameter is 1. Absent, it is as usual. */
+  on: (name: string, usual?: boolean) => boolean;
   /** The parameters that are set. */
   names: string[];
   navigate: Navigate;
@@ -28,6 +30,7 @@ export function useAddress(): Address {
   return {
     text: (name) => params.get(name) ?? "",
     list: (name) => params.get(name)?.split(",").filter(Boolean) ?? null,
+    on: (name, usual = false) => (params.has(name) ? params.get(name) === "1" : usual),
     names: [...params.keys()],
     navigate: (changes, how = "push") => {
       history[how === "push" ? "pushState" : "replaceState"](null, "", link(location.href.replace(/[?#].*/, ""), changes, location.search));

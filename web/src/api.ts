@@ -16,6 +16,7 @@ export interface Launch {
 
 export interface Point {
   id: string;
+  model: string;
   benchmark_type: string;
   conc: number;
   num_gpus: number;
@@ -127,7 +128,7 @@ export interface Choices {
   dates: string[];
   metrics: Metric[];
   price_dates: string[];
-  filters: Record<"hardware" | "framework" | "precision" | "serving" | "speculation", Option[]>;
+  filters: Record<"vendor" | "hardware" | "framework" | "precision" | "serving" | "speculation", Option[]>;
 }
 
 export interface Difference {

@@ -1,5 +1,5 @@
 // Numbers and names as the pages write them.
-import type { Difference } from "./api";
+import type { Difference, Interval } from "./api";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -17,8 +17,14 @@ export function integer(value: number): string {
   return whole.format(value);
 }
 
-export function tick(value: number): string {
-  return (value >= 100_000 ? compact : exact).format(value);
+/** How to write the ticks of a scale that goes so high. */
+export function ticksUpTo(high: number): (value: number) => string {
+  return (value) => (high >= 100_000 && value >= 1000 ? compact : exact).format(value);
+}
+
+/** Turns an interval into "190–210". */
+export function span(interval: Interval): string {
+  return interval.map(figure).join("–");
 }
 
 export function percent(share: number | undefined, digits = 1): string {
@@ -40,10 +46,14 @@ export function duration(seconds: number): string {
   return rounded < 3600 ? `${Math.floor(rounded / 60)} min ${rounded % 60} s` : `${Math.floor(rounded / 3600)} h ${Math.floor(rounded / 60) % 60} min`;
 }
 
-/** A run's start. One that is known only by its day starts at midnight. */
-export function moment({ date, started_at }: { date: string; started_at: string }): string {
-  const time = new Date(started_at).toISOString().slice(11, 19);
-  return time === "00:00:00" ? date : `${date} ${time.slice(0, 5)}`;
+/** The hour and minute of a run's start, in UTC. A run that is known only by its day starts at midnight, and has none. */
+export function timeOfDay(start: string): string {
+  const time = new Date(start).toISOString().slice(11, 19);
+  return time === "00:00:00" ? "" : time.slice(0, 5);
+}
+
+export function moment(time: string): string {
+  return `${new Date(time).toISOString().slice(0, 10)} ${timeOfDay(time)}`.trim();
 }
 
 /** Turns 8k/1k into "8k in / 1k out". */

@@ -6,7 +6,9 @@ import { Exported, type Report } from "./Exported";
 import { History } from "./history/History";
 import { Inference } from "./inference/Inference";
 import { sharedParameters } from "./parts/scope";
+import { type PullList, Pulls } from "./pulls/Pulls";
 import { Reliability } from "./reliability/Reliability";
+import { useRoute } from "./route";
 import { RunPage } from "./runs/RunPage";
 import { Runs } from "./runs/Runs";
 import "./page.css";
@@ -22,6 +24,7 @@ const pages = [
   { path: "/evaluation", name: "Evaluation", Page: Evaluation, shares: false },
   { path: "/reliability", name: "Reliability", Page: Reliability, shares: false },
   { path: "/runs", name: "Runs", Page: Runs, shares: false },
+  { path: "/pulls", name: "Pull requests", Page: Pulls, shares: false },
 ] as const;
 
 function App() {
@@ -29,6 +32,8 @@ function App() {
   const current = pages.find((page) => location.pathname.startsWith(page.path)) ?? pages[0];
   const Page = location.pathname.startsWith("/runs/") ? RunPage : current.Page;
   const shared = Object.fromEntries(sharedParameters.map((name) => [name, (current.shares && address.text(name)) || null]));
+  const bot = useRoute<PullList>("pulls").data?.bot;
+  const offered = pages.filter((page) => page.path !== "/pulls" || page === current || bot);
   return (
     <>
       <header>
@@ -37,7 +42,7 @@ function App() {
           infersweep
         </span>
         <nav>
-          {pages.map((page) => (
+          {offered.map((page) => (
             <a key={page.path} href={link(page.path, page.shares ? shared : {})} aria-current={page === current ? "page" : undefined}>
               {page.name}
             </a>

@@ -29,7 +29,7 @@ import (
 const policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; object-src 'none'; frame-ancestors 'none'"
 
 // pages all get the same document, whose script draws the one in the address.
-var pages = []string{"/inference", "/calculator", "/historical", "/evaluation", "/reliability", "/runs", "/runs/{id}"}
+var pages = []string{"/inference", "/calculator", "/historical", "/evaluation", "/reliability", "/runs", "/runs/{id}", "/pulls"}
 
 type site struct {
 	store   *store.Store

@@ -1,13 +1,13 @@
 import { Fragment } from "preact";
 import type { Address } from "../address";
 import { Bars } from "../chart/Bars";
-import { fromZero } from "../chart/frame";
+import { fromZero, highest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
 import { count, figure, integer, percent, workload } from "../format";
 import { LaunchCommands } from "../parts/Command";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
-import { pricesCaption, titleOf } from "../parts/scope";
+import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
 import { Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { amount, columnsOf, evalText, type Measurement, type Ranked, type Ranking } from "./ranking";
@@ -28,15 +28,17 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
   const chosen = ranked.find((e) => e.id === text("c_curve")) ?? winner;
   const table = text("c_view") === "table";
   const colourOf = hardwareColours([...ranked, ...ranking.left_out]);
-  const bars = (text("c_all") === "1" ? ranked : ranked.slice(0, few)).map((e) => ({
+  const bars = (address.on("c_all") ? ranked : ranked.slice(0, few)).map((e) => ({
     id: e.id,
     name: e.name,
     note: [e.basis, e.capacity && needs(e.capacity), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
     colour: colourOf(e),
     value: e.value,
     text: figure(e.value),
-    interval: [e.value * (1 - e.noise), e.value * (1 + e.noise)] satisfies [number, number],
+    interval: e.interval,
   }));
+  // A very long whisker runs off the scale, so that the bars can still be read.
+  const reach = 1.5 * highest(bars.map((bar) => bar.value));
   const columns = columnsOf(ranking);
   const choose = (c_curve: string) => navigate({ c_curve }, "replace");
   const chooser = (e: Ranked) => (
@@ -61,12 +63,12 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
           </div>
         </div>
         {winner ? <Verdict winner={winner} second={second} ranking={ranking} /> : <p class="answer">{whyNothing(ranking)}</p>}
-        {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note}>{note}</p>)}</div>}
         {winner && table && <Table name="Ranking" columns={columns.map((c) => (c.name === "Curve" ? { ...c, show: chooser } : c))} rows={ranked} chosen={chosen} />}
-        {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => bar.interval[1]))} chosen={chosen?.id} onChoose={choose} />}
+        {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
+        {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
         <div class="footnotes">
           <p class="caption">
-            Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {pricesCaption(ranking.prices)}
+            Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}
           </p>
           {winner && <Export title={`${ranking.model}, ${limits(ranking)}`} chart={!table} csv={() => csvOf([...columns, prices], ranked)} />}
         </div>
@@ -89,21 +91,22 @@ function needs({ gpus, usd_per_month }: { gpus: number; usd_per_month?: number }
   return count(gpus, "GPU") + (usd_per_month ? `, $${integer(usd_per_month)} a month` : "");
 }
 
-function Verdict({ winner, second, ranking: { y_axis } }: { winner: Ranked; second: Ranked | undefined; ranking: Ranking }) {
+function Verdict({ winner, second, ranking: { y_axis, notes } }: { winner: Ranked; second: Ranked | undefined; ranking: Ranking }) {
   const { lead } = winner;
   return (
     <p class="answer">
       <strong>{winner.name}</strong> {y_axis.kind === "cost" ? "is cheapest" : "ranks first"}, at <strong>{amount(winner.value, y_axis)}</strong>.{" "}
       {lead && second
-        ? `Its lead of ${percent(lead.margin)} over ${second.name} is ${lead.beyond_noise ? "beyond" : "within"} the noise of ${percent(lead.noise)}${lead.beyond_noise ? "" : ", so take them as tied"}.`
+        ? `Its lead of ${percent(lead.margin)} over ${second.name} is ${lead.beyond_noise ? "beyond" : "within"} the noise of ${percent(lead.noise)}${lead.beyond_noise ? "" : ", so either may be ahead"}.`
         : "No other curve can be ranked."}
       {winner.capacity && ` The demand takes ${needs(winner.capacity)}, with no headroom.`}
+      {notes.length > 0 && <span class="caution"> Mind the {notes.length === 1 ? "note" : `${notes.length} notes`} below.</span>}
     </p>
   );
 }
 
 function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
-  const { point, slower_point, capacity, fleet } = entry;
+  const { point, slower_point, capacity, point_capacity, fleet } = entry;
   const { y_axis, question } = ranking;
   const told = (p: Measurement) => `${p.parallelism} on ${count(p.num_gpus, "GPU")}, concurrency ${p.conc}: ${figure(p.value)} ${y_axis.unit} at ${figure(p.interactivity)} tok/s/user`;
   const facts = Object.entries({
@@ -111,6 +114,7 @@ function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
     Throughput: entry.throughput && `${figure(entry.throughput)} tok/s/GPU`,
     Energy: entry.energy && `${figure(entry.energy)} J/tok, provisioned`,
     Demand: capacity && `${count(capacity.replicas, "replica")}: ${needs(capacity)}`,
+    "At the faster point": point_capacity && `${count(point_capacity.replicas, "replica")}: ${needs(point_capacity)}`,
     [`In ${question.megawatts ?? 0} MW`]: fleet && `${needs(fleet)}; ${integer(fleet.tokens_per_second)} tok/s${fleet.users ? ` for ${count(fleet.users, "user")}` : ""}`,
     [`Within $${question.max_cost ?? 0}`]: question.max_cost && (entry.fastest_within_cost ? `up to ${figure(entry.fastest_within_cost)} tok/s/user` : "no speed"),
     Eval: evalText(entry) || "none",

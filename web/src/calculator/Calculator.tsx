@@ -1,4 +1,4 @@
-import { type Address, overlayNames, overlayRuns, useDefaults, without } from "../address";
+import { type Address, overlayNames, overlayRuns, without } from "../address";
 import { EmptyStore, scopeOf, targetOf, useChoices, useTarget } from "../parts/scope";
 import { Loaded, RunLink, useTitle } from "../parts/states";
 import { useRoute } from "../route";
@@ -25,12 +25,10 @@ export function Calculator({ address }: { address: Address }) {
     users: text("c_users"),
     megawatts: text("c_mw"),
     max_cost: text("c_costcap"),
-    measured: text("c_measured") === "1" ? "true" : "",
+    measured: address.on("c_measured") ? "true" : "",
   });
   const choices = useChoices(address, answer);
-  // A first sight with no answer helps nobody: without prices it ranks by throughput.
   const leftOut = answer.data && !answer.stale && !answer.data.ranked.length ? answer.data.left_out : [];
-  useDefaults(address, leftOut.length && leftOut.every((e) => e.reason.code === "no_price") ? { c_by: "throughput" } : undefined);
   useTarget(address, leftOut.map((e) => e.range));
   useTitle(answer.data?.model ? `Calculator for ${answer.data.model}` : "Calculator");
   return (

@@ -1,7 +1,7 @@
 // The answer of the ranking route, and the columns of its table.
 import type { Interval, Launch, Metric, Prices, Standing, Subject, Titled, XAxis } from "../api";
 import { figure, integer, percent } from "../format";
-import type { Column } from "../parts/Table";
+import { type Column, filled } from "../parts/Table";
 
 export interface Measurement {
   id: string;
@@ -17,12 +17,19 @@ export interface Measurement {
   commands: Launch[];
 }
 
+export interface Capacity {
+  replicas: number;
+  gpus: number;
+  usd_per_month?: number;
+}
+
 export interface Ranked extends Titled {
   rank: number;
   lead?: { margin: number; noise: number; beyond_noise: boolean };
   basis: string;
   value: number;
-  noise: number;
+  /** The value, less and more its noise. */
+  interval: Interval;
   interactivity: number;
   throughput?: number;
   cost?: number;
@@ -30,7 +37,9 @@ export interface Ranked extends Titled {
   point: Measurement;
   slower_point?: Measurement;
   evals: { task: string; score: number; date: string; suspect?: boolean; gate_passed?: boolean; same_launch: boolean }[];
-  capacity?: { replicas: number; gpus: number; usd_per_month?: number; kw?: number };
+  capacity?: Capacity;
+  /** Of an interpolated entry: what the demand takes in copies of its point. */
+  point_capacity?: Capacity;
   fleet?: { gpus: number; tokens_per_second: number; users?: number; usd_per_month?: number };
   fastest_within_cost?: number;
 }
@@ -72,7 +81,8 @@ export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>
     number("Throughput", "tok/s/GPU", (e) => e.throughput),
     number("Energy", "J/tok", (e) => e.energy),
     number("Interactivity", "tok/s/user", (e) => e.interactivity),
-    number("Noise", "±", (e) => e.noise, percent),
+    number("With noise, from", y_axis.unit, (e) => e.interval[0]),
+    number("With noise, to", y_axis.unit, (e) => e.interval[1]),
     number("GPUs for the demand", "", (e) => e.capacity?.gpus, integer),
     number("A month of those", "$", (e) => e.capacity?.usd_per_month, integer),
     number(`GPUs in ${question.megawatts ?? 0} MW`, "", (e) => e.fleet?.gpus, integer),
@@ -84,5 +94,5 @@ export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>
     { name: "Eval", value: (e) => evalText(e) || undefined },
     { name: "Date", value: (e) => e.point.date },
   ];
-  return all.filter((column) => ranked.some((e) => column.value(e) !== undefined));
+  return filled(all, ranked);
 }

@@ -1,4 +1,4 @@
-import type { Frame } from "./frame";
+import { type Frame, isNarrow } from "./frame";
 
 export interface Title {
   name: string;
@@ -7,13 +7,18 @@ export interface Title {
   lower_is_better?: boolean;
 }
 
-export function Axes({ frame: { plot, x, y, width, height }, across, up }: { frame: Frame; across: Title; up: Title }) {
-  const words = ({ name, unit, lower_is_better }: Title) => (
+/** The words of a title. One that may wrap has its unit on a second line if the chart is narrow. */
+export function Words({ title: { name, unit, lower_is_better }, width, wraps }: { title: Title; width: number; wraps?: boolean }) {
+  const narrow = isNarrow(width);
+  return (
     <>
-      <tspan class="name">{name}</tspan> {unit}
-      {lower_is_better !== undefined && width > 560 && ` · ${lower_is_better ? "lower" : "higher"} is better`}
+      <tspan class="name">{name}</tspan> <tspan {...(wraps && narrow && name.length + unit.length > 32 && { x: 0, dy: 16 })}>{unit}</tspan>
+      {lower_is_better !== undefined && !narrow && ` · ${lower_is_better ? "lower" : "higher"} is better`}
     </>
   );
+}
+
+export function Axes({ frame: { plot, x, y, width, height }, across, up }: { frame: Frame; across: Title; up: Title }) {
   return (
     <g class="axes">
       <g aria-hidden="true">
@@ -36,20 +41,20 @@ export function Axes({ frame: { plot, x, y, width, height }, across, up }: { fra
         <path d={`M${plot.left} ${plot.top}V${plot.bottom}H${plot.right}`} />
       </g>
       <text x="0" y="14">
-        {words(up)}
+        <Words title={up} width={width} wraps />
       </text>
       <text x={plot.right} y={height - 6} text-anchor="end">
-        {words(across)}
+        <Words title={across} width={width} />
       </text>
     </g>
   );
 }
 
 /** Says so across a chart whose data, or some of it, is simulated. */
-export function Stamp({ frame: { plot }, of }: { frame: Frame; of: { simulated: boolean }[] }) {
+export function Stamp({ frame: { plot, width }, of }: { frame: Frame; of: { simulated: boolean }[] }) {
   if (!of.some((item) => item.simulated)) return null;
   return (
-    <text class="stamp" x={plot.right - 10} y={plot.top + 24} text-anchor="end">
+    <text class="stamp" x={plot.right} y={width > 760 ? 16 : plot.top + 18} text-anchor="end">
       {of.every((item) => item.simulated) ? "SIMULATED" : "PARTLY SIMULATED"}
     </text>
   );

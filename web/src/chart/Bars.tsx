@@ -1,6 +1,6 @@
 import type { Interval } from "../api";
-import type { Title } from "./Axes";
-import type { Ruler } from "./frame";
+import { type Title, Words } from "./Axes";
+import { isNarrow, type Ruler } from "./frame";
 import { overlayLook, plainLook } from "./look";
 import { Marker } from "./Marker";
 import { useSize } from "./size";
@@ -27,26 +27,27 @@ interface Props {
   ruler: Ruler;
   /** Draws dots, for a scale that does not start at zero. */
   dots?: boolean;
+  /** A value to draw a line at. */
+  rule?: number;
   chosen?: string;
   onChoose?: (id: string) => void;
 }
-
-const top = 44;
 
 function clipped(text: string, room: number): string {
   return text.length > room ? `${text.slice(0, room / 2 - 1)}…${text.slice(-room / 2)}` : text;
 }
 
 /** A row for each value. On a narrow screen a name stands above its bar, and not beside it. */
-export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
+export function Bars({ bars, title, ruler, dots, rule, chosen, onChoose }: Props) {
   const [box, [width]] = useSize();
-  const narrow = width < 640;
+  const narrow = isNarrow(width);
+  const top = narrow ? 58 : 44;
   const notes = bars.some((bar) => bar.note);
   const step = (narrow ? 46 : 30) + (notes ? (narrow ? 14 : 10) : 0);
   const longest = (text: (bar: Bar) => string | undefined) => Math.max(...bars.map((bar) => text(bar)?.length ?? 0));
   const left = narrow ? 14 : Math.min(width * 0.42, 24 + Math.max(longest((b) => b.name) * 7.8, longest((b) => b.note) * 6.2));
   const right = width - 20 - longest((b) => b.text) * 7.8;
-  const room = narrow ? width - 12 : left - 16;
+  const room = narrow ? width - 16 : left - 20;
   const x = ruler([left, right], Math.max(2, (right - left) / 110));
   const height = top + bars.length * step + 4;
   const middle = narrow ? step - 15 : step / 2;
@@ -55,7 +56,7 @@ export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
       <svg width={width} height={height} role="group" aria-label={`${title.name}, ${title.unit}`}>
         <g class="axes">
           <text x={narrow ? 0 : left} y="14">
-            <tspan class="name">{title.name}</tspan> {title.unit}
+            <Words title={{ name: title.name, unit: title.unit }} width={width} wraps />
           </text>
           {x.ticks.map((t) => (
             <g key={t} transform={`translate(${x.at(t)} 0)`} aria-hidden="true">
@@ -65,6 +66,7 @@ export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
               </text>
             </g>
           ))}
+          {rule !== undefined && <line class="rule" x1={x.at(rule)} x2={x.at(rule)} y1={top - 4} y2={height} />}
         </g>
         {bars.map((bar, i) => (
           <g
@@ -83,7 +85,7 @@ export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
               </text>
             )}
             {!dots && <rect class="fill" x={left} y={middle - 8} width={Math.max(1, x.at(bar.value) - left)} height="16" rx="2" />}
-            {bar.interval && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle)} />}
+            {bar.interval && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle, right)} />}
             {dots && (
               <g transform={`translate(${x.at(bar.value)} ${middle})`}>
                 <Marker look={bar.overlay ? overlayLook : plainLook} kind={bar.doubt ? "suspect" : "frontier"} />
@@ -104,8 +106,9 @@ export function Bars({ bars, title, ruler, dots, chosen, onChoose }: Props) {
   );
 }
 
-function whisker(ends: number[], y: number): string {
-  return `M${ends.join(` ${y}H`)}${ends.map((end) => `M${end} ${y - 4}v8`).join("")}`;
+/** An end that the scale has cut off gets an arrowhead. */
+function whisker(ends: number[], y: number, edge: number): string {
+  return `M${ends.join(` ${y}H`)}${ends.map((end) => (end < edge ? `M${end} ${y - 4}v8` : `M${end - 5} ${y - 4}l5 4l-5 4`)).join("")}`;
 }
 
 /** The attributes that make a drawn element a button. */

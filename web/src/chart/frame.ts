@@ -1,6 +1,6 @@
 // Scales, and where they lie on a chart: pure functions of the data and the size.
 import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
-import { tick } from "../format";
+import { ticksUpTo } from "../format";
 
 export interface Scale {
   at: (value: number) => number;
@@ -19,8 +19,11 @@ export interface Frame {
   y: Scale;
 }
 
+/** Whether a chart is so narrow that its title takes two lines. */
+export const isNarrow = (width: number) => width < 600;
+
 export function frameOf([width, height]: [number, number], x: Ruler, y: Ruler): Frame {
-  const plot = { left: 52, right: width - 18, top: 34, bottom: height - 48 };
+  const plot = { left: 52, right: width - 18, top: isNarrow(width) ? 44 : 34, bottom: height - 48 };
   return { width, height, plot, x: x([plot.left, plot.right], Math.max(3, width / 110)), y: y([plot.bottom, plot.top], Math.max(3, height / 70)) };
 }
 
@@ -28,15 +31,21 @@ export function frameOf([width, height]: [number, number], x: Ruler, y: Ruler): 
 export const highest = (values: number[]) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 export const lowest = (values: number[]) => values.reduce((a, b) => Math.min(a, b), Infinity);
 
-export function between(low: number, high: number, text = tick): Ruler {
+export function between(low: number, high: number, text = ticksUpTo(high)): Ruler {
   return (range, ticks) => {
     const scale = scaleLinear([low, high], range).clamp(true);
     return { at: scale, ticks: scale.ticks(ticks), text };
   };
 }
 
-export function fromZero(values: number[], text = tick): Ruler {
-  return between(0, highest(values) > 0 ? highest(values) * 1.05 : 1, text);
+export function fromZero(values: number[]): Ruler {
+  return between(0, highest(values) > 0 ? highest(values) * 1.05 : 1);
+}
+
+/** A scale of changes, as shares, that holds zero. */
+export function aroundZero(shares: number[]): Ruler {
+  const [low, high] = [lowest([...shares, -0.01]), highest([...shares, 0.01])];
+  return between(low - (high - low) / 20, high + (high - low) / 20, (share) => `${share > 0 ? "+" : ""}${Number((share * 100).toFixed(1))}%`);
 }
 
 /** A scale from zero whose ticks are whole numbers. */
@@ -52,7 +61,7 @@ export function logarithmic(values: number[]): Ruler {
     const scale = scaleLog(values.length ? [lowest(values) / 1.3, highest(values) * 1.3] : [1, 10], range).clamp(true);
     const all = scale.ticks();
     const leading = (digits: RegExp) => all.filter((t) => digits.test(t.toExponential()));
-    return { at: scale, ticks: [all, leading(/^[125]e/)].find((some) => some.length <= ticks * 1.5) ?? leading(/^1e/), text: tick };
+    return { at: scale, ticks: [all, leading(/^[125]e/)].find((some) => some.length <= ticks * 1.5) ?? leading(/^1e/), text: ticksUpTo(highest(values)) };
   };
 }
 

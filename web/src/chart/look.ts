@@ -43,7 +43,7 @@ export function hardwareColours(all: Named[]): (item: Named) => string {
 /**
  * Gives each curve a look. With more curves than colours, a colour stands for
  * the hardware, and shape and dashes tell its curves apart; those that are
- * shown first get the solid lines. An overlay has crosses.
+ * shown first get the solid lines. An overlay has crosses and dashes.
  */
 export function withLooks<Curve extends Named>(curves: Curve[], first: (curve: Curve) => boolean): (Curve & Look)[] {
   const byHardware = curves.length > colours && distinct(curves.map((c) => c.hardware)).length > 1 ? hardwareColours(curves) : undefined;
@@ -51,8 +51,8 @@ export function withLooks<Curve extends Named>(curves: Curve[], first: (curve: C
   const ranked = [...curves.filter(first), ...curves.filter((c) => !first(c))];
   return curves.map((curve) => {
     const colour = colourOf(curve);
-    const turn = ranked.filter((c) => colourOf(c) === colour).indexOf(curve);
-    const shape = curve.overlay ? cross : (shapes[(Number(colour.slice(1)) + turn) % shapes.length] ?? circle);
-    return { ...curve, colour, shape, dash: dashes[turn % dashes.length] };
+    const turn = ranked.filter((c) => colourOf(c) === colour && !c.overlay === !curve.overlay).indexOf(curve);
+    if (curve.overlay) return { ...curve, colour, shape: cross, dash: dashes[1 + (turn % (dashes.length - 1))] };
+    return { ...curve, colour, shape: shapes[(Number(colour.slice(1)) + turn) % shapes.length] ?? circle, dash: dashes[turn % dashes.length] };
   });
 }

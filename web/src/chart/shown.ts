@@ -3,7 +3,7 @@ import type { Address } from "../address";
 import type { Titled } from "../api";
 import { type Look, withLooks } from "./look";
 
-/** Up to this many curves are all shown at first. */
+/** Up to this many curves are all shown at first, and twice as many if they are of one accelerator. */
 const few = 8;
 
 export interface Shown<Curve> {
@@ -22,12 +22,12 @@ export interface Shown<Curve> {
  */
 export function shownCurves<Curve extends Titled & { overlay?: boolean }>(curves: Curve[], best: (curve: Curve) => boolean, { text, list, navigate }: Address): Shown<Curve> {
   const named = list("i_active") ?? list("i_gpus");
-  const many = curves.length > few;
+  const many = curves.length > (curves.every((c) => c.hardware === curves[0]?.hardware) ? 2 * few : few);
   const bestOnly = many && !named && text("i_best") !== "0";
   const overlays = curves.filter((c) => c.overlay);
   const atFirst = (c: Curve) => (overlays.length ? overlays.some((o) => o.id === c.id || o.id.startsWith(`${c.id}~`)) : best(c));
   const on = (c: Curve) => (named ? named.includes(c.id) || named.includes(c.series) : !bestOnly || atFirst(c));
-  const listed = withLooks(curves, (c) => !c.overlay && best(c));
+  const listed = withLooks(curves, atFirst);
   const unnamed = { i_active: null, i_gpus: null };
   return {
     listed,

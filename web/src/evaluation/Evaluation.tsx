@@ -95,7 +95,7 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
   const matching = scores.filter((s) => s.overlay || !active || active.includes(s.series));
   const table = address.text("e_view") === "table";
   const many = matching.length > 12;
-  const brief = many && !table && address.text("e_all") !== "1";
+  const brief = many && !table && !address.on("e_all");
   const shown = brief ? matching.filter((s) => s.overlay || s === matching.findLast((other) => !other.overlay && other.name === s.name)) : matching;
   const chosen = scores.find((s) => s.id === address.text("e_id"));
   const choose = (id: string) => address.navigate({ ...ofScores, e_id: id === chosen?.id ? null : id });

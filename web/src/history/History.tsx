@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Address } from "../address";
+import { highest, lowest } from "../chart/frame";
 import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
 import { change, differenceText, figure, workload } from "../format";
@@ -10,7 +11,7 @@ import { Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle } from "../part
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Lines, Symbols } from "./Lines";
-import { entriesOf, type Entry, type Line, moved, type Trend, verdictText } from "./trend";
+import { entriesOf, type Entry, isDrawn, type Line, moved, type Trend, verdictText } from "./trend";
 
 export function History({ address }: { address: Address }) {
   const answer = useRoute<Trend>("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
@@ -47,7 +48,10 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   const curves = shownCurves(trend.lines, (line) => line.id === byLength.find((other) => other.hardware === line.hardware)?.id, address);
   const entries = curves.shown.flatMap(entriesOf);
   const table = address.text("h_view") === "table";
-  const drawn = !table && entries.some((e) => e.step.value !== undefined || moved(e.step));
+  const drawn = !table && entries.some(isDrawn);
+  // On a linear scale, a fall of the slower curves would not show.
+  const values = entries.flatMap((e) => e.step.value ?? []);
+  const farApart = highest(values) > 10 * lowest(values);
   const at = `${workload(trend.sequence)}, at ${trend.interactivity} tok/s/user`;
   const prices = usesPrices(trend.y_axis) ? pricesCaption(trend.prices) : "";
   const columns: Column<Entry>[] = [
@@ -66,17 +70,17 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
             <h1>
               {trend.model} <span class="detail">{at}</span>
             </h1>
-            <Labels of={trend.lines} />
+            <Labels of={[...trend.lines, ...entries.map((e) => e.step)]} />
           </div>
           <div class="options">
-            {!table && <Switch name="Log scale" parameter="i_log" address={address} />}
+            {!table && <Switch name="Log scale" parameter="i_log" address={address} usual={farApart} />}
             <ChartOrTable parameter="h_view" address={address} />
           </div>
         </div>
         {curves.shown.some((line) => line.simulated) && <SimulatedNotice />}
         <div class={table ? "results tabular" : "results"}>
           {table && <Table name="Steps" columns={columns} rows={entries} />}
-          {drawn && <Lines trend={trend} entries={entries} highlight={highlight} address={address} />}
+          {drawn && <Lines trend={trend} entries={entries} log={address.on("i_log", farApart)} highlight={highlight} address={address} />}
           {!table && !drawn && <p class="nothing">{whyNothing(trend, byLength.length > 0)}</p>}
           <Legend curves={curves} best="Longest of each accelerator" onHighlight={setHighlight} />
         </div>
@@ -103,7 +107,7 @@ const runColumn: Column<Entry> = { name: "Run", value: (e) => e.step.run_id, sho
 
 /** The regressions of all curves, hidden ones too, newest first. */
 function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
-  const both = address.text("h_improved") === "1";
+  const both = address.on("h_improved");
   const rows = entries.filter(({ step }) => (both ? moved(step) : step.verdict === "regression")).sort((a, b) => b.step.date.localeCompare(a.step.date));
   const show = ({ id, line }: Entry) => {
     address.navigate({ i_active: line.id, h_point: id, h_view: null });

@@ -8,24 +8,31 @@ import { Marker } from "../chart/Marker";
 import { keyboardHelp, Marks, type Place, usePointing } from "../chart/marks";
 import { useSize } from "../chart/size";
 import { Tooltip } from "../chart/Tooltip";
-import { count, differenceText, distinct, percent } from "../format";
+import { count, differenceText, distinct, span } from "../format";
 import { titleOf } from "../parts/scope";
 import { Changes, RunLink } from "../parts/states";
-import { type Entry, moved, type Step, type Trend, valueText, verdictText } from "./trend";
+import { type Entry, isDrawn, moved, type Step, type Trend, valueText, verdictText } from "./trend";
 
 type Mark = Entry & Place;
 
-const fell = <path class="fill c-bad" d="M-6 12h12l-6 9Z" />;
-const rose = <path class="fill c-good" d="M-6-12h12l-6-9Z" />;
+const fell = <path class="arrow c-bad" d="M0-26v14m-5-5l5 5l5-5" />;
+const rose = <path class="arrow c-good" d="M0-12v-14m-5 5l5-5l5 5" />;
 const logged = <circle class="thin" r="9" />;
 
-export function Lines({ trend, entries, highlight, address: { text, navigate } }: { trend: Trend; entries: Entry[]; highlight: string | undefined; address: Address }) {
+interface Props {
+  trend: Trend;
+  entries: Entry[];
+  log: boolean;
+  highlight: string | undefined;
+  address: Address;
+}
+
+export function Lines({ trend, entries, log, highlight, address: { text, navigate } }: Props) {
   const [box, size] = useSize();
   const time = (e: Entry) => Date.parse(e.step.date);
-  const frame = frameOf(size, days(entries.map(time)), (text("i_log") === "1" ? logarithmic : fromZero)(entries.flatMap((e) => e.step.value ?? [])));
-  // A step with no value is drawn only if something happened there, and then at the foot of the chart.
-  const all = entries.map((e) => ({ ...e, x: frame.x.at(time(e)), y: e.step.value === undefined ? frame.plot.bottom - 22 : frame.y.at(e.step.value) }));
-  const marks = all.filter(({ step }) => step.value !== undefined || moved(step));
+  const frame = frameOf(size, days(entries.filter(isDrawn).map(time)), (log ? logarithmic : fromZero)(entries.flatMap((e) => e.step.value ?? [])));
+  const all = entries.map((e) => ({ ...e, x: frame.x.at(time(e)), y: e.step.value === undefined ? frame.plot.bottom : frame.y.at(e.step.value) }));
+  const marks = all.filter(isDrawn);
   const { pointing, ofBox, ofSVG } = usePointing(marks, text("h_point"), (h_point) => navigate({ h_point }, "replace"));
   const { active } = pointing;
   const lines = distinct(entries.map((e) => e.line));
@@ -60,22 +67,22 @@ export function Lines({ trend, entries, highlight, address: { text, navigate } }
   );
 }
 
-/** A line through the steps, which breaks where one has no value. */
+/** A line that holds each value until the next run, and breaks where a run has none. */
 function pathOf(marks: Mark[]): string {
-  return marks.map(({ step, x, y }, i) => (step.value === undefined ? "" : `${marks[i - 1]?.step.value === undefined ? "M" : "L"}${x} ${y}`)).join("");
+  return marks.map(({ step, x, y }, i) => (step.value === undefined ? "" : marks[i - 1]?.step.value === undefined ? `M${x} ${y}` : `H${x}V${y}`)).join("");
 }
 
 function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
   return (
     <div class="details">
       <p>
-        <strong>{valueText(step, trend.y_axis)}</strong> {step.noise && <small>± {percent(step.noise)}</small>}
+        <strong>{valueText(step, trend.y_axis)}</strong> {step.interval && <small>with noise, {span(step.interval)}</small>}
       </p>
       <p class={step.verdict === "regression" ? "fault" : undefined}>Against earlier runs: {verdictText(step)}.</p>
       <dl>
         <dt>Run</dt>
         <dd>
-          <RunLink id={step.run_id} /> · {step.date}
+          <RunLink id={step.run_id} /> · {step.date} · {step.standing}
         </dd>
         {step.differences?.map((difference, i) => (
           <Fragment key={i}>
@@ -94,16 +101,16 @@ export function Symbols() {
   return (
     <ul class="symbols" aria-label="Symbols">
       <Key text="Regression">
-        <g transform="translate(0 -16)">{fell}</g>
+        <g transform="translate(0 19)">{fell}</g>
       </Key>
       <Key text="Improvement">
-        <g transform="translate(0 16)">{rose}</g>
+        <g transform="translate(0 19)">{rose}</g>
       </Key>
       <Key text="Changelog entry">
         <Marker look={plainLook} kind="frontier" />
         {logged}
       </Key>
-      <Key text="Out of range, so no value">
+      <Key text="On the axis: out of range, so no value">
         <path class="marker suspect" d={plainLook.shape} />
       </Key>
     </ul>

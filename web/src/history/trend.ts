@@ -1,14 +1,15 @@
 // The answer of the trend route.
-import type { Change, Difference, Interval, Metric, Prices, Subject, Titled, XAxis } from "../api";
+import type { Change, Difference, Interval, Metric, Prices, Standing, Subject, Titled, XAxis } from "../api";
 import type { Look } from "../chart/look";
-import { change, figure } from "../format";
+import { change, figure, span } from "../format";
 
 export interface Step {
   date: string;
   run_id: string;
+  standing: Standing;
   /** Absent where the frontier does not reach the target. */
   value?: number;
-  noise?: number;
+  interval?: Interval;
   basis?: string;
   range?: Interval;
   verdict: string;
@@ -45,10 +46,15 @@ export function moved(step: Step): boolean {
   return step.verdict === "regression" || step.verdict === "improvement";
 }
 
+/** A step with no value is drawn only if something happened there. */
+export function isDrawn({ step }: Entry): boolean {
+  return step.value !== undefined || moved(step);
+}
+
 /** The step's value, or why it has none. */
 export function valueText({ value, basis, range }: Step, { unit }: Metric): string {
   if (value !== undefined) return `${figure(value)} ${unit}, ${basis ?? ""}`;
-  return range ? `No value: the frontier spans ${range.map(figure).join("–")} tok/s/user` : "No value: no valid point has the figures";
+  return range ? `No value: the frontier spans ${span(range)} tok/s/user` : "No value: no valid point has the figures";
 }
 
 const verdicts: Partial<Record<string, string>> = { no_change: "no change", too_few_points: "too few points to judge", no_baseline: "nothing earlier to compare with" };

@@ -56,7 +56,7 @@ export function Inference({ address }: { address: Address }) {
           <>
             <Pickers chart={chart} choices={choices} address={address} />
             {chart.curves.length ? <Curves chart={chart} address={address} /> : <NoCurves chart={chart} address={address} />}
-            {day && <DayLog date={day} address={address} />}
+            {day && <DayLog date={day} chart={chart} address={address} />}
           </>
         );
       }}
@@ -86,13 +86,20 @@ function NoCurves({ chart, address }: { chart: Chart; address: Address }) {
   );
 }
 
-/** The chart or table of some curves, with all that belongs to it. Under another heading it has a target to mark. */
-export function Curves({ chart, address, embedded }: { chart: Chart; address: Address; embedded?: { target: number | undefined } }) {
+interface CurvesProps {
+  chart: Chart;
+  address: Address;
+  /** Set under another heading: that of an answer, with a target to mark, or of a run, which has its own notices. */
+  embedded?: { target?: number; ofRun?: boolean };
+}
+
+/** The chart or table of some curves, with all that belongs to it. */
+export function Curves({ chart, address, embedded }: CurvesProps) {
   const { text, navigate } = address;
   const [highlight, setHighlight] = useState<string>();
   const curves = shownCurves(chart.curves, (c) => c.best_per_chip, address);
   const all = curves.shown.flatMap(entriesOf);
-  const entries = all.filter((e) => text("i_optimal") !== "1" || e.kind === "frontier");
+  const entries = all.filter((e) => !address.on("i_optimal") || e.kind === "frontier");
   const unplaced = all.filter((e) => !hasPlace(e)).length;
   const runs = chart.runs.filter((run) => drawsNothing(run) || all.some((e) => e.point.run_id === run.run_id));
   const table = text("i_view") === "table";
@@ -112,9 +119,9 @@ export function Curves({ chart, address, embedded }: { chart: Chart; address: Ad
         </div>
         <Options address={address} />
       </div>
-      {curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
+      {!embedded?.ofRun && curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
       <OverlayNotice {...comparisons(address)} drawn={overlaid} mark="with crosses" onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
-      <PartialRuns runs={runs} />
+      {!embedded?.ofRun && <PartialRuns runs={runs} />}
       {unplaced > 0 && drawn && (
         <p class="notice">
           The chart leaves out {count(unplaced, "point")} with no figure for one of its axes{prices && ", or no price or power"}. See the table.

@@ -1,10 +1,10 @@
 // What a reader must know besides the figures.
 import type { Address } from "../address";
-import type { Change, Run } from "../api";
+import type { Change, Chart, Run } from "../api";
 import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
-import { count } from "../format";
+import { count, timeOfDay } from "../format";
 import { Changes, RunLink } from "../parts/states";
 import { useRoute } from "../route";
 import type { Entry } from "./entries";
@@ -76,30 +76,32 @@ export function Symbols({ entries }: { entries: Entry[] }) {
 interface Day {
   runs: { github_run_id: string; created_at: string }[];
   changelogs: (Change & { workflow_run_id: string })[];
+  runConfigs: { github_run_id: string; model: string }[];
 }
 
-/** The runs of one day and their changelog entries. Each run can be made the last that counts. */
-export function DayLog({ date, address }: { date: string; address: Address }) {
+/** The runs of one day that measured a chart's model, and their changelog entries. Each run can be made the last that counts. */
+export function DayLog({ date, chart, address }: { date: string; chart: Chart; address: Address }) {
   const { data, stale } = useRoute<Day>("workflow-info", { date });
-  if (!data?.runs.length || stale) return null;
   const asOf = address.text("g_runid");
+  const models = chart.curves.map((c) => c.points[0]?.model);
+  const runs = data?.runs.filter(({ github_run_id: id }) => id === asOf || data.runConfigs.some((c) => c.github_run_id === id && models.includes(c.model)));
+  if (!runs?.length || stale) return null;
   return (
     <section class="panel" aria-labelledby="day">
       <h2 id="day">Runs and changes of {date}</h2>
-      {data.runs.map(({ github_run_id, created_at }) => {
-        const id = String(github_run_id);
-        const changes = data.changelogs.filter((c) => String(c.workflow_run_id) === id);
+      {runs.map(({ github_run_id: id, created_at }) => {
+        const changes = data?.changelogs.filter((c) => c.workflow_run_id === id) ?? [];
         return (
           <div key={id} class="day">
             <div>
-              Run <RunLink id={id} /> <small>{created_at.slice(11, 16)} UTC</small>{" "}
-              {(data.runs.length > 1 || id === asOf) && (
+              Run <RunLink id={id} /> <small>{[timeOfDay(created_at) && `${timeOfDay(created_at)} UTC`, !changes.length && "no changelog entry"].filter(Boolean).join(" · ")}</small>{" "}
+              {(runs.length > 1 || id === asOf) && (
                 <button type="button" class="link" onClick={() => address.navigate({ g_rundate: date, g_runid: id === asOf ? null : id, i_point: null })}>
                   {id === asOf ? "Show the whole day" : "Show as of this run"}
                 </button>
               )}
             </div>
-            {changes.length ? <Changes changes={changes} /> : <small>No changelog entry.</small>}
+            {changes.length > 0 && <Changes changes={changes} />}
           </div>
         );
       })}

@@ -21,11 +21,12 @@ interface Props {
   target?: number;
 }
 
-export function Scatter({ chart, entries, highlight, address: { text, navigate }, target }: Props) {
+export function Scatter({ chart, entries, highlight, address, target }: Props) {
+  const { text, navigate } = address;
   const { x_axis, y_axis } = chart;
   const [box, size] = useSize();
   // Times span decades as the metrics do, so they share the logarithmic scale.
-  const log = text("i_log") === "1";
+  const log = address.on("i_log");
   const { frame, marks } = layOut(entries, { x: log && x_axis.lower_is_better, y: log }, size);
   const { pointing, ofBox, ofSVG } = usePointing(marks, text("i_point"), (i_point) => navigate({ i_point }, "replace"));
   const { active } = pointing;
@@ -51,7 +52,7 @@ export function Scatter({ chart, entries, highlight, address: { text, navigate }
             </g>
           );
         })}
-        {text("i_label") === "1" &&
+        {address.on("i_label") &&
           labelled(marks).map(({ id, curve, point, x, y }) => (
             <text key={id} class={`label ${curve.colour}`} x={x + 8} y={y - 8} aria-hidden="true">
               {point.conc}

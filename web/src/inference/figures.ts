@@ -1,6 +1,6 @@
 // The figures that a point's details and the table show.
 import type { Chart, Interval, Point } from "../api";
-import { figure } from "../format";
+import { figure, span } from "../format";
 import type { Column } from "../parts/Table";
 
 export interface Figure {
@@ -44,7 +44,7 @@ export function figuresOf({ x_axis, y_axis }: Chart): Figure[] {
 /** A point's figure as text, and its 95% interval, which is empty if it has none. */
 export function describe(point: Point, { of }: Figure): { known: boolean; value: string; interval: string } {
   const [value, interval] = of(point);
-  return { known: value !== undefined, value: figure(value), interval: interval?.map(figure).join("–") ?? "" };
+  return { known: value !== undefined, value: figure(value), interval: interval ? span(interval) : "" };
 }
 
 /** Each figure and the ends of its interval, unrounded, for a spreadsheet. */

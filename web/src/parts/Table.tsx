@@ -60,6 +60,11 @@ export function Table<Row>({ name, columns, rows, chosen, below }: Props<Row>) {
   );
 }
 
+/** The columns that some row has a value for. */
+export function filled<Row>(columns: Column<Row>[], rows: Row[]): Column<Row>[] {
+  return columns.filter((column) => rows.some((row) => column.value(row) !== undefined));
+}
+
 /** The same columns as CSV. Text that a spreadsheet would take for a formula gets a leading quote. */
 export function csvOf<Row>(columns: Column<Row>[], rows: Row[]): string {
   const cell = (value: ReturnType<Column<Row>["value"]>) => {

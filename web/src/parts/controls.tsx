@@ -83,10 +83,10 @@ export function Check({ name, on, onToggle }: { name: string; on: boolean; onTog
   );
 }
 
-/** A switch whose parameter is 1 or absent. */
-export function Switch({ name, parameter, address }: { name: string; parameter: string; address: Address }) {
-  const on = address.text(parameter) === "1";
-  return <Check name={name} on={on} onToggle={() => address.navigate({ [parameter]: on ? null : "1" })} />;
+/** A switch whose parameter is 1 or absent or, if it is usually on, 0 or absent. */
+export function Switch({ name, parameter, address, usual = false }: { name: string; parameter: string; address: Address; usual?: boolean }) {
+  const on = address.on(parameter, usual);
+  return <Check name={name} on={on} onToggle={() => address.navigate({ [parameter]: on === usual ? (on ? "0" : "1") : null })} />;
 }
 
 export function ChartOrTable({ parameter, address }: { parameter: string; address: Address }) {

@@ -8,18 +8,21 @@ import type { Title } from "../chart/Axes";
 import { workload } from "../format";
 import { type Answer, useRoute } from "../route";
 import { Command } from "./Command";
-import { Amount, options, Picker } from "./controls";
+import { Amount, LabelledSegments, options, Picker } from "./controls";
 import { Filter } from "./Filter";
 import { Empty } from "./states";
 
+const filterParameters = ["i_vendor", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"];
+
 /** The parameters that go along from one of these pages to another. */
-export const sharedParameters = ["g_model", "i_seq", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec", "g_target", "g_prices", "g_price", "g_power"];
+export const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_target", "g_prices", "g_price", "g_power"];
 
 /** Those parameters, as the routes name them. */
 export function scopeOf({ text }: Address): Record<string, string> {
   return {
     model: text("g_model"),
     sequence: text("i_seq"),
+    vendor: text("i_vendor"),
     hardware: text("i_hw"),
     framework: text("i_fw"),
     precision: text("i_prec"),
@@ -39,13 +42,19 @@ export function useChoices(address: Address, { data, stale }: Answer<Subject>): 
 
 /** What belongs to one set of curves, and is dropped when another is chosen. */
 export const ofCurves = without(["i_active", "i_gpus", "i_point", "h_point", "c_curve"]);
-const ofSubject = { ...ofCurves, ...without(["i_hw", "i_fw", "i_prec", "i_disagg", "i_spec", "i_xmode", "i_pctl"]) };
+const ofSubject = { ...ofCurves, ...without([...filterParameters, "i_xmode", "i_pctl"]) };
 
 export function SubjectPickers({ subject, address: { navigate } }: { subject: Subject; address: Address }) {
+  const { sequence, sequences } = subject;
+  const onPick = (i_seq: string) => navigate({ ...ofSubject, i_seq });
   return (
     <>
       <Picker name="Model" value={subject.model} options={options(subject.models)} onPick={(g_model) => navigate({ ...ofSubject, g_model, i_seq: null })} />
-      <Picker name="Workload" value={subject.sequence} options={options(subject.sequences, workload)} onPick={(i_seq) => navigate({ ...ofSubject, i_seq })} />
+      {sequences.length <= 4 && sequences.includes(sequence) ? (
+        <LabelledSegments name="Tokens in/out" pressed={[sequence]} options={options(sequences, (s) => (s === "agentic-traces" ? "Agentic" : s))} onPick={onPick} />
+      ) : (
+        <Picker name="Tokens in/out" value={sequence} options={options(sequences, workload)} onPick={onPick} />
+      )}
     </>
   );
 }
@@ -63,7 +72,7 @@ const kinds: Partial<Record<string, string>> = {
 };
 
 export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Choices | undefined; address: Address }) {
-  const all = (choices?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label, group: kinds[m.kind] ?? "Measured power and energy" }));
+  const all = (choices?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
   return <Picker name="Metric" value={metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
 }
 
@@ -113,7 +122,7 @@ interface MoreProps {
 
 /** Two buttons for a row of pickers, and the rows of filters and of prices that they open. */
 export function MoreChoices({ choices, address, prices, tier = "rental", children }: MoreProps) {
-  const filters = ["i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"].filter(address.text).length;
+  const filters = filterParameters.filter(address.text).length;
   const [open, setOpen] = useState(filters ? "Filters" : "");
   const opener = (name: string, text: string) => (
     <button type="button" class="opener" aria-expanded={open === name} onClick={() => setOpen(open === name ? "" : name)}>
@@ -127,6 +136,7 @@ export function MoreChoices({ choices, address, prices, tier = "rental", childre
       {opener("Prices", prices.own ? "Own prices" : "Prices")}
       {open === "Filters" && (
         <div class="pickers drawer">
+          {filter("Vendor", "i_vendor", "vendor")}
           {filter("Accelerator", "i_hw", "hardware")}
           {filter("Engine", "i_fw", "framework")}
           {filter("Precision", "i_prec", "precision")}

@@ -2,7 +2,7 @@ import type { Address } from "../address";
 import type { Difference, Titled } from "../api";
 import { change, count, differenceText, distinct } from "../format";
 import { Switch } from "../parts/controls";
-import { LoadedPart, Tag } from "../parts/states";
+import { Tag } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
 import { useRoute } from "../route";
 
@@ -37,19 +37,18 @@ const columns: Column<Compared>[] = [
   { name: "What else differs", value: remarks, show: (c) => <div class="prose">{remarks(c) || "–"}</div> },
 ];
 
-/** Whether a run made its curves worse. */
+/** Whether a run made its curves worse, if an earlier run measured any of them. */
 export function Comparison({ runID, address }: { runID: string; address: Address }) {
   const answer = useRoute<Report>("compare", { runId: runID });
   const curves = answer.data?.curves.filter((c) => c.verdict !== "no_baseline") ?? [];
+  if (!curves.length && !answer.error) return null;
   return (
     <section class="panel">
       <div class="title">
         <h2>Against earlier runs</h2>
         {curves.length > few && <Switch name={`All ${curves.length} curves`} parameter="all" address={address} />}
       </div>
-      <LoadedPart answer={answer}>
-        {() => (curves.length ? <Table name="Comparison" columns={columns} rows={address.text("all") === "1" ? curves : curves.slice(0, few)} /> : <p class="quiet">No earlier run measured these curves.</p>)}
-      </LoadedPart>
+      {answer.error ? <p role="alert">{answer.error}</p> : <Table name="Comparison" columns={columns} rows={address.on("all") ? curves : curves.slice(0, few)} />}
     </section>
   );
 }

@@ -1,10 +1,14 @@
 import { type Address, link } from "../address";
+import type { Chart } from "../api";
 import { distinct, workload } from "../format";
 import { describe, figureColumns, usualFigures } from "../inference/figures";
+import { Curves } from "../inference/Inference";
 import { options, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
+import { ofCurves } from "../parts/scope";
 import { Doubt, Tag } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
+import { useRoute } from "../route";
 import type { RunPoint, WholeRun } from "./run";
 
 const subjectOf = (p: RunPoint) => `${p.model_name}, ${workload(p.sequence)}`;
@@ -16,7 +20,7 @@ const identity: Column<RunPoint>[] = [
 ];
 const verdict: Column<RunPoint> = { name: "Verdict", value: (p) => p.verdict, show: (p) => <Tag word={p.verdict} /> };
 
-/** A run's points of one model and workload, failed ones too. */
+/** A run's curves and points of one model and workload, failed points too. */
 export function Points({ run, address }: { run: WholeRun; address: Address }) {
   const subjects = distinct(run.points.map(subjectOf));
   const subject = subjects.find((s) => s === address.text("of")) ?? subjects[0] ?? "";
@@ -28,17 +32,34 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
     { name: "Point", value: () => "", show: (p) => <a href={link(location.pathname, { point: p.id }, location.search)}>Details</a> },
   ];
   const csv = () => csvOf([{ name: "Model", value: (p) => p.model_name }, { name: "Workload", value: (p) => p.sequence }, ...identity, ...figureColumns(usualFigures, (p: RunPoint) => p), verdict], run.points);
+  const drawn = rows.find((p) => p.verdict !== "failed");
   return (
-    <section class="panel">
-      <div class="title">
-        <h2>Points {subjects.length === 1 && <span class="detail">{subject}</span>}</h2>
-        {subjects.length > 1 && <Picker name="Model and workload" value={subject} options={options(subjects)} onPick={(of) => address.navigate({ of })} />}
-      </div>
-      <Table name="Points" columns={columns} rows={rows} below={(p) => p.reasons && <div class={p.verdict === "failed" ? "fault" : "doubts"}>{p.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>} />
-      <div class="footnotes">
-        <p>Throughput counts input plus output tokens.</p>
-        <Export title={`Run ${run.run_id}`} chart={false} csv={csv} />
-      </div>
-    </section>
+    <>
+      {subjects.length > 1 && (
+        <div class="pickers long">
+          <Picker name="Model and workload" value={subject} options={options(subjects)} onPick={(of) => address.navigate({ ...ofCurves, of })} />
+        </div>
+      )}
+      {drawn && <RunCurves run={run} of={drawn} address={address} />}
+      <section class="panel">
+        <div class="title">
+          <h2>
+            Points <span class="detail">{subject}</span>
+          </h2>
+        </div>
+        <Table name="Points" columns={columns} rows={rows} below={(p) => p.reasons && <div class={p.verdict === "failed" ? "fault" : "doubts"}>{p.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>} />
+        <div class="footnotes">
+          <p>Throughput counts input plus output tokens.</p>
+          <Export title={`Run ${run.run_id}`} chart={false} csv={csv} />
+        </div>
+      </section>
+    </>
   );
+}
+
+function RunCurves({ run, of, address }: { run: WholeRun; of: RunPoint; address: Address }) {
+  const behind = ({ runs }: Chart) => runs.some((r) => r.run_id === run.run_id && r.valid + r.suspect < run.valid + run.suspect);
+  const { data, error, stale } = useRoute<Chart>("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
+  if (!data) return error ? <p role="alert">{error}</p> : null;
+  return <div aria-busy={stale}>{data.curves.length > 0 && <Curves chart={data} address={address} embedded={{ ofRun: true }} />}</div>;
 }

@@ -1,3 +1,4 @@
+import { useRef } from "preact/hooks";
 import { type Address, link } from "../address";
 import { highest } from "../chart/frame";
 import { count, duration, integer, moment, percent } from "../format";
@@ -5,27 +6,36 @@ import { Changes, Labels, Loaded, Outside, SimulatedNotice, Tag, useTitle } from
 import { type Column, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Comparison } from "./Comparison";
+import { Explained } from "./Explained";
 import { Jobs } from "./Jobs";
 import { PointPage } from "./PointPage";
 import { Points } from "./Points";
 import { isLive, type RunScore, stateOf, type WholeRun } from "./run";
+import { Variants } from "./Variants";
 
 export function RunPage({ address }: { address: Address }) {
   const id = location.pathname.split("/")[2] ?? "";
   const answer = useRoute<WholeRun>(`runs/${id}`, {}, isLive);
+  // Whether the jobs matter more than the results is settled once, so that nothing moves under the reader.
+  const troubled = useRef<boolean | null>(null);
   useTitle(`Run ${id}`);
   return (
     <Loaded answer={answer} address={address}>
       {(run) => {
         const point = run.points.find((p) => p.id === address.text("point"));
         if (point) return <PointPage point={point} address={address} />;
+        const jobs = run.jobs.length > 0 && <Jobs key="jobs" runID={id} jobs={run.jobs} address={address} />;
+        const jobsFirst = (troubled.current ??= isLive(run) || (run.jobs_failed > 0 && !run.experiment) || address.text("job") !== "");
         return (
           <>
             <Summary run={run} />
-            {run.valid > 0 && !isLive(run) && <Comparison runID={id} address={address} />}
-            {run.jobs.length > 0 && <Jobs runID={id} jobs={run.jobs} address={address} />}
+            {run.explanation && <Explained explanation={run.explanation} runID={id} />}
+            {run.experiment && <Variants experiment={run.experiment} runID={id} address={address} />}
+            {run.valid > 0 && !isLive(run) && !run.explanation && <Comparison runID={id} address={address} />}
+            {jobsFirst && jobs}
             {run.points.length > 0 && <Points run={run} address={address} />}
             {run.scores.length > 0 && <Scores run={run} />}
+            {!jobsFirst && jobs}
           </>
         );
       }}
@@ -38,7 +48,7 @@ function Summary({ run }: { run: WholeRun }) {
   const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.planned - measured });
   const ended = highest(run.jobs.flatMap((job) => (job.ended_at ? Date.parse(job.ended_at) : []))) - Date.parse(run.started_at);
   const facts = Object.entries({
-    "Started, UTC": moment(run),
+    "Started, UTC": moment(run.started_at),
     Took: ended > 0 && !isLive(run) && duration(ended / 1000),
     Points: verdicts.flatMap(([word, n]) => (n > 0 ? `${integer(n)} ${word}` : [])).join(", "),
     Jobs: run.jobs_ended > 0 && `${integer(run.jobs_ended - run.jobs_failed)} of ${integer(Math.max(run.jobs_ended, run.jobs.length))} succeeded`,
@@ -59,7 +69,7 @@ function Summary({ run }: { run: WholeRun }) {
           <Labels of={[run]} />
         </div>
         <div class="options">
-          {run.valid + run.suspect > 0 && <a href={link("/inference", overlay)}>Draw its curves</a>}
+          {run.valid + run.suspect > 0 && <a href={link("/inference", overlay)}>Draw it over the latest curves</a>}
           {run.evals > 0 && <a href={link("/evaluation", overlay)}>Draw its scores</a>}
           {run.url && <Outside href={run.url}>Its workflow</Outside>}
         </div>

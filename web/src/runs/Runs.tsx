@@ -3,7 +3,7 @@ import type { Run } from "../api";
 import { integer, moment } from "../format";
 import { EmptyStore } from "../parts/scope";
 import { Loaded, RunLink, Tag, useTitle } from "../parts/states";
-import { type Column, Table } from "../parts/Table";
+import { type Column, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { isLive, stateOf } from "./run";
 
@@ -16,7 +16,7 @@ function counted(name: string, value: (run: Run) => number, word?: string): Colu
 
 const columns: Column<Run>[] = [
   { name: "Run", value: (r) => r.run_id, show: (r) => <RunLink id={r.run_id} /> },
-  { name: "Started", unit: "UTC", value: moment },
+  { name: "Started", unit: "UTC", value: (r) => moment(r.started_at) },
   {
     name: "Standing",
     value: (r) => r.standing,
@@ -27,6 +27,7 @@ const columns: Column<Run>[] = [
     ),
   },
   { name: "State", value: stateOf, show: (r) => <Tag word={stateOf(r)} /> },
+  { name: "Asked for", value: (r) => r.asked?.join(" "), show: (r) => <div class="prose">{r.asked?.join(" ") ?? "–"}</div> },
   counted("Valid points", (r) => r.valid),
   counted("Suspect", (r) => r.suspect, "suspect"),
   counted("Failed", (r) => r.failed, "failed"),
@@ -57,7 +58,7 @@ export function Runs({ address }: { address: Address }) {
                 </div>
               )}
             </div>
-            <Table name="Runs" columns={columns} rows={runs.slice(0, pageSize)} />
+            <Table name="Runs" columns={filled(columns, runs)} rows={runs.slice(0, pageSize)} />
           </section>
         ) : (
           <EmptyStore />

@@ -1,5 +1,6 @@
 // The answers of a run's routes.
 import type { Change, Point, Reason, Run } from "../api";
+import type { Experiment, Explanation } from "./findings";
 
 export interface Job {
   name: string;
@@ -56,6 +57,8 @@ export interface WholeRun extends Run {
   points: RunPoint[];
   scores: RunScore[];
   changelog: Change[];
+  experiment?: Experiment;
+  explanation?: Explanation;
 }
 
 export interface Distribution {
