@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/project/command"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -22,12 +24,16 @@ type initOptions struct {
 func newInitCommand() *cobra.Command {
 	var o initOptions
 	cmd := &cobra.Command{
-		Use:   "init --engine ENGINE --model MODEL",
+		Use:   "init (--engine ENGINE --model MODEL | --from COMMAND)",
 		Short: "Write a project that measures a model on this machine",
 		Long: `Write a project that measures one model on one or more engines, with the same
-workload, sized for the GPUs that this machine has. No file is replaced.`,
+workload, sized for the GPUs that this machine has. No file is replaced.
+
+--from takes the engine, model, image, sizes, flags and variables from a command
+that works, with or without Docker or podman. The command is not run.`,
 		Example: `  infersweep init --engine llama.cpp --model model.gguf
-  infersweep -C compare init --engine vllm --engine sglang --model Qwen/Qwen3-8B-FP8`,
+  infersweep -C compare init --engine vllm --engine sglang --model Qwen/Qwen3-8B-FP8
+  infersweep init --from 'docker run --gpus all vllm/vllm-openai:v0.27.1 Qwen/Qwen3-8B-FP8 -tp 2'`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{createsProject: "yes"},
 		RunE:        o.run,
@@ -35,6 +41,7 @@ workload, sized for the GPUs that this machine has. No file is replaced.`,
 	f := cmd.Flags()
 	f.StringArrayVar(&o.Engines, "engine", nil, "one of "+strings.Join(recipe.Engines(), ", ")+" (repeatable)")
 	f.StringVar(&o.Model, "model", "", "a Hugging Face id, a folder, or a GGUF file")
+	f.StringVar(&o.From, "from", "", "a shell `COMMAND` that starts the server, in quotes; - reads it from standard input")
 	f.StringVar(&o.Precision, "precision", "", "the precision that labels the points (default: from the model's name)")
 	f.IntVar(&o.ISL, "isl", 0, "most tokens in a prompt (default: 1024, or 128 with no GPU)")
 	f.IntVar(&o.OSL, "osl", 0, "most tokens in a reply (default: 1024, or 32 with no GPU)")
@@ -69,9 +76,17 @@ func (o *initOptions) run(cmd *cobra.Command, _ []string) (err error) {
 }
 
 func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
+	if o.From == "-" {
+		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), command.MaxSize+1))
+		if o.From = string(text); err != nil {
+			return project.Started{}, err
+		}
+	}
 	switch {
-	case len(o.Engines) == 0 || o.Model == "":
-		return project.Started{}, wrongCall("--engine and --model are required")
+	case o.From != "" && len(o.Engines) > 0:
+		return project.Started{}, wrongCall("--from names the engine, so it takes no --engine")
+	case o.From == "" && (len(o.Engines) == 0 || o.Model == ""):
+		return project.Started{}, wrongCall("--engine and --model are required, or else --from")
 	case min(o.ISL, o.OSL) < 0:
 		return project.Started{}, wrongCall("--isl and --osl must be above 0")
 	}

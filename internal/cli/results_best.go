@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"time"
@@ -17,6 +18,7 @@ func newResultsBestCommand() *cobra.Command {
 	var scope scopeOptions
 	var q answer.Question
 	var format string
+	var save saveOption
 	cmd := &cobra.Command{
 		Use:   "best",
 		Short: "Rank the curves by cost, throughput or energy at the speed that you need",
@@ -32,32 +34,36 @@ with real ones.
 The exit status is 1 if no curve can be ranked.`,
 		Example: `  infersweep results best --interactivity 50
   infersweep results best --model dsr1 --sequence 8k/1k --interactivity 50 --max-ttft 2s --users 2000
-  infersweep results best --by throughput --tokens output --measured --price h200=2.10`,
-		Args: cobra.NoArgs,
+  infersweep results best --by throughput --tokens output --measured --price h200=2.10
+  infersweep results best --run 1767225600000123 --interactivity 50 --measured --save`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var ranking answer.Ranking
 			err := scope.read(cmd, func(r *store.Reader, prices hardware.Table) (err error) {
 				ranking, err = answer.Best(cmd.Context(), r, scope.Scope, q, prices)
 				return err
 			})
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			saved, saveErr := save.save(cmd, ranking)
+			defer reportSaved(cmd, saved)
+			switch {
 			case len(ranking.Ranked)+len(ranking.LeftOut) == 0:
 				return errNoCurves
 			case format == "json":
-				if err := printJSON(cmd.OutOrStdout(), ranking); err != nil {
+				if err := printJSON(cmd.OutOrStdout(), savedRanking{ranking, saved}); err != nil {
 					return err
 				}
 			default:
 				printRanking(cmd.OutOrStdout(), ranking)
 			}
-			return explainRanking(cmd, scope.Scope, ranking)
+			return cmp.Or(saveErr, explainRanking(cmd, scope.Scope, ranking))
 		},
 	}
 	cmd.Flags().SortFlags = false
 	questionVars(cmd, &q)
 	scope.declare(cmd, "the one measured last")
+	save.declare(cmd)
 	formatVar(cmd, &format, "table", "json")
 	return cmd
 }

@@ -34,12 +34,16 @@ func runReport(id string) (sweep.Report, error) {
 
 func newRunsShowCommand() *cobra.Command {
 	var format string
+	var repro reproOptions
 	cmd := &cobra.Command{
 		Use:     "show [ID]",
 		Short:   "Show a run's jobs, points and curves",
-		Example: "  infersweep runs show latest",
+		Example: "  infersweep runs show latest\n  infersweep runs show latest --repro --job 2 > repro.sh",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if repro.asked {
+				return repro.print(cmd, append(args, project.LatestRun)[0], format)
+			}
 			r, err := runReport(append(args, project.LatestRun)[0])
 			if err != nil {
 				return err
@@ -54,6 +58,7 @@ func newRunsShowCommand() *cobra.Command {
 			return printRun(cmd, format, r)
 		},
 	}
+	repro.declare(cmd)
 	formatVar(cmd, &format, "table", "json")
 	return cmd
 }

@@ -36,6 +36,8 @@ type InitOptions struct {
 	Model, Precision string
 	ISL, OSL         int
 	Machine          sweep.Machine
+	// From, unless empty, is a shell command that gives the engine, and the model if that is empty.
+	From string
 }
 
 // Started is what [Init] did.
@@ -51,20 +53,29 @@ type starter struct {
 	Model, Prefix, Precision string
 	// Container is the runtime of the pools, or "" if the machine has none.
 	Container string
-	Runners   []string
-	Configs   []starterConfig
+	// Pool holds the pools' further fields.
+	Pool    string
+	Runners []string
+	Configs []starterConfig
 }
 
 type starterConfig struct {
 	Key, Engine, Framework, Image, Runner string
 	ISL, OSL, ConcStart, ConcEnd, Threads int
-	TPs                                   []int
+	// Items are those of the search space, less the concurrencies.
+	Items []string
+	// Recipe, unless empty, is the recipe's fields.
+	Recipe string
 }
 
 // Init writes a project that measures one model on each of the engines, with
 // the same workload. It replaces no file.
 func Init(o InitOptions) (Started, error) {
 	started := Started{Notes: []string{}}
+	from, err := o.readFrom()
+	if err != nil {
+		return started, err
+	}
 	s := starter{Model: o.Model, Prefix: modelPrefix(o.Model), Precision: cmp.Or(o.Precision, precisionOf(o.Model))}
 	if s.Precision == "" {
 		s.Precision = "auto"
@@ -79,7 +90,6 @@ func Init(o InitOptions) (Started, error) {
 			return started, diag.WithFix(fmt.Errorf("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
 		}
 		if recipe.IsModelFile(o.Model) && !preset.Simulated {
-			var err error
 			if s.Model, err = modelFile(o.Model); err != nil {
 				return started, err
 			}
@@ -95,7 +105,13 @@ func Init(o InitOptions) (Started, error) {
 		if s.Configs, started.Keys = append(s.Configs, c), append(started.Keys, c.Key); !slices.Contains(s.Runners, c.Runner) {
 			s.Runners = append(s.Runners, c.Runner)
 		}
-		started.Notes = append(started.Notes, lacks(preset, o.Machine, missing != nil)...)
+		started.Notes = append(started.Notes, lacks(preset, o.Machine, missing != nil && from == nil)...)
+	}
+	if from != nil {
+		notes, err := s.adopt(from, len(o.Machine.Devices))
+		if started.Notes = append(started.Notes, notes...); err != nil {
+			return started, err
+		}
 	}
 	files, err := s.files()
 	if err != nil {
@@ -110,7 +126,7 @@ func Init(o InitOptions) (Started, error) {
 func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
 	c := starterConfig{
 		Engine: preset.Name, Framework: preset.Frameworks[0], Image: container.NoImage,
-		Runner: "gpu", ISL: 1024, OSL: 1024, ConcStart: 4, ConcEnd: 64, TPs: []int{1},
+		Runner: "gpu", ISL: 1024, OSL: 1024, ConcStart: 4, ConcEnd: 64, Items: []string{"tp: 1"},
 	}
 	switch gpus := len(o.Machine.Devices); {
 	case preset.Simulated:
@@ -118,7 +134,7 @@ func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
 	case gpus > 0:
 		c.Runner = runnerLabel(o.Machine.Name)
 		for tp := 2; tp <= gpus && preset.GPUs == recipe.GPUsRequired; tp *= 2 {
-			c.TPs = append(c.TPs, tp)
+			c.Items = append(c.Items, fmt.Sprint("tp: ", tp))
 		}
 	case preset.GPUs == recipe.GPUsOptional:
 		c.Runner, c.ISL, c.OSL, c.ConcStart, c.ConcEnd = "cpu", 128, 32, 1, 4

@@ -94,6 +94,19 @@ func differing(good, bad recipe.Launch) ([]setting, map[setting][2]string) {
 	}), values
 }
 
+// Unlike says how the second launch differs from the first, or returns "".
+func Unlike(measured, other recipe.Launch) string {
+	if !sameShape(measured, other) {
+		return "another engine or other workers"
+	}
+	var parts []string
+	all, values := differing(measured, other)
+	for _, s := range all {
+		parts = append(parts, s.difference(values[s][0], values[s][1]).String())
+	}
+	return strings.Join(parts, ", ")
+}
+
 // copy gives a launch this setting as another of its shape has it.
 func (s setting) copy(to *recipe.Launch, from recipe.Launch) {
 	for i := range to.Processes {

@@ -36,6 +36,9 @@ func LooksSecret(name string) bool { return secretPattern.MatchString(name) }
 // IsVariableName reports whether an environment variable can have this name.
 func IsVariableName(name string) bool { return namePattern.MatchString(name) }
 
+// Literal writes text so that a recipe finds no expression in it.
+func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
 func (b *builder) override(o Override) {
 	if len(o.Args)+len(o.Drop) > 0 {
 		l := layer{drop: o.Drop}

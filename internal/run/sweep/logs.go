@@ -55,6 +55,12 @@ func (s *Sweep) over(jobs []*job) bool {
 	})
 }
 
+// JobsNamed returns the jobs with this name, number or config key, or with no name all.
+func (s *Sweep) JobsNamed(name string) ([]worker.Job, error) {
+	jobs, err := s.selectJobs(name)
+	return (&Sweep{jobs: jobs}).Jobs(), err
+}
+
 func (s *Sweep) selectJobs(name string) ([]*job, error) {
 	var names []string
 	jobs := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool {

@@ -66,6 +66,9 @@ type Planned struct {
 	lacksProgram bool
 }
 
+// Place returns where the job's config is written.
+func (p *Planned) Place() diag.Place { return p.row.Config.Place }
+
 type planner struct {
 	Inputs
 	plan     Plan

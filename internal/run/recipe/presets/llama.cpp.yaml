@@ -3,7 +3,8 @@ preset:
   gpus: optional
   install: install llama.cpp (conda-forge and Homebrew have it) and put llama-server on the PATH
   split-equals: true
-  aliases: {-m: --model, -a: --alias, -c: --ctx-size, -np: --parallel, -cram: --cache-ram, -hf: --hf-repo, -sm: --split-mode}
+  aliases: {-m: --model, -a: --alias, -c: --ctx-size, -np: --parallel, -cram: --cache-ram, -hf: --hf-repo, -sm: --split-mode,
+    -t: --threads, -tb: --threads-batch, -b: --batch-size, -ub: --ubatch-size, -fa: --flash-attn}
 command: [llama-server]
 args:
   - {if: lower(model) endsWith ".gguf", args: [[--model, "${model}"]]}

@@ -1,0 +1,237 @@
+// Package repro writes a run's jobs as shell commands that need no project, for
+// a report to an engine's makers. A secret stands in them by its name only.
+package repro
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A Repro is the commands of one job. Its lists are never nil.
+type Repro struct {
+	Job string `json:"job"`
+	// Notes say what was run, and what a reader must supply.
+	Notes []string `json:"notes"`
+	// Setup writes files, and Launch has a line for each process. Once ReadyURL
+	// answers, Measure has a line for each point. A launch with no ReadyURL
+	// measures by itself.
+	Setup    []string `json:"setup"`
+	Launch   []string `json:"launch"`
+	ReadyURL string   `json:"ready_url,omitempty"`
+	Measure  []string `json:"measure"`
+}
+
+// Of returns the repro of each distinct job among those of a run. The first
+// process of each listens on port, and the others on the ports after it.
+func Of(s *sweep.Sweep, jobs []worker.Job, port int) ([]Repro, error) {
+	all, seen := []Repro{}, map[string]bool{}
+	for _, job := range jobs {
+		if t := job.Points[0].Identity.Trial; job.Evaluates() || len(jobs) > 1 && t != nil && t.Kind == result.TrialShort {
+			continue
+		}
+		r := newRepro(job, port)
+		key, _ := json.Marshal([]any{r.Setup, r.Launch, r.Measure}) // plain data
+		if seen[string(key)] {
+			continue
+		}
+		seen[string(key)] = true
+		for _, p := range job.Points {
+			record, err := worker.ReadRecord(s.Folder.JobDir(job.Name), p.Name)
+			if err != nil {
+				return nil, err
+			} else if record != nil {
+				r.describe(*record)
+			}
+		}
+		all = append(all, r)
+	}
+	if len(all) == 0 {
+		return nil, diag.WithFix(fmt.Errorf("run %d has no such job that measures speed", s.Folder.Run.ID), "name a run of `infersweep run` or `infersweep explain`")
+	}
+	return all, nil
+}
+
+func (r *Repro) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
+}
+
+func (r *Repro) describe(record result.Record) {
+	if record.EngineVersion != "" {
+		r.note("Engine version: %s", record.EngineVersion)
+	}
+	text := string(record.Verdict)
+	if throughput, ok := record.Metric("tput_per_gpu"); ok {
+		interactivity, _ := record.Metric("median_intvty")
+		text = fmt.Sprintf("%.1f tok/s/GPU, %.1f tok/s/user, %s", throughput, interactivity, text)
+	}
+	r.note("Measured at conc %d: %s", record.Conc, text)
+}
+
+func newRepro(job worker.Job, port int) Repro {
+	id, launch := job.Points[0].Identity, job.Launch
+	r := Repro{Job: job.Name, Setup: []string{}, Launch: []string{}, Measure: []string{}}
+	r.note("%s on %s, %s", strings.TrimSpace(id.ConfigKey+" "+id.Label), id.Hardware, diag.Count(id.GPUs, "GPU"))
+	for _, pin := range [][2]string{{"Image digest", job.Image.Digest}, {"Model revision", job.ModelRevision}, {"From your shell", strings.Join(launch.Secrets, " ")}} {
+		if pin[1] != "" {
+			r.note("%s: %s", pin[0], pin[1])
+		}
+	}
+	if job.Simulated {
+		r.note("The engine is simulated.")
+	}
+	if launch.SRT != nil {
+		r.note("Run this in a checkout of srt-slurm. It measures by itself.")
+		r.Setup, r.Launch = append(r.Setup, writeFile("options.yaml", launch.SRT.Recipe)), append(r.Launch, shell.Line(nil, launch.Record().Command))
+		return r
+	}
+	base := launch.Endpoint
+	for i, p := range launch.Processes {
+		values := addresses(job, i, port)
+		if p.Options != nil {
+			r.Setup = append(r.Setup, writeFile(values[recipe.LateOptionsFile], p.Options))
+		}
+		if r.Launch = append(r.Launch, launchLine(job, p.Filled(values))); job.Nodes > 1 {
+			r.note("It takes %d machines, named node1 and up here. Start each line on its own machine.", job.Nodes)
+			r.Launch[i] = shell.Line(nil, []string{"ssh", values[recipe.LateHost], r.Launch[i]})
+		}
+		if p.Rank == 0 {
+			base = "http://" + values[recipe.LateHost] + ":" + values[recipe.LatePort]
+		}
+	}
+	if launch.Script != nil {
+		r.note("Run this at the root of the InferenceX checkout. The script measures by itself.")
+		return r
+	}
+	r.ReadyURL = base + cmp.Or(launch.Routes.Health, "/v1/models")
+	for _, p := range job.Points {
+		r.Measure = append(r.Measure, shell.Line(nil, measureWords(p, base)))
+	}
+	return r
+}
+
+func writeFile(name string, content pyjson.Object) string {
+	data, _ := pyjson.Style{}.Marshal(content) // it was read from JSON
+	return shell.Line(nil, []string{"printf", `%s\n`, string(data)}) + " > " + name
+}
+
+// addresses gives the placeholders of one process their values.
+func addresses(job worker.Job, own, port int) map[string]string {
+	values := map[string]string{recipe.LateSelf: "infersweep", recipe.LateOptionsFile: job.Launch.Processes[own].Name() + ".options.yaml"}
+	for i, p := range job.Launch.Processes {
+		prefixes, host := []string{p.Name() + "."}, "127.0.0.1"
+		if i == own {
+			prefixes = append(prefixes, "")
+		}
+		if job.Nodes > 1 {
+			host = fmt.Sprint("node", p.Node+1)
+		}
+		for _, prefix := range prefixes {
+			values[prefix+recipe.LateHost], values[prefix+recipe.LatePort], values[prefix+recipe.LateAuxPort] = host, strconv.Itoa(port+2*i), strconv.Itoa(port+2*i+1)
+		}
+	}
+	return values
+}
+
+// launchLine uses Docker in place of a runtime that needs a cluster.
+func launchLine(job worker.Job, p recipe.Process) string {
+	env, amd := maps.Collect(maps.All(p.Env)), strings.Contains(job.ImageName, "rocm")
+	var devices []string
+	for i := range min(p.GPUs, job.GPUs) {
+		devices = append(devices, strconv.Itoa(p.FirstGPU+i))
+	}
+	if devices != nil {
+		env[map[bool]string{false: "CUDA_VISIBLE_DEVICES", true: "ROCR_VISIBLE_DEVICES"}[amd]] = strings.Join(devices, ",")
+	}
+	if !job.InContainer() {
+		return shell.Line(env, p.Command)
+	}
+	settings := job.Pool.Container
+	words := []string{container.Docker, "run", "--rm", "--network=host", "--ipc=host"}
+	if settings.ShmSize != "" {
+		words[len(words)-1] = "--shm-size=" + settings.ShmSize
+	}
+	if !settings.InFiles() {
+		words = append(append([]string{settings.Runtime}, words[1:]...), settings.Options...)
+	}
+	switch {
+	case devices == nil:
+	case amd:
+		words = append(words, "--device=/dev/kfd", "--device=/dev/dri", "--group-add=video", "--security-opt=seccomp=unconfined")
+	case words[0] == container.Podman:
+		words = append(words, "--device=nvidia.com/gpu=all")
+	default:
+		words = append(words, "--gpus=all")
+	}
+	mounts := slices.Clone(settings.Mounts)
+	if model := job.Points[0].Identity.Model; filepath.IsAbs(model) {
+		mounts = append(mounts, model+":"+model+":ro")
+	}
+	for _, mount := range mounts {
+		words = append(words, "--volume="+mount)
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		words = append(words, "--env="+name+"="+env[name])
+	}
+	for _, name := range job.Launch.Secrets {
+		words = append(words, "--env="+name)
+	}
+	image := strings.Replace(job.ImageName, "#", "/", 1) // enroot's way to write a registry
+	return shell.Line(nil, words) + ` --volume="$PWD:/workspace" --workdir=/workspace --volume="$HOME/.cache/huggingface:/root/.cache/huggingface" ` +
+		shell.Line(nil, slices.Concat([]string{"--entrypoint", p.Command[0], image}, p.Command[1:]))
+}
+
+// Script joins repros into one for a POSIX shell, which boots each launch in turn.
+func Script(all []Repro) string {
+	var out strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }
+	line("#!/bin/sh")
+	for _, r := range all {
+		line("\n# Job %s", diag.Printable(r.Job))
+		for _, note := range r.Notes {
+			line("# %s", diag.Printable(note))
+		}
+		for _, step := range r.Setup {
+			line("%s", step)
+		}
+		background := r.ReadyURL != "" && len(r.Launch) > 0
+		ready := shell.Line(nil, []string{r.ReadyURL})
+		if background {
+			line("if curl -so /dev/null -m 5 %s; then echo 'another server has this port' >&2; exit 1; fi", ready)
+		}
+		for i, launch := range r.Launch {
+			if !background {
+				line("%s", launch)
+			} else {
+				line("%s &\n%s", launch, map[bool]string{true: `engine=$!`, false: `engine="$engine $!"`}[i == 0])
+			}
+		}
+		if background {
+			line(`trap 'kill $engine 2>/dev/null; exit 1' INT TERM`)
+			line("until curl -sfo /dev/null %s; do kill -0 $engine || { kill $engine; exit 1; }; sleep 1; done", ready)
+		}
+		for _, step := range r.Measure {
+			line("%s", step)
+		}
+		if background {
+			line("kill $engine; wait")
+		}
+	}
+	return out.String()
+}
