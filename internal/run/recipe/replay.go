@@ -47,6 +47,7 @@ func replayFields(r *Replay) map[string]any {
 		"warmup-timeout":           &r.WarmupLimit,
 		"time-scale":               &r.TimeScale,
 		"block-size":               &r.BlockSize,
+		"max-context-length":       &r.MaxContext,
 		"session-header":           &r.SessionHeaders,
 		"extra-body":               &r.ExtraBody,
 		"failed-request-threshold": &r.MostErrors,

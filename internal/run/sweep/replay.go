@@ -69,8 +69,8 @@ func (f *fetcher) trace(ctx context.Context, r *worker.Replay) error {
 	if r == nil || r.Trace == "" || f.checkOnly && strings.HasPrefix(r.Trace, trace.HubPrefix) {
 		return nil
 	}
-	// Only one lane or several can decide whether a corpus fits.
-	got := f.once(fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Lanes > 1), func() fetched {
+	// Of the lanes, only one or several can decide whether a corpus fits.
+	got := f.once(fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Lanes > 1, r.MaxContext, r.BlockSize), func() fetched {
 		plan, err := replay.Prepare(ctx, r.Spec)
 		if err != nil {
 			return fetched{err: diag.WithFix(err, "%s (a recipe sets these flags under replay)", diag.Fix(err))}
