@@ -69,7 +69,7 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f.Int64Var(&o.Seed, "seed", o.Seed, "chooses the starting points and the filler")
 	f.Float64Var(&o.TimeScale, "time-scale", o.TimeScale, "multiply every pause by this; 0 removes them")
 	f.IntVar(&o.BlockSize, "block-size", 0, "tokens for each block, in place of the recorded; replies scale alike")
-	f.IntVar(&o.MaxContext, "max-context-length", 0, "leave out the traces in which a prompt and its reply take more tokens")
+	f.IntVar(&o.MaxContext, "max-context-length", 0, "leave out the sessions, or Mooncake requests, that need more tokens")
 	f.StringArrayVar(&o.SessionHeaders, "session-header", nil, "send the session's id as header `NAME` too, for a router (repeatable)")
 	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
 	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
@@ -135,10 +135,10 @@ func (o *replayOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return o.conclude(cmd, m, point)
+	return o.conclude(cmd, m, point, plan.Corpus.Format)
 }
 
-func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, point *agentic.Point) error {
+func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, point *agentic.Point, traceFormat string) error {
 	record, err := point.Record()
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, poin
 	if o.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), record)
 	} else {
-		printReplayPoint(cmd.OutOrStdout(), point)
+		printReplayPoint(cmd.OutOrStdout(), point, traceFormat)
 	}
 	printReplayReasons(cmd.ErrOrStderr(), point)
 	if o.out != "" {

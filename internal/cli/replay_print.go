@@ -30,7 +30,7 @@ func traceText(d trace.Description) string {
 	text += fmt.Sprintf("theoretical hit rate  %.1f%% (%d of %d blocks)\n", 100*d.HitRate, d.HitBlocks, d.Blocks)
 	text += fmt.Sprintf("context needed        %d tokens, and the chat template's\n", d.Context)
 	if d.TooLong > 0 {
-		text += fmt.Sprintf("left out              %s, too long for the context\n", diag.Count(d.TooLong, "trace"))
+		text += fmt.Sprintf("left out              %s, too long for the context\n", diag.Count(d.TooLong, trace.Unit(d.Format)))
 	}
 	if d.Dropped > 0 {
 		text += fmt.Sprintf("left out              %s of sub-agents that no turn comes before\n", diag.Count(d.Dropped, "request"))
@@ -45,7 +45,7 @@ func replayFigure(format string, f agentic.Figure, factor float64) string {
 	return fmt.Sprintf(format, f.Value*factor)
 }
 
-func printReplayPoint(w io.Writer, p *agentic.Point) {
+func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 	verdict := string(p.Verdict)
 	if p.Simulated {
 		verdict += ", simulated"
@@ -60,7 +60,7 @@ func printReplayPoint(w io.Writer, p *agentic.Point) {
 	a, r, q := p.Accounting, p.Replay, &p.Requests
 	line("requests", "%d measured, %d overflowed, %d timed out, %d failed otherwise; %d in the warm-up", a.Kept, r.Overflows, r.Timeouts, r.Errors, a.Warmup)
 	if r.TooLong > 0 {
-		line("left out", "%s, too long for the context", diag.Count(r.TooLong, "trace"))
+		line("left out", "%s, too long for the context", diag.Count(r.TooLong, trace.Unit(format)))
 	}
 	if p.Verdict == result.Failed {
 		return

@@ -29,6 +29,8 @@ const (
 	// driftShare is how far the server's count of the prompts may be from the
 	// trace's, besides the templateTokens that it adds to each.
 	driftShare, templateTokens = 0.05, 150
+	// extraHits is how far whole blocks and a chat template can lift the hit rate above the theory's.
+	extraHits = 0.02
 )
 
 // A Measurement is one replay. Its fields may be added to before [Measurement.Point].
@@ -61,6 +63,11 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		m.export.Server = r.poll.Stop(last)
+		// A lone endpoint may well have no metrics.
+		if unread := r.poll.Unread(); unread != nil && len(r.target.Metrics) > 1 {
+			m.note("metrics-unread", "see that the address serves Prometheus text",
+				"%s could not be read, so the point has no metrics of the server", strings.Join(unread, " and "))
+		}
 	}
 	account := &m.Replay
 	account.Overflows, account.Timeouts, account.Cancelled = r.outcomes[overflow], r.outcomes[stream.Timeout], r.outcomes[stream.Cancelled]
@@ -69,6 +76,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 	m.Verdict = result.Valid
 	r.judge(m)
 	r.checkInput(m)
+	r.checkCache(m)
 	self := metrics.SelfCheck(seen)
 	for _, reason := range self.Reasons {
 		m.Mark(result.Suspect, reason)
@@ -120,7 +128,35 @@ func (r *run) judge(m *Measurement) {
 		}
 	}
 	if traces := r.Corpus.Len(); r.Spec.Once && r.Spec.Lanes > traces {
-		m.Replay.Notes = append(m.Replay.Notes, result.Reason{Code: "few-traces", Message: fmt.Sprintf("%s, played once, cannot fill %d lanes", diag.Count(traces, "trace"), r.Spec.Lanes)})
+		m.note("few-traces", "", "%s, played once, cannot fill %d lanes", diag.Count(traces, "trace"), r.Spec.Lanes)
+	}
+	if m.Replay.CutShort = r.schedule.TimeUp() && len(r.requests) < r.total; m.Replay.CutShort {
+		m.note("cut-short", "raise the duration", "only %d of %d requests were sent within the duration of %v", len(r.requests), r.total, duration)
+	}
+}
+
+func (m *Measurement) note(code, fix, format string, args ...any) {
+	m.Replay.Notes = append(m.Replay.Notes, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// checkCache notes hits that the traces do not explain, and a cache that gave none.
+func (r *run) checkCache(m *Measurement) {
+	var cached, input float64
+	told := false
+	for _, q := range r.requests {
+		if q.Failure == nil && q.ServerInput > 0 {
+			cached, input, told = cached+float64(max(q.Cached, 0)), input+float64(q.ServerInput), told || q.Cached >= 0
+		}
+	}
+	if !told || r.blocks == 0 {
+		return
+	}
+	switch theory := float64(r.hits) / float64(r.blocks); {
+	case cached/input > theory+extraHits:
+		m.note("extra-hits", "use more traces, and a fresh boot or another seed",
+			"%.1f%% of the prompts were cached where the traces share %.1f%%: every play of a trace has the same system message", 100*cached/input, 100*theory)
+	case cached == 0 && theory > extraHits:
+		m.note("no-hits", "see that the engine's prefix cache is on", "nothing was cached, where the traces share %.1f%%", 100*theory)
 	}
 }
 

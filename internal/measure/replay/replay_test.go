@@ -177,6 +177,10 @@ func codes(c result.Check) (all []string) {
 	return all
 }
 
+func noted(p *agentic.Point, code string) bool {
+	return slices.ContainsFunc(p.Replay.Notes, func(r result.Reason) bool { return r.Code == code })
+}
+
 func sharedStart(a, b []string) (n int) {
 	for n < min(len(a), len(b)) && a[n] == b[n] {
 		n++
@@ -199,6 +203,7 @@ func TestTheCacheSeesTheRecordedSharing(t *testing.T) {
 	}
 }
 
+// P5: ids are stable and distinct, and a second run has the trace's own lengths.
 func TestRequestsCarryTheTraceAndItsSessions(t *testing.T) {
 	e, s := startEngine(t, nil), once(traceFile(t, family("a"), family("b")))
 	s.SessionHeaders, s.ExtraBody = []string{"X-SMG-Routing-Key", "X-Dynamo-Session-ID"}, pyjson.Object{{Key: "thinking", Value: true}}
@@ -237,6 +242,7 @@ func TestRequestsCarryTheTraceAndItsSessions(t *testing.T) {
 	}
 }
 
+// P3.
 func TestAPartialBlockIsTheStartOfTheWholeOne(t *testing.T) {
 	e := startEngine(t, nil)
 	measure(t.Context(), t, once(traceFile(t,
@@ -247,6 +253,7 @@ func TestAPartialBlockIsTheStartOfTheWholeOne(t *testing.T) {
 	}
 }
 
+// P4: overflow, timeout and error are counted apart.
 func TestAChildThatFailsFreesItsParent(t *testing.T) {
 	for _, tc := range []struct {
 		name   string
@@ -282,6 +289,7 @@ func TestAChildThatFailsFreesItsParent(t *testing.T) {
 	}
 }
 
+// P1: no completed request is a failure. P4: every drain has a limit.
 func TestWhatEndsARunGivesItsVerdict(t *testing.T) {
 	trace := traceFile(t, session("a", turns(0, 9, 2, 1, 3)))
 	for _, tc := range []struct {
@@ -309,6 +317,29 @@ func TestAServerThatCutsRepliesShortIsSuspect(t *testing.T) {
 	_, p := measure(t.Context(), t, once(traceFile(t, session("a", turns(0, 4, 2, 1, 40)))), e.Target)
 	if tokens := p.Requests.Tokens; p.Verdict != result.Suspect || len(codes(p.Check)) != 1 || tokens.Expected.Mean.Value != 40 || tokens.Output.Mean.Value != 20 {
 		t.Errorf("got %+v, %+v", p.Check, tokens)
+	}
+}
+
+func TestHitsThatTheTracesDoNotExplainAreNoted(t *testing.T) {
+	s := once(traceFile(t, strings.Replace(session("a", turns(0, 2, 20, 1, 3)), "{", `{"system_tokens":160,`, 1)))
+	e := startEngine(t, nil)
+	for run := range 2 {
+		if _, p := measure(t.Context(), t, s, e.Target); noted(p, "extra-hits") != (run == 1) || noted(p, "no-hits") {
+			t.Errorf("run %d: %+v, %+v", run, p.Requests.Cache, p.Replay.Notes)
+		}
+	}
+	if _, p := measure(t.Context(), t, s, startEngine(t, func(c *sim.Config) { c.NoPrefixCache = true }).Target); !noted(p, "no-hits") {
+		t.Errorf("without a cache: %+v, %+v", p.Requests.Cache, p.Replay.Notes)
+	}
+}
+
+func TestAFileThatTheDurationCutsIsAnotherWorkload(t *testing.T) {
+	for last, want := range map[string]string{"0": " once", "9000000": " first 2s"} {
+		s := timed(traceFile(t, `{"timestamp":0,"input_length":5,"output_length":1}`, `{"timestamp":`+last+`,"input_length":5,"output_length":1}`), 1)
+		s.TimeScale, s.Duration = 1, 2*time.Second
+		if _, p := measure(t.Context(), t, s, startEngine(t, nil).Target); !strings.HasSuffix(p.Label, want) || noted(p, "cut-short") != (last != "0") {
+			t.Errorf("got %q, %+v", p.Label, p.Replay.Notes)
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ type Spec struct {
 	// block, and scales the replies alike.
 	TimeScale float64 `json:"time_scale"`
 	BlockSize int     `json:"block_size,omitempty"`
-	// MaxContext, unless 0, leaves out the traces that need more tokens.
+	// MaxContext, unless 0, leaves out the sessions, or Mooncake requests, that need more tokens.
 	MaxContext int `json:"max_context,omitempty"`
 
 	// SessionHeaders get the id that X-Correlation-ID has.
@@ -85,6 +85,7 @@ var sessionHeader = regexp.MustCompile(`^[A-Za-z0-9_]+(-[A-Za-z0-9_]+)*$`)
 // Validate names what is wrong by the command's flags, without their dashes.
 func (s Spec) Validate() error {
 	_, hasMessages := s.ExtraBody.Get("messages")
+	streams, hasStream := s.ExtraBody.Get("stream")
 	switch {
 	case s.Trace == "":
 		return diag.WithFix(errors.New("no trace is named"), "name a file, a folder or %sORG/NAME/FILE as the trace", trace.HubPrefix)
@@ -104,6 +105,8 @@ func (s Spec) Validate() error {
 		return errors.New("failed-request-threshold must be from 0 to 1")
 	case hasMessages:
 		return errors.New("extra-body cannot set messages, which come from the trace")
+	case hasStream && streams != true:
+		return errors.New("extra-body cannot turn off stream, without which no first token is timed")
 	}
 	for _, name := range s.SessionHeaders {
 		if !sessionHeader.MatchString(name) {
@@ -164,8 +167,9 @@ func (s Spec) Account(c *trace.Corpus) agentic.Replay {
 	departs(!s.Once && s.Duration < comparableDuration, agentic.ShortDuration)
 	departs(!s.Once && s.Warmups < comparableWarmups, agentic.ShortWarmup)
 	_, ownLimit := s.ExtraBody.Get(limitKey)
+	_, olderLimit := s.ExtraBody.Get("max_tokens")
 	ignoresEOS, ownEOS := s.ExtraBody.Get("ignore_eos")
-	departs(ownLimit || ownEOS && ignoresEOS != true, agentic.ReplyLengthChanged)
+	departs(ownLimit || olderLimit || ownEOS && ignoresEOS != true, agentic.ReplyLengthChanged)
 	r.Comparable = r.Departures == nil
 	return r
 }

@@ -30,6 +30,7 @@ func metricsRoute(t *testing.T, page string) string {
 	return server.URL + "/metrics?key=secret"
 }
 
+// P6.
 func TestTheHitRateIsARatioOfThePrefillWorkersCounters(t *testing.T) {
 	const gauge, prompt = "sglang:cache_hit_rate 0\n", "sglang:prompt_tokens_total PROMPT\n"
 	disaggregated := []string{"prefill=" + metricsRoute(t, prompt+`sglang:cached_tokens_total{cache_source="device"} CACHED`+"\nsglang:cache_hit_rate 0.99\n")}
@@ -41,10 +42,11 @@ func TestTheHitRateIsARatioOfThePrefillWorkersCounters(t *testing.T) {
 		routes []string
 		want   agentic.Figure
 		roles  int
+		unread bool
 	}{
-		{"seven decode workers do not dilute it", disaggregated, agentic.Known(0.9), 2},
-		{"a gauge does not stand in", []string{metricsRoute(t, "sglang:cache_hit_rate 0.5\n")}, agentic.Figure{}, 0},
-		{"nor do the other workers, for one that cannot be read", []string{disaggregated[0], metricsRoute(t, "a{")}, agentic.Figure{}, 0},
+		{"seven decode workers do not dilute it", disaggregated, agentic.Known(0.9), 2, false},
+		{"a gauge does not stand in", []string{metricsRoute(t, "sglang:cache_hit_rate 0.5\n")}, agentic.Figure{}, 0, false},
+		{"nor do the other workers, for one that cannot be read", []string{disaggregated[0], metricsRoute(t, "a{")}, agentic.Figure{}, 0, true},
 	} {
 		server := startEngine(t, nil).Server
 		server.Header = http.Header{"Authorization": {"Bearer key"}}
@@ -54,7 +56,8 @@ func TestTheHitRateIsARatioOfThePrefillWorkersCounters(t *testing.T) {
 		}
 		target.Metrics = target.Metrics[:len(tc.routes)] // the engine stands for a router that has none
 		m, p := measure(t.Context(), t, once(traceFile(t, family("a"))), target)
-		if p.Server.Cache.Overall != tc.want || len(p.Server.Roles) != tc.roles || strings.Contains(fmt.Sprint(m.export.Server), "secret") {
+		if p.Server.Cache.Overall != tc.want || len(p.Server.Roles) != tc.roles || noted(p, "metrics-unread") != tc.unread ||
+			strings.Contains(fmt.Sprint(m.export.Server, m.Replay.Notes), "secret") {
 			t.Errorf("%s: got %+v", tc.name, p.Server)
 		}
 	}

@@ -109,7 +109,7 @@ func (p *Poll) Stop(ctx context.Context) agentic.Scraped {
 	p.running.Wait()
 	p.each(func(r *polled) { r.whole = r.whole && r.read(ctx, false) })
 	all := agentic.Scraped{Metrics: map[string]agentic.Metric{}}
-	if slices.ContainsFunc(p.routes, func(r *polled) bool { return !r.whole && !r.Optional }) {
+	if p.Unread() != nil {
 		return all
 	}
 	for _, r := range p.routes {
@@ -120,9 +120,28 @@ func (p *Poll) Stop(ctx context.Context) agentic.Scraped {
 	return all
 }
 
+// Unread names the routes for which [Poll.Stop] returned nothing.
+func (p *Poll) Unread() (addresses []string) {
+	for _, r := range p.routes {
+		if !r.whole && !r.Optional {
+			addresses = append(addresses, r.address())
+		}
+	}
+	return addresses
+}
+
+// address is the URL without what may be secret.
+func (r *polled) address() string {
+	u, err := url.Parse(r.URL)
+	if err != nil {
+		return "a malformed address"
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}
+
 func (r *polled) export(metrics map[string]agentic.Metric) {
-	address, _ := url.Parse(r.URL) // it was read
-	address.User, address.RawQuery = nil, ""
+	address := r.address()
 	for name, all := range r.tallies {
 		if stem, ok := strings.CutSuffix(name, "_count"); ok && r.tallies[stem+"_sum"] != nil {
 			continue
@@ -141,7 +160,7 @@ func (r *polled) export(metrics map[string]agentic.Metric) {
 			for k, v := range t.labels {
 				labels[k] = v
 			}
-			s := agentic.Series{URL: address.String(), Labels: labels, Stats: stats, Role: r.Role}
+			s := agentic.Series{URL: address, Labels: labels, Stats: stats, Role: r.Role}
 			metrics[family] = agentic.Metric{Type: kind, Series: append(metrics[family].Series, s)}
 		}
 	}

@@ -42,9 +42,9 @@ type Replay struct {
 	TimeScale       float64 `json:"time_scale"`
 	// BlockSize is set only if it differs from the recorded one.
 	BlockSize int `json:"block_size,omitempty"`
-	// MaxContext is set only if it left out traces, which TooLong counts.
+	// MaxContext is set only if it left out sessions or Mooncake requests, which TooLong counts.
 	MaxContext int `json:"max_context_length,omitempty"`
-	TooLong    int `json:"too_long_traces,omitempty"`
+	TooLong    int `json:"too_long,omitempty"`
 	// Comparable says that the run kept to the scenario's rules. Departures
 	// names those that it did not keep to.
 	Comparable bool     `json:"comparable"`
@@ -59,6 +59,8 @@ type Replay struct {
 	Timeouts  int `json:"timeouts"`
 	Errors    int `json:"other_errors"`
 	Cancelled int `json:"cancelled"`
+	// CutShort says that the duration ended a corpus that was to be played once.
+	CutShort bool `json:"cut_short,omitempty"`
 	// InputRatio is the server's count of the prompts' tokens over the trace's.
 	InputRatio Figure `json:"server_input_ratio,omitzero"`
 
@@ -90,7 +92,9 @@ func (r *Replay) Label() string {
 		label += fmt.Sprintf(" context=%d", r.MaxContext)
 	}
 	has := func(code string) bool { return slices.Contains(r.Departures, code) }
-	if r.Once {
+	if r.CutShort {
+		label += fmt.Sprintf(" first %gs", r.DurationSeconds)
+	} else if r.Once {
 		label += " once"
 	} else if (has(ShortDuration) || has(ShortWarmup)) && r.TimeScale == 1 && r.BlockSize == 0 {
 		label += " short"

@@ -75,6 +75,7 @@ type Schedule struct {
 	primes   []Send
 	before   int // requests before the measurement
 	phase    Phase
+	timeUp   bool
 	inFlight int
 	began    time.Duration // of the measurement
 }
@@ -117,6 +118,9 @@ func (s *Schedule) take(lane int) *Play {
 // Phase returns the phase as of the last call of Due.
 func (s *Schedule) Phase() Phase { return s.phase }
 
+// TimeUp reports whether the duration ended the measurement.
+func (s *Schedule) TimeUp() bool { return s.timeUp }
+
 // InFlight counts the requests that were sent and have not ended.
 func (s *Schedule) InFlight() int { return s.inFlight }
 
@@ -150,7 +154,7 @@ func (s *Schedule) Due(now time.Duration) (sends []Send) {
 	}
 	if s.phase == Measuring {
 		if _, waiting := s.earliest(); s.Duration > 0 && now-s.began >= s.Duration || !waiting && s.inFlight == 0 {
-			s.phase = Draining
+			s.phase, s.timeUp = Draining, waiting || s.inFlight > 0
 		} else {
 			sends = s.measured(now)
 		}

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -24,12 +25,20 @@ const (
 	Mooncake = "mooncake"
 )
 
+// Unit names what a limit on the context leaves out of a corpus of this format.
+func Unit(format string) string {
+	if format == Mooncake {
+		return "request"
+	}
+	return "trace"
+}
+
 // A Corpus is checked traces, in order. It may be used from many goroutines.
 type Corpus struct {
 	Format string
 	// SHA256 names the content, however it is packed or divided into files.
 	SHA256 string
-	// TooLong counts the traces that [Corpus.Limit] left out.
+	// TooLong counts what [Corpus.Limit] left out, in the format's [Unit].
 	TooLong int
 
 	entries []*entry
@@ -47,6 +56,8 @@ type entry struct {
 	facts        facts
 	tree         *Tree // kept only for a Mooncake file
 }
+
+func wholeEntry(t *Tree) *entry { return &entry{tree: t, facts: factsOf(t)} }
 
 // Open checks and indexes a file, a folder of files, or a file named with
 // [HubPrefix]. Faults of the traces come as one [diag.List].
@@ -111,6 +122,7 @@ var errEnoughFaults = errors.New("enough faults")
 
 type indexer struct {
 	corpus   *Corpus
+	file     string // of the last document
 	mooncake *mooncake
 	digest   hash.Hash
 	workers  errgroup.Group
@@ -128,13 +140,30 @@ func (x *indexer) note(err error) (full bool) {
 	return len(x.faults) >= mostFaults
 }
 
+// formatOf goes by the keys, and returns "" if it finds those of neither format.
+func formatOf(d document) string {
+	switch has := func(key string) bool { return bytes.Contains(d.text, []byte(`"`+key+`"`)) }; {
+	case has("input_length"):
+		return Mooncake
+	case has("requests") || has("id"):
+		return Weka
+	}
+	return ""
+}
+
 func (x *indexer) add(d document, offset int64) error {
 	c := x.corpus
-	if c.Format == "" {
-		if c.Format = Weka; !bytes.Contains(d.text, []byte(`"requests"`)) && !bytes.Contains(d.text, []byte(`"id"`)) ||
-			bytes.Contains(d.text, []byte(`"input_length"`)) {
-			c.Format, x.mooncake = Mooncake, newMooncake()
+	if d.at.File != x.file {
+		switch format := formatOf(d); {
+		case c.Format == "":
+			if c.Format = cmp.Or(format, Mooncake); c.Format == Mooncake {
+				x.mooncake = newMooncake()
+			}
+		case format != "" && format != c.Format:
+			x.note(d.fault(0, "name one file, or keep a folder to one format", "the file has the %s format, and %s the %s format", format, diag.Printable(x.file), c.Format))
+			return errEnoughFaults
 		}
+		x.file = d.at.File
 	}
 	if x.note(nil) {
 		return errEnoughFaults
@@ -193,8 +222,7 @@ func (x *indexer) finish(source string) error {
 		return err
 	}
 	if x.mooncake != nil {
-		t := x.mooncake.tree()
-		c.entries = []*entry{{tree: t, facts: factsOf(t)}}
+		c.entries = []*entry{wholeEntry(x.mooncake.tree())}
 	}
 	if len(c.entries) == 0 {
 		return diag.WithFix(fmt.Errorf("%s holds no trace", diag.Printable(source)), "%s, in .json or .jsonl files", formatsFix)

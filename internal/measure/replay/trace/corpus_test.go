@@ -106,6 +106,7 @@ func TestEveryPackingIsTheSameCorpus(t *testing.T) {
 	}
 }
 
+// P1 and P3: a time that is no number, and a row that cannot hold its blocks.
 func TestAFaultIsNamedByFileAndLine(t *testing.T) {
 	weka := func(request string) string { return traceA + "\n\n" + `{"id":"x","requests":[` + request + `]}` }
 	for _, tc := range []struct{ name, content, want string }{
@@ -163,6 +164,27 @@ func TestALimitLeavesOutWholeTraces(t *testing.T) {
 		c := mustOpen(t, path)
 		if err := c.Limit(tc.context, tc.blockSize); c.Len() != tc.traces || c.TooLong != 2-tc.traces || (err != nil) != (tc.traces == 0) {
 			t.Errorf("%+v: %d traces are left, %v", tc, c.Len(), err)
+		}
+	}
+}
+
+func TestALimitLeavesOutSingleMooncakeRequestsAndTheirHits(t *testing.T) {
+	c := mustOpen(t, file(t, "t.jsonl", `{"timestamp":0,"input_length":1500,"output_length":1,"hash_ids":[1,2,3]}
+{"timestamp":4000,"input_length":600,"output_length":1,"hash_ids":[1,2]}
+{"timestamp":5000,"input_length":1024,"output_length":1,"hash_ids":[1,4]}`))
+	err := c.Limit(1025, 0)
+	if d := c.Describe(0); err != nil || d.TooLong != 1 || d.Requests != 2 || d.HitBlocks != 1 || d.Span.Max != 1 || layout(mustLoad(t, c, 0), 0) != "u600" {
+		t.Errorf("got %+v, %v", d, err)
+	}
+	if err := c.Limit(600, 0); err == nil || !strings.Contains(err.Error(), "no request fits a context of 600 tokens: the smallest needs 601") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFolderOfTwoFormatsIsOneFault(t *testing.T) {
+	for _, dir := range []string{folder(t, "a.json", traceA, "b.jsonl", arrival+"\n"+arrival), folder(t, "a.jsonl", arrival, "b.jsonl", traceA+"\n"+traceB)} {
+		if _, err := Open(t.Context(), dir); err == nil || strings.Count(err.Error(), "bad-trace") != 1 || !strings.Contains(err.Error(), "b.jsonl:1: the file has the") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

@@ -43,23 +43,42 @@ func (f facts) scaled(blockSize int) iter.Seq2[int, int] {
 	}
 }
 
-// Limit leaves out each trace in which a prompt and its reply, with blocks of
-// this size, take more than context tokens. Call it before any other use.
+// Limit leaves out each session in which a prompt and its reply, with blocks of
+// this size, take more than context tokens, and of a Mooncake file each such
+// request. Call it before any other use.
 func (c *Corpus) Limit(context, blockSize int) error {
-	all, least := len(c.entries), math.MaxInt
-	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool {
-		peak := 0
-		for in, out := range e.facts.scaled(blockSize) {
-			peak = max(peak, in+out)
+	least := math.MaxInt
+	tooLong := func(tokens int) bool {
+		if least = min(least, tokens); tokens > context {
+			c.TooLong++
 		}
-		least = min(least, peak)
-		return peak > context
-	})
-	if c.TooLong += all - len(c.entries); len(c.entries) == 0 {
-		return diag.WithFix(fmt.Errorf("no trace fits a context of %d tokens: the smallest needs %d", context, least),
+		return tokens > context
+	}
+	if t := c.entries[0].tree; t != nil {
+		r := recording{id: t.ID, blockSize: t.BlockSize, openLoop: true, blocks: t.blocks}
+		for i, q := range t.Requests {
+			if in, out := t.Lengths(i, blockSize); !tooLong(in + out) {
+				r.main.requests = append(r.main.requests, q)
+			}
+		}
+		if c.entries = nil; r.main.requests != nil {
+			c.entries = []*entry{wholeEntry(r.tree())}
+		}
+	} else {
+		c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return tooLong(e.facts.peak(blockSize)) })
+	}
+	if len(c.entries) == 0 {
+		return diag.WithFix(fmt.Errorf("no %s fits a context of %d tokens: the smallest needs %d", Unit(c.Format), context, least),
 			"raise max-context-length, or scale the traces down with block-size")
 	}
 	return nil
+}
+
+func (f facts) peak(blockSize int) (tokens int) {
+	for in, out := range f.scaled(blockSize) {
+		tokens = max(tokens, in+out)
+	}
+	return tokens
 }
 
 // A Description summarises a corpus as it would be sent.
@@ -69,8 +88,8 @@ type Description struct {
 	Traces   int    `json:"traces"`
 	Streams  int    `json:"streams"`
 	Requests int    `json:"requests"`
-	// TooLong counts the traces that a limit on the context left out.
-	TooLong int `json:"too_long_traces"`
+	// TooLong counts what a limit on the context left out, in the format's [Unit].
+	TooLong int `json:"too_long"`
 	// Dropped counts the requests of sub-agents that no main turn comes before.
 	Dropped int    `json:"dropped_requests"`
 	Input   Spread `json:"input_tokens"`
