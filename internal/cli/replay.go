@@ -37,7 +37,7 @@ sub-agents. This is the load that judges prefix caches, KV offload and routers.
 It reads Weka and Mooncake traces, plain or gzipped. Each lane plays one session
 at a time. A run starts in mid-session, warms the cache, and measures for
 --duration; --once instead plays every trace from its start. OPENAI_API_KEY is
-sent as a bearer token. The exit status is 1 if the point failed.`,
+sent as a bearer token. The exit status is 1 if the point failed, or on Ctrl-C.`,
 		Example: `  infersweep replay --trace traces.jsonl.gz --describe
   infersweep replay --trace traces.jsonl.gz --base-url http://localhost:8000 --model Qwen/Qwen3-32B --concurrency 16 --out point
   infersweep replay --trace traces/ --base-url http://localhost:8000 --tokenizer none --once --time-scale 0.01 --block-size 8`,
@@ -155,7 +155,7 @@ func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, poin
 		}
 		cmd.PrintErrf("saved %s\n", diag.Printable(strings.TrimRight(o.out, "/")+"/"+result.RecordFile))
 	}
-	if err == nil && point.Verdict == result.Failed {
+	if err == nil && (point.Verdict == result.Failed || m.Interrupted) {
 		return errReported
 	}
 	return err
