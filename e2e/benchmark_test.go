@@ -54,7 +54,7 @@ func BenchmarkLargeSweep(b *testing.B) {
 	for b.Loop() {
 		p := newSlurmProject(b, cluster, "")
 		for _, name := range []string{"squeue", "scancel"} {
-			p.write("bin/"+name, fmt.Sprintf("#!/bin/sh\necho >> %s/%s\nexec %s \"$@\"", p.dir, name, testbed.Program(b, name)))
+			p.write("bin/"+name, fmt.Sprintf("#!/bin/sh\necho >> \"$INFERSWEEP_TEST/%s\"\nexec %s \"$@\"", name, testbed.Program(b, name)))
 		}
 		p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"))
 		items := make([]string, jobs)

@@ -51,6 +51,15 @@ func TestPodman(t *testing.T) {
 		p.runContained()
 	})
 
+	t.Run("an eval asks the engine in the image", func(t *testing.T) {
+		p := newLocal(t)
+		p.addContained(testbed.Image, "")
+		p.write("recipes/key.yaml", p.read(p.dir+"/recipes/key.yaml")+"\neval: {max-tokens: 8}")
+		if record := p.runEval(); !strings.HasPrefix(record.ImageDigest, "sha256:") {
+			t.Errorf("the image's digest is %q", record.ImageDigest)
+		}
+	})
+
 	t.Run("on Slurm the node gets the image", func(t *testing.T) {
 		p := newSlurmProject(t, testbed.Slurm(t), pool)
 		p.env = append(p.env, podman)

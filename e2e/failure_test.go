@@ -15,6 +15,7 @@ import (
 
 const twoPoints = "tp: 1, conc-list: [1, 2]"
 
+// Pitfall R2.
 func TestEachFailureIsExplainedAndTheOthersGoOn(t *testing.T) {
 	p := newProject(t)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
@@ -91,6 +92,7 @@ func TestAKilledRunTakesItsWorkersWithIt(t *testing.T) {
 	}
 }
 
+// Pitfall R4.
 func TestResumeMeasuresOnlyWhatIsMissingAsItWasPlanned(t *testing.T) {
 	p := newProject(t)
 	p.write("engine", `#!/bin/sh
@@ -191,6 +193,7 @@ func TestAnEngineThatIsRunningAlreadyIsMeasuredAndLeftRunning(t *testing.T) {
 	p.check(engine.Process.Signal(syscall.Signal(0)))
 }
 
+// Pitfall R4.
 func TestAResumeRefusesChangedPrompts(t *testing.T) {
 	p := newProject(t)
 	p.write("prompts.jsonl", `{"prompt": "one"}`)

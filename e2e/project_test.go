@@ -45,7 +45,8 @@ type project struct {
 func newProject(tb testing.TB, env ...string) *project {
 	tb.Helper()
 	races := filepath.Join(tb.TempDir(), "race")
-	p := &project{TB: tb, dir: tb.TempDir()}
+	p := &project{TB: tb, dir: filepath.Join(tb.TempDir(), "Zoë's 5% 実験")} // a name that needs quoting everywhere
+	p.check(os.Mkdir(p.dir, 0o755))
 	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + races,
 		"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
 	tb.Cleanup(func() {

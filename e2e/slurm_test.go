@@ -28,6 +28,7 @@ func (p *project) queue() []string {
 	return strings.Fields(p.wait(p.start("squeue", "-h", "-o", "%i"), 0).stdout.String())
 }
 
+// Pitfalls R3 and R8.
 func TestSlurm(t *testing.T) {
 	cluster := testbed.Slurm(t)
 

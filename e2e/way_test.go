@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -115,5 +116,25 @@ func TestLlamaServerGoesTheWholeWay(t *testing.T) {
 	p.check(json.Unmarshal([]byte(p.get(url+"/api/v1/benchmarks?model=tiny")), &rows))
 	if len(rows) != 3 || rows[0].Framework != "llama.cpp" {
 		t.Errorf("the API has %+v", rows)
+	}
+}
+
+// Pitfall R6.
+func TestRowsThatDifferInOneSettingKeepTheirOwnFiles(t *testing.T) {
+	p := newProject(t)
+	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
+	const recipe = "engine: [infersweep, sim, '--listen=127.0.0.1:${port}', '--tp=${tp}', --ttft=5ms, --tpot=2ms]\nbench: {tokenizer: none, num-prompts: 4}\n"
+	p.add("attention", "tp: 2, conc-list: [1]}, {tp: 2, dp-attn: true, conc-list: [1]", recipe+"env: {DP: '${dp_attn}'}")
+	const workers = "conc-list: [1], prefill: {num-worker: %d, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}"
+	p.add("workers", fmt.Sprintf(workers+"}, {"+workers, 1, 2),
+		recipe+`roles: {router: {command: [test-router, "${host}:${port}"], args: [{each: decode, args: ["http://${host}:${port}"]}]}}`)
+	r := p.report(0, "run")
+	p.states(r, "done 1, done 1, done 1, done 1")
+	fingerprints := map[string]bool{}
+	for _, point := range r.Points {
+		fingerprints[point.Fingerprint] = true
+	}
+	if len(p.results()) != 4 || len(fingerprints) != 4 {
+		t.Errorf("%d records with %d fingerprints", len(p.results()), len(fingerprints))
 	}
 }

@@ -94,6 +94,8 @@ func (v *runView) update(u sweep.Update) {
 		fmt.Fprintf(v.w, "%s: %s; starting it again\n", u.Job, diag.Printable(status.Cause.Message))
 	case status.State == result.StateFailed:
 		fmt.Fprintf(v.w, "%s: failed: %s\n", u.Job, diag.Printable(status.Cause.Message))
+	case u.Handle != "":
+		fmt.Fprintf(v.w, "%s: queued as job %s\n", u.Job, u.Handle)
 	case status.State == result.StateBooting && v.bars == nil:
 		fmt.Fprintf(v.w, "%s: booting\n", u.Job)
 	}

@@ -34,6 +34,8 @@ type Options struct {
 type Update struct {
 	Job    string
 	Status worker.Status
+	// Handle is set when a cluster has taken the job into its queue.
+	Handle string
 	// Changed is set if the state or the point differs from the last update's.
 	Changed bool
 	// Finished holds the points that got a result since then.

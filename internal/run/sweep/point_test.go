@@ -62,6 +62,7 @@ func TestAFingerprintChangesWithAllThatCanChangeAPoint(t *testing.T) {
 	}
 }
 
+// Pitfall B12.
 func TestNoPointCanFindAnothersPromptsCached(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "m.gguf", "weights")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -86,7 +87,11 @@ func (d *driver) started(j *job, handle string) {
 	d.mu.Lock()
 	j.handle = handle
 	d.record(j, result.Event{State: result.StateQueued, Handle: handle})
-	d.observe(Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true})
+	u := Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true}
+	if j.Pool.Executor != executor.KindLocal {
+		u.Handle = handle
+	}
+	d.observe(u)
 	d.mu.Unlock()
 	d.track(j)
 }
