@@ -103,6 +103,7 @@ func hasReason(c result.Check, code string) bool {
 	return slices.ContainsFunc(c.Reasons, func(r result.Reason) bool { return r.Code == code })
 }
 
+// Pitfall B16.
 func TestBenchKnowsThatItWasStoppedForASecond(t *testing.T) {
 	t.Parallel()
 	raw, status := signalBench(t, func(p *os.Process, _ *http.Request) {

@@ -36,6 +36,7 @@ func runValidate(t *testing.T, args ...string) (verdict string, faults diag.List
 	return "ok", nil
 }
 
+// Pitfall M1.
 func TestValidateGivesEachSmallMistakeItsSeverityAndLine(t *testing.T) {
 	dir, index := matrixVectors(t)
 	t.Chdir(dir)

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
+// Pitfalls E1, E2 and E3.
 func TestMissesAreToldApart(t *testing.T) {
 	data := madeUp(t, 10)
 	lastIsIn := make(chan struct{})
@@ -66,6 +67,7 @@ func TestMissesAreToldApart(t *testing.T) {
 	}
 }
 
+// Pitfall E4.
 func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T) {
 	const key = "key-of-the-test"
 	data := madeUp(t, 200)
@@ -183,4 +185,18 @@ func FuzzReplies(f *testing.F) {
 			}
 		}
 	})
+}
+
+// Pitfall E4.
+func TestTheTimeoutStartsAtSending(t *testing.T) {
+	const timeout = 2 * time.Second
+	data := madeUp(t, 25)
+	o := serve(t, data, func(w http.ResponseWriter, _ *http.Request, id, _ int) {
+		time.Sleep(timeout / 20) // so the last questions wait longer than the timeout for their turn
+		say(w, data.test[id].Answer)
+	}).options(t)
+	o.Conc, o.Timeout = 1, timeout
+	if task := must(Run(t.Context(), data, o))(t).Tasks[0]; *task.MainScore().Value != 1 {
+		t.Errorf("got %+v", task)
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
+// Pitfall B15.
 func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 	for _, n := range []int64{7, 45, 1200} {
 		var open, most atomic.Int64
@@ -46,6 +47,7 @@ func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 	}
 }
 
+// Pitfall B15.
 func TestDueTimesAreAbsolute(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
@@ -66,6 +68,7 @@ func TestDueTimesAreAbsolute(t *testing.T) {
 	}
 }
 
+// Pitfall B9.
 func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 	t.Parallel()
 	for every, verdict := range map[int]result.Verdict{25: result.Suspect, 16: result.Failed} {
@@ -79,6 +82,7 @@ func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 	}
 }
 
+// Pitfall B8.
 func TestShortRepliesKeepTheirTrueCounts(t *testing.T) {
 	t.Parallel()
 	spec := small(10, 2)
@@ -89,6 +93,7 @@ func TestShortRepliesKeepTheirTrueCounts(t *testing.T) {
 	}
 }
 
+// Pitfall B12.
 func TestOnlyARepeatedWorkloadHitsTheCache(t *testing.T) {
 	t.Parallel()
 	server := serve(t, engine(t, nil))
@@ -114,6 +119,7 @@ func TestASharedPrefixIsCheckedAgainstTheCache(t *testing.T) {
 	measure(t, spec, serve(t, engine(t, func(c *sim.Config) { c.NoPrefixCache = true }))).want(t, nil, "cache-misses")
 }
 
+// Pitfalls B13 and B19.
 func TestAServerThatRefusesEverythingGetsNoFullLoad(t *testing.T) {
 	t.Parallel()
 	for warmups, code := range map[int]string{4: "warm-up-failed", 0: "requests-failed"} {

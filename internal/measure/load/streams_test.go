@@ -79,6 +79,7 @@ func gaps(m *Measurement) float64 {
 	return n
 }
 
+// Pitfall B1.
 func TestARoleFrameIsNoToken(t *testing.T) {
 	t.Parallel()
 	m := play(t, one(ChatBackend), func(s *script) {
@@ -91,6 +92,7 @@ func TestARoleFrameIsNoToken(t *testing.T) {
 	}
 }
 
+// Pitfall B2.
 func TestReasoningAndToolCallsAreOutput(t *testing.T) {
 	t.Parallel()
 	for _, delta := range []string{`"reasoning":"x"`, `"reasoning_content":"x"`, `"tool_calls":[{"index":0,"function":{"arguments":"x"}}]`} {
@@ -107,6 +109,7 @@ func TestReasoningAndToolCallsAreOutput(t *testing.T) {
 	}
 }
 
+// Pitfall B3.
 func TestALateUsageFrameIsNotDecoding(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -122,6 +125,7 @@ func TestALateUsageFrameIsNotDecoding(t *testing.T) {
 	})
 }
 
+// Pitfall B4.
 func TestOutputIsCountedAndNeverAssumed(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		spec.Prompts.OutputLen, spec.IgnoreEOS = 220, false
@@ -141,6 +145,7 @@ func TestOutputIsCountedAndNeverAssumed(t *testing.T) {
 	})
 }
 
+// Pitfall B5.
 func TestAChunkMayHoldManyTokens(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -154,6 +159,7 @@ func TestAChunkMayHoldManyTokens(t *testing.T) {
 	})
 }
 
+// Pitfall B5.
 func TestAHeldStreamIsSuspect(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -167,6 +173,7 @@ func TestAHeldStreamIsSuspect(t *testing.T) {
 	})
 }
 
+// Pitfall B6.
 func TestFramingChangesNoTextOrCount(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		spec.Report.Detailed = true
@@ -189,6 +196,7 @@ func TestFramingChangesNoTextOrCount(t *testing.T) {
 	})
 }
 
+// Pitfall B7.
 func TestABrokenStreamIsAFailureWithNoFigures(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		for _, tc := range []struct {

@@ -87,6 +87,7 @@ func everySplit(s string) [][]string {
 	return append(splits, bytewise)
 }
 
+// Pitfall B6.
 func TestEnginesRepliesAtEverySplit(t *testing.T) {
 	for _, v := range vectors(t) {
 		t.Run(v.File, func(t *testing.T) {

@@ -128,6 +128,7 @@ func wantPlan(t *testing.T, want any, plan *Plan) {
 	}
 }
 
+// Pitfalls C1, C2 and C4.
 func TestUpstreamsAnswersOnSmallChanges(t *testing.T) {
 	// Where we differ on purpose, as docs/changelog.md lists.
 	ours := map[string]func(*vector){

@@ -194,6 +194,7 @@ func TestAnUnfitItemStopsOnlyThoseWhoExpandIt(t *testing.T) {
 	}
 }
 
+// Pitfall M2.
 func TestARowThatComesTwiceIsKeptAndWarnedAbout(t *testing.T) {
 	master := config("a", catalog.Fixed, "tp: 8, ep: 8, conc-list: [4, 8]", "tp: 8, ep: 4, conc-list: [4, 8]")
 	c := load(t, master, runnersYAML)
@@ -216,5 +217,60 @@ func TestAVastMatrixIsRefused(t *testing.T) {
 	_, err := matrix.FullSweep(c, matrix.FullSweepOptions{})
 	if len(faults) != 1 || faults[0].Rule != "too-many-points" || err == nil {
 		t.Errorf("got %.300v and %.300v", faults, err)
+	}
+}
+
+// Pitfall M2.
+func TestRangesThatMeetAreWarnedAbout(t *testing.T) {
+	master := config("a", catalog.Fixed, "tp: 8, conc-start: 4, conc-end: 16", "tp: 8, conc-start: 16, conc-end: 32")
+	rows := sweep(t, master, withEvals(matrix.NoEvals))
+	if got := matrix.Warnings(load(t, master, runnersYAML), rows); concs(rows) != "4 8 16 16 32" || len(got) != 1 || !strings.Contains(got[0].Message, "concurrency 16") {
+		t.Errorf("got rows %s and %v", concs(rows), got)
+	}
+}
+
+// Pitfall M3.
+func TestARangeAndItsListGiveTheSameRows(t *testing.T) {
+	all := func(concs string) *catalog.Catalog {
+		return load(t, config("a", catalog.Fixed, "tp: 8, "+concs)+config("b", catalog.Fixed, workers+", "+concs)+
+			config("c", catalog.Agentic, "tp: 8, kv-offloading: none, "+concs)+config("d", catalog.Agentic, workers+", "+concs), runnersYAML)
+	}
+	span, list := all("conc-start: 4, conc-end: 64"), all("conc-list: [4, 8, 16, 32, 64]")
+	for _, mode := range []matrix.Evals{matrix.MarkEvals, matrix.NoEvals, matrix.EvalsOnly, matrix.AllEvals} {
+		o := matrix.Options{Evals: mode}
+		for name, expand := range map[string]func(*catalog.Catalog) ([]matrix.Row, error){
+			"full-sweep": func(c *catalog.Catalog) ([]matrix.Row, error) {
+				return matrix.FullSweep(c, matrix.FullSweepOptions{Options: o})
+			},
+			"full-sweep with limits": func(c *catalog.Catalog) ([]matrix.Row, error) {
+				return matrix.FullSweep(c, matrix.FullSweepOptions{Options: o, MinConc: new(8), MaxConc: new(32), MaxTP: new(8)})
+			},
+			"test-config": func(c *catalog.Catalog) ([]matrix.Row, error) {
+				return matrix.TestConfig(c, matrix.TestConfigOptions{Options: o, Keys: []string{"*"}, Conc: []int{8, 64}})
+			},
+		} {
+			var printed []string
+			for _, c := range []*catalog.Catalog{span, list} {
+				rows, err := expand(c)
+				if err != nil || len(rows) == 0 {
+					t.Fatalf("%s in mode %v: %d rows, %v", name, mode, len(rows), err)
+				}
+				data, _ := matrix.Marshal(rows)
+				printed = append(printed, string(data))
+			}
+			if printed[0] != printed[1] {
+				t.Errorf("%s in mode %v:\n%s%s", name, mode, printed[0], printed[1])
+			}
+		}
+	}
+}
+
+// Pitfall M4.
+func TestMarkingEvalsDropsNoSpeedPoint(t *testing.T) {
+	master := config("a", catalog.Fixed, "tp: 8, conc-start: 4, conc-end: 128") + config("b", catalog.Fixed, workers+", conc-list: [16, 256]")
+	marked := sweep(t, master, withEvals(matrix.MarkEvals))
+	got, plain := concs(marked), concs(sweep(t, master, withEvals(matrix.NoEvals)))
+	if !strings.Contains(got, "128*") || strings.ReplaceAll(got, "*", "") != plain || slices.ContainsFunc(marked, func(r matrix.Row) bool { return r.EvalOnly }) {
+		t.Errorf("with evals %s, and without %s", got, plain)
 	}
 }

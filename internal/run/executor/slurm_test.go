@@ -27,6 +27,7 @@ func standIns(t *testing.T, scripts map[string]string) (calls func() string) {
 	}
 }
 
+// Pitfall R2.
 func TestHowAJobsEndIsSettled(t *testing.T) {
 	for _, tc := range []struct {
 		name          string
@@ -52,6 +53,7 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 	}
 }
 
+// Pitfall R3.
 func TestOnlyOurOwnJobsAreCancelled(t *testing.T) {
 	// Job 8 has our name but is not ours, and our old id 9 has left the queue.
 	calls := standIns(t, map[string]string{"squeue": "echo '8|RUNNING|None'; grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|RUNNING|None'"})

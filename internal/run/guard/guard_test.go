@@ -2,8 +2,11 @@ package guard
 
 import (
 	"context"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -63,14 +66,28 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 	}
 }
 
+// Pitfall R8.
 func TestGuardsOfferDistinctPorts(t *testing.T) {
 	seen := map[int]bool{}
 	for range 400 { // without the reservation, two of these would all but surely collide
-		port, reservation, err := reservePort()
+		port, reservation, err := reservePort(lowPort, portCount)
 		if err != nil || seen[port] {
 			t.Fatalf("port %d, seen before: %v, error: %v", port, seen[port], err)
 		}
 		seen[port] = true
 		t.Cleanup(func() { _ = reservation.Close() })
+	}
+}
+
+// Pitfall R1.
+func TestAPortThatAnotherServerHoldsIsNeverOffered(t *testing.T) {
+	older, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer older.Close()
+	held := older.Addr().(*net.TCPAddr).Port
+	if port, _, err := reservePort(held, 1); err == nil || !strings.Contains(err.Error(), strconv.Itoa(held)) {
+		t.Errorf("got port %d and %v", port, err)
 	}
 }

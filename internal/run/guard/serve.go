@@ -37,7 +37,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	place.GPUs, _ = telemetry.Discover(ctx) // without them a point has no power figures, and says so
 	for i := range place.Ports {
-		port, reservation, err := reservePort()
+		port, reservation, err := reservePort(lowPort, portCount)
 		if err != nil {
 			return err
 		}
@@ -77,11 +77,13 @@ func NodeName() string {
 	return cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
 }
 
-// reservePort finds a free TCP port below the range that the kernel gives to
-// outgoing connections. An engine may take minutes to bind it, so the UDP port
-// of the same number is held meanwhile, which keeps other guards away.
-func reservePort() (int, io.Closer, error) {
-	const low, count, tries = 20000, 10000, 200
+// The engines' ports lie below those that the kernel gives to outgoing connections.
+const lowPort, portCount = 20000, 10000
+
+// reservePort finds a free TCP port. An engine may take minutes to bind it, so
+// the UDP port of the same number is held meanwhile, which keeps other guards away.
+func reservePort(low, count int) (int, io.Closer, error) {
+	const tries = 200
 	var last error
 	for range tries {
 		port := low + rand.IntN(count)

@@ -17,6 +17,7 @@ const family = `(trap "" TERM; exec sleep 60) & child=$!
 (setsid sleep 60 & echo $! > daemon)
 echo $PPID $child $(cat daemon) > pids; wait`
 
+// Pitfall R1.
 func TestNoDescendantOutlivesTheJob(t *testing.T) {
 	for _, killGuard := range []bool{false, true} {
 		p, dir := start(t, Spec{Command: []string{"sh", "-c", family}})
@@ -40,6 +41,7 @@ func TestNoDescendantOutlivesTheJob(t *testing.T) {
 	}
 }
 
+// Pitfall R1.
 func TestAStrangerIsLeftAlone(t *testing.T) {
 	stranger := exec.CommandContext(t.Context(), "sleep", "60")
 	if err := stranger.Start(); err != nil {

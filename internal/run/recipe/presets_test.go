@@ -68,6 +68,7 @@ func TestCopiesThatTheRowDoesNotCountAreAFault(t *testing.T) {
 	}
 }
 
+// Pitfall R5.
 func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 	for _, tc := range []struct{ framework, item, recipe, field string }{
 		{"vllm", "tp: 8, ep: 4", "", "ep"},

@@ -46,6 +46,7 @@ func inEachWave(from, to time.Duration) func(*Trace) {
 	}
 }
 
+// Pitfall B16.
 func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 	type edits = []func(*Trace)
 	ownClock := all(func(r *Request) { r.Stamped = false })
@@ -125,6 +126,7 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 	}
 }
 
+// Pitfall B11.
 func TestAMismatchRecordsBothCountsAndNamesTheTokenizer(t *testing.T) {
 	trace := closedLoop(200, 10, stock)
 	all(func(r *Request) { r.ServerInput = 500 })(trace)
@@ -134,6 +136,7 @@ func TestAMismatchRecordsBothCountsAndNamesTheTokenizer(t *testing.T) {
 	}
 }
 
+// Pitfall B13.
 func TestStallsAreListedWithTheirTimes(t *testing.T) {
 	r := Analyze(closedLoop(20, 1, func(i int, free time.Duration) *Request {
 		q := stock(i, free)
@@ -162,6 +165,7 @@ func TestTheFirstWavesQueueIsNoStall(t *testing.T) {
 	}
 }
 
+// Pitfall B18.
 func TestNoTraceGivesANumberThatJSONCannotHold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		small := func(name string) int { return rapid.IntRange(0, 3).Draw(t, name) }
