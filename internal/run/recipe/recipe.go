@@ -39,6 +39,7 @@ type recipe struct {
 	handles    []string // settings of the row that the author vouches for
 	preset     Preset
 	forcing    forcing // of a preset
+	served     served  // of a preset
 }
 
 // A layer is what one file says about one kind of process.

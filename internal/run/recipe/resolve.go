@@ -139,6 +139,7 @@ func (r *resolver) resolve() Resolved {
 	case out.Launch.Endpoint != "" && r.forces():
 		out.Replay.RealAcceptance = true // nothing can be set in an engine that is running
 	}
+	r.fitRequests(s, &out)
 	return out
 }
 

@@ -60,8 +60,8 @@ func TestLaunch(t *testing.T) {
 	const sim = "${infersweep} sim --listen ${host}:${port} --model m --tp 1 "
 	for _, tc := range []struct{ name, item, recipe, want string }{
 		{"an empty recipe is the bare preset", "tp: 1", "", sim + "--max-model-len 366"},
-		{"a flag replaces the preset's", "tp: 1", "args: [--max-model-len=9]", sim + "--max-model-len=9"},
-		{"a value may follow as its own item", "tp: 1", "args: [--max-model-len, 9]", sim + "--max-model-len 9"},
+		{"a flag replaces the preset's", "tp: 1", "args: [--max-model-len=999]", sim + "--max-model-len=999"},
+		{"a value may follow as its own item", "tp: 1", "args: [--max-model-len, 999]", sim + "--max-model-len 999"},
 		{"a flag can be dropped", "tp: 1", "drop: [--max-model-len]", strings.TrimSpace(sim)},
 		{"expressions", "tp: 1", own + `args: ["${max(16, conc)}", "${conc / 2}", "${conc / 64}", "${max_conc}"]`, "serve ${port} 16 4 0.125 64"},
 		{"numbers stay as typed", "tp: 1", own + "args: [0.50, 010]\nenv: {A: 1.0, B: on}", "A=1.0 B=on serve ${port} 0.50 010"},

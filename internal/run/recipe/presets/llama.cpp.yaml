@@ -1,6 +1,7 @@
 preset:
   frameworks: [llama.cpp, llamacpp]
   gpus: optional
+  context: --ctx-size
   install: install llama.cpp (conda-forge and Homebrew have it) and put llama-server on the PATH
   split-equals: true
   aliases: {-m: --model, -a: --alias, -c: --ctx-size, -np: --parallel, -cram: --cache-ram, -hf: --hf-repo, -sm: --split-mode,

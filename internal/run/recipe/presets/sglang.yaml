@@ -1,6 +1,8 @@
 preset:
   frameworks: [sglang, sglang-disagg]
   gpus: required
+  model-name: --served-model-name
+  context: --context-length
   image: lmsysorg/sglang:v0.5.16-cu130
   install: give the pool a container runtime, or pip install sglang (and sglang-router for several workers)
   aliases:

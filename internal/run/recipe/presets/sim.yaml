@@ -1,6 +1,7 @@
 preset:
   frameworks: [sim]
   gpus: unused
+  context: --max-model-len
   simulated: true
   acceptance:
     draft-tokens: [--draft-tokens]

@@ -1,6 +1,7 @@
 preset:
   frameworks: [trt, trtllm]
   gpus: required
+  context: --max-seq-len
   image: nvcr.io/nvidia/tensorrt-llm/release:1.3.0rc24
   install: give the pool a container runtime, or install Open MPI and pip install tensorrt_llm
   aliases:

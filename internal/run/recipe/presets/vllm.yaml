@@ -1,6 +1,8 @@
 preset:
   frameworks: [vllm]
   gpus: required
+  model-name: --served-model-name
+  context: --max-model-len
   image: vllm/vllm-openai:v0.27.1
   install: give the pool a container runtime, or pip install vllm (and vllm-router for several workers)
   aliases:

@@ -1,0 +1,43 @@
+package recipe
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// served says where a preset's launch has what its requests must agree with.
+type served struct{ name, context slot }
+
+// fitRequests makes the requests name the model as the launch does, and reports
+// a context that cannot hold them. The engine would say either only after its boot.
+func (r *resolver) fitRequests(s scope, out *Resolved) {
+	b := &builder{preset: r.base.preset}
+	read := func(p Process, at slot) string {
+		if at == "" {
+			return ""
+		}
+		value, _ := b.read(p, at).(string)
+		return value
+	}
+	for _, p := range out.Launch.Processes {
+		if p.Role == RoleRouter || p.Role == RolePrefill { // which writes one token
+			continue
+		}
+		if name := read(p, r.base.served.name); name != "" && name != s.Model && out.Bench.ServedModel == "" {
+			if out.Bench.ServedModel = name; out.Replay != nil {
+				out.Replay.Model = name
+			}
+		}
+		// What is no plain number, such as 32K or auto, is left to the engine.
+		context, _ := strconv.Atoi(read(p, r.base.served.context))
+		switch {
+		case context < 1:
+		case s.Eval && out.Eval.Command == nil && context <= out.Eval.MaxTokens && context != s.MaxModelLen:
+			r.faults.Add(s.place, "short-context", fmt.Sprintf("the eval of %s asks for replies of %d tokens, and the launch has a context of %d", r.row.Key, out.Eval.MaxTokens, context),
+				"set the context to ${max_model_len}, which is longer in an eval; or lower eval.max-tokens")
+		case !s.Eval && out.Bench.Prompts.Dataset == "" && context < s.ISL+s.OSL:
+			r.faults.Add(s.place, "short-context", fmt.Sprintf("%s sends %d tokens and asks for %d, and the launch has a context of %d", r.row.Key, s.ISL, s.OSL, context),
+				"leave the context to the preset, or set it to ${max_model_len}")
+		}
+	}
+}
