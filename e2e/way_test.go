@@ -122,7 +122,7 @@ func TestLlamaServerGoesTheWholeWay(t *testing.T) {
 // Pitfall R6.
 func TestRowsThatDifferInOneSettingKeepTheirOwnFiles(t *testing.T) {
 	p := newProject(t)
-	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
+	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true, gpus-per-node: 8}}")
 	const recipe = "engine: [infersweep, sim, '--listen=127.0.0.1:${port}', '--tp=${tp}', --ttft=5ms, --tpot=2ms]\nbench: {tokenizer: none, num-prompts: 4}\n"
 	p.add("attention", "tp: 2, conc-list: [1]}, {tp: 2, dp-attn: true, conc-list: [1]", recipe+"env: {DP: '${dp_attn}'}")
 	const workers = "conc-list: [1], prefill: {num-worker: %d, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}"

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -68,9 +69,16 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return err
 	}
 	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if !f.Hidden {
+			names = append(names, f.Name)
+		}
+	})
 	if name, ok := diag.Nearest(unknown.GetSpecifiedName(), names); ok {
 		return diag.WithFix(err, "did you mean --%s?", name)
+	}
+	if names = diag.Related(unknown.GetSpecifiedName(), names); len(names) > 0 {
+		return diag.WithFix(err, "did you mean --%s?", strings.Join(names, " or --"))
 	}
 	return err
 }

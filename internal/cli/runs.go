@@ -102,7 +102,7 @@ func newRunsCancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cmd.PrintErrf("Run %d %s: %s\n", r.ID, r.State, runCounts(r))
+			cmd.PrintErrf("Run %d%s %s: %s\n", r.ID, simulatedTag(r.Simulated), r.State, runCounts(r))
 			return indexRun(cmd, s) // a run that was killed never did
 		},
 	}

@@ -74,3 +74,16 @@ func TestBriefCountsWhatItLeavesOut(t *testing.T) {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
+
+func TestAmongManyNamesThoseWithTheSamePartsAreSuggested(t *testing.T) {
+	known := append(strings.Fields(strings.Repeat("other ", 30)), "m-fp8-b200-vllm", "m-fp4-b200-vllm", "m-fp8-h100-vllm")
+	for word, want := range map[string]string{
+		"m-b200":  `did you mean "m-fp8-b200-vllm" or "m-fp4-b200-vllm"?`,
+		"m-mi300": `use one of the 33 known names, such as "other"`,
+		"--":      `use one of the 33 known names, such as "other"`,
+	} {
+		if got := Suggest(word, known); got != want {
+			t.Errorf("%s: got %s", word, got)
+		}
+	}
+}

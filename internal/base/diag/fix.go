@@ -3,6 +3,7 @@ package diag
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -31,9 +32,11 @@ func Suggest(word string, known []string) string {
 	if near, ok := Nearest(word, known); ok {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
-	switch {
+	switch related := Related(word, known); {
 	case len(known) == 0:
 		return "remove it"
+	case len(known) > mostListed && len(related) > 0:
+		return `did you mean "` + strings.Join(related, `" or "`) + `"?`
 	case len(known) > mostListed:
 		return fmt.Sprintf("use one of the %d known names, such as %q", len(known), known[0])
 	}
@@ -57,6 +60,29 @@ func Nearest(word string, known []string) (string, bool) {
 		}
 	}
 	return best, best != ""
+}
+
+// Related returns the first few of known that have each of word's parts, or a
+// short form of it: "max-concurrency" and "conc" for "concurrency". Dashes and
+// underscores separate parts.
+func Related(word string, known []string) (related []string) {
+	const most, shortest = 3, 4
+	parts := func(s string) []string {
+		return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return r == '-' || r == '_' })
+	}
+	typed := parts(word)
+	for _, k := range known {
+		theirs := parts(k)
+		lacks := func(a string) bool {
+			return !slices.ContainsFunc(theirs, func(b string) bool {
+				return a == b || min(len(a), len(b)) >= shortest && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
+			})
+		}
+		if len(related) < most && len(typed) > 0 && !slices.ContainsFunc(typed, lacks) {
+			related = append(related, k)
+		}
+	}
+	return related
 }
 
 // edits counts insertions, deletions, replacements and swaps of neighbours.
