@@ -147,6 +147,10 @@ func TestUpstreamsRowsFindTheirScripts(t *testing.T) {
 			rules[faults[0].Rule]++
 			continue
 		}
+		if row.Agentic() {
+			rules["agentic"]++ // such a script installs its own client
+			continue
+		}
 		if rules[r.Launch.Engine]++; r.Launch.Script != nil && !ran[r.File] && !strings.HasSuffix(r.File, broken) {
 			ran[r.File] = true
 			// The contract is enough for the script to start its engine and its client.
