@@ -38,7 +38,7 @@ or not finite, if a run was limited, or if a concurrency is missing.`,
 		Example: `  infersweep eval gate results --model-prefix qwen3.5
   infersweep eval gate results --thresholds floors.yaml --expected-concs 16 32`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, append(args, ".")[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, runIDToPath(append(args, ".")[0])) },
 	}
 	f := cmd.Flags()
 	f.SortFlags = false

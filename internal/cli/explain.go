@@ -31,11 +31,11 @@ func newExplainCommand() *cobra.Command {
 		Short: "Find which change made the difference between two runs",
 		Long: `List all that differs between two runs, which needs no GPU. Then boot the point
 that moved most again, reverting one change at a time, and give each change's
-effect with its interval. A run's id may be "latest".
+effect with its interval. A run's id may be "latest" or "previous".
 
 The verdict is explained, noise or undecided, and each of them exits 0. The boots
 make a run of their own, which "run --resume" goes on with after Ctrl-C.`,
-		Example: `  infersweep explain 1767225600000123 latest --dry-run
+		Example: `  infersweep explain previous latest --dry-run
   infersweep explain 1767225600000123 latest --budget 4h --format markdown
   infersweep explain 1767225600000123 latest --images-file nightlies.txt`,
 		Args: cobra.ExactArgs(2),

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -95,17 +93,6 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 		return errReported
 	}
 	return err
-}
-
-// runIDToPath turns a number that names no file into the folder of that run.
-func runIDToPath(arg string) string {
-	if _, err := strconv.ParseUint(arg, 10, 64); err != nil {
-		return arg
-	}
-	if _, err := os.Stat(arg); err == nil {
-		return arg
-	}
-	return filepath.Join(result.RunsDir, arg)
 }
 
 func (o *ingestOptions) print(cmd *cobra.Command, report store.Report) {

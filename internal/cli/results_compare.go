@@ -2,9 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +18,7 @@ func newResultsCompareCommand() *cobra.Command {
 		Short: "Say whether a run regressed",
 		Long: `Compare a run with the official curves before it or, in a store with no official
 run, with the runs before it. With no argument, that run is the newest. With two,
-each is the id of a run, "latest", a run folder, or a file or folder of records.
+each is the id of a run, "latest", "previous", a run folder, or a file or folder of records.
 
 Points of the same topology and concurrency are paired. A curve has regressed if
 the median of its changes in throughput is -3% or worse, and three quarters of at
@@ -55,16 +53,8 @@ The exit status is 1 if a curve has regressed, or if the candidate has no points
 	return cmd
 }
 
-// runIDArg returns the id that arg gives, or 0 if it is a path.
-func runIDArg(arg string) int64 {
-	id, err := strconv.ParseUint(arg, 10, 63)
-	if _, statErr := os.Stat(arg); err != nil || statErr == nil {
-		return 0
-	}
-	return int64(id)
-}
-
-func isLatest(arg string) bool { return arg == project.LatestRun }
+// runsBack counts, for the words that name a run, how many runs are newer.
+var runsBack = map[string]int{project.LatestRun: 0, project.PreviousRun: 1}
 
 func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.Report, err error) {
 	ctx := cmd.Context()
@@ -72,8 +62,8 @@ func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.R
 		args = []string{project.LatestRun}
 	}
 	side := func(r *store.Reader, arg string) (compare.Side, error) {
-		if isLatest(arg) {
-			return compare.NewestSide(ctx, r)
+		if newer, ok := runsBack[arg]; ok {
+			return compare.NewestSide(ctx, r, newer)
 		} else if id := runIDArg(arg); id != 0 {
 			return compare.RunSide(ctx, r, id)
 		}
@@ -95,7 +85,7 @@ func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.R
 		report, err = compare.WithHistory(ctx, r, sides[0])
 		return err
 	}
-	if len(args) == 2 && !slices.ContainsFunc(args, func(arg string) bool { return isLatest(arg) || runIDArg(arg) != 0 }) {
+	if len(args) == 2 && !slices.ContainsFunc(args, func(arg string) bool { _, word := runsBack[arg]; return word || runIDArg(arg) != 0 }) {
 		err = do(nil) // two paths need no store
 	} else {
 		err = readStore(cmd, db, do)

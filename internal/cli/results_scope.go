@@ -52,6 +52,7 @@ func pricesVar(cmd *cobra.Command, name *string) {
 // scopeOptions choose curves, and the prices at which they are shown.
 type scopeOptions struct {
 	answer.Scope
+	run          string
 	db, table    string
 	price, power []string
 }
@@ -65,7 +66,7 @@ func (o *scopeOptions) declare(cmd *cobra.Command, unnamed string) {
 	f.StringSliceVar(&o.Precisions, "precision", nil, "only the precisions in this `LIST`")
 	f.StringVar(&o.Label, "variant", "", "only the curves of the variant, or other label, of this `NAME`")
 	f.StringVar(&o.When.Date, "date", "", "take the curves as they stood on this `DAY`, as YYYY-MM-DD")
-	f.Int64Var(&o.When.RunID, "run", 0, "take the curves of the run with this `ID` alone, whatever its standing")
+	f.StringVar(&o.run, "run", "", "take the curves of the run with this `ID` alone, whatever its standing")
 	pricesVar(cmd, &o.table)
 	f.StringSliceVar(&o.price, "price", nil, "your own dollars a GPU-hour, as a `LIST` such as h200=2.5,b200=4")
 	f.StringSliceVar(&o.power, "power", nil, "your own provisioned kilowatts a GPU, as a `LIST` such as h200=1.2")
@@ -78,7 +79,12 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 	if _, err := time.Parse(time.DateOnly, o.When.Date); err != nil && o.When.Date != "" {
 		return wrongCall("--date is %q, which is not a day as YYYY-MM-DD", o.When.Date)
 	}
-	o.When.OnlyRun = o.When.RunID != 0
+	if o.When.OnlyRun = o.run != ""; o.When.OnlyRun {
+		var err error
+		if o.When.RunID, _, err = findRun(o.run); err != nil {
+			return err
+		}
+	}
 	own, err := hardware.ParseOwn(strings.Join(o.price, ","), strings.Join(o.power, ","))
 	if err != nil {
 		return wrongCall("%v", err)

@@ -15,7 +15,7 @@ func newRunsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
 		Short:   "Look at runs, cancel them, and change their standing",
-		Long:    `Look at runs, cancel them, and change their standing. An ID may be "latest".`,
+		Long:    `Look at runs, cancel them, and change their standing. An ID may be "latest" or "previous".`,
 		Example: "  infersweep runs list",
 	}
 	cmd.AddCommand(newRunsListCommand(), newRunsShowCommand(), newRunsLogsCommand(), newRunsCancelCommand())

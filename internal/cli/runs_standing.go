@@ -2,14 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -75,27 +72,6 @@ func decide(cmd *cobra.Command, db string, d store.Decision) (store.Run, error) 
 	}
 	defer s.Close()
 	return s.Decide(cmd.Context(), d)
-}
-
-// findRun reads an ID, and returns the run's folder if this project has it.
-func findRun(arg string) (id int64, dir string, err error) {
-	if arg == project.LatestRun {
-		ids, err := project.RunIDs()
-		if err != nil {
-			return 0, "", err
-		} else if len(ids) == 0 {
-			return 0, "", wrongCall("this project has no runs, so name one by its id")
-		}
-		arg = ids[0]
-	}
-	if id, err = parseRunID(arg); err != nil {
-		return 0, "", wrongCall("%q is no run: %v, or %s", arg, err, project.LatestRun)
-	}
-	dir = filepath.Join(result.RunsDir, arg)
-	if _, err := os.Stat(dir); err != nil {
-		dir = ""
-	}
-	return id, dir, nil
 }
 
 func storedCounts(run store.Run) string {

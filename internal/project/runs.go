@@ -14,8 +14,11 @@ import (
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
-// LatestRun stands for the id of a project's newest run.
-const LatestRun = "latest"
+// These words stand for the ids of a project's newest run, and of the one before it.
+const (
+	LatestRun   = "latest"
+	PreviousRun = "previous"
+)
 
 // RunIDs returns the ids of the project's runs, newest first.
 func RunIDs() ([]string, error) {
@@ -32,18 +35,40 @@ func RunIDs() ([]string, error) {
 	return ids, nil
 }
 
-// OpenRun opens the project's run with this id, or [LatestRun].
-func OpenRun(id string) (*sweep.Sweep, error) {
+var errNoRuns = diag.WithFix(errors.New("this project has no runs"), "start one with `infersweep run`, or name another project with -C DIR")
+
+// RunNamed returns the id that [LatestRun] or [PreviousRun] stands for, and any other name as it is.
+func RunNamed(name string) (string, error) {
+	newer := slices.Index([]string{LatestRun, PreviousRun}, name)
+	if newer < 0 {
+		return name, nil
+	}
+	ids, err := RunIDs()
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0:
+		return "", errNoRuns
+	case len(ids) <= newer:
+		return "", diag.WithFix(fmt.Errorf("this project has one run, so none is %s", name), "write %s, or measure again with `infersweep run`", LatestRun)
+	}
+	return ids[newer], nil
+}
+
+// OpenRun opens the project's run with this id, or this word of [RunNamed].
+func OpenRun(name string) (*sweep.Sweep, error) {
+	id, err := RunNamed(name)
+	if err != nil {
+		return nil, err
+	}
 	ids, err := RunIDs()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(ids) == 0:
-		return nil, diag.WithFix(errors.New("this project has no runs"), "start one with `infersweep run`, or name another project with -C DIR")
-	case id == LatestRun:
-		id = ids[0]
+		return nil, errNoRuns
 	case !slices.Contains(ids, id):
-		return nil, diag.WithFix(fmt.Errorf("this project has no run %q", id), "see the ids with `infersweep runs list`, or write %s", LatestRun)
+		return nil, diag.WithFix(fmt.Errorf("this project has no run %q", id), "see the ids with `infersweep runs list`, or write %s or %s", LatestRun, PreviousRun)
 	}
 	return sweep.Open(filepath.Join(result.RunsDir, id))
 }

@@ -158,7 +158,7 @@ func TestARunMeetsTheLatestEarlierOfficialPoints(t *testing.T) {
 			equal(t, side.Name, []any{report.Verdict, baselines}, []any{compare.Regression, []int64{2, 1, 1}})
 			equal(t, "the curve that failed", []any{report.Curves[1].Verdict, len(report.Curves[1].Lost)}, []any{compare.NotMeasured, 3})
 		}
-		equal(t, "newest", must(compare.NewestSide(t.Context(), r)).Name, "run 6 of 2026-08-06")
+		equal(t, "newest", must(compare.NewestSide(t.Context(), r, 0)).Name, "run 6 of 2026-08-06")
 		undated := must(compare.WithHistory(t.Context(), r, compare.RecordSide("records", sweep(0.1))))
 		equal(t, "records come last", []any{undated.Verdict, undated.Curves[0].Pairs[0].BaselineRun}, []any{compare.NoChange, int64(5)})
 		return nil

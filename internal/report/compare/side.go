@@ -52,7 +52,8 @@ func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
 }
 
 // NewestSide returns the newest run that is not withdrawn, and did not make only evals.
-func NewestSide(ctx context.Context, r *store.Reader) (Side, error) {
+// It passes over the first skip of them.
+func NewestSide(ctx context.Context, r *store.Reader, skip int) (Side, error) {
 	for before := int64(0); ; {
 		runs, err := r.Runs(ctx, before, 1)
 		if err != nil {
@@ -62,7 +63,9 @@ func NewestSide(ctx context.Context, r *store.Reader) (Side, error) {
 		}
 		run := runs[0]
 		if run.Standing != result.Withdrawn && !run.EvalsOnly && run.Planned+run.Valid+run.Suspect+run.Failed > 0 {
-			return RunSide(ctx, r, run.ID)
+			if skip--; skip < 0 {
+				return RunSide(ctx, r, run.ID)
+			}
 		}
 		before = run.ID
 	}
