@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,7 +99,9 @@ func TestAServedStoreUnderStress(t *testing.T) {
 
 func readDuring(t *testing.T, api string, ingest []string) {
 	var readers sync.WaitGroup
-	defer readers.Wait()
+	var ended atomic.Bool
+	var reads atomic.Int64
+	var runs sync.Map
 	cmd := exec.CommandContext(t.Context(), "infersweep", ingest...)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -106,17 +109,27 @@ func readDuring(t *testing.T, api string, ingest []string) {
 	awaitRows(t, api+"runs", 2)
 	for range 200 {
 		readers.Go(func() {
-			for range 3 {
-				if rows, err := storedRows(api + "benchmarks?model=dsr1"); err != nil || len(rows) != pointsInARun || rows[0] != rows[pointsInARun-1] {
+			for i := 0; i == 0 || i < 10 && !ended.Load(); i++ {
+				rows, err := storedRows(api + "benchmarks?model=dsr1")
+				if err != nil || len(rows) != pointsInARun || rows[0] != rows[pointsInARun-1] {
 					t.Errorf("got %v, not one whole run; error: %v", rows, err)
 					return
 				}
+				reads.Add(1)
+				runs.Store(rows[0].RunID, true)
 			}
 		})
 	}
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("the ingest: %v", err)
 	}
+	ended.Store(true)
+	readers.Wait()
+	seen := 0
+	for range runs.Range {
+		seen++
+	}
+	t.Logf("%d reads saw %d runs as the latest", reads.Load(), seen)
 }
 
 func killDuring(t *testing.T, api string, ingest []string, before, after int) {
@@ -131,14 +144,16 @@ func killDuring(t *testing.T, api string, ingest []string, before, after int) {
 			t.Errorf("got %d runs of %d points, want at least %d whole runs; error: %v", len(points), len(rows), least, err)
 		}
 	}
-	cmd := exec.CommandContext(t.Context(), "infersweep", ingest...)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
+	for kills, seen := 0, before; kills < 3 && seen+2 < after; kills++ {
+		cmd := exec.CommandContext(t.Context(), "infersweep", ingest...)
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		seen = len(awaitRows(t, api+"runs?limit=500", seen+2))
+		_ = cmd.Process.Kill()
+		t.Logf("the ingest ended with %v, after %d runs", cmd.Wait(), seen)
+		wantWhole(seen)
 	}
-	seen := len(awaitRows(t, api+"runs?limit=500", before+2))
-	_ = cmd.Process.Kill()
-	t.Logf("the ingest ended with %v, after %d runs", cmd.Wait(), seen)
-	wantWhole(seen)
 	succeeds(t, ingest...)
 	wantWhole(after)
 }
