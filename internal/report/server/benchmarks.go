@@ -93,7 +93,7 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 	calculator := params.Get("view") == "calculator"
 	if calculator {
 		if q.Sequence = params.Get("sequence"); !sequenceName.MatchString(q.Sequence) {
-			return nil, badRequest("Unknown calculator sequence")
+			return nil, badRequest("view=calculator needs a sequence, such as 8k/1k or agentic-traces")
 		}
 	}
 	latest, err := r.Latest(ctx, q)
@@ -116,7 +116,7 @@ func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (
 		isl, _ := strconv.Atoi(params.Get("isl"))
 		osl, _ := strconv.Atoi(params.Get("osl"))
 		if workload = (curve.Workload{ISL: curve.Length(isl), OSL: curve.Length(osl)}); isl <= 0 || osl <= 0 {
-			return nil, badRequest("model, isl, and osl are required")
+			return nil, badRequest("give isl and osl, or benchmarkType=agentic_traces")
 		}
 	}
 	models, err := modelKeys(ctx, r, params.Get("model"))
@@ -176,7 +176,7 @@ func availability(ctx context.Context, r *store.Reader, _ url.Values) (any, erro
 func parseTime(params url.Values) (store.Query, error) {
 	q := store.Query{Date: params.Get("date"), OnlyDate: params.Get("exact") == "true", OnlyRun: params.Get("exactRun") == "true"}
 	if _, err := time.Parse(time.DateOnly, q.Date); err != nil && q.Date != "" {
-		return q, badRequest("Invalid date format (YYYY-MM-DD required)")
+		return q, badRequest("date must be a day, as YYYY-MM-DD")
 	}
 	// Upstream ignores a runId that is not a number.
 	if id, err := strconv.ParseUint(params.Get("runId"), 10, 63); err == nil {

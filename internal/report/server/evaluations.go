@@ -67,11 +67,11 @@ func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, 
 	doc, docErr := strconv.Atoi(params.Get("doc_id"))
 	switch {
 	case err != nil || id <= 0:
-		return nil, badRequest("eval_result_id is required and must be a positive integer")
+		return nil, badRequest("eval_result_id must be the id of a row of /api/v1/evaluations")
 	case !slices.Contains([]string{"", "all", "passed", "failed"}, filter):
 		return nil, badRequest("filter must be all, passed or failed")
 	case oneDoc && (docErr != nil || doc < 0):
-		return nil, badRequest("doc_id must be a non-negative integer")
+		return nil, badRequest("doc_id must be the number of a question, from 0")
 	}
 	if oneDoc {
 		filter = "all"

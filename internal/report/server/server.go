@@ -1,7 +1,7 @@
 // Package server serves a store over HTTP: the dashboard, and JSON under /api/v1.
 // It only reads, unless it is given a token for pushes.
 //
-// Routes that upstream has keep its parameters, shapes and errors; our keys
+// Routes that upstream has keep its parameters, shapes and statuses; our keys
 // stand beside its own. Frontiers are computed here, and the page only draws.
 // A route is one entry of the table in routes.go, which also describes it.
 package server

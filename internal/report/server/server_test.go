@@ -136,8 +136,8 @@ func TestFaultsAreJSON(t *testing.T) {
 	}{
 		{"benchmarks", 400, "Unknown model"},
 		{"benchmarks?model=nothing", 400, "Unknown model"},
-		{"benchmarks?model=dsr1&date=2026-02-30", 400, "Invalid date format (YYYY-MM-DD required)"},
-		{"benchmarks?model=dsr1&view=calculator", 400, "Unknown calculator sequence"},
+		{"benchmarks?model=dsr1&date=2026-02-30", 400, "date must be a day, as YYYY-MM-DD"},
+		{"benchmarks?model=dsr1&view=calculator", 400, "view=calculator needs a sequence, such as 8k/1k or agentic-traces"},
 		{"benchmarks?model=dsr1&runId=77", 404, "Unknown run"},
 		{"nothing", 404, "Not found"},
 	} {

@@ -71,31 +71,31 @@ func tcoFeed(ctx context.Context, r *store.Reader, params url.Values) (any, erro
 func (f *feed) parse(params url.Values) ([]curve.Workload, error) {
 	workloads, ok := parseWorkloads(listOf(params, "workloads"))
 	if !ok {
-		return nil, badRequest("Invalid workloads — expected comma-separated <isl>x<osl> pairs")
+		return nil, badRequest("workloads must list up to 8 different lengths, such as 1024x1024,8192x1024")
 	}
 	for _, w := range workloads {
 		f.Workloads = append(f.Workloads, answer.WorkloadName(w))
 	}
 	if f.Tiers, ok = parseFloats(listOf(params, "tiers"), usualTiers); !ok || len(f.Tiers) > maxTiers || slices.Min(f.Tiers) == 0 ||
 		slices.Max(f.Tiers) > maxTier || len(slices.Compact(slices.Sorted(slices.Values(f.Tiers)))) < len(f.Tiers) {
-		return nil, badRequest("Invalid tiers — expected comma-separated positive numbers")
+		return nil, badRequest("tiers must list up to 20 different numbers above 0 and up to 10000, such as 30,50")
 	}
 	if params.Has("date") {
 		if _, err := time.Parse(time.DateOnly, params.Get("date")); err != nil {
-			return nil, badRequest("Invalid date — expected YYYY-MM-DD")
+			return nil, badRequest("date must be a day, as YYYY-MM-DD")
 		}
 		f.Date = new(params.Get("date"))
 	}
 	if format := cmp.Or(params.Get("format"), "json"); format != "json" && format != "csv" {
-		return nil, badRequest("Invalid format — expected json or csv")
+		return nil, badRequest("format must be json or csv")
 	}
 	switch view := cmp.Or(params.Get("view"), viewPoints); {
 	case view == viewScores:
 		return workloads, f.parseWeights(params)
 	case view != viewPoints:
-		return nil, badRequest("Invalid view — expected points or scores")
+		return nil, badRequest("view must be points or scores")
 	case slices.ContainsFunc([]string{"weights", "workload_weights", "alpha"}, params.Has):
-		return nil, badRequest("weights, workload_weights, and alpha require view=scores")
+		return nil, badRequest("only view=scores takes weights, workload_weights or alpha")
 	}
 	return workloads, nil
 }
@@ -103,17 +103,17 @@ func (f *feed) parse(params url.Values) ([]curve.Workload, error) {
 func (f *feed) parseWeights(params url.Values) error {
 	tiers, ok := parseShares(listOf(params, "weights"), len(f.Tiers))
 	if !ok {
-		return badRequest("Invalid weights — expected one non-negative number per tier, sum > 0")
+		return badRequest("weights must have a number for each tier: none below 0, and not all 0")
 	} else if listOf(params, "weights") == nil && slices.Equal(f.Tiers, usualTiers) {
 		tiers = usualTierWeights
 	}
 	workloads, ok := parseShares(listOf(params, "workload_weights"), len(f.Workloads))
 	if !ok {
-		return badRequest("Invalid workload_weights — expected one non-negative number per workload, sum > 0")
+		return badRequest("workload_weights must have a number for each workload: none below 0, and not all 0")
 	}
 	alpha, ok := parseFloats(listOf(params, "alpha"), []float64{usualAlpha})
 	if !ok || len(alpha) != 1 || alpha[0] > maxAlpha {
-		return badRequest("Invalid alpha — expected a number in [0, 10]")
+		return badRequest("alpha must be from 0 to 10")
 	}
 	f.Weights = &answer.Weights{Tiers: tiers, Workloads: workloads, Alpha: alpha[0]}
 	return nil
