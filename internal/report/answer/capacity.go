@@ -3,7 +3,9 @@ package answer
 import (
 	"math"
 
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
 )
 
 const hoursPerMonth = 730
@@ -17,21 +19,29 @@ type Capacity struct {
 	KW          float64 `json:"kw,omitzero"`
 }
 
+// userPace returns the output tokens a second that the usual user takes at a
+// reading. At a tail percentile that is more than the reading's interactivity,
+// which would make room for more users than were ever measured.
+func userPace(points []store.Point, at metric.Reading) float64 {
+	medianOver := func(p curve.Place) float64 { return points[p.Index].Metrics[curve.Interactivity.Metric] / p.X }
+	return at.X * max(1, medianOver(at.Low), medianOver(at.High))
+}
+
 // newCapacity is nil without a demand, or without the throughput that it is for.
-func newCapacity(q Question, at metric.Reading, gpusPerReplica int) *Capacity {
+func newCapacity(q Question, f metric.Figures, pace float64, gpusPerReplica int) *Capacity {
 	gpus := 0.0
 	if q.Demand > 0 {
-		gpus = q.Demand / at.Figures.Throughput(q.Tokens)
+		gpus = q.Demand / f.Throughput(q.Tokens)
 	}
 	if q.Users > 0 {
-		gpus = max(gpus, q.Users*at.X/at.Figures.Throughput(metric.Output))
+		gpus = max(gpus, q.Users*pace/f.Throughput(metric.Output))
 	}
 	if gpus == 0 || gpus > 1e15 || gpusPerReplica < 1 {
 		return nil
 	}
 	replicas := max(1, math.Ceil(gpus/float64(gpusPerReplica)-1e-9))
 	gpus = replicas * float64(gpusPerReplica)
-	return &Capacity{int64(replicas), int64(gpus), gpus * at.Figures.USDPerHour(q.Tier) * hoursPerMonth, gpus * at.Figures.KW()}
+	return &Capacity{int64(replicas), int64(gpus), gpus * f.USDPerHour(q.Tier) * hoursPerMonth, gpus * f.KW()}
 }
 
 // A Fleet is what a budget of power buys.

@@ -273,9 +273,11 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	case metric.AboveRange:
 		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
 	case metric.Interpolated:
-		o.Slower, o.PointCapacity = new(r.measurement(points[at.Low.Index])), newCapacity(q, front.At(at.High.X), o.Point.GPUs)
+		faster := front.At(at.High.X)
+		o.Slower, o.PointCapacity = new(r.measurement(points[at.Low.Index])), newCapacity(q, faster.Figures, userPace(points, faster), o.Point.GPUs)
 	}
-	o.Capacity, o.Fleet = newCapacity(q, at, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, at.X)
+	pace := userPace(points, at)
+	o.Capacity, o.Fleet = newCapacity(q, at.Figures, pace, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, pace)
 	return o, reason
 }
 
@@ -307,7 +309,7 @@ func (r *Ranking) addNotes() {
 	if target := r.Question.Interactivity; target > 0 && !r.Question.Measured {
 		for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {
 			if e.Contender && e.Interactivity > target {
-				note("%s is ranked at %.1f tok/s/user, where its frontier starts. At %g it could do better still.", e.Name, e.Interactivity, target)
+				note("%s is ranked at %.1f tok/s/user, where its frontier starts, and not at %g.", e.Name, e.Interactivity, target)
 			}
 		}
 	}

@@ -127,6 +127,15 @@ func TestLimitsTakeTheirPercentile(t *testing.T) {
 	}, record(4, 50, 200, figure("median_ttft", 0.5), figure("p90_intvty", 40)), record(64, 10, 1000, figure("median_ttft", 3)))
 }
 
+func TestAStricterPercentileNeverSavesGPUs(t *testing.T) {
+	ranker(t, func(ask asker) {
+		for _, percentile := range []string{"median", "p99"} {
+			e := ask(question{Percentile: percentile, Users: 640, Megawatts: 0.08}).Ranked[0]
+			equal(t, percentile, []int64{e.Capacity.GPUs, e.Fleet.Users}, []int64{80, 640})
+		}
+	}, record(64, 50, 800, figure("output_tput_per_gpu", 400), figure("p99_intvty", 25)))
+}
+
 func TestALeadMustBeBeyondTheNoise(t *testing.T) {
 	wide := func(r *result.Record) { r.Intervals = map[string]result.Interval{"tput_per_gpu": {800, 1200}} }
 	for name, tc := range map[string]struct {

@@ -3,6 +3,7 @@ package export_test
 import (
 	"encoding/csv"
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -82,5 +83,30 @@ func TestHTMLHoldsTheAnswerAsText(t *testing.T) {
 	data := regexp.MustCompile(`(?s)id="exported">(.*?)</script>`).FindStringSubmatch(out.String())
 	if err := json.Unmarshal([]byte(data[1]), &back); err != nil || back.Ranking.Ranked[0].Label != label {
 		t.Errorf("read back %+v; error: %v", back, err)
+	}
+}
+
+func TestTheChartOpensOnTheWinner(t *testing.T) {
+	trt := func(r *result.Record) { r.Framework, r.ConfigKey = "trt", "trt" }
+	run := reporttest.Run(t, 1, "2026-08-03T10:00:00Z",
+		reporttest.Record(64, 10, 9000), reporttest.Record(4, 90, 100), reporttest.Record(64, 10, 300, trt), reporttest.Record(4, 90, 200, trt))
+	s, err := store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	var report export.Report
+	_, ingestErr := s.Ingest(t.Context(), run.Dir, "")
+	err = s.Read(t.Context(), func(r *store.Reader) (err error) {
+		report, err = export.NewReport(t.Context(), r, answer.Scope{}, answer.Question{By: "throughput", Interactivity: 90}, hardware.Default())
+		return err
+	})
+	if err != nil || ingestErr != nil || len(report.Chart.Curves) != 2 {
+		t.Fatal(err, ingestErr, report.Chart.Curves)
+	}
+	for _, c := range report.Chart.Curves {
+		if c.BestPerChip != (c.Framework == "trt") {
+			t.Errorf("%s is marked best: %v", c.Name, c.BestPerChip)
+		}
 	}
 }

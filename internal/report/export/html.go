@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
@@ -34,7 +35,19 @@ func NewReport(ctx context.Context, r *store.Reader, scope answer.Scope, q answe
 		axes.Metric = "" // throughput needs no price
 	}
 	chart, err := answer.Draw(ctx, r, scope, axes, prices)
+	favourWinners(chart, ranking)
 	return Report{ranking, chart}, err
+}
+
+// favourWinners makes each accelerator's best curve the one that the ranking
+// puts first, so that the chart opens on what the answer names.
+func favourWinners(chart answer.Chart, ranking answer.Ranking) {
+	for i, c := range chart.Curves {
+		sameChip := func(e answer.Entry) bool { return e.Hardware == c.Hardware && e.Simulated == c.Simulated }
+		if first := slices.IndexFunc(ranking.Ranked, sameChip); first >= 0 {
+			chart.Curves[i].BestPerChip = ranking.Ranked[first].Key == c.Key
+		}
+	}
 }
 
 //go:embed report.html
