@@ -28,6 +28,7 @@ func commands() []*cobra.Command {
 		newResultsCommand(),
 		newExplainCommand(),
 		newServeCommand(),
+		newBotCommand(),
 		newBenchCommand(),
 		newReplayCommand(),
 		newIngestCommand(),

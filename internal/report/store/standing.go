@@ -75,7 +75,7 @@ func (d Decision) allowed(id int64, state result.State) error {
 // refuseExperiment keeps launches that no commit holds off the official curves.
 func refuseExperiment(run *source.Run, standing result.Standing) error {
 	if run.Experiment && (standing == result.Staged || standing == result.Official) {
-		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", run.ID, standing), "keep its winner with `infersweep results best --save`, and run that")
+		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", run.ID, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
 	}
 	return nil
 }

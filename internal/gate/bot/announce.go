@@ -1,0 +1,109 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/gate/forge"
+)
+
+// announce writes the comment, the commit status and the answers, where they differ from what is there.
+func (l *look) announce(ctx context.Context) error {
+	p := l.page(ctx)
+	if p.Open {
+		l.record.Verdict = l.report.Markdown()
+	}
+	text, err := l.Words.status(p)
+	if err != nil {
+		return err
+	}
+	comment, err := l.putStatusComment(ctx, text)
+	if err != nil {
+		return err
+	}
+	if p.Open {
+		l.noteShown(comment)
+		next, err := l.Words.next(p)
+		if err != nil {
+			return err
+		}
+		state := l.state(p.Step)
+		l.enlist(p, state, next)
+		if err := l.Forge.EnsureStatus(ctx, l.commit, forge.Status{Context: l.Name, State: state, Description: strings.ReplaceAll(next, "`", ""), URL: comment.URL}); err != nil {
+			return err
+		}
+	}
+	return l.answer(ctx)
+}
+
+// putStatusComment edits the oldest, and removes the others that a lost answer of the forge may have left.
+func (l *look) putStatusComment(ctx context.Context, text string) (comment forge.Note, err error) {
+	marker := "<!-- " + l.Name + " sha="
+	room := forge.MaxComment - len(marker) - len(l.record.Verdict) - 100
+	if len(text) > room { // only with very long names, or a project's own templates
+		text = strings.ToValidUTF8(text[:max(strings.LastIndexByte(text[:room], '\n'), 0)], "")
+	}
+	body := strings.TrimSpace(fmt.Sprintf("%s%s -->\n%s\n\n%s", marker, l.pull.Head, text, l.record.Verdict))
+	for _, n := range l.own {
+		if n.Kind != forge.Comment || !strings.HasPrefix(n.Body, marker) {
+			continue
+		} else if comment.ID == 0 {
+			comment = n
+		} else if err := l.Forge.DeleteComment(ctx, n.ID); err != nil && !forge.Missing(err) {
+			return comment, err
+		}
+	}
+	if strings.TrimSpace(strings.ReplaceAll(comment.Body, "\r\n", "\n")) == body {
+		return comment, nil
+	}
+	return l.Forge.PutComment(ctx, l.pull.Number, comment.ID, body)
+}
+
+func (l *look) noteShown(comment forge.Note) {
+	now := map[int]shown{}
+	for _, c := range l.report.Checks {
+		if before := l.record.Shown[c.ID]; c.Digest != "" && c.Digest == before.Digest {
+			now[c.ID] = before
+		} else if c.Digest != "" {
+			now[c.ID] = shown{c.Digest, comment.EditedAt}
+		}
+	}
+	l.record.Shown = now
+}
+
+func (l *look) answer(ctx context.Context) error {
+	for _, c := range l.commands(reuse, stage, verify, accept, override) {
+		a, marker := l.record.Acts[c.key], fmt.Sprintf("<!-- %s answer=%s -->\n", l.Name, c.key)
+		if a == nil || a.Answered {
+			continue
+		}
+		if !slices.ContainsFunc(l.own, func(n forge.Note) bool { return strings.HasPrefix(n.Body, marker) }) {
+			text, err := l.Words.answer(answerPage{a, c.in.URL, l.Dashboard})
+			if err != nil {
+				return err
+			} else if _, err := l.Forge.PutComment(ctx, l.pull.Number, 0, marker+text); err != nil {
+				return err
+			}
+		}
+		a.Answered = true
+	}
+	return nil
+}
+
+// An answerPage is what the template "answer" is given.
+type answerPage struct {
+	*act
+	// URL is that of the command's note.
+	URL, Dashboard string
+}
+
+// confess says that there is no verdict. The cause is for the log, since it may
+// tell of this machine.
+func (l *look) confess(ctx context.Context) {
+	p := page{Step: step{Kind: "error", Move: "bot"}}
+	next, _ := l.Words.next(p)
+	l.enlist(p, forge.Error, next)
+	_ = l.Forge.EnsureStatus(ctx, l.pull.Head, forge.Status{Context: l.Name, State: forge.Error, Description: next}) // the look is tried again
+}

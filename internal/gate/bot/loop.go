@@ -1,0 +1,203 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/forge"
+)
+
+// All stands for every pull request that is open, or whose end is not dealt with.
+const All = 0
+
+// tick is how often a sweep's progress is shown, and a failed look is tried again.
+const tick = 30 * time.Second
+
+// Hint asks for a look at a pull request, or at [All].
+func (b *Bot) Hint(number int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.hint(number)
+}
+
+func (b *Bot) hint(number int) {
+	b.hints[number] = true
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Serve follows hints until ctx ends. The sweeps then stop as if killed, and the
+// next bot resumes them.
+func (b *Bot) Serve(ctx context.Context) {
+	b.Hint(All)
+	_ = b.loop(ctx, false) // each error was logged
+}
+
+// Step follows the hints so far, and returns when no sweep is left that this
+// process can carry out. The error names what is still not in order.
+func (b *Bot) Step(ctx context.Context) error { return b.loop(ctx, true) }
+
+func (b *Bot) loop(ctx context.Context, untilIdle bool) error {
+	defer b.workers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ticks, polls := time.NewTicker(min(tick, b.Poll)), time.NewTicker(b.Poll)
+	defer ticks.Stop()
+	defer polls.Stop()
+	failed := map[int]error{}
+	for {
+		b.pass(ctx, failed)
+		b.mu.Lock()
+		workErr := b.workErr
+		b.mu.Unlock()
+		if workErr == nil {
+			b.startSweeps(ctx)
+		}
+		if untilIdle && b.Idle() {
+			return errors.Join(append(slices.Collect(maps.Values(failed)), workErr)...)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-b.wake:
+		case <-polls.C:
+			b.Hint(All)
+		case <-ticks.C:
+			b.mu.Lock()
+			maps.Copy(b.hints, b.again)
+			b.workErr = nil
+			b.mu.Unlock()
+		}
+	}
+}
+
+// Idle reports whether the bot has no hint to follow and no sweep to drive.
+func (b *Bot) Idle() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.working+len(b.hints) == 0
+}
+
+// pass looks at each pull request that has a hint, and keeps in failed why it could not.
+func (b *Bot) pass(ctx context.Context, failed map[int]error) {
+	b.mu.Lock()
+	due := b.hints
+	b.hints = map[int]bool{}
+	b.mu.Unlock()
+	b.fetched = false
+	try := func(number int, what string, do func() error) {
+		delete(b.again, number)
+		before, err := failed[number], do()
+		if delete(failed, number); err == nil || ctx.Err() != nil {
+			return
+		}
+		b.failures.Add(1)
+		if failed[number] = fmt.Errorf("%s: %w", what, err); !errors.Is(err, errNoPull) {
+			b.again[number] = true
+		}
+		if before == nil || before.Error() != failed[number].Error() {
+			b.Log.Error(what, "error", err)
+		}
+	}
+	if due[All] {
+		delete(due, All)
+		try(All, "list the pull requests", func() error { return b.list(ctx, due) })
+	}
+	for _, number := range slices.Sorted(maps.Keys(due)) {
+		b.looks.Add(1)
+		try(number, fmt.Sprint("pull request ", number), func() error { return b.reconcile(ctx, number) })
+	}
+}
+
+// list adds to due the pull requests that [All] stands for. One that was merged
+// with no delivery is put in the journal before the bookmark passes it.
+func (b *Bot) list(ctx context.Context, due map[int]bool) error {
+	const clockSkew = 10 * time.Minute
+	now := b.Forge.Now()
+	if err := b.Connect(ctx); err != nil {
+		return err
+	}
+	unlock, err := b.journal.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	book, err := b.journal.book()
+	if err != nil {
+		return err
+	}
+	open, err := b.Forge.OpenPulls(ctx)
+	if err != nil {
+		return err
+	}
+	for _, p := range open {
+		due[p.Number] = true
+	}
+	closed, err := b.Forge.ClosedPulls(ctx, book.Listed.Add(-clockSkew))
+	for _, p := range closed {
+		if book.covers(p) {
+			err = errors.Join(err, b.journal.add(p.Number))
+		}
+	}
+	for _, number := range b.journal.unfinished() {
+		due[number] = true
+	}
+	if book.Listed = now; err != nil {
+		return err
+	}
+	return b.journal.saveBook(book)
+}
+
+func (b *Bot) startSweeps(ctx context.Context) {
+	for _, claim := range b.queue.Claims() {
+		b.mu.Lock()
+		b.working++
+		b.mu.Unlock()
+		b.workers.Go(func() {
+			err := b.carryOut(ctx, claim)
+			claim.Release()
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if b.working--; err != nil && ctx.Err() == nil {
+				b.workErr = fmt.Errorf("run %d: %w", claim.Run, err)
+				b.Log.Error("carry out a sweep", "run", claim.Run, "error", err)
+			}
+			b.hint(claim.Pull)
+		})
+	}
+}
+
+func (b *Bot) carryOut(ctx context.Context, c *order.Claim) error {
+	if end, err := b.journal.ending(c.Order); err != nil {
+		return err
+	} else if end != nil {
+		return c.Remove()
+	}
+	b.Log.Info("sweep started", "pull", c.Pull, "run", c.Run, "commit", c.Commit.Short())
+	problem, err := c.Work(ctx, b.Runner.Measure)
+	if err != nil {
+		return err
+	}
+	if dir := b.queue.RunDir(c.Run); exists(dir) {
+		if _, err := b.Store.Ingest(ctx, dir, ""); err != nil {
+			b.Log.Error("store a run", "run", c.Run, "error", err) // staging and publishing try again
+		}
+	}
+	if err := b.journal.end(c.Order, ending{Problem: problem}); err != nil {
+		return err
+	}
+	b.Log.Info("sweep ended", "pull", c.Pull, "run", c.Run, "problem", problem)
+	return c.Remove()
+}
+
+func limited(err error) bool {
+	_, is := errors.AsType[*forge.LimitError](err)
+	return is
+}

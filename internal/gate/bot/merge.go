@@ -1,0 +1,49 @@
+package bot
+
+import (
+	"context"
+
+	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// steerMerge publishes a merged change: one run of the merge commit, which takes
+// over the points that still hold and measures the rest.
+func (l *look) steerMerge(ctx context.Context) error {
+	for _, r := range l.runs {
+		if !r.merges() || r.Published || len(r.holds) == 0 {
+			continue
+		}
+		if _, err := l.Store.Decide(ctx, store.Decision{Dir: l.queue.RunDir(r.Run), Standing: result.Official, MergedAt: r.MergedAt}); err != nil {
+			return err
+		}
+		r.Published = true
+		l.Log.Info("published", "pull", r.Pull, "run", r.Run, "points", len(r.holds))
+	}
+	want := l.orderFor(l.plan, "merge "+l.record.Retry)
+	want.MergedAt = l.pull.MergedAt
+	// Asked alone decides: settings that change later must not measure an old merge again.
+	answered := l.findRun(func(r *run) bool { return r.merges() && (r.Asked == want.Asked || len(r.holds) == r.Points) }) != nil
+	if r := l.active(); r != nil && r.merges() {
+		r.Asked = want.Asked
+	} else if r != nil {
+		r.Cancelled = true
+	} else if !answered {
+		l.place(want, l.plan, l.publishable())
+	}
+	return l.fillQueue()
+}
+
+func (r *run) merges() bool { return !r.MergedAt.IsZero() }
+
+// publishable returns the runs whose points a merge takes. What a fork's code
+// measured needs a writer's word, which is the reuse command.
+func (l *look) publishable() (runs []*run) {
+	chosen := l.reuse()
+	for _, r := range l.sources(l.plan) {
+		if !r.Fork || chosen != nil && chosen.RunID != 0 {
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}

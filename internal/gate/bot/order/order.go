@@ -1,0 +1,94 @@
+// Package order carries out the sweeps that the bot asks for.
+//
+// An order is planned and measured by a process of its own, in a copy of one
+// commit's files, with only the allowed variables in its environment. That
+// process ends with the bot, as if killed, and the next one resumes its run.
+//
+// A point of an earlier run is taken over if its key and its pins are the same.
+// The key is the fingerprint before anything is fetched, less the files that
+// upstream's scripts share. The pins are what fetching resolves: the image's
+// digest, the model's revision and the trace's hash.
+package order
+
+import (
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Scope is what a pull request's labels do to its plan.
+type Scope struct {
+	Trim      bool `json:"trim,omitempty"`
+	AllEvals  bool `json:"all_evals,omitempty"`
+	EvalsOnly bool `json:"evals_only,omitempty"`
+	Fast      bool `json:"fast,omitempty"`
+}
+
+// Full returns the scope of a run that can be published.
+func (s Scope) Full() Scope { return Scope{AllEvals: s.AllEvals} }
+
+// Trial reports whether a run of this scope can never be reused or staged.
+func (s Scope) Trial() bool { return s != s.Full() }
+
+// A Subject is a change to plan.
+type Subject struct {
+	// The change runs from Base to Commit. Settings is the commit whose pools serve it.
+	Base     git.Commit `json:"base"`
+	Commit   git.Commit `json:"commit"`
+	Settings git.Commit `json:"settings"`
+	Scope    Scope      `json:"scope,omitzero"`
+	// Fork is set for code that is not trusted.
+	Fork bool `json:"fork,omitempty"`
+}
+
+// An Order asks for one run.
+type Order struct {
+	Subject
+	Run      int64 `json:"run"`
+	Pull     int   `json:"pull"`
+	Canary   bool  `json:"canary,omitempty"`
+	FailFast bool  `json:"fail_fast,omitempty"`
+	// Local is set if it needs this machine to itself.
+	Local bool `json:"local,omitempty"`
+	// Points counts the points and evals of its plan.
+	Points    int  `json:"points"`
+	Simulated bool `json:"simulated,omitempty"`
+	// Sources are the runs whose points it may take over, the best first.
+	Sources []int64 `json:"sources,omitempty"`
+	// Plan identifies the plan that it was placed for.
+	Plan string `json:"plan"`
+	// Asked identifies the labelling or the command that it answers.
+	Asked string `json:"asked,omitempty"`
+	// MergedAt is set for the run that a merge publishes.
+	MergedAt time.Time `json:"merged_at,omitzero"`
+}
+
+// A Task is an order and its places on disk, all absolute.
+type Task struct {
+	Order
+	// Repo holds the commits, and Runs the sources.
+	Repo, Runs string
+	// Dir is the task's own, and holds its checkout.
+	Dir string
+	// Contain asks that the commit's code run only in containers.
+	Contain bool
+}
+
+// The files of a task's folder.
+const (
+	orderFile   = "order.json"
+	cancelFile  = "cancel"
+	lockFile    = "lock"
+	checkoutDir = "checkout"
+)
+
+// Checkout returns the project in which the task is planned and measured.
+func (t Task) Checkout() string { return filepath.Join(t.Dir, checkoutDir) }
+
+// RunDir returns the run's folder while it is measured.
+func (t Task) RunDir() string { return runDir(filepath.Join(t.Checkout(), result.RunsDir), t.Run) }
+
+func runDir(parent string, id int64) string { return filepath.Join(parent, strconv.FormatInt(id, 10)) }

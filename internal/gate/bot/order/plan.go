@@ -1,0 +1,142 @@
+package order
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/changelog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// A Plan is what a change would have measured.
+type Plan struct {
+	// Key covers the keys of all points, and Entries the new changelog entries less their links.
+	Key, Entries string
+	// Points holds the key of each point and eval.
+	Points []string
+	// Rows counts the throughput rows by workload, and Evals the others.
+	Rows  map[string]int
+	Evals int
+	// Refused counts the points that cannot run, and Unresolved those of them that have no key.
+	Refused, Unresolved int
+	Local               bool
+	// Launchers are the files that the points' keys cover.
+	Launchers []string
+	Jobs      []*sweep.Planned
+	// Faults are errors only. With Broken, they left no plan at all.
+	Faults diag.List
+	Broken bool
+}
+
+// Empty reports whether the change asks for nothing.
+func (p Plan) Empty() bool { return !p.Broken && len(p.Rows)+p.Evals == 0 }
+
+// A Resolver makes jobs of rows, in the project of a task's checkout.
+type Resolver func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error)
+
+// A Draft is a task that has been planned.
+type Draft struct {
+	Plan
+	task    Task
+	sweep   *sweep.Plan
+	entries []source.ChangelogEntry
+	keys    map[string]string // by [pointPath]
+}
+
+func digest(v ...any) string {
+	data, _ := json.Marshal(v) // plain data
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+func pointPath(job, point string) string { return job + "/" + point }
+
+// NewDraft plans a task, whose commit has these files. Faults of the change are
+// in the plan, and no error.
+func NewDraft(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*Draft, error) {
+	d := &Draft{task: t, keys: map[string]string{}}
+	err := d.plan(ctx, files, resolve)
+	if faults, ok := errors.AsType[diag.List](err); ok {
+		d.Faults, err = faults, nil
+		d.Broken = !slices.ContainsFunc(faults, func(f diag.Fault) bool { return f.Rule == changelog.RuleNoAdditions })
+	}
+	d.Faults = slices.DeleteFunc(slices.Clone(d.Faults), func(f diag.Fault) bool { return f.Severity != diag.Error || f.Rule == changelog.RuleNoAdditions })
+	for i, f := range d.Faults {
+		if t.Fork && f.Rule == "unreadable" { // which would tell a stranger about this machine's files
+			d.Faults[i].Message = "a file that this config names cannot be read"
+		}
+	}
+	return d, err
+}
+
+func (d *Draft) plan(ctx context.Context, files fs.FS, resolve Resolver) error {
+	t := d.task
+	change, err := changelog.MakePlan(ctx, changelog.Options{
+		Dir: t.Repo, BaseRef: string(t.Base), HeadRef: string(t.Commit), TrimConc: t.Scope.Trim, AllEvals: t.Scope.AllEvals, EvalsOnly: t.Scope.EvalsOnly,
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.count(change); err != nil || d.Empty() {
+		return err
+	}
+	if d.sweep, err = resolve(ctx, change.Rows(), t.Scope.Fast); err != nil {
+		return err
+	}
+	if t.Contain {
+		contain(d.sweep)
+	}
+	for _, job := range d.sweep.Jobs {
+		d.Local = d.Local || job.Pool.Executor == executor.KindLocal
+		d.Launchers = append(d.Launchers, job.Recipe)
+		for _, point := range job.Points {
+			key, err := keyOf(files, job.Job, point)
+			if err != nil {
+				return err
+			}
+			d.keys[pointPath(job.Name, point.Name)], d.Points = key, append(d.Points, key)
+		}
+	}
+	slices.Sort(d.Points)
+	_, d.Refused = d.sweep.Points()
+	d.Unresolved = d.sweep.Unresolved
+	d.Key, d.Jobs, d.Faults = digest(d.Points, d.sweep.Unresolved), d.sweep.Jobs, d.sweep.Faults
+	return nil
+}
+
+func (d *Draft) count(change *changelog.Plan) error {
+	d.Rows, d.Evals = map[string]int{}, len(change.Evals)
+	for _, row := range change.Throughput {
+		d.Rows[row.Workload()]++
+	}
+	unlinked := slices.Clone(change.Entries)
+	for i := range unlinked {
+		unlinked[i].PRLink = ""
+	}
+	d.Entries = digest(unlinked)
+	metadata, err := json.Marshal(map[string]any{"base_ref": change.BaseRef, "head_ref": change.HeadRef, "entries": change.Entries})
+	if err == nil {
+		d.entries, err = source.ParseChangelog(metadata)
+	}
+	return err
+}
+
+// keyOf returns a point's key. It holds the config's name, since a record does.
+func keyOf(files fs.FS, job worker.Job, point worker.Point) (string, error) {
+	if job.Launch.Script == nil {
+		return digest(point.Identity.ConfigKey, point.Identity.Fingerprint), nil
+	}
+	script, err := fs.ReadFile(files, job.Recipe)
+	point.Identity.Fingerprint, job.Launch.Script = "", &recipe.Script{Path: job.Launch.Script.Path}
+	return digest(point.Identity, job.Launch, script), err
+}

@@ -1,0 +1,169 @@
+package order
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A Queue holds the orders that have not ended, a folder each. Any number of
+// processes may work on it, and an order is one's own while it holds the lock.
+type Queue struct {
+	// Dir is the queue's folder. Repo and Runs are those of its tasks.
+	Dir, Repo, Runs string
+}
+
+type entry struct {
+	Order
+	Priority int `json:"priority"`
+}
+
+// Task returns an order's task.
+func (q Queue) Task(o Order) Task {
+	return Task{Order: o, Repo: q.Repo, Runs: q.Runs, Dir: runDir(q.Dir, o.Run)}
+}
+
+// RunDir returns the folder that a run has once it has ended.
+func (q Queue) RunDir(id int64) string { return runDir(q.Runs, id) }
+
+// Put adds an order, or brings it up to date. A higher priority starts sooner.
+func (q Queue) Put(o Order, priority int, cancelled bool) error {
+	dir := q.Task(o).Dir
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if cancelled {
+		if err := os.WriteFile(filepath.Join(dir, cancelFile), nil, 0o644); err != nil {
+			return err
+		}
+	}
+	var old entry
+	if result.ReadJSON(filepath.Join(dir, orderFile), &old) == nil && old.Priority == priority {
+		return nil
+	}
+	return result.WriteJSON(filepath.Join(dir, orderFile), entry{o, priority})
+}
+
+// A Claim is a task that this process may work on.
+type Claim struct {
+	Task
+	locks []*flock.Flock
+}
+
+// Claims takes every order that can start now. Those that need this machine go
+// one at a time, since neighbours would disturb each other's figures.
+func (q Queue) Claims() (claims []*Claim) {
+	paths, _ := fs.Glob(os.DirFS(q.Dir), "*/"+orderFile)
+	var entries []entry
+	for _, path := range paths {
+		var e entry
+		if result.ReadJSON(filepath.Join(q.Dir, path), &e) == nil {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Run, b.Run)) })
+	for _, e := range entries {
+		c := &Claim{Task: q.Task(e.Order)}
+		if c.lock(filepath.Join(c.Dir, lockFile)) && (!e.Local || c.Cancelled() || c.lock(filepath.Join(q.Dir, lockFile))) {
+			claims = append(claims, c)
+		} else {
+			c.Release()
+		}
+	}
+	return claims
+}
+
+func (c *Claim) lock(path string) bool {
+	lock := flock.New(path)
+	c.locks = append(c.locks, lock)
+	held, _ := lock.TryLock()
+	return held
+}
+
+// Release lets another process take the order.
+func (c *Claim) Release() {
+	for _, lock := range c.locks {
+		_ = lock.Close()
+	}
+}
+
+// Remove takes the order off the queue.
+func (c *Claim) Remove() error {
+	return errors.Join(os.RemoveAll(filepath.Join(c.Dir, orderFile)), os.RemoveAll(c.Dir))
+}
+
+// Work measures the task, and brings its run folder, if it got one, to the
+// project's runs. It returns why the run is not what was ordered, or "". After an
+// error the task can be taken up again.
+func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) error) (problem string, err error) {
+	const tries = 3
+	if exists(runDir(c.Runs, c.Run)) || c.Cancelled() && !exists(c.RunDir()) {
+		return "", nil
+	}
+	for try := 1; ; try++ {
+		err := measure(ctx, c.Task)
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		} else if err == nil {
+			break
+		} else if try == tries || errors.As(err, new(Problem)) {
+			problem = err.Error()
+			break
+		}
+		time.Sleep(time.Second)
+	}
+	if exists(c.RunDir()) {
+		if err := c.collect(); err != nil {
+			problem = cmp.Or(problem, "keep the run: "+err.Error())
+			// The measurements are kept for a person to recover.
+			_ = os.Rename(c.RunDir(), filepath.Join(c.Runs, fmt.Sprint(".refused-", c.Run)))
+		}
+	}
+	return problem, nil
+}
+
+// collect copies the run's folder, which a fork's code may have written to. So
+// it must be the run that was ordered, and it arrives unofficial.
+func (c *Claim) collect() error {
+	partial := filepath.Join(c.Runs, fmt.Sprint(".partial-", c.Run))
+	defer os.RemoveAll(partial)
+	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runDir(result.RunsDir, c.Run), partial)); err != nil {
+		return err
+	}
+	folder, err := result.Open(partial)
+	if err != nil {
+		return err
+	} else if folder.Run.ID != c.Run {
+		return fmt.Errorf("its folder names run %d", folder.Run.ID)
+	}
+	events, err := folder.Events()
+	if err != nil {
+		return err
+	}
+	if _, state := result.Status(events); !state.Final() {
+		events = append(events, result.Event{Time: time.Now().UTC(), State: result.StateInterrupted})
+	}
+	var lines bytes.Buffer
+	for _, e := range events {
+		if e.Standing == "" {
+			_ = json.NewEncoder(&lines).Encode(e) // it was read from JSON
+		}
+	}
+	_, err = Holdings(partial)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(partial, result.EventsFile), lines.Bytes(), 0o644)); err != nil {
+		return err
+	}
+	return os.Rename(partial, runDir(c.Runs, c.Run))
+}

@@ -1,0 +1,165 @@
+package order
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+)
+
+// OriginFile, in the folder of an ordered run, holds an [Origin] for each point, by JOB/POINT.
+const OriginFile = "origins.json"
+
+// An Origin says what a point is, and where it was measured.
+type Origin struct {
+	Key  string `json:"key"`
+	Pins string `json:"pins,omitempty"`
+	// From is the run that measured a point which was taken over.
+	From int64 `json:"from,omitempty"`
+}
+
+// A Held point is one that a run has measured well enough to pass on.
+type Held struct {
+	Origin
+	dir string
+}
+
+// Holdings returns, by key, the valid points and the finished evals of the run
+// at dir. A low score is passed on too, or another try would defeat the gate.
+func Holdings(dir string) (map[string]Held, error) {
+	var origins map[string]Origin
+	if err := result.ReadJSON(filepath.Join(dir, OriginFile), &origins); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	folder, held := result.Folder{Dir: dir}, map[string]Held{}
+	hold := func(job, name string, good bool) {
+		if origin, known := origins[pointPath(job, name)]; known && good {
+			held[origin.Key] = Held{origin, filepath.Join(folder.JobDir(job), name)}
+		}
+	}
+	points, err := folder.Points()
+	for _, p := range points {
+		hold(p.Job, p.Name, p.Record.Verdict == result.Valid)
+	}
+	evals, evalErr := folder.Evals()
+	for _, e := range evals {
+		hold(e.Job, e.Name, e.Record.Verdict != result.Failed)
+	}
+	return held, errors.Join(err, evalErr)
+}
+
+// Create writes the task's run folder, with the points that its sources hold.
+// The folder appears whole or not at all.
+func (d *Draft) Create() error {
+	t := d.task
+	drafts := filepath.Join(t.Checkout(), result.RunsDir, ".draft")
+	if err := os.RemoveAll(drafts); err != nil {
+		return err
+	}
+	run := result.Run{ID: t.Run, Commit: string(t.Commit), Asked: []string{"bot", "#" + strconv.Itoa(t.Pull)}, Experiment: t.Scope.Trial()}
+	s, err := sweep.Create(drafts, run, d.sweep)
+	if err != nil {
+		return err
+	}
+	held, err := t.holdings()
+	if err != nil {
+		return err
+	}
+	origins := map[string]Origin{}
+	for _, job := range s.Jobs() {
+		if err := d.takeOver(s.Folder, job, held, origins); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(result.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), source.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
+		return err
+	}
+	return os.Rename(s.Folder.Dir, t.RunDir())
+}
+
+// holdings returns the points of all sources, by key and pins.
+func (t Task) holdings() (map[Origin]Held, error) {
+	all := map[Origin]Held{}
+	for _, id := range t.Sources {
+		held, err := Holdings(runDir(t.Runs, id))
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range held {
+			if h.From == 0 {
+				h.From = id
+			}
+			if what := (Origin{Key: h.Key, Pins: h.Pins}); all[what].dir == "" {
+				all[what] = h
+			}
+		}
+	}
+	return all, nil
+}
+
+// takeOver copies a job's held points. A job that then lacks none never starts.
+func (d *Draft) takeOver(folder *result.Folder, job worker.Job, held map[Origin]Held, origins map[string]Origin) error {
+	whole := true
+	for _, point := range job.Points {
+		path := pointPath(job.Name, point.Name)
+		origin := Origin{Key: d.keys[path], Pins: job.Image.Digest + job.ModelRevision}
+		if point.Replay != nil {
+			origin.Pins += point.Replay.TraceSHA256
+		}
+		h, found := held[origin]
+		origin.From, whole = h.From, whole && found
+		if origins[path] = origin; found {
+			if err := copyPlain(h.dir, ".", filepath.Join(folder.JobDir(job.Name), point.Name)); err != nil {
+				return err
+			}
+		}
+	}
+	if !whole {
+		return nil
+	}
+	return folder.Append(result.Event{Job: job.Name, State: result.StateDone})
+}
+
+// copyPlain copies the folders and plain files under from, a path in the folder
+// within. No link takes it outside that.
+func copyPlain(within, from, to string) error {
+	root, err := os.OpenRoot(within)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	files, err := fs.Sub(root.FS(), filepath.ToSlash(from))
+	if err != nil {
+		return err
+	}
+	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(to, name), 0o755)
+		case !entry.Type().IsRegular():
+			return nil
+		}
+		in, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		out, err := os.Create(filepath.Join(to, name))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(out, in)
+		return errors.Join(err, out.Close())
+	})
+}

@@ -1,0 +1,120 @@
+package order
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+)
+
+// retries bounds a job's further tries after faults of its machine.
+const retries = 2
+
+// A reply is what a task's process writes before it ends.
+type reply struct {
+	Plan    *Plan
+	Problem string
+}
+
+// Serve is the work of a task's process, whose working folder is the checkout.
+// It reads the task from in, and only plans one that has no run id.
+//
+// When in closes or ctx ends, it returns at once and cancels nothing: the
+// process must then exit, which leaves the run as a kill would.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) error {
+	var t Task
+	if err := json.NewDecoder(in).Decode(&t); err != nil {
+		return errors.New("the standard input holds no task of the bot")
+	}
+	// Both goroutines end with the process.
+	orphaned, done := make(chan struct{}), make(chan reply, 1)
+	go func() {
+		_, _ = io.Copy(io.Discard, in)
+		close(orphaned)
+	}()
+	go func() { done <- t.work(context.WithoutCancel(ctx), resolve) }()
+	select {
+	case r := <-done:
+		return json.NewEncoder(out).Encode(r)
+	case <-orphaned:
+	case <-ctx.Done():
+	}
+	return errors.New("stopped, with the run left to be resumed")
+}
+
+func (t Task) work(ctx context.Context, resolve Resolver) (r reply) {
+	var err error
+	if t.Run != 0 {
+		err = t.measure(ctx, resolve)
+	} else if d, planErr := NewDraft(ctx, t, os.DirFS("."), resolve); planErr == nil {
+		r.Plan = &d.Plan
+	} else {
+		err = planErr
+	}
+	if err != nil {
+		r.Problem = err.Error()
+	}
+	return r
+}
+
+// Cancelled reports whether the task is no longer wanted.
+func (t Task) Cancelled() bool { return exists(filepath.Join(t.Dir, cancelFile)) }
+
+func (t Task) measure(ctx context.Context, resolve Resolver) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer cancel()
+	if t.Cancelled() {
+		cancel()
+	}
+	watcher.Go(func() {
+		for ctx.Err() == nil && !t.Cancelled() {
+			time.Sleep(100 * time.Millisecond)
+		}
+		cancel()
+	})
+	if !exists(t.RunDir()) {
+		if err := t.prepare(ctx, resolve); ctx.Err() != nil && err != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	s, err := sweep.Open(t.RunDir())
+	if err != nil {
+		return err
+	}
+	events, err := s.Folder.Events()
+	if _, state := result.Status(events); err != nil || state.Final() {
+		return err
+	}
+	return s.Run(ctx, sweep.Options{Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: sweep.ThisMachine(context.WithoutCancel(ctx))})
+}
+
+func (t Task) prepare(ctx context.Context, resolve Resolver) error {
+	d, err := NewDraft(ctx, t, os.DirFS("."), resolve)
+	if err != nil {
+		return err
+	} else if d.sweep == nil {
+		return errors.Join(errors.New("the change has no plan"), d.Faults.Err())
+	}
+	quiet := func(string) {}
+	if _, err := d.sweep.Fetch(ctx, quiet); err != nil {
+		return err
+	}
+	if runnable, _ := d.sweep.Points(); runnable == 0 {
+		return errors.Join(errors.New("no point can run"), d.sweep.Faults.Err())
+	}
+	if err := d.sweep.FetchEvalData(ctx, quiet); err != nil {
+		return err
+	}
+	return d.Create()
+}

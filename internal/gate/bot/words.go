@@ -1,0 +1,126 @@
+package bot
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/gate/review"
+)
+
+//go:embed templates/*.tmpl
+var builtIn embed.FS
+
+// Words are the bot's templates, one set for each language. The first language
+// is shown, and gives the commit status its text; the others are folded.
+type Words []*template.Template
+
+var helpers = template.FuncMap{
+	"code":  func(v any) string { return review.Code(fmt.Sprint(v)) },
+	"prose": review.Prose,
+	"count": diag.Count,
+	"codes": func(texts []string) string {
+		var parts []string
+		for _, text := range texts[:min(len(texts), 12)] {
+			parts = append(parts, review.Code(text))
+		}
+		if len(texts) > len(parts) {
+			parts = append(parts, fmt.Sprint("+", len(texts)-len(parts)))
+		}
+		return strings.Join(parts, ", ")
+	},
+	"numbers": func(ids []int) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ") },
+}
+
+// Template returns the built-in templates of a language.
+func Template(language string) ([]byte, error) {
+	return builtIn.ReadFile("templates/" + language + ".tmpl")
+}
+
+// LoadWords reads the templates of some languages. LANGUAGE.tmpl in dir, which
+// may be "", replaces the templates that it defines. Those that neither it nor
+// the built-in language has are English.
+func LoadWords(dir string, languages []string) (Words, error) {
+	if _, err := os.ReadDir(dir); dir != "" && err != nil {
+		return nil, err
+	}
+	var all Words
+	for _, language := range languages {
+		text, unknown := Template(language)
+		if unknown != nil {
+			text, _ = Template("en")
+		}
+		path := filepath.Join(dir, language+".tmpl")
+		t := template.Must(template.New(path).Funcs(helpers).Parse(string(text)))
+		own, err := []byte(nil), fs.ErrNotExist
+		if dir != "" {
+			own, err = os.ReadFile(path)
+		}
+		switch {
+		case err == nil:
+			if _, err = t.Parse(strings.ReplaceAll(strings.TrimPrefix(string(own), "\ufeff"), "\r\n", "\n")); err == nil {
+				err = rehearse(t)
+			}
+		case errors.Is(err, fs.ErrNotExist) && unknown == nil:
+			err = nil
+		case errors.Is(err, fs.ErrNotExist):
+			err = diag.WithFix(fmt.Errorf("there are no templates for the language %q", language), "use en or zh, or give a folder that holds %s.tmpl", language)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, t)
+	}
+	if len(all) == 0 {
+		return nil, errors.New("the bot needs at least one language")
+	}
+	return all, nil
+}
+
+// rehearse finds, at the start, most names that a template gets wrong.
+func rehearse(t *template.Template) error {
+	p := page{Open: true, Plan: &planPage{}, Run: &runPage{}, SignOff: &signing{}, Changes: []change{{}}, Owners: []owned{{}}}
+	_, err := Words{t}.status(p)
+	_, answerErr := Words{t}.answer(answerPage{act: &act{}})
+	return errors.Join(err, answerErr)
+}
+
+func render(t *template.Template, name string, data any) (string, error) {
+	var b strings.Builder
+	err := t.ExecuteTemplate(&b, name, data)
+	return strings.TrimSpace(b.String()), err
+}
+
+func (w Words) next(p page) (string, error) { return render(w[0], "next", p) }
+
+func (w Words) status(p page) (string, error) {
+	text, err := render(w[0], "status", p)
+	for _, t := range w[1:] {
+		language, nameErr := render(t, "language", nil)
+		other, otherErr := render(t, "status", p)
+		text, err = fmt.Sprintf("%s\n\n<details><summary>%s</summary>\n\n%s\n\n</details>", text, language, other), errors.Join(err, nameErr, otherErr)
+	}
+	if p.Checklist != "" {
+		title, titleErr := render(w[0], "checklist", p)
+		text, err = fmt.Sprintf("%s\n\n<details><summary>%s</summary>\n\n````\n%s\n\nCommit: %s\n````\n\n</details>", text, title, strings.TrimSpace(p.Checklist), p.Head), errors.Join(err, titleErr)
+	}
+	return text, err
+}
+
+func (w Words) answer(a answerPage) (string, error) {
+	var parts []string
+	for _, t := range w {
+		text, err := render(t, "answer", a)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "\n\n"), nil
+}
