@@ -24,8 +24,8 @@ func (o *reproOptions) declare(cmd *cobra.Command) {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !o.asked && (f.Changed("job") || f.Changed("port")) {
 			return wrongCall("--job and --port need --repro")
-		} else if o.port < 1 || o.port > 65000 {
-			return wrongCall("--port must be from 1 to 65000")
+		} else if o.port < 1 || o.port > 65535 {
+			return wrongCall("--port must be from 1 to 65535")
 		}
 		return nil
 	}

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,8 +18,10 @@ const (
 	longestImageRef = 512
 )
 
-// ReadImages reads a list with an image on each line. Blank lines, and what
-// follows a #, are left out.
+// comment leaves alone the # within a name, which is how enroot writes a registry.
+var comment = regexp.MustCompile(`(^|[\s\pZ])#.*`)
+
+// ReadImages reads a list with an image on each line, less blank lines and comments.
 func ReadImages(name string, r io.Reader) ([]string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxImageList+1))
 	if err != nil {
@@ -28,8 +31,7 @@ func ReadImages(name string, r io.Reader) ([]string, error) {
 	}
 	var images []string
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
 			continue
 		}
 		if images, err = addImage(images, line); err != nil {
@@ -57,7 +59,7 @@ func ParseImages(words []string) (images []string, err error) {
 func addImage(images []string, image string) ([]string, error) {
 	odd := func(r rune) bool { return r > unicode.MaxASCII || unicode.IsSpace(r) || unicode.IsControl(r) }
 	switch {
-	case image == "" || image[0] == '-' || len(image) > longestImageRef || strings.ContainsFunc(image, odd):
+	case image == "" || image[0] == '-' || image[0] == '#' || len(image) > longestImageRef || strings.ContainsFunc(image, odd):
 		return nil, fmt.Errorf("%.60q is not the name of an image", image)
 	case len(images) == MaxImages:
 		return nil, fmt.Errorf("there are more than %d images", MaxImages)

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -151,7 +152,8 @@ func addresses(job worker.Job, own, port int) map[string]string {
 
 // launchLine uses Docker in place of a runtime that needs a cluster.
 func launchLine(job worker.Job, p recipe.Process) string {
-	env, amd := maps.Collect(maps.All(p.Env)), strings.Contains(job.ImageName, "rocm")
+	env := maps.Collect(maps.All(p.Env))
+	amd := strings.EqualFold(curve.NewPoint(result.Record{Identity: job.Points[0].Identity}).Vendor(), "amd") || strings.Contains(job.ImageName, "rocm")
 	var devices []string
 	for i := range min(p.GPUs, job.GPUs) {
 		devices = append(devices, strconv.Itoa(p.FirstGPU+i))

@@ -1,0 +1,95 @@
+package experiment
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
+)
+
+func design(t *testing.T, r Request, vary ...string) (*Design, error) {
+	t.Helper()
+	r.Axes = mustParse(t, vary...)
+	return NewDesign(r, experimenttest.Config{Item: "tp: 1, conc-list: [1, 8]"}.Plans(t, Variants(r.Axes)...))
+}
+
+func TestVariantsAreComparedAtTheSamePoints(t *testing.T) {
+	for vary, want := range map[string][]string{
+		"env.A=1,2": {"key 100/10 TP1 conc 1", "key 100/10 TP1 conc 8"},
+		"tp=1,2":    {"key 100/10 conc 1", "key 100/10 conc 8"},
+		"conc=2,4":  {"key 100/10 TP1"},
+		"isl=10,20": {"key TP1 conc 1", "key TP1 conc 8"},
+	} {
+		if d, err := design(t, Request{}, vary); err != nil || !slices.Equal(d.Cells, want) || d.Warnings != nil {
+			t.Errorf("%s: %v, %+v", vary, err, d)
+		}
+	}
+}
+
+func TestDesignsThatWouldMisleadAreRefused(t *testing.T) {
+	for vary, want := range map[string]string{"precision=fp8,fp4": "mislabelled", "isl=10,20": "one workload", "decode.tp=1,2": "no prefill or decode"} {
+		if _, err := design(t, Request{Goal: &Goal{}}, vary); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", vary, err, want)
+		}
+	}
+	if d, err := design(t, Request{}, "image=a,b"); err != nil || len(d.Warnings) != 1 {
+		t.Errorf("images that are never run gave %v, and no warning", err)
+	}
+}
+
+// measured gives each variant so many boots of these speeds, at conc 1 and 8.
+func measured(d *Design, boots int, speed func(variant int) float64) *Summary {
+	c := conductor{Design: d, records: make([]record, len(d.Variants))}
+	for v := range d.Variants {
+		for range boots {
+			s := speed(v)
+			c.records[v].full = append(c.records[v].full, pass{{100 * s, 100 * s, 0.1}, {400 * s, 50 * s, 0.4}})
+		}
+	}
+	return c.summary(true)
+}
+
+func TestVerdictsComeFromTheNoiseBetweenBoots(t *testing.T) {
+	d, err := design(t, Request{Repeat: 3}, "env.A=1,2,3,4")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const trials = 400
+	falseAlarms, found, r := 0, 0, rand.New(rand.NewPCG(1, 2))
+	for range trials {
+		entries := measured(d, 3, func(v int) float64 { return []float64{1, 1, 1, 1.1}[v] * math.Exp(0.02*r.NormFloat64()) }).Comparisons[0].Entries
+		if slices.ContainsFunc(entries[1:3], func(e Entry) bool { return e.Verdict == "better" || e.Verdict == "worse" }) {
+			falseAlarms++
+		}
+		if entries[3].Verdict == "better" {
+			found++
+		}
+	}
+	if falseAlarms > trials*5/100 || found < trials*95/100 {
+		t.Errorf("%d false alarms and %d finds in %d trials", falseAlarms, found, trials)
+	}
+	if e := measured(d, 1, func(v int) float64 { return float64(1 + v) }).Comparisons[0].Entries[1]; e.Verdict != "one boot" || e.Effect.String() != "+100.0%" {
+		t.Errorf("one boot gave %s, %s", e.Verdict, e.Effect)
+	}
+}
+
+func TestTheWinnerKeepsTheLimits(t *testing.T) {
+	for goal, want := range map[Goal]string{
+		{}:                                     "env.A=2, with 480 at key 100/10 TP1 conc 8",
+		{Interactivity: 70}:                    "env.A=2, with 120 at key 100/10 TP1 conc 1",
+		{MaxTTFT: 0.2}:                         "env.A=2, with 120 at key 100/10 TP1 conc 1",
+		{Interactivity: 130}:                   "There is no winner",
+		{Interactivity: 55, Percentile: "p99"}: "at 55 tok/s/user or more (p99): env.A=2, with 480",
+	} {
+		d, err := design(t, Request{Goal: &goal}, "env.A=1,2")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := measured(d, 1, func(v int) float64 { return 1 + 0.2*float64(v) }).Conclusion; !strings.Contains(got, want) {
+			t.Errorf("%s: %s", &goal, got)
+		}
+	}
+}
