@@ -46,7 +46,9 @@ func TestTheHitRateIsARatioOfThePrefillWorkersCounters(t *testing.T) {
 	}{
 		{"seven decode workers do not dilute it", disaggregated, agentic.Known(0.9), 2, false},
 		{"a gauge does not stand in", []string{metricsRoute(t, "sglang:cache_hit_rate 0.5\n")}, agentic.Figure{}, 0, false},
-		{"nor do the other workers, for one that cannot be read", []string{disaggregated[0], metricsRoute(t, "a{")}, agentic.Figure{}, 0, true},
+		{"nor does a router's", []string{metricsRoute(t, "dynamo_component_router_shared_cache_hit_rate 0.5\n")}, agentic.Figure{}, 0, false},
+		{"a counter needs no sources", []string{metricsRoute(t, prompt+gauge+"sglang:cached_tokens_total CACHED\n")}, agentic.Known(0.9), 0, false},
+		{"no worker stands in for one that cannot be read", []string{disaggregated[0], metricsRoute(t, "a{")}, agentic.Figure{}, 0, true},
 	} {
 		server := startEngine(t, nil).Server
 		server.Header = http.Header{"Authorization": {"Bearer key"}}

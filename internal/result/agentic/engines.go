@@ -79,7 +79,8 @@ func readSGLang(m Scraped) Server {
 	s.Tokens.BySource = PromptBySource{raw["device"], raw["host"], m.byLabel("sglang:realtime_tokens", "mode")["prefill_compute"], raw}
 	c := &s.Cache
 	c.GPU, c.CPU, c.External, c.BySource = raw["device"].over(prompt), raw["host"].over(prompt), raw["host"].over(prompt), raw
-	c.Overall = sumOf(raw).over(prompt).or(fraction(m.mean(sglangHitGauge)))
+	// The counter has no sources in an older SGLang.
+	c.Overall = sumOf(raw).or(m.counter("sglang:cached_tokens")).over(prompt).or(fraction(m.mean(sglangHitGauge)))
 	kv := &s.KVCache
 	kv.GPUUsage, kv.GPUTokens = fraction(m.peak("sglang:token_usage")), m.counter("sglang:max_total_num_tokens")
 	kv.CPUUsed, kv.CPUTokens = m.peak("sglang:hicache_host_used_tokens"), m.peak("sglang:hicache_host_total_tokens")

@@ -106,7 +106,9 @@ func measureServer(m Scraped, framework string, logs []string, kept []*Line, own
 		}
 		if s.Adapter = e.name; dynamo {
 			s.Adapter = "dynamo-" + e.name
-			s.addDynamo(m)
+			if s.addDynamo(m); !own {
+				s.Cache.Overall = s.Cache.Overall.or(s.Cache.RouterShared)
+			}
 		}
 	}
 	s.Present, s.MetricCount = len(m.Metrics) > 0, len(m.Metrics)
@@ -147,7 +149,7 @@ func (s *Server) addDynamo(m Scraped) {
 	c.Frontend = c.FrontendCached.over(c.FrontendInput)
 	c.RouterKV = fraction(m.mean("dynamo_component_router_kv_hit_rate"))
 	c.RouterShared = fraction(m.mean("dynamo_component_router_shared_cache_hit_rate"))
-	c.Overall = c.Overall.or(c.Frontend).or(c.RouterShared)
+	c.Overall = c.Overall.or(c.Frontend)
 	s.Tokens.Prompt = c.FrontendInput.or(s.Tokens.Prompt)
 	s.Tokens.Generation = m.counter("dynamo_frontend_output_tokens").or(s.Tokens.Generation)
 	s.KVCache.GPUUsage = s.KVCache.GPUUsage.or(fraction(m.peak("dynamo_component_gpu_cache_usage_percent")))
