@@ -14,8 +14,8 @@ import (
 )
 
 // BenchmarkReplayCache plays the traces once against caches that forget nothing.
-// It fails if a hit rate is over a point from the theory's, or if a request finds
-// less in the cache than was recorded.
+// It fails if a hit rate is over a point from the theory's. A short request finds
+// less than was recorded, as one does that overtakes a sibling with the same prefix.
 func BenchmarkReplayCache(b *testing.B) {
 	binary, tokenizerDir := buildProgram(b), qwenTokenizer(b)
 	tok, err := tokenizer.Load(b.Context(), tokenizerDir)
