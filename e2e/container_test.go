@@ -60,6 +60,14 @@ func TestPodman(t *testing.T) {
 		}
 	})
 
+	t.Run("a project that cannot be mounted is refused", func(t *testing.T) {
+		p := newLocal(t)
+		p.addContained(testbed.Image, "")
+		p.check(os.Rename(p.dir, p.dir+":1"))
+		p.dir += ":1"
+		p.contains(p.run(1, "run").stderr.String(), "[cannot-mount]", "nothing was started")
+	})
+
 	t.Run("on Slurm the node gets the image", func(t *testing.T) {
 		p := newSlurmProject(t, testbed.Slurm(t), pool)
 		p.env = append(p.env, podman)

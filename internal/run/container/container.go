@@ -37,6 +37,11 @@ type Settings struct {
 	Options []string `json:"options,omitempty"`
 }
 
+// CanMount reports whether the runtime's options can name this path.
+func (s Settings) CanMount(path string) bool {
+	return !strings.Contains(path, ":") && (s.Runtime == Docker || s.Runtime == Podman || !strings.Contains(path, ","))
+}
+
 // A Process is what to run in a container.
 type Process struct {
 	// Name is the container's, and must be this process's alone.

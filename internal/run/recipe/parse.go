@@ -59,7 +59,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 	for _, pair := range p.Get("aliases").Pairs() {
 		r.preset.aliases[pair.Key.Scalar()] = pair.Value.Text()
 	}
-	r.served = served{slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
+	r.served = served{slot(p.Get("weights").Text()), slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
 	r.forcing = parseForcing(p.Get("acceptance"))
 	p.Done()
 	f.Done()

@@ -38,6 +38,8 @@ type Resolved struct {
 	Timeouts Timeouts
 	// Label puts the point on a curve of its own.
 	Label string
+	// OwnWeights is set if the launch names other weights than the row's model at its latest revision.
+	OwnWeights bool
 	// File is the recipe that was used, or "" for a bare preset.
 	File string
 }

@@ -5,11 +5,12 @@ import (
 	"strconv"
 )
 
-// served says where a preset's launch has what its requests must agree with.
-type served struct{ name, context slot }
+// served says where a preset's launch says what it serves.
+type served struct{ weights, name, context slot }
 
 // fitRequests makes the requests name the model as the launch does, and reports
 // a context that cannot hold them. The engine would say either only after its boot.
+// It also notes a launch that chooses its own weights.
 func (r *resolver) fitRequests(s scope, out *Resolved) {
 	b := &builder{preset: r.base.preset}
 	read := func(p Process, at slot) string {
@@ -20,6 +21,9 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 		return value
 	}
 	for _, p := range out.Launch.Processes {
+		if weights := read(p, r.base.served.weights); weights != "" && weights != s.Model || read(p, "--revision") != "" {
+			out.OwnWeights = true
+		}
 		if p.Role == RoleRouter || p.Role == RolePrefill { // which writes one token
 			continue
 		}

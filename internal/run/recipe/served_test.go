@@ -44,3 +44,16 @@ func TestAContextTooShortForTheRequestsIsAFault(t *testing.T) {
 		}
 	}
 }
+
+func TestALaunchMayNameItsOwnWeights(t *testing.T) {
+	for recipe, want := range map[string]bool{
+		"":                                false,
+		"args: ['--model=${model}']":      false,
+		"args: [[--revision, v1]]":        true,
+		"args: [--model-path=/data/copy]": true,
+	} {
+		if r, faults := resolveText(oneRow(t, "sglang", "tp: 1, conc-list: [8]"), recipe); len(faults) > 0 || r.OwnWeights != want {
+			t.Errorf("%s: got %v\n%s", recipe, r.OwnWeights, faults.Text())
+		}
+	}
+}

@@ -67,6 +67,10 @@ func (p *planner) checkJob(job *Planned) {
 			p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
 		}
 	}
+	if project, _ := os.Getwd(); job.InContainer() && !job.Pool.Container.CanMount(project) {
+		job.Refused = true
+		p.plan.Faults.Add(diag.Place{File: project}, "cannot-mount", job.Pool.Container.Runtime+" would read this folder's name as several mounts", "move the project to a path with no colon or comma")
+	}
 	if !job.InContainer() && len(job.Launch.Processes) > 0 && strings.ContainsAny(job.ImageName, ":/") {
 		p.plan.Faults.Warn(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so whatever is installed will run", job.row.Key, job.ImageName),
 			"give the pool a container in infersweep.yaml, or write image: none")

@@ -164,7 +164,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	// A user's own prompts are the same at every point, and a cache would know them.
 	// An agentic point fills caches and offload pools that no reset is sure to empty.
 	if alone := point.Load.Prompts.Dataset != "" || point.Replay != nil && !point.Replay.ShareBoot; planned == nil || alone {
-		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired && job.Launch.SRT == nil}
+		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired && job.Launch.SRT == nil && !resolved.OwnWeights}
 		p.plan.Jobs = append(p.plan.Jobs, planned)
 		if !alone {
 			p.byLaunch[string(boot)] = planned

@@ -105,10 +105,8 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 		}
 		p.Env[guard.DeviceVariable(p.GPUs[0].Vendor)] = strings.Join(ids, ",")
 	}
-	if model := d.job.Points[0].Identity.Model; filepath.IsAbs(model) {
-		if _, err := os.Stat(model); err == nil {
-			p.Mounts = append(p.Mounts, same(model)+":ro")
-		}
+	if path := outsidePath(project, d.job.Points[0].Identity.Model); path != "" {
+		p.Mounts = append(p.Mounts, same(path)+":ro")
 	}
 	if d.job.Launch.Workspace {
 		p.Dir, p.Mounts = "/workspace", append(p.Mounts, filepath.Join(d.dir, workspaceDir)+":/workspace")
@@ -119,4 +117,25 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 	wrapped := d.job.Pool.Container.Wrap(p)
 	spec.Command, spec.Env, spec.Cleanup = wrapped.Command, wrapped.Env, wrapped.Cleanup
 	return nil
+}
+
+// outsidePath returns what a container needs besides the project to see a model
+// on disk, or "". A link in the project leads to its target.
+func outsidePath(project, model string) string {
+	path := model
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(project, model)
+	}
+	within := func(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+	target, err := filepath.EvalSymlinks(path)
+	realProject, _ := filepath.EvalSymlinks(project)
+	switch {
+	case err != nil:
+		return ""
+	case !within(project, path):
+		return path
+	case !within(realProject, target):
+		return target
+	}
+	return ""
 }

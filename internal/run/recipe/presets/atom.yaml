@@ -1,6 +1,7 @@
 preset:
   frameworks: [atom]
   gpus: required
+  weights: --model
   context: --max-model-len
   image: rocm/atom:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom0.1.3
   install: give the pool a container runtime, or install ATOM from its source

@@ -1,6 +1,7 @@
 preset:
   frameworks: [sglang, sglang-disagg]
   gpus: required
+  weights: --model-path
   model-name: --served-model-name
   context: --context-length
   image: lmsysorg/sglang:v0.5.16-cu130

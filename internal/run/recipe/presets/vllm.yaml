@@ -1,6 +1,7 @@
 preset:
   frameworks: [vllm]
   gpus: required
+  weights: --model
   model-name: --served-model-name
   context: --max-model-len
   image: vllm/vllm-openai:v0.27.1
