@@ -45,14 +45,14 @@ func BenchmarkCurve(b *testing.B) {
 	}
 }
 
-// BenchmarkLargeSweep submits 2,000 jobs to Slurm, lets them run for half a
-// minute, and cancels the rest. It reports the run's peak memory, and how often
+// BenchmarkLargeSweep holds 2,000 jobs in Slurm's queue, lets eight of them run,
+// and cancels the rest. It reports the run's peak memory, and how often
 // it called squeue and scancel.
 func BenchmarkLargeSweep(b *testing.B) {
-	const jobs = 2000
+	const jobs, released = 2000, 8
 	cluster := testbed.Slurm(b)
 	for b.Loop() {
-		p := newSlurmProject(b, cluster, "")
+		p := newSlurmProject(b, cluster, "sbatch-options: [--hold]")
 		for _, name := range []string{"squeue", "scancel"} {
 			p.write("bin/"+name, fmt.Sprintf("#!/bin/sh\necho >> \"$INFERSWEEP_TEST/%s\"\nexec %s \"$@\"", name, testbed.Program(b, name)))
 		}
@@ -63,18 +63,23 @@ func BenchmarkLargeSweep(b *testing.B) {
 		}
 		p.add("key", "tp: 1, conc-list: ["+strings.Join(items, ", ")+"]", quick("'--max-batch=${conc}'"))
 		began, run := time.Now(), p.start("infersweep", "run")
-		p.await("the submissions", func() bool {
-			time.Sleep(time.Second)
-			paths, _ := filepath.Glob(filepath.Join(p.dir, result.RunsDir, "[0-9]*", result.EventsFile))
-			return run.ended() || len(paths) == 1 && strings.Count(p.read(paths[0]), `"handle"`) >= jobs
-		})
-		time.Sleep(30 * time.Second)
+		for n := jobs / 10; n <= jobs; n += jobs / 10 {
+			p.await("the submissions", func() bool {
+				time.Sleep(time.Second)
+				return run.ended() || strings.Count(run.stderr.String(), ": queued as job ") >= n
+			})
+		}
+		var first []string
+		for _, job := range p.report(0, "runs", "show").Jobs[:released] {
+			first = append(first, job.Handle)
+		}
+		p.wait(p.start("scontrol", "release", strings.Join(first, ",")), 0)
+		p.await("their points", func() bool { time.Sleep(time.Second); return len(p.results()) == released })
 		run.interrupt()
 		p.wait(run, 1)
 		b.ReportMetric(float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
 		b.ReportMetric(float64(len(p.read(p.dir+"/squeue")))/time.Since(began).Seconds(), "squeue/s")
 		b.ReportMetric(float64(len(p.read(p.dir+"/scancel"))), "scancels")
-		b.ReportMetric(float64(len(p.results())), "points")
 		if left := p.queue(); len(left) > 0 {
 			b.Fatalf("%d jobs are left", len(left))
 		}

@@ -55,7 +55,7 @@ func newProject(tb testing.TB, env ...string) *project {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
 		}()
-		p.await("all processes to end", func() bool { return len(p.processes()) == 0 })
+		p.await("all processes to end", func() bool { return tb.Failed() || len(p.processes()) == 0 })
 		logs, _ := filepath.Glob(races + ".*")
 		for _, log := range logs {
 			tb.Error(p.read(log))
