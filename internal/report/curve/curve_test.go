@@ -148,13 +148,13 @@ func TestParallelismInWords(t *testing.T) {
 }
 
 func TestAgenticRecordsPartByOffloadAndNotBySpeculation(t *testing.T) {
-	agentic := func(offload, speculation string) result.Record {
-		return record(4, 90, 200, func(r *result.Record) {
+	agentic := func(offload, speculation string) curve.Point {
+		return curve.NewPoint(record(4, 90, 200, func(r *result.Record) {
 			r.ISL, r.OSL, r.SpecDecoding = 0, 0, speculation
 			r.Agentic.Set("kv_offloading", offload)
-		})
+		}))
 	}
-	curves := curve.FromRecords([]result.Record{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
+	curves := curve.Group([]curve.Point{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
 	if len(curves) != 2 || curves[0].Sequence() != curve.AgenticSequence || len(curves[0].Points) != 2 || curves[1].OffloadMode != "on" {
 		t.Errorf("got %+v", curves)
 	}

@@ -37,7 +37,7 @@ type Point struct {
 
 // NewPoint makes a record's names canonical. A record with no verdict is
 // upstream's and counts as valid; one with no throughput has failed, whatever
-// it says. Its workload is that of fixed lengths: source.PointOf knows replays.
+// it says. A replay's nested figures need source.PointOf.
 func NewPoint(r result.Record) Point {
 	framework := names().Frameworks.key(r.Framework)
 	_, decode := r.Workers()

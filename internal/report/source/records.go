@@ -6,7 +6,8 @@ import (
 )
 
 // PointOf returns a record as the store would hold it, so that a run's own
-// report and the dashboard agree. Unlike [curve.NewPoint], it knows a replay.
+// report and the dashboard agree. It derives a replay's figures,
+// which [curve.NewPoint] does not.
 func PointOf(r result.Record) Point {
 	if r.Agentic != nil {
 		if f, err := decodeRow(encode(r)); err == nil {
