@@ -93,6 +93,7 @@ func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 	p.contains(p.run(0, "runs", "show").stdout.String(), "key · "+winner, "Infeasible: env.KERNEL=slow arg.max-batch=0", "Winner for", "simulated")
 	// T3: a trial run never becomes official.
 	p.contains(p.run(1, "runs", "publish", "latest").stderr.String(), "is an experiment")
+	p.contains(newProject(t).run(1, "runs", "stage", fmt.Sprint(r.ID), "--db", filepath.Join(p.dir, ".infersweep/results.db")).stderr.String(), "is an experiment")
 	p.contains(p.run(1, "ingest", r.Dir, "--standing", "official").stderr.String(), "is an experiment")
 
 	p.contains(p.run(1, "results", "best", "--save").stderr.String(), "was not saved", "--fault (unset → exit-at-boot)")

@@ -43,7 +43,7 @@ type put struct {
 }
 
 func (p put) into(ctx context.Context, s *Store) (Ingest, error) {
-	if err := refuseExperiment(p.in, p.standing); err != nil {
+	if err := refuseExperiment(p.in.ID, p.in.Experiment, p.standing); err != nil {
 		return Ingest{}, err
 	}
 	if p.files = runFiles(p.in); len(p.files) > 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -45,7 +46,9 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 			return err
 		} else if !found {
 			return diag.WithFix(fmt.Errorf("run %d: %w", d.RunID, ErrUnknownRun), "ingest it first, or name its store with --db")
-		} else if err := d.allowed(run.ID, run.State); err != nil {
+		}
+		// Of an experiment whose folder is elsewhere, the store has only the command.
+		if err := cmp.Or(refuseExperiment(run.ID, slices.Contains(run.Asked, "--vary"), d.Standing), d.allowed(run.ID, run.State)); err != nil {
 			return err
 		}
 		if run.Standing != d.Standing {
@@ -73,9 +76,9 @@ func (d Decision) allowed(id int64, state result.State) error {
 }
 
 // refuseExperiment keeps launches that no commit holds off the official curves.
-func refuseExperiment(run *source.Run, standing result.Standing) error {
-	if run.Experiment && (standing == result.Staged || standing == result.Official) {
-		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", run.ID, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
+func refuseExperiment(id int64, experiment bool, standing result.Standing) error {
+	if experiment && (standing == result.Staged || standing == result.Official) {
+		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
 	}
 	return nil
 }
@@ -85,7 +88,7 @@ func (d Decision) record() error {
 	run, err := source.Folder{Dir: d.Dir, Name: d.Dir}.Read()
 	if err != nil {
 		return err
-	} else if err := cmp.Or(refuseExperiment(run, d.Standing), d.allowed(run.ID, run.State)); err != nil {
+	} else if err := cmp.Or(refuseExperiment(run.ID, run.Experiment, d.Standing), d.allowed(run.ID, run.State)); err != nil {
 		return err
 	}
 	if len(d.Changelog) > 0 && !reflect.DeepEqual(d.Changelog, run.Changelog) {
