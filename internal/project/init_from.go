@@ -51,9 +51,11 @@ func (s *starter) adopt(l *command.Launch, gpus int) ([]string, error) {
 	}}
 	a.preset, _ = recipe.LookupPreset(l.Engine)
 	text, added := a.recipe(c.ConcEnd)
-	if _, faults := a.resolve(a.row, text, c.ConcEnd); faults.Err() != nil {
-		f := faults[slices.IndexFunc(faults, func(f diag.Fault) bool { return f.Severity == diag.Error })]
-		return nil, diag.WithFix(fmt.Errorf("the command makes no sound recipe: %s", f.Message), "leave that part out, and add it to the recipe afterwards")
+	_, faults := a.resolve(a.row, text, c.ConcEnd)
+	for _, f := range faults {
+		if f.Severity == diag.Error && f.Rule != recipe.RuleShortContext { // which a note below explains
+			return nil, diag.WithFix(fmt.Errorf("the command makes no sound recipe: %s", f.Message), "leave that part out, and add it to the recipe afterwards")
+		}
 	}
 	c.Recipe = text
 	notes := slices.Clone(l.Notes)

@@ -94,6 +94,9 @@ func readPool(name string, node *yamlnode.Node) executor.Pool {
 
 var mountPattern = regexp.MustCompile(`^/[^:,]*(:/[^:,]*(:ro)?)?$`)
 
+// sizePattern is what Docker and podman take as an amount of memory.
+var sizePattern = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?([kmgt]i?)?b?$`)
+
 func readContainer(f *yamlnode.Fields, kind string) container.Settings {
 	runtime := f.Get("container")
 	s := container.Settings{Runtime: runtime.OneOf(container.Docker, container.Podman, container.Apptainer, container.Enroot)}
@@ -107,7 +110,10 @@ func readContainer(f *yamlnode.Fields, kind string) container.Settings {
 		}
 		return value
 	}
-	s.ShmSize, s.Options = get("shm-size").Scalar(), get("container-options").Strings()
+	size := get("shm-size")
+	if s.ShmSize, s.Options = size.Scalar(), get("container-options").Strings(); s.ShmSize != "" && !sizePattern.MatchString(s.ShmSize) {
+		size.Fail("bad-value", "this is not a size", "write it like 32g or 512m")
+	}
 	for _, item := range get("mounts").Items() {
 		mount := item.Text()
 		if !mountPattern.MatchString(mount) {

@@ -36,6 +36,7 @@ func TestAFieldThatWouldBeIgnoredIsAFault(t *testing.T) {
 		"executor: local, mounts: [/a]":                      "no-container",
 		"executor: local, container: docker, mounts: [data]": "bad-mount",
 		"executor: slurm, sbatch-options: [job.sh]":          "bad-option",
+		"executor: local, container: docker, shm-size: lots": "bad-value",
 		"executor: slurm, partiton: p":                       "unknown-field",
 	} {
 		if _, faults := settingsOf("pools: {a: {" + pool + "}}"); len(faults) != 1 || faults[0].Rule != rule {
