@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/compare"
@@ -33,6 +34,7 @@ type Line struct {
 // A Step is a curve as one run left it.
 type Step struct {
 	Date     string          `json:"date"`
+	Time     time.Time       `json:"time"`
 	RunID    int64           `json:"run_id,string"`
 	Standing result.Standing `json:"standing"`
 	// Value is absent unless Basis is measured or interpolated. Basis and Range
@@ -103,7 +105,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	judged := compare.Judge(earlier, c)
 	s := Step{
-		Date: c.Run.Date, RunID: c.Run.ID, Standing: c.Run.Standing,
+		Date: c.Run.Date, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
 	}
 	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)
