@@ -2,3 +2,5 @@ import "./inference";
 import "./answers";
 import "./evaluation";
 import "./runs";
+import "./findings";
+import "./pulls";

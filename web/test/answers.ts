@@ -17,6 +17,9 @@ scenario("the calculator names the cheapest, and what a demand takes", `${TEAM_S
   await says(page, /2\. B200 SGLang FP8/, /The demand takes 40 GPUs/);
   await accessible(page);
   assert.match((await saved(page, "CSV")).toString(), /\r\n1,H200 SGLang FP8,1,250,/);
+  await page.getByLabel("Interactivity").fill("35");
+  await page.keyboard.press("Enter");
+  await says(page, /That is interpolated: at the faster measured point it takes 40 GPUs/);
   await page.getByLabel("Interactivity").fill("500");
   await page.keyboard.press("Enter");
   await says(page, /No curve can be ranked/, /its frontier ends at 100.0 tok\/s\/user/);
@@ -24,7 +27,7 @@ scenario("the calculator names the cheapest, and what a demand takes", `${TEAM_S
 
 scenario("the calculator opens with an answer where its usual question has none", `${SITE}/calculator?g_model=tiny`, async (page) => {
   await says(page, /at 50 tok\/s\/user/, /ranks first, at 50.0 tok\/s\/GPU/);
-  assert.deepEqual([parameter(page, "c_by"), parameter(page, "g_target")], ["throughput", "50"]);
+  assert.equal(parameter(page, "g_target"), "50");
   await accessible(page);
 }, phone);
 

@@ -50,7 +50,7 @@ scenario("the address is the whole view", SITE, async (page) => {
   await page.goBack();
   await page.goBack();
   await counted(page.locator(".point"), 6);
-  await page.getByLabel("Workload").selectOption("8k/1k");
+  await button(page, "8k/1k").click();
   await counted(page.locator(".point"), 1);
   await page.getByLabel("Model").selectOption("tiny");
   await page.getByRole("heading", { name: "tiny 1k in / 1k out" }).waitFor();
@@ -62,6 +62,13 @@ scenario("the address is the whole view", SITE, async (page) => {
   await counted(page.locator(".point"), 2);
 });
 
+scenario("a run's fixed lengths come first, and its agentic curve is one click away", SITE, async (page) => {
+  await says(page.getByRole("heading", { level: 1 }), /1k in \/ 1k out/);
+  await button(page, "Agentic").click();
+  await button(page, /concurrency 2: 300 tok\/s\/GPU at 40.0 tok\/s\/user/).waitFor();
+  await says(page, /Agentic traces/, /tok\/s\/user, p90/, /SIMULATED/);
+});
+
 scenario("the table has every point, and no zero for a missing figure", SITE, async (page) => {
   await page.getByRole("button", { name: "Table" }).click();
   await counted(page.locator("tr.row"), 7);
@@ -71,7 +78,7 @@ scenario("the table has every point, and no zero for a missing figure", SITE, as
   await page.getByRole("button", { name: "Details" }).first().click();
   assert.equal(await page.locator("code").textContent(), command);
   await accessible(page);
-  await page.getByLabel("Workload").selectOption("8k/1k");
+  await button(page, "8k/1k").click();
   assert.match(await page.locator("tr.row", { hasText: "prefill" }).innerText(), /36\s+4\s+800\s+60.0\s+88.9/);
 });
 
@@ -127,6 +134,8 @@ scenario("many curves start as the best of each accelerator", `${TEAM_SITE}/infe
   await counted(page.locator(".curve"), 5);
   await button(page, "Prices").click();
   await accessible(page);
+  await page.goto(`${TEAM_SITE}/inference?i_vendor=AMD`);
+  await says(page, /Nothing measured for this choice/);
 });
 
 scenario("an empty store says how to fill it, on every page", EMPTY_SITE, async (page) => {
@@ -137,4 +146,7 @@ scenario("an empty store says how to fill it, on every page", EMPTY_SITE, async 
     await page.getByRole("link", { name }).and(page.locator("[aria-current]")).waitFor();
     await says(page, /^No .* yet[^]*infersweep ingest/);
   }
+  await counted(page.getByRole("link", { name: "Pull requests" }), 0);
+  await page.goto(`${EMPTY_SITE}/pulls`);
+  await says(page, /No bot runs on this server/);
 });

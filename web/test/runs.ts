@@ -16,6 +16,7 @@ scenario("a run's page follows it, and shows its logs and why a job failed", `${
   appendFileSync(`${LIVE_RUN}/events.jsonl`, '{"time":"2026-08-05T10:09:00Z","job":"base","state":"done"}\n{"time":"2026-08-05T10:09:00Z","state":"done"}\n');
   await says(page.getByRole("status").first(), /done/);
   await says(log, /goodbye/);
+  await counted(page.locator(".point"), 2);
 });
 
 scenario("a point shows its latencies, requests, cache hits and power", `${TEAM_SITE}/runs/15`, async (page) => {

@@ -17,6 +17,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/experiment/infer"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
@@ -45,7 +49,8 @@ func TestThePagesInChromium(t *testing.T) {
 	build := exec.CommandContext(t.Context(), esbuild, filepath.Join(dir, "test", "all.ts"), "--bundle", "--platform=node", "--packages=external", "--outfile="+script)
 	run := exec.CommandContext(t.Context(), node, script)
 	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"), "CHROMIUM="+chromium,
-		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s))
+		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "LAB_SITE="+labSite(t).URL,
+		"EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s))
 	for _, cmd := range []*exec.Cmd{build, run} {
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s", out)
@@ -68,13 +73,19 @@ func doubtfulSite(t *testing.T) *httptest.Server {
 		r.Metrics.Set("output_tput_per_gpu", 100.0)
 		r.Metrics.Set("output_tput_per_total_gpu", 88.9)
 	}
+	agentic := func(r *result.Record) {
+		r.ISL, r.OSL, r.ConfigKey, r.Simulated = 0, 0, "agents", true
+		r.Agentic.Set("scenario_type", "agentic-coding")
+		r.Metrics.Set("p90_itl", 0.025)
+		r.Metrics.Set("p90_intvty", 40.0)
+	}
 	return serve(t,
 		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 60, 800, disaggregated),
 			record(4, 50, 50, func(r *result.Record) { r.ModelPrefix, r.Hardware = "tiny", "laptop" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
 			record(4, 90, 200, launched), record(8, 95, 900, reporttest.Suspect), record(16, 60, 500), record(32, 20, 400),
 			record(64, 10, 10, reporttest.Failed), record(128, 1, 777, func(r *result.Record) { r.Metrics = r.Metrics.Without("median_intvty") }),
-			record(4, 70, 100, marked), record(16, 30, 700, marked)))
+			record(4, 70, 100, marked), record(16, 30, 700, marked), record(2, 50, 300, agentic)))
 }
 
 // teamSite has three official days, of which the second regressed, and the unofficial run 14.
@@ -116,9 +127,59 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 	s, err := store.OpenOrCreate(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil))))
+	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil)), ListPulls(openPulls)))
 	t.Cleanup(site.Close)
 	return site, s
+}
+
+func openPulls() []Pull {
+	return []Pull{
+		{
+			Number: 7, Title: "Bump <b>engine", URL: "https://forge.example/pull/7", Author: "author-1", Status: "failure", Move: "owner", Who: []string{"owner-1"},
+			Next: "Comment `/accept 3 <b>`.", Blockers: []Blocker{{Check: 3, Name: "Recipe", Status: "human", Reason: "Is <img src=x> published?"}},
+			Rows: 3, Run: &PullRun{ID: 14, State: "done", Ended: true, Measured: 3, Planned: 3},
+		},
+		{
+			Number: 8, Title: "Add a config", URL: "javascript:void(0)", Author: "author-2", Status: "pending", Move: "bot", Next: "Wait for the sweep.",
+			Rows: 9, Run: &PullRun{ID: 16, State: "measuring", Measured: 2, Planned: 9, Simulated: true},
+		},
+	}
+}
+
+// labSite has the experiment 21, and the run 23, whose fall from run 22 is explained.
+func labSite(t *testing.T) *httptest.Server {
+	variant := func(name string) reporttest.Edit {
+		return func(r *result.Record) { r.Label, r.ConfigKey, r.Simulated = "env.K="+name, name, true }
+	}
+	varied := reporttest.Run(t, 21, "2026-08-01T09:00:00Z",
+		record(4, 90, 200, variant("a")), record(8, 60, 300, variant("a")), record(4, 99, 220, variant("b")), record(8, 66, 330, variant("b")))
+	slow, quick := experiment.Figures{Point: "conc 8", Boots: 3, Figure: 300, TTFT: 0.2}, experiment.Figures{Point: "conc 8", Boots: 3, Figure: 330, TTFT: 0.1}
+	check(t, result.WriteJSON(filepath.Join(varied.Dir, result.ExperimentFile), experiment.Summary{
+		Metric: lab.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
+		Variants: []experiment.Standing{
+			{Name: "env.K=a", State: experiment.Measured, Best: &slow}, {Name: "env.K=b", State: experiment.Measured, Best: &quick},
+			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &result.Reason{Message: "out of memory"}},
+		},
+		Comparisons: []experiment.Comparison{{Point: "conc 8", Entries: []experiment.Entry{
+			{Variant: "env.K=a", Figures: slow, Verdict: "baseline"},
+			{Variant: "env.K=b", Figures: quick, Verdict: "better", Effect: &lab.Effect{Change: 0.1, Interval: result.Interval{0.08, 0.12}, Boots: 3}},
+		}}},
+		Winner: &experiment.Winner{Variant: "env.K=b", Figures: quick}, Conclusion: "The winner is env.K=b.",
+	}))
+
+	sweep := func(id int64, started string, peak float64) *result.Folder {
+		return reporttest.Run(t, id, started, record(4, 90, peak/4), record(8, 60, peak/2), record(16, 30, peak))
+	}
+	good, bad := sweep(22, "2026-08-01T10:00:00Z", 1000), sweep(23, "2026-08-01T11:00:00Z", 800)
+	fall := &lab.Effect{Change: -0.2, Interval: result.Interval{-0.22, -0.18}, Boots: 4}
+	cause := explain.Change{Difference: explain.Difference{Name: "arg.x", Title: "--x", Bad: "<b>1"}, Effect: fall, Finding: "cause"}
+	check(t, result.WriteJSON(filepath.Join(bad.Dir, result.ExplanationFile), explain.Report{
+		Verdict: infer.Explained, Summary: "--x did it.", Good: 22, Bad: 23, Run: 24, Point: "conc 16", Metric: lab.Throughput, Boots: 12,
+		Seen: &explain.Seen{Good: 1000, Bad: 800, Change: -0.2}, Measured: fall, Causes: []explain.Change{cause},
+		Changes: []explain.Change{cause, {Difference: explain.Difference{Name: "image", Title: "image", Good: "e:1", Bad: "e:2"}, Finding: "not measured"}},
+		Facts:   []explain.Difference{{Title: "driver", Good: "570", Bad: "580"}}, Elsewhere: []explain.Difference{}, Notes: []string{},
+	}))
+	return serve(t, varied, good, bad, sweep(25, "2026-08-01T12:00:00Z", 400))
 }
 
 // liveRun adds run 15, which is still measuring, and follows its folder.

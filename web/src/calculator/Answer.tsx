@@ -100,6 +100,7 @@ function Verdict({ winner, second, ranking: { y_axis, notes } }: { winner: Ranke
         ? `Its lead of ${percent(lead.margin)} over ${second.name} is ${lead.beyond_noise ? "beyond" : "within"} the noise of ${percent(lead.noise)}${lead.beyond_noise ? "" : ", so either may be ahead"}.`
         : "No other curve can be ranked."}
       {winner.capacity && ` The demand takes ${needs(winner.capacity)}, with no headroom.`}
+      {winner.point_capacity && winner.point_capacity.gpus !== winner.capacity?.gpus && ` That is interpolated: at the faster measured point it takes ${needs(winner.point_capacity)}.`}
       {notes.length > 0 && <span class="caution"> Mind the {notes.length === 1 ? "note" : `${notes.length} notes`} below.</span>}
     </p>
   );
@@ -114,11 +115,11 @@ function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
     Throughput: entry.throughput && `${figure(entry.throughput)} tok/s/GPU`,
     Energy: entry.energy && `${figure(entry.energy)} J/tok, provisioned`,
     Demand: capacity && `${count(capacity.replicas, "replica")}: ${needs(capacity)}`,
-    "At the faster point": point_capacity && `${count(point_capacity.replicas, "replica")}: ${needs(point_capacity)}`,
     [`In ${question.megawatts ?? 0} MW`]: fleet && `${needs(fleet)}; ${integer(fleet.tokens_per_second)} tok/s${fleet.users ? ` for ${count(fleet.users, "user")}` : ""}`,
     [`Within $${question.max_cost ?? 0}`]: question.max_cost && (entry.fastest_within_cost ? `up to ${figure(entry.fastest_within_cost)} tok/s/user` : "no speed"),
     Eval: evalText(entry) || "none",
     [slower_point ? "Faster point" : "Point"]: told(point),
+    "Demand there": point_capacity && `${count(point_capacity.replicas, "replica")}: ${needs(point_capacity)}`,
     "Slower point": slower_point && told(slower_point),
     Image: point.image,
   });

@@ -65,16 +65,19 @@ export function logarithmic(values: number[]): Ruler {
   };
 }
 
-const day = 86_400_000;
+const [minute, day] = [60_000, 86_400_000];
 
-/** A scale of times, in milliseconds, whose ticks are days in UTC. */
-export function days(times: number[]): Ruler {
+/** A scale of times, in milliseconds. Its ticks are days in UTC, or finer if all is within three days. */
+export function times(values: number[]): Ruler {
   return (range, count) => {
-    const room = Math.max(day, (highest(times) - lowest(times)) / 50);
-    const scale = scaleUtc([lowest(times) - room, highest(times) + room], range);
-    const ticks = scale.ticks(count).filter((t) => Number(t) % day === 0);
-    const monthly = ticks.every((t) => t.getUTCDate() === 1);
-    const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", month: "short", ...(monthly ? { year: "numeric" } : { day: "numeric" }) });
+    const length = highest(values) - lowest(values);
+    const byDay = length > 3 * day || length === 0 || values.every((time) => time % day === 0);
+    const room = Math.max(byDay ? day : 2 * minute, length / 50);
+    const scale = scaleUtc([lowest(values) - room, highest(values) + room], range);
+    const ticks = scale.ticks(byDay ? count : count / 1.5).filter((t) => Number(t) % (byDay ? day : minute) === 0);
+    const monthly = byDay && ticks.length > 1 && ticks.every((t) => t.getUTCDate() === 1);
+    const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
+    const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", month: "short", ...(monthly ? { year: "numeric" } : { day: "numeric" }), ...(!byDay && clock) });
     return { at: scale, ticks: ticks.map(Number), text: (time) => format.format(time) };
   };
 }

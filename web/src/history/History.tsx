@@ -108,7 +108,7 @@ const runColumn: Column<Entry> = { name: "Run", value: (e) => e.step.run_id, sho
 /** The regressions of all curves, hidden ones too, newest first. */
 function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
   const both = address.on("h_improved");
-  const rows = entries.filter(({ step }) => (both ? moved(step) : step.verdict === "regression")).sort((a, b) => b.step.date.localeCompare(a.step.date));
+  const rows = entries.filter(({ step }) => (both ? moved(step) : step.verdict === "regression")).sort((a, b) => Date.parse(b.step.time) - Date.parse(a.step.time));
   const show = ({ id, line }: Entry) => {
     address.navigate({ i_active: line.id, h_point: id, h_view: null });
     scrollTo(0, 0);

@@ -1,14 +1,14 @@
 import { Fragment } from "preact";
 import type { Address } from "../address";
 import { Axes, Stamp } from "../chart/Axes";
-import { days, frameOf, fromZero, logarithmic } from "../chart/frame";
+import { frameOf, fromZero, logarithmic, times } from "../chart/frame";
 import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
 import { keyboardHelp, Marks, type Place, usePointing } from "../chart/marks";
 import { useSize } from "../chart/size";
 import { Tooltip } from "../chart/Tooltip";
-import { count, differenceText, distinct, span } from "../format";
+import { count, differenceText, distinct, moment, span } from "../format";
 import { titleOf } from "../parts/scope";
 import { Changes, RunLink } from "../parts/states";
 import { type Entry, isDrawn, moved, type Step, type Trend, valueText, verdictText } from "./trend";
@@ -29,8 +29,8 @@ interface Props {
 
 export function Lines({ trend, entries, log, highlight, address: { text, navigate } }: Props) {
   const [box, size] = useSize();
-  const time = (e: Entry) => Date.parse(e.step.date);
-  const frame = frameOf(size, days(entries.filter(isDrawn).map(time)), (log ? logarithmic : fromZero)(entries.flatMap((e) => e.step.value ?? [])));
+  const time = (e: Entry) => Date.parse(e.step.time);
+  const frame = frameOf(size, times(entries.filter(isDrawn).map(time)), (log ? logarithmic : fromZero)(entries.flatMap((e) => e.step.value ?? [])));
   const all = entries.map((e) => ({ ...e, x: frame.x.at(time(e)), y: e.step.value === undefined ? frame.plot.bottom : frame.y.at(e.step.value) }));
   const marks = all.filter(isDrawn);
   const { pointing, ofBox, ofSVG } = usePointing(marks, text("h_point"), (h_point) => navigate({ h_point }, "replace"));
@@ -82,7 +82,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
       <dl>
         <dt>Run</dt>
         <dd>
-          <RunLink id={step.run_id} /> · {step.date} · {step.standing}
+          <RunLink id={step.run_id} /> · {moment(step.time)} · {step.standing}
         </dd>
         {step.differences?.map((difference, i) => (
           <Fragment key={i}>

@@ -5,6 +5,7 @@ import { change, figure, span } from "../format";
 
 export interface Step {
   date: string;
+  time: string;
   run_id: string;
   standing: Standing;
   /** Absent where the frontier does not reach the target. */

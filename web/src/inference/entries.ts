@@ -1,6 +1,6 @@
 // The points of a chart, and where they go: pure functions of the data and the size.
 import type { Curve, Point } from "../api";
-import { type Frame, frameOf, fromZero, logarithmic } from "../chart/frame";
+import { type Frame, frameOf, fromZero, highest, logarithmic } from "../chart/frame";
 import type { Look } from "../chart/look";
 import type { Kind } from "../chart/Marker";
 import type { Place } from "../chart/marks";
@@ -32,7 +32,12 @@ export function hasPlace({ point }: Entry): boolean {
 /** The marks are in order of rising x. */
 export function layOut(entries: Entry[], log: { x: boolean; y: boolean }, size: [number, number]): { frame: Frame; marks: Mark[] } {
   const placed = entries.filter(hasPlace);
-  const ruler = (axis: "x" | "y") => (log[axis] ? logarithmic : fromZero)(placed.flatMap((e) => e.point[axis] ?? []));
+  const ruler = (axis: "x" | "y") => {
+    const values = placed.flatMap((e) => e.point[axis] ?? []);
+    // The scale makes room for an interval, unless that would crowd the points.
+    const ends = placed.flatMap((e) => e.point[`${axis}_interval`]?.[1] ?? []);
+    return (log[axis] ? logarithmic : fromZero)([...values, Math.min(highest([...values, ...ends]), 1.4 * highest(values))]);
+  };
   const frame = frameOf(size, ruler("x"), ruler("y"));
   const marks = placed.map((e) => ({ ...e, x: frame.x.at(e.point.x ?? 0), y: frame.y.at(e.point.y ?? 0) }));
   return { frame, marks: marks.sort((a, b) => a.x - b.x) };
@@ -48,11 +53,13 @@ export function labelled(marks: Mark[]): Mark[] {
   return kept;
 }
 
+/** An end that the scale has cut off has no cap. */
 export function whiskers({ point, x, y }: Mark, frame: Frame): string {
+  const { left, right, top, bottom } = frame.plot;
   const across = point.x_interval?.map(frame.x.at);
   const up = point.y_interval?.map(frame.y.at);
   return [
-    across && `M${across.join(` ${y}H`)}${across.map((end) => `M${end} ${y - 3}v6`).join("")}`,
-    up && `M${x} ${up.join("V")}${up.map((end) => `M${x - 3} ${end}h6`).join("")}`,
+    across && `M${across.join(` ${y}H`)}${across.map((end) => (left < end && end < right ? `M${end} ${y - 3}v6` : "")).join("")}`,
+    up && `M${x} ${up.join("V")}${up.map((end) => (top < end && end < bottom ? `M${x - 3} ${end}h6` : "")).join("")}`,
   ].join("");
 }

@@ -51,9 +51,9 @@ export function SubjectPickers({ subject, address: { navigate } }: { subject: Su
     <>
       <Picker name="Model" value={subject.model} options={options(subject.models)} onPick={(g_model) => navigate({ ...ofSubject, g_model, i_seq: null })} />
       {sequences.length <= 4 && sequences.includes(sequence) ? (
-        <LabelledSegments name="Tokens in/out" pressed={[sequence]} options={options(sequences, (s) => (s === "agentic-traces" ? "Agentic" : s))} onPick={onPick} />
+        <LabelledSegments name="Workload" pressed={[sequence]} options={options(sequences, (s) => (s === "agentic-traces" ? "Agentic" : s))} onPick={onPick} />
       ) : (
-        <Picker name="Tokens in/out" value={sequence} options={options(sequences, workload)} onPick={onPick} />
+        <Picker name="Workload" value={sequence} options={options(sequences, workload)} onPick={onPick} />
       )}
     </>
   );

@@ -32,6 +32,7 @@ export interface PullList {
 }
 
 const roles: Partial<Record<string, string>> = { author: "Author", writer: "Writer", owner: "Code owner", admin: "Admin", bot: "Bot" };
+const statuses: Partial<Record<string, string>> = { success: "ready", failure: "blocked" };
 const roleName = (move: string) => roles[move] ?? move;
 
 export function Pulls({ address }: { address: Address }) {
@@ -91,7 +92,7 @@ function Item({ pull }: { pull: Pull }) {
         </h2>
         <small>{[`by ${pull.author}`, pull.fork && "from a fork", pull.head.slice(0, 7), `updated ${moment(pull.updated_at)} UTC`].filter(Boolean).join(" · ")}</small>
         <p>
-          <Tag word={pull.status === "success" ? "ready" : pull.status === "pending" ? "pending" : "failed"}>{pull.status === "success" ? "checks pass" : pull.status}</Tag> {pull.draft && <Tag word="draft" />}
+          <Tag word={statuses[pull.status] ?? pull.status} /> {pull.draft && <Tag word="draft" />}
         </p>
       </div>
       <div>
@@ -99,13 +100,13 @@ function Item({ pull }: { pull: Pull }) {
           <strong>
             {roleName(pull.move)}'s move{!!who?.length && ` (${who.join(", ")})`}.
           </strong>{" "}
-          {pull.next}
+          {pull.next.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}
         </p>
         {!!blockers?.length && (
           <ul aria-label="What blocks it">
             {blockers.map(({ check, name, status, reason }) => (
               <li key={`${check} ${name}`}>
-                <Tag word={status}>{status === "fail" ? "fails" : "needs a person"}</Tag> {name}: <span class="quiet">{reason}</span>
+                <Tag word={status}>{status === "fail" ? "fails" : "needs a person"}</Tag> Check {check}, {name}: <span class="quiet">{reason}</span>
               </li>
             ))}
           </ul>

@@ -1,6 +1,7 @@
 import type { Address } from "../address";
 import type { Difference, Titled } from "../api";
 import { change, count, differenceText, distinct } from "../format";
+import { Command } from "../parts/Command";
 import { Switch } from "../parts/controls";
 import { Tag } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
@@ -9,7 +10,7 @@ import { useRoute } from "../route";
 interface Compared extends Titled {
   verdict: string;
   median_change: number | null;
-  pairs: { outlier: boolean }[];
+  pairs: { outlier: boolean; baseline_run_id?: string }[];
   lost: unknown[];
   differences: Difference[];
 }
@@ -38,9 +39,10 @@ const columns: Column<Compared>[] = [
 ];
 
 /** Whether a run made its curves worse, if an earlier run measured any of them. */
-export function Comparison({ runID, address }: { runID: string; address: Address }) {
+export function Comparison({ runID, explainable, address }: { runID: string; explainable: boolean; address: Address }) {
   const answer = useRoute<Report>("compare", { runId: runID });
   const curves = answer.data?.curves.filter((c) => c.verdict !== "no_baseline") ?? [];
+  const good = curves.find((c) => c.verdict === "regression")?.pairs[0]?.baseline_run_id;
   if (!curves.length && !answer.error) return null;
   return (
     <section class="panel">
@@ -49,6 +51,7 @@ export function Comparison({ runID, address }: { runID: string; address: Address
         {curves.length > few && <Switch name={`All ${curves.length} curves`} parameter="all" address={address} />}
       </div>
       {answer.error ? <p role="alert">{answer.error}</p> : <Table name="Comparison" columns={columns} rows={address.on("all") ? curves : curves.slice(0, few)} />}
+      {explainable && good && <Command title="Find which change did it, in the project that has both runs" text={`infersweep explain ${good} ${runID}`} />}
     </section>
   );
 }

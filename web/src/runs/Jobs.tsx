@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Address } from "../address";
 import { duration } from "../format";
 import { Doubt, LoadedPart, Tag } from "../parts/states";
-import { type Column, Table } from "../parts/Table";
+import { type Column, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { isLive, type Job } from "./run";
 
@@ -10,19 +10,30 @@ function took({ started_at, ended_at }: Job): string | undefined {
   return started_at && ended_at ? duration((Date.parse(ended_at) - Date.parse(started_at)) / 1000) : undefined;
 }
 
-function Progress({ job }: { job: Job }) {
-  if (!isLive(job) || !job.point) return <>{job.planned ? `${job.measured} of ${job.planned}` : job.measured}</>;
+function Progress({ job, pooled }: { job: Job; pooled: boolean }) {
+  const counts = pooled ? "" : job.planned ? `${job.measured} of ${job.planned}` : job.measured;
+  if (!isLive(job) || !job.point) return <>{counts}</>;
   return (
     <>
-      {job.measured} of {job.planned} <small>now {job.point}</small> {!!job.total && <progress aria-label={`Requests of ${job.point}`} max={job.total} value={job.done ?? 0} />}
+      {counts} <small>now {job.point}</small> {!!job.total && <progress aria-label={`Requests of ${job.point}`} max={job.total} value={job.done ?? 0} />}
     </>
   );
 }
 
+interface Props {
+  runID: string;
+  jobs: Job[];
+  /** Set if the jobs are repeats, whose measurements are no points of their own. */
+  pooled: boolean;
+  address: Address;
+}
+
 /** A run's jobs, why each failed one did, and the log that the address names. */
-export function Jobs({ runID, jobs, address: { text, navigate } }: { runID: string; jobs: Job[]; address: Address }) {
+export function Jobs({ runID, jobs, pooled, address: { text, navigate } }: Props) {
   const chosen = jobs.find((job) => job.name === text("job"));
   const name = text("log") || chosen?.logs[0];
+  const panel = useRef<HTMLElement>(null);
+  useLayoutEffect(() => panel.current?.querySelector(".chosen")?.scrollIntoView({ block: "center" }), []);
   const opener = (job: Job, log: string) => {
     const open = job === chosen && log === name;
     return (
@@ -34,7 +45,7 @@ export function Jobs({ runID, jobs, address: { text, navigate } }: { runID: stri
   const columns: Column<Job>[] = [
     { name: "Job", value: (j) => j.name },
     { name: "State", value: (j) => j.state, show: (j) => <Tag word={j.state} /> },
-    { name: "Measured", value: (j) => j.measured, show: (j) => <Progress job={j} /> },
+    { name: "Measured", value: (j) => (pooled && !isLive(j) ? undefined : j.measured), show: (j) => <Progress job={j} pooled={pooled} /> },
     { name: "Where", value: (j) => [j.pool, j.node].filter(Boolean).join(", ") || undefined },
     { name: "Took", number: true, value: took },
     { name: "Logs", value: () => "", show: (j) => (j.logs.length ? j.logs.map((log) => opener(j, log)) : "–") },
@@ -52,9 +63,9 @@ export function Jobs({ runID, jobs, address: { text, navigate } }: { runID: stri
     );
   };
   return (
-    <section class="panel">
+    <section ref={panel} class="panel">
       <h2>Jobs</h2>
-      <Table name="Jobs" columns={columns} rows={jobs} chosen={chosen} below={below} />
+      <Table name="Jobs" columns={filled(columns, jobs)} rows={jobs} chosen={chosen} below={below} />
     </section>
   );
 }

@@ -24,14 +24,14 @@ export function RunPage({ address }: { address: Address }) {
       {(run) => {
         const point = run.points.find((p) => p.id === address.text("point"));
         if (point) return <PointPage point={point} address={address} />;
-        const jobs = run.jobs.length > 0 && <Jobs key="jobs" runID={id} jobs={run.jobs} address={address} />;
+        const jobs = run.jobs.length > 0 && <Jobs key="jobs" runID={id} jobs={run.jobs} pooled={run.experiment !== undefined || run.explanation?.run_id === id} address={address} />;
         const jobsFirst = (troubled.current ??= isLive(run) || (run.jobs_failed > 0 && !run.experiment) || address.text("job") !== "");
         return (
           <>
-            <Summary run={run} />
+            <Summary run={{ ...run, simulated: run.simulated || run.explanation?.simulated === true }} />
             {run.explanation && <Explained explanation={run.explanation} runID={id} />}
             {run.experiment && <Variants experiment={run.experiment} runID={id} address={address} />}
-            {run.valid > 0 && !isLive(run) && !run.explanation && <Comparison runID={id} address={address} />}
+            {run.valid > 0 && !isLive(run) && <Comparison runID={id} explainable={run.jobs.length > 0 && !run.explanation && !run.experiment} address={address} />}
             {jobsFirst && jobs}
             {run.points.length > 0 && <Points run={run} address={address} />}
             {run.scores.length > 0 && <Scores run={run} />}

@@ -12,11 +12,14 @@ const few = 16;
 const nameOf = (variant: string) => variant || "the config as it is";
 
 function figures<Row>({ metric }: Experiment, of: (row: Row) => Figures | undefined): Column<Row>[] {
-  const number = (name: string, unit: string, key: "figure" | "interactivity" | "ttft"): Column<Row> => ({ name, unit, number: true, value: (row) => of(row)?.[key], show: (row) => figure(of(row)?.[key]) });
+  const number = (name: string, unit: string, key: "figure" | "interactivity" | "ttft", scale = 1): Column<Row> => {
+    const value = (row: Row) => (of(row)?.[key] ?? 0) * scale || undefined;
+    return { name, unit, number: true, value, show: (row) => figure(value(row)) };
+  };
   return [
     number(metric.name.replace("-", " ").replace(/^./, (first) => first.toUpperCase()), metric.unit, "figure"),
     ...(metric.name === "interactivity" ? [] : [number("Interactivity", "tok/s/user", "interactivity")]),
-    number("TTFT", "s", "ttft"),
+    number("TTFT", "ms", "ttft", 1000),
     { name: "Boots", number: true, value: (row) => of(row)?.boots },
   ];
 }
@@ -40,7 +43,7 @@ export function Variants({ experiment, runID, address }: { experiment: Experimen
   // With a goal, all variants are ranked. Without one, only those that fell short need a row of their own.
   const first = (v: Variant) => Number(v.name === winner?.variant);
   const fared = variants
-    .filter((v) => conclusion ?? (v.state !== "measured" || v.cause))
+    .filter((v) => conclusion !== undefined || v.state !== "measured" || v.cause)
     .sort((a, b) => first(b) - first(a) || states.indexOf(a.state) - states.indexOf(b.state) || (b.best?.figure ?? 0) - (a.best?.figure ?? 0));
   const standings: Column<Variant>[] = [
     { name: "Variant", value: (v) => v.name, show: (v) => <div class="prose">{nameOf(v.name)}</div> },
