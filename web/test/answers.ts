@@ -26,8 +26,8 @@ scenario("the calculator names the cheapest, and what a demand takes", `${TEAM_S
 }, dark);
 
 scenario("the calculator opens with an answer where its usual question has none", `${SITE}/calculator?g_model=tiny`, async (page) => {
-  await says(page, /at 50 tok\/s\/user/, /ranks first, at 50.0 tok\/s\/GPU/);
-  assert.equal(parameter(page, "g_target"), "50");
+  await says(page, /at 20 tok\/s\/user/, /ranks first, at 50.0 tok\/s\/GPU/);
+  assert.equal(parameter(page, "g_target"), "20");
   await accessible(page);
 }, phone);
 

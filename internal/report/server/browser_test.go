@@ -81,7 +81,7 @@ func doubtfulSite(t *testing.T) *httptest.Server {
 	}
 	return serve(t,
 		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 60, 800, disaggregated),
-			record(4, 50, 50, func(r *result.Record) { r.ModelPrefix, r.Hardware = "tiny", "laptop" })),
+			record(4, 20, 50, func(r *result.Record) { r.ModelPrefix, r.Hardware = "tiny", "laptop" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
 			record(4, 90, 200, launched), record(8, 95, 900, reporttest.Suspect), record(16, 60, 500), record(32, 20, 400),
 			record(64, 10, 10, reporttest.Failed), record(128, 1, 777, func(r *result.Record) { r.Metrics = r.Metrics.Without("median_intvty") }),

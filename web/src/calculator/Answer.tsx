@@ -31,7 +31,7 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
   const bars = (address.on("c_all") ? ranked : ranked.slice(0, few)).map((e) => ({
     id: e.id,
     name: e.name,
-    note: [e.basis, e.capacity && needs(e.capacity), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
+    note: [e.slower_point ? e.basis : `${e.basis} at ${figure(e.interactivity)} tok/s/user`, e.capacity && needs(e.capacity), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
     colour: colourOf(e),
     value: e.value,
     text: figure(e.value),
