@@ -45,6 +45,10 @@ func (s *starter) adopt(l *command.Launch, gpus int) ([]string, error) {
 	if l.Image == "" {
 		c.Image = container.NoImage
 	}
+	short := l.Context > 0 && l.Context < c.ISL+c.OSL
+	for short && c.ISL+c.OSL >= l.Context && c.OSL > 1 {
+		c.ISL, c.OSL = c.ISL/2, c.OSL/2
+	}
 	a := adoption{Launch: l, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
 		Key: c.Key, Config: &catalog.Config{}, Scenario: catalog.Fixed, Model: s.Model, Framework: c.Framework,
 		Setup: catalog.Setup{Parallelism: l.Parallelism, SpecDecoding: l.SpecDecoding}, ISL: c.ISL, OSL: c.OSL, MaxModelLen: c.ISL + c.OSL,
@@ -53,7 +57,7 @@ func (s *starter) adopt(l *command.Launch, gpus int) ([]string, error) {
 	text, added := a.recipe(c.ConcEnd)
 	_, faults := a.resolve(a.row, text, c.ConcEnd)
 	for _, f := range faults {
-		if f.Severity == diag.Error && f.Rule != recipe.RuleShortContext { // which a note below explains
+		if f.Severity == diag.Error {
 			return nil, diag.WithFix(fmt.Errorf("the command makes no sound recipe: %s", f.Message), "leave that part out, and add it to the recipe afterwards")
 		}
 	}
@@ -62,8 +66,8 @@ func (s *starter) adopt(l *command.Launch, gpus int) ([]string, error) {
 	if added != nil {
 		notes = append(notes, fmt.Sprintf("For benchmarks, the %s preset adds %s. The recipe's drop leaves one out.", l.Engine, strings.Join(added, " ")))
 	}
-	if l.Context > 0 && l.Context < c.ISL+c.OSL {
-		notes = append(notes, fmt.Sprintf("The command allows %d tokens a request, and the workload has up to %d: lower isl and osl in the config.", l.Context, c.ISL+c.OSL))
+	if short {
+		notes = append(notes, fmt.Sprintf("The command allows %d tokens a request, so the workload is cut to %d in and %d out.", l.Context, c.ISL, c.OSL))
 	}
 	if need := l.WorkerGPUs(); gpus > 0 && need > gpus {
 		notes = append(notes, fmt.Sprintf("The command takes %d GPUs, and this machine has %d.", need, gpus))

@@ -56,7 +56,7 @@ func TestACommandBecomesAProject(t *testing.T) {
 		"trtllm-serve m --tp_size 4 --extra_llm_api_options options.yaml":                                                                {"4 GPUs, ep 1, dp-attn true", "${x}", "\ntrtllm-serve m "},
 		`docker run -e N=2 --entrypoint bash i -lc 'export X=on && exec python3 -m vllm.entrypoints.openai.api_server --model m -tp $N'`: {"image i, model m, 2 GPUs", "N=2 X=on vllm serve m "},
 		"numactl -N 0 ./llama-server -hf org/m:Q4_K_M -t 2":                                                                              {"numactl -N 0 ./llama-server --hf-repo org/m:Q4_K_M ", " -t 2\n", "preset adds --cache-ram"},
-		"vllm serve m --max-model-len 512": {"allows 512 tokens"},
+		"vllm serve m --max-model-len 512": {"allows 512 tokens", "128 in and 128 out"},
 	} {
 		got, err := fromCommand(t, command)
 		for _, want := range wants {

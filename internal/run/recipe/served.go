@@ -5,9 +5,6 @@ import (
 	"strconv"
 )
 
-// RuleShortContext is the rule of the fault for a context that cannot hold the requests.
-const RuleShortContext = "short-context"
-
 // served says where a preset's launch says what it serves.
 type served struct{ weights, name, context slot }
 
@@ -40,10 +37,10 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 		switch {
 		case context < 1:
 		case s.Eval && out.Eval.Command == nil && context <= out.Eval.MaxTokens && context != s.MaxModelLen:
-			r.faults.Add(s.place, RuleShortContext, fmt.Sprintf("the eval of %s asks for replies of %d tokens, and the launch has a context of %d", r.row.Key, out.Eval.MaxTokens, context),
+			r.faults.Add(s.place, "short-context", fmt.Sprintf("the eval of %s asks for replies of %d tokens, and the launch has a context of %d", r.row.Key, out.Eval.MaxTokens, context),
 				"set the context to ${max_model_len}, which is longer in an eval; or lower eval.max-tokens")
 		case !s.Eval && out.Bench.Prompts.Dataset == "" && context < s.ISL+s.OSL:
-			r.faults.Add(s.place, RuleShortContext, fmt.Sprintf("%s sends %d tokens and asks for %d, and the launch has a context of %d", r.row.Key, s.ISL, s.OSL, context),
+			r.faults.Add(s.place, "short-context", fmt.Sprintf("%s sends %d tokens and asks for %d, and the launch has a context of %d", r.row.Key, s.ISL, s.OSL, context),
 				"leave the context to the preset, set it to ${max_model_len}, or lower isl and osl")
 		}
 	}
