@@ -33,31 +33,66 @@ var strayScript = regexp.MustCompile(`^benchmarks/single_node/(fixed_seq_len|age
 
 // findAffected sorts the change into configs, lanes and shared files.
 func (c *change) findAffected() {
-	used := map[string]bool{}
+	var reached []*affected
 	for _, config := range c.head.catalog().Configs {
 		a := &affected{Config: config, old: c.fork.catalog().Config(config.Key), entries: c.entriesOf(config.Key)}
 		a.edited = a.old == nil || !config.Equal(a.old)
-		a.files = c.touchedBy(c.head, config)
+		if a.files = c.touchedBy(c.head, config); a.old != nil {
+			a.files = append(a.files, slices.DeleteFunc(c.touchedBy(c.fork, a.old), c.head.has)...)
+		}
+		if a.edited || len(a.entries) > 0 || len(a.files) > 0 {
+			reached = append(reached, a)
+		}
+	}
+	used, common := map[string]bool{}, c.commonHelpers(reached)
+	for _, a := range reached {
+		a.files = slices.DeleteFunc(a.files, func(file string) bool { return common[file] })
 		for _, file := range a.files {
 			used[file] = true
 		}
-		if a.old != nil {
-			gone := slices.DeleteFunc(c.touchedBy(c.fork, a.old), c.head.has)
-			a.files = append(a.files, gone...)
-		}
 		if a.edited || len(a.entries) > 0 || len(a.files) > 0 {
-			c.affected, c.lanes = append(c.affected, a), append(c.lanes, c.head.lanesOf(config)...)
+			c.affected, c.lanes = append(c.affected, a), append(c.lanes, c.head.lanesOf(a.Config)...)
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(c.touched)) {
 		switch name := strings.TrimPrefix(file, c.head.root); {
-		case used[file] || !c.head.has(file):
-		case strayScript.MatchString(name):
+		case used[file] || !isShared(name) && !common[file] || !c.head.has(file):
+		case strayScript.MatchString(name) && !common[file]:
 			c.lanes = append(c.lanes, c.head.strayLane(file))
-		case isShared(name):
+		default:
 			c.shared = append(c.shared, file)
 		}
 	}
+}
+
+// commonHelpers returns the changed helpers that serve several configs through
+// several launch files, and not only configs that the change names or edits. They
+// are shared, so that an edit of one does not answer for all that those configs do.
+func (c *change) commonHelpers(reached []*affected) map[string]bool {
+	type users struct {
+		configs, launchFiles map[string]bool
+		bystander            bool
+	}
+	all := map[string]*users{}
+	for _, a := range reached {
+		for _, l := range c.head.lanesOf(a.Config) {
+			for _, file := range a.files {
+				if file == l.File || !slices.Contains(l.files(), file) {
+					continue
+				}
+				if all[file] == nil {
+					all[file] = &users{configs: map[string]bool{}, launchFiles: map[string]bool{}}
+				}
+				u := all[file]
+				u.configs[a.Key], u.launchFiles[l.File], u.bystander = true, true, u.bystander || !a.edited && len(a.entries) == 0
+			}
+		}
+	}
+	common := map[string]bool{}
+	for file, u := range all {
+		common[file] = u.bystander && len(u.configs) > 1 && len(u.launchFiles) > 1 && strings.HasPrefix(file, c.head.root+"benchmarks/")
+	}
+	return common
 }
 
 // isShared reports whether launches may use a file. Pages and archives run nothing.

@@ -165,7 +165,7 @@ func (c *change) judgeRecipeHooks(f *findings, p *launch) {
 	for _, s := range p.settings {
 		switch {
 		case s.is("setup-script") && !s.off() && !slices.ContainsFunc(p.lane.files(), func(file string) bool { return path.Base(file) == path.Base(s.value) }):
-			f.ask(s.at, "unread-setup-script", "the setup script "+q(s.value)+" is not in this repository", askPatch).of(p.lane.Key)
+			f.ask(p.lane.Config.Place, "unread-setup-script", "a recipe's setup script "+q(s.value)+" is not in this repository", askPatch).of(p.lane.Key)
 		case strings.Contains(s.name, "mount") && !strings.HasPrefix(s.shown, "-") && (c.mountsOverEngine(script.Word{Text: s.value}) || c.inEngine(s.value) && !strings.Contains(s.value, ":")):
 			f.fail(s.at, rulePatch, "it mounts files over the engine's own", "").of(p.lane.Key)
 		}

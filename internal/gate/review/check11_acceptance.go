@@ -172,11 +172,32 @@ func (a acceptance) compare(at diag.Place, length float64, drafts int, curve, mo
 		a.ask(at, "no-golden-curve", fmt.Sprintf("the acceptance length is %s, and the base has no golden curve for this draft of %s", got, q(l.ModelPrefix)), askAcceptance).of(l.Key)
 	case !ok:
 		a.ask(at, "no-golden-curve", fmt.Sprintf("the acceptance length is %s, and there is no golden one for %s", got, cell), askAcceptance).of(l.Key)
-	case math.Abs(length-want) <= 0.005+1e-9:
+	case isGolden(length, want):
 		a.pass(at, "acceptance", fmt.Sprintf("the acceptance length is %s, the golden one for %s", got, cell)).of(l.Key)
+	case a.otherReading(length, drafts, curve, mode) != "":
+		a.ask(at, "other-golden-curve", fmt.Sprintf("the acceptance length is %s, which is golden for %s; by the launch it would be %v, for %s",
+			got, q(a.otherReading(length, drafts, curve, mode)), want, cell), askAcceptance).of(l.Key)
 	default:
 		a.fail(at, "wrong-acceptance", fmt.Sprintf("the acceptance length is %s, and the golden one is %v for %s", got, want, cell), fmt.Sprintf("make it %v", want)).of(l.Key)
 	}
+}
+
+func isGolden(length, want float64) bool { return math.Abs(length-want) <= 0.005+1e-9 }
+
+// otherReading names a mode or curve that has this length, where the launch
+// cannot settle the choice: a request may turn thinking on again, and only vLLM
+// states how drafts are sampled.
+func (a acceptance) otherReading(length float64, drafts int, curve, mode string) string {
+	if want, ok := a.golden.Length(curve, policy.ThinkingOn, drafts); ok && isGolden(length, want) {
+		return policy.ThinkingOn
+	}
+	for _, other := range a.golden.Curves() {
+		want, ok := a.golden.Length(other, mode, drafts)
+		if ok && isGolden(length, want) && strings.HasPrefix(other, curve) && strings.Contains(other, "sample") && a.p.value("speculative-config").name == "" {
+			return other
+		}
+	}
+	return ""
 }
 
 // origin returns where a value's number is written, if that is in a variable.

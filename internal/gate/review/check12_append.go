@@ -16,7 +16,7 @@ func checkAppendOnly(c *change, f *findings) {
 	f.skip("no new entry is append-only")
 	for _, fault := range c.planFaults {
 		about := strings.HasPrefix(fault.Rule, "append-only") || strings.Contains(fault.Message, "append-only")
-		unplanned := appends && (fault.Rule == "bad-catalog" || fault.Rule == "unknown-key")
+		unplanned := appends && (fault.Rule == badCatalog || fault.Rule == "unknown-key")
 		if fault.Severity == diag.Error && (about || unplanned) {
 			f.fail(fault.Place, fault.Rule, fault.Message, fault.Fix)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 )
 
@@ -25,8 +26,12 @@ func checkChangelog(c *change, f *findings) {
 		f.skip("the change touches neither the changelog nor the catalog")
 		return
 	}
+	old := c.oldCatalogFaults()
 	for _, fault := range c.planFaults.Sorted() {
 		switch {
+		case fault.Rule == badCatalog && (old[fault.Message+fault.Source] || c.fork.hasOldLayout()):
+			f.ask(diag.Place{File: c.head.root + changelog.FileName}, "old-catalog", "no plan can be made, since the catalog was faulty or of an older form before this change",
+				"Do the new entries name the right configs?").Inherited = true
 		case fault.Rule == changelog.RuleNoAdditions && f.outcome == NotApplicable:
 		case fault.Rule == "unlisted-config" || fault.Rule == "unchanged-config": // Check 21 knows the launch files too
 		case fault.Severity == diag.Error:
@@ -35,4 +40,20 @@ func checkChangelog(c *change, f *findings) {
 			f.note(fault.Place, fault.Rule, fault.Message).Fix = fault.Fix
 		}
 	}
+}
+
+const badCatalog = "bad-catalog"
+
+// oldCatalogFaults returns the faults of the merge base's catalog, if the head's has any.
+func (c *change) oldCatalogFaults() map[string]bool {
+	old := map[string]bool{}
+	if slices.ContainsFunc(c.planFaults, func(f diag.Fault) bool { return f.Rule == badCatalog }) {
+		_, faults := catalog.Salvage(c.fork.files)
+		for _, fault := range faults {
+			if fault.Severity == diag.Error {
+				old[fault.Message+fault.Source] = true
+			}
+		}
+	}
+	return old
 }

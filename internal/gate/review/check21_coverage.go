@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/gate/review/script"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 )
@@ -61,8 +62,9 @@ func (c *change) judgeCoverage(f *findings, a *affected) {
 		if len(a.entries) > 0 {
 			what = q(string(l.Scenario)) + " of " + what
 		}
-		if how == helperOfMany {
-			f.note(at, "shared-file", "no new entry names all the configs that run this helper").of(a.Key)
+		if how == launchFileChanges && c.launchesAlike(a, l) {
+			n := f.ask(at, "unmeasured-edit", fmt.Sprintf("%s, though its commands read the same for %s, which no new entry names", how, what), "Does the edit leave this config as it was measured?")
+			n.of(a.Key).basis = asJSON(sources(c.edits(at.File)))
 			continue
 		}
 		f.fail(at, "unmeasured-change", fmt.Sprintf("%s, and no new entry names %s, so its published numbers would be of something else", how, what), addEntry).of(a.Key)
@@ -73,40 +75,72 @@ func (c *change) judgeCoverage(f *findings, a *affected) {
 	}
 }
 
-const helperOfMany = "a helper of many launch files changes"
+const launchFileChanges = "the launch file changes"
 
 // alteration says where and how the change alters what a lane measures, or "".
 func (c *change) alteration(a *affected, l *lane) (diag.Place, string) {
 	switch {
 	case a.old == nil:
 		return a.Place, "the config is new"
-	case !a.EqualOutsideScenarios(a.old) || !a.EqualScenario(a.old, l.Scenario):
+	case a.edited && !c.hadPoints(a, l):
 		return a.Place, "the config changes"
 	}
-	own, how := ofOurs(l.Source), ""
-	var at diag.Place
 	for _, file := range a.files {
-		switch isRecipe := own && !helperFile.MatchString(file); {
+		switch isRecipe := ofOurs(l.Source) && !helperFile.MatchString(file); {
 		case c.head.has(file) && !slices.Contains(l.files(), file) || sameMeaning(c.fork, c.head, file):
 		case isRecipe && maps.Equal(c.fork.launchesOf(a.old), c.head.launchesOf(a.Config)):
-		case file != l.File && c.launchFilesWith(file) > 1:
-			at, how = c.firstEdit(file), helperOfMany
 		default:
-			return c.firstEdit(file), "the launch file changes"
+			return c.firstEdit(file), launchFileChanges
 		}
 	}
-	return at, how
+	return nowhere, ""
 }
 
-// launchFilesWith counts the launch files that have a helper.
-func (c *change) launchFilesWith(helper string) int {
-	files := map[string]bool{}
-	for _, l := range c.lanes {
-		if l.File != helper && slices.Contains(l.files(), helper) {
-			files[l.File] = true
+// hadPoints reports whether the merge base has every point of a lane, so that an
+// edit which only takes points away needs no measuring.
+func (c *change) hadPoints(a *affected, l *lane) bool {
+	if a.Faulty() || a.old.Faulty() || ofOurs(l.Source) && !isSubset(c.head.launchesOf(a.Config), c.fork.launchesOf(a.old)) {
+		return a.EqualOutsideScenarios(a.old) && a.EqualScenario(a.old, l.Scenario)
+	}
+	for _, row := range l.rows {
+		for _, conc := range row.Conc {
+			if !c.fork.hasPoint(row, conc) {
+				return false
+			}
 		}
 	}
-	return len(files)
+	return true
+}
+
+func isSubset(part, whole map[pointKey]string) bool {
+	for key, launch := range part {
+		if whole[key] != launch {
+			return false
+		}
+	}
+	return true
+}
+
+// launchesAlike reports whether a lane's script reads the same on both sides, as
+// when an edit is in another config's branch. Only conditions that reading cannot
+// decide may still differ.
+func (c *change) launchesAlike(a *affected, l *lane) bool {
+	read := func(l *lane) (texts []string) {
+		for _, p := range l.all() {
+			for _, s := range p.settings {
+				texts = append(texts, s.String())
+			}
+			for _, command := range p.commands {
+				if !onlyMentions(command.Words) || len(command.Writes) > 0 {
+					texts = append(texts, script.Show(script.Join(slices.Concat(command.Words, command.Input, command.Writes))+p.helpersOf(command, ".py", ".patch", ".diff")))
+				}
+			}
+		}
+		return texts
+	}
+	return isShell(l.File) && slices.ContainsFunc(c.fork.lanesOf(a.old), func(old *lane) bool {
+		return len(old.rows) > 0 && setupOf(old.Row) == setupOf(l.Row) && slices.Equal(read(old), read(l)) && old.unread == nil && l.unread == nil
+	})
 }
 
 // noteReach lists the configs that a shared file reaches and no entry names,

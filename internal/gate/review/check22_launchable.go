@@ -117,11 +117,12 @@ func judgeShape(f *findings, p *launch) {
 }
 
 // judgeWorker compares a worker's tp. A catalog may give the engine's own size
-// or, under data-parallel attention, all GPUs of the worker.
+// or, under data-parallel attention, all GPUs of the worker; and SGLang's size
+// includes that of context parallelism.
 func judgeWorker(f *findings, p *launch, w *catalog.Worker, role, section string) {
 	tp := p.value(section+".tensor-parallel-size", section+".tp-size", section+".tp")
 	size, dp := number(tp.value), max(1, number(p.value(section+".data-parallel-size", section+".dp-size").value))
-	if size > 0 && w.NumWorker > 0 && !slices.Contains([]int{size, size * dp, size / dp, number(p.value("resources.gpus-per-" + role).value)}, w.TP) {
+	if size > 0 && w.NumWorker > 0 && !slices.Contains([]int{size, size * dp, size / dp, number(p.value("resources.gpus-per-" + role).value)}, w.TP) && size != w.TP*w.PCPSize {
 		disagree(f, p.lane, tp, p.lane.Place, "the "+section+" tp", tp.value, strconv.Itoa(w.TP))
 	}
 }

@@ -112,7 +112,7 @@ func (c *change) prove(runs []*run, w sweep.Wanted) proof {
 		} else {
 			c.proveByArtifacts(&p)
 		}
-		if p.grade > best.grade {
+		if p.grade > best.grade || p.grade == sound && best.run.Dir == "" {
 			best = p
 		}
 	}

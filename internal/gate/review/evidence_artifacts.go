@@ -45,8 +45,10 @@ func (c *change) readArtifacts(ctx context.Context, r *run) error {
 func (c *change) proveByArtifacts(p *proof) {
 	r := p.run
 	switch {
-	case r.Dir == "": // Check 1 counts its jobs
-		p.grade = sound
+	case r.Dir == "": // a job's name does not say which row it ran
+		if planned, succeeded := c.jobCounts(r); succeeded[jobFamily(p.Row)] >= planned[jobFamily(p.Row)] {
+			p.grade = sound
+		}
 	case p.Row.EvalOnly:
 		if p.evals = r.takeEvals(p.Wanted); len(p.evals) > 0 {
 			p.judged(p.evals[0].Verdict, p.evals[0].Reasons)
@@ -61,26 +63,11 @@ func (c *change) proveByArtifacts(p *proof) {
 	}
 	if r.at == nil {
 		p.grade, p.why = min(p.grade, doubtful), "this clone lacks the run's commit "+q(r.Commit)
-	} else if !r.at.hasPoint(p.Wanted) || p.point != nil && p.point.Image != nil && !sameImage(*p.point.Image, p.Image) {
+	} else if !r.at.hasPoint(p.Row, p.Conc) || p.point != nil && p.point.Image != nil && !sameImage(*p.point.Image, p.Image) {
 		p.grade, p.why = stale, "its config has changed since"
 	} else if file := c.drifted(r, p.Row, func(string) bool { return false }); file != "" {
 		p.grade, p.why = stale, q(file)+" has changed since"
 	}
-}
-
-func (s *side) hasPoint(w sweep.Wanted) bool {
-	config := s.catalog().Config(w.Row.Key)
-	if config == nil {
-		return false
-	}
-	for _, l := range s.lanesOf(config) {
-		for _, row := range l.rows {
-			if slices.Contains(row.Conc, w.Conc) && setupOf(row) == w.RecipeFingerprint {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // takePoint removes a planned point from a run. Older records have no

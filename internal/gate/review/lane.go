@@ -44,6 +44,14 @@ func (s *side) lanesOf(config *catalog.Config) []*lane {
 	return lanes
 }
 
+// hasPoint reports whether the catalog has a row of another side, at a concurrency.
+func (s *side) hasPoint(row matrix.Row, conc int) bool {
+	config, setup := s.catalog().Config(row.Key), setupOf(row)
+	return config != nil && slices.ContainsFunc(s.lanesOf(config), func(l *lane) bool {
+		return slices.ContainsFunc(l.rows, func(r matrix.Row) bool { return slices.Contains(r.Conc, conc) && setupOf(r) == setup })
+	})
+}
+
 func (s *side) strayLane(file string) *lane {
 	row := matrix.Row{Place: diag.Place{File: file}, Scenario: catalog.Fixed, Conc: []int{0}}
 	row.ModelPrefix, _, _ = strings.Cut(path.Base(file), "_")

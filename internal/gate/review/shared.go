@@ -115,11 +115,11 @@ func names(text, file string) bool {
 // mayUse reports whether a lane's script leads to a shared file, or to its folder.
 func (l *lane) mayUse(file string) bool {
 	if l.Kind != recipe.SingleNodeScript && l.Kind != recipe.MultiNodeScript {
-		return false
+		return slices.Contains(l.files(), file)
 	}
 	text, _ := l.side.text(l.File)
 	own, shared := l.side.book().Helpers(l.File)
-	return strings.Contains(text, path.Base(file)) || slices.ContainsFunc(slices.Concat(own, shared), func(helper string) bool {
+	return strings.Contains(text, path.Base(file)) || slices.Contains(own, file) || slices.ContainsFunc(slices.Concat(own, shared), func(helper string) bool {
 		return strings.HasPrefix(file, path.Dir(helper)+"/") && path.Dir(helper) != path.Dir(l.File)
 	})
 }

@@ -119,5 +119,8 @@ func code(text string) string {
 	return b.String()
 }
 
+// hasOldLayout reports whether the catalog is where upstream had it until July 2026.
+func (s *side) hasOldLayout() bool { return s.has(".github/" + catalog.RunnersFile) }
+
 // useCatalog spares the side from reading a catalog that has been loaded.
 func (s *side) useCatalog(c *catalog.Catalog) { s.catalog = func() *catalog.Catalog { return c } }

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"regexp"
@@ -119,7 +120,9 @@ func (c *checkout) namesake(row matrix.Row, base, selector string) string {
 		}
 		engine, container := strings.TrimSuffix(variants[0].text("backend", "type"), "llm"), variants[0].text("model", "container")
 		otherImage := strings.Contains(container, ":") && strings.Replace(container, "#", "/", 1) != strings.Replace(row.Image, "#", "/", 1)
-		return !strings.Contains(row.Framework, engine) || otherImage
+		otherKind := !strings.Contains(row.Config.Runner, variants[0].text("resources", "gpu_type")) ||
+			!strings.Contains(cmp.Or(variants[0].text("model", "precision"), row.Precision), row.Precision)
+		return !strings.Contains(row.Framework, engine) || otherImage || otherKind
 	})
 	if len(fitting) != 1 {
 		return ""

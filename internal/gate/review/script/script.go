@@ -84,7 +84,7 @@ func (f *File) Place(line int) diag.Place {
 type Options struct {
 	// Env holds the variables that are known. All others are unknown.
 	Env map[string]string
-	// AllBranches decides no condition, for a script that serves many callers.
+	// AllBranches decides no condition and ends at no exit, for a script that serves many callers.
 	AllBranches bool
 	// Include returns the script that a word names, or nil. It may be nil.
 	Include func(word string) *File
@@ -146,7 +146,7 @@ func (f *File) Read(o Options) (*Trace, error) {
 	r.exited, r.returned = Never, Never
 	for _, name := range slices.Sorted(maps.Keys(r.functions)) {
 		if fn := r.functions[name]; !fn.called {
-			r.under(r.table.fresh(), func() { r.call(fn, []Word{{Text: unknown("arguments")}}) })
+			r.child(Command{}, r.table.fresh(), func() { r.call(fn, []Word{{Text: unknown("arguments")}}) })
 		}
 	}
 	if r.spend(0); r.err != nil {
