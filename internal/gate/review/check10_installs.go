@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (c *change) judgeInstall(command script.Command) (status Status, message st
 	}
 	dir := script.Join(command.Dir)
 	if builds(command) {
-		return c.judgeBuild(dir + "/.")
+		return c.judgeBuild(cmp.Or(script.Join(after(command.Words, "--install", "-C")), dir) + "/.")
 	}
 	for _, w := range requirements(command.Words) {
 		s, m := c.judgeRequirement(w.Text, dir)
@@ -81,6 +82,9 @@ func (c *change) judgeBuild(source string) (Status, string) {
 		return "", ""
 	case c.namesEngine(script.Show(source)):
 		return Fail, "it builds the engine from " + shown
+	}
+	if source == "/." {
+		return Human, "it builds a package from source"
 	}
 	return Human, "it builds a package from source, in " + shown
 }

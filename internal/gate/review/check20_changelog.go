@@ -29,7 +29,7 @@ func checkChangelog(c *change, f *findings) {
 	old := c.oldCatalogFaults()
 	for _, fault := range c.planFaults.Sorted() {
 		switch {
-		case fault.Rule == badCatalog && (old[fault.Message+fault.Source] || c.fork.hasOldLayout()):
+		case fault.Rule == badCatalog && (old[fault.Message] || c.fork.hasOldLayout()):
 			f.ask(diag.Place{File: c.head.root + changelog.FileName}, "old-catalog", "no plan can be made, since the catalog was faulty or of an older form before this change",
 				"Do the new entries name the right configs?").Inherited = true
 		case fault.Rule == changelog.RuleNoAdditions && f.outcome == NotApplicable:
@@ -51,7 +51,7 @@ func (c *change) oldCatalogFaults() map[string]bool {
 		_, faults := catalog.Salvage(c.fork.files)
 		for _, fault := range faults {
 			if fault.Severity == diag.Error {
-				old[fault.Message+fault.Source] = true
+				old[fault.Message] = true
 			}
 		}
 	}

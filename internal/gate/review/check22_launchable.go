@@ -19,7 +19,7 @@ func checkLaunchable(c *change, f *findings) {
 	}
 	for _, l := range c.lanes {
 		if l.Config != nil {
-			judgeLaunchable(f, l)
+			c.judgeLaunchable(f, l)
 		}
 	}
 	for _, fault := range c.head.bookFaults {
@@ -29,12 +29,14 @@ func checkLaunchable(c *change, f *findings) {
 	}
 }
 
-func judgeLaunchable(f *findings, l *lane) {
+func (c *change) judgeLaunchable(f *findings, l *lane) {
 	launches := l.all()
 	switch {
 	case l.unread == nil:
 	case l.Kind == recipe.External || l.Kind == recipe.Missing && l.MultiNode() && l.SRTRecipe == "":
 		f.note(l.unread.Place, "unread-launch", l.unread.Message).of(l.Key)
+	case l.Kind == recipe.Missing && c.editsLauncherOf(l.Config):
+		l.doubt(f, "Does the changed launcher find a script under another name?")
 	case l.Kind == recipe.Missing && len(l.rows) > 0:
 		f.fail(l.unread.Place, "no-launch-file", l.unread.Message, "add it, or write "+q(recipe.Dir+"/"+l.Key+".yaml")).of(l.Key)
 	case l.Kind == recipe.SingleNodeScript || l.Kind == recipe.MultiNodeScript: // Bash takes more than can be read here
@@ -55,6 +57,12 @@ func judgeLaunchable(f *findings, l *lane) {
 			judgeShape(f, p)
 		}
 	}
+}
+
+func (c *change) editsLauncherOf(config *catalog.Config) bool {
+	return slices.ContainsFunc(c.shared, func(file string) bool {
+		return strings.HasPrefix(file, c.head.root+"runners/") && slices.Contains(c.reach(file), config)
+	})
 }
 
 // sameImage compares two images. A digest on one side only is no difference.

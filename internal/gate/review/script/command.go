@@ -85,11 +85,11 @@ func (r *reader) builtin(c Command) (ok Guard, is bool) {
 		return r.decided(r.classicTest(args)), true
 	case "exit":
 		// If every run seems to end here, some value was misread; and the rest must be seen.
-		if all := r.exited.Or(c.When); all.not().Possible() && !r.AllBranches {
+		if all := r.exited.Or(c.When); all.not().Possible() && !r.coarse {
 			r.exited = all
 		}
 	case "return":
-		if !r.AllBranches {
+		if !r.coarse {
 			r.returned = r.returned.Or(c.When)
 		}
 	case "cd", "pushd":

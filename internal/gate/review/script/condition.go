@@ -64,6 +64,9 @@ func (r *reader) binaryTest(x *syntax.BinaryTest) Guard {
 
 // classicTest reads the arguments of [ or test.
 func (r *reader) classicTest(words []Word) Guard {
+	if r.undecided() {
+		return Never // the caller does not use it
+	}
 	holds := Never
 	for _, w := range r.combine(words, func(args []string) (string, bool) { return strings.Join(args, splitHere), true }) {
 		args := slices.DeleteFunc(strings.Split(w.Text, splitHere), func(arg string) bool { return arg == "]" })
@@ -88,6 +91,9 @@ func (r *reader) testArguments(args []string) Guard {
 
 // compare returns the guard under which an operator of test, or "match", holds.
 func (r *reader) compare(operator string, left, right []Word) Guard {
+	if r.AllBranches {
+		return r.table.fresh()
+	}
 	holds := Never
 	for _, a := range left {
 		for _, b := range right {

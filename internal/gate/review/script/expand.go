@@ -194,7 +194,7 @@ func (r *reader) few(values []Word) []Word {
 	for _, w := range values {
 		if i := slices.IndexFunc(out, func(o Word) bool { return o.Text == w.Text }); i >= 0 {
 			out[i].When = out[i].When.Or(w.When)
-		} else if out = append(out, w); len(out) > maxValues {
+		} else if out = append(out, w); len(out) > r.mostValues() {
 			return []Word{r.opaque(Join(values))}
 		}
 	}
@@ -232,7 +232,7 @@ func (r *reader) combine(words []Word, apply func([]string) (string, bool)) []Wo
 				next = append(next, list{l.args, g})
 			}
 		}
-		if lists = next; len(lists) > maxValues {
+		if lists = next; len(lists) > r.mostValues() {
 			return []Word{r.opaque(Join(words))}
 		}
 	}

@@ -13,9 +13,12 @@ import (
 // narrower guard, and what it assigns replaces the old value only under that.
 type reader struct {
 	Options
-	table *table
-	trace Trace
-	err   error
+	// coarse keeps fewer values of a word, and reads on past an exit or a return
+	// that only some runs take. So it sees all that a fine reading does, and more.
+	coarse bool
+	table  *table
+	trace  Trace
+	err    error
 
 	file *File
 	// pinned, if not zero, is the line of all that is read, as for the text of an eval.
@@ -146,9 +149,18 @@ func (r *reader) compound(command syntax.Command) (ok Guard) {
 	return r.table.fresh()
 }
 
+func (r *reader) undecided() bool { return r.AllBranches || r.blind > 0 }
+
+func (r *reader) mostValues() int {
+	if r.coarse {
+		return maxCoarseValues
+	}
+	return maxValues
+}
+
 // decided returns the outcome of a test, or a new condition where none is decided.
 func (r *reader) decided(g Guard) Guard {
-	if r.AllBranches || r.blind > 0 {
+	if r.undecided() {
 		return r.table.fresh()
 	}
 	return g

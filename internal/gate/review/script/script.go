@@ -32,7 +32,7 @@ const (
 	maxSteps = 200_000
 	maxText  = 64 << 20 // bytes of all words together
 	// maxValues is how many values a word may have before it is unknown.
-	maxValues = 64
+	maxValues, maxCoarseValues = 64, 6
 )
 
 // A File is a parsed script. It is never changed.
@@ -84,7 +84,7 @@ func (f *File) Place(line int) diag.Place {
 type Options struct {
 	// Env holds the variables that are known. All others are unknown.
 	Env map[string]string
-	// AllBranches decides no condition and ends at no exit, for a script that serves many callers.
+	// AllBranches decides no condition, for a script that serves many callers.
 	AllBranches bool
 	// Include returns the script that a word names, or nil. It may be nil.
 	Include func(word string) *File
@@ -132,8 +132,17 @@ type Variable struct {
 
 // Read returns what the script may do. The error is for one that passes the limits.
 func (f *File) Read(o Options) (*Trace, error) {
+	if !o.AllBranches {
+		if t, err := f.read(o, false); err == nil {
+			return t, nil
+		}
+	}
+	return f.read(o, true)
+}
+
+func (f *File) read(o Options, coarse bool) (*Trace, error) {
 	r := &reader{
-		Options: o, table: newTable(), file: f, variables: map[string]variable{}, functions: map[string]*function{},
+		Options: o, coarse: coarse, table: newTable(), file: f, variables: map[string]variable{}, functions: map[string]*function{},
 		conditions: map[string]Guard{}, exited: Never, returned: Never,
 	}
 	for name, value := range o.Env {

@@ -1,6 +1,7 @@
 package script_test
 
 import (
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -82,6 +83,16 @@ func TestLimits(t *testing.T) {
 		if _, err := calls(text); err == nil {
 			t.Errorf("a script past the limit of %s was read", name)
 		}
+	}
+}
+
+func TestAScriptOfManyBranchesIsStillRead(t *testing.T) {
+	var b strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&b, "[ -f a ] && A=%d; [ -f b ] && B=%[1]d; [ \"$A$B\" = \"$X\" ] && exit\n", i)
+	}
+	if got, err := calls(b.String() + "show end"); got != "end|\n" {
+		t.Errorf("got %q: %v", got, err)
 	}
 }
 
