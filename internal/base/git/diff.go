@@ -32,6 +32,19 @@ func (r *Repo) Changed(ctx context.Context, from, to Commit) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
+// Submodules returns the commit of each submodule in a commit, by its path from the project.
+func (r *Repo) Submodules(ctx context.Context, c Commit) (map[string]Commit, error) {
+	out, err := r.run(ctx, "ls-tree", "-r", "-d", "-z", "--end-of-options", string(c))
+	all := map[string]Commit{}
+	for line := range strings.SplitSeq(string(out), "\x00") {
+		if rest, ok := strings.CutPrefix(line, "160000 commit "); ok {
+			commit, path, _ := strings.Cut(rest, "\t")
+			all[path] = Commit(commit)
+		}
+	}
+	return all, err
+}
+
 // Prefix returns the path of the project's folder from the top of the
 // repository: "" or "a/b/".
 func (r *Repo) Prefix() string { return r.prefix }

@@ -2,8 +2,10 @@ package bot
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
@@ -176,6 +178,27 @@ func TestAMergePublishesWhatHoldsAndMeasuresTheRest(t *testing.T) {
 			w.wantRuns("unofficial 6, withdrawn 6")
 		})
 	}
+}
+
+// T3: publishing waits for a pool, and for a token that has lost its access.
+func TestAMergeIsPublishedOnceItCanBe(t *testing.T) {
+	w := swept(t)
+	w.Merge("ada", 2, "merge")
+	w.Do(func() {
+		w.Intercept = func(out http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(out, r) }
+	})
+	if w.deliver(w.bot); w.bot.Step(t.Context()) == nil {
+		t.Error("a hidden pull request was no error")
+	}
+	w.Do(func() { w.Intercept = nil })
+	for _, w.bench.down = range []bool{true, true, false} {
+		w.Wait(time.Hour)
+		w.bot.Hint(All)
+		if w.settle(); w.bench.down {
+			w.contains(w.comment(2), "nothing is published", "no pool")
+		}
+	}
+	w.wantRuns("unofficial 6, official 6")
 }
 
 func TestMergesFromBeforeTheBotAreHistory(t *testing.T) {

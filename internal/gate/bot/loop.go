@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
@@ -103,7 +104,7 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 			b.again[number] = true
 		}
 		if before == nil || before.Error() != failed[number].Error() {
-			b.Log.Error(what, "error", err)
+			b.complain(what, err)
 		}
 	}
 	if due[All] {
@@ -116,8 +117,8 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 	}
 }
 
-// list adds to due the pull requests that [All] stands for. One that was merged
-// with no delivery is put in the journal before the bookmark passes it.
+// list adds to due the pull requests that [All] stands for. A merged one that
+// has changed is put in the journal, as unfinished, before the bookmark passes it.
 func (b *Bot) list(ctx context.Context, due map[int]bool) error {
 	const clockSkew = 10 * time.Minute
 	now := b.Forge.Now()
@@ -143,7 +144,7 @@ func (b *Bot) list(ctx context.Context, due map[int]bool) error {
 	closed, err := b.Forge.ClosedPulls(ctx, book.Listed.Add(-clockSkew))
 	for _, p := range closed {
 		if book.covers(p) {
-			err = errors.Join(err, b.journal.add(p.Number))
+			err = errors.Join(err, b.journal.add(p.Number), b.journal.setDone(p.Number, false))
 		}
 	}
 	for _, number := range b.journal.unfinished() {
@@ -167,7 +168,7 @@ func (b *Bot) startSweeps(ctx context.Context) {
 			defer b.mu.Unlock()
 			if b.working--; err != nil && ctx.Err() == nil {
 				b.workErr = fmt.Errorf("run %d: %w", claim.Run, err)
-				b.Log.Error("carry out a sweep", "run", claim.Run, "error", err)
+				b.complain("carry out a sweep", b.workErr)
 			}
 			b.hint(claim.Pull)
 		})
@@ -195,6 +196,14 @@ func (b *Bot) carryOut(ctx context.Context, c *order.Claim) error {
 	}
 	b.Log.Info("sweep ended", "pull", c.Pull, "run", c.Run, "problem", problem)
 	return c.Remove()
+}
+
+func (b *Bot) complain(what string, err error) {
+	log := b.Log.With("error", err)
+	if fix := diag.Fix(err); fix != "" {
+		log = log.With("fix", fix)
+	}
+	log.Error(what)
 }
 
 func limited(err error) bool {

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
@@ -32,6 +33,12 @@ func (l *look) steerMerge(ctx context.Context) error {
 		l.place(want, l.plan, l.publishable())
 	}
 	return l.fillQueue()
+}
+
+// awaitsPool reports whether a merge of the last day has no run, since nothing
+// could be launched. A cluster may have been down.
+func (l *look) awaitsPool() bool {
+	return l.plan != nil && l.plan.Refused > 0 && l.findRun((*run).merges) == nil && l.Forge.Now().Sub(l.pull.MergedAt) < 24*time.Hour
 }
 
 func (r *run) merges() bool { return !r.MergedAt.IsZero() }

@@ -114,7 +114,7 @@ func (l *look) reconcile(ctx context.Context) error {
 		l.again[number] = true
 		return nil
 	}
-	return l.journal.setDone(number, !l.pull.Open || !l.onMain())
+	return l.journal.setDone(number, (!l.pull.Open || !l.onMain()) && !l.awaitsPool())
 }
 
 func (l *look) readJournal() (err error) {
@@ -141,9 +141,9 @@ func (l *look) save() error {
 func (l *look) readChange(ctx context.Context) (err error) {
 	p := l.pull
 	l.commit = cmp.Or(p.Merge, p.Head)
-	here := func() bool { return l.mirror.has(ctx, p.Head) && l.mirror.has(ctx, l.commit) }
+	here := func() bool { return l.mirror.has(ctx, p.Head) && (p.Merge == "" || l.mirror.has(ctx, p.Merge)) }
 	known := slices.Contains(l.record.Heads, p.Head)
-	if !l.fetched || !known || !here() {
+	if !l.fetched || !known || p.Merge != "" {
 		authorization, err := l.Forge.GitAuthorization(ctx)
 		if err != nil {
 			return err

@@ -24,6 +24,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -48,6 +49,10 @@ type bench struct {
 	paused chan order.Task
 	// tokPerGPU is for each unit of concurrency.
 	tokPerGPU float64
+	// rehearses lets jobs run that this machine has no cluster or container for.
+	rehearses bool
+	// down makes the pool refuse every job.
+	down bool
 }
 
 func (b *bench) draft(ctx context.Context, t order.Task) (*order.Draft, error) {
@@ -59,13 +64,23 @@ func (b *bench) draft(ctx context.Context, t order.Task) (*order.Draft, error) {
 		var faults diag.List
 		in := sweep.Inputs{Rows: rows, Book: recipe.Load(files, &faults), Replays: sweep.ReplayInputs{Fast: fast}}
 		in.Pools = &sweep.Pools{Machine: sweep.Machine{Devices: strings.Split("01234567", "")}}
+		if b.down {
+			in.Pools.Declared = []executor.Pool{{Name: "another"}}
+		}
 		var err, thresholdsErr error
 		in.Catalog, err = catalog.Load(files)
 		in.Evals.Thresholds, thresholdsErr = policy.LoadThresholds(files)
 		if err := errors.Join(err, thresholdsErr, faults.Err()); err != nil {
 			return nil, err
 		}
-		return sweep.NewPlan(ctx, in), nil
+		plan := sweep.NewPlan(ctx, in)
+		if b.rehearses && plan.Unresolved == 0 {
+			plan.Faults = nil
+			for _, job := range plan.Jobs {
+				job.Refused = false
+			}
+		}
+		return plan, nil
 	})
 }
 
@@ -82,7 +97,12 @@ func (b *bench) Plan(ctx context.Context, t order.Task) (order.Plan, error) {
 
 func (b *bench) Measure(ctx context.Context, t order.Task) error {
 	if !exists(t.RunDir()) {
-		if d, err := b.draft(ctx, t); err != nil {
+		d, err := b.draft(ctx, t)
+		if err == nil && b.rehearses { // scripts are read from the working folder
+			err = os.Chdir(t.Checkout())
+			defer func() { _ = os.Chdir(t.Runs) }()
+		}
+		if err != nil {
 			return err
 		} else if err := d.Create(); err != nil {
 			return err

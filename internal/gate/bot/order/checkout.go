@@ -46,6 +46,13 @@ func (t Task) CheckOut(ctx context.Context) error {
 	if err := c.copy(".", 0); err != nil {
 		return fmt.Errorf("check out %s: %w", t.Commit.Short(), err)
 	}
+	submodules, err := repo.Submodules(ctx, t.Commit)
+	for name, commit := range submodules {
+		err = errors.Join(err, c.copySubmodule(ctx, t.project(), name, commit))
+	}
+	if err != nil {
+		return err
+	}
 	c.files = trusted
 	if err := errors.Join(c.copy(SettingsFile, 1), os.Mkdir(filepath.Join(partial, stateDir), 0o755)); err != nil {
 		return err
@@ -96,6 +103,26 @@ func (c *copier) copy(name string, depth int) error {
 		}
 	}
 	return nil
+}
+
+// copySubmodule fills a submodule's folder from the clone at the same place in
+// the project, if that has the commit. The address that a change names is never fetched.
+func (c copier) copySubmodule(ctx context.Context, project, name string, commit git.Commit) error {
+	c.to = filepath.Join(c.to, name)
+	if !filepath.IsLocal(name) || !exists(c.to) || !exists(filepath.Join(project, name, ".git")) {
+		return nil
+	}
+	clone, err := git.Open(ctx, filepath.Join(project, name))
+	if err != nil {
+		return err
+	}
+	defer clone.Close()
+	if c.files, err = clone.Tree(commit); errors.Is(err, fs.ErrNotExist) {
+		return nil // the plan says what lacks it
+	} else if err != nil {
+		return err
+	}
+	return c.copy(".", 0)
 }
 
 func exists(path string) bool {

@@ -88,6 +88,9 @@ const (
 // Checkout returns the project in which the task is planned and measured.
 func (t Task) Checkout() string { return filepath.Join(t.Dir, checkoutDir) }
 
+// project returns the bot's own folder.
+func (t Task) project() string { return filepath.Join(t.Runs, "..", "..") }
+
 // RunDir returns the run's folder while it is measured.
 func (t Task) RunDir() string { return runDir(filepath.Join(t.Checkout(), result.RunsDir), t.Run) }
 

@@ -130,7 +130,7 @@ func (p Processes) command(ctx context.Context, t Task) (*exec.Cmd, error) {
 
 // shareImages lets the task use the image files of the bot's project.
 func (t Task) shareImages() error {
-	images, link := filepath.Join(t.Runs, "..", "..", worker.ImagesDir), filepath.Join(t.Checkout(), worker.ImagesDir)
+	images, link := filepath.Join(t.project(), worker.ImagesDir), filepath.Join(t.Checkout(), worker.ImagesDir)
 	if exists(link) {
 		return nil
 	}
