@@ -56,7 +56,7 @@ func (p *project) page(id any) string {
 
 func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 	p := newProject(t)
-	recipe := "# mine\n" + planted("", "'--effect=KERNEL=slow:-60%'")
+	recipe := "# mine\nlabel: own\n" + planted("", "'--effect=KERNEL=slow:-60%'")
 	p.add("key", onePoint, recipe)
 	run := p.start("infersweep", "run", "--vary", "env.KERNEL=slow,fast", "--vary", "arg.max-batch=4,0", "--repeat", "3", "--interactivity", "1")
 	p.await("two boots", func() bool { return len(p.results()) >= 2 })
@@ -90,7 +90,7 @@ func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 	if len(page.Points) != 2 || !strings.Contains(page.Points[0].Name, winner) || page.Experiment.Conclusion != s.Conclusion {
 		t.Errorf("the API gives %+v", page)
 	}
-	p.contains(p.run(0, "runs", "show").stdout.String(), "key · "+winner, "Infeasible: env.KERNEL=slow arg.max-batch=0", "Winner for", "simulated")
+	p.contains(p.run(0, "runs", "show").stdout.String(), "key · own "+winner, "Infeasible: env.KERNEL=slow arg.max-batch=0", "Winner for", "simulated")
 	// T3: a trial run never becomes official.
 	p.contains(p.run(1, "runs", "publish", "latest").stderr.String(), "is an experiment")
 	p.contains(newProject(t).run(1, "runs", "stage", fmt.Sprint(r.ID), "--db", filepath.Join(p.dir, ".infersweep/results.db")).stderr.String(), "is an experiment")
@@ -147,6 +147,22 @@ func TestExplainNamesTheFirstBadImage(t *testing.T) {
 	}
 	if points := p.report(0, "runs", "show", fmt.Sprint(r.Run)).Points; len(points) > 0 {
 		t.Errorf("the reruns lie on a curve: %+v", points)
+	}
+}
+
+func TestExplainRerunsAScriptAsItWas(t *testing.T) {
+	p := newProject(t, testbed.Podman(t), "HF_HUB_CACHE="+t.TempDir())
+	p.upstreamConfig("vllm", onePoint)
+	p.write("infersweep.yaml", "pools: {box: {executor: local, gpus-per-node: 1, container: podman, fetch: false}}")
+	var ids []string
+	for _, throughput := range []string{"1000", "700"} {
+		p.write(script, rawFile+`raw 1 100 800 | sed 's/"total_token_throughput": 1000/"total_token_throughput": `+throughput+`/' > $RESULT_FILENAME.json`)
+		ids = append(ids, fmt.Sprint(p.report(0, "run").ID))
+	}
+	p.write(script, "exit 1")
+	r := printed[explain.Report](p, "explain", ids[0], ids[1])
+	if len(r.Causes) != 1 || r.Causes[0].Name != "script" || r.Causes[0].Effect.String() != "-30.0% (-30.0 to -30.0)" {
+		t.Errorf("got %+v", r)
 	}
 }
 

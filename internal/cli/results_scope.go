@@ -64,7 +64,7 @@ func (o *scopeOptions) declare(cmd *cobra.Command, unnamed string) {
 	f.StringSliceVar(&o.Hardware, "hardware", nil, "only these accelerators, as a `LIST` such as h200,b200")
 	f.StringSliceVar(&o.Frameworks, "framework", nil, "only the frameworks in this `LIST`")
 	f.StringSliceVar(&o.Precisions, "precision", nil, "only the precisions in this `LIST`")
-	f.StringVar(&o.Label, "variant", "", "only the curves of the variant, or other label, of this `NAME`")
+	f.StringVar(&o.Label, "variant", "", "only the curves whose label holds this `NAME`, such as tp=2")
 	f.StringVar(&o.When.Date, "date", "", "take the curves as they stood on this `DAY`, as YYYY-MM-DD")
 	f.StringVar(&o.run, "run", "", "take the curves of the run with this `ID` alone, whatever its standing")
 	pricesVar(cmd, &o.table)

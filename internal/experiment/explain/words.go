@@ -53,9 +53,9 @@ func (r *Report) blame() (sentences []string) {
 	for _, c := range r.Causes {
 		switch {
 		case c.Together:
-			together = append(together, c.Difference.String())
+			together = append(together, c.String())
 		case c.Redundant:
-			redundant = append(redundant, c.Difference.String())
+			redundant = append(redundant, c.String())
 		default:
 			sentences = append(sentences, fmt.Sprintf("%s changes %s by %s.", c.Difference, r.Metric.Name, c.size()))
 		}

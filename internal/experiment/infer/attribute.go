@@ -75,7 +75,7 @@ func Attribute(question Question, measure func(Setup) (Reading, error)) (Answer,
 	if a.OutOfBudget = errors.Is(err, errBudget); a.OutOfBudget {
 		err = nil
 	}
-	a.Whole, a.Answer.Spent = a.Compare(a.good, a.bad), a.spent
+	a.Whole, a.Spent = a.Compare(a.good, a.bad), a.spent
 	a.Deviation, _ = a.Noise()
 	switch {
 	case len(a.causes()) > 0:

@@ -58,9 +58,9 @@ func (a *attribution) bisect() error {
 			b.LastGood = place
 		}
 	}
-	real, err := a.differ(at(b.LastGood), at(b.FirstBad), a.negligible(0))
+	differs, err := a.differ(at(b.LastGood), at(b.FirstBad), a.negligible(0))
 	b.Step = a.Compare(at(b.LastGood), at(b.FirstBad))
-	b.Confirmed = real && b.Step.Mean*way > 0
+	b.Confirmed = differs && b.Step.Mean*way > 0
 	return err
 }
 

@@ -83,7 +83,7 @@ func holdsSecret(value string) bool {
 }
 
 func (l *Launch) note(format string, args ...any) {
-	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
+	l.Notes = append(l.Notes, strings.ReplaceAll(fmt.Sprintf(format, args...), withheld, "…"))
 }
 
 func (l *Launch) setAll(env map[string]string) {

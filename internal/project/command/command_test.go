@@ -30,6 +30,7 @@ func TestAModelThatIsNamedApartMayStandAnywhere(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(`A=1 docker run -it -eB=$C -v /a:/b:ro --entrypoint sh i -c "vllm serve /b/m -tp 2 --x ${MY_TOKEN:-d}"`)
 	f.Add("export A=1 && llama-server -m m --t=1 | tee x &")
+	f.Add("vllm serve m --a$MY_TOKEN")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "trtllm") || strings.Contains(text, withheld) { // the first may name a file to read
 			return

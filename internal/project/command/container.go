@@ -71,11 +71,12 @@ func (l *Launch) containerOption(name, value string, outer map[string]string) {
 		if known, ok := outer[variable]; !given && ok {
 			text, given = known, true
 		}
-		if !recipe.IsVariableName(variable) {
+		switch {
+		case !recipe.IsVariableName(variable):
 			l.note("Left out: an %s that names no variable.", name)
-		} else if given {
+		case given:
 			l.set(variable, text)
-		} else {
+		default:
 			l.Secrets = append(l.Secrets, variable)
 		}
 	case name == "--env-file":

@@ -88,9 +88,10 @@ func substitute(w io.Writer, s *syntax.CmdSubst) error {
 func (r *reader) read(command syntax.Command) (err error) {
 	switch c := command.(type) {
 	case *syntax.BinaryCmd:
-		if c.Op == syntax.AndStmt {
+		switch c.Op {
+		case syntax.AndStmt:
 			return cmp.Or(r.read(c.X.Cmd), r.read(c.Y.Cmd))
-		} else if c.Op == syntax.Pipe || c.Op == syntax.PipeAll { // into a log
+		case syntax.Pipe, syntax.PipeAll: // into a log
 			return r.read(c.X.Cmd)
 		}
 	case *syntax.DeclClause:

@@ -35,7 +35,7 @@ type Scope struct {
 	// Serving lists agg, disagg, single-node or multi-node; the last two divide
 	// agg. Speculation lists mtp, for any method, or stp, for none.
 	Serving, Speculation []string
-	// Label, unless empty, is that of the curves, such as a variant's name.
+	// Label, unless empty, is whole words of the curves' label, such as a variant's name.
 	Label string
 	// When is a time in the store's history. Its Models and Sequence are not used.
 	When store.Query
@@ -133,7 +133,7 @@ func among(list []string, values ...string) bool {
 }
 
 func (s Scope) has(k curve.Key) bool {
-	return among(s.Vendors, strings.ToLower(k.Vendor())) && among(s.Hardware, k.Hardware) && (s.Label == "" || s.Label == k.Label) &&
+	return among(s.Vendors, strings.ToLower(k.Vendor())) && among(s.Hardware, k.Hardware) && (s.Label == "" || strings.Contains(" "+k.Label+" ", " "+s.Label+" ")) &&
 		among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
 }
 
