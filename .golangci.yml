@@ -20,6 +20,9 @@ linters:
     - unparam
     - usetesting
   settings:
+    staticcheck:
+      # The usual set, less QF1008: p.Claim.Name says more than p.Name.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     # Imports go one way; docs/architecture.md has the same table.
     depguard:
       rules:
@@ -125,6 +128,9 @@ linters:
 formatters:
   enable: [gofmt, goimports]
   settings:
+    staticcheck:
+      # The usual set, less QF1008: p.Claim.Name says more than p.Name.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     goimports:
       local-prefixes: [github.com/infersweep/infersweep]
 

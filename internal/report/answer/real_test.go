@@ -72,7 +72,7 @@ func TestTheNovemberSweep(t *testing.T) {
 			for _, want := range tc.At {
 				q := question{Interactivity: want.Target, Tier: must(metric.ByKey(want.Tier)).Tier}
 				ranking := must(answer.Best(t.Context(), r, answer.Scope{Model: curves[i].Model, Sequence: curves[i].Sequence()}, q, hardware.Default()))
-				all := append(ranking.Ranked, ranking.LeftOut...)
+				all := slices.Concat(ranking.Ranked, ranking.LeftOut)
 				e := all[slices.IndexFunc(all, func(e answer.Entry) bool { return e.Key == curves[i].Key })]
 				equal(t, tc.Name, []any{e.Throughput, e.Cost, e.Interactivity == want.Target}, []any{want.Value, want.Cost, want.Clamped == nil})
 				if e.Rank > 0 && e.Interactivity < want.Target || e.Rank == 0 && want.Clamped == nil {

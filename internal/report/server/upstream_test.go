@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func twoUpstreamRuns() map[string]any {
 	return files
 }
 
-func fetch(t *testing.T, site *httptest.Server, method, path string, header ...string) (*http.Response, string) {
+func fetch(t *testing.T, site *httptest.Server, method, path string, header ...string) (http.Response, string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, site.URL+path, nil)
 	check(t, err)
@@ -61,7 +62,7 @@ func fetch(t *testing.T, site *httptest.Server, method, path string, header ...s
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	check(t, err)
-	return response, string(body)
+	return *response, string(body)
 }
 
 // wantItems checks a list's length, and some keys of each item.
@@ -162,7 +163,7 @@ func TestRowsAreNormalisedAsUpstreamDoes(t *testing.T) {
 	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil || len(vectors.Evals) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
-	all, files := append(vectors.Points, vectors.Evals...), map[string]any{}
+	all, files := slices.Concat(vectors.Points, vectors.Evals), map[string]any{}
 	for i, v := range all {
 		files[fmt.Sprint(1+i, "/agg.json")] = v.Row
 	}
@@ -172,7 +173,7 @@ func TestRowsAreNormalisedAsUpstreamDoes(t *testing.T) {
 			var got struct{ Benchmarks, Evaluations []object }
 			_, body := fetch(t, site, http.MethodGet, fmt.Sprint("/api/unofficial-run?runId=", 1+i))
 			check(t, json.Unmarshal([]byte(body), &got))
-			rows := append(got.Benchmarks, got.Evaluations...)
+			rows := slices.Concat(got.Benchmarks, got.Evaluations)
 			if delete(v.Upstream, "skipped"); v.Ours != "" {
 				check(t, json.Unmarshal([]byte(corrected[v.Name]), &v.Upstream))
 			}

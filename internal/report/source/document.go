@@ -87,7 +87,7 @@ func split(data []byte) (items []item, line int, err error) {
 		for err == nil {
 			next()
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return items, 0, nil
 		}
 		return nil, lineAt(len(data) - len(bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n"))), fmt.Errorf("not JSON: %w", err)

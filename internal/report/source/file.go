@@ -16,7 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// PowerFile, in a point's folder, holds the samples of its GPUs.
+// PowerFile is in a point's folder, and holds the samples of its GPUs.
 const PowerFile = "gpu_samples.csv"
 
 // How much of each file is kept.
