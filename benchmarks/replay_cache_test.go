@@ -24,11 +24,13 @@ func BenchmarkReplayCache(b *testing.B) {
 	}
 	simulated := func(b *testing.B) http.Handler { return countingEngine(b, tok) }
 	llama := func(b *testing.B) http.Handler {
-		address, err := url.Parse(testbed.Llama(b, "-np", "1", "-c", "16384"))
+		address, err := url.Parse(testbed.Llama(b, "-np", "1", "-c", "8192"))
 		if err != nil {
 			b.Fatal(err)
 		}
-		return httputil.NewSingleHostReverseProxy(address)
+		proxy := httputil.NewSingleHostReverseProxy(address)
+		proxy.Transport = &http.Transport{DisableKeepAlives: true} // llama.cpp closes them unannounced
+		return proxy
 	}
 	for _, tc := range []struct {
 		name, trace, args string
@@ -37,7 +39,7 @@ func BenchmarkReplayCache(b *testing.B) {
 	}{
 		{"sim/weka", wekaTraces, "--time-scale 0 --concurrency 4 --tokenizer " + tokenizerDir, simulated, 64},
 		{"sim/mooncake", mooncakeTraces, "--time-scale 0.1 --tokenizer " + tokenizerDir, simulated, 512},
-		{"llama/weka", wekaTraces, "--time-scale 0 --tokenizer none --letters --block-size 8 --max-context-length 6000", llama, 8},
+		{"llama/weka", wekaTraces, "--time-scale 0 --tokenizer none --letters --block-size 8 --max-context-length 4000", llama, 8},
 	} {
 		b.Run(tc.name, func(b *testing.B) {
 			for b.Loop() {

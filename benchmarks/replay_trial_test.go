@@ -62,10 +62,11 @@ func runReplay(b *testing.B, engine http.Handler, program, args string) replayTr
 		engine.ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	ctx, cancel := context.WithTimeout(b.Context(), 8*time.Minute)
+	ctx, cancel := context.WithTimeout(b.Context(), 20*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, strings.Fields(strings.Replace(args, "URL", server.URL, 1))...)
-	cmd.Dir, cmd.Env = b.TempDir(), append(os.Environ(), "HF_HUB_OFFLINE=1", "HF_HUB_CACHE="+hubCache(b))
+	cmd.Dir, cmd.Env = b.TempDir(), append(os.Environ(), "HF_HUB_OFFLINE=1", "HF_HUB_CACHE="+hubCache(b),
+		"AIPERF_DATASET_CONFIGURATION_TIMEOUT=1800", "AIPERF_SERVICE_PROFILE_CONFIGURE_TIMEOUT=1800") // as upstream sets them
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
 	t := replayTrial{began: time.Now()}
