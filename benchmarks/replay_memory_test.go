@@ -11,9 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync/atomic"
+	"sync"
 	"testing"
-	"time"
 )
 
 // writeLargeCorpus writes 400 sessions of 250 turns, whose prompts grow from
@@ -42,34 +41,44 @@ func writeLargeCorpus(b *testing.B) string {
 }
 
 // BenchmarkReplayMemory keeps 256 prompts of 200,000 tokens in flight, against a
-// server that only discards them. It fails above 1 GiB.
+// server that discards them, and answers none until it has all. It fails above 1 GiB.
 func BenchmarkReplayMemory(b *testing.B) {
 	binary, corpus := buildProgram(b), writeLargeCorpus(b)
-	var open, most atomic.Int64
+	const lanes = 256
+	var mu sync.Mutex
+	open, waves, wave := 0, 0, make(chan struct{})
 	discard := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
 			http.NotFound(w, r)
 			return
 		}
-		if n := open.Add(1); n > most.Load() {
-			most.Store(n)
-		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		time.Sleep(2 * time.Second)
-		open.Add(-1)
+		mu.Lock()
+		full := wave
+		if open++; open == lanes {
+			close(wave)
+			open, waves, wave = 0, waves+1, make(chan struct{})
+		}
+		mu.Unlock()
+		select {
+		case <-full:
+		case <-r.Context().Done():
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"a"},"finish_reason":"length"}],"usage":{"completion_tokens":1}}`+"\n\ndata: [DONE]\n\n")
 	})
 	for b.Loop() {
-		t := runReplay(b, discard, binary, "replay --base-url URL --model m --concurrency 256 --time-scale 0 --warmup-requests 1 --duration 30 --quiet --out ."+
+		t := runReplay(b, discard, binary, "replay --base-url URL --model m --concurrency 256 --time-scale 0 --warmup-requests 1 --duration 30 --grace-period 5 --quiet --out ."+
 			" --trace "+corpus+" --tokenizer "+qwenTokenizer(b))
 		b.ReportMetric(float64(t.peakBytes)/(1<<20), "peak-MiB")
 		b.ReportMetric(float64(len(t.Lines)), "requests")
 		b.ReportMetric(t.secondsToFirst(), "s-to-first")
 		b.ReportMetric((t.cpu - t.cpuSince(t.first)).Seconds(), "CPU-s-to-first")
 		b.ReportMetric(t.msEach(t.cpuSince(t.first)), "CPU-ms/request")
-		if t.peakBytes > 1<<30 || most.Load() < 256 {
-			b.Errorf("%d MiB with %d requests in flight", t.peakBytes>>20, most.Load())
+		mu.Lock()
+		if t.peakBytes > 1<<30 || waves < 3 {
+			b.Errorf("%d MiB in %d waves of requests", t.peakBytes>>20, waves)
 		}
+		mu.Unlock()
 	}
 }
