@@ -20,6 +20,7 @@ var thresholdPaths = []string{
 	"inferencex-e2e/infx/evals/thresholds.yaml",
 	"infx/evals/thresholds.yaml",
 	"utils/evals/thresholds.yaml",
+	"utils/evals/thresholds.json",
 }
 
 // Thresholds holds the least score that each task of an eval must reach.
