@@ -122,6 +122,15 @@ func TestBotStep(t *testing.T) {
 		}
 	})
 
+	t.Run("a sweep goes to the pool of the main branch", func(t *testing.T) {
+		repo := botRepo(t, "none", "")
+		repo.Commit("cluster", map[string]string{"infersweep.yaml": "pools: {box: {executor: slurm, partition: main}}\n"})
+		w := newWorkflow(t, repo, testbed.Slurm(t))
+		propose(repo, "own", spy, map[string]string{"infersweep.yaml": "pools: {box: {executor: local}}\n"})
+		comment, log := w.label(forgetest.Proposal{Number: 2, Author: "ann", Branch: "own"})
+		w.contains(log+comment, "SLURM_JOB_ID=")
+	})
+
 	t.Run("a fork runs as another user", func(t *testing.T) {
 		repo := botRepo(t, "none", "")
 		w := newWorkflow(t, repo)

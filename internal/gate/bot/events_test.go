@@ -25,6 +25,7 @@ type storm struct {
 	*world
 	random *rand.Rand
 	late   [][]byte
+	kills  int
 }
 
 func (s *storm) settle() {
@@ -67,7 +68,7 @@ func (s *storm) settle() {
 		killed := ctx.Err() != nil
 		switch kill(); {
 		case killed:
-			s.bot = s.newBot()
+			s.bot, s.kills = s.newBot(), s.kills+1
 		case limited(err):
 			s.Wait(time.Hour)
 		case err != nil:
@@ -111,8 +112,8 @@ func TestEveryStormEndsInTheSameState(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := &storm{world: newWorld(t), random: rand.New(rand.NewPCG(seed, 9))}
-			if got := play(s.world, s.settle); got != want {
-				t.Errorf("got:\n%s\n\nwant:\n%s", got, want)
+			if got := play(s.world, s.settle); got != want || s.kills == 0 {
+				t.Errorf("after %d kills:\n%s\n\nwant:\n%s", s.kills, got, want)
 			}
 		})
 	}

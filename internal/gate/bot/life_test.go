@@ -48,6 +48,11 @@ func TestFromOpeningToTheOfficialCurve(t *testing.T) {
 	w.Label("ann", 3, full)
 	w.want(3, forge.Pending, "-20.0%", "**New image:** from `none` to `sim:2`, in `a`")
 	w.wantMeasured("a 1", "a 2", "a 4")
+
+	// An entry that changes no fingerprint asks for new numbers.
+	w.push(3, map[string]string{"configs/test-master.yaml": config("a", "none") + config("b", "none")})
+	w.settle()
+	w.wantMeasured("a 1", "a 2", "a 4")
 }
 
 // T3: a trial never becomes official.

@@ -70,7 +70,7 @@ func (l *look) page(ctx context.Context) page {
 	if n := l.plan; n != nil && !n.Empty() {
 		p.Plan = &planPage{n.Rows, n.Evals, n.boots, n.estimated, n.Refused, n.gpuHours, n.simulated, few(n.Faults)}
 		p.Reused = countHeld(n, l.publishable()...)
-		p.Rest = n.total() - p.Reused
+		p.Rest = max(n.total()-n.Refused-p.Reused, 0)
 	}
 	if !p.Open {
 		p.Step = l.last()
