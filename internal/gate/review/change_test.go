@@ -59,6 +59,7 @@ func TestChanges(t *testing.T) {
 		{"appended, which resizes our launch", ours(fixedLane, "args: ['--max-running-requests=${max_conc}']"), files{master: more, changelog: entry("c", appendOnly)}, 12, fail, "max_conc"},
 		{"history is edited", nil, files{changelog: strings.Replace(entry("c"), "First", "1st", 1)}, 20, fail, changelog + ":"},
 		{"the change breaks the catalog", nil, files{master: config("c", fixedLane, "tp: 8", "tp: x"), changelog: entry("c")}, 20, fail, "bad-catalog"},
+		{"it extends the schema", nil, files{master: config("c", mtpLane, "mtp", "new"), changelog: entry("c"), "utils/matrix_logic/validation.py": ""}, 20, human, "new-schema"},
 		{"it was broken before", files{master: config("c", fixedLane, "tp: 8", "tp: x")}, files{changelog: entry("c")}, 20, human, "old-catalog"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

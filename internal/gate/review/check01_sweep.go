@@ -15,7 +15,7 @@ func checkSweep(c *change, f *findings) {
 		return
 	}
 	e := c.evidence
-	f.judged("%s has all %s and %s", e.name(), diag.Count(e.Points, "point"), diag.Count(len(e.proofs)-e.Points, "eval"))
+	f.judged("%s has all of the plan: %s and %s", e.name(), diag.Count(e.Points, "point"), diag.Count(len(e.proofs)-e.Points, "eval"))
 	// A doubt about an eval's own protocol is Check 2's.
 	reportProofs(f, slices.DeleteFunc(slices.Clone(e.proofs), func(p proof) bool { return p.Row.EvalOnly && p.grade == doubtful }), "result")
 	for _, r := range e.runs {

@@ -32,6 +32,8 @@ func checkChangelog(c *change, f *findings) {
 		case fault.Rule == badCatalog && (old[fault.Message] || c.fork.hasOldLayout()):
 			f.ask(diag.Place{File: c.head.root + changelog.FileName}, "old-catalog", "no plan can be made, since the catalog was faulty or of an older form before this change",
 				"Do the new entries name the right configs?").Inherited = true
+		case fault.Rule == badCatalog && (touches("utils/matrix_logic/validation.py") || touches("infx/matrix/validation.py")):
+			f.ask(fault.Place, "new-schema", "no plan can be made, and the change edits upstream's schema: "+fault.Message, "Does its schema allow this?")
 		case fault.Rule == changelog.RuleNoAdditions && f.outcome == NotApplicable:
 		case fault.Rule == "unlisted-config" || fault.Rule == "unchanged-config": // Check 21 knows the launch files too
 		case fault.Severity == diag.Error:

@@ -99,7 +99,7 @@ func (c *change) alteration(a *affected, l *lane) (diag.Place, string) {
 // hadPoints reports whether the merge base has every point of a lane, so that an
 // edit which only takes points away needs no measuring.
 func (c *change) hadPoints(a *affected, l *lane) bool {
-	if a.Faulty() || a.old.Faulty() || ofOurs(l.Source) && !isSubset(c.head.launchesOf(a.Config), c.fork.launchesOf(a.old)) {
+	if a.Faulty() || a.old.Faulty() || len(a.Unknown)+len(a.old.Unknown) > 0 || ofOurs(l.Source) && !isSubset(c.head.launchesOf(a.Config), c.fork.launchesOf(a.old)) {
 		return a.EqualOutsideScenarios(a.old) && a.EqualScenario(a.old, l.Scenario)
 	}
 	for _, row := range l.rows {

@@ -95,14 +95,11 @@ func (c Check) markdown(b *strings.Builder, most int) {
 
 // headline is the reason of a check whose findings follow.
 func (c Check) headline() string {
-	var faults, questions int
+	counts := map[Status]int{}
 	for _, n := range c.Evidence {
-		if n.Status == Fail {
-			faults++
-		} else if n.Status == Human {
-			questions++
-		}
+		counts[n.Status]++
 	}
+	faults, questions := counts[Fail], counts[Human]
 	switch s := c.Settled; {
 	case s != nil && s.Override:
 		return fmt.Sprintf("overridden by %s: %s", q(s.By), q(s.Reason))
@@ -114,6 +111,8 @@ func (c Check) headline() string {
 		return diag.Count(faults, "fault")
 	case questions > 0:
 		return diag.Count(questions, "question")
+	case counts[Note] > 0:
+		return c.Reason + ", with " + diag.Count(counts[Note], "note")
 	}
 	return c.Reason
 }

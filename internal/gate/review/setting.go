@@ -151,7 +151,7 @@ var (
 func (p *launch) takeWords(from setting, words []script.Word) {
 	for i, w := range words {
 		isFlag := strings.HasPrefix(w.Text, "--") && flagWord.MatchString(w.Text)
-		if !isFlag && !(strings.Contains(w.Text, "=") && variableWord.MatchString(w.Text)) {
+		if !isFlag && (!strings.Contains(w.Text, "=") || !variableWord.MatchString(w.Text)) {
 			continue
 		}
 		name, value, joined := strings.Cut(w.Text, "=")

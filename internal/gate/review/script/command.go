@@ -155,7 +155,7 @@ func (r *reader) setOptions(args []Word) {
 		case w.Text == "--":
 			r.set("@", args[i+1:])
 			return
-		case len(w.Text) > 1 && strings.Contains("+-", w.Text[:1]) && strings.Contains(w.Text, "a"):
+		case len(w.Text) > 1 && (w.Text[0] == '+' || w.Text[0] == '-') && strings.Contains(w.Text, "a"):
 			r.exportAll = w.Text[0] == '-'
 		}
 	}

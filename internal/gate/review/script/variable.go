@@ -71,7 +71,7 @@ func (r *reader) exported() (env []Variable) {
 
 func (r *reader) assign(a *syntax.Assign) {
 	name := a.Name.Value
-	if a.Array == nil && a.Index == nil && !(a.Append && r.variables[name].array) {
+	if a.Array == nil && a.Index == nil && (!a.Append || !r.variables[name].array) {
 		values := r.assigned(a)
 		if a.Append {
 			old, foreign := r.get(name)
