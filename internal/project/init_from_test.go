@@ -40,7 +40,7 @@ func fromCommand(t *testing.T, command string) (described string, err error) {
 func TestACommandBecomesAProject(t *testing.T) {
 	t.Setenv("MODEL", "org/m")
 	for command, wants := range map[string][]string{
-		"\ufeffsudo docker run -it --rm --gpus all \\\r\n -p 8000:8000 -eA=0.10 --ulimit memlock=-1 -v ~/.cache/huggingface:/root/.cache/huggingface \\\r\n" +
+		"\ufeffsudo docker run -it --rm --gpus all \\\r -p 8000:8000 -eA=0.10 --ulimit memlock=-1 -v ~/.cache/huggingface:/root/.cache/huggingface \\\r\n" +
 			" vllm/vllm-openai:v1 --model $MODEL --tensor_parallel_size=2 --enable-prefix-caching --port 1 --served-model-name x\r\n": {
 			"image vllm/vllm-openai:v1, model org/m, 2 GPUs", "pool {docker []  [--ulimit=memlock=-1]}",
 			"A=0.10 vllm serve org/m --host '${host}' --port '${port}' --tensor-parallel-size 2 --max-model-len 2304 --max-num-seqs 64 --enable-prompt-tokens-details --enable-prefix-caching\n",

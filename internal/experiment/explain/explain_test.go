@@ -161,7 +161,7 @@ func TestImagesAreBisectedInAnyOrderOfTheList(t *testing.T) {
 
 func TestAListOfImagesIsRead(t *testing.T) {
 	for text, want := range map[string]string{
-		"\ufeffa:1\r\n\r\n# old\r\n  b:2  # new\r\nr#c:3": "[a:1 b:2 r#c:3]",
+		"\ufeffa:1\r\n\r\n# old\r\n  b:2  # new\rr#c:3": "[a:1 b:2 r#c:3]",
 		"a\nb\na\n":                   "list:3: a is listed twice",
 		"a b\n":                       `list:1: "a b" is not the name of an image`,
 		"--privileged":                `list:1: "--privileged" is not the name of an image`,

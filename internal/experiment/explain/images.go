@@ -30,7 +30,7 @@ func ReadImages(name string, r io.Reader) ([]string, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxImageList>>20)
 	}
 	var images []string
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
 		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
 			continue
 		}

@@ -37,7 +37,7 @@ func split(text string, getenv func(string) string) (words []string, env map[str
 	if len(text) > MaxSize || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 		return nil, nil, fmt.Errorf("it is not text of at most %d KiB", MaxSize>>10)
 	}
-	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(strings.ReplaceAll(text, "\r\n", "\n"), "\ufeff")), "$ ")
+	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\ufeff")), "$ ")
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok { // its own text may quote a secret
 		return nil, nil, diag.WithFix(fmt.Errorf("a shell cannot read it at line %d, column %d", fault.Pos.Line(), fault.Pos.Col()), "check its quotes and backslashes")
