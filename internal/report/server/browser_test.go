@@ -110,7 +110,7 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 		},
 		{
 			"results_bmk/agg_bmk.json":           sweep(1000),
-			"eval_results_all/agg_eval_all.json": []row{reporttest.Eval(16, 0.95), reporttest.Eval(4, 0.8, row{"limited": true})},
+			"eval_results_all/agg_eval_all.json": []row{reporttest.Eval(16, 0.95), reporttest.Eval(4, 0.7, row{"limited": true})},
 		},
 		proposal,
 	} {

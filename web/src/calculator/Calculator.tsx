@@ -28,8 +28,8 @@ export function Calculator({ address }: { address: Address }) {
     measured: address.on("c_measured") ? "true" : "",
   });
   const choices = useChoices(address, answer);
-  const leftOut = answer.data && !answer.stale && !answer.data.ranked.length ? answer.data.left_out : [];
-  useTarget(address, leftOut.map((e) => e.range));
+  const ranges = answer.data && !answer.stale ? [...answer.data.ranked, ...answer.data.left_out].map((e) => e.range) : [];
+  useTarget(address, ranges);
   useTitle(answer.data?.model ? `Calculator for ${answer.data.model}` : "Calculator");
   return (
     <Loaded answer={answer} address={address}>

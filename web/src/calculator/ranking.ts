@@ -30,6 +30,8 @@ export interface Ranked extends Titled {
   value: number;
   /** The value, less and more its noise. */
   interval: Interval;
+  /** The lowest and highest interactivity of its frontier. */
+  range: Interval;
   interactivity: number;
   throughput?: number;
   cost?: number;

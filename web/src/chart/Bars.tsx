@@ -19,6 +19,8 @@ export interface Bar {
   /** Of dots: one that is drawn for comparison is a cross, and one with a doubt is ringed and says so. */
   overlay?: boolean;
   doubt?: string;
+  /** Of dots: one that lies below the scale is an arrow. */
+  below?: boolean;
 }
 
 interface Props {
@@ -81,12 +83,13 @@ export function Bars({ bars, title, ruler, dots, rule, chosen, onChoose }: Props
             </text>
             {bar.note && (
               <text class="note" x="6" y="32">
-                {clipped(bar.note, room / 5.8)}
+                {clipped(bar.note, room / 6.3)}
               </text>
             )}
             {!dots && <rect class="fill" x={left} y={middle - 8} width={Math.max(1, x.at(bar.value) - left)} height="16" rx="2" />}
-            {bar.interval && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle, right)} />}
-            {dots && (
+            {bar.below && <path class="arrow" d={`M${left + 16} ${middle}h-16m5-5l-5 5l5 5`} />}
+            {bar.interval && !bar.below && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle, right)} />}
+            {dots && !bar.below && (
               <g transform={`translate(${x.at(bar.value)} ${middle})`}>
                 <Marker look={bar.overlay ? overlayLook : plainLook} kind={bar.doubt ? "suspect" : "frontier"} />
               </g>

@@ -96,7 +96,12 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
   const table = address.text("e_view") === "table";
   const many = matching.length > 12;
   const brief = many && !table && !address.on("e_all");
-  const shown = brief ? matching.filter((s) => s.overlay || s === matching.findLast((other) => !other.overlay && other.name === s.name)) : matching;
+  // What needs a look comes first: the run that was asked for, and then the lowest.
+  const overlays = matching.filter((s) => s.overlay).reverse();
+  const others = matching.filter((s) => !s.overlay).reverse();
+  const alike = others.filter((s) => overlays.some((o) => o.name === s.name));
+  const lowestOfEach = others.filter((s) => s === others.find((other) => other.name === s.name));
+  const shown = [...overlays, ...(!brief ? others : alike.length ? alike : lowestOfEach)];
   const chosen = scores.find((s) => s.id === address.text("e_id"));
   const choose = (id: string) => address.navigate({ ...ofScores, e_id: id === chosen?.id ? null : id });
   if (!shown.length) {
@@ -148,7 +153,7 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
         {table ? <Table name="Scores" columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
         <div class="footnotes">
           <p class="caption">
-            {brief ? `The lowest score of each curve, among ${count(matching.length, "score")}.` : "The newest score of each config and concurrency."} Repeats of one day are averaged. Scores within
+            {brief ? `${alike.length ? "The scores of the curves that are compared" : "The lowest score of each curve"}, among ${count(matching.length, "score")}.` : "The newest score of each config and concurrency."} Repeats of one day are averaged. Scores within
             two or three standard errors of each other may differ by chance.
           </p>
           {!table && <p>Choose a score to read its questions and answers.</p>}
@@ -162,6 +167,8 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
 
 function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; chosen: Score | undefined; onChoose: (id: string) => void }) {
   const colourOf = hardwareColours(all);
+  // A score far below most others would leave no room to tell those apart.
+  const floor = (shown.map((s) => s.score).sort((a, b) => a - b)[Math.floor(shown.length / 2)] ?? 0) - 0.15;
   const bars = shown.map((s) => ({
     id: s.id,
     name: nameOf(s),
@@ -171,9 +178,10 @@ function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; 
     text: scoreText(s),
     interval: s.stderr === undefined ? undefined : ([s.score - s.stderr, s.score + s.stderr] satisfies [number, number]),
     overlay: s.overlay,
-    doubt: doubtOf(s),
+    below: s.score < floor,
+    doubt: [doubtOf(s), s.score < floor && "below the scale"].filter(Boolean).join(", "),
   }));
-  const ends = bars.flatMap((bar) => bar.interval ?? bar.value);
+  const ends = bars.flatMap((bar) => (bar.below ? [] : (bar.interval ?? bar.value)));
   const ruler = between(Math.max(0, lowest(ends) - 0.01), Math.min(1, highest(ends) + 0.01), (t) => `${Number((t * 100).toFixed(1))}%`);
   return <Bars dots bars={bars} title={{ name: "Right answers", unit: "± one standard error" }} ruler={ruler} chosen={chosen?.id} onChoose={onChoose} />;
 }

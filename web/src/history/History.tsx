@@ -17,7 +17,7 @@ export function History({ address }: { address: Address }) {
   const answer = useRoute<Trend>("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
   const choices = useChoices(address, answer);
   const steps = answer.stale ? [] : (answer.data?.lines.flatMap((line) => line.steps) ?? []);
-  useTarget(address, steps.some((step) => step.value !== undefined) ? [] : steps.map((step) => step.range));
+  useTarget(address, steps.map((step) => step.range));
   useTitle(answer.data?.model ? `History of ${answer.data.model}` : "History");
   return (
     <Loaded answer={answer} address={address}>

@@ -46,6 +46,7 @@ export function Lines({ trend, entries, log, highlight, address: { text, navigat
         {lines.map((line) => (
           <g key={line.id} class={`curve ${line.colour} ${forward && forward !== line ? "dimmed" : ""}`} role="group" aria-label={line.name}>
             <path class="line" d={pathOf(all.filter((m) => m.line === line))} stroke-dasharray={line.dash} />
+            <path class="thin faint" d={bridges(all.filter((m) => m.line === line))} />
             <Marks marks={marks.filter((m) => m.line === line)} pointing={pointing} spoken={spoken}>
               {({ step }) => (
                 <>
@@ -70,6 +71,17 @@ export function Lines({ trend, entries, log, highlight, address: { text, navigat
 /** A line that holds each value until the next run, and breaks where a run has none. */
 function pathOf(marks: Mark[]): string {
   return marks.map(({ step, x, y }, i) => (step.value === undefined ? "" : marks[i - 1]?.step.value === undefined ? `M${x} ${y}` : `H${x}V${y}`)).join("");
+}
+
+/** Joins the values on either side of each break, so that a line can be followed. */
+function bridges(marks: Mark[]): string {
+  const valued = marks.filter((m) => m.step.value !== undefined);
+  return valued
+    .map((to, i) => {
+      const from = valued[i - 1];
+      return from && marks.indexOf(to) > marks.indexOf(from) + 1 ? `M${from.x} ${from.y}L${to.x} ${to.y}` : "";
+    })
+    .join("");
 }
 
 function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
@@ -112,6 +124,9 @@ export function Symbols() {
       </Key>
       <Key text="On the axis: out of range, so no value">
         <path class="marker suspect" d={plainLook.shape} />
+      </Key>
+      <Key text="Over runs with no value">
+        <path class="thin faint" d="M-16 0h32" />
       </Key>
     </ul>
   );

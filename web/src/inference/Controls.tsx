@@ -8,7 +8,7 @@ const modes = [
   { value: "e2e", text: "End-to-end latency" },
   { value: "ttft", text: "Time to first token" },
 ];
-const agenticMode = { value: "e2e-normalized-interactivity", text: "End-to-end interactivity" };
+const agenticMode = { value: "e2e-normalized-interactivity", text: "E2E interactivity" };
 
 /** The choices of which curves to get. */
 export function Pickers({ chart, choices, address }: { chart: Chart; choices: Choices | undefined; address: Address }) {

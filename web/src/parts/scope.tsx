@@ -93,7 +93,7 @@ export function useTarget(address: Address, ranges: (Interval | undefined)[]) {
   const holding = (target: number) => known.filter(([low, high]) => low <= target && target <= high).length;
   const middles = [1, 2].flatMap((digits) => known.map(([low, high]) => Number(((low + high) / 2).toPrecision(digits))));
   const best = middles.reduce((a, b) => (holding(b) > holding(a) ? b : a), 0);
-  useDefaults(address, best ? { g_target: String(best) } : undefined);
+  useDefaults(address, best && !holding(Number(targetOf(address))) ? { g_target: String(best) } : undefined);
 }
 
 /** Splits "Cost per million tokens, rental" into the name and the rest, for an axis. */
@@ -132,8 +132,10 @@ export function MoreChoices({ choices, address, prices, tier = "rental", childre
   const filter = (name: string, parameter: string, of: keyof Choices["filters"]) => <Filter name={name} parameter={parameter} options={choices?.filters[of]} address={address} also={ofCurves} />;
   return (
     <>
-      {opener("Filters", filters ? `Filters (${filters})` : "Filters")}
-      {opener("Prices", prices.own ? "Own prices" : "Prices")}
+      <div class="heading">
+        {opener("Filters", filters ? `Filters (${filters})` : "Filters")}
+        {opener("Prices", prices.own ? "Own prices" : "Prices")}
+      </div>
       {open === "Filters" && (
         <div class="pickers drawer">
           {filter("Vendor", "i_vendor", "vendor")}
