@@ -96,7 +96,7 @@ scenario("a phone needs no sideways scroll, and a tap opens a point", SITE, asyn
 scenario("a view with nothing to draw says why, and leads on", `${SITE}/inference?g_model=dsr1&g_rundate=2020-01-01`, async (page) => {
   assert.match(await page.locator("main").innerText(), /no points of DeepSeek-R1-0528 .* as of 2020-01-01/);
   await page.goto(`${SITE}/inference?g_rundate=soon`);
-  assert.match(await page.getByRole("alert").innerText(), /Invalid date/);
+  assert.match(await page.getByRole("alert").innerText(), /YYYY-MM-DD/);
   await page.getByRole("button", { name: "Show the latest results" }).click();
   await counted(page.locator(".point"), 6);
 });

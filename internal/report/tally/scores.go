@@ -80,7 +80,7 @@ func mean(day []store.Eval, withModel bool) Score {
 	}
 	last, n := repeats[len(repeats)-1], float64(len(repeats))
 	s := Score{
-		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Key.Hardware, Simulated: last.Simulated,
+		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Hardware, Simulated: last.Simulated,
 		Parallelism: last.Parallelism(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
 		GatePassed: last.GatePassed, Date: last.Run.Date, RunID: last.Run.ID, Standing: last.Run.Standing,
 	}
