@@ -2,6 +2,7 @@ package bot
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -172,14 +173,28 @@ func TestParseNote(t *testing.T) {
 	}
 }
 
+func TestAQuoteOfAnyNoteSaysNothing(t *testing.T) {
+	parts := []string{signOff, "/verify", "/accept 3 x", "Commit: abcdef1", "\n", "\n", "\r\n", "\r", "\t", "    ", "- ", "> ", "```", "---", "#", "<!--", "-->", "[a]: b"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		var body string
+		for range random.IntN(14) {
+			body += parts[random.IntN(len(parts))]
+		}
+		checkNote(t, body)
+	}
+}
+
+func checkNote(t *testing.T, body string) {
+	if s := parseNote(forge.Note{Body: body}); len(s.commands) > mostCommands {
+		t.Errorf("got %d commands", len(s.commands))
+	}
+	if s := parseNote(forge.Note{Body: "> " + strings.ReplaceAll(body, "\n", "\n> ")}); s.signs || len(s.commands) > 0 {
+		t.Errorf("a quote of %q says %s", body, summary(s))
+	}
+}
+
 func FuzzParseNote(f *testing.F) {
 	f.Add(signOff + "\n- [x] a\n/accept 3 b\nCommit: abcdef1\n---\n")
-	f.Fuzz(func(t *testing.T, body string) {
-		if s := parseNote(forge.Note{Body: body}); len(s.commands) > mostCommands {
-			t.Errorf("got %d commands", len(s.commands))
-		}
-		if s := parseNote(forge.Note{Body: "> " + strings.ReplaceAll(body, "\n", "\n> ")}); s.signs || len(s.commands) > 0 {
-			t.Errorf("a quote says %s", summary(s))
-		}
-	})
+	f.Fuzz(checkNote)
 }

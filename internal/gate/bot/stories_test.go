@@ -195,7 +195,7 @@ func TestStoryAMovingTarget(t *testing.T) {
 	s.want(2640, forge.Pending, "19 rows at `8k1k`, 4 evals", "qwen3.5_fp4_mi355x.sh:46", "--kv-cache-dtype fp8_e4m3", "20260817")
 	s.checks("PASS 6 7 8 9 10 20, N/A 11 12, HUMAN 3")
 	s.Label("ann", 2640, full)
-	s.want(2640, forge.Pending, "+10.0%", "The launch differs in")
+	s.want(2640, forge.Pending, "+10.0%", "| --kv-cache-dtype | ")
 	s.measuredCount(23)
 	s.say("ann", 2640, "/reuse-sweep-run", "will reuse")
 
