@@ -55,6 +55,7 @@ func (p *project) page(id any) string {
 }
 
 func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	recipe := "# mine\nlabel: own\n" + planted("", "'--effect=KERNEL=slow:-60%'")
 	p.add("key", onePoint, recipe)
@@ -107,6 +108,7 @@ func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 }
 
 func TestASearchMeasuresOnlyItsFinalistsInFull(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	p.add("key", onePoint, planted("", "'--effect=A=1:-60%'", "'--effect=B=2:-60%'"))
 	s := printed[experimentReport](p, "run", "--vary", "env.A=1,2", "--vary", "env.B=1,2", "--budget", "1h", "--repeat", "2").Experiment
@@ -117,6 +119,7 @@ func TestASearchMeasuresOnlyItsFinalistsInFull(t *testing.T) {
 }
 
 func TestExplainNamesTheFirstBadImage(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	measure := func(image, env string) string {
 		p.configs = ""
@@ -167,6 +170,7 @@ func TestExplainRerunsAScriptAsItWas(t *testing.T) {
 }
 
 func TestACommandBecomesARunAndARunAScript(t *testing.T) {
+	t.Parallel()
 	testbed.Program(t, "curl")
 	p := newProject(t)
 	p.run(0, "init", "--from", "MODE='a b' infersweep sim --model m --tp 2 --ttft 5ms --tpot 2ms", "--isl", "40")
