@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -142,7 +140,7 @@ func (o *editOutput) verb(done, would string) string {
 // finish writes the edit, and prints value as JSON or else the repairs and text.
 func (o *editOutput) finish(cmd *cobra.Command, edit changelog.Edit, value any, text string) (err error) {
 	if edit.Changed && !o.dryRun {
-		if err := replaceFile(edit.File, edit.Text); err != nil {
+		if err := result.Rewrite(edit.File, []byte(edit.Text)); err != nil {
 			return err
 		}
 	}
@@ -160,21 +158,4 @@ func (o *editOutput) finish(cmd *cobra.Command, edit changelog.Edit, value any, 
 		return errReported
 	}
 	return err
-}
-
-// replaceFile writes a user's file whole or not at all, and keeps its mode and
-// any symbolic link to it.
-func replaceFile(path, text string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, statErr := os.Stat(path)
-	err := result.WriteFile(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
-	if err != nil || statErr != nil {
-		return err
-	}
-	return os.Chmod(path, old.Mode().Perm())
 }

@@ -50,7 +50,7 @@ others are still stored, and the exit status is 1.`,
 	}
 	dbVar(cmd, &o.db)
 	cmd.Flags().Func("run-id", "the artifacts are those of run `N`", func(text string) (err error) {
-		o.given.RunID, err = parseRunID(text)
+		o.given.RunID, err = result.ParseRunID(text)
 		return err
 	})
 	cmd.Flags().Func("attempt", "the artifacts are those of the run's attempt `N` (default 1)", func(text string) (err error) {

@@ -14,7 +14,7 @@ func findRun(arg string) (id int64, dir string, err error) {
 	if arg, err = project.RunNamed(arg); err != nil {
 		return 0, "", err
 	}
-	if id, err = parseRunID(arg); err != nil {
+	if id, err = result.ParseRunID(arg); err != nil {
 		return 0, "", wrongCall("%q is no run: %v, %s or %s", arg, err, project.LatestRun, project.PreviousRun)
 	}
 	dir = filepath.Join(result.RunsDir, arg)

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/base/saved"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
 )
@@ -39,14 +38,6 @@ func dateVar(cmd *cobra.Command, date *time.Time, usage string) {
 	})
 }
 
-func parseRunID(text string) (int64, error) {
-	id, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || id < 1 || id > source.MaxRunID {
-		return 0, fmt.Errorf("the id of a run is a number from 1 to %d", source.MaxRunID)
-	}
-	return id, nil
-}
-
 // tokenVariable holds the token of pushes. No flag does, since other users can read a command line.
 const tokenVariable = "INFERSWEEP_PUSH_TOKEN"
 
@@ -63,7 +54,7 @@ func readToken(path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		token = strings.TrimPrefix(string(data), "\uFEFF")
+		token = saved.Text(data)
 	} else if token == "" {
 		return "", nil
 	}

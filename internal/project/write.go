@@ -3,7 +3,6 @@ package project
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -35,8 +34,5 @@ func (f file) write() error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
 		return err
 	}
-	return result.WriteFile(f.path, func(w io.Writer) error {
-		_, err := w.Write(f.data)
-		return err
-	})
+	return result.WriteBytes(f.path, f.data)
 }

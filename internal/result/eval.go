@@ -132,7 +132,7 @@ func (id Identity) EvalMeta() (pyjson.Object, error) {
 		decode = prefill
 	}
 	var meta pyjson.Object
-	if err := convert(id, &meta); err != nil {
+	if err := pyjson.Convert(id, &meta); err != nil {
 		return nil, err
 	}
 	sizes := func(prefix string, w Workers) {

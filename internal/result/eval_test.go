@@ -34,7 +34,7 @@ func putFiles(t *testing.T, dir string, files pyjson.Object) {
 
 func plainRows(t *testing.T, rows []pyjson.Object) (plain []map[string]any) {
 	t.Helper()
-	if err := convert(rows, &plain); err != nil {
+	if err := pyjson.Convert(rows, &plain); err != nil {
 		t.Fatal(err)
 	}
 	return plain

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 // maxLineSize is the most bytes in one line of a JSON Lines file.
@@ -25,7 +26,7 @@ func EachLine(name string, r io.Reader, visit func(line []byte) error) error {
 	number := 0
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		line := bytes.TrimSpace(saved.WithoutBOM(lines.Bytes()))
 		if len(line) == 0 {
 			continue
 		}

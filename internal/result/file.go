@@ -11,12 +11,11 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 // MaxFileSize is the most bytes that a JSON file of a run folder may hold.
 const MaxFileSize = 256 << 20
-
-var byteOrderMark = []byte("\uFEFF")
 
 // WriteFile makes path hold what write produces, whole or not at all, even if
 // the machine loses power.
@@ -36,6 +35,27 @@ func WriteFile(path string, write func(io.Writer) error) (err error) {
 		return err
 	}
 	return os.Rename(tmp.Name(), path)
+}
+
+// WriteBytes is [WriteFile] for content that is at hand.
+func WriteBytes(path string, data []byte) error {
+	return WriteFile(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Rewrite is [WriteBytes] for a user's file: it keeps the file's mode, and any
+// symbolic link to it.
+func Rewrite(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, statErr := os.Stat(path)
+	if err := WriteBytes(path, data); err != nil || statErr != nil {
+		return err
+	}
+	return os.Chmod(path, old.Mode().Perm())
 }
 
 // WriteJSON writes v to path with [WriteFile], indented.
@@ -76,5 +96,5 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("read %s: not a plain file of at most %d MiB", path, MaxFileSize>>20)
 	}
 	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, byteOrderMark), err
+	return saved.WithoutBOM(data), err
 }

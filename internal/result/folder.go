@@ -17,6 +17,9 @@ import (
 // and the one that it writes.
 const FormatVersion = 1
 
+// MaxRunID is the highest id of a run: JavaScript holds it exactly.
+const MaxRunID = 1<<53 - 1
+
 // RunsDir is where a project keeps its run folders.
 const RunsDir = ".infersweep/runs"
 
@@ -109,7 +112,7 @@ func Open(dir string) (*Folder, error) {
 	if err := ReadJSON(path, &f.Run); err != nil {
 		return nil, err
 	}
-	if r := f.Run; r.FormatVersion < 1 || r.ID < 1 || r.ID >= 1<<53 || r.StartedAt.IsZero() {
+	if r := f.Run; r.FormatVersion < 1 || r.ID < 1 || r.ID > MaxRunID || r.StartedAt.IsZero() {
 		return nil, fmt.Errorf("%s lacks a valid format_version, id or started_at", path)
 	}
 	return f, nil
@@ -188,4 +191,13 @@ func (f *Folder) WriteAggregate() error {
 		}
 	}
 	return WriteJSON(filepath.Join(f.Dir, AggregateFile), records)
+}
+
+// ParseRunID reads the id of a run.
+func ParseRunID(text string) (int64, error) {
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || id < 1 || id > MaxRunID {
+		return 0, fmt.Errorf("the id of a run is a number from 1 to %d", MaxRunID)
+	}
+	return id, nil
 }

@@ -13,7 +13,6 @@
 package result
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -133,7 +132,7 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 	if id.Multinode && (prefill.GPUs < 1 || decode.GPUs < 0 || prefill.GPUs+decode.GPUs != id.GPUs) {
 		return r, fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill.GPUs, decode.GPUs, id.GPUs)
 	}
-	if err := convert(pick(raw, "verdict", "reasons", "simulated", "intervals"), &r.Check); err != nil {
+	if err := pyjson.Convert(pick(raw, "verdict", "reasons", "simulated", "intervals"), &r.Check); err != nil {
 		return r, fmt.Errorf("read the raw file's verdict: %w", err)
 	}
 	rawIntervals := r.Intervals
@@ -215,7 +214,7 @@ type plainRecord Record
 // MarshalJSON writes the identity, the metrics and the check as one object.
 func (r Record) MarshalJSON() ([]byte, error) {
 	var fields pyjson.Object
-	if err := convert(plainRecord(r), &fields); err != nil {
+	if err := pyjson.Convert(plainRecord(r), &fields); err != nil {
 		return nil, err
 	}
 	if r.Multinode {
@@ -247,7 +246,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 		}
 	}
 	*r = Record{}
-	if err := convert(all, (*plainRecord)(r)); err != nil {
+	if err := pyjson.Convert(all, (*plainRecord)(r)); err != nil {
 		return err
 	}
 	r.Agentic = agenticPart(all, r.Multinode)
@@ -256,7 +255,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	} else if r.GPUs == 0 {
 		r.GPUs = topology.GPUs(r.TP, r.PP, r.PCPSize)
 	}
-	if err := convert(r.Identity, &identity); err != nil {
+	if err := pyjson.Convert(r.Identity, &identity); err != nil {
 		return err
 	}
 	for _, m := range all {
@@ -276,13 +275,4 @@ func pick(o pyjson.Object, keys ...string) pyjson.Object {
 		}
 	}
 	return picked
-}
-
-// convert copies from into to by way of their JSON form.
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, to)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 // settings are the variables of huggingface_hub that are honoured.
@@ -46,8 +47,8 @@ func readSettings() (settings, error) {
 	s.token = strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN")))
 	if s.token == "" {
 		// Having no saved login is usual.
-		saved, _ := os.ReadFile(expand(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))))
-		s.token = strings.TrimSpace(strings.TrimPrefix(string(saved), "\uFEFF"))
+		data, _ := os.ReadFile(expand(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))))
+		s.token = strings.TrimSpace(saved.Text(data))
 	}
 	return s, nil
 }

@@ -3,13 +3,15 @@ package pyjson
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 // Decode parses one JSON value into nil, bool, int64, float64, string, []any
 // or [Object]. A byte order mark is ignored, and of a repeated key the last
 // value wins. Nesting is limited to 10,000 levels, as in encoding/json.
 func Decode(data []byte) (any, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = saved.WithoutBOM(data)
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, err
 	}
@@ -73,4 +75,13 @@ func decodeObject(dec *json.Decoder) (Object, error) {
 	}
 	_, err := dec.Token()
 	return object, err
+}
+
+// Convert copies from into to by way of their JSON form.
+func Convert(from, to any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 // A source is one file, in UTF-8 with LF line ends.
@@ -21,7 +22,7 @@ type source struct {
 }
 
 func newSource(file string, data []byte, faults *diag.List) *source {
-	text := strings.TrimPrefix(decode(data), "\uFEFF")
+	text := saved.WithoutBOM(decode(data))
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}

@@ -168,11 +168,7 @@ func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
 	if limited := o.Limit > 0; (simulated || limited) && bytes.Contains(data, []byte(`"results"`)) {
 		text = strings.Replace(text, "{", fmt.Sprintf(`{"infersweep": {"simulated": %t, "limit": %d},`, simulated, o.Limit), 1)
 	}
-	err = result.WriteFile(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
-	if err != nil {
+	if err := result.WriteBytes(path, []byte(text)); err != nil {
 		return result.EvalFile{}, err
 	}
 	return result.ReadEvalFile(path)

@@ -75,24 +75,6 @@ func NewestSide(ctx context.Context, r *store.Reader, skip int) (Side, error) {
 // comes after every other.
 var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)}
 
-// RecordSide returns some records as one run, later than any other.
-func RecordSide(name string, records []result.Record) Side {
-	s, drawn := Side{Name: name, run: undated}, 0
-	for _, c := range source.Curves(records) {
-		stored := store.Curve{Key: c.Key, Run: undated}
-		for _, p := range c.Points {
-			drawn++
-			stored.Points = append(stored.Points, store.Point{ID: int64(drawn), Point: p, Run: undated})
-		}
-		s.Curves = append(s.Curves, stored)
-	}
-	for _, r := range records {
-		s.noteFailed(source.PointOf(r).Point)
-	}
-	s.noteShortfall(0, drawn, len(records)-drawn)
-	return s
-}
-
 // PointSide returns some points of these runs as one run, later than any other.
 // [WithHistory] compares it with none of them.
 func PointSide(name string, points []curve.Point, runs ...int64) Side {

@@ -61,19 +61,7 @@ func (t table) display(key string) string {
 	return key
 }
 
-var (
-	precisionSuffix = regexp.MustCompile(`-(fp4|fp8|mxfp4|nvfp4)(-.*)?$`)
-	// A label starts with an accelerator if its first word has a letter and a
-	// digit. The rest is then a pool or a runner's index.
-	acceleratorLabel = regexp.MustCompile(`^([a-z]+[0-9][a-z0-9]*)(-.*|_[0-9]+)$`)
-)
-
-// hardwareKey reduces a runner label to its accelerator. A label such as
-// rtx-4090 is kept whole, since its first word would merge different cards.
-func hardwareKey(label string) string {
-	label = clean(label[strings.LastIndex(label, ":")+1:])
-	return acceleratorLabel.ReplaceAllString(label, "$1")
-}
+var precisionSuffix = regexp.MustCompile(`-(fp4|fp8|mxfp4|nvfp4)(-.*)?$`)
 
 func modelKey(prefix, path string) string {
 	if prefix = precisionSuffix.ReplaceAllString(clean(prefix), ""); prefix != "" {

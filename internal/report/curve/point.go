@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -45,7 +46,7 @@ func NewPoint(r result.Record) Point {
 	p := Point{
 		Key: Key{
 			Model:       modelKey(r.ModelPrefix, r.Model),
-			Hardware:    hardwareKey(r.Hardware),
+			Hardware:    hardware.OfLabel(r.Hardware),
 			Framework:   framework,
 			Precision:   names().Precisions.key(r.Precision),
 			SpecMethod:  cmp.Or(clean(r.SpecDecoding), noSpeculation),

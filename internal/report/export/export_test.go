@@ -11,13 +11,21 @@ import (
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-func curves(records ...result.Record) []store.Curve { return compare.RecordSide("", records).Curves }
+func curves(records ...result.Record) []store.Curve {
+	var points []curve.Point
+	for _, c := range source.Curves(records) {
+		points = append(points, c.Points...)
+	}
+	return compare.PointSide("", points).Curves
+}
 
 func readBack(t *testing.T, rows [][]any) [][]string {
 	t.Helper()

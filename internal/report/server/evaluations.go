@@ -34,7 +34,7 @@ func newEvalRow(e store.Eval) evalRow {
 	config, hash := e.Key, fnv.New64a()
 	config.Workload = curve.Workload{}
 	_ = json.NewEncoder(hash).Encode([]any{config, e.Topology})
-	return evalRow{e.ID, hash.Sum64() & source.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing}
+	return evalRow{e.ID, hash.Sum64() & result.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing}
 }
 
 func evaluations(ctx context.Context, r *store.Reader, params url.Values) (_ any, err error) {

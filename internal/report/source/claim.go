@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Claim is a row's title to its name within a run.
@@ -31,7 +32,7 @@ type Claim struct {
 
 // lastUpload is that of an artifact saved without its id, since a download by
 // name gives the last.
-const lastUpload = MaxRunID
+const lastUpload = result.MaxRunID
 
 // A Row is a [Point] or an [Eval].
 type Row interface{ claim() Claim }

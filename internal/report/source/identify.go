@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -33,8 +34,8 @@ func Firmer(a time.Time, aBy Dating, b time.Time, bBy Dating) (time.Time, Dating
 }
 
 func parseID(text string) (int64, bool) {
-	id, err := strconv.ParseUint(text, 10, 53)
-	return int64(id), err == nil && id > 0 && text[0] != '0'
+	id, err := result.ParseRunID(text)
+	return id, err == nil && text[0] > '0' // no sign, and no leading zero
 }
 
 // idsInPath finds RUN, or RUN/UPLOAD, among the folders and archives above a
@@ -173,7 +174,7 @@ func (b *Batch) finish() {
 func SumByAccelerator(counts []JobCount) []JobCount {
 	var sums []JobCount
 	for _, c := range counts {
-		c.Hardware = hardwareKey(c.Hardware)
+		c.Hardware = hardware.OfLabel(c.Hardware)
 		if i := slices.IndexFunc(sums, func(s JobCount) bool { return s.Hardware == c.Hardware && s.Simulated == c.Simulated }); i >= 0 {
 			sums[i].Succeeded += c.Succeeded
 			sums[i].Total += c.Total

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -98,7 +99,7 @@ func plannedJob(name, dir string) Job {
 	_ = result.ReadJSON(filepath.Join(dir, "job.json"), &plan)
 	j := Job{Name: name, State: result.StateQueued, Pool: plan.Pool.Name, Simulated: plan.Simulated, Planned: len(plan.Points), Logs: []string{}}
 	if j.Planned > 0 {
-		j.Hardware = hardwareKey(plan.Points[0].Identity.Hardware)
+		j.Hardware = hardware.OfLabel(plan.Points[0].Identity.Hardware)
 	}
 	return j
 }

@@ -134,8 +134,3 @@ func (p Point) seal(from Claim) Point {
 	p.Claim = from.sealed(p)
 	return p
 }
-
-// hardwareKey is the accelerator that a runner label names.
-func hardwareKey(label string) string {
-	return curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Hardware
-}

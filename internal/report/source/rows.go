@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -145,10 +146,10 @@ func (b *Batch) runOfRow(f fields, e entry) (*Run, Claim, error) {
 	return run, Claim{Attempt: attempt, Upload: lastUpload}, nil
 }
 
-func (f fields) jobCount(hardware string) (c JobCount, err error) {
-	c = JobCount{Hardware: hardwareKey(hardware), Succeeded: f.whole(&err, "n_success"), Total: f.whole(&err, "total"), Simulated: f.flag("simulated")}
+func (f fields) jobCount(label string) (c JobCount, err error) {
+	c = JobCount{Hardware: hardware.OfLabel(label), Succeeded: f.whole(&err, "n_success"), Total: f.whole(&err, "total"), Simulated: f.flag("simulated")}
 	if err == nil && (c.Hardware == "" || c.Succeeded > c.Total) {
-		err = fmt.Errorf("%d of %d jobs on %q is no count of successes", c.Succeeded, c.Total, hardware)
+		err = fmt.Errorf("%d of %d jobs on %q is no count of successes", c.Succeeded, c.Total, label)
 	}
 	return c, err
 }

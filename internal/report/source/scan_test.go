@@ -196,7 +196,7 @@ func FuzzRows(f *testing.F) {
 					t.Errorf("a point of %d GPUs at %d; error: %v", p.GPUs, p.Conc, err)
 				}
 			}
-			if run.ID < 1 || run.ID > MaxRunID {
+			if run.ID < 1 || run.ID > result.MaxRunID {
 				t.Errorf("a run with the id %d", run.ID)
 			}
 		}

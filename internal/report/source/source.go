@@ -17,9 +17,6 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// MaxRunID is the highest id of a run: JavaScript holds it exactly.
-const MaxRunID = 1<<53 - 1
-
 // A Dating says how a run's start is known. A later one is the firmer.
 type Dating int
 

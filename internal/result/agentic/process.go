@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -52,10 +51,7 @@ func Process(getenv func(string) string) (*Point, []byte, error) {
 	if err := cmp.Or(err, os.MkdirAll(outputDir, 0o755)); err != nil {
 		return nil, nil, err
 	}
-	return p, data, result.WriteFile(filepath.Join(outputDir, name+".json"), func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	return p, data, result.WriteBytes(filepath.Join(outputDir, name+".json"), data)
 }
 
 // round keeps five decimals of each float, and makes a whole one an integer.

@@ -2,7 +2,6 @@ package agentic
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -133,7 +132,7 @@ func (e *Export) Aggregate(id result.Identity, offload Offload, logs []string) (
 		Replay *Replay      `json:"replay"`
 		Check  result.Check `json:"check"`
 	}
-	if err := convert(e.Summary, &own); err != nil {
+	if err := pyjson.Convert(e.Summary, &own); err != nil {
 		return nil, fmt.Errorf("read %s: %w", SummaryFile, err)
 	}
 	p := &Point{Identity: id, Offload: offload, Replay: own.Replay, Dataset: object(object(e.Summary, "metadata"), "dataset")}
@@ -198,7 +197,7 @@ func (p *Point) Upstream() (pyjson.Object, error) {
 	k.setIf(p.Reasons != nil, "reasons", p.Reasons)
 	k.setIf(p.Simulated, "simulated", true)
 	var plain pyjson.Object
-	err := convert(k.Object, &plain)
+	err := pyjson.Convert(k.Object, &plain)
 	return plain, err
 }
 
@@ -230,7 +229,7 @@ func (p *Point) Record() (result.Record, error) {
 	} else {
 		shaped = append(shaped, p.flat()...)
 	}
-	err = convert(shaped, &r)
+	err = pyjson.Convert(shaped, &r)
 	r.Identity, r.Check = p.Identity, p.Check
 	return r, err
 }
@@ -263,13 +262,4 @@ func (p *Point) flat() pyjson.Object {
 	k.Set("completed", p.Accounting.Kept)
 	k.Set("num_prompts", p.Accounting.Total-p.Accounting.Warmup)
 	return k.Object
-}
-
-// convert copies from into to by way of their JSON form.
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, to)
 }

@@ -44,8 +44,8 @@ func ThisMachine(ctx context.Context) Machine {
 
 // accelerator returns the known accelerator that a runner label names, or "".
 func accelerator(label string) string {
-	name, _, _ := strings.Cut(strings.ToLower(label[strings.LastIndexByte(label, ':')+1:]), "-")
-	if _, known := hardware.PriceOf(name); !known {
+	name := hardware.OfLabel(label)
+	if _, known := hardware.Default().Accelerators[name]; !known {
 		return ""
 	}
 	return name

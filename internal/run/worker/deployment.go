@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"os"
@@ -150,10 +149,7 @@ func writeOptions(options pyjson.Object, values map[string]string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteFile(values[recipe.LateOptionsFile], func(w io.Writer) error {
-		_, err := io.WriteString(w, recipe.Fill(string(data), values)+"\n")
-		return err
-	})
+	return result.WriteBytes(values[recipe.LateOptionsFile], []byte(recipe.Fill(string(data), values)+"\n"))
 }
 
 // devices narrows the GPUs that the job has on the member's node to its own.

@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -81,8 +80,5 @@ func copyFile(from, to string, secrets []string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteFile(to, func(w io.Writer) error {
-		_, err := io.WriteString(w, guard.Redact(string(data), secrets))
-		return err
-	})
+	return result.WriteBytes(to, []byte(guard.Redact(string(data), secrets)))
 }

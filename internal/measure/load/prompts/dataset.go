@@ -15,6 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/saved"
 )
 
 const (
@@ -109,7 +110,7 @@ func (d *dataset) index(path string, r io.Reader) error {
 	return faults.Err()
 }
 
-func trim(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))) }
+func trim(line []byte) []byte { return bytes.TrimSpace(saved.WithoutBOM(line)) }
 
 func parseEntry(line []byte) (entry, error) {
 	var e entry
