@@ -41,7 +41,7 @@ func (o *benchOptions) run(cmd *cobra.Command) error {
 		err = o.Validate()
 	}
 	if err != nil {
-		return diag.WithFix(wrongCall("%v", err), "%s", diag.Fix(err))
+		return asWrongCall(err)
 	}
 	if !o.SaveResult && (o.ResultDir != "" || o.ResultFile != "") {
 		cmd.PrintErrln("warning: no result file will be written without --save-result")

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/http"
-	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,18 +30,17 @@ type benchOptions struct {
 func (o *benchOptions) declare(cmd *cobra.Command) {
 	f, s := cmd.Flags(), &o.Spec
 	f.SortFlags = false
-	f.StringVar(&o.Server.BaseURL, "base-url", "", "the server's `URL`; it may end in /v1")
+	serverVars(cmd, &o.Server.BaseURL, &s.Model)
 	f.StringVar(&o.host, "host", "127.0.0.1", "the server's host, without --base-url")
 	f.Uint16Var(&o.port, "port", 8000, "the server's `PORT`, without --base-url")
 	f.StringVar(&s.Backend, "backend", "", "openai-chat for chats; vllm, openai, sglang, lmdeploy or scalellm for completions (default vllm)")
 	f.StringVar(&s.Endpoint, "endpoint", "", "the route's `PATH` (default /v1/completions, or /v1/chat/completions for chats)")
-	f.StringVar(&s.Model, "model", "", "the model; by default the server is asked")
 	f.StringVar(&s.ServedModel, "served-model-name", "", "the model's name in requests (default --model)")
-	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
-	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
+	requestVars(cmd, &o.headers, &o.extraBody)
 	o.declareWorkload(cmd)
 
 	wordsVar(cmd, &o.concurrencies, "max-concurrency", "most open requests; several values, as in 1,4,16, give a curve")
+	alias(cmd, "max-concurrency", "conc")
 	f.Float64Var(&s.Rate, "request-rate", math.Inf(1), "requests a second of an open loop; inf is a closed loop")
 	f.Float64Var(&s.Burstiness, "burstiness", 1, "shape of an open loop's gaps: 1 is Poisson, less is burstier")
 	f.IntVar(&s.Count, "num-prompts", 1000, "requests to measure")
@@ -95,12 +91,8 @@ func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 func (o *benchOptions) declareResults(cmd *cobra.Command) {
 	f, d := cmd.Flags(), &o.Deployment
 	o.RunsDir = result.RunsDir
-	f.IntVar(&d.GPUs, "gpus", 0, "GPUs behind the endpoint")
-	f.StringVar(&d.Hardware, "hardware", "", "their `NAME`, as in h200; a known one brings an estimated price")
-	f.Float64Var(&d.USDPerGPUHour, "gpu-hour-price", 0, "`DOLLARS` for one GPU for an hour")
-	f.StringVar(&d.Framework, "framework", "", "the engine's `NAME`, for the curve")
-	f.StringVar(&d.Precision, "precision", "", "the weights' precision, as in fp8, for the curve")
-	f.StringVar(&d.Label, "label", "", "a `NAME` that keeps this curve apart from others")
+	deploymentVars(cmd, d)
+	f.Float64Var(&d.USDPerGPUHour, "gpu-hour-price", 0, "`DOLLARS` for one GPU for an hour (default: an estimate, if the --hardware is known)")
 	f.StringVar(&o.families, "percentile-metrics", "ttft,tpot,itl,e2el", "the latencies to report")
 	f.StringVar(&o.percentiles, "metric-percentiles", "90,99,99.9", "the percentiles to report")
 	f.BoolVar(&o.SaveResult, "save-result", false, "write the result file, and a record of each request beside it")
@@ -108,12 +100,13 @@ func (o *benchOptions) declareResults(cmd *cobra.Command) {
 	f.StringVar(&o.ResultDir, "result-dir", "", "the result file's `DIR`")
 	f.StringVar(&o.ResultFile, "result-filename", "", "the result file's `NAME`")
 	wordsVar(cmd, &o.metadata, "metadata", "KEY=VALUE pairs to add to the result")
-	f.BoolVar(&o.quiet, "disable-tqdm", false, "show no progress")
+	f.BoolVar(&o.quiet, "quiet", false, "show no progress")
+	alias(cmd, "quiet", "disable-tqdm")
 	formatVar(cmd, &o.format, "text", "json")
 }
 
 // parse completes the call from the flags that hold text.
-func (o *benchOptions) parse() error {
+func (o *benchOptions) parse() (err error) {
 	s := &o.Spec
 	switch {
 	case o.datasetName != "random" && o.datasetName != "custom":
@@ -131,10 +124,8 @@ func (o *benchOptions) parse() error {
 	if !o.Given("base-url") {
 		o.Server.BaseURL = "http://" + net.JoinHostPort(o.host, strconv.Itoa(int(o.port)))
 	}
-	if o.extraBody != "" {
-		if err := s.ExtraBody.UnmarshalJSON([]byte(o.extraBody)); err != nil {
-			return fmt.Errorf("--extra-body: %w", err)
-		}
+	if err := parseExtraBody(o.extraBody, &s.ExtraBody); err != nil {
+		return err
 	}
 	for _, pair := range o.metadata {
 		key, value, ok := strings.Cut(pair, "=")
@@ -143,31 +134,10 @@ func (o *benchOptions) parse() error {
 		}
 		s.Metadata.Set(strings.TrimSpace(key), strings.TrimSpace(value))
 	}
-	if err := o.parseHeaders(); err != nil {
+	if o.Server.Header, err = requestHeader(o.headers); err != nil {
 		return err
 	}
 	return o.parseLists()
-}
-
-func (o *benchOptions) parseHeaders() (err error) {
-	o.Server.Header, err = requestHeader(o.headers)
-	return err
-}
-
-// requestHeader holds the values of --header, and the API key of the environment.
-func requestHeader(given []string) (http.Header, error) {
-	h := http.Header{}
-	for _, header := range given {
-		at := strings.IndexAny(header, "=:")
-		if at < 1 {
-			return nil, errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
-		}
-		h.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
-	}
-	if key := strings.TrimSpace(os.Getenv("OPENAI_API_KEY")); key != "" && h["Authorization"] == nil {
-		h.Set("Authorization", "Bearer "+key)
-	}
-	return h, nil
 }
 
 func (o *benchOptions) parseLists() error {
@@ -202,29 +172,5 @@ func (o *benchOptions) parseLists() error {
 		}
 		report.GoodputMS[family] = ms
 	}
-	return nil
-}
-
-// secondsFlag is a duration that may also be a bare number of seconds.
-type secondsFlag struct{ value *time.Duration }
-
-func (s secondsFlag) Type() string { return "TIME" }
-
-func (s secondsFlag) String() string {
-	if *s.value == 0 {
-		return ""
-	}
-	return s.value.String()
-}
-
-func (s secondsFlag) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 {
-		return errors.New("give a positive time, as in 90, 90s or 5m")
-	}
-	*s.value = d
 	return nil
 }

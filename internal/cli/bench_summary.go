@@ -52,12 +52,7 @@ func benchInteractivity(p series.Point) string {
 	return "-"
 }
 
-func benchVerdict(p series.Point) string {
-	if p.Simulated {
-		return string(p.Verdict) + " (simulated)"
-	}
-	return string(p.Verdict)
-}
+func benchVerdict(p series.Point) string { return string(p.Verdict) + simulatedTag(p.Simulated) }
 
 func benchRequests(p series.Point) string {
 	completed, _ := p.Raw.Number("completed")
@@ -218,14 +213,6 @@ func benchSearchResult(s *series.Search) string {
 
 // printBenchReasons explains a verdict that is not valid, and gives the notes.
 func printBenchReasons(w io.Writer, p series.Point) {
-	explain := func(kind string, reasons []result.Reason) {
-		for _, reason := range reasons {
-			fmt.Fprintf(w, "%s: %s: %s [%s]\n", p.Name, kind, diag.Printable(reason.Message), reason.Code)
-			if reason.Fix != "" {
-				fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
-			}
-		}
-	}
-	explain(string(p.Verdict), p.Reasons)
-	explain("note", p.Notes)
+	explainAll(w, p.Name+": "+string(p.Verdict), p.Reasons)
+	explainAll(w, p.Name+": note", p.Notes)
 }

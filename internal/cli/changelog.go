@@ -112,6 +112,7 @@ func linkFlags(cmd *cobra.Command, o *changelog.Options) {
 		return nil
 	})
 	cmd.Flags().StringVar(&o.Repository, "repo", "", "where pull requests live, as a `URL` or GitHub's OWNER/NAME (default: as in old links, else the remote)")
+	alias(cmd, "repo", "repository")
 }
 
 func needBaseRef(o changelog.Options) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -40,8 +39,7 @@ type evalOptions struct {
 func (o *evalOptions) declare(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&o.BaseURL, "base-url", "", "the server's `URL`; its key is taken from $OPENAI_API_KEY")
-	f.StringVar(&o.Model, "model", "", "the model's `NAME` on that server")
+	serverVars(cmd, &o.BaseURL, &o.Model)
 	f.StringVar(&o.Dir, "out", "", "write the files to `DIR` (default: a new folder under .infersweep/evals)")
 	f.IntVar(&o.Limit, "limit", 0, "ask only the first `N` questions; such a run never passes the gate")
 	f.IntVar(&o.Conc, "conc", eval.DefaultConc, "requests in flight")
@@ -50,17 +48,24 @@ func (o *evalOptions) declare(cmd *cobra.Command) {
 }
 
 func (o *evalOptions) complete(cmd *cobra.Command) error {
-	if o.BaseURL == "" || o.Model == "" {
-		return wrongCall("--base-url and --model are required")
+	if o.BaseURL == "" {
+		return wrongCall("--base-url is required")
 	}
 	for _, flag := range []string{"limit", "conc", "max-tokens", "attempts"} {
 		if n, _ := cmd.Flags().GetInt(flag); n < 1 && cmd.Flags().Changed(flag) {
 			return wrongCall("--%s must be at least 1", flag)
 		}
 	}
-	o.APIKey = strings.TrimSpace(os.Getenv("OPENAI_API_KEY"))
+	o.APIKey = apiKey()
 	if err := o.Check(); err != nil {
-		return diag.WithFix(wrongCall("%w", err), "%s", diag.Fix(err))
+		return asWrongCall(err)
+	}
+	if o.Model == "" {
+		said, err := o.AssumeModel(cmd.Context())
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrf("assuming %s (--model)\n", said)
 	}
 	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
 	return nil
@@ -75,8 +80,9 @@ func newEvalGSM8KCommand() *cobra.Command {
 
 Prompts, verdicts, scores and files are those of lm-evaluation-harness with
 InferenceX's task file. The data set is downloaded once, unless --data names it.
+OPENAI_API_KEY is sent as a bearer token.
 The exit status is 1 if any question got no reply; --resume then asks the rest.`,
-		Example: `  infersweep eval gsm8k --base-url http://localhost:8000 --model my-model
+		Example: `  infersweep eval gsm8k --base-url http://localhost:8000
   infersweep eval gsm8k --base-url http://localhost:8000 --model my-model --data gsm8k --limit 50 --out smoke`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.runGSM8K(cmd) },
@@ -86,7 +92,7 @@ The exit status is 1 if any question got no reply; --resume then asks the rest.`
 	f.StringVar(&o.data, "data", "", "read test.jsonl and train.jsonl, gzipped or not, from `DIR`")
 	f.StringVar(&o.extraBody, "extra-body", "", "add the keys of this `JSON` object to each request")
 	f.IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
-	f.DurationVar(&o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
+	timeVar(cmd, &o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
 	f.BoolVar(&o.Resume, "resume", false, "keep the replies of the unfinished eval in --out")
 	return cmd
 }
@@ -98,10 +104,8 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	if o.Timeout <= 0 {
 		return wrongCall("--timeout must be above zero")
 	}
-	if o.extraBody != "" {
-		if err := o.ExtraBody.UnmarshalJSON([]byte(o.extraBody)); err != nil {
-			return wrongCall("--extra-body: %w", err)
-		}
+	if err := parseExtraBody(o.extraBody, &o.ExtraBody); err != nil {
+		return asWrongCall(err)
 	}
 	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(eval.ReservedKeys, m.Key) }); i >= 0 {
 		return wrongCall("--extra-body cannot set %q", o.ExtraBody[i].Key)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/project"
 )
 
 func newEvalCompareCommand() *cobra.Command {
@@ -30,7 +31,7 @@ The exit status is 1 if a score dropped beyond chance.`,
 			if flips < 0 {
 				return wrongCall("--flips cannot be negative")
 			}
-			all, err := eval.Compare(runIDToPath(args[0]), runIDToPath(args[1]))
+			all, err := eval.Compare(project.RunPath(args[0]), project.RunPath(args[1]))
 			if err != nil {
 				return err
 			}

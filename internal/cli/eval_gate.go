@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -38,7 +39,9 @@ or not finite, if a run was limited, or if a concurrency is missing.`,
 		Example: `  infersweep eval gate results --model-prefix qwen3.5
   infersweep eval gate results --thresholds floors.yaml --expected-concs 16 32`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, runIDToPath(append(args, ".")[0])) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.run(cmd, project.RunPath(append(args, ".")[0]))
+		},
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
@@ -137,9 +140,6 @@ func printGateVerdict(w io.Writer, gate result.Gate) {
 		fmt.Fprintln(w, "PASS")
 	}
 	for _, reason := range gate.Reasons {
-		fmt.Fprintf(w, "FAIL: %s\n", diag.Printable(reason.Message))
-		if reason.Fix != "" {
-			fmt.Fprintf(w, "  fix: %s\n", reason.Fix)
-		}
+		explain(w, "FAIL", reason)
 	}
 }

@@ -29,6 +29,11 @@ func wrongCall(format string, args ...any) error {
 	return wrongCallError{fmt.Errorf(format, args...)}
 }
 
+// asWrongCall makes any error a wrong call, with the same words and fix.
+func asWrongCall(err error) error {
+	return diag.WithFix(wrongCall("%v", err), "%s", diag.Fix(err))
+}
+
 // classifyErrors marks what a command's RunE returns as a failure, which
 // leaves cobra's own complaints about flags and arguments as wrong calls. A
 // command that only groups others shows its help, or refuses a stray word.

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // choice is a flag value that must be one of a few words.
@@ -34,9 +36,39 @@ func choiceVar(cmd *cobra.Command, value *string, name, usage string, allowed ..
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// optionalChoiceVar is choiceVar for a flag that is empty unless it is given.
+func optionalChoiceVar(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
+	choiceVar(cmd, value, name, usage, allowed...)
+	*value, cmd.Flag(name).DefValue = "", ""
+}
+
+// formatChoice takes "text" and "table" for each other, since a command has only one of them.
+type formatChoice struct{ choice }
+
+func (c formatChoice) Set(s string) error {
+	if other := map[string]string{"text": "table", "table": "text"}[s]; slices.Contains(c.allowed, other) {
+		s = other
+	}
+	return c.choice.Set(s)
+}
+
 // formatVar declares --format. The first of formats is the default.
 func formatVar(cmd *cobra.Command, value *string, formats ...string) {
 	choiceVar(cmd, value, "format", "how to print the result", formats...)
+	cmd.Flag("format").Value = formatChoice{choice{value, formats}}
+}
+
+// alias lets a flag be given by another name too, which its help then says.
+func alias(cmd *cobra.Command, name, other string) {
+	flags := cmd.Flags()
+	flags.Lookup(name).Usage += " (also --" + other + ")"
+	rest := flags.GetNormalizeFunc()
+	flags.SetNormalizeFunc(func(f *pflag.FlagSet, given string) pflag.NormalizedName {
+		if given == other {
+			given = name
+		}
+		return rest(f, given)
+	})
 }
 
 // wordSeparator joins the words of one flag on their way through pflag. No
@@ -104,4 +136,37 @@ func takesWords(cmd *cobra.Command, arg string) bool {
 func isFlag(arg string) bool {
 	_, err := strconv.ParseFloat(arg, 64)
 	return len(arg) > 1 && arg[0] == '-' && err != nil
+}
+
+// optionalInt is a flag value that stays nil unless it is given.
+type optionalInt struct{ value **int }
+
+func (o optionalInt) Type() string { return "N" }
+
+func (o optionalInt) String() string {
+	if *o.value == nil {
+		return ""
+	}
+	return strconv.Itoa(**o.value)
+}
+
+func (o optionalInt) Set(s string) error {
+	n, err := strconv.Atoi(s)
+	if err != nil {
+		return errors.New("not an integer")
+	}
+	*o.value = &n
+	return nil
+}
+
+// parseConcs reads the words of a --conc that keeps some of a config's concurrencies.
+func parseConcs(given []string) (concs []int, err error) {
+	for _, word := range given {
+		conc, err := strconv.Atoi(word)
+		if err != nil {
+			return nil, wrongCall("--conc takes integers with spaces between them, not %q", word)
+		}
+		concs = append(concs, conc)
+	}
+	return concs, nil
 }

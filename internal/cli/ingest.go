@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,20 +59,19 @@ others are still stored, and the exit status is 1.`,
 		return nil
 	})
 	dateVar(cmd, &o.given.Date, "the artifacts' run started on `DATE`, or at an RFC 3339 time")
-	choiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
+	optionalChoiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
 		string(result.Unofficial), string(result.Staged), string(result.Official))
-	o.standing, cmd.Flag("standing").DefValue = "", ""
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd
 }
 
 func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
-	db, err := storeLocation(o.db)
+	db, err := project.StoreAt(o.db)
 	if err != nil {
 		return err
 	}
 	for i, path := range paths {
-		paths[i] = runIDToPath(path)
+		paths[i] = project.RunPath(path)
 	}
 	report, err := store.IngestPaths(cmd.Context(), db, paths, o.given, result.Standing(o.standing))
 	explainRefusals(cmd, "infersweep: refused", report.Refused)
@@ -149,24 +147,4 @@ func explainRefusals(cmd *cobra.Command, lead string, refusals []source.Refusal)
 			cmd.PrintErrf("  fix: %s\n", fix)
 		}
 	})
-}
-
-// indexRuns reads run folders into the project's own store, which is made if
-// need be, and returns where that is. A folder that is refused is only a warning.
-func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
-	settings, err := project.LoadSettings()
-	if err != nil {
-		return "", err
-	}
-	ctx := context.WithoutCancel(cmd.Context()) // an interrupted run is stored too
-	s, err := store.OpenOrCreate(ctx, settings.Store)
-	if err != nil {
-		return "", err
-	}
-	for _, dir := range dirs {
-		if _, err := s.Ingest(ctx, dir, ""); err != nil {
-			explainRefusals(cmd, "warning: skipped", []source.Refusal{source.Refuse(diag.Place{File: dir}, 0, source.BadFile, err)})
-		}
-	}
-	return settings.Store, s.Close()
 }

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -97,12 +95,8 @@ func newTestConfigCommand() *cobra.Command {
 			if len(o.Keys) == 0 {
 				return wrongCall("--config-keys is required")
 			}
-			for _, word := range concs {
-				conc, err := strconv.Atoi(word)
-				if err != nil {
-					return wrongCall("--conc takes integers with spaces between them, not %q", word)
-				}
-				o.Conc = append(o.Conc, conc)
+			if o.Conc, err = parseConcs(concs); err != nil {
+				return err
 			}
 			if o.Options, err = common.options(); err != nil {
 				return err
@@ -132,7 +126,7 @@ func (m *matrixFlags) declare(cmd *cobra.Command) {
 	flags.SortFlags = false
 	formatVar(cmd, &m.format, "json", "table")
 	catalogFilesVar(cmd, &m.files)
-	wordsVar(cmd, &m.scenarios, "scenario-type", "keep these scenarios: fixed-seq-len, agentic-coding")
+	wordsVar(cmd, &m.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
 	wordsVar(cmd, &m.seqLens, "seq-lens", "keep fixed-length rows of these lengths: 1k1k, 8k1k")
 	flags.StringVar(&m.nodeFilter, "runner-node-filter", "", "give a row for each node whose name holds `TEXT`")
 	flags.BoolVar(&m.noEvals, "no-evals", false, "mark no row for an accuracy eval")
@@ -176,25 +170,4 @@ func checkWords(flag string, words []string, allowed ...string) error {
 
 func (m *matrixFlags) load() (*catalog.Catalog, error) {
 	return catalog.LoadFiles(m.files.Or(catalog.Find(os.DirFS("."))))
-}
-
-// optionalInt is a flag value that stays nil unless it is given.
-type optionalInt struct{ value **int }
-
-func (o optionalInt) Type() string { return "N" }
-
-func (o optionalInt) String() string {
-	if *o.value == nil {
-		return ""
-	}
-	return strconv.Itoa(**o.value)
-}
-
-func (o optionalInt) Set(s string) error {
-	n, err := strconv.Atoi(s)
-	if err != nil {
-		return errors.New("not an integer")
-	}
-	*o.value = &n
-	return nil
 }

@@ -55,6 +55,7 @@ func newPriorityCommand() *cobra.Command {
 	flags.StringVar(&criteria, "criteria-json", "", "count only the adjustments named in this `JSON` array")
 	flags.StringVar(&trigger.QueueNamespace, "queue-namespace", "local", "the `TEXT` that sets this sweep's queue tokens apart")
 	flags.Var(optionalInt{&trigger.PRNumber}, "pr-number", "the pull request's number, for its skip-queue label")
+	alias(cmd, "pr-number", "pr")
 	formatVar(cmd, new(string), "json")
 	return cmd
 }

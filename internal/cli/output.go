@@ -2,12 +2,18 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // printJSON writes v as indented JSON.
@@ -40,4 +46,47 @@ func newTable(header table.Row, numeric ...int) table.Writer {
 func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// sayf writes a line that may hold users' text.
+func sayf(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, diag.Printable(fmt.Sprintf(format, args...)))
+}
+
+func printableRow(cells []string) (row table.Row) {
+	for _, cell := range cells {
+		row = append(row, diag.Printable(cell))
+	}
+	return row
+}
+
+func simulatedTag(simulated bool) string {
+	if simulated {
+		return " (simulated)"
+	}
+	return ""
+}
+
+// invocation is how a suggested command starts, so that it reaches the same project.
+func invocation(cmd *cobra.Command) string {
+	if dir, _ := cmd.Flags().GetString("directory"); dir != "" {
+		return shell.Line(nil, []string{"infersweep", "-C", dir})
+	}
+	return "infersweep"
+}
+
+// explain says why what is so, and what to do about it.
+func explain(w io.Writer, what string, reason result.Reason) {
+	fmt.Fprintln(w, diag.Printable(what+": "+reason.Message))
+	if reason.Fix != "" {
+		fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
+	}
+}
+
+// explainAll explains each reason, with its code.
+func explainAll(w io.Writer, what string, reasons []result.Reason) {
+	for _, reason := range reasons {
+		reason.Message += " [" + reason.Code + "]"
+		explain(w, what, reason)
+	}
 }

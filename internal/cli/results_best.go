@@ -2,9 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -72,10 +69,8 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	f := cmd.Flags()
 	f.Float64Var(&q.Interactivity, "interactivity", 0, "the `TOKENS` a second that each user must get")
 	f.Var(secondsValue{&q.MaxTTFT}, "max-ttft", "leave out the points that take longer to the first token, such as 2s or 500ms")
-	choiceVar(cmd, &q.Percentile, "percentile", "the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
-	q.Percentile, cmd.Flag("percentile").DefValue = "", ""
-	choiceVar(cmd, &q.By, "by", "what to rank by (default: cost or, with no prices, throughput); plain energy is provisioned", answer.Orders...)
-	q.By, cmd.Flag("by").DefValue = "", ""
+	optionalChoiceVar(cmd, &q.Percentile, "percentile", "the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
+	optionalChoiceVar(cmd, &q.By, "by", "what to rank by (default: cost or, with no prices, throughput); plain energy is provisioned", answer.Orders...)
 	choiceVar(cmd, &q.Tokens, "tokens", "the tokens to count; total is input plus output", answer.TokenKinds...)
 	choiceVar(cmd, &q.Tier, "tier", "how the GPUs are paid for", hardware.Tiers...)
 	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")
@@ -84,21 +79,4 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	f.Float64Var(&q.Users, "users", 0, "give the GPUs and a month's cost for `N` users served at once")
 	f.Float64Var(&q.Megawatts, "megawatts", 0, "give the fleet that this many `MW` would power")
 	f.Float64Var(&q.MaxCost, "max-cost", 0, "give the highest interactivity within these `DOLLARS` a million tokens")
-}
-
-// secondsValue is a flag that takes a duration, or a plain number of seconds.
-type secondsValue struct{ value *float64 }
-
-func (s secondsValue) Type() string   { return "TIME" }
-func (s secondsValue) String() string { return strconv.FormatFloat(*s.value, 'g', -1, 64) }
-
-func (s secondsValue) Set(text string) (err error) {
-	if d, err := time.ParseDuration(text); err == nil {
-		*s.value = d.Seconds()
-		return nil
-	}
-	if *s.value, err = strconv.ParseFloat(text, 64); err != nil {
-		return errors.New("that is not a time, such as 2s or 500ms")
-	}
-	return nil
 }

@@ -71,11 +71,6 @@ func orZero[T any](p *T) (v T) {
 	return v
 }
 
-// sayf writes a line that may hold users' text.
-func sayf(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, diag.Printable(fmt.Sprintf(format, args...)))
-}
-
 func printRanking(w io.Writer, r answer.Ranking) {
 	sayf(w, "%s", r.Heading())
 	sayf(w, "Ranked by: %s", r.Y.Label)

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"slices"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +30,7 @@ The exit status is 1 if a curve has regressed, or if the candidate has no points
   infersweep results compare before/agg_bmk.json after/agg_bmk.json`,
 		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := compareArgs(cmd, db, args)
+			report, err := project.Compare(cmd.Context(), args, func(do func(*store.Reader) error) error { return readStore(cmd, db, do) })
 			if err != nil {
 				return err
 			}
@@ -53,42 +53,23 @@ The exit status is 1 if a curve has regressed, or if the candidate has no points
 	return cmd
 }
 
-// runsBack counts, for the words that name a run, how many runs are newer.
-var runsBack = map[string]int{project.LatestRun: 0, project.PreviousRun: 1}
-
-func compareArgs(cmd *cobra.Command, db string, args []string) (report compare.Report, err error) {
-	ctx := cmd.Context()
-	if len(args) == 0 {
-		args = []string{project.LatestRun}
+func printComparison(w io.Writer, r compare.Report) {
+	sayf(w, "%s", r.Summary())
+	for _, note := range r.Notes {
+		sayf(w, "%s", note)
 	}
-	side := func(r *store.Reader, arg string) (compare.Side, error) {
-		if newer, ok := runsBack[arg]; ok {
-			return compare.NewestSide(ctx, r, newer)
-		} else if id := runIDArg(arg); id != 0 {
-			return compare.RunSide(ctx, r, id)
-		}
-		return compare.FileSide(ctx, arg)
-	}
-	do := func(r *store.Reader) error {
-		var sides []compare.Side
-		for _, arg := range args {
-			s, err := side(r, arg)
-			if err != nil {
-				return err
+	for _, c := range r.Curves {
+		fmt.Fprintln(w)
+		sayf(w, "%s: %s", c.Name, c.Summary())
+		if rows := c.Table(); len(rows) > 1 {
+			t := newTable(printableRow(rows[0]), 2, 3, 4, 5, 6, 7)
+			for _, row := range rows[1:] {
+				t.AppendRow(printableRow(row))
 			}
-			sides = append(sides, s)
+			fmt.Fprintln(w, t.Render())
 		}
-		if len(sides) == 2 {
-			report = compare.Sides(sides[0], sides[1])
-			return nil
+		for _, remark := range c.Remarks() {
+			sayf(w, " %s", remark)
 		}
-		report, err = compare.WithHistory(ctx, r, sides[0])
-		return err
 	}
-	if len(args) == 2 && !slices.ContainsFunc(args, func(arg string) bool { _, word := runsBack[arg]; return word || runIDArg(arg) != 0 }) {
-		err = do(nil) // two paths need no store
-	} else {
-		err = readStore(cmd, db, do)
-	}
-	return report, err
 }

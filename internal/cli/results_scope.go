@@ -10,36 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
-
-// readStore reads the store at db or, if that is empty, the project's own after
-// its run folders have been read into it.
-func readStore(cmd *cobra.Command, db string, do func(*store.Reader) error) error {
-	if db == "" {
-		dirs, err := source.RunFolders(result.RunsDir)
-		if err != nil {
-			return err
-		}
-		if db, err = indexRuns(cmd, dirs...); err != nil {
-			return err
-		}
-	}
-	s, err := store.Open(cmd.Context(), db)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	err = s.Read(cmd.Context(), do)
-	if errors.As(err, new(answer.QuestionError)) {
-		return diag.WithFix(wrongCall("%s", diag.Printable(err.Error())), "%s", diag.Printable(diag.Fix(err)))
-	} else if errors.Is(err, store.ErrUnknownRun) {
-		return diag.WithFix(err, "see the ids with `infersweep runs list`, or add the run with `infersweep ingest`")
-	}
-	return err
-}
 
 var errNoCurves = diag.WithFix(errors.New("the store has no curves that match"),
 	"loosen the filters, measure some with `infersweep run`, or add some with `infersweep ingest`")

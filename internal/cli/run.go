@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-
-	"github.com/infersweep/infersweep/internal/base/shell"
 
 	"github.com/spf13/cobra"
 
@@ -64,8 +61,8 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	f.BoolVar(&o.sweep.FailFast, "fail-fast", false, "cancel the other jobs when one fails")
 	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a job after a fault of its machine")
 	f.BoolVar(&o.request.Hold, "hold", false, "keep an engine that fails but lives up for debugging, until Ctrl-C")
-	f.DurationVar(&o.request.Timeouts.Boot, "boot-timeout", 0, "deadline for an engine's boot (default: the recipe's)")
-	f.DurationVar(&o.request.Timeouts.Point, "point-timeout", 0, "deadline for each point (default: the recipe's)")
+	timeVar(cmd, &o.request.Timeouts.Boot, "boot-timeout", 0, "deadline for an engine's boot (default: the recipe's)")
+	timeVar(cmd, &o.request.Timeouts.Point, "point-timeout", 0, "deadline for each point (default: the recipe's)")
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd
 }
@@ -94,15 +91,11 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	return o.resumeRun(cmd, s)
 }
 
-func (o *runOptions) parse(cmd *cobra.Command, keys []string) error {
+func (o *runOptions) parse(cmd *cobra.Command, keys []string) (err error) {
 	r := &o.request
 	r.Keys = keys
-	for _, word := range o.concs {
-		conc, err := strconv.Atoi(word)
-		if err != nil {
-			return diag.WithFix(wrongCall("--conc takes integers with spaces between them, not %q", word), "put config keys before it")
-		}
-		r.Concs = append(r.Concs, conc)
+	if r.Concs, err = parseConcs(o.concs); err != nil {
+		return diag.WithFix(err, "put config keys before it")
 	}
 	for _, word := range o.scenarios {
 		if word != string(catalog.Fixed) && word != string(catalog.Agentic) {
@@ -203,21 +196,6 @@ func announceEnding(cmd *cobra.Command, view *runView, id int64) (forget func() 
 	})
 }
 
-func indexRun(cmd *cobra.Command, s *sweep.Sweep) error {
-	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
-		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", s.Folder.Run.ID)
-	}
-	return nil
-}
-
 func suggestServe(cmd *cobra.Command) {
 	cmd.PrintErrf("See the curves with: %s serve\n", invocation(cmd))
-}
-
-// invocation is how a suggested command starts, so that it reaches the same project.
-func invocation(cmd *cobra.Command) string {
-	if dir, _ := cmd.Flags().GetString("directory"); dir != "" {
-		return shell.Line(nil, []string{"infersweep", "-C", dir})
-	}
-	return "infersweep"
 }

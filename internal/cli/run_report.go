@@ -3,16 +3,15 @@ package cli
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/report/plot"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
@@ -87,11 +86,8 @@ func seriesName(r result.Record) string {
 // figure writes a record's metric, times scale, to three significant digits or
 // as a whole number.
 func figure(r result.Record, metric string, scale float64) string {
-	v, ok := r.Metric(metric)
-	if v *= scale; !ok || v <= 0 {
-		return "-"
-	}
-	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
+	v, _ := r.Metric(metric)
+	return lab.Figure(v * scale)
 }
 
 // mostAlike is how many faults of one kind a run shows before it only counts them.
@@ -158,13 +154,6 @@ func explainJobs(w io.Writer, id int64, jobs []sweep.JobReport) {
 	}
 	if len(others) > 0 {
 		fmt.Fprintf(w, "  %s failed alike: %s\n", diag.Count(len(jobs)-1, "other job"), strings.Join(others, ", "))
-	}
-}
-
-func explain(w io.Writer, what string, reason result.Reason) {
-	fmt.Fprintln(w, diag.Printable(what+": "+reason.Message))
-	if reason.Fix != "" {
-		fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
 	}
 }
 

@@ -171,10 +171,3 @@ func pointLine(r result.Record) string {
 	}
 	return line + string(r.Verdict)
 }
-
-func simulatedTag(simulated bool) string {
-	if simulated {
-		return " (simulated)"
-	}
-	return ""
-}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
 func newRunsCommand() *cobra.Command {
@@ -24,14 +23,6 @@ func newRunsCommand() *cobra.Command {
 	return cmd
 }
 
-func runReport(id string) (sweep.Report, error) {
-	s, err := project.OpenRun(id)
-	if err != nil {
-		return sweep.Report{}, err
-	}
-	return s.Report()
-}
-
 func newRunsShowCommand() *cobra.Command {
 	var format string
 	var repro reproOptions
@@ -44,7 +35,7 @@ func newRunsShowCommand() *cobra.Command {
 			if repro.asked {
 				return repro.print(cmd, append(args, project.LatestRun)[0], format)
 			}
-			r, err := runReport(append(args, project.LatestRun)[0])
+			r, err := project.RunReport(append(args, project.LatestRun)[0])
 			if err != nil {
 				return err
 			}

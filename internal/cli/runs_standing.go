@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -35,7 +36,7 @@ in the run's folder, if it has one here, and no later ingest undoes it.`,
 			if d.RunID, d.Dir, err = findRun(args[0]); err != nil {
 				return err
 			}
-			run, err := decide(cmd, db, d)
+			run, err := project.Decide(cmd.Context(), db, d)
 			if err != nil {
 				return err
 			}
@@ -55,23 +56,6 @@ in the run's folder, if it has one here, and no later ingest undoes it.`,
 	}
 	formatVar(cmd, &format, "table", "json")
 	return cmd
-}
-
-func decide(cmd *cobra.Command, db string, d store.Decision) (store.Run, error) {
-	location, err := storeLocation(db)
-	if err != nil {
-		return store.Run{}, err
-	}
-	open := store.Open
-	if d.Dir != "" && db == "" {
-		open = store.OpenOrCreate
-	}
-	s, err := open(cmd.Context(), location)
-	if err != nil {
-		return store.Run{}, err
-	}
-	defer s.Close()
-	return s.Decide(cmd.Context(), d)
 }
 
 func storedCounts(run store.Run) string {

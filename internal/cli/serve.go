@@ -17,7 +17,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -89,11 +88,7 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 	}
 	own, open := o.db == "", store.Open
 	if own {
-		dirs, err := source.RunFolders(result.RunsDir)
-		if err != nil {
-			return err
-		}
-		if o.db, err = indexRuns(cmd, dirs...); cmd.Context().Err() != nil {
+		if o.db, err = indexProject(cmd); cmd.Context().Err() != nil {
 			return nil
 		} else if err != nil {
 			return err

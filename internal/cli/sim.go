@@ -23,7 +23,7 @@ type simOptions struct {
 }
 
 func newSimCommand() *cobra.Command {
-	o := simOptions{Config: sim.Defaults()}
+	o := simOptions{Config: sim.Defaults(), listen: "127.0.0.1:8000"}
 	cmd := &cobra.Command{
 		Use:   "sim",
 		Short: "Serve a simulated, OpenAI-compatible engine",
@@ -42,16 +42,16 @@ from it is labelled simulated.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&o.listen, "listen", "127.0.0.1:8000", "`HOST:PORT` to listen on; port 0 picks a free one")
+	f.Var(listenAddress{&o.listen}, "listen", "where to listen; port 0 picks a free one")
 	f.StringVar(&o.Model, "model", o.Model, "the model's name")
 	f.StringVar(&o.tokenizer, "tokenizer", "", "count prompts with this tokenizer: a folder or Hub `MODEL`")
 	f.IntVar(&o.MaxModelLen, "max-model-len", 0, "most tokens of prompt and reply together; 0 is no limit")
-	f.DurationVar(&o.BootTime, "boot-time", 0, "time until the engine is healthy")
+	timeVar(cmd, &o.BootTime, "boot-time", 0, "time until the engine is healthy")
 	f.IntVar(&o.TP, "tp", o.TP, "GPUs that share each step")
-	f.DurationVar(&o.WeightTime, "weight-time", o.WeightTime, "cost of a step on one GPU")
-	f.DurationVar(&o.DecodeTime, "decode-time", o.DecodeTime, "cost of each sequence in a step")
-	f.DurationVar(&o.PrefillTime, "prefill-time", o.PrefillTime, "cost of each prompt token")
-	f.DurationVar(&o.SyncTime, "sync-time", o.SyncTime, "cost of a step for each doubling of --tp")
+	timeVar(cmd, &o.WeightTime, "weight-time", o.WeightTime, "cost of a step on one GPU")
+	timeVar(cmd, &o.DecodeTime, "decode-time", o.DecodeTime, "cost of each sequence in a step")
+	timeVar(cmd, &o.PrefillTime, "prefill-time", o.PrefillTime, "cost of each prompt token")
+	timeVar(cmd, &o.SyncTime, "sync-time", o.SyncTime, "cost of a step for each doubling of --tp")
 	f.IntVar(&o.MaxBatch, "max-batch", o.MaxBatch, "most sequences in a step")
 	f.IntVar(&o.MaxStepTokens, "max-step-tokens", o.MaxStepTokens, "most prompt tokens in a step")
 	f.IntVar(&o.KVTokens, "kv-tokens", o.KVTokens, "capacity of the KV cache on each GPU; 0 is no limit")
@@ -59,8 +59,8 @@ from it is labelled simulated.`,
 	f.IntVar(&o.DraftTokens, "draft-tokens", 0, "tokens speculated in a step")
 	f.Float64Var(&o.AcceptanceLength, "acceptance-length", o.AcceptanceLength, "mean tokens that a speculative step yields")
 	f.IntVar(&o.StreamInterval, "stream-interval", o.StreamInterval, "tokens in each event after the first")
-	f.DurationVar(&o.TTFT, "ttft", 0, "fixed schedule: time to the first token")
-	f.DurationVar(&o.TPOT, "tpot", 0, "fixed schedule: time between tokens")
+	timeVar(cmd, &o.TTFT, "ttft", 0, "fixed schedule: time to the first token")
+	timeVar(cmd, &o.TPOT, "tpot", 0, "fixed schedule: time between tokens")
 	f.StringVar(&o.log, "log", "", "write each request's true times to `FILE`, as JSON lines")
 	f.StringArrayVar(&o.effects, "effect", nil, "change the speed by `[NAME=VALUE,...:]CHANGE%`, if those variables have those values (repeatable)")
 	f.StringVar(&o.bootNoise, "boot-noise", "0%", "draw the speed afresh at each boot, with this standard deviation, such as 2%")
@@ -112,7 +112,7 @@ func (o *simOptions) run(cmd *cobra.Command) error {
 	}
 	listener, err := net.Listen("tcp", o.listen)
 	if err != nil {
-		return diag.WithFix(err, "choose another address with --listen; port 0 picks a free one")
+		return diag.WithFix(err, "name another address with --listen; port 0 picks a free one")
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", listener.Addr())
 	cmd.PrintErrf("simulated engine: loading model %q\n", o.Model)

@@ -72,3 +72,33 @@ func OpenRun(name string) (*sweep.Sweep, error) {
 	}
 	return sweep.Open(filepath.Join(result.RunsDir, id))
 }
+
+// runIDOf returns the id that arg gives, or 0 if it is a path.
+func runIDOf(arg string) int64 {
+	id, err := strconv.ParseUint(arg, 10, 63)
+	if _, statErr := os.Stat(arg); err != nil || statErr == nil {
+		return 0
+	}
+	return int64(id)
+}
+
+// RunPath turns an ID that names no file into the folder of that run.
+// Anything else is a path already.
+func RunPath(arg string) string {
+	if _, err := os.Stat(arg); err == nil {
+		return arg
+	}
+	if id, err := RunNamed(arg); err == nil && runIDOf(id) != 0 {
+		return filepath.Join(result.RunsDir, id)
+	}
+	return arg
+}
+
+// RunReport returns the report of the run that [OpenRun] finds.
+func RunReport(name string) (sweep.Report, error) {
+	s, err := OpenRun(name)
+	if err != nil {
+		return sweep.Report{}, err
+	}
+	return s.Report()
+}

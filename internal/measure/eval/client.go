@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
 )
 
 const (
@@ -38,21 +39,25 @@ type reply struct {
 
 // An Endpoint is a model behind an OpenAI-compatible server.
 type Endpoint struct {
-	// BaseURL may end in /v1 or /v1/chat/completions.
+	// BaseURL is read as [load.Server] reads it.
 	BaseURL string
 	Model   string
 	APIKey  string
 }
 
-// root returns the server's address without the route.
-func (e Endpoint) root() (*url.URL, error) {
-	u, err := url.Parse(e.BaseURL)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil, diag.WithFix(errors.New("the base URL is not an http or https address"), "write it as http://HOST:PORT")
+func (e Endpoint) root() (*url.URL, error) { return load.Server{BaseURL: e.BaseURL}.Root() }
+
+// AssumeModel sets the model to the server's first, and returns the words that say so.
+func (e *Endpoint) AssumeModel(ctx context.Context) (said string, err error) {
+	server := load.Server{BaseURL: e.BaseURL}
+	if root, err := e.root(); err == nil && root.User == nil {
+		server.Header = http.Header{"Authorization": {e.bearer()}}
 	}
-	u.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1")
-	return u, nil
+	e.Model, said, err = server.AssumeModel(ctx, "")
+	return said, err
 }
+
+func (e Endpoint) bearer() string { return "Bearer " + cmp.Or(e.APIKey, "EMPTY") }
 
 // Check reports what is wrong with the endpoint's address or key, without sending anything.
 func (e Endpoint) Check() error {
@@ -106,7 +111,7 @@ func (c *client) send(ctx context.Context, method, route string, body []byte, ti
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.base.User == nil {
-		request.Header.Set("Authorization", "Bearer "+cmp.Or(c.APIKey, "EMPTY"))
+		request.Header.Set("Authorization", c.bearer())
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

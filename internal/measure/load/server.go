@@ -62,6 +62,12 @@ func (s Server) Validate() error {
 	return err
 }
 
+// Root returns the server's address without /v1 or a route. It may hold secrets.
+func (s Server) Root() (*url.URL, error) {
+	root, _, err := s.locate("/v1/")
+	return root, err
+}
+
 // NamesChatRoute reports whether the base URL ends in the chat route.
 func (s Server) NamesChatRoute() bool {
 	path, _, _ := strings.Cut(s.BaseURL, "?")
@@ -142,6 +148,20 @@ func (s Server) Models(ctx context.Context, endpoint string) ([]Model, error) {
 		return nil, diag.WithFix(fmt.Errorf("the server lists no model at %s", route), "name the model with --model")
 	}
 	return models, nil
+}
+
+// AssumeModel returns the first model that the server lists, and the words that
+// tell the user of that choice.
+func (s Server) AssumeModel(ctx context.Context, endpoint string) (model, said string, err error) {
+	models, err := s.Models(ctx, endpoint)
+	if err != nil {
+		return "", "", err
+	}
+	which := "the server's only one"
+	if len(models) > 1 {
+		which = fmt.Sprintf("the first of the server's %d", len(models))
+	}
+	return models[0].ID, fmt.Sprintf("the model %s, %s", diag.Printable(models[0].ID), which), nil
 }
 
 // call makes a small request that is not timed, and returns the answer.

@@ -41,16 +41,12 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 		s.Backend = load.ChatBackend
 	}
 	if s.Model = cmp.Or(s.Model, s.ServedModel); s.Model == "" {
-		models, err := c.Server.Models(ctx, s.Endpoint)
+		model, said, err := c.Server.AssumeModel(ctx, s.Endpoint)
 		if err != nil {
 			return err
 		}
-		s.Model = models[0].ID
-		which := "the server's only one"
-		if len(models) > 1 {
-			which = fmt.Sprintf("the first of the server's %d", len(models))
-		}
-		assumed("--model", "the model %s, %s", s.Model, which)
+		s.Model = model
+		assumed("--model", "%s", said)
 	}
 	if err := c.assumeTokenizer(ctx, assumed, observer.Loading); err != nil {
 		return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/saved"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 func dbVar(cmd *cobra.Command, db *string) {
@@ -20,15 +22,6 @@ func dbVar(cmd *cobra.Command, db *string) {
 		}
 		return nil
 	})
-}
-
-// storeLocation returns the value of --db or, without one, the project's store.
-func storeLocation(db string) (string, error) {
-	if db != "" {
-		return db, nil
-	}
-	settings, err := project.LoadSettings()
-	return settings.Store, err
 }
 
 func dateVar(cmd *cobra.Command, date *time.Time, usage string) {
@@ -63,3 +56,20 @@ func readToken(path string) (string, error) {
 	}
 	return token, nil
 }
+
+// findRun reads an ID, and returns the run's folder if this project has it.
+func findRun(arg string) (id int64, dir string, err error) {
+	if arg, err = project.RunNamed(arg); err != nil {
+		return 0, "", err
+	}
+	if id, err = result.ParseRunID(arg); err != nil {
+		return 0, "", wrongCall("%q is no run: %v, %s or %s", arg, err, project.LatestRun, project.PreviousRun)
+	}
+	dir = filepath.Join(result.RunsDir, arg)
+	if _, err := os.Stat(dir); err != nil {
+		dir = ""
+	}
+	return id, dir, nil
+}
+
+var storeLocation, runIDToPath = project.StoreAt, project.RunPath

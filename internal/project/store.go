@@ -1,0 +1,56 @@
+package project
+
+import (
+	"context"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// StoreAt returns db or, if that is empty, where the project's store is.
+func StoreAt(db string) (string, error) {
+	if db != "" {
+		return db, nil
+	}
+	settings, err := LoadSettings()
+	return settings.Store, err
+}
+
+// Index reads run folders into the project's store, which is made if need be,
+// and returns where that is. A folder that cannot be read is skipped.
+func Index(ctx context.Context, dirs ...string) (db string, skipped []source.Refusal, err error) {
+	if db, err = StoreAt(""); err != nil {
+		return "", nil, err
+	}
+	ctx = context.WithoutCancel(ctx) // an interrupted run is stored too
+	s, err := store.OpenOrCreate(ctx, db)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, dir := range dirs {
+		if _, err := s.Ingest(ctx, dir, ""); err != nil {
+			skipped = append(skipped, source.Refuse(diag.Place{File: dir}, 0, source.BadFile, err))
+		}
+	}
+	return db, skipped, s.Close()
+}
+
+// Decide changes a run's standing in the store at db, or else in the project's,
+// which is made if the run has a folder.
+func Decide(ctx context.Context, db string, d store.Decision) (store.Run, error) {
+	location, err := StoreAt(db)
+	if err != nil {
+		return store.Run{}, err
+	}
+	open := store.Open
+	if d.Dir != "" && db == "" {
+		open = store.OpenOrCreate
+	}
+	s, err := open(ctx, location)
+	if err != nil {
+		return store.Run{}, err
+	}
+	defer s.Close()
+	return s.Decide(ctx, d)
+}
