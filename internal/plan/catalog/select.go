@@ -31,7 +31,7 @@ func (c *Catalog) Match(word string) []*Config {
 	}
 	var matches []*Config
 	for _, config := range c.Configs {
-		if glob([]rune(word), []rune(config.Key)) {
+		if Matches(word, config.Key) {
 			matches = append(matches, config)
 		}
 	}
@@ -63,6 +63,9 @@ func (c *Catalog) Select(words []string) ([]*Config, error) {
 }
 
 func isPattern(word string) bool { return strings.ContainsAny(word, "*?") }
+
+// Matches reports whether a key fits a pattern of the shell's kind.
+func Matches(pattern, key string) bool { return glob([]rune(pattern), []rune(key)) }
 
 // glob matches as Python's fnmatch does. It differs from path.Match in that /
 // and \ are ordinary, a class is negated by !, and no pattern is malformed.

@@ -130,6 +130,11 @@ func match(c *catalog.Catalog, key string) []*catalog.Config {
 	return nil
 }
 
+// Names reports whether one of the entry's keys selects the config with this key.
+func (e Entry) Names(key string) bool {
+	return slices.ContainsFunc(e.ConfigKeys, func(pattern string) bool { return catalog.Matches(literalButStars(pattern), key) })
+}
+
 // literalButStars writes a pattern in which only * is special as a shell's.
 func literalButStars(pattern string) string {
 	return strings.NewReplacer("?", "[?]", "[", "[[]").Replace(pattern)

@@ -91,7 +91,7 @@ func overrideForeign(t Target, r *Resolved, faults *diag.List) {
 		why = "is launched by upstream's script, which takes no flags"
 	case l.Script != nil:
 		for name, value := range o.Env {
-			if _, fixed := contract(t)[name]; fixed {
+			if _, fixed := ScriptEnv(t)[name]; fixed {
 				why = "is launched by upstream's script, which takes " + name + " from the row"
 			} else if value != "" {
 				l.Processes[0].Env[name] = value

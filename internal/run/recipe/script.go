@@ -78,7 +78,7 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 	}
 	r := foreign(Launch{
 		Engine: engineScript, Workspace: true, Script: &Script{Path: paths[i], Digest: digest}, Routes: Routes{Health: "/health"},
-		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: contract(t)}},
+		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: ScriptEnv(t)}},
 	}, path.Join(c.root, paths[i]))
 	if t.Row.Agentic() {
 		r.Launch.Script.NeedsAIPerf, r.Launch.Script.LacksAIPerf = true, !c.has(AIPerfDir+"/pyproject.toml")
@@ -107,10 +107,10 @@ func digestScript(files fs.FS, script string) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
 
-// contract returns the variables that upstream's benchmark-tmpl.yml and its
+// ScriptEnv returns the variables that upstream's benchmark-tmpl.yml and its
 // launchers give a single-node script. The Hub's cache and token
 // come with the container.
-func contract(t Target) map[string]string {
+func ScriptEnv(t Target) map[string]string {
 	// An eval is a job of its own, whatever else the row's mark says.
 	row, n, eval := t.Row, strconv.Itoa, strconv.FormatBool(t.Row.EvalOnly)
 	row.Eval = matrix.Eval{}

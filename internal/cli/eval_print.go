@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
+	if o.format == "json" {
+		return printJSON(w, struct {
+			Dir   string              `json:"dir"`
+			Tasks []result.TaskResult `json:"tasks"`
+		}{o.Dir, tasks})
+	}
+	t := newTable(table.Row{"Task", "Metric", "Score", "Questions"}, 3, 4)
+	for _, task := range tasks {
+		for _, s := range task.Scores {
+			t.AppendRow(table.Row{diag.Printable(task.Task), diag.Printable(s.Name), s, questionsAsked(task)})
+		}
+	}
+	fmt.Fprintln(w, t.Render())
+	for _, task := range tasks {
+		printReplyCounts(w, task)
+		for _, doubt := range eval.Doubts(task) {
+			fmt.Fprintf(w, "not publishable: %s\n", diag.Printable(doubt.Message))
+		}
+	}
+	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t result.TaskResult) bool { return t.Simulated }))
+	_, err := fmt.Fprintf(w, "files: %s\n", o.Dir)
+	return err
+}
+
+func questionsAsked(t result.TaskResult) string {
+	switch {
+	case t.Asked == 0:
+		return "not stated"
+	case t.Asked < t.Questions:
+		return fmt.Sprintf("%d of %d", t.Asked, t.Questions)
+	}
+	return fmt.Sprint(t.Asked)
+}
+
+func printReplyCounts(w io.Writer, t result.TaskResult) {
+	c := t.Replies
+	if c == nil {
+		return
+	}
+	var unextractable []string
+	for _, filter := range t.Filters {
+		unextractable = append(unextractable, fmt.Sprintf("%d by %s", c.Unextractable[filter], diag.Printable(filter)))
+	}
+	fmt.Fprintf(w, "replies: %d cut off, %d empty, %d with only reasoning, %d missed but equal in value\nunextractable: %s\n",
+		c.CutOff, c.Empty, c.ReasoningOnly, c.EqualInValue, strings.Join(unextractable, ", "))
+}
+
+func noteSimulatedEval(w io.Writer, simulated bool) {
+	if simulated {
+		fmt.Fprintln(w, "simulated: these replies came from the simulated engine, not from a model")
+	}
+}
+
+// evalProgress shows the count and the running score: in place on a terminal,
+// and otherwise as a line every ten seconds.
+type evalProgress struct {
+	w      io.Writer
+	redraw bool
+	shown  time.Time
+}
+
+func (p *evalProgress) show(at eval.Progress) {
+	every, format := 10*time.Second, "%s\n"
+	if p.redraw {
+		every, format = 100*time.Millisecond, "\r\x1b[K%s"
+	}
+	if time.Since(p.shown) < every && at.Answered+at.Failed < at.Total {
+		return
+	}
+	p.shown = time.Now()
+	fmt.Fprintf(p.w, format, eval.GSM8K+": "+at.String())
+}
+
+func (p *evalProgress) end() {
+	if p.redraw {
+		fmt.Fprint(p.w, "\r\x1b[K")
+	}
+}
