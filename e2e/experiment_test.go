@@ -145,6 +145,11 @@ func TestExplainNamesTheFirstBadImage(t *testing.T) {
 	if r.Verdict != "explained" || len(r.Causes) != 1 || r.Causes[0].Name != "image" || r.Causes[0].Bisection.FirstBad != "v3" {
 		t.Fatalf("got %+v", r)
 	}
+	// Its boots are no points, and its run is labelled all the same.
+	_, url := p.serve("serve")
+	if runs := p.get(url + "/api/v1/runs"); strings.Count(runs, `"simulated":true`) != 5 {
+		t.Errorf("not all five runs are simulated in %s", runs)
+	}
 	if page := decode[struct{ Explanation explain.Report }](p, p.page(bad)); page.Explanation.Summary != r.Summary {
 		t.Errorf("the bad run's page has %+v", page)
 	}

@@ -127,7 +127,8 @@ func (p *put) head(old Run) Run {
 		run.StartedAt, run.origin.Dating = source.Firmer(old.StartedAt, old.origin.Dating, in.StartedAt, in.Dating)
 	}
 	run.Simulated = run.Simulated || slices.ContainsFunc(in.Points, func(p source.Point) bool { return p.Simulated }) ||
-		slices.ContainsFunc(in.Evals, func(e source.Eval) bool { return e.Simulated })
+		slices.ContainsFunc(in.Evals, func(e source.Eval) bool { return e.Simulated }) ||
+		slices.ContainsFunc(in.Jobs, func(j source.Job) bool { return j.Simulated })
 	return run
 }
 

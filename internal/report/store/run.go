@@ -32,7 +32,7 @@ type Run struct {
 	AppendOnly bool `json:"append_only"`
 	// EvalsOnly is set if its points lie on no curve, and its jobs are not counted.
 	EvalsOnly bool `json:"evals_only,omitempty"`
-	// Simulated is set if any point or eval is.
+	// Simulated is set if any point, eval or job is.
 	Simulated bool     `json:"simulated"`
 	Commit    string   `json:"commit,omitempty"`
 	Asked     []string `json:"asked,omitempty"`
