@@ -20,7 +20,7 @@ func TestNoKillLosesOrDoublesAPoint(t *testing.T) {
 	if _, err := os.Stat("/proc/self/environ"); err != nil {
 		t.Skip("needs /proc to find its own processes")
 	}
-	killAtRandom(t, 70, []string{"run", "worker", "guard", "sim"}, func() *project {
+	killAtRandom(70, []string{"run", "worker", "guard", "sim"}, func() *project {
 		p := newProject(t)
 		p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
 		return p
@@ -77,7 +77,7 @@ func (p *project) addCurves() (points int) {
 
 // killAtRandom runs sweeps, and kills one of their parts at a seeded moment
 // until it has done so the given number of times. Each sweep is resumed to its end.
-func killAtRandom(t *testing.T, kills int, victims []string, newProject func() *project) {
+func killAtRandom(kills int, victims []string, newProject func() *project) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for killed := 0; killed < kills; {
 		p, seen := newProject(), ledger{}

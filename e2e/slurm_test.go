@@ -114,7 +114,7 @@ roles:
 	})
 
 	t.Run("kills", func(t *testing.T) {
-		killAtRandom(t, 30, []string{"run", "worker", "sim", "node"}, func() *project { return newSlurmProject(t, cluster, "") })
+		killAtRandom(30, []string{"run", "worker", "sim", "node"}, func() *project { return newSlurmProject(t, cluster, "") })
 	})
 }
 

@@ -31,5 +31,5 @@ func listen() (context.Context, func()) {
 // readerLeft reports whether err says that nobody reads standard output any more.
 func readerLeft(err error) bool {
 	write, ok := errors.AsType[*fs.PathError](err)
-	return ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE)
+	return ok && write.Path == "/dev/stdout" && errors.Is(write, syscall.EPIPE)
 }

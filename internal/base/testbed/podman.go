@@ -70,7 +70,7 @@ func Podman(tb testing.TB) string {
 // shortTempDir is a temporary folder for sockets, whose paths hold 107 bytes at most.
 func shortTempDir(tb testing.TB) string {
 	tb.Helper()
-	dir, err := os.MkdirTemp("/tmp", "bed")
+	dir, err := os.MkdirTemp("/tmp", "bed") //nolint:usetesting // TempDir's path is too long
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -181,9 +181,10 @@ func (l *look) enlist(p page, state, next string) {
 		Number: pull.Number, Title: pull.Title, URL: pull.URL, Author: pull.Author, Head: string(pull.Head), Draft: pull.Draft, Fork: pull.Fork,
 		UpdatedAt: pull.UpdatedAt, Status: state, Move: p.Step.Move, Next: next, Who: []string{}, Blockers: []server.Blocker{},
 	}
-	if row.Move == "author" {
+	switch row.Move {
+	case "author":
 		row.Who = append(row.Who, pull.Author)
-	} else if row.Move == "owner" {
+	case "owner":
 		for _, group := range p.Owners {
 			row.Who = append(row.Who, group.Owners...)
 		}

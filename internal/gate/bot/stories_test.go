@@ -28,7 +28,7 @@ type story struct {
 	number int
 }
 
-func newStory(t *testing.T, number int, base, head, body string) story {
+func newStory(t *testing.T, number int, base, head string) story {
 	clone := os.Getenv("INFERSWEEP_UPSTREAM")
 	if clone == "" {
 		t.Fatal("set INFERSWEEP_UPSTREAM to a clone of SemiAnalysisAI/InferenceX with its refs/pull")
@@ -44,7 +44,7 @@ func newStory(t *testing.T, number int, base, head, body string) story {
 	must(0, s.bot.journal.saveBook(book{forgetest.Repository, s.Now(), s.Now()}))
 	s.bench.rehearses = true
 	t.Chdir(t.TempDir())
-	s.Open(forgetest.Proposal{Number: number, Author: "ann", Branch: branch(number), Body: body})
+	s.Open(forgetest.Proposal{Number: number, Author: "ann", Branch: branch(number)})
 	return s
 }
 
@@ -94,7 +94,7 @@ func (s story) measuredCount(want int) {
 }
 
 func TestStoryTheStraightPath(t *testing.T) {
-	s := newStory(t, 2201, "a9e8ce1d720d9a694dc55b2f03dbc716cc3c8056", "87a228c084b8ab6acc9305b83ba9382af10e42ec", "")
+	s := newStory(t, 2201, "a9e8ce1d720d9a694dc55b2f03dbc716cc3c8056", "87a228c084b8ab6acc9305b83ba9382af10e42ec")
 	s.Elsewhere = map[string]string{"sgl-project/sglang#31258": "+SGLANG_MAMBA_SSM_DTYPE=bfloat16"}
 	s.want(2201, forge.Pending, "`qwen3.5-fp4-mi355x-sglang`, `qwen3.5-fp4-mi355x-sglang-mtp`", "**New image:** from `lmsysorg/", "19 rows at `1k1k`, 19 rows at `8k1k`, 4 evals",
 		"**Who can sign** for `configs/amd-master.yaml`", "adds the label `"+full, "qwen3.5_fp4_mi355x_mtp.sh:68")
@@ -125,7 +125,7 @@ func TestStoryTheStraightPath(t *testing.T) {
 
 func TestStoryTwoSpacesAndANewCheckpoint(t *testing.T) {
 	const base, rows = "3e513b361a696438ccb6ae8e8a0136e099a695db", "4 rows at `8k1k`, 4 evals"
-	s := newStory(t, 2238, base, "9af6bf52ff6380dba4aa02a8f2d9f66596b43511", "")
+	s := newStory(t, 2238, base, "9af6bf52ff6380dba4aa02a8f2d9f66596b43511")
 	s.want(2238, forge.Failure, rows, "perf-changelog.yaml:4862", "255901", "changelog fix", "from `nvidia/Qwen3.5-397B-A17B-NVFP4` to `nvidia/Qwen3.5-397B-A17B-NVFP4-V2`")
 	s.checks("FAIL 20, PASS 6 8 10, N/A 3 9 11 12")
 	s.fix()
@@ -141,7 +141,7 @@ func TestStoryTwoSpacesAndANewCheckpoint(t *testing.T) {
 
 func TestStoryARerunWithADeadLink(t *testing.T) {
 	const base = "e275f568f8ed60b40700fb66bbcd07708ab31d70"
-	s := newStory(t, 2474, base, "6fc814e37262f11ccfa7a18a0bddd6f1d97d6c9f", "")
+	s := newStory(t, 2474, base, "6fc814e37262f11ccfa7a18a0bddd6f1d97d6c9f")
 	s.want(2474, forge.Failure, "perf-changelog.yaml:5382", "pull/2474", "2 faults")
 	s.moveTo(base, "fbb2643dc32b5e5a482fa93a3d9f11ecc0464175")
 	s.want(2474, forge.Failure, "Next, for `fbb2643dc`", "FAIL — 1 fault", "9 rows at `agentic`", "3.39", "thinking_on", "qwen3.5_mtp.yaml")
@@ -152,7 +152,7 @@ func TestStoryARerunWithADeadLink(t *testing.T) {
 
 func TestStoryABadMerge(t *testing.T) {
 	const rows = "8 rows at `agentic`, 1 eval"
-	s := newStory(t, 2705, "e944302e8d373a52231eefe63cd5f0a16127078c", "678bb8bc82d19c4db5f70738dca338506655d853", "")
+	s := newStory(t, 2705, "e944302e8d373a52231eefe63cd5f0a16127078c", "678bb8bc82d19c4db5f70738dca338506655d853")
 	s.want(2705, forge.Failure, rows, "perf-changelog.yaml:6290", "2.49", "dsv4_fp4_mi355x_sglang_mtp.sh:194")
 	s.checks("FAIL 20, PASS 6 7 8 9 10 11, HUMAN 3")
 	s.moveTo("de871da96f061b097fef318489462a958240917a", "5af5b42dfa4c57d20fd243dd000fec9fc51587e2")
@@ -174,7 +174,7 @@ func TestStoryABadMerge(t *testing.T) {
 
 func TestStoryAMovingTarget(t *testing.T) {
 	const script = "benchmarks/single_node/fixed_seq_len/qwen3.5_fp4_mi355x.sh"
-	s := newStory(t, 2639, "cbfb4a9d6e2212f5eb391b4a2b1e6b6fcc905c75", "cbfb4a9d6e2212f5eb391b4a2b1e6b6fcc905c75", "")
+	s := newStory(t, 2639, "cbfb4a9d6e2212f5eb391b4a2b1e6b6fcc905c75", "cbfb4a9d6e2212f5eb391b4a2b1e6b6fcc905c75")
 	// First, official curves of the base to compare with.
 	s.Git.Git("checkout", "-q", branch(2639))
 	edit := must(changelog.Add(s.Context(), changelog.Options{Dir: s.Git.Dir, BaseRef: "main"}, changelog.Entry{

@@ -179,7 +179,7 @@ func TestGitHubsExampleEventsAreReadAndHoldTheStandInsKeys(t *testing.T) {
 	}
 	readNamed(t, "INFERSWEEP_GITHUB_EVENTS", &events)
 	kinds := map[string]string{"pull_request": "", "issue_comment": forge.Comment, "pull_request_review": forge.Review, "pull_request_review_comment": forge.Inline}
-	real, read := map[string]bool{}, 0
+	seen, read := map[string]bool{}, 0
 	for _, event := range events {
 		kind, wanted := kinds[event.Name]
 		for _, body := range event.Examples {
@@ -188,7 +188,7 @@ func TestGitHubsExampleEventsAreReadAndHoldTheStandInsKeys(t *testing.T) {
 			}
 			var v any
 			must(0, json.Unmarshal(body, &v))
-			keyPaths("", v, real)
+			keyPaths("", v, seen)
 			d, action := must(forge.ParseDelivery(body)), dig(v, "action")
 			onPull := wanted && (kind != forge.Comment || dig(v, "issue", "pull_request") != nil)
 			if read++; (d.Number > 0) != onPull || d.Repository == "" || action == "labeled" && (d.Label == "" || d.Pull.Head == "") ||
@@ -210,7 +210,7 @@ func TestGitHubsExampleEventsAreReadAndHoldTheStandInsKeys(t *testing.T) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(ours)) {
 		// No example is of a pull request's comment. The description's issue has this key.
-		if !real[path] && !strings.HasPrefix(path, ".issue.pull_request") {
+		if !seen[path] && !strings.HasPrefix(path, ".issue.pull_request") {
 			t.Errorf("no example has %s", path)
 		}
 	}

@@ -91,11 +91,12 @@ func (r *Replay) Label() string {
 		label += fmt.Sprintf(" context=%d", r.MaxContext)
 	}
 	has := func(code string) bool { return slices.Contains(r.Departures, code) }
-	if r.CutShort {
+	switch {
+	case r.CutShort:
 		label += fmt.Sprintf(" first %gs", r.DurationSeconds)
-	} else if r.Once {
+	case r.Once:
 		label += " once"
-	} else if (has(ShortDuration) || has(ShortWarmup)) && r.TimeScale == 1 && r.BlockSize == 0 {
+	case (has(ShortDuration) || has(ShortWarmup)) && r.TimeScale == 1 && r.BlockSize == 0:
 		label += " short"
 	}
 	if has(ReplyLengthChanged) {

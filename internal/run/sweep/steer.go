@@ -124,7 +124,7 @@ func (j *job) held(events []result.Event) (sum time.Duration) {
 			continue
 		}
 		// A job that was lost may have ended long before anyone saw it.
-		if !since.IsZero() && !(e.State.Final() && Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}.Lost()) {
+		if lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost(); !since.IsZero() && !lost {
 			sum += e.Time.Sub(since)
 		}
 		if since = e.Time; e.State.Final() || e.State == result.StateQueued && j.Pool.Executor != executor.KindLocal {

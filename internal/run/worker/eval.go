@@ -19,7 +19,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// EvalLog, in an eval's folder, has the output of an external task.
+// EvalLog lies in an eval's folder, and has the output of an external task.
 const EvalLog = "eval.log"
 
 // An Eval makes a point an accuracy eval. A job's points are all evals, or none is.

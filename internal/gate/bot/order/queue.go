@@ -116,9 +116,11 @@ func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) er
 		err := measure(ctx, c.Task)
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
-		} else if err == nil {
+		}
+		if err == nil {
 			break
-		} else if try == tries || errors.As(err, new(Problem)) {
+		}
+		if try == tries || errors.As(err, new(Problem)) {
 			problem = err.Error()
 			break
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
-// OriginFile, in the folder of an ordered run, holds an [Origin] for each point, by JOB/POINT.
+// OriginFile lies in the folder of an ordered run, and holds an [Origin] for each point, by JOB/POINT.
 const OriginFile = "origins.json"
 
 // An Origin says what a point is, and where it was measured.

@@ -48,7 +48,7 @@ func dict(args []jinja.Value, options map[string]jinja.Value) (jinja.Value, erro
 	return result, nil
 }
 
-func toString(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
+func toString(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) { //nolint:unparam // the signature of a filter
 	return jinja.NewString(str(args[0])), nil
 }
 
