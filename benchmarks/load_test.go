@@ -1,7 +1,7 @@
 //go:build upstream && linux
 
 // Package benchmarks measures the load generator against its peers, as whole
-// processes on loopback. docs/performance.md gives the command and the method.
+// processes on loopback. docs/figures.md gives the command and the method.
 package benchmarks
 
 import (

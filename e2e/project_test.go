@@ -31,6 +31,8 @@ func TestMain(m *testing.M) {
 	})
 }
 
+var gitIdentity = []string{"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com"}
+
 // A project is a folder, and every process that was started in it.
 type project struct {
 	testing.TB
@@ -47,8 +49,8 @@ func newProject(tb testing.TB, env ...string) *project {
 	races := filepath.Join(tb.TempDir(), "race")
 	p := &project{TB: tb, dir: filepath.Join(tb.TempDir(), "Zoë's 5% 実験")} // a name that needs quoting everywhere
 	p.check(os.Mkdir(p.dir, 0o755))
-	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + races,
-		"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
+	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + strconv.Quote(races),
+		"INFERSWEEP_GSM8K_URL=none", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
 	tb.Cleanup(func() {
 		defer func() {
 			for pid := range p.processes() {
