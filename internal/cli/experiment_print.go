@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -80,7 +80,7 @@ func comparisonsTable(s *experiment.Summary) string {
 	for _, c := range s.Comparisons {
 		point := diag.Printable(c.Point)
 		for _, e := range c.Entries {
-			t.AppendRow(table.Row{point, diag.Printable(e.Variant), lab.Figure(e.Figure), e.Effect, e.Boots, e.Verdict})
+			t.AppendRow(table.Row{point, diag.Printable(e.Variant), numeral.Figure(e.Figure), e.Effect, e.Boots, e.Verdict})
 			point = ""
 		}
 	}
@@ -92,7 +92,7 @@ func standingsTable(s *experiment.Summary) string {
 	for _, v := range s.Ranked() {
 		row := table.Row{diag.Printable(v.Name), v.State, "none"}
 		if b := v.Best; b != nil {
-			row = append(row[:2], diag.Printable(b.Point), lab.Figure(b.Figure), lab.Figure(b.Interactivity), lab.Figure(1000*b.TTFT), b.Boots)
+			row = append(row[:2], diag.Printable(b.Point), numeral.Figure(b.Figure), numeral.Figure(b.Interactivity), numeral.Figure(1000*b.TTFT), b.Boots)
 		}
 		t.AppendRow(row)
 	}

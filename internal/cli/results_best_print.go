@@ -14,11 +14,12 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
 
-var amount = answer.Amount
+var amount = numeral.Amount
 
 // noiseText writes a small noise as a share, and a large one as a factor.
 func noiseText(noise float64) string {

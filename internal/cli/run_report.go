@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/plot"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
@@ -87,7 +87,7 @@ func seriesName(r result.Record) string {
 // as a whole number.
 func figure(r result.Record, metric string, scale float64) string {
 	v, _ := r.Metric(metric)
-	return lab.Figure(v * scale)
+	return numeral.Figure(v * scale)
 }
 
 // mostAlike is how many faults of one kind a run shows before it only counts them.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/result"
@@ -248,7 +249,7 @@ func (c *conductor) addNotes(s *Summary, finished bool) {
 	}
 	note(!finished, "The experiment was cut short.")
 	note(c.found != nil, "The search took %s and %s of its %s of GPU time. Of %s, %d were measured in full, %d only briefly, %d are infeasible and %d were not tried.",
-		diag.Count(s.Boots, "boot"), lab.Time(s.GPUSeconds), lab.Time(s.BudgetSeconds), diag.Count(len(s.Variants), "variant"),
+		diag.Count(s.Boots, "boot"), numeral.Seconds(s.GPUSeconds), numeral.Seconds(s.BudgetSeconds), diag.Count(len(s.Variants), "variant"),
 		count[Measured], count[Screened], count[Infeasible], count[Untried])
 	note(c.found != nil && c.found.OutOfBudget, "The budget ran out before the evidence did, so a larger one may find a better variant.")
 	note(c.found == nil && c.Repeat < 2 && len(c.Variants) > 1, "One boot hides the noise between boots, so no change has an interval; --repeat 3 gives them.")
@@ -273,7 +274,7 @@ func (s *Summary) conclude() string {
 	if w == nil {
 		return fmt.Sprintf("There is no winner for %s: no variant that was measured in full has such a point.", s.Goal)
 	}
-	text := fmt.Sprintf("Winner for %s: %s, with %s at %s.", s.Goal, cmp.Or(w.Variant, "the config as it is"), lab.Figure(w.Figure), w.Point)
+	text := fmt.Sprintf("Winner for %s: %s, with %s at %s.", s.Goal, cmp.Or(w.Variant, "the config as it is"), numeral.Figure(w.Figure), w.Point)
 	if w.Lead != nil {
 		text += fmt.Sprintf(" Its lead over %s is %s, which %s.", w.Over, w.Lead, cmp.Or(map[string]string{
 			"better": "is beyond the noise", "same": "is too small to count", "one boot": "one boot cannot tell from noise",

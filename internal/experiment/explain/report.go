@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/result"
@@ -93,7 +94,7 @@ func (c *Case) List() *Report {
 	obstacle := c.Obstacle()
 	switch {
 	case r.Seen != nil && len(c.changes) == 0 && (c.hidden == nil || math.Abs(r.Seen.Change) < 1.5*c.Least):
-		r.Verdict, r.Summary = infer.Noise, fmt.Sprintf("The difference of %s is noise: both runs launched the same thing.", lab.Percent(r.Seen.Change))
+		r.Verdict, r.Summary = infer.Noise, fmt.Sprintf("The difference of %s is noise: both runs launched the same thing.", numeral.Change(r.Seen.Change))
 		if math.Abs(r.Seen.Change) > 5*c.Least {
 			r.note("That is a lot. Look for what a run does not record, such as the driver, other work on the machine, or an edited program; `run --repeat` measures the noise.")
 		}
@@ -169,7 +170,7 @@ func (c *Case) conclude(f findings) *Report {
 	}
 	r.Summary = c.summarize(r, f)
 	if unmatched {
-		r.note("The runs differ by %s and the reruns by %s, which is more than the reruns' noise accounts for. Something that was not rerun played a part.", lab.Percent(r.Seen.Change), lab.Percent(r.Measured.Change))
+		r.note("The runs differ by %s and the reruns by %s, which is more than the reruns' noise accounts for. Something that was not rerun played a part.", numeral.Change(r.Seen.Change), numeral.Change(r.Measured.Change))
 	}
 	if f.Rest != nil {
 		r.note("With the causes reverted, a difference of %s is left.", lab.NewEffect(*f.Rest, infer.Usual))

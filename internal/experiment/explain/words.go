@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/markdown"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/report/compare"
 )
 
 // The words here hold users' text as they gave it.
@@ -95,7 +95,7 @@ func (r *Report) Heading() string {
 		text += " (simulated)"
 	}
 	if s := r.Seen; s != nil {
-		text += fmt.Sprintf(": %s → %s %s, %s", lab.Figure(s.Good), lab.Figure(s.Bad), r.Metric.Unit, lab.Percent(s.Change))
+		text += fmt.Sprintf(": %s → %s %s, %s", numeral.Figure(s.Good), numeral.Figure(s.Bad), r.Metric.Unit, numeral.Change(s.Change))
 	}
 	return text
 }
@@ -110,7 +110,7 @@ func (r *Report) Remarks() []string {
 	if r.Boots == 0 {
 		return r.Notes
 	}
-	return append(slices.Clone(r.Notes), fmt.Sprintf("Run %d holds the %s, which took %s of GPU time.", r.Run, diag.Count(r.Boots, "boot"), lab.Time(r.GPUSeconds)))
+	return append(slices.Clone(r.Notes), fmt.Sprintf("Run %d holds the %s, which took %s of GPU time.", r.Run, diag.Count(r.Boots, "boot"), numeral.Seconds(r.GPUSeconds)))
 }
 
 func (d Difference) row() []string {
@@ -151,15 +151,15 @@ func (r *Report) Tables() (tables [][][]string) {
 // Markdown renders the report for a comment. Users' text makes no markup, link or mention in it.
 func (r *Report) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "**%s**\n\n%s\n", compare.Escape(r.Conclusion()), compare.Escape(r.Heading()))
+	fmt.Fprintf(&out, "**%s**\n\n%s\n", markdown.Escape(r.Conclusion()), markdown.Escape(r.Heading()))
 	for _, table := range r.Tables() {
-		fmt.Fprintf(&out, "\n%s%s|\n", compare.MarkdownRow(table[0]), strings.Repeat("|:--", len(table[0])))
+		fmt.Fprintf(&out, "\n%s%s|\n", markdown.Row(table[0]), strings.Repeat("|:--", len(table[0])))
 		for _, row := range table[1:] {
-			out.WriteString(compare.MarkdownRow(row))
+			out.WriteString(markdown.Row(row))
 		}
 	}
 	for _, note := range r.Remarks() {
-		fmt.Fprintf(&out, "\n%s\n", compare.Escape(note))
+		fmt.Fprintf(&out, "\n%s\n", markdown.Escape(note))
 	}
 	return out.String()
 }

@@ -3,9 +3,8 @@ package lab
 import (
 	"fmt"
 	"math"
-	"strconv"
-	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -66,29 +65,9 @@ func (e *Effect) String() string {
 	case e == nil:
 		return "-"
 	case e.Interval == result.Interval{}:
-		return Percent(e.Change)
+		return numeral.Change(e.Change)
 	}
-	return fmt.Sprintf("%s (%+.1f to %+.1f)", Percent(e.Change), 100*e.Interval[0], 100*e.Interval[1])
-}
-
-// Percent writes a change with its sign.
-func Percent(change float64) string { return fmt.Sprintf("%+.1f%%", 100*change) }
-
-// Figure writes a number to three significant digits or as a whole one, and 0 as a dash.
-func Figure(v float64) string {
-	if v <= 0 {
-		return "-"
-	}
-	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(v)))), 64)
-}
-
-// Time writes seconds as a duration.
-func Time(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	if d < 10*time.Second {
-		return d.Round(time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
+	return fmt.Sprintf("%s (%+.1f to %+.1f)", numeral.Change(e.Change), 100*e.Interval[0], 100*e.Interval[1])
 }
 
 // SimulatedNote goes with every finding on the simulated engine.

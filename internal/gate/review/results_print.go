@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/base/markdown"
 )
 
 // MaxResultsMarkdown is the most bytes that [Results.Markdown] returns.
@@ -34,7 +34,7 @@ func (r *Results) markdown(most int, tables bool) string {
 	if s := r.Speed; s != nil && tables {
 		b.WriteString("\n" + strings.ReplaceAll(s.Markdown(), "\n### ", "\n#### "))
 	} else if s != nil {
-		fmt.Fprintf(&b, "\n**%s**\n\n", compare.Escape(s.Summary()))
+		fmt.Fprintf(&b, "\n**%s**\n\n", markdown.Escape(s.Summary()))
 		for _, c := range s.Curves[:min(most, len(s.Curves))] {
 			fmt.Fprintf(&b, "- %s: %s\n", Code(c.Name), c.Summary())
 		}
@@ -44,13 +44,13 @@ func (r *Results) markdown(most int, tables bool) string {
 		b.WriteString("\n| Eval | Task | Before | After | Change |\n|:--|:--|--:|--:|:--|\n")
 	}
 	for _, e := range r.Evals[:min(most, len(r.Evals))] {
-		b.WriteString(compare.MarkdownRow([]string{cell(e.Name), cell(e.Task), percent(e.Before), percent(&e.Score), e.words()}))
+		b.WriteString(markdown.Row([]string{cell(e.Name), cell(e.Task), percent(e.Before), percent(&e.Score), e.words()}))
 	}
 	if more(len(r.Evals)); len(r.Launches) > 0 {
 		b.WriteString("\n| The launch differs in | Before | After | Configs |\n|:--|:--|:--|:--|\n")
 	}
 	for _, d := range r.Launches[:min(most, len(r.Launches))] {
-		b.WriteString(compare.MarkdownRow([]string{cell(d.Setting), cell(orUnset(d.From)), cell(orUnset(d.To)), cell(strings.Join(d.Configs, ", "))}))
+		b.WriteString(markdown.Row([]string{cell(d.Setting), cell(orUnset(d.From)), cell(orUnset(d.To)), cell(strings.Join(d.Configs, ", "))}))
 	}
 	more(len(r.Launches))
 	return inert.Replace(b.String())

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -269,7 +270,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	}
 	switch at.Basis {
 	case metric.BelowRange:
-		reason = Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user, with %s %s", within, at.X, Amount(o.Value), r.Y.Unit)}
+		reason = Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user, with %s %s", within, at.X, numeral.Amount(o.Value), r.Y.Unit)}
 	case metric.AboveRange:
 		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
 	case metric.Interpolated:

@@ -2,26 +2,9 @@ package answer
 
 import (
 	"fmt"
-	"math"
-	"strconv"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
-
-// Amount writes three significant digits, or a whole number with its thousands
-// marked. Zero is a figure that is absent.
-func Amount(v float64) string {
-	switch {
-	case v == 0:
-		return "-"
-	case v >= 99.95:
-		return message.NewPrinter(language.English).Sprintf("%.0f", v)
-	}
-	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(v))), 64)
-}
 
 // sourceInWords names the figure that a ranking's metric follows from.
 func sourceInWords(y metric.Metric) string {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/markdown"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -38,16 +40,14 @@ func (c Curve) Summary() string {
 	if c.MedianChange == nil {
 		return c.Verdict.words()
 	}
-	return fmt.Sprintf("%s, median %s over %s", c.Verdict.words(), percent(*c.MedianChange), diag.Count(len(c.Pairs), "point"))
+	return fmt.Sprintf("%s, median %s over %s", c.Verdict.words(), numeral.Change(*c.MedianChange), diag.Count(len(c.Pairs), "point"))
 }
-
-func percent(change float64) string { return fmt.Sprintf("%+.1f%%", 100*change) }
 
 func (c Change) words() string {
 	if c == (Change{}) {
 		return "-"
 	}
-	return percent(c.Change)
+	return numeral.Change(c.Change)
 }
 
 func withInterval(v float64, in result.Interval) string {
@@ -125,42 +125,24 @@ func listRows(rows []Row) string {
 // or mention in it.
 func (r Report) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "**%s**\n", Escape(r.Summary()))
+	fmt.Fprintf(&out, "**%s**\n", markdown.Escape(r.Summary()))
 	for _, note := range r.Notes {
-		fmt.Fprintf(&out, "\n%s\n", Escape(note))
+		fmt.Fprintf(&out, "\n%s\n", markdown.Escape(note))
 	}
 	for _, c := range r.Curves {
-		fmt.Fprintf(&out, "\n### %s: %s\n", Escape(c.Name), c.Summary())
+		fmt.Fprintf(&out, "\n### %s: %s\n", markdown.Escape(c.Name), c.Summary())
 		if rows := c.Table(); len(rows) > 1 {
-			fmt.Fprintf(&out, "\n%s|:--|--:|--:|--:|--:|--:|--:|:--|\n", MarkdownRow(rows[0]))
+			fmt.Fprintf(&out, "\n%s|:--|--:|--:|--:|--:|--:|--:|:--|\n", markdown.Row(rows[0]))
 			for _, row := range rows[1:] {
-				out.WriteString(MarkdownRow(row))
+				out.WriteString(markdown.Row(row))
 			}
 		}
 		if len(c.Remarks()) > 0 {
 			out.WriteByte('\n')
 		}
 		for _, remark := range c.Remarks() {
-			fmt.Fprintf(&out, "- %s\n", Escape(remark))
+			fmt.Fprintf(&out, "- %s\n", markdown.Escape(remark))
 		}
 	}
 	return out.String()
 }
-
-// MarkdownRow escapes the cells, and makes them a line of a table.
-func MarkdownRow(cells []string) (row string) {
-	for _, cell := range cells {
-		row += "| " + Escape(cell) + " "
-	}
-	return row + "|\n"
-}
-
-// GitHub finds mentions and links after it has undone escapes, so a word joiner
-// is put within them.
-var escaper = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
-	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8288;", "#", "#&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.",
-)
-
-// Escape keeps text from making markup, a link or a mention.
-func Escape(text string) string { return escaper.Replace(diag.Printable(text)) }
