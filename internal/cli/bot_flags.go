@@ -139,7 +139,7 @@ func (o *botOptions) open(cmd *cobra.Command) (b *bot.Bot, err error) {
 		cost := project.ReadHistory().Cost(&sweep.Plan{Jobs: jobs})
 		return *cmp.Or(cost.GPUHours, new(float64)), cost.EstimatedBoots
 	}
-	if c.StoreAt, err = storeLocation(o.db); err != nil {
+	if c.StoreAt, err = project.StoreAt(o.db); err != nil {
 		return nil, err
 	} else if c.Store, err = store.OpenOrCreate(cmd.Context(), c.StoreAt); err != nil {
 		return nil, err

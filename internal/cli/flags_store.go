@@ -71,5 +71,3 @@ func findRun(arg string) (id int64, dir string, err error) {
 	}
 	return id, dir, nil
 }
-
-var storeLocation, runIDToPath = project.StoreAt, project.RunPath

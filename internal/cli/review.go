@@ -12,6 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
+	"github.com/infersweep/infersweep/internal/project"
 )
 
 type reviewOptions struct {
@@ -117,7 +118,7 @@ func (o *reviewOptions) complete() error {
 		if run == "" {
 			return wrongCall("--run needs a run's id or a folder")
 		}
-		o.Runs = append(o.Runs, review.Run{Dir: runIDToPath(run), Commit: o.runCommit})
+		o.Runs = append(o.Runs, review.Run{Dir: project.RunPath(run), Commit: o.runCommit})
 	}
 	if len(o.runs) == 0 && (o.runCommit != "" || o.Store != "") {
 		return wrongCall("--run-commit and --db need --run")
@@ -125,7 +126,7 @@ func (o *reviewOptions) complete() error {
 		return nil
 	}
 	// A project that has no store yet has nothing to compare with.
-	location, err := storeLocation("")
+	location, err := project.StoreAt("")
 	if _, absent := os.Stat(location); strings.Contains(location, "://") || !errors.Is(absent, fs.ErrNotExist) {
 		o.Store = location
 	}

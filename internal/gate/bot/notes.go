@@ -10,6 +10,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 
+	"github.com/infersweep/infersweep/internal/base/saved"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
 
@@ -45,7 +46,7 @@ type command struct {
 
 // parseNote reads Markdown as a forge shows it: code, quotes and HTML say nothing.
 func parseNote(n forge.Note) speech {
-	body := strings.ReplaceAll(strings.TrimPrefix(n.Body[:min(len(n.Body), forge.MaxComment)], "\ufeff"), "\r\n", "\n")
+	body := saved.Text(n.Body[:min(len(n.Body), forge.MaxComment)])
 	s := speech{Note: n}
 	if !strings.Contains(body, signOffPhrase) && !commandLine.MatchString(body) {
 		return s

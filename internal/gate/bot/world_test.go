@@ -73,7 +73,7 @@ func (b *bench) draft(ctx context.Context, t order.Task) (*order.Draft, error) {
 		if err := errors.Join(err, thresholdsErr, faults.Err()); err != nil {
 			return nil, err
 		}
-		plan := sweep.NewPlan(ctx, in)
+		plan := sweep.NewPlans(ctx, in, []sweep.Variant{{}})[0]
 		if b.rehearses && plan.Unresolved == 0 {
 			plan.Faults = nil
 			for _, job := range plan.Jobs {

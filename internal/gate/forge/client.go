@@ -108,39 +108,6 @@ func New(c Config) (*Client, error) {
 
 func (c *Client) owns(u *url.URL) bool { return u.Scheme == c.api.Scheme && u.Host == c.api.Host }
 
-// A RefusedError is an answer that is neither a success nor a rate limit.
-type RefusedError struct {
-	Request string
-	Status  int
-	Message string
-}
-
-func (e *RefusedError) Error() string {
-	return fmt.Sprintf("%s: the forge answered %d: %s", e.Request, e.Status, e.Message)
-}
-
-// Denied reports whether err says that a thing is missing or hidden, which
-// asking again will not change.
-func Denied(err error) bool { return status(err) == http.StatusForbidden || Missing(err) }
-
-// Missing reports whether err says that there is no such thing.
-func Missing(err error) bool { return status(err) == http.StatusNotFound }
-
-func status(err error) int {
-	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		return refused.Status
-	}
-	return 0
-}
-
-// A LimitError says that the forge wants no request for now. Until then, every
-// call of the client fails with it and sends nothing.
-type LimitError struct{ Until time.Time }
-
-func (e *LimitError) Error() string {
-	return "the forge's rate limit holds until " + e.Until.UTC().Format(time.TimeOnly) + " UTC"
-}
-
 // repo returns the path of one of the repository's routes.
 func (c *Client) repo(format string, args ...any) string {
 	return "/repos/" + c.Repository + fmt.Sprintf(format, args...)

@@ -9,11 +9,8 @@ import (
 	"strings"
 )
 
-// The headers of a delivery, which Gitea sends under GitHub's names too.
-const (
-	EventHeader     = "X-GitHub-Event"
-	SignatureHeader = "X-Hub-Signature-256"
-)
+// SignatureHeader signs a delivery. Gitea sends it under this name of GitHub's too.
+const SignatureHeader = "X-Hub-Signature-256"
 
 // MaxDelivery is the most bytes that GitHub sends.
 const MaxDelivery = 25 << 20

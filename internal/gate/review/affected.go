@@ -104,20 +104,11 @@ func isShared(name string) bool {
 
 func (c *change) entriesOf(key string) (entries []changelog.Entry) {
 	for _, e := range c.plan.Entries {
-		if slices.ContainsFunc(e.ConfigKeys, func(pattern string) bool { return matchesKey(pattern, key) }) {
+		if e.Names(key) {
 			entries = append(entries, e)
 		}
 	}
 	return entries
-}
-
-// matchesKey is the changelog's matching, in which only * is special.
-func matchesKey(pattern, key string) bool {
-	if !strings.Contains(pattern, "*") {
-		return pattern == key
-	}
-	ok, _ := path.Match(strings.NewReplacer("?", `\?`, "[", `\[`, `\`, `\\`, "/", "\x00").Replace(pattern), strings.ReplaceAll(key, "/", "\x00"))
-	return ok
 }
 
 var helperFile = regexp.MustCompile(`\.(sh|py|patch|diff|slurm)$`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
@@ -109,8 +110,8 @@ func (c *change) askPublished(f *findings, a *affected, p policy.Publisher, diff
 	if a.old != nil {
 		before = c.majors(c.fork.lanesOf(a.old))
 	}
-	if a.old == nil || a.old.Model != a.Model || gpuOf(a.old.Runner) != gpuOf(a.Runner) {
-		brought = append(brought, a.Model+" on "+gpuOf(a.Runner))
+	if a.old == nil || a.old.Model != a.Model || hardware.OfLabel(a.old.Runner) != hardware.OfLabel(a.Runner) {
+		brought = append(brought, a.Model+" on "+hardware.OfLabel(a.Runner))
 	}
 	for _, m := range sortedMajors(now) {
 		if s := now[m]; before[m].name == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/gate/review/script"
 )
@@ -57,7 +58,7 @@ func (c *change) publishedFor(a *affected) *published {
 			}
 		}
 		if variants != nil || root.Lookup("model").Lookup("model_id").Scalar() == a.Model {
-			return c.readPublished(file, root, variants, gpuOf(a.Runner))
+			return c.readPublished(file, root, variants, hardware.OfLabel(a.Runner))
 		}
 	}
 	return nil

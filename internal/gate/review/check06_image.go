@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
@@ -65,7 +66,7 @@ func (c *change) judgeImage(f *findings, a *affected) {
 		if !strings.Contains(a.Framework, engine) {
 			continue
 		}
-		gpu, foreign := gpuOf(a.Runner), fmt.Sprintf("the image %s is not in %s", q(a.Image), list(homes))
+		gpu, foreign := hardware.OfLabel(a.Runner), fmt.Sprintf("the image %s is not in %s", q(a.Image), list(homes))
 		switch {
 		case slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(image, imageName(home)) }):
 			f.pass(at, "image", fmt.Sprintf("the image is in %s", list(homes))).of(a.Key)
@@ -86,9 +87,9 @@ func (c *change) judgeOrder(f *findings, a *affected) {
 	if len(c.policy.FirstEngines) == 0 || first(a.Config) {
 		return
 	}
-	gpu := gpuOf(a.Runner)
+	gpu := hardware.OfLabel(a.Runner)
 	for _, other := range c.head.catalog().Configs {
-		if first(other) && other.ModelPrefix == a.ModelPrefix && gpuOf(other.Runner) == gpu {
+		if first(other) && other.ModelPrefix == a.ModelPrefix && hardware.OfLabel(other.Runner) == gpu {
 			f.pass(a.Place, "engine-order", q(other.Key)+" has the same model and GPU").of(a.Key)
 			return
 		}

@@ -145,15 +145,6 @@ func (s *side) soughtBy(config *catalog.Config) (files []string) {
 	return files
 }
 
-// gpuOf returns the GPU that a runner label begins with.
-func gpuOf(runner string) string {
-	name := strings.TrimPrefix(runner, "cluster:")
-	if i := strings.IndexAny(name, "-_"); i >= 0 {
-		return name[:i]
-	}
-	return name
-}
-
 // number returns a whole number, or 0.
 func number(text string) int {
 	n, _ := strconv.Atoi(text)

@@ -79,12 +79,8 @@ type planner struct {
 	files    fileDigests
 }
 
-// NewPlan resolves the rows and groups them into jobs. Each distinct point is
+// newPlan resolves the rows and groups them into jobs. Each distinct point is
 // in it once.
-func NewPlan(ctx context.Context, in Inputs) *Plan {
-	return newPlan(ctx, in, Variant{}, fileDigests{})
-}
-
 func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan {
 	in.Rows = v.rows(in.Rows)
 	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: files}

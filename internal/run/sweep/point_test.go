@@ -25,7 +25,7 @@ func planOf(t *testing.T, key, image, recipeText string) *Plan {
 	}
 	rows, err := matrix.FullSweep(c, matrix.FullSweepOptions{})
 	var faults diag.List
-	plan := NewPlan(t.Context(), Inputs{Catalog: c, Rows: rows, Book: recipe.Load(files, &faults), Pools: &Pools{}})
+	plan := NewPlans(t.Context(), Inputs{Catalog: c, Rows: rows, Book: recipe.Load(files, &faults), Pools: &Pools{}}, []Variant{{}})[0]
 	if faults = append(faults, plan.Faults...); err != nil || len(faults) > 0 {
 		t.Fatal(err, faults)
 	}
