@@ -38,15 +38,15 @@ Secrets come from the environment:
   ` + botSecretVariable + `   the webhook's secret
   ` + botTokenVariable + `    a token of the forge, or
   ` + botKeyVariable + `  the private key of a GitHub App, with --app-id`,
-		Example: `  infersweep -C /srv/bench bot --api https://api.github.com --repository acme/bench --app-id 4711
-  infersweep bot --forge gitea --api https://git.example.com/api/v1 --repository acme/bench --listen 0.0.0.0:8411`,
+		Example: `  infersweep -C /srv/bench bot --api https://api.github.com --repo acme/bench --app-id 4711
+  infersweep bot --forge gitea --api https://git.example.com/api/v1 --repo acme/bench --listen 0.0.0.0:8411`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.serve(cmd, site) },
 	}
 	o.flags(cmd)
 	listenVar(cmd, &site.listen)
 	pricesVar(cmd, &site.prices)
-	cmd.Flags().DurationVar(&o.config.Poll, "poll", 5*time.Minute, "how often to look at every pull request, in case a delivery was lost")
+	timeVar(cmd, &o.config.Poll, "poll", 5*time.Minute, "how often to look at every pull request, in case a delivery was lost")
 	cmd.AddCommand(newBotStepCommand(), newBotTemplateCommand(), newBotTaskCommand())
 	return cmd
 }
@@ -99,7 +99,7 @@ not be read or written; the verdict is in the commit status.
 The folder must be the same at each call, since it holds the journal and the runs.
 In a workflow, the event, the API and the repository come from its variables.`,
 		Example: `  infersweep -C /srv/bench bot step
-  infersweep -C /srv/bench bot step --api https://api.github.com --repository acme/bench --pr 12`,
+  infersweep -C /srv/bench bot step --api https://api.github.com --repo acme/bench --pr 12`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("pr") && number < 1 {

@@ -49,10 +49,11 @@ func (o *botOptions) flags(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.StringVar(&o.forge.Kind, "forge", forge.GitHub, "the kind of forge: github or gitea")
 	environmentVar(cmd, &o.forge.API, "api", "GITHUB_API_URL", "the `URL` of the forge's API; Gitea's ends in /api/v1")
-	environmentVar(cmd, &o.forge.Repository, "repository", "GITHUB_REPOSITORY", "the repository, as `OWNER/NAME`")
+	environmentVar(cmd, &o.forge.Repository, "repo", "GITHUB_REPOSITORY", "the repository, as `OWNER/NAME`")
+	alias(cmd, "repo", "repository")
 	f.StringVar(&o.appID, "app-id", "", "act as the GitHub App with this `ID`")
 	f.StringVar(&o.forge.Login, "login", "", "the `USER` that the token writes as, if it may not ask")
-	f.DurationVar(&o.forge.WriteGap, "write-gap", time.Second, "the least time between two writes to the forge")
+	timeVar(cmd, &o.forge.WriteGap, "write-gap", time.Second, "the least time between two writes to the forge")
 	f.StringVar(&o.config.Dashboard, "dashboard-url", "", "the `URL` at which people reach the dashboard, for links in comments")
 	f.StringVar(&o.config.Name, "status-name", bot.DefaultName, "the `NAME` of the commit status, and of the comments' marker")
 	f.StringSliceVar(&o.languages, "languages", []string{"en", "zh"}, "the languages of comments")
@@ -70,7 +71,7 @@ func (o *botOptions) check() error {
 	link, err := url.Parse(o.config.Dashboard)
 	switch {
 	case o.forge.API == "" || o.forge.Repository == "":
-		return wrongCall("name the forge with --api and --repository")
+		return wrongCall("name the forge with --api and --repo")
 	case o.appID == "" && os.Getenv(botTokenVariable) == "":
 		return wrongCall("put a token of the forge in %s, or name an App with --app-id", botTokenVariable)
 	case o.appID != "" && os.Getenv(botKeyVariable) == "":

@@ -93,8 +93,12 @@ func newChangelogPlanCommand() *cobra.Command {
 	return cmd
 }
 
-func changeFlags(cmd *cobra.Command, o *changelog.Options) {
+func baseRefVar(cmd *cobra.Command, o *changelog.Options) {
 	cmd.Flags().StringVar(&o.BaseRef, "base-ref", "", "the branch or commit that the change is merged into, as a git `REF`")
+}
+
+func changeFlags(cmd *cobra.Command, o *changelog.Options) {
+	baseRefVar(cmd, o)
 	cmd.Flags().StringVar(&o.File, "changelog-file", changelog.FileName, "the changelog's `PATH` in the project")
 }
 

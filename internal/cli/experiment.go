@@ -32,8 +32,7 @@ func (e *experimentOptions) declare(cmd *cobra.Command) {
 	f.IntVar(&e.Repeat, "repeat", 0, "boot each variant `N` times, in turn, and take the intervals from those boots")
 	f.Float64Var(&e.goal.Interactivity, "interactivity", 0, "goal: the `TOKENS` a second that each user must get")
 	f.Var(secondsValue{&e.goal.MaxTTFT}, "max-ttft", "goal: the longest time to the first token, such as 2s")
-	choiceVar(cmd, &e.goal.Percentile, "percentile", "goal: the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
-	e.goal.Percentile, cmd.Flag("percentile").DefValue = "", ""
+	optionalChoiceVar(cmd, &e.goal.Percentile, "percentile", "goal: the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
 	choiceVar(cmd, &e.goal.Maximize, "maximize", "goal: what the winner has the most of", lab.Throughput.Name, lab.OutputThroughput.Name, lab.Interactivity.Name)
 	f.Var(secondsFlag{&e.Budget}, "budget", "search the variants for the goal within this much GPU time, such as 8h, instead of measuring all")
 }

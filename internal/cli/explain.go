@@ -9,7 +9,6 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/project"
@@ -147,17 +146,11 @@ func printExplanation(w io.Writer, format string, r *explainer.Report) error {
 func printDifferences(w io.Writer, r *explainer.Report) {
 	const widest = 60
 	sayf(w, "%s", r.Heading())
-	row := func(cells []string) (row table.Row) {
-		for _, cell := range cells {
-			row = append(row, diag.Printable(cell))
-		}
-		return row
-	}
 	for _, rows := range r.Tables() {
-		t := newTable(row(rows[0]))
+		t := newTable(printableRow(rows[0]))
 		t.SetColumnConfigs([]table.ColumnConfig{{Number: 2, WidthMax: widest}, {Number: 3, WidthMax: widest}})
 		for _, cells := range rows[1:] {
-			t.AppendRow(row(cells))
+			t.AppendRow(printableRow(cells))
 		}
 		fmt.Fprintf(w, "\n%s\n", t.Render())
 	}

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func TestFlagsMayBeSpelledAsInOtherCommands(t *testing.T) {
@@ -15,6 +18,8 @@ func TestFlagsMayBeSpelledAsInOtherCommands(t *testing.T) {
 		{"run --boot-timeout 90", "boot-timeout", "1m30s"},
 		{"sim --tpot 0.02", "tpot", "20ms"},
 		{"results best --max-ttft 500ms", "max-ttft", "0.5"},
+		{"replay --concurrency 4", "conc", "4"},
+		{"bot step --repository a/b", "repo", "a/b"},
 		{"matrix priority --pr 7", "pr-number", "7"},
 		{"changelog check --repository a/b", "repo", "a/b"},
 	} {
@@ -40,4 +45,19 @@ func TestNoTimeIsMadeOfWhatIsNotOne(t *testing.T) {
 	if err := (secondsFlag{new(time.Duration)}).Set("0"); err == nil {
 		t.Error("0 was taken as a time above zero")
 	}
+}
+
+func TestEveryTimeMayBeBareSeconds(t *testing.T) {
+	var walk func(*cobra.Command)
+	walk = func(cmd *cobra.Command) {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if f.Value.Type() == "duration" {
+				t.Errorf("%s --%s is pflag's duration; declare it with timeVar", cmd.CommandPath(), f.Name)
+			}
+		})
+		for _, sub := range cmd.Commands() {
+			walk(sub)
+		}
+	}
+	walk(Root())
 }

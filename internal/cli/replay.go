@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/measure/replay"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 	"github.com/infersweep/infersweep/internal/result"
@@ -23,11 +24,11 @@ type replayOptions struct {
 	baseURL, extraBody, out, format string
 	headers, metricsURLs            []string
 	describe, quiet                 bool
-	id                              result.Identity
+	deployment                      series.Deployment
 }
 
 func newReplayCommand() *cobra.Command {
-	o := replayOptions{Spec: replay.Defaults()}
+	o := replayOptions{Spec: replay.Defaults(), baseURL: "http://127.0.0.1:8000", deployment: series.Deployment{GPUs: 1}}
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Replay recorded agent sessions against an OpenAI-compatible endpoint",
@@ -39,7 +40,7 @@ at a time. A run starts in mid-session, warms the cache, and measures for
 --duration; --once instead plays every trace from its start. OPENAI_API_KEY is
 sent as a bearer token. The exit status is 1 if the point failed, or on Ctrl-C.`,
 		Example: `  infersweep replay --trace traces.jsonl.gz --describe
-  infersweep replay --trace traces.jsonl.gz --base-url http://localhost:8000 --model Qwen/Qwen3-32B --concurrency 16 --out point
+  infersweep replay --trace traces.jsonl.gz --base-url http://localhost:8000 --model Qwen/Qwen3-32B --conc 16 --out point
   infersweep replay --trace traces/ --base-url http://localhost:8000 --tokenizer none --once --time-scale 0.01 --block-size 8`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
@@ -54,11 +55,11 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.StringVar(&o.Trace, "trace", "", "the traces: a `FILE`, a folder, or "+trace.HubPrefix+"ORG/NAME/FILE")
 	f.BoolVar(&o.describe, "describe", false, "summarise the traces, and send nothing")
-	f.StringVar(&o.baseURL, "base-url", "http://127.0.0.1:8000", "the server's `URL`; it may end in /v1")
-	f.StringVar(&o.Model, "model", "", "the model; by default the server is asked")
+	serverVars(cmd, &o.baseURL, &o.Model)
 	f.StringVar(&o.Tokenizer, "tokenizer", "", "a folder, a file or a Hub model; none fills with common words (default: the model's)")
 	f.BoolVar(&o.Letters, "letters", false, "with --tokenizer none, fill with letters, for a model that splits common words")
-	f.IntVar(&o.Lanes, "concurrency", o.Lanes, "lanes, each playing one session with its sub-agents")
+	f.IntVar(&o.Lanes, "conc", o.Lanes, "lanes, each playing one session with its sub-agents")
+	alias(cmd, "conc", "concurrency")
 	f.BoolVar(&o.Once, "once", false, "play each trace once from its start, with no warm-up and by default no time limit")
 	f.Var(secondsFlag{&o.Duration}, "duration", "start requests for this long, as in 900 or 20m")
 	f.Var(secondsFlag{&o.Grace}, "grace-period", "then wait this long for the open ones")
@@ -71,14 +72,9 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f.IntVar(&o.BlockSize, "block-size", 0, "tokens for each block, in place of the recorded; replies scale alike")
 	f.IntVar(&o.MaxContext, "max-context-length", 0, "leave out the sessions, or Mooncake requests, that need more tokens")
 	f.StringArrayVar(&o.SessionHeaders, "session-header", nil, "send the session's id as header `NAME` too, for a router (repeatable)")
-	f.StringArrayVar(&o.headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
-	f.StringVar(&o.extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
+	requestVars(cmd, &o.headers, &o.extraBody)
 	f.StringArrayVar(&o.metricsURLs, "metrics-url", nil, "read metrics at `[ROLE=]URL` too; ROLE is prefill or decode (repeatable)")
-	f.IntVar(&o.id.GPUs, "gpus", 1, "the GPUs behind the endpoint, for the record")
-	f.StringVar(&o.id.Hardware, "hardware", "unknown", "their kind")
-	f.StringVar(&o.id.Framework, "framework", "endpoint", "the engine")
-	f.StringVar(&o.id.Precision, "precision", "unknown", "the weights' precision")
-	f.StringVar(&o.id.Label, "label", "", "put the point on a curve of this name")
+	deploymentVars(cmd, &o.deployment)
 	f.StringVar(&o.out, "out", "", "save the record and a line for each request in `DIR`")
 	f.BoolVar(&o.quiet, "quiet", false, "show no progress")
 	formatVar(cmd, &o.format, "text", "json")
@@ -88,10 +84,10 @@ func (o *replayOptions) parse(cmd *cobra.Command) (replay.Target, error) {
 	if o.Once && !cmd.Flags().Changed("duration") {
 		o.Duration = 0
 	}
-	if o.extraBody != "" && o.ExtraBody.UnmarshalJSON([]byte(o.extraBody)) != nil {
-		return replay.Target{}, errors.New("--extra-body is not a JSON object")
+	if err := parseExtraBody(o.extraBody, &o.ExtraBody); err != nil {
+		return replay.Target{}, err
 	}
-	if o.id.GPUs < 1 {
+	if o.deployment.GPUs < 1 {
 		return replay.Target{}, errors.New("--gpus must be at least 1")
 	}
 	if o.Letters && o.Tokenizer != prompts.NoTokenizer {
@@ -107,7 +103,7 @@ func (o *replayOptions) parse(cmd *cobra.Command) (replay.Target, error) {
 func (o *replayOptions) run(cmd *cobra.Command) error {
 	target, err := o.parse(cmd)
 	if err != nil {
-		return diag.WithFix(wrongCall("%v", err), "%s", diag.Fix(err))
+		return asWrongCall(err)
 	}
 	if o.describe {
 		return o.runDescribe(cmd)
@@ -129,9 +125,7 @@ func (o *replayOptions) run(cmd *cobra.Command) error {
 	if view.clear(); err != nil {
 		return err
 	}
-	id := o.id
-	id.Model, id.Conc, id.SpecDecoding, id.TP, id.PP, id.DCPSize, id.PCPSize, id.EP = plan.Spec.Model, o.Lanes, "none", id.GPUs, 1, 1, 1, 1
-	point, err := m.Point(id, agentic.Offload{})
+	point, err := m.Point(o.deployment.Identity(plan.Spec.Model, o.Lanes), agentic.Offload{})
 	if err != nil {
 		return err
 	}

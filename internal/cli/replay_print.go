@@ -93,16 +93,8 @@ func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 }
 
 func printReplayReasons(w io.Writer, p *agentic.Point) {
-	tell := func(kind string, reasons []result.Reason) {
-		for _, r := range reasons {
-			fmt.Fprintf(w, "%s: %s [%s]\n", kind, diag.Printable(r.Message), r.Code)
-			if r.Fix != "" {
-				fmt.Fprintf(w, "  fix: %s\n", diag.Printable(r.Fix))
-			}
-		}
-	}
-	tell(string(p.Verdict), p.Reasons)
+	explainAll(w, string(p.Verdict), p.Reasons)
 	if p.Replay != nil {
-		tell("note", p.Replay.Notes)
+		explainAll(w, "note", p.Replay.Notes)
 	}
 }

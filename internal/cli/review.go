@@ -41,11 +41,11 @@ The exit status is 1 for fail and, with --strict, for human.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.change.BaseRef, "base-ref", "", "the branch or commit that the change is merged into, as a git `REF`")
+	baseRefVar(cmd, &o.change)
 	headFlags(cmd, &o.change)
 	linkFlags(cmd, &o.change)
 	dateVar(cmd, &o.Date, "hold last days against this `DAY` (default: that of the later commit; today for the working tree)")
-	flags.StringArrayVar(&o.runs, "run", nil, "judge this sweep too: a run's `ID`, its folder, or InferenceX's artifacts; may be repeated")
+	flags.StringArrayVar(&o.runs, "run", nil, "judge this sweep too: a run's `ID`, its folder, or InferenceX's artifacts (repeatable)")
 	flags.StringVar(&o.runCommit, "run-commit", "", "the git `REF` that artifacts were measured at (default: as they say)")
 	dbVar(cmd, &o.Store)
 	flags.StringVar(&o.Recipes, "recipes", "", "compare vLLM configs with the checkout of vllm-project/recipes at `DIR`")

@@ -40,7 +40,7 @@ func measureWords(point worker.Point, base string) []string {
 	if r := point.Replay; r != nil {
 		w := words{"infersweep", "replay", "--base-url", base, "--trace", r.Trace, "--model", r.Model}
 		w.add("--tokenizer", r.Tokenizer)
-		w.add("--concurrency", r.Lanes)
+		w.add("--conc", r.Lanes)
 		w.add("--duration", r.Duration)
 		w.add("--warmup-requests", r.Warmups)
 		w.add("--warmup-timeout", r.WarmupLimit)

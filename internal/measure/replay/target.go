@@ -56,12 +56,12 @@ func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(st
 		assumed(fmt.Sprintf("the environment's proxy %s, whose delay is in every figure (NO_PROXY)", proxy))
 	}
 	if s.Model == "" {
-		models, err := server.Models(ctx, "")
+		model, said, err := server.AssumeModel(ctx, "")
 		if err != nil {
 			return nil, err
 		}
-		s.Model = models[0].ID
-		assumed(fmt.Sprintf("the model %q, as the server says (--model)", s.Model))
+		s.Model = model
+		assumed(said + " (--model)")
 	}
 	if s.Tokenizer != "" {
 		return Prepare(ctx, s)

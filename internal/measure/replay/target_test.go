@@ -74,7 +74,7 @@ func TestOnlyATokenizerThatWasNotNamedMayBeMissing(t *testing.T) {
 		server                 load.Server
 		model, tokenizer, want string
 	}{
-		{startEngine(t, nil).Server, "", "", `the model "sim"`},
+		{startEngine(t, nil).Server, "", "", "the model sim, "},
 		{startEngine(t, nil).Server, "org/model", "", "has none here"},
 		{load.Server{BaseURL: notSimulated.URL}, "org/model", "", "(--tokenizer): the tokenizer cannot be used"},
 		{load.Server{BaseURL: notSimulated.URL}, "m", "org/model", ""},

@@ -57,15 +57,21 @@ func (d Deployment) costs(m *load.Measurement) (costs pyjson.Object) {
 	return costs
 }
 
-// identity names a point. A load with no cap stands at its mean concurrency.
-func (d Deployment) identity(m *load.Measurement, isl, osl int) result.Identity {
+// Identity names a point of the deployment, whose GPUs are taken as one engine's.
+func (d Deployment) Identity(model string, conc int) result.Identity {
 	const unknown = "unknown"
 	gpus := max(d.GPUs, 1)
-	id := result.Identity{
+	return result.Identity{
 		Hardware: cmp.Or(d.Hardware, unknown), Framework: cmp.Or(d.Framework, "endpoint"), Precision: cmp.Or(d.Precision, unknown),
-		Model: m.Spec.Model, SpecDecoding: "none", Label: d.Label, Conc: m.Spec.Concurrency, ISL: isl, OSL: osl,
+		Model: model, SpecDecoding: "none", Label: d.Label, Conc: conc,
 		GPUs: gpus, TP: gpus, PP: 1, DCPSize: 1, PCPSize: 1, EP: 1,
 	}
+}
+
+// identity names a measured point. A load with no cap stands at its mean concurrency.
+func (d Deployment) identity(m *load.Measurement, isl, osl int) result.Identity {
+	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
+	id.ISL, id.OSL = isl, osl
 	if m.MeanConcurrency != nil && (id.Conc == 0 || m.Spec.Rate > 0) {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}
