@@ -12,7 +12,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -237,10 +236,10 @@ func (d *Design) Create(runsDir string, run result.Run, plans []*sweep.Plan) (*s
 
 // ReadDesign returns the design of the run at dir, or nil if it is no experiment.
 func ReadDesign(dir string) (*Design, error) {
-	return lab.ReadOptional[Design](filepath.Join(dir, designFile))
+	return result.ReadOptional[Design](filepath.Join(dir, designFile))
 }
 
 // ReadSummary returns what the run at dir found, or nil if it has no summary.
 func ReadSummary(dir string) (*Summary, error) {
-	return lab.ReadOptional[Summary](filepath.Join(dir, result.ExperimentFile))
+	return result.ReadOptional[Summary](filepath.Join(dir, result.ExperimentFile))
 }

@@ -26,7 +26,7 @@ func keyOf(id result.Identity) historyKey {
 func ReadHistory() History {
 	const mostRuns = 20
 	h := History{}
-	ids, _ := RunIDs()
+	ids, _ := runIDs()
 	for _, id := range slices.Backward(ids[:min(len(ids), mostRuns)]) {
 		folder, err := result.Open(filepath.Join(result.RunsDir, id))
 		if err != nil {

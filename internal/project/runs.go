@@ -20,8 +20,8 @@ const (
 	PreviousRun = "previous"
 )
 
-// RunIDs returns the ids of the project's runs, newest first.
-func RunIDs() ([]string, error) {
+// runIDs returns the ids of the project's runs, newest first.
+func runIDs() ([]string, error) {
 	entries, err := os.ReadDir(result.RunsDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -43,7 +43,7 @@ func RunNamed(name string) (string, error) {
 	if newer < 0 {
 		return name, nil
 	}
-	ids, err := RunIDs()
+	ids, err := runIDs()
 	switch {
 	case err != nil:
 		return "", err
@@ -61,7 +61,7 @@ func OpenRun(name string) (*sweep.Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids, err := RunIDs()
+	ids, err := runIDs()
 	switch {
 	case err != nil:
 		return nil, err

@@ -31,7 +31,7 @@ func ListRuns(ctx context.Context, db string, warn func(error)) ([]ListedRun, er
 	}
 	var ids []string
 	if db == "" {
-		if ids, err = RunIDs(); err != nil {
+		if ids, err = runIDs(); err != nil {
 			return nil, err
 		}
 	}

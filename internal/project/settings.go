@@ -27,8 +27,8 @@ type Settings struct {
 	Store string
 }
 
-// LoadSettings reads the settings alone. Their faults are a [diag.List].
-func LoadSettings() (Settings, error) {
+// loadSettings reads the settings alone. Their faults are a [diag.List].
+func loadSettings() (Settings, error) {
 	var faults diag.List
 	s := readSettings(os.DirFS("."), &faults)
 	return s, faults.Err()

@@ -13,7 +13,7 @@ func StoreAt(db string) (string, error) {
 	if db != "" {
 		return db, nil
 	}
-	settings, err := LoadSettings()
+	settings, err := loadSettings()
 	return settings.Store, err
 }
 

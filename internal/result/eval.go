@@ -1,8 +1,6 @@
 package result
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"strconv"
 
@@ -66,25 +64,12 @@ type Eval struct {
 }
 
 // Evals reads every finished eval, failed ones too, in order of job and name.
-func (f *Folder) Evals() ([]Eval, error) {
-	jobs, err := subfolders(f.JobDir(""))
+func (f *Folder) Evals() (evals []Eval, err error) {
+	err = eachRecord(f, EvalRecordFile, func(job, name string, r EvalRecord) {
+		evals = append(evals, Eval{job, name, filepath.Join(f.JobDir(job), name), r})
+	})
 	if err != nil {
 		return nil, err
-	}
-	var evals []Eval
-	for _, job := range jobs {
-		names, err := subfolders(f.JobDir(job))
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			e := Eval{Job: job, Name: name, Dir: filepath.Join(f.JobDir(job), name)}
-			if err := ReadJSON(filepath.Join(e.Dir, EvalRecordFile), &e.Record); err == nil {
-				evals = append(evals, e)
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
-			}
-		}
 	}
 	return evals, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -85,6 +86,17 @@ func ReadJSON(path string, v any) error {
 	var faults diag.List
 	faults.Add(at, "bad-json", err.Error(), "restore the file from a copy of the run folder, or measure again")
 	return faults
+}
+
+// ReadOptional reads a JSON file with [ReadJSON], and returns nil if there is none.
+func ReadOptional[T any](path string) (*T, error) {
+	var v T
+	if err := ReadJSON(path, &v); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &v, nil
 }
 
 func readFile(path string) ([]byte, error) {

@@ -138,29 +138,34 @@ func (f *Folder) Points() ([]Point, error) {
 }
 
 // Measurements reads every record as its job wrote it.
-func (f *Folder) Measurements() ([]Point, error) {
-	jobs, err := f.Jobs()
-	if err != nil {
+func (f *Folder) Measurements() (points []Point, err error) {
+	if err := eachRecord(f, RecordFile, func(job, name string, r Record) { points = append(points, Point{job, name, r}) }); err != nil {
 		return nil, err
 	}
-	var points []Point
+	return points, nil
+}
+
+// eachRecord visits the file of this name in each point's folder. A point that
+// is in flight, or was lost to a kill, has none.
+func eachRecord[T any](f *Folder, file string, visit func(job, name string, record T)) error {
+	jobs, err := f.Jobs()
+	if err != nil {
+		return err
+	}
 	for _, job := range jobs {
 		names, err := subfolders(f.JobDir(job))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, name := range names {
-			p := Point{Job: job, Name: name}
-			err := ReadJSON(filepath.Join(f.JobDir(job), name, RecordFile), &p.Record)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue // in flight, or lost to a kill
-			} else if err != nil {
-				return nil, err
+			if record, err := ReadOptional[T](filepath.Join(f.JobDir(job), name, file)); err != nil {
+				return err
+			} else if record != nil {
+				visit(job, name, *record)
 			}
-			points = append(points, p)
 		}
 	}
-	return points, nil
+	return nil
 }
 
 func subfolders(dir string) ([]string, error) {

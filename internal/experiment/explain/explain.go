@@ -56,12 +56,12 @@ func (r Request) metric() lab.Metric { return lab.MetricNamed(r.Metric) }
 
 // ReadRequest returns the request of the run at dir, or nil if it explains nothing.
 func ReadRequest(dir string) (*Request, error) {
-	return lab.ReadOptional[Request](filepath.Join(dir, requestFile))
+	return result.ReadOptional[Request](filepath.Join(dir, requestFile))
 }
 
 // ReadReport returns the explanation that the run at dir has, or nil.
 func ReadReport(dir string) (*Report, error) {
-	return lab.ReadOptional[Report](filepath.Join(dir, result.ExplanationFile))
+	return result.ReadOptional[Report](filepath.Join(dir, result.ExplanationFile))
 }
 
 // A Case is two runs, set side by side.

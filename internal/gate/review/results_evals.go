@@ -112,10 +112,8 @@ func (e *EvalResult) compare(ctx context.Context, r *store.Reader, old store.Eva
 
 // standardError is infinite where a row states none, so that nothing is beyond it.
 func standardError(s source.Scores) float64 {
-	for _, name := range []string{"em_strict_se", "score_se"} {
-		if se, ok := s.Metrics[name]; ok {
-			return se
-		}
+	if se, stated := s.StdErr(); stated {
+		return se
 	}
 	return math.Inf(1)
 }

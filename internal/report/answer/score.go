@@ -25,10 +25,7 @@ type Score struct {
 
 // NewScore returns the score that stands for an eval.
 func NewScore(e store.Eval) Score {
-	stdErr := e.Metrics["score_se"]
-	if _, strict := e.Metrics["em_strict"]; strict {
-		stdErr = e.Metrics["em_strict_se"]
-	}
+	stdErr, _ := e.StdErr()
 	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Verdict != result.Valid, e.GatePassed}
 }
 

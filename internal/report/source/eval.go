@@ -54,6 +54,16 @@ func (s Scores) Score() float64 {
 	return s.Metrics["score"]
 }
 
+// StdErr returns the standard error of [Scores.Score], if the row states it.
+func (s Scores) StdErr() (stdErr float64, stated bool) {
+	key := "score_se"
+	if _, strict := s.Metrics["em_strict"]; strict {
+		key = "em_strict_se"
+	}
+	stdErr, stated = s.Metrics[key]
+	return stdErr, stated
+}
+
 // eval reads a row of agg_eval_all.json or of the API from the file with this name.
 func (f fields) eval(name string) (Eval, error) {
 	r, err := f.record(name + "/" + f.text("source"))

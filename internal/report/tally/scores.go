@@ -90,7 +90,7 @@ func mean(day []store.Eval, withModel bool) Score {
 		if e.GatePassed != nil && !*e.GatePassed {
 			s.GatePassed = e.GatePassed // a mean must not hide it
 		}
-		if se := cmp.Or(e.Metrics["em_strict_se"], e.Metrics["score_se"]); se > 0 {
+		if se, _ := e.StdErr(); se > 0 {
 			s.StdErr += se
 			errs++
 		}

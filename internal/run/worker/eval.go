@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -34,12 +33,7 @@ func (j Job) Evaluates() bool { return len(j.Points) > 0 && j.Points[0].Eval != 
 
 // ReadEval returns the record of an eval of the job at dir, or nil if it has not ended.
 func ReadEval(dir, point string) (*result.EvalRecord, error) {
-	var record result.EvalRecord
-	err := result.ReadJSON(filepath.Join(dir, point, result.EvalRecordFile), &record)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return &record, err
+	return result.ReadOptional[result.EvalRecord](filepath.Join(dir, point, result.EvalRecordFile))
 }
 
 // missingEvals returns the evals without scores. One that scored too low is

@@ -9,8 +9,6 @@ package worker
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/run/container"
@@ -85,12 +83,7 @@ func ReadJob(dir string) (Job, error) {
 // ReadRecord returns the record of a point of the job at dir, or nil if the
 // point has not finished.
 func ReadRecord(dir, point string) (*result.Record, error) {
-	var record result.Record
-	err := result.ReadJSON(filepath.Join(dir, point, result.RecordFile), &record)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return &record, err
+	return result.ReadOptional[result.Record](filepath.Join(dir, point, result.RecordFile))
 }
 
 // Missing returns the points of the job at dir that have no result, or a failed one.
