@@ -25,13 +25,13 @@ func requestVars(cmd *cobra.Command, headers *[]string, extraBody *string) {
 	cmd.Flags().StringVar(extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
 }
 
-// deploymentVars declares what stands behind an endpoint. d holds the default GPUs.
+// deploymentVars declares what stands behind an endpoint. d holds the defaults.
 func deploymentVars(cmd *cobra.Command, d *series.Deployment) {
 	f := cmd.Flags()
 	f.IntVar(&d.GPUs, "gpus", d.GPUs, "GPUs behind the endpoint")
-	f.StringVar(&d.Hardware, "hardware", "", "their `NAME`, as in h200")
-	f.StringVar(&d.Framework, "framework", "", "the engine's `NAME`, for the curve")
-	f.StringVar(&d.Precision, "precision", "", "the weights' precision, as in fp8, for the curve")
+	f.StringVar(&d.Hardware, "hardware", d.Hardware, "their `NAME`, as in h200")
+	f.StringVar(&d.Framework, "framework", d.Framework, "the engine's `NAME`, for the curve")
+	f.StringVar(&d.Precision, "precision", d.Precision, "the weights' precision, as in fp8, for the curve")
 	f.StringVar(&d.Label, "label", "", "a `NAME` that keeps this curve apart from others")
 }
 

@@ -28,7 +28,7 @@ type replayOptions struct {
 }
 
 func newReplayCommand() *cobra.Command {
-	o := replayOptions{Spec: replay.Defaults(), baseURL: "http://127.0.0.1:8000", deployment: series.Deployment{GPUs: 1}}
+	o := replayOptions{Spec: replay.Defaults(), baseURL: "http://127.0.0.1:8000", deployment: series.Deployment{GPUs: 1, Hardware: "unknown", Framework: "endpoint", Precision: "unknown"}}
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Replay recorded agent sessions against an OpenAI-compatible endpoint",
