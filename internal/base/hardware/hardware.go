@@ -79,21 +79,6 @@ func everyTier(usd float64) map[string]float64 {
 	return map[string]float64{Rental: usd, Neocloud: usd, Hyperscaler: usd}
 }
 
-// A Price is an estimate of what one accelerator costs to rent for three years.
-type Price struct {
-	USDPerHour float64
-	AsOf       string // the date of the estimate
-}
-
-// PriceOf returns the newest embedded rental price of the accelerator that name
-// mentions.
-func PriceOf(name string) (Price, bool) {
-	if usd, ok := Default().Find(name).USDPerHour[Rental]; ok {
-		return Price{usd, Default().AsOf}, true
-	}
-	return Price{}, false
-}
-
 // CostPerMillion returns the dollars that a million tokens cost on a GPU that
 // handles tokensPerSecond.
 func CostPerMillion(usdPerHour, tokensPerSecond float64) float64 {

@@ -13,8 +13,8 @@ func TestPriceIsFoundByAWholeWord(t *testing.T) {
 	for name, want := range map[string]float64{
 		"H100": 1.78, "cluster:b200-dgxc": 2.6, "NVIDIA GB300 NVL72": 3.3, "h1000": 0, "laptop": 0, "": 0,
 	} {
-		if got, ok := PriceOf(name); got.USDPerHour != want || ok != (want > 0) || ok == (got.AsOf == "") {
-			t.Errorf("PriceOf(%q) = %v, %v, want %v", name, got, ok, want)
+		if got, ok := Default().Find(name).USDPerHour[Rental]; got != want || ok != (want > 0) {
+			t.Errorf("%q costs %v, %v, want %v", name, got, ok, want)
 		}
 	}
 }
@@ -31,8 +31,8 @@ func TestPricesAgreeWithTheirSource(t *testing.T) {
 	accelerators, _ := source.Get("accelerators")
 	for _, a := range accelerators.(pyjson.Object) {
 		want, _ := a.Value.(pyjson.Object).Number("costr")
-		if got, _ := PriceOf(a.Key); got.USDPerHour != want {
-			t.Errorf("%s costs %v, want %v", a.Key, got.USDPerHour, want)
+		if got := Default().Find(a.Key).USDPerHour[Rental]; got != want {
+			t.Errorf("%s costs %v, want %v", a.Key, got, want)
 		}
 	}
 }

@@ -71,8 +71,7 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 	if c.Several() || c.Deployment.described() {
 		s.Report.Families = nil // a curve needs them all
 	}
-	c.Deployment.assume(assumed)
-	return nil
+	return c.Deployment.assume(assumed)
 }
 
 type teller func(flag, format string, args ...any)

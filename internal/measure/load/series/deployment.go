@@ -27,20 +27,26 @@ type Deployment struct {
 
 func (d Deployment) described() bool { return d != Deployment{} }
 
-func (d *Deployment) assume(assumed teller) {
+func (d *Deployment) assume(assumed teller) error {
 	if d.described() && d.GPUs == 0 {
 		d.GPUs = 1
 		assumed("--gpus", "one GPU")
 	}
 	if d.Hardware == "" || d.USDPerGPUHour > 0 {
-		return
+		return nil
 	}
-	if price, ok := hardware.PriceOf(d.Hardware); ok {
-		d.USDPerGPUHour = price.USDPerHour
-		assumed("--gpu-hour-price", "$%.2f a GPU-hour, an estimate of %s for a three-year rental", price.USDPerHour, price.AsOf)
+	// The project's table, so that a ranking gives the point the same cost.
+	prices, err := hardware.Load("")
+	if err != nil {
+		return err
+	}
+	if usd, ok := prices.Find(d.Hardware).USDPerHour[hardware.Rental]; ok {
+		d.USDPerGPUHour = usd
+		assumed("--gpu-hour-price", "$%.2f a GPU-hour, the rental price in %s", usd, prices)
 	} else {
 		assumed("--gpu-hour-price", "no cost, since no price is known for %s", d.Hardware)
 	}
+	return nil
 }
 
 // costs returns the price and what a million tokens cost at it.
