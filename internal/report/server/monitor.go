@@ -13,7 +13,9 @@ type healthy struct {
 
 func (s *site) health(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if err := s.store.Read(r.Context(), func(*store.Reader) error { return nil }); err != nil {
-		s.log.Error("check the store", "error", err)
+		if r.Context().Err() == nil { // a probe that hung up says nothing of the store
+			s.log.Error("check the store", "error", err)
+		}
 		return nil, apiError{http.StatusServiceUnavailable, "The store cannot be read"}
 	}
 	return healthy{"ok"}, nil

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -99,9 +100,14 @@ func (c *Claim) Release() {
 	}
 }
 
-// Remove takes the order off the queue.
+// Remove takes the order off the queue. Someone who has not seen its end may put
+// it back meanwhile. That is no fault: the next claim finds its run, and removes it.
 func (c *Claim) Remove() error {
-	return errors.Join(os.RemoveAll(filepath.Join(c.Dir, orderFile)), os.RemoveAll(c.Dir))
+	err := errors.Join(os.RemoveAll(filepath.Join(c.Dir, orderFile)), os.RemoveAll(c.Dir))
+	if errors.Is(err, syscall.ENOTEMPTY) {
+		return nil
+	}
+	return err
 }
 
 // Work measures the task, and brings its run folder, if it got one, to the

@@ -1,0 +1,36 @@
+package order
+
+import (
+	"context"
+	"sync"
+	"testing"
+)
+
+func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
+	q, o := Queue{Dir: t.TempDir()}, Order{Run: 1}
+	ctx, stop := context.WithCancel(t.Context())
+	var others sync.WaitGroup
+	others.Go(func() {
+		for priority := 0; ctx.Err() == nil; priority++ {
+			_ = q.Put(o, priority, true) // its folder may go from under it
+		}
+	})
+	remove := func() (n int) {
+		for _, c := range q.Claims() {
+			if err := c.Remove(); err != nil {
+				t.Error(err)
+			}
+			c.Release()
+			n++
+		}
+		return n
+	}
+	for removed := 0; removed < 200; {
+		removed += remove()
+	}
+	stop()
+	others.Wait()
+	if remove(); len(q.Claims()) > 0 {
+		t.Error("the order stays")
+	}
+}
