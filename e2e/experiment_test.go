@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -180,11 +179,7 @@ func TestACommandBecomesARunAndARunAScript(t *testing.T) {
 	p := newProject(t)
 	p.run(0, "init", "--from", "MODE='a b' infersweep sim --model m --tp 2 --ttft 5ms --tpot 2ms", "--isl", "40")
 	point := p.report(0, "run", "--conc", "2").Points[0]
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	p.check(err)
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	p.check(listener.Close())
-	script := p.run(0, "runs", "show", "--repro", "--port", port).stdout.String()
+	script := p.run(0, "runs", "show", "--repro", "--port", fmt.Sprint(testbed.FreePort(t))).stdout.String()
 	p.contains(script, "MODE='a b' infersweep sim ", "--tp 2")
 
 	elsewhere := newProject(t, "no_proxy=127.0.0.1")

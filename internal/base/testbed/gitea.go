@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -68,10 +67,7 @@ func Gitea(tb testing.TB) *Forge {
 			tb.Fatal(err)
 		}
 	}
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	defer probe.Close()
-	port, settings := probe.Addr().(*net.TCPAddr).Port, filepath.Join(dir, "app.ini")
+	port, settings := FreePort(tb), filepath.Join(dir, "app.ini")
 	check(os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, dir, port), 0o644))
 	as := &syscall.SysProcAttr{Setpgid: true}
 	if os.Getuid() == 0 { // which Gitea refuses to run as
@@ -97,7 +93,6 @@ func Gitea(tb testing.TB) *Forge {
 	var log bytes.Buffer
 	server := command("web")
 	server.Stdout, server.Stderr = &log, &log
-	check(probe.Close())
 	check(server.Start())
 	tb.Cleanup(func() {
 		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)

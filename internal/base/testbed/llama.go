@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -13,19 +14,14 @@ import (
 func Llama(tb testing.TB, args ...string) string {
 	tb.Helper()
 	program := Program(tb, "llama-server")
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	free.Close()
-	host, port, _ := net.SplitHostPort(free.Addr().String())
+	host, port := "127.0.0.1", strconv.Itoa(FreePort(tb))
 	args = append([]string{"-m", TinyModel(tb), "-a", "tiny", "--host", host, "--port", port, "-t", "1", "--offline", "--no-ui"}, args...)
 	cmd := exec.CommandContext(tb.Context(), program, args...)
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = cmd.Wait() })
-	url := "http://" + free.Addr().String()
+	url := "http://" + net.JoinHostPort(host, port)
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if response, err := http.Get(url + "/health"); err == nil {
 			if response.Body.Close(); response.StatusCode == http.StatusOK {

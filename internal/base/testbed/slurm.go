@@ -81,9 +81,9 @@ type cluster struct {
 }
 
 func (c cluster) configure(host string) {
-	conf := fmt.Sprintf(slurmConf, c.dir, host, c.freePort())
+	conf := fmt.Sprintf(slurmConf, c.dir, host, FreePort(c.tb))
 	for i := range 4 {
-		conf += fmt.Sprintf("NodeName=n%d NodeHostname=%s NodeAddr=127.0.0.1 Port=%d CPUs=16 RealMemory=4000 Gres=gpu:h100:8\n", i+1, host, c.freePort())
+		conf += fmt.Sprintf("NodeName=n%d NodeHostname=%s NodeAddr=127.0.0.1 Port=%d CPUs=16 RealMemory=4000 Gres=gpu:h100:8\n", i+1, host, FreePort(c.tb))
 		c.check(os.Mkdir(fmt.Sprintf("%s/spool-n%d", c.dir, i+1), 0o755))
 	}
 	conf += "PartitionName=main Nodes=n[1-4] Default=YES MaxTime=INFINITE State=UP\n"
@@ -100,13 +100,6 @@ func (c cluster) check(err error) {
 	if err != nil {
 		c.tb.Fatal(err)
 	}
-}
-
-func (c cluster) freePort() int {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	c.check(err)
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
 }
 
 func (c cluster) command(name string, args ...string) *exec.Cmd {
