@@ -9,6 +9,7 @@ import (
 // Each sh block of a guide is run in order, in one folder.
 // A block that only starts a server is the reader's other terminal.
 func TestEveryGuideCanBeFollowed(t *testing.T) {
+	t.Parallel()
 	// What a reader is told to expect.
 	promised := map[string][]string{
 		"endpoint.md":    {"simulated", "$/month"},

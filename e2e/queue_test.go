@@ -56,6 +56,7 @@ func (p *project) runEval() result.EvalRecord {
 }
 
 func TestSlurmsQueue(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.Slurm(t)
 
 	t.Run("max-jobs bounds the jobs that are submitted", func(t *testing.T) {

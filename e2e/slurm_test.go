@@ -30,6 +30,7 @@ func (p *project) queue() []string {
 
 // Pitfalls R3 and R8.
 func TestSlurm(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.Slurm(t)
 
 	t.Run("jobs outlive the run, which attaches again", func(t *testing.T) {

@@ -67,7 +67,8 @@ func licences(dir string) (text []byte, err error) {
 // goLines runs the go command, and returns the lines that are not empty.
 func goLines(env []string, args ...string) ([]string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	// The caller's flags, such as -race or -tags, are not those of a release.
+	cmd.Env, cmd.Stderr = append(append(os.Environ(), "GOFLAGS=-buildvcs=false"), env...), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("go %s: %w", args[0], err)
