@@ -8,9 +8,6 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// runsBack counts, for the words that name a run, how many runs are newer.
-var runsBack = map[string]int{LatestRun: 0, PreviousRun: 1}
-
 // Compare judges one run by the history before it, or the second of two by the
 // first. Each is an id, [LatestRun], [PreviousRun] or a path, and none is the
 // latest. read gives the store, and is called only if that is needed.

@@ -20,6 +20,9 @@ const (
 	PreviousRun = "previous"
 )
 
+// runsBack counts, for the words that name a run, how many runs are newer.
+var runsBack = map[string]int{LatestRun: 0, PreviousRun: 1}
+
 // runIDs returns the ids of the project's runs, newest first.
 func runIDs() ([]string, error) {
 	entries, err := os.ReadDir(result.RunsDir)
@@ -39,8 +42,8 @@ var errNoRuns = diag.WithFix(errors.New("this project has no runs"), "start one 
 
 // RunNamed returns the id that [LatestRun] or [PreviousRun] stands for, and any other name as it is.
 func RunNamed(name string) (string, error) {
-	newer := slices.Index([]string{LatestRun, PreviousRun}, name)
-	if newer < 0 {
+	newer, ok := runsBack[name]
+	if !ok {
 		return name, nil
 	}
 	ids, err := runIDs()
