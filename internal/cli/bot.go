@@ -13,7 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/gate/bot"
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
@@ -135,7 +135,7 @@ func receiveFile(b *bot.Bot, path string) error {
 	if err != nil {
 		return err
 	}
-	return b.Receive(saved.WithoutBOM(body))
+	return b.Receive(textfile.Decode(body))
 }
 
 func newBotTemplateCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
@@ -47,7 +47,7 @@ func readToken(path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		token = saved.Text(data)
+		token = textfile.Text(data)
 	} else if token == "" {
 		return "", nil
 	}

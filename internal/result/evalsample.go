@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // maxLineSize is the most bytes in one line of a JSON Lines file.
@@ -26,7 +26,7 @@ func EachLine(name string, r io.Reader, visit func(line []byte) error) error {
 	number := 0
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(saved.WithoutBOM(lines.Bytes()))
+		line := bytes.TrimSpace(textfile.Decode(lines.Bytes()))
 		if len(line) == 0 {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // Standing says whose numbers a run's are.
@@ -97,7 +97,7 @@ func mendLastLine(file *os.File) error {
 		return err
 	}
 	start := bytes.LastIndexByte(data, '\n') + 1
-	if !json.Valid(saved.WithoutBOM(data[start:])) {
+	if !json.Valid(textfile.Decode(data[start:])) {
 		return file.Truncate(int64(start))
 	}
 	_, err = file.WriteString("\n")

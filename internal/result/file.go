@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // MaxFileSize is the most bytes that a JSON file of a run folder may hold.
@@ -108,5 +108,5 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("read %s: not a plain file of at most %d MiB", path, MaxFileSize>>20)
 	}
 	data, err := os.ReadFile(path)
-	return saved.WithoutBOM(data), err
+	return textfile.Decode(data), err
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // settings are the variables of huggingface_hub that are honoured.
@@ -48,7 +48,7 @@ func readSettings() (settings, error) {
 	if s.token == "" {
 		// Having no saved login is usual.
 		data, _ := os.ReadFile(expand(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))))
-		s.token = strings.TrimSpace(saved.Text(data))
+		s.token = strings.TrimSpace(textfile.Text(data))
 	}
 	return s, nil
 }

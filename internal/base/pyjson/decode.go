@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // Decode parses one JSON value into nil, bool, int64, float64, string, []any
 // or [Object]. A byte order mark is ignored, and of a repeated key the last
 // value wins. Nesting is limited to 10,000 levels, as in encoding/json.
 func Decode(data []byte) (any, error) {
-	data = saved.WithoutBOM(data)
+	data = textfile.Decode(data)
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, err
 	}

@@ -1,16 +1,14 @@
 package yamlnode
 
 import (
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // A source is one file, in UTF-8 with LF line ends.
@@ -22,7 +20,7 @@ type source struct {
 }
 
 func newSource(file string, data []byte, faults *diag.List) *source {
-	text := saved.WithoutBOM(decode(data))
+	text := string(textfile.Decode(data))
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}
@@ -35,27 +33,6 @@ func splitLines(text string) []string {
 		text = strings.ReplaceAll(text, rare, "\n")
 	}
 	return strings.Split(text, "\n")
-}
-
-// decode turns UTF-16, known by its byte-order mark or by the zero half of a
-// first ASCII character, into UTF-8. Other data is returned as it is.
-func decode(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2 || len(data)%2 != 0:
-		return string(data)
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 // place leaves out the text of a vast line, which each of its many faults

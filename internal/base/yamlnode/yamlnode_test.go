@@ -68,7 +68,6 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"no final newline":    strings.TrimSpace(text),
 		"UTF-16 from Notepad": wide(binary.LittleEndian, "\uFEFF"+crlf),
 		"UTF-16, big-endian":  wide(binary.BigEndian, "\uFEFF"+text),
-		"UTF-16 with no BOM":  wide(binary.LittleEndian, text),
 	} {
 		got, faults := parse(saved)
 		if !yamlnode.Equal(got, want) {

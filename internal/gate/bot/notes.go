@@ -10,7 +10,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
 
@@ -46,7 +46,7 @@ type command struct {
 
 // parseNote reads Markdown as a forge shows it: code, quotes and HTML say nothing.
 func parseNote(n forge.Note) speech {
-	body := saved.Text(n.Body[:min(len(n.Body), forge.MaxComment)])
+	body := textfile.Text(n.Body[:min(len(n.Body), forge.MaxComment)])
 	s := speech{Note: n}
 	if !strings.Contains(body, signOffPhrase) && !commandLine.MatchString(body) {
 		return s

@@ -10,7 +10,7 @@ import (
 	"github.com/hmarr/codeowners"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/review"
 )
@@ -52,7 +52,7 @@ func (l *look) readOwners(ctx context.Context) (*owners, error) {
 
 // parseOwners skips a bad line, as GitHub does. The library would refuse the file.
 func parseOwners(text string) (rules codeowners.Ruleset) {
-	for i, line := range strings.Split(saved.WithoutBOM(text), "\n") {
+	for i, line := range strings.Split(textfile.Text(text), "\n") {
 		if one, err := codeowners.ParseFile(strings.NewReader(strings.TrimSpace(line))); err == nil && len(one) == 1 {
 			one[0].LineNumber = i + 1
 			rules = append(rules, one[0])

@@ -11,7 +11,7 @@ import (
 	"text/template"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/gate/review"
 )
 
@@ -65,7 +65,7 @@ func LoadWords(dir string, languages []string) (Words, error) {
 		}
 		switch {
 		case err == nil:
-			if _, err = t.Parse(saved.Text(own)); err == nil {
+			if _, err = t.Parse(textfile.Text(own)); err == nil {
 				err = rehearse(t)
 			}
 		case errors.Is(err, fs.ErrNotExist) && unknown == nil:

@@ -8,7 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/gate/review/script"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
@@ -55,7 +55,7 @@ func (s *side) text(name string) (string, bool) {
 	text, known := s.texts[name]
 	if !known {
 		if data, err := fs.ReadFile(s.files, name); err == nil {
-			text = new(saved.Text(data))
+			text = new(textfile.Text(data))
 		}
 		s.texts[name] = text
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
@@ -43,7 +43,7 @@ var (
 // parseChecklist reads Markdown as a forge shows it, so a box in a code block, a
 // quote or a comment is none.
 func parseChecklist(markdown string) (c checklist) {
-	source := []byte(saved.Text(clip(markdown, maxSignOff)))
+	source := []byte(textfile.Text(clip(markdown, maxSignOff)))
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if n.Kind() == ast.KindBlockquote {
 			return ast.WalkSkipChildren, nil

@@ -13,7 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 const largestFile = 128 << 20
@@ -74,7 +74,7 @@ func (s source) read(ctx context.Context, name string) (file, error) {
 	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
 		err = diag.WithFix(fmt.Errorf("%s is a Git LFS pointer, not the file itself", path), "run git lfs pull in its folder")
 	}
-	return file{path, saved.WithoutBOM(data)}, err
+	return file{path, textfile.Decode(data)}, err
 }
 
 func (s source) readTokenizer(ctx context.Context) (file, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
@@ -107,7 +107,7 @@ func first(project fs.FS, names ...string) (file, text string, ok bool) {
 	for _, root := range []string{catalog.Root(project), "."} {
 		for _, name := range names {
 			if data, err := fs.ReadFile(project, path.Join(root, name)); err == nil {
-				return path.Join(root, name), saved.Text(data), true
+				return path.Join(root, name), textfile.Text(data), true
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -37,7 +37,7 @@ func openTable(path string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = saved.WithoutBOM(data)
+	data = textfile.Decode(data)
 	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	t := &table{path: path, reader: csv.NewReader(bytes.NewReader(data))}
 	t.reader.FieldsPerRecord, t.reader.LazyQuotes, t.reader.TrimLeadingSpace = -1, true, true

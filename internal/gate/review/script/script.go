@@ -23,7 +23,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // Limits of one script, and of one reading of it.
@@ -51,7 +51,7 @@ func Parse(name string, data []byte) (*File, error) {
 	if len(data) > MaxBytes {
 		return nil, fault(0, fmt.Sprintf("it is larger than the limit of %d KiB", MaxBytes>>10))
 	}
-	data = []byte(saved.Text(data))
+	data = []byte(textfile.Text(data))
 	tree, err := syntax.NewParser().Parse(bytes.NewReader(data), "")
 	if e, ok := errors.AsType[syntax.ParseError](err); ok {
 		return nil, fault(int(e.Pos.Line()), e.Text)

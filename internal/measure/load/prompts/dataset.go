@@ -15,7 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/saved"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 const (
@@ -110,7 +110,7 @@ func (d *dataset) index(path string, r io.Reader) error {
 	return faults.Err()
 }
 
-func trim(line []byte) []byte { return bytes.TrimSpace(saved.WithoutBOM(line)) }
+func trim(line []byte) []byte { return bytes.TrimSpace(textfile.Decode(line)) }
 
 func parseEntry(line []byte) (entry, error) {
 	var e entry
