@@ -169,5 +169,10 @@ func checkWords(flag string, words []string, allowed ...string) error {
 }
 
 func (m *matrixFlags) load() (*catalog.Catalog, error) {
+	if m.files.Masters == nil {
+		if err := catalog.CheckFolder("."); err != nil {
+			return nil, err
+		}
+	}
 	return catalog.LoadFiles(m.files.Or(catalog.Find(os.DirFS("."))))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +27,13 @@ func newPriorityCommand() *cobra.Command {
 			if err := cmp.Or(parseStringsFlag("labels-json", labels, &trigger.Labels), parseStringsFlag("criteria-json", criteria, &trigger.Criteria)); err != nil {
 				return err
 			}
-			policy, err := matrix.ReadPolicy(catalog.Machine{}, cmp.Or(policyFile, path.Join(catalog.Root(os.DirFS(".")), matrix.PolicyFile)))
+			if policyFile == "" {
+				var err error
+				if policyFile, err = matrix.FindPolicy(os.DirFS(".")); err != nil {
+					return err
+				}
+			}
+			policy, err := matrix.ReadPolicy(catalog.Machine{}, policyFile)
 			if err != nil {
 				return err
 			}

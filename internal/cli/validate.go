@@ -16,7 +16,8 @@ func newValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate",
 		Short: "Find every fault in the project's files",
-		Long: `Check the catalog, runners, recipes, settings, priorities and changelog in one pass.
+		Long: `Check the catalog, runners, recipes, settings, priorities, prices, thresholds and
+changelog in one pass, and name each file that seems meant to be one but is not read.
 
 Warnings leave the exit status at 0. What depends on a machine, such as its GPUs
 and programs, is checked by "run --dry-run".`,

@@ -3,9 +3,9 @@ package project
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
@@ -57,12 +57,11 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	if in.Evals, err = p.evalInputs(rows, r.Evals); err != nil {
 		return nil, err
 	}
-	policyFile := path.Join(catalog.Root(p.files), matrix.PolicyFile)
-	if _, err := fs.Stat(p.files, policyFile); err == nil {
-		policy, err := matrix.ReadPolicy(p.files, policyFile)
-		if err != nil {
-			return nil, err
-		}
+	policy, err := matrix.LoadPolicy(p.files)
+	if err != nil {
+		return nil, err
+	}
+	if policy != nil {
 		in.Priority = func(row matrix.Row) float64 { return policy.Priority(row, matrix.Trigger{}) }
 	}
 	plans, warnings := sweep.NewPlans(ctx, in, variants), matrix.Warnings(p.Catalog, rows)
@@ -94,12 +93,24 @@ func (p *Project) keyedRows(r Request) ([]matrix.Row, error) {
 	if len(o.Keys) == 0 {
 		o.Keys = []string{"*"}
 	}
-	rows, err := matrix.TestConfig(p.Catalog, o)
-	if err == nil && len(rows) == 0 {
-		err = diag.WithFix(errors.New("no row is left to measure"), "see the rows with: infersweep matrix full-sweep --format table")
+	o.SeqLens = slices.Clone(o.SeqLens)
+	for i, typed := range o.SeqLens {
+		var ok bool
+		if o.SeqLens[i], ok = catalog.ParseSeqLen(typed); !ok {
+			return nil, diag.WithFix(fmt.Errorf("--seq-lens cannot be %q", typed), "give an input and an output length, such as 8k1k or 128/32")
+		}
 	}
+	rows, err := matrix.TestConfig(p.Catalog, o)
 	if err != nil {
 		return nil, err
+	}
+	const fix = "see the rows with: infersweep matrix full-sweep --format table"
+	unmatched := o.Unmatched(p.Catalog)
+	if len(rows) == 0 {
+		return nil, diag.WithFix(errors.New(strings.Join(append([]string{"no row is left to measure"}, unmatched...), "; ")), fix)
+	}
+	for _, message := range unmatched {
+		p.Warnings.Warn(diag.Place{File: "configs"}, "unmatched-filter", message, fix)
 	}
 	return p.withEvals(rows, o, r.Evals)
 }

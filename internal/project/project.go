@@ -8,7 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -50,13 +50,6 @@ func Open() (*Project, error) {
 		}
 	}
 	p.Book.Unused(p.Catalog.Keys(), &p.Warnings)
+	p.Warnings = slices.Concat(p.Warnings, catalog.UnreadRecipes(p.files, p.Catalog.Keys()), unreadTwins(p.files))
 	return p, p.Warnings.Err()
-}
-
-func exists(files fs.FS) error {
-	if _, err := fs.Stat(files, path.Join(catalog.Root(files), "configs")); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return diag.WithFix(errors.New("this folder is not a project: it has no configs folder"),
-		"name a project with -C DIR, make one with `infersweep init`, or try `infersweep demo`")
 }

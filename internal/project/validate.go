@@ -10,16 +10,18 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // Validate returns every fault of the project's settings, catalog, runners,
-// recipes, priorities and changelog, and how many configs it has. It reads
-// nothing of this machine, so it gives the same answer everywhere. The files
-// in named stand in for the project's master files or runners.
+// recipes, priorities, prices, thresholds and changelog, and how many configs it
+// has. It reads nothing of this machine, so it gives the same answer everywhere.
+// The files in named stand in for the project's master files or runners.
 func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	files, whole := os.DirFS("."), named.Masters == nil
 	if err := exists(files); err != nil && whole {
@@ -30,22 +32,30 @@ func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	book := recipe.Load(files, &faults)
 	if whole && len(c.Configs) > 0 {
 		book.Unused(c.Keys(), &faults)
+		faults = append(faults, catalog.UnreadRecipes(files, c.Keys())...)
 	}
 	for _, config := range c.Configs {
 		checkRecipes(files, c, config, book, &faults)
 	}
-	policyFile := path.Join(catalog.Root(files), matrix.PolicyFile)
-	if _, err := fs.Stat(files, policyFile); err == nil {
-		policy, err := matrix.ReadPolicy(files, policyFile)
-		if list, ok := errors.AsType[diag.List](err); ok {
-			faults = append(faults, list...)
-		} else if err != nil {
-			return nil, 0, err
-		} else {
-			faults = append(faults, policy.Warnings...)
-		}
+	priorities, err := matrix.LoadPolicy(files)
+	if priorities != nil {
+		faults = append(faults, priorities.Warnings...)
 	}
-	return slices.Concat(faults, changelog.Validate(files)).Sorted(), len(c.Configs), nil
+	faults = append(faults, asFaults(matrix.PolicyFile, err)...)
+	_, err = hardware.Load("")
+	faults = append(faults, asFaults(hardware.ProjectFile, err)...)
+	_, err = policy.LoadThresholds(files)
+	faults = append(faults, asFaults("thresholds.yaml", err)...)
+	return slices.Concat(faults, changelog.Validate(files), unreadTwins(files)).Sorted(), len(c.Configs), nil
+}
+
+// asFaults returns the error from reading a file as that file's faults.
+func asFaults(file string, err error) diag.List {
+	faults, isList := errors.AsType[diag.List](err)
+	if err != nil && !isList {
+		faults.Add(diag.Place{File: file}, catalog.RuleUnreadFile, err.Error(), diag.Fix(err))
+	}
+	return faults
 }
 
 // checkRecipes records what is wrong with the recipes of a config's rows. A

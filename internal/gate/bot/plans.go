@@ -49,7 +49,7 @@ func (l *look) readPlan(ctx context.Context) (err error) {
 func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope order.Scope) (*plan, error) {
 	key := planKey{Subject: order.Subject{Base: base, Commit: commit, Scope: scope, Fork: l.pull.Fork && l.pull.Merge == ""}}
 	var err error
-	if key.settings, err = l.mirror.git(ctx, "ls-tree", string(l.main), "--", order.SettingsFile); err != nil {
+	if key.settings, err = l.mirror.git(ctx, "ls-tree", string(l.main), "--", order.SettingsFile, "infersweep.yml"); err != nil {
 		return nil, err
 	}
 	kept := l.plans[l.pull.Number]

@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/review"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
 // A signing is a sign-off, and whether it counts.
@@ -96,9 +97,12 @@ func (l *look) standsForHead(ctx context.Context, c git.Commit) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	const lessChangelog = ":(exclude,glob)**/perf-changelog.yaml"
-	then, err := l.mirror.edits(ctx, base, c, "*", lessChangelog)
-	now, nowErr := l.mirror.edits(ctx, l.base, l.commit, "*", lessChangelog)
+	lessChangelog := []string{"*"}
+	for _, folder := range []string{"", catalog.LaterRoot + "/"} {
+		lessChangelog = append(lessChangelog, ":(exclude,literal)"+folder+"perf-changelog.yaml", ":(exclude,literal)"+folder+"perf-changelog.yml")
+	}
+	then, err := l.mirror.edits(ctx, base, c, lessChangelog...)
+	now, nowErr := l.mirror.edits(ctx, l.base, l.commit, lessChangelog...)
 	if err := errors.Join(err, nowErr); err != nil || then != now {
 		return false, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/review/script"
 )
 
-const publishedModels = "models/*/*.yaml"
+const publishedModels = "models/*/*.y*ml"
 
 func (c *change) openRecipes() error {
 	if c.Recipes == "" {

@@ -32,12 +32,12 @@ func checkConsistency(c *change, f *findings) {
 }
 
 func (c *change) entryPlace(e changelog.Entry) (at diag.Place) {
-	for _, line := range c.added(c.head.root + changelog.FileName) {
+	for _, line := range c.added(c.head.changelogFile()) {
 		if at = line.Place; len(e.ConfigKeys) > 0 && strings.Contains(line.Source, e.ConfigKeys[0]) {
 			return at
 		}
 	}
-	at.File = c.head.root + changelog.FileName
+	at.File = c.head.changelogFile()
 	return at
 }
 

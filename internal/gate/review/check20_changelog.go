@@ -22,6 +22,8 @@ func checkChangelog(c *change, f *findings) {
 		f.judged("the changelog is right")
 	case touches("configs/"):
 		f.skip("the change adds no entry")
+	case slices.ContainsFunc(c.planFaults, func(f diag.Fault) bool { return f.Rule == catalog.RuleUnreadFile && f.Severity == diag.Error }):
+		f.judged("the changelog cannot be read")
 	default:
 		f.skip("the change touches neither the changelog nor the catalog")
 		return
@@ -30,7 +32,7 @@ func checkChangelog(c *change, f *findings) {
 	for _, fault := range c.planFaults.Sorted() {
 		switch {
 		case fault.Rule == badCatalog && (old[fault.Message] || c.fork.hasOldLayout()):
-			f.ask(diag.Place{File: c.head.root + changelog.FileName}, "old-catalog", "no plan can be made, since the catalog was faulty or of an older form before this change",
+			f.ask(diag.Place{File: c.head.changelogFile()}, "old-catalog", "no plan can be made, since the catalog was faulty or of an older form before this change",
 				"Do the new entries name the right configs?").Inherited = true
 		case fault.Rule == badCatalog && (touches("utils/matrix_logic/validation.py") || touches("infx/matrix/validation.py")):
 			f.ask(fault.Place, "new-schema", "no plan can be made, and the change edits upstream's schema: "+fault.Message, "Does its schema allow this?")

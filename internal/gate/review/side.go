@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/gate/review/script"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -122,6 +124,12 @@ func code(text string) string {
 
 // hasOldLayout reports whether the catalog is where upstream had it until July 2026.
 func (s *side) hasOldLayout() bool { return s.has(".github/" + catalog.RunnersFile) }
+
+// changelogFile returns the path of the changelog.
+func (s *side) changelogFile() string {
+	name, _ := textfile.FindYAML(s.files, s.root+changelog.FileName) // Check 20 reports the error
+	return cmp.Or(name, s.root+changelog.FileName)
+}
 
 // useCatalog spares the side from reading a catalog that has been loaded.
 func (s *side) useCatalog(c *catalog.Catalog) { s.catalog = func() *catalog.Catalog { return c } }

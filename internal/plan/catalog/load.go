@@ -1,55 +1,16 @@
 package catalog
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
-
-// RunnersFile is the path of the runners file from the project root.
-const RunnersFile = "configs/runners.yaml"
-
-// Root returns the project root within a checkout: "inferencex-e2e" in
-// upstream's later layout, and otherwise ".".
-func Root(fsys fs.FS) string {
-	const later = "inferencex-e2e"
-	if _, err := fs.Stat(fsys, path.Join(later, RunnersFile)); err == nil {
-		return later
-	}
-	return "."
-}
-
-// Files names the files of a catalog.
-type Files struct {
-	Masters []string
-	Runners string
-}
-
-// Find returns the files of the project in fsys: its runners.yaml, and every
-// configs/*-master.yaml in order of name.
-func Find(fsys fs.FS) Files {
-	root := Root(fsys)
-	masters, _ := fs.Glob(fsys, path.Join(root, "configs/*-master.yaml")) // only a bad pattern fails
-	hidden := func(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
-	return Files{slices.DeleteFunc(masters, hidden), path.Join(root, RunnersFile)}
-}
-
-// Or returns f, with what it leaves out taken from defaults.
-func (f Files) Or(defaults Files) Files {
-	if f.Masters == nil {
-		f.Masters = defaults.Masters
-	}
-	f.Runners = cmp.Or(f.Runners, defaults.Runners)
-	return f
-}
 
 // Load reads the catalog of the project in fsys, which may be a folder or a
 // commit. The error is a [diag.List]. A key that stands twice in a mapping is
@@ -96,11 +57,8 @@ func Inspect(fsys fs.FS, files Files) (*Catalog, diag.List) {
 }
 
 func read(fsys fs.FS, files Files) (*Catalog, diag.List) {
-	var faults diag.List
-	c := &Catalog{byKey: map[string]*Config{}}
-	if len(files.Masters) == 0 {
-		faults.Add(diag.Place{File: path.Dir(files.Runners)}, "no-catalog", "there is no *-master.yaml here",
-			"name the project's folder with -C, or start one with 'infersweep init'")
+	c, faults := &Catalog{byKey: map[string]*Config{}}, files.faults()
+	if len(files.Masters) == 0 || files.runnersErr != nil {
 		return c, faults
 	}
 	c.Runners = readRunners(parse(fsys, files.Runners, &faults), files.Runners, &faults)

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // RecipesDir is the folder of a project that holds its recipes.
@@ -12,8 +14,8 @@ const RecipesDir = "recipes"
 // RecipeName returns the key or pattern that a file of [RecipesDir] is named
 // after, or false if the file is no recipe.
 func RecipeName(file string) (string, bool) {
-	extension := path.Ext(file)
-	return strings.TrimSuffix(file, extension), !strings.HasPrefix(file, ".") && (extension == ".yaml" || extension == ".yml")
+	name, ok := textfile.CutYAML(file)
+	return name, ok && !strings.HasPrefix(file, ".")
 }
 
 // RecipesFor returns the names of the recipes with the best claim to a config:

@@ -13,10 +13,8 @@ import (
 // measured from the result. It is never nil.
 func Salvage(fsys fs.FS) (*Catalog, diag.List) {
 	files := Find(fsys)
-	if len(files.Masters) == 0 { // upstream's place until July 2026
-		if old, _ := fs.Glob(fsys, ".github/configs/*-master.yaml"); len(old) > 0 {
-			files = Files{old, ".github/" + RunnersFile}
-		}
+	if len(files.Masters) == 0 && mastersIn(fsys, oldFolder) != nil {
+		files = findIn(fsys, oldFolder)
 	}
 	c, faults := read(fsys, files)
 	for _, config := range c.Configs {

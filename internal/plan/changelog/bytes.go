@@ -29,6 +29,11 @@ func (r *rules) warnOfBase() {
 	}
 }
 
+// isUTF16 serves the merge rules, which ask for UTF-8.
+func isUTF16(raw string) bool {
+	return strings.HasPrefix(raw, "\xFF\xFE") || strings.HasPrefix(raw, "\xFE\xFF")
+}
+
 // checkCharacters reports the first of each kind of forbidden byte from an
 // offset of the saved file on, and a missing last newline.
 func checkCharacters(f *file, from int, runFix string) (faults diag.List) {

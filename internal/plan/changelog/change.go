@@ -11,6 +11,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
 // Options names a change, and says how to judge it.
@@ -86,7 +88,24 @@ func (c *change) openSides(ctx context.Context) error {
 	} else {
 		c.head, err = newSide(os.DirFS(c.Dir), "", c.File)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.checkFolder(), c.head.logFaults.Err())
+}
+
+// checkFolder refuses a folder beside the project, in which no change would
+// seem to touch a config.
+func (c *change) checkFolder() error {
+	if catalog.Find(c.base.files).Masters != nil {
+		return nil
+	}
+	if c.repo.Prefix() != "" {
+		if err := catalog.CheckNotInside(c.Dir); err != nil {
+			return err
+		}
+	}
+	return catalog.CheckNotAround(c.head.files)
 }
 
 func (c *change) sideAt(ref string) (*side, error) {
@@ -221,7 +240,7 @@ func (c *change) runFix() string {
 // links returns the form of a new entry's link. The settings are the base's,
 // so that a change cannot loosen its own rule.
 func (c *change) links(ctx context.Context) (links, error) {
-	if address := cmp.Or(c.Repository, c.base.yaml("infersweep.yaml").Lookup("repository").Str()); address != "" {
+	if address := cmp.Or(c.Repository, policy.ReadSettings(c.base.files, new(diag.List)).Lookup("repository").Str()); address != "" {
 		prefix := prefixOfRepository(address)
 		if prefix == "" {
 			return links{}, diag.WithFix(errors.New("the repository is neither an address nor OWNER/NAME"), "write it as https://HOST/OWNER/NAME")

@@ -58,6 +58,9 @@ func Validate(project fs.FS) diag.List {
 		}
 		return faults
 	}
+	if s.logFaults != nil {
+		return s.logFaults
+	}
 	const runFix = "run `infersweep changelog fix --base-ref BRANCH`"
 	if faults := conflictFault(s.log, runFix); faults != nil {
 		return faults

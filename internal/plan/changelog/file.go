@@ -7,13 +7,12 @@ import (
 	"io/fs"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
-// FileName is the changelog's path in a project.
+// FileName is the changelog's path in a project. It may end in .yml instead.
 const FileName = "perf-changelog.yaml"
 
 // entryStart is how upstream wants each entry to begin.
@@ -74,19 +73,9 @@ func newFile(name, raw string) *file {
 	return f
 }
 
-func isUTF16(raw string) bool {
-	return strings.HasPrefix(raw, "\xFF\xFE") || strings.HasPrefix(raw, "\xFE\xFF")
-}
-
 // normalize undoes what an editor may do on saving, and keeps line numbers.
 func normalize(raw string) string {
-	text := raw
-	if isUTF16(raw) {
-		// The decoder replaces what it cannot read, so it returns no error.
-		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(raw)
-	}
-	text = strings.TrimLeft(text, "\uFEFF")
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text := strings.ReplaceAll(textfile.Text(raw), "\r", "\n")
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
@@ -14,7 +15,7 @@ import (
 func prune(fork, head *side) (rest fs.FS, same map[string]bool) {
 	read := func(s *side, name string) string {
 		data, _ := fs.ReadFile(s.files, name) // then nothing is pruned, and the catalog's reader has its say
-		return string(data)
+		return textfile.Text(data)
 	}
 	files, texts, same := catalog.Find(head.files), map[string]string{}, map[string]bool{}
 	if read(fork, files.Runners) != read(head, files.Runners) {

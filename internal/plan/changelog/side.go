@@ -1,9 +1,11 @@
 package changelog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
@@ -21,6 +24,9 @@ type side struct {
 	files  fs.FS
 	root   string // of the project in files; it depends on upstream's layout
 	log    *file
+	// logFaults name a file that is passed over for log. Only the head's count,
+	// so that a change can repair the base.
+	logFaults diag.List
 	// later reports whether the project is in one of upstream's later dialects.
 	later   func() bool
 	catalog func() (*catalog.Catalog, error)
@@ -28,15 +34,31 @@ type side struct {
 
 func newSide(files fs.FS, commit git.Commit, logName string) (*side, error) {
 	s := &side{commit: commit, files: files, root: catalog.Root(files)}
-	s.later = sync.OnceValue(func() bool { return s.yaml(catalog.RunnersFile).Lookup("clusters") != nil })
+	s.later = sync.OnceValue(func() bool {
+		runners, _ := yamlnode.ReadFile(files, catalog.Find(files).Runners, new(diag.List)) // the catalog reports its faults
+		return runners.Lookup("clusters") != nil
+	})
 	s.catalog = sync.OnceValues(func() (*catalog.Catalog, error) { return catalog.Load(files) })
-	name := path.Join(s.root, logName)
-	if s.root != "." && !exists(files, name) && exists(files, logName) {
-		name = logName
+	name, err := findLog(files, s.root, logName)
+	if err != nil {
+		s.logFaults.Add(diag.Place{File: name}, catalog.RuleUnreadFile, err.Error(), diag.Fix(err))
 	}
-	var err error
 	s.log, err = readFile(files, name)
 	return s, err
+}
+
+// findLog returns the changelog's path, in the project's root or else at the
+// top. With an error, which says that another file is passed over, it still returns one.
+func findLog(files fs.FS, root, logName string) (string, error) {
+	usual := path.Join(root, logName)
+	name, err := textfile.FindYAML(files, usual)
+	name = cmp.Or(name, usual)
+	if root != "." && !exists(files, name) {
+		if top, topErr := findLog(files, ".", logName); exists(files, top) {
+			return top, topErr
+		}
+	}
+	return name, err
 }
 
 func exists(files fs.FS, name string) bool {
@@ -44,21 +66,21 @@ func exists(files fs.FS, name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// yaml returns a file of the project, or nil. Its faults are for its own
-// reader to report.
-func (s *side) yaml(name string) *yamlnode.Node {
-	root, _ := yamlnode.ReadFile(s.files, path.Join(s.root, name), new(diag.List))
-	return root
-}
-
-// yamlFiles returns the names, less ".yaml", of the files in a folder of the project.
-func (s *side) yamlFiles(dir string) (names []string) {
-	paths, _ := fs.Glob(s.files, path.Join(s.root, dir, "*.yaml")) // only a bad pattern fails
-	for _, p := range paths {
-		name := path.Base(p)
-		names = append(names, name[:len(name)-len(".yaml")])
+// yamlFiles returns the YAML files in a folder of the project, by their names less the ending.
+func (s *side) yamlFiles(dir string) (map[string]string, error) {
+	dir = path.Join(s.root, dir)
+	entries, _ := fs.ReadDir(s.files, dir) // a project need not have the folder
+	files := map[string]string{}
+	var faults diag.List
+	for _, entry := range entries {
+		file := path.Join(dir, entry.Name())
+		if name, ok := textfile.CutYAML(entry.Name()); ok && files[name] == "" {
+			files[name] = file
+		} else if stem, near := textfile.CutNearYAML(entry.Name()); near {
+			faults.Add(diag.Place{File: file}, catalog.RuleUnreadFile, "this entry is not read", "keep it in one file, "+path.Join(dir, stem+".yaml"))
+		}
 	}
-	return names
+	return files, faults.Err()
 }
 
 // catalogFaults gives an error of the catalog or its expansion upstream's reason code.
@@ -82,12 +104,16 @@ func (c *change) entryFiles(ctx context.Context, fork *side) (blocks []*block, e
 	if err != nil {
 		return nil, err
 	}
-	old := fork.yamlFiles(dir)
-	for _, number := range c.head.yamlFiles(dir) {
-		if slices.Contains(old, number) {
+	old, _ := fork.yamlFiles(dir) // a change may repair the fork's faults
+	files, err := c.head.yamlFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, number := range slices.Sorted(maps.Keys(files)) {
+		if old[number] != "" {
 			continue
 		}
-		f, err := readFile(c.head.files, path.Join(c.head.root, dir, number+".yaml"))
+		f, err := readFile(c.head.files, files[number])
 		if err != nil {
 			return nil, err
 		}

@@ -28,9 +28,9 @@ func Check(fsys fs.FS, files catalog.Files) (*catalog.Catalog, diag.List) {
 }
 
 // Warnings returns the warnings that bear on rows: those of their configs, any
-// key that hides another, and rows that are there twice.
+// key that hides another, any file that is not read, and rows that are there twice.
 func Warnings(c *catalog.Catalog, rows []Row) diag.List {
-	warnings := keep(c.Warnings, func(f diag.Fault) bool { return f.Rule == yamlnode.RuleRepeatedKey })
+	warnings := keep(c.Warnings, func(f diag.Fault) bool { return f.Rule == yamlnode.RuleRepeatedKey || f.Rule == catalog.RuleUnreadFile })
 	for i := range rows {
 		if i == 0 || rows[i].Config != rows[i-1].Config {
 			warnings = append(warnings, rows[i].Config.Warnings...)

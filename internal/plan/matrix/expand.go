@@ -38,7 +38,7 @@ type seed struct {
 func (e *expansion) config(c *catalog.Config, runners []string) {
 	for _, block := range c.Blocks {
 		if len(runners) == 0 || !passes(e.Scenarios, block.Scenario) ||
-			block.Scenario == catalog.Fixed && !passes(e.SeqLens, seqLen(block.ISL, block.OSL)) {
+			block.Scenario == catalog.Fixed && !passes(e.SeqLens, catalog.SeqLen(block.ISL, block.OSL)) {
 			continue
 		}
 		for i := 0; i < len(block.Items) && e.points <= MaxPoints; i++ {

@@ -1,12 +1,16 @@
 package matrix
 
 import (
+	"errors"
 	"io/fs"
 	"math/big"
+	"path"
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
 // PolicyFile is the path of the priority policy from the project root.
@@ -32,6 +36,24 @@ type adjustment struct {
 }
 
 type adjustments []adjustment
+
+// FindPolicy returns the name of a project's policy file, which need not exist.
+func FindPolicy(project fs.FS) (string, error) {
+	return textfile.FindYAML(project, path.Join(catalog.Root(project), PolicyFile))
+}
+
+// LoadPolicy reads a project's policy. It is nil if the project has none.
+func LoadPolicy(project fs.FS) (*Policy, error) {
+	name, err := FindPolicy(project)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := ReadPolicy(project, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return policy, err
+}
 
 // ReadPolicy reads a policy file. What is wrong inside it is a [diag.List].
 func ReadPolicy(fsys fs.FS, name string) (*Policy, error) {

@@ -74,17 +74,7 @@ func (r Row) Workload() string {
 	case r.Scenario == catalog.Video:
 		return "video"
 	}
-	return seqLen(r.ISL, r.OSL)
-}
-
-func seqLen(isl, osl int) string {
-	switch [2]int{isl, osl} {
-	case [2]int{1024, 1024}:
-		return "1k1k"
-	case [2]int{8192, 1024}:
-		return "8k1k"
-	}
-	return fmt.Sprintf("%d_%d", isl, osl)
+	return catalog.SeqLen(r.ISL, r.OSL)
 }
 
 // Runnable returns why a row may be listed but not run, or nil.

@@ -63,7 +63,7 @@ func (o Options) unmatchedIn(c *catalog.Catalog, configs []*catalog.Config) []st
 	for _, config := range configs {
 		nodeFound = nodeFound || len(o.runners("", append([]string{config.Runner}, c.Runners.Nodes[config.Runner]...))) > 0
 		for _, block := range config.Blocks {
-			scenarios, seqLens = append(scenarios, string(block.Scenario)), append(seqLens, seqLen(block.ISL, block.OSL))
+			scenarios, seqLens = append(scenarios, string(block.Scenario)), append(seqLens, catalog.SeqLen(block.ISL, block.OSL))
 		}
 	}
 	for _, s := range o.Scenarios {

@@ -12,7 +12,9 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
 // GoldenDir is the folder of a project that holds its own golden curves.
@@ -75,13 +77,24 @@ var builtInGolden = sync.OnceValue(func() Golden {
 func LoadGolden(project fs.FS, faults *diag.List) Golden {
 	g, own := builtInGolden(), map[string]goldenCurve{}
 	for _, dir := range []string{GoldenDir, "infx/" + GoldenDir, "inferencex-e2e/infx/" + GoldenDir} {
-		files, _ := fs.Glob(project, dir+"/*.yaml") // the pattern is well formed
-		for _, file := range files {
-			root, err := yamlnode.ReadFile(project, file, faults)
-			if err != nil {
-				faults.Add(diag.Place{File: file}, "unreadable", err.Error(), "make it a file that can be read")
+		entries, _ := fs.ReadDir(project, dir) // a project need have none
+		for _, entry := range entries {
+			file := path.Join(dir, entry.Name())
+			name, isYAML := textfile.CutYAML(entry.Name())
+			stem, nearYAML := textfile.CutNearYAML(entry.Name())
+			switch {
+			case !nearYAML || name == "identities": // later versions of upstream list the curves there
+			case !isYAML:
+				faults.Add(diag.Place{File: file}, catalog.RuleUnreadFile, "this golden curve is not read, since its name must end in .yaml or .yml", "rename it to "+stem+".yaml")
+			case path.Dir(own[name].file) == dir:
+				faults.Add(diag.Place{File: file}, catalog.RuleUnreadFile, own[name].file+" has the same name, and only one can be read", "remove one of them")
+			default:
+				root, err := yamlnode.ReadFile(project, file, faults)
+				if err != nil {
+					faults.Add(diag.Place{File: file}, "unreadable", err.Error(), "make it a file that can be read")
+				}
+				own[name] = goldenCurve{file, readGoldenCurve(root)}
 			}
-			own[strings.TrimSuffix(path.Base(file), ".yaml")] = goldenCurve{file, readGoldenCurve(root)}
 		}
 	}
 	if len(own) > 0 {
@@ -93,7 +106,9 @@ func LoadGolden(project fs.FS, faults *diag.List) Golden {
 // readGoldenCurve reads {model: {mode: {draft tokens: length}}}.
 func readGoldenCurve(root *yamlnode.Node) map[goldenCell]float64 {
 	lengths := map[goldenCell]float64{}
-	for i, model := range root.Pairs() {
+	// Later versions of upstream say beside the model where its curve came from.
+	isOrigin := func(p yamlnode.Pair) bool { return p.Key.Scalar() == "source_run" || p.Key.Scalar() == "collection" }
+	for i, model := range slices.DeleteFunc(slices.Clone(root.Pairs()), isOrigin) {
 		if i > 0 {
 			model.Key.Fail("bad-value", "a golden file holds one model", "move this one to a file of its own")
 			break

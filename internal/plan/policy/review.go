@@ -72,11 +72,7 @@ var upstreamReview []byte
 func LoadReview(project fs.FS) (Review, diag.List) {
 	var faults diag.List
 	r := Review{AuthorMaySign: true, MinFrontierPoints: 5, MaxLoss: 0.1}
-	root, err := yamlnode.ReadFile(project, "infersweep.yaml", &faults)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		faults.Add(diag.Place{File: "infersweep.yaml"}, "unreadable", err.Error(), "make it a file that can be read")
-	}
-	own := root.Lookup("review")
+	own := ReadSettings(project, &faults).Lookup("review")
 	_, _, upstream := first(project, "benchmarks/benchmark_lib.sh")
 	if upstream = upstream || catalog.Root(project) != "."; own.Lookup("upstream") != nil {
 		upstream = own.Lookup("upstream").Bool()
@@ -96,6 +92,21 @@ func LoadReview(project fs.FS) (Review, diag.List) {
 		r.read(own)
 	}
 	return r, faults
+}
+
+// ReadSettings returns a project's infersweep.yaml, or nil if it has none.
+func ReadSettings(project fs.FS, faults *diag.List) *yamlnode.Node {
+	const usual = "infersweep.yaml"
+	name, err := textfile.FindYAML(project, usual)
+	if err != nil {
+		faults.Add(diag.Place{File: usual}, catalog.RuleUnreadFile, err.Error(), diag.Fix(err))
+		return nil
+	}
+	root, err := yamlnode.ReadFile(project, name, faults)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		faults.Add(diag.Place{File: name}, "unreadable", err.Error(), "make it a file that can be read")
+	}
+	return root
 }
 
 // CheckReview records the faults of a review section, which may be absent.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
 // Support says which models and workloads a project still measures. A workload
@@ -95,6 +97,8 @@ func workloadsIn(text string) (workloads []string) {
 	for _, m := range workloadName.FindAllStringSubmatch(strings.ToLower(text), -1) {
 		if word, _, _ := strings.Cut(m[0], " "); m[1] == "" {
 			m[1] = word
+		} else {
+			m[1], _ = catalog.ParseSeqLen(m[1])
 		}
 		workloads = append(workloads, m[1])
 	}
@@ -150,9 +154,28 @@ func (s *Support) read(models, workloads *yamlnode.Node) {
 	if workloads != nil {
 		s.File, s.Deprecated = workloads.Place().File, map[string]diag.Place{}
 		for _, item := range workloads.Items() {
-			s.Deprecated[item.Text()] = item.Place()
+			s.Deprecated[readWorkload(item)] = item.Place()
 		}
 	}
+}
+
+// readWorkload returns the name that rows give a workload. A name that no row
+// could have is a fault, since a deprecation under it would never apply.
+func readWorkload(n *yamlnode.Node) string {
+	typed := n.Scalar() // YAML reads 128_32 as a number
+	if name, ok := catalog.ParseSeqLen(typed); ok {
+		return name
+	}
+	switch scenario, _ := catalog.ParseScenario(typed); scenario {
+	case catalog.Agentic:
+		return "agentic"
+	case catalog.Video:
+		return "video"
+	}
+	if n.Text() != "" {
+		n.Fail("bad-value", fmt.Sprintf("%q is no workload", typed), "write agentic, or lengths such as 8k1k or 128/32")
+	}
+	return typed
 }
 
 func readModel(n *yamlnode.Node) Model {
@@ -171,19 +194,19 @@ func readModel(n *yamlnode.Node) Model {
 
 func readTerms(n *yamlnode.Node, active bool) (t Terms) {
 	if n.Kind() != yamlnode.Mapping {
-		return Terms{Workload: n.Text(), Text: n.Text()}
+		return Terms{Workload: readWorkload(n), Text: n.Text()}
 	}
 	f := n.Fields()
 	defer f.Done()
 	if !active {
-		t = Terms{Workload: f.Get("workload").Text(), Precision: f.Get("precision").Text(), NonSpeculative: f.Get("non-speculative").Bool()}
+		t = Terms{Workload: readWorkload(f.Get("workload")), Precision: strings.ToLower(f.Get("precision").Text()), NonSpeculative: f.Get("non-speculative").Bool()}
 		if t.Text = strings.TrimSpace(t.Workload + " " + t.Precision); t.NonSpeculative {
 			t.Text += " without speculation"
 		}
 		return t
 	}
 	until := f.Get("until")
-	t = Terms{Workload: f.Need("workload").Text(), Until: until.Scalar()}
+	t = Terms{Workload: readWorkload(f.Need("workload")), Until: until.Scalar()}
 	if _, err := time.Parse(time.DateOnly, t.Until); err != nil {
 		until.Fail("bad-value", "until must be a day", "write it as YYYY-MM-DD")
 	}
