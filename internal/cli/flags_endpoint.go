@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -10,19 +9,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 )
 
 // serverVars declares what bench, replay and eval ask of. baseURL holds its default.
 func serverVars(cmd *cobra.Command, baseURL, model *string) {
-	cmd.Flags().StringVar(baseURL, "base-url", *baseURL, "the server's `URL`; it may end in /v1")
+	cmd.Flags().StringVar(baseURL, "base-url", *baseURL, "the server's `URL`; it may end in /v1, or be a full route")
 	cmd.Flags().StringVar(model, "model", "", "the model's `NAME`; by default the server is asked")
 }
 
 // requestVars declares what is added to each request of a load.
 func requestVars(cmd *cobra.Command, headers *[]string, extraBody *string) {
 	cmd.Flags().StringArrayVar(headers, "header", nil, "add the header `NAME=VALUE` to each request (repeatable)")
-	cmd.Flags().StringVar(extraBody, "extra-body", "", "merge this `JSON` object into each request; null removes a field")
+	cmd.Flags().Var(extraBodyFlag{extraBody}, "extra-body", "merge this `JSON` object into each request; null removes a field (repeatable)")
 }
 
 // deploymentVars declares what stands behind an endpoint. d holds the defaults.
@@ -40,24 +41,39 @@ func apiKey() string { return strings.TrimSpace(os.Getenv("OPENAI_API_KEY")) }
 func parseExtraBody(text string, into *pyjson.Object) error {
 	if text == "" {
 		return nil
-	} else if err := into.UnmarshalJSON([]byte(text)); err != nil {
+	}
+	secret.AddJSON([]byte(text))
+	if err := into.UnmarshalJSON([]byte(text)); err != nil {
 		return fmt.Errorf("--extra-body: %w", err)
 	}
 	return nil
 }
 
 // requestHeader holds the values of --header, and the API key of the environment.
-func requestHeader(given []string) (http.Header, error) {
-	h := http.Header{}
-	for _, header := range given {
-		at := strings.IndexAny(header, "=:")
-		if at < 1 {
-			return nil, errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
-		}
-		h.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
+func requestHeader(given []string) (http.Header, error) { return endpoint.Header(given) }
+
+// An extraBodyFlag joins the objects of several --extra-body into one text, so
+// that a printed fix can be added to a call that has the flag already.
+type extraBodyFlag struct{ text *string }
+
+func (f extraBodyFlag) String() string { return *f.text }
+func (f extraBodyFlag) Type() string   { return "string" }
+
+// Set leaves a text that is no object to [parseExtraBody], whose error does not
+// repeat it: it may hold a secret.
+func (f extraBodyFlag) Set(text string) error {
+	var before, more pyjson.Object
+	if parseExtraBody(*f.text, &before) != nil {
+		return nil
 	}
-	if key := apiKey(); key != "" && h["Authorization"] == nil {
-		h.Set("Authorization", "Bearer "+key)
+	if before == nil || parseExtraBody(text, &more) != nil {
+		*f.text = text
+		return nil
 	}
-	return h, nil
+	for _, m := range more {
+		before.Set(m.Key, m.Value)
+	}
+	joined, err := before.MarshalJSON()
+	*f.text = string(joined)
+	return err
 }

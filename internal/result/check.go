@@ -11,7 +11,7 @@ const (
 	Failed  Verdict = "failed"
 )
 
-// A Reason is one ground for a verdict that is not valid.
+// A Reason is one ground for a verdict that is not valid, or a note.
 type Reason struct {
 	// Code is a stable name that programs may match on, such as "client-lag".
 	Code    string `json:"code"`
@@ -27,6 +27,9 @@ type Interval [2]float64
 type Check struct {
 	Verdict Verdict  `json:"verdict"`
 	Reasons []Reason `json:"reasons,omitempty"`
+	// Notes are worth knowing, and leave the verdict as it is. None stands for an
+	// error above 5% in a figure.
+	Notes []Reason `json:"notes,omitempty"`
 	// Simulated is set when the server was the simulated engine.
 	Simulated bool `json:"simulated,omitempty"`
 	// Intervals is keyed by the name of a figure in the same file, and has that

@@ -44,23 +44,6 @@ func TestBodiesAreUpstreams(t *testing.T) {
 	}
 }
 
-func TestABaseURLMayEndInSeveralWays(t *testing.T) {
-	for _, tc := range [][3]string{
-		{"http://h:1", "/v1/completions", "http://h:1/v1/completions"},
-		{"http://h:1/", "/v1/completions", "http://h:1/v1/completions"},
-		{"http://0.0.0.0:1", "/v1/completions", "http://127.0.0.1:1/v1/completions"},
-		{"h:1/v1/", "/v1/completions", "http://h:1/v1/completions"},
-		{"https://h/team/v1/chat/completions", "/v1/models", "https://h/team/v1/models"},
-		{"http://h:1/v1", "completions", "http://h:1/v1/completions"},
-		{"http://h:1/v1", "/start_profile", "http://h:1/start_profile"},
-		{"https://h/openai?api-version=1", "/chat/completions", "https://h/openai/chat/completions?api-version=1"},
-	} {
-		if got, err := (Server{BaseURL: tc[0]}).URL(tc[1]); got != tc[2] {
-			t.Errorf("%s and %s give %s, %v", tc[0], tc[1], got, err)
-		}
-	}
-}
-
 func TestPromptsPastTheBudgetAreTheSame(t *testing.T) {
 	t.Parallel()
 	spec := small(30, 1)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 )
@@ -166,41 +164,8 @@ type request struct {
 	prompts.Lengths
 }
 
-// request makes upstream's body for prompt i.
+// request makes the body for prompt i.
 func (p *Plan) request(i int, prompt prompts.Prompt) (request, error) {
-	s := p.spec
-	var body pyjson.Object
-	body.Set("model", s.ServedModel)
-	if n := len(s.LoRAModules); n > 0 {
-		body.Set("model", s.LoRAModules[rand.New(rand.NewPCG(uint64(s.Prompts.Seed), uint64(i))).IntN(n)])
-	}
-	if s.chat() {
-		if prompt.Messages == nil {
-			prompt.Messages = prompts.UserMessage(prompt.Text)
-		}
-		body.Set("messages", prompt.Messages)
-		body.Set("temperature", 0.0)
-		body.Set("max_completion_tokens", prompt.Output)
-	} else {
-		body.Set("prompt", prompt.Text)
-		body.Set("temperature", 0.0)
-		body.Set("best_of", s.BestOf)
-		body.Set("max_tokens", prompt.Output)
-		body.Set("logprobs", nil)
-		if s.Logprobs != nil {
-			body.Set("logprobs", *s.Logprobs)
-		}
-	}
-	body.Set("stream", true)
-	body.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
-	if s.IgnoreEOS {
-		body.Set("ignore_eos", true)
-	}
-	for _, extra := range s.ExtraBody {
-		if body.Set(extra.Key, extra.Value); extra.Value == nil {
-			body = body.Without(extra.Key)
-		}
-	}
-	data, err := body.MarshalJSON()
+	data, err := p.spec.body(i, prompt).MarshalJSON()
 	return request{data, prompt.Lengths}, err
 }

@@ -96,7 +96,7 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 func (p *Plan) getReady(ctx context.Context, server Server, client *stream.Client) *result.Reason {
 	if p.spec.Profile {
 		body := []byte(`{"num_steps":1,"merge_profiles":true,"profile_by_stage":true}`)
-		if _, err := server.call(ctx, http.MethodPost, "/start_profile", body); err != nil && ctx.Err() == nil {
+		if _, err := server.Call(ctx, http.MethodPost, "/start_profile", body); err != nil && ctx.Err() == nil {
 			return &result.Reason{Code: "no-profiler", Message: err.Error(), Fix: "start the engine with its profiler on, or drop --profile"}
 		}
 	}
@@ -118,7 +118,7 @@ func stopProfile(ctx context.Context, server Server) []result.Reason {
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if _, err := server.call(ctx, http.MethodPost, "/stop_profile", nil); err != nil {
+	if _, err := server.Call(ctx, http.MethodPost, "/stop_profile", nil); err != nil {
 		return []result.Reason{{Code: "profiler-running", Message: fmt.Sprintf("the profiler may still run: %v", err)}}
 	}
 	return nil

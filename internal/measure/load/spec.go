@@ -6,7 +6,8 @@
 // sends the load and judges the result.
 //
 // A closed loop keeps a fixed number of requests open. An open loop sends on an
-// absolute schedule, so that lateness does not add up. Nothing is retried.
+// absolute schedule, so that lateness does not add up. A request that fails is not
+// sent again.
 //
 // Package prompts makes what is sent, and package metrics computes the figures
 // and the verdict.
@@ -24,12 +25,16 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
 
 // MethodVersion rises whenever a change here could move a point's figures.
-const MethodVersion = 1
+const MethodVersion = 2
+
+// Server is [endpoint.Server].
+type Server = endpoint.Server
 
 // ChatBackend is the backend that speaks chat completions. The others are one
 // and the same, and speak completions.
@@ -113,15 +118,16 @@ func (s Spec) validateRequest() error {
 		return diag.WithFix(fmt.Errorf("backend %q is not supported", s.Backend), "measure the server's OpenAI-compatible route, with --backend openai")
 	case s.Backend != "" && !slices.Contains(backends(), s.Backend):
 		return diag.WithFix(fmt.Errorf("unknown backend %q", s.Backend), "%s", diag.Suggest(s.Backend, backends()))
-	case s.Backend != "" && s.Backend != ChatBackend && isChatPath(s.Endpoint):
+	case s.Backend != "" && s.Backend != ChatBackend && endpoint.IsChatRoute(s.Endpoint):
 		return diag.WithFix(fmt.Errorf("backend %s sends completions, but %s takes chats", s.Backend, s.Endpoint), "use --backend %s", ChatBackend)
-	case s.Backend == ChatBackend && strings.HasSuffix(s.Endpoint, "/completions") && !isChatPath(s.Endpoint):
+	case s.Backend == ChatBackend && endpoint.IsCompletionsRoute(s.Endpoint):
 		return diag.WithFix(fmt.Errorf("backend %s sends chats, but %s takes completions", s.Backend, s.Endpoint), "leave out --endpoint")
 	case s.BestOf < 0 || s.Logprobs != nil && *s.Logprobs < 0:
 		return errors.New("--best-of and --logprobs must not be negative")
 	}
-	for _, key := range []string{"prompt", "messages", "max_tokens", "max_completion_tokens"} {
-		if _, ok := s.ExtraBody.Get(key); ok {
+	for _, key := range []string{"prompt", "messages", endpoint.MaxTokens, endpoint.MaxCompletionTokens} {
+		// A null for one of the limit's two names selects the other.
+		if value, ok := s.ExtraBody.Get(key); ok && (value != nil || !strings.HasPrefix(key, "max_")) {
 			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths and prompts have flags of their own")
 		}
 	}
@@ -151,19 +157,17 @@ func validateReport(o metrics.Options) error {
 	return nil
 }
 
-func isChatPath(endpoint string) bool { return strings.HasSuffix(endpoint, "chat/completions") }
-
 // resolved fills in every default. hasChats says that the prompts need the chat route.
 func (s Spec) resolved(hasChats bool) Spec {
 	s.ServedModel = cmp.Or(s.ServedModel, s.Model)
-	if s.Backend == "" && (isChatPath(s.Endpoint) || s.Endpoint == "" && hasChats) {
+	if s.Backend == "" && (endpoint.IsChatRoute(s.Endpoint) || s.Endpoint == "" && hasChats) {
 		s.Backend = ChatBackend
 	}
 	s.Backend = cmp.Or(s.Backend, backends()[0])
 	if s.chat() {
-		s.Endpoint = cmp.Or(s.Endpoint, "/v1/chat/completions")
+		s.Endpoint = cmp.Or(s.Endpoint, endpoint.ChatRoute)
 	}
-	s.Endpoint = cmp.Or(s.Endpoint, "/v1/completions")
+	s.Endpoint = cmp.Or(s.Endpoint, endpoint.CompletionsRoute)
 	s.Burstiness, s.BestOf = cmp.Or(s.Burstiness, 1), cmp.Or(s.BestOf, 1)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, DefaultIdleTimeout)
 	return s

@@ -1,10 +1,10 @@
 // Package stream sends requests to an OpenAI-compatible endpoint and times the
 // replies.
 //
-// An event is one server-sent data event. A chunk is an event with output:
-// text, reasoning or a tool call. On completions an empty text is a chunk too,
-// as a token may be half a character. An empty event that gives the finish
-// reason is a chunk only if the server's usage shows that it held a token.
+// An event is one server-sent data event. A chunk is an event that holds
+// tokens: text, reasoning or a tool call. An event without any is a chunk if the
+// server's count of tokens shows that it held one, as for half a character or a
+// special token. The count is also checked against the text; see [Tally].
 //
 // A request's clock starts at its write, on a connection that is already open.
 // On Linux, plain HTTP takes the tuned path: epoll loops read into one buffer
@@ -12,9 +12,10 @@
 // and other systems take the portable path through net/http, where it is the
 // clock at the read. Both feed one scanner, which works in place.
 //
-// A request that the server may have begun is never sent again, and redirects
-// are not followed. A response is refused past 64 KiB of head, 16 MiB in one
-// event or unstreamed body, 1 GiB in all, or 64 levels of JSON.
+// A request is sent again, once, only if a kept connection closes before any
+// byte of its reply. Redirects are not followed. A response is refused past
+// 64 KiB of head, 16 MiB in one event or unstreamed body, 1 GiB in all, or 64
+// levels of JSON.
 package stream
 
 import (
@@ -36,8 +37,8 @@ type Config struct {
 	URL string
 	// Chat says that the endpoint speaks chat completions.
 	Chat bool
-	// Header goes with every request. Values of headers named like a credential
-	// (Authorization, X-Api-Key and so on) are removed from every message.
+	// Header goes with every request. Credentials in it and in the URL become
+	// known to package secret, and are removed from every message.
 	Header http.Header
 	// IdleTimeout is the longest wait for the first or the next event, or 0 for
 	// no limit. Keep-alive comments do not count: a hung engine sends them too.
@@ -54,8 +55,6 @@ type Client struct {
 	endpoint *endpoint
 	path     path
 	chunks   atomic.Int64
-	// noReuse is set once the server has dropped a request on a kept connection.
-	noReuse atomic.Bool
 
 	mu     sync.Mutex
 	idle   []conn
@@ -72,14 +71,22 @@ type path interface {
 
 // A conn carries one request at a time.
 type conn interface {
-	// exchange sends body and waits for the reply. If unsent is true, the
-	// connection was closed and the server cannot have begun the request.
-	exchange(ctx context.Context, body []byte, extra http.Header) (r Reply, unsent bool)
+	// exchange sends body and waits for the reply.
+	exchange(ctx context.Context, body []byte, extra http.Header) (Reply, delivery)
 	// open reports whether the connection can take a request, as far as we know.
 	open() bool
 	// close cancels a request in flight. It may be called at any time, and twice.
 	close()
 }
+
+// A delivery says how far a request came.
+type delivery uint8
+
+const (
+	delivered delivery = iota // a response began, or we ended the wait
+	unsent                    // the connection was closed before the write
+	dropped                   // it closed after the write, before any byte of a response
+)
 
 var errClosed = errors.New("the client is closed")
 
@@ -136,37 +143,51 @@ func (c *Client) Do(ctx context.Context, body []byte) Reply { return c.DoWith(ct
 // DoWith is Do with headers for this request alone, under names that the
 // client's own do not have.
 func (c *Client) DoWith(ctx context.Context, body []byte, extra http.Header) Reply {
+	r, ok := c.sendOnKept(ctx, body, extra)
+	if !ok {
+		dropped := r
+		r = c.sendOnNew(ctx, body, extra)
+		r.Resent, r.Lost = dropped.Resent, dropped.Lost
+	}
+	c.endpoint.explain(&r)
+	return r
+}
+
+// sendOnKept tries the idle connections. Unless it reports true, the request
+// needs a new one, and the reply says only whether it has been sent before.
+func (c *Client) sendOnKept(ctx context.Context, body []byte, extra http.Header) (Reply, bool) {
 	for ctx.Err() == nil {
-		var connect time.Duration
 		cn := c.takeIdle()
-		fresh := cn == nil
-		if fresh {
-			began := time.Now()
-			var err error
-			if cn, err = c.dial(ctx); err != nil {
-				if ctx.Err() != nil {
-					break
-				}
-				return c.endpoint.unconnected(err)
-			}
-			connect = time.Since(began)
+		if cn == nil {
+			break
 		}
-		r, unsent := cn.exchange(ctx, body, extra)
-		if !fresh && !unsent && r.Outcome == CutOff && r.Status == 0 {
-			c.noReuse.Store(true)
-		}
-		if c.noReuse.Load() {
-			cn.close()
-		}
+		r, how := cn.exchange(ctx, body, extra)
 		c.release(cn)
-		if !unsent || fresh {
-			r.Connect = connect
-			c.endpoint.explain(&r)
-			return r
+		switch how {
+		case delivered:
+			return r, true
+		case dropped:
+			return Reply{Resent: true, Lost: r.End.Sub(r.Start)}, false
 		}
 	}
-	now := time.Now()
-	return Reply{Outcome: Cancelled, Message: cancelledMessage, Start: now, End: now}
+	return Reply{}, false
+}
+
+func (c *Client) sendOnNew(ctx context.Context, body []byte, extra http.Header) Reply {
+	began := time.Now()
+	cn, err := c.dial(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		now := time.Now()
+		return Reply{Outcome: Cancelled, Message: cancelledMessage, Start: now, End: now}
+	case err != nil:
+		return c.endpoint.unconnected(err)
+	}
+	connect := time.Since(began)
+	r, _ := cn.exchange(ctx, body, extra)
+	c.release(cn)
+	r.Connect = connect
+	return r
 }
 
 // Chunks returns how many chunks have come so far, over all requests. It is

@@ -97,20 +97,31 @@ func TestAConnectionClosedWhileIdleIsReplaced(t *testing.T) {
 	}
 }
 
-func TestARequestThatTheServerReadIsNotSentAgain(t *testing.T) {
+func TestARequestIsSentAgainOnlyBeforeAnyByteAndOnlyOnce(t *testing.T) {
 	onBothPaths(t, func(t *testing.T, newClient maker) {
-		for _, linger := range []int{-1, 0} { // a FIN, and a reset
+		for _, tc := range []struct {
+			name, before string
+			kept         int
+			linger       int // 0 makes the close a reset
+			want         int64
+		}{
+			{"a kept connection that is closed", "", 2, -1, 2},
+			{"a kept connection that is reset", "", 2, 0, 2},
+			{"a new connection", "", 0, -1, 1},
+			{"a response that has begun", streamHead, 2, -1, 1},
+		} {
 			s := serve(t, func(c net.Conn, _ *http.Request) bool {
-				_ = c.(*net.TCPConn).SetLinger(linger)
+				_ = c.(*net.TCPConn).SetLinger(tc.linger)
+				write(c, tc.before)
 				return false
 			})
 			c := newClient(t, Config{URL: s.url})
-			if err := c.Open(t.Context(), 2); err != nil {
+			if err := c.Open(t.Context(), tc.kept); err != nil {
 				t.Fatal(err)
 			}
-			wantOutcome(t, c.Do(t.Context(), request), CutOff)
-			if s.requests.Load() != 1 {
-				t.Errorf("the server got %d requests", s.requests.Load())
+			r := c.Do(t.Context(), request)
+			if got := s.requests.Load(); r.Outcome != CutOff || got != tc.want || r.Resent != (tc.want == 2) {
+				t.Errorf("%s: the server got %d requests, want %d; %+v", tc.name, got, tc.want, r)
 			}
 		}
 	})
@@ -118,19 +129,17 @@ func TestARequestThatTheServerReadIsNotSentAgain(t *testing.T) {
 
 func TestAServerThatTakesOneRequestAConnection(t *testing.T) {
 	onBothPaths(t, func(t *testing.T, newClient maker) {
-		for header, want := range map[string][]Outcome{
-			"Connection: x, Close": {OK, OK, OK},
-			"Server: llama.cpp":    {OK, OK, OK},
-			"Server: other":        {OK, CutOff, OK, OK, OK}, // it gives no sign, so we learn
-		} {
+		for header, silent := range map[string]bool{"Connection: x, Close": false, "Server: llama.cpp": false, "Server: other": true} {
 			s := serve(t, func(c net.Conn, _ *http.Request) bool {
 				write(c, strings.Replace(goodReply, "\r\n", "\r\n"+header+"\r\n", 1))
 				_, _ = c.Read(make([]byte, 1))
 				return false
 			})
 			c := newClient(t, Config{URL: s.url})
-			for _, outcome := range want {
-				wantOutcome(t, c.Do(t.Context(), request), outcome)
+			for i := range 3 {
+				if r := c.Do(t.Context(), request); r.Outcome != OK || r.Resent != (silent && i > 0) {
+					t.Errorf("%s, request %d: %+v", header, i, r)
+				}
 			}
 		}
 	})

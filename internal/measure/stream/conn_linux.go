@@ -27,7 +27,6 @@ type tunedConn struct {
 	unwritten  [3][]byte    // what is left of head, length and body
 	written    int
 	awaitsRoom bool // the loop goes on with the write
-	unseen     bool // the server closed before the request reached it
 }
 
 func (c *tunedConn) open() bool {
@@ -45,13 +44,20 @@ func (c *tunedConn) close() {
 	c.end(false)
 }
 
-func (c *tunedConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, bool) {
-	if c.start(body, extra) {
+func (c *tunedConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, delivery) {
+	sent := c.start(body, extra)
+	if sent {
 		c.wait(ctx)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.response.finish(time.Now()), c.unseen
+	how := delivered
+	if !sent {
+		how = unsent
+	} else if c.response.fault == CutOff && c.response.headBytes == 0 {
+		how = dropped
+	}
+	return c.response.finish(time.Now()), how
 }
 
 // start sends a request, and reports whether there is a reply to wait for.
@@ -78,7 +84,6 @@ func (c *tunedConn) start(body []byte, extra http.Header) bool {
 	if c.written == 0 {
 		c.response.started(time.Now())
 		c.response.lost(nil)
-		c.unseen = true
 		c.end(false)
 		return false
 	}
@@ -104,6 +109,7 @@ func (c *tunedConn) write() {
 			c.unwritten[i], n = part[taken:], n-taken
 		}
 	}
+	ackAtOnce(c.fd)
 	awaitsRoom := !c.allWritten() && (errno == 0 || errno == unix.EAGAIN)
 	if awaitsRoom != c.awaitsRoom {
 		events := uint32(unix.EPOLLIN)
@@ -176,7 +182,6 @@ func (c *tunedConn) serve(events uint32, r *reader) bool {
 		c.response.closed(errno)
 		c.end(false)
 	case len(p) == 0:
-		c.unseen = c.response.headBytes == 0 && c.unacknowledged()
 		c.response.closed(nil)
 		c.end(false)
 	default:
@@ -191,17 +196,13 @@ func (c *tunedConn) scan(p []byte, stamp int64) {
 	c.clocks = clocks
 	r.reply.Lag = max(r.reply.Lag, age)
 	r.received(clocks.now.Add(-age), stamped)
-	if r.feed(p); r.over() {
+	isFirstRead := r.headBytes == 0
+	r.feed(p)
+	if r.over() {
 		c.end(r.reusable() && c.allWritten())
+	} else if isFirstRead {
+		ackAtOnce(c.fd)
 	}
-}
-
-// unacknowledged reports whether the server's kernel has acknowledged none of
-// the request. A FIN acknowledges all that came before it, so after one this
-// proves that the server closed first. A reset proves nothing.
-func (c *tunedConn) unacknowledged() bool {
-	n, err := unix.IoctlGetInt(c.fd, unix.SIOCOUTQ)
-	return err == nil && n >= c.written
 }
 
 // end ends the request in flight, if any, and closes the socket unless keep.

@@ -44,20 +44,28 @@ func TestAStalledClientStillKnowsWhenAChunkCame(t *testing.T) {
 	})
 }
 
-// The server's close and our write can cross on the wire. Holding the lock from
-// one to the other makes that happen every time.
-func TestACloseThatCrossesTheRequestIsKnownToBeHarmless(t *testing.T) {
-	closeNow := make(chan struct{})
-	_, cn := openOne(t, listen(t, func(net.Conn) { <-closeNow }))
-	cn.mu.Lock()
-	close(closeNow)
-	eventually(t, "the close has arrived", cn.readable)
-	cn.unwritten[2], cn.busy = request, true
-	cn.write()
-	cn.mu.Unlock()
-	if <-cn.ended; cn.written != len(request) || !cn.unseen {
-		t.Errorf("wrote %d bytes; unseen is %v", cn.written, cn.unseen)
-	}
+// Such a server sends the head at once, and holds the chunk until the head is
+// acknowledged. The kernel delays that by 40 ms on a connection in use.
+func TestAServerWithNaglesAlgorithmIsNotKeptWaiting(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, newClient maker) {
+		s := serve(t, func(c net.Conn, _ *http.Request) bool {
+			_ = c.(*net.TCPConn).SetNoDelay(false)
+			return write(c, streamHead) && write(c, piece(token("a")+done)+lastPiece)
+		})
+		c := newClient(t, Config{URL: s.url})
+		const settling, tries = 5, 30
+		quickest := time.Hour
+		for i := range tries {
+			r := c.Do(t.Context(), request)
+			wantOutcome(t, r, OK)
+			if i >= settling {
+				quickest = min(quickest, r.First.Sub(r.Start))
+			}
+		}
+		if quickest > 30*time.Millisecond {
+			t.Errorf("the quickest first token took %v", quickest)
+		}
+	})
 }
 
 func TestCloseLeavesNoDescriptor(t *testing.T) {

@@ -9,25 +9,21 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // An endpoint is a checked [Config], with its headers complete.
 type endpoint struct {
 	Config
-	url     *url.URL // without user and password
-	proxy   *url.URL // nil for none
-	host    string   // the Host header
-	secrets []string // longest first
+	url   *url.URL // without user and password
+	proxy *url.URL // nil for none
+	host  string   // the Host header
 }
 
-var (
-	headerName     = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
-	credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password|signature`)
-)
+var headerName = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
 
 func newEndpoint(cfg Config, proxyFor func(*http.Request) (*url.URL, error)) (*endpoint, error) {
 	// The URL stays out of these errors, since it may hold a password.
@@ -46,9 +42,16 @@ func newEndpoint(cfg Config, proxyFor func(*http.Request) (*url.URL, error)) (*e
 	if e.proxy, err = proxyFor(&http.Request{URL: u}); err != nil {
 		return nil, diag.WithFix(errors.New("the proxy's address is not a URL"), "correct or unset HTTP_PROXY and HTTPS_PROXY")
 	}
-	e.findSecrets()
+	secret.AddHeader(e.Header)
+	secret.AddURL(u.String())
 	u.User = nil
 	return e, nil
+}
+
+// CheckHeader refuses a header that cannot be sent.
+func CheckHeader(h http.Header) error {
+	_, err := completeHeader(h, nil)
+	return err
 }
 
 func completeHeader(given http.Header, user *url.Userinfo) (http.Header, error) {
@@ -86,31 +89,6 @@ func completeHeader(given http.Header, user *url.Userinfo) (http.Header, error) 
 		}
 	}
 	return h, nil
-}
-
-func (e *endpoint) findSecrets() {
-	for _, named := range []map[string][]string{e.Header, e.url.Query()} {
-		for name, values := range named {
-			if !credentialName.MatchString(name) {
-				continue
-			}
-			for _, v := range values {
-				// Of "Bearer KEY", a server may repeat only the key.
-				key := v[strings.LastIndexByte(v, ' ')+1:]
-				e.secrets = append(e.secrets, key, url.QueryEscape(key))
-			}
-		}
-	}
-	for _, u := range []*url.URL{e.url, e.proxy} {
-		if u != nil {
-			password, _ := u.User.Password()
-			e.secrets = append(e.secrets, password)
-		}
-	}
-	// A placeholder such as "x" is no secret, and is part of many words.
-	const shortest = 4
-	e.secrets = slices.DeleteFunc(e.secrets, func(s string) bool { return len(s) < shortest })
-	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
 // address returns the endpoint's host and port.

@@ -89,6 +89,7 @@ type answer struct {
 }
 
 func answerOf(r Reply) answer {
+	r.Usage.Reasoning, r.Usage.Total = Count{}, Count{}
 	a := answer{r.Outcome, r.Status, r.Events, r.Chunks, r.Text, r.Reasoning, r.FinishReason, r.Usage, r.Streamed, r.Simulated, ""}
 	if r.Outcome == HTTPError || r.Outcome == StreamError {
 		a.Message = r.Message

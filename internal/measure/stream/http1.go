@@ -190,6 +190,8 @@ func (r *response) header(line []byte) {
 		r.fields.location = string(value)
 	case is(simulatedHeader):
 		r.fields.simulated = true
+	case r.fields.status != http.StatusOK:
+		r.fields.retry.read(string(name), string(value))
 	}
 }
 

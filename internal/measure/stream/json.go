@@ -208,6 +208,37 @@ func (c *cursor) count() Count {
 	return Count{N: int(f), Known: true}
 }
 
+// countIn reads the count under one key of an object.
+func (c *cursor) countIn(key string) (n Count) {
+	for more := c.enter('{'); more; more = c.next('}') {
+		if string(c.key()) == key {
+			n = c.count()
+		} else {
+			c.skip()
+		}
+	}
+	return n
+}
+
+// skipWords passes over one value, and reports whether it holds a string that
+// is not empty.
+func (c *cursor) skipWords() (found bool) {
+	switch c.peek() {
+	case '{':
+		for more := c.enter('{'); more; more = c.next('}') {
+			c.key()
+			found = c.skipWords() || found
+		}
+	case '[':
+		for more := c.enter('['); more; more = c.next(']') {
+			found = c.skipWords() || found
+		}
+	default:
+		found = len(c.str()) > 0
+	}
+	return found
+}
+
 // skip passes over one value of any kind.
 func (c *cursor) skip() {
 	switch c.peek() {

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 	"unicode"
+
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 const (
@@ -22,11 +24,17 @@ const (
 	notHTTP          = "the response is not HTTP: "
 )
 
-// serverMessage finds the words in an error body or event. Engines differ in
+// ServerMessage finds the words in an error body or event. Engines differ in
 // where they put them; failing those places, all of doc is the message.
-func serverMessage(doc []byte) string {
-	var fields struct{ Error, Message, Detail any }
+func ServerMessage(doc []byte) string {
+	var fields struct {
+		Error, Message, Detail any
+		Choices                []struct{ Error any }
+	}
 	if json.Unmarshal(doc, &fields) == nil {
+		if fields.Error == nil && len(fields.Choices) > 0 {
+			fields.Error = fields.Choices[0].Error
+		}
 		if nested, ok := fields.Error.(map[string]any); ok {
 			fields.Error = nested["message"]
 		}
@@ -46,18 +54,16 @@ func (e *endpoint) explain(r *Reply) {
 		return
 	}
 	// Cutting comes second, or it could leave half a secret.
-	for _, secret := range e.secrets {
-		r.Message = strings.ReplaceAll(r.Message, secret, "[secret]")
-	}
+	r.Message = secret.Hide(r.Message)
 	if len(r.Message) > longest {
 		r.Message = r.Message[:longest] + "…"
 	}
 	r.Message = strings.ToValidUTF8(r.Message, "\uFFFD")
 	switch {
 	case r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden:
-		r.fix = "check the API key"
+		r.fix = "put a valid API key in OPENAI_API_KEY"
 	case r.Status == http.StatusNotFound:
-		r.fix = "check the model's name and the endpoint's path, " + e.url.EscapedPath()
+		r.fix = "check the model's name and the endpoint's path, " + e.url.EscapedPath() + "; a base URL that ends in /completions is used as given"
 	case r.Status/100 == 3:
 		r.fix = "use the address that it redirects to; following it would add a round trip to every request"
 	}

@@ -23,6 +23,7 @@ type portablePath struct {
 
 func newPortablePath(c *Client) (path, error) {
 	return &portablePath{client: c, transport: &http.Transport{
+		DialContext:            dialAcking,
 		Proxy:                  http.ProxyURL(c.endpoint.proxy),
 		TLSClientConfig:        c.endpoint.TLS.Clone(),
 		ForceAttemptHTTP2:      true,
@@ -60,7 +61,7 @@ func (c *portableConn) close() {
 	c.cc.Close()
 }
 
-func (c *portableConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, bool) {
+func (c *portableConn) exchange(ctx context.Context, body []byte, extra http.Header) (Reply, delivery) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	progress := func() {}
@@ -75,7 +76,11 @@ func (c *portableConn) exchange(ctx context.Context, body []byte, extra http.Hea
 	s.started(time.Now())
 	// net/http writes on another goroutine, and tells us between head and body.
 	var wrote atomic.Pointer[time.Time]
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { wrote.Store(new(time.Now())) }}
+	var answered atomic.Bool
+	trace := &httptrace.ClientTrace{
+		WroteHeaders:         func() { wrote.Store(new(time.Now())) },
+		GotFirstResponseByte: func() { answered.Store(true) },
+	}
 	resp, err := c.cc.RoundTrip(c.request(httptrace.WithClientTrace(ctx, trace), body, extra))
 	if start := wrote.Load(); start != nil {
 		s.started(*start)
@@ -92,8 +97,15 @@ func (c *portableConn) exchange(ctx context.Context, body []byte, extra http.Hea
 		c.spent = true
 		c.cc.Close()
 	}
-	// With the connection closed and no head written, no body can follow.
-	return s.finish(time.Now()), s.fault == CutOff && s.reply.Status == 0 && wrote.Load() == nil
+	how := delivered
+	switch {
+	case s.fault != CutOff || s.reply.Status != 0 || answered.Load():
+	case wrote.Load() == nil:
+		how = unsent
+	default:
+		how = dropped
+	}
+	return s.finish(time.Now()), how
 }
 
 func (c *portableConn) request(ctx context.Context, body []byte, extra http.Header) *http.Request {
@@ -112,12 +124,18 @@ func (c *portableConn) request(ctx context.Context, body []byte, extra http.Head
 
 func (c *portableConn) read(resp *http.Response, progress func()) error {
 	s := &c.scanner
-	s.head(head{
+	h := head{
 		status:      resp.StatusCode,
 		eventStream: isEventStream(resp.Header.Get("Content-Type")),
 		simulated:   resp.Header[simulatedHeader] != nil,
 		location:    resp.Header.Get("Location"),
-	})
+	}
+	if h.status != http.StatusOK {
+		for name := range resp.Header {
+			h.retry.read(name, resp.Header.Get(name))
+		}
+	}
+	s.head(h)
 	for !s.stopped() {
 		n, err := resp.Body.Read(c.buf[:])
 		if n > 0 {

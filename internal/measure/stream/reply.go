@@ -1,8 +1,11 @@
 package stream
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -17,7 +20,7 @@ const (
 	OK           Outcome = "ok"            // a whole reply with output
 	HTTPError    Outcome = "http_error"    // a status other than 200, redirects too
 	StreamError  Outcome = "stream_error"  // an error event after status 200
-	Aborted      Outcome = "aborted"       // the finish reason "abort"
+	Aborted      Outcome = "aborted"       // the finish reason "abort", or one like it
 	CutOff       Outcome = "cut_off"       // the reply or its connection ended early
 	Empty        Outcome = "empty"         // a whole reply with no output
 	ConnectError Outcome = "connect_error" // nothing was sent
@@ -36,6 +39,16 @@ type Count struct {
 // Usage is the server's count of tokens, from the last usage object it sent.
 type Usage struct {
 	Prompt, Completion, Cached Count
+	// Reasoning is the part of Completion that was reasoning.
+	Reasoning, Total Count
+}
+
+// includeReasoning mends the count of a server that leaves reasoning out of the
+// completion, as its total shows.
+func (u *Usage) includeReasoning() {
+	if u.Completion.Known && u.Total.N == u.Prompt.N+u.Completion.N+u.Reasoning.N {
+		u.Completion.N += u.Reasoning.N
+	}
 }
 
 // A Gap is the time between two chunks in nanoseconds. It takes four bytes,
@@ -65,12 +78,22 @@ type Reply struct {
 	// Connect is the time spent before Start on opening a connection, or 0 if
 	// one was open.
 	Connect time.Duration
+	// Resent says that the request went out twice, since a kept connection closed
+	// before any byte of a reply. Lost is the time that the first try took.
+	Resent bool
+	Lost   time.Duration
+	// Retry is what the response's head says about trying again.
+	Retry RetryAdvice
 
 	// Events counts data events other than [DONE]; Chunks, those with output.
 	// A reply that was not streamed has no events and one chunk.
 	Events, Chunks int
 	Usage          Usage
 	FinishReason   string
+	// Unknown counts the chunks whose output has a shape that we cannot read.
+	Unknown int
+	// Tally compares Usage with what the stream held.
+	Tally Tally
 	// Text and Reasoning are kept only with Config.KeepText.
 	Text, Reasoning string
 	// Streamed is false if the server answered with one JSON document, whose
@@ -90,6 +113,22 @@ type Reply struct {
 	Merged int
 
 	fix string
+}
+
+// Answer returns the reply's content or, if it has none, its reasoning. It needs
+// Config.KeepText. A whole reply that says nothing is the answer "".
+func (r *Reply) Answer() (string, error) {
+	if r.Outcome != OK && r.Outcome != Empty {
+		return "", r.Err()
+	}
+	if strings.TrimSpace(r.Text) != "" {
+		return r.Text, nil
+	}
+	if r.Unknown > 0 {
+		return "", diag.WithFix(errors.New("the reply's output has a shape that infersweep cannot read"),
+			"have the server send its answer as content")
+	}
+	return cmp.Or(r.Reasoning, r.Text), nil
 }
 
 // Err returns nil for [OK]. Otherwise it describes the failure in one line that

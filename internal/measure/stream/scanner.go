@@ -26,6 +26,7 @@ type head struct {
 	eventStream bool
 	simulated   bool
 	location    string
+	retry       RetryAdvice
 }
 
 const simulatedHeader = "X-Infersweep-Simulated"
@@ -46,7 +47,9 @@ type scanner struct {
 	chat, keepText bool
 	live           *atomic.Int64
 
+	event           event
 	gaps            []Gap
+	blanks          []blank
 	text, reasoning []byte
 	whole           []byte // a body that is no event stream
 	sse             sse
@@ -61,10 +64,14 @@ type scanState struct {
 	size     int64
 	progress time.Time // of the last event
 	reply    Reply
-	done     bool      // [DONE] came
-	closing  time.Time // of an empty event with the finish reason
+	done     bool // [DONE] came
 	location string
 	failed   bool // the server sent an error, whose words are in reply.Message
+
+	begun     bool // an event with a choice came
+	hasDeltas bool // one had the shape of chat
+	edges
+	evidence evidence
 
 	// fault is why we stopped reading, or "".
 	fault        Outcome
@@ -78,6 +85,7 @@ func (c *Client) newScanner() scanner {
 // begin readies s for the next request.
 func (s *scanner) begin() {
 	s.gaps, s.text, s.reasoning, s.whole = s.gaps[:0], s.text[:0], s.reasoning[:0], nil
+	s.blanks = s.blanks[:0]
 	s.sse = sse{partial: s.sse.partial[:0]}
 	s.scanState = scanState{}
 }
@@ -95,6 +103,7 @@ func (s *scanner) received(at time.Time, stamped bool) {
 
 func (s *scanner) head(h head) {
 	s.reply.Status, s.reply.Simulated, s.location = h.status, h.simulated, h.location
+	s.reply.Retry = h.retry
 	s.reply.Streamed = h.eventStream && h.status == http.StatusOK
 }
 
@@ -163,13 +172,13 @@ func (s *scanner) refuse(why Outcome, what string, doc []byte) {
 
 func (s *scanner) serverError(doc []byte) {
 	if !s.failed {
-		s.failed, s.reply.Message = true, serverMessage(doc)
+		s.failed, s.reply.Message = true, ServerMessage(doc)
 	}
 }
 
 // document takes the data of one event. Unless it returns OK, it did nothing.
 func (s *scanner) document(doc []byte) Outcome {
-	var e event
+	e := &s.event
 	if why := e.parse(doc); why != OK {
 		if string(bytes.TrimSpace(doc)) != "[DONE]" {
 			return why
@@ -186,47 +195,9 @@ func (s *scanner) document(doc []byte) Outcome {
 		s.reply.Usage = e.usage
 	}
 	if e.choice {
-		s.choice(&e)
+		s.choice(e)
 	}
 	return OK
-}
-
-func (s *scanner) choice(e *event) {
-	finishes := len(e.finish) > 0
-	switch {
-	case len(e.text) > 0 || len(e.reasoning) > 0 || e.toolCall:
-		s.chunk(s.at)
-	case s.reply.FinishReason != "": // after the end, as a carrier of usage
-	case finishes:
-		s.closing = s.at
-	case e.usage.Completion.Known && e.usage.Completion.N <= s.reply.Chunks: // no token is left for it
-	case e.text != nil && !s.chat && !e.hasDelta:
-		s.chunk(s.at)
-	}
-	if finishes {
-		s.reply.FinishReason = string(appendUnquoted(nil, e.finish))
-	}
-	if s.keepText {
-		s.text = appendUnquoted(s.text, e.text)
-		s.reasoning = appendUnquoted(s.reasoning, e.reasoning)
-	}
-}
-
-func (s *scanner) chunk(at time.Time) {
-	r := &s.reply
-	if r.Chunks == 0 {
-		r.First = at
-	} else {
-		s.gaps = append(s.gaps, Gap(at.Sub(r.Last)))
-	}
-	r.Last, s.closing = at, time.Time{}
-	r.Chunks++
-	if s.stamped {
-		r.Stamped++
-	}
-	if s.inRead++; s.inRead > 1 {
-		r.Merged++
-	}
 }
 
 // finish returns the reply once its body has ended, or s has stopped.
@@ -236,12 +207,9 @@ func (s *scanner) finish(end time.Time) Reply {
 	if r.Status == http.StatusOK && !s.stopped() {
 		s.endBody()
 	}
-	// An engine may give the finish reason with a last token that has no text,
-	// or in an event of its own. Only its count of tokens tells which.
-	if tokens := r.Usage.Completion.N; !s.closing.IsZero() && (tokens == r.Chunks+1 || tokens > 0 && r.Chunks == 0) {
-		s.inRead = 0
-		s.chunk(s.closing)
-	}
+	r.Usage.includeReasoning()
+	s.settleChunks()
+	r.Tally = s.tally()
 	s.live.Add(int64(r.Chunks - before))
 	r.Outcome, r.Message = s.outcome()
 	r.End, r.Text, r.Reasoning = end, string(s.text), string(s.reasoning)
@@ -267,16 +235,20 @@ func (s *scanner) endBody() {
 	}
 }
 
+// abortReasons are the finish reasons of a reply that the server gave up on.
+var abortReasons = []string{"abort", "aborted", "cancelled", "canceled", "timeout", "failed", "insufficient_system_resource"}
+
 func (s *scanner) outcome() (Outcome, string) {
 	r := &s.reply
+	finish := strings.ToLower(r.FinishReason)
 	switch {
 	case r.Status/100 == 3 && s.location != "":
 		return HTTPError, "moved to " + s.location
 	case r.Status != 0 && r.Status != http.StatusOK:
-		return HTTPError, serverMessage(s.whole)
-	case s.failed || r.FinishReason == "error":
+		return HTTPError, ServerMessage(s.whole)
+	case s.failed || finish == "error":
 		return StreamError, cmp.Or(r.Message, "it gave no reason")
-	case r.FinishReason == "abort":
+	case slices.Contains(abortReasons, finish):
 		return Aborted, fmt.Sprintf("the server aborted the request after %d chunks", r.Chunks)
 	case s.stopped():
 		return s.fault, s.faultMessage

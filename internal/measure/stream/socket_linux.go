@@ -45,6 +45,15 @@ func send(fd int, parts *[3][]byte) (int, unix.Errno) {
 	return int(n), errno
 }
 
+// ackAtOnce turns off delayed acknowledgements, which the kernel turns on again
+// at each write. A server that leaves Nagle's algorithm on, as sglang-router
+// does, would hold its first chunk until our acknowledgement of the head, 40 ms
+// later. A long request goes on leaving after its write, so this is repeated at
+// the first read.
+func ackAtOnce(fd int) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) // a sandbox may lack it
+}
+
 // A reader holds what recvmsg needs, so that a read allocates nothing.
 type reader struct {
 	buf     [64 << 10]byte

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
@@ -26,7 +27,7 @@ type plans struct {
 func (w *worker) prepare(ctx context.Context, points []Point) *plans {
 	p := &plans{preparer: &w.preparer, ready: make([]*load.Plan, len(points))}
 	for _, point := range points {
-		spec := point.Load
+		spec := point.Load.On(endpoint.Server{BaseURL: w.job.Launch.Endpoint})
 		spec.IdleTimeout = w.job.Timeouts.Idle
 		if w.job.Launch.Endpoint != "" { // it may remember the prompts of an earlier run
 			spec.Prompts.Salt += "-" + rand.Text()

@@ -17,8 +17,6 @@ type Report struct {
 	Figures pyjson.Object `json:"-"`
 
 	result.Check
-	// Notes are worth knowing, and leave the verdict as it is.
-	Notes []result.Reason `json:"notes,omitempty"`
 	// Loop is "closed" or "open".
 	Loop        string `json:"loop"`
 	Interrupted bool   `json:"interrupted,omitempty"`
@@ -28,6 +26,9 @@ type Report struct {
 	Failures  map[string]Cause `json:"failures,omitempty"`
 	Cancelled int              `json:"cancelled,omitempty"`
 	Unsent    int              `json:"unsent,omitempty"`
+	// Resent counts the requests that went out twice, since a kept connection
+	// closed before any byte of a reply.
+	Resent int `json:"resent,omitempty"`
 	// Samples is the size of each family's sample.
 	Samples pyjson.Object `json:"samples"`
 	// MeanConcurrency is the requests in flight, averaged over the run.

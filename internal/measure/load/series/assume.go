@@ -36,10 +36,8 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 	if proxy := c.Server.Proxy(); proxy != "" {
 		assumed("NO_PROXY", "the environment's proxy %s, whose delay is in every figure", proxy)
 	}
+	c.Spec = c.Spec.On(c.Server)
 	s := &c.Spec
-	if s.Backend == "" && s.Endpoint == "" && c.Server.NamesChatRoute() {
-		s.Backend = load.ChatBackend
-	}
 	if s.Model = cmp.Or(s.Model, s.ServedModel); s.Model == "" {
 		model, said, err := c.Server.AssumeModel(ctx, s.Endpoint)
 		if err != nil {

@@ -1,0 +1,90 @@
+package endpoint
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/stream"
+)
+
+// KeyVariable names the environment variable whose value is sent as a bearer token.
+const KeyVariable = "OPENAI_API_KEY"
+
+// Header returns the headers given as NAME=VALUE or NAME: VALUE, and the API key
+// of the environment unless one of them is Authorization.
+func Header(given []string) (http.Header, error) {
+	h := http.Header{}
+	for _, header := range given {
+		at := strings.IndexAny(header, "=:")
+		if at < 1 {
+			return nil, errors.New("a --header is not NAME=VALUE") // and may be a secret, so it is not repeated
+		}
+		h.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
+	}
+	if key := strings.TrimSpace(os.Getenv(KeyVariable)); key != "" && h["Authorization"] == nil {
+		h.Set("Authorization", "Bearer "+key)
+	}
+	secret.AddHeader(h)
+	return h, nil
+}
+
+// The two names of the field that limits a reply's length. OpenAI's newer models
+// refuse the first on the chat route, older servers ignore the second, and some
+// refuse a request that has both.
+const (
+	MaxTokens           = "max_tokens"
+	MaxCompletionTokens = "max_completion_tokens"
+)
+
+// OtherLimitField returns the limit's other name.
+func OtherLimitField(field string) string {
+	if field == MaxTokens {
+		return MaxCompletionTokens
+	}
+	return MaxTokens
+}
+
+// LimitField returns the name under which to send the limit: the usual one,
+// unless the extra body removes it.
+func LimitField(usual string, extra pyjson.Object) string {
+	if value, ok := extra.Get(usual); ok && value == nil {
+		return OtherLimitField(usual)
+	}
+	return usual
+}
+
+// Merge returns body with the fields of extra, where a null removes a field.
+func Merge(body, extra pyjson.Object) pyjson.Object {
+	body = slices.Clone(body)
+	for _, m := range extra {
+		if m.Value == nil {
+			body = body.Without(m.Key)
+		} else {
+			body.Set(m.Key, m.Value)
+		}
+	}
+	return body
+}
+
+var fieldName = regexp.MustCompile(`\w+`)
+
+// Refuses reports whether a reply turns the request down as wrong, and names the field.
+func Refuses(r *stream.Reply, field string) bool {
+	if r.Status != http.StatusBadRequest && r.Status != http.StatusUnprocessableEntity {
+		return false
+	}
+	// An engine also names the limit when the context cannot hold it.
+	isLimit := field == MaxTokens || field == MaxCompletionTokens
+	if isLimit && aboutLength.MatchString(r.Message) {
+		return false
+	}
+	return slices.Contains(fieldName.FindAllString(r.Message, -1), field)
+}
+
+var aboutLength = regexp.MustCompile(`(?i)too (large|long|high)|exceed|context|at most|less than|greater than`)

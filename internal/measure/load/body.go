@@ -1,0 +1,99 @@
+package load
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/stream"
+)
+
+// body makes upstream's body for prompt i of a resolved spec.
+func (s Spec) body(i int, prompt prompts.Prompt) pyjson.Object {
+	var body pyjson.Object
+	body.Set("model", s.ServedModel)
+	if n := len(s.LoRAModules); n > 0 {
+		body.Set("model", s.LoRAModules[rand.New(rand.NewPCG(uint64(s.Prompts.Seed), uint64(i))).IntN(n)])
+	}
+	if s.chat() {
+		if prompt.Messages == nil {
+			prompt.Messages = prompts.UserMessage(prompt.Text)
+		}
+		body.Set("messages", prompt.Messages)
+		body.Set("temperature", 0.0)
+		body.Set(s.limitField(), prompt.Output)
+	} else {
+		body.Set("prompt", prompt.Text)
+		body.Set("temperature", 0.0)
+		body.Set("best_of", s.BestOf)
+		body.Set(s.limitField(), prompt.Output)
+		body.Set("logprobs", nil)
+		if s.Logprobs != nil {
+			body.Set("logprobs", *s.Logprobs)
+		}
+	}
+	body.Set("stream", true)
+	body.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
+	if s.IgnoreEOS {
+		body.Set("ignore_eos", true)
+	}
+	return endpoint.Merge(body, s.ExtraBody)
+}
+
+func (s Spec) limitField() string {
+	usual := endpoint.MaxTokens
+	if s.chat() {
+		usual = endpoint.MaxCompletionTokens
+	}
+	return endpoint.LimitField(usual, s.ExtraBody)
+}
+
+// On returns the spec as it is sent to this server, whose full route for chats
+// selects the chat backend.
+func (s Spec) On(server endpoint.Server) Spec {
+	if s.Endpoint == "" && server.NamesChatRoute() {
+		s.Backend = cmp.Or(s.Backend, ChatBackend)
+	}
+	return s
+}
+
+// A Probe is one request for one token, with the route and the fields of a
+// spec's own requests.
+type Probe struct {
+	Route string
+	Chat  bool
+	Body  []byte
+	spec  Spec
+}
+
+// Probe returns the probe that sends this prompt.
+func (s Spec) Probe(prompt string) (Probe, error) {
+	s = s.resolved(false)
+	body, err := s.body(0, prompts.Prompt{Text: prompt, Lengths: prompts.Lengths{Output: 1}}).MarshalJSON()
+	return Probe{Route: s.Endpoint, Chat: s.chat(), Body: body, spec: s}, err
+}
+
+// Refused returns the extra body that would remove the fields which the server
+// names in turning a request down, or "".
+func (p Probe) Refused(reply *stream.Reply) string { return p.spec.refused(reply) }
+
+func (s Spec) refused(reply *stream.Reply) string {
+	var removals []string
+	for _, field := range s.body(0, prompts.Prompt{}) {
+		switch field.Key {
+		case "model", "prompt", "messages", "stream": // no request can do without these
+		default:
+			if endpoint.Refuses(reply, field.Key) {
+				removals = append(removals, fmt.Sprintf("%q: null", field.Key))
+			}
+		}
+	}
+	if removals == nil {
+		return ""
+	}
+	return "{" + strings.Join(removals, ", ") + "}"
+}
