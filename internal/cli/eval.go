@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 func newEvalCommand() *cobra.Command {
@@ -42,7 +43,9 @@ func (o *evalOptions) declare(cmd *cobra.Command) {
 	formatVar(cmd, &o.format, "text", "json")
 }
 
-func (o *evalOptions) complete(cmd *cobra.Command) error {
+// complete checks the call, and from there on the eval counts as started: mark
+// is the file that says so.
+func (o *evalOptions) complete(cmd *cobra.Command, mark string) error {
 	if o.BaseURL == "" {
 		return wrongCall("--base-url is required")
 	}
@@ -55,6 +58,10 @@ func (o *evalOptions) complete(cmd *cobra.Command) error {
 	if err := o.Check(); err != nil {
 		return asWrongCall(err)
 	}
+	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
+	if err := eval.MarkStarted(o.Dir, mark); err != nil {
+		return err
+	}
 	if o.Model == "" {
 		said, err := o.AssumeModel(cmd.Context())
 		if err != nil {
@@ -62,7 +69,6 @@ func (o *evalOptions) complete(cmd *cobra.Command) error {
 		}
 		cmd.PrintErrf("assuming %s (--model)\n", said)
 	}
-	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
 	return nil
 }
 
@@ -105,7 +111,7 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(eval.ReservedKeys, m.Key) }); i >= 0 {
 		return wrongCall("--extra-body cannot set %q", o.ExtraBody[i].Key)
 	}
-	return o.complete(cmd)
+	return o.complete(cmd, result.EvalJournalFile)
 }
 
 func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
@@ -151,7 +157,7 @@ the shape of lm-evaluation-harness, somewhere under $EVAL_RESULT_DIR.`,
 		Example: "  infersweep eval external --base-url http://localhost:8000 --model my-model -- ./evals/gpqa.sh",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := o.complete(cmd); err != nil {
+			if err := o.complete(cmd, result.EvalCommandFile); err != nil {
 				return err
 			}
 			files, err := eval.RunCommand(cmd.Context(), eval.Command{Args: args, Output: cmd.ErrOrStderr()}, o.Options)

@@ -34,6 +34,9 @@ func printCollectedEvals(w io.Writer, c artifact.Collected) {
 			layout += " dpa"
 		}
 		note := ""
+		if cell("verdict") == string(result.Suspect) {
+			note = string(result.Suspect)
+		}
 		for _, flag := range []string{"other_data", "limited", "simulated"} { // the gravest last
 			if cell(flag) == "true" {
 				note = flag

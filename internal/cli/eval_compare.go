@@ -23,7 +23,8 @@ func newEvalCompareCommand() *cobra.Command {
 		Long: `Pair two evals question by question, and test the flips with McNemar's exact test.
 
 BASE and HEAD are folders of results, results files, run folders or run ids.
-The exit status is 1 if a score dropped beyond chance.`,
+The exit status is 1 if a score dropped beyond chance, or if an eval on either
+side did not finish.`,
 		Example: `  infersweep eval compare before after
   infersweep eval compare 1798191993110100 1798278393402817 --flips 50`,
 		Args: cobra.ExactArgs(2),
@@ -40,7 +41,7 @@ The exit status is 1 if a score dropped beyond chance.`,
 			} else {
 				printEvalComparisons(cmd.OutOrStdout(), all, flips)
 			}
-			if err == nil && all.Verdict == eval.Drop {
+			if err == nil && (all.Verdict == eval.Drop || all.Unfinished != nil) {
 				return errReported
 			}
 			return err
@@ -77,6 +78,9 @@ func printEvalComparisons(w io.Writer, all eval.Comparisons, flips int) {
 		fmt.Fprintln(w, t.Render())
 		printFlips(w, "lost under "+shown.Filter, shown.Lost, flips)
 		printFlips(w, "gained under "+shown.Filter, shown.Gained, flips)
+	}
+	for _, evals := range all.Unfinished {
+		fmt.Fprintf(w, "not compared, unfinished: %s\n", diag.Printable(evals))
 	}
 	for _, name := range all.OnlyBase {
 		fmt.Fprintf(w, "not compared, only in the base: %s\n", diag.Printable(name))

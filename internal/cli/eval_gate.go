@@ -35,7 +35,8 @@ func newEvalGateCommand() *cobra.Command {
 
 The files may come from infersweep, lm-evaluation-harness or any program that
 writes that shape. The exit status is 1 if a score is below its floor, missing
-or not finite, if a run was limited, or if a concurrency is missing.`,
+or not finite; if the last eval in DIR did not finish; if it was limited, or over
+5% of its replies were cut off; or if a concurrency is missing.`,
 		Example: `  infersweep eval gate results --model-prefix qwen3.5
   infersweep eval gate results --thresholds floors.yaml --expected-concs 16 32`,
 		Args: cobra.MaximumNArgs(1),
@@ -91,11 +92,22 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	prefix := cmp.Or(o.modelPrefix, eval.ModelPrefix(dir), os.Getenv("MODEL_PREFIX"))
-	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: thresholds.For(prefix).Of}
+	recorded, model := eval.ModelNames(dir)
+	prefix := cmp.Or(o.modelPrefix, recorded, os.Getenv("MODEL_PREFIX"))
+	if prefix == "" && thresholds.HasModel(model) {
+		prefix = model
+	}
+	floors := thresholds.For(prefix)
+	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: floors.Of, UnknownTasks: floors.UnknownTasks}
 	gate, files, err := rules.JudgeFolder(dir, expected)
 	if err != nil {
 		return err
+	}
+	if models := thresholds.UnknownModels(nil); len(models) > 0 && !thresholds.HasModel(prefix) {
+		gate.Notes = append(gate.Notes, result.Reason{
+			Code: "unused-floor", Message: "these floors match no model of this eval: models." + strings.Join(models, ", models."),
+			Fix: "if one is this model's, name it with --model-prefix",
+		})
 	}
 	simulated := slices.ContainsFunc(eval.Tasks(files), func(t result.TaskResult) bool { return t.Simulated })
 	if w := cmd.OutOrStdout(); o.format == "json" {
@@ -109,6 +121,7 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 		fmt.Fprintf(w, "thresholds: %s; model prefix: %s\n", cmp.Or(thresholds.File, "none in this project"), diag.Printable(cmp.Or(prefix, "not known")))
 		printGateChecks(w, gate)
 		noteSimulatedEval(w, simulated)
+		explainAll(w, "note", gate.Notes)
 		printGateVerdict(w, gate)
 	}
 	if err == nil && !gate.Passed {

@@ -16,10 +16,12 @@ import (
 
 func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
 	if o.format == "json" {
+		check := eval.Check(tasks)
 		return printJSON(w, struct {
 			Dir   string              `json:"dir"`
 			Tasks []result.TaskResult `json:"tasks"`
-		}{o.Dir, tasks})
+			result.Check
+		}{o.Dir, tasks, check})
 	}
 	t := newTable(table.Row{"Task", "Metric", "Score", "Questions"}, 3, 4)
 	for _, task := range tasks {
@@ -30,9 +32,7 @@ func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
 	fmt.Fprintln(w, t.Render())
 	for _, task := range tasks {
 		printReplyCounts(w, task)
-		for _, doubt := range eval.Doubts(task) {
-			fmt.Fprintf(w, "not publishable: %s\n", diag.Printable(doubt.Message))
-		}
+		explainAll(w, "not publishable", task.Doubts())
 	}
 	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t result.TaskResult) bool { return t.Simulated }))
 	_, err := fmt.Fprintf(w, "files: %s\n", o.Dir)

@@ -88,13 +88,20 @@ func printRunEvals(w io.Writer, evals *sweep.EvalReport) {
 	fmt.Fprintf(w, "\n%s\n\n", t.Render())
 }
 
-// explainEvals says why each scored eval failed the gate. The others are
-// explained with their jobs.
+// explainEvals says why each scored eval failed the gate, and gives each of
+// the gate's notes once. Evals without scores are explained with their jobs.
 func explainEvals(w io.Writer, evals *sweep.EvalReport) {
 	if evals == nil {
 		return
 	}
+	told := map[result.Reason]bool{}
 	for _, r := range evals.Records {
+		for _, note := range r.Gate.Notes {
+			if !told[note] {
+				explain(w, "note on the eval of "+eval.Describe(r.Identity), note)
+			}
+			told[note] = true
+		}
 		for _, reason := range r.Gate.Reasons {
 			if r.Verdict != result.Failed {
 				explain(w, "the eval of "+eval.Describe(r.Identity)+" fails", reason)

@@ -32,12 +32,14 @@ type Gate struct {
 	Passed  bool        `json:"passed"`
 	Checks  []GateCheck `json:"checks"`
 	Reasons []Reason    `json:"reasons,omitempty"`
+	// Notes do not fail the gate. They tell of a few cut replies, and of floors that matched nothing.
+	Notes []Reason `json:"notes,omitempty"`
 }
 
 // An EvalRecord is one eval of a row at one concurrency: the content of eval.json.
 //
 // Its verdict is about the measurement: failed if the eval did not finish, and
-// suspect if it asked anything but the whole published task. Whether the scores
+// suspect if [TaskResult.Doubts] finds any. Whether the scores
 // are good enough is the gate's to say.
 type EvalRecord struct {
 	Identity

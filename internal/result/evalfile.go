@@ -42,6 +42,8 @@ func (s Score) String() string {
 type ReplyCounts struct {
 	CutOff int `json:"cut_off"` // ended by the token limit
 	Empty  int `json:"empty"`   // no text to grade
+	// CutPrompts counts the prompts in which the server found fewer tokens than they have words.
+	CutPrompts int `json:"cut_prompts,omitempty"`
 	// Unextractable counts, by filter, the replies with text but no answer in it.
 	Unextractable map[string]int `json:"unextractable"`
 	// EqualInValue counts strict misses that name the right number, as 29.00 for 29.
@@ -177,9 +179,11 @@ func (d evalDocument) task(name string, metrics pyjson.Object) TaskResult {
 	t := TaskResult{
 		Task: name, Model: cmp.Or(d.ModelName, config.Metadata.Model), Metric: "exact_match", Scores: []Score{},
 		Asked: int(n.Effective), Questions: int(n.Original), Protocol: config.Generation,
-		Limited: n.Effective < n.Original || n.Original == 0 && (d.Config.Limit != nil || d.Notes.Limit > 0),
-		Hash:    d.Hashes[name], EvalNotes: d.Notes,
+		Hash: d.Hashes[name], EvalNotes: d.Notes,
 	}
+	// A task that cuts its own data to the limit reports that part as the whole.
+	cutToLimit := d.Notes.Limit > 0 && t.Questions == d.Notes.Limit
+	t.Limited = t.Asked < t.Questions || cutToLimit || t.Questions == 0 && (d.Config.Limit != nil || d.Notes.Limit > 0)
 	if len(config.Metrics) > 0 {
 		t.Metric = config.Metrics[0].Metric
 	}

@@ -45,11 +45,13 @@ func folderRows(dir string, nearRoot bool) (rows []pyjson.Object, unread []error
 	if err = ReadJSON(filepath.Join(dir, EvalRecordFile), &record); err == nil {
 		rows, err = record.rows(dir)
 	}
-	switch {
+	switch unfinished := CheckEvalFinished(dir); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return nil, []error{err}
+	case unfinished != nil && record.Verdict != Failed:
+		return nil, []error{unfinished}
 	case err == nil:
 		return rows, nil
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, []error{err}
 	case !nearRoot:
 		return nil, nil
 	}
@@ -168,6 +170,10 @@ func evalRow(meta pyjson.Object, task TaskResult, source string) pyjson.Object {
 	}
 	if task.Replies != nil {
 		row.Set("replies", task.Replies)
+	}
+	if many, _ := task.cuts(); many != nil {
+		row.Set("verdict", string(Suspect))
+		row.Set("reasons", task.Doubts())
 	}
 	return row
 }

@@ -17,16 +17,16 @@ import (
 // maxLineSize is the most bytes in one line of a JSON Lines file.
 const maxLineSize = 64 << 20
 
-// EachLine calls visit with every line of r that is not blank, less its line
-// end and any byte order mark. The line is valid only during the call. An error
+// EachLine calls visit with every line of the text file r that is not blank,
+// less its line end. The line is valid only during the call. An error
 // gains the file's name and the line's number.
 func EachLine(name string, r io.Reader, visit func(line []byte) error) error {
-	lines := bufio.NewScanner(r)
+	lines := bufio.NewScanner(textfile.NewReader(r))
 	lines.Buffer(make([]byte, 64<<10), maxLineSize)
 	number := 0
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(textfile.Decode(lines.Bytes()))
+		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}

@@ -177,6 +177,9 @@ func unlike(base, head result.TaskResult) []string {
 	}
 	if a, b := base.Replies, head.Replies; a != nil && b != nil {
 		differ("most replies have reasoning", 2*a.Reasoning > base.Asked, 2*b.Reasoning > head.Asked)
+		if len(base.Doubts())+len(head.Doubts()) > 0 {
+			differ("replies cut off", a.CutOff, b.CutOff)
+		}
 		if base.Hash == head.Hash && a.PromptTokens > 0 && b.PromptTokens > 0 {
 			differ("tokens in the same prompts (chat template or tokenizer)", a.PromptTokens, b.PromptTokens)
 		}

@@ -107,7 +107,7 @@ func LoadData(dir string) (*Data, error) {
 
 func parseDocument(line []byte) (doc document, err error) {
 	if !utf8.Valid(line) {
-		return doc, errors.New("the line is not UTF-8")
+		return doc, errors.New("the line is not UTF-8, and the file has no byte order mark that says otherwise")
 	}
 	if err = json.Unmarshal(line, &doc); err == nil && (doc.Question == "" || !strings.Contains(doc.Answer, marker)) {
 		err = errors.New("the question or its final answer is missing")
@@ -138,7 +138,7 @@ func eachLine(path string, visit func([]byte) error) error {
 	if limited.N == 0 {
 		return fmt.Errorf("%s holds more than %d MiB", file.Name(), maxDataSize>>20)
 	} else if err != nil {
-		return diag.WithFix(err, `each line is UTF-8 of the form {"question": "...", "answer": "... #### 18"}`)
+		return diag.WithFix(err, `each line is JSON of the form {"question": "...", "answer": "... #### 18"}`)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -45,6 +46,9 @@ func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, e
 	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
 		return nil, err
 	}
+	if err := MarkStarted(o.Dir, result.EvalCommandFile); err != nil {
+		return nil, err
+	}
 	scratch, err := os.MkdirTemp(o.Dir, "output-")
 	if err != nil {
 		return nil, err
@@ -64,7 +68,10 @@ func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, e
 	if len(files) == 0 {
 		return nil, diag.WithFix(fmt.Errorf("%s left no results*.json", c.Args[0]), "make it write one, in lm-eval's shape, under $EVAL_RESULT_DIR")
 	}
-	return files, o.noteMeta()
+	if err := o.noteMeta(); err != nil {
+		return nil, err
+	}
+	return files, os.Remove(filepath.Join(o.Dir, result.EvalCommandFile))
 }
 
 // Tasks returns the tasks of all files.
@@ -164,6 +171,7 @@ func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
 	if err != nil {
 		return result.EvalFile{}, err
 	}
+	data = textfile.Decode(data)
 	text := o.redact(string(data))
 	if limited := o.Limit > 0; (simulated || limited) && bytes.Contains(data, []byte(`"results"`)) {
 		text = strings.Replace(text, "{", fmt.Sprintf(`{"infersweep": {"simulated": %t, "limit": %d},`, simulated, o.Limit), 1)

@@ -139,6 +139,7 @@ func (s *session) notes() result.EvalNotes {
 		empty := strings.TrimSpace(a.Text) == ""
 		notes.Simulated = notes.Simulated || a.Simulated
 		c.CutOff += count(a.CutOff)
+		c.CutPrompts += count(a.PromptTokens > 0 && a.PromptTokens < s.data.promptWords(id))
 		c.Empty += count(empty)
 		c.EqualInValue += count(!a.grades[0].right && s.data.test[id].equalInValue(a.grades))
 		c.Reasoning += count(a.Reasoning)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -18,6 +19,8 @@ const DefaultMetricPrefix = metric + ","
 type Rules struct {
 	// Floor returns the least score of a task, and the rule that gave it.
 	Floor func(task string) (floor float64, rule string)
+	// UnknownTasks, if set, returns the floors that match none of these tasks.
+	UnknownTasks func(tasks []string) []string
 	// MetricPrefix selects the scores to check; "" is [DefaultMetricPrefix].
 	MetricPrefix string
 }
@@ -41,8 +44,22 @@ func (r Rules) Judge(files []result.EvalFile) result.Gate {
 	if len(files) == 0 {
 		g.fail("no-results", "name the folder that holds the eval's files", "there is no results*.json")
 	}
+	g.noteUnusedFloors(r, files)
 	g.Passed = len(g.Reasons) == 0
 	return g.Gate
+}
+
+func (g *gate) noteUnusedFloors(r Rules, files []result.EvalFile) {
+	var tasks []string
+	for _, task := range Tasks(files) {
+		tasks = append(tasks, task.Task)
+	}
+	if r.UnknownTasks == nil || tasks == nil {
+		return
+	}
+	if unused := r.UnknownTasks(tasks); unused != nil {
+		g.Notes = append(g.Notes, result.Reason{Code: "unused-floor", Message: "these floors match no task of this eval: " + strings.Join(unused, ", ")})
+	}
 }
 
 type gate struct{ result.Gate }
@@ -87,45 +104,42 @@ func (g *gate) task(r Rules, t result.TaskResult, conc int) {
 		}
 		g.Checks = append(g.Checks, c)
 	}
-	g.Reasons = append(g.Reasons, Doubts(t)...)
+	g.Reasons = append(g.Reasons, t.Doubts()...)
+	g.Notes = append(g.Notes, t.Notes()...)
 }
 
-// Doubts returns the reasons why a task's scores cannot stand for the whole task.
-func Doubts(t result.TaskResult) []result.Reason {
-	var reasons []result.Reason
-	if t.Limited {
-		message := fmt.Sprintf("%s was limited to %d of %d questions", t.Task, t.Asked, t.Questions)
-		if t.Questions == 0 {
-			message = t.Task + " ran with a limit"
+// Check returns the verdict on how tasks were measured, whatever their scores.
+func Check(tasks []result.TaskResult) result.Check {
+	check := result.Check{Verdict: result.Valid}
+	for _, task := range tasks {
+		check.Simulated = check.Simulated || task.Simulated
+		for _, doubt := range task.Doubts() {
+			check.Mark(result.Suspect, doubt)
 		}
-		reasons = append(reasons, result.Reason{Code: "limited", Message: message, Fix: "run it without a limit"})
 	}
-	if t.OtherData {
-		reasons = append(reasons, result.Reason{
-			Code: "other-data", Message: t.Task + " ran on questions that differ from the published data set",
-			Fix: "use the published test.jsonl and train.jsonl, whole and in order",
-		})
-	}
-	return reasons
+	return check
 }
 
 // A manifest is the part of meta_env.json that the gate reads.
 type manifest struct {
 	ModelPrefix string `json:"infmax_model_prefix"`
+	Model       any    `json:"model"`
 	Conc        any    `json:"conc"`
 	Planned     *[]int `json:"eval_concs"`
 	Completed   *[]int `json:"completed_eval_concs"`
 	Failed      *[]int `json:"failed_eval_concs"`
 }
 
-// ModelPrefix returns the model prefix that dir's meta_env.json names, or "".
-func ModelPrefix(dir string) string {
+// ModelNames returns the model prefix and the model that dir's meta_env.json
+// names. Either may be "".
+func ModelNames(dir string) (prefix, model string) {
 	var m manifest
 	_ = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m) // JudgeFolder reports a broken one
+	model, _ = m.Model.(string)
 	if m.ModelPrefix == "unknown" {
-		return ""
+		return "", model
 	}
-	return m.ModelPrefix
+	return m.ModelPrefix, model
 }
 
 // JudgeFolder judges every results*.json in dir, and checks by meta_env.json
@@ -133,6 +147,12 @@ func ModelPrefix(dir string) string {
 func (r Rules) JudgeFolder(dir string, expected []int) (result.Gate, []result.EvalFile, error) {
 	paths, err := result.EvalFiles(dir)
 	if err != nil {
+		return result.Gate{}, nil, err
+	}
+	if err := result.CheckEvalFinished(dir); errors.Is(err, result.ErrUnfinishedEval) {
+		reason := result.Reason{Code: "unfinished", Message: err.Error(), Fix: diag.Fix(err)}
+		return result.Gate{Checks: []result.GateCheck{}, Reasons: []result.Reason{reason}}, nil, nil
+	} else if err != nil {
 		return result.Gate{}, nil, err
 	}
 	files := make([]result.EvalFile, len(paths))

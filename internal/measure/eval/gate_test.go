@@ -8,6 +8,9 @@ import (
 // Pitfalls E5 and E6.
 func TestGateSaysWhatIsMissing(t *testing.T) {
 	const good = `{"results": {"t": {"exact_match,a": 0.9}}}`
+	withReplies := func(counts string) string {
+		return `{"results": {"t": {"exact_match,a": 0.9}}, "n-samples": {"t": {"original": 100, "effective": 100}}, "infersweep": {"replies": {` + counts + `}}}`
+	}
 	type files = map[string]string
 	for _, tc := range []struct {
 		name  string
@@ -26,6 +29,13 @@ func TestGateSaysWhatIsMissing(t *testing.T) {
 		{"one file is hollow", files{"results.json": good, "results_2.json": `{}`}, "results_2.json holds no score"},
 		{"no file", nil, "there is no results"},
 		{"a limit without counts", files{"results.json": `{"results": {"t": {"exact_match,a": 1}}, "config": {"limit": 5}}`}, "ran with a limit"},
+		{"a task that cut its own data to the limit", files{
+			"results.json": `{"results": {"t": {"exact_match,a": 1}}, "n-samples": {"t": {"original": 5, "effective": 5}}, "infersweep": {"limit": 5}}`,
+		}, "ran with a limit"},
+		{"a few replies cut off", files{"results.json": withReplies(`"cut_off": 5`)}, ""},
+		{"many replies cut off", files{"results.json": withReplies(`"cut_off": 6`)}, "6 of 100 replies were cut off"},
+		{"many prompts cut", files{"results.json": withReplies(`"cut_prompts": 6`)}, "6 of 100 prompts were cut"},
+		{"a later eval failed", files{"results.json": good, "unfinished.jsonl": ""}, "the last eval failed"},
 		{"other data", files{"results.json": `{"results": {"t": {"exact_match,a": 1}}, "infersweep": {"other_data": true}}`}, "differ from the published"},
 		{"a broken manifest", files{"results.json": good, "meta_env.json": `{"infmax_`}, "cannot be read"},
 		{"one of three concurrencies", files{

@@ -10,6 +10,7 @@
 package eval
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"math/bits"
@@ -98,6 +99,12 @@ func (d *Data) appendPrompt(to []byte, id int) []byte {
 		to = append(to, d.examples[i]...)
 	}
 	return append(append(to, d.test[id].userMessage()...), ']')
+}
+
+// promptWords counts the words of a question's messages. No tokenizer makes fewer tokens of them.
+func (d *Data) promptWords(id int) int {
+	const messages, wordsOfJSON = 2*shots + 1, 3 // {"role": "user", "content":
+	return len(bytes.Fields(d.appendPrompt(nil, id))) - messages*wordsOfJSON
 }
 
 func (f filter) extract(reply string) string {

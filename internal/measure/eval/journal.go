@@ -7,18 +7,29 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// JournalFile holds the replies of an eval until it is complete. Its first line
-// is the settings that they depend on.
-const JournalFile = "unfinished.jsonl"
+// MarkStarted notes in dir that an eval has begun, so that a failure from here on
+// does not leave an earlier result there to pass for its own. mark is
+// [result.EvalJournalFile] or [result.EvalCommandFile]. A folder that does not
+// exist has no earlier result, and is not made.
+func MarkStarted(dir, mark string) error {
+	file, err := os.OpenFile(filepath.Join(dir, mark), os.O_WRONLY|os.O_CREATE, 0o644)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
 
 // openJournal returns the journal at path, ready for more lines, and the
-// replies that it already holds. Those are used only with resume and the same
-// settings, and are never overwritten.
+// replies that it already holds. Its first line is the settings that they depend
+// on. They are used only with resume and the same settings, and are never overwritten.
 func openJournal(path string, settings []byte, resume bool) (*os.File, []reply, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -19,6 +19,8 @@ type Comparisons struct {
 	// OnlyBase and OnlyHead name what has no counterpart on the other side.
 	OnlyBase []string `json:"only_base"`
 	OnlyHead []string `json:"only_head"`
+	// Unfinished tells of the evals of either run that have no scores.
+	Unfinished []string `json:"unfinished,omitempty"`
 }
 
 // An entry is a task's result in a folder. Entries with equal keys are paired.
@@ -39,15 +41,15 @@ func (e entry) name() string {
 // If each side has just one result, they are paired whatever their configs.
 func Compare(base, head string) (Comparisons, error) {
 	all := Comparisons{Verdict: Noise, OnlyBase: []string{}, OnlyHead: []string{}}
-	before, err := entries(base)
+	before, err := all.read(base)
 	if err != nil {
 		return all, err
 	}
-	after, err := entries(head)
+	after, err := all.read(head)
 	if err != nil {
 		return all, err
 	}
-	lone := len(before) == 1 && len(after) == 1
+	lone := len(before) == 1 && len(after) == 1 && all.Unfinished == nil
 	for _, a := range before {
 		i := slices.IndexFunc(after, func(b entry) bool { return a.Task == b.Task && (lone || a.key == b.key) })
 		if i < 0 {
@@ -75,9 +77,9 @@ func Compare(base, head string) (Comparisons, error) {
 	return all, nil
 }
 
-func entries(path string) (found []entry, err error) {
+func (all *Comparisons) read(path string) (found []entry, err error) {
 	if _, notRun := os.Stat(filepath.Join(path, result.RunFile)); notRun == nil {
-		found, err = runEntries(path)
+		found, err = all.runEntries(path)
 	} else {
 		found, err = folderEntries(path)
 	}
@@ -87,14 +89,22 @@ func entries(path string) (found []entry, err error) {
 	return found, err
 }
 
-func runEntries(dir string) ([]entry, error) {
+func (all *Comparisons) runEntries(dir string) ([]entry, error) {
 	run, err := result.Open(dir)
 	if err != nil {
 		return nil, err
 	}
 	evals, err := run.Evals()
+	if err != nil {
+		return nil, err
+	}
 	var found []entry
+	unfinished := run.Run.Evals
 	for _, e := range evals {
+		if e.Record.Verdict == result.Failed {
+			continue
+		}
+		unfinished--
 		id := e.Record.Identity
 		// These are what a change under test alters.
 		id.Image, id.Fingerprint, id.RecipeFingerprint = "", "", ""
@@ -102,7 +112,10 @@ func runEntries(dir string) ([]entry, error) {
 			found = append(found, entry{side{task, e.Dir}, show(id), Describe(id)})
 		}
 	}
-	return found, err
+	if unfinished > 0 {
+		all.Unfinished = append(all.Unfinished, fmt.Sprintf("%d of %s in %s", unfinished, diag.Count(run.Run.Evals, "eval"), dir))
+	}
+	return found, nil
 }
 
 // Describe names an eval by its config, size and concurrency.
@@ -120,6 +133,7 @@ func folderEntries(path string) ([]entry, error) {
 	paths := []string{path}
 	if err == nil && info.IsDir() {
 		paths, err = result.EvalFiles(path)
+		err = cmp.Or(err, result.CheckEvalFinished(path))
 	}
 	if err != nil {
 		return nil, err

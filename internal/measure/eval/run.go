@@ -168,7 +168,7 @@ func newSession(data *Data, o Options) (s *session, err error) {
 	}
 	head := fmt.Appendf(nil, `{"request":%s,"data":%q}`, s.settings, data.digest)
 	var kept []reply
-	if s.journal, kept, err = openJournal(filepath.Join(s.Dir, JournalFile), head, s.Resume); err != nil {
+	if s.journal, kept, err = openJournal(filepath.Join(s.Dir, result.EvalJournalFile), head, s.Resume); err != nil {
 		return nil, err
 	}
 	for _, r := range kept {

@@ -95,14 +95,14 @@ func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T)
 	_, err = Run(t.Context(), data, other)
 	wantError(t, err, "had other settings")
 
-	journal := string(must(os.ReadFile(filepath.Join(o.Dir, JournalFile)))(t))
-	put(t, o.Dir, JournalFile, journal+`{"doc_id":50,"te`) // as a kill leaves it
+	journal := string(must(os.ReadFile(filepath.Join(o.Dir, result.EvalJournalFile)))(t))
+	put(t, o.Dir, result.EvalJournalFile, journal+`{"doc_id":50,"te`) // as a kill leaves it
 	task := must(Run(t.Context(), data, o))(t).Tasks[0]
 	if task.Asked != 200 || *task.MainScore().Value != 1 || m.calls[0] != 1 || m.calls[3] != 2 || m.calls[50] != 6 {
 		t.Errorf("%+v after the calls %v", task, m.calls)
 	}
 	for _, entry := range must(os.ReadDir(o.Dir))(t) {
-		if entry.Name() == JournalFile || strings.Contains(string(must(os.ReadFile(filepath.Join(o.Dir, entry.Name())))(t)), key) {
+		if entry.Name() == result.EvalJournalFile || strings.Contains(string(must(os.ReadFile(filepath.Join(o.Dir, entry.Name())))(t)), key) {
 			t.Errorf("%s is left over or holds the key", entry.Name())
 		}
 	}

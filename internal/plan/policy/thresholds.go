@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -37,16 +40,41 @@ type Thresholds struct {
 // LoadThresholds reads a project's thresholds file. A project may have none,
 // but one that cannot be read is an error, since the floors would drop.
 func LoadThresholds(project fs.FS) (Thresholds, error) {
-	for _, path := range thresholdPaths {
-		data, err := fs.ReadFile(project, path)
+	for _, usual := range thresholdPaths {
+		file, err := findThresholds(project, usual)
+		if err != nil {
+			return Thresholds{}, err
+		}
+		data, err := fs.ReadFile(project, file)
 		if err == nil {
-			return ParseThresholds(path, data)
+			return ParseThresholds(file, data)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return Thresholds{}, fmt.Errorf("read the thresholds: %w", err)
 		}
 	}
 	return Thresholds{MinScore: DefaultMinScore}, nil
+}
+
+// findThresholds returns the file that has the usual name, in any letter case and
+// with either ending of YAML. If there is none it returns the usual name.
+func findThresholds(project fs.FS, usual string) (string, error) {
+	dir := path.Dir(usual)
+	want, _ := textfile.CutYAML(path.Base(usual))
+	entries, _ := fs.ReadDir(project, dir) // reading the file will say what is wrong
+	var found []string
+	for _, entry := range entries {
+		if stem, _ := textfile.CutYAML(strings.ToLower(entry.Name())); stem == want && path.Ext(entry.Name()) != "" {
+			found = append(found, path.Join(dir, entry.Name()))
+		}
+	}
+	switch len(found) {
+	case 0:
+		return usual, nil
+	case 1:
+		return found[0], nil
+	}
+	return "", diag.WithFix(fmt.Errorf("both %s and %s exist, and only one can be read", found[0], found[1]), "merge them, and delete the other")
 }
 
 // ParseThresholds reads YAML or JSON of the form {default: {task: floor},
@@ -61,7 +89,7 @@ func ParseThresholds(file string, data []byte) (Thresholds, error) {
 	}
 	fields := root.Fields()
 	t.defaults = floors(fields.Get("default"))
-	for _, model := range fields.Get("models").Pairs() {
+	for _, model := range distinctPairs(fields.Get("models")) {
 		t.models[model.Key.Scalar()] = floors(model.Value)
 	}
 	fields.Done()
@@ -70,7 +98,7 @@ func ParseThresholds(file string, data []byte) (Thresholds, error) {
 
 func floors(n *yamlnode.Node) map[string]float64 {
 	byTask := map[string]float64{}
-	for _, task := range n.Pairs() {
+	for _, task := range distinctPairs(n) {
 		floor := task.Value.Float()
 		if floor < 0 || floor > 1 {
 			task.Value.Fail("bad-value", fmt.Sprintf("the floor of %s cannot be %v", task.Value.Name(), floor), "use a share from 0 to 1, such as 0.94")
@@ -80,27 +108,15 @@ func floors(n *yamlnode.Node) map[string]float64 {
 	return byTask
 }
 
-// Floors are the thresholds that apply to one model.
-type Floors struct {
-	Prefix   string             `json:"model_prefix"`
-	Model    map[string]float64 `json:"model,omitempty"`
-	Default  map[string]float64 `json:"default,omitempty"`
-	MinScore float64            `json:"min_score"`
-}
-
-// For returns the floors of a model prefix, which must match whole.
-func (t Thresholds) For(prefix string) Floors {
-	return Floors{prefix, t.models[prefix], t.defaults, t.MinScore}
-}
-
-// Of returns the least score of a task, and the rule that gave it:
-// "models.PREFIX", "default" or "min-score".
-func (f Floors) Of(task string) (floor float64, rule string) {
-	if floor, ok := f.Model[task]; ok {
-		return floor, "models." + f.Prefix
+// distinctPairs refuses names that differ only in letter case, since one would hide the other.
+func distinctPairs(n *yamlnode.Node) []yamlnode.Pair {
+	pairs, seen := n.Pairs(), map[string]string{}
+	for _, pair := range pairs {
+		name := pair.Key.Scalar()
+		if other, twice := seen[foldName(name)]; twice && other != name {
+			pair.Key.Fail("duplicate-key", fmt.Sprintf("%q and %q are the same name", other, name), "keep one of them")
+		}
+		seen[foldName(name)] = name
 	}
-	if floor, ok := f.Default[task]; ok {
-		return floor, "default"
-	}
-	return f.MinScore, "min-score"
+	return pairs
 }

@@ -40,6 +40,7 @@ func TestAProjectNeedsNoThresholds(t *testing.T) {
 func TestBrokenThresholdsNeverLowerAFloor(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                                     "must be",
+		"default: {gsm8k: 0.9, GSM8K: 0.1}":    "the same name",
 		"[0.9]":                                "must be",
 		"default: {gsm8k: 94}":                 "from 0 to 1",
 		"default: {gsm8k: .nan}":               "finite",
@@ -64,4 +65,48 @@ func FuzzParseThresholds(f *testing.F) {
 			t.Errorf("floor %v", floor)
 		}
 	})
+}
+
+func TestHowANameIsTypedNeverLowersAFloor(t *testing.T) {
+	for _, tc := range []struct {
+		name, file string
+		want       float64
+	}{
+		{"thresholds.yml", "default: {gsm8k: 0.94}", 0.94},
+		{"Thresholds.YAML", "default: {gsm8k: 0.94}", 0.94},
+		{"utils/evals/thresholds.yml", "default: {gsm8k: 0.94}", 0.94},
+		{"thresholds.yaml", "default: {GSM8K: 0.94}", 0.94},
+		{"thresholds.yaml", "GSM8k: 0.94", 0.94},
+		{"thresholds.yaml", "models: {Qwen3.5: {gsm8k: 0.94}}", 0.94},
+		{"thresholds.yaml", "default: {gsm-8k: 0.94}", 0.94},
+		{"thresholds.yaml", "{default: {gsm8k: 0.9}, models: {qwen3.5: {gms8k: 0.94}}}", 0.94},
+		{"thresholds.yaml", "{default: {gsm8k: 0.9}, models: {qwen-3_5: {GSM8K: 0.94}}}", 0.94},
+		// A guess cannot lower a floor, and other names are not guessed at.
+		{"thresholds.yaml", "{default: {gsm8k: 0.9}, models: {qwen-3.5: {gsm8k: 0.5}}}", 0.9},
+		{"thresholds.yaml", "default: {gsm8k: 0.9, gsm-8k: 0.99}", 0.9},
+		{"thresholds.yaml", "{default: {gsm8k_cot: 0.99}, models: {qwen3.6: {gsm8k: 0.99}}}", DefaultMinScore},
+	} {
+		thresholds, err := LoadThresholds(fstest.MapFS{tc.name: {Data: []byte(tc.file)}})
+		if floor, rule := thresholds.For("qwen3.5").Of("gsm8k"); err != nil || floor != tc.want {
+			t.Errorf("%s with %s: got %v from %s, %v; want %v", tc.name, tc.file, floor, rule, err, tc.want)
+		}
+	}
+}
+
+func TestTwoFilesOfThresholdsAreAnError(t *testing.T) {
+	file := &fstest.MapFile{Data: []byte("gsm8k: 0.9")}
+	if _, err := LoadThresholds(fstest.MapFS{"thresholds.yaml": file, "thresholds.yml": file}); err == nil || !strings.Contains(err.Error(), "both") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFloorsThatMatchNothingAreListed(t *testing.T) {
+	thresholds, err := ParseThresholds("t.yaml", []byte("{default: {GSM8K: 0.9, gpqa: 0.3}, models: {A: {mmlu: 0.5}, b: {own: 1}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := append(thresholds.For("a").UnknownTasks([]string{"gsm8k"}), thresholds.UnknownModels([]string{"a"})...)
+	if want := "default.gpqa models.a.mmlu b"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
 }

@@ -52,10 +52,12 @@ func (j Job) missingEvals(dir string) (missing []Point, err error) {
 }
 
 // clearPoint moves aside what an earlier try left of a point, but leaves an
-// unfinished eval's replies to be continued.
+// unfinished eval's replies to be continued if they are from the same launch.
 func (w *worker) clearPoint(p Point) error {
 	dir := filepath.Join(w.dir, p.Name)
-	if _, err := os.Stat(filepath.Join(dir, eval.JournalFile)); err == nil {
+	var earlier struct{ Fingerprint string }
+	_, noReplies := os.Stat(filepath.Join(dir, result.EvalJournalFile))
+	if noReplies == nil && result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &earlier) == nil && earlier.Fingerprint == p.Identity.Fingerprint {
 		return os.RemoveAll(filepath.Join(dir, result.EvalRecordFile))
 	}
 	return setAside(w.dir, p.Name)
@@ -138,13 +140,10 @@ func (w *worker) evalRecord(p Point) result.EvalRecord {
 
 func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
 	record.Tasks = eval.Tasks(files)
-	for _, task := range record.Tasks {
-		record.Simulated = record.Simulated || task.Simulated
-		for _, doubt := range eval.Doubts(task) {
-			record.Mark(result.Suspect, doubt)
-		}
-	}
-	rules := eval.Rules{Floor: e.Floors.Of, MetricPrefix: e.MetricPrefix}
+	simulated := record.Simulated
+	record.Check = eval.Check(record.Tasks)
+	record.Simulated = record.Simulated || simulated
+	rules := eval.Rules{Floor: e.Floors.Of, UnknownTasks: e.Floors.UnknownTasks, MetricPrefix: e.MetricPrefix}
 	record.Gate = rules.Judge(files)
 }
 

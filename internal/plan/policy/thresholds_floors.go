@@ -1,0 +1,137 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Floors are the thresholds that apply to one model.
+type Floors struct {
+	Prefix   string             `json:"model_prefix"`
+	Model    map[string]float64 `json:"model,omitempty"`
+	Default  map[string]float64 `json:"default,omitempty"`
+	MinScore float64            `json:"min_score"`
+	// Misspelt holds, for a model with no entry, those that look meant for it.
+	Misspelt map[string]map[string]float64 `json:"misspelt_models,omitempty"`
+}
+
+// For returns the floors of a model prefix, which must match whole, in any letter case.
+func (t Thresholds) For(prefix string) Floors {
+	f := Floors{Prefix: prefix, Default: t.defaults, MinScore: t.MinScore}
+	if name, ok := findName(t.models, prefix); ok {
+		f.Model = t.models[name]
+		return f
+	}
+	f.Misspelt = maps.Clone(t.models)
+	maps.DeleteFunc(f.Misspelt, func(name string, _ map[string]float64) bool { return !misspells(name, prefix) })
+	return f
+}
+
+// HasModel reports whether a model prefix has floors of its own.
+func (t Thresholds) HasModel(prefix string) bool {
+	_, ok := findName(t.models, prefix)
+	return ok
+}
+
+// UnknownModels lists the entries under models that match none of prefixes.
+func (t Thresholds) UnknownModels(prefixes []string) []string {
+	return unmatched(t.models, prefixes)
+}
+
+// Of returns the least score of a task, and the rule that gave it:
+// "models.PREFIX", "default" or "min-score". An entry whose name looks like a
+// misspelling of the task or the model can raise the floor, but not lower it.
+func (f Floors) Of(task string) (floor float64, rule string) {
+	own := "models." + f.Prefix
+	if name, ok := findName(f.Model, task); ok {
+		return f.Model[name], own
+	}
+	floor, rule = f.MinScore, "min-score"
+	raise := func(section string, byTask map[string]float64) {
+		for _, name := range slices.Sorted(maps.Keys(byTask)) {
+			if misspells(name, task) && byTask[name] > floor {
+				floor, rule = byTask[name], fmt.Sprintf("%s.%s, taken for a misspelling", section, name)
+			}
+		}
+	}
+	if name, ok := findName(f.Default, task); ok {
+		floor, rule = f.Default[name], "default"
+	} else {
+		raise("default", f.Default)
+	}
+	raise(own, f.Model)
+	for _, model := range slices.Sorted(maps.Keys(f.Misspelt)) {
+		raise("models."+model, f.Misspelt[model])
+	}
+	return floor, rule
+}
+
+// UnknownTasks lists the floors, such as "default.gpqa", that match none of tasks.
+func (f Floors) UnknownTasks(tasks []string) (entries []string) {
+	for _, name := range unmatched(f.Default, tasks) {
+		entries = append(entries, "default."+name)
+	}
+	for _, name := range unmatched(f.Model, tasks) {
+		entries = append(entries, "models."+f.Prefix+"."+name)
+	}
+	return entries
+}
+
+func foldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func sameName(a, b string) bool { return foldName(a) == foldName(b) }
+
+// findName returns the key of entries that stands for name.
+func findName[V any](entries map[string]V, name string) (key string, ok bool) {
+	keys := slices.Sorted(maps.Keys(entries))
+	if i := slices.IndexFunc(keys, func(key string) bool { return sameName(key, name) }); i >= 0 {
+		return keys[i], true
+	}
+	return "", false
+}
+
+func unmatched[V any](entries map[string]V, names []string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return sameName(key, name) })
+	})
+}
+
+// shortestMisspelt spares short names, which are all a letter or two apart.
+const shortestMisspelt = 4
+
+// misspells reports whether typed may be meant for name: it has the same digits,
+// and but for punctuation it is at most one slip of the hand away. So qwen-3.5
+// and gms8k may be qwen3.5 and gsm8k, but glm5.1 is not glm5.2.
+func misspells(typed, name string) bool {
+	isAlphanumeric := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	typed, name = only(typed, isAlphanumeric), only(name, isAlphanumeric)
+	if len(name) < shortestMisspelt || only(typed, unicode.IsDigit) != only(name, unicode.IsDigit) {
+		return false
+	}
+	return oneEditApart(typed, name)
+}
+
+// oneEditApart allows one letter to be added, left out or replaced, or two neighbours swapped.
+func oneEditApart(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return swapped || len(a) <= 1 && len(b) <= 1
+}
+
+// only returns the characters of text that keep accepts, in lower case.
+func only(text string, keep func(rune) bool) string {
+	return strings.Map(func(r rune) rune {
+		if keep(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
