@@ -54,6 +54,7 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.Trace, "trace", "", "the traces: a `FILE`, a folder, or "+trace.HubPrefix+"ORG/NAME/FILE")
+	f.IntVar(&o.TraceBlockSize, "trace-block-size", 0, "tokens that one of the trace's ids stands for (default: found from the trace)")
 	f.BoolVar(&o.describe, "describe", false, "summarise the traces, and send nothing")
 	serverVars(cmd, &o.baseURL, &o.Model)
 	f.StringVar(&o.Tokenizer, "tokenizer", "", "a folder, a file or a Hub model; none fills with common words (default: the model's)")

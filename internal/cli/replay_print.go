@@ -27,6 +27,7 @@ func traceText(d trace.Description) string {
 	add("seconds a trace", d.Span)
 	text := fmt.Sprintf("%s, %s, %s (%s format, sha256 %.12s)\n\n%s\n\n", diag.Count(d.Traces, "trace"), diag.Count(d.Streams, "stream"),
 		diag.Count(d.Requests, "request"), d.Format, d.SHA256, t.Render())
+	text += fmt.Sprintf("recorded block size   %s tokens\n", strings.Trim(fmt.Sprint(d.BlockSizes), "[]"))
 	text += fmt.Sprintf("theoretical hit rate  %.1f%% (%d of %d blocks)\n", 100*d.HitRate, d.HitBlocks, d.Blocks)
 	text += fmt.Sprintf("context needed        %d tokens, and the chat template's\n", d.Context)
 	if d.TooLong > 0 {

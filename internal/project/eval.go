@@ -1,8 +1,10 @@
 package project
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -53,4 +55,17 @@ func (p *Project) evalInputs(rows []matrix.Row, r EvalRequest) (in sweep.EvalInp
 		in.Thresholds, err = policy.LoadThresholds(p.files)
 	}
 	return in, err
+}
+
+// unusedFloors warns of each model in the thresholds that no config has as its model-prefix.
+func (p *Project) unusedFloors(t policy.Thresholds) (warnings diag.List) {
+	var prefixes []string
+	for _, config := range p.Catalog.Configs {
+		prefixes = append(prefixes, config.ModelPrefix)
+	}
+	prefixes = slices.Compact(slices.Sorted(slices.Values(prefixes)))
+	for _, model := range t.UnknownModels(prefixes) {
+		warnings.Warn(diag.Place{File: t.File}, "unused-floor", fmt.Sprintf("models.%s matches the model-prefix of no config", model), diag.Suggest(model, prefixes))
+	}
+	return warnings
 }

@@ -33,12 +33,15 @@ const (
 	comparableDuration, comparableWarmups = 900 * time.Second, 10
 
 	mostLanes, mostBlockSize, mostTimeScale = 1 << 16, 1 << 12, 1000
+	mostTraceBlockSize                      = 1 << 24
 )
 
 // A Spec is one replay. Start from [Defaults].
 type Spec struct {
 	// Trace is a file, a folder, or a file named with [trace.HubPrefix].
 	Trace string `json:"trace"`
+	// TraceBlockSize is the tokens that one of its ids stands for, or 0 to find that from the trace.
+	TraceBlockSize int `json:"trace_block_size,omitempty"`
 	// Model is the name that requests ask for.
 	Model string `json:"model"`
 	// Tokenizer chooses the filler's words. With none they are common words or,
@@ -99,6 +102,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("time-scale must be from 0 to %d", mostTimeScale)
 	case s.BlockSize < 0 || s.BlockSize > mostBlockSize:
 		return fmt.Errorf("block-size must be from 1 to %d", mostBlockSize)
+	case s.TraceBlockSize < 0 || s.TraceBlockSize > mostTraceBlockSize:
+		return fmt.Errorf("trace-block-size must be from 1 to %d", mostTraceBlockSize)
 	case s.MaxContext < 0:
 		return errors.New("max-context-length cannot be negative")
 	case math.IsNaN(s.MostErrors) || s.MostErrors < 0 || s.MostErrors > 1:
@@ -118,7 +123,7 @@ func (s Spec) Validate() error {
 
 // Open checks and indexes the spec's traces.
 func (s Spec) Open(ctx context.Context) (*trace.Corpus, error) {
-	c, err := trace.Open(ctx, s.Trace)
+	c, err := trace.Open(ctx, s.Trace, s.TraceBlockSize)
 	if err != nil || s.MaxContext == 0 {
 		return c, err
 	}

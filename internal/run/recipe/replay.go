@@ -40,6 +40,7 @@ func (r Replay) longest() time.Duration { return r.WarmupLimit + r.Duration + r.
 func replayFields(r *Replay) map[string]any {
 	return map[string]any{
 		"trace":                    &r.Trace,
+		"trace-block-size":         &r.TraceBlockSize,
 		"tokenizer":                &r.Tokenizer,
 		"duration":                 &r.Duration,
 		"grace-period":             &r.Grace,

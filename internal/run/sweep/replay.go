@@ -70,7 +70,7 @@ func (f *fetcher) trace(ctx context.Context, r *worker.Replay) error {
 		return nil
 	}
 	// Of the lanes, only one or several can decide whether a corpus fits.
-	got := f.once(fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Lanes > 1, r.MaxContext, r.BlockSize), func() fetched {
+	got := f.once(fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Lanes > 1, r.MaxContext, r.BlockSize, r.TraceBlockSize), func() fetched {
 		plan, err := replay.Prepare(ctx, r.Spec)
 		if err != nil {
 			return fetched{err: diag.WithFix(err, "%s (a recipe sets these flags under replay)", diag.Fix(err))}

@@ -25,7 +25,7 @@ func load(t fataler, dir string, lines ...string) (trees []*trace.Tree) {
 	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o644); err != nil {
 		t.Fatalf("%v", err)
 	}
-	c, err := trace.Open(context.Background(), path)
+	c, err := trace.Open(context.Background(), path, 0)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

@@ -53,17 +53,6 @@ func (b *blocks) child(parent node, id int64) node {
 
 func (b *blocks) depth(n node) int { return int(b.nodes[n].depth) }
 
-// shared counts the leading blocks that two prompts have in common.
-func (b *blocks) shared(x, y node) int {
-	for b.nodes[x].head != b.nodes[y].head {
-		if b.nodes[x].head < b.nodes[y].head {
-			x, y = y, x
-		}
-		x = b.nodes[b.nodes[x].head].parent
-	}
-	return b.depth(min(x, y))
-}
-
 // ancestor returns the node at this depth on the way to n.
 func (b *blocks) ancestor(n node, depth int) node {
 	for b.depth(b.nodes[n].head) > depth {

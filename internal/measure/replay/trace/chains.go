@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// staleGap is the pause in seconds after which a request that keeps under half
-// of a stream's prompt is taken for another agent.
-const staleGap = 3600
+// mostWaits bounds the links of one trace. They grow with the square of the
+// requests that overlap, and a real session has a few for each request.
+const mostWaits = 1 << 22
 
 // addAgent adds one list of requests, split into a stream for each agent that
 // it hides. It returns where each listed request went.
@@ -19,12 +19,12 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 		listed[i] = first + n
 		t.Requests = append(t.Requests, a.requests[i])
 	}
-	lastUse := t.lastUses(first)
-	preamble := t.isPreamble(first, lastUse)
-	var ended endedRequests
-	for i := first; i < len(t.Requests); i++ {
+	idle, ended := newIdleStreams(t, first), newEndedRequests(t.Requests)
+	preamble := t.isPreamble(first, idle.lastUse)
+	for i := first; i < len(t.Requests) && t.waits <= mostWaits; i++ {
 		q := &t.Requests[i]
-		if q.Previous = t.continued(i, firstStream, lastUse); q.Previous >= 0 {
+		idle.advance(i, ended.advance(i))
+		if q.Previous = t.continued(q, firstStream, idle); q.Previous >= 0 {
 			before := &t.Requests[q.Previous]
 			q.Stream, q.Turn, q.Anchor = before.Stream, before.Turn+1, q.Previous
 		} else {
@@ -42,7 +42,8 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 		if q.Anchor >= 0 {
 			q.follow(&t.Requests[q.Anchor])
 		}
-		q.Waits = ended.before(t.Requests, i)
+		q.Waits = ended.outside(q.Stream)
+		t.waits += len(q.Waits)
 	}
 	return listed
 }
@@ -63,74 +64,55 @@ func (q *Request) follow(anchor *Request) {
 	}
 }
 
-// lastUses finds for each node the last request from first on that holds it.
-func (t *Tree) lastUses(first int) map[node]int {
-	uses := map[node]int{}
-	for i := len(t.Requests) - 1; i >= first; i-- {
-		for n := t.Requests[i].leaf; n != root; n = t.blocks.nodes[n].parent {
-			if _, known := uses[n]; known {
-				break
-			}
-			uses[n] = i
-		}
-	}
-	return uses
-}
-
-// continued returns the request that request i is the next turn of, or -1. One
-// whose whole prompt it extends comes before one that it cuts back. Without ids
-// on either side nothing tells agents apart, and the list's first stream goes on.
-func (t *Tree) continued(i, firstStream int, lastUse map[node]int) int {
-	q := &t.Requests[i]
-	streams := t.Streams[firstStream:]
-	if len(streams) > 0 && (q.Blocks == 0 || streams[0].state < 0) {
+// continued returns the request that q is the next turn of, or -1. Without ids on
+// either side nothing tells agents apart, and the list's first stream goes on.
+func (t *Tree) continued(q *Request, firstStream int, idle *idleStreams) int {
+	if streams := t.Streams[firstStream:]; len(streams) > 0 && (q.Blocks == 0 || streams[0].state < 0) {
 		return streams[0].Last
 	}
-	best, bestShared, bestWhole := -1, -1, false
-	for _, s := range streams {
-		last := &t.Requests[s.state]
-		if last.model != q.model || q.Start < last.End-epsilon {
-			continue
-		}
-		shared := t.blocks.shared(last.leaf, q.leaf)
-		whole := shared == last.Blocks
-		if !whole {
-			stale := q.Start-last.End > staleGap && 2*shared < last.Blocks
-			if shared == 0 || stale || lastUse[t.blocks.ancestor(last.leaf, shared+1)] > i {
-				continue
-			}
-		}
-		if whole && !bestWhole || whole == bestWhole && shared > bestShared {
-			best, bestShared, bestWhole = s.Last, shared, whole
-		}
+	if stream := idle.continuedBy(q); stream >= 0 {
+		return t.Streams[stream].Last
 	}
-	return best
+	return -1
 }
 
 // endedRequests follows one list in order of start.
-type endedRequests struct{ open, recent []int }
+type endedRequests struct {
+	requests []Request
+	open     queue // the first to end comes first
+	// recent leaves out the ended requests that a later one of them has waited for.
+	recent []int
+}
 
-// before returns what had ended in other streams when request i began. It
-// leaves out those that a later one of them has waited for already.
-func (e *endedRequests) before(requests []Request, i int) (waits []int) {
-	q := &requests[i]
-	e.open = slices.DeleteFunc(e.open, func(j int) bool {
-		over := requests[j].End <= q.Start+epsilon
-		if over {
-			e.recent = append(e.recent, j)
-		}
-		return over
-	})
-	if len(e.recent) > 0 {
-		latest := slices.Max(e.recent)
-		e.recent = slices.DeleteFunc(e.recent, func(j int) bool { return j < latest && requests[j].End <= requests[latest].Start+epsilon })
+func newEndedRequests(requests []Request) *endedRequests {
+	return &endedRequests{requests: requests, open: queue{less: func(a, b int) bool { return requests[a].End < requests[b].End }}}
+}
+
+// advance moves on to the start of request i, and returns what has ended on the way.
+func (e *endedRequests) advance(i int) (ended []int) {
+	for e.open.Len() > 0 && e.requests[e.open.first()].End <= e.requests[i].Start+epsilon {
+		ended = append(ended, e.open.take())
 	}
+	e.open.add(i)
+	if ended == nil {
+		return nil
+	}
+	slices.Sort(ended)
+	e.recent = append(e.recent, ended...)
+	latest := slices.Max(e.recent)
+	e.recent = slices.DeleteFunc(e.recent, func(j int) bool {
+		return j < latest && e.requests[j].End <= e.requests[latest].Start+epsilon
+	})
+	return ended
+}
+
+// outside returns the recently ended requests of all streams but one.
+func (e *endedRequests) outside(stream int) (waits []int) {
 	for _, j := range e.recent {
-		if requests[j].Stream != q.Stream {
+		if e.requests[j].Stream != stream {
 			waits = append(waits, j)
 		}
 	}
-	e.open = append(e.open, i)
 	return waits
 }
 

@@ -41,7 +41,8 @@ type Corpus struct {
 	// TooLong counts what [Corpus.Limit] left out, in the format's [Unit].
 	TooLong int
 
-	entries []*entry
+	blockSize int // as given to Open
+	entries   []*entry
 	// unpacked holds the traces that cannot be read again where they were.
 	unpacked     *os.File
 	unpackedSize int64
@@ -54,19 +55,21 @@ type entry struct {
 	checksum     uint32
 	digest       [sha256.Size]byte
 	facts        facts
+	foundSize    int   // the block size of a Weka trace that states none, or 0
 	tree         *Tree // kept only for a Mooncake file
 }
 
 func wholeEntry(t *Tree) *entry { return &entry{tree: t, facts: factsOf(t)} }
 
 // Open checks and indexes a file, a folder of files, or a file named with
-// [HubPrefix]. Faults of the traces come as one [diag.List].
-func Open(ctx context.Context, source string) (*Corpus, error) {
+// [HubPrefix]. Faults of the traces come as one [diag.List]. blockSize is the
+// tokens that one id stands for, or 0 to find that from the traces.
+func Open(ctx context.Context, source string, blockSize int) (*Corpus, error) {
 	files, err := listFiles(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	x := &indexer{corpus: &Corpus{}, digest: sha256.New()}
+	x := &indexer{corpus: &Corpus{blockSize: blockSize}, digest: sha256.New()}
 	x.workers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for _, path := range files {
 		if err == nil {
@@ -105,7 +108,7 @@ func (c *Corpus) Load(i int) (*Tree, error) {
 	if _, err := f.ReadAt(text, e.offset); err != nil || crc32.ChecksumIEEE(text) != e.checksum {
 		return nil, diag.WithFix(fmt.Errorf("%s has changed since it was checked", e.at), "leave the trace as it is while it plays")
 	}
-	return parseWeka(document{e.at, text})
+	return parseWeka(document{e.at, text}, c.blockSize)
 }
 
 // Close frees the unpacked copy, if there is one.
@@ -157,7 +160,7 @@ func (x *indexer) add(d document, offset int64) error {
 		switch format := formatOf(d); {
 		case c.Format == "":
 			if c.Format = cmp.Or(format, Mooncake); c.Format == Mooncake {
-				x.mooncake = newMooncake()
+				x.mooncake = newMooncake(c.blockSize)
 			}
 		case format != "" && format != c.Format:
 			x.note(d.fault(0, "name one file, or keep a folder to one format", "the file has the %s format, and %s the %s format", format, diag.Printable(x.file), c.Format))
@@ -181,9 +184,12 @@ func (x *indexer) add(d document, offset int64) error {
 	}
 	c.entries = append(c.entries, e)
 	x.workers.Go(func() error {
-		t, err := parseWeka(d)
+		t, err := parseWeka(d, c.blockSize)
 		if x.note(err); err == nil {
 			e.digest, e.checksum, e.facts = sha256.Sum256(d.text), crc32.ChecksumIEEE(d.text), factsOf(t)
+			if t.sizeUnstated {
+				e.foundSize = t.BlockSize
+			}
 		}
 		return nil
 	})
@@ -217,16 +223,28 @@ func (x *indexer) finish(source string) error {
 		}
 		places[e.facts.id] = e.at
 		x.digest.Write(e.digest[:])
+		x.hashBlockSize(e.foundSize, wekaBlockSize)
+	}
+	if x.mooncake != nil && len(x.faults) < mostFaults {
+		x.faults = append(x.faults, x.mooncake.settleBlockSize()...)
+		x.hashBlockSize(x.mooncake.blockSize, mooncakeBlockSize)
 	}
 	if err := x.faults.Sorted().Err(); err != nil {
 		return err
 	}
 	if x.mooncake != nil {
-		c.entries = []*entry{wholeEntry(x.mooncake.tree())}
+		c.entries = []*entry{wholeEntry(x.mooncake.arrivals())}
 	}
 	if len(c.entries) == 0 {
 		return diag.WithFix(fmt.Errorf("%s holds no trace", diag.Printable(source)), "%s, in .json or .jsonl files", formatsFix)
 	}
 	c.SHA256 = hex.EncodeToString(x.digest.Sum(nil))
 	return nil
+}
+
+// hashBlockSize makes one text, read with two block sizes, two corpora.
+func (x *indexer) hashBlockSize(size, usual int) {
+	if size != 0 && size != usual {
+		fmt.Fprintf(x.digest, "blocks of %d", size)
+	}
 }

@@ -13,13 +13,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
 
 func mustOpen(t *testing.T, source string) *Corpus {
 	t.Helper()
-	c, err := Open(t.Context(), source)
+	c, err := Open(t.Context(), source, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,6 +61,15 @@ func zipped(text string) string {
 	return packed.String()
 }
 
+func utf16(t *testing.T, text string) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoded
+}
+
 const (
 	traceA  = `{"id":"a","block_size":4,"requests":[{"type":"n","t":0,"in":9,"out":2,"hash_ids":[1,2]},{"type":"s","t":5,"in":13,"out":0,"hash_ids":[1,2,3],"api_time":null}],"totals":{}}`
 	traceB  = `{"id":"b","block_size":4,"requests":[{"type":"n","t":0,"in":40,"out":7,"hash_ids":[1]}]}`
@@ -89,6 +99,8 @@ func TestEveryPackingIsTheSameCorpus(t *testing.T) {
 		"gzipped":                    file(t, "t.jsonl.gz", zipped(lines)),
 		"gzipped under another name": file(t, "traces", zipped(lines)),
 		"from Windows":               file(t, "t.jsonl", "\uFEFF"+traceA+"\r\n\r\n  \r\n"+traceB),
+		"UTF-16":                     file(t, "t.jsonl", utf16(t, lines)),
+		"UTF-16, gzipped":            file(t, "t.jsonl.gz", zipped(utf16(t, lines))),
 		"a folder":                   folder(t, "b.json.gz", zipped(traceB), "a.json", traceA, "README.md", "traces", "._a.json", "x"),
 		"in a data set":              HubPrefix + "org/set/data/t.jsonl",
 	} {
@@ -131,16 +143,49 @@ func TestAFaultIsNamedByFileAndLine(t *testing.T) {
 		{"t.jsonl.gz", zipped(traceA + "\n" + traceB)[:60], "unexpected EOF"},
 		{"t.jsonl", "\n", "holds no trace"},
 	} {
-		_, err := Open(t.Context(), file(t, tc.name, tc.content))
+		_, err := Open(t.Context(), file(t, tc.name, tc.content), 0)
 		if err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("got %.200v, want %q", err, tc.want)
 		}
 	}
 }
 
+func TestTheBlockSizeIsFoundWhereOnlyOneFits(t *testing.T) {
+	for _, tc := range []struct {
+		name        string
+		prompts     [][2]int // tokens and ids
+		given, want int
+	}{
+		{"the usual size", [][2]int{{600, 2}}, 0, 512},
+		{"a smaller one", [][2]int{{160, 10}}, 0, 16},
+		{"a larger one", [][2]int{{5000, 5}, {20000, 20}}, 0, 1024},
+		{"no id for a partial block", [][2]int{{1000, 15}, {130, 2}}, 0, 64},
+		{"no power of two", [][2]int{{4800, 100}, {4801, 101}}, 0, 48},
+		{"ids that stop early", [][2]int{{600, 2}, {9000, 1}}, 0, 512},
+		{"many sizes fit", [][2]int{{5000, 1}}, 0, 0},
+		{"and one is given", [][2]int{{5000, 1}}, 4096, 4096},
+		{"none fits", [][2]int{{5000, 2}, {90000, 2}}, 0, 0},
+	} {
+		var lines strings.Builder
+		for _, p := range tc.prompts {
+			fmt.Fprintf(&lines, `{"timestamp":0,"input_length":%d,"output_length":1,"hash_ids":[%s7]}`+"\n", p[0], strings.Repeat("7,", p[1]-1))
+		}
+		c, err := Open(t.Context(), file(t, "t.jsonl", lines.String()), tc.given)
+		if tc.want == 0 && (err == nil || !strings.Contains(err.Error(), "--trace-block-size")) || tc.want != 0 && (err != nil || mustLoad(t, c, 0).BlockSize != tc.want) {
+			t.Errorf("%s: got %v, want blocks of %d", tc.name, err, tc.want)
+		}
+	}
+	weka := file(t, "t.json", `{"id":"a","requests":[{"t":0,"in":50,"out":1,"hash_ids":[1,2,3]}]}`)
+	found := mustOpen(t, weka)
+	given, err := Open(t.Context(), weka, 8)
+	if err != nil || mustLoad(t, found, 0).BlockSize != 16 || mustLoad(t, given, 0).BlockSize != 8 || found.SHA256 == given.SHA256 {
+		t.Errorf("a session that states no size: %+v, %+v, %v", found, given, err)
+	}
+}
+
 func TestAllFaultsComeInOnePassUpToALimit(t *testing.T) {
 	for lines, want := range map[int]int{3: 3, 5000: mostFaults} {
-		_, err := Open(t.Context(), file(t, "t.jsonl", arrival+"\n"+strings.Repeat("{}\n", lines)))
+		_, err := Open(t.Context(), file(t, "t.jsonl", arrival+"\n"+strings.Repeat("{}\n", lines)), 0)
 		if faults, _ := err.(diag.List); len(faults) != want { //nolint:errorlint // it must be the list itself
 			t.Errorf("%d bad lines give %v", lines, err)
 		}
@@ -183,7 +228,7 @@ func TestALimitLeavesOutSingleMooncakeRequestsAndTheirHits(t *testing.T) {
 
 func TestAFolderOfTwoFormatsIsOneFault(t *testing.T) {
 	for _, dir := range []string{folder(t, "a.json", traceA, "b.jsonl", arrival+"\n"+arrival), folder(t, "a.jsonl", arrival, "b.jsonl", traceA+"\n"+traceB)} {
-		if _, err := Open(t.Context(), dir); err == nil || strings.Count(err.Error(), "bad-trace") != 1 || !strings.Contains(err.Error(), "b.jsonl:1: the file has the") {
+		if _, err := Open(t.Context(), dir, 0); err == nil || strings.Count(err.Error(), "bad-trace") != 1 || !strings.Contains(err.Error(), "b.jsonl:1: the file has the") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -196,16 +241,16 @@ func FuzzTraces(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		cake := newMooncake()
+		cake := newMooncake(0)
 		_ = scanLines("t.json", strings.NewReader(text), func(d document, _ int64) error {
-			if tree, err := parseWeka(d); err == nil {
+			if tree, err := parseWeka(d, 0); err == nil {
 				checkPlayable(t, tree)
 			}
 			_ = cake.add(d)
 			return nil
 		})
-		if len(cake.main.requests) > 0 {
-			checkPlayable(t, cake.tree())
+		if len(cake.main.requests) > 0 && cake.settleBlockSize() == nil {
+			checkPlayable(t, cake.arrivals())
 		}
 	})
 }

@@ -55,14 +55,14 @@ func (c *Corpus) Limit(context, blockSize int) error {
 		return tokens > context
 	}
 	if t := c.entries[0].tree; t != nil {
-		r := recording{id: t.ID, blockSize: t.BlockSize, openLoop: true, blocks: t.blocks}
+		r := recording{id: t.ID, blockSize: t.BlockSize, blocks: t.blocks}
 		for i, q := range t.Requests {
 			if in, out := t.Lengths(i, blockSize); !tooLong(in + out) {
 				r.main.requests = append(r.main.requests, q)
 			}
 		}
 		if c.entries = nil; r.main.requests != nil {
-			c.entries = []*entry{wholeEntry(r.tree())}
+			c.entries = []*entry{wholeEntry(r.arrivals())}
 		}
 	} else {
 		c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return tooLong(e.facts.peak(blockSize)) })
@@ -88,6 +88,8 @@ type Description struct {
 	Traces   int    `json:"traces"`
 	Streams  int    `json:"streams"`
 	Requests int    `json:"requests"`
+	// BlockSizes are the recorded tokens of a block, of which most corpora have one.
+	BlockSizes []int `json:"trace_block_sizes"`
 	// TooLong counts what a limit on the context left out, in the format's [Unit].
 	TooLong int `json:"too_long"`
 	// Dropped counts the requests of sub-agents that no main turn comes before.
@@ -131,6 +133,9 @@ func (c *Corpus) Describe(blockSize int) Description {
 		f := e.facts
 		d.Streams, d.Dropped, d.Blocks, d.HitBlocks = d.Streams+f.streams, d.Dropped+f.dropped, d.Blocks+f.blocks, d.HitBlocks+f.hits
 		spans = append(spans, f.seconds)
+		if !slices.Contains(d.BlockSizes, f.blockSize) {
+			d.BlockSizes = append(d.BlockSizes, f.blockSize)
+		}
 		for in, out := range f.scaled(blockSize) {
 			inputs, outputs, d.Context = append(inputs, float64(in)), append(outputs, float64(out)), max(d.Context, in+out)
 		}

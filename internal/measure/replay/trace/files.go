@@ -16,6 +16,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // HubPrefix starts the name of a file in a Hugging Face data set.
@@ -76,12 +77,21 @@ func scanFile(path string, visit func(d document, offset int64) error) error {
 		return err
 	}
 	in, seekable := bufio.NewReader(f), info.Mode().IsRegular()
-	var text io.Reader = in
 	if magic, _ := in.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		if text, err = gzip.NewReader(in); err != nil {
+		unzipped, err := gzip.NewReader(in)
+		if err != nil {
 			return unreadable(path, err)
 		}
-		seekable = false
+		in, seekable = bufio.NewReader(unzipped), false
+	}
+	// Text that needs no decoding stays where it is in the file.
+	var text io.Reader = in
+	start, err := in.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return unreadable(path, err)
+	}
+	if !bytes.Equal(textfile.Decode(start), start) {
+		text, seekable = textfile.NewReader(in), false
 	}
 	return scanLines(path, text, func(d document, offset int64) error {
 		if !seekable {
@@ -119,7 +129,7 @@ func scanLines(path string, text io.Reader, visit func(document, int64) error) e
 			}
 			continue
 		}
-		line = bytes.TrimLeft(line, space+"\uFEFF")
+		line = bytes.TrimLeft(line, space)
 		if len(line) == 0 {
 			continue
 		}

@@ -17,8 +17,6 @@ const (
 	maxTokens = 1 << 24
 	// maxSeconds admits times since 1970, and keeps every pause within a Duration.
 	maxSeconds = 4e9
-	// The block sizes of the formats, where a trace states none.
-	wekaBlockSize, mooncakeBlockSize = 64, 512
 
 	formatsFix = "give Weka traces (objects with id and requests) or Mooncake lines (timestamp, input_length, output_length, hash_ids)"
 )
@@ -79,7 +77,8 @@ type wekaEntry struct {
 	Requests     []wekaEntry `json:"requests"`
 }
 
-func parseWeka(d document) (*Tree, error) {
+// parseWeka takes blockSize, unless it is 0, for that of a trace which states none.
+func parseWeka(d document, blockSize int) (*Tree, error) {
 	var trace struct {
 		ID           string      `json:"id"`
 		BlockSize    *int        `json:"block_size"`
@@ -92,14 +91,24 @@ func parseWeka(d document) (*Tree, error) {
 	if err := d.decode(ids, &trace); err != nil {
 		return nil, err
 	}
-	r := &recording{id: trace.ID, blockSize: *cmp.Or(trace.BlockSize, new(wekaBlockSize)), blocks: ids.blocks}
-	switch {
+	r := &recording{id: trace.ID, blockSize: *cmp.Or(trace.BlockSize, &blockSize), blocks: ids.blocks, agentIDs: map[string]bool{}}
+	switch stated := trace.BlockSize != nil; {
 	case trace.ID == "":
 		return nil, d.fault(0, formatsFix, "the trace has no id")
-	case r.blockSize < 1 || r.blockSize > maxTokens:
+	case stated && (r.blockSize < 1 || r.blockSize > maxTokens):
 		return nil, d.fault(0, "give the tokens that one id stands for, such as 64", "block_size is %d", r.blockSize)
+	case blockSize != 0 && r.blockSize != blockSize:
+		return nil, d.fault(0, "leave out --trace-block-size", "the trace states a block_size of %d, not %d", r.blockSize, blockSize)
 	case trace.Scope != "" && trace.Scope != "local":
 		return nil, d.fault(0, `use traces whose hash_id_scope is "local"`, "hash_id_scope is %q, and traces here share nothing", trace.Scope)
+	}
+	if r.blockSize == 0 {
+		sizes := newBlockSizes()
+		addPrompts(&sizes, ids, trace.Requests)
+		var err error
+		if r.blockSize, err = sizes.find(wekaBlockSize); err != nil {
+			return nil, d.fault(0, diag.Fix(err), "trace %q: %v", trace.ID, err)
+		}
 	}
 	r.main.openingTokens = opening(trace.ToolTokens, trace.SystemTokens)
 	for i, e := range trace.Requests {
@@ -110,7 +119,22 @@ func parseWeka(d document) (*Tree, error) {
 	if len(r.main.requests) == 0 {
 		return nil, d.fault(0, "remove the trace", "trace %q has no request of its own", trace.ID)
 	}
-	return r.tree(), nil
+	t, err := r.session()
+	if err != nil {
+		return nil, d.fault(0, "put each agent in a trace of its own, or write independent requests as Mooncake lines", "trace %q: %v", trace.ID, err)
+	}
+	t.sizeUnstated = trace.BlockSize == nil
+	return t, nil
+}
+
+// addPrompts passes over entries with a fault, which is found later.
+func addPrompts(sizes *blockSizes, ids *idReader, entries []wekaEntry) {
+	for _, e := range entries {
+		if leaf, ok := ids.leaf(e.IDs); ok && e.In != nil && *e.In >= 1 && *e.In <= maxTokens {
+			sizes.add(*e.In, ids.blocks.depth(leaf))
+		}
+		addPrompts(sizes, ids, e.Requests)
+	}
 }
 
 func opening(tools, system int) int {
@@ -127,11 +151,10 @@ func (r *recording) addEntry(ids *idReader, e wekaEntry) error {
 		return errors.New("the sub-agent's t is missing or out of range")
 	}
 	sub := agent{id: e.AgentID, openingTokens: opening(e.ToolTokens, e.SystemTokens), listedAfter: len(r.main.requests), end: *e.T}
-	for _, other := range r.subagents {
-		if other.id == sub.id { // its streams need names of their own
-			sub.id += "#" + strconv.Itoa(len(r.subagents)+1)
-		}
+	for r.agentIDs[sub.id] { // its streams need names of their own
+		sub.id += "#" + strconv.Itoa(len(r.subagents)+1)
 	}
+	r.agentIDs[sub.id] = true
 	offset := 0.0
 	for i, inner := range e.Requests {
 		q, err := r.wekaRequest(ids, inner)
@@ -166,10 +189,13 @@ func (r *recording) wekaRequest(ids *idReader, e wekaEntry) (Request, error) {
 	if math.Abs(q.Start) > maxSeconds {
 		return q, diag.WithFix(fmt.Errorf("its t, %g, is out of range", q.Start), "give times in seconds")
 	}
-	return q, r.check(&q, ids, e.IDs)
+	if err := r.check(&q, ids, e.IDs); err != nil {
+		return q, err
+	}
+	return q, checkBlocks(q, r.blockSize)
 }
 
-// check gives q its blocks, if its lengths can hold them.
+// check gives q its blocks, and refuses lengths that are out of range.
 func (r *recording) check(q *Request, ids *idReader, list *idList) error {
 	var ok bool
 	if q.leaf, ok = ids.leaf(list); !ok {
@@ -181,9 +207,6 @@ func (r *recording) check(q *Request, ids *idReader, list *idList) error {
 		return fmt.Errorf("its prompt has %d tokens, not 1 to %d", q.In, maxTokens)
 	case q.Out < 0 || q.Out > maxTokens:
 		return fmt.Errorf("its reply has %d tokens, not 0 to %d", q.Out, maxTokens)
-	case q.Blocks > ceilDiv(q.In, r.blockSize):
-		return diag.WithFix(fmt.Errorf("a prompt of %s cannot hold %d blocks of %d", diag.Count(q.In, "token"), q.Blocks, r.blockSize),
-			"correct the length, or drop the ids after the first %d", ceilDiv(q.In, r.blockSize))
 	}
 	return nil
 }
@@ -191,12 +214,16 @@ func (r *recording) check(q *Request, ids *idReader, list *idList) error {
 // A mooncake gathers the lines of a Mooncake file.
 type mooncake struct {
 	recording
-	ids idReader
+	ids   idReader
+	sizes blockSizes
+	// places has the line of each request.
+	places []diag.Place
 }
 
-func newMooncake() *mooncake {
+// newMooncake finds the block size from the lines if blockSize is 0.
+func newMooncake(blockSize int) *mooncake {
 	b := newBlocks()
-	return &mooncake{recording{id: "mooncake", blockSize: mooncakeBlockSize, openLoop: true, blocks: b}, idReader{blocks: b}}
+	return &mooncake{recording: recording{id: "mooncake", blockSize: blockSize, blocks: b}, ids: idReader{blocks: b}, sizes: newBlockSizes()}
 }
 
 func (m *mooncake) add(d document) error {
@@ -219,6 +246,24 @@ func (m *mooncake) add(d document) error {
 	if err := m.check(&q, &m.ids, line.IDs); err != nil {
 		return d.fault(0, cmp.Or(diag.Fix(err), "correct the line, or remove it"), "%v", err)
 	}
-	m.main.requests = append(m.main.requests, q)
+	m.main.requests, m.places = append(m.main.requests, q), append(m.places, d.at)
+	m.sizes.add(q.In, q.Blocks)
 	return nil
+}
+
+// settleBlockSize is called after the last line, and returns the faults that the size shows.
+func (m *mooncake) settleBlockSize() (faults diag.List) {
+	if m.blockSize == 0 {
+		var err error
+		if m.blockSize, err = m.sizes.find(mooncakeBlockSize); err != nil {
+			faults.Add(diag.Place{File: m.places[0].File}, "bad-trace", err.Error(), diag.Fix(err))
+			return faults
+		}
+	}
+	for i, q := range m.main.requests {
+		if err := checkBlocks(q, m.blockSize); err != nil && len(faults) < mostFaults {
+			faults.Add(m.places[i], "bad-trace", err.Error(), diag.Fix(err))
+		}
+	}
+	return faults
 }

@@ -14,8 +14,10 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"sort"
 )
 
 // A Tree is one trace, ready to play. It is not changed once built.
@@ -32,6 +34,9 @@ type Tree struct {
 	Dropped int
 
 	blocks *blocks
+	// sizeUnstated says that BlockSize is not in the text of a Weka trace.
+	sizeUnstated bool
+	waits        int // counts the Waits of all requests
 }
 
 // A Stream is one conversation.
@@ -76,10 +81,10 @@ const epsilon = 1e-6
 type recording struct {
 	id        string
 	blockSize int
-	openLoop  bool
 	blocks    *blocks
 	main      agent
 	subagents []agent
+	agentIDs  map[string]bool
 }
 
 // An agent is one recorded list of requests.
@@ -91,16 +96,30 @@ type agent struct {
 	listedAfter   int // how many main requests are listed before it
 }
 
-func (r *recording) tree() *Tree {
-	t := &Tree{ID: r.id, BlockSize: r.blockSize, OpenLoop: r.openLoop, blocks: r.blocks}
-	if r.openLoop {
-		t.addIndependent(r.main.requests)
-	} else {
-		listed := t.addAgent(r.id, r.main, -1)
-		for _, sub := range r.subagents {
-			t.addSubagent(sub, listed)
-		}
+// arrivals keeps the requests of a Mooncake file independent.
+func (r *recording) arrivals() *Tree {
+	t := &Tree{ID: r.id, BlockSize: r.blockSize, OpenLoop: true, blocks: r.blocks}
+	t.addIndependent(r.main.requests)
+	t.finish()
+	return t
+}
+
+// session links the requests of a Weka trace.
+func (r *recording) session() (*Tree, error) {
+	t := &Tree{ID: r.id, BlockSize: r.blockSize, blocks: r.blocks}
+	turns := t.mainTurns(t.addAgent(r.id, r.main, -1))
+	for _, sub := range r.subagents {
+		t.addSubagent(sub, turns)
 	}
+	if t.waits > mostWaits {
+		return nil, errors.New("it has too many requests at once for one session")
+	}
+	t.finish()
+	return t, nil
+}
+
+// finish counts times from the first request, and works out hits and roles.
+func (t *Tree) finish() {
 	order := byStart(t.Requests)
 	origin := t.Requests[order[0]].Start
 	for i := range t.Requests {
@@ -112,7 +131,6 @@ func (r *recording) tree() *Tree {
 	}
 	t.countHits(order)
 	t.assignRoles(order)
-	return t
 }
 
 // byStart orders requests by time, and equal times as they are listed.
@@ -134,28 +152,48 @@ func (t *Tree) addIndependent(requests []Request) {
 	}
 }
 
+// mainTurns are the requests of a session's main stream.
+type mainTurns struct {
+	inOrder []int
+	// lastOf gives the last one among the first n listed requests, or -1.
+	lastOf []int
+}
+
+func (t *Tree) mainTurns(listed []int) mainTurns {
+	turns := mainTurns{lastOf: []int{-1}}
+	for n, i := range listed {
+		if t.Requests[n].Stream == 0 {
+			turns.inOrder = append(turns.inOrder, n)
+		}
+		last := turns.lastOf[n]
+		if t.Requests[i].Stream == 0 {
+			last = i
+		}
+		turns.lastOf = append(turns.lastOf, last)
+	}
+	return turns
+}
+
 // addSubagent hangs a sub-agent on the last main turn listed before it, and
 // makes the first main turn after its recorded end wait for it.
-func (t *Tree) addSubagent(sub agent, listed []int) {
-	spawner := -1
-	for _, i := range listed[:sub.listedAfter] {
-		if t.Requests[i].Stream == 0 {
-			spawner = i
-		}
-	}
+func (t *Tree) addSubagent(sub agent, turns mainTurns) {
+	spawner := turns.lastOf[sub.listedAfter]
 	if spawner < 0 || len(sub.requests) == 0 {
 		t.Dropped += len(sub.requests)
 		return
 	}
 	firstStream := len(t.Streams)
 	t.addAgent(t.ID+"::sa:"+sub.id, sub, spawner)
-	for i := spawner + 1; i < len(listed); i++ {
-		if q := &t.Requests[i]; q.Stream == 0 && q.Start >= sub.end-epsilon {
-			for _, s := range t.Streams[firstStream:] {
-				q.Waits = append(q.Waits, s.Last)
-			}
-			return
-		}
+	join := sort.Search(len(turns.inOrder), func(n int) bool {
+		i := turns.inOrder[n]
+		return i > spawner && t.Requests[i].Start >= sub.end-epsilon
+	})
+	if join == len(turns.inOrder) {
+		return
+	}
+	q := &t.Requests[turns.inOrder[join]]
+	for _, s := range t.Streams[firstStream:] {
+		q.Waits = append(q.Waits, s.Last)
 	}
 }
 

@@ -19,7 +19,7 @@ type fataler interface {
 
 func parse(t fataler, text string) *Tree {
 	t.Helper()
-	tree, err := parseWeka(document{text: []byte(text)})
+	tree, err := parseWeka(document{text: []byte(text)}, 0)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
