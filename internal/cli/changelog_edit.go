@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +27,13 @@ the main branch.`,
 		RunE: func(cmd *cobra.Command, keys []string) error {
 			if len(keys) > 0 {
 				e.ConfigKeys = keys
+			}
+			scenarios, err := parseScenarios(e.ScenarioType)
+			if err != nil {
+				return err
+			}
+			for i, scenario := range scenarios {
+				e.ScenarioType[i] = string(scenario)
 			}
 			if err := checkEntryFlags(cmd, e); err != nil {
 				return err
@@ -58,11 +64,6 @@ the main branch.`,
 }
 
 func checkEntryFlags(cmd *cobra.Command, e changelog.Entry) error {
-	for _, name := range e.ScenarioType {
-		if !slices.Contains(changelog.ScenarioTypes(), name) {
-			return diag.WithFix(wrongCall("there is no scenario %q", name), "%s", diag.Suggest(name, changelog.ScenarioTypes()))
-		}
-	}
 	if cmd.Flags().Changed("eval-min-prefill-ep") && e.EvalMinPrefillEP < 1 {
 		return wrongCall("--eval-min-prefill-ep must be 1 or more")
 	}

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +48,9 @@ func newFullSweepCommand() *cobra.Command {
 					"name the files, or add --format json or --format table to read all of the project's")
 			}
 			return common.print(cmd, func(c *catalog.Catalog) ([]matrix.Row, []string, error) {
+				if err := checkSeqLens(c, o.SeqLens); err != nil {
+					return nil, nil, err
+				}
 				rows, err := matrix.FullSweep(c, o)
 				return rows, o.Unmatched(c), err
 			})
@@ -102,6 +103,9 @@ func newTestConfigCommand() *cobra.Command {
 				return err
 			}
 			return common.print(cmd, func(c *catalog.Catalog) ([]matrix.Row, []string, error) {
+				if err := checkSeqLens(c, o.SeqLens); err != nil {
+					return nil, nil, err
+				}
 				rows, err := matrix.TestConfig(c, o)
 				return rows, o.Unmatched(c), err
 			})
@@ -127,7 +131,7 @@ func (m *matrixFlags) declare(cmd *cobra.Command) {
 	formatVar(cmd, &m.format, "json", "table")
 	catalogFilesVar(cmd, &m.files)
 	wordsVar(cmd, &m.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
-	wordsVar(cmd, &m.seqLens, "seq-lens", "keep fixed-length rows of these lengths: 1k1k, 8k1k")
+	wordsVar(cmd, &m.seqLens, "seq-lens", "keep fixed-length rows of these lengths, such as 8k1k or 128/32")
 	flags.StringVar(&m.nodeFilter, "runner-node-filter", "", "give a row for each node whose name holds `TEXT`")
 	flags.BoolVar(&m.noEvals, "no-evals", false, "mark no row for an accuracy eval")
 	flags.BoolVar(&m.evalsOnly, "evals-only", false, "print only the rows marked for an eval")
@@ -139,10 +143,17 @@ func catalogFilesVar(cmd *cobra.Command, files *catalog.Files) {
 	cmd.Flags().StringVar(&files.Runners, "runner-config", "", "the runners `FILE` (default: "+catalog.RunnersFile+")")
 }
 
-func (m *matrixFlags) options() (matrix.Options, error) {
-	o := matrix.Options{SeqLens: m.seqLens, RunnerNodeFilter: m.nodeFilter}
-	for _, name := range m.scenarios {
-		o.Scenarios = append(o.Scenarios, catalog.Scenario(name))
+func (m *matrixFlags) options() (o matrix.Options, err error) {
+	o.RunnerNodeFilter = m.nodeFilter
+	if o.Scenarios, err = parseScenarios(m.scenarios); err != nil {
+		return o, err
+	}
+	for _, typed := range m.seqLens {
+		name, ok := catalog.ParseSeqLen(typed)
+		if !ok {
+			return o, diag.WithFix(wrongCall("--seq-lens cannot be %q", typed), "give an input and an output length, such as 8k1k or 128/32")
+		}
+		o.SeqLens = append(o.SeqLens, name)
 	}
 	switch {
 	case m.noEvals && (m.evalsOnly || m.allEvals):
@@ -154,18 +165,7 @@ func (m *matrixFlags) options() (matrix.Options, error) {
 	case m.evalsOnly:
 		o.Evals = matrix.EvalsOnly
 	}
-	return o, cmp.Or(
-		checkWords("scenario-type", m.scenarios, string(catalog.Fixed), string(catalog.Agentic), string(catalog.Video)),
-		checkWords("seq-lens", m.seqLens, "1k1k", "8k1k"))
-}
-
-func checkWords(flag string, words []string, allowed ...string) error {
-	for _, word := range words {
-		if !slices.Contains(allowed, word) {
-			return diag.WithFix(wrongCall("--%s cannot be %q", flag, word), "%s", diag.Suggest(word, allowed))
-		}
-	}
-	return nil
+	return o, nil
 }
 
 func (m *matrixFlags) load() (*catalog.Catalog, error) {

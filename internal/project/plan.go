@@ -50,6 +50,10 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	if err != nil {
 		return nil, err
 	}
+	warnings := matrix.Warnings(p.Catalog, rows)
+	if err := refuseMislabelled(warnings); err != nil {
+		return nil, err
+	}
 	in := sweep.Inputs{
 		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
@@ -64,12 +68,23 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	if policy != nil {
 		in.Priority = func(row matrix.Row) float64 { return policy.Priority(row, matrix.Trigger{}) }
 	}
-	plans, warnings := sweep.NewPlans(ctx, in, variants), matrix.Warnings(p.Catalog, rows)
+	plans := sweep.NewPlans(ctx, in, variants)
 	for _, plan := range plans {
 		plan.Changelog = entries
 		plan.Faults = slices.Concat(plan.Faults, p.Warnings, warnings)
 	}
 	return plans, nil
+}
+
+// refuseMislabelled makes errors of the warnings whose points would get a wrong label.
+func refuseMislabelled(warnings diag.List) error {
+	var faults diag.List
+	for _, f := range warnings {
+		if f.Rule == catalog.RuleWrongPrecision {
+			faults.Add(f.Place, f.Rule, f.Message, f.Fix)
+		}
+	}
+	return faults.Err()
 }
 
 // rows also returns the changelog entries that ask for them, if any do.

@@ -42,10 +42,16 @@ func load(fsys fs.FS, files Files) (*Catalog, error) {
 }
 
 // Inspect reads files of fsys for a report of all that is wrong with them:
-// a repeated key is an error, and so is an item that does not fit its runner.
+// a repeated key is an error, as are a wrong precision and an item that does
+// not fit its runner.
 // The catalog is never nil. A config with errors is there, without its blocks.
 func Inspect(fsys fs.FS, files Files) (*Catalog, diag.List) {
 	c, faults := read(fsys, files)
+	for i := range faults {
+		if faults[i].Rule == RuleWrongPrecision {
+			faults[i].Severity = diag.Error
+		}
+	}
 	for _, config := range c.Configs {
 		for _, block := range config.Blocks {
 			for _, item := range block.Items {

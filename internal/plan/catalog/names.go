@@ -11,6 +11,10 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
 
+// RuleWrongPrecision is the rule of a config whose points would be filed under
+// another precision than their own. Its rows may be listed, and not measured.
+const RuleWrongPrecision = "wrong-precision"
+
 //go:embed names.json
 var namesJSON []byte
 
@@ -63,9 +67,16 @@ func (r *reader) checkName(field, value string, keyWords []string) {
 		}
 	}
 	inKey := slices.IndexFunc(keyWords, func(word string) bool { return slices.Contains(common, word) })
-	if inKey >= 0 && !strings.Contains(r.Key, value) && !strings.Contains(value, keyWords[inKey]) {
-		r.keyDisagrees(field, value, keyWords[inKey])
+	if inKey < 0 || strings.Contains(r.Key, value) || strings.Contains(value, keyWords[inKey]) {
+		return
 	}
+	model := strings.ToLower(r.Model)
+	if field == "precision" && strings.Contains(model, keyWords[inKey]) && !strings.Contains(model, value) {
+		r.node.Lookup(field).Warn(RuleWrongPrecision, fmt.Sprintf("precision is %q, but the config key and the model's name say %q", value, keyWords[inKey]),
+			fmt.Sprintf("write %s, or if the model does run in %s, say so in the key", keyWords[inKey], value))
+		return
+	}
+	r.keyDisagrees(field, value, keyWords[inKey])
 }
 
 func (r *reader) keyDisagrees(field, value, inKey string) {
