@@ -93,9 +93,6 @@ func (o *runOptions) startExperiment(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range d.Warnings {
-		sayf(cmd.ErrOrStderr(), "warning: %s", warning)
-	}
 	if o.dryRun {
 		defer cmd.PrintErrf("The experiment: %s.\n", d.Outline())
 		return printPlan(cmd, o.format, e.Whole(), e.Cost())

@@ -11,6 +11,7 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,7 @@ import (
 	"unicode"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -77,11 +79,13 @@ func parseAxis(text string) (Axis, error) {
 		return a, err
 	}
 	values, err := splitValues(list)
-	if err != nil {
+	if err := cmp.Or(a.checkSecrets(list, values), err); err != nil {
 		return a, err
 	}
+	// Beside 8 or fp8, false is no position of an on/off flag, and only leaves the flag out.
+	takesValue := !slices.Contains(values, "true") && slices.ContainsFunc(values, func(v string) bool { return v != "false" && v != unset && v != "" })
 	for _, value := range values {
-		if value == "" && !a.IsField() {
+		if value == "" && !a.IsField() || value == "false" && takesValue && flagOf(a.Name) != "" {
 			value = unset
 		}
 		switch {
@@ -103,8 +107,6 @@ func parseAxis(text string) (Axis, error) {
 func (a *Axis) checkName() error {
 	variable, isEnv := strings.CutPrefix(a.Name, envPrefix)
 	switch flag := flagOf(a.Name); {
-	case !a.IsField() && recipe.LooksSecret(a.Name[len(envPrefix):]):
-		return diag.WithFix(errors.New("that looks like a secret, and a variant's values are stored with its results"), "name it under secrets in the recipe")
 	case isEnv && !recipe.IsVariableName(variable):
 		return diag.WithFix(errors.New("that is not the name of a variable"), "use letters, digits and _")
 	case flag != "" && (recipe.Preset{}.Flag(flag) == "" || strings.ContainsFunc(flag, unicode.IsSpace)):
@@ -121,6 +123,20 @@ func (a *Axis) checkName() error {
 		}
 	}
 	return nil
+}
+
+// checkSecrets refuses a credential in the values, or in the list that they were cut from.
+func (a Axis) checkSecrets(list string, values []string) error {
+	name := cmp.Or(flagOf(a.Name), strings.TrimPrefix(a.Name, envPrefix))
+	if !secret.Is("", list) && !slices.ContainsFunc(values, func(v string) bool { return secret.Is(name, literal(v)) }) {
+		return nil
+	}
+	err := errors.New("a value holds a secret, and a variant's values are stored with its results")
+	if a.IsField() {
+		return diag.WithFix(err, "remove it, and log in to the registry or the Hub instead")
+	}
+	variable := recipe.SecretVariable(name)
+	return diag.WithFix(err, "export %s in your shell, and write %s in its place, within single quotes", variable, recipe.SecretReference(variable))
 }
 
 // IsField reports whether the axis is a field of the row, and not part of the recipe.
@@ -243,10 +259,12 @@ func NewVariant(settings []Setting) sweep.Variant {
 		case isEnv:
 			o.Env[variable] = literal(s.Value)
 		case flag == "":
-		case s.Value == unset || s.Value == "false":
+		case s.Value == unset:
 			o.Drop = append(o.Drop, flag)
 		case s.Value == "true":
-			o.Args = append(o.Args, []string{flag})
+			o.On = append(o.On, flag)
+		case s.Value == "false":
+			o.Off = append(o.Off, flag)
 		default:
 			o.Args = append(o.Args, []string{flag, literal(s.Value)})
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 func mustParse(t *testing.T, texts ...string) []Axis {
@@ -25,6 +26,8 @@ func TestAxesAreRead(t *testing.T) {
 		"tp=1, 2":                            {"tp", []string{"1", "2"}},
 		"dp_attn=true,false":                 {"dp-attn", []string{"true", "false"}},
 		"arg.--max-num-seqs=8,":              {"arg.max-num-seqs", []string{"8", "unset"}},
+		"arg.kv-cache-dtype=false,fp8":       {"arg.kv-cache-dtype", []string{"unset", "fp8"}},
+		"arg.api-key=unset,${secrets.K}":     {"arg.api-key", []string{"unset", "${secrets.K}"}},
 		"arg.-ub=64":                         {"arg.-ub", []string{"64"}},
 		`arg.config={"a":1,"b":[2,3]},"x,y"`: {"arg.config", []string{`{"a":1,"b":[2,3]}`, `"x,y"`}},
 		"env.A=k=v,é":                        {"env.A", []string{"k=v", "é"}},
@@ -40,6 +43,8 @@ func TestBadAxesAreRefused(t *testing.T) {
 		"tp": "write NAME=A,B", "tp=0,1": "not a whole number", "tp=2,2": "twice", "tp=1 tp=2": "names tp twice", "image=a,": "empty",
 		"imge=a": "write image", "threads=1": "arg.FLAG", "env.A-B=1": "not the name of a variable", "arg.=1": "not the name of a flag",
 		"arg.x={1,2": "do not match", "env.HF_TOKEN=hunter2": "secret", "arg.api-key=hunter2": "secret", "env.A=a\x1bb": "control",
+		"env.PGPASSWORD=a,hunter2": "${secrets.PGPASSWORD}", "env.URL=redis://:hunter2@a,b": "secret", `arg.c={"api_key":"hunter2"}`: "secret",
+		"image=https://u:hunter2@a/b": "secret", "arg.hf-token=hunter2,hunter2": "${secrets.HF_TOKEN}",
 		"env.A=1,2,3,4,5,6,7,8,9,10,11 env.B=1,2,3,4,5,6,7,8,9,10 env.C=1,2,3,4,5,6,7,8,9,10": "more than 1024",
 	} {
 		_, err := ParseAxes(strings.Split(text, " "))
@@ -59,13 +64,57 @@ args: [--enforce-eager, --block-size=16, {if: conc > 1, args: [[--max-num-seqs, 
 		"arg.enforce-eager=false", "arg.block-size=32", "arg.max-num-seqs=9", "arg.enable-prefix-caching=true")
 	job := config.Job(t, Variants(axes)[0])
 	p := job.Launch.Processes[0]
-	const want = "KEPT=1 NEW='${conc}, x' vllm serve other --host '${host}' --port '${port}' --tensor-parallel-size 2 --max-model-len 376 " +
-		"--enable-prompt-tokens-details --block-size=32 --max-num-seqs 9 --enable-prefix-caching"
+	const want = "KEPT=1 NEW='${conc}, x' VLLM_ENGINE_READY_TIMEOUT_S=86400 vllm serve other --host '${host}' --port '${port}' --tensor-parallel-size 2 --max-model-len 376 " +
+		"--enable-prompt-tokens-details --block-size=32 --max-num-seqs 9 --enable-prefix-caching --no-enforce-eager"
 	if got := shell.Line(p.Env, p.Command); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if id := job.Points[0].Identity; id.GPUs != 2 || id.OSL != 20 || !strings.HasPrefix(id.Label, "tp=2 model=other ") {
 		t.Errorf("its point is %+v", id)
+	}
+}
+
+func TestAnOnOffFlagIsLaunchedAsItsLabelSays(t *testing.T) {
+	for _, tc := range []struct{ framework, recipe, name, whenTrue, whenFalse string }{
+		{"vllm", "", "enable-prefix-caching", "--enable-prefix-caching", "--no-enable-prefix-caching"},
+		{"vllm", "", "enable_prefix_caching", "--enable_prefix_caching", "--no-enable-prefix-caching"},
+		{"vllm", "", "no-enable-prefix-caching", "--no-enable-prefix-caching", "--enable-prefix-caching"},
+		{"vllm", "args: [--no-async-scheduling]", "async-scheduling", "--async-scheduling", "--no-async-scheduling"},
+		{"vllm", "args: [--disable-log-stats]", "disable-log-stats", "--disable-log-stats", ""},
+		{"vllm", "", "compilation-config.use_inductor", "--compilation-config.use_inductor true", "--compilation-config.use_inductor false"},
+		{"sglang", "", "disable-radix-cache", "--disable-radix-cache", ""},
+		{"sglang", "", "enable-flashinfer-allreduce-fusion", "--enable-flashinfer-allreduce-fusion", "--enforce-disable-flashinfer-allreduce-fusion"},
+		{"atom", "", "enable_prefix_caching", "--enable_prefix_caching", "--no-enable_prefix_caching"},
+		{"atom", "", "enable-chunked-prefill", "--enable-chunked-prefill", "--no-enable_chunked_prefill"},
+		{"llama.cpp", "", "cache-prompt", "--cache-prompt", "--no-cache-prompt"},
+		{"llama.cpp", "args: [-nocb]", "-cb", "-cb", "--no-cont-batching"},
+		{"llama.cpp", "", "flash-attn", "--flash-attn on", "--flash-attn off"},
+		{"llama.cpp", "", "no-host", "--no-host", ""},
+		{"trt", "args: [--enable_chunked_prefill]", "enable_chunked_prefill", "--enable_chunked_prefill", ""},
+	} {
+		preset, _ := recipe.LookupPreset(tc.framework)
+		for i, v := range Variants(mustParse(t, "arg."+tc.name+"=true,false")) {
+			command := experimenttest.Config{Framework: tc.framework, Recipe: tc.recipe}.Job(t, v).Launch.Processes[0].Command
+			others := preset.Without(command, v.Override.Flags())
+			if got, want := strings.Join(command[len(others):], " "), []string{tc.whenTrue, tc.whenFalse}[i]; got != want {
+				t.Errorf("%s, %s: got %q, want %q, in %v", tc.framework, v.Label, got, want, command)
+			}
+		}
+	}
+}
+
+func TestAVariantThatCannotDoWhatItSaysIsRefused(t *testing.T) {
+	for _, tc := range []struct{ item, recipe, vary, rule string }{
+		{"tp: 1", "engine: [vllm, serve, '${port}']", "arg.enable-prefix-caching=false", "cannot-vary"},
+		{"tp: 1", "", "arg.enforce-eager=true arg.no-enforce-eager=true", "cannot-vary"},
+		{"tp: 2, ep: 2", "", "arg.enable-expert-parallel=false", "unused-setting"},
+		{"tp: 2", "", "arg.tensor_parallel_size=1", "unused-setting"},
+	} {
+		config := experimenttest.Config{Framework: "vllm", Item: tc.item + ", conc-list: [4]", Recipe: tc.recipe}
+		plan := config.Plans(t, Variants(mustParse(t, strings.Fields(tc.vary)...))...)[0]
+		if len(plan.Jobs) > 0 || !strings.Contains(plan.Faults.Text(), "["+tc.rule+"]") {
+			t.Errorf("%s gave %d jobs, and:\n%s", tc.vary, len(plan.Jobs), plan.Faults.Text())
+		}
 	}
 }
 

@@ -57,8 +57,6 @@ type Design struct {
 	// Cells names the points at which variants are compared. A cell is a point
 	// less what is varied.
 	Cells []string `json:"cells"`
-	// Warnings are for whoever starts the run.
-	Warnings []string `json:"-"`
 }
 
 // A Variant is one combination of values, and the jobs that measure it once.
@@ -196,36 +194,57 @@ func (d *Design) checkGoal() error {
 		}
 	}
 	d.Goal.Maximize = d.Goal.metric().Name
-	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, map[bool]string{false: "median", true: "p90"}[first.Replay != nil])
+	usual := "median"
+	if first.Replay != nil {
+		usual = "p90"
+	}
+	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, usual)
 	return nil
 }
 
-// checkTwins finds variants that would boot and measure the very same thing.
+// checkTwins refuses two variants that launch the same thing at any point of the
+// same workload. Their labels would name a difference that there is not.
 func (d *Design) checkTwins() error {
 	seen := map[string]Variant{}
 	for _, v := range d.Variants {
-		var parts []any
-		for _, job := range v.Jobs {
-			parts = append(parts, job.Pool.Name, job.Launch, job.InContainer(), map[bool]string{true: job.ImageName}[job.InContainer()])
-			for _, p := range job.Points {
-				parts = append(parts, p.Load, p.Replay)
+		for i, job := range v.Jobs {
+			for j, p := range job.Points {
+				key := asKey(v.Cells[i][j], p.Identity.Conc, p.Identity.ISL, p.Identity.OSL, launched(job, p))
+				if twin, ok := seen[key]; ok && twin.Name != v.Name {
+					return twinError(twin, v, job)
+				}
+				seen[key] = v
 			}
-		}
-		twin, ok := seen[asKey(parts...)]
-		if !ok || parts == nil {
-			seen[asKey(parts...)] = v
-			continue
-		}
-		for i, s := range v.Settings {
-			if s != twin.Settings[i] && (s.Name == "precision" || s.Name == "framework") {
-				return diag.WithFix(fmt.Errorf("the launch does not follow %s, so the points would be mislabelled", s.Name), "vary the model or a flag, or use ${%s} in the recipe", s.Name)
-			}
-		}
-		if d.Warnings == nil {
-			d.Warnings = []string{fmt.Sprintf("%s and %s launch the same thing, so any difference between them is noise", twin.Name, v.Name)}
 		}
 	}
 	return nil
+}
+
+// launched returns all that decides what answers a point's requests.
+func launched(job worker.Job, p worker.Point) []any {
+	parts := []any{job.Pool.Name, job.Launch}
+	if job.InContainer() {
+		parts = append(parts, job.ImageName)
+	}
+	if job.Launch.Endpoint != "" { // which may serve several models
+		parts = append(parts, cmp.Or(p.Load.ServedModel, p.Load.Model))
+	}
+	return parts
+}
+
+func twinError(a, b Variant, job worker.Job) error {
+	err := fmt.Errorf("%s and %s launch the same thing for %s, so the points would be mislabelled", a.Name, b.Name, job.Points[0].Identity.ConfigKey)
+	for i, s := range b.Settings {
+		switch {
+		case s == a.Settings[i]:
+		case s.Name == "image":
+			return diag.WithFix(err, "give pool %q a container in infersweep.yaml, since without one no image is run", job.Pool.Name)
+		case s.IsField() && job.Launch.Endpoint == "":
+			variable := strings.ReplaceAll(s.Name[strings.IndexByte(s.Name, '.')+1:], "-", "_")
+			return diag.WithFix(err, "make the recipe depend on ${%s}, or vary the model or a flag in its place", variable)
+		}
+	}
+	return diag.WithFix(err, "remove one of the two values; --repeat measures the noise between boots")
 }
 
 // Create writes the run folder of the experiment.

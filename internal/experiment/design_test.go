@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 )
 
@@ -23,7 +24,7 @@ func TestVariantsAreComparedAtTheSamePoints(t *testing.T) {
 		"conc=2,4":  {"key 100/10 TP1"},
 		"isl=10,20": {"key TP1 conc 1", "key TP1 conc 8"},
 	} {
-		if d, err := design(t, Request{}, vary); err != nil || !slices.Equal(d.Cells, want) || d.Warnings != nil {
+		if d, err := design(t, Request{}, vary); err != nil || !slices.Equal(d.Cells, want) {
 			t.Errorf("%s: %v, %+v", vary, err, d)
 		}
 	}
@@ -35,8 +36,23 @@ func TestDesignsThatWouldMisleadAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", vary, err, want)
 		}
 	}
-	if d, err := design(t, Request{}, "image=a,b"); err != nil || len(d.Warnings) != 1 {
-		t.Errorf("images that are never run gave %v, and no warning", err)
+}
+
+func TestVariantsThatLaunchTheSameThingAreRefused(t *testing.T) {
+	for _, tc := range []struct{ vary, recipe, fix string }{
+		{"image=a,b", "", "a container"},
+		{"arg.no-prefix-cache=false,unset", "", "remove one"},
+		{`env.A=x,"x"`, "", "remove one"},
+		{"max-model-len=400,500", "args: [--max-model-len=999]", "${max_model_len}"},
+		{"model=a,b", "args: [--model=fixed]", "${model}"},
+		{"spec-decoding=none,mtp", "{engine: [sh, '${port}'], handles: [spec-decoding]}", "${spec_decoding}"},
+		{"precision=fp8,fp4", "args: [{if: conc > 1, env: {P: '${precision}'}}]", "${precision}"}, // they are alike at conc 1
+	} {
+		r := Request{Axes: mustParse(t, tc.vary)}
+		_, err := NewDesign(r, experimenttest.Config{Item: "tp: 1, conc-list: [1, 8]", Recipe: tc.recipe}.Plans(t, Variants(r.Axes)...))
+		if err == nil || !strings.Contains(err.Error(), "launch the same thing") || !strings.Contains(diag.Fix(err), tc.fix) {
+			t.Errorf("%s with %q: got %v, with the fix %q", tc.vary, tc.recipe, err, diag.Fix(err))
+		}
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/report/answer"
@@ -101,7 +101,8 @@ func (p *Project) Save(ctx context.Context, e answer.Entry, name string) (Saved,
 	}
 	if name == "" {
 		// A pattern's recipe launches other configs too, so it is left alone.
-		if saved.File = path.Join(recipe.Dir, key+".yaml"); own == strings.TrimSuffix(saved.File, "aml")+"ml" {
+		saved.File = path.Join(recipe.Dir, key+".yaml")
+		if stem, _ := textfile.CutYAML(own); stem == path.Join(recipe.Dir, key) {
 			saved.File = own
 		}
 	}

@@ -57,6 +57,8 @@ func settings(preset recipe.Preset, p recipe.Process) map[setting]string {
 		values := g.words[1:]
 		if _, value, joined := strings.Cut(g.words[0], "="); joined {
 			values = append([]string{value}, values...)
+		} else if preset.TurnsOff(g.words[0]) {
+			values = []string{"off"}
 		} else if len(values) == 0 {
 			values = []string{"set"}
 		}
@@ -115,6 +117,10 @@ func (s setting) copy(to *recipe.Launch, from recipe.Launch) {
 		case p.Role != s.role:
 		case s.kind == kindEnv:
 			p.Env = maps.Collect(maps.All(p.Env))
+			p.Unset = slices.DeleteFunc(slices.Clone(p.Unset), func(name string) bool { return name == s.name })
+			if slices.Contains(source.Unset, s.name) {
+				p.Unset = append(p.Unset, s.name)
+			}
 			if delete(p.Env, s.name); slices.Contains(slices.Collect(maps.Keys(source.Env)), s.name) {
 				p.Env[s.name] = source.Env[s.name]
 			}

@@ -99,21 +99,9 @@ func Load(project fs.FS, faults *diag.List) *Book {
 		}
 		b.recipes[name] = parseRecipe(file, data, Engines(), &own)
 		b.broken[b.recipes[name]] = own.Err() != nil
-		*faults = append(*faults, hideSecrets(own)...)
+		*faults = append(*faults, own...)
 	}
 	return b
-}
-
-// hideSecrets takes the source text from every fault on a line with a secret.
-func hideSecrets(faults diag.List) diag.List {
-	for _, secret := range faults {
-		for i := range faults {
-			if secret.Rule == ruleSecret && faults[i].Line == secret.Line {
-				faults[i].Source = ""
-			}
-		}
-	}
-	return faults
 }
 
 // find returns the recipe named after key, or else the one with the longest
@@ -129,21 +117,6 @@ func (b *Book) find(key string, faults *diag.List) *recipe {
 			fmt.Sprintf("this and %s both match %s", b.recipes[matching[1]].place.File, key), "make one pattern longer, or name a recipe after that key")
 	}
 	return best
-}
-
-// Unused warns of each recipe that applies to none of the config keys, since a
-// misspelt name would silently launch the bare preset.
-func (b *Book) Unused(keys []string, faults *diag.List) {
-	for _, name := range slices.Sorted(maps.Keys(b.recipes)) {
-		if slices.ContainsFunc(keys, func(key string) bool { return catalog.RecipeMatches(name, key) }) {
-			continue
-		}
-		fix := "name it after a config key or a pattern, or remove it"
-		if near, ok := diag.Nearest(name, keys); ok {
-			fix = fmt.Sprintf("did you mean %s/%s.yaml?", Dir, near)
-		}
-		faults.Warn(diag.Place{File: b.recipes[name].place.File}, "unused-recipe", "no config has a key that this name matches", fix)
-	}
 }
 
 // Check records the faults that the project's recipes have for these rows. Rows

@@ -19,6 +19,7 @@ type builder struct {
 	command []string
 	args    []argument
 	env     map[string]string
+	unset   []string
 	options pyjson.Object
 	// optionUses holds the variables that each top-level option depends on.
 	optionUses map[string][]string
@@ -42,16 +43,7 @@ type argument struct {
 	uses, guards []string
 }
 
-func (b *builder) flag(word string) string {
-	if !isFlag(word) {
-		return ""
-	}
-	name, _, _ := strings.Cut(word, "=")
-	if usual, ok := b.preset.aliases[name]; ok {
-		return usual
-	}
-	return name
-}
+func (b *builder) flag(word string) string { return b.preset.Flag(word) }
 
 // apply adds a layer. A flag that it names takes the place of the same flag of
 // earlier layers. In a project's recipe, a condition counts as handling a
@@ -74,6 +66,9 @@ func (b *builder) apply(l layer, fromPreset bool) {
 		flag := b.flag(old.words[0])
 		i := slices.IndexFunc(b.args, func(a argument) bool { return flag != "" && b.flag(a.words[0]) == flag })
 		dropped := slices.ContainsFunc(l.drop, func(word string) bool { return flag != "" && b.flag(word) == flag })
+		if i >= 0 && b.preset.TurnsOff(b.args[i].words[0]) != b.preset.TurnsOff(old.words[0]) {
+			i, dropped = -1, true // its opposite follows nothing that it followed
+		}
 		switch {
 		case i >= 0 && slices.Equal(values(b.args[i].words), values(old.words)):
 			b.use(old.uses, old.guards)
@@ -88,14 +83,6 @@ func (b *builder) apply(l layer, fromPreset bool) {
 		return i >= 0 || dropped
 	})
 	b.args = append(earlier, b.args...)
-}
-
-// values returns what follows a flag, however it is attached.
-func values(words []string) []string {
-	if _, value, ok := strings.Cut(words[0], "="); ok {
-		return append([]string{value}, words[1:]...)
-	}
-	return words[1:]
 }
 
 func (b *builder) step(s step, guards []string, fromPreset bool) {
@@ -168,7 +155,10 @@ func (b *builder) use(lists ...[]string) {
 
 // finish gives p its command, environment and options.
 func (b *builder) finish(p *Process) {
-	p.Command, p.Options = b.command, b.options
+	if b.preset.dotted {
+		b.mergeDotted()
+	}
+	p.Command, p.Options, p.Unset = b.command, b.options, b.unset
 	if len(b.env) > 0 {
 		p.Env = maps.Clone(b.env)
 	}

@@ -37,6 +37,8 @@ type variables struct {
 	Conc         int    `expr:"conc"`
 	MaxConc      int    `expr:"max_conc"`
 	Eval         bool   `expr:"eval"`
+	// SharedPrefix is the share of each prompt that the load has in common.
+	SharedPrefix float64 `expr:"shared_prefix"`
 
 	// These are an agentic row's.
 	KVOffloading     string  `expr:"kv_offloading"`
@@ -129,6 +131,9 @@ func expressionFix(source, message string) string {
 	name, unknown := strings.CutPrefix(message, "unknown name ")
 	if !unknown {
 		return `write an expression such as max(16, conc) or spec_decoding == "mtp"`
+	}
+	if name == strings.ToUpper(name) && !slices.Contains(known, strings.ToLower(name)) {
+		return fmt.Sprintf("write %s for a variable of your shell, or $${ for a literal ${", SecretReference(name))
 	}
 	if near, ok := diag.Nearest(name, known); ok {
 		return fmt.Sprintf("did you mean %q?", near)

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 var (
@@ -41,12 +43,13 @@ func (c *checkout) namedBy(file string) []string {
 	}
 	var found []string
 	data, _ := fs.ReadFile(c.project, file) // its reader reports that
-	for line := range strings.Lines(string(data)) {
+	text := textfile.Text(data)
+	for line := range strings.Lines(text) {
 		if !strings.Contains(line, ".") || !slices.ContainsFunc([]string{".sh", ".py", ".patch", ".diff", ".slurm"}, func(end string) bool { return strings.Contains(line, end) }) {
 			continue
 		}
 		for _, word := range helperName.FindAllString(commentLine.ReplaceAllString(strings.TrimSpace(line), ""), -1) {
-			if name := c.helper(file, word, string(data)); name != "" && !slices.Contains(found, name) {
+			if name := c.helper(file, word, text); name != "" && !slices.Contains(found, name) {
 				found = append(found, name)
 			}
 		}

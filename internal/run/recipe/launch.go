@@ -23,6 +23,8 @@ type Launch struct {
 	Routes    Routes    `json:"routes"`
 	// Secrets names the variables that reach the engine from the user's shell.
 	Secrets []string `json:"secrets,omitempty"`
+	// ImageShell is set if the engine's image needs its shell's start-up file read.
+	ImageShell bool `json:"image_shell,omitempty"`
 
 	// Workspace asks for the job's workspace folder at /workspace, as the working
 	// folder. Only a container can give that.
@@ -47,6 +49,8 @@ type Process struct {
 
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
+	// Unset names the variables that it must not inherit.
+	Unset []string `json:"unset,omitempty"`
 	// Options is the content of the file that ${options_file} names.
 	Options pyjson.Object `json:"options,omitempty"`
 }

@@ -3,43 +3,83 @@ package recipe
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // An Override changes the workers' launch after the recipe has had its say.
 type Override struct {
-	// Args has a flag and its value, a flag alone, or under Drop a flag to leave out.
+	// Args has flags with their values, and Drop flags to leave out.
 	Args [][]string `json:"args,omitempty"`
 	Drop []string   `json:"drop,omitempty"`
+	// On and Off have on/off flags to make true and false, in whatever way the engine takes.
+	On  []string `json:"on,omitempty"`
+	Off []string `json:"off,omitempty"`
 	// Env unsets a variable whose value is empty.
 	Env map[string]string `json:"env,omitempty"`
 }
 
 // Flags returns every flag that the override sets or drops.
 func (o Override) Flags() []string {
-	flags := slices.Clone(o.Drop)
+	flags := slices.Concat(o.Drop, o.On, o.Off)
 	for _, words := range o.Args {
 		flags = append(flags, words[0])
 	}
 	return flags
 }
 
-// Flag returns the usual spelling of the flag in word, or "" if it holds none.
-func (p Preset) Flag(word string) string { return (&builder{preset: p}).flag(word) }
+// Spell returns the override with its on/off flags among Args and Drop. To leave
+// a flag out does not turn it off where the engine has it on by default, so a
+// flag that has an opposite is replaced by that.
+func (p Preset) Spell(o Override) Override {
+	spelled := Override{Args: slices.Clone(o.Args), Drop: slices.Clone(o.Drop), Env: o.Env}
+	for _, flag := range slices.Concat(o.On, o.Off) {
+		if words := p.switched(flag, slices.Contains(o.On, flag)); words != nil {
+			spelled.Args = append(spelled.Args, words)
+		} else {
+			spelled.Drop = append(spelled.Drop, flag)
+		}
+	}
+	return spelled
+}
+
+// checkOverride reports an override that would not launch what it says.
+func (r *resolver) checkOverride() {
+	o, preset, at := r.target.Override, r.base.preset, r.row.Config.Place
+	if len(o.Off) > 0 && preset.Name == engineCommand {
+		r.faults.Add(at, RuleCannotVary, fmt.Sprintf("%s has a command of its own, and nothing says how that turns %s off", r.row.Key, o.Off[0]),
+			"write unset in place of false if it is off when left out; otherwise vary the flag that turns it off, between true and unset")
+	}
+	seen := map[string]string{}
+	for _, word := range o.Flags() {
+		if other, ok := seen[preset.Flag(word)]; ok {
+			r.faults.Add(at, RuleCannotVary, fmt.Sprintf("%s and %s are one setting of the engine, so a variant cannot have both", other, word), "vary one of them")
+		}
+		seen[preset.Flag(word)] = word
+	}
+}
 
 // LooksSecret reports whether a flag or variable of this name holds a credential.
-func LooksSecret(name string) bool { return secretPattern.MatchString(name) }
+func LooksSecret(name string) bool { return secret.IsName(name) }
 
 // IsVariableName reports whether an environment variable can have this name.
 func IsVariableName(name string) bool { return namePattern.MatchString(name) }
 
+var escapedReference = regexp.MustCompile(`\$(` + secretReference.String() + `)`)
+
 // Literal writes text so that a recipe finds no expression in it.
-func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+// A reference to a secret stays one.
+func Literal(text string) string {
+	escaped := strings.ReplaceAll(text, "${", "$${")
+	return escapedReference.ReplaceAllString(escaped, "$1")
+}
 
 func (b *builder) override(o Override) {
+	o = b.preset.Spell(o)
 	if len(o.Args)+len(o.Drop) > 0 {
 		l := layer{drop: o.Drop}
 		for _, words := range o.Args {
@@ -57,23 +97,19 @@ func (b *builder) override(o Override) {
 		b.command = b.preset.Without(b.command, o.Flags())
 		b.apply(l, false)
 	}
-	maps.Copy(b.env, o.Env)
-	maps.DeleteFunc(b.env, func(name, _ string) bool {
-		value, named := o.Env[name]
-		return named && value == ""
-	})
+	b.unset = o.applyEnv(b.env)
 }
 
-// Without returns the words less these flags, and the value that follows each.
-func (p Preset) Without(words, flags []string) (kept []string) {
-	for i := 0; i < len(words); i++ {
-		if flag := p.Flag(words[i]); flag == "" || !slices.ContainsFunc(flags, func(f string) bool { return p.Flag(f) == flag }) {
-			kept = append(kept, words[i])
-		} else if !strings.Contains(words[i], "=") && i+1 < len(words) && !isFlag(words[i+1]) {
-			i++
+// applyEnv changes env, and returns the variables that must not be inherited either.
+func (o Override) applyEnv(env map[string]string) (unset []string) {
+	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
+		env[name] = o.Env[name]
+		if o.Env[name] == "" {
+			delete(env, name)
+			unset = append(unset, name)
 		}
 	}
-	return kept
+	return unset
 }
 
 // overrideForeign applies what it can to a launch that no builder made, and
@@ -90,13 +126,13 @@ func overrideForeign(t Target, r *Resolved, faults *diag.List) {
 	case l.Script != nil && flags > 0:
 		why = "is launched by upstream's script, which takes no flags"
 	case l.Script != nil:
-		for name, value := range o.Env {
+		for name := range o.Env {
 			if _, fixed := ScriptEnv(t)[name]; fixed {
 				why = "is launched by upstream's script, which takes " + name + " from the row"
-			} else if value != "" {
-				l.Processes[0].Env[name] = value
 			}
 		}
+		l.Processes[0].Unset = o.applyEnv(l.Processes[0].Env)
+		l.Secrets = append(l.Secrets, referencedSecrets(l.Processes)...)
 	}
 	if why != "" {
 		faults.Add(t.Row.Config.Place, RuleCannotVary, fmt.Sprintf("%s %s, so this cannot be varied", t.Row.Key, why),

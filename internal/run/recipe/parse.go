@@ -14,11 +14,15 @@ import (
 
 // parseRecipe reads a project's recipe. engines are the names of the presets.
 func parseRecipe(file string, data []byte, engines []string, faults *diag.List) *recipe {
+	var own diag.List
+	var scan secretScan
+	defer func() { *faults = append(*faults, scan.hide(own)...) }()
 	r := &recipe{place: diag.Place{File: file}}
-	root := yamlnode.Parse(file, data, faults)
+	root := yamlnode.Parse(file, data, &own)
 	if root.Kind() == yamlnode.Null { // an empty recipe asks for the bare preset
 		return r
 	}
+	scan.node(root, inOther, "")
 	f := root.Fields()
 	r.read(f)
 	switch engine := f.Get("engine"); {
@@ -49,15 +53,19 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 		Name:        name,
 		Frameworks:  p.Need("frameworks").Strings(),
 		Image:       p.Get("image").Text(),
+		Builds:      parseBuilds(p),
 		Program:     r.common.command[0].texts[0],
 		Install:     p.Get("install").Text(),
 		GPUs:        GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
 		Simulated:   p.Get("simulated").Bool(),
-		splitEquals: p.Get("split-equals").Bool(),
-		aliases:     map[string]string{},
+		spelling:    parseSpelling(p),
+		asking:      r.parseAsking(p.Get("ask-flags")),
+		apiKey:      p.Get("api-key").Strings(),
+		imageShell:  p.Get("image-shell").Bool(),
+		sizeOptions: map[string]string{},
 	}
-	for _, pair := range p.Get("aliases").Pairs() {
-		r.preset.aliases[pair.Key.Scalar()] = pair.Value.Text()
+	for _, pair := range p.Get("size-options").Pairs() {
+		r.preset.sizeOptions[pair.Key.Scalar()] = pair.Value.OneOf(settingNames()...)
 	}
 	r.served = served{slot(p.Get("weights").Text()), slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
 	r.forcing = parseForcing(p.Get("acceptance"))
@@ -107,11 +115,9 @@ func parseBody(f *yamlnode.Fields) step {
 	s := step{options: parseMapping(f.Get("options"))}
 	for _, pair := range f.Get("env").Pairs() {
 		name := variableName(pair.Key)
-		refuseSecret(pair.Value, name, pair.Value.Scalar())
 		s.env = append(s.env, setting{name, parseTemplate(pair.Value)})
 	}
 	open := false // whether the last item was a flag that a value may follow
-	flag := ""
 	for _, item := range f.Get("args").Items() {
 		switch item.Kind() {
 		case yamlnode.Mapping:
@@ -119,13 +125,12 @@ func parseBody(f *yamlnode.Fields) step {
 		case yamlnode.List:
 			s.steps, open = append(s.steps, step{words: parseWords(item)}), false
 		default:
-			if word := parseWord(item, flag); open && !isFlag(item.Scalar()) {
+			if word := parseWord(item); open && !isFlag(item.Scalar()) {
 				last := &s.steps[len(s.steps)-1]
 				last.words = append(last.words, word)
 			} else {
 				s.steps, open = append(s.steps, step{words: []template{word}}), isFlag(item.Scalar())
 			}
-			flag = item.Scalar()
 		}
 	}
 	return s
@@ -149,9 +154,8 @@ func parseBlock(node *yamlnode.Node) step {
 
 func parseWords(node *yamlnode.Node) []template {
 	var words []template
-	previous := ""
 	for _, item := range node.Items() {
-		words, previous = append(words, parseWord(item, previous)), item.Scalar()
+		words = append(words, parseWord(item))
 	}
 	if node.Kind() == yamlnode.List && len(words) == 0 {
 		node.Fail("bad-argument", node.Name()+" is an empty list", "give it a word, or remove it")
@@ -160,38 +164,16 @@ func parseWords(node *yamlnode.Node) []template {
 }
 
 var (
-	flagPattern     = regexp.MustCompile(`^--?[A-Za-z]`)
 	twoWordsPattern = regexp.MustCompile(`^(--?[A-Za-z][\w.-]*) +(.+)$`)
 	namePattern     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	secretPattern   = regexp.MustCompile(`(?i)(^|[_-])(token|secret|password|api[_-]?key|access[_-]key)$`)
 )
 
-func isFlag(word string) bool { return flagPattern.MatchString(word) }
-
-func parseWord(node *yamlnode.Node, previous string) template {
-	word := node.Scalar()
-	if m := twoWordsPattern.FindStringSubmatch(word); m != nil {
-		refuseSecret(node, m[1], m[2])
+func parseWord(node *yamlnode.Node) template {
+	if m := twoWordsPattern.FindStringSubmatch(node.Scalar()); m != nil {
 		node.Fail("bad-argument", "a flag and its value are one argument here, since no shell splits them", fmt.Sprintf("write %s=VALUE, or the list [%[1]s, VALUE]", m[1]))
-	}
-	if name, value, ok := strings.Cut(word, "="); ok && isFlag(name) {
-		refuseSecret(node, name, value)
-	} else if isFlag(previous) && !isFlag(word) {
-		refuseSecret(node, previous, word)
 	}
 	return parseTemplate(node)
 }
-
-// refuseSecret keeps a credential out of the launch, which is stored and shown.
-func refuseSecret(node *yamlnode.Node, name, value string) {
-	const shortest = 12
-	if secretPattern.MatchString(name) && len(value) >= shortest && !strings.Contains(value, "${") {
-		node.Fail(ruleSecret, name+" looks like a secret, and a launch is stored with every result",
-			"set it as a variable of your shell, and name that variable under secrets")
-	}
-}
-
-const ruleSecret = "secret-in-recipe"
 
 func variableName(node *yamlnode.Node) string {
 	name := node.Scalar()

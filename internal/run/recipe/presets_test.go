@@ -20,6 +20,7 @@ func describe(r Resolved) string {
 
 func TestPresetsFollowTheRow(t *testing.T) {
 	const split = "prefill: {num-worker: 2, tp: 4, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 16, ep: 1, dp-attn: false}"
+	const prefix = "bench: {shared-prefix: 0.5}"
 	// In a want, "|" parts the pieces of the launch, and "!" marks one that must be absent.
 	for _, tc := range []struct{ framework, item, recipe, want string }{
 		{"vllm", "tp: 2", "", "vllm serve m --host ${host} --port ${port} --tensor-parallel-size 2 --max-model-len 366 --max-num-seqs 64 --no-enable-prefix-caching|!--nnodes"},
@@ -35,6 +36,16 @@ func TestPresetsFollowTheRow(t *testing.T) {
 			"--prefill http://${prefill1.host}:${prefill1.port} ${prefill1.aux_port} --decode|--node-rank 1 --dist-init-addr ${decode0.host}:19500"},
 		{"sglang", strings.Replace(split, "num-worker: 1", "num-worker: 0", 1), "", "--worker-urls http://${worker0.host}:${worker0.port} http://${worker1.host}:${worker1.port}|!--pd-disaggregation"},
 		{"trt", "tp: 8, ep: 4, pp: 2, dp-attn: true, spec-decoding: mtp", "", `--tp_size 8 --ep_size 4 --pp_size 2 --max_seq_len 366 --max_batch_size 64|{"enable_attention_dp": true,|{"decoding_type": "MTP",|{"enable_block_reuse": false}}`},
+		{"vllm", "tp: 1", prefix, " --enable-prefix-caching|!--no-enable-prefix-caching"},
+		{"sglang", "tp: 1", prefix, "--max-running-requests 64|!--disable-radix-cache"},
+		{"trt", "tp: 1", prefix, "--max_batch_size 64|!enable_block_reuse"},
+		{"atom", "tp: 1", prefix, "--max-num-seqs 64|!--no-enable_prefix_caching"},
+		{"llama.cpp", "tp: 1", prefix, "!--no-cache-prompt|!--cache-ram"},
+		{"vllm", "tp: 8, dp-attn: true", "", "VLLM_ENGINE_READY_TIMEOUT_S=86400"},
+		{"vllm", "tp: 1", "args: [--max_num_seqs=3]", "--max_num_seqs=3|!--max-num-seqs"},
+		{"vllm", "tp: 1, spec-decoding: mtp", "args: [--speculative-config.num_speculative_tokens=1, [-sc.a.b, x]]",
+			`--speculative-config {"method": "mtp", "num_speculative_tokens": 1, "a": {"b": "x"}}|!--speculative-config.|!-sc.`},
+		{"trt", "tp: 2", "options: {tensor_parallel_size: 2}", `"tensor_parallel_size": 2`},
 		{"trt", "tp: 1", "drop: [return_perf_metrics]", "!return_perf_metrics"},
 		{"atom", "tp: 8, ep: 8, dp-attn: true, spec-decoding: mtp", "", "--server-port ${port} --port ${aux_port} --tensor-parallel-size 8 --enable-expert-parallel --enable-dp-attention --method mtp"},
 		{"llama.cpp", "tp: 1, pp: 2, spec-decoding: mtp", "", "--split-mode layer --spec-type draft-mtp"},
@@ -78,6 +89,8 @@ func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 		{"trt", "tp: 2, dcp-size: 2", "", "dcp-size"},
 		{"trt", "tp: 2, dp-attn: true", "options: {enable_attention_dp: false}", "dp-attn"},
 		{"trt", "tp: 2, spec-decoding: mtp", "drop: [speculative_config]", "spec-decoding"},
+		{"vllm", "tp: 8, ep: 8", "args: [--no-enable-expert-parallel]", "ep"},
+		{"trt", "tp: 2", "options: {tensor_parallel_size: 8}", "tp"},
 		{"atom", "tp: 8, ep: 2", "", "ep"},
 		{"llama.cpp", "tp: 2, ep: 2", "", "ep"},
 	} {

@@ -9,7 +9,7 @@
 // In a checkout of upstream, a config with no recipe is launched by upstream's
 // own script or srt-slurm recipe. Elsewhere it gets the bare preset.
 //
-// Arguments are a list, and never pass through a shell. A row's setting that
+// Arguments are a list, and no shell splits or expands them. A row's setting that
 // nothing in the launch depends on is a fault, because the point would be
 // labelled with something that never ran.
 package recipe
@@ -72,14 +72,20 @@ type Preset struct {
 	// The first is the one that init writes.
 	Frameworks []string
 	// Image is the container image that init writes.
-	Image     string
+	Image string
+	Builds
 	Program   string // the first word of its command
 	Install   string // how to get the engine
 	GPUs      GPUUse
 	Simulated bool
 
-	aliases     map[string]string // other spellings of a flag
-	splitEquals bool              // the engine does not take --flag=value
+	spelling
+	asking asking
+	// apiKey has the flags and variables that make the engine ask requests for a key.
+	apiKey     []string
+	imageShell bool
+	// sizeOptions gives the row's setting that each of these options would override.
+	sizeOptions map[string]string
 }
 
 // GPUUse says whether an engine needs the GPUs that its row names.
@@ -97,7 +103,8 @@ const (
 type Routes struct {
 	Health  string `json:"health,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
-	// Reset empties the prefix cache when it is posted to.
+	// Reset empties the prefix cache when it is posted to. It is called only
+	// before a point whose prompts the engine may have seen.
 	Reset string `json:"reset,omitempty"`
 	// Version answers with JSON that has a "version" or a "build_info".
 	Version string `json:"version,omitempty"`

@@ -62,6 +62,7 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	if r.recipe == nil && b.upstream.serves(t) {
 		resolved := b.upstream.resolve(t, &own)
 		overrideForeign(t, &resolved, &own)
+		checkSecrets(t, resolved, &own)
 		return resolved, own.Err() == nil
 	}
 	if r.recipe == nil {
@@ -74,6 +75,9 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	}
 	resolved := r.resolve()
 	overrideForeign(t, &resolved, &own)
+	if own.Err() == nil {
+		checkSecrets(t, resolved, &own)
+	}
 	return resolved, own.Err() == nil
 }
 
@@ -100,6 +104,7 @@ type resolver struct {
 	base, recipe *recipe
 	lengths      policy.Golden
 	faults       *diag.List
+	sharedPrefix float64 // known once the load is
 }
 
 func (r *resolver) recipeFile() string {
@@ -117,12 +122,16 @@ func (r *resolver) resolve() Resolved {
 			Reset:   cmp.Or(own.routes.Reset, base.routes.Reset),
 			Version: cmp.Or(own.routes.Version, base.routes.Version),
 		},
-		Secrets: slices.Compact(slices.Sorted(slices.Values(slices.Concat(base.secrets, own.secrets)))),
+		ImageShell: base.preset.imageShell,
 	}
 	out.Timeouts = own.timeouts.Or(base.timeouts).Or(defaultTimeouts)
+	r.checkOverride()
 	all := teams(r.row)
 	s := r.scope(all[0])
 	out.Bench = s.bench(slices.Concat(base.bench, own.bench))
+	if !r.row.Agentic() && !s.Eval {
+		r.sharedPrefix = out.Bench.Prompts.SharedPrefix
+	}
 	out.Label = cmp.Or(s.text(own.label), workloadLabel(out.Bench.Prompts))
 	if r.row.Agentic() && !s.Eval {
 		out.Replay, out.Label = r.replay(s, out.Bench), s.text(own.label)
@@ -133,6 +142,7 @@ func (r *resolver) resolve() Resolved {
 	} else {
 		out.Launch.Processes = r.processes(all, out.Replay)
 	}
+	out.Launch.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(base.secrets, own.secrets, referencedSecrets(out.Launch.Processes)))))
 	switch found := forcedAcceptance.FindString(fmt.Sprint(out.Launch.Processes)); {
 	case s.Eval:
 		out.Eval = r.eval(s, found)
@@ -168,7 +178,7 @@ func (r *resolver) endpoint(s scope) string {
 		r.faults.Add(at, "bad-endpoint", "the endpoint is not an http or https URL", "write it like http://10.0.0.5:8000")
 	case u.User != nil || u.RawQuery != "":
 		at.Source = ""
-		r.faults.Add(at, ruleSecret, "the endpoint holds credentials or a query, and it is stored with every result", "set OPENAI_API_KEY in your shell instead")
+		r.faults.Add(at, ruleSecret, "the endpoint holds credentials or a query, and it is stored with every result", inRequests.fix(""))
 	}
 	return strings.TrimSuffix(strings.TrimRight(text, "/"), "/v1")
 }
@@ -181,7 +191,7 @@ func (r *resolver) scope(t team) scope {
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
 		KVOffloading: cmp.Or(row.KVOffloading, "none"), TotalCPUDRAMGB: row.TotalCPUDRAMGB,
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
-		GPUs: t.WorkerGPUs(), Nodes: 1,
+		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
 	}
 	if row.KVOffloadBackend != nil {

@@ -123,18 +123,6 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func TestASecretIsRefusedAndNotShown(t *testing.T) {
-	const secret = "hf_abcdefghijklmnop"
-	for _, text := range []string{
-		"env: {HF_TOKEN: %s}", "args: [--api-key=%s]", "args: [--api-key, %s]", "args: [[--api-key, %s]]", "args: [--api-key %s]", "endpoint: http://u:%s@host",
-	} {
-		_, faults := resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), fmt.Sprintf(text, secret))
-		if out := faults.Text(); !strings.Contains(out, ruleSecret) || strings.Contains(out, secret) {
-			t.Errorf("%s gave:\n%s", text, out)
-		}
-	}
-}
-
 func TestWhichRecipeApplies(t *testing.T) {
 	row := oneRow(t, "sim", "tp: 1, conc-list: [8]")
 	for _, tc := range []struct{ files, want, fault string }{

@@ -34,7 +34,9 @@ func parseTemplate(node *yamlnode.Node) template {
 			node.Fail(ruleExpression, "${ is never closed", "add the }, or write $${ for a literal ${")
 			break
 		}
-		if e := compile(node, after[:end]); e != nil {
+		if reference := "${" + strings.TrimSpace(after[:end]) + "}"; secretReference.FindString(reference) == reference {
+			*last += reference
+		} else if e := compile(node, after[:end]); e != nil {
 			t.exprs, t.texts = append(t.exprs, e), append(t.texts, "")
 		}
 		rest = after[end+1:]

@@ -11,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -41,6 +42,9 @@ func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List
 	shared, common := "configs/srt-recipes/fixed-sequence-single.yaml", []variant{{}}
 	if t.Row.Agentic() {
 		shared = "configs/srt-recipes/agentic.yaml"
+	}
+	if shared, err = textfile.FindYAML(c.files, shared); err != nil {
+		return variant{}, err
 	}
 	if c.has(shared) {
 		if common, err = c.variants(shared, "", faults); err != nil {

@@ -3,14 +3,20 @@ preset:
   gpus: required
   weights: --model
   context: --max-model-len
-  image: rocm/atom:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom0.1.3
+  # No release up to 0.1.5 has the flags for pp, context parallelism and a forced acceptance.
+  image: rocm/atom-dev:nightly_202608201032
   install: give the pool a container runtime, or install ATOM from its source
+  ask-flags: {worker: [--help], refusal: unrecognized arguments|ambiguous option}
+  underscores: true
+  opposites:
+    --enable_prefix_caching: --no-enable_prefix_caching
+    --enable_chunked_prefill: --no-enable_chunked_prefill
   aliases:
     -tp: --tensor-parallel-size
     -pp: --pipeline-parallel-size
     -dcp: --decode-context-parallel-size
     -pcp: --prefill-context-parallel-size
-    --enable_prefix_caching: --no-enable_prefix_caching
+    -dp: --data-parallel-size
   acceptance:
     draft-tokens: [--num-speculative-tokens]
     set: {--spec-decode-acceptance-length: "${acceptance_length}"}
@@ -30,5 +36,6 @@ args:
   - {if: dp_attn, args: [--enable-dp-attention]}
   - {if: spec_decoding == "mtp", args: [[--method, mtp], [--num-speculative-tokens, 3]]}
   - {if: max_model_len > 0, args: [[--max-model-len, "${max_model_len}"]]}
-  - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"], --no-enable_prefix_caching]}
+  - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"]]}
+  - {if: isl > 0 and shared_prefix == 0, args: [--no-enable_prefix_caching]}
 routes: {health: /health}

@@ -2,10 +2,47 @@ preset:
   frameworks: [llama.cpp, llamacpp]
   gpus: optional
   context: --ctx-size
+  cpu:
+    recipe: |
+      args:
+        - [--threads, THREADS]
   install: install llama.cpp (conda-forge and Homebrew have it) and put llama-server on the PATH
+  api-key: [--api-key, LLAMA_API_KEY]
+  ask-flags: {worker: [--help], refusal: invalid argument}
   split-equals: true
+  underscores: true
+  on-off: [--flash-attn, --fit, --reasoning, --log-colors]
+  opposites:
+    --perf: --no-perf
+    --escape: --no-escape
+    --kv-offload: --no-kv-offload
+    --repack: --no-repack
+    --mmap: --no-mmap
+    --direct-io: --no-direct-io
+    --op-offload: --no-op-offload
+    --log-prefix: --no-log-prefix
+    --log-timestamps: --no-log-timestamps
+    --kv-unified: --no-kv-unified
+    --cache-idle-slots: --no-cache-idle-slots
+    --context-shift: --no-context-shift
+    --warmup: --no-warmup
+    --cont-batching: --no-cont-batching
+    --mmproj-auto: --no-mmproj-auto
+    --mmproj-offload: --no-mmproj-offload
+    --webui-mcp-proxy: --no-webui-mcp-proxy
+    --ui-mcp-proxy: --no-ui-mcp-proxy
+    --webui: --no-webui
+    --ui: --no-ui
+    --cache-prompt: --no-cache-prompt
+    --slots: --no-slots
+    --models-autoload: --no-models-autoload
+    --jinja: --no-jinja
+    --skip-chat-parsing: --no-skip-chat-parsing
+    --prefill-assistant: --no-prefill-assistant
   aliases: {-m: --model, -a: --alias, -c: --ctx-size, -np: --parallel, -cram: --cache-ram, -hf: --hf-repo, -sm: --split-mode,
-    -t: --threads, -tb: --threads-batch, -b: --batch-size, -ub: --ubatch-size, -fa: --flash-attn}
+    -t: --threads, -tb: --threads-batch, -b: --batch-size, -ub: --ubatch-size, -fa: --flash-attn, -fit: --fit, -rea: --reasoning,
+    -e: --escape, -kvo: --kv-offload, -nkvo: --no-kv-offload, -nr: --no-repack, -dio: --direct-io, -ndio: --no-direct-io,
+    -kvu: --kv-unified, -no-kvu: --no-kv-unified, -cb: --cont-batching, -nocb: --no-cont-batching, --no-mmproj: --no-mmproj-auto}
 command: [llama-server]
 args:
   - {if: lower(model) endsWith ".gguf", args: [[--model, "${model}"]]}
@@ -20,7 +57,7 @@ args:
   - {if: tp > 1 and pp == 1, args: [[--split-mode, row]]}
   - {if: pp > 1 and tp == 1, args: [[--split-mode, layer]]}
   - {if: spec_decoding == "mtp", args: [[--spec-type, draft-mtp], [--spec-draft-n-max, 3]]}
-  - {if: isl > 0 or eval, args: [--no-cache-prompt, [--cache-ram, 0]]}
+  - {if: (isl > 0 and shared_prefix == 0) or eval, args: [--no-cache-prompt, [--cache-ram, 0]]}
   # A reply that is not valid UTF-8 would abort its request.
   - {if: not eval, args: [[--grammar, 'root ::= [\t\n -~]*']]}
   - --metrics

@@ -5,11 +5,34 @@ preset:
   model-name: --served-model-name
   context: --context-length
   image: lmsysorg/sglang:v0.5.16-cu130
+  other-images: [lmsysorg/sglang:v0.5.16-rocm720-mi35x, lmsysorg/sglang:v0.5.16-rocm720-mi30x]
+  cpu:
+    precision: fp32
+    recipe: |
+      env:
+        SGLANG_USE_CPU_ENGINE: 1
+        OMP_NUM_THREADS: THREADS
+      args:
+        - --device=cpu
+        - --dtype=float32
+        - --attention-backend=torch_native
+        - --sampling-backend=pytorch
+        - --disable-overlap-schedule
+        # The KV cache's size. Without it the engine takes most of the memory.
+        - [--max-total-tokens, "${max(4096, max_conc * max_model_len)}"]
   install: give the pool a container runtime, or pip install sglang (and sglang-router for several workers)
+  api-key: [--api-key]
+  ask-flags: {worker: [--help], router: [--help], refusal: unrecognized arguments|ambiguous option}
+  opposites:
+    --enable-flashinfer-allreduce-fusion: --enforce-disable-flashinfer-allreduce-fusion
+    --experts-shared-outer-loras: --no-experts-shared-outer-loras
+    --lora-strict-loading: --no-lora-strict-loading
+    --dllm-fdfo: --no-dllm-fdfo
   aliases:
     --model: --model-path
     --tp: --tp-size
     --tensor-parallel-size: --tp-size
+    --tensor-parallel: --tp-size
     --pipeline-parallel-size: --pp-size
     --dp: --dp-size
     --data-parallel-size: --dp-size
@@ -43,7 +66,7 @@ args:
   - {if: isl > 0 and not dp_attn, args: [[--max-running-requests, "${max_conc}"]]}
   # The limit is divided among the ranks, rounding down.
   - {if: isl > 0 and dp_attn, args: [[--max-running-requests, "${ceil(max_conc / tp) * tp}"]]}
-  - {if: isl > 0, args: [--disable-radix-cache]}
+  - {if: isl > 0 and shared_prefix == 0, args: [--disable-radix-cache]}
   # The size is in GB, for each rank's pool. A hybrid model has several, and needs a smaller one.
   - if: kv_offload_backend == "hicache" and role != "decode"
     args: [--enable-hierarchical-cache, [--hicache-size, "${max(1, floor(total_cpu_dram_gb * nodes / gpus))}"]]
@@ -68,6 +91,8 @@ roles:
       - [--port, "${port}"]
       - [--prometheus-port, "${aux_port}"]
       - {if: isl > 0, args: [[--policy, round_robin]]}
+      # A worker's health route waits for a token. At the router's own 5 s, a busy worker would be taken out of use.
+      - [--health-check-timeout-secs, 60]
       - {if: disagg, args: [--pd-disaggregation]}
       - {each: prefill, args: [[--prefill, "http://${host}:${port}", "${aux_port}"]]}
       - {each: decode, args: [[--decode, "http://${host}:${port}"]]}

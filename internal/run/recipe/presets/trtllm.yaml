@@ -4,6 +4,11 @@ preset:
   context: --max-seq-len
   image: nvcr.io/nvidia/tensorrt-llm/release:1.3.0rc24
   install: give the pool a container runtime, or install Open MPI and pip install tensorrt_llm
+  # The image adds to LD_LIBRARY_PATH in the file that BASH_ENV names.
+  image-shell: true
+  ask-flags: {worker: [serve, --help], refusal: no such option}
+  # The file of options wins over the flags.
+  size-options: {tensor_parallel_size: tp, pipeline_parallel_size: pp, moe_expert_parallel_size: ep}
   aliases:
     --tensor_parallel_size: --tp_size
     --pipeline_parallel_size: --pp_size
@@ -29,6 +34,7 @@ args:
   # A prompt that is longer than a batch's tokens is refused.
   - if: isl > 0
     args: [[--max_batch_size, "${max_conc}"], [--max_num_tokens, "${max(8192, max_model_len + 4 * max_conc)}"]]
+  - if: isl > 0 and shared_prefix == 0
     options: {kv_cache_config: {enable_block_reuse: false}}
 options:
   enable_attention_dp: ${dp_attn}

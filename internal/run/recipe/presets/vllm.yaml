@@ -5,7 +5,22 @@ preset:
   model-name: --served-model-name
   context: --max-model-len
   image: vllm/vllm-openai:v0.27.1
+  other-images: [vllm/vllm-openai-rocm:v0.27.1]
+  cpu:
+    precision: fp32
+    recipe: |
+      env:
+        # The KV cache's size in GiB. Without it the engine takes most of the memory.
+        VLLM_CPU_KVCACHE_SPACE: 1
+        VLLM_CPU_OMP_THREADS_BIND: nobind
+        OMP_NUM_THREADS: THREADS
+      args: [--enforce-eager, --dtype=float32]
   install: give the pool a container runtime, or pip install vllm (and vllm-router for several workers)
+  api-key: [--api-key, VLLM_API_KEY]
+  ask-flags: {worker: [--help=all], router: [--help], refusal: unrecognized arguments|ambiguous option}
+  underscores: true
+  dotted: true
+  negation-except: [--headless, --grpc, --data-parallel-multi-port-external-lb, --disable-log-stats, --aggregate-engine-logging]
   aliases:
     -tp: --tensor-parallel-size
     -pp: --pipeline-parallel-size
@@ -14,14 +29,24 @@ preset:
     -pcp: --prefill-context-parallel-size
     -ep: --enable-expert-parallel
     -sc: --speculative-config
-    --no-enable-expert-parallel: --enable-expert-parallel
-    --enable-prefix-caching: --no-enable-prefix-caching
+    -cc: --compilation-config
+    -ac: --attention-config
+    -q: --quantization
+    -dph: --data-parallel-hybrid-lb
+    -dpe: --data-parallel-external-lb
+    -dpm: --data-parallel-multi-port-external-lb
+    # The parser takes any beginning of a flag that is no other's.
+    --tensor-parallel: --tensor-parallel-size
+    --pipeline-parallel: --pipeline-parallel-size
   acceptance:
     draft-tokens: [--speculative-config.num_speculative_tokens]
     set:
       --speculative-config.rejection_sample_method: synthetic
       --speculative-config.synthetic_acceptance_length: ${acceptance_length}
 command: [vllm, serve]
+# With several API servers, as under data parallelism, it would give up on a boot
+# after 600 s. The job's own deadline ends a boot that hangs.
+env: {VLLM_ENGINE_READY_TIMEOUT_S: 86400}
 args:
   - ["${model}"]
   - [--host, "${host}"]
@@ -35,7 +60,10 @@ args:
   - {if: ep > 1 and ep == tp * pcp_size, args: [--enable-expert-parallel]}
   - {if: spec_decoding == "mtp", args: [[--speculative-config, '{"method":"mtp","num_speculative_tokens":3}']]}
   - {if: max_model_len > 0, args: [[--max-model-len, "${max_model_len}"]]}
-  - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"], --no-enable-prefix-caching]}
+  - {if: isl > 0, args: [[--max-num-seqs, "${max_conc}"]]}
+  - {if: isl > 0 and shared_prefix == 0, args: [--no-enable-prefix-caching]}
+  # A hybrid model has the cache off unless it is asked for.
+  - {if: shared_prefix > 0 or isl == 0, args: [--enable-prefix-caching]}
   # The reset route is one of those for development.
   - {if: isl == 0, env: {VLLM_SERVER_DEV_MODE: 1}}
   # The size is in GiB, for all tensor-parallel ranks of one engine.
@@ -71,4 +99,4 @@ roles:
       - {each: prefill, args: [[--prefill, "http://${host}:${port}"]]}
       - {each: decode, args: [[--decode, "http://${host}:${port}"]]}
       - {if: not disagg, args: [--worker-urls, {each: worker, args: ["http://${host}:${port}"]}]}
-routes: {health: /health, metrics: /metrics, reset: /reset_prefix_cache, version: /version}
+routes: {health: /health, metrics: /metrics, reset: "/reset_prefix_cache?reset_external=true", version: /version}

@@ -1,0 +1,137 @@
+package recipe
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
+)
+
+// asking says how a preset's programs are asked for their flags.
+type asking struct {
+	// help has the arguments that print the flags, for a worker and for the router.
+	help map[string][]string
+	// programs has the words that start each.
+	programs map[string][]string
+	// refusal matches the line in which the parser names the flags that it does not know.
+	refusal *regexp.Regexp
+}
+
+func (r *recipe) parseAsking(node *yamlnode.Node) asking {
+	f := node.Fields()
+	defer f.Done()
+	a := asking{help: map[string][]string{}, programs: map[string][]string{}}
+	for role, command := range map[string][]template{RoleWorker: r.common.command, RoleRouter: r.roles[RoleRouter].command} {
+		if words := f.Get(role).Strings(); len(words) > 0 {
+			a.help[role], a.programs[role] = words, scope{}.texts(command)
+		}
+	}
+	if pattern := f.Get("refusal").Text(); pattern != "" {
+		a.refusal = regexp.MustCompile(`(?im)(?:` + pattern + `).*$`) // embedded data, which every test of this package reads
+	}
+	return a
+}
+
+// A FlagCheck finds the flags of a process that its program does not know,
+// without booting it.
+//
+// The program's help lists most of its flags, and is the same for every launch.
+// It leaves out hidden flags and abbreviations, so a flag that it lacks is only
+// in doubt. The program's own parser then decides, in a trial that cannot get
+// past parsing because it ends with a flag that no engine has.
+type FlagCheck struct {
+	// Help prints the program's flags.
+	Help []string
+	// Trial is the process with made-up addresses and secrets, and that last flag.
+	Trial Process
+
+	preset Preset
+	flags  []string // of the process, as they are written
+}
+
+// trialFlag ends every trial.
+const trialFlag = "--infersweep-only-checks-the-flags"
+
+// FlagCheck returns the check of a process of the launch. There is none for a
+// program other than the preset's, which might boot whatever it is asked.
+func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
+	preset, _ := LookupPreset(l.Engine)
+	role := RoleWorker
+	if p.Role == RoleRouter {
+		role = RoleRouter
+	}
+	program := preset.asking.programs[role]
+	if program == nil || len(p.Command) < len(program) || !slices.Equal(p.Command[1:len(program)], program[1:]) {
+		return FlagCheck{}, false
+	}
+	if first := p.Command[0]; first != program[0] && (!path.IsAbs(first) || path.Base(first) != program[0]) {
+		return FlagCheck{}, false
+	}
+	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.asking.help[role]), Trial: p.Filled(madeUpValues(p))}
+	c.Trial.Command = append(c.Trial.Command, trialFlag)
+	for _, word := range p.Command[len(program):] {
+		if name, _, _ := strings.Cut(word, "="); isFlag(name) && !strings.Contains(name, " ") {
+			name, _, _ = strings.Cut(name, ".")
+			c.flags = append(c.flags, name)
+		}
+	}
+	return c, true
+}
+
+// madeUpValues gives each placeholder of a process a value of its kind.
+func madeUpValues(p Process) map[string]string {
+	const port = "18000"
+	byName := map[string]string{LateHost: "127.0.0.1", LatePort: port, LateAuxPort: port, LateOptionsFile: "/dev/null"}
+	texts := slices.Clone(p.Command)
+	for _, value := range p.Env {
+		texts = append(texts, value)
+	}
+	made := map[string]string{}
+	for _, match := range placeholderPattern.FindAllString(strings.Join(texts, " "), -1) {
+		name := match[2 : len(match)-1]
+		made[name] = cmp.Or(byName[name[strings.LastIndexByte(name, '.')+1:]], "unused")
+	}
+	return made
+}
+
+var (
+	colourPattern = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	// optionLine matches a line of help that starts with a flag.
+	optionLine = regexp.MustCompile(`(?m)^[ \t]{0,4}-.*$`)
+	flagInText = regexp.MustCompile(`(?:^|[\s,/'"])(--?[A-Za-z][\w-]*)`)
+)
+
+func flagsIn(lines []string) (flags []string) {
+	for _, line := range lines {
+		for _, m := range flagInText.FindAllStringSubmatch(line, -1) {
+			flags = append(flags, m[1])
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(flags)))
+}
+
+// ListedFlags returns the flags that a program's help describes.
+func ListedFlags(help string) []string {
+	return flagsIn(optionLine.FindAllString(colourPattern.ReplaceAllString(help, ""), -1))
+}
+
+// Doubts returns the flags of the process that are not among those known.
+func (c FlagCheck) Doubts(known []string) []string {
+	return slices.DeleteFunc(slices.Clone(c.flags), func(flag string) bool { return slices.Contains(known, flag) })
+}
+
+// Refused returns those of the doubts that the output of the trial refuses.
+// complete is set if the parser has seen all flags, and so has taken the others.
+func (c FlagCheck) Refused(doubts []string, output string) (refused []string, complete bool) {
+	named := flagsIn(c.preset.asking.refusal.FindAllString(colourPattern.ReplaceAllString(output, ""), -1))
+	for _, flag := range doubts {
+		// Some parsers name a flag with dashes where it was written with underscores.
+		if slices.Contains(named, flag) || c.preset.underscores && slices.Contains(named, strings.ReplaceAll(flag, "_", "-")) {
+			refused = append(refused, flag)
+		}
+	}
+	return refused, slices.Contains(named, trialFlag)
+}
