@@ -8,16 +8,16 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/run/container"
-
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
-// SettingsFile is the name of a project's settings. It need not exist.
+// SettingsFile is the name of a project's settings, which may also end in .yml. It need not exist.
 const SettingsFile = "infersweep.yaml"
 
 // Settings are the content of infersweep.yaml.
@@ -36,14 +36,19 @@ func loadSettings() (Settings, error) {
 
 func readSettings(files fs.FS, faults *diag.List) Settings {
 	s := Settings{Store: store.DefaultPath}
-	data, err := fs.ReadFile(files, SettingsFile)
+	name, err := textfile.FindYAML(files, SettingsFile)
+	if err != nil {
+		faults.Add(diag.Place{File: SettingsFile}, "unreadable", err.Error(), diag.Fix(err))
+		return s
+	}
+	data, err := fs.ReadFile(files, name)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
-			faults.Add(diag.Place{File: SettingsFile}, "unreadable", err.Error(), "make it a file that can be read")
+			faults.Add(diag.Place{File: name}, "unreadable", err.Error(), "make it a file that can be read")
 		}
 		return s
 	}
-	root := yamlnode.Parse(SettingsFile, data, faults)
+	root := yamlnode.Parse(name, data, faults)
 	if root.Kind() == yamlnode.Null {
 		return s
 	}
@@ -87,9 +92,21 @@ func readPool(name string, node *yamlnode.Node) executor.Pool {
 	if fetch := f.Get("fetch"); fetch != nil {
 		pool.NoFetch = !fetch.Bool()
 	}
+	if srtctl := slurmOnly("srtctl"); srtctl != nil {
+		pool.Srtctl = readSrtctl(srtctl.Fields())
+	}
 	pool.Container = readContainer(f, pool.Executor)
 	f.Done()
 	return pool
+}
+
+func readSrtctl(f *yamlnode.Fields) executor.SrtctlOptions {
+	o := executor.SrtctlOptions{SetupScript: f.Get("setup-script").Text()}
+	if preflight := f.Get("preflight"); preflight != nil {
+		o.NoPreflight = !preflight.Bool()
+	}
+	f.Done()
+	return o
 }
 
 var mountPattern = regexp.MustCompile(`^/[^:,]*(:/[^:,]*(:ro)?)?$`)

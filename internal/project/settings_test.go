@@ -18,10 +18,12 @@ func settingsOf(text string) (Settings, diag.List) {
 
 func TestEveryFieldOfAPoolIsRead(t *testing.T) {
 	s, faults := settingsOf("\uFEFFpools:\r\n  a: {executor: slurm, partition: p, account: 0123, qos: q, gpu-type: h100, sbatch-options: [--mem=0],\r\n" +
-		"    gpus-per-node: 4, pack: yes, max-jobs: 9, fetch: false, container: enroot, mounts: [/a, '/b:/c:ro'], shm-size: 1g, container-options: [-x]}\r\n")
+		"    gpus-per-node: 4, pack: yes, max-jobs: 9, fetch: false, container: enroot, mounts: [/a, '/b:/c:ro'], shm-size: 1g, container-options: [-x],\r\n" +
+		"    srtctl: {setup-script: s.sh, preflight: false}}\r\n")
 	want := []executor.Pool{{
 		Name: "a", Executor: "slurm", GPUsPerNode: 4, Pack: true, MaxJobs: 9, NoFetch: true,
 		Slurm:     executor.SlurmOptions{Partition: "p", Account: "0123", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}},
+		Srtctl:    executor.SrtctlOptions{SetupScript: "s.sh", NoPreflight: true},
 		Container: container.Settings{Runtime: "enroot", Mounts: []string{"/a:/a", "/b:/c:ro"}, ShmSize: "1g", Options: []string{"-x"}},
 	}}
 	if diff := cmp.Diff(want, s.Pools); diff != "" || len(faults) > 0 {
@@ -42,5 +44,17 @@ func TestAFieldThatWouldBeIgnoredIsAFault(t *testing.T) {
 		if _, faults := settingsOf("pools: {a: {" + pool + "}}"); len(faults) != 1 || faults[0].Rule != rule {
 			t.Errorf("%s: want %s, got:\n%s", pool, rule, faults.Text())
 		}
+	}
+}
+
+func TestSettingsMayEndInYml(t *testing.T) {
+	files := fstest.MapFS{"infersweep.yml": {Data: []byte("pools: {a: {executor: slurm}}")}}
+	var faults diag.List
+	if s := readSettings(files, &faults); len(s.Pools) != 1 || s.Pools[0].Executor != executor.KindSlurm || len(faults) > 0 {
+		t.Errorf("got %+v\n%s", s, faults.Text())
+	}
+	files[SettingsFile] = &fstest.MapFile{}
+	if readSettings(files, &faults); faults.Err() == nil {
+		t.Error("one of two settings files was passed over in silence")
 	}
 }

@@ -74,3 +74,29 @@ func TestAFailedImportLeavesNoFile(t *testing.T) {
 		t.Errorf("calls:\n%s", calls)
 	}
 }
+
+func TestEnrootIsGivenANameThatItCanRead(t *testing.T) {
+	for name, want := range map[string]string{
+		"org/engine:v1":                 "org/engine:v1",
+		"org/engine:v1@sha256:ab":       "registry-1.docker.io#org/engine:sha256:ab",
+		"ubuntu@sha256:ab":              "registry-1.docker.io#library/ubuntu:sha256:ab",
+		"docker.io/org/engine:v1":       "registry-1.docker.io#org/engine:v1",
+		"nvcr.io#a/b:1@sha256:ab":       "nvcr.io#a/b:sha256:ab",
+		"host.example:5000/b@sha256:ab": "host.example:5000#b:sha256:ab",
+		"localhost/b:1":                 "localhost#b:1",
+	} {
+		if got := enrootName(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestFindNeverPulls(t *testing.T) {
+	for _, runtime := range []string{Docker, Enroot} {
+		dir := standIn(t, runtime, "exit 1")
+		_, found := Settings{Runtime: runtime}.Find(t.Context(), "a:1", dir)
+		if calls, _ := os.ReadFile(filepath.Join(dir, "calls")); found || strings.TrimPrefix(string(calls), "image inspect a:1\n") != "" {
+			t.Errorf("%s: found %v, after:\n%s", runtime, found, calls)
+		}
+	}
+}

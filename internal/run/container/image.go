@@ -45,8 +45,7 @@ func (s Settings) Fetch(ctx context.Context, name, dir string, prefix ...string)
 	if s.InFiles() {
 		image, err = s.fetchFile(ctx, name, dir)
 	} else {
-		// Upstream writes some registries with enroot's # after them.
-		image, err = s.pull(ctx, strings.Replace(name, "#", "/", 1), prefix)
+		image, err = s.pull(ctx, dockerName(name), prefix)
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return image, diag.WithFix(fmt.Errorf("get the image %s: %w", name, err), "install %s, or change the pool's container in infersweep.yaml", s.Runtime)
@@ -56,14 +55,34 @@ func (s Settings) Fetch(ctx context.Context, name, dir string, prefix ...string)
 	return image, nil
 }
 
-func (s Settings) pull(ctx context.Context, name string, prefix []string) (Image, error) {
-	inspect := slices.Concat(prefix, []string{s.Runtime, "image", "inspect", name})
-	out, err := run(ctx, inspect...)
-	if err != nil {
-		if _, err = run(ctx, slices.Concat(prefix, []string{s.Runtime, "pull", "--quiet", name})...); err == nil {
-			out, err = run(ctx, inspect...)
-		}
+// Find returns an image if it is on this machine already.
+func (s Settings) Find(ctx context.Context, name, dir string) (Image, bool) {
+	if strings.HasPrefix(name, "-") {
+		return Image{}, false
 	}
+	if !s.InFiles() {
+		image, err := s.inspect(ctx, dockerName(name), nil)
+		return image, err == nil
+	}
+	if _, err := os.Stat(s.file(name, dir)); err != nil {
+		return Image{}, false
+	}
+	image, err := s.fetchFile(ctx, name, dir)
+	return image, err == nil
+}
+
+func (s Settings) pull(ctx context.Context, name string, prefix []string) (Image, error) {
+	if image, err := s.inspect(ctx, name, prefix); err == nil {
+		return image, nil
+	}
+	if _, err := run(ctx, slices.Concat(prefix, []string{s.Runtime, "pull", "--quiet", name})...); err != nil {
+		return Image{}, err
+	}
+	return s.inspect(ctx, name, prefix)
+}
+
+func (s Settings) inspect(ctx context.Context, name string, prefix []string) (Image, error) {
+	out, err := run(ctx, slices.Concat(prefix, []string{s.Runtime, "image", "inspect", name})...)
 	if err != nil {
 		return Image{}, err
 	}
@@ -98,15 +117,15 @@ func (s Settings) fetchFile(ctx context.Context, name, dir string) (Image, error
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Image{}, err
 	}
-	stem := filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(s.Runtime+name)))[:16])
+	stem := s.stem(name, dir)
 	lock := flock.New(stem + ".lock")
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, time.Second); err != nil && ctx.Err() != nil {
 		return Image{}, context.Cause(ctx)
 	}
-	path, err := filepath.Abs(name)
-	if extension := filepath.Ext(name); extension != ".sif" && extension != ".sqsh" {
-		path, err = s.convert(ctx, name, stem)
+	path, err := filepath.Abs(s.file(name, dir))
+	if err == nil && !isFile(name) {
+		err = s.convert(ctx, name, path, stem+".partial")
 	}
 	if err != nil {
 		return Image{}, err
@@ -115,29 +134,38 @@ func (s Settings) fetchFile(ctx context.Context, name, dir string) (Image, error
 	return Image{Ref: path, Digest: digest}, err
 }
 
-func (s Settings) convert(ctx context.Context, name, stem string) (string, error) {
-	path, partial := stem+".sif", stem+".partial"
-	command := []string{Apptainer, "pull", partial, "docker://" + strings.Replace(name, "#", "/", 1)}
-	if s.Runtime == Enroot {
-		path, command = stem+".sqsh", []string{Enroot, "import", "--output", partial, "docker://" + enrootName(name)}
+func isFile(name string) bool { return filepath.Ext(name) == ".sif" || filepath.Ext(name) == ".sqsh" }
+
+// stem starts the paths of the files that dir has for an image.
+func (s Settings) stem(name, dir string) string {
+	return filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(s.Runtime+name)))[:16])
+}
+
+// file returns the path that an image has once it is fetched.
+func (s Settings) file(name, dir string) string {
+	switch {
+	case isFile(name):
+		return name
+	case s.Runtime == Enroot:
+		return s.stem(name, dir) + ".sqsh"
 	}
+	return s.stem(name, dir) + ".sif"
+}
+
+func (s Settings) convert(ctx context.Context, name, path, partial string) error {
 	if _, err := os.Stat(path); err == nil {
-		return path, nil
+		return nil
+	}
+	command := []string{Apptainer, "pull", partial, "docker://" + withoutTagIfPinned(dockerName(name))}
+	if s.Runtime == Enroot {
+		command = []string{Enroot, "import", "--output", partial, "docker://" + enrootName(name)}
 	}
 	_ = os.Remove(partial)
 	defer os.Remove(partial)
 	if _, err := run(ctx, command...); err != nil {
-		return "", err
+		return err
 	}
-	return path, os.Rename(partial, path)
-}
-
-// enrootName puts a # after the registry, if the name has one.
-func enrootName(name string) string {
-	if first, rest, ok := strings.Cut(name, "/"); ok && !strings.Contains(name, "#") && strings.ContainsAny(first, ".:") {
-		return first + "#" + rest
-	}
-	return name
+	return os.Rename(partial, path)
 }
 
 // fileDigest hashes a large file, and keeps the answer in note for as long as

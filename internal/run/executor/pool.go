@@ -30,4 +30,13 @@ type Pool struct {
 	// MaxTime is the longest that the partition lets a job run; 0 is no limit.
 	MaxTime time.Duration `json:"max_time_ns,omitempty"`
 	Slurm   SlurmOptions  `json:"slurm,omitzero"`
+	Srtctl  SrtctlOptions `json:"srtctl,omitzero"`
+}
+
+// SrtctlOptions are what a pool passes to srtctl.
+type SrtctlOptions struct {
+	// SetupScript names a file in configs/ of the srt-slurm clone, which runs before each worker.
+	SetupScript string `json:"setup_script,omitempty"`
+	// NoPreflight skips the check that the model and the image exist on the login node.
+	NoPreflight bool `json:"no_preflight,omitempty"`
 }

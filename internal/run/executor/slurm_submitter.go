@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // A Submitter is a program that calls sbatch itself, once, and then prints
@@ -44,8 +44,9 @@ func (s *Slurm) delegate(ctx context.Context, task Task) (string, error) {
 			cmd.Env = append(cmd.Env, "SBATCH_"+v[0]+"="+v[1])
 		}
 	}
+	secret.AddVariables(task.Submitter.Secrets...)
 	out, err := cmd.CombinedOutput()
-	text, log := guard.Redact(colourPattern.ReplaceAllString(string(out), ""), task.Submitter.Secrets), filepath.Join(task.Dir, WorkerLog)
+	text, log := secret.Hide(colourPattern.ReplaceAllString(string(out), "")), filepath.Join(task.Dir, WorkerLog)
 	_ = os.WriteFile(log, []byte(text), 0o644) // a job that was submitted must get its handle
 	if id := submittedPattern.FindStringSubmatch(text); id != nil {
 		return id[1], nil

@@ -27,6 +27,9 @@ type Machine struct {
 	Variable string
 	// Name and Driver are those of the first.
 	Name, Driver string
+	Vendor       telemetry.Vendor
+	// MemoryMiB is that of the smallest, or 0 if any does not say.
+	MemoryMiB int
 	// Err says why the GPUs could not be listed. It stops only the jobs that need them.
 	Err error
 }
@@ -35,7 +38,11 @@ type Machine struct {
 func ThisMachine(ctx context.Context) Machine {
 	gpus, err := telemetry.Discover(ctx)
 	m := Machine{Variable: guard.DeviceVariable(telemetry.NVIDIA), Err: err}
+	if len(gpus) > 0 {
+		m.Vendor, m.MemoryMiB = gpus[0].Vendor, gpus[0].MemoryMiB
+	}
 	for _, gpu := range gpus {
+		m.MemoryMiB = min(m.MemoryMiB, gpu.MemoryMiB)
 		m.Devices = append(m.Devices, gpu.Selector)
 		m.Variable, m.Name, m.Driver = guard.DeviceVariable(gpus[0].Vendor), gpus[0].Name, gpus[0].Driver
 	}

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/run/guard"
 )
 
 // adopt makes a point's record from the raw file of upstream's client, or of
@@ -80,5 +80,9 @@ func copyFile(from, to string, secrets []string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteBytes(to, []byte(guard.Redact(string(data), secrets)))
+	secret.AddVariables(secrets...)
+	if filepath.Ext(to) == ".log" {
+		data = []byte(secret.Hide(string(data))) // in data, only known values may be touched
+	}
+	return result.WriteBytes(to, data)
 }

@@ -11,11 +11,11 @@ import (
 	"cmp"
 	"path/filepath"
 
-	"github.com/infersweep/infersweep/internal/run/container"
-
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
@@ -73,10 +73,12 @@ type Point struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 }
 
-// ReadJob reads the job whose folder is dir.
+// ReadJob reads the job whose folder is dir. From then on, this process hides
+// the job's secrets in all that it writes.
 func ReadJob(dir string) (Job, error) {
 	var job Job
 	err := result.ReadJSON(filepath.Join(dir, JobFile), &job)
+	secret.AddVariables(job.secrets()...)
 	return job, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/guard"
@@ -129,7 +130,7 @@ func (w *worker) boot(ctx context.Context, first load.Spec) (splitsWords bool, e
 	if err := w.engine.boot(ctx); err != nil {
 		return false, err
 	}
-	if splitsWords, err = w.engine.probe(ctx, first); err != nil {
+	if splitsWords, err = w.engine.firstReply(ctx, first); err != nil {
 		return false, err
 	}
 	for _, m := range w.engine.members {
@@ -176,7 +177,7 @@ func (w *worker) conclude(ctx context.Context, err error) error {
 
 func (w *worker) failed(f *failure) Status {
 	cause, log := f.Reason, f.log
-	cause.Message = guard.Redact(cause.Message, w.job.secrets())
+	cause.Message = secret.Hide(cause.Message)
 	if log == "" {
 		log = filepath.Join(w.dir, EngineLog)
 	}
