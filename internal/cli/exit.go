@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // errReported is a failure that the command has already explained.
@@ -100,7 +101,7 @@ func report(cmd *cobra.Command, err error) int {
 		cmd.PrintErr(faults.Text())
 		return 1
 	}
-	cmd.PrintErrf("infersweep: %v\n", err)
+	cmd.PrintErrf("infersweep: %s\n", secret.Hide(err.Error()))
 	if fix := diag.Fix(err); fix != "" {
 		cmd.PrintErrf("  fix: %s\n", fix)
 	}

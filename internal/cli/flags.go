@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/infersweep/infersweep/internal/base/numeral"
 )
 
 // choice is a flag value that must be one of a few words.
@@ -151,9 +152,9 @@ func (o optionalInt) String() string {
 }
 
 func (o optionalInt) Set(s string) error {
-	n, err := strconv.Atoi(s)
+	n, err := numeral.Plain.Int(s)
 	if err != nil {
-		return errors.New("not an integer")
+		return err
 	}
 	*o.value = &n
 	return nil
@@ -161,12 +162,15 @@ func (o optionalInt) Set(s string) error {
 
 // parseConcs reads the words of a --conc that keeps some of a config's concurrencies.
 func parseConcs(given []string) (concs []int, err error) {
-	for _, word := range given {
-		conc, err := strconv.Atoi(word)
+	for _, word := range numeral.Split(given...) {
+		conc, err := numeral.Plain.Int(word)
 		if err != nil {
-			return nil, wrongCall("--conc takes integers with spaces between them, not %q", word)
+			return nil, wrongCall("--conc takes whole numbers, such as 4 16 64, not %q", word)
 		}
 		concs = append(concs, conc)
+	}
+	if len(given) > 0 && len(concs) == 0 {
+		return nil, wrongCall("--conc is empty")
 	}
 	return concs, nil
 }

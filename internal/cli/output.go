@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,16 +13,22 @@ import (
 	"golang.org/x/term"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
 // printJSON writes v as indented JSON.
 func printJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
+	var data bytes.Buffer
+	enc := json.NewEncoder(&data)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := w.Write(secret.HideKnownInJSON(data.Bytes()))
+	return err
 }
 
 // newTable returns a table in the style that all commands share. The columns
@@ -44,7 +51,7 @@ func newTable(header table.Row, numeric ...int) table.Writer {
 
 // isTerminal reports whether w can be redrawn in place.
 func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
+	f, ok := underlying(w).(*os.File)
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
@@ -77,7 +84,7 @@ func invocation(cmd *cobra.Command) string {
 
 // explain says why what is so, and what to do about it.
 func explain(w io.Writer, what string, reason result.Reason) {
-	fmt.Fprintln(w, diag.Printable(what+": "+reason.Message))
+	fmt.Fprintln(w, diag.Printable(what+": "+secret.Hide(reason.Message)))
 	if reason.Fix != "" {
 		fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
 	}

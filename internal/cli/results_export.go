@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,14 +57,8 @@ With no --format, the extension of --out chooses it.`,
 			})
 			if err != nil {
 				return err
-			} else if o.out == "" {
-				return write(cmd.OutOrStdout())
 			}
-			if err := result.WriteFile(o.out, write); err != nil {
-				return err
-			}
-			cmd.PrintErrf("Wrote %s\n", o.out)
-			return nil
+			return o.save(cmd, write)
 		},
 	}
 	cmd.Flags().SortFlags = false
@@ -72,6 +68,29 @@ With no --format, the extension of --out chooses it.`,
 	questionVars(cmd, &o.question)
 	usual = o.question
 	return cmd
+}
+
+// save writes to standard output, into a pipe or a device, or in place of a file.
+func (o *exportOptions) save(cmd *cobra.Command, write func(io.Writer) error) error {
+	if o.out == "" || o.out == "-" || o.out == "/dev/stdout" {
+		return write(cmd.OutOrStdout())
+	}
+	if info, err := os.Stat(o.out); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(o.out, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	// The store may be new since the call was checked.
+	if err := refuseOverwrite(cmd, nil); err != nil {
+		return err
+	}
+	if err := result.WriteFile(o.out, write); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Wrote %s\n", o.out)
+	return nil
 }
 
 // prepare reads what the format needs, and returns the function that writes it.

@@ -12,6 +12,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // commands lists the top-level commands, in the order that help shows them.
@@ -43,18 +46,37 @@ func commands() []*cobra.Command {
 
 // Main runs one command line and returns its exit status. SIGINT and SIGTERM
 // cancel the command's context, so that it can save its work and end what it
-// started.
+// started. Known secrets are hidden in both streams, and a command whose results
+// could not be written fails.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := listen()
 	defer stop()
 
+	addSecrets(args)
+	results, messages := newOutputStream(stdout), newOutputStream(stderr)
+	defer messages.flush() //nolint:errcheck // there is nowhere to report it
+
 	root := Root()
 	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(results)
+	root.SetErr(messages)
 	root.SetArgs(splitWordFlags(root, args))
 	cmd, err := root.ExecuteContextC(ctx)
+	if lost := results.flush(); lost != nil && (err == nil || errors.Is(err, errReported)) {
+		err = failure{lost}
+	}
 	return report(cmd, err)
+}
+
+// addSecrets makes known the credentials that no command needs to be told of:
+// those in the environment, the Hub's saved token, and any inside an argument,
+// such as a URL's password.
+func addSecrets(args []string) {
+	secret.AddEnvironment()
+	secret.Add(hub.SavedToken())
+	for _, arg := range args {
+		secret.AddURL(arg)
+	}
 }
 
 // createsProject is the annotation of a command for which -C may name a
@@ -72,8 +94,11 @@ func Root() *cobra.Command {
 		Version:       thisBuild().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			return enter(dir, cmd.Annotations[createsProject] != "")
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			if err := enter(dir, cmd.Annotations[createsProject] != ""); err != nil {
+				return err
+			}
+			return refuseOverwrite(cmd, args)
 		},
 	}
 	root.PersistentFlags().StringVarP(&dir, "directory", "C", "", "work in the project at `DIR`; other relative paths start there")
@@ -81,6 +106,7 @@ func Root() *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(commands()...)
 	classifyErrors(root)
+	readValuesAsTyped(root)
 	return root
 }
 

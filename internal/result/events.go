@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
@@ -76,7 +77,7 @@ func (f *Folder) Append(e Event) error {
 		return err
 	}
 	if err = mendLastLine(file); err == nil {
-		_, err = file.Write(append(line, '\n'))
+		_, err = file.Write(append(secret.HideJSON(line), '\n'))
 	}
 	return errors.Join(err, file.Close())
 }
@@ -105,7 +106,7 @@ func mendLastLine(file *os.File) error {
 }
 
 // Events reads the run's events, oldest first. A last line that a kill cut
-// short is left out.
+// short is left out, and so are the run's secrets.
 func (f *Folder) Events() ([]Event, error) {
 	path := filepath.Join(f.Dir, EventsFile)
 	data, err := readFile(path)
@@ -113,6 +114,9 @@ func (f *Folder) Events() ([]Event, error) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if bytes.Contains(data, []byte(`"cause"`)) || bytes.Contains(data, []byte(`"log_tail"`)) {
+		data = SecretsOf(f.Dir).HideJSON(data)
 	}
 	var events []Event
 	var faults diag.List

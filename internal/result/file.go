@@ -10,17 +10,32 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // MaxFileSize is the most bytes that a JSON file of a run folder may hold.
 const MaxFileSize = 256 << 20
 
-// WriteFile makes path hold what write produces, whole or not at all, even if
-// the machine loses power.
-func WriteFile(path string, write func(io.Writer) error) (err error) {
+// WriteFile is [WriteExact] without the values that this process knows to be secret.
+func WriteFile(path string, write func(io.Writer) error) error {
+	return WriteExact(path, func(file io.Writer) error {
+		hiding := secret.NewWriter(file)
+		w := bufio.NewWriterSize(hiding, 64<<10)
+		return errors.Join(write(w), w.Flush(), hiding.Flush())
+	})
+}
+
+// WriteExact makes path hold what write produces, whole or not at all, even if
+// the machine loses power. It hides no secret, so it is only for copies, users'
+// own files, and files that say what to run.
+func WriteExact(path string, write func(io.Writer) error) (err error) {
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeDevice != 0 {
+		return fmt.Errorf("write %s: it is a device, not a plain file", path)
+	}
 	tmp, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
@@ -39,42 +54,65 @@ func WriteFile(path string, write func(io.Writer) error) (err error) {
 }
 
 // WriteBytes is [WriteFile] for content that is at hand.
-func WriteBytes(path string, data []byte) error {
-	return WriteFile(path, func(w io.Writer) error {
+func WriteBytes(path string, data []byte) error { return WriteFile(path, content(data)) }
+
+func content(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
 }
 
-// Rewrite is [WriteBytes] for a user's file: it keeps the file's mode, and any
-// symbolic link to it.
+// Rewrite is [WriteExact] for a user's file, old or new. It keeps the file's
+// mode, and any symbolic link to it.
 func Rewrite(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	old, statErr := os.Stat(path)
-	if err := WriteBytes(path, data); err != nil || statErr != nil {
+	if err := WriteExact(path, content(data)); err != nil || statErr != nil {
 		return err
 	}
 	return os.Chmod(path, old.Mode().Perm())
 }
 
-// WriteJSON writes v to path with [WriteFile], indented.
+// WriteJSON writes v to path, indented, as [WriteFile] does.
 func WriteJSON(path string, v any) error {
-	return WriteFile(path, func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetEscapeHTML(false)
-		enc.SetIndent("", "  ")
-		return enc.Encode(v)
-	})
+	data, err := indented(v)
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return WriteExact(path, content(secret.HideKnownInJSON(data)))
+}
+
+// WriteExactJSON writes v to path, indented, with [WriteExact].
+func WriteExactJSON(path string, v any) error {
+	data, err := indented(v)
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return WriteExact(path, content(data))
+}
+
+func indented(v any) ([]byte, error) {
+	var data bytes.Buffer
+	enc := json.NewEncoder(&data)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	err := enc.Encode(v)
+	return data.Bytes(), err
 }
 
 // ReadJSON reads the file at path into v. Broken JSON is a [diag.List] that
-// gives the line.
+// gives the line. Results are read without the credentials that older versions
+// left in them.
 func ReadJSON(path string, v any) error {
 	data, err := readFile(path)
 	if err != nil {
 		return err
+	}
+	if slices.Contains([]string{RecordFile, EvalRecordFile, AggregateFile, ExperimentFile, ExplanationFile}, filepath.Base(path)) {
+		data = secret.HideJSON(data)
 	}
 	if err = json.Unmarshal(data, v); err == nil {
 		return nil

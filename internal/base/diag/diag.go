@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // Severity says whether a fault stops the work.
@@ -54,17 +56,23 @@ type Fault struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
+// newFault hides any credential in the line and the message, which may quote it.
+func newFault(at Place, severity Severity, rule, message, fix string) Fault {
+	at.Source = secret.Hide(at.Source)
+	return Fault{at, severity, rule, secret.Hide(message), fix}
+}
+
 // A List is the faults of one pass. The zero value is ready to use.
 type List []Fault
 
 // Add records an error.
 func (l *List) Add(at Place, rule, message, fix string) {
-	*l = append(*l, Fault{at, Error, rule, message, fix})
+	*l = append(*l, newFault(at, Error, rule, message, fix))
 }
 
 // Warn records a warning.
 func (l *List) Warn(at Place, rule, message, fix string) {
-	*l = append(*l, Fault{at, Warning, rule, message, fix})
+	*l = append(*l, newFault(at, Warning, rule, message, fix))
 }
 
 // Err returns the list if it holds an error, and nil if it holds only warnings.

@@ -1,4 +1,5 @@
-// Package numeral writes figures for people, the same way in every table and report.
+// Package numeral writes figures for people, the same way in every table and
+// report, and reads the numbers that people type.
 package numeral
 
 import (

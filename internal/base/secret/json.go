@@ -55,12 +55,8 @@ func FindInJSON(data []byte) []string {
 	mapStrings(data, func(name, text string) string {
 		if names.isNamed(name, text) {
 			values = append(values, text)
-			return text
-		}
-		for _, f := range Find(text) {
-			if !f.maybeProse {
-				values = append(values, f.Value)
-			}
+		} else {
+			values = append(values, valuesIn(text)...)
 		}
 		return text
 	})

@@ -5,11 +5,8 @@ import (
 	"encoding/base64"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
-
-	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // known holds the values that this process knows to be secret. It only grows.
@@ -31,24 +28,32 @@ func Add(values ...string) {
 }
 
 // AddVariables adds the values of the named environment variables.
-func AddVariables(names ...string) {
+func AddVariables(names ...string) { Add(InVariables(names...)...) }
+
+// InVariables returns the secrets in the named environment variables. That is the
+// whole value, unless it is a path, or an address of which only a part is secret.
+func InVariables(names ...string) (values []string) {
 	for _, name := range names {
 		value := os.Getenv(name)
-		AddText(value)
-		// A path or an address is needed in results, and only its password is secret.
-		if found := Find(value); IsName(name) && fitsName(name, value) || len(found) == 0 && !path.MatchString(value) {
-			Add(value)
+		parts := valuesIn(value)
+		values = append(values, parts...)
+		if isNamed(name, value) || len(parts) == 0 && !isPath(value) {
+			values = append(values, value)
 		}
 	}
+	return values
 }
 
 // AddText adds the credentials that [Find] finds in text.
-func AddText(text string) {
+func AddText(text string) { Add(valuesIn(text)...) }
+
+func valuesIn(text string) (values []string) {
 	for _, f := range Find(text) {
 		if !f.maybeProse {
-			Add(f.Value)
+			values = append(values, f.Value)
 		}
 	}
+	return values
 }
 
 // AddURL adds the password of a URL and the credentials in its query.
@@ -92,8 +97,7 @@ func AddHeader(header map[string][]string) {
 func AddJSON(data []byte) { Add(FindInJSON(data)...) }
 
 // AddEnvironment adds every credential in this process's environment, such as
-// HF_TOKEN, OPENAI_API_KEY and the password of a proxy, and the token that the
-// Hugging Face tools keep in a file.
+// HF_TOKEN, OPENAI_API_KEY and the password of a proxy.
 func AddEnvironment() {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -104,18 +108,4 @@ func AddEnvironment() {
 			AddURL(value)
 		}
 	}
-	const largestTokenFile = 4096
-	file := hubTokenFile()
-	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= largestTokenFile {
-		data, _ := os.ReadFile(file) // what this process cannot read, its engines cannot either
-		Add(string(textfile.Decode(data)))
-	}
-}
-
-// hubTokenFile follows constants.py of huggingface_hub.
-func hubTokenFile() string {
-	home, _ := os.UserHomeDir()
-	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
-	hub := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cache, "huggingface"))
-	return cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(hub, "token"))
 }

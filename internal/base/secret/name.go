@@ -116,14 +116,17 @@ func isNamed(name, value string) bool {
 // fitsName reports whether value may be the credential that its name promises.
 func fitsName(name, value string) bool {
 	const shortestNumericToken = 6
-	lower := strings.ToLower(name)
 	switch {
 	case IsPlaceholder(value):
 		return false
-	case strings.HasSuffix(lower, "token") && number.MatchString(value):
+	case strings.HasSuffix(strings.ToLower(name), "token") && number.MatchString(value):
 		return len(value) >= shortestNumericToken && !strings.Contains(value, ".")
-	case path.MatchString(value): // as in GOOGLE_APPLICATION_CREDENTIALS, though a key in base64 may start with a slash too
-		return strings.Contains(lower, "secret") && !strings.Contains(value, ".") && value != strings.ToLower(value)
 	}
-	return true
+	return !isPath(value)
+}
+
+// isPath tells a file, as in GOOGLE_APPLICATION_CREDENTIALS, from a key in base64
+// that starts with a slash.
+func isPath(value string) bool {
+	return path.MatchString(value) && (strings.ContainsAny(value, "._-") || value == strings.ToLower(value) || strings.Count(value, "/") > 3)
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -139,12 +137,7 @@ func TestWritersHideWhatIsSplit(t *testing.T) {
 
 func TestAdd(t *testing.T) {
 	know(t)
-	home := t.TempDir()
-	if err := os.WriteFile(filepath.Join(home, "token"), []byte("value001\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("HF_HOME", home)
-	t.Setenv("HF_TOKEN_PATH", "")
+	t.Setenv("OPENAI_API_KEY", "value001")
 	t.Setenv("HUGGING_FACE_HUB_TOKEN", "value002")
 	t.Setenv("SOME_PROXY", "http://me:value003@proxy.example")
 	t.Setenv("DECLARED", "value004")

@@ -23,6 +23,9 @@ var usualWords = wordSet(`vllm sglang ollama lm-studio llama.cpp openai inferswe
 // With returns a set that also holds values, less placeholders.
 func (s *Set) With(values ...string) *Set {
 	const shortestWord, shortestNumber = 4, 6
+	if len(values) == 0 {
+		return s
+	}
 	next := &Set{distinct: slices.Clone(s.distinct), words: slices.Clone(s.words)}
 	for _, value := range values {
 		value = scheme.ReplaceAllString(strings.TrimSpace(value), "")

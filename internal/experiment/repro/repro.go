@@ -14,6 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/result"
@@ -45,7 +46,14 @@ func Of(s *sweep.Sweep, jobs []worker.Job, port int) ([]Repro, error) {
 		if t := job.Points[0].Identity.Trial; job.Evaluates() || len(jobs) > 1 && t != nil && t.Kind == result.TrialShort {
 			continue
 		}
+		job, err := withoutCredentials(job)
+		if err != nil {
+			return nil, err
+		}
 		r := newRepro(job, port)
+		if strings.Contains(strings.Join(slices.Concat(r.Setup, r.Launch, r.Measure), " "), secret.Mark) {
+			r.note("Put your own credential in place of each %s.", secret.Mark)
+		}
 		key, _ := json.Marshal([]any{r.Setup, r.Launch, r.Measure}) // plain data
 		if seen[string(key)] {
 			continue
@@ -65,6 +73,29 @@ func Of(s *sweep.Sweep, jobs []worker.Job, port int) ([]Repro, error) {
 		return nil, diag.WithFix(fmt.Errorf("run %d has no such job that measures speed", s.Folder.Run.ID), "name a run of `infersweep run` or `infersweep explain`")
 	}
 	return all, nil
+}
+
+// withoutCredentials returns a copy of a job, which an older version may have
+// written with credentials. A variable that holds one comes from the shell instead.
+func withoutCredentials(job worker.Job) (hidden worker.Job, err error) {
+	data, err := json.Marshal(job)
+	if err != nil {
+		return job, err
+	}
+	if err := json.Unmarshal(secret.HideJSON(data), &hidden); err != nil {
+		return job, err
+	}
+	names := hidden.Launch.Secrets
+	for _, p := range hidden.Launch.Processes {
+		for name, value := range p.Env {
+			if strings.Contains(value, secret.Mark) {
+				delete(p.Env, name)
+				names = append(names, name)
+			}
+		}
+	}
+	hidden.Launch.Secrets = slices.Compact(slices.Sorted(slices.Values(names)))
+	return hidden, nil
 }
 
 func (r *Repro) note(format string, args ...any) {
@@ -159,7 +190,11 @@ func launchLine(job worker.Job, p recipe.Process) string {
 		devices = append(devices, strconv.Itoa(p.FirstGPU+i))
 	}
 	if devices != nil {
-		env[map[bool]string{false: "CUDA_VISIBLE_DEVICES", true: "ROCR_VISIBLE_DEVICES"}[amd]] = strings.Join(devices, ",")
+		variable := "CUDA_VISIBLE_DEVICES"
+		if amd {
+			variable = "ROCR_VISIBLE_DEVICES"
+		}
+		env[variable] = strings.Join(devices, ",")
 	}
 	if !job.InContainer() {
 		return shell.Line(env, p.Command)
@@ -218,10 +253,13 @@ func Script(all []Repro) string {
 			line("if curl -so /dev/null -m 5 %s; then echo 'another server has this port' >&2; exit 1; fi", ready)
 		}
 		for i, launch := range r.Launch {
-			if !background {
+			switch {
+			case !background:
 				line("%s", launch)
-			} else {
-				line("%s &\n%s", launch, map[bool]string{true: `engine=$!`, false: `engine="$engine $!"`}[i == 0])
+			case i == 0:
+				line("%s &\n%s", launch, `engine=$!`)
+			default:
+				line("%s &\n%s", launch, `engine="$engine $!"`)
 			}
 		}
 		if background {
