@@ -42,6 +42,9 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 		{"accounting settles it when polls keep failing", "exit 1", "echo '7|TIMEOUT'", "time limit", false},
 		{"accounting knows a job that left the queue", "", "echo '7|CANCELLED by 1000'", "cancelled", false},
 		{"a job that would wait for ever is ended", "grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|PENDING|PartitionNodeLimit'", "", "PartitionNodeLimit", false},
+		{"so is one over a limit on CPUs", "grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|PENDING|QOSMaxCpuPerJobLimit'", "", "QOSMaxCpuPerJobLimit", false},
+		{"a passing reason ends no job", "[ -e once ] || { touch once; echo '7|PENDING|InvalidAccount'; exit; }; echo '7|COMPLETED|None'", "", "", false},
+		{"nor does a limit on a user's jobs", "[ -e once ] || { touch once; echo '7|PENDING|QOSMaxJobsPerUserLimit'; exit; }; echo '7|COMPLETED|None'", "", "", false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			standIns(t, map[string]string{"squeue": tc.squeue, "sacct": tc.sacct})

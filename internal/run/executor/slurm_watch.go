@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -134,7 +135,7 @@ func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (
 	s.mu.Lock()
 	for _, id := range ids {
 		job, now := s.watched[id], cmp.Or(queue[id], accounts[id])
-		if now.state == "PENDING" && hopeless[now.reason] {
+		if now.state == "PENDING" && hopeless.MatchString(now.reason) {
 			job.cancel, job.stuck = true, now.reason
 		}
 		outcome, final := outcomes[now.state]
@@ -176,10 +177,12 @@ var outcomes = map[string]Outcome{
 	"OUT_OF_MEMORY": {Problem: "the job ran out of memory (Slurm state OUT_OF_MEMORY)"},
 }
 
-// hopeless holds the reasons for which a job that was accepted would wait for ever.
-var hopeless = map[string]bool{
-	"PartitionNodeLimit": true, "PartitionTimeLimit": true, "PartitionConfig": true, "BadConstraints": true,
-	"InvalidAccount": true, "InvalidQOS": true, "DependencyNeverSatisfied": true,
-	"QOSMaxWallDurationPerJobLimit": true, "AssocMaxWallDurationPerJobLimit": true,
-	"QOSMaxNodePerJobLimit": true, "QOSMaxGRESPerJob": true,
-}
+// hopeless matches the reasons for which a job that was accepted would wait for
+// ever: it breaks a limit on one job, whatever else runs. InvalidAccount is not
+// among them, since Slurm 23.11 with no accounting database gives it to every
+// job until the backfill scheduler starts that job.
+var hopeless = regexp.MustCompile(`^(` + strings.Join([]string{
+	`Partition(NodeLimit|TimeLimit|Config)`, `BadConstraints`, `DependencyNeverSatisfied`, `MaxMemPerLimit`,
+	`InvalidQOS`, `(QOS|Account)NotAllowed`, `ReservationDeleted`,
+	`(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?`, `QOSMin\w+`,
+}, "|") + `)$`)
