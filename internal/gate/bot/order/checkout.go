@@ -11,9 +11,11 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
-// SettingsFile is the one file of a checkout that is not its commit's.
+// SettingsFile is the one file of a checkout that is not its commit's. It may
+// end in .yml instead.
 const SettingsFile = "infersweep.yaml"
 
 const (
@@ -53,8 +55,12 @@ func (t Task) CheckOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	settings, err := textfile.FindYAML(trusted, SettingsFile)
+	if err != nil {
+		return fmt.Errorf("the settings of %s: %w", t.Settings.Short(), err)
+	}
 	c.files = trusted
-	if err := errors.Join(c.copy(SettingsFile, 1), os.Mkdir(filepath.Join(partial, stateDir), 0o755)); err != nil {
+	if err := errors.Join(c.copy(settings, 1), os.Mkdir(filepath.Join(partial, stateDir), 0o755)); err != nil {
 		return err
 	}
 	return os.Rename(partial, t.Checkout())
@@ -90,7 +96,7 @@ func (c *copier) copy(name string, depth int) error {
 	}
 	for _, entry := range entries {
 		child := path.Join(name, entry.Name())
-		if lower := strings.ToLower(child); lower == SettingsFile || lower == stateDir || path.Base(lower) == ".git" {
+		if lower := strings.ToLower(child); isSettings(lower) || lower == stateDir || path.Base(lower) == ".git" {
 			continue
 		}
 		if entry.Type() == fs.ModeSymlink {
@@ -103,6 +109,11 @@ func (c *copier) copy(name string, depth int) error {
 		}
 	}
 	return nil
+}
+
+func isSettings(name string) bool {
+	stem, isYAML := textfile.CutYAML(name)
+	return isYAML && stem+".yaml" == SettingsFile
 }
 
 // copySubmodule fills a submodule's folder from the clone at the same place in
