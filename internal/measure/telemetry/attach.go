@@ -22,27 +22,29 @@ import (
 // SamplesFile is where [Attach] saves a window's samples, in a point's folder.
 const SamplesFile = "gpu_samples.csv"
 
-// thermalShare is the share of a GPU's samples from which throttling for heat
-// is taken to move a point's figures.
-const thermalShare = 0.05
+// slowedShare is the share of a GPU's samples from which a slowdown is taken
+// to move a point's figures.
+const slowedShare = 0.05
+
+// lateRow is how long a sample may take, from its time to the file.
+const lateRow = 3 * time.Second
 
 // A Window is when a point was measured, in seconds since the epoch: the raw
 // file's benchmark_start_time_unix and benchmark_end_time_unix.
 type Window struct{ Start, End float64 }
 
 // Attach gives r its power keys from the files of a job's samplers, and saves
-// the window's samples in pointDir. It marks r suspect for a foreign process or
-// thermal throttling. The GPUs expected, in all and by role, are r's own.
+// the window's samples in pointDir. It marks r suspect for a foreign process, or
+// for a slowdown by heat or by the hardware. The GPUs expected, in all and by role, are r's own.
 //
 // It waits a few seconds at most for each GPU's first sample past the window.
 // A missing GPU, file or sample is one of r's power reasons. The only error is
 // that the samples could not be saved, and r is complete even then.
 func Attach(ctx context.Context, r *result.Record, files []string, w Window, pointDir string) error {
-	// A later sample would be too late; the second is for it to reach the file.
-	wait := min(w.End-seconds(time.Now()), 0) + power.MaxGap + 1
+	wait := min(w.End-seconds(time.Now()), 0) + power.MaxGap + lateRow.Seconds()
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(wait*float64(time.Second)))
 	defer cancel()
-	c := collection{window: w, offsets: map[string]int64{}, rows: map[string][]row{}}
+	c := collection{window: w, offsets: map[string]int64{}, rows: map[string][]row{}, ahead: map[string]bool{}}
 	unread := c.readMore(files)
 	for len(files) > 0 && !c.complete(r.GPUs) && ctx.Err() == nil {
 		select {
@@ -54,7 +56,7 @@ func Attach(ctx context.Context, r *result.Record, files []string, w Window, poi
 
 	var devices []power.Device
 	saved := [][]string{header}
-	var foreign, hot []string
+	var foreign, hot, braked []string
 	for _, name := range slices.Sorted(maps.Keys(c.rows)) {
 		d := power.Device{Name: name}
 		for _, s := range c.rows[name] {
@@ -63,14 +65,28 @@ func Attach(ctx context.Context, r *result.Record, files []string, w Window, poi
 				d.Role, d.Samples = s.cells[columnRole], append(d.Samples, power.Sample{Time: s.time, Watts: watts})
 			}
 		}
+		if c.ahead[name] { // its samples are of another time than the window
+			d.Samples = nil
+		}
 		devices = append(devices, d)
-		f, h := doubts(name, c.rows[name], w)
-		foreign, hot = append(foreign, f...), append(hot, h...)
+		rows := during(c.rows[name], w)
+		foreign = append(foreign, shared(name, rows)...)
+		forHeat := slowed(name, rows, throttleThermal, "for heat")
+		hot = append(hot, forHeat...)
+		if forHeat == nil { // heat applies the brake too
+			braked = append(braked, slowed(name, rows, throttleHardware, "by its hardware brake")...)
+		}
 	}
 	power.Add(r, w.Start, w.End, devices)
 	if len(r.PowerReasons) > 0 && unread != nil {
 		r.PowerReasons = append(r.PowerReasons, result.Reason{Code: "telemetry_file_unreadable", Message: unread.Error()})
 	}
+	if names := slices.Sorted(maps.Keys(c.ahead)); len(r.PowerReasons) > 0 && names != nil {
+		r.PowerReasons = append(r.PowerReasons, result.Reason{
+			Code: "node_clock_ahead", Message: "the samples of GPU " + names[0] + " are dated in the future", Fix: "keep the nodes' clocks in step, as with NTP",
+		})
+	}
+	mark(r, braked, "hardware-slowdown", "check the node's power supply and cooling, and measure again")
 	mark(r, foreign, "foreign-process", "stop that process, or use other GPUs, and measure again")
 	mark(r, hot, "thermal-throttling", "check the node's cooling, and measure again")
 	if len(devices) == 0 {
@@ -90,25 +106,37 @@ func mark(r *result.Record, findings []string, code, fix string) {
 	r.Mark(result.Suspect, result.Reason{Code: code, Message: message, Fix: fix})
 }
 
-// doubts returns at most one finding of each kind about a GPU.
-func doubts(name string, rows []row, w Window) (foreign, hot []string) {
-	during := slices.DeleteFunc(slices.Clone(rows), func(s row) bool { return s.time < w.Start || s.time > w.End })
-	if len(during) == 0 { // the window lies between two samples
-		during = rows
+// during returns the rows of a window, or all if it lies between two of them.
+func during(rows []row, w Window) []row {
+	inside := slices.DeleteFunc(slices.Clone(rows), func(s row) bool { return s.time < w.Start || s.time > w.End })
+	if len(inside) == 0 {
+		return rows
 	}
-	throttled := 0
-	for _, s := range during {
-		if pids := s.cells[columnForeign]; pids != "" && foreign == nil {
-			foreign = []string{fmt.Sprintf("GPU %s was also used by process %s", name, pids)}
+	return inside
+}
+
+// shared returns a finding if a foreign process was on the GPU.
+func shared(name string, rows []row) []string {
+	for _, s := range rows {
+		if pids := s.cells[columnForeign]; pids != "" {
+			return []string{fmt.Sprintf("GPU %s was also used by process %s", name, pids)}
 		}
-		if slices.Contains(strings.Fields(s.cells[columnThrottles]), throttleThermal) {
-			throttled++
+	}
+	return nil
+}
+
+// slowed returns a finding if the GPU was often under this throttle.
+func slowed(name string, rows []row, throttle, cause string) []string {
+	count := 0
+	for _, s := range rows {
+		if slices.Contains(strings.Fields(s.cells[columnThrottles]), throttle) {
+			count++
 		}
 	}
-	if float64(throttled) >= thermalShare*float64(len(during)) {
-		hot = []string{fmt.Sprintf("GPU %s slowed down for heat in %d of %d samples", name, throttled, len(during))}
+	if float64(count) < slowedShare*float64(len(rows)) {
+		return nil
 	}
-	return foreign, hot
+	return []string{fmt.Sprintf("GPU %s was slowed down %s in %d of %d samples", name, cause, count, len(rows))}
 }
 
 type row struct {
@@ -121,6 +149,9 @@ type collection struct {
 	window  Window
 	offsets map[string]int64
 	rows    map[string][]row // by node and index
+	// ahead holds the GPUs whose node's clock is ahead of ours. One that is
+	// behind shows as a lack of samples after the window.
+	ahead map[string]bool
 }
 
 func (c *collection) complete(gpus int) bool {
@@ -163,11 +194,20 @@ func (c *collection) readFile(path string) error {
 func (c *collection) add(line []byte) {
 	stamp, _, _ := bytes.Cut(line, []byte(","))
 	at, err := strconv.ParseFloat(string(stamp), 64)
-	if near := at >= c.window.Start-power.MaxGap && at <= c.window.End+power.MaxGap; err != nil || !near {
+	near := at >= c.window.Start-power.MaxGap && at <= c.window.End+power.MaxGap
+	ahead := at > seconds(time.Now())+power.MaxGap
+	if err != nil || !near && !ahead {
 		return
 	}
-	if cells, err := csv.NewReader(bytes.NewReader(line)).Read(); err == nil && len(cells) == len(header) {
-		name := cells[columnNode] + "/" + cells[columnIndex]
+	cells, err := csv.NewReader(bytes.NewReader(line)).Read()
+	if err != nil || len(cells) != len(header) {
+		return
+	}
+	name := cells[columnNode] + "/" + cells[columnIndex]
+	if ahead {
+		c.ahead[name] = true
+	}
+	if near {
 		c.rows[name] = append(c.rows[name], row{at, cells})
 	}
 }

@@ -65,6 +65,8 @@ func TestAttachJudgesTheMeasuredWindowOnly(t *testing.T) {
 		{"a stranger in the window", during(90, 91, ",F", ",7"), "", "foreign-process"},
 		{"one hot sample in forty", during(90, 91, ",T,", ",thermal,"), "", ""},
 		{"ten hot samples in forty", during(90, 100, ",T,", ",thermal power,"), "", "thermal-throttling"},
+		{"ten samples under the hardware's brake", during(90, 100, ",T,", ",power hardware,"), "", "hardware-slowdown"},
+		{"a node's clock is ahead", during(119, 120, "1119", "99999999999"), "insufficient_power_samples node_clock_ahead", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -101,7 +103,7 @@ func TestAttachWaitsBrieflyForTheLastSample(t *testing.T) {
 			defer time.AfterFunc(delay, func() { writeFile(t, file, rows) }).Stop()
 			r := point(1)
 			err := Attach(t.Context(), &r, []string{file}, Window{end - 1, end}, t.TempDir())
-			if took := time.Since(began); err != nil || codes(r.PowerReasons) != want || took > min(delay+100*time.Millisecond, 4*time.Second) {
+			if took := time.Since(began); err != nil || codes(r.PowerReasons) != want || took > min(delay+100*time.Millisecond, 6*time.Second) {
 				t.Errorf("after %v: %v, %v", took, r.PowerReasons, err)
 			}
 		})

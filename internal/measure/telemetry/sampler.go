@@ -41,6 +41,8 @@ var header = []string{
 const (
 	throttleThermal = "thermal"
 	throttlePower   = "power"
+	// throttleHardware is the card's emergency brake, which halves its clocks or worse.
+	throttleHardware = "hardware"
 )
 
 // A reading is one GPU at one time. A figure that the tool lacks is empty.
@@ -55,8 +57,8 @@ type occupancy struct {
 	throttles     []string
 }
 
-// A tool asks a vendor's program about GPUs, and answers by UUID. Its two
-// methods run at the same time.
+// A tool asks a vendor's program about GPUs, and answers by UUID. Its calls
+// may overlap, except those of survey with each other.
 type tool interface {
 	read(context.Context) (map[string]reading, error)
 	survey(context.Context) (map[string]occupancy, error)
@@ -85,11 +87,13 @@ type Sampling struct {
 // A Sampler records GPUs over one boot of an engine.
 type Sampler struct {
 	Sampling
-	tool   tool
-	file   *os.File
-	owners *owners
-	ready  atomic.Bool
-	latest atomic.Pointer[map[string]occupancy]
+	tool tool
+	file *os.File
+	// writing guards file and readErr, since readings may overlap.
+	writing sync.Mutex
+	owners  *owners
+	ready   atomic.Bool
+	latest  atomic.Pointer[map[string]occupancy]
 
 	cancel context.CancelFunc
 	loops  sync.WaitGroup
@@ -120,13 +124,14 @@ func Start(ctx context.Context, sampling Sampling) (*Sampler, error) {
 		return nil, errors.Join(err, s.file.Close())
 	}
 	ctx, s.cancel = context.WithCancel(ctx)
-	s.loops.Go(func() { every(ctx, s.Interval, &s.readErr, s.read) })
+	s.loops.Go(func() { s.readOften(ctx) })
 	s.loops.Go(func() {
-		every(ctx, readsPerSurvey*s.Interval, &s.surveyErr, func(ctx context.Context) error {
+		every(ctx, readsPerSurvey*s.Interval, func() {
+			now := booting
 			if s.ready.Load() {
-				return s.survey(ctx, serving)
+				now = serving
 			}
-			return s.survey(ctx, booting)
+			keepFirst(ctx, &s.surveyErr, s.survey(ctx, now))
 		})
 	})
 	return s, nil
@@ -167,7 +172,37 @@ func toolFor(gpus []GPU) tool {
 	return uuids
 }
 
-func every(ctx context.Context, interval time.Duration, first *error, step func(context.Context) error) {
+// readOften takes a reading at each interval. A tool may need longer to start
+// than power.MaxGap allows between samples, so when a reading is overdue the next
+// begins beside it.
+func (s *Sampler) readOften(ctx context.Context) {
+	const overdue, mostAtOnce = 1500 * time.Millisecond, 4
+	var running atomic.Int32
+	var began time.Time
+	every(ctx, s.Interval, func() {
+		if n := running.Load(); n >= mostAtOnce || n > 0 && time.Since(began) < overdue {
+			return
+		}
+		began = time.Now()
+		running.Add(1)
+		s.loops.Go(func() {
+			defer running.Add(-1)
+			err := s.read(ctx)
+			s.writing.Lock()
+			defer s.writing.Unlock()
+			keepFirst(ctx, &s.readErr, err)
+		})
+	})
+}
+
+// keepFirst passes over an error that comes from the end of ctx.
+func keepFirst(ctx context.Context, first *error, err error) {
+	if *first == nil && ctx.Err() == nil {
+		*first = err
+	}
+}
+
+func every(ctx context.Context, interval time.Duration, step func()) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -175,9 +210,7 @@ func every(ctx context.Context, interval time.Duration, first *error, step func(
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := step(ctx); *first == nil && ctx.Err() == nil {
-				*first = err
-			}
+			step()
 		}
 	}
 }
@@ -206,6 +239,8 @@ func (s *Sampler) append(rows [][]string) error {
 	if err := csv.NewWriter(&data).WriteAll(rows); err != nil {
 		return err
 	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	info, err := s.file.Stat()
 	if err != nil {
 		return err

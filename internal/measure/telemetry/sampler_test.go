@@ -1,6 +1,8 @@
 package telemetry
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 )
 
@@ -77,6 +80,36 @@ func TestSamplerOutlivesFailuresAndKnowsItsEngine(t *testing.T) {
 	set("power.draw", "GPU-aa11, 1, 2, 3, 4, 5, [N/A]\n")
 	awaitRow(t, file, ",1,2,3,4,5,,4000007,")
 	_ = s.Stop() // the loop may have met the failure too
+}
+
+// A slowTool takes five seconds over each reading.
+type slowTool struct{ tool }
+
+func (slowTool) read(ctx context.Context) (map[string]reading, error) {
+	time.Sleep(5 * time.Second)
+	return map[string]reading{"u": {watts: "300"}}, ctx.Err()
+}
+
+func TestASlowToolStillGivesPower(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "n.csv")
+		s := &Sampler{Sampling: Sampling{File: file, GPUs: []GPU{{UUID: "u"}}, Interval: time.Second}, tool: slowTool{}}
+		s.latest.Store(new(map[string]occupancy))
+		if err := s.open(); err != nil {
+			t.Fatal(err)
+		}
+		var ctx context.Context
+		ctx, s.cancel = context.WithCancel(t.Context())
+		s.loops.Go(func() { s.readOften(ctx) })
+		time.Sleep(time.Minute)
+		r, end := point(1), seconds(time.Now())
+		if err := errors.Join(Attach(ctx, &r, []string{file}, Window{end - 30, end}, t.TempDir()), s.Stop()); err != nil {
+			t.Fatal(err)
+		}
+		if joules, _ := r.Metric("total_gpu_energy_j"); joules != 9000 {
+			t.Errorf("got %v J, %v; want 9000", joules, r.PowerReasons)
+		}
+	})
 }
 
 func TestAnEngineThatIsUpAlreadyIsNotForeign(t *testing.T) {
