@@ -71,7 +71,7 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	plans := sweep.NewPlans(ctx, in, variants)
 	for _, plan := range plans {
 		plan.Changelog = entries
-		plan.Faults = slices.Concat(plan.Faults, p.Warnings, warnings)
+		plan.Faults = slices.Concat(plan.Faults, p.Warnings, warnings, p.unusedFloors(in.Evals.Thresholds))
 	}
 	return plans, nil
 }

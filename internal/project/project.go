@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -50,6 +49,6 @@ func Open() (*Project, error) {
 		}
 	}
 	p.Book.Unused(p.Catalog.Keys(), &p.Warnings)
-	p.Warnings = slices.Concat(p.Warnings, catalog.UnreadRecipes(p.files, p.Catalog.Keys()), unreadTwins(p.files))
+	p.Warnings = append(p.Warnings, unreadTwins(p.files)...)
 	return p, p.Warnings.Err()
 }

@@ -32,7 +32,6 @@ func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	book := recipe.Load(files, &faults)
 	if whole && len(c.Configs) > 0 {
 		book.Unused(c.Keys(), &faults)
-		faults = append(faults, catalog.UnreadRecipes(files, c.Keys())...)
 	}
 	for _, config := range c.Configs {
 		checkRecipes(files, c, config, book, &faults)

@@ -92,30 +92,3 @@ func holdsConfigs(fsys fs.FS, file string) bool {
 	start, _ := io.ReadAll(io.LimitReader(textfile.NewReader(f), 16<<10)) // what was read will do
 	return strings.Contains(string(start), "search-space") && masterField.Match(start)
 }
-
-// UnreadRecipes reports the files that are named as a recipe of one of the
-// configs and are not read, so that the config would be launched without them.
-func UnreadRecipes(fsys fs.FS, keys []string) (faults diag.List) {
-	stems := nearbyYAML(fsys)
-	var read []string
-	for file := range stems {
-		if name, ok := RecipeName(path.Base(file)); ok && path.Dir(file) == RecipesDir {
-			read = append(read, name)
-			delete(stems, file)
-		}
-	}
-	for _, file := range slices.Sorted(maps.Keys(stems)) {
-		stem := stems[file]
-		amongRecipes := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), recipesFolder.MatchString)
-		// Elsewhere, a file with the name of a config that has a recipe may be the engine's own.
-		meant := func(key string) bool {
-			return RecipeMatches(stem, key) && (amongRecipes || RecipesFor(key, read) == nil)
-		}
-		if i := slices.IndexFunc(keys, meant); i >= 0 && !slices.Contains(read, stem) {
-			right := path.Join(RecipesDir, stem+".yaml")
-			faults.Add(diag.Place{File: file}, RuleUnreadFile, fmt.Sprintf("%s would be launched without this file, since its recipe must be %s", keys[i], right),
-				"move it to "+right+", or give it a different name if it is no recipe")
-		}
-	}
-	return faults
-}
