@@ -10,8 +10,9 @@ import (
 )
 
 type demoOptions struct {
-	dir, listen, format string
-	noServe             bool
+	dir, format string
+	noServe     bool
+	site        serveOptions
 }
 
 func newDemoCommand() *cobra.Command {
@@ -29,7 +30,8 @@ and serve the dashboard. It needs no model and no GPU. Every figure is simulated
 	}
 	cmd.Flags().StringVar(&o.dir, "dir", "", "write the project to `DIR` (default: a new temporary folder)")
 	cmd.Flags().BoolVar(&o.noServe, "no-serve", false, "stop before serving the dashboard")
-	listenVar(cmd, &o.listen)
+	listenVar(cmd, &o.site.listen)
+	o.site.accessFlags(cmd)
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd
 }
@@ -62,5 +64,5 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) (err error) {
 		suggestServe(cmd)
 		return nil
 	}
-	return serveProject(cmd, o.listen)
+	return o.site.run(cmd)
 }

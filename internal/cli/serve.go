@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
@@ -23,7 +26,10 @@ import (
 
 const dashboardAddress = "127.0.0.1:8411"
 
-type serveOptions struct{ db, listen, token, prices string }
+type serveOptions struct {
+	db, listen, token, prices string
+	access                    server.Access
+}
 
 func newServeCommand() *cobra.Command {
 	var o serveOptions
@@ -39,7 +45,10 @@ infersweep.yaml names another. A store with no official run shows its
 unofficial ones, labelled.
 
 The server is read-only, unless it has a token in ` + tokenVariable + ` or
---token-file. Then it takes the runs that 'runs push' sends with that token.`,
+--token-file. Then it takes the runs that 'runs push' sends with that token.
+
+On loopback it answers only to localhost and the names of --allow-host. Logs go
+only to this machine, and to requests with the token, unless --public-logs is given.`,
 		Example: `  infersweep serve
   infersweep serve --db postgres://bench@db/results --listen 0.0.0.0:8080 --token-file token.txt`,
 		Args: cobra.NoArgs,
@@ -52,6 +61,7 @@ The server is read-only, unless it has a token in ` + tokenVariable + ` or
 	}
 	dbVar(cmd, &o.db)
 	listenVar(cmd, &o.listen)
+	o.accessFlags(cmd)
 	pricesVar(cmd, &o.prices)
 	tokenFileVar(cmd, &tokenFile)
 	return cmd
@@ -76,9 +86,26 @@ func listenVar(cmd *cobra.Command, address *string) {
 	cmd.Flags().Var(listenAddress{address}, "listen", "where to listen; port 0 picks a free one (default: "+dashboardAddress+", or a free port if that is taken)")
 }
 
-// serveProject serves the project's store, and keeps it up to date with the run folders.
-func serveProject(cmd *cobra.Command, address string) error {
-	return serveOptions{listen: address}.run(cmd)
+// accessFlags declares the flags that say whom the server answers.
+func (o *serveOptions) accessFlags(cmd *cobra.Command) {
+	cmd.Flags().Func("allow-host", "also answer to this `HOST` name, such as a proxy's; may be repeated", func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			host, err := server.HostName(item)
+			if err != nil {
+				return err
+			}
+			o.access.Hosts = append(o.access.Hosts, host)
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&o.access.PublicLogs, "public-logs", false, "serve jobs' logs to everyone, and not only to this machine or with the token")
+}
+
+// allowHostOf lets the server answer to the host of a URL, which may be empty.
+func (o *serveOptions) allowHostOf(address string) {
+	if host, err := server.HostName(address); err == nil {
+		o.access.Hosts = append(o.access.Hosts, host)
+	}
 }
 
 func (o serveOptions) run(cmd *cobra.Command) error {
@@ -116,6 +143,13 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 // serve prints the dashboard's URL on a line of its own, and answers until the
 // command's context ends.
 func (o serveOptions) serve(cmd *cobra.Command, handler http.Handler) error {
+	// A server that takes no pushes, as under the bot, still takes the token for logs.
+	token, err := readToken("")
+	if err != nil && o.token == "" {
+		return err
+	}
+	o.access.Token = cmp.Or(o.token, token)
+	secret.Add(o.access.Token)
 	listener, err := listenForDashboard(o.listen)
 	if err != nil {
 		return diag.WithFix(err, "name another address with --listen; port 0 picks a free one")
@@ -123,14 +157,18 @@ func (o serveOptions) serve(cmd *cobra.Command, handler http.Handler) error {
 	at := *listener.Addr().(*net.TCPAddr)
 	note := "Serving %s. Press Ctrl-C to stop.\n"
 	if !at.IP.IsLoopback() {
+		o.access.AnyHost = true
 		note = "Serving %s to all who can reach this address, with no login. Press Ctrl-C to stop.\n"
 	}
+	o.allowHostOf(o.listen) // it may name this machine
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", &at)
+	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", &at); err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	cmd.PrintErrf(note, store.Name(o.db))
-	return server.Serve(cmd.Context(), listener, handler)
+	return server.Serve(cmd.Context(), listener, server.WithAccess(handler, o.access))
 }
 
 // listenForDashboard takes an empty address as the default one, or a free port

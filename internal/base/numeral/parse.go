@@ -25,7 +25,7 @@ type Unit struct {
 
 var thousands = map[string]string{"k": "1e3", "m": "1e6"}
 
-// The units. A k of Tokens is 1,024, as in the workload 8k/1k.
+// The units. A k of Tokens is 1,024, as in the workload 8k/1k, and Time is in seconds.
 var (
 	Plain       = Unit{}
 	Concurrency = Unit{listed: true}
@@ -37,6 +37,7 @@ var (
 	Megawatts   = Unit{factors: map[string]string{"kw": "1e-3", "mw": "1", "gw": "1e3"}, small: true}
 	Share       = Unit{factors: map[string]string{"%": "1e-2"}, small: true}
 	Percent     = Unit{names: []string{"%"}, small: true}
+	Time        = Unit{factors: map[string]string{"ms": "1e-3", "s": "1", "sec": "1", "m": "60", "min": "60"}, small: true}
 	Ratio       = Unit{names: []string{"x"}, small: true}
 )
 

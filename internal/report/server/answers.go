@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/export"
@@ -26,10 +28,17 @@ func best(ctx context.Context, r *store.Reader, params url.Values) (any, error) 
 	}
 	q := answer.Question{
 		By: params.Get("by"), Tokens: params.Get("tokens"), Tier: params.Get("tier"), Percentile: params.Get("percentile"),
-		Measured: params.Get("measured") == "true", Simulated: params.Get("simulated") == "true",
 	}
-	err = parseNumbers(params, number{"interactivity", &q.Interactivity}, number{"max_ttft", &q.MaxTTFT}, number{"max_cost", &q.MaxCost},
-		number{"demand", &q.Demand}, number{"users", &q.Users}, number{"megawatts", &q.Megawatts})
+	err = cmp.Or(
+		parseSwitch(params, "measured", &q.Measured),
+		parseSwitch(params, "simulated", &q.Simulated),
+		parseNumber(params, "interactivity", numeral.TokenRate, &q.Interactivity),
+		parseNumber(params, "max_ttft", numeral.Time, &q.MaxTTFT),
+		parseNumber(params, "max_cost", numeral.Dollars, &q.MaxCost),
+		parseNumber(params, "demand", numeral.TokenRate, &q.Demand),
+		parseNumber(params, "users", numeral.Count, &q.Users),
+		parseNumber(params, "megawatts", numeral.Megawatts, &q.Megawatts),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +54,7 @@ func trend(ctx context.Context, r *store.Reader, params url.Values) (any, error)
 	}
 	scope.When = store.Query{Date: scope.When.Date}
 	q := answer.TrendQuestion{Metric: params.Get("metric"), Percentile: params.Get("percentile")}
-	if err := parseNumbers(params, number{"interactivity", &q.Interactivity}); err != nil {
+	if err := parseNumber(params, "interactivity", numeral.TokenRate, &q.Interactivity); err != nil {
 		return nil, err
 	}
 	return answered(answer.Trends(ctx, r, scope, q, prices))
@@ -113,18 +122,21 @@ func listOf(params url.Values, name string) []string {
 	return nil
 }
 
-// A number is an optional parameter, and where its value goes.
-type number struct {
-	name  string
-	value *float64
+// parseNumber reads an optional parameter into value.
+func parseNumber(params url.Values, name string, unit numeral.Unit, value *float64) (err error) {
+	if text := params.Get(name); text != "" {
+		if *value, err = unit.Float(text); err != nil {
+			return badRequest(fmt.Sprintf("%s is %q: %v", name, text, err))
+		}
+	}
+	return nil
 }
 
-func parseNumbers(params url.Values, numbers ...number) (err error) {
-	for _, n := range numbers {
-		if text := params.Get(n.name); text != "" {
-			if *n.value, err = strconv.ParseFloat(text, 64); err != nil {
-				return badRequest(fmt.Sprintf("%s is %q, which is not a number", n.name, text))
-			}
+// parseSwitch reads an optional parameter into value.
+func parseSwitch(params url.Values, name string, value *bool) (err error) {
+	if text := params.Get(name); text != "" {
+		if *value, err = numeral.Switch(text); err != nil {
+			return badRequest(fmt.Sprintf("%s is %q: %v", name, text, err))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
@@ -113,8 +114,8 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
 	workload := curve.Workload{BenchmarkType: curve.AgenticTraces}
 	if params.Get("benchmarkType") != curve.AgenticTraces {
-		isl, _ := strconv.Atoi(params.Get("isl"))
-		osl, _ := strconv.Atoi(params.Get("osl"))
+		isl, _ := numeral.Tokens.Int(params.Get("isl"))
+		osl, _ := numeral.Tokens.Int(params.Get("osl"))
 		if workload = (curve.Workload{ISL: curve.Length(isl), OSL: curve.Length(osl)}); isl <= 0 || osl <= 0 {
 			return nil, badRequest("give isl and osl, or benchmarkType=agentic_traces")
 		}

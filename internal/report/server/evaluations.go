@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -64,7 +65,7 @@ type samplePage struct {
 func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
 	id, err := strconv.ParseInt(params.Get("eval_result_id"), 10, 64)
 	filter, oneDoc := params.Get("filter"), params.Get("doc_id") != ""
-	doc, docErr := strconv.Atoi(params.Get("doc_id"))
+	doc, docErr := numeral.Plain.Int(params.Get("doc_id"))
 	switch {
 	case err != nil || id <= 0:
 		return nil, badRequest("eval_result_id must be the id of a row of /api/v1/evaluations")
@@ -104,7 +105,7 @@ func pageLimit(params url.Values) int { return clamped(params, "limit", 200, 1, 
 
 // clamped reads a count as upstream does: what is no number is the usual one.
 func clamped(params url.Values, name string, usual, least, most int) int {
-	n, err := strconv.Atoi(params.Get(name))
+	n, err := numeral.Plain.Int(params.Get(name))
 	if err != nil {
 		return usual
 	}

@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -38,13 +35,11 @@ type Pushed struct {
 }
 
 func (s *site) push(w http.ResponseWriter, r *http.Request) (any, error) {
-	given, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	have, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(s.token))
 	tooLarge := apiError{http.StatusRequestEntityTooLarge, fmt.Sprintf("A push holds at most %d GiB", maxPushSize>>30)}
 	switch {
 	case s.token == "":
 		return nil, apiError{http.StatusForbidden, "This server is read-only: it was started without a token"}
-	case subtle.ConstantTimeCompare(have[:], want[:]) != 1:
+	case !hasToken(r, s.token):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		return nil, apiError{http.StatusUnauthorized, "The token is missing or wrong"}
 	case r.ContentLength > maxPushSize:

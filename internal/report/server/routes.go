@@ -67,7 +67,7 @@ var routes = []route{
 	// Runs.
 	{path: "/api/v1/runs", read: listRuns, gives: []store.Run{}, takes: "limit before", summary: "Runs of every standing, newest first"},
 	{path: "/api/v1/runs/{id}", read: oneRun, gives: runPage{}, summary: "A run with its jobs, points, scores and changelog entries"},
-	{path: "/api/v1/runs/{id}/log", read: jobLog, gives: mediaType("text/plain"), takes: "job! name", summary: "The end of a job's log"},
+	{path: "/api/v1/runs/{id}/log", read: jobLog, gives: mediaType("text/plain"), takes: "job! name", summary: "The end of a job's log, for this machine or with the token"},
 	{path: "/api/v1/runs/{id}/points/{point}", read: onePoint, gives: pointPage{}, summary: "A point's latency distributions, request timeline, cache hits and power"},
 	{path: PushPath, method: http.MethodPost, serve: (*site).push, gives: Pushed{}, summary: "Store a run folder, sent as a tar.gz, as an unofficial run"},
 	{path: "/api/v1/pulls", serve: (*site).listPulls, gives: pullList{}, summary: "The open pull requests, what blocks each, and whose move it is"},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,8 @@ type runPage struct {
 	// These are what `run --vary` and `explain` print as JSON.
 	Experiment  json.RawMessage `json:"experiment,omitempty"`
 	Explanation json.RawMessage `json:"explanation,omitempty"`
+	// LogsWithheld is set for a client that may not read logs. No job then has their last lines.
+	LogsWithheld bool `json:"logs_withheld,omitempty"`
 }
 
 type runPoint struct {
@@ -92,10 +95,33 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 		})
 	}
 	entries, err := r.Changelog(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
 	for _, entry := range entries {
 		page.Changelog = append(page.Changelog, answer.NewChange(entry))
 	}
-	return page, err
+	if !mayReadLogs(ctx) {
+		page.withholdLogs()
+	}
+	secrets, err := r.Secrets(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(page)
+	return json.RawMessage(secrets.HideJSON(data)), err
+}
+
+// logTail matches the last lines of a log in an experiment's or an explanation's JSON.
+var logTail = regexp.MustCompile(`"log_tail"\s*:\s*\[(?:\s*"(?:[^"\\]|\\.)*"\s*,?)*\s*\]`)
+
+func (p *runPage) withholdLogs() {
+	p.LogsWithheld = true
+	for i := range p.Jobs {
+		p.Jobs[i].LogTail = nil
+	}
+	p.Experiment = logTail.ReplaceAll(p.Experiment, []byte(`"log_tail": []`))
+	p.Explanation = logTail.ReplaceAll(p.Explanation, []byte(`"log_tail": []`))
 }
 
 func runPoints(ctx context.Context, r *store.Reader, runID int64) ([]runPoint, error) {
@@ -153,6 +179,9 @@ func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, err
 // jobLog gives the end of a log as plain text. It takes job, and name, which is
 // one of that job's logs. Both are keys in the store, and never a path.
 func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+	if !mayReadLogs(ctx) {
+		return nil, errLogsWithheld
+	}
 	run, err := runOf(ctx, r, params)
 	if err != nil {
 		return nil, err
@@ -166,7 +195,14 @@ func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error
 		return nil, apiError{http.StatusNotFound, "Unknown log"}
 	}
 	text, err := r.Log(ctx, run.ID, params.Get("job"), name)
-	return plainText(text), err
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := r.Secrets(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	return plainText(secrets.Hide(string(text))), nil
 }
 
 // plainText is an answer that is written as it is.
@@ -174,5 +210,6 @@ type plainText []byte
 
 func (text plainText) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Cache-Control", "private, no-cache")
 	_, _ = w.Write(text) // fails only when the client has gone
 }

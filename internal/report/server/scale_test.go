@@ -86,7 +86,9 @@ func atScale(b *testing.B, small, large string, cost func(cpu, wall float64) flo
 		for route, sums := range spent {
 			for i, site := range sites {
 				w := httptest.NewRecorder()
-				sums[i] += cost(timed(func() { site.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/api/v1/"+route+"?model=dsr1", nil)) }))
+				sums[i] += cost(timed(func() {
+					site.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/api/v1/"+route+"?model=dsr1", nil))
+				}))
 				if n := strings.Count(w.Body.String(), `"conc":`); n != scaleCurves*scaleConcs {
 					b.Fatalf("%s gives %d points", route, n)
 				}

@@ -1,5 +1,5 @@
 // Package server serves a store over HTTP: the dashboard, and JSON under /api/v1.
-// It only reads, unless it is given a token for pushes.
+// It only reads, unless it is given a token for pushes. [Access] says whom it answers.
 //
 // Routes that upstream has keep its parameters, shapes and statuses; our keys
 // stand beside its own. Frontiers are computed here, and the page only draws.
@@ -20,6 +20,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 
 	"github.com/infersweep/infersweep/internal/base/monitor"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/web"
 )
@@ -64,6 +65,10 @@ func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler 
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")
+		if !accessOf(r).admits(r) {
+			writeJSON(w, errForeignHost.status, errForeignHost)
+			return
+		}
 		tagged.ServeHTTP(w, r)
 	})))
 }
@@ -110,7 +115,7 @@ func (s *site) answer(to route, w http.ResponseWriter, r *http.Request) {
 			params.Set(name, r.PathValue(name))
 		}
 		err = s.store.Read(r.Context(), func(reader *store.Reader) (err error) {
-			body, err = to.read(r.Context(), reader, params)
+			body, err = to.read(withLogAccess(r), reader, params)
 			return err
 		})
 	}
@@ -142,7 +147,7 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // fails only when the client has gone
+	_, _ = w.Write(append(secret.HideKnownInJSON(data), '\n')) // fails only when the client has gone
 }
 
 // Serve answers requests on listener until ctx ends, which is no error.

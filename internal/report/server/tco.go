@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -76,7 +77,8 @@ func (f *feed) parse(params url.Values) ([]curve.Workload, error) {
 	for _, w := range workloads {
 		f.Workloads = append(f.Workloads, answer.WorkloadName(w))
 	}
-	if f.Tiers, ok = parseFloats(listOf(params, "tiers"), usualTiers); !ok || len(f.Tiers) > maxTiers || slices.Min(f.Tiers) == 0 ||
+	f.Tiers, ok = parseFloats(joinThousands(listOf(params, "tiers")), numeral.TokenRate, usualTiers)
+	if !ok || len(f.Tiers) > maxTiers || slices.Min(f.Tiers) == 0 ||
 		slices.Max(f.Tiers) > maxTier || len(slices.Compact(slices.Sorted(slices.Values(f.Tiers)))) < len(f.Tiers) {
 		return nil, badRequest("tiers must list up to 20 different numbers above 0 and up to 10000, such as 30,50")
 	}
@@ -111,7 +113,7 @@ func (f *feed) parseWeights(params url.Values) error {
 	if !ok {
 		return badRequest("workload_weights must have a number for each workload: none below 0, and not all 0")
 	}
-	alpha, ok := parseFloats(listOf(params, "alpha"), []float64{usualAlpha})
+	alpha, ok := parseFloats(listOf(params, "alpha"), numeral.Plain, []float64{usualAlpha})
 	if !ok || len(alpha) != 1 || alpha[0] > maxAlpha {
 		return badRequest("alpha must be from 0 to 10")
 	}
@@ -139,14 +141,27 @@ func parseWorkloads(items []string) (workloads []curve.Workload, ok bool) {
 	return workloads, true
 }
 
+// joinThousands makes one item again of a number such as 1,000 that a list split.
+func joinThousands(items []string) (joined []string) {
+	for _, item := range items {
+		last := len(joined) - 1
+		if last >= 0 && item != "" && len(numeral.Split(joined[last]+","+item)) == 1 {
+			joined[last] += "," + item
+		} else {
+			joined = append(joined, item)
+		}
+	}
+	return joined
+}
+
 // parseFloats takes numbers that are finite and not negative.
-func parseFloats(items []string, usual []float64) (values []float64, ok bool) {
+func parseFloats(items []string, unit numeral.Unit, usual []float64) (values []float64, ok bool) {
 	if items == nil {
 		return usual, true
 	}
 	for _, item := range items {
-		v, err := strconv.ParseFloat(strings.TrimSpace(item), 64)
-		if err != nil || v < 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		v, err := unit.Float(item)
+		if err != nil || v < 0 || math.IsInf(v, 0) {
 			return nil, false
 		}
 		values = append(values, v)
@@ -156,7 +171,7 @@ func parseFloats(items []string, usual []float64) (values []float64, ok bool) {
 
 // parseShares scales n weights to a sum of 1. With none, they are equal.
 func parseShares(items []string, n int) ([]float64, bool) {
-	shares, ok := parseFloats(items, slices.Repeat([]float64{1}, n))
+	shares, ok := parseFloats(items, numeral.Plain, slices.Repeat([]float64{1}, n))
 	sum := 0.0
 	for _, v := range shares {
 		sum += v
