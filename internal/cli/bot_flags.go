@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/gate/bot"
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
@@ -122,6 +123,11 @@ func (o *botOptions) client() (c *forge.Client, err error) {
 func (o *botOptions) open(cmd *cobra.Command) (b *bot.Bot, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
+	}
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); order.Matches(o.processes.Secrets, name) {
+			secret.AddVariables(name)
+		}
 	}
 	c := o.config
 	if c.Forge, err = o.client(); err != nil {

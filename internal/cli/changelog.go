@@ -3,12 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 )
 
@@ -110,7 +111,7 @@ func headFlags(cmd *cobra.Command, o *changelog.Options) {
 
 func linkFlags(cmd *cobra.Command, o *changelog.Options) {
 	cmd.Flags().Func("pr", "the pull request's `NUMBER`", func(s string) (err error) {
-		if o.PR, err = strconv.Atoi(s); err != nil || o.PR < 1 {
+		if o.PR, err = numeral.Plain.Int(strings.TrimPrefix(s, "#")); err != nil || o.PR < 1 {
 			return errors.New("give a number from 1 up")
 		}
 		return nil

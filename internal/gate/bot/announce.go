@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
 
@@ -13,13 +14,13 @@ import (
 func (l *look) announce(ctx context.Context) error {
 	p := l.page(ctx)
 	if p.Open {
-		l.record.Verdict = l.report.Markdown()
+		l.record.Verdict = secret.Hide(l.report.Markdown())
 	}
 	text, err := l.Words.status(p)
 	if err != nil {
 		return err
 	}
-	comment, err := l.putStatusComment(ctx, text)
+	comment, err := l.putStatusComment(ctx, secret.Hide(text))
 	if err != nil {
 		return err
 	}
@@ -29,6 +30,7 @@ func (l *look) announce(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		next = secret.Hide(next)
 		state := l.state(p.Step)
 		l.enlist(p, state, next)
 		if err := l.Forge.EnsureStatus(ctx, l.commit, forge.Status{Context: l.Name, State: state, Description: strings.ReplaceAll(next, "`", ""), URL: comment.URL}); err != nil {
@@ -83,7 +85,7 @@ func (l *look) answer(ctx context.Context) error {
 			text, err := l.Words.answer(answerPage{a, c.in.URL, l.Dashboard})
 			if err != nil {
 				return err
-			} else if _, err := l.Forge.PutComment(ctx, l.pull.Number, 0, marker+text); err != nil {
+			} else if _, err := l.Forge.PutComment(ctx, l.pull.Number, 0, marker+secret.Hide(text)); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // An App is a GitHub App that is installed on the repository.
@@ -79,6 +80,7 @@ func (c *Client) token(ctx context.Context) (string, error) {
 	_, name, _ := strings.Cut(c.Repository, "/")
 	err := c.callAsApp(ctx, http.MethodPost, fmt.Sprintf("/app/installations/%d/access_tokens", installation.ID),
 		map[string]any{"repositories": []string{name}}, &c.installation)
+	secret.Add(c.installation.Token)
 	return c.installation.Token, err
 }
 

@@ -66,8 +66,8 @@ func CheckFolder(dir string) error {
 		return diag.WithFix(fmt.Errorf("the catalog is in %s, as in upstream's checkouts before July 2026, and is not read there", oldFolder),
 			"update the checkout, or move that folder to configs")
 	}
-	if err := unreadMasters(fsys, nil).Err(); err != nil {
-		return err
+	if unread := unreadMasters(fsys, nil); unread != nil {
+		return diag.WithFix(fmt.Errorf("this folder is not a project: %s: %s", unread[0].File, unread[0].Message), "%s", unread[0].Fix)
 	}
 	return CheckNotAround(fsys)
 }

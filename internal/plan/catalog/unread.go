@@ -57,15 +57,17 @@ func nearbyYAML(fsys fs.FS) map[string]string {
 // unreadMasters reports the files that hold configs and are not among masters.
 // One that is named and placed almost as a master file is an error, since its
 // configs would be missing from every comparison. Any other may be meant for
-// --config-files, and is a warning.
+// --config-files: it is a warning, or nothing if it is at the top under a name
+// of its own.
 func unreadMasters(fsys fs.FS, masters []string) (faults diag.List) {
 	folder, stems := path.Join(Root(fsys), "configs"), nearbyYAML(fsys)
 	for _, file := range slices.Sorted(maps.Keys(stems)) {
-		if slices.Contains(masters, file) || !holdsConfigs(fsys, file) {
+		named, placed := masterStem.MatchString(stems[file]), configsFolder.MatchString(path.Base(path.Dir(file)))
+		if slices.Contains(masters, file) || !named && path.Dir(file) == "." || !holdsConfigs(fsys, file) {
 			continue
 		}
 		report := faults.Warn
-		if len(masters) == 0 || masterStem.MatchString(stems[file]) && configsFolder.MatchString(path.Base(path.Dir(file))) {
+		if len(masters) == 0 || named && placed {
 			report = faults.Add
 		}
 		name := masterStem.ReplaceAllString(stems[file], "")
