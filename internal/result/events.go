@@ -52,6 +52,8 @@ type Event struct {
 	Standing Standing  `json:"standing,omitempty"`
 	// MergedAt, beside a standing, dates the run by the merge of its change.
 	MergedAt time.Time `json:"merged_at,omitzero"`
+	// Replace, beside the official standing, lets the run replace whole curves.
+	Replace bool `json:"replace,omitempty"`
 	// Point names the point being measured.
 	Point string `json:"point,omitempty"`
 	// Handle is what the executor calls the job.
