@@ -5,14 +5,14 @@ import (
 	"io"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/run/sweep"
-
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/project/command"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
 type initOptions struct {
@@ -27,7 +27,9 @@ func newInitCommand() *cobra.Command {
 		Use:   "init (--engine ENGINE --model MODEL | --from COMMAND)",
 		Short: "Write a project that measures a model on this machine",
 		Long: `Write a project that measures one model on one or more engines, with the same
-workload, sized for the GPUs that this machine has. No file is replaced.
+workload. Images and sizes suit this machine's GPUs, the model's weights and its
+context. With no GPU, an engine that is installed is run on the CPU. No file is
+replaced.
 
 --from takes the engine, model, image, sizes, flags and variables from a command
 that works, with or without Docker or podman. The command is not run.`,
@@ -78,9 +80,10 @@ func (o *initOptions) run(cmd *cobra.Command, _ []string) (err error) {
 func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
 	if o.From == "-" {
 		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), command.MaxSize+1))
-		if o.From = string(text); err != nil {
+		if err != nil {
 			return project.Started{}, err
 		}
+		o.From = textfile.Text(text)
 	}
 	switch {
 	case o.From != "" && len(o.Engines) > 0:
@@ -96,5 +99,5 @@ func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
 		}
 	}
 	o.Machine = sweep.ThisMachine(cmd.Context())
-	return project.Init(o.InitOptions)
+	return project.Init(cmd.Context(), o.InitOptions)
 }

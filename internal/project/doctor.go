@@ -46,7 +46,7 @@ func judge(name string, err error, lacking, found string) Finding {
 }
 
 // Doctor looks at this machine and at the project, if the working folder is one.
-// It downloads nothing, starts no engine and changes no file.
+// It starts no engine, changes no file of the project, and downloads only each model's config.json.
 func Doctor(ctx context.Context) []Finding {
 	machine := sweep.ThisMachine(ctx)
 	const streams = 4096
@@ -59,7 +59,7 @@ func Doctor(ctx context.Context) []Finding {
 		hubCache(),
 	}
 	if err := exists(os.DirFS(".")); err != nil {
-		return append(findings, engines(), judge("project", err, Absent, ""))
+		return append(findings, engines(ctx), judge("project", err, Absent, ""))
 	}
 	return append(findings, projectFindings(ctx, machine)...)
 }
@@ -83,21 +83,27 @@ func gpus(m sweep.Machine) Finding {
 	case m.Err != nil:
 		return Finding{"GPUs", Problem, m.Err.Error(), cmp.Or(diag.Fix(m.Err), "repair the GPU driver")}
 	case len(m.Devices) == 0:
-		return Finding{"GPUs", Absent, "nvidia-smi and amd-smi show none", "install the driver; llama.cpp, sim and remote endpoints need no GPU here"}
+		return Finding{"GPUs", Absent, "nvidia-smi and amd-smi show none", "install the driver; llama.cpp, the CPU builds of vLLM and SGLang, sim and remote endpoints need no GPU here"}
 	}
 	return Finding{"GPUs", Present, fmt.Sprintf("%d × %s, driver %s", len(m.Devices), m.Name, m.Driver), ""}
 }
 
-// engines looks for the presets' programs. One that is a module of Python, or
-// that a launcher starts, cannot be told from the PATH.
-func engines() Finding {
-	var candidates, fixes []string
+// engines looks for the engines that run without a container.
+func engines(ctx context.Context) Finding {
+	var found, fixes []string
 	for _, name := range recipe.Engines() {
-		if p, _ := recipe.LookupPreset(name); strings.HasPrefix(p.Program, strings.TrimSuffix(name, ".cpp")) {
-			candidates, fixes = append(candidates, p.Program), append(fixes, "for "+name+", "+p.Install)
+		switch p, _ := recipe.LookupPreset(name); {
+		case p.Simulated:
+		case isInstalled(ctx, p):
+			found = append(found, name)
+		default:
+			fixes = append(fixes, "for "+name+", "+p.Install)
 		}
 	}
-	return programs("engines", strings.Join(fixes, "; "), candidates...)
+	if found == nil {
+		return Finding{"engines", Absent, "none is installed", strings.Join(fixes, "; ")}
+	}
+	return Finding{"engines", Present, strings.Join(found, ", "), ""}
 }
 
 func hubCache() Finding {
@@ -122,6 +128,9 @@ func projectFindings(ctx context.Context, machine sweep.Machine) []Finding {
 	var plan *sweep.Plan
 	if err == nil {
 		plan, err = p.Plan(ctx, Request{}, machine)
+	}
+	if err == nil {
+		err = plan.CheckModels(ctx)
 	}
 	if err != nil {
 		return append(findings, judge("sweep", err, Problem, ""))
@@ -158,28 +167,41 @@ func sweepFindings(plan *sweep.Plan) []Finding {
 
 // runtimeFindings tries the container runtimes of the pools on this machine.
 func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
 	tried := map[string]bool{"": true}
 	for _, pool := range pools {
-		runtime, word := pool.Container.Runtime, "info"
+		runtime := pool.Container.Runtime
 		if pool.Executor != executor.KindLocal || tried[runtime] {
 			continue
 		}
-		if tried[runtime] = true; runtime == container.Apptainer {
-			word = "version"
-		}
-		_, err := exec.CommandContext(ctx, runtime, word).Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-			line, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
-			err = errors.New(line)
-		}
+		tried[runtime] = true
+		err := tryRuntime(ctx, runtime)
 		if err != nil {
-			err = diag.WithFix(err, "make `%s %s` work for this user, or choose another container for pool %q", runtime, word, pool.Name)
+			err = diag.WithFix(err, "%s, or choose another container for pool %q", diag.Fix(err), pool.Name)
 		}
 		findings = append(findings, judge(runtime, err, Problem, "it answers"))
 	}
 	return findings
+}
+
+// tryRuntime finds out whether a container runtime works. A client may be installed without its engine.
+func tryRuntime(ctx context.Context, runtime string) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	word := "info"
+	if runtime == container.Apptainer || runtime == container.Enroot {
+		word = "version"
+	}
+	cmd := exec.CommandContext(ctx, runtime, word)
+	cmd.WaitDelay = time.Second
+	_, err := cmd.Output()
+	if err == nil {
+		return nil
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		line, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+		err = errors.New(line)
+	}
+	return diag.WithFix(fmt.Errorf("%s does not work: %w", runtime, err), "make `%s %s` work for this user", runtime, word)
 }
 
 func storeFinding(ctx context.Context, location string) Finding {

@@ -3,20 +3,20 @@ package project
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
-	"os/exec"
+	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"text/template"
 
-	"github.com/infersweep/infersweep/internal/run/container"
-
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -43,126 +43,154 @@ type Started struct {
 	Notes []string `json:"notes"`
 }
 
-// A starter is the data of the templates.
+// A starter is a project in the making, and the data of the templates.
 type starter struct {
-	Model, Prefix, Precision string
+	options InitOptions
+	// model is the zero value if its files were not read.
+	model fit.Model
+	notes []string
+
+	Model, Prefix string
 	// Container is the runtime of the pools, or "" if the machine has none.
 	Container string
 	// Pool holds the pools' further fields.
-	Pool    string
-	Runners []string
-	Configs []starterConfig
+	Pool string
+	// OneDevice is the runner, if any, whose pool has no GPU and runs rows of one.
+	OneDevice string
+	Runners   []string
+	Configs   []starterConfig
 }
 
 type starterConfig struct {
-	Key, Engine, Framework, Image, Runner string
-	ISL, OSL, ConcStart, ConcEnd, Threads int
+	Key, Engine, Framework, Image, Runner, Precision string
+	ISL, OSL, ConcStart, ConcEnd                     int
+	// EvalContext, unless 0, replaces the usual context of an eval.
+	EvalContext int
 	// Items are those of the search space, less the concurrencies.
 	Items []string
-	// Recipe, unless empty, is the recipe's fields.
+	// Recipe is the recipe's fields.
 	Recipe string
 }
 
 // Init writes a project that measures one model on each of the engines, with
 // the same workload. It replaces no file.
-func Init(o InitOptions) (Started, error) {
-	started := Started{Notes: []string{}}
+func Init(ctx context.Context, o InitOptions) (Started, error) {
 	from, err := o.readFrom()
 	if err != nil {
-		return started, err
+		return Started{}, err
 	}
-	s := starter{Model: o.Model, Prefix: modelPrefix(o.Model), Precision: cmp.Or(o.Precision, precisionOf(o.Model))}
-	if s.Precision == "" {
-		s.Precision = "auto"
-		started.Notes = append(started.Notes, `The model's name gives no precision, so its points are labelled "auto"; --precision sets it.`)
+	presets, err := presetsOf(o.Engines)
+	if err != nil {
+		return Started{}, err
 	}
+	s := starter{options: o, Model: o.Model, Prefix: modelPrefix(o.Model), notes: []string{}}
 	if o.Machine.Err != nil {
-		started.Notes = append(started.Notes, "No GPU can be used here: "+o.Machine.Err.Error())
+		s.note("No GPU can be used here: %v", o.Machine.Err)
 	}
-	for _, engine := range o.Engines {
-		preset, ok := recipe.LookupPreset(engine)
-		if !ok {
-			return started, diag.WithFix(fmt.Errorf("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
-		}
-		if recipe.IsModelFile(o.Model) && !preset.Simulated {
-			if s.Model, err = modelFile(o.Model); err != nil {
-				return started, err
-			}
-		}
-		c := s.config(preset, o)
-		_, missing := exec.LookPath(preset.Program)
-		if found := containerRuntime(); preset.Image != "" && found != "" {
-			s.Container, c.Image, missing = found, preset.Image, nil
-		}
-		if slices.Contains(started.Keys, c.Key) {
-			continue
-		}
-		if s.Configs, started.Keys = append(s.Configs, c), append(started.Keys, c.Key); !slices.Contains(s.Runners, c.Runner) {
-			s.Runners = append(s.Runners, c.Runner)
-		}
-		started.Notes = append(started.Notes, lacks(preset, o.Machine, missing != nil && from == nil)...)
+	if err := s.readModel(ctx, presets); err != nil {
+		return Started{}, err
 	}
 	if from != nil {
-		notes, err := s.adopt(from, len(o.Machine.Devices))
-		if started.Notes = append(started.Notes, notes...); err != nil {
-			return started, err
-		}
+		err = s.adopt(ctx, from, presets[0])
+	} else {
+		err = s.propose(ctx, presets)
+	}
+	if err != nil {
+		return Started{}, err
 	}
 	files, err := s.files()
 	if err != nil {
-		return started, err
+		return Started{}, err
+	}
+	started := Started{Notes: s.notes}
+	for _, c := range s.Configs {
+		started.Keys = append(started.Keys, c.Key)
 	}
 	for _, f := range files {
+		if err := refuseTwin(f.path); err != nil {
+			return Started{}, err
+		}
 		started.Files = append(started.Files, f.path)
 	}
 	return started, writeNew(files)
 }
 
-func (s starter) config(preset recipe.Preset, o InitOptions) starterConfig {
-	c := starterConfig{
-		Engine: preset.Name, Framework: preset.Frameworks[0], Image: container.NoImage,
-		Runner: "gpu", ISL: 1024, OSL: 1024, ConcStart: 4, ConcEnd: 64, Items: []string{"tp: 1"},
-	}
-	switch gpus := len(o.Machine.Devices); {
-	case preset.Simulated:
-		c.Runner, c.ISL, c.OSL, c.ConcStart, c.ConcEnd = "sim", 128, 16, 1, 4
-	case gpus > 0:
-		c.Runner = runnerLabel(o.Machine.Name)
-		for tp := 2; tp <= gpus && preset.GPUs == recipe.GPUsRequired; tp *= 2 {
-			c.Items = append(c.Items, fmt.Sprint("tp: ", tp))
+// presetsOf returns the preset of each engine once.
+func presetsOf(engines []string) (presets []recipe.Preset, err error) {
+	for _, engine := range engines {
+		preset, ok := recipe.LookupPreset(engine)
+		if !ok {
+			return nil, diag.WithFix(fmt.Errorf("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
 		}
-	case preset.GPUs == recipe.GPUsOptional:
-		c.Runner, c.ISL, c.OSL, c.ConcStart, c.ConcEnd = "cpu", 128, 32, 1, 4
-		c.Threads = max(1, runtime.GOMAXPROCS(0)-1)
-	}
-	c.ISL, c.OSL = cmp.Or(o.ISL, c.ISL), cmp.Or(o.OSL, c.OSL)
-	c.Key = strings.Join([]string{s.Prefix, slug(s.Precision), c.Runner, c.Framework}, "-")
-	return c
-}
-
-// containerRuntime returns the first runtime that is installed, or "".
-func containerRuntime() string {
-	for _, name := range []string{container.Docker, container.Podman, container.Apptainer} {
-		if _, err := exec.LookPath(name); err == nil {
-			return name
+		if !slices.ContainsFunc(presets, func(p recipe.Preset) bool { return p.Name == preset.Name }) {
+			presets = append(presets, preset)
 		}
 	}
-	return ""
+	return presets, nil
 }
 
-// lacks says what this machine would need to run an engine.
-func lacks(preset recipe.Preset, machine sweep.Machine, program bool) []string {
-	var notes []string
-	if preset.GPUs == recipe.GPUsRequired && len(machine.Devices) == 0 {
-		notes = append(notes, fmt.Sprintf("%s needs a GPU, and none was found here: point its pool in %s at a cluster.", preset.Name, SettingsFile))
+func (s *starter) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
 	}
-	if program && !preset.Simulated {
-		notes = append(notes, fmt.Sprintf("%s is not on the PATH: %s.", preset.Program, preset.Install))
-	}
-	return notes
 }
 
-func (s starter) files() ([]file, error) {
+// readModel looks at the model's files, where an engine would load them.
+func (s *starter) readModel(ctx context.Context, presets []recipe.Preset) (err error) {
+	loads := slices.ContainsFunc(presets, func(p recipe.Preset) bool { return !p.Simulated })
+	checked := slices.ContainsFunc(presets, func(p recipe.Preset) bool { return fit.Knows(p.Name) })
+	switch {
+	case loads && recipe.IsModelFile(s.Model):
+		s.Model, err = modelFile(s.Model)
+		return err
+	case checked:
+		if s.model, err = fit.ReadModel(ctx, s.Model); err != nil {
+			s.note("The sizes are not fitted to the model, which could not be read: %v. `run --dry-run` checks them once it can be.", err)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// add names a config, and adds it with its runner. A precision that it has
+// already is the one that its launch computes in.
+func (s *starter) add(c starterConfig) *starterConfig {
+	named := precisionOf(s.options.Model)
+	if s.model.Quantized() {
+		c.Precision = ""
+	}
+	if c.Precision = cmp.Or(s.options.Precision, c.Precision, named); c.Precision == "" {
+		c.Precision = "auto"
+		s.note(`The model's name gives no precision, so its points are labelled "auto"; --precision sets it.`)
+	}
+	c.Key = strings.Join([]string{s.Prefix, slug(c.Precision), c.Runner, c.Framework}, "-")
+	if !slices.Contains(s.Runners, c.Runner) {
+		s.Runners = append(s.Runners, c.Runner)
+	}
+	s.Configs = append(s.Configs, c)
+	return &s.Configs[len(s.Configs)-1]
+}
+
+// refuseTwin keeps a file from being written beside one that is, or is meant
+// to be, the same file under another name.
+func refuseTwin(name string) error {
+	if _, isYAML := textfile.CutYAML(name); !isYAML {
+		return nil
+	}
+	here := os.DirFS(".")
+	found, err := textfile.FindYAML(here, name)
+	if err != nil {
+		return err
+	}
+	if found == name && path.Dir(name) == "." {
+		found = append(textfile.Lookalikes(here, name), name)[0]
+	}
+	if found != name {
+		return diag.WithFix(fmt.Errorf("%s exists already, so %s and the rest were not written", found, name), "use a new folder, or add the config to the project's files by hand")
+	}
+	return nil
+}
+
+func (s *starter) files() ([]file, error) {
 	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(starterFiles, "starter/*")
 	if err != nil {
 		return nil, err

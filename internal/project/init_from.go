@@ -1,6 +1,8 @@
 package project
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -38,41 +40,47 @@ func (o *InitOptions) readFrom() (*command.Launch, error) {
 	return l, nil
 }
 
-// adopt makes the starter's one config that of a command. It returns notes.
-func (s *starter) adopt(l *command.Launch, gpus int) ([]string, error) {
-	c := &s.Configs[0]
-	s.Container, s.Pool, c.Image, c.Items = l.Container.Runtime, poolFields(l.Container), l.Image, []string{searchItem(l)}
-	if l.Image == "" {
-		c.Image = container.NoImage
+// adopt makes the one config of a command.
+func (s *starter) adopt(ctx context.Context, l *command.Launch, preset recipe.Preset) error {
+	c := s.add(s.workload(preset, preset.GPUs == recipe.GPUsOptional || l.OnCPU))
+	s.Container, s.Pool, c.Items = l.Container.Runtime, poolFields(l.Container), []string{searchItem(l)}
+	c.Image = cmp.Or(l.Image, container.NoImage)
+	if err := s.fitContext(c, l.Context, 1, "The command allows"); err != nil {
+		return err
 	}
-	short := l.Context > 0 && l.Context < c.ISL+c.OSL
-	for short && c.ISL+c.OSL >= l.Context && c.OSL > 1 {
-		c.ISL, c.OSL = c.ISL/2, c.OSL/2
+	if l.Context == 0 {
+		if err := s.fitModel(c); err != nil {
+			return err
+		}
 	}
-	a := adoption{Launch: l, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
+	if c.Runner == cpuRunner && preset.GPUs == recipe.GPUsRequired {
+		s.OneDevice = cpuRunner
+	} else {
+		s.noteNoGPU(preset)
+	}
+	if s.Container != "" {
+		s.noteRuntime(tryRuntime(ctx, s.Container))
+	}
+	a := adoption{Launch: l, preset: preset, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
 		Key: c.Key, Config: &catalog.Config{}, Scenario: catalog.Fixed, Model: s.Model, Framework: c.Framework,
 		Setup: catalog.Setup{Parallelism: l.Parallelism, SpecDecoding: l.SpecDecoding}, ISL: c.ISL, OSL: c.OSL, MaxModelLen: c.ISL + c.OSL,
 	}}
-	a.preset, _ = recipe.LookupPreset(l.Engine)
 	text, added := a.recipe(c.ConcEnd)
 	_, faults := a.resolve(a.row, text, c.ConcEnd)
 	for _, f := range faults {
 		if f.Severity == diag.Error {
-			return nil, diag.WithFix(fmt.Errorf("the command makes no sound recipe: %s", f.Message), "leave that part out, and add it to the recipe afterwards")
+			return diag.WithFix(fmt.Errorf("the command makes no sound recipe: %s", f.Message), "leave that part out, and add it to the recipe afterwards")
 		}
 	}
 	c.Recipe = text
-	notes := slices.Clone(l.Notes)
+	s.notes = append(s.notes, l.Notes...)
 	if added != nil {
-		notes = append(notes, fmt.Sprintf("For benchmarks, the %s preset adds %s. The recipe's drop leaves one out.", l.Engine, strings.Join(added, " ")))
+		s.note("For benchmarks, the %s preset adds %s. The recipe's drop leaves one out.", l.Engine, strings.Join(added, " "))
 	}
-	if short {
-		notes = append(notes, fmt.Sprintf("The command allows %d tokens a request, so the workload is cut to %d in and %d out.", l.Context, c.ISL, c.OSL))
+	if need, gpus := l.WorkerGPUs(), len(s.options.Machine.Devices); gpus > 0 && need > gpus {
+		s.note("The command takes %d GPUs, and this machine has %d.", need, gpus)
 	}
-	if need := l.WorkerGPUs(); gpus > 0 && need > gpus {
-		notes = append(notes, fmt.Sprintf("The command takes %d GPUs, and this machine has %d.", need, gpus))
-	}
-	return notes, nil
+	return nil
 }
 
 func searchItem(l *command.Launch) string {

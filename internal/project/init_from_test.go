@@ -15,11 +15,11 @@ import (
 // fromCommand makes a project of a command, and describes its first job.
 func fromCommand(t *testing.T, command string) (described string, err error) {
 	t.Helper()
-	t.Chdir(t.TempDir())
+	onMachine(t, nil)
 	if err := os.WriteFile("options.yaml", []byte("\ufeffenable_attention_dp: true\r\nnote: ${x}\r\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	started, err := Init(InitOptions{From: command})
+	started, err := Init(t.Context(), InitOptions{From: command})
 	if err != nil {
 		return "", err
 	}

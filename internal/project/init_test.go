@@ -31,7 +31,7 @@ func TestLabelsComeFromNames(t *testing.T) {
 func TestAnyModelNameSurvivesInit(t *testing.T) {
 	for _, model := range []string{"on", "1.5", "a: b # c", `it's "${conc}"`, "-x", "模型\t😀"} {
 		t.Chdir(t.TempDir())
-		if _, err := Init(InitOptions{Engines: []string{"sim"}, Model: model}); err != nil {
+		if _, err := Init(t.Context(), InitOptions{Engines: []string{"sim"}, Model: model}); err != nil {
 			t.Fatalf("%q: %v", model, err)
 		}
 		p, err := Open()

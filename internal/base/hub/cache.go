@@ -157,3 +157,12 @@ func writeFile(path string, fill func(io.Writer) error) error {
 	}
 	return os.Rename(f.Name(), path)
 }
+
+// sizeOf returns the size of a file, or 0 if there is none.
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}

@@ -86,7 +86,7 @@ func (r *Repo) listCache() (commit string, files []Entry) {
 	}
 	_ = fs.WalkDir(os.DirFS(r.snapshot(commit, ".")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files = append(files, Entry{Name: name})
+			files = append(files, Entry{Name: name, Size: sizeOf(r.snapshot(commit, name))})
 		}
 		return nil
 	})

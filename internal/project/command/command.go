@@ -38,6 +38,8 @@ type Launch struct {
 	SpecDecoding string
 	// Context is the most tokens of a request, or 0 if the command leaves that open.
 	Context int
+	// OnCPU is set if the command asks for the engine's CPU build.
+	OnCPU bool
 	// Notes say what was left out.
 	Notes []string
 }

@@ -49,6 +49,21 @@ var dialects = sync.OnceValue(func() (all []dialect) {
 	return all
 })
 
+// Installed returns what shows that an engine is installed: a program, or else a package of Python.
+func Installed(engine string) (program, module string) {
+	for _, d := range dialects() {
+		if d.Engine != engine || d.Programs == nil {
+			continue
+		}
+		word := strings.Fields(d.Programs[0])[0]
+		if module, _, dotted := strings.Cut(word, "."); dotted {
+			return "", module
+		}
+		return word, ""
+	}
+	return "", ""
+}
+
 // findProgram returns the dialect of a command, and the words after its program.
 func (l *Launch) findProgram(words []string) (dialect, []string, error) {
 	for end := 1; end <= len(words); end++ {

@@ -29,3 +29,6 @@ func parseBuilds(preset *yamlnode.Fields) Builds {
 	}
 	return b
 }
+
+// EvalContext is the context of an eval whose recipe sets none.
+const EvalContext = evalContext

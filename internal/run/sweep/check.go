@@ -24,6 +24,7 @@ func (p *planner) check(ctx context.Context) {
 		s := p.Pools.site(ctx, job.Pool.Name)
 		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware; !job.Refused {
 			p.checkJob(job)
+			p.checkImage(job)
 			p.checkEval(job)
 			p.checkReplay(job)
 			continue

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -31,6 +32,7 @@ type fetcher struct {
 type fetched struct {
 	image    container.Image
 	revision string
+	model    fit.Model
 	err      error
 }
 
@@ -56,6 +58,7 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	}
 	var size int64
 	for _, job := range p.Jobs {
+		f.checkModel(ctx, job)
 		if job.Refused || job.lacksProgram {
 			continue
 		}
@@ -78,6 +81,7 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 			}
 		}
 	}
+	f.faults = f.faults.Sorted()
 	p.Faults = append(p.Faults, f.faults...).Sorted()
 	if err := checkRoom(result.RunsDir, size, "the results"); err != nil {
 		return f.faults, diag.WithFix(err, "free some space")

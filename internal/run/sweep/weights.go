@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/run/fit"
 )
 
 // fetchWeights checks that a Hub model can be read and has room, gets it unless
@@ -50,7 +51,7 @@ func (f *fetcher) fetchWeights(ctx context.Context, model string) (string, error
 	}
 	for i, e := range files {
 		if i == 0 || isWeights(e) {
-			f.announce(fmt.Sprintf("getting %s: %s and %s left", model, diag.Count(len(files)-i, "file"), gigabytes(size)))
+			f.announce(fmt.Sprintf("getting %s: %s and %s left", model, diag.Count(len(files)-i, "file"), fit.Gigabytes(size)))
 		}
 		if _, err := repo.File(ctx, e.Name, math.MaxInt64-1); err != nil {
 			return "", err
@@ -84,9 +85,7 @@ func checkRoom(dir string, size int64, what string) error {
 		disk.Blocks = 0
 	}
 	if free := float64(disk.Bavail) * float64(disk.Bsize); disk.Blocks > 0 && free < float64(size) {
-		return fmt.Errorf("%s need %s in %s, which has %s free", what, gigabytes(size), dir, gigabytes(int64(free)))
+		return fmt.Errorf("%s need %s in %s, which has %s free", what, fit.Gigabytes(size), dir, fit.Gigabytes(int64(free)))
 	}
 	return nil
 }
-
-func gigabytes(size int64) string { return fmt.Sprintf("%.4g GB", float64(size)/1e9) }
