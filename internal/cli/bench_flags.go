@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -78,11 +79,11 @@ func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 	f.IntVar(&p.PrefixLen, "random-prefix-len", 0, "tokens of a common prefix, on top of the input length")
 	f.Float64Var(&p.SharedPrefix, "shared-prefix", 0, "the `SHARE` of each prompt that is a common prefix, checked against the server's cache")
 	f.IntVar(&p.Workers, "random-num-workers", 0, "prompts built at once; 0 chooses")
-	f.Uint32Var(&p.Seed, "seed", 0, "`SEED` of lengths, prompts and arrivals")
+	f.Uint32Var(&p.Seed, "seed", 0, "`SEED` of lengths, prompts and arrivals; given, it makes every call send the same prompts")
 	f.StringVar(&p.Salt, "salt", "", "any `TEXT`: changes the prompts and keeps their lengths")
 	f.BoolVar(&p.ChatTemplate, "use-chat-template", false, "wrap each prompt in the tokenizer's chat template")
 	f.BoolVar(&p.DSV4, "dsv4", false, "with --use-chat-template, use DeepSeek-V4's form")
-	f.BoolVar(&s.IgnoreEOS, "ignore-eos", false, "generate the full output length")
+	f.BoolVar(&s.IgnoreEOS, "ignore-eos", false, "generate the full output length (default true for made-up prompts, unless upstream would accept the call)")
 	f.IntVar(&s.BestOf, "best-of", 1, "passed to the server")
 	f.IntVar(&o.logprobs, "logprobs", 0, "passed to the server")
 	wordsVar(cmd, &s.LoRAModules, "lora-modules", "model names, of which each request takes one at random")
@@ -140,13 +141,16 @@ func (o *benchOptions) parse() (err error) {
 	return o.parseLists()
 }
 
+// thousands matches a comma that cannot part two values, as in 1,024.
+var thousands = regexp.MustCompile(`(\d),(0\d\d)\b`)
+
 func (o *benchOptions) parseLists() error {
 	items := func(words ...string) []string {
 		return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " "))
 	}
 	report := &o.Spec.Report
 	report.Families = items(o.families)
-	for _, item := range items(o.concurrencies...) {
+	for _, item := range items(thousands.ReplaceAllString(strings.Join(o.concurrencies, " "), "$1$2")) {
 		n, err := strconv.Atoi(item)
 		if err != nil {
 			return fmt.Errorf("--max-concurrency %q is not a whole number", item)

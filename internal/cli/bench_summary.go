@@ -80,6 +80,9 @@ func printBenchPoint(w io.Writer, p series.Point) {
 	for _, cause := range slices.Sorted(maps.Keys(p.Failures)) {
 		fact("Failed", "%d %s", p.Failures[cause].Count, cause)
 	}
+	if p.Resent > 0 {
+		fact("Sent again", "%s, on a new connection", diag.Count(p.Resent, "request"))
+	}
 	if t := p.Tokens; t != nil {
 		completed, _ := p.Raw.Number("completed")
 		in, _ := p.Raw.Number("total_input_tokens")

@@ -72,7 +72,12 @@ func Merge(body, extra pyjson.Object) pyjson.Object {
 	return body
 }
 
-var fieldName = regexp.MustCompile(`\w+`)
+var (
+	fieldName = regexp.MustCompile(`\w+`)
+	// A refusal may repeat the whole request, in JSON or as Python prints it.
+	echoedKey   = regexp.MustCompile(`[{,] ?["']\w+["']:`)
+	aboutLength = regexp.MustCompile(`(?i)too (large|long|high)|exceed|context|at most|less than|greater than`)
+)
 
 // Refuses reports whether a reply turns the request down as wrong, and names the field.
 func Refuses(r *stream.Reply, field string) bool {
@@ -84,7 +89,5 @@ func Refuses(r *stream.Reply, field string) bool {
 	if isLimit && aboutLength.MatchString(r.Message) {
 		return false
 	}
-	return slices.Contains(fieldName.FindAllString(r.Message, -1), field)
+	return slices.Contains(fieldName.FindAllString(echoedKey.ReplaceAllString(r.Message, " "), -1), field)
 }
-
-var aboutLength = regexp.MustCompile(`(?i)too (large|long|high)|exceed|context|at most|less than|greater than`)

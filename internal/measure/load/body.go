@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
+
+const ignoreEOSField = "ignore_eos"
 
 // body makes upstream's body for prompt i of a resolved spec.
 func (s Spec) body(i int, prompt prompts.Prompt) pyjson.Object {
@@ -39,9 +40,15 @@ func (s Spec) body(i int, prompt prompts.Prompt) pyjson.Object {
 	body.Set("stream", true)
 	body.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
 	if s.IgnoreEOS {
-		body.Set("ignore_eos", true)
+		body.Set(ignoreEOSField, true)
 	}
 	return endpoint.Merge(body, s.ExtraBody)
+}
+
+// ignoresEOS reports whether the body, as sent, asks for the full length.
+func (s Spec) ignoresEOS() bool {
+	value, _ := s.body(0, prompts.Prompt{}).Get(ignoreEOSField)
+	return value == true
 }
 
 func (s Spec) limitField() string {
@@ -79,21 +86,26 @@ func (s Spec) Probe(prompt string) (Probe, error) {
 
 // Refused returns the extra body that would remove the fields which the server
 // names in turning a request down, or "".
-func (p Probe) Refused(reply *stream.Reply) string { return p.spec.refused(reply) }
+func (p Probe) Refused(reply *stream.Reply) string { return removal(p.spec.refused(reply)) }
 
-func (s Spec) refused(reply *stream.Reply) string {
-	var removals []string
+// refused returns the fields of the spec's body that a reply turns down.
+func (s Spec) refused(reply *stream.Reply) (fields []string) {
 	for _, field := range s.body(0, prompts.Prompt{}) {
 		switch field.Key {
 		case "model", "prompt", "messages", "stream": // no request can do without these
 		default:
 			if endpoint.Refuses(reply, field.Key) {
-				removals = append(removals, fmt.Sprintf("%q: null", field.Key))
+				fields = append(fields, field.Key)
 			}
 		}
 	}
-	if removals == nil {
+	return fields
+}
+
+// removal returns the extra body that removes fields, or "" for none.
+func removal(fields []string) string {
+	if len(fields) == 0 {
 		return ""
 	}
-	return "{" + strings.Join(removals, ", ") + "}"
+	return `{"` + strings.Join(fields, `": null, "`) + `": null}`
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/sim"
@@ -25,10 +26,10 @@ func small(count, concurrency int) Spec {
 	}
 }
 
-func serve(t *testing.T, h http.Handler) Server {
+func serve(t *testing.T, h http.Handler) endpoint.Server {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
-	return Server{BaseURL: server.URL}
+	return endpoint.Server{BaseURL: server.URL}
 }
 
 // engine is a simulated engine that answers at once.
@@ -55,7 +56,7 @@ func prepare(t *testing.T, spec Spec, budget int) *Plan {
 	return plan
 }
 
-func run(ctx context.Context, t *testing.T, plan *Plan, server Server, progress func(Progress)) *Measurement {
+func run(ctx context.Context, t *testing.T, plan *Plan, server endpoint.Server, progress func(Progress)) *Measurement {
 	t.Helper()
 	m, err := plan.Run(ctx, server, progress)
 	if err != nil {
@@ -64,7 +65,7 @@ func run(ctx context.Context, t *testing.T, plan *Plan, server Server, progress 
 	return m
 }
 
-func measure(t *testing.T, spec Spec, server Server) *Measurement {
+func measure(t *testing.T, spec Spec, server endpoint.Server) *Measurement {
 	t.Helper()
 	return run(t.Context(), t, prepare(t, spec, PromptBudget), server, nil)
 }

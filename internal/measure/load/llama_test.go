@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 )
 
 func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {
 	t.Parallel()
-	server := Server{BaseURL: testbed.Llama(t, "-np", "2", "-c", "2048")}
+	server := endpoint.Server{BaseURL: testbed.Llama(t, "-np", "2", "-c", "2048")}
 	if models, err := server.Models(t.Context(), ""); err != nil || models[0].ID != "tiny" {
 		t.Errorf("the models are %v, %v", models, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
@@ -19,13 +20,16 @@ type Measurement struct {
 	// Report holds the figures and, in its Check, the verdict.
 	*metrics.Report
 	// Raw is the raw file: upstream's keys in upstream's order, then ours.
-	Raw   pyjson.Object
-	trace *metrics.Trace
+	Raw pyjson.Object
+	// RefusedIgnoreEOS says that the server turned requests down for that field.
+	RefusedIgnoreEOS bool
+	trace            *metrics.Trace
 }
 
 func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...result.Reason) (*Measurement, error) {
 	s := p.spec
 	m := &Measurement{Spec: s, Report: metrics.Analyze(trace, s.Report), trace: trace}
+	m.RefusedIgnoreEOS = slices.Contains(p.refused, ignoreEOSField)
 	m.Notes = append(m.Notes, notes...)
 	raw := &m.Raw
 	raw.Set("date", time.Now().Format("20060102-150405"))

@@ -54,6 +54,7 @@ type Plan struct {
 	warmups  []stocked
 	measured []stocked
 	spent    bool
+	refused  []string // the fields that the server turned down
 }
 
 // Prepare builds the requests of a point, on all cores, within [PromptBudget].

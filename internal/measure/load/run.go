@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
@@ -33,7 +34,7 @@ type Progress struct {
 // An error means that nothing could be measured, as when the server cannot be
 // reached. Requests that fail, a warm-up that fails and the end of ctx all give
 // a measurement, whose verdict says so.
-func (p *Plan) Run(ctx context.Context, server Server, progress func(Progress)) (*Measurement, error) {
+func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Progress)) (*Measurement, error) {
 	if p.spent {
 		return nil, errors.New("a plan can be run only once")
 	}
@@ -48,7 +49,8 @@ func (p *Plan) Run(ctx context.Context, server Server, progress func(Progress)) 
 	defer client.Close()
 
 	trace := &metrics.Trace{
-		Concurrency: s.Concurrency, Rate: s.Rate, Chat: s.chat(), IgnoreEOS: s.IgnoreEOS, Warmed: s.Warmups > 0,
+		Concurrency: s.Concurrency, Rate: s.Rate, Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
+		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: s.IgnoreEOS && !s.ignoresEOS(),
 		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0,
 		Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
 	}
@@ -66,6 +68,9 @@ func (p *Plan) Run(ctx context.Context, server Server, progress func(Progress)) 
 	if err != nil {
 		return nil, err
 	}
+	if trace.WantsHits {
+		trace.Cache = askCache(ctx, server)
+	}
 	var notes []result.Reason
 	if s.Profile {
 		notes = stopProfile(ctx, server)
@@ -79,12 +84,12 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 	if len(p.warmups) == 0 {
 		return nil
 	}
-	w := &sender{client: client, count: len(p.warmups), slots: p.spec.Concurrency, warmingUp: true}
+	w := &sender{client: client, spec: p.spec, count: len(p.warmups), slots: p.spec.Concurrency, warmingUp: true}
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.warmups[i], buf) }
 	if err := w.run(ctx, progress); err != nil {
 		return err
 	}
-	trace.Simulated = w.simulated
+	trace.Simulated, p.refused = w.simulated, w.refused
 	if f := w.firstFailure; metrics.TooManyFailures(w.failed, w.count) {
 		trace.Stopped = &result.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Advice()}
 	}
@@ -93,7 +98,7 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 
 // getReady starts the profiler and replaces the connections that the server has
 // closed. It returns a reason if either fails.
-func (p *Plan) getReady(ctx context.Context, server Server, client *stream.Client) *result.Reason {
+func (p *Plan) getReady(ctx context.Context, server endpoint.Server, client *stream.Client) *result.Reason {
 	if p.spec.Profile {
 		body := []byte(`{"num_steps":1,"merge_profiles":true,"profile_by_stage":true}`)
 		if _, err := server.Call(ctx, http.MethodPost, "/start_profile", body); err != nil && ctx.Err() == nil {
@@ -111,7 +116,7 @@ func (p *Plan) getReady(ctx context.Context, server Server, client *stream.Clien
 }
 
 // stopProfile returns a note if the profiler did not stop, which costs no figure.
-func stopProfile(ctx context.Context, server Server) []result.Reason {
+func stopProfile(ctx context.Context, server endpoint.Server) []result.Reason {
 	limit := 30 * time.Minute // the engine writes its trace first
 	if ctx.Err() != nil {
 		ctx, limit = context.WithoutCancel(ctx), 2*time.Second
@@ -127,7 +132,7 @@ func stopProfile(ctx context.Context, server Server) []result.Reason {
 // measure sends the measured requests, fills in the trace, and returns when it began.
 func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metrics.Trace, progress func(Progress)) (time.Time, error) {
 	s := p.spec
-	w := &sender{client: client, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed}
+	w := &sender{client: client, spec: s, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed}
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.measured[i], buf) }
 	if s.Rate > 0 {
 		w.gap = func() float64 { return p.set.Gap(s.Rate, s.Burstiness) }
@@ -141,6 +146,7 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 	trace.Pauses, trace.CPU = watch.Stop(w.began)
 
 	trace.Requests, trace.Simulated = w.sent(), trace.Simulated || w.simulated
+	p.refused = w.refused
 	for _, q := range trace.Requests {
 		trace.Duration = max(trace.Duration, q.End)
 		p.countOutput(q)

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -20,6 +21,7 @@ const hopelessStreak = 8
 // A sender sends one batch of requests, in order.
 type sender struct {
 	client *stream.Client
+	spec   Spec
 	// request returns request i. It may build the body in buf.
 	request func(i int, buf *[]byte) (request, error)
 	count   int           // 0 for no end
@@ -39,6 +41,7 @@ type sender struct {
 	dueSeconds                      float64            // of the next
 	started, ended                  int
 	failed, cancelled, failedInARow int
+	refused                         []string // the fields that the server turned down
 	firstFailure                    *metrics.Failure
 	simulated, timeUp               bool
 	err                             error
@@ -133,6 +136,10 @@ func (w *sender) send(ctx context.Context, i int, due, ready time.Duration, buf 
 // observe keeps what the figures need of a reply.
 func (w *sender) observe(reply *stream.Reply) *metrics.Request {
 	r := metrics.Observe(reply, w.began)
+	r.Chat = w.spec.chat()
+	if r.Failure != nil {
+		w.noteRefusal(reply, r.Failure)
+	}
 	if !w.warmingUp {
 		r.Gaps = reply.Gaps
 		if w.keepText || r.ServerOutput <= 0 {
@@ -140,6 +147,18 @@ func (w *sender) observe(reply *stream.Reply) *metrics.Request {
 		}
 	}
 	return r
+}
+
+// noteRefusal gives a failure the exact fix, if the server names fields that it does not take.
+func (w *sender) noteRefusal(reply *stream.Reply, f *metrics.Failure) {
+	fields := w.spec.refused(reply)
+	if len(fields) == 0 {
+		return
+	}
+	f.Fix = fmt.Sprintf("leave out what the server refuses, with --extra-body '%s'", removal(fields))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refused = fields
 }
 
 func (w *sender) record(i int, r *metrics.Request, simulated bool) {

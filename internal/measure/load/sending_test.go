@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/sim"
 )
@@ -41,9 +42,9 @@ func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 			open.Add(-1)
 			answer.ServeHTTP(w, r)
 		}))
-		spec := small(int(n)+50, int(n))
+		spec := small(2*int(n), int(n))
 		spec.Prompts.OutputLen = 1
-		measure(t, spec, server).want(t, map[string]float64{"completed": float64(n + 50)})
+		measure(t, spec, server).want(t, map[string]float64{"completed": float64(2 * n)})
 	}
 }
 
@@ -58,7 +59,9 @@ func TestDueTimesAreAbsolute(t *testing.T) {
 		spec.Rate, spec.Burstiness = tc.rate, 2
 		twin, due := prepare(t, spec, PromptBudget), 0.0
 		m := measure(t, spec, serve(t, engine(t, nil)))
-		m.want(t, map[string]float64{"completed": float64(tc.count)})
+		if got := m.figure("completed"); got != float64(tc.count) {
+			t.Errorf("%v of %d requests succeeded", got, tc.count)
+		}
 		for i, r := range m.trace.Requests {
 			if (r.Due-time.Duration(due*1e9)).Abs() > 1 || r.Start < r.Due {
 				t.Fatalf("rate %v: request %d was due at %v and sent at %v, want %v s", tc.rate, i, r.Due, r.Start, due)
@@ -157,7 +160,7 @@ func TestAServerThatCannotBeReachedIsAnErrorWithAFix(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	for url, words := range map[string]string{untrusted.URL: "certificate", "ftp://user:hunter2@127.0.0.1": "not an http"} {
-		_, err := prepare(t, small(1, 1), PromptBudget).Run(t.Context(), Server{BaseURL: url}, nil)
+		_, err := prepare(t, small(1, 1), PromptBudget).Run(t.Context(), endpoint.Server{BaseURL: url}, nil)
 		if text := fmt.Sprint(err); !strings.Contains(text, words) || strings.Contains(text, "hunter2") || diag.Fix(err) == "" {
 			t.Errorf("got %v, with the fix %q", err, diag.Fix(err))
 		}

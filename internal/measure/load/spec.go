@@ -128,7 +128,7 @@ func (s Spec) validateRequest() error {
 	for _, key := range []string{"prompt", "messages", endpoint.MaxTokens, endpoint.MaxCompletionTokens} {
 		// A null for one of the limit's two names selects the other.
 		if value, ok := s.ExtraBody.Get(key); ok && (value != nil || !strings.HasPrefix(key, "max_")) {
-			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths and prompts have flags of their own")
+			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths and prompts have flags of their own, and a null for one name of the limit selects the other")
 		}
 	}
 	return nil

@@ -133,13 +133,13 @@ func TestOutputIsCountedAndNeverAssumed(t *testing.T) {
 			s.send(strings.Repeat(s.token(" sim", "null"), 11) +
 				frame(`{"choices":[{"text":"","delta":{},"finish_reason":"stop"}],`+usageOf11+`}`) + frame("[DONE]"))
 		})
-		m.want(t, map[string]float64{"total_output_tokens": 11})
+		m.want(t, map[string]float64{"total_output_tokens": 11}, "short-replies")
 
 		noUsage := func(s *script) { s.send(s.token(" sim sim sim", "null") + s.tokens(8) + frame("[DONE]")) }
 		play(t, spec, noUsage).want(t, map[string]float64{"total_output_tokens": 9}, "tokens-uncounted")
 		spec.Prompts.Tokenizer = letters
 		m = play(t, spec, noUsage)
-		if m.want(t, map[string]float64{"total_output_tokens": 11}); m.Tokens.OutputSource != "tokenizer" {
+		if m.want(t, map[string]float64{"total_output_tokens": 11}, "short-replies"); m.Tokens.OutputSource != "tokenizer" {
 			t.Errorf("the source is %q", m.Tokens.OutputSource)
 		}
 	})

@@ -117,7 +117,11 @@ func TestAnEndlessResponseIsRefused(t *testing.T) {
 
 func TestWhichEventsAreTimed(t *testing.T) {
 	role, chatEnd := delta(`"role":"assistant","content":""`), data(`{"choices":[{"delta":{},"finish_reason":"stop"}]}`)
-	a := delta(`"content":"a"`)
+	a, empty, odd := delta(`"content":"a"`), delta(`"content":""`), delta(`"thought":{"words":"a"}`)
+	emptyEnd := data(`{"choices":[{"delta":{"content":""},"finish_reason":"length"}]}`)
+	vllmRole := data(`{"choices":[{"delta":{"role":"assistant","content":""}}],"prompt_token_ids":null,"prompt_text":null}`)
+	sglangRole := data(`{"choices":[{"delta":{"reasoning_content":null,"role":"assistant","content":""},"matched_stop":null}]}`)
+	const wait = ":\n"
 	for _, tc := range []struct {
 		name  string
 		chat  bool
@@ -138,6 +142,20 @@ func TestWhichEventsAreTimed(t *testing.T) {
 		{"nor does it without usage", false, []string{token("a"), finishing("", "length")}, []int{0}},
 		{"a last token with no text counts", false, []string{token("a"), token("a"), finishing("", "length"), usage(3)}, []int{0, 1, 2}},
 		{"so does an only token with no text", false, []string{finishing("", "length"), usage(1)}, []int{0}},
+		{"vLLM ends a chat in special tokens", true, []string{vllmRole, a, empty, empty, emptyEnd, usage(4)}, []int{1, 2, 3, 4}},
+		{"or begins with them", true, []string{vllmRole, empty, a, empty, a, chatEnd, usage(4)}, []int{1, 2, 3, 4}},
+		{"or has nothing else", true, []string{vllmRole, empty, empty, emptyEnd, usage(3)}, []int{1, 2, 3}},
+		{"SGLang marks the last of them by its finish", true, []string{sglangRole + a, a, wait, wait, chatEnd, usage(5)}, []int{0, 1, 4}},
+		{"and the first by its role", true, []string{sglangRole, wait, a, a + chatEnd, usage(4)}, []int{0, 2, 3}},
+		{"speculation adds no chunk at either end", true, []string{sglangRole + a, a, a + chatEnd, usage(9)}, []int{0, 1, 2}},
+		{"another server's role says nothing of the first token", true, []string{role, wait, a, a + chatEnd, usage(9)}, []int{2, 3}},
+		{"keep-alives are no tokens", true, []string{role, empty, empty, a, empty, a, chatEnd, usage(2)}, []int{3, 5}},
+		{"nor are they before chunks of many tokens", true, []string{role, empty, empty, a, a + chatEnd, usage(9)}, []int{3, 4}},
+		{"nor without usage", true, []string{role, empty, a, empty, chatEnd}, []int{2}},
+		{"nor on completions, if the count has no room", false, []string{token(""), token("a"), finishing("a", "length"), usage(2)}, []int{1, 2}},
+		{"an unknown shape is output", true, []string{role, odd, odd, a, chatEnd, usage(3)}, []int{1, 2, 3}},
+		{"also without usage", true, []string{role, odd, a, chatEnd}, []int{1, 2}},
+		{"unless the count has no room for it", true, []string{odd, a, a, chatEnd, usage(2)}, []int{1, 2}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			reads := []string{streamHead}
@@ -159,6 +177,81 @@ func TestWhichEventsAreTimed(t *testing.T) {
 	}
 }
 
+func TestEveryShapeOfOutputGivesItsAnswer(t *testing.T) {
+	for _, tc := range []struct{ choice, want, reasoning, failure string }{
+		{choice: `"message":{"content":"4","reasoning":"so"}`, want: "4", reasoning: "so"},
+		{choice: `"message":{"content":null,"reasoning":"4"}`, want: "4", reasoning: "4"},
+		{choice: `"message":{"content":"\n","reasoning":"4","reasoning_content":"4"}`, want: "4", reasoning: "4"},
+		{choice: `"message":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"so"}]},{"type":"text","text":"4"},"2"]}`, want: "42", reasoning: "so"},
+		{choice: `"message":{"content":[{"text":"so","type":"reasoning"},{"text":"4","type":"output_text"}]}`, want: "4", reasoning: "so"},
+		{choice: `"message":{"content":{"text":"4"},"reasoning_details":[{"type":"reasoning.text","text":"so"}]}`, want: "4", reasoning: "so"},
+		{choice: `"message":{"content":"","annotations":[],"audio":null},"finish_reason":"length"`},
+		{choice: `"message":{"content":[{"type":"speech","words":"4"}]},"finish_reason":"stop"`, failure: "shape"},
+		{choice: `"message":{"content":"4"},"finish_reason":"ABORTED"`, failure: "aborted"},
+		{choice: `"message":{"content":"4"},"finish_reason":{"type":"abort"}`, failure: "aborted"},
+		{choice: `"message":{"content":"4"},"error":{"message":"the worker left"}`, failure: `"the worker left"`},
+	} {
+		r, _ := scan(true, sized("200 OK", "application/json", `{"choices":[{`+tc.choice+`}]}`))
+		got, err := r.Answer()
+		if got != tc.want || r.Reasoning != tc.reasoning || (err != nil) != (tc.failure != "") || err != nil && !strings.Contains(err.Error(), tc.failure) {
+			t.Errorf("%s gives %q, the reasoning %q and %v", tc.choice, got, r.Reasoning, err)
+		}
+	}
+}
+
+func TestTheServersCountIsComparedWithTheStream(t *testing.T) {
+	times := func(n int, field, text string) []string {
+		return slices.Repeat([]string{delta(`"` + field + `":"` + text + `"`)}, n)
+	}
+	const reasoned = `"completion_tokens":100,"completion_tokens_details":{"reasoning_tokens":80}`
+	for _, tc := range []struct {
+		name   string
+		events []string
+		usage  string
+		want   Tally
+	}{
+		{"a token a chunk", times(20, "content", " a"), `"completion_tokens":20`, Tally{InFirst: 1}},
+		{"speculation", slices.Concat(times(1, "content", " so"), times(33, "content", " a b c")), `"completion_tokens":100`, Tally{InFirst: 1}},
+		{"four tokens in every chunk", times(5, "content", " a b c d"), `"completion_tokens":20`, Tally{InFirst: 4}},
+		{"the same without spaces", times(5, "content", "中文中文"), `"completion_tokens":20`, Tally{InFirst: 4}},
+		{"streamed reasoning", slices.Concat(times(80, "reasoning", " a"), times(20, "content", " a")), reasoned, Tally{InFirst: 1}},
+		{"reasoning sent as content", slices.Concat(times(1, "content", "a"), times(33, "content", " a b c")), reasoned, Tally{InFirst: 1}},
+		{"hidden reasoning", times(20, "content", " a"), reasoned, Tally{Hidden: 80, InFirst: 1}},
+		{"hidden reasoning that is counted apart", times(20, "content", " a"),
+			`"prompt_tokens":5,"completion_tokens":20,"total_tokens":105,"completion_tokens_details":{"reasoning_tokens":80}`, Tally{Hidden: 80, InFirst: 1}},
+		{"hidden reasoning that only the total shows", times(20, "content", " a"), `"prompt_tokens":5,"completion_tokens":20,"total_tokens":105`, Tally{Uncounted: 80, InFirst: 1}},
+		{"more tokens than the text holds", times(20, "content", " hello"), `"completion_tokens":100`, Tally{Unseen: 80, InFirst: 1}},
+		{"fewer tokens than chunks", times(20, "content", "a"), `"completion_tokens":10`, Tally{Uncounted: 10, InFirst: 1}},
+		{"fewer tokens than words", times(20, "content", " a b c"), `"completion_tokens":20`, Tally{Uncounted: 40, InFirst: 1}},
+	} {
+		reads := []string{streamHead}
+		for _, e := range tc.events {
+			reads = append(reads, piece(e))
+		}
+		r, _ := scan(true, append(reads, piece(data(`{"usage":{`+tc.usage+`}}`)+done)+lastPiece)...)
+		if r.Outcome != OK || r.Tally != tc.want {
+			t.Errorf("%s: %s with %+v, want %+v", tc.name, r.Outcome, r.Tally, tc.want)
+		}
+	}
+}
+
+func TestARefusalSaysWhenToTryAgain(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, newClient maker) {
+		for header, want := range map[string]RetryAdvice{
+			"Retry-After: 7":                             {After: 7 * time.Second},
+			"retry-after-ms: 1500":                       {After: 1500 * time.Millisecond},
+			"Retry-After: Mon, 02 Jan 2006 15:04:05 GMT": {},
+			"Retry-After: NaN":                           {},
+			"X-Should-Retry: false":                      {Forbidden: true},
+		} {
+			s := serve(t, always(sized("429 Slow\r\n"+header, "text/plain", "")))
+			if r := newClient(t, Config{URL: s.url}).Do(t.Context(), request); r.Retry != want {
+				t.Errorf("%s gives %+v", header, r.Retry)
+			}
+		}
+	})
+}
+
 func TestChunksOfOneReadShareItsTimeAndAreCounted(t *testing.T) {
 	r, _ := scan(false, streamHead, piece(token("a")), piece(token("b")+token("c"))+piece(token("d")+done)+lastPiece)
 	if want := []Gap{10e6, 0, 0}; r.Merged != 2 || !slices.Equal(r.Gaps, want) {
@@ -171,8 +264,9 @@ func TestAChunkAllocatesNothing(t *testing.T) {
 	r.feed([]byte(streamHead))
 	r.gaps = make([]Gap, 0, 1000)
 	chunk := []byte(piece(vllmEvent(`\u00e9`)))
+	parts := []byte(piece(delta(`"content":[{"type":"thinking","thinking":[{"text":"a"}]},{"type":"text","text":"b"}]`)))
 	allocs := testing.AllocsPerRun(100, func() {
-		r.feed(chunk)
+		r.feed(parts)
 		r.feed(chunk[:50])
 		r.feed(chunk[50:])
 	})

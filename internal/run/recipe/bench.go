@@ -57,7 +57,7 @@ func parseLoadSettings(f *yamlnode.Fields, fields map[string]any) (settings []lo
 func (s scope) bench(settings []loadSetting) load.Spec {
 	spec := load.Spec{
 		Model:   s.Model,
-		Prompts: prompts.Spec{InputLen: s.ISL, OutputLen: s.OSL, RangeRatio: 0.8},
+		Prompts: prompts.Spec{InputLen: s.ISL, OutputLen: s.OSL, RangeRatio: prompts.UpstreamRangeRatio},
 		Count:   10 * s.Conc, Warmups: 2 * s.Conc, Concurrency: s.Conc, IgnoreEOS: true,
 	}
 	assigned := s.assignAll(benchFields(&spec), settings)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -115,6 +116,9 @@ func awaitNews(ctx context.Context) {
 	}
 }
 
+// benchFlag matches the flags that a point's fix may name, and a recipe has in another form.
+var benchFlag = regexp.MustCompile(`--(extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
+
 // record makes a point's record. A fault of the engine fails it, and leads its reasons.
 func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Record, error) {
 	if fault != nil {
@@ -122,6 +126,11 @@ func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Re
 		m.Raw.Set("reasons", fault.before(m.Reasons))
 	}
 	r, err := result.NewRecord(p.Identity, m.Raw)
+	for i, reason := range r.Reasons {
+		if fault == nil && benchFlag.MatchString(reason.Fix) {
+			r.Reasons[i].Fix += " (in a recipe, bench's flags are fields under bench, and the lengths are the config's isl and osl)"
+		}
+	}
 	w.share(&r)
 	return r, err
 }

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/measure/stream"
 )
 
 const (
-	// movedShare is how far the client's delay may move throughput or TPOT. TTFT,
-	// being short, may move by movedTTFT, and always by leastTTFTMoveMS.
-	movedShare, movedTTFT, leastTTFTMoveMS = 0.05, 0.10, 5.0
+	// The client's delay may move throughput or TPOT by errorShare. TTFT, being
+	// short, may move by movedTTFT, and always by leastTTFTMoveMS.
+	movedTTFT, leastTTFTMoveMS = 0.10, 5.0
 	// leastMoveMS is the resolution that no scheduler promises to beat.
 	leastMoveMS = 1.0
 	// A stop of longStop, if it is stopShare of the run, puts a false gap in
@@ -53,14 +54,14 @@ func (r *Report) checkClient(t *Trace, done []*Request) bool {
 		r.suspect("client-lag", "give the client a quiet machine or more cores; the engine may be faster than this point shows",
 			"%s, at %.0f%% of its CPU", evidence, 100*r.Client.CPUShare)
 	} else if c := r.Client; c.MergedShare > tailShare && c.LongestPauseMS > max(leastMoveMS, 2*median(sampleMS(done, TPOT, false))) {
-		r.note("client-pauses", "", "the client paused for up to %.0f ms and read %.0f%% of the chunks together with the next, which may lengthen the tail of ITL",
+		r.note("client-pauses", "", "the client paused for up to %.0f ms and read %.0f%% of the chunks together with the next; where that would move the tail of ITL, their gaps are left out",
 			c.LongestPauseMS, 100*c.MergedShare)
 	}
 	return evidence == ""
 }
 
 func observeClient(t *Trace, done []*Request) *Client {
-	lag := stats.Summarize([][]float64{each(t.Requests, func(q *Request) float64 { return max(0, ms(q.Start-q.Ready)) })}, 99)
+	lag := stats.Summarize([][]float64{each(t.Requests, func(q *Request) float64 { return ms(q.sendLag()) })}, 99)
 	gaps := total(done, func(q *Request) int { return q.chunks() - 1 })
 	c := &Client{
 		CPUSeconds:       t.CPU.Seconds(),
@@ -86,7 +87,7 @@ func (c *Client) effect(t *Trace, done []*Request) string {
 	}
 	// While a request waits to be sent its slot is empty, and the engine idles.
 	served := mean(each(done, func(q *Request) float64 { return ms(q.End - q.Start) }))
-	if lost := c.MeanSendLagMS / (c.MeanSendLagMS + served); lost > movedShare && c.MeanSendLagMS > leastMoveMS {
+	if lost := c.MeanSendLagMS / (c.MeanSendLagMS + served); lost > errorShare && c.MeanSendLagMS > leastMoveMS {
 		return fmt.Sprintf("the client sent late (%.1f ms on average, %.1f of them connecting), which is %.0f%% of a request's time",
 			c.MeanSendLagMS, c.MeanConnectMS, 100*lost)
 	}
@@ -94,7 +95,7 @@ func (c *Client) effect(t *Trace, done []*Request) string {
 	for _, limit := range []struct {
 		family, name   string
 		share, leastMS float64
-	}{{TTFT, "TTFT", movedTTFT, leastTTFTMoveMS}, {TPOT, "TPOT", movedShare, leastMoveMS / 10}} {
+	}{{TTFT, "TTFT", movedTTFT, leastTTFTMoveMS}, {TPOT, "TPOT", errorShare, leastMoveMS / 10}} {
 		seen, want := sampleMS(done, limit.family, false), sampleMS(likely, limit.family, false)
 		for _, centre := range []func([]float64) float64{median, mean} {
 			if move := math.Abs(centre(seen) - centre(want)); move > max(limit.share*centre(want), limit.leastMS) {
@@ -143,4 +144,52 @@ func (t *Trace) likelyArrival(timed, earliest time.Duration) time.Duration {
 		return timed
 	}
 	return (max(t.Pauses[i].From, earliest) + timed) / 2
+}
+
+// withoutPausedGaps returns the trace less the gaps between chunks that waited
+// out a pause and were read together, if those move ITL's p99. Otherwise it
+// returns t itself.
+func (t *Trace) withoutPausedGaps() *Trace {
+	const fewest = 1 / tailShare // gaps that have a p99
+	if len(t.Pauses) == 0 {
+		return t
+	}
+	clean, changed := *t, false
+	clean.Requests = slices.Clone(t.Requests)
+	for i, q := range t.Requests {
+		if q.Merged == 0 {
+			continue
+		}
+		if gaps := t.unpausedGaps(q); len(gaps) < len(q.Gaps) {
+			clean.Requests[i], changed = new(*q), true
+			clean.Requests[i].Gaps = gaps
+		}
+	}
+	if !changed {
+		return t
+	}
+	tail := func(t *Trace) stats.Summary { return stats.Summarize(allGaps(where(t.Requests, (*Request).ok)), 99) }
+	if want := tail(&clean); want.Count >= fewest && tail(t).Percentiles[0] > (1+errorShare)*want.Percentiles[0] {
+		return &clean
+	}
+	return t
+}
+
+func (t *Trace) unpausedGaps(q *Request) []stream.Gap {
+	var gaps []stream.Gap // nil until one is left out
+	at := q.First
+	for i, gap := range q.Gaps {
+		at += gap.Duration()
+		merged := gap == 0 || i+1 < len(q.Gaps) && q.Gaps[i+1] == 0
+		switch paused := merged && t.likelyArrival(at, 0) != at; {
+		case paused && gaps == nil:
+			gaps = append(make([]stream.Gap, 0, len(q.Gaps)), q.Gaps[:i]...)
+		case !paused && gaps != nil:
+			gaps = append(gaps, gap)
+		}
+	}
+	if gaps == nil {
+		return q.Gaps
+	}
+	return gaps
 }

@@ -23,6 +23,7 @@ func Observe(reply *stream.Reply, began time.Time) *Request {
 		Start: since(reply.Start), First: since(reply.First), Last: since(reply.Last), End: since(reply.End), Connect: reply.Connect,
 		ServerInput: count(reply.Usage.Prompt), ServerOutput: count(reply.Usage.Completion), Cached: count(reply.Usage.Cached),
 		Merged: int32(reply.Merged), Stamped: reply.Stamped == reply.Chunks,
+		Resent: reply.Resent, Lost: reply.Lost, Unknown: reply.Unknown > 0, Tally: reply.Tally,
 	}
 	if err := reply.Err(); err != nil {
 		r.Failure = &Failure{Outcome: reply.Outcome, Status: reply.Status, Message: err.Error(), Fix: diag.Fix(err)}
@@ -40,16 +41,20 @@ func (r *Request) CountGaps(gaps []stream.Gap) {
 func (r *Request) Counts() (in, out int) { return r.tokensIn(), r.tokensOut() }
 
 // SelfCheck judges the client and the replies, for a workload that has its own
-// figures and its own rules on failures. The report has Check, Notes and Client.
+// figures and its own rules on failures. The report has Check, Resent and Client.
 func SelfCheck(t *Trace) *Report {
 	r := &Report{Check: result.Check{Verdict: result.Valid, Simulated: t.Simulated}}
+	t = new(*t)
+	t.ownFigures = true
+	r.checkResent(t)
 	done := where(t.Requests, (*Request).ok)
 	if len(done) == 0 {
 		return r
 	}
 	r.Intervals = Options{Percentiles: []float64{75, 90}}.latencies(done, false, TTFT, TPOT, E2EL).intervals
 	r.countTokens(done)
-	r.checkOutput(t, done)
+	r.checkReplies(t, done)
+	r.checkCutPrompts(t, done)
 	if r.checkClient(t, done) {
 		r.checkHeld(done)
 	}

@@ -15,6 +15,9 @@ import (
 // longer the workload that was asked for.
 const suspectFailures = 0.01
 
+// SlotWait is the code of an open loop that its cap on concurrency held back.
+const SlotWait = "slot-wait"
+
 // DoubtfulFailures is the test for a suspect point.
 func DoubtfulFailures(failed, of int) bool {
 	return failed > 0 && float64(failed) >= suspectFailures*float64(of)
@@ -39,7 +42,7 @@ func (f *Failure) Advice() string {
 	case f.Fix != "":
 		return f.Fix
 	case f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity:
-		return `check the lengths against the server's context; a field that it refuses can be removed with --extra-body '{"FIELD": null}'`
+		return `check the lengths against the server's context; if it refuses a field, put the field's name in --extra-body '{"FIELD": null}'`
 	case f.Status == http.StatusTooManyRequests:
 		return "lower the load, or raise the server's limit"
 	}
@@ -86,10 +89,46 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 		})
 	case completed == 0 && r.Failed == 0:
 		r.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no request was sent", Fix: "raise --duration"})
-	case t.Rate == 0 && t.Planned < t.Concurrency:
-		r.note("few-prompts", "send about ten times as many prompts as the concurrency",
-			"%s cannot reach a concurrency of %d", diag.Count(t.Planned, "request"), t.Concurrency)
 	}
+}
+
+// checkConcurrency judges a closed loop that had too few requests to keep its
+// slots filled.
+func (r *Report) checkConcurrency(t *Trace) {
+	// Any run ends with a wave that thins out. It is a fault where, by the count
+	// of requests and by the clock, the slots were under this share full.
+	const leastFull = 0.75
+	n, slots := t.Planned, t.Concurrency
+	if slots == 0 || n == 0 || t.Interrupted || r.Unsent > 0 {
+		return
+	}
+	waves := (n + slots - 1) / slots
+	full := float64(n) / float64(waves*slots)
+	fix := fmt.Sprintf("send ten times as many prompts as the concurrency, with --num-prompts %d", 10*slots)
+	switch {
+	case n < slots:
+		r.judge(1-full, "few-prompts", fix, "%s cannot reach a concurrency of %d", diag.Count(n, "request"), slots)
+	case full < leastFull && *r.MeanConcurrency < leastFull*float64(slots):
+		r.suspect("few-prompts", fix, "%d requests kept the concurrency at %.1f on average, not %d", n, *r.MeanConcurrency, slots)
+	}
+}
+
+// checkResent counts the requests that went out twice. Their times are those of
+// the second try, so a first try that took long is missing from them.
+func (r *Report) checkResent(t *Trace) {
+	resent := where(t.Requests, func(q *Request) bool { return q.Resent })
+	if r.Resent = len(resent); r.Resent == 0 {
+		return
+	}
+	lost := ms(total(resent, func(q *Request) time.Duration { return q.Lost }))
+	message := fmt.Sprintf("%d of %s went out again, since a kept connection closed before any byte of a reply", r.Resent, diag.Count(len(t.Requests), "request"))
+	waited := total(where(t.Requests, (*Request).ok), func(q *Request) float64 { return ms(q.First - q.Start) })
+	if lost > errorShare*waited && lost > leastTTFTMoveMS*float64(len(t.Requests)) {
+		r.suspect("resent", "see in the log of the server or its proxy why it drops requests",
+			"%s; each had waited %.0f ms, which TTFT leaves out", message, lost/float64(r.Resent))
+		return
+	}
+	r.note("resent", "", "%s", message)
 }
 
 // countFailures returns a failure of the commonest cause.
@@ -110,8 +149,8 @@ func (r *Report) countFailures(requests []*Request) (commonest *Failure) {
 	return commonest
 }
 
-// checkRate records the rate that an open loop achieved, and notes when the
-// cap on concurrency held it back.
+// checkRate records the rate that an open loop achieved, and whether the cap
+// on concurrency held it back.
 func (r *Report) checkRate(t *Trace) {
 	var lastStart time.Duration
 	for _, q := range t.Requests {
@@ -122,8 +161,8 @@ func (r *Report) checkRate(t *Trace) {
 	}
 	waited := total(t.Requests, func(q *Request) time.Duration { return q.Ready - q.Due })
 	served := total(t.Requests, func(q *Request) time.Duration { return q.End - q.Start })
-	if waited > served/20 {
-		r.note("slot-wait", "read the figures from the due time, or raise --max-concurrency",
+	if float64(waited) > errorShare*float64(served) {
+		r.suspect(SlotWait, "raise or leave out --max-concurrency, or lower --request-rate",
 			"requests waited %.0f ms on average for a slot at a concurrency of %d, which TTFT and E2EL leave out",
 			ms(waited)/float64(len(t.Requests)), t.Concurrency)
 	}

@@ -12,6 +12,8 @@ const (
 	// A reply was held back if its tokens came faster than any engine makes them,
 	// and in under heldSpan of its time. heldShare of such replies is a fault.
 	heldTPOTMS, heldSpan, heldShare = 0.15, 0.05, 0.25
+	// A busy engine may send a short reply at once. Of replies this long, errorShare is a fault.
+	heldTokens = 16
 	// A stall is a wait of at least shortestStall, and stallFactor times the
 	// usual wait of its kind.
 	shortestStall, stallFactor = time.Second, 5
@@ -24,7 +26,8 @@ func (r *Report) checkHeld(done []*Request) {
 		tpot, ok := q.tpotMS()
 		return ok && tpot < heldTPOTMS && ms(q.Last-q.First) < heldSpan*ms(q.Last-q.Start)
 	})
-	if float64(len(held)) > heldShare*float64(len(done)) {
+	long := where(held, func(q *Request) bool { return q.tokensOut() >= heldTokens })
+	if n := float64(len(done)); float64(len(held)) > heldShare*n || float64(len(long)) > errorShare*n {
 		r.suspect("held-stream", "turn off response buffering in the proxy, or lower the server's stream interval",
 			"%d of %d replies came all at once, so TTFT is too high and TPOT too low", len(held), len(done))
 	}

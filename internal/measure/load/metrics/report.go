@@ -57,7 +57,8 @@ type Cause struct {
 // Analyze computes a point's figures and judges them.
 func Analyze(t *Trace, o Options) *Report {
 	done := where(t.Requests, (*Request).ok)
-	whole := o.latencies(done, false, Families()...)
+	timed := t.withoutPausedGaps()
+	whole := o.latencies(where(timed.Requests, (*Request).ok), false, Families()...)
 	r := &Report{Loop: "closed", Interrupted: t.Interrupted, Samples: whole.samples}
 	r.Check = result.Check{Verdict: result.Valid, Simulated: t.Simulated, Intervals: whole.intervals}
 	r.Figures = append(upstreamFigures(t, done, o), whole.figures...)
@@ -65,6 +66,7 @@ func Analyze(t *Trace, o Options) *Report {
 		r.Loop = "open"
 	}
 	r.checkOutcomes(t, len(done))
+	r.checkResent(t)
 	if sent := len(t.Requests) - r.Cancelled; sent > 0 && len(o.GoodputMS) > 0 {
 		r.Attainment = new(float64(o.good(done, t.Rate > 0)) / float64(sent))
 	}
@@ -72,12 +74,13 @@ func Analyze(t *Trace, o Options) *Report {
 		return r
 	}
 	r.MeanConcurrency = new(total(t.Requests, func(q *Request) time.Duration { return q.End - q.Start }).Seconds() / t.Duration.Seconds())
-	r.Steady = steady(t, o)
+	r.Steady = steady(timed, o)
 	if t.Rate > 0 {
 		r.FromDue = o.latencies(done, true, TTFT, E2EL).figures
 		r.checkRate(t)
 	} else {
 		r.throughputIntervals(done)
+		r.checkConcurrency(t)
 	}
 	r.checkTokens(t, done)
 	// A client that fell behind sees held replies and stalls that never were.
@@ -94,6 +97,15 @@ func (r *Report) note(code, fix, format string, args ...any) {
 
 func (r *Report) suspect(code, fix, format string, args ...any) {
 	r.Mark(result.Suspect, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// judge makes the point suspect if a figure is off by this share, or else notes it.
+func (r *Report) judge(share float64, code, fix, format string, args ...any) {
+	if share > errorShare {
+		r.suspect(code, fix, format, args...)
+	} else {
+		r.note(code, fix, format, args...)
+	}
 }
 
 // upstreamFigures are the counts, rates and lists of upstream's raw file.

@@ -26,6 +26,7 @@ type line struct {
 	Asked        int      `json:"asked_output_tokens"`
 	Output       int      `json:"output_tokens,omitempty"`
 	Chunks       int      `json:"chunks,omitempty"`
+	Resent       bool     `json:"resent,omitempty"`
 }
 
 // WriteRequests writes one line of JSON for each request that was sent.
@@ -47,8 +48,8 @@ func (t *Trace) WriteRequests(w io.Writer) error {
 
 func (r *Request) line() line {
 	l := line{
-		StartSeconds: r.Start.Seconds(), EndSeconds: r.End.Seconds(), SendLagMS: max(0, ms(r.Start-r.Ready)),
-		Input: r.tokensIn(), ServerInput: serverInput(r), Asked: r.Output,
+		StartSeconds: r.Start.Seconds(), EndSeconds: r.End.Seconds(), SendLagMS: ms(r.sendLag()),
+		Input: r.tokensIn(), ServerInput: serverInput(r), Asked: r.Output, Resent: r.Resent,
 	}
 	if !r.ok() {
 		l.Outcome, l.Error = r.Failure.cause(), r.Failure.Message

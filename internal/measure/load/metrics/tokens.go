@@ -8,22 +8,9 @@ import (
 	"strings"
 )
 
-const (
-	// shortShare is the share of the output asked for that may be missing.
-	shortShare = 0.01
-	// countShare is how far apart two counts of the prompts may be.
-	countShare = 0.05
-	// A server may add this many tokens to a prompt: a start token and the like,
-	// or on the chat route a whole template with its system message.
-	addedTokens, addedByChat = 4, 150
-	// extraHits and missingHits are how far the cached share of the prompts may
-	// be above and below the plan.
-	extraHits, missingHits = 0.05, 0.10
-	// cacheBlock allows for caches that hold only whole blocks of tokens.
-	cacheBlock = 64
-	// biasShare is the error of TPOT, from a first chunk of many tokens, that is noted.
-	biasShare = 0.02
-)
+// A server may add this many tokens to a prompt: a start token and the like, or
+// on the chat route a whole template with its system message.
+const addedTokens, addedByChat = 4, 150
 
 // Tokens says how the successful requests' tokens were counted, and what the
 // counts show.
@@ -50,7 +37,7 @@ type Tokens struct {
 
 func (r *Report) checkTokens(t *Trace, done []*Request) {
 	r.countTokens(done)
-	r.checkOutput(t, done)
+	r.checkReplies(t, done)
 	r.checkInput(t, done)
 	r.checkCache(t, done)
 }
@@ -81,42 +68,6 @@ func sources(requests []*Request, of func(*Request) (int, Source)) string {
 	return strings.Join(slices.Sorted(maps.Keys(seen)), "+")
 }
 
-func (r *Report) checkOutput(t *Trace, done []*Request) {
-	const usageFix = "name the model's tokenizer with --tokenizer, or have the server send usage"
-	// As many chunks as tokens asked for can only have held one each.
-	guessed := where(done, func(q *Request) bool { n, source := q.output(); return source == FromChunks && n != q.Output })
-	if float64(len(guessed)) > shortShare*float64(len(done)) {
-		r.suspect("tokens-uncounted", usageFix, "the server sent no usage, so the output of %d replies is their count of chunks", len(guessed))
-		return
-	}
-	limit := shortShare
-	if r.Tokens.OutputSource != string(FromServer) {
-		r.note("no-usage", "", "the server sent no usage; output was counted by %s", r.Tokens.OutputSource)
-		limit = countShare // generated text need not encode to the tokens that made it
-	}
-	asked, made := float64(r.Tokens.AskedOutput), float64(total(done, (*Request).tokensOut))
-	missing := total(done, func(q *Request) int { return max(0, q.Output-q.tokensOut()) })
-	if float64(missing) > limit*asked {
-		short := fmt.Sprintf("%d of %d replies were short: %.0f tokens on average where %.0f were asked for",
-			r.Tokens.ShortReplies, len(done), made/float64(len(done)), asked/float64(len(done)))
-		switch {
-		case t.IgnoreEOS:
-			r.suspect("short-replies", "check that the server honours ignore_eos, and that its context holds prompt and reply", "%s", short)
-		case !t.OwnPrompts:
-			r.note("short-replies", "add --ignore-eos to generate the full length", "%s", short)
-		}
-	}
-	extra := total(done, func(q *Request) int { return max(0, q.tokensOut()-q.Output-addedTokens) })
-	if float64(extra) > countShare*asked {
-		r.suspect("long-replies", `have the server honour the limit; an older chat route wants --extra-body '{"max_tokens": N}'`,
-			"replies were too long: %.0f tokens on average where %.0f were asked for", made/float64(len(done)), asked/float64(len(done)))
-	}
-	if after := made/float64(len(done)) - 1; after > 0 && (r.Tokens.PerChunk-1)/after > biasShare {
-		r.note("many-tokens-a-chunk", "", "a chunk holds %.1f tokens, so ITL is not a time for each token; if the first holds as many, TPOT is %.0f%% too low",
-			r.Tokens.PerChunk, 100*(r.Tokens.PerChunk-1)/after)
-	}
-}
-
 // serverAdds is the most tokens that the server may rightly add to a prompt.
 func (t *Trace) serverAdds() int {
 	if t.Chat {
@@ -127,7 +78,7 @@ func (t *Trace) serverAdds() int {
 
 func (r *Report) checkInput(t *Trace, done []*Request) {
 	if unknown := len(where(done, func(q *Request) bool { return q.tokensIn() == 0 })); unknown > 0 {
-		r.suspect("tokens-uncounted", "have the server send usage, or name a tokenizer and, for chats, add --use-chat-template",
+		r.suspect("tokens-uncounted", "have the server send usage, or name the model's tokenizer with --tokenizer and, for chats, add --use-chat-template",
 			"nothing counted the tokens of %d prompts, so total throughput leaves them out", unknown)
 	}
 	if planned := where(done, func(q *Request) bool { return q.Planned > 0 && q.Counted > 0 }); len(planned) > 0 {
@@ -135,58 +86,60 @@ func (r *Report) checkInput(t *Trace, done []*Request) {
 		r.Tokens.LengthMisses = &misses
 		got, want := r.Tokens.ClientInput, r.Tokens.PlannedInput
 		message := fmt.Sprintf("%d of %d prompts missed their planned length: %d tokens in all for %d", misses, len(planned), got, want)
-		if math.Abs(float64(got-want)) > countShare*float64(want)+float64(addedTokens*len(planned)) {
-			r.suspect("prompt-length", "use --tokenizer none, or your own prompts with --dataset-path", "%s", message)
+		if math.Abs(float64(got-want)) > errorShare*float64(want)+float64(addedTokens*len(planned)) {
+			r.suspect("prompt-length", "send common words with --tokenizer none, and without --use-chat-template", "%s", message)
 		} else if misses > 0 {
 			r.note("prompt-length", "", "%s", message)
 		}
 	}
 	both := where(done, func(q *Request) bool { return q.Counted > 0 && q.ServerInput > 0 })
 	client, server, n := float64(total(both, clientInput)), float64(total(both, serverInput)), float64(len(both))
-	if server < (1-countShare)*client || server > (1+countShare)*client+n*float64(t.serverAdds()) {
-		r.suspect("tokenizer-mismatch", "name the tokenizer that the server uses, or count by the server with --tokenizer none",
-			"the server counts %.0f tokens a prompt where the tokenizer %s counts %.0f", server/n, t.Tokenizer, client/n)
+	lost := total(both, func(q *Request) int { return max(0, q.Counted-serverInput(q)) })
+	mismatch := fmt.Sprintf("the server counts %.0f tokens a prompt where the tokenizer %s counts %.0f", server/n, t.Tokenizer, client/n)
+	switch {
+	case float64(lost) > errorShare*client:
+		r.suspect("tokenizer-mismatch", "name the server's own tokenizer with --tokenizer, and check that its context holds the whole prompt", "%s", mismatch)
+	case t.addsTooMany(server, client, n):
+		r.suspect("tokenizer-mismatch", t.ownTokenizerAdvice(), "%s", mismatch)
 	}
-	planned, counted := float64(r.Tokens.PlannedInput), float64(total(done, (*Request).tokensIn))
-	if n := float64(len(done)); r.Tokens.InputSource == string(FromServer) && planned > 0 && math.Abs(counted-planned) > 0.2*planned+n*addedTokens {
-		r.note("approximate-lengths", "name a tokenizer for exact lengths",
-			"the server counts %.0f tokens in a prompt of %.0f words; the figures use its count", counted/n, planned/n)
+	r.checkCutPrompts(t, done)
+	words := where(done, func(q *Request) bool { return q.Counted == 0 && q.Planned > 0 && q.ServerInput > 0 })
+	planned := float64(total(words, func(q *Request) int { return q.Planned }))
+	if server, n := float64(total(words, serverInput)), float64(len(words)); t.addsTooMany(server, planned, n) {
+		r.suspect("prompt-length", t.ownTokenizerAdvice(), "the server counts %.0f tokens in a prompt of %.0f words, each meant to be one", server/n, planned/n)
 	}
 }
 
-// checkCache compares the server's cache hits with what the prompts share.
-func (r *Report) checkCache(t *Trace, done []*Request) {
-	told := where(done, func(q *Request) bool { return q.Cached >= 0 && q.ServerInput > 0 })
-	if planned := r.Tokens.PlannedInput; planned > 0 {
-		r.Tokens.SharedShare = float64(total(done, func(q *Request) int { return q.Shared })) / float64(planned)
+// addsTooMany reports whether the server's count of n prompts is more than ours
+// and its own additions explain.
+func (t *Trace) addsTooMany(server, ours, n float64) bool {
+	return server > (1+errorShare)*ours+n*float64(t.serverAdds())
+}
+
+func (t *Trace) ownTokenizerAdvice() string {
+	const fix = "name the server's own tokenizer with --tokenizer"
+	if t.Chat {
+		return fix + "; if its chat template is long, apply it here with --backend openai --use-chat-template"
 	}
-	if len(told) == 0 {
-		if t.WantsHits {
-			r.note("cache-unchecked", "have the server report usage.prompt_tokens_details",
-				"the server reports no cached tokens, so nothing shows that it reused the shared prefix")
+	return fix
+}
+
+// checkCutPrompts finds prompts that no tokenizer counted, and of which the
+// server read fewer tokens than they have words.
+func (r *Report) checkCutPrompts(t *Trace, done []*Request) {
+	least := func(q *Request) int { return max(q.Planned, q.Words) }
+	told := where(done, func(q *Request) bool { return q.Counted == 0 && q.ServerInput > 0 })
+	lost := total(told, func(q *Request) int { return max(0, least(q)-serverInput(q)) })
+	if sent := float64(total(told, least)); float64(lost) > errorShare*sent {
+		longest, n := 0, float64(len(told))
+		for _, q := range told {
+			longest = max(longest, serverInput(q))
 		}
-		return
-	}
-	cached, input := total(told, func(q *Request) int { return int(q.Cached) }), float64(total(told, serverInput))
-	share := float64(cached) / input
-	r.Tokens.Cached, r.Tokens.CachedShare = &cached, &share
-	if t.OwnPrompts {
-		return
-	}
-	// Whatever the server put around the prompts may be cached too.
-	added := total(told, func(q *Request) int { return min(t.serverAdds(), max(0, serverInput(q)-q.Planned)) })
-	planned := r.Tokens.SharedShare
-	// With no warm-up the first wave finds nothing, and no cache holds part of a block.
-	least := planned*min(1, float64(total(told, func(q *Request) int { return q.Planned }))/input) - float64(cacheBlock*len(told))/input
-	if !t.Warmed {
-		least *= 1 - float64(firstWave(t))/float64(len(t.Requests))
-	}
-	switch {
-	case share > planned+float64(added)/input+extraHits:
-		r.suspect("cache-hits", "change the prompts with --salt, or reset the server's prefix cache",
-			"the server found %.0f%% of the prompt tokens in its cache, where the prompts share %.0f%%", 100*share, 100*planned)
-	case t.WantsHits && (least > 0 && share < least-missingHits || cached == 0 && t.Warmed && planned > missingHits):
-		r.suspect("cache-misses", "turn on the server's prefix cache, or give it more room or a longer prefix",
-			"the server found %.0f%% of the prompt tokens in its cache, where the prompts share %.0f%%", 100*share, 100*planned)
+		shorter := fmt.Sprintf("send less, with --random-input-len %d", max(longest/2, longest-t.serverAdds(), 1))
+		if t.OwnPrompts {
+			shorter = "send shorter prompts"
+		}
+		r.suspect("short-prompts", t.advice("raise the server's context, since it seems to cut prompts", shorter),
+			"the server read %.0f tokens of a prompt that has at least %.0f", float64(total(told, serverInput))/n, sent/n)
 	}
 }

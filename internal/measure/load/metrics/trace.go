@@ -7,8 +7,8 @@
 //
 // A point is failed when more than 5% of its requests fail. It is suspect when
 // a fault is large enough to move its figures, so each check estimates the
-// effect and not only the cause. What is worth knowing but leaves the figures
-// true is a note. docs/metrics.md lists every rule with its threshold.
+// effect and not only the cause. What is worth knowing but moves no figure by
+// more than 5% is a note. docs/metrics.md lists every rule with its threshold.
 package metrics
 
 import (
@@ -18,6 +18,9 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/result"
 )
+
+// errorShare is the largest error of a figure that a valid point may have.
+const errorShare = 0.05
 
 // A Source says where a count of tokens came from.
 type Source string
@@ -38,7 +41,9 @@ type Request struct {
 	Due, Ready, Start, First, Last, End time.Duration
 	// Connect is the part of that delay that went on opening a connection.
 	Connect time.Duration
-	Gaps    []stream.Gap
+	// Lost is the time of a first try that a kept connection dropped, if Resent.
+	Lost time.Duration
+	Gaps []stream.Gap
 	// Failure is nil for a success.
 	Failure *Failure
 	// Text is the reply, if it was kept.
@@ -50,6 +55,10 @@ type Request struct {
 	Merged int32
 	// Stamped says that all its chunks have the kernel's receive time.
 	Stamped bool
+	// Chat says that the server wrapped the prompt in its template, and Unknown
+	// that the reply had output of an unknown shape.
+	Chat, Unknown, Resent bool
+	Tally                 stream.Tally
 
 	droppedGaps int32
 }
@@ -76,11 +85,16 @@ type Trace struct {
 	Rate        float64
 
 	Chat, IgnoreEOS, Warmed bool
+	// CannotIgnoreEOS says that ignore_eos was wanted, and taken out of the body.
+	CannotIgnoreEOS bool
+	// LimitField is the field that limits a reply; "" means the route's usual one.
+	LimitField string
 	// Tokenizer is named in a reason that blames it.
 	Tokenizer string
 	// OwnPrompts says that the prompts are a user's, which may share anything.
 	// WantsHits says that the workload is meant to find its prefix in the cache.
 	OwnPrompts, WantsHits bool
+	Cache                 Cache
 
 	Pauses []Pause // in order of time
 	CPU    time.Duration
@@ -89,6 +103,9 @@ type Trace struct {
 	Simulated, Interrupted bool
 	// Stopped is why the point ended before its first measured request.
 	Stopped *result.Reason
+
+	// ownFigures says that the workload has figures and flags of its own.
+	ownFigures bool
 }
 
 func (r *Request) ok() bool { return r.Failure == nil }
@@ -98,10 +115,10 @@ func (r *Request) cancelled() bool { return !r.ok() && r.Failure.Outcome == stre
 func (r *Request) chunks() int { return len(r.Gaps) + int(r.droppedGaps) + 1 }
 
 // input is the prompt's length: the client's count as in upstream, or else the
-// server's. It is 0, from no source, for a user's prompt that nobody counted.
+// server's, which alone knows a chat's. It is 0, from no source, for a user's prompt that nobody counted.
 func (r *Request) input() (int, Source) {
 	switch {
-	case r.Counted > 0:
+	case r.Counted > 0 && (!r.Chat || r.ServerInput <= 0):
 		return r.Counted, FromTokenizer
 	case r.ServerInput > 0:
 		return int(r.ServerInput), FromServer
@@ -127,13 +144,33 @@ func (r *Request) output() (int, Source) {
 func (r *Request) tokensIn() int  { n, _ := r.input(); return n }
 func (r *Request) tokensOut() int { n, _ := r.output(); return n }
 
-// tpotMS is the time for each token after the first, if there is one.
+// tpotMS is the time for each token after the first, if there is one. Tokens that
+// were made before the first chunk came are left out: hidden reasoning, and a
+// first chunk's other tokens where they would matter.
 func (r *Request) tpotMS() (float64, bool) {
-	if r.tokensOut() < 2 {
+	after := r.tokensSent() - 1
+	if r.firstChunkBias() > errorShare {
+		after = r.tokensSent() - int(r.Tally.InFirst)
+	}
+	if after < 1 {
 		return 0, false
 	}
-	return ms(r.Last-r.First) / float64(r.tokensOut()-1), true
+	return ms(r.Last-r.First) / float64(after), true
 }
+
+func (r *Request) tokensSent() int { return r.tokensOut() - int(r.Tally.Hidden) }
+
+// firstChunkBias is the share by which TPOT is too low if the first chunk is
+// taken for one token.
+func (r *Request) firstChunkBias() float64 {
+	if r.Tally.InFirst < 2 {
+		return 0
+	}
+	return float64(r.Tally.InFirst-1) / float64(r.tokensSent()-1)
+}
+
+// sendLag is the client's own delay before the request's write.
+func (r *Request) sendLag() time.Duration { return max(0, r.Start-r.Ready-r.Lost) }
 
 // longestGap returns the longest wait between two chunks, and when it began.
 func (r *Request) longestGap() (gap, from time.Duration) {

@@ -73,11 +73,27 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 
 		{"the server ignores ignore_eos", edits{all(func(r *Request) { r.Output = 1024 })}, "suspect short-replies;"},
 		{"one reply is a token short", edits{first(1, func(r *Request) { r.Output++ })}, "valid ;"},
-		{"replies end by themselves", edits{func(t *Trace) { t.IgnoreEOS = false }, all(func(r *Request) { r.Output = 1024 })}, "valid ;short-replies"},
+		{"replies end by themselves", edits{func(t *Trace) { t.IgnoreEOS = false }, all(func(r *Request) { r.Output = 1024 })}, "suspect short-replies;"},
+		{"a few end a little early", edits{func(t *Trace) { t.IgnoreEOS = false }, first(60, func(r *Request) { r.Output++ })}, "valid ;short-replies"},
+		{"replies to a user's prompts may end", edits{func(t *Trace) { t.IgnoreEOS, t.OwnPrompts = false, true }, all(func(r *Request) { r.Output = 1024 })}, "valid ;"},
+		{"reasoning is kept back", edits{all(func(r *Request) { r.Tally.Hidden = 5 })}, "suspect hidden-reasoning;"},
+		{"a little of it is", edits{first(9, func(r *Request) { r.Tally.Hidden = 5 })}, "valid ;hidden-reasoning"},
+		{"the server counts more than it sent", edits{all(func(r *Request) { r.Tally.Unseen = 5 })}, "suspect usage-mismatch;"},
+		{"the server counts less than it sent", edits{all(func(r *Request) { r.Tally.Uncounted = 5 })}, "suspect usage-mismatch;"},
+		{"unknown output has a chunk for each token", edits{all(func(r *Request) { r.Unknown = true })}, "valid ;unknown-output"},
+		{"unknown output does not", edits{all(func(r *Request) { r.Unknown, r.Output, r.ServerOutput = true, 30, 30 })}, "suspect unknown-output;"},
+		{"kept connections close at once", edits{first(50, func(r *Request) { r.Resent, r.Lost, r.Ready = true, milli, r.Ready-milli })}, "valid ;resent"},
+		{"they close after a long wait", edits{first(50, func(r *Request) { r.Resent, r.Lost, r.Ready = true, time.Second, r.Ready-time.Second })}, "suspect resent;"},
+		{"an open loop waits for slots", edits{func(t *Trace) { t.Rate = 100 }}, "suspect slot-wait;"},
+		{"too few prompts for the concurrency", edits{func(t *Trace) { t.Concurrency = 256 }}, "suspect few-prompts;"},
+		{"nearly enough", edits{func(t *Trace) { t.Concurrency = 201 }}, "valid ;few-prompts"},
+		{"the second wave is nearly empty", edits{func(t *Trace) { *t = *closedLoop(65, 64, stock) }}, "suspect few-prompts;"},
+		{"the last of many waves is", edits{func(t *Trace) { *t = *closedLoop(641, 64, stock) }}, "valid ;"},
 		{"no usage, but a chunk for each token asked for", edits{all(func(r *Request) { r.ServerOutput = -1 })}, "valid ;no-usage"},
 		{"no usage, and fewer chunks", edits{all(func(r *Request) { r.ServerOutput, r.Output = -1, 44 })}, "suspect tokens-uncounted;"},
 		{"nothing counts a user's prompts", edits{all(func(r *Request) { r.Planned, r.Counted, r.ServerInput = 0, 0, -1 })}, "suspect tokens-uncounted;"},
-		{"a first chunk may hold many tokens", edits{all(func(r *Request) { r.Output, r.ServerOutput = 110, 110 })}, "valid ;many-tokens-a-chunk"},
+		{"chunks after the first hold many tokens", edits{all(func(r *Request) { r.Output, r.ServerOutput = 110, 110 })}, "valid ;"},
+		{"so does the first", edits{all(func(r *Request) { r.Output, r.ServerOutput, r.Tally.InFirst = 110, 110, 10 })}, "valid ;many-tokens-a-chunk"},
 		{"the server ignores the limit on output", edits{all(func(r *Request) { r.Output = 4 })}, "suspect long-replies;"},
 		{"the server counts a token past the limit", edits{all(func(r *Request) { r.Output-- })}, "valid ;"},
 		{"a proxy holds the stream", edits{all(func(r *Request) { r.First = r.Last - milli/10 })}, "suspect held-stream;"},
@@ -87,7 +103,11 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"the server adds its chat template", edits{chat, serverCounts(170)}, "valid ;"},
 		{"the server counts five times as many", edits{chat, serverCounts(500)}, "suspect tokenizer-mismatch;"},
 		{"the server cuts prompts short", edits{serverCounts(50)}, "suspect tokenizer-mismatch;"},
-		{"words are many tokens of a tiny model", edits{words, serverCounts(500), cached(6)}, "valid ;approximate-lengths"},
+		{"words are many tokens of a tiny model", edits{words, serverCounts(500), cached(6)}, "suspect prompt-length;"},
+		{"a template is added to words", edits{words, chat, serverCounts(170)}, "valid ;"},
+		{"the server reads fewer tokens than words", edits{words, serverCounts(90)}, "suspect short-prompts;"},
+		{"it cuts some, and its template hides that in the sum", edits{words, chat, serverCounts(130), first(40, func(r *Request) { r.ServerInput = 50 })}, "suspect short-prompts;"},
+		{"it cuts a user's prompts", edits{words, all(func(r *Request) { r.Planned, r.Words = 0, 300 })}, "suspect short-prompts;"},
 		{"a few prompts miss their length", edits{first(3, func(r *Request) { r.Planned = 98 })}, "valid ;prompt-length"},
 		{"all prompts miss it by far", edits{all(func(r *Request) { r.Planned = 80 })}, "suspect prompt-length;"},
 
@@ -98,6 +118,7 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"the shared prefix was mostly evicted", edits{shared, cached(300)}, "suspect cache-misses;"},
 		{"more than the shared prefix was found", edits{shared, cached(1500)}, "suspect cache-hits;"},
 		{"the server does not tell", edits{shared, cached(-1)}, "valid ;cache-unchecked"},
+		{"but says that its cache is off", edits{shared, cached(-1), func(t *Trace) { t.Cache.Off = true }}, "suspect cache-misses;"},
 
 		{"the client stops for a second", edits{func(t *Trace) { t.Pauses = []Pause{{time.Second, 2 * time.Second}} }}, "suspect client-lag;"},
 		{"a second is nothing in an hour", edits{func(t *Trace) { t.Pauses, t.Duration = []Pause{{time.Second, 2 * time.Second}}, time.Hour }}, "valid ;"},
@@ -187,4 +208,59 @@ func TestNoTraceGivesANumberThatJSONCannotHold(t *testing.T) {
 			t.Fatalf("got %s, %v", data, err)
 		}
 	})
+}
+
+func TestTPOTLeavesOutTokensMadeBeforeTheFirstChunk(t *testing.T) {
+	for _, tc := range []struct {
+		name   string
+		tokens int32
+		tally  stream.Tally
+		wantMS float64
+	}{
+		{"hidden reasoning", 91, stream.Tally{Hidden: 80}, 20},
+		{"four tokens in every chunk", 44, stream.Tally{InFirst: 4}, 5},
+		{"a first chunk that hardly matters keeps upstream's definition", 101, stream.Tally{InFirst: 2}, 2},
+	} {
+		trace := closedLoop(200, 10, stock)
+		all(func(r *Request) { r.Output, r.ServerOutput, r.Tally = int(tc.tokens), tc.tokens, tc.tally })(trace)
+		t.Run(tc.name, func(t *testing.T) {
+			wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"mean_tpot_ms": tc.wantMS})
+		})
+	}
+}
+
+func TestOnlyTheServerCanCountAChat(t *testing.T) {
+	for isChat, want := range map[bool]float64{true: 200 * 103, false: 200 * 100} {
+		trace := closedLoop(200, 10, stock)
+		all(func(r *Request) { r.Chat, r.ServerInput = isChat, 103 })(trace)
+		wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"total_input_tokens": want})
+	}
+}
+
+func TestGapsThatAPauseMadeStayOutOfITL(t *testing.T) {
+	trace := closedLoop(200, 10, stock)
+	inEachWave(245*milli, 300*milli)(trace)
+	all(func(r *Request) { r.Gaps[2], r.Gaps[3], r.Gaps[4], r.Merged = stream.Gap(60*milli), 0, 0, 2 })(trace)
+	wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"p99_itl_ms": 20, "mean_itl_ms": 20})
+}
+
+func TestAdviceOnCacheMissesFitsWhatIsKnown(t *testing.T) {
+	for _, tc := range []struct {
+		cache  Cache
+		prefix int
+		want   string
+	}{
+		{Cache{Off: true, BlockTokens: 16}, 500, "turn on"},
+		{Cache{BlockTokens: 128}, 100, "at least 128"},
+		{Cache{}, 100, "at least 256"},
+		{Cache{BlockTokens: 16}, 500, "more room"},
+	} {
+		trace := closedLoop(200, 10, stock)
+		trace.WantsHits, trace.Cache = true, tc.cache
+		all(func(r *Request) { r.Planned, r.Counted, r.ServerInput, r.Shared = 600, 600, 600, tc.prefix })(trace)
+		r := Analyze(trace, Options{})
+		if codes(r.Reasons) != "cache-misses" || !strings.Contains(r.Reasons[0].Fix, tc.want) || strings.Contains(r.Reasons[0].Fix, "turn on") != tc.cache.Off {
+			t.Errorf("%+v with a prefix of %d: %v", tc.cache, tc.prefix, r.Reasons)
+		}
+	}
 }

@@ -62,7 +62,7 @@ func openDataset(path string) (*dataset, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("read the dataset: %s is not a plain file", path)
 	}
-	file, err := os.Open(path)
+	file, err := openText(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the dataset: %w", err)
 	}
@@ -73,6 +73,36 @@ func openDataset(path string) (*dataset, error) {
 	}
 	slices.SortStableFunc(d.bySize, func(a, b int) int { return d.lines[a].size - d.lines[b].size })
 	return d, nil
+}
+
+// openText returns a file that holds the text of path in UTF-8, so that lines can
+// be read back by their offsets. That is a nameless copy if decoding changes it.
+func openText(path string) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	start := make([]byte, 16)
+	n, _ := file.ReadAt(start, 0) // reading the lines meets the same error
+	if bytes.Equal(textfile.Decode(start[:n]), start[:n]) {
+		return file, nil
+	}
+	defer file.Close()
+	decoded, err := os.CreateTemp("", "infersweep-dataset-*")
+	if err != nil {
+		return nil, err
+	}
+	err = os.Remove(decoded.Name())
+	if err == nil {
+		_, err = io.Copy(decoded, textfile.NewReader(file))
+	}
+	if err == nil {
+		_, err = decoded.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		return nil, errors.Join(err, decoded.Close())
+	}
+	return decoded, nil
 }
 
 func (d *dataset) index(path string, r io.Reader) error {
@@ -87,7 +117,7 @@ func (d *dataset) index(path string, r io.Reader) error {
 	})
 	at := diag.Place{File: path, Line: 1}
 	for ; len(faults) < mostFaults && scanner.Scan(); at.Line++ {
-		if len(trim(scanner.Bytes())) == 0 {
+		if len(bytes.TrimSpace(scanner.Bytes())) == 0 {
 			continue
 		}
 		e, err := parseEntry(scanner.Bytes())
@@ -110,11 +140,9 @@ func (d *dataset) index(path string, r io.Reader) error {
 	return faults.Err()
 }
 
-func trim(line []byte) []byte { return bytes.TrimSpace(textfile.Decode(line)) }
-
 func parseEntry(line []byte) (entry, error) {
 	var e entry
-	err := json.Unmarshal(trim(line), &e)
+	err := json.Unmarshal(line, &e)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return e, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "a line"), wrong.Value)
 	} else if err != nil {
@@ -175,8 +203,22 @@ func (s *Set) ownPrompt(index int, tag string, output int) (Prompt, error) {
 	// Only the server can count a chat, whose template and media are its own.
 	if s.tok != nil && p.Text != "" {
 		p.Counted = len(s.tok.Encode(nil, p.Text))
+	} else {
+		p.Words = countWords(chat)
 	}
 	return p, nil
+}
+
+// countWords leaves out the assistant's turns, of which a template may drop the reasoning.
+func countWords(chat []pyjson.Object) (n int) {
+	for _, message := range chat {
+		role, _ := message.Get("role")
+		content, _ := message.Get("content")
+		if text, ok := content.(string); ok && role != "assistant" {
+			n += len(strings.Fields(text))
+		}
+	}
+	return n
 }
 
 func tagMessage(message *pyjson.Object, tag string) {

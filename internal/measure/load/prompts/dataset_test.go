@@ -28,6 +28,7 @@ func TestOwnPromptsAreSentAsWrittenHoweverTheFileWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           promptAndChat,
 		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(promptAndChat, "\n", "\r\n"),
+		"UTF-16":          "\xff\xfe" + strings.Join(strings.Split(promptAndChat, ""), "\x00") + "\x00",
 		"blank lines":     "\n" + strings.ReplaceAll(promptAndChat, "\n", "\n \n"),
 		"a float":         strings.Replace(promptAndChat, ": 3,", ": 3.0,", 1),
 		"a quoted number": strings.Replace(promptAndChat, ": 3,", `: "3",`, 1),
@@ -35,7 +36,7 @@ func TestOwnPromptsAreSentAsWrittenHoweverTheFileWasSaved(t *testing.T) {
 	} {
 		set, got := build(t, datasetOf(t, text), 0)
 		if len(got) != 2 || !set.HasChats() || got[0].Text != "one" || got[0].Lengths != (Lengths{Counted: 3, Output: 3}) ||
-			len(got[1].Messages) != 2 || got[1].Output != 7 {
+			len(got[1].Messages) != 2 || got[1].Output != 7 || got[1].Words != 2 {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

@@ -31,6 +31,9 @@ type Lengths struct {
 	// Planned is the length aimed at, or 0 for a user's own prompt. Counted is
 	// the length by the tokenizer, or 0 with none.
 	Planned, Counted int
+	// Words counts the words of a user's prompt that no tokenizer counted. It
+	// has at least as many tokens.
+	Words int
 	// Shared is how much of the start other prompts have too.
 	Shared int
 	// Output is the most that the reply may hold.

@@ -20,6 +20,10 @@ import (
 // words, one for each token asked for, and the server's counts are reported.
 const NoTokenizer = "none"
 
+// UpstreamRangeRatio is the range ratio of upstream's sweeps: a row's lengths are
+// the longest, and the shortest are this share of them.
+const UpstreamRangeRatio = 0.8
+
 // MaxLength is the most tokens that a prompt or a reply may be planned to have.
 const MaxLength = 1 << 24
 
@@ -79,7 +83,7 @@ func (s Spec) Validate() error {
 		return errors.New("--dsv4 needs --use-chat-template")
 	case s.ChatTemplate && s.Tokenizer == NoTokenizer:
 		return diag.WithFix(errors.New("--use-chat-template needs a tokenizer"),
-			"name one with --tokenizer, or let the server apply its own template with --backend openai-chat")
+			"name one with --tokenizer, or let the server apply its own template with --backend openai-chat in place of --use-chat-template")
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func renderDSV4(chat []pyjson.Object) (string, error) {
 	content, _ := chat[0].Get("content")
 	text, ok := content.(string)
 	if len(chat) > 1 || role != "user" || !ok {
-		return "", errors.New("--dsv4 formats only one user message; send whole chats with --backend openai-chat")
+		return "", errors.New("--dsv4 formats only one user message; send whole chats with --backend openai-chat in place of --use-chat-template and --dsv4")
 	}
 	return "<｜begin▁of▁sentence｜><｜User｜>" + text + "<｜Assistant｜><think>", nil
 }

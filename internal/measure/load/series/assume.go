@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
@@ -57,19 +59,30 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 		}
 		if !c.Given("random-output-len") {
 			s.Prompts.OutputLen = defaultOutput
-			assumed("--random-output-len", "replies of up to %d tokens", defaultOutput)
+			assumed("--random-output-len", "replies of %d tokens", defaultOutput)
 		}
 	}
-	// Nothing here has to equal upstream's prompts, and a second call should not
-	// find the first one's in the server's cache.
-	if !c.Given("salt") && (c.Several() || !c.Given("model") && !c.Given("seed") && s.Prompts.Dataset == "") {
-		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
-		assumed("--salt "+s.Prompts.Salt, "prompts that no cache has seen")
-	}
+	c.assumePrompts(assumed)
 	if c.Several() || c.Deployment.described() {
 		s.Report.Families = nil // a curve needs them all
 	}
 	return c.Deployment.assume(assumed)
+}
+
+// assumePrompts makes prompts that we make up fresh and full in length, unless
+// they are to be upstream's.
+func (c *Call) assumePrompts(assumed teller) {
+	s := &c.Spec
+	madeUp := s.Prompts.Dataset == "" && !c.upstreamCall()
+	// A second call should not find the first one's prompts in the server's cache.
+	if !c.Given("salt") && !c.Given("seed") && (madeUp || c.Several()) {
+		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
+		assumed("--salt "+s.Prompts.Salt, "prompts that no cache has seen")
+	}
+	if madeUp && !c.Given("ignore-eos") {
+		s.IgnoreEOS, c.assumedFullLength = true, true
+		assumed("--ignore-eos=false", "replies of the full length")
+	}
 }
 
 type teller func(flag, format string, args ...any)
@@ -97,7 +110,7 @@ func (c *Call) assumeTokenizer(ctx context.Context, assumed teller, loading func
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err
-	case needed && !strings.Contains(diag.Fix(err), "--tokenizer none"):
+	case needed && !p.ChatTemplate && !strings.Contains(diag.Fix(err), "--tokenizer none"):
 		return diag.WithFix(err, "%s; or count by the server with --tokenizer none", cmp.Or(diag.Fix(err), "name another with --tokenizer"))
 	case needed:
 		return err
@@ -128,7 +141,10 @@ func (c *Call) assumeLoad(assumed teller) {
 		assumed("--max-concurrency", "a concurrency of at most %d", defaultCeiling)
 	case !c.upstreamCall() && len(c.Concurrencies) == 0 && !c.Given("request-rate") && (!counted || !c.Given("model") || s.Duration > 0):
 		c.Concurrencies = []int{defaultConcurrency}
-		assumed("--max-concurrency", "a concurrency of %d", defaultConcurrency)
+		if counted {
+			c.Concurrencies[0] = min(defaultConcurrency, s.Count)
+		}
+		assumed("--max-concurrency", "a concurrency of %d", c.Concurrencies[0])
 	}
 	switch {
 	case counted:
@@ -161,6 +177,9 @@ func (c *Call) pointSpec(concurrency int, rate float64) load.Spec {
 	}
 	if c.scaleWarmups {
 		s.Warmups = warmupsPerSlot * concurrency
+	}
+	if c.refusesIgnoreEOS {
+		s.ExtraBody = append(slices.Clone(s.ExtraBody), pyjson.Member{Key: "ignore_eos"})
 	}
 	if c.Several() {
 		s.Prompts.Salt += "/" + pointName(s)

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 )
 
@@ -22,7 +23,7 @@ import (
 type Call struct {
 	// Spec is the point, but for what Concurrencies and a search vary.
 	Spec   load.Spec
-	Server load.Server
+	Server endpoint.Server
 	// Concurrencies has a point for each. In a search, the one value is the ceiling.
 	Concurrencies []int
 	// Search looks for the highest concurrency, or in an open loop the highest
@@ -45,6 +46,9 @@ type Call struct {
 	preparer load.Preparer
 	// scaleCount and scaleWarmups size those by each point's load.
 	scaleCount, scaleWarmups bool
+	// assumedFullLength says that ignore_eos is our choice and not the user's, so
+	// that it is left out once the server refuses it.
+	assumedFullLength, refusesIgnoreEOS bool
 }
 
 // Validate refuses a call that cannot be right. It reads no file and asks no server.

@@ -8,9 +8,11 @@ import (
 	"math"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -150,7 +152,9 @@ func (r *runner) search(ctx context.Context) error {
 			return nil // the fault is not the load's
 		}
 		met := p.Verdict != result.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
-		s.observe(v, met, p.Verdict == result.Suspect)
+		// Attainment counts from the due time, so a wait for a slot is in it.
+		doubted := slices.ContainsFunc(p.Reasons, func(why result.Reason) bool { return why.Code != metrics.SlotWait })
+		s.observe(v, met, p.Verdict == result.Suspect && doubted)
 	}
 	s.Finished = true
 	return nil
@@ -170,6 +174,11 @@ func (r *runner) measure(ctx context.Context, spec load.Spec) (Point, error) {
 	}
 	if p.Measurement, err = plan.Run(ctx, r.Server, r.observer.Progress); err != nil {
 		return p, cmp.Or(ctx.Err(), err)
+	}
+	if p.RefusedIgnoreEOS && r.assumedFullLength && !r.refusesIgnoreEOS {
+		r.refusesIgnoreEOS = true
+		r.observer.Assumed("replies that the model may end, since the server refuses ignore_eos")
+		return r.measure(ctx, r.pointSpec(spec.Concurrency, spec.Rate))
 	}
 	costs := r.Deployment.costs(p.Measurement)
 	for _, cost := range costs {
@@ -192,13 +201,21 @@ func (r *runner) measure(ctx context.Context, spec load.Spec) (Point, error) {
 	return p, err
 }
 
-// identity gives a user's own prompts the mean lengths of the first point that has any.
+// identity names a point by its longest lengths, as upstream does. Where those
+// would mislead it takes the means: of a wide range, and for a user's own
+// prompts those of the first point that has any.
 func (r *runner) identity(m *load.Measurement) result.Identity {
-	if p := m.Spec.Prompts; p.Dataset == "" {
+	completed, _ := m.Figures.Number("completed")
+	switch p := m.Spec.Prompts; {
+	case p.Dataset == "" && p.RangeRatio >= prompts.UpstreamRangeRatio:
 		r.isl, r.osl = p.InputLen+p.PrefixLen, p.OutputLen
-	} else if completed, _ := m.Figures.Number("completed"); r.osl == 0 && completed > 0 {
+	case p.Dataset == "":
+		middle := func(longest int) int { return int(math.Round(float64(longest) * (1 + p.RangeRatio) / 2)) }
+		r.isl, r.osl = middle(p.InputLen)+p.PrefixLen, middle(p.OutputLen)
+	case r.osl == 0 && completed > 0:
 		in, _ := m.Figures.Number("total_input_tokens")
-		r.isl, r.osl = int(math.Round(in/completed)), int(math.Round(float64(m.Tokens.AskedOutput)/completed))
+		out, _ := m.Figures.Number("total_output_tokens")
+		r.isl, r.osl = int(math.Round(in/completed)), int(math.Round(out/completed))
 	}
 	return r.Deployment.identity(m, r.isl, r.osl)
 }

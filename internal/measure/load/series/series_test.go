@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/result"
@@ -67,7 +68,7 @@ func call(t *testing.T, given ...string) *Call {
 	t.Cleanup(server.Close)
 	return &Call{
 		Spec:   load.Spec{Count: 1000, Prompts: prompts.Spec{InputLen: 32, OutputLen: 4, RangeRatio: 1}},
-		Server: load.Server{BaseURL: server.URL}, RunsDir: t.TempDir(), Attainment: 0.9,
+		Server: endpoint.Server{BaseURL: server.URL}, RunsDir: t.TempDir(), Attainment: 0.9,
 		Given: func(flag string) bool { return slices.Contains(given, flag) },
 	}
 }
