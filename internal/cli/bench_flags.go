@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/result"
@@ -133,7 +134,11 @@ func (o *benchOptions) parse() (err error) {
 		if !ok || strings.TrimSpace(key) == "" {
 			return fmt.Errorf("--metadata %q is not KEY=VALUE", pair)
 		}
-		s.Metadata.Set(strings.TrimSpace(key), strings.TrimSpace(value))
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if secret.Is(key, value) {
+			value = secret.Mark
+		}
+		s.Metadata.Set(key, value)
 	}
 	if o.Server.Header, err = requestHeader(o.headers); err != nil {
 		return err
@@ -141,17 +146,14 @@ func (o *benchOptions) parse() (err error) {
 	return o.parseLists()
 }
 
-// thousands matches a comma that cannot part two values, as in 1,024.
-var thousands = regexp.MustCompile(`(\d),(0\d\d)\b`)
-
 func (o *benchOptions) parseLists() error {
 	items := func(words ...string) []string {
 		return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " "))
 	}
 	report := &o.Spec.Report
 	report.Families = items(o.families)
-	for _, item := range items(thousands.ReplaceAllString(strings.Join(o.concurrencies, " "), "$1$2")) {
-		n, err := strconv.Atoi(item)
+	for _, item := range numeral.Split(o.concurrencies...) {
+		n, err := numeral.Plain.Int(item)
 		if err != nil {
 			return fmt.Errorf("--max-concurrency %q is not a whole number", item)
 		}
@@ -161,16 +163,16 @@ func (o *benchOptions) parseLists() error {
 		return errors.New("--max-concurrency is empty")
 	}
 	for _, item := range items(o.percentiles) {
-		p, err := strconv.ParseFloat(item, 64)
+		p, err := numeral.Plain.Float(item)
 		if err != nil {
 			return fmt.Errorf("--metric-percentiles %q is not a number", item)
 		}
 		report.Percentiles = append(report.Percentiles, p)
 	}
 	report.GoodputMS = map[string]float64{}
-	for _, item := range items(o.goodput...) {
+	for _, item := range numeral.Split(o.goodput...) {
 		family, limit, _ := strings.Cut(item, ":")
-		ms, err := strconv.ParseFloat(limit, 64)
+		ms, err := numeral.Plain.Float(limit)
 		if err != nil {
 			return fmt.Errorf("--goodput %q is not METRIC:MILLISECONDS, as in ttft:500", item)
 		}

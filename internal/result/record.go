@@ -38,6 +38,9 @@ type Record struct {
 	ImageDigest   string             `json:"image_digest,omitempty"`
 	ModelRevision string             `json:"model_revision,omitempty"`
 	EngineVersion string             `json:"engine_version,omitempty"`
+	// MethodVersion is the version of the load generator's method. It is absent
+	// from upstream's records, and from ours of version 1.
+	MethodVersion int `json:"method_version,omitempty"`
 	// Packed is set when other jobs shared the machine.
 	Packed bool `json:"packed,omitempty"`
 	// EngineMetrics holds what the engine itself reported for this point.
@@ -73,6 +76,8 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 	if err := pyjson.Convert(pick(raw, "verdict", "reasons", "notes", "simulated", "intervals"), &r.Check); err != nil {
 		return r, fmt.Errorf("read the raw file's verdict: %w", err)
 	}
+	version, _ := raw.Number("method_version")
+	r.MethodVersion = int(version)
 	rawIntervals := r.Intervals
 	r.Intervals = map[string]Interval{}
 	derive := func(from, to string, f func(float64) float64) {
@@ -198,7 +203,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	}
 	for _, m := range all {
 		_, isIdentity := identity.Get(m.Key)
-		if _, isNumber := pyjson.Number(m.Value); isNumber && !isIdentity {
+		if _, isNumber := pyjson.Number(m.Value); isNumber && !isIdentity && m.Key != "method_version" {
 			r.Metrics = append(r.Metrics, m)
 		}
 	}

@@ -113,7 +113,7 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 		}
 	}
 	err = result.ReadJSON(filepath.Join(dir, result.RecordFile), &saved)
-	if _, bounded := saved.Intervals["tput_per_gpu"]; err != nil || !saved.Simulated || !bounded {
+	if _, bounded := saved.Intervals["tput_per_gpu"]; err != nil || !saved.Simulated || saved.MethodVersion != MethodVersion || !bounded {
 		t.Errorf("the record is %+v, %v", saved, err)
 	}
 	if lines, _ := os.ReadFile(filepath.Join(dir, result.RequestsFile)); strings.Count(string(lines), `"outcome":"ok"`) != 6 {

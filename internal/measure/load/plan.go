@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 )
@@ -69,6 +70,9 @@ func (p *Preparer) prepare(ctx context.Context, spec Spec, budget int) (*Plan, e
 	}
 	if err := spec.Validate(); err != nil {
 		return nil, err
+	}
+	if extra, err := spec.ExtraBody.MarshalJSON(); err == nil {
+		secret.AddJSON(extra) // a server may repeat the request in an error
 	}
 	spec.Prompts.Tokenizer = cmp.Or(spec.Prompts.Tokenizer, spec.Model)
 	tok, err := p.Tokenizer(ctx, spec.Prompts.Tokenizer)

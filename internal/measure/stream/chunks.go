@@ -181,13 +181,23 @@ func (s *scanner) settleEdges() {
 	apart := func(gap time.Duration) bool {
 		return r.Chunks == 0 || gap > 0 && 2*gap*time.Duration(tokens-1) >= r.Last.Sub(r.First)
 	}
-	opened, closed := r.Start.Add(s.opening.at), r.Start.Add(s.closing.at)
-	if s.hasOpening && tokens > r.Chunks && apart(r.First.Sub(opened)) {
+	var before, after time.Duration
+	if r.Chunks > 0 {
+		before, after = r.First.Sub(r.Start)-s.opening.at, s.closing.at-r.Last.Sub(r.Start)
+	}
+	spare := tokens - r.Chunks
+	opens := s.hasOpening && spare > 0 && apart(before)
+	closes := s.hasClosing && spare > 0 && (apart(after) || spare == 1 && !opens)
+	if opens && closes && spare == 1 {
+		opens = before > after
+		closes = !opens
+	}
+	if opens {
 		s.insert([]blank{s.opening})
 	}
-	if s.hasClosing && tokens > r.Chunks && (tokens == r.Chunks+1 || apart(closed.Sub(r.Last))) {
+	if closes {
 		s.closing.chunks = int32(r.Chunks)
-		s.evidence.silence = closed.Sub(r.Last)
+		s.evidence.silence = after
 		s.insert([]blank{s.closing})
 	}
 }

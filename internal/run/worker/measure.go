@@ -29,7 +29,7 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 		return result.Record{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer plan.Close()
-	w.engine.resetCache(ctx)
+	reset := w.resetFor(ctx, p)
 	prepared := time.Now()
 
 	ctx, cancel := w.limitPoint(ctx, p)
@@ -48,6 +48,7 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 	if err != nil {
 		return record, err
 	}
+	reset.judge(&record)
 	duration, _ := m.Raw.Number("duration")
 	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = prepared.Sub(began).Seconds(), took.Seconds()-duration, duration
 	if record.Verdict != result.Failed {

@@ -29,7 +29,7 @@ func TestTheProbeHasTheRouteAndTheFieldsOfTheLoad(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	d := &deployment{job: &Job{}}
+	d := new(deployment)
 	d.job.Launch.Endpoint = server.URL + route
 
 	spec := load.Spec{Model: "m"}
