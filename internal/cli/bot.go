@@ -45,6 +45,7 @@ Secrets come from the environment:
 	}
 	o.flags(cmd)
 	listenVar(cmd, &site.listen)
+	site.accessFlags(cmd)
 	pricesVar(cmd, &site.prices)
 	timeVar(cmd, &o.config.Poll, "poll", 5*time.Minute, "how often to look at every pull request, in case a delivery was lost")
 	cmd.AddCommand(newBotStepCommand(), newBotTemplateCommand(), newBotTaskCommand())
@@ -82,6 +83,7 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 	helpers.Go(func() { b.Serve(ctx) })
 	helpers.Go(func() { b.Store.Watch(ctx, result.RunsDir, 2*time.Second, b.Log) })
 	site.db = b.StoreAt
+	site.allowHostOf(o.config.Dashboard)
 	return site.serve(cmd, mux)
 }
 

@@ -34,5 +34,5 @@ func (f file) write() error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
 		return err
 	}
-	return result.WriteBytes(f.path, f.data)
+	return result.Rewrite(f.path, f.data)
 }

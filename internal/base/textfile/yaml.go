@@ -19,7 +19,8 @@ func CutYAML(name string) (stem string, ok bool) {
 
 // FindYAML returns the name under which fsys holds a YAML file: with .yaml or
 // with .yml, whichever of them name has. If there is no such file it returns
-// name, so that reading it fails in the usual way. To have both is an error.
+// name, so that reading it fails in the usual way. To have both is an error,
+// and so is a missing file that has one of its [Lookalikes].
 func FindYAML(fsys fs.FS, name string) (string, error) {
 	stem, ok := CutYAML(name)
 	if !ok {
@@ -36,5 +37,5 @@ func FindYAML(fsys fs.FS, name string) (string, error) {
 	case shortErr == nil:
 		return short, nil
 	}
-	return name, nil
+	return name, refuseLookalike(fsys, name)
 }
