@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -29,13 +31,14 @@ func newEvalCommand() *cobra.Command {
 type evalOptions struct {
 	eval.Options
 	data, extraBody, format string
+	headers                 []string
 }
 
 // declare adds the flags that the built-in task and external ones share.
 func (o *evalOptions) declare(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
-	serverVars(cmd, &o.BaseURL, &o.Model)
+	serverVars(cmd, &o.Server.BaseURL, &o.Model)
 	f.StringVar(&o.Dir, "out", "", "write the files to `DIR` (default: a new folder under .infersweep/evals)")
 	f.IntVar(&o.Limit, "limit", 0, "ask only the first `N` questions; such a run never passes the gate")
 	f.IntVar(&o.Conc, "conc", eval.DefaultConc, "requests in flight")
@@ -46,7 +49,7 @@ func (o *evalOptions) declare(cmd *cobra.Command) {
 // complete checks the call, and from there on the eval counts as started: mark
 // is the file that says so.
 func (o *evalOptions) complete(cmd *cobra.Command, mark string) error {
-	if o.BaseURL == "" {
+	if o.Server.BaseURL == "" {
 		return wrongCall("--base-url is required")
 	}
 	for _, flag := range []string{"limit", "conc", "max-tokens", "attempts"} {
@@ -54,8 +57,11 @@ func (o *evalOptions) complete(cmd *cobra.Command, mark string) error {
 			return wrongCall("--%s must be at least 1", flag)
 		}
 	}
-	o.APIKey = apiKey()
-	if err := o.Check(); err != nil {
+	var err error
+	if o.Server.Header, err = requestHeader(o.headers); err != nil {
+		return asWrongCall(err)
+	}
+	if err := o.Server.Validate(); err != nil {
 		return asWrongCall(err)
 	}
 	o.Dir = cmp.Or(o.Dir, filepath.Join(".infersweep", "evals", time.Now().Format(eval.TimeFormat)))
@@ -63,10 +69,11 @@ func (o *evalOptions) complete(cmd *cobra.Command, mark string) error {
 		return err
 	}
 	if o.Model == "" {
-		said, err := o.AssumeModel(cmd.Context())
+		model, said, err := o.Server.AssumeModel(cmd.Context(), "")
 		if err != nil {
 			return err
 		}
+		o.Model = model
 		cmd.PrintErrf("assuming %s (--model)\n", said)
 	}
 	return nil
@@ -91,7 +98,7 @@ The exit status is 1 if any question got no reply; --resume then asks the rest.`
 	o.declare(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.data, "data", "", "read test.jsonl and train.jsonl, gzipped or not, from `DIR`")
-	f.StringVar(&o.extraBody, "extra-body", "", "add the keys of this `JSON` object to each request")
+	requestVars(cmd, &o.headers, &o.extraBody)
 	f.IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
 	timeVar(cmd, &o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
 	f.BoolVar(&o.Resume, "resume", false, "keep the replies of the unfinished eval in --out")
@@ -135,9 +142,8 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
 	file, err := eval.Run(cmd.Context(), data, o.Options)
 	progress.end()
 	if incomplete, ok := errors.AsType[*eval.IncompleteError](err); ok && incomplete.Answered > 0 {
-		return diag.WithFix(err, "the replies so far are kept; to ask the rest, run the same command with --resume --out %s", o.Dir)
-	} else if ok {
-		return diag.WithFix(err, "check that the server is up and serves this model, and that its context holds --max-tokens %d and a prompt of up to 2,000 tokens", o.MaxTokens)
+		resume := shell.Line(nil, []string{"--resume", "--out", o.Dir})
+		return diag.WithFix(err, "%sthe replies so far are kept: to ask the rest with the same settings, add %s", strings.TrimPrefix(diag.Fix(err)+"; ", "; "), resume)
 	} else if err != nil {
 		return err
 	}
@@ -151,9 +157,10 @@ func newEvalExternalCommand() *cobra.Command {
 		Short: "Run a task of your own that writes lm-eval's results file",
 		Long: `Run a command that evaluates an endpoint, and take in what it leaves.
 
-The command gets EVAL_BASE_URL, EVAL_MODEL, EVAL_CONCURRENT_REQUESTS,
-EVAL_MAX_TOKENS, EVAL_LIMIT and OPENAI_API_KEY. It must write results*.json, in
-the shape of lm-evaluation-harness, somewhere under $EVAL_RESULT_DIR.`,
+The command gets EVAL_BASE_URL, EVAL_CHAT_URL, EVAL_MODEL, EVAL_MAX_TOKENS,
+EVAL_CONCURRENT_REQUESTS, EVAL_LIMIT and OPENAI_API_KEY. It must write
+results*.json, in the shape of lm-evaluation-harness, somewhere under
+$EVAL_RESULT_DIR.`,
 		Example: "  infersweep eval external --base-url http://localhost:8000 --model my-model -- ./evals/gpqa.sh",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

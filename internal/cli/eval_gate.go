@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/result"
@@ -60,7 +60,9 @@ func (o *evalGateOptions) load() (t policy.Thresholds, err error) {
 		return t, wrongCall("--min-score must be a share from 0 to 1")
 	}
 	if o.thresholds == "" {
-		t, err = policy.LoadThresholds(os.DirFS("."))
+		if t, err = policy.LoadThresholds(os.DirFS(".")); err == nil && t.File == "" {
+			err = catalog.CheckNotInside(".")
+		}
 	} else if data, unread := os.ReadFile(o.thresholds); unread != nil {
 		err = fmt.Errorf("read the thresholds: %w", unread)
 	} else {
@@ -73,11 +75,8 @@ func (o *evalGateOptions) load() (t policy.Thresholds, err error) {
 // expected reads --expected-concs, which upstream gives as one quoted word. As
 // there, a bad list fails the gate, since a workflow computes it.
 func (o *evalGateOptions) expected() (concs []int, err error) {
-	for word := range strings.FieldsSeq(strings.Join(o.expectedConcs, " ")) {
-		n, _ := strconv.Atoi(word)
-		concs = append(concs, n)
-	}
-	if o.expectedConcs != nil && (concs == nil || !eval.ValidConcs(concs)) {
+	concs, err = parseConcs(o.expectedConcs)
+	if o.expectedConcs != nil && (err != nil || concs == nil || !eval.ValidConcs(concs)) {
 		return nil, errors.New("--expected-concs must be distinct whole numbers above 0")
 	}
 	return concs, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/measure/replay"
@@ -95,10 +95,11 @@ func (o *replayOptions) parse(cmd *cobra.Command) (replay.Target, error) {
 		return replay.Target{}, errors.New("--letters needs --tokenizer none")
 	}
 	header, err := requestHeader(o.headers)
-	if err := cmp.Or(err, o.Validate()); err != nil {
+	server := endpoint.Server{BaseURL: o.baseURL, Header: header}
+	if err := cmp.Or(err, o.Validate(), server.Validate()); err != nil {
 		return replay.Target{}, err
 	}
-	return replay.NewTarget(load.Server{BaseURL: o.baseURL, Header: header}, o.metricsURLs)
+	return replay.NewTarget(server, o.metricsURLs)
 }
 
 func (o *replayOptions) run(cmd *cobra.Command) error {

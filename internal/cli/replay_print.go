@@ -73,6 +73,9 @@ func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 	for _, role := range p.Server.Roles {
 		line("", "%s on the %s workers", share(role.HitRate), role.Role)
 	}
+	if capacity := p.Server.KVCache.GPUTokens; capacity.Known {
+		line("KV cache", "room for %.0f tokens", capacity.Value)
+	}
 	if r.InputRatio.Known {
 		line("prompts", "%.3f times the trace's tokens, by the server's count", r.InputRatio.Value)
 	}
@@ -95,7 +98,5 @@ func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 
 func printReplayReasons(w io.Writer, p *agentic.Point) {
 	explainAll(w, string(p.Verdict), p.Reasons)
-	if p.Replay != nil {
-		explainAll(w, "note", p.Replay.Notes)
-	}
+	explainAll(w, "note", p.Notes)
 }

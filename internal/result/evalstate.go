@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/shell"
 )
 
 // The files that lie in an eval's folder from its start until it has scores.
@@ -26,7 +27,7 @@ var ErrUnfinishedEval = errors.New("the last eval failed or is still running")
 // and left no scores. Whatever reads a folder of results calls it first.
 func CheckEvalFinished(dir string) error {
 	for _, mark := range []struct{ file, finish string }{
-		{EvalJournalFile, "run it again with --resume"},
+		{EvalJournalFile, "run it again with " + shell.Line(nil, []string{"--resume", "--out", dir})},
 		{EvalCommandFile, "run it again"},
 	} {
 		path := filepath.Join(dir, mark.file)

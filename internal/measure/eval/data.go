@@ -200,7 +200,7 @@ func (f dataFile) download(ctx context.Context, from, path string) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %d %s", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return result.WriteFile(path, func(w io.Writer) error { return f.copyChecked(w, response.Body) })
+	return result.WriteExact(path, func(w io.Writer) error { return f.copyChecked(w, response.Body) })
 }
 
 func (f dataFile) copyChecked(w io.Writer, r io.Reader) error {

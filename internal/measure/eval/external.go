@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +17,9 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -27,7 +28,7 @@ import (
 type Command struct {
 	// Args is the program and its arguments. They pass through no shell.
 	Args []string
-	// Output receives all that it prints.
+	// Output receives all that it prints, less secrets.
 	Output io.Writer
 }
 
@@ -35,14 +36,6 @@ type Command struct {
 // command writes to an empty folder, so an older result is never taken for its own.
 func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, error) {
 	o = o.withDefaults()
-	client, err := newClient(o.Endpoint, 1)
-	if err != nil {
-		return nil, err
-	}
-	// Only the header matters. A server without this route is the command's concern.
-	_, header, _, _ := client.send(ctx, http.MethodGet, "v1/models", nil, 10*time.Second)
-	client.http.CloseIdleConnections()
-
 	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
 		return nil, err
 	}
@@ -58,10 +51,15 @@ func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, e
 	if err != nil {
 		return nil, err
 	}
-	if err := c.run(ctx, o.environment(client.base.String(), absolute)); err != nil {
+	env, err := o.environment(absolute)
+	if err != nil {
+		return nil, err
+	}
+	simulated := o.isSimulated(ctx)
+	if err := c.run(ctx, env); err != nil {
 		return nil, fmt.Errorf("run %s: %w", c.Args[0], err)
 	}
-	files, err := o.adopt(scratch, header.Get(simulatedHeader) != "")
+	files, err := o.adopt(scratch, simulated)
 	if err != nil {
 		return nil, err
 	}
@@ -83,17 +81,33 @@ func Tasks(files []result.EvalFile) []result.TaskResult {
 	return tasks
 }
 
+// isSimulated is false for a server that lists no model, which is the command's concern.
+func (o Options) isSimulated(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	models, err := o.Server.Models(ctx, "")
+	return err == nil && models[0].Simulated()
+}
+
 // environment is what a command is told. The names are upstream's, where it has one.
-func (o Options) environment(baseURL, dir string) []string {
+func (o Options) environment(dir string) ([]string, error) {
+	root, err := o.Server.Root()
+	if err != nil {
+		return nil, err
+	}
+	chat, err := o.Server.URL(endpoint.ChatRoute)
+	if err != nil {
+		return nil, err
+	}
 	limit := ""
 	if o.Limit > 0 {
 		limit = strconv.Itoa(o.Limit)
 	}
 	return []string{
-		"EVAL_BASE_URL=" + baseURL, "EVAL_MODEL=" + o.Model, "EVAL_RESULT_DIR=" + dir, "EVAL_LIMIT=" + limit,
+		"EVAL_BASE_URL=" + root.String(), "EVAL_CHAT_URL=" + chat, "EVAL_MODEL=" + o.Model, "EVAL_RESULT_DIR=" + dir, "EVAL_LIMIT=" + limit,
 		"EVAL_CONCURRENT_REQUESTS=" + strconv.Itoa(o.Conc), "EVAL_MAX_TOKENS=" + strconv.Itoa(o.MaxTokens),
-		"OPENAI_API_KEY=" + cmp.Or(o.APIKey, "EMPTY"),
-	}
+		endpoint.KeyVariable + "=" + cmp.Or(strings.TrimSpace(os.Getenv(endpoint.KeyVariable)), "EMPTY"),
+	}, nil
 }
 
 // run runs the command in a process group of its own, and ends the whole group.
@@ -110,11 +124,13 @@ func (c Command) run(ctx context.Context, env []string) error {
 	}
 	group := leader.Process.Pid
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), c.Output, c.Output
+	log := secret.NewLogWriter(c.Output)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
 	err = cmd.Run()
+	_ = log.Flush() // the result does not depend on it
 	_ = syscall.Kill(-group, syscall.SIGKILL)
 	_, _ = lifeline.Close(), leader.Wait()
 	switch {
@@ -148,7 +164,7 @@ func (o Options) adopt(scratch string, simulated bool) (files []result.EvalFile,
 			return diag.WithFix(fmt.Errorf("the command left two files named %q", name), "give each a name of its own")
 		}
 		taken[name] = true
-		if err := os.Rename(from, to); err != nil || isSamples {
+		if err := moveWithoutSecrets(from, to); err != nil || isSamples {
 			return err
 		}
 		file, err := o.amend(to, simulated)
@@ -161,6 +177,22 @@ func (o Options) adopt(scratch string, simulated bool) (files []result.EvalFile,
 	return files, err
 }
 
+func moveWithoutSecrets(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = result.WriteFile(to, func(w io.Writer) error {
+		_, err := io.Copy(w, textfile.NewReader(file))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return os.Remove(from)
+}
+
 // amend removes the API key, which lm-eval records, from a results file, and
 // notes a limit or the simulated engine there. It edits text, so the rest stays as it is.
 func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
@@ -171,8 +203,7 @@ func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
 	if err != nil {
 		return result.EvalFile{}, err
 	}
-	data = textfile.Decode(data)
-	text := o.redact(string(data))
+	text := string(secret.HideJSON(data))
 	if limited := o.Limit > 0; (simulated || limited) && bytes.Contains(data, []byte(`"results"`)) {
 		text = strings.Replace(text, "{", fmt.Sprintf(`{"infersweep": {"simulated": %t, "limit": %d},`, simulated, o.Limit), 1)
 	}

@@ -20,8 +20,7 @@ const TimeFormat = "2006-01-02T15-04-05.000000"
 // writeFiles writes the samples and then the results, and returns the path of the latter.
 func (s *session) writeFiles() (string, error) {
 	stamp := time.Now().Format(TimeFormat)
-	generation := s.sampling("until")
-	generation = append(pyjson.Object{generation[0], {Key: "do_sample", Value: false}}, generation[1:]...)
+	generation := s.generation()
 	var taskHash string
 	err := result.WriteFile(filepath.Join(s.Dir, "samples_"+GSM8K+"_"+stamp+".jsonl"), func(w io.Writer) (err error) {
 		taskHash, err = s.writeSamples(w, generation)
@@ -32,6 +31,13 @@ func (s *session) writeFiles() (string, error) {
 	}
 	path := filepath.Join(s.Dir, "results_"+stamp+".json")
 	return path, result.WriteJSON(path, s.results(generation, taskHash))
+}
+
+// generation returns the generation settings under lm-eval's names.
+func (s *session) generation() pyjson.Object {
+	sampling := s.sampling()
+	stop, _ := sampling.Get("stop")
+	return append(pyjson.Object{{Key: "until", Value: stop}, {Key: "do_sample", Value: false}}, sampling.Without("stop")...)
 }
 
 // writeSamples writes a line for each filter and question, byte for byte as

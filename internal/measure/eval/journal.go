@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -69,4 +70,13 @@ func openJournal(path string, settings []byte, resume bool) (*os.File, []reply, 
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return file, kept, nil
+}
+
+func appendReply(journal *os.File, r reply) error {
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(journal, "%s\n", secret.HideKnownInJSON(line))
+	return err
 }

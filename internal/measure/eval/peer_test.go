@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -75,7 +76,7 @@ func sameAsLMEval(tb testing.TB, theirDir, ourDir string) {
 
 // INFERSWEEP_ENDPOINT is a llama-server with one slot and room to cache 50 prompts.
 func TestLMEvalAgreesOnARealModel(t *testing.T) {
-	o := Options{Endpoint: Endpoint{BaseURL: setting(t, "INFERSWEEP_ENDPOINT"), Model: "model"}, Dir: t.TempDir(), Conc: 1, Limit: 50, MaxTokens: 96}
+	o := Options{Server: endpoint.Server{BaseURL: setting(t, "INFERSWEEP_ENDPOINT")}, Model: "model", Dir: t.TempDir(), Conc: 1, Limit: 50, MaxTokens: 96}
 	// A cached prompt rounds differently from a fresh one, so both find it cached.
 	data, theirs, warm := must(LoadData(testbed.Shared(t, "data/gsm8k")))(t), t.TempDir(), o
 	warm.Dir, warm.MaxTokens = t.TempDir(), 1

@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -33,7 +34,8 @@ const failuresToStop = 3
 
 // Options describes one eval. A zero number takes its default.
 type Options struct {
-	Endpoint
+	Server endpoint.Server
+	Model  string
 	// Dir receives the files. It is made if need be.
 	Dir string
 	// Conc is the number of requests in flight.
@@ -44,7 +46,7 @@ type Options struct {
 
 	// The rest is for the built-in task alone.
 
-	// ExtraBody is added to each request, and is part of the recorded protocol.
+	// ExtraBody is merged into each request, and is part of the recorded protocol.
 	ExtraBody pyjson.Object
 	Attempts  int
 	// Timeout is for one attempt, from its sending.
@@ -92,10 +94,9 @@ func (e *IncompleteError) Unwrap() error { return e.Cause }
 // A session is one run of the built-in task.
 type session struct {
 	Options
-	data     *Data
-	client   *client
-	settings []byte // of a request, as a JSON object
-	started  time.Time
+	data    *Data
+	asker   *asker
+	started time.Time
 
 	mu       sync.Mutex
 	journal  *os.File
@@ -114,12 +115,12 @@ type answer struct {
 // files in o.Dir. If it returns an [IncompleteError], the replies so far are
 // kept there for [Options.Resume].
 func Run(ctx context.Context, data *Data, o Options) (result.EvalFile, error) {
-	s, err := newSession(data, o)
+	s, err := newSession(ctx, data, o)
 	if err != nil {
 		return result.EvalFile{}, err
 	}
 	defer s.journal.Close()
-	defer s.client.http.CloseIdleConnections()
+	defer s.asker.client.Close()
 	s.askAll(ctx)
 	if s.progress.Answered < s.progress.Total {
 		return result.EvalFile{}, &IncompleteError{s.progress, cmp.Or(s.failure, context.Cause(ctx))}
@@ -140,35 +141,25 @@ func (o Options) withDefaults() Options {
 	if o.Progress == nil {
 		o.Progress = func(Progress) {}
 	}
-	if o.wait == nil {
-		o.wait = sleep
-	}
 	return o
 }
 
-func newSession(data *Data, o Options) (s *session, err error) {
+func newSession(ctx context.Context, data *Data, o Options) (s *session, err error) {
 	n := min(len(data.test), cmp.Or(o.Limit, len(data.test)))
 	s = &session{
 		Options: o.withDefaults(), data: data, started: time.Now(),
 		answers: make([]*answer, n), progress: Progress{Total: n},
 	}
-	if s.client, err = newClient(s.Endpoint, s.Conc); err != nil {
-		return nil, err
-	}
-	settings := s.sampling("stop")
-	settings.Set("model", s.Model)
-	if _, set := settings.Get("seed"); !set {
-		settings.Set("seed", seed)
-	}
-	if s.settings, err = pyjson.Canonical.Marshal(settings); err != nil {
-		return nil, err
-	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	head := fmt.Appendf(nil, `{"request":%s,"data":%q}`, s.settings, data.digest)
+	if s.asker, err = newAsker(ctx, s.Options); err != nil {
+		return nil, err
+	}
+	head := secret.HideKnownInJSON(fmt.Appendf(nil, `{"request":%s,"data":%q}`, s.asker.settings, data.digest))
 	var kept []reply
 	if s.journal, kept, err = openJournal(filepath.Join(s.Dir, result.EvalJournalFile), head, s.Resume); err != nil {
+		s.asker.client.Close()
 		return nil, err
 	}
 	for _, r := range kept {
@@ -177,16 +168,6 @@ func newSession(data *Data, o Options) (s *session, err error) {
 		}
 	}
 	return s, nil
-}
-
-// sampling returns the generation settings. A request and lm-eval's files have
-// different keys for the stop strings.
-func (o Options) sampling(stopKey string) pyjson.Object {
-	settings := pyjson.Object{{Key: stopKey, Value: stops}, {Key: "temperature", Value: 0}, {Key: "max_tokens", Value: o.MaxTokens}, {Key: "top_p", Value: 1}}
-	for _, m := range o.ExtraBody {
-		settings.Set(m.Key, m.Value)
-	}
-	return settings
 }
 
 // askAll starts the unanswered questions in order, Conc at a time.
@@ -206,7 +187,7 @@ func (s *session) askAll(ctx context.Context) {
 	for range min(s.Conc, len(s.answers)) {
 		workers.Go(func() {
 			for id, ok := take(); ok; id, ok = take() {
-				if r, err := s.ask(ctx, id); err == nil || ctx.Err() == nil {
+				if r, err := s.asker.ask(ctx, s.data, id); err == nil || ctx.Err() == nil {
 					s.record(r, err)
 				}
 			}
@@ -215,36 +196,11 @@ func (s *session) askAll(ctx context.Context) {
 	workers.Wait()
 }
 
-// ask gets the reply to one question. Like lm-eval, it tries again after any
-// failure, with waits of 1, 1, 2 and 4 seconds.
-func (s *session) ask(ctx context.Context, id int) (reply, error) {
-	const usualSize = 6 << 10
-	body := s.data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id)
-	body = append(append(body, ','), s.settings[1:]...)
-	for attempt := 1; ; attempt++ {
-		r, err := s.client.chat(ctx, body, s.Timeout)
-		if r.DocID = id; err == nil {
-			return r, nil
-		}
-		if attempt == s.Attempts || ctx.Err() != nil {
-			return r, fmt.Errorf("question %d failed %s: %w", id, diag.Count(attempt, "time"), err)
-		}
-		s.wait(ctx, time.Second<<min(max(attempt-2, 0), 3))
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
 func (s *session) record(r reply, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
-		err = json.NewEncoder(s.journal).Encode(r)
+		err = appendReply(s.journal, r)
 	}
 	if err == nil {
 		s.keep(r)

@@ -2,8 +2,10 @@ package eval
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -39,6 +41,8 @@ func TestMissesAreToldApart(t *testing.T) {
 			send(w, `{"content": null, "reasoning": "#### 5"}`, "stop")
 		case 6:
 			send(w, `{"content": "Let me think"}`, "length")
+		case 8:
+			send(w, `{"content": [{"type": "text", "text": "#### 8"}, {"type": "thinking", "thinking": [{"type": "text", "text": "#### 1"}]}]}`, "stop")
 		case 9:
 			close(lastIsIn)
 			fallthrough
@@ -48,7 +52,7 @@ func TestMissesAreToldApart(t *testing.T) {
 	})
 	o := m.options(t)
 	task := must(Run(t.Context(), data, o))(t).Tasks[0]
-	want := &result.ReplyCounts{CutOff: 1, Empty: 2, EqualInValue: 2, Reasoning: 2, ReasoningOnly: 2, Unextractable: map[string]int{"strict-match": 2, "flexible-extract": 1}}
+	want := &result.ReplyCounts{CutOff: 1, Empty: 1, EqualInValue: 2, Reasoning: 3, ReasoningOnly: 2, Unextractable: map[string]int{"strict-match": 2, "flexible-extract": 1}}
 	if diff := cmp.Diff(want, task.Replies); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -59,10 +63,10 @@ func TestMissesAreToldApart(t *testing.T) {
 		}
 		return nil
 	})
-	if diff := cmp.Diff(map[string][]int{"strict-match": {0, 3, 7}, "flexible-extract": {0, 2, 3, 7}}, right); err != nil || diff != "" {
+	if diff := cmp.Diff(map[string][]int{"strict-match": {0, 3, 5, 7, 8}, "flexible-extract": {0, 2, 3, 5, 7, 8}}, right); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
-	if got := task.MainScore().String(); got != "30.00% ±15.28%" || !task.OtherData || task.Limited || task.Simulated {
+	if got := task.MainScore().String(); got != "50.00% ±16.67%" || !task.OtherData || task.Limited || task.Simulated {
 		t.Errorf("%s, %+v", got, task)
 	}
 }
@@ -79,7 +83,7 @@ func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T)
 		say(w, data.test[id].Answer)
 	})
 	o := m.options(t)
-	o.Conc, o.APIKey = 2, key
+	o.Conc, o.Server.Header = 2, http.Header{"Authorization": {"Bearer " + key}}
 	_, err := Run(t.Context(), data, o)
 	wantError(t, err, `199 of 200 questions answered: question 50 failed 5 times: the server answered 503 Service Unavailable: "no room for Bearer [secret]"`)
 	slices.Sort(m.waits)
@@ -111,15 +115,16 @@ func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T)
 func TestWhatIsNotACompletionIsAnErrorAndNotAWrongAnswer(t *testing.T) {
 	data := madeUp(t, 50)
 	for want, answer := range map[string]script{
-		"not a chat completion: \"<html>": func(w http.ResponseWriter, _ *http.Request, _, _ int) { fmt.Fprint(w, "<html>") },
-		"not a chat completion: \"full": func(w http.ResponseWriter, _ *http.Request, _, _ int) {
+		"<html>": func(w http.ResponseWriter, _ *http.Request, _, _ int) { fmt.Fprint(w, "<html>") },
+		"full": func(w http.ResponseWriter, _ *http.Request, _, _ int) {
 			fmt.Fprint(w, `{"error": {"message": "full"}}`)
 		},
-		"not a chat completion": func(w http.ResponseWriter, _ *http.Request, _, _ int) { send(w, `{"content": 7}`, "stop") },
+		"shape": func(w http.ResponseWriter, _ *http.Request, _, _ int) { send(w, `{"content": 7}`, "stop") },
+		"abort": func(w http.ResponseWriter, _ *http.Request, _, _ int) { send(w, `{"content": "First"}`, "abort") },
 		"307": func(w http.ResponseWriter, r *http.Request, _, _ int) {
 			http.Redirect(w, r, "/other", http.StatusTemporaryRedirect)
 		},
-		"no reply within 20ms": func(_ http.ResponseWriter, r *http.Request, _, _ int) { <-r.Context().Done() },
+		"20ms": func(_ http.ResponseWriter, r *http.Request, _, _ int) { <-r.Context().Done() },
 	} {
 		o := serve(t, data, answer).options(t)
 		if o.Conc, o.Attempts = 1, 1; strings.Contains(want, "20ms") {
@@ -129,6 +134,65 @@ func TestWhatIsNotACompletionIsAnErrorAndNotAWrongAnswer(t *testing.T) {
 		wantError(t, err, want)
 		if e, ok := errors.AsType[*IncompleteError](err); !ok || e.Failed != failuresToStop {
 			t.Errorf("%s: a dead server was asked on: %+v", want, e)
+		}
+	}
+}
+
+func TestAnAbortedReplyIsAskedForAgainWhenTheServerSays(t *testing.T) {
+	data := madeUp(t, 2)
+	m := serve(t, data, func(w http.ResponseWriter, _ *http.Request, id, call int) {
+		switch {
+		case id == 0 && call == 1:
+			send(w, `{"content": "First count the"}`, "abort")
+		case id == 1 && call == 1:
+			w.Header().Set("Retry-After", "40")
+			w.WriteHeader(http.StatusTooManyRequests)
+		default:
+			say(w, data.test[id].Answer)
+		}
+	})
+	o := m.options(t)
+	o.Conc = 1
+	if s := must(Run(t.Context(), data, o))(t).Tasks[0].MainScore(); *s.Value != 1 || fmt.Sprint(m.waits) != "[1s 40s]" {
+		t.Errorf("got %s after waits of %v", s, m.waits)
+	}
+}
+
+func TestTheLimitTakesItsOtherNameIfTheServerRefusesIt(t *testing.T) {
+	data := madeUp(t, 3)
+	m := serve(t, data, func(w http.ResponseWriter, r *http.Request, id, _ int) {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), `"max_tokens"`) {
+			http.Error(w, "Unsupported parameter: 'max_tokens'", http.StatusBadRequest)
+			return
+		}
+		say(w, data.test[id].Answer)
+	})
+	o := m.options(t)
+	o.Conc, o.Attempts = 1, 1
+	if s := must(Run(t.Context(), data, o))(t).Tasks[0].MainScore(); *s.Value != 1 || m.calls[2] != 1 || !strings.Contains(string(m.bodies[2]), `"max_completion_tokens":5376`) {
+		t.Errorf("got %s after %v, the last with %s", s, m.calls, m.bodies[2])
+	}
+}
+
+func TestPromptsThatTheServerCutMakeTheScoreSuspect(t *testing.T) {
+	data := madeUp(t, 4)
+	for missing, want := range []int{0, 4} {
+		o := serve(t, data, func(w http.ResponseWriter, r *http.Request, _, _ int) {
+			var request struct{ Messages []struct{ Content string } }
+			_ = json.NewDecoder(r.Body).Decode(&request)
+			words := 0
+			for _, m := range request.Messages {
+				words += len(strings.Fields(m.Content))
+			}
+			fmt.Fprintf(w, `{"choices": [{"message": {"content": "#### 1"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": %d}}`, words-missing*words/2)
+		}).options(t)
+		task := must(Run(t.Context(), data, o))(t).Tasks[0]
+		rows, _, err := result.CollectEvals(o.Dir)
+		if err != nil || len(rows) != 1 {
+			t.Fatal(rows, err)
+		}
+		if verdict, _ := rows[0].Get("verdict"); task.Replies.CutPrompts != want || (verdict == "suspect") != (want > 0) {
+			t.Errorf("%d prompts were cut, want %d; the row's verdict is %v", task.Replies.CutPrompts, want, verdict)
 		}
 	}
 }
@@ -157,10 +221,14 @@ func TestAnInterruptionKeepsTheRepliesSoFar(t *testing.T) {
 
 func TestBaseURLMayHoldTheRoute(t *testing.T) {
 	data := madeUp(t, 1)
-	m := serve(t, data, alwaysRight(data))
-	for _, tail := range []string{"/", "/v1", "/v1/", "/v1/chat/completions"} {
+	const azure = "/deployments/d/chat/completions?api-version=1"
+	for _, tail := range []string{"/", "/v1", "/v1/", "/v1/chat/completions", azure} {
+		m := serve(t, data, alwaysRight(data))
+		if tail == azure {
+			m.route = azure
+		}
 		o := m.options(t)
-		o.BaseURL += tail
+		o.Server.BaseURL += tail
 		if s := must(Run(t.Context(), data, o))(t).Tasks[0].MainScore(); s.String() != "100.00%" {
 			t.Errorf("%s: %s", tail, s)
 		}
@@ -176,12 +244,11 @@ func TestMaxTokensLeavesRoomForThePrompt(t *testing.T) {
 }
 
 func FuzzReplies(f *testing.F) {
-	f.Add(`{"choices": [{"message": {"content": "#### 1,8.", "reasoning": null}, "finish_reason": "length"}]}`)
-	f.Fuzz(func(t *testing.T, body string) {
-		r, _ := parseReply([]byte(body))
-		for _, g := range (document{Answer: "#### 18"}).grade(r.Text) {
-			if g.extracted != noAnswer && !strings.Contains(r.Text, g.extracted) || g.right && !strings.Contains(g.extracted, "8") {
-				t.Errorf("%q is graded %v", r.Text, g)
+	f.Add("#### 1,8.")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, g := range (document{Answer: "#### 18"}).grade(text) {
+			if g.extracted != noAnswer && !strings.Contains(text, g.extracted) || g.right && !strings.Contains(g.extracted, "8") {
+				t.Errorf("%q is graded %v", text, g)
 			}
 		}
 	})

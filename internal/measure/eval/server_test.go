@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,15 +14,17 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 )
 
 // A model is a chat server that knows which question it is asked.
 type model struct {
-	url    string
-	mu     sync.Mutex
-	calls  map[int]int
-	bodies map[int][]byte
-	waits  []time.Duration
+	url, route string
+	mu         sync.Mutex
+	calls      map[int]int
+	bodies     map[int][]byte
+	waits      []time.Duration
 }
 
 // A script answers the call-th request, counted from 1, for a question.
@@ -33,14 +36,15 @@ func serve(tb testing.TB, data *Data, answer script) *model {
 	for id, doc := range data.test {
 		ids["Question: "+doc.Question+promptEnd] = id
 	}
-	m := &model{calls: map[int]int{}, bodies: map[int][]byte{}}
+	m := &model{route: endpoint.ChatRoute, calls: map[int]int{}, bodies: map[int][]byte{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Messages []struct{ Content string } }
 		body, _ := io.ReadAll(r.Body)
-		if r.URL.Path != "/v1/chat/completions" || json.Unmarshal(body, &request) != nil {
+		if r.URL.RequestURI() != m.route || json.Unmarshal(body, &request) != nil {
 			http.NotFound(w, r)
 			return
 		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		id := ids[request.Messages[len(request.Messages)-1].Content]
 		m.mu.Lock()
 		m.calls[id]++
@@ -57,7 +61,7 @@ func serve(tb testing.TB, data *Data, answer script) *model {
 // options asks m, and notes the waits between attempts without sleeping.
 func (m *model) options(tb testing.TB) Options {
 	return Options{
-		Endpoint: Endpoint{BaseURL: m.url, Model: "example/model-a"}, Dir: tb.TempDir(), Conc: 4, MaxTokens: 5376,
+		Server: endpoint.Server{BaseURL: m.url}, Model: "example/model-a", Dir: tb.TempDir(), Conc: 4, MaxTokens: 5376,
 		wait: func(_ context.Context, d time.Duration) {
 			m.mu.Lock()
 			defer m.mu.Unlock()

@@ -42,7 +42,7 @@ func TestEqualsLMEval(t *testing.T) {
 	m := serve(t, data, func(w http.ResponseWriter, _ *http.Request, id, _ int) {
 		for _, r := range replies {
 			if r.DocID == id {
-				send(w, string(r.Message), "stop")
+				say(w, r.Text)
 				return
 			}
 		}
@@ -60,7 +60,13 @@ func TestEqualsLMEval(t *testing.T) {
 
 	t.Run("verdicts", func(t *testing.T) {
 		for _, r := range replies {
-			got, _ := parseReply(fmt.Appendf(nil, `{"choices": [{"message": %s}]}`, r.Message))
+			o := serve(t, data, func(w http.ResponseWriter, _ *http.Request, _, _ int) { send(w, string(r.Message), "stop") }).options(t)
+			a := must(newAsker(t.Context(), o))(t)
+			got := must(a.ask(t.Context(), data, r.DocID))(t)
+			a.client.Close()
+			if strings.TrimSpace(r.Text) == "" && got.ReasoningOnly {
+				continue // upstream reads neither the field "reasoning" nor any behind a blank content
+			}
 			g := data.test[r.DocID].grade(got.Text)
 			if got.Text != r.Text || g[0] != (grade{r.StrictExtracted, r.Strict == 1}) || g[1] != (grade{r.FlexibleExtracted, r.Flexible == 1}) {
 				t.Errorf("%s: %q is graded %v", r.Name, got.Text, g)

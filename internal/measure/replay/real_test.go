@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 )
@@ -31,7 +31,7 @@ func TestARealTokenizerCountsTheTracesTokens(t *testing.T) {
 		tree, _ := plan.Corpus.Load(0)
 		w, _ := plan.newWriter()
 		var got received
-		if err := json.Unmarshal(w.body(nil, schedule.Send{Play: &schedule.Play{Tree: tree}, Index: 2}, 1), &got); err != nil {
+		if err := json.Unmarshal(w.body(nil, schedule.Send{Play: &schedule.Play{Tree: tree}, Index: 2}, tree.Messages(2), 1), &got); err != nil {
 			t.Fatal(err)
 		}
 		text := "x"
@@ -49,7 +49,7 @@ func TestARealEnginesCacheFollowsTheTheory(t *testing.T) {
 	t.Parallel()
 	s := once(testbed.Shared(t, "data", "traces", "agentic.jsonl.gz"))
 	s.Model, s.Letters, s.BlockSize, s.MaxContext = "tiny", true, 8, 2100
-	target, err := NewTarget(load.Server{BaseURL: testbed.Llama(t, "-np", "1", "-c", "4096")}, nil)
+	target, err := NewTarget(endpoint.Server{BaseURL: testbed.Llama(t, "-np", "1", "-c", "4096")}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

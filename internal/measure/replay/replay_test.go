@@ -21,6 +21,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/result/agentic"
@@ -80,7 +81,7 @@ func startEngine(t *testing.T, change func(*sim.Config)) *engine {
 		simulated.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	if e.Target, err = NewTarget(load.Server{BaseURL: server.URL}, nil); err != nil {
+	if e.Target, err = NewTarget(endpoint.Server{BaseURL: server.URL}, nil); err != nil {
 		t.Fatal(err)
 	}
 	return e
@@ -178,7 +179,7 @@ func codes(c result.Check) (all []string) {
 }
 
 func noted(p *agentic.Point, code string) bool {
-	return slices.ContainsFunc(p.Replay.Notes, func(r result.Reason) bool { return r.Code == code })
+	return slices.ContainsFunc(p.Notes, func(r result.Reason) bool { return r.Code == code })
 }
 
 func sharedStart(a, b []string) (n int) {
@@ -320,16 +321,70 @@ func TestAServerThatCutsRepliesShortIsSuspect(t *testing.T) {
 	}
 }
 
-func TestHitsThatTheTracesDoNotExplainAreNoted(t *testing.T) {
+func TestASecondReplayFindsNothingOfTheFirstInTheCache(t *testing.T) {
 	s := once(traceFile(t, strings.Replace(session("a", turns(0, 2, 20, 1, 3)), "{", `{"system_tokens":160,`, 1)))
 	e := startEngine(t, nil)
 	for run := range 2 {
-		if _, p := measure(t.Context(), t, s, e.Target); noted(p, "extra-hits") != (run == 1) || noted(p, "no-hits") {
-			t.Errorf("run %d: %+v, %+v", run, p.Requests.Cache, p.Replay.Notes)
+		if m, p := measure(t.Context(), t, s, e.Target); m.export.Lines[0].Metrics.Cached.Value != 0 || codes(p.Check) != nil || noted(p, "no-hits") {
+			t.Errorf("run %d: %+v, %+v", run, p.Requests.Cache, p.Check)
 		}
 	}
-	if _, p := measure(t.Context(), t, s, startEngine(t, func(c *sim.Config) { c.NoPrefixCache = true }).Target); !noted(p, "no-hits") {
-		t.Errorf("without a cache: %+v, %+v", p.Requests.Cache, p.Replay.Notes)
+	_, p := measure(t.Context(), t, s, startEngine(t, func(c *sim.Config) { c.NoPrefixCache = true }).Target)
+	if record, err := p.Record(); err != nil || !noted(p, "no-hits") || !slices.Equal(record.Notes, p.Notes) {
+		t.Errorf("without a cache: %+v, and the record has %+v, %v", p.Check, record.Notes, err)
+	}
+}
+
+// reporting answers with ten chunks, and the usage that it makes of the prompt's words.
+func reporting(usage func(words int) string) func(http.ResponseWriter, *http.Request, received) bool {
+	return func(w http.ResponseWriter, _ *http.Request, got received) bool {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, strings.Repeat(`data: {"choices":[{"delta":{"content":" a"}}]}`+"\n\n", 10))
+		fmt.Fprintf(w, `data: {"choices":[{"delta":{},"finish_reason":"length"}],"usage":{%s}}`+"\n\ndata: [DONE]\n\n", usage(len(got.words())))
+		return true
+	}
+}
+
+func TestCountsThatDisagreeWithTheTraceAreSuspect(t *testing.T) {
+	prompt := func(tokens int) string { return fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":10`, tokens) }
+	for _, tc := range []struct {
+		name  string
+		asks  int
+		usage func(words int) string
+		want  []string
+	}{
+		{"a chat template", 10, func(n int) string { return prompt(n + 100) }, nil},
+		{"words that split", 10, func(n int) string { return prompt(2 * n) }, []string{"input-mismatch"}},
+		{"more hits than is shared", 10, func(n int) string {
+			return prompt(n) + fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, n-1)
+		}, []string{"extra-hits"}},
+	} {
+		// Scaled blocks are no excuse.
+		e, s := startEngine(t, nil), once(traceFile(t, session("a", turns(0, 3, 40, 2, tc.asks/2))))
+		s.BlockSize = 32
+		e.setIntercept(reporting(tc.usage))
+		if _, p := measure(t.Context(), t, s, e.Target); !slices.Equal(codes(p.Check), tc.want) {
+			t.Errorf("%s: got %+v", tc.name, p.Check)
+		}
+	}
+}
+
+func TestLanesThatNoTraceFillsAreSuspect(t *testing.T) {
+	s := once(traceFile(t, family("a"), family("b")))
+	for lanes, want := range map[int][]string{2: nil, 3: {"few-traces"}} {
+		s.Lanes = lanes
+		if _, p := measure(t.Context(), t, s, startEngine(t, nil).Target); !slices.Equal(codes(p.Check), want) {
+			t.Errorf("%d lanes: got %+v", lanes, p.Check)
+		}
+	}
+}
+
+func TestTheLimitsOlderNameKeepsEachRepliesLength(t *testing.T) {
+	e, s := startEngine(t, nil), once(traceFile(t, family("a")))
+	s.ExtraBody.Set("max_completion_tokens", nil)
+	_, p := measure(t.Context(), t, s, e.Target)
+	if first := e.take()[0]; first.Asked != 0 || p.Requests.Tokens.Output.Mean.Value != 5 || strings.Contains(p.Label, "own-replies") {
+		t.Errorf("got %+v as %q", p.Requests.Tokens, p.Label)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 )
@@ -17,13 +18,23 @@ type writer struct {
 	Spec
 	runID  string
 	filler *filler
-	// head is a body up to its messages, and limit says whether the reply's
-	// length is ours to add.
-	head  []byte
-	limit bool
+	// head is a body up to its messages.
+	head []byte
+	// limit is the field for each reply's length, or "" if the extra body decides that.
+	limit string
 }
 
-const limitKey = "max_completion_tokens"
+// limitField is the name under which a reply's length is asked for.
+func (s Spec) limitField() string {
+	return endpoint.LimitField(endpoint.MaxCompletionTokens, s.ExtraBody)
+}
+
+// ownLimit reports whether the extra body sets the replies' length, or removes both of its names.
+func (s Spec) ownLimit() bool {
+	_, decided := s.ExtraBody.Get(s.limitField())
+	other, _ := s.ExtraBody.Get(endpoint.OtherLimitField(s.limitField()))
+	return decided || other != nil
+}
 
 func newWriter(s Spec, runID string, f *filler) (*writer, error) {
 	var fields pyjson.Object
@@ -31,33 +42,31 @@ func newWriter(s Spec, runID string, f *filler) (*writer, error) {
 	fields.Set("stream", true)
 	fields.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
 	fields.Set("ignore_eos", true)
-	for _, m := range s.ExtraBody {
-		if fields.Set(m.Key, m.Value); m.Value == nil {
-			fields = fields.Without(m.Key)
-		}
-	}
+	fields = endpoint.Merge(fields, s.ExtraBody)
 	fields.Set("messages", []any{})
 	head, err := fields.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	_, overridden := s.ExtraBody.Get(limitKey)
-	return &writer{s, runID, f, head[:len(head)-len("]}")], !overridden}, nil
+	w := &writer{Spec: s, runID: runID, filler: f, head: head[:len(head)-len("]}")]}
+	if !s.ownLimit() {
+		w.limit = s.limitField()
+	}
+	return w, nil
 }
 
 // body appends a request that asks for this many tokens.
-func (w *writer) body(dst []byte, send schedule.Send, asked int) []byte {
+func (w *writer) body(dst []byte, send schedule.Send, messages []trace.Message, asked int) []byte {
 	t := send.Tree
 	key, size := keyOf("%d:%s", w.Seed, t.ID), cmp.Or(w.BlockSize, t.BlockSize)
 	dst = append(dst, w.head...)
-	marked := false
-	for i, m := range t.Messages(send.Index) {
+	for i, m := range messages {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
 		dst = append(append(append(dst, `{"role":"`...), m.Role.String()...), `","content":"`...)
-		if m.Role == trace.User && !marked {
-			dst, marked = fmt.Appendf(dst, `[rid:%x]\n\n`, w.digest(send.Play, "")[:6]), true
+		if i == 0 {
+			dst = fmt.Appendf(dst, `[rid:%x]\n\n`, w.digest(send.Play, "")[:6])
 		}
 		for _, id := range m.IDs {
 			dst = w.filler.add(dst, key+mix(uint64(id)), size)
@@ -69,8 +78,8 @@ func (w *writer) body(dst []byte, send schedule.Send, asked int) []byte {
 		}
 		dst = append(dst, `"}`...)
 	}
-	if dst = append(dst, ']'); w.limit {
-		dst = strconv.AppendInt(append(dst, `,"`+limitKey+`":`...), int64(asked), 10)
+	if dst = append(dst, ']'); w.limit != "" {
+		dst = fmt.Appendf(dst, ",%q:%d", w.limit, asked)
 	}
 	return append(dst, '}')
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
@@ -58,7 +59,7 @@ func (p *Plan) Run(ctx context.Context, target Target, progress func(load.Progre
 	}
 	feed := p.startFeed()
 	defer feed.stop()
-	if r.client, err = target.Connect(ctx, "/v1/chat/completions", stream.Config{Chat: true, IdleTimeout: s.IdleTimeout}, s.Lanes); err != nil {
+	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, IdleTimeout: s.IdleTimeout}, s.Lanes); err != nil {
 		return nil, err
 	}
 	defer r.client.Close()
@@ -170,18 +171,20 @@ func (r *run) send(ctx context.Context, send schedule.Send) *reply {
 		body = new(make([]byte, 0, room+room/8))
 	}
 	defer r.buffers.Put(body)
-	*body = r.writer.body((*body)[:0], send, asked)
+	messages := send.Tree.Messages(send.Index)
+	*body = r.writer.body((*body)[:0], send, messages, asked)
 	header, session := r.writer.header(send)
 	answer := r.client.DoWith(ctx, *body, header)
 
 	q := metrics.Observe(&answer, r.origin)
 	q.Planned, q.Output, q.Due, q.Ready = in, asked, send.Due, min(send.Due, q.Start)
+	q.Shared = min(in, send.Request().Hits*cmp.Or(r.Spec.BlockSize, send.Tree.BlockSize))
 	q.CountGaps(answer.Gaps)
 	if answer.Outcome == stream.Empty && send.Phase != schedule.Measuring {
 		q.Failure = nil // the one token of a warm-up may well be no text
 	}
 	// The reply's end may have lain unread for as long as the client lagged.
-	return &reply{send, q, session, max(q.Start, q.Last, q.End-answer.Lag), answer.Simulated}
+	return &reply{send, q, session, len(messages), max(q.Start, q.Last, q.End-answer.Lag), answer.Simulated}
 }
 
 func (r *run) ended(reply *reply) {

@@ -3,8 +3,8 @@
 // A trace holds no text, so each block id becomes filler: equal ids in one trace
 // give equal text, and different traces share nothing. A prompt is built when it
 // is due, and replies are measured and thrown away, so that every server sees
-// the same prompts. Each play of a trace has a marker of its own before the
-// first user message, and so finds no earlier play in the cache.
+// the same prompts. Each play of a trace starts its prompts with a marker of its
+// own, and so finds no earlier play, of this run or another, in the cache.
 //
 // The measured requests are those that start within the duration and end within
 // a grace period after it. Nothing is retried.
@@ -26,7 +26,7 @@ import (
 )
 
 // MethodVersion rises when a change here moves the figures.
-const MethodVersion = 1
+const MethodVersion = 2
 
 const (
 	// A run compares with others from this duration and this warm-up on.
@@ -171,10 +171,8 @@ func (s Spec) Account(c *trace.Corpus) agentic.Replay {
 	departs(s.Once, agentic.PlayedOnce)
 	departs(!s.Once && s.Duration < comparableDuration, agentic.ShortDuration)
 	departs(!s.Once && s.Warmups < comparableWarmups, agentic.ShortWarmup)
-	_, ownLimit := s.ExtraBody.Get(limitKey)
-	_, olderLimit := s.ExtraBody.Get("max_tokens")
 	ignoresEOS, ownEOS := s.ExtraBody.Get("ignore_eos")
-	departs(ownLimit || olderLimit || ownEOS && ignoresEOS != true, agentic.ReplyLengthChanged)
+	departs(s.ownLimit() || ownEOS && ignoresEOS != true, agentic.ReplyLengthChanged)
 	r.Comparable = r.Departures == nil
 	return r
 }

@@ -18,6 +18,7 @@ type reply struct {
 	send schedule.Send
 	*metrics.Request
 	session   string
+	messages  int
 	over      time.Duration // when its lane was free again
 	simulated bool
 }
@@ -87,6 +88,7 @@ type tally struct {
 	requests     []*metrics.Request
 	outcomes     map[stream.Outcome]int
 	blocks, hits int
+	prompts      promptCounts
 	// firstOverflow and firstError are examples for a reason.
 	firstOverflow, firstError *metrics.Failure
 	lastToken                 time.Duration
@@ -117,6 +119,7 @@ func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *result.Reas
 		t.outcomes = map[stream.Outcome]int{}
 	}
 	t.outcomes[outcome]++
+	t.prompts.add(r)
 	t.requests, t.lastToken = append(t.requests, r.Request), max(t.lastToken, r.Last)
 	switch outcome {
 	case stream.OK:

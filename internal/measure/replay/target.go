@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
-	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/result"
@@ -19,28 +21,29 @@ import (
 
 // A Target is the server to replay against, and the routes of its metrics.
 type Target struct {
-	load.Server
+	endpoint.Server
 	Metrics []telemetry.Route
 }
 
 // NewTarget reads the server's own /metrics, and more routes written as
 // [ROLE=]URL. The server's credentials go only to the server.
-func NewTarget(server load.Server, more []string) (Target, error) {
-	api, err := server.URL("/v1/models")
+func NewTarget(server endpoint.Server, more []string) (Target, error) {
+	address, err := server.RootURL("/metrics")
 	if err != nil {
 		return Target{}, err
 	}
-	own := telemetry.Route{URL: strings.Replace(api, "/v1/models", "/metrics", 1), Header: server.Header}
+	own := telemetry.Route{URL: address, Header: server.Header}
 	t := Target{Server: server}
 	for _, text := range more {
 		route := telemetry.Route{URL: text}
-		if role, address, _ := strings.Cut(text, "="); role == result.RolePrefill || role == result.RoleDecode {
-			route = telemetry.Route{URL: address, Role: role}
+		if role, rest, _ := strings.Cut(text, "="); role == result.RolePrefill || role == result.RoleDecode {
+			route = telemetry.Route{URL: rest, Role: role}
 		}
 		if u, err := url.Parse(route.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return t, diag.WithFix(errors.New("a metrics URL is not an http or https address"), "write it as [prefill=|decode=]http://HOST:PORT/metrics")
 		}
-		if route.URL != own.URL {
+		secret.AddURL(route.URL)
+		if route.URL != own.URL && !slices.ContainsFunc(t.Metrics, func(r telemetry.Route) bool { return r.URL == route.URL }) {
 			t.Metrics = append(t.Metrics, route)
 		}
 	}
@@ -51,7 +54,7 @@ func NewTarget(server load.Server, more []string) (Target, error) {
 
 // PrepareFor is [Prepare] for a spec that may lack its model and its tokenizer.
 // It says what it assumed.
-func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(string)) (*Plan, error) {
+func PrepareFor(ctx context.Context, s Spec, server endpoint.Server, assumed func(string)) (*Plan, error) {
 	if proxy := server.Proxy(); proxy != "" {
 		assumed(fmt.Sprintf("the environment's proxy %s, whose delay is in every figure (NO_PROXY)", proxy))
 	}
@@ -80,7 +83,7 @@ func PrepareFor(ctx context.Context, s Spec, server load.Server, assumed func(st
 }
 
 // mayHaveTokenizer is false for a name that only the server knows.
-func mayHaveTokenizer(ctx context.Context, model string, server load.Server) bool {
+func mayHaveTokenizer(ctx context.Context, model string, server endpoint.Server) bool {
 	if info, err := os.Stat(model); err == nil {
 		return info.IsDir()
 	}

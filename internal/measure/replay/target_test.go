@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/result/agentic"
 )
 
@@ -71,19 +73,49 @@ func TestOnlyATokenizerThatWasNotNamedMayBeMissing(t *testing.T) {
 	notSimulated := httptest.NewServer(http.NotFoundHandler())
 	defer notSimulated.Close()
 	for _, tc := range []struct {
-		server                 load.Server
+		server                 endpoint.Server
 		model, tokenizer, want string
 	}{
 		{startEngine(t, nil).Server, "", "", "the model sim, "},
 		{startEngine(t, nil).Server, "org/model", "", "has none here"},
-		{load.Server{BaseURL: notSimulated.URL}, "org/model", "", "(--tokenizer): the tokenizer cannot be used"},
-		{load.Server{BaseURL: notSimulated.URL}, "m", "org/model", ""},
+		{endpoint.Server{BaseURL: notSimulated.URL}, "org/model", "", "(--tokenizer): the tokenizer cannot be used"},
+		{endpoint.Server{BaseURL: notSimulated.URL}, "m", "org/model", ""},
 	} {
 		s, said := once(traceFile(t, family("a"))), ""
 		s.Model, s.Tokenizer = tc.model, tc.tokenizer
 		plan, err := PrepareFor(t.Context(), s, tc.server, func(text string) { said += text })
 		if (err != nil) != (tc.tokenizer != "") || !strings.Contains(said, tc.want) || err == nil && plan.Spec.Tokenizer != "none" {
 			t.Errorf("%+v: said %q, with error %v", tc, said, err)
+		}
+	}
+}
+
+func TestMetricsCountOnlyIfTheyAreThisReplays(t *testing.T) {
+	const rank = `sglang:max_total_num_tokens{tp_rank="%d"} 4096` + "\n"
+	sglang := "sglang:prompt_tokens_total PROMPT\n" + fmt.Sprintf(rank+rank, 0, 1)
+	vllm := "vllm:prompt_tokens_total PROMPT\n" + `vllm:cache_config_info{engine="0",kv_cache_size_tokens="900"} 1` + "\n"
+	// The replay has 2,000 prompt tokens and 900 of replies.
+	s := once(traceFile(t, session("a", turns(0, 1, 125, 0, 900))))
+	for _, tc := range []struct {
+		name     string
+		pages    []string
+		capacity agentic.Figure
+		want     []string
+		partial  bool
+	}{
+		{"two vLLM workers", []string{vllm, vllm}, agentic.Known(1800), nil, false},
+		{"SGLang's ranks share a cache", []string{sglang, sglang}, agentic.Known(8192), nil, false},
+		{"one worker of two", []string{vllm}, agentic.Figure{}, nil, true},
+		{"a router that repeats a worker", []string{vllm, vllm + "vllm:generation_tokens_total CACHED\n", vllm}, agentic.Known(1800), nil, false},
+		{"other clients", []string{"vllm:generation_tokens_total CACHED0\n"}, agentic.Figure{}, []string{"other-load"}, false},
+	} {
+		target := Target{Server: startEngine(t, nil).Server}
+		for i, page := range tc.pages {
+			target.Metrics = append(target.Metrics, telemetry.Route{URL: metricsRoute(t, page), Optional: i == 2})
+		}
+		_, p := measure(t.Context(), t, s, target)
+		if p.Server.KVCache.GPUTokens != tc.capacity || !slices.Equal(codes(p.Check), tc.want) || noted(p, "metrics-partial") != tc.partial {
+			t.Errorf("%s: got %+v, %+v", tc.name, p.Server.KVCache, p.Check)
 		}
 	}
 }

@@ -5,13 +5,16 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/result/agentic"
 )
 
 //go:embed engines.json
@@ -41,6 +44,9 @@ var formulas = sync.OnceValue(func() (all []formula) {
 	return all
 })
 
+// mostFigure is beyond any true figure.
+const mostFigure = 1e18
+
 // bystanders holds the role whose workers count tokens towards a figure without
 // doing its work, and would only dilute it.
 var bystanders = map[string]string{"cache_hit_rate": result.RoleDecode, "acceptance_length": result.RolePrefill}
@@ -53,6 +59,16 @@ type Route struct {
 	Role string
 	// Optional marks a route that a [Poll] can do without, such as a router's.
 	Optional bool
+}
+
+// Address is the route's URL without what may be secret.
+func (r Route) Address() string {
+	u, err := url.Parse(r.URL)
+	if err != nil {
+		return "a malformed address"
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
 }
 
 // An EngineWatch holds an engine's counters from before a point.
@@ -88,12 +104,43 @@ func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
 			}
 		}
 		if _, done := figures[f.Name]; !done {
-			if v, ok := f.value(spans); ok && v >= 0 && v < 1e18 {
+			if v, ok := f.value(spans); ok && v >= 0 && v < mostFigure {
 				figures[f.Name] = v
 			}
 		}
 	}
 	return figures, nil
+}
+
+// KVCapacity returns kv_capacity_tokens from what a [Poll] saw. Routes with none
+// of an engine's metrics, such as a router's, are passed over.
+func KVCapacity(seen agentic.Scraped) (tokens float64, ok bool) {
+	pages := map[string]page{}
+	for name, metric := range seen.Metrics {
+		if !isUsed(name) && !isUsed(name+"_total") {
+			continue
+		}
+		for _, one := range metric.Series {
+			s := series{map[string]string{}, one.Stats.Max.Value}
+			for label, value := range one.Labels {
+				s.labels[label] = fmt.Sprint(value)
+			}
+			if pages[one.URL] == nil {
+				pages[one.URL] = page{}
+			}
+			pages[one.URL].add(name, s)
+		}
+	}
+	var spans []span
+	for _, p := range pages {
+		spans = append(spans, span{p, p})
+	}
+	for _, f := range formulas() {
+		if tokens, ok := f.value(spans); ok && f.Name == "kv_capacity_tokens" && tokens < mostFigure {
+			return tokens, true
+		}
+	}
+	return 0, false
 }
 
 // A span is one worker's metrics on both sides of a point.

@@ -26,6 +26,13 @@ const (
 // nil for a route that is not served.
 type page map[string]map[string]series
 
+func (p page) add(name string, s series) {
+	if p[name] == nil {
+		p[name] = map[string]series{}
+	}
+	p[name][s.key()] = s
+}
+
 type series struct {
 	labels map[string]string
 	value  float64
@@ -54,6 +61,14 @@ func scrapeAll(ctx context.Context, routes []Route) ([]page, error) {
 	return pages, errors.Join(errs...)
 }
 
+// stayOnServer follows /metrics to /metrics/, but takes a route's headers to no other server.
+func stayOnServer(next *http.Request, earlier []*http.Request) error {
+	if first := earlier[0].URL; len(earlier) > 1 || next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
 func isUsed(name string) bool { return usedNames()[name] }
 
 func scrape(ctx context.Context, route Route, wanted func(name string) bool) (page, error) {
@@ -62,9 +77,10 @@ func scrape(ctx context.Context, route Route, wanted func(name string) bool) (pa
 		return nil, errors.Unwrap(err) // without the URL, which may hold a password
 	}
 	maps.Copy(request.Header, route.Header)
+	request.Host = request.Header.Get("Host")
 	request.Header.Set("Accept", "text/plain")
 	request.Close = true // an idle connection would be closed by the time the point ends
-	response, err := (&http.Client{Timeout: scrapeTimeout}).Do(request)
+	response, err := (&http.Client{Timeout: scrapeTimeout, CheckRedirect: stayOnServer}).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -116,13 +132,12 @@ func parsePage(text string, wanted func(name string) bool) (page, error) {
 	}
 	p := page{}
 	for name, family := range families {
-		p[name] = map[string]series{}
 		for _, m := range family.GetMetric() {
 			s := series{map[string]string{}, m.GetUntyped().GetValue()}
 			for _, label := range m.GetLabel() {
 				s.labels[label.GetName()] = label.GetValue()
 			}
-			p[name][s.key()] = s
+			p.add(name, s)
 		}
 	}
 	return p, nil

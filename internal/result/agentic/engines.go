@@ -14,17 +14,39 @@ type engine struct {
 	capacity func(log string) int // nil if the log does not say
 }
 
+var (
+	vllm    = engine{"vllm", []string{"vllm:"}, readVLLM, vllmCapacity}
+	engines = []engine{{"atom", []string{"atom:", "atom_"}, readATOM, nil}, {"sglang", []string{"sglang:"}, readSGLang, sglangCapacity}, vllm}
+)
+
+// Tokens returns how many prompt tokens the engine took in, and how many it generated.
+func (m Scraped) Tokens() (prompt, generated Figure) {
+	e, _ := engineOf(m, "", false)
+	tokens := e.read(m).Tokens
+	return tokens.Prompt, tokens.Generation
+}
+
+// WithoutEngineAt leaves out an engine's series from one route, and keeps a router's own.
+func (m Scraped) WithoutEngineAt(url string) Scraped {
+	e, _ := engineOf(m, "", false)
+	kept := m.where(func(s Series) bool { return s.URL != url })
+	for name, metric := range m.Metrics {
+		if !slices.ContainsFunc(e.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			kept.Metrics[name] = metric
+		}
+	}
+	return kept
+}
+
 // engineOf goes by the metrics' names, and failing those by the framework's.
 func engineOf(m Scraped, framework string, dynamo bool) (e engine, known bool) {
-	vllm := engine{"vllm", []string{"vllm:"}, readVLLM, vllmCapacity}
-	all := []engine{{"atom", []string{"atom:", "atom_"}, readATOM, nil}, {"sglang", []string{"sglang:"}, readSGLang, sglangCapacity}, vllm}
-	for _, e := range all {
+	for _, e := range engines {
 		if m.hasPrefix(e.prefixes...) {
 			return e, true
 		}
 	}
 	name := strings.TrimPrefix(framework, "dynamo-")
-	for _, e := range all {
+	for _, e := range engines {
 		if e.name == name {
 			return e, dynamo
 		}
@@ -51,10 +73,13 @@ func readVLLM(m Scraped) Server {
 		c.Overall, s.Tokens.BySource = Known(by.GPU.Value+by.External.Value).over(all), by
 	}
 	c.CPU = c.External
-	s.KVCache.GPUUsage, s.KVCache.CPUUsage = fraction(m.peak(vllmUsage...)), fraction(m.peak("vllm:cpu_kv_cache_usage_perc"))
+	s.KVCache.GPUUsage, s.KVCache.CPUUsage = fraction(m.peak(vllmUsage...)), fraction(m.peak("vllm:cpu_kv_cache_usage_perc", "vllm:kv_offload_cpu_cache_usage_perc"))
 	o := &s.Offload
-	o.BytesOut, o.BytesIn = m.counter("vllm:kv_offload_bytes_gpu_to_cpu"), m.counter("vllm:kv_offload_bytes_cpu_to_gpu")
-	o.TimeOut, o.TimeIn = m.counter("vllm:kv_offload_time_gpu_to_cpu"), m.counter("vllm:kv_offload_time_cpu_to_gpu")
+	// The first names are those that upstream reads, and the second those of vLLM 0.27.
+	o.BytesOut = m.counter("vllm:kv_offload_bytes_gpu_to_cpu").or(m.counter("vllm:kv_offload_store_bytes"))
+	o.BytesIn = m.counter("vllm:kv_offload_bytes_cpu_to_gpu").or(m.counter("vllm:kv_offload_load_bytes"))
+	o.TimeOut = m.counter("vllm:kv_offload_time_gpu_to_cpu").or(m.counter("vllm:kv_offload_store_time"))
+	o.TimeIn = m.counter("vllm:kv_offload_time_cpu_to_gpu").or(m.counter("vllm:kv_offload_load_time"))
 	o.BandwidthOut, o.BandwidthIn = o.BytesOut.over(o.TimeOut), o.BytesIn.over(o.TimeIn)
 
 	roles := map[string]string{}

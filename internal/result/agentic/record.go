@@ -58,11 +58,16 @@ type Replay struct {
 	Timeouts  int `json:"timeouts"`
 	Errors    int `json:"other_errors"`
 	Cancelled int `json:"cancelled"`
+	// Resent counts the requests that went out twice, since a kept connection had closed.
+	Resent int `json:"resent,omitempty"`
 	// CutShort says that the duration ended a corpus that was to be played once.
 	CutShort bool `json:"cut_short,omitempty"`
 	// InputRatio is the server's count of the prompts' tokens over the trace's.
 	InputRatio Figure `json:"server_input_ratio,omitzero"`
+	// KVCapacity is the tokens that the workers' KV caches hold, by their metrics.
+	KVCapacity Figure `json:"kv_capacity_tokens,omitzero"`
 
+	// Notes repeats those of the point's [result.Check].
 	Notes []result.Reason `json:"notes,omitempty"`
 	// Instrument is what the client saw of itself.
 	Instrument pyjson.Object `json:"instrument,omitempty"`
@@ -143,6 +148,8 @@ func (e *Export) Aggregate(id result.Identity, offload Offload, logs []string) (
 	p.Server, p.Warnings = measureServer(e.Server, id.Framework, logs, kept, p.Replay != nil)
 	if p.Check = judge(e.Summary, p.Accounting); p.Replay != nil {
 		p.Check = own.Check
+		p.Notes = p.Replay.Notes
+		p.Server.KVCache.GPUTokens = p.Replay.KVCapacity.or(p.Server.KVCache.GPUTokens)
 		p.Label = strings.TrimPrefix(p.Label+" · "+p.Replay.Label(), " · ")
 		p.Requests.Throughput.addWindow(kept, p.Replay)
 	}
@@ -196,6 +203,7 @@ func (p *Point) Upstream() (pyjson.Object, error) {
 	k.setIf(p.Label != "", "label", p.Label)
 	k.Set("verdict", p.Verdict)
 	k.setIf(p.Reasons != nil, "reasons", p.Reasons)
+	k.setIf(p.Notes != nil, "notes", p.Notes)
 	k.setIf(p.Simulated, "simulated", true)
 	var plain pyjson.Object
 	err := pyjson.Convert(k.Object, &plain)

@@ -11,8 +11,12 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// MostErrors is the share of a replay's requests that may fail.
-const MostErrors = 0.10
+const (
+	// MostErrors is the share of a replay's requests that may fail.
+	MostErrors = 0.10
+	// SuspectErrors is the share above which the rest are another workload than was asked for.
+	SuspectErrors = 0.01
+)
 
 // Validate applies upstream's gate to the summary in an export's folder, and
 // also fails a run that its client stamped invalid. It returns what it found.
@@ -77,10 +81,13 @@ func invalidStamps(summary pyjson.Object) (stamps []string) {
 // judge gives a verdict on another client's export. Ours brings its own.
 func judge(summary pyjson.Object, a Accounting) result.Check {
 	c := result.Check{Verdict: result.Valid}
+	failures := result.Reason{Code: "requests-failed", Message: fmt.Sprintf("%.1f%% of the measured requests failed", 100*a.ErrorRate.Value), Fix: "see the server's log"}
 	if a.Kept == 0 {
 		c.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no measured request succeeded", Fix: "see the server's log"})
 	} else if a.ErrorRate.Value > MostErrors {
-		c.Mark(result.Failed, result.Reason{Code: "requests-failed", Message: fmt.Sprintf("%.1f%% of the measured requests failed", 100*a.ErrorRate.Value), Fix: "see the server's log"})
+		c.Mark(result.Failed, failures)
+	} else if a.ErrorRate.Value > SuspectErrors {
+		c.Mark(result.Suspect, failures)
 	}
 	for _, stamp := range invalidStamps(summary) {
 		c.Mark(result.Suspect, result.Reason{Code: "submission-invalid", Message: "the client stamped the run invalid: " + stamp})

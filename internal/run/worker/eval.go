@@ -1,20 +1,19 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -102,7 +101,6 @@ func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, erro
 	if err != nil {
 		return record, err
 	}
-	w.engine.resetCache(ctx)
 
 	limit := w.job.Timeouts.Point
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
@@ -114,7 +112,7 @@ func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, erro
 		p.Eval.judge(&record, files)
 	} else {
 		awaitNews(ctx)
-		reason := result.Reason{Code: "incomplete", Message: guard.Redact(err.Error(), w.job.secrets()), Fix: diag.Fix(err)}
+		reason := result.Reason{Code: "incomplete", Message: secret.Hide(err.Error()), Fix: recipeFix(diag.Fix(err))}
 		if fault, ok := errors.AsType[*failure](context.Cause(ctx)); ok {
 			reason = fault.Reason
 		} else if ctx.Err() != nil {
@@ -149,8 +147,8 @@ func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
 
 func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.EvalFile, error) {
 	o := eval.Options{
-		Endpoint: eval.Endpoint{BaseURL: w.engine.url(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model), APIKey: os.Getenv(apiKeyVariable)},
-		Dir:      dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody, Resume: true,
+		Server: w.engine.server(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model),
+		Dir: dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody, Resume: true,
 		Progress: func(now eval.Progress) { w.status.tick(func(s *Status) { s.Done, s.Total = now.Answered, now.Total }) },
 	}
 	if p.Eval.Command != nil {
@@ -159,9 +157,7 @@ func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.Eva
 			return nil, err
 		}
 		defer file.Close()
-		log := &maskedLog{to: file, secrets: w.job.secrets()}
-		defer func() { _ = log.flush(len(log.held)) }()
-		return eval.RunCommand(ctx, eval.Command{Args: p.Eval.Command, Output: log}, o)
+		return eval.RunCommand(ctx, eval.Command{Args: p.Eval.Command, Output: file}, o)
 	}
 	data, err := eval.LoadData(p.Eval.Data)
 	if err != nil {
@@ -171,23 +167,13 @@ func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.Eva
 	return []result.EvalFile{file}, err
 }
 
-// A maskedLog writes whole lines, less the values of the named variables.
-type maskedLog struct {
-	to      io.Writer
-	secrets []string
-	held    []byte
-}
-
-func (l *maskedLog) Write(p []byte) (int, error) {
-	l.held = append(l.held, p...)
-	if end := bytes.LastIndexAny(p, "\r\n"); end >= 0 {
-		return len(p), l.flush(len(l.held) - len(p) + end + 1)
+// recipeFix turns advice for the eval command into advice for a run.
+func recipeFix(fix string) string {
+	switch {
+	case strings.Contains(fix, "--extra-body") || strings.Contains(fix, "--max-tokens"):
+		return strings.NewReplacer("add --extra-body", "set the recipe's eval.extra-body to", "--max-tokens", "eval.max-tokens", "'{", "{", "}'", "}").Replace(fix)
+	case strings.Contains(fix, "--conc") || strings.Contains(fix, "--out"):
+		return "see the engine's log"
 	}
-	return len(p), nil
-}
-
-func (l *maskedLog) flush(n int) error {
-	_, err := io.WriteString(l.to, guard.Redact(string(l.held[:n]), l.secrets))
-	l.held = l.held[n:]
-	return err
+	return fix
 }

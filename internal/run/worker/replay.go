@@ -82,7 +82,6 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 	if err := w.beginPoint(p); err != nil {
 		return result.Record{}, err
 	}
-	w.engine.resetCache(ctx)
 	began := time.Now()
 	ctx, cancel := w.limitPoint(ctx, p)
 	defer cancel()
