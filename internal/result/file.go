@@ -3,6 +3,7 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -122,7 +123,7 @@ func ReadJSON(path string, v any) error {
 		at.Line = 1 + bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n"))
 	}
 	var faults diag.List
-	faults.Add(at, "bad-json", err.Error(), "restore the file from a copy of the run folder, or measure again")
+	faults.Add(at, "bad-json", cmp.Or(textfile.Check(data), err).Error(), "restore the file from a copy of the run folder, or measure again")
 	return faults
 }
 

@@ -2,6 +2,7 @@ package pyjson
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
@@ -13,7 +14,7 @@ import (
 func Decode(data []byte) (any, error) {
 	data = textfile.Decode(data)
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
-		return nil, err
+		return nil, cmp.Or(textfile.Check(data), err)
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()

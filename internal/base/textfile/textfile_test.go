@@ -23,6 +23,9 @@ func TestText(t *testing.T) {
 		if got := Text(in); got != want {
 			t.Errorf("Text(%q) = %q, want %q", in, got, want)
 		}
+		if Check(want) != nil {
+			continue // a stream of it is refused
+		}
 		streamed, err := io.ReadAll(NewReader(iotest.OneByteReader(strings.NewReader(in))))
 		if whole := Decode([]byte(in)); err != nil || string(streamed) != string(whole) {
 			t.Errorf("NewReader(%q) gives %q, %v; Decode gives %q", in, streamed, err, whole)

@@ -13,12 +13,15 @@ import (
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 )
 
 // Limits of one file. What its aliases repeat has a second allowance of
-// MaxBytes, in which each value counts as its text and valueBytes more.
+// MaxBytes, in which each value counts as its text and valueBytes more. MaxMarks
+// bounds the memory of the parser, which keeps hundreds of bytes for each value.
 const (
 	MaxBytes   = 16 << 20
+	MaxMarks   = 500_000
 	MaxDepth   = 64
 	valueBytes = 16
 
@@ -40,6 +43,11 @@ func Parse(file string, data []byte, faults *diag.List) *Node {
 		return nil
 	}
 	src := newSource(file, data, faults)
+	if countMarks(src.text) > MaxMarks {
+		message := fmt.Sprintf("the file has too many values: more than %s commas, colons, dashes and brackets", numeral.Amount(MaxMarks))
+		faults.Add(diag.Place{File: file}, "too-large", message, "split it")
+		return nil
+	}
 	if !src.checkCharacters() {
 		return nil
 	}
@@ -63,6 +71,14 @@ func Parse(file string, data []byte, faults *diag.List) *Node {
 		return n
 	}
 	return nil
+}
+
+// countMarks counts the characters that may start a value, without parsing.
+func countMarks(text string) (n int) {
+	for _, mark := range []string{",", ":", "?", "[", "{", "- ", "-\t", "-\n", "-\u0085", "-\u2028", "-\u2029"} {
+		n += strings.Count(text, mark)
+	}
+	return n
 }
 
 // ReadFile parses a file of fsys, and reads no more of it than the limit. The

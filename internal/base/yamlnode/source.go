@@ -54,6 +54,10 @@ func (s *source) placeOfByte(offset int) diag.Place {
 // checkCharacters reports the first character that YAML forbids. The YAML
 // library finds it too, but does not say on which line.
 func (s *source) checkCharacters() bool {
+	if i := strings.IndexByte(s.text, 0); i >= 0 {
+		s.faults.Add(s.placeOfByte(i), "bad-character", "the file holds NUL bytes, so it may be UTF-16 with no byte order mark", "save it as UTF-8")
+		return false
+	}
 	for i, r := range s.text {
 		switch {
 		case r >= ' ' && r <= '~', r == '\n', r == '\t', r == '\u0085':
