@@ -82,6 +82,9 @@ func parseAxis(text string) (Axis, error) {
 	if err := cmp.Or(a.checkSecrets(list, values), err); err != nil {
 		return a, err
 	}
+	if numbers, ok := plainNumbers(a.Name, list); ok && a.IsField() {
+		values = numbers
+	}
 	// Beside 8 or fp8, false is no position of an on/off flag, and only leaves the flag out.
 	takesValue := !slices.Contains(values, "true") && slices.ContainsFunc(values, func(v string) bool { return v != "false" && v != unset && v != "" })
 	for _, value := range values {

@@ -28,6 +28,7 @@ func TestAxesAreRead(t *testing.T) {
 		"arg.--max-num-seqs=8,":              {"arg.max-num-seqs", []string{"8", "unset"}},
 		"arg.kv-cache-dtype=false,fp8":       {"arg.kv-cache-dtype", []string{"unset", "fp8"}},
 		"arg.api-key=unset,${secrets.K}":     {"arg.api-key", []string{"unset", "${secrets.K}"}},
+		"isl=1k,2,000":                       {"isl", []string{"1024", "2000"}},
 		"arg.-ub=64":                         {"arg.-ub", []string{"64"}},
 		`arg.config={"a":1,"b":[2,3]},"x,y"`: {"arg.config", []string{`{"a":1,"b":[2,3]}`, `"x,y"`}},
 		"env.A=k=v,é":                        {"env.A", []string{"k=v", "é"}},

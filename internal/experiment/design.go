@@ -250,7 +250,7 @@ func twinError(a, b Variant, job worker.Job) error {
 // Create writes the run folder of the experiment.
 func (d *Design) Create(runsDir string, run result.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
 	run.Experiment = len(d.Axes) > 0
-	return sweep.CreateEmpty(runsDir, run, plans, func(f *result.Folder) error { return result.WriteJSON(filepath.Join(f.Dir, designFile), d) })
+	return sweep.CreateEmpty(runsDir, run, plans, func(f *result.Folder) error { return result.WriteExactJSON(filepath.Join(f.Dir, designFile), d) })
 }
 
 // ReadDesign returns the design of the run at dir, or nil if it is no experiment.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -107,8 +108,29 @@ func setSize(p *catalog.Parallelism, field, value string) (typed any, err error)
 
 func setCount(to *int, value string) (err error) {
 	const most = 1 << 24
-	if *to, err = strconv.Atoi(value); err != nil || *to < 1 || *to > most {
+	*to, err = strconv.Atoi(value)
+	if err != nil || *to < 1 || *to > most {
 		return fmt.Errorf("%q is not a whole number from 1 to %d", value, most)
 	}
 	return nil
+}
+
+// plainNumbers returns the values of a field that holds a number, such as 8k or
+// 2,000, in digits. What is no number is left for [setField] to refuse.
+func plainNumbers(name, list string) (values []string, isNumeric bool) {
+	unit := numeral.Plain
+	switch name[strings.IndexByte(name, '.')+1:] {
+	case "isl", "osl", "max-model-len":
+		unit = numeral.Tokens
+	case "conc", "tp", "pp", "ep", "dcp-size", "pcp-size", "num-worker":
+	default:
+		return nil, false
+	}
+	values = numeral.Split(list)
+	for i, value := range values {
+		if n, err := unit.Int(value); err == nil {
+			values[i] = strconv.Itoa(n)
+		}
+	}
+	return values, len(values) > 0
 }

@@ -17,7 +17,7 @@ import (
 // and its comments kept. measured is a process that the variant launched. The
 // recipe has been read without a fault.
 func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured recipe.Process) ([]byte, error) {
-	text, o = textfile.Decode(text), preset.Spell(o)
+	text, o = textfile.Decode(text), preset.Spell(o, measured.Command)
 	var doc yaml.Node
 	if err := yaml.Unmarshal(text, &doc); err != nil {
 		return nil, err

@@ -144,7 +144,9 @@ func (c *Case) Obstacle() string {
 // Create writes the run folder for the boots.
 func (c *Case) Create(runsDir string, run result.Run) (*sweep.Sweep, error) {
 	run.Experiment = true
-	return sweep.CreateEmpty(runsDir, run, nil, func(f *result.Folder) error { return result.WriteJSON(filepath.Join(f.Dir, requestFile), c.Request) })
+	return sweep.CreateEmpty(runsDir, run, nil, func(f *result.Folder) error {
+		return result.WriteExactJSON(filepath.Join(f.Dir, requestFile), c.Request)
+	})
 }
 
 // Conduct boots what it takes in the case's own run, or goes on with that. The

@@ -60,6 +60,14 @@ func TestEachChangeIsRevertedByItself(t *testing.T) {
 	}
 }
 
+func TestAFlagAndItsOppositeDiffer(t *testing.T) {
+	good := sideOf(t, config{Framework: "vllm", Recipe: "args: [--enable-prefix-caching]"}, 100)
+	r := newCase(good, sideOf(t, config{Framework: "vllm"}, 70)).List()
+	if want := (Difference{"arg.enable-prefix-caching", "--enable-prefix-caching", "set", "off"}); len(r.Changes) != 1 || r.Changes[0].Difference != want {
+		t.Errorf("got %+v", r.Changes)
+	}
+}
+
 func TestTheSpellingAndOrderOfFlagsAreNoChange(t *testing.T) {
 	good := sideOf(t, config{Framework: "llama.cpp", Recipe: "args: [-t, 2, --mlock]"}, 100)
 	bad := sideOf(t, config{Framework: "llama.cpp", Recipe: "args: [--mlock, --threads=2]"}, 97)

@@ -117,7 +117,10 @@ func mostAffected(pairs []pair, r Request) (pair, error) {
 		return pair{}, diag.WithFix(errors.New("no point that both runs have is of that config and concurrency"), "see what each has with `infersweep runs show`")
 	}
 	trust := func(p pair) int {
-		return map[bool]int{true: 1}[p.good.record.Verdict == result.Valid && p.bad.record.Verdict == result.Valid]
+		if p.good.record.Verdict == result.Valid && p.bad.record.Verdict == result.Valid {
+			return 1
+		}
+		return 0
 	}
 	metric := r.metric().Key
 	return slices.MaxFunc(pairs, func(a, b pair) int {

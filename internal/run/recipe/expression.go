@@ -37,6 +37,8 @@ type variables struct {
 	Conc         int    `expr:"conc"`
 	MaxConc      int    `expr:"max_conc"`
 	Eval         bool   `expr:"eval"`
+	// Since reports whether the engine is known to be this release or a later one.
+	Since func(release string) bool `expr:"since"`
 	// SharedPrefix is the share of each prompt that the load has in common.
 	SharedPrefix float64 `expr:"shared_prefix"`
 

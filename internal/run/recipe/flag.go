@@ -24,7 +24,10 @@ type spelling struct {
 	onOff []string
 }
 
-type opposite struct{ on, off string }
+type opposite struct {
+	on, off string
+	since   string // the release that brought off, unless every one has it
+}
 
 func parseSpelling(p *yamlnode.Fields) spelling {
 	s := spelling{
@@ -38,7 +41,12 @@ func parseSpelling(p *yamlnode.Fields) spelling {
 		s.aliases[pair.Key.Scalar()] = pair.Value.Text()
 	}
 	for _, pair := range p.Get("opposites").Pairs() {
-		s.opposites = append(s.opposites, opposite{pair.Key.Scalar(), pair.Value.Text()})
+		s.opposites = append(s.opposites, opposite{on: pair.Key.Scalar(), off: pair.Value.Text()})
+	}
+	for _, release := range p.Get("opposites-since").Pairs() {
+		for _, pair := range release.Value.Pairs() {
+			s.opposites = append(s.opposites, opposite{pair.Key.Scalar(), pair.Value.Text(), release.Key.Scalar()})
+		}
 	}
 	if plain := p.Get("negation-except"); plain != nil {
 		s.negation, s.plain = true, plain.Strings()
@@ -102,10 +110,11 @@ func (s spelling) usual(word string) string {
 }
 
 // switched returns the words that make an on/off flag true or false. There are
-// none if the flag is false when it is left out.
-func (s spelling) switched(word string, on bool) []string {
+// none if the flag is false when it is left out. has says whether the engine has
+// an opposite that only later releases have.
+func (s spelling) switched(word string, on bool, has func(opposite) bool) []string {
 	flag, isOpposite := s.read(word)
-	i := slices.IndexFunc(s.opposites, func(o opposite) bool { return s.usual(o.on) == flag })
+	i := slices.IndexFunc(s.opposites, func(o opposite) bool { return s.usual(o.on) == flag && (o.since == "" || has(o)) })
 	switch {
 	case s.dotted && strings.Contains(flag, ".") && on:
 		return []string{word, "true"}

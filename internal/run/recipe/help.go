@@ -2,11 +2,14 @@ package recipe
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -18,19 +21,24 @@ type asking struct {
 	programs map[string][]string
 	// refusal matches the line in which the parser names the flags that it does not know.
 	refusal *regexp.Regexp
+	// removedIn gives the release that removed a flag which the preset passes to earlier ones.
+	removedIn map[string]string
 }
 
 func (r *recipe) parseAsking(node *yamlnode.Node) asking {
 	f := node.Fields()
 	defer f.Done()
-	a := asking{help: map[string][]string{}, programs: map[string][]string{}}
+	a := asking{help: map[string][]string{}, programs: map[string][]string{}, removedIn: map[string]string{}}
+	for _, pair := range f.Get("removed-in").Pairs() {
+		a.removedIn[pair.Key.Scalar()] = pair.Value.Scalar()
+	}
 	for role, command := range map[string][]template{RoleWorker: r.common.command, RoleRouter: r.roles[RoleRouter].command} {
 		if words := f.Get(role).Strings(); len(words) > 0 {
 			a.help[role], a.programs[role] = words, scope{}.texts(command)
 		}
 	}
 	if pattern := f.Get("refusal").Text(); pattern != "" {
-		a.refusal = regexp.MustCompile(`(?im)(?:` + pattern + `).*$`) // embedded data, which every test of this package reads
+		a.refusal = regexp.MustCompile(`(?im)^.*(?:` + pattern + `).*$`) // embedded data, which every test of this package reads
 	}
 	return a
 }
@@ -43,6 +51,8 @@ func (r *recipe) parseAsking(node *yamlnode.Node) asking {
 // in doubt. The program's own parser then decides, in a trial that cannot get
 // past parsing because it ends with a flag that no engine has.
 type FlagCheck struct {
+	// Name is the program's, for messages.
+	Name string
 	// Help prints the program's flags.
 	Help []string
 	// Trial is the process with made-up addresses and secrets, and that last flag.
@@ -71,6 +81,10 @@ func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
 		return FlagCheck{}, false
 	}
 	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.asking.help[role]), Trial: p.Filled(madeUpValues(p))}
+	c.Name = program[len(program)-1]
+	if len(program) == 2 { // a program and its subcommand
+		c.Name = strings.Join(program, " ")
+	}
 	c.Trial.Command = append(c.Trial.Command, trialFlag)
 	for _, word := range p.Command[len(program):] {
 		if name, _, _ := strings.Cut(word, "="); isFlag(name) && !strings.Contains(name, " ") {
@@ -123,15 +137,30 @@ func (c FlagCheck) Doubts(known []string) []string {
 	return slices.DeleteFunc(slices.Clone(c.flags), func(flag string) bool { return slices.Contains(known, flag) })
 }
 
-// Refused returns those of the doubts that the output of the trial refuses.
-// complete is set if the parser has seen all flags, and so has taken the others.
-func (c FlagCheck) Refused(doubts []string, output string) (refused []string, complete bool) {
-	named := flagsIn(c.preset.asking.refusal.FindAllString(colourPattern.ReplaceAllString(output, ""), -1))
+// Judge returns an error if the output of the trial refuses any of the doubts.
+// complete is set if the parser has seen all flags.
+func (c FlagCheck) Judge(doubts, known []string, output string) (complete bool, err error) {
+	const mostQuoted = 300
+	lines := c.preset.asking.refusal.FindAllString(colourPattern.ReplaceAllString(output, ""), -1)
+	named := flagsIn(lines)
+	var refused, fixes []string
 	for _, flag := range doubts {
 		// Some parsers name a flag with dashes where it was written with underscores.
-		if slices.Contains(named, flag) || c.preset.underscores && slices.Contains(named, strings.ReplaceAll(flag, "_", "-")) {
-			refused = append(refused, flag)
+		if !slices.Contains(named, flag) && !slices.Contains(named, strings.ReplaceAll(flag, "_", "-")) {
+			continue
+		}
+		refused = append(refused, flag)
+		if near, ok := diag.Nearest(flag, known); ok {
+			fixes = append(fixes, fmt.Sprintf("did you mean %s?", near))
 		}
 	}
-	return refused, slices.Contains(named, trialFlag)
+	if complete = slices.Contains(named, trialFlag); refused == nil {
+		return complete, nil
+	}
+	if release := c.preset.asking.removedIn[refused[0]]; release != "" {
+		fixes = []string{fmt.Sprintf("write engine-version: %s, from which on the preset does without it; or", release)}
+	}
+	said := secret.Hide(strings.TrimSpace(strings.ReplaceAll(lines[len(lines)-1], " "+trialFlag, "")))
+	return complete, diag.WithFix(fmt.Errorf("%s does not take %s: it says \"%.*s\"", c.Name, strings.Join(refused, ", "), mostQuoted, said),
+		"%s", strings.Join(append(fixes, "correct the flag, or list it under drop if the preset adds it"), " "))
 }

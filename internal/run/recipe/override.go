@@ -32,13 +32,20 @@ func (o Override) Flags() []string {
 	return flags
 }
 
-// Spell returns the override with its on/off flags among Args and Drop. To leave
+// Spell returns the override as it made this command, with nothing under On and Off.
+func (p Preset) Spell(o Override, command []string) Override {
+	return p.spell(o, func(later opposite) bool {
+		return slices.Contains(command, later.off) || slices.Contains(command, later.on)
+	})
+}
+
+// spell returns the override with its on/off flags among Args and Drop. To leave
 // a flag out does not turn it off where the engine has it on by default, so a
 // flag that has an opposite is replaced by that.
-func (p Preset) Spell(o Override) Override {
+func (p Preset) spell(o Override, has func(opposite) bool) Override {
 	spelled := Override{Args: slices.Clone(o.Args), Drop: slices.Clone(o.Drop), Env: o.Env}
 	for _, flag := range slices.Concat(o.On, o.Off) {
-		if words := p.switched(flag, slices.Contains(o.On, flag)); words != nil {
+		if words := p.switched(flag, slices.Contains(o.On, flag), has); words != nil {
 			spelled.Args = append(spelled.Args, words)
 		} else {
 			spelled.Drop = append(spelled.Drop, flag)
@@ -79,7 +86,7 @@ func Literal(text string) string {
 }
 
 func (b *builder) override(o Override) {
-	o = b.preset.Spell(o)
+	o = b.preset.spell(o, func(later opposite) bool { return b.Since(later.since) })
 	if len(o.Args)+len(o.Drop) > 0 {
 		l := layer{drop: o.Drop}
 		for _, words := range o.Args {

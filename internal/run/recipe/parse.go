@@ -32,6 +32,7 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 		r.place, r.engine = engine.Place(), engine.OneOf(engines...)
 	}
 	r.label, r.eval = parseTemplate(f.Get("label")), parseEval(f.Get("eval"))
+	r.version = readVersion(f.Get("engine-version"))
 	r.readReplay(f.Get("replay"))
 	endpoint := f.Get("endpoint")
 	if r.endpoint = parseTemplate(endpoint); endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {

@@ -45,6 +45,7 @@ func TestPresetsFollowTheRow(t *testing.T) {
 		{"vllm", "tp: 1", "args: [--max_num_seqs=3]", "--max_num_seqs=3|!--max-num-seqs"},
 		{"vllm", "tp: 1, spec-decoding: mtp", "args: [--speculative-config.num_speculative_tokens=1, [-sc.a.b, x]]",
 			`--speculative-config {"method": "mtp", "num_speculative_tokens": 1, "a": {"b": "x"}}|!--speculative-config.|!-sc.`},
+		{"sglang", "tp: 8, dp-attn: true", "engine-version: 1.0", "--attn-dp-size 8|!--dp-size|!--enable-dp-attention"},
 		{"trt", "tp: 2", "options: {tensor_parallel_size: 2}", `"tensor_parallel_size": 2`},
 		{"trt", "tp: 1", "drop: [return_perf_metrics]", "!return_perf_metrics"},
 		{"atom", "tp: 8, ep: 8, dp-attn: true, spec-decoding: mtp", "", "--server-port ${port} --port ${aux_port} --tensor-parallel-size 8 --enable-expert-parallel --enable-dp-attention --method mtp"},
@@ -56,6 +57,19 @@ func TestPresetsFollowTheRow(t *testing.T) {
 			if piece, absent := strings.CutPrefix(want, "!"); strings.Contains(got, piece) == absent || len(faults) > 0 {
 				t.Errorf("%s with %s: want %s in\n%s\n%s", tc.framework, tc.item, want, got, faults.Text())
 			}
+		}
+	}
+}
+
+func TestAnImagesTagSaysWhichFlagsItTakes(t *testing.T) {
+	for image, later := range map[string]bool{
+		"lmsysorg/sglang:v1.0.1-cu130": true, "host:5000/sglang:1.0@sha256:ab": true, "lmsysorg/sglang:latest": true, "sglang:v10.2": true,
+		"lmsysorg/sglang:v0.5.23": false, "lmsysorg/sglang:nightly-dev-20260818": false, "10.0.0.1:5000/sglang": false, "none": false,
+	} {
+		row := oneRow(t, "sglang", "tp: 8, dp-attn: true, conc-list: [8]")
+		row.Image = image
+		if r, _ := resolveText(row, ""); strings.Contains(describe(r), "--attn-dp-size") != later {
+			t.Errorf("%s gets %s", image, describe(r))
 		}
 	}
 }

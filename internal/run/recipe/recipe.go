@@ -23,8 +23,9 @@ import (
 // A recipe is one parsed file: a project's recipe, or a preset.
 type recipe struct {
 	place      diag.Place
-	engine     string // a preset's name, or "" for the framework's
-	own        bool   // the engine is a command of the user's own
+	engine     string  // a preset's name, or "" for the framework's
+	own        bool    // the engine is a command of the user's own
+	version    version // of the engine, where the recipe states it
 	endpoint   template
 	common     layer
 	roles      map[string]layer

@@ -3,6 +3,7 @@ package recipe
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path"
 	"slices"
@@ -25,6 +26,8 @@ type Target struct {
 	MaxConc int
 	// GPUsPerNode is what a node of the pool has, or 0 for a pool of one machine.
 	GPUsPerNode int
+	// SetupScript is what the pool has srtctl run before each worker.
+	SetupScript string
 	Override    Override
 }
 
@@ -55,7 +58,7 @@ const (
 func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 	var own diag.List
 	defer func() { *faults = append(*faults, own...) }()
-	r := resolver{row: t.Row, target: t, recipe: b.find(t.Row.Key, &own), lengths: b.upstream.golden, faults: &own}
+	r := resolver{row: t.Row, target: t, recipe: b.find(t.Row.Key, &own), project: b.upstream.project, lengths: b.upstream.golden, faults: &own}
 	if b.broken[r.recipe] {
 		return Resolved{}, false
 	}
@@ -102,6 +105,7 @@ type resolver struct {
 	row          matrix.Row
 	target       Target
 	base, recipe *recipe
+	project      fs.FS
 	lengths      policy.Golden
 	faults       *diag.List
 	sharedPrefix float64 // known once the load is
@@ -193,6 +197,10 @@ func (r *resolver) scope(t team) scope {
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
 		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
+	}
+	v.Since = imageVersion(row.Image).since
+	if r.recipe.version != nil {
+		v.Since = r.recipe.version.since
 	}
 	if row.KVOffloadBackend != nil {
 		v.KVOffloadBackend = row.KVOffloadBackend.Name

@@ -52,6 +52,7 @@ secrets: [A]
 handles: [tp]
 label: a
 roles: {worker: {command: [a], args: [a], drop: [--a], env: {A: 1}, options: {a: 1}}, prefill: {}, decode: {}, router: {}}
+engine-version: 1.0
 routes: {health: /a, metrics: /a, reset: /a, version: /a}
 timeouts: {fetch: 1s, boot: 1s, point: 1s, idle: 1s}
 bench: {num-prompts: 1}

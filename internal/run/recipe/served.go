@@ -1,12 +1,29 @@
 package recipe
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
 	"strconv"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hub"
 )
 
 // served says where a preset's launch says what it serves.
 type served struct{ weights, name, context slot }
+
+// checkWeights reports a launch that loads another model from the Hub than its
+// points are filed under. A folder may be a copy of that model.
+func (r *resolver) checkWeights(s scope, weights string) {
+	if strings.EqualFold(weights, s.Model) || !hub.IsID(weights) || !strings.Contains(weights, "/") {
+		return
+	}
+	if _, err := fs.Stat(r.project, weights); err != nil {
+		r.faults.Add(s.place, "other-model", fmt.Sprintf("%s has the model %s, but the launch loads %s, so the point would be mislabelled", r.row.Key, s.Model, weights),
+			"write that as the config's model, and remove it from the recipe; for a copy on disk, give its absolute path")
+	}
+}
 
 // fitRequests makes the requests name the model as the launch does, and reports
 // a context that cannot hold them. The engine would say either only after its boot.
@@ -21,9 +38,9 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 		return value
 	}
 	for _, p := range out.Launch.Processes {
-		if weights := read(p, r.base.served.weights); weights != "" && weights != s.Model || read(p, "--revision") != "" {
-			out.OwnWeights = true
-		}
+		weights := cmp.Or(read(p, r.base.served.weights), s.Model)
+		out.OwnWeights = out.OwnWeights || weights != s.Model || read(p, "--revision") != ""
+		r.checkWeights(s, weights)
 		if p.Role == RoleRouter || p.Role == RolePrefill { // which writes one token
 			continue
 		}

@@ -57,3 +57,9 @@ func TestALaunchMayNameItsOwnWeights(t *testing.T) {
 		}
 	}
 }
+
+func TestALaunchThatLoadsAnotherModelIsAFault(t *testing.T) {
+	if _, faults := resolveText(oneRow(t, "sglang", "tp: 1, conc-list: [8]"), "args: [--model-path=org/other]"); !strings.Contains(faults.Text(), "[other-model]") {
+		t.Errorf("got:\n%s", faults.Text())
+	}
+}

@@ -31,6 +31,8 @@ const (
 type SRTJob struct {
 	// Recipe is the chosen variant, less its name and concurrencies.
 	Recipe pyjson.Object `json:"recipe"`
+	// SetupScript is the pool's, which takes the place of the recipe's own.
+	SetupScript string `json:"setup_script,omitempty"`
 	// Nodes is how many the workers take, and GPUs how many on each.
 	Nodes int `json:"nodes"`
 	GPUs  int `json:"gpus"`
@@ -119,8 +121,9 @@ func (v variant) measures(row matrix.Row) error {
 
 func (v variant) job(t Target) *SRTJob {
 	j := &SRTJob{
-		Recipe: overlay(v.Object, pyjson.Object{{Key: "name"}, {Key: "benchmark", Value: pyjson.Object{{Key: "concurrencies"}}}}),
-		GPUs:   max(1, cmp.Or(v.count("resources", "gpus_per_node"), t.GPUsPerNode)),
+		Recipe:      overlay(v.Object, pyjson.Object{{Key: "name"}, {Key: "benchmark", Value: pyjson.Object{{Key: "concurrencies"}}}}),
+		SetupScript: t.SetupScript,
+		GPUs:        max(1, cmp.Or(v.count("resources", "gpus_per_node"), t.GPUsPerNode)),
 	}
 	for _, role := range []string{"prefill", "decode", "agg"} {
 		j.Nodes += v.count("resources", role+"_nodes") + v.count("roles", role, "nodes")

@@ -46,7 +46,7 @@ func (b *Book) Unused(keys []string, faults *diag.List) {
 		}
 		report(b.recipes[name].place.File, name, "unused-recipe", why, fix)
 	}
-	for _, file := range b.unreadFiles() {
+	for _, file := range b.unreadFiles(keys) {
 		name := stemOf(path.Base(file))
 		if !b.meantAsRecipe(file, name, keys) {
 			continue
@@ -69,32 +69,48 @@ func nearestKey(name string, keys []string) (string, bool) {
 var (
 	// setAside matches the names of files that are kept out of use on purpose.
 	setAside = regexp.MustCompile(`(?i)^[.#]|~$|\.(bak|backup|old|orig|rej|off|disabled|example|sample|template|tmpl|swp|md)$`)
-	// dataExtension matches what a recipe's name may end in by mistake.
-	dataExtension = regexp.MustCompile(`(?i)(\.(ya?ml|ymal|yam|json|toml|txt))+$`)
+	// dataExtension matches the endings of other formats that a recipe may be written in by mistake.
+	dataExtension = regexp.MustCompile(`(?i)\.(json|toml|txt)$`)
 )
 
-func stemOf(file string) string { return dataExtension.ReplaceAllString(file, "") }
-
-// unreadFiles returns the files under the recipes folder, and in folders of
-// nearly that name, that are not read as recipes.
-func (b *Book) unreadFiles() (files []string) {
-	project := b.upstream.project
-	top, _ := fs.ReadDir(project, ".") // Load has reported what cannot be read
-	for _, dir := range top {
-		if !strings.EqualFold(strings.TrimSuffix(strings.ToLower(dir.Name()), "s")+"s", Dir) {
-			continue
-		}
-		_ = fs.WalkDir(project, dir.Name(), func(file string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-			case setAside.MatchString(entry.Name()) && entry.IsDir():
-				return fs.SkipDir
-			case !entry.IsDir() && !setAside.MatchString(entry.Name()) && !b.reads(file):
-				files = append(files, file)
-			}
-			return nil
-		})
+func stemOf(file string) string {
+	if stem, ok := textfile.CutNearYAML(file); ok {
+		return stem
 	}
+	return dataExtension.ReplaceAllString(file, "")
+}
+
+// unreadFiles returns the files that are not read as recipes and lie where one
+// might be put: in a folder of nearly the right name, or beside the configs under
+// the name of one.
+func (b *Book) unreadFiles(keys []string) (files []string) {
+	project := b.upstream.project
+	for _, dir := range slices.Compact([]string{"configs", ".", b.upstream.root}) {
+		entries, _ := fs.ReadDir(project, dir) // it need not exist
+		for _, entry := range entries {
+			name, isYAML := textfile.CutNearYAML(entry.Name())
+			switch lower := strings.ToLower(entry.Name()); {
+			case lower == Dir || lower+"s" == Dir:
+				files = append(files, b.unreadIn(path.Join(dir, entry.Name()))...)
+			case isYAML && slices.Contains(keys, name):
+				files = append(files, path.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return files
+}
+
+func (b *Book) unreadIn(dir string) (files []string) {
+	_ = fs.WalkDir(b.upstream.project, dir, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // Load has reported what matters
+		case setAside.MatchString(entry.Name()) && entry.IsDir():
+			return fs.SkipDir
+		case !entry.IsDir() && !setAside.MatchString(entry.Name()) && !b.reads(file):
+			files = append(files, file)
+		}
+		return nil
+	})
 	return files
 }
 
@@ -117,7 +133,7 @@ func (b *Book) meantAsRecipe(file, name string, keys []string) bool {
 	if err != nil || !info.Mode().IsRegular() || info.Size() > largest {
 		return false
 	}
-	_, isYAML := textfile.CutYAML(strings.ToLower(file))
+	_, isYAML := textfile.CutNearYAML(file)
 	if path.Dir(file) == Dir && (isYAML || slices.Contains(keys, name)) && !b.mentions(path.Base(file)) {
 		return true
 	}

@@ -25,6 +25,8 @@ func TestARecipeThatIsNotReadIsNamed(t *testing.T) {
 		{"recipes/Qwen3-vLLM.yaml", ours, diag.Error, "letter case"},
 		{"recipes/qwen3-vlm.yml", ours, diag.Error, "no config has"},
 		{"recipes/h100/qwen3-vllm.yaml", ours, diag.Error, "only in recipes/"},
+		{"configs/recipes/qwen3-vllm.yaml", ours, diag.Error, "only in recipes/"},
+		{"qwen3-vllm.yml", ours, diag.Error, "only in recipes/"},
 		{"recipe/qwen3-vllm.yaml", ours, diag.Error, "only in recipes/"},
 		{"Recipes/qwen3-vllm.yaml", ours, diag.Error, "only in recipes/"},
 		{"recipes/old/llama-sglang.yaml", ours, diag.Warning, "only in recipes/"}, // that config has its recipe

@@ -28,7 +28,7 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	if needs := v.needs(); needs != "" {
 		return refuse(t, faults, "not-runnable", fmt.Sprintf("has a recipe, %s, that needs %s, which infersweep does not provide", file, needs), "")
 	}
-	r := resolver{row: t.Row, target: t, base: presetFor(v.engine()).bare(), recipe: v.recipe(path.Join(c.root, file)), lengths: c.golden, faults: faults}
+	r := resolver{row: t.Row, target: t, base: presetFor(v.engine()).bare(), recipe: v.recipe(path.Join(c.root, file)), project: c.project, lengths: c.golden, faults: faults}
 	return r.resolve()
 }
 
@@ -94,6 +94,7 @@ func (v variant) size(names ...string) int {
 func (v variant) misfit(t Target) string {
 	row := t.Row
 	tp, dpAttn := v.size("tensor-parallel-size", "tp-size", "tp"), v.arg("enable-dp-attention", "enable-attention-dp") != ""
+	dpAttn = dpAttn || v.size("attn-dp-size") > 1
 	if dp := v.size("data-parallel-size"); v.engine() == "vllm" {
 		tp, dpAttn = tp*dp, dp > 1
 	}

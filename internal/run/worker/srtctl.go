@@ -41,6 +41,12 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 		Dir:     recipe.SrtctlDir(projectOf(dir)),
 		Secrets: j.secrets(),
 	}
+	if script := j.Launch.SRT.SetupScript; script != "" {
+		s.Command = append(s.Command, "--setup-script="+script)
+	}
+	if j.Pool.Srtctl.NoPreflight {
+		s.Command = append(s.Command, "--no-preflight")
+	}
 	return s, writeOptions(j.Launch.SRT.For(j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
 }
 

@@ -22,13 +22,35 @@ preset:
         - [--max-total-tokens, "${max(4096, max_conc * max_model_len)}"]
   install: give the pool a container runtime, or pip install sglang (and sglang-router for several workers)
   api-key: [--api-key]
-  ask-flags: {worker: [--help], router: [--help], refusal: unrecognized arguments|ambiguous option}
+  ask-flags:
+    worker: [--help]
+    router: [--help]
+    refusal: unrecognized arguments|ambiguous option|was removed
+    removed-in: {--enable-dp-attention: "1.0"}
   opposites:
     --enable-flashinfer-allreduce-fusion: --enforce-disable-flashinfer-allreduce-fusion
     --experts-shared-outer-loras: --no-experts-shared-outer-loras
     --lora-strict-loading: --no-lora-strict-loading
     --dllm-fdfo: --no-dllm-fdfo
+  opposites-since:
+    "1.0":
+      --enable-multimodal: --disable-multimodal
+      --enable-tf32-matmul: --no-enable-tf32-matmul
+      --dcp-replicate-q-proj: --no-dcp-replicate-q-proj
+      --enable-tp-lm-head-all-to-all: --no-enable-tp-lm-head-all-to-all
+      --enable-fused-qk-norm-rope: --no-enable-fused-qk-norm-rope
+      --speculative-enable-w4a4-mxfp4-megamoe: --no-speculative-enable-w4a4-mxfp4-megamoe
+      --mm-enable-dp-encoder: --no-mm-enable-dp-encoder
+      --ple-offload-embedding: --no-ple-offload-embedding
+      --enable-decoder-swa-bounded-replay: --no-enable-decoder-swa-bounded-replay
+      --enable-dsa-fused-indexer: --no-enable-dsa-fused-indexer
+      --enable-megamoe-for-layernorm-sp: --no-enable-megamoe-for-layernorm-sp
+      --allow-local-media-files: --no-allow-local-media-files
+      --enable-flashmla-prefill-token-packing: --no-enable-flashmla-prefill-token-packing
+      --allow-private-media-hosts: --no-allow-private-media-hosts
   aliases:
+    --attention-data-parallel-size: --attn-dp-size
+    --enable-hicache: --enable-hierarchical-cache
     --model: --model-path
     --tp: --tp-size
     --tensor-parallel-size: --tp-size
@@ -55,7 +77,8 @@ args:
   - {if: pp > 1, args: [[--pp-size, "${pp}"]]}
   - {if: dcp_size > 1, args: [[--dcp-size, "${dcp_size}"]]}
   - {if: ep > 1, args: [[--ep-size, "${ep}"]]}
-  - {if: dp_attn, args: [[--dp-size, "${tp}"], --enable-dp-attention]}
+  - {if: dp_attn and not since("1.0"), args: [[--dp-size, "${tp}"], --enable-dp-attention]}
+  - {if: dp_attn and since("1.0"), args: [[--attn-dp-size, "${tp}"]]}
   - if: spec_decoding == "mtp"
     args:
       - [--speculative-algorithm, EAGLE]

@@ -35,6 +35,8 @@ preset:
     -dph: --data-parallel-hybrid-lb
     -dpe: --data-parallel-external-lb
     -dpm: --data-parallel-multi-port-external-lb
+    --disable-expert-parallel: --no-enable-expert-parallel
+    --disable-prefix-caching: --no-enable-prefix-caching
     # The parser takes any beginning of a flag that is no other's.
     --tensor-parallel: --tensor-parallel-size
     --pipeline-parallel: --pipeline-parallel-size
