@@ -50,6 +50,11 @@ func (r *Repo) cached(name string) (string, error) {
 	return "", ErrNotCached
 }
 
+// knows reports whether the cache has a file of a commit, or knows that there is none.
+func (r *Repo) knows(commit, name string) bool {
+	return commit != "" && (isFile(r.snapshot(commit, name)) || isFile(r.path(".no_exist", commit, name)))
+}
+
 // lastCommit is where main was when the cache last saw it, or "".
 func (r *Repo) lastCommit() string {
 	data, _ := os.ReadFile(r.path("refs", "main"))
@@ -91,8 +96,7 @@ func (r *Repo) store(ctx context.Context, file remoteFile, name string, limit in
 	}
 	defer lock.Close()
 	if !isFile(blob) {
-		err := writeFile(blob, func(w io.Writer) error { return r.download(ctx, w, file, name, limit) })
-		if err != nil {
+		if err := r.download(ctx, blob, file, name, limit); err != nil {
 			return r.explainWrite(err)
 		}
 	}
@@ -140,7 +144,7 @@ func makeLink(link, blob string) error {
 	return os.Rename(blob, link)
 }
 
-func temporaryName(path string) string { return path + "." + rand.Text()[:8] + ".incomplete" }
+func temporaryName(path string) string { return path + "." + rand.Text()[:8] + partialSuffix }
 
 // writeFile makes path appear whole or not at all.
 func writeFile(path string, fill func(io.Writer) error) error {

@@ -5,6 +5,9 @@
 // every file from that commit. When the Hub cannot be reached or refuses, it
 // takes them from the commit that the cache last saw.
 //
+// A request that fails for a passing reason is sent again, after the pause that
+// the Hub asks for. A download goes on where it broke off, in a later process too.
+//
 // The token goes only to the endpoint's own scheme, host and port, and is in
 // no error. Of what the server says, only a commit and an ETag become paths,
 // and only if they are plain names.
@@ -18,6 +21,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
@@ -40,9 +44,15 @@ var (
 // A Repo is the main branch of one repository. It may be used from many
 // goroutines, and serves one at a time.
 type Repo struct {
+	// Announce, unless nil, is told of each wait before another try. Set it before
+	// the first use. It may be called from many goroutines.
+	Announce func(string)
+
 	kind Kind
 	id   string
 	settings
+
+	reached atomic.Bool // the Hub has answered
 
 	mu     sync.Mutex
 	commit string // "" until the Hub or the cache has named one
@@ -77,16 +87,27 @@ func Open(kind Kind, id string) (*Repo, error) {
 // File returns the path in the cache of the file name, which it downloads if
 // need be. A download of more than limit bytes is refused.
 func (r *Repo) File(ctx context.Context, name string, limit int64) (string, error) {
-	if !fs.ValidPath(name) || name == "." {
-		return "", fmt.Errorf("%q is not the name of a file in a repository", name)
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	path, err := r.file(ctx, name, limit)
-	if err != nil {
-		return "", fmt.Errorf("get %s of the Hub %s %s: %w", name, r.kind, r.id, err)
+	if err := checkName(name); err != nil {
+		return "", err
 	}
-	return path, nil
+	path, err := r.file(ctx, name, limit)
+	return path, r.explain(name, err)
+}
+
+func checkName(name string) error {
+	if !fs.ValidPath(name) || name == "." {
+		return fmt.Errorf("%q is not the name of a file in a repository", name)
+	}
+	return nil
+}
+
+func (r *Repo) explain(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("get %s of the Hub %s %s: %w", name, r.kind, r.id, err)
+	}
+	return nil
 }
 
 func (r *Repo) file(ctx context.Context, name string, limit int64) (string, error) {

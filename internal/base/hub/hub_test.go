@@ -24,6 +24,11 @@ import (
 
 const token = "hf_secret"
 
+func TestMain(m *testing.M) {
+	firstWait = time.Millisecond
+	m.Run()
+}
+
 var first, second = strings.Repeat("1", 40), strings.Repeat("2", 40)
 
 func etag(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
@@ -253,7 +258,7 @@ func TestBadAnswersAreExplainedAndLeaveNothing(t *testing.T) {
 	}{
 		{"the model is gated", "accept its terms at http://127.0.0.1", "", answer(403, "", "X-Error-Code", "GatedRepo")},
 		{"no such model, or it is private", "check the name", "", answer(401, "", "X-Error-Code", "RepoNotFound")},
-		{`401 Unauthorized: "bad [token]"`, "HF_TOKEN", "", answer(401, "", "X-Error-Message", "bad "+token)},
+		{`401 Unauthorized: "bad [secret]"`, "HF_TOKEN", "", answer(401, "", "X-Error-Message", "bad "+token)},
 		{"429 Too Many Requests", "try again later", "", answer(429, "")},
 		{"no usable commit", "HF_ENDPOINT", "", answer(200, "x", "X-Repo-Commit", "../../..")},
 		{"no usable commit and ETag", "HF_ENDPOINT", "", answer(200, "x", "ETag", `"../../../x"`)},

@@ -1,13 +1,18 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
 	"os"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // An Entry is one file of a repository.
@@ -31,7 +36,10 @@ func (r *Repo) List(ctx context.Context) (commit string, files []Entry, err erro
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.away == nil {
-		commit, files, r.away = r.listHub(ctx)
+		r.away = r.retry(ctx, func() (bool, error) {
+			commit, files, err = r.listHub(ctx)
+			return false, err
+		})
 	}
 	if ctx.Err() != nil {
 		return "", nil, context.Cause(ctx)
@@ -48,21 +56,69 @@ func (r *Repo) List(ctx context.Context) (commit string, files []Entry, err erro
 	return commit, files, nil
 }
 
-// Pin makes the listed commit the one that the cache serves offline. Call it
-// once its files are there.
-func (r *Repo) Pin() {
+// Away returns why the Hub is no longer asked, or nil. After [Repo.List], an
+// error means that the list is the cache's, and may lack files.
+func (r *Repo) Away() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.away
+}
+
+// PartialBytes returns the size of the downloads that have been begun.
+func (r *Repo) PartialBytes() (size int64) {
+	entries, _ := os.ReadDir(r.path("blobs")) // none, before the first download
+	for _, e := range entries {
+		if etag, ok := strings.CutSuffix(e.Name(), partialSuffix); ok && sha256Form.MatchString(etag) {
+			size += sizeOf(r.path("blobs", e.Name()))
+		}
+	}
+	return size
+}
+
+// Fetch gets files that [Repo.List] gave, several at a time, and then makes their
+// commit the one that the cache serves offline. It calls got after each file,
+// from many goroutines.
+func (r *Repo) Fetch(ctx context.Context, files []Entry, got func(Entry)) error {
+	const atOnce = 8 // as huggingface_hub
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, e := range files {
+		group.Go(func() error {
+			if err := r.fetchListed(ctx, e.Name); err != nil {
+				return r.explain(e.Name, err)
+			}
+			got(e)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
 	commit := r.commit
 	r.commit = ""
 	r.pin(commit)
+	return nil
+}
+
+// fetchListed changes nothing in r, so it may run beside others.
+func (r *Repo) fetchListed(ctx context.Context, name string) error {
+	if err := cmp.Or(checkName(name), r.away); err != nil {
+		return err
+	}
+	file, err := r.describe(ctx, name)
+	if err != nil {
+		return err
+	}
+	return r.store(ctx, file, name, math.MaxInt64-1)
 }
 
 func (r *Repo) listHub(ctx context.Context) (string, []Entry, error) {
 	const mostBytes = 64 << 20
 	ctx, cancel := context.WithTimeoutCause(ctx, r.answerWait, fmt.Errorf("no answer in %v", r.answerWait))
 	defer cancel()
-	resp, err := r.request(ctx, http.MethodGet, "/api/"+string(r.kind)+"s/"+r.id+"/revision/main", "blobs=true")
+	resp, err := r.request(ctx, http.MethodGet, "/api/"+string(r.kind)+"s/"+r.id+"/revision/main", "blobs=true", "")
 	if err != nil {
 		return "", nil, err
 	}
@@ -74,7 +130,11 @@ func (r *Repo) listHub(ctx context.Context) (string, []Entry, error) {
 		SHA      string
 		Siblings []Entry
 	}
-	if err := json.NewDecoder(io.LimitReader(resp.Body, mostBytes)).Decode(&info); err != nil || !commitForm.MatchString(info.SHA) {
+	data, err := io.ReadAll(io.LimitReader(resp.Body, mostBytes))
+	if err != nil {
+		return "", nil, r.unreached(err)
+	}
+	if err := json.Unmarshal(data, &info); err != nil || !commitForm.MatchString(info.SHA) {
 		return "", nil, fmt.Errorf("%s gave no list of files", r.endpoint.Host)
 	}
 	return info.SHA, info.Siblings, nil

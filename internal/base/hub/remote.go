@@ -3,8 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +11,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
+	"syscall"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 var (
@@ -31,10 +30,21 @@ type remoteFile struct {
 }
 
 // describe asks about a file. With [ErrNoFile] it may still give the commit.
-func (r *Repo) describe(ctx context.Context, name string) (remoteFile, error) {
+func (r *Repo) describe(ctx context.Context, name string) (file remoteFile, err error) {
+	if r.commit == "" && r.knows(r.lastCommit(), name) {
+		return r.describeOnce(ctx, name) // the cache can answer, so nobody should wait
+	}
+	err = r.retry(ctx, func() (bool, error) {
+		file, err = r.describeOnce(ctx, name)
+		return false, err
+	})
+	return file, err
+}
+
+func (r *Repo) describeOnce(ctx context.Context, name string) (remoteFile, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.answerWait, fmt.Errorf("no answer in %v", r.answerWait))
 	defer cancel()
-	resp, err := r.send(ctx, http.MethodHead, cmp.Or(r.commit, "main"), name)
+	resp, err := r.request(ctx, http.MethodHead, r.address(cmp.Or(r.commit, "main"), name), "", "")
 	if err != nil {
 		return remoteFile{}, err
 	}
@@ -59,57 +69,13 @@ func (r *Repo) describe(ctx context.Context, name string) (remoteFile, error) {
 	return file, nil
 }
 
-// download copies a file to w, and checks its size and, if the ETag is one, its SHA-256.
-func (r *Repo) download(ctx context.Context, w io.Writer, file remoteFile, name string, limit int64) error {
-	tooLarge := fmt.Errorf("the file is larger than the limit of %d bytes", limit)
-	if file.size > limit {
-		return tooLarge
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stall := time.AfterFunc(r.dataWait, func() { cancel(fmt.Errorf("no data for %v", r.dataWait)) })
-	defer stall.Stop()
-
-	resp, err := r.send(ctx, http.MethodGet, file.commit, name)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		// The Hub has just described this file, so it must not pass for absent.
-		return diag.WithFix(r.answered(resp), "try again")
-	}
-	sum := sha256.New()
-	n, err := io.Copy(io.MultiWriter(w, sum, heartbeat{stall, r.dataWait}), io.LimitReader(resp.Body, limit+1))
-	switch {
-	case err != nil:
-		return diag.WithFix(fmt.Errorf("the download broke off after %d bytes: %w", n, err), "try again")
-	case n > limit:
-		return tooLarge
-	case file.size > 0 && n != file.size:
-		return diag.WithFix(fmt.Errorf("the download has %d bytes, not %d", n, file.size), "try again")
-	case sha256Form.MatchString(file.etag) && hex.EncodeToString(sum.Sum(nil)) != file.etag:
-		return diag.WithFix(errors.New("the download does not match its SHA-256"), "try again")
-	}
-	return nil
+// address returns the path of a file on the Hub.
+func (r *Repo) address(revision, name string) string {
+	return r.page() + "/resolve/" + revision + "/" + name
 }
 
-// A heartbeat puts off its timer at each write.
-type heartbeat struct {
-	timer *time.Timer
-	wait  time.Duration
-}
-
-func (h heartbeat) Write(p []byte) (int, error) {
-	h.timer.Reset(h.wait)
-	return len(p), nil
-}
-
-func (r *Repo) send(ctx context.Context, method, revision, name string) (*http.Response, error) {
-	return r.request(ctx, method, r.page()+"/resolve/"+revision+"/"+name, "")
-}
-
-func (r *Repo) request(ctx context.Context, method, path, query string) (*http.Response, error) {
+// request sends one request. span, unless empty, is its Range.
+func (r *Repo) request(ctx context.Context, method, path, query, span string) (*http.Response, error) {
 	address := *r.endpoint
 	address.Path, address.RawQuery = strings.TrimRight(address.Path, "/")+path, query
 	req, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
@@ -118,16 +84,29 @@ func (r *Repo) request(ctx context.Context, method, path, query string) (*http.R
 	}
 	req.Header.Set("User-Agent", "infersweep")
 	req.Header.Set("Accept-Encoding", "identity") // so that sizes and ETags are the file's own
+	if span != "" {
+		req.Header.Set("Range", span)
+	}
 	if r.token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	resp, err := (&http.Client{CheckRedirect: r.redirect}).Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		// The URL is left out: after a redirect it is signed.
-		return nil, diag.WithFix(fmt.Errorf("cannot reach %s: %s", r.endpoint.Host, r.withoutToken(failure.Err.Error())),
-			"check the network and HTTPS_PROXY, set HF_ENDPOINT to a mirror, or use a local copy")
+		return nil, r.unreached(failure.Err) // the URL is left out: after a redirect it is signed
 	}
+	r.reached.Store(true)
 	return resp, err
+}
+
+// unreached explains a request that got no answer. A Hub that has never taken a
+// connection is not tried again, so that a machine with no network does not wait.
+func (r *Repo) unreached(cause error) error {
+	err := diag.WithFix(fmt.Errorf("cannot reach %s: %s", r.endpoint.Host, secret.Hide(cause.Error())),
+		"check the network and HTTPS_PROXY, set HF_ENDPOINT to a mirror, or use a local copy")
+	if r.reached.Load() || errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, syscall.ECONNRESET) {
+		return passingError{error: err}
+	}
+	return err
 }
 
 func (r *Repo) page() string {
@@ -169,21 +148,14 @@ func (r *Repo) refusal(resp *http.Response) error {
 	case resp.StatusCode == http.StatusUnauthorized, resp.StatusCode == http.StatusForbidden:
 		return diag.WithFix(r.answered(resp), "check the name, and %s", login)
 	}
-	return diag.WithFix(r.answered(resp), "try again later, or use a local copy")
+	return markPassing(diag.WithFix(r.answered(resp), "try again later, or use a local copy"), resp)
 }
 
 // answered gives the status and the server's own words.
 func (r *Repo) answered(resp *http.Response) error {
 	err := fmt.Errorf("%s answered %d %s", r.endpoint.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
 	if words := resp.Header.Get("X-Error-Message"); words != "" {
-		return fmt.Errorf("%w: %.300q", err, r.withoutToken(words))
+		return fmt.Errorf("%w: %.300q", err, secret.Hide(words))
 	}
 	return err
-}
-
-func (r *Repo) withoutToken(s string) string {
-	if r.token == "" {
-		return s
-	}
-	return strings.ReplaceAll(s, r.token, "[token]")
 }

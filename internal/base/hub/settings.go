@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // settings are the variables of huggingface_hub that are honoured.
@@ -38,18 +38,13 @@ func readSettings() (settings, error) {
 		return s, diag.WithFix(errors.New("HF_ENDPOINT is not a URL"), "write it as https://HOST, or unset it")
 	}
 
-	home := expand(cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache"), "huggingface")))
-	s.cache = expand(cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")))
+	s.cache = expand(cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(homeFolder(), "hub")))
 	if strings.HasPrefix(s.cache, "~/") {
 		return s, diag.WithFix(errors.New("there is no home folder to keep Hub files in"), "set HF_HUB_CACHE to a folder")
 	}
 
-	s.token = strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN")))
-	if s.token == "" {
-		// Having no saved login is usual.
-		data, _ := os.ReadFile(expand(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))))
-		s.token = strings.TrimSpace(textfile.Text(data))
-	}
+	s.token = cmp.Or(strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN"))), SavedToken())
+	secret.Add(s.token)
 	return s, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
@@ -32,6 +33,7 @@ type fetcher struct {
 type fetched struct {
 	image    container.Image
 	revision string
+	weights  *weights
 	model    fit.Model
 	err      error
 }
@@ -41,7 +43,12 @@ type fetched struct {
 // job whose needs cannot be met is refused. It returns the faults that it has
 // added to the plan.
 func (p *Plan) Fetch(ctx context.Context, announce func(string)) (diag.List, error) {
-	return p.fetch(ctx, &fetcher{announce: announce})
+	var mu sync.Mutex // files are downloaded side by side
+	return p.fetch(ctx, &fetcher{announce: func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		announce(text)
+	}})
 }
 
 // CheckFetch is Fetch without the images and weights: it only finds out whether
@@ -108,15 +115,29 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 			return err
 		}
 	}
+	var found fetched
 	if model := job.row.Model; job.needsWeights && hub.IsID(model) && !exists(model) {
-		got := f.once("weights "+model, func() (got fetched) {
-			got.revision, got.err = f.fetchWeights(ctx, model)
+		found = f.once("weights "+model, func() (got fetched) {
+			got.weights, got.err = f.findWeights(ctx, model)
 			return got
 		})
-		if job.ModelRevision = got.revision; got.err != nil {
-			return got.err
+		if found.err != nil {
+			return found.err
 		}
+		job.ModelRevision = found.weights.revision
 	}
+	if err := f.image(ctx, job); err != nil {
+		return err
+	}
+	if f.checkOnly || found.weights == nil {
+		return nil
+	}
+	return f.once("download "+job.row.Model, func() fetched {
+		return fetched{err: found.weights.download(ctx, f.announce)}
+	}).err
+}
+
+func (f *fetcher) image(ctx context.Context, job *Planned) error {
 	// A cluster's nodes each have a store of their own for Docker and podman.
 	settings := job.Pool.Container
 	if f.checkOnly || !job.InContainer() || job.Pool.Executor != executor.KindLocal && !settings.InFiles() {

@@ -2,13 +2,14 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -16,50 +17,73 @@ import (
 	"github.com/infersweep/infersweep/internal/run/fit"
 )
 
-// fetchWeights checks that a Hub model can be read and has room, gets it unless
-// only a check is wanted, and returns its revision.
-func (f *fetcher) fetchWeights(ctx context.Context, model string) (string, error) {
+// weights are the files of a Hub model that the cache lacks.
+type weights struct {
+	model, revision string
+	repo            *hub.Repo
+	missing         []hub.Entry
+}
+
+// findWeights checks that a Hub model can be read and has room.
+func (f *fetcher) findWeights(ctx context.Context, model string) (*weights, error) {
 	repo, err := hub.Open(hub.Model, model)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	repo.Announce = f.announce
 	revision, files, err := repo.List(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	files = neededFiles(files)
+	if away := repo.Away(); away != nil && !fit.WeightsOf(files).Whole() {
+		return nil, fmt.Errorf("the Hub cache lacks weights of %s, and %w", model, away)
+	}
 	if !slices.ContainsFunc(files, isWeights) {
-		return "", diag.WithFix(fmt.Errorf("no weights of %s were found on the Hub or in its cache", model), "check the name and the network, or set fetch: false on the pool")
+		return nil, diag.WithFix(fmt.Errorf("no weights of %s were found on the Hub", model), "check the name, or set fetch: false on the pool")
 	}
-	files = slices.DeleteFunc(files, func(e hub.Entry) bool { return e.Cached })
-	var size int64
-	for _, e := range files {
-		size += e.Size
-	}
+	w := &weights{model, revision, repo, slices.DeleteFunc(files, func(e hub.Entry) bool { return e.Cached })}
 	cache, err := hub.CacheDir()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := checkRoom(cache, size, "the weights of "+model); err != nil {
-		return "", diag.WithFix(err, "free some space, or point HF_HUB_CACHE at a larger disk")
+	if err := checkRoom(cache, w.size()-repo.PartialBytes(), "the weights of "+model); err != nil {
+		return nil, diag.WithFix(err, "free some space, or point HF_HUB_CACHE at a larger disk")
 	}
-	if f.checkOnly {
-		if slices.ContainsFunc(files, isWeights) {
-			_, err = repo.File(ctx, "config.json", 64<<20) // which a gated model refuses as it does its weights
+	if slices.ContainsFunc(w.missing, isWeights) {
+		_, err = repo.File(ctx, "config.json", 64<<20) // which a gated model refuses as it does its weights
+	}
+	if errors.Is(err, hub.ErrNoFile) { // Mistral's format has none
+		err = nil
+	}
+	return w, err
+}
+
+func (w *weights) size() (bytes int64) {
+	for _, e := range w.missing {
+		bytes += e.Size
+	}
+	return bytes
+}
+
+func (w *weights) download(ctx context.Context, announce func(string)) error {
+	var mu sync.Mutex
+	files, bytes := len(w.missing), w.size()
+	tell := func() {
+		if files > 0 {
+			announce(fmt.Sprintf("getting %s: %s and %s left", w.model, diag.Count(files, "file"), fit.Gigabytes(bytes)))
 		}
-		return revision, err
 	}
-	for i, e := range files {
-		if i == 0 || isWeights(e) {
-			f.announce(fmt.Sprintf("getting %s: %s and %s left", model, diag.Count(len(files)-i, "file"), fit.Gigabytes(size)))
+	tell()
+	return w.repo.Fetch(ctx, w.missing, func(e hub.Entry) {
+		mu.Lock()
+		defer mu.Unlock()
+		files--
+		bytes -= e.Size
+		if isWeights(e) {
+			tell()
 		}
-		if _, err := repo.File(ctx, e.Name, math.MaxInt64-1); err != nil {
-			return "", err
-		}
-		size -= e.Size
-	}
-	repo.Pin()
-	return revision, nil
+	})
 }
 
 func isWeights(e hub.Entry) bool {
