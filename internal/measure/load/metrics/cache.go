@@ -15,6 +15,8 @@ const (
 	usualBlock, largeBlock = 64, 256
 )
 
+const saltFix = "change the prompts with --salt TEXT, for any new text, or reset the server's prefix cache"
+
 // A Cache is what an engine says of its prefix cache. It is zero if it says nothing.
 type Cache struct {
 	Off         bool
@@ -37,6 +39,7 @@ func (r *Report) checkCache(t *Trace, done []*Request) {
 	share := float64(cached) / input
 	r.Tokens.Cached, r.Tokens.CachedShare = &cached, &share
 	if t.OwnPrompts {
+		r.checkOwnPrompts(t, told)
 		return
 	}
 	// Whatever the server put around the prompts may be cached too.
@@ -51,15 +54,26 @@ func (r *Report) checkCache(t *Trace, done []*Request) {
 	found := fmt.Sprintf("the server found %.0f%% of the prompt tokens in its cache, where the prompts share %.0f%%", 100*share, 100*planned)
 	switch {
 	case share > planned+float64(added)/input+extraHits:
-		r.suspect("cache-hits", "change the prompts with --salt TEXT, for any new text, or reset the server's prefix cache", "%s", found)
+		r.suspect("cache-hits", saltFix, "%s", found)
 	case t.WantsHits && (least > 0 && share < least-missingHits || cached == 0 && t.Warmed && planned > missingHits):
 		r.suspect("cache-misses", t.Cache.advice(prefix, cached > 0), "%s", found)
+	}
+}
+
+// checkOwnPrompts judges the hits of a user's prompts. They may share anything,
+// but whichever came first can have found only what an earlier call left.
+func (r *Report) checkOwnPrompts(t *Trace, told []*Request) {
+	warm := where(told, func(q *Request) bool { return int(q.Cached) > t.serverAdds() && 2*q.Cached >= q.ServerInput })
+	if len(warm) == len(t.Requests) {
+		r.suspect("cache-hits", saltFix, "the server found most of every prompt in its cache, even of the first, so it had seen them before")
 	}
 }
 
 // checkSilentCache judges a shared prefix on a server whose usage has no cached tokens.
 func (r *Report) checkSilentCache(t *Trace, prefix int) {
 	switch {
+	case t.OwnPrompts && !t.Salted:
+		r.note("cache-unchecked", saltFix, "the prompts were sent as written, and the server does not say whether it had them in its cache")
 	case !t.WantsHits:
 	case t.Cache.Off || prefix < t.Cache.BlockTokens:
 		r.suspect("cache-misses", t.Cache.advice(prefix, false), "the server's settings keep it from reusing the shared prefix of %d tokens", prefix)

@@ -93,8 +93,9 @@ type Trace struct {
 	Tokenizer string
 	// OwnPrompts says that the prompts are a user's, which may share anything.
 	// WantsHits says that the workload is meant to find its prefix in the cache.
-	OwnPrompts, WantsHits bool
-	Cache                 Cache
+	// Salted says that the prompts have a salt, which no earlier call should have had.
+	OwnPrompts, WantsHits, Salted bool
+	Cache                         Cache
 
 	Pauses []Pause // in order of time
 	CPU    time.Duration

@@ -113,7 +113,8 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 
 		{"prompts were in the cache", edits{cached(96)}, "suspect cache-hits;"},
 		{"only the server's template was", edits{chat, serverCounts(130), cached(28)}, "valid ;"},
-		{"a user's prompts may share anything", edits{func(t *Trace) { t.OwnPrompts = true }, cached(96)}, "valid ;"},
+		{"a user's prompts may share anything", edits{func(t *Trace) { t.OwnPrompts = true }, cached(96), first(1, func(r *Request) { r.Cached = 0 })}, "valid ;"},
+		{"but one of them must have been new", edits{func(t *Trace) { t.OwnPrompts = true }, cached(96)}, "suspect cache-hits;"},
 		{"the shared prefix was found", edits{shared, cached(992)}, "valid ;"},
 		{"the shared prefix was mostly evicted", edits{shared, cached(300)}, "suspect cache-misses;"},
 		{"more than the shared prefix was found", edits{shared, cached(1500)}, "suspect cache-hits;"},
