@@ -46,6 +46,7 @@ type variables struct {
 	KVOffloading     string  `expr:"kv_offloading"`
 	KVOffloadBackend string  `expr:"kv_offload_backend"`
 	TotalCPUDRAMGB   int     `expr:"total_cpu_dram_gb"`
+	ShareBoot        bool    `expr:"share_boot"`
 	AcceptanceLength float64 `expr:"acceptance_length"` // 0 where none is forced
 
 	// These are the process's own in a deployment with roles.

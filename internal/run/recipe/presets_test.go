@@ -61,6 +61,15 @@ func TestPresetsFollowTheRow(t *testing.T) {
 	}
 }
 
+func TestVLLMHasItsResetRouteWhereABootIsShared(t *testing.T) {
+	for recipe, want := range map[string]bool{"": false, "replay: {share-boot: true}": true} {
+		r, _ := resolveText(agenticRow(t, "vllm", "tp: 1"), recipe)
+		if got := describe(r); strings.Contains(got, "VLLM_SERVER_DEV_MODE=1") != want || !strings.Contains(got, " --enable-prefix-caching") {
+			t.Errorf("%q gives %s", recipe, got)
+		}
+	}
+}
+
 func TestAnImagesTagSaysWhichFlagsItTakes(t *testing.T) {
 	for image, later := range map[string]bool{
 		"lmsysorg/sglang:v1.0.1-cu130": true, "host:5000/sglang:1.0@sha256:ab": true, "lmsysorg/sglang:latest": true, "sglang:v10.2": true,

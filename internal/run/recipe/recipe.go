@@ -105,7 +105,7 @@ type Routes struct {
 	Health  string `json:"health,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
 	// Reset empties the prefix cache when it is posted to. It is called only
-	// before a point whose prompts the engine may have seen.
+	// before a trace or a dataset, on an engine that has served others.
 	Reset string `json:"reset,omitempty"`
 	// Version answers with JSON that has a "version" or a "build_info".
 	Version string `json:"version,omitempty"`

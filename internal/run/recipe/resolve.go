@@ -108,7 +108,9 @@ type resolver struct {
 	project      fs.FS
 	lengths      policy.Golden
 	faults       *diag.List
-	sharedPrefix float64 // known once the load is
+	// These are known once the load is.
+	sharedPrefix float64
+	shareBoot    bool
 }
 
 func (r *resolver) recipeFile() string {
@@ -139,6 +141,7 @@ func (r *resolver) resolve() Resolved {
 	out.Label = cmp.Or(s.text(own.label), workloadLabel(out.Bench.Prompts))
 	if r.row.Agentic() && !s.Eval {
 		out.Replay, out.Label = r.replay(s, out.Bench), s.text(own.label)
+		r.shareBoot = out.Replay.ShareBoot
 		out.Timeouts.Point = cmp.Or(own.timeouts.Point, max(out.Timeouts.Point, out.Replay.longest()+10*time.Minute))
 	}
 	if own.endpoint.texts != nil {
@@ -195,7 +198,7 @@ func (r *resolver) scope(t team) scope {
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
 		KVOffloading: cmp.Or(row.KVOffloading, "none"), TotalCPUDRAMGB: row.TotalCPUDRAMGB,
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
-		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix,
+		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix, ShareBoot: r.shareBoot,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
 	}
 	v.Since = imageVersion(row.Image).since

@@ -13,14 +13,14 @@ import (
 // A reset is the outcome of emptying the prefix caches before a point.
 type reset struct{ doubt *failure }
 
-// resetFor empties the workers' prefix caches if they may hold a prompt of p, and
-// the launch has a route for that. Made-up prompts are new at every point, and an
-// engine that has just booted holds nothing. So this is for a trace or a dataset,
-// on an endpoint or after another point.
+// resetFor empties the workers' prefix caches if what they hold could move p's
+// figures, and the launch has a route for that. A dataset's prompts may be in them,
+// and a trace is to start on empty ones. Made-up prompts are new at every point,
+// and an engine that has just booted holds nothing.
 func (w *worker) resetFor(ctx context.Context, p Point) reset {
 	route := w.job.Launch.Routes.Reset
-	repeats := p.Replay != nil || p.Load.Prompts.Dataset != ""
-	if route == "" || !repeats || w.job.Launch.Endpoint == "" && !w.status.finishedAny() {
+	matters := p.Replay != nil || p.Load.Prompts.Dataset != ""
+	if route == "" || !matters || w.job.Launch.Endpoint == "" && !w.status.finishedAny() {
 		return reset{}
 	}
 	for _, url := range w.engine.engineURLs() {

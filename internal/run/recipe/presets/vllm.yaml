@@ -67,7 +67,7 @@ args:
   # A hybrid model has the cache off unless it is asked for.
   - {if: shared_prefix > 0 or isl == 0, args: [--enable-prefix-caching]}
   # The reset route is one of those for development.
-  - {if: isl == 0, env: {VLLM_SERVER_DEV_MODE: 1}}
+  - {if: share_boot, env: {VLLM_SERVER_DEV_MODE: 1}}
   # The size is in GiB, for all tensor-parallel ranks of one engine.
   - if: kv_offload_backend in ["native", "vllm-native", "vllm-simple"] and role == "worker" and nodes == 1
     args:
