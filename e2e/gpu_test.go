@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 // withGPUs gives the project a stand-in nvidia-smi with four H100s. GPU n draws
@@ -26,7 +27,7 @@ for n in 0 1 2 3; do case "$*" in
   *power.draw*GPU-$n*) echo "GPU-$n, $((100 * n + 100)), 1980, 2619, 60, 1000, 0x0";;
   *compute-apps*) [ ! -e "$INFERSWEEP_TEST/busy-$n" ] || echo "GPU-$n, 4000001, train";;
 esac; done`)
-	p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"))
+	p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"), executor.LockDirVariable+"="+p.TempDir())
 }
 
 func TestPackedJobsGetTheirOwnGPUsAndPower(t *testing.T) {
@@ -37,7 +38,7 @@ func TestPackedJobsGetTheirOwnGPUsAndPower(t *testing.T) {
 	// Each engine waits for the other, so this ends only if they run side by side.
 	p.write("engine", `#!/bin/sh
 touch "has-$CUDA_VISIBLE_DEVICES"
-until [ -e has-GPU-0,GPU-1 ] && [ -e has-GPU-2 ]; do sleep 0.05; done
+until [ -e has-0,1 ] && [ -e has-2 ]; do sleep 0.05; done
 exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1`)
 	const recipe = "engine: [./engine, '${port}', '${tp}']\nbench: {tokenizer: none}"
 	p.add("a", "tp: 2, conc-list: [2]", recipe)

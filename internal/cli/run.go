@@ -152,6 +152,7 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 	if o.request.BaseRef != "" {
 		asked = append(asked, "--base-ref", o.request.BaseRef)
 	}
+	plan.WholeConfigs = len(o.request.Concs) == 0 && o.request.BaseRef == ""
 	s, err := project.NewRun(cmd.Context(), plan, asked)
 	if err != nil {
 		return err

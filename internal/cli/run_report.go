@@ -94,13 +94,17 @@ func figure(r result.Record, metric string, scale float64) string {
 const mostAlike = 3
 
 func explainRun(w io.Writer, r sweep.Report) {
-	var doubts, refusals []finding
+	var doubts, notes, refusals []finding
 	for _, p := range r.Points {
 		for _, reason := range p.Reasons {
 			doubts = append(doubts, finding{fmt.Sprintf("%s conc %d: %s", seriesName(p), p.Conc, p.Verdict), string(p.Verdict), reason})
 		}
+		for _, note := range p.Notes {
+			notes = append(notes, finding{fmt.Sprintf("%s conc %d: note", seriesName(p), p.Conc), "note", note})
+		}
 	}
 	explainFew(w, doubts)
+	explainFew(w, notes)
 	explainEvals(w, r.Evals)
 	for _, jobs := range r.Failures() {
 		explainJobs(w, r.ID, jobs)

@@ -11,6 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -49,8 +50,8 @@ func newSteeredView(w io.Writer) *runView {
 
 func (v *runView) withBars(count decor.Decorator) *runView {
 	if isTerminal(v.w) {
-		v.bars = mpb.New(mpb.WithOutput(v.w), mpb.WithWidth(20))
-		v.w = v.bars
+		v.bars = mpb.New(mpb.WithOutput(underlying(v.w)), mpb.WithWidth(20))
+		v.w = secret.NewWriter(v.bars)
 		v.whole = v.bars.AddBar(0, mpb.BarPriority(1<<30), mpb.BarRemoveOnComplete(),
 			mpb.PrependDecorators(decor.Name("points", decor.WCSyncSpaceR)),
 			mpb.AppendDecorators(count, decor.Elapsed(decor.ET_STYLE_GO)))
@@ -94,6 +95,8 @@ func (v *runView) update(u sweep.Update) {
 		fmt.Fprintf(v.w, "%s: %s; starting it again\n", u.Job, diag.Printable(status.Cause.Message))
 	case status.State == result.StateFailed:
 		fmt.Fprintf(v.w, "%s: failed: %s\n", u.Job, diag.Printable(status.Cause.Message))
+	case u.WaitsFor != "":
+		fmt.Fprintf(v.w, "%s: waiting for the machine, which is in use by %s\n", u.Job, diag.Printable(u.WaitsFor))
 	case u.Handle != "":
 		fmt.Fprintf(v.w, "%s: queued as job %s\n", u.Job, u.Handle)
 	case status.State == result.StateBooting && v.bars == nil:

@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.com")
 			}
 			env.Setenv("HF_HUB_OFFLINE", "1")
+			env.Setenv("INFERSWEEP_LOCK_DIR", t.TempDir()) // each script has a machine to itself
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil

@@ -38,7 +38,7 @@ the exit status.`,
 }
 
 func newGuardCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:    "guard",
 		Short:  "Run one engine process for a worker, and end it when the worker goes",
 		Hidden: true,
@@ -47,4 +47,12 @@ func newGuardCommand() *cobra.Command {
 			return guard.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
+	cmd.AddCommand(&cobra.Command{
+		Use:    "relay -- SOCKET PORT COMMAND...",
+		Short:  "Run an engine in a container with no network, and let its guard reach it",
+		Hidden: true,
+		Args:   cobra.MinimumNArgs(3),
+		RunE:   func(_ *cobra.Command, args []string) error { return guard.Relay(args[0], args[1], args[2:]) },
+	})
+	return cmd
 }

@@ -47,6 +47,8 @@ type Run struct {
 	Points int `json:"points"`
 	// Evals is how many evals were planned besides.
 	Evals int `json:"evals,omitempty"`
+	// WholeConfigs is set if the run was asked for every concurrency of its configs.
+	WholeConfigs bool `json:"whole_configs,omitempty"`
 	// Experiment is set if the run measures launches that no commit holds. Such a
 	// run cannot be official.
 	Experiment bool `json:"experiment,omitempty"`

@@ -35,7 +35,8 @@ type amdGPU struct {
 	HIPUUID string    `json:"hip_uuid"`
 	Node    amdNumber `json:"node_id"`
 	ASIC    struct {
-		Name string `json:"market_name"`
+		Name   string `json:"market_name"`
+		Device string `json:"device_id"`
 	}
 	Driver    struct{ Version string }
 	VRAM      struct{ Size amdNumber }
@@ -74,8 +75,23 @@ func queryAMD(ctx context.Context, args ...string) ([]amdGPU, error) {
 	return nil, fmt.Errorf("amd-smi %s listed no GPU: %s", args[0], words(string(out)))
 }
 
+// amdModels holds the models by PCI device id.
+var amdModels = map[string]string{"0x74a1": "MI300X", "0x74a5": "MI325X", "0x75a0": "MI350X", "0x75a3": "MI355X"}
+
+var moduleName = regexp.MustCompile(`\b(MI3\d\d) OAM\b`)
+
+// amdName returns a name that has the model as it is sold. The same card may call
+// itself "AMD Instinct MI355 OAM" or "AMD Radeon Graphics", by its firmware and driver.
+func amdName(market, device string) string {
+	name := moduleName.ReplaceAllString(market, "${1}X")
+	if model := amdModels[strings.ToLower(device)]; !strings.Contains(name, model) {
+		return "AMD Instinct " + model
+	}
+	return name
+}
+
 func discoverAMD(ctx context.Context) ([]GPU, error) {
-	list, limited := os.LookupEnv("ROCR_VISIBLE_DEVICES")
+	list, limited := os.LookupEnv(ROCrVariable)
 	if limited && list == "" {
 		return nil, nil
 	}
@@ -100,7 +116,7 @@ func discoverAMD(ctx context.Context) ([]GPU, error) {
 			g.UUID = "gpu" + strconv.Itoa(card.GPU)
 		}
 		if i := slices.IndexFunc(facts, func(f amdGPU) bool { return f.GPU == card.GPU }); i >= 0 {
-			g.Name, g.Driver, g.MemoryMiB = facts[i].ASIC.Name, facts[i].Driver.Version, int(facts[i].VRAM.Size)
+			g.Name, g.Driver, g.MemoryMiB = amdName(facts[i].ASIC.Name, facts[i].ASIC.Device), facts[i].Driver.Version, int(facts[i].VRAM.Size)
 		}
 		gpus, runtimeUUIDs[g.Index] = append(gpus, g), card.HIPUUID
 	}
@@ -108,7 +124,7 @@ func discoverAMD(ctx context.Context) ([]GPU, error) {
 	if limited {
 		gpus = visible(gpus, list, uuid)
 	}
-	if list := os.Getenv("HIP_VISIBLE_DEVICES"); list != "" { // it counts among those that are left
+	if list := hipList(); list != "" {
 		gpus = visible(gpus, list, uuid)
 	}
 	return gpus, nil

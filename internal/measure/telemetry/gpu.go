@@ -40,8 +40,9 @@ type GPU struct {
 	Name      string `json:"name"`
 	MemoryMiB int    `json:"memory_mib,omitempty"`
 	Driver    string `json:"driver,omitempty"`
-	// Selector names the card in CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES.
-	// Index does not, since runtimes count in an order of their own.
+	// Selector is the card's number in the variables of [Environment]. Index is
+	// not, since runtimes count in an order of their own. Nor will a UUID do:
+	// SGLang drops its custom all-reduce if it finds one there.
 	Selector string `json:"selector"`
 }
 

@@ -12,7 +12,7 @@ func TestDiscoveryDescribesEachGPU(t *testing.T) {
 		answers map[string]string
 		first   GPU
 	}{
-		"nvidia-smi": {nvidiaAnswers, GPU{NVIDIA, 0, "GPU-aa11", "NVIDIA H100", 81559, "580.65", "GPU-aa11"}},
+		"nvidia-smi": {nvidiaAnswers, GPU{NVIDIA, 0, "GPU-aa11", "NVIDIA H100", 81559, "580.65", "0"}},
 		"amd-smi":    {amdAnswers, GPU{AMD, 1, "u1", "MI300X", 196592, "6.12", "0"}},
 	} {
 		standIn(t, tool, tc.answers)
@@ -36,6 +36,9 @@ func TestDiscoveryHonoursVisibleDevices(t *testing.T) {
 		"ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1":  "u0",
 		"ROCR_VISIBLE_DEVICES=GPU-f1":                    "u1",
 		"ROCR_VISIBLE_DEVICES=1,0 HIP_VISIBLE_DEVICES=1": "u1",
+		"HIP_VISIBLE_DEVICES=1":                          "u0",
+		"ROCR_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=1":   "u0",
+		"HIP_VISIBLE_DEVICES= CUDA_VISIBLE_DEVICES=1":    "u0",
 		"ROCR_VISIBLE_DEVICES=":                          "",
 	} {
 		if strings.HasPrefix(env, "CUDA") {

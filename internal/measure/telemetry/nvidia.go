@@ -33,7 +33,7 @@ func queryNVIDIA(ctx context.Context, what, fields string, args ...string) ([][]
 }
 
 func discoverNVIDIA(ctx context.Context) ([]GPU, error) {
-	list, limited := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	list, limited := os.LookupEnv(CUDAVariable)
 	if limited && list == "" {
 		return nil, nil
 	}
@@ -48,7 +48,7 @@ func discoverNVIDIA(ctx context.Context) ([]GPU, error) {
 			return nil, fmt.Errorf("nvidia-smi listed a GPU without an index or a UUID: %s", words(strings.Join(row, ", ")))
 		}
 		memory, _ := strconv.Atoi(row[2]) // a card that shares the host's memory gives none
-		gpus = append(gpus, GPU{Vendor: NVIDIA, Index: index, UUID: row[1], MemoryMiB: memory, Driver: row[3], Name: row[4], Selector: row[1]})
+		gpus = append(gpus, GPU{Vendor: NVIDIA, Index: index, UUID: row[1], MemoryMiB: memory, Driver: row[3], Name: row[4], Selector: strconv.Itoa(len(gpus))})
 	}
 	mixed := slices.ContainsFunc(gpus, func(g GPU) bool { return g.Name != gpus[0].Name })
 	picked := visible(gpus, list, func(g GPU) string { return g.UUID })

@@ -1,9 +1,9 @@
 // Package container gets images, and writes the command that runs an engine in
 // one, for Docker, podman, Apptainer, and enroot by way of pyxis.
 //
-// A container shares the host's network, and sees the host's folders at the
-// same paths, so a launch reads the same inside and out. No command line ever
-// holds a secret's value.
+// A container shares the host's network unless it is isolated, and sees the
+// host's folders at the same paths, so a launch reads the same inside and out.
+// No command line ever holds a secret's value.
 package container
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/run/guard"
 )
 
 // The runtimes.
@@ -55,7 +56,17 @@ type Process struct {
 	Secrets []string
 	Dir     string
 	Mounts  []string
-	GPUs    []telemetry.GPU
+	// GPUs are shown to the process, unless its Env says which it has.
+	GPUs []telemetry.GPU
+	// RDMA passes on the node's InfiniBand and RoCE devices.
+	RDMA bool
+	// Script is set for one of upstream's scripts, which install packages.
+	Script bool
+	// Isolated keeps the process from the host's IPC, and from writing to the
+	// pool's mounts. With OwnNetwork it has nothing but a loopback of its own.
+	Isolated, OwnNetwork bool
+	// Beside names the container whose IPC and network an isolated one shares.
+	Beside string
 }
 
 // A Wrapped process runs on the host.
@@ -68,8 +79,14 @@ type Wrapped struct {
 
 // Wrap returns what runs p in a container.
 func (s Settings) Wrap(p Process) Wrapped {
+	if p.Isolated {
+		s = s.isolated()
+	}
 	p.Mounts = slices.Concat(p.Mounts, s.Mounts)
 	p.Secrets = slices.DeleteFunc(slices.Clone(p.Secrets), func(name string) bool { return os.Getenv(name) == "" })
+	env := s.devices(p)
+	maps.Copy(env, p.Env)
+	p.Env = env
 	switch s.Runtime {
 	case Apptainer:
 		return s.apptainer(p)
@@ -79,16 +96,26 @@ func (s Settings) Wrap(p Process) Wrapped {
 	return s.docker(p)
 }
 
+// devices returns the variables that name the process's GPUs in its container.
+func (s Settings) devices(p Process) map[string]string {
+	if len(p.GPUs) > 0 && p.GPUs[0].Vendor == telemetry.NVIDIA && !s.InFiles() {
+		return telemetry.Environment(telemetry.Renumbered(p.GPUs)) // it is given no others
+	}
+	env := telemetry.Environment(p.GPUs)
+	if rocr := env[telemetry.ROCrVariable]; p.Script && rocr != env[telemetry.HIPVariable] {
+		// Scripts copy ROCr's list into HIP's, which would then pick from it a second time.
+		return map[string]string{telemetry.HIPVariable: rocr, telemetry.CUDAVariable: rocr}
+	}
+	return env
+}
+
 // docker also serves podman, which takes the same options but for NVIDIA's GPUs.
 func (s Settings) docker(p Process) Wrapped {
-	shared := "--ipc=host"
-	if s.ShmSize != "" {
-		shared = "--shm-size=" + s.ShmSize
-	}
-	args := []string{s.Runtime, "run", "--rm", "--pull=never", "--name=" + p.Name, "--label=infersweep", "--network=host", shared, "--workdir=" + p.Dir}
+	args := []string{s.Runtime, "run", "--rm", "--pull=never", "--name=" + p.Name, "--label=infersweep"}
+	args = slices.Concat(args, s.namespaces(p), []string{"--workdir=" + p.Dir})
 	var ids []string
 	for _, gpu := range p.GPUs {
-		ids = append(ids, gpu.Selector)
+		ids = append(ids, gpu.UUID)
 	}
 	switch {
 	case len(ids) == 0:
@@ -97,9 +124,13 @@ func (s Settings) docker(p Process) Wrapped {
 	case s.Runtime == Docker:
 		args = append(args, `--gpus="device=`+strings.Join(ids, ",")+`"`) // Docker reads this value as CSV
 	default:
-		for _, id := range ids {
-			args = append(args, "--device=nvidia.com/gpu="+id)
-		}
+		args = append(args, prefixed("--device=nvidia.com/gpu=", ids)...)
+	}
+	if p.RDMA {
+		args = append(args, "--device="+guard.RDMADevices, "--cap-add=IPC_LOCK")
+	}
+	if p.RDMA && s.Runtime == Docker { // rootless podman cannot raise a limit
+		args = append(args, "--ulimit=memlock=-1")
 	}
 	args = append(args, prefixed("--volume=", p.Mounts)...)
 	args = append(args, prefixed("--env=", slices.Concat(assignments(p.Env), p.Secrets))...)
@@ -111,9 +142,26 @@ func (s Settings) docker(p Process) Wrapped {
 }
 
 func (s Settings) apptainer(p Process) Wrapped {
-	args := []string{Apptainer, "exec", "--cleanenv", "--no-eval", "--no-home", "--pwd", p.Dir}
+	home := []string{"--no-home"}
+	if dir := p.Env["HOME"]; dir != "" { // which Apptainer takes in no other way
+		home = []string{"--home", dir}
+		delete(p.Env, "HOME")
+	}
+	args := slices.Concat([]string{Apptainer, "exec", "--cleanenv", "--no-eval"}, home, []string{"--pwd", p.Dir})
+	if p.Isolated {
+		args = append(args, "--containall")
+		if cache := p.Env["XDG_CACHE_HOME"]; cache != "" { // or its /tmp would hold only 64 MiB
+			args = append(args, "--workdir", cache)
+		}
+	}
+	if p.OwnNetwork {
+		args = append(args, "--net", "--network=none")
+	}
 	if len(p.GPUs) > 0 {
 		args = append(args, map[telemetry.Vendor]string{telemetry.NVIDIA: "--nv", telemetry.AMD: "--rocm"}[p.GPUs[0].Vendor])
+	}
+	if p.Isolated && p.RDMA {
+		p.Mounts = append(p.Mounts, guard.RDMADevices)
 	}
 	env := map[string]string{}
 	for name, value := range p.Env {
@@ -131,9 +179,16 @@ func (s Settings) pyxis(p Process) Wrapped {
 	args := []string{
 		"srun", "--overlap", "--whole", "--unbuffered", "--nodes=1", "--ntasks=1", "--nodelist=" + p.Node, "--export=ALL",
 		"--container-image=" + p.Image.Ref, "--container-mounts=" + strings.Join(p.Mounts, ","), "--container-workdir=" + p.Dir,
-		"--no-container-entrypoint", "--no-container-mount-home",
+		"--no-container-entrypoint", "--no-container-mount-home", "--container-writable",
 	}
-	return Wrapped{Command: slices.Concat(args, s.Options, []string{"env"}, assignments(p.Env), p.Command)}
+	if p.Script {
+		args = append(args, "--container-remap-root")
+	}
+	env := []string{"env"}
+	if p.Env[telemetry.HIPVariable] != "" && p.Env[telemetry.ROCrVariable] == "" {
+		env = append(env, "-u", telemetry.ROCrVariable)
+	}
+	return Wrapped{Command: slices.Concat(args, s.Options, env, assignments(p.Env), p.Command)}
 }
 
 func assignments(env map[string]string) []string {

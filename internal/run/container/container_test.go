@@ -3,6 +3,7 @@ package container
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,8 +12,8 @@ import (
 
 func TestWrap(t *testing.T) {
 	t.Setenv("MY_TOKEN", "the-value")
-	nvidia := []telemetry.GPU{{Vendor: telemetry.NVIDIA, Selector: "GPU-a"}, {Vendor: telemetry.NVIDIA, Selector: "GPU-b"}}
-	const dockerEnd = "--volume=/p:/p:ro --volume=/d:/d --env=A=1 --env=MY_TOKEN --mine --entrypoint=serve img -x"
+	nvidia := []telemetry.GPU{{Vendor: telemetry.NVIDIA, UUID: "GPU-a", Selector: "4"}, {Vendor: telemetry.NVIDIA, UUID: "GPU-b", Selector: "5"}}
+	const dockerEnd = "--volume=/p:/p:ro --volume=/d:/d --env=A=1 --env=CUDA_DEVICE_ORDER=PCI_BUS_ID --env=CUDA_VISIBLE_DEVICES=0,1 --env=MY_TOKEN --mine --entrypoint=serve img -x"
 	for _, tc := range []struct {
 		runtime string
 		gpus    []telemetry.GPU
@@ -20,9 +21,8 @@ func TestWrap(t *testing.T) {
 	}{
 		{Docker, nvidia, `docker run --rm --pull=never --name=n --label=infersweep --network=host --ipc=host --workdir=/p --gpus="device=GPU-a,GPU-b" ` + dockerEnd},
 		{Podman, nvidia, "--device=nvidia.com/gpu=GPU-a --device=nvidia.com/gpu=GPU-b " + dockerEnd},
-		{Docker, []telemetry.GPU{{Vendor: telemetry.AMD}}, "--device=/dev/kfd --device=/dev/dri --group-add=video --security-opt=seccomp=unconfined " + dockerEnd},
 		{Apptainer, nvidia, "--pwd /p --nv --bind=/p:/p:ro --bind=/d:/d --mine img serve -x"},
-		{Enroot, nvidia, "--nodelist=n3 --export=ALL --container-image=img --container-mounts=/p:/p:ro,/d:/d --container-workdir=/p --no-container-entrypoint --no-container-mount-home --mine env A=1 serve -x"},
+		{Enroot, nvidia, "--nodelist=n3 --export=ALL --container-image=img --container-mounts=/p:/p:ro,/d:/d --container-workdir=/p --no-container-entrypoint --no-container-mount-home --container-writable --mine env A=1 CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=4,5 serve -x"},
 	} {
 		w := Settings{Runtime: tc.runtime, Mounts: []string{"/d:/d"}, Options: []string{"--mine"}}.Wrap(Process{
 			Name: "n", Node: "n3", Image: Image{Ref: "img"}, Command: []string{"serve", "-x"}, Env: map[string]string{"A": "1"},
@@ -30,6 +30,39 @@ func TestWrap(t *testing.T) {
 		})
 		if got := strings.Join(w.Command, " "); !strings.HasSuffix(got, tc.want) {
 			t.Errorf("got  %s\nwant %s", got, tc.want)
+		}
+	}
+}
+
+func TestWhatAContainerIsGiven(t *testing.T) {
+	amd := []telemetry.GPU{{Vendor: telemetry.AMD, Selector: "4"}, {Vendor: telemetry.AMD, Selector: "5"}}
+	generous := Settings{Runtime: Docker, Mounts: []string{"/d:/d"}, Options: []string{"--ipc", "host", "--network=host", "--mine"}}
+	for _, tc := range []struct {
+		name         string
+		s            Settings
+		p            Process
+		want, unwant string
+	}{
+		{"AMD's cards are narrowed once", Settings{Runtime: Docker}, Process{GPUs: amd},
+			"--device=/dev/kfd --env=ROCR_VISIBLE_DEVICES=4,5 --env=HIP_VISIBLE_DEVICES=0,1 --env=CUDA_VISIBLE_DEVICES=0,1", ""},
+		{"a script has no list to copy", Settings{Runtime: Docker}, Process{GPUs: amd, Script: true}, "--env=HIP_VISIBLE_DEVICES=4,5", "ROCR"},
+		{"nor Slurm's list", Settings{Runtime: Enroot}, Process{GPUs: amd, Script: true}, "-u ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES=4,5 --container-remap-root", ""},
+		{"RDMA needs devices and locked memory", Settings{Runtime: Docker}, Process{RDMA: true}, "--device=/dev/infiniband --cap-add=IPC_LOCK --ulimit=memlock=-1", ""},
+		{"Apptainer takes a home as an option", Settings{Runtime: Apptainer}, Process{Env: map[string]string{"HOME": "/h"}}, "--home /h", "--no-home"},
+		{"isolation outweighs the pool", generous, Process{Isolated: true, OwnNetwork: true}, "--network=none --shm-size=32g --volume=/d:/d:ro --mine", "host"},
+		{"several nodes need the network", generous, Process{Isolated: true}, "--network=host --ipc=shareable", "--ipc=host"},
+		{"workers reach each other", generous, Process{Isolated: true, OwnNetwork: true, Beside: "w"}, "--network=container:w --ipc=container:w", "shm"},
+		{"a pool may name a network", Settings{Runtime: Podman, Options: []string{"--network=lab"}}, Process{Isolated: true, OwnNetwork: true}, "--network=lab", "none"},
+	} {
+		tc.p.Command = []string{"serve"}
+		got := tc.s.Wrap(tc.p).Command
+		for want := range strings.FieldsSeq(tc.want) {
+			if !slices.Contains(got, want) {
+				t.Errorf("%s: no %s in %s", tc.name, want, got)
+			}
+		}
+		if tc.unwant != "" && strings.Contains(strings.Join(got, " "), tc.unwant) {
+			t.Errorf("%s: %s in %s", tc.name, tc.unwant, got)
 		}
 	}
 }

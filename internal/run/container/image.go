@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // An Image is ready to run.
@@ -200,7 +201,7 @@ func run(ctx context.Context, command ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, 5*time.Second
 	out, err := cmd.Output()
-	if words := strings.Join(strings.Fields(stderr.String()), " "); ctx.Err() != nil {
+	if words := strings.Join(strings.Fields(secret.Hide(stderr.String())), " "); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil && words != "" {
 		return nil, errors.New(strings.ToValidUTF8(words[max(0, len(words)-mostQuoted):], ""))

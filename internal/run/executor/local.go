@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/run/guard"
 )
 
@@ -26,16 +27,18 @@ const (
 )
 
 // Local runs workers on this machine. A job has the machine to itself unless
-// it and all the running ones allow packing.
+// it and all the running ones allow packing. The runs of all projects and users
+// claim their GPUs in one place, so no two jobs ever have the same one.
 //
 // A worker's standard input is a pipe from this process, and it stops when the
 // pipe closes. So even a killed run leaves no worker behind.
 type Local struct {
 	// Program is the path of the infersweep binary.
 	Program string
-	// Devices are the machine's GPUs, as DeviceVariable names them.
-	Devices        []string
-	DeviceVariable string
+	// Run is the id of the run, which others are told while they wait for it.
+	Run int64
+	// GPUs are those that the run may use.
+	GPUs []telemetry.GPU
 
 	mu      sync.Mutex
 	workers map[string]*localWorker // by handle, until waited for
@@ -44,7 +47,6 @@ type Local struct {
 
 type localWorker struct {
 	task     Task
-	devices  []string
 	cmd      *exec.Cmd
 	lifeline io.Closer
 	done     chan struct{}
@@ -52,50 +54,94 @@ type localWorker struct {
 
 // Start blocks until the machine has room for the task.
 func (l *Local) Start(ctx context.Context, task Task) (string, error) {
-	if task.GPUs > len(l.Devices) {
-		return "", fmt.Errorf("the job needs %d GPUs, and this machine has %d", task.GPUs, len(l.Devices))
+	if task.GPUs > len(l.GPUs) {
+		return "", fmt.Errorf("the job needs %d GPUs, and this machine has %d", task.GPUs, len(l.GPUs))
 	}
-	for ctx.Err() == nil {
-		if handle, err := l.tryStart(task); handle != "" || err != nil {
+	for told := int64(0); ctx.Err() == nil; {
+		handle, holder, err := l.tryStart(task)
+		if handle != "" || err != nil && !errors.Is(err, errClaimsBusy) {
 			return handle, err
 		}
+		pause := 10 * time.Millisecond
+		if holder != nil {
+			pause = 100 * time.Millisecond // it must not disturb what is being measured
+		}
+		if holder != nil && holder.PID != os.Getpid() && holder.Run != told && task.Waiting != nil {
+			told = holder.Run
+			task.Waiting(holder.String())
+		}
 		select {
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}
 	return "", context.Cause(ctx)
 }
 
-// tryStart returns no handle if there is no room. A worker keeps its room
-// until Wait has returned.
-func (l *Local) tryStart(task Task) (string, error) {
+// tryStart returns no handle if there is no room, and then the claim that is in
+// the way, if one is. A worker keeps its room until Wait has returned.
+func (l *Local) tryStart(task Task) (handle string, holder *claim, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	free := slices.Clone(l.Devices)
 	for _, w := range l.workers {
-		if !w.task.Pool.Pack || !task.Pool.Pack {
-			return "", nil
+		if !w.task.Pool.Pack || !task.Pool.Pack || len(l.workers) >= max(mostPacked, len(l.GPUs)) {
+			return "", nil, nil
 		}
-		free = slices.DeleteFunc(free, func(d string) bool { return slices.Contains(w.devices, d) })
 	}
-	if len(free) < task.GPUs || len(l.workers) >= max(mostPacked, len(l.Devices)) {
-		return "", nil
+	var gpus []telemetry.GPU
+	var held *os.File
+	if task.GPUs > 0 || task.OnCPU && !task.Pool.Pack {
+		if gpus, held, holder, err = l.claim(task); held == nil {
+			return "", holder, err
+		}
+		defer held.Close() // the worker has it from then on
 	}
-	w, err := l.spawn(task, free[:task.GPUs])
+	w, err := l.spawn(task, gpus, held)
 	if err != nil {
-		return "", fmt.Errorf("start a worker: %w", err)
+		return "", nil, fmt.Errorf("start a worker: %w", err)
 	}
 	if l.workers == nil {
 		l.workers = map[string]*localWorker{}
 	}
 	l.started++
-	handle := strconv.Itoa(os.Getpid()) + "." + strconv.Itoa(l.started)
+	handle = strconv.Itoa(os.Getpid()) + "." + strconv.Itoa(l.started)
 	l.workers[handle] = w
-	return handle, nil
+	return handle, nil, nil
 }
 
-func (l *Local) spawn(task Task, devices []string) (*localWorker, error) {
+// claim picks the task's GPUs, or returns who has them. A job that is not packed
+// claims all that the run may use, so that it has no neighbours.
+func (l *Local) claim(task Task) (gpus []telemetry.GPU, held *os.File, holder *claim, err error) {
+	dir, err := openClaims()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer dir.Close()
+	free := slices.DeleteFunc(slices.Clone(l.GPUs), func(gpu telemetry.GPU) bool { return dir.holder(deviceIDs(gpu)...) != nil })
+	wanted := deviceIDs(l.GPUs...)
+	switch {
+	case task.GPUs == 0:
+		wanted = []string{"cpu"}
+	case task.Pool.Pack && len(free) >= task.GPUs:
+		wanted = deviceIDs(free[:task.GPUs]...)
+	}
+	if holder = dir.holder(wanted...); holder != nil {
+		return nil, nil, holder, nil
+	}
+	held, err = dir.add(newClaim(l.Run, task.Name, wanted))
+	return free[:task.GPUs], held, nil, err
+}
+
+// deviceIDs names GPUs in a claim. One that no tool lists has only its number.
+func deviceIDs(gpus ...telemetry.GPU) []string {
+	var ids []string
+	for _, gpu := range gpus {
+		ids = append(ids, cmp.Or(gpu.UUID, gpu.Selector))
+	}
+	return ids
+}
+
+func (l *Local) spawn(task Task, gpus []telemetry.GPU, held *os.File) (*localWorker, error) {
 	log, err := os.OpenFile(filepath.Join(task.Dir, WorkerLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, err
@@ -105,8 +151,12 @@ func (l *Local) spawn(task Task, devices []string) (*localWorker, error) {
 	cmd.Stdout, cmd.Stderr = log, log
 	// In a session of its own, the worker hears of Ctrl-C only through Cancel.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if len(devices) > 0 {
-		cmd.Env = append(cmd.Environ(), "CUDA_DEVICE_ORDER=PCI_BUS_ID", l.DeviceVariable+"="+strings.Join(devices, ","))
+	for name, value := range telemetry.Environment(gpus) {
+		cmd.Env = append(cmd.Environ(), name+"="+value)
+	}
+	if held != nil {
+		// The worker passes it on to its guards, so the GPUs are taken until the engine is gone.
+		cmd.ExtraFiles = []*os.File{held}
 	}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
@@ -115,7 +165,7 @@ func (l *Local) spawn(task Task, devices []string) (*localWorker, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	w := &localWorker{task: task, devices: devices, cmd: cmd, lifeline: lifeline, done: make(chan struct{})}
+	w := &localWorker{task: task, cmd: cmd, lifeline: lifeline, done: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // Wait reads the state
 		close(w.done)

@@ -29,8 +29,12 @@ type Pool struct {
 	Container container.Settings `json:"container,omitzero"`
 	// MaxTime is the longest that the partition lets a job run; 0 is no limit.
 	MaxTime time.Duration `json:"max_time_ns,omitempty"`
-	Slurm   SlurmOptions  `json:"slurm,omitzero"`
-	Srtctl  SrtctlOptions `json:"srtctl,omitzero"`
+	// Share is what a packed job on Slurm asks for with each GPU.
+	Share Share `json:"share,omitzero"`
+	// OtherNodes are those of the partition that cannot run this program.
+	OtherNodes []string      `json:"other_nodes,omitempty"`
+	Slurm      SlurmOptions  `json:"slurm,omitzero"`
+	Srtctl     SrtctlOptions `json:"srtctl,omitzero"`
 }
 
 // SrtctlOptions are what a pool passes to srtctl.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -85,8 +86,9 @@ func (s *Slurm) sbatchArgs(task Task) []string {
 	if task.GPUs > 0 {
 		args = append(args, "--gres="+strings.Replace(fmt.Sprintf("gpu:%s:%d", task.Pool.Slurm.GPUType, task.GPUs), "::", ":", 1))
 	}
-	if !task.Pool.Pack {
-		args = append(args, "--exclusive")
+	args = append(args, resourceArgs(task)...)
+	if len(task.Pool.OtherNodes) > 0 {
+		args = append(args, "--exclude="+strings.Join(task.Pool.OtherNodes, ","))
 	}
 	for _, option := range [][2]string{{"partition", task.Pool.Slurm.Partition}, {"account", task.Pool.Slurm.Account}, {"qos", task.Pool.Slurm.QOS}} {
 		if option[1] != "" {
@@ -98,6 +100,34 @@ func (s *Slurm) sbatchArgs(task Task) []string {
 	return append(append(args, task.Pool.Slurm.Raw...),
 		"--parsable", "--no-requeue", "--job-name="+s.jobName(), "--comment="+task.Name, "--chdir="+task.Dir,
 		"--open-mode=append", "--output="+strings.ReplaceAll(filepath.Join(task.Dir, WorkerLog), "%", "%%"))
+}
+
+// resourceArgs asks for CPUs and memory. By default Slurm gives a task one CPU,
+// and even an exclusive job only the site's default of memory.
+func resourceArgs(task Task) []string {
+	var args []string
+	// sbatch refuses two ways of asking for the same thing.
+	add := func(arg string, rivals ...string) {
+		for _, rival := range rivals {
+			if slices.ContainsFunc(task.Pool.Slurm.Raw, func(raw string) bool { return strings.HasPrefix(raw, rival) }) {
+				return
+			}
+		}
+		args = append(args, arg)
+	}
+	memory := []string{"--mem=", "--mem-per-"}
+	if !task.Pool.Pack || task.GPUs > 0 && task.GPUs == task.Pool.Share.OfGPUs {
+		add("--exclusive")
+		add("--mem=0", memory...)
+		return args
+	}
+	if cpus := task.GPUs * task.Pool.Share.CPUs; cpus > 0 {
+		add("--cpus-per-task="+strconv.Itoa(cpus), "--cpus-per-")
+	}
+	if size := task.GPUs * task.Pool.Share.MemoryMiB; size > 0 {
+		add("--mem="+strconv.Itoa(size)+"M", memory...)
+	}
+	return args
 }
 
 // slurmCommand runs one of Slurm's programs. Its error has the program's own words.

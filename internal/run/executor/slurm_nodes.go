@@ -1,12 +1,14 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -17,38 +19,68 @@ type Partition struct {
 	Nodes       int
 	GPUsPerNode int           // on the nodes that have most
 	MaxTime     time.Duration // 0 if there is no limit
+	Share       Share
+}
+
+// A Share is the part of a node that goes with each of its GPUs, on the nodes
+// that have least. What Slurm does not say is 0.
+type Share struct {
+	CPUs      int `json:"cpus,omitempty"`
+	MemoryMiB int `json:"memory_mib,omitempty"`
+	// OfGPUs is the most GPUs that a node has.
+	OfGPUs int `json:"of_gpus,omitempty"`
 }
 
 var (
-	gresPattern    = regexp.MustCompile(`(?:^|,)gpu:(?:[^:,(]+:)?(\d+)(?:$|[,(])`)
+	gresPattern    = regexp.MustCompile(`(?:^|,)gpu:(?:[^:,(]+:)*(\d+)\b`)
 	maxTimePattern = regexp.MustCompile(`^(?:(?:(\d+)-)?(\d+):)?(\d+):\d+$`)
+	archPattern    = regexp.MustCompile(`(?m)^NodeName=(\S+) .*?\bArch=(\S+)`)
 )
 
-// DescribePartition asks Slurm about a partition, or with no name about the default one.
-func DescribePartition(ctx context.Context, name string) (Partition, error) {
-	out, err := slurmCommand(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--format=%P|%N|%l|%G")
+// DescribePartition asks Slurm about a partition, or with no name about the
+// default one. It also returns the processor of each node that cannot run this
+// program, by the node's name.
+func DescribePartition(ctx context.Context, name string) (p Partition, others map[string]string, err error) {
+	out, err := slurmCommand(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--format=%P|%N|%l|%G|%c|%m")
 	if err != nil {
-		return Partition{}, err
+		return Partition{}, nil, err
 	}
-	return parsePartition(out, name)
+	p, err = parsePartition(out, name)
+	details, _ := slurmCommand(ctx, "", "scontrol", "--all", "--oneliner", "show", "nodes") // a site may hide them
+	return p, otherProcessors(details, partitionRows(out, name), runtime.GOARCH), err
+}
+
+// partitionRows returns sinfo's fields for each node of the partitions that name lists.
+func partitionRows(out, name string) (rows [][]string) {
+	for line := range strings.Lines(out) {
+		fields := strings.Split(strings.TrimSpace(line), "|")
+		partition, isDefault := strings.CutSuffix(fields[0], "*")
+		if len(fields) >= 4 && (strings.Contains(","+name+",", ","+partition+",") || name == "" && isDefault) {
+			rows = append(rows, append(fields, "", ""))
+		}
+	}
+	return rows
 }
 
 func parsePartition(out, name string) (Partition, error) {
 	var p Partition
-	nodes := map[string]bool{}
-	for line := range strings.Lines(out) {
-		fields := strings.Split(strings.TrimSpace(line), "|")
-		partition, isDefault := strings.CutSuffix(fields[0], "*")
-		if len(fields) != 4 || !strings.Contains(","+name+",", ","+partition+",") && (name != "" || !isDefault) {
-			continue
+	nodes, unlimited := map[string]bool{}, false
+	for _, row := range partitionRows(out, name) {
+		nodes[row[1]] = true
+		gpus := 0
+		for _, m := range gresPattern.FindAllStringSubmatch(row[3], -1) {
+			gpus += number(m[1])
 		}
-		nodes[fields[1]] = true
-		if m := gresPattern.FindStringSubmatch(fields[3]); m != nil {
-			p.GPUsPerNode = max(p.GPUsPerNode, number(m[1]))
+		p.GPUsPerNode = max(p.GPUsPerNode, gpus)
+		p.Share.add(gpus, number(row[4]), number(row[5]))
+		if m := maxTimePattern.FindStringSubmatch(row[2]); m != nil {
+			p.MaxTime = max(p.MaxTime, time.Duration((number(m[1])*24+number(m[2]))*60+number(m[3]))*time.Minute)
+		} else {
+			unlimited = true
 		}
-		if m := maxTimePattern.FindStringSubmatch(fields[2]); m != nil {
-			p.MaxTime = time.Duration((number(m[1])*24+number(m[2]))*60+number(m[3])) * time.Minute
-		}
+	}
+	if unlimited {
+		p.MaxTime = 0
 	}
 	switch p.Nodes = len(nodes); {
 	case p.Nodes > 0:
@@ -57,6 +89,34 @@ func parsePartition(out, name string) (Partition, error) {
 		return p, errors.New("the cluster has no default partition")
 	}
 	return p, fmt.Errorf("the cluster has no partition %q", name)
+}
+
+// add counts one node. A tenth of its memory is left, since sinfo includes what
+// the site keeps for the system.
+func (s *Share) add(gpus, cpus, memoryMiB int) {
+	if gpus <= 0 || cpus <= 0 {
+		return
+	}
+	node := Share{CPUs: cpus / gpus, MemoryMiB: memoryMiB / 10 * 9 / gpus, OfGPUs: gpus}
+	if s.OfGPUs > 0 {
+		node = Share{CPUs: min(s.CPUs, node.CPUs), MemoryMiB: min(s.MemoryMiB, node.MemoryMiB), OfGPUs: max(s.OfGPUs, gpus)}
+	}
+	*s = node
+}
+
+// otherProcessors reads scontrol's account of the nodes. One that has never been up names none.
+func otherProcessors(details string, rows [][]string, ours string) map[string]string {
+	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+	wanted, others := map[string]bool{}, map[string]string{}
+	for _, row := range rows {
+		wanted[row[1]] = true
+	}
+	for _, m := range archPattern.FindAllStringSubmatch(details, -1) {
+		if arch := cmp.Or(goNames[m[2]], m[2]); wanted[m[1]] && arch != ours {
+			others[m[1]] = arch
+		}
+	}
+	return others
 }
 
 func number(digits string) int {

@@ -17,7 +17,11 @@ type Task struct {
 	Dir string
 	// Nodes is how many machines the job needs, and GPUs how many on each.
 	Nodes, GPUs int
-	Pool        Pool
+	// OnCPU is set for a real engine that computes without a GPU.
+	OnCPU bool
+	Pool  Pool
+	// Waiting, if set, is told whose job this one waits for.
+	Waiting func(holder string)
 	// TimeLimit is the sum of the deadlines of the job's phases.
 	TimeLimit time.Duration
 	// Submitter, if set, is run in place of sbatch. Only Slurm takes one.

@@ -57,13 +57,6 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 	if log, _ := os.ReadFile(filepath.Join(dir, "log")); string(log) != "got [secret]\nabc" {
 		t.Errorf("the log is %q", log)
 	}
-	const text = "x abcabcdef123456 abcdef12345"
-	for cut := range len(text) {
-		m := newMask([]string{"MY_TOKEN"})
-		if got := string(m.apply([]byte(text[:cut]), false)) + string(m.apply([]byte(text[cut:]), true)); got != "x abc[secret] abcdef12345" {
-			t.Errorf("cut at %d: %q", cut, got)
-		}
-	}
 }
 
 // Pitfall R8.

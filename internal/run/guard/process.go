@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -18,6 +19,7 @@ type Process struct {
 	lifeline io.WriteCloser
 	done     chan struct{}
 	exit     Exit
+	answers  chan string
 }
 
 // Open starts a guard with the given command, and waits for its place. The
@@ -41,7 +43,7 @@ func Open(ctx context.Context, command []string) (*Process, error) {
 		return nil, fmt.Errorf("start the engine's guard: %w", err)
 	}
 
-	p := &Process{lifeline: lifeline, done: make(chan struct{})}
+	p := &Process{lifeline: lifeline, done: make(chan struct{}), answers: make(chan string, 1)}
 	placed := make(chan struct{})
 	go func() {
 		defer close(p.done)
@@ -49,7 +51,7 @@ func Open(ctx context.Context, command []string) (*Process, error) {
 		err := messages.Decode(&p.Place)
 		if err == nil {
 			close(placed)
-			err = messages.Decode(&p.exit)
+			err = p.listen(messages)
 		}
 		_ = lifeline.Close()
 		_ = cmd.Wait() // the state is read below
@@ -69,6 +71,24 @@ func Open(ctx context.Context, command []string) (*Process, error) {
 	}
 }
 
+// listen reads the guard's reports up to the exit.
+func (p *Process) listen(messages *json.Decoder) error {
+	for {
+		var r report
+		if err := messages.Decode(&r); err != nil {
+			return err
+		}
+		if r.Exit != nil {
+			p.exit = *r.Exit
+			return nil
+		}
+		select {
+		case p.answers <- r.Stranger:
+		default: // nobody waits for it any more
+		}
+	}
+}
+
 // Start has the guard run spec. If it cannot, that shows in the exit.
 func (p *Process) Start(spec Spec) {
 	p.spec = spec
@@ -76,7 +96,24 @@ func (p *Process) Start(spec Spec) {
 }
 
 // Ready says that the engine has booted, so that a new process on its GPUs is a stranger.
-func (p *Process) Ready() { _, _ = io.WriteString(p.lifeline, "\"ready\"\n") }
+func (p *Process) Ready() { _ = json.NewEncoder(p.lifeline).Encode(sayReady) }
+
+// ErrEnded is the error for a question about a process that has ended.
+var ErrEnded = errors.New("the process has ended")
+
+// Stranger describes a program that listens on the process's port and is no part
+// of it, or returns "".
+func (p *Process) Stranger(ctx context.Context) (string, error) {
+	_ = json.NewEncoder(p.lifeline).Encode(askListener) // it fails only if the guard has ended
+	select {
+	case stranger := <-p.answers:
+		return stranger, nil
+	case <-p.done:
+		return "", ErrEnded
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
 
 // Done is closed when the process and its guard have ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
@@ -96,7 +133,8 @@ func StopAll(processes []*Process) {
 	lost := false
 	for _, p := range processes {
 		if p.Exit().Lost && len(p.spec.Command) > 0 {
-			p.spec.cleanUp()
+			runQuietly(p.spec.Cleanup)
+			runQuietly(p.spec.Restore)
 			lost = true
 		}
 	}

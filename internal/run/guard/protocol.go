@@ -8,37 +8,42 @@
 // The two talk in JSON lines. The guard sends its [Place], the worker answers
 // with a [Spec] and later says when the engine is ready, and the guard sends an
 // [Exit] when the engine is gone. Being on the node, the guard also samples the
-// process's GPUs.
+// process's GPUs, and answers who listens on its port.
 package guard
 
-import "github.com/infersweep/infersweep/internal/measure/telemetry"
+import (
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+)
 
 // A Place is where a guard runs.
 type Place struct {
 	Node string `json:"node"`
 	// Ports are free TCP ports that no other guard on this node will offer.
 	Ports [2]int `json:"ports"`
-	// Devices are the values of the variables that make GPUs visible there.
-	Devices map[string]string `json:"devices,omitempty"`
-	// GPUs are the visible ones, if the node has a tool that lists them.
-	GPUs []telemetry.GPU `json:"gpus,omitempty"`
+	// GPUs are the visible ones, if the node has a tool that lists them. Without
+	// one, Unlisted has those that its environment names.
+	GPUs     []telemetry.GPU `json:"gpus,omitempty"`
+	Unlisted []telemetry.GPU `json:"unlisted,omitempty"`
+	// RDMA is set if the node has InfiniBand or RoCE devices.
+	RDMA bool `json:"rdma,omitempty"`
 }
 
-// Share returns count of the GPUs from first on, as far as there are any.
-func (p Place) Share(first, count int) []telemetry.GPU {
-	return p.GPUs[min(len(p.GPUs), first):min(len(p.GPUs), first+count)]
+// Share returns count of the listed GPUs from first on, as far as there are any.
+func (p Place) Share(first, count int) []telemetry.GPU { return share(p.GPUs, first, count) }
+
+// Usable is [Place.Share] with the unlisted GPUs too.
+func (p Place) Usable(first, count int) []telemetry.GPU {
+	return share(slices.Concat(p.GPUs, p.Unlisted), first, count)
 }
 
-// DeviceVariable returns the variable that restricts a process to some of a vendor's GPUs.
-func DeviceVariable(vendor telemetry.Vendor) string {
-	if vendor == telemetry.AMD {
-		return DeviceVariables[1]
-	}
-	return DeviceVariables[0]
+func share(gpus []telemetry.GPU, first, count int) []telemetry.GPU {
+	return gpus[min(len(gpus), first):min(len(gpus), first+count)]
 }
 
 // DeviceVariables are the variables that restrict a process to some GPUs.
-var DeviceVariables = []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}
+var DeviceVariables = []string{telemetry.CUDAVariable, telemetry.ROCrVariable, telemetry.HIPVariable}
 
 // A Spec is the process that a guard runs.
 type Spec struct {
@@ -52,8 +57,36 @@ type Spec struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Cleanup is a command that removes what signals cannot reach: a container.
 	Cleanup []string `json:"cleanup,omitempty"`
+	// Restore is a command that gives the user the files that a container's root wrote.
+	Restore []string `json:"restore,omitempty"`
+	// Container is set if a daemon runs the process, which is then no descendant.
+	Container *Container `json:"container,omitempty"`
+	// InStep is set if Slurm does, as a further step of the guard's job.
+	InStep bool `json:"in_step,omitempty"`
+	// Relay is the path of a socket, set for a process with a network of its own.
+	// The guard then listens on its port for it; see [Relay].
+	Relay string `json:"relay,omitempty"`
 	// Sampling is nil for a process with no GPUs.
 	Sampling *Sampling `json:"sampling,omitempty"`
+}
+
+// A Container is one of Docker's or podman's.
+type Container struct {
+	Runtime string `json:"runtime"`
+	Name    string `json:"name"`
+}
+
+// What a worker may say after the spec.
+const (
+	sayReady    = "ready"
+	askListener = "listener"
+)
+
+// A report is what a guard says after its place: the exit, or else the answer to
+// [askListener].
+type report struct {
+	Exit     *Exit  `json:"exit,omitempty"`
+	Stranger string `json:"stranger,omitempty"`
 }
 
 // Sampling says which GPUs are the process's, and where their samples go.

@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,19 +24,28 @@ import (
 // grace is how long a process may take to end after SIGTERM.
 const grace = 10 * time.Second
 
+// RDMADevices is the folder of a node's InfiniBand and RoCE devices.
+const RDMADevices = "/dev/infiniband"
+
+// claimDescriptor is the open file by which a local worker holds its GPUs.
+const claimDescriptor = 3
+
 // Serve is the guard's side. It takes over the calling process, and returns
 // when the engine and all its descendants are gone.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	// A write to a dead worker must not kill the guard.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	adoptOrphans()
-	place := Place{Node: NodeName(), Devices: map[string]string{}}
-	for _, name := range DeviceVariables {
-		if value, ok := os.LookupEnv(name); ok {
-			place.Devices[name] = value
-		}
-	}
+	// The claim on the GPUs ends with this process, not with a daemon that the engine starts.
+	syscall.CloseOnExec(claimDescriptor)
+	place := Place{Node: NodeName()}
 	place.GPUs, _ = telemetry.Discover(ctx) // without them a point has no power figures, and says so
+	if len(place.GPUs) == 0 {
+		place.Unlisted = telemetry.Unlisted(0)
+	}
+	if _, err := os.Stat(RDMADevices); err == nil {
+		place.RDMA = true
+	}
 	for i := range place.Ports {
 		port, reservation, err := reservePort(lowPort, portCount)
 		if err != nil {
@@ -58,16 +68,21 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		if messages.Decode(&spec) != nil || len(spec.Command) == 0 {
 			return
 		}
-		if specs <- spec; messages.Decode(new(any)) == nil {
-			close(ready)
-			_, _ = io.Copy(io.Discard, in)
+		specs <- spec
+		becomeReady := sync.OnceFunc(func() { close(ready) })
+		for word := ""; messages.Decode(&word) == nil; {
+			if word == sayReady {
+				becomeReady()
+			} else {
+				_ = json.NewEncoder(out).Encode(report{Stranger: spec.stranger(ctx, place.Ports[0])})
+			}
 		}
 	}()
 	select {
 	case <-ctx.Done():
 		return nil
 	case spec := <-specs:
-		return json.NewEncoder(out).Encode(spec.run(ctx, ready))
+		return json.NewEncoder(out).Encode(report{Exit: new(spec.run(ctx, place.Ports[0], ready))})
 	}
 }
 
@@ -102,7 +117,7 @@ func reservePort(low, count int) (int, io.Closer, error) {
 	return 0, nil, fmt.Errorf("find a free port from %d to %d: %w", low, low+count-1, last)
 }
 
-func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
+func (s Spec) run(ctx context.Context, port int, ready <-chan struct{}) Exit {
 	// The kernel sends the parent-death signal when the starting thread ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -112,7 +127,14 @@ func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 		return Exit{How: "could not be started: " + err.Error(), NotStarted: true}
 	}
 	defer log.close()
-	s.cleanUp() // an earlier try may have lost its node before it could
+	runQuietly(s.Cleanup) // an earlier try may have lost its node before it could
+	if s.Relay != "" {
+		stop, err := openRelay(s.Relay, port)
+		if err != nil {
+			return Exit{How: "could not be given its port: " + err.Error()}
+		}
+		defer stop()
+	}
 	stopSampling := s.Sampling.start(ctx, ready, log.input)
 	defer stopSampling()
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
@@ -143,21 +165,24 @@ func (s Spec) run(ctx context.Context, ready <-chan struct{}) Exit {
 		}
 	}
 	stopSampling()
-	s.cleanUp()
+	runQuietly(s.Cleanup)
 	_ = syscall.Kill(group, syscall.SIGKILL)
 	endDescendants()
 	<-exited
-	s.cleanUp() // the container may have been still in the making the first time
+	runQuietly(s.Cleanup) // the container may have been still in the making the first time
+	runQuietly(s.Restore)
 	return Exit{How: Describe(cmd.ProcessState), OK: cmd.ProcessState.Success()}
 }
 
-func (s Spec) cleanUp() {
-	if len(s.Cleanup) == 0 {
+// runQuietly runs a command that tidies up, if there is one. It may well fail,
+// as when there is nothing left to remove.
+func runQuietly(command []string) {
+	if len(command) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	_ = exec.CommandContext(ctx, s.Cleanup[0], s.Cleanup[1:]...).Run() // it fails if there is nothing left to remove
+	_ = exec.CommandContext(ctx, command[0], command[1:]...).Run()
 }
 
 // Describe completes "the process ..." for one that has ended.

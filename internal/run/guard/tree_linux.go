@@ -32,16 +32,27 @@ func endDescendants() {
 	}
 }
 
-func descendants(root int) []int {
+func processes() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
-	children := map[int][]int{}
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
 		}
+	}
+	return pids
+}
+
+// procFile returns a file of a process, or nothing if that has gone or is hidden.
+func procFile(pid int, name string) []byte {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return data
+}
+
+func descendants(roots ...int) []int {
+	children := map[int][]int{}
+	for _, pid := range processes() {
 		// After the name, which may hold anything, come the state and the parent.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		stat := procFile(pid, "stat")
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) < 2 || fields[0][0] == 'Z' {
 			continue
@@ -50,7 +61,10 @@ func descendants(root int) []int {
 			children[parent] = append(children[parent], pid)
 		}
 	}
-	found := children[root]
+	var found []int
+	for _, root := range roots {
+		found = append(found, children[root]...)
+	}
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i]]...)
 		delete(children, found[i])

@@ -36,6 +36,8 @@ type Update struct {
 	Status worker.Status
 	// Handle is set when a cluster has taken the job into its queue.
 	Handle string
+	// WaitsFor describes the job of another run that has the GPUs.
+	WaitsFor string
 	// Changed is set if the state or the point differs from the last update's.
 	Changed bool
 	// Finished holds the points that got a result since then.

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -27,7 +29,13 @@ func (j *job) lane() string {
 
 func (j *job) task() executor.Task {
 	limit := j.Timeouts.Fetch + j.Timeouts.Boot + time.Duration(len(j.Points))*j.Timeouts.Point
-	return executor.Task{Name: j.Name, Dir: j.dir, Nodes: j.Nodes, GPUs: j.GPUs, Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit))}
+	return executor.Task{Name: j.Name, Dir: j.dir, Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit))}
+}
+
+// onCPU reports whether the job boots a preset's engine, such as llama.cpp, with
+// no GPU. Of a command of the user's own, it is not known whether it computes here.
+func (j *job) onCPU() bool {
+	return j.GPUs == 0 && !j.Simulated && slices.Contains(recipe.Engines(), j.Launch.Engine)
 }
 
 // launch returns once the job has been accepted, and follows it in the
@@ -59,6 +67,7 @@ func (d *driver) start(ctx context.Context, j *job) error {
 	}
 	_ = os.Remove(filepath.Join(j.dir, worker.StatusFile))
 	task := j.task()
+	task.Waiting = func(holder string) { d.waiting(j, holder) }
 	if j.Launch.SRT != nil {
 		var err error
 		if task.Submitter, err = j.HandOver(j.dir); err != nil {

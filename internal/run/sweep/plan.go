@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -48,6 +49,10 @@ type Plan struct {
 	Faults     diag.List
 	// Changelog, unless nil, is the content of the run's [result.ChangelogFile].
 	Changelog any
+	// Request, unless nil, is kept in the run for [Sweep.Request].
+	Request any
+	// WholeConfigs is set if every concurrency of the configs was asked for.
+	WholeConfigs bool
 
 	machine Machine
 	fetched map[string]fetched // shared by the plans of an experiment, and else nil
@@ -128,6 +133,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	site := p.Pools.site(ctx, row.Config.Runner)
 	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
 	target.Override = p.variant.Override
+	target.SetupScript = site.Srtctl.SetupScript
 	resolved, ok := p.Book.Resolve(target, faults)
 	if !ok {
 		return false
@@ -154,6 +160,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		Pool: site.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
+	secret.AddVariables(job.Launch.Secrets...)
 	job.Nodes, job.GPUs = site.size(resolved)
 	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Agentic()}) // plain data
 	planned := p.byLaunch[string(boot)]

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/run/guard"
-
-	"github.com/infersweep/infersweep/internal/measure/telemetry"
-
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -22,9 +19,8 @@ import (
 
 // A Machine is the GPUs of the machine that the sweep runs on.
 type Machine struct {
-	// Devices are their ids, as Variable takes them.
-	Devices  []string
-	Variable string
+	// Devices are their numbers.
+	Devices []string
 	// Name and Driver are those of the first.
 	Name, Driver string
 	Vendor       telemetry.Vendor
@@ -32,19 +28,20 @@ type Machine struct {
 	MemoryMiB int
 	// Err says why the GPUs could not be listed. It stops only the jobs that need them.
 	Err error
+
+	gpus []telemetry.GPU
 }
 
 // ThisMachine finds the GPUs that this process may use.
 func ThisMachine(ctx context.Context) Machine {
 	gpus, err := telemetry.Discover(ctx)
-	m := Machine{Variable: guard.DeviceVariable(telemetry.NVIDIA), Err: err}
+	m := Machine{Err: err, gpus: gpus}
 	if len(gpus) > 0 {
-		m.Vendor, m.MemoryMiB = gpus[0].Vendor, gpus[0].MemoryMiB
+		m.Name, m.Driver, m.Vendor, m.MemoryMiB = gpus[0].Name, gpus[0].Driver, gpus[0].Vendor, gpus[0].MemoryMiB
 	}
 	for _, gpu := range gpus {
 		m.MemoryMiB = min(m.MemoryMiB, gpu.MemoryMiB)
 		m.Devices = append(m.Devices, gpu.Selector)
-		m.Variable, m.Name, m.Driver = guard.DeviceVariable(gpus[0].Vendor), gpus[0].Name, gpus[0].Driver
 	}
 	return m
 }
@@ -80,6 +77,8 @@ type site struct {
 	nodes int
 	// otherHardware is set if the pool falls to a machine that its label does not describe.
 	otherHardware bool
+	// otherProcessor is that of the pool's OtherNodes.
+	otherProcessor string
 	// err says why nothing can run here.
 	err error
 }
@@ -117,7 +116,7 @@ func (p *Pools) survey(ctx context.Context, label string) *site {
 		}
 		return s
 	}
-	partition, err := executor.DescribePartition(ctx, s.Slurm.Partition)
+	partition, others, err := executor.DescribePartition(ctx, s.Slurm.Partition)
 	if err != nil {
 		s.err = diag.WithFix(err, "run this where Slurm's commands work, and check the pool's partition in infersweep.yaml")
 	}
@@ -125,7 +124,10 @@ func (p *Pools) survey(ctx context.Context, label string) *site {
 	if partition.GPUsPerNode > 0 {
 		s.GPUsPerNode = min(s.GPUsPerNode, partition.GPUsPerNode)
 	}
-	s.MaxTime = partition.MaxTime
+	s.MaxTime, s.Share, s.OtherNodes = partition.MaxTime, partition.Share, slices.Sorted(maps.Keys(others))
+	if len(others) > 0 {
+		s.otherProcessor = others[s.OtherNodes[0]]
+	}
 	return s
 }
 
@@ -150,12 +152,11 @@ func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
 	return nodes, gpus
 }
 
-// devices returns the ids of the machine's GPUs. Where none were found, a pool's
-// word that there are some is taken.
-func (m Machine) devices(declared int) []string {
-	devices := m.Devices
-	for i := 0; len(m.Devices) == 0 && i < declared; i++ {
-		devices = append(devices, strconv.Itoa(i))
+// usable returns the machine's GPUs. Where none were found, a pool's word that
+// there are some is taken.
+func (m Machine) usable(declared int) []telemetry.GPU {
+	if len(m.gpus) > 0 {
+		return m.gpus
 	}
-	return devices
+	return telemetry.Unlisted(declared)
 }

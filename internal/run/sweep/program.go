@@ -28,7 +28,7 @@ func shareProgram(self, binDir string) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
-	err = result.WriteFile(path, func(w io.Writer) error {
+	err = result.WriteExact(path, func(w io.Writer) error {
 		_, err := io.Copy(w, program)
 		return err
 	})

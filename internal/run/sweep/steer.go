@@ -3,11 +3,11 @@ package sweep
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -86,12 +86,10 @@ func (d *driver) adopt(spec worker.Job) (*job, error) {
 	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.Name == spec.Name }); i >= 0 {
 		return d.jobs[i], nil
 	}
+	spec.Method = load.MethodVersion
 	j := &job{Job: spec, dir: d.Folder.JobDir(spec.Name)}
-	if err := os.MkdirAll(j.dir, 0o755); err != nil {
-		return nil, err
-	}
 	d.jobs = append(d.jobs, j)
-	return j, result.WriteJSON(filepath.Join(j.dir, worker.JobFile), spec)
+	return j, writeJob(j.dir, spec)
 }
 
 // grow brings the executors and the run's count of points up to its jobs.

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -50,14 +51,20 @@ type job struct {
 
 // Create writes a run folder for the jobs of a plan that were not refused.
 func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
-	runnable, refused := plan.Points()
-	run.Evals = plan.evals()
-	run.Points = runnable + refused - run.Evals
+	plan.count(&run)
 	folder, err := result.CreateWith(runsDir, run, plan.write)
 	if err != nil {
 		return nil, err
 	}
 	return Open(folder.Dir)
+}
+
+// count tells a run how much the plan has.
+func (p *Plan) count(run *result.Run) {
+	runnable, refused := p.Points()
+	run.Evals = p.evals()
+	run.Points = runnable + refused - run.Evals
+	run.WholeConfigs = p.WholeConfigs && refused == 0
 }
 
 func (p *Plan) write(folder *result.Folder) error {
@@ -73,14 +80,23 @@ func (p *Plan) write(folder *result.Folder) error {
 		if planned.Refused {
 			continue
 		}
-		dir := folder.JobDir(planned.Name)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
-		if err := result.WriteJSON(filepath.Join(dir, worker.JobFile), planned.Job); err != nil {
+		if err := writeJob(folder.JobDir(planned.Name), planned.Job); err != nil {
 			return err
 		}
 	}
+	return p.writeRefusals(folder)
+}
+
+// writeJob writes a job that was planned by this build.
+func writeJob(dir string, job worker.Job) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	job.Method = load.MethodVersion
+	return result.WriteExactJSON(filepath.Join(dir, worker.JobFile), job)
+}
+
+func (p *Plan) writeRefusals(folder *result.Folder) error {
 	_, refused := p.Points()
 	for _, f := range p.Faults {
 		if f.Severity == diag.Error && refused > 0 {
@@ -173,7 +189,7 @@ func (s *Sweep) executors(machine Machine) (map[string]Executor, error) {
 			declared = max(declared, j.Pool.GPUsPerNode)
 		}
 	}
-	local := &executor.Local{Program: self, Devices: machine.devices(declared), DeviceVariable: machine.Variable}
+	local := &executor.Local{Program: self, Run: s.Folder.Run.ID, GPUs: machine.usable(declared)}
 	all := map[string]Executor{executor.KindLocal: local}
 	if slices.ContainsFunc(s.jobs, func(j *job) bool { return j.Pool.Executor == executor.KindSlurm }) {
 		shared, err := shareProgram(self, filepath.Join(s.Folder.Dir, "..", "..", "bin"))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -50,6 +51,7 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 		refuse("no-container", " runs upstream's script, which writes to /workspace and installs packages, and so needs a container",
 			fmt.Sprintf("give pool %q a container in infersweep.yaml", job.Pool.Name))
 	case job.Launch.SRT == nil:
+		p.refuseProcessor(job)
 	case job.Pool.Executor != executor.KindSlurm:
 		refuse("no-slurm", " is handed to srtctl, which needs Slurm", fmt.Sprintf("give pool %q the executor slurm in infersweep.yaml", job.Pool.Name))
 	default:
@@ -58,6 +60,19 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 		}
 	}
 	return job.Refused
+}
+
+// refuseProcessor refuses a job if too few of its pool's nodes can run this
+// program, which is its worker, or the images that it fetches here.
+func (p *planner) refuseProcessor(job *Planned) {
+	s := p.Pools.sites[job.Pool.Name]
+	if s.otherProcessor == "" || job.Nodes <= s.nodes-len(s.OtherNodes) {
+		return
+	}
+	job.Refused = true
+	p.plan.Faults.Add(job.row.Config.Place, "other-processor",
+		fmt.Sprintf("%s cannot run: the nodes of pool %q are %s, and this infersweep and the images that it fetches are %s", job.row.Key, s.Name, s.otherProcessor, runtime.GOARCH),
+		fmt.Sprintf("start the run with the %s build of infersweep, on a machine of that kind that can submit jobs, such as a node that srun --pty gives you", s.otherProcessor))
 }
 
 // snapshot gives the run its own copy of the scripts that its jobs will run.

@@ -82,6 +82,13 @@ func (d *driver) passCanary() {
 	close(d.passed)
 }
 
+// waiting tells that another run has what the job needs.
+func (d *driver) waiting(j *job, holder string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.observe(Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true, WaitsFor: holder})
+}
+
 // started records that an executor has accepted the job.
 func (d *driver) started(j *job, handle string) {
 	d.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -29,6 +30,7 @@ func (d *deployment) boot(ctx context.Context) error {
 	}
 	for _, stage := range [][]*member{workers, d.members[len(workers):]} {
 		for _, m := range stage {
+			d.awaitNetwork(ctx, m)
 			if err := d.start(m); err != nil {
 				return err
 			}
@@ -56,7 +58,7 @@ func (d *deployment) awaitHealth(ctx context.Context, members []*member) error {
 			return err == nil
 		})
 		if len(waiting) == 0 {
-			return nil
+			return d.checkListeners(ctx, members)
 		}
 		select {
 		case <-time.After(min(20*time.Millisecond+time.Since(began)/100, 2*time.Second)):
@@ -76,6 +78,30 @@ func (d *deployment) awaitHealth(ctx context.Context, members []*member) error {
 	}
 }
 
+// checkListeners makes sure that what answers on the members' ports is what was
+// started. Another program may take a port in the minutes that weights take to load.
+func (d *deployment) checkListeners(ctx context.Context, members []*member) error {
+	for _, m := range members {
+		if m.Rank > 0 {
+			continue
+		}
+		switch stranger, err := m.guard.Stranger(ctx); {
+		case errors.Is(err, guard.ErrEnded):
+			return d.obituary(m)
+		case errors.Is(err, errBootDeadline):
+			return d.neverReady(d.title(m), errors.New("it is not known who listens on its port"))
+		case err != nil:
+			return err
+		case stranger != "":
+			f := fail("port-taken", "resume the run, which takes another port. If the recipe's command has a daemon start the server, give the pool a container, or name the server as an endpoint",
+				"port %d was for %s, but %s listens on it, which this job did not start", m.guard.Ports[0], d.title(m), stranger)
+			f.log = m.log
+			return f
+		}
+	}
+	return nil
+}
+
 func (d *deployment) neverReady(who string, last error) *failure {
 	return fail("never-ready", "if it only needs longer, raise timeouts.boot in the recipe, or --boot-timeout",
 		"%s did not get ready within %v (%v)", who, d.job.Timeouts.Boot, last)
@@ -93,16 +119,6 @@ func (d *deployment) version(ctx context.Context) string {
 	data, _ := call(ctx, http.MethodGet, d.engineURLs()[0], d.job.Launch.Routes.Version, 10*time.Second)
 	_ = json.Unmarshal(data, &answer)
 	return cmp.Or(answer.Version, answer.Build)
-}
-
-// resetCache asks each worker to forget its prompts. No two points have a
-// prompt in common, so a refusal changes no figure.
-func (d *deployment) resetCache(ctx context.Context) {
-	if route := d.job.Launch.Routes.Reset; route != "" {
-		for _, url := range d.engineURLs() {
-			_, _ = call(ctx, http.MethodPost, url, route, 10*time.Second)
-		}
-	}
 }
 
 // engineURLs returns the addresses of the workers, without the router.

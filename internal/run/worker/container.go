@@ -14,6 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/guard"
 )
@@ -73,50 +74,80 @@ func (d *deployment) fetchOnNodes(ctx context.Context) error {
 
 // contain turns the spec of a member's process into that of its container.
 func (d *deployment) contain(m *member, spec *guard.Spec) error {
-	project := projectOf(d.dir)
+	project, settings := projectOf(d.dir), d.job.Pool.Container
 	hubCache, err := hub.CacheDir()
 	if err != nil {
 		return err
 	}
-	compiled := filepath.Join(project, compileCacheDir, fmt.Sprintf("%x", sha256.Sum256([]byte(d.job.Image.Digest)))[:16])
-	if err := errors.Join(os.MkdirAll(hubCache, 0o755), os.MkdirAll(compiled, 0o755)); err != nil {
+	compiled := d.compileCache()
+	if err := errors.Join(os.MkdirAll(hubCache, 0o755), os.MkdirAll(compiled+"/home", 0o755)); err != nil {
 		return err
 	}
-	same := func(path string) string { return path + ":" + path }
 	p := container.Process{
-		Name:  strings.Join([]string{"infersweep", filepath.Base(filepath.Join(d.dir, "..", "..")), d.job.Name, m.Name()}, "-"),
-		Image: d.job.Image, Node: m.guard.Node, Command: spec.Command, Secrets: spec.Secrets, Dir: project,
-		Mounts: []string{same(project) + ":ro", same(hubCache), same(compiled)},
+		Name: d.containerName(m), Image: d.job.Image, Node: m.guard.Node, Command: spec.Command, Dir: project,
+		Secrets: append(slices.Clone(spec.Secrets), "HF_ENDPOINT", "HF_HUB_OFFLINE"), // by name too, since an address may hold a login
+		Script:  d.job.Launch.Script != nil, RDMA: m.guard.RDMA && len(d.members) > 1 && !d.ownNetwork(),
 		Env: map[string]string{
-			"HF_HUB_CACHE": hubCache, "XDG_CACHE_HOME": compiled, "TRITON_CACHE_DIR": compiled + "/triton",
+			// FlashInfer, DeepGEMM and others keep their kernels in the home, whatever XDG_CACHE_HOME says.
+			"HOME": compiled + "/home", "HF_HUB_CACHE": hubCache, "XDG_CACHE_HOME": compiled, "TRITON_CACHE_DIR": compiled + "/triton",
 			"TORCHINDUCTOR_CACHE_DIR": compiled + "/inductor", "CUDA_CACHE_PATH": compiled + "/cuda",
+			// What one job installs with pip --user must not stay in that home for the next.
+			"PYTHONUSERBASE": "/tmp/" + d.containerName(m),
 		},
 	}
-	p.Secrets = append(p.Secrets, "HF_ENDPOINT", "HF_HUB_OFFLINE") // by name too, since an address may hold a login
-	maps.Copy(p.Env, spec.Env)
-	if p.GPUs = m.guard.Share(m.FirstGPU, min(m.GPUs, d.job.GPUs)); len(p.GPUs) > 0 {
-		// A container numbers its GPUs anew, so they go by their ids.
-		var ids []string
-		for _, gpu := range p.GPUs {
-			ids = append(ids, gpu.Selector)
-		}
-		for _, name := range guard.DeviceVariables {
-			delete(p.Env, name)
-		}
-		p.Env[guard.DeviceVariable(p.GPUs[0].Vendor)] = strings.Join(ids, ",")
+	p.GPUs = d.gpus(m)
+	if len(p.GPUs) > 0 && p.GPUs[0].Vendor == telemetry.NVIDIA && p.GPUs[0].UUID == "" {
+		// With no nvidia-smi the runtime could pass no card on, so that is left to the pool's options.
+		maps.Copy(p.Env, telemetry.Environment(p.GPUs))
+		p.GPUs = nil
 	}
+	for name, value := range spec.Env {
+		if len(p.GPUs) == 0 || !slices.Contains(guard.DeviceVariables, name) {
+			p.Env[name] = value
+		}
+	}
+	sharedCache, hubMount, own := hubCache, same(hubCache), []string{compiled}
+	if d.job.Untrusted {
+		sharedCache, hubMount = "", hubMount+":ro"
+		d.isolate(m, &p, spec)
+	}
+	p.Mounts = []string{same(project) + ":ro", hubMount, same(compiled)}
 	if path := outsidePath(project, d.job.Points[0].Identity.Model); path != "" {
 		p.Mounts = append(p.Mounts, same(path)+":ro")
 	}
-	if d.job.Launch.Workspace {
-		p.Dir, p.Mounts = "/workspace", append(p.Mounts, filepath.Join(d.dir, workspaceDir)+":/workspace")
+	if workspace := filepath.Join(d.dir, workspaceDir); d.job.Launch.Workspace {
+		p.Dir, p.Mounts, own = "/workspace", append(p.Mounts, workspace+":/workspace"), append(own, workspace)
 	}
-	if slices.Contains(spec.Command, d.self) {
+	if slices.Contains(p.Command, d.self) {
 		p.Mounts = append(p.Mounts, same(d.self)+":ro")
 	}
-	wrapped := d.job.Pool.Container.Wrap(p)
+	wrapped := settings.Wrap(p)
 	spec.Command, spec.Env, spec.Cleanup = wrapped.Command, wrapped.Env, wrapped.Cleanup
+	spec.Restore = settings.Restore(d.job.Image, filepath.Join(d.dir, JobFile), sharedCache, own...)
+	spec.InStep = settings.Runtime == container.Enroot
+	if !settings.InFiles() {
+		spec.Container = &guard.Container{Runtime: settings.Runtime, Name: p.Name}
+	}
 	return nil
+}
+
+// same returns the mount of a path at that path.
+func same(path string) string { return path + ":" + path }
+
+func (d *deployment) runName() string { return filepath.Base(filepath.Join(d.dir, "..", "..")) }
+
+func (d *deployment) containerName(m *member) string {
+	return strings.Join([]string{"infersweep", d.runName(), d.job.Name, m.Name()}, "-")
+}
+
+// compileCache returns the folder for the kernels of the job's image. Kernels are
+// code, so an untrusted job shares none with another run.
+func (d *deployment) compileCache() string {
+	owner := d.job.Image.Digest
+	if d.job.Untrusted {
+		owner += " " + d.runName()
+	}
+	return filepath.Join(projectOf(d.dir), compileCacheDir, fmt.Sprintf("%x", sha256.Sum256([]byte(owner)))[:16])
 }
 
 // outsidePath returns what a container needs besides the project to see a model

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/guard"
@@ -124,13 +124,15 @@ func (d *deployment) start(m *member) error {
 	if err := writeOptions(m.Options, values); err != nil {
 		return err
 	}
-	process := m.Filled(values)
-	spec := guard.Spec{Command: process.Command, Env: m.devices(), Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
-	maps.Copy(spec.Env, process.Env)
+	process := d.job.Launch.Runnable(m.Filled(values), d.job.InContainer())
+	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
 	if d.job.InContainer() {
 		if err := d.contain(m, &spec); err != nil {
 			return err
 		}
+	} else {
+		spec.Env = telemetry.Environment(d.gpus(m))
+		maps.Copy(spec.Env, process.Env)
 	}
 	m.guard.Start(spec)
 	d.watchers.Go(func() {
@@ -149,21 +151,12 @@ func writeOptions(options pyjson.Object, values map[string]string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteBytes(values[recipe.LateOptionsFile], []byte(recipe.Fill(string(data), values)+"\n"))
+	return result.Rewrite(values[recipe.LateOptionsFile], []byte(recipe.Fill(string(data), values)+"\n"))
 }
 
-// devices narrows the GPUs that the job has on the member's node to its own.
-func (m *member) devices() map[string]string {
-	env := maps.Clone(m.guard.Devices)
-	if env == nil {
-		return map[string]string{}
-	}
-	for name, list := range env {
-		if all := strings.Split(list, ","); m.GPUs > 0 && len(all) >= m.FirstGPU+m.GPUs {
-			env[name] = strings.Join(all[m.FirstGPU:m.FirstGPU+m.GPUs], ",")
-		}
-	}
-	return env
+// gpus returns the member's share of the GPUs that the job has on its node.
+func (d *deployment) gpus(m *member) []telemetry.GPU {
+	return m.guard.Usable(m.FirstGPU, min(m.GPUs, d.job.GPUs))
 }
 
 // secrets names the variables whose values must reach no file.

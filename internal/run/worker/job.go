@@ -51,6 +51,11 @@ type Job struct {
 	// Install says how to get the engine, should it be missing.
 	Install   string `json:"install,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`
+	// Untrusted is set for a fork's job, whose containers are kept from the host.
+	Untrusted bool `json:"untrusted,omitempty"`
+	// Method is the version of the method that the points' fingerprints hold.
+	// Jobs of the first version do not say.
+	Method int `json:"method_version,omitempty"`
 	// Nodes is how many machines the job takes, and GPUs how many on each.
 	Nodes    int             `json:"nodes"`
 	GPUs     int             `json:"gpus"`

@@ -133,6 +133,9 @@ func (w *worker) boot(ctx context.Context, first load.Spec) (splitsWords bool, e
 	if splitsWords, err = w.engine.firstReply(ctx, first); err != nil {
 		return false, err
 	}
+	if err := w.engine.checkListeners(ctx, w.engine.members); err != nil {
+		return false, err
+	}
 	for _, m := range w.engine.members {
 		m.guard.Ready()
 	}

@@ -17,7 +17,7 @@ func contain(plan *sweep.Plan) {
 		if why := leak(job.Job); why != "" {
 			job.Refused = true
 			plan.Faults.Add(diag.Place{File: job.Recipe}, "not-contained", job.Points[0].Identity.ConfigKey+" comes from a fork, and "+why,
-				"give its pool a container and the config an image, or start the bot with --fork-user")
+				"give its pool Docker or podman and the config an image, or start the bot with --fork-user")
 		}
 	}
 	plan.Faults = plan.Faults.Sorted()
@@ -26,6 +26,9 @@ func contain(plan *sweep.Plan) {
 func leak(job worker.Job) string {
 	if !job.InContainer() || job.Launch.SRT != nil {
 		return "would not run in a container"
+	}
+	if !job.CanIsolate() {
+		return job.Pool.Container.Runtime + " cannot keep its processes from the host's network and IPC"
 	}
 	if transport, _, _ := strings.Cut(job.ImageName, ":"); !filepath.IsLocal(job.ImageName) && !mounted(job, job.ImageName) || slices.Contains(fileTransports, transport) {
 		return "takes its image from this machine's files"

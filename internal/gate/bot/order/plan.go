@@ -97,6 +97,7 @@ func (d *Draft) plan(ctx context.Context, files fs.FS, resolve Resolver) error {
 		contain(d.sweep)
 	}
 	for _, job := range d.sweep.Jobs {
+		job.Untrusted = t.Fork
 		d.Local = d.Local || job.Pool.Executor == executor.KindLocal
 		d.Launchers = append(d.Launchers, job.Recipe)
 		for _, point := range job.Points {

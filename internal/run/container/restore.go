@@ -1,0 +1,29 @@
+package container
+
+import (
+	"os"
+	"slices"
+)
+
+// restoreScript gives root's files in each folder to the folder's owner, as the
+// container numbers users. The first folder is shared with other programs, so
+// only what is newer than the file $0 is touched there.
+const restoreScript = `give() { d=$1; shift; find "$d" -xdev -user 0 "$@" -exec chown -h "$(stat -c %u:%g "$d")" {} +; }
+[ -z "$1" ] || give "$1" -newer "$0"; shift
+for dir; do give "$dir"; done`
+
+// Restore returns a command that gives the user what Docker's root wrote, or nil
+// if there is no need. Else the user could neither change nor remove it. own are
+// folders of ours. In shared, which may be "", only files newer than since count.
+func (s Settings) Restore(image Image, since, shared string, own ...string) []string {
+	if s.Runtime != Docker || os.Geteuid() == 0 {
+		return nil
+	}
+	args := []string{Docker, "run", "--rm", "--pull=never", "--label=infersweep", "--network=none", "--user=0", "--volume=" + since + ":" + since + ":ro"}
+	for _, dir := range append([]string{shared}, own...) {
+		if dir != "" {
+			args = append(args, "--volume="+dir+":"+dir)
+		}
+	}
+	return slices.Concat(args, []string{"--entrypoint=sh", image.Ref, "-c", restoreScript, since, shared}, own)
+}

@@ -1,0 +1,54 @@
+package executor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const mixedCluster = "gpu*|a|2:00:00|gpu:h100:4(S:0),gpu:h200:4(S:1)|128|1000000\ngpu*|b|2:00:00|gpu:h100:no_consume:8|96|2000000\n" +
+	"gpu*|c|2:00:00|(null)|2|1\nlong|d|infinite|gpu:4|144|1\n"
+
+func TestAJobAsksForItsShareOfANode(t *testing.T) {
+	for _, tc := range []struct {
+		partition string
+		pack      bool
+		gpus      int
+		raw, want string
+	}{
+		{"", false, 2, "", "--exclusive --mem=0"},
+		{"", false, 2, "--mem-per-gpu=9G", "--exclusive"},
+		{"", true, 4, "", "--cpus-per-task=48 --mem=450000M"},
+		{"", true, 4, "--cpus-per-gpu=2 --mem-bind=local", "--mem=450000M"},
+		{"", true, 8, "", "--exclusive --mem=0"},
+		{"long", true, 1, "", "--cpus-per-task=36"}, // this site has not told Slurm of its memory
+	} {
+		p, err := parsePartition(mixedCluster, tc.partition)
+		task := Task{GPUs: tc.gpus, Pool: Pool{Pack: tc.pack, Share: p.Share, Slurm: SlurmOptions{Raw: strings.Fields(tc.raw)}}}
+		if got := strings.Join(resourceArgs(task), " "); got != tc.want || err != nil {
+			t.Errorf("%+v: got %q, %v", tc, got, err)
+		}
+	}
+}
+
+func TestSeveralPartitionsAllowWhatAnyOfThemDoes(t *testing.T) {
+	if p, err := parsePartition(mixedCluster, "long,gpu"); p.MaxTime != 0 || p.GPUsPerNode != 8 || p.Nodes != 4 || err != nil {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestNodesWithAnotherProcessorAreFound(t *testing.T) {
+	const details = "NodeName=a Arch=aarch64 CoresPerSocket=72\nNodeName=b Arch=x86_64 CoresPerSocket=48\nNodeName=c CoresPerSocket=1\nNodeName=d Arch=aarch64 \n"
+	if got := fmt.Sprint(otherProcessors(details, partitionRows(mixedCluster, ""), "amd64")); got != "map[a:arm64]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzPartition(f *testing.F) {
+	f.Add(mixedCluster, "")
+	f.Fuzz(func(t *testing.T, out, name string) {
+		if p, err := parsePartition(out, name); (err == nil) != (p.Nodes > 0) || p.Share.CPUs < 0 {
+			t.Errorf("got %+v, %v", p, err)
+		}
+	})
+}
