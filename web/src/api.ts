@@ -4,7 +4,14 @@ import type { Option } from "./parts/controls";
 export type Standing = "unofficial" | "staged" | "official" | "withdrawn";
 export type Interval = [low: number, high: number];
 
+export interface Dated {
+  date: string;
+  /** Set if the run names no date, so that the time of its files stands in. */
+  date_assumed?: boolean;
+}
+
 export interface Reason {
+  code?: string;
   message: string;
   fix?: string;
 }
@@ -14,7 +21,7 @@ export interface Launch {
   line: string;
 }
 
-export interface Point {
+export interface Point extends Dated {
   id: string;
   model: string;
   benchmark_type: string;
@@ -33,8 +40,8 @@ export interface Point {
   intervals?: Partial<Record<string, Interval>>;
   verdict: "valid" | "suspect" | "failed";
   reasons?: Reason[];
+  notes?: Reason[];
   run_id: string;
-  date: string;
   standing: Standing;
   /** Its place on the chart's axes. */
   x?: number;
@@ -60,9 +67,8 @@ export interface Curve extends Titled {
   overlay?: boolean;
 }
 
-export interface Run {
+export interface Run extends Dated {
   run_id: string;
-  date: string;
   started_at: string;
   standing: Standing;
   state: string;
@@ -121,6 +127,7 @@ export interface Chart extends Subject {
   prices: Prices;
   curves: Curve[];
   runs: Run[];
+  notes?: string[] | null;
 }
 
 /** What can be chosen for one model and workload. */

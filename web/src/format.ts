@@ -1,5 +1,5 @@
 // Numbers and names as the pages write them.
-import type { Difference, Interval } from "./api";
+import type { Dated, Difference, Interval } from "./api";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -11,6 +11,11 @@ const signed = new Intl.NumberFormat("en-US", { style: "percent", signDisplay: "
 export function figure(value: number | null | undefined): string {
   if (value === undefined || value === null) return "–";
   return (value >= 100 ? whole : short).format(value);
+}
+
+/** A result's date, or its time, marked if it is a guess. */
+export function dateText({ date, date_assumed }: Dated, text = date): string {
+  return date_assumed ? `${text} (guessed)` : text;
 }
 
 export function integer(value: number): string {

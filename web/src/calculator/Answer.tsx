@@ -3,14 +3,15 @@ import type { Address } from "../address";
 import { Bars } from "../chart/Bars";
 import { fromZero, highest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
-import { count, figure, integer, percent, workload } from "../format";
+import { count, dateText, figure, integer, percent, workload } from "../format";
 import { LaunchCommands } from "../parts/Command";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
+import { ChartNotes, Notes } from "../parts/notes";
 import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
-import { Labels, RunLink } from "../parts/states";
+import { GuessedDates, Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
-import { amount, columnsOf, evalText, type Measurement, type Ranked, type Ranking } from "./ranking";
+import { amount, columnsOf, evalText, type Measurement, notesOf, type Ranked, type Ranking } from "./ranking";
 
 /** So many entries are drawn at first. */
 const few = 10;
@@ -66,6 +67,8 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
         {winner && table && <Table name="Ranking" columns={columns.map((c) => (c.name === "Curve" ? { ...c, show: chooser } : c))} rows={ranked} chosen={chosen} />}
         {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
         {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
+        {!table && <ChartNotes noun="point" of={ranked.map((e) => ({ name: e.name, notes: notesOf(e) }))} />}
+        <GuessedDates of={ranked.map((e) => e.point)} />
         <div class="footnotes">
           <p class="caption">
             Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}
@@ -140,10 +143,11 @@ function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
             ))}
           <dt>Run</dt>
           <dd>
-            <RunLink id={point.run_id} point={point.id} /> · {point.date}
+            <RunLink id={point.run_id} point={point.id} /> · {dateText(point)}
           </dd>
         </dl>
         {slower_point && <p class="quiet">The figures are interpolated between these two points. The faster one meets the limits as it was measured.</p>}
+        <Notes notes={notesOf(entry)} />
         <LaunchCommands commands={point.commands} />
       </div>
     </section>

@@ -1,12 +1,13 @@
 // The answer of the ranking route, and the columns of its table.
-import type { Interval, Launch, Metric, Prices, Standing, Subject, Titled, XAxis } from "../api";
-import { figure, integer, percent } from "../format";
+import type { Dated, Interval, Launch, Metric, Prices, Reason, Standing, Subject, Titled, XAxis } from "../api";
+import { dateText, figure, integer, percent } from "../format";
+import { notesColumn } from "../parts/notes";
 import { type Column, filled } from "../parts/Table";
 
-export interface Measurement {
+export interface Measurement extends Dated {
   id: string;
   run_id: string;
-  date: string;
+  notes?: Reason[];
   standing: Standing;
   image: string | null;
   parallelism: string;
@@ -65,6 +66,11 @@ export function evalText({ evals }: Ranked): string {
   return evals.map((e) => [`${e.task} ${percent(e.score)}`, ...remarks(e)].filter(Boolean).join(", ")).join("; ");
 }
 
+/** The notes of the one or two points that an entry's figures come from. */
+export function notesOf({ point, slower_point }: Ranked): Reason[] {
+  return [...(point.notes ?? []), ...(slower_point?.notes ?? [])];
+}
+
 function number(name: string, unit: string, value: (e: Ranked) => number | undefined, text: (value: number) => string = figure): Column<Ranked> {
   const show = (e: Ranked) => {
     const known = value(e);
@@ -94,7 +100,8 @@ export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>
     number(`Fastest within $${question.max_cost ?? 0}`, "tok/s/user", (e) => e.fastest_within_cost),
     { name: "Basis", value: (e) => e.basis },
     { name: "Eval", value: (e) => evalText(e) || undefined },
-    { name: "Date", value: (e) => e.point.date },
+    { name: "Date", value: (e) => dateText(e.point) },
+    notesColumn(notesOf),
   ];
   return filled(all, ranked);
 }

@@ -1,9 +1,9 @@
 import { type Address, overlayNames, overlayRuns, useDefaults, without } from "../address";
-import type { Choices, Reason, Standing } from "../api";
+import type { Choices, Dated, Reason, Standing } from "../api";
 import { Bars } from "../chart/Bars";
 import { between, highest, lowest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
-import { count, percent } from "../format";
+import { count, dateText, percent } from "../format";
 import { Command } from "../parts/Command";
 import { ChartOrTable, options, Picker, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
@@ -13,7 +13,7 @@ import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Samples } from "./Samples";
 
-export interface Score {
+export interface Score extends Dated {
   id: string;
   /** The name of the curve. */
   name: string;
@@ -28,7 +28,6 @@ export interface Score {
   verdict: string;
   reasons?: Reason[];
   gate_passed?: boolean;
-  date: string;
   run_id: string;
   standing: Standing;
   overlay: boolean;
@@ -120,7 +119,7 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
     { name: "Standard error", number: true, value: (s) => s.stderr, show: (s) => percent(s.stderr, 2) },
     { name: "Repeats", number: true, value: (s) => s.repeats },
     { name: "Verdict", value: (s) => doubtOf(s) || "valid" },
-    { name: "Date", value: (s) => s.date },
+    { name: "Date", value: (s) => dateText(s) },
     { name: "Standing", value: (s) => s.standing },
     { name: "Run", value: (s) => s.run_id, show: (s) => <RunLink id={s.run_id} /> },
   ];
@@ -172,7 +171,7 @@ function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; 
   const bars = shown.map((s) => ({
     id: s.id,
     name: nameOf(s),
-    note: `${s.parallelism}, concurrency ${s.conc} · ${s.date}`,
+    note: `${s.parallelism}, concurrency ${s.conc} · ${dateText(s)}`,
     colour: colourOf(s),
     value: s.score,
     text: scoreText(s),

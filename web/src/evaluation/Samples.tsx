@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Address } from "../address";
-import { integer } from "../format";
+import { dateText, integer } from "../format";
 import { Segments } from "../parts/controls";
 import { Doubt, LoadedPart, RunLink, Tag } from "../parts/states";
 import { useRoute } from "../route";
@@ -51,7 +51,7 @@ export function Samples({ score, address, onClose }: { score: Score; address: Ad
         </button>
       </div>
       <p>
-        <strong>{scoreText(score)}</strong> with {score.parallelism} at concurrency {score.conc}. Run <RunLink id={score.run_id} />, {score.date}.
+        <strong>{scoreText(score)}</strong> with {score.parallelism} at concurrency {score.conc}. Run <RunLink id={score.run_id} />, {dateText(score)}.
         {score.repeats > 1 && ` The score is the mean of ${score.repeats} repeats, and the samples are those of the last.`}
       </p>
       {score.reasons && <div class="doubts">{score.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>}

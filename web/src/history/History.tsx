@@ -3,12 +3,13 @@ import type { Address } from "../address";
 import { highest, lowest } from "../chart/frame";
 import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
-import { change, differenceText, figure, workload } from "../format";
+import { change, dateText, differenceText, figure, workload } from "../format";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
+import { ChartNotes, notesColumn } from "../parts/notes";
 import { EmptyStore, MetricPicker, MoreChoices, pricesCaption, scopeOf, SubjectPickers, TargetField, targetOf, useChoices, usesPrices, useTarget } from "../parts/scope";
-import { Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
-import { type Column, csvOf, Table } from "../parts/Table";
+import { GuessedDates, Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
+import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Lines, Symbols } from "./Lines";
 import { entriesOf, type Entry, isDrawn, type Line, moved, type Trend, verdictText } from "./trend";
@@ -56,11 +57,12 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   const prices = usesPrices(trend.y_axis) ? pricesCaption(trend.prices) : "";
   const columns: Column<Entry>[] = [
     { name: "Curve", value: (e) => e.line.name },
-    { name: "Date", value: (e) => e.step.date },
+    { name: "Date", value: (e) => dateText(e.step) },
     { name: trend.y_axis.label, unit: trend.y_axis.unit, number: true, value: (e) => e.step.value, show: (e) => figure(e.step.value) },
     { name: "Basis", value: (e) => e.step.basis?.replace("_", " ") },
     { name: "Against earlier runs", value: (e) => verdictText(e.step) },
     runColumn,
+    ...filled([notesColumn((e: Entry) => e.step.notes)], entries),
   ];
   return (
     <>
@@ -84,6 +86,8 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
           {!table && !drawn && <p class="nothing">{whyNothing(trend, byLength.length > 0)}</p>}
           <Legend curves={curves} best="Longest of each accelerator" onHighlight={setHighlight} />
         </div>
+        {drawn && <ChartNotes noun="point" of={entries.map(({ line, step }) => ({ name: `${line.name}, ${dateText(step)}`, notes: step.notes }))} />}
+        <GuessedDates of={entries.map((e) => e.step)} />
         <div class="footnotes">
           {drawn && <Symbols />}
           <p class="caption">Each value is read off the frontier as one run left it, and never beyond its ends. Verdicts judge the throughput of the whole curve. {prices}</p>
@@ -114,7 +118,7 @@ function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
     scrollTo(0, 0);
   };
   const columns: Column<Entry>[] = [
-    { name: "Date", value: (e) => e.step.date },
+    { name: "Date", value: (e) => dateText(e.step) },
     {
       name: "Curve",
       value: (e) => e.line.name,

@@ -8,7 +8,8 @@ import { Marker } from "../chart/Marker";
 import { keyboardHelp, Marks, type Place, usePointing } from "../chart/marks";
 import { useSize } from "../chart/size";
 import { Tooltip } from "../chart/Tooltip";
-import { count, differenceText, distinct, moment, span } from "../format";
+import { count, dateText, differenceText, distinct, moment, span } from "../format";
+import { Notes } from "../parts/notes";
 import { titleOf } from "../parts/scope";
 import { Changes, RunLink } from "../parts/states";
 import { type Entry, isDrawn, moved, type Step, type Trend, valueText, verdictText } from "./trend";
@@ -37,7 +38,7 @@ export function Lines({ trend, entries, log, highlight, address: { text, navigat
   const { active } = pointing;
   const lines = distinct(entries.map((e) => e.line));
   const forward = lines.find((line) => line.id === highlight) ?? active?.line;
-  const spoken = ({ line, step }: Mark) => `${line.name}, ${step.date}: ${valueText(step, trend.y_axis)}; ${verdictText(step)}`;
+  const spoken = ({ line, step }: Mark) => `${line.name}, ${dateText(step)}: ${valueText(step, trend.y_axis)}; ${verdictText(step)}`;
   return (
     <div class="plot" ref={box} {...ofBox}>
       <svg width={frame.width} height={frame.height} role="group" aria-label={`${trend.y_axis.label}, by date. ${keyboardHelp}`} {...ofSVG}>
@@ -94,7 +95,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
       <dl>
         <dt>Run</dt>
         <dd>
-          <RunLink id={step.run_id} /> · {moment(step.time)} · {step.standing}
+          <RunLink id={step.run_id} /> · {dateText(step, moment(step.time))} · {step.standing}
         </dd>
         {step.differences?.map((difference, i) => (
           <Fragment key={i}>
@@ -103,6 +104,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
           </Fragment>
         ))}
       </dl>
+      <Notes notes={step.notes} />
       {!!step.lost?.length && <p>It did not measure {count(step.lost.length, "earlier point")}.</p>}
       {step.changelog.length > 0 && <Changes changes={step.changelog} />}
     </div>

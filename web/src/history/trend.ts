@@ -1,10 +1,9 @@
 // The answer of the trend route.
-import type { Change, Difference, Interval, Metric, Prices, Standing, Subject, Titled, XAxis } from "../api";
+import type { Change, Dated, Difference, Interval, Metric, Prices, Reason, Standing, Subject, Titled, XAxis } from "../api";
 import type { Look } from "../chart/look";
 import { change, figure, span } from "../format";
 
-export interface Step {
-  date: string;
+export interface Step extends Dated {
   time: string;
   run_id: string;
   standing: Standing;
@@ -18,6 +17,8 @@ export interface Step {
   lost: unknown[] | null;
   differences: Difference[] | null;
   changelog: Change[];
+  /** Those of the points that its value comes from. */
+  notes?: Reason[];
 }
 
 export interface Line extends Titled {
@@ -58,7 +59,7 @@ export function valueText({ value, basis, range }: Step, { unit }: Metric): stri
   return range ? `No value: the frontier spans ${span(range)} tok/s/user` : "No value: no valid point has the figures";
 }
 
-const verdicts: Partial<Record<string, string>> = { no_change: "no change", too_few_points: "too few points to judge", no_baseline: "nothing earlier to compare with" };
+const verdicts: Partial<Record<string, string>> = { no_change: "no change", too_few_points: "too few points to judge", no_baseline: "nothing earlier to compare with", method_changed: "our method changed, so not judged" };
 
 export function verdictText({ verdict, median_change }: Step): string {
   return (verdicts[verdict] ?? verdict) + (median_change === null ? "" : `, throughput ${change(median_change)}`);

@@ -5,8 +5,9 @@ import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
 import { count, workload } from "../format";
 import { Export } from "../parts/Export";
+import { ChartNotes } from "../parts/notes";
 import { EmptyStore, pricesCaption, scopeOf, useChoices, usesPrices } from "../parts/scope";
-import { Empty, Labels, Loaded, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
+import { Empty, GuessedDates, Labels, Loaded, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
 import { csvOf } from "../parts/Table";
 import { useRoute } from "../route";
 import { Options, Pickers } from "./Controls";
@@ -122,6 +123,7 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
       {!embedded?.ofRun && curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
       <OverlayNotice {...comparisons(address)} drawn={overlaid} mark="with crosses" onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
       {!embedded?.ofRun && <PartialRuns runs={runs} />}
+      <GuessedDates of={entries.map((e) => e.point)} />
       {unplaced > 0 && drawn && (
         <p class="notice">
           The chart leaves out {count(unplaced, "point")} with no figure for one of its axes{prices && ", or no price or power"}. See the table.
@@ -137,6 +139,8 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
         )}
         <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} onHighlight={setHighlight} />
       </div>
+      {!!chart.notes?.length && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
+      {drawn && <ChartNotes noun="point" of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
       <div class="footnotes">
         {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={entries} />}
         <p class="caption">

@@ -4,7 +4,7 @@ import type { Change, Chart, Run } from "../api";
 import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
-import { count, timeOfDay } from "../format";
+import { count, dateText, timeOfDay } from "../format";
 import { Changes, RunLink } from "../parts/states";
 import { useRoute } from "../route";
 import type { Entry } from "./entries";
@@ -29,7 +29,7 @@ export function PartialRuns({ runs }: { runs: Run[] }) {
   const partial = runs.filter(shortfall);
   const lines = partial.map((run) => (
     <p key={run.run_id}>
-      <strong>{drawsNothing(run) ? "The newest run has no results." : "Partial run."}</strong> Run <RunLink id={run.run_id} /> of {run.date}: {shortfall(run)}.
+      <strong>{drawsNothing(run) ? "The newest run has no results." : "Partial run."}</strong> Run <RunLink id={run.run_id} /> of {dateText(run)}: {shortfall(run)}.
     </p>
   ));
   if (partial.length <= 2) return partial.length ? <div class="notice">{lines}</div> : null;
@@ -42,7 +42,7 @@ export function PartialRuns({ runs }: { runs: Run[] }) {
 }
 
 export function sources(entries: Entry[]): string {
-  const dates = entries.map((e) => e.point.date).sort();
+  const dates = entries.map((e) => dateText(e.point)).sort();
   const runs = [...new Set(entries.map((e) => e.point.run_id))];
   const when = dates[0] === dates.at(-1) ? dates[0] : `${dates[0] ?? ""} to ${dates.at(-1) ?? ""}`;
   const standings = [...new Set(entries.map((e) => e.point.standing))].join(" and ");
@@ -74,7 +74,7 @@ export function Symbols({ entries }: { entries: Entry[] }) {
 }
 
 interface Day {
-  runs: { github_run_id: string; created_at: string }[];
+  runs: { github_run_id: string; created_at: string; date_assumed?: boolean }[];
   changelogs: (Change & { workflow_run_id: string })[];
   runConfigs: { github_run_id: string; model: string }[];
 }
@@ -89,12 +89,12 @@ export function DayLog({ date, chart, address }: { date: string; chart: Chart; a
   return (
     <section class="panel" aria-labelledby="day">
       <h2 id="day">Runs and changes of {date}</h2>
-      {runs.map(({ github_run_id: id, created_at }) => {
+      {runs.map(({ github_run_id: id, created_at, date_assumed }) => {
         const changes = data?.changelogs.filter((c) => c.workflow_run_id === id) ?? [];
         return (
           <div key={id} class="day">
             <div>
-              Run <RunLink id={id} /> <small>{[timeOfDay(created_at) && `${timeOfDay(created_at)} UTC`, !changes.length && "no changelog entry"].filter(Boolean).join(" · ")}</small>{" "}
+              Run <RunLink id={id} /> <small>{[timeOfDay(created_at) && `${timeOfDay(created_at)} UTC`, date_assumed && "date guessed", !changes.length && "no changelog entry"].filter(Boolean).join(" · ")}</small>{" "}
               {(runs.length > 1 || id === asOf) && (
                 <button type="button" class="link" onClick={() => address.navigate({ g_rundate: date, g_runid: id === asOf ? null : id, i_point: null })}>
                   {id === asOf ? "Show the whole day" : "Show as of this run"}

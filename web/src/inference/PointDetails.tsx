@@ -1,7 +1,8 @@
 import { Fragment } from "preact";
 import type { Point } from "../api";
-import { count } from "../format";
+import { count, dateText } from "../format";
 import { LaunchCommands } from "../parts/Command";
+import { Notes } from "../parts/notes";
 import { Doubt, RunLink } from "../parts/states";
 import { describe, type Figure } from "./figures";
 
@@ -15,7 +16,7 @@ export function PointDetails({ point, figures, hint }: { point: Point; figures: 
     Node: [point.node, point.packed && "shared with other jobs"].filter(Boolean).join(", "),
     Run: (
       <>
-        <RunLink id={point.run_id} point={point.id} /> · {point.date} · {point.standing}
+        <RunLink id={point.run_id} point={point.id} /> · {dateText(point)} · {point.standing}
       </>
     ),
   });
@@ -30,6 +31,7 @@ export function PointDetails({ point, figures, hint }: { point: Point; figures: 
           {point.reasons?.map((reason) => <Doubt key={reason.message} reason={reason} />)}
         </div>
       )}
+      <Notes notes={point.notes} />
       <dl class="figures">
         {figures
           .filter((f) => describe(point, f).known)

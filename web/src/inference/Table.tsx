@@ -1,5 +1,7 @@
 import { Fragment } from "preact";
 import { type Kind, Swatch } from "../chart/Marker";
+import { dateText } from "../format";
+import { Notes, notesColumn } from "../parts/notes";
 import type { Column } from "../parts/Table";
 import type { Entry } from "./entries";
 import { describe, type Figure, figureColumns } from "./figures";
@@ -93,6 +95,15 @@ function Row({ entry: { id, point, kind }, figures, open, onPin }: { entry: Entr
           </button>
         </td>
       </tr>
+      {!open && !!point.notes?.length && (
+        <tr class="open">
+          <td colspan={figures.length + otherColumns}>
+            <div class="below">
+              <Notes notes={point.notes} />
+            </div>
+          </td>
+        </tr>
+      )}
       {open && (
         <tr class="open">
           <td colspan={figures.length + otherColumns}>
@@ -116,8 +127,9 @@ export function csvColumns(subject: Record<string, string>, figures: Figure[]): 
     ...figureColumns(figures, (e: Entry) => e.point),
     { name: "Status", value: (e) => e.kind },
     { name: "Image", value: (e) => e.point.image },
-    { name: "Date", value: (e) => e.point.date },
+    { name: "Date", value: (e) => dateText(e.point) },
     { name: "Run", value: (e) => e.point.run_id },
     { name: "Standing", value: (e) => e.point.standing },
+    notesColumn((e) => e.point.notes),
   ];
 }

@@ -79,8 +79,8 @@ export function Tag({ word, children }: { word: string; children?: ComponentChil
 }
 
 /** The labels that these results must carry. */
-export function Labels({ of }: { of: { simulated?: boolean; standing?: string }[] }) {
-  const words = of.flatMap(({ simulated, standing = "official" }) => [simulated ? "simulated" : [], standing === "official" ? [] : standing].flat());
+export function Labels({ of }: { of: { simulated?: boolean; standing?: string; date_assumed?: boolean }[] }) {
+  const words = of.flatMap(({ simulated, standing = "official", date_assumed }) => [simulated ? "simulated" : [], standing === "official" ? [] : standing, date_assumed ? "date_guessed" : []].flat());
   return <>{[...new Set(words)].map((word) => <Tag key={word} word={word} />)}</>;
 }
 
@@ -106,6 +106,12 @@ export function Changes({ changes }: { changes: Change[] }) {
       ))}
     </ul>
   );
+}
+
+/** Says so if any of these has a guessed date. A saved picture says it too. */
+export function GuessedDates({ of }: { of: { date_assumed?: boolean }[] }) {
+  if (!of.some((result) => result.date_assumed)) return null;
+  return <p class="notice caption">Some of these results name no date, so their dates are guessed from the times of their files.</p>;
 }
 
 export function SimulatedNotice() {

@@ -6,7 +6,7 @@ import { integer, percent } from "../format";
 import { Command } from "../parts/Command";
 import { ChartOrTable, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
-import { Empty, Labels, Loaded, useTitle } from "../parts/states";
+import { Empty, GuessedDates, Labels, Loaded, useTitle } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
 
@@ -25,6 +25,8 @@ interface Rates {
   newest: string;
   from: string;
   to: string;
+  /** Set if a run in the range has a guessed date. */
+  date_assumed?: boolean;
   rates: Rate[];
 }
 
@@ -82,7 +84,7 @@ function NoJobs({ newest, address }: { newest: string; address: Address }) {
   );
 }
 
-function Results({ data: { rates, from, to }, address }: { data: Rates; address: Address }) {
+function Results({ data: { rates, from, to, date_assumed }, address }: { data: Rates; address: Address }) {
   const table = address.text("r_view") === "table";
   const bars = rates.map((r) => ({
     id: r.name,
@@ -107,6 +109,7 @@ function Results({ data: { rates, from, to }, address }: { data: Rates; address:
         </div>
       </div>
       {table ? <Table name="Success rates" columns={columns} rows={rates} /> : <Bars bars={bars} title={{ name: "Jobs that succeeded", unit: "of all that ended" }} ruler={between(0, 1, (t) => percent(t, 0))} />}
+      <GuessedDates of={[{ date_assumed }]} />
       <div class="footnotes">
         <p class="caption">A job can fail for its config, its engine or its machine, so this is no failure rate of the hardware. Intervals are 95%, and take jobs as independent.</p>
         <Export title={`Jobs that succeeded, ${from} to ${to}`} chart={!table} csv={() => csvOf(columns, rates)} />

@@ -10,7 +10,7 @@ import { useRoute } from "../route";
 interface Compared extends Titled {
   verdict: string;
   median_change: number | null;
-  pairs: { outlier: boolean; baseline_run_id?: string }[];
+  pairs: { outlier: boolean; baseline_run_id?: string; baseline_date_assumed?: boolean }[];
   lost: unknown[];
   differences: Difference[];
 }
@@ -19,6 +19,7 @@ interface Report {
   baseline: string;
   verdict: string;
   curves: Compared[];
+  notes: string[];
 }
 
 /** So many curves, the gravest, are listed at first. */
@@ -27,7 +28,8 @@ const few = 8;
 function remarks({ pairs, lost, differences }: Compared): string {
   const outliers = pairs.filter((pair) => pair.outlier).length;
   const all = [outliers > 0 && `${count(outliers, "point")} fell by 15% or more: measure again`, lost.length > 0 && `${count(lost.length, "earlier point")} not measured`];
-  return distinct([...all, ...differences.map(differenceText)]).filter(Boolean).join("; ");
+  const guessed = pairs.some((pair) => pair.baseline_date_assumed) && "the earlier run's date is guessed";
+  return distinct([...all, guessed, ...differences.map(differenceText)]).filter(Boolean).join("; ");
 }
 
 const columns: Column<Compared>[] = [
@@ -51,6 +53,7 @@ export function Comparison({ runID, explainable, address }: { runID: string; exp
         {curves.length > few && <Switch name={`All ${curves.length} curves`} parameter="all" address={address} />}
       </div>
       {answer.error ? <p role="alert">{answer.error}</p> : <Table name="Comparison" columns={columns} rows={address.on("all") ? curves : curves.slice(0, few)} />}
+      {!!answer.data?.notes.length && <div class="notice">{answer.data.notes.map((note) => <p key={note}>{note}</p>)}</div>}
       {explainable && good && <Command title="Find which change did it, in the project that has both runs" text={`infersweep explain ${good} ${runID}`} />}
     </section>
   );

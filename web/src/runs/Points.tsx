@@ -1,10 +1,11 @@
 import { type Address, link } from "../address";
 import type { Chart } from "../api";
-import { distinct, workload } from "../format";
+import { dateText, distinct, workload } from "../format";
 import { describe, figureColumns, usualFigures } from "../inference/figures";
 import { Curves } from "../inference/Inference";
 import { options, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
+import { Notes, notesColumn } from "../parts/notes";
 import { ofCurves } from "../parts/scope";
 import { Doubt, Tag } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
@@ -19,6 +20,18 @@ const identity: Column<RunPoint>[] = [
   { name: "Conc.", number: true, value: (p) => p.conc },
 ];
 const verdict: Column<RunPoint> = { name: "Verdict", value: (p) => p.verdict, show: (p) => <Tag word={p.verdict} /> };
+const date: Column<RunPoint> = { name: "Date", value: (p) => dateText(p) };
+const notes = notesColumn((p: RunPoint) => p.notes);
+
+function remarks(p: RunPoint) {
+  if (!p.reasons && !p.notes) return null;
+  return (
+    <>
+      {p.reasons && <div class={p.verdict === "failed" ? "fault" : "doubts"}>{p.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>}
+      <Notes notes={p.notes} />
+    </>
+  );
+}
 
 /** A run's curves and points of one model and workload, failed points too. */
 export function Points({ run, address }: { run: WholeRun; address: Address }) {
@@ -31,7 +44,7 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
     verdict,
     { name: "Point", value: () => "", show: (p) => <a href={link(location.pathname, { point: p.id }, location.search)}>Details</a> },
   ];
-  const csv = () => csvOf([{ name: "Model", value: (p) => p.model_name }, { name: "Workload", value: (p) => p.sequence }, ...identity, ...figureColumns(usualFigures, (p: RunPoint) => p), verdict], run.points);
+  const csv = () => csvOf([{ name: "Model", value: (p) => p.model_name }, { name: "Workload", value: (p) => p.sequence }, ...identity, ...figureColumns(usualFigures, (p: RunPoint) => p), verdict, date, notes], run.points);
   const drawn = rows.find((p) => p.verdict !== "failed");
   return (
     <>
@@ -47,7 +60,7 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
             Points <span class="detail">{subject}</span>
           </h2>
         </div>
-        <Table name="Points" columns={columns} rows={rows} below={(p) => p.reasons && <div class={p.verdict === "failed" ? "fault" : "doubts"}>{p.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>} />
+        <Table name="Points" columns={columns} rows={rows} below={remarks} />
         <div class="footnotes">
           <p>Throughput counts input plus output tokens.</p>
           <Export title={`Run ${run.run_id}`} chart={false} csv={csv} />

@@ -1,7 +1,7 @@
 import { useRef } from "preact/hooks";
 import { type Address, link } from "../address";
 import { highest } from "../chart/frame";
-import { count, duration, integer, moment, percent } from "../format";
+import { count, dateText, duration, integer, moment, percent } from "../format";
 import { Changes, Labels, Loaded, Outside, SimulatedNotice, Tag, useTitle } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
 import { useRoute } from "../route";
@@ -48,7 +48,7 @@ function Summary({ run }: { run: WholeRun }) {
   const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.planned - measured });
   const ended = highest(run.jobs.flatMap((job) => (job.ended_at ? Date.parse(job.ended_at) : []))) - Date.parse(run.started_at);
   const facts = Object.entries({
-    "Started, UTC": moment(run.started_at),
+    "Started, UTC": dateText(run, moment(run.started_at)),
     Took: ended > 0 && !isLive(run) && duration(ended / 1000),
     Points: verdicts.flatMap(([word, n]) => (n > 0 ? `${integer(n)} ${word}` : [])).join(", "),
     Jobs: run.jobs_ended > 0 && `${integer(run.jobs_ended - run.jobs_failed)} of ${integer(Math.max(run.jobs_ended, run.jobs.length))} succeeded`,

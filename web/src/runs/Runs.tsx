@@ -1,6 +1,6 @@
 import type { Address } from "../address";
 import type { Run } from "../api";
-import { integer, moment } from "../format";
+import { dateText, integer, moment } from "../format";
 import { EmptyStore } from "../parts/scope";
 import { Loaded, RunLink, Tag, useTitle } from "../parts/states";
 import { type Column, filled, Table } from "../parts/Table";
@@ -16,7 +16,7 @@ function counted(name: string, value: (run: Run) => number, word?: string): Colu
 
 const columns: Column<Run>[] = [
   { name: "Run", value: (r) => r.run_id, show: (r) => <RunLink id={r.run_id} /> },
-  { name: "Started", unit: "UTC", value: (r) => moment(r.started_at) },
+  { name: "Started", unit: "UTC", value: (r) => dateText(r, moment(r.started_at)) },
   {
     name: "Standing",
     value: (r) => r.standing,

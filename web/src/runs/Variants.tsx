@@ -85,7 +85,7 @@ function Fault({ variant: { cause, job, log_tail } }: { variant: Variant }) {
   return (
     <div class="fault">
       {cause && <Doubt reason={cause} />}
-      {log_tail && <pre>{log_tail.join("\n")}</pre>}
+      {!!log_tail?.length && <pre>{log_tail.join("\n")}</pre>}
       {job && <a href={link(location.pathname, { job })}>Its job's log</a>}
     </div>
   );
