@@ -139,7 +139,8 @@ func newRepro(job worker.Job, port int) Repro {
 		if p.Options != nil {
 			r.Setup = append(r.Setup, writeFile(values[recipe.LateOptionsFile], p.Options))
 		}
-		if r.Launch = append(r.Launch, launchLine(job, p.Filled(values))); job.Nodes > 1 {
+		r.Launch = append(r.Launch, launchLine(job, launch.Runnable(p.Filled(values), job.InContainer())))
+		if job.Nodes > 1 {
 			r.note("It takes %d machines, named node1 and up here. Start each line on its own machine.", job.Nodes)
 			r.Launch[i] = shell.Line(nil, []string{"ssh", values[recipe.LateHost], r.Launch[i]})
 		}

@@ -33,6 +33,7 @@ type row struct {
 
 	RunID        int64           `json:"run_id,string"`
 	Standing     result.Standing `json:"standing"`
+	DateAssumed  bool            `json:"date_assumed,omitempty"`
 	KVOffloading string          `json:"kv_offloading,omitempty"`
 	Client       string          `json:"client,omitempty"`
 	Requests     int             `json:"num_requests_total,omitempty"`
@@ -42,7 +43,8 @@ type row struct {
 func newRow(c store.Curve, p store.Point) row {
 	r := row{
 		ID: p.ID, Point: p.Point, Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
-		RunID: p.Run.ID, Standing: p.Run.Standing, KVOffloading: p.KVOffloading, Client: p.Client, Requests: p.Requests, Succeeded: p.Succeeded,
+		RunID: p.Run.ID, Standing: p.Run.Standing, DateAssumed: p.Run.DateAssumed,
+		KVOffloading: p.KVOffloading, Client: p.Client, Requests: p.Requests, Succeeded: p.Succeeded,
 	}
 	if p.BenchmarkType == curve.AgenticTraces {
 		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt
@@ -141,8 +143,9 @@ func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (
 // An image is the one that a curve was last measured with.
 type image struct {
 	curve.Key
-	Image string `json:"image"`
-	Date  string `json:"date"`
+	Image       string `json:"image"`
+	Date        string `json:"date"`
+	DateAssumed bool   `json:"date_assumed,omitempty"`
 }
 
 func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {
@@ -162,7 +165,7 @@ func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, erro
 		first := len(images)
 		for _, p := range c.Points {
 			if p.Image != nil && !slices.ContainsFunc(images[first:], func(i image) bool { return i.Image == *p.Image }) {
-				images = append(images, image{c.Key, *p.Image, c.Run.Date})
+				images = append(images, image{c.Key, *p.Image, c.Run.Date, c.Run.DateAssumed})
 			}
 		}
 	}

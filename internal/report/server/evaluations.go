@@ -27,15 +27,16 @@ type evalRow struct {
 
 	// The keys from here on are ours.
 
-	RunID    int64           `json:"run_id,string"`
-	Standing result.Standing `json:"standing"`
+	RunID       int64           `json:"run_id,string"`
+	Standing    result.Standing `json:"standing"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
 }
 
 func newEvalRow(e store.Eval) evalRow {
 	config, hash := e.Key, fnv.New64a()
 	config.Workload = curve.Workload{}
 	_ = json.NewEncoder(hash).Encode([]any{config, e.Topology})
-	return evalRow{e.ID, hash.Sum64() & result.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing}
+	return evalRow{e.ID, hash.Sum64() & result.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
 }
 
 func evaluations(ctx context.Context, r *store.Reader, params url.Values) (_ any, err error) {

@@ -32,15 +32,16 @@ type workflows struct {
 }
 
 type workflow struct {
-	ID         int64           `json:"github_run_id,string"`
-	Name       string          `json:"name"`
-	Conclusion *string         `json:"conclusion"`
-	Attempt    int             `json:"run_attempt"`
-	URL        *string         `json:"html_url"`
-	CreatedAt  time.Time       `json:"created_at"`
-	Date       string          `json:"date"`
-	Standing   result.Standing `json:"standing"`
-	Simulated  bool            `json:"simulated"`
+	ID          int64           `json:"github_run_id,string"`
+	Name        string          `json:"name"`
+	Conclusion  *string         `json:"conclusion"`
+	Attempt     int             `json:"run_attempt"`
+	URL         *string         `json:"html_url"`
+	CreatedAt   time.Time       `json:"created_at"`
+	Date        string          `json:"date"`
+	Standing    result.Standing `json:"standing"`
+	Simulated   bool            `json:"simulated"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
 }
 
 type changelogEntry struct {
@@ -92,7 +93,9 @@ func workflowInfo(ctx context.Context, r *store.Reader, params url.Values) (any,
 	runs, err := r.ShownRuns(ctx, q.Date)
 	w, listed := workflows{[]workflow{}, []changelogEntry{}, []curve.Key{}, []runConfig{}}, map[curve.Key]bool{}
 	for _, run := range runs {
-		w.Runs = append(w.Runs, workflow{run.ID, runName(run), conclusion(run), run.Attempt, orNull(run.URL), run.StartedAt, run.Date, run.Standing, run.Simulated})
+		w.Runs = append(w.Runs, workflow{
+			run.ID, runName(run), conclusion(run), run.Attempt, orNull(run.URL), run.StartedAt, run.Date, run.Standing, run.Simulated, run.DateAssumed,
+		})
 		entries, err := r.Changelog(ctx, run.ID)
 		if err != nil {
 			return nil, err
@@ -121,15 +124,16 @@ type overlay struct {
 }
 
 type runInfo struct {
-	ID         int64           `json:"id"`
-	Name       string          `json:"name"`
-	Commit     string          `json:"sha"`
-	CreatedAt  time.Time       `json:"createdAt"`
-	URL        string          `json:"url"`
-	Conclusion *string         `json:"conclusion"`
-	Status     string          `json:"status"`
-	Standing   result.Standing `json:"standing"`
-	Simulated  bool            `json:"simulated"`
+	ID          int64           `json:"id"`
+	Name        string          `json:"name"`
+	Commit      string          `json:"sha"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	URL         string          `json:"url"`
+	Conclusion  *string         `json:"conclusion"`
+	Status      string          `json:"status"`
+	Standing    result.Standing `json:"standing"`
+	Simulated   bool            `json:"simulated"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
 }
 
 func unofficialRun(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -157,7 +161,7 @@ func (o *overlay) add(ctx context.Context, r *store.Reader, id int64) error {
 	if err != nil {
 		return err
 	}
-	info := runInfo{run.ID, runName(run), run.Commit, run.StartedAt, run.URL, conclusion(run), "completed", run.Standing, run.Simulated}
+	info := runInfo{run.ID, runName(run), run.Commit, run.StartedAt, run.URL, conclusion(run), "completed", run.Standing, run.Simulated, run.DateAssumed}
 	if !run.State.Final() {
 		info.Status = "in_progress"
 	}

@@ -67,7 +67,7 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
         {winner && table && <Table name="Ranking" columns={columns.map((c) => (c.name === "Curve" ? { ...c, show: chooser } : c))} rows={ranked} chosen={chosen} />}
         {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
         {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
-        {!table && <ChartNotes noun="point" of={ranked.map((e) => ({ name: e.name, notes: notesOf(e) }))} />}
+        {!table && <ChartNotes of={ranked.map((e) => ({ name: e.name, notes: notesOf(e) }))} />}
         <GuessedDates of={ranked.map((e) => e.point)} />
         <div class="footnotes">
           <p class="caption">

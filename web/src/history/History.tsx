@@ -12,7 +12,7 @@ import { GuessedDates, Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle }
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Lines, Symbols } from "./Lines";
-import { entriesOf, type Entry, isDrawn, type Line, moved, type Trend, verdictText } from "./trend";
+import { entriesOf, type Entry, isDrawn, type Line, moved, notesOf, type Trend, verdictText } from "./trend";
 
 export function History({ address }: { address: Address }) {
   const answer = useRoute<Trend>("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
@@ -62,7 +62,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
     { name: "Basis", value: (e) => e.step.basis?.replace("_", " ") },
     { name: "Against earlier runs", value: (e) => verdictText(e.step) },
     runColumn,
-    ...filled([notesColumn((e: Entry) => e.step.notes)], entries),
+    ...filled([notesColumn((e: Entry) => notesOf(e.step))], entries),
   ];
   return (
     <>
@@ -86,7 +86,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
           {!table && !drawn && <p class="nothing">{whyNothing(trend, byLength.length > 0)}</p>}
           <Legend curves={curves} best="Longest of each accelerator" onHighlight={setHighlight} />
         </div>
-        {drawn && <ChartNotes noun="point" of={entries.map(({ line, step }) => ({ name: `${line.name}, ${dateText(step)}`, notes: step.notes }))} />}
+        {drawn && <ChartNotes of={entries.map(({ line, step }) => ({ name: `${line.name}, ${dateText(step)}`, notes: notesOf(step) }))} />}
         <GuessedDates of={entries.map((e) => e.step)} />
         <div class="footnotes">
           {drawn && <Symbols />}

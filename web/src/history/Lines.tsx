@@ -12,7 +12,7 @@ import { count, dateText, differenceText, distinct, moment, span } from "../form
 import { Notes } from "../parts/notes";
 import { titleOf } from "../parts/scope";
 import { Changes, RunLink } from "../parts/states";
-import { type Entry, isDrawn, moved, type Step, type Trend, valueText, verdictText } from "./trend";
+import { type Entry, isDrawn, moved, notesOf, type Step, type Trend, valueText, verdictText } from "./trend";
 
 type Mark = Entry & Place;
 
@@ -104,7 +104,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
           </Fragment>
         ))}
       </dl>
-      <Notes notes={step.notes} />
+      <Notes notes={notesOf(step)} />
       {!!step.lost?.length && <p>It did not measure {count(step.lost.length, "earlier point")}.</p>}
       {step.changelog.length > 0 && <Changes changes={step.changelog} />}
     </div>

@@ -18,7 +18,7 @@ export interface Step extends Dated {
   differences: Difference[] | null;
   changelog: Change[];
   /** Those of the points that its value comes from. */
-  notes?: Reason[];
+  notes?: string[];
 }
 
 export interface Line extends Titled {
@@ -42,6 +42,10 @@ export interface Entry {
 
 export function entriesOf(line: Line & Look): Entry[] {
   return line.steps.map((step) => ({ id: `${line.id}~r${step.run_id}`, line, step }));
+}
+
+export function notesOf({ notes }: Step): Reason[] | undefined {
+  return notes?.map((message) => ({ message }));
 }
 
 export function moved(step: Step): boolean {

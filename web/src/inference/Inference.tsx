@@ -140,7 +140,7 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
         <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} onHighlight={setHighlight} />
       </div>
       {!!chart.notes?.length && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
-      {drawn && <ChartNotes noun="point" of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
+      {drawn && <ChartNotes of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
       <div class="footnotes">
         {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={entries} />}
         <p class="caption">

@@ -31,8 +31,8 @@ interface Noted {
 }
 
 /** The notes of all that a chart draws: the first of each kind, and how many others there are. A saved picture has them too. */
-export function ChartNotes({ of, noun }: { of: Noted[]; noun: string }) {
-  const all = of.flatMap(({ name, notes = [] }) => notes.map((note) => ({ name, kind: note.code ?? note.message, message: note.message })));
+export function ChartNotes({ of }: { of: Noted[] }) {
+  const all = of.flatMap(({ name, notes = [] }) => notes.map((note) => ({ name, kind: note.code ?? note.message.replace(/[\d.,]+/g, ""), message: note.message })));
   const firsts = all.filter((note) => note === all.find((other) => other.kind === note.kind));
   if (!firsts.length) return null;
   return (
@@ -42,7 +42,7 @@ export function ChartNotes({ of, noun }: { of: Noted[]; noun: string }) {
         return (
           <p key={kind} class="caption">
             Note on {name}: {message}
-            {others > 0 && ` (and a like note on ${count(others, `other ${noun}`)})`}
+            {others > 0 && ` (and a like note on ${count(others, "other point")})`}
           </p>
         );
       })}
