@@ -49,9 +49,3 @@ func (l *log) close() {
 	<-l.copied
 	_ = l.output.Close()
 }
-
-// Redact returns text without the values of the named variables.
-func Redact(text string, secretNames []string) string {
-	secret.AddVariables(secretNames...)
-	return secret.Hide(text)
-}
