@@ -1,13 +1,15 @@
 preset:
   frameworks: [trt, trtllm]
   gpus: required
+  model-name: --served-model-name
   context: --max-seq-len
   image: nvcr.io/nvidia/tensorrt-llm/release:1.3.0rc24
   install: give the pool a container runtime, or install Open MPI and pip install tensorrt_llm
   # The image adds to LD_LIBRARY_PATH in the file that BASH_ENV names.
   image-shell: true
   ask-flags: {worker: [serve, --help], refusal: no such option}
-  # The file of options wins over the flags.
+  opposites: {--telemetry: --no-telemetry}
+  # The file of options can override the flags.
   size-options: {tensor_parallel_size: tp, pipeline_parallel_size: pp, moe_expert_parallel_size: ep}
   aliases:
     --tensor_parallel_size: --tp_size
