@@ -33,6 +33,7 @@ type fetcher struct {
 type fetched struct {
 	image    container.Image
 	revision string
+	flags    []string
 	weights  *weights
 	model    fit.Model
 	err      error
@@ -74,6 +75,8 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 		} else if err != nil {
 			job.Refused = true
 			f.faults.Add(job.row.Config.Place, "cannot-fetch", err.Error(), diag.Fix(err))
+		}
+		if job.Refused {
 			continue
 		}
 		for i := range job.Points {
@@ -108,6 +111,7 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeouts.Fetch, fmt.Errorf("the deadline of %v for fetching passed", job.Timeouts.Fetch))
 	defer cancel()
 	if job.Pool.NoFetch {
+		f.checkLaunch(ctx, job)
 		return nil
 	}
 	for _, point := range job.Points {
@@ -129,7 +133,7 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 	if err := f.image(ctx, job); err != nil {
 		return err
 	}
-	if f.checkOnly || found.weights == nil {
+	if !f.checkLaunch(ctx, job) || f.checkOnly || found.weights == nil {
 		return nil
 	}
 	return f.once("download "+job.row.Model, func() fetched {
