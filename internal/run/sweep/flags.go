@@ -51,11 +51,14 @@ type localEngine struct {
 	gpus  []telemetry.GPU
 }
 
-// reach returns the job's engine if it is on this machine.
+// reach returns the job's engine if it is on this machine. A fork's code runs in its job alone.
 func (f *fetcher) reach(ctx context.Context, job *Planned) (localEngine, bool) {
 	e := localEngine{job: job, image: job.Image}
-	if job.Pool.Executor != executor.KindLocal || !job.InContainer() {
-		return e, job.Pool.Executor == executor.KindLocal
+	if job.Pool.Executor != executor.KindLocal || job.Untrusted {
+		return e, false
+	}
+	if !job.InContainer() {
+		return e, true
 	}
 	if e.image.Ref == "" {
 		e.image = f.once("find "+job.Pool.Container.Runtime+" "+job.ImageName, func() (got fetched) {
@@ -64,9 +67,7 @@ func (f *fetcher) reach(ctx context.Context, job *Planned) (localEngine, bool) {
 		}).image
 	}
 	// A build for GPUs prints no help unless it sees one. It allocates nothing there.
-	if job.GPUs > 0 && len(f.machine.Devices) > 0 {
-		e.gpus = []telemetry.GPU{{Selector: f.machine.Devices[0], Vendor: f.machine.Vendor}}
-	}
+	e.gpus = f.machine.gpus[:min(1, job.GPUs, len(f.machine.gpus))]
 	return e, e.image.Ref != ""
 }
 

@@ -73,6 +73,15 @@ func TestAnUnknownFlagIsFoundByAskingTheEngine(t *testing.T) {
 	}
 }
 
+func TestAForksEngineIsNotAsked(t *testing.T) {
+	calls := installProgram(t, "vllm", parserLikeVLLMs)
+	launch := recipe.Launch{Engine: "vllm", Processes: []recipe.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
+	job := &Planned{Job: worker.Job{Launch: launch, Pool: executor.Pool{Executor: executor.KindLocal}, Untrusted: true}}
+	if ok := (&fetcher{done: map[string]fetched{}}).checkLaunch(t.Context(), job); !ok || calls() > 0 {
+		t.Error("it was run outside its job")
+	}
+}
+
 func TestAnEngineThatGivesNoClearAnswerIsNotRefused(t *testing.T) {
 	for _, script := range []string{"echo 'Failed to infer device type'; exit 1", `echo '  --port PORT'; [ "$2" = --help=all ]`} {
 		installProgram(t, "vllm", script)
