@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/project/command"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -32,7 +31,9 @@ context. With no GPU, an engine that is installed is run on the CPU. No file is
 replaced.
 
 --from takes the engine, model, image, sizes, flags and variables from a command
-that works, with or without Docker or podman. The command is not run.`,
+that works, with or without Docker or podman, and from the scripts and config
+files that it names. The command is not run. If a part of it cannot be placed,
+that part is named and nothing is written.`,
 		Example: `  infersweep init --engine llama.cpp --model model.gguf
   infersweep -C compare init --engine vllm --engine sglang --model Qwen/Qwen3-8B-FP8
   infersweep init --from 'docker run --gpus all vllm/vllm-openai:v0.27.1 Qwen/Qwen3-8B-FP8 -tp 2'`,
@@ -83,7 +84,7 @@ func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
 		if err != nil {
 			return project.Started{}, err
 		}
-		o.From = textfile.Text(text)
+		o.From = string(text)
 	}
 	switch {
 	case o.From != "" && len(o.Engines) > 0:

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/project/command"
@@ -32,7 +33,7 @@ func (o *InitOptions) readFrom() (*command.Launch, error) {
 	if o.From == "" {
 		return nil, nil
 	}
-	l, err := command.Read(o.From, o.Model, os.Getenv)
+	l, err := command.Read(textfile.Text(o.From), command.OnThisMachine(o.Model, len(o.Machine.Devices)))
 	if err != nil {
 		return nil, fmt.Errorf("read the command: %w", err)
 	}
@@ -42,7 +43,9 @@ func (o *InitOptions) readFrom() (*command.Launch, error) {
 
 // adopt makes the one config of a command.
 func (s *starter) adopt(ctx context.Context, l *command.Launch, preset recipe.Preset) error {
-	c := s.add(s.workload(preset, preset.GPUs == recipe.GPUsOptional || l.OnCPU))
+	config := s.workload(preset, preset.GPUs == recipe.GPUsOptional || l.OnCPU)
+	config.Precision = precisionOf("-" + l.Quantization)
+	c := s.add(config)
 	s.Container, s.Pool, c.Items = l.Container.Runtime, poolFields(l.Container), []string{searchItem(l)}
 	c.Image = cmp.Or(l.Image, container.NoImage)
 	if err := s.fitContext(c, l.Context, 1, "The command allows"); err != nil {
@@ -137,16 +140,16 @@ func (a adoption) resolve(row matrix.Row, text string, conc int) (recipe.Process
 	return append(r.Launch.Processes, recipe.Process{})[0], faults
 }
 
-// presetFlags returns the flags that follow the preset's program for a row, with their values.
+// presetFlags returns the flags that follow the preset's program for a row, each
+// as it is written and with its values.
 func (a adoption) presetFlags(row matrix.Row, conc int) map[string][]string {
 	p, _ := a.resolve(row, "{command: [program], engine: "+a.Engine+"}", conc)
 	flags, flag := map[string][]string{}, ""
 	for _, word := range p.Command {
 		if name := a.preset.Flag(word); name != "" {
-			flag, flags[name] = name, []string{}
-		} else {
-			flags[flag] = append(flags[flag], word)
+			flag, flags[name] = name, nil
 		}
+		flags[flag] = append(flags[flag], word)
 	}
 	return flags
 }
@@ -167,8 +170,9 @@ func (a adoption) recipe(conc int) (text string, added []string) {
 	given := map[string]bool{}
 	for _, group := range a.Args {
 		flag := a.preset.Flag(group[0])
-		values, has := sized[flag]
-		if given[flag] = true; has && follows(flag) && slices.Equal(values, command.Values(group)) {
+		given[flag] = true
+		own, has := sized[flag]
+		if has && follows(flag) && slices.Equal(command.Values(own), command.Values(group)) && a.preset.TurnsOff(own[0]) == a.preset.TurnsOff(group[0]) {
 			continue
 		}
 		if len(group) == 1 {
@@ -179,12 +183,12 @@ func (a adoption) recipe(conc int) (text string, added []string) {
 	}
 	for _, flag := range slices.Sorted(maps.Keys(sized)) {
 		_, always := unsized[flag]
-		switch value := strings.Join(sized[flag], " "); {
+		switch value := strings.Join(command.Values(sized[flag]), " "); {
 		case given[flag] || flag == "":
 		case !always:
 			dropped = append(dropped, flag)
 		case !strings.Contains(value, "${") && value != a.row.Model:
-			added = append(added, flag)
+			added = append(added, sized[flag][0])
 		}
 	}
 	text = "engine: " + a.Engine + "\n"

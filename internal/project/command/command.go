@@ -1,22 +1,43 @@
 // Package command reads a shell command that serves a model, bare or under
 // Docker or podman, and says what it launches. It runs nothing.
 //
-// Variables are filled in from the environment, except those whose names look
-// like secrets. No value of a secret is in a result, a note or an error.
+// Every word is accounted for, and so is each script, file of variables and
+// file of flags that the command names. What cannot be placed is an error that
+// names it.
+//
+// Variables are filled in from the environment. A credential becomes a
+// reference to a variable, and its value is in no result, note or error.
 package command
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
+
+// Options are what a command is read with.
+type Options struct {
+	// Model, unless empty, replaces the one that the command names.
+	Model string
+	// GPUs counts those of this machine.
+	GPUs int
+	// Getenv gives the variables of the user's shell.
+	Getenv func(string) string
+	// ReadFile reads a file of this machine. Of a larger one it may give only the first MaxSize+1 bytes.
+	ReadFile func(name string) ([]byte, error)
+	// Exists reports whether this machine has a file or folder.
+	Exists func(name string) bool
+}
 
 // A Launch is what a command starts.
 type Launch struct {
@@ -36,70 +57,107 @@ type Launch struct {
 
 	catalog.Parallelism
 	SpecDecoding string
+	// Quantization is what the engine is told to turn the weights into, or "".
+	Quantization string
 	// Context is the most tokens of a request, or 0 if the command leaves that open.
 	Context int
 	// OnCPU is set if the command asks for the engine's CPU build.
 	OnCPU bool
-	// Notes say what was left out.
+	// Notes say what was left out or moved.
 	Notes []string
 }
 
-// Read reads a command. model, unless empty, replaces the one that it names.
-func Read(text, model string, getenv func(string) string) (*Launch, error) {
-	l := &Launch{Env: map[string]string{}, Model: model}
-	words, env, err := split(text, getenv)
+// A reading is a launch in the making.
+type reading struct {
+	Launch
+	with Options
+	// binds are the container's folders of this machine, and workdir is its working folder, if the command gives one.
+	binds   []bind
+	workdir string
+	// ownEntrypoint is set if the image's entrypoint is replaced.
+	ownEntrypoint bool
+	// gpus counts those that the engine sees.
+	gpus int
+	// moved holds the credentials that have been given a variable, by its name.
+	moved map[string]string
+	// left names what a run sets in its own way.
+	left []string
+}
+
+// Read reads a command.
+func Read(text string, with Options) (*Launch, error) {
+	r := &reading{Launch: Launch{Env: map[string]string{}, Model: with.Model}, with: with, gpus: with.GPUs, moved: map[string]string{}}
+	if err := r.read(text); err != nil {
+		return nil, diag.WithFix(errors.New(secret.Hide(err.Error())), "%s", secret.Hide(diag.Fix(err)))
+	}
+	if r.left != nil {
+		r.note("Left out, since a run sets them in its own way: %s.", strings.Join(distinct(r.left), ", "))
+	}
+	if r.Secrets = distinct(r.Secrets); r.Secrets != nil {
+		r.note("Export %s before a run: the engine gets each from your shell, and no file has the value.", strings.Join(r.Secrets, " and "))
+	}
+	return &r.Launch, nil
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func (r *reading) read(text string) error {
+	words, env, err := split(text, r.with.Getenv, r.readText)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if runtime := path.Base(words[0]); runtime == container.Docker || runtime == container.Podman {
-		if words, err = l.readContainer(runtime, words[1:], env); err != nil {
-			return nil, err
+		if words, err = r.readContainer(runtime, words[1:], env); err != nil {
+			return err
 		}
-	} else {
-		l.setAll(env)
-	}
-	if len(words) == 3 && slices.Contains([]string{"sh", "bash"}, path.Base(words[0])) && shellScriptFlag.MatchString(words[1]) {
-		if words, env, err = split(words[2], func(name string) string { return l.Env[name] }); err != nil {
-			return nil, fmt.Errorf("in the script of sh -c: %w", err)
+		env = nil
+		if isScript(words) {
+			if words, env, err = splitWords(words, r.insideVariable, r.readText); err != nil {
+				return fmt.Errorf("inside the container: %w", err)
+			}
 		}
-		l.setAll(env)
 	}
-	if err := l.readEngine(words); err != nil {
-		return nil, err
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		r.set(name, env[name])
 	}
-	if slices.Sort(l.Secrets); l.Secrets != nil {
-		l.Secrets = slices.Compact(l.Secrets)
-		l.note("The engine gets %s from your shell, and no file has the value.", strings.Join(l.Secrets, " and "))
-	}
-	return l, nil
+	return r.readEngine(words)
 }
 
-var (
-	shellScriptFlag = regexp.MustCompile(`^-[a-z]*c$`)
-	// credential matches a login in a URL, and a token of the Hugging Face Hub.
-	credential = regexp.MustCompile(`://[^/@\s]+:[^/@\s]*@|\bhf_[A-Za-z0-9]{30}`)
-)
-
-func holdsSecret(value string) bool {
-	return strings.Contains(value, withheld) || credential.MatchString(value)
-}
-
-func (l *Launch) note(format string, args ...any) {
-	l.Notes = append(l.Notes, strings.ReplaceAll(fmt.Sprintf(format, args...), withheld, "…"))
-}
-
-func (l *Launch) setAll(env map[string]string) {
-	for name, value := range env {
-		l.set(name, value)
+// insideVariable gives a variable of the container. Those of its image are not known.
+func (r *reading) insideVariable(name string) string {
+	if slices.Contains(r.Secrets, name) {
+		return recipe.SecretReference(name)
 	}
+	return r.Env[name]
 }
 
-func (l *Launch) set(name, value string) {
+func (r *reading) note(format string, args ...any) {
+	r.Notes = append(r.Notes, secret.Hide(fmt.Sprintf(format, args...)))
+}
+
+// hubVariables say where the Hub's cache is. A run downloads to the cache of the shell that starts it.
+var hubVariables = []string{"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}
+
+// set gives the engine a variable.
+func (r *reading) set(name, value string) {
 	switch {
-	case name == "NVIDIA_VISIBLE_DEVICES" || slices.Contains(guard.DeviceVariables, name): // a run chooses the GPUs
-	case recipe.LooksSecret(name) || holdsSecret(value):
-		l.Secrets = append(l.Secrets, name)
+	case name == "NVIDIA_VISIBLE_DEVICES" || slices.Contains(guard.DeviceVariables, name):
+		r.left = append(r.left, name)
+		r.seeDevices(value)
+	case slices.Contains(hubVariables, name):
+		r.note("A run uses the Hugging Face cache of your shell. To keep the command's, export %s=%s.", name, r.onHost(value))
 	default:
-		l.Env[name] = value
+		r.setOrMove(name, value)
+	}
+}
+
+// seeDevices counts a list of GPUs.
+func (r *reading) seeDevices(list string) {
+	switch list {
+	case "all":
+	case "", "-1", "none":
+		r.gpus = 0
+	default:
+		r.gpus = strings.Count(list, ",") + 1
 	}
 }

@@ -1,126 +1,226 @@
 package command
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// Options of "docker run", by what becomes of them.
+// Options of "docker run" and "podman run", by what becomes of them. Any other
+// is an error, since it is not even known whether it takes a value.
 var (
-	// switches take no value, and are kept if true.
-	switches = map[string]bool{
-		"--privileged": true, "--init": true, "--oom-kill-disable": true, "--no-healthcheck": true,
-		"--rm": false, "--detach": false, "--interactive": false, "--tty": false, "--publish-all": false,
-		"--quiet": false, "--read-only": false, "--sig-proxy": false, "--replace": false,
-	}
-	shortSwitches = regexp.MustCompile(`^-[ditPq]+$`)
+	keptSwitches    = strings.Fields("--privileged --init --oom-kill-disable --no-healthcheck --no-hosts")
+	managedSwitches = strings.Fields("--rm --detach --interactive --tty --publish-all --quiet --read-only --sig-proxy --replace --disable-content-trust")
 	// managed options are set by a run, in its own way.
-	managed = []string{
-		"--gpus", "--runtime", "--name", "--network", "--net", "--ipc", "-p", "--publish", "--expose",
-		"--restart", "--pull", "-w", "--workdir", "-h", "--hostname", "-l", "--label",
+	managed = strings.Fields(`--name --ipc --publish --expose --restart --pull --hostname --label --label-file --cidfile --attach --detach-keys
+		--health-cmd --health-interval --health-retries --health-start-period --health-start-interval --health-timeout --network-alias`)
+	kept = strings.Fields(`--add-host --annotation --blkio-weight --cap-add --cap-drop --cgroup-parent --cgroupns --cgroups --cpu-period --cpu-quota
+		--cpu-shares --cpus --cpuset-cpus --cpuset-mems --device --device-cgroup-rule --dns --dns-option --dns-search --group-add --hooks-dir --log-driver
+		--log-opt --memory --memory-reservation --memory-swap --memory-swappiness --oom-score-adj --pid --pids-limit --platform --runtime --security-opt
+		--stop-signal --stop-timeout --storage-opt --sysctl --tmpfs --ulimit --user --userns --uts --volume-driver --volumes-from`)
+	longNames = map[byte]string{
+		'd': "--detach", 'i': "--interactive", 't': "--tty", 'P': "--publish-all", 'q': "--quiet", 'a': "--attach", 'c': "--cpu-shares",
+		'e': "--env", 'h': "--hostname", 'l': "--label", 'm': "--memory", 'p': "--publish", 'u': "--user", 'v': "--volume", 'w': "--workdir",
 	}
-	gpuDevice = regexp.MustCompile(`^(/dev/(kfd|dri)|nvidia\.com/gpu)`)
+	gpuDevice = regexp.MustCompile(`^(/dev/(kfd|dri|nvidia)|(nvidia|amd)\.com/gpu)`)
+	gpuList   = regexp.MustCompile(`device=([\w-]+(,(\d+|GPU-[\w-]+))*)`)
 )
 
 // readContainer takes the words after the runtime's name, and returns the command inside.
-func (l *Launch) readContainer(runtime string, words []string, outer map[string]string) ([]string, error) {
+// outer holds the variables that the runtime itself is given.
+func (r *reading) readContainer(runtime string, words []string, outer map[string]string) ([]string, error) {
 	if len(words) > 0 && words[0] == "container" {
 		words = words[1:]
 	}
 	if len(words) == 0 || words[0] != "run" {
-		return nil, diag.WithFix(errors.New("it is not a `run` command"), "give the `%s run` that starts the server", runtime)
+		return nil, diag.WithFix(errors.New("it is not a `run` command"), "give the `%s run` that starts the server, with nothing between those two words", runtime)
 	}
-	l.Container.Runtime = runtime
+	for _, name := range slices.Sorted(maps.Keys(outer)) {
+		if name == "DOCKER_HOST" || name == "DOCKER_CONTEXT" || name == "CONTAINER_HOST" {
+			return nil, diag.WithFix(fmt.Errorf("%s sends the container to another engine", name), "leave it out, and run infersweep on the machine that has the GPUs")
+		}
+	}
+	r.Container.Runtime = runtime
+	options, words := splitOptions(words[1:])
+	// A variable of --env wins over one of --env-file, wherever it stands.
+	isFile := func(o option) bool { return o.name == "--env-file" }
+	files := slices.DeleteFunc(slices.Clone(options), func(o option) bool { return !isFile(o) })
+	options = append(files, slices.DeleteFunc(options, isFile)...)
 	var entrypoint []string
-	for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0], "-"); words = words[1:] {
-		name, value, joined := strings.Cut(words[0], "=")
-		if kept, ok := switches[name]; ok || shortSwitches.MatchString(name) {
-			if kept {
-				l.Container.Options = append(l.Container.Options, words[0])
-			}
-			continue
-		}
-		if len(name) > 2 && name[1] != '-' { // as in -eNAME=VALUE
-			name, value = words[0][:2], words[0][2:]
-		} else if !joined && len(words) > 1 {
-			words, value = words[1:], words[1]
-		}
-		if name == "--entrypoint" {
-			entrypoint = strings.Fields(value)
-		} else {
-			l.containerOption(name, value, outer)
+	for _, o := range options {
+		if o.name == "--entrypoint" {
+			entrypoint, r.ownEntrypoint = strings.Fields(o.value), true
+		} else if err := r.containerOption(o, func(name string) string { return cmp.Or(outer[name], r.with.Getenv(name)) }); err != nil {
+			return nil, err
 		}
 	}
 	if len(words) == 0 || holdsSecret(words[0]) {
 		return nil, errors.New("it names no image")
 	}
-	l.Image = words[0]
+	r.Image = words[0]
 	return append(entrypoint, words[1:]...), nil
 }
 
-func (l *Launch) containerOption(name, value string, outer map[string]string) {
-	switch c := &l.Container; {
-	case name == "-e" || name == "--env":
-		variable, text, given := strings.Cut(value, "=")
-		if known, ok := outer[variable]; !given && ok {
-			text, given = known, true
+// An option has its long name, and a value unless it is a switch.
+type option struct{ name, value string }
+
+func isSwitch(name string) bool {
+	return slices.Contains(keptSwitches, name) || slices.Contains(managedSwitches, name)
+}
+
+// splitOptions returns the options that words start with, and the words after them.
+func splitOptions(words []string) (options []option, rest []string) {
+	for len(words) > 0 && len(words[0]) > 1 && words[0][0] == '-' {
+		word := words[0]
+		if words = words[1:]; word == "--" {
+			break
 		}
-		switch {
-		case !recipe.IsVariableName(variable):
-			l.note("Left out: an %s that names no variable.", name)
-		case given:
-			l.set(variable, text)
-		default:
-			l.Secrets = append(l.Secrets, variable)
+		name, value, joined := strings.Cut(word, "=")
+		if word[1] != '-' { // as in -it, -dp 80:80 or -eNAME=VALUE
+			letters := word[1:]
+			for ; len(letters) > 1 && isSwitch(longNames[letters[0]]) && letters[1] != '='; letters = letters[1:] {
+				options = append(options, option{name: longNames[letters[0]]})
+			}
+			name, value, joined = cmp.Or(longNames[letters[0]], "-"+letters[:1]), strings.TrimPrefix(letters[1:], "="), len(letters) > 1
 		}
-	case name == "--env-file":
-		l.note("Left out: --env-file, which may hold secrets. Put its variables under env or secrets in the recipe.")
-	case holdsSecret(value):
-		l.note("Left out: %s, which holds a secret.", name)
-	case name == "-v" || name == "--volume":
-		l.mount(value)
-	case name == "--shm-size":
-		c.ShmSize = value
-	case slices.Contains(managed, name), name == "--device" && gpuDevice.MatchString(value):
+		if !joined && !isSwitch(name) && len(words) > 0 {
+			words, value = words[1:], words[0]
+		}
+		options = append(options, option{name, value})
+	}
+	return options, words
+}
+
+func (r *reading) containerOption(o option, getenv func(string) string) error {
+	switch c := &r.Container; {
+	case o.name == "--env":
+		return r.containerVariable(o.value, getenv)
+	case o.name == "--env-file":
+		return r.readEnvFile(o.value, getenv)
+	case slices.Contains(managedSwitches, o.name):
+	case slices.Contains(managed, o.name), o.name == "--device" && gpuDevice.MatchString(o.value), o.name == "--runtime" && o.value == "nvidia":
+		r.left = append(r.left, o.name)
+	case holdsSecret(o.value):
+		return misplacedSecret(o.name)
+	case o.name == "--gpus":
+		r.left = append(r.left, o.name)
+		r.readGPUs(o.value)
+	case o.name == "--network" || o.name == "--net":
+		r.left = append(r.left, o.name)
+		if !slices.Contains([]string{"host", "bridge", "default"}, o.value) {
+			return diag.WithFix(fmt.Errorf("%s %s cannot be kept, since a run uses the host's network", o.name, o.value), "leave it out, and give the addresses of any containers that the engine needs")
+		}
+	case o.name == "--workdir":
+		r.workdir = o.value
+	case o.name == "--volume":
+		r.readVolume(o.value)
+	case o.name == "--mount":
+		r.readMount(o.value)
+	case o.name == "--shm-size":
+		c.ShmSize = o.value
+	case slices.Contains(kept, o.name), slices.Contains(keptSwitches, o.name):
+		c.Options = append(c.Options, strings.TrimSuffix(o.name+"="+o.value, "="))
 	default:
-		c.Options = append(c.Options, name+"="+value)
+		return diag.WithFix(fmt.Errorf("%s is not a known option of `%s run`", o.name, c.Runtime), "leave it out, and then add it to the pool's container-options")
+	}
+	return nil
+}
+
+func (r *reading) readGPUs(value string) {
+	if m := gpuList.FindStringSubmatch(value); m != nil {
+		r.seeDevices(m[1])
+	} else if n, err := strconv.Atoi(strings.TrimPrefix(value, "count=")); err == nil && n > 0 {
+		r.gpus = n
 	}
 }
 
-func (l *Launch) mount(volume string) {
-	parts := append(strings.Split(volume, ":"), "", "")
-	source, target := parts[0], filepath.Clean(parts[1])
-	if strings.HasPrefix(source, ".") {
-		source, _ = filepath.Abs(source) // without a working folder, it is kept as an option
+// containerVariable reads NAME=VALUE, or a NAME whose value is the shell's.
+func (r *reading) containerVariable(text string, getenv func(string) string) error {
+	name, value, given := strings.Cut(text, "=")
+	if !recipe.IsVariableName(name) {
+		return diag.WithFix(errors.New("a variable of the container has no valid name"), "write it as NAME=VALUE")
+	}
+	if !given {
+		value = getenv(name)
 	}
 	switch {
-	case strings.HasSuffix(target, "/.cache/huggingface") || strings.HasSuffix(target, "/.cache/huggingface/hub"):
-		if !strings.Contains(source, "/.cache/huggingface") {
-			l.note("A run mounts this machine's Hugging Face cache. To use %s instead, set HF_HOME or HF_HUB_CACHE.", source)
-		}
-	case !filepath.IsAbs(source) || !filepath.IsAbs(target) || strings.Contains(source+target, ","):
-		l.Container.Options = append(l.Container.Options, "--volume="+volume)
-	case slices.Contains(strings.Split(parts[2], ","), "ro"):
-		l.Container.Mounts = append(l.Container.Mounts, filepath.Clean(source)+":"+target+":ro")
+	case given || value != "":
+		r.set(name, value)
+	case secret.IsName(name):
+		r.set(name, recipe.SecretReference(name))
 	default:
-		l.Container.Mounts = append(l.Container.Mounts, filepath.Clean(source)+":"+target)
+		return notSet(name)
 	}
+	return nil
 }
 
-// onHost returns where a path of the container is on this machine. Any other word is unchanged.
-func (l *Launch) onHost(word string) string {
-	found, longest := word, 0
-	for _, mount := range l.Container.Mounts {
-		parts := strings.Split(mount, ":")
-		if rest, ok := strings.CutPrefix(word+"/", parts[1]+"/"); ok && len(parts[1]) > longest {
-			found, longest = filepath.Join(parts[0], rest), len(parts[1])
+// readEnvFile reads Docker's format, in which quotes and spaces are part of a value.
+func (r *reading) readEnvFile(name string, getenv func(string) string) error {
+	text, err := r.readText(name)
+	if err != nil {
+		return fmt.Errorf("--env-file: %w", err)
+	}
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
+			continue
+		}
+		if err := r.containerVariable(line, getenv); err != nil {
+			return fmt.Errorf("%s:%d: %w", name, i+1, err)
 		}
 	}
-	return found
+	return nil
+}
+
+func (r *reading) readVolume(value string) {
+	parts := append(strings.Split(value, ":"), "", "")
+	r.mount(bind{parts[0], parts[1], slices.Contains(strings.Split(parts[2], ","), "ro")}, "--volume="+value)
+}
+
+func (r *reading) readMount(value string) {
+	var b bind
+	for field := range strings.SplitSeq(value, ",") {
+		switch key, text, _ := strings.Cut(field, "="); key {
+		case "source", "src":
+			b.source = text
+		case "target", "destination", "dst":
+			b.target = text
+		case "readonly", "ro":
+			b.readOnly = text != "false" && text != "0"
+		}
+	}
+	r.mount(b, "--mount="+value)
+}
+
+// mount keeps what is no plain bind, such as a named volume, as the option that gave it.
+func (r *reading) mount(b bind, written string) {
+	if strings.HasPrefix(b.source, ".") {
+		b.source, _ = filepath.Abs(b.source) // without a working folder, it is kept as an option
+	}
+	b.source, b.target = filepath.Clean(b.source), filepath.Clean(b.target)
+	if !filepath.IsAbs(b.source) || !filepath.IsAbs(b.target) || strings.ContainsAny(b.source+b.target, ",:") {
+		r.Container.Options = append(r.Container.Options, written)
+		return
+	}
+	r.binds = append(r.binds, b)
+	variable := "HF_HOME"
+	switch {
+	case strings.HasSuffix(b.target, "/.cache/huggingface/hub"):
+		variable = "HF_HUB_CACHE"
+	case !strings.HasSuffix(b.target, "/.cache/huggingface"):
+		r.keep(b)
+		return
+	}
+	if !strings.Contains(b.source, "/.cache/huggingface") {
+		r.note("A run uses the Hugging Face cache of your shell. To keep the command's, export %s=%s.", variable, b.source)
+	}
 }

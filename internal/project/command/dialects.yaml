@@ -1,78 +1,127 @@
-# How each engine's command line reads. Flags are in their preset's usual spelling,
-# and the first of a list stands for the others.
+# How each engine's command line reads. Flags are in their preset's usual spelling.
 #
-# programs     words that start the engine, and take the preset's arguments
-# renamed      words that start it in another way, which the preset's replace
-# images       parts of the names of images whose entrypoint is the engine, and that entrypoint
-# model        flags that name the model; with none of them, the first plain word does
-# owned        flags that a run sets, or that would keep its client out
-# speculation  flags that turn it on; it is mtp if their value matches that
+# programs       words that start the engine, and take the preset's arguments
+# renamed        words that start it in another way, which the first of programs, or else the preset's, replaces
+# images         parts of the names of images whose entrypoint is the engine, and that entrypoint
+# abbreviates    it takes the start of a flag's name for the flag, as argparse does
+# spellings      other names of the flags here, beyond the preset's aliases
+# config-file    the flag whose YAML file holds further flags
+# model          flags that name the model; with none of them, the first plain word does
+# owned          flags that a run sets, or that would keep its client out
+# refused        flags and variables that no config can stand for, as patterns of NAME=VALUE, and why
+# on-cpu         a pattern of NAME=VALUE that shows the CPU build
+# ep-implied     a flag that spreads the experts over all GPUs, unless its value is none
+# slots          the flag that says how many requests share the context
+# speculation    flags that turn it on; it is mtp if their value matches that
+# option-flags   keys of the file of options that mean the same as a flag
 - engine: vllm
   programs: [vllm serve]
-  renamed: [vllm.entrypoints.openai.api_server]
+  renamed: [vllm.entrypoints.openai.api_server, vllm.entrypoints.cli.main serve]
   images: {vllm-openai: vllm serve}
-  underscores-are-dashes: true
+  abbreviates: true
+  spellings: {-n: --nnodes, --tensor-parallel: --tensor-parallel-size, --pipeline-parallel: --pipeline-parallel-size, --data-parallel: --data-parallel-size}
+  config-file: --config
   model: [--model]
-  owned: [--host, --port, --uds, --served-model-name, --api-key]
+  owned: [--host, --port, --uds, --served-model-name, --root-path, --ssl-keyfile, --ssl-certfile, --ssl-ca-certs, --ssl-cert-reqs]
+  refused:
+    - {pattern: '^(--headless|--data-parallel-(rank|start-rank|size-local|hybrid-lb|external-lb)|-dp[nrl]|VLLM_DP_(SIZE|RANK))=', why: &part makes this server one part of a larger deployment}
+    - {pattern: '^--kv-transfer-config.*kv_(producer|consumer)', why: *part}
+    - {pattern: ^--grpc=, why: &grpc "serves gRPC, and not the OpenAI API"}
+  on-cpu: ^(--device=cpu|VLLM_CPU_)
   sizes:
-    tp: [--tensor-parallel-size, --tensor-parallel]
-    pp: [--pipeline-parallel-size, --pipeline-parallel]
-    dp: [--data-parallel-size, --data-parallel]
-    dcp: [--decode-context-parallel-size]
-    pcp: [--prefill-context-parallel-size]
-    nodes: [--nnodes]
+    tp: --tensor-parallel-size
+    pp: --pipeline-parallel-size
+    dp: --data-parallel-size
+    dcp: --decode-context-parallel-size
+    pcp: --prefill-context-parallel-size
+    nodes: --nnodes
   ep-switch: --enable-expert-parallel
   context: --max-model-len
-  speculation: [--speculative-config, --speculative-config.method, --speculative-config.model]
+  quantization: --quantization
+  speculation: [--speculative-config, --speculative-config.method, --speculative-config.model, --spec-method, --spec-model]
 - engine: sglang
   programs: [sglang.launch_server, sglang serve]
+  abbreviates: true
+  spellings:
+    --tensor-parallel-size: --tp-size
+    --pipeline-parallel-size: --pp-size
+    --data-parallel-size: --dp-size
+    --expert-parallel-size: --ep-size
+    --decode-context-parallel-size: --dcp-size
+    --speculative-draft-model: --speculative-draft-model-path
+  config-file: --config
   model: [--model-path]
-  owned: [--host, --port, --served-model-name, --api-key]
-  sizes:
-    tp: [--tp-size, --tensor-parallel]
-    pp: [--pp-size, --pp]
-    dp: [--dp-size]
-    ep: [--ep-size]
-    dcp: [--dcp-size]
-    nodes: [--nnodes]
+  owned: [--host, --port, --served-model-name, --ssl-keyfile, --ssl-certfile, --ssl-ca-certs, --ssl-keyfile-password]
+  refused:
+    - {pattern: '^--disaggregation-mode=(prefill|decode)', why: *part}
+    - {pattern: ^--(smg-)?grpc-mode=, why: *grpc}
+  on-cpu: ^--device=cpu
+  sizes: {tp: --tp-size, pp: --pp-size, dp: --dp-size, attention-dp: --attn-dp-size, ep: --ep-size, dcp: --dcp-size, nodes: --nnodes}
   dp-attn-switch: --enable-dp-attention
+  dp-attn-needs-dp: true
+  ep-implied: --moe-a2a-backend
   context: --context-length
-  speculation: [--speculative-algorithm, --speculative-algo]
+  quantization: --quantization
+  speculation: [--speculative-algorithm]
   # EAGLE with no draft of its own uses the model's MTP layers.
   mtp: ^(EAGLE|NEXTN)$
-  draft: [--speculative-draft-model-path, --speculative-draft-model]
+  draft: [--speculative-draft-model-path]
 - engine: trtllm
   programs: [trtllm-serve serve, trtllm-serve]
   owned: [--host, --port, --served_model_name]
-  sizes: {tp: [--tp_size], pp: [--pp_size], ep: [--ep_size]}
+  refused:
+    - {pattern: '^--(cp_size|context_parallel_size)=([2-9]|\d\d)', why: takes GPUs that no size of a config counts}
+    - {pattern: ^--server_role=, why: *part}
+    - {pattern: ^--grpc=, why: *grpc}
+  sizes: {tp: --tp_size, pp: --pp_size, ep: --ep_size}
   context: --max_seq_len
   options-file: --extra_llm_api_options
+  option-flags:
+    tensor_parallel_size: --tp_size
+    pipeline_parallel_size: --pp_size
+    moe_expert_parallel_size: --ep_size
+    context_parallel_size: --cp_size
+    max_seq_len: --max_seq_len
+    max_batch_size: --max_batch_size
+    max_num_tokens: --max_num_tokens
+    backend: --backend
   dp-attn-option: enable_attention_dp
   speculation-option: speculative_config
 - engine: atom
   programs: [atom.entrypoints.openai_server]
+  abbreviates: true
   model: [--model]
   owned: [--host, --port, --server-port, --served-model-name]
   sizes:
-    tp: [--tensor-parallel-size]
-    pp: [--pipeline-parallel-size]
-    dcp: [--decode-context-parallel-size]
-    pcp: [--prefill-context-parallel-size]
+    tp: --tensor-parallel-size
+    pp: --pipeline-parallel-size
+    dp: --data-parallel-size
+    dcp: --decode-context-parallel-size
+    pcp: --prefill-context-parallel-size
   ep-switch: --enable-expert-parallel
   dp-attn-switch: --enable-dp-attention
+  dp-attn-keeps-dp: true
   context: --max-model-len
   speculation: [--method]
 - engine: llama.cpp
   programs: [llama-server]
   images: {llama.cpp: /app/llama-server}
+  spellings: {-ts: --tensor-split, -dev: --device, -md: --model-draft, -hfr: --hf-repo}
   model: [--model, --hf-repo]
-  owned: [--host, --port, --alias, --api-key, --api-key-file]
-  speculation: [--spec-type, --model-draft, -md]
+  owned: [--host, --port, --alias, --api-key-file, --api-prefix, --ssl-key-file, --ssl-cert-file]
+  refused:
+    - {pattern: ^LLAMA_ARG_, why: "stands for a flag, and the preset's flags would win over it"}
+    - {pattern: ^--rpc=, why: *part}
+  # It spreads a model over all the GPUs that it sees.
+  split: {mode: --split-mode, lists: [--device, --tensor-split]}
+  context: --ctx-size
+  slots: {flag: --parallel, default: 4}
+  speculation: [--spec-type, --model-draft]
 - engine: sim
   renamed: [infersweep sim]
   model: [--model]
   owned: [--listen]
-  sizes: {tp: [--tp]}
+  sizes: {tp: --tp}
   context: --max-model-len
   speculation: [--draft-tokens]
   mtp: .

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,65 +16,200 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // MaxSize is the bytes of the longest command, before and after its variables are filled in.
 const MaxSize = 64 << 10
 
-// withheld stands for the value of a secret variable. No shell word can hold it.
-const withheld = "\uFDD0"
-
-var errNotOne = diag.WithFix(errors.New("it is not one command"), "give only the command that starts the server; put what must run before it into the image")
+// mostScripts ends a script that reads itself.
+const mostScripts = 16
 
 // A reader expands the words of a script as a shell would.
 type reader struct {
 	expand.Config
+	getenv              func(string) string
+	readFile            func(string) (string, error)
 	variables, exported map[string]string
-	words               []string
-	size                int
+	// exportAll is set by `set -a`.
+	exportAll bool
+	// words are those of the one command that starts a program.
+	words []string
+	// size and scripts count what has been expanded and read.
+	size, scripts int
 }
 
-// split returns the words of the one command of a script, and the variables that it is given.
-func split(text string, getenv func(string) string) (words []string, env map[string]string, err error) {
+func newReader(getenv func(string) string, readFile func(string) (string, error)) *reader {
+	r := &reader{getenv: getenv, readFile: readFile, variables: map[string]string{}, exported: map[string]string{}}
+	r.Config = expand.Config{NoUnset: true, CmdSubst: substitute, Env: r}
+	return r
+}
+
+// Get gives a variable's value, or a reference to it if that is a credential.
+func (r *reader) Get(name string) expand.Variable {
+	value, set := r.variables[name]
+	if !set {
+		value = r.getenv(name)
+		set = value != ""
+	}
+	if !set && secret.IsName(name) || secret.Is(name, value) {
+		value, set = recipe.SecretReference(name), true
+	}
+	if !set {
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+// Each lists nothing, since no expansion that needs the list is allowed.
+func (r *reader) Each(func(string, expand.Variable) bool) {}
+
+// split returns the words of the one program that a text starts, and the variables that it is given.
+func split(text string, getenv func(string) string, readFile func(string) (string, error)) (words []string, env map[string]string, err error) {
+	r := newReader(getenv, readFile)
+	return r.result(r.script(strings.TrimPrefix(strings.TrimSpace(text), "$ ")))
+}
+
+// splitWords is split for a command whose words are expanded already.
+func splitWords(command []string, getenv func(string) string, readFile func(string) (string, error)) (words []string, env map[string]string, err error) {
+	r := newReader(getenv, readFile)
+	return r.result(r.run(command))
+}
+
+func (r *reader) result(err error) ([]string, map[string]string, error) {
+	if err == nil && r.words == nil {
+		err = errors.New("it starts no program")
+	}
+	return r.words, r.exported, err
+}
+
+func notSet(name string) error {
+	return diag.WithFix(fmt.Errorf("$%s is not set", name), "export it, or write its value in the command")
+}
+
+// notOne is the error for a further command, which what names.
+func notOne(what string) error {
+	return diag.WithFix(fmt.Errorf("it is not one command: %s cannot be placed", what),
+		"give only the command that starts the server; do what comes before it in your shell or in the image, and for cd use -C")
+}
+
+func line(node syntax.Node) string { return fmt.Sprint("line ", node.Pos().Line()) }
+
+// script reads the statements of a text.
+func (r *reader) script(text string) error {
 	if len(text) > MaxSize || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return nil, nil, fmt.Errorf("it is not text of at most %d KiB", MaxSize>>10)
+		return fmt.Errorf("it is not text of at most %d KiB", MaxSize>>10)
 	}
-	text = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\ufeff")), "$ ")
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	file, err := syntax.NewParser().Parse(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), "")
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok { // its own text may quote a secret
-		return nil, nil, diag.WithFix(fmt.Errorf("a shell cannot read it at line %d, column %d", fault.Pos.Line(), fault.Pos.Col()), "check its quotes and backslashes")
+		return diag.WithFix(fmt.Errorf("a shell cannot read it at line %d, column %d", fault.Pos.Line(), fault.Pos.Col()), "check its quotes and backslashes")
 	} else if err != nil {
-		return nil, nil, errors.New("it is not in the syntax of Bash")
+		return errors.New("it is not in the syntax of Bash")
 	}
-	r := reader{variables: map[string]string{}, exported: map[string]string{}}
-	r.Config = expand.Config{NoUnset: true, CmdSubst: substitute, Env: expand.FuncEnviron(func(name string) string {
-		if recipe.LooksSecret(name) {
-			return withheld
-		}
-		return cmp.Or(r.variables[name], getenv(name))
-	})}
 	for _, statement := range file.Stmts {
-		if err := r.read(statement.Cmd); err != nil {
-			if unset, ok := errors.AsType[expand.UnsetParameterError](err); ok {
-				err = diag.WithFix(fmt.Errorf("$%s is not set", unset.Node.Param.Value), "export it, or write its value in the command")
-			}
-			return nil, nil, err
+		err := r.statement(statement)
+		if unset, ok := errors.AsType[expand.UnsetParameterError](err); ok {
+			return notSet(unset.Node.Param.Value)
+		} else if err != nil {
+			return err
 		}
 	}
-	for len(r.words) > 0 {
-		if name, value, assigns := strings.Cut(r.words[0], "="); assigns && recipe.IsVariableName(name) {
-			r.exported[name] = value
-		} else if !wrappers[r.words[0]] {
-			return r.words, r.exported, nil
-		}
-		r.words = r.words[1:]
-	}
-	return nil, nil, errors.New("it starts no program")
+	return nil
 }
 
-// wrappers only pass their words on.
-var wrappers = map[string]bool{"sudo": true, "env": true, "exec": true, "nohup": true}
+var (
+	shellName  = regexp.MustCompile(`^(ba|da|z)?sh$`)
+	scriptFlag = regexp.MustCompile(`^-[a-z]*c$`)
+	// plainOption matches the options of a shell that change no word. -a exports every variable.
+	plainOption = regexp.MustCompile(`^([-+][aeuxlo]+|pipefail|errexit|nounset|xtrace|allexport)$`)
+	// wrappers only pass their words on.
+	wrappers = []string{"sudo", "env", "exec", "nohup", "setsid"}
+	// logFilters may follow the server in a pipe.
+	logFilters = []string{"tee", "cat", "grep", "ts", "logger", "tail"}
+)
+
+// isScript reports whether words start a shell, a script or a wrapper, and so are not yet the engine's.
+func isScript(words []string) bool {
+	return len(words) > 0 && (shellName.MatchString(path.Base(words[0])) || path.Ext(words[0]) == ".sh" || slices.Contains(wrappers, path.Base(words[0])))
+}
+
+// run carries out a command as far as it only leads to another.
+func (r *reader) run(words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	name, value, assigns := strings.Cut(words[0], "=")
+	switch program := path.Base(words[0]); {
+	case assigns && recipe.IsVariableName(name):
+		r.variables[name], r.exported[name] = value, value
+		return r.run(words[1:])
+	case program == "sudo" && len(words) > 1 && words[1] == "-E":
+		return r.run(words[2:])
+	case slices.Contains(wrappers, program) && len(words) > 1 && strings.HasPrefix(words[1], "-"):
+		return diag.WithFix(fmt.Errorf("%s %.2s cannot be placed", program, words[1]), "leave it out")
+	case slices.Contains(wrappers, program):
+		return r.run(words[1:])
+	case program == "echo", program == "wait":
+		return nil
+	case program == "set" && len(r.options(words[1:])) == 0:
+		return nil
+	case shellName.MatchString(program):
+		return r.shell(r.options(words[1:]))
+	case program == "source" || program == ".":
+		return r.file(words[1:])
+	case path.Ext(program) == ".sh":
+		return r.file(words)
+	case r.words != nil:
+		return notOne(r.words[0] + ", or " + words[0] + " after it,")
+	}
+	r.words = words
+	return nil
+}
+
+// options follows the plain options that words start with, and returns the rest.
+func (r *reader) options(words []string) []string {
+	for ; len(words) > 0 && plainOption.MatchString(words[0]); words = words[1:] {
+		if word := words[0]; word == "allexport" || strings.ContainsAny(word[:1], "-+") && strings.Contains(word, "a") {
+			r.exportAll = word[0] != '+'
+		}
+	}
+	return words
+}
+
+// hiddenReference stands for a reference in the script of sh -c, where that
+// would be expanded again. Its marks are not characters, so no text has them.
+var hiddenReference = regexp.MustCompile("\uFDD0(\\w+)\uFDD1")
+
+func restoreReferences(text string) string {
+	return hiddenReference.ReplaceAllString(text, "$${secrets.$1}")
+}
+
+func (r *reader) shell(words []string) error {
+	if len(words) == 2 && scriptFlag.MatchString(words[0]) {
+		return r.script(reference.ReplaceAllString(words[1], "\uFDD0$1\uFDD1"))
+	}
+	return r.file(words)
+}
+
+// file reads the script that words name.
+func (r *reader) file(words []string) error {
+	if len(words) != 1 {
+		return diag.WithFix(fmt.Errorf("the arguments of the script %s cannot be placed", append(words, "of a shell")[0]), "give the command in the script that starts the server")
+	}
+	r.scripts++
+	if r.scripts > mostScripts {
+		return fmt.Errorf("it reads more than %d scripts", mostScripts)
+	}
+	text, err := r.readFile(words[0])
+	if err != nil {
+		return err
+	}
+	if err := r.script(text); err != nil {
+		return fmt.Errorf("in %s: %w", words[0], err)
+	}
+	return nil
+}
 
 // substitute knows $(pwd), and runs nothing.
 func substitute(w io.Writer, s *syntax.CmdSubst) error {
@@ -85,39 +223,63 @@ func substitute(w io.Writer, s *syntax.CmdSubst) error {
 	return diag.WithFix(fmt.Errorf("line %d needs the output of another command, and none is run", s.Pos().Line()), "write that output in its place")
 }
 
-func (r *reader) read(command syntax.Command) (err error) {
-	switch c := command.(type) {
-	case *syntax.BinaryCmd:
-		switch c.Op {
-		case syntax.AndStmt:
-			return cmp.Or(r.read(c.X.Cmd), r.read(c.Y.Cmd))
-		case syntax.Pipe, syntax.PipeAll: // into a log
-			return r.read(c.X.Cmd)
+func (r *reader) statement(s *syntax.Stmt) error {
+	for _, redirect := range s.Redirs {
+		if strings.HasPrefix(redirect.Op.String(), "<") && redirect.Word.Lit() != "/dev/null" {
+			return notOne("the input on " + line(redirect))
 		}
+	}
+	switch c := s.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return r.binary(c)
 	case *syntax.DeclClause:
-		if c.Variant.Value == "export" {
+		if c.Variant.Value == "export" && r.words == nil {
 			return r.assign(c.Args, true)
 		}
 	case *syntax.CallExpr:
-		if len(c.Args) == 0 {
-			return r.assign(c.Assigns, false)
-		} else if r.words != nil {
-			break
+		err := r.call(c)
+		if err == nil && r.words == nil && len(s.Redirs) > 0 { // it may write a file that the server reads
+			return notOne("the output on " + line(s))
 		}
-		for _, arg := range c.Args {
-			if err := r.allow(arg); err != nil {
+		return err
+	}
+	return notOne(line(s))
+}
+
+func (r *reader) binary(c *syntax.BinaryCmd) error {
+	if err := r.statement(c.X); err != nil {
+		return err
+	}
+	if c.Op == syntax.AndStmt {
+		return r.statement(c.Y)
+	}
+	isLog := c.Op != syntax.OrStmt && r.words != nil
+	if call, ok := c.Y.Cmd.(*syntax.CallExpr); ok && isLog && len(call.Args) > 0 && slices.Contains(logFilters, call.Args[0].Lit()) {
+		return nil
+	}
+	return notOne("what follows " + c.Op.String() + " on " + line(c.Y))
+}
+
+func (r *reader) call(c *syntax.CallExpr) error {
+	if len(c.Assigns) > 0 && r.words != nil {
+		return notOne(line(c))
+	}
+	var words []string
+	for _, arg := range c.Args {
+		if err := r.allow(arg); err != nil {
+			return err
+		}
+		for word, err := range expand.FieldsSeq(&r.Config, arg) {
+			if err := cmp.Or(err, r.grow(word)); err != nil {
 				return err
 			}
-			for word, err := range expand.FieldsSeq(&r.Config, arg) {
-				if err := cmp.Or(err, r.grow(word)); err != nil {
-					return err
-				}
-				r.words = append(r.words, word)
-			}
+			words = append(words, restoreReferences(word))
 		}
-		return r.assign(c.Assigns, true)
 	}
-	return errNotOne
+	if err := r.assign(c.Assigns, len(words) > 0); err != nil {
+		return err
+	}
+	return r.run(words)
 }
 
 // allow refuses all expansions but the plain ones, which are of bounded size and change nothing.
@@ -150,7 +312,7 @@ func (r *reader) grow(text string) error {
 func (r *reader) assign(all []*syntax.Assign, export bool) (err error) {
 	for _, a := range all {
 		if a.Name == nil || a.Array != nil || a.Append {
-			return errNotOne
+			return notOne(line(a))
 		}
 		value := ""
 		if a.Naked {
@@ -163,8 +325,9 @@ func (r *reader) assign(all []*syntax.Assign, export bool) (err error) {
 		if err != nil {
 			return err
 		}
+		value = restoreReferences(value)
 		r.variables[a.Name.Value] = value
-		if _, was := r.exported[a.Name.Value]; export || was {
+		if _, was := r.exported[a.Name.Value]; export || was || r.exportAll || r.getenv(a.Name.Value) != "" {
 			r.exported[a.Name.Value] = value
 		}
 	}
