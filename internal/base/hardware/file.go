@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -61,7 +62,13 @@ func Load(name string) (Table, error) {
 	if _, err := time.Parse(time.DateOnly, name); err == nil {
 		return Dated(name)
 	}
-	path := cmp.Or(name, ProjectFile)
+	path := name
+	if name == "" {
+		var err error
+		if path, err = textfile.FindYAML(os.DirFS("."), ProjectFile); err != nil {
+			return Table{}, err
+		}
+	}
 	f, err := os.Open(path)
 	if name == "" && errors.Is(err, fs.ErrNotExist) {
 		return Default(), nil
@@ -88,9 +95,9 @@ func Parse(path string, data []byte) (Table, error) {
 		}
 	}
 	for _, p := range f.Need("accelerators").Pairs() {
-		name := strings.ToLower(strings.TrimSpace(p.Key.Scalar()))
+		name := entryName(p.Key.Scalar())
 		if _, ok := t.Accelerators[name]; ok {
-			p.Key.Fail(yamlnode.RuleRepeatedKey, fmt.Sprintf("%q stands twice, since case is ignored", name), "keep one of the two")
+			p.Key.Fail(yamlnode.RuleRepeatedKey, fmt.Sprintf("%q stands twice, since case and pool names are ignored", name), "keep one of the two")
 		}
 		t.Accelerators[name] = readRates(p.Value)
 	}

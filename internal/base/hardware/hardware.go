@@ -5,9 +5,9 @@
 package hardware
 
 import (
+	"cmp"
 	"maps"
 	"strings"
-	"unicode"
 )
 
 // The tiers: ways to pay for an accelerator.
@@ -48,17 +48,30 @@ func (t Table) String() string {
 	return text
 }
 
-// Find returns the rates of the accelerator with this name, or else of one that
-// the name mentions, as "h100-sxm" and "cluster:b200-dgxc" each do.
-func (t Table) Find(name string) Rates {
-	name = strings.ToLower(name)
-	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	for _, word := range append([]string{name}, words...) {
-		if rates, ok := t.Accelerators[word]; ok {
-			return rates
-		}
+// Find returns the rates of the accelerator that a runner label names. The usual
+// card of a chip, such as h100-sxm, has the chip's rates unless it has its own.
+// Any other card, such as h100-pcie, has only its own.
+func (t Table) Find(label string) Rates {
+	return t.Accelerators[t.EntryFor(label)]
+}
+
+// EntryFor returns the name under which [Table.Find] looks up a label.
+func (t Table) EntryFor(label string) string {
+	name := OfLabel(label)
+	if _, listed := t.Accelerators[name]; listed {
+		return name
 	}
-	return Rates{}
+	return cmp.Or(usualCard(name), name)
+}
+
+// entryName returns the name under which a user's figure for an accelerator is
+// kept. It may be written as a runner label, or as it is displayed.
+func entryName(name string) string {
+	name = OfLabel(name)
+	if strings.Contains(name, " ") {
+		return cmp.Or(usualCard(name), strings.Join(strings.Fields(name), "-"))
+	}
+	return name
 }
 
 // With returns a copy of t in which own figures stand in for the table's. An

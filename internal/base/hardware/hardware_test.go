@@ -9,9 +9,10 @@ import (
 	"github.com/infersweep/infersweep/internal/base/testbed"
 )
 
-func TestPriceIsFoundByAWholeWord(t *testing.T) {
+func TestOnlyTheUsualCardHasItsChipsPrice(t *testing.T) {
 	for name, want := range map[string]float64{
-		"H100": 1.78, "cluster:b200-dgxc": 2.6, "NVIDIA GB300 NVL72": 3.3, "h1000": 0, "laptop": 0, "": 0,
+		"H100": 1.78, "cluster:b200-dgxc": 2.6, "NVIDIA GB300 NVL72": 3.3, "h100-sxm": 1.78, "RTX PRO 6000": 0.52,
+		"h100-pcie": 0, "h200-nvl": 0, "h100-mig-1g": 0, "h1000": 0, "laptop": 0, "": 0,
 	} {
 		if got, ok := Default().Find(name).USDPerHour[Rental]; got != want || ok != (want > 0) {
 			t.Errorf("%q costs %v, %v, want %v", name, got, ok, want)

@@ -48,14 +48,24 @@ func parseList(list string, u unit) (map[string]float64, error) {
 	figures := map[string]float64{}
 	for item := range strings.SplitSeq(list, ",") {
 		at := strings.LastIndexAny(item, "=:")
-		name := strings.ToLower(strings.TrimSpace(item[:max(at, 0)]))
+		name := entryName(item[:max(at, 0)])
 		v, err := strconv.ParseFloat(strings.TrimSpace(item[at+1:]), 64)
 		if name == "" || err != nil || !u.holds(v) {
 			return nil, fmt.Errorf("%q is not ACCELERATOR=NUMBER in %v", item, u)
 		}
+		if earlier, ok := figures[name]; ok && earlier != v {
+			return nil, fmt.Errorf("%s is given twice, as %g and as %g", name, earlier, v)
+		}
 		figures[name] = v
 	}
 	return figures, nil
+}
+
+// Names returns the accelerators that have an own figure, in order.
+func (o Own) Names() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(o.USDPerHour)), maps.Keys(o.KW))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // String lists the figures, as "h200 $2.5/h, h200 1.2 kW".

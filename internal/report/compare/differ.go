@@ -6,11 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Difference is something other than a result that is not the same on both
@@ -63,7 +60,7 @@ func differences(a, b curve.Point) []Difference {
 	l.known("engine version", a.EngineVersion, b.EngineVersion)
 	l.known("config", a.ConfigKey, b.ConfigKey)
 	if a.Launch != nil && b.Launch != nil {
-		before, after := settings(a.Launch), settings(b.Launch)
+		before, after := curve.Settings(a.Launch), curve.Settings(b.Launch)
 		both := maps.Clone(before)
 		maps.Copy(both, after)
 		for _, name := range slices.Sorted(maps.Keys(both)) {
@@ -86,47 +83,6 @@ func differences(a, b curve.Point) []Difference {
 	l.known("node", a.Node, b.Node)
 	l.add("shared its machine", strconv.FormatBool(a.Packed), strconv.FormatBool(b.Packed))
 	return l
-}
-
-// placement names what the executor chooses afresh for each boot.
-func placement(name string) bool {
-	name = strings.ToLower(name)
-	return strings.HasSuffix(name, "-port") || strings.HasSuffix(name, "_port") || name == "port" || name == "--listen" || name == "--host" || strings.HasSuffix(name, "_visible_devices")
-}
-
-// settings flattens a launch into names, such as "arg --kv-cache-dtype", and values.
-func settings(l *result.Launch) map[string]string {
-	all := map[string]string{}
-	for _, role := range append([]result.RoleLaunch{{Command: l.Command, Env: l.Env, Options: l.Options}}, l.Roles...) {
-		set := func(kind, name, value string) {
-			if key := strings.Join(strings.Fields(role.Name+" "+kind+" "+name), " "); !placement(name) {
-				all[key] = strings.TrimSpace(all[key] + " " + value)
-			}
-		}
-		kind, flag := "program", ""
-		for i, word := range role.Command {
-			if isFlag(word) {
-				kind = "arg"
-				if flag, word, _ = strings.Cut(word, "="); word == "" && (i+1 == len(role.Command) || isFlag(role.Command[i+1])) {
-					word = "set"
-				}
-			}
-			set(kind, flag, word)
-		}
-		for name, value := range role.Env {
-			set("env", name, value)
-		}
-		for _, m := range role.Options {
-			value, _ := pyjson.Canonical.Marshal(m.Value) // it was read from JSON
-			set("option", m.Key, string(value))
-		}
-	}
-	return all
-}
-
-func isFlag(word string) bool {
-	_, err := strconv.ParseFloat(word, 64)
-	return strings.HasPrefix(word, "-") && err != nil
 }
 
 func keyDifferences(a, b curve.Key) []Difference {

@@ -106,7 +106,7 @@ func TestRecordsFallOnCurves(t *testing.T) {
 
 func TestRunnerLabelsBecomeAccelerators(t *testing.T) {
 	for label, want := range map[string]string{
-		"cluster:b300-nv": "b300", "B200-TRT": "b200", "mi355x_0": "mi355x", "l40s-east": "l40s", "rtx6000pro": "rtx6000pro",
+		"cluster:b300-nv": "b300", "B200-TRT": "b200", "mi355x_0": "mi355x", "h100-pcie": "h100-pcie", "rtx6000pro": "rtx6000pro",
 		"rtx-4090": "rtx-4090", "my-laptop": "my-laptop", "local": "local",
 	} {
 		if got := curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Hardware; got != want {
@@ -118,7 +118,12 @@ func TestRunnerLabelsBecomeAccelerators(t *testing.T) {
 func TestModelsAreFoundByPrefixOrPath(t *testing.T) {
 	for _, tc := range []struct{ prefix, path, want string }{
 		{"gptoss-fp4", "", "gptoss120b"},
-		{"DSV4Pro-nvfp4-x", "", "dsv4"},
+		{"DSV4Pro-nvfp4", "", "dsv4"},
+		{"qwen3-fp8-8b", "", "qwen3-8b"},
+		{"qwen3.5-fp8-35b", "", "qwen3.5-35b"},
+		{"", "amd/Llama-3.3-70B-Instruct-FP8-KV", "llama70b"},
+		{"", "deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "deepseek-ai/deepseek-r1-0528-qwen3-8b"},
+		{"", "zai-org/GLM-5-Air", "zai-org/glm-5-air"},
 		{"TinyLlama", "deepseek-ai/DeepSeek-R1", "tinyllama"},
 		{"", "nvidia/DeepSeek-R1-0528-FP4", "dsr1"},
 		{"", "zai-org/GLM-5.1-FP8", "glm5.1"},

@@ -18,6 +18,8 @@ var namesJSON []byte
 type table map[string]struct {
 	Name    string   `json:"name"`
 	Aliases []string `json:"aliases"`
+	// Spellings are further names that people type, and that no record holds.
+	Spellings []string `json:"spellings"`
 	// Paths are parts of a lower-case model path that identify the model.
 	Paths  []string `json:"paths"`
 	Vendor string   `json:"vendor"`
@@ -28,9 +30,9 @@ type nameTables struct {
 	Hardware   table `json:"hardware"`
 	Frameworks table `json:"frameworks"`
 	Precisions table `json:"precisions"`
-	// DerivedModels are words of a path that names another model than the one
-	// it was made from.
-	DerivedModels []string `json:"derived_models"`
+	// CheckpointWords may follow a model's name in a path. Any other word makes
+	// it another model, as in DeepSeek-R1-0528-Qwen3-8B.
+	CheckpointWords []string `json:"checkpoint_words"`
 	// AlwaysDisaggregated are prefixes of framework keys.
 	AlwaysDisaggregated []string `json:"always_disaggregated"`
 }
@@ -61,25 +63,31 @@ func (t table) display(key string) string {
 	return key
 }
 
-var precisionSuffix = regexp.MustCompile(`-(fp4|fp8|mxfp4|nvfp4)(-.*)?$`)
+var precisionWord = regexp.MustCompile(`-(fp4|fp8|mxfp4|nvfp4)(-|$)`)
 
+// modelKey drops the precision from a prefix and keeps the rest, so qwen3-fp8-8b
+// is qwen3-8b. With no prefix, it goes by the path.
 func modelKey(prefix, path string) string {
-	if prefix = precisionSuffix.ReplaceAllString(clean(prefix), ""); prefix != "" {
+	if prefix = precisionWord.ReplaceAllString(clean(prefix), "$2"); prefix != "" {
 		return names().Models.key(prefix)
 	}
 	path = clean(path)
-	if slices.ContainsFunc(names().DerivedModels, func(word string) bool { return strings.Contains(path, word) }) {
-		return path
-	}
 	for _, key := range slices.Sorted(maps.Keys(names().Models)) {
 		for _, part := range names().Models[key].Paths {
-			// glm-5 must not claim glm-5.1.
-			if _, rest, ok := strings.Cut(path, part); ok && (rest == "" || strings.ContainsAny(rest[:1], "-_/")) {
+			if _, rest, ok := strings.Cut(path, part); ok && namesCheckpoint(rest) {
 				return key
 			}
 		}
 	}
 	return path
+}
+
+// namesCheckpoint reports whether what follows a model's name in a path leaves it that model.
+func namesCheckpoint(rest string) bool {
+	rest, _, _ = strings.Cut(rest, "/")
+	words := strings.Split(strings.ReplaceAll(rest, "_", "-"), "-")
+	otherWord := func(word string) bool { return !slices.Contains(names().CheckpointWords, word) }
+	return words[0] == "" && !slices.ContainsFunc(words[1:], otherWord)
 }
 
 func alwaysDisaggregated(framework string) bool {
@@ -91,19 +99,3 @@ func (k Key) Vendor() string { return names().Hardware[k.Hardware].Vendor }
 
 // ModelName returns the display name of a model key. Several keys may share one.
 func ModelName(key string) string { return names().Models.display(key) }
-
-// ModelKeys returns the keys that a display name, an alias or a key stands
-// for, and whether the name is a built-in one.
-func ModelKeys(name string) (keys []string, known bool) {
-	for key, entry := range names().Models {
-		if entry.Name == name {
-			keys = append(keys, key)
-		}
-	}
-	if keys == nil {
-		keys = []string{names().Models.key(name)}
-	}
-	slices.Sort(keys)
-	_, known = names().Models[keys[0]]
-	return keys, known
-}

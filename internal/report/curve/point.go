@@ -32,8 +32,11 @@ type Point struct {
 	Node          string                     `json:"node,omitempty"`
 	Verdict       result.Verdict             `json:"verdict"`
 	Reasons       []result.Reason            `json:"reasons,omitempty"`
+	Notes         []result.Reason            `json:"notes,omitempty"`
 	Intervals     map[string]result.Interval `json:"intervals,omitempty"`
 	Launch        *result.Launch             `json:"launch,omitempty"`
+	// MethodVersion is that of our measuring, and 0 for a point that we did not measure.
+	MethodVersion int `json:"method_version,omitempty"`
 }
 
 // NewPoint makes a record's names canonical. A record with no verdict is
@@ -69,6 +72,8 @@ func NewPoint(r result.Record) Point {
 		EngineVersion:     r.EngineVersion,
 		Packed:            r.Packed,
 		Node:              r.Node,
+		Notes:             r.Notes,
+		MethodVersion:     methodVersion(r),
 		Intervals:         r.Intervals,
 		Launch:            r.Launch,
 	}
@@ -88,6 +93,20 @@ func NewPoint(r result.Record) Point {
 	}
 	p.Verdict, p.Reasons = cmp.Or(r.Verdict, result.Valid), r.Reasons
 	return p
+}
+
+// methodVersion is 1 for a record of ours that states none.
+func methodVersion(r result.Record) int {
+	if r.MethodVersion == 0 && r.Fingerprint != "" {
+		return 1
+	}
+	return r.MethodVersion
+}
+
+// MethodChanged reports whether we measured two points by different methods, so
+// that their figures may differ though the engine did not.
+func MethodChanged(a, b Point) bool {
+	return a.MethodVersion != 0 && b.MethodVersion != 0 && a.MethodVersion != b.MethodVersion
 }
 
 func optional(s string) *string {
