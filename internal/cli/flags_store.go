@@ -31,6 +31,10 @@ func dateVar(cmd *cobra.Command, date *time.Time, usage string) {
 	})
 }
 
+func replaceVar(cmd *cobra.Command, replace *bool) {
+	cmd.Flags().BoolVar(replace, "replace", false, "let an official run replace the whole of each curve that it measured, and drop the points that it lacks")
+}
+
 // tokenVariable holds the token of pushes. No flag does, since other users can read a command line.
 const tokenVariable = "INFERSWEEP_PUSH_TOKEN"
 

@@ -19,6 +19,7 @@ import (
 type ingestOptions struct {
 	db, standing, format string
 	given                source.Given
+	replace              bool
 }
 
 func newIngestCommand() *cobra.Command {
@@ -31,7 +32,8 @@ func newIngestCommand() *cobra.Command {
 A PATH is a run folder, a project, the id of one of this project's runs, an
 InferenceX artifact of any age, the JSON of its API, or a folder, zip or tar.gz
 of any of these. Artifacts hold no run id or date: give them, or keep the
-folders that are named after their runs.
+folders that are named after their runs. A run whose date is only guessed from
+the times of its files cannot be official, and a date in the future is refused.
 
 Each run is stored whole or not at all, and a second ingest changes nothing.
 Rows read are rows stored plus rows refused. If a file or row is faulty, the
@@ -61,6 +63,7 @@ others are still stored, and the exit status is 1.`,
 	dateVar(cmd, &o.given.Date, "the artifacts' run started on `DATE`, or at an RFC 3339 time")
 	optionalChoiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
 		string(result.Unofficial), string(result.Staged), string(result.Official))
+	replaceVar(cmd, &o.replace)
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd
 }
@@ -73,7 +76,7 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	for i, path := range paths {
 		paths[i] = project.RunPath(path)
 	}
-	report, err := store.IngestPaths(cmd.Context(), db, paths, o.given, result.Standing(o.standing))
+	report, err := store.IngestPaths(cmd.Context(), db, paths, store.Options{Given: o.given, Standing: result.Standing(o.standing), Replace: o.replace})
 	explainRefusals(cmd, "infersweep: refused", report.Refused)
 	if err != nil {
 		return err
@@ -100,7 +103,7 @@ func (o *ingestOptions) print(cmd *cobra.Command, report store.Report) {
 		if r.Planned > 0 {
 			planned = strconv.Itoa(r.Planned)
 		}
-		t.AppendRow(table.Row{r.ID, r.Date, r.Standing, planned, r.Valid, r.Suspect, r.Failed, r.Evals, string(r.Change) + simulatedTag(r.Simulated)})
+		t.AppendRow(table.Row{r.ID, r.DateText(), r.Standing, planned, r.Valid, r.Suspect, r.Failed, r.Evals, string(r.Change) + simulatedTag(r.Simulated)})
 	}
 	if len(report.Runs) > 0 {
 		fmt.Fprintln(cmd.OutOrStdout(), t.Render())
@@ -112,7 +115,7 @@ func (o *ingestOptions) print(cmd *cobra.Command, report store.Report) {
 		}
 	}
 	say("Failed points lie on no curve.", func(r store.Ingest) bool { return r.Failed > 0 })
-	say("Only the time of its files dates some run. Correct that with --date.", func(r store.Ingest) bool { return r.DateAssumed })
+	say("A guessed date comes from the times of the files. Ingest them again with --date.", func(r store.Ingest) bool { return r.DateAssumed })
 	say("The store has official runs, so the others show only by id. Make one official with: infersweep runs publish ID",
 		func(r store.Ingest) bool { return report.Official && r.Standing != result.Official })
 	if report.RowsStored > 0 && o.db == "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/metric"
+	"github.com/infersweep/infersweep/internal/report/store"
 )
 
 var amount = numeral.Amount
@@ -79,6 +80,7 @@ func printRanking(w io.Writer, r answer.Ranking) {
 	if len(r.Ranked) > 0 {
 		fmt.Fprintf(w, "\n%s\n\n", rankingTable(r))
 		printWinner(w, r)
+		printPointNotes(w, r)
 	}
 	if len(r.LeftOut) > 0 {
 		fmt.Fprint(w, "\nNot ranked:\n")
@@ -94,6 +96,20 @@ func printRanking(w io.Writer, r answer.Ranking) {
 	}
 }
 
+// printPointNotes gives the notes of each point that a rank rests on.
+func printPointNotes(w io.Writer, r answer.Ranking) {
+	heading := "\nNotes on the points:\n"
+	for _, e := range r.Ranked {
+		for _, p := range []answer.Measurement{orZero(e.Slower), e.Point} {
+			for _, note := range p.Notes {
+				fmt.Fprint(w, heading)
+				heading = ""
+				sayf(w, "  %s, %s, conc %d: %s", e.Name, p.Parallelism, p.Conc, note.Message)
+			}
+		}
+	}
+}
+
 func rankingTable(r answer.Ranking) string {
 	columns, header, numeric := rankingColumns(r), table.Row{"#", "Curve"}, []int{1}
 	for _, c := range columns {
@@ -106,7 +122,7 @@ func rankingTable(r answer.Ranking) string {
 		for _, c := range columns {
 			row = append(row, c.cell(e))
 		}
-		t.AppendRow(append(row, e.Basis, e.Point.Date))
+		t.AppendRow(append(row, e.Basis, store.DateText(e.Point.Date, e.Point.DateAssumed)))
 	}
 	return t.Render()
 }
@@ -136,7 +152,7 @@ func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
 	} else {
 		point("Point", e.Point)
 	}
-	sayf(w, "   Run      %d of %s, %s", e.Point.RunID, e.Point.Date, e.Point.Standing)
+	sayf(w, "   Run      %d of %s, %s", e.Point.RunID, store.DateText(e.Point.Date, e.Point.DateAssumed), e.Point.Standing)
 	if image := orZero(e.Point.Image); image != "" {
 		sayf(w, "   Image    %s", image)
 	}

@@ -23,6 +23,7 @@ each is the id of a run, "latest", "previous", a run folder, or a file or folder
 Points of the same topology and concurrency are paired. A curve has regressed if
 the median of its changes in throughput is -3% or worse, and three quarters of at
 least three pairs fell. Lost points, and what else differs, stand beside the verdict.
+Points that infersweep measured by different versions of its method are not judged.
 
 The exit status is 1 if a curve has regressed, or if the candidate has no points.`,
 		Example: `  infersweep results compare

@@ -65,5 +65,11 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 	if err != nil {
 		return err
 	}
-	return readStore(cmd, o.db, func(r *store.Reader) error { return do(r, prices.With(own)) })
+	prices = prices.With(own)
+	return readStore(cmd, o.db, func(r *store.Reader) error {
+		if err := answer.CheckPrices(cmd.Context(), r, prices); err != nil {
+			return err
+		}
+		return do(r, prices)
+	})
 }

@@ -15,7 +15,7 @@ import (
 func newStandingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newStandingCommand("stage", result.Staged, "Mark a run as a candidate, which moves no official curve"),
-		newStandingCommand("publish", result.Official, "Make a run official, so that it owns the curves that it measured"),
+		newStandingCommand("publish", result.Official, "Make a run official, so that its points go on the official curves"),
 		newStandingCommand("withdraw", result.Withdrawn, "Take a run off every curve, and keep it for reference"),
 	}
 }
@@ -40,19 +40,25 @@ in the run's folder, if it has one here, and no later ingest undoes it.`,
 			if err != nil {
 				return err
 			}
-			if run.Standing != result.Withdrawn && run.Partial() {
-				cmd.PrintErrf("warning: the run is partial, and a curve that it owns loses the points that it lacks; see: infersweep results compare %d\n", run.ID)
-			}
 			if format == "json" {
 				return printJSON(cmd.OutOrStdout(), run)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Run %d of %s is %s: %s\n", run.ID, run.Date, run.Standing, storedCounts(run))
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Run %d of %s is %s: %s\n", run.ID, run.DateText(), run.Standing, storedCounts(run))
 			return err
 		},
 	}
 	dbVar(cmd, &db)
 	if standing != result.Withdrawn {
 		dateVar(cmd, &d.MergedAt, "date the run `DATE`, or an RFC 3339 time, in place of its start")
+	}
+	if standing == result.Official {
+		cmd.Long += `
+
+A run replaces the points that it validly measured, and the curve keeps its
+others. If it was launched in another way, those cannot stay: publish lists them
+and changes nothing, unless --replace is given. InferenceX's artifacts always
+replace whole curves. A run whose date is a guess needs --date.`
+		replaceVar(cmd, &d.Replace)
 	}
 	formatVar(cmd, &format, "table", "json")
 	return cmd

@@ -2,6 +2,8 @@ package project
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/source"
@@ -12,6 +14,9 @@ import (
 func StoreAt(db string) (string, error) {
 	if db != "" {
 		return db, nil
+	}
+	if err := checkStoreFolder(); err != nil {
+		return "", err
 	}
 	settings, err := loadSettings()
 	return settings.Store, err
@@ -29,7 +34,9 @@ func Index(ctx context.Context, dirs ...string) (db string, skipped []source.Ref
 		return "", nil, err
 	}
 	for _, dir := range dirs {
-		if _, err := s.Ingest(ctx, dir, ""); err != nil {
+		if _, err := s.Ingest(ctx, dir, ""); errors.Is(err, store.ErrDamaged) {
+			return "", nil, errors.Join(fmt.Errorf("%s: %w", store.Name(db), err), s.Close())
+		} else if err != nil {
 			skipped = append(skipped, source.Refuse(diag.Place{File: dir}, 0, source.BadFile, err))
 		}
 	}

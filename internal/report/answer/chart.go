@@ -44,6 +44,8 @@ type Chart struct {
 	// Runs are those that the points come from, and the store's newest if it has
 	// none to draw, so that older curves are not taken for its result.
 	Runs []store.Run `json:"runs"`
+	// Notes are sentences that a reader of this chart should see.
+	Notes []string `json:"notes"`
 }
 
 // A ChartCurve is a curve with its own frontier.
@@ -65,6 +67,7 @@ type Point struct {
 	curve.Point
 	RunID       int64           `json:"run_id,string"`
 	Date        string          `json:"date"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
 	Standing    result.Standing `json:"standing"`
 	Parallelism string          `json:"parallelism"`
 	Commands    []curve.Command `json:"commands"`
@@ -72,7 +75,7 @@ type Point struct {
 
 // NewPoint returns p as answers give it.
 func NewPoint(p store.Point) Point {
-	return Point{p.ID, p.Point, p.Run.ID, p.Run.Date, p.Run.Standing, p.Parallelism(), p.Commands()}
+	return Point{p.ID, p.Point, p.Run.ID, p.Run.Date, p.Run.DateAssumed, p.Run.Standing, p.Parallelism(), p.Commands()}
 }
 
 // A ChartPoint is a point and its place on the axes, with 95% intervals. What it
@@ -90,6 +93,9 @@ type ChartPoint struct {
 func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, prices hardware.Table) (Chart, error) {
 	sub, err := scope.subject(ctx, r, q.Runs...)
 	if err != nil && !errors.As(err, new(QuestionError)) {
+		return Chart{}, err
+	}
+	if err := CheckPrices(ctx, r, prices); err != nil {
 		return Chart{}, err
 	}
 	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Sequence == curve.AgenticSequence)
@@ -151,6 +157,7 @@ func (q ChartQuestion) overlays(ctx context.Context, r *store.Reader, of store.Q
 
 func (c *Chart) add(latest, overlays []store.Curve) {
 	all := slices.Concat(latest, overlays)
+	c.Notes = curveNotes(all)
 	withModel := severalModels(all)
 	var keys []curve.Key
 	var fronts []metric.Front

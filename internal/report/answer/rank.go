@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -97,6 +98,7 @@ type Measurement struct {
 	ID            int64           `json:"id,string"`
 	RunID         int64           `json:"run_id,string"`
 	Date          string          `json:"date"`
+	DateAssumed   bool            `json:"date_assumed,omitempty"`
 	Standing      result.Standing `json:"standing"`
 	ConfigKey     string          `json:"config_key,omitempty"`
 	Image         *string         `json:"image"`
@@ -107,12 +109,13 @@ type Measurement struct {
 	TTFT          float64         `json:"ttft,omitzero"`
 	Value         float64         `json:"value,omitzero"`
 	Commands      []curve.Command `json:"commands"`
+	Notes         []result.Reason `json:"notes,omitempty"`
 }
 
 // Best ranks the latest curves in scope. Throughput is always over all GPUs.
 func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices hardware.Table) (Ranking, error) {
 	sub, err := scope.subject(ctx, r)
-	if err != nil {
+	if err := cmp.Or(err, CheckPrices(ctx, r, prices)); err != nil {
 		return Ranking{}, err
 	}
 	curves, err := r.Latest(ctx, scope.query(sub))
@@ -159,7 +162,7 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	}
 	q.Percentile = x.Percentile
 	q.Simulated = q.Simulated || len(curves) > 0 && !slices.ContainsFunc(curves, func(c store.Curve) bool { return !c.Simulated })
-	r := Ranking{sub, q, x, q.metric(metric.Kind(q.By)), prices, []Entry{}, []Entry{}, []string{}}
+	r := Ranking{sub, q, x, q.metric(metric.Kind(q.By)), prices, []Entry{}, []Entry{}, curveNotes(curves)}
 	for _, c := range curves {
 		e := Entry{Title: c.Title(severalModels(curves))}
 		if e.Offer, e.Reason = r.offer(c); e.Reason.Code == "" {
@@ -284,9 +287,9 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 
 func (r Ranking) measurement(p store.Point) Measurement {
 	return Measurement{
-		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Image,
+		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Image,
 		Parallelism: p.Parallelism(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
-		Value: metric.FiguresOf(p.Point, r.Prices).Values()[r.Y.Key], Commands: p.Commands(),
+		Value: metric.FiguresOf(p.Point, r.Prices).Values()[r.Y.Key], Commands: p.Commands(), Notes: p.Notes,
 	}
 }
 
@@ -297,6 +300,9 @@ func (r *Ranking) addNotes() {
 	}
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != result.Official }) {
 		note("These results are not official.")
+	}
+	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.DateAssumed }) {
+		note("Some dates are guessed from the times of files, so these may not be the latest results. Ingest them again with --date.")
 	}
 	if r.Sequence == curve.AgenticSequence && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
 		note("These curves have different labels, so they may not have replayed the same traces in the same way.")

@@ -83,7 +83,7 @@ func (s Scope) keys(ctx context.Context, r *store.Reader, first ...store.Run) (k
 
 // subject takes the first model and workload on offer, where s names none.
 func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run) (Subject, error) {
-	sub := Subject{s.Model, s.Sequence, []string{}, []string{}}
+	sub := Subject{s.Model, curve.SequenceOf(s.Sequence), []string{}, []string{}}
 	keys, err := s.keys(ctx, r, first...)
 	if err != nil || len(keys) == 0 {
 		return sub, err
@@ -92,9 +92,11 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 		sub.Model = curve.ModelName(keys[i].Model)
 	} else if sub.Model == "" {
 		sub.Model = curve.ModelName(keys[0].Model)
+	} else {
+		sub.Model = modelMeant(sub.Model, keys)
 	}
 	models, _ := curve.ModelKeys(sub.Model)
-	if named, _ := curve.ModelKeys(curve.ModelName(models[0])); slices.Equal(named, models) {
+	if displayed, _ := curve.ModelKeys(curve.ModelName(models[0])); slices.Equal(displayed, models) {
 		sub.Model = curve.ModelName(models[0])
 	}
 	var workloads []curve.Workload
@@ -125,6 +127,36 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 	return sub, nil
 }
 
+// modelMeant returns a name by which [curve.ModelKeys] finds the model on offer that a user means.
+func modelMeant(typed string, keys []curve.Key) string {
+	exact, _ := curve.ModelKeys(typed)
+	asKey := strings.ToLower(strings.TrimSpace(typed))
+	switch {
+	case slices.ContainsFunc(keys, func(k curve.Key) bool { return slices.Contains(exact, k.Model) }):
+		return typed
+	case slices.ContainsFunc(keys, func(k curve.Key) bool { return k.Model == asKey }):
+		return asKey
+	}
+	var meant []string
+	for _, k := range keys {
+		if curve.SameName("model", typed, k.Model) && !slices.Contains(meant, k.Model) {
+			meant = append(meant, k.Model)
+		}
+	}
+	switch len(meant) {
+	case 0:
+		return typed
+	case 1:
+		return meant[0]
+	}
+	return curve.ModelName(meant[0])
+}
+
+// named reports whether a list of typed names is empty, or names the value of a field.
+func named(list []string, field, value string) bool {
+	return len(list) == 0 || slices.ContainsFunc(list, func(typed string) bool { return curve.SameName(field, typed, value) })
+}
+
 // among reports whether a list is empty, or has one of the values.
 func among(list []string, values ...string) bool {
 	return len(list) == 0 || slices.ContainsFunc(list, func(item string) bool {
@@ -133,8 +165,9 @@ func among(list []string, values ...string) bool {
 }
 
 func (s Scope) has(k curve.Key) bool {
-	return among(s.Vendors, strings.ToLower(k.Vendor())) && among(s.Hardware, k.Hardware) && (s.Label == "" || strings.Contains(" "+k.Label+" ", " "+s.Label+" ")) &&
-		among(s.Frameworks, k.Framework) && among(s.Precisions, k.Precision) && (s.Sequence == "" || s.Sequence == k.Sequence())
+	return among(s.Vendors, strings.ToLower(k.Vendor())) && named(s.Hardware, "hardware", k.Hardware) && (s.Label == "" || strings.Contains(" "+k.Label+" ", " "+s.Label+" ")) &&
+		named(s.Frameworks, "framework", k.Framework) && named(s.Precisions, "precision", k.Precision) &&
+		(s.Sequence == "" || s.Sequence == k.Sequence() || curve.SequenceOf(s.Sequence) == k.Sequence())
 }
 
 // Admits reports whether a point or an eval passes the scope's lists.
@@ -172,11 +205,13 @@ func (s Scope) query(sub Subject) store.Query {
 // Curves returns the latest curves in scope. Where s names no model or no
 // workload, it has them all.
 func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, error) {
-	q := s.query(Subject{Model: s.Model, Sequence: s.Sequence})
+	q := s.query(Subject{Model: s.Model, Sequence: curve.SequenceOf(s.Sequence)})
 	if s.Model != "" {
-		if _, err := s.subject(ctx, r); err != nil {
+		sub, err := s.subject(ctx, r)
+		if err != nil {
 			return nil, err
 		}
+		q.Models, _ = curve.ModelKeys(sub.Model)
 	} else {
 		keys, err := s.keys(ctx, r)
 		if err != nil {

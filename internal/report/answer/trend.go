@@ -33,10 +33,11 @@ type Line struct {
 
 // A Step is a curve as one run left it.
 type Step struct {
-	Date     string          `json:"date"`
-	Time     time.Time       `json:"time"`
-	RunID    int64           `json:"run_id,string"`
-	Standing result.Standing `json:"standing"`
+	Date        string          `json:"date"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
+	Time        time.Time       `json:"time"`
+	RunID       int64           `json:"run_id,string"`
+	Standing    result.Standing `json:"standing"`
 	// Value is absent unless Basis is measured or interpolated. Basis and Range
 	// are absent if no valid point has the figures.
 	Value    float64         `json:"value,omitzero"`
@@ -68,7 +69,7 @@ const usualInteractivity = 35
 // Trends returns the history of the curves in scope.
 func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, prices hardware.Table) (Trend, error) {
 	sub, err := scope.subject(ctx, r)
-	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity)); err != nil {
+	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity), CheckPrices(ctx, r, prices)); err != nil {
 		return Trend{}, err
 	}
 	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == curve.AgenticSequence)
@@ -105,7 +106,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	judged := compare.Judge(earlier, c)
 	s := Step{
-		Date: c.Run.Date, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
+		Date: c.Run.Date, DateAssumed: c.Run.DateAssumed, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
 	}
 	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)

@@ -5,6 +5,9 @@
 // throughput for each GPU: it has regressed if the median change is -3% or worse
 // and three quarters of the pairs fell, and improved in the mirror case. Fewer
 // than three pairs decide nothing. Latency is shown, and never judged.
+//
+// A pair that we measured by two versions of our method has no vote, since the
+// change may be ours.
 package compare
 
 import (
@@ -23,12 +26,13 @@ type Verdict string
 // The verdicts, the gravest first. The last two are for a curve that only the
 // candidate has, and one of which it has no point.
 const (
-	Regression   Verdict = "regression"
-	Improvement  Verdict = "improvement"
-	NoChange     Verdict = "no_change"
-	TooFewPoints Verdict = "too_few_points"
-	NoBaseline   Verdict = "no_baseline"
-	NotMeasured  Verdict = "not_measured"
+	Regression    Verdict = "regression"
+	MethodChanged Verdict = "method_changed"
+	Improvement   Verdict = "improvement"
+	NoChange      Verdict = "no_change"
+	TooFewPoints  Verdict = "too_few_points"
+	NoBaseline    Verdict = "no_baseline"
+	NotMeasured   Verdict = "not_measured"
 )
 
 const (
@@ -43,9 +47,11 @@ type Row struct {
 	Parallelism string `json:"parallelism"`
 	Conc        int    `json:"conc"`
 	ConfigKey   string `json:"config_key,omitempty"`
+	// Notes are those of the point.
+	Notes []result.Reason `json:"notes,omitempty"`
 }
 
-func rowOf(p store.Point) Row { return Row{p.Parallelism(), p.Conc, p.ConfigKey} }
+func rowOf(p store.Point) Row { return Row{p.Parallelism(), p.Conc, p.ConfigKey, p.Notes} }
 
 // A Change is one figure before and after.
 type Change struct {
@@ -70,14 +76,20 @@ func changeOf(before, after store.Point, metric string) Change {
 // A Pair is one point before and after. The latencies are medians.
 type Pair struct {
 	Row
-	BaselineRun   int64  `json:"baseline_run_id,string,omitzero"`
-	BaselineDate  string `json:"baseline_date,omitempty"`
-	Throughput    Change `json:"tput_per_gpu"`
-	Interactivity Change `json:"median_intvty,omitzero"`
-	TTFT          Change `json:"median_ttft,omitzero"`
+	BaselineRun  int64  `json:"baseline_run_id,string,omitzero"`
+	BaselineDate string `json:"baseline_date,omitempty"`
+	// BaselineDateAssumed is set if that date is a guess.
+	BaselineDateAssumed bool   `json:"baseline_date_assumed,omitempty"`
+	Throughput          Change `json:"tput_per_gpu"`
+	Interactivity       Change `json:"median_intvty,omitzero"`
+	TTFT                Change `json:"median_ttft,omitzero"`
 	// Outlier is set on a fall of 15% or more in a curve that has not
 	// regressed. Such a point should be measured again.
 	Outlier bool `json:"outlier"`
+	// MethodChanged is set if we measured the two points by different methods.
+	MethodChanged bool `json:"method_changed,omitempty"`
+	// BaselineNotes are those of the point before.
+	BaselineNotes []result.Reason `json:"baseline_notes,omitempty"`
 }
 
 // A Curve is the comparison of one curve. Its lists are never nil.
@@ -92,6 +104,8 @@ type Curve struct {
 	Lost    []Row `json:"lost"`
 	Added   []Row `json:"added"`
 	Suspect []Row `json:"suspect"`
+	// Kept are the points that were not validly measured again, and stay on the curve.
+	Kept []Row `json:"kept,omitempty"`
 	// Differences are what else changed between the paired points, or between a
 	// curve with no baseline and the nearest that has one. With any, the two are
 	// not like for like.
@@ -119,7 +133,8 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 			continue
 		}
 		c.Pairs = append(c.Pairs, Pair{
-			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date,
+			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date, BaselineDateAssumed: before.Run.DateAssumed,
+			MethodChanged: curve.MethodChanged(before.Point, after.Point), BaselineNotes: before.Notes,
 			Throughput:    changeOf(*before, after, curve.Throughput.Metric),
 			Interactivity: changeOf(*before, after, curve.Interactivity.Metric),
 			TTFT:          changeOf(*before, after, "median_ttft"),
@@ -141,13 +156,39 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	return c
 }
 
+// sortOutKept corrects Lost for a run that adds to the curve before it. Lost then
+// has what publishing the run would take away.
+func (c *Curve) sortOutKept(before, now store.Curve) {
+	now.Run.Standing = result.Official
+	now.Points = slices.DeleteFunc(slices.Clone(now.Points), func(p store.Point) bool { return p.Run.ID != now.Run.ID })
+	after := store.Combine(before, now)
+	c.Lost = []Row{}
+	for i, kept := range match(before.Points, []store.Curve{after}, false) {
+		if old := before.Points[i]; kept == nil {
+			c.Lost = append(c.Lost, rowOf(old))
+		} else if kept.Run.ID != now.Run.ID && !now.Run.AppendOnly {
+			c.Kept = append(c.Kept, rowOf(old))
+		}
+	}
+}
+
 func (c *Curve) vote() {
-	if c.Verdict = TooFewPoints; len(c.Pairs) == 0 {
+	var voters []*Pair
+	for i := range c.Pairs {
+		if !c.Pairs[i].MethodChanged {
+			voters = append(voters, &c.Pairs[i])
+		}
+	}
+	if len(voters) < min(minPairs, len(c.Pairs)) {
+		c.Verdict = MethodChanged
+		return
+	}
+	if c.Verdict = TooFewPoints; len(voters) == 0 {
 		return
 	}
 	var logs []float64
 	var fell, rose float64
-	for _, p := range c.Pairs {
+	for _, p := range voters {
 		logs = append(logs, math.Log1p(p.Throughput.Change))
 		if p.Throughput.Change < 0 {
 			fell++
@@ -169,6 +210,6 @@ func (c *Curve) vote() {
 		c.Verdict = NoChange
 	}
 	for i, d := range logs {
-		c.Pairs[i].Outlier = d <= math.Log(outlierRatio)+rounding
+		voters[i].Outlier = d <= math.Log(outlierRatio)+rounding
 	}
 }

@@ -24,6 +24,9 @@ type Difference struct {
 // reason that their records give.
 const otherwise = "fingerprint"
 
+// methodVersion is the difference of points that we measured by different methods.
+const methodVersion = "method version"
+
 type differenceList []Difference
 
 func (l *differenceList) add(what, before, after string) {
@@ -52,6 +55,9 @@ func tally(all, more []Difference) []Difference {
 
 func differences(a, b curve.Point) []Difference {
 	var l differenceList
+	if curve.MethodChanged(a, b) {
+		l.add(methodVersion, strconv.Itoa(a.MethodVersion), strconv.Itoa(b.MethodVersion))
+	}
 	l.known("model", a.ModelPath, b.ModelPath)
 	l.known("model revision", a.ModelRevision, b.ModelRevision)
 	if l.add("image", text(a.Image), text(b.Image)); text(a.Image) == text(b.Image) {

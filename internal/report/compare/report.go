@@ -39,7 +39,11 @@ func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, 
 		history = slices.DeleteFunc(history, func(c store.Curve) bool {
 			return c.Run.ID == candidate.run.ID || slices.Contains(candidate.own, c.Run.ID)
 		})
-		curves = append(curves, Judge(history, now))
+		c := Judge(history, now)
+		if len(history) > 0 && len(now.Points) > 0 {
+			c.sortOutKept(history[len(history)-1], now)
+		}
+		curves = append(curves, c)
 	}
 	baseline := Side{Name: "the earlier runs"}
 	if r.Official {
@@ -74,7 +78,7 @@ func Sides(baseline, candidate Side) Report {
 	return newReport(baseline, candidate, curves)
 }
 
-var gravity = []Verdict{Regression, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
+var gravity = []Verdict{Regression, MethodChanged, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
 
 func newReport(baseline, candidate Side, curves []Curve) Report {
 	r := Report{Baseline: baseline.Name, Candidate: candidate.Name, Verdict: NotMeasured, Curves: append([]Curve{}, curves...)}

@@ -37,7 +37,7 @@ func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
 	if err != nil {
 		return Side{}, fmt.Errorf("run %d: %w", id, err)
 	}
-	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.Date), Curves: curves, run: run}
+	s := Side{Name: fmt.Sprintf("run %d of %s", id, run.DateText()), Curves: curves, run: run}
 	if run.Failed > 0 {
 		points, err := r.RunPoints(ctx, id)
 		if err != nil {
@@ -72,8 +72,8 @@ func NewestSide(ctx context.Context, r *store.Reader, skip int) (Side, error) {
 }
 
 // undated is the run of records that do not say when they were measured. It
-// comes after every other.
-var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)}
+// comes after every other, and stands for the whole of its curves.
+var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC), Replace: true}
 
 // PointSide returns some points of these runs as one run, later than any other.
 // [WithHistory] compares it with none of them.
@@ -101,7 +101,7 @@ func FileSide(ctx context.Context, path string) (side Side, err error) {
 	}
 	defer os.RemoveAll(dir)
 	db := filepath.Join(dir, "side.db")
-	read, err := store.IngestPaths(ctx, db, []string{path}, source.Given{}, "")
+	read, err := store.IngestPaths(ctx, db, []string{path}, store.Options{})
 	if err != nil {
 		return Side{}, err
 	}

@@ -10,12 +10,18 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/markdown"
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
 // The words here hold users' text as they gave it.
 
-func (v Verdict) words() string { return strings.ReplaceAll(string(v), "_", " ") }
+func (v Verdict) words() string {
+	if v == MethodChanged {
+		return "our method changed"
+	}
+	return strings.ReplaceAll(string(v), "_", " ")
+}
 
 // Summary gives the verdict in a sentence or two.
 func (r Report) Summary() string {
@@ -69,7 +75,7 @@ func (c Curve) Table() [][]string {
 		}
 		rows = append(rows, []string{
 			name, strconv.Itoa(p.Conc), withInterval(t.Before, t.BeforeInterval), withInterval(t.After, t.AfterInterval),
-			t.words(), p.Interactivity.words(), p.TTFT.words(), cmp.Or(p.BaselineDate, "-"),
+			t.words(), p.Interactivity.words(), p.TTFT.words(), cmp.Or(store.DateText(p.BaselineDate, p.BaselineDateAssumed), "-"),
 		})
 	}
 	return rows
@@ -83,8 +89,11 @@ func (c Curve) Remarks() (remarks []string) {
 			empty = "not recorded"
 		}
 		remark := fmt.Sprintf("Differs in %s: %s → %s", d.What, cmp.Or(d.Before, empty), cmp.Or(d.After, empty))
-		if d.What == otherwise {
-			remark = "Differs in its fingerprint: something else about the recipe, workload or method changed"
+		switch d.What {
+		case otherwise:
+			remark = "Differs in its fingerprint: something else about the recipe or the workload changed"
+		case methodVersion:
+			remark = fmt.Sprintf("Our method of measuring changed from version %s to %s, so the change may be ours and not the engine's; measure the baseline again", d.Before, d.After)
 		}
 		if d.Points < len(c.Pairs) {
 			remark += fmt.Sprintf(" (%d of %d points)", d.Points, len(c.Pairs))
@@ -100,10 +109,36 @@ func (c Curve) Remarks() (remarks []string) {
 	for _, list := range []struct {
 		lead string
 		rows []Row
-	}{{"Fell 15% or more, so measure again", outliers}, {"Lost", c.Lost}, {"New", c.Added}, {"Suspect, and not judged", c.Suspect}} {
+	}{{"Fell 15% or more, so measure again", outliers}, {"Lost", c.Lost}, {"Not measured again, and kept", c.Kept}, {"New", c.Added}, {"Suspect, and not judged", c.Suspect}} {
 		if len(list.rows) > 0 {
 			remarks = append(remarks, list.lead+": "+listRows(list.rows))
 		}
+	}
+	return append(remarks, c.noteRemarks()...)
+}
+
+// noteRemarks gives each note once, with the points that have it.
+func (c Curve) noteRemarks() (remarks []string) {
+	var notes []string
+	rows := map[string][]Row{}
+	add := func(lead string, row Row, reasons []result.Reason) {
+		for _, r := range reasons {
+			note := lead + r.Message
+			if rows[note] == nil {
+				notes = append(notes, note)
+			}
+			rows[note] = append(rows[note], row)
+		}
+	}
+	for _, p := range c.Pairs {
+		add("Note: ", p.Row, p.Notes)
+		add("Note on the baseline: ", p.Row, p.BaselineNotes)
+	}
+	for _, row := range slices.Concat(c.Added, c.Suspect) {
+		add("Note: ", row, row.Notes)
+	}
+	for _, note := range notes {
+		remarks = append(remarks, fmt.Sprintf("%s (%s)", note, listRows(rows[note])))
 	}
 	return remarks
 }

@@ -42,22 +42,24 @@ func (t table) meant(typed string) []string {
 }
 
 // ModelKeys returns the keys that a display name, an alias or a key stands
-// for, and whether the name is a built-in one.
+// for, and whether the name is a built-in one. A word in lower case may be the key
+// of a user's own model, so only other names are read as freely as by [SameName].
 func ModelKeys(name string) (keys []string, known bool) {
-	keys = names().Models.meant(name)
-	if _, known = names().Models[keys[0]]; known {
-		return keys, true
+	keys = []string{names().Models.key(name)}
+	if name != clean(name) || strings.Contains(name, " ") || names().Models.displays(name) {
+		keys = names().Models.meant(name)
 	}
-	key := modelKey(name, "")
-	if strings.Contains(name, "/") {
-		key = modelKey("", name)
+	_, known = names().Models[keys[0]]
+	return keys, known
+}
+
+func (t table) displays(name string) bool {
+	for _, entry := range t {
+		if entry.Name == name {
+			return true
+		}
 	}
-	_, known = names().Models[key]
-	if !known && key != clean(name) {
-		// A model that was named by its path alone keeps its precision in its key.
-		return []string{key, clean(name)}, false
-	}
-	return []string{key}, known
+	return false
 }
 
 // SameName reports whether what a user typed names a value of a field, which is
@@ -70,7 +72,7 @@ func SameName(field, typed, value string) bool {
 	}
 	switch field {
 	case "model":
-		keys, _ := ModelKeys(typed)
+		keys := append(names().Models.meant(typed), modelKey(typed, ""), modelKey("", typed))
 		return slices.Contains(keys, modelKey(value, ""))
 	case "hardware":
 		return slices.Contains(names().Hardware.meant(hardware.OfLabel(typed)), hardware.OfLabel(value))

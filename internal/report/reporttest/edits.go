@@ -23,3 +23,10 @@ func Stand(tb testing.TB, f *result.Folder, standing result.Standing) *result.Fo
 	check(tb, f.Append(result.Event{Standing: standing}))
 	return f
 }
+
+// Replace publishes a run to replace the curves that it measured, and returns it.
+func Replace(tb testing.TB, f *result.Folder) *result.Folder {
+	tb.Helper()
+	check(tb, f.Append(result.Event{Standing: result.Official, Replace: true}))
+	return f
+}

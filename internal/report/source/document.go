@@ -10,9 +10,7 @@ import (
 	"os"
 	"regexp"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -32,10 +30,7 @@ func readText(path string) ([]byte, error) {
 			data, err = readAtMost(packed)
 		}
 	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return data, err
+	return textfile.Decode(data), err
 }
 
 var errFileSize = fmt.Errorf("it holds more than the limit of %d MiB", result.MaxFileSize>>20)

@@ -108,7 +108,7 @@ func (f Folder) Read() (*Run, error) {
 	head := folder.Run
 	run := &Run{
 		ID: head.ID, Attempt: 1, StartedAt: head.StartedAt.UTC(), Dating: ByCaller, Path: f.Name,
-		Whole: true, Experiment: head.Experiment, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
+		Whole: true, Experiment: head.Experiment, WholeConfigs: head.WholeConfigs, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
 	}
 	run.Standing, run.State = result.Status(events)
 	if !slices.Contains([]result.Standing{result.Unofficial, result.Staged, result.Official, result.Withdrawn}, run.Standing) {
@@ -118,6 +118,7 @@ func (f Folder) Read() (*Run, error) {
 		if run.UpdatedAt = e.Time.UTC(); e.Job == "" && e.Standing != "" {
 			run.StandingSince = max(e.Time.UnixNano(), run.StandingSince+1)
 			run.MergedAt = cmp.Or(e.MergedAt.UTC(), run.MergedAt)
+			run.Replace = e.Replace && e.Standing == result.Official
 		}
 	}
 	if meta, err := readObject(filepath.Join(f.Dir, result.ChangelogFile)); err == nil {
@@ -158,6 +159,7 @@ func (r *Run) readPoints(folder *result.Folder) error {
 		if p.Model == "" {
 			faults.Add(at, "bad-record", "the record names no model", fix)
 		}
+		p.MethodVersion = max(p.MethodVersion, 1)
 		p.Claim.Name, p.Job, p.Folder = record.Job+"/"+record.Name, record.Job, record.Name
 		r.Points = append(r.Points, p.seal(Claim{At: at}))
 	}

@@ -14,25 +14,6 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-// ParseTime reads a day, which starts at midnight in UTC, or a time with its zone.
-func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02 15:04:05Z07"} {
-		if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 1970 && t.UTC().Year() < 9999 {
-			return t.UTC(), nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a date, such as 2026-05-13 or 2026-05-13T09:30:00Z", text)
-}
-
-// Firmer returns the better known of two starts. Of two that the caller gave,
-// the second is a correction. Otherwise their order does not matter.
-func Firmer(a time.Time, aBy Dating, b time.Time, bBy Dating) (time.Time, Dating) {
-	if bBy > aBy || bBy == aBy && (bBy == ByCaller || a.IsZero() || b.After(a) == (bBy != ByFileTime)) {
-		return b, bBy
-	}
-	return a, aBy
-}
-
 func parseID(text string) (int64, bool) {
 	id, err := result.ParseRunID(text)
 	return id, err == nil && text[0] > '0' // no sign, and no leading zero
@@ -161,7 +142,7 @@ func (b *Batch) finish() {
 		if run.Dating != ByFileTime {
 			continue
 		}
-		if run.StartedAt.Year() < 2020 { // an archive with its times blanked
+		if run.StartedAt.Year() < 2020 || InFuture(run.StartedAt) { // blanked times, or a wrong clock
 			run.StartedAt = time.Now().UTC().Truncate(24 * time.Hour)
 		}
 		if b.named[run.ID] == run { // ids order a day's runs better than downloads do

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -41,7 +42,7 @@ var notFigures = func() map[string]bool {
 	set := map[string]bool{}
 	for _, key := range append(strings.Fields(`hw model infmax_model_prefix model_prefix framework precision spec_decoding mtp
 		disagg is_multinode image recipe_fingerprint isl osl conc users num_gpus num_prefill_gpu num_decode_gpu
-		num_requests_total num_requests_successful`), ourKeys...) {
+		num_requests_total num_requests_successful date_assumed`), ourKeys...) {
 		set[key] = true
 	}
 	for _, size := range strings.Fields("tp pp dcp_size pcp_size ep dp_attention num_workers hw") {
@@ -119,6 +120,7 @@ func (f fields) finish(r result.Record, figures map[string]float64) Point {
 		p.Workload = curve.Workload{BenchmarkType: curve.AgenticTraces}
 		p.OffloadMode, p.KVOffloading = f.offload()
 		p.Requests, p.Succeeded = f.whole(new(error), "num_requests_total"), f.whole(new(error), "num_requests_successful")
+		p.MethodVersion = cmp.Or(f.object("replay").whole(new(error), "method_version"), p.MethodVersion)
 		// Clients time requests differently, so a label keeps each from AIPerf's curves.
 		p.Client = strings.ToLower(f.text("client"))
 		if p.Client != "" && p.Client != agentic.AIPerf && !strings.Contains(p.Label, p.Client) && !replayLabel.MatchString(p.Label) {

@@ -13,8 +13,8 @@ import (
 )
 
 // ourKeys are those that we add to upstream's rows, in a record and in the API.
-var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons simulated intervals launch node
-	image_digest model_revision engine_version packed`)
+var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons notes simulated intervals launch node
+	image_digest model_revision engine_version packed method_version`)
 
 // fromAPI reports whether the row has the API's names, not an artifact's.
 func (f fields) fromAPI() bool { return f.has("hardware") && !f.has("hw") }

@@ -138,9 +138,17 @@ func (b *Batch) runOfRow(f fields, e entry) (*Run, Claim, error) {
 	}
 	attempt, _ := strconv.Atoi(match[3])
 	run.Attempt, run.URL = max(run.Attempt, attempt), max(run.URL, match[1])
-	run.StartedAt, run.Dating = Firmer(run.StartedAt, run.Dating, day.Truncate(24*time.Hour), ByRow)
+	dating := ByRow
+	if f.flag("date_assumed") {
+		dating = ByFileTime
+	}
+	run.StartedAt, run.Dating = Firmer(run.StartedAt, run.Dating, day.Truncate(24*time.Hour), dating)
+	if dating == ByFileTime && !b.given.Date.IsZero() {
+		run.StartedAt, run.Dating = b.given.Date, ByCaller
+	}
 	// Upstream's API serves only official rows, and ours says what each is.
-	if standing := cmp.Or(f.text("standing"), string(result.Official)); standing == string(result.Official) && !e.unofficial {
+	standing := result.Standing(cmp.Or(f.text("standing"), string(result.Official)))
+	if standing == result.Official && IsUpstreamRun(match[1]) && dating == ByRow && !e.unofficial {
 		run.Standing, run.StandingSince = result.Official, 1
 	}
 	return run, Claim{Attempt: attempt, Upload: lastUpload}, nil

@@ -40,6 +40,8 @@ type Run struct {
 	// URL is the run's page on its forge, with no attempt.
 	URL      string
 	Standing result.Standing
+	// Replace is set if the run was published to replace whole curves.
+	Replace bool
 	// StandingSince orders claims to the standing. It is the time of the event
 	// in nanoseconds, or next to zero for a standing that is only implied.
 	StandingSince int64
@@ -55,11 +57,13 @@ type Run struct {
 
 	Whole      bool
 	Experiment bool
-	State      result.State
-	UpdatedAt  time.Time
-	Commit     string
-	Asked      []string
-	Planned    int
+	// WholeConfigs is that of [result.Run].
+	WholeConfigs bool
+	State        result.State
+	UpdatedAt    time.Time
+	Commit       string
+	Asked        []string
+	Planned      int
 	// Progress rises as the run goes on.
 	Progress int
 	Jobs     []Job
@@ -87,6 +91,8 @@ type JobCount struct {
 const (
 	BadFile = "bad-file"
 	BadRow  = "bad-row"
+	// BadRun is a run that cannot have its date or its standing.
+	BadRun = "bad-run"
 	// Superseded and Conflict are sound rows that give way to another.
 	Superseded = "superseded"
 	Conflict   = "conflict"

@@ -148,3 +148,26 @@ func (r *Reader) HasModel(ctx context.Context, key string) (has bool, err error)
 	err = r.tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM curves WHERE model = $1) OR EXISTS (SELECT 1 FROM evals WHERE model = $1)", modelID(key)).Scan(&has)
 	return has, err
 }
+
+// Accelerators lists the accelerators of all curves, whatever their standing, in order.
+func (r *Reader) Accelerators(ctx context.Context) ([]string, error) {
+	stored, err := r.curves(ctx, "")
+	var names []string
+	for _, c := range stored {
+		names = append(names, c.key.Hardware)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// RoleAccelerators lists those that points name for their prefill or decode workers.
+// It searches every point.
+func (r *Reader) RoleAccelerators(ctx context.Context) ([]string, error) {
+	topologies, err := query(ctx, r.tx, scanJSON[curve.Topology], `SELECT body FROM points WHERE body LIKE '%_hw":%'`)
+	var names []string
+	for _, t := range topologies {
+		names = append(names, t.Prefill.Hardware, t.Decode.Hardware)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}

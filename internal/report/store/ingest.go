@@ -30,10 +30,10 @@ type Ingest struct {
 // not read again. A standing that is not empty overrides the folder's own until
 // that one changes, unless the run is withdrawn.
 func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing) (Ingest, error) {
-	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, standing)
+	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, Options{Standing: standing})
 }
 
-func (s *Store) ingestFolder(ctx context.Context, f source.Folder, standing result.Standing) (Ingest, error) {
+func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o Options) (Ingest, error) {
 	folder, err := result.Open(f.Dir)
 	if err != nil {
 		return Ingest{}, err
@@ -55,19 +55,20 @@ func (s *Store) ingestFolder(ctx context.Context, f source.Folder, standing resu
 	if err != nil {
 		return Ingest{}, fmt.Errorf("read the store: %w", err)
 	}
-	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && (standing == "" || standing == stored.Standing) {
+	settled := (o.Standing == "" || o.Standing == stored.Standing) && (!o.Replace || stored.Replace)
+	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && settled {
 		return Ingest{Path: f.Name, Change: Unchanged, Run: stored, Rows: stored.Valid + stored.Suspect + stored.Failed + stored.Evals}, nil
 	}
 	run, err := f.Read()
 	if err != nil {
 		return Ingest{}, err
 	}
-	return s.put(ctx, put{in: run, from: from, standing: standing})
+	return s.put(ctx, put{in: run, from: from, standing: o.Standing, replace: o.Replace})
 }
 
 func (s *Store) put(ctx context.Context, p put) (Ingest, error) {
 	in, err := p.into(ctx, s)
-	if err != nil && !errors.As(err, new(*ProtectedError)) {
+	if err != nil && !errors.As(err, new(*ProtectedError)) && !errors.As(err, new(refusal)) {
 		err = fmt.Errorf("store run %d: %w", p.in.ID, err)
 	}
 	return in, err
@@ -104,11 +105,20 @@ func (r *Report) add(in Ingest) {
 	r.Runs, r.Notes = append(r.Runs, in), append(r.Notes, in.Notes...)
 }
 
+// Options are the caller's word on what is ingested.
+type Options struct {
+	source.Given
+	// Standing, unless empty, overrides that of each run.
+	Standing result.Standing
+	// Replace lets the official runs replace the whole of each curve that they measured.
+	Replace bool
+}
+
 // IngestPaths brings what [source.Scan] finds into the store at location, a run at
 // a time. One that is refused does not stop the others. A missing store is made
 // only if there is something to put in it.
-func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
-	b, err := source.Scan(ctx, paths, given)
+func IngestPaths(ctx context.Context, location string, paths []string, o Options) (Report, error) {
+	b, err := source.Scan(ctx, paths, o.Given)
 	if err != nil {
 		return Report{}, err
 	}
@@ -130,26 +140,34 @@ func IngestPaths(ctx context.Context, location string, paths []string, given sou
 	if err != nil {
 		return r, err
 	}
-	if err = s.ingestAll(ctx, &r, folders, b, standing); ctx.Err() != nil {
+	if err = s.ingestAll(ctx, &r, folders, b, o); ctx.Err() != nil {
 		err = fmt.Errorf("interrupted, with %s stored", diag.Count(len(r.Runs), "run"))
 	}
 	return r, errors.Join(err, s.Close())
 }
 
-func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, standing result.Standing) error {
+func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, o Options) error {
 	for _, f := range folders {
-		if in, err := s.ingestFolder(ctx, f, standing); err == nil {
+		if in, err := s.ingestFolder(ctx, f, o); err == nil {
 			r.add(in)
+		} else if errors.Is(err, ErrDamaged) {
+			return err
+		} else if errors.As(err, new(refusal)) {
+			r.refuse(f.Refuse(source.BadRun, err))
 		} else if ctx.Err() == nil {
 			r.refuse(f.Refuse(source.BadFile, err))
 		}
 	}
 	for _, run := range b.Runs {
-		in, err := s.put(ctx, put{in: run, standing: standing})
-		if err != nil {
+		in, err := s.put(ctx, put{in: run, standing: o.Standing, replace: o.Replace})
+		switch {
+		case errors.As(err, new(refusal)):
+			r.refuse(source.Refuse(diag.Place{File: run.Path}, max(run.Rows(), 1), source.BadRun, err))
+		case err != nil:
 			return err
+		default:
+			r.add(in)
 		}
-		r.add(in)
 	}
 	for _, file := range slices.Sorted(maps.Keys(b.JobCounts)) {
 		if err := s.putJobCounts(ctx, b.JobCounts[file]); err != nil {

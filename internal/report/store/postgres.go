@@ -14,6 +14,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // notAFile matches a URL, also a mistyped one, and PostgreSQL's other form of address.
@@ -76,7 +77,7 @@ func preparePostgres(ctx context.Context, db *sql.DB, create bool) error {
 	}
 	var ours, taken bool
 	err = tx.QueryRowContext(ctx, `SELECT COUNT(*) FILTER (WHERE tablename = $1) > 0, COUNT(*) > 0 FROM pg_tables
-		WHERE schemaname = current_schema() AND tablename IN ($1, 'writes', 'runs', 'curves', 'curve_runs', 'points', 'evals', 'files', 'job_counts')`,
+		WHERE schemaname = current_schema() AND tablename IN ($1, 'writes', 'runs', 'curves', 'curve_runs', 'curve_rows', 'points', 'evals', 'files', 'job_counts')`,
 		versionTable).Scan(&ours, &taken)
 	switch {
 	case err != nil:
@@ -87,5 +88,5 @@ func preparePostgres(ctx context.Context, db *sql.DB, create bool) error {
 	case !ours && !create:
 		return diag.WithFix(noStoreError("the database holds no store"), "make one with: infersweep ingest RUN --db URL")
 	}
-	return migrate(ctx, db, goose.DialectPostgres)
+	return migrate(ctx, db, goose.DialectPostgres, result.RunsDir)
 }

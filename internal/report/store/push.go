@@ -40,5 +40,9 @@ func (s *Store) Push(ctx context.Context, packed io.Reader) (Ingest, error) {
 	if err != nil {
 		return Ingest{}, fmt.Errorf("%w: %s", ErrBadPush, folder.Refuse(source.BadFile, err).Reason)
 	}
-	return s.put(ctx, put{in: run, from: origin{Source: folder.Name}, pushed: true})
+	in, err := s.put(ctx, put{in: run, from: origin{Source: folder.Name}, pushed: true})
+	if errors.As(err, new(refusal)) {
+		err = fmt.Errorf("%w: %w", ErrBadPush, err)
+	}
+	return in, err
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -35,6 +33,7 @@ type put struct {
 	from origin
 	// standing, unless empty, is the caller's word on the run.
 	standing result.Standing
+	replace  bool
 	pushed   bool
 
 	*writer
@@ -43,7 +42,7 @@ type put struct {
 }
 
 func (p put) into(ctx context.Context, s *Store) (Ingest, error) {
-	if err := refuseExperiment(p.in.ID, p.in.Experiment, p.standing); err != nil {
+	if err := checkStanding(p.in.ID, p.in.Experiment, p.in.State, p.standing); err != nil {
 		return Ingest{}, err
 	}
 	if p.files = runFiles(p.in); len(p.files) > 0 {
@@ -85,6 +84,9 @@ func (p *put) run() error {
 		p.putRows(&run, old)
 	}
 	p.decideStanding(&run, old)
+	if err := p.admit(run, old, p.standing != ""); err != nil {
+		return err
+	}
 	changed := p.changed > 0 || p.encode(run) != p.encode(old)
 	p.saveRun(run)
 	switch p.out.Run = run; {
@@ -122,6 +124,7 @@ func (p *put) head(old Run) Run {
 		Commit: in.Commit, Asked: in.Asked, URL: in.URL, Planned: in.Planned, origin: p.from,
 	}
 	run.origin.Progress, run.origin.Dating = in.Progress, in.Dating
+	run.origin.WholeConfigs, run.origin.NamesCut = in.WholeConfigs, old.origin.NamesCut && !in.Whole
 	if !in.Whole {
 		run.Attempt, run.URL, run.Simulated = max(run.Attempt, old.Attempt), max(run.URL, old.URL), old.Simulated
 		run.StartedAt, run.origin.Dating = source.Firmer(old.StartedAt, old.origin.Dating, in.StartedAt, in.Dating)
@@ -136,19 +139,18 @@ func (p *put) head(old Run) Run {
 // as said now, but does not bring back a withdrawn run.
 func (p *put) decideStanding(run *Run, old Run) {
 	run.Standing, run.origin.StandingSince = cmp.Or(old.Standing, result.Unofficial), old.origin.StandingSince
-	run.MergedAt = old.MergedAt
+	run.MergedAt, run.Replace = old.MergedAt, old.Replace
 	if !p.pushed && p.in.StandingSince > run.origin.StandingSince {
 		run.Standing, run.origin.StandingSince, run.MergedAt = p.in.Standing, p.in.StandingSince, cmp.Or(p.in.MergedAt, old.MergedAt)
+		run.Replace = p.in.Replace
+	}
+	if p.pushed && source.InFuture(run.StartedAt) { // its project may have corrected the date
+		run.MergedAt = p.in.MergedAt
 	}
 	run.setDate()
-	implied := run.origin.StandingSince <= 1
-	if p.standing != "" && run.Standing != result.Withdrawn && (run.Standing != p.standing || implied) {
-		run.setStanding(p.standing)
+	if run.Standing != result.Withdrawn && (p.standing != "" || p.replace) {
+		run.setStanding(cmp.Or(p.standing, run.Standing), p.replace)
 	}
-}
-
-func (r *Run) setStanding(s result.Standing) {
-	r.Standing, r.origin.StandingSince = s, max(time.Now().UnixNano(), r.origin.StandingSince+1)
 }
 
 // putLists writes the run's jobs, their counts and its changelog.
@@ -175,9 +177,7 @@ func (p *put) putLists(run *Run, old Run) {
 		run.EvalsOnly = slices.ContainsFunc(changelog, func(e source.ChangelogEntry) bool { return e.EvalsOnly })
 	}
 	run.setAppendOnly(changelog)
-	for _, c := range counts {
-		run.JobsEnded, run.JobsFailed = run.JobsEnded+c.Total, run.JobsFailed+c.Total-c.Succeeded
-	}
+	run.countJobs(counts)
 	p.exec("UPDATE runs SET job_counts = $2, changelog = $3, jobs = $4 WHERE id = $1 AND (job_counts <> $2 OR changelog <> $3 OR jobs <> $4)",
 		run.ID, p.encode(counts), p.encode(changelog), p.encode(p.in.Jobs))
 }
@@ -206,14 +206,17 @@ func settle[R source.Row](p *put, table string, rows []R, attempt int) []R {
 
 func (p *put) putRows(run *Run, old Run) {
 	before := p.changed
+	if run.origin.NamesCut {
+		dropCutRows(p, "points", p.in.Points)
+		dropCutRows(p, "evals", p.in.Evals)
+	}
 	curveIDs := map[curve.Key]int64{}
 	for _, point := range settle(p, "points", p.in.Points, run.Attempt) {
 		key := point.Curve()
 		if curveIDs[key] == 0 {
-			curveIDs[key] = curveID(key)
-			p.exec("INSERT INTO curves VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", curveIDs[key], modelID(key.Model), p.encode(key))
+			curveIDs[key] = p.putCurve(key)
 		}
-		p.exec("INSERT INTO points VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (run_id, id) DO UPDATE SET verdict = $4, claim = $5, body = $6",
+		p.exec("INSERT INTO points VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (run_id, id) DO UPDATE SET curve_id = $3, verdict = $4, claim = $5, body = $6",
 			run.ID, rowID(run.ID, point.Claim.Name), curveIDs[key], point.Verdict, p.encode(point.Claim), p.encode(point))
 	}
 	run.Valid, run.Suspect, run.Failed = old.Valid, old.Suspect, old.Failed
@@ -221,29 +224,6 @@ func (p *put) putRows(run *Run, old Run) {
 		p.index(run)
 	}
 	p.putEvalsAndFiles(run)
-}
-
-// index counts the run's points, and lists it on the curves that it has any to draw on.
-func (p *put) index(run *Run) {
-	counts, drawn := map[result.Verdict]int{}, map[int64]curve.Key{}
-	_, err := query(p.ctx, p.tx, func(rows *sql.Rows) (id int64, err error) {
-		var key curve.Key
-		var verdict result.Verdict
-		var n int
-		err = rows.Scan(&id, jsonInto{&key}, &verdict, &n)
-		if counts[verdict] += n; verdict != result.Failed && !run.EvalsOnly {
-			drawn[id] = key
-		}
-		return id, err
-	}, `SELECT c.id, c.identity, p.verdict, p.n FROM (SELECT curve_id, verdict, COUNT(*) AS n FROM points WHERE run_id = $1 GROUP BY curve_id, verdict) p
-		JOIN curves c ON c.id = p.curve_id`, run.ID)
-	p.fail(err)
-	run.Valid, run.Suspect, run.Failed = counts[result.Valid], counts[result.Suspect], counts[result.Failed]
-	p.exec("DELETE FROM curve_runs WHERE run_id = $1", run.ID)
-	for _, id := range slices.Sorted(maps.Keys(drawn)) {
-		// The shelf is set when the run is saved.
-		p.exec("INSERT INTO curve_runs VALUES ($1, $2, $3, $4, $5)", id, unofficialShelf, run.sortKey(), run.ID, chartID(drawn[id].Model, drawn[id].Sequence()))
-	}
 }
 
 func (p *put) putEvalsAndFiles(run *Run) {

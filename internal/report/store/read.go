@@ -54,6 +54,8 @@ type Curve struct {
 	// Run is the newest run that has points in it.
 	Run    Run
 	Points []Point
+	// HeldBack are the later runs that measured it and are not shown; see [Combine].
+	HeldBack []Run
 }
 
 // A Query chooses curves, and a time in their history. Its zero fields choose
@@ -74,14 +76,9 @@ type Query struct {
 }
 
 // Latest returns the chosen curves, in the order of [curve.Key.Compare].
-//
-// The newest run with points on a curve owns all of it, so points that it did
-// not measure disappear. While the run last added is append-only, the one
-// before it is added too, provided that both name one and the same image for
-// all their points on the curve. Of a point that two such runs measured, the
-// newer stays.
+// [Combine] says what each run makes of a curve.
 func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
-	span := span{before: dayKey(q.Date) + afterAll}
+	span := span{shelf: r.shown(), before: dayKey(q.Date) + afterAll}
 	if q.OnlyDate {
 		span.from = dayKey(q.Date)
 	}
@@ -112,7 +109,14 @@ func (r *Reader) runCurves(ctx context.Context, run Run, chosen func(curve.Key) 
 		return nil, err
 	}
 	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
-		after, err := r.after(ctx, c, run)
+		measured, err := r.own(ctx, c, run)
+		if err != nil || !run.AppendOnly {
+			return []Curve{measured}, err
+		}
+		after, err := r.after(ctx, c, r.shown(), run)
+		if after.Run.ID != run.ID {
+			after = measured
+		}
 		return []Curve{after}, err
 	})
 }
@@ -126,65 +130,6 @@ func (r *Reader) collect(stored []storedCurve, read func(storedCurve) ([]Curve, 
 		all = append(all, curves...)
 	}
 	return all, nil
-}
-
-// A span holds the shown runs whose sort keys are at least from and less than before.
-type span struct{ from, before string }
-
-func (r *Reader) runsWithin(ctx context.Context, c storedCurve, s span, limit int) (runs []Run, err error) {
-	ids, err := query(ctx, r.tx, scanValue[int64], `SELECT run_id FROM curve_runs
-		WHERE curve_id = $1 AND shelf = $2 AND sort_key >= $3 AND sort_key < $4 ORDER BY sort_key DESC LIMIT $5`,
-		c.id, r.shown(), s.from, s.before, limit)
-	for _, id := range ids {
-		run, err := r.Run(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, run)
-	}
-	return runs, err
-}
-
-// within returns a curve after each of its last runs in a span, newest first.
-func (r *Reader) within(ctx context.Context, c storedCurve, s span, limit int) (curves []Curve, err error) {
-	runs, err := r.runsWithin(ctx, c, s, limit)
-	for _, run := range runs {
-		after, err := r.after(ctx, c, run)
-		if err != nil {
-			return nil, err
-		}
-		curves = append(curves, after)
-	}
-	return curves, err
-}
-
-// after returns a curve as one of its runs left it.
-func (r *Reader) after(ctx context.Context, c storedCurve, run Run) (Curve, error) {
-	out := Curve{Key: c.key, Run: run}
-	var newer []Point
-	for runs := []Run{run}; len(runs) > 0; {
-		run = runs[0]
-		points, err := r.points(ctx, run, "AND curve_id = $2 AND verdict IN ('valid', 'suspect')", c.id)
-		if err != nil {
-			return out, err
-		} else if newer != nil && !oneImage(slices.Concat(newer, points)) {
-			break
-		}
-		measured := out.Points
-		for _, p := range points {
-			if !slices.ContainsFunc(measured, p.sameRow) {
-				out.Points = append(out.Points, p)
-			}
-		}
-		if newer = points; !run.AppendOnly {
-			break
-		}
-		if runs, err = r.runsWithin(ctx, c, span{before: run.sortKey()}, 1); err != nil {
-			return out, err
-		}
-	}
-	slices.SortFunc(out.Points, comparePoints)
-	return out, nil
 }
 
 func comparePoints(a, b Point) int {
@@ -216,15 +161,3 @@ func (r *Reader) RunPoints(ctx context.Context, runID int64) ([]Point, error) {
 	})
 	return points, err
 }
-
-func oneImage(points []Point) bool {
-	return !slices.ContainsFunc(points, func(p Point) bool { return p.Image == nil || !equal(p.Image, points[0].Image) })
-}
-
-// sameRow reports whether two points of a curve measure the same thing.
-func (p Point) sameRow(other Point) bool {
-	return p.Key == other.Key && p.Topology == other.Topology && p.Conc == other.Conc &&
-		p.ConfigKey == other.ConfigKey && equal(p.RecipeFingerprint, other.RecipeFingerprint)
-}
-
-func equal(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

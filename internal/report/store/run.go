@@ -30,6 +30,8 @@ type Run struct {
 	State     result.State    `json:"state"`
 	// AppendOnly is set if the run adds to its curves, and does not replace them.
 	AppendOnly bool `json:"append_only"`
+	// Replace is set if it was published to replace the whole of each curve that it measured.
+	Replace bool `json:"replace,omitempty"`
 	// EvalsOnly is set if its points lie on no curve, and its jobs are not counted.
 	EvalsOnly bool `json:"evals_only,omitempty"`
 	// Simulated is set if any point, eval or job is.
@@ -60,6 +62,9 @@ type origin struct {
 	Progress      int           `json:"progress"`
 	Dating        source.Dating `json:"dating"`
 	StandingSince int64         `json:"standing_since"`
+	WholeConfigs  bool          `json:"whole_configs,omitempty"`
+	// NamesCut is set if format 1 stored rows of upstream's files for the run; see [dropCutRows].
+	NamesCut bool `json:"names_cut,omitempty"`
 }
 
 // runBody is a run as it is stored.
@@ -73,6 +78,38 @@ func (r Run) Partial() bool { return r.Failed+r.JobsFailed > 0 || r.Planned > r.
 
 // When returns the time that dates the run.
 func (r Run) When() time.Time { return cmp.Or(r.MergedAt, r.StartedAt).UTC() }
+
+// DateText returns the run's date for people, which says if it is a guess.
+func (r Run) DateText() string { return DateText(r.Date, r.DateAssumed) }
+
+// DateText marks a date that is a guess.
+func DateText(date string, assumed bool) string {
+	if assumed && date != "" {
+		return date + " (guessed)"
+	}
+	return date
+}
+
+// setStanding takes a word on the run as said now. An official run that replaces
+// its curves goes on doing so.
+func (r *Run) setStanding(s result.Standing, replace bool) {
+	replace = s == result.Official && (replace || r.Replace)
+	implied := r.origin.StandingSince <= 1
+	if r.Standing != s || r.Replace != replace || implied {
+		r.Standing, r.Replace, r.origin.StandingSince = s, replace, max(time.Now().UnixNano(), r.origin.StandingSince+1)
+	}
+}
+
+func (r *Run) setCounts(points map[result.Verdict]int) {
+	r.Valid, r.Suspect, r.Failed = points[result.Valid], points[result.Suspect], points[result.Failed]
+}
+
+func (r *Run) countJobs(counts []source.JobCount) {
+	for _, c := range counts {
+		r.JobsEnded += c.Total
+		r.JobsFailed += c.Total - c.Succeeded
+	}
+}
 
 func (r *Run) setDate() {
 	r.Date, r.DateAssumed = r.When().Format(time.DateOnly), r.MergedAt.IsZero() && r.origin.Dating == source.ByFileTime

@@ -17,6 +17,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // applicationID marks an SQLite file as ours. It spells "ISWP".
@@ -53,25 +54,26 @@ func openSQLite(ctx context.Context, path string, create bool) (s *Store, err er
 	}
 	db.SetMaxOpenConns(sqliteReaders + 1)
 	db.SetMaxIdleConns(sqliteReaders + 1)
-	if err = prepare(ctx, db, isNew, version); err == nil && file == nil {
+	if err = prepare(ctx, db, absolute, isNew, version); err == nil && file == nil {
 		file, err = addOpenFile(absolute)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	file.users++
-	return &Store{db: db, file: file}, nil
+	return &Store{db: db, file: file, path: path}, nil
 }
 
 // prepare marks a new file as ours, migrates it, and copies the format version
 // to the header.
-func prepare(ctx context.Context, db *sql.DB, isNew bool, headerVersion int64) error {
+func prepare(ctx context.Context, db *sql.DB, path string, isNew bool, headerVersion int64) error {
 	if isNew {
 		if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA application_id = %d", applicationID)); err != nil {
 			return err
 		}
 	}
-	if err := migrate(ctx, db, goose.DialectSQLite3); err != nil || headerVersion == FormatVersion {
+	runsBeside := filepath.Join(filepath.Dir(path), filepath.Base(result.RunsDir))
+	if err := migrate(ctx, db, goose.DialectSQLite3, runsBeside, result.RunsDir); err != nil || headerVersion == FormatVersion {
 		return err
 	}
 	_, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", FormatVersion))
@@ -87,7 +89,7 @@ func (noStoreError) Unwrap() error   { return fs.ErrNotExist }
 // bytes itself, since SQLite may recover or checkpoint any file that it opens.
 // For a missing or empty file, the error is [fs.ErrNotExist].
 func readHeader(path string) (int64, error) {
-	notOurs := diag.WithFix(errors.New("it is not an infersweep store"), "name another file; this one was not changed")
+	notOurs := diag.WithFix(errors.New("it is not an infersweep store"), "name another file; this one was not changed. If it was a store, %s", rebuildSteps(path))
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return 0, noStoreError("no such file")

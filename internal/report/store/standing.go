@@ -24,14 +24,20 @@ type Decision struct {
 	MergedAt time.Time
 	// Changelog, unless empty, replaces the run's entries.
 	Changelog []source.ChangelogEntry
+	// Replace lets an official run replace the whole of each curve that it measured.
+	// ReplaceIfWhole does so if it has a valid point for all that it planned, and is
+	// not append-only.
+	Replace, ReplaceIfWhole bool
 }
 
 // Decide stages, publishes or withdraws a run. The standing holds until a later
 // event in the run's folder gives another. A second call changes nothing. Only a
-// run that has ended can be staged or published.
+// run that has ended can be staged or published. A run that would take valid points
+// off an official curve without leave to replace it is a [LossError].
 func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
-	if d.MergedAt = d.MergedAt.UTC(); d.Dir != "" {
-		if err := d.record(); err != nil {
+	d.MergedAt = d.MergedAt.UTC()
+	if d.Dir != "" {
+		if err := s.record(ctx, d); err != nil {
 			return run, err
 		}
 		in, err := s.Ingest(ctx, d.Dir, "")
@@ -41,64 +47,100 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 		d.RunID = in.ID
 	}
 	err = s.write(ctx, func(w *writer) error {
-		var found bool
-		if run, found, err = runByID(ctx, w.tx, d.RunID); err != nil {
+		was, found, err := runByID(ctx, w.tx, d.RunID)
+		if err != nil {
 			return err
 		} else if !found {
 			return diag.WithFix(fmt.Errorf("run %d: %w", d.RunID, ErrUnknownRun), "ingest it first, or name its store with --db")
 		}
 		// Of an experiment whose folder is elsewhere, the store has only the command.
-		if err := cmp.Or(refuseExperiment(run.ID, slices.Contains(run.Asked, "--vary"), d.Standing), d.allowed(run.ID, run.State)); err != nil {
+		if err := checkStanding(was.ID, slices.Contains(was.Asked, "--vary"), was.State, d.Standing); err != nil {
 			return err
 		}
-		if run.Standing != d.Standing {
-			run.setStanding(d.Standing)
+		run = d.applied(was)
+		if err := w.admit(run, was, true); err != nil {
+			return err
 		}
-		if len(d.Changelog) > 0 {
-			run.setAppendOnly(d.Changelog)
-			if d.Dir == "" {
-				w.exec("UPDATE runs SET changelog = $2 WHERE id = $1 AND changelog <> $2", run.ID, w.encode(d.Changelog))
-			}
+		if len(d.Changelog) > 0 && d.Dir == "" {
+			w.exec("UPDATE runs SET changelog = $2 WHERE id = $1 AND changelog <> $2", run.ID, w.encode(d.Changelog))
 		}
-		run.MergedAt = cmp.Or(d.MergedAt, run.MergedAt)
-		run.setDate()
 		w.saveRun(run)
 		return nil
 	})
 	return run, err
 }
 
-func (d Decision) allowed(id int64, state result.State) error {
-	if (d.Standing == result.Staged || d.Standing == result.Official) && !state.Final() {
+// applied returns a run as the decision leaves it.
+func (d Decision) applied(run Run) Run {
+	if len(d.Changelog) > 0 {
+		run.setAppendOnly(d.Changelog)
+	}
+	replace := d.Replace || d.ReplaceIfWhole && !run.Partial() && run.Suspect == 0 && !run.AppendOnly
+	run.setStanding(d.Standing, replace)
+	run.MergedAt = cmp.Or(d.MergedAt, run.MergedAt)
+	run.setDate()
+	return run
+}
+
+// checkStanding keeps off the official curves a run that has not ended, and
+// launches that no commit holds.
+func checkStanding(id int64, experiment bool, state result.State, standing result.Standing) error {
+	switch {
+	case standing != result.Staged && standing != result.Official:
+		return nil
+	case experiment:
+		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
+	case !state.Final():
 		return diag.WithFix(fmt.Errorf("run %d has not ended", id), "wait for it, or end it with: infersweep runs cancel %d", id)
 	}
 	return nil
 }
 
-// refuseExperiment keeps launches that no commit holds off the official curves.
-func refuseExperiment(id int64, experiment bool, standing result.Standing) error {
-	if experiment && (standing == result.Staged || standing == result.Official) {
-		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
-	}
-	return nil
-}
-
-// record writes into the run's folder what it does not yet say.
-func (d Decision) record() error {
-	run, err := source.Folder{Dir: d.Dir, Name: d.Dir}.Read()
+// record writes into the run's folder what it does not yet say, if the store would take that.
+func (s *Store) record(ctx context.Context, d Decision) error {
+	in, err := source.Folder{Dir: d.Dir, Name: d.Dir}.Read()
 	if err != nil {
 		return err
-	} else if err := cmp.Or(refuseExperiment(run.ID, run.Experiment, d.Standing), d.allowed(run.ID, run.State)); err != nil {
+	}
+	if err := checkStanding(in.ID, in.Experiment, in.State, d.Standing); err != nil {
 		return err
 	}
-	if len(d.Changelog) > 0 && !reflect.DeepEqual(d.Changelog, run.Changelog) {
+	was := summary(in)
+	run := d.applied(was)
+	err = s.Read(ctx, func(r *Reader) error {
+		stored, _, err := runByID(ctx, r.tx, run.ID)
+		if err != nil {
+			return err
+		}
+		return r.admit(ctx, run, stored, true, func() ([]Point, error) { return asStored(run, in.Points), nil })
+	})
+	if err != nil {
+		return err
+	}
+	if len(d.Changelog) > 0 && !reflect.DeepEqual(d.Changelog, in.Changelog) {
 		if err := source.WriteChangelog(d.Dir, d.Changelog); err != nil {
 			return err
 		}
 	}
-	if run.Standing == d.Standing && cmp.Or(d.MergedAt, run.MergedAt).Equal(run.MergedAt) {
+	if run.Standing == was.Standing && run.Replace == was.Replace && run.MergedAt.Equal(was.MergedAt) {
 		return nil
 	}
 	folder := result.Folder{Dir: d.Dir}
-	return folder.Append(result.Event{Standing: d.Standing, MergedAt: d.MergedAt})
+	return folder.Append(result.Event{Standing: run.Standing, MergedAt: d.MergedAt, Replace: run.Replace})
+}
+
+// summary returns what a decision needs to know of a run folder.
+func summary(in *source.Run) Run {
+	run := Run{
+		ID: in.ID, StartedAt: in.StartedAt, MergedAt: in.MergedAt, Standing: in.Standing, Replace: in.Replace, Planned: in.Planned,
+		origin: origin{Dating: in.Dating},
+	}
+	run.setAppendOnly(in.Changelog)
+	run.countJobs(in.JobCounts)
+	counts := map[result.Verdict]int{}
+	for _, p := range in.Points {
+		counts[p.Verdict]++
+	}
+	run.setCounts(counts)
+	return run
 }

@@ -5,8 +5,8 @@
 // are kept and counted, and lie on no curve.
 //
 // The store shows its official runs or, while it has none, those that are
-// unofficial or staged. Among those, the newest run that measured a curve owns
-// the whole of it; see [Reader.Latest]. Any run can be asked for by its id.
+// unofficial or staged. Each of those in turn changes the curves that it
+// measured, as [Combine] says. Any run can be asked for by its id.
 //
 // Only sqlite*.go and postgres.go know which database is in use. All other SQL is
 // in the part that the two share.
@@ -16,39 +16,26 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
-	"embed"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync"
-
-	"github.com/pressly/goose/v3"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
 
-// FormatVersion is the number of the last migration: the newest store that
-// this build reads, and the one that it writes.
-const FormatVersion = 1
-
 // DefaultPath is where a project keeps its store.
 const DefaultPath = ".infersweep/results.db"
-
-// versionTable has a name of our own, since a database may be shared.
-const versionTable = "infersweep_version"
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // A Store is an open database. It may be used from many goroutines, and by
 // several processes at once.
 type Store struct {
 	db *sql.DB
-	// file is nil for PostgreSQL.
+	// file and path are empty for PostgreSQL.
 	file   *sqliteFile
+	path   string
 	closed sync.Once
 }
 
@@ -71,6 +58,7 @@ func open(ctx context.Context, location string, create bool) (s *Store, err erro
 			"name a file, such as %s, or write postgres://USER@HOST/DATABASE", DefaultPath)
 	default:
 		s, err = openSQLite(ctx, location, create)
+		err = explainDamage(location, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store %s: %w", Name(location), err)
@@ -85,39 +73,8 @@ func (s *Store) Close() error {
 	return err
 }
 
-func newerFormat(version int64) error {
-	return diag.WithFix(
-		fmt.Errorf("it has format version %d, and this infersweep reads up to %d", version, FormatVersion),
-		"use a newer infersweep; the store was not changed")
-}
-
-// migrate brings an older store up to [FormatVersion], and refuses a newer one.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, options ...goose.ProviderOption) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, db, files, append(options, goose.WithTableName(versionTable))...)
-	if err != nil {
-		return err
-	}
-	version, err := provider.GetDBVersion(ctx)
-	switch {
-	case err != nil || version == FormatVersion:
-		return err
-	case version > FormatVersion:
-		return newerFormat(version)
-	}
-	if _, err := provider.Up(ctx); err != nil {
-		// Another process may have made the same change first.
-		if pending, again := provider.HasPending(ctx); pending || again != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) transact(ctx context.Context, options *sql.TxOptions, do func(*sql.Tx) error) error {
+func (s *Store) transact(ctx context.Context, options *sql.TxOptions, do func(*sql.Tx) error) (err error) {
+	defer func() { err = explainDamage(s.path, err) }()
 	if s.file != nil && options == readOnly {
 		leave, err := s.file.admit(ctx)
 		if err != nil {
@@ -168,7 +125,11 @@ type jsonInto struct{ v any }
 
 func (j jsonInto) Scan(column any) error {
 	text, _ := column.(string)
-	return json.Unmarshal([]byte(text), j.v)
+	err := json.Unmarshal([]byte(text), j.v)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return badColumn{syntax}
+	}
+	return err
 }
 
 // hashID makes an id that every store agrees on.

@@ -5,6 +5,11 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A writer is one transaction. After a fault its calls do nothing.
@@ -17,13 +22,17 @@ type writer struct {
 	err     error
 }
 
+func newWriter(ctx context.Context, tx *sql.Tx) *writer {
+	return &writer{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+}
+
 var errNoChange = errors.New("nothing changed")
 
 // write commits what do wrote, unless that is nothing. Writers take turns, and
 // each sees what the last one committed.
 func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 	err := s.transact(ctx, nil, func(tx *sql.Tx) error {
-		w := &writer{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+		w := newWriter(ctx, tx)
 		if w.exec("UPDATE writes SET count = count + 1"); w.err != nil {
 			return w.err
 		}
@@ -76,4 +85,35 @@ func (w *writer) saveRun(r Run) {
 	w.exec(`UPDATE runs SET sort_key = $2, shelf = $3, body = $4 WHERE id = $1 AND body <> $4`,
 		r.ID, r.sortKey(), shelfOf(r.Standing), w.encode(runBody{r, r.origin}))
 	w.exec("UPDATE curve_runs SET sort_key = $2, shelf = $3 WHERE run_id = $1 AND (sort_key <> $2 OR shelf <> $3)", r.ID, r.sortKey(), shelfOf(r.Standing))
+}
+
+// putCurve makes sure that a curve is listed, and returns its id.
+func (w *writer) putCurve(key curve.Key) int64 {
+	id := curveID(key)
+	w.exec("INSERT INTO curves VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", id, modelID(key.Model), w.encode(key))
+	return id
+}
+
+// index counts the run's points, and lists it on the curves that it has any to draw on.
+func (w *writer) index(run *Run) {
+	counts, drawn := map[result.Verdict]int{}, map[int64]curve.Key{}
+	_, err := query(w.ctx, w.tx, func(rows *sql.Rows) (id int64, err error) {
+		var key curve.Key
+		var verdict result.Verdict
+		var n int
+		err = rows.Scan(&id, jsonInto{&key}, &verdict, &n)
+		if counts[verdict] += n; verdict != result.Failed && !run.EvalsOnly {
+			drawn[id] = key
+		}
+		return id, err
+	}, `SELECT c.id, c.identity, p.verdict, p.n FROM (SELECT curve_id, verdict, COUNT(*) AS n FROM points WHERE run_id = $1 GROUP BY curve_id, verdict) p
+		JOIN curves c ON c.id = p.curve_id`, run.ID)
+	w.fail(err)
+	run.setCounts(counts)
+	w.listRows(run.ID)
+	w.exec("DELETE FROM curve_runs WHERE run_id = $1", run.ID)
+	for _, id := range slices.Sorted(maps.Keys(drawn)) {
+		// The shelf is set when the run is saved.
+		w.exec("INSERT INTO curve_runs VALUES ($1, $2, $3, $4, $5)", id, unofficialShelf, run.sortKey(), run.ID, chartID(drawn[id].Model, drawn[id].Sequence()))
+	}
 }

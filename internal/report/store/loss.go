@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+// A LossError refuses to make a run official, since it was launched in another way
+// than some official points that it has no valid point for.
+type LossError struct {
+	ID int64
+	// Lost are all the valid points that would go if the run replaced its curves.
+	Lost []Point
+}
+
+func (e *LossError) Error() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "run %d was launched or measured in another way than the official curve, and has no valid point for %s of it, which would be lost: ",
+		e.ID, diag.Count(len(e.Lost), "point"))
+	last := ""
+	for _, p := range e.Lost {
+		group := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s, %s %s", p.Model, p.Sequence(), p.Curve().Name(), p.ConfigKey, p.Parallelism())), " ")
+		switch {
+		case group == last:
+			fmt.Fprintf(&text, ", %d", p.Conc)
+		case last == "":
+			fmt.Fprintf(&text, "%s conc %d", group, p.Conc)
+		default:
+			fmt.Fprintf(&text, "; %s conc %d", group, p.Conc)
+		}
+		last = group
+	}
+	return text.String()
+}
+
+// lostIfReplaced returns the valid points of before that a run has no valid point for.
+func lostIfReplaced(before, measured Curve) []Point {
+	again := remeasured(before.Points, measured.Points)
+	return slices.DeleteFunc(slices.Clone(before.Points), func(p Point) bool {
+		now, found := again[p.ID]
+		return p.suspect() || found && !now.suspect()
+	})
+}
+
+// checkLoss returns a [LossError] if a run of ours with these points would take
+// valid points off the official curves. Those that excused accepts do not count.
+func (r *Reader) checkLoss(ctx context.Context, run Run, points []Point, excused func(Point) bool) error {
+	if run.Replace || run.EvalsOnly {
+		return nil
+	}
+	byCurve := map[curve.Key][]Point{}
+	for _, p := range points {
+		if p.Verdict != result.Failed {
+			byCurve[p.Curve()] = append(byCurve[p.Curve()], p)
+		}
+	}
+	loss, refused := &LossError{ID: run.ID}, false
+	for _, key := range slices.SortedFunc(maps.Keys(byCurve), curve.Key.Compare) {
+		measured := Curve{Key: key, Run: run, Points: byCurve[key]}
+		if !measured.ours() {
+			continue
+		}
+		before, err := r.officialBefore(ctx, key, run)
+		if err != nil {
+			return err
+		}
+		refused = refused || slices.ContainsFunc(merge(before, measured).outdated, func(p Point) bool { return !excused(p) })
+		loss.Lost = append(loss.Lost, lostIfReplaced(before, measured)...)
+	}
+	if refused {
+		return refusal{diag.WithFix(loss, "measure those points too, or let them go with --replace, as in: infersweep runs publish %d --replace", run.ID)}
+	}
+	return nil
+}
+
+// officialBefore returns the official curve that a run would follow, without the
+// run's own points, which it has there if it is being given a later date.
+func (r *Reader) officialBefore(ctx context.Context, key curve.Key, run Run) (Curve, error) {
+	c := storedCurve{curveID(key), key}
+	runs, err := r.runsWithin(ctx, c, span{shelf: officialShelf, before: run.sortKey()}, 2)
+	runs = slices.DeleteFunc(runs, func(other Run) bool { return other.ID == run.ID })
+	if err != nil || len(runs) == 0 {
+		return Curve{}, err
+	}
+	before, err := r.after(ctx, c, officialShelf, runs[0])
+	before.Points = slices.DeleteFunc(before.Points, func(p Point) bool { return p.Run.ID == run.ID })
+	return before, err
+}
+
+// asStored returns the points of a run that was read from files, as the store would give them.
+func asStored(run Run, points []source.Point) []Point {
+	stored := make([]Point, len(points))
+	for i, p := range points {
+		stored[i] = Point{rowID(run.ID, p.Claim.Name), p.Point, p.Extras, run}
+	}
+	return stored
+}
