@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
@@ -58,6 +59,7 @@ func readToken(path string) (string, error) {
 	if token = strings.TrimSpace(token); len(token) < shortest || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", wrongCall("a token is one word of at least %d ASCII characters; make one with: openssl rand -hex 16", shortest)
 	}
+	secret.Add(token)
 	return token, nil
 }
 

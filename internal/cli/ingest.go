@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -55,7 +56,7 @@ others are still stored, and the exit status is 1.`,
 		return err
 	})
 	cmd.Flags().Func("attempt", "the artifacts are those of the run's attempt `N` (default 1)", func(text string) (err error) {
-		if o.given.Attempt, err = strconv.Atoi(text); err != nil || o.given.Attempt < 1 {
+		if o.given.Attempt, err = numeral.Plain.Int(text); err != nil || o.given.Attempt < 1 {
 			return errors.New("an attempt is a number from 1")
 		}
 		return nil
@@ -76,7 +77,11 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	for i, path := range paths {
 		paths[i] = project.RunPath(path)
 	}
-	report, err := store.IngestPaths(cmd.Context(), db, paths, store.Options{Given: o.given, Standing: result.Standing(o.standing), Replace: o.replace})
+	ingest := store.IngestPaths
+	if o.replace {
+		ingest = store.IngestToReplace
+	}
+	report, err := ingest(cmd.Context(), db, paths, o.given, result.Standing(o.standing))
 	explainRefusals(cmd, "infersweep: refused", report.Refused)
 	if err != nil {
 		return err

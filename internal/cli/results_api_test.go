@@ -42,7 +42,7 @@ func TestTheCommandsAndTheAPIGiveOneAnswer(t *testing.T) {
 	site := server.Handler(s, slog.New(slog.DiscardHandler))
 	api := func(route string) string {
 		w := httptest.NewRecorder()
-		if site.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v1/"+route, nil)); w.Code != http.StatusOK {
+		if site.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/v1/"+route, nil)); w.Code != http.StatusOK {
 			t.Fatalf("%s: status %d: %s", route, w.Code, w.Body)
 		}
 		return w.Body.String()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/report/store"
 )
 
 func newRunsListCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func newRunsListCommand() *cobra.Command {
 				} else if r.Evals != nil {
 					r.Evals.Records = nil // a list holds no results
 				}
-				t.AppendRow(table.Row{r.ID, r.StartedAt.Local().Format(time.DateTime), diag.Printable(string(r.State)), r.Standing,
+				t.AppendRow(table.Row{r.ID, store.DateText(r.StartedAt.Local().Format(time.DateTime), r.DateAssumed), diag.Printable(string(r.State)), r.Standing,
 					counts, fmt.Sprintf("%.50s", diag.Printable(strings.Join(r.Asked, " ")))})
 			}
 			switch {

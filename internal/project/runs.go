@@ -73,7 +73,9 @@ func OpenRun(name string) (*sweep.Sweep, error) {
 	case !slices.Contains(ids, id):
 		return nil, diag.WithFix(fmt.Errorf("this project has no run %q", id), "see the ids with `infersweep runs list`, or write %s or %s", LatestRun, PreviousRun)
 	}
-	return sweep.Open(filepath.Join(result.RunsDir, id))
+	dir := filepath.Join(result.RunsDir, id)
+	result.AddSecretsOf(dir)
+	return sweep.Open(dir)
 }
 
 // runIDOf returns the id that arg gives, or 0 if it is a path.

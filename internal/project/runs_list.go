@@ -17,6 +17,8 @@ type ListedRun struct {
 	sweep.Report
 	// Stored is set for a run that is only in the store.
 	Stored *store.Run `json:"-"`
+	// DateAssumed is set if its start is a guess.
+	DateAssumed bool `json:"date_assumed,omitempty"`
 }
 
 // ListRuns gives the runs of the store at db or, without one, those of the
@@ -53,7 +55,7 @@ func ListRuns(ctx context.Context, db string, warn func(error)) ([]ListedRun, er
 		runs = append(runs, ListedRun{sweep.Report{
 			ID: r.ID, StartedAt: r.StartedAt, Commit: r.Commit, Asked: append([]string{}, r.Asked...), Standing: r.Standing, State: r.State,
 			Simulated: r.Simulated, Planned: r.Planned, Valid: r.Valid, Suspect: r.Suspect, Failed: r.Failed,
-		}, &r})
+		}, &r, r.DateAssumed})
 	}
 	slices.SortStableFunc(runs, func(a, b ListedRun) int { return b.StartedAt.Compare(a.StartedAt) })
 	return runs, nil

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/numeral"
 )
 
 // Own holds a user's figures for single accelerators.
@@ -31,11 +32,12 @@ func ParseOwn(prices, power string) (own Own, err error) {
 type unit struct {
 	name      string
 	low, high float64
+	typed     numeral.Unit
 }
 
 var (
-	usdPerHour = unit{"dollars a GPU-hour", 0.0001, 1000}
-	kilowatts  = unit{"kilowatts a GPU", 0.001, 50}
+	usdPerHour = unit{"dollars a GPU-hour", 0.0001, 1000, numeral.Dollars}
+	kilowatts  = unit{"kilowatts a GPU", 0.001, 50, numeral.Plain}
 )
 
 func (u unit) holds(v float64) bool { return v >= u.low && v <= u.high }
@@ -49,7 +51,7 @@ func parseList(list string, u unit) (map[string]float64, error) {
 	for item := range strings.SplitSeq(list, ",") {
 		at := strings.LastIndexAny(item, "=:")
 		name := entryName(item[:max(at, 0)])
-		v, err := strconv.ParseFloat(strings.TrimSpace(item[at+1:]), 64)
+		v, err := u.typed.Float(strings.TrimSpace(item[at+1:]))
 		if name == "" || err != nil || !u.holds(v) {
 			return nil, fmt.Errorf("%q is not ACCELERATOR=NUMBER in %v", item, u)
 		}

@@ -50,7 +50,7 @@ type Entry struct {
 // A Reason says why a curve is not ranked.
 type Reason struct {
 	// Code is below_range, above_range, over_ttft, no_figure, no_price, no_power,
-	// no_valid_points, simulated or real.
+	// no_valid_points, failed_eval, simulated or real.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -122,11 +122,22 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	if err != nil {
 		return Ranking{}, err
 	}
-	ranking, err := Rank(sub, scope.narrow(curves), q, prices)
+	evals, err := evalsOf(ctx, r, scope.query(sub))
 	if err != nil {
 		return Ranking{}, err
 	}
-	evals, err := evalsOf(ctx, r, scope.query(sub))
+	curves = scope.narrow(curves)
+	passed, emptied, reduced := withoutFailedEvals(curves, evals)
+	ranking, err := Rank(sub, passed, q, prices)
+	if err != nil {
+		return Ranking{}, err
+	}
+	for _, c := range emptied {
+		ranking.LeftOut = append(ranking.LeftOut, Entry{Title: c.Title(severalModels(curves)), Reason: Reason{"failed_eval", "its launch failed the gate of an eval"}})
+	}
+	for _, c := range reduced {
+		ranking.Notes = append(ranking.Notes, c.Name()+" is ranked without the points whose launch failed the gate of an eval.")
+	}
 	for _, e := range ranking.Ranked {
 		e.Evals = scoresFor(e.point, evals)
 		if e.Contender && slices.ContainsFunc(e.Evals, Eval.failed) {

@@ -15,9 +15,10 @@ import (
 type Score struct {
 	Task string `json:"task"`
 	// Score and StdErr are shares of 1.
-	Score  float64 `json:"score"`
-	StdErr float64 `json:"stderr,omitzero"`
-	Date   string  `json:"date"`
+	Score       float64 `json:"score"`
+	StdErr      float64 `json:"stderr,omitzero"`
+	Date        string  `json:"date"`
+	DateAssumed bool    `json:"date_assumed,omitempty"`
 	// Suspect is set if the score is not that of the whole published task.
 	Suspect    bool  `json:"suspect,omitempty"`
 	GatePassed *bool `json:"gate_passed,omitempty"`
@@ -26,7 +27,7 @@ type Score struct {
 // NewScore returns the score that stands for an eval.
 func NewScore(e store.Eval) Score {
 	stdErr, _ := e.StdErr()
-	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Verdict != result.Valid, e.GatePassed}
+	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != result.Valid, e.GatePassed}
 }
 
 // An Eval is the score of a point's curve on one task.
@@ -41,7 +42,7 @@ func (e Eval) String() string {
 	if e.StdErr > 0 {
 		text += fmt.Sprintf(" ±%.1f", 100*e.StdErr)
 	}
-	if text += " on " + e.Date; e.failed() {
+	if text += " on " + store.DateText(e.Date, e.DateAssumed); e.failed() {
 		text += ", which fails its gate"
 	}
 	if e.Suspect {
@@ -54,6 +55,27 @@ func (e Eval) String() string {
 }
 
 func (s Score) failed() bool { return s.GatePassed != nil && !*s.GatePassed }
+
+// withoutFailedEvals leaves out the real points whose own launch failed the gate of a whole eval,
+// since speed with wrong answers is no result. It returns the curves that lost any.
+func withoutFailedEvals(curves []store.Curve, evals []store.Eval) (kept []store.Curve, emptied, reduced []store.Curve) {
+	failed := func(p store.Point) bool {
+		return !p.Simulated && slices.ContainsFunc(scoresFor(p, evals), func(e Eval) bool { return e.failed() && e.SameLaunch && !e.Suspect })
+	}
+	for _, c := range curves {
+		all := len(c.Points)
+		c.Points = slices.DeleteFunc(slices.Clone(c.Points), failed)
+		if len(c.Points) == 0 {
+			emptied = append(emptied, c)
+			continue
+		}
+		kept = append(kept, c)
+		if len(c.Points) < all {
+			reduced = append(reduced, c)
+		}
+	}
+	return kept, emptied, reduced
+}
 
 // evalsOf returns the evals that had been made at q's time, oldest first.
 func evalsOf(ctx context.Context, r *store.Reader, q store.Query) ([]store.Eval, error) {

@@ -34,6 +34,8 @@ type TierRow struct {
 
 	// OutputOverAll is ours: the same, from the frontier of output over all GPUs.
 	OutputOverAll float64 `json:"output_tput_per_total_gpu"`
+	// DateAssumed is set if the date of a point on the frontier is a guess.
+	DateAssumed bool `json:"date_assumed,omitempty"`
 }
 
 // Dates are the first and last days on which a figure's points were measured.
@@ -89,6 +91,7 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 	row.Points, row.Slowest, row.Fastest = len(front.Places), thousandths(front.Range()[0]), thousandths(front.Range()[1])
 	for _, p := range front.Places {
 		row.LatestDate, row.OldestDate = max(row.LatestDate, date(p)), min(cmp.Or(row.OldestDate, date(p)), date(p))
+		row.DateAssumed = row.DateAssumed || c.Points[p.Index].Run.DateAssumed
 	}
 	for _, tier := range tiers {
 		row, at := row, front.At(tier)
@@ -131,6 +134,7 @@ type TierScore struct {
 	Clamped     int                 `json:"clamped_tiers"`
 	LatestDate  string              `json:"latest_date"`
 	OldestDate  string              `json:"oldest_frontier_date"`
+	DateAssumed bool                `json:"date_assumed,omitempty"`
 }
 
 // Scores blends the rows that [Tiers] gave for these workloads.
@@ -167,6 +171,7 @@ func (w Weights) Scores(rows []TierRow, workloads []curve.Workload) []TierScore 
 func (s *TierScore) add(rows []TierRow, weights []float64) (output float64) {
 	s.Covered++
 	s.LatestDate, s.OldestDate = max(s.LatestDate, rows[0].LatestDate), min(cmp.Or(s.OldestDate, rows[0].OldestDate), rows[0].OldestDate)
+	s.DateAssumed = s.DateAssumed || rows[0].DateAssumed
 	for i, row := range rows {
 		output += weights[i] * row.Output
 		switch row.Boundary {

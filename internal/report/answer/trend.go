@@ -53,6 +53,8 @@ type Step struct {
 	MedianChange *float64             `json:"median_change"`
 	Lost         []compare.Row        `json:"lost"`
 	Differences  []compare.Difference `json:"differences"`
+	// Notes are those of the run's points, with the points that have each.
+	Notes []string `json:"notes,omitempty"`
 	// Changelog has the entries of the run that bear on this curve.
 	Changelog []Change `json:"changelog"`
 }
@@ -107,7 +109,7 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	judged := compare.Judge(earlier, c)
 	s := Step{
 		Date: c.Run.Date, DateAssumed: c.Run.DateAssumed, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
-		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences,
+		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences, Notes: judged.PointNotes(),
 	}
 	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)
 	if len(front.Places) == 0 {

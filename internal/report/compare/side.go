@@ -101,7 +101,7 @@ func FileSide(ctx context.Context, path string) (side Side, err error) {
 	}
 	defer os.RemoveAll(dir)
 	db := filepath.Join(dir, "side.db")
-	read, err := store.IngestPaths(ctx, db, []string{path}, store.Options{})
+	read, err := store.IngestPaths(ctx, db, []string{path}, source.Given{}, "")
 	if err != nil {
 		return Side{}, err
 	}

@@ -114,11 +114,11 @@ func (c Curve) Remarks() (remarks []string) {
 			remarks = append(remarks, list.lead+": "+listRows(list.rows))
 		}
 	}
-	return append(remarks, c.noteRemarks()...)
+	return append(remarks, c.PointNotes()...)
 }
 
-// noteRemarks gives each note once, with the points that have it.
-func (c Curve) noteRemarks() (remarks []string) {
+// PointNotes gives each note once, with the points that have it.
+func (c Curve) PointNotes() (remarks []string) {
 	var notes []string
 	rows := map[string][]Row{}
 	add := func(lead string, row Row, reasons []result.Reason) {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -192,15 +193,16 @@ func (f Folder) Pack(w io.Writer) error {
 	}
 	packed := gzip.NewWriter(w)
 	archive := tar.NewWriter(packed)
+	secrets := result.SecretsOf(f.Dir)
 	for _, file := range files {
-		if err := f.packFile(archive, file); err != nil {
+		if err := f.packFile(archive, file, secrets); err != nil {
 			return err
 		}
 	}
 	return errors.Join(archive.Close(), packed.Close())
 }
 
-func (f Folder) packFile(archive *tar.Writer, listed listedFile) error {
+func (f Folder) packFile(archive *tar.Writer, listed listedFile, secrets *secret.Set) error {
 	file, err := os.Open(filepath.Join(f.Dir, listed.name))
 	if err != nil {
 		return err
@@ -214,9 +216,17 @@ func (f Folder) packFile(archive *tar.Writer, listed listedFile) error {
 	if path.Ext(listed.name) == ".log" {
 		size = min(size, MaxLogSize+1) // one more, so that the reader sees the cut
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: listed.name, Mode: 0o644, Size: size, ModTime: info.ModTime(), Format: tar.FormatPAX}); err != nil {
+	data, err := io.ReadAll(io.NewSectionReader(file, info.Size()-size, size))
+	if err != nil {
 		return err
 	}
-	_, err = io.Copy(archive, io.NewSectionReader(file, info.Size()-size, size))
+	data = hideSecrets(secrets, listed.name, data)
+	if size < info.Size() && len(data) <= MaxLogSize { // the reader will not see the cut
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: listed.name, Mode: 0o644, Size: int64(len(data)), ModTime: info.ModTime(), Format: tar.FormatPAX}); err != nil {
+		return err
+	}
+	_, err = archive.Write(data)
 	return err
 }

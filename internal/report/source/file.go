@@ -40,7 +40,12 @@ type File struct {
 	Read func() ([]byte, error)
 }
 
-func fileStamp(info fs.FileInfo) string { return fmt.Sprint(info.Size(), info.ModTime().UnixNano()) }
+// readingVersion rises when files are read in a new way, so that stored ones are read again.
+const readingVersion = 2
+
+func fileStamp(info fs.FileInfo) string {
+	return fmt.Sprint(readingVersion, info.Size(), info.ModTime().UnixNano())
+}
 
 func fileReader(name string) func(path string) ([]byte, error) {
 	switch {

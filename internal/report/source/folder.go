@@ -11,8 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -130,13 +132,17 @@ func (f Folder) Read() (*Run, error) {
 	if err := cmp.Or(err, run.readPoints(folder), run.readEvals(folder)); err != nil {
 		return nil, err
 	}
+	secrets := sync.OnceValue(func() *secret.Set { return result.SecretsOf(f.Dir) })
 	for _, file := range files {
 		at, read := filepath.Join(f.Dir, file.name), fileReader(path.Base(file.name))
 		if point, isReplay := strings.CutSuffix(file.name, replayLines); isReplay {
 			file.name, read = point+result.RequestsFile, readReplay
 		}
 		if read != nil {
-			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) { return read(at) }})
+			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) {
+				data, err := read(at)
+				return hideSecrets(secrets(), file.name, data), err
+			}})
 		}
 	}
 	run.Progress = len(events) + run.Rows()

@@ -85,6 +85,8 @@ type JobCount struct {
 	Succeeded int    `json:"n_success"`
 	Total     int    `json:"total"`
 	Simulated bool   `json:"simulated,omitempty"`
+	// DateAssumed is set if Date is a guess.
+	DateAssumed bool `json:"date_assumed,omitempty"`
 }
 
 // The codes of refusals.

@@ -86,7 +86,7 @@ func (r *Reader) Reliability(ctx context.Context) ([]source.JobCount, error) {
 			return nil, err
 		}
 		for i := range counts {
-			counts[i].Date = run.Date
+			counts[i].Date, counts[i].DateAssumed = run.Date, run.DateAssumed
 		}
 		return source.SumByAccelerator(counts), nil
 	}, "SELECT body, job_counts FROM runs WHERE shelf = $1 AND job_counts <> 'null'", r.shown())

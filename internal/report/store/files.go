@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -112,7 +113,7 @@ func (r *Reader) file(ctx context.Context, runID, id int64) ([]byte, error) {
 func fileJSON[T any](ctx context.Context, r *Reader, runID, id int64) (v T, err error) {
 	data, err := r.file(ctx, runID, id)
 	if err == nil {
-		err = json.Unmarshal(data, &v)
+		err = json.Unmarshal(secret.HideKnownInJSON(data), &v)
 	}
 	return v, err
 }

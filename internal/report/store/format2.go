@@ -134,7 +134,12 @@ type storedRow[T any] struct {
 
 func storedRows[T any](w *writer, table string, runID int64) []storedRow[T] {
 	all, err := query(w.ctx, w.tx, func(rows *sql.Rows) (r storedRow[T], err error) {
-		err = rows.Scan(&r.id, jsonInto{&r.claim}, jsonInto{&r.body})
+		var body []byte
+		if err := rows.Scan(&r.id, jsonInto{&r.claim}, &body); err != nil {
+			return r, err
+		}
+		// The body stays as it was, since [Reader.Secrets] learns from it what to hide in logs.
+		err = decodeColumn(body, &r.body)
 		return r, err
 	}, "SELECT id, claim, body FROM "+table+" WHERE run_id = $1", runID)
 	w.fail(err)
@@ -229,7 +234,7 @@ func dropCutRows[R source.Row](p *put, table string, rows []R) {
 		read[name] = true
 		if !slices.ContainsFunc(stored, func(s storedRow[measurement]) bool { return s.claim.Name == name }) {
 			var m measurement
-			p.fail(jsonInto{&m}.Scan(p.encode(row)))
+			p.fail(decodeColumn([]byte(p.encode(row)), &m))
 			incoming = append(incoming, m)
 		}
 	}

@@ -30,10 +30,10 @@ type Ingest struct {
 // not read again. A standing that is not empty overrides the folder's own until
 // that one changes, unless the run is withdrawn.
 func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing) (Ingest, error) {
-	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, Options{Standing: standing})
+	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, options{standing: standing})
 }
 
-func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o Options) (Ingest, error) {
+func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o options) (Ingest, error) {
 	folder, err := result.Open(f.Dir)
 	if err != nil {
 		return Ingest{}, err
@@ -55,7 +55,7 @@ func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o Options) (I
 	if err != nil {
 		return Ingest{}, fmt.Errorf("read the store: %w", err)
 	}
-	settled := (o.Standing == "" || o.Standing == stored.Standing) && (!o.Replace || stored.Replace)
+	settled := (o.standing == "" || o.standing == stored.Standing) && (!o.replace || stored.Replace)
 	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && settled {
 		return Ingest{Path: f.Name, Change: Unchanged, Run: stored, Rows: stored.Valid + stored.Suspect + stored.Failed + stored.Evals}, nil
 	}
@@ -63,7 +63,7 @@ func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o Options) (I
 	if err != nil {
 		return Ingest{}, err
 	}
-	return s.put(ctx, put{in: run, from: from, standing: o.Standing, replace: o.Replace})
+	return s.put(ctx, put{in: run, from: from, standing: o.standing, replace: o.replace})
 }
 
 func (s *Store) put(ctx context.Context, p put) (Ingest, error) {
@@ -105,20 +105,27 @@ func (r *Report) add(in Ingest) {
 	r.Runs, r.Notes = append(r.Runs, in), append(r.Notes, in.Notes...)
 }
 
-// Options are the caller's word on what is ingested.
-type Options struct {
-	source.Given
-	// Standing, unless empty, overrides that of each run.
-	Standing result.Standing
-	// Replace lets the official runs replace the whole of each curve that they measured.
-	Replace bool
+// options are the caller's word on the runs that are ingested.
+type options struct {
+	standing result.Standing
+	replace  bool
 }
 
 // IngestPaths brings what [source.Scan] finds into the store at location, a run at
 // a time. One that is refused does not stop the others. A missing store is made
 // only if there is something to put in it.
-func IngestPaths(ctx context.Context, location string, paths []string, o Options) (Report, error) {
-	b, err := source.Scan(ctx, paths, o.Given)
+func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
+	return ingestPaths(ctx, location, paths, given, options{standing: standing})
+}
+
+// IngestToReplace is [IngestPaths] with leave for the official runs to replace the
+// whole of each curve that they measured.
+func IngestToReplace(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
+	return ingestPaths(ctx, location, paths, given, options{standing: standing, replace: true})
+}
+
+func ingestPaths(ctx context.Context, location string, paths []string, given source.Given, o options) (Report, error) {
+	b, err := source.Scan(ctx, paths, given)
 	if err != nil {
 		return Report{}, err
 	}
@@ -146,7 +153,7 @@ func IngestPaths(ctx context.Context, location string, paths []string, o Options
 	return r, errors.Join(err, s.Close())
 }
 
-func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, o Options) error {
+func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, o options) error {
 	for _, f := range folders {
 		if in, err := s.ingestFolder(ctx, f, o); err == nil {
 			r.add(in)
@@ -159,7 +166,7 @@ func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folde
 		}
 	}
 	for _, run := range b.Runs {
-		in, err := s.put(ctx, put{in: run, standing: o.Standing, replace: o.Replace})
+		in, err := s.put(ctx, put{in: run, standing: o.standing, replace: o.replace})
 		switch {
 		case errors.As(err, new(refusal)):
 			r.refuse(source.Refuse(diag.Place{File: run.Path}, max(run.Rows(), 1), source.BadRun, err))

@@ -76,7 +76,7 @@ func (r *Reader) checkLoss(ctx context.Context, run Run, points []Point, excused
 		loss.Lost = append(loss.Lost, lostIfReplaced(before, measured)...)
 	}
 	if refused {
-		return refusal{diag.WithFix(loss, "measure those points too, or let them go with --replace, as in: infersweep runs publish %d --replace", run.ID)}
+		return refusal{diag.WithFix(loss, "measure those points too, or let them go by adding --replace to `infersweep ingest` or `infersweep runs publish %d`", run.ID)}
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // DefaultPath is where a project keeps its store.
@@ -123,9 +124,14 @@ func scanJSON[T any](rows *sql.Rows) (v T, err error) {
 // jsonInto scans a column of JSON into a value.
 type jsonInto struct{ v any }
 
+// Scan hides credentials, which older versions stored.
 func (j jsonInto) Scan(column any) error {
 	text, _ := column.(string)
-	err := json.Unmarshal([]byte(text), j.v)
+	return decodeColumn(secret.HideJSON([]byte(text)), j.v)
+}
+
+func decodeColumn(data []byte, v any) error {
+	err := json.Unmarshal(data, v)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return badColumn{syntax}
 	}

@@ -26,15 +26,16 @@ type Score struct {
 	Conc        int    `json:"conc"`
 	// Score is the mean of Repeats evals of one day. They ask the same
 	// questions, so StdErr is their mean too, and does not shrink.
-	Score      float64         `json:"score"`
-	StdErr     float64         `json:"stderr,omitzero"`
-	Repeats    int             `json:"repeats"`
-	Verdict    result.Verdict  `json:"verdict"`
-	Reasons    []result.Reason `json:"reasons,omitempty"`
-	GatePassed *bool           `json:"gate_passed,omitempty"`
-	Date       string          `json:"date"`
-	RunID      int64           `json:"run_id,string"`
-	Standing   result.Standing `json:"standing"`
+	Score       float64         `json:"score"`
+	StdErr      float64         `json:"stderr,omitzero"`
+	Repeats     int             `json:"repeats"`
+	Verdict     result.Verdict  `json:"verdict"`
+	Reasons     []result.Reason `json:"reasons,omitempty"`
+	GatePassed  *bool           `json:"gate_passed,omitempty"`
+	Date        string          `json:"date"`
+	DateAssumed bool            `json:"date_assumed,omitempty"`
+	RunID       int64           `json:"run_id,string"`
+	Standing    result.Standing `json:"standing"`
 	// Overlay is set on a score of a run that was asked for by its id.
 	Overlay bool `json:"overlay"`
 }
@@ -82,7 +83,7 @@ func mean(day []store.Eval, withModel bool) Score {
 	s := Score{
 		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Hardware, Simulated: last.Simulated,
 		Parallelism: last.Parallelism(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
-		GatePassed: last.GatePassed, Date: last.Run.Date, RunID: last.Run.ID, Standing: last.Run.Standing,
+		GatePassed: last.GatePassed, Date: last.Run.Date, DateAssumed: last.Run.DateAssumed, RunID: last.Run.ID, Standing: last.Run.Standing,
 	}
 	errs := 0.0
 	for _, e := range repeats {

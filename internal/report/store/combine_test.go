@@ -1,0 +1,142 @@
+package store
+
+import (
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+const wednesday = "2026-08-05T10:00:00Z"
+
+// launched gives a record a command line with a port and a batch size of its own.
+func launched(flags ...string) reporttest.Edit {
+	return func(r *result.Record) {
+		r.Launch = &result.Launch{Command: append([]string{"serve", "--port", strconv.Itoa(8000 + r.Conc), "--batch", strconv.Itoa(r.Conc)}, flags...)}
+		r.Fingerprint = strings.Join(r.Launch.Command[3:], " ") + r.Image + strconv.Itoa(r.TP)
+	}
+}
+
+func sweepOf(t *testing.T, id int64, started string, concs []int, edits ...reporttest.Edit) *result.Folder {
+	var records []result.Record
+	for _, conc := range concs {
+		records = append(records, record(conc, 400/float64(conc), 100*float64(conc), edits...))
+	}
+	return reporttest.Run(t, id, started, records...)
+}
+
+func testARunOfOursReplacesOnlyWhatItValidlyMeasured(t *testing.T, db backend) {
+	tp4 := func(r *result.Record) { r.ConfigKey, r.TP, r.GPUs, r.Image = "small", 4, 4, "engine:2" }
+	for _, standing := range []result.Standing{"", result.Official} {
+		s := db.store(t)
+		ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), standing)
+		ingest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched()), standing)
+		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4")
+		wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 1")
+
+		ingest(t, s, sweepOf(t, 3, tuesdayPM, []int{1, 2, 4}, launched(), reporttest.Suspect), standing)
+		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4")
+
+		ingest(t, s, sweepOf(t, 4, wednesday, []int{8}, launched()), standing)
+		ingest(t, s, sweepOf(t, 5, wednesday, []int{2}, tp4, launched("--other")), standing)
+		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4", "b200 run4 8", "b200 run5 2")
+	}
+}
+
+func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
+	for name, edits := range map[string][]reporttest.Edit{
+		"a flag":      {launched("--fast")},
+		"an image":    {func(r *result.Record) { r.Image = "engine:2" }, launched()},
+		"our method":  {launched(), func(r *result.Record) { r.MethodVersion = 2 }},
+		"all suspect": {launched("--fast"), reporttest.Suspect},
+	} {
+		for _, conc := range []int{1, 8} {
+			s, first := db.store(t), sweepOf(t, 1, monday, []int{1, 2, 4}, launched())
+			ingest(t, s, first, result.Official)
+			f := sweepOf(t, 2, tuesday, []int{conc}, edits...)
+			_, byIngest := s.Ingest(t.Context(), f.Dir, result.Official)
+			_, byFolder := s.Decide(t.Context(), Decision{Dir: f.Dir, Standing: result.Official})
+			if got := ingest(t, s, f, "").Standing; got != result.Unofficial {
+				t.Errorf("%s: the refused run is %s", name, got)
+			}
+			_, byID := s.Decide(t.Context(), Decision{RunID: 2, Standing: result.Official})
+			for _, err := range []error{byIngest, byFolder, byID} {
+				if !errors.As(err, new(*LossError)) || !strings.HasSuffix(err.Error(), "2, 4") {
+					t.Errorf("%s at conc %d: the error is %v", name, conc, err)
+				}
+			}
+			wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2", "b200 run1 4")
+
+			decide(t, s, Decision{Dir: f.Dir, Standing: result.Official, Replace: true})
+			rebuilt := db.store(t)
+			ingest(t, rebuilt, first, result.Official)
+			ingest(t, rebuilt, f, "")
+			wantPoints(t, s, Query{}, "b200 run2 "+strconv.Itoa(conc))
+			wantPoints(t, rebuilt, Query{}, "b200 run2 "+strconv.Itoa(conc))
+		}
+	}
+}
+
+func testAnUnpublishedRunOfAnotherLaunchIsHeldBack(t *testing.T, db backend) {
+	s := db.store(t)
+	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), "")
+	ingest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), "")
+	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2", "b200 run1 4")
+	curves := read(t, s, func(r *Reader) ([]Curve, error) { return r.Latest(t.Context(), Query{Models: []string{"dsr1"}}) })
+	if held := curves[0].HeldBack; len(held) != 1 || held[0].ID != 2 {
+		t.Errorf("held back: %+v", held)
+	}
+
+	// The config now has two points, and both were measured.
+	whole := sweepOf(t, 3, wednesday, []int{1, 2}, launched("--fast"))
+	whole.Run.WholeConfigs = true
+	check(t, result.Rewrite(filepath.Join(whole.Dir, result.RunFile), reporttest.Bytes(t, whole.Run)))
+	ingest(t, s, whole, "")
+	wantPoints(t, s, Query{}, "b200 run3 1", "b200 run3 2")
+}
+
+func testAMergeReplacesCurvesOnlyIfItIsWhole(t *testing.T, db backend) {
+	s := db.store(t)
+	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), result.Official)
+	partial := reporttest.Run(t, 2, tuesday, record(1, 90, 100, launched("--fast")), record(2, 1, 1, launched("--fast"), reporttest.Failed))
+	if _, err := s.Decide(t.Context(), Decision{Dir: partial.Dir, Standing: result.Official, ReplaceIfWhole: true}); !errors.As(err, new(*LossError)) {
+		t.Errorf("the error is %v", err)
+	}
+	decide(t, s, Decision{Dir: sweepOf(t, 3, wednesday, []int{1, 2}, launched("--fast")).Dir, Standing: result.Official, ReplaceIfWhole: true})
+	wantPoints(t, s, Query{}, "b200 run3 1", "b200 run3 2")
+}
+
+func testAFolderPublishedElsewhereErasesNothingHere(t *testing.T, db backend) {
+	location := db(t)
+	s := openAt(t, location)
+	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), result.Official)
+	paths := []string{reporttest.Stand(t, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), result.Official).Dir}
+	r, err := IngestPaths(t.Context(), location, paths, source.Given{}, "")
+	if check(t, err); len(r.Refused) != 1 || r.Refused[0].Code != source.BadRun {
+		t.Errorf("refused: %+v", r.Refused)
+	}
+	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2")
+	_, err = IngestToReplace(t.Context(), location, paths, source.Given{}, "")
+	check(t, err)
+	wantPoints(t, s, Query{}, "b200 run2 1")
+}
+
+func testOurAggregateFileErasesNothing(t *testing.T, db backend) {
+	location := db(t)
+	upload{1, 1, monday, files{"agg.json": []result.Record{record(1, 90, 100, launched()), record(2, 80, 200, launched())}}}.into(t, location)
+	upload{2, 1, tuesday, files{"agg.json": []result.Record{record(1, 90, 110, launched())}}}.into(t, location)
+	wantPoints(t, openAt(t, location), Query{}, "b200 run2 1", "b200 run1 2")
+}
+
+func testDifferentThingsShareNoCurve(t *testing.T, db backend) {
+	s := db.store(t)
+	for i, label := range []string{"h100-sxm", "h100-pcie", "b200-nv", "cluster:b200-dgxc"} {
+		ingest(t, s, sweepOf(t, int64(i+1), monday, []int{1}, func(r *result.Record) { r.Hardware = label }), "")
+	}
+	wantPoints(t, s, Query{}, "b200 run4 1", "h100-pcie run2 1", "h100-sxm run1 1")
+}
