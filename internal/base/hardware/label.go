@@ -22,7 +22,7 @@ type nameTables struct {
 	Chips       map[string]struct {
 		// Usual words describe the card that the chip's bare name stands for.
 		Usual []string `json:"usual"`
-		// Spelled is the chip's name where its maker writes it in several words.
+		// Spelled is another way in which its maker writes the chip's name.
 		Spelled string `json:"spelled"`
 	} `json:"chips"`
 	// CardWords name a card other than the usual one of a chip.
@@ -66,10 +66,10 @@ func OfLabel(label string) string {
 // its other words but for the vendor's.
 func splitName(name string) (chip string, rest []string) {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	text := strings.Join(words, " ")
+	text := " " + strings.Join(words, " ") + " "
 	for key, c := range names().Chips {
 		if c.Spelled != "" {
-			text = strings.Replace(text, c.Spelled, key, 1)
+			text = strings.Replace(text, " "+c.Spelled+" ", " "+key+" ", 1)
 		}
 	}
 	for word := range strings.FieldsSeq(text) {

@@ -29,6 +29,7 @@ func TestLabelsAreHeldAgainstDevices(t *testing.T) {
 		{"NVIDIA A100 80GB PCIe", "a100-pcie-80gb", []string{"a100", "a100-80gb"}, []string{"a100-sxm"}},
 		{"NVIDIA L40S", "l40s", []string{"l40s-pcie"}, []string{"l40", "l4"}},
 		{"AMD Instinct MI355X", "mi355x", []string{"mi355x-amds"}, []string{"mi300x"}},
+		{"AMD Instinct MI355 OAM", "mi355x", nil, []string{"mi325x"}},
 		{"NVIDIA RTX PRO 6000 Blackwell Server Edition", "rtx6000pro", []string{"rtx6000pro-lat"}, []string{"b200"}},
 		{"NVIDIA GeForce RTX 4090", "", []string{"rtx-4090"}, []string{"h100"}},
 	} {
