@@ -80,7 +80,7 @@ func TestATrendMarksRegressionsAndTheirEntries(t *testing.T) {
 		}
 		equal(t, "steps", got, [][]any{
 			{"2026-08-01", 500.0, compare.NoBaseline, 0}, {"2026-08-02", 400.0, compare.Regression, 0, "New image"},
-			{"2026-08-03", 0.0, compare.TooFewPoints, 2}, // out of range, so it has no value
+			{"2026-08-03", 400.0, compare.TooFewPoints, 0}, // the curve keeps its other points
 			{"2026-08-02", 500.0, compare.NoBaseline, 0, "First H200"},
 		})
 	})

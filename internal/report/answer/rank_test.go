@@ -211,9 +211,9 @@ func TestAWinnerHasTheEvalOfItsOwnLaunch(t *testing.T) {
 		return `{` + config + `, "task": "gsm8k", "em_strict_se": 0.01, ` + more + `}`
 	}
 	write(t, filepath.Join(dir, "19000000001/results_bmk/agg_bmk.json"), `[{`+config+`, "tp": 8, "tput_per_gpu": 100, "median_intvty": 50}]`)
-	write(t, filepath.Join(dir, "19000000001/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 8, "em_strict": 0.5, "gate_passed": false`)+"]")
+	write(t, filepath.Join(dir, "19000000001/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 8, "em_strict": 0.5`)+"]")
 	write(t, filepath.Join(dir, "19000000002/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 4, "em_strict": 0.9`)+","+
-		eval(`"tp": 8, "em_strict": 1, "spec_decoding": "mtp"`)+","+strings.Replace(eval(`"tp": 4, "em_strict": 0.7`), "gsm8k", "gpqa", 1)+"]")
+		eval(`"tp": 8, "em_strict": 1, "spec_decoding": "mtp"`)+","+strings.Replace(eval(`"tp": 4, "em_strict": 0.7, "gate_passed": false`), "gsm8k", "gpqa", 1)+"]")
 	read(t, "", []string{dir}, func(r *store.Reader) {
 		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices()))
 		var scores []any
@@ -224,6 +224,16 @@ func TestAWinnerHasTheEvalOfItsOwnLaunch(t *testing.T) {
 		if !strings.Contains(strings.Join(got.Notes, " "), "failed an eval") {
 			t.Errorf("the notes do not name the failed gate: %q", got.Notes)
 		}
+	})
+}
+
+func TestALaunchThatFailedItsEvalIsNotRanked(t *testing.T) {
+	dir := reporttest.Files(t, map[string]any{"agg.json": []reporttest.Row{
+		reporttest.Point(4, 900), reporttest.Eval(4, 0.2, reporttest.Row{"gate_passed": false}), reporttest.Point(4, 100, reporttest.Row{"hw": "h200"}),
+	}})
+	read(t, "", []string{dir}, func(r *store.Reader) {
+		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices()))
+		equal(t, "the winner and the loser", []string{got.Ranked[0].Hardware, got.LeftOut[0].Reason.Code}, []string{"h200", "failed_eval"})
 	})
 }
 

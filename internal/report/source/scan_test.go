@@ -59,7 +59,7 @@ func TestRunsAreToldApart(t *testing.T) {
 	b := scanFiles(t, files{
 		"18300000001/bmk_a/agg_dsr1_8k1k_conc4_b200-nv_1.json": point(4, 200, row{"isl": nil, "osl": nil}),
 		"list.json": []row{{"databaseId": 18300000001, "createdAt": "2025-10-07T23:00:00Z"}},
-		"api.json":  []row{fromAPI("https://example.com/o/r/actions/runs/77/attempts/2")},
+		"api.json":  []row{fromAPI("https://github.com/SemiAnalysisAI/InferenceX/actions/runs/77/attempts/2")},
 		"one.tgz":   tarOf(t, files{"results_bmk/agg_bmk.json": point(4, 1)}),
 		"two.tgz":   tarOf(t, files{"results_bmk/agg_bmk.json": point(4, 2)}),
 	})

@@ -30,7 +30,9 @@ func Combine(before, measured Curve) Curve {
 		return measured
 	}
 	m := merge(before, measured)
-	if len(m.outdated) > 0 && run.Standing != result.Official && !measured.wholeConfigs() {
+	// An experiment cannot be published, and each of its variants has a label and a curve of its own.
+	variant := run.origin.Experiment && measured.Label != ""
+	if len(m.outdated) > 0 && run.Standing != result.Official && !measured.wholeConfigs() && !variant {
 		before.HeldBack = append(slices.Clip(before.HeldBack), run)
 		return before
 	}

@@ -59,7 +59,7 @@ func testEveryOrderOfIngestGivesTheSameStore(t *testing.T, db backend) {
 		for _, i := range order {
 			ingest(t, s, folders[i-'0'], "")
 		}
-		wantPoints(t, s, Query{}, "b200 run10 8", "b200 run10 16", "h200 run9 4")
+		wantPoints(t, s, Query{}, "b200 run9 4", "b200 run10 8", "b200 run10 16", "h200 run9 4")
 		points, err := latest(t, s, Query{})
 		check(t, err)
 		data, err := json.Marshal(points)

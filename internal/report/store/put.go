@@ -124,6 +124,7 @@ func (p *put) head(old Run) Run {
 		Commit: in.Commit, Asked: in.Asked, URL: in.URL, Planned: in.Planned, origin: p.from,
 	}
 	run.origin.Progress, run.origin.Dating = in.Progress, in.Dating
+	run.origin.Experiment = in.Experiment
 	run.origin.WholeConfigs, run.origin.NamesCut = in.WholeConfigs, old.origin.NamesCut && !in.Whole
 	if !in.Whole {
 		run.Attempt, run.URL, run.Simulated = max(run.Attempt, old.Attempt), max(run.URL, old.URL), old.Simulated

@@ -14,19 +14,19 @@ import (
 	"github.com/infersweep/infersweep/internal/result"
 )
 
-func testTheNewestRunOwnsACurveAsOfAnyTime(t *testing.T, db backend) {
+func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
 	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 5, tuesdayPM, record(16, 60, 500)), "")
 	ingest(t, s, reporttest.Run(t, 9, tuesday, record(8, 80, 350)), "")
 	ingest(t, s, reporttest.Run(t, 7, monday, record(4, 90, 200), record(8, 80, 340), record(4, 60, 100, onH200)), "")
 
-	wantPoints(t, s, Query{}, "b200 run5 16", "h200 run7 4")
-	wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run5 16", "h200 run7 4")
+	wantPoints(t, s, Query{}, "b200 run7 4", "b200 run9 8", "b200 run5 16", "h200 run7 4")
+	wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run7 4", "b200 run9 8", "b200 run5 16", "h200 run7 4")
 	wantPoints(t, s, Query{Date: "2026-08-03"}, "b200 run7 4", "b200 run7 8", "h200 run7 4")
 	wantPoints(t, s, Query{Date: "2026-08-02"})
-	wantPoints(t, s, Query{Date: "2026-08-04", OnlyDate: true}, "b200 run5 16")
+	wantPoints(t, s, Query{Date: "2026-08-04", OnlyDate: true}, "b200 run7 4", "b200 run9 8", "b200 run5 16")
 	wantPoints(t, s, Query{Date: "2026-08-05", OnlyDate: true})
-	wantPoints(t, s, Query{RunID: 9}, "b200 run9 8", "h200 run7 4")
+	wantPoints(t, s, Query{RunID: 9}, "b200 run7 4", "b200 run9 8", "h200 run7 4")
 	wantPoints(t, s, Query{RunID: 9, OnlyRun: true}, "b200 run9 8")
 	wantPoints(t, s, Query{Sequence: "8k/1k"})
 	if _, err := latest(t, s, Query{RunID: 6}); !errors.Is(err, ErrUnknownRun) {

@@ -63,6 +63,7 @@ type origin struct {
 	Dating        source.Dating `json:"dating"`
 	StandingSince int64         `json:"standing_since"`
 	WholeConfigs  bool          `json:"whole_configs,omitempty"`
+	Experiment    bool          `json:"experiment,omitempty"`
 	// NamesCut is set if format 1 stored rows of upstream's files for the run; see [dropCutRows].
 	NamesCut bool `json:"names_cut,omitempty"`
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"modernc.org/sqlite"
+	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -25,7 +25,7 @@ func explainDamage(path string, err error) error {
 		return err
 	}
 	_, damaged := errors.AsType[badColumn](err)
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+	if e, ok := errors.AsType[*driver.Error](err); ok {
 		const primaryCode = 0xff
 		damaged = e.Code()&primaryCode == codes.SQLITE_CORRUPT || e.Code()&primaryCode == codes.SQLITE_NOTADB
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,9 +89,10 @@ func TestOpeningAStoreWritesNothing(t *testing.T) {
 	}
 }
 
-func TestFormatVersionCountsTheMigrations(t *testing.T) {
-	files, err := fs.ReadDir(migrations, "migrations")
-	if err != nil || len(files) != FormatVersion {
-		t.Errorf("%d migrations for format version %d; error: %v", len(files), FormatVersion, err)
+func TestFormatVersionIsThatOfTheLastMigration(t *testing.T) {
+	var last int
+	check(t, openAt(t, sqlite(t)).db.QueryRowContext(t.Context(), "SELECT MAX(version_id) FROM "+versionTable).Scan(&last))
+	if last != FormatVersion {
+		t.Errorf("the last migration is %d, and the format version %d", last, FormatVersion)
 	}
 }

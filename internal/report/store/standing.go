@@ -53,8 +53,8 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 		} else if !found {
 			return diag.WithFix(fmt.Errorf("run %d: %w", d.RunID, ErrUnknownRun), "ingest it first, or name its store with --db")
 		}
-		// Of an experiment whose folder is elsewhere, the store has only the command.
-		if err := checkStanding(was.ID, slices.Contains(was.Asked, "--vary"), was.State, d.Standing); err != nil {
+		// Of an experiment that format 1 stored, the store has only the command.
+		if err := checkStanding(was.ID, was.origin.Experiment || slices.Contains(was.Asked, "--vary"), was.State, d.Standing); err != nil {
 			return err
 		}
 		run = d.applied(was)

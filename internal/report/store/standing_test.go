@@ -61,14 +61,14 @@ func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
 	if in := ingest(t, s, partial, result.Official); !in.Partial() {
 		t.Error("the run does not say that it is partial")
 	}
-	wantPoints(t, s, Query{}, "b200 run2 8")
+	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run2 8")
 	decide(t, s, Decision{RunID: 2, Standing: result.Withdrawn})
 	reporttest.Add(t, partial, record(32, 50, 600))
 	ingest(t, s, partial, result.Official)
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8", "b200 run2 32")
 	decide(t, s, Decision{RunID: 2, Standing: result.Official})
-	wantPoints(t, s, Query{}, "b200 run2 8", "b200 run2 32")
+	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run2 8", "b200 run2 32")
 }
 
 func testOnlyAKnownRunThatHasEndedIsPublished(t *testing.T, db backend) {

@@ -26,7 +26,7 @@ var suite = []func(*testing.T, backend){
 	testAGivenStandingHoldsUntilTheFolderChangesItsOwn,
 	testReadersSeeWholeRunsWhileAnotherHandleWrites,
 	testSeveralMayMakeOneStoreAtOnce,
-	testTheNewestRunOwnsACurveAsOfAnyTime,
+	testACurveIsKnownAsOfAnyTime,
 	testOneOfficialRunHidesAllOthers,
 	testLatestCurvesEqualUpstreams,
 	testAMergeIsRepeatableAndSurvivesARebuild,
