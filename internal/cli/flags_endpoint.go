@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,8 +33,6 @@ func deploymentVars(cmd *cobra.Command, d *series.Deployment) {
 	f.StringVar(&d.Precision, "precision", d.Precision, "the weights' precision, as in fp8, for the curve")
 	f.StringVar(&d.Label, "label", "", "a `NAME` that keeps this curve apart from others")
 }
-
-func apiKey() string { return strings.TrimSpace(os.Getenv("OPENAI_API_KEY")) }
 
 func parseExtraBody(text string, into *pyjson.Object) error {
 	if text == "" {

@@ -33,9 +33,6 @@ import (
 // MethodVersion rises whenever a change here could move a point's figures.
 const MethodVersion = 2
 
-// Server is [endpoint.Server].
-type Server = endpoint.Server
-
 // ChatBackend is the backend that speaks chat completions. The others are one
 // and the same, and speak completions.
 const ChatBackend = "openai-chat"

@@ -170,6 +170,9 @@ func (e *event) parseParts(c *cursor, isReasoning bool) {
 		}
 	case first == '{':
 		e.parsePart(c, isReasoning)
+	case first != '"':
+		e.unknown = e.unknown || first != 'n' // a number or a boolean, and not null
+		c.skip()
 	case isReasoning:
 		e.reasoning = append(e.reasoning, c.str()...)
 	default:

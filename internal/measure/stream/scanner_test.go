@@ -187,6 +187,7 @@ func TestEveryShapeOfOutputGivesItsAnswer(t *testing.T) {
 		{choice: `"message":{"content":{"text":"4"},"reasoning_details":[{"type":"reasoning.text","text":"so"}]}`, want: "4", reasoning: "so"},
 		{choice: `"message":{"content":"","annotations":[],"audio":null},"finish_reason":"length"`},
 		{choice: `"message":{"content":[{"type":"speech","words":"4"}]},"finish_reason":"stop"`, failure: "shape"},
+		{choice: `"message":{"content":4},"finish_reason":"stop"`, failure: "shape"},
 		{choice: `"message":{"content":"4"},"finish_reason":"ABORTED"`, failure: "aborted"},
 		{choice: `"message":{"content":"4"},"finish_reason":{"type":"abort"}`, failure: "aborted"},
 		{choice: `"message":{"content":"4"},"error":{"message":"the worker left"}`, failure: `"the worker left"`},
