@@ -4,6 +4,8 @@ import (
 	"embed"
 	"io/fs"
 	"os"
+
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 //go:embed demo
@@ -17,11 +19,12 @@ const DemoKeys = "demo-*"
 // WriteDemo makes the working folder the demo's project. If it is that already,
 // it is left as its user has edited it.
 func WriteDemo() error {
-	if _, err := os.Stat(demoMaster); err == nil {
-		return nil
+	master, err := textfile.FindYAML(os.DirFS("."), demoMaster)
+	if _, missing := os.Stat(master); err != nil || missing == nil {
+		return err
 	}
 	files := []file{{"traces/made-up.jsonl", demoTrace()}}
-	err := fs.WalkDir(demoFiles, "demo", func(path string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(demoFiles, "demo", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

@@ -15,9 +15,13 @@ type file struct {
 	data []byte
 }
 
-// writeNew writes all the files, or none if one is there with other content.
+// writeNew writes all the files, or none if one is there with other content
+// or under another name.
 func writeNew(files []file) error {
 	for _, f := range files {
+		if err := refuseTwin(f.path); err != nil {
+			return err
+		}
 		if old, err := os.ReadFile(f.path); err == nil && !bytes.Equal(old, f.data) {
 			return diag.WithFix(fmt.Errorf("%s exists already, and nothing was written", f.path), "use a new folder, or add the config to the project's files by hand")
 		}

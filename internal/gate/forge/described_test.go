@@ -3,8 +3,10 @@
 package forge_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -102,6 +104,25 @@ func (d description) misfit(at string, v, schema any) string {
 	return strings.Join(found, "")
 }
 
+// requestFault says how a request's body departs from the operation's, and leaves it to be read again.
+func (d description) requestFault(r *http.Request, op any) string {
+	data := must(io.ReadAll(r.Body))
+	r.Body = io.NopCloser(bytes.NewReader(data))
+	var body any
+	_ = json.Unmarshal(data, &body) // most requests have none
+	schema := d.resolve(dig(op, "requestBody", "content", "application/json", "schema"))
+	required, _ := dig(schema, "required").([]any)
+	for _, key := range required {
+		if dig(body, key.(string)) == nil {
+			return fmt.Sprintf("the request lacks %s", key)
+		}
+	}
+	if at := d.misfit("request", body, schema); body != nil && at != "" {
+		return at + " is not described"
+	}
+	return ""
+}
+
 func TestClientAndStandInKeepToGitHubsDescription(t *testing.T) {
 	var d description
 	readNamed(t, "INFERSWEEP_GITHUB_OPENAPI", &d)
@@ -109,6 +130,9 @@ func TestClientAndStandInKeepToGitHubsDescription(t *testing.T) {
 	routes := map[any]bool{}
 	g.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
 		got, op := httptest.NewRecorder(), d.operation(r)
+		if fault := d.requestFault(r, op); fault != "" {
+			t.Errorf("%s %s: %s", r.Method, r.URL, fault)
+		}
 		serve.ServeHTTP(got, r)
 		response := d.resolve(dig(op, "responses", fmt.Sprint(got.Code)))
 		var body any
