@@ -155,3 +155,9 @@ func Contradicts(label, device string) bool {
 	_, priced := Default().Accelerators[usualCard(OfLabel(label))]
 	return found.form != "" && (priced || strings.Contains(strings.ToLower(label), "sxm"))
 }
+
+// Known reports whether a runner label names a chip that we know to be a GPU.
+func Known(label string) bool {
+	chip, _ := splitName(label)
+	return chip != ""
+}

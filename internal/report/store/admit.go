@@ -21,8 +21,12 @@ func (r refusal) Unwrap() error { return r.error }
 // run as it is stored now, and asked says whether the caller chose the standing.
 func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points func() ([]Point, error)) error {
 	if run.Standing != result.Withdrawn && source.InFuture(run.When()) {
+		verb := "stage"
+		if run.Standing == result.Official {
+			verb = "publish"
+		}
 		return refusal{diag.WithFix(fmt.Errorf("run %d is dated %s, which is in the future", run.ID, run.When().Format(time.RFC3339)),
-			"check this machine's clock; if the run's date is wrong, give the true one in its project: infersweep runs stage %d --date DATE", run.ID)}
+			"check this machine's clock; if the run's date is wrong, give the true one in its project: infersweep runs %s %d --date DATE", verb, run.ID)}
 	}
 	if run.Standing != result.Official {
 		return nil
