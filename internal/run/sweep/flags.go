@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
@@ -88,7 +87,7 @@ func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 			output, _ := e.ask(ctx, check.Trial) // it always fails
 			complete, err := check.Judge(doubts, known, output)
 			if err == nil && complete {
-				f.keepFlags(file, append(known, doubts...))
+				f.keepFlags(file, slices.Concat(known, doubts))
 			}
 			return fetched{err: err}
 		}).err
@@ -103,10 +102,10 @@ func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 // knownFlags returns the flags of a program, or nil if it does not tell them.
 // To ask can take a minute, so the answer is kept in file.
 func (f *fetcher) knownFlags(ctx context.Context, e localEngine, check recipe.FlagCheck, file string) []string {
-	return strings.Fields(f.once("flags "+file, func() fetched {
+	return f.once("flags "+file, func() fetched {
 		var known []string
 		if result.ReadJSON(file, &known) == nil && len(known) > 0 {
-			return fetched{revision: strings.Join(known, " ")}
+			return fetched{flags: known}
 		}
 		f.say("asking " + check.Name + " for its flags, which is done once for each build")
 		help := check.Trial
@@ -116,7 +115,7 @@ func (f *fetcher) knownFlags(ctx context.Context, e localEngine, check recipe.Fl
 			return fetched{}
 		}
 		return f.keepFlags(file, known)
-	}).revision)
+	}).flags
 }
 
 // keepFlags remembers a program's flags for this plan and, if the disk allows, for later ones.
@@ -124,7 +123,7 @@ func (f *fetcher) keepFlags(file string, known []string) fetched {
 	if filepath.IsAbs(file) && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
 		_ = result.WriteJSON(file, known) // at worst the program is asked again
 	}
-	f.done["flags "+file] = fetched{revision: strings.Join(known, " ")}
+	f.done["flags "+file] = fetched{flags: known}
 	return f.done["flags "+file]
 }
 
@@ -183,7 +182,7 @@ func runBriefly(ctx context.Context, dir string, env map[string]string, command 
 	}
 	output, err := cmd.CombinedOutput()
 	if ctx.Err() != nil {
-		return "", fmt.Errorf("%s: %w", shell.Line(nil, command[:1]), errCutShort)
+		return "", fmt.Errorf("%s: %w", command[0], errCutShort)
 	}
 	return string(output), err
 }

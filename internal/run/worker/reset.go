@@ -24,7 +24,7 @@ func (w *worker) resetFor(ctx context.Context, p Point) reset {
 		return reset{}
 	}
 	for _, url := range w.engine.engineURLs() {
-		if err := emptyCache(ctx, url+route); err != nil {
+		if err := emptyCache(ctx, url, route); err != nil {
 			return reset{fail("cache-not-reset", "correct routes.reset in the recipe, or give each point a boot of its own by removing share-boot",
 				"the prefix cache may hold earlier prompts, because POST %s failed: %v", route, err)}
 		}
@@ -41,11 +41,11 @@ func (r reset) judge(record *result.Record) {
 
 // emptyCache tries several times, since engines refuse while requests of the
 // point before are still ending. vLLM refuses with status 200.
-func emptyCache(ctx context.Context, url string) error {
+func emptyCache(ctx context.Context, url, route string) error {
 	const tries = 6
 	pause := 100 * time.Millisecond
 	for try := 1; ; try++ {
-		body, err := call(ctx, http.MethodPost, url, "", time.Minute)
+		body, err := call(ctx, http.MethodPost, url, route, time.Minute)
 		var answer struct{ Success *bool }
 		if err == nil && json.Unmarshal(body, &answer) == nil && answer.Success != nil && !*answer.Success {
 			err = errors.New(`it answered "success": false`)
