@@ -104,6 +104,9 @@ func indented(v any) ([]byte, error) {
 	return data.Bytes(), err
 }
 
+// resultFiles tell what happened. Unlike a job's file, nothing is launched from them.
+var resultFiles = []string{RecordFile, EvalRecordFile, AggregateFile, ExperimentFile, ExplanationFile, "status.json"}
+
 // ReadJSON reads the file at path into v. Broken JSON is a [diag.List] that
 // gives the line. Results are read without the credentials that older versions
 // left in them.
@@ -112,7 +115,7 @@ func ReadJSON(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	if slices.Contains([]string{RecordFile, EvalRecordFile, AggregateFile, ExperimentFile, ExplanationFile}, filepath.Base(path)) {
+	if slices.Contains(resultFiles, filepath.Base(path)) {
 		data = secret.HideJSON(data)
 	}
 	if err = json.Unmarshal(data, v); err == nil {
