@@ -18,7 +18,7 @@ func (p *project) addContained(image, bench string) {
 	p.env = append(p.env, "HF_TOKEN=hf_0123456789")
 	p.write("engine", `#!/bin/sh
 echo "shell: $(readlink /bin/sh), token: $HF_TOKEN, mode: $MODE"
-touch "$HF_HUB_CACHE/weights" "$XDG_CACHE_HOME/kernel"
+touch "$HF_HUB_CACHE/weights" "$XDG_CACHE_HOME/kernel" "$HOME/at-home"
 touch intruder
 exec "$1" sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$2`)
 	p.add("key", twoPoints, "engine: [./engine, '${infersweep}', '${port}']\nenv: {MODE: 'a, $b', GORACE: atexit_sleep_ms=0}\nbench: {tokenizer: none, "+bench+"}")
@@ -31,7 +31,8 @@ func (p *project) runContained() {
 	p.states(r, "done 2")
 	p.contains(p.read(r.Jobs[0].Log), "shell: busybox, token: [secret], mode: a, $b", "intruder: Read-only file system")
 	kernels, _ := filepath.Glob(filepath.Join(p.dir, ".infersweep/compile-cache/*/kernel"))
-	if _, err := os.Stat(filepath.Join(p.dir, "hub/weights")); err != nil || len(kernels) != 1 || len(r.Points[0].ImageDigest) != len("sha256:")+64 {
+	homes, _ := filepath.Glob(filepath.Join(p.dir, ".infersweep/compile-cache/*/home/at-home"))
+	if _, err := os.Stat(filepath.Join(p.dir, "hub/weights")); err != nil || len(homes) != 1 || len(kernels) != 1 || len(r.Points[0].ImageDigest) != len("sha256:")+64 {
 		p.Errorf("Hub cache: %v; compile cache: %v; digest: %q", err, kernels, r.Points[0].ImageDigest)
 	}
 }
@@ -74,6 +75,8 @@ func TestPodman(t *testing.T) {
 		p.addContained(testbed.Image, "")
 		p.runContained()
 	})
+
+	t.Run("a fork is measured, and reaches nothing of the host's", func(t *testing.T) { testForkIsIsolated(t, "podman", podman) })
 
 	for _, victim := range []string{"run", "worker", "guard"} {
 		t.Run("a killed "+victim+" leaves no container", func(t *testing.T) {

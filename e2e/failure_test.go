@@ -93,7 +93,7 @@ func TestAKilledRunTakesItsWorkersWithIt(t *testing.T) {
 }
 
 // Pitfall R4.
-func TestResumeMeasuresOnlyWhatIsMissingAsItWasPlanned(t *testing.T) {
+func TestResumeMeasuresOnlyWhatIsMissing(t *testing.T) {
 	p := newProject(t)
 	p.write("engine", `#!/bin/sh
 [ -e repaired ] || fault=--fault=crash-after=10
@@ -103,7 +103,6 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1 $fault`)
 	kept := p.files("*/*conc1/*")
 
 	p.write("repaired", "")
-	p.write("recipes/key.yaml", "engine: [something-else, '${port}']")
 	r := p.report(0, "run", "--resume", "latest")
 	p.states(r, "done 2")
 	if !maps.Equal(kept, p.files("*/*conc1/*")) || r.Points[1].Launch.Command[0] != "./engine" || !r.Points[1].Simulated {
@@ -191,14 +190,4 @@ func TestAnEngineThatIsRunningAlreadyIsMeasuredAndLeftRunning(t *testing.T) {
 		}
 	}
 	p.check(engine.Process.Signal(syscall.Signal(0)))
-}
-
-// Pitfall R4.
-func TestAResumeRefusesChangedPrompts(t *testing.T) {
-	p := newProject(t)
-	p.write("prompts.jsonl", `{"prompt": "one"}`)
-	p.add("key", "tp: 1, conc-list: [1]", "args: [--fault=exit-at-boot]\nbench: {dataset-path: prompts.jsonl}")
-	p.states(p.report(1, "run"), "failed 0")
-	p.write("prompts.jsonl", `{"prompt": "two"}`)
-	p.contains(p.run(1, "run", "--resume", "latest").stderr.String(), "prompts.jsonl has changed since the run was planned")
 }

@@ -56,7 +56,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
 	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
-	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, and attach to its jobs on a cluster; ID may be \"latest\"")
+	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, with the recipes as they are now, and attach to its jobs on a cluster; ID may be \"latest\"")
 	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
 	f.BoolVar(&o.sweep.FailFast, "fail-fast", false, "cancel the other jobs when one fails")
 	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a job after a fault of its machine")
@@ -88,6 +88,9 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 		return err
 	}
 	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
+	if err := o.prepareResume(cmd, s); err != nil {
+		return err
+	}
 	return o.resumeRun(cmd, s)
 }
 
@@ -112,19 +115,42 @@ func (o *runOptions) parse(cmd *cobra.Command, keys []string) (err error) {
 	case r.BaseRef != "" && selects:
 		return wrongCall("--base-ref runs exactly the change's plan, so it takes no keys or filters")
 	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Replays != sweep.ReplayInputs{} || r.Timeouts.Boot+r.Timeouts.Point > 0):
-		return wrongCall("--resume goes on with the run as it was planned; it takes only --canary, --fail-fast, --retries and --format")
+		return wrongCall("--resume goes on with what the run was asked for; it takes only --canary, --fail-fast, --retries and --format")
 	}
 	return o.checkEvalFlags(cmd)
 }
 
-// start plans a new run, and carries it out unless it is a dry one.
-func (o *runOptions) start(cmd *cobra.Command) error {
+func (o *runOptions) plan(cmd *cobra.Command) (*sweep.Plan, error) {
 	p, err := project.Open()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := p.Plan(cmd.Context(), o.request, o.sweep.Machine)
+	if err != nil {
+		return nil, err
+	}
+	project.Remember(cmd.Context(), plan, o.request)
+	return plan, nil
+}
+
+// fetchPlan prints a plan's faults, and gets all that its jobs need.
+func fetchPlan(cmd *cobra.Command, plan *sweep.Plan) error {
+	cmd.PrintErr(plan.Faults.Brief(mostAlike, "--dry-run shows all"))
+	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
+	cmd.PrintErr(faults.Brief(mostAlike, "--dry-run shows all but those of images"))
 	if err != nil {
 		return err
 	}
+	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
+		return errors.New("no point can run, so nothing was started")
+	}
+	return plan.FetchEvalData(cmd.Context(), announceDownload(cmd))
+}
+
+// start plans a new run, and carries it out unless it is a dry one.
+func (o *runOptions) start(cmd *cobra.Command) error {
 	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
-	plan, err := p.Plan(cmd.Context(), o.request, o.sweep.Machine)
+	plan, err := o.plan(cmd)
 	if err != nil {
 		return err
 	}
@@ -134,25 +160,17 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 		}
 		return printPlan(cmd, o.format, plan, project.ReadHistory().Cost(plan))
 	}
-	cmd.PrintErr(plan.Faults.Brief(mostAlike, "--dry-run shows all"))
-	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
-	if cmd.PrintErr(faults.Brief(mostAlike, "--dry-run shows all but those of images")); err != nil {
+	if err := fetchPlan(cmd, plan); err != nil {
 		return err
 	}
-	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
-		return errors.New("no point can run, so nothing was started")
-	} else if runnable == 0 {
+	if runnable, _ := plan.Points(); runnable == 0 {
 		cmd.PrintErrln("The change asks for no point to be measured.")
 		return nil
-	}
-	if err := plan.FetchEvalData(cmd.Context(), announceDownload(cmd)); err != nil {
-		return err
 	}
 	asked := append([]string{cmd.Name()}, o.request.Keys...)
 	if o.request.BaseRef != "" {
 		asked = append(asked, "--base-ref", o.request.BaseRef)
 	}
-	plan.WholeConfigs = len(o.request.Concs) == 0 && o.request.BaseRef == ""
 	s, err := project.NewRun(cmd.Context(), plan, asked)
 	if err != nil {
 		return err

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/project"
 )
 
@@ -68,7 +70,8 @@ func newRunsLogsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.CopyLogs(cmd.Context(), cmd.OutOrStdout(), append(args, "", "")[1], follow)
+			out := secret.NewLogWriter(cmd.OutOrStdout()) // the logs of older runs may hold credentials
+			return errors.Join(s.CopyLogs(cmd.Context(), out, append(args, "", "")[1], follow), out.Flush())
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the jobs end")

@@ -76,11 +76,7 @@ type driver struct {
 //
 // Jobs that fail are no error; the report tells of them.
 func (s *Sweep) Run(ctx context.Context, o Options) error {
-	lock, err := s.lock()
-	for tries := 0; errors.Is(err, errDriven) && tries < 10; tries++ { // a report holds it for a moment
-		time.Sleep(20 * time.Millisecond)
-		lock, err = s.lock()
-	}
+	lock, err := s.awaitLock()
 	if err != nil {
 		return err
 	}
@@ -95,6 +91,9 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 		if err := s.checkInputs(); err != nil {
 			return err
 		}
+	}
+	if err := s.checkMethod(); err != nil && o.Steer != nil {
+		return err
 	}
 	d := &driver{Sweep: s, Options: o, live: map[*job]*watched{}, passed: make(chan struct{})}
 	if d.executors, err = s.executors(o.Machine); err != nil {

@@ -65,6 +65,9 @@ func (d *driver) start(ctx context.Context, j *job) error {
 	if ex == nil {
 		return fmt.Errorf("unknown executor %q", j.Pool.Executor)
 	}
+	if err := j.renewFingerprints(); err != nil {
+		return err
+	}
 	_ = os.Remove(filepath.Join(j.dir, worker.StatusFile))
 	task := j.task()
 	task.Waiting = func(holder string) { d.waiting(j, holder) }

@@ -3,7 +3,7 @@
 // Planning resolves every launch and finds every fault that can be found with
 // no GPU. Rows whose launches are equal share one boot. All that a job needs is
 // then written to its folder, and the run goes by that alone: a later edit of
-// the project changes nothing in it, not even on a resume.
+// the project changes nothing in it until a resume plans it again.
 //
 // A job succeeds only if its executor saw an orderly end and every point has a
 // result. A fault of the machine is tried again; a fault of the engine is not.
@@ -51,6 +51,8 @@ type Plan struct {
 	Changelog any
 	// Request, unless nil, is kept in the run for [Sweep.Request].
 	Request any
+	// Keys are those of the configs that were asked for.
+	Keys []string
 	// WholeConfigs is set if every concurrency of the configs was asked for.
 	WholeConfigs bool
 
@@ -92,6 +94,9 @@ func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan
 	p.plan.machine = in.Pools.Machine
 	p.findMaxConcs()
 	for _, row := range in.Rows {
+		if !slices.Contains(p.plan.Keys, row.Key) {
+			p.plan.Keys = append(p.plan.Keys, row.Key)
+		}
 		for _, conc := range concsOf(row) {
 			if !p.add(ctx, row, conc) {
 				p.plan.Unresolved++

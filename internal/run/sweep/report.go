@@ -59,7 +59,7 @@ func (s *Sweep) Report() (Report, error) {
 	}
 	measurements, err := s.Folder.Measurements()
 	if err != nil {
-		return Report{}, err
+		return Report{}, s.withResumeFix(err)
 	}
 	points := result.Pool(measurements)
 	run := s.Folder.Run
@@ -70,11 +70,7 @@ func (s *Sweep) Report() (Report, error) {
 	if r.Standing, r.State = result.Status(events); !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
 		r.State = StateAbandoned
 	}
-	for _, e := range events {
-		if e.Job == "" && e.State == "" && e.Cause != nil {
-			r.Refusals = append(r.Refusals, *e.Cause)
-		}
-	}
+	r.Refusals = refusals(events)
 	slices.SortStableFunc(points, func(a, b result.Point) int {
 		x, y := a.Record, b.Record
 		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.Label, y.Label), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
@@ -90,7 +86,7 @@ func (s *Sweep) Report() (Report, error) {
 		}
 	}
 	if r.Evals, err = s.reportEvals(measured); err != nil {
-		return Report{}, err
+		return Report{}, s.withResumeFix(err)
 	}
 	for _, j := range s.jobs {
 		r.Simulated = r.Simulated || j.Simulated
@@ -99,9 +95,23 @@ func (s *Sweep) Report() (Report, error) {
 	return r, nil
 }
 
+// refusals returns those of the run's latest plan.
+func refusals(events []result.Event) (reasons []result.Reason) {
+	for _, e := range events {
+		switch {
+		case e.Job != "" || e.State != "" || e.Cause == nil:
+		case e.Cause.Code == codeRevised:
+			reasons = nil
+		default:
+			reasons = append(reasons, *e.Cause)
+		}
+	}
+	return reasons
+}
+
 // Resumable reports whether a resume has anything left to try.
 func (r Report) Resumable() bool {
-	return slices.ContainsFunc(r.Jobs, func(j JobReport) bool { return j.State != result.StateDone })
+	return len(r.Refusals) > 0 || slices.ContainsFunc(r.Jobs, func(j JobReport) bool { return j.State != result.StateDone })
 }
 
 func (r *Report) add(record result.Record) {

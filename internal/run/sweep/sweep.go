@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -33,6 +34,8 @@ type Executor interface {
 const (
 	lockFile   = "lock"   // held by the process that drives the run
 	cancelFile = "cancel" // asks that process to stop
+	// requestFile says what was asked for, so that a resume can plan it again.
+	requestFile = "request.json"
 )
 
 // A Sweep is a run folder and its jobs.
@@ -71,8 +74,11 @@ func (p *Plan) write(folder *result.Folder) error {
 	if err := p.snapshot(folder); err != nil {
 		return err
 	}
-	if p.Changelog != nil {
-		if err := result.WriteJSON(filepath.Join(folder.Dir, result.ChangelogFile), p.Changelog); err != nil {
+	if err := p.writeChangelog(folder); err != nil {
+		return err
+	}
+	if p.Request != nil {
+		if err := result.WriteExactJSON(filepath.Join(folder.Dir, requestFile), p.Request); err != nil {
 			return err
 		}
 	}
@@ -85,6 +91,13 @@ func (p *Plan) write(folder *result.Folder) error {
 		}
 	}
 	return p.writeRefusals(folder)
+}
+
+func (p *Plan) writeChangelog(folder *result.Folder) error {
+	if p.Changelog == nil {
+		return nil
+	}
+	return result.WriteJSON(filepath.Join(folder.Dir, result.ChangelogFile), p.Changelog)
 }
 
 // writeJob writes a job that was planned by this build.
@@ -175,6 +188,16 @@ func (s *Sweep) lock() (*flock.Flock, error) {
 		return nil, diag.WithFix(fmt.Errorf("run %d: %w", s.Folder.Run.ID, errDriven), "wait for it, or end it with: infersweep runs cancel %d", s.Folder.Run.ID)
 	}
 	return lock, nil
+}
+
+// awaitLock is lock with patience for a report, which holds it for a moment.
+func (s *Sweep) awaitLock() (*flock.Flock, error) {
+	lock, err := s.lock()
+	for tries := 0; errors.Is(err, errDriven) && tries < 10; tries++ {
+		time.Sleep(20 * time.Millisecond)
+		lock, err = s.lock()
+	}
+	return lock, err
 }
 
 // executors returns the executor of each kind of pool that the jobs use.

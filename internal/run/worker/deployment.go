@@ -199,18 +199,24 @@ func (d *deployment) alive() bool {
 	return len(d.members) > 0
 }
 
-// setAside moves a file or folder of an earlier try out of the way.
 func setAside(dir, name string) error {
+	_, err := SetAside(dir, name)
+	return err
+}
+
+// SetAside moves a file or folder of an earlier try, whose path starts at dir, out
+// of the way. It returns where it is kept, or "" if there is none.
+func SetAside(dir, name string) (kept string, err error) {
 	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
-		return nil
+		return "", nil
 	}
 	if err := os.MkdirAll(filepath.Join(dir, attemptsDir), 0o755); err != nil {
-		return err
+		return "", err
 	}
 	for n := 1; ; n++ {
-		kept := filepath.Join(dir, attemptsDir, strconv.Itoa(n)+"-"+name)
+		kept = filepath.Join(dir, attemptsDir, strconv.Itoa(n)+"-"+filepath.Base(name))
 		if _, err := os.Lstat(kept); err != nil {
-			return os.Rename(filepath.Join(dir, name), kept)
+			return kept, os.Rename(filepath.Join(dir, name), kept)
 		}
 	}
 }
