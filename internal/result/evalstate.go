@@ -15,8 +15,9 @@ import (
 const (
 	// EvalJournalFile holds the replies of the built-in task so far.
 	EvalJournalFile = "unfinished.jsonl"
-	// EvalCommandFile is empty, and stands for an external task.
-	EvalCommandFile = "unfinished-command"
+	// EvalCommandFile is empty, and stands for an external task. It has the
+	// ending of a result, so that it is unpacked from an archive with them.
+	EvalCommandFile = "unfinished-command.jsonl"
 )
 
 // ErrUnfinishedEval says that a folder's results, if it has any, are those of

@@ -49,7 +49,10 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 	m.dataset.Set("loader", r.Corpus.Format)
 	m.dataset.Set("name", filepath.Base(r.Spec.Trace))
 	m.dataset.Set("num_dataset_entries", r.Corpus.Len())
-	seen := &metrics.Trace{Requests: r.requests, Duration: r.now() - r.began, Chat: true, IgnoreEOS: true, Cores: runtime.GOMAXPROCS(0), Simulated: r.simulated}
+	seen := &metrics.Trace{
+		Requests: r.requests, Duration: r.now() - r.began, Chat: true, IgnoreEOS: true, LimitField: r.Spec.limitField(),
+		Cores: runtime.GOMAXPROCS(0), Simulated: r.simulated,
+	}
 	if r.watch != nil {
 		seen.Pauses, seen.CPU = r.watch.Stop(r.origin)
 		m.Replay.StartUnix = float64(r.origin.Add(r.began).UnixNano()) / 1e9

@@ -354,6 +354,11 @@ func TestCountsThatDisagreeWithTheTraceAreSuspect(t *testing.T) {
 		want  []string
 	}{
 		{"a chat template", 10, func(n int) string { return prompt(n + 100) }, nil},
+		{"prompts that are cut", 10, func(n int) string { return prompt(n / 2) }, []string{"short-prompts"}},
+		{"short replies", 20, prompt, []string{"short-replies"}},
+		{"hidden reasoning", 40, func(n int) string {
+			return fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":40,"completion_tokens_details":{"reasoning_tokens":30}`, n)
+		}, []string{"hidden-reasoning"}},
 		{"words that split", 10, func(n int) string { return prompt(2 * n) }, []string{"input-mismatch"}},
 		{"more hits than is shared", 10, func(n int) string {
 			return prompt(n) + fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, n-1)

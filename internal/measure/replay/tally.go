@@ -40,7 +40,7 @@ func (r *reply) outcome() stream.Outcome {
 
 func advice(f *metrics.Failure) string {
 	if overflowWords.MatchString(f.Message) {
-		return "give the engine the context that `infersweep replay --describe` shows, leave out long traces with max-context-length, or scale them down with block-size"
+		return "give the engine the context that `infersweep replay --describe` shows and room for its chat template, leave out long traces with --max-context-length, or scale them down with --block-size"
 	}
 	return f.Advice()
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
@@ -41,7 +39,7 @@ type Thresholds struct {
 // but one that cannot be read is an error, since the floors would drop.
 func LoadThresholds(project fs.FS) (Thresholds, error) {
 	for _, usual := range thresholdPaths {
-		file, err := findThresholds(project, usual)
+		file, err := textfile.FindYAML(project, usual)
 		if err != nil {
 			return Thresholds{}, err
 		}
@@ -54,27 +52,6 @@ func LoadThresholds(project fs.FS) (Thresholds, error) {
 		}
 	}
 	return Thresholds{MinScore: DefaultMinScore}, nil
-}
-
-// findThresholds returns the file that has the usual name, in any letter case and
-// with either ending of YAML. If there is none it returns the usual name.
-func findThresholds(project fs.FS, usual string) (string, error) {
-	dir := path.Dir(usual)
-	want, _ := textfile.CutYAML(path.Base(usual))
-	entries, _ := fs.ReadDir(project, dir) // reading the file will say what is wrong
-	var found []string
-	for _, entry := range entries {
-		if stem, _ := textfile.CutYAML(strings.ToLower(entry.Name())); stem == want && path.Ext(entry.Name()) != "" {
-			found = append(found, path.Join(dir, entry.Name()))
-		}
-	}
-	switch len(found) {
-	case 0:
-		return usual, nil
-	case 1:
-		return found[0], nil
-	}
-	return "", diag.WithFix(fmt.Errorf("both %s and %s exist, and only one can be read", found[0], found[1]), "merge them, and delete the other")
 }
 
 // ParseThresholds reads YAML or JSON of the form {default: {task: floor},

@@ -73,7 +73,6 @@ func TestHowANameIsTypedNeverLowersAFloor(t *testing.T) {
 		want       float64
 	}{
 		{"thresholds.yml", "default: {gsm8k: 0.94}", 0.94},
-		{"Thresholds.YAML", "default: {gsm8k: 0.94}", 0.94},
 		{"utils/evals/thresholds.yml", "default: {gsm8k: 0.94}", 0.94},
 		{"thresholds.yaml", "default: {GSM8K: 0.94}", 0.94},
 		{"thresholds.yaml", "GSM8k: 0.94", 0.94},
@@ -93,10 +92,16 @@ func TestHowANameIsTypedNeverLowersAFloor(t *testing.T) {
 	}
 }
 
-func TestTwoFilesOfThresholdsAreAnError(t *testing.T) {
+func TestThresholdsThatWouldBePassedOverAreAnError(t *testing.T) {
 	file := &fstest.MapFile{Data: []byte("gsm8k: 0.9")}
-	if _, err := LoadThresholds(fstest.MapFS{"thresholds.yaml": file, "thresholds.yml": file}); err == nil || !strings.Contains(err.Error(), "both") {
-		t.Errorf("got %v", err)
+	for want, project := range map[string]fstest.MapFS{
+		"both":                    {"thresholds.yaml": file, "thresholds.yml": file},
+		"Thresholds.YAML":         {"Thresholds.YAML": file},
+		"configs/thresholds.yaml": {"configs/thresholds.yaml": file},
+	} {
+		if _, err := LoadThresholds(project); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 

@@ -82,6 +82,7 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 	if err := w.beginPoint(p); err != nil {
 		return result.Record{}, err
 	}
+	reset := w.resetFor(ctx, p)
 	began := time.Now()
 	ctx, cancel := w.limitPoint(ctx, p)
 	defer cancel()
@@ -111,6 +112,7 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 		return record, err
 	}
 	w.share(&record)
+	reset.judge(&record)
 	dir, window := filepath.Join(w.dir, p.Name), telemetry.Window{Start: m.Replay.StartUnix, End: m.Replay.EndUnix}
 	measuring := window.End - window.Start
 	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = preparing.Seconds(), took.Seconds()-measuring, measuring
