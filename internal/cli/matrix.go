@@ -51,6 +51,9 @@ func newFullSweepCommand() *cobra.Command {
 				if err := checkSeqLens(c, o.SeqLens); err != nil {
 					return nil, nil, err
 				}
+				if cmd.Flags().Changed("format") { // any other call is upstream's, and gets its answer
+					readAsMeant(c, &o)
+				}
 				rows, err := matrix.FullSweep(c, o)
 				return rows, o.Unmatched(c), err
 			})

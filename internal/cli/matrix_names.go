@@ -2,10 +2,13 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
 func parseScenarios(words []string) (scenarios []catalog.Scenario, err error) {
@@ -35,4 +38,41 @@ func checkSeqLens(c *catalog.Catalog, names []string) error {
 		}
 	}
 	return nil
+}
+
+// readAsMeant replaces each filter word that no config has by the catalog's own
+// names for it, such as dsr1 for DeepSeek-R1-0528.
+func readAsMeant(c *catalog.Catalog, o *matrix.FullSweepOptions) {
+	same := func(field string, value func(*catalog.Config) string) func(string, *catalog.Config) (string, bool) {
+		return func(word string, config *catalog.Config) (string, bool) {
+			return value(config), curve.SameName(field, word, value(config))
+		}
+	}
+	o.Precisions = namesMeant(c, o.Precisions, same("precision", func(c *catalog.Config) string { return c.Precision }))
+	o.Frameworks = namesMeant(c, o.Frameworks, same("framework", func(c *catalog.Config) string { return c.Framework }))
+	o.RunnerTypes = namesMeant(c, o.RunnerTypes, same("hardware", func(c *catalog.Config) string { return c.Runner }))
+	o.ModelPrefixes = namesMeant(c, o.ModelPrefixes, func(word string, config *catalog.Config) (string, bool) {
+		if start := config.Key[:min(len(word), len(config.Key))]; strings.EqualFold(start, word) {
+			return start, true
+		}
+		return config.Key, curve.SameName("model", word, config.ModelPrefix) || strings.EqualFold(word, config.Model)
+	})
+}
+
+// namesMeant keeps a word that is a name itself, or that means none. match
+// returns a config's name, and whether the word means it.
+func namesMeant(c *catalog.Catalog, words []string, match func(string, *catalog.Config) (string, bool)) (names []string) {
+	for _, word := range words {
+		var meant []string
+		for _, config := range c.Configs {
+			if name, ok := match(word, config); ok && !slices.Contains(meant, name) {
+				meant = append(meant, name)
+			}
+		}
+		if meant == nil || slices.Contains(meant, word) {
+			meant = []string{word}
+		}
+		names = append(names, meant...)
+	}
+	return names
 }
