@@ -58,7 +58,7 @@ func (c *change) publishedFor(a *affected) *published {
 			}
 		}
 		if variants != nil || root.Lookup("model").Lookup("model_id").Scalar() == a.Model {
-			return c.readPublished(file, root, variants, hardware.OfLabel(a.Runner))
+			return c.readPublished(file, root, variants, hardware.Family(a.Runner))
 		}
 	}
 	return nil

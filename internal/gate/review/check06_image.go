@@ -66,7 +66,7 @@ func (c *change) judgeImage(f *findings, a *affected) {
 		if !strings.Contains(a.Framework, engine) {
 			continue
 		}
-		gpu, foreign := hardware.OfLabel(a.Runner), fmt.Sprintf("the image %s is not in %s", q(a.Image), list(homes))
+		gpu, foreign := hardware.Family(a.Runner), fmt.Sprintf("the image %s is not in %s", q(a.Image), list(homes))
 		switch {
 		case slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(image, imageName(home)) }):
 			f.pass(at, "image", fmt.Sprintf("the image is in %s", list(homes))).of(a.Key)

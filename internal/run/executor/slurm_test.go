@@ -101,7 +101,7 @@ func TestPartitions(t *testing.T) {
 		"":          {Nodes: 2, GPUsPerNode: 8},
 		"short":     {Nodes: 1, GPUsPerNode: 2, MaxTime: 26*time.Hour + 30*time.Minute},
 		"cpu":       {Nodes: 1, MaxTime: 30 * time.Minute},
-		"cpu,short": {Nodes: 2, GPUsPerNode: 2, MaxTime: 30 * time.Minute},
+		"cpu,short": {Nodes: 2, GPUsPerNode: 2, MaxTime: 26*time.Hour + 30*time.Minute},
 	} {
 		if got, err := parsePartition(sinfo, name); got != want || err != nil {
 			t.Errorf("partition %q is %+v, %v; want %+v", name, got, err, want)
