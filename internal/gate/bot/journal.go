@@ -80,6 +80,8 @@ type placed struct {
 	Shared    string `json:"shared"`
 	Cancelled bool   `json:"cancelled,omitempty"`
 	Published bool   `json:"published,omitempty"`
+	// Refusal says which official points publishing it would lose.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // shown says since when, by the forge's clock, people could read a check's findings.

@@ -2,6 +2,8 @@ package bot
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -11,15 +13,15 @@ import (
 // steerMerge publishes a merged change: one run of the merge commit, which takes
 // over the points that still hold and measures the rest.
 func (l *look) steerMerge(ctx context.Context) error {
+	newest := l.findRun((*run).merges)
 	for _, r := range l.runs {
-		if !r.merges() || r.Published || len(r.holds) == 0 {
+		// A refused run is tried again only until a later one has taken over its points.
+		if !r.merges() || r.Published || len(r.holds) == 0 || r.Refusal != "" && r != newest {
 			continue
 		}
-		if _, err := l.Store.Decide(ctx, store.Decision{Dir: l.queue.RunDir(r.Run), Standing: result.Official, MergedAt: r.MergedAt}); err != nil {
+		if err := l.publish(ctx, r); err != nil {
 			return err
 		}
-		r.Published = true
-		l.Log.Info("published", "pull", r.Pull, "run", r.Run, "points", len(r.holds))
 	}
 	want := l.orderFor(l.plan, "merge "+l.record.Retry)
 	want.MergedAt = l.pull.MergedAt
@@ -33,6 +35,24 @@ func (l *look) steerMerge(ctx context.Context) error {
 		l.place(want, l.plan, l.publishable())
 	}
 	return l.fillQueue()
+}
+
+// publish makes a merge's run official. Only a run with every point of the plan
+// replaces its curves whole. Any other is refused if official points would be lost.
+func (l *look) publish(ctx context.Context, r *run) error {
+	_, err := l.Store.Decide(ctx, store.Decision{
+		Dir: l.queue.RunDir(r.Run), Standing: result.Official, MergedAt: r.MergedAt, ReplaceIfWhole: len(r.holds) >= l.plan.total(),
+	})
+	if loss, ok := errors.AsType[*store.LossError](err); ok {
+		r.Refusal = fmt.Sprintf("%.1000s. To publish it even so: infersweep runs publish %d --replace", loss, r.Run)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	r.Published, r.Refusal = true, ""
+	l.Log.Info("published", "pull", r.Pull, "run", r.Run, "points", len(r.holds))
+	return nil
 }
 
 // awaitsPool reports whether a merge of the last day has no run, since nothing

@@ -132,6 +132,9 @@ func (l *look) runPage() *runPage {
 	default:
 		p.State = "queued"
 	}
+	if r.Refusal != "" {
+		p.Problems = append(p.Problems, r.Refusal)
+	}
 	return p
 }
 
