@@ -40,6 +40,8 @@ type project struct {
 	// env's first variable marks those processes, which all inherit it.
 	env     []string
 	configs string
+	// patience is the longest wait for anything.
+	patience time.Duration
 }
 
 // newProject returns an empty project. When the test ends, none of its
@@ -48,6 +50,7 @@ func newProject(tb testing.TB, env ...string) *project {
 	tb.Helper()
 	races := filepath.Join(tb.TempDir(), "race")
 	p := &project{TB: tb, dir: filepath.Join(tb.TempDir(), "Zoë's 5% 実験")} // a name that needs quoting everywhere
+	p.patience = 4 * time.Minute
 	p.check(os.Mkdir(p.dir, 0o755))
 	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + strconv.Quote(races),
 		"INFERSWEEP_GSM8K_URL=none", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
@@ -156,6 +159,9 @@ func (c *call) ended() bool {
 // interrupt is Ctrl-C, which reaches the whole foreground group.
 func (c *call) interrupt() { _ = syscall.Kill(-c.Process.Pid, syscall.SIGINT) }
 
+// kill ends the command and its children at once.
+func (c *call) kill() { _ = syscall.Kill(-c.Process.Pid, syscall.SIGKILL) }
+
 func (p *project) wait(c *call, status int) *call {
 	p.Helper()
 	p.await(strings.Join(c.Args, " "), c.ended)
@@ -180,7 +186,7 @@ func (p *project) report(status int, args ...string) sweep.Report {
 
 func (p *project) await(what string, ready func() bool) {
 	p.Helper()
-	for deadline := time.Now().Add(4 * time.Minute); !ready(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(p.patience); !ready(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.Fatalf("waited in vain for %s; running: %v", what, p.processes())
 		}
