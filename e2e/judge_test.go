@@ -189,7 +189,7 @@ func (j judge) judgeAllLoads() {
 		questions = append(questions, fmt.Sprintf(`{"prompt": "What is the capital of %s?"}`, country))
 	}
 	j.write("questions.jsonl", strings.Join(questions, "\n"))
-	short := " --dataset-path questions.jsonl --num-prompts 8 --max-concurrency 1"
+	short := " --dataset-path questions.jsonl --num-prompts 8 --max-concurrency 1 --seed 0"
 	j.judgeBench("short chats", onTheWayMs, words(direct+chat+short+" --random-output-len 11")...)
 	j.judgePeer("short chats", words(direct+chat+short+" --dataset-name custom --custom-output-len 11 --skip-chat-template")...)
 
