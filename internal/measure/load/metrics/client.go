@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// The client's delay may move throughput or TPOT by errorShare. TTFT, being
-	// short, may move by movedTTFT, and always by leastTTFTMoveMS.
-	movedTTFT, leastTTFTMoveMS = 0.10, 5.0
+	// The client's delay may move a figure by errorShare. TTFT, being short, may
+	// always move by leastTTFTMoveMS.
+	leastTTFTMoveMS = 5.0
 	// leastMoveMS is the resolution that no scheduler promises to beat.
 	leastMoveMS = 1.0
 	// A stop of longStop, if it is stopShare of the run, puts a false gap in
@@ -93,12 +93,12 @@ func (c *Client) effect(t *Trace, done []*Request) string {
 	}
 	likely := t.withoutPauses(done)
 	for _, limit := range []struct {
-		family, name   string
-		share, leastMS float64
-	}{{TTFT, "TTFT", movedTTFT, leastTTFTMoveMS}, {TPOT, "TPOT", errorShare, leastMoveMS / 10}} {
+		family, name string
+		leastMS      float64
+	}{{TTFT, "TTFT", leastTTFTMoveMS}, {TPOT, "TPOT", leastMoveMS / 10}} {
 		seen, want := sampleMS(done, limit.family, false), sampleMS(likely, limit.family, false)
 		for _, centre := range []func([]float64) float64{median, mean} {
-			if move := math.Abs(centre(seen) - centre(want)); move > max(limit.share*centre(want), limit.leastMS) {
+			if move := math.Abs(centre(seen) - centre(want)); move > max(errorShare*centre(want), limit.leastMS) {
 				return fmt.Sprintf("the client read late, which moved %s from about %.1f to %.1f ms", limit.name, centre(want), centre(seen))
 			}
 		}

@@ -69,13 +69,14 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 	return c.Deployment.assume(assumed)
 }
 
-// assumePrompts makes prompts that we make up fresh and full in length, unless
-// they are to be upstream's.
+// assumePrompts makes all prompts fresh, and those that we make up full in
+// length, unless they are to be upstream's.
 func (c *Call) assumePrompts(assumed teller) {
 	s := &c.Spec
-	madeUp := s.Prompts.Dataset == "" && !c.upstreamCall()
+	own := s.Prompts.Dataset != ""
+	madeUp := !own && !c.upstreamCall()
 	// A second call should not find the first one's prompts in the server's cache.
-	if !c.Given("salt") && !c.Given("seed") && (madeUp || c.Several()) {
+	if !c.Given("salt") && !c.Given("seed") && (madeUp || own || c.Several()) {
 		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
 		assumed("--salt "+s.Prompts.Salt, "prompts that no cache has seen")
 	}

@@ -3,7 +3,10 @@ package series
 import (
 	"math"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
@@ -108,6 +111,29 @@ func TestUpstreamsDefaultsHoldForACallThatItAccepts(t *testing.T) {
 	}
 	if s := c.pointSpec(c.highest(), 0); s.Count != 1000 || s.Warmups != 0 || s.Concurrency != 0 || s.Prompts.Salt != "" {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestOwnPromptsAreNewToTheCacheUnlessAskedOtherwise(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "own.jsonl")
+	if err := os.WriteFile(path, []byte(`{"prompt": "`+strings.Repeat("one two three ", 100)+`"}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for given, wantHits := range map[string]bool{"dataset-path": false, "salt": true, "seed": true} {
+		first := call(t, given)
+		first.Spec.Prompts.Dataset, first.Concurrencies = path, []int{1}
+		second := *first
+		var cached int
+		for _, c := range []*Call{first, &second} {
+			outcome, err := c.Run(t.Context(), silent{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			cached = *outcome.Points[0].Tokens.Cached
+		}
+		if (cached > 0) != wantHits {
+			t.Errorf("with --%s, the second call found %d tokens in the cache", given, cached)
+		}
 	}
 }
 
