@@ -127,7 +127,7 @@ export interface Chart extends Subject {
   prices: Prices;
   curves: Curve[];
   runs: Run[];
-  notes?: string[] | null;
+  notes?: string[];
 }
 
 /** What can be chosen for one model and workload. */

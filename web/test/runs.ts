@@ -6,7 +6,8 @@ scenario("a run's page follows it, and shows its logs and why a job failed", `${
   await says(page.locator("tr.row").first(), /^15.*unofficial.*measuring/);
   await accessible(page);
   await page.getByRole("link", { name: "15", exact: true }).click();
-  await says(page, /This page follows the run/, /out of <b>memory \(fix: use more GPUs\)CUDA error/, /the client sent late/);
+  await says(page, /This page follows the run/, /out of <b>memory \(fix: use more GPUs\)CUDA error/, /the client sent late/, /Note: the cache was not reset/, /Note on B200 SGLang FP8 at concurrency 4: the cache was not reset/);
+  assert.match((await saved(page, "CSV", page.locator(".panel", { has: page.getByRole("region", { name: "Points", exact: true }) }))).toString(), /the cache was not reset/);
   await button(page, "engine.log").click();
   await page.reload();
   const log = page.getByRole("region", { name: "engine.log of base" });

@@ -20,7 +20,7 @@ func TestALaunchStandsAlone(t *testing.T) {
 			experimenttest.Config{Framework: "vllm", Container: "apptainer", Image: "nvcr.io#v:1", Item: "tp: 2, conc-list: [4]",
 				Recipe: "secrets: [HF_TOKEN]\nlabel: \"a\\ntouch x\"\nenv: {A: \"it's $(id)\"}\nbench: {extra-body: {top_k: 1}, use-chat-template: true}"},
 			[]string{
-				`docker run --rm --network=host --ipc=host --gpus=all '--env=A=it'\''s $(id)' --env=CUDA_VISIBLE_DEVICES=0,1 --env=HF_TOKEN `,
+				`docker run --rm --network=host --ipc=host --gpus=all '--env=A=it'\''s $(id)' --env=CUDA_VISIBLE_DEVICES=0,1 `, "--env=HF_TOKEN ",
 				"--entrypoint vllm nvcr.io/v:1 serve m --host 127.0.0.1 --port 9000 --tensor-parallel-size 2 ",
 				`--use-chat-template --salt 100_10-conc4 --max-concurrency 4 --num-prompts 40 --num-warmups 8 --ignore-eos --extra-body '{"top_k": 1}'`,
 			},
@@ -44,5 +44,17 @@ func TestALaunchStandsAlone(t *testing.T) {
 		if err != nil || strings.Contains(script, "${") || strings.Contains(script, "hunter2") || strings.Contains(script, "\ntouch") {
 			t.Errorf("%s: %v in\n%s", name, err, script)
 		}
+	}
+}
+
+func TestAnOlderJobsCredentialsComeFromTheShell(t *testing.T) {
+	job := experimenttest.Config{Framework: "vllm"}.Job(t, sweep.Variant{})
+	p := &job.Launch.Processes[0]
+	p.Env = map[string]string{"PGPASSWORD": "older1", "CACHE_URL": "redis://:older2@cache", "FAST": "1"}
+	p.Command = append(p.Command, "--api-key", "older3")
+	job, err := withoutCredentials(job)
+	script := Script([]Repro{newRepro(job, 9000)})
+	if err != nil || strings.Contains(script, "older") || !strings.Contains(script, "From your shell: CACHE_URL PGPASSWORD") || !strings.Contains(script, "FAST=1") {
+		t.Errorf("%v in\n%s", err, script)
 	}
 }

@@ -52,9 +52,12 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 	if p.Image != nil {
 		image = *p.Image
 	}
-	var reasons []string
+	var reasons, notes []string
 	for _, r := range p.Reasons {
 		reasons = append(reasons, r.Code)
+	}
+	for _, note := range p.Notes {
+		notes = append(notes, note.Message)
 	}
 	all := []column{
 		{"model", p.Model}, {"benchmark_type", p.BenchmarkType}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
@@ -91,7 +94,8 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 	for _, tier := range hardware.Tiers {
 		all = append(all, column{"usd_per_hour_" + tier, present(figures.USDPerHour(tier))})
 	}
-	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()})
+	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()},
+		column{"date_assumed", p.Run.DateAssumed}, column{"notes", strings.Join(notes, "; ")})
 }
 
 // Objects turns a header and its rows into JSON objects, without the missing values.

@@ -88,6 +88,9 @@ func exportCSV(ctx context.Context, r *store.Reader, params url.Values) (any, er
 	if err != nil {
 		return nil, err
 	}
+	if err := answer.CheckPrices(ctx, r, prices); err != nil {
+		return answered(nil, err)
+	}
 	curves, err := scope.Curves(ctx, r)
 	return answered(csvRows(export.Points(curves, prices)), err)
 }

@@ -95,7 +95,7 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 	}
 	calculator := params.Get("view") == "calculator"
 	if calculator {
-		if q.Sequence = params.Get("sequence"); !sequenceName.MatchString(q.Sequence) {
+		if q.Sequence = curve.SequenceOf(params.Get("sequence")); !sequenceName.MatchString(q.Sequence) {
 			return nil, badRequest("view=calculator needs a sequence, such as 8k/1k or agentic-traces")
 		}
 	}

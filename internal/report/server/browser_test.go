@@ -197,7 +197,7 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 		point + source.PowerFile:    "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
 	})
 	f := &result.Folder{Dir: filepath.Join(runs, "15"), Run: run}
-	reporttest.Add(t, f, record(4, 90, 200))
+	reporttest.Add(t, f, record(4, 90, 200, noted))
 	reporttest.Add(t, f, record(8, 60, 500, reporttest.Suspect))
 	for _, e := range []result.Event{
 		{State: result.StateMeasuring},

@@ -65,17 +65,18 @@ func filtersOf(keys []curve.Key) map[string][]option {
 // offered gives the [choices] of model and sequence.
 func offered(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
 	models, _ := curve.ModelKeys(params.Get("model"))
+	sequence := curve.SequenceOf(params.Get("sequence"))
 	all, err := r.Curves(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var keys []curve.Key
 	for _, c := range all {
-		if slices.Contains(models, c.Model) && c.Sequence() == params.Get("sequence") {
+		if slices.Contains(models, c.Model) && c.Sequence() == sequence {
 			keys = append(keys, c.Key)
 		}
 	}
-	dates, err := r.Dates(ctx, models, params.Get("sequence"))
+	dates, err := r.Dates(ctx, models, sequence)
 	c := choices{Dates: dates, Metrics: metric.All, Filters: filtersOf(keys)}
 	for _, table := range hardware.Embedded() {
 		c.PriceDates = append(c.PriceDates, table.AsOf)

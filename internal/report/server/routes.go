@@ -11,7 +11,6 @@ import (
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/report/tally"
 )
 
 // A route is all that is known of one path: the server and /api/openapi.json are
@@ -62,7 +61,7 @@ var routes = []route{
 	{path: "/api/v1/export.csv", read: exportCSV, gives: mediaType("text/csv"), takes: takesScope + takesTime, summary: "The points of the latest curves"},
 	{path: "/api/v1/choices", read: offered, gives: choices{}, takes: "model sequence", summary: "The dates, metrics and filters of one model and workload"},
 	{path: "/api/v1/scores", read: scores, gives: scoreboard{}, takes: "model task date unofficialRun vendor hardware framework precision serving speculation", summary: "The newest eval score of each config and concurrency"},
-	{path: "/api/v1/success-rates", read: successRates, gives: tally.Rates{}, takes: "range", summary: "The share of jobs that succeeded on each accelerator"},
+	{path: "/api/v1/success-rates", read: successRates, gives: datedRates{}, takes: "range", summary: "The share of jobs that succeeded on each accelerator"},
 
 	// Runs.
 	{path: "/api/v1/runs", read: listRuns, gives: []store.Run{}, takes: "limit before", summary: "Runs of every standing, newest first"},

@@ -69,7 +69,8 @@ func wantKeys(t *testing.T, got object, wantJSON string) {
 
 func twoDays(t *testing.T) *httptest.Server {
 	return serve(t,
-		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 90, 200), record(4, 60, 100, func(r *result.Record) { r.ISL, r.ConfigKey = 8192, "long" })),
+		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(8, 90, 200, func(r *result.Record) { r.EP = 8 }),
+			record(4, 60, 100, func(r *result.Record) { r.ISL, r.ConfigKey = 8192, "long" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
 			record(8, 80, 350, func(r *result.Record) {
 				r.EP, r.Image = 8, ""

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/report/tally"
 )
@@ -97,7 +98,13 @@ func (b scoreboard) has(e store.Eval) bool {
 	return e.Task == b.Task && (e.Model == b.Model || curve.ModelName(e.Model) == b.Model)
 }
 
-// successRates gives the [tally.Rates] of the period that range names.
+// datedRates also says whether a run in the period has a guessed date.
+type datedRates struct {
+	tally.Rates
+	DateAssumed bool `json:"date_assumed,omitempty"`
+}
+
+// successRates gives the [datedRates] of the period that range names.
 func successRates(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
 	counts, err := r.Reliability(ctx)
 	if err != nil {
@@ -107,5 +114,6 @@ func successRates(ctx context.Context, r *store.Reader, params url.Values) (any,
 	if err != nil {
 		return nil, badRequest(err.Error())
 	}
-	return rates, nil
+	guessed := slices.ContainsFunc(counts, func(c source.JobCount) bool { return c.DateAssumed && rates.From <= c.Date && c.Date <= rates.To })
+	return datedRates{rates, guessed}, nil
 }

@@ -58,10 +58,11 @@ func tcoFeed(ctx context.Context, r *store.Reader, params url.Values) (any, erro
 	}
 	rows, err := answer.Tiers(ctx, r, store.Query{Models: f.ModelKeys, Date: params.Get("date")}, workloads, f.Tiers)
 	f.Rows = rows
-	table := tierTable(rows)
+	table := withGuessedDates(tierTable(rows), rows, func(r answer.TierRow) bool { return r.DateAssumed })
 	if f.Weights != nil {
 		scores := f.Scores(rows, workloads)
-		f.Rows, table = scores, scoreTable(scores, f.Workloads)
+		f.Rows = scores
+		table = withGuessedDates(scoreTable(scores, f.Workloads), scores, func(s answer.TierScore) bool { return s.DateAssumed })
 	}
 	if params.Get("format") == "csv" {
 		return table, err
@@ -180,6 +181,19 @@ func parseShares(items []string, n int) ([]float64, bool) {
 		shares[i] /= sum
 	}
 	return shares, ok && len(shares) == n && sum > 0 && !math.IsInf(sum, 0)
+}
+
+// withGuessedDates adds the column date_assumed to the table of rows, if any has a
+// guessed date. Spreadsheets otherwise get upstream's columns and no more.
+func withGuessedDates[Row any](table csvRows, rows []Row, guessed func(Row) bool) csvRows {
+	if !slices.ContainsFunc(rows, guessed) {
+		return table
+	}
+	table[0] = append(table[0], "date_assumed")
+	for i, row := range rows {
+		table[i+1] = append(table[i+1], guessed(row))
+	}
+	return table
 }
 
 func tierTable(rows []answer.TierRow) csvRows {

@@ -164,9 +164,12 @@ func TestRowsAreNormalisedAsUpstreamDoes(t *testing.T) {
 		t.Fatalf("no vectors: %v", err)
 	}
 	all, files := slices.Concat(vectors.Points, vectors.Evals), map[string]any{}
+	var runs []object
 	for i, v := range all {
 		files[fmt.Sprint(1+i, "/agg.json")] = v.Row
+		runs = append(runs, object{"databaseId": 1 + i, "createdAt": "2026-08-03T10:00:00Z"})
 	}
+	files["runs.json"] = runs
 	site, _ := serveFiles(t, files)
 	for i, v := range all {
 		t.Run(v.Name, func(t *testing.T) {

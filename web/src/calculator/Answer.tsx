@@ -9,7 +9,7 @@ import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { ChartNotes, Notes } from "../parts/notes";
 import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
-import { GuessedDates, Labels, RunLink } from "../parts/states";
+import { Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { amount, columnsOf, evalText, type Measurement, notesOf, type Ranked, type Ranking } from "./ranking";
 
@@ -68,7 +68,6 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
         {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
         {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
         {!table && <ChartNotes of={ranked.map((e) => ({ name: e.name, notes: notesOf(e) }))} />}
-        <GuessedDates of={ranked.map((e) => e.point)} />
         <div class="footnotes">
           <p class="caption">
             Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}

@@ -17,7 +17,7 @@ export interface Step extends Dated {
   lost: unknown[] | null;
   differences: Difference[] | null;
   changelog: Change[];
-  /** Those of the points that its value comes from. */
+  /** Those of the run's points, each with its label and the points that have it. */
   notes?: string[];
 }
 
@@ -45,7 +45,7 @@ export function entriesOf(line: Line & Look): Entry[] {
 }
 
 export function notesOf({ notes }: Step): Reason[] | undefined {
-  return notes?.map((message) => ({ message }));
+  return notes?.map((note) => ({ message: note.replace(/^Note(: | )/, "") }));
 }
 
 export function moved(step: Step): boolean {

@@ -1,8 +1,9 @@
 import type { Address } from "../address";
-import type { Difference, Titled } from "../api";
+import type { Difference, Reason, Titled } from "../api";
 import { change, count, differenceText, distinct } from "../format";
 import { Command } from "../parts/Command";
 import { Switch } from "../parts/controls";
+import { notesText } from "../parts/notes";
 import { Tag } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
 import { useRoute } from "../route";
@@ -10,7 +11,7 @@ import { useRoute } from "../route";
 interface Compared extends Titled {
   verdict: string;
   median_change: number | null;
-  pairs: { outlier: boolean; baseline_run_id?: string; baseline_date_assumed?: boolean }[];
+  pairs: { outlier: boolean; baseline_run_id?: string; baseline_date_assumed?: boolean; notes?: Reason[]; baseline_notes?: Reason[] }[];
   lost: unknown[];
   differences: Difference[];
 }
@@ -29,7 +30,9 @@ function remarks({ pairs, lost, differences }: Compared): string {
   const outliers = pairs.filter((pair) => pair.outlier).length;
   const all = [outliers > 0 && `${count(outliers, "point")} fell by 15% or more: measure again`, lost.length > 0 && `${count(lost.length, "earlier point")} not measured`];
   const guessed = pairs.some((pair) => pair.baseline_date_assumed) && "the earlier run's date is guessed";
-  return distinct([...all, guessed, ...differences.map(differenceText)]).filter(Boolean).join("; ");
+  const notes = notesText(pairs.flatMap((pair) => pair.notes ?? []));
+  const earlierNotes = notesText(pairs.flatMap((pair) => pair.baseline_notes ?? []));
+  return distinct([...all, guessed, notes && `note: ${notes}`, earlierNotes && `note on the earlier run: ${earlierNotes}`, ...differences.map(differenceText)]).filter(Boolean).join("; ");
 }
 
 const columns: Column<Compared>[] = [
