@@ -92,10 +92,11 @@ func gpus(m sweep.Machine) Finding {
 func engines(ctx context.Context) Finding {
 	var found, fixes []string
 	for _, name := range recipe.Engines() {
-		switch p, _ := recipe.LookupPreset(name); {
+		p, _ := recipe.LookupPreset(name)
+		switch release, installed := findEngine(ctx, p); {
 		case p.Simulated:
-		case isInstalled(ctx, p):
-			found = append(found, name)
+		case installed:
+			found = append(found, strings.TrimSpace(name+" "+release))
 		default:
 			fixes = append(fixes, "for "+name+", "+p.Install)
 		}

@@ -29,7 +29,7 @@ var threadsMark = regexp.MustCompile(`\bTHREADS\b`)
 // propose adds a config for each engine that suits this machine and the model.
 func (s *starter) propose(ctx context.Context, presets []recipe.Preset) error {
 	for _, preset := range presets {
-		installed := preset.Simulated || isInstalled(ctx, preset)
+		release, installed := findEngine(ctx, preset)
 		onCPU := preset.CPU != nil && (installed || preset.GPUs == recipe.GPUsOptional)
 		c := s.workload(preset, onCPU)
 		if c.Runner == cpuRunner {
@@ -39,6 +39,9 @@ func (s *starter) propose(ctx context.Context, presets []recipe.Preset) error {
 		}
 		if !installed && c.Image == container.NoImage {
 			s.note("%s is not installed: %s.", preset.Name, preset.Install)
+		}
+		if release != "" && c.Image == container.NoImage {
+			c.Recipe += "# The release that is installed. The preset's flags follow it.\nengine-version: " + quote(release) + "\n"
 		}
 		if err := s.fitModel(&c); err != nil {
 			return err
@@ -189,16 +192,24 @@ func containerRuntime(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
-// isInstalled reports whether an engine's program, or its Python package, is on this machine.
-func isInstalled(ctx context.Context, preset recipe.Preset) bool {
+// findPackage prints a Python package's version, without the seconds that
+// importing it takes. It fails if there is none: a mere folder has no origin.
+const findPackage = `import importlib.metadata, importlib.util, sys
+assert importlib.util.find_spec(sys.argv[1]).origin
+for d in importlib.metadata.distributions(name=sys.argv[1]): print(d.version)`
+
+var releaseForm = regexp.MustCompile(`^\d+(\.\d+){1,2}`)
+
+// findEngine reports whether an engine's program, or its Python package, is on
+// this machine. For a package it also gives the release, if that is known.
+func findEngine(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
 	program, module := command.Installed(preset.Name)
-	if program != "" {
+	if module == "" {
 		_, err := exec.LookPath(program)
-		return err == nil
+		return "", err == nil || preset.Simulated
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	// This finds the package without the seconds that importing it takes. A mere folder has no origin.
-	const find = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]).origin)"
-	return exec.CommandContext(ctx, preset.Program, "-c", find, module).Run() == nil
+	out, err := exec.CommandContext(ctx, preset.Program, "-c", findPackage, module).Output()
+	return string(releaseForm.Find(out)), err == nil
 }

@@ -95,9 +95,10 @@ func wantAll(t *testing.T, got string, wants ...string) {
 const deadDocker = "echo 'Cannot connect to the Docker daemon' >&2; exit 1"
 
 func TestWithNoGPUAnInstalledEngineRunsOnTheCPU(t *testing.T) {
-	onMachine(t, map[string]string{"vllm": "", "python3": "", "docker": deadDocker})
+	onMachine(t, map[string]string{"vllm": "", "python3": "echo 0.5.16.post1", "docker": deadDocker})
 	putModel(t, 0, `"max_position_embeddings": 8192`)
 	wantAll(t, mustInit(t, InitOptions{Engines: []string{"vllm", "sglang"}, Model: "m"}), "CPU build")
+	wantAll(t, readText("recipes/m-fp32-cpu-sglang.yaml"), `engine-version: "0.5.16"`)
 	plan := dryRun(t, sweep.Machine{}, true)
 	if runnable, refused := plan.Points(); runnable == 0 || refused > 0 || len(plan.Faults) > 0 {
 		t.Fatalf("%d points can run:\n%s", runnable, plan.Faults.Text())

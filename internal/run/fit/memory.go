@@ -13,7 +13,7 @@ import (
 func (m Model) WeightBytes() int64 {
 	language := m.config.language()
 	dtype := cmp.Or(language.text("dtype"), language.text("torch_dtype"), m.config.text("dtype"), m.config.text("torch_dtype"))
-	if !m.Quantized() && (dtype == "float32" || dtype == "") {
+	if !m.Quantized() && dtype == "float32" {
 		return m.fileBytes / 2
 	}
 	return m.fileBytes
