@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 )
 
 var (
@@ -19,7 +20,6 @@ var (
 	boolPattern      = regexp.MustCompile(`(?i)^(yes|no|on|off|true|false|null)$`)
 	precisionPattern = regexp.MustCompile(`(?i)[-_./](nvfp4|mxfp4|fp4|fp8|int4|int8|bf16|fp16|f16|f32|i?q\d(?:_[a-z0-9]{1,3})*)(?:[-.]|$)`)
 	notSlugPattern   = regexp.MustCompile(`[^a-z0-9._]+`)
-	gpuModelPattern  = regexp.MustCompile(`[a-z]*\d{2,}[a-z]*`)
 )
 
 // quote writes text so that YAML reads it back as that text.
@@ -51,13 +51,11 @@ func precisionOf(model string) string {
 	return cmp.Or(map[string]string{"nvfp4": "fp4", "mxfp4": "fp4", "f16": "fp16"}[precision], precision)
 }
 
-// runnerLabel turns "NVIDIA H100 80GB HBM3" into "h100".
+// runnerLabel turns "NVIDIA H100 PCIe" into "h100-pcie". A card that the hardware
+// table does not know keeps its whole name, so that no two share a label.
 func runnerLabel(gpuName string) string {
-	label := gpuModelPattern.FindString(strings.ToLower(gpuName))
-	if label == "" || label[0] <= '9' {
-		label = strings.ReplaceAll(slug(strings.NewReplacer("NVIDIA", "", "GeForce", "", "AMD", "").Replace(gpuName)), "-", "")
-	}
-	return cmp.Or(label, "gpu")
+	whole := slug(strings.NewReplacer("NVIDIA", "", "GeForce", "", "Tesla", "", "AMD", "", "Instinct", "").Replace(gpuName))
+	return cmp.Or(hardware.OfDevice(gpuName), strings.ReplaceAll(whole, "-", ""), "gpu")
 }
 
 // modelFile checks a GGUF file, and returns the path by which the project names it.

@@ -20,7 +20,9 @@ func TestLabelsComeFromNames(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{
-		"NVIDIA H100 80GB HBM3": "h100", "NVIDIA A100-SXM4-80GB": "a100", "AMD Instinct MI355X": "mi355x", "NVIDIA GeForce RTX 4090": "rtx4090", "NVIDIA L4": "l4",
+		"NVIDIA H100 80GB HBM3": "h100", "NVIDIA H100 PCIe": "h100-pcie", "NVIDIA A100-SXM4-40GB": "a100-40gb", "AMD Instinct MI355 OAM": "mi355x",
+		"NVIDIA RTX PRO 6000 Blackwell Server Edition": "rtx6000pro",
+		"AMD Instinct MI355X":                          "mi355x", "NVIDIA GeForce RTX 4090": "rtx4090", "NVIDIA L4": "l4",
 	} {
 		if got := runnerLabel(name); got != want {
 			t.Errorf("%s is labelled %q, want %q", name, got, want)
