@@ -48,9 +48,13 @@ func TestAgenticRowsRunThroughTheWorker(t *testing.T) {
 	// A resume never mixes two traces in one run.
 	for path := range p.results() {
 		p.check(os.Remove(path))
+		break
 	}
 	p.write("trace.jsonl", strings.Replace(p.read(filepath.Join(p.dir, "trace.jsonl")), `"out":40`, `"out":41`, 1))
-	p.contains(p.run(1, "run", "--resume", "latest").stderr.String(), "trace.jsonl has changed since the run was planned")
+	resumed := p.report(0, "run", "--resume", "latest").Points
+	if len(resumed) != 2 || resumed[0].Label != resumed[1].Label || resumed[0].Label == r.Points[0].Label {
+		t.Errorf("after %q, the run has %+v", r.Points[0].Label, resumed)
+	}
 }
 
 func TestAnEngineThatDiesInAReplayFailsItsPoint(t *testing.T) {

@@ -171,6 +171,9 @@ func evalRow(meta pyjson.Object, task TaskResult, source string) pyjson.Object {
 	if task.Replies != nil {
 		row.Set("replies", task.Replies)
 	}
+	if notes := task.Notes(); notes != nil {
+		row.Set("notes", notes)
+	}
 	if many, _ := task.cuts(); many != nil {
 		row.Set("verdict", string(Suspect))
 		row.Set("reasons", task.Doubts())

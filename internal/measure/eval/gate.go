@@ -113,6 +113,7 @@ func Check(tasks []result.TaskResult) result.Check {
 	check := result.Check{Verdict: result.Valid}
 	for _, task := range tasks {
 		check.Simulated = check.Simulated || task.Simulated
+		check.Notes = append(check.Notes, task.Notes()...)
 		for _, doubt := range task.Doubts() {
 			check.Mark(result.Suspect, doubt)
 		}
