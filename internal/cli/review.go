@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/project"
@@ -104,15 +105,17 @@ func (o *reviewOptions) complete() error {
 	o.BaseRef, o.HeadRef, o.PR, o.Repository, o.AllEvals, o.EvalsOnly = c.BaseRef, c.HeadRef, c.PR, c.Repository, c.AllEvals, c.EvalsOnly
 	if o.description != "" {
 		text, err := os.ReadFile(o.description)
-		if o.Description = string(text); err != nil {
+		if err != nil {
 			return err
 		}
+		o.Description = textfile.Text(text)
 	}
 	if o.signOff != "" {
 		text, err := os.ReadFile(o.signOff)
-		if o.SignOff = (&review.SignOff{Text: string(text)}); err != nil {
+		if err != nil {
 			return err
 		}
+		o.SignOff = &review.SignOff{Text: textfile.Text(text)}
 	}
 	for _, run := range o.runs {
 		if run == "" {

@@ -11,6 +11,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
@@ -124,15 +127,30 @@ func (c *change) readPlan(ctx context.Context) (err error) {
 		PR: c.PR, Repository: c.Repository, AllEvals: c.AllEvals, EvalsOnly: c.EvalsOnly,
 	})
 	if faults, ok := errors.AsType[diag.List](err); ok {
-		c.plan, c.planFaults, err = &changelog.Plan{}, faults, nil
+		c.plan, c.planFaults = &changelog.Plan{}, faults
+	} else if err != nil {
+		return err
 	}
 	for i := range c.planFaults {
 		c.planFaults[i].Fix = strings.ReplaceAll(c.planFaults[i].Fix, string(c.fork.commit), c.BaseRef)
 	}
+	c.planFaults = append(c.planFaults, c.newlyUnread()...)
 	if whole := c.plan.Catalog; whole != nil {
 		c.head.useCatalog(whole)
 	}
-	return err
+	return nil
+}
+
+// newlyUnread returns a fault for each file of policy that could no longer be
+// found after the merge. No other check would see it, since they read the base's.
+func (c *change) newlyUnread() (faults diag.List) {
+	for _, name := range []string{"infersweep.yaml", "thresholds.yaml", hardware.ProjectFile} {
+		_, before := textfile.FindYAML(c.fork.files, name)
+		if _, err := textfile.FindYAML(c.head.files, name); err != nil && before == nil {
+			faults.Add(diag.Place{File: name}, catalog.RuleUnreadFile, err.Error(), diag.Fix(err))
+		}
+	}
+	return faults
 }
 
 // day returns the date of the review, as YYYY-MM-DD.

@@ -59,6 +59,7 @@ func TestChanges(t *testing.T) {
 		{"appended, which resizes our launch", ours(fixedLane, "args: ['--max-running-requests=${max_conc}']"), files{master: more, changelog: entry("c", appendOnly)}, 12, fail, "max_conc"},
 		{"a second changelog hides nothing", nil, files{master: bump[master], changelog: entry("c"), "perf-changelog.yml": firstEntry}, 20, fail, "unread-file"},
 		{"nor does a master file that is not read", nil, files{"configs/amd_master.yml": config("d", fixedLane)}, 20, fail, "amd_master.yml"},
+		{"nor do second settings", files{"infersweep.yaml": ""}, files{"infersweep.yml": "review: {upstream: false}\n"}, 20, fail, "infersweep.yml"},
 		{"a new config in a .yml file needs an entry", nil, files{"configs/amd-master.yml": config("d", fixedLane, "tp: 8", "tp: 4")}, 21, fail, "`d`"},
 		{"the policy may be in a .yml file", files{"infersweep.yml": "review: {images: {sglang: [acme/]}}\n"}, bump, 6, fail, "acme/"},
 		{"history is edited", nil, files{changelog: strings.Replace(entry("c"), "First", "1st", 1)}, 20, fail, changelog + ":"},

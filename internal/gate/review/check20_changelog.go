@@ -23,7 +23,7 @@ func checkChangelog(c *change, f *findings) {
 	case touches("configs/"):
 		f.skip("the change adds no entry")
 	case slices.ContainsFunc(c.planFaults, func(f diag.Fault) bool { return f.Rule == catalog.RuleUnreadFile && f.Severity == diag.Error }):
-		f.judged("the changelog cannot be read")
+		f.judged("a file of the project is not read")
 	default:
 		f.skip("the change touches neither the changelog nor the catalog")
 		return
