@@ -160,6 +160,7 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 		}
 		return printPlan(cmd, o.format, plan, project.ReadHistory().Cost(plan))
 	}
+	plan.RefreshImages(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
 	if err := fetchPlan(cmd, plan); err != nil {
 		return err
 	}

@@ -25,9 +25,10 @@ const hostNamespace = "pid:[4026531836]"
 // of ours, and the tool may number processes in another namespace than ours.
 //
 // A process that was there before the boot is foreign while it stays. One that
-// came during the boot is the engine's. A later one is foreign if the tool's
-// numbers are known to be those of /proc, and there it shares no ancestor or
-// process group with us or the engine, other than those above us.
+// came during the boot is the engine's, unless the engine descends from us and it
+// does not. A later one is foreign if the tool's numbers are known to be those of
+// /proc, and there it shares no ancestor or process group with us or the engine,
+// other than those above us.
 type owners struct {
 	proc   fs.FS
 	self   int
@@ -37,6 +38,7 @@ type owners struct {
 
 	sameNumbers bool // the tool and /proc mean the same process by a number
 	engineSeen  bool
+	engineBelow bool // the engine descends from us
 	settled     bool // a survey has been made since the engine became ready
 }
 
@@ -65,6 +67,12 @@ func (o *owners) foreign(pids []int, now stage) map[int]bool {
 			verdicts[pid] = o.sameNumbers && o.engineSeen && whole && !slices.ContainsFunc(line, func(p int) bool { return o.family[p] })
 		}
 	}
+	for _, pid := range pids {
+		if line, whole := o.lineage(pid); o.engineBelow && !o.settled && whole && !slices.Contains(line, o.self) {
+			verdicts[pid] = true
+			o.disown(line)
+		}
+	}
 	o.known, o.settled = verdicts, now == serving
 	return verdicts
 }
@@ -72,11 +80,21 @@ func (o *owners) foreign(pids []int, now stage) map[int]bool {
 func (o *owners) adopt(pid int) {
 	line, whole := o.lineage(pid)
 	o.engineSeen = o.engineSeen || whole
-	o.sameNumbers = o.sameNumbers || pid != o.self && slices.Contains(line, o.self)
+	o.engineBelow = o.engineBelow || pid != o.self && slices.Contains(line, o.self)
+	o.sameNumbers = o.sameNumbers || o.engineBelow
 	for _, p := range line {
 		// An engine that shares our process group passes it on to its children.
 		if !slices.Contains(o.above, p) || p == line[1] {
 			o.family[p] = true
+		}
+	}
+}
+
+// disown undoes the adoption of a stranger, so that its relatives are strangers too.
+func (o *owners) disown(line []int) {
+	for _, p := range line {
+		if !slices.Contains(o.above, p) {
+			delete(o.family, p)
 		}
 	}
 }

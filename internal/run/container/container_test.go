@@ -133,3 +133,21 @@ func TestFindNeverPulls(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMovingTagFromARegistryIsPulledAgain(t *testing.T) {
+	for name, want := range map[string]bool{
+		"org/a": true, "host:5000/a": true, "org/a:nightly": true, "org/a:latest-cu130": true, "nvcr.io#a:dev": true,
+		"org/a:v1.2": false, "org/a:nightly-0f3a9c1": false, "org/a:nightly-dev-20260101": false, "org/a:latest@sha256:ab": false, "a.sif": false,
+	} {
+		if Moves(name) != want {
+			t.Errorf("%s moves: want %v", name, want)
+		}
+	}
+	for digests, pulls := range map[string]int{`"a@sha256:22"`: 1, "": 0} {
+		dir := standIn(t, Docker, `echo '[{"Id": "sha256:11", "RepoDigests": [`+digests+`]}]'`)
+		err := Settings{Runtime: Docker}.Refresh(t.Context(), "a:nightly", "")
+		if calls, _ := os.ReadFile(filepath.Join(dir, "calls")); err != nil || strings.Count(string(calls), "pull") != pulls {
+			t.Errorf("%v, after:\n%s", err, calls)
+		}
+	}
+}

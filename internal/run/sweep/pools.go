@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
@@ -46,19 +45,10 @@ func ThisMachine(ctx context.Context) Machine {
 	return m
 }
 
-// accelerator returns the known accelerator that a runner label names, or "".
-func accelerator(label string) string {
-	name := hardware.OfLabel(label)
-	if _, known := hardware.Default().Accelerators[name]; !known {
-		return ""
-	}
-	return name
-}
-
-// differsFrom reports whether a runner label names an accelerator other than this machine's.
-func (m Machine) differsFrom(label string) bool {
-	name, words := accelerator(label), strings.Fields(strings.ReplaceAll(strings.ToLower(m.Name), "-", " "))
-	return name != "" && m.Name != "" && !slices.Contains(words, name)
+// differsFrom reports whether a runner label names an accelerator other than this
+// machine's. Of a card that is not known, a declared pool's word is taken.
+func (m Machine) differsFrom(label string, declared bool) bool {
+	return hardware.Contradicts(label, m.Name) && (!declared || hardware.OfDevice(m.Name) != "")
 }
 
 // Pools says where the jobs of each runner label go.
@@ -110,7 +100,7 @@ func (p *Pools) survey(ctx context.Context, label string) *site {
 	s.Name = label
 	if s.Executor == executor.KindLocal {
 		found := len(p.Machine.Devices)
-		s.otherHardware = i < 0 && p.Machine.differsFrom(label)
+		s.otherHardware = p.Machine.differsFrom(label, i >= 0)
 		if s.GPUsPerNode = cmp.Or(s.GPUsPerNode, found); found > 0 {
 			s.GPUsPerNode = min(s.GPUsPerNode, found)
 		}
@@ -146,7 +136,7 @@ func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
 	switch use := r.Preset.GPUs; {
 	case use == recipe.GPUsUnused && (s.Executor == executor.KindLocal || s.GPUsPerNode == 0):
 		return nodes, 0 // on a cluster it takes them all the same, to rehearse the queueing
-	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1 && accelerator(s.Name) == "":
+	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1 && !hardware.Known(s.Name):
 		return nodes, 0
 	}
 	return nodes, gpus

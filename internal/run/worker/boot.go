@@ -16,8 +16,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-const apiKeyVariable = "OPENAI_API_KEY"
-
 // boot starts the workers, then the router once every worker is healthy, and
 // returns when that is healthy too.
 func (d *deployment) boot(ctx context.Context) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/guard"
 )
@@ -69,7 +70,28 @@ func (d *deployment) fetchOnNodes(ctx context.Context) error {
 		}
 		d.job.Image = image
 	}
-	return nil
+	return d.agreeOnImage()
+}
+
+// imageFile, in a job's folder, says which image its nodes gave it.
+const imageFile = "image.json"
+
+// agreeOnImage makes sure that a name means one image throughout the run, though
+// each node may have pulled it on another day.
+func (d *deployment) agreeOnImage() error {
+	type pulled struct {
+		Name string `json:"name"`
+		ID   string `json:"id"`
+	}
+	ours, jobs := pulled{d.job.ImageName, d.job.Image.Ref}, filepath.Dir(d.dir)
+	others, _ := os.ReadDir(jobs)
+	for _, other := range others {
+		var theirs pulled
+		if result.ReadJSON(filepath.Join(jobs, other.Name(), imageFile), &theirs) == nil && theirs.Name == ours.Name && theirs != ours {
+			return diag.WithFix(fmt.Errorf("this node's %s is not the image that job %s got under that name", ours.Name, other.Name()), "name the image by its digest")
+		}
+	}
+	return result.WriteJSON(filepath.Join(d.dir, imageFile), ours)
 }
 
 // contain turns the spec of a member's process into that of its container.

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/run/container"
 )
 
 func TestAModelOnDiskIsMountedWhereverItLies(t *testing.T) {
@@ -19,6 +22,19 @@ func TestAModelOnDiskIsMountedWhereverItLies(t *testing.T) {
 	} {
 		if got := outsidePath(project, model); got != want {
 			t.Errorf("%s: got %q, want %q", model, got, want)
+		}
+	}
+}
+
+func TestANameMeansOneImageThroughoutARun(t *testing.T) {
+	jobs := t.TempDir()
+	for i, tc := range []struct {
+		name, id string
+		ok       bool
+	}{{"engine:nightly", "a", true}, {"engine:nightly", "a", true}, {"engine:v2", "b", true}, {"engine:nightly", "b", false}} {
+		d := deployment{dir: filepath.Join(jobs, strconv.Itoa(i)), job: Job{ImageName: tc.name, Image: container.Image{Ref: tc.id}}}
+		if err := errors.Join(os.Mkdir(d.dir, 0o755), d.agreeOnImage()); (err == nil) != tc.ok {
+			t.Errorf("job %d: %v", i, err)
 		}
 	}
 }

@@ -159,9 +159,9 @@ func (d *deployment) gpus(m *member) []telemetry.GPU {
 	return m.guard.Usable(m.FirstGPU, min(m.GPUs, d.job.GPUs))
 }
 
-// secrets names the variables whose values must reach no file.
+// secrets names the variables that reach the engine by name, and whose values must reach no file.
 func (j Job) secrets() []string {
-	return append([]string{"HF_TOKEN", apiKeyVariable}, j.Launch.Secrets...)
+	return append([]string{"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "OPENAI_API_KEY"}, j.Launch.Secrets...)
 }
 
 // obituary explains the end of a member that nobody asked to stop.

@@ -107,6 +107,7 @@ func (t Task) prepare(ctx context.Context, resolve Resolver) error {
 		return errors.Join(errors.New("the change has no plan"), d.Faults.Err())
 	}
 	quiet := func(string) {}
+	d.sweep.RefreshImages(ctx, quiet)
 	if _, err := d.sweep.Fetch(ctx, quiet); err != nil {
 		return err
 	}
