@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +31,8 @@ type polled struct {
 	tallies map[string]map[string]*tally // by name and labels
 	// whole says that the first read worked, without which no rise is known.
 	whole bool
+	// fell says that a count of tokens went down: the worker restarted, or several answer at this address.
+	fell bool
 }
 
 type tally struct {
@@ -91,6 +92,7 @@ func (r *polled) read(ctx context.Context, first bool) bool {
 			}
 			if s.value < t.last {
 				t.last = 0
+				r.fell = r.fell || strings.HasSuffix(name, "_tokens_total")
 			}
 			if !first {
 				t.rise += s.value - t.last
@@ -102,12 +104,12 @@ func (r *polled) read(ctx context.Context, first bool) bool {
 }
 
 // Stop reads the routes a last time, and returns what they showed. If one that is
-// not optional could not be read at either end there is nothing, since a sum over
-// the others would pass for the whole.
+// not optional could not be read at either end, or its counts fell, there is
+// nothing, since a sum over the others would pass for the whole.
 func (p *Poll) Stop(ctx context.Context) agentic.Scraped {
 	p.stop()
 	p.running.Wait()
-	p.each(func(r *polled) { r.whole = r.whole && r.read(ctx, false) })
+	p.each(func(r *polled) { r.whole = r.whole && r.read(ctx, false) && !r.fell })
 	all := agentic.Scraped{Metrics: map[string]agentic.Metric{}}
 	if p.Unread() != nil {
 		return all
@@ -124,24 +126,14 @@ func (p *Poll) Stop(ctx context.Context) agentic.Scraped {
 func (p *Poll) Unread() (addresses []string) {
 	for _, r := range p.routes {
 		if !r.whole && !r.Optional {
-			addresses = append(addresses, r.address())
+			addresses = append(addresses, r.Address())
 		}
 	}
 	return addresses
 }
 
-// address is the URL without what may be secret.
-func (r *polled) address() string {
-	u, err := url.Parse(r.URL)
-	if err != nil {
-		return "a malformed address"
-	}
-	u.User, u.RawQuery = nil, ""
-	return u.String()
-}
-
 func (r *polled) export(metrics map[string]agentic.Metric) {
-	address := r.address()
+	address := r.Address()
 	for name, all := range r.tallies {
 		if stem, ok := strings.CutSuffix(name, "_count"); ok && r.tallies[stem+"_sum"] != nil {
 			continue
