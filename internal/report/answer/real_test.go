@@ -53,7 +53,7 @@ func TestTheNovemberSweep(t *testing.T) {
 	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/interpolation.json"), &v); err != nil || len(v.Curves) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
-	read(t, result.Official, []string{testbed.Shared(t, "data/results/sweep-2025-11.tar.gz")}, func(r *store.Reader) {
+	read(t, "", []string{testbed.Shared(t, "data/results/sweep-2025-11.tar.gz")}, func(r *store.Reader) {
 		curves := must(answer.Scope{}.Curves(t.Context(), r))
 		if share := coverage(t, curves); share < 0.88 || share > 0.97 {
 			t.Errorf("the noise covers %.2f, want about nine in ten", share)

@@ -35,7 +35,9 @@ func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points fun
 		return refusal{diag.WithFix(fmt.Errorf("run %d cannot be official: its date, %s, is only a guess from the times of its files", run.ID, run.Date),
 			"add --date with the day on which it ran")}
 	}
-	if was.Standing == result.Official && was.When().Equal(run.When()) {
+	// An official run is held against the curves again if it has moved in time, or grown.
+	wasOfficial := was.Standing == result.Official
+	if wasOfficial && was.When().Equal(run.When()) && was.Valid == run.Valid && was.Suspect == run.Suspect {
 		return nil
 	}
 	measured, err := points()
@@ -44,7 +46,7 @@ func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points fun
 	}
 	// A folder that says it is official was held against its own project's runs when it was published.
 	sameProject := func(p Point) bool {
-		return !asked && p.Run.origin.Source != "" && filepath.Dir(p.Run.origin.Source) == filepath.Dir(run.origin.Source)
+		return !asked && !wasOfficial && p.Run.origin.Source != "" && filepath.Dir(p.Run.origin.Source) == filepath.Dir(run.origin.Source)
 	}
 	return r.checkLoss(ctx, run, measured, sameProject)
 }

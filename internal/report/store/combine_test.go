@@ -87,6 +87,7 @@ func testAnUnpublishedRunOfAnotherLaunchIsHeldBack(t *testing.T, db backend) {
 	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), "")
 	ingest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), "")
 	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2", "b200 run1 4")
+	wantPoints(t, s, Query{Date: "2026-08-04", OnlyDate: true})
 	curves := read(t, s, func(r *Reader) ([]Curve, error) { return r.Latest(t.Context(), Query{Models: []string{"dsr1"}}) })
 	if held := curves[0].HeldBack; len(held) != 1 || held[0].ID != 2 {
 		t.Errorf("held back: %+v", held)
@@ -98,6 +99,17 @@ func testAnUnpublishedRunOfAnotherLaunchIsHeldBack(t *testing.T, db backend) {
 	check(t, result.Rewrite(filepath.Join(whole.Dir, result.RunFile), reporttest.Bytes(t, whole.Run)))
 	ingest(t, s, whole, "")
 	wantPoints(t, s, Query{}, "b200 run3 1", "b200 run3 2")
+}
+
+func testAnOfficialRunThatGrowsErasesNothing(t *testing.T, db backend) {
+	s, growing := db.store(t), reporttest.Run(t, 2, tuesday)
+	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), result.Official)
+	ingest(t, s, growing, result.Official)
+	reporttest.Add(t, growing, record(1, 90, 100, launched("--fast")))
+	if _, err := s.Ingest(t.Context(), growing.Dir, ""); !errors.As(err, new(*LossError)) {
+		t.Errorf("the error is %v", err)
+	}
+	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2")
 }
 
 func testAMergeReplacesCurvesOnlyIfItIsWhole(t *testing.T, db backend) {

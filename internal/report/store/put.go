@@ -42,7 +42,7 @@ type put struct {
 }
 
 func (p put) into(ctx context.Context, s *Store) (Ingest, error) {
-	if err := checkStanding(p.in.ID, p.in.Experiment, p.in.State, p.standing); err != nil {
+	if err := refuseExperiment(p.in.ID, p.in.Experiment, p.standing); err != nil {
 		return Ingest{}, err
 	}
 	if p.files = runFiles(p.in); len(p.files) > 0 {

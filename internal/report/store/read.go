@@ -99,7 +99,9 @@ func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
 		return nil, err
 	}
 	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
-		return r.within(ctx, c, span, 1)
+		curves, err := r.within(ctx, c, span, 1)
+		// The day's runs may all have left the curve as it was.
+		return slices.DeleteFunc(curves, func(c Curve) bool { return c.Run.sortKey() < span.from }), err
 	})
 }
 

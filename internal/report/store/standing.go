@@ -82,16 +82,21 @@ func (d Decision) applied(run Run) Run {
 	return run
 }
 
-// checkStanding keeps off the official curves a run that has not ended, and
-// launches that no commit holds.
+// checkStanding refuses to stage or publish an experiment, or a run that has not ended.
 func checkStanding(id int64, experiment bool, state result.State, standing result.Standing) error {
-	switch {
-	case standing != result.Staged && standing != result.Official:
-		return nil
-	case experiment:
-		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
-	case !state.Final():
+	if err := refuseExperiment(id, experiment, standing); err != nil {
+		return err
+	}
+	if (standing == result.Staged || standing == result.Official) && !state.Final() {
 		return diag.WithFix(fmt.Errorf("run %d has not ended", id), "wait for it, or end it with: infersweep runs cancel %d", id)
+	}
+	return nil
+}
+
+// refuseExperiment keeps launches that no commit holds off the official curves.
+func refuseExperiment(id int64, experiment bool, standing result.Standing) error {
+	if experiment && (standing == result.Staged || standing == result.Official) {
+		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
 	}
 	return nil
 }

@@ -40,6 +40,7 @@ var suite = []func(*testing.T, backend){
 	testARunOfOursReplacesOnlyWhatItValidlyMeasured,
 	testAnotherLaunchNeedsLeaveToDropPoints,
 	testAnUnpublishedRunOfAnotherLaunchIsHeldBack,
+	testAnOfficialRunThatGrowsErasesNothing,
 	testAMergeReplacesCurvesOnlyIfItIsWhole,
 	testAFolderPublishedElsewhereErasesNothingHere,
 	testOurAggregateFileErasesNothing,
