@@ -1,11 +1,11 @@
 package testbed
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -50,9 +50,12 @@ func RunIsolated(t *testing.T, body func(*testing.T)) {
 		pattern = append(pattern, "^"+regexp.QuoteMeta(name)+"$")
 	}
 	cmd := exec.CommandContext(t.Context(), Program(t, "unshare"), "--net", "sh", "-c", `"$0" link set lo up && exec "$@"`,
-		Program(t, "ip"), program)
-	cmd.Args = append(cmd.Args, slices.DeleteFunc(slices.Clone(os.Args[1:]), isTestingFlag)...)
-	cmd.Args = append(cmd.Args, "-test.v", "-test.run="+strings.Join(pattern, "/"))
+		Program(t, "ip"), program, "-test.v", "-test.run="+strings.Join(pattern, "/"))
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") { // a flag of the tests' own
+			cmd.Args = append(cmd.Args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
 	cmd.Env = append(os.Environ(), marker+"=1")
 	output, err := cmd.CombinedOutput()
 	t.Logf("in the namespace:\n%s", output)
@@ -65,6 +68,3 @@ func RunIsolated(t *testing.T, body func(*testing.T)) {
 		t.Fatal("the test did not run in the namespace")
 	}
 }
-
-// isTestingFlag tells the flags of package testing from a test's own.
-func isTestingFlag(arg string) bool { return strings.HasPrefix(arg, "-test.") }
