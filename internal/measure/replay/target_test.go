@@ -107,6 +107,7 @@ func TestMetricsCountOnlyIfTheyAreThisReplays(t *testing.T) {
 		{"SGLang's ranks share a cache", []string{sglang, sglang}, agentic.Known(8192), nil, false},
 		{"one worker of two", []string{vllm}, agentic.Figure{}, nil, true},
 		{"a router that repeats a worker", []string{vllm, vllm + "vllm:generation_tokens_total CACHED\n", vllm}, agentic.Known(1800), nil, false},
+		{"workers that answer in turn", []string{vllm + "vllm:generation_tokens_total -CACHED\n"}, agentic.Figure{}, nil, false},
 		{"other clients", []string{"vllm:generation_tokens_total CACHED0\n"}, agentic.Figure{}, []string{"other-load"}, false},
 	} {
 		target := Target{Server: startEngine(t, nil).Server}
