@@ -107,9 +107,6 @@ func Init(ctx context.Context, o InitOptions) (Started, error) {
 		started.Keys = append(started.Keys, c.Key)
 	}
 	for _, f := range files {
-		if err := refuseTwin(f.path); err != nil {
-			return Started{}, err
-		}
 		started.Files = append(started.Files, f.path)
 	}
 	return started, writeNew(files)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
@@ -42,7 +43,7 @@ func (p *planner) check(ctx context.Context) {
 			p.plan.Faults.Add(at, "no-pool", lost+": "+s.err.Error(), diag.Fix(s.err))
 		case s.otherHardware:
 			p.plan.Faults.Add(at, "other-hardware", fmt.Sprintf("%s: this machine's GPUs are %s, and the points would be mislabelled", lost, p.Pools.Machine.Name),
-				"run them on that hardware, or declare the pool in infersweep.yaml if this is it")
+				p.Pools.Machine.relabelFix())
 		case s.Executor == executor.KindLocal && p.Pools.Machine.Err != nil:
 			p.plan.Faults.Add(at, "no-driver", lost+": "+p.Pools.Machine.Err.Error(), cmp.Or(diag.Fix(p.Pools.Machine.Err), "repair the GPU driver"))
 		case s.Executor == executor.KindLocal:
@@ -55,6 +56,14 @@ func (p *planner) check(ctx context.Context) {
 		}
 	}
 	p.plan.Faults = p.plan.Faults.Sorted()
+}
+
+// relabelFix says how points get the label of this machine's GPUs.
+func (m Machine) relabelFix() string {
+	if label := hardware.OfDevice(m.Name); label != "" {
+		return "run them on that hardware, or name the runner " + label + " in the configs, runners.yaml and infersweep.yaml"
+	}
+	return "run them on that hardware, or declare the pool in infersweep.yaml if this is it"
 }
 
 func (p *planner) checkJob(job *Planned) {
