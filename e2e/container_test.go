@@ -76,7 +76,9 @@ func TestPodman(t *testing.T) {
 		p.runContained()
 	})
 
-	t.Run("a fork is measured, and reaches nothing of the host's", func(t *testing.T) { testForkIsIsolated(t, "podman", podman) })
+	t.Run("a fork is measured, and reaches nothing of the host's", func(t *testing.T) {
+		testForkIsIsolated(t, testbed.Image, pool, podman)
+	})
 
 	for _, victim := range []string{"run", "worker", "guard"} {
 		t.Run("a killed "+victim+" leaves no container", func(t *testing.T) {
@@ -95,9 +97,15 @@ func TestPodman(t *testing.T) {
 
 func TestApptainer(t *testing.T) {
 	testbed.Program(t, "apptainer")
-	p := newProject(t)
+	p, images := newProject(t), t.TempDir()
 	p.wait(p.start("apptainer", "--quiet", "build", "image.sif", testbed.RootFS(t)), 0)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, container: apptainer, container-options: [--no-privs], "+hostLibraries+"}}")
 	p.addContained("image.sif", "")
 	p.runContained()
+
+	t.Run("a fork is isolated", func(t *testing.T) {
+		p.check(os.Rename(filepath.Join(p.dir, "image.sif"), images+"/image.sif"))
+		mounts := strings.Replace(hostLibraries, "[", "['"+images+"', ", 1)
+		testForkIsIsolated(t, images+"/image.sif", "container: apptainer, container-options: [--no-privs], "+mounts)
+	})
 }

@@ -82,22 +82,35 @@ func TestDocker(t *testing.T) {
 	})
 
 	t.Run("a fork is measured, and reaches nothing of the host's", func(t *testing.T) {
-		testForkIsIsolated(t, "docker", docker)
+		testForkIsIsolated(t, testbed.Image, "container: docker, "+hostLibraries, docker)
+	})
+
+	t.Run("a fork's router reaches its workers", func(t *testing.T) {
+		repo := botRepo(t, testbed.Image, ", container: docker, "+hostLibraries)
+		w := newWorkflow(t, repo, docker)
+		const workers = "{num-worker: 1, tp: 1, ep: 1, dp-attn: false}"
+		config := strings.NewReplacer("multinode: false", "multinode: true, disagg: true, kv-p2p-transfer: sim", "tp: 1,", "prefill: "+workers+", decode: "+workers+",")
+		propose(repo, "fork", steady(20)+`roles:
+  router:
+    command: [sh, -c, 'wget -qO /dev/null "$2" && echo "reached a worker"; exec "$0" sim --ttft=200ms --tpot=20ms --listen=$1', '${infersweep}', '${host}:${port}']
+    args: [{each: decode, args: ['http://${host}:${port}/health']}]
+`, map[string]string{"configs/test-master.yaml": config.Replace(repo.Git("show", "main:configs/test-master.yaml"))})
+		comment, log := w.label(forgetest.Proposal{Number: 2, Author: "sam", Branch: "fork", Fork: true})
+		w.contains(log+comment, "reached a worker")
+		w.states(w.report(0, "runs", "show"), "done 2")
 	})
 }
 
-// testForkIsIsolated has the bot measure a fork in a container of this runtime,
-// which the variable env names.
-func testForkIsIsolated(t *testing.T, runtime, env string) {
-	repo := botRepo(t, testbed.Image, ", container: "+runtime+", "+hostLibraries)
-	w := newWorkflow(t, repo, env)
+// testForkIsIsolated has the bot measure a fork in an image.
+func testForkIsIsolated(t *testing.T, image, pool string, env ...string) {
+	repo := botRepo(t, image, ", "+pool)
+	w := newWorkflow(t, repo, env...)
 	propose(repo, "fork", `engine: [sh, -c, 'echo "shell $(readlink /bin/sh) $(readlink /proc/self/ns/net) $(readlink /proc/self/ns/ipc)"; env;
   touch "$HF_HUB_CACHE/poison"; touch "$XDG_CACHE_HOME/kernel" && echo compiled;
   exec "$0" sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1', '${infersweep}', '${port}']
 bench: {tokenizer: none}
 `, nil)
-	name, _, _ := strings.Cut(env, "=")
-	comment, log := w.label(forgetest.Proposal{Number: 2, Author: "sam", Branch: "fork", Fork: true}, "--pass-env", name)
+	comment, log := w.label(forgetest.Proposal{Number: 2, Author: "sam", Branch: "fork", Fork: true})
 	w.contains(log+comment, "shell busybox net:[", "poison: Read-only file system", "compiled")
 	for _, kind := range []string{"net", "ipc"} {
 		if host, err := os.Readlink("/proc/self/ns/" + kind); err != nil || strings.Contains(log, host) {

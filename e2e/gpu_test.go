@@ -73,7 +73,7 @@ func TestPointsAreNotFiledUnderOtherHardware(t *testing.T) {
 func TestInitComparesEnginesOnTheMachinesGPUs(t *testing.T) {
 	p := newProject(t)
 	p.withGPUs()
-	p.write("bin/docker", "#!/bin/sh\nexit 1")
+	p.write("bin/docker", "#!/bin/sh\nexit 0")
 	p.run(0, "init", "--engine", "vllm", "--engine", "sglang", "--model", "org/Model-8B-FP8")
 	p.contains(p.read(filepath.Join(p.dir, "infersweep.yaml")), "h100: {executor: local, container: docker}")
 	var rows []struct {

@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -67,6 +68,25 @@ func TestSlurm(t *testing.T) {
 		}
 		p.wait(p.start("scancel", namesake), 0)
 		p.states(p.report(0, "runs", "show"), "interrupted 1")
+	})
+
+	t.Run("a job has its share of the node's CPUs and memory", func(t *testing.T) {
+		for pool, want := range map[string]string{"": "16 CPUs", "pack: true": "8 CPUs, 1800 MB"} {
+			p := newSlurmProject(t, cluster, pool)
+			p.write("engine", `#!/bin/sh
+echo "$SLURM_CPUS_ON_NODE CPUs, $SLURM_MEM_PER_NODE MB"
+exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1`)
+			p.add("key", "tp: 4, conc-list: [1]", "engine: [./engine, '${port}', '${tp}']\nbench: {tokenizer: none}")
+			p.contains(p.read(p.report(0, "run").Jobs[0].Log), want)
+		}
+	})
+
+	t.Run("nodes with another processor are found before anything starts", func(t *testing.T) {
+		p := newSlurmProject(t, cluster, "")
+		p.write("bin/scontrol", "#!/bin/sh\nfor n in 1 2 3 4; do echo NodeName=n$n Arch=riscv64; done")
+		p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"))
+		p.add("key", twoPoints, quick())
+		p.contains(p.run(1, "run").stderr.String(), "are riscv64", "[other-processor]", "nothing was started")
 	})
 
 	t.Run("what the cluster cannot hold is never submitted", func(t *testing.T) {

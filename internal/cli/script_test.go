@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 			}
 			env.Setenv("HF_HUB_OFFLINE", "1")
 			env.Setenv("INFERSWEEP_LOCK_DIR", t.TempDir()) // each script has a machine to itself
+			env.Setenv("DOCKER_HOST", "unix://"+env.WorkDir+"/no-docker.sock")
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
