@@ -12,6 +12,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -42,6 +44,8 @@ type change struct {
 const (
 	nameImage = "image"
 	nameNode  = "node"
+	// nameMethod is a fact, since every boot measures by today's method.
+	nameMethod = "infersweep's method version"
 )
 
 // A differences is all that differs at one point.
@@ -314,6 +318,9 @@ func (d *differences) compareMachines(anyNode bool) {
 // compareReports compares what the engines said of themselves.
 func (d *differences) compareReports() {
 	good, bad := d.good.record, d.bad.record
+	if before, after := source.PointOf(good).Point, source.PointOf(bad).Point; curve.MethodChanged(before, after) {
+		d.fact(nameMethod, strconv.Itoa(before.MethodVersion), strconv.Itoa(after.MethodVersion), true)
+	}
 	// With the same image and program, another version was installed in between.
 	d.fact("engine version", good.EngineVersion, bad.EngineVersion, !slices.ContainsFunc(d.changes, func(c change) bool {
 		return c.Name == nameImage && d.bad.job.InContainer() || c.Name == kindProgram || c.Name == "launch"

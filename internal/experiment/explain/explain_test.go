@@ -60,6 +60,14 @@ func TestEachChangeIsRevertedByItself(t *testing.T) {
 	}
 }
 
+func TestAChangeOfMethodIsNotTakenForNoise(t *testing.T) {
+	good, bad := sideOf(t, config{}, 100), sideOf(t, config{}, 80)
+	good.record.MethodVersion, bad.record.MethodVersion = 2, 3
+	if r := newCase(good, bad).List(); r.Verdict == infer.Noise || !strings.Contains(r.Summary, "method version") {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestAFlagAndItsOppositeDiffer(t *testing.T) {
 	good := sideOf(t, config{Framework: "vllm", Recipe: "args: [--enable-prefix-caching]"}, 100)
 	r := newCase(good, sideOf(t, config{Framework: "vllm"}, 70)).List()

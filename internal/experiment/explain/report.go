@@ -132,6 +132,9 @@ func (c *Case) head() *Report {
 	if r.Simulated = r.Simulated || c.good.record.Simulated || c.bad.record.Simulated; r.Simulated {
 		r.note(lab.SimulatedNote)
 	}
+	if slices.ContainsFunc(c.facts, func(d Difference) bool { return d.Name == nameMethod }) {
+		r.note("infersweep measured the two runs by different methods, so their figures may differ though the engine did not. New boots measure both setups by today's.")
+	}
 	if c.good.record.Verdict == result.Suspect || c.bad.record.Verdict == result.Suspect {
 		r.note("The point is suspect in one of the two runs.")
 	}

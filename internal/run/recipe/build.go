@@ -73,7 +73,8 @@ func (b *builder) apply(l layer, fromPreset bool) {
 		case i >= 0 && slices.Equal(values(b.args[i].words), values(old.words)):
 			b.use(old.uses, old.guards)
 		case i >= 0:
-			b.use(old.guards)
+			// Another draft length still follows spec_decoding, but another size does not follow ep.
+			b.use(slices.DeleteFunc(slices.Clone(old.guards), func(name string) bool { return slices.Contains(old.uses, name) }))
 			fallthrough
 		case dropped:
 			for _, name := range old.uses {

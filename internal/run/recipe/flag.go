@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 type spelling struct {
 	aliases     map[string]string // other names of a flag
 	underscores bool              // the engine reads _ in a flag's name as -
+	abbreviated bool              // the engine takes any beginning of a flag that is no other's
 	splitEquals bool              // the engine does not take --flag=value
 	dotted      bool              // --flag.key=value sets a key of the flag's JSON object
 
@@ -33,6 +35,7 @@ func parseSpelling(p *yamlnode.Fields) spelling {
 	s := spelling{
 		aliases:     map[string]string{},
 		underscores: p.Get("underscores").Bool(),
+		abbreviated: p.Get("abbreviated").Bool(),
 		splitEquals: p.Get("split-equals").Bool(),
 		dotted:      p.Get("dotted").Bool(),
 		onOff:       p.Get("on-off").Strings(),
@@ -106,7 +109,25 @@ func (s spelling) usual(word string) string {
 	if usual, ok := s.aliases[head]; ok {
 		return usual + name[len(head):]
 	}
-	return name
+	return cmp.Or(s.sizeFlag(name), name)
+}
+
+// sizeFlag returns the flag of a parallel size that name abbreviates, or "". Such a
+// flag must be known in every spelling, because its value labels the point.
+func (s spelling) sizeFlag(name string) (flag string) {
+	if !s.abbreviated || !strings.HasPrefix(name, "--") {
+		return ""
+	}
+	for alias, usual := range s.aliases {
+		if !strings.HasSuffix(usual, "-size") || !strings.HasPrefix(alias, name) && !strings.HasPrefix(usual, name) {
+			continue
+		}
+		if flag != "" && flag != usual {
+			return ""
+		}
+		flag = usual
+	}
+	return flag
 }
 
 // switched returns the words that make an on/off flag true or false. There are

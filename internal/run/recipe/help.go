@@ -151,7 +151,7 @@ func (c FlagCheck) Judge(doubts, known []string, output string) (complete bool, 
 		}
 		refused = append(refused, flag)
 		if near, ok := diag.Nearest(flag, known); ok {
-			fixes = append(fixes, fmt.Sprintf("did you mean %s?", near))
+			fixes = append(fixes, fmt.Sprintf("did you mean %s? If not,", near))
 		}
 	}
 	if complete = slices.Contains(named, trialFlag); refused == nil {

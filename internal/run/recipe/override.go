@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // An Override changes the workers' launch after the recipe has had its say.
@@ -69,9 +68,6 @@ func (r *resolver) checkOverride() {
 		seen[preset.Flag(word)] = word
 	}
 }
-
-// LooksSecret reports whether a flag or variable of this name holds a credential.
-func LooksSecret(name string) bool { return secret.IsName(name) }
 
 // IsVariableName reports whether an environment variable can have this name.
 func IsVariableName(name string) bool { return namePattern.MatchString(name) }

@@ -158,19 +158,24 @@ func (r *resolver) resolve() Resolved {
 	case out.Launch.Endpoint != "" && r.forces():
 		out.Replay.RealAcceptance = true // nothing can be set in an engine that is running
 	}
+	s.checkCount(out.Bench.Count)
 	r.fitRequests(s, &out)
 	return out
 }
 
-// workloadLabel keeps prompts of another kind off the curve of random ones.
+// workloadLabel keeps prompts of another kind, or much shorter ones, off the curve of random ones.
 func workloadLabel(p prompts.Spec) string {
-	switch {
-	case p.Dataset != "":
-		return path.Base(p.Dataset)
-	case p.SharedPrefix > 0:
-		return fmt.Sprintf("%g%% shared prefix", 100*p.SharedPrefix)
+	var parts []string
+	if p.Dataset != "" {
+		parts = append(parts, path.Base(p.Dataset))
 	}
-	return ""
+	if p.SharedPrefix > 0 {
+		parts = append(parts, fmt.Sprintf("%.6g%% shared prefix", 100*p.SharedPrefix))
+	}
+	if p.Dataset == "" && p.RangeRatio < prompts.UpstreamRangeRatio { // a dataset has its own lengths
+		parts = append(parts, fmt.Sprintf("lengths from %.6g%%", 100*p.RangeRatio))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Or fills the deadlines that t leaves at zero from other.
@@ -180,12 +185,15 @@ func (t Timeouts) Or(other Timeouts) Timeouts {
 
 func (r *resolver) endpoint(s scope) string {
 	text, at := s.text(r.recipe.endpoint), r.recipe.endpoint.place
-	switch u, err := url.Parse(text); {
+	u, err := url.Parse(text)
+	switch {
 	case err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https"):
 		r.faults.Add(at, "bad-endpoint", "the endpoint is not an http or https URL", "write it like http://10.0.0.5:8000")
-	case u.User != nil || u.RawQuery != "":
+	case u.User != nil: // a name with no password is a key too
 		at.Source = ""
-		r.faults.Add(at, ruleSecret, "the endpoint holds credentials or a query, and it is stored with every result", inRequests.fix(""))
+		r.faults.Add(at, ruleSecret, secretMessage("the endpoint"), inRequests.fix(""))
+	case u.RawQuery != "":
+		return text
 	}
 	return strings.TrimSuffix(strings.TrimRight(text, "/"), "/v1")
 }

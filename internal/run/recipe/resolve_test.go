@@ -102,6 +102,7 @@ func TestFaults(t *testing.T) {
 		{"two words in one", "tp: 1", "args: [--max-batch 4]", "recipes/key.yaml:1:8 bad-argument", "--max-batch=VALUE"},
 		{"bad duration", "tp: 1", "timeouts: {boot: 30}", "recipes/key.yaml:1:18 bad-duration", "90s"},
 		{"bench type", "tp: 1", "bench: {num-prompts: many}", "recipes/key.yaml:1:22 wrong-type", "change"},
+		{"too few prompts", "tp: 1", "bench: {num-prompts: 7}", "recipes/key.yaml few-prompts", "10 * conc"},
 		{"bench value", "tp: 1", "bench: {backend: tgi}", "recipes/key.yaml bad-bench", "flags"},
 		{"ep that nothing uses", "tp: 4, ep: 4", "", "configs/a-master.yaml:2:66 unused-setting", "${ep}"},
 		{"speculation that nothing uses", "tp: 1, spec-decoding: mtp", own, "configs/a-master.yaml:2:66 unused-setting", "${spec_decoding}"},
@@ -188,8 +189,23 @@ func TestLoadFollowsUpstreamsSweeps(t *testing.T) {
 	if b.Count != 80 || b.Warmups != 16 || b.Prompts.RangeRatio != 0.8 || !b.IgnoreEOS || !b.Prompts.ChatTemplate || r.Launch.Endpoint != "http://host:1" {
 		t.Errorf("got %+v at %s", b, r.Launch.Endpoint)
 	}
-	if r, _ = resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), "bench: {shared-prefix: 0.5}"); r.Label != "50% shared prefix" {
-		t.Errorf("another workload has the label %q", r.Label)
+}
+
+func TestAnotherWorkloadHasACurveOfItsOwn(t *testing.T) {
+	for bench, want := range map[string]string{
+		"shared-prefix: 0.5": "50% shared prefix", "random-range-ratio: 1": "", "random-range-ratio: 0.1": "lengths from 10%",
+		"shared-prefix: 0.07, random-range-ratio: 0.5": "7% shared prefix, lengths from 50%", "dataset-path: a/b.jsonl": "b.jsonl",
+	} {
+		if r, faults := resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), "bench: {"+bench+"}"); r.Label != want || len(faults) > 0 {
+			t.Errorf("%s has the label %q, want %q\n%s", bench, r.Label, want, faults.Text())
+		}
+	}
+}
+
+func TestAnEndpointsFullRouteIsKept(t *testing.T) {
+	const url = "https://host/openai/deployments/d/chat/completions?api-version=2024-10-21"
+	if r, faults := resolveText(oneRow(t, "mine", "tp: 1, conc-list: [8]"), "endpoint: "+url); r.Launch.Endpoint != url || len(faults) > 0 {
+		t.Errorf("got %s\n%s", r.Launch.Endpoint, faults.Text())
 	}
 }
 

@@ -32,6 +32,7 @@ func TestACredentialAnywhereIsRefusedAndNotShown(t *testing.T) {
 		"replay: {extra-body: {headers: {Authorization: 'Bearer %s'}}}": "OPENAI_API_KEY",
 		"eval: {task: [./task, --api-key, %s]}":                         "the task",
 		"endpoint: http://u:%s@host":                                    "OPENAI_API_KEY",
+		"endpoint: http://%s@host":                                      "OPENAI_API_KEY",
 		"endpoint: http://host/?key=%s":                                 "OPENAI_API_KEY",
 		"secrets: [HF_TOKEN=%s]":                                        "only the variable's name",
 	} {

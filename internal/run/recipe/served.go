@@ -25,6 +25,15 @@ func (r *resolver) checkWeights(s scope, weights string) {
 	}
 }
 
+// checkCount reports a load with too few requests for its concurrency, whose point could only be suspect.
+func (s scope) checkCount(count int) {
+	const leastShare = 0.95
+	if !s.Eval && s.ISL > 0 && count > 0 && float64(count) < leastShare*float64(s.Conc) {
+		s.faults.Add(s.place, "few-prompts", fmt.Sprintf("%s has num-prompts: %d, which cannot reach a concurrency of %d", s.Key, count, s.Conc),
+			"write num-prompts: '${10 * conc}', or leave it out")
+	}
+}
+
 // fitRequests makes the requests name the model as the launch does, and reports
 // a context that cannot hold them. The engine would say either only after its boot.
 // It also notes a launch that chooses its own weights.

@@ -8,6 +8,7 @@ preset:
   install: give the pool a container runtime, or install ATOM from its source
   ask-flags: {worker: [--help], refusal: unrecognized arguments|ambiguous option}
   underscores: true
+  abbreviated: true
   opposites:
     --enable_prefix_caching: --no-enable_prefix_caching
     --enable_chunked_prefill: --no-enable_chunked_prefill

@@ -27,6 +27,7 @@ preset:
     router: [--help]
     refusal: unrecognized arguments|ambiguous option|was removed
     removed-in: {--enable-dp-attention: "1.0"}
+  abbreviated: true
   opposites:
     --enable-flashinfer-allreduce-fusion: --enforce-disable-flashinfer-allreduce-fusion
     --experts-shared-outer-loras: --no-experts-shared-outer-loras
@@ -54,7 +55,6 @@ preset:
     --model: --model-path
     --tp: --tp-size
     --tensor-parallel-size: --tp-size
-    --tensor-parallel: --tp-size
     --pipeline-parallel-size: --pp-size
     --dp: --dp-size
     --data-parallel-size: --dp-size
@@ -62,6 +62,9 @@ preset:
     --expert-parallel-size: --ep-size
     --decode-context-parallel-size: --dcp-size
     --nccl-init-addr: --dist-init-addr
+    # These are the router's own, and abbreviate nothing.
+    --prefill: --prefill
+    --decode: --decode
   acceptance:
     draft-tokens: [--speculative-num-steps]
     set:

@@ -19,6 +19,7 @@ preset:
   api-key: [--api-key, VLLM_API_KEY]
   ask-flags: {worker: [--help=all], router: [--help], refusal: unrecognized arguments|ambiguous option}
   underscores: true
+  abbreviated: true
   dotted: true
   negation-except: [--headless, --grpc, --data-parallel-multi-port-external-lb, --disable-log-stats, --aggregate-engine-logging]
   aliases:
@@ -37,9 +38,9 @@ preset:
     -dpm: --data-parallel-multi-port-external-lb
     --disable-expert-parallel: --no-enable-expert-parallel
     --disable-prefix-caching: --no-enable-prefix-caching
-    # The parser takes any beginning of a flag that is no other's.
-    --tensor-parallel: --tensor-parallel-size
-    --pipeline-parallel: --pipeline-parallel-size
+    # These are the router's own, and abbreviate nothing.
+    --prefill: --prefill
+    --decode: --decode
   acceptance:
     draft-tokens: [--speculative-config.num_speculative_tokens]
     set:
