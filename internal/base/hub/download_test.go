@@ -145,6 +145,9 @@ func TestListedFilesComeSideBySide(t *testing.T) {
 	})
 	repo := open(t, Model)
 	_, files, err := repo.List(t.Context())
+	if err == nil && files[1].Size != int64(len("b"+first)) {
+		t.Errorf("a list without sizes gave %+v", files)
+	}
 	if err == nil {
 		err = repo.Fetch(t.Context(), files, func(Entry) {})
 	}

@@ -10,10 +10,14 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
+
+// atOnce is how many files are asked for side by side, as in huggingface_hub.
+const atOnce = 8
 
 // An Entry is one file of a repository.
 type Entry struct {
@@ -53,7 +57,29 @@ func (r *Repo) List(ctx context.Context) (commit string, files []Entry, err erro
 	for i := range files {
 		files[i].Cached = isFile(r.snapshot(commit, files[i].Name))
 	}
-	return commit, files, nil
+	if !slices.ContainsFunc(files, func(e Entry) bool { return e.Size > 0 }) {
+		r.findSizes(ctx, files)
+	}
+	return commit, files, context.Cause(ctx)
+}
+
+// findSizes asks about each file, for a mirror whose list has no sizes. It stops
+// at the first refusal, which getting that file will explain.
+func (r *Repo) findSizes(ctx context.Context, files []Entry) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, e := range files {
+		if e.Cached {
+			files[i].Size = sizeOf(r.snapshot(r.commit, e.Name))
+		} else if r.away == nil && checkName(e.Name) == nil {
+			group.Go(func() error {
+				file, err := r.describeOnce(ctx, e.Name)
+				files[i].Size = max(file.size, 0)
+				return err
+			})
+		}
+	}
+	_ = group.Wait()
 }
 
 // Away returns why the Hub is no longer asked, or nil. After [Repo.List], an
@@ -79,7 +105,6 @@ func (r *Repo) PartialBytes() (size int64) {
 // commit the one that the cache serves offline. It calls got after each file,
 // from many goroutines.
 func (r *Repo) Fetch(ctx context.Context, files []Entry, got func(Entry)) error {
-	const atOnce = 8 // as huggingface_hub
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
@@ -146,7 +171,7 @@ func (r *Repo) listCache() (commit string, files []Entry) {
 	}
 	_ = fs.WalkDir(os.DirFS(r.snapshot(commit, ".")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files = append(files, Entry{Name: name, Size: sizeOf(r.snapshot(commit, name))})
+			files = append(files, Entry{Name: name})
 		}
 		return nil
 	})

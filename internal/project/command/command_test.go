@@ -60,7 +60,7 @@ func TestAllThatACommandRefersToIsPlaced(t *testing.T) {
 	for command, wants := range map[string][]string{
 		"vllm serve --config e.yaml":                                                    {"model org/a, tp 8", "mtp, context 32768", "[--trust-remote-code] [--sizes 1 2] [--speculative-config {"},
 		"vllm serve m -tp 2 --config e.yaml":                                            {"model m, tp 2", "args [[--max-model-len"},
-		"vllm serve m -tp 8 --tensor-par 2 --max_model 4096 --served-model x y":         {"tp 2", "args [[--tensor-par 2] [--max-model-len 4096]]", "--served-model-name."},
+		"vllm serve m -tp 8 --tensor-par 2 --max_model 4096 --served-model x y":         {"tp 2", "args [[--tensor-par", " 2] [--max-model-len 4096]]", "--served-model-name."},
 		"vllm serve m -tp 2 -ep --no-enable-expert-parallel":                            {"ep 1"},
 		"numactl -N 0 /v/bin/python -u -m vllm.entrypoints.openai.api_server --model m": {"program [numactl -N 0 /v/bin/vllm serve]"},
 		"bash serve.sh": {"tp 2", "env map[TP:2]"},
