@@ -104,7 +104,12 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	if !mayReadLogs(ctx) {
 		page.withholdLogs()
 	}
-	secrets, err := r.Secrets(ctx, run.ID)
+	return withoutSecrets(ctx, r, run.ID, page)
+}
+
+// withoutSecrets hides a run's credentials in the messages that may quote them.
+func withoutSecrets(ctx context.Context, r *store.Reader, runID int64, page any) (any, error) {
+	secrets, err := r.Secrets(ctx, runID)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +178,7 @@ func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, err
 		}
 		page.Power = new(detail.DescribePower(kept))
 	}
-	return page, nil
+	return withoutSecrets(ctx, r, run.ID, page)
 }
 
 // jobLog gives the end of a log as plain text. It takes job, and name, which is
