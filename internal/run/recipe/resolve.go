@@ -155,6 +155,7 @@ func (r *resolver) resolve() Resolved {
 		out.Eval = r.eval(s, found)
 	case out.Replay == nil && found != "":
 		r.faults.Warn(s.place, "forced-acceptance", fmt.Sprintf("%s forces speculative acceptance (%s) in a fixed-length row, so its speed is not the engine's own", r.row.Key, found), "remove that setting")
+		out.Label = strings.TrimSpace(out.Label + " forced acceptance")
 	case out.Launch.Endpoint != "" && r.forces():
 		out.Replay.RealAcceptance = true // nothing can be set in an engine that is running
 	}

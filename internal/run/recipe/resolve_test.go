@@ -202,6 +202,12 @@ func TestAnotherWorkloadHasACurveOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestAForcedAcceptanceIsOffTheRowsCurve(t *testing.T) {
+	if r, _ := resolveText(oneRow(t, "sglang", "tp: 1, spec-decoding: mtp, conc-list: [8]"), "env: {SGLANG_SIMULATE_ACC_LEN: 4}"); r.Label != "forced acceptance" {
+		t.Errorf("the label is %q", r.Label)
+	}
+}
+
 func TestAnEndpointsFullRouteIsKept(t *testing.T) {
 	const url = "https://host/openai/deployments/d/chat/completions?api-version=2024-10-21"
 	if r, faults := resolveText(oneRow(t, "mine", "tp: 1, conc-list: [8]"), "endpoint: "+url); r.Launch.Endpoint != url || len(faults) > 0 {
