@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -81,9 +83,10 @@ func (p *planner) checkJob(job *Planned) {
 		job.Refused = true
 		p.plan.Faults.Add(diag.Place{File: project}, "cannot-mount", job.Pool.Container.Runtime+" would read this folder's name as several mounts", "move the project to a path with no colon or comma")
 	}
-	if !job.InContainer() && len(job.Launch.Processes) > 0 && strings.ContainsAny(job.ImageName, ":/") {
-		p.plan.Faults.Warn(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so whatever is installed will run", job.row.Key, job.ImageName),
-			"give the pool a container in infersweep.yaml, or write image: none")
+	if job.imageUnused() {
+		job.Refused = true
+		p.plan.Faults.Add(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so its points would name an image that never ran", job.row.Key, job.ImageName),
+			"give the pool a container in infersweep.yaml, or write image: none; if infersweep itself runs in that image, set "+ownImageVariable+" to its name")
 	}
 	if job.Pool.Executor != executor.KindLocal || job.InContainer() {
 		return // the nodes and the image have their own programs
@@ -96,4 +99,22 @@ func (p *planner) checkJob(job *Planned) {
 			p.plan.Faults.Add(at, "engine-missing", fmt.Sprintf("%s needs the program %q, which is not here", job.row.Key, program), job.InstallFix())
 		}
 	}
+}
+
+// ownImageVariable names the image that this program runs in, as on a rented container.
+const ownImageVariable = "INFERSWEEP_IMAGE"
+
+// imageUnused reports whether a real engine's points would name an image that had no part in them.
+func (p *Planned) imageUnused() bool {
+	if p.Simulated || p.InContainer() || !strings.ContainsAny(p.ImageName, ":/") || os.Getenv(ownImageVariable) == p.ImageName {
+		return false
+	}
+	// A recipe may start the container by itself, from ${image}.
+	namesImage := func(word string) bool { return strings.Contains(word, p.ImageName) }
+	for _, process := range p.Launch.Processes {
+		if slices.ContainsFunc(process.Command, namesImage) || slices.ContainsFunc(slices.Collect(maps.Values(process.Env)), namesImage) {
+			return false
+		}
+	}
+	return len(p.Launch.Processes) > 0
 }
