@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ import (
 // only looks like a credential, such as code in a model's answer.
 func HideKnownInJSON(data []byte) []byte {
 	s := Known()
-	if len(s.distinct)+len(s.words) == 0 {
+	if !s.occursIn(data) {
 		return data
 	}
 	return mapStrings(data, func(_, text string) string { return s.hideValues(text) })
@@ -25,7 +26,7 @@ func HideJSON(data []byte) []byte { return Known().HideJSON(data) }
 // HideJSON is [HideJSON] for the values of this set.
 func (s *Set) HideJSON(data []byte) []byte {
 	found := FindInJSON(data)
-	if len(found) == 0 && len(s.distinct)+len(s.words) == 0 {
+	if len(found) == 0 && !s.occursIn(data) {
 		return data
 	}
 	s = s.With(found...)
@@ -36,6 +37,12 @@ func (s *Set) HideJSON(data []byte) []byte {
 		}
 		return hideFound(s.hideValues(text))
 	})
+}
+
+// occursIn spares most documents a second reading.
+func (s *Set) occursIn(data []byte) bool {
+	occurs := func(value string) bool { return bytes.Contains(data, []byte(value)) }
+	return slices.ContainsFunc(s.distinct, occurs) || slices.ContainsFunc(s.words, occurs)
 }
 
 // hideValues hides the set's values in one string of a document. A string with

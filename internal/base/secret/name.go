@@ -39,10 +39,10 @@ var (
 	settingWords = wordSet(`enable disable use no skip allow require return max min num per`)
 	// A token after one of these is a model's.
 	modelTokenWords = wordSet(`eos bos eot eod pad unk mask sep cls stop start end begin first second last next new each every single multi one by to of inter
-		input output prompt completion generated special image video audio vision draft speculative spec bonus think thinking reasoning tool call decode prefill`)
+		input output prompt completion generated special image video audio vision draft speculative spec bonus think thinking reasoning tool call decode prefill target verify`)
 	// A key after one of these is a credential, and one after a word of lookupKeyWords is not.
 	credentialKeyWords = wordSet(`auth license licence master admin account encryption signing subscription app application client service shared sas hmac openai anthropic wandb ngc`)
-	lookupKeyWords     = wordSet(`routing route router cache config sort partition shard hash public pub primary group index lookup label metric idempotency affinity session sticky prefix object text prompt input output gpg`)
+	lookupKeyWords     = wordSet(`routing route router cache config sort partition shard hash public pub primary group index lookup label metric idempotency affinity session sticky prefix object text prompt input output gpg graph`)
 )
 
 // IsName reports whether a variable, flag, header or field of this name holds a

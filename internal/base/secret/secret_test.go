@@ -27,7 +27,7 @@ func TestIsName(t *testing.T) {
 	}
 	for name := range strings.FieldsSeq(`max-tokens tokenizer TOKENIZERS_PARALLELISM SGLANG_SIMULATE_ACC_TOKEN_MODE X-SMG-Routing-Key X-Dynamo-Session-ID
 		--long-prefill-token-threshold joules_per_output_token eos_token HF_TOKEN_PATH --token-file HF_HUB_DISABLE_IMPLICIT_TOKEN --ssl-keyfile key config_key
-		PWD OLDPWD SSH_AUTH_SOCK secrets VLLM_ENABLE_PREGRAD_PASSES pass_config --api-key-header time_to_first_token author PATH secretKeyRef`) {
+		PWD OLDPWD SSH_AUTH_SOCK secrets VLLM_ENABLE_PREGRAD_PASSES pass_config --api-key-header time_to_first_token author PATH secretKeyRef SGLANG_LOG_DECODE_GRAPH_KEY`) {
 		if IsName(name) {
 			t.Errorf("%s is taken for a credential", name)
 		}
