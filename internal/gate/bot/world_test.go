@@ -191,6 +191,7 @@ func newWorld(t *testing.T) *world {
 
 func worldOf(t *testing.T, repo gittest.Repo) *world {
 	w := &world{T: t, GitHub: forgetest.New(t, repo), bench: &bench{tokPerGPU: 100}, dir: t.TempDir()}
+	w.Rewind(24 * time.Hour) // the store refuses a merge that is dated in the future
 	w.Roles = map[string]string{"ann": "write", "olga": "write", "wim": "maintain", "ada": "admin", "tim": "triage"}
 	w.Teams = map[string][]string{"acme/core": {"ada"}, "acme/vendor": {}}
 	w.store = must(store.OpenOrCreate(t.Context(), filepath.Join(w.dir, "results.db")))

@@ -16,7 +16,7 @@ import (
 // artifacts returns a sweep of upstream's workflow, with a throughput for each
 // concurrency, and an eval that gets so many of 100 questions right.
 func artifacts(t *testing.T, tag string, right int, throughputs map[int]float64) string {
-	const identity = `"hw": "h200", "infmax_model_prefix": "m", "model": "org/model", "framework": "sglang", "precision": "fp8", "spec_decoding": "none", "tp": 8, "ep": 1, "isl": 8192, "osl": 1024`
+	const identity = `"hw": "cluster:h200-a", "infmax_model_prefix": "m", "model": "org/model", "framework": "sglang", "precision": "fp8", "spec_decoding": "none", "tp": 8, "ep": 1, "isl": 8192, "osl": 1024`
 	var rows []string
 	for conc, tput := range throughputs {
 		rows = append(rows, fmt.Sprintf(`{%s, "image": "lmsysorg/sglang:%s", "conc": %d, "tput_per_gpu": %v, "median_e2el": %[3]d, "median_intvty": 50}`, identity, tag, conc, tput))

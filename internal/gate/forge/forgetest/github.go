@@ -119,6 +119,11 @@ func (g *GitHub) Now() (now time.Time) {
 // Wait moves the clock on.
 func (g *GitHub) Wait(d time.Duration) { g.Do(func() { g.now = g.now.Add(d) }) }
 
+// Rewind sets the clock back before a test begins, so that what it waits for stays in the past.
+func (g *GitHub) Rewind(d time.Duration) {
+	g.Do(func() { g.now, g.reset = g.now.Add(-d), g.reset.Add(-d) })
+}
+
 // Deliveries returns the bodies of the events since the last call.
 func (g *GitHub) Deliveries() (bodies [][]byte) {
 	g.Do(func() { bodies, g.deliveries = g.deliveries, nil })
