@@ -10,7 +10,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 // A realEngine is the CPU build of an engine that users run on GPUs.
@@ -54,8 +53,7 @@ func onRealEngines(t *testing.T, test func(*project, realEngine)) {
 func (e realEngine) run(t *testing.T, test func(*project, realEngine)) {
 	env := testbed.Engine(t, e.name)
 	testbed.RunIsolated(t, func(t *testing.T) {
-		// The engines only pretend to take a GPU, so neither need wait for the other.
-		p := newProject(t, append(env, executor.LockDirVariable+"="+t.TempDir())...)
+		p := newProject(t, env...)
 		p.patience = 15 * time.Minute
 		test(p, e)
 	})

@@ -20,6 +20,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/cli"
 	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -53,7 +54,8 @@ func newProject(tb testing.TB, env ...string) *project {
 	p.patience = 4 * time.Minute
 	p.check(os.Mkdir(p.dir, 0o755))
 	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + strconv.Quote(races),
-		"INFERSWEEP_GSM8K_URL=none", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub")}, env...)
+		"INFERSWEEP_GSM8K_URL=none", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub"),
+		executor.LockDirVariable + "=" + tb.TempDir()}, env...) // each project has a machine of its own
 	tb.Cleanup(func() {
 		defer func() {
 			for pid := range p.processes() {
