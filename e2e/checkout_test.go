@@ -91,9 +91,10 @@ esac`)
 		t.Errorf("want four logs without the token, and no workspace: %s", logs)
 	}
 
-	// A resume runs the scripts as they were, and a new run as they are.
+	// A resume runs the corrected script for every point, since the script is part of each.
+	p.write(script, `. "$(dirname "$0")/../../benchmark_lib.sh"; raw $CONC 100 800 > $RESULT_FILENAME.json`)
+	p.states(p.report(0, "run", "--resume", "latest"), "done 1, done 1, done 1, done 1")
 	p.write(script, "echo hanging; sleep 600")
-	p.contains(strings.Join(p.report(1, "run", "--resume", "latest").Jobs[3].LogTail, "\n"), "ran out of memory")
 	p.contains(p.report(1, "run", "--conc", "1", "--boot-timeout", "1s").Jobs[0].Cause.Code, "never-ready")
 	p.write(script, `mkdir www; touch www/health; httpd -f -p 127.0.0.1:$PORT -h www`)
 	p.contains(p.report(1, "run", "--conc", "1", "--point-timeout", "1s").Jobs[0].Cause.Code, "point-timeout")

@@ -33,7 +33,7 @@ var plainVariables = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
 	"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_CONF", "DOCKER_HOST",
-	executor.LockDirVariable,
+	"INFERSWEEP_IMAGE", executor.LockDirVariable,
 }
 
 // planLimit bounds the planning of one change.

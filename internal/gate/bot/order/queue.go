@@ -54,7 +54,7 @@ func (q Queue) Put(o Order, priority int, cancelled bool) error {
 	if result.ReadJSON(filepath.Join(dir, orderFile), &old) == nil && old.Priority == priority {
 		return nil
 	}
-	return result.WriteJSON(filepath.Join(dir, orderFile), entry{o, priority})
+	return result.WriteExactJSON(filepath.Join(dir, orderFile), entry{o, priority})
 }
 
 // A Claim is a task that this process may work on.
