@@ -13,6 +13,14 @@ import (
 // hostLibraries lets a test binary that is not static run in the test image.
 const hostLibraries = "mounts: ['/lib:/lib:ro', '/lib64:/lib64:ro']"
 
+// newContainerProject returns a project whose pool is this machine, with the
+// runtime that the variable env names.
+func newContainerProject(t *testing.T, runtime, env string) *project {
+	p := newProject(t, env)
+	p.write("infersweep.yaml", "pools: {box: {executor: local, container: "+runtime+", "+hostLibraries+"}}")
+	return p
+}
+
 // addContained gives the project a config whose engine, in the image, says what it sees.
 func (p *project) addContained(image, bench string) {
 	p.env = append(p.env, "HF_TOKEN=hf_0123456789")
@@ -40,20 +48,15 @@ func (p *project) runContained() {
 func TestPodman(t *testing.T) {
 	podman := testbed.Podman(t)
 	const pool = "container: podman, " + hostLibraries
-	newLocal := func(t *testing.T) *project {
-		p := newProject(t, podman)
-		p.write("infersweep.yaml", "pools: {box: {executor: local, "+pool+"}}")
-		return p
-	}
 
 	t.Run("the engine runs in the image with its caches", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "podman", podman)
 		p.addContained(testbed.Image, "")
 		p.runContained()
 	})
 
 	t.Run("an eval asks the engine in the image", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "podman", podman)
 		p.addContained(testbed.Image, "")
 		p.write("recipes/key.yaml", p.read(p.dir+"/recipes/key.yaml")+"\neval: {max-tokens: 8}")
 		if record := p.runEval(); !strings.HasPrefix(record.ImageDigest, "sha256:") {
@@ -62,7 +65,7 @@ func TestPodman(t *testing.T) {
 	})
 
 	t.Run("a project that cannot be mounted is refused", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "podman", podman)
 		p.addContained(testbed.Image, "")
 		p.check(os.Rename(p.dir, p.dir+":1"))
 		p.dir += ":1"
@@ -82,7 +85,7 @@ func TestPodman(t *testing.T) {
 
 	for _, victim := range []string{"run", "worker", "guard"} {
 		t.Run("a killed "+victim+" leaves no container", func(t *testing.T) {
-			p := newLocal(t)
+			p := newContainerProject(t, "podman", podman)
 			p.addContained(testbed.Image, "num-prompts: '${conc == 1 ? 4 : 100000}'")
 			run := p.start("infersweep", "run", "--retries", "0")
 			p.await("a point", func() bool { return len(p.results()) == 1 || run.ended() })

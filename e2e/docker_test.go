@@ -30,20 +30,15 @@ func (p *project) asNobody() func(args ...string) *call {
 
 func TestDocker(t *testing.T) {
 	docker := testbed.Docker(t)
-	newLocal := func(t *testing.T) *project {
-		p := newProject(t, docker)
-		p.write("infersweep.yaml", "pools: {box: {executor: local, container: docker, "+hostLibraries+"}}")
-		return p
-	}
 
 	t.Run("the engine runs in the image with its caches", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "docker", docker)
 		p.addContained(testbed.Image, "")
 		p.runContained()
 	})
 
 	t.Run("a cancel leaves no container", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "docker", docker)
 		p.addContained(testbed.Image, "num-prompts: '${conc == 1 ? 4 : 100000}'")
 		run := p.start("infersweep", "run")
 		p.await("a point", func() bool { return len(p.results()) == 1 || run.ended() })
@@ -56,7 +51,7 @@ func TestDocker(t *testing.T) {
 	})
 
 	t.Run("a user who is not root keeps what the container wrote", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "docker", docker)
 		p.addContained(testbed.Image, "")
 		p.wait(p.asNobody()("run"), 0)
 		var written []string
@@ -71,7 +66,7 @@ func TestDocker(t *testing.T) {
 	})
 
 	t.Run("another of root's servers on the port is not measured", func(t *testing.T) {
-		p := newLocal(t)
+		p := newContainerProject(t, "docker", docker)
 		p.addContained(testbed.Image, "")
 		p.write("engine", "#!/bin/sh\necho $2 > \"$HF_HUB_CACHE/port\"\nexec sleep 600")
 		start := p.asNobody()
