@@ -138,7 +138,7 @@ func TestCPUBuildsReplayAnAgenticRow(t *testing.T) {
 		if theory < 0.5 || measured < theory-0.2 || measured > theory+0.05 {
 			p.Errorf("the hit rate is %v, for %v in theory", measured, theory)
 		}
-		if capacity, _ := point.Agentic.Number("kv_cache_pool_tokens"); capacity < 8192 {
+		if capacity, _ := point.Metric("kv_cache_pool_tokens"); capacity < 8192 {
 			p.Errorf("the KV cache holds %v tokens", capacity)
 		}
 	})
@@ -165,9 +165,9 @@ func TestCPUBuildsAnswerALimitedEval(t *testing.T) {
 			p.check(json.Unmarshal([]byte(line), &sample))
 			answers[sample.ID] = sample.Replies[0][0]
 		}
-		// The first question is about the eggs that Janet's ducks lay.
-		if len(answers) != 3 || !strings.Contains(answers[0], "egg") {
-			p.Errorf("the answers are %q", answers)
+		// The first question is about Janet.
+		if len(answers) != 3 || !strings.Contains(answers[0], "Janet") {
+			p.Errorf("the answers are %v", answers)
 		}
 		p.contains(fmt.Sprint(p.files("*/eval-*/eval.json")), `"verdict": "suspect"`, "below-floor")
 	})
