@@ -130,6 +130,22 @@ func resourceArgs(task Task) []string {
 	return args
 }
 
+var (
+	// filterPattern matches variables such as SQUEUE_STATES, which would hide jobs from us.
+	filterPattern = regexp.MustCompile(`^(SQUEUE|SCANCEL|SINFO)_`)
+	// allocationPattern matches the sizes and bindings that a shell inside a Slurm
+	// job has. sbatch passes them on, and the new job's srun takes them for options:
+	// with SLURM_CPUS_PER_TASK, a step of an exclusive job gets one CPU.
+	allocationPattern = regexp.MustCompile(`^(SLURM|SRUN)_(CPUS_PER_|CPU_BIND|MEM_PER_|MEM_BIND|GPUS|GPU_BIND|TRES_|NTASKS|NPROCS=|THREADS_PER_CORE=|STEP_GRES=|EXACT=)`)
+)
+
+// slurmEnvironment returns the variables for a program that talks to Slurm.
+func slurmEnvironment(cmd *exec.Cmd) []string {
+	return slices.DeleteFunc(cmd.Environ(), func(v string) bool {
+		return filterPattern.MatchString(v) || allocationPattern.MatchString(v)
+	})
+}
+
 // slurmCommand runs one of Slurm's programs. Its error has the program's own words.
 func slurmCommand(ctx context.Context, stdin, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
@@ -138,12 +154,7 @@ func slurmCommand(ctx context.Context, stdin, name string, args ...string) (stri
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	// Variables such as SQUEUE_STATES would hide jobs from us.
-	for _, v := range cmd.Environ() {
-		if !strings.HasPrefix(v, "SQUEUE_") && !strings.HasPrefix(v, "SCANCEL_") && !strings.HasPrefix(v, "SINFO_") {
-			cmd.Env = append(cmd.Env, v)
-		}
-	}
+	cmd.Env = slurmEnvironment(cmd)
 	out, err := cmd.Output()
 	if words := strings.Join(strings.Fields(stderr.String()), " "); err != nil && words != "" {
 		return "", fmt.Errorf("%s: %s", name, strings.TrimPrefix(words, name+": "))

@@ -38,7 +38,7 @@ func (s *Slurm) delegate(ctx context.Context, task Task) (string, error) {
 	command, options := task.Submitter.Command, task.Pool.Slurm
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir, cmd.SysProcAttr = task.Submitter.Dir, &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
-	cmd.Env = append(cmd.Environ(), "SBATCH_JOB_NAME="+s.jobName(), "SBATCH_NO_REQUEUE=1", "SBATCH_TIMELIMIT="+strconv.Itoa(task.minutes()))
+	cmd.Env = append(slurmEnvironment(cmd), "SBATCH_JOB_NAME="+s.jobName(), "SBATCH_NO_REQUEUE=1", "SBATCH_TIMELIMIT="+strconv.Itoa(task.minutes()))
 	for _, v := range [][2]string{{"PARTITION", options.Partition}, {"ACCOUNT", options.Account}, {"QOS", options.QOS}} {
 		if v[1] != "" {
 			cmd.Env = append(cmd.Env, "SBATCH_"+v[0]+"="+v[1])

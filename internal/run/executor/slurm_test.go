@@ -86,6 +86,27 @@ exec '/a b/infersweep' worker '/it'\''s/100%'
 	}
 }
 
+func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
+	sizes := []string{"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_MEM_PER_CPU", "SLURM_CPU_BIND", "SLURM_GPUS_PER_NODE"}
+	for _, name := range append(sizes, "SLURM_CONF") {
+		t.Setenv(name, "4")
+	}
+	for _, submitter := range []*Submitter{nil, {Command: []string{"sbatch"}}} {
+		calls := standIns(t, map[string]string{"sbatch": "env | grep -E '^(SLURM|SRUN)_' >> calls; echo 42; echo 'Job 42 submitted'"})
+		if _, err := new(Slurm).Start(t.Context(), Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range sizes {
+			if strings.Contains(calls(), name) {
+				t.Errorf("submitter %v was given %s", submitter, name)
+			}
+		}
+		if !strings.Contains(calls(), "SLURM_CONF=4") {
+			t.Errorf("submitter %v was not told which cluster to use", submitter)
+		}
+	}
+}
+
 func TestOnlyABusySchedulerIsWorthAnotherTry(t *testing.T) {
 	for message, busy := range map[string]bool{"Socket timed out on send/recv": true, "Invalid account": false} {
 		standIns(t, map[string]string{"sbatch": "echo 'sbatch: error: " + message + "' >&2; exit 1"})
