@@ -75,8 +75,13 @@ func queryAMD(ctx context.Context, args ...string) ([]amdGPU, error) {
 	return nil, fmt.Errorf("amd-smi %s listed no GPU: %s", args[0], words(string(out)))
 }
 
-// amdModels holds the models by PCI device id.
-var amdModels = map[string]string{"0x74a1": "MI300X", "0x74a5": "MI325X", "0x75a0": "MI350X", "0x75a3": "MI355X"}
+// amdModels holds the models by PCI device id. The second of each is a virtual machine's.
+var amdModels = map[string]string{
+	"0x74a1": "MI300X", "0x74b5": "MI300X",
+	"0x74a5": "MI325X", "0x74b9": "MI325X",
+	"0x75a0": "MI350X", "0x75b0": "MI350X",
+	"0x75a3": "MI355X", "0x75b3": "MI355X",
+}
 
 var moduleName = regexp.MustCompile(`\b(MI3\d\d) OAM\b`)
 

@@ -43,6 +43,8 @@ func TestAnAMDCardIsNamedAsItIsSold(t *testing.T) {
 	for _, tc := range [][3]string{
 		{"AMD Instinct MI355 OAM", "", "AMD Instinct MI355X"},
 		{"AMD Radeon Graphics", "0x75A3", "AMD Instinct MI355X"},
+		{"AMD Radeon Graphics", "0x75b3", "AMD Instinct MI355X"},
+		{"AMD Instinct MI300X VF", "0x74b5", "AMD Instinct MI300X VF"},
 		{"AMD Instinct MI300X OAM", "0x74a1", "AMD Instinct MI300X OAM"},
 		{"AMD Instinct MI300A", "0x74a0", "AMD Instinct MI300A"},
 	} {
