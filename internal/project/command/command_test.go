@@ -70,6 +70,13 @@ func TestAllThatACommandRefersToIsPlaced(t *testing.T) {
 		"trtllm-serve m --config trt.yaml":                                       {"tp 4", "options map[big:12345678901]"},
 		"CUDA_VISIBLE_DEVICES=0,1 llama-server -hf o/m -c 8192":                  {"tp 1, pp 2", "context 2048", "[--parallel 4]"},
 
+		"trtllm-serve m --tp_size 8 --enable_attention_dp": {"tp 8, pp 1, ep 1, dp-attn true"},
+		"llama-server -hf o/m --spec-draft-model d":        {"draft_model"},
+		"llama-server -hf o/m -hfd o/d":                    {"draft_model"},
+		"llama-server -hf o/m --spec-draft-hf o/d":         {"draft_model"},
+		"llama-server -hf o/m -hft hunter2":                {"[--hf-token ${secrets.HF_TOKEN}]"},
+		docker + "--cpu-rt-runtime 9 vllm/vllm-openai m":   {"[--cpu-rt-runtime=9]"},
+
 		docker + "i " + sglang + "--config /in/e.yml":                            {"tp 4", "[--hf-token ${secrets.HF_TOKEN}]", "secrets [HF_TOKEN]"},
 		docker + "-e B=flag --env-file vars vllm/vllm-openai m":                  {`env map[A:"x" y B:flag BACKEND:fast], secrets [HF_TOKEN]`},
 		docker + "-dp 80:80 -w /in vllm/vllm-openai ./m --chat-template=t.jinja": {"model /c/m,", "[--chat-template=/in/t.jinja]"},
@@ -125,6 +132,11 @@ func TestWhatCannotBePlacedIsNamed(t *testing.T) {
 		"docker run --entrypoint other vllm/vllm-openai m":    "other is no engine",
 		"docker run --add-host x$MY_TOKEN vllm/vllm-openai m": "--add-host holds a credential",
 		"DOCKER_HOST=ssh://box docker run vllm/vllm-openai m": "DOCKER_HOST",
+
+		"trtllm-serve m --set tensor_parallel_size=4":                                                          "--set wins",
+		"trtllm-serve m --disagg_cluster_uri etcd://h":                                                         "--disagg_cluster_uri makes",
+		"llama-server -hf o/m --spec-default":                                                                  "--spec-default turns on",
+		`python3 -m atom.entrypoints.openai_server --model m --kv_transfer_config '{"kv_role":"kv_producer"}'`: "--kv-transfer-config makes",
 	} {
 		_, err := Read(command, with(files))
 		if got := fmt.Sprint(err, diag.Fix(err)); !strings.Contains(got, want) || strings.Contains(got, "hunter") {

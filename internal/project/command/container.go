@@ -27,7 +27,8 @@ var (
 	kept = strings.Fields(`--add-host --annotation --blkio-weight --cap-add --cap-drop --cgroup-parent --cgroupns --cgroups --cpu-period --cpu-quota
 		--cpu-shares --cpus --cpuset-cpus --cpuset-mems --device --device-cgroup-rule --dns --dns-option --dns-search --group-add --hooks-dir --log-driver
 		--log-opt --memory --memory-reservation --memory-swap --memory-swappiness --oom-score-adj --pid --pids-limit --platform --runtime --security-opt
-		--stop-signal --stop-timeout --storage-opt --sysctl --tmpfs --ulimit --user --userns --uts --volume-driver --volumes-from`)
+		--stop-signal --stop-timeout --storage-opt --sysctl --tmpfs --ulimit --user --userns --uts --volume-driver --volumes-from
+		--blkio-weight-device --cpu-rt-period --cpu-rt-runtime --device-read-bps --device-read-iops --device-write-bps --device-write-iops`)
 	longNames = map[byte]string{
 		'd': "--detach", 'i': "--interactive", 't': "--tty", 'P': "--publish-all", 'q': "--quiet", 'a': "--attach", 'c': "--cpu-shares",
 		'e': "--env", 'h': "--hostname", 'l': "--label", 'm': "--memory", 'p': "--publish", 'u': "--user", 'v': "--volume", 'w': "--workdir",

@@ -25,7 +25,7 @@
   owned: [--host, --port, --uds, --served-model-name, --root-path, --ssl-keyfile, --ssl-certfile, --ssl-ca-certs, --ssl-cert-reqs]
   refused:
     - {pattern: '^(--headless|--data-parallel-(rank|start-rank|size-local|hybrid-lb|external-lb)|-dp[nrl]|VLLM_DP_(SIZE|RANK))=', why: &part makes this server one part of a larger deployment}
-    - {pattern: '^--kv-transfer-config.*kv_(producer|consumer)', why: *part}
+    - &transfer {pattern: '^--kv-transfer-config.*kv_(producer|consumer)', why: *part}
     - {pattern: ^--grpc=, why: &grpc "serves gRPC, and not the OpenAI API"}
   on-cpu: ^(--device=cpu|VLLM_CPU_)
   sizes:
@@ -71,7 +71,8 @@
   owned: [--host, --port, --served_model_name]
   refused:
     - {pattern: '^--(cp_size|context_parallel_size)=([2-9]|\d\d)', why: takes GPUs that no size of a config counts}
-    - {pattern: ^--server_role=, why: *part}
+    - {pattern: ^--(server_role|disagg_cluster_uri)=, why: *part}
+    - {pattern: ^--set=, why: "wins over the sizes of a config; its setting belongs in the file of --config"}
     - {pattern: ^--grpc=, why: *grpc}
   sizes: {tp: --tp_size, pp: --pp_size, ep: --ep_size}
   context: --max_seq_len
@@ -85,6 +86,7 @@
     max_batch_size: --max_batch_size
     max_num_tokens: --max_num_tokens
     backend: --backend
+  dp-attn-switch: --enable_attention_dp
   dp-attn-option: enable_attention_dp
   speculation-option: speculative_config
 - engine: atom
@@ -92,6 +94,7 @@
   abbreviates: true
   model: [--model]
   owned: [--host, --port, --server-port, --served-model-name]
+  refused: [*transfer]
   sizes:
     tp: --tensor-parallel-size
     pp: --pipeline-parallel-size
@@ -106,17 +109,27 @@
 - engine: llama.cpp
   programs: [llama-server]
   images: {llama.cpp: /app/llama-server}
-  spellings: {-ts: --tensor-split, -dev: --device, -md: --model-draft, -hfr: --hf-repo}
+  spellings:
+    -ts: --tensor-split
+    -dev: --device
+    -hfr: --hf-repo
+    -hft: --hf-token
+    -md: --model-draft
+    --spec-draft-model: --model-draft
+    -hfd: --hf-repo-draft
+    -hfrd: --hf-repo-draft
+    --spec-draft-hf: --hf-repo-draft
   model: [--model, --hf-repo]
   owned: [--host, --port, --alias, --api-key-file, --api-prefix, --ssl-key-file, --ssl-cert-file]
   refused:
     - {pattern: ^LLAMA_ARG_, why: "stands for a flag, and the preset's flags would win over it"}
     - {pattern: ^--rpc=, why: *part}
+    - {pattern: ^--spec-default=, why: "turns on speculation without naming its kind, as --spec-type does"}
   # It spreads a model over all the GPUs that it sees.
   split: {mode: --split-mode, lists: [--device, --tensor-split]}
   context: --ctx-size
   slots: {flag: --parallel, default: 4}
-  speculation: [--spec-type, --model-draft]
+  speculation: [--spec-type, --model-draft, --hf-repo-draft]
 - engine: sim
   renamed: [infersweep sim]
   model: [--model]

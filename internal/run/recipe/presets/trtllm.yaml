@@ -9,7 +9,7 @@ preset:
   image-shell: true
   ask-flags: {worker: [serve, --help], refusal: no such option}
   opposites: {--telemetry: --no-telemetry}
-  # The file of options can override the flags.
+  # In older releases, the file of options overrides the flags.
   size-options: {tensor_parallel_size: tp, pipeline_parallel_size: pp, moe_expert_parallel_size: ep}
   aliases:
     --tensor_parallel_size: --tp_size
