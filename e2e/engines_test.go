@@ -16,22 +16,29 @@ import (
 type realEngine struct {
 	name, version string
 	// recipe is what the CPU build needs beside the preset.
-	recipe string
-	// tpotHistogram names the engine's own account of the time between tokens.
-	tpotHistogram string
+	recipe  string
+	metrics metricNames
 	// router is the command of its router.
 	router string
 }
 
 var realEngines = []realEngine{
 	{
-		name: "vllm", version: "0.27.1", tpotHistogram: "request_time_per_output_token_seconds", router: "vllm-router",
+		name: "vllm", version: "0.27.1", router: "vllm-router",
+		metrics: metricNames{
+			prefix: "vllm:", input: "prompt_tokens_total", output: "generation_tokens_total",
+			ttft: "time_to_first_token_seconds", tpot: "request_time_per_output_token_seconds", e2el: "e2e_request_latency_seconds",
+		},
 		recipe: `env: {VLLM_CPU_KVCACHE_SPACE: 1, VLLM_CPU_OMP_THREADS_BIND: nobind, OMP_NUM_THREADS: 1}
 args: [--enforce-eager, --dtype=float32]
 `,
 	},
 	{
-		name: "sglang", version: "0.5.16", tpotHistogram: "inter_token_latency_seconds", router: "python3 -m sglang_router.launch_router",
+		name: "sglang", version: "0.5.16", router: "python3 -m sglang_router.launch_router",
+		metrics: metricNames{
+			prefix: "sglang:", input: "prompt_tokens_total", output: "generation_tokens_total",
+			ttft: "time_to_first_token_seconds", tpot: "inter_token_latency_seconds", e2el: "e2e_request_latency_seconds",
+		},
 		recipe: `env: {SGLANG_USE_CPU_ENGINE: 1, OMP_NUM_THREADS: 1}
 args: [--device=cpu, --attention-backend=torch_native, --sampling-backend=pytorch, --max-total-tokens=8192,
   --dtype=float32, --disable-overlap-schedule, --sleep-on-idle]
@@ -184,7 +191,7 @@ func TestCPUBuildsShareTheLoadBehindARouter(t *testing.T) {
 		if completed, _ := point.Metric("completed"); completed != 20 || point.GPUs != 2 {
 			p.Errorf("%v requests on %d devices", completed, point.GPUs)
 		}
-		logs := p.files("*/worker*.log")
+		logs := p.files("*/worker[0-9].log")
 		if len(logs) != 2 {
 			p.Fatalf("%d workers have a log", len(logs))
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -40,11 +39,17 @@ func (a account) sameCounts(engine account) bool {
 	return a.Requests == engine.Requests && a.InputTokens == engine.InputTokens && a.OutputTokens == engine.OutputTokens
 }
 
-// sameTimes allows 2%, or for TTFT and E2EL the milliseconds that a request
-// spends on its way before the engine's clock starts.
-func (a account) sameTimes(engine account, onTheWayMs float64) bool {
+// sameTimes allows 2%, or for TTFT and E2EL slackMs if that is more.
+func (a account) sameTimes(engine account, slackMs float64) bool {
 	near := func(got, want, slack float64) bool { return math.Abs(got-want) <= max(0.02*want, slack) }
-	return near(a.TTFTMs, engine.TTFTMs, onTheWayMs) && near(a.TPOTMs, engine.TPOTMs, 0) && near(a.E2ELMs, engine.E2ELMs, onTheWayMs)
+	return near(a.TTFTMs, engine.TTFTMs, slackMs) && near(a.TPOTMs, engine.TPOTMs, 0) && near(a.E2ELMs, engine.E2ELMs, slackMs)
+}
+
+// metricNames say where an engine keeps its account. The times are histograms.
+type metricNames struct {
+	prefix           string
+	input, output    string
+	ttft, tpot, e2el string
 }
 
 // A judge is a running engine, whose own metrics say what a client should have measured.
@@ -61,7 +66,7 @@ func (j judge) totals() map[string]float64 {
 	j.check(err)
 	totals := map[string]float64{}
 	for name, family := range families {
-		name = strings.TrimPrefix(name, j.engine.name+":")
+		name = strings.TrimPrefix(name, j.engine.metrics.prefix)
 		for _, metric := range family.GetMetric() {
 			totals[name] += metric.GetCounter().GetValue() + metric.GetHistogram().GetSampleSum()
 			totals[name+"_count"] += float64(metric.GetHistogram().GetSampleCount())
@@ -77,19 +82,20 @@ func (j judge) hear(client func() string) (told, truth account) {
 	after := j.totals()
 	rise := func(name string) float64 { return after[name] - before[name] }
 	meanMs := func(name string) float64 { return 1000 * rise(name) / rise(name+"_count") }
+	names := j.engine.metrics
 	return told, account{
-		Requests:     rise("e2e_request_latency_seconds_count"),
-		InputTokens:  rise("prompt_tokens_total"),
-		OutputTokens: rise("generation_tokens_total"),
-		TTFTMs:       meanMs("time_to_first_token_seconds"),
-		TPOTMs:       meanMs(j.engine.tpotHistogram),
-		E2ELMs:       meanMs("e2e_request_latency_seconds"),
+		Requests:     rise(names.e2el + "_count"),
+		InputTokens:  rise(names.input),
+		OutputTokens: rise(names.output),
+		TTFTMs:       meanMs(names.ttft),
+		TPOTMs:       meanMs(names.tpot),
+		E2ELMs:       meanMs(names.e2el),
 	}
 }
 
 // judgeBench holds a call of bench against the engine's account. A hiccup of the
 // machine may part the times once, and a fault of ours parts them every time.
-func (j judge) judgeBench(load string, onTheWayMs float64, args ...string) {
+func (j judge) judgeBench(load string, slackMs float64, args ...string) {
 	j.Helper()
 	const tries = 3
 	args = append([]string{"bench", "--num-warmups", "0", "--ignore-eos", "--format", "json"}, args...)
@@ -100,7 +106,7 @@ func (j judge) judgeBench(load string, onTheWayMs float64, args ...string) {
 			j.Errorf("%s: the counts are %+v, and the engine's %+v", load, told, truth)
 			return
 		}
-		if told.sameTimes(truth, onTheWayMs) {
+		if told.sameTimes(truth, slackMs) {
 			return
 		}
 	}
@@ -111,7 +117,7 @@ func (j judge) judgePeer(load string, args ...string) {
 	if !*withPeer {
 		return
 	}
-	program := filepath.Join(os.Getenv("INFERSWEEP_ENGINES"), "vllm", "bin", "vllm")
+	program := filepath.Join(testbed.EnginesDir(j), "vllm", "bin", "vllm")
 	args = append([]string{"bench", "serve", "--num-warmups", "0", "--ignore-eos", "--ready-check-timeout-sec", "0", "--temperature", "0",
 		"--percentile-metrics", "ttft,tpot,e2el", "--save-result", "--result-filename", "peer.json"}, args...)
 	told, truth := j.hear(func() string {
@@ -167,12 +173,16 @@ func TestCPUBuildsAgreeWithOurFigures(t *testing.T) {
 	}
 }
 
-func (j judge) judgeAllLoads() {
-	const onTheWayMs = 5
-	words := strings.Fields
-	direct := " --base-url " + j.url + " --model " + testbed.SmallModel
+// onTheWayMs is what a request may spend between our clock's start and the engine's.
+const onTheWayMs = 5
+
+const chat = " --backend openai-chat --endpoint /v1/chat/completions"
+
+func (j judge) directFlags() string { return " --base-url " + j.url + " --model " + testbed.SmallModel }
+
+func (j judge) judgeBothRoutes() {
+	words, direct := strings.Fields, j.directFlags()
 	random := " --dataset-name random --random-input-len 128 --random-output-len 24 --num-prompts 16 --max-concurrency 4"
-	chat := " --backend openai-chat --endpoint /v1/chat/completions"
 
 	// The first requests of each route pay for what the engine sets up on first use.
 	j.run(0, words("bench --num-prompts 4 --random-output-len 4"+direct)...)
@@ -182,6 +192,11 @@ func (j judge) judgeAllLoads() {
 	j.judgePeer("completions", words(direct+random)...)
 	j.judgeBench("chat", onTheWayMs, words(direct+random+chat)...)
 	j.judgePeer("chat", words(direct+random+chat)...)
+}
+
+func (j judge) judgeAllLoads() {
+	j.judgeBothRoutes()
+	words, direct := strings.Fields, j.directFlags()
 
 	// The model answers in 7 or 8 tokens, and goes on with special ones, which have no text.
 	var questions []string

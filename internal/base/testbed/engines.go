@@ -13,14 +13,21 @@ import (
 // SmallModel is the model that .ci/install-engines puts beside the engines.
 const SmallModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-// Engine returns the variables under which the CPU build of "vllm" or "sglang"
-// is on the PATH, finds [SmallModel], and reports nothing to its makers.
-func Engine(tb testing.TB, name string) []string {
+// EnginesDir returns the folder that .ci/install-engines has filled.
+func EnginesDir(tb testing.TB) string {
 	tb.Helper()
 	dir := os.Getenv("INFERSWEEP_ENGINES")
 	if dir == "" {
 		tb.Skip("needs INFERSWEEP_ENGINES, the folder that .ci/install-engines fills")
 	}
+	return dir
+}
+
+// Engine returns the variables under which "vllm", "sglang" or "dynamo"
+// is on the PATH, finds [SmallModel], and reports nothing to its makers.
+func Engine(tb testing.TB, name string) []string {
+	tb.Helper()
+	dir := EnginesDir(tb)
 	return []string{
 		"PATH=" + filepath.Join(dir, name, "bin") + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"HF_HUB_CACHE=" + filepath.Join(dir, "hub"),

@@ -37,7 +37,7 @@ func lmEval(tb testing.TB, o Options, out string) *exec.Cmd {
 	put(tb, dir, "sitecustomize.py", string(must(os.ReadFile(evals+"/patches/lm_eval_sitecustomize.py"))(tb)))
 	cmd := exec.Command(setting(tb, "INFERSWEEP_PYTHON"), "-m", "lm_eval", "--model", "local-chat-completions", "--apply_chat_template",
 		"--tasks", dir+"/gsm8k.yaml", "--output_path", out, "--log_samples",
-		"--model_args", fmt.Sprintf("model=%s,base_url=%s/v1/chat/completions,api_key=EMPTY,eos_string=</s>,max_retries=5,num_concurrent=%d,timeout=1800,tokenized_requests=False,max_length=9472", o.Model, o.BaseURL, o.Conc),
+		"--model_args", fmt.Sprintf("model=%s,base_url=%s/v1/chat/completions,api_key=EMPTY,eos_string=</s>,max_retries=5,num_concurrent=%d,timeout=1800,tokenized_requests=False,max_length=9472", o.Model, o.Server.BaseURL, o.Conc),
 		"--gen_kwargs", fmt.Sprintf("max_tokens=%d,temperature=0,top_p=1", o.MaxTokens))
 	if o.Limit > 0 {
 		cmd.Args = append(cmd.Args, "--limit", fmt.Sprint(o.Limit))
@@ -145,7 +145,7 @@ func BenchmarkAgainstLMEval(b *testing.B) {
 	for b.Loop() {
 		theirs, ours := b.TempDir(), b.TempDir()
 		theirCPU, theirMemory := cost(b, lmEval(b, o, theirs))
-		ourCPU, ourMemory := cost(b, exec.Command(binary, "eval", "gsm8k", "--base-url", o.BaseURL, "--model", o.Model, "--data", dir, "--out", ours))
+		ourCPU, ourMemory := cost(b, exec.Command(binary, "eval", "gsm8k", "--base-url", o.Server.BaseURL, "--model", o.Model, "--data", dir, "--out", ours))
 		sameAsLMEval(b, theirs, ours)
 		for unit, v := range map[string]float64{
 			"cpu-s": ourCPU, "MiB": ourMemory, "lm-eval-cpu-s": theirCPU, "lm-eval-MiB": theirMemory,
