@@ -120,11 +120,11 @@ func TestOwnPromptsAreNewToTheCacheUnlessAskedOtherwise(t *testing.T) {
 		t.Fatal(err)
 	}
 	for given, wantHits := range map[string]bool{"dataset-path": false, "salt": true, "seed": true} {
-		first := call(t, given)
-		first.Spec.Prompts.Dataset, first.Concurrencies = path, []int{1}
-		second := *first
+		first, second := call(t, given), call(t, given)
+		second.Server = first.Server
 		var cached int
-		for _, c := range []*Call{first, &second} {
+		for _, c := range []*Call{first, second} {
+			c.Spec.Prompts.Dataset, c.Concurrencies = path, []int{1}
 			outcome, err := c.Run(t.Context(), silent{})
 			if err != nil {
 				t.Fatal(err)
