@@ -42,6 +42,9 @@ func (s *scanner) choice(e *event) {
 	if len(e.finish) > 0 {
 		r.FinishReason = string(appendUnquoted(nil, e.finish))
 	}
+	if len(e.nativeFinish) > 0 {
+		r.NativeFinishReason = string(appendUnquoted(nil, e.nativeFinish))
+	}
 	if s.keepText {
 		s.text = appendUnquoted(s.text, e.text)
 		s.reasoning = appendUnquoted(s.reasoning, e.reasoning)

@@ -21,6 +21,12 @@ type event struct {
 	// other servers send it before they read the prompt.
 	sentWithToken bool
 
+	// nativeFinish is the finish reason that a gateway had from its provider.
+	nativeFinish []byte
+	model        []byte
+	// reused is llama.cpp's count of cached tokens, which stands beside the usage.
+	reused Count
+
 	usage    Usage
 	hasUsage bool
 	failed   bool
@@ -48,6 +54,10 @@ func (e *event) parse(doc []byte) Outcome {
 			e.parseUsage(&c)
 		case "error":
 			e.parseError(&c)
+		case "model":
+			e.model = c.str()
+		case "timings":
+			e.reused = c.countIn("cache_n")
 		case "object":
 			e.failed = string(c.str()) == "error" || e.failed
 		case "prompt_text": // vLLM's
@@ -85,6 +95,8 @@ func (e *event) parseChoice(c *cursor) {
 			e.parseContent(c, false)
 		case "finish_reason":
 			e.parseFinish(c)
+		case "native_finish_reason":
+			e.nativeFinish = c.str()
 		case "delta", "message":
 			e.parseDelta(c)
 		case "error":
@@ -217,8 +229,10 @@ func (e *event) parseUsage(c *cursor) {
 			u.Total = c.count()
 		case "reasoning_tokens": // SGLang's place for it
 			u.Reasoning = larger(u.Reasoning, c.count())
-		case "prompt_tokens_details":
-			u.Cached = c.countIn("cached_tokens")
+		case "prompt_tokens_details", "input_tokens_details":
+			u.Cached = larger(u.Cached, c.countIn("cached_tokens"))
+		case "cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens", "num_cached_tokens":
+			u.Cached = larger(u.Cached, c.count())
 		case "completion_tokens_details":
 			u.Reasoning = larger(u.Reasoning, c.countIn("reasoning_tokens"))
 		default:

@@ -90,6 +90,10 @@ type Reply struct {
 	Events, Chunks int
 	Usage          Usage
 	FinishReason   string
+	// NativeFinishReason is the provider's own, where a gateway passes it on.
+	NativeFinishReason string
+	// Model is the name that the reply gives its model, or "".
+	Model string
 	// Unknown counts the chunks whose output has a shape that we cannot read.
 	Unknown int
 	// Tally compares Usage with what the stream held.

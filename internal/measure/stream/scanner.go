@@ -53,6 +53,8 @@ type scanner struct {
 	text, reasoning []byte
 	whole           []byte // a body that is no event stream
 	sse             sse
+	// model is the last name of a model that came, and modelAsWritten has its escapes.
+	model, modelAsWritten string
 	scanState
 }
 
@@ -70,6 +72,7 @@ type scanState struct {
 
 	begun     bool // an event with a choice came
 	hasDeltas bool // one had the shape of chat
+	reused    Count
 	edges
 	evidence evidence
 
@@ -194,10 +197,22 @@ func (s *scanner) document(doc []byte) Outcome {
 	if e.hasUsage {
 		s.reply.Usage = e.usage
 	}
+	s.reused = larger(s.reused, e.reused)
+	if len(e.model) > 0 {
+		s.nameModel(e.model)
+	}
 	if e.choice {
 		s.choice(e)
 	}
 	return OK
+}
+
+// nameModel allocates only when the name differs from the connection's last.
+func (s *scanner) nameModel(name []byte) {
+	if string(name) != s.modelAsWritten {
+		s.model, s.modelAsWritten = string(appendUnquoted(nil, name)), string(name)
+	}
+	s.reply.Model = s.model
 }
 
 // finish returns the reply once its body has ended, or s has stopped.
@@ -208,6 +223,7 @@ func (s *scanner) finish(end time.Time) Reply {
 		s.endBody()
 	}
 	r.Usage.includeReasoning()
+	r.Usage.Cached = larger(r.Usage.Cached, s.reused)
 	s.settleChunks()
 	r.Tally = s.tally()
 	s.live.Add(int64(r.Chunks - before))
@@ -235,20 +251,16 @@ func (s *scanner) endBody() {
 	}
 }
 
-// abortReasons are the finish reasons of a reply that the server gave up on.
-var abortReasons = []string{"abort", "aborted", "cancelled", "canceled", "timeout", "failed", "insufficient_system_resource"}
-
 func (s *scanner) outcome() (Outcome, string) {
 	r := &s.reply
-	finish := strings.ToLower(r.FinishReason)
 	switch {
 	case r.Status/100 == 3 && s.location != "":
 		return HTTPError, "moved to " + s.location
 	case r.Status != 0 && r.Status != http.StatusOK:
 		return HTTPError, ServerMessage(s.whole)
-	case s.failed || finish == "error":
+	case s.failed || r.finishedBy(errorReasons):
 		return StreamError, cmp.Or(r.Message, "it gave no reason")
-	case slices.Contains(abortReasons, finish):
+	case r.finishedBy(abortReasons):
 		return Aborted, fmt.Sprintf("the server aborted the request after %d chunks", r.Chunks)
 	case s.stopped():
 		return s.fault, s.faultMessage

@@ -62,6 +62,9 @@ func (v vector) want() answer {
 // got is a reply as the vector describes it. A test's pauses may set the opening
 // or the closing event apart, which then marks a token that had no event.
 func (v vector) got(r Reply) answer {
+	if !r.Usage.Prompt.Known {
+		r.Usage.Cached = Count{} // from llama.cpp's timings, which the vectors leave out
+	}
 	a, want := answerOf(r), v.want().Chunks
 	if a.Chunks > want && a.Chunks <= min(want+2, a.Usage.Completion.N) {
 		a.Chunks = want
