@@ -66,7 +66,7 @@ func OfLabel(label string) string {
 // its other words but for the vendor's.
 func splitName(name string) (chip string, rest []string) {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	text := " " + strings.Join(words, " ") + " "
+	text := strings.Replace(" "+strings.Join(words, " ")+" ", " max q ", " maxq ", 1)
 	for key, c := range names().Chips {
 		if c.Spelled != "" {
 			text = strings.Replace(text, " "+c.Spelled+" ", " "+key+" ", 1)
@@ -104,24 +104,36 @@ func usualCard(accelerator string) string {
 }
 
 // A card is what a name says of an accelerator. What it does not say is empty.
-type card struct{ chip, form, memory string }
+type card struct {
+	chip, form, memory string
+	// unusual are the words, other than the form's, that the chip's usual card does not have.
+	unusual []string
+}
 
 func cardOf(name string) card {
 	chip, rest := splitName(name)
 	c := card{chip: chip}
+	var form []string
 	for _, word := range rest {
+		if memorySize.MatchString(word) {
+			word = strings.TrimRight(word, "gb") + "gb"
+			c.memory = word
+		}
 		switch {
 		case slices.Contains(names().CardWords, word):
-			c.form = word
-		case memorySize.MatchString(word):
-			c.memory = strings.TrimRight(word, "gb") + "gb"
+			form = append(form, word)
+		case !slices.Contains(names().Chips[chip].Usual, word):
+			c.unusual = append(c.unusual, word)
 		}
 	}
+	slices.Sort(form)
+	c.form = strings.Join(form, "-")
 	return c
 }
 
 // OfDevice returns the runner label for a GPU as its driver names it: h100-pcie for
-// "NVIDIA H100 PCIe". It is empty if the chip is not known.
+// "NVIDIA H100 PCIe". It keeps every word but the vendor's and those of the chip's
+// usual card. It is empty if the chip is not known.
 func OfDevice(name string) string {
 	c := cardOf(name)
 	if c.chip == "" {
@@ -131,10 +143,7 @@ func OfDevice(name string) string {
 	if c.form != "" {
 		words = append(words, c.form)
 	}
-	if c.memory != "" && !slices.Contains(names().Chips[c.chip].Usual, c.memory) {
-		words = append(words, c.memory)
-	}
-	return strings.Join(words, "-")
+	return strings.Join(append(words, c.unusual...), "-")
 }
 
 // Contradicts reports whether a runner label names another accelerator than the
@@ -153,7 +162,10 @@ func Contradicts(label, device string) bool {
 	}
 	// A label that names no form claims the usual card if it says so, or takes its price.
 	_, priced := Default().Accelerators[usualCard(OfLabel(label))]
-	return found.form != "" && (priced || strings.Contains(strings.ToLower(label), "sxm"))
+	if found.form == "" {
+		return priced && found.unusual != nil
+	}
+	return priced || strings.Contains(strings.ToLower(label), "sxm")
 }
 
 // Known reports whether a runner label names a chip that we know to be a GPU.

@@ -31,6 +31,12 @@ func TestLabelsAreHeldAgainstDevices(t *testing.T) {
 		{"AMD Instinct MI355X", "mi355x", []string{"mi355x-amds"}, []string{"mi300x"}},
 		{"AMD Instinct MI355 OAM", "mi355x", nil, []string{"mi325x"}},
 		{"NVIDIA RTX PRO 6000 Blackwell Server Edition", "rtx6000pro", []string{"rtx6000pro-lat"}, []string{"b200"}},
+		{"NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "rtx6000pro-maxq-workstation", nil, []string{"rtx6000pro", "rtx6000pro-server", "rtx6000pro-workstation"}},
+		{"NVIDIA RTX PRO 6000 Blackwell Workstation Edition", "rtx6000pro-workstation", nil, []string{"rtx6000pro-lat", "rtx6000pro-maxq-workstation"}},
+		{"NVIDIA B300 SXM6 AC", "b300", []string{"b300-nv"}, nil},
+		{"NVIDIA H20-3e", "h20-3e", nil, nil},
+		{"NVIDIA A10-24Q", "a10-24q", nil, nil},
+		{"NVIDIA H200 Novel", "h200-novel", []string{"h200-east"}, []string{"h200"}},
 		{"NVIDIA GeForce RTX 4090", "", []string{"rtx-4090"}, []string{"h100"}},
 	} {
 		if got := OfDevice(tc.device); got != tc.label {
