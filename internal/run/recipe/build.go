@@ -41,6 +41,7 @@ type argument struct {
 	// uses are the variables in its words, and guards those in the conditions
 	// that let it in.
 	uses, guards []string
+	fromPreset   bool
 }
 
 func (b *builder) flag(word string) string { return b.preset.Flag(word) }
@@ -88,7 +89,7 @@ func (b *builder) apply(l layer, fromPreset bool) {
 
 func (b *builder) step(s step, guards []string, fromPreset bool) {
 	if len(s.words) > 0 {
-		a := argument{words: b.texts(s.words), guards: guards}
+		a := argument{words: b.texts(s.words), guards: guards, fromPreset: fromPreset}
 		for _, word := range s.words {
 			a.uses = append(a.uses, word.uses()...)
 		}
@@ -159,6 +160,7 @@ func (b *builder) finish(p *Process) {
 	if b.preset.dotted {
 		b.mergeDotted()
 	}
+	b.followOptions()
 	p.Command, p.Options, p.Unset = b.command, b.options, b.unset
 	if len(b.env) > 0 {
 		p.Env = maps.Clone(b.env)

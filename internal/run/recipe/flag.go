@@ -83,6 +83,11 @@ func (p Preset) TurnsOff(word string) bool {
 	return off
 }
 
+// Negates reports whether the engine has --no-FLAG for this flag, if that is an on/off one.
+func (p Preset) Negates(flag string) bool {
+	return p.negation && !p.TurnsOff(flag) && !slices.Contains(p.plain, flag)
+}
+
 func (s spelling) read(word string) (flag string, off bool) {
 	if !isFlag(word) {
 		return "", false

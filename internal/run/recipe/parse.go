@@ -64,6 +64,11 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 		apiKey:      p.Get("api-key").Strings(),
 		imageShell:  p.Get("image-shell").Bool(),
 		sizeOptions: map[string]string{},
+		optionFlags: map[string]string{},
+		setOption:   p.Get("set-option").Text(),
+	}
+	for _, pair := range p.Get("option-flags").Pairs() {
+		r.preset.optionFlags[pair.Key.Scalar()] = pair.Value.Text()
 	}
 	for _, pair := range p.Get("size-options").Pairs() {
 		r.preset.sizeOptions[pair.Key.Scalar()] = pair.Value.OneOf(settingNames()...)

@@ -47,6 +47,9 @@ func TestPresetsFollowTheRow(t *testing.T) {
 			`--speculative-config {"method": "mtp", "num_speculative_tokens": 1, "a": {"b": "x"}}|!--speculative-config.|!-sc.`},
 		{"sglang", "tp: 8, dp-attn: true", "engine-version: 1.0", "--attn-dp-size 8|!--dp-size|!--enable-dp-attention"},
 		{"trt", "tp: 2", "options: {tensor_parallel_size: 2}", `"tensor_parallel_size": 2`},
+		{"trt", "tp: 2", "args: ['--set=tensor_parallel_size=${tp}', [--set, enable_attention_dp=False]]", "--set=tensor_parallel_size=2"},
+		{"trt", "tp: 1", "options: {max_batch_size: 7, max_num_tokens: 2000000, max_seq_len: 900}", "--max_seq_len 900 --max_batch_size 7 --max_num_tokens 2000000 "},
+		{"trt", "tp: 1", "options: {backend: tensorrt}", "--backend tensorrt|!pytorch"},
 		{"trt", "tp: 1", "drop: [return_perf_metrics]", "!return_perf_metrics"},
 		{"atom", "tp: 8, ep: 8, dp-attn: true, spec-decoding: mtp", "", "--server-port ${port} --port ${aux_port} --tensor-parallel-size 8 --enable-expert-parallel --enable-dp-attention --method mtp"},
 		{"llama.cpp", "tp: 1, pp: 2, spec-decoding: mtp", "", "--split-mode layer --spec-type draft-mtp"},
@@ -117,6 +120,10 @@ func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 		{"vllm", "tp: 8", "args: [--tensor-par=4]", "tp"},
 		{"sglang", "tp: 8, ep: 8", "args: [--expert-parallel=4]", "ep"},
 		{"trt", "tp: 2", "options: {tensor_parallel_size: 8}", "tp"},
+		{"trt", "tp: 2", "args: [[--set, tensor_parallel_size=8]]", "tp"},
+		{"trt", "tp: 2", "args: [--set=a=b, --set=pipeline_parallel_size=2]", "pp"},
+		{"trt", "tp: 2", "args: [--set, enable_attention_dp=true]", "dp-attn"},
+		{"trt", "tp: 2", "options: {context_parallel_size: 2}", "pcp-size"},
 		{"atom", "tp: 8, ep: 2", "", "ep"},
 		{"llama.cpp", "tp: 2, ep: 2", "", "ep"},
 	} {
@@ -129,5 +136,12 @@ func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 	row.KVP2PTransfer = "mooncake"
 	if _, faults := resolveText(row, ""); !strings.Contains(faults.Text(), "has kv-p2p-transfer: mooncake") {
 		t.Errorf("a transfer that the preset lacks gave:\n%s", faults.Text())
+	}
+}
+
+func TestAnOptionAndItsFlagMustAgree(t *testing.T) {
+	_, faults := resolveText(oneRow(t, "trt", "tp: 1, conc-list: [8]"), "{args: [--max_batch_size=8], options: {max_batch_size: 7}}")
+	if len(faults) != 1 || !strings.Contains(faults[0].Message, "--max_batch_size is 8, and the option max_batch_size is 7") {
+		t.Errorf("got %s", faults.Text())
 	}
 }

@@ -87,6 +87,10 @@ type Preset struct {
 	imageShell bool
 	// sizeOptions gives the row's setting that each of these options would override.
 	sizeOptions map[string]string
+	// optionFlags gives the flag that means the same as each of these options.
+	optionFlags map[string]string
+	// setOption is the flag that sets any option, as KEY=VALUE.
+	setOption string
 }
 
 // GPUUse says whether an engine needs the GPUs that its row names.

@@ -53,25 +53,11 @@ func (r *resolver) checkReplicas(b *builder) {
 	}
 }
 
-// checkSizeOptions reports options that the engine would follow in place of the
-// flags that carry the row's sizes.
-func (r *resolver) checkSizeOptions(b *builder) {
-	for _, option := range b.options {
-		for _, s := range b.settings() {
-			vouched := slices.Contains(r.recipe.handles, s.field)
-			if b.preset.sizeOptions[option.Key] == s.field && asWord(option.Value) != asWord(s.value) && !vouched {
-				r.faults.Add(r.row.Place, "unused-setting",
-					fmt.Sprintf("%s has %s: %v, but the option %s is %s, so the point would be mislabelled", r.row.Key, s.field, s.value, option.Key, asWord(option.Value)),
-					fmt.Sprintf("remove %s from the options in %s", option.Key, r.recipeFile()))
-			}
-		}
-	}
-}
-
 // checkSettings reports what the row says and the finished process ignores.
 func (r *resolver) checkSettings(b *builder) {
 	r.checkReplicas(b)
 	r.checkSizeOptions(b)
+	r.checkOptionFlags(b)
 	b.use(r.recipe.handles)
 	if b.used["gpus"] && b.GPUs == b.TP {
 		b.used["tp"] = true

@@ -52,3 +52,13 @@ func imageVersion(image string) version {
 func (v version) since(release string) bool {
 	return v != nil && slices.Compare(slices.Concat(v, version{0, 0}), parseVersion(release)) >= 0
 }
+
+// VersionSince reports whether a version, or an image's tag, is this release or a
+// later one, and whether it states a version at all.
+func VersionSince(text, release string) (since, known bool) {
+	v := parseVersion(text)
+	if strings.Contains(text, ":") {
+		v = imageVersion(text)
+	}
+	return v.since(release), v != nil
+}

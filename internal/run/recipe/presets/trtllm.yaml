@@ -10,7 +10,10 @@ preset:
   ask-flags: {worker: [serve, --help], refusal: no such option}
   opposites: {--telemetry: --no-telemetry}
   # In older releases, the file of options overrides the flags.
-  size-options: {tensor_parallel_size: tp, pipeline_parallel_size: pp, moe_expert_parallel_size: ep}
+  size-options: {tensor_parallel_size: tp, pipeline_parallel_size: pp, moe_expert_parallel_size: ep, context_parallel_size: pcp-size, enable_attention_dp: dp-attn}
+  # In later ones a flag overrides the file, and --set KEY=VALUE overrides both.
+  option-flags: {max_batch_size: --max_batch_size, max_num_tokens: --max_num_tokens, max_seq_len: --max_seq_len, backend: --backend}
+  set-option: --set
   aliases:
     --tensor_parallel_size: --tp_size
     --pipeline_parallel_size: --pp_size
