@@ -18,7 +18,7 @@ import (
 var (
 	plainPattern     = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
 	boolPattern      = regexp.MustCompile(`(?i)^(yes|no|on|off|true|false|null)$`)
-	precisionPattern = regexp.MustCompile(`(?i)[-_./](nvfp4|mxfp4|fp4|fp8|int4|int8|bf16|fp16|f16|f32|i?q\d(?:_[a-z0-9]{1,3})*)(?:[-.]|$)`)
+	precisionPattern = regexp.MustCompile(`(?i)[-_./:](nvfp4|mxfp4|fp4|fp8|int4|int8|bf16|fp16|f16|f32|i?q\d(?:_[a-z0-9]{1,3})*)(?:[-.:]|$)`)
 	notSlugPattern   = regexp.MustCompile(`[^a-z0-9._]+`)
 )
 
@@ -39,11 +39,13 @@ func modelPrefix(model string) string {
 	if at := precisionPattern.FindStringIndex(name); at != nil {
 		name = name[:at[0]]
 	}
-	return cmp.Or(slug(name), "model")
+	return cmp.Or(slug(strings.TrimSuffix(strings.TrimSuffix(name, ":ud"), "-gguf")), "model")
 }
 
+// precisionOf reads a model's name or, in llama.cpp's REPOSITORY:TAG, the tag that chooses its file.
 func precisionOf(model string) string {
-	m := precisionPattern.FindStringSubmatch(path.Base(model))
+	name := path.Base(model)
+	m := precisionPattern.FindStringSubmatch(name[max(0, strings.LastIndexByte(name, ':')):])
 	if m == nil {
 		return ""
 	}

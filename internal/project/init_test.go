@@ -10,10 +10,13 @@ import (
 func TestLabelsComeFromNames(t *testing.T) {
 	for model, want := range map[string][2]string{
 		"models/SmolLM2-135M-Instruct-Q4_K_M.gguf": {"smollm2-135m-instruct", "q4_k_m"},
-		"tiny.F16.gguf":                  {"tiny", "fp16"},
-		"nvidia/Qwen3.5-397B-A17B-NVFP4": {"qwen3.5-397b-a17b", "fp4"},
-		"fp8-lab/Qwen3-8B":               {"qwen3-8b", ""},
-		"模型":                             {"model", ""},
+		"ggml-org/gemma-3-1b-it-GGUF:Q4_K_M":       {"gemma-3-1b-it", "q4_k_m"},
+		"o/tiny-Q4_0-GGUF:F16":                     {"tiny", "fp16"},
+		"o/tiny-GGUF:UD-Q4_K_XL":                   {"tiny", "q4_k_xl"},
+		"tiny.F16.gguf":                            {"tiny", "fp16"},
+		"nvidia/Qwen3.5-397B-A17B-NVFP4":           {"qwen3.5-397b-a17b", "fp4"},
+		"fp8-lab/Qwen3-8B":                         {"qwen3-8b", ""},
+		"模型":                                       {"model", ""},
 	} {
 		if got := [2]string{modelPrefix(model), precisionOf(model)}; got != want {
 			t.Errorf("%s gives %q, want %q", model, got, want)

@@ -37,6 +37,8 @@ type Options struct {
 	ReadFile func(name string) ([]byte, error)
 	// Exists reports whether this machine has a file or folder.
 	Exists func(name string) bool
+	// Version gives that of an installed program, or "".
+	Version func(program string) string
 }
 
 // A Launch is what a command starts.

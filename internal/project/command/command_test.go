@@ -26,6 +26,9 @@ func TestEveryPresetHasADialect(t *testing.T) {
 func with(files map[string]string) Options {
 	return Options{
 		Getenv: func(name string) string { return map[string]string{"MY_TOKEN": "hunter2", "BACKEND": "fast"}[name] },
+		Version: func(program string) string {
+			return map[string]string{"/new/vllm": "0.28.0+cpu", "/old/vllm": "0.27.1"}[program]
+		},
 		Exists: func(name string) bool { return files[name] != "" },
 		ReadFile: func(name string) ([]byte, error) {
 			if files[name] == "" {
@@ -47,6 +50,10 @@ var files = map[string]string{
 	"vars.sh":      "TP=2",
 	"serve.sh":     "#!/bin/bash\nset -euo pipefail\nset -a; . vars.sh; set +a\nEXTRA=\nexec vllm serve m -tp $TP $EXTRA",
 	"/c/inside.sh": "vllm serve m -tp $N",
+	"off.yaml":     "enable-chunked-prefill: false\nasync_scheduling: false\ndisable-log-stats: false",
+	"all.sh":       `vllm serve m "$@"`,
+	"first.sh":     `M=$1; TP=${2:-2}; shift; shift; . vars.sh; bash all.sh -tp $TP "$@"`,
+	"/c/off.yaml":  "enable-chunked-prefill: false",
 	"loop.sh":      "source loop.sh",
 }
 
@@ -68,7 +75,20 @@ func TestAllThatACommandRefersToIsPlaced(t *testing.T) {
 		sglang + "--tensor-par=4 --moe-a2a-backend deepep --enable-dp-attention": {"tp 4, pp 1, ep 4, dp-attn false"},
 		sglang + "--tp_size 8 --attn-dp-size 8":                                  {"tp 8, pp 1, ep 1, dp-attn true"},
 		"trtllm-serve m --config trt.yaml":                                       {"tp 4", "options map[big:12345678901]"},
-		"CUDA_VISIBLE_DEVICES=0,1 llama-server -hf o/m -c 8192":                  {"tp 1, pp 2", "context 2048", "[--parallel 4]"},
+		"CUDA_VISIBLE_DEVICES=0,1 llama-server -hf o/m -c 8192":                  {"tp 1, pp 2", "context 8192", "[--parallel 4] [--kv-unified]]"},
+
+		"llama-server -hf o/m -c 8192 -np 2":      {"context 4096", "[-np 2]]"},
+		"llama-server -hf o/m -c 8192 -np 2 -kvu": {"context 8192"},
+		"bash all.sh":                         {"args []"},
+		"all.sh -tp 4 --x 'a b'":              {"tp 4", "[--x a b]]"},
+		"bash first.sh m 2 --seed 1":          {"tp 2", "[--seed 1]]"},
+		`sh -c 'vllm serve "$@"' sh m -tp 4`:  {"model m, tp 4"},
+		"/new/vllm serve m --config off.yaml": {"args [[--no-enable-chunked-prefill]]"},
+		"/old/vllm serve m --config off.yaml": {"args []", "left out: enable-chunked-prefill."},
+
+		"vllm serve m --config off.yaml --no-enable-chunked-prefill": {"args [[--no-enable-chunked-prefill]]"},
+		docker + "vllm/vllm-openai:latest m --config /in/off.yaml":   {"args [[--no-enable-chunked-prefill]]"},
+		docker + "vllm/vllm-openai:v0.27.1 m --config /in/off.yaml":  {"args []"},
 
 		"trtllm-serve m --tp_size 8 --enable_attention_dp": {"tp 8, pp 1, ep 1, dp-attn true"},
 		"llama-server -hf o/m --spec-draft-model d":        {"draft_model"},
@@ -103,23 +123,26 @@ func TestAllThatACommandRefersToIsPlaced(t *testing.T) {
 
 func TestWhatCannotBePlacedIsNamed(t *testing.T) {
 	for command, want := range map[string]string{
-		"vllm serve m --config no.yaml":                       "--config: open no.yaml",
-		"vllm serve m --config=e.yaml":                        "`--config FILE`",
-		"vllm serve m --config bad.yaml":                      "bad.yaml:1:",
-		"vllm serve m --config list.yaml":                     "not a mapping",
-		"vllm serve m --chat-template t.jinja":                "no file t.jinja",
-		"vllm serve m --port 1 stray":                         "--port takes 1 value",
-		"vllm serve m stray":                                  "stray, before",
-		"vllm serve m --p 2":                                  "--p may stand for",
-		"vllm serve m --headless":                             "--headless makes",
-		"vllm serve m < in":                                   "the input on line 1",
-		"echo tp: 2 > e.yaml; vllm serve m --config e.yaml":   "the output on line 1",
-		"vllm serve m | sh":                                   "what follows |",
-		"cd /srv && vllm serve m":                             "cd, or vllm after it",
-		"ssh box vllm serve m":                                "ssh stands before",
-		"./wrap.sh vllm serve m":                              "script ./wrap.sh",
-		"sudo -u other vllm serve m":                          "sudo -u",
-		"bash loop.sh":                                        "more than 16 scripts",
+		"vllm serve m --config no.yaml":                     "--config: open no.yaml",
+		"vllm serve m --config=e.yaml":                      "`--config FILE`",
+		"vllm serve m --config bad.yaml":                    "bad.yaml:1:",
+		"vllm serve m --config list.yaml":                   "not a mapping",
+		"vllm serve m --chat-template t.jinja":              "no file t.jinja",
+		"vllm serve m --port 1 stray":                       "--port takes 1 value",
+		"vllm serve m stray":                                "stray, before",
+		"vllm serve m --p 2":                                "--p may stand for",
+		"vllm serve m --headless":                           "--headless makes",
+		"vllm serve m < in":                                 "the input on line 1",
+		"echo tp: 2 > e.yaml; vllm serve m --config e.yaml": "the output on line 1",
+		"vllm serve m | sh":                                 "what follows |",
+		"cd /srv && vllm serve m":                           "cd, or vllm after it",
+		"ssh box vllm serve m":                              "ssh stands before",
+		"./wrap.sh vllm serve m":                            "open ./wrap.sh",
+		"bash first.sh":                                     "after the script's name",
+		"vllm serve m --config off.yaml":                    "sets enable-chunked-prefill to false",
+		"docker run -v /c:/c other/vllm:26.01 vllm serve m --config /c/off.yaml": "add --no-enable-chunked-prefill to",
+		"sudo -u other vllm serve m": "sudo -u",
+		"bash loop.sh":               "more than 16 scripts",
 		"sglang serve --model m --disaggregation-mode decode": "--disaggregation-mode",
 		"trtllm-serve m --tp_size 2 --config trt.yaml":        "tensor_parallel_size in trt.yaml is 4",
 		"LLAMA_ARG_CTX_SIZE=1 llama-server -hf o/m":           "LLAMA_ARG_CTX_SIZE",

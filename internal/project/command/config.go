@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // readMapping reads the YAML file that a flag names.
@@ -48,7 +50,11 @@ func (r *reading) readConfig(f *flags, words []string, modelGiven bool) error {
 	if err != nil {
 		return err
 	}
-	_, groups, err := f.group(configWords(mapping))
+	negated, err := r.falseWords(f, name, mapping)
+	if err != nil {
+		return err
+	}
+	_, groups, err := f.group(append(configWords(mapping), negated...))
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -64,7 +70,7 @@ func (r *reading) readConfig(f *flags, words []string, modelGiven bool) error {
 	return nil
 }
 
-// configWords turns settings into flags, as vLLM and SGLang do. So false gives no flag at all.
+// configWords turns settings into flags, as vLLM and SGLang do. It leaves false to falseWords.
 func configWords(mapping pyjson.Object) (words []string) {
 	for _, m := range mapping {
 		items, isList := m.Value.([]any)
@@ -81,6 +87,49 @@ func configWords(mapping pyjson.Object) (words []string) {
 		}
 	}
 	return words
+}
+
+// falseWords returns the flags that this version of the engine makes of the settings that are false.
+func (r *reading) falseWords(f *flags, name string, mapping pyjson.Object) (words []string, err error) {
+	var keys []string
+	for _, m := range mapping {
+		flag := "--" + m.Key
+		replaced := slices.ContainsFunc(f.groups, func(later []string) bool { return f.name(later) == f.preset.Flag(flag) })
+		// vLLM looks for --no-KEY as the key is written, and no flag's name has _ or a dot.
+		if m.Value == false && f.preset.Negates(flag) && !strings.ContainsAny(m.Key, "_.") && !replaced && !slices.Contains(f.ConfigFalse.Off, m.Key) {
+			keys, words = append(keys, m.Key), append(words, "--no-"+m.Key)
+		}
+	}
+	if keys == nil || f.ConfigFalse.Since == "" {
+		return nil, nil
+	}
+	switch since, known := recipe.VersionSince(r.version(f), f.ConfigFalse.Since); {
+	case !known:
+		return nil, diag.WithFix(fmt.Errorf("%s sets %s to false, which %s follows only since %s, and the command's version is not known", name, strings.Join(keys, ", "), f.Engine, f.ConfigFalse.Since),
+			"add %s to the command, or take those keys out of the file", strings.Join(words, " "))
+	case !since:
+		r.note("This version of %s ignores false in %s, so these are left out: %s.", f.Engine, name, strings.Join(keys, ", "))
+		return nil, nil
+	}
+	return words, nil
+}
+
+// version returns the installed engine's version, or the engine's own image, whose
+// tag may state one. Another maker's image has version numbers of its own.
+func (r *reading) version(f *flags) string {
+	if r.Image == "" {
+		program := f.preset.Program
+		if i := slices.IndexFunc(r.Program, func(word string) bool { return path.Base(word) == program }); i >= 0 {
+			program = r.Program[i]
+		}
+		return r.with.Version(program)
+	}
+	for part := range f.Images {
+		if strings.Contains(r.Image, part) {
+			return r.Image
+		}
+	}
+	return ""
 }
 
 func valueWord(value any) string {

@@ -30,9 +30,13 @@ type dialect struct {
 		Lists []string
 	}
 	Slots struct {
-		Flag    string
-		Default int
+		Flag, Unified string
+		Default       int
 	}
+	ConfigFalse struct {
+		Since string
+		Off   []string
+	} `yaml:"config-false"`
 	Context, Quantization, MTP string
 	Speculation, Draft         []string
 	OnCPU                      *regexp.Regexp    `yaml:"on-cpu"`
@@ -62,7 +66,9 @@ func (d dialect) oneValued() []string {
 }
 
 // switches returns the flags that decide the config and take no value.
-func (d dialect) switches() []string { return withoutEmpty([]string{d.EPSwitch, d.DPAttnSwitch}) }
+func (d dialect) switches() []string {
+	return withoutEmpty([]string{d.EPSwitch, d.DPAttnSwitch, d.Slots.Unified})
+}
 
 // known returns all flags that are not simply passed on.
 func (d dialect) known() []string { return slices.Concat(d.oneValued(), d.switches(), d.Owned) }

@@ -6,12 +6,13 @@
 # abbreviates    it takes the start of a flag's name for the flag, as argparse does
 # spellings      other names of the flags here, beyond the preset's aliases
 # config-file    the flag whose YAML file holds further flags
+# config-false   the release since which false in that file gives --no-KEY, and the keys that are off anyway
 # model          flags that name the model; with none of them, the first plain word does
 # owned          flags that a run sets, or that would keep its client out
 # refused        flags and variables that no config can stand for, as patterns of NAME=VALUE, and why
 # on-cpu         a pattern of NAME=VALUE that shows the CPU build
 # ep-implied     a flag that spreads the experts over all GPUs, unless its value is none
-# slots          the flag that says how many requests share the context
+# slots          the flag that says how many requests divide the context, and the one with which each may use all of it
 # speculation    flags that turn it on; it is mtp if their value matches that
 # option-flags   keys of the file of options that mean the same as a flag
 - engine: vllm
@@ -21,6 +22,9 @@
   abbreviates: true
   spellings: {-n: --nnodes, --tensor-parallel: --tensor-parallel-size, --pipeline-parallel: --pipeline-parallel-size, --data-parallel: --data-parallel-size}
   config-file: --config
+  config-false:
+    since: "0.28.0"
+    off: [enforce-eager, trust-remote-code, enable-expert-parallel, enable-lora, enable-auto-tool-choice, enable-log-requests, disable-custom-all-reduce]
   model: [--model]
   owned: [--host, --port, --uds, --served-model-name, --root-path, --ssl-keyfile, --ssl-certfile, --ssl-ca-certs, --ssl-cert-reqs]
   refused:
@@ -128,7 +132,7 @@
   # It spreads a model over all the GPUs that it sees.
   split: {mode: --split-mode, lists: [--device, --tensor-split]}
   context: --ctx-size
-  slots: {flag: --parallel, default: 4}
+  slots: {flag: --parallel, default: 4, unified: --kv-unified}
   speculation: [--spec-type, --model-draft, --hf-repo-draft]
 - engine: sim
   renamed: [infersweep sim]

@@ -192,11 +192,12 @@ func (r *reading) readContext(f *flags) {
 	text, _ = f.get(f.Slots.Flag)
 	slots, _ := strconv.Atoi(text)
 	if slots < 1 { // the engine's own choice, which the preset would replace
-		slots = f.Slots.Default
-		f.groups = append(f.groups, []string{f.Slots.Flag, strconv.Itoa(slots)})
+		f.groups = append(f.groups, []string{f.Slots.Flag, strconv.Itoa(f.Slots.Default)}, []string{f.Slots.Unified})
 		f.keepLast()
 	}
-	r.Context = max(1, r.Context/slots)
+	if !f.has(f.Slots.Unified) {
+		r.Context = max(1, r.Context/slots)
+	}
 }
 
 func (r *reading) readSpeculation(f *flags) {

@@ -16,7 +16,7 @@ import (
 
 // OnThisMachine returns the options that read this machine's variables and files.
 func OnThisMachine(model string, gpus int) Options {
-	return Options{Model: model, GPUs: gpus, Getenv: os.Getenv, ReadFile: readStart, Exists: func(name string) bool {
+	return Options{Model: model, GPUs: gpus, Getenv: os.Getenv, Version: installedVersion, ReadFile: readStart, Exists: func(name string) bool {
 		_, err := os.Stat(name)
 		return err == nil
 	}}

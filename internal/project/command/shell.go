@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -36,6 +37,8 @@ type reader struct {
 	exportAll bool
 	// words are those of the one command that starts a program.
 	words []string
+	// arguments are those of the script that is being read.
+	arguments []string
 	// size and scripts count what has been expanded and read.
 	size, scripts int
 }
@@ -48,6 +51,12 @@ func newReader(getenv func(string) string, readFile func(string) (string, error)
 
 // Get gives a variable's value, or a reference to it if that is a credential.
 func (r *reader) Get(name string) expand.Variable {
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(r.arguments) {
+		return expand.Variable{Set: true, Kind: expand.String, Str: r.arguments[n-1]}
+	}
+	if name == "@" || name == "*" {
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, r.arguments...)}
+	}
 	value, set := r.variables[name]
 	if !set {
 		value = r.getenv(name)
@@ -85,6 +94,11 @@ func (r *reader) result(err error) ([]string, map[string]string, error) {
 }
 
 func notSet(name string) error {
+	if n, err := strconv.Atoi(name); err == nil && n > 0 {
+		return diag.WithFix(fmt.Errorf("$%s is not set", name), "give that argument after the script's name")
+	} else if !recipe.IsVariableName(name) {
+		return diag.WithFix(fmt.Errorf("$%s is not known", name), "write its value in its place")
+	}
 	return diag.WithFix(fmt.Errorf("$%s is not set", name), "export it, or write its value in the command")
 }
 
@@ -154,12 +168,15 @@ func (r *reader) run(words []string) error {
 		return nil
 	case program == "set" && len(r.options(words[1:])) == 0:
 		return nil
+	case program == "shift" && len(words) == 1:
+		r.arguments = r.arguments[min(1, len(r.arguments)):]
+		return nil
 	case shellName.MatchString(program):
 		return r.shell(r.options(words[1:]))
 	case program == "source" || program == ".":
-		return r.file(words[1:])
+		return r.file(words[1:], true)
 	case path.Ext(program) == ".sh":
-		return r.file(words)
+		return r.file(words, false)
 	case r.words != nil:
 		return notOne(r.words[0] + ", or " + words[0] + " after it,")
 	}
@@ -186,16 +203,28 @@ func restoreReferences(text string) string {
 }
 
 func (r *reader) shell(words []string) error {
-	if len(words) == 2 && scriptFlag.MatchString(words[0]) {
+	if len(words) >= 2 && scriptFlag.MatchString(words[0]) {
+		defer r.setArguments(words[min(3, len(words)):])() // the word after the script is its name
 		return r.script(reference.ReplaceAllString(words[1], "\uFDD0$1\uFDD1"))
 	}
-	return r.file(words)
+	return r.file(words, false)
 }
 
-// file reads the script that words name.
-func (r *reader) file(words []string) error {
-	if len(words) != 1 {
-		return diag.WithFix(fmt.Errorf("the arguments of the script %s cannot be placed", append(words, "of a shell")[0]), "give the command in the script that starts the server")
+// setArguments gives a script its arguments, and returns what restores its caller's.
+func (r *reader) setArguments(arguments []string) (restore func()) {
+	outer := r.arguments
+	r.arguments = arguments
+	return func() { r.arguments = outer }
+}
+
+// file reads the script that the first word names. One that is sourced with no
+// arguments has those of its caller.
+func (r *reader) file(words []string, sourced bool) error {
+	if len(words) == 0 || strings.HasPrefix(words[0], "-") {
+		return diag.WithFix(errors.New("a shell's options cannot be placed, or it is given no script"), "give the command in the script that starts the server")
+	}
+	if !sourced || len(words) > 1 {
+		defer r.setArguments(words[1:])()
 	}
 	r.scripts++
 	if r.scripts > mostScripts {
@@ -289,7 +318,8 @@ func (r *reader) allow(word *syntax.Word) (err error) {
 		case *syntax.ParamExp:
 			defaulted := n.Exp == nil || n.Exp.Op == syntax.DefaultUnset || n.Exp.Op == syntax.DefaultUnsetOrNull
 			if n.Param != nil && defaulted && !n.Excl && !n.Length && n.Index == nil && n.Slice == nil && n.Repl == nil {
-				err = cmp.Or(err, r.grow(r.Env.Get(n.Param.Value).Str))
+				v := r.Env.Get(n.Param.Value)
+				err = cmp.Or(err, r.grow(v.Str+strings.Join(v.List, " ")))
 				return true
 			}
 		case *syntax.ArithmExp, *syntax.ProcSubst, *syntax.ExtGlob:
