@@ -54,6 +54,12 @@ func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, v
 	if err := refuseMislabelled(warnings); err != nil {
 		return nil, err
 	}
+	chosen := func(c *catalog.Config) bool {
+		return slices.ContainsFunc(rows, func(row matrix.Row) bool { return row.Key == c.Key })
+	}
+	if err := mixedModels(p.files, p.Catalog, chosen).Err(); err != nil {
+		return nil, err
+	}
 	in := sweep.Inputs{
 		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},

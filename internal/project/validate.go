@@ -36,6 +36,7 @@ func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	for _, config := range c.Configs {
 		checkRecipes(files, c, config, book, &faults)
 	}
+	faults = append(faults, mixedModels(files, c, func(*catalog.Config) bool { return true })...)
 	priorities, err := matrix.LoadPolicy(files)
 	if priorities != nil {
 		faults = append(faults, priorities.Warnings...)
