@@ -53,7 +53,7 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 	}
 	if o.When.OnlyRun = o.run != ""; o.When.OnlyRun {
 		var err error
-		if o.When.RunID, _, err = findRun(o.run); err != nil {
+		if o.When.RunID, _, err = findRunIn(cmd, o.db, o.run); err != nil {
 			return err
 		}
 	}
@@ -68,6 +68,9 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 	prices = prices.With(own)
 	return readStore(cmd, o.db, func(r *store.Reader) error {
 		if err := answer.CheckPrices(cmd.Context(), r, prices); err != nil {
+			return err
+		}
+		if err := o.CheckNames(cmd.Context(), r); err != nil {
 			return err
 		}
 		return do(r, prices)

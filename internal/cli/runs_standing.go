@@ -33,7 +33,7 @@ in the run's folder, if it has one here, and no later ingest undoes it.`,
 		Example: "  infersweep runs " + verb + " latest",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if d.RunID, d.Dir, err = findRun(args[0]); err != nil {
+			if d.RunID, d.Dir, err = findRunIn(cmd, db, args[0]); err != nil {
 				return err
 			}
 			run, err := project.Decide(cmd.Context(), db, d)

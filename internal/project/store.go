@@ -61,3 +61,32 @@ func Decide(ctx context.Context, db string, d store.Decision) (store.Run, error)
 	defer s.Close()
 	return s.Decide(ctx, d)
 }
+
+// StoredRunNamed returns the id that [LatestRun] or [PreviousRun] stands for in the
+// store at db, if one is named and this folder has no runs. Otherwise it returns name.
+func StoredRunNamed(ctx context.Context, db, name string) (string, error) {
+	newer, isWord := runsBack[name]
+	if !isWord || db == "" {
+		return name, nil
+	}
+	if ids, err := runIDs(); err != nil || len(ids) > 0 {
+		return name, err
+	}
+	s, err := store.Open(ctx, db)
+	if err != nil {
+		return "", err
+	}
+	defer s.Close()
+	var runs []store.Run
+	err = s.Read(ctx, func(r *store.Reader) (err error) {
+		runs, err = r.Runs(ctx, 0, newer+1)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if len(runs) <= newer {
+		return "", diag.WithFix(fmt.Errorf("%s has %s, so none is %s", store.Name(db), diag.Count(len(runs), "run"), name), "add one with `infersweep ingest`")
+	}
+	return fmt.Sprint(runs[newer].ID), nil
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -90,14 +91,20 @@ func (b *Batch) runOf(e entry) (*Run, Claim) {
 // startKeys name a run's start in a list of runs.
 var startKeys = []string{"createdAt", "startedAt", "started_at", "started_at_inferred"}
 
+// A listedStart is a run's start, and the list that gave it.
+type listedStart struct {
+	at   time.Time
+	list entry
+}
+
 // takeListed takes an item of a list of runs, such as gh run list prints.
-func (b *Batch) takeListed(f fields) error {
+func (b *Batch) takeListed(f fields, e entry) error {
 	id, ok := parseID(f.text("databaseId", "run_id"))
 	start, err := ParseTime(f.text(startKeys...))
 	if !ok {
 		return fmt.Errorf("%.40q is not the id of a run", f.text("databaseId", "run_id"))
 	} else if err == nil {
-		b.listed[id] = start
+		b.listed[id] = listedStart{start, e}
 	}
 	return err
 }
@@ -122,12 +129,19 @@ func contentID(run *Run) int64 {
 
 // finish names and dates the runs.
 func (b *Batch) finish() {
+	datedBy := map[string]int{}
 	for _, id := range slices.Sorted(maps.Keys(b.named)) {
 		run := b.named[id]
 		if start, ok := b.listed[id]; ok {
-			run.StartedAt, run.Dating = Firmer(run.StartedAt, run.Dating, start, ByList)
+			run.StartedAt, run.Dating = Firmer(run.StartedAt, run.Dating, start.at, ByList)
+			if start.list.unasked && run.Dating == ByList {
+				datedBy[start.list.name]++
+			}
 		}
 		b.Runs = append(b.Runs, run)
+	}
+	for _, name := range slices.Sorted(maps.Keys(datedBy)) {
+		b.Notes = append(b.Notes, fmt.Sprintf("took the date of %s from %s", diag.Count(datedBy[name], "run"), name))
 	}
 	for _, group := range slices.Sorted(maps.Keys(b.unnamed)) {
 		run := b.unnamed[group]

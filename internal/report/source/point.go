@@ -82,6 +82,9 @@ func (f fields) point(name string) (Point, error) {
 	figures := f.figures()
 	_, hasThroughput := figures[curve.Throughput.Metric]
 	switch {
+	case f.fromAPI() && !f.has("metrics") && f.has("on_frontier"):
+		return Point{}, diag.WithFix(errors.New("this is a row of `infersweep results export`, which lacks the launch and topology that a stored point needs"),
+			"ingest the run folders or artifacts that the export was made from")
 	case err != nil:
 		return Point{}, err
 	case r.Conc == 0:
@@ -89,6 +92,9 @@ func (f fields) point(name string) (Point, error) {
 	case r.ISL == 0 && !f.agentic():
 		return Point{}, diag.WithFix(errors.New("the row has no isl and osl, and the file's name gives none"),
 			"keep the name that the file came with, such as agg_dsr1_8k1k.json")
+	case !hasThroughput && f.fromAPI() && f.has(curve.Throughput.Metric):
+		return Point{}, diag.WithFix(errors.New("the row has hardware, as the API's rows do, but its figures are not under metrics"),
+			"move them there, or rename hardware to hw, as in an artifact")
 	case !hasThroughput && f.has(curve.Throughput.Metric):
 		return Point{}, fmt.Errorf("%s is %.40s, not a number", curve.Throughput.Metric, encode(f[curve.Throughput.Metric]))
 	}

@@ -70,7 +70,7 @@ func (b *Batch) take(f fields, e entry, at diag.Place) bool {
 			run.Changelog = entries
 		}
 	case f.has("databaseId", "run_id") && f.has(startKeys...):
-		err = b.takeListed(f)
+		err = b.takeListed(f, e)
 	default:
 		return b.takeRunStats(f, e, at)
 	}

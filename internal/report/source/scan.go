@@ -41,7 +41,7 @@ type Batch struct {
 	given   Given
 	named   map[int64]*Run
 	unnamed map[string]*Run
-	listed  map[int64]time.Time
+	listed  map[int64]listedStart
 	temp    []string
 	// selfNamed is set once something is read that given has no bearing on.
 	selfNamed bool
@@ -62,6 +62,8 @@ type entry struct {
 	left       *allowance
 	depth      int
 	unofficial bool
+	// unasked is set for a list of runs that is read because it lies beside what was named.
+	unasked bool
 	// bundle is the name of the tar archive that the entry lies in. People make
 	// those of one run each, while a forge makes a zip of each artifact.
 	bundle string
@@ -79,7 +81,7 @@ func (e entry) child(name string) entry {
 func Scan(ctx context.Context, paths []string, given Given) (*Batch, error) {
 	b := &Batch{
 		JobCounts: map[string][]JobCount{}, given: given,
-		named: map[int64]*Run{}, unnamed: map[string]*Run{}, listed: map[int64]time.Time{},
+		named: map[int64]*Run{}, unnamed: map[string]*Run{}, listed: map[int64]listedStart{},
 	}
 	const fix = "name a run folder, a folder or archive of results, a JSON file, or the id of a run under " + result.RunsDir
 	for _, root := range paths {
@@ -99,7 +101,7 @@ func Scan(ctx context.Context, paths []string, given Given) (*Batch, error) {
 		}
 		if beside := archiveStem(filepath.Clean(root)) + ".runs.json"; !slices.Contains(paths, beside) {
 			if _, err := os.Stat(beside); err == nil {
-				b.readFile(entry{path: beside, name: beside, root: beside})
+				b.readFile(entry{path: beside, name: beside, root: beside, unasked: true})
 			}
 		}
 	}

@@ -149,6 +149,16 @@ func (r *Reader) HasModel(ctx context.Context, key string) (has bool, err error)
 	return has, err
 }
 
+// Keys lists all curves, whatever their standing.
+func (r *Reader) Keys(ctx context.Context) ([]curve.Key, error) {
+	stored, err := r.curves(ctx, "")
+	var keys []curve.Key
+	for _, c := range stored {
+		keys = append(keys, c.key)
+	}
+	return keys, err
+}
+
 // Accelerators lists the accelerators of all curves, whatever their standing, in order.
 func (r *Reader) Accelerators(ctx context.Context) ([]string, error) {
 	stored, err := r.curves(ctx, "")

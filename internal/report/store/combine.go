@@ -166,7 +166,7 @@ func changedConfigs(old []Point, measured Curve, again map[int64]Point) map[stri
 func sameLaunch(old []Point, now Point, again map[int64]Point) bool {
 	var peers []Point
 	for _, p := range old {
-		if !sameSoftware(p.Point, now.Point) {
+		if softwareChanges(p.Point, now.Point) != nil {
 			return false
 		}
 		if next, found := again[p.ID]; found && next.ID == now.ID && p.Fingerprint != "" && now.Fingerprint != "" {
@@ -190,13 +190,6 @@ func sameLaunch(old []Point, now Point, again map[int64]Point) bool {
 		}
 	}
 	return maps.Equal(was, is)
-}
-
-func sameSoftware(a, b curve.Point) bool {
-	agree := func(x, y string) bool { return x == y || x == "" || y == "" }
-	return a.MethodVersion == b.MethodVersion && equal(a.Image, b.Image) && (a.Launch == nil) == (b.Launch == nil) &&
-		agree(a.ImageDigest, b.ImageDigest) && agree(a.EngineVersion, b.EngineVersion) &&
-		agree(a.ModelPath, b.ModelPath) && agree(a.ModelRevision, b.ModelRevision)
 }
 
 func oneImage(points []Point) bool {

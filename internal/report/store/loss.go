@@ -19,12 +19,14 @@ type LossError struct {
 	ID int64
 	// Lost are all the valid points that would go if the run replaced its curves.
 	Lost []Point
+	// Differences say how the run differs from those points.
+	Differences []string
 }
 
 func (e *LossError) Error() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "run %d was launched or measured in another way than the official curve, and has no valid point for %s of it, which would be lost: ",
-		e.ID, diag.Count(len(e.Lost), "point"))
+	fmt.Fprintf(&text, "run %d differs from the official curve in %s, and has no valid point for %s of it, which would be lost: ",
+		e.ID, strings.Join(e.Differences, " and "), diag.Count(len(e.Lost), "point"))
 	last := ""
 	for _, p := range e.Lost {
 		group := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s, %s %s", p.Model, p.Sequence(), p.Curve().Name(), p.ConfigKey, p.Parallelism())), " ")
@@ -62,7 +64,7 @@ func (r *Reader) checkLoss(ctx context.Context, run Run, points []Point, excused
 			byCurve[p.Curve()] = append(byCurve[p.Curve()], p)
 		}
 	}
-	loss, refused := &LossError{ID: run.ID}, false
+	loss := &LossError{ID: run.ID}
 	for _, key := range slices.SortedFunc(maps.Keys(byCurve), curve.Key.Compare) {
 		measured := Curve{Key: key, Run: run, Points: byCurve[key]}
 		if !measured.ours() {
@@ -72,10 +74,13 @@ func (r *Reader) checkLoss(ctx context.Context, run Run, points []Point, excused
 		if err != nil {
 			return err
 		}
-		refused = refused || slices.ContainsFunc(merge(before, measured).outdated, func(p Point) bool { return !excused(p) })
+		if outdated := slices.DeleteFunc(merge(before, measured).outdated, excused); len(outdated) > 0 {
+			loss.Differences = append(loss.Differences, differences(before, measured, outdated)...)
+		}
 		loss.Lost = append(loss.Lost, lostIfReplaced(before, measured)...)
 	}
-	if refused {
+	if loss.Differences != nil {
+		loss.Differences = slices.Compact(slices.Sorted(slices.Values(loss.Differences)))
 		return refusal{diag.WithFix(loss, "measure those points too, or let them go by adding --replace to `infersweep ingest` or `infersweep runs publish %d`", run.ID)}
 	}
 	return nil

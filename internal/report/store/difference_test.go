@@ -1,0 +1,21 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/result"
+)
+
+func TestARefusedRunIsToldWhatDiffers(t *testing.T) {
+	for want, edit := range map[string]reporttest.Edit{
+		"in the version of infersweep's method (99, was ": func(r *result.Record) { r.MethodVersion = 99 },
+		"in the image (other:2, was ":                     func(r *result.Record) { r.Image = "other:2" },
+		"in the launch (arg --fast)":                      launched("--fast"),
+	} {
+		s := backend(sqlite).store(t)
+		ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), result.Official)
+		_, err := s.Ingest(t.Context(), sweepOf(t, 2, tuesday, []int{1}, launched(), edit).Dir, result.Official)
+		wantError(t, err, want)
+	}
+}
