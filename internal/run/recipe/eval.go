@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -48,9 +50,10 @@ func parseEval(node *yamlnode.Node) (e evalSection) {
 	if unused := cmp.Or(data, extraBody); unused != nil && e.command != nil {
 		unused.Fail("bad-value", unused.Name()+" is for gsm8k, and a command would not get it", "pass it as an argument of the command")
 	}
-	for _, key := range eval.ReservedKeys {
-		if reserved := extraBody.Lookup(key); reserved != nil {
-			reserved.Fail("bad-value", "an eval sets "+key+" itself", "remove it")
+	if e.extraBody != nil {
+		fields, _ := extraBody.Value().(pyjson.Object)
+		if err := endpoint.CheckExtraBody(fields); err != nil {
+			extraBody.Fail("bad-value", err.Error(), diag.Fix(err))
 		}
 	}
 	f.Done()

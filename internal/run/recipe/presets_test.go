@@ -145,3 +145,11 @@ func TestAnOptionAndItsFlagMustAgree(t *testing.T) {
 		t.Errorf("got %s", faults.Text())
 	}
 }
+
+func TestAnEvalsExtraBodyCannotReplaceItsPrompts(t *testing.T) {
+	for body, want := range map[string]int{"{prompt: x}": 1, "{top_p: 0.9}": 0} {
+		if _, faults := resolveText(oneRow(t, "vllm", "tp: 1, conc-list: [8]"), "eval: {extra-body: "+body+"}"); len(faults) != want {
+			t.Errorf("%s gives %s", body, faults.Text())
+		}
+	}
+}
