@@ -18,8 +18,11 @@ func installedVersion(program string) string {
 	}
 	prefix := filepath.Base(program) + "-"
 	found, _ := filepath.Glob(filepath.Join(filepath.Dir(file), "../lib/python*/*-packages", prefix+"[0-9]*.dist-info")) // a bad pattern finds nothing
-	if len(found) != 1 {
+	for i := range found {
+		found[i] = filepath.Base(found[i])
+	}
+	if len(distinct(found)) != 1 { // one folder may have several names
 		return ""
 	}
-	return strings.TrimSuffix(strings.TrimPrefix(filepath.Base(found[0]), prefix), ".dist-info")
+	return strings.TrimSuffix(strings.TrimPrefix(found[0], prefix), ".dist-info")
 }
