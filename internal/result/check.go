@@ -32,6 +32,9 @@ type Check struct {
 	Notes []Reason `json:"notes,omitempty"`
 	// Simulated is set when the server was the simulated engine.
 	Simulated bool `json:"simulated,omitempty"`
+	// ServedModels are the names that the replies gave their model or, where they
+	// gave none of their own, the one model that the server lists.
+	ServedModels []string `json:"served_models,omitempty"`
 	// Intervals is keyed by the name of a figure in the same file, and has that
 	// figure's unit. A figure with too few samples has none.
 	Intervals map[string]Interval `json:"intervals,omitempty"`

@@ -73,7 +73,7 @@ func NewRecord(id Identity, raw pyjson.Object) (Record, error) {
 	if id.Multinode && (prefill.GPUs < 1 || decode.GPUs < 0 || prefill.GPUs+decode.GPUs != id.GPUs) {
 		return r, fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill.GPUs, decode.GPUs, id.GPUs)
 	}
-	if err := pyjson.Convert(pick(raw, "verdict", "reasons", "notes", "simulated", "intervals"), &r.Check); err != nil {
+	if err := pyjson.Convert(pick(raw, "verdict", "reasons", "notes", "simulated", "served_models", "intervals"), &r.Check); err != nil {
 		return r, fmt.Errorf("read the raw file's verdict: %w", err)
 	}
 	version, _ := raw.Number("method_version")

@@ -79,6 +79,33 @@ var (
 	aboutLength = regexp.MustCompile(`(?i)too (large|long|high)|exceed|context|at most|less than|greater than`)
 )
 
+// RefusedFields returns the fields of a body that a reply turns down.
+func RefusedFields(r *stream.Reply, body pyjson.Object) (fields []string) {
+	for _, field := range body {
+		switch field.Key {
+		case "model", "prompt", "messages", "stream": // no request can do without these
+		default:
+			if Refuses(r, field.Key) {
+				fields = append(fields, field.Key)
+			}
+		}
+	}
+	return fields
+}
+
+// Removal returns the extra body that removes fields, or "" for none.
+func Removal(fields []string) string {
+	if len(fields) == 0 {
+		return ""
+	}
+	return `{"` + strings.Join(fields, `": null, "`) + `": null}`
+}
+
+// RemovalFix is the advice for fields that a server has turned down.
+func RemovalFix(fields []string) string {
+	return "leave out what the server refuses, with --extra-body '" + Removal(fields) + "'"
+}
+
 // Refuses reports whether a reply turns the request down as wrong, and names the field.
 func Refuses(r *stream.Reply, field string) bool {
 	if r.Status != http.StatusBadRequest && r.Status != http.StatusUnprocessableEntity {

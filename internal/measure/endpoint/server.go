@@ -231,7 +231,8 @@ func (s Server) call(ctx context.Context, method, address string, body []byte) (
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", what, errors.Unwrap(err)) // without the URL and its secrets
+		err = fmt.Errorf("%s: %w", what, errors.Unwrap(err)) // without the URL and its secrets
+		return nil, diag.WithFix(err, "%s", cmp.Or(stream.ConnectFix(err), "check that the server is running, and its address"))
 	}
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, largest))

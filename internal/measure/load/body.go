@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"math/rand/v2"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
@@ -86,26 +85,9 @@ func (s Spec) Probe(prompt string) (Probe, error) {
 
 // Refused returns the extra body that would remove the fields which the server
 // names in turning a request down, or "".
-func (p Probe) Refused(reply *stream.Reply) string { return removal(p.spec.refused(reply)) }
+func (p Probe) Refused(reply *stream.Reply) string { return endpoint.Removal(p.spec.refused(reply)) }
 
 // refused returns the fields of the spec's body that a reply turns down.
-func (s Spec) refused(reply *stream.Reply) (fields []string) {
-	for _, field := range s.body(0, prompts.Prompt{}) {
-		switch field.Key {
-		case "model", "prompt", "messages", "stream": // no request can do without these
-		default:
-			if endpoint.Refuses(reply, field.Key) {
-				fields = append(fields, field.Key)
-			}
-		}
-	}
-	return fields
-}
-
-// removal returns the extra body that removes fields, or "" for none.
-func removal(fields []string) string {
-	if len(fields) == 0 {
-		return ""
-	}
-	return `{"` + strings.Join(fields, `": null, "`) + `": null}`
+func (s Spec) refused(reply *stream.Reply) []string {
+	return endpoint.RefusedFields(reply, s.body(0, prompts.Prompt{}))
 }

@@ -115,6 +115,10 @@ func (r *recorder) got() received {
 }
 
 func (r *recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	if req.Method == http.MethodGet { // the list of models
+		http.NotFound(w, req)
+		return
+	}
 	body, _ := io.ReadAll(req.Body)
 	r.mu.Lock()
 	r.kept = received{append(r.kept.paths, req.URL.RequestURI()), append(r.kept.bodies, string(body)), req.Header}

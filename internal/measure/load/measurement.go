@@ -39,7 +39,7 @@ func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...resul
 	raw.Set("best_of", s.BestOf)
 	raw.Set("num_prompts", trace.Planned)
 	// A word of the user's must not pass for the instrument's.
-	for _, member := range s.Metadata.Without("reasons", "notes", "resent", "simulated", "intervals") {
+	for _, member := range s.Metadata.Without("reasons", "notes", "resent", "simulated", "served_models", "intervals") {
 		raw.Set(member.Key, member.Value)
 	}
 	raw.Set("request_rate", "inf")

@@ -71,6 +71,9 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	if trace.WantsHits {
 		trace.Cache = askCache(ctx, server)
 	}
+	if !s.Launched && len(s.LoRAModules) == 0 && !trace.Simulated {
+		trace.Naming = server.Naming(ctx, s.Endpoint, s.ServedModel)
+	}
 	var notes []result.Reason
 	if s.Profile {
 		notes = stopProfile(ctx, server)

@@ -3,13 +3,13 @@ package load
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
@@ -155,7 +155,7 @@ func (w *sender) noteRefusal(reply *stream.Reply, f *metrics.Failure) {
 	if len(fields) == 0 {
 		return
 	}
-	f.Fix = fmt.Sprintf("leave out what the server refuses, with --extra-body '%s'", removal(fields))
+	f.Fix = endpoint.RemovalFix(fields)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.refused = fields

@@ -20,7 +20,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -53,6 +52,8 @@ type Spec struct {
 	// Model is recorded, and is the default of ServedModel and Prompts.Tokenizer.
 	Model       string `json:"model"`
 	ServedModel string `json:"served_model,omitempty"`
+	// Launched says that we started the engine on Model, whatever name it gives it.
+	Launched bool `json:"-"`
 	// Backend and Endpoint follow each other, and the prompts, when empty.
 	Backend  string `json:"backend,omitempty"`
 	Endpoint string `json:"endpoint,omitempty"`
@@ -122,13 +123,13 @@ func (s Spec) validateRequest() error {
 	case s.BestOf < 0 || s.Logprobs != nil && *s.Logprobs < 0:
 		return errors.New("--best-of and --logprobs must not be negative")
 	}
-	for _, key := range []string{"prompt", "messages", endpoint.MaxTokens, endpoint.MaxCompletionTokens} {
+	for _, key := range []string{endpoint.MaxTokens, endpoint.MaxCompletionTokens} {
 		// A null for one of the limit's two names selects the other.
-		if value, ok := s.ExtraBody.Get(key); ok && (value != nil || !strings.HasPrefix(key, "max_")) {
-			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths and prompts have flags of their own, and a null for one name of the limit selects the other")
+		if value, _ := s.ExtraBody.Get(key); value != nil {
+			return diag.WithFix(fmt.Errorf("the extra body sets %q, which is the workload's", key), "remove it; lengths have flags of their own, and a null for one name of the limit selects the other")
 		}
 	}
-	return nil
+	return endpoint.CheckExtraBody(s.ExtraBody)
 }
 
 func validateReport(o metrics.Options) error {

@@ -58,6 +58,9 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 		m.Replay.StartUnix = float64(r.origin.Add(r.began).UnixNano()) / 1e9
 		m.Replay.EndUnix = m.Replay.StartUnix + seen.Duration.Seconds()
 		r.addServerMetrics(ctx, m)
+		if !r.Spec.Launched && !r.simulated {
+			seen.Naming = r.target.Naming(ctx, "", r.Spec.Model)
+		}
 	}
 	account := &m.Replay
 	account.Overflows, account.Timeouts, account.Cancelled = r.outcomes[overflow], r.outcomes[stream.Timeout], r.outcomes[stream.Cancelled]
@@ -71,6 +74,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 		m.Mark(result.Suspect, reason)
 	}
 	m.Simulated, m.Intervals, m.Notes = r.simulated, inSeconds(self.Intervals), append(m.Notes, self.Notes...)
+	m.ServedModels = self.ServedModels
 	account.Notes, account.Resent = m.Notes, self.Resent
 	client, err := json.Marshal(self.Client)
 	if err != nil {

@@ -18,6 +18,8 @@ type writer struct {
 	Spec
 	runID  string
 	filler *filler
+	// fields are a body's, without their messages and length.
+	fields pyjson.Object
 	// head is a body up to its messages.
 	head []byte
 	// limit is the field for each reply's length, or "" if the extra body decides that.
@@ -51,7 +53,9 @@ func newWriter(s Spec, runID string, f *filler) (*writer, error) {
 	w := &writer{Spec: s, runID: runID, filler: f, head: head[:len(head)-len("]}")]}
 	if !s.ownLimit() {
 		w.limit = s.limitField()
+		fields.Set(w.limit, 0)
 	}
+	w.fields = fields
 	return w, nil
 }
 

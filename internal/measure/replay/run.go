@@ -180,6 +180,9 @@ func (r *run) send(ctx context.Context, send schedule.Send) *reply {
 	q.Planned, q.Output, q.Due, q.Ready = in, asked, send.Due, min(send.Due, q.Start)
 	q.Shared = min(in, send.Request().Hits*cmp.Or(r.Spec.BlockSize, send.Tree.BlockSize))
 	q.CountGaps(answer.Gaps)
+	if refused := endpoint.RefusedFields(&answer, r.writer.fields); refused != nil {
+		q.Failure.Fix = endpoint.RemovalFix(refused)
+	}
 	if answer.Outcome == stream.Empty && send.Phase != schedule.Measuring {
 		q.Failure = nil // the one token of a warm-up may well be no text
 	}

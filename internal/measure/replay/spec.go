@@ -20,6 +20,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 	"github.com/infersweep/infersweep/internal/result/agentic"
@@ -44,6 +45,8 @@ type Spec struct {
 	TraceBlockSize int `json:"trace_block_size,omitempty"`
 	// Model is the name that requests ask for.
 	Model string `json:"model"`
+	// Launched says that we started the engine on Model, whatever name it gives it.
+	Launched bool `json:"-"`
 	// Tokenizer chooses the filler's words. With none they are common words or,
 	// for an engine that splits those, Letters.
 	Tokenizer string `json:"tokenizer"`
@@ -87,8 +90,6 @@ var sessionHeader = regexp.MustCompile(`^[A-Za-z0-9_]+(-[A-Za-z0-9_]+)*$`)
 
 // Validate names what is wrong by the command's flags, without their dashes.
 func (s Spec) Validate() error {
-	_, hasMessages := s.ExtraBody.Get("messages")
-	streams, hasStream := s.ExtraBody.Get("stream")
 	switch {
 	case s.Trace == "":
 		return diag.WithFix(errors.New("no trace is named"), "name a file, a folder or %sORG/NAME/FILE as the trace", trace.HubPrefix)
@@ -108,17 +109,13 @@ func (s Spec) Validate() error {
 		return errors.New("max-context-length cannot be negative")
 	case math.IsNaN(s.MostErrors) || s.MostErrors < 0 || s.MostErrors > 1:
 		return errors.New("failed-request-threshold must be from 0 to 1")
-	case hasMessages:
-		return errors.New("extra-body cannot set messages, which come from the trace")
-	case hasStream && streams != true:
-		return errors.New("extra-body cannot turn off stream, without which no first token is timed")
 	}
 	for _, name := range s.SessionHeaders {
 		if !sessionHeader.MatchString(name) {
 			return diag.WithFix(fmt.Errorf("session-header %q is not the name of a header", name), "give only a name, such as X-Session-ID")
 		}
 	}
-	return nil
+	return endpoint.CheckExtraBody(s.ExtraBody)
 }
 
 // Open checks and indexes the spec's traces.

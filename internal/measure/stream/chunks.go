@@ -91,6 +91,7 @@ func (s *scanner) keepBlank(unknown bool) {
 // held tokens, and times them.
 func (s *scanner) settleChunks() {
 	r := &s.reply
+	s.dropFirst(s.fillers())
 	visible := r.Chunks
 	s.insert(s.blanksWithTokens())
 	s.evidence.blanks = r.Chunks - visible

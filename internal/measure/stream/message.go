@@ -72,7 +72,7 @@ func (e *endpoint) explain(r *Reply) {
 // unconnected is the reply to a request for which no connection could be had.
 func (e *endpoint) unconnected(err error) Reply {
 	now := time.Now()
-	r := Reply{Outcome: ConnectError, Start: now, End: now, fix: connectFix(err)}
+	r := Reply{Outcome: ConnectError, Start: now, End: now, fix: ConnectFix(err)}
 	if errors.Is(err, errClosed) || errors.Is(err, context.Canceled) {
 		r.Outcome = Cancelled
 	}
@@ -86,7 +86,8 @@ func (e *endpoint) unconnected(err error) Reply {
 	return r
 }
 
-func connectFix(err error) string {
+// ConnectFix returns advice for an error in reaching a server, or "".
+func ConnectFix(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, unknownHost := errors.AsType[*net.DNSError](err)

@@ -226,6 +226,7 @@ func (s *scanner) finish(end time.Time) Reply {
 	r.Usage.Cached = larger(r.Usage.Cached, s.reused)
 	s.settleChunks()
 	r.Tally = s.tally()
+	r.Tally.Held = heldAtStart(s.gaps)
 	s.live.Add(int64(r.Chunks - before))
 	r.Outcome, r.Message = s.outcome()
 	r.End, r.Text, r.Reasoning = end, string(s.text), string(s.reasoning)

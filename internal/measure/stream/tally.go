@@ -18,6 +18,8 @@ type Tally struct {
 	Uncounted int32
 	// InFirst is an estimate of the tokens in the first chunk.
 	InFirst int32
+	// Held is how long the first chunk seems to have waited for those that came with it.
+	Held time.Duration
 }
 
 // spareTokens is how many tokens of a reply may go unexplained: markers around
@@ -29,7 +31,9 @@ type evidence struct {
 	// The output's tokens are at least words and at most room.
 	words, room           int
 	bytes, reasoningBytes int
-	// Of the first chunk with output.
+	// spaces counts the chunks of white space that came before any other.
+	spaces int
+	// Of the first chunk with other output.
 	firstAt                time.Time
 	firstWords, firstBytes int
 	afterSpace             bool
@@ -42,6 +46,12 @@ type evidence struct {
 
 func (v *evidence) add(e *event, at time.Time) {
 	isFirst := v.firstAt.IsZero()
+	if isFirst && !e.toolCall && isSpace(e.text) && isSpace(e.reasoning) {
+		v.spaces++
+		v.room += len(e.text) + len(e.reasoning)
+		v.reasoningBytes += len(e.reasoning)
+		return
+	}
 	v.afterSpace = v.afterSpace || isFirst
 	v.addText(e.reasoning)
 	v.addText(e.text)

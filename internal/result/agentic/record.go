@@ -205,6 +205,7 @@ func (p *Point) Upstream() (pyjson.Object, error) {
 	k.setIf(p.Reasons != nil, "reasons", p.Reasons)
 	k.setIf(p.Notes != nil, "notes", p.Notes)
 	k.setIf(p.Simulated, "simulated", true)
+	k.setIf(p.ServedModels != nil, "served_models", p.ServedModels)
 	var plain pyjson.Object
 	err := pyjson.Convert(k.Object, &plain)
 	return plain, err

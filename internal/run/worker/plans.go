@@ -28,7 +28,7 @@ func (w *worker) prepare(ctx context.Context, points []Point) *plans {
 	p := &plans{preparer: &w.preparer, ready: make([]*load.Plan, len(points))}
 	for _, point := range points {
 		spec := point.Load.On(endpoint.Server{BaseURL: w.job.Launch.Endpoint})
-		spec.IdleTimeout = w.job.Timeouts.Idle
+		spec.IdleTimeout, spec.Launched = w.job.Timeouts.Idle, w.job.Launch.Endpoint == ""
 		if w.job.Launch.Endpoint != "" { // it may remember the prompts of an earlier run
 			spec.Prompts.Salt += "-" + rand.Text()
 		}

@@ -69,6 +69,7 @@ func (w *worker) replayAll(ctx context.Context, points []Point) error {
 func (w *worker) prepareReplay(ctx context.Context, p Point, letters bool) (*replay.Plan, error) {
 	spec := p.Replay.Spec
 	spec.IdleTimeout, spec.Letters = w.job.Timeouts.Idle, letters
+	spec.Launched = w.job.Launch.Endpoint == ""
 	plan, err := replay.Prepare(ctx, spec)
 	if want := p.Replay.TraceSHA256; err == nil && want != "" && plan.Corpus.SHA256 != want {
 		plan.Close()

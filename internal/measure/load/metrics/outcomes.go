@@ -42,7 +42,7 @@ func (f *Failure) Advice() string {
 	case f.Fix != "":
 		return f.Fix
 	case f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity:
-		return `check the lengths against the server's context; if it refuses a field, put the field's name in --extra-body '{"FIELD": null}'`
+		return "check the lengths against the server's context; a field that it refuses is left out if --extra-body sets it to null"
 	case f.Status == http.StatusTooManyRequests:
 		return "lower the load, or raise the server's limit"
 	}

@@ -21,16 +21,55 @@ const (
 )
 
 // checkHeld finds replies that something between engine and client released all at once.
-func (r *Report) checkHeld(done []*Request) {
+func (r *Report) checkHeld(t *Trace, done []*Request) {
 	held := where(done, func(q *Request) bool {
 		tpot, ok := q.tpotMS()
 		return ok && tpot < heldTPOTMS && ms(q.Last-q.First) < heldSpan*ms(q.Last-q.Start)
 	})
 	long := where(held, func(q *Request) bool { return q.tokensOut() >= heldTokens })
 	if n := float64(len(done)); float64(len(held)) > heldShare*n || float64(len(long)) > errorShare*n {
-		r.suspect("held-stream", "turn off response buffering in the proxy, or lower the server's stream interval",
+		r.suspect("held-stream", heldFix,
 			"%d of %d replies came all at once, so TTFT is too high and TPOT too low", len(held), len(done))
+		return
 	}
+	r.checkHeldStarts(t, done)
+}
+
+const heldFix = "turn off response buffering in the proxy, or lower the server's stream interval"
+
+// checkHeldStarts finds replies whose first chunks were kept back and then came
+// together. An engine sends the first token alone, also when it speculates. A
+// busy machine can do the same to the requests of one moment, so a short hold
+// counts only where it recurs.
+func (r *Report) checkHeldStarts(t *Trace, done []*Request) {
+	const shortHold, longHold, fewestMoments = 15 * time.Millisecond, 75 * time.Millisecond, 3
+	unpaused := where(done, func(q *Request) bool { return t.likelyArrival(q.First, 0) == q.First })
+	held := where(unpaused, func(q *Request) bool {
+		shorter := min(q.First-q.Start-q.Tally.Held, q.Last-q.First+q.Tally.Held) // of the true TTFT and decoding time
+		return q.Tally.Held >= shortHold && float64(q.Tally.Held) > errorShare*float64(shorter)
+	})
+	if float64(len(held)) <= heldShare*float64(len(done)) {
+		return
+	}
+	holdMS := median(each(held, func(q *Request) float64 { return ms(q.Tally.Held) }))
+	recurs := 2*len(held) > len(unpaused) && moments(held, holdMS) >= fewestMoments
+	if recurs || holdMS >= ms(longHold) {
+		r.suspect("held-stream", heldFix, "in %d of %d replies the first chunks came together, so TTFT is about %.0f ms too high and TPOT too low",
+			len(held), len(done), holdMS)
+	}
+}
+
+// moments counts the times, at least apartMS from each other, at which first chunks came.
+func moments(requests []*Request, apartMS float64) (n int) {
+	times := each(requests, func(q *Request) float64 { return ms(q.First) })
+	slices.Sort(times)
+	var next float64
+	for _, at := range times {
+		if at >= next {
+			n, next = n+1, at+apartMS
+		}
+	}
+	return n
 }
 
 // A Stall is a wait that stands far out from the others of its kind.

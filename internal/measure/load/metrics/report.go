@@ -83,9 +83,10 @@ func Analyze(t *Trace, o Options) *Report {
 		r.checkConcurrency(t)
 	}
 	r.checkTokens(t, done)
+	r.checkModel(t, done)
 	// A client that fell behind sees held replies and stalls that never were.
 	if r.checkClient(t, done) {
-		r.checkHeld(done)
+		r.checkHeld(t, done)
 		r.findStalls(t, done)
 	}
 	return r

@@ -14,6 +14,7 @@ package metrics
 import (
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/result"
@@ -48,6 +49,8 @@ type Request struct {
 	Failure *Failure
 	// Text is the reply, if it was kept.
 	Text string
+	// Model is the name that the reply gives its model, or "".
+	Model string
 	// The server's counts, each -1 if it gave none; and the tokenizer's count of
 	// the reply, or 0.
 	ServerInput, ServerOutput, Cached, CountedOutput int32
@@ -96,6 +99,8 @@ type Trace struct {
 	// Salted says that the prompts have a salt, which no earlier call should have had.
 	OwnPrompts, WantsHits, Salted bool
 	Cache                         Cache
+	// Naming is nil where the model is known without the server's word.
+	Naming *endpoint.Naming
 
 	Pauses []Pause // in order of time
 	CPU    time.Duration
