@@ -52,6 +52,8 @@ var (
 	// commonParts stand in paths and default names, and tell no model from another.
 	commonParts = strings.Fields(`model models default unknown ensemble tgi local llm weights snapshots blobs main
 		checkpoint checkpoints final merged repository data mnt opt ml var lib tmp srv app root workspace cache v p`)
+	// variantWords make another model of a name.
+	variantWords = strings.Fields("mini nano lite air flash pro distill coder math vl")
 )
 
 // MayBeSame reports whether two names can be those of one model: as an id, a
@@ -88,8 +90,13 @@ func parseName(name string) modelName {
 	return modelName{}
 }
 
-// within reports whether other has all the words of n, and its numbers in a row.
+// within reports whether other has all the words of n, and its numbers in a row,
+// and is no variant of it.
 func (n modelName) within(other modelName) bool {
+	if len(n.words) == 0 {
+		return true
+	}
+	varies := func(word string) bool { return slices.Contains(variantWords, word) && !slices.Contains(n.words, word) }
 	missing := func(word string) bool { return !slices.Contains(other.words, word) }
-	return !slices.ContainsFunc(n.words, missing) && strings.Contains(other.numbers, n.numbers)
+	return !slices.ContainsFunc(n.words, missing) && !slices.ContainsFunc(other.words, varies) && strings.Contains(other.numbers, n.numbers)
 }

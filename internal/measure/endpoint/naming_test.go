@@ -25,6 +25,8 @@ func TestNamesOfOneModelAreToldFromOthers(t *testing.T) {
 		{qwen, "unknown", true},
 		{"meta-llama/Meta-Llama-3.1-8B-Instruct", "accounts/fireworks/models/llama-v3p1-8b-instruct", true},
 		{"nope", "m", false},
+		{"gpt-4o", "gpt-4o-mini-2024-07-18", false},
+		{"deepseek-ai/DeepSeek-R1", "DeepSeek-R1-Distill-Qwen-7B-Q4_K_M.gguf", false},
 		{"nope", "/tmp/t.gguf", false},
 		{qwen, "Qwen/Qwen2.5-72B-Instruct", false},
 		{qwen, "Qwen/Qwen3-7B", false},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,7 +72,8 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	if trace.WantsHits {
 		trace.Cache = askCache(ctx, server)
 	}
-	if !s.Launched && len(s.LoRAModules) == 0 && !trace.Simulated {
+	answered := slices.ContainsFunc(trace.Requests, func(q *metrics.Request) bool { return q.Failure == nil })
+	if answered && !s.Launched && len(s.LoRAModules) == 0 && !trace.Simulated {
 		trace.Naming = server.Naming(ctx, s.Endpoint, s.ServedModel)
 	}
 	var notes []result.Reason

@@ -58,7 +58,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 		m.Replay.StartUnix = float64(r.origin.Add(r.began).UnixNano()) / 1e9
 		m.Replay.EndUnix = m.Replay.StartUnix + seen.Duration.Seconds()
 		r.addServerMetrics(ctx, m)
-		if !r.Spec.Launched && !r.simulated {
+		if m.succeeded > 0 && !r.Spec.Launched && !r.simulated {
 			seen.Naming = r.target.Naming(ctx, "", r.Spec.Model)
 		}
 	}

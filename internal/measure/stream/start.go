@@ -32,14 +32,15 @@ func (s *scanner) fillers() int {
 		return 0
 	}
 	tokens, spaces := r.Usage.Completion.N, min(v.spaces, r.Chunks-1)
-	if tokens > 0 {
-		room := max(0, tokens-max(r.Chunks-spaces, v.words))
-		if n := max(spaces-room, s.earlyChunks(r.Chunks-tokens)); n > 0 || tokens == r.Chunks {
-			return n
-		}
+	if tokens == 0 { // there is no count
+		return s.earlyChunks(spaces)
+	}
+	room := max(0, tokens-max(r.Chunks-spaces, v.words))
+	if n := max(spaces-room, s.earlyChunks(r.Chunks-tokens)); n > 0 || tokens == r.Chunks {
+		return n
 	}
 	// The count does not decide. No token is made in half the time of a later one.
-	pace := r.Last.Sub(v.firstAt) / time.Duration(max(tokens, r.Chunks))
+	pace := r.Last.Sub(v.firstAt) / time.Duration(tokens)
 	if spaces > 0 && !s.hasOpening && 2*r.First.Sub(r.Start) < pace {
 		return s.earlyChunks(spaces)
 	}

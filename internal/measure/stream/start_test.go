@@ -28,6 +28,7 @@ func TestAChunkThatIsNoTokenDoesNotStartTheClock(t *testing.T) {
 		{"a space that the count has no room for", " ", words, 8, true},
 		{"a new line before chunks of two tokens", `\n`, slices.Repeat([]string{token(" a b")}, 8), 16, true},
 		{"a word that the count has no room for", "...", words, 8, true},
+		{"an early space, with no count", " ", words, 0, true},
 		{"a space that is a token", " ", words, 9, false},
 		{"a slow second token", "a", words, 9, false},
 	} {

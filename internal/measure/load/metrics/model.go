@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 )
 
@@ -64,8 +66,8 @@ func (t *Trace) modelFix(served []string) string {
 	if t.ownFigures {
 		flag = "--model"
 	}
-	return fmt.Sprintf("check the server's address and the model's name; if it is the same model, ask for it with %s %s (in a recipe, bench.served-model-name)",
-		flag, quoted(served[:1]))
+	return fmt.Sprintf("check the server's address and the model's name; if it is the same model, ask for it with %s (in a recipe, bench.served-model-name)",
+		diag.Printable(shell.Line(nil, []string{flag, safeNames(served)[0]})))
 }
 
 // safeNames returns the first names, fit to be stored.
