@@ -15,6 +15,7 @@ func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {
 	}
 	for _, backend := range []string{"openai", ChatBackend} {
 		spec := small(8, 2)
+		spec.Model = "tiny"
 		spec.Backend, spec.Warmups, spec.Prompts.Salt = backend, 2, backend
 		spec.Prompts.Letters = true // the tiny model has no token for a word
 		m := measure(t, spec, server)
