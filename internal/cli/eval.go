@@ -5,14 +5,12 @@ import (
 	"errors"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/result"
@@ -115,8 +113,8 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	if err := parseExtraBody(o.extraBody, &o.ExtraBody); err != nil {
 		return asWrongCall(err)
 	}
-	if i := slices.IndexFunc(o.ExtraBody, func(m pyjson.Member) bool { return slices.Contains(eval.ReservedKeys, m.Key) }); i >= 0 {
-		return wrongCall("--extra-body cannot set %q", o.ExtraBody[i].Key)
+	if err := eval.CheckExtraBody(o.ExtraBody); err != nil {
+		return asWrongCall(err)
 	}
 	return o.complete(cmd, result.EvalJournalFile)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"mvdan.cc/sh/v3/shell"
 
@@ -28,7 +29,10 @@ type pickyServer struct {
 	// olderLimit makes it read only max_tokens, and splitsWords count a token for each letter.
 	olderLimit, splitsWords bool
 	key                     string
-	calls                   atomic.Int32
+	// slow is how long a reply takes, and every busyAt-th request gets a 429.
+	slow   time.Duration
+	busyAt int
+	calls  atomic.Int32
 }
 
 func (s *pickyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -55,6 +59,8 @@ func (s *pickyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.olderLimit {
 		limit = cmp.Or(request.Older, 50)
 	}
+	time.Sleep(s.slow)
+	call := int(s.calls.Add(1))
 	switch _, refused := fields[s.refuses]; {
 	case s.key != "" && r.Header.Get("Authorization") != "Bearer "+s.key:
 		http.Error(w, "who is it?", http.StatusUnauthorized)
@@ -62,7 +68,9 @@ func (s *pickyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Unsupported parameter: "+s.refuses, http.StatusBadRequest)
 	case s.context > 0 && prompt+limit > s.context:
 		http.Error(w, "max_tokens is too large for the maximum context length", http.StatusBadRequest)
-	case int(s.calls.Add(1)) == s.failsAt:
+	case s.busyAt > 0 && call%s.busyAt == 0:
+		http.Error(w, "too many requests", http.StatusTooManyRequests)
+	case call == s.failsAt:
 		http.Error(w, "try later", http.StatusInternalServerError)
 	case request.Stream:
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -92,6 +100,8 @@ func TestTheFixesOfEvalAndReplayWorkWhenFollowed(t *testing.T) {
 		{"a small context", &pickyServer{context: 4096}, eval, "incomplete", `--max-tokens`, "2048"},
 		{"a passing failure", &pickyServer{failsAt: 2}, eval, "incomplete", `--resume .*`, ""},
 		{"replies that are cut off", &pickyServer{needs: 500}, eval + " --max-tokens 100", "[cut-off]", `--max-tokens`, "500"},
+		{"a slow server", &pickyServer{slow: 200 * time.Millisecond}, eval + " --timeout 10ms", "incomplete", `--timeout`, "1m"},
+		{"a busy server", &pickyServer{busyAt: 4}, eval + " --resume", "429", `--attempts`, "2"},
 		{"no key", &pickyServer{key: "key-of-this-test"}, eval, "incomplete", `OPENAI_API_KEY`, "key-of-this-test"},
 		{"an older limit", &pickyServer{olderLimit: true}, replay, "[long-replies]", `--extra-body '.*'`, ""},
 		{"words that split", &pickyServer{splitsWords: true}, replay, "[input-mismatch]", `--tokenizer none --letters`, ""},
@@ -129,6 +139,25 @@ func TestTheFixesOfEvalAndReplayWorkWhenFollowed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheFixForResumingOnAnotherServerWorks(t *testing.T) {
+	writeEvalAndReplayFiles(t)
+	first, second := httptest.NewServer(&pickyServer{failsAt: 2}), httptest.NewServer(&pickyServer{})
+	defer first.Close()
+	defer second.Close()
+	run := func(address string, want int) string {
+		var out bytes.Buffer
+		call := "eval gsm8k --data . --model m --conc 1 --attempts 1 --out out --resume --base-url " + address
+		if status := cli.Main(strings.Fields(call), nil, &out, &out); status != want {
+			t.Fatalf("%s exits %d:\n%s", call, status, &out)
+		}
+		return out.String()
+	}
+	run(first.URL, 1)
+	_, fix, _ := strings.Cut(run(second.URL, 1), "fix: resume with --base-url ")
+	address, _, _ := strings.Cut(fix, " ")
+	run(address, 0)
 }
 
 func writeEvalAndReplayFiles(t *testing.T) {

@@ -96,13 +96,14 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 	if prefix == "" && thresholds.HasModel(model) {
 		prefix = model
 	}
-	floors := thresholds.For(prefix)
+	floors := thresholds.For(cmp.Or(prefix, model))
 	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: floors.Of, UnknownTasks: floors.UnknownTasks}
 	gate, files, err := rules.JudgeFolder(dir, expected)
 	if err != nil {
 		return err
 	}
-	if models := thresholds.UnknownModels(nil); len(models) > 0 && !thresholds.HasModel(prefix) {
+	raised := slices.ContainsFunc(gate.Checks, func(c result.GateCheck) bool { return strings.HasPrefix(c.Rule, "models.") })
+	if models := thresholds.UnknownModels(nil); len(models) > 0 && !thresholds.HasModel(prefix) && !raised {
 		gate.Notes = append(gate.Notes, result.Reason{
 			Code: "unused-floor", Message: "these floors match no model of this eval: models." + strings.Join(models, ", models."),
 			Fix: "if one is this model's, name it with --model-prefix",

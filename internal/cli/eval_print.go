@@ -58,8 +58,12 @@ func printReplyCounts(w io.Writer, t result.TaskResult) {
 	for _, filter := range t.Filters {
 		unextractable = append(unextractable, fmt.Sprintf("%d by %s", c.Unextractable[filter], diag.Printable(filter)))
 	}
-	fmt.Fprintf(w, "replies: %d cut off, %d empty, %d with only reasoning, %d missed but equal in value\nunextractable: %s\n",
-		c.CutOff, c.Empty, c.ReasoningOnly, c.EqualInValue, strings.Join(unextractable, ", "))
+	filtered := ""
+	if c.Filtered > 0 {
+		filtered = fmt.Sprintf(", %d stopped by a content filter", c.Filtered)
+	}
+	fmt.Fprintf(w, "replies: %d cut off%s, %d empty, %d with only reasoning, %d missed but equal in value\nunextractable: %s\n",
+		c.CutOff, filtered, c.Empty, c.ReasoningOnly, c.EqualInValue, strings.Join(unextractable, ", "))
 }
 
 func noteSimulatedEval(w io.Writer, simulated bool) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
 // A Score is one metric of a task under one filter.
@@ -42,6 +43,8 @@ func (s Score) String() string {
 type ReplyCounts struct {
 	CutOff int `json:"cut_off"` // ended by the token limit
 	Empty  int `json:"empty"`   // no text to grade
+	// Filtered counts the replies that a content filter stopped.
+	Filtered int `json:"filtered,omitempty"`
 	// CutPrompts counts the prompts in which the server found fewer tokens than they have words.
 	CutPrompts int `json:"cut_prompts,omitempty"`
 	// Unextractable counts, by filter, the replies with text but no answer in it.
@@ -178,7 +181,7 @@ func (d evalDocument) task(name string, metrics pyjson.Object) TaskResult {
 	config, n := d.Configs[name], d.Samples[name]
 	t := TaskResult{
 		Task: name, Model: cmp.Or(d.ModelName, config.Metadata.Model), Metric: "exact_match", Scores: []Score{},
-		Asked: int(n.Effective), Questions: int(n.Original), Protocol: config.Generation,
+		Asked: int(n.Effective), Questions: int(n.Original), Protocol: HideCredentials(config.Generation),
 		Hash: d.Hashes[name], EvalNotes: d.Notes,
 	}
 	// A task that cuts its own data to the limit reports that part as the whole.
@@ -208,6 +211,18 @@ func (d evalDocument) task(name string, metrics pyjson.Object) TaskResult {
 		}
 	}
 	return t
+}
+
+// HideCredentials returns a request's settings with [secret.Mark] in place of each credential.
+func HideCredentials(settings pyjson.Object) pyjson.Object {
+	data, _ := settings.MarshalJSON() // settings are plain data
+	hiddenData := secret.HideJSON(data)
+	if bytes.Equal(data, hiddenData) {
+		return settings
+	}
+	var hidden pyjson.Object
+	_ = hidden.UnmarshalJSON(hiddenData) // only strings were changed
+	return hidden
 }
 
 var concSuffix = regexp.MustCompile(`_conc(\d+)(?:_\d+)?\.json$`)

@@ -86,6 +86,8 @@ func (t TaskResult) cuts() (many, few []Reason) {
 	}
 	add(t.Replies.CutOff, "cut-off", "replies were cut off by the token limit or the context",
 		"raise --max-tokens (in a recipe, eval.max-tokens and eval.context), and give the engine a context that holds it")
+	add(t.Replies.Filtered, "filtered", "replies were stopped by a content filter",
+		"turn the server's content filter off, or ask the engine behind it")
 	add(t.Replies.CutPrompts, "cut-prompts", "prompts were cut by the server, which counted fewer tokens than they have words",
 		"give the engine a context that holds a prompt of 2,000 tokens and the reply")
 	return many, few

@@ -24,13 +24,11 @@ type Found struct {
 func (f Found) end() int { return f.Start + len(f.Value) }
 
 var (
-	// The second form is a password with a slash, which a port and a path must not be taken for.
-	urlPassword = regexp.MustCompile(`://[^\s/:"'\[]*:(?:([^\s/"']+)|(\d*[^\d\s/@,;"'$][^\s@,"']*))@(sha256:)?`)
-	tokenShape  = regexp.MustCompile(`\b(?:hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|gsk_[A-Za-z0-9]{30,}|github_pat_\w{30,}|(?:sk|glpat|nvapi|xox[abps])-[\w-]{20,}|A[KS]IA[0-9A-Z]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)` +
+	tokenShape = regexp.MustCompile(`\b(?:hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|gsk_[A-Za-z0-9]{30,}|github_pat_\w{30,}|(?:sk|glpat|nvapi|xox[abps])-[\w-]{20,}|A[KS]IA[0-9A-Z]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)` +
 		`|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)
 	tokenStarts = []string{"hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "sk_", "github_pat_", "sk-", "glpat-", "nvapi-", "xox", "AKIA", "ASIA", "AIza", "eyJ", "-----BEGIN"}
 	// One of nameHints is in every name of a credential. It spares most words the slower test.
-	nameHints = []string{"key", "token", "secret", "pass", "auth", "cred", "cookie", "pw", "pat", "sig", "jwt", "bearer"}
+	nameHints = []string{"key", "token", "secret", "pass", "auth", "cred", "cookie", "pw", "pat", "sig", "jwt", "bearer", "hook", "dsn", "conn"}
 	// assignment matches what stands between a name and its value, in a shell, JSON, YAML or Python.
 	assignment = regexp.MustCompile(`^(?:\\*["'])?(=| = |: ?|,? +|,)(\[?\\*["'])?((?i:bearer|basic|token) +)?`)
 	plainWord  = regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,15}|[A-Z_]{1,24})(?:[-'][a-z]{1,12})*[.:!?]*$`)
@@ -38,26 +36,23 @@ var (
 
 // Find returns the credentials that text states, in order: the values in
 // NAME=value, --flag value and "name": "value" whose names are those of
-// credentials, the passwords of URLs, and tokens of well-known shapes.
+// credentials, the passwords and tokens in URLs and in calls of well-known
+// programs, and tokens of well-known shapes.
 func Find(text string) []Found {
-	found := findAssigned(text)
-	if strings.Contains(text, "://") && strings.Contains(text, "@") {
-		for _, m := range urlPassword.FindAllStringSubmatchIndex(text, -1) {
-			start, end := max(m[2], m[4]), max(m[3], m[5])
-			if isDigest := m[6] >= 0; !isDigest && !IsPlaceholder(text[start:end]) {
-				found = append(found, Found{Value: text[start:end], Start: start})
-			}
-		}
-	}
+	found := slices.Concat(findAssigned(text), findInURLs(text), findInCalls(text))
 	if containsAny(text, tokenStarts) {
 		for _, m := range tokenShape.FindAllStringIndex(text, -1) {
 			found = append(found, Found{Value: text[m[0]:m[1]], Start: m[0]})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Found) int { return cmp.Or(a.Start-b.Start, b.end()-a.end()) })
-	var apart []Found
+	return inOrder(found)
+}
+
+// inOrder sorts credentials by their place, and keeps the first of those that overlap.
+func inOrder(found []Found) (apart []Found) {
+	slices.SortStableFunc(found, func(a, b Found) int { return cmp.Or(a.Word-b.Word, a.Start-b.Start, b.end()-a.end()) })
 	for _, f := range found {
-		if len(apart) == 0 || f.Start >= apart[len(apart)-1].end() {
+		if last := len(apart) - 1; last < 0 || f.Word > apart[last].Word || f.Start >= apart[last].end() {
 			apart = append(apart, f)
 		}
 	}
@@ -90,7 +85,7 @@ func FindInWords(words []string) []Found {
 			flag = word
 		}
 	}
-	return found
+	return inOrder(append(found, findInCallWords(words)...))
 }
 
 // takesSeveral reports whether all words up to the next flag are this flag's values, as they are for vLLM's --api-key.
@@ -145,7 +140,7 @@ func assignedAt(text string, start, end int) (Found, bool) {
 	switch {
 	case inPath, sign == "," && (!isFlag || quote == ""), sign == "" && !isFlag && name != "Bearer":
 		return Found{}, false
-	case !IsName(name) && (!inQuery || !isQueryName(name)):
+	case !IsName(name) && (!inQuery || !IsQueryName(name)):
 		return Found{}, false
 	}
 	f := Found{Name: name, Start: end + len(m[0])}
@@ -167,7 +162,7 @@ func assignedAt(text string, start, end int) (Found, bool) {
 	return f, fitsName(name, f.Value) && (name != "Bearer" || !f.maybeProse)
 }
 
-// isQueryName reports whether a name holds a credential in a URL's query, though not elsewhere.
-func isQueryName(name string) bool {
-	return slices.Contains([]string{"key", "sig", "signature", "pass", "pwd"}, strings.ToLower(name))
+// IsQueryName is [IsName] for a parameter in a URL's query, where more names hold credentials.
+func IsQueryName(name string) bool {
+	return IsName(name) || slices.Contains([]string{"key", "sig", "signature", "pass", "pwd"}, strings.ToLower(name))
 }

@@ -85,19 +85,19 @@ func (c nameCache) isNamed(name, value string) bool {
 
 // mapStrings replaces each string of a document that is no key by what change
 // makes of it. The name is the string's key or, in a list, the flag before it.
+// The key "key" says too little, so it follows its object's: authentication.key.
 // It returns data itself if nothing changes. It works on bytes, since decoding
 // would lose the order of keys and Python's NaN.
 func mapStrings(data []byte, change func(name, text string) string) []byte {
 	var changed []byte
+	var objects []string // the names of those that are open
 	copied, name := 0, ""
 	for at := 0; ; {
 		start, end := nextString(data, at)
 		if end < 0 {
 			break
 		}
-		if bytes.ContainsAny(data[at:start], "{}]") {
-			name = ""
-		}
+		objects, name = follow(data[at:start], objects, name)
 		at = end
 		text := string(data[start+1 : end-1])
 		if strings.Contains(text, `\`) {
@@ -105,6 +105,9 @@ func mapStrings(data []byte, change func(name, text string) string) []byte {
 		}
 		if bytes.HasPrefix(bytes.TrimLeft(data[end:], " \t\r\n"), []byte(":")) {
 			name = text
+			if len(objects) > 0 && strings.EqualFold(text, "key") {
+				name = objects[len(objects)-1] + ".key"
+			}
 			continue
 		}
 		if hidden := change(name, text); hidden != text {
@@ -121,6 +124,21 @@ func mapStrings(data []byte, change func(name, text string) string) []byte {
 		return data
 	}
 	return append(changed, data[copied:]...)
+}
+
+// follow returns the open objects and the name in force after what stands between two strings.
+func follow(between []byte, objects []string, name string) ([]string, string) {
+	for _, c := range between {
+		switch c {
+		case '{':
+			objects, name = append(objects, name), ""
+		case '}':
+			objects, name = objects[:max(0, len(objects)-1)], ""
+		case ']':
+			name = ""
+		}
+	}
+	return objects, name
 }
 
 // nextString returns the bounds of the first string at or after from, with its quotes, or -1.

@@ -67,7 +67,7 @@ func AddURL(address string) {
 		Add(password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
 	}
 	for name, values := range u.Query() {
-		if IsName(name) || isQueryName(name) {
+		if IsQueryName(name) {
 			Add(values...)
 		}
 	}

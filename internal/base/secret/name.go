@@ -41,7 +41,7 @@ var (
 	modelTokenWords = wordSet(`eos bos eot eod pad unk mask sep cls stop start end begin first second last next new each every single multi one by to of inter
 		input output prompt completion generated special image video audio vision draft speculative spec bonus think thinking reasoning tool call decode prefill target verify`)
 	// A key after one of these is a credential, and one after a word of lookupKeyWords is not.
-	credentialKeyWords = wordSet(`auth license licence master admin account encryption signing subscription app application client service shared sas hmac openai anthropic wandb ngc`)
+	credentialKeyWords = wordSet(`auth authentication authorization license licence master admin account encryption signing subscription app application client service shared sas hmac openai anthropic wandb ngc`)
 	lookupKeyWords     = wordSet(`routing route router cache config sort partition shard hash public pub primary group index lookup label metric idempotency affinity session sticky prefix object text prompt input output gpg graph`)
 )
 
@@ -50,6 +50,9 @@ var (
 // max-tokens, eos_token, HF_TOKEN_PATH and X-Routing-Key do not.
 func IsName(name string) bool {
 	words := wordsOf(name)
+	if addressName.MatchString(strings.Join(words, " ")) {
+		return true
+	}
 	if len(words) == 0 || describingWords[words[len(words)-1]] || slices.ContainsFunc(words, func(w string) bool { return settingWords[w] }) {
 		return false
 	}
@@ -116,9 +119,11 @@ func isNamed(name, value string) bool {
 // fitsName reports whether value may be the credential that its name promises.
 func fitsName(name, value string) bool {
 	const shortestNumericToken = 6
-	switch {
+	switch isAddress, fits := fitsAddressName(name, value); {
 	case IsPlaceholder(value):
 		return false
+	case isAddress:
+		return fits
 	case strings.HasSuffix(strings.ToLower(name), "token") && number.MatchString(value):
 		return len(value) >= shortestNumericToken && !strings.Contains(value, ".")
 	}

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -33,7 +34,7 @@ func (s *Set) With(values ...string) *Set {
 		case len(value) < shortestWord, IsPlaceholder(value) && !isDistinct(value), placeholders[value], usualWords[strings.ToLower(value)]:
 		case strings.Contains(value, Mark), strings.Contains(Mark, value), number.MatchString(value) && len(value) < shortestNumber:
 		case isDistinct(value):
-			next.distinct = append(next.distinct, spellings(value)...)
+			next.distinct = slices.Concat(next.distinct, spellings(value), inBase64(value))
 			// A log may put its own prefix before each line of a private key.
 			for line := range strings.Lines(value) {
 				if line = strings.TrimSpace(line); len(line) >= longWord && isDistinct(line) {
@@ -42,6 +43,7 @@ func (s *Set) With(values ...string) *Set {
 			}
 		default:
 			next.words = append(next.words, spellings(value)...)
+			next.distinct = append(next.distinct, inBase64(value)...)
 		}
 	}
 	next.distinct, next.words = longestFirst(next.distinct), longestFirst(next.words)
@@ -88,6 +90,26 @@ func spellings(value string) []string {
 		}
 	}
 	return all
+}
+
+// inBase64 returns what stands for value in the base64 of any text that holds it,
+// such as "user:value". That depends on how many bytes come before it.
+func inBase64(value string) (all []string) {
+	const shortest, lineLength = 6, 76
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		for before := range 3 {
+			encoded := encoding.EncodeToString(append(make([]byte, before), value...))
+			// A character holds six bits, and those at the edges share theirs with the neighbours.
+			first, end := (8*before+5)/6, 8*(before+len(value))/6
+			all = append(all, encoded[first:end], encoded[first:])
+			if before == 0 {
+				for line := range slices.Chunk([]byte(encoded[:end]), lineLength) {
+					all = append(all, string(line))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(text string) bool { return len(strings.TrimRight(text, "=")) < shortest })
 }
 
 func quoteJSON(text string) []byte {

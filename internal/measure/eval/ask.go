@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -20,15 +19,13 @@ type reply struct {
 	// Text is what is graded: the content, or if there is none, the reasoning.
 	Text             string `json:"text"`
 	CutOff           bool   `json:"cut_off,omitempty"`
+	Filtered         bool   `json:"filtered,omitempty"`
 	Reasoning        bool   `json:"reasoning,omitempty"`
 	ReasoningOnly    bool   `json:"reasoning_only,omitempty"`
 	Simulated        bool   `json:"simulated,omitempty"`
 	PromptTokens     int    `json:"prompt_tokens,omitempty"`
 	CompletionTokens int    `json:"completion_tokens,omitempty"`
 }
-
-// cutOffReasons are the finish reasons of a reply that met the token limit or the context's end.
-var cutOffReasons = []string{"length", "model_length", "max_tokens"}
 
 // An asker sends the questions of one eval. It may be used from many goroutines.
 type asker struct {
@@ -101,10 +98,19 @@ func (a *asker) ask(ctx context.Context, data *Data, id int) (reply, error) {
 		return reply{}, diag.WithFix(fmt.Errorf("question %d failed %s: %w", id, diag.Count(attempts, "time"), err), "%s", a.advice(&got, err))
 	}
 	return reply{
-		DocID: id, Text: text, CutOff: slices.Contains(cutOffReasons, got.FinishReason), Simulated: got.Simulated,
+		DocID: id, Text: text, CutOff: a.cutOff(&got), Filtered: got.Filtered(), Simulated: got.Simulated,
 		Reasoning: got.Reasoning != "" || strings.Contains(got.Text, "</think>"), ReasoningOnly: text != got.Text,
 		PromptTokens: got.Usage.Prompt.N, CompletionTokens: got.Usage.Completion.N,
 	}, nil
+}
+
+// cutOff reports whether a limit ended the reply. Some servers give "stop" as the
+// reason even then, and some do not hold reasoning against the limit.
+func (a *asker) cutOff(r *stream.Reply) bool {
+	limit, _ := a.fields.Number(a.limitField)
+	tokens := r.Usage.Completion.N
+	atLimit := limit > 0 && (tokens == int(limit) || tokens-r.Usage.Reasoning.N == int(limit))
+	return atLimit || r.CutByLimit()
 }
 
 // advice says what to do about a reply that failed with err.

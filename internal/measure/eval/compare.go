@@ -167,11 +167,12 @@ func unlike(base, head result.TaskResult) []string {
 	differ("published data", !base.OtherData, !head.OtherData)
 	differ("simulated", base.Simulated, head.Simulated)
 	var keys []string
-	for _, m := range slices.Concat(base.Protocol, head.Protocol) {
+	before, after := protocolOf(base.Protocol), protocolOf(head.Protocol)
+	for _, m := range slices.Concat(before, after) {
 		if !slices.Contains(keys, m.Key) {
 			keys = append(keys, m.Key)
-			a, _ := base.Protocol.Get(m.Key)
-			b, _ := head.Protocol.Get(m.Key)
+			a, _ := before.Get(m.Key)
+			b, _ := after.Get(m.Key)
 			differ(m.Key, a, b)
 		}
 	}
@@ -179,6 +180,7 @@ func unlike(base, head result.TaskResult) []string {
 		differ("most replies have reasoning", 2*a.Reasoning > base.Asked, 2*b.Reasoning > head.Asked)
 		if len(base.Doubts())+len(head.Doubts()) > 0 {
 			differ("replies cut off", a.CutOff, b.CutOff)
+			differ("replies stopped by a content filter", a.Filtered, b.Filtered)
 		}
 		if base.Hash == head.Hash && a.PromptTokens > 0 && b.PromptTokens > 0 {
 			differ("tokens in the same prompts (chat template or tokenizer)", a.PromptTokens, b.PromptTokens)

@@ -35,7 +35,7 @@ func (s *session) writeFiles() (string, error) {
 
 // generation returns the generation settings under lm-eval's names.
 func (s *session) generation() pyjson.Object {
-	sampling := s.sampling()
+	sampling := result.HideCredentials(s.sampling())
 	stop, _ := sampling.Get("stop")
 	return append(pyjson.Object{{Key: "until", Value: stop}, {Key: "do_sample", Value: false}}, sampling.Without("stop")...)
 }
@@ -145,6 +145,7 @@ func (s *session) notes() result.EvalNotes {
 		empty := strings.TrimSpace(a.Text) == ""
 		notes.Simulated = notes.Simulated || a.Simulated
 		c.CutOff += count(a.CutOff)
+		c.Filtered += count(a.Filtered)
 		c.CutPrompts += count(a.PromptTokens > 0 && a.PromptTokens < s.data.promptWords(id))
 		c.Empty += count(empty)
 		c.EqualInValue += count(!a.grades[0].right && s.data.test[id].equalInValue(a.grades))

@@ -132,15 +132,33 @@ type manifest struct {
 }
 
 // ModelNames returns the model prefix and the model that dir's meta_env.json
-// names. Either may be "".
+// names. Where it names no model, that of the newest results stands in. Either may be "".
 func ModelNames(dir string) (prefix, model string) {
+	const unknown = "unknown"
 	var m manifest
 	_ = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m) // JudgeFolder reports a broken one
-	model, _ = m.Model.(string)
-	if m.ModelPrefix == "unknown" {
+	if model, _ = m.Model.(string); model == "" || model == unknown {
+		model = modelOfResults(dir)
+	}
+	if m.ModelPrefix == unknown {
 		return "", model
 	}
 	return m.ModelPrefix, model
+}
+
+// modelOfResults passes over what cannot be read, which JudgeFolder reports.
+func modelOfResults(dir string) string {
+	paths, _ := result.EvalFiles(dir)
+	var files []result.EvalFile
+	for _, path := range paths {
+		if file, err := result.ReadEvalFile(path); err == nil && len(file.Tasks) > 0 {
+			files = append(files, file)
+		}
+	}
+	if files == nil {
+		return ""
+	}
+	return result.NewestEvalFile(files).Tasks[0].Model
 }
 
 // JudgeFolder judges every results*.json in dir, and checks by meta_env.json

@@ -2,15 +2,19 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/result"
 )
 
@@ -28,52 +32,81 @@ func MarkStarted(dir, mark string) error {
 	return file.Close()
 }
 
-// openJournal returns the journal at path, ready for more lines, and the
-// replies that it already holds. Its first line is the settings that they depend
-// on. They are used only with resume and the same settings, and are never overwritten.
-func openJournal(path string, settings []byte, resume bool) (*os.File, []reply, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// A journalHead is the first line of a journal: what its replies depend on.
+type journalHead struct {
+	Request pyjson.Object `json:"request"`
+	Data    string        `json:"data"`
+	// Address is missing from the journals of older versions.
+	Address string `json:"address"`
+}
+
+// openJournal returns the journal, ready for more lines, and the replies that it
+// already holds. They are used only with Resume and the same head, and are never lost.
+func (o Options) openJournal(head journalHead) (*os.File, []reply, error) {
+	path := filepath.Join(o.Dir, result.EvalJournalFile)
+	earlier, kept, err := readJournal(path)
+	if err == nil && len(kept) > 0 {
+		err = o.checkResume(path, earlier, head, len(kept))
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+	err = result.WriteFile(path, func(w io.Writer) error {
+		err := appendLine(w, head)
+		for _, r := range kept {
+			err = cmp.Or(err, appendLine(w, r))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0o644)
+	return file, kept, err
+}
+
+func readJournal(path string) (head journalHead, kept []reply, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return head, nil, err
+	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // a kill may have cut the last line
-	var head []byte
-	var kept []reply
+	first := true
 	err = result.EachLine(path, bytes.NewReader(data), func(line []byte) error {
-		if head == nil {
-			head = bytes.Clone(line)
+		if first {
+			first = false
+			_ = json.Unmarshal(line, &head) // a broken head matches no settings
 			return nil
 		}
 		kept = append(kept, reply{DocID: -1})
 		return json.Unmarshal(line, &kept[len(kept)-1])
 	})
-	switch {
-	case err != nil:
-		return nil, nil, diag.WithFix(err, "remove the line, and its question is asked again")
-	case len(kept) == 0:
-		data = nil
-	case !resume:
-		return nil, nil, diag.WithFix(fmt.Errorf("%s holds an unfinished eval with %s answered", path, diag.Count(len(kept), "question")),
-			"add --resume if the server is the same as then; else choose another --out")
-	case !bytes.Equal(head, settings):
-		return nil, nil, diag.WithFix(fmt.Errorf("the unfinished eval in %s had other settings: %s", path, diag.Printable(string(head))),
-			"resume with those, or choose another --out")
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
-		return nil, nil, err
+		return head, nil, diag.WithFix(err, "remove the line, and its question is asked again")
 	}
-	if err = file.Truncate(int64(len(data))); err == nil && data == nil {
-		_, err = fmt.Fprintf(file, "%s\n", settings)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, kept, nil
+	return head, kept, nil
 }
 
-func appendReply(journal *os.File, r reply) error {
-	line, err := json.Marshal(r)
+// checkResume says why the replies under the earlier head cannot be continued, if so.
+func (o Options) checkResume(path string, earlier, now journalHead, answered int) error {
+	request := show(protocolOf(earlier.Request))
+	switch {
+	case !o.Resume:
+		return diag.WithFix(fmt.Errorf("%s holds an unfinished eval with %s answered", path, diag.Count(answered, "question")),
+			"add --resume if the server is the same as then; else choose another --out")
+	case earlier.Address != now.Address && earlier.Address != "" && !o.SameLaunch:
+		return diag.WithFix(fmt.Errorf("the unfinished eval in %s has the replies of another server than %s", path, now.Address),
+			"resume with %s and that server's credentials; to ask this server every question, choose another --out",
+			diag.Printable(shell.Line(nil, []string{"--base-url", earlier.Address})))
+	case request != show(now.Request) || earlier.Data != now.Data:
+		return diag.WithFix(fmt.Errorf("the unfinished eval in %s had other settings: %s", path, diag.Printable(request+" on the data "+earlier.Data)),
+			"resume with those, or choose another --out")
+	}
+	return nil
+}
+
+func appendLine(journal io.Writer, v any) error {
+	line, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/result"
 )
@@ -27,6 +26,14 @@ const (
 
 // ReservedKeys are the keys of a request that [Options.ExtraBody] must not hold.
 var ReservedKeys = []string{"messages", "model", "stream", "n"}
+
+// CheckExtraBody is [endpoint.CheckExtraBody] for an eval, whose replies are not streamed.
+func CheckExtraBody(extra pyjson.Object) error {
+	if _, set := extra.Get("stream"); set {
+		return diag.WithFix(errors.New(`the extra body cannot set "stream" in an eval`), "remove it")
+	}
+	return endpoint.CheckExtraBody(extra)
+}
 
 // failuresToStop is how many questions may fail in a row before the server is
 // taken to be down, and no more are asked.
@@ -53,6 +60,9 @@ type Options struct {
 	Timeout time.Duration
 	// Resume keeps the replies of an unfinished eval in Dir.
 	Resume bool
+	// SameLaunch says that the server was launched as the one that gave those
+	// replies, so its address may differ.
+	SameLaunch bool
 	// Progress, if set, is called at the start and after each question, by one
 	// goroutine at a time.
 	Progress func(Progress)
@@ -153,12 +163,16 @@ func newSession(ctx context.Context, data *Data, o Options) (s *session, err err
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
 		return nil, err
 	}
+	address, err := addressOf(s.Server)
+	if err != nil {
+		return nil, err
+	}
 	if s.asker, err = newAsker(ctx, s.Options); err != nil {
 		return nil, err
 	}
-	head := secret.HideKnownInJSON(fmt.Appendf(nil, `{"request":%s,"data":%q}`, s.asker.settings, data.digest))
+	head := journalHead{Request: protocolOf(s.asker.fields), Data: data.digest, Address: address}
 	var kept []reply
-	if s.journal, kept, err = openJournal(filepath.Join(s.Dir, result.EvalJournalFile), head, s.Resume); err != nil {
+	if s.journal, kept, err = s.openJournal(head); err != nil {
 		s.asker.client.Close()
 		return nil, err
 	}
@@ -200,7 +214,7 @@ func (s *session) record(r reply, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
-		err = appendReply(s.journal, r)
+		err = appendLine(s.journal, r)
 	}
 	if err == nil {
 		s.keep(r)

@@ -3,6 +3,8 @@ package policy
 import (
 	"fmt"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,6 +21,8 @@ type Floors struct {
 }
 
 // For returns the floors of a model prefix, which must match whole, in any letter case.
+// With no such entry, those of a name that is misspelt, or that is a part of
+// prefix as qwen3.5 is of Qwen/Qwen3.5-FP8, can raise a floor.
 func (t Thresholds) For(prefix string) Floors {
 	f := Floors{Prefix: prefix, Default: t.defaults, MinScore: t.MinScore}
 	if name, ok := findName(t.models, prefix); ok {
@@ -26,7 +30,9 @@ func (t Thresholds) For(prefix string) Floors {
 		return f
 	}
 	f.Misspelt = maps.Clone(t.models)
-	maps.DeleteFunc(f.Misspelt, func(name string, _ map[string]float64) bool { return !misspells(name, prefix) })
+	maps.DeleteFunc(f.Misspelt, func(name string, _ map[string]float64) bool {
+		return !misspells(name, prefix) && !isPartOf(path.Base(name), prefix)
+	})
 	return f
 }
 
@@ -45,26 +51,31 @@ func (t Thresholds) UnknownModels(prefixes []string) []string {
 // "models.PREFIX", "default" or "min-score". An entry whose name looks like a
 // misspelling of the task or the model can raise the floor, but not lower it.
 func (f Floors) Of(task string) (floor float64, rule string) {
+	const misspelling = "a misspelling"
 	own := "models." + f.Prefix
 	if name, ok := findName(f.Model, task); ok {
 		return f.Model[name], own
 	}
 	floor, rule = f.MinScore, "min-score"
-	raise := func(section string, byTask map[string]float64) {
+	raise := func(section, guess string, byTask map[string]float64) {
 		for _, name := range slices.Sorted(maps.Keys(byTask)) {
-			if misspells(name, task) && byTask[name] > floor {
-				floor, rule = byTask[name], fmt.Sprintf("%s.%s, taken for a misspelling", section, name)
+			if (sameName(name, task) || misspells(name, task)) && byTask[name] > floor {
+				floor, rule = byTask[name], fmt.Sprintf("%s.%s, taken for %s", section, name, guess)
 			}
 		}
 	}
 	if name, ok := findName(f.Default, task); ok {
 		floor, rule = f.Default[name], "default"
 	} else {
-		raise("default", f.Default)
+		raise("default", misspelling, f.Default)
 	}
-	raise(own, f.Model)
+	raise(own, misspelling, f.Model)
 	for _, model := range slices.Sorted(maps.Keys(f.Misspelt)) {
-		raise("models."+model, f.Misspelt[model])
+		guess := misspelling
+		if !misspells(model, f.Prefix) {
+			guess = "this model's"
+		}
+		raise("models."+model, guess, f.Misspelt[model])
 	}
 	return floor, rule
 }
@@ -97,6 +108,31 @@ func unmatched[V any](entries map[string]V, names []string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return sameName(key, name) })
 	})
+}
+
+var (
+	// nameWord keeps a version such as 3.5 in one word.
+	nameWord = regexp.MustCompile(`(?:\d\.\d|[a-z\d])+(?:\.\d+)*`)
+	// dashedVersion matches 3_5 and 3-5, but not the size in 3-8b.
+	dashedVersion = regexp.MustCompile(`(\d)[-_](\d)($|[^a-z\d.])`)
+)
+
+func nameWords(name string) []string {
+	return nameWord.FindAllString(dashedVersion.ReplaceAllString(foldName(name), "$1.$2$3"), -1)
+}
+
+// isPartOf reports whether part spells whole words that follow each other in name.
+// So glm5 is a part of zai-org/GLM-5-FP8, but not of GLM-5.1.
+func isPartOf(part, name string) bool {
+	spelt, words := strings.Join(nameWords(part), ""), nameWords(name)
+	for start := range words {
+		for end := start + 1; end <= len(words); end++ {
+			if strings.Join(words[start:end], "") == spelt {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // shortestMisspelt spares short names, which are all a letter or two apart.

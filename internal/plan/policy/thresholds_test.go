@@ -115,3 +115,19 @@ func TestFloorsThatMatchNothingAreListed(t *testing.T) {
 		t.Errorf("got %q, want %s", got, want)
 	}
 }
+
+func TestALongerNameOfAModelCanRaiseItsFloor(t *testing.T) {
+	thresholds, err := ParseThresholds("t.yaml", []byte(`{default: {gsm8k: 0.6},
+  models: {qwen3.5: {gsm8k: 0.9}, qwen3: {gsm8k: 0.8}, glm5: {gsm8k: 0.95}, small: {gsm8k: 0.1}, org/Own-1: {gsm8k: 0.7}, qwen3.5-fp4: {gsm8k: 0.5}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]float64{
+		"Qwen/Qwen3.5": 0.9, "qwen3.5-fp8": 0.9, "Qwen/Qwen3.5-397B-A17B-FP8": 0.9, "/models/Qwen3_5-27B/": 0.9, "qwen3.5:27b": 0.9, "zai-org/GLM-5-FP8": 0.95, "own-1": 0.7,
+		"Qwen/Qwen3-5B": 0.8, "qwen3": 0.8, "qwen3.5-fp4": 0.5, "Qwen/Qwen3.6": 0.6, "qwen3.55": 0.6, "zai-org/GLM-5.1": 0.6, "org/small-7b": 0.6, "": 0.6,
+	} {
+		if floor, rule := thresholds.For(name).Of("gsm8k"); floor != want {
+			t.Errorf("%q has %v from %s, want %v", name, floor, rule, want)
+		}
+	}
+}

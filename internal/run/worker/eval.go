@@ -148,7 +148,8 @@ func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
 func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.EvalFile, error) {
 	o := eval.Options{
 		Server: w.engine.server(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model),
-		Dir: dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody, Resume: true,
+		Dir: dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody,
+		Resume: true, SameLaunch: true, // clearPoint has moved the replies of any other launch aside
 		Progress: func(now eval.Progress) { w.status.tick(func(s *Status) { s.Done, s.Total = now.Answered, now.Total }) },
 	}
 	if p.Eval.Command != nil {
