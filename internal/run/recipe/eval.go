@@ -8,7 +8,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -52,7 +51,7 @@ func parseEval(node *yamlnode.Node) (e evalSection) {
 	}
 	if e.extraBody != nil {
 		fields, _ := extraBody.Value().(pyjson.Object)
-		if err := endpoint.CheckExtraBody(fields); err != nil {
+		if err := eval.CheckExtraBody(fields); err != nil {
 			extraBody.Fail("bad-value", err.Error(), diag.Fix(err))
 		}
 	}
