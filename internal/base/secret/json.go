@@ -85,7 +85,6 @@ func (c nameCache) isNamed(name, value string) bool {
 
 // mapStrings replaces each string of a document that is no key by what change
 // makes of it. The name is the string's key or, in a list, the flag before it.
-// The key "key" says too little, so it follows its object's: authentication.key.
 // It returns data itself if nothing changes. It works on bytes, since decoding
 // would lose the order of keys and Python's NaN.
 func mapStrings(data []byte, change func(name, text string) string) []byte {
@@ -105,8 +104,8 @@ func mapStrings(data []byte, change func(name, text string) string) []byte {
 		}
 		if bytes.HasPrefix(bytes.TrimLeft(data[end:], " \t\r\n"), []byte(":")) {
 			name = text
-			if len(objects) > 0 && strings.EqualFold(text, "key") {
-				name = objects[len(objects)-1] + ".key"
+			if len(objects) > 0 {
+				name = FieldName(objects[len(objects)-1], text)
 			}
 			continue
 		}

@@ -80,6 +80,15 @@ func IsName(name string) bool {
 	return false
 }
 
+// FieldName returns the name by which an object's field is judged. A field called
+// "key" says too little alone, so it gains its object's name: authentication.key.
+func FieldName(object, field string) string {
+	if object != "" && strings.EqualFold(field, "key") {
+		return object + ".key"
+	}
+	return field
+}
+
 func wordsOf(name string) []string {
 	words := nameWord.FindAllString(name, -1)
 	for i, word := range words {

@@ -24,9 +24,6 @@ const (
 	DefaultTimeout   = 30 * time.Minute
 )
 
-// ReservedKeys are the keys of a request that [Options.ExtraBody] must not hold.
-var ReservedKeys = []string{"messages", "model", "stream", "n"}
-
 // CheckExtraBody is [endpoint.CheckExtraBody] for an eval, whose replies are not streamed.
 func CheckExtraBody(extra pyjson.Object) error {
 	if _, set := extra.Get("stream"); set {

@@ -106,7 +106,7 @@ func (c *secretScan) node(node *yamlnode.Node, in section, key string) {
 	switch node.Kind() {
 	case yamlnode.Mapping:
 		for _, pair := range node.Pairs() {
-			c.node(pair.Value, in.of(pair.Key.Scalar()), pair.Key.Scalar())
+			c.node(pair.Value, in.of(pair.Key.Scalar()), secret.FieldName(key, pair.Key.Scalar()))
 		}
 	case yamlnode.List:
 		c.list(node.Items(), in, key)

@@ -12,29 +12,35 @@ import (
 
 func TestACredentialAnywhereIsRefusedAndNotShown(t *testing.T) {
 	for text, fix := range map[string]string{
-		"env: {HF_TOKEN: %s}":                                           "secrets: [HF_TOKEN]",
-		"env: {S3_SECRET_KEY: %s}":                                      "secrets: [S3_SECRET_KEY]",
-		"env: {CACHE_URL: 'redis://:%s@host'}":                          "secrets: [CACHE_URL]",
-		"env: {VLLM_API_KEY: %s}":                                       "${secrets.OPENAI_API_KEY}",
-		"roles: {decode: {env: {PGPASSWORD: %s}}}":                      "secrets: [PGPASSWORD]",
-		"args: [{if: conc > 99, env: {PGPASSWORD: %s}}]":                "secrets: [PGPASSWORD]",
-		"command: [env, HF_TOKEN=%s, serve]":                            "${secrets.HF_TOKEN}",
-		"engine: [sh, -c, 'serve --hf-token %s --port ${port}']":        "${secrets.HF_TOKEN}",
-		"args: [--api-key=%s]":                                          "${secrets.OPENAI_API_KEY}",
-		"args:\n  - --api-key\n  - %s":                                  "${secrets.OPENAI_API_KEY}",
-		"args: [[--admin-api-key, %s]]":                                 "${secrets.ADMIN_API_KEY}",
-		"args: [--api-key %s]":                                          "${secrets.OPENAI_API_KEY}",
-		`args: [[--config, '{"store": {"password": "%s"}}']]`:           "${secrets.PASSWORD}",
-		"args: [--store=redis://u:%s@host]":                             "${secrets.ENGINE_SECRET}",
-		"args: ['--hf-token=${lower(\"%s\")}']":                         "under secrets",
-		"options: {a: [{password: %s}]}":                                "under secrets",
-		"bench: {extra-body: {api_key: %s}}":                            "OPENAI_API_KEY",
-		"replay: {extra-body: {headers: {Authorization: 'Bearer %s'}}}": "OPENAI_API_KEY",
-		"eval: {task: [./task, --api-key, %s]}":                         "the task",
-		"endpoint: http://u:%s@host":                                    "OPENAI_API_KEY",
-		"endpoint: http://%s@host":                                      "OPENAI_API_KEY",
-		"endpoint: http://host/?key=%s":                                 "OPENAI_API_KEY",
-		"secrets: [HF_TOKEN=%s]":                                        "only the variable's name",
+		"env: {HF_TOKEN: %s}":                                                   "secrets: [HF_TOKEN]",
+		"env: {S3_SECRET_KEY: %s}":                                              "secrets: [S3_SECRET_KEY]",
+		"env: {CACHE_URL: 'redis://:%s@host'}":                                  "secrets: [CACHE_URL]",
+		"env: {VLLM_API_KEY: %s}":                                               "${secrets.OPENAI_API_KEY}",
+		"roles: {decode: {env: {PGPASSWORD: %s}}}":                              "secrets: [PGPASSWORD]",
+		"args: [{if: conc > 99, env: {PGPASSWORD: %s}}]":                        "secrets: [PGPASSWORD]",
+		"command: [env, HF_TOKEN=%s, serve]":                                    "${secrets.HF_TOKEN}",
+		"engine: [sh, -c, 'serve --hf-token %s --port ${port}']":                "${secrets.HF_TOKEN}",
+		"args: [--api-key=%s]":                                                  "${secrets.OPENAI_API_KEY}",
+		"args:\n  - --api-key\n  - %s":                                          "${secrets.OPENAI_API_KEY}",
+		"args: [[--admin-api-key, %s]]":                                         "${secrets.ADMIN_API_KEY}",
+		"args: [--api-key %s]":                                                  "${secrets.OPENAI_API_KEY}",
+		`args: [[--config, '{"store": {"password": "%s"}}']]`:                   "${secrets.PASSWORD}",
+		"args: [--store=redis://u:%s@host]":                                     "${secrets.ENGINE_SECRET}",
+		"args: ['--hf-token=${lower(\"%s\")}']":                                 "under secrets",
+		"options: {a: [{password: %s}]}":                                        "under secrets",
+		"bench: {extra-body: {api_key: %s}}":                                    "OPENAI_API_KEY",
+		"replay: {extra-body: {headers: {Authorization: 'Bearer %s'}}}":         "OPENAI_API_KEY",
+		"eval: {task: [./task, --api-key, %s]}":                                 "the task",
+		"endpoint: http://u:%s@host":                                            "OPENAI_API_KEY",
+		"endpoint: http://%s@host":                                              "OPENAI_API_KEY",
+		"endpoint: http://host/?key=%s":                                         "OPENAI_API_KEY",
+		"env: {SENTRY_DSN: 'https://%s@host/1'}":                                "secrets: [SENTRY_DSN]",
+		"env: {SLACK_WEBHOOK_URL: 'https://hooks.slack.com/services/T0/B0/%s'}": "secrets: [SLACK_WEBHOOK_URL]",
+		"env: {REPO: 'https://0123456789abcdef%s@host/r.git'}":                  "secrets: [REPO]",
+		"engine: [sh, -c, 'curl -u me:%s http://host && serve --port ${port}']": "${secrets.ENGINE_SECRET}",
+		"engine: [sh, -c, 'redis-cli -a %s ping; serve --port ${port}']":        "${secrets.ENGINE_SECRET}",
+		"eval: {extra-body: {authentication: {key: %s}}}":                       "OPENAI_API_KEY",
+		"secrets: [HF_TOKEN=%s]":                                                "only the variable's name",
 	} {
 		for _, value := range []string{"pw7", "a-longer-made-up-value-1"} {
 			r, faults := resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), strings.Replace(text, "%s", value, 1))
@@ -48,7 +54,7 @@ func TestACredentialAnywhereIsRefusedAndNotShown(t *testing.T) {
 
 func TestWhatOnlyLooksLikeACredentialIsTaken(t *testing.T) {
 	_, faults := resolveText(oneRow(t, "vllm", "tp: 1, conc-list: [8]"), `
-env: {HF_TOKEN_PATH: /run/token, TOKENIZERS_PARALLELISM: "false", DRAFT_TOKEN_MODE: real}
+env: {HF_TOKEN_PATH: /run/token, TOKENIZERS_PARALLELISM: "false", DRAFT_TOKEN_MODE: real, REPO: "ssh://git@host", DB_DSN: "postgres://user@host"}
 args: [--max-num-batched-tokens=8192, [--tokenizer, org/name], --api-key=EMPTY, --hf-token]
 secrets: [HF_TOKEN]
 bench: {extra-body: {stop_token: "</s>"}}
