@@ -128,8 +128,8 @@ func (j judge) judgePeer(load string, args ...string) {
 }
 
 // listen starts a server's command, in which ${host}, ${port} and ${aux_port}
-// are open, and returns its URL once it is healthy. It ends with the test.
-func (p *project) listen(env map[string]string, command []string) string {
+// are open, and returns its URL once it answers on a route. It ends with the test.
+func (p *project) listen(route string, env map[string]string, command []string) string {
 	p.Helper()
 	values := map[string]string{"host": "127.0.0.1", "port": strconv.Itoa(testbed.FreePort(p)), "aux_port": strconv.Itoa(testbed.FreePort(p))}
 	var args []string
@@ -142,11 +142,11 @@ func (p *project) listen(env map[string]string, command []string) string {
 	server := p.start("env", args...)
 	p.Cleanup(server.kill)
 	url := "http://127.0.0.1:" + values["port"]
-	p.await(command[0]+" to be healthy", func() bool {
+	p.await(command[0]+" to answer", func() bool {
 		if server.ended() {
 			p.Fatalf("%v ended:\n%s%s", args, &server.stdout, &server.stderr)
 		}
-		response, err := http.Get(url + "/health")
+		response, err := http.Get(url + route)
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	})
 	return url
@@ -160,7 +160,7 @@ func newJudge(p *project, engine realEngine) judge {
 	}
 	p.check(json.Unmarshal([]byte(p.run(0, "run", "--dry-run", "--format", "json").stdout.String()), &plan))
 	worker := plan.Jobs[0].Launch.Processes[0]
-	return judge{p, engine, p.listen(worker.Env, worker.Command)}
+	return judge{p, engine, p.listen("/health", worker.Env, worker.Command)}
 }
 
 // TestCPUBuildsAgreeWithOurFigures takes the engines one after the other, so that
@@ -210,7 +210,7 @@ func (j judge) judgeAllLoads() {
 
 	// No model is named here, so bench has to find it behind the router. The
 	// router's hop may add 5 ms, where waiting for a delayed ACK would add 40.
-	router := j.listen(nil, words(j.engine.router+" --host ${host} --port ${port} --prometheus-port ${aux_port} --worker-urls "+j.url))
+	router := j.listen("/health", nil, words(j.engine.router+" --host ${host} --port ${port} --prometheus-port ${aux_port} --worker-urls "+j.url))
 	j.await("the router to use its worker", func() bool { return strings.Contains(j.get(router+"/workers"), `"is_healthy":true`) })
 	j.judgeBench("through the router", onTheWayMs+5, words("--base-url "+router+" --random-input-len 64 --random-output-len 16 --num-prompts 8 --max-concurrency 1")...)
 

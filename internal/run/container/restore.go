@@ -7,9 +7,11 @@ import (
 
 // restoreScript gives root's files in each folder to the folder's owner, as the
 // container numbers users. The first folder is shared with other programs, so
-// only what is newer than the file $0 is touched there.
+// only what is no older than the file $0 is touched there. BusyBox's find
+// compares whole seconds, so it is given a file from the second before.
 const restoreScript = `give() { d=$1; shift; find "$d" -xdev -user 0 "$@" -exec chown -h "$(stat -c %u:%g "$d")" {} +; }
-[ -z "$1" ] || give "$1" -newer "$0"; shift
+touch -d "@$(($(stat -c %Y "$0") - 1))" /dev/shm/since
+[ -z "$1" ] || give "$1" -newer /dev/shm/since; shift
 for dir; do give "$dir"; done`
 
 // Restore returns a command that gives the user what Docker's root wrote, or nil
