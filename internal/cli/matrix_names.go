@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
@@ -20,6 +22,17 @@ func parseScenarios(words []string) (scenarios []catalog.Scenario, err error) {
 		scenarios = append(scenarios, scenario)
 	}
 	return scenarios, nil
+}
+
+// checkUpstreamsScenarios refuses a scenario's other names in a call with no
+// --format. Such a call is upstream's, and gets its answer.
+func (m *matrixFlags) checkUpstreamsScenarios(cmd *cobra.Command) error {
+	for _, word := range m.scenarios {
+		if !cmd.Flags().Changed("format") && !slices.Contains(changelog.ScenarioTypes(), word) {
+			return diag.WithFix(wrongCall("upstream has no scenario %q", word), "write %s, or add --format json", strings.Join(changelog.ScenarioTypes(), " or "))
+		}
+	}
+	return nil
 }
 
 // checkSeqLens refuses lengths that are neither upstream's choices nor those of a config.

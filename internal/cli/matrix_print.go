@@ -20,6 +20,9 @@ import (
 // print loads the catalog and prints what expand makes of it: rows, and notes
 // on the filters that matched nothing.
 func (m *matrixFlags) print(cmd *cobra.Command, expand func(*catalog.Catalog) ([]matrix.Row, []string, error)) error {
+	if err := m.checkUpstreamsScenarios(cmd); err != nil {
+		return err
+	}
 	// A short process that keeps most of what it allocates gains nothing from
 	// frequent collections, which would be a third of its work.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
