@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/infersweep ./cmd/infersweep \
- && CGO_ENABLED=0 go run ./packaging/extras /out
+ && CGO_ENABLED=0 go run -trimpath ./packaging/extras /out
 
 FROM debian:12-slim
 RUN apt-get update \

@@ -54,7 +54,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	addSecrets(args)
 	results, messages := newOutputStream(stdout), newOutputStream(stderr)
-	defer messages.flush() //nolint:errcheck // there is nowhere to report it
+	defer messages.flush() // a failure has nowhere to be reported
 
 	root := Root()
 	root.SetIn(stdin)

@@ -56,7 +56,7 @@ func (r *reading) readContainer(runtime string, words []string, outer map[string
 	// A variable of --env wins over one of --env-file, wherever it stands.
 	isFile := func(o option) bool { return o.name == "--env-file" }
 	files := slices.DeleteFunc(slices.Clone(options), func(o option) bool { return !isFile(o) })
-	options = append(files, slices.DeleteFunc(options, isFile)...)
+	options = slices.Concat(files, slices.DeleteFunc(options, isFile))
 	var entrypoint []string
 	for _, o := range options {
 		if o.name == "--entrypoint" {

@@ -155,13 +155,15 @@ func ingestPaths(ctx context.Context, location string, paths []string, given sou
 
 func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, o options) error {
 	for _, f := range folders {
-		if in, err := s.ingestFolder(ctx, f, o); err == nil {
+		in, err := s.ingestFolder(ctx, f, o)
+		switch {
+		case err == nil:
 			r.add(in)
-		} else if errors.Is(err, ErrDamaged) {
+		case errors.Is(err, ErrDamaged):
 			return err
-		} else if errors.As(err, new(refusal)) {
+		case errors.As(err, new(refusal)):
 			r.refuse(f.Refuse(source.BadRun, err))
-		} else if ctx.Err() == nil {
+		case ctx.Err() == nil:
 			r.refuse(f.Refuse(source.BadFile, err))
 		}
 	}

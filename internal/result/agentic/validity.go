@@ -82,11 +82,12 @@ func invalidStamps(summary pyjson.Object) (stamps []string) {
 func judge(summary pyjson.Object, a Accounting) result.Check {
 	c := result.Check{Verdict: result.Valid}
 	failures := result.Reason{Code: "requests-failed", Message: fmt.Sprintf("%.1f%% of the measured requests failed", 100*a.ErrorRate.Value), Fix: "see the server's log"}
-	if a.Kept == 0 {
+	switch {
+	case a.Kept == 0:
 		c.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no measured request succeeded", Fix: "see the server's log"})
-	} else if a.ErrorRate.Value > MostErrors {
+	case a.ErrorRate.Value > MostErrors:
 		c.Mark(result.Failed, failures)
-	} else if a.ErrorRate.Value > SuspectErrors {
+	case a.ErrorRate.Value > SuspectErrors:
 		c.Mark(result.Suspect, failures)
 	}
 	for _, stamp := range invalidStamps(summary) {
