@@ -80,10 +80,11 @@ func (o *runOptions) startExperiment(cmd *cobra.Command) error {
 		return err
 	}
 	announce := func(what string) { cmd.PrintErrln(diag.Printable(what)) }
+	fetch := e.Fetch
 	if o.dryRun {
-		announce = nil
+		fetch = e.DryFetch
 	}
-	if err := e.Fetch(cmd.Context(), announce); err != nil {
+	if err := fetch(cmd.Context(), announce); err != nil {
 		return err
 	}
 	d, err := e.Design()

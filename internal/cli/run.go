@@ -155,7 +155,7 @@ func (o *runOptions) start(cmd *cobra.Command) error {
 		return err
 	}
 	if o.dryRun {
-		if err := plan.CheckFetch(cmd.Context()); err != nil {
+		if err := plan.DryFetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) }); err != nil {
 			return err
 		}
 		return printPlan(cmd, o.format, plan, project.ReadHistory().Cost(plan))

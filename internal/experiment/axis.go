@@ -85,6 +85,7 @@ func parseAxis(text string) (Axis, error) {
 	if numbers, ok := plainNumbers(a.Name, list); ok && a.IsField() {
 		values = numbers
 	}
+	values = asPositions(flagOf(a.Name), values)
 	// Beside 8 or fp8, false is no position of an on/off flag, and only leaves the flag out.
 	takesValue := !slices.Contains(values, "true") && slices.ContainsFunc(values, func(v string) bool { return v != "false" && v != unset && v != "" })
 	for _, value := range values {
@@ -94,7 +95,7 @@ func parseAxis(text string) (Axis, error) {
 		switch {
 		case strings.ContainsFunc(value, unicode.IsControl):
 			return a, errors.New("a value holds a control character")
-		case slices.Contains(a.Values, value):
+		case slices.Contains(a.Values, value), !a.IsField() && slices.ContainsFunc(a.Values, func(v string) bool { return sameValue(v, value) }):
 			return a, fmt.Errorf("it has the value %q twice", value)
 		case a.IsField():
 			if err := setField(&matrix.Row{}, a.Name, literal(value)); err != nil {
@@ -112,6 +113,10 @@ func (a *Axis) checkName() error {
 	switch flag := flagOf(a.Name); {
 	case isEnv && !recipe.IsVariableName(variable):
 		return diag.WithFix(errors.New("that is not the name of a variable"), "use letters, digits and _")
+	case isEnv && recipe.ChoosesDevices(variable):
+		return diag.WithFix(errors.New("the run gives each job its GPUs"), "%s", recipe.DevicesFix)
+	case weightsFlag.MatchString(flag):
+		return diag.WithFix(errors.New("that loads other weights under the row's model, so the points would be mislabelled"), "vary the row's model: --vary model=A,B")
 	case flag != "" && (recipe.Preset{}.Flag(flag) == "" || strings.ContainsFunc(flag, unicode.IsSpace)):
 		return diag.WithFix(errors.New("that is not the name of a flag"), "write it as in arg.max-num-seqs, or arg.-ub")
 	case flag != "":

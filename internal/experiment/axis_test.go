@@ -29,6 +29,13 @@ func TestAxesAreRead(t *testing.T) {
 		"arg.kv-cache-dtype=false,fp8":       {"arg.kv-cache-dtype", []string{"unset", "fp8"}},
 		"arg.api-key=unset,${secrets.K}":     {"arg.api-key", []string{"unset", "${secrets.K}"}},
 		"isl=1k,2,000":                       {"isl", []string{"1024", "2000"}},
+		"arg.enable_x=True,False":            {"arg.enable_x", []string{"true", "false"}},
+		"arg.compile=on,OFF,":                {"arg.compile", []string{"true", "false", "unset"}},
+		"arg.enable-x=1,0":                   {"arg.enable-x", []string{"true", "false"}},
+		"arg.seed=1,0":                       {"arg.seed", []string{"1", "0"}},
+		"arg.-fa=on,off":                     {"arg.-fa", []string{"on", "off"}},
+		"arg.mode=off,auto":                  {"arg.mode", []string{"off", "auto"}},
+		"env.A=True,off":                     {"env.A", []string{"True", "off"}},
 		"arg.-ub=64":                         {"arg.-ub", []string{"64"}},
 		`arg.config={"a":1,"b":[2,3]},"x,y"`: {"arg.config", []string{`{"a":1,"b":[2,3]}`, `"x,y"`}},
 		"env.A=k=v,é":                        {"env.A", []string{"k=v", "é"}},
@@ -42,6 +49,8 @@ func TestAxesAreRead(t *testing.T) {
 func TestBadAxesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"tp": "write NAME=A,B", "tp=0,1": "not a whole number", "tp=2,2": "twice", "tp=1 tp=2": "names tp twice", "image=a,": "empty",
+		"arg.n=64,064": "twice", "arg.n=0.9,0.90": "twice", "arg.x=true,On": "twice", "arg.model=/a": "--vary model=", "arg.model_path=/a": "--vary model=",
+		"env.CUDA_VISIBLE_DEVICES=0,1": "its GPUs", "env.ZE_AFFINITY_MASK=0": "its GPUs",
 		"imge=a": "write image", "threads=1": "arg.FLAG", "env.A-B=1": "not the name of a variable", "arg.=1": "not the name of a flag",
 		"arg.x={1,2": "do not match", "env.HF_TOKEN=hunter2": "secret", "arg.api-key=hunter2": "secret", "env.A=a\x1bb": "control",
 		"env.PGPASSWORD=a,hunter2": "${secrets.PGPASSWORD}", "env.URL=redis://:hunter2@a,b": "secret", `arg.c={"api_key":"hunter2"}`: "secret",
@@ -109,6 +118,7 @@ func TestAVariantThatCannotDoWhatItSaysIsRefused(t *testing.T) {
 		{"tp: 1", "engine: [vllm, serve, '${port}']", "arg.enable-prefix-caching=false", "cannot-vary"},
 		{"tp: 1", "", "arg.enforce-eager=true arg.no-enforce-eager=true", "cannot-vary"},
 		{"tp: 2, ep: 2", "", "arg.enable-expert-parallel=false", "unused-setting"},
+		{"tp: 2", "", "arg.tp=4", "unknown-flag"},
 		{"tp: 2", "", "arg.tensor_parallel_size=1", "unused-setting"},
 	} {
 		config := experimenttest.Config{Framework: "vllm", Item: tc.item + ", conc-list: [4]", Recipe: tc.recipe}

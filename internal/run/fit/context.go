@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // Context returns the most tokens of a request that a preset's engine allows
@@ -111,18 +110,8 @@ func (m Model) limitFor(w Worker) int {
 	return w.limit(config)
 }
 
-var lengthForm = regexp.MustCompile(`^(\d+(?:\.\d+)?)([kKmM]?)$`)
-
-// ParseLength reads a context as vLLM takes it: 32768, 32K or 32.8k. It gives 0 for other text, such as auto.
-func ParseLength(text string) int {
-	m := lengthForm.FindStringSubmatch(text)
-	if m == nil {
-		return 0
-	}
-	n, _ := strconv.ParseFloat(m[1], 64) // the pattern allows only numbers
-	unit := map[string]float64{"": 1, "k": 1e3, "K": 1 << 10, "m": 1e6, "M": 1 << 20}[m[2]]
-	return int(min(n*unit, math.MaxInt32))
-}
+// ParseLength is [recipe.ParseLength].
+func ParseLength(text string) int { return recipe.ParseLength(text) }
 
 // A Request is the longest that a job sends.
 type Request struct {
@@ -134,7 +123,10 @@ type Request struct {
 // CheckContext reports a request, or a launch's context, that is longer than the
 // model's. recipeFile is where the fix goes.
 func (m Model) CheckContext(w Worker, r Request, recipeFile string) error {
-	limit, launched := m.limitFor(w), ParseLength(w.settings[w.Context])
+	limit, launched := m.limitFor(w), 0
+	if w.Context != "" {
+		launched = w.preset.Context(w.command)
+	}
 	if limit == 0 || max(r.Tokens, launched) <= limit {
 		return nil
 	}

@@ -65,6 +65,7 @@ func TestALaunchMayLiftTheContext(t *testing.T) {
 		"vllm --max-model-len 9000 --hf-overrides.max_position_embeddings=9000":                               true,
 		`vllm --max-model-len 32768 --hf-overrides {"rope_parameters":{"rope_type":"yarn","factor":4}}`:       true,
 		`vllm --max-model-len 32769 --hf-overrides {"rope_parameters":{"rope_type":"yarn","factor":4}}`:       false,
+		"sglang --context-length 99 --context-len 9Ki":                                                        false,
 		"sglang --context-length 9000":                                                                        false,
 		"sglang --context-length 9000 SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN=true":                         true,
 		`sglang --context-length 9000 --json-model-override-args {"text_config":{"max_sequence_length":1e4}}`: true,
@@ -88,6 +89,8 @@ func TestOnlyWeightsThatCannotFitAreRefused(t *testing.T) {
 	}{
 		{bf16, 85, "", true},
 		{bf16, 141, "", false},
+		{bf16, 40, "--gpu-memory-util=0.3", false},
+		{bf16, 40, "--gpu-memory-utilization 0.6", true},
 		{bf16, 141, "--kv-cache-dtype fp8 --kv-offloading-size 9 --cpu-offload-gb 0", false},
 		{bf16, 141, "--cpu-offload-gb 80", true},
 		{bf16, 141, "-q fp8", true},
@@ -157,8 +160,8 @@ func FuzzConfig(f *testing.F) {
 	f.Fuzz(func(t *testing.T, config, overrides string) {
 		o, _ := parseObject([]byte(config))
 		m, w := Model{config: o}, workerOf("vllm", "")
-		w.settings[w.Overrides] = overrides
-		if m.Context("sglang") < 0 || m.limitFor(w) < 0 || ParseLength(config) < 0 || !m.SplitsOver(1) {
+		w.command = []string{w.Overrides + "=" + overrides}
+		if m.Context("sglang") < 0 || m.limitFor(w) < 0 || recipe.ParseLength(config) < 0 || !m.SplitsOver(1) {
 			t.Errorf("a size is negative")
 		}
 	})

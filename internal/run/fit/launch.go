@@ -17,8 +17,9 @@ var enginesFile []byte
 
 // An engine is one entry of engines.yaml.
 type engine struct {
-	Rule, Context, Overrides string
-	AllowLong                string `yaml:"allow-long"`
+	Rule, Context, Overrides, TP string
+	MemoryShare                  string `yaml:"memory-share"`
+	AllowLong                    string `yaml:"allow-long"`
 }
 
 var engines = sync.OnceValue(func() (all map[string]engine) {
@@ -29,11 +30,21 @@ var engines = sync.OnceValue(func() (all map[string]engine) {
 // A Worker is how one copy of the model is launched.
 type Worker struct {
 	engine
-	known bool
-	gpus  int
+	known   bool
+	gpus    int
+	preset  recipe.Preset
+	command []string
 	// settings holds its flags, the keys of its options and its variables, with their values.
 	settings map[string]string
 }
+
+func (w Worker) value(flag string) string { return w.preset.Value(w.command, flag) }
+
+// Weights returns the model that the worker's command names by a flag, or "".
+func (w Worker) Weights() string { return w.preset.Weights(w.command) }
+
+// Pinned reports whether the worker asks for a revision of its own.
+func (w Worker) Pinned() bool { return w.value("--revision") != "" }
 
 // Knows reports whether launches of this preset can be checked.
 func Knows(preset string) bool {
@@ -52,7 +63,7 @@ func Workers(l recipe.Launch, inherited func(string) string) []Worker {
 		case p.Rank > 0:
 			workers[len(workers)-1].gpus += p.GPUs
 		default:
-			w := Worker{engine: engines()[l.Engine], known: Knows(l.Engine), gpus: p.GPUs, settings: flagsOf(preset, p.Command)}
+			w := Worker{engine: engines()[l.Engine], known: Knows(l.Engine), gpus: p.GPUs, preset: preset, command: p.Command, settings: flagsOf(preset, p.Command)}
 			w.settings[w.AllowLong] = inherited(w.AllowLong)
 			maps.Copy(w.settings, p.Env)
 			addOptions(w.settings, p.Options)
@@ -102,7 +113,7 @@ func (w Worker) overrides() (object, bool) {
 			return nil, false
 		}
 	}
-	if text := w.settings[w.Overrides]; w.Overrides != "" && text != "" {
+	if text := w.value(w.Overrides); text != "" {
 		o, ok := parseObject([]byte(text))
 		return o, ok && w.known
 	}

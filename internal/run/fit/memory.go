@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
@@ -59,14 +60,48 @@ func (m Model) leastBytes(w Worker) int64 {
 	return m.WeightBytes() / shrink
 }
 
-// CheckMemory reports weights that are larger than all the memory of a worker's GPUs.
+// memoryShare returns the share of each GPU that the launch lets the engine use.
+func (w Worker) memoryShare() float64 {
+	if share, err := strconv.ParseFloat(w.value(w.MemoryShare), 64); err == nil && share > 0 && share < 1 {
+		return share
+	}
+	return 1
+}
+
+// CheckMemory reports weights that are larger than the memory that a worker may use.
 func (m Model) CheckMemory(w Worker, gpu GPU) error {
-	need, have := m.leastBytes(w), gpu.MemoryBytes*int64(w.gpus)
+	share, all := w.memoryShare(), gpu.MemoryBytes*int64(w.gpus)
+	need, have := m.leastBytes(w), int64(share*float64(all))
 	if have == 0 || need <= have {
 		return nil
 	}
-	err := fmt.Errorf("the weights of %s take %s, which is more than the %s of %s", m.Name, Gigabytes(need), Gigabytes(have), diag.Count(w.gpus, "GPU"))
-	return diag.WithFix(err, "leave this size out, and give the model at least %s; or choose a quantized model", diag.Count(gpu.CountFor(need), "GPU"))
+	room := fmt.Sprintf("the %s of %s", Gigabytes(have), diag.Count(w.gpus, "GPU"))
+	if share < 1 {
+		room += fmt.Sprintf(" at %s %v", w.MemoryShare, share)
+	}
+	err := fmt.Errorf("the weights of %s take %s, which is more than %s", m.Name, Gigabytes(need), room)
+	least := gpu.CountFor(need)
+	if least <= w.gpus {
+		return diag.WithFix(err, "raise %s, or leave it out", w.MemoryShare)
+	}
+	fix := "to leave room for a KV cache, give the model at least " + m.sizeFor(least)
+	if share < 1 {
+		fix += ", and leave " + w.MemoryShare + " out"
+	}
+	return diag.WithFix(err, "%s; or choose a quantized model", fix)
+}
+
+// sizeFor describes the smallest usual worker with at least so many GPUs.
+func (m Model) sizeFor(gpus int) string {
+	tp := 1
+	for tp < gpus && m.SplitsOver(2*tp) {
+		tp *= 2
+	}
+	if tp < gpus {
+		pp := (gpus + tp - 1) / tp
+		return fmt.Sprintf("%d GPUs (tp: %d, pp: %d)", tp*pp, tp, pp)
+	}
+	return fmt.Sprintf("%d GPUs (tp: %[1]d)", tp)
 }
 
 // CountFor returns how many of these GPUs hold weights of this size with room

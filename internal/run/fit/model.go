@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
@@ -169,7 +170,20 @@ func (o object) language() object {
 	return o
 }
 
-// SplitsOver reports whether tensor parallelism can share the attention heads among so many GPUs.
-func (m Model) SplitsOver(gpus int) bool {
-	return int(m.config.language().number("num_attention_heads"))%gpus == 0
+// CheckCopyOf reports a folder whose config.json shows that it is no copy of the model.
+func (m Model) CheckCopyOf(model Model) error {
+	const fix = "write the folder as the config's model, and remove it from the recipe"
+	if m.config == nil || model.config == nil {
+		return nil
+	}
+	for _, key := range []string{"model_type", "num_hidden_layers", "hidden_size", "intermediate_size", headsKey, "vocab_size"} {
+		own, other := m.config.language()[key], model.config.language()[key]
+		if own != nil && other != nil && fmt.Sprint(own) != fmt.Sprint(other) {
+			return diag.WithFix(fmt.Errorf("the launch loads %s, whose %s is %v where that of %s is %v, so the point would be mislabelled", m.Name, key, own, model.Name, other), fix)
+		}
+	}
+	if m.Quantized() != model.Quantized() {
+		return diag.WithFix(fmt.Errorf("the launch loads %s for %s, and only one of them is quantized, so the point would be mislabelled", m.Name, model.Name), fix)
+	}
+	return nil
 }

@@ -95,6 +95,21 @@ func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
 	return c, true
 }
 
+// RunsItsPreset reports whether the workers are the preset's own program, with nothing around it.
+func (l Launch) RunsItsPreset() bool {
+	if len(l.Processes) == 0 {
+		return false
+	}
+	_, direct := l.FlagCheck(l.Processes[0])
+	return direct
+}
+
+// HasFlagCheck reports whether the launch's preset can ask its engine for its flags.
+func (l Launch) HasFlagCheck() bool {
+	preset, _ := LookupPreset(l.Engine)
+	return len(preset.asking.programs) > 0
+}
+
 // madeUpValues gives each placeholder of a process a value of its kind.
 func madeUpValues(p Process) map[string]string {
 	const port = "18000"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/hub"
@@ -38,29 +37,21 @@ func (s scope) checkCount(count int) {
 // a context that cannot hold them. The engine would say either only after its boot.
 // It also notes a launch that chooses its own weights.
 func (r *resolver) fitRequests(s scope, out *Resolved) {
-	b := &builder{preset: r.base.preset}
-	read := func(p Process, at slot) string {
-		if at == "" {
-			return ""
-		}
-		value, _ := b.read(p, at).(string)
-		return value
-	}
+	r.checkConflicts(s, out)
+	preset := r.base.preset
 	for _, p := range out.Launch.Processes {
-		weights := cmp.Or(read(p, r.base.served.weights), s.Model)
-		out.OwnWeights = out.OwnWeights || weights != s.Model || read(p, "--revision") != ""
+		weights := cmp.Or(preset.Weights(p.Command), s.Model)
+		out.OwnWeights = out.OwnWeights || weights != s.Model || preset.Value(p.Command, "--revision") != ""
 		r.checkWeights(s, weights)
 		if p.Role == RoleRouter || p.Role == RolePrefill { // which writes one token
 			continue
 		}
-		if name := read(p, r.base.served.name); name != "" && name != s.Model && out.Bench.ServedModel == "" {
+		if name := preset.Value(p.Command, string(r.base.served.name)); name != "" && name != s.Model && out.Bench.ServedModel == "" {
 			if out.Bench.ServedModel = name; out.Replay != nil {
 				out.Replay.Model = name
 			}
 		}
-		// What is no plain number, such as 32K or auto, is left to the engine.
-		context, _ := strconv.Atoi(read(p, r.base.served.context))
-		switch {
+		switch context := preset.Context(p.Command); {
 		case context < 1:
 		case s.Eval && out.Eval.Command == nil && context <= out.Eval.MaxTokens && context != s.MaxModelLen:
 			r.faults.Add(s.place, "short-context", fmt.Sprintf("the eval of %s asks for replies of %d tokens, and the launch has a context of %d", r.row.Key, out.Eval.MaxTokens, context),

@@ -52,12 +52,15 @@ func (p *Plan) Fetch(ctx context.Context, announce func(string)) (diag.List, err
 	}})
 }
 
-// CheckFetch is Fetch without the images and weights: it only finds out whether
-// the weights can be read and have room.
-func (p *Plan) CheckFetch(ctx context.Context) error {
-	_, err := p.fetch(ctx, &fetcher{checkOnly: true})
+// DryFetch is Fetch without the images and weights: it only finds out whether the
+// weights can be read and have room, and whether the engine takes its flags.
+func (p *Plan) DryFetch(ctx context.Context, announce func(string)) error {
+	_, err := p.fetch(ctx, &fetcher{checkOnly: true, announce: announce})
 	return err
 }
+
+// CheckFetch is DryFetch in silence.
+func (p *Plan) CheckFetch(ctx context.Context) error { return p.DryFetch(ctx, nil) }
 
 func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	const bytesPerPoint, bytesPerRequest = 16 << 10, 512

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -40,7 +41,7 @@ func (p *planner) checkImage(job *Planned) {
 }
 
 // CheckModels refuses the jobs that do not fit their model's context or their
-// GPUs' memory. [Plan.Fetch] and [Plan.CheckFetch] do so too.
+// GPUs' memory. [Plan.Fetch] and [Plan.DryFetch] do so too.
 func (p *Plan) CheckModels(ctx context.Context) error {
 	f := &fetcher{machine: p.machine, done: map[string]fetched{}}
 	for _, job := range p.Jobs {
@@ -52,14 +53,9 @@ func (p *Plan) CheckModels(ctx context.Context) error {
 
 // checkModel leaves a model that cannot be read to the fetching of its weights, which says why.
 func (f *fetcher) checkModel(ctx context.Context, job *Planned) {
-	name := job.row.Model
-	if job.Refused || !job.needsWeights || !fit.Knows(job.Launch.Engine) || job.Pool.NoFetch && !exists(name) {
+	if job.Refused || !fit.Knows(job.Launch.Engine) {
 		return
 	}
-	model := f.once("config "+name, func() (got fetched) {
-		got.model, got.err = fit.ReadModel(ctx, name)
-		return got
-	}).model
 	inherited := os.Getenv
 	if job.InContainer() {
 		inherited = func(string) string { return "" }
@@ -72,9 +68,50 @@ func (f *fetcher) checkModel(ctx context.Context, job *Planned) {
 	}
 	recipeFile := cmp.Or(job.Recipe, recipe.Dir+"/"+job.row.Key+".yaml")
 	for _, w := range fit.Workers(job.Launch, inherited) {
+		var model fit.Model
+		if folder := w.Weights(); folder != "" && folder != job.row.Model {
+			model = f.folderModel(ctx, folder)
+			refuse("other-model", f.checkFolder(ctx, job, folder))
+		} else if !w.Pinned() || exists(job.row.Model) {
+			model = f.rowModel(ctx, job)
+		}
 		refuse("model-context", model.CheckContext(w, longestRequest(job), recipeFile))
+		refuse("uneven-heads", model.CheckHeads(w))
 		refuse("weights-too-large", model.CheckMemory(w, f.machine.gpuOf(job)))
 	}
+}
+
+func (f *fetcher) readModel(ctx context.Context, name string) fit.Model {
+	return f.once("config "+name, func() (got fetched) {
+		got.model, got.err = fit.ReadModel(ctx, name)
+		return got
+	}).model
+}
+
+func (f *fetcher) rowModel(ctx context.Context, job *Planned) fit.Model {
+	if job.Pool.NoFetch {
+		return f.folderModel(ctx, job.row.Model)
+	}
+	return f.readModel(ctx, job.row.Model)
+}
+
+// folderModel knows nothing of a folder that only a node or a container has.
+func (f *fetcher) folderModel(ctx context.Context, folder string) fit.Model {
+	if !exists(folder) {
+		return fit.Model{}
+	}
+	return f.readModel(ctx, folder)
+}
+
+// checkFolder reports a launch's own weights that are missing, or are not the row's model.
+func (f *fetcher) checkFolder(ctx context.Context, job *Planned, folder string) error {
+	switch {
+	case exists(folder):
+		return f.readModel(ctx, folder).CheckCopyOf(f.rowModel(ctx, job))
+	case filepath.IsAbs(folder) && job.Pool.Executor == executor.KindLocal && !job.InContainer() && job.Launch.RunsItsPreset():
+		return diag.WithFix(fmt.Errorf("the launch loads %s, which does not exist", folder), "correct the path, or remove it from the recipe")
+	}
+	return nil
 }
 
 func longestRequest(job *Planned) (longest fit.Request) {

@@ -34,6 +34,8 @@ func (f *fetcher) checkLaunch(ctx context.Context, job *Planned) bool {
 		rule, err = recipe.RuleBadSrtRecipe, f.checkSrtRecipe(ctx, job)
 	} else if engine, ok := f.reach(ctx, job); ok {
 		err = f.checkFlags(ctx, engine)
+	} else {
+		f.sayUnchecked(job, whyUnreached(job))
 	}
 	if err == nil || ctx.Err() != nil {
 		return true
@@ -41,6 +43,28 @@ func (f *fetcher) checkLaunch(ctx context.Context, job *Planned) bool {
 	job.Refused = true
 	f.faults.Add(job.row.Config.Place, rule, err.Error(), diag.Fix(err))
 	return false
+}
+
+func whyUnreached(job *Planned) string {
+	switch {
+	case job.Pool.Executor != executor.KindLocal:
+		return "the engine is on the cluster's nodes"
+	case job.Untrusted:
+		return "a fork's code runs only in its job"
+	}
+	return "the image is not on this machine yet"
+}
+
+// sayUnchecked tells a dry run, once for each engine and reason, that its flags were not checked.
+func (f *fetcher) sayUnchecked(job *Planned, why string) {
+	if !f.checkOnly || !job.Launch.HasFlagCheck() {
+		return
+	}
+	line := fmt.Sprintf("the flags of %s were not checked, because %s", job.Launch.Engine, why)
+	f.once(line, func() fetched {
+		f.say(line)
+		return fetched{}
+	})
 }
 
 // A localEngine runs a job's programs on this machine, for a question that loads no model.
@@ -74,10 +98,14 @@ func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 	for _, p := range e.job.Launch.Processes {
 		check, ok := e.job.Launch.FlagCheck(p)
 		if !ok {
+			f.sayUnchecked(e.job, "the recipe has a command of its own")
 			continue
 		}
 		file := e.flagsFile(check.Help)
 		known := f.knownFlags(ctx, e, check, file)
+		if known == nil {
+			f.sayUnchecked(e.job, check.Name+" did not list them")
+		}
 		doubts := check.Doubts(known)
 		if known == nil || len(doubts) == 0 {
 			continue
@@ -88,6 +116,8 @@ func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 			complete, err := check.Judge(doubts, known, output)
 			if err == nil && complete {
 				f.keepFlags(file, slices.Concat(known, doubts))
+			} else if err == nil {
+				f.sayUnchecked(e.job, check.Name+" gave no clear answer")
 			}
 			return fetched{err: err}
 		}).err
