@@ -129,6 +129,21 @@ func TestAVariantThatCannotDoWhatItSaysIsRefused(t *testing.T) {
 	}
 }
 
+func TestAVariantWithTheCacheOffExpectsNoHits(t *testing.T) {
+	for _, tc := range []struct{ framework, args, vary string }{
+		{"vllm", "--no-enable-prefix-caching", "arg.enable_prefix_caching=True,False"},
+		{"sglang", "", "arg.disable-radix-cache=off,on"},
+		{"llama.cpp", "", "arg.cache-prompt=true,false"},
+	} {
+		config := experimenttest.Config{Framework: tc.framework, Recipe: "bench: {shared-prefix: 0.6}\nargs: [" + tc.args + "]"}
+		for i, v := range Variants(mustParse(t, tc.vary)) {
+			if load := config.Job(t, v).Points[0].Load; load.CacheOff != (i == 1) || load.Prompts.SharedPrefix != 0.6 {
+				t.Errorf("%s, %s: got %+v", tc.framework, v.Label, load)
+			}
+		}
+	}
+}
+
 func FuzzParseAxes(f *testing.F) {
 	for _, seed := range []string{"tp=1,2", `arg.a={"b":[1,2]},"c\"d"`, "env.A=,x", "prefill.tp=4", "conc=3"} {
 		f.Add(seed)

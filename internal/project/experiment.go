@@ -34,20 +34,13 @@ func (e *Experiment) Faults() (faults diag.List) {
 	return faults.Sorted()
 }
 
-// Fetch gets what the variants need. With no announce, it only checks that it could.
-func (e *Experiment) Fetch(ctx context.Context, announce func(string)) (err error) {
-	if announce != nil {
-		all := &sweep.Plan{Jobs: e.Whole().Jobs} // so that each image is pulled once
-		all.RefreshImages(ctx, announce)
-		e.plans[0].Faults = append(e.plans[0].Faults, all.Faults...)
-	}
+// Fetch gets what the variants need.
+func (e *Experiment) Fetch(ctx context.Context, announce func(string)) error {
+	all := &sweep.Plan{Jobs: e.Whole().Jobs} // so that each image is pulled once
+	all.RefreshImages(ctx, announce)
+	e.plans[0].Faults = append(e.plans[0].Faults, all.Faults...)
 	for _, plan := range e.plans {
-		if announce == nil {
-			err = plan.CheckFetch(ctx)
-		} else {
-			_, err = plan.Fetch(ctx, announce)
-		}
-		if err != nil {
+		if _, err := plan.Fetch(ctx, announce); err != nil {
 			return err
 		}
 	}

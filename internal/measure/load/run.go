@@ -52,7 +52,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	trace := &metrics.Trace{
 		Concurrency: s.Concurrency, Rate: s.Rate, Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
 		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: s.IgnoreEOS && !s.ignoresEOS(),
-		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0,
+		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
 		Salted: s.Prompts.Salt != "", Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
 	}
 	if err := p.warmUp(ctx, client, trace, progress); err != nil {

@@ -59,6 +59,8 @@ type Spec struct {
 	Endpoint string `json:"endpoint,omitempty"`
 
 	Prompts prompts.Spec `json:"prompts"`
+	// CacheOff says that the engine's prefix cache is off on purpose, so a shared prefix finds no hits.
+	CacheOff bool `json:"cache_off,omitempty"`
 	// Count is the requests to measure. It may be 0 with a Duration, or with a
 	// dataset, which is then sent once.
 	Count   int `json:"count,omitempty"`

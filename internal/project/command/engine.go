@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -185,7 +184,7 @@ func (r *reading) readSplit(f *flags) {
 
 func (r *reading) readContext(f *flags) {
 	text, _ := f.get(f.Context)
-	r.Context = fit.ParseLength(text)
+	r.Context = recipe.ParseLength(text)
 	if f.Slots.Flag == "" || r.Context == 0 {
 		return
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // Context returns the most tokens of a request that a preset's engine allows
@@ -109,9 +108,6 @@ func (m Model) limitFor(w Worker) int {
 	}
 	return w.limit(config)
 }
-
-// ParseLength is [recipe.ParseLength].
-func ParseLength(text string) int { return recipe.ParseLength(text) }
 
 // A Request is the longest that a job sends.
 type Request struct {

@@ -30,7 +30,7 @@ func (r *resolver) checkConflicts(s scope, out *Resolved) {
 		}
 		r.checkShortSizes(s, p)
 		if p.Role != RoleRouter && p.Role != RoleDecode { // which reuse no prefix
-			r.checkCache(s, p)
+			r.checkCache(s, p, out)
 		}
 	}
 }
@@ -64,13 +64,14 @@ func (p Preset) cacheOff(process Process) string {
 }
 
 // checkCache reports a shared prefix that the launch cannot reuse. A variant may
-// turn the cache off.
-func (r *resolver) checkCache(s scope, p Process) {
+// turn the cache off, and then its load expects no hits.
+func (r *resolver) checkCache(s scope, p Process, out *Resolved) {
 	preset := r.base.preset
 	off := preset.cacheOff(p)
 	switch {
 	case r.sharedPrefix == 0 || off == "":
 	case slices.ContainsFunc(r.target.Override.Flags(), func(word string) bool { return preset.Names(word, preset.Flag(off)) }):
+		out.Bench.CacheOff = true
 	default:
 		r.faults.Add(s.place, "cache-off", fmt.Sprintf("%s has a shared-prefix, but its launch turns the prefix cache off (%s), so every point would be suspect", r.row.Key, off),
 			"remove one of the two; to compare the cache on and off, give its flag to --vary with the values true,false")

@@ -58,7 +58,7 @@ func (r *resolver) checkOverride() {
 	o, preset, at := r.target.Override, r.base.preset, r.row.Config.Place
 	if len(o.Off) > 0 && preset.Name == engineCommand {
 		r.faults.Add(at, RuleCannotVary, fmt.Sprintf("%s has a command of its own, and nothing says how that turns %s off", r.row.Key, o.Off[0]),
-			"write unset in place of false if it is off when left out; otherwise vary the flag that turns it off, between true and unset")
+			"write unset in place of false if it is off when left out; otherwise vary the flag that turns it off, between true and unset; to pass a word such as off as its value, put it in double quotes")
 	}
 	seen := map[string]string{}
 	for _, word := range o.Flags() {

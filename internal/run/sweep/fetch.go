@@ -59,9 +59,6 @@ func (p *Plan) DryFetch(ctx context.Context, announce func(string)) error {
 	return err
 }
 
-// CheckFetch is DryFetch in silence.
-func (p *Plan) CheckFetch(ctx context.Context) error { return p.DryFetch(ctx, nil) }
-
 func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	const bytesPerPoint, bytesPerRequest = 16 << 10, 512
 	if f.machine, f.done = p.machine, p.fetched; f.done == nil {
