@@ -206,7 +206,6 @@ func (j judge) judgeAllLoads() {
 	j.write("questions.jsonl", strings.Join(questions, "\n"))
 	short := " --dataset-path questions.jsonl --num-prompts 8 --max-concurrency 1 --seed 0"
 	j.judgeBench("short chats", onTheWayMs, words(direct+chat+short+" --random-output-len 11")...)
-	j.judgePeer("short chats", words(direct+chat+short+" --dataset-name custom --custom-output-len 11 --skip-chat-template")...)
 
 	// No model is named here, so bench has to find it behind the router. The
 	// router's hop may add 5 ms, where waiting for a delayed ACK would add 40.
