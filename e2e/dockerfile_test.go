@@ -13,7 +13,7 @@ import (
 // reach no registry. Both are the Debian system in $1, and the first also has
 // this machine's Go and its downloaded modules.
 const baseImages = `set -e -o pipefail
-tar -C "$1" -c . | docker import --change 'ENV PATH=/usr/sbin:/usr/bin' - debian:12-slim
+tar -C "$1" -c . | docker import --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin' - debian:12-slim
 container=$(docker create debian:12-slim true)
 docker cp "$(go env GOROOT)/." "$container:/usr/local/go"
 docker cp "$(go env GOMODCACHE)/cache/download" "$container:/modules"
