@@ -3,6 +3,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+# The .git of a worktree or a shared clone points outside the context, so it gives no version.
+RUN git status >/dev/null 2>&1 || rm -rf .git
 RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/infersweep ./cmd/infersweep \
  && CGO_ENABLED=0 go run -trimpath ./packaging/extras /out
 

@@ -9,8 +9,8 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // BenchmarkReplayCache plays the traces once against caches that forget nothing.

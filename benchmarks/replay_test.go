@@ -16,9 +16,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const wekaTraces, mooncakeTraces = "agentic.jsonl.gz", "mooncake-conversation-2000.jsonl.gz"

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
-	"github.com/infersweep/infersweep/internal/result/agentic"
 	"github.com/infersweep/infersweep/internal/sim"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 func qwenTokenizer(b *testing.B) string {

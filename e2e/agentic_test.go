@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // agentic gives the project one agentic config, and a trace of one session.
@@ -41,7 +41,7 @@ func TestAgenticRowsRunThroughTheWorker(t *testing.T) {
 		if hits < 0.4 || !point.Simulated || !point.Offloads() || point.Phases["measure"] < 1 || point.Fingerprint == "" {
 			t.Errorf("a hit rate of %v in %+v", hits, point)
 		}
-		p.contains(strings.Join(point.Launch.Command, " "), "--kv-tokens=26000", "--acceptance-length 3.39")
+		p.contains(strings.Join(point.Launch.Processes[0].Command, " "), "--kv-tokens=26000", "--acceptance-length 3.39")
 	}
 	p.contains(fmt.Sprint(p.results()), `"golden_acceptance"`, `"qwen3.5_mtp.yaml"`, `"allocated_cpu_dram_gb": 26`, `"client": "infersweep"`)
 
@@ -83,9 +83,9 @@ echo '{"power_valid": 1, "avg_power_w": 480.5}' > $RESULT_FILENAME.json`)
 	p.contains(p.run(1, "run").stderr.String(), "[no-aiperf]")
 	p.write("utils/aiperf/pyproject.toml", "")
 	r := p.report(0, "run")
-	p.verdicts(r.Points, "4 "+string(result.Valid))
+	p.verdicts(r.Points, "4 "+string(model.Valid))
 	speed, _ := r.Points[0].Metric("tput_per_gpu")
-	client, _ := r.Points[0].Agentic.Get("client")
+	client, _ := r.Points[0].Details.Get("client")
 	if watts, _ := r.Points[0].Metric("avg_power_w"); speed != 250 || watts != 480.5 || client != "aiperf" {
 		t.Errorf("got %+v", r.Points[0])
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // BenchmarkCurve measures how long a six-point curve holds its GPUs, from each
@@ -28,13 +28,13 @@ func BenchmarkCurve(b *testing.B) {
 				for _, point := range r.Points {
 					floor += point.Phases["warmup"] + point.Phases["measure"]
 				}
-				events, err := (&result.Folder{Dir: r.Dir}).Events()
+				events, err := (&runfolder.Folder{Dir: r.Dir}).Events()
 				p.check(err)
 				held, began := time.Duration(0), map[string]time.Time{}
 				for _, e := range events {
-					if e.State == result.StateQueued {
+					if e.State == runfolder.StateQueued {
 						began[e.Job] = e.Time
-					} else if e.State == result.StateDone && e.Job != "" {
+					} else if e.State == runfolder.StateDone && e.Job != "" {
 						held += e.Time.Sub(began[e.Job])
 					}
 				}

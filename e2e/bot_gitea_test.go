@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type object = map[string]any
@@ -134,7 +134,7 @@ func TestBotOnGiteaFromOpeningToTheOfficialCurve(t *testing.T) {
 	g.contains(g.expect(1, "adds the label"), "2 rows at `32_8`", "`olga`", "添加标签")
 	g.label(1, sweepLabel)
 	g.await("a first point", func() bool {
-		found, _ := filepath.Glob(filepath.Join(g.dir, ".infersweep/bot/queue/*/checkout", result.RunsDir, "*/jobs/*/*", result.RecordFile))
+		found, _ := filepath.Glob(filepath.Join(g.dir, ".infersweep/bot/queue/*/checkout", runfolder.RunsDir, "*/jobs/*/*", runfolder.RecordFile))
 		return len(found)+len(g.results()) > 0
 	})
 	kill()

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 const sweepLabel = "full-sweep-fail-fast"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // rawFile is a shell function that prints a result as upstream's client would,
@@ -30,7 +30,7 @@ func (p *project) upstreamConfig(framework, item string) {
 }
 
 // verdicts sums up a run's points: "1 valid, 2 failed no-result".
-func (p *project) verdicts(points []result.Record, want string) {
+func (p *project) verdicts(points []model.Point, want string) {
 	p.Helper()
 	var got []string
 	for _, r := range points {
@@ -38,7 +38,7 @@ func (p *project) verdicts(points []result.Record, want string) {
 		for _, reason := range r.Reasons {
 			text += " " + reason.Code
 		}
-		if _, hasSpeed := r.Metric("tput_per_gpu"); hasSpeed == (r.Verdict == result.Failed) {
+		if _, hasSpeed := r.Metric("tput_per_gpu"); hasSpeed == (r.Verdict == model.Failed) {
 			p.Errorf("point %s has the figures %v", text, r.Metrics)
 		}
 		got = append(got, text)
@@ -84,7 +84,7 @@ esac`)
 	p.verdicts(r.Points, "1 valid, 2 failed requests-failed, 3 suspect wrong-length script-failed")
 	p.contains(r.Jobs[3].Cause.Message+strings.Join(r.Jobs[3].LogTail, "\n"), "left no result", "ran out of memory")
 	speed, _ := r.Points[0].Metric("tput_per_gpu")
-	if watts, _ := r.Points[0].Metric("avg_power_w"); speed != 500 || watts != 500 || r.Points[0].ImageDigest == "" || r.Points[0].Launch.Env["TP"] != "2" {
+	if watts, _ := r.Points[0].Metric("avg_power_w"); speed != 500 || watts != 500 || r.Points[0].ImageDigest == "" || r.Points[0].Launch.Processes[0].Env["TP"] != "2" {
 		t.Errorf("got %+v", r.Points[0])
 	}
 	if logs := fmt.Sprint(p.files("*/server.log")); strings.Count(logs, "tp 2, token ") != 4 || strings.Contains(logs, token) || len(p.files("*/workspace/*")) > 0 {

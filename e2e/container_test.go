@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // hostLibraries lets a test binary that is not static run in the test image.

@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // asNobody gives the project to a user who is not root, and returns what starts
@@ -112,7 +112,7 @@ bench: {tokenizer: none}
 			t.Errorf("the fork has the host's %s (%v)", host, err)
 		}
 	}
-	if r := w.report(0, "runs", "show"); r.State != result.StateDone || r.Valid+r.Suspect != 2 {
+	if r := w.report(0, "runs", "show"); r.State != runfolder.StateDone || r.Valid+r.Suspect != 2 {
 		t.Errorf("the run is %s: %+v", r.State, r.Jobs)
 	}
 }

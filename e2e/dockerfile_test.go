@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // baseImages makes the two images that the Dockerfile starts from, since tests

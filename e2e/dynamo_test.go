@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // Dynamo's frontend is the real one. Its mockers stand in for a prefill and a decode worker.

@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // A realEngine is the CPU build of an engine that users run on GPUs.
@@ -78,14 +79,14 @@ func (p *project) realConfig(engine realEngine, config, recipe string) {
 
 // trusted fails the test for a point that is not valid. Only the client's own
 // timing may be in doubt, since the engines share its cores.
-func (p *project) trusted(point result.Record) {
+func (p *project) trusted(point model.Point) {
 	p.Helper()
 	for _, reason := range point.Reasons {
 		if !strings.HasPrefix(reason.Code, "client-") {
 			p.Errorf("conc %d is %s: %+v", point.Conc, point.Verdict, reason)
 		}
 	}
-	if point.Verdict == result.Failed || point.Simulated {
+	if point.Verdict == model.Failed || point.Simulated {
 		p.Errorf("conc %d is not a real measurement: %+v", point.Conc, point)
 	}
 }
@@ -159,7 +160,7 @@ func TestCPUBuildsAnswerALimitedEval(t *testing.T) {
 		// A model this small cannot meet the floor, so the run fails its gate.
 		r := p.report(1, "run", "--evals-only", "--eval-data", data, "--eval-limit", "3")
 		p.states(r, "done 1")
-		samples, _ := filepath.Glob(filepath.Join(p.dir, result.RunsDir, "*", "jobs", "*", "eval-*", "samples_gsm8k_*.jsonl"))
+		samples, _ := filepath.Glob(filepath.Join(p.dir, runfolder.RunsDir, "*", "jobs", "*", "eval-*", "samples_gsm8k_*.jsonl"))
 		if len(samples) != 1 {
 			p.Fatalf("the files of samples are %v", samples)
 		}

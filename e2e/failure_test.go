@@ -10,7 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 const twoPoints = "tp: 1, conc-list: [1, 2]"
@@ -39,7 +40,7 @@ func TestEachFailureIsExplainedAndTheOthersGoOn(t *testing.T) {
 	r := p.report(0, "runs", "show", "latest")
 	p.states(r, "failed 0, failed 0, failed 0, failed 1, failed 0, failed 0, done 2")
 	for _, point := range r.Points {
-		if _, has := point.Metric("tput_per_gpu"); has == (point.Verdict == result.Failed) {
+		if _, has := point.Metric("tput_per_gpu"); has == (point.Verdict == model.Failed) {
 			t.Errorf("a point has speeds exactly if it did not fail: %+v", point)
 		}
 	}
@@ -70,10 +71,10 @@ func TestStoppingKeepsFinishedPointsAndLeavesNoProcess(t *testing.T) {
 			}
 			r := p.report(0, "runs", "show")
 			p.states(r, "interrupted 1, interrupted 0")
-			if r.State != result.StateInterrupted || len(r.Points) != 1 {
+			if r.State != runfolder.StateInterrupted || len(r.Points) != 1 {
 				t.Errorf("the run is %s with %d points", r.State, len(r.Points))
 			}
-			p.contains(p.read(filepath.Join(r.Dir, result.AggregateFile)), `"conc": 1`)
+			p.contains(p.read(filepath.Join(r.Dir, runfolder.AggregateFile)), `"conc": 1`)
 			_, url := p.serve("serve", "--db", ".infersweep/results.db")
 			p.contains(p.get(url+"/api/v1/benchmarks?model=first"), `"conc":1`)
 		})
@@ -105,10 +106,10 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1 $fault`)
 	p.write("repaired", "")
 	r := p.report(0, "run", "--resume", "latest")
 	p.states(r, "done 2")
-	if !maps.Equal(kept, p.files("*/*conc1/*")) || r.Points[1].Launch.Command[0] != "./engine" || !r.Points[1].Simulated {
+	if !maps.Equal(kept, p.files("*/*conc1/*")) || r.Points[1].Launch.Processes[0].Command[0] != "./engine" || !r.Points[1].Simulated {
 		t.Errorf("the first point was measured again, or the second by another launch: %+v", r.Points[1])
 	}
-	if failed := p.files("*/attempts/*conc2/" + result.RecordFile); len(failed) != 1 {
+	if failed := p.files("*/attempts/*conc2/" + runfolder.RecordFile); len(failed) != 1 {
 		t.Errorf("the failed try left %v", failed)
 	}
 }
@@ -170,11 +171,11 @@ func TestASecretReachesTheEngineAndNoFile(t *testing.T) {
 
 func TestANewerRunFolderIsRefusedUntouched(t *testing.T) {
 	p := newProject(t)
-	p.write(result.RunsDir+"/7/run.json", `{"format_version": 99}`)
-	for _, args := range [][]string{{"run", "--resume", "7"}, {"runs", "show", "7"}, {"runs", "cancel", "7"}, {"worker", result.RunsDir + "/7/jobs/1"}} {
+	p.write(runfolder.RunsDir+"/7/run.json", `{"format_version": 99}`)
+	for _, args := range [][]string{{"run", "--resume", "7"}, {"runs", "show", "7"}, {"runs", "cancel", "7"}, {"worker", runfolder.RunsDir + "/7/jobs/1"}} {
 		p.contains(p.run(1, args...).stderr.String(), "format version 99", "use a newer infersweep")
 	}
-	if entries, _ := os.ReadDir(filepath.Join(p.dir, result.RunsDir, "7")); len(entries) != 1 {
+	if entries, _ := os.ReadDir(filepath.Join(p.dir, runfolder.RunsDir, "7")); len(entries) != 1 {
 		t.Errorf("the folder now holds %v", entries)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
@@ -51,9 +51,9 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1`)
 		point := r.Points[i]
 		joules, _ := point.Metric("total_gpu_energy_j")
 		seconds, _ := point.Metric("duration")
-		foreign := slices.ContainsFunc(point.Reasons, func(r result.Reason) bool { return strings.Contains(r.Message, "4000001") })
+		foreign := slices.ContainsFunc(point.Reasons, func(r model.Reason) bool { return strings.Contains(r.Message, "4000001") })
 		// A machine too busy to sample in time leaves the energy out, and says so.
-		gap := slices.ContainsFunc(point.PowerReasons, func(r result.Reason) bool { return r.Code == "sampling_gap_exceeded" })
+		gap := slices.ContainsFunc(point.PowerReasons, func(r model.Reason) bool { return r.Code == "sampling_gap_exceeded" })
 		if math.Abs(joules-wantWatts*seconds) > 0.01 && !gap || !point.Packed || foreign != (i == 1) {
 			t.Errorf("point %d: %v J in %v s, want %v W: %+v", i, joules, seconds, wantWatts, point)
 		}

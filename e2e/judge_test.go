@@ -12,10 +12,11 @@ import (
 	"testing"
 
 	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	prometheus "github.com/prometheus/common/model"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 var withPeer = flag.Bool("peer", false, "have the engines judge vllm bench serve too")
@@ -61,7 +62,7 @@ type judge struct {
 
 // totals returns each counter, and each histogram's sum and count, added up over its labels.
 func (j judge) totals() map[string]float64 {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
+	parser := expfmt.NewTextParser(prometheus.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(j.get(j.url + "/metrics")))
 	j.check(err)
 	totals := map[string]float64{}
@@ -156,7 +157,7 @@ func (p *project) listen(route string, env map[string]string, command []string) 
 func newJudge(p *project, engine realEngine) judge {
 	p.realConfig(engine, "multinode: false, scenarios: {fixed-seq-len: [{isl: 1024, osl: 64, search-space: [{tp: 1, conc-list: [4]}]}]}", "")
 	var plan struct {
-		Jobs []struct{ Launch recipe.Launch }
+		Jobs []struct{ Launch model.Launch }
 	}
 	p.check(json.Unmarshal([]byte(p.run(0, "run", "--dry-run", "--format", "json").stdout.String()), &plan))
 	worker := plan.Jobs[0].Launch.Processes[0]

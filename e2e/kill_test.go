@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func TestNoKillLosesOrDoublesAPoint(t *testing.T) {
@@ -40,9 +42,9 @@ func (l ledger) audit(p *project) {
 		}
 	}
 	for path, text := range now {
-		var record result.Record
+		var record resultjson.Record
 		p.check(json.Unmarshal([]byte(text), &record))
-		if record.Verdict != result.Failed {
+		if record.Verdict != model.Failed {
 			l[path] = text
 		}
 	}
@@ -53,16 +55,16 @@ func (l ledger) complete(p *project, points int) {
 	p.Helper()
 	r := p.report(0, "run", "--resume", "latest")
 	l.audit(p)
-	var records []result.Record
-	p.check(result.ReadJSON(filepath.Join(r.Dir, result.AggregateFile), &records))
+	var records resultjson.Records
+	p.check(runfolder.ReadJSON(filepath.Join(r.Dir, runfolder.AggregateFile), &records))
 	seen := map[string]bool{}
 	for _, record := range records {
-		seen[record.Fingerprint] = true
+		seen[string(record.Fingerprint)] = true
 		if completed, _ := record.Metric("completed"); int(completed) != 4*record.Conc {
 			p.Errorf("a point has %v requests: %+v", completed, record)
 		}
 	}
-	if len(records) != points || len(seen) != points || len(p.files("*/*conc*/"+result.RawFile)) != points {
+	if len(records) != points || len(seen) != points || len(p.files("*/*conc*/"+runfolder.RawFile)) != points {
 		p.Fatalf("%d records of %d distinct points, want %d", len(records), len(seen), points)
 	}
 	p.await("all processes to end", func() bool { return len(p.processes()) == 0 })

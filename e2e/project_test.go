@@ -19,9 +19,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/infersweep/infersweep/internal/cli"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // TestMain puts this test binary on the PATH as "infersweep".
@@ -197,7 +197,7 @@ func (p *project) await(what string, ready func() bool) {
 
 // files returns the content of the files of all runs that match a pattern under jobs/, by path.
 func (p *project) files(pattern string) map[string]string {
-	paths, _ := filepath.Glob(filepath.Join(p.dir, result.RunsDir, "[0-9]*", "jobs", pattern))
+	paths, _ := filepath.Glob(filepath.Join(p.dir, runfolder.RunsDir, "[0-9]*", "jobs", pattern))
 	files := map[string]string{}
 	for _, path := range paths {
 		if data, err := os.ReadFile(path); err == nil {
@@ -207,7 +207,7 @@ func (p *project) files(pattern string) map[string]string {
 	return files
 }
 
-func (p *project) results() map[string]string { return p.files("*/*/" + result.RecordFile) }
+func (p *project) results() map[string]string { return p.files("*/*/" + runfolder.RecordFile) }
 
 // processes returns the command lines of the project's live processes, by id.
 // It finds them on Linux only.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // addCounted gives the project three jobs, whose engines note when they begin and end.
@@ -43,7 +43,7 @@ func (p *project) withEvalData() {
 }
 
 // runEval runs the project's one eval, which finishes and misses its floor.
-func (p *project) runEval() result.EvalRecord {
+func (p *project) runEval() model.Eval {
 	p.Helper()
 	p.withEvalData()
 	r := p.report(1, "run", "--evals-only", "--eval-data", "data")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/cli"
 )
 
@@ -51,7 +51,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	p.run(0, "init", "--schemas")
 	b.WriteString("\n## Files\n\n`*` stands for a name of your own, and `[]` for the items of a list. A field that may stand in several places is listed at the first.\n")
 	for _, file := range [][2]string{{"settings", "infersweep.yaml"}, {"master", "configs/*-master.yaml"}, {"runners", "configs/runners.yaml"}, {"recipe", "recipes/*.yaml"}, {"changelog", "perf-changelog.yaml"}} {
-		var schema pyjson.Object
+		var schema ordered.Object
 		p.check(schema.UnmarshalJSON([]byte(p.read(filepath.Join(p.dir, "schemas", file[0]+".json")))))
 		fmt.Fprintf(&b, "\n### %s\n\n| Field | Value | Meaning |\n|---|---|---|\n", file[1])
 		(&fieldLister{root: schema, out: &b, listed: map[string]bool{}}).list("", schema, nil)
@@ -67,19 +67,19 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 
 // A fieldLister writes a line for each field of a JSON Schema.
 type fieldLister struct {
-	root   pyjson.Object
+	root   ordered.Object
 	out    *strings.Builder
 	listed map[string]bool
 }
 
-func member[T any](o pyjson.Object, key string) T {
+func member[T any](o ordered.Object, key string) T {
 	v, _ := o.Get(key)
 	typed, _ := v.(T)
 	return typed
 }
 
 // list describes what lies under path. open holds the definitions that it is inside of.
-func (l *fieldLister) list(path string, schema pyjson.Object, open []string) {
+func (l *fieldLister) list(path string, schema ordered.Object, open []string) {
 	if ref := member[string](schema, "$ref"); ref != "" && !slices.Contains(open, ref) {
 		open = append(open, ref)
 		schema = slices.Concat(schema.Without("$ref"), l.definition(ref))
@@ -89,33 +89,33 @@ func (l *fieldLister) list(path string, schema pyjson.Object, open []string) {
 		l.listed[name+meaning] = true
 		fmt.Fprintf(l.out, "| `%s` | %s | %s |\n", strings.TrimPrefix(path, "."), value, meaning)
 	}
-	for _, m := range member[pyjson.Object](schema, "properties") {
-		if field, ok := m.Value.(pyjson.Object); ok {
+	for _, m := range member[ordered.Object](schema, "properties") {
+		if field, ok := m.Value.(ordered.Object); ok {
 			l.list(path+"."+m.Key, field, open)
 		}
 	}
 	branches := slices.Concat(member[[]any](schema, "allOf"), member[[]any](schema, "oneOf"), []any{member[any](schema, "then"), member[any](schema, "else")})
 	for _, branch := range branches {
-		if inner, ok := branch.(pyjson.Object); ok {
+		if inner, ok := branch.(ordered.Object); ok {
 			l.list(path, inner, open)
 		}
 	}
 	for _, inner := range [][2]string{{"additionalProperties", ".*"}, {"items", "[]"}} {
-		if schema := member[pyjson.Object](schema, inner[0]); schema != nil {
+		if schema := member[ordered.Object](schema, inner[0]); schema != nil {
 			l.list(path+inner[1], schema, open)
 		}
 	}
 }
 
-func (l *fieldLister) definition(ref string) pyjson.Object {
+func (l *fieldLister) definition(ref string) ordered.Object {
 	schema := l.root
 	for _, key := range strings.Split(ref, "/")[1:] {
-		schema = member[pyjson.Object](schema, key)
+		schema = member[ordered.Object](schema, key)
 	}
 	return schema
 }
 
-func kindOf(schema pyjson.Object) string {
+func kindOf(schema ordered.Object) string {
 	var kinds []string
 	for _, v := range member[[]any](schema, "enum") {
 		kinds = append(kinds, fmt.Sprintf("`%v`", v))
@@ -127,7 +127,7 @@ func kindOf(schema pyjson.Object) string {
 		kinds = append(kinds, fmt.Sprint(v))
 	}
 	for _, v := range slices.Concat(member[[]any](schema, "anyOf"), member[[]any](schema, "oneOf")) {
-		inner, _ := v.(pyjson.Object)
+		inner, _ := v.(ordered.Object)
 		kinds = append(kinds, kindOf(inner))
 	}
 	return strings.Join(slices.DeleteFunc(kinds, func(kind string) bool { return kind == "" || kind == "null" }), " or ")

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/cli"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // releasedDir holds what releases have promised. Its lists only grow, and its
@@ -115,7 +115,7 @@ func releasedProject(t *testing.T, archive string) (p *project, runs []string) {
 	path, err := filepath.Abs(archive)
 	p.check(err)
 	p.wait(p.start("tar", "-xzf", path, "--no-same-owner"), 0)
-	entries, err := os.ReadDir(filepath.Join(p.dir, result.RunsDir))
+	entries, err := os.ReadDir(filepath.Join(p.dir, runfolder.RunsDir))
 	p.check(err)
 	for _, entry := range entries {
 		runs = append(runs, entry.Name())
@@ -131,7 +131,7 @@ func TestReleasedProjectsOpenWhole(t *testing.T) {
 	for _, archive := range archives {
 		p, runs := releasedProject(t, archive)
 		p.run(0, "validate")
-		p.run(0, "ingest", result.RunsDir, "--db", "rebuilt.db")
+		p.run(0, "ingest", runfolder.RunsDir, "--db", "rebuilt.db")
 		for _, db := range []string{".infersweep/results.db", "rebuilt.db"} {
 			_, url := p.serve("serve", "--db", db)
 			// The project keeps what its release answered.
@@ -184,38 +184,38 @@ func TestReleasedAnswersKeepTheirShapes(t *testing.T) {
 // describedRoutes returns a line for each route of an OpenAPI document, each of
 // its parameters, and each path of its answer.
 func (p *project) describedRoutes(document string) map[string]bool {
-	var root pyjson.Object
+	var root ordered.Object
 	p.check(root.UnmarshalJSON([]byte(document)))
 	lines, definitions := map[string]bool{}, fieldLister{root: root}
-	var walk func(path string, schema pyjson.Object, open []string)
-	walk = func(path string, schema pyjson.Object, open []string) {
+	var walk func(path string, schema ordered.Object, open []string)
+	walk = func(path string, schema ordered.Object, open []string) {
 		if ref := member[string](schema, "$ref"); ref != "" && !slices.Contains(open, ref) {
 			walk(path, definitions.definition(ref), append(open, ref))
 		}
 		if kind := member[string](schema, "type"); kind != "" && kind != "object" && kind != "null" {
 			lines[path+" "+kind] = true
 		}
-		for _, m := range member[pyjson.Object](schema, "properties") {
-			walk(path+"."+m.Key, m.Value.(pyjson.Object), open)
+		for _, m := range member[ordered.Object](schema, "properties") {
+			walk(path+"."+m.Key, m.Value.(ordered.Object), open)
 		}
 		for _, branch := range member[[]any](schema, "anyOf") {
-			walk(path, branch.(pyjson.Object), open)
+			walk(path, branch.(ordered.Object), open)
 		}
 		for key, step := range map[string]string{"items": "[]", "additionalProperties": ".*"} {
-			if inner := member[pyjson.Object](schema, key); inner != nil {
+			if inner := member[ordered.Object](schema, key); inner != nil {
 				walk(path+step, inner, open)
 			}
 		}
 	}
-	for _, path := range member[pyjson.Object](root, "paths") {
-		for _, method := range path.Value.(pyjson.Object) {
-			name, operation := strings.ToUpper(method.Key)+" "+path.Key, method.Value.(pyjson.Object)
+	for _, path := range member[ordered.Object](root, "paths") {
+		for _, method := range path.Value.(ordered.Object) {
+			name, operation := strings.ToUpper(method.Key)+" "+path.Key, method.Value.(ordered.Object)
 			for _, parameter := range member[[]any](operation, "parameters") {
-				lines[name+" takes "+member[string](parameter.(pyjson.Object), "name")] = true
+				lines[name+" takes "+member[string](parameter.(ordered.Object), "name")] = true
 			}
-			for _, media := range member[pyjson.Object](member[pyjson.Object](member[pyjson.Object](operation, "responses"), "200"), "content") {
+			for _, media := range member[ordered.Object](member[ordered.Object](member[ordered.Object](operation, "responses"), "200"), "content") {
 				lines[name+" gives "+media.Key] = true
-				walk(name+": ", member[pyjson.Object](media.Value.(pyjson.Object), "schema"), nil)
+				walk(name+": ", member[ordered.Object](media.Value.(ordered.Object), "schema"), nil)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestAResumeAppliesCorrectionsAndKeepsWhatStillHolds(t *testing.T) {
@@ -30,11 +30,11 @@ func TestAResumeAppliesCorrectionsAndKeepsWhatStillHolds(t *testing.T) {
 		t.Errorf("a was measured again, or the counts are wrong: %+v", r)
 	}
 	for _, point := range r.Points {
-		if slices.ContainsFunc(point.Launch.Command, func(word string) bool { return strings.Contains(word, "crash") }) {
+		if slices.ContainsFunc(point.Launch.Processes[0].Command, func(word string) bool { return strings.Contains(word, "crash") }) {
 			t.Errorf("%s at %d has the launch from before the correction", point.ConfigKey, point.Conc)
 		}
 	}
-	if before := p.files("2-b/attempts/*conc1/" + result.RecordFile); len(before) != 1 {
+	if before := p.files("2-b/attempts/*conc1/" + runfolder.RecordFile); len(before) != 1 {
 		t.Errorf("the outdated point left %v", before)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func newSlurmProject(tb testing.TB, cluster, pool string) *project {
@@ -112,7 +112,7 @@ roles:
     args: [{each: prefill, args: ["http://${host}:${port}"]}, {each: decode, args: ["http://${host}:${port}"]}]`)
 		r := p.report(0, "run")
 		p.states(r, "done 2")
-		if point := r.Points[0]; point.GPUs != 24 || point.Prefill.GPUs != 8 || len(point.Launch.Roles) != 3 {
+		if point := r.Points[0]; point.GPUs != 24 || point.Prefill.GPUs != 8 || len(point.Launch.Processes) != 3 {
 			t.Errorf("the record is %+v", point)
 		}
 		nodes, devices := map[string]int{}, []string{}

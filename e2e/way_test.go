@@ -10,10 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // serve starts a command that listens, and returns its URL. It is interrupted
@@ -54,8 +56,8 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	p.run(0, "validate")
 
 	r := p.report(0, "runs", "show")
-	var records []result.Record
-	p.check(result.ReadJSON(filepath.Join(r.Dir, result.AggregateFile), &records))
+	var records resultjson.Records
+	p.check(runfolder.ReadJSON(filepath.Join(r.Dir, runfolder.AggregateFile), &records))
 	if len(records) != 22 {
 		t.Fatalf("the aggregate has %d points", len(records))
 	}
@@ -63,11 +65,11 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 		if !record.Simulated || record.Launch == nil {
 			t.Errorf("point %d is not labelled, or has no launch: %+v", i, record)
 		}
-		records[i].Verdict = result.Valid // a busy machine may make some suspect
+		records[i].Verdict = model.Valid // a busy machine may make some suspect
 	}
 	// The frontiers cross if no one curve holds the best of all points.
-	var all []curve.Point
-	fixed := slices.DeleteFunc(slices.Clone(records), func(r result.Record) bool { return r.Agentic != nil })
+	var all []curve.Member
+	fixed := slices.DeleteFunc(slices.Clone(records), func(r model.Point) bool { return r.Kind == model.Replay })
 	for _, c := range source.Curves(fixed) {
 		all = append(all, c.Points...)
 	}
@@ -132,7 +134,7 @@ func TestRowsThatDifferInOneSettingKeepTheirOwnFiles(t *testing.T) {
 	p.states(r, "done 1, done 1, done 1, done 1")
 	fingerprints := map[string]bool{}
 	for _, point := range r.Points {
-		fingerprints[point.Fingerprint] = true
+		fingerprints[string(point.Fingerprint)] = true
 	}
 	if len(p.results()) != 4 || len(fingerprints) != 4 {
 		t.Errorf("%d records with %d fingerprints", len(p.results()), len(fingerprints))

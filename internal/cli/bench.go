@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 )
 
@@ -86,14 +86,14 @@ func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error 
 }
 
 // benchJSON is the raw file of a single point, or the raw files of several.
-func benchJSON(outcome *series.Outcome, several bool) pyjson.Object {
+func benchJSON(outcome *series.Outcome, several bool) ordered.Object {
 	all := outcome.Points[0].Raw
 	if several {
-		var points []pyjson.Object
+		var points []ordered.Object
 		for _, p := range outcome.Points {
 			points = append(points, p.Raw)
 		}
-		all = pyjson.Object{{Key: "points", Value: points}}
+		all = ordered.Object{{Key: "points", Value: points}}
 	}
 	if outcome.Search != nil {
 		all.Set("search", outcome.Search)

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A quirkyServer answers chats at once, and departs from the usual as its fields say.
@@ -83,7 +83,7 @@ func (s *quirkyServer) hits(words []string) (n int) {
 }
 
 // benchFaults runs bench, and returns its reasons less those that the machine's speed decides.
-func benchFaults(t *testing.T, url string, args ...string) []result.Reason {
+func benchFaults(t *testing.T, url string, args ...string) []model.Reason {
 	t.Helper()
 	usual := strings.Fields("bench --model m --tokenizer none --random-input-len 400 --random-output-len 20 --format json --quiet")
 	cmd := exec.Command("infersweep", slices.Concat(usual, []string{"--base-url", url + "/chat/completions"}, args)...)
@@ -91,11 +91,11 @@ func benchFaults(t *testing.T, url string, args ...string) []result.Reason {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, _ := cmd.Output() // a failed point exits 1
-	var check result.Check
+	var check model.Check
 	if err := json.Unmarshal(out, &check); err != nil {
 		t.Fatalf("bench %q gave no result: %s", args, &stderr)
 	}
-	return slices.DeleteFunc(check.Reasons, func(r result.Reason) bool { return r.Code == "client-lag" || r.Code == "held-stream" })
+	return slices.DeleteFunc(check.Reasons, func(r model.Reason) bool { return r.Code == "client-lag" || r.Code == "held-stream" })
 }
 
 var printedFlag = regexp.MustCompile(`(--[a-z-]+)(?: '([^']*)'| (\d+|TEXT)\b)?`)

@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // benchOptions is the call, and the flags that must be parsed into it.
@@ -92,7 +92,7 @@ func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 
 func (o *benchOptions) declareResults(cmd *cobra.Command) {
 	f, d := cmd.Flags(), &o.Deployment
-	o.RunsDir = result.RunsDir
+	o.RunsDir = runfolder.RunsDir
 	deploymentVars(cmd, d)
 	f.Float64Var(&d.USDPerGPUHour, "gpu-hour-price", 0, "`DOLLARS` for one GPU for an hour (default: an estimate, if the --hardware is known)")
 	f.StringVar(&o.families, "percentile-metrics", "ttft,tpot,itl,e2el", "the latencies to report")

@@ -11,10 +11,10 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // benchNumber gives about four digits, and never an exponent.
@@ -31,7 +31,7 @@ func benchNumber(v float64) string {
 }
 
 // benchFigure prints a figure, or a dash for one that is absent.
-func benchFigure(figures pyjson.Object, key string) string {
+func benchFigure(figures ordered.Object, key string) string {
 	if v, ok := figures.Number(key); ok {
 		return benchNumber(v)
 	}
@@ -125,7 +125,7 @@ func benchLatencies(p series.Point) string {
 		header = append(header, name)
 	}
 	t := benchTable(append(header, "median's 95%"), len(header))
-	add := func(title, family string, figures pyjson.Object, samples any, interval string) {
+	add := func(title, family string, figures ordered.Object, samples any, interval string) {
 		if _, ok := figures.Get(metrics.Key("mean", family)); !ok {
 			return
 		}
@@ -177,12 +177,12 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		rows[i] = table.Row{p.Name, benchRequests(p)}
 	}
 	for _, column := range columns {
-		if !slices.ContainsFunc(points, func(p series.Point) bool { return p.Verdict != result.Failed && column.cell(p) != "-" }) {
+		if !slices.ContainsFunc(points, func(p series.Point) bool { return p.Verdict != model.Failed && column.cell(p) != "-" }) {
 			continue
 		}
 		header = append(header, column.title)
 		for i, p := range points {
-			if rows[i] = append(rows[i], "-"); p.Verdict != result.Failed {
+			if rows[i] = append(rows[i], "-"); p.Verdict != model.Failed {
 				rows[i][len(header)-1] = column.cell(p)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
@@ -67,7 +67,7 @@ func TestBenchScripts(t *testing.T) {
 // signalBench runs six requests in turn, and calls act while the fourth waits.
 // It returns the saved raw file and the exit status.
 func signalBench(t *testing.T, act func(*os.Process, *http.Request)) (raw struct {
-	result.Check
+	model.Check
 	Completed int
 }, status int,
 ) {
@@ -99,8 +99,8 @@ func signalBench(t *testing.T, act func(*os.Process, *http.Request)) (raw struct
 	return raw, cmd.ProcessState.ExitCode()
 }
 
-func hasReason(c result.Check, code string) bool {
-	return slices.ContainsFunc(c.Reasons, func(r result.Reason) bool { return r.Code == code })
+func hasReason(c model.Check, code string) bool {
+	return slices.ContainsFunc(c.Reasons, func(r model.Reason) bool { return r.Code == code })
 }
 
 // Pitfall B16.
@@ -111,7 +111,7 @@ func TestBenchKnowsThatItWasStoppedForASecond(t *testing.T) {
 		time.Sleep(time.Second)
 		_ = p.Signal(syscall.SIGCONT)
 	})
-	if status != 0 || raw.Completed != 6 || raw.Verdict != result.Suspect || !hasReason(raw.Check, "client-lag") {
+	if status != 0 || raw.Completed != 6 || raw.Verdict != model.Suspect || !hasReason(raw.Check, "client-lag") {
 		t.Errorf("exit status %d, %+v", status, raw)
 	}
 }
@@ -123,7 +123,7 @@ func TestBenchSavesWhatItMeasuredWhenInterrupted(t *testing.T) {
 		_ = p.Signal(os.Interrupt)
 		<-r.Context().Done()
 	})
-	if status != 1 || raw.Completed != 3 || raw.Verdict != result.Suspect || !hasReason(raw.Check, "interrupted") {
+	if status != 1 || raw.Completed != 3 || raw.Verdict != model.Suspect || !hasReason(raw.Check, "interrupted") {
 		t.Errorf("exit status %d, %+v", status, raw)
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func newBotCommand() *cobra.Command {
@@ -81,7 +81,7 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	helpers.Go(func() { b.Serve(ctx) })
-	helpers.Go(func() { b.Store.Watch(ctx, result.RunsDir, 2*time.Second, b.Log) })
+	helpers.Go(func() { b.Store.Watch(ctx, runfolder.RunsDir, 2*time.Second, b.Log) })
 	site.db = b.StoreAt
 	site.allowHostOf(o.config.Dashboard)
 	return site.serve(cmd, mux)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func newChangelogAddCommand() *cobra.Command {
@@ -141,7 +141,7 @@ func (o *editOutput) verb(done, would string) string {
 // finish writes the edit, and prints value as JSON or else the repairs and text.
 func (o *editOutput) finish(cmd *cobra.Command, edit changelog.Edit, value any, text string) (err error) {
 	if edit.Changed && !o.dryRun {
-		if err := result.Rewrite(edit.File, []byte(edit.Text)); err != nil {
+		if err := runfolder.Rewrite(edit.File, []byte(edit.Text)); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/eval"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 func newEvalCommand() *cobra.Command {
@@ -116,7 +116,7 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	if err := eval.CheckExtraBody(o.ExtraBody); err != nil {
 		return asWrongCall(err)
 	}
-	return o.complete(cmd, result.EvalJournalFile)
+	return o.complete(cmd, lmeval.JournalFile)
 }
 
 func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
@@ -162,7 +162,7 @@ $EVAL_RESULT_DIR.`,
 		Example: "  infersweep eval external --base-url http://localhost:8000 --model my-model -- ./evals/gpqa.sh",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := o.complete(cmd, result.EvalCommandFile); err != nil {
+			if err := o.complete(cmd, lmeval.CommandFile); err != nil {
 				return err
 			}
 			files, err := eval.RunCommand(cmd.Context(), eval.Command{Args: args, Output: cmd.ErrOrStderr()}, o.Options)

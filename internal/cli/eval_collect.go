@@ -7,9 +7,9 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/artifact"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/artifact"
 )
 
 // printCollectedEvals prints the evals as a Markdown table, which a workflow can
@@ -34,8 +34,8 @@ func printCollectedEvals(w io.Writer, c artifact.Collected) {
 			layout += " dpa"
 		}
 		note := ""
-		if cell("verdict") == string(result.Suspect) {
-			note = string(result.Suspect)
+		if cell("verdict") == string(model.Suspect) {
+			note = string(model.Suspect)
 		}
 		for _, flag := range []string{"other_data", "limited", "simulated"} { // the gravest last
 			if cell(flag) == "true" {
@@ -53,7 +53,7 @@ func printCollectedEvals(w io.Writer, c artifact.Collected) {
 	fmt.Fprintf(w, "wrote %s to %s\n", diag.Count(len(c.Evals), "eval"), c.EvalFile)
 }
 
-func rowScore(row pyjson.Object, key string) (s result.Score) {
+func rowScore(row ordered.Object, key string) (s model.Score) {
 	if v, ok := row.Number(key); ok {
 		s.Value = &v
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 type evalGateOptions struct {
@@ -91,28 +91,28 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	recorded, model := eval.ModelNames(dir)
+	recorded, modelPath := eval.ModelNames(dir)
 	prefix := cmp.Or(o.modelPrefix, recorded, os.Getenv("MODEL_PREFIX"))
-	if prefix == "" && thresholds.HasModel(model) {
-		prefix = model
+	if prefix == "" && thresholds.HasModel(modelPath) {
+		prefix = modelPath
 	}
-	floors := thresholds.For(cmp.Or(prefix, model))
+	floors := thresholds.For(cmp.Or(prefix, modelPath))
 	rules := eval.Rules{MetricPrefix: o.metricPrefix, Floor: floors.Of, UnknownTasks: floors.UnknownTasks}
 	gate, files, err := rules.JudgeFolder(dir, expected)
 	if err != nil {
 		return err
 	}
-	raised := slices.ContainsFunc(gate.Checks, func(c result.GateCheck) bool { return strings.HasPrefix(c.Rule, "models.") })
+	raised := slices.ContainsFunc(gate.Checks, func(c model.GateCheck) bool { return strings.HasPrefix(c.Rule, "models.") })
 	if models := thresholds.UnknownModels(nil); len(models) > 0 && !thresholds.HasModel(prefix) && !raised {
-		gate.Notes = append(gate.Notes, result.Reason{
+		gate.Notes = append(gate.Notes, model.Reason{
 			Code: "unused-floor", Message: "these floors match no model of this eval: models." + strings.Join(models, ", models."),
 			Fix: "if one is this model's, name it with --model-prefix",
 		})
 	}
-	simulated := slices.ContainsFunc(eval.Tasks(files), func(t result.TaskResult) bool { return t.Simulated })
+	simulated := slices.ContainsFunc(eval.Tasks(files), func(t model.TaskResult) bool { return t.Simulated })
 	if w := cmd.OutOrStdout(); o.format == "json" {
 		err = printJSON(w, struct {
-			result.Gate
+			model.Gate
 			Thresholds  string `json:"thresholds,omitempty"`
 			ModelPrefix string `json:"model_prefix,omitempty"`
 			Simulated   bool   `json:"simulated,omitempty"`
@@ -130,7 +130,7 @@ func (o *evalGateOptions) run(cmd *cobra.Command, dir string) error {
 	return err
 }
 
-func printGateChecks(w io.Writer, gate result.Gate) {
+func printGateChecks(w io.Writer, gate model.Gate) {
 	if len(gate.Checks) == 0 {
 		return
 	}
@@ -148,7 +148,7 @@ func printGateChecks(w io.Writer, gate result.Gate) {
 	fmt.Fprintln(w, t.Render())
 }
 
-func printGateVerdict(w io.Writer, gate result.Gate) {
+func printGateVerdict(w io.Writer, gate model.Gate) {
 	if gate.Passed {
 		fmt.Fprintln(w, "PASS")
 	}

@@ -11,16 +11,16 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
-func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
+func (o *evalOptions) print(w io.Writer, tasks []model.TaskResult) error {
 	if o.format == "json" {
 		check := eval.Check(tasks)
 		return printJSON(w, struct {
-			Dir   string              `json:"dir"`
-			Tasks []result.TaskResult `json:"tasks"`
-			result.Check
+			Dir   string             `json:"dir"`
+			Tasks []model.TaskResult `json:"tasks"`
+			model.Check
 		}{o.Dir, tasks, check})
 	}
 	t := newTable(table.Row{"Task", "Metric", "Score", "Questions"}, 3, 4)
@@ -34,12 +34,12 @@ func (o *evalOptions) print(w io.Writer, tasks []result.TaskResult) error {
 		printReplyCounts(w, task)
 		explainAll(w, "not publishable", task.Doubts())
 	}
-	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t result.TaskResult) bool { return t.Simulated }))
+	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t model.TaskResult) bool { return t.Simulated }))
 	_, err := fmt.Fprintf(w, "files: %s\n", o.Dir)
 	return err
 }
 
-func questionsAsked(t result.TaskResult) string {
+func questionsAsked(t model.TaskResult) string {
 	switch {
 	case t.Asked == 0:
 		return "not stated"
@@ -49,7 +49,7 @@ func questionsAsked(t result.TaskResult) string {
 	return fmt.Sprint(t.Asked)
 }
 
-func printReplyCounts(w io.Writer, t result.TaskResult) {
+func printReplyCounts(w io.Writer, t model.TaskResult) {
 	c := t.Replies
 	if c == nil {
 		return

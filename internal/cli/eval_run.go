@@ -10,8 +10,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -43,18 +43,18 @@ func announceDownload(cmd *cobra.Command) func(string) {
 	return func(name string) { cmd.PrintErrf("downloading GSM8K's %s\n", name) }
 }
 
-func gateWord(r result.EvalRecord) string {
+func gateWord(r model.Eval) string {
 	switch {
 	case r.Gate.Passed:
 		return "pass"
-	case r.Verdict == result.Failed:
+	case r.Verdict == model.Failed:
 		return "incomplete"
 	}
 	return "fail"
 }
 
 // evalLine is the news of an eval that has just ended.
-func evalLine(r result.EvalRecord) string {
+func evalLine(r model.Eval) string {
 	line := fmt.Sprintf("%s conc %d%s: eval", r.ConfigKey, r.Conc, simulatedTag(r.Simulated))
 	for _, task := range r.Tasks {
 		line += fmt.Sprintf(" %s %s,", task.Task, task.MainScore())
@@ -76,7 +76,7 @@ func printRunEvals(w io.Writer, evals *sweep.EvalReport) {
 		}
 		for _, task := range r.Tasks {
 			var floor, cutOff, empty any = "-", "-", "-"
-			if i := slices.IndexFunc(r.Gate.Checks, func(c result.GateCheck) bool { return c.Task == task.Task }); i >= 0 {
+			if i := slices.IndexFunc(r.Gate.Checks, func(c model.GateCheck) bool { return c.Task == task.Task }); i >= 0 {
 				floor = fmt.Sprintf("%.2f%%", 100*r.Gate.Checks[i].Floor)
 			}
 			if c := task.Replies; c != nil {
@@ -94,7 +94,7 @@ func explainEvals(w io.Writer, evals *sweep.EvalReport) {
 	if evals == nil {
 		return
 	}
-	told := map[result.Reason]bool{}
+	told := map[model.Reason]bool{}
 	for _, r := range evals.Records {
 		for _, note := range r.Gate.Notes {
 			if !told[note] {
@@ -103,7 +103,7 @@ func explainEvals(w io.Writer, evals *sweep.EvalReport) {
 			told[note] = true
 		}
 		for _, reason := range r.Gate.Reasons {
-			if r.Verdict != result.Failed {
+			if r.Verdict != model.Failed {
 				explain(w, "the eval of "+eval.Describe(r.Identity)+" fails", reason)
 			}
 		}

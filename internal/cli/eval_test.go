@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/cli"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestEvalGateExitsAsUpstreamsDoesButForItsFaults(t *testing.T) {
@@ -20,7 +20,7 @@ func TestEvalGateExitsAsUpstreamsDoesButForItsFaults(t *testing.T) {
 		Env   map[string]string
 		Exit  int
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/evals/threshold-cases.json"), &cases); err != nil || len(cases) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/evals/threshold-cases.json"), &cases); err != nil || len(cases) == 0 {
 		t.Fatal(len(cases), err)
 	}
 	thresholds := testbed.Shared(t, "vectors/evals/thresholds.yaml")

@@ -13,8 +13,8 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/metric"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // experimentOptions are the flags that make a run an experiment.
@@ -166,7 +166,7 @@ func endSteered(cmd *cobra.Command, s *sweep.Sweep, runErr error) error {
 	if err := indexRun(cmd, s); err != nil {
 		return errors.Join(runErr, err)
 	}
-	if runErr == nil && report.State == result.StateDone {
+	if runErr == nil && report.State == runfolder.StateDone {
 		return nil
 	}
 	if !errors.Is(runErr, experiment.ErrNoneFeasible) {

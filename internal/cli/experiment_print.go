@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -36,8 +36,8 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 		}{r, summary, explanation})
 	}
 	// The summary has a line for each variant that a search dropped.
-	r.Points = slices.DeleteFunc(r.Points, func(p result.Record) bool {
-		return summary != nil && p.Trial != nil && p.Trial.Kind == result.TrialShort
+	r.Points = slices.DeleteFunc(r.Points, func(p model.Point) bool {
+		return summary != nil && p.Trial != nil && p.Trial.Kind == model.TrialShort
 	})
 	if err := printReport(cmd, format, r); err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
@@ -34,7 +34,7 @@ func deploymentVars(cmd *cobra.Command, d *series.Deployment) {
 	f.StringVar(&d.Label, "label", "", "a `NAME` that keeps this curve apart from others")
 }
 
-func parseExtraBody(text string, into *pyjson.Object) error {
+func parseExtraBody(text string, into *ordered.Object) error {
 	if text == "" {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (f extraBodyFlag) Type() string   { return "string" }
 // Set leaves a text that is no object to [parseExtraBody], whose error does not
 // repeat it: it may hold a secret.
 func (f extraBodyFlag) Set(text string) error {
-	var before, more pyjson.Object
+	var before, more ordered.Object
 	if parseExtraBody(*f.text, &before) != nil {
 		return nil
 	}

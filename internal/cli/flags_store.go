@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func dbVar(cmd *cobra.Command, db *string) {
@@ -68,10 +68,10 @@ func findRun(arg string) (id int64, dir string, err error) {
 	if arg, err = project.RunNamed(arg); err != nil {
 		return 0, "", err
 	}
-	if id, err = result.ParseRunID(arg); err != nil {
+	if id, err = runfolder.ParseRunID(arg); err != nil {
 		return 0, "", wrongCall("%q is no run: %v, %s or %s", arg, err, project.LatestRun, project.PreviousRun)
 	}
-	dir = filepath.Join(result.RunsDir, arg)
+	dir = filepath.Join(runfolder.RunsDir, arg)
 	if _, err := os.Stat(dir); err != nil {
 		dir = ""
 	}

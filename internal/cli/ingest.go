@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 type ingestOptions struct {
@@ -52,7 +52,7 @@ others are still stored, and the exit status is 1.`,
 	}
 	dbVar(cmd, &o.db)
 	cmd.Flags().Func("run-id", "the artifacts are those of run `N`", func(text string) (err error) {
-		o.given.RunID, err = result.ParseRunID(text)
+		o.given.RunID, err = runfolder.ParseRunID(text)
 		return err
 	})
 	cmd.Flags().Func("attempt", "the artifacts are those of the run's attempt `N` (default 1)", func(text string) (err error) {
@@ -63,7 +63,7 @@ others are still stored, and the exit status is 1.`,
 	})
 	dateVar(cmd, &o.given.Date, "the artifacts' run started on `DATE`, or at an RFC 3339 time")
 	optionalChoiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
-		string(result.Unofficial), string(result.Staged), string(result.Official))
+		string(runfolder.Unofficial), string(runfolder.Staged), string(runfolder.Official))
 	replaceVar(cmd, &o.replace)
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd
@@ -81,7 +81,7 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.replace {
 		ingest = store.IngestToReplace
 	}
-	report, err := ingest(cmd.Context(), db, paths, o.given, result.Standing(o.standing))
+	report, err := ingest(cmd.Context(), db, paths, o.given, runfolder.Standing(o.standing))
 	explainRefusals(cmd, "infersweep: refused", report.Refused)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (o *ingestOptions) print(cmd *cobra.Command, report store.Report) {
 	say("Failed points lie on no curve.", func(r store.Ingest) bool { return r.Failed > 0 })
 	say("A guessed date comes from the times of the files. Ingest them again with --date.", func(r store.Ingest) bool { return r.DateAssumed })
 	say("The store has official runs, so the others show only by id. Make one official with: infersweep runs publish ID",
-		func(r store.Ingest) bool { return report.Official && r.Standing != result.Official })
+		func(r store.Ingest) bool { return report.Official && r.Standing != runfolder.Official })
 	if report.RowsStored > 0 && o.db == "" {
 		cmd.PrintErrln("See the curves with: infersweep serve")
 	} else if report.RowsStored > 0 {

@@ -10,9 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 func newPriorityCommand() *cobra.Command {
@@ -94,7 +95,7 @@ func readMatrixInput(r io.Reader, file string) (any, error) {
 	if len(data) > mostMiB<<20 {
 		return nil, fmt.Errorf("read %s: it is larger than %d MiB", name, mostMiB)
 	}
-	payload, err := pyjson.Decode(data)
+	payload, err := ordered.Decode(data)
 	if err != nil {
 		return nil, diag.WithFix(fmt.Errorf("read %s: %w", name, err), fix)
 	}

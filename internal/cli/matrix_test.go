@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/cli"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type matrixVector struct {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // These tests need INFERSWEEP_UPSTREAM, a clone of upstream at the pinned

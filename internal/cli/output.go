@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // printJSON writes v as indented JSON.
@@ -83,7 +83,7 @@ func invocation(cmd *cobra.Command) string {
 }
 
 // explain says why what is so, and what to do about it.
-func explain(w io.Writer, what string, reason result.Reason) {
+func explain(w io.Writer, what string, reason model.Reason) {
 	fmt.Fprintln(w, diag.Printable(what+": "+secret.Hide(reason.Message)))
 	if reason.Fix != "" {
 		fmt.Fprintf(w, "  fix: %s\n", diag.Printable(reason.Fix))
@@ -91,7 +91,7 @@ func explain(w io.Writer, what string, reason result.Reason) {
 }
 
 // explainAll explains each reason, with its code.
-func explainAll(w io.Writer, what string, reasons []result.Reason) {
+func explainAll(w io.Writer, what string, reasons []model.Reason) {
 	for _, reason := range reasons {
 		reason.Message += " [" + reason.Code + "]"
 		explain(w, what, reason)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // outputFlags name what a command writes, in every command that has them.
@@ -97,7 +97,7 @@ func isRunsOwnFile(path string) bool {
 		return err == nil
 	}
 	for below, dir := path, filepath.Dir(path); below != dir; below, dir = dir, filepath.Dir(dir) {
-		if exists(dir, result.RunFile) && exists(dir, result.EventsFile) {
+		if exists(dir, runfolder.RunFile) && exists(dir, runfolder.EventsFile) {
 			return filepath.Base(below) == "jobs" || strings.HasPrefix(filepath.Ext(below), ".json")
 		}
 	}

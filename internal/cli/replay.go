@@ -15,8 +15,10 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/measure/replay"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 type replayOptions struct {
@@ -140,7 +142,7 @@ func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, poin
 		return err
 	}
 	if o.format == "json" {
-		err = printJSON(cmd.OutOrStdout(), record)
+		err = printJSON(cmd.OutOrStdout(), resultjson.Record{Point: record})
 	} else {
 		printReplayPoint(cmd.OutOrStdout(), point, traceFormat)
 	}
@@ -149,9 +151,9 @@ func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, poin
 		if err := m.Save(o.out, record); err != nil {
 			return err
 		}
-		cmd.PrintErrf("saved %s\n", diag.Printable(strings.TrimRight(o.out, "/")+"/"+result.RecordFile))
+		cmd.PrintErrf("saved %s\n", diag.Printable(strings.TrimRight(o.out, "/")+"/"+runfolder.RecordFile))
 	}
-	if err == nil && (point.Verdict == result.Failed || m.Interrupted) {
+	if err == nil && (point.Verdict == model.Failed || m.Interrupted) {
 		return errReported
 	}
 	return err

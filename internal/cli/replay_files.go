@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 func newReplayAggregateCommand() *cobra.Command {

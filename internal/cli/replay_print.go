@@ -9,8 +9,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 func traceText(d trace.Description) string {
@@ -63,7 +63,7 @@ func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 	if r.TooLong > 0 {
 		line("left out", "%s, too long for the context", diag.Count(r.TooLong, trace.Unit(format)))
 	}
-	if p.Verdict == result.Failed {
+	if p.Verdict == model.Failed {
 		return
 	}
 	rate := func(r agentic.Rate) string { return replayFigure("%.1f", r.PerSecond, 1) }

@@ -17,7 +17,8 @@ import (
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func TestTheCommandsAndTheAPIGiveOneAnswer(t *testing.T) {
@@ -28,14 +29,14 @@ func TestTheCommandsAndTheAPIGiveOneAnswer(t *testing.T) {
 	}
 	defer s.Close()
 	for id, scale := range map[int64]float64{1: 1, 2: 0.9} {
-		var records []result.Record
+		var records resultjson.Records
 		for chip, speed := range map[string]float64{"b200": 2 * scale, "h200": 1} {
 			for conc, x := range map[int]float64{4: 90, 16: 60, 64: 20} {
 				records = append(records, reporttest.Record(conc, x, speed*(1000-10*x), reporttest.On(chip),
 					reporttest.Figure("median_ttft", 10/x), reporttest.Figure("output_tput_per_gpu", speed*(500-5*x))))
 			}
 		}
-		if _, err := s.Ingest(t.Context(), reporttest.Run(t, id, "2026-08-03T10:00:00Z", records...).Dir, result.Official); err != nil {
+		if _, err := s.Ingest(t.Context(), reporttest.Run(t, id, "2026-08-03T10:00:00Z", records...).Dir, runfolder.Official); err != nil {
 			t.Fatal(err)
 		}
 	}

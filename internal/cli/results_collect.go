@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result/artifact"
+	"github.com/infersweep/infersweep/internal/upstream/artifact"
 )
 
 func newResultsCollectCommand() *cobra.Command {

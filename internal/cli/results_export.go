@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 var exportFormats = []string{"csv", "html", "json"}
@@ -86,7 +86,7 @@ func (o *exportOptions) save(cmd *cobra.Command, write func(io.Writer) error) er
 	if err := refuseOverwrite(cmd, nil); err != nil {
 		return err
 	}
-	if err := result.WriteFile(o.out, write); err != nil {
+	if err := runfolder.WriteFile(o.out, write); err != nil {
 		return err
 	}
 	cmd.PrintErrf("Wrote %s\n", o.out)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result/agentic"
-	"github.com/infersweep/infersweep/internal/result/artifact"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/artifact"
 )
 
 func newResultsProcessCommand() *cobra.Command {

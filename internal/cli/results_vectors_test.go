@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type resultsCase struct {
@@ -21,12 +21,12 @@ type resultsCase struct {
 	Env, Files          map[string]string
 	Expect              struct {
 		Exit  int
-		Files pyjson.Object
+		Files ordered.Object
 	}
 }
 
 // run returns the exit status, standard error and the files that are new.
-func (c resultsCase) run(t *testing.T) (int, string, pyjson.Object) {
+func (c resultsCase) run(t *testing.T) (int, string, ordered.Object) {
 	dir := t.TempDir()
 	for name, text := range c.Files {
 		path := filepath.Join(dir, name)
@@ -43,12 +43,12 @@ func (c resultsCase) run(t *testing.T) (int, string, pyjson.Object) {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
-	var files pyjson.Object
+	var files ordered.Object
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
 		if _, given := c.Files[e.Name()]; !given && !e.IsDir() {
 			data, _ := os.ReadFile(filepath.Join(dir, e.Name()))
-			v, err := pyjson.Decode(data)
+			v, err := ordered.Decode(data)
 			if err != nil {
 				t.Fatalf("%s: %v", e.Name(), err)
 			}
@@ -64,10 +64,10 @@ func TestResultsEqualUpstreams(t *testing.T) {
 	for _, path := range paths {
 		var head struct{ Kind string }
 		var c resultsCase
-		if result.ReadJSON(path, &head) == nil && head.Kind != "process" && head.Kind != "collect" {
+		if runfolder.ReadJSON(path, &head) == nil && head.Kind != "process" && head.Kind != "collect" {
 			continue
 		}
-		if err := result.ReadJSON(path, &c); err != nil {
+		if err := runfolder.ReadJSON(path, &c); err != nil {
 			t.Fatal(err)
 		}
 		ran++
@@ -89,9 +89,9 @@ func TestResultsEqualUpstreams(t *testing.T) {
 	}
 }
 
-func checkBetterResult(t *testing.T, name string, exit int, stderr string, files pyjson.Object) {
+func checkBetterResult(t *testing.T, name string, exit int, stderr string, files ordered.Object) {
 	v, _ := files.Get("agg_run.json")
-	record, _ := v.(pyjson.Object)
+	record, _ := v.(ordered.Object)
 	_, hasSpeed := record.Get("median_intvty")
 	_, hasSpread := record.Get("std_intvty")
 	_, hasParams := record.Get("params")
@@ -113,8 +113,8 @@ func holdsResult(t *testing.T, path string, want, got any) {
 		return
 	}
 	switch want := want.(type) {
-	case pyjson.Object:
-		got := got.(pyjson.Object)
+	case ordered.Object:
+		got := got.(ordered.Object)
 		for _, m := range want {
 			v, ok := got.Get(m.Key)
 			if !ok {

@@ -10,8 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 type runOptions struct {
@@ -200,7 +200,7 @@ func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
 	if err := errors.Join(printReport(cmd, o.format, report), indexRun(cmd, s)); err != nil {
 		return err
 	}
-	if report.State == result.StateDone && (report.Evals == nil || report.Evals.Passed) {
+	if report.State == runfolder.StateDone && (report.Evals == nil || report.Evals.Passed) {
 		return nil
 	}
 	if report.Resumable() {

@@ -6,14 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/shell"
-
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // printPlan prints a dry run, whose exit status is 1 if it found a fault.

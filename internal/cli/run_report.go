@@ -12,9 +12,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/plot"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -36,19 +36,19 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 	return nil
 }
 
-func pointsTable(records []result.Record) string {
+func pointsTable(records []model.Point) string {
 	header := table.Row{"Config", "Workload", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
 	rows := make([]table.Row, len(records))
 	for i, r := range records {
-		p := source.PointOf(r)
+		p := source.MemberOf(r)
 		rows[i] = table.Row{
-			diag.Printable(seriesName(r)), p.Sequence(), p.Parallelism(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
+			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
 			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),
 		}
 	}
 	numeric := []int{4, 5, 6, 7, 8}
-	addIfAny := func(name string, cell func(result.Record) string) {
-		if slices.ContainsFunc(records, func(r result.Record) bool { return cell(r) != "-" }) {
+	addIfAny := func(name string, cell func(model.Point) string) {
+		if slices.ContainsFunc(records, func(r model.Point) bool { return cell(r) != "-" }) {
 			header, numeric = append(header, name), append(numeric, len(header)+1)
 			for i, r := range records {
 				rows[i] = append(rows[i], cell(r))
@@ -56,7 +56,7 @@ func pointsTable(records []result.Record) string {
 		}
 	}
 	addIfAny("Cached", cacheHits)
-	addIfAny("J/token", func(r result.Record) string { return figure(r, "joules_per_total_token", 1) })
+	addIfAny("J/token", func(r model.Point) string { return figure(r, "joules_per_total_token", 1) })
 	t := newTable(append(header, "Verdict"), numeric...)
 	for i, r := range records {
 		t.AppendRow(append(rows[i], string(r.Verdict)+simulatedTag(r.Simulated)))
@@ -66,7 +66,7 @@ func pointsTable(records []result.Record) string {
 
 // cacheHits is the cached share of an agentic point's prompts, which its
 // throughput includes.
-func cacheHits(r result.Record) string {
+func cacheHits(r model.Point) string {
 	for _, metric := range []string{"measured_cache_hit_rate", "server_overall_cache_hit_rate"} {
 		if v, ok := r.Metric(metric); ok {
 			return fmt.Sprintf("%.1f%%", 100*v)
@@ -76,7 +76,7 @@ func cacheHits(r result.Record) string {
 }
 
 // seriesName tells the points of a variant, or of any other label, from the config's own.
-func seriesName(r result.Record) string {
+func seriesName(r model.Point) string {
 	if r.Label == "" {
 		return r.ConfigKey
 	}
@@ -85,7 +85,7 @@ func seriesName(r result.Record) string {
 
 // figure writes a record's metric, times scale, to three significant digits or
 // as a whole number.
-func figure(r result.Record, metric string, scale float64) string {
+func figure(r model.Point, metric string, scale float64) string {
 	v, _ := r.Metric(metric)
 	return numeral.Figure(v * scale)
 }
@@ -119,7 +119,7 @@ func explainRun(w io.Writer, r sweep.Report) {
 // A finding is the reason why what has a verdict.
 type finding struct {
 	what, verdict string
-	result.Reason
+	model.Reason
 }
 
 // explainFew explains the first few findings of each kind, and counts the rest.

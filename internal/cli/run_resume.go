@@ -8,8 +8,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // prepareResume makes a run lack its damaged points, and plans it again from the
@@ -33,7 +33,7 @@ func (o *runOptions) prepareResume(cmd *cobra.Command, s *sweep.Sweep) error {
 		cmd.PrintErrln("An earlier infersweep planned this run, so it goes on with the launches of then, and without what was refused.",
 			"Its finished points keep their method, and the others get today's. To measure all alike, or with a corrected recipe, start a new run.")
 	case !kept:
-	case slices.Contains([]result.Standing{result.Official, result.Staged}, report.Standing):
+	case slices.Contains([]runfolder.Standing{runfolder.Official, runfolder.Staged}, report.Standing):
 		cmd.PrintErrf("The run is %s, so it goes on as it was planned. To measure a corrected recipe, start a new run.\n", report.Standing)
 	default:
 		return o.planAgain(cmd, s)

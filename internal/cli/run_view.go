@@ -12,9 +12,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A runView shows a run as it goes: a line for each thing that has happened,
@@ -91,15 +92,15 @@ func (v *runView) update(u sweep.Update) {
 	case !u.Changed:
 	case status.HeldAt != "":
 		fmt.Fprintf(v.w, "%s: %s\n  It is held at %s on %s. Ctrl-C ends it.\n", u.Job, diag.Printable(status.Cause.Message), status.HeldAt, status.Node)
-	case status.State == result.StateFailed && u.Retrying:
+	case status.State == runfolder.StateFailed && u.Retrying:
 		fmt.Fprintf(v.w, "%s: %s; starting it again\n", u.Job, diag.Printable(status.Cause.Message))
-	case status.State == result.StateFailed:
+	case status.State == runfolder.StateFailed:
 		fmt.Fprintf(v.w, "%s: failed: %s\n", u.Job, diag.Printable(status.Cause.Message))
 	case u.WaitsFor != "":
 		fmt.Fprintf(v.w, "%s: waiting for the machine, which is in use by %s\n", u.Job, diag.Printable(u.WaitsFor))
 	case u.Handle != "":
 		fmt.Fprintf(v.w, "%s: queued as job %s\n", u.Job, u.Handle)
-	case status.State == result.StateBooting && v.bars == nil:
+	case status.State == runfolder.StateBooting && v.bars == nil:
 		fmt.Fprintf(v.w, "%s: booting\n", u.Job)
 	}
 	if v.bars != nil {
@@ -111,7 +112,7 @@ func (v *runView) update(u sweep.Update) {
 func (v *runView) drawJob(u sweep.Update) {
 	const mostBars, longestName = 12, 36
 	bar, status := v.jobs[u.Job], u.Status
-	if status.State.Final() || status.State == result.StateQueued {
+	if status.State.Final() || status.State == runfolder.StateQueued {
 		if bar != nil {
 			bar.Abort(true)
 			delete(v.jobs, u.Job)
@@ -160,14 +161,14 @@ func (v *runView) close() {
 	v.bars.Wait()
 }
 
-func pointLine(r result.Record) string {
+func pointLine(r model.Point) string {
 	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(seriesName(r)), r.Conc, simulatedTag(r.Simulated))
-	if r.Verdict != result.Failed {
+	if r.Verdict != model.Failed {
 		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1))
 		if hits := cacheHits(r); hits != "-" {
 			line += ", " + hits + " cached"
 		}
-		if r.Verdict == result.Valid {
+		if r.Verdict == model.Valid {
 			return line
 		}
 		line += ", "

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -25,13 +25,13 @@ func TestAPointThatTimeEndsGoesByTheClock(t *testing.T) {
 }
 
 func TestOnlyAnAgenticPointShowsItsCacheHits(t *testing.T) {
-	var fixed, cold result.Record
-	cold.Verdict = result.Valid
+	var fixed, cold model.Point
+	cold.Verdict = model.Valid
 	cold.Metrics.Set("measured_cache_hit_rate", 0.0)
 	if line := pointLine(cold); !strings.HasSuffix(line, ", 0.0% cached") || strings.Contains(pointLine(fixed), "cached") {
 		t.Errorf("got %q", line)
 	}
-	if both := pointsTable([]result.Record{fixed, cold}); !strings.Contains(both, "0.0%") || strings.Contains(pointsTable([]result.Record{fixed}), "Cached") {
+	if both := pointsTable([]model.Point{fixed, cold}); !strings.Contains(both, "0.0%") || strings.Contains(pointsTable([]model.Point{fixed}), "Cached") {
 		t.Errorf("got\n%s", both)
 	}
 }

@@ -9,18 +9,18 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func newStandingCommands() []*cobra.Command {
 	return []*cobra.Command{
-		newStandingCommand("stage", result.Staged, "Mark a run as a candidate, which moves no official curve"),
-		newStandingCommand("publish", result.Official, "Make a run official, so that its points go on the official curves"),
-		newStandingCommand("withdraw", result.Withdrawn, "Take a run off every curve, and keep it for reference"),
+		newStandingCommand("stage", runfolder.Staged, "Mark a run as a candidate, which moves no official curve"),
+		newStandingCommand("publish", runfolder.Official, "Make a run official, so that its points go on the official curves"),
+		newStandingCommand("withdraw", runfolder.Withdrawn, "Take a run off every curve, and keep it for reference"),
 	}
 }
 
-func newStandingCommand(verb string, standing result.Standing, short string) *cobra.Command {
+func newStandingCommand(verb string, standing runfolder.Standing, short string) *cobra.Command {
 	var db, format string
 	d := store.Decision{Standing: standing}
 	cmd := &cobra.Command{
@@ -48,10 +48,10 @@ in the run's folder, if it has one here, and no later ingest undoes it.`,
 		},
 	}
 	dbVar(cmd, &db)
-	if standing != result.Withdrawn {
+	if standing != runfolder.Withdrawn {
 		dateVar(cmd, &d.MergedAt, "date the run `DATE`, or an RFC 3339 time, in place of its start")
 	}
-	if standing == result.Official {
+	if standing == runfolder.Official {
 		cmd.Long += `
 
 A run replaces the points that it validly measured, and the curve keeps its

@@ -21,7 +21,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 const dashboardAddress = "127.0.0.1:8411"
@@ -133,7 +133,7 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 	if own {
 		ctx, stop := context.WithCancel(cmd.Context())
 		var watcher sync.WaitGroup
-		watcher.Go(func() { s.Watch(ctx, result.RunsDir, 2*time.Second, log) })
+		watcher.Go(func() { s.Watch(ctx, runfolder.RunsDir, 2*time.Second, log) })
 		defer watcher.Wait()
 		defer stop()
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestServeShowsTheProjectsRunsUntilCtrlC(t *testing.T) {
@@ -24,9 +24,9 @@ func TestServeShowsTheProjectsRunsUntilCtrlC(t *testing.T) {
 	project := t.TempDir()
 	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", reporttest.Record(4, 90, 200))
 	for _, name := range []string{"7", "broken"} {
-		must(os.CopyFS(filepath.Join(project, result.RunsDir, name), os.DirFS(run.Dir)))
+		must(os.CopyFS(filepath.Join(project, runfolder.RunsDir, name), os.DirFS(run.Dir)))
 	}
-	must(os.WriteFile(filepath.Join(project, result.RunsDir, "broken", result.RunFile), []byte("{"), 0o644))
+	must(os.WriteFile(filepath.Join(project, runfolder.RunsDir, "broken", runfolder.RunFile), []byte("{"), 0o644))
 
 	// The second server finds the default port taken.
 	for range 2 {

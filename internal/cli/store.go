@@ -11,8 +11,8 @@ import (
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // indexRuns reads run folders into the project's store, warns of those that it
@@ -25,7 +25,7 @@ func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
 
 // indexProject is indexRuns for all of the project's run folders.
 func indexProject(cmd *cobra.Command) (string, error) {
-	dirs, err := source.RunFolders(result.RunsDir)
+	dirs, err := source.RunFolders(runfolder.RunsDir)
 	if err != nil {
 		return "", err
 	}

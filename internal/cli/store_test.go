@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // listening starts a command that prints its URL, and ends it with the test.
@@ -169,7 +169,7 @@ func TestABenchRunShowsInServeAndCanBePushed(t *testing.T) {
 	awaitRows(t, local+"/api/v1/benchmarks?model=m", 2)
 
 	succeeds(t, "-C", project, "runs", "publish", "latest")
-	if out := succeeds(t, "-C", project, "runs", "push", filepath.Join(result.RunsDir, id), remote); !strings.Contains(out, remote+"/inference?unofficialRun="+id) {
+	if out := succeeds(t, "-C", project, "runs", "push", filepath.Join(runfolder.RunsDir, id), remote); !strings.Contains(out, remote+"/inference?unofficialRun="+id) {
 		t.Errorf("no link in:\n%s", out)
 	}
 	if out := succeeds(t, "runs", "list", "--db", central); !strings.Contains(out, "unofficial") || !strings.Contains(out, "simulated") {

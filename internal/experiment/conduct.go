@@ -10,8 +10,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A reading is what one boot gave for one cell. A figure of 0 is missing.
@@ -50,7 +51,7 @@ func (d *Design) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (
 			err = c.once(ctx)
 		}
 		summary = c.summary(err == nil)
-		return errors.Join(cmp.Or(err, c.shortfall()), result.WriteJSON(filepath.Join(s.Folder.Dir, result.ExperimentFile), summary))
+		return errors.Join(cmp.Or(err, c.shortfall()), runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.ExperimentFile), summary))
 	}
 	err := s.Run(ctx, o)
 	return summary, err
@@ -69,12 +70,12 @@ func (c *conductor) shortfall() error {
 	return ErrNoneFeasible
 }
 
-func (c *conductor) order(v, job int, kind result.TrialKind) lab.Order {
+func (c *conductor) order(v, job int, kind model.TrialKind) lab.Order {
 	o := lab.Order{Job: c.Variants[v].Jobs[job], Kind: kind}
 	if o.Name = strings.NewReplacer(argPrefix, "", envPrefix, "").Replace(c.Variants[v].Name); o.Name == "" {
 		o.Name = o.Job.Points[0].Identity.ConfigKey
 	}
-	if kind == result.TrialShort {
+	if kind == model.TrialShort {
 		o.Name = "short-" + o.Name
 	}
 	return o
@@ -109,7 +110,7 @@ func (c *conductor) once(ctx context.Context) error {
 	var owners [][2]int
 	for v, variant := range c.Variants {
 		for job := range variant.Jobs {
-			orders, owners = append(orders, c.order(v, job, result.TrialFull)), append(owners, [2]int{v, job})
+			orders, owners = append(orders, c.order(v, job, model.TrialFull)), append(owners, [2]int{v, job})
 		}
 	}
 	outcomes, err := c.lab.BootAll(ctx, orders...)
@@ -135,7 +136,7 @@ func (c *conductor) alternate(ctx context.Context) error {
 			if job >= len(c.Variants[v].Jobs) || c.records[v].failed[job] {
 				continue
 			}
-			o, err := c.lab.Boot(ctx, c.order(v, job, result.TrialFull))
+			o, err := c.lab.Boot(ctx, c.order(v, job, model.TrialFull))
 			if err != nil {
 				return err
 			}
@@ -162,9 +163,9 @@ func (c *conductor) search(ctx context.Context) error {
 }
 
 func (c *conductor) measure(ctx context.Context, v int, short bool) (boot infer.Boot, err error) {
-	r, p, kind := &c.records[v], make(pass, len(c.Cells)), result.TrialFull
+	r, p, kind := &c.records[v], make(pass, len(c.Cells)), model.TrialFull
 	if short {
-		kind = result.TrialShort
+		kind = model.TrialShort
 	}
 	for job := 0; job < len(c.Variants[v].Jobs) && r.failure == nil; job++ {
 		o, err := c.lab.Boot(ctx, c.order(v, job, kind))

@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // designFile, in a run folder, holds its [Design].
@@ -67,7 +68,7 @@ type Variant struct {
 	// Cells gives the cell of each point of each job.
 	Cells [][]int `json:"cells"`
 	// Refusal says why some of its points, or all, are in no job.
-	Refusal *result.Reason `json:"refusal,omitempty"`
+	Refusal *model.Reason `json:"refusal,omitempty"`
 }
 
 // NewDesign takes the plans of the request's [Variants], in their order.
@@ -86,7 +87,7 @@ func NewDesign(r Request, plans []*sweep.Plan) (*Design, error) {
 		}
 		if _, refused := plans[i].Points(); refused > 0 {
 			f := plans[i].Faults[max(0, slices.IndexFunc(plans[i].Faults, func(f diag.Fault) bool { return f.Severity == diag.Error }))]
-			v.Refusal = &result.Reason{Code: f.Rule, Message: f.Message, Fix: f.Fix}
+			v.Refusal = &model.Reason{Code: f.Rule, Message: f.Message, Fix: f.Fix}
 		}
 		d.Variants = append(d.Variants, v)
 	}
@@ -134,7 +135,7 @@ func (d *Design) check(job worker.Job) error {
 // place returns the cell of each point, and adds those that are new.
 func (d *Design) place(points []worker.Point, cells map[string]int) (places []int) {
 	for _, p := range points {
-		drawn := curve.NewPoint(result.Record{Identity: p.Identity})
+		drawn := curve.NewMember(model.Point{Identity: p.Identity})
 		words, row := []string{p.Identity.ConfigKey}, p.Row.Without("conc", "exp-name", "max-model-len")
 		for _, a := range d.Axes {
 			field, _, _ := strings.Cut(a.Name, ".")
@@ -146,7 +147,7 @@ func (d *Design) place(points []worker.Point, cells map[string]int) (places []in
 			words = append(words, drawn.Sequence())
 		}
 		if !d.varies(sizeFields...) && !d.variesWorkers() {
-			words = append(words, drawn.Parallelism())
+			words = append(words, drawn.DescribeTopology())
 		}
 		if !d.varies("conc") {
 			words = append(words, fmt.Sprint("conc ", p.Identity.Conc))
@@ -165,8 +166,8 @@ func (d *Design) place(points []worker.Point, cells map[string]int) (places []in
 func (d *Design) otherSizes(p worker.Point) (sizes []any) {
 	for _, role := range []string{"prefill", "decode"} {
 		value, _ := p.Row.Get(role)
-		workers, _ := value.(pyjson.Object)
-		sizes = append(sizes, slices.DeleteFunc(slices.Clone(workers), func(m pyjson.Member) bool { return d.varies(role + "." + m.Key) }))
+		workers, _ := value.(ordered.Object)
+		sizes = append(sizes, slices.DeleteFunc(slices.Clone(workers), func(m ordered.Member) bool { return d.varies(role + "." + m.Key) }))
 	}
 	return sizes
 }
@@ -248,17 +249,17 @@ func twinError(a, b Variant, job worker.Job) error {
 }
 
 // Create writes the run folder of the experiment.
-func (d *Design) Create(runsDir string, run result.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
+func (d *Design) Create(runsDir string, run runfolder.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
 	run.Experiment = len(d.Axes) > 0
-	return sweep.CreateEmpty(runsDir, run, plans, func(f *result.Folder) error { return result.WriteExactJSON(filepath.Join(f.Dir, designFile), d) })
+	return sweep.CreateEmpty(runsDir, run, plans, func(f *runfolder.Folder) error { return runfolder.WriteExactJSON(filepath.Join(f.Dir, designFile), d) })
 }
 
 // ReadDesign returns the design of the run at dir, or nil if it is no experiment.
 func ReadDesign(dir string) (*Design, error) {
-	return result.ReadOptional[Design](filepath.Join(dir, designFile))
+	return runfolder.ReadOptional[Design](filepath.Join(dir, designFile))
 }
 
 // ReadSummary returns what the run at dir found, or nil if it has no summary.
 func ReadSummary(dir string) (*Summary, error) {
-	return result.ReadOptional[Summary](filepath.Join(dir, result.ExperimentFile))
+	return runfolder.ReadOptional[Summary](filepath.Join(dir, runfolder.ExperimentFile))
 }

@@ -68,7 +68,7 @@ func setField(row *matrix.Row, name, value string) (err error) {
 	case "max-model-len":
 		err = setCount(&row.MaxModelLen, value)
 	default:
-		_, err = setSize(&row.Parallelism, name, value)
+		_, err = setSize(&row.Sizes, name, value)
 	}
 	row.MaxModelLen += row.ISL + row.OSL - lengths
 	return err
@@ -84,7 +84,7 @@ func setWorker(at **catalog.Worker, field, value string) (err error) {
 		err = setCount(&w.NumWorker, value)
 		typed = int64(w.NumWorker)
 	} else {
-		typed, err = setSize(&w.Parallelism, field, value)
+		typed, err = setSize(&w.Sizes, field, value)
 	}
 	if *at != nil {
 		*at = w.Rewritten(field, typed)
@@ -92,12 +92,12 @@ func setWorker(at **catalog.Worker, field, value string) (err error) {
 	return err
 }
 
-func setSize(p *catalog.Parallelism, field, value string) (typed any, err error) {
+func setSize(p *catalog.Sizes, field, value string) (typed any, err error) {
 	if field == "dp-attn" {
-		if p.DPAttn = value == "true"; !p.DPAttn && value != "false" {
+		if p.DPAttention = value == "true"; !p.DPAttention && value != "false" {
 			err = fmt.Errorf("%q is not true or false", value)
 		}
-		return p.DPAttn, err
+		return p.DPAttention, err
 	}
 	size := map[string]*int{"tp": &p.TP, "pp": &p.PP, "ep": &p.EP, "dcp-size": &p.DCPSize, "pcp-size": &p.PCPSize}[field]
 	if err = setCount(size, value); field != "ep" && field != "dcp-size" {

@@ -10,13 +10,14 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // Rewrite returns a recipe with a variant's flags and variables written into it,
 // and its comments kept. measured is a process that the variant launched. The
 // recipe has been read without a fault.
-func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured recipe.Process) ([]byte, error) {
+func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured model.Process) ([]byte, error) {
 	text, o = textfile.Decode(text), preset.Spell(o, measured.Command)
 	var doc yaml.Node
 	if err := yaml.Unmarshal(text, &doc); err != nil {
@@ -35,7 +36,7 @@ func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured reci
 	e := eraser{preset, o}
 	e.layer(root)
 	if roles := field(root, "roles"); roles != nil {
-		for _, role := range []string{recipe.RoleWorker, recipe.RolePrefill, recipe.RoleDecode} {
+		for _, role := range []string{model.RoleWorker, model.RolePrefill, model.RoleDecode} {
 			e.layer(field(roles, role))
 		}
 	}

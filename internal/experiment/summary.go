@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Summary is what an experiment found. Its lists are never nil.
@@ -47,9 +47,9 @@ type Standing struct {
 	Settings []Setting `json:"settings"`
 	State    string    `json:"state"`
 	// Cause says why it is infeasible, or why it lacks points. Job is the one that failed.
-	Cause   *result.Reason `json:"cause,omitempty"`
-	Job     string         `json:"job,omitempty"`
-	LogTail []string       `json:"log_tail,omitempty"`
+	Cause   *model.Reason `json:"cause,omitempty"`
+	Job     string        `json:"job,omitempty"`
+	LogTail []string      `json:"log_tail,omitempty"`
 	// Best is its best point within the goal's limits.
 	Best *Figures `json:"best,omitempty"`
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // An Experiment is the plan of each variant.
@@ -80,12 +80,12 @@ func (e *Experiment) Cost() Cost {
 
 // NewRun writes the experiment's run folder.
 func (e *Experiment) NewRun(ctx context.Context, d *experiment.Design, asked []string) (*sweep.Sweep, error) {
-	return d.Create(result.RunsDir, askedRun(ctx, asked), e.plans)
+	return d.Create(runfolder.RunsDir, askedRun(ctx, asked), e.plans)
 }
 
-func askedRun(ctx context.Context, asked []string) result.Run {
+func askedRun(ctx context.Context, asked []string) runfolder.Run {
 	commit, _ := git.Head(ctx, ".") // a project need not be in git
-	return result.Run{Commit: string(commit), Asked: asked}
+	return runfolder.Run{Commit: string(commit), Asked: asked}
 }
 
 // OpenCase sets two of the project's runs side by side.
@@ -112,8 +112,8 @@ func ReopenCase(s *sweep.Sweep) (*explain.Case, error) {
 
 // NewCaseRun writes the run folder for a case's boots.
 func NewCaseRun(ctx context.Context, c *explain.Case) (*sweep.Sweep, error) {
-	return c.Create(result.RunsDir, askedRun(ctx, []string{"explain", fmt.Sprint(c.Good), fmt.Sprint(c.Bad)}))
+	return c.Create(runfolder.RunsDir, askedRun(ctx, []string{"explain", fmt.Sprint(c.Good), fmt.Sprint(c.Bad)}))
 }
 
 // RunDir returns the folder of the project's run with this id.
-func RunDir(id int64) string { return filepath.Join(result.RunsDir, fmt.Sprint(id)) }
+func RunDir(id int64) string { return filepath.Join(runfolder.RunsDir, fmt.Sprint(id)) }

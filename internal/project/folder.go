@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // exists returns an error unless files, the working folder, is a project.
@@ -47,7 +47,7 @@ func checkLaterRoot(files fs.FS) error {
 
 // checkStoreFolder refuses to start a second store in a subfolder of a project.
 func checkStoreFolder() error {
-	for _, own := range []string{filepath.Dir(result.RunsDir) + "/*", "infersweep.y*ml"} {
+	for _, own := range []string{filepath.Dir(runfolder.RunsDir) + "/*", "infersweep.y*ml"} {
 		if found, _ := filepath.Glob(own); found != nil { // only a bad pattern fails
 			return nil
 		}

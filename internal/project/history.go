@@ -4,9 +4,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // History is the seconds that each phase of a point took when it was last measured.
@@ -18,8 +19,8 @@ type historyKey struct {
 	isl, osl, gpus, conc int
 }
 
-func keyOf(id result.Identity) historyKey {
-	return historyKey{id.ConfigKey, id.ISL, id.OSL, id.GPUs, id.Conc}
+func keyOf(id model.Identity) historyKey {
+	return historyKey{id.ConfigKey, int(id.ISL), int(id.OSL), id.GPUs, id.Conc}
 }
 
 // ReadHistory reads the project's newest runs. One that cannot be read adds nothing.
@@ -28,14 +29,14 @@ func ReadHistory() History {
 	h := History{}
 	ids, _ := runIDs()
 	for _, id := range slices.Backward(ids[:min(len(ids), mostRuns)]) {
-		folder, err := result.Open(filepath.Join(result.RunsDir, id))
+		folder, err := runfolder.Open(filepath.Join(runfolder.RunsDir, id))
 		if err != nil {
 			continue
 		}
 		points, _ := folder.Points()
 		for _, p := range points {
-			if p.Record.Verdict != result.Failed && len(p.Record.Phases) > 0 {
-				h[keyOf(p.Record.Identity)] = p.Record.Phases
+			if p.Verdict != model.Failed && len(p.Phases) > 0 {
+				h[keyOf(p.Identity)] = p.Phases
 			}
 		}
 	}

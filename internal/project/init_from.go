@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/project/command"
@@ -66,7 +67,7 @@ func (s *starter) adopt(ctx context.Context, l *command.Launch, preset recipe.Pr
 	}
 	a := adoption{Launch: l, preset: preset, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
 		Key: c.Key, Config: &catalog.Config{}, Scenario: catalog.Fixed, Model: s.Model, Framework: c.Framework,
-		Setup: catalog.Setup{Parallelism: l.Parallelism, SpecDecoding: l.SpecDecoding}, ISL: c.ISL, OSL: c.OSL, MaxModelLen: c.ISL + c.OSL,
+		Setup: catalog.Setup{Sizes: l.Sizes, SpecDecoding: l.SpecDecoding}, ISL: c.ISL, OSL: c.OSL, MaxModelLen: c.ISL + c.OSL,
 	}}
 	text, added := a.recipe(c.ConcEnd)
 	_, faults := a.resolve(a.row, text, c.ConcEnd)
@@ -91,7 +92,7 @@ func searchItem(l *command.Launch) string {
 	for _, f := range []struct {
 		name           string
 		value, neutral any
-	}{{"pp", l.PP, 1}, {"ep", l.EP, 1}, {"dcp-size", l.DCPSize, 1}, {"pcp-size", l.PCPSize, 1}, {"dp-attn", l.DPAttn, false}, {"spec-decoding", l.SpecDecoding, "none"}} {
+	}{{"pp", l.PP, 1}, {"ep", l.EP, 1}, {"dcp-size", l.DCPSize, 1}, {"pcp-size", l.PCPSize, 1}, {"dp-attn", l.DPAttention, false}, {"spec-decoding", l.SpecDecoding, "none"}} {
 		if f.value != f.neutral {
 			fields = append(fields, fmt.Sprint(f.name, ": ", f.value))
 		}
@@ -133,11 +134,11 @@ func recipeWord(text string) string {
 	return quote(text)
 }
 
-func (a adoption) resolve(row matrix.Row, text string, conc int) (recipe.Process, diag.List) {
+func (a adoption) resolve(row matrix.Row, text string, conc int) (model.Process, diag.List) {
 	var faults diag.List
 	book := a.book.With(row.Key, []byte(text), &faults)
 	r, _ := book.Resolve(recipe.Target{Row: row, Conc: conc, MaxConc: conc}, &faults)
-	return append(r.Launch.Processes, recipe.Process{})[0], faults
+	return append(r.Launch.Processes, model.Process{})[0], faults
 }
 
 // presetFlags returns the flags that follow the preset's program for a row, each
@@ -158,7 +159,7 @@ func (a adoption) presetFlags(row matrix.Row, conc int) map[string][]string {
 // them alike, so that those can be varied. It also returns the flags that the preset adds.
 func (a adoption) recipe(conc int) (text string, added []string) {
 	plain := a.row
-	plain.Setup = catalog.Setup{Parallelism: catalog.Parallelism{TP: 1, PP: 1, EP: 1, DCPSize: 1, PCPSize: 1}, SpecDecoding: "none"}
+	plain.Setup = catalog.Setup{Sizes: catalog.Sizes{Parallelism: model.Parallelism{TP: 1, EP: 1}.Explicit()}, SpecDecoding: "none"}
 	doubled := a.row
 	doubled.TP, doubled.EP = 2*a.TP, 2*a.EP
 	sized, unsized, larger := a.presetFlags(a.row, conc), a.presetFlags(plain, conc), a.presetFlags(doubled, conc)

@@ -34,7 +34,7 @@ func fromCommand(t *testing.T, command string) (described string, err error) {
 	}
 	job := plan.Jobs[0]
 	id, process := job.Points[0].Identity, job.Launch.Processes[0]
-	return fmt.Sprintf("image %s, model %s, %d GPUs, ep %d, dp-attn %v, spec %s, pool %v, secrets %v, options %v\n%s\n%s", id.Image, id.Model, id.GPUs, id.EP,
+	return fmt.Sprintf("image %s, model %s, %d GPUs, ep %d, dp-attn %v, spec %s, pool %v, secrets %v, options %v\n%s\n%s", id.Image, id.ModelPath, id.GPUs, id.EP,
 		id.DPAttention, id.SpecDecoding, job.Pool.Container, job.Launch.Secrets, process.Options, shell.Line(process.Env, process.Command), started.Notes), nil
 }
 

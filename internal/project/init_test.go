@@ -44,7 +44,7 @@ func TestAnyModelNameSurvivesInit(t *testing.T) {
 			t.Fatalf("%q: %v", model, err)
 		}
 		plan, err := p.Plan(t.Context(), Request{}, sweep.Machine{})
-		if err != nil || len(plan.Faults) > 0 || plan.Jobs[0].Points[0].Identity.Model != model {
+		if err != nil || len(plan.Faults) > 0 || plan.Jobs[0].Points[0].Identity.ModelPath != model {
 			t.Errorf("%q: %v\n%s", model, err, plan.Faults.Text())
 		}
 	}

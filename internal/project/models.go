@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // mixedModels returns a fault for each config that would share a curve with an
@@ -44,12 +44,12 @@ func mixedModels(files fs.FS, c *catalog.Catalog, chosen func(*catalog.Config) b
 // curvesOf returns the curves that a config's points go on.
 func curvesOf(c *catalog.Config) map[curve.Key]bool {
 	keys := map[curve.Key]bool{}
-	var r result.Record
-	r.Model, r.ModelPrefix, r.Hardware, r.Framework, r.Precision, r.Disagg = c.Model, c.ModelPrefix, c.Runner, c.Framework, c.Precision, c.Disagg
+	var r model.Point
+	r.ModelPath, r.ModelPrefix, r.Runner, r.Framework, r.Precision, r.Disagg = c.Model, c.ModelPrefix, c.Runner, c.Framework, c.Precision, c.Disagg
 	for _, block := range c.Blocks {
 		for _, item := range block.Items {
-			r.ISL, r.OSL, r.SpecDecoding = block.ISL, block.OSL, item.SpecDecoding
-			keys[curve.NewPoint(r).Key] = true
+			r.Workload, r.SpecDecoding = model.Lengths(block.ISL, block.OSL), item.SpecDecoding
+			keys[curve.NewMember(r).Key] = true
 		}
 	}
 	return keys

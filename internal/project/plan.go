@@ -11,9 +11,9 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Request says what to measure.
@@ -138,5 +138,5 @@ func (p *Project) keyedRows(r Request) ([]matrix.Row, error) {
 
 // NewRun writes the run folder of a plan. asked is the command that asks for it.
 func NewRun(ctx context.Context, plan *sweep.Plan, asked []string) (*sweep.Sweep, error) {
-	return sweep.Create(result.RunsDir, askedRun(ctx, asked), plan)
+	return sweep.Create(runfolder.RunsDir, askedRun(ctx, asked), plan)
 }

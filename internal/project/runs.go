@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // These words stand for the ids of a project's newest run, and of the one before it.
@@ -25,7 +25,7 @@ var runsBack = map[string]int{LatestRun: 0, PreviousRun: 1}
 
 // runIDs returns the ids of the project's runs, newest first.
 func runIDs() ([]string, error) {
-	entries, err := os.ReadDir(result.RunsDir)
+	entries, err := os.ReadDir(runfolder.RunsDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -73,8 +73,8 @@ func OpenRun(name string) (*sweep.Sweep, error) {
 	case !slices.Contains(ids, id):
 		return nil, diag.WithFix(fmt.Errorf("this project has no run %q", id), "see the ids with `infersweep runs list`, or write %s or %s", LatestRun, PreviousRun)
 	}
-	dir := filepath.Join(result.RunsDir, id)
-	result.AddSecretsOf(dir)
+	dir := filepath.Join(runfolder.RunsDir, id)
+	runfolder.AddSecretsOf(dir)
 	return sweep.Open(dir)
 }
 
@@ -94,7 +94,7 @@ func RunPath(arg string) string {
 		return arg
 	}
 	if id, err := RunNamed(arg); err == nil && runIDOf(id) != 0 {
-		return filepath.Join(result.RunsDir, id)
+		return filepath.Join(runfolder.RunsDir, id)
 	}
 	return arg
 }

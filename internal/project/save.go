@@ -15,9 +15,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -55,10 +55,10 @@ func findWinner(e answer.Entry) (winner, error) {
 	variants := cmp.Or(d, &experiment.Design{Variants: []experiment.Variant{{Jobs: s.Jobs()}}}).Variants
 	points, err := s.Folder.Points()
 	for _, p := range points {
-		if drawn := curve.NewPoint(p.Record); drawn.Key != e.Key || drawn.ConfigKey != at.ConfigKey || drawn.Conc != at.Conc || drawn.Parallelism() != at.Parallelism {
+		if drawn := curve.NewMember(p); drawn.Key != e.Key || drawn.ConfigKey != at.ConfigKey || drawn.Conc != at.Conc || drawn.DescribeTopology() != at.Parallelism {
 			continue
 		}
-		fingerprint := cmp.Or(p.Record.Trial, &result.Trial{Of: p.Record.Fingerprint}).Of
+		fingerprint := cmp.Or(p.Trial, &model.Trial{Of: p.Fingerprint}).Of
 		for _, v := range variants {
 			for _, job := range v.Jobs {
 				if i := slices.IndexFunc(job.Points, func(q worker.Point) bool { return q.Identity.Fingerprint == fingerprint }); i >= 0 {

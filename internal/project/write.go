@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 type file struct {
@@ -38,5 +38,5 @@ func (f file) write() error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
 		return err
 	}
-	return result.Rewrite(f.path, f.data)
+	return runfolder.Rewrite(f.path, f.data)
 }

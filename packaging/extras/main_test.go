@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestExtrasHoldPagesCompletionsAndLicences(t *testing.T) {

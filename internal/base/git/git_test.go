@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func open(t *testing.T, dir string) *Repo {

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestOnlyTheUsualCardHasItsChipsPrice(t *testing.T) {
@@ -25,13 +25,13 @@ func TestPricesAgreeWithTheirSource(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var source pyjson.Object
+	var source ordered.Object
 	if err := source.UnmarshalJSON(data); err != nil {
 		t.Fatal(err)
 	}
 	accelerators, _ := source.Get("accelerators")
-	for _, a := range accelerators.(pyjson.Object) {
-		want, _ := a.Value.(pyjson.Object).Number("costr")
+	for _, a := range accelerators.(ordered.Object) {
+		want, _ := a.Value.(ordered.Object).Number("costr")
 		if got := Default().Find(a.Key).USDPerHour[Rental]; got != want {
 			t.Errorf("%s costs %v, want %v", a.Key, got, want)
 		}

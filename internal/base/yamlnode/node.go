@@ -22,7 +22,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // Kind is the type of a value.
@@ -119,7 +119,7 @@ func (n *Node) Lookup(key string) *Node {
 }
 
 // Value returns n as the values that pyjson writes: nil, bool, int64, float64,
-// string, []any and pyjson.Object. Dates, keys, integers beyond 64 bits and
+// string, []any and ordered.Object. Dates, keys, integers beyond 64 bits and
 // numbers that are not finite are given as their text.
 func (n *Node) Value() any {
 	switch n.Kind() {
@@ -142,9 +142,9 @@ func (n *Node) Value() any {
 		}
 		return out
 	case Mapping:
-		out := make(pyjson.Object, len(n.pairs))
+		out := make(ordered.Object, len(n.pairs))
 		for i, p := range n.pairs {
-			out[i] = pyjson.Member{Key: p.Key.text, Value: p.Value.Value()}
+			out[i] = ordered.Member{Key: p.Key.text, Value: p.Value.Value()}
 		}
 		return out
 	}

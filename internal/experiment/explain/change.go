@@ -12,10 +12,10 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -115,16 +115,16 @@ func (d *differences) compareImages() {
 
 func (d *differences) compareModels() {
 	good, bad := d.good.point(), d.bad.point()
-	if good.Identity.Model == bad.Identity.Model {
+	if good.Identity.ModelPath == bad.Identity.ModelPath {
 		d.fact("model revision", d.good.record.ModelRevision, d.bad.record.ModelRevision, true)
 	}
 	for _, path := range slices.Sorted(maps.Keys(bad.Inputs)) {
 		d.fact("content of "+path, fmt.Sprintf("%.12s", good.Inputs[path]), fmt.Sprintf("%.12s", bad.Inputs[path]), true)
 	}
 	d.add(change{
-		Difference: differ("model", good.Identity.Model, bad.Identity.Model), follows: holding(good.Identity.Model, bad.Identity.Model),
+		Difference: differ("model", good.Identity.ModelPath, bad.Identity.ModelPath), follows: holding(good.Identity.ModelPath, bad.Identity.ModelPath),
 		undo: func(o *lab.Order) {
-			o.Job.ModelRevision, o.Job.Points[0].Identity.Model = d.good.job.ModelRevision, good.Identity.Model
+			o.Job.ModelRevision, o.Job.Points[0].Identity.ModelPath = d.good.job.ModelRevision, good.Identity.ModelPath
 			copyModel(&o.Job.Points[0], good)
 		},
 	})
@@ -192,9 +192,9 @@ func flatten(path string, v any, into map[string]string) {
 	}
 }
 
-func sameShape(a, b recipe.Launch) bool {
+func sameShape(a, b model.Launch) bool {
 	return a.Engine == b.Engine && a.Endpoint == b.Endpoint && a.SRT == nil && b.SRT == nil &&
-		slices.EqualFunc(a.Processes, b.Processes, func(p, q recipe.Process) bool { return p.Name() == q.Name() })
+		slices.EqualFunc(a.Processes, b.Processes, func(p, q model.Process) bool { return p.Name() == q.Name() })
 }
 
 func (d *differences) compareLaunches() {
@@ -205,10 +205,10 @@ func (d *differences) compareLaunches() {
 	}
 	sizes := func(s side) []int {
 		id := s.point().Identity
-		prefill, decode := id.Workers()
+		prefill, decode := id.Prefill, id.Decode
 		return []int{id.TP, id.PP, id.EP, id.DCPSize, id.PCPSize, id.GPUs, prefill.TP, prefill.EP, decode.TP, decode.EP}
 	}
-	d.add(change{Difference: differ("topology", d.good.drawn().Parallelism(), d.bad.drawn().Parallelism()), undo: d.undoTopology, follows: func(good, bad string) bool {
+	d.add(change{Difference: differ("topology", d.good.drawn().DescribeTopology(), d.bad.drawn().DescribeTopology()), undo: d.undoTopology, follows: func(good, bad string) bool {
 		for i, size := range sizes(d.good) {
 			if good == strconv.Itoa(size) && bad == strconv.Itoa(sizes(d.bad)[i]) {
 				return true
@@ -217,34 +217,35 @@ func (d *differences) compareLaunches() {
 		return false
 	}})
 	if script := good.Launch.Script; script != nil && script.Digest != bad.Launch.Script.Digest {
-		name := func(s *recipe.Script) string { return fmt.Sprintf("%s %.12s", s.Path, s.Digest) }
+		name := func(s *model.Script) string { return fmt.Sprintf("%s %.12s", s.Path, s.Digest) }
 		d.add(change{Difference: differ("script", name(script), name(bad.Launch.Script)), follows: holding(script.Path, bad.Launch.Script.Path), undo: func(o *lab.Order) {
 			o.Job.Launch.Script, o.Job.ScriptsOf = script, good.ScriptsOf
 		}})
 	}
-	all, values := differing(good.Launch, bad.Launch)
-	for _, s := range all {
-		v := values[s]
-		if i := slices.IndexFunc(d.changes, func(c change) bool { return c.follows != nil && c.follows(v[0], v[1]) }); i >= 0 {
+	for _, differing := range good.Launch.Diff(bad.Launch) {
+		s, before, after := setting(differing.Setting), differing.Before, differing.After
+		if i := slices.IndexFunc(d.changes, func(c change) bool { return c.follows != nil && c.follows(before, after) }); i >= 0 {
 			d.changes[i].tied = append(d.changes[i].tied, s)
 		} else {
-			d.add(change{Difference: s.difference(v[0], v[1]), undo: func(o *lab.Order) { s.copy(&o.Job.Launch, good.Launch) }})
+			d.add(change{Difference: s.difference(before, after), undo: func(o *lab.Order) { s.copy(&o.Job.Launch, good.Launch) }})
 		}
 	}
 }
 
+const nameProgram = string(model.ProgramSetting)
+
 func (s setting) difference(good, bad string) Difference {
-	d := Difference{s.kind + "." + s.name, s.name, good, bad}
-	switch s.kind {
-	case kindProgram:
-		d.Name, d.Title = kindProgram, kindProgram
-	case kindFlag:
-		d.Name = experiment.ArgName(s.name)
-	case kindOption:
-		d.Title = "option " + s.name
+	d := Difference{string(s.Kind) + "." + s.Name, s.Name, good, bad}
+	switch s.Kind {
+	case model.ProgramSetting:
+		d.Name, d.Title = nameProgram, nameProgram
+	case model.FlagSetting:
+		d.Name = experiment.ArgName(s.Name)
+	case model.OptionSetting:
+		d.Title = "option " + s.Name
 	}
-	if s.role != recipe.RoleWorker {
-		d.Name, d.Title = s.role+"."+d.Name, s.role+" "+d.Title
+	if s.Role != model.RoleWorker {
+		d.Name, d.Title = s.Role+"."+d.Name, s.Role+" "+d.Title
 	}
 	return d
 }
@@ -253,7 +254,7 @@ func (d *differences) undoTopology(o *lab.Order) {
 	good, id := d.good.job, &o.Job.Points[0].Identity
 	was := *id
 	*id = d.good.point().Identity
-	id.Image, id.Model, id.Hardware = was.Image, was.Model, was.Hardware
+	id.Image, id.ModelPath, id.Runner = was.Image, was.ModelPath, was.Runner
 	o.Job.Nodes, o.Job.GPUs = good.Nodes, good.GPUs
 	for i, p := range good.Launch.Processes {
 		own := &o.Job.Launch.Processes[i]
@@ -267,7 +268,7 @@ func (d *differences) compareWholeLaunches() {
 	good := d.good.job
 	describe := func(s side) string {
 		l := s.job.Launch
-		text := l.Engine + " " + s.drawn().Parallelism() + " " + l.Endpoint
+		text := l.Engine + " " + s.drawn().DescribeTopology() + " " + l.Endpoint
 		if len(l.Processes) > 0 {
 			text += shell.Line(l.Processes[0].Env, l.Processes[0].Command)
 		}
@@ -304,7 +305,7 @@ func (d *differences) compareMachines(anyNode bool) {
 	}
 	before, after := unlike(matter(good.Pool), matter(bad.Pool))
 	d.add(change{Difference: differ("pool", before, after), undo: func(o *lab.Order) {
-		o.Job.Pool, o.Job.Points[0].Identity.Hardware = good.Pool, d.good.point().Identity.Hardware
+		o.Job.Pool, o.Job.Points[0].Identity.Runner = good.Pool, d.good.point().Identity.Runner
 	}})
 	nodes := differ(nameNode, d.good.record.Node, d.bad.record.Node)
 	if !anyNode && before == after && bad.Pool.Executor == executor.KindSlurm && max(good.Nodes, bad.Nodes) == 1 && bad.Launch.SRT == nil && nodes.Good != "" && nodes.Bad != "" {
@@ -318,12 +319,12 @@ func (d *differences) compareMachines(anyNode bool) {
 // compareReports compares what the engines said of themselves.
 func (d *differences) compareReports() {
 	good, bad := d.good.record, d.bad.record
-	if before, after := source.PointOf(good).Point, source.PointOf(bad).Point; curve.MethodChanged(before, after) {
+	if before, after := source.MemberOf(good), source.MemberOf(bad); curve.MethodChanged(before, after) {
 		d.fact(nameMethod, strconv.Itoa(before.MethodVersion), strconv.Itoa(after.MethodVersion), true)
 	}
 	// With the same image and program, another version was installed in between.
 	d.fact("engine version", good.EngineVersion, bad.EngineVersion, !slices.ContainsFunc(d.changes, func(c change) bool {
-		return c.Name == nameImage && d.bad.job.InContainer() || c.Name == kindProgram || c.Name == "launch"
+		return c.Name == nameImage && d.bad.job.InContainer() || c.Name == nameProgram || c.Name == "launch"
 	}))
 	for _, name := range slices.Sorted(maps.Keys(bad.EngineMetrics)) {
 		before, known := good.EngineMetrics[name]

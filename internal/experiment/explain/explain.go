@@ -26,9 +26,10 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // requestFile, in the run of an explanation, holds its [Request].
@@ -56,12 +57,12 @@ func (r Request) metric() lab.Metric { return lab.MetricNamed(r.Metric) }
 
 // ReadRequest returns the request of the run at dir, or nil if it explains nothing.
 func ReadRequest(dir string) (*Request, error) {
-	return result.ReadOptional[Request](filepath.Join(dir, requestFile))
+	return runfolder.ReadOptional[Request](filepath.Join(dir, requestFile))
 }
 
 // ReadReport returns the explanation that the run at dir has, or nil.
 func ReadReport(dir string) (*Report, error) {
-	return result.ReadOptional[Report](filepath.Join(dir, result.ExplanationFile))
+	return runfolder.ReadOptional[Report](filepath.Join(dir, runfolder.ExplanationFile))
 }
 
 // A Case is two runs, set side by side.
@@ -142,10 +143,10 @@ func (c *Case) Obstacle() string {
 }
 
 // Create writes the run folder for the boots.
-func (c *Case) Create(runsDir string, run result.Run) (*sweep.Sweep, error) {
+func (c *Case) Create(runsDir string, run runfolder.Run) (*sweep.Sweep, error) {
 	run.Experiment = true
-	return sweep.CreateEmpty(runsDir, run, nil, func(f *result.Folder) error {
-		return result.WriteExactJSON(filepath.Join(f.Dir, requestFile), c.Request)
+	return sweep.CreateEmpty(runsDir, run, nil, func(f *runfolder.Folder) error {
+		return runfolder.WriteExactJSON(filepath.Join(f.Dir, requestFile), c.Request)
 	})
 }
 
@@ -170,7 +171,7 @@ func (c *Case) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*R
 		if report.Run = s.Folder.Run.ID; err == nil {
 			err = c.Save(report)
 		}
-		return errors.Join(err, result.WriteJSON(filepath.Join(s.Folder.Dir, result.ExplanationFile), report))
+		return errors.Join(err, runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.ExplanationFile), report))
 	}
 	err := s.Run(ctx, o)
 	return report, err
@@ -179,7 +180,7 @@ func (c *Case) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*R
 // Save puts a report into the bad run's folder, for its page. A folder that is
 // another user's is left alone.
 func (c *Case) Save(r *Report) error {
-	if err := result.WriteJSON(filepath.Join(c.badDir, result.ExplanationFile), r); !errors.Is(err, fs.ErrPermission) {
+	if err := runfolder.WriteJSON(filepath.Join(c.badDir, runfolder.ExplanationFile), r); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return nil
@@ -198,7 +199,7 @@ func (c *Case) question() infer.Question {
 
 // order makes the job of a setup: the bad run's, with changes reverted.
 func (c *Case) order(setup infer.Setup) lab.Order {
-	o := lab.Order{Job: c.bad.job, Kind: result.TrialProbe}
+	o := lab.Order{Job: c.bad.job, Kind: model.TrialProbe}
 	job, good := &o.Job, c.good.job.Launch
 	job.Points, job.Launch.Processes = slices.Clone(job.Points), slices.Clone(job.Launch.Processes)
 	if c.index(nameNode) >= 0 {

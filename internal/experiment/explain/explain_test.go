@@ -9,7 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -18,7 +18,7 @@ type config = experimenttest.Config
 func sideOf(t *testing.T, c config, figure float64) side {
 	t.Helper()
 	s := side{job: c.Job(t, sweep.Variant{})}
-	s.record.Verdict = result.Valid
+	s.record.Verdict = model.Valid
 	s.record.Metrics.Set(lab.Throughput.Key, figure)
 	return s
 }
@@ -110,7 +110,7 @@ func TestTheValidPointThatMovedMostIsChosen(t *testing.T) {
 		c := config{Item: fmt.Sprintf("tp: 1, conc-list: [%d]", 1+i)}
 		good, bad = append(good, sideOf(t, c, 100)), append([]side{sideOf(t, c, figure)}, bad...)
 	}
-	bad[1].record.Verdict = result.Suspect
+	bad[1].record.Verdict = model.Suspect
 	pairs := pairUp(good, bad)
 	for asked, want := range map[int]int{0: 2, 4: 4} {
 		if p, err := mostAffected(pairs, Request{Conc: asked}); err != nil || p.good.point().Identity.Conc != want || p.bad.point().Identity.Conc != want {

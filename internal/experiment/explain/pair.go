@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -19,19 +19,19 @@ type side struct {
 	// job has that point alone.
 	job worker.Job
 	// record is the zero value if the point was not measured.
-	record result.Record
+	record model.Point
 }
 
 func (s side) point() worker.Point { return s.job.Points[0] }
 
-func (s side) drawn() curve.Point { return curve.NewPoint(result.Record{Identity: s.point().Identity}) }
+func (s side) drawn() curve.Member { return curve.NewMember(model.Point{Identity: s.point().Identity}) }
 
 func (s side) title() string {
 	p, workload := s.drawn(), s.drawn().Sequence()
 	if s.point().Replay != nil {
 		workload = "agentic"
 	}
-	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, workload, p.Parallelism(), p.Conc)
+	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, workload, p.DescribeTopology(), p.Conc)
 }
 
 func (s side) figure(metric string) float64 {
@@ -45,16 +45,16 @@ func sides(s *sweep.Sweep) ([]side, error) {
 	if err != nil {
 		return nil, err
 	}
-	records := map[[2]string]result.Record{}
+	records := map[[2]string]model.Point{}
 	for _, p := range points {
-		records[[2]string{p.Job, p.Name}] = p.Record
+		records[[2]string{p.Job, p.Folder}] = p
 	}
 	var all []side
 	for _, job := range s.Jobs() {
 		for _, p := range job.Points {
 			// Of the repeats of a point, one has the pooled record.
 			record, measured := records[[2]string{job.Name, p.Name}]
-			if p.Eval != nil || p.Identity.Trial != nil && (!measured || p.Identity.Trial.Kind != result.TrialFull) {
+			if p.Eval != nil || p.Identity.Trial != nil && (!measured || p.Identity.Trial.Kind != model.TrialFull) {
 				continue
 			}
 			one := job
@@ -86,7 +86,7 @@ func (p pair) shift(metric string) float64 {
 func pairUp(good, bad []side) []pair {
 	keys := func(s side) []any {
 		p := s.drawn()
-		return []any{p.Sequence(), p.Conc, p.Parallelism(), p.SpecMethod, p.ConfigKey, p.Label, s.point().Identity.RecipeFingerprint}
+		return []any{p.Sequence(), p.Conc, p.DescribeTopology(), p.SpecMethod, p.ConfigKey, p.Label, s.point().Identity.RecipeFingerprint}
 	}
 	const fewest, usual = 2, 6
 	var pairs []pair
@@ -117,7 +117,7 @@ func mostAffected(pairs []pair, r Request) (pair, error) {
 		return pair{}, diag.WithFix(errors.New("no point that both runs have is of that config and concurrency"), "see what each has with `infersweep runs show`")
 	}
 	trust := func(p pair) int {
-		if p.good.record.Verdict == result.Valid && p.bad.record.Verdict == result.Valid {
+		if p.good.record.Verdict == model.Valid && p.bad.record.Verdict == model.Valid {
 			return 1
 		}
 		return 0

@@ -11,7 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Report is an explanation. Its lists are never nil.
@@ -135,7 +135,7 @@ func (c *Case) head() *Report {
 	if slices.ContainsFunc(c.facts, func(d Difference) bool { return d.Name == nameMethod }) {
 		r.note("infersweep measured the two runs by different methods, so their figures may differ though the engine did not. New boots measure both setups by today's.")
 	}
-	if c.good.record.Verdict == result.Suspect || c.bad.record.Verdict == result.Suspect {
+	if c.good.record.Verdict == model.Suspect || c.bad.record.Verdict == model.Suspect {
 		r.note("The point is suspect in one of the two runs.")
 	}
 	return r

@@ -6,7 +6,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Metric is a figure that setups can be compared by.
@@ -42,7 +42,7 @@ const Least = 0.02
 type Effect struct {
 	Change float64 `json:"change"`
 	// Interval is absent where nothing was booted twice.
-	Interval result.Interval `json:"interval,omitzero"`
+	Interval model.Interval `json:"interval,omitzero"`
 	// Boots counts those of each side.
 	Boots int `json:"boots"`
 }
@@ -55,7 +55,7 @@ func NewEffect(e infer.Estimate, alpha float64) *Effect {
 	}
 	effect := &Effect{Change: math.Expm1(e.Mean), Boots: e.Rounds}
 	if low, high := e.Interval(alpha); !math.IsInf(math.Expm1(high), 0) {
-		effect.Interval = result.Interval{math.Expm1(low), math.Expm1(high)}
+		effect.Interval = model.Interval{math.Expm1(low), math.Expm1(high)}
 	}
 	return effect
 }
@@ -64,7 +64,7 @@ func (e *Effect) String() string {
 	switch {
 	case e == nil:
 		return "-"
-	case e.Interval == result.Interval{}:
+	case e.Interval == model.Interval{}:
 		return numeral.Change(e.Change)
 	}
 	return fmt.Sprintf("%s (%+.1f to %+.1f)", numeral.Change(e.Change), 100*e.Interval[0], 100*e.Interval[1])

@@ -15,10 +15,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Lab adds jobs to one run.
@@ -37,7 +38,7 @@ type Order struct {
 	Job worker.Job
 	// Name goes into the name of the job's folder.
 	Name string
-	Kind result.TrialKind
+	Kind model.TrialKind
 	// Node, if set, is the node of a cluster that it must run on.
 	Node string
 }
@@ -51,7 +52,7 @@ type Outcome struct {
 }
 
 // Infeasible reports whether the engine failed.
-func (o Outcome) Infeasible() bool { return o.State != result.StateDone && !o.Lost() }
+func (o Outcome) Infeasible() bool { return o.State != runfolder.StateDone && !o.Lost() }
 
 // Err returns the error for a boot that says nothing of its engine, or nil.
 func (o Outcome) Err() error {
@@ -66,7 +67,7 @@ func (o Outcome) Err() error {
 
 // Figure returns a metric of point i, or 0 unless that point is valid.
 func (o Outcome) Figure(i int, metric string) float64 {
-	if r := o.Records[i]; r != nil && r.Verdict == result.Valid {
+	if r := o.Records[i]; r != nil && r.Verdict == model.Valid {
 		v, _ := r.Metric(metric)
 		return max(v, 0)
 	}
@@ -114,7 +115,7 @@ func (l *Lab) BootAll(ctx context.Context, orders ...Order) ([]Outcome, error) {
 		for p, r := range e.Records {
 			if r == nil {
 				continue
-			} else if r.Verdict == result.Suspect {
+			} else if r.Verdict == model.Suspect {
 				l.Doubted++
 			}
 			full += skipped(orders[i].Job.Points[p], jobs[i].Points[p], r.Phases)
@@ -130,12 +131,12 @@ func (o Order) job() worker.Job {
 	job.Points = slices.Clone(job.Points)
 	for i := range job.Points {
 		id := &job.Points[i].Identity
-		if id.Trial = (&result.Trial{Kind: o.Kind, Of: id.Fingerprint}); o.Kind == result.TrialFull {
+		if id.Trial = (&model.Trial{Kind: o.Kind, Of: id.Fingerprint}); o.Kind == model.TrialFull {
 			continue
 		}
 		// It is not the measurement that the fingerprint stands for.
-		id.Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(id.Fingerprint+string(o.Kind)+o.Name)))
-		if o.Kind == result.TrialShort && job.Launch.Script == nil && job.Launch.SRT == nil {
+		id.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(id.Fingerprint)+string(o.Kind)+o.Name))))
+		if o.Kind == model.TrialShort && job.Launch.Script == nil && job.Launch.SRT == nil {
 			shorten(&job.Points[i])
 		}
 	}

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 type words []string
@@ -13,7 +14,7 @@ type words []string
 // add leaves out a flag whose value is empty or false.
 func (w *words) add(flag string, value any) {
 	switch v := value.(type) {
-	case pyjson.Object:
+	case ordered.Object:
 		if data, err := (pyjson.Style{}).Marshal(v); err == nil && len(v) > 0 {
 			*w = append(*w, flag, string(data))
 		}

@@ -13,15 +13,16 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A Repro is the commands of one job. Its lists are never nil.
@@ -43,7 +44,7 @@ type Repro struct {
 func Of(s *sweep.Sweep, jobs []worker.Job, port int) ([]Repro, error) {
 	all, seen := []Repro{}, map[string]bool{}
 	for _, job := range jobs {
-		if t := job.Points[0].Identity.Trial; job.Evaluates() || len(jobs) > 1 && t != nil && t.Kind == result.TrialShort {
+		if t := job.Points[0].Identity.Trial; job.Evaluates() || len(jobs) > 1 && t != nil && t.Kind == model.TrialShort {
 			continue
 		}
 		job, err := withoutCredentials(job)
@@ -104,7 +105,7 @@ func (r *Repro) note(format string, args ...any) {
 	}
 }
 
-func (r *Repro) describe(record result.Record) {
+func (r *Repro) describe(record model.Point) {
 	if record.EngineVersion != "" {
 		r.note("Engine version: %s", record.EngineVersion)
 	}
@@ -119,7 +120,7 @@ func (r *Repro) describe(record result.Record) {
 func newRepro(job worker.Job, port int) Repro {
 	id, launch := job.Points[0].Identity, job.Launch
 	r := Repro{Job: job.Name, Setup: []string{}, Launch: []string{}, Measure: []string{}}
-	r.note("%s on %s, %s", strings.TrimSpace(id.ConfigKey+" "+id.Label), id.Hardware, diag.Count(id.GPUs, "GPU"))
+	r.note("%s on %s, %s", strings.TrimSpace(id.ConfigKey+" "+id.Label), id.Runner, diag.Count(id.GPUs, "GPU"))
 	for _, pin := range [][2]string{{"Image digest", job.Image.Digest}, {"Model revision", job.ModelRevision}, {"From your shell", strings.Join(launch.Secrets, " ")}} {
 		if pin[1] != "" {
 			r.note("%s: %s", pin[0], pin[1])
@@ -130,7 +131,7 @@ func newRepro(job worker.Job, port int) Repro {
 	}
 	if launch.SRT != nil {
 		r.note("Run this in a checkout of srt-slurm. It measures by itself.")
-		r.Setup, r.Launch = append(r.Setup, writeFile("options.yaml", launch.SRT.Recipe)), append(r.Launch, shell.Line(nil, launch.Record().Command))
+		r.Setup, r.Launch = append(r.Setup, writeFile("options.yaml", launch.SRT.Recipe)), append(r.Launch, shell.Line(nil, launch.Summary().Processes[0].Command))
 		return r
 	}
 	base := launch.Endpoint
@@ -139,7 +140,7 @@ func newRepro(job worker.Job, port int) Repro {
 		if p.Options != nil {
 			r.Setup = append(r.Setup, writeFile(values[recipe.LateOptionsFile], p.Options))
 		}
-		r.Launch = append(r.Launch, launchLine(job, launch.Runnable(p.Filled(values), job.InContainer())))
+		r.Launch = append(r.Launch, launchLine(job, recipe.Runnable(launch, recipe.Filled(p, values), job.InContainer())))
 		if job.Nodes > 1 {
 			r.note("It takes %d machines, named node1 and up here. Start each line on its own machine.", job.Nodes)
 			r.Launch[i] = shell.Line(nil, []string{"ssh", values[recipe.LateHost], r.Launch[i]})
@@ -159,7 +160,7 @@ func newRepro(job worker.Job, port int) Repro {
 	return r
 }
 
-func writeFile(name string, content pyjson.Object) string {
+func writeFile(name string, content ordered.Object) string {
 	data, _ := pyjson.Style{}.Marshal(content) // it was read from JSON
 	return shell.Line(nil, []string{"printf", `%s\n`, string(data)}) + " > " + name
 }
@@ -183,9 +184,9 @@ func addresses(job worker.Job, own, port int) map[string]string {
 }
 
 // launchLine uses Docker in place of a runtime that needs a cluster.
-func launchLine(job worker.Job, p recipe.Process) string {
+func launchLine(job worker.Job, p model.Process) string {
 	env := maps.Collect(maps.All(p.Env))
-	amd := strings.EqualFold(curve.NewPoint(result.Record{Identity: job.Points[0].Identity}).Vendor(), "amd") || strings.Contains(job.ImageName, "rocm")
+	amd := strings.EqualFold(curve.NewMember(model.Point{Identity: job.Points[0].Identity}).Vendor(), "amd") || strings.Contains(job.ImageName, "rocm")
 	var devices []string
 	for i := range min(p.GPUs, job.GPUs) {
 		devices = append(devices, strconv.Itoa(p.FirstGPU+i))
@@ -218,7 +219,7 @@ func launchLine(job worker.Job, p recipe.Process) string {
 		words = append(words, "--gpus=all")
 	}
 	mounts := slices.Clone(settings.Mounts)
-	if model := job.Points[0].Identity.Model; filepath.IsAbs(model) {
+	if model := job.Points[0].Identity.ModelPath; filepath.IsAbs(model) {
 		mounts = append(mounts, model+":"+model+":ro")
 	}
 	for _, mount := range mounts {

@@ -24,8 +24,8 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // DefaultName is upstream's name for the commit status, and for the marker of the comment.
@@ -96,7 +96,7 @@ func New(ctx context.Context, c Config) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, runs := filepath.Join(project, stateDir), filepath.Join(project, result.RunsDir)
+	dir, runs := filepath.Join(project, stateDir), filepath.Join(project, runfolder.RunsDir)
 	b := &Bot{
 		Config: c, journal: journal(filepath.Join(dir, "journal")), mirror: mirror(filepath.Join(dir, "repository")),
 		plans: map[int]map[planKey]*plan{}, again: map[int]bool{}, hints: map[int]bool{}, open: map[int]server.Pull{}, wake: make(chan struct{}, 1),

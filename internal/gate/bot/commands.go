@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // The commands.
@@ -180,13 +180,13 @@ func (l *look) stage(ctx context.Context, id int64, a *act) (outcome string, err
 	if a.Run = id; r == nil {
 		return refusal, nil
 	}
-	folder := result.Folder{Dir: l.queue.RunDir(id)}
+	folder := runfolder.Folder{Dir: l.queue.RunDir(id)}
 	events, err := folder.Events()
-	if standing, _ := result.Status(events); err != nil || standing == result.Official {
+	if standing, _ := runfolder.Status(events); err != nil || standing == runfolder.Official {
 		return "official", err // by hand, which staging would undo
 	}
 	a.Commit, a.Held = r.Commit, len(r.holds)
-	_, err = l.Store.Decide(ctx, store.Decision{Dir: folder.Dir, Standing: result.Staged})
+	_, err = l.Store.Decide(ctx, store.Decision{Dir: folder.Dir, Standing: runfolder.Staged})
 	return "staged", err
 }
 

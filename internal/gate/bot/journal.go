@@ -19,7 +19,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A journal is a folder with one for each pull request. Facts and endings are
@@ -117,7 +117,7 @@ func (j journal) lock(ctx context.Context) (unlock func(), err error) {
 
 // read leaves v as it is if there is no such file.
 func read(path string, v any) error {
-	if err := result.ReadJSON(path, v); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := runfolder.ReadJSON(path, v); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return diag.WithFix(fmt.Errorf("read the journal: %w", err), "restore the file from a backup, or remove it to forget what it held")
 	}
 	return nil
@@ -129,7 +129,7 @@ func (j journal) book() (b book, err error) {
 }
 
 func (j journal) saveBook(b book) error {
-	return result.WriteJSON(filepath.Join(string(j), bookFile), b)
+	return runfolder.WriteJSON(filepath.Join(string(j), bookFile), b)
 }
 
 func (j journal) begin(repository string, now time.Time) error {
@@ -152,7 +152,7 @@ func (j journal) write(number int, name string, v any) error {
 	if err := j.add(number); err != nil {
 		return err
 	}
-	return result.WriteJSON(j.path(number, name), v)
+	return runfolder.WriteJSON(j.path(number, name), v)
 }
 
 // learn keeps a fact. One that is delivered twice has one file.

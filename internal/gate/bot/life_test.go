@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestFromOpeningToTheOfficialCurve(t *testing.T) {
@@ -66,7 +66,7 @@ func TestLabelsChooseTheSweep(t *testing.T) {
 	w.want(2, forge.Pending, "a trial that is never published", "would publish 0 points as measured here, and measure 3")
 	w.wantMeasured("a 1")
 	trial := w.runs()[0].ID
-	if _, err := w.store.Decide(t.Context(), store.Decision{Dir: w.bot.queue.RunDir(trial), Standing: result.Official}); err == nil {
+	if _, err := w.store.Decide(t.Context(), store.Decision{Dir: w.bot.queue.RunDir(trial), Standing: runfolder.Official}); err == nil {
 		t.Error("a trial was published by hand")
 	}
 	w.say("wim", 2, "/stage-results", "needs the label of a full sweep")
@@ -177,7 +177,7 @@ func TestAMergePublishesWhatHoldsAndMeasuresTheRest(t *testing.T) {
 			if method != "merge" {
 				return
 			}
-			must(w.store.Decide(t.Context(), store.Decision{Dir: w.bot.queue.RunDir(w.runs()[1].ID), Standing: result.Withdrawn}))
+			must(w.store.Decide(t.Context(), store.Decision{Dir: w.bot.queue.RunDir(w.runs()[1].ID), Standing: runfolder.Withdrawn}))
 			w.bot.Hint(2)
 			w.settle()
 			w.wantRuns("unofficial 6, withdrawn 6")

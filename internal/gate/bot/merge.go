@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // steerMerge publishes a merged change: one run of the merge commit, which takes
@@ -41,7 +41,7 @@ func (l *look) steerMerge(ctx context.Context) error {
 // replaces its curves whole. Any other is refused if official points would be lost.
 func (l *look) publish(ctx context.Context, r *run) error {
 	_, err := l.Store.Decide(ctx, store.Decision{
-		Dir: l.queue.RunDir(r.Run), Standing: result.Official, MergedAt: r.MergedAt, ReplaceIfWhole: len(r.holds) >= l.plan.total(),
+		Dir: l.queue.RunDir(r.Run), Standing: runfolder.Official, MergedAt: r.MergedAt, ReplaceIfWhole: len(r.holds) >= l.plan.total(),
 	})
 	if loss, ok := errors.AsType[*store.LossError](err); ok {
 		r.Refusal = fmt.Sprintf("%.1000s. To publish it even so: infersweep runs publish %d --replace", loss, r.Run)

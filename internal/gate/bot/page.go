@@ -11,8 +11,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/gate/review"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A page is what the templates "status" and "next" are given.
@@ -143,7 +144,7 @@ func (l *look) problems(r *run) (all []string) {
 	if r.end.Problem != "" {
 		all = append(all, r.end.Problem)
 	}
-	folder, causes := result.Folder{Dir: l.queue.RunDir(r.Run)}, map[string]*result.Reason{}
+	folder, causes := runfolder.Folder{Dir: l.queue.RunDir(r.Run)}, map[string]*model.Reason{}
 	events, _ := folder.Events()
 	for _, e := range events {
 		if e.Job != "" && e.State != "" {
@@ -152,8 +153,8 @@ func (l *look) problems(r *run) (all []string) {
 	}
 	points, _ := folder.Points()
 	for _, p := range points {
-		if len(p.Record.Reasons) > 0 && p.Record.Verdict != result.Valid && causes[p.Job] == nil {
-			all = append(all, fmt.Sprintf("%s/%s is %s: %s", p.Job, p.Name, p.Record.Verdict, p.Record.Reasons[0].Message))
+		if len(p.Reasons) > 0 && p.Verdict != model.Valid && causes[p.Job] == nil {
+			all = append(all, fmt.Sprintf("%s/%s is %s: %s", p.Job, p.Folder, p.Verdict, p.Reasons[0].Message))
 		}
 	}
 	for _, job := range slices.Sorted(maps.Keys(causes)) {

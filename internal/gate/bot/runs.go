@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A run is an order, and what has come of it.
@@ -86,7 +86,7 @@ func (l *look) sources(p *plan) []*run {
 // since a fork's code may have made them.
 func (l *look) measured(r *run) (n int, started bool) {
 	dir := l.queue.Task(r.Order).RunDir()
-	for _, name := range []string{result.RecordFile, result.EvalRecordFile} {
+	for _, name := range []string{runfolder.RecordFile, runfolder.EvalRecordFile} {
 		found, _ := fs.Glob(os.DirFS(dir), "jobs/*/*/"+name)
 		n += len(found)
 	}

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 // These play five of upstream's pull requests on their real commits, with

@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // steerSweep starts, keeps or cancels the sweep of an open pull request.
@@ -87,7 +87,7 @@ func (l *look) place(o order.Order, p *plan, sources []*run) {
 	if p.total() == p.Refused {
 		return
 	}
-	o.Run = result.NewID(time.Now())
+	o.Run = runfolder.NewID(time.Now())
 	for _, r := range sources {
 		o.Sources = append(o.Sources, r.Run)
 	}

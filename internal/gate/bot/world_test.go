@@ -14,20 +14,21 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/gate/bot/order"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func must[T any](v T, err error) T {
@@ -124,29 +125,29 @@ func (b *bench) Measure(ctx context.Context, t order.Task) error {
 			}
 		}
 	}
-	return s.Folder.Append(result.Event{State: result.StateDone})
+	return s.Folder.Append(runfolder.Event{State: runfolder.StateDone})
 }
 
 func (b *bench) measure(dir string, job worker.Job, point worker.Point) (paused chan order.Task) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	id, check := point.Identity, result.Check{Verdict: result.Valid}
+	id, check := point.Identity, model.Check{Verdict: model.Valid}
 	name := fmt.Sprint(id.ConfigKey, " ", id.Conc)
 	if slices.Contains(b.fails, name) {
-		check.Mark(result.Failed, result.Reason{Code: "engine-died", Message: "the engine exited"})
+		check.Mark(model.Failed, model.Reason{Code: "engine-died", Message: "the engine exited"})
 	}
 	check.Simulated = job.Simulated
-	file, record := result.RecordFile, any(result.Record{Identity: id, Check: check, Metrics: pyjson.Object{
-		{Key: "tput_per_gpu", Value: b.tokPerGPU * float64(id.Conc)}, {Key: "median_intvty", Value: 1000 / float64(id.Conc)},
-	}})
+	file, record := runfolder.RecordFile, any(resultjson.Record{Point: model.Point{Identity: id, Check: check, Metrics: model.Metrics{
+		"tput_per_gpu": b.tokPerGPU * float64(id.Conc), "median_intvty": 1000 / float64(id.Conc),
+	}}})
 	if point.Eval != nil {
-		score := result.Score{Name: "exact_match,strict-match", Value: new(0.97), StdErr: new(0.005)}
-		name, file, record = name+" eval", result.EvalRecordFile, result.EvalRecord{
-			Identity: id, Check: check, Tasks: []result.TaskResult{{Task: "gsm8k", Metric: "exact_match", Filters: []string{"strict-match"}, Scores: []result.Score{score}}},
-			Gate: result.Gate{Passed: true, Checks: []result.GateCheck{{Task: "gsm8k", Score: score, Passed: true}}},
-		}
+		score := model.Score{Name: "exact_match,strict-match", Value: new(0.97), StdErr: new(0.005)}
+		name, file, record = name+" eval", runfolder.EvalRecordFile, resultjson.Eval{Eval: model.Eval{
+			Identity: id, Check: check, Tasks: []model.TaskResult{{Task: "gsm8k", Metric: "exact_match", Filters: []string{"strict-match"}, Scores: []model.Score{score}}},
+			Gate: model.Gate{Passed: true, Checks: []model.GateCheck{{Task: "gsm8k", Score: score, Passed: true}}},
+		}}
 	}
-	must(0, errors.Join(os.MkdirAll(dir, 0o755), result.WriteJSON(filepath.Join(dir, file), record)))
+	must(0, errors.Join(os.MkdirAll(dir, 0o755), runfolder.WriteJSON(filepath.Join(dir, file), record)))
 	b.measured = append(b.measured, name)
 	paused, b.paused = b.paused, nil
 	return paused

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func must[T any](v T, err error) T {

@@ -90,7 +90,7 @@ func (c *change) majors(lanes []*lane) map[major]setting {
 				}
 			}
 		}
-		for kind, used := range map[string]bool{"tensor": !l.DPAttn, "expert": l.EP > 1, "data": l.DPAttn, "pipeline": l.PP > 1, "context": l.DCPSize*l.PCPSize > 1} {
+		for kind, used := range map[string]bool{"tensor": !l.DPAttention, "expert": l.EP > 1, "data": l.DPAttention, "pipeline": l.PP > 1, "context": l.DCPSize*l.PCPSize > 1} {
 			if m := (major{"parallelism", kind}); used && all[m].name == "" && len(l.rows) > 0 {
 				all[m] = setting{name: m.name, shown: m.name, value: kind, at: l.Place}
 			}

@@ -7,10 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // evidence is what the runs have of the head's plan. A point counts by what was
@@ -20,7 +21,7 @@ type evidence struct {
 	runs   []*run
 	proofs []proof // one for each point and eval of the plan
 	// kept holds the official points that an append-only change adds to.
-	kept map[curve.Key][]curve.Point
+	kept map[curve.Key][]curve.Member
 }
 
 // A grade says how well a run has a point.
@@ -42,9 +43,9 @@ type proof struct {
 	why   string // unless it is sound
 	run   *run
 	// These are absent where only a workflow's jobs are known.
-	point *curve.Point
+	point *curve.Member
 	evals []source.Eval
-	gate  *result.Gate // of an eval in a run folder
+	gate  *model.Gate // of an eval in a run folder
 }
 
 func (p proof) name() string { return p.Row.Key + " " + pointName(p.Row, p.Conc) }
@@ -52,7 +53,7 @@ func (p proof) name() string { return p.Row.Key + " " + pointName(p.Row, p.Conc)
 // A run is a [Run] that has been read.
 type run struct {
 	Run
-	points []source.Point
+	points []source.PointRow
 	evals  []source.Eval
 	folder *runFolder // nil for upstream's artifacts
 	// at is the project as it was run, or nil if the repository lacks that commit.
@@ -76,7 +77,7 @@ func (c *change) readRuns(ctx context.Context) error {
 	for _, given := range c.Runs {
 		r := &run{Run: given, close: func() error { return nil }}
 		read := c.readArtifacts
-		if _, err := os.Stat(filepath.Join(given.Dir, result.RunFile)); err == nil && given.Dir != "" {
+		if _, err := os.Stat(filepath.Join(given.Dir, runfolder.RunFile)); err == nil && given.Dir != "" {
 			read = c.readFolder
 		}
 		err := read(ctx, r)
@@ -120,11 +121,11 @@ func (c *change) prove(runs []*run, w sweep.Wanted) proof {
 }
 
 // judged grades a result by its verdict.
-func (p *proof) judged(verdict result.Verdict, reasons []result.Reason) {
+func (p *proof) judged(verdict model.Verdict, reasons []model.Reason) {
 	switch p.grade = sound; verdict {
-	case result.Failed:
+	case model.Failed:
 		p.grade, p.why = failed, "it failed"
-	case result.Suspect:
+	case model.Suspect:
 		p.grade, p.why = doubtful, "it is suspect"
 	default:
 		return
@@ -136,7 +137,7 @@ func (p *proof) judged(verdict result.Verdict, reasons []result.Reason) {
 
 // takeEvals removes from a run the scores of a planned eval, one for each task.
 func (r *run) takeEvals(w sweep.Wanted) (taken []source.Eval) {
-	want := curve.NewPoint(result.Record{Identity: w.Identity})
+	want := curve.NewMember(model.Point{Identity: w.Identity})
 	r.evals = slices.DeleteFunc(r.evals, func(e source.Eval) bool {
 		fits := sameEval(e.Scores, want) && (e.ConfigKey == "" || e.ConfigKey == w.ConfigKey) &&
 			!slices.ContainsFunc(taken, func(t source.Eval) bool { return t.Task == e.Task })
@@ -149,9 +150,10 @@ func (r *run) takeEvals(w sweep.Wanted) (taken []source.Eval) {
 }
 
 // sameEval compares what upstream's eval rows always state.
-func sameEval(e source.Scores, p curve.Point) bool {
-	return sameSeries(e.Key, p.Key) && e.Conc == p.Conc && e.Prefill.TP == p.Prefill.TP && max(1, e.Prefill.EP) == max(1, p.Prefill.EP) &&
-		e.Prefill.DPAttention == p.Prefill.DPAttention && (e.ISL == 0 || p.ISL == 0 || e.ISL == p.ISL && e.OSL == p.OSL)
+func sameEval(e source.Scores, p curve.Member) bool {
+	prefill, _ := p.Roles(p.Disagg)
+	return sameSeries(e.Key, p.Key) && e.Conc == p.Conc && e.PrefillKeys.TP == prefill.TP && max(1, e.PrefillKeys.EP) == max(1, prefill.EP) &&
+		e.PrefillKeys.DPAttention == prefill.DPAttention && (e.ISL == 0 || p.ISL == 0 || e.ISL == p.ISL && e.OSL == p.OSL)
 }
 
 func sameSeries(a, b curve.Key) bool {

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -63,7 +63,7 @@ func (c *change) proveByArtifacts(p *proof) {
 	}
 	if r.at == nil {
 		p.grade, p.why = min(p.grade, doubtful), "this clone lacks the run's commit "+q(r.Commit)
-	} else if !r.at.hasPoint(p.Row, p.Conc) || p.point != nil && p.point.Image != nil && !sameImage(*p.point.Image, p.Image) {
+	} else if !r.at.hasPoint(p.Row, p.Conc) || p.point != nil && p.point.Image != "" && !sameImage(p.point.Image, p.Image) {
 		p.grade, p.why = stale, "its config has changed since"
 	} else if file := c.drifted(r, p.Row, func(string) bool { return false }); file != "" {
 		p.grade, p.why = stale, q(file)+" has changed since"
@@ -72,21 +72,21 @@ func (c *change) proveByArtifacts(p *proof) {
 
 // takePoint removes a planned point from a run. Older records have no
 // fingerprint, and are known by their curve and topology.
-func (r *run) takePoint(w sweep.Wanted) *curve.Point {
-	want := curve.NewPoint(result.Record{Identity: w.Identity})
-	i := slices.IndexFunc(r.points, func(p source.Point) bool {
+func (r *run) takePoint(w sweep.Wanted) *curve.Member {
+	want := curve.NewMember(model.Point{Identity: w.Identity})
+	i := slices.IndexFunc(r.points, func(p source.PointRow) bool {
 		return p.Conc == w.Conc && p.RecipeFingerprint != nil && *p.RecipeFingerprint == w.RecipeFingerprint
 	})
 	if i < 0 {
-		i = slices.IndexFunc(r.points, func(p source.Point) bool {
-			workload := p.Workload == want.Workload || w.Row.Agentic() && p.BenchmarkType == curve.AgenticTraces
-			return p.Conc == w.Conc && sameSeries(p.Key, want.Key) && workload && p.Parallelism() == want.Parallelism() && p.RecipeFingerprint == nil
+		i = slices.IndexFunc(r.points, func(p source.PointRow) bool {
+			workload := p.Workload == want.Workload || w.Row.Agentic() && p.Kind == model.Replay
+			return p.Conc == w.Conc && sameSeries(p.Key, want.Key) && workload && p.Member().DescribeTopology() == want.DescribeTopology() && p.RecipeFingerprint == nil
 		})
 	}
 	if i < 0 {
 		return nil
 	}
-	point := r.points[i].Point
+	point := r.points[i].Member()
 	r.points = slices.Delete(r.points, i, i+1)
 	return &point
 }

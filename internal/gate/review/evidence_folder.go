@@ -5,10 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -16,7 +15,7 @@ import (
 // A runFolder holds what a run of ours set out to measure, and its evals.
 type runFolder struct {
 	planned map[pointKey][]jobPoint
-	evals   []result.Eval
+	evals   []model.Eval
 }
 
 type jobPoint struct {
@@ -49,7 +48,7 @@ func (c *change) readFolder(_ context.Context, r *run) error {
 func (c *change) proveByFolder(best *proof) {
 	r := best.run
 	planned := r.folder.planned[keyOf(best.Wanted)]
-	if len(planned) == 0 && slices.ContainsFunc(r.points, func(p source.Point) bool {
+	if len(planned) == 0 && slices.ContainsFunc(r.points, func(p source.PointRow) bool {
 		return p.ConfigKey == best.ConfigKey && p.Conc == best.Conc && image(p) != imageName(best.Image)
 	}) {
 		best.grade, best.why = stale, "the run has another image"
@@ -58,8 +57,8 @@ func (c *change) proveByFolder(best *proof) {
 		p := proof{Wanted: best.Wanted, run: r}
 		if planned.point.Eval != nil {
 			p.takeEval(planned)
-		} else if i := slices.IndexFunc(r.points, func(p source.Point) bool { return p.Job == planned.job.Name && p.Folder == planned.point.Name }); i >= 0 {
-			p.point = &r.points[i].Point
+		} else if i := slices.IndexFunc(r.points, func(p source.PointRow) bool { return p.Job == planned.job.Name && p.Folder == planned.point.Name }); i >= 0 {
+			p.point = new(r.points[i].Member())
 			p.judged(p.point.Verdict, p.point.Reasons)
 		}
 		if p.grade != missing {
@@ -71,12 +70,12 @@ func (c *change) proveByFolder(best *proof) {
 	}
 }
 
-func image(p source.Point) string { return imageName(*cmp.Or(p.Image, new(""))) }
+func image(p source.PointRow) string { return imageName(*cmp.Or(p.Image, new(""))) }
 
 func (p *proof) takeEval(planned jobPoint) {
 	evals := p.run.folder.evals
-	if i := slices.IndexFunc(evals, func(e result.Eval) bool { return e.Job == planned.job.Name && e.Name == planned.point.Name }); i >= 0 {
-		record, w := evals[i].Record, p.Wanted
+	if i := slices.IndexFunc(evals, func(e model.Eval) bool { return e.Job == planned.job.Name && e.Folder == planned.point.Name }); i >= 0 {
+		record, w := evals[i], p.Wanted
 		w.ConfigKey = record.ConfigKey // a config may have been renamed since
 		p.gate, p.evals = &record.Gate, p.run.takeEvals(w)
 		p.judged(record.Verdict, record.Reasons)
@@ -120,5 +119,5 @@ func (c *change) holdAgainstHead(p *proof, planned jobPoint) {
 
 func scriptDigest(s *side, w sweep.Wanted) string {
 	r, _ := s.resolve(w.Row, w.LaunchConc) // then it has no script
-	return cmp.Or(r.Launch.Script, new(recipe.Script)).Digest
+	return cmp.Or(r.Launch.Script, new(model.Script)).Digest
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
 	"github.com/infersweep/infersweep/internal/gate/review"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 type files = map[string]string

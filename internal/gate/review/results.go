@@ -50,7 +50,7 @@ func (r *Results) name() string {
 }
 
 // points returns the valid and the suspect points that hold for the head.
-func (e *evidence) points() (points []curve.Point) {
+func (e *evidence) points() (points []curve.Member) {
 	for _, p := range e.proofs {
 		if p.grade >= doubtful && p.point != nil {
 			points = append(points, *p.point)
@@ -101,7 +101,7 @@ func (c *change) compareSpeed(ctx context.Context, r *store.Reader) error {
 	if e.Speed = &speed; err != nil || !slices.ContainsFunc(c.plan.Entries, func(e changelog.Entry) bool { return e.AppendOnly }) {
 		return err
 	}
-	e.kept = map[curve.Key][]curve.Point{}
+	e.kept = map[curve.Key][]curve.Member{}
 	for i := range speed.Curves {
 		speed.Curves[i].Lost = []compare.Row{}
 	}

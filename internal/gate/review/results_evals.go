@@ -7,10 +7,9 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // An EvalVerdict says whether a score has moved beyond chance.
@@ -54,7 +53,7 @@ type Paired struct {
 func (e *evidence) addEvals(p proof) {
 	for _, eval := range p.evals {
 		if p.grade >= doubtful {
-			e.Evals = append(e.Evals, EvalResult{Name: p.name(), Task: eval.Task, Score: eval.Score(), Suspect: eval.Verdict != result.Valid, Verdict: NoBaseline, eval: eval})
+			e.Evals = append(e.Evals, EvalResult{Name: p.name(), Task: eval.Task, Score: eval.Score(), Suspect: eval.Verdict != model.Valid, Verdict: NoBaseline, eval: eval})
 		}
 	}
 }
@@ -66,10 +65,10 @@ func (e *evidence) compareEvals(ctx context.Context, r *store.Reader) error {
 		if err != nil {
 			return err
 		}
-		like := curve.Point{Key: now.eval.Key, Topology: now.eval.Topology, Conc: now.eval.Conc}
+		like := now.eval.Member()
 		history = slices.DeleteFunc(history, func(old store.Eval) bool {
 			return slices.Contains(e.Runs, old.Run.ID) || old.Task != now.Task || !sameEval(old.Scores, like) || old.GPUs != like.GPUs ||
-				old.Simulated != like.Simulated || old.Label != like.Label || old.Verdict != result.Valid && !now.Suspect
+				old.Simulated != like.Simulated || old.Label != like.Label || old.Verdict != model.Valid && !now.Suspect
 		})
 		if len(history) > 0 {
 			if err := now.compare(ctx, r, history[len(history)-1]); err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/gate/review/script"
 )
@@ -218,7 +218,7 @@ func (p *launch) takeText(s setting, value string) {
 	s.value, s.at = strings.TrimSpace(script.Show(value)), p.place(s.at, s.shown)
 	if s.raw = value; strings.HasPrefix(s.value, "{") {
 		var faults diag.List
-		if object, ok := yamlnode.Parse("", []byte(s.value), &faults).Value().(pyjson.Object); ok && faults.Err() == nil {
+		if object, ok := yamlnode.Parse("", []byte(s.value), &faults).Value().(ordered.Object); ok && faults.Err() == nil {
 			p.takeValue(s, object, nil)
 			return
 		}
@@ -232,7 +232,7 @@ func (p *launch) takeValue(s setting, value any, nodes []*yamlnode.Node) {
 		s.at = nodes[i].KeyPlace()
 	}
 	switch v := value.(type) {
-	case pyjson.Object:
+	case ordered.Object:
 		if s.mapping = true; s.name != "" {
 			s.at = p.place(s.at, s.shown)
 			p.settings = append(p.settings, s)

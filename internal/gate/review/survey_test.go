@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
 	"github.com/infersweep/infersweep/internal/gate/review"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 var (

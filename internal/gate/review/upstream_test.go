@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/gate/review"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 const pinned = "843c6254ff69b567f772f6a5fd97675af3d04431"

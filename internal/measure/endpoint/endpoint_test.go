@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
 
@@ -74,8 +74,8 @@ func TestAnUntimedCallHidesTheKey(t *testing.T) {
 }
 
 func TestANullSelectsTheLimitsOtherName(t *testing.T) {
-	extra := pyjson.Object{{Key: MaxCompletionTokens}, {Key: "top_k", Value: 5}}
-	body := pyjson.Object{{Key: LimitField(MaxCompletionTokens, extra), Value: 9}}
+	extra := ordered.Object{{Key: MaxCompletionTokens}, {Key: "top_k", Value: 5}}
+	body := ordered.Object{{Key: LimitField(MaxCompletionTokens, extra), Value: 9}}
 	if got, _ := Merge(body, extra).MarshalJSON(); string(got) != `{"max_tokens":9,"top_k":5}` {
 		t.Errorf("got %s", got)
 	}

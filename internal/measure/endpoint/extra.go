@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // CheckExtraBody refuses a field that would replace what a result's label says:
 // the model, the prompt, or one streamed reply to each request.
-func CheckExtraBody(extra pyjson.Object) error {
+func CheckExtraBody(extra ordered.Object) error {
 	for _, field := range extra {
 		if what, fix := replaced(field); what != "" {
 			return diag.WithFix(fmt.Errorf("the extra body sets %q, which would replace %s", field.Key, what), "%s", fix)
@@ -20,7 +20,7 @@ func CheckExtraBody(extra pyjson.Object) error {
 }
 
 // replaced returns what a field would replace, or "", and what to do instead.
-func replaced(field pyjson.Member) (what, fix string) {
+func replaced(field ordered.Member) (what, fix string) {
 	const remove = "remove it"
 	switch strings.ToLower(field.Key) { // some servers ignore the case
 	case "model", "models", "lora_path":

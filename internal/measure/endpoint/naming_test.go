@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 func TestNamesOfOneModelAreToldFromOthers(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAnExtraBodyCannotReplaceTheLabel(t *testing.T) {
 		`{"stream":false}`: true, `{"stream":null}`: true, `{"n":2}`: true, `{"best_of":4}`: true, `{"lora_path":"a"}`: true,
 		`{"n":1,"best_of":null,"stream":true,"top_k":5}`: false,
 	} {
-		var extra pyjson.Object
+		var extra ordered.Object
 		if err := extra.UnmarshalJSON([]byte(body)); err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
@@ -52,7 +52,7 @@ func OtherLimitField(field string) string {
 
 // LimitField returns the name under which to send the limit: the usual one,
 // unless the extra body removes it.
-func LimitField(usual string, extra pyjson.Object) string {
+func LimitField(usual string, extra ordered.Object) string {
 	if value, ok := extra.Get(usual); ok && value == nil {
 		return OtherLimitField(usual)
 	}
@@ -60,7 +60,7 @@ func LimitField(usual string, extra pyjson.Object) string {
 }
 
 // Merge returns body with the fields of extra, where a null removes a field.
-func Merge(body, extra pyjson.Object) pyjson.Object {
+func Merge(body, extra ordered.Object) ordered.Object {
 	body = slices.Clone(body)
 	for _, m := range extra {
 		if m.Value == nil {
@@ -80,7 +80,7 @@ var (
 )
 
 // RefusedFields returns the fields of a body that a reply turns down.
-func RefusedFields(r *stream.Reply, body pyjson.Object) (fields []string) {
+func RefusedFields(r *stream.Reply, body ordered.Object) (fields []string) {
 	for _, field := range body {
 		switch field.Key {
 		case "model", "prompt", "messages", "stream": // no request can do without these

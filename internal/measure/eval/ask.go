@@ -8,9 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/stream"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A reply is what is kept of the server's answer to one question.
@@ -32,7 +33,7 @@ type asker struct {
 	client  *stream.Client
 	retrier endpoint.Retrier
 	// fields are those of a request but its messages.
-	fields     pyjson.Object
+	fields     ordered.Object
 	limitField string
 	// settings is fields as JSON, and renamed the same with the limit's other
 	// name, which is sent once the server has refused the first.
@@ -70,8 +71,8 @@ func (o Options) limitField() string {
 }
 
 // sampling returns the generation settings of a request.
-func (o Options) sampling() pyjson.Object {
-	usual := pyjson.Object{{Key: "stop", Value: stops}, {Key: "temperature", Value: 0}, {Key: o.limitField(), Value: o.MaxTokens}, {Key: "top_p", Value: 1}}
+func (o Options) sampling() ordered.Object {
+	usual := ordered.Object{{Key: "stop", Value: stops}, {Key: "temperature", Value: 0}, {Key: o.limitField(), Value: o.MaxTokens}, {Key: "top_p", Value: 1}}
 	return endpoint.Merge(usual, o.ExtraBody)
 }
 

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // significance is the two-sided p-value below which a change is beyond chance.
@@ -64,16 +66,16 @@ type Flip struct {
 
 // A side is one task's result and the folder of its samples.
 type side struct {
-	result.TaskResult
+	model.TaskResult
 	dir string
 }
 
 // samples reads the samples by filter and question, and lists the filters in order.
-func (s side) samples() (byFilter map[string]map[int]result.Sample, order []string, err error) {
-	byFilter = map[string]map[int]result.Sample{}
-	err = s.EachSample(s.dir, func(sample result.Sample) error {
+func (s side) samples() (byFilter map[string]map[int]lmeval.Sample, order []string, err error) {
+	byFilter = map[string]map[int]lmeval.Sample{}
+	err = lmeval.EachSample(s.TaskResult, s.dir, func(sample lmeval.Sample) error {
 		if byFilter[sample.Filter] == nil {
-			byFilter[sample.Filter], order = map[int]result.Sample{}, append(order, sample.Filter)
+			byFilter[sample.Filter], order = map[int]lmeval.Sample{}, append(order, sample.Filter)
 		}
 		if _, again := byFilter[sample.Filter][sample.DocID]; again {
 			return fmt.Errorf("question %d appears twice", sample.DocID)
@@ -87,7 +89,7 @@ func (s side) samples() (byFilter map[string]map[int]result.Sample, order []stri
 	})
 	for _, name := range order {
 		if n := len(byFilter[name]); err == nil && n < s.Asked {
-			err = fmt.Errorf("%s in %s holds %d of the %d questions that were scored", s.SamplesName(), s.dir, n, s.Asked)
+			err = fmt.Errorf("%s in %s holds %d of the %d questions that were scored", lmeval.SamplesName(s.TaskResult), s.dir, n, s.Asked)
 		}
 	}
 	return byFilter, order, err
@@ -123,7 +125,7 @@ func compare(base, head side) (Comparison, error) {
 	return c, nil
 }
 
-func pair(before, after map[int]result.Sample) (p Paired, otherPrompts int) {
+func pair(before, after map[int]lmeval.Sample) (p Paired, otherPrompts int) {
 	p = Paired{Lost: []Flip{}, Gained: []Flip{}, Verdict: Noise}
 	for _, id := range slices.Sorted(maps.Keys(before)) {
 		a := before[id]
@@ -155,7 +157,7 @@ func pair(before, after map[int]result.Sample) (p Paired, otherPrompts int) {
 }
 
 // unlike lists the differences of protocol between two results.
-func unlike(base, head result.TaskResult) []string {
+func unlike(base, head model.TaskResult) []string {
 	found := []string{}
 	differ := func(what string, a, b any) {
 		if x, y := show(a), show(b); x != y {
@@ -191,7 +193,7 @@ func unlike(base, head result.TaskResult) []string {
 
 // show writes a setting so that equal ones look equal: 0 and 0.0 are the same.
 func show(v any) string {
-	if n, ok := pyjson.Number(v); ok {
+	if n, ok := ordered.Number(v); ok {
 		return fmt.Sprintf("%.12g", n)
 	}
 	if v == nil {

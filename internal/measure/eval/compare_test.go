@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 func TestMcNemarIsTheExactBinomialTail(t *testing.T) {
@@ -57,8 +57,8 @@ func TestCompareTellsADropFromChance(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 
-	task := must(result.ReadEvalFile(must(result.EvalFiles(worse))(t)[0]))(t).Tasks[0]
-	put(t, worse, task.SamplesName(), `{"doc_id": 0, "filter": "strict-match", "exact_match": 1}`)
+	task := must(lmeval.ReadFile(must(lmeval.Files(worse))(t)[0]))(t).Tasks[0]
+	put(t, worse, lmeval.SamplesName(task), `{"doc_id": 0, "filter": "strict-match", "exact_match": 1}`)
 	_, err := Compare(base, worse)
 	wantError(t, err, "holds 1 of the 40 questions")
 }
@@ -79,7 +79,7 @@ func TestCompareNamesUnlikeProtocols(t *testing.T) {
 	for want, head := range map[string]string{
 		"max_tokens: 5376, then 256":                    run("", 100, func(o *Options) { o.MaxTokens = 256 }),
 		"questions asked: 4, then 2":                    run("", 100, func(o *Options) { o.Limit = 2 }),
-		`reasoning_effort: not set, then "low"`:         run("", 100, func(o *Options) { o.ExtraBody = pyjson.Object{{Key: "reasoning_effort", Value: "low"}} }),
+		`reasoning_effort: not set, then "low"`:         run("", 100, func(o *Options) { o.ExtraBody = ordered.Object{{Key: "reasoning_effort", Value: "low"}} }),
 		"most replies have reasoning: false, then true": run("hmm", 100, same),
 		"(chat template or tokenizer): 400, then 440":   run("", 110, same),
 	} {

@@ -21,7 +21,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 const (
@@ -134,7 +135,7 @@ func eachLine(path string, visit func([]byte) error) error {
 		}
 	}
 	limited := &io.LimitedReader{R: r, N: maxDataSize + 1}
-	err = result.EachLine(file.Name(), limited, visit)
+	err = textfile.EachLine(file.Name(), limited, visit)
 	if limited.N == 0 {
 		return fmt.Errorf("%s holds more than %d MiB", file.Name(), maxDataSize>>20)
 	} else if err != nil {
@@ -200,7 +201,7 @@ func (f dataFile) download(ctx context.Context, from, path string) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %d %s", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return result.WriteExact(path, func(w io.Writer) error { return f.copyChecked(w, response.Body) })
+	return runfolder.WriteExact(path, func(w io.Writer) error { return f.copyChecked(w, response.Body) })
 }
 
 func (f dataFile) copyChecked(w io.Writer, r io.Reader) error {

@@ -20,7 +20,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // A Command is an external task: a program that evaluates an endpoint and
@@ -34,12 +36,12 @@ type Command struct {
 
 // RunCommand runs an external task, and moves what it leaves into o.Dir. The
 // command writes to an empty folder, so an older result is never taken for its own.
-func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, error) {
+func RunCommand(ctx context.Context, c Command, o Options) ([]lmeval.File, error) {
 	o = o.withDefaults()
 	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := MarkStarted(o.Dir, result.EvalCommandFile); err != nil {
+	if err := MarkStarted(o.Dir, lmeval.CommandFile); err != nil {
 		return nil, err
 	}
 	scratch, err := os.MkdirTemp(o.Dir, "output-")
@@ -69,12 +71,12 @@ func RunCommand(ctx context.Context, c Command, o Options) ([]result.EvalFile, e
 	if err := o.noteMeta(); err != nil {
 		return nil, err
 	}
-	return files, os.Remove(filepath.Join(o.Dir, result.EvalCommandFile))
+	return files, os.Remove(filepath.Join(o.Dir, lmeval.CommandFile))
 }
 
 // Tasks returns the tasks of all files.
-func Tasks(files []result.EvalFile) []result.TaskResult {
-	tasks := []result.TaskResult{}
+func Tasks(files []lmeval.File) []model.TaskResult {
+	tasks := []model.TaskResult{}
 	for _, file := range files {
 		tasks = append(tasks, file.Tasks...)
 	}
@@ -144,7 +146,7 @@ func (c Command) run(ctx context.Context, env []string) error {
 
 // adopt moves the results and samples files from any depth of scratch, since
 // lm-eval writes to a folder named after the model, into o.Dir.
-func (o Options) adopt(scratch string, simulated bool) (files []result.EvalFile, err error) {
+func (o Options) adopt(scratch string, simulated bool) (files []lmeval.File, err error) {
 	var folders []string
 	taken := map[string]bool{}
 	err = filepath.WalkDir(scratch, func(from string, entry fs.DirEntry, err error) error {
@@ -183,7 +185,7 @@ func moveWithoutSecrets(from, to string) error {
 		return err
 	}
 	defer file.Close()
-	err = result.WriteFile(to, func(w io.Writer) error {
+	err = runfolder.WriteFile(to, func(w io.Writer) error {
 		_, err := io.Copy(w, textfile.NewReader(file))
 		return err
 	})
@@ -195,20 +197,20 @@ func moveWithoutSecrets(from, to string) error {
 
 // amend removes the API key, which lm-eval records, from a results file, and
 // notes a limit or the simulated engine there. It edits text, so the rest stays as it is.
-func (o Options) amend(path string, simulated bool) (result.EvalFile, error) {
-	if info, err := os.Stat(path); err != nil || info.Size() > result.MaxFileSize {
-		return result.ReadEvalFile(path) // which explains either
+func (o Options) amend(path string, simulated bool) (lmeval.File, error) {
+	if info, err := os.Stat(path); err != nil || info.Size() > runfolder.MaxFileSize {
+		return lmeval.ReadFile(path) // which explains either
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return result.EvalFile{}, err
+		return lmeval.File{}, err
 	}
 	text := string(secret.HideJSON(data))
 	if limited := o.Limit > 0; (simulated || limited) && bytes.Contains(data, []byte(`"results"`)) {
 		text = strings.Replace(text, "{", fmt.Sprintf(`{"infersweep": {"simulated": %t, "limit": %d},`, simulated, o.Limit), 1)
 	}
-	if err := result.WriteBytes(path, []byte(text)); err != nil {
-		return result.EvalFile{}, err
+	if err := runfolder.WriteBytes(path, []byte(text)); err != nil {
+		return lmeval.File{}, err
 	}
-	return result.ReadEvalFile(path)
+	return lmeval.ReadFile(path)
 }

@@ -10,8 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // TimeFormat is how lm-eval writes a time in a file's name.
@@ -22,7 +25,7 @@ func (s *session) writeFiles() (string, error) {
 	stamp := time.Now().Format(TimeFormat)
 	generation := s.generation()
 	var taskHash string
-	err := result.WriteFile(filepath.Join(s.Dir, "samples_"+GSM8K+"_"+stamp+".jsonl"), func(w io.Writer) (err error) {
+	err := runfolder.WriteFile(filepath.Join(s.Dir, "samples_"+GSM8K+"_"+stamp+".jsonl"), func(w io.Writer) (err error) {
 		taskHash, err = s.writeSamples(w, generation)
 		return err
 	})
@@ -30,19 +33,19 @@ func (s *session) writeFiles() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(s.Dir, "results_"+stamp+".json")
-	return path, result.WriteJSON(path, s.results(generation, taskHash))
+	return path, runfolder.WriteJSON(path, s.results(generation, taskHash))
 }
 
 // generation returns the generation settings under lm-eval's names.
-func (s *session) generation() pyjson.Object {
-	sampling := result.HideCredentials(s.sampling())
+func (s *session) generation() ordered.Object {
+	sampling := lmeval.HideCredentials(s.sampling())
 	stop, _ := sampling.Get("stop")
-	return append(pyjson.Object{{Key: "until", Value: stop}, {Key: "do_sample", Value: false}}, sampling.Without("stop")...)
+	return append(ordered.Object{{Key: "until", Value: stop}, {Key: "do_sample", Value: false}}, sampling.Without("stop")...)
 }
 
 // writeSamples writes a line for each filter and question, byte for byte as
 // lm-eval does, and returns the task's hash.
-func (s *session) writeSamples(w io.Writer, generation pyjson.Object) (string, error) {
+func (s *session) writeSamples(w io.Writer, generation ordered.Object) (string, error) {
 	settings, err := pyjson.Style{Unicode: true}.Marshal(generation)
 	if err != nil {
 		return "", err
@@ -87,7 +90,7 @@ func appendEscaped(to, line []byte) []byte {
 	return to
 }
 
-func (s *session) results(generation pyjson.Object, taskHash string) any {
+func (s *session) results(generation ordered.Object, taskHash string) any {
 	type object = map[string]any
 	var limit any
 	if s.Limit > 0 {
@@ -119,8 +122,8 @@ func (s *session) results(generation pyjson.Object, taskHash string) any {
 }
 
 // scores returns each filter's mean verdict and its standard error.
-func (s *session) scores() pyjson.Object {
-	scores := pyjson.Object{{Key: "alias", Value: GSM8K}}
+func (s *session) scores() ordered.Object {
+	scores := ordered.Object{{Key: "alias", Value: GSM8K}}
 	n := float64(len(s.answers))
 	for f, filter := range filters {
 		right := 0.0
@@ -138,9 +141,9 @@ func (s *session) scores() pyjson.Object {
 	return scores
 }
 
-func (s *session) notes() result.EvalNotes {
-	c := &result.ReplyCounts{Unextractable: map[string]int{}}
-	notes := result.EvalNotes{OtherData: !s.data.Published(), Replies: c}
+func (s *session) notes() model.EvalNotes {
+	c := &model.ReplyCounts{Unextractable: map[string]int{}}
+	notes := model.EvalNotes{OtherData: !s.data.Published(), Replies: c}
 	for id, a := range s.answers {
 		empty := strings.TrimSpace(a.Text) == ""
 		notes.Simulated = notes.Simulated || a.Simulated

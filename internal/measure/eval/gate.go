@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // DefaultMetricPrefix selects the scores that upstream's gate checks.
@@ -27,15 +29,15 @@ type Rules struct {
 
 // Judge holds every selected score in files against its floor. Equal passes. A
 // score that is missing or not finite, or comes from a part of the task, does not.
-func (r Rules) Judge(files []result.EvalFile) result.Gate {
+func (r Rules) Judge(files []lmeval.File) model.Gate {
 	if r.MetricPrefix == "" {
 		r.MetricPrefix = DefaultMetricPrefix
 	}
-	g := gate{result.Gate{Checks: []result.GateCheck{}}}
+	g := gate{model.Gate{Checks: []model.GateCheck{}}}
 	for _, file := range files {
 		before := len(g.Checks) + len(g.Reasons)
 		for _, task := range file.Tasks {
-			g.task(r, task, result.BatchConc(file.Path))
+			g.task(r, task, lmeval.BatchConc(file.Path))
 		}
 		if len(g.Checks)+len(g.Reasons) == before {
 			g.fail("no-metric", "", "%s holds no score", filepath.Base(file.Path))
@@ -49,7 +51,7 @@ func (r Rules) Judge(files []result.EvalFile) result.Gate {
 	return g.Gate
 }
 
-func (g *gate) noteUnusedFloors(r Rules, files []result.EvalFile) {
+func (g *gate) noteUnusedFloors(r Rules, files []lmeval.File) {
 	var tasks []string
 	for _, task := range Tasks(files) {
 		tasks = append(tasks, task.Task)
@@ -58,18 +60,18 @@ func (g *gate) noteUnusedFloors(r Rules, files []result.EvalFile) {
 		return
 	}
 	if unused := r.UnknownTasks(tasks); unused != nil {
-		g.Notes = append(g.Notes, result.Reason{Code: "unused-floor", Message: "these floors match no task of this eval: " + strings.Join(unused, ", ")})
+		g.Notes = append(g.Notes, model.Reason{Code: "unused-floor", Message: "these floors match no task of this eval: " + strings.Join(unused, ", ")})
 	}
 }
 
-type gate struct{ result.Gate }
+type gate struct{ model.Gate }
 
 func (g *gate) fail(code, fix, format string, args ...any) {
 	g.Passed = false
-	g.Reasons = append(g.Reasons, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+	g.Reasons = append(g.Reasons, model.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-func (g *gate) task(r Rules, t result.TaskResult, conc int) {
+func (g *gate) task(r Rules, t model.TaskResult, conc int) {
 	label := t.Task
 	if conc > 0 {
 		label += fmt.Sprintf(" at conc %d", conc)
@@ -90,7 +92,7 @@ func (g *gate) task(r Rules, t result.TaskResult, conc int) {
 			"%s has no score whose name starts with %q, only %q", label, r.MetricPrefix, present)
 	}
 	for _, name := range names {
-		c := result.GateCheck{Task: t.Task, Score: t.Score(name), Conc: conc}
+		c := model.GateCheck{Task: t.Task, Score: t.Score(name), Conc: conc}
 		c.Floor, c.Rule = r.Floor(t.Task)
 		switch {
 		case c.Value == nil:
@@ -109,13 +111,13 @@ func (g *gate) task(r Rules, t result.TaskResult, conc int) {
 }
 
 // Check returns the verdict on how tasks were measured, whatever their scores.
-func Check(tasks []result.TaskResult) result.Check {
-	check := result.Check{Verdict: result.Valid}
+func Check(tasks []model.TaskResult) model.Check {
+	check := model.Check{Verdict: model.Valid}
 	for _, task := range tasks {
 		check.Simulated = check.Simulated || task.Simulated
 		check.Notes = append(check.Notes, task.Notes()...)
 		for _, doubt := range task.Doubts() {
-			check.Mark(result.Suspect, doubt)
+			check.Mark(model.Suspect, doubt)
 		}
 	}
 	return check
@@ -136,7 +138,7 @@ type manifest struct {
 func ModelNames(dir string) (prefix, model string) {
 	const unknown = "unknown"
 	var m manifest
-	_ = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m) // JudgeFolder reports a broken one
+	_ = runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalMetaFile), &m) // JudgeFolder reports a broken one
 	if model, _ = m.Model.(string); model == "" || model == unknown {
 		model = modelOfResults(dir)
 	}
@@ -148,47 +150,47 @@ func ModelNames(dir string) (prefix, model string) {
 
 // modelOfResults passes over what cannot be read, which JudgeFolder reports.
 func modelOfResults(dir string) string {
-	paths, _ := result.EvalFiles(dir)
-	var files []result.EvalFile
+	paths, _ := lmeval.Files(dir)
+	var files []lmeval.File
 	for _, path := range paths {
-		if file, err := result.ReadEvalFile(path); err == nil && len(file.Tasks) > 0 {
+		if file, err := lmeval.ReadFile(path); err == nil && len(file.Tasks) > 0 {
 			files = append(files, file)
 		}
 	}
 	if files == nil {
 		return ""
 	}
-	return result.NewestEvalFile(files).Tasks[0].Model
+	return lmeval.Newest(files).Tasks[0].Model
 }
 
 // JudgeFolder judges every results*.json in dir, and checks by meta_env.json
 // that no concurrency is missing. expected, if not nil, is those that must be there.
-func (r Rules) JudgeFolder(dir string, expected []int) (result.Gate, []result.EvalFile, error) {
-	paths, err := result.EvalFiles(dir)
+func (r Rules) JudgeFolder(dir string, expected []int) (model.Gate, []lmeval.File, error) {
+	paths, err := lmeval.Files(dir)
 	if err != nil {
-		return result.Gate{}, nil, err
+		return model.Gate{}, nil, err
 	}
-	if err := result.CheckEvalFinished(dir); errors.Is(err, result.ErrUnfinishedEval) {
-		reason := result.Reason{Code: "unfinished", Message: err.Error(), Fix: diag.Fix(err)}
-		return result.Gate{Checks: []result.GateCheck{}, Reasons: []result.Reason{reason}}, nil, nil
+	if err := lmeval.CheckFinished(dir); errors.Is(err, lmeval.ErrUnfinished) {
+		reason := model.Reason{Code: "unfinished", Message: err.Error(), Fix: diag.Fix(err)}
+		return model.Gate{Checks: []model.GateCheck{}, Reasons: []model.Reason{reason}}, nil, nil
 	} else if err != nil {
-		return result.Gate{}, nil, err
+		return model.Gate{}, nil, err
 	}
-	files := make([]result.EvalFile, len(paths))
+	files := make([]lmeval.File, len(paths))
 	for i, path := range paths {
-		if files[i], err = result.ReadEvalFile(path); err != nil {
-			return result.Gate{}, nil, err
+		if files[i], err = lmeval.ReadFile(path); err != nil {
+			return model.Gate{}, nil, err
 		}
 	}
 	g := gate{r.Judge(files)}
 	var m manifest
-	err = result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &m)
-	batched := slices.ContainsFunc(paths, func(path string) bool { return result.BatchConc(path) > 0 })
+	err = runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalMetaFile), &m)
+	batched := slices.ContainsFunc(paths, func(path string) bool { return lmeval.BatchConc(path) > 0 })
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && (batched || expected != nil):
-		g.fail("bad-manifest", "", "there is no %s to say which concurrencies were run", result.EvalMetaFile)
+		g.fail("bad-manifest", "", "there is no %s to say which concurrencies were run", runfolder.EvalMetaFile)
 	case err != nil && !missing: // it may have named a model with a higher floor
-		g.fail("bad-manifest", "", "%s cannot be read: %v", result.EvalMetaFile, err)
+		g.fail("bad-manifest", "", "%s cannot be read: %v", runfolder.EvalMetaFile, err)
 	case m.Planned != nil:
 		g.batch(m, paths, expected)
 	case len(expected) > 1:
@@ -203,7 +205,7 @@ func (r Rules) JudgeFolder(dir string, expected []int) (result.Gate, []result.Ev
 
 func (g *gate) batch(m manifest, paths []string, expected []int) {
 	if m.Completed == nil || m.Failed == nil || !ValidConcs(*m.Planned) || !ValidConcs(*m.Completed) {
-		g.fail("bad-manifest", "", "%s must list eval_concs, completed_eval_concs and failed_eval_concs, each as distinct numbers above 0", result.EvalMetaFile)
+		g.fail("bad-manifest", "", "%s must list eval_concs, completed_eval_concs and failed_eval_concs, each as distinct numbers above 0", runfolder.EvalMetaFile)
 		return
 	}
 	if expected == nil {
@@ -214,7 +216,7 @@ func (g *gate) batch(m manifest, paths []string, expected []int) {
 	}
 	var onDisk []int
 	for _, path := range paths {
-		if conc := result.BatchConc(path); conc > 0 {
+		if conc := lmeval.BatchConc(path); conc > 0 {
 			onDisk = append(onDisk, conc)
 		} else {
 			g.fail("bad-manifest", "", "%s is in a batch, but has no _conc suffix", filepath.Base(path))

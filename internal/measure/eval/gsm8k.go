@@ -21,7 +21,7 @@ import (
 
 	"gonum.org/v1/gonum/mathext/prng"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // GSM8K is the name of the built-in task.

@@ -12,15 +12,17 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // MarkStarted notes in dir that an eval has begun, so that a failure from here on
 // does not leave an earlier result there to pass for its own. mark is
-// [result.EvalJournalFile] or [result.EvalCommandFile]. A folder that does not
+// [lmeval.JournalFile] or [lmeval.CommandFile]. A folder that does not
 // exist has no earlier result, and is not made.
 func MarkStarted(dir, mark string) error {
 	file, err := os.OpenFile(filepath.Join(dir, mark), os.O_WRONLY|os.O_CREATE, 0o644)
@@ -34,8 +36,8 @@ func MarkStarted(dir, mark string) error {
 
 // A journalHead is the first line of a journal: what its replies depend on.
 type journalHead struct {
-	Request pyjson.Object `json:"request"`
-	Data    string        `json:"data"`
+	Request ordered.Object `json:"request"`
+	Data    string         `json:"data"`
 	// Address is missing from the journals of older versions.
 	Address string `json:"address"`
 }
@@ -43,7 +45,7 @@ type journalHead struct {
 // openJournal returns the journal, ready for more lines, and the replies that it
 // already holds. They are used only with Resume and the same head, and are never lost.
 func (o Options) openJournal(head journalHead) (*os.File, []reply, error) {
-	path := filepath.Join(o.Dir, result.EvalJournalFile)
+	path := filepath.Join(o.Dir, lmeval.JournalFile)
 	earlier, kept, err := readJournal(path)
 	if err == nil && len(kept) > 0 {
 		err = o.checkResume(path, earlier, head, len(kept))
@@ -51,7 +53,7 @@ func (o Options) openJournal(head journalHead) (*os.File, []reply, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	err = result.WriteFile(path, func(w io.Writer) error {
+	err = runfolder.WriteFile(path, func(w io.Writer) error {
 		err := appendLine(w, head)
 		for _, r := range kept {
 			err = cmp.Or(err, appendLine(w, r))
@@ -72,7 +74,7 @@ func readJournal(path string) (head journalHead, kept []reply, err error) {
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // a kill may have cut the last line
 	first := true
-	err = result.EachLine(path, bytes.NewReader(data), func(line []byte) error {
+	err = textfile.EachLine(path, bytes.NewReader(data), func(line []byte) error {
 		if first {
 			first = false
 			_ = json.Unmarshal(line, &head) // a broken head matches no settings

@@ -8,7 +8,10 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // Comparisons is the outcome of comparing two folders.
@@ -78,7 +81,7 @@ func Compare(base, head string) (Comparisons, error) {
 }
 
 func (all *Comparisons) read(path string) (found []entry, err error) {
-	if _, notRun := os.Stat(filepath.Join(path, result.RunFile)); notRun == nil {
+	if _, notRun := os.Stat(filepath.Join(path, runfolder.RunFile)); notRun == nil {
 		found, err = all.runEntries(path)
 	} else {
 		found, err = folderEntries(path)
@@ -90,7 +93,7 @@ func (all *Comparisons) read(path string) (found []entry, err error) {
 }
 
 func (all *Comparisons) runEntries(dir string) ([]entry, error) {
-	run, err := result.Open(dir)
+	run, err := runfolder.Open(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -101,15 +104,15 @@ func (all *Comparisons) runEntries(dir string) ([]entry, error) {
 	var found []entry
 	unfinished := run.Run.Evals
 	for _, e := range evals {
-		if e.Record.Verdict == result.Failed {
+		if e.Verdict == model.Failed {
 			continue
 		}
 		unfinished--
-		id := e.Record.Identity
+		id := e.Identity
 		// These are what a change under test alters.
 		id.Image, id.Fingerprint, id.RecipeFingerprint = "", "", ""
-		for _, task := range e.Record.Tasks {
-			found = append(found, entry{side{task, e.Dir}, show(id), Describe(id)})
+		for _, task := range e.Tasks {
+			found = append(found, entry{side{task, run.DirOf(e.Place)}, show(resultjson.Identity{Identity: id}), Describe(id)})
 		}
 	}
 	if unfinished > 0 {
@@ -119,12 +122,12 @@ func (all *Comparisons) runEntries(dir string) ([]entry, error) {
 }
 
 // Describe names an eval by its config, size and concurrency.
-func Describe(id result.Identity) string {
+func Describe(id model.Identity) string {
 	size := fmt.Sprintf("tp %d", id.TP)
 	if id.Multinode {
 		size = diag.Count(id.GPUs, "GPU")
 	}
-	return fmt.Sprintf("%s, %s, conc %d", cmp.Or(id.ConfigKey, id.Model), size, id.Conc)
+	return fmt.Sprintf("%s, %s, conc %d", cmp.Or(id.ConfigKey, id.ModelPath), size, id.Conc)
 }
 
 // folderEntries takes the newest result of each task, and in a batch, of each concurrency.
@@ -132,21 +135,21 @@ func folderEntries(path string) ([]entry, error) {
 	info, err := os.Stat(path)
 	paths := []string{path}
 	if err == nil && info.IsDir() {
-		paths, err = result.EvalFiles(path)
-		err = cmp.Or(err, result.CheckEvalFinished(path))
+		paths, err = lmeval.Files(path)
+		err = cmp.Or(err, lmeval.CheckFinished(path))
 	}
 	if err != nil {
 		return nil, err
 	}
 	var found []entry
-	var sources []result.EvalFile
+	var sources []lmeval.File
 	for _, path := range paths {
-		file, err := result.ReadEvalFile(path)
+		file, err := lmeval.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
 		eval := ""
-		if conc := result.BatchConc(path); conc > 0 {
+		if conc := lmeval.BatchConc(path); conc > 0 {
 			eval = fmt.Sprint("conc ", conc)
 		}
 		for _, task := range file.Tasks {
@@ -155,7 +158,7 @@ func folderEntries(path string) ([]entry, error) {
 			case len(task.Scores) == 0: // a group's heading
 			case i < 0:
 				found, sources = append(found, e), append(sources, file)
-			case result.NewestEvalFile([]result.EvalFile{sources[i], file}).Path == path:
+			case lmeval.Newest([]lmeval.File{sources[i], file}).Path == path:
 				found[i], sources[i] = e, file
 			}
 		}

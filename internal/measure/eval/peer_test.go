@@ -14,9 +14,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 func setting(tb testing.TB, name string) string {
@@ -47,13 +48,13 @@ func lmEval(tb testing.TB, o Options, out string) *exec.Cmd {
 }
 
 // samplesUnder reads the samples of the one results file that matches pattern.
-func samplesUnder(tb testing.TB, pattern string) (task result.TaskResult, samples []result.Sample) {
+func samplesUnder(tb testing.TB, pattern string) (task model.TaskResult, samples []lmeval.Sample) {
 	paths := must(filepath.Glob(pattern))(tb)
 	if len(paths) != 1 {
 		tb.Fatalf("results files: %v", paths)
 	}
-	task = must(result.ReadEvalFile(paths[0]))(tb).Tasks[0]
-	if err := task.EachSample(filepath.Dir(paths[0]), func(s result.Sample) error {
+	task = must(lmeval.ReadFile(paths[0]))(tb).Tasks[0]
+	if err := lmeval.EachSample(task, filepath.Dir(paths[0]), func(s lmeval.Sample) error {
 		samples = append(samples, s)
 		return nil
 	}); err != nil {

@@ -3,27 +3,27 @@ package eval
 import (
 	"net/url"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // protocolOf returns the settings of a request that its reply depends on. Who
 // asks is not among them, so credentials are left out.
-func protocolOf(settings pyjson.Object) pyjson.Object {
-	return withoutCredentials(result.HideCredentials(settings))
+func protocolOf(settings ordered.Object) ordered.Object {
+	return withoutCredentials(lmeval.HideCredentials(settings))
 }
 
-func withoutCredentials(hidden pyjson.Object) pyjson.Object {
-	kept := pyjson.Object{}
+func withoutCredentials(hidden ordered.Object) ordered.Object {
+	kept := ordered.Object{}
 	for _, m := range hidden {
 		switch value := m.Value.(type) {
 		case string:
 			if value == secret.Mark || secret.IsName(m.Key) && secret.IsPlaceholder(value) {
 				continue
 			}
-		case pyjson.Object:
+		case ordered.Object:
 			rest := withoutCredentials(value)
 			if len(rest) == 0 && len(value) > 0 {
 				continue

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // failsOnce fails the first request for question 1.
@@ -34,7 +34,7 @@ func wantNoneIn(t *testing.T, dir, word string) {
 
 func TestACredentialInTheBodyIsSentButIsNoPartOfTheProtocol(t *testing.T) {
 	data := madeUp(t, 3)
-	body := func(key string) (o pyjson.Object) {
+	body := func(key string) (o ordered.Object) {
 		const fields = `{"api_key": "KEY", "aws_secret_access_key": "KEYA", "vertex_credentials": "KEYB", "connection_string": "KEYC",
 			"authentication": {"key": "KEYD"}, "extra_headers": {"Authorization": "Bearer KEYE"}}`
 		if err := o.UnmarshalJSON([]byte(strings.ReplaceAll(fields, "KEY", key))); err != nil {
@@ -88,7 +88,7 @@ func TestAnOlderJournalIsResumed(t *testing.T) {
 	m := serve(t, data, alwaysRight(data))
 	o := m.options(t)
 	o.Resume = true
-	put(t, o.Dir, result.EvalJournalFile, `{"request":{"max_tokens":5376,"model":"example/model-a","seed":1234,"stop":["</s>","<|im_end|>"],"temperature":0,"top_p":1},`+
+	put(t, o.Dir, lmeval.JournalFile, `{"request":{"max_tokens":5376,"model":"example/model-a","seed":1234,"stop":["</s>","<|im_end|>"],"temperature":0,"top_p":1},`+
 		`"data":"`+data.digest+`"}`+"\n"+`{"doc_id":0,"text":"#### 0"}`+"\n")
 	if task := must(Run(t.Context(), data, o))(t).Tasks[0]; *task.MainScore().Value != 1 || m.calls[0] != 0 {
 		t.Errorf("got %+v after the calls %v", task, m.calls)

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // Upstream's settings for lm-eval.
@@ -25,7 +26,7 @@ const (
 )
 
 // CheckExtraBody is [endpoint.CheckExtraBody] for an eval, whose replies are not streamed.
-func CheckExtraBody(extra pyjson.Object) error {
+func CheckExtraBody(extra ordered.Object) error {
 	if _, set := extra.Get("stream"); set {
 		return diag.WithFix(errors.New(`the extra body cannot set "stream" in an eval`), "remove it")
 	}
@@ -51,7 +52,7 @@ type Options struct {
 	// The rest is for the built-in task alone.
 
 	// ExtraBody is merged into each request, and is part of the recorded protocol.
-	ExtraBody pyjson.Object
+	ExtraBody ordered.Object
 	Attempts  int
 	// Timeout is for one attempt, from its sending.
 	Timeout time.Duration
@@ -121,25 +122,25 @@ type answer struct {
 // Run asks the questions of data, and writes lm-eval's results and samples
 // files in o.Dir. If it returns an [IncompleteError], the replies so far are
 // kept there for [Options.Resume].
-func Run(ctx context.Context, data *Data, o Options) (result.EvalFile, error) {
+func Run(ctx context.Context, data *Data, o Options) (lmeval.File, error) {
 	s, err := newSession(ctx, data, o)
 	if err != nil {
-		return result.EvalFile{}, err
+		return lmeval.File{}, err
 	}
 	defer s.journal.Close()
 	defer s.asker.client.Close()
 	s.askAll(ctx)
 	if s.progress.Answered < s.progress.Total {
-		return result.EvalFile{}, &IncompleteError{s.progress, cmp.Or(s.failure, context.Cause(ctx))}
+		return lmeval.File{}, &IncompleteError{s.progress, cmp.Or(s.failure, context.Cause(ctx))}
 	}
 	path, err := s.writeFiles()
 	if err = cmp.Or(err, s.noteMeta()); err != nil {
-		return result.EvalFile{}, err
+		return lmeval.File{}, err
 	}
 	if err := os.Remove(s.journal.Name()); err != nil {
-		return result.EvalFile{}, err
+		return lmeval.File{}, err
 	}
-	return result.ReadEvalFile(path)
+	return lmeval.ReadFile(path)
 }
 
 func (o Options) withDefaults() Options {
@@ -236,14 +237,14 @@ func (s *session) keep(r reply) {
 // noteMeta puts the model and the concurrency in meta_env.json, without which
 // upstream's collector passes a folder over. Other keys there are kept.
 func (o Options) noteMeta() error {
-	path := filepath.Join(o.Dir, result.EvalMetaFile)
-	var meta pyjson.Object
-	if err := result.ReadJSON(path, &meta); err != nil && !errors.Is(err, os.ErrNotExist) {
+	path := filepath.Join(o.Dir, runfolder.EvalMetaFile)
+	var meta ordered.Object
+	if err := runfolder.ReadJSON(path, &meta); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	if _, named := meta.Get("model"); !named {
 		meta.Set("model", o.Model)
 	}
 	meta.Set("conc", o.Conc)
-	return result.WriteJSON(path, meta)
+	return runfolder.WriteJSON(path, meta)
 }

@@ -16,8 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // Pitfalls E1, E2 and E3.
@@ -52,12 +53,12 @@ func TestMissesAreToldApart(t *testing.T) {
 	})
 	o := m.options(t)
 	task := must(Run(t.Context(), data, o))(t).Tasks[0]
-	want := &result.ReplyCounts{CutOff: 1, Empty: 1, EqualInValue: 2, Reasoning: 3, ReasoningOnly: 2, Unextractable: map[string]int{"strict-match": 2, "flexible-extract": 1}}
+	want := &model.ReplyCounts{CutOff: 1, Empty: 1, EqualInValue: 2, Reasoning: 3, ReasoningOnly: 2, Unextractable: map[string]int{"strict-match": 2, "flexible-extract": 1}}
 	if diff := cmp.Diff(want, task.Replies); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	right := map[string][]int{}
-	err := task.EachSample(o.Dir, func(s result.Sample) error {
+	err := lmeval.EachSample(task, o.Dir, func(s lmeval.Sample) error {
 		if s.Score == 1 {
 			right[s.Filter] = append(right[s.Filter], s.DocID)
 		}
@@ -87,7 +88,7 @@ func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T)
 	_, err := Run(t.Context(), data, o)
 	wantError(t, err, `199 of 200 questions answered: question 50 failed 5 times: the server answered 503 Service Unavailable: "no room for Bearer [secret]"`)
 	slices.Sort(m.waits)
-	if got := fmt.Sprint(m.waits, must(result.EvalFiles(o.Dir))(t)); got != "[1s 1s 1s 2s 4s] []" {
+	if got := fmt.Sprint(m.waits, must(lmeval.Files(o.Dir))(t)); got != "[1s 1s 1s 2s 4s] []" {
 		t.Errorf("waits and results files: %s", got)
 	}
 
@@ -95,18 +96,18 @@ func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T)
 	wantError(t, err, "holds an unfinished eval with 199 questions")
 	o.Resume = true
 	other := o
-	other.ExtraBody = pyjson.Object{{Key: "temperature", Value: 1}}
+	other.ExtraBody = ordered.Object{{Key: "temperature", Value: 1}}
 	_, err = Run(t.Context(), data, other)
 	wantError(t, err, "had other settings")
 
-	journal := string(must(os.ReadFile(filepath.Join(o.Dir, result.EvalJournalFile)))(t))
-	put(t, o.Dir, result.EvalJournalFile, journal+`{"doc_id":50,"te`) // as a kill leaves it
+	journal := string(must(os.ReadFile(filepath.Join(o.Dir, lmeval.JournalFile)))(t))
+	put(t, o.Dir, lmeval.JournalFile, journal+`{"doc_id":50,"te`) // as a kill leaves it
 	task := must(Run(t.Context(), data, o))(t).Tasks[0]
 	if task.Asked != 200 || *task.MainScore().Value != 1 || m.calls[0] != 1 || m.calls[3] != 2 || m.calls[50] != 6 {
 		t.Errorf("%+v after the calls %v", task, m.calls)
 	}
 	for _, entry := range must(os.ReadDir(o.Dir))(t) {
-		if entry.Name() == result.EvalJournalFile || strings.Contains(string(must(os.ReadFile(filepath.Join(o.Dir, entry.Name())))(t)), key) {
+		if entry.Name() == lmeval.JournalFile || strings.Contains(string(must(os.ReadFile(filepath.Join(o.Dir, entry.Name())))(t)), key) {
 			t.Errorf("%s is left over or holds the key", entry.Name())
 		}
 	}
@@ -187,7 +188,7 @@ func TestPromptsThatTheServerCutMakeTheScoreSuspect(t *testing.T) {
 			fmt.Fprintf(w, `{"choices": [{"message": {"content": "#### 1"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": %d}}`, words-missing*words/2)
 		}).options(t)
 		task := must(Run(t.Context(), data, o))(t).Tasks[0]
-		rows, _, err := result.CollectEvals(o.Dir)
+		rows, _, err := lmeval.Collect(o.Dir)
 		if err != nil || len(rows) != 1 {
 			t.Fatal(rows, err)
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 // A model is a chat server that knows which question it is asked.
-type model struct {
+type fakeModel struct {
 	url, route string
 	mu         sync.Mutex
 	calls      map[int]int
@@ -30,13 +30,13 @@ type model struct {
 // A script answers the call-th request, counted from 1, for a question.
 type script func(w http.ResponseWriter, r *http.Request, id, call int)
 
-func serve(tb testing.TB, data *Data, answer script) *model {
+func serve(tb testing.TB, data *Data, answer script) *fakeModel {
 	tb.Helper()
 	ids := map[string]int{}
 	for id, doc := range data.test {
 		ids["Question: "+doc.Question+promptEnd] = id
 	}
-	m := &model{route: endpoint.ChatRoute, calls: map[int]int{}, bodies: map[int][]byte{}}
+	m := &fakeModel{route: endpoint.ChatRoute, calls: map[int]int{}, bodies: map[int][]byte{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Messages []struct{ Content string } }
 		body, _ := io.ReadAll(r.Body)
@@ -59,7 +59,7 @@ func serve(tb testing.TB, data *Data, answer script) *model {
 }
 
 // options asks m, and notes the waits between attempts without sleeping.
-func (m *model) options(tb testing.TB) Options {
+func (m *fakeModel) options(tb testing.TB) Options {
 	return Options{
 		Server: endpoint.Server{BaseURL: m.url}, Model: "example/model-a", Dir: tb.TempDir(), Conc: 4, MaxTokens: 5376,
 		wait: func(_ context.Context, d time.Duration) {

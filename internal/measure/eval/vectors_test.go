@@ -12,13 +12,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 func vector(t *testing.T, name string, v any) {
 	t.Helper()
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/evals", name), v); err != nil {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/evals", name), v); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -89,7 +90,7 @@ func TestEqualsLMEval(t *testing.T) {
 			o.Limit = want.Limit
 			file := must(Run(t.Context(), data, o))(t)
 			var got scores
-			if err := result.ReadJSON(file.Path, &got); err != nil {
+			if err := runfolder.ReadJSON(file.Path, &got); err != nil {
 				t.Fatal(err)
 			}
 			if diff := cmp.Diff(want.scores, got, cmpopts.EquateApprox(0, 1e-12)); diff != "" {
@@ -104,7 +105,7 @@ func TestEqualsLMEval(t *testing.T) {
 			}
 			harness := testbed.Shared(t, "vectors/evals/harness-output")
 			theirs := must(os.ReadFile(filepath.Join(harness, "samples_gsm8k_2026-01-01T00-00-00.000000.jsonl")))(t)
-			if diff := cmp.Diff(string(theirs), string(must(os.ReadFile(filepath.Join(o.Dir, task.SamplesName())))(t))); diff != "" {
+			if diff := cmp.Diff(string(theirs), string(must(os.ReadFile(filepath.Join(o.Dir, lmeval.SamplesName(task))))(t))); diff != "" {
 				t.Errorf("samples (-want +got):\n%s", diff)
 			}
 			if c := must(Compare(harness, o.Dir))(t).Tasks[0]; len(c.Unlike) > 0 || c.Filters[0].Questions != 3 {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
@@ -13,8 +13,8 @@ import (
 const ignoreEOSField = "ignore_eos"
 
 // body makes upstream's body for prompt i of a resolved spec.
-func (s Spec) body(i int, prompt prompts.Prompt) pyjson.Object {
-	var body pyjson.Object
+func (s Spec) body(i int, prompt prompts.Prompt) ordered.Object {
+	var body ordered.Object
 	body.Set("model", s.ServedModel)
 	if n := len(s.LoRAModules); n > 0 {
 		body.Set("model", s.LoRAModules[rand.New(rand.NewPCG(uint64(s.Prompts.Seed), uint64(i))).IntN(n)])
@@ -37,7 +37,7 @@ func (s Spec) body(i int, prompt prompts.Prompt) pyjson.Object {
 		}
 	}
 	body.Set("stream", true)
-	body.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
+	body.Set("stream_options", ordered.Object{{Key: "include_usage", Value: true}})
 	if s.IgnoreEOS {
 		body.Set(ignoreEOSField, true)
 	}

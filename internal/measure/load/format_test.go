@@ -12,8 +12,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func TestBodiesAreUpstreams(t *testing.T) {
@@ -27,7 +29,7 @@ func TestBodiesAreUpstreams(t *testing.T) {
 		},
 		`/v2/completions {"model":"lora",prompt,"temperature":0.7,"max_tokens":11,"logprobs":0,` + streamed + `,"ignore_eos":true,"top_k":5}`: func(s *Spec) {
 			s.Endpoint, s.LoRAModules, s.Logprobs = "/v2/completions", []string{"lora"}, new(0)
-			s.ExtraBody = pyjson.Object{{Key: "temperature", Value: 0.7}, {Key: "best_of"}, {Key: "top_k", Value: 5}}
+			s.ExtraBody = ordered.Object{{Key: "temperature", Value: 0.7}, {Key: "best_of"}, {Key: "top_k", Value: 5}}
 		},
 	} {
 		spec, seen := small(1, 1), new(recorder)
@@ -74,7 +76,7 @@ func TestTheProfilerRunsAroundTheMeasuredRequests(t *testing.T) {
 func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 	t.Parallel()
 	spec := small(6, 2)
-	spec.Metadata = pyjson.Object{{Key: "note", Value: "a=b"}, {Key: "simulated", Value: "no"}}
+	spec.Metadata = ordered.Object{{Key: "note", Value: "a=b"}, {Key: "simulated", Value: "no"}}
 	spec.Report.Families, spec.Report.Percentiles = []string{"tpot"}, []float64{99.9}
 	// A worker gets its spec as JSON.
 	var carried Spec
@@ -82,7 +84,7 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 		t.Fatalf("the spec came through JSON as %+v, %v", carried, err)
 	}
 	m := measure(t, carried, serve(t, engine(t, nil)))
-	record, err := result.NewRecord(result.Identity{GPUs: 2}, m.Raw)
+	record, err := resultjson.FromRaw(model.Identity{Topology: model.Topology{GPUs: 2}}, m.Raw)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,9 +93,9 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var raw pyjson.Object
-	var saved result.Record
-	if err := result.ReadJSON(filepath.Join(dir, result.RawFile), &raw); err != nil {
+	var raw ordered.Object
+	var saved resultjson.Record
+	if err := runfolder.ReadJSON(filepath.Join(dir, runfolder.RawFile), &raw); err != nil {
 		t.Fatal(err)
 	}
 	var keys []string
@@ -112,11 +114,11 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 			t.Errorf("upstream's process_result.py would take %s for a latency", key)
 		}
 	}
-	err = result.ReadJSON(filepath.Join(dir, result.RecordFile), &saved)
+	err = runfolder.ReadJSON(filepath.Join(dir, runfolder.RecordFile), &saved)
 	if _, bounded := saved.Intervals["tput_per_gpu"]; err != nil || !saved.Simulated || saved.MethodVersion != MethodVersion || !bounded {
 		t.Errorf("the record is %+v, %v", saved, err)
 	}
-	if lines, _ := os.ReadFile(filepath.Join(dir, result.RequestsFile)); strings.Count(string(lines), `"outcome":"ok"`) != 6 {
+	if lines, _ := os.ReadFile(filepath.Join(dir, runfolder.RequestsFile)); strings.Count(string(lines), `"outcome":"ok"`) != 6 {
 		t.Errorf("the requests are %s", lines)
 	}
 }

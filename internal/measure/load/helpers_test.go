@@ -12,7 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
@@ -92,7 +92,7 @@ func (m *Measurement) want(t *testing.T, figures map[string]float64, faults ...s
 			t.Errorf("%s is %v (present: %v), want %v", key, got, ok, want)
 		}
 	}
-	if !slices.Equal(m.faults(), faults) || len(faults) > 0 && m.Verdict == result.Valid {
+	if !slices.Equal(m.faults(), faults) || len(faults) > 0 && m.Verdict == model.Valid {
 		t.Errorf("the point is %s for %v, want the reasons %v", m.Verdict, m.Reasons, faults)
 	}
 }

@@ -3,8 +3,8 @@ package load
 import (
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A Measurement is one measured point.
@@ -20,13 +22,13 @@ type Measurement struct {
 	// Report holds the figures and, in its Check, the verdict.
 	*metrics.Report
 	// Raw is the raw file: upstream's keys in upstream's order, then ours.
-	Raw pyjson.Object
+	Raw ordered.Object
 	// RefusedIgnoreEOS says that the server turned requests down for that field.
 	RefusedIgnoreEOS bool
 	trace            *metrics.Trace
 }
 
-func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...result.Reason) (*Measurement, error) {
+func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...model.Reason) (*Measurement, error) {
 	s := p.spec
 	m := &Measurement{Spec: s, Report: metrics.Analyze(trace, s.Report), trace: trace}
 	m.RefusedIgnoreEOS = slices.Contains(p.refused, ignoreEOSField)
@@ -58,7 +60,7 @@ func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...resul
 		raw.Set("benchmark_end_time_unix", start+trace.Duration.Seconds())
 	}
 
-	var ours pyjson.Object
+	var ours ordered.Object
 	data, err := json.Marshal(m.Report)
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...resul
 	if len(s.Report.GoodputMS) > 0 {
 		ours.Set("goodput_limits", s.Report.GoodputMS)
 	}
-	for _, part := range []pyjson.Object{m.Figures, ours} {
+	for _, part := range []ordered.Object{m.Figures, ours} {
 		for _, member := range part {
 			raw.Set(member.Key, member.Value)
 		}
@@ -86,7 +88,7 @@ func (m *Measurement) WriteRaw(path string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteFile(path, func(w io.Writer) error {
+	return runfolder.WriteFile(path, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
@@ -94,20 +96,20 @@ func (m *Measurement) WriteRaw(path string) error {
 
 // WriteRequests writes a line of JSON for each request that was sent.
 func (m *Measurement) WriteRequests(path string) error {
-	return result.WriteFile(path, m.trace.WriteRequests)
+	return runfolder.WriteFile(path, m.trace.WriteRequests)
 }
 
 // Save writes a point's folder. The record goes last, since it marks the point
 // as finished.
-func (m *Measurement) Save(dir string, record result.Record) error {
+func (m *Measurement) Save(dir string, record model.Point) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if err := m.WriteRaw(filepath.Join(dir, result.RawFile)); err != nil {
+	if err := m.WriteRaw(filepath.Join(dir, runfolder.RawFile)); err != nil {
 		return err
 	}
-	if err := m.WriteRequests(filepath.Join(dir, result.RequestsFile)); err != nil {
+	if err := m.WriteRequests(filepath.Join(dir, runfolder.RequestsFile)); err != nil {
 		return err
 	}
-	return result.WriteJSON(filepath.Join(dir, result.RecordFile), record)
+	return runfolder.WritePoint(dir, record)
 }

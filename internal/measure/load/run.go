@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // Progress is how far a run has come.
@@ -76,7 +76,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	if answered && !s.Launched && len(s.LoRAModules) == 0 && !trace.Simulated {
 		trace.Naming = server.Naming(ctx, s.Endpoint, s.ServedModel)
 	}
-	var notes []result.Reason
+	var notes []model.Reason
 	if s.Profile {
 		notes = stopProfile(ctx, server)
 	}
@@ -96,18 +96,18 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 	}
 	trace.Simulated, p.refused = w.simulated, w.refused
 	if f := w.firstFailure; metrics.TooManyFailures(w.failed, w.count) {
-		trace.Stopped = &result.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Advice()}
+		trace.Stopped = &model.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Advice()}
 	}
 	return nil
 }
 
 // getReady starts the profiler and replaces the connections that the server has
 // closed. It returns a reason if either fails.
-func (p *Plan) getReady(ctx context.Context, server endpoint.Server, client *stream.Client) *result.Reason {
+func (p *Plan) getReady(ctx context.Context, server endpoint.Server, client *stream.Client) *model.Reason {
 	if p.spec.Profile {
 		body := []byte(`{"num_steps":1,"merge_profiles":true,"profile_by_stage":true}`)
 		if _, err := server.Call(ctx, http.MethodPost, "/start_profile", body); err != nil && ctx.Err() == nil {
-			return &result.Reason{Code: "no-profiler", Message: err.Error(), Fix: "start the engine with its profiler on, or drop --profile"}
+			return &model.Reason{Code: "no-profiler", Message: err.Error(), Fix: "start the engine with its profiler on, or drop --profile"}
 		}
 	}
 	if p.OnWarm != nil {
@@ -115,13 +115,13 @@ func (p *Plan) getReady(ctx context.Context, server endpoint.Server, client *str
 	}
 	runtime.GC() // now, and not in the first wave
 	if err := client.Open(ctx, p.streams()); err != nil && ctx.Err() == nil {
-		return &result.Reason{Code: "unreachable", Message: err.Error(), Fix: diag.Fix(err)}
+		return &model.Reason{Code: "unreachable", Message: err.Error(), Fix: diag.Fix(err)}
 	}
 	return nil
 }
 
 // stopProfile returns a note if the profiler did not stop, which costs no figure.
-func stopProfile(ctx context.Context, server endpoint.Server) []result.Reason {
+func stopProfile(ctx context.Context, server endpoint.Server) []model.Reason {
 	limit := 30 * time.Minute // the engine writes its trace first
 	if ctx.Err() != nil {
 		ctx, limit = context.WithoutCancel(ctx), 2*time.Second
@@ -129,7 +129,7 @@ func stopProfile(ctx context.Context, server endpoint.Server) []result.Reason {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if _, err := server.Call(ctx, http.MethodPost, "/stop_profile", nil); err != nil {
-		return []result.Reason{{Code: "profiler-running", Message: fmt.Sprintf("the profiler may still run: %v", err)}}
+		return []model.Reason{{Code: "profiler-running", Message: fmt.Sprintf("the profiler may still run: %v", err)}}
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
@@ -74,7 +74,7 @@ func TestDueTimesAreAbsolute(t *testing.T) {
 // Pitfall B9.
 func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 	t.Parallel()
-	for every, verdict := range map[int]result.Verdict{25: result.Suspect, 16: result.Failed} {
+	for every, verdict := range map[int]model.Verdict{25: model.Suspect, 16: model.Failed} {
 		spec, refused := small(100, 4), 100/every
 		spec.Report.GoodputMS = map[string]float64{"e2el": 1e9}
 		m := measure(t, spec, serve(t, engine(t, func(c *sim.Config) { c.Faults.RejectEvery = every })))
@@ -134,7 +134,7 @@ func TestAServerThatRefusesEverythingGetsNoFullLoad(t *testing.T) {
 			http.Error(w, `{"error":{"message":"the context is 32 tokens"}}`, http.StatusBadRequest)
 		})))
 		m.want(t, map[string]float64{"completed": 0, "num_prompts": 100}, code)
-		if r := m.Reasons[0]; m.Verdict != result.Failed || !strings.Contains(r.Message, "the context is 32 tokens") || r.Fix == "" || asked.Load() > hopelessStreak {
+		if r := m.Reasons[0]; m.Verdict != model.Failed || !strings.Contains(r.Message, "the context is 32 tokens") || r.Fix == "" || asked.Load() > hopelessStreak {
 			t.Errorf("%s after %d requests: %v", m.Verdict, asked.Load(), r)
 		}
 	}
@@ -178,7 +178,7 @@ func TestAnInterruptKeepsWhatWasMeasured(t *testing.T) {
 		}
 	})
 	m.want(t, map[string]float64{"completed": 6, "failed": 0, "cancelled": 2, "unsent": 12}, "interrupted")
-	if !m.Interrupted || m.Verdict != result.Suspect || m.figure("median_ttft_ms") <= 0 {
+	if !m.Interrupted || m.Verdict != model.Suspect || m.figure("median_ttft_ms") <= 0 {
 		t.Errorf("got %v", m.Raw)
 	}
 }

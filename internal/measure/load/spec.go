@@ -23,7 +23,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
@@ -80,13 +80,13 @@ type Spec struct {
 	// LoRAModules are model names, of which each request takes one at random.
 	LoRAModules []string `json:"lora_modules,omitempty"`
 	// ExtraBody is merged into each request. A null removes a field.
-	ExtraBody   pyjson.Object `json:"extra_body,omitempty"`
-	IdleTimeout time.Duration `json:"idle_timeout_ns,omitempty"`
+	ExtraBody   ordered.Object `json:"extra_body,omitempty"`
+	IdleTimeout time.Duration  `json:"idle_timeout_ns,omitempty"`
 	// Profile runs the server's profiler around the measured requests.
 	Profile bool `json:"profile,omitempty"`
 
 	Report   metrics.Options `json:"report,omitzero"`
-	Metadata pyjson.Object   `json:"metadata,omitempty"`
+	Metadata ordered.Object  `json:"metadata,omitempty"`
 }
 
 // Validate refuses a spec that cannot be measured. It reads no file.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // The tests here play one reply to one request. They bound its figures by the
@@ -167,7 +167,7 @@ func TestAHeldStreamIsSuspect(t *testing.T) {
 			s.send(s.tokens(11) + ending)
 		})
 		// A client that was itself held up says that instead.
-		if m.Verdict != result.Suspect || len(m.faults()) > 0 {
+		if m.Verdict != model.Suspect || len(m.faults()) > 0 {
 			t.Errorf("the point is %s for %v", m.Verdict, m.Reasons)
 		}
 	})
@@ -209,7 +209,7 @@ func TestABrokenStreamIsAFailureWithNoFigures(t *testing.T) {
 		} {
 			m := play(t, spec, func(s *script) { s.send(strings.Repeat(s.token("a", "null"), tc.tokens) + tc.then) })
 			m.want(t, map[string]float64{"completed": 0, "failed": 1, "total_output_tokens": 0, "total_token_throughput": 0}, "requests-failed")
-			if _, timed := m.Raw.Get("median_ttft_ms"); timed || m.Verdict != result.Failed || !strings.Contains(m.Reasons[0].Message, tc.words) {
+			if _, timed := m.Raw.Get("median_ttft_ms"); timed || m.Verdict != model.Failed || !strings.Contains(m.Reasons[0].Message, tc.words) {
 				t.Errorf("%q gave %v", tc.then, m.Raw)
 			}
 		}

@@ -3,8 +3,8 @@ package replay
 import (
 	"fmt"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const (
@@ -52,7 +52,7 @@ func (c *promptCounts) checkInput(m *Measurement) {
 	ratio := float64(c.counted) / float64(c.planned)
 	m.Replay.InputRatio = agentic.Known(ratio)
 	if float64(c.counted-c.mostAdded) > (1+driftShare)*float64(c.planned) {
-		m.Mark(result.Suspect, result.Reason{
+		m.Mark(model.Suspect, model.Reason{
 			Code: "input-mismatch", Message: fmt.Sprintf("the server counted %.2f times the trace's prompt tokens", ratio),
 			Fix: "name the model's own tokenizer with --tokenizer, or use --tokenizer none --letters",
 		})
@@ -67,7 +67,7 @@ func (c *promptCounts) checkCache(m *Measurement) {
 	share := func(tokens int) float64 { return float64(tokens) / float64(c.told) }
 	switch {
 	case share(c.cached) > share(c.shared+c.added)+extraHits:
-		m.Mark(result.Suspect, result.Reason{
+		m.Mark(model.Suspect, model.Reason{
 			Code:    "extra-hits",
 			Message: fmt.Sprintf("%.1f%% of the prompts were cached, where the traces share %.1f%%", 100*share(c.cached), 100*share(c.shared)),
 			Fix:     "use a cache that reuses only equal prefixes, and see that nothing on the way drops the start of a prompt",

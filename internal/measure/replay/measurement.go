@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const (
@@ -29,20 +30,20 @@ const (
 
 // A Measurement is one replay. Its fields may be added to before [Measurement.Point].
 type Measurement struct {
-	result.Check
+	model.Check
 	Replay agentic.Replay
 	// Failed counts the measured requests that failed.
 	Failed      int
 	Interrupted bool
 
-	dataset                 pyjson.Object
+	dataset                 ordered.Object
 	succeeded, blocks, hits int
 	export                  agentic.Export
 }
 
 func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 	m := &Measurement{
-		Check: result.Check{Verdict: result.Valid}, Replay: r.Spec.Account(r.Corpus), Failed: r.failed(), Interrupted: r.interrupted,
+		Check: model.Check{Verdict: model.Valid}, Replay: r.Spec.Account(r.Corpus), Failed: r.failed(), Interrupted: r.interrupted,
 		succeeded: r.outcomes[stream.OK], blocks: r.blocks, hits: r.hits, export: agentic.Export{Lines: r.lines},
 	}
 	m.dataset.Set("source_type", "trace_file")
@@ -71,7 +72,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 	r.prompts.checkCache(m)
 	self := metrics.SelfCheck(seen)
 	for _, reason := range self.Reasons {
-		m.Mark(result.Suspect, reason)
+		m.Mark(model.Suspect, reason)
 	}
 	m.Simulated, m.Intervals, m.Notes = r.simulated, inSeconds(self.Intervals), append(m.Notes, self.Notes...)
 	m.ServedModels = self.ServedModels
@@ -86,15 +87,15 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 // judge applies the rules on requests that failed or never ended.
 func (r *run) judge(m *Measurement) {
 	if r.stopped != nil {
-		m.Mark(result.Failed, *r.stopped)
+		m.Mark(model.Failed, *r.stopped)
 		return
 	}
 	if m.Failed > 0 {
 		switch share := r.share(m.Failed); {
 		case share > r.Spec.MostErrors || m.succeeded == 0:
-			m.Mark(result.Failed, r.failures())
+			m.Mark(model.Failed, r.failures())
 		case share > agentic.SuspectErrors:
-			m.Mark(result.Suspect, r.failures())
+			m.Mark(model.Suspect, r.failures())
 		default:
 			m.Notes = append(m.Notes, r.failures())
 		}
@@ -103,25 +104,25 @@ func (r *run) judge(m *Measurement) {
 	silence := r.began + duration - max(r.lastToken, r.began)
 	switch {
 	case r.interrupted:
-		verdict := result.Suspect
+		verdict := model.Suspect
 		if m.succeeded == 0 {
-			verdict = result.Failed
+			verdict = model.Failed
 		}
-		m.Mark(verdict, result.Reason{Code: "interrupted", Message: "interrupted after " + diag.Count(m.succeeded, "measured request"), Fix: "measure again to the end"})
+		m.Mark(verdict, model.Reason{Code: "interrupted", Message: "interrupted after " + diag.Count(m.succeeded, "measured request"), Fix: "measure again to the end"})
 	case r.finished() == 0:
-		m.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no request ended within the measurement", Fix: "raise the duration, and see the server's log"})
+		m.Mark(model.Failed, model.Reason{Code: "no-requests", Message: "no request ended within the measurement", Fix: "raise the duration, and see the server's log"})
 	case cancelled > 0 && silence > max(time.Duration(silentShare*float64(duration)), 2*schedule.RunIdleCap):
-		m.Mark(result.Failed, result.Reason{Code: "tokens-stopped", Message: fmt.Sprintf("no token came in the last %v of the measurement", silence.Round(time.Second)), Fix: "see the server's log"})
+		m.Mark(model.Failed, model.Reason{Code: "tokens-stopped", Message: fmt.Sprintf("no token came in the last %v of the measurement", silence.Round(time.Second)), Fix: "see the server's log"})
 	case cancelled > 0:
-		reason := result.Reason{Code: "cut-off", Message: fmt.Sprintf("%d of %d requests were still open %v after the end, and are left out", cancelled, len(r.requests), r.Spec.Grace), Fix: "raise the duration or grace-period"}
+		reason := model.Reason{Code: "cut-off", Message: fmt.Sprintf("%d of %d requests were still open %v after the end, and are left out", cancelled, len(r.requests), r.Spec.Grace), Fix: "raise the duration or grace-period"}
 		if float64(cancelled) > cutOffShare*float64(len(r.requests)) {
-			m.Mark(result.Suspect, reason)
+			m.Mark(model.Suspect, reason)
 		} else {
 			m.Notes = append(m.Notes, reason)
 		}
 	}
 	if traces := r.Corpus.Len(); r.Spec.Once && r.Spec.Lanes > traces {
-		m.Mark(result.Suspect, result.Reason{
+		m.Mark(model.Suspect, model.Reason{
 			Code: "few-traces", Message: fmt.Sprintf("%s, played once, cannot fill %d lanes", diag.Count(traces, "trace"), r.Spec.Lanes),
 			Fix: fmt.Sprintf("use --conc %d, or leave out --once", traces),
 		})
@@ -132,24 +133,24 @@ func (r *run) judge(m *Measurement) {
 }
 
 func (m *Measurement) note(code, fix, format string, args ...any) {
-	m.Notes = append(m.Notes, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+	m.Notes = append(m.Notes, model.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 // inSeconds puts intervals under the names and in the unit of a record.
-func inSeconds(intervals map[string]result.Interval) map[string]result.Interval {
-	out := map[string]result.Interval{}
+func inSeconds(intervals map[string]model.Interval) map[string]model.Interval {
+	out := map[string]model.Interval{}
 	for key, in := range intervals {
-		out[strings.TrimSuffix(key, "_ms")] = result.Interval{max(0, in[0]) / 1000, in[1] / 1000}
+		out[strings.TrimSuffix(key, "_ms")] = model.Interval{max(0, in[0]) / 1000, in[1] / 1000}
 	}
 	return out
 }
 
 // summary has the keys of AIPerf's that upstream reads, and then ours.
-func (m *Measurement) summary() (s pyjson.Object) {
-	s.Set("request_count", pyjson.Object{{Key: "avg", Value: m.succeeded}})
-	s.Set("error_request_count", pyjson.Object{{Key: "avg", Value: m.Failed}})
-	s.Set("completed_request_count", pyjson.Object{{Key: "avg", Value: m.succeeded + m.Failed}})
-	s.Set("theoretical_prefix_cache_hit", pyjson.Object{{Key: "sum", Value: m.hits}, {Key: "count", Value: m.blocks}})
+func (m *Measurement) summary() (s ordered.Object) {
+	s.Set("request_count", ordered.Object{{Key: "avg", Value: m.succeeded}})
+	s.Set("error_request_count", ordered.Object{{Key: "avg", Value: m.Failed}})
+	s.Set("completed_request_count", ordered.Object{{Key: "avg", Value: m.succeeded + m.Failed}})
+	s.Set("theoretical_prefix_cache_hit", ordered.Object{{Key: "sum", Value: m.hits}, {Key: "count", Value: m.blocks}})
 	if m.Replay.StartUnix > 0 {
 		s.Set("start_time", time.UnixMicro(int64(m.Replay.StartUnix*1e6)).UTC().Format("2006-01-02T15:04:05.000000+00:00"))
 		s.Set("end_time", time.UnixMicro(int64(m.Replay.EndUnix*1e6)).UTC().Format("2006-01-02T15:04:05.000000+00:00"))
@@ -158,7 +159,7 @@ func (m *Measurement) summary() (s pyjson.Object) {
 	for _, reason := range m.Reasons {
 		invalid = append(invalid, reason.Code)
 	}
-	metadata := pyjson.Object{{Key: "dataset", Value: m.dataset}, {Key: "submission_valid", Value: invalid == nil}}
+	metadata := ordered.Object{{Key: "dataset", Value: m.dataset}, {Key: "submission_valid", Value: invalid == nil}}
 	if invalid != nil {
 		metadata.Set("submission_invalid_reasons", invalid)
 	}
@@ -169,14 +170,14 @@ func (m *Measurement) summary() (s pyjson.Object) {
 }
 
 // Point aggregates the measurement. The logs are the engine's, if there are any.
-func (m *Measurement) Point(id result.Identity, offload agentic.Offload, logs ...string) (*agentic.Point, error) {
+func (m *Measurement) Point(id model.Identity, offload agentic.Offload, logs ...string) (*agentic.Point, error) {
 	m.export.Summary = m.summary()
 	return m.export.Aggregate(id, offload, logs)
 }
 
 // Save writes a point's folder. The record goes last, since it marks the point
 // as finished.
-func (m *Measurement) Save(dir string, record result.Record) error {
+func (m *Measurement) Save(dir string, record model.Point) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -184,5 +185,5 @@ func (m *Measurement) Save(dir string, record result.Record) error {
 	if err := m.export.Write(dir); err != nil {
 		return err
 	}
-	return result.WriteJSON(filepath.Join(dir, result.RecordFile), record)
+	return runfolder.WritePoint(dir, record)
 }

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestARealTokenizerCountsTheTracesTokens(t *testing.T) {

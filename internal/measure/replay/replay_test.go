@@ -19,13 +19,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/sim"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // A received is one request, as the server had it.
@@ -161,7 +163,7 @@ func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measure
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := m.Point(result.Identity{GPUs: 1, Conc: s.Lanes, TP: 1}, agentic.Offload{})
+	p, err := m.Point(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: s.Lanes}, agentic.Offload{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +171,7 @@ func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measure
 }
 
 // codes leaves out the reasons that a busy machine can cause.
-func codes(c result.Check) (all []string) {
+func codes(c model.Check) (all []string) {
 	for _, r := range c.Reasons {
 		if r.Code != "client-lag" && r.Code != "held-stream" {
 			all = append(all, r.Code)
@@ -179,7 +181,7 @@ func codes(c result.Check) (all []string) {
 }
 
 func noted(p *agentic.Point, code string) bool {
-	return slices.ContainsFunc(p.Notes, func(r result.Reason) bool { return r.Code == code })
+	return slices.ContainsFunc(p.Notes, func(r model.Reason) bool { return r.Code == code })
 }
 
 func sharedStart(a, b []string) (n int) {
@@ -207,7 +209,7 @@ func TestTheCacheSeesTheRecordedSharing(t *testing.T) {
 // P5: ids are stable and distinct, and a second run has the trace's own lengths.
 func TestRequestsCarryTheTraceAndItsSessions(t *testing.T) {
 	e, s := startEngine(t, nil), once(traceFile(t, family("a"), family("b")))
-	s.SessionHeaders, s.ExtraBody = []string{"X-SMG-Routing-Key", "X-Dynamo-Session-ID"}, pyjson.Object{{Key: "thinking", Value: true}}
+	s.SessionHeaders, s.ExtraBody = []string{"X-SMG-Routing-Key", "X-Dynamo-Session-ID"}, ordered.Object{{Key: "thinking", Value: true}}
 	var runs [][]received
 	sessions := map[string]bool{}
 	for range 2 {
@@ -279,7 +281,7 @@ func TestAChildThatFailsFreesItsParent(t *testing.T) {
 				return got.Asked == childAsks
 			})
 			_, p := measure(t.Context(), t, s, e.Target)
-			if r := p.Replay; [3]int{r.Overflows, r.Timeouts, r.Errors} != tc.want || p.Accounting.Kept != 2 || p.Verdict != result.Failed || codes(p.Check)[0] != tc.code {
+			if r := p.Replay; [3]int{r.Overflows, r.Timeouts, r.Errors} != tc.want || p.Accounting.Kept != 2 || p.Verdict != model.Failed || codes(p.Check)[0] != tc.code {
 				t.Errorf("got %+v, %+v, %+v", r, p.Accounting, p.Check)
 			}
 			record, err := p.Record()
@@ -307,7 +309,7 @@ func TestWhatEndsARunGivesItsVerdict(t *testing.T) {
 	} {
 		s := timed(trace, 1)
 		tc.spec(&s)
-		if _, p := measure(t.Context(), t, s, startEngine(t, tc.engine).Target); p.Verdict != result.Failed || !slices.Equal(codes(p.Check), []string{tc.want}) {
+		if _, p := measure(t.Context(), t, s, startEngine(t, tc.engine).Target); p.Verdict != model.Failed || !slices.Equal(codes(p.Check), []string{tc.want}) {
 			t.Errorf("%s: got %+v", tc.name, p.Check)
 		}
 	}
@@ -316,7 +318,7 @@ func TestWhatEndsARunGivesItsVerdict(t *testing.T) {
 func TestAServerThatCutsRepliesShortIsSuspect(t *testing.T) {
 	e := startEngine(t, func(c *sim.Config) { c.Faults.ShortEvery = 1 })
 	_, p := measure(t.Context(), t, once(traceFile(t, session("a", turns(0, 4, 2, 1, 40)))), e.Target)
-	if tokens := p.Requests.Tokens; p.Verdict != result.Suspect || len(codes(p.Check)) != 1 || tokens.Expected.Mean.Value != 40 || tokens.Output.Mean.Value != 20 {
+	if tokens := p.Requests.Tokens; p.Verdict != model.Suspect || len(codes(p.Check)) != 1 || tokens.Expected.Mean.Value != 40 || tokens.Output.Mean.Value != 20 {
 		t.Errorf("got %+v, %+v", p.Check, tokens)
 	}
 }
@@ -498,18 +500,18 @@ func TestSavedFilesGiveTheSamePoint(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	again, err := export.Aggregate(result.Identity{GPUs: 1, Conc: 1, TP: 1}, agentic.Offload{}, nil)
+	again, err := export.Aggregate(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: 1}, agentic.Offload{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff([]any{p.Requests, p.Server, p.Label, p.Verdict}, []any{again.Requests, again.Server, again.Label, again.Verdict}); diff != "" {
 		t.Errorf("(-measured +read):\n%s", diff)
 	}
-	var saved result.Record
-	if err := result.ReadJSON(filepath.Join(dir, result.RecordFile), &saved); err != nil {
+	var saved resultjson.Record
+	if err := runfolder.ReadJSON(filepath.Join(dir, runfolder.RecordFile), &saved); err != nil {
 		t.Fatal(err)
 	}
-	if client, _ := saved.Agentic.Get("client"); client != agentic.OwnClient || !saved.Simulated || !strings.HasPrefix(saved.Label, "replay ") {
+	if client, _ := saved.Details.Get("client"); client != agentic.OwnClient || !saved.Simulated || !strings.HasPrefix(saved.Label, "replay ") {
 		t.Errorf("got %+v", saved)
 	}
 }

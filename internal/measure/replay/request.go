@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
@@ -19,7 +19,7 @@ type writer struct {
 	runID  string
 	filler *filler
 	// fields are a body's, without their messages and length.
-	fields pyjson.Object
+	fields ordered.Object
 	// head is a body up to its messages.
 	head []byte
 	// limit is the field for each reply's length, or "" if the extra body decides that.
@@ -39,10 +39,10 @@ func (s Spec) ownLimit() bool {
 }
 
 func newWriter(s Spec, runID string, f *filler) (*writer, error) {
-	var fields pyjson.Object
+	var fields ordered.Object
 	fields.Set("model", s.Model)
 	fields.Set("stream", true)
-	fields.Set("stream_options", pyjson.Object{{Key: "include_usage", Value: true}})
+	fields.Set("stream_options", ordered.Object{{Key: "include_usage", Value: true}})
 	fields.Set("ignore_eos", true)
 	fields = endpoint.Merge(fields, s.ExtraBody)
 	fields.Set("messages", []any{})

@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A run is one replay in progress. Only send runs beside its loop.
@@ -127,7 +127,7 @@ func (r *run) loop(ctx context.Context, progress func(load.Progress)) {
 }
 
 // halt ends the run now. The first reason stands.
-func (r *run) halt(why *result.Reason) {
+func (r *run) halt(why *model.Reason) {
 	r.stopped, r.deadline = cmp.Or(r.stopped, why), 0
 	r.schedule.Stop()
 	r.cancel()
@@ -137,7 +137,7 @@ func (r *run) checkLimits() {
 	late := r.deadline > 0 && r.now() >= r.deadline
 	switch {
 	case late && r.watch == nil:
-		r.halt(&result.Reason{
+		r.halt(&model.Reason{
 			Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up did not end within %v", r.Spec.WarmupLimit),
 			Fix: "lower the concurrency, or raise warmup-timeout",
 		})

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestARefusedFieldIsNamedInTheFix(t *testing.T) {
@@ -21,10 +21,10 @@ func TestARefusedFieldIsNamedInTheFix(t *testing.T) {
 	})
 	s := once(traceFile(t, session("a", turns(0, 2, 2, 1, 3))))
 	m, _ := measure(t.Context(), t, s, e.Target)
-	if m.Verdict != result.Failed || !strings.Contains(m.Reasons[0].Fix, `--extra-body '{"ignore_eos": null}'`) {
+	if m.Verdict != model.Failed || !strings.Contains(m.Reasons[0].Fix, `--extra-body '{"ignore_eos": null}'`) {
 		t.Fatalf("%s for %v", m.Verdict, m.Reasons)
 	}
-	s.ExtraBody = pyjson.Object{{Key: "ignore_eos"}}
+	s.ExtraBody = ordered.Object{{Key: "ignore_eos"}}
 	if m, _ = measure(t.Context(), t, s, e.Target); m.Failed > 0 {
 		t.Errorf("with the fix: %v", m.Reasons)
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const nameWorkersFix = "behind a router, name each worker's /metrics with --metrics-url"
@@ -34,7 +34,7 @@ func (r *run) addServerMetrics(ctx context.Context, m *Measurement) {
 	}
 	switch prompt, generated := scraped.Tokens(); {
 	case generated.Value > (1+driftShare)*mostMade:
-		m.Mark(result.Suspect, result.Reason{
+		m.Mark(model.Suspect, model.Reason{
 			Code: "other-load", Message: fmt.Sprintf("the server generated %.0f tokens while this replay received %.0f", generated.Value, made),
 			Fix: "measure a server that has no other clients; " + nameWorkersFix,
 		})

@@ -19,11 +19,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 // MethodVersion rises when a change here moves the figures.
@@ -72,8 +72,8 @@ type Spec struct {
 	MaxContext int `json:"max_context,omitempty"`
 
 	// SessionHeaders get the id that X-Correlation-ID has.
-	SessionHeaders []string      `json:"session_headers,omitempty"`
-	ExtraBody      pyjson.Object `json:"extra_body,omitempty"`
+	SessionHeaders []string       `json:"session_headers,omitempty"`
+	ExtraBody      ordered.Object `json:"extra_body,omitempty"`
 	// MostErrors is the share of the measured requests that may fail.
 	MostErrors float64 `json:"most_errors"`
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/replay/schedule"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 // A reply is what was seen of one request.
@@ -94,14 +94,14 @@ type tally struct {
 	lastToken                 time.Duration
 
 	simulated, interrupted bool
-	stopped                *result.Reason
+	stopped                *model.Reason
 }
 
 // hopeless is how many requests must have failed before their share ends a run early.
 const hopeless = 20
 
 // add counts a reply, and returns a reason if the run cannot go on.
-func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *result.Reason {
+func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *model.Reason {
 	outcome := r.outcome()
 	t.simulated = t.simulated || r.simulated
 	if outcome != stream.Cancelled {
@@ -113,7 +113,7 @@ func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *result.Reas
 		if r.Failure == nil || outcome == stream.Cancelled || endsSession || r.send.Request().Stream != 0 {
 			return nil
 		}
-		return &result.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up of trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
+		return &model.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up of trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
 	}
 	if t.outcomes == nil {
 		t.outcomes = map[stream.Outcome]int{}
@@ -142,10 +142,10 @@ func (t *tally) finished() int       { return len(t.requests) - t.outcomes[strea
 func (t *tally) failed() int         { return t.finished() - t.outcomes[stream.OK] }
 func (t *tally) share(n int) float64 { return float64(n) / float64(t.finished()) }
 
-func (t *tally) failures() result.Reason {
+func (t *tally) failures() model.Reason {
 	code, example := "requests-failed", t.firstError
 	if 2*t.outcomes[overflow] > t.failed() {
 		code, example = "context-overflow", t.firstOverflow
 	}
-	return result.Reason{Code: code, Message: fmt.Sprintf("%d of %d requests failed: %s", t.failed(), t.finished(), example.Message), Fix: advice(example)}
+	return model.Reason{Code: code, Message: fmt.Sprintf("%d of %d requests failed: %s", t.failed(), t.finished(), example.Message), Fix: advice(example)}
 }

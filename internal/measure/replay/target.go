@@ -16,7 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Target is the server to replay against, and the routes of its metrics.
@@ -36,7 +36,7 @@ func NewTarget(server endpoint.Server, more []string) (Target, error) {
 	t := Target{Server: server}
 	for _, text := range more {
 		route := telemetry.Route{URL: text}
-		if role, rest, _ := strings.Cut(text, "="); role == result.RolePrefill || role == result.RoleDecode {
+		if role, rest, _ := strings.Cut(text, "="); role == model.RolePrefill || role == model.RoleDecode {
 			route = telemetry.Route{URL: rest, Role: role}
 		}
 		if u, err := url.Parse(route.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 // metricsRoute serves page. After the first read its counters PROMPT and CACHED

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // Each stream sends its next request as soon as the last has ended, which races

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type vector struct {

@@ -15,8 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/power"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/power"
 )
 
 // SamplesFile is where [Attach] saves a window's samples, in a point's folder.
@@ -40,7 +41,7 @@ type Window struct{ Start, End float64 }
 // It waits a few seconds at most for each GPU's first sample past the window.
 // A missing GPU, file or sample is one of r's power reasons. The only error is
 // that the samples could not be saved, and r is complete even then.
-func Attach(ctx context.Context, r *result.Record, files []string, w Window, pointDir string) error {
+func Attach(ctx context.Context, r *model.Point, files []string, w Window, pointDir string) error {
 	wait := min(w.End-seconds(time.Now()), 0) + power.MaxGap + lateRow.Seconds()
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(wait*float64(time.Second)))
 	defer cancel()
@@ -79,10 +80,10 @@ func Attach(ctx context.Context, r *result.Record, files []string, w Window, poi
 	}
 	power.Add(r, w.Start, w.End, devices)
 	if len(r.PowerReasons) > 0 && unread != nil {
-		r.PowerReasons = append(r.PowerReasons, result.Reason{Code: "telemetry_file_unreadable", Message: unread.Error()})
+		r.PowerReasons = append(r.PowerReasons, model.Reason{Code: "telemetry_file_unreadable", Message: unread.Error()})
 	}
 	if names := slices.Sorted(maps.Keys(c.ahead)); len(r.PowerReasons) > 0 && names != nil {
-		r.PowerReasons = append(r.PowerReasons, result.Reason{
+		r.PowerReasons = append(r.PowerReasons, model.Reason{
 			Code: "node_clock_ahead", Message: "the samples of GPU " + names[0] + " are dated in the future", Fix: "keep the nodes' clocks in step, as with NTP",
 		})
 	}
@@ -92,10 +93,10 @@ func Attach(ctx context.Context, r *result.Record, files []string, w Window, poi
 	if len(devices) == 0 {
 		return nil
 	}
-	return result.WriteFile(filepath.Join(pointDir, SamplesFile), func(out io.Writer) error { return csv.NewWriter(out).WriteAll(saved) })
+	return runfolder.WriteFile(filepath.Join(pointDir, SamplesFile), func(out io.Writer) error { return csv.NewWriter(out).WriteAll(saved) })
 }
 
-func mark(r *result.Record, findings []string, code, fix string) {
+func mark(r *model.Point, findings []string, code, fix string) {
 	if len(findings) == 0 {
 		return
 	}
@@ -103,7 +104,7 @@ func mark(r *result.Record, findings []string, code, fix string) {
 	if len(findings) > 1 {
 		message += fmt.Sprintf("; %d GPUs in all", len(findings))
 	}
-	r.Mark(result.Suspect, result.Reason{Code: code, Message: message, Fix: fix})
+	r.Mark(model.Suspect, model.Reason{Code: code, Message: message, Fix: fix})
 }
 
 // during returns the rows of a window, or all if it lies between two of them.
@@ -181,7 +182,7 @@ func (c *collection) readFile(path string) error {
 	if _, err := f.Seek(c.offsets[path], io.SeekStart); err != nil {
 		return err
 	}
-	data, err := io.ReadAll(io.LimitReader(f, result.MaxFileSize))
+	data, err := io.ReadAll(io.LimitReader(f, runfolder.MaxFileSize))
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // the rest is not whole yet
 	c.offsets[path] += int64(len(data))
 	for line := range bytes.Lines(data) {

@@ -9,18 +9,18 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
-func point(gpus int) result.Record {
-	r := result.Record{Identity: result.Identity{GPUs: gpus}, Check: result.Check{Verdict: result.Valid}}
+func point(gpus int) model.Point {
+	r := model.Point{Identity: model.Identity{Topology: model.Topology{GPUs: gpus}}, Check: model.Check{Verdict: model.Valid}}
 	for _, key := range []string{"completed", "total_input_tokens", "total_output_tokens"} {
-		r.Metrics.Set(key, int64(100))
+		r.Metrics.Set(key, 100)
 	}
 	return r
 }
 
-func codes(reasons []result.Reason) string {
+func codes(reasons []model.Reason) string {
 	var all []string
 	for _, r := range reasons {
 		all = append(all, r.Code)
@@ -74,11 +74,11 @@ func TestAttachJudgesTheMeasuredWindowOnly(t *testing.T) {
 			writeFile(t, files[0], samples("a", "prefill", same))
 			writeFile(t, files[1], samples("b", "decode", tc.edit))
 			r := point(2)
-			r.SetWorkers(result.Workers{GPUs: 1}, result.Workers{GPUs: 1})
+			r.Topology = model.WithRoles(model.Workers{GPUs: 1}, model.Workers{GPUs: 1})
 			if err := Attach(t.Context(), &r, files, Window{1070.5, 1110.5}, dir); err != nil {
 				t.Fatal(err)
 			}
-			if codes(r.PowerReasons) != tc.noPower || codes(r.Reasons) != tc.suspect || (r.Verdict == result.Suspect) != (tc.suspect != "") {
+			if codes(r.PowerReasons) != tc.noPower || codes(r.Reasons) != tc.suspect || (r.Verdict == model.Suspect) != (tc.suspect != "") {
 				t.Errorf("got %s, %v, %v", r.Verdict, r.Reasons, r.PowerReasons)
 			}
 			for key, want := range map[string]float64{"avg_power_w": 720, "total_gpu_energy_j": 57600, "decode_joules_per_output_token": 288} {
@@ -113,7 +113,7 @@ func TestAttachWaitsBrieflyForTheLastSample(t *testing.T) {
 func TestAttachNamesAMissingFile(t *testing.T) {
 	r := point(1)
 	err := Attach(t.Context(), &r, []string{filepath.Join(t.TempDir(), "lost.csv")}, Window{1, 2}, t.TempDir())
-	if err != nil || !strings.Contains(fmt.Sprint(r.PowerReasons), "lost.csv") || r.Verdict != result.Valid {
+	if err != nil || !strings.Contains(fmt.Sprint(r.PowerReasons), "lost.csv") || r.Verdict != model.Valid {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 //go:embed engines.json
@@ -49,7 +49,7 @@ const mostFigure = 1e18
 
 // bystanders holds the role whose workers count tokens towards a figure without
 // doing its work, and would only dilute it.
-var bystanders = map[string]string{"cache_hit_rate": result.RoleDecode, "acceptance_length": result.RolePrefill}
+var bystanders = map[string]string{"cache_hit_rate": model.RoleDecode, "acceptance_length": model.RolePrefill}
 
 // A Route is where one worker of an engine serves Prometheus metrics.
 type Route struct {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // A small is a tokenizer.json for a test. Its parts are JSON.
@@ -45,7 +45,7 @@ func (s small) String() string {
 	for _, m := range merges {
 		tokens = append(tokens, strings.Replace(m, " ", "", 1))
 	}
-	var vocab pyjson.Object
+	var vocab ordered.Object
 	for _, token := range slices.Concat(tokens, strings.Fields(s.extra)) {
 		if _, known := vocab.Get(token); !known {
 			vocab.Set(token, len(vocab))
@@ -144,7 +144,7 @@ func renderUser(tb testing.TB, tok *Tokenizer, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return template.Render([]pyjson.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: text}}})
+	return template.Render([]ordered.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: text}}})
 }
 
 func consecutive(first, n, size int) []int32 {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestUpstreamsPromptsHaveUpstreamsLengths(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer/chat"
 )
 
@@ -52,7 +52,7 @@ def render(source, chat):
 answer = [[render(s, c) for c in ask["Chats"]] for s in ask["Sources"]]`, ask, &want)
 
 	for j, c := range conversations {
-		var messages []pyjson.Object
+		var messages []ordered.Object
 		if err := json.Unmarshal(ask.Chats[j], &messages); err != nil {
 			t.Fatal(err)
 		}

@@ -14,9 +14,9 @@ package catalog
 
 import (
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/topology"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // Limits of what a config may ask for.
@@ -103,7 +103,7 @@ type Item struct {
 // A Setup is how an item runs the engine, with defaults filled in and the
 // config's own router and transfer applied.
 type Setup struct {
-	Parallelism             // single-node only
+	Sizes                   // single-node only
 	Prefill, Decode *Worker // multi-node only
 
 	SpecDecoding  string // "none", "mtp" or "draft_model"
@@ -129,31 +129,30 @@ func (s Setup) GPUs() int {
 	return s.WorkerGPUs()
 }
 
-// Parallelism is how one engine process is spread over GPUs.
-type Parallelism struct {
-	TP, PP, DCPSize, PCPSize, EP int
-	DPAttn                       bool
+// Sizes are the parallel sizes of one engine process, as a config gives them.
+type Sizes struct {
+	model.Parallelism
 	// These two are zero unless a later dialect gives them.
 	DWDPSize, GPUsPerWorker int
 }
 
 // WorkerGPUs returns the GPUs of one engine process.
-func (p Parallelism) WorkerGPUs() int {
+func (p Sizes) WorkerGPUs() int {
 	if p.GPUsPerWorker > 0 {
 		return p.GPUsPerWorker
 	}
-	return topology.GPUs(p.TP, p.PP, p.PCPSize) * max(p.DWDPSize, 1)
+	return p.Parallelism.WorkerGPUs() * max(p.DWDPSize, 1)
 }
 
 // A Worker is the prefill or the decode pool of a multi-node item. A decode
 // pool of no workers means that the prefill workers do both jobs.
 type Worker struct {
 	NumWorker int
-	Parallelism
+	Sizes
 	Hardware           string
 	AdditionalSettings []string // NAME=value, for the launcher
 
-	written pyjson.Object
+	written ordered.Object
 }
 
 // GPUs returns the GPUs of the whole pool.
@@ -161,22 +160,22 @@ func (w *Worker) GPUs() int { return w.NumWorker * w.WorkerGPUs() }
 
 // JSON returns the worker as upstream prints it: as written, with the missing
 // pp, dcp-size and pcp-size appended. The result must not be changed.
-func (w *Worker) JSON() pyjson.Object { return w.written }
+func (w *Worker) JSON() ordered.Object { return w.written }
 
 // A Component is a router or an offload backend. A backend may lack a version.
 type Component struct {
 	Name, Version string
 
-	written pyjson.Object
+	written ordered.Object
 }
 
 // JSON returns the component as it is written. The result must not be changed.
-func (c *Component) JSON() pyjson.Object { return c.written }
+func (c *Component) JSON() ordered.Object { return c.written }
 
 // Rewritten returns a copy whose JSON has this value, for a caller that has changed the field.
 func (w *Worker) Rewritten(field string, value any) *Worker {
 	changed := *w
-	changed.written = append(pyjson.Object{}, w.written...)
+	changed.written = append(ordered.Object{}, w.written...)
 	changed.written.Set(field, value)
 	return &changed
 }

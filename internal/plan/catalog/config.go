@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -179,6 +179,6 @@ func (r *reader) component(n *yamlnode.Node, version func(*yamlnode.Fields, stri
 		n.Lookup("version").Fail("bad-value", "a version cannot be an image", "give the component's own release or commit")
 	}
 	r.done(f)
-	c.written, _ = n.Value().(pyjson.Object)
+	c.written, _ = n.Value().(ordered.Object)
 	return c
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 const (
@@ -37,7 +38,7 @@ func (r *reader) item(scenario Scenario, n *yamlnode.Node) Item {
 	case r.MultiNode:
 		r.workers(&it, n, f)
 	default:
-		it.Parallelism = r.parallelism(f, f.Get("ep"), f.Get("dp-attn"))
+		it.Sizes = r.parallelism(f, f.Get("ep"), f.Get("dp-attn"))
 		f.Refuse("prefill", "prefill needs multinode: true", "remove it")
 		f.Refuse("decode", "decode needs multinode: true", "remove it")
 	}
@@ -67,16 +68,16 @@ func hasWorkers(item *yamlnode.Node) bool {
 
 func size(n *yamlnode.Node) int { return n.IntIn(1, MaxSize) }
 
-func (r *reader) parallelism(f *yamlnode.Fields, ep, dpAttn *yamlnode.Node) Parallelism {
+func (r *reader) parallelism(f *yamlnode.Fields, ep, dpAttn *yamlnode.Node) Sizes {
 	dcp := f.Get("dcp-size")
-	p := Parallelism{
-		TP:      size(f.Need("tp")),
-		PP:      max(size(f.Get("pp")), 1),
-		DCPSize: max(size(dcp), 1),
-		PCPSize: max(size(f.Get("pcp-size")), 1),
-		EP:      max(size(ep), 1),
-		DPAttn:  dpAttn.Bool(),
-	}
+	p := Sizes{Parallelism: model.Parallelism{
+		TP:          size(f.Need("tp")),
+		PP:          max(size(f.Get("pp")), 1),
+		DCPSize:     max(size(dcp), 1),
+		PCPSize:     max(size(f.Get("pcp-size")), 1),
+		EP:          max(size(ep), 1),
+		DPAttention: dpAttn.Bool(),
+	}}
 	if p.TP%p.DCPSize != 0 {
 		dcp.Fail("dcp-size", fmt.Sprintf("dcp-size %d does not divide tp %d", p.DCPSize, p.TP), "use a divisor of tp")
 	}
@@ -108,7 +109,7 @@ func (r *reader) worker(n *yamlnode.Node, fewest int, count func(*yamlnode.Field
 	f := n.Fields()
 	w := &Worker{
 		NumWorker:          max(count(f, "num-worker").IntIn(fewest, MaxSize), fewest),
-		Parallelism:        r.parallelism(f, f.Need("ep"), f.Need("dp-attn")),
+		Sizes:              r.parallelism(f, f.Need("ep"), f.Need("dp-attn")),
 		Hardware:           f.Get("hardware").Text(),
 		AdditionalSettings: f.Get("additional-settings").Strings(),
 	}
@@ -116,7 +117,7 @@ func (r *reader) worker(n *yamlnode.Node, fewest int, count func(*yamlnode.Field
 		w.DWDPSize = size(f.Get("dwdp-size"))
 	}
 	r.done(f)
-	w.written, _ = n.Value().(pyjson.Object)
+	w.written, _ = n.Value().(ordered.Object)
 	w.written.Set("num-worker", w.NumWorker)
 	w.written.Set("pp", w.PP)
 	w.written.Set("dcp-size", w.DCPSize)

@@ -71,7 +71,7 @@ func (r *reader) aggregatedWorker(it *Item, f *yamlnode.Fields) {
 	f.Refuse("prefill", "prefill cannot stand beside worker", "remove one of them")
 	f.Refuse("decode", "decode cannot stand beside worker", "remove one of them")
 	it.Prefill = r.worker(n, 1, (*yamlnode.Fields).Get)
-	it.Decode = &Worker{Parallelism: it.Prefill.Parallelism, Hardware: it.Prefill.Hardware, written: it.Prefill.written.Without("additional-settings")}
+	it.Decode = &Worker{Sizes: it.Prefill.Sizes, Hardware: it.Prefill.Hardware, written: it.Prefill.written.Without("additional-settings")}
 	it.Decode.written.Set("num-worker", 0)
 }
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 // cpuTime returns the CPU time of this process and its ended children.

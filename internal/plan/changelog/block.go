@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A block is the text of one entry, with the blank lines and comments after it.
@@ -127,7 +128,7 @@ func (b *block) identity(without ...string) string {
 	if b.read().node == nil {
 		from = b.with(tidy(b.text))
 	}
-	if fields, ok := from.read().node.Value().(pyjson.Object); ok {
+	if fields, ok := from.read().node.Value().(ordered.Object); ok {
 		if data, err := pyjson.Canonical.Marshal(squeezeValue(fields.Without(without...))); err == nil {
 			return string(data)
 		}
@@ -145,7 +146,7 @@ func squeezeValue(v any) any {
 		for i := range v {
 			v[i] = squeezeValue(v[i])
 		}
-	case pyjson.Object:
+	case ordered.Object:
 		for i := range v {
 			v[i].Value = squeezeValue(v[i].Value)
 		}

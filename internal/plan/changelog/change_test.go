@@ -14,7 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 const (

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A Plan is what a change asks to have measured.
@@ -66,7 +67,7 @@ func MakePlan(ctx context.Context, o Options) (*Plan, error) {
 
 // MarshalJSON writes the plan as upstream does, on one line.
 func (p *Plan) MarshalJSON() ([]byte, error) {
-	single, multi := pyjson.Object{}, pyjson.Object{}
+	single, multi := ordered.Object{}, ordered.Object{}
 	for _, r := range p.Throughput {
 		buckets := &single
 		if r.MultiNode() {
@@ -74,7 +75,7 @@ func (p *Plan) MarshalJSON() ([]byte, error) {
 		}
 		rows, _ := buckets.Get(r.Workload())
 		bucket, _ := rows.([]any)
-		buckets.Set(r.Workload(), append(bucket, append(rowJSON(r), pyjson.Member{Key: "recipe-fingerprint", Value: r.Fingerprint()})))
+		buckets.Set(r.Workload(), append(bucket, append(rowJSON(r), ordered.Member{Key: "recipe-fingerprint", Value: r.Fingerprint()})))
 	}
 	evals := func(multiNode, agentic bool) (rows []any) {
 		for _, r := range p.Evals {
@@ -84,7 +85,7 @@ func (p *Plan) MarshalJSON() ([]byte, error) {
 		}
 		return rows
 	}
-	return pyjson.Style{Compact: true, Unicode: true}.Marshal(pyjson.Object{
+	return pyjson.Style{Compact: true, Unicode: true}.Marshal(ordered.Object{
 		{Key: "single_node", Value: single},
 		{Key: "multi_node", Value: multi},
 		{Key: "evals", Value: evals(false, false)},
@@ -96,20 +97,20 @@ func (p *Plan) MarshalJSON() ([]byte, error) {
 }
 
 // Metadata returns the change and its entries, as changelog_metadata.json holds them.
-func (p *Plan) Metadata() pyjson.Object {
-	return pyjson.Object{{Key: "base_ref", Value: p.BaseRef}, {Key: "head_ref", Value: p.HeadRef}, {Key: "entries", Value: append([]Entry{}, p.Entries...)}}
+func (p *Plan) Metadata() ordered.Object {
+	return ordered.Object{{Key: "base_ref", Value: p.BaseRef}, {Key: "head_ref", Value: p.HeadRef}, {Key: "entries", Value: append([]Entry{}, p.Entries...)}}
 }
 
 // rowJSON returns a row as upstream's schema prints it again: with its
 // defaults, and with no null.
-func rowJSON(r matrix.Row) pyjson.Object {
+func rowJSON(r matrix.Row) ordered.Object {
 	row := r.JSON()
 	for i, m := range row {
-		written, ok := m.Value.(pyjson.Object)
+		written, ok := m.Value.(ordered.Object)
 		if !ok {
 			continue
 		}
-		inner := slices.DeleteFunc(slices.Clone(written), func(m pyjson.Member) bool { return m.Value == nil })
+		inner := slices.DeleteFunc(slices.Clone(written), func(m ordered.Member) bool { return m.Value == nil })
 		if _, ok := written.Get("additional-settings"); !ok && (m.Key == "prefill" || m.Key == "decode") {
 			inner.Set("additional-settings", []any{})
 		}

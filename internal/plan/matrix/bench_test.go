@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // BenchmarkFullSweep goes from the bytes of upstream's catalog, and of ten

@@ -53,9 +53,9 @@ func (r *Row) evalGroup() any {
 	case r.MultiNode():
 		return r.shape()
 	case !r.Agentic():
-		g.specDecoding, g.dpAttn = r.SpecDecoding, r.DPAttn
+		g.specDecoding, g.dpAttn = r.SpecDecoding, r.DPAttention
 	case r.dialect() != catalog.Pinned:
-		g.specDecoding, g.dpAttn, g.image = r.SpecDecoding, r.DPAttn, r.Image
+		g.specDecoding, g.dpAttn, g.image = r.SpecDecoding, r.DPAttention, r.Image
 	}
 	return g
 }

@@ -139,7 +139,7 @@ func workerTag(w *catalog.Worker) string {
 	if w.EP != 1 {
 		tag += fmt.Sprintf("ep%d", w.EP)
 	}
-	if w.DPAttn {
+	if w.DPAttention {
 		tag += "dpa"
 	}
 	if w.DWDPSize > 1 {

@@ -1,15 +1,16 @@
 package matrix
 
 import (
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // An object is a row's JSON while it is written.
-type object struct{ pyjson.Object }
+type object struct{ ordered.Object }
 
 func (o *object) add(key string, value any) {
-	o.Object = append(o.Object, pyjson.Member{Key: key, Value: value})
+	o.Object = append(o.Object, ordered.Member{Key: key, Value: value})
 }
 
 // addSet adds a value unless it is zero.
@@ -21,9 +22,9 @@ func addSet[T comparable](o *object, key string, value T) {
 
 // JSON returns the row as upstream prints it, with its keys in upstream's
 // order. The objects inside it are shared and must not be changed.
-func (r Row) JSON() pyjson.Object {
+func (r Row) JSON() ordered.Object {
 	const usualKeys = 24
-	o := &object{make(pyjson.Object, 0, usualKeys)}
+	o := &object{make(ordered.Object, 0, usualKeys)}
 	o.add("image", r.Image)
 	o.add("model", r.Model)
 	o.add("model-prefix", r.ModelPrefix)
@@ -118,7 +119,7 @@ func (r *Row) addSizes(o *object) {
 
 func (r *Row) addModes(o *object) {
 	o.add("ep", r.EP)
-	o.add("dp-attn", r.DPAttn)
+	o.add("dp-attn", r.DPAttention)
 	o.add("spec-decoding", r.SpecDecoding)
 }
 

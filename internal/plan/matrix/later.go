@@ -100,10 +100,10 @@ func unmarkRepeats(rows []*Row) {
 }
 
 func (r *Row) evalIdentity() string {
-	parts := []any{r.deployment(), r.ModelPrefix, r.SpecDecoding, r.Disagg, r.EvalSuite, r.ISL, r.OSL, r.topConc(), r.TP, r.EP, r.DPAttn}
+	parts := []any{r.deployment(), r.ModelPrefix, r.SpecDecoding, r.Disagg, r.EvalSuite, r.ISL, r.OSL, r.topConc(), r.TP, r.EP, r.DPAttention}
 	if r.MultiNode() {
 		for _, w := range []*catalog.Worker{r.Prefill, r.Decode} {
-			parts = append(parts, w.NumWorker, w.TP, w.EP, w.DPAttn)
+			parts = append(parts, w.NumWorker, w.TP, w.EP, w.DPAttention)
 		}
 	}
 	return fmt.Sprintf("%#v", parts)

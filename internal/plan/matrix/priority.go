@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
@@ -34,7 +34,7 @@ func (p *Policy) Priority(r Row, t Trigger) float64 {
 	return score
 }
 
-func (p *Policy) score(row pyjson.Object, t Trigger) string {
+func (p *Policy) score(row ordered.Object, t Trigger) string {
 	if (t.labelled(p.patchworkLabels) || slices.Contains(t.Criteria, "patchwork")) && !t.labelled(p.waiverLabels) {
 		return p.patchwork.FloatString(priorityDecimals)
 	}
@@ -116,7 +116,7 @@ func (p *Policy) annotate(value any, t Trigger, path []string) any {
 			out[i] = p.annotate(item, t, append(path, strconv.Itoa(i)))
 		}
 		return out
-	case pyjson.Object:
+	case ordered.Object:
 		out := slices.Clone(value)
 		for i, m := range value {
 			out[i].Value = p.annotate(m.Value, t, append(path, m.Key))

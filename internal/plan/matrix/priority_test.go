@@ -7,9 +7,10 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 const policyYAML = `version: 1
@@ -58,7 +59,7 @@ func TestPriorityAddsWhatARowEarns(t *testing.T) {
 
 func TestAnnotateReachesEveryRowOfAPlan(t *testing.T) {
 	policy, _ := readPolicy(policyYAML)
-	plan, _ := pyjson.Decode([]byte(`{"single_node": {"8k1k": [{"runner": "r", "framework": "f"}]}, "note": {"runner": "r"}}`))
+	plan, _ := ordered.Decode([]byte(`{"single_node": {"8k1k": [{"runner": "r", "framework": "f"}]}, "note": {"runner": "r"}}`))
 	out, err := policy.Annotate(plan, matrix.Trigger{QueueNamespace: "ns", Labels: []string{"urgent"}, PRNumber: new(7)})
 	got, _ := pyjson.Style{Compact: true}.Marshal(out)
 	token := sha256.Sum256([]byte(`ns:single_node/8k1k/0:{"framework":"f","runner":"r"}`))

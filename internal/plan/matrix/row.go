@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A Row is one line of the matrix. Its JSON follows from its fields, so a

@@ -20,7 +20,7 @@ type shape struct {
 }
 
 type workerShape struct {
-	catalog.Parallelism
+	catalog.Sizes
 	count              int
 	hardware, settings string
 	settingsCount      int // -1 if absent, which upstream tells from empty
@@ -43,7 +43,7 @@ func shapeOfWorker(w *catalog.Worker) workerShape {
 	if w == nil {
 		return workerShape{}
 	}
-	s := workerShape{w.Parallelism, w.NumWorker, w.Hardware, strings.Join(w.AdditionalSettings, "\x00"), len(w.AdditionalSettings)}
+	s := workerShape{w.Sizes, w.NumWorker, w.Hardware, strings.Join(w.AdditionalSettings, "\x00"), len(w.AdditionalSettings)}
 	if w.AdditionalSettings == nil {
 		s.settingsCount = -1
 	}

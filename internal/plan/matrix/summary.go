@@ -56,18 +56,18 @@ func (r Row) EvalsAt(conc int) bool {
 func (r Row) Layout() string {
 	var words []string
 	if r.MultiNode() {
-		words = append(words, fmt.Sprintf("%d×%s", r.Prefill.NumWorker, layout(r.Prefill.Parallelism)))
+		words = append(words, fmt.Sprintf("%d×%s", r.Prefill.NumWorker, layout(r.Prefill.Sizes)))
 		if r.Decode.NumWorker > 0 {
-			words = append(words, fmt.Sprintf("+ %d×%s", r.Decode.NumWorker, layout(r.Decode.Parallelism)))
+			words = append(words, fmt.Sprintf("+ %d×%s", r.Decode.NumWorker, layout(r.Decode.Sizes)))
 		}
 	} else if r.TP > 0 {
-		words = append(words, layout(r.Parallelism))
+		words = append(words, layout(r.Sizes))
 	}
 	words = append(words, r.SpecDecoding, r.KVOffloading)
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" || w == "none" }), " ")
 }
 
-func layout(p catalog.Parallelism) string {
+func layout(p catalog.Sizes) string {
 	text := fmt.Sprintf("tp%d", p.TP)
 	for _, size := range []struct {
 		name string
@@ -77,7 +77,7 @@ func layout(p catalog.Parallelism) string {
 			text += fmt.Sprintf(" %s%d", size.name, size.n)
 		}
 	}
-	if p.DPAttn {
+	if p.DPAttention {
 		text += " dpa"
 	}
 	return text

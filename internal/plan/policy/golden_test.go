@@ -8,7 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestGoldenLengthsAreUpstreams(t *testing.T) {

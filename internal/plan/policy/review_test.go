@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func settings(text string) fstest.MapFS {

@@ -57,7 +57,7 @@ type Launch struct {
 	// Options is the content of the engine's own file of options.
 	Options map[string]any
 
-	catalog.Parallelism
+	catalog.Sizes
 	SpecDecoding string
 	// Quantization is what the engine is told to turn the weights into, or "".
 	Quantization string

@@ -59,7 +59,7 @@ var files = map[string]string{
 
 func describe(l *Launch) string {
 	return fmt.Sprintf("model %s, tp %d, pp %d, ep %d, dp-attn %v, %s, context %d, program %v, args %v, env %v, secrets %v, options %v, pool %v, %v",
-		l.Model, l.TP, l.PP, l.EP, l.DPAttn, l.SpecDecoding, l.Context, l.Program, l.Args, l.Env, l.Secrets, l.Options, l.Container, l.Notes)
+		l.Model, l.TP, l.PP, l.EP, l.DPAttention, l.SpecDecoding, l.Context, l.Program, l.Args, l.Env, l.Secrets, l.Options, l.Container, l.Notes)
 }
 
 func TestAllThatACommandRefersToIsPlaced(t *testing.T) {

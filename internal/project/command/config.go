@@ -9,14 +9,15 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // readMapping reads the YAML file that a flag names.
-func (r *reading) readMapping(flag, name string) (pyjson.Object, error) {
+func (r *reading) readMapping(flag, name string) (ordered.Object, error) {
 	text, err := r.readText(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
@@ -28,7 +29,7 @@ func (r *reading) readMapping(flag, name string) (pyjson.Object, error) {
 			return nil, diag.WithFix(fmt.Errorf("%s: %s", f.Place, f.Message), "%s", f.Fix)
 		}
 	}
-	mapping, ok := node.Value().(pyjson.Object)
+	mapping, ok := node.Value().(ordered.Object)
 	if !ok && node.Kind() != yamlnode.Null {
 		return nil, diag.WithFix(fmt.Errorf("%s is not a mapping", name), "write each setting as name: value")
 	}
@@ -71,7 +72,7 @@ func (r *reading) readConfig(f *flags, words []string, modelGiven bool) error {
 }
 
 // configWords turns settings into flags, as vLLM and SGLang do. It leaves false to falseWords.
-func configWords(mapping pyjson.Object) (words []string) {
+func configWords(mapping ordered.Object) (words []string) {
 	for _, m := range mapping {
 		items, isList := m.Value.([]any)
 		switch {
@@ -90,7 +91,7 @@ func configWords(mapping pyjson.Object) (words []string) {
 }
 
 // falseWords returns the flags that this version of the engine makes of the settings that are false.
-func (r *reading) falseWords(f *flags, name string, mapping pyjson.Object) (words []string, err error) {
+func (r *reading) falseWords(f *flags, name string, mapping ordered.Object) (words []string, err error) {
 	var keys []string
 	for _, m := range mapping {
 		flag := "--" + m.Key

@@ -151,11 +151,11 @@ func (r *reading) readSizes(f *flags) (err error) {
 		r.EP = r.TP
 	}
 	dp := size("dp")
-	r.DPAttn = f.has(f.DPAttnSwitch) && (dp > 1 || !f.DPAttnNeedsDP) || r.Options[f.DPAttnOption] == true
-	if !r.DPAttn || f.DPAttnKeepsDP {
+	r.DPAttention = f.has(f.DPAttnSwitch) && (dp > 1 || !f.DPAttnNeedsDP) || r.Options[f.DPAttnOption] == true
+	if !r.DPAttention || f.DPAttnKeepsDP {
 		r.TP *= dp
 	}
-	r.DPAttn = r.DPAttn || dp > 1 && f.DPAttnSwitch == "" || size("attention-dp") > 1
+	r.DPAttention = r.DPAttention || dp > 1 && f.DPAttnSwitch == "" || size("attention-dp") > 1
 	if f.has(f.EPSwitch) {
 		r.EP = r.TP * r.PCPSize
 	}

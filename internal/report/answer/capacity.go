@@ -22,7 +22,7 @@ type Capacity struct {
 // userPace returns the output tokens a second that the usual user takes at a
 // reading. At a tail percentile that is more than the reading's interactivity,
 // which would make room for more users than were ever measured.
-func userPace(points []store.Point, at metric.Reading) float64 {
+func userPace(points []store.Entry, at metric.Reading) float64 {
 	medianOver := func(p curve.Place) float64 { return points[p.Index].Metrics[curve.Interactivity.Metric] / p.X }
 	return at.X * max(1, medianOver(at.Low), medianOver(at.High))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -47,13 +48,13 @@ func names(pattern string, c store.Curve) bool {
 		ok, _ := path.Match(pattern, key) // a malformed pattern matches nothing
 		return ok
 	}
-	if slices.ContainsFunc(c.Points, func(p store.Point) bool { return p.ConfigKey != "" }) {
-		return slices.ContainsFunc(c.Points, func(p store.Point) bool { return matches(pattern, p.ConfigKey) })
+	if slices.ContainsFunc(c.Points, func(p store.Entry) bool { return p.ConfigKey != "" }) {
+		return slices.ContainsFunc(c.Points, func(p store.Entry) bool { return matches(pattern, p.ConfigKey) })
 	}
-	model, rest, _ := strings.Cut(pattern, "-")
-	models, _ := curve.ModelKeys(model)
+	prefix, rest, _ := strings.Cut(pattern, "-")
+	models, _ := curve.ModelKeys(prefix)
 	pattern, key := models[0]+"-"+rest, c.Model+"-"+c.Precision+"-"+c.Hardware+"-"+c.Framework
-	if c.SpecMethod == "none" && slices.Contains(strings.Split(rest, "-"), "mtp") && c.BenchmarkType != curve.AgenticTraces {
+	if c.SpecMethod == "none" && slices.Contains(strings.Split(rest, "-"), "mtp") && c.Kind != model.Replay {
 		return false
 	}
 	return matches(pattern, key) || matches(pattern, key+"-"+c.SpecMethod) || strings.HasPrefix(pattern, key+"-")

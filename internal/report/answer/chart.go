@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // MaxOverlays is the most runs, and the most days, that a chart is compared with.
@@ -52,7 +53,7 @@ type Chart struct {
 type ChartCurve struct {
 	// An overlay's ID is that of its curve, then ~r and its run.
 	curve.Title
-	Points []ChartPoint `json:"points"`
+	Points []ChartRow `json:"points"`
 	// Frontier holds indexes of Points, in order of rising x.
 	Frontier []int `json:"frontier"`
 	// BestPerChip is set on the one best curve of each accelerator, on these
@@ -61,31 +62,31 @@ type ChartCurve struct {
 	Overlay     bool `json:"overlay,omitempty"`
 }
 
-// A Point is a stored point, with its run and what a reader needs to repeat it.
-type Point struct {
+// A Row is a stored point, with its run and what a reader needs to repeat it.
+type Row struct {
 	ID int64 `json:"id,string"`
-	curve.Point
-	RunID       int64           `json:"run_id,string"`
-	Date        string          `json:"date"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
-	Standing    result.Standing `json:"standing"`
-	Parallelism string          `json:"parallelism"`
-	Commands    []curve.Command `json:"commands"`
+	curve.Row
+	RunID       int64              `json:"run_id,string"`
+	Date        string             `json:"date"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
+	Standing    runfolder.Standing `json:"standing"`
+	Parallelism string             `json:"parallelism"`
+	Commands    []curve.Command    `json:"commands"`
 }
 
-// NewPoint returns p as answers give it.
-func NewPoint(p store.Point) Point {
-	return Point{p.ID, p.Point, p.Run.ID, p.Run.Date, p.Run.DateAssumed, p.Run.Standing, p.Parallelism(), p.Commands()}
+// NewRow returns p as answers give it.
+func NewRow(p store.Entry) Row {
+	return Row{p.ID, p.Row(), p.Run.ID, p.Run.Date, p.Run.DateAssumed, p.Run.Standing, p.DescribeTopology(), p.Commands()}
 }
 
-// A ChartPoint is a point and its place on the axes, with 95% intervals. What it
+// A ChartRow is a point and its place on the axes, with 95% intervals. What it
 // lacks is absent, and without both X and Y it is not drawn.
-type ChartPoint struct {
-	Point
-	X         float64         `json:"x,omitzero"`
-	Y         float64         `json:"y,omitzero"`
-	XInterval result.Interval `json:"x_interval,omitzero"`
-	YInterval result.Interval `json:"y_interval,omitzero"`
+type ChartRow struct {
+	Row
+	X         float64        `json:"x,omitzero"`
+	Y         float64        `json:"y,omitzero"`
+	XInterval model.Interval `json:"x_interval,omitzero"`
+	YInterval model.Interval `json:"y_interval,omitzero"`
 }
 
 // Draw returns the chart of the latest curves in scope. A model or workload that
@@ -98,7 +99,7 @@ func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, pr
 	if err := CheckPrices(ctx, r, prices); err != nil {
 		return Chart{}, err
 	}
-	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Sequence == model.AgenticSequence)
 	y, yErr := metric.ByKey(q.Metric)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Chart{}, QuestionError{err}
@@ -185,7 +186,7 @@ func overlayName(c store.Curve, overlays []store.Curve) string {
 		return other.Key == c.Key && other.Run.Date == c.Run.Date && other.Run.ID != c.Run.ID
 	}
 	switch {
-	case c.Run.Standing != result.Official:
+	case c.Run.Standing != runfolder.Official:
 		return fmt.Sprintf("%s run %d", c.Run.Standing, c.Run.ID)
 	case slices.ContainsFunc(overlays, sameDay):
 		return fmt.Sprintf("%s, run %d", c.Run.Date, c.Run.ID)
@@ -199,16 +200,16 @@ func (c *Chart) addRun(run store.Run) {
 	}
 }
 
-func (c *Chart) place(p store.Point) ChartPoint {
-	at := ChartPoint{Point: NewPoint(p)}
-	if x, ok := c.X.Of(p.Point); ok {
+func (c *Chart) place(p store.Entry) ChartRow {
+	at := ChartRow{Row: NewRow(p)}
+	if x, ok := c.X.Of(p.Member); ok {
 		at.X, at.XInterval = x, p.Intervals[c.X.Metric]
 	}
-	figures := metric.FiguresOf(p.Point, c.Prices)
+	figures := metric.FiguresOf(p.Member, c.Prices)
 	if y, ok := c.Y.Of(figures); ok {
 		at.Y = y
 	}
-	if in, ok := c.Y.Interval(p.Point, figures); ok {
+	if in, ok := c.Y.Interval(p.Member, figures); ok {
 		at.YInterval = in
 	}
 	return at

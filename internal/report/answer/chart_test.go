@@ -4,23 +4,24 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-func sweep(scale float64, edits ...reporttest.Edit) []result.Record {
-	return []result.Record{record(4, 90, 200*scale, edits...), record(16, 50, 500*scale, edits...), record(64, 20, 900*scale, edits...)}
+func sweep(scale float64, edits ...reporttest.Edit) []model.Point {
+	return []model.Point{record(4, 90, 200*scale, edits...), record(16, 50, 500*scale, edits...), record(64, 20, 900*scale, edits...)}
 }
 
-func official(t *testing.T, id int64, day string, records ...result.Record) string {
-	return reporttest.Stand(t, reporttest.Run(t, id, day+"T10:00:00Z", records...), result.Official).Dir
+func official(t *testing.T, id int64, day string, records ...model.Point) string {
+	return reporttest.Stand(t, reporttest.Run(t, id, day+"T10:00:00Z", records...), runfolder.Official).Dir
 }
 
 func TestOverlaysMoveNoOfficialCurve(t *testing.T) {
-	other := func(r *result.Record) { r.ModelPrefix = "other" }
+	other := func(r *model.Point) { r.ModelPrefix = "other" }
 	read(t, "", []string{
 		official(t, 1, "2026-08-01", append(sweep(1), sweep(1, on("h200"))...)...), official(t, 2, "2026-08-02", sweep(2)...),
 		reporttest.Run(t, 3, "2026-08-03T10:00:00Z", sweep(9)...).Dir, reporttest.Run(t, 4, "2026-08-04T10:00:00Z", sweep(1, other)...).Dir,
@@ -66,7 +67,7 @@ func TestTheFrontierIsThatOfTheAxesShown(t *testing.T) {
 
 func TestATrendMarksRegressionsAndTheirEntries(t *testing.T) {
 	drop := official(t, 2, "2026-08-02", append(sweep(0.8), sweep(1, on("h200"))...)...)
-	write(t, filepath.Join(drop, result.ChangelogFile), `{"base_ref": "a", "head_ref": "b", "entries": [
+	write(t, filepath.Join(drop, runfolder.ChangelogFile), `{"base_ref": "a", "head_ref": "b", "entries": [
 		{"config-keys": ["ba*"], "description": ["New image"], "pr-link": "https://example.com/1"}, {"config-keys": ["h200"], "description": ["First H200"]}]}`)
 	read(t, "", []string{official(t, 1, "2026-08-01", sweep(1)...), drop, official(t, 3, "2026-08-03", record(4, 90, 200))}, func(r *store.Reader) {
 		lines := must(answer.Trends(t.Context(), r, answer.Scope{}, answer.TrendQuestion{Interactivity: 50}, prices())).Lines

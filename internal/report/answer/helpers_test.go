@@ -9,11 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 	figure = reporttest.Figure
 )
 
-func simulated(r *result.Record) { r.Simulated, r.ConfigKey = true, "sim" }
+func simulated(r *model.Point) { r.Simulated, r.ConfigKey = true, "sim" }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -39,7 +40,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 // read ingests paths into a new store, and reads it.
-func read(t *testing.T, standing result.Standing, paths []string, do func(*store.Reader)) {
+func read(t *testing.T, standing runfolder.Standing, paths []string, do func(*store.Reader)) {
 	t.Helper()
 	db := filepath.Join(t.TempDir(), "results.db")
 	if report := must(store.IngestPaths(t.Context(), db, paths, source.Given{}, standing)); slices.ContainsFunc(report.Refused, source.Refusal.Fault) {
@@ -59,7 +60,7 @@ func prices() hardware.Table {
 }
 
 // ranker answers questions on one run of these records.
-func ranker(t *testing.T, do func(ask func(answer.Question) answer.Ranking), records ...result.Record) {
+func ranker(t *testing.T, do func(ask func(answer.Question) answer.Ranking), records ...model.Point) {
 	t.Helper()
 	read(t, "", []string{reporttest.Run(t, 1, "2026-08-03T10:00:00Z", records...).Dir}, func(r *store.Reader) {
 		do(func(q answer.Question) answer.Ranking {

@@ -3,9 +3,9 @@ package answer
 import (
 	"math"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 const (
@@ -41,7 +41,7 @@ func newLead(ahead, behind Entry) *Lead {
 // noise returns the uncertainty of a reading, as the logarithm of a ratio. It adds, as independent
 // errors, the change from one boot to the next, the wider of its points'
 // intervals, and the error of interpolation.
-func noise(points []store.Point, at metric.Reading, x metric.XAxis, y metric.Metric) float64 {
+func noise(points []store.Entry, at metric.Reading, x metric.XAxis, y metric.Metric) float64 {
 	spread := func(name string) float64 {
 		return max(halfWidth(points[at.Low.Index].Intervals[name]), halfWidth(points[at.High.Index].Intervals[name]))
 	}
@@ -61,11 +61,11 @@ func noise(points []store.Point, at metric.Reading, x metric.XAxis, y metric.Met
 	return math.Hypot(math.Hypot(n, sideways), math.Hypot(gapNoise*gap*4*t*(1-t), sag))
 }
 
-func around(value, noise float64) result.Interval {
-	return result.Interval{value * math.Exp(-noise), value * math.Exp(noise)}
+func around(value, noise float64) model.Interval {
+	return model.Interval{value * math.Exp(-noise), value * math.Exp(noise)}
 }
 
-func halfWidth(in result.Interval) float64 {
+func halfWidth(in model.Interval) float64 {
 	if in[1] <= 0 {
 		return 0
 	}

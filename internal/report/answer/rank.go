@@ -8,10 +8,11 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Ranking orders the curves of one model and workload. Its lists are never nil.
@@ -66,7 +67,7 @@ type Offer struct {
 	Noise         float64 `json:"noise"`
 	Interactivity float64 `json:"interactivity"`
 	// Interval is Value, less and more its Noise.
-	Interval result.Interval `json:"interval"`
+	Interval model.Interval `json:"interval"`
 	// Range is the lowest and highest interactivity of the frontier.
 	Range [2]float64 `json:"range"`
 	Conc  int        `json:"conc"`
@@ -90,26 +91,26 @@ type Offer struct {
 	// FastestWithinCost is the highest interactivity within the question's MaxCost.
 	FastestWithinCost float64 `json:"fastest_within_cost,omitzero"`
 
-	point store.Point
+	point store.Entry
 }
 
 // A Measurement is a point as a ranking gives it.
 type Measurement struct {
-	ID            int64           `json:"id,string"`
-	RunID         int64           `json:"run_id,string"`
-	Date          string          `json:"date"`
-	DateAssumed   bool            `json:"date_assumed,omitempty"`
-	Standing      result.Standing `json:"standing"`
-	ConfigKey     string          `json:"config_key,omitempty"`
-	Image         *string         `json:"image"`
-	Parallelism   string          `json:"parallelism"`
-	GPUs          int             `json:"num_gpus"`
-	Conc          int             `json:"conc"`
-	Interactivity float64         `json:"interactivity"`
-	TTFT          float64         `json:"ttft,omitzero"`
-	Value         float64         `json:"value,omitzero"`
-	Commands      []curve.Command `json:"commands"`
-	Notes         []result.Reason `json:"notes,omitempty"`
+	ID            int64              `json:"id,string"`
+	RunID         int64              `json:"run_id,string"`
+	Date          string             `json:"date"`
+	DateAssumed   bool               `json:"date_assumed,omitempty"`
+	Standing      runfolder.Standing `json:"standing"`
+	ConfigKey     string             `json:"config_key,omitempty"`
+	Image         *string            `json:"image"`
+	Parallelism   string             `json:"parallelism"`
+	GPUs          int                `json:"num_gpus"`
+	Conc          int                `json:"conc"`
+	Interactivity float64            `json:"interactivity"`
+	TTFT          float64            `json:"ttft,omitzero"`
+	Value         float64            `json:"value,omitzero"`
+	Commands      []curve.Command    `json:"commands"`
+	Notes         []model.Reason     `json:"notes,omitempty"`
 }
 
 // Best ranks the latest curves in scope. Throughput is always over all GPUs.
@@ -167,7 +168,7 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	if err := q.complete(); err != nil {
 		return Ranking{}, err
 	}
-	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == model.AgenticSequence)
 	if err != nil {
 		return Ranking{}, QuestionError{err}
 	}
@@ -220,15 +221,15 @@ func (r *Ranking) admitFaster() {
 }
 
 // eligible returns the points of c that may be ranked, or why there are none.
-func (r Ranking) eligible(c store.Curve) ([]store.Point, Reason) {
+func (r Ranking) eligible(c store.Curve) ([]store.Entry, Reason) {
 	if c.Simulated && !r.Question.Simulated {
 		return nil, Reason{"simulated", "simulated curves are not ranked with real ones"}
 	} else if !c.Simulated && r.Question.Simulated {
 		return nil, Reason{"real", "real curves are not ranked with simulated ones"}
 	}
 	ttft, limit := r.X.In(metric.TTFT), r.Question.MaxTTFT
-	has := func(m metric.Metric, p store.Point) bool {
-		_, ok := m.Of(metric.FiguresOf(p.Point, r.Prices))
+	has := func(m metric.Metric, p store.Entry) bool {
+		_, ok := m.Of(metric.FiguresOf(p.Member, r.Prices))
 		return ok
 	}
 	lacking := Reason{"no_power", "the table has no power for " + c.Hardware}
@@ -237,17 +238,17 @@ func (r Ranking) eligible(c store.Curve) ([]store.Point, Reason) {
 	}
 	points := slices.Clone(c.Points)
 	for _, test := range []struct {
-		keep   func(store.Point) bool
+		keep   func(store.Entry) bool
 		reason Reason
 	}{
-		{func(p store.Point) bool { return p.Verdict == result.Valid }, Reason{"no_valid_points", "all its points are suspect"}},
-		{func(p store.Point) bool { return p.Metrics[r.X.Metric] > 0 }, Reason{"no_figure", "no point has " + r.X.Metric}},
-		{func(p store.Point) bool { return metric.FiguresOf(p.Point, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + sourceInWords(r.Y)}},
-		{func(p store.Point) bool { return has(r.Y, p) }, lacking},
-		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] > 0 }, Reason{"no_figure", "no point has " + ttft.Metric}},
-		{func(p store.Point) bool { return limit == 0 || p.Metrics[ttft.Metric] <= limit }, Reason{"over_ttft", fmt.Sprintf("no point has a %s TTFT within %g s", ttft.Percentile, limit)}},
+		{func(p store.Entry) bool { return p.Verdict == model.Valid }, Reason{"no_valid_points", "all its points are suspect"}},
+		{func(p store.Entry) bool { return p.Metrics[r.X.Metric] > 0 }, Reason{"no_figure", "no point has " + r.X.Metric}},
+		{func(p store.Entry) bool { return metric.FiguresOf(p.Member, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + sourceInWords(r.Y)}},
+		{func(p store.Entry) bool { return has(r.Y, p) }, lacking},
+		{func(p store.Entry) bool { return limit == 0 || p.Metrics[ttft.Metric] > 0 }, Reason{"no_figure", "no point has " + ttft.Metric}},
+		{func(p store.Entry) bool { return limit == 0 || p.Metrics[ttft.Metric] <= limit }, Reason{"over_ttft", fmt.Sprintf("no point has a %s TTFT within %g s", ttft.Percentile, limit)}},
 	} {
-		if points = slices.DeleteFunc(points, func(p store.Point) bool { return !test.keep(p) }); len(points) == 0 {
+		if points = slices.DeleteFunc(points, func(p store.Entry) bool { return !test.keep(p) }); len(points) == 0 {
 			return nil, test.reason
 		}
 	}
@@ -296,11 +297,11 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	return o, reason
 }
 
-func (r Ranking) measurement(p store.Point) Measurement {
+func (r Ranking) measurement(p store.Entry) Measurement {
 	return Measurement{
-		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Image,
-		Parallelism: p.Parallelism(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
-		Value: metric.FiguresOf(p.Point, r.Prices).Values()[r.Y.Key], Commands: p.Commands(), Notes: p.Notes,
+		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Row().Image,
+		Parallelism: p.DescribeTopology(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
+		Value: metric.FiguresOf(p.Member, r.Prices).Values()[r.Y.Key], Commands: p.Commands(), Notes: p.Notes,
 	}
 }
 
@@ -309,13 +310,13 @@ func (r *Ranking) addNotes() {
 	if r.Question.Simulated {
 		note("These results are simulated, and say nothing about real hardware.")
 	}
-	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != result.Official }) {
+	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.Standing != runfolder.Official }) {
 		note("These results are not official.")
 	}
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.DateAssumed }) {
 		note("Some dates are guessed from the times of files, so these may not be the latest results. Ingest them again with --date.")
 	}
-	if r.Sequence == curve.AgenticSequence && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
+	if r.Sequence == model.AgenticSequence && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
 		note("These curves have different labels, so they may not have replayed the same traces in the same way.")
 	}
 	for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {

@@ -9,14 +9,16 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 type (
@@ -98,7 +100,7 @@ func TestACurveThatIsFasterThanAskedWinsAsMeasured(t *testing.T) {
 
 // Pitfall I3.
 func TestInteractivityAtP90IsTheSlowTail(t *testing.T) {
-	raw := pyjson.Object{}
+	raw := ordered.Object{}
 	for key, v := range map[string]float64{"total_token_throughput": 800, "mean_tpot_ms": 10, "median_tpot_ms": 10, "std_tpot_ms": 0.5, "p90_tpot_ms": 12.5} {
 		raw.Set(key, v)
 	}
@@ -106,7 +108,7 @@ func TestInteractivityAtP90IsTheSlowTail(t *testing.T) {
 		e := ask(question{Percentile: "p90"}).Ranked[0]
 		equal(t, "p90, and a noise that owes nothing to std_intvty", []float64{e.Interactivity, e.Noise}, []float64{80, 0.03 / math.Sqrt2})
 		equal(t, "a limit of 90 at p90", leftOut(ask(question{Percentile: "p90", Interactivity: 90})), map[string]string{"b200": "above_range"})
-	}, must(result.NewRecord(record(4, 1, 1).Identity, raw)))
+	}, must(resultjson.FromRaw(record(4, 1, 1).Identity, raw)))
 }
 
 func TestWithNoPricesTheUsualOrderIsThroughput(t *testing.T) {
@@ -137,9 +139,9 @@ func TestAStricterPercentileNeverSavesGPUs(t *testing.T) {
 }
 
 func TestALeadMustBeBeyondTheNoise(t *testing.T) {
-	wide := func(r *result.Record) { r.Intervals = map[string]result.Interval{"tput_per_gpu": {800, 1200}} }
+	wide := func(r *model.Point) { r.Intervals = map[string]model.Interval{"tput_per_gpu": {800, 1200}} }
 	for name, tc := range map[string]struct {
-		second result.Record
+		second model.Point
 		beyond bool
 	}{
 		"2% ahead":                       {record(4, 50, 980, on("mi355x")), false},
@@ -249,13 +251,13 @@ func TestFleetsEqualUpstreams(t *testing.T) {
 	var v struct {
 		Fleet []struct{ Input, Result map[string]float64 }
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/metrics.json"), &v); err != nil || len(v.Fleet) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/metrics.json"), &v); err != nil || len(v.Fleet) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, tc := range v.Fleet {
 		in := tc.Input
 		table := hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"x1": in["costPerGpuHour"]}, KW: map[string]float64{"x1": in["powerKwPerGpu"]}})
-		p := curve.Point{Key: curve.Key{Hardware: "x1"}, Metrics: map[string]float64{"tput_per_gpu": in["tputPerGpu"], "output_tput_per_gpu": in["outputTputPerGpu"]}}
+		p := curve.Row{Key: curve.Key{Hardware: "x1"}, Metrics: map[string]float64{"tput_per_gpu": in["tputPerGpu"], "output_tput_per_gpu": in["outputTputPerGpu"]}}.Member()
 		var got map[string]float64
 		if f := answer.NewFleet(in["mw"], metric.FiguresOf(p, table), hardware.Tiers[0], in["interactivity"]); f != nil {
 			got = map[string]float64{"gpus": float64(f.GPUs), "fleetTokPerSec": f.TokensPerSecond, "concurrentUsers": float64(f.Users), "costPerHour": f.USDPerHour, "costPerMonth": f.USDPerMonth}

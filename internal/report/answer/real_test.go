@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
-	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // coverage leaves each inner point out of each frontier, and returns the share
@@ -20,7 +20,7 @@ import (
 func coverage(t *testing.T, curves []store.Curve) float64 {
 	x, covered, trials := must(metric.NewXAxis("", "", false)), 0.0, 0.0
 	for _, c := range curves {
-		var front []store.Point
+		var front []store.Entry
 		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], hardware.Default()).Indexes() {
 			front = append(front, c.Points[i])
 		}
@@ -50,7 +50,7 @@ func TestTheNovemberSweep(t *testing.T) {
 			} `json:"at_interactivity"`
 		}
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/interpolation.json"), &v); err != nil || len(v.Curves) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/interpolation.json"), &v); err != nil || len(v.Curves) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	read(t, "", []string{testbed.Shared(t, "data/results/sweep-2025-11.tar.gz")}, func(r *store.Reader) {
@@ -61,7 +61,7 @@ func TestTheNovemberSweep(t *testing.T) {
 		// From the archive to the ranking, the figures are upstream's.
 		for _, tc := range v.Curves {
 			i := slices.IndexFunc(curves, func(c store.Curve) bool {
-				return slices.ContainsFunc(c.Points, func(p store.Point) bool { return p.Metrics["tput_per_gpu"] == tc.Points[0]["tput_per_gpu"] })
+				return slices.ContainsFunc(c.Points, func(p store.Entry) bool { return p.Metrics["tput_per_gpu"] == tc.Points[0]["tput_per_gpu"] })
 			})
 			if len(tc.Points) == 1 { // it was cut from a curve
 				continue
@@ -84,7 +84,7 @@ func TestTheNovemberSweep(t *testing.T) {
 }
 
 func TestThePublishedHistory(t *testing.T) {
-	read(t, result.Official, []string{testbed.Shared(t, "data/results/api/benchmarks.json.gz")}, func(r *store.Reader) {
+	read(t, runfolder.Official, []string{testbed.Shared(t, "data/results/api/benchmarks.json.gz")}, func(r *store.Reader) {
 		// These frontiers are thin, so their gaps are wide.
 		if share := coverage(t, must(answer.Scope{}.Curves(t.Context(), r))); share < 0.85 {
 			t.Errorf("the noise covers %.2f", share)
@@ -118,7 +118,7 @@ func TestThePublishedHistory(t *testing.T) {
 			equal(t, step, verdicts[step], want)
 		}
 
-		workloads := []curve.Workload{{BenchmarkType: curve.SingleTurn, ISL: 8192, OSL: 1024}}
+		workloads := []model.Workload{{Kind: model.FixedLength, ISL: 8192, OSL: 1024}}
 		for _, row := range must(answer.Tiers(t.Context(), r, store.Query{Models: []string{"dsr1"}}, workloads, []float64{30, 100})) {
 			if (row.Boundary == "unreachable") != (row.Tier > row.Fastest) || (row.Output == 0) != (row.Tier > row.Fastest) {
 				t.Errorf("%+v", row)

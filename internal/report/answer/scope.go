@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
@@ -99,7 +100,7 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 	if displayed, _ := curve.ModelKeys(curve.ModelName(models[0])); slices.Equal(displayed, models) {
 		sub.Model = curve.ModelName(models[0])
 	}
-	var workloads []curve.Workload
+	var workloads []model.Workload
 	for _, k := range keys {
 		sub.Models = append(sub.Models, curve.ModelName(k.Model))
 		if slices.Contains(models, k.Model) {
@@ -117,7 +118,7 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 	if sub.Sequence == "" {
 		sub.Sequence = workloads[0].Sequence()
 	}
-	slices.SortFunc(workloads, curve.Workload.Compare)
+	slices.SortFunc(workloads, model.Workload.Compare)
 	for _, w := range slices.Compact(workloads) {
 		sub.Sequences = append(sub.Sequences, w.Sequence())
 	}
@@ -171,7 +172,7 @@ func (s Scope) has(k curve.Key) bool {
 }
 
 // Admits reports whether a point or an eval passes the scope's lists.
-func (s Scope) Admits(k curve.Key, t curve.Topology) bool {
+func (s Scope) Admits(k curve.Key, t model.Topology) bool {
 	serving, speculation := []string{"agg", "single-node"}, "mtp"
 	if k.Disagg {
 		serving = []string{"disagg"}
@@ -187,7 +188,7 @@ func (s Scope) Admits(k curve.Key, t curve.Topology) bool {
 // narrow leaves out the points that are not in scope, and the curves left with none.
 func (s Scope) narrow(curves []store.Curve) (kept []store.Curve) {
 	for _, c := range curves {
-		c.Points = slices.DeleteFunc(slices.Clone(c.Points), func(p store.Point) bool { return !s.Admits(p.Key, p.Topology) })
+		c.Points = slices.DeleteFunc(slices.Clone(c.Points), func(p store.Entry) bool { return !s.Admits(p.Key, p.Topology) })
 		if len(c.Points) > 0 {
 			kept = append(kept, c)
 		}

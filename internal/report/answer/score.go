@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Score is the result of an eval.
@@ -27,7 +27,7 @@ type Score struct {
 // NewScore returns the score that stands for an eval.
 func NewScore(e store.Eval) Score {
 	stdErr, _ := e.StdErr()
-	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != result.Valid, e.GatePassed}
+	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != model.Valid, e.GatePassed}
 }
 
 // An Eval is the score of a point's curve on one task.
@@ -59,7 +59,7 @@ func (s Score) failed() bool { return s.GatePassed != nil && !*s.GatePassed }
 // withoutFailedEvals leaves out the real points whose own launch failed the gate of a whole eval,
 // since speed with wrong answers is no result. It returns the curves that lost any.
 func withoutFailedEvals(curves []store.Curve, evals []store.Eval) (kept []store.Curve, emptied, reduced []store.Curve) {
-	failed := func(p store.Point) bool {
+	failed := func(p store.Entry) bool {
 		return !p.Simulated && slices.ContainsFunc(scoresFor(p, evals), func(e Eval) bool { return e.failed() && e.SameLaunch && !e.Suspect })
 	}
 	for _, c := range curves {
@@ -95,7 +95,7 @@ func evalsOf(ctx context.Context, r *store.Reader, q store.Query) ([]store.Eval,
 // scoresFor chooses one eval of each task among those of p's curve, whatever
 // their lengths: a whole one before a suspect one, then one of the same launch,
 // then the newest. Of several in one run it takes the lowest.
-func scoresFor(p store.Point, oldestFirst []store.Eval) []Eval {
+func scoresFor(p store.Entry, oldestFirst []store.Eval) []Eval {
 	type choice struct {
 		Eval
 		runID int64
@@ -112,7 +112,7 @@ func scoresFor(p store.Point, oldestFirst []store.Eval) []Eval {
 	chosen := map[string]choice{}
 	for _, e := range oldestFirst {
 		key := e.Key
-		if key.Workload, key.OffloadMode = p.Workload, p.OffloadMode; key != p.Key || e.Verdict == result.Failed {
+		if key.Workload, key.OffloadMode = p.Workload, p.OffloadMode; key != p.Key || e.Verdict == model.Failed {
 			continue
 		}
 		next := choice{Eval{NewScore(e), sameLaunch(p, e)}, e.Run.ID}
@@ -128,10 +128,10 @@ func scoresFor(p store.Point, oldestFirst []store.Eval) []Eval {
 	return scores
 }
 
-func sameLaunch(p store.Point, e store.Eval) bool {
+func sameLaunch(p store.Entry, e store.Eval) bool {
 	sameImage := e.Run.ID == p.Run.ID
-	if p.Image != nil && e.Image != "" {
-		sameImage = *p.Image == e.Image
+	if p.Image != "" && e.Image != "" {
+		sameImage = p.Image == e.Image
 	}
-	return sameImage && e.Parallelism() == p.Topology.Parallelism() && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
+	return sameImage && e.DescribeTopology() == p.Topology.Describe() && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
 }

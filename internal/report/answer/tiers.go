@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -52,12 +53,12 @@ const (
 )
 
 // WorkloadName writes fixed lengths as the TCO feed does: 8192x1024.
-func WorkloadName(w curve.Workload) string { return fmt.Sprintf("%dx%d", w.ISL, w.OSL) }
+func WorkloadName(w model.Workload) string { return fmt.Sprintf("%dx%d", w.ISL, w.OSL) }
 
 func thousandths(v float64) float64 { return math.Round(1000*v) / 1000 }
 
 // Tiers returns a row for each workload, accelerator and tier, in that order.
-func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []curve.Workload, tiers []float64) ([]TierRow, error) {
+func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []model.Workload, tiers []float64) ([]TierRow, error) {
 	rows := []TierRow{}
 	for _, w := range workloads {
 		q.Sequence = w.Sequence()
@@ -65,7 +66,7 @@ func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []curv
 		if err != nil {
 			return nil, err
 		}
-		chips := map[string][]store.Point{}
+		chips := map[string][]store.Entry{}
 		for _, c := range curves {
 			if !c.Simulated {
 				chips[c.Hardware] = append(chips[c.Hardware], c.Points...)
@@ -138,7 +139,7 @@ type TierScore struct {
 }
 
 // Scores blends the rows that [Tiers] gave for these workloads.
-func (w Weights) Scores(rows []TierRow, workloads []curve.Workload) []TierScore {
+func (w Weights) Scores(rows []TierRow, workloads []model.Workload) []TierScore {
 	chips := map[string]map[string][]TierRow{}
 	for group := range slices.Chunk(rows, len(w.Tiers)) {
 		if chips[group[0].Hardware] == nil {

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Trend is a metric at one interactivity, over time. Its lists are never nil.
@@ -33,18 +34,18 @@ type Line struct {
 
 // A Step is a curve as one run left it.
 type Step struct {
-	Date        string          `json:"date"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
-	Time        time.Time       `json:"time"`
-	RunID       int64           `json:"run_id,string"`
-	Standing    result.Standing `json:"standing"`
+	Date        string             `json:"date"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
+	Time        time.Time          `json:"time"`
+	RunID       int64              `json:"run_id,string"`
+	Standing    runfolder.Standing `json:"standing"`
 	// Value is absent unless Basis is measured or interpolated. Basis and Range
 	// are absent if no valid point has the figures.
-	Value    float64         `json:"value,omitzero"`
-	Noise    float64         `json:"noise,omitzero"`
-	Interval result.Interval `json:"interval,omitzero"`
-	Basis    metric.Basis    `json:"basis,omitempty"`
-	Range    [2]float64      `json:"range,omitzero"`
+	Value    float64        `json:"value,omitzero"`
+	Noise    float64        `json:"noise,omitzero"`
+	Interval model.Interval `json:"interval,omitzero"`
+	Basis    metric.Basis   `json:"basis,omitempty"`
+	Range    [2]float64     `json:"range,omitzero"`
 
 	// The keys from here to Differences are those of [compare.Curve]. They judge
 	// the throughput of the whole curve against the earlier runs, whatever Y is.
@@ -74,7 +75,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity), CheckPrices(ctx, r, prices)); err != nil {
 		return Trend{}, err
 	}
-	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == curve.AgenticSequence)
+	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == model.AgenticSequence)
 	y, yErr := metric.ByKey(q.Metric)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Trend{}, QuestionError{err}

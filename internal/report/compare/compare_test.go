@@ -11,11 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 var record = reporttest.Record
@@ -34,11 +36,11 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func sweep(scale float64, edits ...reporttest.Edit) []result.Record {
-	return []result.Record{record(4, 90, 200*scale, edits...), record(16, 50, 500*scale, edits...), record(64, 20, 900*scale, edits...)}
+func sweep(scale float64, edits ...reporttest.Edit) []model.Point {
+	return []model.Point{record(4, 90, 200*scale, edits...), record(16, 50, 500*scale, edits...), record(64, 20, 900*scale, edits...)}
 }
 
-func between(before, after []result.Record) compare.Report {
+func between(before, after []model.Point) compare.Report {
 	return compare.Sides(compare.RecordSide("before", before), compare.RecordSide("after", after))
 }
 
@@ -52,14 +54,14 @@ func TestTheRuleOnItsVectors(t *testing.T) {
 			Outliers []int
 		}
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/regression.json"), &v); err != nil || len(v.Cases) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/regression.json"), &v); err != nil || len(v.Cases) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, tc := range v.Cases {
-		var before, after []result.Record
+		var before, after []model.Point
 		for i, p := range tc.Points {
 			// A concurrency may come twice, on two topologies.
-			own := func(r *result.Record) { r.TP, r.GPUs = i+1, i+1 }
+			own := func(r *model.Point) { r.TP, r.GPUs = i+1, i+1 }
 			before, after = append(before, record(int(p[0]), 50, p[1], own)), append(after, record(int(p[0]), 50, p[2], own))
 		}
 		c := between(before, after).Curves[0]
@@ -75,9 +77,9 @@ func TestTheRuleOnItsVectors(t *testing.T) {
 }
 
 func TestWhatMayVote(t *testing.T) {
-	simulated := func(r *result.Record) { r.Simulated = true }
+	simulated := func(r *model.Point) { r.Simulated = true }
 	for name, tc := range map[string]struct {
-		before, after []result.Record
+		before, after []model.Point
 		want          compare.Verdict
 		says          string
 	}{
@@ -88,7 +90,7 @@ func TestWhatMayVote(t *testing.T) {
 		"a suspect baseline":    {sweep(2, reporttest.Suspect), sweep(1), compare.TooFewPoints, "New: base TP8 conc 4, 16, 64"},
 		"failed points":         {sweep(1), sweep(0.5, reporttest.Failed), compare.NotMeasured, "In after, 3 points failed"},
 		"a shorter curve":       {sweep(1), sweep(1)[:2], compare.TooFewPoints, "Lost: base TP8 conc 64"},
-		"another topology":      {sweep(1), sweep(0.5, func(r *result.Record) { r.EP = 8 }), compare.TooFewPoints, "New: base TP8 EP8"},
+		"another topology":      {sweep(1), sweep(0.5, func(r *model.Point) { r.EP = 8 }), compare.TooFewPoints, "New: base TP8 EP8"},
 		"simulated and real":    {sweep(1), sweep(0.5, simulated), compare.NoBaseline, "Differs in simulated: false → true"},
 		"another accelerator":   {sweep(1), sweep(0.5, reporttest.On("h200")), compare.NoBaseline, "Differs in hardware: b200 → h200"},
 	} {
@@ -99,16 +101,16 @@ func TestWhatMayVote(t *testing.T) {
 }
 
 func TestTwoConfigsOfOneRowEachMeetTheirOwn(t *testing.T) {
-	named := func(key string) reporttest.Edit { return func(r *result.Record) { r.ConfigKey = key } }
+	named := func(key string) reporttest.Edit { return func(r *model.Point) { r.ConfigKey = key } }
 	c := between(append(sweep(1, named("a")), sweep(2, named("b"))...), sweep(2, named("b"))).Curves[0]
 	equal(t, "b against b", []any{c.Verdict, len(c.Lost), c.Lost[0].ConfigKey}, []any{compare.NoChange, 3, "a"})
 }
 
 func TestWhatDiffersIsNamed(t *testing.T) {
 	launch := func(image, node, flag, port string) reporttest.Edit {
-		return func(r *result.Record) {
+		return func(r *model.Point) {
 			r.Image, r.Node = image, node
-			r.Launch = &result.Launch{Command: []string{"serve", "--port", port, "--kv-dtype=" + flag}, Env: map[string]string{"CUDA_VISIBLE_DEVICES": port}}
+			r.Launch = &model.Launch{Processes: []model.Process{{Command: []string{"serve", "--port", port, "--kv-dtype=" + flag}, Env: map[string]string{"CUDA_VISIBLE_DEVICES": port}}}}
 		}
 	}
 	if r := between(sweep(1, launch("a", "n1", "fp8", "1")), sweep(1, launch("a", "n1", "fp8", "2"))); !r.LikeForLike {
@@ -125,7 +127,7 @@ func TestWhatDiffersIsNamed(t *testing.T) {
 
 func TestNamesStayTextInMarkdown(t *testing.T) {
 	const name = "<img src=x>|[a](https://x.test) @team #1 `b`\n# c"
-	text := between(sweep(1), sweep(1, func(r *result.Record) { r.Image, r.ConfigKey = name, name })).Markdown()
+	text := between(sweep(1), sweep(1, func(r *model.Point) { r.Image, r.ConfigKey = name, name })).Markdown()
 	for _, live := range []string{"<img", "[a]", "https://", "@team", " #1", " `b", "\n# c"} {
 		if strings.Contains(text, live) {
 			t.Errorf("%q is live in:\n%s", live, text)
@@ -136,18 +138,18 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 func TestARunMeetsTheLatestEarlierOfficialPoints(t *testing.T) {
 	s := must(store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db")))
 	defer s.Close()
-	add := func(id int64, day string, standing result.Standing, records ...result.Record) string {
+	add := func(id int64, day string, standing runfolder.Standing, records ...model.Point) string {
 		dir := reporttest.Stand(t, reporttest.Run(t, id, day+"T10:00:00Z", records...), standing).Dir
 		must(s.Ingest(t.Context(), dir, ""))
 		return dir
 	}
-	add(1, "2026-08-01", result.Official, append(sweep(1), sweep(1, reporttest.On("h200"))...)...)
-	add(2, "2026-08-02", result.Official, sweep(2)[:1]...)
-	add(3, "2026-08-03", result.Unofficial, sweep(0.1)...)
-	dir := add(4, "2026-08-04", result.Unofficial, append(sweep(0.9), sweep(1, reporttest.On("h200"), reporttest.Failed)...)...)
-	add(5, "2026-08-05", result.Official, sweep(0.1)...)
-	add(6, "2026-08-06", result.Staged, sweep(0.1)...)
-	add(7, "2026-08-07", result.Withdrawn, sweep(0.01)...)
+	add(1, "2026-08-01", runfolder.Official, append(sweep(1), sweep(1, reporttest.On("h200"))...)...)
+	add(2, "2026-08-02", runfolder.Official, sweep(2)[:1]...)
+	add(3, "2026-08-03", runfolder.Unofficial, sweep(0.1)...)
+	dir := add(4, "2026-08-04", runfolder.Unofficial, append(sweep(0.9), sweep(1, reporttest.On("h200"), reporttest.Failed)...)...)
+	add(5, "2026-08-05", runfolder.Official, sweep(0.1)...)
+	add(6, "2026-08-06", runfolder.Staged, sweep(0.1)...)
+	add(7, "2026-08-07", runfolder.Withdrawn, sweep(0.01)...)
 	must(0, s.Read(t.Context(), func(r *store.Reader) error {
 		for _, side := range []compare.Side{must(compare.RunSide(t.Context(), r, 4)), must(compare.FileSide(t.Context(), dir))} {
 			report := must(compare.WithHistory(t.Context(), r, side))
@@ -173,7 +175,7 @@ func TestFilesReadAlikeHoweverSaved(t *testing.T) {
 	}
 	var rows []string
 	for _, r := range sweep(1) {
-		rows = append(rows, string(must(r.MarshalJSON())))
+		rows = append(rows, string(must(resultjson.Record{Point: r}.MarshalJSON())))
 	}
 	clean := must(compare.FileSide(t.Context(), file("["+strings.Join(rows, ",")+"]")))
 	slices.Reverse(rows)

@@ -15,9 +15,10 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Verdict is the judgement on a curve, or on all of a comparison.
@@ -48,10 +49,10 @@ type Row struct {
 	Conc        int    `json:"conc"`
 	ConfigKey   string `json:"config_key,omitempty"`
 	// Notes are those of the point.
-	Notes []result.Reason `json:"notes,omitempty"`
+	Notes []model.Reason `json:"notes,omitempty"`
 }
 
-func rowOf(p store.Point) Row { return Row{p.Parallelism(), p.Conc, p.ConfigKey, p.Notes} }
+func rowOf(p store.Entry) Row { return Row{p.DescribeTopology(), p.Conc, p.ConfigKey, p.Notes} }
 
 // A Change is one figure before and after.
 type Change struct {
@@ -60,11 +61,11 @@ type Change struct {
 	// Change is After over Before, less one.
 	Change float64 `json:"change"`
 	// The 95% intervals are there if the points have them.
-	BeforeInterval result.Interval `json:"before_interval,omitzero"`
-	AfterInterval  result.Interval `json:"after_interval,omitzero"`
+	BeforeInterval model.Interval `json:"before_interval,omitzero"`
+	AfterInterval  model.Interval `json:"after_interval,omitzero"`
 }
 
-func changeOf(before, after store.Point, metric string) Change {
+func changeOf(before, after store.Entry, metric string) Change {
 	a, hasA := before.Value(curve.Axis{Metric: metric})
 	b, hasB := after.Value(curve.Axis{Metric: metric})
 	if !hasA || !hasB || math.IsInf(b/a, 0) {
@@ -89,7 +90,7 @@ type Pair struct {
 	// MethodChanged is set if we measured the two points by different methods.
 	MethodChanged bool `json:"method_changed,omitempty"`
 	// BaselineNotes are those of the point before.
-	BaselineNotes []result.Reason `json:"baseline_notes,omitempty"`
+	BaselineNotes []model.Reason `json:"baseline_notes,omitempty"`
 }
 
 // A Curve is the comparison of one curve. Its lists are never nil.
@@ -116,11 +117,11 @@ type Curve struct {
 // earlier run, oldest first. Only the points of now's own run are judged.
 func Judge(history []store.Curve, now store.Curve) Curve {
 	c := Curve{Title: now.Title(false), Verdict: NoBaseline, Pairs: []Pair{}, Lost: []Row{}, Added: []Row{}, Suspect: []Row{}, Differences: []Difference{}}
-	var measured []store.Point
+	var measured []store.Entry
 	for _, p := range now.Points {
 		switch {
 		case p.Run.ID != now.Run.ID:
-		case p.Verdict == result.Valid:
+		case p.Verdict == model.Valid:
 			measured = append(measured, p)
 		default:
 			c.Suspect = append(c.Suspect, rowOf(p))
@@ -134,12 +135,12 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 		}
 		c.Pairs = append(c.Pairs, Pair{
 			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date, BaselineDateAssumed: before.Run.DateAssumed,
-			MethodChanged: curve.MethodChanged(before.Point, after.Point), BaselineNotes: before.Notes,
+			MethodChanged: curve.MethodChanged(before.Member, after.Member), BaselineNotes: before.Notes,
 			Throughput:    changeOf(*before, after, curve.Throughput.Metric),
 			Interactivity: changeOf(*before, after, curve.Interactivity.Metric),
 			TTFT:          changeOf(*before, after, "median_ttft"),
 		})
-		c.Differences = tally(c.Differences, differences(before.Point, after.Point))
+		c.Differences = tally(c.Differences, differences(before.Member, after.Member))
 	}
 	if len(history) > 0 {
 		last := history[len(history)-1].Points
@@ -159,8 +160,8 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 // sortOutKept corrects Lost for a run that adds to the curve before it. Lost then
 // has what publishing the run would take away.
 func (c *Curve) sortOutKept(before, now store.Curve) {
-	now.Run.Standing = result.Official
-	now.Points = slices.DeleteFunc(slices.Clone(now.Points), func(p store.Point) bool { return p.Run.ID != now.Run.ID })
+	now.Run.Standing = runfolder.Official
+	now.Points = slices.DeleteFunc(slices.Clone(now.Points), func(p store.Entry) bool { return p.Run.ID != now.Run.ID })
 	after := store.Combine(before, now)
 	c.Lost = []Row{}
 	for i, kept := range match(before.Points, []store.Curve{after}, false) {

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -53,24 +52,22 @@ func tally(all, more []Difference) []Difference {
 	return all
 }
 
-func differences(a, b curve.Point) []Difference {
+func differences(a, b curve.Member) []Difference {
 	var l differenceList
 	if curve.MethodChanged(a, b) {
 		l.add(methodVersion, strconv.Itoa(a.MethodVersion), strconv.Itoa(b.MethodVersion))
 	}
 	l.known("model", a.ModelPath, b.ModelPath)
 	l.known("model revision", a.ModelRevision, b.ModelRevision)
-	if l.add("image", text(a.Image), text(b.Image)); text(a.Image) == text(b.Image) {
+	l.add("image", a.Image, b.Image)
+	if a.Image == b.Image {
 		l.known("image digest", a.ImageDigest, b.ImageDigest)
 	}
 	l.known("engine version", a.EngineVersion, b.EngineVersion)
 	l.known("config", a.ConfigKey, b.ConfigKey)
 	if a.Launch != nil && b.Launch != nil {
-		before, after := curve.Settings(a.Launch), curve.Settings(b.Launch)
-		both := maps.Clone(before)
-		maps.Copy(both, after)
-		for _, name := range slices.Sorted(maps.Keys(both)) {
-			l.add(name, before[name], after[name])
+		for _, d := range a.Launch.Diff(*b.Launch) {
+			l.add(d.Setting.String(), d.Before, d.After)
 		}
 	}
 	for _, tokens := range []string{"input", "output"} {
@@ -82,7 +79,7 @@ func differences(a, b curve.Point) []Difference {
 	if l == nil {
 		// Each point has its own fingerprints, so their values would say nothing.
 		changed := func(x, y string) bool { return x != y && x != "" && y != "" }
-		if changed(a.Fingerprint, b.Fingerprint) || changed(text(a.RecipeFingerprint), text(b.RecipeFingerprint)) {
+		if changed(string(a.Fingerprint), string(b.Fingerprint)) || changed(a.RecipeFingerprint, b.RecipeFingerprint) {
 			l = append(l, Difference{What: otherwise})
 		}
 	}

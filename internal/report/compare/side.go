@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Side is one of two things to compare: a run, or the records of some files.
@@ -44,7 +45,7 @@ func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
 			return Side{}, err
 		}
 		for _, p := range points {
-			s.noteFailed(p.Point)
+			s.noteFailed(p.Member)
 		}
 	}
 	s.noteShortfall(run.Planned, run.Valid+run.Suspect, run.Failed)
@@ -62,7 +63,7 @@ func NewestSide(ctx context.Context, r *store.Reader, skip int) (Side, error) {
 			return Side{}, diag.WithFix(errors.New("the store has no run to compare"), "measure one with `infersweep run`, or add one with `infersweep ingest`")
 		}
 		run := runs[0]
-		if run.Standing != result.Withdrawn && !run.EvalsOnly && run.Planned+run.Valid+run.Suspect+run.Failed > 0 {
+		if run.Standing != runfolder.Withdrawn && !run.EvalsOnly && run.Planned+run.Valid+run.Suspect+run.Failed > 0 {
 			if skip--; skip < 0 {
 				return RunSide(ctx, r, run.ID)
 			}
@@ -77,16 +78,16 @@ var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC), 
 
 // PointSide returns some points of these runs as one run, later than any other.
 // [WithHistory] compares it with none of them.
-func PointSide(name string, points []curve.Point, runs ...int64) Side {
+func PointSide(name string, points []curve.Member, runs ...int64) Side {
 	s := Side{Name: name, run: undated, own: runs}
-	for n, p := range slices.SortedStableFunc(slices.Values(points), func(a, b curve.Point) int {
+	for n, p := range slices.SortedStableFunc(slices.Values(points), func(a, b curve.Member) int {
 		return cmp.Or(a.Curve().Compare(b.Curve()), a.Compare(b))
 	}) {
 		if len(s.Curves) == 0 || s.Curves[len(s.Curves)-1].Key != p.Curve() {
 			s.Curves = append(s.Curves, store.Curve{Key: p.Curve(), Run: undated})
 		}
 		last := &s.Curves[len(s.Curves)-1]
-		last.Points = append(last.Points, store.Point{ID: int64(n + 1), Point: p, Run: undated})
+		last.Points = append(last.Points, store.Entry{ID: int64(n + 1), Member: p, Run: undated})
 	}
 	return s
 }
@@ -147,9 +148,9 @@ func refused(r source.Refusal) error {
 	return fmt.Errorf("%s: %w", r.Path, r.Err)
 }
 
-func (s *Side) noteFailed(p curve.Point) {
+func (s *Side) noteFailed(p curve.Member) {
 	key := p.Curve()
-	if p.Verdict == result.Failed && !slices.Contains(s.failed, key) && !slices.ContainsFunc(s.Curves, func(c store.Curve) bool { return c.Key == key }) {
+	if p.Verdict == model.Failed && !slices.Contains(s.failed, key) && !slices.ContainsFunc(s.Curves, func(c store.Curve) bool { return c.Key == key }) {
 		s.failed = append(s.failed, key)
 	}
 }

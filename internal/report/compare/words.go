@@ -10,8 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/markdown"
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // The words here hold users' text as they gave it.
@@ -56,8 +56,8 @@ func (c Change) words() string {
 	return numeral.Change(c.Change)
 }
 
-func withInterval(v float64, in result.Interval) string {
-	if in == (result.Interval{}) {
+func withInterval(v float64, in model.Interval) string {
+	if in == (model.Interval{}) {
 		return fmt.Sprintf("%.1f", v)
 	}
 	return fmt.Sprintf("%.1f ±%.1f", v, (in[1]-in[0])/2)
@@ -121,7 +121,7 @@ func (c Curve) Remarks() (remarks []string) {
 func (c Curve) PointNotes() (remarks []string) {
 	var notes []string
 	rows := map[string][]Row{}
-	add := func(lead string, row Row, reasons []result.Reason) {
+	add := func(lead string, row Row, reasons []model.Reason) {
 		for _, r := range reasons {
 			note := lead + r.Message
 			if rows[note] == nil {

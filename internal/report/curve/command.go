@@ -2,7 +2,6 @@ package curve
 
 import (
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Command starts one program of a launch.
@@ -14,14 +13,14 @@ type Command struct {
 
 // Commands returns the lines for a shell that launched the point's engine. It is
 // never nil.
-func (p Point) Commands() []Command {
+func (p Member) Commands() []Command {
 	all := []Command{}
 	if p.Launch == nil {
 		return all
 	}
-	for _, role := range append([]result.RoleLaunch{{Command: p.Launch.Command, Env: p.Launch.Env}}, p.Launch.Roles...) {
+	for _, role := range p.Launch.Processes {
 		if len(role.Command) > 0 {
-			all = append(all, Command{role.Name, shell.Line(role.Env, role.Command)})
+			all = append(all, Command{role.Role, shell.Line(role.Env, role.Command)})
 		}
 	}
 	return all

@@ -5,14 +5,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestEachRoleHasItsOwnCommand(t *testing.T) {
-	got := Point{Launch: &result.Launch{Roles: []result.RoleLaunch{
-		{Name: "prefill", Command: []string{"serve", "--tp=8"}, Env: map[string]string{"B": "x y", "A": "1"}},
-		{Name: "router", Command: []string{"a=b/route"}},
-	}}}.Commands()
+	var m Member
+	m.Launch = &model.Launch{Processes: []model.Process{
+		{Role: "prefill", Command: []string{"serve", "--tp=8"}, Env: map[string]string{"B": "x y", "A": "1"}},
+		{Role: "router", Command: []string{"a=b/route"}},
+	}}
+	got := m.Commands()
 	want := []Command{{"prefill", "A=1 B='x y' serve --tp=8"}, {"router", "'a=b/route'"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("commands (-want +got):\n%s", diff)

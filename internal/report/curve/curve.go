@@ -16,7 +16,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // An Axis is a metric and the direction in which it gets better.
@@ -28,12 +28,12 @@ type Axis struct {
 // The axes of the usual chart, both in tokens a second: input plus output for
 // each GPU, and output for each user.
 var (
-	Throughput    = Axis{Metric: "tput_per_gpu"}
-	Interactivity = Axis{Metric: "median_intvty"}
+	Throughput    = Axis{Metric: model.TotalThroughput}
+	Interactivity = Axis{Metric: model.MedianInteractivity}
 )
 
 // Value returns p's place on an axis, if it has a finite, positive one.
-func (p Point) Value(a Axis) (float64, bool) {
+func (p Member) Value(a Axis) (float64, bool) {
 	v := p.Metrics[a.Metric]
 	return v, v > 0 && !math.IsInf(v, 0)
 }
@@ -41,21 +41,21 @@ func (p Point) Value(a Axis) (float64, bool) {
 // A Curve is the valid and the suspect points of one key.
 type Curve struct {
 	Key
-	Points []Point
+	Points []Member
 }
 
 // Group gathers points into curves, in the order of [Key.Compare], with
-// their points in that of [Point.Compare]. Failed points are left out.
-func Group(points []Point) []Curve {
-	groups := map[Key][]Point{}
+// their points in that of [Member.Compare]. Failed points are left out.
+func Group(points []Member) []Curve {
+	groups := map[Key][]Member{}
 	for _, p := range points {
-		if p.Verdict != result.Failed {
+		if p.Verdict != model.Failed {
 			groups[p.Curve()] = append(groups[p.Curve()], p)
 		}
 	}
 	var curves []Curve
 	for _, key := range slices.SortedFunc(maps.Keys(groups), Key.Compare) {
-		slices.SortStableFunc(groups[key], Point.Compare)
+		slices.SortStableFunc(groups[key], Member.Compare)
 		curves = append(curves, Curve{key, groups[key]})
 	}
 	return curves
@@ -63,12 +63,12 @@ func Group(points []Point) []Curve {
 
 // Frontier returns the indexes in points of those on the frontier, in order of
 // rising x. Of points that are equal on both axes, it has the first.
-func Frontier(points []Point, x, y Axis) []int {
+func Frontier(points []Member, x, y Axis) []int {
 	var places []Place
 	for i, p := range points {
 		px, hasX := p.Value(x)
 		py, hasY := p.Value(y)
-		if hasX && hasY && p.Verdict == result.Valid {
+		if hasX && hasY && p.Verdict == model.Valid {
 			places = append(places, Place{i, px, py})
 		}
 	}

@@ -8,33 +8,33 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 var record = reporttest.Record
 
 func TestFrontier(t *testing.T) {
 	quick, dense := record(4, 90, 200), record(64, 30, 1500)
-	noSpeed := record(8, 1, 9000, func(r *result.Record) { r.Metrics = r.Metrics.Without("median_intvty") })
+	noSpeed := record(8, 1, 9000, func(r *model.Point) { delete(r.Metrics, "median_intvty") })
 	for _, tc := range []struct {
 		name string
-		in   []result.Record
+		in   []model.Point
 		want []int
 	}{
-		{"a trade-off keeps both", []result.Record{quick, dense}, []int{1, 0}},
-		{"worse on both axes is dropped", []result.Record{dense, record(128, 12, 1400)}, []int{0}},
-		{"of twins the first stays", []result.Record{quick, quick}, []int{0}},
-		{"a suspect point hides nothing", []result.Record{quick, record(8, 400, 9000, reporttest.Suspect)}, []int{0}},
-		{"a failed point hides nothing", []result.Record{quick, record(8, 400, 9000, reporttest.Failed)}, []int{0}},
-		{"a missing value is not zero", []result.Record{noSpeed, quick}, []int{1}},
-		{"a value that is not finite is missing", []result.Record{record(1, math.Inf(1), 9), record(2, math.NaN(), 9), quick}, []int{2}},
+		{"a trade-off keeps both", []model.Point{quick, dense}, []int{1, 0}},
+		{"worse on both axes is dropped", []model.Point{dense, record(128, 12, 1400)}, []int{0}},
+		{"of twins the first stays", []model.Point{quick, quick}, []int{0}},
+		{"a suspect point hides nothing", []model.Point{quick, record(8, 400, 9000, reporttest.Suspect)}, []int{0}},
+		{"a failed point hides nothing", []model.Point{quick, record(8, 400, 9000, reporttest.Failed)}, []int{0}},
+		{"a missing value is not zero", []model.Point{noSpeed, quick}, []int{1}},
+		{"a value that is not finite is missing", []model.Point{record(1, math.Inf(1), 9), record(2, math.NaN(), 9), quick}, []int{2}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			var points []curve.Point
+			var points []curve.Member
 			for _, r := range tc.in {
-				points = append(points, curve.NewPoint(r))
+				points = append(points, curve.NewMember(r))
 			}
 			if diff := cmp.Diff(tc.want, curve.Frontier(points, curve.Interactivity, curve.Throughput)); diff != "" {
 				t.Errorf("Frontier (-want +got):\n%s", diff)
@@ -47,11 +47,11 @@ func TestFrontierIsThePointsThatNoneDominates(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		x := curve.Axis{Metric: "x", LowerIsBetter: rapid.Bool().Draw(t, "lower x")}
 		y := curve.Axis{Metric: "y", LowerIsBetter: rapid.Bool().Draw(t, "lower y")}
-		var points []curve.Point
+		var points []curve.Member
 		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 35), 0, 12).Draw(t, "cells") {
 			points = append(points, at(float64(1+n/6), float64(1+n%6)))
 		}
-		asGood := func(a, b curve.Point, on curve.Axis) bool {
+		asGood := func(a, b curve.Member, on curve.Axis) bool {
 			av, bv := a.Metrics[on.Metric], b.Metrics[on.Metric]
 			return av == bv || av < bv == on.LowerIsBetter
 		}
@@ -69,26 +69,26 @@ func TestFrontierIsThePointsThatNoneDominates(t *testing.T) {
 	})
 }
 
-func at(x, y float64) curve.Point {
-	return curve.Point{Verdict: result.Valid, Metrics: map[string]float64{"x": x, "y": y}}
+func at(x, y float64) curve.Member {
+	return curve.Row{Verdict: model.Valid, Metrics: map[string]float64{"x": x, "y": y}}.Member()
 }
 
 func TestRecordsFallOnCurves(t *testing.T) {
 	got := map[string]int{}
-	var points []curve.Point
-	for _, r := range []result.Record{
+	var points []curve.Member
+	for _, r := range []model.Point{
 		record(4, 90, 200),
-		record(4, 95, 210, func(r *result.Record) { r.ConfigKey = "another-recipe" }),
-		record(4, 70, 300, func(r *result.Record) { r.TP, r.GPUs, r.Hardware = 4, 4, "cluster:B200-nv" }),
+		record(4, 95, 210, func(r *model.Point) { r.ConfigKey = "another-recipe" }),
+		record(4, 70, 300, func(r *model.Point) { r.TP, r.GPUs, r.Runner = 4, 4, "cluster:B200-nv" }),
 		record(8, 80, 350, reporttest.Suspect),
 		record(16, 60, 500, reporttest.Failed),
 		record(32, 0, 0),
-		record(4, 90, 200, func(r *result.Record) { r.Simulated = true }),
-		record(4, 90, 200, func(r *result.Record) { r.Label = "nightly" }),
-		record(4, 90, 200, func(r *result.Record) { r.Framework, r.Precision, r.SpecDecoding = "TRTLLM", "nvfp4", "MTP" }),
-		record(4, 90, 200, func(r *result.Record) { r.Hardware = "h100" }, reporttest.Failed),
+		record(4, 90, 200, func(r *model.Point) { r.Simulated = true }),
+		record(4, 90, 200, func(r *model.Point) { r.Label = "nightly" }),
+		record(4, 90, 200, func(r *model.Point) { r.Framework, r.Precision, r.SpecDecoding = "TRTLLM", "nvfp4", "MTP" }),
+		record(4, 90, 200, func(r *model.Point) { r.Runner = "h100" }, reporttest.Failed),
 	} {
-		points = append(points, curve.NewPoint(r))
+		points = append(points, curve.NewMember(r))
 	}
 	for _, c := range curve.Group(points) {
 		got[c.Series()+": "+c.Name()] = len(c.Points)
@@ -109,7 +109,7 @@ func TestRunnerLabelsBecomeAccelerators(t *testing.T) {
 		"cluster:b300-nv": "b300", "B200-TRT": "b200", "mi355x_0": "mi355x", "h100-pcie": "h100-pcie", "rtx6000pro": "rtx6000pro",
 		"rtx-4090": "rtx-4090", "my-laptop": "my-laptop", "local": "local",
 	} {
-		if got := curve.NewPoint(result.Record{Identity: result.Identity{Hardware: label}}).Hardware; got != want {
+		if got := curve.NewMember(model.Point{Identity: model.Identity{Runner: label}}).Hardware; got != want {
 			t.Errorf("hardware of %q is %q, want %q", label, got, want)
 		}
 	}
@@ -130,37 +130,37 @@ func TestModelsAreFoundByPrefixOrPath(t *testing.T) {
 		{"", "deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "deepseek-ai/deepseek-r1-distill-qwen-7b"},
 		{"", "org/Unheard-Of", "org/unheard-of"},
 	} {
-		if got := curve.NewPoint(result.Record{Identity: result.Identity{ModelPrefix: tc.prefix, Model: tc.path}}).Model; got != tc.want {
+		if got := curve.NewMember(model.Point{Identity: model.Identity{ModelPrefix: tc.prefix, ModelPath: tc.path}}).Model; got != tc.want {
 			t.Errorf("model of %q, %q is %q, want %q", tc.prefix, tc.path, got, tc.want)
 		}
 	}
 }
 
 func TestParallelismInWords(t *testing.T) {
-	prefill := result.Workers{TP: 4, Count: 2, GPUs: 8}
+	prefill := model.Workers{Parallelism: model.Parallelism{TP: 4}, Count: 2, GPUs: 8}
 	for want, edit := range map[string]reporttest.Edit{
-		"TP8":             func(*result.Record) {},
-		"TP8 PP2 EP8 DPA": func(r *result.Record) { r.PP, r.EP, r.DPAttention, r.GPUs = 2, 8, true, 16 },
-		"2×TP4":           func(r *result.Record) { r.SetWorkers(prefill, result.Workers{}) },
-		"prefill 2×TP4 + decode 1×TP16 EP16": func(r *result.Record) {
-			r.SetWorkers(prefill, result.Workers{TP: 16, EP: 16, Count: 1, GPUs: 16})
+		"TP8":             func(*model.Point) {},
+		"TP8 PP2 EP8 DPA": func(r *model.Point) { r.PP, r.EP, r.DPAttention, r.GPUs = 2, 8, true, 16 },
+		"2×TP4":           func(r *model.Point) { r.Topology = model.WithRoles(prefill, model.Workers{}) },
+		"prefill 2×TP4 + decode 1×TP16 EP16": func(r *model.Point) {
+			r.Topology = model.WithRoles(prefill, model.Workers{Parallelism: model.Parallelism{TP: 16, EP: 16}, Count: 1, GPUs: 16})
 		},
 	} {
-		if got := curve.NewPoint(record(1, 1, 1, edit)).Parallelism(); got != want {
+		if got := curve.NewMember(record(1, 1, 1, edit)).DescribeTopology(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
 func TestAgenticRecordsPartByOffloadAndNotBySpeculation(t *testing.T) {
-	agentic := func(offload, speculation string) curve.Point {
-		return curve.NewPoint(record(4, 90, 200, func(r *result.Record) {
+	agentic := func(offload, speculation string) curve.Member {
+		return curve.NewMember(record(4, 90, 200, func(r *model.Point) {
 			r.ISL, r.OSL, r.SpecDecoding = 0, 0, speculation
-			r.Agentic.Set("kv_offloading", offload)
+			r.Kind, r.KVOffloading = model.Replay, offload
 		}))
 	}
-	curves := curve.Group([]curve.Point{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
-	if len(curves) != 2 || curves[0].Sequence() != curve.AgenticSequence || len(curves[0].Points) != 2 || curves[1].OffloadMode != "on" {
+	curves := curve.Group([]curve.Member{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
+	if len(curves) != 2 || curves[0].Sequence() != model.AgenticSequence || len(curves[0].Points) != 2 || curves[1].OffloadMode != "on" {
 		t.Errorf("got %+v", curves)
 	}
 }

@@ -2,58 +2,10 @@ package curve
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
-
-// The benchmark types.
-const (
-	SingleTurn    = "single_turn"
-	AgenticTraces = "agentic_traces"
-)
-
-// A Length is a count of tokens. Zero means that the workload fixes none, and
-// is null in JSON.
-type Length int
-
-// MarshalJSON writes zero as null.
-func (n Length) MarshalJSON() ([]byte, error) {
-	if n == 0 {
-		return []byte("null"), nil
-	}
-	return strconv.AppendInt(nil, int64(n), 10), nil
-}
-
-// String writes whole multiples of 1,024 with a k.
-func (n Length) String() string {
-	if n > 0 && n%1024 == 0 {
-		return strconv.Itoa(int(n/1024)) + "k"
-	}
-	return strconv.Itoa(int(n))
-}
-
-// A Workload is what was asked of the engine.
-type Workload struct {
-	BenchmarkType string `json:"benchmark_type"`
-	ISL           Length `json:"isl"`
-	OSL           Length `json:"osl"`
-}
-
-// AgenticSequence is the [Workload.Sequence] of agentic traces.
-const AgenticSequence = "agentic-traces"
-
-// Sequence names the workload as upstream's links do: 8k/1k, or agentic-traces.
-func (w Workload) Sequence() string {
-	if w.BenchmarkType == AgenticTraces {
-		return AgenticSequence
-	}
-	return w.ISL.String() + "/" + w.OSL.String()
-}
-
-// Compare orders fixed lengths first, the shortest leading.
-func (w Workload) Compare(other Workload) int {
-	return cmp.Or(cmp.Compare(other.BenchmarkType, w.BenchmarkType), cmp.Compare(w.ISL, other.ISL), cmp.Compare(w.OSL, other.OSL))
-}
 
 // A Key is the identity of a curve. Topology is no part of it.
 type Key struct {
@@ -63,7 +15,7 @@ type Key struct {
 	Precision  string `json:"precision"`
 	SpecMethod string `json:"spec_method"`
 	Disagg     bool   `json:"disagg"`
-	Workload
+	model.Workload
 	OffloadMode string `json:"offload_mode"`
 	Label       string `json:"label,omitempty"`
 	Simulated   bool   `json:"simulated"`
@@ -111,4 +63,13 @@ func (k Key) Compare(other Key) int {
 		cmp.Compare(k.Series(), other.Series()),
 		cmp.Compare(k.Label, other.Label),
 	)
+}
+
+// Curve returns the key of the curve that a point with this key lies on. An agentic
+// curve mixes points with and without speculation.
+func (k Key) Curve() Key {
+	if k.Kind == model.Replay {
+		k.SpecMethod = noSpeculation
+	}
+	return k
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/base/lengths"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // fold leaves of a name what people do not vary: its letters, digits and dots, in lower case.
@@ -84,14 +85,14 @@ func SameName(field, typed, value string) bool {
 	return false
 }
 
-// SequenceOf returns the [Workload.Sequence] that a user means by 8k1k, 8K/1K,
+// SequenceOf returns the [model.Workload.Sequence] that a user means by 8k1k, 8K/1K,
 // 8192_1024 or "Agentic traces". Any other text is returned as it is.
 func SequenceOf(typed string) string {
 	if isl, osl, ok := lengths.Parse(typed); ok {
-		return Workload{SingleTurn, Length(isl), Length(osl)}.Sequence()
+		return model.Lengths(isl, osl).Sequence()
 	}
 	if slices.Contains([]string{"agentic", "agentictraces", "agenticcoding"}, fold(typed)) {
-		return AgenticSequence
+		return model.AgenticSequence
 	}
 	return typed
 }

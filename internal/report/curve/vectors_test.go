@@ -7,9 +7,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func TestFrontiersEqualUpstreams(t *testing.T) {
@@ -20,11 +21,11 @@ func TestFrontiersEqualUpstreams(t *testing.T) {
 			Points, Front, Ours [][2]float64
 		}
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/pareto.json"), &vectors); err != nil || len(vectors.Fronts) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/pareto.json"), &vectors); err != nil || len(vectors.Fronts) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, tc := range vectors.Fronts {
-		var points []curve.Point
+		var points []curve.Member
 		for _, p := range tc.Points {
 			points = append(points, at(p[0], p[1]))
 		}
@@ -55,7 +56,7 @@ func TestPointsEqualUpstreamsRows(t *testing.T) {
 			Upstream map[string]any
 		} `json:"benchmark_rows"`
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil {
 		t.Fatal(err)
 	}
 	checked := 0
@@ -63,12 +64,12 @@ func TestPointsEqualUpstreamsRows(t *testing.T) {
 		if !slices.Contains(forms, tc.Name) {
 			continue
 		}
-		var r result.Record
+		var r resultjson.Record
 		if err := json.Unmarshal(tc.Row, &r); err != nil {
 			t.Fatalf("%s: %v", tc.Name, err)
 		}
 		var got map[string]any
-		if data, err := json.Marshal(curve.NewPoint(r)); err != nil || json.Unmarshal(data, &got) != nil {
+		if data, err := json.Marshal(curve.NewMember(r.Point).Row()); err != nil || json.Unmarshal(data, &got) != nil {
 			t.Fatalf("%s: no JSON: %v", tc.Name, err)
 		}
 		for key, want := range tc.Upstream {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -16,11 +17,10 @@ import (
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
-func curves(records ...result.Record) []store.Curve {
-	var points []curve.Point
+func curves(records ...model.Point) []store.Curve {
+	var points []curve.Member
 	for _, c := range source.Curves(records) {
 		points = append(points, c.Points...)
 	}
@@ -54,7 +54,7 @@ func TestTextStartsNoFormula(t *testing.T) {
 func TestRowsSayWhatIsMissingSuspectOrSimulated(t *testing.T) {
 	cells := readBack(t, export.Points(curves(
 		reporttest.Record(4, 90, 200), reporttest.Record(8, 99, 999, reporttest.Suspect), reporttest.Record(16, 9, 9, reporttest.Failed),
-		reporttest.Record(4, 9, 9, reporttest.On("tpu9"), func(r *result.Record) { r.Simulated = true }),
+		reporttest.Record(4, 9, 9, reporttest.On("tpu9"), func(r *model.Point) { r.Simulated = true }),
 	), hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"b200": 3.6}})))
 	got := map[string]string{}
 	for _, row := range cells[1:] {
@@ -77,7 +77,7 @@ func TestRowsSayWhatIsMissingSuspectOrSimulated(t *testing.T) {
 
 func TestHTMLHoldsTheAnswerAsText(t *testing.T) {
 	const label = `</script><script>alert(1)</script><!--`
-	ranking, err := answer.Rank(answer.Subject{Model: label}, curves(reporttest.Record(4, 90, 200, func(r *result.Record) { r.Label = label })), answer.Question{}, hardware.Default())
+	ranking, err := answer.Rank(answer.Subject{Model: label}, curves(reporttest.Record(4, 90, 200, func(r *model.Point) { r.Label = label })), answer.Question{}, hardware.Default())
 	var out strings.Builder
 	if err != nil || export.WriteHTML(&out, export.Report{Ranking: ranking}) != nil {
 		t.Fatal("no file", err)
@@ -95,7 +95,7 @@ func TestHTMLHoldsTheAnswerAsText(t *testing.T) {
 }
 
 func TestTheChartOpensOnTheWinner(t *testing.T) {
-	trt := func(r *result.Record) { r.Framework, r.ConfigKey = "trt", "trt" }
+	trt := func(r *model.Point) { r.Framework, r.ConfigKey = "trt", "trt" }
 	run := reporttest.Run(t, 1, "2026-08-03T10:00:00Z",
 		reporttest.Record(64, 10, 9000), reporttest.Record(4, 90, 100), reporttest.Record(64, 10, 300, trt), reporttest.Record(4, 90, 200, trt))
 	s, err := store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db"))

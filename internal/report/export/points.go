@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
@@ -19,11 +19,11 @@ type column struct {
 // Points returns a header, and a row for each point of the curves.
 func Points(curves []store.Curve, prices hardware.Table) [][]any {
 	rows := [][]any{nil}
-	for _, c := range columns(store.Point{}, false, prices) {
+	for _, c := range columns(store.Entry{}, false, prices) {
 		rows[0] = append(rows[0], c.name)
 	}
 	for _, c := range curves {
-		x, _ := metric.NewXAxis("", "", c.BenchmarkType == curve.AgenticTraces) // the usual axis
+		x, _ := metric.NewXAxis("", "", c.Kind == model.Replay) // the usual axis
 		onFrontier := map[int]bool{}
 		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], prices).Indexes() {
 			onFrontier[i] = true
@@ -47,10 +47,10 @@ func present[T comparable](v T) any {
 }
 
 // columns may gain more at its end, and must otherwise keep its order.
-func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
+func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
 	var image any
-	if p.Image != nil {
-		image = *p.Image
+	if p.Image != "" {
+		image = p.Image
 	}
 	var reasons, notes []string
 	for _, r := range p.Reasons {
@@ -60,10 +60,10 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 		notes = append(notes, note.Message)
 	}
 	all := []column{
-		{"model", p.Model}, {"benchmark_type", p.BenchmarkType}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
+		{"model", p.Model}, {"benchmark_type", p.Kind}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
 		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
-		{"config_key", p.ConfigKey}, {"parallelism", p.Parallelism()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
+		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
 		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", image}, {"node", p.Node},
 		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", onFrontier},
 	}
@@ -82,7 +82,7 @@ func columns(p store.Point, onFrontier bool, prices hardware.Table) []column {
 	for _, name := range []string{"tput_per_gpu", "median_intvty"} {
 		all = append(all, column{name + "_low", present(p.Intervals[name][0])}, column{name + "_high", present(p.Intervals[name][1])})
 	}
-	figures := metric.FiguresOf(p.Point, prices)
+	figures := metric.FiguresOf(p.Member, prices)
 	values := figures.Values()
 	for _, m := range metric.All {
 		name := m.Key

@@ -60,7 +60,7 @@ func (f Figures) Values() map[string]float64 {
 
 // FiguresOf returns the figures of a point at some prices. Where prefill and
 // decode run on different accelerators, the rates are the mean over all GPUs.
-func FiguresOf(p curve.Point, prices hardware.Table) Figures {
+func FiguresOf(p curve.Member, prices hardware.Table) Figures {
 	f := Figures{}
 	for _, m := range All {
 		f.set(m.source, p.Metrics[m.source])
@@ -70,12 +70,13 @@ func FiguresOf(p curve.Point, prices hardware.Table) Figures {
 		f.set(inputTputAll, f[inputTput]*inputShare)
 		f.set(outputTputAll, f[outputTput]*outputShare)
 	}
-	prefill, decode := prices.Find(cmp.Or(p.Prefill.Hardware, p.Key.Hardware)), prices.Find(cmp.Or(p.Decode.Hardware, p.Key.Hardware))
+	prefillers, decoders := p.Roles(p.Disagg)
+	prefill, decode := prices.Find(cmp.Or(prefillers.Hardware, p.Hardware)), prices.Find(cmp.Or(decoders.Hardware, p.Hardware))
 	mean := func(a, b float64) float64 {
 		if a == b || a == 0 || b == 0 {
 			return min(a, b)
 		}
-		return a + (b-a)*float64(p.Decode.GPUs)/float64(p.Prefill.GPUs+p.Decode.GPUs)
+		return a + (b-a)*float64(decoders.GPUs)/float64(prefillers.GPUs+decoders.GPUs)
 	}
 	f.set(kilowatts, mean(prefill.KW, decode.KW))
 	for _, tier := range hardware.Tiers {
@@ -87,15 +88,16 @@ func FiguresOf(p curve.Point, prices hardware.Table) Figures {
 // roleShares returns the shares of all GPUs by which p's input and output
 // throughputs were divided. They must make the two add up to the total, because
 // some old rows give the whole deployment as the size of each role.
-func roleShares(p curve.Point) (input, output float64, ok bool) {
+func roleShares(p curve.Member) (input, output float64, ok bool) {
 	total, in, out := p.Metrics[totalTput], p.Metrics[inputTput], p.Metrics[outputTput]
 	addsUp := func(input, output float64) bool { return math.Abs((in*input+out*output)/total-1) < 0.01 }
 	if !p.Disagg || addsUp(1, 1) {
 		return 1, 1, true
 	}
-	share := float64(p.Prefill.GPUs) / float64(p.Prefill.GPUs+p.Decode.GPUs)
+	prefill, decode := p.Roles(p.Disagg)
+	share := float64(prefill.GPUs) / float64(prefill.GPUs+decode.GPUs)
 	if in == 0 {
-		return share, 1 - share, p.Prefill.GPUs+p.Decode.GPUs == p.GPUs && p.Decode.GPUs > 0
+		return share, 1 - share, prefill.GPUs+decode.GPUs == p.GPUs && decode.GPUs > 0
 	}
 	if !addsUp(share, 1-share) {
 		share = (total - out) / (in - out)

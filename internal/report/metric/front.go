@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Front is the frontier of some points on two axes.
@@ -20,12 +20,12 @@ type Front struct {
 // axes. An agentic point must also be on the frontier of end-to-end
 // interactivity, where that was measured: else it could look fast by making its
 // users wait for the first token.
-func NewFront(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Front {
+func NewFront(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Front {
 	figures := make([]Figures, len(points))
 	var eligible []curve.Place
 	for i, p := range points {
 		figures[i] = FiguresOf(p, prices)
-		if v, ok := y.Of(figures[i]); ok && p.Verdict == result.Valid {
+		if v, ok := y.Of(figures[i]); ok && p.Verdict == model.Valid {
 			eligible = append(eligible, curve.Place{Index: i, Y: v})
 		}
 	}
@@ -38,7 +38,7 @@ func NewFront(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Fr
 		}
 		return curve.Undominated(places, x.LowerIsBetter, y.LowerIsBetter)
 	}
-	if len(points) > 0 && points[0].BenchmarkType == curve.AgenticTraces {
+	if len(points) > 0 && points[0].Kind == model.Replay {
 		if guard := along(x.In(Normalized)); guard != nil {
 			eligible = guard
 		}
@@ -53,7 +53,7 @@ func NewFront(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Fr
 // FrontFor returns the frontier from which y is read at a target. For all that
 // follows from throughput it is that of total throughput, so that the figures
 // at one target belong together.
-func FrontFor(points []curve.Point, x XAxis, y Metric, prices hardware.Table) Front {
+func FrontFor(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Front {
 	return NewFront(points, x, y.Along(), prices)
 }
 

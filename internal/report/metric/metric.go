@@ -17,8 +17,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Kind is a formula.
@@ -142,11 +142,11 @@ func (m Metric) formula(f Figures, source float64) (float64, bool) {
 }
 
 // Interval returns the 95% interval of the metric at p, whose figures are f.
-func (m Metric) Interval(p curve.Point, f Figures) (result.Interval, bool) {
+func (m Metric) Interval(p curve.Member, f Figures) (model.Interval, bool) {
 	in, ok := p.Intervals[m.source]
 	a, hasA := m.formula(f, in[0])
 	b, hasB := m.formula(f, in[1])
-	return result.Interval{min(a, b), max(a, b)}, ok && hasA && hasB
+	return model.Interval{min(a, b), max(a, b)}, ok && hasA && hasB
 }
 
 // Source returns the name of the figure of a point from which the metric follows.

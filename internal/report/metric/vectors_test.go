@@ -12,23 +12,24 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 var nearly = cmpopts.EquateApprox(1e-9, 0)
 
 func vectors(t *testing.T, name string, into any) {
 	t.Helper()
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard", name), into); err != nil {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard", name), into); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func point(chip string, metrics map[string]float64) curve.Point {
-	return curve.Point{Key: curve.Key{Hardware: chip}, Conc: int(metrics["conc"]), Metrics: metrics, Verdict: result.Valid}
+func point(chip string, metrics map[string]float64) curve.Member {
+	return curve.Row{Key: curve.Key{Hardware: chip}, Conc: int(metrics["conc"]), Metrics: metrics, Verdict: model.Valid}.Member()
 }
 
 func byKey(t *testing.T, key string) metric.Metric {
@@ -114,7 +115,7 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 		t.Fatal("no vectors")
 	}
 	for _, tc := range v.Curves {
-		var points []curve.Point
+		var points []curve.Member
 		for _, metrics := range tc.Points {
 			points = append(points, point(tc.Hardware, metrics))
 		}
@@ -186,7 +187,7 @@ func TestBestPerChipEqualsUpstreams(t *testing.T) {
 
 // frontOf takes pairs of interactivity and throughput on an H200.
 func frontOf(t *testing.T, pairs ...[2]float64) metric.Front {
-	var points []curve.Point
+	var points []curve.Member
 	for _, p := range pairs {
 		points = append(points, point("h200", map[string]float64{"median_intvty": p[0], "tput_per_gpu": p[1]}))
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 const (
@@ -56,7 +56,7 @@ func Draw(curves []curve.Curve, colour bool) string {
 	return strings.Join(charts, "\n")
 }
 
-func (c *canvas) place(p curve.Point) (x, y float64, ok bool) {
+func (c *canvas) place(p curve.Member) (x, y float64, ok bool) {
 	x, hasX := c.x.Of(p)
 	y, hasY := p.Value(curve.Throughput)
 	return x, y, hasX && hasY
@@ -65,7 +65,7 @@ func (c *canvas) place(p curve.Point) (x, y float64, ok bool) {
 func draw(all []curve.Curve, colour bool) string {
 	curves := all[:min(len(all), len(colours))]
 	c := canvas{colour: colour}
-	c.x, _ = metric.NewXAxis("", "", all[0].BenchmarkType == curve.AgenticTraces) // the usual axis
+	c.x, _ = metric.NewXAxis("", "", all[0].Kind == model.Replay) // the usual axis
 	for _, series := range curves {
 		for _, p := range series.Points {
 			if x, y, ok := c.place(p); ok {
@@ -89,7 +89,7 @@ func draw(all []curve.Curve, colour bool) string {
 		marker := []rune(markers)[i]
 		legend = append(legend, c.paint(cell{marker, i})+" "+diag.Printable(series.Name()))
 		for _, p := range series.Points {
-			if x, y, ok := c.place(p); ok && p.Verdict == result.Suspect {
+			if x, y, ok := c.place(p); ok && p.Verdict == model.Suspect {
 				c.set(x, y, cell{suspectMarker, i})
 				suspect = true
 			} else if ok {
@@ -125,7 +125,7 @@ func (c *canvas) set(x, y float64, what cell) {
 	c.cells[int(math.Round(y/c.yMax*(rows-1)))][int(math.Round(x/c.xMax*(columns-1)))] = what
 }
 
-func (c *canvas) line(from, to curve.Point, series int) {
+func (c *canvas) line(from, to curve.Member, series int) {
 	x0, y0, _ := c.place(from)
 	x1, y1, _ := c.place(to)
 	steps := math.Ceil(max(math.Abs(x1-x0)/c.xMax*columns/2, math.Abs(y1-y0)/c.yMax*rows))

@@ -4,22 +4,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
-func record(x, y float64, verdict result.Verdict) result.Record {
-	return result.Record{
-		Identity: result.Identity{Hardware: "box", ModelPrefix: "m\x1b", ISL: 8, OSL: 8, Conc: int(y), GPUs: 1},
-		Metrics:  pyjson.Object{{Key: "median_intvty", Value: x}, {Key: "tput_per_gpu", Value: y}},
-		Check:    result.Check{Verdict: verdict, Simulated: true},
+func record(x, y float64, verdict model.Verdict) model.Point {
+	return model.Point{
+		Identity: model.Identity{Runner: "box", ModelPrefix: "m\x1b", Workload: model.Lengths(8, 8), Conc: int(y), Topology: model.Topology{GPUs: 1}},
+		Metrics:  model.Metrics{"median_intvty": x, "tput_per_gpu": y},
+		Check:    model.Check{Verdict: verdict, Simulated: true},
 	}
 }
 
 func TestPointsStandAtTheirTicks(t *testing.T) {
-	chart := Draw(source.Curves([]result.Record{
-		record(10, 4000, result.Valid), record(40, 1000, result.Valid), record(30, 3000, result.Suspect), record(99, 99, result.Failed),
+	chart := Draw(source.Curves([]model.Point{
+		record(10, 4000, model.Valid), record(40, 1000, model.Valid), record(30, 3000, model.Suspect), record(99, 99, model.Failed),
 	}), false)
 	lines := strings.Split(chart, "\n")
 	for _, want := range []struct {
@@ -38,16 +37,16 @@ func TestPointsStandAtTheirTicks(t *testing.T) {
 }
 
 func TestNoChartWithoutAPlaceablePoint(t *testing.T) {
-	if chart := Draw(source.Curves([]result.Record{record(0, 10, result.Valid)}), false); chart != "" {
+	if chart := Draw(source.Curves([]model.Point{record(0, 10, model.Valid)}), false); chart != "" {
 		t.Errorf("got:\n%s", chart)
 	}
 }
 
 func TestAReplayIsDrawnAsAgenticAtItsSlowTail(t *testing.T) {
-	r := record(400, 1000, result.Valid)
-	r.ISL, r.OSL, r.Metrics = 0, 0, append(r.Metrics, pyjson.Member{Key: "p90_itl", Value: 0.025})
-	r.Agentic = pyjson.Object{{Key: "scenario_type", Value: result.AgenticScenario}, {Key: "kv_offloading", Value: "cpu"}}
-	chart := Draw(source.Curves([]result.Record{r}), false)
+	r := record(400, 1000, model.Valid)
+	r.Metrics["p90_itl"] = 0.025
+	r.Workload, r.KVOffloading = model.Workload{Kind: model.Replay}, "cpu"
+	chart := Draw(source.Curves([]model.Point{r}), false)
 	for _, want := range []string{", agentic-traces: ", " 40\n", "tokens/s a user (p90)", " offload "} {
 		if !strings.Contains(chart, want) {
 			t.Errorf("no %q in:\n%s", want, chart)

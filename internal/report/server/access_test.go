@@ -9,15 +9,15 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestWhoIsAnsweredAndWhoReadsLogs(t *testing.T) {
 	const line, token = "a line of the log", "the-right-token"
 	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200))
 	putInJob(t, run, "engine.log", line+"\n")
-	check(t, run.Append(result.Event{Job: "base", State: result.StateFailed, LogTail: []string{line}}))
-	check(t, os.WriteFile(filepath.Join(run.Dir, result.ExperimentFile), []byte(`{"variants": [{"log_tail": ["\"]", "`+line+`"]}]}`), 0o644))
+	check(t, run.Append(runfolder.Event{Job: "base", State: runfolder.StateFailed, LogTail: []string{line}}))
+	check(t, os.WriteFile(filepath.Join(run.Dir, runfolder.ExperimentFile), []byte(`{"variants": [{"log_tail": ["\"]", "`+line+`"]}]}`), 0o644))
 	site := serve(t, run).Config.Handler
 
 	header := func(name, value string) func(*http.Request) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 func TestWrongQuestionsAreBadRequests(t *testing.T) {
@@ -26,8 +26,8 @@ func TestWrongQuestionsAreBadRequests(t *testing.T) {
 func TestTheFeedReadsEachAcceleratorAtItsTiers(t *testing.T) {
 	output := func(v float64) reporttest.Edit { return reporttest.Figure("output_tput_per_gpu", v) }
 	site := serve(t, reporttest.Run(t, 1, "2026-08-03T10:00:00Z",
-		record(64, 10, 2000, output(1000)), record(4, 50, 400, output(200), func(r *result.Record) { r.Framework = "vllm" }),
-		record(8, 99, 9999, output(9999), reporttest.Suspect), record(16, 99, 9999, output(9999), func(r *result.Record) { r.Simulated = true })))
+		record(64, 10, 2000, output(1000)), record(4, 50, 400, output(200), func(r *model.Point) { r.Framework = "vllm" }),
+		record(8, 99, 9999, output(9999), reporttest.Suspect), record(16, 99, 9999, output(9999), func(r *model.Point) { r.Simulated = true })))
 	const route = "tco-feed?model=dsr1&tiers=5,30,60"
 	_, _, text := getText(t, site, route+"&format=csv")
 	const rest = ",2,10,50,2026-08-03,2026-08-03\n"

@@ -10,15 +10,16 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A row is a point as upstream's API gives it.
 type row struct {
 	ID int64 `json:"id,string"`
-	curve.Point
+	curve.Row
 	// Workers and RunURL are null for the point of a run folder.
 	Workers    any     `json:"workers"`
 	RunURL     *string `json:"run_url"`
@@ -31,22 +32,22 @@ type row struct {
 
 	// The keys from here on are ours.
 
-	RunID        int64           `json:"run_id,string"`
-	Standing     result.Standing `json:"standing"`
-	DateAssumed  bool            `json:"date_assumed,omitempty"`
-	KVOffloading string          `json:"kv_offloading,omitempty"`
-	Client       string          `json:"client,omitempty"`
-	Requests     int             `json:"num_requests_total,omitempty"`
-	Succeeded    int             `json:"num_requests_successful,omitempty"`
+	RunID        int64              `json:"run_id,string"`
+	Standing     runfolder.Standing `json:"standing"`
+	DateAssumed  bool               `json:"date_assumed,omitempty"`
+	KVOffloading string             `json:"kv_offloading,omitempty"`
+	Client       string             `json:"client,omitempty"`
+	Requests     int                `json:"num_requests_total,omitempty"`
+	Succeeded    int                `json:"num_requests_successful,omitempty"`
 }
 
-func newRow(c store.Curve, p store.Point) row {
+func newRow(c store.Curve, p store.Entry) row {
 	r := row{
-		ID: p.ID, Point: p.Point, Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
+		ID: p.ID, Row: p.Row(), Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
 		RunID: p.Run.ID, Standing: p.Run.Standing, DateAssumed: p.Run.DateAssumed,
 		KVOffloading: p.KVOffloading, Client: p.Client, Requests: p.Requests, Succeeded: p.Succeeded,
 	}
-	if p.BenchmarkType == curve.AgenticTraces {
+	if p.Kind == model.Replay {
 		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt
 	}
 	return r
@@ -58,12 +59,12 @@ type upstreamRow struct {
 	Metrics map[string]any `json:"metrics"`
 }
 
-func newUpstreamRow(c store.Curve, p store.Point) upstreamRow {
+func newUpstreamRow(c store.Curve, p store.Entry) upstreamRow {
 	r := upstreamRow{newRow(c, p), make(map[string]any, len(p.Metrics))}
 	for name, value := range p.Metrics {
 		r.Metrics[name] = value
 	}
-	if p.BenchmarkType == curve.AgenticTraces {
+	if p.Kind == model.Replay {
 		r.Metrics["offload_mode"] = p.OffloadMode
 	}
 	if p.KVOffloading != "" {
@@ -114,11 +115,11 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 }
 
 func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	workload := curve.Workload{BenchmarkType: curve.AgenticTraces}
-	if params.Get("benchmarkType") != curve.AgenticTraces {
+	workload := model.Workload{Kind: model.Replay}
+	if params.Get("benchmarkType") != string(model.Replay) {
 		isl, _ := numeral.Tokens.Int(params.Get("isl"))
 		osl, _ := numeral.Tokens.Int(params.Get("osl"))
-		if workload = (curve.Workload{ISL: curve.Length(isl), OSL: curve.Length(osl)}); isl <= 0 || osl <= 0 {
+		if workload = (model.Workload{ISL: model.Length(isl), OSL: model.Length(osl)}); isl <= 0 || osl <= 0 {
 			return nil, badRequest("give isl and osl, or benchmarkType=agentic_traces")
 		}
 	}
@@ -164,8 +165,8 @@ func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, erro
 	for _, c := range latest {
 		first := len(images)
 		for _, p := range c.Points {
-			if p.Image != nil && !slices.ContainsFunc(images[first:], func(i image) bool { return i.Image == *p.Image }) {
-				images = append(images, image{c.Key, *p.Image, c.Run.Date, c.Run.DateAssumed})
+			if p.Image != "" && !slices.ContainsFunc(images[first:], func(i image) bool { return i.Image == p.Image }) {
+				images = append(images, image{c.Key, p.Image, c.Run.Date, c.Run.DateAssumed})
 			}
 		}
 	}

@@ -16,17 +16,18 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/web"
 )
 
@@ -60,31 +61,31 @@ func TestThePagesInChromium(t *testing.T) {
 
 // doubtfulSite has no official run, and every kind of point that needs a mark.
 func doubtfulSite(t *testing.T) *httptest.Server {
-	launched := func(r *result.Record) {
-		r.Launch = &result.Launch{Command: []string{"serve", "--config", `{"a": "it's"}`}, Env: map[string]string{"FAST": "1"}}
-		r.Intervals = map[string]result.Interval{"tput_per_gpu": {190, 210}}
+	launched := func(r *model.Point) {
+		r.Launch = &model.Launch{Processes: []model.Process{{Command: []string{"serve", "--config", `{"a": "it's"}`}, Env: map[string]string{"FAST": "1"}}}}
+		r.Intervals = map[string]model.Interval{"tput_per_gpu": {190, 210}}
 	}
-	marked := func(r *result.Record) {
-		r.Hardware, r.Simulated, r.ConfigKey, r.Label = "h200", true, "=<b>key", `<img src=x>,"&`
+	marked := func(r *model.Point) {
+		r.Runner, r.Simulated, r.ConfigKey, r.Label = "h200", true, "=<b>key", `<img src=x>,"&`
 	}
-	disaggregated := func(r *result.Record) {
+	disaggregated := func(r *model.Point) {
 		r.ISL, r.ConfigKey = 8192, "long"
-		r.SetWorkers(result.Workers{TP: 4, Count: 1, GPUs: 4}, result.Workers{TP: 32, Count: 1, GPUs: 32})
+		r.Topology = model.WithRoles(model.Workers{Parallelism: model.Parallelism{TP: 4}, Count: 1, GPUs: 4}, model.Workers{Parallelism: model.Parallelism{TP: 32}, Count: 1, GPUs: 32})
 		r.Metrics.Set("output_tput_per_gpu", 100.0)
 		r.Metrics.Set("output_tput_per_total_gpu", 88.9)
 	}
-	agentic := func(r *result.Record) {
+	agentic := func(r *model.Point) {
 		r.ISL, r.OSL, r.ConfigKey, r.Simulated = 0, 0, "agents", true
-		r.Agentic.Set("scenario_type", "agentic-coding")
+		r.Kind = model.Replay
 		r.Metrics.Set("p90_itl", 0.025)
 		r.Metrics.Set("p90_intvty", 40.0)
 	}
 	return serve(t,
 		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(4, 60, 800, disaggregated),
-			record(4, 20, 50, func(r *result.Record) { r.ModelPrefix, r.Hardware = "tiny", "laptop" })),
+			record(4, 20, 50, func(r *model.Point) { r.ModelPrefix, r.Runner = "tiny", "laptop" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
 			record(4, 90, 200, launched), record(8, 95, 900, reporttest.Suspect), record(16, 60, 500), record(32, 20, 400),
-			record(64, 10, 10, reporttest.Failed), record(128, 1, 777, func(r *result.Record) { r.Metrics = r.Metrics.Without("median_intvty") }),
+			record(64, 10, 10, reporttest.Failed), record(128, 1, 777, func(r *model.Point) { delete(r.Metrics, "median_intvty") }),
 			record(4, 70, 100, marked), record(16, 30, 700, marked), record(2, 50, 300, agentic)))
 }
 
@@ -114,9 +115,9 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 		},
 		proposal,
 	} {
-		standing := result.Official
+		standing := runfolder.Official
 		if i == 3 {
-			standing = result.Unofficial
+			standing = runfolder.Unofficial
 		}
 		given := source.Given{RunID: int64(11 + i), Date: time.Date(2026, 8, 1+i, 10, 0, 0, 0, time.UTC)}
 		report, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, given, standing)
@@ -149,31 +150,31 @@ func openPulls() []Pull {
 // labSite has the experiment 21, and the run 23, whose fall from run 22 is explained.
 func labSite(t *testing.T) *httptest.Server {
 	variant := func(name string) reporttest.Edit {
-		return func(r *result.Record) { r.Label, r.ConfigKey, r.Simulated = "env.K="+name, name, true }
+		return func(r *model.Point) { r.Label, r.ConfigKey, r.Simulated = "env.K="+name, name, true }
 	}
 	varied := reporttest.Run(t, 21, "2026-08-01T09:00:00Z",
 		record(4, 90, 200, variant("a")), record(8, 60, 300, variant("a")), record(4, 99, 220, variant("b")), record(8, 66, 330, variant("b")))
 	slow, quick := experiment.Figures{Point: "conc 8", Boots: 3, Figure: 300, TTFT: 0.2}, experiment.Figures{Point: "conc 8", Boots: 3, Figure: 330, TTFT: 0.1}
-	check(t, result.WriteJSON(filepath.Join(varied.Dir, result.ExperimentFile), experiment.Summary{
+	check(t, runfolder.WriteJSON(filepath.Join(varied.Dir, runfolder.ExperimentFile), experiment.Summary{
 		Metric: lab.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
 		Variants: []experiment.Standing{
 			{Name: "env.K=a", State: experiment.Measured, Best: &slow}, {Name: "env.K=b", State: experiment.Measured, Best: &quick},
-			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &result.Reason{Message: "out of memory"}},
+			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &model.Reason{Message: "out of memory"}},
 		},
 		Comparisons: []experiment.Comparison{{Point: "conc 8", Entries: []experiment.Entry{
 			{Variant: "env.K=a", Figures: slow, Verdict: "baseline"},
-			{Variant: "env.K=b", Figures: quick, Verdict: "better", Effect: &lab.Effect{Change: 0.1, Interval: result.Interval{0.08, 0.12}, Boots: 3}},
+			{Variant: "env.K=b", Figures: quick, Verdict: "better", Effect: &lab.Effect{Change: 0.1, Interval: model.Interval{0.08, 0.12}, Boots: 3}},
 		}}},
 		Winner: &experiment.Winner{Variant: "env.K=b", Figures: quick}, Conclusion: "The winner is env.K=b.",
 	}))
 
-	sweep := func(id int64, started string, peak float64) *result.Folder {
+	sweep := func(id int64, started string, peak float64) *runfolder.Folder {
 		return reporttest.Run(t, id, started, record(4, 90, peak/4), record(8, 60, peak/2), record(16, 30, peak))
 	}
 	good, bad := sweep(22, "2026-08-01T10:00:00Z", 1000), sweep(23, "2026-08-01T11:00:00Z", 800)
-	fall := &lab.Effect{Change: -0.2, Interval: result.Interval{-0.22, -0.18}, Boots: 4}
+	fall := &lab.Effect{Change: -0.2, Interval: model.Interval{-0.22, -0.18}, Boots: 4}
 	cause := explain.Change{Difference: explain.Difference{Name: "arg.x", Title: "--x", Bad: "<b>1"}, Effect: fall, Finding: "cause"}
-	check(t, result.WriteJSON(filepath.Join(bad.Dir, result.ExplanationFile), explain.Report{
+	check(t, runfolder.WriteJSON(filepath.Join(bad.Dir, runfolder.ExplanationFile), explain.Report{
 		Verdict: infer.Explained, Summary: "--x did it.", Good: 22, Bad: 23, Run: 24, Point: "conc 16", Metric: lab.Throughput, Boots: 12,
 		Seen: &explain.Seen{Good: 1000, Bad: 800, Change: -0.2}, Measured: fall, Causes: []explain.Change{cause},
 		Changes: []explain.Change{cause, {Difference: explain.Difference{Name: "image", Title: "image", Good: "e:1", Bad: "e:2"}, Finding: "not measured"}},
@@ -190,19 +191,19 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 		requests += fmt.Sprintf(`{"outcome":"ok","start_s":%d,"end_s":%[1]d.9,"ttft_ms":%d,"tpot_ms":8,"e2el_ms":900,`+
 			`"conversation":"<b>chat","turn":%[1]d,"input_tokens":100,"cached_tokens":%[3]d}`+"\n", turn, 100+10*turn, 50*turn)
 	}
-	run := result.Run{FormatVersion: result.FormatVersion, ID: 15, StartedAt: time.Date(2026, 8, 5, 10, 0, 0, 0, time.UTC), Points: 4}
+	run := runfolder.Run{FormatVersion: runfolder.FormatVersion, ID: 15, StartedAt: time.Date(2026, 8, 5, 10, 0, 0, 0, time.UTC), Points: 4}
 	runs := reporttest.Files(t, map[string]any{
-		"15/" + result.RunFile: run, "15/jobs/base/engine.log": "<img src=x> ready\n", "15/jobs/large/job.json": "{}",
-		point + result.RequestsFile: requests,
-		point + source.PowerFile:    "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
+		"15/" + runfolder.RunFile: run, "15/jobs/base/engine.log": "<img src=x> ready\n", "15/jobs/large/job.json": "{}",
+		point + runfolder.RequestsFile: requests,
+		point + source.PowerFile:       "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
 	})
-	f := &result.Folder{Dir: filepath.Join(runs, "15"), Run: run}
+	f := &runfolder.Folder{Dir: filepath.Join(runs, "15"), Run: run}
 	reporttest.Add(t, f, record(4, 90, 200, noted))
 	reporttest.Add(t, f, record(8, 60, 500, reporttest.Suspect))
-	for _, e := range []result.Event{
-		{State: result.StateMeasuring},
-		{Job: "base", State: result.StateMeasuring, Point: "conc16"},
-		{Job: "large", State: result.StateFailed, Cause: &result.Reason{Message: "out of <b>memory", Fix: "use more GPUs"}, LogTail: []string{"CUDA error"}},
+	for _, e := range []runfolder.Event{
+		{State: runfolder.StateMeasuring},
+		{Job: "base", State: runfolder.StateMeasuring, Point: "conc16"},
+		{Job: "large", State: runfolder.StateFailed, Cause: &model.Reason{Message: "out of <b>memory", Fix: "use more GPUs"}, LogTail: []string{"CUDA error"}},
 	} {
 		check(t, f.Append(e))
 	}

@@ -10,10 +10,10 @@ import (
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // An evalRow is an eval as upstream's API gives it.
@@ -27,16 +27,16 @@ type evalRow struct {
 
 	// The keys from here on are ours.
 
-	RunID       int64           `json:"run_id,string"`
-	Standing    result.Standing `json:"standing"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
+	RunID       int64              `json:"run_id,string"`
+	Standing    runfolder.Standing `json:"standing"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
 }
 
 func newEvalRow(e store.Eval) evalRow {
 	config, hash := e.Key, fnv.New64a()
-	config.Workload = curve.Workload{}
+	config.Workload = model.Workload{}
 	_ = json.NewEncoder(hash).Encode([]any{config, e.Topology})
-	return evalRow{e.ID, hash.Sum64() & result.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
+	return evalRow{e.ID, hash.Sum64() & runfolder.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
 }
 
 func evaluations(ctx context.Context, r *store.Reader, params url.Values) (_ any, err error) {

@@ -11,14 +11,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-func noted(r *result.Record) {
-	r.Notes = []result.Reason{{Code: "no-reset", Message: "the cache was not reset"}}
+func noted(r *model.Point) {
+	r.Notes = []model.Reason{{Code: "no-reset", Message: "the cache was not reset"}}
 }
 
 // pointRoutes each give the points of run 7, or figures that are read off them.
@@ -51,7 +52,7 @@ func TestAGuessedDateIsMarkedWhereverItStands(t *testing.T) {
 	files := reporttest.EvalFolder("eval_dsr1", 4)
 	files["agg_bmk.json"] = []object{reporttest.Point(4, 200)}
 	files["run_stats.json"] = object{"b200": object{"n_success": 1, "total": 2}}
-	_, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{RunID: 7}, result.Unofficial)
+	_, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{RunID: 7}, runfolder.Unofficial)
 	check(t, err)
 	site := serveStore(t, db)
 	for _, route := range append([]string{"evaluations", "scores", "latest-images", "workflow-info", "runs", "reliability", "success-rates"}, pointRoutes...) {
@@ -64,10 +65,10 @@ func TestAGuessedDateIsMarkedWhereverItStands(t *testing.T) {
 }
 
 func TestCredentialsOfAnOlderVersionAreNotServed(t *testing.T) {
-	launch := &result.Launch{Command: []string{"serve", "--api-key", "older1"}, Env: map[string]string{"CACHE": "redis://:older2@cache", "NOT_YET": "older-value-3"}}
-	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200, func(r *result.Record) { r.Launch = launch }))
+	launch := &model.Launch{Processes: []model.Process{{Command: []string{"serve", "--api-key", "older1"}, Env: map[string]string{"CACHE": "redis://:older2@cache", "NOT_YET": "older-value-3"}}}}
+	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200, func(r *model.Point) { r.Launch = launch }))
 	putInJob(t, run, "engine.log", "login older-value-3 failed\nargs: {'api_key': ['older4']}\n")
-	check(t, run.Append(result.Event{Job: "base", State: result.StateFailed, Cause: &result.Reason{Message: "login older-value-3 failed"}}))
+	check(t, run.Append(runfolder.Event{Job: "base", State: runfolder.StateFailed, Cause: &model.Reason{Message: "login older-value-3 failed"}}))
 	wantNone := func(site *httptest.Server) {
 		t.Helper()
 		for _, route := range append([]string{"runs/7/log?job=base"}, pointRoutes...) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestAnETagHoldsUntilTheAnswerChanges(t *testing.T) {
@@ -20,7 +20,7 @@ func TestAnETagHoldsUntilTheAnswerChanges(t *testing.T) {
 			t.Errorf("%s: status %d for the tag %s", path, again.StatusCode, tag)
 		}
 	}
-	_, err := s.Decide(t.Context(), store.Decision{RunID: 2, Standing: result.Withdrawn})
+	_, err := s.Decide(t.Context(), store.Decision{RunID: 2, Standing: runfolder.Withdrawn})
 	check(t, err)
 	if changed, _ := fetch(t, site, http.MethodGet, rows, "If-None-Match", tag); changed.StatusCode != http.StatusOK {
 		t.Errorf("status %d after a change", changed.StatusCode)

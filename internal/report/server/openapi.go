@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 type node = map[string]any
@@ -82,7 +82,7 @@ func (s schemas) of(t reflect.Type) node {
 		return node{"anyOf": []node{s.of(t.Elem()), {"type": "null"}}}
 	case t == reflect.TypeFor[time.Time]():
 		return node{"type": "string", "format": "date-time"}
-	case t == reflect.TypeFor[curve.Length]():
+	case t == reflect.TypeFor[model.Length]():
 		return node{"type": []string{"integer", "null"}}
 	case t.Kind() == reflect.Interface, t.Implements(reflect.TypeFor[json.Marshaler]()):
 		return node{}

@@ -10,12 +10,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/detail"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A runPage is one run, whatever its standing. Its lists are never nil.
@@ -34,7 +35,7 @@ type runPage struct {
 }
 
 type runPoint struct {
-	answer.Point
+	answer.Row
 	// Name is that of its curve.
 	Name      string `json:"name"`
 	ModelName string `json:"model_name"`
@@ -46,15 +47,15 @@ type runPoint struct {
 }
 
 type runScore struct {
-	ID          int64           `json:"id,string"`
-	Name        string          `json:"name"`
-	ModelName   string          `json:"model_name"`
-	Simulated   bool            `json:"simulated"`
-	Parallelism string          `json:"parallelism"`
-	Conc        int             `json:"conc"`
-	Verdict     result.Verdict  `json:"verdict"`
-	Reasons     []result.Reason `json:"reasons,omitempty"`
-	HasSamples  bool            `json:"has_samples"`
+	ID          int64          `json:"id,string"`
+	Name        string         `json:"name"`
+	ModelName   string         `json:"model_name"`
+	Simulated   bool           `json:"simulated"`
+	Parallelism string         `json:"parallelism"`
+	Conc        int            `json:"conc"`
+	Verdict     model.Verdict  `json:"verdict"`
+	Reasons     []model.Reason `json:"reasons,omitempty"`
+	HasSamples  bool           `json:"has_samples"`
 	answer.Score
 }
 
@@ -79,10 +80,10 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	if page.Points, err = runPoints(ctx, r, run.ID); err != nil {
 		return nil, err
 	}
-	if page.Experiment, err = r.Findings(ctx, run.ID, result.ExperimentFile); err != nil {
+	if page.Experiment, err = r.Findings(ctx, run.ID, runfolder.ExperimentFile); err != nil {
 		return nil, err
 	}
-	if page.Explanation, err = r.Findings(ctx, run.ID, result.ExplanationFile); err != nil {
+	if page.Explanation, err = r.Findings(ctx, run.ID, runfolder.ExplanationFile); err != nil {
 		return nil, err
 	}
 	evals, err := r.RunEvals(ctx, run.ID)
@@ -91,7 +92,7 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	}
 	for _, e := range evals {
 		page.Scores = append(page.Scores, runScore{
-			e.ID, e.Name(), curve.ModelName(e.Model), e.Simulated, e.Parallelism(), e.Conc, e.Verdict, e.Reasons, e.HasSamples, answer.NewScore(e),
+			e.ID, e.Name(), curve.ModelName(e.Model), e.Simulated, e.DescribeTopology(), e.Conc, e.Verdict, e.Reasons, e.HasSamples, answer.NewScore(e),
 		})
 	}
 	entries, err := r.Changelog(ctx, run.ID)
@@ -138,7 +139,7 @@ func runPoints(ctx context.Context, r *store.Reader, runID int64) ([]runPoint, e
 	points := []runPoint{}
 	for _, p := range stored {
 		requests, power := files(p)
-		points = append(points, runPoint{answer.NewPoint(p), p.Key.Name(), curve.ModelName(p.Model), p.Sequence(), p.Job, requests, power})
+		points = append(points, runPoint{answer.NewRow(p), p.Key.Name(), curve.ModelName(p.Model), p.Sequence(), p.Job, requests, power})
 	}
 	return points, err
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func getText(t *testing.T, site *httptest.Server, route string) (status int, mediaType, text string) {
@@ -25,7 +25,7 @@ func getText(t *testing.T, site *httptest.Server, route string) (status int, med
 	return response.StatusCode, response.Header.Get("Content-Type"), string(body)
 }
 
-func putInJob(t *testing.T, f *result.Folder, name, text string) {
+func putInJob(t *testing.T, f *runfolder.Folder, name, text string) {
 	t.Helper()
 	path := filepath.Join(f.JobDir("base"), name)
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
@@ -34,7 +34,7 @@ func putInJob(t *testing.T, f *result.Folder, name, text string) {
 
 func TestARunHasItsJobsAndEveryPoint(t *testing.T) {
 	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200), record(8, 1, 1, reporttest.Failed), record(16, 60, 500))
-	check(t, run.Append(result.Event{State: result.StateMeasuring}))
+	check(t, run.Append(runfolder.Event{State: runfolder.StateMeasuring}))
 	putInJob(t, run, "status.json", `{"state": "measuring", "point": "conc32", "done": 5, "total": 320}`)
 	putInJob(t, run, "conc4/requests.jsonl", `{"outcome": "ok", "start_s": 0, "end_s": 1, "ttft_ms": 40}`+"\n")
 	putInJob(t, run, "conc4/gpu_samples.csv", "time_unix,node,index,power_w\n1000,n,0,300\n1001,n,0,500\n")

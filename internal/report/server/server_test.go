@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 var record = reporttest.Record
@@ -28,7 +28,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func serve(t *testing.T, runs ...*result.Folder) *httptest.Server {
+func serve(t *testing.T, runs ...*runfolder.Folder) *httptest.Server {
 	t.Helper()
 	s, err := store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db"))
 	check(t, err)
@@ -69,15 +69,15 @@ func wantKeys(t *testing.T, got object, wantJSON string) {
 
 func twoDays(t *testing.T) *httptest.Server {
 	return serve(t,
-		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(8, 90, 200, func(r *result.Record) { r.EP = 8 }),
-			record(4, 60, 100, func(r *result.Record) { r.ISL, r.ConfigKey = 8192, "long" })),
+		reporttest.Run(t, 1, "2026-08-03T10:00:00Z", record(8, 90, 200, func(r *model.Point) { r.EP = 8 }),
+			record(4, 60, 100, func(r *model.Point) { r.ISL, r.ConfigKey = 8192, "long" })),
 		reporttest.Run(t, 2, "2026-08-04T10:00:00Z",
-			record(8, 80, 350, func(r *result.Record) {
+			record(8, 80, 350, func(r *model.Point) {
 				r.EP, r.Image = 8, ""
-				r.Metrics = append(r.Metrics, pyjson.Member{Key: "mean_ttft", Value: 0.5})
+				r.Metrics.Set("mean_ttft", 0.5)
 			}),
 			record(16, 60, 500, reporttest.Failed)),
-		reporttest.Run(t, 3, "2026-08-04T11:00:00Z", record(1, 9, 9, func(r *result.Record) { r.ModelPrefix, r.Simulated = "x'; DROP TABLE runs--", true })))
+		reporttest.Run(t, 3, "2026-08-04T11:00:00Z", record(1, 9, 9, func(r *model.Point) { r.ModelPrefix, r.Simulated = "x'; DROP TABLE runs--", true })))
 }
 
 func TestRowsHaveUpstreamsShape(t *testing.T) {
@@ -167,14 +167,14 @@ func TestTheChartNamesANewerRunThatFailed(t *testing.T) {
 
 func TestTheChartHasAFrontierForEachCurve(t *testing.T) {
 	as := func(config string, edit reporttest.Edit) reporttest.Edit {
-		return func(r *result.Record) { r.ModelPrefix, r.ConfigKey = "glm5", config; edit(r) }
+		return func(r *model.Point) { r.ModelPrefix, r.ConfigKey = "glm5", config; edit(r) }
 	}
-	plain := as("plain", func(*result.Record) {})
+	plain := as("plain", func(*model.Point) {})
 	site := serve(t, reporttest.Run(t, 1, "2026-08-03T10:00:00Z",
 		record(4, 90, 200, plain), record(8, 99, 999, plain, reporttest.Suspect), record(16, 60, 500, plain), record(32, 20, 400, plain),
-		record(4, 1, 1, as("sim", func(r *result.Record) { r.Simulated = true })),
-		record(4, 1, 1, as("label", func(r *result.Record) { r.Label = "a,b" })),
-		record(4, 1, 1, as("newer", func(r *result.Record) { r.ModelPrefix = "glm5.1" }))))
+		record(4, 1, 1, as("sim", func(r *model.Point) { r.Simulated = true })),
+		record(4, 1, 1, as("label", func(r *model.Point) { r.Label = "a,b" })),
+		record(4, 1, 1, as("newer", func(r *model.Point) { r.ModelPrefix = "glm5.1" }))))
 	got := map[string][]int{}
 	for _, c := range get[answer.Chart](t, site, "curves", 200).Curves {
 		got[c.ID] = c.Frontier

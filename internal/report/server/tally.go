@@ -49,7 +49,7 @@ func scores(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	}
 	b := newScoreboard(params.Get("model"), params.Get("task"), append(slices.Clone(shown), slices.Concat(overlays...)...))
 	chosen := func(evals []store.Eval) []store.Eval {
-		return slices.DeleteFunc(evals, func(e store.Eval) bool { return !b.has(e) || !scope.Admits(e.Key, e.Topology) })
+		return slices.DeleteFunc(evals, func(e store.Eval) bool { return !b.has(e) || !scope.Admits(e.Key, e.Topology(e.Disagg)) })
 	}
 	b.Scores = tally.Scores(slices.DeleteFunc(chosen(shown), func(e store.Eval) bool {
 		return scope.When.Date != "" && e.Run.Date > scope.When.Date || slices.ContainsFunc(runs, func(run store.Run) bool { return run.ID == e.Run.ID })

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
-	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -70,7 +70,7 @@ func tcoFeed(ctx context.Context, r *store.Reader, params url.Values) (any, erro
 	return f, err
 }
 
-func (f *feed) parse(params url.Values) ([]curve.Workload, error) {
+func (f *feed) parse(params url.Values) ([]model.Workload, error) {
 	workloads, ok := parseWorkloads(listOf(params, "workloads"))
 	if !ok {
 		return nil, badRequest("workloads must list up to 8 different lengths, such as 1024x1024,8192x1024")
@@ -122,7 +122,7 @@ func (f *feed) parseWeights(params url.Values) error {
 	return nil
 }
 
-func parseWorkloads(items []string) (workloads []curve.Workload, ok bool) {
+func parseWorkloads(items []string) (workloads []model.Workload, ok bool) {
 	if items == nil {
 		items = usualWorkloads
 	}
@@ -133,7 +133,7 @@ func parseWorkloads(items []string) (workloads []curve.Workload, ok bool) {
 		}
 		isl, _ := strconv.Atoi(m[1]) // seven digits fit
 		osl, _ := strconv.Atoi(m[2])
-		w := curve.Workload{BenchmarkType: curve.SingleTurn, ISL: curve.Length(isl), OSL: curve.Length(osl)}
+		w := model.Lengths(isl, osl)
 		if isl == 0 || osl == 0 || len(workloads) == maxWorkloads || slices.Contains(workloads, w) {
 			return nil, false
 		}

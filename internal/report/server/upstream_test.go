@@ -13,11 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // serveFiles serves a store of upstream's files, as official runs.
@@ -27,7 +27,7 @@ func serveFiles(t *testing.T, files map[string]any, options ...Option) (*httptes
 	s, err := store.OpenOrCreate(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	_, err = store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{}, result.Official)
+	_, err = store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{}, runfolder.Official)
 	check(t, err)
 	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil)), options...))
 	t.Cleanup(site.Close)
@@ -160,7 +160,7 @@ func TestRowsAreNormalisedAsUpstreamDoes(t *testing.T) {
 		Points []vector `json:"benchmark_rows"`
 		Evals  []vector `json:"eval_rows"`
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil || len(vectors.Evals) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil || len(vectors.Evals) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	all, files := slices.Concat(vectors.Points, vectors.Evals), map[string]any{}

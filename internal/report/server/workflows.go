@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func listRuns(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -32,16 +32,16 @@ type workflows struct {
 }
 
 type workflow struct {
-	ID          int64           `json:"github_run_id,string"`
-	Name        string          `json:"name"`
-	Conclusion  *string         `json:"conclusion"`
-	Attempt     int             `json:"run_attempt"`
-	URL         *string         `json:"html_url"`
-	CreatedAt   time.Time       `json:"created_at"`
-	Date        string          `json:"date"`
-	Standing    result.Standing `json:"standing"`
-	Simulated   bool            `json:"simulated"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
+	ID          int64              `json:"github_run_id,string"`
+	Name        string             `json:"name"`
+	Conclusion  *string            `json:"conclusion"`
+	Attempt     int                `json:"run_attempt"`
+	URL         *string            `json:"html_url"`
+	CreatedAt   time.Time          `json:"created_at"`
+	Date        string             `json:"date"`
+	Standing    runfolder.Standing `json:"standing"`
+	Simulated   bool               `json:"simulated"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
 }
 
 type changelogEntry struct {
@@ -77,9 +77,9 @@ func conclusion(run store.Run) *string {
 	switch {
 	case !run.State.Final():
 		return nil
-	case run.State == result.StateInterrupted:
+	case run.State == runfolder.StateInterrupted:
 		return new("cancelled")
-	case run.State == result.StateFailed || run.Failed+run.JobsFailed > 0:
+	case run.State == runfolder.StateFailed || run.Failed+run.JobsFailed > 0:
 		return new("failure")
 	}
 	return new("success")
@@ -124,16 +124,16 @@ type overlay struct {
 }
 
 type runInfo struct {
-	ID          int64           `json:"id"`
-	Name        string          `json:"name"`
-	Commit      string          `json:"sha"`
-	CreatedAt   time.Time       `json:"createdAt"`
-	URL         string          `json:"url"`
-	Conclusion  *string         `json:"conclusion"`
-	Status      string          `json:"status"`
-	Standing    result.Standing `json:"standing"`
-	Simulated   bool            `json:"simulated"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
+	ID          int64              `json:"id"`
+	Name        string             `json:"name"`
+	Commit      string             `json:"sha"`
+	CreatedAt   time.Time          `json:"createdAt"`
+	URL         string             `json:"url"`
+	Conclusion  *string            `json:"conclusion"`
+	Status      string             `json:"status"`
+	Standing    runfolder.Standing `json:"standing"`
+	Simulated   bool               `json:"simulated"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
 }
 
 func unofficialRun(ctx context.Context, r *store.Reader, params url.Values) (any, error) {

@@ -6,11 +6,11 @@ import (
 	"math"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func (f fields) agentic() bool {
-	return strings.HasPrefix(f.text("scenario_type"), "agentic") || f.text("benchmark_type") == curve.AgenticTraces
+	return strings.HasPrefix(f.text("scenario_type"), "agentic") || f.text("benchmark_type") == string(model.Replay)
 }
 
 // offload returns "on" or "off", and the kind of offloading if the row names it.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // The limits of an archive, with those in it.
@@ -145,8 +145,8 @@ func (x expansion) add(ctx context.Context, name string, mode fs.FileMode, size 
 		return diag.WithFix(fmt.Errorf("its entry %.200q is a link or a device, which could escape the archive's folder", name), unpackFix)
 	case x.left.bytes < 0 || x.left.entries < 0:
 		return errExpands
-	case isJSON(name) && size > result.MaxFileSize:
-		return fmt.Errorf("its entry %.200q expands past the limit of %d MiB", name, result.MaxFileSize>>20)
+	case isJSON(name) && size > runfolder.MaxFileSize:
+		return fmt.Errorf("its entry %.200q expands past the limit of %d MiB", name, runfolder.MaxFileSize>>20)
 	case !usefulSuffix.MatchString(name) && !isArchive(name):
 		return nil
 	}
@@ -193,7 +193,7 @@ func (f Folder) Pack(w io.Writer) error {
 	}
 	packed := gzip.NewWriter(w)
 	archive := tar.NewWriter(packed)
-	secrets := result.SecretsOf(f.Dir)
+	secrets := runfolder.SecretsOf(f.Dir)
 	for _, file := range files {
 		if err := f.packFile(archive, file, secrets); err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A ChangelogEntry is one reason for a run.
@@ -20,7 +20,7 @@ type ChangelogEntry struct {
 	EvalsOnly   bool     `json:"evals_only"`
 }
 
-// ParseChangelog reads the content of a [result.ChangelogFile], which is also what a
+// ParseChangelog reads the content of a [runfolder.ChangelogFile], which is also what a
 // change's plan has under changelog_metadata.
 func ParseChangelog(data []byte) ([]ChangelogEntry, error) {
 	f, err := decodeRow(bytes.TrimSpace(data))
@@ -38,7 +38,7 @@ func WriteChangelog(dir string, entries []ChangelogEntry) error {
 		})
 	}
 	file["entries"] = written
-	return result.WriteJSON(filepath.Join(dir, result.ChangelogFile), file)
+	return runfolder.WriteJSON(filepath.Join(dir, runfolder.ChangelogFile), file)
 }
 
 func (f fields) changelog() []ChangelogEntry {

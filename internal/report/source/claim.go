@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Claim is a row's title to its name within a run.
@@ -32,9 +32,9 @@ type Claim struct {
 
 // lastUpload is that of an artifact saved without its id, since a download by
 // name gives the last.
-const lastUpload = result.MaxRunID
+const lastUpload = runfolder.MaxRunID
 
-// A Row is a [Point] or an [Eval].
+// A Row is a [PointRow] or an [Eval].
 type Row interface{ claim() Claim }
 
 func (c Claim) claim() Claim { return c }

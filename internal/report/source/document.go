@@ -11,7 +11,7 @@ import (
 	"regexp"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
@@ -33,11 +33,11 @@ func readText(path string) ([]byte, error) {
 	return textfile.Decode(data), err
 }
 
-var errFileSize = fmt.Errorf("it holds more than the limit of %d MiB", result.MaxFileSize>>20)
+var errFileSize = fmt.Errorf("it holds more than the limit of %d MiB", runfolder.MaxFileSize>>20)
 
 func readAtMost(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, result.MaxFileSize+1))
-	if len(data) > result.MaxFileSize {
+	data, err := io.ReadAll(io.LimitReader(r, runfolder.MaxFileSize+1))
+	if len(data) > runfolder.MaxFileSize {
 		return nil, errFileSize
 	}
 	return data, err

@@ -11,9 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // An Eval is the scores of one task, for one config at one concurrency.
@@ -28,7 +31,7 @@ type Eval struct {
 type Scores struct {
 	// Key is that of the config's curve. Its lengths may be unknown.
 	curve.Key
-	curve.Topology
+	resultjson.APITopology
 	Task    string             `json:"task"`
 	Conc    int                `json:"conc"`
 	Metrics map[string]float64 `json:"metrics"`
@@ -40,11 +43,19 @@ type Scores struct {
 	Image     string `json:"image,omitempty"`
 	ConfigKey string `json:"config_key,omitempty"`
 	// Verdict is never failed, and is suspect if anything but the whole published task was asked.
-	Verdict    result.Verdict  `json:"verdict"`
-	Reasons    []result.Reason `json:"reasons,omitempty"`
-	GatePassed *bool           `json:"gate_passed,omitempty"`
-	HasSamples bool            `json:"has_samples"`
+	Verdict    model.Verdict  `json:"verdict"`
+	Reasons    []model.Reason `json:"reasons,omitempty"`
+	GatePassed *bool          `json:"gate_passed,omitempty"`
+	HasSamples bool           `json:"has_samples"`
 }
+
+// Member returns the point that the eval stands beside, with no figures.
+func (s Scores) Member() curve.Member {
+	return curve.Row{Key: s.Key, APITopology: s.APITopology, Conc: s.Conc}.Member()
+}
+
+// DescribeTopology gives the topology in a few words.
+func (s Scores) DescribeTopology() string { return s.Topology(s.Disagg).Describe() }
 
 // Score returns the score that stands for the eval: the strict one, if it has one.
 func (s Scores) Score() float64 {
@@ -73,10 +84,10 @@ func (f fields) eval(name string) (Eval, error) {
 	if err != nil {
 		return Eval{}, err
 	}
-	p := curve.NewPoint(r)
+	p := curve.NewMember(r).Row()
 	e := Eval{Scores: Scores{
-		Key: p.Key, Topology: p.Topology, Task: strings.ToLower(f.text("task")), Conc: r.Conc, Metrics: map[string]float64{},
-		Image: *cmp.Or(p.Image, new("")), ConfigKey: r.ConfigKey, Verdict: cmp.Or(r.Verdict, result.Valid), Reasons: r.Reasons,
+		Key: p.Key, APITopology: p.APITopology, Task: strings.ToLower(f.text("task")), Conc: r.Conc, Metrics: map[string]float64{},
+		Image: *cmp.Or(p.Image, new("")), ConfigKey: r.ConfigKey, Verdict: cmp.Or(r.Verdict, model.Valid), Reasons: r.Reasons,
 	}}
 	figures := f.figures()
 	for _, key := range []string{"em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "n_eff", "score", "score_se"} {
@@ -84,16 +95,16 @@ func (f fields) eval(name string) (Eval, error) {
 			e.Metrics[key] = v
 		}
 	}
-	if e.Verdict == result.Failed {
+	if e.Verdict == model.Failed {
 		return Eval{}, errors.New("the eval failed, so it has no score")
 	}
 	_, strict := e.Metrics["em_strict"]
 	if _, other := e.Metrics["score"]; !strict && !other {
 		return Eval{}, errors.New("the eval has no score")
 	}
-	if e.Verdict == result.Valid && (f.flag("limited") || f.flag("other_data")) {
-		e.Verdict = result.Suspect
-		e.Reasons = append(e.Reasons, result.Reason{Code: "partial-task", Message: "the eval did not ask the whole published task"})
+	if e.Verdict == model.Valid && (f.flag("limited") || f.flag("other_data")) {
+		e.Verdict = model.Suspect
+		e.Reasons = append(e.Reasons, model.Reason{Code: "partial-task", Message: "the eval did not ask the whole published task"})
 	}
 	if f.has("gate_passed") {
 		e.GatePassed = new(f.flag("gate_passed"))
@@ -101,7 +112,7 @@ func (f fields) eval(name string) (Eval, error) {
 	if at, err := ParseTime(f.text("timestamp")); err == nil {
 		e.Timestamp = at
 	}
-	e.Claim.Name = digest(encode([]any{e.Key, e.Topology, e.Task, e.Conc, e.ConfigKey}))
+	e.Claim.Name = digest(encode([]any{e.Key, e.APITopology, e.Task, e.Conc, e.ConfigKey}))
 	return e, nil
 }
 
@@ -109,7 +120,7 @@ func (e Eval) seal(from Claim) Eval {
 	from.Name, from.Value = e.Claim.Name, e.Score()
 	// A copy with samples must count as the larger.
 	if e.Claim = from.sealed(e); e.HasSamples {
-		e.Size += result.MaxFileSize
+		e.Size += runfolder.MaxFileSize
 	}
 	return e
 }
@@ -117,7 +128,7 @@ func (e Eval) seal(from Claim) Eval {
 // readEvalFolder reads a folder that holds meta_env.json, and is called name.
 // Each fault stands for one eval.
 func readEvalFolder(dir, name string) (evals []Eval, faults []error) {
-	rows, faults, err := result.CollectEvals(dir)
+	rows, faults, err := lmeval.Collect(dir)
 	if err != nil {
 		return nil, append(faults, err)
 	}
@@ -132,7 +143,7 @@ func readEvalFolder(dir, name string) (evals []Eval, faults []error) {
 	return evals, faults
 }
 
-func evalWithSamples(row pyjson.Object, name string) (Eval, error) {
+func evalWithSamples(row ordered.Object, name string) (Eval, error) {
 	f, err := decodeRow(encode(row))
 	if err != nil {
 		return Eval{}, err
@@ -143,10 +154,10 @@ func evalWithSamples(row pyjson.Object, name string) (Eval, error) {
 	if err != nil {
 		return Eval{}, err
 	}
-	file, err := result.ReadEvalFile(path)
+	file, err := lmeval.ReadFile(path)
 	for _, task := range file.Tasks {
 		dir := filepath.Dir(path)
-		if info, err := os.Lstat(filepath.Join(dir, task.SamplesName())); err == nil && info.Mode().IsRegular() && task.Task == f.text("task") {
+		if info, err := os.Lstat(filepath.Join(dir, lmeval.SamplesName(task))); err == nil && info.Mode().IsRegular() && task.Task == f.text("task") {
 			e.HasSamples, e.Samples = true, File{Stamp: fileStamp(info), Read: func() ([]byte, error) { return readSamples(dir, task) }}
 		}
 	}
@@ -172,10 +183,10 @@ type Sample struct {
 
 // readSamples joins the lines of each question. The filter of the task's main
 // score says whether it passed.
-func readSamples(dir string, task result.TaskResult) ([]byte, error) {
+func readSamples(dir string, task model.TaskResult) ([]byte, error) {
 	_, main, _ := strings.Cut(task.MainScore().Name, ",")
 	byDoc, size := map[int]*Sample{}, 0
-	err := task.EachSample(dir, func(in result.Sample) error {
+	err := lmeval.EachSample(task, dir, func(in lmeval.Sample) error {
 		s, seen := byDoc[in.DocID]
 		if !seen {
 			s = &Sample{DocID: in.DocID, Prompt: in.Prompt, Target: in.Target, Response: in.Reply, Question: in.Question, Metrics: map[string]float64{}}

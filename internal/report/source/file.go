@@ -13,7 +13,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // PowerFile is in a point's folder, and holds the samples of its GPUs.
@@ -51,11 +52,11 @@ func fileReader(name string) func(path string) ([]byte, error) {
 	switch {
 	case path.Ext(name) == ".log":
 		return readLogTail
-	case name == result.RequestsFile:
+	case name == runfolder.RequestsFile:
 		return readRequests
 	case name == PowerFile:
 		return readPower
-	case name == result.ExperimentFile, name == result.ExplanationFile:
+	case name == runfolder.ExperimentFile, name == runfolder.ExplanationFile:
 		return readFindings
 	}
 	return nil
@@ -122,7 +123,7 @@ func readRequests(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	lines := thinner[json.RawMessage]{most: maxRequests, kept: []json.RawMessage{}}
-	err = result.EachLine(path, file, func(line []byte) error {
+	err = textfile.EachLine(path, file, func(line []byte) error {
 		if len(line) > maxRequestSize { // an error's text has no bound
 			if f, err := decodeRow(line); err == nil && f.has("error") {
 				f["error"] = fmt.Sprintf("%.200s…", f.text("error"))

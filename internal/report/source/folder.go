@@ -15,7 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Folder is a run folder at Dir, which people know as Name.
@@ -39,8 +39,8 @@ func RunFolders(parent string) ([]string, error) {
 // isRunFolder also takes a folder that has lost its run.json or may not be
 // read, so that ingest reports it.
 func isRunFolder(dir string) bool {
-	_, runErr := os.Stat(filepath.Join(dir, result.RunFile))
-	_, eventsErr := os.Stat(filepath.Join(dir, result.EventsFile))
+	_, runErr := os.Stat(filepath.Join(dir, runfolder.RunFile))
+	_, eventsErr := os.Stat(filepath.Join(dir, runfolder.EventsFile))
 	return runErr == nil || eventsErr == nil || errors.Is(runErr, fs.ErrPermission)
 }
 
@@ -88,7 +88,7 @@ func (f Folder) Stamp() (string, error) {
 func (f Folder) Refuse(code string, err error) Refusal {
 	files, _ := f.files()
 	files = slices.DeleteFunc(files, func(file listedFile) bool {
-		return file.Name() != result.RecordFile && file.Name() != result.EvalRecordFile
+		return file.Name() != runfolder.RecordFile && file.Name() != runfolder.EvalRecordFile
 	})
 	if f.Dir != f.Name {
 		err = errors.New(strings.ReplaceAll(err.Error(), f.Dir, f.Name))
@@ -99,7 +99,7 @@ func (f Folder) Refuse(code string, err error) Refusal {
 // Read reads the whole run. A bad record is an error, since the rest would make
 // a curve that was never measured.
 func (f Folder) Read() (*Run, error) {
-	folder, err := result.Open(f.Dir)
+	folder, err := runfolder.Open(f.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -112,31 +112,31 @@ func (f Folder) Read() (*Run, error) {
 		ID: head.ID, Attempt: 1, StartedAt: head.StartedAt.UTC(), Dating: ByCaller, Path: f.Name,
 		Whole: true, Experiment: head.Experiment, WholeConfigs: head.WholeConfigs, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
 	}
-	run.Standing, run.State = result.Status(events)
-	if !slices.Contains([]result.Standing{result.Unofficial, result.Staged, result.Official, result.Withdrawn}, run.Standing) {
-		return nil, fmt.Errorf("%s: %.40q is not a standing", filepath.Join(f.Dir, result.EventsFile), run.Standing)
+	run.Standing, run.State = runfolder.Status(events)
+	if !slices.Contains([]runfolder.Standing{runfolder.Unofficial, runfolder.Staged, runfolder.Official, runfolder.Withdrawn}, run.Standing) {
+		return nil, fmt.Errorf("%s: %.40q is not a standing", filepath.Join(f.Dir, runfolder.EventsFile), run.Standing)
 	}
 	for _, e := range events {
 		if run.UpdatedAt = e.Time.UTC(); e.Job == "" && e.Standing != "" {
 			run.StandingSince = max(e.Time.UnixNano(), run.StandingSince+1)
 			run.MergedAt = cmp.Or(e.MergedAt.UTC(), run.MergedAt)
-			run.Replace = e.Replace && e.Standing == result.Official
+			run.Replace = e.Replace && e.Standing == runfolder.Official
 		}
 	}
-	if meta, err := readObject(filepath.Join(f.Dir, result.ChangelogFile)); err == nil {
+	if meta, err := readObject(filepath.Join(f.Dir, runfolder.ChangelogFile)); err == nil {
 		run.Changelog = meta.changelog()
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, result.ChangelogFile), err)
+		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, runfolder.ChangelogFile), err)
 	}
 	files, err := f.files()
 	if err := cmp.Or(err, run.readPoints(folder), run.readEvals(folder)); err != nil {
 		return nil, err
 	}
-	secrets := sync.OnceValue(func() *secret.Set { return result.SecretsOf(f.Dir) })
+	secrets := sync.OnceValue(func() *secret.Set { return runfolder.SecretsOf(f.Dir) })
 	for _, file := range files {
 		at, read := filepath.Join(f.Dir, file.name), fileReader(path.Base(file.name))
 		if point, isReplay := strings.CutSuffix(file.name, replayLines); isReplay {
-			file.name, read = point+result.RequestsFile, readReplay
+			file.name, read = point+runfolder.RequestsFile, readReplay
 		}
 		if read != nil {
 			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) {
@@ -149,7 +149,7 @@ func (f Folder) Read() (*Run, error) {
 	return run, run.readJobs(folder, events)
 }
 
-func (r *Run) readPoints(folder *result.Folder) error {
+func (r *Run) readPoints(folder *runfolder.Folder) error {
 	records, err := folder.Points()
 	if err != nil {
 		return err
@@ -157,33 +157,33 @@ func (r *Run) readPoints(folder *result.Folder) error {
 	var faults diag.List
 	const fix = "restore the file from a copy of the run folder, or remove it"
 	for _, record := range records {
-		at := diag.Place{File: filepath.Join(folder.JobDir(record.Job), record.Name, result.RecordFile)}
-		p := PointOf(record.Record)
-		if err := checkVerdict(record.Record.Verdict); err != nil {
+		at := diag.Place{File: filepath.Join(folder.JobDir(record.Job), record.Folder, runfolder.RecordFile)}
+		p := rowOf(record)
+		if err := checkVerdict(record.Verdict); err != nil {
 			faults.Add(at, "bad-record", err.Error(), fix)
 		}
 		if p.Model == "" {
 			faults.Add(at, "bad-record", "the record names no model", fix)
 		}
 		p.MethodVersion = max(p.MethodVersion, 1)
-		p.Claim.Name, p.Job, p.Folder = record.Job+"/"+record.Name, record.Job, record.Name
+		p.Claim.Name = record.Job + "/" + record.Folder
 		r.Points = append(r.Points, p.seal(Claim{At: at}))
 	}
 	return faults.Err()
 }
 
-func (r *Run) readEvals(folder *result.Folder) error {
+func (r *Run) readEvals(folder *runfolder.Folder) error {
 	finished, err := folder.Evals()
 	if err != nil {
 		return err
 	}
 	for _, in := range finished {
 		// A task with no score is the gate's to report, and has nothing to show.
-		evals, _ := readEvalFolder(in.Dir, in.Name)
+		evals, _ := readEvalFolder(folder.DirOf(in.Place), in.Folder)
 		for _, e := range evals {
-			e.Claim.Name = path.Join(in.Job, in.Name, e.Task)
-			e.Reasons, e.Simulated = slices.Concat(in.Record.Reasons, in.Record.Gate.Reasons), e.Simulated || in.Record.Simulated
-			r.Evals = append(r.Evals, e.seal(Claim{At: diag.Place{File: in.Dir}}))
+			e.Claim.Name = path.Join(in.Job, in.Folder, e.Task)
+			e.Reasons, e.Simulated = slices.Concat(in.Reasons, in.Gate.Reasons), e.Simulated || in.Simulated
+			r.Evals = append(r.Evals, e.seal(Claim{At: diag.Place{File: folder.DirOf(in.Place)}}))
 		}
 	}
 	return nil

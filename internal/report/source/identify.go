@@ -12,11 +12,11 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func parseID(text string) (int64, bool) {
-	id, err := result.ParseRunID(text)
+	id, err := runfolder.ParseRunID(text)
 	return id, err == nil && text[0] > '0' // no sign, and no leading zero
 }
 
@@ -44,7 +44,7 @@ func idsInPath(e entry) (run, upload int64) {
 }
 
 func newRun(id int64, e entry) *Run {
-	return &Run{ID: id, Standing: result.Unofficial, State: result.StateDone, Path: e.root}
+	return &Run{ID: id, Standing: runfolder.Unofficial, State: runfolder.StateDone, Path: e.root}
 }
 
 func (b *Batch) run(id int64, e entry) *Run {

@@ -8,20 +8,29 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
-// A Point is a point as it is stored.
-type Point struct {
+// A PointRow is a point as it is stored.
+type PointRow struct {
 	Claim `json:"-"`
-	curve.Point
+	curve.Row
 	Extras
+	// Job and Folder place the point in a run folder.
+	Job    string `json:"job,omitempty"`
+	Folder string `json:"folder,omitempty"`
 }
 
-// Extras are what a row holds beside its [curve.Point].
+// Member returns the point that the row holds.
+func (r PointRow) Member() curve.Member {
+	m := r.Row.Member()
+	m.Place, m.KVOffloading = model.Place{Job: r.Job, Folder: r.Folder}, r.KVOffloading
+	return m
+}
+
+// Extras are what a stored row holds for upstream's API alone.
 type Extras struct {
 	// Workers is upstream's list of each worker's power.
 	Workers any `json:"workers,omitempty"`
@@ -32,9 +41,6 @@ type Extras struct {
 	// Succeeded of an agentic point's Requests gave figures.
 	Requests  int `json:"num_requests_total,omitempty"`
 	Succeeded int `json:"num_requests_successful,omitempty"`
-	// Job and Folder place the point in a run folder.
-	Job    string `json:"job,omitempty"`
-	Folder string `json:"folder,omitempty"`
 }
 
 // notFigures are the keys of a row that say what was measured.
@@ -74,7 +80,7 @@ func (f fields) figures() map[string]float64 {
 var runnerInName = regexp.MustCompile(`_conc[0-9]+_([a-z][a-z0-9-]*_[0-9]+)\.json(\.gz)?$`)
 
 // point reads a benchmark row of any age from the file with this name.
-func (f fields) point(name string) (Point, error) {
+func (f fields) point(name string) (PointRow, error) {
 	r, err := f.record(name)
 	if err == nil {
 		err = f.place(&r, false)
@@ -83,26 +89,26 @@ func (f fields) point(name string) (Point, error) {
 	_, hasThroughput := figures[curve.Throughput.Metric]
 	switch {
 	case f.fromAPI() && !f.has("metrics") && f.has("on_frontier"):
-		return Point{}, diag.WithFix(errors.New("this is a row of `infersweep results export`, which lacks the launch and topology that a stored point needs"),
+		return PointRow{}, diag.WithFix(errors.New("this is a row of `infersweep results export`, which lacks the launch and topology that a stored point needs"),
 			"ingest the run folders or artifacts that the export was made from")
 	case err != nil:
-		return Point{}, err
+		return PointRow{}, err
 	case r.Conc == 0:
-		return Point{}, errors.New("the row has no conc")
+		return PointRow{}, errors.New("the row has no conc")
 	case r.ISL == 0 && !f.agentic():
-		return Point{}, diag.WithFix(errors.New("the row has no isl and osl, and the file's name gives none"),
+		return PointRow{}, diag.WithFix(errors.New("the row has no isl and osl, and the file's name gives none"),
 			"keep the name that the file came with, such as agg_dsr1_8k1k.json")
 	case !hasThroughput && f.fromAPI() && f.has(curve.Throughput.Metric):
-		return Point{}, diag.WithFix(errors.New("the row has hardware, as the API's rows do, but its figures are not under metrics"),
+		return PointRow{}, diag.WithFix(errors.New("the row has hardware, as the API's rows do, but its figures are not under metrics"),
 			"move them there, or rename hardware to hw, as in an artifact")
 	case !hasThroughput && f.has(curve.Throughput.Metric):
-		return Point{}, fmt.Errorf("%s is %.40s, not a number", curve.Throughput.Metric, encode(f[curve.Throughput.Metric]))
+		return PointRow{}, fmt.Errorf("%s is %.40s, not a number", curve.Throughput.Metric, encode(f[curve.Throughput.Metric]))
 	}
 	if match := runnerInName.FindStringSubmatch(name); match != nil && r.Node == "" {
 		r.Node = match[1]
 	}
 	p := f.finish(r, figures)
-	p.Claim.Name = digest(encode([]any{p.Key, p.Topology, p.Conc, p.RecipeFingerprint, p.ConfigKey}))
+	p.Claim.Name = digest(encode([]any{p.Key, p.APITopology, p.Conc, p.RecipeFingerprint, p.ConfigKey}))
 	return p, nil
 }
 
@@ -110,20 +116,17 @@ func (f fields) point(name string) (Point, error) {
 var replayLabel = regexp.MustCompile(`\breplay [0-9a-f]{6}\b`)
 
 // finish makes a point of a row's record and figures.
-func (f fields) finish(r result.Record, figures map[string]float64) Point {
+func (f fields) finish(r model.Point, figures map[string]float64) PointRow {
 	if f.agentic() {
 		f.addAgenticFigures(figures)
 	}
-	if n, ok := number(f["num_requests_successful"]); ok && n == 0 && r.Verdict != result.Failed {
-		r.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no request succeeded"})
+	if n, ok := number(f["num_requests_successful"]); ok && n == 0 && r.Verdict != model.Failed {
+		r.Mark(model.Failed, model.Reason{Code: "no-requests", Message: "no request succeeded"})
 	}
-	r.Metrics = make(pyjson.Object, 0, len(figures))
-	for key, v := range figures {
-		r.Metrics = append(r.Metrics, pyjson.Member{Key: key, Value: v})
-	}
-	p := Point{Point: curve.NewPoint(r), Extras: Extras{Workers: f["workers"]}}
+	r.Metrics = figures
+	p := PointRow{Row: curve.NewMember(r).Row(), Extras: Extras{Workers: f["workers"]}}
 	if f.agentic() {
-		p.Workload = curve.Workload{BenchmarkType: curve.AgenticTraces}
+		p.Workload = model.Workload{Kind: model.Replay}
 		p.OffloadMode, p.KVOffloading = f.offload()
 		p.Requests, p.Succeeded = f.whole(new(error), "num_requests_total"), f.whole(new(error), "num_requests_successful")
 		p.MethodVersion = cmp.Or(f.object("replay").whole(new(error), "method_version"), p.MethodVersion)
@@ -137,8 +140,8 @@ func (f fields) finish(r result.Record, figures map[string]float64) Point {
 }
 
 // seal completes the point's claim from that of its file.
-func (p Point) seal(from Claim) Point {
-	from.Name, from.Failed, from.Value = p.Claim.Name, p.Verdict == result.Failed, p.Metrics[curve.Throughput.Metric]
+func (p PointRow) seal(from Claim) PointRow {
+	from.Name, from.Failed, from.Value = p.Claim.Name, p.Verdict == model.Failed, p.Metrics[curve.Throughput.Metric]
 	p.Claim = from.sealed(p)
 	return p
 }

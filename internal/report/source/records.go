@@ -1,27 +1,31 @@
 package source
 
 import (
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
-// PointOf returns a record as the store would hold it, so that a run's own
-// report and the dashboard agree. It derives a replay's figures,
-// which [curve.NewPoint] does not.
-func PointOf(r result.Record) Point {
-	if r.Agentic != nil {
-		if f, err := decodeRow(encode(r)); err == nil {
-			return f.finish(r, f.figures())
+// MemberOf returns a point as the store would give it, so that a run's own report
+// and the dashboard agree. It derives a replay's figures, which [curve.NewMember] does not.
+func MemberOf(p model.Point) curve.Member { return rowOf(p).Member() }
+
+func rowOf(p model.Point) PointRow {
+	row := PointRow{Row: curve.NewMember(p).Row()}
+	if p.Kind == model.Replay {
+		if f, err := decodeRow(encode(resultjson.Record{Point: p})); err == nil {
+			row = f.finish(p, f.figures())
 		}
 	}
-	return Point{Point: curve.NewPoint(r)}
+	row.Job, row.Folder = p.Job, p.Folder
+	return row
 }
 
-// Curves returns the curves that some records lie on, as [curve.Group] orders them.
-func Curves(records []result.Record) []curve.Curve {
-	points := make([]curve.Point, len(records))
-	for i, r := range records {
-		points[i] = PointOf(r).Point
+// Curves returns the curves that some points lie on, as [curve.Group] orders them.
+func Curves(points []model.Point) []curve.Curve {
+	members := make([]curve.Member, len(points))
+	for i, p := range points {
+		members[i] = MemberOf(p)
 	}
-	return curve.Group(points)
+	return curve.Group(members)
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 // replayLines, in a point's folder, holds the requests of a trace replay.
@@ -20,7 +20,7 @@ func readReplay(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	lines := thinner[json.RawMessage]{most: maxRequests, kept: []json.RawMessage{}}
-	err = result.EachLine(path, file, func(text []byte) error {
+	err = textfile.EachLine(path, file, func(text []byte) error {
 		var l agentic.Line
 		if err := json.Unmarshal(text, &l); err != nil {
 			return err

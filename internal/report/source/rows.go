@@ -14,7 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // readFile takes the rows of one JSON file. Its content says what it is, and
@@ -88,7 +88,7 @@ func list(v any) []any {
 }
 
 func (b *Batch) takeResult(f fields, e entry, at diag.Place) (err error) {
-	var p Point
+	var p PointRow
 	var ev Eval
 	isEval := f.has("task")
 	if isEval {
@@ -147,9 +147,9 @@ func (b *Batch) runOfRow(f fields, e entry) (*Run, Claim, error) {
 		run.StartedAt, run.Dating = b.given.Date, ByCaller
 	}
 	// Upstream's API serves only official rows, and ours says what each is.
-	standing := result.Standing(cmp.Or(f.text("standing"), string(result.Official)))
-	if standing == result.Official && IsUpstreamRun(match[1]) && dating == ByRow && !e.unofficial {
-		run.Standing, run.StandingSince = result.Official, 1
+	standing := runfolder.Standing(cmp.Or(f.text("standing"), string(runfolder.Official)))
+	if standing == runfolder.Official && IsUpstreamRun(match[1]) && dating == ByRow && !e.unofficial {
+		run.Standing, run.StandingSince = runfolder.Official, 1
 	}
 	return run, Claim{Attempt: attempt, Upload: lastUpload}, nil
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Given is what the caller knows of upstream's artifacts, which do not say it
@@ -83,7 +83,7 @@ func Scan(ctx context.Context, paths []string, given Given) (*Batch, error) {
 		JobCounts: map[string][]JobCount{}, given: given,
 		named: map[int64]*Run{}, unnamed: map[string]*Run{}, listed: map[int64]listedStart{},
 	}
-	const fix = "name a run folder, a folder or archive of results, a JSON file, or the id of a run under " + result.RunsDir
+	const fix = "name a run folder, a folder or archive of results, a JSON file, or the id of a run under " + runfolder.RunsDir
 	for _, root := range paths {
 		if _, err := os.Stat(root); err != nil {
 			return nil, diag.WithFix(fmt.Errorf("read %s: %w", root, errors.Unwrap(err)), fix)
@@ -164,10 +164,10 @@ func (b *Batch) visitFolder(ctx context.Context, e entry) (found bool) {
 		b.Folders, b.selfNamed = append(b.Folders, Folder{Dir: e.path, Name: e.name}), true
 		return true
 	}
-	if _, err := os.Stat(filepath.Join(e.path, result.RunsDir)); err == nil {
-		return b.visitFolder(ctx, e.child(result.RunsDir))
+	if _, err := os.Stat(filepath.Join(e.path, runfolder.RunsDir)); err == nil {
+		return b.visitFolder(ctx, e.child(runfolder.RunsDir))
 	}
-	if info, err := os.Stat(filepath.Join(e.path, result.EvalMetaFile)); err == nil {
+	if info, err := os.Stat(filepath.Join(e.path, runfolder.EvalMetaFile)); err == nil {
 		e.modified = info.ModTime()
 		b.visitEvalFolder(e)
 		return true
@@ -199,7 +199,7 @@ func (b *Batch) visitEvalFolder(e entry) {
 		b.refuse(at, BadRow, errors.New(strings.ReplaceAll(err.Error(), e.path, e.name)))
 	}
 	for _, eval := range evals {
-		run, from := b.runOf(e.child(result.EvalMetaFile))
+		run, from := b.runOf(e.child(runfolder.EvalMetaFile))
 		from.At = at
 		run.Evals = append(run.Evals, eval.seal(from))
 	}

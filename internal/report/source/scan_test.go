@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestResultsReadTheSameHoweverTheyWereSaved(t *testing.T) {
@@ -90,7 +90,7 @@ func TestOurReplaysNeverShareACurveWithAIPerfs(t *testing.T) {
 		{replayed("infersweep", "replay 0a1b2c"), replayed("infersweep", "replay ffffff"), false},
 	} {
 		inFolder := Folder{Dir: reporttest.Files(t, files{
-			result.RunFile: result.Run{FormatVersion: 1, ID: 1, StartedAt: time.Now()}, "jobs/j/a/result.json": tc.a, "jobs/j/b/result.json": tc.b,
+			runfolder.RunFile: runfolder.Run{FormatVersion: 1, ID: 1, StartedAt: time.Now()}, "jobs/j/a/result.json": tc.a, "jobs/j/b/result.json": tc.b,
 		})}
 		ours, err := inFolder.Read()
 		check(t, err)
@@ -153,8 +153,8 @@ func TestEachGPUIsCountedOnce(t *testing.T) {
 		{row{"tp": 72, "framework": "dynamo-sglang", "disagg": nil}, 72, "72 GPUs for both roles"},
 	} {
 		p := scanFiles(t, files{"agg_bmk.json": point(4, 200, tc.changes)}).Runs[0].Points[0]
-		if p.GPUs != tc.gpus || p.Parallelism() != tc.parallelism {
-			t.Errorf("got %d GPUs as %s, want %d as %s", p.GPUs, p.Parallelism(), tc.gpus, tc.parallelism)
+		if p.GPUs != tc.gpus || p.Member().DescribeTopology() != tc.parallelism {
+			t.Errorf("got %d GPUs as %s, want %d as %s", p.GPUs, p.Member().DescribeTopology(), tc.gpus, tc.parallelism)
 		}
 	}
 }
@@ -166,8 +166,8 @@ func TestUpstreamsFaultsAreMended(t *testing.T) {
 	for _, run := range b.Runs {
 		points, evals = points+len(run.Points), evals+len(run.Evals)
 		for _, p := range run.Points {
-			if !p.Multinode && !p.Disagg && p.GPUs != p.Prefill.TP {
-				t.Fatalf("%d GPUs for %s", p.GPUs, p.Parallelism())
+			if !p.Multinode && !p.Disagg && p.GPUs != p.PrefillKeys.TP {
+				t.Fatalf("%d GPUs for %s", p.GPUs, p.Member().DescribeTopology())
 			}
 		}
 		for _, e := range run.Evals {
@@ -196,7 +196,7 @@ func FuzzRows(f *testing.F) {
 					t.Errorf("a point of %d GPUs at %d; error: %v", p.GPUs, p.Conc, err)
 				}
 			}
-			if run.ID < 1 || run.ID > result.MaxRunID {
+			if run.ID < 1 || run.ID > runfolder.MaxRunID {
 				t.Errorf("a run with the id %d", run.ID)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Dating says how a run's start is known. A later one is the firmer.
@@ -39,7 +39,7 @@ type Run struct {
 	MergedAt time.Time
 	// URL is the run's page on its forge, with no attempt.
 	URL      string
-	Standing result.Standing
+	Standing runfolder.Standing
 	// Replace is set if the run was published to replace whole curves.
 	Replace bool
 	// StandingSince orders claims to the standing. It is the time of the event
@@ -48,7 +48,7 @@ type Run struct {
 	// Path is where the run was read from, as the caller named it.
 	Path string
 
-	Points    []Point
+	Points    []PointRow
 	Evals     []Eval
 	JobCounts []JobCount
 	Changelog []ChangelogEntry
@@ -57,9 +57,9 @@ type Run struct {
 
 	Whole      bool
 	Experiment bool
-	// WholeConfigs is that of [result.Run].
+	// WholeConfigs is that of [runfolder.Run].
 	WholeConfigs bool
-	State        result.State
+	State        runfolder.State
 	UpdatedAt    time.Time
 	Commit       string
 	Asked        []string

@@ -9,10 +9,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-func ingestFiles(t *testing.T, location string, content files, given source.Given, standing result.Standing) Report {
+func ingestFiles(t *testing.T, location string, content files, given source.Given, standing runfolder.Standing) Report {
 	t.Helper()
 	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, content)}, given, standing)
 	check(t, err)
@@ -28,7 +28,7 @@ func wantError(t *testing.T, err error, words string) {
 
 func testAGuessedDateCannotBeOfficial(t *testing.T, db backend) {
 	location, undated := db(t), files{"agg.json": []reporttest.Row{reporttest.Point(4, 200)}}
-	r := ingestFiles(t, location, undated, source.Given{RunID: 5}, result.Official)
+	r := ingestFiles(t, location, undated, source.Given{RunID: 5}, runfolder.Official)
 	if len(r.Runs) != 0 || r.RowsRefused != 1 {
 		t.Fatalf("got %+v", r)
 	}
@@ -37,9 +37,9 @@ func testAGuessedDateCannotBeOfficial(t *testing.T, db backend) {
 		t.Errorf("the date reads %q", run.DateText())
 	}
 	s := openAt(t, location)
-	_, err := s.Decide(t.Context(), Decision{RunID: 5, Standing: result.Official})
+	_, err := s.Decide(t.Context(), Decision{RunID: 5, Standing: runfolder.Official})
 	wantError(t, err, "only a guess")
-	if run := decide(t, s, Decision{RunID: 5, Standing: result.Official, MergedAt: time.Date(2025, 10, 7, 0, 0, 0, 0, time.UTC)}); run.DateText() != "2025-10-07" {
+	if run := decide(t, s, Decision{RunID: 5, Standing: runfolder.Official, MergedAt: time.Date(2025, 10, 7, 0, 0, 0, 0, time.UTC)}); run.DateText() != "2025-10-07" {
 		t.Errorf("the date reads %q", run.DateText())
 	}
 }
@@ -60,13 +60,13 @@ func testAFutureDateIsRefused(t *testing.T, db backend) {
 	if _, err := s.Push(t.Context(), &packed); !errors.Is(err, ErrBadPush) {
 		t.Errorf("the push gave %v", err)
 	}
-	_, err = s.Decide(t.Context(), Decision{Dir: reporttest.Run(t, 2, monday, record(8, 80, 300)).Dir, Standing: result.Official, MergedAt: later})
+	_, err = s.Decide(t.Context(), Decision{Dir: reporttest.Run(t, 2, monday, record(8, 80, 300)).Dir, Standing: runfolder.Official, MergedAt: later})
 	wantError(t, err, "in the future")
 	wantError(t, ingestFiles(t, location, apiRow(reporttest.Row{"date": later.Format(time.DateOnly)}), source.Given{}, "").Refused[0].Err, "in the future")
 	wantPoints(t, s, Query{})
 
 	// The fix that the refusal gives.
-	decide(t, s, Decision{Dir: early.Dir, Standing: result.Staged, MergedAt: time.Date(2026, 8, 3, 0, 0, 0, 0, time.UTC)})
+	decide(t, s, Decision{Dir: early.Dir, Standing: runfolder.Staged, MergedAt: time.Date(2026, 8, 3, 0, 0, 0, 0, time.UTC)})
 	wantPoints(t, s, Query{}, "b200 run1 4")
 }
 
@@ -74,15 +74,15 @@ func testOnlyUpstreamsRowsAreOfficialByThemselves(t *testing.T, db backend) {
 	const upstream = "https://github.com/SemiAnalysisAI/InferenceX/actions/runs/77"
 	for _, tc := range []struct {
 		row         reporttest.Row
-		given, want result.Standing
+		given, want runfolder.Standing
 	}{
-		{reporttest.Row{"run_url": upstream + "/attempts/2"}, "", result.Official},
-		{reporttest.Row{"run_url": upstream, "standing": "staged"}, "", result.Unofficial},
-		{reporttest.Row{"run_url": upstream, "date_assumed": true}, "", result.Unofficial},
-		{reporttest.Row{"run_url": "https://github.com/someone/InferenceX/actions/runs/77"}, "", result.Unofficial},
-		{reporttest.Row{"run_id": "77", "standing": "official"}, "", result.Unofficial},
-		{reporttest.Row{}, "", result.Unofficial},
-		{reporttest.Row{}, result.Official, result.Official},
+		{reporttest.Row{"run_url": upstream + "/attempts/2"}, "", runfolder.Official},
+		{reporttest.Row{"run_url": upstream, "standing": "staged"}, "", runfolder.Unofficial},
+		{reporttest.Row{"run_url": upstream, "date_assumed": true}, "", runfolder.Unofficial},
+		{reporttest.Row{"run_url": "https://github.com/someone/InferenceX/actions/runs/77"}, "", runfolder.Unofficial},
+		{reporttest.Row{"run_id": "77", "standing": "official"}, "", runfolder.Unofficial},
+		{reporttest.Row{}, "", runfolder.Unofficial},
+		{reporttest.Row{}, runfolder.Official, runfolder.Official},
 	} {
 		if r := ingestFiles(t, db(t), apiRow(tc.row), source.Given{}, tc.given); len(r.Runs) != 1 || r.Runs[0].Standing != tc.want {
 			t.Errorf("%v, given %q: got %+v, want %s", tc.row, tc.given, r, tc.want)

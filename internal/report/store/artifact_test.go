@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type (
@@ -43,7 +43,7 @@ func (u upload) into(t *testing.T, location string) Report {
 	t.Helper()
 	date, err := source.ParseTime(u.started)
 	check(t, err)
-	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, u.files)}, source.Given{RunID: u.id, Attempt: u.attempt, Date: date}, result.Official)
+	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, u.files)}, source.Given{RunID: u.id, Attempt: u.attempt, Date: date}, runfolder.Official)
 	if check(t, err); r.RowsRead != r.RowsStored+r.RowsRefused {
 		t.Errorf("the counts do not add up: %+v", r)
 	}
@@ -199,7 +199,7 @@ func testRealArchivesGiveTheExpectedCounts(t *testing.T, db backend) {
 			Points  int `json:"points_with_mtp_field_in_key"`
 		}
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil || len(vectors.Archives) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/normalise.json"), &vectors); err != nil || len(vectors.Archives) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, want := range vectors.Archives {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 type storedCurve struct {
@@ -173,10 +174,10 @@ func (r *Reader) Accelerators(ctx context.Context) ([]string, error) {
 // RoleAccelerators lists those that points name for their prefill or decode workers.
 // It searches every point.
 func (r *Reader) RoleAccelerators(ctx context.Context) ([]string, error) {
-	topologies, err := query(ctx, r.tx, scanJSON[curve.Topology], `SELECT body FROM points WHERE body LIKE '%_hw":%'`)
+	topologies, err := query(ctx, r.tx, scanJSON[resultjson.APITopology], `SELECT body FROM points WHERE body LIKE '%_hw":%'`)
 	var names []string
 	for _, t := range topologies {
-		names = append(names, t.Prefill.Hardware, t.Decode.Hardware)
+		names = append(names, t.PrefillKeys.Hardware, t.DecodeKeys.Hardware)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err

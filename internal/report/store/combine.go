@@ -1,11 +1,10 @@
 package store
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Combine returns a curve as a run leaves it. before is the curve until then, and
@@ -23,7 +22,7 @@ func Combine(before, measured Curve) Curve {
 	case len(before.Points) == 0:
 		return measured
 	case run.AppendOnly && oneImage(slices.Concat(measured.Points, before.newest())) && !measured.ours():
-		return measured.with(slices.DeleteFunc(slices.Clone(before.Points), func(p Point) bool {
+		return measured.with(slices.DeleteFunc(slices.Clone(before.Points), func(p Entry) bool {
 			return slices.ContainsFunc(measured.Points, p.sameRow)
 		}))
 	case measured.replacesAll():
@@ -32,7 +31,7 @@ func Combine(before, measured Curve) Curve {
 	m := merge(before, measured)
 	// An experiment cannot be published, and each of its variants has a label and a curve of its own.
 	variant := run.origin.Experiment && measured.Label != ""
-	if len(m.outdated) > 0 && run.Standing != result.Official && !measured.wholeConfigs() && !variant {
+	if len(m.outdated) > 0 && run.Standing != runfolder.Official && !measured.wholeConfigs() && !variant {
 		before.HeldBack = append(slices.Clip(before.HeldBack), run)
 		return before
 	}
@@ -44,21 +43,21 @@ func Combine(before, measured Curve) Curve {
 }
 
 // with returns the curve with more points.
-func (c Curve) with(points []Point) Curve {
+func (c Curve) with(points []Entry) Curve {
 	c.Points = slices.Concat(c.Points, points)
 	slices.SortFunc(c.Points, comparePoints)
 	return c
 }
 
 // newest returns the points of the curve's newest run.
-func (c Curve) newest() []Point {
-	return slices.DeleteFunc(slices.Clone(c.Points), func(p Point) bool { return p.Run.ID != c.Run.ID })
+func (c Curve) newest() []Entry {
+	return slices.DeleteFunc(slices.Clone(c.Points), func(p Entry) bool { return p.Run.ID != c.Run.ID })
 }
 
 // ours reports whether we measured the curve's points, also where they came
 // by way of an aggregate file or of the API.
 func (c Curve) ours() bool {
-	return slices.ContainsFunc(c.Points, func(p Point) bool { return p.MethodVersion != 0 })
+	return slices.ContainsFunc(c.Points, func(p Entry) bool { return p.MethodVersion != 0 })
 }
 
 // replacesAll reports whether a run's curve takes nothing from the one before it.
@@ -68,18 +67,18 @@ func (c Curve) replacesAll() bool {
 
 // wholeConfigs reports whether the run has a valid point for all that its configs have on the curve.
 func (c Curve) wholeConfigs() bool {
-	return c.Run.origin.WholeConfigs && !c.Run.Partial() && !slices.ContainsFunc(c.Points, Point.suspect)
+	return c.Run.origin.WholeConfigs && !c.Run.Partial() && !slices.ContainsFunc(c.Points, Entry.suspect)
 }
 
-func (p Point) suspect() bool { return p.Verdict != result.Valid }
+func (p Entry) suspect() bool { return p.Verdict != model.Valid }
 
 // A merger sorts the points of a curve and of a run of ours by what becomes of them.
 type merger struct {
 	// added are the run's points that go on the curve, and kept the older ones that stay.
-	added, kept []Point
+	added, kept []Entry
 	// outdated are the valid older points that were not measured again, of configs
 	// that are now launched in another way.
-	outdated []Point
+	outdated []Entry
 }
 
 func merge(before, measured Curve) (m merger) {
@@ -100,31 +99,31 @@ func merge(before, measured Curve) (m merger) {
 			}
 		}
 	}
-	m.added = slices.DeleteFunc(slices.Clone(measured.Points), func(p Point) bool { return hidden[p.ID] })
+	m.added = slices.DeleteFunc(slices.Clone(measured.Points), func(p Entry) bool { return hidden[p.ID] })
 	return m
 }
 
 // sameConfig also holds for a point that names no config, since it may be of any,
 // and for a config that was only renamed.
-func sameConfig(a, b Point) bool {
+func sameConfig(a, b Entry) bool {
 	return a.ConfigKey == b.ConfigKey || a.ConfigKey == "" || b.ConfigKey == "" || sameFingerprint(a, b)
 }
 
-func sameFingerprint(a, b Point) bool { return a.Fingerprint != "" && a.Fingerprint == b.Fingerprint }
+func sameFingerprint(a, b Entry) bool { return a.Fingerprint != "" && a.Fingerprint == b.Fingerprint }
 
-func sameTopology(a, b Point) bool { return a.Key == b.Key && a.Topology == b.Topology }
+func sameTopology(a, b Entry) bool { return a.Key == b.Key && a.Topology == b.Topology }
 
 // remeasured returns, by the id of an old point, the new one that measured its
 // row again. None serves twice, and the closest match goes first.
-func remeasured(old, now []Point) map[int64]Point {
-	byConc := map[int][]Point{}
+func remeasured(old, now []Entry) map[int64]Entry {
+	byConc := map[int][]Entry{}
 	for _, p := range now {
 		byConc[p.Conc] = append(byConc[p.Conc], p)
 	}
-	again, taken := map[int64]Point{}, map[int64]bool{}
-	for _, matches := range []func(a, b Point) bool{
-		Point.sameRow,
-		func(a, b Point) bool { return a.ConfigKey == b.ConfigKey },
+	again, taken := map[int64]Entry{}, map[int64]bool{}
+	for _, matches := range []func(a, b Entry) bool{
+		Entry.sameRow,
+		func(a, b Entry) bool { return a.ConfigKey == b.ConfigKey },
 		sameConfig,
 	} {
 		for _, before := range old {
@@ -139,8 +138,8 @@ func remeasured(old, now []Point) map[int64]Point {
 }
 
 // changedConfigs returns the keys of the old points' configs that the run launched in another way.
-func changedConfigs(old []Point, measured Curve, again map[int64]Point) map[string]bool {
-	byConfig := map[string][]Point{}
+func changedConfigs(old []Entry, measured Curve, again map[int64]Entry) map[string]bool {
+	byConfig := map[string][]Entry{}
 	for _, p := range old {
 		byConfig[p.ConfigKey] = append(byConfig[p.ConfigKey], p)
 	}
@@ -152,7 +151,7 @@ func changedConfigs(old []Point, measured Curve, again map[int64]Point) map[stri
 			}
 			// An append-only run says that the old points hold, though its new ones may raise a limit of the launch.
 			if measured.Run.AppendOnly {
-				changed[key] = changed[key] || !oneImage([]Point{points[0], now})
+				changed[key] = changed[key] || !oneImage([]Entry{points[0], now})
 			} else {
 				changed[key] = changed[key] || !sameLaunch(points, now, again)
 			}
@@ -163,10 +162,10 @@ func changedConfigs(old []Point, measured Curve, again map[int64]Point) map[stri
 
 // sameLaunch reports whether a new point was launched and measured as the old
 // points of its config were.
-func sameLaunch(old []Point, now Point, again map[int64]Point) bool {
-	var peers []Point
+func sameLaunch(old []Entry, now Entry, again map[int64]Entry) bool {
+	var peers []Entry
 	for _, p := range old {
-		if softwareChanges(p.Point, now.Point) != nil {
+		if softwareChanges(p.Member, now.Member) != nil {
 			return false
 		}
 		if next, found := again[p.ID]; found && next.ID == now.ID && p.Fingerprint != "" && now.Fingerprint != "" {
@@ -180,25 +179,22 @@ func sameLaunch(old []Point, now Point, again map[int64]Point) bool {
 		return true
 	}
 	// A setting that differs among the old points follows the concurrency.
-	was, is := curve.Settings(peers[0].Launch), curve.Settings(now.Launch)
+	follows := map[model.Setting]bool{}
 	for _, p := range peers[1:] {
-		for name, value := range curve.Settings(p.Launch) {
-			if was[name] != value {
-				delete(was, name)
-				delete(is, name)
-			}
+		for _, d := range peers[0].Launch.Diff(*p.Launch) {
+			follows[d.Setting] = true
 		}
 	}
-	return maps.Equal(was, is)
+	return !slices.ContainsFunc(peers[0].Launch.Diff(*now.Launch), func(d model.Difference) bool { return !follows[d.Setting] })
 }
 
-func oneImage(points []Point) bool {
-	return !slices.ContainsFunc(points, func(p Point) bool { return p.Image == nil || !equal(p.Image, points[0].Image) })
+func oneImage(points []Entry) bool {
+	return !slices.ContainsFunc(points, func(p Entry) bool { return p.Image == "" || p.Image != points[0].Image })
 }
 
 // sameRow reports whether two points of a curve measure the same thing.
-func (p Point) sameRow(other Point) bool {
-	return sameTopology(p, other) && p.Conc == other.Conc && p.ConfigKey == other.ConfigKey && equal(p.RecipeFingerprint, other.RecipeFingerprint)
+func (p Entry) sameRow(other Entry) bool {
+	return sameTopology(p, other) && p.Conc == other.Conc && p.ConfigKey == other.ConfigKey && p.RecipeFingerprint == other.RecipeFingerprint
 }
 
 func equal(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // maxRunFiles is the most compressed bytes of logs, requests, power and samples
@@ -123,7 +123,7 @@ func (r *Reader) Log(ctx context.Context, runID int64, job, name string) ([]byte
 	return r.file(ctx, runID, rowID(runID, "jobs/"+job+"/"+name))
 }
 
-// Findings returns a run's [result.ExperimentFile] or [result.ExplanationFile], or nil.
+// Findings returns a run's [runfolder.ExperimentFile] or [runfolder.ExplanationFile], or nil.
 func (r *Reader) Findings(ctx context.Context, runID int64, name string) (json.RawMessage, error) {
 	data, err := r.file(ctx, runID, rowID(runID, name))
 	if errors.Is(err, ErrNotKept) {
@@ -134,7 +134,7 @@ func (r *Reader) Findings(ctx context.Context, runID int64, name string) (json.R
 
 // Requests returns the requests of a point.
 func (r *Reader) Requests(ctx context.Context, runID, pointID int64) (source.Requests, error) {
-	return pointFile[source.Requests](ctx, r, runID, pointID, result.RequestsFile)
+	return pointFile[source.Requests](ctx, r, runID, pointID, runfolder.RequestsFile)
 }
 
 // Power returns the power samples of a point.
@@ -150,13 +150,13 @@ func pointFile[T any](ctx context.Context, r *Reader, runID, pointID int64, name
 	return fileJSON[T](ctx, r, runID, points[0].fileID(name))
 }
 
-func (p Point) fileID(name string) int64 { return rowID(p.Run.ID, "jobs/"+p.Job+"/"+p.Folder+"/"+name) }
+func (p Entry) fileID(name string) int64 { return rowID(p.Run.ID, "jobs/"+p.Job+"/"+p.Folder+"/"+name) }
 
 // PointFiles returns a function that says which files a point of the run has.
-func (r *Reader) PointFiles(ctx context.Context, runID int64) (func(Point) (requests, power bool), error) {
+func (r *Reader) PointFiles(ctx context.Context, runID int64) (func(Entry) (requests, power bool), error) {
 	files, err := storedFiles(ctx, r.tx, runID)
-	return func(p Point) (requests, power bool) {
-		_, requests = files[p.fileID(result.RequestsFile)]
+	return func(p Entry) (requests, power bool) {
+		_, requests = files[p.fileID(runfolder.RequestsFile)]
 		_, power = files[p.fileID(source.PowerFile)]
 		return requests, power
 	}, err

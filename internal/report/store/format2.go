@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // upgradeToFormat2 parts the curves that format 1 merged, and applies the rules of
@@ -99,12 +99,12 @@ func upgradeStanding(run *Run) {
 	}
 	switch {
 	case source.InFuture(run.StartedAt) && run.MergedAt.IsZero():
-		run.setStanding(result.Withdrawn, false)
-	case run.Standing != result.Official:
+		run.setStanding(runfolder.Withdrawn, false)
+	case run.Standing != runfolder.Official:
 	case run.DateAssumed:
-		run.setStanding(result.Staged, false)
+		run.setStanding(runfolder.Staged, false)
 	case run.origin.Source == "" && run.origin.StandingSince <= 1 && !source.IsUpstreamRun(run.URL):
-		run.Standing, run.origin.StandingSince = result.Unofficial, 0
+		run.Standing, run.origin.StandingSince = runfolder.Unofficial, 0
 	}
 }
 
@@ -155,7 +155,7 @@ func (u *upgrade) upgradePoints(run Run, folder *source.Run, jobs []source.Job) 
 		}
 	}
 	renamed := map[string]curve.Key{}
-	for _, row := range storedRows[source.Point](u.writer, "points", run.ID) {
+	for _, row := range storedRows[source.PointRow](u.writer, "points", run.ID) {
 		p := row.body
 		if key, found := fresh[row.claim.Name]; found {
 			p.Model, p.Key.Hardware = key.Model, key.Hardware
@@ -173,7 +173,7 @@ func (u *upgrade) upgradePoints(run Run, folder *source.Run, jobs []source.Job) 
 	return renamed
 }
 
-func (u *upgrade) modelOf(p source.Point) string {
+func (u *upgrade) modelOf(p source.PointRow) string {
 	size := sizeOf(p.ModelPath)
 	if size == "" || len(u.sizes[p.Model]) < 2 {
 		return p.Model
@@ -185,7 +185,7 @@ func (u *upgrade) modelOf(p source.Point) string {
 	return p.Model + "-" + size
 }
 
-func hardwareOf(p source.Point, jobs []source.Job) string {
+func hardwareOf(p source.PointRow, jobs []source.Job) string {
 	for _, job := range jobs {
 		label := hardware.OfLabel(job.Pool)
 		if job.Name == p.Job && (strings.HasPrefix(label, p.Key.Hardware+"-") || strings.HasPrefix(label, p.Key.Hardware+"_")) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // format1Store unpacks a project whose store is of format 1, and returns where
@@ -105,12 +105,12 @@ func testFormat1IsUpgraded(t *testing.T, db backend) {
 	for _, hasFolders := range []bool{false, true} {
 		location, project := format1Store(t, db, archive)
 		if t.Chdir(project); !hasFolders {
-			check(t, os.RemoveAll(result.RunsDir))
+			check(t, os.RemoveAll(runfolder.RunsDir))
 		}
 		s := openAt(t, location)
 		parted := []string{"m a100-40gb 1 2", "m a100-80gb 1 2", "qwen3-32b sim 1 2", "qwen3-8b sim 1 2"}
 		wantCurves(s, append([]string{"dsr1 h100 4"}, parted...)...)
-		for id, want := range map[int64]result.Standing{5: result.Official, 6: result.Staged, 7: result.Unofficial, 8: result.Withdrawn} {
+		for id, want := range map[int64]runfolder.Standing{5: runfolder.Official, 6: runfolder.Staged, 7: runfolder.Unofficial, 8: runfolder.Withdrawn} {
 			if run := read(t, s, func(r *Reader) (Run, error) { return r.Run(t.Context(), id) }); run.Standing != want {
 				t.Errorf("run %d is %s, want %s", id, run.Standing, want)
 			}
@@ -118,7 +118,7 @@ func testFormat1IsUpgraded(t *testing.T, db backend) {
 
 		// Only its file still has an artifact's whole label.
 		given := source.Given{RunID: 5, Date: time.Date(2026, 5, 13, 0, 0, 0, 0, time.UTC)}
-		ingestFiles(t, location, files{"agg.json": readFile(t, "agg_pcie.json")}, given, result.Official)
+		ingestFiles(t, location, files{"agg.json": readFile(t, "agg_pcie.json")}, given, runfolder.Official)
 		wantCurves(s, append([]string{"dsr1 h100-pcie 4"}, parted...)...)
 	}
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 var record = reporttest.Record
 
-func onH200(r *result.Record) { r.Hardware, r.ConfigKey = "h200", "h200" }
+func onH200(r *model.Point) { r.Runner, r.ConfigKey = "h200", "h200" }
 
 func check(tb testing.TB, err error) {
 	tb.Helper()
@@ -37,14 +38,14 @@ func openAt(tb testing.TB, path string) *Store {
 	return s
 }
 
-func ingest(tb testing.TB, s *Store, f *result.Folder, standing result.Standing) Ingest {
+func ingest(tb testing.TB, s *Store, f *runfolder.Folder, standing runfolder.Standing) Ingest {
 	tb.Helper()
 	in, err := s.Ingest(tb.Context(), f.Dir, standing)
 	check(tb, err)
 	return in
 }
 
-func latest(tb testing.TB, s *Store, q Query) (points []Point, err error) {
+func latest(tb testing.TB, s *Store, q Query) (points []Entry, err error) {
 	q.Models = []string{"dsr1"}
 	err = s.Read(tb.Context(), func(r *Reader) error {
 		curves, err := r.Latest(tb.Context(), q)

@@ -88,7 +88,7 @@ func (r *Reader) standsAlone(ctx context.Context, c storedCurve, measured Curve)
 	if measured.replacesAll() {
 		return true, nil
 	}
-	if !measured.ours() || slices.ContainsFunc(measured.Points, Point.suspect) {
+	if !measured.ours() || slices.ContainsFunc(measured.Points, Entry.suspect) {
 		return false, nil
 	}
 	var rows int

@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // An Ingest is the outcome of reading one run.
@@ -29,12 +29,12 @@ type Ingest struct {
 // on an error, no more than before. A folder whose files have not changed is
 // not read again. A standing that is not empty overrides the folder's own until
 // that one changes, unless the run is withdrawn.
-func (s *Store) Ingest(ctx context.Context, dir string, standing result.Standing) (Ingest, error) {
+func (s *Store) Ingest(ctx context.Context, dir string, standing runfolder.Standing) (Ingest, error) {
 	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, options{standing: standing})
 }
 
 func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o options) (Ingest, error) {
-	folder, err := result.Open(f.Dir)
+	folder, err := runfolder.Open(f.Dir)
 	if err != nil {
 		return Ingest{}, err
 	}
@@ -107,20 +107,20 @@ func (r *Report) add(in Ingest) {
 
 // options are the caller's word on the runs that are ingested.
 type options struct {
-	standing result.Standing
+	standing runfolder.Standing
 	replace  bool
 }
 
 // IngestPaths brings what [source.Scan] finds into the store at location, a run at
 // a time. One that is refused does not stop the others. A missing store is made
 // only if there is something to put in it.
-func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
+func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing runfolder.Standing) (Report, error) {
 	return ingestPaths(ctx, location, paths, given, options{standing: standing})
 }
 
 // IngestToReplace is [IngestPaths] with leave for the official runs to replace the
 // whole of each curve that they measured.
-func IngestToReplace(ctx context.Context, location string, paths []string, given source.Given, standing result.Standing) (Report, error) {
+func IngestToReplace(ctx context.Context, location string, paths []string, given source.Given, standing runfolder.Standing) (Report, error) {
 	return ingestPaths(ctx, location, paths, given, options{standing: standing, replace: true})
 }
 
@@ -134,7 +134,7 @@ func ingestPaths(ctx context.Context, location string, paths []string, given sou
 	r.refuse(b.Refused...)
 	var folders []source.Folder
 	for _, f := range b.Folders {
-		if _, err := result.Open(f.Dir); err != nil {
+		if _, err := runfolder.Open(f.Dir); err != nil {
 			r.refuse(f.Refuse(source.BadFile, err))
 		} else {
 			folders = append(folders, f)

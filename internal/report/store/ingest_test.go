@@ -1,14 +1,15 @@
 package store
 
 import (
-	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func testIngestFollowsTheFolder(t *testing.T, db backend) {
@@ -43,17 +44,17 @@ func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
 
 func testConfigsThatDifferOnlyInRecipeBothStay(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200), record(4, 95, 210, func(r *result.Record) { r.ConfigKey = "tuned" })), "")
+	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200), record(4, 95, 210, func(r *model.Point) { r.ConfigKey = "tuned" })), "")
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run1 4")
 }
 
 func testEveryOrderOfIngestGivesTheSameStore(t *testing.T, db backend) {
-	folders := []*result.Folder{
+	folders := []*runfolder.Folder{
 		reporttest.Run(t, 9, tuesdayPM, record(4, 90, 200), record(4, 60, 100, onH200)),
 		reporttest.Run(t, 10, tuesdayPM, record(8, 80, 350)), // a copy, taken while the run went on
 		reporttest.Run(t, 10, tuesdayPM, record(8, 80, 350), record(16, 60, 500)),
 	}
-	var first string
+	var first []Entry
 	for _, order := range []string{"012", "021", "102", "120", "201", "210210"} {
 		s := db.store(t)
 		for _, i := range order {
@@ -62,12 +63,10 @@ func testEveryOrderOfIngestGivesTheSameStore(t *testing.T, db backend) {
 		wantPoints(t, s, Query{}, "b200 run9 4", "b200 run10 8", "b200 run10 16", "h200 run9 4")
 		points, err := latest(t, s, Query{})
 		check(t, err)
-		data, err := json.Marshal(points)
-		check(t, err)
-		if first == "" {
-			first = string(data)
-		} else if string(data) != first {
-			t.Errorf("order %s gives\n%s\nwant\n%s", order, data, first)
+		if first == nil {
+			first = points
+		} else if !reflect.DeepEqual(points, first) {
+			t.Errorf("order %s gives\n%v\nwant\n%v", order, points, first)
 		}
 	}
 }
@@ -109,24 +108,24 @@ func testAWriteThatFailsMidwayChangesNothing(t *testing.T, db backend) {
 
 func testAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T, db backend) {
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
-	step := func(given, want result.Standing) {
+	step := func(given, want runfolder.Standing) {
 		t.Helper()
 		if got := ingest(t, s, f, given).Standing; got != want {
 			t.Errorf("standing is %s, want %s", got, want)
 		}
 	}
-	step("", result.Unofficial)
-	step(result.Official, result.Official)
+	step("", runfolder.Unofficial)
+	step(runfolder.Official, runfolder.Official)
 	reporttest.Add(t, f, record(8, 80, 350))
-	step("", result.Official)
-	check(t, f.Append(result.Event{Standing: result.Staged}))
-	step("", result.Staged)
+	step("", runfolder.Official)
+	check(t, f.Append(runfolder.Event{Standing: runfolder.Staged}))
+	step("", runfolder.Staged)
 }
 
 func testReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T, db backend) {
 	path := db(t)
 	writer, reader := openAt(t, path), openAt(t, path)
-	run := func(id int64) *result.Folder {
+	run := func(id int64) *runfolder.Folder {
 		return reporttest.Run(t, id, monday, record(4, 90, 200), record(8, 80, 350), record(4, 60, 100, onH200))
 	}
 	ingest(t, writer, run(1), "")

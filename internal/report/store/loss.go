@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A LossError refuses to make a run official, since it was launched in another way
@@ -18,7 +18,7 @@ import (
 type LossError struct {
 	ID int64
 	// Lost are all the valid points that would go if the run replaced its curves.
-	Lost []Point
+	Lost []Entry
 	// Differences say how the run differs from those points.
 	Differences []string
 }
@@ -29,7 +29,7 @@ func (e *LossError) Error() string {
 		e.ID, strings.Join(e.Differences, " and "), diag.Count(len(e.Lost), "point"))
 	last := ""
 	for _, p := range e.Lost {
-		group := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s, %s %s", p.Model, p.Sequence(), p.Curve().Name(), p.ConfigKey, p.Parallelism())), " ")
+		group := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s, %s %s", p.Model, p.Sequence(), p.Curve().Name(), p.ConfigKey, p.DescribeTopology())), " ")
 		switch {
 		case group == last:
 			fmt.Fprintf(&text, ", %d", p.Conc)
@@ -44,9 +44,9 @@ func (e *LossError) Error() string {
 }
 
 // lostIfReplaced returns the valid points of before that a run has no valid point for.
-func lostIfReplaced(before, measured Curve) []Point {
+func lostIfReplaced(before, measured Curve) []Entry {
 	again := remeasured(before.Points, measured.Points)
-	return slices.DeleteFunc(slices.Clone(before.Points), func(p Point) bool {
+	return slices.DeleteFunc(slices.Clone(before.Points), func(p Entry) bool {
 		now, found := again[p.ID]
 		return p.suspect() || found && !now.suspect()
 	})
@@ -54,13 +54,13 @@ func lostIfReplaced(before, measured Curve) []Point {
 
 // checkLoss returns a [LossError] if a run of ours with these points would take
 // valid points off the official curves. Those that excused accepts do not count.
-func (r *Reader) checkLoss(ctx context.Context, run Run, points []Point, excused func(Point) bool) error {
+func (r *Reader) checkLoss(ctx context.Context, run Run, points []Entry, excused func(Entry) bool) error {
 	if run.Replace || run.EvalsOnly {
 		return nil
 	}
-	byCurve := map[curve.Key][]Point{}
+	byCurve := map[curve.Key][]Entry{}
 	for _, p := range points {
-		if p.Verdict != result.Failed {
+		if p.Verdict != model.Failed {
 			byCurve[p.Curve()] = append(byCurve[p.Curve()], p)
 		}
 	}
@@ -96,15 +96,15 @@ func (r *Reader) officialBefore(ctx context.Context, key curve.Key, run Run) (Cu
 		return Curve{}, err
 	}
 	before, err := r.after(ctx, c, officialShelf, runs[0])
-	before.Points = slices.DeleteFunc(before.Points, func(p Point) bool { return p.Run.ID == run.ID })
+	before.Points = slices.DeleteFunc(before.Points, func(p Entry) bool { return p.Run.ID == run.ID })
 	return before, err
 }
 
 // asStored returns the points of a run that was read from files, as the store would give them.
-func asStored(run Run, points []source.Point) []Point {
-	stored := make([]Point, len(points))
+func asStored(run Run, points []source.PointRow) []Entry {
+	stored := make([]Entry, len(points))
 	for i, p := range points {
-		stored[i] = Point{rowID(run.ID, p.Claim.Name), p.Point, p.Extras, run}
+		stored[i] = Entry{rowID(run.ID, p.Claim.Name), p.Member(), p.Extras, run}
 	}
 	return stored
 }

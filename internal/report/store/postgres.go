@@ -14,7 +14,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // notAFile matches a URL, also a mistyped one, and PostgreSQL's other form of address.
@@ -88,5 +88,5 @@ func preparePostgres(ctx context.Context, db *sql.DB, create bool) error {
 	case !ours && !create:
 		return diag.WithFix(noStoreError("the database holds no store"), "make one with: infersweep ingest RUN --db URL")
 	}
-	return migrate(ctx, db, goose.DialectPostgres, result.RunsDir)
+	return migrate(ctx, db, goose.DialectPostgres, runfolder.RunsDir)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func testOthersTablesAreLeftAlone(t *testing.T, db backend) {

@@ -8,13 +8,13 @@ import (
 	"os"
 
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A ProtectedError refuses a push, since the stored run is no longer unofficial.
 type ProtectedError struct {
 	ID       int64
-	Standing result.Standing
+	Standing runfolder.Standing
 }
 
 func (e *ProtectedError) Error() string {

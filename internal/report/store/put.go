@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Change says what an ingest did to a run.
@@ -32,7 +32,7 @@ type put struct {
 	// from has the Source and Stamp of a run folder.
 	from origin
 	// standing, unless empty, is the caller's word on the run.
-	standing result.Standing
+	standing runfolder.Standing
 	replace  bool
 	pushed   bool
 
@@ -69,7 +69,7 @@ func (p *put) run() error {
 	switch {
 	case err != nil:
 		return err
-	case found && p.pushed && old.Standing != result.Unofficial:
+	case found && p.pushed && old.Standing != runfolder.Unofficial:
 		return &ProtectedError{old.ID, old.Standing}
 	case !found:
 		p.exec("INSERT INTO runs VALUES ($1, '', 0, '', 'null', 'null', 'null')", p.in.ID)
@@ -130,7 +130,7 @@ func (p *put) head(old Run) Run {
 		run.Attempt, run.URL, run.Simulated = max(run.Attempt, old.Attempt), max(run.URL, old.URL), old.Simulated
 		run.StartedAt, run.origin.Dating = source.Firmer(old.StartedAt, old.origin.Dating, in.StartedAt, in.Dating)
 	}
-	run.Simulated = run.Simulated || slices.ContainsFunc(in.Points, func(p source.Point) bool { return p.Simulated }) ||
+	run.Simulated = run.Simulated || slices.ContainsFunc(in.Points, func(p source.PointRow) bool { return p.Simulated }) ||
 		slices.ContainsFunc(in.Evals, func(e source.Eval) bool { return e.Simulated }) ||
 		slices.ContainsFunc(in.Jobs, func(j source.Job) bool { return j.Simulated })
 	return run
@@ -139,7 +139,7 @@ func (p *put) head(old Run) Run {
 // decideStanding lets the latest word on the standing hold. The caller's counts
 // as said now, but does not bring back a withdrawn run.
 func (p *put) decideStanding(run *Run, old Run) {
-	run.Standing, run.origin.StandingSince = cmp.Or(old.Standing, result.Unofficial), old.origin.StandingSince
+	run.Standing, run.origin.StandingSince = cmp.Or(old.Standing, runfolder.Unofficial), old.origin.StandingSince
 	run.MergedAt, run.Replace = old.MergedAt, old.Replace
 	if !p.pushed && p.in.StandingSince > run.origin.StandingSince {
 		run.Standing, run.origin.StandingSince, run.MergedAt = p.in.Standing, p.in.StandingSince, cmp.Or(p.in.MergedAt, old.MergedAt)
@@ -149,7 +149,7 @@ func (p *put) decideStanding(run *Run, old Run) {
 		run.MergedAt = p.in.MergedAt
 	}
 	run.setDate()
-	if run.Standing != result.Withdrawn && (p.standing != "" || p.replace) {
+	if run.Standing != runfolder.Withdrawn && (p.standing != "" || p.replace) {
 		run.setStanding(cmp.Or(p.standing, run.Standing), p.replace)
 	}
 }

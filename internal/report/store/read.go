@@ -39,11 +39,11 @@ func (r *Reader) shown() shelf {
 	return unofficialShelf
 }
 
-// A Point is a stored point and the run that measured it.
-type Point struct {
+// An Entry is a stored point and the run that measured it.
+type Entry struct {
 	// ID is a hash of the run and the point's name, so every store gives the same.
 	ID int64
-	curve.Point
+	curve.Member
 	source.Extras
 	Run Run
 }
@@ -53,7 +53,7 @@ type Curve struct {
 	curve.Key
 	// Run is the newest run that has points in it.
 	Run    Run
-	Points []Point
+	Points []Entry
 	// HeldBack are the later runs that measured it and are not shown; see [Combine].
 	HeldBack []Run
 }
@@ -63,7 +63,7 @@ type Curve struct {
 type Query struct {
 	// Models are model keys.
 	Models []string
-	// Sequence is a workload, as [curve.Workload.Sequence] names it.
+	// Sequence is a workload, as [model.Workload.Sequence] names it.
 	Sequence string
 	// Date, as YYYY-MM-DD, leaves out later runs; with OnlyDate, also the
 	// curves that were not measured on that day.
@@ -134,28 +134,28 @@ func (r *Reader) collect(stored []storedCurve, read func(storedCurve) ([]Curve, 
 	return all, nil
 }
 
-func comparePoints(a, b Point) int {
-	return cmp.Or(a.Compare(b.Point), cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID, b.ID))
+func comparePoints(a, b Entry) int {
+	return cmp.Or(a.Compare(b.Member), cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID, b.ID))
 }
 
 // points returns those of a run that meet a further condition, whose parameters start at $2.
-func (r *Reader) points(ctx context.Context, run Run, and string, args ...any) ([]Point, error) {
-	return query(ctx, r.tx, func(rows *sql.Rows) (Point, error) {
+func (r *Reader) points(ctx context.Context, run Run, and string, args ...any) ([]Entry, error) {
+	return query(ctx, r.tx, func(rows *sql.Rows) (Entry, error) {
 		var id int64
-		var body source.Point
+		var body source.PointRow
 		err := rows.Scan(&id, jsonInto{&body})
-		return Point{id, body.Point, body.Extras, run}, err
+		return Entry{id, body.Member(), body.Extras, run}, err
 	}, "SELECT id, body FROM points WHERE run_id = $1 "+and, append([]any{run.ID}, args...)...)
 }
 
 // RunPoints returns all the points of a run, failed ones too, in order of curve.
-func (r *Reader) RunPoints(ctx context.Context, runID int64) ([]Point, error) {
+func (r *Reader) RunPoints(ctx context.Context, runID int64) ([]Entry, error) {
 	run, err := r.Run(ctx, runID)
 	if err != nil {
 		return nil, err
 	}
 	points, err := r.points(ctx, run, "")
-	slices.SortFunc(points, func(a, b Point) int {
+	slices.SortFunc(points, func(a, b Entry) int {
 		if a.Curve() != b.Curve() {
 			return a.Curve().Compare(b.Curve())
 		}

@@ -7,11 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
@@ -37,9 +38,9 @@ func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
 func testOneOfficialRunHidesAllOthers(t *testing.T, db backend) {
 	s := db.store(t)
 	ingest(t, s, reporttest.Run(t, 2, tuesday, record(8, 80, 350)), "")
-	ingest(t, s, reporttest.Run(t, 3, tuesday, record(4, 60, 100, onH200)), result.Staged)
+	ingest(t, s, reporttest.Run(t, 3, tuesday, record(4, 60, 100, onH200)), runfolder.Staged)
 	wantPoints(t, s, Query{}, "b200 run2 8", "h200 run3 4")
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), result.Official)
+	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8")
 }
@@ -59,26 +60,26 @@ func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
 			Latest []string
 		}
 	}
-	if err := result.ReadJSON(testbed.Shared(t, "vectors/dashboard/latest.json"), &vectors); err != nil || len(vectors.Cases) == 0 {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/latest.json"), &vectors); err != nil || len(vectors.Cases) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, tc := range vectors.Cases {
 		for _, order := range []string{"as given", "reversed"} {
 			s := db.store(t)
 			for _, r := range tc.Runs {
-				run := &source.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, Dating: source.ByCaller, State: result.StateDone}
+				run := &source.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, Dating: source.ByCaller, State: runfolder.StateDone}
 				run.Changelog = []source.ChangelogEntry{{AppendOnly: r.AppendOnly}}
 				for _, fields := range r.Points {
 					var p struct {
-						curve.Point
+						curve.Member
 						ID string `json:"id"`
 						TP int    `json:"tp"`
 					}
 					check(t, errors.Join(json.Unmarshal(vectors.Defaults, &p), json.Unmarshal(fields, &p)))
-					p.Prefill.TP, p.Node, p.Verdict = p.TP, p.ID, result.Valid
-					run.Points = append(run.Points, source.Point{Claim: source.Claim{Name: p.ID, Attempt: r.Attempt}, Point: p.Point})
+					p.Prefill.TP, p.Node, p.Verdict = p.TP, p.ID, model.Valid
+					run.Points = append(run.Points, source.PointRow{Claim: source.Claim{Name: p.ID, Attempt: r.Attempt}, Row: p.Member.Row()})
 				}
-				_, err := s.put(t.Context(), put{in: run, standing: result.Official})
+				_, err := s.put(t.Context(), put{in: run, standing: runfolder.Official})
 				check(t, err)
 			}
 			points, err := latest(t, s, Query{})

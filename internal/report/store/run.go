@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Run is what the store knows of one run. Only its highest attempt is kept.
@@ -25,9 +26,9 @@ type Run struct {
 	// DateAssumed is set if nothing but its files' times dates the run.
 	DateAssumed bool `json:"date_assumed,omitempty"`
 	// UpdatedAt is the time of a run folder's last event.
-	UpdatedAt time.Time       `json:"updated_at,omitzero"`
-	Standing  result.Standing `json:"standing"`
-	State     result.State    `json:"state"`
+	UpdatedAt time.Time          `json:"updated_at,omitzero"`
+	Standing  runfolder.Standing `json:"standing"`
+	State     runfolder.State    `json:"state"`
 	// AppendOnly is set if the run adds to its curves, and does not replace them.
 	AppendOnly bool `json:"append_only"`
 	// Replace is set if it was published to replace the whole of each curve that it measured.
@@ -93,16 +94,16 @@ func DateText(date string, assumed bool) string {
 
 // setStanding takes a word on the run as said now. An official run that replaces
 // its curves goes on doing so.
-func (r *Run) setStanding(s result.Standing, replace bool) {
-	replace = s == result.Official && (replace || r.Replace)
+func (r *Run) setStanding(s runfolder.Standing, replace bool) {
+	replace = s == runfolder.Official && (replace || r.Replace)
 	implied := r.origin.StandingSince <= 1
 	if r.Standing != s || r.Replace != replace || implied {
 		r.Standing, r.Replace, r.origin.StandingSince = s, replace, max(time.Now().UnixNano(), r.origin.StandingSince+1)
 	}
 }
 
-func (r *Run) setCounts(points map[result.Verdict]int) {
-	r.Valid, r.Suspect, r.Failed = points[result.Valid], points[result.Suspect], points[result.Failed]
+func (r *Run) setCounts(points map[model.Verdict]int) {
+	r.Valid, r.Suspect, r.Failed = points[model.Valid], points[model.Suspect], points[model.Failed]
 }
 
 func (r *Run) countJobs(counts []source.JobCount) {
@@ -144,11 +145,11 @@ const (
 	officialShelf
 )
 
-func shelfOf(s result.Standing) shelf {
+func shelfOf(s runfolder.Standing) shelf {
 	switch s {
-	case result.Official:
+	case runfolder.Official:
 		return officialShelf
-	case result.Withdrawn:
+	case runfolder.Withdrawn:
 		return withdrawnShelf
 	}
 	return unofficialShelf

@@ -17,7 +17,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // applicationID marks an SQLite file as ours. It spells "ISWP".
@@ -72,8 +72,8 @@ func prepare(ctx context.Context, db *sql.DB, path string, isNew bool, headerVer
 			return err
 		}
 	}
-	runsBeside := filepath.Join(filepath.Dir(path), filepath.Base(result.RunsDir))
-	if err := migrate(ctx, db, goose.DialectSQLite3, runsBeside, result.RunsDir); err != nil || headerVersion == FormatVersion {
+	runsBeside := filepath.Join(filepath.Dir(path), filepath.Base(runfolder.RunsDir))
+	if err := migrate(ctx, db, goose.DialectSQLite3, runsBeside, runfolder.RunsDir); err != nil || headerVersion == FormatVersion {
 		return err
 	}
 	_, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", FormatVersion))

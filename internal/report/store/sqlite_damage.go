@@ -10,7 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // ErrDamaged wraps the error of a store whose file is corrupt.
@@ -38,5 +38,5 @@ func explainDamage(path string, err error) error {
 
 func rebuildSteps(path string) string {
 	return fmt.Sprintf("rebuild it from the run folders, and then ingest any other results again: %s && %s",
-		shell.Line(nil, []string{"mv", path, path + ".damaged"}), shell.Line(nil, []string{"infersweep", "ingest", result.RunsDir, "--db", path}))
+		shell.Line(nil, []string{"mv", path, path + ".damaged"}), shell.Line(nil, []string{"infersweep", "ingest", runfolder.RunsDir, "--db", path}))
 }

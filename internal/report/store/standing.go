@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Decision gives a run its standing.
@@ -19,7 +20,7 @@ type Decision struct {
 	// recorded there first. Without a folder, RunID names a stored run.
 	Dir      string
 	RunID    int64
-	Standing result.Standing
+	Standing runfolder.Standing
 	// MergedAt, unless zero, dates the run in place of its start.
 	MergedAt time.Time
 	// Changelog, unless empty, replaces the run's entries.
@@ -83,19 +84,19 @@ func (d Decision) applied(run Run) Run {
 }
 
 // checkStanding refuses to stage or publish an experiment, or a run that has not ended.
-func checkStanding(id int64, experiment bool, state result.State, standing result.Standing) error {
+func checkStanding(id int64, experiment bool, state runfolder.State, standing runfolder.Standing) error {
 	if err := refuseExperiment(id, experiment, standing); err != nil {
 		return err
 	}
-	if (standing == result.Staged || standing == result.Official) && !state.Final() {
+	if (standing == runfolder.Staged || standing == runfolder.Official) && !state.Final() {
 		return diag.WithFix(fmt.Errorf("run %d has not ended", id), "wait for it, or end it with: infersweep runs cancel %d", id)
 	}
 	return nil
 }
 
 // refuseExperiment keeps launches that no commit holds off the official curves.
-func refuseExperiment(id int64, experiment bool, standing result.Standing) error {
-	if experiment && (standing == result.Staged || standing == result.Official) {
+func refuseExperiment(id int64, experiment bool, standing runfolder.Standing) error {
+	if experiment && (standing == runfolder.Staged || standing == runfolder.Official) {
 		return diag.WithFix(fmt.Errorf("run %d is an experiment, so it cannot be %s", id, standing), "keep its winner with `infersweep results best --save`, and run that; after the bot's trial, ask for a full sweep")
 	}
 	return nil
@@ -117,7 +118,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 		if err != nil {
 			return err
 		}
-		return r.admit(ctx, run, stored, true, func() ([]Point, error) { return asStored(run, in.Points), nil })
+		return r.admit(ctx, run, stored, true, func() ([]Entry, error) { return asStored(run, in.Points), nil })
 	})
 	if err != nil {
 		return err
@@ -130,8 +131,8 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 	if run.Standing == was.Standing && run.Replace == was.Replace && run.MergedAt.Equal(was.MergedAt) {
 		return nil
 	}
-	folder := result.Folder{Dir: d.Dir}
-	return folder.Append(result.Event{Standing: run.Standing, MergedAt: d.MergedAt, Replace: run.Replace})
+	folder := runfolder.Folder{Dir: d.Dir}
+	return folder.Append(runfolder.Event{Standing: run.Standing, MergedAt: d.MergedAt, Replace: run.Replace})
 }
 
 // summary returns what a decision needs to know of a run folder.
@@ -142,7 +143,7 @@ func summary(in *source.Run) Run {
 	}
 	run.setAppendOnly(in.Changelog)
 	run.countJobs(in.JobCounts)
-	counts := map[result.Verdict]int{}
+	counts := map[model.Verdict]int{}
 	for _, p := range in.Points {
 		counts[p.Verdict]++
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func decide(t *testing.T, s *Store, d Decision) Run {
@@ -27,12 +27,12 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	early := reporttest.Run(t, 1, monday, record(16, 60, 500))
 	later := reporttest.Run(t, 2, tuesday, record(4, 90, 200))
 	merge := Decision{
-		Dir: early.Dir, Standing: result.Official, MergedAt: time.Date(2026, 8, 6, 1, 0, 0, 0, time.FixedZone("", 2*3600)),
+		Dir: early.Dir, Standing: runfolder.Official, MergedAt: time.Date(2026, 8, 6, 1, 0, 0, 0, time.FixedZone("", 2*3600)),
 		Changelog: []source.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
 	}
 	s := db.store(t)
-	decide(t, s, Decision{Dir: later.Dir, Standing: result.Official})
-	decide(t, s, Decision{Dir: early.Dir, Standing: result.Staged})
+	decide(t, s, Decision{Dir: later.Dir, Standing: runfolder.Official})
+	decide(t, s, Decision{Dir: early.Dir, Standing: runfolder.Staged})
 	wantPoints(t, s, Query{}, "b200 run2 4")
 	if run := decide(t, s, merge); run.Date != "2026-08-05" || run.StartedAt.Format(time.RFC3339) != monday {
 		t.Errorf("the run is of %s and started at %s", run.Date, run.StartedAt)
@@ -57,40 +57,40 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 // Pitfall I6.
 func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
 	s, partial := db.store(t), reporttest.Run(t, 2, tuesday, record(8, 80, 350), record(16, 1, 1, reporttest.Failed))
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), result.Official)
-	if in := ingest(t, s, partial, result.Official); !in.Partial() {
+	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
+	if in := ingest(t, s, partial, runfolder.Official); !in.Partial() {
 		t.Error("the run does not say that it is partial")
 	}
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run2 8")
-	decide(t, s, Decision{RunID: 2, Standing: result.Withdrawn})
+	decide(t, s, Decision{RunID: 2, Standing: runfolder.Withdrawn})
 	reporttest.Add(t, partial, record(32, 50, 600))
-	ingest(t, s, partial, result.Official)
+	ingest(t, s, partial, runfolder.Official)
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8", "b200 run2 32")
-	decide(t, s, Decision{RunID: 2, Standing: result.Official})
+	decide(t, s, Decision{RunID: 2, Standing: runfolder.Official})
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run2 8", "b200 run2 32")
 }
 
 func testOnlyAKnownRunThatHasEndedIsPublished(t *testing.T, db backend) {
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
-	if _, err := s.Decide(t.Context(), Decision{RunID: 1, Standing: result.Official}); !errors.Is(err, ErrUnknownRun) {
+	if _, err := s.Decide(t.Context(), Decision{RunID: 1, Standing: runfolder.Official}); !errors.Is(err, ErrUnknownRun) {
 		t.Errorf("error is %v", err)
 	}
-	check(t, os.Remove(filepath.Join(f.Dir, result.EventsFile)))
+	check(t, os.Remove(filepath.Join(f.Dir, runfolder.EventsFile)))
 	ingest(t, s, f, "")
 	for _, dir := range []string{f.Dir, ""} {
-		if _, err := s.Decide(t.Context(), Decision{Dir: dir, RunID: 1, Standing: result.Official}); err == nil || !strings.Contains(err.Error(), "has not ended") {
+		if _, err := s.Decide(t.Context(), Decision{Dir: dir, RunID: 1, Standing: runfolder.Official}); err == nil || !strings.Contains(err.Error(), "has not ended") {
 			t.Errorf("error is %v", err)
 		}
 	}
-	if got := ingest(t, s, f, "").Standing; got != result.Unofficial {
+	if got := ingest(t, s, f, "").Standing; got != runfolder.Unofficial {
 		t.Errorf("the run is %s", got)
 	}
 }
 
 func testAPushArrivesUnofficialAndReplacesNothingElse(t *testing.T, db backend) {
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
-	check(t, f.Append(result.Event{Standing: result.Official, MergedAt: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}))
+	check(t, f.Append(runfolder.Event{Standing: runfolder.Official, MergedAt: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}))
 	check(t, os.WriteFile(filepath.Join(f.JobDir("base"), "engine.log"), []byte("ready\n"), 0o644))
 	push := func() (Ingest, error) {
 		var packed bytes.Buffer
@@ -98,14 +98,14 @@ func testAPushArrivesUnofficialAndReplacesNothingElse(t *testing.T, db backend) 
 		return s.Push(t.Context(), &packed)
 	}
 	for _, want := range []Change{Added, Unchanged} {
-		if in, err := push(); err != nil || in.Change != want || in.Standing != result.Unofficial || in.Date != "2026-08-03" {
+		if in, err := push(); err != nil || in.Change != want || in.Standing != runfolder.Unofficial || in.Date != "2026-08-03" {
 			t.Errorf("got %+v and %v, want an unofficial run of its own day, %s", in, err, want)
 		}
 	}
 	if log := read(t, s, func(r *Reader) ([]byte, error) { return r.Log(t.Context(), 1, "base", "engine.log") }); string(log) != "ready\n" {
 		t.Errorf("the log is %q", log)
 	}
-	decide(t, s, Decision{RunID: 1, Standing: result.Official})
+	decide(t, s, Decision{RunID: 1, Standing: runfolder.Official})
 	reporttest.Add(t, f, record(8, 80, 350))
 	if _, err := push(); !errors.As(err, new(*ProtectedError)) {
 		t.Errorf("error is %v", err)

@@ -8,10 +8,10 @@ import (
 )
 
 // Plain returns the curve's points without their runs.
-func (c Curve) Plain() []curve.Point {
-	points := make([]curve.Point, len(c.Points))
+func (c Curve) Plain() []curve.Member {
+	points := make([]curve.Member, len(c.Points))
 	for i, p := range c.Points {
-		points[i] = p.Point
+		points[i] = p.Member
 	}
 	return points
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Watch ingests the run folders in runsDir as they appear and change, until ctx
@@ -35,7 +35,7 @@ func (s *Store) Watch(ctx context.Context, runsDir string, every time.Duration, 
 		report(runsDir, err)
 		for _, dir := range dirs {
 			events := "none"
-			if info, err := os.Stat(filepath.Join(dir, result.EventsFile)); err == nil {
+			if info, err := os.Stat(filepath.Join(dir, runfolder.EventsFile)); err == nil {
 				events = fmt.Sprint(info.Size(), info.ModTime())
 			}
 			if ended[dir] == events {

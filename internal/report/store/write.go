@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A writer is one transaction. After a fault its calls do nothing.
@@ -96,13 +96,13 @@ func (w *writer) putCurve(key curve.Key) int64 {
 
 // index counts the run's points, and lists it on the curves that it has any to draw on.
 func (w *writer) index(run *Run) {
-	counts, drawn := map[result.Verdict]int{}, map[int64]curve.Key{}
+	counts, drawn := map[model.Verdict]int{}, map[int64]curve.Key{}
 	_, err := query(w.ctx, w.tx, func(rows *sql.Rows) (id int64, err error) {
 		var key curve.Key
-		var verdict result.Verdict
+		var verdict model.Verdict
 		var n int
 		err = rows.Scan(&id, jsonInto{&key}, &verdict, &n)
-		if counts[verdict] += n; verdict != result.Failed && !run.EvalsOnly {
+		if counts[verdict] += n; verdict != model.Failed && !run.EvalsOnly {
 			drawn[id] = key
 		}
 		return id, err

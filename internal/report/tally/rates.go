@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 )
 
 // A Rate is the share of one accelerator's jobs that succeeded.
@@ -21,7 +21,7 @@ type Rate struct {
 	Total     int     `json:"total"`
 	Rate      float64 `json:"rate"`
 	// Interval is Wilson's, at 95%.
-	Interval result.Interval `json:"interval"`
+	Interval model.Interval `json:"interval"`
 }
 
 // Rates are those of one period.
@@ -80,8 +80,8 @@ func (r *Rates) add(c source.JobCount) {
 	rate.Interval = wilson(rate.Rate, float64(rate.Total))
 }
 
-func wilson(share, n float64) result.Interval {
+func wilson(share, n float64) model.Interval {
 	const z = 1.959964
 	centre, half := share+z*z/(2*n), z*math.Sqrt(max(0, share*(1-share))/n+z*z/(4*n*n))
-	return result.Interval{max(0, (centre-half)/(1+z*z/n)), min(1, (centre+half)/(1+z*z/n))}
+	return model.Interval{max(0, (centre-half)/(1+z*z/n)), min(1, (centre+half)/(1+z*z/n))}
 }

@@ -9,9 +9,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Score is the newest result of one task, for one config at one concurrency.
@@ -26,16 +27,16 @@ type Score struct {
 	Conc        int    `json:"conc"`
 	// Score is the mean of Repeats evals of one day. They ask the same
 	// questions, so StdErr is their mean too, and does not shrink.
-	Score       float64         `json:"score"`
-	StdErr      float64         `json:"stderr,omitzero"`
-	Repeats     int             `json:"repeats"`
-	Verdict     result.Verdict  `json:"verdict"`
-	Reasons     []result.Reason `json:"reasons,omitempty"`
-	GatePassed  *bool           `json:"gate_passed,omitempty"`
-	Date        string          `json:"date"`
-	DateAssumed bool            `json:"date_assumed,omitempty"`
-	RunID       int64           `json:"run_id,string"`
-	Standing    result.Standing `json:"standing"`
+	Score       float64            `json:"score"`
+	StdErr      float64            `json:"stderr,omitzero"`
+	Repeats     int                `json:"repeats"`
+	Verdict     model.Verdict      `json:"verdict"`
+	Reasons     []model.Reason     `json:"reasons,omitempty"`
+	GatePassed  *bool              `json:"gate_passed,omitempty"`
+	Date        string             `json:"date"`
+	DateAssumed bool               `json:"date_assumed,omitempty"`
+	RunID       int64              `json:"run_id,string"`
+	Standing    runfolder.Standing `json:"standing"`
 	// Overlay is set on a score of a run that was asked for by its id.
 	Overlay bool `json:"overlay"`
 }
@@ -52,8 +53,8 @@ func Scores(evals []store.Eval) []Score {
 	var order []config
 	lastDay := map[config][]store.Eval{}
 	for _, e := range evals {
-		c := config{e.Key, e.Parallelism(), e.ConfigKey, e.Conc}
-		c.Workload = curve.Workload{} // an eval brings its own prompts
+		c := config{e.Key, e.DescribeTopology(), e.ConfigKey, e.Conc}
+		c.Workload = model.Workload{} // an eval brings its own prompts
 		day, seen := lastDay[c]
 		if !seen {
 			order = append(order, c)
@@ -75,14 +76,14 @@ func Scores(evals []store.Eval) []Score {
 func HighestFirst(a, b Score) int { return cmp.Compare(b.Score, a.Score) }
 
 func mean(day []store.Eval, withModel bool) Score {
-	repeats := slices.DeleteFunc(slices.Clone(day), func(e store.Eval) bool { return e.Verdict != result.Valid })
+	repeats := slices.DeleteFunc(slices.Clone(day), func(e store.Eval) bool { return e.Verdict != model.Valid })
 	if len(repeats) == 0 {
 		repeats = day[len(day)-1:]
 	}
 	last, n := repeats[len(repeats)-1], float64(len(repeats))
 	s := Score{
 		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Hardware, Simulated: last.Simulated,
-		Parallelism: last.Parallelism(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
+		Parallelism: last.DescribeTopology(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
 		GatePassed: last.GatePassed, Date: last.Run.Date, DateAssumed: last.Run.DateAssumed, RunID: last.Run.ID, Standing: last.Run.Standing,
 	}
 	errs := 0.0

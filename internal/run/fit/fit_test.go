@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -19,7 +20,7 @@ func modelOf(t *testing.T, config string, gigabytes int64) Model {
 
 // workerOf returns a worker of one GPU. A word with no dash before its = is a variable.
 func workerOf(engine, words string) Worker {
-	p := recipe.Process{Role: recipe.RoleWorker, GPUs: 1, Env: map[string]string{}}
+	p := model.Process{Role: model.RoleWorker, GPUs: 1, Env: map[string]string{}}
 	for word := range strings.FieldsSeq(words) {
 		if name, value, ok := strings.Cut(word, "="); ok && name[0] != '-' {
 			p.Env[name] = value
@@ -27,7 +28,7 @@ func workerOf(engine, words string) Worker {
 			p.Command = append(p.Command, word)
 		}
 	}
-	return Workers(recipe.Launch{Engine: engine, Processes: []recipe.Process{p}}, func(string) string { return "" })[0]
+	return Workers(model.Launch{Engine: engine, Processes: []model.Process{p}}, func(string) string { return "" })[0]
 }
 
 func TestEachEngineDerivesTheContextItsOwnWay(t *testing.T) {
@@ -107,9 +108,9 @@ func TestOnlyWeightsThatCannotFitAreRefused(t *testing.T) {
 }
 
 func TestAWorkerHasTheGPUsOfAllItsNodes(t *testing.T) {
-	workers := Workers(recipe.Launch{Engine: "sglang", Processes: []recipe.Process{
-		{Role: recipe.RolePrefill, GPUs: 4}, {Role: recipe.RolePrefill, Index: 1, GPUs: 4},
-		{Role: recipe.RoleDecode, GPUs: 8}, {Role: recipe.RoleDecode, Rank: 1, GPUs: 8}, {Role: recipe.RoleRouter},
+	workers := Workers(model.Launch{Engine: "sglang", Processes: []model.Process{
+		{Role: model.RolePrefill, GPUs: 4}, {Role: model.RolePrefill, Index: 1, GPUs: 4},
+		{Role: model.RoleDecode, GPUs: 8}, {Role: model.RoleDecode, Rank: 1, GPUs: 8}, {Role: model.RoleRouter},
 	}}, func(string) string { return "" })
 	if len(workers) != 2 || workers[0].gpus != 4 || workers[1].gpus != 16 {
 		t.Errorf("got %+v", workers)

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -54,12 +55,12 @@ func Knows(preset string) bool {
 
 // Workers returns the first worker of each role of a launch. inherited gives the
 // variables that reach the engine besides the launch's own.
-func Workers(l recipe.Launch, inherited func(string) string) []Worker {
+func Workers(l model.Launch, inherited func(string) string) []Worker {
 	preset, _ := recipe.LookupPreset(l.Engine)
 	var workers []Worker
 	for _, p := range l.Processes {
 		switch {
-		case p.Role == recipe.RoleRouter || p.Index > 0:
+		case p.Role == model.RoleRouter || p.Index > 0:
 		case p.Rank > 0:
 			workers[len(workers)-1].gpus += p.GPUs
 		default:
@@ -90,7 +91,7 @@ func flagsOf(preset recipe.Preset, command []string) map[string]string {
 	return flags
 }
 
-func addOptions(settings map[string]string, options pyjson.Object) {
+func addOptions(settings map[string]string, options ordered.Object) {
 	data, err := json.Marshal(options)
 	if err != nil {
 		return

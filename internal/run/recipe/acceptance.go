@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/policy"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 const ruleAcceptance = "golden-acceptance"
@@ -67,7 +68,7 @@ func (r *resolver) forces() bool {
 
 // golden looks up the acceptance length for a process that b has built without
 // one. It returns nil for one that drafts nothing, or after a fault.
-func (r *resolver) golden(b *builder, p Process, requests pyjson.Object) *agentic.Acceptance {
+func (r *resolver) golden(b *builder, p model.Process, requests ordered.Object) *agentic.Acceptance {
 	choice, text := r.recipe.acceptance, fmt.Sprint(p.Command, p.Env, p.Options, requests)
 	drafts := choice.drafts
 	for _, s := range r.base.forcing.drafts {
@@ -76,7 +77,7 @@ func (r *resolver) golden(b *builder, p Process, requests pyjson.Object) *agenti
 		}
 	}
 	const otherwise = "; or write replay: {acceptance: real}, whose points compare with no others"
-	if drafts < 1 && p.Role == RolePrefill {
+	if drafts < 1 && p.Role == model.RolePrefill {
 		return nil
 	} else if drafts < 1 || r.base.forcing.set == nil && !b.used["acceptance_length"] {
 		r.faults.Add(b.place, ruleAcceptance, r.row.Key+" speculates in an agentic row, and nothing says how to force its acceptance length",
@@ -101,7 +102,7 @@ func (r *resolver) golden(b *builder, p Process, requests pyjson.Object) *agenti
 }
 
 // force sets the engine of a process to b's acceptance length.
-func (r *resolver) force(b *builder, p *Process) {
+func (r *resolver) force(b *builder, p *model.Process) {
 	if found := forcedAcceptance.FindString(fmt.Sprint(*p)); found != "" && !b.used["acceptance_length"] {
 		r.faults.Warn(b.place, ruleAcceptance, fmt.Sprintf("%s sets an acceptance length (%s), and the golden one, %v, takes its place", r.row.Key, found, b.AcceptanceLength), "remove that setting")
 	}
@@ -118,7 +119,7 @@ func (r *resolver) force(b *builder, p *Process) {
 type slot string
 
 // read returns the value in a slot, or nil.
-func (b *builder) read(p Process, s slot) any {
+func (b *builder) read(p model.Process, s slot) any {
 	head, rest, _ := strings.Cut(string(s), ".")
 	switch head {
 	case "env":
@@ -130,17 +131,17 @@ func (b *builder) read(p Process, s slot) any {
 	if start == end {
 		return nil
 	}
-	value := strings.Join(values(p.Command[start:end]), " ")
+	value := strings.Join(model.FlagValues(p.Command[start:end]), " ")
 	if rest == "" {
 		return value
 	}
-	var object pyjson.Object
+	var object ordered.Object
 	_ = object.UnmarshalJSON([]byte(value)) // what is no object has no keys
 	return dig(object, rest)
 }
 
 // write puts a value in a slot of the environment or the command. Nil removes a flag.
-func (b *builder) write(p *Process, s slot, value any) {
+func (b *builder) write(p *model.Process, s slot, value any) {
 	head, rest, _ := strings.Cut(string(s), ".")
 	if head == "env" {
 		if p.Env == nil {
@@ -150,7 +151,7 @@ func (b *builder) write(p *Process, s slot, value any) {
 		return
 	}
 	if rest != "" {
-		var object pyjson.Object
+		var object ordered.Object
 		_ = object.UnmarshalJSON([]byte(asWord(b.read(*p, slot(head))))) // the draft length was read from it
 		object.Set(rest, value)
 		value = object

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
@@ -86,7 +86,7 @@ func (s scope) assignAll(fields map[string]any, settings []loadSetting) bool {
 
 // assign stores value, or says what kind of value it should have been.
 func assign(target, value any) (want string) {
-	number, isNumber := pyjson.Number(value)
+	number, isNumber := ordered.Number(value)
 	var ok bool
 	switch target := target.(type) {
 	case *string:
@@ -110,8 +110,8 @@ func assign(target, value any) (want string) {
 	case *bool:
 		*target, ok = value.(bool)
 		want = "true or false"
-	case *pyjson.Object:
-		*target, ok = value.(pyjson.Object)
+	case *ordered.Object:
+		*target, ok = value.(ordered.Object)
 		want = "a mapping"
 	case *float64:
 		*target, ok, want = number, isNumber, "a number"

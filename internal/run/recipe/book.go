@@ -1,7 +1,7 @@
 package recipe
 
 import (
-	"embed"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
@@ -20,15 +21,12 @@ import (
 // Dir is the folder of a project that holds its recipes.
 const Dir = catalog.RecipesDir
 
-//go:embed presets/*.yaml
-var presetFiles embed.FS
-
 var presets = sync.OnceValue(func() map[string]*recipe {
 	all := map[string]*recipe{}
 	var faults diag.List
-	files, _ := fs.Glob(presetFiles, "presets/*.yaml")
+	files, _ := fs.Glob(model.Presets, "presets/*.yaml")
 	for _, file := range files {
-		data, _ := presetFiles.ReadFile(file)
+		data, _ := model.Presets.ReadFile(file)
 		name := strings.TrimSuffix(path.Base(file), ".yaml")
 		all[name] = parsePreset(name, data, &faults)
 	}

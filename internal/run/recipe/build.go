@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A builder lays a preset and a recipe over each other to make one process.
@@ -20,7 +21,7 @@ type builder struct {
 	args    []argument
 	env     map[string]string
 	unset   []string
-	options pyjson.Object
+	options ordered.Object
 	// optionUses holds the variables that each top-level option depends on.
 	optionUses map[string][]string
 	// used holds the variables that the process depends on apart from its args and options,
@@ -71,7 +72,7 @@ func (b *builder) apply(l layer, fromPreset bool) {
 			i, dropped = -1, true // its opposite follows nothing that it followed
 		}
 		switch {
-		case i >= 0 && slices.Equal(values(b.args[i].words), values(old.words)):
+		case i >= 0 && slices.Equal(model.FlagValues(b.args[i].words), model.FlagValues(old.words)):
 			b.use(old.uses, old.guards)
 		case i >= 0:
 			// Another draft length still follows spec_decoding, but another size does not follow ep.
@@ -111,7 +112,7 @@ func (b *builder) step(s step, guards []string, fromPreset bool) {
 	}
 	own := b.variables
 	for i := range b.workers[s.each] {
-		b.address(workerName(s.each, i))
+		b.address(model.WorkerName(s.each, i))
 		b.body(s, guards, fromPreset)
 	}
 	b.variables = own
@@ -156,8 +157,8 @@ func (b *builder) use(lists ...[]string) {
 }
 
 // finish gives p its command, environment and options.
-func (b *builder) finish(p *Process) {
-	if b.preset.dotted {
+func (b *builder) finish(p *model.Process) {
+	if b.preset.Dotted {
 		b.mergeDotted()
 	}
 	b.followOptions()
@@ -170,8 +171,8 @@ func (b *builder) finish(p *Process) {
 	}
 	for _, a := range b.args {
 		b.use(a.uses, a.guards)
-		if name, _, joined := strings.Cut(a.words[0], "="); joined && b.preset.splitEquals && isFlag(name) {
-			a.words = append([]string{name}, values(a.words)...)
+		if name, _, joined := strings.Cut(a.words[0], "="); joined && b.preset.SplitEquals && model.IsFlag(name) {
+			a.words = append([]string{name}, model.FlagValues(a.words)...)
 		}
 		p.Command = append(p.Command, a.words...)
 	}

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A bundle is a file in srt-slurm's format: one recipe, or a base with blocks
@@ -25,7 +26,7 @@ type bundle struct {
 // A variant is one whole recipe, named by its selector.
 type variant struct {
 	name string
-	pyjson.Object
+	ordered.Object
 }
 
 // variants returns the recipes that a file's selector names.
@@ -72,21 +73,21 @@ func readBundle(files fs.FS, file string, warnings *diag.List) ([]variant, error
 		}
 		warnings.Warn(f.Place, f.Rule, f.Message, f.Fix)
 	}
-	top, ok := root.Value().(pyjson.Object)
+	top, ok := root.Value().(ordered.Object)
 	if !ok {
 		return nil, errors.New("it is not a mapping")
 	}
-	base, ok := dig(top, "base").(pyjson.Object)
+	base, ok := dig(top, "base").(ordered.Object)
 	if !ok {
 		return []variant{{"", top}}, nil
 	}
 	if schema, ok := top.Get("schema"); ok {
-		base = overlay(pyjson.Object{{Key: "schema", Value: schema}}, base)
+		base = overlay(ordered.Object{{Key: "schema", Value: schema}}, base)
 	}
 	all := []variant{{"base", base}}
-	slices.SortFunc(top, func(a, b pyjson.Member) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortFunc(top, func(a, b ordered.Member) int { return strings.Compare(a.Key, b.Key) })
 	for _, m := range top {
-		block, _ := m.Value.(pyjson.Object)
+		block, _ := m.Value.(ordered.Object)
 		if strings.HasPrefix(m.Key, "override_") {
 			all = append(all, variant{m.Key, overlay(base, block)})
 		} else if strings.HasPrefix(m.Key, "zip_override_") {
@@ -103,11 +104,11 @@ func readBundle(files fs.FS, file string, warnings *diag.List) ([]variant, error
 }
 
 // overlay returns base under block: mappings merge, lists replace, null deletes.
-func overlay(base, block pyjson.Object) pyjson.Object {
+func overlay(base, block ordered.Object) ordered.Object {
 	out := slices.Clone(base)
 	for _, m := range block {
-		under, isMapping := dig(out, m.Key).(pyjson.Object)
-		switch over, ok := m.Value.(pyjson.Object); {
+		under, isMapping := dig(out, m.Key).(ordered.Object)
+		switch over, ok := m.Value.(ordered.Object); {
 		case m.Value == nil:
 			out = out.Without(m.Key)
 		case ok && isMapping:
@@ -121,11 +122,11 @@ func overlay(base, block pyjson.Object) pyjson.Object {
 
 // zipLength returns the length that a block's lists share, given that of the
 // lists so far. A list of one goes with any.
-func zipLength(block pyjson.Object, n int) (int, bool) {
+func zipLength(block ordered.Object, n int) (int, bool) {
 	for _, m := range block {
 		ok := true
 		switch v := m.Value.(type) {
-		case pyjson.Object:
+		case ordered.Object:
 			n, ok = zipLength(v, n)
 		case []any:
 			n, ok = max(n, len(v)), len(v) > 0 && (n == 1 || len(v) == 1 || len(v) == n)
@@ -138,11 +139,11 @@ func zipLength(block pyjson.Object, n int) (int, bool) {
 }
 
 // unzip replaces each list of a block by its item i.
-func unzip(block pyjson.Object, i int) pyjson.Object {
+func unzip(block ordered.Object, i int) ordered.Object {
 	out := slices.Clone(block)
 	for k, m := range out {
 		switch v := m.Value.(type) {
-		case pyjson.Object:
+		case ordered.Object:
 			out[k].Value = unzip(v, i)
 		case []any:
 			out[k].Value = v[min(i, len(v)-1)]
@@ -154,14 +155,14 @@ func unzip(block pyjson.Object, i int) pyjson.Object {
 // dig returns the value under a path of keys, or nil.
 func dig(value any, keys ...string) any {
 	for _, key := range keys {
-		mapping, _ := value.(pyjson.Object)
+		mapping, _ := value.(ordered.Object)
 		value, _ = mapping.Get(key)
 	}
 	return value
 }
 
-func (v variant) mapping(keys ...string) pyjson.Object {
-	mapping, _ := dig(v.Object, keys...).(pyjson.Object)
+func (v variant) mapping(keys ...string) ordered.Object {
+	mapping, _ := dig(v.Object, keys...).(ordered.Object)
 	return mapping
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
@@ -88,6 +89,6 @@ func refuseWorkload(t Target, faults *diag.List, launcher string) bool {
 }
 
 // foreign is what a target resolves to when the launch brings its own client.
-func foreign(launch Launch, file string) Resolved {
+func foreign(launch model.Launch, file string) Resolved {
 	return Resolved{Launch: launch, File: file, Timeouts: defaultTimeouts, Preset: Preset{Name: launch.Engine, GPUs: GPUsRequired}}
 }

@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
@@ -52,7 +53,7 @@ func TestAScriptsDigestCoversWhatItRuns(t *testing.T) {
 		files[name].Data = []byte("edited")
 		after, _ := resolveFiles(row, files)
 		dir := t.TempDir()
-		err := Snapshot(files, dir, []Script{*before.Launch.Script})
+		err := Snapshot(files, dir, []model.Script{*before.Launch.Script})
 		if (*before.Launch.Script != *after.Launch.Script) != counts || (err != nil) != counts || string(must(os.ReadFile(filepath.Join(dir, name)))) != "edited" {
 			t.Errorf("an edit of %s: %v became %v, and the snapshot said %v", name, before.Launch.Script, after.Launch.Script, err)
 		}
@@ -84,7 +85,7 @@ zip_override_wide: {extra: null, resources: {decode_nodes: [2, 3], gpus_per_node
   prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false, additional-settings: ["CONFIG_FILE=`+settings+`"]}`), files)
 		got := faults.Text()
 		if nodes, _ := r.Launch.Size(); got == "" {
-			got = asWord(r.Launch.SRT.For("job", []int{4, 8}, time.Minute)) + " nodes " + asWord(nodes)
+			got = asWord(SRTRecipeFor(r.Launch.SRT, "job", []int{4, 8}, time.Minute)) + " nodes " + asWord(nodes)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: want %s, got %s", settings, want, got)
@@ -151,7 +152,7 @@ func FuzzSrtRecipe(f *testing.F) {
 		if r, faults := resolveFiles(single, folder("r.yaml", text)); faults.Err() == nil && len(r.Launch.Processes) != 1 {
 			t.Error("no fault, and no launch")
 		}
-		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && dig(r.Launch.SRT.For("a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {
+		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && dig(SRTRecipeFor(r.Launch.SRT, "a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {
 			t.Error("no fault, and no concurrency")
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // DevicesFix says how to choose GPUs without a variable of the launch.
@@ -29,17 +31,17 @@ func (r *resolver) checkConflicts(s scope, out *Resolved) {
 			}
 		}
 		r.checkShortSizes(s, p)
-		if p.Role != RoleRouter && p.Role != RoleDecode { // which reuse no prefix
+		if p.Role != model.RoleRouter && p.Role != model.RoleDecode { // which reuse no prefix
 			r.checkCache(s, p, out)
 		}
 	}
 }
 
 // checkShortSizes reports --tp and its like for an engine whose flag is -tp.
-func (r *resolver) checkShortSizes(s scope, p Process) {
+func (r *resolver) checkShortSizes(s scope, p model.Process) {
 	for _, word := range p.Command {
 		name := r.base.preset.Flag(word)
-		usual := r.base.preset.aliases[strings.TrimPrefix(name, "-")]
+		usual := r.base.preset.Aliases[strings.TrimPrefix(name, "-")]
 		if strings.HasPrefix(name, "--") && strings.Contains(usual, "-parallel") {
 			r.faults.Add(s.place, "unknown-flag", fmt.Sprintf("%s has no flag %s, and the row of %s sets the parallel sizes", r.base.preset.Name, name, r.row.Key),
 				"set the size in the config, or vary the row's field, as in --vary tp=4,8")
@@ -48,7 +50,7 @@ func (r *resolver) checkShortSizes(s scope, p Process) {
 }
 
 // cacheOff returns the flag or option by which a process turns its prefix cache off, or "".
-func (p Preset) cacheOff(process Process) string {
+func (p Preset) cacheOff(process model.Process) string {
 	for _, flag := range []string{"--enable-prefix-caching", "--cache-prompt"} {
 		if word, _ := p.Given(process.Command, flag); p.TurnsOff(word) {
 			return word
@@ -65,7 +67,7 @@ func (p Preset) cacheOff(process Process) string {
 
 // checkCache reports a shared prefix that the launch cannot reuse. A variant may
 // turn the cache off, and then its load expects no hits.
-func (r *resolver) checkCache(s scope, p Process, out *Resolved) {
+func (r *resolver) checkCache(s scope, p model.Process, out *Resolved) {
 	preset := r.base.preset
 	off := preset.cacheOff(p)
 	switch {

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // mergeDotted moves each --flag.key=value into the JSON object that the launch
@@ -15,7 +16,7 @@ func (b *builder) mergeDotted() {
 	for _, a := range all {
 		flag, keys, isDotted := strings.Cut(b.flag(a.words[0]), ".")
 		i := slices.IndexFunc(all, func(whole argument) bool { return b.flag(whole.words[0]) == flag })
-		if !isDotted || i < 0 || !all[i].setKey(strings.Split(keys, "."), values(a.words)) {
+		if !isDotted || i < 0 || !all[i].setKey(strings.Split(keys, "."), model.FlagValues(a.words)) {
 			kept = append(kept, a)
 			continue
 		}
@@ -27,13 +28,13 @@ func (b *builder) mergeDotted() {
 // setKey changes the JSON object that is the argument's value, in place, and
 // reports whether it could. A key that ends in + takes a list with commas.
 func (a argument) setKey(keys, given []string) bool {
-	var object pyjson.Object
-	old := values(a.words)
+	var object ordered.Object
+	old := model.FlagValues(a.words)
 	if len(old) != 1 || len(given) != 1 || object.UnmarshalJSON([]byte(old[0])) != nil {
 		return false
 	}
 	var value any = given[0]
-	var parsed pyjson.Object
+	var parsed ordered.Object
 	if last, isList := strings.CutSuffix(keys[len(keys)-1], "+"); isList {
 		keys[len(keys)-1], value = last, strings.Split(given[0], ",")
 	} else if parsed.UnmarshalJSON([]byte(`{"value":`+given[0]+`}`)) == nil {
@@ -44,9 +45,9 @@ func (a argument) setKey(keys, given []string) bool {
 	return true
 }
 
-func withKey(object pyjson.Object, keys []string, value any) pyjson.Object {
+func withKey(object ordered.Object, keys []string, value any) ordered.Object {
 	if len(keys) > 1 {
-		inner, _ := dig(object, keys[0]).(pyjson.Object)
+		inner, _ := dig(object, keys[0]).(ordered.Object)
 		value = withKey(inner, keys[1:], value)
 	}
 	object.Set(keys[0], value)

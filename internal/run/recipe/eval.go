@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -21,11 +21,11 @@ type Eval struct {
 	// Command is an external task. With none, the task is GSM8K.
 	Command []string `json:"command,omitempty"`
 	// Data is the folder of GSM8K's files, or "" for the published ones.
-	Data         string        `json:"data,omitempty"`
-	Limit        int           `json:"limit,omitempty"`
-	MaxTokens    int           `json:"max_tokens"`
-	ExtraBody    pyjson.Object `json:"extra_body,omitempty"`
-	MetricPrefix string        `json:"metric_prefix,omitempty"`
+	Data         string         `json:"data,omitempty"`
+	Limit        int            `json:"limit,omitempty"`
+	MaxTokens    int            `json:"max_tokens"`
+	ExtraBody    ordered.Object `json:"extra_body,omitempty"`
+	MetricPrefix string         `json:"metric_prefix,omitempty"`
 }
 
 // An evalSection is the eval field of a recipe.
@@ -50,7 +50,7 @@ func parseEval(node *yamlnode.Node) (e evalSection) {
 		unused.Fail("bad-value", unused.Name()+" is for gsm8k, and a command would not get it", "pass it as an argument of the command")
 	}
 	if e.extraBody != nil {
-		fields, _ := extraBody.Value().(pyjson.Object)
+		fields, _ := extraBody.Value().(ordered.Object)
 		if err := eval.CheckExtraBody(fields); err != nil {
 			extraBody.Fail("bad-value", err.Error(), diag.Fix(err))
 		}
@@ -79,7 +79,7 @@ func (r *resolver) eval(s scope, forced string) Eval {
 	e := section.Eval
 	e.MaxTokens = cmp.Or(e.MaxTokens, eval.MaxTokens(cmp.Or(s.MaxModelLen, modelsOwnContext)))
 	if section.extraBody != nil {
-		e.ExtraBody = s.merge(pyjson.Object{}, section.extraBody)
+		e.ExtraBody = s.merge(ordered.Object{}, section.extraBody)
 	}
 	switch row := r.row; {
 	case section.command != nil:

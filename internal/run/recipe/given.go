@@ -5,13 +5,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // Names reports whether word is this flag or its opposite, in any spelling or
 // abbreviation that the engine takes. No other flag may be a beginning of flag.
 func (p Preset) Names(word, flag string) bool {
 	name, flag := strings.ReplaceAll(p.Flag(word), "_", "-"), strings.ReplaceAll(flag, "_", "-")
-	return name != "" && (name == flag || p.abbreviated && strings.HasPrefix(name, "--") && strings.HasPrefix(flag, name))
+	return name != "" && (name == flag || p.Abbreviated && strings.HasPrefix(name, "--") && strings.HasPrefix(flag, name))
 }
 
 // Given returns the word by which a command last names a flag, and the value
@@ -23,7 +25,7 @@ func (p Preset) Given(command []string, flag string) (word, value string) {
 		}
 		var joined bool
 		word, value, joined = strings.Cut(candidate, "=")
-		if !joined && i+1 < len(command) && !isFlag(command[i+1]) {
+		if !joined && i+1 < len(command) && !model.IsFlag(command[i+1]) {
 			value = command[i+1]
 		}
 	}
@@ -70,7 +72,7 @@ func ParseLength(text string) int {
 // TakesOnOff reports whether some engine takes the word on or off after this flag.
 func TakesOnOff(flag string) bool {
 	for _, r := range presets() {
-		for _, known := range r.preset.onOff {
+		for _, known := range r.preset.OnOff {
 			if r.preset.Flag(flag) == known {
 				return true
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // asking says how a preset's programs are asked for their flags.
@@ -32,7 +33,7 @@ func (r *recipe) parseAsking(node *yamlnode.Node) asking {
 	for _, pair := range f.Get("removed-in").Pairs() {
 		a.removedIn[pair.Key.Scalar()] = pair.Value.Scalar()
 	}
-	for role, command := range map[string][]template{RoleWorker: r.common.command, RoleRouter: r.roles[RoleRouter].command} {
+	for role, command := range map[string][]template{model.RoleWorker: r.common.command, model.RoleRouter: r.roles[model.RoleRouter].command} {
 		if words := f.Get(role).Strings(); len(words) > 0 {
 			a.help[role], a.programs[role] = words, scope{}.texts(command)
 		}
@@ -56,7 +57,7 @@ type FlagCheck struct {
 	// Help prints the program's flags.
 	Help []string
 	// Trial is the process with made-up addresses and secrets, and that last flag.
-	Trial Process
+	Trial model.Process
 
 	preset Preset
 	flags  []string // of the process, as they are written
@@ -65,13 +66,13 @@ type FlagCheck struct {
 // trialFlag ends every trial.
 const trialFlag = "--infersweep-only-checks-the-flags"
 
-// FlagCheck returns the check of a process of the launch. There is none for a
+// FlagCheckOf returns the check of a process of the launch. There is none for a
 // program other than the preset's, which might boot whatever it is asked.
-func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
+func FlagCheckOf(l model.Launch, p model.Process) (FlagCheck, bool) {
 	preset, _ := LookupPreset(l.Engine)
-	role := RoleWorker
-	if p.Role == RoleRouter {
-		role = RoleRouter
+	role := model.RoleWorker
+	if p.Role == model.RoleRouter {
+		role = model.RoleRouter
 	}
 	program := preset.asking.programs[role]
 	if program == nil || len(p.Command) < len(program) || !slices.Equal(p.Command[1:len(program)], program[1:]) {
@@ -80,14 +81,14 @@ func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
 	if first := p.Command[0]; first != program[0] && (!path.IsAbs(first) || path.Base(first) != program[0]) {
 		return FlagCheck{}, false
 	}
-	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.asking.help[role]), Trial: p.Filled(madeUpValues(p))}
+	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.asking.help[role]), Trial: Filled(p, madeUpValues(p))}
 	c.Name = program[len(program)-1]
 	if len(program) == 2 { // a program and its subcommand
 		c.Name = strings.Join(program, " ")
 	}
 	c.Trial.Command = append(c.Trial.Command, trialFlag)
 	for _, word := range p.Command[len(program):] {
-		if name, _, _ := strings.Cut(word, "="); isFlag(name) && !strings.Contains(name, " ") {
+		if name, _, _ := strings.Cut(word, "="); model.IsFlag(name) && !strings.Contains(name, " ") {
 			name, _, _ = strings.Cut(name, ".")
 			c.flags = append(c.flags, name)
 		}
@@ -96,22 +97,22 @@ func (l Launch) FlagCheck(p Process) (FlagCheck, bool) {
 }
 
 // RunsItsPreset reports whether the workers are the preset's own program, with nothing around it.
-func (l Launch) RunsItsPreset() bool {
+func RunsItsPreset(l model.Launch) bool {
 	if len(l.Processes) == 0 {
 		return false
 	}
-	_, direct := l.FlagCheck(l.Processes[0])
+	_, direct := FlagCheckOf(l, l.Processes[0])
 	return direct
 }
 
 // HasFlagCheck reports whether the launch's preset can ask its engine for its flags.
-func (l Launch) HasFlagCheck() bool {
+func HasFlagCheck(l model.Launch) bool {
 	preset, _ := LookupPreset(l.Engine)
 	return len(preset.asking.programs) > 0
 }
 
 // madeUpValues gives each placeholder of a process a value of its kind.
-func madeUpValues(p Process) map[string]string {
+func madeUpValues(p model.Process) map[string]string {
 	const port = "18000"
 	byName := map[string]string{LateHost: "127.0.0.1", LatePort: port, LateAuxPort: port, LateOptionsFile: "/dev/null"}
 	texts := slices.Clone(p.Command)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestEachParsersRefusalIsUnderstood(t *testing.T) {
@@ -16,7 +18,7 @@ func TestEachParsersRefusalIsUnderstood(t *testing.T) {
 		{"atom", "", "args: [--hidden]", "error: unrecognized arguments: " + trialFlag, ""},
 	} {
 		r, _ := resolveText(oneRow(t, tc.framework, "tp: 1, conc-list: [8]"+tc.item), tc.recipe)
-		check, ok := r.Launch.FlagCheck(r.Launch.Processes[0])
+		check, ok := FlagCheckOf(r.Launch, r.Launch.Processes[0])
 		if !ok || strings.Contains(strings.Join(check.Trial.Command, " "), "${") {
 			t.Fatalf("%s has the trial %q", tc.framework, check.Trial.Command)
 		}
@@ -38,7 +40,7 @@ func FuzzListedFlags(f *testing.F) {
 	f.Add("  -a, --b=C\n\x1b[0m--d")
 	f.Fuzz(func(t *testing.T, help string) {
 		for _, flag := range ListedFlags(help) {
-			if !isFlag(flag) || strings.ContainsAny(flag, " \n=") {
+			if !model.IsFlag(flag) || strings.ContainsAny(flag, " \n=") {
 				t.Errorf("%q is no flag", flag)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
 
@@ -133,7 +133,7 @@ func (c *checkout) namesake(row matrix.Row, base, selector string) string {
 // its file holds no other.
 type Variant struct {
 	Name   string
-	Recipe pyjson.Object
+	Recipe ordered.Object
 }
 
 // Variants returns the recipes that a source of kind SRTRecipe may give a target.

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // flagOf returns the index of the last argument that means the same as an option, or -1.
@@ -40,7 +41,7 @@ func (r *resolver) checkOptionFlags(b *builder) {
 		if i < 0 {
 			continue
 		}
-		if given := strings.Join(values(b.args[i].words), " "); given != asWord(option.Value) {
+		if given := strings.Join(model.FlagValues(b.args[i].words), " "); given != asWord(option.Value) {
 			r.faults.Add(r.row.Place, "unused-options",
 				fmt.Sprintf("%s is %s, and the option %s is %s; the engine's versions differ in which wins", b.preset.optionFlags[option.Key], given, option.Key, asWord(option.Value)),
 				"remove one of them from "+r.recipeFile())
@@ -49,7 +50,7 @@ func (r *resolver) checkOptionFlags(b *builder) {
 }
 
 // allOptions returns the options of the file, and then those that arguments set.
-func (b *builder) allOptions() pyjson.Object {
+func (b *builder) allOptions() ordered.Object {
 	options := slices.Clone(b.options)
 	var words []string
 	for _, a := range b.args {
@@ -60,9 +61,9 @@ func (b *builder) allOptions() pyjson.Object {
 		if b.preset.setOption == "" || b.flag(word) != b.preset.setOption {
 			continue
 		}
-		if given := values(words[i:]); len(given) > 0 {
+		if given := model.FlagValues(words[i:]); len(given) > 0 {
 			key, value, _ := strings.Cut(given[0], "=")
-			options = append(options, pyjson.Member{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
+			options = append(options, ordered.Member{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
 		}
 	}
 	return options

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // An Override changes the workers' launch after the recipe has had its say.
@@ -33,18 +34,18 @@ func (o Override) Flags() []string {
 
 // Spell returns the override as it made this command, with nothing under On and Off.
 func (p Preset) Spell(o Override, command []string) Override {
-	return p.spell(o, func(later opposite) bool {
-		return slices.Contains(command, later.off) || slices.Contains(command, later.on)
+	return p.spell(o, func(later model.Opposite) bool {
+		return slices.Contains(command, later.Off) || slices.Contains(command, later.On)
 	})
 }
 
 // spell returns the override with its on/off flags among Args and Drop. To leave
 // a flag out does not turn it off where the engine has it on by default, so a
 // flag that has an opposite is replaced by that.
-func (p Preset) spell(o Override, has func(opposite) bool) Override {
+func (p Preset) spell(o Override, has func(model.Opposite) bool) Override {
 	spelled := Override{Args: slices.Clone(o.Args), Drop: slices.Clone(o.Drop), Env: o.Env}
 	for _, flag := range slices.Concat(o.On, o.Off) {
-		if words := p.switched(flag, slices.Contains(o.On, flag), has); words != nil {
+		if words := p.Switched(flag, slices.Contains(o.On, flag), has); words != nil {
 			spelled.Args = append(spelled.Args, words)
 		} else {
 			spelled.Drop = append(spelled.Drop, flag)
@@ -82,7 +83,7 @@ func Literal(text string) string {
 }
 
 func (b *builder) override(o Override) {
-	o = b.preset.spell(o, func(later opposite) bool { return b.Since(later.since) })
+	o = b.preset.spell(o, func(later model.Opposite) bool { return b.Since(later.Since) })
 	if len(o.Args)+len(o.Drop) > 0 {
 		l := layer{drop: o.Drop}
 		for _, words := range o.Args {

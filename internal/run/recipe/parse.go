@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // parseRecipe reads a project's recipe. engines are the names of the presets.
@@ -59,7 +60,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 		Install:     p.Get("install").Text(),
 		GPUs:        GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
 		Simulated:   p.Get("simulated").Bool(),
-		spelling:    parseSpelling(p),
+		Spelling:    model.ParseSpelling(p),
 		asking:      r.parseAsking(p.Get("ask-flags")),
 		apiKey:      p.Get("api-key").Strings(),
 		imageShell:  p.Get("image-shell").Bool(),
@@ -84,7 +85,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 func (r *recipe) read(f *yamlnode.Fields) {
 	r.common = parseLayer(f)
 	roles := f.Get("roles").Fields()
-	for _, role := range []string{RoleWorker, RolePrefill, RoleDecode, RoleRouter} {
+	for _, role := range []string{model.RoleWorker, model.RolePrefill, model.RoleDecode, model.RoleRouter} {
 		if node := roles.Get(role); node != nil {
 			fields := node.Fields()
 			if r.roles == nil {
@@ -97,7 +98,7 @@ func (r *recipe) read(f *yamlnode.Fields) {
 	roles.Done()
 
 	routes := f.Get("routes").Fields()
-	r.routes = Routes{route(routes.Get("health")), route(routes.Get("metrics")), route(routes.Get("reset")), route(routes.Get("version"))}
+	r.routes = model.Routes{route(routes.Get("health")), route(routes.Get("metrics")), route(routes.Get("reset")), route(routes.Get("version"))}
 	routes.Done()
 	timeouts := f.Get("timeouts").Fields()
 	r.timeouts = Timeouts{duration(timeouts.Get("fetch")), duration(timeouts.Get("boot")), duration(timeouts.Get("point")), duration(timeouts.Get("idle"))}
@@ -131,11 +132,11 @@ func parseBody(f *yamlnode.Fields) step {
 		case yamlnode.List:
 			s.steps, open = append(s.steps, step{words: parseWords(item)}), false
 		default:
-			if word := parseWord(item); open && !isFlag(item.Scalar()) {
+			if word := parseWord(item); open && !model.IsFlag(item.Scalar()) {
 				last := &s.steps[len(s.steps)-1]
 				last.words = append(last.words, word)
 			} else {
-				s.steps, open = append(s.steps, step{words: []template{word}}), isFlag(item.Scalar())
+				s.steps, open = append(s.steps, step{words: []template{word}}), model.IsFlag(item.Scalar())
 			}
 		}
 	}
@@ -149,7 +150,7 @@ func parseBlock(node *yamlnode.Node) step {
 	if condition != nil {
 		s.when = compile(condition, condition.Scalar(), expr.AsBool())
 	}
-	s.each = each.OneOf(RoleWorker, RolePrefill, RoleDecode)
+	s.each = each.OneOf(model.RoleWorker, model.RolePrefill, model.RoleDecode)
 	if condition == nil && each == nil {
 		node.Fail("bad-argument", "a mapping among args needs if or each", "write {if: conc >= 32, args: [...]}, or quote an argument that holds a colon")
 		return s

@@ -12,13 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
 
 // everyProcess returns each distinct process that a preset launches, over all
 // the settings that it supports, for an engine of this version.
-func everyProcess(t *testing.T, engine, version string) (all []Process) {
+func everyProcess(t *testing.T, engine, version string) (all []model.Process) {
 	t.Helper()
 	items := []string{"tp: 1", "tp: 8", "tp: 1, pp: 2", "tp: 4, pp: 2", "tp: 8, dcp-size: 2", "tp: 4, pcp-size: 2", "tp: 8, ep: 4", "tp: 8, ep: 8", "tp: 8, ep: 8, dp-attn: true"}
 	for _, worker := range []string{"tp: 4, ep: 1, dp-attn: false", "tp: 16, ep: 1, dp-attn: false", "tp: 16, ep: 16, dp-attn: true"} {
@@ -33,8 +34,8 @@ func everyProcess(t *testing.T, engine, version string) (all []Process) {
 			return
 		}
 		for _, p := range r.Launch.Processes {
-			p = p.Filled(madeUpValues(p))
-			if !slices.ContainsFunc(all, func(other Process) bool { return slices.Equal(other.Command, p.Command) }) {
+			p = Filled(p, madeUpValues(p))
+			if !slices.ContainsFunc(all, func(other model.Process) bool { return slices.Equal(other.Command, p.Command) }) {
 				all = append(all, p)
 			}
 		}
@@ -91,10 +92,10 @@ func TestRealParsersTakeEveryLaunch(t *testing.T) {
 	for _, tc := range []struct {
 		pkg, engine, role, variable string
 	}{
-		{"vllm", "vllm", RoleWorker, "INFERSWEEP_VLLM_PYTHON"},
-		{"sglang", "sglang", RoleWorker, "INFERSWEEP_SGLANG_PYTHON"},
-		{"vllm-router", "vllm", RoleRouter, "INFERSWEEP_VLLM_ROUTER_PYTHON"},
-		{"sglang-router", "sglang", RoleRouter, "INFERSWEEP_SGLANG_ROUTER_PYTHON"},
+		{"vllm", "vllm", model.RoleWorker, "INFERSWEEP_VLLM_PYTHON"},
+		{"sglang", "sglang", model.RoleWorker, "INFERSWEEP_SGLANG_PYTHON"},
+		{"vllm-router", "vllm", model.RoleRouter, "INFERSWEEP_VLLM_ROUTER_PYTHON"},
+		{"sglang-router", "sglang", model.RoleRouter, "INFERSWEEP_SGLANG_ROUTER_PYTHON"},
 	} {
 		t.Run(tc.pkg, func(t *testing.T) {
 			for _, python := range programsIn(t, tc.variable) {
@@ -119,7 +120,7 @@ func checkParser(t *testing.T, python, pkg, engine, role string) {
 	preset, _ := LookupPreset(engine)
 	var launches [][]string
 	for _, p := range everyProcess(t, engine, release) {
-		if (p.Role == RoleRouter) == (role == RoleRouter) {
+		if (p.Role == model.RoleRouter) == (role == model.RoleRouter) {
 			launches = append(launches, p.Command[len(preset.asking.programs[role]):])
 		}
 	}
@@ -149,7 +150,7 @@ func checkParser(t *testing.T, python, pkg, engine, role string) {
 func checkSwitches(t *testing.T, preset Preset, release string, switches map[string][]string, flags []string) {
 	t.Helper()
 	for flag, opposites := range switches {
-		off := preset.switched(flag, false, func(o opposite) bool { return parseVersion(release).since(o.since) })
+		off := preset.Switched(flag, false, func(o model.Opposite) bool { return parseVersion(release).since(o.Since) })
 		switch {
 		case len(opposites) > 0 && (len(off) != 1 || !slices.Contains(opposites, off[0])):
 			t.Errorf("%s %s: %s is turned off by %q, and the preset passes %q", preset.Name, release, flag, opposites, off)

@@ -3,6 +3,7 @@ package recipe
 import (
 	"fmt"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -11,19 +12,19 @@ import (
 type team struct {
 	role    string
 	workers int
-	catalog.Parallelism
+	catalog.Sizes
 }
 
 func teams(row matrix.Row) []team {
 	switch {
 	case !row.MultiNode():
-		return []team{{RoleWorker, 1, row.Parallelism}}
+		return []team{{model.RoleWorker, 1, row.Sizes}}
 	case row.Decode.NumWorker == 0:
-		return []team{{RoleWorker, row.Prefill.NumWorker, row.Prefill.Parallelism}}
+		return []team{{model.RoleWorker, row.Prefill.NumWorker, row.Prefill.Sizes}}
 	}
 	return []team{
-		{RolePrefill, row.Prefill.NumWorker, row.Prefill.Parallelism},
-		{RoleDecode, row.Decode.NumWorker, row.Decode.Parallelism},
+		{model.RolePrefill, row.Prefill.NumWorker, row.Prefill.Sizes},
+		{model.RoleDecode, row.Decode.NumWorker, row.Decode.Sizes},
 	}
 }
 
@@ -35,7 +36,7 @@ type placer struct {
 }
 
 // place returns the processes of one worker, without their commands.
-func (p *placer) place(t team, index int) ([]Process, error) {
+func (p *placer) place(t team, index int) ([]model.Process, error) {
 	gpus, nodes := t.WorkerGPUs(), 1
 	if p.perNode > 0 && gpus > p.perNode {
 		if gpus%p.perNode != 0 {
@@ -43,12 +44,12 @@ func (p *placer) place(t team, index int) ([]Process, error) {
 		}
 		gpus, nodes = p.perNode, gpus/p.perNode
 	}
-	processes := make([]Process, nodes)
+	processes := make([]model.Process, nodes)
 	for rank := range processes {
 		if p.perNode > 0 && p.used+gpus > p.perNode {
 			p.node, p.used = p.node+1, 0
 		}
-		processes[rank] = Process{Role: t.role, Index: index, Rank: rank, Node: p.node, FirstGPU: p.used, GPUs: gpus}
+		processes[rank] = model.Process{Role: t.role, Index: index, Rank: rank, Node: p.node, FirstGPU: p.used, GPUs: gpus}
 		p.used += gpus
 	}
 	return processes, nil

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // describe is the whole launch as text, a process a line.

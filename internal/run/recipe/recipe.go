@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A recipe is one parsed file: a project's recipe, or a preset.
@@ -29,7 +30,7 @@ type recipe struct {
 	endpoint   template
 	common     layer
 	roles      map[string]layer
-	routes     Routes
+	routes     model.Routes
 	timeouts   Timeouts
 	bench      []loadSetting
 	replay     []loadSetting
@@ -80,7 +81,7 @@ type Preset struct {
 	GPUs      GPUUse
 	Simulated bool
 
-	spelling
+	model.Spelling
 	asking asking
 	// apiKey has the flags and variables that make the engine ask requests for a key.
 	apiKey     []string
@@ -104,17 +105,6 @@ const (
 	GPUsUnused   GPUUse = "unused"
 )
 
-// Routes are the paths that an engine serves besides its OpenAI API.
-type Routes struct {
-	Health  string `json:"health,omitempty"`
-	Metrics string `json:"metrics,omitempty"`
-	// Reset empties the prefix cache when it is posted to. It is called only
-	// before a trace or a dataset, on an engine that has served others.
-	Reset string `json:"reset,omitempty"`
-	// Version answers with JSON that has a "version" or a "build_info".
-	Version string `json:"version,omitempty"`
-}
-
 // Timeouts are the deadlines of a job's phases. Zero means the default.
 type Timeouts struct {
 	// Fetch is for getting the image and the weights.
@@ -128,12 +118,3 @@ type Timeouts struct {
 }
 
 var defaultTimeouts = Timeouts{Fetch: 4 * time.Hour, Boot: time.Hour, Point: 2 * time.Hour, Idle: 30 * time.Minute}
-
-// The roles of a deployment. A single-node row has one worker; a multi-node row
-// has workers, or prefill and decode workers, and a router if there are several.
-const (
-	RoleWorker  = "worker"
-	RolePrefill = "prefill"
-	RoleDecode  = "decode"
-	RoleRouter  = "router"
-)

@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
@@ -33,7 +34,7 @@ type Target struct {
 
 // Resolved is how one point is launched and measured.
 type Resolved struct {
-	Launch   Launch
+	Launch   model.Launch
 	Preset   Preset
 	Bench    load.Spec
 	Eval     Eval    // of an eval-only row
@@ -92,7 +93,7 @@ func (r *recipe) base(framework string) *recipe {
 		base := &recipe{preset: Preset{Name: engineEndpoint, GPUs: GPUsUnused}}
 		if known != nil {
 			// The cache of a server that others may be using is left alone.
-			base.routes, base.bench = Routes{Metrics: known.routes.Metrics, Version: known.routes.Version}, known.bench
+			base.routes, base.bench = model.Routes{Metrics: known.routes.Metrics, Version: known.routes.Version}, known.bench
 		}
 		return base
 	case r.own, known == nil && len(r.common.command) > 0:
@@ -120,9 +121,9 @@ func (r *resolver) recipeFile() string {
 func (r *resolver) resolve() Resolved {
 	base, own := r.base, r.recipe
 	out := Resolved{Preset: base.preset, File: own.place.File}
-	out.Launch = Launch{
+	out.Launch = model.Launch{
 		Engine: base.preset.Name,
-		Routes: Routes{
+		Routes: model.Routes{
 			Health:  cmp.Or(own.routes.Health, base.routes.Health),
 			Metrics: cmp.Or(own.routes.Metrics, base.routes.Metrics),
 			Reset:   cmp.Or(own.routes.Reset, base.routes.Reset),
@@ -206,7 +207,7 @@ func (r *resolver) scope(t team) scope {
 		Framework: row.Framework, Runner: row.Runner, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg, KVTransfer: row.KVP2PTransfer,
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
 		KVOffloading: cmp.Or(row.KVOffloading, "none"), TotalCPUDRAMGB: row.TotalCPUDRAMGB,
-		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttn,
+		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttention,
 		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix, ShareBoot: r.shareBoot,
 		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
 	}
@@ -230,7 +231,7 @@ func (r *resolver) scope(t team) scope {
 
 // processes builds the launch. It tells replay, which may be nil, the acceptance
 // length of the last worker, which is one that decodes.
-func (r *resolver) processes(all []team, replay *Replay) []Process {
+func (r *resolver) processes(all []team, replay *Replay) []model.Process {
 	workers, total := map[string]int{}, 0
 	for _, t := range all {
 		workers[t.role] = t.workers
@@ -240,7 +241,7 @@ func (r *resolver) processes(all []team, replay *Replay) []Process {
 	if r.row.MultiNode() {
 		nodes.perNode = r.target.GPUsPerNode
 	}
-	var out []Process
+	var out []model.Process
 	for _, t := range all {
 		for index := range t.workers {
 			ranks, err := nodes.place(t, index)
@@ -259,10 +260,10 @@ func (r *resolver) processes(all []team, replay *Replay) []Process {
 	if total == 1 {
 		return out
 	}
-	router, b := Process{Role: RoleRouter}, r.builder(all[0], workers)
-	b.Role, b.Disagg = RoleRouter, len(all) > 1
-	b.apply(r.base.roles[RoleRouter], true)
-	b.apply(r.recipe.roles[RoleRouter], false)
+	router, b := model.Process{Role: model.RoleRouter}, r.builder(all[0], workers)
+	b.Role, b.Disagg = model.RoleRouter, len(all) > 1
+	b.apply(r.base.roles[model.RoleRouter], true)
+	b.apply(r.recipe.roles[model.RoleRouter], false)
 	b.finish(&router)
 	r.checkProcess(b, router)
 	return append(out, router)
@@ -270,7 +271,7 @@ func (r *resolver) processes(all []team, replay *Replay) []Process {
 
 // worker builds one process of a worker. A golden acceptance length depends on
 // the launch's draft length, so that launch is built a second time with it.
-func (r *resolver) worker(b *builder, p Process, replay *Replay) Process {
+func (r *resolver) worker(b *builder, p model.Process, replay *Replay) model.Process {
 	build := func() {
 		b = newBuilder(b.scope, b.preset, b.workers)
 		b.apply(r.base.common, true)
@@ -297,7 +298,7 @@ func (r *resolver) builder(t team, workers map[string]int) *builder {
 }
 
 // checkProcess reports a process that could not work as the worker will use it.
-func (r *resolver) checkProcess(b *builder, p Process) {
+func (r *resolver) checkProcess(b *builder, p model.Process) {
 	at := b.place
 	switch {
 	case len(b.command) == 0:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // Runnable returns a process of the launch, already [Process.Filled], as it is to
@@ -18,12 +19,12 @@ import (
 //   - to read the start-up file of an image that sets its library paths there.
 //
 // The shell reads only names and quoted text, and is replaced by the program.
-func (l Launch) Runnable(p Process, inContainer bool) Process {
+func Runnable(l model.Launch, p model.Process, inContainer bool) model.Process {
 	program, imageShell := "sh", inContainer && l.ImageShell
 	if imageShell {
 		program = "bash"
 	}
-	if !imageShell && len(p.Unset) == 0 && len(referencedSecrets([]Process{p})) == 0 {
+	if !imageShell && len(p.Unset) == 0 && len(referencedSecrets([]model.Process{p})) == 0 {
 		return p
 	}
 	var script, plain []string

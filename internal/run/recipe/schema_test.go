@@ -14,7 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 )
@@ -85,9 +85,9 @@ func TestSchemaAndParserAgree(t *testing.T) {
 }
 
 func TestSchemaListsWhatTheCodeHas(t *testing.T) {
-	fields := dig(must(pyjson.Decode(Schema())), "properties")
+	fields := dig(must(ordered.Decode(Schema())), "properties")
 	names := func(v any) (out []string) {
-		mapping, _ := v.(pyjson.Object)
+		mapping, _ := v.(ordered.Object)
 		for _, m := range mapping {
 			out = append(out, m.Key)
 		}

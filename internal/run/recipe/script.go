@@ -17,6 +17,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -31,18 +32,6 @@ const (
 	// own name spells out the row, and can be too long for a file.
 	ScriptResult = "infersweep-result.json"
 )
-
-// A Script is one of upstream's, which boots the engine and measures one point
-// by itself. The launch's only process runs it.
-type Script struct {
-	Path string `json:"path"`
-	// Digest covers the script, its library and upstream's client.
-	Digest string `json:"digest"`
-	// NeedsAIPerf is set if the script installs upstream's fork of AIPerf from
-	// [AIPerfDir], and LacksAIPerf if that is empty too.
-	NeedsAIPerf bool `json:"needs_aiperf,omitempty"`
-	LacksAIPerf bool `json:"-"`
-}
 
 // scriptPaths returns where the script of a single-node row may be, best first.
 func scriptPaths(row matrix.Row) []string {
@@ -76,9 +65,9 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 	if err != nil {
 		return refuse(t, faults, "unreadable", "has a script that cannot be read: "+err.Error(), "make it readable")
 	}
-	r := foreign(Launch{
-		Engine: engineScript, Workspace: true, Script: &Script{Path: paths[i], Digest: digest}, Routes: Routes{Health: "/health"},
-		Processes: []Process{{Role: RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: ScriptEnv(t)}},
+	r := foreign(model.Launch{
+		Engine: engineScript, Workspace: true, Script: &model.Script{Path: paths[i], Digest: digest}, Routes: model.Routes{Health: "/health"},
+		Processes: []model.Process{{Role: model.RoleWorker, GPUs: t.Row.GPUs(), Command: []string{"bash", paths[i]}, Env: ScriptEnv(t)}},
 	}, path.Join(c.root, paths[i]))
 	if t.Row.Agentic() {
 		r.Launch.Script.NeedsAIPerf, r.Launch.Script.LacksAIPerf = true, !c.has(AIPerfDir+"/pyproject.toml")
@@ -119,7 +108,7 @@ func ScriptEnv(t Target) map[string]string {
 		"FRAMEWORK": row.Framework, "PRECISION": row.Precision, "SPEC_DECODING": row.SpecDecoding, "RECIPE_FINGERPRINT": row.Fingerprint(),
 		"ISL": n(row.ISL), "OSL": n(row.OSL), "MAX_MODEL_LEN": n(row.MaxModelLen), "CONC": n(t.Conc), "RANDOM_RANGE_RATIO": "0.8",
 		"TP": n(row.TP), "PP_SIZE": n(row.PP), "DCP_SIZE": n(row.DCPSize), "PCP_SIZE": n(row.PCPSize), "EP_SIZE": n(row.EP),
-		"DP_ATTENTION": strconv.FormatBool(row.DPAttn), "DISAGG": strconv.FormatBool(row.Disagg), "GPU_COUNT": n(row.GPUs()),
+		"DP_ATTENTION": strconv.FormatBool(row.DPAttention), "DISAGG": strconv.FormatBool(row.Disagg), "GPU_COUNT": n(row.GPUs()),
 		"SCENARIO_TYPE": string(row.Scenario), "SCENARIO_SUBDIR": scenarioFolder(row), "IS_AGENTIC": "0", "RUN_EVAL": eval, "EVAL_ONLY": eval,
 		"KV_OFFLOADING": "", "KV_OFFLOAD_BACKEND": "", "KV_OFFLOAD_BACKEND_METADATA": "", "TOTAL_CPU_DRAM_GB": "0", "DURATION": "3600",
 		"ROUTER_METADATA": componentJSON(row.Router), "KV_P2P_TRANSFER": row.KVP2PTransfer, "REQUIRE_POWER": "0",
@@ -149,11 +138,11 @@ func componentJSON(c *catalog.Component) string {
 
 // Snapshot copies what scripts read of the project to the new folder dir, and
 // checks that it is what they were resolved from.
-func Snapshot(project fs.FS, dir string, scripts []Script) error {
+func Snapshot(project fs.FS, dir string, scripts []model.Script) error {
 	c := openCheckout(project)
 	// No single-node script reads the first, and each job gets a copy.
 	unread := []string{"benchmarks/multi_node"}
-	if !slices.ContainsFunc(scripts, func(s Script) bool { return s.NeedsAIPerf }) {
+	if !slices.ContainsFunc(scripts, func(s model.Script) bool { return s.NeedsAIPerf }) {
 		unread = append(unread, AIPerfDir)
 	}
 	for _, top := range []string{"benchmarks", "utils", "golden_al_distribution"} {
@@ -164,7 +153,7 @@ func Snapshot(project fs.FS, dir string, scripts []Script) error {
 			return fmt.Errorf("copy the checkout into the run: %w", err)
 		}
 	}
-	checked := map[Script]bool{}
+	checked := map[model.Script]bool{}
 	for _, script := range scripts {
 		if checked[script] {
 			continue

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 const (
@@ -191,7 +192,7 @@ func checkSecrets(t Target, r Resolved, faults *diag.List) {
 }
 
 // referencedSecrets returns the variables that the processes name as ${secrets.NAME}.
-func referencedSecrets(processes []Process) (names []string) {
+func referencedSecrets(processes []model.Process) (names []string) {
 	for _, p := range processes {
 		for _, text := range slices.AppendSeq(slices.Clone(p.Command), maps.Values(p.Env)) {
 			for _, m := range secretReference.FindAllStringSubmatch(text, -1) {

@@ -73,9 +73,9 @@ args: ["--api-key=${secrets.KEY}", "${ secrets.PW }", "$KEY", ""]`)
 	if len(faults) > 0 || !slices.Equal(r.Launch.Secrets, []string{"KEY", "PW"}) {
 		t.Fatalf("the secrets are %v\n%s", r.Launch.Secrets, faults.Text())
 	}
-	p := r.Launch.Processes[0].Filled(map[string]string{LatePort: "1"})
+	p := Filled(r.Launch.Processes[0], map[string]string{LatePort: "1"})
 	p.Unset = []string{"GONE"}
-	p = r.Launch.Runnable(p, false)
+	p = Runnable(r.Launch, p, false)
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", shell.Line(p.Env, p.Command))
 	cmd.Env = append(cmd.Environ(), "KEY="+value, "PW=pw", "GONE=inherited")
 	out, err := cmd.Output()
@@ -95,10 +95,10 @@ func TestASecretCannotBeNamedWhereNothingFillsItIn(t *testing.T) {
 func TestTensorRTLLMStartsThroughItsImagesShell(t *testing.T) {
 	r, _ := resolveText(oneRow(t, "trt", "tp: 1, conc-list: [8]"), "")
 	p := r.Launch.Processes[0]
-	if got := r.Launch.Runnable(p, true).Command; !slices.Equal(got, append([]string{"bash", "-c", `exec "$@"`, "bash"}, p.Command...)) {
+	if got := Runnable(r.Launch, p, true).Command; !slices.Equal(got, append([]string{"bash", "-c", `exec "$@"`, "bash"}, p.Command...)) {
 		t.Errorf("in a container: %q", got)
 	}
-	if got := r.Launch.Runnable(p, false).Command; !slices.Equal(got, p.Command) {
+	if got := Runnable(r.Launch, p, false).Command; !slices.Equal(got, p.Command) {
 		t.Errorf("outside one: %q", got)
 	}
 }

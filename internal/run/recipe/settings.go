@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A rowSetting is a field of a row that labels a point, and that therefore the
@@ -33,7 +35,7 @@ func settingNames() []string {
 // size returns the number after one of these flags, or 1.
 func (b *builder) size(flags ...string) int {
 	for _, a := range b.args {
-		if given := values(a.words); slices.Contains(flags, b.flag(a.words[0])) && len(given) > 0 {
+		if given := model.FlagValues(a.words); slices.Contains(flags, b.flag(a.words[0])) && len(given) > 0 {
 			n, _ := strconv.Atoi(given[0])
 			return max(n, 1)
 		}
@@ -66,7 +68,7 @@ func (r *resolver) checkSettings(b *builder) {
 		b.used["kv_p2p_transfer"] = true // only a preset that moves the cache can move it the wrong way
 	}
 	// A decode worker keeps no prefixes to offload.
-	if b.used["kv_offload_backend"] || b.used["total_cpu_dram_gb"] || b.Role == RoleDecode {
+	if b.used["kv_offload_backend"] || b.used["total_cpu_dram_gb"] || b.Role == model.RoleDecode {
 		b.used["kv_offloading"] = true
 	}
 	for _, s := range b.settings() {

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
@@ -26,28 +27,16 @@ const (
 	configFileSetting = "CONFIG_FILE"
 )
 
-// An SRTJob is a recipe of srt-slurm, which starts the engines and the client in
-// a Slurm job of its own. Its launch has no processes.
-type SRTJob struct {
-	// Recipe is the chosen variant, less its name and concurrencies.
-	Recipe pyjson.Object `json:"recipe"`
-	// SetupScript is the pool's, which takes the place of the recipe's own.
-	SetupScript string `json:"setup_script,omitempty"`
-	// Nodes is how many the workers take, and GPUs how many on each.
-	Nodes int `json:"nodes"`
-	GPUs  int `json:"gpus"`
-}
-
-// For returns the recipe that measures these concurrencies, and waits so long for the boot.
-func (j *SRTJob) For(name string, concs []int, boot time.Duration) pyjson.Object {
+// SRTRecipeFor returns the recipe that measures these concurrencies, and waits so long for the boot.
+func SRTRecipeFor(j *model.SRTJob, name string, concs []int, boot time.Duration) ordered.Object {
 	words := make([]string, len(concs))
 	for i, conc := range concs {
 		words[i] = strconv.Itoa(conc)
 	}
-	return overlay(j.Recipe, pyjson.Object{
+	return overlay(j.Recipe, ordered.Object{
 		{Key: "name", Value: name},
-		{Key: "benchmark", Value: pyjson.Object{{Key: "concurrencies", Value: strings.Join(words, "x")}}},
-		{Key: "health_check", Value: pyjson.Object{{Key: "max_attempts", Value: max(1, int(boot/variant{Object: j.Recipe}.healthInterval()))}}},
+		{Key: "benchmark", Value: ordered.Object{{Key: "concurrencies", Value: strings.Join(words, "x")}}},
+		{Key: "health_check", Value: ordered.Object{{Key: "max_attempts", Value: max(1, int(boot/variant{Object: j.Recipe}.healthInterval()))}}},
 	})
 }
 
@@ -101,7 +90,7 @@ func (c *checkout) resolveSrtctl(t Target, faults *diag.List) Resolved {
 		return refuse(t, faults, "not-runnable", "sets SYNTHETIC_ACCEPTANCE, for which upstream's launcher rewrites the recipe", "put the acceptance into the recipe and remove the setting")
 	}
 	v := variants[0]
-	r := foreign(Launch{Engine: EngineSrtctl, SRT: v.job(t)}, path.Join(c.root, paths[i]))
+	r := foreign(model.Launch{Engine: EngineSrtctl, SRT: v.job(t)}, path.Join(c.root, paths[i]))
 	r.Preset.Install = "clone NVIDIA/srt-slurm to " + srtSlurmDir + ", and install it as its README says"
 	// Upstream's launchers allow two hours.
 	r.Timeouts.Boot = max(2*time.Hour, time.Duration(v.count("health_check", "max_attempts"))*v.healthInterval())
@@ -119,9 +108,9 @@ func (v variant) measures(row matrix.Row) error {
 	return nil
 }
 
-func (v variant) job(t Target) *SRTJob {
-	j := &SRTJob{
-		Recipe:      overlay(v.Object, pyjson.Object{{Key: "name"}, {Key: "benchmark", Value: pyjson.Object{{Key: "concurrencies"}}}}),
+func (v variant) job(t Target) *model.SRTJob {
+	j := &model.SRTJob{
+		Recipe:      overlay(v.Object, ordered.Object{{Key: "name"}, {Key: "benchmark", Value: ordered.Object{{Key: "concurrencies"}}}}),
 		SetupScript: t.SetupScript,
 		GPUs:        max(1, cmp.Or(v.count("resources", "gpus_per_node"), t.GPUsPerNode)),
 	}

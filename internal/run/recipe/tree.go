@@ -1,7 +1,7 @@
 package recipe
 
 import (
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
@@ -61,16 +61,16 @@ func (s scope) tree(t *tree) any {
 		}
 		return items
 	case yamlnode.Mapping:
-		return s.merge(pyjson.Object{}, t)
+		return s.merge(ordered.Object{}, t)
 	}
 	return t.constant
 }
 
 // merge sets the keys of a mapping in into. Nested mappings merge too.
-func (s scope) merge(into pyjson.Object, mapping *tree) pyjson.Object {
+func (s scope) merge(into ordered.Object, mapping *tree) ordered.Object {
 	for i, key := range mapping.keys {
 		old, _ := into.Get(key)
-		if nested, ok := old.(pyjson.Object); ok && mapping.children[i].kind == yamlnode.Mapping {
+		if nested, ok := old.(ordered.Object); ok && mapping.children[i].kind == yamlnode.Mapping {
 			into.Set(key, s.merge(nested, mapping.children[i]))
 		} else {
 			into.Set(key, s.tree(mapping.children[i]))

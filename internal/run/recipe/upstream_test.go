@@ -14,10 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 func upstreamRows(t *testing.T, keys ...string) (string, []matrix.Row) {
@@ -49,7 +50,7 @@ type recording struct {
 }
 
 // record runs a row's script, with a temporary folder in place of /workspace.
-func record(t *testing.T, clone string, launch Launch) recording {
+func record(t *testing.T, clone string, launch model.Launch) recording {
 	t.Helper()
 	r := recording{dir: t.TempDir(), env: map[string]string{}}
 	write := func(name, text string) {
@@ -95,7 +96,7 @@ func flags(preset Preset, command []string) map[string][]string {
 			continue
 		}
 		flag = (&builder{preset: preset}).flag(word)
-		out[flag] = append(out[flag], values([]string{word})...)
+		out[flag] = append(out[flag], model.FlagValues([]string{word})...)
 	}
 	delete(out, "--host")
 	delete(out, "--port")

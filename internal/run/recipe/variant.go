@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
@@ -118,7 +118,7 @@ func (v variant) misfit(t Target) string {
 		{"dcp-size", v.size("decode-context-parallel-size", "dcp-size"), row.DCPSize},
 		{"pcp-size", v.size("prefill-context-parallel-size"), row.PCPSize},
 		{"ep", ep, max(1, row.EP)},
-		{"dp-attn", dpAttn, row.DPAttn},
+		{"dp-attn", dpAttn, row.DPAttention},
 		{"speculation", v.arg("speculative-config", "speculative-algorithm", "speculative-algo", "method") != "", row.SpecDecoding != "none"},
 		{"CONC", cmp.Or(v.text("benchmark", "env", "CONC"), conc), conc},
 		{"KV_OFFLOADING", cmp.Or(v.text("benchmark", "env", "KV_OFFLOADING"), row.KVOffloading, "none"), cmp.Or(row.KVOffloading, "none")},
@@ -143,7 +143,7 @@ func (v variant) needs() string {
 	}
 	services, _ := dig(v.Object, "services").([]any)
 	for _, m := range v.mapping("services") {
-		services = append(services, overlay(pyjson.Object{{Key: "name", Value: m.Key}}, v.mapping("services", m.Key)))
+		services = append(services, overlay(ordered.Object{{Key: "name", Value: m.Key}}, v.mapping("services", m.Key)))
 	}
 	for _, service := range services {
 		if dig(service, "enabled") != false {

@@ -3,7 +3,7 @@ package sweep
 import (
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestAnImageMustHaveAPartInItsPoints(t *testing.T) {
@@ -24,7 +24,7 @@ func TestAnImageMustHaveAPartInItsPoints(t *testing.T) {
 			t.Setenv(ownImageVariable, tc.runsIn)
 			var job Planned
 			job.ImageName, job.Simulated = tc.image, tc.simulated
-			job.Launch.Processes = []recipe.Process{{Command: tc.command}}
+			job.Launch.Processes = []model.Process{{Command: tc.command}}
 			if got := job.imageUnused(); got != tc.unused {
 				t.Errorf("imageUnused is %v", got)
 			}

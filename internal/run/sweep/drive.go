@@ -10,8 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // Options say how a run is driven.
@@ -41,8 +43,8 @@ type Update struct {
 	// Changed is set if the state or the point differs from the last update's.
 	Changed bool
 	// Finished holds the points that got a result since then.
-	Finished []result.Record
-	Evals    []result.EvalRecord
+	Finished []model.Point
+	Evals    []model.Eval
 	// Retrying is set on a failure after which the job starts again.
 	Retrying bool
 }
@@ -103,7 +105,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Folder.Append(result.Event{State: result.StateMeasuring}); err != nil && !onlyCancels {
+	if err := s.Folder.Append(runfolder.Event{State: runfolder.StateMeasuring}); err != nil && !onlyCancels {
 		return err
 	}
 	ctx, d.stop = context.WithCancelCause(ctx)
@@ -112,7 +114,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	over := make(chan struct{})
 	var watcher sync.WaitGroup
 	watcher.Go(func() { d.watch(over) })
-	var state result.State
+	var state runfolder.State
 	if o.Steer != nil {
 		state, err = d.steer(ctx)
 	} else {
@@ -131,7 +133,7 @@ func (s *Sweep) unfinished() ([]*job, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(missing) > 0 || j.last.State != result.StateDone {
+		if len(missing) > 0 || j.last.State != runfolder.StateDone {
 			todo = append(todo, j)
 		}
 	}
@@ -186,26 +188,26 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 }
 
 // finish writes the aggregate and the run's last state.
-func (d *driver) finish(state result.State) error {
-	if err := errors.Join(d.Folder.WriteAggregate(), d.Folder.WriteEvalAggregate()); err != nil {
+func (d *driver) finish(state runfolder.State) error {
+	if err := errors.Join(d.Folder.WriteAggregate(), lmeval.WriteAggregate(d.Folder)); err != nil {
 		return err
 	}
-	return d.Folder.Append(result.Event{State: state})
+	return d.Folder.Append(runfolder.Event{State: state})
 }
 
 // state says how a run ended whose jobs were all planned ahead.
-func (d *driver) state(stopped error) result.State {
-	state, planned := result.StateDone, 0
+func (d *driver) state(stopped error) runfolder.State {
+	state, planned := runfolder.StateDone, 0
 	for _, j := range d.jobs {
-		if planned += len(j.Points); j.last.State != result.StateDone {
-			state = result.StateFailed
+		if planned += len(j.Points); j.last.State != runfolder.StateDone {
+			state = runfolder.StateFailed
 		}
 	}
 	switch {
-	case state != result.StateDone && stopped != nil && !errors.Is(stopped, errFailFast) && !errors.Is(stopped, errCanaryFailed):
-		state = result.StateInterrupted
+	case state != runfolder.StateDone && stopped != nil && !errors.Is(stopped, errFailFast) && !errors.Is(stopped, errCanaryFailed):
+		state = runfolder.StateInterrupted
 	case planned < d.Folder.Run.Points+d.Folder.Run.Evals: // some were refused
-		state = result.StateFailed
+		state = runfolder.StateFailed
 	}
 	return state
 }
@@ -215,7 +217,7 @@ func (d *driver) state(stopped error) result.State {
 func (s *Sweep) Cancel(ctx context.Context) error {
 	for {
 		events, err := s.readEvents()
-		if _, state := result.Status(events); err != nil || state.Final() {
+		if _, state := runfolder.Status(events); err != nil || state.Final() {
 			return err
 		}
 		cancelled, cancel := context.WithCancelCause(ctx)

@@ -3,22 +3,21 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // EvalInputs are what the eval-only rows of a plan need.
@@ -64,8 +63,8 @@ func (p *planner) makeEval(point *worker.Point, row matrix.Row, conc int, r reci
 	point.Name, point.Identity.Conc, point.Eval = fmt.Sprintf("eval-%s-conc%d", row.Workload(), conc), conc, e
 	// The boot's first request takes the route that the eval will.
 	point.Load = load.Spec{Model: r.Bench.Model, ServedModel: r.Bench.ServedModel, Backend: load.ChatBackend}
-	what, err := pyjson.Canonical.Marshal([]any{point.Identity.Fingerprint, conc, e.Eval, digest})
-	point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(what))
+	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, conc, e.Eval, digest)
+	point.Identity.Fingerprint = fingerprint
 	return err
 }
 
@@ -119,9 +118,9 @@ func (p *Plan) evals() (n int) {
 // EvalReport is what a run folder says of its evals.
 type EvalReport struct {
 	// Passed is set if every planned eval passed the gate.
-	Passed  bool                `json:"passed"`
-	Planned int                 `json:"planned"`
-	Records []result.EvalRecord `json:"records,omitzero"`
+	Passed  bool             `json:"passed"`
+	Planned int              `json:"planned"`
+	Records resultjson.Evals `json:"records,omitzero"`
 }
 
 // reportEvals returns nil for a run without evals. It adds those with scores to
@@ -131,14 +130,14 @@ func (s *Sweep) reportEvals(measured map[string]int) (*EvalReport, error) {
 		return nil, nil
 	}
 	evals, err := s.Folder.Evals()
-	r := &EvalReport{Passed: len(evals) == s.Folder.Run.Evals, Planned: s.Folder.Run.Evals, Records: []result.EvalRecord{}}
+	r := &EvalReport{Passed: len(evals) == s.Folder.Run.Evals, Planned: s.Folder.Run.Evals, Records: []model.Eval{}}
 	for _, e := range evals {
-		r.Records, r.Passed = append(r.Records, e.Record), r.Passed && e.Record.Gate.Passed
-		if e.Record.Verdict != result.Failed {
+		r.Records, r.Passed = append(r.Records, e), r.Passed && e.Gate.Passed
+		if e.Verdict != model.Failed {
 			measured[e.Job]++
 		}
 	}
-	slices.SortStableFunc(r.Records, func(a, b result.EvalRecord) int {
+	slices.SortStableFunc(r.Records, func(a, b model.Eval) int {
 		return cmp.Or(cmp.Compare(a.ConfigKey, b.ConfigKey), cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.Conc, b.Conc))
 	})
 	return r, err
@@ -146,7 +145,7 @@ func (s *Sweep) reportEvals(measured map[string]int) (*EvalReport, error) {
 
 // newEvals returns the evals that have ended and have not been told yet. It is
 // called before [driver.newResults], which marks them as told.
-func newEvals(j *job, w *watched, status worker.Status) (records []result.EvalRecord) {
+func newEvals(j *job, w *watched, status worker.Status) (records []model.Eval) {
 	for _, name := range status.Finished[min(w.told, len(status.Finished)):] {
 		if record, err := worker.ReadEval(j.dir, name); record != nil && err == nil {
 			records = append(records, *record)

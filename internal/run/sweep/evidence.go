@@ -3,8 +3,8 @@ package sweep
 import (
 	"encoding/json"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -13,7 +13,7 @@ import (
 type Wanted struct {
 	Row matrix.Row
 	// Identity has no label and no fingerprint, which need the launch.
-	result.Identity
+	model.Identity
 	// LaunchConc is the concurrency that its launch is sized for.
 	LaunchConc int
 }
@@ -36,7 +36,7 @@ func Differs(job worker.Job, point worker.Point, r recipe.Resolved) string {
 		return string(x) == string(y)
 	}
 	if was, is := job.Launch.Script, r.Launch.Script; was != nil && is != nil {
-		job.Launch.Script, r.Launch.Script = &recipe.Script{Path: was.Path}, &recipe.Script{Path: is.Path}
+		job.Launch.Script, r.Launch.Script = &model.Script{Path: was.Path}, &model.Script{Path: is.Path}
 	}
 	switch {
 	case !same(job.Launch, r.Launch):

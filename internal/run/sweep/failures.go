@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 var (
@@ -20,7 +20,7 @@ func (r Report) Failures() [][]JobReport {
 	var groups [][]JobReport
 	index := map[string]int{}
 	for _, job := range r.Jobs {
-		if job.State != result.StateFailed || job.Cause == nil {
+		if job.State != runfolder.StateFailed || job.Cause == nil {
 			continue
 		}
 		kind := particulars.ReplaceAllString(job.Cause.Message, "") + "\n" + digits.ReplaceAllString(strings.Join(worker.Errors(job.LogTail), "\n"), "")

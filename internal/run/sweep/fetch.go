@@ -13,11 +13,12 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A fetcher gets each thing that jobs need once, and remembers the answer.
@@ -87,13 +88,13 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 				pins += point.Replay.TraceSHA256
 			}
 			if pins != "" {
-				point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(point.Identity.Fingerprint+pins)))
+				point.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(point.Identity.Fingerprint)+pins))))
 			}
 		}
 	}
 	f.faults = f.faults.Sorted()
 	p.Faults = append(p.Faults, f.faults...).Sorted()
-	if err := checkRoom(result.RunsDir, size, "the results"); err != nil {
+	if err := checkRoom(runfolder.RunsDir, size, "the results"); err != nil {
 		return f.faults, diag.WithFix(err, "free some space")
 	}
 	return f.faults, nil

@@ -108,7 +108,7 @@ func (f *fetcher) checkFolder(ctx context.Context, job *Planned, folder string) 
 	switch {
 	case exists(folder):
 		return f.readModel(ctx, folder).CheckCopyOf(f.rowModel(ctx, job))
-	case filepath.IsAbs(folder) && job.Pool.Executor == executor.KindLocal && !job.InContainer() && job.Launch.RunsItsPreset():
+	case filepath.IsAbs(folder) && job.Pool.Executor == executor.KindLocal && !job.InContainer() && recipe.RunsItsPreset(job.Launch):
 		return diag.WithFix(fmt.Errorf("the launch loads %s, which does not exist", folder), "correct the path, or remove it from the recipe")
 	}
 	return nil

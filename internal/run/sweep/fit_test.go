@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
 func vllmJob(kind string, words ...string) *Planned {
-	launch := recipe.Launch{Engine: "vllm", Processes: []recipe.Process{{Role: recipe.RoleWorker, Command: append([]string{"vllm", "serve"}, words...)}}}
+	launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Role: model.RoleWorker, Command: append([]string{"vllm", "serve"}, words...)}}}
 	return &Planned{Job: worker.Job{Launch: launch, Pool: executor.Pool{Executor: kind}}, row: matrix.Row{Config: &catalog.Config{}}}
 }
 

@@ -17,11 +17,12 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // checkLaunch asks the job's own programs whether they take its launch. If they
@@ -57,7 +58,7 @@ func whyUnreached(job *Planned) string {
 
 // sayUnchecked tells a dry run, once for each engine and reason, that its flags were not checked.
 func (f *fetcher) sayUnchecked(job *Planned, why string) {
-	if !f.checkOnly || !job.Launch.HasFlagCheck() {
+	if !f.checkOnly || !recipe.HasFlagCheck(job.Launch) {
 		return
 	}
 	line := fmt.Sprintf("the flags of %s were not checked, because %s", job.Launch.Engine, why)
@@ -96,7 +97,7 @@ func (f *fetcher) reach(ctx context.Context, job *Planned) (localEngine, bool) {
 
 func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 	for _, p := range e.job.Launch.Processes {
-		check, ok := e.job.Launch.FlagCheck(p)
+		check, ok := recipe.FlagCheckOf(e.job.Launch, p)
 		if !ok {
 			f.sayUnchecked(e.job, "the recipe has a command of its own")
 			continue
@@ -134,7 +135,7 @@ func (f *fetcher) checkFlags(ctx context.Context, e localEngine) error {
 func (f *fetcher) knownFlags(ctx context.Context, e localEngine, check recipe.FlagCheck, file string) []string {
 	return f.once("flags "+file, func() fetched {
 		var known []string
-		if result.ReadJSON(file, &known) == nil && len(known) > 0 {
+		if runfolder.ReadJSON(file, &known) == nil && len(known) > 0 {
 			return fetched{flags: known}
 		}
 		f.say("asking " + check.Name + " for its flags, which is done once for each build")
@@ -151,7 +152,7 @@ func (f *fetcher) knownFlags(ctx context.Context, e localEngine, check recipe.Fl
 // keepFlags remembers a program's flags for this plan and, if the disk allows, for later ones.
 func (f *fetcher) keepFlags(file string, known []string) fetched {
 	if filepath.IsAbs(file) && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
-		_ = result.WriteJSON(file, known) // at worst the program is asked again
+		_ = runfolder.WriteJSON(file, known) // at worst the program is asked again
 	}
 	f.done["flags "+file] = fetched{flags: known}
 	return f.done["flags "+file]
@@ -181,8 +182,8 @@ func (e localEngine) flagsFile(help []string) string {
 }
 
 // ask runs a process to its end, and returns all that it printed.
-func (e localEngine) ask(ctx context.Context, p recipe.Process) (string, error) {
-	p = e.job.Launch.Runnable(p, e.image.Ref != "")
+func (e localEngine) ask(ctx context.Context, p model.Process) (string, error) {
+	p = recipe.Runnable(e.job.Launch, p, e.image.Ref != "")
 	if e.image.Ref == "" {
 		return runBriefly(ctx, "", p.Env, p.Command)
 	}

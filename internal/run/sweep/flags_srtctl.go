@@ -10,15 +10,15 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // checkSrtRecipe has the installed srtctl read the recipe that it would be given,
 // since each branch of srt-slurm has a schema of its own.
 func (f *fetcher) checkSrtRecipe(ctx context.Context, job *Planned) error {
-	data, err := pyjson.Style{Indent: 2}.Marshal(job.Launch.SRT.For("check", []int{job.Points[0].Identity.Conc}, job.Timeouts.Boot))
+	data, err := pyjson.Style{Indent: 2}.Marshal(recipe.SRTRecipeFor(job.Launch.SRT, "check", []int{job.Points[0].Identity.Conc}, job.Timeouts.Boot))
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -33,7 +34,7 @@ func installProgram(t *testing.T, name, script string) (calls func() int) {
 }
 
 // launchFaults checks two jobs with this launch, as one run would.
-func launchFaults(t *testing.T, launch recipe.Launch, pool executor.Pool) string {
+func launchFaults(t *testing.T, launch model.Launch, pool executor.Pool) string {
 	t.Helper()
 	f := &fetcher{done: map[string]fetched{}}
 	for range 2 {
@@ -65,7 +66,7 @@ func TestAnUnknownFlagIsFoundByAskingTheEngine(t *testing.T) {
 		{"vllm serve m --gone", executor.KindSlurm, "", 0},         // the nodes may have another build
 		{"env A=1 vllm serve m --gone", executor.KindLocal, "", 0}, // a wrapper may do anything
 	} {
-		launch := recipe.Launch{Engine: "vllm", Processes: []recipe.Process{{Role: recipe.RoleWorker, Command: strings.Fields(tc.command)}}}
+		launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Role: model.RoleWorker, Command: strings.Fields(tc.command)}}}
 		got := launchFaults(t, launch, executor.Pool{Executor: tc.executor})
 		if n := calls(); !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") || n != tc.calls {
 			t.Errorf("%s: want %q after %d calls, got %d and:\n%s", tc.command, tc.want, tc.calls, n, got)
@@ -75,7 +76,7 @@ func TestAnUnknownFlagIsFoundByAskingTheEngine(t *testing.T) {
 
 func TestAForksEngineIsNotAsked(t *testing.T) {
 	calls := installProgram(t, "vllm", parserLikeVLLMs)
-	launch := recipe.Launch{Engine: "vllm", Processes: []recipe.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
+	launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
 	job := &Planned{Job: worker.Job{Launch: launch, Pool: executor.Pool{Executor: executor.KindLocal}, Untrusted: true}}
 	if ok := (&fetcher{done: map[string]fetched{}}).checkLaunch(t.Context(), job); !ok || calls() > 0 {
 		t.Error("it was run outside its job")
@@ -85,7 +86,7 @@ func TestAForksEngineIsNotAsked(t *testing.T) {
 func TestAnEngineThatGivesNoClearAnswerIsNotRefused(t *testing.T) {
 	for _, script := range []string{"echo 'Failed to infer device type'; exit 1", `echo '  --port PORT'; [ "$2" = --help=all ]`} {
 		installProgram(t, "vllm", script)
-		launch := recipe.Launch{Engine: "vllm", Processes: []recipe.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
+		launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
 		if got := launchFaults(t, launch, executor.Pool{Executor: executor.KindLocal}); got != "" {
 			t.Errorf("%s: %s", script, got)
 		}
@@ -108,7 +109,7 @@ func TestSrtctlReadsARecipeBeforeItIsSubmitted(t *testing.T) {
 		{"echo 'srtctl: error: invalid choice'; exit 2", "provider", false, ""},
 	} {
 		installProgram(t, "srtctl", tc.script)
-		launch := recipe.Launch{Engine: recipe.EngineSrtctl, SRT: &recipe.SRTJob{Recipe: pyjson.Object{{Key: tc.key, Value: "a"}}}}
+		launch := model.Launch{Engine: recipe.EngineSrtctl, SRT: &model.SRTJob{Recipe: ordered.Object{{Key: tc.key, Value: "a"}}}}
 		got := launchFaults(t, launch, executor.Pool{Executor: executor.KindSlurm, Srtctl: executor.SrtctlOptions{NoPreflight: tc.noPreflight}})
 		if !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: want %q, got:\n%s", tc.key, tc.want, got)

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // cancelPatience is how long a cancelled job is waited for.
@@ -108,7 +109,7 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, err error) {
 		} else {
 			end = d.judge(ctx, j, d.await(ctx, j))
 		}
-		again := ctx.Err() == nil && end.State != result.StateDone && (history || end.Machine && retries > 0)
+		again := ctx.Err() == nil && end.State != runfolder.StateDone && (history || end.Machine && retries > 0)
 		d.ended(j, end, again)
 		if !again {
 			return
@@ -124,13 +125,13 @@ func notStarted(ctx context.Context, err error) worker.Status {
 	if ctx.Err() != nil {
 		return interrupted(ctx)
 	}
-	return worker.Status{State: result.StateFailed, Cause: &result.Reason{Code: "not-started", Message: err.Error(), Fix: diag.Fix(err)}}
+	return worker.Status{State: runfolder.StateFailed, Cause: &model.Reason{Code: "not-started", Message: err.Error(), Fix: diag.Fix(err)}}
 }
 
 func interrupted(ctx context.Context) worker.Status {
-	status := worker.Status{State: result.StateInterrupted}
+	status := worker.Status{State: runfolder.StateInterrupted}
 	if cause := context.Cause(ctx); errors.Is(cause, errFailFast) || errors.Is(cause, errCanaryFailed) {
-		status.Cause = &result.Reason{Code: "skipped", Message: cause.Error()}
+		status.Cause = &model.Reason{Code: "skipped", Message: cause.Error()}
 	}
 	return status
 }
@@ -162,7 +163,7 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 	status, statusErr := worker.ReadStatus(j.dir)
 	missing, err := j.Missing(j.dir)
 	failed := func(code, message string, machine bool) worker.Status {
-		end := worker.Status{State: result.StateFailed, Node: status.Node, Machine: machine, Cause: &result.Reason{Code: code, Message: message}}
+		end := worker.Status{State: runfolder.StateFailed, Node: status.Node, Machine: machine, Cause: &model.Reason{Code: code, Message: message}}
 		for _, log := range []string{executor.WorkerLog, worker.EngineLog} {
 			if len(end.LogTail) == 0 {
 				end.LogTail = worker.LogTail(filepath.Join(j.dir, log))
@@ -173,15 +174,15 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 	switch err = errors.Join(statusErr, err); {
 	case err != nil:
 		return failed("unreadable", err.Error(), false)
-	case len(missing) == 0 && (ctx.Err() != nil || status.State == result.StateDone && outcome.Problem == ""):
-		return worker.Status{State: result.StateDone, Node: status.Node}
-	case status.State == result.StateFailed && (ctx.Err() != nil || outcome.Problem == ""):
+	case len(missing) == 0 && (ctx.Err() != nil || status.State == runfolder.StateDone && outcome.Problem == ""):
+		return worker.Status{State: runfolder.StateDone, Node: status.Node}
+	case status.State == runfolder.StateFailed && (ctx.Err() != nil || outcome.Problem == ""):
 		return status
 	case ctx.Err() != nil:
 		return interrupted(ctx)
 	case outcome.Problem != "":
 		return failed("worker-lost", outcome.Problem, outcome.Machine)
-	case status.State == result.StateInterrupted:
+	case status.State == runfolder.StateInterrupted:
 		return failed("worker-lost", "the worker was stopped from outside the run", true)
 	}
 	return failed("worker-lost", "the worker ended without "+diag.Count(len(missing), "result"), true)

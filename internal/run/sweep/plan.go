@@ -19,6 +19,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -80,9 +81,9 @@ type planner struct {
 	Inputs
 	plan     Plan
 	variant  Variant
-	maxConc  map[string]int      // by upstream's fingerprint of a row
-	byLaunch map[string]*Planned // the jobs that further points may join
-	seen     map[string]bool     // the fingerprints of the points so far
+	maxConc  map[string]int             // by upstream's fingerprint of a row
+	byLaunch map[string]*Planned        // the jobs that further points may join
+	seen     map[model.Fingerprint]bool // the fingerprints of the points so far
 	files    fileDigests
 }
 
@@ -90,7 +91,7 @@ type planner struct {
 // in it once.
 func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan {
 	in.Rows = v.rows(in.Rows)
-	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[string]bool{}, files: files}
+	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[model.Fingerprint]bool{}, files: files}
 	p.plan.machine = in.Pools.Machine
 	p.findMaxConcs()
 	for _, row := range in.Rows {

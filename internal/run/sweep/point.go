@@ -9,13 +9,13 @@ import (
 	"os"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, error) {
@@ -35,9 +35,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, er
 	point.Inputs = digests
 	what := point.Identity
 	what.ConfigKey = "" // a config's name changes no figure
-	data, err := pyjson.Canonical.Marshal([]any{load.MethodVersion, what, r.Launch, r.Bench, digests[files[0]], digests[t.Row.Model]})
-	sum := sha256.Sum256(data)
-	point.Identity.Fingerprint = hex.EncodeToString(sum[:])
+	point.Identity.Fingerprint, err = model.NewFingerprint(load.MethodVersion, resultjson.Identity{Identity: what}, r.Launch, r.Bench, digests[files[0]], digests[t.Row.Model])
 	return point, err
 }
 
@@ -47,27 +45,27 @@ func rowFingerprint(row matrix.Row) string {
 	return row.Fingerprint()
 }
 
-func identity(row matrix.Row, conc int) result.Identity {
-	id := result.Identity{
-		Hardware: row.Runner, Conc: conc, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix,
+func identity(row matrix.Row, conc int) model.Identity {
+	id := model.Identity{
+		Runner: row.Runner, Conc: conc, Image: row.Image, ModelPath: row.Model, ModelPrefix: row.ModelPrefix,
 		Framework: row.Framework, Precision: row.Precision, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg,
-		RecipeFingerprint: rowFingerprint(row), ISL: row.ISL, OSL: row.OSL, KVTransfer: row.KVP2PTransfer,
-		TP: row.TP, PP: row.PP, DCPSize: row.DCPSize, PCPSize: row.PCPSize, EP: row.EP, DPAttention: row.DPAttn,
-		GPUs: row.GPUs(), ConfigKey: row.Key,
+		RecipeFingerprint: rowFingerprint(row), Workload: model.Lengths(row.ISL, row.OSL), KVTransfer: row.KVP2PTransfer,
+		Topology:  model.Topology{Parallelism: row.Parallelism, GPUs: row.GPUs()},
+		ConfigKey: row.Key,
 	}
 	if row.Router != nil {
 		id.Router = row.Router.JSON()
 	}
 	if row.MultiNode() {
-		id.SetWorkers(workers(row.Prefill), workers(row.Decode))
+		id.Topology = model.WithRoles(workers(row.Prefill), workers(row.Decode))
 	}
 	return id
 }
 
-func workers(w *catalog.Worker) result.Workers {
-	return result.Workers{
-		TP: w.TP, PP: w.PP, DCPSize: w.DCPSize, PCPSize: w.PCPSize, EP: w.EP, DPAttention: w.DPAttn,
-		Count: w.NumWorker, GPUs: w.GPUs(), Hardware: w.Hardware,
+func workers(w *catalog.Worker) model.Workers {
+	return model.Workers{
+		Parallelism: w.Parallelism,
+		Count:       w.NumWorker, GPUs: w.GPUs(), Hardware: w.Hardware,
 	}
 }
 

@@ -43,7 +43,7 @@ func TestAFingerprintChangesWithAllThatCanChangeAPoint(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "m.gguf", "weights")
 	of := func(key, image, recipeText string) string {
-		return planOf(t, key, image, recipeText).Jobs[0].Points[0].Identity.Fingerprint
+		return string(planOf(t, key, image, recipeText).Jobs[0].Points[0].Identity.Fingerprint)
 	}
 	base := of("key", "a", "")
 	if of("renamed", "a", "# a comment\ntimeouts: {boot: 1m}") != base {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // shareProgram copies this program into the project, which a cluster's nodes
@@ -28,7 +28,7 @@ func shareProgram(self, binDir string) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
-	err = result.WriteExact(path, func(w io.Writer) error {
+	err = runfolder.WriteExact(path, func(w io.Writer) error {
 		_, err := io.Copy(w, program)
 		return err
 	})

@@ -3,16 +3,15 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/replay"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -42,8 +41,8 @@ func (in ReplayInputs) apply(r *recipe.Resolved) {
 func makeReplay(point *worker.Point, r *recipe.Replay) error {
 	// The boot's first request takes the route that the replay will.
 	point.Replay, point.Load = &worker.Replay{Replay: *r}, load.Spec{Model: r.Model, Backend: load.ChatBackend}
-	what, err := pyjson.Canonical.Marshal([]any{point.Identity.Fingerprint, replay.MethodVersion, r})
-	point.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(what))
+	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, replay.MethodVersion, r)
+	point.Identity.Fingerprint = fingerprint
 	return err
 }
 

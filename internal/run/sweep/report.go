@@ -7,23 +7,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // StateAbandoned is the state of a run that has not ended, and that no process
 // drives. Its jobs on a cluster may still be at work.
-const StateAbandoned result.State = "abandoned"
+const StateAbandoned runfolder.State = "abandoned"
 
 // A Report is what a run folder says of its run.
 type Report struct {
-	ID        int64           `json:"id"`
-	Dir       string          `json:"dir"`
-	StartedAt time.Time       `json:"started_at"`
-	Commit    string          `json:"commit,omitempty"`
-	Asked     []string        `json:"asked"`
-	Standing  result.Standing `json:"standing"`
-	State     result.State    `json:"state"`
+	ID        int64              `json:"id"`
+	Dir       string             `json:"dir"`
+	StartedAt time.Time          `json:"started_at"`
+	Commit    string             `json:"commit,omitempty"`
+	Asked     []string           `json:"asked"`
+	Standing  runfolder.Standing `json:"standing"`
+	State     runfolder.State    `json:"state"`
 	// Simulated is set if any point is.
 	Simulated bool `json:"simulated"`
 	Planned   int  `json:"planned"`
@@ -31,24 +33,24 @@ type Report struct {
 	Suspect   int  `json:"suspect"`
 	Failed    int  `json:"failed"`
 	// Refusals say why some planned points are in no job.
-	Refusals []result.Reason `json:"refusals,omitempty"`
-	Jobs     []JobReport     `json:"jobs,omitzero"`
-	Points   []result.Record `json:"points,omitzero"`
-	Evals    *EvalReport     `json:"evals,omitempty"`
+	Refusals []model.Reason     `json:"refusals,omitempty"`
+	Jobs     []JobReport        `json:"jobs,omitzero"`
+	Points   resultjson.Records `json:"points,omitzero"`
+	Evals    *EvalReport        `json:"evals,omitempty"`
 }
 
 // A JobReport is the latest news of a job.
 type JobReport struct {
-	Name     string         `json:"name"`
-	Pool     string         `json:"pool"`
-	State    result.State   `json:"state"`
-	Handle   string         `json:"handle,omitempty"`
-	Node     string         `json:"node,omitempty"`
-	Planned  int            `json:"planned"`
-	Measured int            `json:"measured"`
-	Cause    *result.Reason `json:"cause,omitempty"`
-	LogTail  []string       `json:"log_tail,omitempty"`
-	Log      string         `json:"log"`
+	Name     string          `json:"name"`
+	Pool     string          `json:"pool"`
+	State    runfolder.State `json:"state"`
+	Handle   string          `json:"handle,omitempty"`
+	Node     string          `json:"node,omitempty"`
+	Planned  int             `json:"planned"`
+	Measured int             `json:"measured"`
+	Cause    *model.Reason   `json:"cause,omitempty"`
+	LogTail  []string        `json:"log_tail,omitempty"`
+	Log      string          `json:"log"`
 }
 
 // Report reads the run's state from its folder.
@@ -61,27 +63,27 @@ func (s *Sweep) Report() (Report, error) {
 	if err != nil {
 		return Report{}, s.withResumeFix(err)
 	}
-	points := result.Pool(measurements)
+	points := model.Pool(measurements)
 	run := s.Folder.Run
 	r := Report{
 		ID: run.ID, Dir: s.Folder.Dir, StartedAt: run.StartedAt, Commit: run.Commit, Asked: run.Asked, Planned: run.Points,
-		Jobs: []JobReport{}, Points: []result.Record{},
+		Jobs: []JobReport{}, Points: []model.Point{},
 	}
-	if r.Standing, r.State = result.Status(events); !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
+	if r.Standing, r.State = runfolder.Status(events); !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
 		r.State = StateAbandoned
 	}
 	r.Refusals = refusals(events)
-	slices.SortStableFunc(points, func(a, b result.Point) int {
-		x, y := a.Record, b.Record
+	slices.SortStableFunc(points, func(a, b model.Point) int {
+		x, y := a, b
 		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.Label, y.Label), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
 			cmp.Compare(x.GPUs, y.GPUs), cmp.Compare(x.RecipeFingerprint, y.RecipeFingerprint), cmp.Compare(x.Conc, y.Conc))
 	})
 	measured := map[string]int{}
 	for _, p := range points {
-		r.add(p.Record)
+		r.add(p)
 	}
 	for _, p := range measurements {
-		if p.Record.Verdict != result.Failed {
+		if p.Verdict != model.Failed {
 			measured[p.Job]++
 		}
 	}
@@ -96,7 +98,7 @@ func (s *Sweep) Report() (Report, error) {
 }
 
 // refusals returns those of the run's latest plan.
-func refusals(events []result.Event) (reasons []result.Reason) {
+func refusals(events []runfolder.Event) (reasons []model.Reason) {
 	for _, e := range events {
 		switch {
 		case e.Job != "" || e.State != "" || e.Cause == nil:
@@ -111,15 +113,15 @@ func refusals(events []result.Event) (reasons []result.Reason) {
 
 // Resumable reports whether a resume has anything left to try.
 func (r Report) Resumable() bool {
-	return len(r.Refusals) > 0 || slices.ContainsFunc(r.Jobs, func(j JobReport) bool { return j.State != result.StateDone })
+	return len(r.Refusals) > 0 || slices.ContainsFunc(r.Jobs, func(j JobReport) bool { return j.State != runfolder.StateDone })
 }
 
-func (r *Report) add(record result.Record) {
+func (r *Report) add(record model.Point) {
 	r.Points, r.Simulated = append(r.Points, record), r.Simulated || record.Simulated
 	switch record.Verdict {
-	case result.Failed:
+	case model.Failed:
 		r.Failed++
-	case result.Suspect:
+	case model.Suspect:
 		r.Suspect++
 	default:
 		r.Valid++
@@ -129,12 +131,12 @@ func (r *Report) add(record result.Record) {
 func (j *job) report(measured int) JobReport {
 	r := JobReport{
 		Name: j.Name, Pool: j.Pool.Name, Handle: j.handle, Planned: len(j.Points), Measured: measured,
-		State: cmp.Or(j.last.State, result.StateQueued), Cause: j.last.Cause, LogTail: j.last.LogTail,
+		State: cmp.Or(j.last.State, runfolder.StateQueued), Cause: j.last.Cause, LogTail: j.last.LogTail,
 		Log: filepath.Join(j.dir, worker.EngineLog),
 	}
 	status, _ := worker.ReadStatus(j.dir)
 	// With no process to record it, only the worker knows how far it has come.
-	if r.Node = status.Node; !r.State.Final() && status.State != result.StateQueued {
+	if r.Node = status.Node; !r.State.Final() && status.State != runfolder.StateQueued {
 		r.State, r.Cause, r.LogTail = status.State, status.Cause, status.LogTail
 	}
 	return r

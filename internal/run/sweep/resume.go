@@ -11,14 +11,16 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // Request reads what the run was asked for into v, and reports whether the run keeps that.
 func (s *Sweep) Request(v any) (bool, error) {
-	err := result.ReadJSON(filepath.Join(s.Folder.Dir, requestFile), v)
+	err := runfolder.ReadJSON(filepath.Join(s.Folder.Dir, requestFile), v)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -43,7 +45,7 @@ func (s *Sweep) SetAsideDamaged() (paths []string, err error) {
 				return nil, err
 			}
 			paths = append(paths, path)
-			if err := s.reopen(j, result.Reason{Code: "unreadable", Message: path + " was damaged"}); err != nil {
+			if err := s.reopen(j, model.Reason{Code: "unreadable", Message: path + " was damaged"}); err != nil {
 				return nil, err
 			}
 		}
@@ -53,14 +55,14 @@ func (s *Sweep) SetAsideDamaged() (paths []string, err error) {
 
 // damagedRecord returns the path of a point's record if that is not its record, and else "".
 func (j *job) damagedRecord(p worker.Point) string {
-	path := filepath.Join(j.dir, p.Name, result.RecordFile)
-	var record result.Record
-	var eval result.EvalRecord
+	path := filepath.Join(j.dir, p.Name, runfolder.RecordFile)
+	var record resultjson.Record
+	var eval resultjson.Eval
 	into, id := any(&record), &record.Identity
 	if p.Eval != nil {
-		path, into, id = filepath.Join(j.dir, p.Name, result.EvalRecordFile), &eval, &eval.Identity
+		path, into, id = filepath.Join(j.dir, p.Name, runfolder.EvalRecordFile), &eval, &eval.Identity
 	}
-	err := result.ReadJSON(path, into)
+	err := runfolder.ReadJSON(path, into)
 	if errors.As(err, new(diag.List)) || err == nil && id.Conc != p.Identity.Conc {
 		return path
 	}
@@ -68,11 +70,11 @@ func (j *job) damagedRecord(p worker.Point) string {
 }
 
 // reopen records that a job has work to do again, unless it is still at work.
-func (s *Sweep) reopen(j *job, cause result.Reason) error {
+func (s *Sweep) reopen(j *job, cause model.Reason) error {
 	if j.onCluster() {
 		return nil
 	}
-	j.last = result.Event{Job: j.Name, State: result.StateInterrupted, Cause: &cause}
+	j.last = runfolder.Event{Job: j.Name, State: runfolder.StateInterrupted, Cause: &cause}
 	return s.Folder.Append(j.last)
 }
 
@@ -108,7 +110,7 @@ func (j *job) renewFingerprints() error {
 	}
 	for i := range j.Points {
 		if p := &j.Points[i]; slices.ContainsFunc(missing, func(m worker.Point) bool { return m.Name == p.Name }) {
-			p.Identity.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.Identity.Fingerprint, load.MethodVersion)))
+			p.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.Identity.Fingerprint, load.MethodVersion))))
 		}
 	}
 	j.Method = load.MethodVersion

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // codeRevised is the cause of an event that voids the run's earlier refusals.
@@ -27,7 +28,7 @@ type revision struct {
 	successors map[*job]*Planned
 	added      []*Planned
 	// places has where each fingerprint of the plan belongs.
-	places map[string]place
+	places map[model.Fingerprint]place
 }
 
 type place struct {
@@ -62,8 +63,8 @@ func (s *Sweep) Revise(plan *Plan, commit string) (outdated int, err error) {
 		return 0, err
 	}
 	plan.count(&s.Folder.Run)
-	err = errors.Join(result.WriteJSON(filepath.Join(s.Folder.Dir, result.RunFile), s.Folder.Run),
-		s.Folder.Append(result.Event{Cause: &result.Reason{Code: codeRevised, Message: "the run was planned again"}}), plan.writeRefusals(s.Folder))
+	err = errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.RunFile), s.Folder.Run),
+		s.Folder.Append(runfolder.Event{Cause: &model.Reason{Code: codeRevised, Message: "the run was planned again"}}), plan.writeRefusals(s.Folder))
 	if err != nil {
 		return 0, err
 	}
@@ -76,7 +77,7 @@ func (s *Sweep) Revise(plan *Plan, commit string) (outdated int, err error) {
 }
 
 func newRevision(s *Sweep, plan *Plan) *revision {
-	r := &revision{Sweep: s, successors: map[*job]*Planned{}, places: map[string]place{}}
+	r := &revision{Sweep: s, successors: map[*job]*Planned{}, places: map[model.Fingerprint]place{}}
 	for _, planned := range plan.Jobs {
 		if planned.Refused {
 			continue
@@ -247,10 +248,10 @@ func (r *revision) replace(j *job) error {
 		return nil
 	}
 	if r.changes(j) || !j.last.State.Final() && next.Pool.Executor != j.Pool.Executor {
-		if err := r.reopen(j, result.Reason{Code: codeRevised, Message: "the project has changed this job"}); err != nil {
+		if err := r.reopen(j, model.Reason{Code: codeRevised, Message: "the project has changed this job"}); err != nil {
 			return err
 		}
-	} else if j.last.State == result.StateDone {
+	} else if j.last.State == runfolder.StateDone {
 		return nil // its file says how it was measured
 	}
 	if next == nil {

@@ -8,19 +8,20 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // CreateEmpty writes a run folder with no jobs, for a run that is steered. It
 // gets a copy of the scripts that the plans use, and whatever fill writes.
-func CreateEmpty(runsDir string, run result.Run, plans []*Plan, fill func(*result.Folder) error) (*Sweep, error) {
+func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*runfolder.Folder) error) (*Sweep, error) {
 	var all Plan
 	for _, plan := range plans {
 		all.Jobs = append(all.Jobs, plan.Jobs...)
 	}
-	folder, err := result.CreateWith(runsDir, run, func(f *result.Folder) error { return errors.Join(all.snapshot(f), fill(f)) })
+	folder, err := runfolder.CreateWith(runsDir, run, func(f *runfolder.Folder) error { return errors.Join(all.snapshot(f), fill(f)) })
 	if err != nil {
 		return nil, err
 	}
@@ -34,14 +35,14 @@ type Helm struct{ d *driver }
 type Ending struct {
 	JobReport
 	// Records has one for each of the job's points, or nil.
-	Records []*result.Record
+	Records []*model.Point
 	// Held is how long the job had its machines, over all its tries.
 	Held time.Duration
 }
 
 // Lost reports whether the job failed for a reason that says nothing of its engine.
 func (e Ending) Lost() bool {
-	return e.State != result.StateDone && (e.State != result.StateFailed || e.Cause == nil ||
+	return e.State != runfolder.StateDone && (e.State != runfolder.StateFailed || e.Cause == nil ||
 		slices.Contains([]string{"worker-lost", "worker-error", "not-started", "unreadable", "disk-full"}, e.Cause.Code))
 }
 
@@ -99,10 +100,10 @@ func (d *driver) grow() error {
 		return err
 	}
 	d.executors = all // between two calls of Measure they hold no job
-	points := map[string]bool{}
+	points := map[model.Fingerprint]bool{}
 	for _, j := range d.jobs {
 		for _, p := range j.Points {
-			if t := p.Identity.Trial; t != nil && t.Kind != result.TrialProbe {
+			if t := p.Identity.Trial; t != nil && t.Kind != model.TrialProbe {
 				points[t.Of] = true
 			}
 		}
@@ -111,11 +112,11 @@ func (d *driver) grow() error {
 		return nil
 	}
 	d.Folder.Run.Points = len(points)
-	return result.WriteJSON(filepath.Join(d.Folder.Dir, result.RunFile), d.Folder.Run)
+	return runfolder.WriteJSON(filepath.Join(d.Folder.Dir, runfolder.RunFile), d.Folder.Run)
 }
 
 // held leaves out the wait in a cluster's queue.
-func (j *job) held(events []result.Event) (sum time.Duration) {
+func (j *job) held(events []runfolder.Event) (sum time.Duration) {
 	var since time.Time
 	for _, e := range events {
 		if e.Job != j.Name {
@@ -125,7 +126,7 @@ func (j *job) held(events []result.Event) (sum time.Duration) {
 		if lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost(); !since.IsZero() && !lost {
 			sum += e.Time.Sub(since)
 		}
-		if since = e.Time; e.State.Final() || e.State == result.StateQueued && j.Pool.Executor != executor.KindLocal {
+		if since = e.Time; e.State.Final() || e.State == runfolder.StateQueued && j.Pool.Executor != executor.KindLocal {
 			since = time.Time{}
 		}
 	}
@@ -133,14 +134,14 @@ func (j *job) held(events []result.Event) (sum time.Duration) {
 }
 
 // steer hands the run to Options.Steer, and returns the state that it leaves.
-func (d *driver) steer(ctx context.Context) (result.State, error) {
+func (d *driver) steer(ctx context.Context) (runfolder.State, error) {
 	switch err := d.Steer(ctx, &Helm{d}); {
 	case errors.Is(context.Cause(ctx), errFailFast):
-		return result.StateFailed, nil
+		return runfolder.StateFailed, nil
 	case ctx.Err() != nil:
-		return result.StateInterrupted, nil
+		return runfolder.StateInterrupted, nil
 	case err != nil:
-		return result.StateFailed, err
+		return runfolder.StateFailed, err
 	}
-	return result.StateDone, nil
+	return runfolder.StateDone, nil
 }

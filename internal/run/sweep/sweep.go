@@ -13,9 +13,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // An Executor starts a worker somewhere that has the GPUs its job needs. It may
@@ -40,7 +41,7 @@ const (
 
 // A Sweep is a run folder and its jobs.
 type Sweep struct {
-	Folder *result.Folder
+	Folder *runfolder.Folder
 	jobs   []*job
 }
 
@@ -48,14 +49,14 @@ type job struct {
 	worker.Job
 	dir string
 	// last is its latest event, and handle the latest that it was started under.
-	last   result.Event
+	last   runfolder.Event
 	handle string
 }
 
 // Create writes a run folder for the jobs of a plan that were not refused.
-func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
+func Create(runsDir string, run runfolder.Run, plan *Plan) (*Sweep, error) {
 	plan.count(&run)
-	folder, err := result.CreateWith(runsDir, run, plan.write)
+	folder, err := runfolder.CreateWith(runsDir, run, plan.write)
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +64,14 @@ func Create(runsDir string, run result.Run, plan *Plan) (*Sweep, error) {
 }
 
 // count tells a run how much the plan has.
-func (p *Plan) count(run *result.Run) {
+func (p *Plan) count(run *runfolder.Run) {
 	runnable, refused := p.Points()
 	run.Evals = p.evals()
 	run.Points = runnable + refused - run.Evals
 	run.WholeConfigs = p.WholeConfigs && refused == 0
 }
 
-func (p *Plan) write(folder *result.Folder) error {
+func (p *Plan) write(folder *runfolder.Folder) error {
 	if err := p.snapshot(folder); err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (p *Plan) write(folder *result.Folder) error {
 		return err
 	}
 	if p.Request != nil {
-		if err := result.WriteExactJSON(filepath.Join(folder.Dir, requestFile), p.Request); err != nil {
+		if err := runfolder.WriteExactJSON(filepath.Join(folder.Dir, requestFile), p.Request); err != nil {
 			return err
 		}
 	}
@@ -93,11 +94,11 @@ func (p *Plan) write(folder *result.Folder) error {
 	return p.writeRefusals(folder)
 }
 
-func (p *Plan) writeChangelog(folder *result.Folder) error {
+func (p *Plan) writeChangelog(folder *runfolder.Folder) error {
 	if p.Changelog == nil {
 		return nil
 	}
-	return result.WriteJSON(filepath.Join(folder.Dir, result.ChangelogFile), p.Changelog)
+	return runfolder.WriteJSON(filepath.Join(folder.Dir, runfolder.ChangelogFile), p.Changelog)
 }
 
 // writeJob writes a job that was planned by this build.
@@ -106,15 +107,15 @@ func writeJob(dir string, job worker.Job) error {
 		return err
 	}
 	job.Method = load.MethodVersion
-	return result.WriteExactJSON(filepath.Join(dir, worker.JobFile), job)
+	return runfolder.WriteExactJSON(filepath.Join(dir, worker.JobFile), job)
 }
 
-func (p *Plan) writeRefusals(folder *result.Folder) error {
+func (p *Plan) writeRefusals(folder *runfolder.Folder) error {
 	_, refused := p.Points()
 	for _, f := range p.Faults {
 		if f.Severity == diag.Error && refused > 0 {
-			cause := result.Reason{Code: f.Rule, Message: f.Place.String() + ": " + f.Message, Fix: f.Fix}
-			if err := folder.Append(result.Event{Cause: &cause}); err != nil {
+			cause := model.Reason{Code: f.Rule, Message: f.Place.String() + ": " + f.Message, Fix: f.Fix}
+			if err := folder.Append(runfolder.Event{Cause: &cause}); err != nil {
 				return err
 			}
 		}
@@ -128,7 +129,7 @@ func Open(dir string) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, err := result.Open(dir)
+	folder, err := runfolder.Open(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +153,7 @@ func Open(dir string) (*Sweep, error) {
 }
 
 // readEvents brings each job's last event and handle up to date.
-func (s *Sweep) readEvents() ([]result.Event, error) {
+func (s *Sweep) readEvents() ([]runfolder.Event, error) {
 	events, err := s.Folder.Events()
 	byName := map[string]*job{}
 	for _, j := range s.jobs {

@@ -10,10 +10,11 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // foldByConfig keeps a config's first fault of each kind about upstream's launch
@@ -76,8 +77,8 @@ func (p *planner) refuseProcessor(job *Planned) {
 }
 
 // snapshot gives the run its own copy of the scripts that its jobs will run.
-func (p *Plan) snapshot(folder *result.Folder) error {
-	var scripts []recipe.Script
+func (p *Plan) snapshot(folder *runfolder.Folder) error {
+	var scripts []model.Script
 	for _, job := range p.Jobs {
 		if !job.Refused && job.Launch.Script != nil {
 			scripts = append(scripts, *job.Launch.Script)
@@ -100,7 +101,7 @@ func (j *job) collect(ctx context.Context, outcome executor.Outcome) executor.Ou
 		return executor.Outcome{Problem: "collect srt-slurm's results: " + err.Error()}
 	}
 	// Its job fails when an engine does, and another try would not mend that.
-	if status, _ := worker.ReadStatus(j.dir); status.State == result.StateFailed && outcome.Machine && !outcome.Exited {
+	if status, _ := worker.ReadStatus(j.dir); status.State == runfolder.StateFailed && outcome.Machine && !outcome.Exited {
 		return outcome
 	}
 	return executor.Outcome{}

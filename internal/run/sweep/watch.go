@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // watched is what has been told of a job that is queued or running.
@@ -47,7 +48,7 @@ func (d *driver) poll(j *job) {
 	w := d.live[j]
 	status, err := worker.ReadStatus(j.dir)
 	// How a job ended is only told once its executor agrees.
-	if w == nil || err != nil || status.State.Final() || status.State == result.StateQueued {
+	if w == nil || err != nil || status.State.Final() || status.State == runfolder.StateQueued {
 		return
 	}
 	old := w.status
@@ -55,7 +56,7 @@ func (d *driver) poll(j *job) {
 	u.Evals = newEvals(j, w, status)
 	u.Finished = d.newResults(j, w, status)
 	if w.status = status; u.Changed {
-		d.record(j, result.Event{State: status.State, Point: status.Point})
+		d.record(j, runfolder.Event{State: status.State, Point: status.Point})
 	}
 	if u.Changed || len(u.Finished)+len(u.Evals) > 0 || status.Done != old.Done || status.Seconds != old.Seconds {
 		d.observe(u)
@@ -64,14 +65,14 @@ func (d *driver) poll(j *job) {
 
 // newResults returns the records that have not been told yet. The canary passes
 // with the first that did not fail.
-func (d *driver) newResults(j *job, w *watched, status worker.Status) []result.Record {
-	var records []result.Record
+func (d *driver) newResults(j *job, w *watched, status worker.Status) []model.Point {
+	var records []model.Point
 	for ; w.told < len(status.Finished); w.told++ {
 		if record, err := worker.ReadRecord(j.dir, status.Finished[w.told]); record != nil && err == nil {
 			records = append(records, *record)
 		}
 	}
-	if j == d.canary && slices.ContainsFunc(records, func(r result.Record) bool { return r.Verdict != result.Failed }) {
+	if j == d.canary && slices.ContainsFunc(records, func(r model.Point) bool { return r.Verdict != model.Failed }) {
 		d.passCanary()
 	}
 	return records
@@ -86,15 +87,15 @@ func (d *driver) passCanary() {
 func (d *driver) waiting(j *job, holder string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.observe(Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true, WaitsFor: holder})
+	d.observe(Update{Job: j.Name, Status: worker.Status{State: runfolder.StateQueued}, Changed: true, WaitsFor: holder})
 }
 
 // started records that an executor has accepted the job.
 func (d *driver) started(j *job, handle string) {
 	d.mu.Lock()
 	j.handle = handle
-	d.record(j, result.Event{State: result.StateQueued, Handle: handle})
-	u := Update{Job: j.Name, Status: worker.Status{State: result.StateQueued}, Changed: true}
+	d.record(j, runfolder.Event{State: runfolder.StateQueued, Handle: handle})
+	u := Update{Job: j.Name, Status: worker.Status{State: runfolder.StateQueued}, Changed: true}
 	if j.Pool.Executor != executor.KindLocal {
 		u.Handle = handle
 	}
@@ -121,20 +122,20 @@ func (d *driver) ended(j *job, end worker.Status, retrying bool) {
 		u.Finished = d.newResults(j, w, status)
 		delete(d.live, j)
 	}
-	d.record(j, result.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail})
+	d.record(j, runfolder.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail})
 	d.observe(u)
-	switch failed := end.State == result.StateFailed && !retrying; {
+	switch failed := end.State == runfolder.StateFailed && !retrying; {
 	case failed && j == d.canary:
 		d.stop(errCanaryFailed)
 	case failed && d.FailFast:
 		d.stop(errFailFast)
-	case end.State == result.StateDone && j == d.canary:
+	case end.State == runfolder.StateDone && j == d.canary:
 		d.passCanary()
 	}
 }
 
 // record appends an event of a job. A run that cannot keep its record stops.
-func (d *driver) record(j *job, e result.Event) {
+func (d *driver) record(j *job, e runfolder.Event) {
 	e.Job = j.Name
 	j.last = e
 	if err := d.Folder.Append(e); err != nil && d.err == nil {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // boot starts the workers, then the router once every worker is healthy, and
@@ -23,7 +23,7 @@ func (d *deployment) boot(ctx context.Context) error {
 		return err
 	}
 	workers := d.members
-	if i := slices.IndexFunc(d.members, func(m *member) bool { return m.Role == recipe.RoleRouter }); i >= 0 {
+	if i := slices.IndexFunc(d.members, func(m *member) bool { return m.Role == model.RoleRouter }); i >= 0 {
 		workers = d.members[:i]
 	}
 	for _, stage := range [][]*member{workers, d.members[len(workers):]} {
@@ -123,7 +123,7 @@ func (d *deployment) version(ctx context.Context) string {
 func (d *deployment) engineURLs() []string {
 	var urls []string
 	for _, m := range d.members {
-		if m.Rank == 0 && m.Role != recipe.RoleRouter {
+		if m.Rank == 0 && m.Role != model.RoleRouter {
 			urls = append(urls, m.url())
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Folders of a project that its runs share.
@@ -87,11 +87,11 @@ func (d *deployment) agreeOnImage() error {
 	others, _ := os.ReadDir(jobs)
 	for _, other := range others {
 		var theirs pulled
-		if result.ReadJSON(filepath.Join(jobs, other.Name(), imageFile), &theirs) == nil && theirs.Name == ours.Name && theirs != ours {
+		if runfolder.ReadJSON(filepath.Join(jobs, other.Name(), imageFile), &theirs) == nil && theirs.Name == ours.Name && theirs != ours {
 			return diag.WithFix(fmt.Errorf("this node's %s is not the image that job %s got under that name", ours.Name, other.Name()), "name the image by its digest")
 		}
 	}
-	return result.WriteJSON(filepath.Join(d.dir, imageFile), ours)
+	return runfolder.WriteJSON(filepath.Join(d.dir, imageFile), ours)
 }
 
 // contain turns the spec of a member's process into that of its container.
@@ -134,7 +134,7 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 		d.isolate(m, &p, spec)
 	}
 	p.Mounts = []string{same(project) + ":ro", hubMount, same(compiled)}
-	if path := outsidePath(project, d.job.Points[0].Identity.Model); path != "" {
+	if path := outsidePath(project, d.job.Points[0].Identity.ModelPath); path != "" {
 		p.Mounts = append(p.Mounts, same(path)+":ro")
 	}
 	if workspace := filepath.Join(d.dir, workspaceDir); d.job.Launch.Workspace {

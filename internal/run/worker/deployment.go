@@ -11,12 +11,14 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A deployment is the running processes of a launch.
@@ -31,7 +33,7 @@ type deployment struct {
 
 // A member is one process of a deployment, under its guard.
 type member struct {
-	recipe.Process
+	model.Process
 	guard     *guard.Process
 	host, log string
 }
@@ -108,14 +110,14 @@ func (d *deployment) values(m *member) map[string]string {
 }
 
 // launched returns the launch as a person could type it again.
-func (d *deployment) launched() *result.Launch {
-	var launch recipe.Launch
+func (d *deployment) launched() *model.Launch {
+	var launch model.Launch
 	for _, m := range d.members {
 		values := d.values(m)
 		values[recipe.LateSelf], values[recipe.LateOptionsFile] = "infersweep", "options.yaml"
-		launch.Processes = append(launch.Processes, m.Filled(values))
+		launch.Processes = append(launch.Processes, recipe.Filled(m.Process, values))
 	}
-	return launch.Record()
+	return launch.Summary()
 }
 
 // start runs a member's command.
@@ -124,7 +126,7 @@ func (d *deployment) start(m *member) error {
 	if err := writeOptions(m.Options, values); err != nil {
 		return err
 	}
-	process := d.job.Launch.Runnable(m.Filled(values), d.job.InContainer())
+	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InContainer())
 	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
 	if d.job.InContainer() {
 		if err := d.contain(m, &spec); err != nil {
@@ -143,7 +145,7 @@ func (d *deployment) start(m *member) error {
 }
 
 // writeOptions writes a process's options as JSON, which every YAML reader takes.
-func writeOptions(options pyjson.Object, values map[string]string) error {
+func writeOptions(options ordered.Object, values map[string]string) error {
 	if len(options) == 0 {
 		return nil
 	}
@@ -151,7 +153,7 @@ func writeOptions(options pyjson.Object, values map[string]string) error {
 	if err != nil {
 		return err
 	}
-	return result.Rewrite(values[recipe.LateOptionsFile], []byte(recipe.Fill(string(data), values)+"\n"))
+	return runfolder.Rewrite(values[recipe.LateOptionsFile], []byte(recipe.Fill(string(data), values)+"\n"))
 }
 
 // gpus returns the member's share of the GPUs that the job has on its node.

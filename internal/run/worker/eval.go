@@ -12,9 +12,11 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/policy"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // EvalLog lies in an eval's folder, and has the output of an external task.
@@ -31,8 +33,8 @@ type Eval struct {
 func (j Job) Evaluates() bool { return len(j.Points) > 0 && j.Points[0].Eval != nil }
 
 // ReadEval returns the record of an eval of the job at dir, or nil if it has not ended.
-func ReadEval(dir, point string) (*result.EvalRecord, error) {
-	return result.ReadOptional[result.EvalRecord](filepath.Join(dir, point, result.EvalRecordFile))
+func ReadEval(dir, point string) (*model.Eval, error) {
+	return runfolder.ReadEval(filepath.Join(dir, point))
 }
 
 // missingEvals returns the evals without scores. One that scored too low is
@@ -43,7 +45,7 @@ func (j Job) missingEvals(dir string) (missing []Point, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if record == nil || record.Verdict == result.Failed {
+		if record == nil || record.Verdict == model.Failed {
 			missing = append(missing, p)
 		}
 	}
@@ -55,9 +57,9 @@ func (j Job) missingEvals(dir string) (missing []Point, err error) {
 func (w *worker) clearPoint(p Point) error {
 	dir := filepath.Join(w.dir, p.Name)
 	var earlier struct{ Fingerprint string }
-	_, noReplies := os.Stat(filepath.Join(dir, result.EvalJournalFile))
-	if noReplies == nil && result.ReadJSON(filepath.Join(dir, result.EvalMetaFile), &earlier) == nil && earlier.Fingerprint == p.Identity.Fingerprint {
-		return os.RemoveAll(filepath.Join(dir, result.EvalRecordFile))
+	_, noReplies := os.Stat(filepath.Join(dir, lmeval.JournalFile))
+	if noReplies == nil && runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalMetaFile), &earlier) == nil && model.Fingerprint(earlier.Fingerprint) == p.Identity.Fingerprint {
+		return os.RemoveAll(filepath.Join(dir, runfolder.EvalRecordFile))
 	}
 	return setAside(w.dir, p.Name)
 }
@@ -74,8 +76,8 @@ func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
 		if err != nil {
 			return during(err, "during "+p.Name)
 		}
-		if record.Verdict == result.Failed && firstFailure == nil {
-			f := pointFailure(p, result.Record{Check: record.Check})
+		if record.Verdict == model.Failed && firstFailure == nil {
+			f := pointFailure(p, model.Point{Check: record.Check})
 			if p.Eval.Command != nil {
 				f.log = filepath.Join(w.dir, p.Name, EvalLog)
 			}
@@ -88,15 +90,15 @@ func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
 }
 
 // evaluate runs one eval and saves its record, on the terms of [worker.measure].
-func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, error) {
+func (w *worker) evaluate(ctx context.Context, p Point) (model.Eval, error) {
 	dir, began := filepath.Join(w.dir, p.Name), time.Now()
 	record := w.evalRecord(p)
-	meta, err := p.Identity.EvalMeta()
+	meta, err := lmeval.Meta(p.Identity)
 	if w.job.Simulated {
 		meta.Set("simulated", true)
 	}
-	err = errors.Join(err, os.MkdirAll(dir, 0o755), result.WriteJSON(filepath.Join(dir, result.EvalMetaFile), meta), w.status.set(func(s *Status) {
-		*s = Status{State: result.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name}
+	err = errors.Join(err, os.MkdirAll(dir, 0o755), runfolder.WriteJSON(filepath.Join(dir, runfolder.EvalMetaFile), meta), w.status.set(func(s *Status) {
+		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name}
 	}))
 	if err != nil {
 		return record, err
@@ -112,31 +114,30 @@ func (w *worker) evaluate(ctx context.Context, p Point) (result.EvalRecord, erro
 		p.Eval.judge(&record, files)
 	} else {
 		awaitNews(ctx)
-		reason := result.Reason{Code: "incomplete", Message: secret.Hide(err.Error()), Fix: recipeFix(diag.Fix(err))}
+		reason := model.Reason{Code: "incomplete", Message: secret.Hide(err.Error()), Fix: recipeFix(diag.Fix(err))}
 		if fault, ok := errors.AsType[*failure](context.Cause(ctx)); ok {
 			reason = fault.Reason
 		} else if ctx.Err() != nil {
 			return record, context.Cause(ctx)
 		}
-		record.Mark(result.Failed, reason)
-		record.Gate = result.Gate{Checks: []result.GateCheck{}, Reasons: record.Reasons}
+		record.Mark(model.Failed, reason)
+		record.Gate = model.Gate{Checks: []model.GateCheck{}, Reasons: record.Reasons}
 	}
-	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
+	if err := runfolder.WriteEval(dir, record); err != nil {
 		return record, err
 	}
 	return record, cmp.Or(w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) }), context.Cause(ctx))
 }
 
 // evalRecord starts an eval's record with what all of this boot have in common.
-func (w *worker) evalRecord(p Point) result.EvalRecord {
-	return result.EvalRecord{
-		Identity: p.Identity, Check: result.Check{Verdict: result.Valid, Simulated: w.job.Simulated}, Tasks: []result.TaskResult{},
-		Launch: w.shared.Launch, Node: w.shared.Node, Phases: w.shared.Phases,
-		ImageDigest: w.shared.ImageDigest, ModelRevision: w.shared.ModelRevision, EngineVersion: w.shared.EngineVersion,
+func (w *worker) evalRecord(p Point) model.Eval {
+	return model.Eval{
+		Identity: p.Identity, Check: model.Check{Verdict: model.Valid, Simulated: w.job.Simulated}, Tasks: []model.TaskResult{},
+		Boot: model.Boot{Launch: w.shared.Launch, Node: w.shared.Node, Phases: w.shared.Phases, ImageDigest: w.shared.ImageDigest, ModelRevision: w.shared.ModelRevision, EngineVersion: w.shared.EngineVersion},
 	}
 }
 
-func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
+func (e *Eval) judge(record *model.Eval, files []lmeval.File) {
 	record.Tasks = eval.Tasks(files)
 	simulated := record.Simulated
 	record.Check = eval.Check(record.Tasks)
@@ -145,7 +146,7 @@ func (e *Eval) judge(record *result.EvalRecord, files []result.EvalFile) {
 	record.Gate = rules.Judge(files)
 }
 
-func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.EvalFile, error) {
+func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]lmeval.File, error) {
 	o := eval.Options{
 		Server: w.engine.server(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model),
 		Dir: dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody,
@@ -165,7 +166,7 @@ func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]result.Eva
 		return nil, err
 	}
 	file, err := eval.Run(ctx, data, o)
-	return []result.EvalFile{file}, err
+	return []lmeval.File{file}, err
 }
 
 // recipeFix turns advice for the eval command into advice for a run.

@@ -11,12 +11,12 @@ import (
 	"syscall"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A failure is why a job failed.
 type failure struct {
-	result.Reason
+	model.Reason
 	log     string // the file whose end explains it
 	machine bool
 }
@@ -24,7 +24,7 @@ type failure struct {
 func (f *failure) Error() string { return f.Message }
 
 func fail(code, fix, format string, args ...any) *failure {
-	return &failure{Reason: result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix}}
+	return &failure{Reason: model.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix}}
 }
 
 // asFailure gives any error a code.

@@ -9,15 +9,18 @@ package worker
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // The files of a job's folder.
@@ -37,7 +40,7 @@ const (
 type Job struct {
 	Name   string        `json:"name"`
 	Pool   executor.Pool `json:"pool"`
-	Launch recipe.Launch `json:"launch"`
+	Launch model.Launch  `json:"launch"`
 	// ImageName is the row's image. Image and ModelRevision are what the sweep
 	// fetched, if it could.
 	ImageName     string          `json:"image_name"`
@@ -68,29 +71,52 @@ type Job struct {
 // A Point is what to measure for one row at one concurrency.
 type Point struct {
 	// Name is the name of its folder.
-	Name     string          `json:"name"`
-	Row      pyjson.Object   `json:"row"`
-	Identity result.Identity `json:"identity"`
-	Load     load.Spec       `json:"load"`
-	Eval     *Eval           `json:"eval,omitempty"`
-	Replay   *Replay         `json:"replay,omitempty"`
+	Name     string         `json:"name"`
+	Row      ordered.Object `json:"row"`
+	Identity model.Identity `json:"-"`
+	Load     load.Spec      `json:"load"`
+	Eval     *Eval          `json:"eval,omitempty"`
+	Replay   *Replay        `json:"replay,omitempty"`
 	// Inputs has the digest of each of the user's files that the point depends on, by path.
 	Inputs map[string]string `json:"inputs,omitempty"`
+}
+
+// pointJSON is a [Point] with its identity under a record's keys.
+type pointJSON struct {
+	plainPoint
+	Identity resultjson.Identity `json:"identity"`
+}
+
+// plainPoint is a [Point] without its JSON methods.
+type plainPoint Point
+
+// MarshalJSON writes the point as job.json has it.
+func (p Point) MarshalJSON() ([]byte, error) {
+	return ordered.Marshal(pointJSON{plainPoint(p), resultjson.Identity{Identity: p.Identity}})
+}
+
+// UnmarshalJSON reads the point from job.json.
+func (p *Point) UnmarshalJSON(data []byte) error {
+	var read pointJSON
+	err := json.Unmarshal(data, &read)
+	*p = Point(read.plainPoint)
+	p.Identity = read.Identity.Identity
+	return err
 }
 
 // ReadJob reads the job whose folder is dir. From then on, this process hides
 // the job's secrets in all that it writes.
 func ReadJob(dir string) (Job, error) {
 	var job Job
-	err := result.ReadJSON(filepath.Join(dir, JobFile), &job)
+	err := runfolder.ReadJSON(filepath.Join(dir, JobFile), &job)
 	secret.AddVariables(job.secrets()...)
 	return job, err
 }
 
 // ReadRecord returns the record of a point of the job at dir, or nil if the
 // point has not finished.
-func ReadRecord(dir, point string) (*result.Record, error) {
-	return result.ReadOptional[result.Record](filepath.Join(dir, point, result.RecordFile))
+func ReadRecord(dir, point string) (*model.Point, error) {
+	return runfolder.ReadPoint(filepath.Join(dir, point))
 }
 
 // Missing returns the points of the job at dir that have no result, or a failed one.
@@ -104,7 +130,7 @@ func (j Job) Missing(dir string) ([]Point, error) {
 		if err != nil {
 			return nil, err
 		}
-		if record == nil || record.Verdict == result.Failed {
+		if record == nil || record.Verdict == model.Failed {
 			missing = append(missing, p)
 		}
 	}

@@ -10,23 +10,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/measure/telemetry"
-
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // measure measures point i and saves it. An error ends the job; if the engine
 // is at fault, the point has been saved as failed. A point that a cancel cuts
 // short is not saved.
-func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (result.Record, error) {
+func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (model.Point, error) {
 	began := time.Now()
 	if err := w.beginPoint(p); err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	plan, err := plans.take(ctx, i)
 	if err != nil {
-		return result.Record{}, cmp.Or(context.Cause(ctx), err)
+		return model.Point{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer plan.Close()
 	reset := w.resetFor(ctx, p)
@@ -38,9 +39,9 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 	plan.OnWarm = func() { counters = w.engine.watch(ctx) }
 	m, err := plan.Run(ctx, w.engine.server(), w.tellProgress)
 	took := time.Since(prepared)
-	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == result.Failed))
+	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == model.Failed))
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	cause := context.Cause(ctx) // the deadline does not cover what follows
 
@@ -51,7 +52,7 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 	reset.judge(&record)
 	duration, _ := m.Raw.Number("duration")
 	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = prepared.Sub(began).Seconds(), took.Seconds()-duration, duration
-	if record.Verdict != result.Failed {
+	if record.Verdict != model.Failed {
 		var window telemetry.Window
 		window.Start, _ = m.Raw.Number("benchmark_start_time_unix")
 		window.End, _ = m.Raw.Number("benchmark_end_time_unix")
@@ -67,7 +68,7 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (res
 
 func (w *worker) beginPoint(p Point) error {
 	return w.status.set(func(s *Status) {
-		*s = Status{State: result.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
+		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
 	})
 }
 
@@ -104,8 +105,8 @@ func interruption(ctx context.Context, err error, harmed bool) (*failure, error)
 }
 
 // before returns a point's reasons, led by the fault that explains them.
-func (f *failure) before(reasons []result.Reason) []result.Reason {
-	return append([]result.Reason{f.Reason}, slices.DeleteFunc(slices.Clone(reasons), func(r result.Reason) bool { return r.Code == "interrupted" })...)
+func (f *failure) before(reasons []model.Reason) []model.Reason {
+	return append([]model.Reason{f.Reason}, slices.DeleteFunc(slices.Clone(reasons), func(r model.Reason) bool { return r.Code == "interrupted" })...)
 }
 
 // awaitNews gives word of the engine's death, or of a cancel that reached the
@@ -121,12 +122,12 @@ func awaitNews(ctx context.Context) {
 var benchFlag = regexp.MustCompile(`--(extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
 
 // record makes a point's record. A fault of the engine fails it, and leads its reasons.
-func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Record, error) {
+func (w *worker) record(p Point, m *load.Measurement, fault *failure) (model.Point, error) {
 	if fault != nil {
-		m.Raw.Set("verdict", result.Failed)
+		m.Raw.Set("verdict", model.Failed)
 		m.Raw.Set("reasons", fault.before(m.Reasons))
 	}
-	r, err := result.NewRecord(p.Identity, m.Raw)
+	r, err := resultjson.FromRaw(p.Identity, m.Raw)
 	for i, reason := range r.Reasons {
 		if fault == nil && benchFlag.MatchString(reason.Fix) {
 			r.Reasons[i].Fix += " (in a recipe, bench's flags are fields under bench, and the lengths are the config's isl and osl)"
@@ -137,7 +138,7 @@ func (w *worker) record(p Point, m *load.Measurement, fault *failure) (result.Re
 }
 
 // share gives a record what all of this boot have in common.
-func (w *worker) share(r *result.Record) {
+func (w *worker) share(r *model.Point) {
 	r.Simulated = r.Simulated || w.job.Simulated
 	r.Launch, r.Node, r.Packed, r.EngineVersion = w.shared.Launch, w.shared.Node, w.shared.Packed, w.shared.EngineVersion
 	r.ImageDigest, r.ModelRevision, r.Phases = w.shared.ImageDigest, w.shared.ModelRevision, maps.Clone(w.shared.Phases)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load"
 )
 
@@ -37,7 +37,7 @@ func TestTheProbeHasTheRouteAndTheFieldsOfTheLoad(t *testing.T) {
 	if f, ok := errors.AsType[*failure](err); !ok || !strings.HasSuffix(f.Fix, `extra-body: {"temperature": null}`) {
 		t.Fatalf("got %#v", err)
 	}
-	spec.ExtraBody = pyjson.Object{{Key: "temperature"}}
+	spec.ExtraBody = ordered.Object{{Key: "temperature"}}
 	if _, err := d.firstReply(t.Context(), spec); err != nil {
 		t.Errorf("following the fix gives %v", err)
 	}

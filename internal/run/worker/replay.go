@@ -13,13 +13,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/replay"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/agentic"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
 // A Replay makes a point an agentic one. A job's points all are, or none is.
@@ -54,12 +55,12 @@ func (w *worker) replayAll(ctx context.Context, points []Point) error {
 	if err != nil {
 		return during(err, "while booting")
 	}
-	return w.measureAll(points, func(i int) (result.Record, error) {
+	return w.measureAll(points, func(i int) (model.Point, error) {
 		began := time.Now()
 		if letters := splitsWords && points[i].Replay.Tokenizer == prompts.NoTokenizer; i > 0 || letters {
 			plan.Close()
 			if plan, err = w.prepareReplay(ctx, points[i], letters); err != nil {
-				return result.Record{}, cmp.Or(context.Cause(ctx), err)
+				return model.Point{}, cmp.Or(context.Cause(ctx), err)
 			}
 		}
 		return w.replay(ctx, points[i], plan, time.Since(began))
@@ -79,9 +80,9 @@ func (w *worker) prepareReplay(ctx context.Context, p Point, letters bool) (*rep
 }
 
 // replay measures an agentic point and saves it, as [worker.measure] does another.
-func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, preparing time.Duration) (result.Record, error) {
+func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, preparing time.Duration) (model.Point, error) {
 	if err := w.beginPoint(p); err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	reset := w.resetFor(ctx, p)
 	began := time.Now()
@@ -91,13 +92,13 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 	plan.OnWarm = func() { counters = w.engine.watch(ctx) }
 	m, err := plan.Run(ctx, replay.Target{Server: w.engine.server(), Metrics: w.engine.metricsRoutes()}, w.tellProgress)
 	took := time.Since(began)
-	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == result.Failed))
+	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == model.Failed))
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	cause := context.Cause(ctx)
 	if fault != nil {
-		m.Verdict, m.Reasons = result.Failed, fault.before(m.Reasons)
+		m.Verdict, m.Reasons = model.Failed, fault.before(m.Reasons)
 	}
 	id := p.Identity
 	if m.Replay.Acceptance = p.Replay.Acceptance; p.Replay.RealAcceptance {
@@ -106,7 +107,7 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 	}
 	point, err := m.Point(id, p.Replay.Offload, w.engine.workerLogs()...)
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	record, err := point.Record()
 	if err != nil {
@@ -117,7 +118,7 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 	dir, window := filepath.Join(w.dir, p.Name), telemetry.Window{Start: m.Replay.StartUnix, End: m.Replay.EndUnix}
 	measuring := window.End - window.Start
 	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = preparing.Seconds(), took.Seconds()-measuring, measuring
-	if record.Verdict != result.Failed {
+	if record.Verdict != model.Failed {
 		countTokens(&record)
 		if err := w.engine.attachTelemetry(ctx, &record, window, counters, dir); err != nil {
 			return record, err
@@ -132,20 +133,20 @@ func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, prepari
 
 // checkAcceptance doubts a point whose engine reports another acceptance length
 // than it was set to, as one does that is too old to know the setting.
-func checkAcceptance(r *result.Record, golden *agentic.Acceptance) {
+func checkAcceptance(r *model.Point, golden *agentic.Acceptance) {
 	const tolerance = 0.15 // the last step of each reply is cut short
 	if got, ok := r.EngineMetrics["acceptance_length"]; ok && golden != nil && math.Abs(got/golden.Length-1) > tolerance {
-		r.Mark(result.Suspect, fail("acceptance-not-forced", "use an image whose engine can force it",
+		r.Mark(model.Suspect, fail("acceptance-not-forced", "use an image whose engine can force it",
 			"the engine reports an acceptance length of %.2f, and was set to %v", got, golden.Length).Reason)
 	}
 }
 
 // countTokens gives a replay's record the totals that its energy is divided by.
-func countTokens(r *result.Record) {
+func countTokens(r *model.Point) {
 	seconds, _ := r.Metric("duration")
 	for _, side := range []string{"input", "output"} {
 		if rate, ok := r.Metric(side + "_tput_per_gpu"); ok {
-			r.Metrics.Set("total_"+side+"_tokens", int64(math.Round(rate*seconds*float64(r.GPUs))))
+			r.Metrics.Set("total_"+side+"_tokens", math.Round(rate*seconds*float64(r.GPUs)))
 		}
 	}
 }
@@ -153,7 +154,7 @@ func countTokens(r *result.Record) {
 // workerLogs returns the logs in which the engines state their KV capacity.
 func (d *deployment) workerLogs() (logs []string) {
 	for _, m := range d.members {
-		if m.Role != recipe.RoleRouter {
+		if m.Role != model.RoleRouter {
 			logs = append(logs, m.log)
 		}
 	}
@@ -163,7 +164,7 @@ func (d *deployment) workerLogs() (logs []string) {
 // adoptReplay makes a point's record from what AIPerf left for one of upstream's
 // scripts, and keeps those files in the point's folder. The power figures are
 // the script's own.
-func (w *worker) adoptReplay(p Point, workspace string) (result.Record, error) {
+func (w *worker) adoptReplay(p Point, workspace string) (model.Point, error) {
 	results, dir := filepath.Join(workspace, scriptResults), filepath.Join(w.dir, p.Name)
 	err := fs.WalkDir(os.DirFS(results), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -180,27 +181,27 @@ func (w *worker) adoptReplay(p Point, workspace string) (result.Record, error) {
 		return cmp.Or(os.MkdirAll(filepath.Dir(to), 0o755), copyFile(filepath.Join(results, name), to, w.job.secrets()))
 	})
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	export, err := agentic.ReadExport(dir)
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	point, err := export.Aggregate(p.Identity, p.Replay.Offload, []string{filepath.Join(w.dir, serverLog)})
 	if err != nil {
-		return result.Record{}, err
+		return model.Point{}, err
 	}
 	record, err := point.Record()
-	if err != nil || record.Verdict == result.Failed {
+	if err != nil || record.Verdict == model.Failed {
 		return record, err
 	}
-	var own pyjson.Object
-	if err := result.ReadJSON(filepath.Join(workspace, recipe.ScriptResult), &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var own ordered.Object
+	if err := runfolder.ReadJSON(filepath.Join(workspace, recipe.ScriptResult), &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return record, err
 	}
 	for _, m := range own {
-		if _, isNumber := pyjson.Number(m.Value); isNumber && (strings.Contains(m.Key, "power") || strings.Contains(m.Key, "joules") || strings.HasSuffix(m.Key, "_energy_j")) {
-			record.Metrics.Set(m.Key, m.Value)
+		if n, isNumber := ordered.Number(m.Value); isNumber && (strings.Contains(m.Key, "power") || strings.Contains(m.Key, "joules") || strings.HasSuffix(m.Key, "_energy_j")) {
+			record.Metrics.Set(m.Key, n)
 		}
 	}
 	return record, nil

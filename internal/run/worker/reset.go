@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A reset is the outcome of emptying the prefix caches before a point.
@@ -33,9 +33,9 @@ func (w *worker) resetFor(ctx context.Context, p Point) reset {
 }
 
 // judge makes a point suspect if it needed a reset and that failed.
-func (r reset) judge(record *result.Record) {
-	if r.doubt != nil && record.Verdict != result.Failed {
-		record.Mark(result.Suspect, r.doubt.Reason)
+func (r reset) judge(record *model.Point) {
+	if r.doubt != nil && record.Verdict != model.Failed {
+		record.Mark(model.Suspect, r.doubt.Reason)
 	}
 }
 

@@ -8,8 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestAResetIsCalledWhereNeededAndItsFailureIsHeard(t *testing.T) {
@@ -42,14 +41,14 @@ func TestAResetIsCalledWhereNeededAndItsFailureIsHeard(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			w := &worker{status: &reporter{}, engine: &deployment{job: Job{Launch: recipe.Launch{Endpoint: server.URL}}}}
+			w := &worker{status: &reporter{}, engine: &deployment{job: Job{Launch: model.Launch{Endpoint: server.URL}}}}
 			w.job.Launch.Routes.Reset = "/reset"
 			if !tc.fresh {
 				w.status.status.Finished = []string{"before"}
 			}
-			var record result.Record
+			var record model.Point
 			w.resetFor(t.Context(), tc.point).judge(&record)
-			if called := calls.Load() > 0; called != tc.called || (record.Verdict == result.Suspect) != tc.suspect {
+			if called := calls.Load() > 0; called != tc.called || (record.Verdict == model.Suspect) != tc.suspect {
 				t.Errorf("after %d calls the point is %s: %v", calls.Load(), record.Verdict, record.Reasons)
 			}
 		})

@@ -11,9 +11,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/power"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
+	"github.com/infersweep/infersweep/internal/upstream/power"
 )
 
 const (
@@ -75,7 +77,7 @@ func (w *worker) awaitScript(ctx context.Context, p Point) error {
 	err := w.engine.boot(booting)
 	if err == nil {
 		w.shared.Phases["boot"] = time.Since(began).Seconds()
-		err = w.status.set(func(s *Status) { s.State, s.Point = result.StateMeasuring, p.Name })
+		err = w.status.set(func(s *Status) { s.State, s.Point = runfolder.StateMeasuring, p.Name })
 	}
 	if err == nil {
 		select {
@@ -94,7 +96,7 @@ func (w *worker) awaitScript(ctx context.Context, p Point) error {
 func (w *worker) collectScript(p Point, workspace string) error {
 	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
 	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, recipe.ScriptResult)
-	var record result.Record
+	var record model.Point
 	var err error
 	if p.Replay != nil {
 		record, err = w.adoptReplay(p, workspace)
@@ -106,8 +108,8 @@ func (w *worker) collectScript(p Point, workspace string) error {
 	} else if err != nil {
 		return err
 	}
-	if !exit.OK && record.Verdict != result.Failed {
-		record.Mark(result.Suspect, fail("script-failed", "see the job's log", "%s left a result, but %s", script, exit.How).Reason)
+	if !exit.OK && record.Verdict != model.Failed {
+		record.Mark(model.Suspect, fail("script-failed", "see the job's log", "%s left a result, but %s", script, exit.How).Reason)
 	}
 	w.share(&record)
 	if duration, ok := record.Metric("duration"); ok {
@@ -116,15 +118,15 @@ func (w *worker) collectScript(p Point, workspace string) error {
 	if err := copyFile(filepath.Join(workspace, gpuMetrics), filepath.Join(dir, gpuMetrics), nil); err != nil {
 		return err
 	}
-	if record.Verdict != result.Failed && w.job.GPUs > 0 && p.Replay == nil {
+	if record.Verdict != model.Failed && w.job.GPUs > 0 && p.Replay == nil {
 		if _, err := power.AddCSV(&record, raw, filepath.Join(dir, gpuMetrics)); err != nil {
 			return err
 		}
 	}
-	if err := result.WriteJSON(filepath.Join(dir, result.RecordFile), record); err != nil {
+	if err := runfolder.WritePoint(dir, record); err != nil {
 		return err
 	}
-	if err := w.finished(p); err != nil || record.Verdict != result.Failed {
+	if err := w.finished(p); err != nil || record.Verdict != model.Failed {
 		return err
 	}
 	return pointFailure(p, record)
@@ -138,23 +140,23 @@ func (w *worker) collectScriptEval(p Point, workspace string) error {
 	if len(results) == 0 {
 		return fail("no-result", "", "%s %s, and left no results*.json", w.job.Launch.Script.Path, w.engine.members[0].guard.Exit().How)
 	}
-	meta, err := p.Identity.EvalMeta()
-	err = errors.Join(err, os.MkdirAll(dir, 0o755), result.WriteJSON(filepath.Join(dir, result.EvalMetaFile), meta))
+	meta, err := lmeval.Meta(p.Identity)
+	err = errors.Join(err, os.MkdirAll(dir, 0o755), runfolder.WriteJSON(filepath.Join(dir, runfolder.EvalMetaFile), meta))
 	for _, name := range slices.Concat(results, samples) {
 		err = errors.Join(err, copyFile(filepath.Join(workspace, name), filepath.Join(dir, name), w.job.secrets()))
 	}
 	if err != nil {
 		return err
 	}
-	files := make([]result.EvalFile, len(results))
+	files := make([]lmeval.File, len(results))
 	for i, name := range results {
-		if files[i], err = result.ReadEvalFile(filepath.Join(dir, name)); err != nil {
+		if files[i], err = lmeval.ReadFile(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
 	record := w.evalRecord(p)
 	p.Eval.judge(&record, files)
-	if err := result.WriteJSON(filepath.Join(dir, result.EvalRecordFile), record); err != nil {
+	if err := runfolder.WriteEval(dir, record); err != nil {
 		return err
 	}
 	return w.finished(p)

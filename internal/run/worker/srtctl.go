@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/result/power"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/power"
 )
 
 // The files of a job that srt-slurm carries out in place of a worker.
@@ -47,14 +48,14 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 	if j.Pool.Srtctl.NoPreflight {
 		s.Command = append(s.Command, "--no-preflight")
 	}
-	return s, writeOptions(j.Launch.SRT.For(j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
+	return s, writeOptions(recipe.SRTRecipeFor(j.Launch.SRT, j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
 }
 
 // Collect turns what srt-slurm's job with this id left into the records and the
 // status of the job at dir. A point with no file is failed, unless the job was
 // cancelled. problem is what Slurm said of the end.
 func (j Job) Collect(dir, id, problem string, cancelled bool) error {
-	w := &worker{job: j, dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}, shared: result.Record{Launch: j.Launch.Record()}}
+	w := &worker{job: j, dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}, shared: model.Point{Boot: model.Boot{Launch: j.Launch.Summary()}}}
 	logs := filepath.Join(dir, srtOutputsDir, id, "logs")
 	points, err := j.Missing(dir)
 	if err != nil {
@@ -63,7 +64,7 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 	if err := errors.Join(setAside(dir, EngineLog), copyFile(filepath.Join(logs, "sweep_"+id+".log"), filepath.Join(dir, EngineLog), j.secrets())); err != nil {
 		return err
 	}
-	status := Status{State: result.StateDone}
+	status := Status{State: runfolder.StateDone}
 	var finished []string
 	for _, p := range points {
 		if err := setAside(dir, p.Name); err != nil {
@@ -76,14 +77,14 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 			err = fmt.Errorf("the Slurm job %s left no result for concurrency %d: %s", id, p.Identity.Conc, cmp.Or(problem, "it ended without an error"))
 		}
 		if err != nil {
-			record = result.Record{Identity: p.Identity}
-			record.Mark(result.Failed, result.Reason{Code: "no-result", Message: err.Error(), Fix: "see the logs in " + logs})
+			record = model.Point{Identity: p.Identity}
+			record.Mark(model.Failed, model.Reason{Code: "no-result", Message: err.Error(), Fix: "see the logs in " + logs})
 		}
 		w.share(&record)
-		if err := errors.Join(os.MkdirAll(filepath.Join(dir, p.Name), 0o755), result.WriteJSON(filepath.Join(dir, p.Name, result.RecordFile), record)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Join(dir, p.Name), 0o755), runfolder.WritePoint(filepath.Join(dir, p.Name), record)); err != nil {
 			return err
 		}
-		if finished = append(finished, p.Name); record.Verdict == result.Failed && status.Cause == nil {
+		if finished = append(finished, p.Name); record.Verdict == model.Failed && status.Cause == nil {
 			status = w.failed(pointFailure(p, record))
 		}
 	}
@@ -94,28 +95,28 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 // srtResultPattern finds the GPUs in the name of a result: all, prefill's and decode's.
 var srtResultPattern = regexp.MustCompile(`_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?\.json$`)
 
-func (w *worker) collectPoint(p Point, logs string) (result.Record, error) {
+func (w *worker) collectPoint(p Point, logs string) (model.Point, error) {
 	id := p.Identity
 	names, _ := fs.Glob(os.DirFS(logs), fmt.Sprintf("*isl_%d_osl_%d/results_concurrency_%d_gpus_*.json", id.ISL, id.OSL, id.Conc))
 	if len(names) == 0 {
-		return result.Record{}, fs.ErrNotExist
+		return model.Point{}, fs.ErrNotExist
 	}
 	counts := srtResultPattern.FindStringSubmatch(names[0])
 	if len(names) > 1 || counts == nil {
-		return result.Record{}, fmt.Errorf("the results of concurrency %d cannot be told apart or read: %v", id.Conc, names)
+		return model.Point{}, fmt.Errorf("the results of concurrency %d cannot be told apart or read: %v", id.Conc, names)
 	}
 	// The figures are divided by the GPUs that ran, whatever the row says.
-	prefill, decode := id.Workers()
+	prefill, decode := id.Prefill, id.Decode
 	prefill.GPUs, _ = strconv.Atoi(cmp.Or(counts[2], counts[1]))
 	decode.GPUs, _ = strconv.Atoi(counts[3])
-	id.SetWorkers(prefill, decode)
+	id.Topology = model.WithRoles(prefill, decode)
 	raw := filepath.Join(logs, names[0])
 	record, err := adopt(id, raw, filepath.Join(w.dir, p.Name))
-	if err != nil || record.Verdict == result.Failed {
+	if err != nil || record.Verdict == model.Failed {
 		return record, err
 	}
-	if said, saidDecode := p.Identity.Workers(); said.GPUs != prefill.GPUs || saidDecode.GPUs != decode.GPUs {
-		record.Mark(result.Suspect, fail("wrong-topology", "make the row's workers match "+w.job.Recipe,
+	if said, saidDecode := p.Identity.Prefill, p.Identity.Decode; said.GPUs != prefill.GPUs || saidDecode.GPUs != decode.GPUs {
+		record.Mark(model.Suspect, fail("wrong-topology", "make the row's workers match "+w.job.Recipe,
 			"the recipe ran %d prefill and %d decode GPUs, and the row says %d and %d", prefill.GPUs, decode.GPUs, said.GPUs, saidDecode.GPUs).Reason)
 	}
 	if _, absent := os.Stat(filepath.Join(logs, "power")); absent == nil {

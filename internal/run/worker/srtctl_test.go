@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 func TestSrtctlGetsThePoolsSettings(t *testing.T) {
 	job := Job{
 		Pool:   executor.Pool{Srtctl: executor.SrtctlOptions{NoPreflight: true}},
-		Launch: recipe.Launch{SRT: &recipe.SRTJob{SetupScript: "setup.sh"}},
+		Launch: model.Launch{SRT: &model.SRTJob{SetupScript: "setup.sh"}},
 		Points: []Point{{Name: "a"}},
 	}
 	s, err := job.HandOver(t.TempDir())

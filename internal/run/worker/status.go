@@ -7,13 +7,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Status is the content of status.json: how far the latest worker of a job has come.
 type Status struct {
-	State result.State `json:"state"`
-	Node  string       `json:"node,omitempty"`
+	State runfolder.State `json:"state"`
+	Node  string          `json:"node,omitempty"`
 	// Point is being measured, and Done of its Total requests have ended.
 	Point     string `json:"point,omitempty"`
 	WarmingUp bool   `json:"warming_up,omitempty"`
@@ -25,8 +26,8 @@ type Status struct {
 	// Finished names the points to which this worker gave a result.
 	Finished []string `json:"finished,omitempty"`
 
-	Cause   *result.Reason `json:"cause,omitempty"`
-	LogTail []string       `json:"log_tail,omitempty"`
+	Cause   *model.Reason `json:"cause,omitempty"`
+	LogTail []string      `json:"log_tail,omitempty"`
 	// Machine is set if the failure is the machine's, so that another try may succeed.
 	Machine bool `json:"machine,omitempty"`
 	// HeldAt is the URL of a failed engine that is being kept up.
@@ -36,8 +37,8 @@ type Status struct {
 // ReadStatus returns the status of the job at dir, which is queued if no worker
 // has written one.
 func ReadStatus(dir string) (Status, error) {
-	status := Status{State: result.StateQueued}
-	err := result.ReadJSON(filepath.Join(dir, StatusFile), &status)
+	status := Status{State: runfolder.StateQueued}
+	err := runfolder.ReadJSON(filepath.Join(dir, StatusFile), &status)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
@@ -58,7 +59,7 @@ func (r *reporter) set(change func(*Status)) error {
 	defer r.mu.Unlock()
 	change(&r.status)
 	r.written = time.Now()
-	return result.WriteJSON(r.path, r.status)
+	return runfolder.WriteJSON(r.path, r.status)
 }
 
 // tick is set for a change that may as well be lost. It writes once a second at most.

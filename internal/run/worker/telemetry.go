@@ -6,12 +6,11 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-func samplesFile(p recipe.Process) string { return p.Name() + ".gpus.csv" }
+func samplesFile(p model.Process) string { return p.Name() + ".gpus.csv" }
 
 // recordRole is a process's role as a record has it, where workers that do both
 // jobs count as prefill.
@@ -19,10 +18,10 @@ func (d *deployment) recordRole(m *member) string {
 	switch {
 	case len(d.members) == 1:
 		return ""
-	case m.Role == recipe.RoleDecode:
-		return result.RoleDecode
+	case m.Role == model.RoleDecode:
+		return model.RoleDecode
 	}
-	return result.RolePrefill
+	return model.RolePrefill
 }
 
 // sampling says what a member's guard samples. A simulated engine draws no power,
@@ -49,9 +48,9 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 	}
 	var routes []telemetry.Route
 	for _, m := range d.members {
-		if m.Rank == 0 && m.Role != recipe.RoleRouter {
+		if m.Rank == 0 && m.Role != model.RoleRouter {
 			route := telemetry.Route{URL: m.url() + path, Header: authorization()}
-			if m.Role != recipe.RoleWorker {
+			if m.Role != model.RoleWorker {
 				route.Role = d.recordRole(m)
 			}
 			routes = append(routes, route)
@@ -64,7 +63,7 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 }
 
 // attachTelemetry adds the engine's own figures and the GPUs' power to a record.
-func (d *deployment) attachTelemetry(ctx context.Context, r *result.Record, window telemetry.Window, counters *telemetry.EngineWatch, pointDir string) error {
+func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window telemetry.Window, counters *telemetry.EngineWatch, pointDir string) error {
 	if counters != nil {
 		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
 	}

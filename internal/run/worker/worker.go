@@ -11,8 +11,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 type worker struct {
@@ -22,7 +23,7 @@ type worker struct {
 	engine   *deployment
 	preparer load.Preparer
 	// shared holds what every record of this boot has in common.
-	shared result.Record
+	shared model.Point
 }
 
 // Run carries out the job whose folder is dir, and changes the working folder
@@ -33,7 +34,7 @@ func Run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := result.Open(filepath.Join(dir, "..", "..")); err != nil {
+	if _, err := runfolder.Open(filepath.Join(dir, "..", "..")); err != nil {
 		return err
 	}
 	w := &worker{dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}}
@@ -65,8 +66,8 @@ func (w *worker) work(ctx context.Context) error {
 	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points), w.engine.bypassProxy(ctx)); err != nil {
 		return err
 	}
-	w.shared = result.Record{Launch: w.job.Launch.Record(), Node: guard.NodeName(), Packed: w.job.Pool.Pack, ModelRevision: w.job.ModelRevision, Phases: map[string]float64{}}
-	if err := w.status.set(func(s *Status) { s.State, s.Node = result.StateBooting, w.shared.Node }); err != nil {
+	w.shared = model.Point{Boot: model.Boot{Launch: w.job.Launch.Summary(), Node: guard.NodeName(), ModelRevision: w.job.ModelRevision, Phases: map[string]float64{}}, Packed: w.job.Pool.Pack}
+	if err := w.status.set(func(s *Status) { s.State, s.Node = runfolder.StateBooting, w.shared.Node }); err != nil {
 		return err
 	}
 	if w.job.Launch.Script != nil {
@@ -85,18 +86,18 @@ func (w *worker) work(ctx context.Context) error {
 	} else if splitsWords {
 		plans.useLetters()
 	}
-	return w.measureAll(points, func(i int) (result.Record, error) { return w.measure(ctx, points[i], plans, i) })
+	return w.measureAll(points, func(i int) (model.Point, error) { return w.measure(ctx, points[i], plans, i) })
 }
 
 // measureAll goes on past a point that fails, and stops at an error.
-func (w *worker) measureAll(points []Point, measure func(i int) (result.Record, error)) error {
+func (w *worker) measureAll(points []Point, measure func(i int) (model.Point, error)) error {
 	var firstFailure error
 	for i, p := range points {
 		record, err := measure(i)
 		if err != nil {
 			return during(err, "during point "+p.Name)
 		}
-		if record.Verdict == result.Failed && firstFailure == nil {
+		if record.Verdict == model.Failed && firstFailure == nil {
 			firstFailure = pointFailure(p, record)
 			if w.job.Hold {
 				break
@@ -152,18 +153,18 @@ func during(err error, when string) error {
 	return err
 }
 
-func pointFailure(p Point, record result.Record) *failure {
+func pointFailure(p Point, record model.Point) *failure {
 	reason := record.Reasons[0]
 	return fail("point-failed", reason.Fix, "point %s failed: %s", p.Name, reason.Message)
 }
 
 // conclude stops the engine, and writes how the job ended.
 func (w *worker) conclude(ctx context.Context, err error) error {
-	final := Status{State: result.StateDone}
+	final := Status{State: runfolder.StateDone}
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
-		final.State = result.StateInterrupted
+		final.State = runfolder.StateInterrupted
 	default:
 		final = w.failed(asFailure(err))
 		if w.job.Hold && w.engine.alive() {
@@ -184,5 +185,5 @@ func (w *worker) failed(f *failure) Status {
 	if log == "" {
 		log = filepath.Join(w.dir, EngineLog)
 	}
-	return Status{State: result.StateFailed, Cause: &cause, LogTail: LogTail(log), Machine: f.machine}
+	return Status{State: runfolder.StateFailed, Cause: &cause, LogTail: LogTail(log), Machine: f.machine}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func TestAChangeCannotBringSettingsUnderAnotherEnding(t *testing.T) {

@@ -34,7 +34,7 @@ func leak(job worker.Job) string {
 		return "takes its image from this machine's files"
 	}
 	for _, p := range job.Points {
-		paths := []string{p.Identity.Model, p.Load.Model, p.Load.Prompts.Tokenizer, p.Load.Prompts.Dataset}
+		paths := []string{p.Identity.ModelPath, p.Load.Model, p.Load.Prompts.Tokenizer, p.Load.Prompts.Dataset}
 		if p.Replay != nil {
 			paths = append(paths, p.Replay.Trace, p.Replay.Tokenizer, p.Replay.Model)
 		}

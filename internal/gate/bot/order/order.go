@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Scope is what a pull request's labels do to its plan.
@@ -92,6 +92,6 @@ func (t Task) Checkout() string { return filepath.Join(t.Dir, checkoutDir) }
 func (t Task) project() string { return filepath.Join(t.Runs, "..", "..") }
 
 // RunDir returns the run's folder while it is measured.
-func (t Task) RunDir() string { return runDir(filepath.Join(t.Checkout(), result.RunsDir), t.Run) }
+func (t Task) RunDir() string { return runDir(filepath.Join(t.Checkout(), runfolder.RunsDir), t.Run) }
 
 func runDir(parent string, id int64) string { return filepath.Join(parent, strconv.FormatInt(id, 10)) }

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
-	"github.com/infersweep/infersweep/internal/result"
-	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func TestACheckoutHasTheCommitsFilesAndTheTrustedSettings(t *testing.T) {
@@ -29,7 +29,7 @@ func TestACheckoutHasTheCommitsFilesAndTheTrustedSettings(t *testing.T) {
 		repo.Git("update-index", "--add", "--cacheinfo", "160000,"+client.Git("rev-parse", "old")+","+path)
 	}
 	repo.Git("commit", "-m", "submodules")
-	task := Task{Repo: repo.Dir, Runs: filepath.Join(project, result.RunsDir), Dir: t.TempDir()}
+	task := Task{Repo: repo.Dir, Runs: filepath.Join(project, runfolder.RunsDir), Dir: t.TempDir()}
 	task.Commit, task.Settings = git.Commit(repo.Git("rev-parse", "HEAD")), git.Commit(repo.Git("rev-parse", "base"))
 	if err := task.CheckOut(t.Context()); err != nil {
 		t.Fatal(err)
@@ -53,15 +53,15 @@ func TestAForksJobMayNameOnlyWhatItsContainerIsGiven(t *testing.T) {
 		want   string
 	}{
 		"a model of the Hub":     {func(*worker.Job) {}, ""},
-		"a mounted model":        {func(j *worker.Job) { j.Points[0].Identity.Model = "/models/m" }, ""},
+		"a mounted model":        {func(j *worker.Job) { j.Points[0].Identity.ModelPath = "/models/m" }, ""},
 		"no container":           {func(j *worker.Job) { j.Pool.Container.Runtime = "" }, "would not run in a container"},
 		"an image from a folder": {func(j *worker.Job) { j.ImageName = "dir:/srv" }, "from this machine's files"},
-		"a model beside a mount": {func(j *worker.Job) { j.Points[0].Identity.Model = "/models/../srv" }, "outside its checkout"},
+		"a model beside a mount": {func(j *worker.Job) { j.Points[0].Identity.ModelPath = "/models/../srv" }, "outside its checkout"},
 		"prompts from above":     {func(j *worker.Job) { j.Points[0].Load.Prompts.Dataset = "../order.json" }, "outside its checkout"},
 	} {
-		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.Point{{Identity: result.Identity{Model: "org/m"}}}}
+		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.Point{{Identity: model.Identity{ModelPath: "org/m"}}}}
 		job.Pool.Container.Runtime, job.Pool.Container.Mounts = "podman", []string{"/models:/models:ro"}
-		job.Launch.Processes = append(job.Launch.Processes, recipe.Process{})
+		job.Launch.Processes = append(job.Launch.Processes, model.Process{})
 		if c.change(&job); !strings.Contains(leak(job), c.want) || c.want == "" && leak(job) != "" {
 			t.Errorf("%s: got %q, want %q", name, leak(job), c.want)
 		}

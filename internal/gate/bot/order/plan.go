@@ -10,13 +10,14 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // A Plan is what a change would have measured.
@@ -138,6 +139,6 @@ func keyOf(files fs.FS, job worker.Job, point worker.Point) (string, error) {
 		return digest(point.Identity.ConfigKey, point.Identity.Fingerprint), nil
 	}
 	script, err := fs.ReadFile(files, job.Recipe)
-	point.Identity.Fingerprint, job.Launch.Script = "", &recipe.Script{Path: job.Launch.Script.Path}
-	return digest(point.Identity, job.Launch, script), err
+	point.Identity.Fingerprint, job.Launch.Script = "", &model.Script{Path: job.Launch.Script.Path}
+	return digest(resultjson.Identity{Identity: point.Identity}, job.Launch, script), err
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Queue holds the orders that have not ended, a folder each. Any number of
@@ -51,10 +51,10 @@ func (q Queue) Put(o Order, priority int, cancelled bool) error {
 		}
 	}
 	var old entry
-	if result.ReadJSON(filepath.Join(dir, orderFile), &old) == nil && old.Priority == priority {
+	if runfolder.ReadJSON(filepath.Join(dir, orderFile), &old) == nil && old.Priority == priority {
 		return nil
 	}
-	return result.WriteExactJSON(filepath.Join(dir, orderFile), entry{o, priority})
+	return runfolder.WriteExactJSON(filepath.Join(dir, orderFile), entry{o, priority})
 }
 
 // A Claim is a task that this process may work on.
@@ -70,7 +70,7 @@ func (q Queue) Claims() (claims []*Claim) {
 	var entries []entry
 	for _, path := range paths {
 		var e entry
-		if result.ReadJSON(filepath.Join(q.Dir, path), &e) == nil {
+		if runfolder.ReadJSON(filepath.Join(q.Dir, path), &e) == nil {
 			entries = append(entries, e)
 		}
 	}
@@ -147,10 +147,10 @@ func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) er
 func (c *Claim) collect() error {
 	partial := filepath.Join(c.Runs, fmt.Sprint(".partial-", c.Run))
 	defer os.RemoveAll(partial)
-	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runDir(result.RunsDir, c.Run), partial)); err != nil {
+	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runDir(runfolder.RunsDir, c.Run), partial)); err != nil {
 		return err
 	}
-	folder, err := result.Open(partial)
+	folder, err := runfolder.Open(partial)
 	if err != nil {
 		return err
 	} else if folder.Run.ID != c.Run {
@@ -160,8 +160,8 @@ func (c *Claim) collect() error {
 	if err != nil {
 		return err
 	}
-	if _, state := result.Status(events); !state.Final() {
-		events = append(events, result.Event{Time: time.Now().UTC(), State: result.StateInterrupted})
+	if _, state := runfolder.Status(events); !state.Final() {
+		events = append(events, runfolder.Event{Time: time.Now().UTC(), State: runfolder.StateInterrupted})
 	}
 	var lines bytes.Buffer
 	for _, e := range events {
@@ -170,7 +170,7 @@ func (c *Claim) collect() error {
 		}
 	}
 	_, err = Holdings(partial)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(partial, result.EventsFile), lines.Bytes(), 0o644)); err != nil {
+	if err := errors.Join(err, os.WriteFile(filepath.Join(partial, runfolder.EventsFile), lines.Bytes(), 0o644)); err != nil {
 		return err
 	}
 	return os.Rename(partial, runDir(c.Runs, c.Run))

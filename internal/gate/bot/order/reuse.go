@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/source"
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // OriginFile lies in the folder of an ordered run, and holds an [Origin] for each point, by JOB/POINT.
@@ -35,12 +36,12 @@ type Held struct {
 // at dir. A low score is passed on too, or another try would defeat the gate.
 func Holdings(dir string) (map[string]Held, error) {
 	var origins map[string]Origin
-	if err := result.ReadJSON(filepath.Join(dir, OriginFile), &origins); errors.Is(err, fs.ErrNotExist) {
+	if err := runfolder.ReadJSON(filepath.Join(dir, OriginFile), &origins); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	folder, held := result.Folder{Dir: dir}, map[string]Held{}
+	folder, held := runfolder.Folder{Dir: dir}, map[string]Held{}
 	hold := func(job, name string, good bool) {
 		if origin, known := origins[pointPath(job, name)]; known && good {
 			held[origin.Key] = Held{origin, filepath.Join(folder.JobDir(job), name)}
@@ -48,11 +49,11 @@ func Holdings(dir string) (map[string]Held, error) {
 	}
 	points, err := folder.Points()
 	for _, p := range points {
-		hold(p.Job, p.Name, p.Record.Verdict == result.Valid)
+		hold(p.Job, p.Folder, p.Verdict == model.Valid)
 	}
 	evals, evalErr := folder.Evals()
 	for _, e := range evals {
-		hold(e.Job, e.Name, e.Record.Verdict != result.Failed)
+		hold(e.Job, e.Folder, e.Verdict != model.Failed)
 	}
 	return held, errors.Join(err, evalErr)
 }
@@ -61,11 +62,11 @@ func Holdings(dir string) (map[string]Held, error) {
 // The folder appears whole or not at all.
 func (d *Draft) Create() error {
 	t := d.task
-	drafts := filepath.Join(t.Checkout(), result.RunsDir, ".draft")
+	drafts := filepath.Join(t.Checkout(), runfolder.RunsDir, ".draft")
 	if err := os.RemoveAll(drafts); err != nil {
 		return err
 	}
-	run := result.Run{ID: t.Run, Commit: string(t.Commit), Asked: []string{"bot", "#" + strconv.Itoa(t.Pull)}, Experiment: t.Scope.Trial()}
+	run := runfolder.Run{ID: t.Run, Commit: string(t.Commit), Asked: []string{"bot", "#" + strconv.Itoa(t.Pull)}, Experiment: t.Scope.Trial()}
 	s, err := sweep.Create(drafts, run, d.sweep)
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func (d *Draft) Create() error {
 			return err
 		}
 	}
-	if err := errors.Join(result.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), source.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
+	if err := errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), source.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
 		return err
 	}
 	return os.Rename(s.Folder.Dir, t.RunDir())
@@ -107,7 +108,7 @@ func (t Task) holdings() (map[Origin]Held, error) {
 }
 
 // takeOver copies a job's held points. A job that then lacks none never starts.
-func (d *Draft) takeOver(folder *result.Folder, job worker.Job, held map[Origin]Held, origins map[string]Origin) error {
+func (d *Draft) takeOver(folder *runfolder.Folder, job worker.Job, held map[Origin]Held, origins map[string]Origin) error {
 	whole := true
 	for _, point := range job.Points {
 		path := pointPath(job.Name, point.Name)
@@ -126,7 +127,7 @@ func (d *Draft) takeOver(folder *result.Folder, job worker.Job, held map[Origin]
 	if !whole {
 		return nil
 	}
-	return folder.Append(result.Event{Job: job.Name, State: result.StateDone})
+	return folder.Append(runfolder.Event{Job: job.Name, State: runfolder.StateDone})
 }
 
 // copyPlain copies the folders and plain files under from, a path in the folder

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/result"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // retries bounds a job's further tries after faults of its machine.
@@ -93,7 +93,7 @@ func (t Task) measure(ctx context.Context, resolve Resolver) error {
 		return err
 	}
 	events, err := s.Folder.Events()
-	if _, state := result.Status(events); err != nil || state.Final() {
+	if _, state := runfolder.Status(events); err != nil || state.Final() {
 		return err
 	}
 	return s.Run(ctx, sweep.Options{Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: sweep.ThisMachine(context.WithoutCancel(ctx))})

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/git/gittest"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 // What the stand-in calls things.

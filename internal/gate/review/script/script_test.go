@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // calls returns the arguments of each call of "show", between bars.

@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
-	"github.com/infersweep/infersweep/internal/base/testbed"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 const milli = time.Millisecond
@@ -47,7 +47,7 @@ func closedLoop(n, slots int, serve func(i int, free time.Duration) *Request) *T
 	return t
 }
 
-func wantFigures(t *testing.T, figures pyjson.Object, want map[string]float64) {
+func wantFigures(t *testing.T, figures ordered.Object, want map[string]float64) {
 	t.Helper()
 	for key, v := range want {
 		if got, ok := figures.Number(key); !ok || math.Abs(got-v) > 1e-6*v {

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // The families of latency figures.
@@ -81,12 +81,12 @@ func (r *Request) latencyMS(family string, fromDue bool) (float64, bool) {
 
 // latencies are the figures of some successful requests, by upstream's names.
 type latencies struct {
-	figures, samples pyjson.Object
-	intervals        map[string]result.Interval
+	figures, samples ordered.Object
+	intervals        map[string]model.Interval
 }
 
 func (o Options) latencies(requests []*Request, fromDue bool, families ...string) latencies {
-	l := latencies{intervals: map[string]result.Interval{}}
+	l := latencies{intervals: map[string]model.Interval{}}
 	names, percentiles := o.Statistics(), append([]float64{50}, o.percentiles()...)
 	for _, family := range families {
 		if len(o.Families) > 0 && !slices.Contains(o.Families, family) {
@@ -110,11 +110,11 @@ func (o Options) latencies(requests []*Request, fromDue bool, families ...string
 			l.figures.Set(Key(name, family), figures[i]/perMS)
 		}
 		if low, high, ok := stats.MeanInterval(values); ok {
-			l.intervals[Key("mean", family)] = result.Interval{max(0, low), high}
+			l.intervals[Key("mean", family)] = model.Interval{max(0, low), high}
 		}
 		for i, name := range append([]string{"median"}, names[3:]...) {
 			if low, high, ok := stats.PercentileInterval(values, percentiles[i]); ok {
-				l.intervals[Key(name, family)] = result.Interval{low, high}
+				l.intervals[Key(name, family)] = model.Interval{low, high}
 			}
 		}
 	}

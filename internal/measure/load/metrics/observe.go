@@ -7,7 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // Observe keeps the times, counts and outcome of a reply, in a trace that began then.
@@ -43,7 +43,7 @@ func (r *Request) Counts() (in, out int) { return r.tokensIn(), r.tokensOut() }
 // SelfCheck judges the client and the replies, for a workload that has its own
 // figures and its own rules on failures. The report has Check, Resent and Client.
 func SelfCheck(t *Trace) *Report {
-	r := &Report{Check: result.Check{Verdict: result.Valid, Simulated: t.Simulated}}
+	r := &Report{Check: model.Check{Verdict: model.Valid, Simulated: t.Simulated}}
 	t = new(*t)
 	t.ownFigures = true
 	r.checkResent(t)

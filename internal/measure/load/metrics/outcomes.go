@@ -8,7 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // suspectFailures is the share of failed requests from which the rest are no
@@ -55,11 +55,11 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 	r.Cancelled, r.Unsent = len(where(t.Requests, (*Request).cancelled)), t.Planned-len(t.Requests)
 	commonest := r.countFailures(t.Requests)
 	if t.Stopped != nil {
-		r.Mark(result.Failed, *t.Stopped)
+		r.Mark(model.Failed, *t.Stopped)
 		return
 	}
 	if finished := completed + r.Failed; r.Failed > 0 {
-		reason := result.Reason{
+		reason := model.Reason{
 			Code:    "requests-failed",
 			Message: fmt.Sprintf("%d of %s failed: %s", r.Failed, diag.Count(finished, "request"), r.Failures[commonest.cause()].Message),
 			Fix:     commonest.Advice(),
@@ -69,26 +69,26 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 		}
 		switch {
 		case TooManyFailures(r.Failed, finished):
-			r.Mark(result.Failed, reason)
+			r.Mark(model.Failed, reason)
 		case DoubtfulFailures(r.Failed, finished):
-			r.Mark(result.Suspect, reason)
+			r.Mark(model.Suspect, reason)
 		default:
 			r.Notes = append(r.Notes, reason)
 		}
 	}
 	switch {
 	case t.Interrupted:
-		verdict := result.Suspect
+		verdict := model.Suspect
 		if completed == 0 {
-			verdict = result.Failed
+			verdict = model.Failed
 		}
-		r.Mark(verdict, result.Reason{
+		r.Mark(verdict, model.Reason{
 			Code:    "interrupted",
 			Message: fmt.Sprintf("interrupted after %s; throughput leaves out the %d in flight", diag.Count(completed, "request"), r.Cancelled),
 			Fix:     "measure again to the end",
 		})
 	case completed == 0 && r.Failed == 0:
-		r.Mark(result.Failed, result.Reason{Code: "no-requests", Message: "no request was sent", Fix: "raise --duration"})
+		r.Mark(model.Failed, model.Reason{Code: "no-requests", Message: "no request was sent", Fix: "raise --duration"})
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Report is the figures of one point. In JSON it is the keys that the raw
@@ -14,9 +14,9 @@ import (
 // upstream's process_result.py would take for a latency.
 type Report struct {
 	// Figures holds upstream's keys, from "completed" on.
-	Figures pyjson.Object `json:"-"`
+	Figures ordered.Object `json:"-"`
 
-	result.Check
+	model.Check
 	// Loop is "closed" or "open".
 	Loop        string `json:"loop"`
 	Interrupted bool   `json:"interrupted,omitempty"`
@@ -30,7 +30,7 @@ type Report struct {
 	// closed before any byte of a reply.
 	Resent int `json:"resent,omitempty"`
 	// Samples is the size of each family's sample.
-	Samples pyjson.Object `json:"samples"`
+	Samples ordered.Object `json:"samples"`
 	// MeanConcurrency is the requests in flight, averaged over the run.
 	MeanConcurrency *float64 `json:"mean_concurrency,omitempty"`
 	// Attainment is the share of the requests sent that met the goodput limits,
@@ -38,10 +38,10 @@ type Report struct {
 	Attainment   *float64 `json:"goodput_attainment,omitempty"`
 	AchievedRate *float64 `json:"achieved_request_rate,omitempty"`
 	// FromDue holds an open loop's TTFT and E2EL from the due time.
-	FromDue pyjson.Object `json:"from_due,omitempty"`
+	FromDue ordered.Object `json:"from_due,omitempty"`
 	// Steady holds the figures of the run without its ramp and drain.
-	Steady pyjson.Object `json:"steady,omitempty"`
-	Tokens *Tokens       `json:"tokens,omitempty"`
+	Steady ordered.Object `json:"steady,omitempty"`
+	Tokens *Tokens        `json:"tokens,omitempty"`
 	// Stalls lists the longest of StallCount stalls, in order of time.
 	StallCount int     `json:"stall_count,omitempty"`
 	Stalls     []Stall `json:"stalls,omitempty"`
@@ -60,7 +60,7 @@ func Analyze(t *Trace, o Options) *Report {
 	timed := t.withoutPausedGaps()
 	whole := o.latencies(where(timed.Requests, (*Request).ok), false, Families()...)
 	r := &Report{Loop: "closed", Interrupted: t.Interrupted, Samples: whole.samples}
-	r.Check = result.Check{Verdict: result.Valid, Simulated: t.Simulated, Intervals: whole.intervals}
+	r.Check = model.Check{Verdict: model.Valid, Simulated: t.Simulated, Intervals: whole.intervals}
 	r.Figures = append(upstreamFigures(t, done, o), whole.figures...)
 	if t.Rate > 0 {
 		r.Loop = "open"
@@ -93,11 +93,11 @@ func Analyze(t *Trace, o Options) *Report {
 }
 
 func (r *Report) note(code, fix, format string, args ...any) {
-	r.Notes = append(r.Notes, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+	r.Notes = append(r.Notes, model.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (r *Report) suspect(code, fix, format string, args ...any) {
-	r.Mark(result.Suspect, result.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
+	r.Mark(model.Suspect, model.Reason{Code: code, Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 // judge makes the point suspect if a figure is off by this share, or else notes it.
@@ -110,7 +110,7 @@ func (r *Report) judge(share float64, code, fix, format string, args ...any) {
 }
 
 // upstreamFigures are the counts, rates and lists of upstream's raw file.
-func upstreamFigures(t *Trace, done []*Request, o Options) (f pyjson.Object) {
+func upstreamFigures(t *Trace, done []*Request, o Options) (f ordered.Object) {
 	in, out := total(done, (*Request).tokensIn), total(done, (*Request).tokensOut)
 	f.Set("completed", len(done))
 	f.Set("total_input_tokens", in)
@@ -138,7 +138,7 @@ func upstreamFigures(t *Trace, done []*Request, o Options) (f pyjson.Object) {
 
 // details are upstream's lists of --save-detailed, in seconds. As there, a
 // request with no chunk has a TTFT of 0.
-func details(requests []*Request) (f pyjson.Object) {
+func details(requests []*Request) (f ordered.Object) {
 	n := len(requests)
 	gaps, texts, faults := make([][]float64, n), make([]string, n), make([]string, n)
 	for i, r := range requests {
@@ -170,7 +170,7 @@ func (r *Report) throughputIntervals(done []*Request) {
 		if low, high, ok := stats.RatioInterval(each(done, work), times); ok {
 			figure, _ := r.Figures.Number(key)
 			half := figure * (high - low) / (high + low)
-			r.Intervals[key] = result.Interval{max(0, figure-half), figure + half}
+			r.Intervals[key] = model.Interval{max(0, figure-half), figure + half}
 		}
 	}
 }

@@ -3,7 +3,7 @@ package metrics
 import (
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // fewestSteady is the fewest requests that make a steady window.
@@ -14,7 +14,7 @@ const fewestSteady = 5
 // when the last request is sent. Latencies are those of the requests after the
 // first wave that ended by then. A request's tokens count towards throughput by
 // the share of its time that lies inside.
-func steady(t *Trace, o Options) (f pyjson.Object) {
+func steady(t *Trace, o Options) (f ordered.Object) {
 	wave := firstWave(t)
 	var from, to time.Duration
 	for i, r := range t.Requests {

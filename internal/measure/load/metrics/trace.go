@@ -17,7 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // errorShare is the largest error of a figure that a valid point may have.
@@ -108,7 +108,7 @@ type Trace struct {
 
 	Simulated, Interrupted bool
 	// Stopped is why the point ended before its first measured request.
-	Stopped *result.Reason
+	Stopped *model.Reason
 
 	// ownFigures says that the workload has figures and flags of its own.
 	ownFigures bool

@@ -11,10 +11,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
-func codes(reasons []result.Reason) string {
+func codes(reasons []model.Reason) string {
 	var names []string
 	for _, r := range reasons {
 		names = append(names, r.Code)

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
@@ -41,8 +41,8 @@ type span struct {
 
 // An entry is one line of a dataset. Other keys are ignored.
 type entry struct {
-	Prompt   string          `json:"prompt"`
-	Messages []pyjson.Object `json:"messages"`
+	Prompt   string           `json:"prompt"`
+	Messages []ordered.Object `json:"messages"`
 	// A data frame's export may write a whole number as 3.0 or "3".
 	OutputTokens json.Number `json:"output_tokens"`
 	MaxTokens    json.Number `json:"max_tokens"`
@@ -210,7 +210,7 @@ func (s *Set) ownPrompt(index int, tag string, output int) (Prompt, error) {
 }
 
 // countWords leaves out the assistant's turns, of which a template may drop the reasoning.
-func countWords(chat []pyjson.Object) (n int) {
+func countWords(chat []ordered.Object) (n int) {
 	for _, message := range chat {
 		role, _ := message.Get("role")
 		content, _ := message.Get("content")
@@ -221,13 +221,13 @@ func countWords(chat []pyjson.Object) (n int) {
 	return n
 }
 
-func tagMessage(message *pyjson.Object, tag string) {
+func tagMessage(message *ordered.Object, tag string) {
 	if tag == "" {
 		return
 	}
 	content, _ := message.Get("content")
 	if parts, ok := content.([]any); ok {
-		part := pyjson.Object{{Key: "type", Value: "text"}, {Key: "text", Value: strings.TrimSpace(tag)}}
+		part := ordered.Object{{Key: "type", Value: "text"}, {Key: "text", Value: strings.TrimSpace(tag)}}
 		message.Set("content", append([]any{part}, parts...))
 		return
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // letters has a token for each ASCII character, and a few merges.

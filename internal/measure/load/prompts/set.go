@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 )
@@ -22,7 +22,7 @@ import (
 type Prompt struct {
 	Text string
 	// Messages is set in place of Text for a chat that the server will format.
-	Messages []pyjson.Object
+	Messages []ordered.Object
 	Lengths
 }
 
@@ -45,7 +45,7 @@ type Lengths struct {
 type Set struct {
 	spec     Spec
 	tok      *tokenizer.Tokenizer // nil with none
-	render   func([]pyjson.Object) (string, error)
+	render   func([]ordered.Object) (string, error)
 	overhead int // tokens that the chat template adds
 	vocab    int
 	dataset  *dataset // nil for random prompts

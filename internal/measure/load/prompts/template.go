@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // UserMessage returns the chat in which a user says text.
-func UserMessage(text string) []pyjson.Object {
-	return []pyjson.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: text}}}
+func UserMessage(text string) []ordered.Object {
+	return []ordered.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: text}}}
 }
 
 // loadTemplate finds the chat template, if one was asked for, and counts what it adds.
@@ -35,7 +35,7 @@ func (s *Set) loadTemplate(ctx context.Context) error {
 
 // renderDSV4 is DeepSeek-V4's form of one user message, with thinking on. The
 // model ships it as Python, and has no template.
-func renderDSV4(chat []pyjson.Object) (string, error) {
+func renderDSV4(chat []ordered.Object) (string, error) {
 	role, _ := chat[0].Get("role")
 	content, _ := chat[0].Get("content")
 	text, ok := content.(string)
@@ -55,7 +55,7 @@ func (s *Set) finish(text string, lengths Lengths) (Prompt, error) {
 	return s.rendered(UserMessage(text), lengths)
 }
 
-func (s *Set) rendered(chat []pyjson.Object, lengths Lengths) (Prompt, error) {
+func (s *Set) rendered(chat []ordered.Object, lengths Lengths) (Prompt, error) {
 	text, err := s.render(chat)
 	if err != nil {
 		return Prompt{}, err

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
@@ -180,7 +180,7 @@ func (c *Call) pointSpec(concurrency int, rate float64) load.Spec {
 		s.Warmups = warmupsPerSlot * concurrency
 	}
 	if c.refusesIgnoreEOS {
-		s.ExtraBody = append(slices.Clone(s.ExtraBody), pyjson.Member{Key: "ignore_eos"})
+		s.ExtraBody = append(slices.Clone(s.ExtraBody), ordered.Member{Key: "ignore_eos"})
 	}
 	if c.Several() {
 		s.Prompts.Salt += "/" + pointName(s)

@@ -5,9 +5,8 @@ import (
 	"math"
 
 	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // The keys that a priced point adds to its raw file and its record. Each cost
@@ -50,8 +49,8 @@ func (d *Deployment) assume(assumed teller) error {
 }
 
 // costs returns the price and what a million tokens cost at it.
-func (d Deployment) costs(m *load.Measurement) (costs pyjson.Object) {
-	if d.USDPerGPUHour == 0 || m.Verdict == result.Failed {
+func (d Deployment) costs(m *load.Measurement) (costs model.Metrics) {
+	if d.USDPerGPUHour == 0 || m.Verdict == model.Failed {
 		return nil
 	}
 	costs.Set(PriceKey, d.USDPerGPUHour)
@@ -64,20 +63,20 @@ func (d Deployment) costs(m *load.Measurement) (costs pyjson.Object) {
 }
 
 // Identity names a point of the deployment, whose GPUs are taken as one engine's.
-func (d Deployment) Identity(model string, conc int) result.Identity {
+func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 	const unknown = "unknown"
 	gpus := max(d.GPUs, 1)
-	return result.Identity{
-		Hardware: cmp.Or(d.Hardware, unknown), Framework: cmp.Or(d.Framework, "endpoint"), Precision: cmp.Or(d.Precision, unknown),
-		Model: model, SpecDecoding: "none", Label: d.Label, Conc: conc,
-		GPUs: gpus, TP: gpus, PP: 1, DCPSize: 1, PCPSize: 1, EP: 1,
+	return model.Identity{
+		Runner: cmp.Or(d.Hardware, unknown), Framework: cmp.Or(d.Framework, "endpoint"), Precision: cmp.Or(d.Precision, unknown),
+		ModelPath: modelPath, SpecDecoding: "none", Label: d.Label, Conc: conc,
+		Topology: model.OneServer(model.Parallelism{TP: gpus, EP: 1}.Explicit()),
 	}
 }
 
 // identity names a measured point. A load with no cap stands at its mean concurrency.
-func (d Deployment) identity(m *load.Measurement, isl, osl int) result.Identity {
+func (d Deployment) identity(m *load.Measurement, isl, osl int) model.Identity {
 	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
-	id.ISL, id.OSL = isl, osl
+	id.Workload = model.Lengths(isl, osl)
 	if m.MeanConcurrency != nil && (id.Conc == 0 || m.Spec.Rate > 0) {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // resultPath is where a point's raw file goes. A name of the user's gains the

@@ -14,7 +14,9 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // jobName is the one job of a call's run folder.
@@ -44,7 +46,7 @@ type Point struct {
 type Outcome struct {
 	Points []Point
 	// Folder and Search are nil if the call has none.
-	Folder *result.Folder
+	Folder *runfolder.Folder
 	Search *Search
 }
 
@@ -55,7 +57,7 @@ func (o *Outcome) Failed() bool {
 		return o.Search.Highest == 0 || !o.Search.Finished
 	}
 	for _, p := range o.Points {
-		if p.Verdict == result.Failed || p.Interrupted {
+		if p.Verdict == model.Failed || p.Interrupted {
 			return true
 		}
 	}
@@ -151,10 +153,10 @@ func (r *runner) search(ctx context.Context) error {
 		if p.MeanConcurrency == nil && s.Highest == 0 {
 			return nil // the fault is not the load's
 		}
-		met := p.Verdict != result.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
+		met := p.Verdict != model.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
 		// Attainment counts from the due time, so a wait for a slot is in it.
-		doubted := slices.ContainsFunc(p.Reasons, func(why result.Reason) bool { return why.Code != metrics.SlotWait })
-		s.observe(v, met, p.Verdict == result.Suspect && doubted)
+		doubted := slices.ContainsFunc(p.Reasons, func(why model.Reason) bool { return why.Code != metrics.SlotWait })
+		s.observe(v, met, p.Verdict == model.Suspect && doubted)
 	}
 	s.Finished = true
 	return nil
@@ -181,15 +183,18 @@ func (r *runner) measure(ctx context.Context, spec load.Spec) (Point, error) {
 		return r.measure(ctx, r.pointSpec(spec.Concurrency, spec.Rate))
 	}
 	costs := r.Deployment.costs(p.Measurement)
-	for _, cost := range costs {
-		p.Raw.Set(cost.Key, cost.Value)
+	for _, name := range costs.Names() {
+		p.Raw.Set(name, costs[name])
 	}
 	if r.SaveResult {
 		p.ResultPath, err = r.saveResult(p.Measurement)
 	}
 	if r.Folder != nil {
-		record, recordErr := result.NewRecord(r.identity(p.Measurement), p.Raw)
-		if record.Metrics = append(record.Metrics, costs...); recordErr == nil {
+		record, recordErr := resultjson.FromRaw(r.identity(p.Measurement), p.Raw)
+		for name, cost := range costs {
+			record.Metrics.Set(name, cost)
+		}
+		if recordErr == nil {
 			recordErr = p.Save(filepath.Join(r.Folder.JobDir(jobName), p.Name), record)
 		}
 		err = errors.Join(err, recordErr)
@@ -204,7 +209,7 @@ func (r *runner) measure(ctx context.Context, spec load.Spec) (Point, error) {
 // identity names a point by its longest lengths, as upstream does. Where those
 // would mislead it takes the means: of a wide range, and for a user's own
 // prompts those of the first point that has any.
-func (r *runner) identity(m *load.Measurement) result.Identity {
+func (r *runner) identity(m *load.Measurement) model.Identity {
 	completed, _ := m.Figures.Number("completed")
 	switch p := m.Spec.Prompts; {
 	case p.Dataset == "" && p.RangeRatio >= prompts.UpstreamRangeRatio:
@@ -226,28 +231,28 @@ func (r *runner) startPoint(name string) error {
 		return nil
 	}
 	if r.Folder == nil {
-		run := result.Run{Asked: []string{"bench"}, Points: max(1, len(r.Concurrencies))}
+		run := runfolder.Run{Asked: []string{"bench"}, Points: max(1, len(r.Concurrencies))}
 		if r.Call.Search {
 			run.Points = 0 // not known
 		}
-		folder, err := result.Create(r.RunsDir, run)
+		folder, err := runfolder.Create(r.RunsDir, run)
 		if err != nil {
 			return diag.WithFix(fmt.Errorf("make the run folder: %w", err), "name a project folder that can be written with -C")
 		}
 		r.Folder = folder
 	}
-	return r.Folder.Append(result.Event{Job: jobName, State: result.StateMeasuring, Point: name})
+	return r.Folder.Append(runfolder.Event{Job: jobName, State: runfolder.StateMeasuring, Point: name})
 }
 
 func (r *runner) closeFolder(ctx context.Context, cause error) error {
-	job := result.Event{Job: jobName, State: result.StateDone}
+	job := runfolder.Event{Job: jobName, State: runfolder.StateDone}
 	switch {
 	case ctx.Err() != nil:
-		job.State = result.StateInterrupted
+		job.State = runfolder.StateInterrupted
 	case cause != nil:
-		job.State, job.Cause = result.StateFailed, &result.Reason{Code: "bench-stopped", Message: cause.Error(), Fix: diag.Fix(cause)}
+		job.State, job.Cause = runfolder.StateFailed, &model.Reason{Code: "bench-stopped", Message: cause.Error(), Fix: diag.Fix(cause)}
 	case r.Failed():
-		job.State = result.StateFailed
+		job.State = runfolder.StateFailed
 	}
-	return errors.Join(r.Folder.WriteAggregate(), r.Folder.Append(job), r.Folder.Append(result.Event{State: job.State}))
+	return errors.Join(r.Folder.WriteAggregate(), r.Folder.Append(job), r.Folder.Append(runfolder.Event{State: job.State}))
 }

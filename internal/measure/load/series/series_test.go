@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
@@ -88,17 +88,17 @@ func TestAListLeavesACostedCurveThatSharesNoPrompt(t *testing.T) {
 		t.Fatalf("got %d points, %v", len(points), err)
 	}
 	for i, p := range points {
-		r := p.Record
+		r := p
 		completed, _ := r.Metric("completed")
 		perGPU, _ := r.Metric("tput_per_gpu")
 		cost, _ := r.Metric(CostKey)
 		if r.Conc != c.Concurrencies[i] || completed != float64(10*r.Conc) || r.Label != "prod" || !r.Simulated || r.ISL != 32 ||
 			!(math.Abs(cost*perGPU*3600/1e6-1.78) < 1e-9) || *outcome.Points[i].Tokens.Cached > 0 {
-			t.Errorf("%s is %+v", p.Name, r)
+			t.Errorf("%s is %+v", p.Folder, r)
 		}
 	}
 	events, _ := outcome.Folder.Events()
-	if _, state := result.Status(events); state != result.StateDone {
+	if _, state := runfolder.Status(events); state != runfolder.StateDone {
 		t.Errorf("the run is %s", state)
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/testbed"
-	"github.com/infersweep/infersweep/internal/result"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type traceFacts struct {
@@ -50,7 +50,7 @@ type expectedFacts struct {
 func sharedTraces(t *testing.T, name string) (*Corpus, expectedFacts) {
 	t.Helper()
 	var want expectedFacts
-	if err := result.ReadJSON(testbed.Shared(t, "vectors", "agentic", "trace-facts.json"), &want); err != nil {
+	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors", "agentic", "trace-facts.json"), &want); err != nil {
 		t.Fatal(err)
 	}
 	return mustOpen(t, testbed.Shared(t, "data", "traces", name)), want

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
 // The limits of a template, and of one render.
@@ -57,7 +57,7 @@ func compile(name string, p program) (*Template, error) {
 }
 
 // Render writes messages, then the prompt that starts the model's answer.
-func (t *Template) Render(messages []pyjson.Object) (string, error) {
+func (t *Template) Render(messages []ordered.Object) (string, error) {
 	chat, err := newValue(messages)
 	if err != nil {
 		return "", err

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 )
 
-func user(content any) []pyjson.Object {
-	return []pyjson.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: content}}}
+func user(content any) []ordered.Object {
+	return []ordered.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: content}}}
 }
 
 func mustCompile(t *testing.T, source string) *Template {
@@ -62,7 +62,7 @@ func TestRender(t *testing.T) {
 }
 
 func TestMessagesKeepTheirOrderAndTypes(t *testing.T) {
-	content := pyjson.Object{{Key: "z", Value: []any{nil, true, false, 0, 2.0, "{{ x }}"}}, {Key: "a", Value: []string{}}}
+	content := ordered.Object{{Key: "z", Value: []any{nil, true, false, 0, 2.0, "{{ x }}"}}, {Key: "a", Value: []string{}}}
 	got, err := mustCompile(t, "{{ messages[0].content|tojson }}").Render(user(content))
 	if want := `{"z": [null, true, false, 0, 2.0, "{{ x }}"], "a": []}`; got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)

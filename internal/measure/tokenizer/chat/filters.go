@@ -12,7 +12,8 @@ import (
 
 	"github.com/ardanlabs/jinja"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // The library's own filters cannot be replaced, so these get other names.
@@ -156,7 +157,7 @@ func plain(v jinja.Value) (any, error) {
 		return items, err
 	case v.IsDict():
 		dict := v.AsDict()
-		members := make(pyjson.Object, len(dict.Keys))
+		members := make(ordered.Object, len(dict.Keys))
 		for i := 0; i < len(members) && err == nil; i++ {
 			members[i].Key = dict.Keys[i]
 			members[i].Value, err = plain(dict.Data[dict.Keys[i]])

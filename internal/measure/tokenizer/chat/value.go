@@ -3,7 +3,8 @@ package chat
 import (
 	"github.com/ardanlabs/jinja"
 
-	"github.com/infersweep/infersweep/internal/base/pyjson"
+	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A value is JSON in a form that gob carries, with a prompt's text copied and
@@ -46,14 +47,14 @@ func newValue(v any) (value, error) {
 		return value{Kind: text, Text: v}, nil
 	case []any:
 		return collect(list, v, func(item any) (string, any) { return "", item })
-	case []pyjson.Object:
-		return collect(list, v, func(item pyjson.Object) (string, any) { return "", item })
-	case pyjson.Object:
-		return collect(object, v, func(m pyjson.Member) (string, any) { return m.Key, m.Value })
+	case []ordered.Object:
+		return collect(list, v, func(item ordered.Object) (string, any) { return "", item })
+	case ordered.Object:
+		return collect(object, v, func(m ordered.Member) (string, any) { return m.Key, m.Value })
 	}
 	data, err := pyjson.Style{}.Marshal(v)
 	if err == nil {
-		v, err = pyjson.Decode(data)
+		v, err = ordered.Decode(data)
 	}
 	if err != nil {
 		return value{}, err

@@ -1,0 +1,40 @@
+package model
+
+// An Eval is one eval of a row at one concurrency.
+//
+// Its verdict is about the measurement: failed if the eval did not finish, and
+// suspect if [TaskResult.Doubts] finds any. Whether the scores are good enough is
+// the gate's to say.
+type Eval struct {
+	Identity
+	Check
+	Tasks []TaskResult
+	Gate  Gate
+	// Boot has the phases before the eval.
+	Boot
+	Place
+	// Seconds is how long the eval took, without the engine's boot.
+	Seconds float64
+}
+
+// A GateCheck is one score held against its floor.
+type GateCheck struct {
+	Task string `json:"task"`
+	Score
+	// Conc is set for one file of a batch.
+	Conc  int     `json:"conc,omitempty"`
+	Floor float64 `json:"floor"`
+	// Rule is the entry of the thresholds that gave the floor.
+	Rule   string `json:"rule"`
+	Passed bool   `json:"passed"`
+}
+
+// A Gate is the verdict on an eval's scores. It has passed only if at least
+// one score was checked and there is no reason against it.
+type Gate struct {
+	Passed  bool        `json:"passed"`
+	Checks  []GateCheck `json:"checks"`
+	Reasons []Reason    `json:"reasons,omitempty"`
+	// Notes do not fail the gate. They tell of a few cut replies, and of floors that matched nothing.
+	Notes []Reason `json:"notes,omitempty"`
+}

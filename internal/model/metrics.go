@@ -1,0 +1,129 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// Metrics holds a point's figures by name. The names are upstream's.
+type Metrics map[string]float64
+
+// Set gives a figure its value.
+func (m *Metrics) Set(name string, value float64) {
+	if *m == nil {
+		*m = Metrics{}
+	}
+	(*m)[name] = value
+}
+
+// The names of the figures that code refers to. A latency's name is a statistic
+// and a family, as in median_ttft or p99.9_e2el.
+const (
+	// Throughputs, in tokens a second for each GPU. A disaggregated point divides its
+	// input by the prefill GPUs and its output by the decode GPUs, as upstream does.
+	TotalThroughput  = "tput_per_gpu"
+	OutputThroughput = "output_tput_per_gpu"
+	InputThroughput  = "input_tput_per_gpu"
+	// These two divide by all GPUs, and only disaggregated points have them.
+	OutputThroughputAllGPUs = "output_tput_per_total_gpu"
+	InputThroughputAllGPUs  = "input_tput_per_total_gpu"
+
+	MedianInteractivity = "median_intvty"
+
+	Planned           = "num_prompts"
+	Completed         = "completed"
+	Duration          = "duration"
+	TotalInputTokens  = "total_input_tokens"
+	TotalOutputTokens = "total_output_tokens"
+	MeanInputTokens   = "mean_input_tokens"
+	MeanOutputTokens  = "mean_output_tokens"
+
+	PowerValid           = "power_valid"
+	AveragePower         = "avg_power_w"
+	PrefillAveragePower  = "prefill_avg_power_w"
+	DecodeAveragePower   = "decode_avg_power_w"
+	JoulesPerTotalToken  = "joules_per_total_token"
+	JoulesPerOutputToken = "joules_per_output_token"
+	JoulesPerInputToken  = "joules_per_input_token"
+)
+
+// A Metric describes a figure, or a family of figures that differ in their statistic.
+type Metric struct {
+	Name, Unit    string
+	LowerIsBetter bool
+	// Count is set for a whole number.
+	Count bool
+	// Family is set if the name needs a statistic before it.
+	Family bool
+}
+
+// registry lists the metrics in the order in which files have them.
+var registry = []Metric{
+	{Name: TotalThroughput, Unit: "tok/s/GPU"},
+	{Name: OutputThroughput, Unit: "tok/s/GPU"},
+	{Name: InputThroughput, Unit: "tok/s/GPU"},
+	{Name: OutputThroughputAllGPUs, Unit: "tok/s/GPU"},
+	{Name: InputThroughputAllGPUs, Unit: "tok/s/GPU"},
+	{Name: "ttft", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: "tpot", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: "intvty", Unit: "tok/s/user", Family: true},
+	{Name: "itl", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: "e2el", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: "e2e_norm_intvty", Unit: "tok/s/user", Family: true},
+	{Name: Planned, Unit: "requests", Count: true},
+	{Name: Completed, Unit: "requests", Count: true},
+	{Name: "num_requests_total", Unit: "requests", Count: true},
+	{Name: "num_requests_successful", Unit: "requests", Count: true},
+	{Name: Duration, Unit: "s"},
+	{Name: TotalInputTokens, Unit: "tokens", Count: true},
+	{Name: TotalOutputTokens, Unit: "tokens", Count: true},
+	{Name: "input_tokens", Unit: "tokens", Family: true},
+	{Name: "output_tokens", Unit: "tokens", Family: true},
+	{Name: "kv_cache_pool_tokens", Unit: "tokens", Count: true},
+	{Name: "allocated_cpu_dram_gb", Unit: "GB", Count: true},
+	{Name: "power_metric_schema_version", Count: true},
+	{Name: PowerValid, Count: true},
+	{Name: AveragePower, Unit: "W", LowerIsBetter: true},
+	{Name: PrefillAveragePower, Unit: "W", LowerIsBetter: true},
+	{Name: DecodeAveragePower, Unit: "W", LowerIsBetter: true},
+	{Name: JoulesPerTotalToken, Unit: "J/tok", LowerIsBetter: true},
+	{Name: JoulesPerOutputToken, Unit: "J/tok", LowerIsBetter: true},
+	{Name: JoulesPerInputToken, Unit: "J/tok", LowerIsBetter: true},
+}
+
+var statisticPattern = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_`)
+
+// position returns the index in the registry of the figure with this name, or the
+// registry's length.
+func position(name string) int {
+	statistic := statisticPattern.FindString(name)
+	for i, m := range registry {
+		if m.Name == name[len(statistic):] && m.Family == (statistic != "") {
+			return i
+		}
+	}
+	return len(registry)
+}
+
+// LookupMetric describes the figure with this name. A point may have figures that
+// it does not know, since upstream's files are read whole.
+func LookupMetric(name string) (Metric, bool) {
+	if i := position(name); i < len(registry) {
+		return registry[i], true
+	}
+	return Metric{}, false
+}
+
+// Names returns the names of the figures in the registry's order, and then those
+// that it does not know.
+func (m Metrics) Names() []string {
+	positions := make(map[string]int, len(m))
+	for name := range m {
+		positions[name] = position(name)
+	}
+	return slices.SortedFunc(maps.Keys(m), func(a, b string) int {
+		return cmp.Or(cmp.Compare(positions[a], positions[b]), cmp.Compare(a, b))
+	})
+}

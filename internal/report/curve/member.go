@@ -1,0 +1,89 @@
+package curve
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
+)
+
+// A Member is a point and the key that places it on a curve. The key has canonical
+// names, where the point has those that its record gave.
+type Member struct {
+	Key
+	model.Point
+}
+
+// NewMember gives a point its key. A point with no verdict is upstream's and counts
+// as valid; one with no throughput has failed, whatever it says. A replay's nested
+// figures need source.MemberOf.
+func NewMember(p model.Point) Member {
+	framework := names().Frameworks.key(p.Framework)
+	m := Member{Point: p, Key: Key{
+		Model:       modelKey(p.ModelPrefix, p.ModelPath),
+		Hardware:    hardware.OfLabel(p.Runner),
+		Framework:   framework,
+		Precision:   names().Precisions.key(p.Precision),
+		SpecMethod:  cmp.Or(clean(p.SpecDecoding), noSpeculation),
+		Disagg:      p.Disagg || p.Decode.Count > 0 || alwaysDisaggregated(framework),
+		Workload:    model.Lengths(int(p.ISL), int(p.OSL)),
+		OffloadMode: "off",
+		Label:       p.Label,
+		Simulated:   p.Simulated,
+	}}
+	if p.Kind == model.Replay {
+		m.Workload = model.Workload{Kind: model.Replay}
+		if p.Offloads() {
+			m.OffloadMode = "on"
+		}
+	}
+	// The topology is as the store gives it back, so that new and stored points compare.
+	m.GPUs = cmp.Or(p.GPUs, p.Prefill.GPUs+p.Decode.GPUs, p.WorkerGPUs())
+	m.Topology = resultjson.NewAPITopology(m.Topology, m.Disagg).Topology(m.Disagg)
+	m.Image = strings.ReplaceAll(p.Image, "#", "/")
+	if p.MethodVersion == 0 && p.Fingerprint != "" {
+		m.MethodVersion = 1
+	}
+	m.Metrics = make(model.Metrics, len(p.Metrics))
+	for name, v := range p.Metrics {
+		if !math.IsInf(v, 0) && !math.IsNaN(v) {
+			m.Metrics[name] = v
+		}
+	}
+	m.Verdict = cmp.Or(p.Verdict, model.Valid)
+	if _, ok := m.Value(Throughput); !ok && p.Verdict != model.Failed {
+		m.Verdict = model.Failed
+		m.Reasons = append([]model.Reason{{Code: "no-throughput", Message: "the record reports no throughput"}}, p.Reasons...)
+	}
+	return m
+}
+
+// MethodChanged reports whether we measured two points by different methods, so
+// that their figures may differ though the engine did not.
+func MethodChanged(a, b Member) bool {
+	return a.MethodVersion != 0 && b.MethodVersion != 0 && a.MethodVersion != b.MethodVersion
+}
+
+// DescribeTopology is [model.Topology.Describe], but for upstream's disaggregated
+// rows of 2025, which give all their GPUs as the TP of one server.
+func (m Member) DescribeTopology() string {
+	text := m.Topology.Describe()
+	if rest, ok := strings.CutPrefix(text, fmt.Sprintf("TP%d", m.GPUs)); ok && m.Disagg && !m.Multinode {
+		return fmt.Sprintf("%d GPUs for both roles%s", m.GPUs, rest)
+	}
+	return text
+}
+
+// Compare orders the points of one curve by config, topology and concurrency.
+func (m Member) Compare(other Member) int {
+	return cmp.Or(
+		cmp.Compare(m.ConfigKey, other.ConfigKey),
+		cmp.Compare(m.GPUs, other.GPUs),
+		cmp.Compare(m.DescribeTopology(), other.DescribeTopology()),
+		cmp.Compare(m.Conc, other.Conc),
+	)
+}
