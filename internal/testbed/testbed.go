@@ -47,3 +47,12 @@ func Program(tb testing.TB, name string) string {
 	}
 	return path
 }
+
+// Slow skips a test under go test -short. A test calls it if it takes seconds,
+// because it waits for a process or a clock, or reads much data.
+func Slow(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("takes seconds")
+	}
+}
