@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/lengths"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // ParseScenario reads a scenario's name in any case, or another name for it,
@@ -34,6 +34,6 @@ func SeqLen(isl, osl int) string {
 
 // ParseSeqLen returns the [SeqLen] of lengths as a person typed them.
 func ParseSeqLen(name string) (string, bool) {
-	isl, osl, ok := lengths.Parse(name)
+	isl, osl, ok := model.ParseLengths(name)
 	return SeqLen(isl, osl), ok
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 

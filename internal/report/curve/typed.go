@@ -5,9 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
-	"github.com/infersweep/infersweep/internal/base/lengths"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 )
 
 // fold leaves of a name what people do not vary: its letters, digits and dots, in lower case.
@@ -88,7 +87,7 @@ func SameName(field, typed, value string) bool {
 // SequenceOf returns the [model.Workload.Sequence] that a user means by 8k1k, 8K/1K,
 // 8192_1024 or "Agentic traces". Any other text is returned as it is.
 func SequenceOf(typed string) string {
-	if isl, osl, ok := lengths.Parse(typed); ok {
+	if isl, osl, ok := model.ParseLengths(typed); ok {
 		return model.Lengths(isl, osl).Sequence()
 	}
 	if slices.Contains([]string{"agentic", "agentictraces", "agenticcoding"}, fold(typed)) {

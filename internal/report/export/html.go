@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/web"

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 )
 
 // The keys that a priced point adds to its raw file and its record. Each cost

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/base/hardware"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 )
 
 const ownTable = "as-of: 2026-09-01\naccelerators:\n  H200: {usd-per-hour: {rental: 2}, kw: 1.2}\n"
