@@ -4,7 +4,7 @@
 // An event is one server-sent data event. A chunk is an event that holds
 // tokens: text, reasoning or a tool call. An event without any is a chunk if the
 // server's count of tokens shows that it held one, as for half a character or a
-// special token. The count is also checked against the text; see [Tally].
+// special token. The count is also checked against the text; see [Audit].
 //
 // A request's clock starts at its write, on a connection that is already open.
 // On Linux, plain HTTP takes the tuned path: epoll loops read into one buffer

@@ -47,7 +47,6 @@ func TestTLSWithBothVersionsOfHTTP(t *testing.T) {
 	}
 }
 
-// Pitfall B19.
 func TestTLSFaultsSayWhatToDo(t *testing.T) {
 	secure, _ := secureServer(t, false)
 	plain := listen(t, func(c net.Conn) {

@@ -96,8 +96,8 @@ type Reply struct {
 	Model string
 	// Unknown counts the chunks whose output has a shape that we cannot read.
 	Unknown int
-	// Tally compares Usage with what the stream held.
-	Tally Tally
+	// Audit compares Usage with what the stream held.
+	Audit Audit
 	// Text and Reasoning are kept only with Config.KeepText.
 	Text, Reasoning string
 	// Streamed is false if the server answered with one JSON document, whose

@@ -209,29 +209,29 @@ func TestTheServersCountIsComparedWithTheStream(t *testing.T) {
 		name   string
 		events []string
 		usage  string
-		want   Tally
+		want   Audit
 	}{
-		{"a token a chunk", times(20, "content", " a"), `"completion_tokens":20`, Tally{InFirst: 1}},
-		{"speculation", slices.Concat(times(1, "content", " so"), times(33, "content", " a b c")), `"completion_tokens":100`, Tally{InFirst: 1}},
-		{"four tokens in every chunk", times(5, "content", " a b c d"), `"completion_tokens":20`, Tally{InFirst: 4}},
-		{"the same without spaces", times(5, "content", "中文中文"), `"completion_tokens":20`, Tally{InFirst: 4}},
-		{"streamed reasoning", slices.Concat(times(80, "reasoning", " a"), times(20, "content", " a")), reasoned, Tally{InFirst: 1}},
-		{"reasoning sent as content", slices.Concat(times(1, "content", "a"), times(33, "content", " a b c")), reasoned, Tally{InFirst: 1}},
-		{"hidden reasoning", times(20, "content", " a"), reasoned, Tally{Hidden: 80, InFirst: 1}},
+		{"a token a chunk", times(20, "content", " a"), `"completion_tokens":20`, Audit{InFirst: 1}},
+		{"speculation", slices.Concat(times(1, "content", " so"), times(33, "content", " a b c")), `"completion_tokens":100`, Audit{InFirst: 1}},
+		{"four tokens in every chunk", times(5, "content", " a b c d"), `"completion_tokens":20`, Audit{InFirst: 4}},
+		{"the same without spaces", times(5, "content", "中文中文"), `"completion_tokens":20`, Audit{InFirst: 4}},
+		{"streamed reasoning", slices.Concat(times(80, "reasoning", " a"), times(20, "content", " a")), reasoned, Audit{InFirst: 1}},
+		{"reasoning sent as content", slices.Concat(times(1, "content", "a"), times(33, "content", " a b c")), reasoned, Audit{InFirst: 1}},
+		{"hidden reasoning", times(20, "content", " a"), reasoned, Audit{Hidden: 80, InFirst: 1}},
 		{"hidden reasoning that is counted apart", times(20, "content", " a"),
-			`"prompt_tokens":5,"completion_tokens":20,"total_tokens":105,"completion_tokens_details":{"reasoning_tokens":80}`, Tally{Hidden: 80, InFirst: 1}},
-		{"hidden reasoning that only the total shows", times(20, "content", " a"), `"prompt_tokens":5,"completion_tokens":20,"total_tokens":105`, Tally{Uncounted: 80, InFirst: 1}},
-		{"more tokens than the text holds", times(20, "content", " hello"), `"completion_tokens":100`, Tally{Unseen: 80, InFirst: 1}},
-		{"fewer tokens than chunks", times(20, "content", "a"), `"completion_tokens":10`, Tally{Uncounted: 10, InFirst: 1}},
-		{"fewer tokens than words", times(20, "content", " a b c"), `"completion_tokens":20`, Tally{Uncounted: 40, InFirst: 1}},
+			`"prompt_tokens":5,"completion_tokens":20,"total_tokens":105,"completion_tokens_details":{"reasoning_tokens":80}`, Audit{Hidden: 80, InFirst: 1}},
+		{"hidden reasoning that only the total shows", times(20, "content", " a"), `"prompt_tokens":5,"completion_tokens":20,"total_tokens":105`, Audit{Uncounted: 80, InFirst: 1}},
+		{"more tokens than the text holds", times(20, "content", " hello"), `"completion_tokens":100`, Audit{Unseen: 80, InFirst: 1}},
+		{"fewer tokens than chunks", times(20, "content", "a"), `"completion_tokens":10`, Audit{Uncounted: 10, InFirst: 1}},
+		{"fewer tokens than words", times(20, "content", " a b c"), `"completion_tokens":20`, Audit{Uncounted: 40, InFirst: 1}},
 	} {
 		reads := []string{streamHead}
 		for _, e := range tc.events {
 			reads = append(reads, piece(e))
 		}
 		r, _ := scan(true, append(reads, piece(data(`{"usage":{`+tc.usage+`}}`)+done)+lastPiece)...)
-		if r.Outcome != OK || r.Tally != tc.want {
-			t.Errorf("%s: %s with %+v, want %+v", tc.name, r.Outcome, r.Tally, tc.want)
+		if r.Outcome != OK || r.Audit != tc.want {
+			t.Errorf("%s: %s with %+v, want %+v", tc.name, r.Outcome, r.Audit, tc.want)
 		}
 	}
 }

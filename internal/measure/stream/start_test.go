@@ -55,7 +55,7 @@ func TestChunksThatCameWithTheFirstShowAHold(t *testing.T) {
 		{"speculation", scanPieces(reads(1, 1), reads(6, 5)), 0},
 		{"two events for one token", scanPieces(reads(1, 2), reads(20, 1)), 0},
 	} {
-		if got := tc.reply.Tally.Held.Round(time.Millisecond); got != tc.want {
+		if got := tc.reply.Audit.Held.Round(time.Millisecond); got != tc.want {
 			t.Errorf("%s: held for %v, want %v", tc.name, got, tc.want)
 		}
 	}

@@ -69,8 +69,8 @@ func (v vector) got(r Reply) answer {
 	if a.Chunks > want && a.Chunks <= min(want+2, a.Usage.Completion.N) {
 		a.Chunks = want
 	}
-	if tally := r.Tally; tally.Hidden+tally.Unseen+tally.Uncounted > 0 {
-		a.Message = fmt.Sprintf("an honest reply has the tally %+v", tally)
+	if audit := r.Audit; audit.Hidden+audit.Unseen+audit.Uncounted > 0 {
+		a.Message = fmt.Sprintf("an honest reply has the audit %+v", audit)
 	}
 	return a
 }
@@ -104,7 +104,6 @@ func everySplit(s string) [][]string {
 	return append(splits, bytewise)
 }
 
-// Pitfall B6.
 func TestEnginesRepliesAtEverySplit(t *testing.T) {
 	for _, v := range vectors(t) {
 		t.Run(v.File, func(t *testing.T) {

@@ -39,7 +39,6 @@ func samples(node, role string, edit func(second int, row string) string) string
 	return text + "1120," + node + ",0,GPU"
 }
 
-// Pitfall R7.
 func TestAttachJudgesTheMeasuredWindowOnly(t *testing.T) {
 	during := func(from, to int, old, with string) func(int, string) string {
 		return func(second int, row string) string {

@@ -134,7 +134,6 @@ func TestThroughputIntervalWidensWithTheSpread(t *testing.T) {
 	}
 }
 
-// Pitfall B5.
 func TestTPOTComesFromTokensAndITLFromChunks(t *testing.T) {
 	r := Analyze(closedLoop(8, 2, func(_ int, free time.Duration) *Request {
 		q := reply(free, 200*milli, 40*milli, 251)
@@ -147,7 +146,6 @@ func TestTPOTComesFromTokensAndITLFromChunks(t *testing.T) {
 	}
 }
 
-// Pitfall B18.
 func TestRepliesOfOneTokenHaveNoTPOT(t *testing.T) {
 	r := Analyze(closedLoop(20, 2, func(_ int, free time.Duration) *Request { return reply(free, 200*milli, 0, 1) }),
 		Options{GoodputMS: map[string]float64{TPOT: 1}})
@@ -158,7 +156,6 @@ func TestRepliesOfOneTokenHaveNoTPOT(t *testing.T) {
 	}
 }
 
-// Pitfall B14.
 func TestTheWaitForASlotCountsFromTheDueTime(t *testing.T) {
 	trace := closedLoop(8, 1, func(i int, free time.Duration) *Request {
 		q := stock(i, free)
@@ -174,7 +171,6 @@ func TestTheWaitForASlotCountsFromTheDueTime(t *testing.T) {
 	}
 }
 
-// Pitfall B17.
 func TestSteadyFiguresDoNotDependOnTheCount(t *testing.T) {
 	// Prefill takes 100 ms, one request at a time, so only the first wave queues.
 	run := func(n int) *Report {

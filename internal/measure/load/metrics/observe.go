@@ -23,7 +23,7 @@ func Observe(reply *stream.Reply, began time.Time) *Request {
 		Start: since(reply.Start), First: since(reply.First), Last: since(reply.Last), End: since(reply.End), Connect: reply.Connect,
 		ServerInput: count(reply.Usage.Prompt), ServerOutput: count(reply.Usage.Completion), Cached: count(reply.Usage.Cached),
 		Merged: int32(reply.Merged), Stamped: reply.Stamped == reply.Chunks,
-		Resent: reply.Resent, Lost: reply.Lost, Unknown: reply.Unknown > 0, Tally: reply.Tally, Model: reply.Model,
+		Resent: reply.Resent, Lost: reply.Lost, Unknown: reply.Unknown > 0, Audit: reply.Audit, Model: reply.Model,
 	}
 	if err := reply.Err(); err != nil {
 		r.Failure = &Failure{Outcome: reply.Outcome, Status: reply.Status, Message: err.Error(), Fix: diag.Fix(err)}

@@ -117,7 +117,8 @@ func (r *Report) checkConcurrency(t *Trace) {
 // the second try, so a first try that took long is missing from them.
 func (r *Report) checkResent(t *Trace) {
 	resent := where(t.Requests, func(q *Request) bool { return q.Resent })
-	if r.Resent = len(resent); r.Resent == 0 {
+	r.Resent = len(resent)
+	if r.Resent == 0 {
 		return
 	}
 	lost := ms(total(resent, func(q *Request) time.Duration { return q.Lost }))

@@ -45,13 +45,13 @@ func (r *Report) checkHeldStarts(t *Trace, done []*Request) {
 	const shortHold, longHold, fewestMoments = 15 * time.Millisecond, 75 * time.Millisecond, 3
 	unpaused := where(done, func(q *Request) bool { return t.likelyArrival(q.First, 0) == q.First })
 	held := where(unpaused, func(q *Request) bool {
-		shorter := min(q.First-q.Start-q.Tally.Held, q.Last-q.First+q.Tally.Held) // of the true TTFT and decoding time
-		return q.Tally.Held >= shortHold && float64(q.Tally.Held) > errorShare*float64(shorter)
+		shorter := min(q.First-q.Start-q.Audit.Held, q.Last-q.First+q.Audit.Held) // of the true TTFT and decoding time
+		return q.Audit.Held >= shortHold && float64(q.Audit.Held) > errorShare*float64(shorter)
 	})
 	if float64(len(held)) <= heldShare*float64(len(done)) {
 		return
 	}
-	holdMS := median(each(held, func(q *Request) float64 { return ms(q.Tally.Held) }))
+	holdMS := median(each(held, func(q *Request) float64 { return ms(q.Audit.Held) }))
 	recurs := 2*len(held) > len(unpaused) && moments(held, holdMS) >= fewestMoments
 	if recurs || holdMS >= ms(longHold) {
 		r.suspect("held-stream", heldFix, "in %d of %d replies the first chunks came together, so TTFT is about %.0f ms too high and TPOT too low",
@@ -112,7 +112,8 @@ func (r *Report) findStalls(t *Trace, done []*Request) {
 			r.Stalls = append(r.Stalls, Stall{i, "next_token", from.Seconds(), ms(gap)})
 		}
 	}
-	if r.StallCount = len(r.Stalls); r.StallCount == 0 {
+	r.StallCount = len(r.Stalls)
+	if r.StallCount == 0 {
 		return
 	}
 	slices.SortStableFunc(r.Stalls, func(a, b Stall) int { return cmp.Compare(b.WaitMS, a.WaitMS) })

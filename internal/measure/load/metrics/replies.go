@@ -59,20 +59,20 @@ func (r *Report) checkShapes(done []*Request) {
 	r.note("unknown-output", "", "%d of %d replies had output of an unknown shape, which was timed as it came", len(unknown), len(done))
 }
 
-// checkUsage judges the tallies of the server's count against what it streamed.
+// checkUsage compares the server's count of tokens with what it streamed.
 func (r *Report) checkUsage(done []*Request) {
 	const usageFix = "have the server, and any proxy before it, send every token and count each once"
 	n, made := float64(len(done)), float64(total(done, (*Request).tokensOut))
-	hidden := total(done, func(q *Request) float64 { return float64(q.Tally.Hidden) })
+	hidden := total(done, func(q *Request) float64 { return float64(q.Audit.Hidden) })
 	if hidden > 0 {
 		r.judge(hidden/made, "hidden-reasoning", "have the server stream its reasoning, or turn reasoning off",
 			"the server kept back %.0f tokens of reasoning in a reply of %.0f, so TTFT and ITL leave them out; TPOT is over the rest", hidden/n, made/n)
 	}
-	if unseen := total(done, func(q *Request) float64 { return float64(q.Tally.Unseen) }); unseen > errorShare*made {
+	if unseen := total(done, func(q *Request) float64 { return float64(q.Audit.Unseen) }); unseen > errorShare*made {
 		r.suspect("usage-mismatch", usageFix,
 			"the server counts %.0f tokens in a reply whose %.0f chunks can hold at most %.0f", made/n, made/n/r.Tokens.PerChunk, (made-hidden-unseen)/n)
 	}
-	if uncounted := total(done, func(q *Request) float64 { return float64(q.Tally.Uncounted) }); uncounted > errorShare*made {
+	if uncounted := total(done, func(q *Request) float64 { return float64(q.Audit.Uncounted) }); uncounted > errorShare*made {
 		r.suspect("usage-mismatch", usageFix,
 			"the server counts %.0f tokens in a reply that has at least %.0f, by its chunks, its words or the server's own total", made/n, (made+uncounted)/n)
 	}
@@ -128,7 +128,7 @@ func (r *Report) checkFirstChunks(t *Trace, done []*Request) {
 	if 2*len(biased) <= len(done) {
 		return
 	}
-	inFirst := mean(each(biased, func(q *Request) float64 { return float64(q.Tally.InFirst) }))
+	inFirst := mean(each(biased, func(q *Request) float64 { return float64(q.Audit.InFirst) }))
 	bias := median(each(done, (*Request).firstChunkBias))
 	const code, fix = "many-tokens-a-chunk", "have the server, and any proxy before it, send the first token alone"
 	if t.ownFigures || bias <= errorShare {

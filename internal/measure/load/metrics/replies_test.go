@@ -19,7 +19,7 @@ func wantReasons(t *testing.T, name string, trace *Trace, want string) {
 }
 
 func TestAHeldStartIsToldFromAHiccup(t *testing.T) {
-	held := func(d time.Duration) func(*Request) { return func(r *Request) { r.Tally.Held = d } }
+	held := func(d time.Duration) func(*Request) { return func(r *Request) { r.Audit.Held = d } }
 	for _, tc := range []struct {
 		name     string
 		requests int

@@ -61,7 +61,7 @@ type Request struct {
 	// Chat says that the server wrapped the prompt in its template, and Unknown
 	// that the reply had output of an unknown shape.
 	Chat, Unknown, Resent bool
-	Tally                 stream.Tally
+	Audit                 stream.Audit
 
 	droppedGaps int32
 }
@@ -156,7 +156,7 @@ func (r *Request) tokensOut() int { n, _ := r.output(); return n }
 func (r *Request) tpotMS() (float64, bool) {
 	after := r.tokensSent() - 1
 	if r.firstChunkBias() > errorShare {
-		after = r.tokensSent() - int(r.Tally.InFirst)
+		after = r.tokensSent() - int(r.Audit.InFirst)
 	}
 	if after < 1 {
 		return 0, false
@@ -164,15 +164,15 @@ func (r *Request) tpotMS() (float64, bool) {
 	return ms(r.Last-r.First) / float64(after), true
 }
 
-func (r *Request) tokensSent() int { return r.tokensOut() - int(r.Tally.Hidden) }
+func (r *Request) tokensSent() int { return r.tokensOut() - int(r.Audit.Hidden) }
 
 // firstChunkBias is the share by which TPOT is too low if the first chunk is
 // taken for one token.
 func (r *Request) firstChunkBias() float64 {
-	if r.Tally.InFirst < 2 {
+	if r.Audit.InFirst < 2 {
 		return 0
 	}
-	return float64(r.Tally.InFirst-1) / float64(r.tokensSent()-1)
+	return float64(r.Audit.InFirst-1) / float64(r.tokensSent()-1)
 }
 
 // sendLag is the client's own delay before the request's write.

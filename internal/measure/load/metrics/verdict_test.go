@@ -46,7 +46,6 @@ func inEachWave(from, to time.Duration) func(*Trace) {
 	}
 }
 
-// Pitfall B16.
 func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 	type edits = []func(*Trace)
 	ownClock := all(func(r *Request) { r.Stamped = false })
@@ -76,10 +75,10 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"replies end by themselves", edits{func(t *Trace) { t.IgnoreEOS = false }, all(func(r *Request) { r.Output = 1024 })}, "suspect short-replies;"},
 		{"a few end a little early", edits{func(t *Trace) { t.IgnoreEOS = false }, first(60, func(r *Request) { r.Output++ })}, "valid ;short-replies"},
 		{"replies to a user's prompts may end", edits{func(t *Trace) { t.IgnoreEOS, t.OwnPrompts = false, true }, all(func(r *Request) { r.Output = 1024 })}, "valid ;"},
-		{"reasoning is kept back", edits{all(func(r *Request) { r.Tally.Hidden = 5 })}, "suspect hidden-reasoning;"},
-		{"a little of it is", edits{first(9, func(r *Request) { r.Tally.Hidden = 5 })}, "valid ;hidden-reasoning"},
-		{"the server counts more than it sent", edits{all(func(r *Request) { r.Tally.Unseen = 5 })}, "suspect usage-mismatch;"},
-		{"the server counts less than it sent", edits{all(func(r *Request) { r.Tally.Uncounted = 5 })}, "suspect usage-mismatch;"},
+		{"reasoning is kept back", edits{all(func(r *Request) { r.Audit.Hidden = 5 })}, "suspect hidden-reasoning;"},
+		{"a little of it is", edits{first(9, func(r *Request) { r.Audit.Hidden = 5 })}, "valid ;hidden-reasoning"},
+		{"the server counts more than it sent", edits{all(func(r *Request) { r.Audit.Unseen = 5 })}, "suspect usage-mismatch;"},
+		{"the server counts less than it sent", edits{all(func(r *Request) { r.Audit.Uncounted = 5 })}, "suspect usage-mismatch;"},
 		{"unknown output has a chunk for each token", edits{all(func(r *Request) { r.Unknown = true })}, "valid ;unknown-output"},
 		{"unknown output does not", edits{all(func(r *Request) { r.Unknown, r.Output, r.ServerOutput = true, 30, 30 })}, "suspect unknown-output;"},
 		{"kept connections close at once", edits{first(50, func(r *Request) { r.Resent, r.Lost, r.Ready = true, milli, r.Ready-milli })}, "valid ;resent"},
@@ -93,7 +92,7 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"no usage, and fewer chunks", edits{all(func(r *Request) { r.ServerOutput, r.Output = -1, 44 })}, "suspect tokens-uncounted;"},
 		{"nothing counts a user's prompts", edits{all(func(r *Request) { r.Planned, r.Counted, r.ServerInput = 0, 0, -1 })}, "suspect tokens-uncounted;"},
 		{"chunks after the first hold many tokens", edits{all(func(r *Request) { r.Output, r.ServerOutput = 110, 110 })}, "valid ;"},
-		{"so does the first", edits{all(func(r *Request) { r.Output, r.ServerOutput, r.Tally.InFirst = 110, 110, 10 })}, "valid ;many-tokens-a-chunk"},
+		{"so does the first", edits{all(func(r *Request) { r.Output, r.ServerOutput, r.Audit.InFirst = 110, 110, 10 })}, "valid ;many-tokens-a-chunk"},
 		{"the server ignores the limit on output", edits{all(func(r *Request) { r.Output = 4 })}, "suspect long-replies;"},
 		{"the server counts a token past the limit", edits{all(func(r *Request) { r.Output-- })}, "valid ;"},
 		{"a proxy holds the stream", edits{all(func(r *Request) { r.First = r.Last - milli/10 })}, "suspect held-stream;"},
@@ -148,7 +147,6 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 	}
 }
 
-// Pitfall B11.
 func TestAMismatchRecordsBothCountsAndNamesTheTokenizer(t *testing.T) {
 	trace := closedLoop(200, 10, stock)
 	all(func(r *Request) { r.ServerInput = 500 })(trace)
@@ -158,7 +156,6 @@ func TestAMismatchRecordsBothCountsAndNamesTheTokenizer(t *testing.T) {
 	}
 }
 
-// Pitfall B13.
 func TestStallsAreListedWithTheirTimes(t *testing.T) {
 	r := Analyze(closedLoop(20, 1, func(i int, free time.Duration) *Request {
 		q := stock(i, free)
@@ -187,7 +184,6 @@ func TestTheFirstWavesQueueIsNoStall(t *testing.T) {
 	}
 }
 
-// Pitfall B18.
 func TestNoTraceGivesANumberThatJSONCannotHold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		small := func(name string) int { return rapid.IntRange(0, 3).Draw(t, name) }
@@ -215,15 +211,15 @@ func TestTPOTLeavesOutTokensMadeBeforeTheFirstChunk(t *testing.T) {
 	for _, tc := range []struct {
 		name   string
 		tokens int32
-		tally  stream.Tally
+		audit  stream.Audit
 		wantMS float64
 	}{
-		{"hidden reasoning", 91, stream.Tally{Hidden: 80}, 20},
-		{"four tokens in every chunk", 44, stream.Tally{InFirst: 4}, 5},
-		{"a first chunk that hardly matters keeps upstream's definition", 101, stream.Tally{InFirst: 2}, 2},
+		{"hidden reasoning", 91, stream.Audit{Hidden: 80}, 20},
+		{"four tokens in every chunk", 44, stream.Audit{InFirst: 4}, 5},
+		{"a first chunk that hardly matters keeps upstream's definition", 101, stream.Audit{InFirst: 2}, 2},
 	} {
 		trace := closedLoop(200, 10, stock)
-		all(func(r *Request) { r.Output, r.ServerOutput, r.Tally = int(tc.tokens), tc.tokens, tc.tally })(trace)
+		all(func(r *Request) { r.Output, r.ServerOutput, r.Audit = int(tc.tokens), tc.tokens, tc.audit })(trace)
 		t.Run(tc.name, func(t *testing.T) {
 			wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"mean_tpot_ms": tc.wantMS})
 		})
@@ -231,10 +227,13 @@ func TestTPOTLeavesOutTokensMadeBeforeTheFirstChunk(t *testing.T) {
 }
 
 func TestOnlyTheServerCanCountAChat(t *testing.T) {
-	for isChat, want := range map[bool]float64{true: 200 * 103, false: 200 * 100} {
+	for _, tc := range []struct {
+		chat bool
+		want float64
+	}{{true, 200 * 103}, {false, 200 * 100}} {
 		trace := closedLoop(200, 10, stock)
-		all(func(r *Request) { r.Chat, r.ServerInput = isChat, 103 })(trace)
-		wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"total_input_tokens": want})
+		all(func(r *Request) { r.Chat, r.ServerInput = tc.chat, 103 })(trace)
+		wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"total_input_tokens": tc.want})
 	}
 }
 

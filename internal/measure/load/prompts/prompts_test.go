@@ -110,7 +110,6 @@ func TestPromptsAndArrivalsEqualUpstreams(t *testing.T) {
 	}
 }
 
-// Pitfall B10.
 func TestTextEncodesToThePlannedLength(t *testing.T) {
 	tok := must(tokenizer.Load(t.Context(), letters))(t)
 	for name, spec := range map[string]Spec{
@@ -130,7 +129,6 @@ func TestTextEncodesToThePlannedLength(t *testing.T) {
 	}
 }
 
-// Pitfall B10.
 func TestImpossibleWorkloadsAreRefused(t *testing.T) {
 	for want, edit := range map[string]func(*Spec){
 		"allows empty prompts":       func(s *Spec) { s.InputLen = 1 },
@@ -191,7 +189,6 @@ func TestSaltKeepsLengthsAndSharesNoPrefix(t *testing.T) {
 	}
 }
 
-// Pitfall B12.
 func TestNoPromptRepeatsThoughUpstreamsWould(t *testing.T) {
 	// Upstream has only 103 different prompts of one length in this vocabulary.
 	seen := map[string]bool{}
@@ -228,7 +225,6 @@ func TestEachPromptHasItsShareOfTheCommonPrefix(t *testing.T) {
 	}
 }
 
-// Pitfall B13.
 func TestWarmupSpansTheRangeOfLengths(t *testing.T) {
 	set := must(open(t, Spec{Tokenizer: letters, InputLen: 100, OutputLen: 10, RangeRatio: 0.2}, 1))(t)
 	var lengths []int

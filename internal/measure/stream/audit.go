@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// A Tally compares the server's count of a reply's tokens with what the stream
+// An Audit compares the server's count of a reply's tokens with what the stream
 // held. It needs no tokenizer, and gives the server the benefit of every doubt:
 // each number is the least that the evidence shows.
-type Tally struct {
+type Audit struct {
 	// Hidden is the tokens that the server counts as reasoning, and did not send.
 	Hidden int32
 	// Unseen is the other tokens that it counts, and that the text is too short to hold.
@@ -95,17 +95,17 @@ func (v *evidence) addText(text []byte) {
 	}
 }
 
-func (s *scanner) tally() Tally {
+func (s *scanner) audit() Audit {
 	r, v := &s.reply, &s.evidence
 	tokens := r.Usage.Completion.N
 	if tokens == 0 || r.Chunks == 0 {
-		return Tally{InFirst: 1}
+		return Audit{InFirst: 1}
 	}
 	uncounted := max(r.Chunks, v.words) - tokens
 	if u := r.Usage; u.Prompt.Known {
 		uncounted = max(uncounted, u.Total.N-u.Prompt.N-u.Cached.N-tokens)
 	}
-	t := Tally{Uncounted: beyondSpare(uncounted), InFirst: 1}
+	t := Audit{Uncounted: beyondSpare(uncounted), InFirst: 1}
 	if tokens <= r.Chunks || !r.Streamed {
 		return t
 	}
