@@ -27,23 +27,6 @@ const FormatVersion = 1
 // MaxRunID is the highest id of a run: JavaScript holds it exactly.
 const MaxRunID = 1<<53 - 1
 
-// RunsDir is where a project keeps its run folders.
-const RunsDir = ".infersweep/runs"
-
-// JobsDir holds a folder for each job of a run.
-const JobsDir = "jobs"
-
-// The files of a run folder.
-const (
-	RunFile       = "run.json"
-	EventsFile    = "events.jsonl"
-	AggregateFile = "agg_bmk.json"
-	ChangelogFile = "changelog_metadata.json" // the entries that asked for the run
-	RawFile       = "raw.json"                // in a point's folder
-	RecordFile    = "result.json"             // in a point's folder, written last
-	RequestsFile  = "requests.jsonl"          // in a point's folder
-)
-
 // A Run is the content of run.json.
 type Run struct {
 	FormatVersion int       `json:"format_version"`
@@ -216,22 +199,6 @@ func ParseRunID(text string) (int64, error) {
 	}
 	return id, nil
 }
-
-// The files that an experiment adds to a run folder.
-const (
-	// ExperimentFile holds what a run of variants or repeats found.
-	ExperimentFile = "experiment.json"
-	// ExplanationFile holds what explain found. It lies in explain's own run, and
-	// in the run that it explains.
-	ExplanationFile = "explanation.json"
-)
-
-// The files that evals add to a run folder.
-const (
-	EvalAggregateFile = "agg_eval_all.json"
-	EvalMetaFile      = "meta_env.json" // in an eval's folder, for upstream's tools
-	EvalRecordFile    = "eval.json"     // in an eval's folder, written last
-)
 
 // Evals reads every finished eval, failed ones too, in order of job and folder.
 func (f *Folder) Evals() (evals []model.Eval, err error) {
