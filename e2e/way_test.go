@@ -12,7 +12,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
@@ -70,11 +69,11 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	// The frontiers cross if no one curve holds the best of all points.
 	var all []curve.Member
 	fixed := slices.DeleteFunc(slices.Clone(records), func(r model.Point) bool { return r.Kind == model.Replay })
-	for _, c := range source.Curves(fixed) {
+	for _, c := range curve.Group(fixed) {
 		all = append(all, c.Points...)
 	}
 	leaders := map[string]bool{}
-	for _, i := range curve.Frontier(all, curve.Interactivity, curve.Throughput) {
+	for _, i := range curve.Frontier(all, model.MedianInteractivity, model.TotalThroughput) {
 		leaders[all[i].Name()] = true
 	}
 	if len(leaders) < 2 {

@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -27,7 +27,7 @@ func dbVar(cmd *cobra.Command, db *string) {
 
 func dateVar(cmd *cobra.Command, date *time.Time, usage string) {
 	cmd.Flags().Func("date", usage, func(text string) (err error) {
-		*date, err = source.ParseTime(text)
+		*date, err = ingest.ParseTime(text)
 		return err
 	})
 }

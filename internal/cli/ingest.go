@@ -12,14 +12,14 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/project"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 type ingestOptions struct {
 	db, standing, format string
-	given                source.Given
+	given                ingest.Given
 	replace              bool
 }
 
@@ -77,11 +77,11 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	for i, path := range paths {
 		paths[i] = project.RunPath(path)
 	}
-	ingest := store.IngestPaths
+	ingestPaths := store.IngestPaths
 	if o.replace {
-		ingest = store.IngestToReplace
+		ingestPaths = store.IngestToReplace
 	}
-	report, err := ingest(cmd.Context(), db, paths, o.given, runfolder.Standing(o.standing))
+	report, err := ingestPaths(cmd.Context(), db, paths, o.given, runfolder.Standing(o.standing))
 	explainRefusals(cmd, "infersweep: refused", report.Refused)
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (o *ingestOptions) run(cmd *cobra.Command, paths []string) error {
 	} else {
 		o.print(cmd, report)
 	}
-	if err == nil && slices.ContainsFunc(report.Refused, source.Refusal.Fault) {
+	if err == nil && slices.ContainsFunc(report.Refused, ingest.Refusal.Fault) {
 		return errReported
 	}
 	return err
@@ -141,10 +141,10 @@ func printFew[T any](cmd *cobra.Command, items []T, noun string, show func(T)) {
 	}
 }
 
-func explainRefusals(cmd *cobra.Command, lead string, refusals []source.Refusal) {
-	faults := slices.DeleteFunc(slices.Clone(refusals), func(r source.Refusal) bool { return !r.Fault() })
-	others := slices.DeleteFunc(slices.Clone(refusals), source.Refusal.Fault)
-	printFew(cmd, append(faults, others...), "refusal", func(r source.Refusal) {
+func explainRefusals(cmd *cobra.Command, lead string, refusals []ingest.Refusal) {
+	faults := slices.DeleteFunc(slices.Clone(refusals), func(r ingest.Refusal) bool { return !r.Fault() })
+	others := slices.DeleteFunc(slices.Clone(refusals), ingest.Refusal.Fault)
+	printFew(cmd, append(faults, others...), "refusal", func(r ingest.Refusal) {
 		at := diag.Printable(diag.Place{File: r.Path, Line: r.Line}.String())
 		if list, ok := errors.AsType[diag.List](r.Err); ok {
 			cmd.PrintErrf("%s %s:\n%s", lead, at, list.Text())

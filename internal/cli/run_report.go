@@ -13,8 +13,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/plot"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -27,7 +27,7 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 		}
 	} else if len(r.Points) > 0 {
 		fmt.Fprintf(out, "\n%s\n\n", pointsTable(r.Points))
-		fmt.Fprintln(out, plot.Draw(source.Curves(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
+		fmt.Fprintln(out, plot.Draw(curve.Group(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
 	}
 	if format != "json" {
 		printRunEvals(out, r.Evals)
@@ -40,7 +40,7 @@ func pointsTable(records []model.Point) string {
 	header := table.Row{"Config", "Workload", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
 	rows := make([]table.Row, len(records))
 	for i, r := range records {
-		p := source.MemberOf(r)
+		p := curve.NewMember(r)
 		rows[i] = table.Row{
 			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
 			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),

@@ -9,7 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/answer"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -25,7 +25,7 @@ func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
 
 // indexProject is indexRuns for all of the project's run folders.
 func indexProject(cmd *cobra.Command) (string, error) {
-	dirs, err := source.RunFolders(runfolder.RunsDir)
+	dirs, err := ingest.RunFolders(runfolder.RunsDir)
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -24,7 +24,7 @@ func StoreAt(db string) (string, error) {
 
 // Index reads run folders into the project's store, which is made if need be,
 // and returns where that is. A folder that cannot be read is skipped.
-func Index(ctx context.Context, dirs ...string) (db string, skipped []source.Refusal, err error) {
+func Index(ctx context.Context, dirs ...string) (db string, skipped []ingest.Refusal, err error) {
 	if db, err = StoreAt(""); err != nil {
 		return "", nil, err
 	}
@@ -37,7 +37,7 @@ func Index(ctx context.Context, dirs ...string) (db string, skipped []source.Ref
 		if _, err := s.Ingest(ctx, dir, ""); errors.Is(err, store.ErrDamaged) {
 			return "", nil, errors.Join(fmt.Errorf("%s: %w", store.Name(db), err), s.Close())
 		} else if err != nil {
-			skipped = append(skipped, source.Refuse(diag.Place{File: dir}, 0, source.BadFile, err))
+			skipped = append(skipped, ingest.Refuse(diag.Place{File: dir}, 0, ingest.BadFile, err))
 		}
 	}
 	return db, skipped, s.Close()

@@ -14,7 +14,6 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/lab"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -319,7 +318,7 @@ func (d *differences) compareMachines(anyNode bool) {
 // compareReports compares what the engines said of themselves.
 func (d *differences) compareReports() {
 	good, bad := d.good.record, d.bad.record
-	if before, after := source.MemberOf(good), source.MemberOf(bad); curve.MethodChanged(before, after) {
+	if before, after := curve.NewMember(good), curve.NewMember(bad); curve.MethodChanged(before, after) {
 		d.fact(nameMethod, strconv.Itoa(before.MethodVersion), strconv.Itoa(after.MethodVersion), true)
 	}
 	// With the same image and program, another version was installed in between.

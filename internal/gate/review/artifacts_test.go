@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/gate/review"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -63,7 +63,7 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 
 	db := filepath.Join(t.TempDir(), "results.db")
 	official := artifacts(t, "v1-20260101", 99, map[int]float64{4: 100, 8: 200, 32: 500})
-	if _, err := store.IngestPaths(t.Context(), db, []string{official}, source.Given{RunID: 1, Date: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, runfolder.Official); err != nil {
+	if _, err := store.IngestPaths(t.Context(), db, []string{official}, ingest.Given{RunID: 1, Date: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, runfolder.Official); err != nil {
 		t.Fatal(err)
 	}
 	r = judge(t, repo, review.Options{Runs: []review.Run{whole}, Store: db})

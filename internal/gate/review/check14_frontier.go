@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
-var endToEnd = curve.Axis{Metric: "median_e2el", LowerIsBetter: true}
+const endToEnd = "median_e2el"
 
 // checkFrontier asks that each measured curve have enough points on its frontier to be read.
 func checkFrontier(c *change, f *findings) {
@@ -19,7 +20,7 @@ func checkFrontier(c *change, f *findings) {
 	}
 	for _, measured := range compare.PointSide("", c.evidence.points()).Curves {
 		f.judged("the frontiers were counted, against %s", diag.Count(least, "point"))
-		n := len(curve.Frontier(slices.Concat(measured.Plain(), c.evidence.kept[measured.Key]), endToEnd, curve.Throughput))
+		n := len(curve.Frontier(slices.Concat(measured.Members(), c.evidence.kept[measured.Key]), endToEnd, model.TotalThroughput))
 		message := fmt.Sprintf("%s has %s on its frontier of throughput against latency", q(curveName(measured.Key)), diag.Count(n, "point"))
 		if n >= least {
 			f.pass(nowhere, "frontier", message).in(c.evidence.name())

@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -44,7 +44,7 @@ type proof struct {
 	run   *run
 	// These are absent where only a workflow's jobs are known.
 	point *curve.Member
-	evals []source.Eval
+	evals []ingest.Eval
 	gate  *model.Gate // of an eval in a run folder
 }
 
@@ -53,8 +53,8 @@ func (p proof) name() string { return p.Row.Key + " " + pointName(p.Row, p.Conc)
 // A run is a [Run] that has been read.
 type run struct {
 	Run
-	points []source.PointRow
-	evals  []source.Eval
+	points []ingest.Measurement
+	evals  []ingest.Eval
 	folder *runFolder // nil for upstream's artifacts
 	// at is the project as it was run, or nil if the repository lacks that commit.
 	at    *side
@@ -136,11 +136,11 @@ func (p *proof) judged(verdict model.Verdict, reasons []model.Reason) {
 }
 
 // takeEvals removes from a run the scores of a planned eval, one for each task.
-func (r *run) takeEvals(w sweep.Wanted) (taken []source.Eval) {
+func (r *run) takeEvals(w sweep.Wanted) (taken []ingest.Eval) {
 	want := curve.NewMember(model.Point{Identity: w.Identity})
-	r.evals = slices.DeleteFunc(r.evals, func(e source.Eval) bool {
+	r.evals = slices.DeleteFunc(r.evals, func(e ingest.Eval) bool {
 		fits := sameEval(e.Scores, want) && (e.ConfigKey == "" || e.ConfigKey == w.ConfigKey) &&
-			!slices.ContainsFunc(taken, func(t source.Eval) bool { return t.Task == e.Task })
+			!slices.ContainsFunc(taken, func(t ingest.Eval) bool { return t.Task == e.Task })
 		if fits {
 			taken = append(taken, e)
 		}
@@ -150,7 +150,7 @@ func (r *run) takeEvals(w sweep.Wanted) (taken []source.Eval) {
 }
 
 // sameEval compares what upstream's eval rows always state.
-func sameEval(e source.Scores, p curve.Member) bool {
+func sameEval(e ingest.Scores, p curve.Member) bool {
 	prefill, _ := p.Roles(p.Disagg)
 	return sameSeries(e.Key, p.Key) && e.Conc == p.Conc && e.PrefillKeys.TP == prefill.TP && max(1, e.PrefillKeys.EP) == max(1, prefill.EP) &&
 		e.PrefillKeys.DPAttention == prefill.DPAttention && (e.ISL == 0 || p.ISL == 0 || e.ISL == p.ISL && e.OSL == p.OSL)

@@ -9,7 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -17,20 +17,20 @@ import (
 func (c *change) readArtifacts(ctx context.Context, r *run) error {
 	if r.Dir != "" {
 		// Artifacts name no run, and the scan wants one.
-		batch, err := source.Scan(ctx, []string{r.Dir}, source.Given{RunID: max(1, r.ID), Date: c.Date})
+		batch, err := ingest.Scan(ctx, []string{r.Dir}, ingest.Given{RunID: max(1, r.ID), Date: c.Date})
 		if err != nil {
 			return err
 		}
 		r.close = batch.Close
-		if i := slices.IndexFunc(batch.Refused, source.Refusal.Fault); i >= 0 {
+		if i := slices.IndexFunc(batch.Refused, ingest.Refusal.Fault); i >= 0 {
 			return fmt.Errorf("%s: %s", batch.Refused[i].Path, batch.Refused[i].Reason)
 		}
 		if n := len(batch.Runs) + len(batch.Folders); len(batch.Runs) != 1 || n != 1 {
 			return diag.WithFix(fmt.Errorf("%s is no run folder, and has the artifacts of %s", r.Dir, diag.Count(n, "run")), "name one run")
 		}
 		read := batch.Runs[0]
-		r.points, _, _ = source.Settle(read.Points, nil, read.Attempt)
-		r.evals, _, _ = source.Settle(read.Evals, nil, read.Attempt)
+		r.points, _, _ = ingest.Deduplicate(read.Points, nil, read.Attempt)
+		r.evals, _, _ = ingest.Deduplicate(read.Evals, nil, read.Attempt)
 		if r.Commit == "" && len(read.Changelog) > 0 {
 			r.Commit = read.Changelog[0].HeadRef
 		}
@@ -74,19 +74,19 @@ func (c *change) proveByArtifacts(p *proof) {
 // fingerprint, and are known by their curve and topology.
 func (r *run) takePoint(w sweep.Wanted) *curve.Member {
 	want := curve.NewMember(model.Point{Identity: w.Identity})
-	i := slices.IndexFunc(r.points, func(p source.PointRow) bool {
-		return p.Conc == w.Conc && p.RecipeFingerprint != nil && *p.RecipeFingerprint == w.RecipeFingerprint
+	i := slices.IndexFunc(r.points, func(p ingest.Measurement) bool {
+		return p.Conc == w.Conc && p.RecipeFingerprint != "" && p.RecipeFingerprint == w.RecipeFingerprint
 	})
 	if i < 0 {
-		i = slices.IndexFunc(r.points, func(p source.PointRow) bool {
+		i = slices.IndexFunc(r.points, func(p ingest.Measurement) bool {
 			workload := p.Workload == want.Workload || w.Row.Agentic() && p.Kind == model.Replay
-			return p.Conc == w.Conc && sameSeries(p.Key, want.Key) && workload && p.Member().DescribeTopology() == want.DescribeTopology() && p.RecipeFingerprint == nil
+			return p.Conc == w.Conc && sameSeries(p.Key, want.Key) && workload && p.DescribeTopology() == want.DescribeTopology() && p.RecipeFingerprint == ""
 		})
 	}
 	if i < 0 {
 		return nil
 	}
-	point := r.points[i].Member()
+	point := r.points[i].Member
 	r.points = slices.Delete(r.points, i, i+1)
 	return &point
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -28,7 +28,7 @@ func (c *change) readFolder(_ context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	read, err := source.Folder{Dir: r.Dir, Name: r.Dir}.Read()
+	read, err := ingest.Folder{Dir: r.Dir, Name: r.Dir}.Read()
 	if err != nil {
 		return err
 	}
@@ -48,8 +48,8 @@ func (c *change) readFolder(_ context.Context, r *run) error {
 func (c *change) proveByFolder(best *proof) {
 	r := best.run
 	planned := r.folder.planned[keyOf(best.Wanted)]
-	if len(planned) == 0 && slices.ContainsFunc(r.points, func(p source.PointRow) bool {
-		return p.ConfigKey == best.ConfigKey && p.Conc == best.Conc && image(p) != imageName(best.Image)
+	if len(planned) == 0 && slices.ContainsFunc(r.points, func(p ingest.Measurement) bool {
+		return p.ConfigKey == best.ConfigKey && p.Conc == best.Conc && imageName(p.Image) != imageName(best.Image)
 	}) {
 		best.grade, best.why = stale, "the run has another image"
 	}
@@ -57,8 +57,8 @@ func (c *change) proveByFolder(best *proof) {
 		p := proof{Wanted: best.Wanted, run: r}
 		if planned.point.Eval != nil {
 			p.takeEval(planned)
-		} else if i := slices.IndexFunc(r.points, func(p source.PointRow) bool { return p.Job == planned.job.Name && p.Folder == planned.point.Name }); i >= 0 {
-			p.point = new(r.points[i].Member())
+		} else if i := slices.IndexFunc(r.points, func(p ingest.Measurement) bool { return p.Job == planned.job.Name && p.Folder == planned.point.Name }); i >= 0 {
+			p.point = new(r.points[i].Member)
 			p.judged(p.point.Verdict, p.point.Reasons)
 		}
 		if p.grade != missing {
@@ -69,8 +69,6 @@ func (c *change) proveByFolder(best *proof) {
 		}
 	}
 }
-
-func image(p source.PointRow) string { return imageName(*cmp.Or(p.Image, new(""))) }
 
 func (p *proof) takeEval(planned jobPoint) {
 	evals := p.run.folder.evals

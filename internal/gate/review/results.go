@@ -111,7 +111,7 @@ func (c *change) compareSpeed(ctx context.Context, r *store.Reader) error {
 			return err
 		}
 		if len(history) > 0 {
-			e.kept[measured.Key] = history[len(history)-1].Plain()
+			e.kept[measured.Key] = history[len(history)-1].Members()
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -38,7 +38,7 @@ type EvalResult struct {
 	// beyond chance if it exceeds twice its standard error.
 	Paired *Paired `json:"paired,omitempty"`
 
-	eval source.Eval
+	eval ingest.Eval
 }
 
 // Paired counts the questions that both sides asked, and those that flipped.
@@ -82,7 +82,7 @@ func (e *evidence) compareEvals(ctx context.Context, r *store.Reader) error {
 func (e *EvalResult) compare(ctx context.Context, r *store.Reader, old store.Eval) error {
 	e.Before, e.BaselineRun, e.Verdict = new(old.Score()), old.Run.ID, Noise
 	if e.eval.HasSamples && old.HasSamples {
-		var after []source.Sample
+		var after []ingest.Sample
 		before, err := r.Samples(ctx, old.ID)
 		if err != nil {
 			return err
@@ -110,7 +110,7 @@ func (e *EvalResult) compare(ctx context.Context, r *store.Reader, old store.Eva
 }
 
 // standardError is infinite where a row states none, so that nothing is beyond it.
-func standardError(s source.Scores) float64 {
+func standardError(s ingest.Scores) float64 {
 	if se, stated := s.StdErr(); stated {
 		return se
 	}
@@ -118,8 +118,8 @@ func standardError(s source.Scores) float64 {
 }
 
 // pair returns nil if the two have no question in common.
-func pair(before, after []source.Sample) *Paired {
-	asked, p := map[int]source.Sample{}, Paired{}
+func pair(before, after []ingest.Sample) *Paired {
+	asked, p := map[int]ingest.Sample{}, Paired{}
 	for _, s := range before {
 		asked[s.DocID] = s
 	}

@@ -3,6 +3,7 @@ package answer
 import (
 	"math"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -23,7 +24,7 @@ type Capacity struct {
 // reading. At a tail percentile that is more than the reading's interactivity,
 // which would make room for more users than were ever measured.
 func userPace(points []store.Entry, at metric.Reading) float64 {
-	medianOver := func(p curve.Place) float64 { return points[p.Index].Metrics[curve.Interactivity.Metric] / p.X }
+	medianOver := func(p curve.Place) float64 { return points[p.Index].Metrics[model.MedianInteractivity] / p.X }
 	return at.X * max(1, medianOver(at.Low), medianOver(at.High))
 }
 

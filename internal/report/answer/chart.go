@@ -163,7 +163,7 @@ func (c *Chart) add(latest, overlays []store.Curve) {
 	var keys []curve.Key
 	var fronts []metric.Front
 	for i, stored := range all {
-		front := metric.NewFront(stored.Plain(), c.X, c.Y, c.Prices)
+		front := metric.NewFront(stored.Members(), c.X, c.Y, c.Prices)
 		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Overlay: i >= len(latest)}
 		for _, p := range stored.Points {
 			drawn.Points = append(drawn.Points, c.place(p))

@@ -11,8 +11,8 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -43,7 +43,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 func read(t *testing.T, standing runfolder.Standing, paths []string, do func(*store.Reader)) {
 	t.Helper()
 	db := filepath.Join(t.TempDir(), "results.db")
-	if report := must(store.IngestPaths(t.Context(), db, paths, source.Given{}, standing)); slices.ContainsFunc(report.Refused, source.Refusal.Fault) {
+	if report := must(store.IngestPaths(t.Context(), db, paths, ingest.Given{}, standing)); slices.ContainsFunc(report.Refused, ingest.Refusal.Fault) {
 		t.Fatalf("refused: %+v", report.Refused)
 	}
 	s := must(store.Open(t.Context(), db))

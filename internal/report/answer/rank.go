@@ -260,7 +260,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	if points == nil {
 		return nil, reason
 	}
-	q, plain := r.Question, store.Curve{Points: points}.Plain()
+	q, plain := r.Question, store.Curve{Points: points}.Members()
 	front := metric.FrontFor(plain, r.X, r.Y, r.Prices)
 	at := front.At(q.Interactivity)
 	if q.Measured || q.Interactivity == 0 {

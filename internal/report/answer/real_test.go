@@ -21,7 +21,7 @@ func coverage(t *testing.T, curves []store.Curve) float64 {
 	x, covered, trials := must(metric.NewXAxis("", "", false)), 0.0, 0.0
 	for _, c := range curves {
 		var front []store.Entry
-		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], hardware.Default()).Indexes() {
+		for _, i := range metric.NewFront(c.Members(), x, metric.All[0], hardware.Default()).Indexes() {
 			front = append(front, c.Points[i])
 		}
 		for i := 1; i+1 < len(front); i++ {

@@ -84,7 +84,7 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 	x, _ := metric.NewXAxis("", "", false)
 	perRole, _ := metric.ByKey("outputTputPerGpu")
 	overAll, _ := metric.ByKey("outputTputPerGpuAllGpus")
-	front, whole := metric.NewFront(c.Plain(), x, perRole, hardware.Table{}), metric.NewFront(c.Plain(), x, overAll, hardware.Table{})
+	front, whole := metric.NewFront(c.Members(), x, perRole, hardware.Table{}), metric.NewFront(c.Members(), x, overAll, hardware.Table{})
 	if len(front.Places) == 0 {
 		return nil
 	}

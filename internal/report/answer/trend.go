@@ -112,7 +112,7 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 		Date: c.Run.Date, DateAssumed: c.Run.DateAssumed, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences, Notes: judged.PointNotes(),
 	}
-	front := metric.FrontFor(c.Plain(), t.X, t.Y, t.Prices)
+	front := metric.FrontFor(c.Members(), t.X, t.Y, t.Prices)
 	if len(front.Places) == 0 {
 		return s
 	}

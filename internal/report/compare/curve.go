@@ -66,8 +66,8 @@ type Change struct {
 }
 
 func changeOf(before, after store.Entry, metric string) Change {
-	a, hasA := before.Value(curve.Axis{Metric: metric})
-	b, hasB := after.Value(curve.Axis{Metric: metric})
+	a, hasA := before.Value(metric)
+	b, hasB := after.Value(metric)
 	if !hasA || !hasB || math.IsInf(b/a, 0) {
 		return Change{}
 	}
@@ -136,8 +136,8 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 		c.Pairs = append(c.Pairs, Pair{
 			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date, BaselineDateAssumed: before.Run.DateAssumed,
 			MethodChanged: curve.MethodChanged(before.Member, after.Member), BaselineNotes: before.Notes,
-			Throughput:    changeOf(*before, after, curve.Throughput.Metric),
-			Interactivity: changeOf(*before, after, curve.Interactivity.Metric),
+			Throughput:    changeOf(*before, after, model.TotalThroughput),
+			Interactivity: changeOf(*before, after, model.MedianInteractivity),
 			TTFT:          changeOf(*before, after, "median_ttft"),
 		})
 		c.Differences = tally(c.Differences, differences(before.Member, after.Member))

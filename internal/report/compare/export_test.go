@@ -2,14 +2,14 @@ package compare
 
 import (
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
 // RecordSide returns some records as one run, later than any other.
 func RecordSide(name string, records []model.Point) Side {
 	s, drawn := Side{Name: name, run: undated}, 0
-	for _, c := range source.Curves(records) {
+	for _, c := range curve.Group(records) {
 		stored := store.Curve{Key: c.Key, Run: undated}
 		for _, p := range c.Points {
 			drawn++
@@ -18,7 +18,7 @@ func RecordSide(name string, records []model.Point) Side {
 		s.Curves = append(s.Curves, stored)
 	}
 	for _, r := range records {
-		s.noteFailed(source.MemberOf(r))
+		s.noteFailed(curve.NewMember(r))
 	}
 	s.noteShortfall(0, drawn, len(records)-drawn)
 	return s

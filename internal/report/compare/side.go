@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -102,11 +102,11 @@ func FileSide(ctx context.Context, path string) (side Side, err error) {
 	}
 	defer os.RemoveAll(dir)
 	db := filepath.Join(dir, "side.db")
-	read, err := store.IngestPaths(ctx, db, []string{path}, source.Given{}, "")
+	read, err := store.IngestPaths(ctx, db, []string{path}, ingest.Given{}, "")
 	if err != nil {
 		return Side{}, err
 	}
-	if i := slices.IndexFunc(read.Refused, source.Refusal.Fault); i >= 0 {
+	if i := slices.IndexFunc(read.Refused, ingest.Refusal.Fault); i >= 0 {
 		return Side{}, refused(read.Refused[i])
 	} else if len(read.Runs) == 0 {
 		return Side{Name: path, run: undated}, nil
@@ -139,7 +139,7 @@ func FileSide(ctx context.Context, path string) (side Side, err error) {
 	return side, err
 }
 
-func refused(r source.Refusal) error {
+func refused(r ingest.Refusal) error {
 	if errors.As(r.Err, new(diag.List)) {
 		return r.Err
 	} else if r.Line > 0 {

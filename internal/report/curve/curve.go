@@ -19,22 +19,9 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 )
 
-// An Axis is a metric and the direction in which it gets better.
-type Axis struct {
-	Metric        string
-	LowerIsBetter bool
-}
-
-// The axes of the usual chart, both in tokens a second: input plus output for
-// each GPU, and output for each user.
-var (
-	Throughput    = Axis{Metric: model.TotalThroughput}
-	Interactivity = Axis{Metric: model.MedianInteractivity}
-)
-
-// Value returns p's place on an axis, if it has a finite, positive one.
-func (p Member) Value(a Axis) (float64, bool) {
-	v := p.Metrics[a.Metric]
+// Value returns the figure with this name, if it is finite and positive, as a chart needs it.
+func (m Member) Value(metric string) (float64, bool) {
+	v := m.Metrics[metric]
 	return v, v > 0 && !math.IsInf(v, 0)
 }
 
@@ -46,9 +33,10 @@ type Curve struct {
 
 // Group gathers points into curves, in the order of [Key.Compare], with
 // their points in that of [Member.Compare]. Failed points are left out.
-func Group(points []Member) []Curve {
+func Group(points []model.Point) []Curve {
 	groups := map[Key][]Member{}
-	for _, p := range points {
+	for _, point := range points {
+		p := NewMember(point)
 		if p.Verdict != model.Failed {
 			groups[p.Curve()] = append(groups[p.Curve()], p)
 		}
@@ -61,9 +49,9 @@ func Group(points []Member) []Curve {
 	return curves
 }
 
-// Frontier returns the indexes in points of those on the frontier, in order of
-// rising x. Of points that are equal on both axes, it has the first.
-func Frontier(points []Member, x, y Axis) []int {
+// Frontier returns the indexes in points of those on the frontier of two metrics, in
+// order of rising x. Of points that are equal on both axes, it has the first.
+func Frontier(points []Member, x, y string) []int {
 	var places []Place
 	for i, p := range points {
 		px, hasX := p.Value(x)
@@ -72,8 +60,10 @@ func Frontier(points []Member, x, y Axis) []int {
 			places = append(places, Place{i, px, py})
 		}
 	}
+	xMetric, _ := model.LookupMetric(x)
+	yMetric, _ := model.LookupMetric(y)
 	frontier := []int{}
-	for _, p := range Undominated(places, x.LowerIsBetter, y.LowerIsBetter) {
+	for _, p := range Undominated(places, xMetric.LowerIsBetter, yMetric.LowerIsBetter) {
 		frontier = append(frontier, p.Index)
 	}
 	return frontier

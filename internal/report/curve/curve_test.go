@@ -36,7 +36,7 @@ func TestFrontier(t *testing.T) {
 			for _, r := range tc.in {
 				points = append(points, curve.NewMember(r))
 			}
-			if diff := cmp.Diff(tc.want, curve.Frontier(points, curve.Interactivity, curve.Throughput)); diff != "" {
+			if diff := cmp.Diff(tc.want, curve.Frontier(points, model.MedianInteractivity, model.TotalThroughput)); diff != "" {
 				t.Errorf("Frontier (-want +got):\n%s", diff)
 			}
 		})
@@ -45,15 +45,15 @@ func TestFrontier(t *testing.T) {
 
 func TestFrontierIsThePointsThatNoneDominates(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		x := curve.Axis{Metric: "x", LowerIsBetter: rapid.Bool().Draw(t, "lower x")}
-		y := curve.Axis{Metric: "y", LowerIsBetter: rapid.Bool().Draw(t, "lower y")}
+		x := xMetric[rapid.IntRange(0, 1).Draw(t, "x")]
+		y := yMetric[rapid.IntRange(0, 1).Draw(t, "y")]
 		var points []curve.Member
 		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 35), 0, 12).Draw(t, "cells") {
 			points = append(points, at(float64(1+n/6), float64(1+n%6)))
 		}
-		asGood := func(a, b curve.Member, on curve.Axis) bool {
-			av, bv := a.Metrics[on.Metric], b.Metrics[on.Metric]
-			return av == bv || av < bv == on.LowerIsBetter
+		asGood := func(a, b curve.Member, on string) bool {
+			av, bv := a.Metrics[on], b.Metrics[on]
+			return av == bv || av < bv == (on == xMetric[1] || on == yMetric[1])
 		}
 		frontier := curve.Frontier(points, x, y)
 		for i, p := range points {
@@ -69,14 +69,19 @@ func TestFrontierIsThePointsThatNoneDominates(t *testing.T) {
 	})
 }
 
+// Of each pair, the first is better when higher and the second when lower.
+var (
+	xMetric = [2]string{model.MedianInteractivity, "median_ttft"}
+	yMetric = [2]string{model.TotalThroughput, model.JoulesPerTotalToken}
+)
+
 func at(x, y float64) curve.Member {
-	return curve.Row{Verdict: model.Valid, Metrics: map[string]float64{"x": x, "y": y}}.Member()
+	return curve.Row{Verdict: model.Valid, Metrics: model.Metrics{xMetric[0]: x, xMetric[1]: x, yMetric[0]: y, yMetric[1]: y}}.Member()
 }
 
 func TestRecordsFallOnCurves(t *testing.T) {
 	got := map[string]int{}
-	var points []curve.Member
-	for _, r := range []model.Point{
+	points := []model.Point{
 		record(4, 90, 200),
 		record(4, 95, 210, func(r *model.Point) { r.ConfigKey = "another-recipe" }),
 		record(4, 70, 300, func(r *model.Point) { r.TP, r.GPUs, r.Runner = 4, 4, "cluster:B200-nv" }),
@@ -87,8 +92,6 @@ func TestRecordsFallOnCurves(t *testing.T) {
 		record(4, 90, 200, func(r *model.Point) { r.Label = "nightly" }),
 		record(4, 90, 200, func(r *model.Point) { r.Framework, r.Precision, r.SpecDecoding = "TRTLLM", "nvfp4", "MTP" }),
 		record(4, 90, 200, func(r *model.Point) { r.Runner = "h100" }, reporttest.Failed),
-	} {
-		points = append(points, curve.NewMember(r))
 	}
 	for _, c := range curve.Group(points) {
 		got[c.Series()+": "+c.Name()] = len(c.Points)
@@ -153,13 +156,13 @@ func TestParallelismInWords(t *testing.T) {
 }
 
 func TestAgenticRecordsPartByOffloadAndNotBySpeculation(t *testing.T) {
-	agentic := func(offload, speculation string) curve.Member {
-		return curve.NewMember(record(4, 90, 200, func(r *model.Point) {
+	agentic := func(offload, speculation string) model.Point {
+		return record(4, 90, 200, func(r *model.Point) {
 			r.ISL, r.OSL, r.SpecDecoding = 0, 0, speculation
 			r.Kind, r.KVOffloading = model.Replay, offload
-		}))
+		})
 	}
-	curves := curve.Group([]curve.Member{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
+	curves := curve.Group([]model.Point{agentic("none", "none"), agentic("none", "mtp"), agentic("dram", "none")})
 	if len(curves) != 2 || curves[0].Sequence() != model.AgenticSequence || len(curves[0].Points) != 2 || curves[1].OffloadMode != "on" {
 		t.Errorf("got %+v", curves)
 	}

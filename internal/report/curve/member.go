@@ -55,7 +55,7 @@ func NewMember(p model.Point) Member {
 		}
 	}
 	m.Verdict = cmp.Or(p.Verdict, model.Valid)
-	if _, ok := m.Value(Throughput); !ok && p.Verdict != model.Failed {
+	if _, ok := m.Value(model.TotalThroughput); !ok && p.Verdict != model.Failed {
 		m.Verdict = model.Failed
 		m.Reasons = append([]model.Reason{{Code: "no-throughput", Message: "the record reports no throughput"}}, p.Reasons...)
 	}

@@ -29,7 +29,8 @@ func TestFrontiersEqualUpstreams(t *testing.T) {
 		for _, p := range tc.Points {
 			points = append(points, at(p[0], p[1]))
 		}
-		x, y := curve.Axis{Metric: "x", LowerIsBetter: tc.Better.X == "lower"}, curve.Axis{Metric: "y", LowerIsBetter: tc.Better.Y == "lower"}
+		direction := map[string]int{"higher": 0, "lower": 1}
+		x, y := xMetric[direction[tc.Better.X]], yMetric[direction[tc.Better.Y]]
 		got, want := [][2]float64{}, tc.Front
 		for _, i := range curve.Frontier(points, x, y) {
 			got = append(got, tc.Points[i])

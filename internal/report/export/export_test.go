@@ -15,13 +15,12 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
 func curves(records ...model.Point) []store.Curve {
 	var points []curve.Member
-	for _, c := range source.Curves(records) {
+	for _, c := range curve.Group(records) {
 		points = append(points, c.Points...)
 	}
 	return compare.PointSide("", points).Curves

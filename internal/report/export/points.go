@@ -25,7 +25,7 @@ func Points(curves []store.Curve, prices hardware.Table) [][]any {
 	for _, c := range curves {
 		x, _ := metric.NewXAxis("", "", c.Kind == model.Replay) // the usual axis
 		onFrontier := map[int]bool{}
-		for _, i := range metric.NewFront(c.Plain(), x, metric.All[0], prices).Indexes() {
+		for _, i := range metric.NewFront(c.Members(), x, metric.All[0], prices).Indexes() {
 			onFrontier[i] = true
 		}
 		for i, p := range c.Points {

@@ -66,4 +66,4 @@ func (x XAxis) In(mode string) XAxis {
 }
 
 // Of returns p's place on the axis, if it has one.
-func (x XAxis) Of(p curve.Member) (float64, bool) { return p.Value(curve.Axis{Metric: x.Metric}) }
+func (x XAxis) Of(p curve.Member) (float64, bool) { return p.Value(x.Metric) }

@@ -58,7 +58,7 @@ func Draw(curves []curve.Curve, colour bool) string {
 
 func (c *canvas) place(p curve.Member) (x, y float64, ok bool) {
 	x, hasX := c.x.Of(p)
-	y, hasY := p.Value(curve.Throughput)
+	y, hasY := p.Value(model.TotalThroughput)
 	return x, y, hasX && hasY
 }
 

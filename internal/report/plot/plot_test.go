@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
 func record(x, y float64, verdict model.Verdict) model.Point {
@@ -17,7 +17,7 @@ func record(x, y float64, verdict model.Verdict) model.Point {
 }
 
 func TestPointsStandAtTheirTicks(t *testing.T) {
-	chart := Draw(source.Curves([]model.Point{
+	chart := Draw(curve.Group([]model.Point{
 		record(10, 4000, model.Valid), record(40, 1000, model.Valid), record(30, 3000, model.Suspect), record(99, 99, model.Failed),
 	}), false)
 	lines := strings.Split(chart, "\n")
@@ -37,7 +37,7 @@ func TestPointsStandAtTheirTicks(t *testing.T) {
 }
 
 func TestNoChartWithoutAPlaceablePoint(t *testing.T) {
-	if chart := Draw(source.Curves([]model.Point{record(0, 10, model.Valid)}), false); chart != "" {
+	if chart := Draw(curve.Group([]model.Point{record(0, 10, model.Valid)}), false); chart != "" {
 		t.Errorf("got:\n%s", chart)
 	}
 }
@@ -46,7 +46,7 @@ func TestAReplayIsDrawnAsAgenticAtItsSlowTail(t *testing.T) {
 	r := record(400, 1000, model.Valid)
 	r.Metrics["p90_itl"] = 0.025
 	r.Workload, r.KVOffloading = model.Workload{Kind: model.Replay}, "cpu"
-	chart := Draw(source.Curves([]model.Point{r}), false)
+	chart := Draw(curve.Group([]model.Point{r}), false)
 	for _, want := range []string{", agentic-traces: ", " 40\n", "tokens/s a user (p90)", " offload "} {
 		if !strings.Contains(chart, want) {
 			t.Errorf("no %q in:\n%s", want, chart)

@@ -23,8 +23,8 @@ import (
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/export"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
@@ -119,7 +119,7 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 		if i == 3 {
 			standing = runfolder.Unofficial
 		}
-		given := source.Given{RunID: int64(11 + i), Date: time.Date(2026, 8, 1+i, 10, 0, 0, 0, time.UTC)}
+		given := ingest.Given{RunID: int64(11 + i), Date: time.Date(2026, 8, 1+i, 10, 0, 0, 0, time.UTC)}
 		report, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, given, standing)
 		if check(t, err); report.RowsRefused > 0 {
 			t.Fatal(report.Refused)
@@ -194,8 +194,8 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 	run := runfolder.Run{FormatVersion: runfolder.FormatVersion, ID: 15, StartedAt: time.Date(2026, 8, 5, 10, 0, 0, 0, time.UTC), Points: 4}
 	runs := reporttest.Files(t, map[string]any{
 		"15/" + runfolder.RunFile: run, "15/jobs/base/engine.log": "<img src=x> ready\n", "15/jobs/large/job.json": "{}",
-		point + runfolder.RequestsFile: requests,
-		point + source.PowerFile:       "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
+		point + runfolder.RequestsFile:   requests,
+		point + runfolder.GPUSamplesFile: "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
 	})
 	f := &runfolder.Folder{Dir: filepath.Join(runs, "15"), Run: run}
 	reporttest.Add(t, f, record(4, 90, 200, noted))

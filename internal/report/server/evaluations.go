@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -21,7 +21,7 @@ type evalRow struct {
 	ID int64 `json:"id,string"`
 	// ConfigID is the same for all evals of one config.
 	ConfigID uint64 `json:"config_id"`
-	source.Scores
+	ingest.Scores
 	Date   string  `json:"date"`
 	RunURL *string `json:"run_url"`
 
@@ -55,7 +55,7 @@ func evaluations(ctx context.Context, r *store.Reader, params url.Values) (_ any
 }
 
 type samplePage struct {
-	Samples []source.Sample `json:"samples"`
+	Samples []ingest.Sample `json:"samples"`
 	// Total counts the samples that pass the filter, and the next two all the eval's.
 	Total       int `json:"total"`
 	PassedTotal int `json:"passedTotal"`
@@ -79,7 +79,7 @@ func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, 
 		filter = "all"
 	}
 	all, err := r.Samples(ctx, id)
-	page, chosen := samplePage{Offset: clamped(params, "offset", 0, 0, math.MaxInt32)}, []source.Sample{}
+	page, chosen := samplePage{Offset: clamped(params, "offset", 0, 0, math.MaxInt32)}, []ingest.Sample{}
 	for _, s := range all {
 		if s.Passed {
 			page.PassedTotal++
@@ -91,7 +91,7 @@ func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, 
 	page.Total, page.FailedTotal = len(chosen), len(all)-page.PassedTotal
 	limit := pageLimit(params)
 	if oneDoc { // the page that holds it
-		at := slices.IndexFunc(chosen, func(s source.Sample) bool { return s.DocID == doc })
+		at := slices.IndexFunc(chosen, func(s ingest.Sample) bool { return s.DocID == doc })
 		if at < 0 && err == nil {
 			return nil, store.ErrNotKept
 		}

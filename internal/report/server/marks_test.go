@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -52,7 +52,7 @@ func TestAGuessedDateIsMarkedWhereverItStands(t *testing.T) {
 	files := reporttest.EvalFolder("eval_dsr1", 4)
 	files["agg_bmk.json"] = []object{reporttest.Point(4, 200)}
 	files["run_stats.json"] = object{"b200": object{"n_success": 1, "total": 2}}
-	_, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{RunID: 7}, runfolder.Unofficial)
+	_, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, ingest.Given{RunID: 7}, runfolder.Unofficial)
 	check(t, err)
 	site := serveStore(t, db)
 	for _, route := range append([]string{"evaluations", "scores", "latest-images", "workflow-info", "runs", "reliability", "success-rates"}, pointRoutes...) {
@@ -80,7 +80,7 @@ func TestCredentialsOfAnOlderVersionAreNotServed(t *testing.T) {
 
 	// The store gets the value under a harmless name, which is then changed to what an older version let through.
 	db := filepath.Join(t.TempDir(), "results.db")
-	_, err := store.IngestPaths(t.Context(), db, []string{run.Dir}, source.Given{}, "")
+	_, err := store.IngestPaths(t.Context(), db, []string{run.Dir}, ingest.Given{}, "")
 	check(t, err)
 	raw, err := sql.Open("sqlite", db)
 	check(t, err)

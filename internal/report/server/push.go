@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -62,7 +62,7 @@ func (s *site) push(w http.ResponseWriter, r *http.Request) (any, error) {
 // Push sends the run folder at dir to the server at base. A second push of a run
 // replaces the first, so one that failed can be repeated.
 func Push(ctx context.Context, base *url.URL, token, dir string) (out Pushed, err error) {
-	folder := source.Folder{Dir: dir, Name: dir}
+	folder := ingest.Folder{Dir: dir, Name: dir}
 	if _, err := folder.Read(); err != nil {
 		return out, err
 	}

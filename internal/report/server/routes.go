@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -48,7 +48,7 @@ var routes = []route{
 	{path: "/api/v1/workflow-info", read: workflowInfo, gives: workflows{}, takes: "date", summary: "The runs of a day, with their changelog entries and curves"},
 	{path: "/api/v1/evaluations", read: evaluations, gives: []evalRow{}, takes: "model", summary: "Every eval score, newest first"},
 	{path: "/api/v1/eval-samples", read: evalSamples, gives: samplePage{}, takes: "eval_result_id! filter offset limit doc_id", summary: "The questions and replies behind a score"},
-	{path: "/api/v1/reliability", read: reliability, gives: []source.JobCount{}, summary: "Jobs and successes of each run, by accelerator"},
+	{path: "/api/v1/reliability", read: reliability, gives: []ingest.JobCount{}, summary: "Jobs and successes of each run, by accelerator"},
 	{path: "/api/v1/latest-images", read: latestImages, gives: []image{}, summary: "The newest image of each curve"},
 	{path: "/api/v1/tco-feed", read: tcoFeed, gives: feed{}, takes: "model workloads tiers date format view weights workload_weights alpha", summary: "Each accelerator's throughput at tiers of interactivity"},
 	{path: "/api/unofficial-run", read: unofficialRun, gives: overlay{}, takes: "runId!", summary: "The points and evals of some runs, whatever their standing"},

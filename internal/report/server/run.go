@@ -13,8 +13,8 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/detail"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
+	"github.com/infersweep/infersweep/internal/report/pointstats"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -22,7 +22,7 @@ import (
 // A runPage is one run, whatever its standing. Its lists are never nil.
 type runPage struct {
 	store.Run
-	Jobs []source.Job `json:"jobs"`
+	Jobs []ingest.Job `json:"jobs"`
 	// Points has the failed ones too, in order of curve.
 	Points    []runPoint      `json:"points"`
 	Scores    []runScore      `json:"scores"`
@@ -146,9 +146,9 @@ func runPoints(ctx context.Context, r *store.Reader, runID int64) ([]runPoint, e
 
 // A pointPage is one point of a run. What the store did not keep of it is null.
 type pointPage struct {
-	Point    runPoint         `json:"point"`
-	Requests *detail.Requests `json:"requests"`
-	Power    *detail.Power    `json:"power"`
+	Point    runPoint             `json:"point"`
+	Requests *pointstats.Requests `json:"requests"`
+	Power    *pointstats.Power    `json:"power"`
 }
 
 func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -170,14 +170,14 @@ func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, err
 		if err != nil {
 			return nil, err
 		}
-		page.Requests = new(detail.DescribeRequests(kept))
+		page.Requests = new(pointstats.DescribeRequests(kept))
 	}
 	if page.Point.HasPower {
 		kept, err := r.Power(ctx, run.ID, page.Point.ID)
 		if err != nil {
 			return nil, err
 		}
-		page.Power = new(detail.DescribePower(kept))
+		page.Power = new(pointstats.DescribePower(kept))
 	}
 	return withoutSecrets(ctx, r, run.ID, page)
 }
@@ -197,7 +197,7 @@ func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error
 		return nil, err
 	}
 	name := cmp.Or(params.Get("name"), "engine.log")
-	if !slices.ContainsFunc(jobs, func(j source.Job) bool { return j.Name == params.Get("job") && slices.Contains(j.Logs, name) }) {
+	if !slices.ContainsFunc(jobs, func(j ingest.Job) bool { return j.Name == params.Get("job") && slices.Contains(j.Logs, name) }) {
 		return nil, apiError{http.StatusNotFound, "Unknown log"}
 	}
 	text, err := r.Log(ctx, run.ID, params.Get("job"), name)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -75,13 +75,13 @@ func TestARunHasItsJobsAndEveryPoint(t *testing.T) {
 
 func TestALogIsBoundedTextFromItsOwnJob(t *testing.T) {
 	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200))
-	putInJob(t, run, "engine.log", strings.Repeat("<html>old\n", source.MaxLogSize/5)+"the end\n")
+	putInJob(t, run, "engine.log", strings.Repeat("<html>old\n", ingest.MaxLogSize/5)+"the end\n")
 	outside := filepath.Join(run.Dir, "outside.log")
 	check(t, os.WriteFile(outside, []byte("private"), 0o644))
 	check(t, os.Symlink(outside, filepath.Join(run.JobDir("base"), "link.log")))
 	site := serve(t, run)
 	status, mediaType, text := getText(t, site, "runs/7/log?job=base")
-	if status != 200 || !strings.HasPrefix(mediaType, "text/plain") || !strings.HasSuffix(text, "the end\n") || len(text) > source.MaxLogSize+100 {
+	if status != 200 || !strings.HasPrefix(mediaType, "text/plain") || !strings.HasSuffix(text, "the end\n") || len(text) > ingest.MaxLogSize+100 {
 		t.Errorf("status %d, type %s, %d bytes", status, mediaType, len(text))
 	}
 	for _, at := range [][2]string{{"base", "link.log"}, {"base", "../../outside.log"}, {"..", "outside.log"}, {"base", outside}, {"base", "conc4/result.json"}, {"", ""}} {

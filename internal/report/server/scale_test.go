@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
@@ -48,7 +48,7 @@ func ingestBatch(b *testing.B, db string, batch int) (cpu, wall float64) {
 	dir := reporttest.Files(b, files)
 	defer os.RemoveAll(dir)
 	return timed(func() {
-		if r, err := store.IngestPaths(b.Context(), db, []string{dir}, source.Given{}, runfolder.Official); err != nil || r.RowsStored != batchRuns*len(rows) {
+		if r, err := store.IngestPaths(b.Context(), db, []string{dir}, ingest.Given{}, runfolder.Official); err != nil || r.RowsStored != batchRuns*len(rows) {
 			b.Fatalf("stored %d rows; error: %v", r.RowsStored, err)
 		}
 	})

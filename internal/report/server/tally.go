@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
-	"github.com/infersweep/infersweep/internal/report/tally"
+	"github.com/infersweep/infersweep/internal/report/summary"
 )
 
 // A scoreboard is all that the evaluation page draws: the scores of one model
@@ -23,7 +23,7 @@ type scoreboard struct {
 	// Dates are the days with evals of this model and task, newest first.
 	Dates   []string            `json:"dates"`
 	Filters map[string][]option `json:"filters"`
-	Scores  []tally.Score       `json:"scores"`
+	Scores  []summary.Score     `json:"scores"`
 }
 
 // scores gives a [scoreboard]. It takes model and task, which default to those
@@ -51,16 +51,16 @@ func scores(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	chosen := func(evals []store.Eval) []store.Eval {
 		return slices.DeleteFunc(evals, func(e store.Eval) bool { return !b.has(e) || !scope.Admits(e.Key, e.Topology(e.Disagg)) })
 	}
-	b.Scores = tally.Scores(slices.DeleteFunc(chosen(shown), func(e store.Eval) bool {
+	b.Scores = summary.Scores(slices.DeleteFunc(chosen(shown), func(e store.Eval) bool {
 		return scope.When.Date != "" && e.Run.Date > scope.When.Date || slices.ContainsFunc(runs, func(run store.Run) bool { return run.ID == e.Run.ID })
 	}))
 	for _, evals := range overlays {
-		for _, s := range tally.Scores(chosen(evals)) {
+		for _, s := range summary.Scores(chosen(evals)) {
 			s.Overlay = true
 			b.Scores = append(b.Scores, s)
 		}
 	}
-	slices.SortStableFunc(b.Scores, tally.HighestFirst)
+	slices.SortStableFunc(b.Scores, summary.HighestFirst)
 	return b, nil
 }
 
@@ -100,7 +100,7 @@ func (b scoreboard) has(e store.Eval) bool {
 
 // datedRates also says whether a run in the period has a guessed date.
 type datedRates struct {
-	tally.Rates
+	summary.Rates
 	DateAssumed bool `json:"date_assumed,omitempty"`
 }
 
@@ -110,10 +110,10 @@ func successRates(ctx context.Context, r *store.Reader, params url.Values) (any,
 	if err != nil {
 		return nil, err
 	}
-	rates, err := tally.SuccessRates(counts, params.Get("range"), time.Now())
+	rates, err := summary.SuccessRates(counts, params.Get("range"), time.Now())
 	if err != nil {
 		return nil, badRequest(err.Error())
 	}
-	guessed := slices.ContainsFunc(counts, func(c source.JobCount) bool { return c.DateAssumed && rates.From <= c.Date && c.Date <= rates.To })
+	guessed := slices.ContainsFunc(counts, func(c ingest.JobCount) bool { return c.DateAssumed && rates.From <= c.Date && c.Date <= rates.To })
 	return datedRates{rates, guessed}, nil
 }

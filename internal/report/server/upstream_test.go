@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
@@ -27,7 +27,7 @@ func serveFiles(t *testing.T, files map[string]any, options ...Option) (*httptes
 	s, err := store.OpenOrCreate(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	_, err = store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, source.Given{}, runfolder.Official)
+	_, err = store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, ingest.Given{}, runfolder.Official)
 	check(t, err)
 	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil)), options...))
 	t.Cleanup(site.Close)

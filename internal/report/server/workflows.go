@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -47,7 +47,7 @@ type workflow struct {
 type changelogEntry struct {
 	RunID int64  `json:"workflow_run_id,string"`
 	Date  string `json:"date"`
-	source.ChangelogEntry
+	ingest.ChangelogEntry
 }
 
 type runConfig struct {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -20,7 +20,7 @@ func (r refusal) Unwrap() error { return r.error }
 // official curves. Every way into the store and to a standing passes here. was is the
 // run as it is stored now, and asked says whether the caller chose the standing.
 func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points func() ([]Entry, error)) error {
-	if run.Standing != runfolder.Withdrawn && source.InFuture(run.When()) {
+	if run.Standing != runfolder.Withdrawn && ingest.InFuture(run.When()) {
 		verb := "stage"
 		if run.Standing == runfolder.Official {
 			verb = "publish"

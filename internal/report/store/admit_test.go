@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-func ingestFiles(t *testing.T, location string, content files, given source.Given, standing runfolder.Standing) Report {
+func ingestFiles(t *testing.T, location string, content files, given ingest.Given, standing runfolder.Standing) Report {
 	t.Helper()
 	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, content)}, given, standing)
 	check(t, err)
@@ -28,12 +28,12 @@ func wantError(t *testing.T, err error, words string) {
 
 func testAGuessedDateCannotBeOfficial(t *testing.T, db backend) {
 	location, undated := db(t), files{"agg.json": []reporttest.Row{reporttest.Point(4, 200)}}
-	r := ingestFiles(t, location, undated, source.Given{RunID: 5}, runfolder.Official)
+	r := ingestFiles(t, location, undated, ingest.Given{RunID: 5}, runfolder.Official)
 	if len(r.Runs) != 0 || r.RowsRefused != 1 {
 		t.Fatalf("got %+v", r)
 	}
 	wantError(t, r.Refused[0].Err, "only a guess")
-	if run := ingestFiles(t, location, undated, source.Given{RunID: 5}, "").Runs[0]; !strings.HasSuffix(run.DateText(), " (guessed)") {
+	if run := ingestFiles(t, location, undated, ingest.Given{RunID: 5}, "").Runs[0]; !strings.HasSuffix(run.DateText(), " (guessed)") {
 		t.Errorf("the date reads %q", run.DateText())
 	}
 	s := openAt(t, location)
@@ -56,13 +56,13 @@ func testAFutureDateIsRefused(t *testing.T, db backend) {
 	_, err := s.Ingest(t.Context(), early.Dir, "")
 	wantError(t, err, "in the future")
 	var packed bytes.Buffer
-	check(t, source.Folder{Dir: early.Dir}.Pack(&packed))
+	check(t, ingest.Folder{Dir: early.Dir}.Pack(&packed))
 	if _, err := s.Push(t.Context(), &packed); !errors.Is(err, ErrBadPush) {
 		t.Errorf("the push gave %v", err)
 	}
 	_, err = s.Decide(t.Context(), Decision{Dir: reporttest.Run(t, 2, monday, record(8, 80, 300)).Dir, Standing: runfolder.Official, MergedAt: later})
 	wantError(t, err, "in the future")
-	wantError(t, ingestFiles(t, location, apiRow(reporttest.Row{"date": later.Format(time.DateOnly)}), source.Given{}, "").Refused[0].Err, "in the future")
+	wantError(t, ingestFiles(t, location, apiRow(reporttest.Row{"date": later.Format(time.DateOnly)}), ingest.Given{}, "").Refused[0].Err, "in the future")
 	wantPoints(t, s, Query{})
 
 	// The fix that the refusal gives.
@@ -84,7 +84,7 @@ func testOnlyUpstreamsRowsAreOfficialByThemselves(t *testing.T, db backend) {
 		{reporttest.Row{}, "", runfolder.Unofficial},
 		{reporttest.Row{}, runfolder.Official, runfolder.Official},
 	} {
-		if r := ingestFiles(t, db(t), apiRow(tc.row), source.Given{}, tc.given); len(r.Runs) != 1 || r.Runs[0].Standing != tc.want {
+		if r := ingestFiles(t, db(t), apiRow(tc.row), ingest.Given{}, tc.given); len(r.Runs) != 1 || r.Runs[0].Standing != tc.want {
 			t.Errorf("%v, given %q: got %+v, want %s", tc.row, tc.given, r, tc.want)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
 )
@@ -41,9 +41,9 @@ type upload struct {
 
 func (u upload) into(t *testing.T, location string) Report {
 	t.Helper()
-	date, err := source.ParseTime(u.started)
+	date, err := ingest.ParseTime(u.started)
 	check(t, err)
-	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, u.files)}, source.Given{RunID: u.id, Attempt: u.attempt, Date: date}, runfolder.Official)
+	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, u.files)}, ingest.Given{RunID: u.id, Attempt: u.attempt, Date: date}, runfolder.Official)
 	if check(t, err); r.RowsRead != r.RowsStored+r.RowsRefused {
 		t.Errorf("the counts do not add up: %+v", r)
 	}
@@ -102,7 +102,7 @@ func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 		}
 		wantPoints(t, s, Query{}, "b200 run5 4", "b200 run5 8", "h200 run9 4")
 		evals := read(t, s, func(r *Reader) ([]Eval, error) { return r.Evals(t.Context()) })
-		if len(evals) != 2 || len(read(t, s, func(r *Reader) ([]source.Sample, error) { return r.Samples(t.Context(), evals[0].ID) })) != 3 {
+		if len(evals) != 2 || len(read(t, s, func(r *Reader) ([]ingest.Sample, error) { return r.Samples(t.Context(), evals[0].ID) })) != 3 {
 			t.Errorf("got %+v, want an eval at each concurrency, the first with 3 samples", evals)
 		}
 		random.Shuffle(len(uploads), func(i, j int) { uploads[i], uploads[j] = uploads[j], uploads[i] })
@@ -169,7 +169,7 @@ func testNamesStayText(t *testing.T, db backend) {
 			t.Errorf("%q came back as %+v", name, curves)
 		}
 	}
-	if entries := read(t, s, func(r *Reader) ([]source.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) }); entries[0].PRLink != nil {
+	if entries := read(t, s, func(r *Reader) ([]ingest.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) }); entries[0].PRLink != nil {
 		t.Errorf("a script is kept as a link: %s", *entries[0].PRLink)
 	}
 }
@@ -177,7 +177,7 @@ func testNamesStayText(t *testing.T, db backend) {
 func testDaysAreListedOncePerCurve(t *testing.T, db backend) {
 	s := db.store(t)
 	for id, started := range []string{monday, tuesday, tuesdayPM} {
-		ingest(t, s, reporttest.Run(t, int64(1+id), started, record(4, 90, 200)), "")
+		mustIngest(t, s, reporttest.Run(t, int64(1+id), started, record(4, 90, 200)), "")
 	}
 	days := read(t, s, func(r *Reader) ([]Availability, error) { return r.Availability(t.Context()) })
 	curves := read(t, s, func(r *Reader) ([]Availability, error) { return r.Curves(t.Context()) })
@@ -203,7 +203,7 @@ func testRealArchivesGiveTheExpectedCounts(t *testing.T, db backend) {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, want := range vectors.Archives {
-		r, err := IngestPaths(t.Context(), db(t), []string{testbed.Shared(t, "data/results", want.Archive)}, source.Given{}, "")
+		r, err := IngestPaths(t.Context(), db(t), []string{testbed.Shared(t, "data/results", want.Archive)}, ingest.Given{}, "")
 		check(t, err)
 		points, rows, days := 0, 0, map[string]bool{}
 		for _, run := range r.Runs {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -35,16 +35,16 @@ func testARunOfOursReplacesOnlyWhatItValidlyMeasured(t *testing.T, db backend) {
 	tp4 := func(r *model.Point) { r.ConfigKey, r.TP, r.GPUs, r.Image = "small", 4, 4, "engine:2" }
 	for _, standing := range []runfolder.Standing{"", runfolder.Official} {
 		s := db.store(t)
-		ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), standing)
-		ingest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched()), standing)
+		mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), standing)
+		mustIngest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched()), standing)
 		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4")
 		wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 1")
 
-		ingest(t, s, sweepOf(t, 3, tuesdayPM, []int{1, 2, 4}, launched(), reporttest.Suspect), standing)
+		mustIngest(t, s, sweepOf(t, 3, tuesdayPM, []int{1, 2, 4}, launched(), reporttest.Suspect), standing)
 		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4")
 
-		ingest(t, s, sweepOf(t, 4, wednesday, []int{8}, launched()), standing)
-		ingest(t, s, sweepOf(t, 5, wednesday, []int{2}, tp4, launched("--other")), standing)
+		mustIngest(t, s, sweepOf(t, 4, wednesday, []int{8}, launched()), standing)
+		mustIngest(t, s, sweepOf(t, 5, wednesday, []int{2}, tp4, launched("--other")), standing)
 		wantPoints(t, s, Query{}, "b200 run2 1", "b200 run1 2", "b200 run1 4", "b200 run4 8", "b200 run5 2")
 	}
 }
@@ -58,11 +58,11 @@ func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
 	} {
 		for _, conc := range []int{1, 8} {
 			s, first := db.store(t), sweepOf(t, 1, monday, []int{1, 2, 4}, launched())
-			ingest(t, s, first, runfolder.Official)
+			mustIngest(t, s, first, runfolder.Official)
 			f := sweepOf(t, 2, tuesday, []int{conc}, edits...)
 			_, byIngest := s.Ingest(t.Context(), f.Dir, runfolder.Official)
 			_, byFolder := s.Decide(t.Context(), Decision{Dir: f.Dir, Standing: runfolder.Official})
-			if got := ingest(t, s, f, "").Standing; got != runfolder.Unofficial {
+			if got := mustIngest(t, s, f, "").Standing; got != runfolder.Unofficial {
 				t.Errorf("%s: the refused run is %s", name, got)
 			}
 			_, byID := s.Decide(t.Context(), Decision{RunID: 2, Standing: runfolder.Official})
@@ -75,8 +75,8 @@ func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
 
 			decide(t, s, Decision{Dir: f.Dir, Standing: runfolder.Official, Replace: true})
 			rebuilt := db.store(t)
-			ingest(t, rebuilt, first, runfolder.Official)
-			ingest(t, rebuilt, f, "")
+			mustIngest(t, rebuilt, first, runfolder.Official)
+			mustIngest(t, rebuilt, f, "")
 			wantPoints(t, s, Query{}, "b200 run2 "+strconv.Itoa(conc))
 			wantPoints(t, rebuilt, Query{}, "b200 run2 "+strconv.Itoa(conc))
 		}
@@ -85,8 +85,8 @@ func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
 
 func testAnUnpublishedRunOfAnotherLaunchIsHeldBack(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), "")
-	ingest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), "")
+	mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), "")
+	mustIngest(t, s, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), "")
 	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2", "b200 run1 4")
 	wantPoints(t, s, Query{Date: "2026-08-04", OnlyDate: true})
 	curves := read(t, s, func(r *Reader) ([]Curve, error) { return r.Latest(t.Context(), Query{Models: []string{"dsr1"}}) })
@@ -98,14 +98,14 @@ func testAnUnpublishedRunOfAnotherLaunchIsHeldBack(t *testing.T, db backend) {
 	whole := sweepOf(t, 3, wednesday, []int{1, 2}, launched("--fast"))
 	whole.Run.WholeConfigs = true
 	check(t, runfolder.Rewrite(filepath.Join(whole.Dir, runfolder.RunFile), reporttest.Bytes(t, whole.Run)))
-	ingest(t, s, whole, "")
+	mustIngest(t, s, whole, "")
 	wantPoints(t, s, Query{}, "b200 run3 1", "b200 run3 2")
 }
 
 func testAnOfficialRunThatGrowsErasesNothing(t *testing.T, db backend) {
 	s, growing := db.store(t), reporttest.Run(t, 2, tuesday)
-	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
-	ingest(t, s, growing, runfolder.Official)
+	mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
+	mustIngest(t, s, growing, runfolder.Official)
 	reporttest.Add(t, growing, record(1, 90, 100, launched("--fast")))
 	if _, err := s.Ingest(t.Context(), growing.Dir, ""); !errors.As(err, new(*LossError)) {
 		t.Errorf("the error is %v", err)
@@ -115,7 +115,7 @@ func testAnOfficialRunThatGrowsErasesNothing(t *testing.T, db backend) {
 
 func testAMergeReplacesCurvesOnlyIfItIsWhole(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), runfolder.Official)
+	mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2, 4}, launched()), runfolder.Official)
 	partial := reporttest.Run(t, 2, tuesday, record(1, 90, 100, launched("--fast")), record(2, 1, 1, launched("--fast"), reporttest.Failed))
 	if _, err := s.Decide(t.Context(), Decision{Dir: partial.Dir, Standing: runfolder.Official, ReplaceIfWhole: true}); !errors.As(err, new(*LossError)) {
 		t.Errorf("the error is %v", err)
@@ -127,14 +127,14 @@ func testAMergeReplacesCurvesOnlyIfItIsWhole(t *testing.T, db backend) {
 func testAFolderPublishedElsewhereErasesNothingHere(t *testing.T, db backend) {
 	location := db(t)
 	s := openAt(t, location)
-	ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
+	mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
 	paths := []string{reporttest.Stand(t, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), runfolder.Official).Dir}
-	r, err := IngestPaths(t.Context(), location, paths, source.Given{}, "")
-	if check(t, err); len(r.Refused) != 1 || r.Refused[0].Code != source.BadRun {
+	r, err := IngestPaths(t.Context(), location, paths, ingest.Given{}, "")
+	if check(t, err); len(r.Refused) != 1 || r.Refused[0].Code != ingest.BadRun {
 		t.Errorf("refused: %+v", r.Refused)
 	}
 	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2")
-	_, err = IngestToReplace(t.Context(), location, paths, source.Given{}, "")
+	_, err = IngestToReplace(t.Context(), location, paths, ingest.Given{}, "")
 	check(t, err)
 	wantPoints(t, s, Query{}, "b200 run2 1")
 }
@@ -149,7 +149,7 @@ func testOurAggregateFileErasesNothing(t *testing.T, db backend) {
 func testDifferentThingsShareNoCurve(t *testing.T, db backend) {
 	s := db.store(t)
 	for i, label := range []string{"h100-sxm", "h100-pcie", "b200-nv", "cluster:b200-dgxc"} {
-		ingest(t, s, sweepOf(t, int64(i+1), monday, []int{1}, func(r *model.Point) { r.Runner = label }), "")
+		mustIngest(t, s, sweepOf(t, int64(i+1), monday, []int{1}, func(r *model.Point) { r.Runner = label }), "")
 	}
 	wantPoints(t, s, Query{}, "b200 run4 1", "h100-pcie run2 1", "h100-sxm run1 1")
 }

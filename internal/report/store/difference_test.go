@@ -15,7 +15,7 @@ func TestARefusedRunIsToldWhatDiffers(t *testing.T) {
 		"in the launch (arg --fast)":                      launched("--fast"),
 	} {
 		s := backend(sqlite).store(t)
-		ingest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
+		mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
 		_, err := s.Ingest(t.Context(), sweepOf(t, 2, tuesday, []int{1}, launched(), edit).Dir, runfolder.Official)
 		wantError(t, err, want)
 	}

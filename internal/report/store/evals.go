@@ -6,13 +6,13 @@ import (
 	"database/sql"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 )
 
 // An Eval is a stored eval and the run that measured it.
 type Eval struct {
 	ID int64
-	source.Scores
+	ingest.Scores
 	Run Run
 }
 
@@ -66,21 +66,21 @@ func compareEvals(a, b Eval) int {
 
 // Samples returns the questions of an eval, in order. It has none if they were
 // not ingested; an eval that the store lacks is [ErrNotKept].
-func (r *Reader) Samples(ctx context.Context, evalID int64) ([]source.Sample, error) {
+func (r *Reader) Samples(ctx context.Context, evalID int64) ([]ingest.Sample, error) {
 	evals, err := r.evals(ctx, "WHERE e.id = $1", evalID)
 	if len(evals) == 0 {
 		return nil, cmp.Or(err, ErrNotKept)
 	} else if !evals[0].HasSamples {
 		return nil, nil
 	}
-	return fileJSON[[]source.Sample](ctx, r, evals[0].Run.ID, evalID)
+	return fileJSON[[]ingest.Sample](ctx, r, evals[0].Run.ID, evalID)
 }
 
 // Reliability returns the counts of jobs of the shown runs, one for each run and
 // accelerator, and those that name no run, oldest first. One of the latter that
 // equals one of the former is taken to be the same run's.
-func (r *Reader) Reliability(ctx context.Context) ([]source.JobCount, error) {
-	byRun, err := query(ctx, r.tx, func(rows *sql.Rows) (counts []source.JobCount, err error) {
+func (r *Reader) Reliability(ctx context.Context) ([]ingest.JobCount, error) {
+	byRun, err := query(ctx, r.tx, func(rows *sql.Rows) (counts []ingest.JobCount, err error) {
 		var run Run
 		if err := rows.Scan(jsonInto{&run}, jsonInto{&counts}); err != nil || run.EvalsOnly {
 			return nil, err
@@ -88,23 +88,23 @@ func (r *Reader) Reliability(ctx context.Context) ([]source.JobCount, error) {
 		for i := range counts {
 			counts[i].Date, counts[i].DateAssumed = run.Date, run.DateAssumed
 		}
-		return source.SumByAccelerator(counts), nil
+		return ingest.SumByAccelerator(counts), nil
 	}, "SELECT body, job_counts FROM runs WHERE shelf = $1 AND job_counts <> 'null'", r.shown())
 	if err != nil {
 		return nil, err
 	}
-	all, known := []source.JobCount{}, map[source.JobCount]int{}
+	all, known := []ingest.JobCount{}, map[ingest.JobCount]int{}
 	for _, c := range slices.Concat(byRun...) {
 		all = append(all, c)
 		known[c]++
 	}
-	loose, err := query(ctx, r.tx, scanJSON[source.JobCount], "SELECT body FROM job_counts")
+	loose, err := query(ctx, r.tx, scanJSON[ingest.JobCount], "SELECT body FROM job_counts")
 	for _, c := range loose {
 		if known[c]--; known[c] < 0 {
 			all = append(all, c)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b source.JobCount) int {
+	slices.SortStableFunc(all, func(a, b ingest.JobCount) int {
 		return cmp.Or(cmp.Compare(a.Date, b.Date), cmp.Compare(a.Hardware, b.Hardware), cmp.Compare(a.Total, b.Total), cmp.Compare(a.Succeeded, b.Succeeded))
 	})
 	return all, err

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/infersweep/infersweep/internal/base/secret"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -54,7 +54,7 @@ type packedFile struct {
 	data  func() ([]byte, error)
 }
 
-func pack(f source.File, stamp string) packedFile {
+func pack(f ingest.File, stamp string) packedFile {
 	return packedFile{stamp, sync.OnceValues(func() ([]byte, error) {
 		data, err := f.Read()
 		return compressor().EncodeAll(data, []byte{}), err
@@ -63,17 +63,17 @@ func pack(f source.File, stamp string) packedFile {
 
 // runFiles returns the files of a run by id. The samples of an eval have its id,
 // and in upstream's runs its digest as their stamp, since copies differ in time.
-func runFiles(in *source.Run) map[int64]packedFile {
+func runFiles(in *ingest.Run) map[int64]packedFile {
 	files := map[int64]packedFile{}
 	for _, f := range in.Files {
 		files[rowID(in.ID, f.Name)] = pack(f, f.Stamp)
 	}
-	evals, _, _ := source.Settle(in.Evals, nil, in.Attempt)
+	evals, _, _ := ingest.Deduplicate(in.Evals, nil, in.Attempt)
 	for _, e := range evals {
 		if e.HasSamples && in.Whole {
-			files[rowID(in.ID, e.Claim.Name)] = pack(e.Samples, e.Samples.Stamp)
+			files[rowID(in.ID, e.Version.Key)] = pack(e.Samples, e.Samples.Stamp)
 		} else if e.HasSamples {
-			files[rowID(in.ID, e.Claim.Name)] = pack(e.Samples, e.Digest)
+			files[rowID(in.ID, e.Version.Key)] = pack(e.Samples, e.Version.Digest)
 		}
 	}
 	return files
@@ -133,13 +133,13 @@ func (r *Reader) Findings(ctx context.Context, runID int64, name string) (json.R
 }
 
 // Requests returns the requests of a point.
-func (r *Reader) Requests(ctx context.Context, runID, pointID int64) (source.Requests, error) {
-	return pointFile[source.Requests](ctx, r, runID, pointID, runfolder.RequestsFile)
+func (r *Reader) Requests(ctx context.Context, runID, pointID int64) (ingest.Requests, error) {
+	return pointFile[ingest.Requests](ctx, r, runID, pointID, runfolder.RequestsFile)
 }
 
 // Power returns the power samples of a point.
-func (r *Reader) Power(ctx context.Context, runID, pointID int64) (source.Power, error) {
-	return pointFile[source.Power](ctx, r, runID, pointID, source.PowerFile)
+func (r *Reader) Power(ctx context.Context, runID, pointID int64) (ingest.Power, error) {
+	return pointFile[ingest.Power](ctx, r, runID, pointID, runfolder.GPUSamplesFile)
 }
 
 func pointFile[T any](ctx context.Context, r *Reader, runID, pointID int64, name string) (v T, err error) {
@@ -157,7 +157,7 @@ func (r *Reader) PointFiles(ctx context.Context, runID int64) (func(Entry) (requ
 	files, err := storedFiles(ctx, r.tx, runID)
 	return func(p Entry) (requests, power bool) {
 		_, requests = files[p.fileID(runfolder.RequestsFile)]
-		_, power = files[p.fileID(source.PowerFile)]
+		_, power = files[p.fileID(runfolder.GPUSamplesFile)]
 		return requests, power
 	}, err
 }

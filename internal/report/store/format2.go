@@ -14,7 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -79,7 +79,7 @@ func (u *upgrade) findSizes() {
 
 func (u *upgrade) upgradeRun(run Run) {
 	folder := u.readFolder(run)
-	jobs, err := runList[source.Job](u.ctx, u.tx, "jobs", run.ID)
+	jobs, err := runList[ingest.Job](u.ctx, u.tx, "jobs", run.ID)
 	u.fail(err)
 	renamed := u.upgradePoints(run, folder, jobs)
 	u.upgradeEvals(run, folder, renamed)
@@ -93,23 +93,23 @@ func (u *upgrade) upgradeRun(run Run) {
 }
 
 func upgradeStanding(run *Run) {
-	if source.InFuture(run.MergedAt) {
+	if ingest.InFuture(run.MergedAt) {
 		run.MergedAt = time.Time{}
 		run.setDate()
 	}
 	switch {
-	case source.InFuture(run.StartedAt) && run.MergedAt.IsZero():
+	case ingest.InFuture(run.StartedAt) && run.MergedAt.IsZero():
 		run.setStanding(runfolder.Withdrawn, false)
 	case run.Standing != runfolder.Official:
 	case run.DateAssumed:
 		run.setStanding(runfolder.Staged, false)
-	case run.origin.Source == "" && run.origin.StandingSince <= 1 && !source.IsUpstreamRun(run.URL):
+	case run.origin.Source == "" && run.origin.StandingSince <= 1 && !ingest.IsUpstreamRun(run.URL):
 		run.Standing, run.origin.StandingSince = runfolder.Unofficial, 0
 	}
 }
 
 // readFolder returns a run as its folder has it, or nil.
-func (u *upgrade) readFolder(run Run) *source.Run {
+func (u *upgrade) readFolder(run Run) *ingest.Run {
 	if run.origin.Source == "" {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (u *upgrade) readFolder(run Run) *source.Run {
 		dirs = append(dirs, filepath.Join(parent, strconv.FormatInt(run.ID, 10)))
 	}
 	for _, dir := range dirs {
-		if in, err := (source.Folder{Dir: dir, Name: dir}).Read(); err == nil && in.ID == run.ID {
+		if in, err := (ingest.Folder{Dir: dir, Name: dir}).Read(); err == nil && in.ID == run.ID {
 			return in
 		}
 	}
@@ -127,15 +127,15 @@ func (u *upgrade) readFolder(run Run) *source.Run {
 
 // A storedRow is a point or an eval with its id and its claim.
 type storedRow[T any] struct {
-	id    int64
-	claim source.Claim
-	body  T
+	id      int64
+	version ingest.RowVersion
+	body    T
 }
 
 func storedRows[T any](w *writer, table string, runID int64) []storedRow[T] {
 	all, err := query(w.ctx, w.tx, func(rows *sql.Rows) (r storedRow[T], err error) {
 		var body []byte
-		if err := rows.Scan(&r.id, jsonInto{&r.claim}, &body); err != nil {
+		if err := rows.Scan(&r.id, jsonInto{&r.version}, &body); err != nil {
 			return r, err
 		}
 		// The body stays as it was, since [Reader.Secrets] learns from it what to hide in logs.
@@ -147,17 +147,17 @@ func storedRows[T any](w *writer, table string, runID int64) []storedRow[T] {
 }
 
 // upgradePoints returns the new key of each config's points.
-func (u *upgrade) upgradePoints(run Run, folder *source.Run, jobs []source.Job) map[string]curve.Key {
+func (u *upgrade) upgradePoints(run Run, folder *ingest.Run, jobs []ingest.Job) map[string]curve.Key {
 	fresh := map[string]curve.Key{}
 	if folder != nil {
 		for _, p := range folder.Points {
-			fresh[p.Claim.Name] = p.Key
+			fresh[p.Version.Key] = p.Key
 		}
 	}
 	renamed := map[string]curve.Key{}
-	for _, row := range storedRows[source.PointRow](u.writer, "points", run.ID) {
+	for _, row := range storedRows[ingest.Measurement](u.writer, "points", run.ID) {
 		p := row.body
-		if key, found := fresh[row.claim.Name]; found {
+		if key, found := fresh[row.version.Key]; found {
 			p.Model, p.Key.Hardware = key.Model, key.Hardware
 		} else {
 			p.Model, p.Key.Hardware = u.modelOf(p), hardwareOf(p, jobs)
@@ -173,7 +173,7 @@ func (u *upgrade) upgradePoints(run Run, folder *source.Run, jobs []source.Job) 
 	return renamed
 }
 
-func (u *upgrade) modelOf(p source.PointRow) string {
+func (u *upgrade) modelOf(p ingest.Measurement) string {
 	size := sizeOf(p.ModelPath)
 	if size == "" || len(u.sizes[p.Model]) < 2 {
 		return p.Model
@@ -185,7 +185,7 @@ func (u *upgrade) modelOf(p source.PointRow) string {
 	return p.Model + "-" + size
 }
 
-func hardwareOf(p source.PointRow, jobs []source.Job) string {
+func hardwareOf(p ingest.Measurement, jobs []ingest.Job) string {
 	for _, job := range jobs {
 		label := hardware.OfLabel(job.Pool)
 		if job.Name == p.Job && (strings.HasPrefix(label, p.Key.Hardware+"-") || strings.HasPrefix(label, p.Key.Hardware+"_")) {
@@ -195,16 +195,16 @@ func hardwareOf(p source.PointRow, jobs []source.Job) string {
 	return p.Key.Hardware
 }
 
-func (u *upgrade) upgradeEvals(run Run, folder *source.Run, renamed map[string]curve.Key) {
+func (u *upgrade) upgradeEvals(run Run, folder *ingest.Run, renamed map[string]curve.Key) {
 	fresh := map[string]curve.Key{}
 	if folder != nil {
 		for _, e := range folder.Evals {
-			fresh[e.Claim.Name] = e.Key
+			fresh[e.Version.Key] = e.Key
 		}
 	}
-	for _, row := range storedRows[source.Scores](u.writer, "evals", run.ID) {
+	for _, row := range storedRows[ingest.Scores](u.writer, "evals", run.ID) {
 		e := row.body
-		key := fresh[row.claim.Name]
+		key := fresh[row.version.Key]
 		if e.ConfigKey != "" {
 			key = cmp.Or(key, renamed[e.ConfigKey])
 		}
@@ -226,13 +226,13 @@ type measurement struct {
 
 // dropCutRows removes the rows that format 1 stored under a cut name, now that their
 // file is read again and gives them another.
-func dropCutRows[R source.Row](p *put, table string, rows []R) {
+func dropCutRows[R ingest.Row](p *put, table string, rows []R) {
 	read, incoming := map[string]bool{}, []measurement{}
 	stored := storedRows[measurement](p.writer, table, p.in.ID)
 	for _, row := range rows {
-		name := source.ClaimOf(row).Name
+		name := ingest.VersionOf(row).Key
 		read[name] = true
-		if !slices.ContainsFunc(stored, func(s storedRow[measurement]) bool { return s.claim.Name == name }) {
+		if !slices.ContainsFunc(stored, func(s storedRow[measurement]) bool { return s.version.Key == name }) {
 			var m measurement
 			p.fail(decodeColumn([]byte(p.encode(row)), &m))
 			incoming = append(incoming, m)
@@ -243,7 +243,7 @@ func dropCutRows[R source.Row](p *put, table string, rows []R) {
 			was := old.body
 			return strings.Contains(m.Hardware, was.Hardware) && m.Framework == was.Framework && m.Task == was.Task && m.Conc == was.Conc && maps.Equal(m.Metrics, was.Metrics)
 		}
-		if !read[old.claim.Name] && slices.ContainsFunc(incoming, same) {
+		if !read[old.version.Key] && slices.ContainsFunc(incoming, same) {
 			p.exec("DELETE FROM "+table+" WHERE run_id = $1 AND id = $2", p.in.ID, old.id)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/pressly/goose/v3"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -117,7 +117,7 @@ func testFormat1IsUpgraded(t *testing.T, db backend) {
 		}
 
 		// Only its file still has an artifact's whole label.
-		given := source.Given{RunID: 5, Date: time.Date(2026, 5, 13, 0, 0, 0, 0, time.UTC)}
+		given := ingest.Given{RunID: 5, Date: time.Date(2026, 5, 13, 0, 0, 0, 0, time.UTC)}
 		ingestFiles(t, location, files{"agg.json": readFile(t, "agg_pcie.json")}, given, runfolder.Official)
 		wantCurves(s, append([]string{"dsr1 h100-pcie 4"}, parted...)...)
 	}
@@ -133,7 +133,7 @@ func TestADamagedFileGivesItsCauseAndAFix(t *testing.T) {
 	path := sqlite(t)
 	s, err := OpenOrCreate(t.Context(), path)
 	check(t, err)
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")
+	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")
 	check(t, s.Close())
 	check(t, os.Truncate(path, 10000))
 	_, err = Open(t.Context(), path)

@@ -38,7 +38,7 @@ func openAt(tb testing.TB, path string) *Store {
 	return s
 }
 
-func ingest(tb testing.TB, s *Store, f *runfolder.Folder, standing runfolder.Standing) Ingest {
+func mustIngest(tb testing.TB, s *Store, f *runfolder.Folder, standing runfolder.Standing) Ingest {
 	tb.Helper()
 	in, err := s.Ingest(tb.Context(), f.Dir, standing)
 	check(tb, err)

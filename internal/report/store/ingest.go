@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -21,7 +21,7 @@ type Ingest struct {
 	Run
 	// Rows were read, and those in Refused not stored.
 	Rows    int              `json:"rows_read"`
-	Refused []source.Refusal `json:"-"`
+	Refused []ingest.Refusal `json:"-"`
 	Notes   []string         `json:"-"`
 }
 
@@ -30,10 +30,10 @@ type Ingest struct {
 // not read again. A standing that is not empty overrides the folder's own until
 // that one changes, unless the run is withdrawn.
 func (s *Store) Ingest(ctx context.Context, dir string, standing runfolder.Standing) (Ingest, error) {
-	return s.ingestFolder(ctx, source.Folder{Dir: dir, Name: dir}, options{standing: standing})
+	return s.ingestFolder(ctx, ingest.Folder{Dir: dir, Name: dir}, options{standing: standing})
 }
 
-func (s *Store) ingestFolder(ctx context.Context, f source.Folder, o options) (Ingest, error) {
+func (s *Store) ingestFolder(ctx context.Context, f ingest.Folder, o options) (Ingest, error) {
 	folder, err := runfolder.Open(f.Dir)
 	if err != nil {
 		return Ingest{}, err
@@ -81,7 +81,7 @@ type Report struct {
 	RowsStored  int              `json:"rows_stored"`
 	RowsRefused int              `json:"rows_refused"`
 	Runs        []Ingest         `json:"runs"`
-	Refused     []source.Refusal `json:"refused"`
+	Refused     []ingest.Refusal `json:"refused"`
 	// FilesSkipped hold no results.
 	FilesSkipped int      `json:"files_skipped"`
 	Notes        []string `json:"notes"`
@@ -89,7 +89,7 @@ type Report struct {
 	Official bool `json:"-"`
 }
 
-func (r *Report) refuse(refusals ...source.Refusal) {
+func (r *Report) refuse(refusals ...ingest.Refusal) {
 	for _, refusal := range refusals {
 		r.Refused = append(r.Refused, refusal)
 		r.RowsRead, r.RowsRefused = r.RowsRead+refusal.Rows, r.RowsRefused+refusal.Rows
@@ -111,31 +111,31 @@ type options struct {
 	replace  bool
 }
 
-// IngestPaths brings what [source.Scan] finds into the store at location, a run at
+// IngestPaths brings what [ingest.Scan] finds into the store at location, a run at
 // a time. One that is refused does not stop the others. A missing store is made
 // only if there is something to put in it.
-func IngestPaths(ctx context.Context, location string, paths []string, given source.Given, standing runfolder.Standing) (Report, error) {
+func IngestPaths(ctx context.Context, location string, paths []string, given ingest.Given, standing runfolder.Standing) (Report, error) {
 	return ingestPaths(ctx, location, paths, given, options{standing: standing})
 }
 
 // IngestToReplace is [IngestPaths] with leave for the official runs to replace the
 // whole of each curve that they measured.
-func IngestToReplace(ctx context.Context, location string, paths []string, given source.Given, standing runfolder.Standing) (Report, error) {
+func IngestToReplace(ctx context.Context, location string, paths []string, given ingest.Given, standing runfolder.Standing) (Report, error) {
 	return ingestPaths(ctx, location, paths, given, options{standing: standing, replace: true})
 }
 
-func ingestPaths(ctx context.Context, location string, paths []string, given source.Given, o options) (Report, error) {
-	b, err := source.Scan(ctx, paths, given)
+func ingestPaths(ctx context.Context, location string, paths []string, given ingest.Given, o options) (Report, error) {
+	b, err := ingest.Scan(ctx, paths, given)
 	if err != nil {
 		return Report{}, err
 	}
 	defer b.Close()
-	r := Report{Runs: []Ingest{}, Refused: []source.Refusal{}, FilesSkipped: b.Skipped, Notes: append([]string{}, b.Notes...)}
+	r := Report{Runs: []Ingest{}, Refused: []ingest.Refusal{}, FilesSkipped: b.Skipped, Notes: append([]string{}, b.Notes...)}
 	r.refuse(b.Refused...)
-	var folders []source.Folder
+	var folders []ingest.Folder
 	for _, f := range b.Folders {
 		if _, err := runfolder.Open(f.Dir); err != nil {
-			r.refuse(f.Refuse(source.BadFile, err))
+			r.refuse(f.Refuse(ingest.BadFile, err))
 		} else {
 			folders = append(folders, f)
 		}
@@ -153,7 +153,7 @@ func ingestPaths(ctx context.Context, location string, paths []string, given sou
 	return r, errors.Join(err, s.Close())
 }
 
-func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folder, b *source.Batch, o options) error {
+func (s *Store) ingestAll(ctx context.Context, r *Report, folders []ingest.Folder, b *ingest.Batch, o options) error {
 	for _, f := range folders {
 		in, err := s.ingestFolder(ctx, f, o)
 		switch {
@@ -162,16 +162,16 @@ func (s *Store) ingestAll(ctx context.Context, r *Report, folders []source.Folde
 		case errors.Is(err, ErrDamaged):
 			return err
 		case errors.As(err, new(refusal)):
-			r.refuse(f.Refuse(source.BadRun, err))
+			r.refuse(f.Refuse(ingest.BadRun, err))
 		case ctx.Err() == nil:
-			r.refuse(f.Refuse(source.BadFile, err))
+			r.refuse(f.Refuse(ingest.BadFile, err))
 		}
 	}
 	for _, run := range b.Runs {
 		in, err := s.put(ctx, put{in: run, standing: o.standing, replace: o.replace})
 		switch {
 		case errors.As(err, new(refusal)):
-			r.refuse(source.Refuse(diag.Place{File: run.Path}, max(run.Rows(), 1), source.BadRun, err))
+			r.refuse(ingest.Refuse(diag.Place{File: run.Path}, max(run.Rows(), 1), ingest.BadRun, err))
 		case err != nil:
 			return err
 		default:

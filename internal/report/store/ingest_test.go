@@ -16,7 +16,7 @@ func testIngestFollowsTheFolder(t *testing.T, db backend) {
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 	step := func(want Change, points ...string) {
 		t.Helper()
-		if got := ingest(t, s, f, "").Change; got != want {
+		if got := mustIngest(t, s, f, "").Change; got != want {
 			t.Errorf("change is %s, want %s", got, want)
 		}
 		wantPoints(t, s, Query{}, points...)
@@ -32,8 +32,8 @@ func testIngestFollowsTheFolder(t *testing.T, db backend) {
 // Pitfall I6.
 func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")
-	in := ingest(t, s, reporttest.Run(t, 2, tuesday,
+	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")
+	in := mustIngest(t, s, reporttest.Run(t, 2, tuesday,
 		record(4, 95, 210, reporttest.Failed), record(8, 0, 0),
 		record(4, 60, 100, onH200), record(8, 50, 150, onH200, reporttest.Suspect), record(16, 40, 200, onH200, reporttest.Failed)), "")
 	if in.Valid != 1 || in.Suspect != 1 || in.Failed != 3 {
@@ -44,7 +44,7 @@ func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
 
 func testConfigsThatDifferOnlyInRecipeBothStay(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200), record(4, 95, 210, func(r *model.Point) { r.ConfigKey = "tuned" })), "")
+	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200), record(4, 95, 210, func(r *model.Point) { r.ConfigKey = "tuned" })), "")
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run1 4")
 }
 
@@ -58,7 +58,7 @@ func testEveryOrderOfIngestGivesTheSameStore(t *testing.T, db backend) {
 	for _, order := range []string{"012", "021", "102", "120", "201", "210210"} {
 		s := db.store(t)
 		for _, i := range order {
-			ingest(t, s, folders[i-'0'], "")
+			mustIngest(t, s, folders[i-'0'], "")
 		}
 		wantPoints(t, s, Query{}, "b200 run9 4", "b200 run10 8", "b200 run10 16", "h200 run9 4")
 		points, err := latest(t, s, Query{})
@@ -78,7 +78,7 @@ func testABadRecordRefusesItsRunAndLosesNothing(t *testing.T, db backend) {
 		`{"infmax_model_prefix": "dsr1", "verdict": "fine"}`: `verdict "fine"`,
 	} {
 		s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
-		ingest(t, s, f, "")
+		mustIngest(t, s, f, "")
 		reporttest.Add(t, f, record(2, 99, 100))
 		bad := reporttest.Add(t, f, record(8, 80, 350))
 		check(t, os.WriteFile(bad, []byte(content), 0o644))
@@ -91,7 +91,7 @@ func testABadRecordRefusesItsRunAndLosesNothing(t *testing.T, db backend) {
 
 func testAWriteThatFailsMidwayChangesNothing(t *testing.T, db backend) {
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
-	ingest(t, s, f, "")
+	mustIngest(t, s, f, "")
 	reporttest.Add(t, f, record(2, 99, 100, reporttest.Suspect))
 	reporttest.Add(t, f, record(8, 80, 350))
 	_, err := s.db.Exec("CREATE UNIQUE INDEX fault ON points (verdict)") // lets only the first of them in
@@ -102,7 +102,7 @@ func testAWriteThatFailsMidwayChangesNothing(t *testing.T, db backend) {
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	_, err = s.db.Exec("DROP INDEX fault")
 	check(t, err)
-	ingest(t, s, f, "")
+	mustIngest(t, s, f, "")
 	wantPoints(t, s, Query{}, "b200 run1 2", "b200 run1 4", "b200 run1 8")
 }
 
@@ -110,7 +110,7 @@ func testAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T, db backend
 	s, f := db.store(t), reporttest.Run(t, 1, monday, record(4, 90, 200))
 	step := func(given, want runfolder.Standing) {
 		t.Helper()
-		if got := ingest(t, s, f, given).Standing; got != want {
+		if got := mustIngest(t, s, f, given).Standing; got != want {
 			t.Errorf("standing is %s, want %s", got, want)
 		}
 	}
@@ -128,7 +128,7 @@ func testReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T, db backend) {
 	run := func(id int64) *runfolder.Folder {
 		return reporttest.Run(t, id, monday, record(4, 90, 200), record(8, 80, 350), record(4, 60, 100, onH200))
 	}
-	ingest(t, writer, run(1), "")
+	mustIngest(t, writer, run(1), "")
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	for range 8 {
@@ -143,7 +143,7 @@ func testReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T, db backend) {
 		})
 	}
 	for id := range int64(10) {
-		ingest(t, writer, run(2+id), "")
+		mustIngest(t, writer, run(2+id), "")
 	}
 }
 

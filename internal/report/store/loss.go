@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 )
 
 // A LossError refuses to make a run official, since it was launched in another way
@@ -90,21 +90,21 @@ func (r *Reader) checkLoss(ctx context.Context, run Run, points []Entry, excused
 // run's own points, which it has there if it is being given a later date.
 func (r *Reader) officialBefore(ctx context.Context, key curve.Key, run Run) (Curve, error) {
 	c := storedCurve{curveID(key), key}
-	runs, err := r.runsWithin(ctx, c, span{shelf: officialShelf, before: run.sortKey()}, 2)
+	runs, err := r.runsWithin(ctx, c, span{shelf: officialRuns, before: run.sortKey()}, 2)
 	runs = slices.DeleteFunc(runs, func(other Run) bool { return other.ID == run.ID })
 	if err != nil || len(runs) == 0 {
 		return Curve{}, err
 	}
-	before, err := r.after(ctx, c, officialShelf, runs[0])
+	before, err := r.after(ctx, c, officialRuns, runs[0])
 	before.Points = slices.DeleteFunc(before.Points, func(p Entry) bool { return p.Run.ID == run.ID })
 	return before, err
 }
 
 // asStored returns the points of a run that was read from files, as the store would give them.
-func asStored(run Run, points []source.PointRow) []Entry {
+func asStored(run Run, points []ingest.Measurement) []Entry {
 	stored := make([]Entry, len(points))
 	for i, p := range points {
-		stored[i] = Entry{rowID(run.ID, p.Claim.Name), p.Member(), p.Extras, run}
+		stored[i] = Entry{rowID(run.ID, p.Version.Key), p.Member, p.Extras, run}
 	}
 	return stored
 }

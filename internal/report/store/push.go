@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -24,7 +24,7 @@ func (e *ProtectedError) Error() string {
 // ErrBadPush wraps the fault of a push that holds no sound run folder.
 var ErrBadPush = errors.New("the push holds no sound run")
 
-// Push stores the run folder that [source.Folder.Pack] wrote. The run arrives
+// Push stores the run folder that [ingest.Folder.Pack] wrote. The run arrives
 // unofficial, whatever its folder says, and replaces only an unofficial run.
 func (s *Store) Push(ctx context.Context, packed io.Reader) (Ingest, error) {
 	dir, err := os.MkdirTemp("", "infersweep-push-")
@@ -32,13 +32,13 @@ func (s *Store) Push(ctx context.Context, packed io.Reader) (Ingest, error) {
 		return Ingest{}, err
 	}
 	defer os.RemoveAll(dir)
-	folder := source.Folder{Dir: dir, Name: "push"}
-	var run *source.Run
-	if err = source.Unpack(ctx, packed, dir); err == nil {
+	folder := ingest.Folder{Dir: dir, Name: "push"}
+	var run *ingest.Run
+	if err = ingest.Unpack(ctx, packed, dir); err == nil {
 		run, err = folder.Read()
 	}
 	if err != nil {
-		return Ingest{}, fmt.Errorf("%w: %s", ErrBadPush, folder.Refuse(source.BadFile, err).Reason)
+		return Ingest{}, fmt.Errorf("%w: %s", ErrBadPush, folder.Refuse(ingest.BadFile, err).Reason)
 	}
 	in, err := s.put(ctx, put{in: run, from: origin{Source: folder.Name}, pushed: true})
 	if errors.As(err, new(refusal)) {

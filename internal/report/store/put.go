@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -28,7 +28,7 @@ const (
 // A put brings one run into the store: a run folder replaces what is there, and
 // upstream's rows are added to it.
 type put struct {
-	in *source.Run
+	in *ingest.Run
 	// from has the Source and Stamp of a run folder.
 	from origin
 	// standing, unless empty, is the caller's word on the run.
@@ -77,7 +77,7 @@ func (p *put) run() error {
 	run := old
 	if why := p.supersededBy(old); why != "" {
 		p.out.Change = Superseded
-		p.out.Refused = []source.Refusal{source.Refuse(diag.Place{File: p.in.Path}, p.in.Rows(), source.Superseded, errors.New(why))}
+		p.out.Refused = []ingest.Refusal{ingest.Refuse(diag.Place{File: p.in.Path}, p.in.Rows(), ingest.Superseded, errors.New(why))}
 	} else {
 		run = p.head(old)
 		p.putLists(&run, old)
@@ -123,16 +123,16 @@ func (p *put) head(old Run) Run {
 		ID: in.ID, Attempt: max(in.Attempt, 1), StartedAt: in.StartedAt, UpdatedAt: in.UpdatedAt, State: in.State,
 		Commit: in.Commit, Asked: in.Asked, URL: in.URL, Planned: in.Planned, origin: p.from,
 	}
-	run.origin.Progress, run.origin.Dating = in.Progress, in.Dating
+	run.origin.Progress, run.origin.DateSource = in.Progress, in.DateSource
 	run.origin.Experiment = in.Experiment
 	run.origin.WholeConfigs, run.origin.NamesCut = in.WholeConfigs, old.origin.NamesCut && !in.Whole
 	if !in.Whole {
 		run.Attempt, run.URL, run.Simulated = max(run.Attempt, old.Attempt), max(run.URL, old.URL), old.Simulated
-		run.StartedAt, run.origin.Dating = source.Firmer(old.StartedAt, old.origin.Dating, in.StartedAt, in.Dating)
+		run.StartedAt, run.origin.DateSource = ingest.BestKnownStart(old.StartedAt, old.origin.DateSource, in.StartedAt, in.DateSource)
 	}
-	run.Simulated = run.Simulated || slices.ContainsFunc(in.Points, func(p source.PointRow) bool { return p.Simulated }) ||
-		slices.ContainsFunc(in.Evals, func(e source.Eval) bool { return e.Simulated }) ||
-		slices.ContainsFunc(in.Jobs, func(j source.Job) bool { return j.Simulated })
+	run.Simulated = run.Simulated || slices.ContainsFunc(in.Points, func(p ingest.Measurement) bool { return p.Simulated }) ||
+		slices.ContainsFunc(in.Evals, func(e ingest.Eval) bool { return e.Simulated }) ||
+		slices.ContainsFunc(in.Jobs, func(j ingest.Job) bool { return j.Simulated })
 	return run
 }
 
@@ -145,7 +145,7 @@ func (p *put) decideStanding(run *Run, old Run) {
 		run.Standing, run.origin.StandingSince, run.MergedAt = p.in.Standing, p.in.StandingSince, cmp.Or(p.in.MergedAt, old.MergedAt)
 		run.Replace = p.in.Replace
 	}
-	if p.pushed && source.InFuture(run.StartedAt) { // its project may have corrected the date
+	if p.pushed && ingest.InFuture(run.StartedAt) { // its project may have corrected the date
 		run.MergedAt = p.in.MergedAt
 	}
 	run.setDate()
@@ -157,12 +157,12 @@ func (p *put) decideStanding(run *Run, old Run) {
 // putLists writes the run's jobs, their counts and its changelog.
 func (p *put) putLists(run *Run, old Run) {
 	counts, changelog := slices.Clone(p.in.JobCounts), p.in.Changelog
-	oldChangelog, err := runList[source.ChangelogEntry](p.ctx, p.tx, "changelog", run.ID)
+	oldChangelog, err := runList[ingest.ChangelogEntry](p.ctx, p.tx, "changelog", run.ID)
 	if p.fail(err); len(oldChangelog) > 0 && (changelog == nil || !p.in.Whole && p.encode(oldChangelog) > p.encode(changelog)) {
 		changelog = oldChangelog
 	}
 	if !p.in.Whole {
-		oldCounts, err := runList[source.JobCount](p.ctx, p.tx, "job_counts", run.ID)
+		oldCounts, err := runList[ingest.JobCount](p.ctx, p.tx, "job_counts", run.ID)
 		p.fail(err)
 		if p.in.Attempt < old.Attempt {
 			counts = nil
@@ -171,11 +171,11 @@ func (p *put) putLists(run *Run, old Run) {
 			counts = append(counts, oldCounts...)
 		}
 		// A retry only adds jobs and successes.
-		slices.SortFunc(counts, func(a, b source.JobCount) int {
+		slices.SortFunc(counts, func(a, b ingest.JobCount) int {
 			return cmp.Or(cmp.Compare(a.Hardware, b.Hardware), cmp.Compare(b.Total, a.Total), cmp.Compare(b.Succeeded, a.Succeeded))
 		})
-		counts = slices.CompactFunc(counts, func(a, b source.JobCount) bool { return a.Hardware == b.Hardware })
-		run.EvalsOnly = slices.ContainsFunc(changelog, func(e source.ChangelogEntry) bool { return e.EvalsOnly })
+		counts = slices.CompactFunc(counts, func(a, b ingest.JobCount) bool { return a.Hardware == b.Hardware })
+		run.EvalsOnly = slices.ContainsFunc(changelog, func(e ingest.ChangelogEntry) bool { return e.EvalsOnly })
 	}
 	run.setAppendOnly(changelog)
 	run.countJobs(counts)
@@ -185,22 +185,22 @@ func (p *put) putLists(run *Run, old Run) {
 
 // settle removes the rows of a table that the run no longer has, and returns
 // those to write.
-func settle[R source.Row](p *put, table string, rows []R, attempt int) []R {
-	claims, err := query(p.ctx, p.tx, scanJSON[source.Claim], "SELECT claim FROM "+table+" WHERE run_id = $1", p.in.ID)
+func settle[R ingest.Row](p *put, table string, rows []R, attempt int) []R {
+	claims, err := query(p.ctx, p.tx, scanJSON[ingest.RowVersion], "SELECT claim FROM "+table+" WHERE run_id = $1", p.in.ID)
 	p.fail(err)
 	read := map[string]string{}
 	for _, row := range rows {
-		read[source.ClaimOf(row).Name] = source.ClaimOf(row).Digest
+		read[ingest.VersionOf(row).Key] = ingest.VersionOf(row).Digest
 	}
-	stored := map[string]source.Claim{}
+	stored := map[string]ingest.RowVersion{}
 	for _, c := range claims {
-		if c.Outdated(attempt) || p.in.Whole && read[c.Name] != c.Digest {
-			p.exec("DELETE FROM "+table+" WHERE run_id = $1 AND id = $2", p.in.ID, rowID(p.in.ID, c.Name))
+		if c.Outdated(attempt) || p.in.Whole && read[c.Key] != c.Digest {
+			p.exec("DELETE FROM "+table+" WHERE run_id = $1 AND id = $2", p.in.ID, rowID(p.in.ID, c.Key))
 		} else {
-			stored[c.Name] = c
+			stored[c.Key] = c
 		}
 	}
-	write, refused, notes := source.Settle(rows, stored, attempt)
+	write, refused, notes := ingest.Deduplicate(rows, stored, attempt)
 	p.out.Refused, p.out.Notes = append(p.out.Refused, refused...), append(p.out.Notes, notes...)
 	return write
 }
@@ -218,7 +218,7 @@ func (p *put) putRows(run *Run, old Run) {
 			curveIDs[key] = p.putCurve(key)
 		}
 		p.exec("INSERT INTO points VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (run_id, id) DO UPDATE SET curve_id = $3, verdict = $4, claim = $5, body = $6",
-			run.ID, rowID(run.ID, point.Claim.Name), curveIDs[key], point.Verdict, p.encode(point.Claim), p.encode(point))
+			run.ID, rowID(run.ID, point.Version.Key), curveIDs[key], point.Verdict, p.encode(point.Version), p.encode(point))
 	}
 	run.Valid, run.Suspect, run.Failed = old.Valid, old.Suspect, old.Failed
 	if p.changed > before || run.EvalsOnly != old.EvalsOnly {
@@ -230,10 +230,10 @@ func (p *put) putRows(run *Run, old Run) {
 func (p *put) putEvalsAndFiles(run *Run) {
 	written := map[int64]bool{}
 	for _, e := range settle(p, "evals", p.in.Evals, run.Attempt) {
-		id := rowID(run.ID, e.Claim.Name)
+		id := rowID(run.ID, e.Version.Key)
 		written[id] = true
 		p.exec("INSERT INTO evals VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET claim = $4, body = $5",
-			id, run.ID, modelID(e.Model), p.encode(e.Claim), p.encode(e))
+			id, run.ID, modelID(e.Model), p.encode(e.Version), p.encode(e))
 	}
 	p.fail(p.tx.QueryRowContext(p.ctx, "SELECT COUNT(*) FROM evals WHERE run_id = $1", run.ID).Scan(&run.Evals))
 	stored, err := storedFiles(p.ctx, p.tx, run.ID)
@@ -254,9 +254,9 @@ func (p *put) putEvalsAndFiles(run *Run) {
 
 // putJobCounts adds the counts of one file that name no run. Equal ones in a
 // file are different runs'.
-func (s *Store) putJobCounts(ctx context.Context, counts []source.JobCount) error {
+func (s *Store) putJobCounts(ctx context.Context, counts []ingest.JobCount) error {
 	return s.write(ctx, func(w *writer) error {
-		seen := map[source.JobCount]int{}
+		seen := map[ingest.JobCount]int{}
 		for _, c := range counts {
 			seen[c]++
 			body := w.encode(c)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 )
 
 var readOnly = &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
@@ -25,7 +25,7 @@ type Reader struct {
 func (s *Store) Read(ctx context.Context, do func(*Reader) error) error {
 	return s.transact(ctx, readOnly, func(tx *sql.Tx) error {
 		r := &Reader{tx: tx, runs: map[int64]Run{}}
-		if err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE shelf = $1)", officialShelf).Scan(&r.Official); err != nil {
+		if err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE shelf = $1)", officialRuns).Scan(&r.Official); err != nil {
 			return err
 		}
 		return do(r)
@@ -34,9 +34,9 @@ func (s *Store) Read(ctx context.Context, do func(*Reader) error) error {
 
 func (r *Reader) shown() shelf {
 	if r.Official {
-		return officialShelf
+		return officialRuns
 	}
-	return unofficialShelf
+	return unofficialRuns
 }
 
 // An Entry is a stored point and the run that measured it.
@@ -44,7 +44,7 @@ type Entry struct {
 	// ID is a hash of the run and the point's name, so every store gives the same.
 	ID int64
 	curve.Member
-	source.Extras
+	ingest.Extras
 	Run Run
 }
 
@@ -142,9 +142,9 @@ func comparePoints(a, b Entry) int {
 func (r *Reader) points(ctx context.Context, run Run, and string, args ...any) ([]Entry, error) {
 	return query(ctx, r.tx, func(rows *sql.Rows) (Entry, error) {
 		var id int64
-		var body source.PointRow
+		var body ingest.Measurement
 		err := rows.Scan(&id, jsonInto{&body})
-		return Entry{id, body.Member(), body.Extras, run}, err
+		return Entry{id, body.Member, body.Extras, run}, err
 	}, "SELECT id, body FROM points WHERE run_id = $1 "+and, append([]any{run.ID}, args...)...)
 }
 

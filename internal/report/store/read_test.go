@@ -9,17 +9,17 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, reporttest.Run(t, 5, tuesdayPM, record(16, 60, 500)), "")
-	ingest(t, s, reporttest.Run(t, 9, tuesday, record(8, 80, 350)), "")
-	ingest(t, s, reporttest.Run(t, 7, monday, record(4, 90, 200), record(8, 80, 340), record(4, 60, 100, onH200)), "")
+	mustIngest(t, s, reporttest.Run(t, 5, tuesdayPM, record(16, 60, 500)), "")
+	mustIngest(t, s, reporttest.Run(t, 9, tuesday, record(8, 80, 350)), "")
+	mustIngest(t, s, reporttest.Run(t, 7, monday, record(4, 90, 200), record(8, 80, 340), record(4, 60, 100, onH200)), "")
 
 	wantPoints(t, s, Query{}, "b200 run7 4", "b200 run9 8", "b200 run5 16", "h200 run7 4")
 	wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run7 4", "b200 run9 8", "b200 run5 16", "h200 run7 4")
@@ -37,10 +37,10 @@ func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
 
 func testOneOfficialRunHidesAllOthers(t *testing.T, db backend) {
 	s := db.store(t)
-	ingest(t, s, reporttest.Run(t, 2, tuesday, record(8, 80, 350)), "")
-	ingest(t, s, reporttest.Run(t, 3, tuesday, record(4, 60, 100, onH200)), runfolder.Staged)
+	mustIngest(t, s, reporttest.Run(t, 2, tuesday, record(8, 80, 350)), "")
+	mustIngest(t, s, reporttest.Run(t, 3, tuesday, record(4, 60, 100, onH200)), runfolder.Staged)
 	wantPoints(t, s, Query{}, "b200 run2 8", "h200 run3 4")
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
+	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8")
 }
@@ -67,17 +67,17 @@ func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
 		for _, order := range []string{"as given", "reversed"} {
 			s := db.store(t)
 			for _, r := range tc.Runs {
-				run := &source.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, Dating: source.ByCaller, State: runfolder.StateDone}
-				run.Changelog = []source.ChangelogEntry{{AppendOnly: r.AppendOnly}}
+				run := &ingest.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, DateSource: ingest.ByCaller, State: runfolder.StateDone}
+				run.Changelog = []ingest.ChangelogEntry{{AppendOnly: r.AppendOnly}}
 				for _, fields := range r.Points {
 					var p struct {
-						curve.Member
+						curve.Row
 						ID string `json:"id"`
 						TP int    `json:"tp"`
 					}
 					check(t, errors.Join(json.Unmarshal(vectors.Defaults, &p), json.Unmarshal(fields, &p)))
-					p.Prefill.TP, p.Node, p.Verdict = p.TP, p.ID, model.Valid
-					run.Points = append(run.Points, source.PointRow{Claim: source.Claim{Name: p.ID, Attempt: r.Attempt}, Row: p.Member.Row()})
+					p.PrefillKeys.TP, p.Node, p.Verdict = p.TP, p.ID, model.Valid
+					run.Points = append(run.Points, ingest.Measurement{Version: ingest.RowVersion{Key: p.ID, Attempt: r.Attempt}, Member: p.Member()})
 				}
 				_, err := s.put(t.Context(), put{in: run, standing: runfolder.Official})
 				check(t, err)

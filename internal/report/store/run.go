@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -58,13 +58,13 @@ type Run struct {
 // An origin says where a run was read from, and in what condition.
 type origin struct {
 	// Source is a run folder's absolute path, and empty for upstream's files.
-	Source        string        `json:"source"`
-	Stamp         string        `json:"stamp"`
-	Progress      int           `json:"progress"`
-	Dating        source.Dating `json:"dating"`
-	StandingSince int64         `json:"standing_since"`
-	WholeConfigs  bool          `json:"whole_configs,omitempty"`
-	Experiment    bool          `json:"experiment,omitempty"`
+	Source        string            `json:"source"`
+	Stamp         string            `json:"stamp"`
+	Progress      int               `json:"progress"`
+	DateSource    ingest.DateSource `json:"dating"`
+	StandingSince int64             `json:"standing_since"`
+	WholeConfigs  bool              `json:"whole_configs,omitempty"`
+	Experiment    bool              `json:"experiment,omitempty"`
 	// NamesCut is set if format 1 stored rows of upstream's files for the run; see [dropCutRows].
 	NamesCut bool `json:"names_cut,omitempty"`
 }
@@ -106,7 +106,7 @@ func (r *Run) setCounts(points map[model.Verdict]int) {
 	r.Valid, r.Suspect, r.Failed = points[model.Valid], points[model.Suspect], points[model.Failed]
 }
 
-func (r *Run) countJobs(counts []source.JobCount) {
+func (r *Run) countJobs(counts []ingest.JobCount) {
 	for _, c := range counts {
 		r.JobsEnded += c.Total
 		r.JobsFailed += c.Total - c.Succeeded
@@ -114,11 +114,11 @@ func (r *Run) countJobs(counts []source.JobCount) {
 }
 
 func (r *Run) setDate() {
-	r.Date, r.DateAssumed = r.When().Format(time.DateOnly), r.MergedAt.IsZero() && r.origin.Dating == source.ByFileTime
+	r.Date, r.DateAssumed = r.When().Format(time.DateOnly), r.MergedAt.IsZero() && r.origin.DateSource == ingest.ByFileTime
 }
 
-func (r *Run) setAppendOnly(changelog []source.ChangelogEntry) {
-	r.AppendOnly = len(changelog) > 0 && !slices.ContainsFunc(changelog, func(e source.ChangelogEntry) bool { return !e.AppendOnly })
+func (r *Run) setAppendOnly(changelog []ingest.ChangelogEntry) {
+	r.AppendOnly = len(changelog) > 0 && !slices.ContainsFunc(changelog, func(e ingest.ChangelogEntry) bool { return !e.AppendOnly })
 }
 
 // sortKey orders runs by time, then id. It holds digits only, so that every
@@ -140,19 +140,19 @@ const afterAll = "9999999999"
 type shelf int
 
 const (
-	withdrawnShelf shelf = iota - 1
-	unofficialShelf
-	officialShelf
+	withdrawnRuns shelf = iota - 1
+	unofficialRuns
+	officialRuns
 )
 
-func shelfOf(s runfolder.Standing) shelf {
+func visibilityOf(s runfolder.Standing) shelf {
 	switch s {
 	case runfolder.Official:
-		return officialShelf
+		return officialRuns
 	case runfolder.Withdrawn:
-		return withdrawnShelf
+		return withdrawnRuns
 	}
-	return unofficialShelf
+	return unofficialRuns
 }
 
 func scanRun(rows *sql.Rows) (Run, error) {
@@ -219,13 +219,13 @@ func (r *Reader) ShownRuns(ctx context.Context, date string) ([]Run, error) {
 }
 
 // Jobs returns the jobs of a run. Upstream's runs have none.
-func (r *Reader) Jobs(ctx context.Context, runID int64) ([]source.Job, error) {
-	return runList[source.Job](ctx, r.tx, "jobs", runID)
+func (r *Reader) Jobs(ctx context.Context, runID int64) ([]ingest.Job, error) {
+	return runList[ingest.Job](ctx, r.tx, "jobs", runID)
 }
 
 // Changelog returns the entries that asked for a run.
-func (r *Reader) Changelog(ctx context.Context, runID int64) ([]source.ChangelogEntry, error) {
-	return runList[source.ChangelogEntry](ctx, r.tx, "changelog", runID)
+func (r *Reader) Changelog(ctx context.Context, runID int64) ([]ingest.ChangelogEntry, error) {
+	return runList[ingest.ChangelogEntry](ctx, r.tx, "changelog", runID)
 }
 
 // runList reads a column of runs that holds a list.

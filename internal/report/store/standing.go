@@ -10,7 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -24,7 +24,7 @@ type Decision struct {
 	// MergedAt, unless zero, dates the run in place of its start.
 	MergedAt time.Time
 	// Changelog, unless empty, replaces the run's entries.
-	Changelog []source.ChangelogEntry
+	Changelog []ingest.ChangelogEntry
 	// Replace lets an official run replace the whole of each curve that it measured.
 	// ReplaceIfWhole does so if it has a valid point for all that it planned, and is
 	// not append-only.
@@ -104,7 +104,7 @@ func refuseExperiment(id int64, experiment bool, standing runfolder.Standing) er
 
 // record writes into the run's folder what it does not yet say, if the store would take that.
 func (s *Store) record(ctx context.Context, d Decision) error {
-	in, err := source.Folder{Dir: d.Dir, Name: d.Dir}.Read()
+	in, err := ingest.Folder{Dir: d.Dir, Name: d.Dir}.Read()
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 		return err
 	}
 	if len(d.Changelog) > 0 && !reflect.DeepEqual(d.Changelog, in.Changelog) {
-		if err := source.WriteChangelog(d.Dir, d.Changelog); err != nil {
+		if err := ingest.WriteChangelog(d.Dir, d.Changelog); err != nil {
 			return err
 		}
 	}
@@ -136,10 +136,10 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 }
 
 // summary returns what a decision needs to know of a run folder.
-func summary(in *source.Run) Run {
+func summary(in *ingest.Run) Run {
 	run := Run{
 		ID: in.ID, StartedAt: in.StartedAt, MergedAt: in.MergedAt, Standing: in.Standing, Replace: in.Replace, Planned: in.Planned,
-		origin: origin{Dating: in.Dating},
+		origin: origin{DateSource: in.DateSource},
 	}
 	run.setAppendOnly(in.Changelog)
 	run.countJobs(in.JobCounts)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
-	"github.com/infersweep/infersweep/internal/report/source"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -28,7 +28,7 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	later := reporttest.Run(t, 2, tuesday, record(4, 90, 200))
 	merge := Decision{
 		Dir: early.Dir, Standing: runfolder.Official, MergedAt: time.Date(2026, 8, 6, 1, 0, 0, 0, time.FixedZone("", 2*3600)),
-		Changelog: []source.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
+		Changelog: []ingest.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
 	}
 	s := db.store(t)
 	decide(t, s, Decision{Dir: later.Dir, Standing: runfolder.Official})
@@ -37,18 +37,18 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	if run := decide(t, s, merge); run.Date != "2026-08-05" || run.StartedAt.Format(time.RFC3339) != monday {
 		t.Errorf("the run is of %s and started at %s", run.Date, run.StartedAt)
 	}
-	stamp, _ := source.Folder{Dir: early.Dir}.Stamp()
+	stamp, _ := ingest.Folder{Dir: early.Dir}.Stamp()
 	decide(t, s, merge)
-	if again, _ := (source.Folder{Dir: early.Dir}).Stamp(); again != stamp {
+	if again, _ := (ingest.Folder{Dir: early.Dir}).Stamp(); again != stamp {
 		t.Error("the second call changed the folder")
 	}
 	rebuilt := db.store(t)
-	ingest(t, rebuilt, early, "")
-	ingest(t, rebuilt, later, "")
+	mustIngest(t, rebuilt, early, "")
+	mustIngest(t, rebuilt, later, "")
 	for _, s := range []*Store{s, rebuilt} {
 		wantPoints(t, s, Query{}, "b200 run2 4", "b200 run1 16")
 		wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run2 4")
-		if diff := cmp.Diff(merge.Changelog, read(t, s, func(r *Reader) ([]source.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) })); diff != "" {
+		if diff := cmp.Diff(merge.Changelog, read(t, s, func(r *Reader) ([]ingest.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) })); diff != "" {
 			t.Errorf("changelog (-want +got):\n%s", diff)
 		}
 	}
@@ -57,14 +57,14 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 // Pitfall I6.
 func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
 	s, partial := db.store(t), reporttest.Run(t, 2, tuesday, record(8, 80, 350), record(16, 1, 1, reporttest.Failed))
-	ingest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
-	if in := ingest(t, s, partial, runfolder.Official); !in.Partial() {
+	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)
+	if in := mustIngest(t, s, partial, runfolder.Official); !in.Partial() {
 		t.Error("the run does not say that it is partial")
 	}
 	wantPoints(t, s, Query{}, "b200 run1 4", "b200 run2 8")
 	decide(t, s, Decision{RunID: 2, Standing: runfolder.Withdrawn})
 	reporttest.Add(t, partial, record(32, 50, 600))
-	ingest(t, s, partial, runfolder.Official)
+	mustIngest(t, s, partial, runfolder.Official)
 	wantPoints(t, s, Query{}, "b200 run1 4")
 	wantPoints(t, s, Query{RunID: 2, OnlyRun: true}, "b200 run2 8", "b200 run2 32")
 	decide(t, s, Decision{RunID: 2, Standing: runfolder.Official})
@@ -77,13 +77,13 @@ func testOnlyAKnownRunThatHasEndedIsPublished(t *testing.T, db backend) {
 		t.Errorf("error is %v", err)
 	}
 	check(t, os.Remove(filepath.Join(f.Dir, runfolder.EventsFile)))
-	ingest(t, s, f, "")
+	mustIngest(t, s, f, "")
 	for _, dir := range []string{f.Dir, ""} {
 		if _, err := s.Decide(t.Context(), Decision{Dir: dir, RunID: 1, Standing: runfolder.Official}); err == nil || !strings.Contains(err.Error(), "has not ended") {
 			t.Errorf("error is %v", err)
 		}
 	}
-	if got := ingest(t, s, f, "").Standing; got != runfolder.Unofficial {
+	if got := mustIngest(t, s, f, "").Standing; got != runfolder.Unofficial {
 		t.Errorf("the run is %s", got)
 	}
 }
@@ -94,7 +94,7 @@ func testAPushArrivesUnofficialAndReplacesNothingElse(t *testing.T, db backend) 
 	check(t, os.WriteFile(filepath.Join(f.JobDir("base"), "engine.log"), []byte("ready\n"), 0o644))
 	push := func() (Ingest, error) {
 		var packed bytes.Buffer
-		check(t, source.Folder{Dir: f.Dir}.Pack(&packed))
+		check(t, ingest.Folder{Dir: f.Dir}.Pack(&packed))
 		return s.Push(t.Context(), &packed)
 	}
 	for _, want := range []Change{Added, Unchanged} {

@@ -14,7 +14,7 @@ type RunCounts struct {
 
 // CountRuns counts the runs without reading them.
 func (r *Reader) CountRuns(ctx context.Context) (c RunCounts, err error) {
-	into := map[shelf]*int{officialShelf: &c.Official, unofficialShelf: &c.Unofficial, withdrawnShelf: &c.Withdrawn}
+	into := map[shelf]*int{officialRuns: &c.Official, unofficialRuns: &c.Unofficial, withdrawnRuns: &c.Withdrawn}
 	_, err = query(ctx, r.tx, func(rows *sql.Rows) (n int, err error) {
 		var s shelf
 		if err = rows.Scan(&s, &n); err == nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
-// Plain returns the curve's points without their runs.
-func (c Curve) Plain() []curve.Member {
+// Members returns the curve's points without their runs.
+func (c Curve) Members() []curve.Member {
 	points := make([]curve.Member, len(c.Points))
 	for i, p := range c.Points {
 		points[i] = p.Member

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -31,7 +31,7 @@ func (s *Store) Watch(ctx context.Context, runsDir string, every time.Duration, 
 			return
 		case <-time.After(every):
 		}
-		dirs, err := source.RunFolders(runsDir)
+		dirs, err := ingest.RunFolders(runsDir)
 		report(runsDir, err)
 		for _, dir := range dirs {
 			events := "none"

@@ -83,8 +83,8 @@ func (w *writer) fail(err error) {
 // saveRun writes a run's body, and moves its curves to its time and shelf.
 func (w *writer) saveRun(r Run) {
 	w.exec(`UPDATE runs SET sort_key = $2, shelf = $3, body = $4 WHERE id = $1 AND body <> $4`,
-		r.ID, r.sortKey(), shelfOf(r.Standing), w.encode(runBody{r, r.origin}))
-	w.exec("UPDATE curve_runs SET sort_key = $2, shelf = $3 WHERE run_id = $1 AND (sort_key <> $2 OR shelf <> $3)", r.ID, r.sortKey(), shelfOf(r.Standing))
+		r.ID, r.sortKey(), visibilityOf(r.Standing), w.encode(runBody{r, r.origin}))
+	w.exec("UPDATE curve_runs SET sort_key = $2, shelf = $3 WHERE run_id = $1 AND (sort_key <> $2 OR shelf <> $3)", r.ID, r.sortKey(), visibilityOf(r.Standing))
 }
 
 // putCurve makes sure that a curve is listed, and returns its id.
@@ -114,6 +114,6 @@ func (w *writer) index(run *Run) {
 	w.exec("DELETE FROM curve_runs WHERE run_id = $1", run.ID)
 	for _, id := range slices.Sorted(maps.Keys(drawn)) {
 		// The shelf is set when the run is saved.
-		w.exec("INSERT INTO curve_runs VALUES ($1, $2, $3, $4, $5)", id, unofficialShelf, run.sortKey(), run.ID, chartID(drawn[id].Model, drawn[id].Sequence()))
+		w.exec("INSERT INTO curve_runs VALUES ($1, $2, $3, $4, $5)", id, unofficialRuns, run.sortKey(), run.ID, chartID(drawn[id].Model, drawn[id].Sequence()))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -51,7 +51,7 @@ type Draft struct {
 	Plan
 	task    Task
 	sweep   *sweep.Plan
-	entries []source.ChangelogEntry
+	entries []ingest.ChangelogEntry
 	keys    map[string]string // by [pointPath]
 }
 
@@ -128,7 +128,7 @@ func (d *Draft) count(change *changelog.Plan) error {
 	d.Entries = digest(unlinked)
 	metadata, err := json.Marshal(map[string]any{"base_ref": change.BaseRef, "head_ref": change.HeadRef, "entries": change.Entries})
 	if err == nil {
-		d.entries, err = source.ParseChangelog(metadata)
+		d.entries, err = ingest.ParseChangelog(metadata)
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/report/source"
+	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -81,7 +81,7 @@ func (d *Draft) Create() error {
 			return err
 		}
 	}
-	if err := errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), source.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
+	if err := errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), ingest.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
 		return err
 	}
 	return os.Rename(s.Folder.Dir, t.RunDir())

@@ -1,0 +1,130 @@
+package ingest
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/runfolder"
+)
+
+// A Job is the latest news of one job of a run folder.
+type Job struct {
+	Name      string          `json:"name"`
+	State     runfolder.State `json:"state"`
+	Pool      string          `json:"pool,omitempty"`
+	Hardware  string          `json:"hardware,omitempty"`
+	Node      string          `json:"node,omitempty"`
+	Simulated bool            `json:"simulated,omitempty"`
+	// Planned and Measured count points and evals.
+	Planned  int `json:"planned"`
+	Measured int `json:"measured"`
+	// Point is being measured, and Done of its Total requests have ended.
+	Point     string        `json:"point,omitempty"`
+	Done      int           `json:"done,omitempty"`
+	Total     int           `json:"total,omitempty"`
+	StartedAt time.Time     `json:"started_at,omitzero"`
+	EndedAt   time.Time     `json:"ended_at,omitzero"`
+	Cause     *model.Reason `json:"cause,omitempty"`
+	LogTail   []string      `json:"log_tail,omitempty"`
+	// Logs are the names of its log files.
+	Logs []string `json:"logs"`
+}
+
+// readJobs needs the run's points, evals and files.
+func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error {
+	names, err := folder.Jobs()
+	if err != nil {
+		return err
+	}
+	r.Jobs = make([]Job, len(names))
+	byName := map[string]*Job{}
+	for i, name := range names {
+		r.Jobs[i] = plannedJob(name, folder.JobDir(name))
+		byName[name] = &r.Jobs[i]
+	}
+	with := func(name string, do func(*Job)) {
+		if j := byName[name]; j != nil {
+			do(j)
+		}
+	}
+	for _, e := range events {
+		with(e.Job, func(j *Job) { j.follow(e) })
+	}
+	for _, p := range r.Points {
+		with(p.Job, func(j *Job) {
+			j.Hardware, j.Simulated = cmp.Or(j.Hardware, p.Hardware), j.Simulated || p.Simulated
+			if p.Verdict != model.Failed {
+				j.Measured++
+			}
+		})
+	}
+	for _, e := range r.Evals {
+		with(filepath.Base(filepath.Dir(e.Version.At.File)), func(j *Job) { j.Measured = min(j.Measured+1, j.Planned) })
+	}
+	for _, f := range r.Files {
+		if dir, name := path.Split(f.Name); path.Ext(name) == ".log" {
+			with(path.Base(dir), func(j *Job) { j.Logs = append(j.Logs, name) })
+		}
+	}
+	for i := range r.Jobs {
+		j := &r.Jobs[i]
+		j.askWorker(folder.JobDir(j.Name))
+		count := JobCount{Hardware: j.Hardware, Total: 1, Simulated: j.Simulated}
+		if j.State == runfolder.StateDone {
+			count.Succeeded = 1
+		}
+		// A job that was cancelled says nothing of its hardware.
+		if j.Hardware != "" && (j.State == runfolder.StateDone || j.State == runfolder.StateFailed) {
+			r.JobCounts = append(r.JobCounts, count)
+		}
+	}
+	r.JobCounts = SumByAccelerator(r.JobCounts)
+	return nil
+}
+
+// plannedJob reads job.json, which the runs of one endpoint lack.
+func plannedJob(name, dir string) Job {
+	var plan struct {
+		Pool      struct{ Name string }
+		Simulated bool
+		Points    []struct {
+			Identity struct {
+				Hardware string `json:"hw"`
+			}
+		}
+	}
+	_ = runfolder.ReadJSON(filepath.Join(dir, "job.json"), &plan)
+	j := Job{Name: name, State: runfolder.StateQueued, Pool: plan.Pool.Name, Simulated: plan.Simulated, Planned: len(plan.Points), Logs: []string{}}
+	if j.Planned > 0 {
+		j.Hardware = hardware.OfLabel(plan.Points[0].Identity.Hardware)
+	}
+	return j
+}
+
+func (j *Job) follow(e runfolder.Event) {
+	if e.State == "" {
+		return
+	}
+	j.State, j.Point, j.Cause, j.LogTail, j.EndedAt = e.State, e.Point, e.Cause, e.LogTail, time.Time{}
+	if e.State.Final() {
+		j.EndedAt = e.Time
+	} else if j.StartedAt.IsZero() && e.State != runfolder.StateQueued {
+		j.StartedAt = e.Time
+	}
+}
+
+// askWorker adds what only the worker knows: its node, and how far it has come.
+func (j *Job) askWorker(dir string) {
+	var status Job
+	if runfolder.ReadJSON(filepath.Join(dir, "status.json"), &status) != nil {
+		return
+	}
+	if j.Node = status.Node; !j.State.Final() && status.State != "" && status.State != runfolder.StateQueued {
+		j.State, j.Cause, j.LogTail = status.State, status.Cause, status.LogTail
+		j.Point, j.Done, j.Total = status.Point, status.Done, status.Total
+	}
+}

@@ -1,0 +1,131 @@
+package ingest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
+)
+
+// ourKeys are those that we add to upstream's rows, in a record and in the API.
+var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons notes simulated intervals launch node
+	image_digest model_revision engine_version packed method_version`)
+
+// fromAPI reports whether the row has the API's names, not an artifact's.
+func (f fields) fromAPI() bool { return f.has("hardware") && !f.has("hw") }
+
+// record reads all of a row but its figures and its topology. A row with no
+// lengths takes those in name.
+func (f fields) record(name string) (r model.Point, err error) {
+	ours := fields{}
+	for _, key := range ourKeys {
+		if f.has(key) {
+			ours[key] = f[key]
+		}
+	}
+	if len(ours) > 0 {
+		ours["framework"] = f.text("framework") // it names the launch's engine
+		var record resultjson.Record
+		if err := json.Unmarshal(encode(ours), &record); err != nil {
+			return r, err
+		}
+		r = record.Point
+	}
+	if err := checkVerdict(r.Verdict); err != nil {
+		return r, err
+	}
+	// Upstream's eval rows say "unknown" for what is missing.
+	known := func(keys ...string) string {
+		if text := f.text(keys...); !strings.EqualFold(text, "unknown") {
+			return text
+		}
+		return ""
+	}
+	r.Runner, r.Framework, r.Precision = known("hw", "hardware"), f.text("framework"), f.text("precision")
+	r.ModelPrefix, r.ModelPath = known("infmax_model_prefix", "model_prefix"), known("model")
+	if f.fromAPI() {
+		r.ModelPrefix, r.ModelPath = r.ModelPath, f.text("model_path")
+	}
+	r.Image, r.RecipeFingerprint = f.text("image"), f.text("recipe_fingerprint")
+	if r.SpecDecoding = known("spec_decoding", "spec_method"); r.SpecDecoding == "" && strings.EqualFold(f.text("mtp"), "on") {
+		r.SpecDecoding = "mtp"
+	}
+	r.Disagg = f.flag("disagg") || !f.has("disagg") && strings.HasPrefix(strings.ToLower(r.Framework), "dynamo-")
+	r.Conc, r.Workload = f.whole(&err, "users", "conc"), model.Lengths(f.whole(&err, "isl"), f.whole(&err, "osl"))
+	if r.ISL == 0 || r.OSL == 0 {
+		r.Workload = model.Lengths(lengths(name))
+	}
+	switch {
+	case err != nil:
+		return r, err
+	case r.Runner == "":
+		return r, errors.New("the row names no hardware")
+	case r.ModelPrefix == "" && r.ModelPath == "":
+		return r, errors.New("the row names no model")
+	}
+	return r, nil
+}
+
+func checkVerdict(v model.Verdict) error {
+	if v != "" && v != model.Valid && v != model.Suspect && v != model.Failed {
+		return fmt.Errorf("verdict %q is not valid, suspect or failed", v)
+	}
+	return nil
+}
+
+// workers reads the sizes that start with prefix.
+func (f fields) workers(prefix string, fault *error) model.Workers {
+	size := func(name string) int { return f.whole(fault, prefix+name) }
+	return model.Workers{
+		Parallelism: model.Parallelism{
+			TP: size("tp"), PP: size("pp"), DCPSize: size("dcp_size"), PCPSize: size("pcp_size"), EP: size("ep"),
+			DPAttention: f.flag(prefix + "dp_attention"),
+		},
+		Count: size("num_workers"), GPUs: f.whole(fault, "num_"+prefix+"gpu"), Hardware: f.text(prefix + "hw"),
+	}
+}
+
+// place gives r the row's topology, and mends two faults of upstream's: it counts
+// TP × EP GPUs for a worker, and gives the eval of one server a worker of each role.
+func (f fields) place(r *model.Point, isEval bool) (err error) {
+	prefill, decode := f.workers("prefill_", &err), f.workers("decode_", &err)
+	stated, multinode := f.whole(&err, "num_gpus"), f.flag("is_multinode")
+	oneServer := !multinode && prefill.Count+decode.Count == 0
+	if isEval && !multinode && prefill.Count <= 1 && decode.Count == 1 {
+		oneServer, r.Disagg = true, r.Disagg && !f.fromAPI()
+	}
+	switch {
+	case !f.has("prefill_tp"):
+		r.Multinode = multinode
+		setServer(r, f.workers("", &err))
+	case oneServer:
+		if prefill.GPUs == prefill.TP*prefill.EP {
+			prefill.GPUs = 0
+		}
+		setServer(r, prefill)
+	default:
+		if f.fromAPI() && !r.Disagg {
+			decode = model.Workers{} // a copy of the one role
+		}
+		for _, w := range []*model.Workers{&prefill, &decode} {
+			if w.GPUs == 0 || isEval && f.fromAPI() && stated == 0 {
+				w.GPUs = w.Count * max(w.WorkerGPUs(), w.EP)
+			}
+		}
+		r.Topology = model.WithRoles(prefill, decode)
+	}
+	if r.GPUs = cmp.Or(stated, r.GPUs); r.GPUs == 0 && err == nil {
+		return diag.WithFix(errors.New("the row does not say how many GPUs it used"), "give it tp, or the prefill and decode sizes")
+	}
+	return err
+}
+
+func setServer(r *model.Point, w model.Workers) {
+	r.Parallelism = w.Parallelism
+	r.GPUs = cmp.Or(w.GPUs, w.WorkerGPUs())
+}
