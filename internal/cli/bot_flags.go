@@ -17,7 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/gate/bot"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -34,7 +34,7 @@ const (
 type botOptions struct {
 	config                         bot.Config
 	forge                          forge.Config
-	processes                      order.Processes
+	processes                      runqueue.Processes
 	appID, db, forkUser, templates string
 	languages                      []string
 }
@@ -85,7 +85,7 @@ func (o *botOptions) check() error {
 	for _, pattern := range slices.Concat(o.processes.Env, o.processes.Secrets) {
 		if _, err := path.Match(pattern, ""); err != nil || strings.ContainsAny(pattern, "=,") {
 			return wrongCall("--pass-env and --pass-secret take one name or pattern each, such as NCCL_*, and no value")
-		} else if order.Matches(order.OwnVariables, pattern) {
+		} else if runqueue.Matches(runqueue.OwnVariables, pattern) {
 			return wrongCall("%s belongs to the bot or its forge, and reaches no sweep", pattern)
 		}
 	}
@@ -125,7 +125,7 @@ func (o *botOptions) open(cmd *cobra.Command) (b *bot.Bot, err error) {
 		return nil, err
 	}
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); order.Matches(o.processes.Secrets, name) {
+		if name, _, _ := strings.Cut(variable, "="); runqueue.Matches(o.processes.Secrets, name) {
 			secret.AddVariables(name)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -46,10 +46,10 @@ make a run of their own, which "run --resume" goes on with after Ctrl-C.`,
 	f.Var(secondsFlag{&o.Budget}, "budget", "GPU time to spend, such as 4h (default: 30 boots, and 12 more for each change)")
 	wordsVar(cmd, &o.Images, "images", "bisect these images, in order from the good run's to the bad run's")
 	f.StringVar(&o.imagesFile, "images-file", "", "read those images from `FILE`, one a line; - is standard input")
-	choiceVar(cmd, &o.Metric, "metric", "the figure to explain", lab.Throughput.Name, lab.OutputThroughput.Name, lab.Interactivity.Name, lab.TTFT.Name)
+	choiceVar(cmd, &o.Metric, "metric", "the figure to explain", trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.TTFT.Name)
 	f.StringVar(&o.Config, "config", "", "take the point from the config with this `KEY`")
 	f.IntVar(&o.Conc, "conc", 0, "take the point with this concurrency")
-	f.Float64Var(&o.least, "min-effect", 100*lab.Least, "the smallest change that counts, in `PERCENT`")
+	f.Float64Var(&o.least, "min-effect", 100*trial.Least, "the smallest change that counts, in `PERCENT`")
 	f.BoolVar(&o.AnyNode, "any-node", false, "do not wait for the nodes that the two runs had")
 	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a boot after a fault of its machine")
 	formatVar(cmd, &o.format, "text", "json", "markdown")

@@ -58,7 +58,7 @@ func TestVariantsThatLaunchTheSameThingAreRefused(t *testing.T) {
 
 // measured gives each variant so many boots of these speeds, at conc 1 and 8.
 func measured(d *Design, boots int, speed func(variant int) float64) *Summary {
-	c := conductor{Design: d, records: make([]record, len(d.Variants))}
+	c := progress{Design: d, records: make([]record, len(d.Variants))}
 	for v := range d.Variants {
 		for range boots {
 			s := speed(v)

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 )
 
 // A Goal says what makes a point the best. A limit of 0 is none.
 type Goal struct {
-	// Maximize names a metric of package lab.
+	// Maximize names a metric of package trial.
 	Maximize string `json:"maximize"`
 	// Interactivity is in tokens a second for each user, and MaxTTFT in seconds.
 	Interactivity float64 `json:"interactivity,omitempty"`
@@ -21,11 +21,11 @@ type Goal struct {
 	Percentile string `json:"percentile"`
 }
 
-func (g *Goal) metric() lab.Metric {
+func (g *Goal) metric() trial.Metric {
 	if g == nil {
-		return lab.Throughput
+		return trial.Throughput
 	}
-	return lab.MetricNamed(g.Maximize)
+	return trial.MetricNamed(g.Maximize)
 }
 
 // keys returns the records' names of the two figures that can be limited.

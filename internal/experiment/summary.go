@@ -9,7 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -17,7 +17,7 @@ import (
 type Summary struct {
 	Goal *Goal `json:"goal,omitempty"`
 	// Metric is what figures and changes are of.
-	Metric      lab.Metric   `json:"metric"`
+	Metric      trial.Metric `json:"metric"`
 	Simulated   bool         `json:"simulated"`
 	Variants    []Standing   `json:"variants"`
 	Comparisons []Comparison `json:"comparisons"`
@@ -75,7 +75,7 @@ type Entry struct {
 	Figures
 	// Effect is the change from the baseline. The intervals of one comparison
 	// hold all together with a probability of 95%.
-	Effect *lab.Effect `json:"effect,omitempty"`
+	Effect *trial.Effect `json:"effect,omitempty"`
 	// Verdict is baseline, better, worse, same, unclear, or "one boot".
 	Verdict string `json:"verdict"`
 }
@@ -85,15 +85,15 @@ type Winner struct {
 	Variant string `json:"variant"`
 	Figures
 	// Lead is over the best point of the variant Over. Verdict is as an entry's.
-	Over    string      `json:"over,omitempty"`
-	Lead    *lab.Effect `json:"lead,omitempty"`
-	Verdict string      `json:"verdict,omitempty"`
+	Over    string        `json:"over,omitempty"`
+	Lead    *trial.Effect `json:"lead,omitempty"`
+	Verdict string        `json:"verdict,omitempty"`
 }
 
-func (c *conductor) summary(finished bool) *Summary {
+func (c *progress) summary(finished bool) *Summary {
 	s := &Summary{
 		Goal: c.Goal, Metric: c.Goal.metric(), Comparisons: []Comparison{}, Notes: []string{},
-		Boots: c.lab.Boots, GPUSeconds: c.lab.Spent.Seconds(), BudgetSeconds: c.Budget.Seconds(),
+		Boots: c.runner.Boots, GPUSeconds: c.runner.Spent.Seconds(), BudgetSeconds: c.Budget.Seconds(),
 	}
 	for v, variant := range c.Variants {
 		s.Variants = append(s.Variants, c.standing(v))
@@ -114,7 +114,7 @@ func (c *conductor) summary(finished bool) *Summary {
 	return s
 }
 
-func (c *conductor) standing(v int) Standing {
+func (c *progress) standing(v int) Standing {
 	r, variant := c.records[v], c.Variants[v]
 	s := Standing{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal}
 	passes := r.full
@@ -136,7 +136,7 @@ func (c *conductor) standing(v int) Standing {
 }
 
 // best returns the cell that serves the goal best, or -1.
-func (c *conductor) best(passes []pass) int {
+func (c *progress) best(passes []pass) int {
 	if c.Goal == nil {
 		return -1
 	}
@@ -148,7 +148,7 @@ func (c *conductor) best(passes []pass) int {
 	return cell
 }
 
-func (c *conductor) figures(passes []pass, cell int) Figures {
+func (c *progress) figures(passes []pass, cell int) Figures {
 	mean := func(of func(reading) float64) (float64, int) {
 		logs, n := 0.0, 0
 		for _, p := range passes {
@@ -169,7 +169,7 @@ func (c *conductor) figures(passes []pass, cell int) Figures {
 }
 
 // enter adds a variant's boots of one cell to a ledger.
-func (c *conductor) enter(ledger *infer.Ledger[int], v, cell int) {
+func (c *progress) enter(ledger *infer.Ledger[int], v, cell int) {
 	for round, p := range c.records[v].full {
 		if p[cell].figure > 0 {
 			ledger.Add(v, round, p[cell].figure)
@@ -177,7 +177,7 @@ func (c *conductor) enter(ledger *infer.Ledger[int], v, cell int) {
 	}
 }
 
-func (c *conductor) compare(cell int) Comparison {
+func (c *progress) compare(cell int) Comparison {
 	comparison := Comparison{Point: c.Cells[cell]}
 	var ledger infer.Ledger[int]
 	var present []int
@@ -195,24 +195,24 @@ func (c *conductor) compare(cell int) Comparison {
 }
 
 // judge weighs an estimate that is one of so many.
-func judge(e infer.Estimate, among int) (*lab.Effect, string) {
+func judge(e infer.Estimate, among int) (*trial.Effect, string) {
 	alpha, verdict := infer.Usual/float64(among), "unclear"
-	effect := lab.NewEffect(e, alpha)
+	effect := trial.NewEffect(e, alpha)
 	switch {
 	case e.Rounds == 0:
 	case e.DF == 0:
 		verdict = "one boot"
-	case e.Beyond(lab.Least, alpha) && e.Mean > 0:
+	case e.Beyond(trial.Least, alpha) && e.Mean > 0:
 		verdict = "better"
-	case e.Beyond(lab.Least, alpha):
+	case e.Beyond(trial.Least, alpha):
 		verdict = "worse"
-	case e.Within(1.5 * lab.Least):
+	case e.Within(1.5 * trial.Least):
 		verdict = "same"
 	}
 	return effect, verdict
 }
 
-func (c *conductor) winner(standings []Standing) *Winner {
+func (c *progress) winner(standings []Standing) *Winner {
 	var field []int
 	var ledger infer.Ledger[int]
 	for v, s := range standings {
@@ -237,7 +237,7 @@ func (c *conductor) winner(standings []Standing) *Winner {
 	return w
 }
 
-func (c *conductor) addNotes(s *Summary, finished bool) {
+func (c *progress) addNotes(s *Summary, finished bool) {
 	note := func(when bool, format string, args ...any) {
 		if when {
 			s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
@@ -253,8 +253,8 @@ func (c *conductor) addNotes(s *Summary, finished bool) {
 		count[Measured], count[Screened], count[Infeasible], count[Untried])
 	note(c.found != nil && c.found.OutOfBudget, "The budget ran out before the evidence did, so a larger one may find a better variant.")
 	note(c.found == nil && c.Repeat < 2 && len(c.Variants) > 1, "One boot hides the noise between boots, so no change has an interval; --repeat 3 gives them.")
-	note(c.lab.Doubted > 0, "Left out as suspect: %s.", diag.Count(c.lab.Doubted, "measurement"))
-	note(s.Simulated, lab.SimulatedNote)
+	note(c.runner.Suspect > 0, "Left out as suspect: %s.", diag.Count(c.runner.Suspect, "measurement"))
+	note(s.Simulated, trial.SimulatedNote)
 }
 
 // Ranked returns the variants that were tried: those measured in full first, and

@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -33,7 +33,7 @@ func differ(name, good, bad string) Difference { return Difference{name, name, g
 type change struct {
 	Difference
 	// undo reverts all of it but tied, the settings that only follow it.
-	undo func(*lab.Order)
+	undo func(*trial.Request)
 	tied []setting
 	// follows tells such a setting by its two values. It may be nil.
 	follows func(good, bad string) bool
@@ -106,7 +106,7 @@ func (d *differences) compareImages() {
 	} else if c.Good == c.Bad {
 		d.fact("image digest", d.good.record.ImageDigest, d.bad.record.ImageDigest, true)
 	}
-	c.undo = func(o *lab.Order) {
+	c.undo = func(o *trial.Request) {
 		o.Job.ImageName, o.Job.Image, o.Job.Points[0].Identity.Image = good.ImageName, good.Image, good.ImageName
 	}
 	d.add(c)
@@ -122,7 +122,7 @@ func (d *differences) compareModels() {
 	}
 	d.add(change{
 		Difference: differ("model", good.Identity.ModelPath, bad.Identity.ModelPath), follows: holding(good.Identity.ModelPath, bad.Identity.ModelPath),
-		undo: func(o *lab.Order) {
+		undo: func(o *trial.Request) {
 			o.Job.ModelRevision, o.Job.Points[0].Identity.ModelPath = d.good.job.ModelRevision, good.Identity.ModelPath
 			copyModel(&o.Job.Points[0], good)
 		},
@@ -144,7 +144,7 @@ func (d *differences) compareLoads() {
 		copyModel(&good, bad)
 	}
 	before, after := unlike([]any{good.Load, good.Replay}, []any{bad.Load, bad.Replay})
-	d.add(change{Difference: differ("load", before, after), undo: func(o *lab.Order) {
+	d.add(change{Difference: differ("load", before, after), undo: func(o *trial.Request) {
 		p := &o.Job.Points[0]
 		was := *p
 		if p.Load, p.Replay = good.Load, good.Replay; d.index("model") >= 0 {
@@ -217,7 +217,7 @@ func (d *differences) compareLaunches() {
 	}})
 	if script := good.Launch.Script; script != nil && script.Digest != bad.Launch.Script.Digest {
 		name := func(s *model.Script) string { return fmt.Sprintf("%s %.12s", s.Path, s.Digest) }
-		d.add(change{Difference: differ("script", name(script), name(bad.Launch.Script)), follows: holding(script.Path, bad.Launch.Script.Path), undo: func(o *lab.Order) {
+		d.add(change{Difference: differ("script", name(script), name(bad.Launch.Script)), follows: holding(script.Path, bad.Launch.Script.Path), undo: func(o *trial.Request) {
 			o.Job.Launch.Script, o.Job.ScriptsOf = script, good.ScriptsOf
 		}})
 	}
@@ -226,7 +226,7 @@ func (d *differences) compareLaunches() {
 		if i := slices.IndexFunc(d.changes, func(c change) bool { return c.follows != nil && c.follows(before, after) }); i >= 0 {
 			d.changes[i].tied = append(d.changes[i].tied, s)
 		} else {
-			d.add(change{Difference: s.difference(before, after), undo: func(o *lab.Order) { s.copy(&o.Job.Launch, good.Launch) }})
+			d.add(change{Difference: s.difference(before, after), undo: func(o *trial.Request) { s.copy(&o.Job.Launch, good.Launch) }})
 		}
 	}
 }
@@ -249,7 +249,7 @@ func (s setting) difference(good, bad string) Difference {
 	return d
 }
 
-func (d *differences) undoTopology(o *lab.Order) {
+func (d *differences) undoTopology(o *trial.Request) {
 	good, id := d.good.job, &o.Job.Points[0].Identity
 	was := *id
 	*id = d.good.point().Identity
@@ -283,7 +283,7 @@ func (d *differences) compareWholeLaunches() {
 	for _, part := range parts {
 		d.facts = append(d.facts, part.Difference)
 	}
-	c.undo = func(o *lab.Order) {
+	c.undo = func(o *trial.Request) {
 		o.Job.Launch, o.Job.ScriptsOf, o.Job.Simulated, o.Job.Timeouts = good.Launch, good.ScriptsOf, good.Simulated, good.Timeouts
 		o.Job.Launch.Processes = slices.Clone(good.Launch.Processes)
 		d.undoTopology(o)
@@ -303,12 +303,12 @@ func (d *differences) compareMachines(anyNode bool) {
 		return executor.Pool{Name: p.Name, Executor: p.Executor, Container: p.Container, Slurm: p.Slurm}
 	}
 	before, after := unlike(matter(good.Pool), matter(bad.Pool))
-	d.add(change{Difference: differ("pool", before, after), undo: func(o *lab.Order) {
+	d.add(change{Difference: differ("pool", before, after), undo: func(o *trial.Request) {
 		o.Job.Pool, o.Job.Points[0].Identity.Runner = good.Pool, d.good.point().Identity.Runner
 	}})
 	nodes := differ(nameNode, d.good.record.Node, d.bad.record.Node)
 	if !anyNode && before == after && bad.Pool.Executor == executor.KindSlurm && max(good.Nodes, bad.Nodes) == 1 && bad.Launch.SRT == nil && nodes.Good != "" && nodes.Bad != "" {
-		d.add(change{Difference: nodes, undo: func(o *lab.Order) { o.Node = nodes.Good }})
+		d.add(change{Difference: nodes, undo: func(o *trial.Request) { o.Node = nodes.Good }})
 	} else {
 		d.fact(nameNode, nodes.Good, nodes.Bad, true)
 	}

@@ -25,7 +25,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -39,7 +39,7 @@ const requestFile = "question.json"
 type Request struct {
 	Good int64 `json:"good"`
 	Bad  int64 `json:"bad"`
-	// Metric names one of package lab. Config and Conc, if set, narrow the choice of point.
+	// Metric names one of package trial. Config and Conc, if set, narrow the choice of point.
 	Metric string `json:"metric"`
 	Config string `json:"config,omitempty"`
 	Conc   int    `json:"conc,omitempty"`
@@ -53,7 +53,7 @@ type Request struct {
 	AnyNode bool `json:"any_node,omitempty"`
 }
 
-func (r Request) metric() lab.Metric { return lab.MetricNamed(r.Metric) }
+func (r Request) metric() trial.Metric { return trial.MetricNamed(r.Metric) }
 
 // ReadRequest returns the request of the run at dir, or nil if it explains nothing.
 func ReadRequest(dir string) (*Request, error) {
@@ -155,11 +155,11 @@ func (c *Case) Create(runsDir string, run runfolder.Run) (*sweep.Sweep, error) {
 // and, if it is whole, in the bad one.
 func (c *Case) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*Report, error) {
 	var report *Report
-	o.Steer = func(ctx context.Context, helm *sweep.Helm) error {
-		l := lab.Lab{Helm: helm}
+	o.Steer = func(ctx context.Context, queue *sweep.Helm) error {
+		l := trial.Runner{Queue: queue}
 		failures := map[infer.Setup]string{}
 		answer, err := infer.Attribute(c.question(), func(setup infer.Setup) (infer.Reading, error) {
-			out, err := l.Boot(ctx, c.order(setup))
+			out, err := l.Boot(ctx, c.request(setup))
 			if err != nil {
 				return infer.Reading{}, err
 			} else if out.Infeasible() {
@@ -167,7 +167,7 @@ func (c *Case) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*R
 			}
 			return infer.Reading{Figure: out.Figure(0, c.metric().Key), Infeasible: out.Infeasible(), Cost: out.Cost}, nil
 		})
-		report = c.conclude(findings{answer, failures, l.Doubted, err != nil})
+		report = c.conclude(findings{answer, failures, l.Suspect, err != nil})
 		if report.Run = s.Folder.Run.ID; err == nil {
 			err = c.Save(report)
 		}
@@ -198,8 +198,8 @@ func (c *Case) question() infer.Question {
 }
 
 // order makes the job of a setup: the bad run's, with changes reverted.
-func (c *Case) order(setup infer.Setup) lab.Order {
-	o := lab.Order{Job: c.bad.job, Kind: model.TrialProbe}
+func (c *Case) request(setup infer.Setup) trial.Request {
+	o := trial.Request{Job: c.bad.job, Kind: model.TrialProbe}
 	job, good := &o.Job, c.good.job.Launch
 	job.Points, job.Launch.Processes = slices.Clone(job.Points), slices.Clone(job.Launch.Processes)
 	if c.index(nameNode) >= 0 {

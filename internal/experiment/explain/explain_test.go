@@ -8,7 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -19,12 +19,12 @@ func sideOf(t *testing.T, c config, figure float64) side {
 	t.Helper()
 	s := side{job: c.Job(t, sweep.Variant{})}
 	s.record.Verdict = model.Valid
-	s.record.Metrics.Set(lab.Throughput.Key, figure)
+	s.record.Metrics.Set(trial.Throughput.Key, figure)
 	return s
 }
 
 func newCase(good, bad side) *Case {
-	return &Case{Request: Request{Good: 1, Bad: 2, Least: lab.Least}, differences: newDifferences(pair{good, bad}, false)}
+	return &Case{Request: Request{Good: 1, Bad: 2, Least: trial.Least}, differences: newDifferences(pair{good, bad}, false)}
 }
 
 func (c *Case) names() (names []string) {
@@ -51,7 +51,7 @@ func TestEachChangeIsRevertedByItself(t *testing.T) {
 	}
 	for applied := range uint64(1 << len(names)) {
 		setup := infer.Setup{Applied: applied}
-		got, want := c.order(setup).Job, mixture(setup).Job(t, sweep.Variant{})
+		got, want := c.request(setup).Job, mixture(setup).Job(t, sweep.Variant{})
 		g, w := got.Points[0], want.Points[0]
 		if why := Unlike(want.Launch, got.Launch); why != "" || got.ImageName != want.ImageName || got.GPUs != want.GPUs ||
 			g.Identity.GPUs != w.Identity.GPUs || g.Load.Model != w.Load.Model || g.Load.Count != w.Load.Count {
@@ -99,7 +99,7 @@ func TestWhatCannotBeRevertedIsNeverCalledNoise(t *testing.T) {
 
 func TestAnotherEngineIsOneChange(t *testing.T) {
 	c := newCase(sideOf(t, config{Framework: "vllm", Image: "v"}, 100), sideOf(t, config{Framework: "sglang", Image: "s"}, 80))
-	if job := c.order(infer.Setup{}).Job; !slices.Equal(c.names(), []string{"launch"}) || job.ImageName != "v" || job.Launch.Engine != "vllm" {
+	if job := c.request(infer.Setup{}).Job; !slices.Equal(c.names(), []string{"launch"}) || job.ImageName != "v" || job.Launch.Engine != "vllm" {
 		t.Errorf("the changes are %v, and the good job %+v", c.names(), job)
 	}
 }
@@ -167,7 +167,7 @@ func TestImagesAreBisectedInAnyOrderOfTheList(t *testing.T) {
 			t.Fatal(c.findBetween())
 		}
 		r := explained(t, c, func(s infer.Setup) float64 {
-			return map[bool]float64{false: 100, true: 80}[c.order(s).Job.Launch.Processes[0].Env["TAG"] >= "x-c"]
+			return map[bool]float64{false: 100, true: 80}[c.request(s).Job.Launch.Processes[0].Env["TAG"] >= "x-c"]
 		})
 		if !strings.Contains(r.Summary, "The first bad image is c: -20.0% (-20.0 to -20.0) from b, with 2 images booted") {
 			t.Errorf("%s: %s", list, r.Summary)

@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -25,13 +25,13 @@ type Report struct {
 	Good int64 `json:"good_run_id,string"`
 	Bad  int64 `json:"bad_run_id,string"`
 	// Run holds the boots, if there were any.
-	Run       int64      `json:"run_id,string,omitzero"`
-	Simulated bool       `json:"simulated"`
-	Point     string     `json:"point"`
-	Metric    lab.Metric `json:"metric"`
+	Run       int64        `json:"run_id,string,omitzero"`
+	Simulated bool         `json:"simulated"`
+	Point     string       `json:"point"`
+	Metric    trial.Metric `json:"metric"`
 	// Seen is what the two runs measured, and Measured what the reruns did.
-	Seen     *Seen       `json:"seen,omitempty"`
-	Measured *lab.Effect `json:"measured,omitempty"`
+	Seen     *Seen         `json:"seen,omitempty"`
+	Measured *trial.Effect `json:"measured,omitempty"`
 
 	Changes []Change `json:"changes"`
 	// Facts differ too, and cannot be reverted. Elsewhere holds what differs only at other points.
@@ -56,8 +56,8 @@ type Seen struct {
 type Change struct {
 	Difference
 	// Effect is measured among the other changes, and Alone with none of them.
-	Effect *lab.Effect `json:"effect,omitempty"`
-	Alone  *lab.Effect `json:"alone,omitempty"`
+	Effect *trial.Effect `json:"effect,omitempty"`
+	Alone  *trial.Effect `json:"alone,omitempty"`
 	// Finding says in a few words what to make of them.
 	Finding string `json:"finding,omitempty"`
 	// Together is set on causes that do little alone, and Redundant on causes of
@@ -76,12 +76,12 @@ type Bisection struct {
 	// Booted holds those that were tried, besides the runs' own.
 	Booted []string `json:"booted"`
 	// Confirmed is set if boots of their own showed Step between the two.
-	Step      *lab.Effect `json:"step,omitempty"`
-	Confirmed bool        `json:"confirmed"`
+	Step      *trial.Effect `json:"step,omitempty"`
+	Confirmed bool          `json:"confirmed"`
 }
 
 // size is the effect by which a cause was found.
-func (c Change) size() *lab.Effect {
+func (c Change) size() *trial.Effect {
 	if c.Effect == nil || c.Alone != nil && math.Abs(c.Effect.Change) < math.Abs(c.Alone.Change)/2 {
 		return c.Alone
 	}
@@ -130,7 +130,7 @@ func (c *Case) head() *Report {
 		r.Changes = append(r.Changes, Change{Difference: change.Difference})
 	}
 	if r.Simulated = r.Simulated || c.good.record.Simulated || c.bad.record.Simulated; r.Simulated {
-		r.note(lab.SimulatedNote)
+		r.note(trial.SimulatedNote)
 	}
 	if slices.ContainsFunc(c.facts, func(d Difference) bool { return d.Name == nameMethod }) {
 		r.note("infersweep measured the two runs by different methods, so their figures may differ though the engine did not. New boots measure both setups by today's.")
@@ -151,11 +151,11 @@ type findings struct {
 
 func (c *Case) conclude(f findings) *Report {
 	r := c.head()
-	r.Verdict, r.Measured = f.Verdict, lab.NewEffect(f.Whole, infer.Usual)
+	r.Verdict, r.Measured = f.Verdict, trial.NewEffect(f.Whole, infer.Usual)
 	r.Boots, r.GPUSeconds, r.OutOfBudget = f.Spent.Boots, f.Spent.Time.Seconds(), f.OutOfBudget
 	for i, e := range f.Effects {
 		change := &r.Changes[i]
-		change.Effect, change.Alone = lab.NewEffect(e.Among, infer.Usual), lab.NewEffect(e.Alone, infer.Usual)
+		change.Effect, change.Alone = trial.NewEffect(e.Among, infer.Usual), trial.NewEffect(e.Alone, infer.Usual)
 		if change.Together, change.Redundant, change.Finding = e.Together, e.Redundant, c.finding(e, f.Whole.Mean); change.Name == nameImage {
 			change.Bisection = c.bisection(f.Bisection)
 		}
@@ -176,7 +176,7 @@ func (c *Case) conclude(f findings) *Report {
 		r.note("The runs differ by %s and the reruns by %s, which is more than the reruns' noise accounts for. Something that was not rerun played a part.", numeral.Change(r.Seen.Change), numeral.Change(r.Measured.Change))
 	}
 	if f.Rest != nil {
-		r.note("With the causes reverted, a difference of %s is left.", lab.NewEffect(*f.Rest, infer.Usual))
+		r.note("With the causes reverted, a difference of %s is left.", trial.NewEffect(*f.Rest, infer.Usual))
 	}
 	if f.doubted > 0 {
 		r.note("Left out as suspect: %s.", diag.Count(f.doubted, "boot"))
@@ -217,7 +217,7 @@ func (c *Case) bisection(b *infer.Bisection) *Bisection {
 	images := slices.Concat([]string{c.good.job.ImageName}, c.between, []string{c.bad.job.ImageName})
 	out := &Bisection{
 		LastGood: images[b.LastGood], FirstBad: images[b.FirstBad], Between: images[b.LastGood+1 : b.FirstBad], Booted: []string{},
-		Step: lab.NewEffect(b.Step, infer.Usual), Confirmed: b.Confirmed,
+		Step: trial.NewEffect(b.Step, infer.Usual), Confirmed: b.Confirmed,
 	}
 	for _, place := range b.Booted {
 		out.Booted = append(out.Booted, images[place])

@@ -68,7 +68,7 @@ type Effect struct {
 //
 // On an error of measure, the answer holds what was found until then.
 func Attribute(question Question, measure func(Setup) (Reading, error)) (Answer, error) {
-	a := attribution{inquiry: inquiry{Question: question, measure: measure, infeasible: map[Setup]bool{}}}
+	a := attribution{sampler: sampler{Question: question, measure: measure, infeasible: map[Setup]bool{}}}
 	a.Effects = make([]Effect, question.Changes)
 	a.bad = Setup{Applied: math.MaxUint64 >> (MaxChanges - question.Changes)}
 	err := a.run()
@@ -89,7 +89,7 @@ func Attribute(question Question, measure func(Setup) (Reading, error)) (Answer,
 }
 
 type attribution struct {
-	inquiry
+	sampler
 	Answer
 	good, bad Setup
 	// imageIn is the setup in which a flip of the image showed its effect.

@@ -20,7 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -34,10 +34,10 @@ const DefaultName = "codeowner-signoff-verify"
 // stateDir is the bot's folder in a project.
 const stateDir = ".infersweep/bot"
 
-// A Runner plans and measures tasks, as [order.Processes] does.
+// A Runner plans and measures tasks, as [runqueue.Processes] does.
 type Runner interface {
-	Plan(context.Context, order.Task) (order.Plan, error)
-	Measure(context.Context, order.Task) error
+	Plan(context.Context, runqueue.Task) (runqueue.Plan, error)
+	Measure(context.Context, runqueue.Task) error
 }
 
 // Config is all that a bot is given.
@@ -68,7 +68,7 @@ type Bot struct {
 	Config
 	journal journal
 	mirror  mirror
-	queue   order.Queue
+	queue   runqueue.Queue
 
 	// These belong to the goroutine that reconciles. Others read about under mu.
 	self  string
@@ -101,7 +101,7 @@ func New(ctx context.Context, c Config) (*Bot, error) {
 		Config: c, journal: journal(filepath.Join(dir, "journal")), mirror: mirror(filepath.Join(dir, "repository")),
 		plans: map[int]map[planKey]*plan{}, again: map[int]bool{}, hints: map[int]bool{}, open: map[int]server.Pull{}, wake: make(chan struct{}, 1),
 	}
-	b.queue = order.Queue{Dir: filepath.Join(dir, "queue"), Repo: string(b.mirror), Runs: runs}
+	b.queue = runqueue.Queue{Dir: filepath.Join(dir, "queue"), Repo: string(b.mirror), Runs: runs}
 	if err := errors.Join(os.MkdirAll(runs, 0o755), os.MkdirAll(b.queue.Dir, 0o755), os.MkdirAll(string(b.journal), 0o700)); err != nil {
 		return nil, err
 	}

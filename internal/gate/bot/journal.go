@@ -17,7 +17,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -59,9 +59,9 @@ type fact struct {
 
 // A record is what the bot has seen and decided of one pull request.
 type record struct {
-	// Heads and Orders are oldest first.
-	Heads  []git.Commit `json:"heads"`
-	Orders []*placed    `json:"orders"`
+	// Heads and Requests are oldest first.
+	Heads    []git.Commit `json:"heads"`
+	Requests []*placed    `json:"orders"`
 	// Reviews holds the digest of each review's first text, since no forge tells of its edits.
 	Reviews map[string]string `json:"reviews"`
 	// Acts holds what came of each command, by its key.
@@ -75,7 +75,7 @@ type record struct {
 
 // A placed order is one that the bot has given.
 type placed struct {
-	order.Order
+	runqueue.Request
 	// Shared is that of the plan that it was placed for.
 	Shared    string `json:"shared"`
 	Cancelled bool   `json:"cancelled,omitempty"`
@@ -176,12 +176,12 @@ func (j journal) record(number int) (*record, error) {
 	return r, read(j.path(number, recordFile), r)
 }
 
-func endingFile(o order.Order) string { return fmt.Sprintf("ended-%d.json", o.Run) }
+func endingFile(o runqueue.Request) string { return fmt.Sprintf("ended-%d.json", o.Run) }
 
-func (j journal) end(o order.Order, e ending) error { return j.write(o.Pull, endingFile(o), e) }
+func (j journal) end(o runqueue.Request, e ending) error { return j.write(o.Pull, endingFile(o), e) }
 
 // ending returns nil for an order that has not ended.
-func (j journal) ending(o order.Order) (e *ending, err error) {
+func (j journal) ending(o runqueue.Request) (e *ending, err error) {
 	err = read(j.path(o.Pull, endingFile(o)), &e)
 	return e, err
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 )
 
 // recommendedLabel is the sweep label that the comment asks for.
@@ -27,7 +27,7 @@ type wish struct {
 	// labels are its sweep labels. Only exactly one asks for a sweep.
 	labels []string
 	mode
-	scope    order.Scope
+	scope    runqueue.Scope
 	priority int
 }
 
@@ -38,7 +38,7 @@ func readLabels(labels []string) (w wish) {
 			w.labels, w.mode = append(w.labels, label), m
 		}
 	}
-	w.scope = order.Scope{Trim: w.trim, AllEvals: has("all-evals"), EvalsOnly: has("evals-only"), Fast: has("agentx-fast")}
+	w.scope = runqueue.Scope{Trim: w.trim, AllEvals: has("all-evals"), EvalsOnly: has("evals-only"), Fast: has("agentx-fast")}
 	switch {
 	case has("skip_queue"):
 		w.priority = 2

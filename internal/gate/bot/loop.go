@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
 
@@ -157,7 +157,7 @@ func (b *Bot) list(ctx context.Context, due map[int]bool) error {
 }
 
 func (b *Bot) startSweeps(ctx context.Context) {
-	for _, claim := range b.queue.Claims() {
+	for _, claim := range b.queue.LockReady() {
 		b.mu.Lock()
 		b.working++
 		b.mu.Unlock()
@@ -175,8 +175,8 @@ func (b *Bot) startSweeps(ctx context.Context) {
 	}
 }
 
-func (b *Bot) carryOut(ctx context.Context, c *order.Claim) error {
-	if end, err := b.journal.ending(c.Order); err != nil {
+func (b *Bot) carryOut(ctx context.Context, c *runqueue.LockedTask) error {
+	if end, err := b.journal.ending(c.Request); err != nil {
 		return err
 	} else if end != nil {
 		return c.Remove()
@@ -191,7 +191,7 @@ func (b *Bot) carryOut(ctx context.Context, c *order.Claim) error {
 			b.Log.Error("store a run", "run", c.Run, "error", err) // staging and publishing try again
 		}
 	}
-	if err := b.journal.end(c.Order, ending{Problem: problem}); err != nil {
+	if err := b.journal.end(c.Request, ending{Problem: problem}); err != nil {
 		return err
 	}
 	b.Log.Info("sweep ended", "pull", c.Pull, "run", c.Run, "problem", problem)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 )
 
@@ -56,7 +56,7 @@ func (m mirror) commit(ctx context.Context, args ...string) (git.Commit, error) 
 }
 
 func (m mirror) create(ctx context.Context) error {
-	shared := filepath.Join(string(m), order.SharedConfig)
+	shared := filepath.Join(string(m), runqueue.SharedConfig)
 	if !exists(shared) {
 		if err := os.RemoveAll(string(m)); err != nil { // its making was cut short
 			return err

@@ -10,13 +10,13 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 )
 
 // A plan is what a change would have measured, and what that would take.
 type plan struct {
-	order.Plan
-	subject order.Subject
+	runqueue.Plan
+	subject runqueue.Change
 	// shared covers the change's own edits to scripts that no point's key covers.
 	shared           string
 	boots, estimated int
@@ -33,7 +33,7 @@ func (p *plan) total() int { return len(p.Points) + p.Unresolved }
 
 // A planKey holds the settings by content, so that a plan outlives a push to the main branch.
 type planKey struct {
-	order.Subject
+	runqueue.Change
 	settings string
 }
 
@@ -46,10 +46,10 @@ func (l *look) readPlan(ctx context.Context) (err error) {
 	return err
 }
 
-func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope order.Scope) (*plan, error) {
-	key := planKey{Subject: order.Subject{Base: base, Commit: commit, Scope: scope, Fork: l.pull.Fork && l.pull.Merge == ""}}
+func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope runqueue.Scope) (*plan, error) {
+	key := planKey{Change: runqueue.Change{Base: base, Commit: commit, Scope: scope, Fork: l.pull.Fork && l.pull.Merge == ""}}
 	var err error
-	if key.settings, err = l.mirror.git(ctx, "ls-tree", string(l.main), "--", order.SettingsFile, "infersweep.yml"); err != nil {
+	if key.settings, err = l.mirror.git(ctx, "ls-tree", string(l.main), "--", runqueue.SettingsFile, "infersweep.yml"); err != nil {
 		return nil, err
 	}
 	kept := l.plans[l.pull.Number]
@@ -57,7 +57,7 @@ func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope order.
 		kept[key] = old
 	}
 	if kept[key] == nil {
-		p := &plan{subject: key.Subject, made: time.Now()}
+		p := &plan{subject: key.Change, made: time.Now()}
 		p.subject.Settings = l.main
 		if err := l.makePlan(ctx, p); err != nil {
 			return nil, err
@@ -68,10 +68,10 @@ func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope order.
 }
 
 func (l *look) makePlan(ctx context.Context, p *plan) (err error) {
-	task := l.queue.Task(order.Order{Subject: p.subject})
+	task := l.queue.Task(runqueue.Request{Change: p.subject})
 	task.Dir = filepath.Join(l.queue.Dir, "planning") // the journal's lock covers it
 	defer os.RemoveAll(task.Dir)
-	if p.Plan, err = l.Runner.Plan(ctx, task); errors.As(err, new(order.Problem)) {
+	if p.Plan, err = l.Runner.Plan(ctx, task); errors.As(err, new(runqueue.PermanentError)) {
 		p.Broken = true
 		p.Faults.Add(diag.Place{File: p.subject.Commit.Short()}, "no-plan", err.Error(), "")
 	} else if err != nil {

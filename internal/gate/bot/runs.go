@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -17,17 +17,17 @@ type run struct {
 	end  *ending
 	kept bool
 	// holds has the points that it can pass on, by key.
-	holds map[string]order.Held
+	holds map[string]runqueue.ReusablePoint
 }
 
 func (l *look) readRuns() (err error) {
-	for _, o := range slices.Backward(l.record.Orders) {
+	for _, o := range slices.Backward(l.record.Requests) {
 		r := &run{placed: o}
-		if r.end, err = l.journal.ending(o.Order); err != nil {
+		if r.end, err = l.journal.ending(o.Request); err != nil {
 			return err
 		}
 		if dir := l.queue.RunDir(o.Run); r.end != nil && exists(dir) {
-			if r.holds, err = order.Holdings(dir); err != nil {
+			if r.holds, err = runqueue.ReusablePoints(dir); err != nil {
 				return err
 			}
 			r.kept = true
@@ -85,7 +85,7 @@ func (l *look) sources(p *plan) []*run {
 // measured counts the results of a run that is under way. It opens no file,
 // since a fork's code may have made them.
 func (l *look) measured(r *run) (n int, started bool) {
-	dir := l.queue.Task(r.Order).RunDir()
+	dir := l.queue.Task(r.Request).RunDir()
 	for _, name := range []string{runfolder.RecordFile, runfolder.EvalRecordFile} {
 		found, _ := fs.Glob(os.DirFS(dir), "jobs/*/*/"+name)
 		n += len(found)

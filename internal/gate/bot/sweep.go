@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -71,19 +71,19 @@ func (l *look) hindrance(ctx context.Context, labelling forge.Labelling) (string
 	return "", nil
 }
 
-func (l *look) orderFor(p *plan, asked string) order.Order {
-	o := order.Order{Subject: p.subject, Pull: l.pull.Number, Local: p.Local, Plan: p.id(), Asked: asked, Points: p.total(), Simulated: p.simulated}
+func (l *look) orderFor(p *plan, asked string) runqueue.Request {
+	o := runqueue.Request{Change: p.subject, Pull: l.pull.Number, Local: p.Local, Plan: p.id(), Asked: asked, Points: p.total(), Simulated: p.simulated}
 	o.Settings = l.main
 	return o
 }
 
 // tried reports whether the same request was carried out to its end.
-func (l *look) tried(o order.Order) bool {
+func (l *look) tried(o runqueue.Request) bool {
 	return l.findRun(func(r *run) bool { return !r.Cancelled && r.Plan == o.Plan && r.Scope == o.Scope && r.Asked == o.Asked }) != nil
 }
 
 // place records an order, unless none of its points can run.
-func (l *look) place(o order.Order, p *plan, sources []*run) {
+func (l *look) place(o runqueue.Request, p *plan, sources []*run) {
 	if p.total() == p.Refused {
 		return
 	}
@@ -91,8 +91,8 @@ func (l *look) place(o order.Order, p *plan, sources []*run) {
 	for _, r := range sources {
 		o.Sources = append(o.Sources, r.Run)
 	}
-	r := &run{placed: &placed{Order: o, Shared: p.shared}}
-	l.record.Orders, l.runs = append(l.record.Orders, r.placed), slices.Insert(l.runs, 0, r)
+	r := &run{placed: &placed{Request: o, Shared: p.shared}}
+	l.record.Requests, l.runs = append(l.record.Requests, r.placed), slices.Insert(l.runs, 0, r)
 }
 
 func (l *look) cancelSweeps(context.Context) error {
@@ -108,5 +108,5 @@ func (l *look) fillQueue() error {
 	if err := l.save(); err != nil || r == nil {
 		return err
 	}
-	return l.queue.Put(r.Order, l.wish.priority, r.Cancelled)
+	return l.queue.Put(r.Request, l.wish.priority, r.Cancelled)
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/bot/order"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
 	"github.com/infersweep/infersweep/internal/model"
@@ -47,7 +47,7 @@ type bench struct {
 	// fails holds the points that fail.
 	fails []string
 	// paused, if set, is sent each task after its first point. It then waits to be cancelled.
-	paused chan order.Task
+	paused chan runqueue.Task
 	// tokPerGPU is for each unit of concurrency.
 	tokPerGPU float64
 	// rehearses lets jobs run that this machine has no cluster or container for.
@@ -56,12 +56,12 @@ type bench struct {
 	down bool
 }
 
-func (b *bench) draft(ctx context.Context, t order.Task) (*order.Draft, error) {
+func (b *bench) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTask, error) {
 	if err := t.CheckOut(ctx); err != nil {
 		return nil, err
 	}
 	files := os.DirFS(t.Checkout())
-	return order.NewDraft(ctx, t, files, func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error) {
+	return runqueue.PlanTask(ctx, t, files, func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error) {
 		var faults diag.List
 		in := sweep.Inputs{Rows: rows, Book: recipe.Load(files, &faults), Replays: sweep.ReplayInputs{Fast: fast}}
 		in.Pools = &sweep.Pools{Machine: sweep.Machine{Devices: strings.Split("01234567", "")}}
@@ -85,18 +85,18 @@ func (b *bench) draft(ctx context.Context, t order.Task) (*order.Draft, error) {
 	})
 }
 
-func (b *bench) Plan(ctx context.Context, t order.Task) (order.Plan, error) {
+func (b *bench) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, error) {
 	if err := os.RemoveAll(t.Dir); err != nil {
-		return order.Plan{}, err
+		return runqueue.Plan{}, err
 	}
 	d, err := b.draft(ctx, t)
 	if err != nil {
-		return order.Plan{}, err
+		return runqueue.Plan{}, err
 	}
 	return d.Plan, nil
 }
 
-func (b *bench) Measure(ctx context.Context, t order.Task) error {
+func (b *bench) Measure(ctx context.Context, t runqueue.Task) error {
 	if !exists(t.RunDir()) {
 		d, err := b.draft(ctx, t)
 		if err == nil && b.rehearses { // scripts are read from the working folder
@@ -128,7 +128,7 @@ func (b *bench) Measure(ctx context.Context, t order.Task) error {
 	return s.Folder.Append(runfolder.Event{State: runfolder.StateDone})
 }
 
-func (b *bench) measure(dir string, job worker.Job, point worker.Point) (paused chan order.Task) {
+func (b *bench) measure(dir string, job worker.Job, point worker.Point) (paused chan runqueue.Task) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	id, check := point.Identity, model.Check{Verdict: model.Valid}
@@ -228,8 +228,8 @@ func (w *world) settle() {
 
 // pause settles in another process, until its sweep has measured one point. The
 // function waits for that process.
-func (w *world) pause() (order.Task, func()) {
-	other, paused, done := w.newBot(), make(chan order.Task), make(chan error, 1)
+func (w *world) pause() (runqueue.Task, func()) {
+	other, paused, done := w.newBot(), make(chan runqueue.Task), make(chan error, 1)
 	w.bench.paused = paused
 	w.deliver(other)
 	go func() { done <- other.Step(w.Context()) }()

@@ -18,7 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
@@ -156,14 +156,14 @@ func labSite(t *testing.T) *httptest.Server {
 		record(4, 90, 200, variant("a")), record(8, 60, 300, variant("a")), record(4, 99, 220, variant("b")), record(8, 66, 330, variant("b")))
 	slow, quick := experiment.Figures{Point: "conc 8", Boots: 3, Figure: 300, TTFT: 0.2}, experiment.Figures{Point: "conc 8", Boots: 3, Figure: 330, TTFT: 0.1}
 	check(t, runfolder.WriteJSON(filepath.Join(varied.Dir, runfolder.ExperimentFile), experiment.Summary{
-		Metric: lab.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
+		Metric: trial.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
 		Variants: []experiment.Standing{
 			{Name: "env.K=a", State: experiment.Measured, Best: &slow}, {Name: "env.K=b", State: experiment.Measured, Best: &quick},
 			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &model.Reason{Message: "out of memory"}},
 		},
 		Comparisons: []experiment.Comparison{{Point: "conc 8", Entries: []experiment.Entry{
 			{Variant: "env.K=a", Figures: slow, Verdict: "baseline"},
-			{Variant: "env.K=b", Figures: quick, Verdict: "better", Effect: &lab.Effect{Change: 0.1, Interval: model.Interval{0.08, 0.12}, Boots: 3}},
+			{Variant: "env.K=b", Figures: quick, Verdict: "better", Effect: &trial.Effect{Change: 0.1, Interval: model.Interval{0.08, 0.12}, Boots: 3}},
 		}}},
 		Winner: &experiment.Winner{Variant: "env.K=b", Figures: quick}, Conclusion: "The winner is env.K=b.",
 	}))
@@ -172,10 +172,10 @@ func labSite(t *testing.T) *httptest.Server {
 		return reporttest.Run(t, id, started, record(4, 90, peak/4), record(8, 60, peak/2), record(16, 30, peak))
 	}
 	good, bad := sweep(22, "2026-08-01T10:00:00Z", 1000), sweep(23, "2026-08-01T11:00:00Z", 800)
-	fall := &lab.Effect{Change: -0.2, Interval: model.Interval{-0.22, -0.18}, Boots: 4}
+	fall := &trial.Effect{Change: -0.2, Interval: model.Interval{-0.22, -0.18}, Boots: 4}
 	cause := explain.Change{Difference: explain.Difference{Name: "arg.x", Title: "--x", Bad: "<b>1"}, Effect: fall, Finding: "cause"}
 	check(t, runfolder.WriteJSON(filepath.Join(bad.Dir, runfolder.ExplanationFile), explain.Report{
-		Verdict: infer.Explained, Summary: "--x did it.", Good: 22, Bad: 23, Run: 24, Point: "conc 16", Metric: lab.Throughput, Boots: 12,
+		Verdict: infer.Explained, Summary: "--x did it.", Good: 22, Bad: 23, Run: 24, Point: "conc 16", Metric: trial.Throughput, Boots: 12,
 		Seen: &explain.Seen{Good: 1000, Bad: 800, Change: -0.2}, Measured: fall, Causes: []explain.Change{cause},
 		Changes: []explain.Change{cause, {Difference: explain.Difference{Name: "image", Title: "image", Good: "e:1", Bad: "e:2"}, Finding: "not measured"}},
 		Facts:   []explain.Difference{{Title: "driver", Good: "570", Bad: "580"}}, Elsewhere: []explain.Difference{}, Notes: []string{},

@@ -1,4 +1,4 @@
-// Package order carries out the sweeps that the bot asks for.
+// Package runqueue carries out the sweeps that the bot asks for.
 //
 // An order is planned and measured by a process of its own, in a copy of one
 // commit's files, with only the allowed variables in its environment. That
@@ -8,7 +8,7 @@
 // The key is the fingerprint before anything is fetched, less the files that
 // upstream's scripts share. The pins are what fetching resolves: the image's
 // digest, the model's revision and the trace's hash.
-package order
+package runqueue
 
 import (
 	"path/filepath"
@@ -33,8 +33,8 @@ func (s Scope) Full() Scope { return Scope{AllEvals: s.AllEvals} }
 // Trial reports whether a run of this scope can never be reused or staged.
 func (s Scope) Trial() bool { return s != s.Full() }
 
-// A Subject is a change to plan.
-type Subject struct {
+// A Change is a change to plan.
+type Change struct {
 	// The change runs from Base to Commit. Settings is the commit whose pools serve it.
 	Base     git.Commit `json:"base"`
 	Commit   git.Commit `json:"commit"`
@@ -44,9 +44,9 @@ type Subject struct {
 	Fork bool `json:"fork,omitempty"`
 }
 
-// An Order asks for one run.
-type Order struct {
-	Subject
+// An Request asks for one run.
+type Request struct {
+	Change
 	Run      int64 `json:"run"`
 	Pull     int   `json:"pull"`
 	Canary   bool  `json:"canary,omitempty"`
@@ -68,7 +68,7 @@ type Order struct {
 
 // A Task is an order and its places on disk, all absolute.
 type Task struct {
-	Order
+	Request
 	// Repo holds the commits, and Runs the sources.
 	Repo, Runs string
 	// Dir is the task's own, and holds its checkout.

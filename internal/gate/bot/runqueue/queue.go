@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"bytes"
@@ -27,20 +27,20 @@ type Queue struct {
 }
 
 type entry struct {
-	Order
+	Request
 	Priority int `json:"priority"`
 }
 
 // Task returns an order's task.
-func (q Queue) Task(o Order) Task {
-	return Task{Order: o, Repo: q.Repo, Runs: q.Runs, Dir: runDir(q.Dir, o.Run)}
+func (q Queue) Task(o Request) Task {
+	return Task{Request: o, Repo: q.Repo, Runs: q.Runs, Dir: runDir(q.Dir, o.Run)}
 }
 
 // RunDir returns the folder that a run has once it has ended.
 func (q Queue) RunDir(id int64) string { return runDir(q.Runs, id) }
 
 // Put adds an order, or brings it up to date. A higher priority starts sooner.
-func (q Queue) Put(o Order, priority int, cancelled bool) error {
+func (q Queue) Put(o Request, priority int, cancelled bool) error {
 	dir := q.Task(o).Dir
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -57,15 +57,15 @@ func (q Queue) Put(o Order, priority int, cancelled bool) error {
 	return runfolder.WriteExactJSON(filepath.Join(dir, orderFile), entry{o, priority})
 }
 
-// A Claim is a task that this process may work on.
-type Claim struct {
+// A LockedTask is a task that this process may work on.
+type LockedTask struct {
 	Task
 	locks []*flock.Flock
 }
 
-// Claims takes every order that can start now. Those that need this machine go
+// LockReady takes every order that can start now. Those that need this machine go
 // one at a time, since neighbours would disturb each other's figures.
-func (q Queue) Claims() (claims []*Claim) {
+func (q Queue) LockReady() (claims []*LockedTask) {
 	paths, _ := fs.Glob(os.DirFS(q.Dir), "*/"+orderFile)
 	var entries []entry
 	for _, path := range paths {
@@ -76,7 +76,7 @@ func (q Queue) Claims() (claims []*Claim) {
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Run, b.Run)) })
 	for _, e := range entries {
-		c := &Claim{Task: q.Task(e.Order)}
+		c := &LockedTask{Task: q.Task(e.Request)}
 		if c.lock(filepath.Join(c.Dir, lockFile)) && (!e.Local || c.Cancelled() || c.lock(filepath.Join(q.Dir, lockFile))) {
 			claims = append(claims, c)
 		} else {
@@ -86,7 +86,7 @@ func (q Queue) Claims() (claims []*Claim) {
 	return claims
 }
 
-func (c *Claim) lock(path string) bool {
+func (c *LockedTask) lock(path string) bool {
 	lock := flock.New(path)
 	c.locks = append(c.locks, lock)
 	held, _ := lock.TryLock()
@@ -94,7 +94,7 @@ func (c *Claim) lock(path string) bool {
 }
 
 // Release lets another process take the order.
-func (c *Claim) Release() {
+func (c *LockedTask) Release() {
 	for _, lock := range c.locks {
 		_ = lock.Close()
 	}
@@ -102,7 +102,7 @@ func (c *Claim) Release() {
 
 // Remove takes the order off the queue. Someone who has not seen its end may put
 // it back meanwhile. That is no fault: the next claim finds its run, and removes it.
-func (c *Claim) Remove() error {
+func (c *LockedTask) Remove() error {
 	err := errors.Join(os.RemoveAll(filepath.Join(c.Dir, orderFile)), os.RemoveAll(c.Dir))
 	if errors.Is(err, syscall.ENOTEMPTY) {
 		return nil
@@ -113,7 +113,7 @@ func (c *Claim) Remove() error {
 // Work measures the task, and brings its run folder, if it got one, to the
 // project's runs. It returns why the run is not what was ordered, or "". After an
 // error the task can be taken up again.
-func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) error) (problem string, err error) {
+func (c *LockedTask) Work(ctx context.Context, measure func(context.Context, Task) error) (problem string, err error) {
 	const tries = 3
 	if exists(runDir(c.Runs, c.Run)) || c.Cancelled() && !exists(c.RunDir()) {
 		return "", nil
@@ -126,7 +126,7 @@ func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) er
 		if err == nil {
 			break
 		}
-		if try == tries || errors.As(err, new(Problem)) {
+		if try == tries || errors.As(err, new(PermanentError)) {
 			problem = err.Error()
 			break
 		}
@@ -144,7 +144,7 @@ func (c *Claim) Work(ctx context.Context, measure func(context.Context, Task) er
 
 // collect copies the run's folder, which a fork's code may have written to. So
 // it must be the run that was ordered, and it arrives unofficial.
-func (c *Claim) collect() error {
+func (c *LockedTask) collect() error {
 	partial := filepath.Join(c.Runs, fmt.Sprint(".partial-", c.Run))
 	defer os.RemoveAll(partial)
 	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runDir(runfolder.RunsDir, c.Run), partial)); err != nil {
@@ -169,7 +169,7 @@ func (c *Claim) collect() error {
 			_ = json.NewEncoder(&lines).Encode(e) // it was read from JSON
 		}
 	}
-	_, err = Holdings(partial)
+	_, err = ReusablePoints(partial)
 	if err := errors.Join(err, os.WriteFile(filepath.Join(partial, runfolder.EventsFile), lines.Bytes(), 0o644)); err != nil {
 		return err
 	}

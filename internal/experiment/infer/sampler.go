@@ -60,8 +60,8 @@ const (
 	fewestRounds, mostRounds = 3, 10
 )
 
-// An inquiry is the boots of one attribution.
-type inquiry struct {
+// A sampler boots the setups of one attribution, and keeps their figures.
+type sampler struct {
 	Question
 	Ledger[Setup]
 	measure    func(Setup) (Reading, error)
@@ -72,7 +72,7 @@ type inquiry struct {
 
 // round boots each feasible setup once. The order is reversed every other time,
 // which cancels a steady drift.
-func (q *inquiry) round(setups ...Setup) error {
+func (q *sampler) round(setups ...Setup) error {
 	if q.rounds++; q.rounds%2 == 0 {
 		setups = slices.Clone(setups)
 		slices.Reverse(setups)
@@ -100,16 +100,16 @@ func (q *inquiry) round(setups ...Setup) error {
 }
 
 // real reports whether e is a finding, as one of so many that were looked for.
-func (q *inquiry) real(e Estimate, among int) bool {
+func (q *sampler) real(e Estimate, among int) bool {
 	return e.Rounds >= fewestRounds && e.Beyond(q.Least, strict/float64(among))
 }
 
 // negligible is the bound under which a part of the difference whole is of no interest.
-func (q *inquiry) negligible(whole float64) float64 { return max(1.5*q.Least, math.Abs(whole)/2) }
+func (q *sampler) negligible(whole float64) float64 { return max(1.5*q.Least, math.Abs(whole)/2) }
 
 // differ alternates two setups until they are known to differ, or to be within
 // bound of each other, or the rounds run out.
-func (q *inquiry) differ(a, b Setup, bound float64) (bool, error) {
+func (q *sampler) differ(a, b Setup, bound float64) (bool, error) {
 	q.stage++
 	for range mostRounds + 1 {
 		e := q.Compare(a, b)

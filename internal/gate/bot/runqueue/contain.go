@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"path/filepath"

@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"context"
@@ -46,8 +46,8 @@ func (p Plan) Empty() bool { return !p.Broken && len(p.Rows)+p.Evals == 0 }
 // A Resolver makes jobs of rows, in the project of a task's checkout.
 type Resolver func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error)
 
-// A Draft is a task that has been planned.
-type Draft struct {
+// A PlannedTask is a task that has been planned.
+type PlannedTask struct {
 	Plan
 	task    Task
 	sweep   *sweep.Plan
@@ -62,10 +62,10 @@ func digest(v ...any) string {
 
 func pointPath(job, point string) string { return job + "/" + point }
 
-// NewDraft plans a task, whose commit has these files. Faults of the change are
+// PlanTask plans a task, whose commit has these files. Faults of the change are
 // in the plan, and no error.
-func NewDraft(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*Draft, error) {
-	d := &Draft{task: t, keys: map[string]string{}}
+func PlanTask(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*PlannedTask, error) {
+	d := &PlannedTask{task: t, keys: map[string]string{}}
 	err := d.plan(ctx, files, resolve)
 	if faults, ok := errors.AsType[diag.List](err); ok {
 		d.Faults, err = faults, nil
@@ -80,7 +80,7 @@ func NewDraft(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*Draf
 	return d, err
 }
 
-func (d *Draft) plan(ctx context.Context, files fs.FS, resolve Resolver) error {
+func (d *PlannedTask) plan(ctx context.Context, files fs.FS, resolve Resolver) error {
 	t := d.task
 	change, err := changelog.MakePlan(ctx, changelog.Options{
 		Dir: t.Repo, BaseRef: string(t.Base), HeadRef: string(t.Commit), TrimConc: t.Scope.Trim, AllEvals: t.Scope.AllEvals, EvalsOnly: t.Scope.EvalsOnly,
@@ -116,7 +116,7 @@ func (d *Draft) plan(ctx context.Context, files fs.FS, resolve Resolver) error {
 	return nil
 }
 
-func (d *Draft) count(change *changelog.Plan) error {
+func (d *PlannedTask) count(change *changelog.Plan) error {
 	d.Rows, d.Evals = map[string]int{}, len(change.Evals)
 	for _, row := range change.Throughput {
 		d.Rows[row.Workload()]++

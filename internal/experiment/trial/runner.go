@@ -1,10 +1,10 @@
-// Package lab boots the jobs of an experiment, and reads their figures.
+// Package trial boots the jobs of an experiment, and reads their figures.
 //
 // Boots that are to be compared run one after another, each with its machine to
 // itself. On a cluster, those of one node go where the first of their pool went.
 // The same calls give the same job names, so a run that is steered again finds
 // its earlier boots, and goes on where it stopped.
-package lab
+package trial
 
 import (
 	"context"
@@ -22,19 +22,19 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A Lab adds jobs to one run.
-type Lab struct {
-	Helm *sweep.Helm
-	// Spent is the GPU time of its boots, and Doubted counts their suspect points.
+// A Runner adds jobs to one run.
+type Runner struct {
+	Queue *sweep.Helm
+	// Spent is the GPU time of its boots, and Suspect counts their suspect points.
 	Spent   time.Duration
 	Boots   int
-	Doubted int
+	Suspect int
 
 	nodes map[string]string // by pool
 }
 
-// An Order asks for one boot.
-type Order struct {
+// An Request asks for one boot.
+type Request struct {
 	Job worker.Job
 	// Name goes into the name of the job's folder.
 	Name string
@@ -75,7 +75,7 @@ func (o Outcome) Figure(i int, metric string) float64 {
 }
 
 // Boot carries out one order by itself. A boot that is lost is an error.
-func (l *Lab) Boot(ctx context.Context, o Order) (Outcome, error) {
+func (l *Runner) Boot(ctx context.Context, o Request) (Outcome, error) {
 	pool := &o.Job.Pool
 	if pool.Pack = false; o.Node == "" {
 		o.Node = l.nodes[pool.Name]
@@ -98,27 +98,27 @@ func (l *Lab) Boot(ctx context.Context, o Order) (Outcome, error) {
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
-// BootAll carries out orders side by side, as far as their pools allow.
-func (l *Lab) BootAll(ctx context.Context, orders ...Order) ([]Outcome, error) {
-	jobs := make([]worker.Job, len(orders))
-	for i, o := range orders {
+// BootAll carries out requests side by side, as far as their pools allow.
+func (l *Runner) BootAll(ctx context.Context, requests ...Request) ([]Outcome, error) {
+	jobs := make([]worker.Job, len(requests))
+	for i, o := range requests {
 		jobs[i] = o.job()
 		jobs[i].Name = fmt.Sprintf("%04d-%.70s", l.Boots+i+1, strings.Trim(unsafeInName.ReplaceAllString(o.Name, "_"), "_"))
 	}
-	endings, err := l.Helm.Measure(ctx, jobs...)
+	endings, err := l.Queue.Measure(ctx, jobs...)
 	if err != nil {
 		return nil, err
 	}
-	outcomes := make([]Outcome, len(orders))
+	outcomes := make([]Outcome, len(requests))
 	for i, e := range endings {
 		gpus, full := time.Duration(max(1, jobs[i].Nodes*jobs[i].GPUs)), e.Held
 		for p, r := range e.Records {
 			if r == nil {
 				continue
 			} else if r.Verdict == model.Suspect {
-				l.Doubted++
+				l.Suspect++
 			}
-			full += skipped(orders[i].Job.Points[p], jobs[i].Points[p], r.Phases)
+			full += skipped(requests[i].Job.Points[p], jobs[i].Points[p], r.Phases)
 		}
 		outcomes[i] = Outcome{e, gpus * e.Held, gpus * full}
 		l.Spent, l.Boots = l.Spent+outcomes[i].Cost, l.Boots+1
@@ -126,7 +126,7 @@ func (l *Lab) BootAll(ctx context.Context, orders ...Order) ([]Outcome, error) {
 	return outcomes, nil
 }
 
-func (o Order) job() worker.Job {
+func (o Request) job() worker.Job {
 	job := o.Job
 	job.Points = slices.Clone(job.Points)
 	for i := range job.Points {

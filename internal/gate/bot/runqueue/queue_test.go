@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 )
 
 func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
-	q, o := Queue{Dir: t.TempDir()}, Order{Run: 1}
+	q, o := Queue{Dir: t.TempDir()}, Request{Run: 1}
 	ctx, stop := context.WithCancel(t.Context())
 	var others sync.WaitGroup
 	others.Go(func() {
@@ -16,7 +16,7 @@ func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
 		}
 	})
 	remove := func() (n int) {
-		for _, c := range q.Claims() {
+		for _, c := range q.LockReady() {
 			if err := c.Remove(); err != nil {
 				t.Error(err)
 			}
@@ -30,7 +30,7 @@ func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
 	}
 	stop()
 	others.Wait()
-	if remove(); len(q.Claims()) > 0 {
+	if remove(); len(q.LockReady()) > 0 {
 		t.Error("the order stays")
 	}
 }

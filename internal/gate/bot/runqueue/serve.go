@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func (t Task) work(ctx context.Context, resolve Resolver) (r reply) {
 	var err error
 	if t.Run != 0 {
 		err = t.measure(ctx, resolve)
-	} else if d, planErr := NewDraft(ctx, t, os.DirFS("."), resolve); planErr == nil {
+	} else if d, planErr := PlanTask(ctx, t, os.DirFS("."), resolve); planErr == nil {
 		r.Plan = &d.Plan
 	} else {
 		err = planErr
@@ -100,7 +100,7 @@ func (t Task) measure(ctx context.Context, resolve Resolver) error {
 }
 
 func (t Task) prepare(ctx context.Context, resolve Resolver) error {
-	d, err := NewDraft(ctx, t, os.DirFS("."), resolve)
+	d, err := PlanTask(ctx, t, os.DirFS("."), resolve)
 	if err != nil {
 		return err
 	} else if d.sweep == nil {

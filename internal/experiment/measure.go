@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/experiment/infer"
-	"github.com/infersweep/infersweep/internal/experiment/lab"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -25,13 +25,13 @@ type pass []reading
 type record struct {
 	full, short []pass
 	// failure is its first job that failed, and failed marks those not to boot again.
-	failure *lab.Outcome
+	failure *trial.Outcome
 	failed  map[int]bool
 }
 
-type conductor struct {
+type progress struct {
 	*Design
-	lab     lab.Lab
+	runner  trial.Runner
 	records []record
 	found   *infer.Found // of a search
 }
@@ -39,10 +39,10 @@ type conductor struct {
 // Conduct carries the experiment out in its run, or goes on with it. The summary,
 // which is saved there too, holds what was found even if it was cut short.
 func (d *Design) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*Summary, error) {
-	c := conductor{Design: d, records: make([]record, len(d.Variants))}
+	c := progress{Design: d, records: make([]record, len(d.Variants))}
 	var summary *Summary
-	o.Steer = func(ctx context.Context, helm *sweep.Helm) (err error) {
-		switch c.lab.Helm = helm; {
+	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
+		switch c.runner.Queue = queue; {
 		case d.Budget > 0:
 			err = c.search(ctx)
 		case d.Repeat > 1:
@@ -61,7 +61,7 @@ func (d *Design) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (
 var ErrNoneFeasible = errors.New("no variant could be measured in full")
 
 // shortfall tells a fault that all variants share from a finding about some.
-func (c *conductor) shortfall() error {
+func (c *progress) shortfall() error {
 	for v, r := range c.records {
 		if r.failure == nil && c.Variants[v].Refusal == nil && len(r.full)+len(r.short) > 0 {
 			return nil
@@ -70,8 +70,8 @@ func (c *conductor) shortfall() error {
 	return ErrNoneFeasible
 }
 
-func (c *conductor) order(v, job int, kind model.TrialKind) lab.Order {
-	o := lab.Order{Job: c.Variants[v].Jobs[job], Kind: kind}
+func (c *progress) request(v, job int, kind model.TrialKind) trial.Request {
+	o := trial.Request{Job: c.Variants[v].Jobs[job], Kind: kind}
 	if o.Name = strings.NewReplacer(argPrefix, "", envPrefix, "").Replace(c.Variants[v].Name); o.Name == "" {
 		o.Name = o.Job.Points[0].Identity.ConfigKey
 	}
@@ -82,7 +82,7 @@ func (c *conductor) order(v, job int, kind model.TrialKind) lab.Order {
 }
 
 // note enters the outcome of a variant's job into a pass.
-func (c *conductor) note(v, job int, o lab.Outcome, into pass) {
+func (c *progress) note(v, job int, o trial.Outcome, into pass) {
 	interactivity, ttft := c.Goal.keys()
 	for i, cell := range c.Variants[v].Cells[job] {
 		into[cell] = reading{o.Figure(i, c.Goal.metric().Key), o.Figure(i, interactivity), o.Figure(i, ttft)}
@@ -96,7 +96,7 @@ func (c *conductor) note(v, job int, o lab.Outcome, into pass) {
 }
 
 // begin starts a pass in full for each variant that has something to boot.
-func (c *conductor) begin() {
+func (c *progress) begin() {
 	for v := range c.Variants {
 		if r := &c.records[v]; len(r.failed) < len(c.Variants[v].Jobs) {
 			r.full = append(r.full, make(pass, len(c.Cells)))
@@ -105,15 +105,15 @@ func (c *conductor) begin() {
 }
 
 // once boots every variant one time, side by side where the pools allow.
-func (c *conductor) once(ctx context.Context) error {
-	var orders []lab.Order
+func (c *progress) once(ctx context.Context) error {
+	var requests []trial.Request
 	var owners [][2]int
 	for v, variant := range c.Variants {
 		for job := range variant.Jobs {
-			orders, owners = append(orders, c.order(v, job, model.TrialFull)), append(owners, [2]int{v, job})
+			requests, owners = append(requests, c.request(v, job, model.TrialFull)), append(owners, [2]int{v, job})
 		}
 	}
-	outcomes, err := c.lab.BootAll(ctx, orders...)
+	outcomes, err := c.runner.BootAll(ctx, requests...)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (c *conductor) once(ctx context.Context) error {
 
 // alternate boots each variant's first job in turn, then each one's second, and
 // so on, so that the boots that are compared lie close in time.
-func (c *conductor) alternate(ctx context.Context) error {
+func (c *progress) alternate(ctx context.Context) error {
 	most := len(slices.MaxFunc(c.Variants, func(a, b Variant) int { return len(a.Jobs) - len(b.Jobs) }).Jobs)
 	for round := range c.Repeat {
 		c.begin()
@@ -136,7 +136,7 @@ func (c *conductor) alternate(ctx context.Context) error {
 			if job >= len(c.Variants[v].Jobs) || c.records[v].failed[job] {
 				continue
 			}
-			o, err := c.lab.Boot(ctx, c.order(v, job, model.TrialFull))
+			o, err := c.runner.Boot(ctx, c.request(v, job, model.TrialFull))
 			if err != nil {
 				return err
 			}
@@ -146,11 +146,11 @@ func (c *conductor) alternate(ctx context.Context) error {
 	return nil
 }
 
-func (c *conductor) search(ctx context.Context) error {
+func (c *progress) search(ctx context.Context) error {
 	found, err := infer.Search(gridOf(c.Axes), c.Budget, cmp.Or(c.Repeat, infer.UsualRounds), func(v int, short bool) (infer.Boot, error) {
 		boot, err := c.measure(ctx, v, short)
 		// A variant is not written off for one boot that the client spoiled.
-		if err == nil && short && !boot.Infeasible && c.lab.Spent+boot.FullCost < c.Budget &&
+		if err == nil && short && !boot.Infeasible && c.runner.Spent+boot.FullCost < c.Budget &&
 			!slices.ContainsFunc(boot.Points, func(p infer.Point) bool { return p.Figure > 0 }) {
 			spoiled := boot.Cost
 			boot, err = c.measure(ctx, v, short)
@@ -162,13 +162,13 @@ func (c *conductor) search(ctx context.Context) error {
 	return err
 }
 
-func (c *conductor) measure(ctx context.Context, v int, short bool) (boot infer.Boot, err error) {
+func (c *progress) measure(ctx context.Context, v int, short bool) (boot infer.Boot, err error) {
 	r, p, kind := &c.records[v], make(pass, len(c.Cells)), model.TrialFull
 	if short {
 		kind = model.TrialShort
 	}
 	for job := 0; job < len(c.Variants[v].Jobs) && r.failure == nil; job++ {
-		o, err := c.lab.Boot(ctx, c.order(v, job, kind))
+		o, err := c.runner.Boot(ctx, c.request(v, job, kind))
 		if err != nil {
 			return boot, err
 		}
@@ -185,7 +185,7 @@ func (c *conductor) measure(ctx context.Context, v int, short bool) (boot infer.
 	return boot, nil
 }
 
-func (c *conductor) points(p pass) (points []infer.Point) {
+func (c *progress) points(p pass) (points []infer.Point) {
 	for _, r := range p {
 		points = append(points, c.Goal.judge(r))
 	}

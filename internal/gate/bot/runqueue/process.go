@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"bytes"
@@ -49,10 +49,10 @@ type Processes struct {
 	ForkUser *user.User
 }
 
-// A Problem is the reason why a task cannot be done, however often it is tried.
-type Problem string
+// A PermanentError is the reason why a task cannot be done, however often it is tried.
+type PermanentError string
 
-func (p Problem) Error() string { return string(p) }
+func (p PermanentError) Error() string { return string(p) }
 
 // Plan plans a task.
 func (p Processes) Plan(ctx context.Context, t Task) (Plan, error) {
@@ -62,7 +62,7 @@ func (p Processes) Plan(ctx context.Context, t Task) (Plan, error) {
 	r, err := p.run(limited, t)
 	switch {
 	case ctx.Err() == nil && limited.Err() != nil:
-		return Plan{}, Problem("planning took longer than " + planLimit.String())
+		return Plan{}, PermanentError("planning took longer than " + planLimit.String())
 	case err != nil || r.Plan == nil:
 		return Plan{}, err
 	}
@@ -101,7 +101,7 @@ func (p Processes) run(ctx context.Context, t Task) (r reply, err error) {
 		return r, fmt.Errorf("the sweep's process: %w: %.300s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	if err = json.Unmarshal(stdout.Bytes(), &r); err == nil && r.Problem != "" {
-		err = Problem(r.Problem)
+		err = PermanentError(r.Problem)
 	}
 	return r, err
 }

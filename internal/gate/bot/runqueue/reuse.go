@@ -1,4 +1,4 @@
-package order
+package runqueue
 
 import (
 	"errors"
@@ -26,25 +26,25 @@ type Origin struct {
 	From int64 `json:"from,omitempty"`
 }
 
-// A Held point is one that a run has measured well enough to pass on.
-type Held struct {
+// A ReusablePoint point is one that a run has measured well enough to pass on.
+type ReusablePoint struct {
 	Origin
 	dir string
 }
 
-// Holdings returns, by key, the valid points and the finished evals of the run
+// ReusablePoints returns, by key, the valid points and the finished evals of the run
 // at dir. A low score is passed on too, or another try would defeat the gate.
-func Holdings(dir string) (map[string]Held, error) {
+func ReusablePoints(dir string) (map[string]ReusablePoint, error) {
 	var origins map[string]Origin
 	if err := runfolder.ReadJSON(filepath.Join(dir, OriginFile), &origins); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	folder, held := runfolder.Folder{Dir: dir}, map[string]Held{}
+	folder, held := runfolder.Folder{Dir: dir}, map[string]ReusablePoint{}
 	hold := func(job, name string, good bool) {
 		if origin, known := origins[pointPath(job, name)]; known && good {
-			held[origin.Key] = Held{origin, filepath.Join(folder.JobDir(job), name)}
+			held[origin.Key] = ReusablePoint{origin, filepath.Join(folder.JobDir(job), name)}
 		}
 	}
 	points, err := folder.Points()
@@ -60,7 +60,7 @@ func Holdings(dir string) (map[string]Held, error) {
 
 // Create writes the task's run folder, with the points that its sources hold.
 // The folder appears whole or not at all.
-func (d *Draft) Create() error {
+func (d *PlannedTask) Create() error {
 	t := d.task
 	drafts := filepath.Join(t.Checkout(), runfolder.RunsDir, ".draft")
 	if err := os.RemoveAll(drafts); err != nil {
@@ -88,10 +88,10 @@ func (d *Draft) Create() error {
 }
 
 // holdings returns the points of all sources, by key and pins.
-func (t Task) holdings() (map[Origin]Held, error) {
-	all := map[Origin]Held{}
+func (t Task) holdings() (map[Origin]ReusablePoint, error) {
+	all := map[Origin]ReusablePoint{}
 	for _, id := range t.Sources {
-		held, err := Holdings(runDir(t.Runs, id))
+		held, err := ReusablePoints(runDir(t.Runs, id))
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func (t Task) holdings() (map[Origin]Held, error) {
 }
 
 // takeOver copies a job's held points. A job that then lacks none never starts.
-func (d *Draft) takeOver(folder *runfolder.Folder, job worker.Job, held map[Origin]Held, origins map[string]Origin) error {
+func (d *PlannedTask) takeOver(folder *runfolder.Folder, job worker.Job, held map[Origin]ReusablePoint, origins map[string]Origin) error {
 	whole := true
 	for _, point := range job.Points {
 		path := pointPath(job.Name, point.Name)
