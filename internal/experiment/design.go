@@ -133,7 +133,7 @@ func (d *Design) check(job worker.Job) error {
 }
 
 // place returns the cell of each point, and adds those that are new.
-func (d *Design) place(points []worker.Point, cells map[string]int) (places []int) {
+func (d *Design) place(points []worker.PointSpec, cells map[string]int) (places []int) {
 	for _, p := range points {
 		drawn := curve.NewMember(model.Point{Identity: p.Identity})
 		words, row := []string{p.Identity.ConfigKey}, p.Row.Without("conc", "exp-name", "max-model-len")
@@ -163,7 +163,7 @@ func (d *Design) place(points []worker.Point, cells map[string]int) (places []in
 }
 
 // otherSizes returns the workers of a point, less the sizes that are varied.
-func (d *Design) otherSizes(p worker.Point) (sizes []any) {
+func (d *Design) otherSizes(p worker.PointSpec) (sizes []any) {
 	for _, role := range []string{"prefill", "decode"} {
 		value, _ := p.Row.Get(role)
 		workers, _ := value.(ordered.Object)
@@ -182,7 +182,7 @@ func (d *Design) checkGoal() error {
 	if d.Goal == nil {
 		return nil
 	}
-	var first *worker.Point
+	var first *worker.PointSpec
 	for _, v := range d.Variants {
 		for _, job := range v.Jobs {
 			for _, p := range job.Points {
@@ -222,7 +222,7 @@ func (d *Design) checkTwins() error {
 }
 
 // launched returns all that decides what answers a point's requests.
-func launched(job worker.Job, p worker.Point) []any {
+func launched(job worker.Job, p worker.PointSpec) []any {
 	parts := []any{job.Pool.Name, job.Launch}
 	if job.InContainer() {
 		parts = append(parts, job.ImageName)

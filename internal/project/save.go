@@ -37,7 +37,7 @@ type Saved struct {
 // A winner is a point as its run planned it.
 type winner struct {
 	job      worker.Job
-	point    worker.Point
+	point    worker.PointSpec
 	settings []experiment.Setting
 }
 
@@ -61,7 +61,7 @@ func findWinner(e answer.Entry) (winner, error) {
 		fingerprint := cmp.Or(p.Trial, &model.Trial{Of: p.Fingerprint}).Of
 		for _, v := range variants {
 			for _, job := range v.Jobs {
-				if i := slices.IndexFunc(job.Points, func(q worker.Point) bool { return q.Identity.Fingerprint == fingerprint }); i >= 0 {
+				if i := slices.IndexFunc(job.Points, func(q worker.PointSpec) bool { return q.Identity.Fingerprint == fingerprint }); i >= 0 {
 					return winner{job, job.Points[i], v.Settings}, nil
 				}
 			}
@@ -123,7 +123,7 @@ func (p *Project) checkWinner(ctx context.Context, w winner, fields []experiment
 	}
 	why := "its config no longer has that point"
 	for _, job := range plans[0].Jobs {
-		if !slices.ContainsFunc(job.Points, func(q worker.Point) bool {
+		if !slices.ContainsFunc(job.Points, func(q worker.PointSpec) bool {
 			return q.Identity.RecipeFingerprint == id.RecipeFingerprint && q.Identity.Conc == id.Conc
 		}) {
 			continue

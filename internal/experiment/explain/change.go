@@ -130,7 +130,7 @@ func (d *differences) compareModels() {
 }
 
 // copyModel copies the parts of a load that name the model.
-func copyModel(to *worker.Point, from worker.Point) {
+func copyModel(to *worker.PointSpec, from worker.PointSpec) {
 	to.Load.Model, to.Load.ServedModel, to.Load.Prompts.Tokenizer = from.Load.Model, from.Load.ServedModel, from.Load.Prompts.Tokenizer
 	if to.Replay != nil {
 		to.Replay = new(*to.Replay)

@@ -22,7 +22,7 @@ type side struct {
 	record model.Point
 }
 
-func (s side) point() worker.Point { return s.job.Points[0] }
+func (s side) point() worker.PointSpec { return s.job.Points[0] }
 
 func (s side) drawn() curve.Member { return curve.NewMember(model.Point{Identity: s.point().Identity}) }
 
@@ -58,7 +58,7 @@ func sides(s *sweep.Sweep) ([]side, error) {
 				continue
 			}
 			one := job
-			if one.Points, one.Hold = []worker.Point{p}, false; job.Launch.Script != nil {
+			if one.Points, one.Hold = []worker.PointSpec{p}, false; job.Launch.Script != nil {
 				one.ScriptsOf = s.Folder.Run.ID
 			}
 			all = append(all, side{one, record})

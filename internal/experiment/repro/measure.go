@@ -37,7 +37,7 @@ func (w *words) addAny(flag string, value float64) {
 }
 
 // measureWords has a flag for all that a recipe's bench and replay can set.
-func measureWords(point worker.Point, base string) []string {
+func measureWords(point worker.PointSpec, base string) []string {
 	if r := point.Replay; r != nil {
 		w := words{"infersweep", "replay", "--base-url", base, "--trace", r.Trace, "--model", r.Model}
 		w.add("--tokenizer", r.Tokenizer)

@@ -144,7 +144,7 @@ func (o Request) job() worker.Job {
 }
 
 // shorten leaves a fifth of the requests, but two waves at least, and half the warm-up.
-func shorten(p *worker.Point) {
+func shorten(p *worker.PointSpec) {
 	if p.Replay != nil {
 		short := *p.Replay
 		short.Duration, short.Warmups, p.Replay = short.Duration/5, (short.Warmups+1)/2, &short
@@ -155,7 +155,7 @@ func shorten(p *worker.Point) {
 }
 
 // skipped estimates how much longer a point would have taken in full.
-func skipped(full, short worker.Point, phases map[string]float64) time.Duration {
+func skipped(full, short worker.PointSpec, phases map[string]float64) time.Duration {
 	more := func(phase string, whole, part int) time.Duration {
 		return time.Duration(phases[phase] * float64(whole-part) / float64(max(1, part)) * float64(time.Second))
 	}

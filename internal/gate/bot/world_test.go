@@ -128,7 +128,7 @@ func (b *bench) Measure(ctx context.Context, t runqueue.Task) error {
 	return s.Folder.Append(runfolder.Event{State: runfolder.StateDone})
 }
 
-func (b *bench) measure(dir string, job worker.Job, point worker.Point) (paused chan runqueue.Task) {
+func (b *bench) measure(dir string, job worker.Job, point worker.PointSpec) (paused chan runqueue.Task) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	id, check := point.Identity, model.Check{Verdict: model.Valid}

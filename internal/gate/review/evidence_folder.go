@@ -20,7 +20,7 @@ type runFolder struct {
 
 type jobPoint struct {
 	job   worker.Job
-	point worker.Point
+	point worker.PointSpec
 }
 
 func (c *change) readFolder(_ context.Context, r *run) error {

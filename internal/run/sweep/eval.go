@@ -43,7 +43,7 @@ func launchConc(row matrix.Row, conc int) int {
 }
 
 // makeEval turns the point of an eval-only row into its eval at conc.
-func (p *planner) makeEval(point *worker.Point, row matrix.Row, conc int, r recipe.Resolved) error {
+func (p *planner) makeEval(point *worker.PointSpec, row matrix.Row, conc int, r recipe.Resolved) error {
 	e := &worker.Eval{Eval: r.Eval, Floors: p.Evals.Thresholds.For(row.ModelPrefix)}
 	e.Limit = cmp.Or(p.Evals.Limit, e.Limit)
 	digest := ""

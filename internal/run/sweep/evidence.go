@@ -29,7 +29,7 @@ func WantedBy(row matrix.Row) (points []Wanted) {
 // Differs names the part in which a job's point is not what a launch resolves
 // to, or returns "". It reads no file, so it leaves out those that a fingerprint
 // covers: weights, data and upstream's scripts.
-func Differs(job worker.Job, point worker.Point, r recipe.Resolved) string {
+func Differs(job worker.Job, point worker.PointSpec, r recipe.Resolved) string {
 	same := func(a, b any) bool {
 		x, _ := json.Marshal(a) // plain data
 		y, _ := json.Marshal(b)

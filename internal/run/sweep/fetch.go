@@ -161,7 +161,7 @@ func (f *fetcher) image(ctx context.Context, job *Planned) error {
 
 // prompts builds one prompt of a point, which shows that its tokenizer, chat
 // template and dataset work.
-func (f *fetcher) prompts(ctx context.Context, point worker.Point) error {
+func (f *fetcher) prompts(ctx context.Context, point worker.PointSpec) error {
 	spec := point.Load
 	if point.Eval != nil || spec.Count == 0 {
 		return nil

@@ -38,7 +38,7 @@ func launchFaults(t *testing.T, launch model.Launch, pool executor.Pool) string 
 	t.Helper()
 	f := &fetcher{done: map[string]fetched{}}
 	for range 2 {
-		job := &Planned{Job: worker.Job{Launch: launch, Pool: pool, Points: []worker.Point{{}}}, row: matrix.Row{Config: &catalog.Config{}}}
+		job := &Planned{Job: worker.Job{Launch: launch, Pool: pool, Points: []worker.PointSpec{{}}}, row: matrix.Row{Config: &catalog.Config{}}}
 		if ok := f.checkLaunch(t.Context(), job); ok == job.Refused || ok != (len(f.faults) == 0) {
 			t.Errorf("the check gave %v, and the faults %v", ok, f.faults)
 		}

@@ -66,7 +66,7 @@ func (s *Sweep) selectJobs(name string) ([]*job, error) {
 	jobs := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool {
 		names = append(names, j.Name)
 		number, _, _ := strings.Cut(j.Name, "-")
-		hasKey := slices.ContainsFunc(j.Points, func(p worker.Point) bool { return p.Identity.ConfigKey == name })
+		hasKey := slices.ContainsFunc(j.Points, func(p worker.PointSpec) bool { return p.Identity.ConfigKey == name })
 		return name != "" && name != j.Name && strings.TrimLeft(name, "0") != strings.TrimLeft(number, "0") && !hasKey
 	})
 	if len(jobs) == 0 && name != "" {

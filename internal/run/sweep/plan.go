@@ -198,7 +198,7 @@ func fileName(text string) string {
 // namePoints makes the names of a job's points distinct, and salts each one's
 // prompts with its name. So two runs send the same prompts, and no point finds
 // its own in the cache that it shares with the others.
-func namePoints(points []worker.Point) {
+func namePoints(points []worker.PointSpec) {
 	count := map[string]int{}
 	for i := range points {
 		name := &points[i].Name

@@ -18,8 +18,8 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
-func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.Point, error) {
-	point := worker.Point{
+func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec, error) {
+	point := worker.PointSpec{
 		Name: fmt.Sprintf("%s-conc%d", t.Row.Workload(), t.Conc),
 		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Load: r.Bench,
 	}

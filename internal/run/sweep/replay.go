@@ -38,7 +38,7 @@ func (in ReplayInputs) apply(r *recipe.Resolved) {
 }
 
 // makeReplay turns the point of an agentic row into its replay.
-func makeReplay(point *worker.Point, r *recipe.Replay) error {
+func makeReplay(point *worker.PointSpec, r *recipe.Replay) error {
 	// The boot's first request takes the route that the replay will.
 	point.Replay, point.Load = &worker.Replay{Replay: *r}, load.Spec{Model: r.Model, Backend: load.ChatBackend}
 	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, replay.MethodVersion, r)

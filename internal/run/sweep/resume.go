@@ -54,7 +54,7 @@ func (s *Sweep) SetAsideDamaged() (paths []string, err error) {
 }
 
 // damagedRecord returns the path of a point's record if that is not its record, and else "".
-func (j *job) damagedRecord(p worker.Point) string {
+func (j *job) damagedRecord(p worker.PointSpec) string {
 	path := filepath.Join(j.dir, p.Name, runfolder.RecordFile)
 	var record resultjson.Record
 	var eval resultjson.Eval
@@ -109,7 +109,7 @@ func (j *job) renewFingerprints() error {
 		return err
 	}
 	for i := range j.Points {
-		if p := &j.Points[i]; slices.ContainsFunc(missing, func(m worker.Point) bool { return m.Name == p.Name }) {
+		if p := &j.Points[i]; slices.ContainsFunc(missing, func(m worker.PointSpec) bool { return m.Name == p.Name }) {
 			p.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.Identity.Fingerprint, load.MethodVersion))))
 		}
 	}

@@ -89,7 +89,7 @@ func newRevision(s *Sweep, plan *Plan) *revision {
 	}
 	// A job keeps its folder if it keeps a point, and else if it is for the same config.
 	r.pair(func(j *job, planned *Planned) bool {
-		return slices.ContainsFunc(j.Points, func(p worker.Point) bool { return r.places[p.Identity.Fingerprint].job == planned })
+		return slices.ContainsFunc(j.Points, func(p worker.PointSpec) bool { return r.places[p.Identity.Fingerprint].job == planned })
 	})
 	r.pair(func(j *job, planned *Planned) bool {
 		return j.Points[0].Identity.ConfigKey == planned.Points[0].Identity.ConfigKey
@@ -120,17 +120,17 @@ func (r *revision) pair(match func(*job, *Planned) bool) {
 }
 
 // stays reports whether a point keeps its fingerprint and its folder.
-func (r *revision) stays(j *job, p worker.Point) bool {
+func (r *revision) stays(j *job, p worker.PointSpec) bool {
 	return r.successors[j] != nil && r.places[p.Identity.Fingerprint] == place{r.successors[j], p.Name}
 }
 
 func (r *revision) changes(j *job) bool {
 	next := r.successors[j]
-	return next == nil || len(next.Points) != len(j.Points) || slices.ContainsFunc(j.Points, func(p worker.Point) bool { return !r.stays(j, p) })
+	return next == nil || len(next.Points) != len(j.Points) || slices.ContainsFunc(j.Points, func(p worker.PointSpec) bool { return !r.stays(j, p) })
 }
 
 // slot says what a point measures, whatever its launch.
-func slot(p worker.Point) string {
+func slot(p worker.PointSpec) string {
 	id := p.Identity
 	return fmt.Sprintln(id.ConfigKey, id.ISL, id.OSL, id.Conc, id.GPUs, p.Eval != nil)
 }
@@ -139,7 +139,7 @@ func slot(p worker.Point) string {
 func (r *revision) check() (outdated int, err error) {
 	slots := map[string]bool{}
 	for _, at := range r.places {
-		i := slices.IndexFunc(at.job.Points, func(p worker.Point) bool { return p.Name == at.point })
+		i := slices.IndexFunc(at.job.Points, func(p worker.PointSpec) bool { return p.Name == at.point })
 		if !at.job.lacksProgram {
 			slots[slot(at.job.Points[i])] = true
 		}
@@ -153,7 +153,7 @@ func (r *revision) check() (outdated int, err error) {
 			return 0, err
 		}
 		for _, p := range j.Points {
-			if r.places[p.Identity.Fingerprint].job != nil || slices.ContainsFunc(missing, func(m worker.Point) bool { return m.Name == p.Name }) {
+			if r.places[p.Identity.Fingerprint].job != nil || slices.ContainsFunc(missing, func(m worker.PointSpec) bool { return m.Name == p.Name }) {
 				continue
 			}
 			if !slots[slot(p)] {

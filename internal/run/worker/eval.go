@@ -39,7 +39,7 @@ func ReadEval(dir, point string) (*model.Eval, error) {
 
 // missingEvals returns the evals without scores. One that scored too low is
 // not among them: trying until it passes would defeat the gate.
-func (j Job) missingEvals(dir string) (missing []Point, err error) {
+func (j Job) missingEvals(dir string) (missing []PointSpec, err error) {
 	for _, p := range j.Points {
 		record, err := ReadEval(dir, p.Name)
 		if err != nil {
@@ -54,7 +54,7 @@ func (j Job) missingEvals(dir string) (missing []Point, err error) {
 
 // clearPoint moves aside what an earlier try left of a point, but leaves an
 // unfinished eval's replies to be continued if they are from the same launch.
-func (w *worker) clearPoint(p Point) error {
+func (w *worker) clearPoint(p PointSpec) error {
 	dir := filepath.Join(w.dir, p.Name)
 	var earlier struct{ Fingerprint string }
 	_, noReplies := os.Stat(filepath.Join(dir, lmeval.JournalFile))
@@ -66,7 +66,7 @@ func (w *worker) clearPoint(p Point) error {
 
 // evaluateAll boots the engine and runs the evals in turn. One that fails does
 // not stop the others.
-func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
+func (w *worker) evaluateAll(ctx context.Context, points []PointSpec) error {
 	if _, err := w.boot(ctx, points[0].Load); err != nil {
 		return during(err, "while booting")
 	}
@@ -90,7 +90,7 @@ func (w *worker) evaluateAll(ctx context.Context, points []Point) error {
 }
 
 // evaluate runs one eval and saves its record, on the terms of [worker.measure].
-func (w *worker) evaluate(ctx context.Context, p Point) (model.Eval, error) {
+func (w *worker) evaluate(ctx context.Context, p PointSpec) (model.Eval, error) {
 	dir, began := filepath.Join(w.dir, p.Name), time.Now()
 	record := w.evalRecord(p)
 	meta, err := lmeval.Meta(p.Identity)
@@ -130,7 +130,7 @@ func (w *worker) evaluate(ctx context.Context, p Point) (model.Eval, error) {
 }
 
 // evalRecord starts an eval's record with what all of this boot have in common.
-func (w *worker) evalRecord(p Point) model.Eval {
+func (w *worker) evalRecord(p PointSpec) model.Eval {
 	return model.Eval{
 		Identity: p.Identity, Check: model.Check{Verdict: model.Valid, Simulated: w.job.Simulated}, Tasks: []model.TaskResult{},
 		Boot: model.Boot{Launch: w.shared.Launch, Node: w.shared.Node, Phases: w.shared.Phases, ImageDigest: w.shared.ImageDigest, ModelRevision: w.shared.ModelRevision, EngineVersion: w.shared.EngineVersion},
@@ -146,7 +146,7 @@ func (e *Eval) judge(record *model.Eval, files []lmeval.File) {
 	record.Gate = rules.Judge(files)
 }
 
-func (w *worker) runTask(ctx context.Context, p Point, dir string) ([]lmeval.File, error) {
+func (w *worker) runTask(ctx context.Context, p PointSpec, dir string) ([]lmeval.File, error) {
 	o := eval.Options{
 		Server: w.engine.server(), Model: cmp.Or(p.Load.ServedModel, p.Load.Model),
 		Dir: dir, Conc: p.Identity.Conc, Limit: p.Eval.Limit, MaxTokens: p.Eval.MaxTokens, ExtraBody: p.Eval.ExtraBody,

@@ -64,12 +64,12 @@ type Job struct {
 	GPUs     int             `json:"gpus"`
 	Timeouts recipe.Timeouts `json:"timeouts"`
 	// Hold keeps an engine that is alive but has failed up until the job is cancelled.
-	Hold   bool    `json:"hold,omitempty"`
-	Points []Point `json:"points"`
+	Hold   bool        `json:"hold,omitempty"`
+	Points []PointSpec `json:"points"`
 }
 
-// A Point is what to measure for one row at one concurrency.
-type Point struct {
+// A PointSpec is what to measure for one row at one concurrency.
+type PointSpec struct {
 	// Name is the name of its folder.
 	Name     string         `json:"name"`
 	Row      ordered.Object `json:"row"`
@@ -81,25 +81,25 @@ type Point struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 }
 
-// pointJSON is a [Point] with its identity under a record's keys.
+// pointJSON is a [PointSpec] with its identity under a record's keys.
 type pointJSON struct {
 	plainPoint
 	Identity resultjson.Identity `json:"identity"`
 }
 
-// plainPoint is a [Point] without its JSON methods.
-type plainPoint Point
+// plainPoint is a [PointSpec] without its JSON methods.
+type plainPoint PointSpec
 
 // MarshalJSON writes the point as job.json has it.
-func (p Point) MarshalJSON() ([]byte, error) {
+func (p PointSpec) MarshalJSON() ([]byte, error) {
 	return ordered.Marshal(pointJSON{plainPoint(p), resultjson.Identity{Identity: p.Identity}})
 }
 
 // UnmarshalJSON reads the point from job.json.
-func (p *Point) UnmarshalJSON(data []byte) error {
+func (p *PointSpec) UnmarshalJSON(data []byte) error {
 	var read pointJSON
 	err := json.Unmarshal(data, &read)
-	*p = Point(read.plainPoint)
+	*p = PointSpec(read.plainPoint)
 	p.Identity = read.Identity.Identity
 	return err
 }
@@ -120,11 +120,11 @@ func ReadRecord(dir, point string) (*model.Point, error) {
 }
 
 // Missing returns the points of the job at dir that have no result, or a failed one.
-func (j Job) Missing(dir string) ([]Point, error) {
+func (j Job) Missing(dir string) ([]PointSpec, error) {
 	if j.Evaluates() {
 		return j.missingEvals(dir)
 	}
-	var missing []Point
+	var missing []PointSpec
 	for _, p := range j.Points {
 		record, err := ReadRecord(dir, p.Name)
 		if err != nil {

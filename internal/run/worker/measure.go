@@ -20,7 +20,7 @@ import (
 // measure measures point i and saves it. An error ends the job; if the engine
 // is at fault, the point has been saved as failed. A point that a cancel cuts
 // short is not saved.
-func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (model.Point, error) {
+func (w *worker) measure(ctx context.Context, p PointSpec, plans *plans, i int) (model.Point, error) {
 	began := time.Now()
 	if err := w.beginPoint(p); err != nil {
 		return model.Point{}, err
@@ -66,13 +66,13 @@ func (w *worker) measure(ctx context.Context, p Point, plans *plans, i int) (mod
 	return record, cmp.Or(w.finished(p), cause)
 }
 
-func (w *worker) beginPoint(p Point) error {
+func (w *worker) beginPoint(p PointSpec) error {
 	return w.status.set(func(s *Status) {
 		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
 	})
 }
 
-func (w *worker) limitPoint(ctx context.Context, p Point) (context.Context, context.CancelFunc) {
+func (w *worker) limitPoint(ctx context.Context, p PointSpec) (context.Context, context.CancelFunc) {
 	limit := w.job.Timeouts.Point
 	return context.WithTimeoutCause(ctx, limit,
 		fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "point %s did not end within %v", p.Name, limit))
@@ -85,7 +85,7 @@ func (w *worker) tellProgress(now load.Progress) {
 	})
 }
 
-func (w *worker) finished(p Point) error {
+func (w *worker) finished(p PointSpec) error {
 	return w.status.set(func(s *Status) { s.Finished = append(s.Finished, p.Name) })
 }
 
@@ -122,7 +122,7 @@ func awaitNews(ctx context.Context) {
 var benchFlag = regexp.MustCompile(`--(extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
 
 // record makes a point's record. A fault of the engine fails it, and leads its reasons.
-func (w *worker) record(p Point, m *load.Measurement, fault *failure) (model.Point, error) {
+func (w *worker) record(p PointSpec, m *load.Measurement, fault *failure) (model.Point, error) {
 	if fault != nil {
 		m.Raw.Set("verdict", model.Failed)
 		m.Raw.Set("reasons", fault.before(m.Reasons))

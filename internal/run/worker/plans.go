@@ -24,7 +24,7 @@ type plans struct {
 	building sync.WaitGroup
 }
 
-func (w *worker) prepare(ctx context.Context, points []Point) *plans {
+func (w *worker) prepare(ctx context.Context, points []PointSpec) *plans {
 	p := &plans{preparer: &w.preparer, ready: make([]*load.Plan, len(points))}
 	for _, point := range points {
 		spec := point.Load.On(endpoint.Server{BaseURL: w.job.Launch.Endpoint})

@@ -31,7 +31,7 @@ type Replay struct {
 }
 
 // replayAll boots the engine, and reads the first point's trace meanwhile.
-func (w *worker) replayAll(ctx context.Context, points []Point) error {
+func (w *worker) replayAll(ctx context.Context, points []PointSpec) error {
 	var plan *replay.Plan
 	var reading errgroup.Group
 	loading, stop := context.WithCancel(ctx)
@@ -67,7 +67,7 @@ func (w *worker) replayAll(ctx context.Context, points []Point) error {
 	})
 }
 
-func (w *worker) prepareReplay(ctx context.Context, p Point, letters bool) (*replay.Plan, error) {
+func (w *worker) prepareReplay(ctx context.Context, p PointSpec, letters bool) (*replay.Plan, error) {
 	spec := p.Replay.Spec
 	spec.IdleTimeout, spec.Letters = w.job.Timeouts.Idle, letters
 	spec.Launched = w.job.Launch.Endpoint == ""
@@ -80,7 +80,7 @@ func (w *worker) prepareReplay(ctx context.Context, p Point, letters bool) (*rep
 }
 
 // replay measures an agentic point and saves it, as [worker.measure] does another.
-func (w *worker) replay(ctx context.Context, p Point, plan *replay.Plan, preparing time.Duration) (model.Point, error) {
+func (w *worker) replay(ctx context.Context, p PointSpec, plan *replay.Plan, preparing time.Duration) (model.Point, error) {
 	if err := w.beginPoint(p); err != nil {
 		return model.Point{}, err
 	}
@@ -164,7 +164,7 @@ func (d *deployment) workerLogs() (logs []string) {
 // adoptReplay makes a point's record from what AIPerf left for one of upstream's
 // scripts, and keeps those files in the point's folder. The power figures are
 // the script's own.
-func (w *worker) adoptReplay(p Point, workspace string) (model.Point, error) {
+func (w *worker) adoptReplay(p PointSpec, workspace string) (model.Point, error) {
 	results, dir := filepath.Join(workspace, scriptResults), filepath.Join(w.dir, p.Name)
 	err := fs.WalkDir(os.DirFS(results), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -17,7 +17,7 @@ type reset struct{ doubt *failure }
 // figures, and the launch has a route for that. A dataset's prompts may be in them,
 // and a trace is to start on empty ones. Made-up prompts are new at every point,
 // and an engine that has just booted holds nothing.
-func (w *worker) resetFor(ctx context.Context, p Point) reset {
+func (w *worker) resetFor(ctx context.Context, p PointSpec) reset {
 	route := w.job.Launch.Routes.Reset
 	matters := p.Replay != nil || p.Load.Prompts.Dataset != ""
 	if route == "" || !matters || w.job.Launch.Endpoint == "" && !w.status.finishedAny() {

@@ -12,14 +12,14 @@ import (
 )
 
 func TestAResetIsCalledWhereNeededAndItsFailureIsHeard(t *testing.T) {
-	agentic := Point{Replay: &Replay{}}
+	agentic := PointSpec{Replay: &Replay{}}
 	for _, tc := range []struct {
 		name, answers   string // the last answer repeats
-		point           Point
+		point           PointSpec
 		fresh           bool
 		called, suspect bool
 	}{
-		{"made-up prompts need none", "404", Point{}, false, false, false},
+		{"made-up prompts need none", "404", PointSpec{}, false, false, false},
 		{"a fresh engine needs none", "404", agentic, true, false, false},
 		{"a trace after another point", "ok", agentic, false, true, false},
 		{"an engine that is busy at first", "400 false ok", agentic, false, true, false},

@@ -33,7 +33,7 @@ const (
 
 // runScript has one of upstream's scripts measure a point, in a copy of the
 // run's snapshot that lasts only as long.
-func (w *worker) runScript(ctx context.Context, p Point) error {
+func (w *worker) runScript(ctx context.Context, p PointSpec) error {
 	workspace := filepath.Join(w.dir, workspaceDir)
 	// What a container's root left of an earlier try may not be ours to remove.
 	if err := errors.Join(setAside(w.dir, workspaceDir), setAside(w.dir, serverLog)); err != nil {
@@ -67,7 +67,7 @@ func (w *worker) runScript(ctx context.Context, p Point) error {
 
 // awaitScript starts the script, and returns nil when it has ended by itself.
 // Its boot is over when its engine is healthy.
-func (w *worker) awaitScript(ctx context.Context, p Point) error {
+func (w *worker) awaitScript(ctx context.Context, p PointSpec) error {
 	if err := w.fetch(ctx); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (w *worker) awaitScript(ctx context.Context, p Point) error {
 	return err
 }
 
-func (w *worker) collectScript(p Point, workspace string) error {
+func (w *worker) collectScript(p PointSpec, workspace string) error {
 	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
 	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, recipe.ScriptResult)
 	var record model.Point
@@ -133,7 +133,7 @@ func (w *worker) collectScript(p Point, workspace string) error {
 }
 
 // collectScriptEval judges the files that a script's lm-eval left.
-func (w *worker) collectScriptEval(p Point, workspace string) error {
+func (w *worker) collectScriptEval(p PointSpec, workspace string) error {
 	dir := filepath.Join(w.dir, p.Name)
 	results, _ := fs.Glob(os.DirFS(workspace), "results*.json")
 	samples, _ := fs.Glob(os.DirFS(workspace), "samples*.jsonl")

@@ -95,7 +95,7 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 // srtResultPattern finds the GPUs in the name of a result: all, prefill's and decode's.
 var srtResultPattern = regexp.MustCompile(`_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?\.json$`)
 
-func (w *worker) collectPoint(p Point, logs string) (model.Point, error) {
+func (w *worker) collectPoint(p PointSpec, logs string) (model.Point, error) {
 	id := p.Identity
 	names, _ := fs.Glob(os.DirFS(logs), fmt.Sprintf("*isl_%d_osl_%d/results_concurrency_%d_gpus_*.json", id.ISL, id.OSL, id.Conc))
 	if len(names) == 0 {

@@ -12,7 +12,7 @@ func TestSrtctlGetsThePoolsSettings(t *testing.T) {
 	job := Job{
 		Pool:   executor.Pool{Srtctl: executor.SrtctlOptions{NoPreflight: true}},
 		Launch: model.Launch{SRT: &model.SRTJob{SetupScript: "setup.sh"}},
-		Points: []Point{{Name: "a"}},
+		Points: []PointSpec{{Name: "a"}},
 	}
 	s, err := job.HandOver(t.TempDir())
 	if err != nil || !strings.HasSuffix(strings.Join(s.Command, " "), " --setup-script=setup.sh --no-preflight") {

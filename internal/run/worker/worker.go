@@ -90,7 +90,7 @@ func (w *worker) work(ctx context.Context) error {
 }
 
 // measureAll goes on past a point that fails, and stops at an error.
-func (w *worker) measureAll(points []Point, measure func(i int) (model.Point, error)) error {
+func (w *worker) measureAll(points []PointSpec, measure func(i int) (model.Point, error)) error {
 	var firstFailure error
 	for i, p := range points {
 		record, err := measure(i)
@@ -108,7 +108,7 @@ func (w *worker) measureAll(points []Point, measure func(i int) (model.Point, er
 }
 
 // clear moves aside the logs and the unfinished or failed points of earlier tries.
-func (w *worker) clear(points []Point) error {
+func (w *worker) clear(points []PointSpec) error {
 	errs := []error{setAside(w.dir, EngineLog)}
 	for _, p := range w.job.Launch.Processes {
 		errs = append(errs, setAside(w.dir, p.Name()+".log"), setAside(w.dir, samplesFile(p)))
@@ -153,7 +153,7 @@ func during(err error, when string) error {
 	return err
 }
 
-func pointFailure(p Point, record model.Point) *failure {
+func pointFailure(p PointSpec, record model.Point) *failure {
 	reason := record.Reasons[0]
 	return fail("point-failed", reason.Fix, "point %s failed: %s", p.Name, reason.Message)
 }

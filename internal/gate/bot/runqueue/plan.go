@@ -134,7 +134,7 @@ func (d *PlannedTask) count(change *changelog.Plan) error {
 }
 
 // keyOf returns a point's key. It holds the config's name, since a record does.
-func keyOf(files fs.FS, job worker.Job, point worker.Point) (string, error) {
+func keyOf(files fs.FS, job worker.Job, point worker.PointSpec) (string, error) {
 	if job.Launch.Script == nil {
 		return digest(point.Identity.ConfigKey, point.Identity.Fingerprint), nil
 	}

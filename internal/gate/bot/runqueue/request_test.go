@@ -59,7 +59,7 @@ func TestAForksJobMayNameOnlyWhatItsContainerIsGiven(t *testing.T) {
 		"a model beside a mount": {func(j *worker.Job) { j.Points[0].Identity.ModelPath = "/models/../srv" }, "outside its checkout"},
 		"prompts from above":     {func(j *worker.Job) { j.Points[0].Load.Prompts.Dataset = "../order.json" }, "outside its checkout"},
 	} {
-		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.Point{{Identity: model.Identity{ModelPath: "org/m"}}}}
+		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.PointSpec{{Identity: model.Identity{ModelPath: "org/m"}}}}
 		job.Pool.Container.Runtime, job.Pool.Container.Mounts = "podman", []string{"/models:/models:ro"}
 		job.Launch.Processes = append(job.Launch.Processes, model.Process{})
 		if c.change(&job); !strings.Contains(leak(job), c.want) || c.want == "" && leak(job) != "" {
