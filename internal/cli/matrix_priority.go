@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 func newPriorityCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func newPriorityCommand() *cobra.Command {
 			if payload, err = policy.Annotate(payload, trigger); err != nil {
 				return err
 			}
-			data, err := pyjson.Style{Compact: true}.Marshal(payload)
+			data, err := matrixjson.Prioritized(payload)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(append(data, '\n'))
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // printPlan prints a dry run, whose exit status is 1 if it found a fault.
@@ -66,8 +66,8 @@ func printPlannedJob(w io.Writer, job *sweep.Planned) {
 			name = fmt.Sprintf("%s, node %d", p.Name(), p.Node+1)
 		}
 		fmt.Fprintf(w, "  %s: %s\n", name, diag.Printable(shell.Line(p.Env, p.Command)))
-		if options, err := (pyjson.Style{}).Marshal(p.Options); err == nil && len(p.Options) > 0 {
-			fmt.Fprintf(w, "    options: %s\n", options)
+		if len(p.Options) > 0 {
+			fmt.Fprintf(w, "    options: %s\n", engineargs.JSON(p.Options))
 		}
 	}
 	fmt.Fprintln(w)

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // pyyamlLoop gives the JSON of each document, or "" if it has none.
@@ -55,7 +55,7 @@ func TestWhatPyYAMLReadsIsReadTheSame(t *testing.T) {
 		}
 		n, faults := parse(texts[i])
 		kinds[n.Lookup("a").Kind()]++
-		if got, _ := (pyjson.Style{}).Marshal(n.Value()); string(got) != want || len(*faults) > 0 {
+		if got := engineargs.JSON(n.Value()); got != want || len(*faults) > 0 {
 			t.Errorf("%q gives %s %v, want %s", texts[i], got, brief(faults), want)
 		}
 	}

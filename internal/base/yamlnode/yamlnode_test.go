@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 func parse(text string) (*yamlnode.Node, *diag.List) {
@@ -43,9 +43,9 @@ func TestValuesAreThoseOfPyYAML(t *testing.T) {
 		"---\n'<<': 1\n...\n":                                      `{"<<": 1}`,
 	} {
 		n, faults := parse(text)
-		got, err := pyjson.Style{}.Marshal(n.Value())
-		if err != nil || len(*faults) > 0 || string(got) != want {
-			t.Errorf("%q gives %s, %v, %v; want %s", text, got, err, brief(faults), want)
+		got := engineargs.JSON(n.Value())
+		if len(*faults) > 0 || got != want {
+			t.Errorf("%q gives %s, %v; want %s", text, got, brief(faults), want)
 		}
 	}
 }

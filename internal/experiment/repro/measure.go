@@ -6,7 +6,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/run/worker"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 type words []string
@@ -15,8 +15,8 @@ type words []string
 func (w *words) add(flag string, value any) {
 	switch v := value.(type) {
 	case ordered.Object:
-		if data, err := (pyjson.Style{}).Marshal(v); err == nil && len(v) > 0 {
-			*w = append(*w, flag, string(data))
+		if len(v) > 0 {
+			*w = append(*w, flag, engineargs.JSON(v))
 		}
 	case bool:
 		if v {

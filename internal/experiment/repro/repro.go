@@ -22,7 +22,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // A Repro is the commands of one job. Its lists are never nil.
@@ -161,8 +161,7 @@ func newRepro(job worker.Job, port int) Repro {
 }
 
 func writeFile(name string, content ordered.Object) string {
-	data, _ := pyjson.Style{}.Marshal(content) // it was read from JSON
-	return shell.Line(nil, []string{"printf", `%s\n`, string(data)}) + " > " + name
+	return shell.Line(nil, []string{"printf", `%s\n`, engineargs.JSON(content)}) + " > " + name
 }
 
 // addresses gives the placeholders of one process their values.

@@ -11,7 +11,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/stream"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A reply is what is kept of the server's answer to one question.
@@ -52,10 +51,10 @@ func newAsker(ctx context.Context, o Options) (*asker, error) {
 		renamed.Set(endpoint.OtherLimitField(a.limitField), limit)
 	}
 	var err error
-	if a.settings, err = pyjson.Canonical.Marshal(a.fields); err != nil {
+	if a.settings, err = ordered.Marshal(ordered.Sorted(a.fields)); err != nil {
 		return nil, err
 	}
-	if a.renamed, err = pyjson.Canonical.Marshal(renamed); err != nil {
+	if a.renamed, err = ordered.Marshal(ordered.Sorted(renamed)); err != nil {
 		return nil, err
 	}
 	a.client, err = o.Server.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, KeepText: true, IdleTimeout: o.Timeout}, 0)

@@ -11,7 +11,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // significance is the two-sided p-value below which a change is beyond chance.
@@ -199,6 +198,6 @@ func show(v any) string {
 	if v == nil {
 		return "not set"
 	}
-	text, _ := pyjson.Style{SortKeys: true, Unicode: true}.Marshal(v) // it was read from JSON
+	text, _ := lmeval.Encode(ordered.Sorted(v)) // it was read from JSON
 	return string(text)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // TimeFormat is how lm-eval writes a time in a file's name.
@@ -46,7 +45,7 @@ func (s *session) generation() ordered.Object {
 // writeSamples writes a line for each filter and question, byte for byte as
 // lm-eval does, and returns the task's hash.
 func (s *session) writeSamples(w io.Writer, generation ordered.Object) (string, error) {
-	settings, err := pyjson.Style{Unicode: true}.Marshal(generation)
+	settings, err := lmeval.Encode(generation)
 	if err != nil {
 		return "", err
 	}

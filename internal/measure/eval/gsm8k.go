@@ -21,7 +21,7 @@ import (
 
 	"gonum.org/v1/gonum/mathext/prng"
 
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 // GSM8K is the name of the built-in task.
@@ -80,7 +80,7 @@ func drawExamples(n, pool int) [][shots]int {
 // quote writes text as json.dumps does with ensure_ascii=False, the form that
 // lm-eval hashes.
 func quote(text string) string {
-	quoted, _ := pyjson.Style{Unicode: true}.Marshal(text) // a string cannot fail
+	quoted, _ := lmeval.Encode(text) // a string cannot fail
 	return string(quoted)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // A Measurement is one measured point.
@@ -84,7 +84,7 @@ func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...model
 
 // WriteRaw writes the raw file, on one line as upstream does.
 func (m *Measurement) WriteRaw(path string) error {
-	data, err := pyjson.Style{}.Marshal(m.Raw)
+	data, err := resultjson.EncodeRaw(m.Raw)
 	if err != nil {
 		return err
 	}

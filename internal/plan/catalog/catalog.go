@@ -13,10 +13,13 @@
 package catalog
 
 import (
+	"slices"
+
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // Limits of what a config may ask for.
@@ -129,6 +132,14 @@ func (s Setup) GPUs() int {
 	return s.WorkerGPUs()
 }
 
+// Settings returns the additional settings of the prefill workers, and then of the decode workers.
+func (s Setup) Settings() benchscript.Settings {
+	if s.Prefill == nil {
+		return nil
+	}
+	return slices.Concat(s.Prefill.AdditionalSettings, s.Decode.AdditionalSettings)
+}
+
 // Sizes are the parallel sizes of one engine process, as a config gives them.
 type Sizes struct {
 	model.Parallelism
@@ -150,7 +161,7 @@ type Worker struct {
 	NumWorker int
 	Sizes
 	Hardware           string
-	AdditionalSettings []string // NAME=value, for the launcher
+	AdditionalSettings benchscript.Settings
 
 	written ordered.Object
 }
@@ -169,8 +180,14 @@ type Component struct {
 	written ordered.Object
 }
 
-// JSON returns the component as it is written. The result must not be changed.
-func (c *Component) JSON() ordered.Object { return c.written }
+// JSON returns the component as it is written, or nil for no component. The
+// result must not be changed.
+func (c *Component) JSON() ordered.Object {
+	if c == nil {
+		return nil
+	}
+	return c.written
+}
 
 // Rewritten returns a copy whose JSON has this value, for a caller that has changed the field.
 func (w *Worker) Rewritten(field string, value any) *Worker {

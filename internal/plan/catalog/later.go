@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -100,12 +99,12 @@ func (r *reader) recipePath(n *yamlnode.Node) string {
 // not known. Nodes that a recipe adds for services are not counted.
 func (r *reader) nodeCount(it *Item, perNode int) int {
 	total := 0
-	for setting, w := range map[string]*Worker{"PREFILL_NODES=": it.Prefill, "DECODE_NODES=": it.Decode} {
+	for setting, w := range map[string]*Worker{"PREFILL_NODES": it.Prefill, "DECODE_NODES": it.Decode} {
 		gpus := w.WorkerGPUs()
-		stated, isStated := w.intSetting(setting)
+		stated, isStated := w.AdditionalSettings.Count(setting)
 		switch {
 		case w.NumWorker == 0:
-		case isStated && r.Dialect < WithGPUs:
+		case isStated && stated <= MaxSize && r.Dialect < WithGPUs:
 			total += stated
 		case perNode == 0:
 			return 0
@@ -118,16 +117,6 @@ func (r *reader) nodeCount(it *Item, perNode int) int {
 		}
 	}
 	return total
-}
-
-func (w *Worker) intSetting(prefix string) (int, bool) {
-	for _, setting := range w.AdditionalSettings {
-		if text, ok := strings.CutPrefix(setting, prefix); ok {
-			n, err := strconv.Atoi(text)
-			return n, err == nil && n >= 0 && n <= MaxSize
-		}
-	}
-	return 0, false
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -10,7 +10,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A block is the text of one entry, with the blank lines and comments after it.
@@ -129,7 +128,7 @@ func (b *block) identity(without ...string) string {
 		from = b.with(tidy(b.text))
 	}
 	if fields, ok := from.read().node.Value().(ordered.Object); ok {
-		if data, err := pyjson.Canonical.Marshal(squeezeValue(fields.Without(without...))); err == nil {
+		if data, err := ordered.Marshal(ordered.Sorted(squeezeValue(fields.Without(without...)))); err == nil {
 			return string(data)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 // A Plan is what a change asks to have measured.
@@ -67,60 +67,18 @@ func MakePlan(ctx context.Context, o Options) (*Plan, error) {
 
 // MarshalJSON writes the plan as upstream does, on one line.
 func (p *Plan) MarshalJSON() ([]byte, error) {
-	single, multi := ordered.Object{}, ordered.Object{}
-	for _, r := range p.Throughput {
-		buckets := &single
-		if r.MultiNode() {
-			buckets = &multi
-		}
-		rows, _ := buckets.Get(r.Workload())
-		bucket, _ := rows.([]any)
-		buckets.Set(r.Workload(), append(bucket, append(rowJSON(r), ordered.Member{Key: "recipe-fingerprint", Value: r.Fingerprint()})))
+	return matrixjson.Plan(planRows(p.Throughput), planRows(p.Evals), p.Metadata())
+}
+
+func planRows(rows []matrix.Row) []matrixjson.PlanRow {
+	out := make([]matrixjson.PlanRow, len(rows))
+	for i, r := range rows {
+		out[i] = matrixjson.PlanRow{Fields: r.JSON(), Workload: r.Workload()}
 	}
-	evals := func(multiNode, agentic bool) (rows []any) {
-		for _, r := range p.Evals {
-			if r.MultiNode() == multiNode && r.Agentic() == agentic {
-				rows = append(rows, rowJSON(r))
-			}
-		}
-		return rows
-	}
-	return pyjson.Style{Compact: true, Unicode: true}.Marshal(ordered.Object{
-		{Key: "single_node", Value: single},
-		{Key: "multi_node", Value: multi},
-		{Key: "evals", Value: evals(false, false)},
-		{Key: "agentic_evals", Value: evals(false, true)},
-		{Key: "multinode_evals", Value: evals(true, false)},
-		{Key: "multinode_agentic_evals", Value: evals(true, true)},
-		{Key: "changelog_metadata", Value: p.Metadata()},
-	})
+	return out
 }
 
 // Metadata returns the change and its entries, as changelog_metadata.json holds them.
 func (p *Plan) Metadata() ordered.Object {
 	return ordered.Object{{Key: "base_ref", Value: p.BaseRef}, {Key: "head_ref", Value: p.HeadRef}, {Key: "entries", Value: append([]Entry{}, p.Entries...)}}
-}
-
-// rowJSON returns a row as upstream's schema prints it again: with its
-// defaults, and with no null.
-func rowJSON(r matrix.Row) ordered.Object {
-	row := r.JSON()
-	for i, m := range row {
-		written, ok := m.Value.(ordered.Object)
-		if !ok {
-			continue
-		}
-		inner := slices.DeleteFunc(slices.Clone(written), func(m ordered.Member) bool { return m.Value == nil })
-		if _, ok := written.Get("additional-settings"); !ok && (m.Key == "prefill" || m.Key == "decode") {
-			inner.Set("additional-settings", []any{})
-		}
-		row[i].Value = inner
-	}
-	if r.Scenario == catalog.Fixed {
-		row.Set("eval-only", r.EvalOnly)
-		if r.MultiNode() {
-			row.Set("eval-all-concs", r.EvalAllConcs)
-		}
-	}
-	return row
 }

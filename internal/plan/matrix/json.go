@@ -3,7 +3,7 @@ package matrix
 import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 // An object is a row's JSON while it is written.
@@ -155,17 +155,5 @@ func (r *Row) addEval(o *object) {
 
 // Marshal returns rows as upstream prints them: one JSON array on one line.
 func Marshal(rows []Row) ([]byte, error) {
-	const usualBytes = 700
-	out := append(make([]byte, 0, usualBytes*len(rows)+len("[]\n")), '[')
-	for i := range rows {
-		if i > 0 {
-			out = append(out, ", "...)
-		}
-		data, err := pyjson.Style{}.Marshal(rows[i].JSON())
-		if err != nil {
-			return nil, err
-		}
-		out = append(out, data...)
-	}
-	return append(out, "]\n"...), nil
+	return matrixjson.Matrix(len(rows), func(i int) ordered.Object { return rows[i].JSON() })
 }

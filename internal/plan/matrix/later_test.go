@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 const clustersYAML = `labels:
@@ -44,7 +44,7 @@ func fields(r matrix.Row, keys ...string) string {
 	for _, key := range keys {
 		text := []byte("-")
 		if v, ok := r.JSON().Get(key); ok {
-			text, _ = pyjson.Canonical.Marshal(v)
+			text, _ = ordered.Marshal(ordered.Sorted(v))
 		}
 		out = append(out, strings.ReplaceAll(string(text), `"`, ""))
 	}

@@ -1,8 +1,6 @@
 package matrix
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"math/big"
 	"slices"
@@ -12,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 // A Trigger is what is known of the event that asks for a sweep.
@@ -125,9 +124,8 @@ func (p *Policy) annotate(value any, t Trigger, path []string) any {
 		if _, hasFramework := value.Get("framework"); !hasRunner || !hasFramework {
 			return out
 		}
-		token := sha256.Sum256(fmt.Appendf(nil, "%s:%s:%s", t.QueueNamespace, strings.Join(path, "/"), canonical(value)))
 		out.Set("priority", p.score(value, t))
-		out.Set("queue-token", hex.EncodeToString(token[:len(token)/2]))
+		out.Set("queue-token", matrixjson.QueueToken(t.QueueNamespace, path, value))
 		if t.PRNumber != nil && p.skipQueueLabel != "" && slices.Contains(t.Labels, p.skipQueueLabel) {
 			out.Set("skip-queue-pr", *t.PRNumber)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 const policyYAML = `version: 1
@@ -61,7 +61,7 @@ func TestAnnotateReachesEveryRowOfAPlan(t *testing.T) {
 	policy, _ := readPolicy(policyYAML)
 	plan, _ := ordered.Decode([]byte(`{"single_node": {"8k1k": [{"runner": "r", "framework": "f"}]}, "note": {"runner": "r"}}`))
 	out, err := policy.Annotate(plan, matrix.Trigger{QueueNamespace: "ns", Labels: []string{"urgent"}, PRNumber: new(7)})
-	got, _ := pyjson.Style{Compact: true}.Marshal(out)
+	got, _ := matrixjson.Prioritized(out)
 	token := sha256.Sum256([]byte(`ns:single_node/8k1k/0:{"framework":"f","runner":"r"}`))
 	want := fmt.Sprintf(`{"single_node":{"8k1k":[{"runner":"r","framework":"f","priority":"1.001","queue-token":"%x","skip-queue-pr":7}]},"note":{"runner":"r"}}`, token[:16])
 	if err != nil || string(got) != want {

@@ -8,14 +8,12 @@
 package matrix
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/matrixjson"
 )
 
 // A Row is one line of the matrix. Its JSON follows from its fields, so a
@@ -98,13 +96,4 @@ func (r Row) dialect() catalog.Dialect {
 
 // Fingerprint returns upstream's recipe-fingerprint: the hash of the row less
 // conc and exp-name. Upstream takes it from rows made with [NoEvals].
-func (r Row) Fingerprint() string {
-	r.Conc, r.ExpName = nil, ""
-	sum := sha256.Sum256(canonical(r.JSON().Without("conc", "exp-name")))
-	return hex.EncodeToString(sum[:])
-}
-
-func canonical(v any) []byte {
-	data, _ := pyjson.Canonical.Marshal(v) // only a number that is not finite fails, and no reader gives one
-	return data
-}
+func (r Row) Fingerprint() string { return matrixjson.Fingerprint(r.JSON()) }

@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // Review is what a project asks of a change. A check whose part is empty has
@@ -73,7 +74,7 @@ func LoadReview(project fs.FS) (Review, diag.List) {
 	var faults diag.List
 	r := Review{AuthorMaySign: true, MinFrontierPoints: 5, MaxLoss: 0.1}
 	own := ReadSettings(project, &faults).Lookup("review")
-	_, _, upstream := first(project, "benchmarks/benchmark_lib.sh")
+	_, _, upstream := first(project, benchscript.Library)
 	if upstream = upstream || catalog.Root(project) != "."; own.Lookup("upstream") != nil {
 		upstream = own.Lookup("upstream").Bool()
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/run/recipe"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // readMapping reads the YAML file that a flag names.
@@ -137,8 +137,7 @@ func valueWord(value any) string {
 	if text, ok := value.(string); ok {
 		return text
 	}
-	data, _ := pyjson.Style{}.Marshal(value) // plain data
-	return strings.TrimSpace(string(data))
+	return engineargs.JSON(value)
 }
 
 // readOptions reads the engine's file of options. Those that mean the same as a flag become that flag.

@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/upstream/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 const ruleAcceptance = "golden-acceptance"
@@ -72,7 +73,7 @@ func (r *resolver) golden(b *builder, p model.Process, requests ordered.Object) 
 	choice, text := r.recipe.acceptance, fmt.Sprint(p.Command, p.Env, p.Options, requests)
 	drafts := choice.drafts
 	for _, s := range r.base.forcing.drafts {
-		if n, err := strconv.Atoi(asWord(b.read(p, s))); err == nil {
+		if n, err := strconv.Atoi(engineargs.Word(b.read(p, s))); err == nil {
 			drafts = n
 		}
 	}
@@ -125,7 +126,7 @@ func (b *builder) read(p model.Process, s slot) any {
 	case "env":
 		return p.Env[rest]
 	case "options":
-		return dig(p.Options, strings.Split(rest, ".")...)
+		return ordered.At(p.Options, strings.Split(rest, ".")...)
 	}
 	start, end := b.span(p.Command, head)
 	if start == end {
@@ -137,7 +138,7 @@ func (b *builder) read(p model.Process, s slot) any {
 	}
 	var object ordered.Object
 	_ = object.UnmarshalJSON([]byte(value)) // what is no object has no keys
-	return dig(object, rest)
+	return ordered.At(object, rest)
 }
 
 // write puts a value in a slot of the environment or the command. Nil removes a flag.
@@ -147,19 +148,19 @@ func (b *builder) write(p *model.Process, s slot, value any) {
 		if p.Env == nil {
 			p.Env = map[string]string{}
 		}
-		p.Env[rest] = asWord(value)
+		p.Env[rest] = engineargs.Word(value)
 		return
 	}
 	if rest != "" {
 		var object ordered.Object
-		_ = object.UnmarshalJSON([]byte(asWord(b.read(*p, slot(head))))) // the draft length was read from it
+		_ = object.UnmarshalJSON([]byte(engineargs.Word(b.read(*p, slot(head))))) // the draft length was read from it
 		object.Set(rest, value)
 		value = object
 	}
 	start, end := b.span(p.Command, head)
 	var words []string
 	if value != nil {
-		words = []string{head, asWord(value)}
+		words = []string{head, engineargs.Word(value)}
 	}
 	p.Command = slices.Concat(p.Command[:start], words, p.Command[end:])
 }

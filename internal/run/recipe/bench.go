@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // A loadSetting is one field of a recipe's bench or replay section.
@@ -98,13 +99,13 @@ func assign(target, value any) (want string) {
 			items = []any{value}
 		}
 		for _, item := range items {
-			*target = append(*target, asWord(item))
+			*target = append(*target, engineargs.Word(item))
 		}
 		ok = true
 	case *time.Duration:
 		var err error
-		if *target, err = time.ParseDuration(asWord(value)); isNumber {
-			*target, err = time.ParseDuration(asWord(value) + "s")
+		if *target, err = time.ParseDuration(engineargs.Word(value)); isNumber {
+			*target, err = time.ParseDuration(engineargs.Word(value) + "s")
 		}
 		ok, want = err == nil, "a length of time, such as 90s or 20m"
 	case *bool:

@@ -8,6 +8,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // The rules of the faults in upstream's launch files. They come once a point.
@@ -26,8 +27,8 @@ type checkout struct {
 	hasScripts bool
 	golden     policy.Golden
 
-	mu      sync.Mutex
-	bundles map[string]bundle // by path
+	mu       sync.Mutex
+	srtFiles map[string]srtFile // by path
 
 	project fs.FS
 	listed  sync.Once
@@ -36,9 +37,9 @@ type checkout struct {
 }
 
 func openCheckout(project fs.FS) *checkout {
-	c := &checkout{project: project, root: catalog.Root(project), bundles: map[string]bundle{}}
+	c := &checkout{project: project, root: catalog.Root(project), srtFiles: map[string]srtFile{}}
 	c.files, _ = fs.Sub(project, c.root) // a root is a valid path
-	c.hasScripts = c.has(scriptLibrary)
+	c.hasScripts = c.has(benchscript.Library)
 	return c
 }
 
@@ -51,7 +52,8 @@ func (c *checkout) has(name string) bool {
 // would be, and they are missing, the bare preset is no substitute: its point
 // would carry the name of a tuned config.
 func (c *checkout) serves(t Target) bool {
-	return c.hasScripts || t.Row.SRTRecipe != "" || additionalSetting(t.Row, configFileSetting) != ""
+	configFile, _ := t.Row.Settings().ConfigFile()
+	return c.hasScripts || t.Row.SRTRecipe != "" || configFile != ""
 }
 
 // resolve launches a target as upstream does, or else records one fault.

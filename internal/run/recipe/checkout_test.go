@@ -8,8 +8,12 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // folder makes files from names and contents.
@@ -26,13 +30,13 @@ const scriptBase = "benchmarks/single_node/fixed_seq_len/key_fp8_box"
 func TestFallbackOrder(t *testing.T) {
 	for _, tc := range []struct{ item, files, want string }{
 		{"tp: 1", "", "engine vllm"},
-		{"tp: 1", scriptLibrary, "no-script"},
-		{"tp: 1", scriptLibrary + " " + scriptBase + ".sh", "file " + scriptBase + ".sh"},
-		{"tp: 1", scriptLibrary + " " + scriptBase + ".sh " + scriptBase + "_vllm.sh", "file " + scriptBase + "_vllm.sh"},
-		{"tp: 1", scriptLibrary + " " + scriptBase + ".sh recipes/key.yaml", "file recipes/key.yaml"},
-		{"tp: 1, spec-decoding: mtp", scriptLibrary + " " + scriptBase + ".sh", "no-script"},
-		{"tp: 1, spec-decoding: mtp", scriptLibrary + " " + scriptBase + "_mtp.sh", "engine script"},
-		{"prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}", scriptLibrary, "names no CONFIG_FILE"},
+		{"tp: 1", benchscript.Library, "no-script"},
+		{"tp: 1", benchscript.Library + " " + scriptBase + ".sh", "file " + scriptBase + ".sh"},
+		{"tp: 1", benchscript.Library + " " + scriptBase + ".sh " + scriptBase + "_vllm.sh", "file " + scriptBase + "_vllm.sh"},
+		{"tp: 1", benchscript.Library + " " + scriptBase + ".sh recipes/key.yaml", "file recipes/key.yaml"},
+		{"tp: 1, spec-decoding: mtp", benchscript.Library + " " + scriptBase + ".sh", "no-script"},
+		{"tp: 1, spec-decoding: mtp", benchscript.Library + " " + scriptBase + "_mtp.sh", "engine script"},
+		{"prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}", benchscript.Library, "names no CONFIG_FILE"},
 	} {
 		files := folder()
 		for name := range strings.FieldsSeq(tc.files) {
@@ -47,8 +51,8 @@ func TestFallbackOrder(t *testing.T) {
 
 func TestAScriptsDigestCoversWhatItRuns(t *testing.T) {
 	row := oneRow(t, "vllm", "tp: 2, conc-list: [8]")
-	files := folder(scriptLibrary, "", scriptBase+".sh", "", scriptClient+"/client.py", "", "benchmarks/other.sh", "")
-	for name, counts := range map[string]bool{scriptLibrary: true, scriptBase + ".sh": true, scriptClient + "/client.py": true, "benchmarks/other.sh": false} {
+	files := folder(benchscript.Library, "", scriptBase+".sh", "", benchscript.ClientDir+"/client.py", "", "benchmarks/other.sh", "")
+	for name, counts := range map[string]bool{benchscript.Library: true, scriptBase + ".sh": true, benchscript.ClientDir + "/client.py": true, "benchmarks/other.sh": false} {
 		before, _ := resolveFiles(row, files)
 		files[name].Data = []byte("edited")
 		after, _ := resolveFiles(row, files)
@@ -66,7 +70,7 @@ base: {name: n, resources: {prefill_nodes: 1, decode_nodes: 1, gpus_per_node: 4}
 override_long: {benchmark: {isl: 8192}}
 override_own: {benchmark: {type: custom}}
 zip_override_wide: {extra: null, resources: {decode_nodes: [2, 3], gpus_per_node: [8]}}`
-	files := folder(srtRecipesDir+"/a.yaml", bundle, "srt-slurm/recipes/b.yaml", bundle, srtRecipesDir+"/bad.yaml", "a: [", srtRecipesDir+"/zip.yaml", "{base: {}, zip_override_a: {a: [1, 2], b: [1, 2, 3]}}")
+	files := folder(srtslurm.RecipesDir+"/a.yaml", bundle, "srt-slurm/recipes/b.yaml", bundle, srtslurm.RecipesDir+"/bad.yaml", "a: [", srtslurm.RecipesDir+"/zip.yaml", "{base: {}, zip_override_a: {a: [1, 2], b: [1, 2, 3]}}")
 	for settings, want := range map[string]string{
 		"recipes/a.yaml:zip_override_wide[1]": `{"resources": {"prefill_nodes": 1, "decode_nodes": 3, "gpus_per_node": 8}, "benchmark": {"type": "sa-bench", "isl": 100, "osl": 10, "concurrencies": "4x8"}, ` +
 			`"name": "job", "health_check": {"max_attempts": 6}} nodes 4`,
@@ -77,7 +81,7 @@ zip_override_wide: {extra: null, resources: {decode_nodes: [2, 3], gpus_per_node
 		"recipes/a.yaml:zip_override_wide[2]":              "only base, override_long",
 		"recipes/a.yaml:override_long":                     "lengths 8192/10",
 		"recipes/a.yaml:override_own":                      `"custom"`,
-		"recipes/bad.yaml":                                 "cannot use " + srtRecipesDir + "/bad.yaml: line ",
+		"recipes/bad.yaml":                                 "cannot use " + srtslurm.RecipesDir + "/bad.yaml: line ",
 		"recipes/zip.yaml":                                 "differ in length",
 		`recipes/b.yaml:base", "SYNTHETIC_ACCEPTANCE=true`: "rewrites the recipe",
 	} {
@@ -85,7 +89,7 @@ zip_override_wide: {extra: null, resources: {decode_nodes: [2, 3], gpus_per_node
   prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false, additional-settings: ["CONFIG_FILE=`+settings+`"]}`), files)
 		got := faults.Text()
 		if nodes, _ := r.Launch.Size(); got == "" {
-			got = asWord(SRTRecipeFor(r.Launch.SRT, "job", []int{4, 8}, time.Minute)) + " nodes " + asWord(nodes)
+			got = engineargs.Word(srtslurm.Submitted(r.Launch.SRT, "job", []int{4, 8}, time.Minute)) + " nodes " + engineargs.Word(nodes)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: want %s, got %s", settings, want, got)
@@ -152,7 +156,7 @@ func FuzzSrtRecipe(f *testing.F) {
 		if r, faults := resolveFiles(single, folder("r.yaml", text)); faults.Err() == nil && len(r.Launch.Processes) != 1 {
 			t.Error("no fault, and no launch")
 		}
-		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && dig(SRTRecipeFor(r.Launch.SRT, "a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {
+		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && ordered.At(srtslurm.Submitted(r.Launch.SRT, "a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {
 			t.Error("no fault, and no concurrency")
 		}
 	})

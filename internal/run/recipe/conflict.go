@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -59,7 +60,7 @@ func (p Preset) cacheOff(process model.Process) string {
 	if word, _ := p.Given(process.Command, "--disable-radix-cache"); word != "" {
 		return word
 	}
-	if dig(process.Options, "kv_cache_config", "enable_block_reuse") == false {
+	if ordered.At(process.Options, "kv_cache_config", "enable_block_reuse") == false {
 		return "enable_block_reuse: false"
 	}
 	return ""

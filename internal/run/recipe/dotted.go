@@ -6,6 +6,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // mergeDotted moves each --flag.key=value into the JSON object that the launch
@@ -38,16 +39,16 @@ func (a argument) setKey(keys, given []string) bool {
 	if last, isList := strings.CutSuffix(keys[len(keys)-1], "+"); isList {
 		keys[len(keys)-1], value = last, strings.Split(given[0], ",")
 	} else if parsed.UnmarshalJSON([]byte(`{"value":`+given[0]+`}`)) == nil {
-		value = dig(parsed, "value")
+		value = ordered.At(parsed, "value")
 	}
 	last := &a.words[len(a.words)-1]
-	*last = strings.TrimSuffix(*last, old[0]) + asWord(withKey(object, keys, value))
+	*last = strings.TrimSuffix(*last, old[0]) + engineargs.Word(withKey(object, keys, value))
 	return true
 }
 
 func withKey(object ordered.Object, keys []string, value any) ordered.Object {
 	if len(keys) > 1 {
-		inner, _ := dig(object, keys[0]).(ordered.Object)
+		inner, _ := ordered.At(object, keys[0]).(ordered.Object)
 		value = withKey(inner, keys[1:], value)
 	}
 	object.Set(keys[0], value)

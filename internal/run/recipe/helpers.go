@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 var (
@@ -23,7 +24,7 @@ func (b *Book) Helpers(file string) (own, shared []string) {
 	isShared := func(name string) bool { return strings.Contains(name, "/amd_utils/") }
 	for queue := []string{file}; len(queue) > 0; queue = queue[1:] {
 		for _, name := range c.namedBy(queue[0]) {
-			if name == file || name == path.Join(c.root, scriptLibrary) || slices.Contains(own, name) || slices.Contains(shared, name) {
+			if name == file || name == path.Join(c.root, benchscript.Library) || slices.Contains(own, name) || slices.Contains(shared, name) {
 				continue
 			}
 			if queue = append(queue, name); isShared(name) || slices.Contains(shared, queue[0]) {

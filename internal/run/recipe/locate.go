@@ -1,7 +1,6 @@
 package recipe
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -9,7 +8,10 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // A Kind is a kind of launch file.
@@ -35,8 +37,6 @@ type Source struct {
 	Selector string
 }
 
-const multiNodeDir = "benchmarks/multi_node/"
-
 // Locate finds a row's launch file, and evaluates nothing.
 func (b *Book) Locate(row matrix.Row) Source {
 	c := b.upstream
@@ -55,31 +55,28 @@ func (b *Book) Locate(row matrix.Row) Source {
 		}
 		return Source{Kind: Missing, File: path.Join(c.root, paths[0])}
 	}
+	configFile, selector := row.Settings().ConfigFile()
 	var s Source
-	switch named, selector, _ := strings.Cut(row.SRTRecipe+additionalSetting(row, configFileSetting), ":"); {
+	switch {
 	case row.SRTRecipe != "":
-		s = first(SRTRecipe, named)
+		file, selector, _ := strings.Cut(row.SRTRecipe, ":")
+		s = first(SRTRecipe, file)
 		s.Selector = selector
-	case named != "":
-		s = first(SRTRecipe, path.Clean(named), path.Join(srtRecipesDir, strings.TrimPrefix(named, "recipes/")))
+	case configFile != "":
+		s = first(SRTRecipe, path.Clean(configFile), srtslurm.UpstreamPath(configFile))
 		if s.Kind == Missing {
-			s = first(SRTRecipe, c.namesake(row, path.Base(named), selector))
+			s = first(SRTRecipe, c.namesake(row, path.Base(configFile), selector))
 		}
-		if s.Selector = selector; s.Kind == Missing {
-			s.Kind, s.File = External, named
+		if s.Kind == Missing {
+			s = Source{Kind: External, File: configFile}
 		}
+		s.Selector = selector
 	case row.MultiNode():
-		name := path.Base(scriptPaths(row)[0])
-		name = strings.TrimSuffix(strings.TrimSuffix(name, ".sh"), "_mtp")
-		paths := []string{multiNodeDir + name + ".sh", multiNodeDir + name + "-disagg.sh"}
-		if row.Agentic() {
-			paths = append([]string{multiNodeDir + "agentic/" + name + ".sh", multiNodeDir + "agentic/" + name + "-disagg.sh"}, paths...)
-		}
-		s = first(MultiNodeScript, paths...)
+		s = first(MultiNodeScript, scriptName(row).MultiNodePaths()...)
 	case row.Framework == "trt" || row.Framework == "atom": // upstream's launchers never give these another engine's script
-		s = first(SingleNodeScript, scriptPaths(row)[0])
+		s = first(SingleNodeScript, scriptName(row).SingleNodePaths()[0])
 	default:
-		s = first(SingleNodeScript, scriptPaths(row)...)
+		s = first(SingleNodeScript, scriptName(row).SingleNodePaths()...)
 	}
 	return s
 }
@@ -110,18 +107,11 @@ func (c *checkout) lists(name string) bool {
 // row's, or "". Launchers copy recipes to other folders than they came from.
 func (c *checkout) namesake(row matrix.Row, base, selector string) string {
 	fitting := slices.DeleteFunc(slices.Clone(c.named(base)), func(file string) bool {
-		if !strings.HasPrefix(file, srtRecipesDir+"/") {
-			return !strings.HasPrefix(file, multiNodeDir)
+		if !strings.HasPrefix(file, srtslurm.RecipesDir+"/") {
+			return !strings.HasPrefix(file, benchscript.MultiNodeDir+"/")
 		}
 		variants, err := c.variants(file, selector, new(diag.List))
-		if err != nil {
-			return true
-		}
-		engine, container := strings.TrimSuffix(variants[0].text("backend", "type"), "llm"), variants[0].text("model", "container")
-		otherImage := strings.Contains(container, ":") && strings.Replace(container, "#", "/", 1) != strings.Replace(row.Image, "#", "/", 1)
-		otherKind := !strings.Contains(row.Config.Runner, variants[0].text("resources", "gpu_type")) ||
-			!strings.Contains(cmp.Or(variants[0].text("model", "precision"), row.Precision), row.Precision)
-		return !strings.Contains(row.Framework, engine) || otherImage || otherKind
+		return err != nil || !variants[0].MayServe(model.Identity{Framework: row.Framework, Image: row.Image, Precision: row.Precision, Runner: row.Config.Runner})
 	})
 	if len(fitting) != 1 {
 		return ""
@@ -141,12 +131,12 @@ func (b *Book) Variants(t Target, s Source) (variants []Variant, err error) {
 	file := strings.TrimPrefix(s.File, b.upstream.root+"/")
 	if !t.Row.MultiNode() {
 		if v, err := b.upstream.variantFor(t, file, s.Selector, new(diag.List)); err == nil {
-			return []Variant{{v.name, v.Object}}, nil
+			return []Variant{{v.Name, v.Fields}}, nil
 		}
 	}
 	all, err := b.upstream.variants(file, s.Selector, new(diag.List))
 	for _, v := range all {
-		variants = append(variants, Variant{v.name, v.Object})
+		variants = append(variants, Variant{v.Name, v.Fields})
 	}
 	return variants, err
 }

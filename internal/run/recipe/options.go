@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // flagOf returns the index of the last argument that means the same as an option, or -1.
@@ -29,7 +30,7 @@ func (b *builder) followOptions() {
 		case option.Value == nil:
 			b.args = slices.Delete(b.args, i, i+1)
 		default:
-			b.args[i].words, b.args[i].uses = []string{b.args[i].words[0], asWord(option.Value)}, nil
+			b.args[i].words, b.args[i].uses = []string{b.args[i].words[0], engineargs.Word(option.Value)}, nil
 		}
 	}
 }
@@ -41,9 +42,9 @@ func (r *resolver) checkOptionFlags(b *builder) {
 		if i < 0 {
 			continue
 		}
-		if given := strings.Join(model.FlagValues(b.args[i].words), " "); given != asWord(option.Value) {
+		if given := strings.Join(model.FlagValues(b.args[i].words), " "); given != engineargs.Word(option.Value) {
 			r.faults.Add(r.row.Place, "unused-options",
-				fmt.Sprintf("%s is %s, and the option %s is %s; the engine's versions differ in which wins", b.preset.optionFlags[option.Key], given, option.Key, asWord(option.Value)),
+				fmt.Sprintf("%s is %s, and the option %s is %s; the engine's versions differ in which wins", b.preset.optionFlags[option.Key], given, option.Key, engineargs.Word(option.Value)),
 				"remove one of them from "+r.recipeFile())
 		}
 	}
@@ -75,9 +76,9 @@ func (r *resolver) checkSizeOptions(b *builder) {
 	for _, option := range b.allOptions() {
 		for _, s := range b.settings() {
 			vouched := slices.Contains(r.recipe.handles, s.field)
-			if b.preset.sizeOptions[option.Key] == s.field && !strings.EqualFold(asWord(option.Value), asWord(s.value)) && !vouched {
+			if b.preset.sizeOptions[option.Key] == s.field && !strings.EqualFold(engineargs.Word(option.Value), engineargs.Word(s.value)) && !vouched {
 				r.faults.Add(r.row.Place, "unused-setting",
-					fmt.Sprintf("%s has %s: %v, but the option %s is %s, so the point would be mislabelled", r.row.Key, s.field, s.value, option.Key, asWord(option.Value)),
+					fmt.Sprintf("%s has %s: %v, but the option %s is %s, so the point would be mislabelled", r.row.Key, s.field, s.value, option.Key, engineargs.Word(option.Value)),
 					fmt.Sprintf("remove %s from %s, and set %s in the config", option.Key, r.recipeFile(), s.field))
 				b.used[strings.ReplaceAll(s.field, "-", "_")] = true // one fault is enough
 			}

@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // describe is the whole launch as text, a process a line.
 func describe(r Resolved) string {
 	out := lines(r)
 	for i, p := range r.Launch.Processes {
-		if options, _ := (pyjson.Style{}).Marshal(p.Options); len(p.Options) > 0 {
+		if options := engineargs.Word(p.Options); len(p.Options) > 0 {
 			out[i] += " " + string(options)
 		}
 	}

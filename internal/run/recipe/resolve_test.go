@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // oneRow makes the row of a config named key, with this framework and search-space item.
@@ -177,9 +177,9 @@ func TestOptionsMergeAndKeepTheirTypes(t *testing.T) {
 	r, faults := resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), `
 options: {kv: {fraction: 0.8, reuse: no}, sizes: ["${conc}", "n${conc}"]}
 args: ["${options_file}", {if: conc > 4, options: {kv: {fraction: "${0.9}"}}}]`)
-	got, err := pyjson.Style{}.Marshal(r.Launch.Processes[0].Options)
-	if want := `{"kv": {"fraction": 0.9, "reuse": false}, "sizes": [8, "n8"]}`; string(got) != want || err != nil || len(faults) > 0 {
-		t.Errorf("got %s, %v, want %s\n%s", got, err, want, faults.Text())
+	got := engineargs.Word(r.Launch.Processes[0].Options)
+	if want := `{"kv": {"fraction": 0.9, "reuse": false}, "sizes": [8, "n8"]}`; got != want || len(faults) > 0 {
+		t.Errorf("got %s, want %s\n%s", got, want, faults.Text())
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 func must[T any](value T, err error) T {
@@ -85,7 +86,7 @@ func TestSchemaAndParserAgree(t *testing.T) {
 }
 
 func TestSchemaListsWhatTheCodeHas(t *testing.T) {
-	fields := dig(must(ordered.Decode(Schema())), "properties")
+	fields := ordered.At(must(ordered.Decode(Schema())), "properties")
 	names := func(v any) (out []string) {
 		mapping, _ := v.(ordered.Object)
 		for _, m := range mapping {
@@ -93,17 +94,17 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		}
 		list, _ := v.([]any)
 		for _, item := range list {
-			out = append(out, asWord(item))
+			out = append(out, engineargs.Word(item))
 		}
 		return slices.Sorted(slices.Values(out))
 	}
 	sample := yamlnode.Parse("r.yaml", []byte(everyField+"endpoint: a"), &diag.List{}).Value()
 	for what, pair := range map[string][2][]string{
-		"presets":  {Engines(), names(dig(dig(fields, "engine", "anyOf").([]any)[0], "enum"))},
-		"settings": {slices.Sorted(slices.Values(settingNames())), names(dig(fields, "handles", "items", "enum"))},
-		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}))), names(dig(fields, "bench", "properties"))},
-		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&Replay{}))), "acceptance"))), names(dig(fields, "replay", "properties"))},
-		"eval":     {names(dig(sample, "eval")), names(dig(fields, "eval", "properties"))},
+		"presets":  {Engines(), names(ordered.At(ordered.At(fields, "engine", "anyOf").([]any)[0], "enum"))},
+		"settings": {slices.Sorted(slices.Values(settingNames())), names(ordered.At(fields, "handles", "items", "enum"))},
+		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}))), names(ordered.At(fields, "bench", "properties"))},
+		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&Replay{}))), "acceptance"))), names(ordered.At(fields, "replay", "properties"))},
+		"eval":     {names(ordered.At(sample, "eval")), names(ordered.At(fields, "eval", "properties"))},
 		"fields":   {names(sample), names(fields)},
 	} {
 		if diff := cmp.Diff(pair[0], pair[1]); diff != "" {
@@ -111,7 +112,7 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		}
 	}
 	manual := string(must(os.ReadFile("../../../docs/recipes.md")))
-	for _, name := range slices.Concat(variableNames(), Engines(), names(fields), names(dig(fields, "bench", "properties"))) {
+	for _, name := range slices.Concat(variableNames(), Engines(), names(fields), names(ordered.At(fields, "bench", "properties"))) {
 		if !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("the manual lacks `%s`", name)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 const (
@@ -180,7 +180,7 @@ func checkSecrets(t Target, r Resolved, faults *diag.List) {
 	if r.Replay != nil {
 		parts = append(parts, r.Replay.ExtraBody)
 	}
-	data, _ := pyjson.Style{}.Marshal(parts) // plain data
+	data := []byte(engineargs.JSON(parts))
 	if len(secret.FindInJSON(data)) == 0 {
 		return
 	}

@@ -14,11 +14,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 func upstreamRows(t *testing.T, keys ...string) (string, []matrix.Row) {
@@ -57,7 +59,7 @@ func record(t *testing.T, clone string, launch model.Launch) recording {
 		_ = os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o755) // the write fails if this did
 		must(0, os.WriteFile(filepath.Join(r.dir, name), []byte(strings.ReplaceAll(text, "/workspace", r.dir)), 0o755))
 	}
-	for _, name := range []string{scriptLibrary, launch.Script.Path} {
+	for _, name := range []string{benchscript.Library, launch.Script.Path} {
 		write(name, string(must(os.ReadFile(filepath.Join(clone, name)))))
 	}
 	for name := range strings.FieldsSeq("python3 vllm sglang mpirun curl hf pip pip3 sleep tail nvidia-smi") {
@@ -123,12 +125,12 @@ func TestExampleRecipesLaunchWhatTheScriptsDo(t *testing.T) {
 		want, got := flags(r.Preset, seen.engine), flags(r.Preset, p.Command)
 		if file := want["--extra_llm_api_options"]; file != nil {
 			options := must(yamlnode.ReadFile(os.DirFS(seen.dir), file[0], &faults)).Value()
-			want["--extra_llm_api_options"] = []string{string(must(pyjson.Canonical.Marshal(options)))}
-			got["--extra_llm_api_options"] = []string{string(must(pyjson.Canonical.Marshal(p.Options)))}
+			want["--extra_llm_api_options"] = []string{engineargs.Word(ordered.Sorted(options))}
+			got["--extra_llm_api_options"] = []string{engineargs.Word(ordered.Sorted(p.Options))}
 		}
 		client := flags(Preset{}, seen.client)
 		wantLoad := []any{client["--num-prompts"][0], client["--num-warmups"][0], client["--random-range-ratio"][0], slices.Contains(seen.client, "--use-chat-template"), slices.Contains(seen.client, "--dsv4")}
-		gotLoad := []any{asWord(r.Bench.Count), asWord(r.Bench.Warmups), asWord(r.Bench.Prompts.RangeRatio), r.Bench.Prompts.ChatTemplate, r.Bench.Prompts.DSV4}
+		gotLoad := []any{engineargs.Word(r.Bench.Count), engineargs.Word(r.Bench.Warmups), engineargs.Word(r.Bench.Prompts.RangeRatio), r.Bench.Prompts.ChatTemplate, r.Bench.Prompts.DSV4}
 		if diff := cmp.Diff([]any{want, seen.env, wantLoad}, []any{got, p.Env, gotLoad}); diff != "" {
 			t.Errorf("%s tp %d conc %d (-script +recipe):\n%s", row.Key, row.TP, target.Conc, diff)
 		}
@@ -155,7 +157,7 @@ func TestUpstreamsRowsFindTheirScripts(t *testing.T) {
 		if rules[r.Launch.Engine]++; r.Launch.Script != nil && !ran[r.File] && !strings.HasSuffix(r.File, broken) {
 			ran[r.File] = true
 			// The contract is enough for the script to start its engine and its client.
-			if client := record(t, clone, r.Launch).client; !slices.Contains(client, ScriptResult) {
+			if client := record(t, clone, r.Launch).client; !slices.Contains(client, benchscript.ResultFile) {
 				t.Errorf("%s calls the client with %q", r.File, client)
 			}
 		}

@@ -10,10 +10,34 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
+
+// An srtFile is a file of srt-slurm's, as it was read once for all rows.
+type srtFile struct {
+	recipes  []srtslurm.Recipe
+	warnings diag.List
+	err      error
+}
+
+// variants returns the recipes that a file's selector names.
+func (c *checkout) variants(file, selector string, faults *diag.List) ([]srtslurm.Recipe, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f, known := c.srtFiles[file]
+	if !known {
+		f.recipes, f.err = srtslurm.ReadFile(c.files, file, &f.warnings)
+		c.srtFiles[file] = f
+	}
+	if f.err != nil {
+		return nil, f.err
+	}
+	*faults = append(*faults, f.warnings...)
+	return srtslurm.Select(f.recipes, selector)
+}
 
 // resolveVariant reads a single-node recipe of later upstream as one of ours.
 func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
@@ -25,38 +49,41 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	if err != nil {
 		return refuse(t, faults, RuleBadSrtRecipe, fmt.Sprintf("cannot use %s: %v", file, err), "correct the file or the row")
 	}
-	if needs := v.needs(); needs != "" {
+	server, needs := v.Server(), v.Needs()
+	preset := presetFor(server.Engine)
+	if preset == nil {
+		needs = fmt.Sprintf("a preset for the engine %q", server.Engine)
+	}
+	if needs != "" {
 		return refuse(t, faults, "not-runnable", fmt.Sprintf("has a recipe, %s, that needs %s, which infersweep does not provide", file, needs), "")
 	}
-	r := resolver{row: t.Row, target: t, base: presetFor(v.engine()).bare(), recipe: v.recipe(path.Join(c.root, file)), project: c.project, lengths: c.golden, faults: faults}
+	r := resolver{row: t.Row, target: t, base: preset.bare(), recipe: recipeOf(server, path.Join(c.root, file)), project: c.project, lengths: c.golden, faults: faults}
 	return r.resolve()
 }
 
 // variantFor returns the one variant that fits the target, over the file of
 // what all recipes of its scenario have in common.
-func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List) (variant, error) {
+func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List) (srtslurm.Recipe, error) {
 	variants, err := c.variants(file, selector, faults)
 	if err != nil {
-		return variant{}, err
+		return srtslurm.Recipe{}, err
 	}
-	shared, common := "configs/srt-recipes/fixed-sequence-single.yaml", []variant{{}}
-	if t.Row.Agentic() {
-		shared = "configs/srt-recipes/agentic.yaml"
-	}
-	if shared, err = textfile.FindYAML(c.files, shared); err != nil {
-		return variant{}, err
+	common := []srtslurm.Recipe{{}}
+	shared, err := textfile.FindYAML(c.files, srtslurm.SharedFile(t.Row.Agentic()))
+	if err != nil {
+		return srtslurm.Recipe{}, err
 	}
 	if c.has(shared) {
 		if common, err = c.variants(shared, "", faults); err != nil {
-			return variant{}, fmt.Errorf("%s: %w", shared, err)
+			return srtslurm.Recipe{}, fmt.Errorf("%s: %w", shared, err)
 		}
 	}
-	var fitting []variant
+	var fitting []srtslurm.Recipe
 	var misfits []string
 	for _, v := range variants {
-		v.Object = overlay(common[0].Object, v.Object)
-		if why := v.misfit(t); why != "" {
-			misfits = append(misfits, cmp.Or(v.name, "it")+" has "+why)
+		v = v.Over(common[0])
+		if why := misfit(v.Server(), t); why != "" {
+			misfits = append(misfits, cmp.Or(v.Name, "it")+" has "+why)
 		} else {
 			fitting = append(fitting, v)
 		}
@@ -64,43 +91,18 @@ func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List
 	const mostShown = 4
 	switch len(fitting) {
 	case 0:
-		return variant{}, errors.New("nothing fits the row: " + strings.Join(misfits[:min(mostShown, len(misfits))], "; "))
+		return srtslurm.Recipe{}, errors.New("nothing fits the row: " + strings.Join(misfits[:min(mostShown, len(misfits))], "; "))
 	case 1:
 		return fitting[0], nil
 	}
-	return variant{}, fmt.Errorf("both %s and %s fit the row", fitting[0].name, fitting[1].name)
+	return srtslurm.Recipe{}, fmt.Errorf("both %s and %s fit the row", fitting[0].Name, fitting[1].Name)
 }
 
-func (v variant) engine() string {
-	return cmp.Or(v.text("engine", "type"), v.text("engine"))
-}
-
-// arg returns the first of these arguments that is set, however its name is joined.
-func (v variant) arg(names ...string) string {
-	for _, m := range v.mapping("roles", "agg", "args") {
-		if slices.Contains(names, strings.ReplaceAll(m.Key, "_", "-")) && m.Value != false {
-			return asWord(m.Value)
-		}
-	}
-	return ""
-}
-
-func (v variant) size(names ...string) int {
-	n, _ := strconv.Atoi(v.arg(names...))
-	return max(1, n)
-}
-
-// misfit returns the first thing in which the variant differs from the target, or "".
-func (v variant) misfit(t Target) string {
+// misfit returns the first thing in which a recipe's server differs from the target, or "".
+func misfit(s srtslurm.Server, t Target) string {
 	row := t.Row
-	tp, dpAttn := v.size("tensor-parallel-size", "tp-size", "tp"), v.arg("enable-dp-attention", "enable-attention-dp") != ""
-	dpAttn = dpAttn || v.size("attn-dp-size") > 1
-	if dp := v.size("data-parallel-size"); v.engine() == "vllm" {
-		tp, dpAttn = tp*dp, dp > 1
-	}
-	ep := v.size("expert-parallel-size", "ep-size", "ep", "moe-expert-parallel-size")
-	if v.arg("enable-expert-parallel") != "" {
-		ep = max(row.EP, min(tp, 2)) // the flag has no size
+	if s.AllExperts {
+		s.EP = max(row.EP, min(s.TP, 2))
 	}
 	framework := row.Framework
 	if preset := presetFor(strings.TrimPrefix(framework, "dynamo-")); preset != nil {
@@ -111,52 +113,21 @@ func (v variant) misfit(t Target) string {
 		name      string
 		got, want any
 	}{
-		{"engine", v.engine(), framework},
-		{"gpus", cmp.Or(v.count("roles", "agg", "gpus"), row.GPUs()), row.GPUs()},
-		{"tp", tp, row.TP},
-		{"pp", v.size("pipeline-parallel-size", "pp-size"), row.PP},
-		{"dcp-size", v.size("decode-context-parallel-size", "dcp-size"), row.DCPSize},
-		{"pcp-size", v.size("prefill-context-parallel-size"), row.PCPSize},
-		{"ep", ep, max(1, row.EP)},
-		{"dp-attn", dpAttn, row.DPAttention},
-		{"speculation", v.arg("speculative-config", "speculative-algorithm", "speculative-algo", "method") != "", row.SpecDecoding != "none"},
-		{"CONC", cmp.Or(v.text("benchmark", "env", "CONC"), conc), conc},
-		{"KV_OFFLOADING", cmp.Or(v.text("benchmark", "env", "KV_OFFLOADING"), row.KVOffloading, "none"), cmp.Or(row.KVOffloading, "none")},
+		{"engine", s.Engine, framework},
+		{"gpus", cmp.Or(s.GPUs, row.GPUs()), row.GPUs()},
+		{"tp", s.TP, row.TP},
+		{"pp", s.PP, row.PP},
+		{"dcp-size", s.DCPSize, row.DCPSize},
+		{"pcp-size", s.PCPSize, row.PCPSize},
+		{"ep", s.EP, max(1, row.EP)},
+		{"dp-attn", s.DPAttention, row.DPAttention},
+		{"speculation", s.Speculates, row.SpecDecoding != "none"},
+		{"CONC", cmp.Or(s.Conc, conc), conc},
+		{"KV_OFFLOADING", cmp.Or(s.KVOffloading, row.KVOffloading, "none"), cmp.Or(row.KVOffloading, "none")},
 	} {
 		if field.got != field.want {
 			return fmt.Sprintf("%s %v, not %v", field.name, field.got, field.want)
 		}
-	}
-	return ""
-}
-
-// needs names what srt-slurm would add to the engine, or returns "".
-func (v variant) needs() string {
-	engine := v.engine()
-	if presetFor(engine) == nil {
-		return fmt.Sprintf("a preset for the engine %q", engine)
-	}
-	// A frontend of the engine's own name, with nothing to say to it, is the engine's port.
-	frontend := v.text("frontend", "type")
-	if !slices.Contains([]string{"", "none", engine, engine + "_serve"}, frontend) || len(v.mapping("frontend", "args")) > 0 {
-		return fmt.Sprintf("the frontend %q", frontend)
-	}
-	services, _ := dig(v.Object, "services").([]any)
-	for _, m := range v.mapping("services") {
-		services = append(services, overlay(ordered.Object{{Key: "name", Value: m.Key}}, v.mapping("services", m.Key)))
-	}
-	for _, service := range services {
-		if dig(service, "enabled") != false {
-			return fmt.Sprintf("the service %q", cmp.Or(asWord(dig(service, "name")), asWord(dig(service, "type"))))
-		}
-	}
-	switch {
-	case len(v.mapping("roles")) != 1 || v.mapping("roles", "agg") == nil || v.count("roles", "agg", "workers") > 1:
-		return "workers other than a single agg"
-	case v.text("setup_script") != "":
-		return "the setup script " + v.text("setup_script")
-	case strings.Contains(v.text("roles")+v.text("environment"), `"@fabric.`):
-		return "a cluster's @fabric values"
 	}
 	return ""
 }
@@ -174,44 +145,32 @@ func (r *recipe) bare() *recipe {
 	return &out
 }
 
-// recipe returns the variant in our form. Nothing in it is an expression.
-func (v variant) recipe(file string) *recipe {
+// recipeOf returns a server of srt-slurm's as a recipe of ours. Nothing in it is an expression.
+func recipeOf(s srtslurm.Server, file string) *recipe {
 	at := diag.Place{File: file}
-	literal := func(value any) template { return template{place: at, texts: []string{asWord(value)}} }
+	literal := func(value any) template { return template{place: at, texts: []string{engineargs.Word(value)}} }
 	r := &recipe{place: at}
 	for _, name := range settingNames() { // misfit has compared them
 		r.handles = append(r.handles, strings.ReplaceAll(name, "-", "_"))
 	}
 	var body step
-	for _, m := range overlay(v.mapping("environment"), v.mapping("roles", "agg", "env")) {
+	for _, m := range s.Env {
 		body.env = append(body.env, setting{m.Key, literal(m.Value)})
 	}
-	args := v.mapping("roles", "agg", "args").Without("model", "model-path", "model_path", "host", "port", "server-port")
-	if name := v.arg("served-model-name"); name != "" && v.engine() != "trtllm" {
-		r.bench = []loadSetting{{"served-model-name", at, &tree{constant: name}}}
+	if s.ServedModel != "" {
+		r.bench = []loadSetting{{"served-model-name", at, &tree{constant: s.ServedModel}}}
 	}
-	if v.engine() == "trtllm" { // its arguments are the keys of its options file
+	if s.Options != nil {
 		body.options = &tree{kind: yamlnode.Mapping}
-		for _, m := range args {
-			body.options.keys, body.options.children = append(body.options.keys, m.Key), append(body.options.children, &tree{constant: m.Value})
-		}
-		args = nil
 	}
-	for _, m := range args {
-		flag := "--" + m.Key
-		if v.engine() != "atom" { // which has flags of both kinds
-			flag = strings.ReplaceAll(flag, "_", "-")
-		}
-		values, isList := m.Value.([]any)
-		switch {
-		case m.Value == nil || m.Value == false:
-			continue
-		case !isList && m.Value != true:
-			values = []any{m.Value}
-		}
-		words := []template{literal(flag)}
-		for _, value := range values {
-			words = append(words, literal(value))
+	for _, m := range s.Options {
+		body.options.keys = append(body.options.keys, m.Key)
+		body.options.children = append(body.options.children, &tree{constant: m.Value})
+	}
+	for _, argument := range s.Arguments {
+		var words []template
+		for _, word := range argument {
+			words = append(words, literal(word))
 		}
 		body.steps = append(body.steps, step{words: words})
 	}

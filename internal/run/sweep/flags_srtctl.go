@@ -12,13 +12,14 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/run/recipe"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // checkSrtRecipe has the installed srtctl read the recipe that it would be given,
 // since each branch of srt-slurm has a schema of its own.
 func (f *fetcher) checkSrtRecipe(ctx context.Context, job *Planned) error {
-	data, err := pyjson.Style{Indent: 2}.Marshal(recipe.SRTRecipeFor(job.Launch.SRT, "check", []int{job.Points[0].Identity.Conc}, job.Timeouts.Boot))
+	data, err := engineargs.File(srtslurm.Submitted(job.Launch.SRT, "check", []int{job.Points[0].Identity.Conc}, job.Timeouts.Boot))
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (f *fetcher) checkSrtRecipe(ctx context.Context, job *Planned) error {
 func srtctlRefuses(ctx context.Context, args ...string) string {
 	const mostQuoted = 600
 	// It wraps its messages at the terminal's width.
-	output, err := runBriefly(ctx, recipe.SrtctlDir("."), map[string]string{"COLUMNS": "10000", "NO_COLOR": "1"}, append([]string{recipe.EngineSrtctl}, args...))
+	output, err := runBriefly(ctx, recipe.SrtctlDir("."), map[string]string{"COLUMNS": "10000", "NO_COLOR": "1"}, append([]string{srtslurm.Program}, args...))
 	_, message, found := strings.Cut("\n"+output, "\nError: ")
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || !found {
 		return ""

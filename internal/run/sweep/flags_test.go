@@ -11,8 +11,8 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // installProgram puts a script first on the PATH. It returns how often that has run since last asked.
@@ -109,7 +109,7 @@ func TestSrtctlReadsARecipeBeforeItIsSubmitted(t *testing.T) {
 		{"echo 'srtctl: error: invalid choice'; exit 2", "provider", false, ""},
 	} {
 		installProgram(t, "srtctl", tc.script)
-		launch := model.Launch{Engine: recipe.EngineSrtctl, SRT: &model.SRTJob{Recipe: ordered.Object{{Key: tc.key, Value: "a"}}}}
+		launch := model.Launch{Engine: srtslurm.Program, SRT: &model.SRTJob{Recipe: ordered.Object{{Key: tc.key, Value: "a"}}}}
 		got := launchFaults(t, launch, executor.Pool{Executor: executor.KindSlurm, Srtctl: executor.SrtctlOptions{NoPreflight: tc.noPreflight}})
 		if !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: want %q, got:\n%s", tc.key, tc.want, got)

@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // ReplayInputs change the agentic rows of a plan.
@@ -51,8 +52,8 @@ func (p *planner) checkReplay(job *Planned) {
 	at, script := job.row.Config.Place, job.Launch.Script
 	switch first := job.Points[0].Replay; {
 	case script != nil && script.LacksAIPerf:
-		p.plan.Faults.Add(at, "no-aiperf", job.row.Key+" runs upstream's agentic script, whose client in "+recipe.AIPerfDir+" is not checked out",
-			"git submodule update --init "+recipe.AIPerfDir)
+		p.plan.Faults.Add(at, "no-aiperf", job.row.Key+" runs upstream's agentic script, whose client in "+benchscript.AIPerfDir+" is not checked out",
+			"git submodule update --init "+benchscript.AIPerfDir)
 	case script == nil && first != nil && first.Trace == "":
 		p.plan.Faults.Add(at, "no-trace", job.row.Key+" has agentic rows, and no trace is named",
 			"pass --trace FILE, or give replay.trace in "+cmp.Or(job.Recipe, recipe.Dir+"/"+job.row.Key+".yaml"))

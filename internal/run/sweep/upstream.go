@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // foldByConfig keeps a config's first fault of each kind about upstream's launch
@@ -56,7 +57,7 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 	case job.Pool.Executor != executor.KindSlurm:
 		refuse("no-slurm", " is handed to srtctl, which needs Slurm", fmt.Sprintf("give pool %q the executor slurm in infersweep.yaml", job.Pool.Name))
 	default:
-		if _, err := exec.LookPath(recipe.EngineSrtctl); err != nil {
+		if _, err := exec.LookPath(srtslurm.Program); err != nil {
 			refuse("engine-missing", " is handed to srtctl, which is not on the PATH", job.InstallFix())
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
 // A deployment is the running processes of a launch.
@@ -149,7 +149,7 @@ func writeOptions(options ordered.Object, values map[string]string) error {
 	if len(options) == 0 {
 		return nil
 	}
-	data, err := pyjson.Style{Indent: 2}.Marshal(options)
+	data, err := engineargs.File(options)
 	if err != nil {
 		return err
 	}

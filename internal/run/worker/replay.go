@@ -21,6 +21,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/agentic"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // A Replay makes a point an agentic one. A job's points all are, or none is.
@@ -196,7 +197,7 @@ func (w *worker) adoptReplay(p PointSpec, workspace string) (model.Point, error)
 		return record, err
 	}
 	var own ordered.Object
-	if err := runfolder.ReadJSON(filepath.Join(workspace, recipe.ScriptResult), &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := runfolder.ReadJSON(filepath.Join(workspace, benchscript.ResultFile), &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return record, err
 	}
 	for _, m := range own {

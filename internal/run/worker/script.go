@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 	"github.com/infersweep/infersweep/internal/upstream/power"
 )
@@ -95,7 +95,7 @@ func (w *worker) awaitScript(ctx context.Context, p PointSpec) error {
 
 func (w *worker) collectScript(p PointSpec, workspace string) error {
 	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
-	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, recipe.ScriptResult)
+	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, benchscript.ResultFile)
 	var record model.Point
 	var err error
 	if p.Replay != nil {

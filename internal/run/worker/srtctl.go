@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/power"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // The files of a job that srt-slurm carries out in place of a worker.
@@ -38,7 +39,7 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 	slices.Sort(concs)
 	file := filepath.Join(dir, srtRecipeFile)
 	s := &executor.Submitter{
-		Command: []string{recipe.EngineSrtctl, "apply", "-f", file, "-o", filepath.Join(dir, srtOutputsDir)},
+		Command: []string{srtslurm.Program, "apply", "-f", file, "-o", filepath.Join(dir, srtOutputsDir)},
 		Dir:     recipe.SrtctlDir(projectOf(dir)),
 		Secrets: j.secrets(),
 	}
@@ -48,7 +49,7 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 	if j.Pool.Srtctl.NoPreflight {
 		s.Command = append(s.Command, "--no-preflight")
 	}
-	return s, writeOptions(recipe.SRTRecipeFor(j.Launch.SRT, j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
+	return s, writeOptions(srtslurm.Submitted(j.Launch.SRT, j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
 }
 
 // Collect turns what srt-slurm's job with this id left into the records and the

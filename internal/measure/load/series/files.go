@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // resultPath is where a point's raw file goes. A name of the user's gains the
@@ -21,14 +20,7 @@ func (c *Call) resultPath(s load.Spec, date string) string {
 	name := c.ResultFile
 	switch extension := filepath.Ext(name); {
 	case name == "":
-		rate, limit := []byte("inf"), ""
-		if s.Rate > 0 {
-			rate, _ = pyjson.Style{}.Marshal(s.Rate) // it is finite
-		}
-		if s.Concurrency > 0 {
-			limit = fmt.Sprintf("-concurrency%d", s.Concurrency)
-		}
-		name = fmt.Sprintf("%s-%sqps%s-%s-%s.json", s.Backend, rate, limit, path.Base(s.Model), date)
+		name = resultjson.RawFileName(s.Backend, s.Rate, s.Concurrency, s.Model, date)
 	case c.Several():
 		name = strings.TrimSuffix(name, extension) + "-" + pointName(s) + extension
 	}

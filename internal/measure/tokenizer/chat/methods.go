@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/ardanlabs/jinja"
+
+	"github.com/infersweep/infersweep/internal/upstream/pyjinja"
 )
 
 // IsSpace is Python's str.isspace, which also counts the four ASCII separators.
@@ -31,7 +33,7 @@ var errArguments = errors.New("a string method was called with arguments that ar
 func method(m stringMethod) function {
 	return func(args []jinja.Value, options map[string]jinja.Value) (jinja.Value, error) {
 		if !args[0].IsString() {
-			return jinja.None(), errors.New("a string method was called on " + repr(args[0]))
+			return jinja.None(), errors.New("a string method was called on " + pyjinja.Repr(args[0]))
 		}
 		if len(options) > 0 || len(args) > 3 {
 			return jinja.None(), errArguments
@@ -46,7 +48,7 @@ func stripper(trim func(string, func(rune) bool) string) stringMethod {
 		if chars.IsNone() {
 			return jinja.NewString(trim(s, IsSpace)), nil
 		}
-		return jinja.NewString(trim(s, func(r rune) bool { return strings.ContainsRune(str(chars), r) })), nil
+		return jinja.NewString(trim(s, func(r rune) bool { return strings.ContainsRune(pyjinja.Str(chars), r) })), nil
 	}
 }
 
@@ -59,7 +61,7 @@ func anyAffix(has func(s, affix string) bool) stringMethod {
 		if affix.IsList() {
 			choices = affix.AsList().Items
 		}
-		return jinja.NewBool(slices.ContainsFunc(choices, func(v jinja.Value) bool { return has(s, str(v)) })), nil
+		return jinja.NewBool(slices.ContainsFunc(choices, func(v jinja.Value) bool { return has(s, pyjinja.Str(v)) })), nil
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"github.com/ardanlabs/jinja"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
-	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
 // A value is JSON in a form that gob carries, with a prompt's text copied and
@@ -52,7 +51,7 @@ func newValue(v any) (value, error) {
 	case ordered.Object:
 		return collect(object, v, func(m ordered.Member) (string, any) { return m.Key, m.Value })
 	}
-	data, err := pyjson.Style{}.Marshal(v)
+	data, err := ordered.Marshal(v)
 	if err == nil {
 		v, err = ordered.Decode(data)
 	}
