@@ -47,13 +47,49 @@ func Lengths(isl, osl int) Workload { return Workload{FixedLength, Length(isl), 
 // AgenticSequence is the [Workload.Sequence] of agentic traces.
 const AgenticSequence = "agentic-traces"
 
+// A namedKind is a kind of workload that goes by a name, since it fixes no lengths.
+type namedKind struct {
+	sequence, title string
+	// percentile is the one at which its latencies are usually read.
+	percentile string
+}
+
+var namedKinds = map[WorkloadKind]namedKind{
+	Replay: {sequence: AgenticSequence, title: "agentic", percentile: "p90"},
+}
+
+// WorkloadOf is the reverse of [Workload.Sequence]. It returns the zero value
+// for any other text.
+func WorkloadOf(sequence string) Workload {
+	for kind, named := range namedKinds {
+		if named.sequence == sequence {
+			return Workload{Kind: kind}
+		}
+	}
+	if isl, osl, ok := ParseLengths(sequence); ok {
+		return Lengths(isl, osl)
+	}
+	return Workload{}
+}
+
+// HasLengths reports whether the workload fixes ISL and OSL. Otherwise the
+// lengths come from its data, and are no part of a curve's name.
+func (w Workload) HasLengths() bool {
+	_, named := namedKinds[w.Kind]
+	return !named
+}
+
 // Sequence names the workload as upstream's links do: 8k/1k, or agentic-traces.
 func (w Workload) Sequence() string {
-	if w.Kind == Replay {
-		return AgenticSequence
-	}
-	return w.ISL.String() + "/" + w.OSL.String()
+	return cmp.Or(namedKinds[w.Kind].sequence, w.ISL.String()+"/"+w.OSL.String())
 }
+
+// Title names the workload in a line of text: 8k/1k, or agentic.
+func (w Workload) Title() string { return cmp.Or(namedKinds[w.Kind].title, w.Sequence()) }
+
+// UsualPercentile is the one at which latencies are read unless another is asked
+// for: "median" or "p90".
+func (w Workload) UsualPercentile() string { return cmp.Or(namedKinds[w.Kind].percentile, "median") }
 
 // Compare orders fixed lengths first, the shortest leading.
 func (w Workload) Compare(other Workload) int {

@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/model/floors"
 )
 
 // DefaultMinScore is upstream's floor for a task that has no threshold.
@@ -61,19 +62,19 @@ func ParseThresholds(file string, data []byte) (Thresholds, error) {
 	var faults diag.List
 	root := yamlnode.Parse(file, data, &faults)
 	if root.Lookup("default") == nil && root.Lookup("models") == nil {
-		t.defaults = floors(root)
+		t.defaults = readFloors(root)
 		return t, faults.Err()
 	}
 	fields := root.Fields()
-	t.defaults = floors(fields.Get("default"))
+	t.defaults = readFloors(fields.Get("default"))
 	for _, model := range distinctPairs(fields.Get("models")) {
-		t.models[model.Key.Scalar()] = floors(model.Value)
+		t.models[model.Key.Scalar()] = readFloors(model.Value)
 	}
 	fields.Done()
 	return t, faults.Err()
 }
 
-func floors(n *yamlnode.Node) map[string]float64 {
+func readFloors(n *yamlnode.Node) map[string]float64 {
 	byTask := map[string]float64{}
 	for _, task := range distinctPairs(n) {
 		floor := task.Value.Float()
@@ -90,10 +91,26 @@ func distinctPairs(n *yamlnode.Node) []yamlnode.Pair {
 	pairs, seen := n.Pairs(), map[string]string{}
 	for _, pair := range pairs {
 		name := pair.Key.Scalar()
-		if other, twice := seen[foldName(name)]; twice && other != name {
+		if other, twice := seen[floors.FoldName(name)]; twice && other != name {
 			pair.Key.Fail("duplicate-key", fmt.Sprintf("%q and %q are the same name", other, name), "keep one of them")
 		}
-		seen[foldName(name)] = name
+		seen[floors.FoldName(name)] = name
 	}
 	return pairs
+}
+
+// For returns the floors of a model prefix.
+func (t Thresholds) For(prefix string) floors.Floors {
+	return floors.For(prefix, t.models, t.defaults, t.MinScore)
+}
+
+// HasModel reports whether a model prefix has floors of its own.
+func (t Thresholds) HasModel(prefix string) bool {
+	_, ok := floors.FindName(t.models, prefix)
+	return ok
+}
+
+// UnknownModels lists the entries under models that match none of prefixes.
+func (t Thresholds) UnknownModels(prefixes []string) []string {
+	return floors.Unmatched(t.models, prefixes)
 }

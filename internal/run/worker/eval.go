@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/model/floors"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
@@ -26,7 +26,7 @@ const EvalLog = "eval.log"
 type Eval struct {
 	recipe.Eval
 	// Floors are those of the row's model when the run was planned.
-	Floors policy.Floors `json:"floors"`
+	Floors floors.Floors `json:"floors"`
 }
 
 // Evaluates reports whether the job's points are evals.

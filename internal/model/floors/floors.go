@@ -1,4 +1,8 @@
-package policy
+// Package floors finds the least score that an eval's task must reach.
+//
+// Names match in any letter case. An entry whose name looks misspelt can raise a
+// floor and never lower it, so a typing error does not weaken the gate.
+package floors
 
 import (
 	"fmt"
@@ -20,31 +24,21 @@ type Floors struct {
 	Misspelt map[string]map[string]float64 `json:"misspelt_models,omitempty"`
 }
 
-// For returns the floors of a model prefix, which must match whole, in any letter case.
-// With no such entry, those of a name that is misspelt, or that is a part of
-// prefix as qwen3.5 is of Qwen/Qwen3.5-FP8, can raise a floor.
-func (t Thresholds) For(prefix string) Floors {
-	f := Floors{Prefix: prefix, Default: t.defaults, MinScore: t.MinScore}
-	if name, ok := findName(t.models, prefix); ok {
-		f.Model = t.models[name]
+// For returns the floors of a model prefix, given those of all models and the
+// defaults, each by task. The prefix must match whole. With no such entry, those of a
+// name that is misspelt, or that is a part of prefix as qwen3.5 is of
+// Qwen/Qwen3.5-FP8, can raise a floor.
+func For(prefix string, models map[string]map[string]float64, defaults map[string]float64, minScore float64) Floors {
+	f := Floors{Prefix: prefix, Default: defaults, MinScore: minScore}
+	if name, ok := FindName(models, prefix); ok {
+		f.Model = models[name]
 		return f
 	}
-	f.Misspelt = maps.Clone(t.models)
+	f.Misspelt = maps.Clone(models)
 	maps.DeleteFunc(f.Misspelt, func(name string, _ map[string]float64) bool {
 		return !misspells(name, prefix) && !isPartOf(path.Base(name), prefix)
 	})
 	return f
-}
-
-// HasModel reports whether a model prefix has floors of its own.
-func (t Thresholds) HasModel(prefix string) bool {
-	_, ok := findName(t.models, prefix)
-	return ok
-}
-
-// UnknownModels lists the entries under models that match none of prefixes.
-func (t Thresholds) UnknownModels(prefixes []string) []string {
-	return unmatched(t.models, prefixes)
 }
 
 // Of returns the least score of a task, and the rule that gave it:
@@ -53,7 +47,7 @@ func (t Thresholds) UnknownModels(prefixes []string) []string {
 func (f Floors) Of(task string) (floor float64, rule string) {
 	const misspelling = "a misspelling"
 	own := "models." + f.Prefix
-	if name, ok := findName(f.Model, task); ok {
+	if name, ok := FindName(f.Model, task); ok {
 		return f.Model[name], own
 	}
 	floor, rule = f.MinScore, "min-score"
@@ -64,7 +58,7 @@ func (f Floors) Of(task string) (floor float64, rule string) {
 			}
 		}
 	}
-	if name, ok := findName(f.Default, task); ok {
+	if name, ok := FindName(f.Default, task); ok {
 		floor, rule = f.Default[name], "default"
 	} else {
 		raise("default", misspelling, f.Default)
@@ -82,21 +76,22 @@ func (f Floors) Of(task string) (floor float64, rule string) {
 
 // UnknownTasks lists the floors, such as "default.gpqa", that match none of tasks.
 func (f Floors) UnknownTasks(tasks []string) (entries []string) {
-	for _, name := range unmatched(f.Default, tasks) {
+	for _, name := range Unmatched(f.Default, tasks) {
 		entries = append(entries, "default."+name)
 	}
-	for _, name := range unmatched(f.Model, tasks) {
+	for _, name := range Unmatched(f.Model, tasks) {
 		entries = append(entries, "models."+f.Prefix+"."+name)
 	}
 	return entries
 }
 
-func foldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// FoldName returns the form in which names are compared.
+func FoldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-func sameName(a, b string) bool { return foldName(a) == foldName(b) }
+func sameName(a, b string) bool { return FoldName(a) == FoldName(b) }
 
-// findName returns the key of entries that stands for name.
-func findName[V any](entries map[string]V, name string) (key string, ok bool) {
+// FindName returns the key of entries that stands for name.
+func FindName[V any](entries map[string]V, name string) (key string, ok bool) {
 	keys := slices.Sorted(maps.Keys(entries))
 	if i := slices.IndexFunc(keys, func(key string) bool { return sameName(key, name) }); i >= 0 {
 		return keys[i], true
@@ -104,7 +99,8 @@ func findName[V any](entries map[string]V, name string) (key string, ok bool) {
 	return "", false
 }
 
-func unmatched[V any](entries map[string]V, names []string) []string {
+// Unmatched returns the keys of entries that stand for none of names.
+func Unmatched[V any](entries map[string]V, names []string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return sameName(key, name) })
 	})
@@ -118,7 +114,7 @@ var (
 )
 
 func nameWords(name string) []string {
-	return nameWord.FindAllString(dashedVersion.ReplaceAllString(foldName(name), "$1.$2$3"), -1)
+	return nameWord.FindAllString(dashedVersion.ReplaceAllString(FoldName(name), "$1.$2$3"), -1)
 }
 
 // isPartOf reports whether part spells whole words that follow each other in name.
