@@ -12,7 +12,7 @@ import (
 // A SettingKind is a part of a process's launch.
 type SettingKind string
 
-// The kinds of setting. The program is the words before the first flag.
+// The kinds of setting. The program is the words that are no flag's.
 const (
 	ProgramSetting SettingKind = "program"
 	FlagSetting    SettingKind = "flag"
@@ -99,6 +99,9 @@ func (p Process) settings(spelling Spelling) map[Setting]string {
 			values = []string{"set"}
 		}
 		s := Setting{p.Role, FlagSetting, g.Flag}
+		if s.incidental() && len(values) > 1 { // what follows a port is the program's own argument
+			all[Setting{p.Role, ProgramSetting, ""}] += " " + strings.Join(values[1:], " ")
+		}
 		all[s] = strings.TrimPrefix(all[s]+" "+cmp.Or(strings.Join(values, " "), `""`), " ")
 	}
 	for name, value := range p.Env {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -157,7 +157,7 @@ func sameMeaning(a, b *side, name string) bool {
 	case isShell(name):
 		x, err := a.script(name)
 		y, errToo := b.script(name)
-		return err == nil && errToo == nil && script.Same(x, y)
+		return err == nil && errToo == nil && shellscan.Same(x, y)
 	case path.Ext(name) == ".yaml" || path.Ext(name) == ".yml":
 		return a.yaml(name) != nil && yamlnode.Equal(a.yaml(name), b.yaml(name))
 	}

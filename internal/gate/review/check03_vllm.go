@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 )
 
@@ -91,9 +91,9 @@ func (p *published) collect(n *yamlnode.Node) {
 		s := setting{at: pair.Key.Place(), engine: true}
 		switch key := pair.Key.Scalar(); {
 		case strings.HasSuffix(key, "args"):
-			var words []script.Word
+			var words []shellscan.Word
 			for _, item := range pair.Value.Items() {
-				words = append(words, script.Word{Text: item.Scalar()})
+				words = append(words, shellscan.Word{Text: item.Scalar()})
 			}
 			p.takeWords(s, words)
 		case strings.HasSuffix(key, "env"):
@@ -136,7 +136,7 @@ func (c *change) judgeAgainst(f *findings, a *affected, p *published) {
 		switch {
 		case slices.Contains(values, m.value):
 			f.pass(s.at, "published-setting", fmt.Sprintf("%s has %s", q(p.file), q(s.String()))).of(a.Key)
-		case len(values) == 0 || m.name == "parallelism" || !script.Known(s.value):
+		case len(values) == 0 || m.name == "parallelism" || !shellscan.Known(s.value):
 			f.ask(s.at, "unpublished-setting", fmt.Sprintf("%s does not have %s", q(p.file), q(s.String())), question).of(a.Key)
 		case c.SignOff == nil:
 			f.ask(s.at, "other-setting", other, "Will the published recipe be changed before the sign-off?").of(a.Key)

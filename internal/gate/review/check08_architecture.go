@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 const askArchitecture = "Does the model still compute all that it was trained to?"
@@ -82,8 +82,8 @@ var modelConfig = regexp.MustCompile(`["'/]config\.json["']`)
 // judgeModelConfig finds an override that is written into the model's own files.
 func (c *change) judgeModelConfig(f *findings, p *launch, key string) {
 	for _, command := range p.commands {
-		writes := slices.ContainsFunc(targets(command), func(w script.Word) bool { return path.Base(w.Text) == "config.json" })
-		if text := p.python(command); writes || pythonWrites.MatchString(text) && modelConfig.MatchString(text+script.Join(command.Words)+`"`) {
+		writes := slices.ContainsFunc(targets(command), func(w shellscan.Word) bool { return path.Base(w.Text) == "config.json" })
+		if text := p.python(command); writes || pythonWrites.MatchString(text) && modelConfig.MatchString(text+shellscan.Join(command.Words)+`"`) {
 			f.ask(p.root(command), "model-config", "the launch may write a model's `config.json`", askArchitecture).of(key).basis = p.basis(command)
 		}
 	}

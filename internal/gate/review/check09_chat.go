@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -61,7 +61,7 @@ func judgeTemplate(f *findings, p *launch) {
 	case l.Kind == recipe.MultiNodeScript:
 		judgeHelperTemplate(f, l).of(l.Key)
 	default:
-		calls := slices.DeleteFunc(slices.Clone(p.commands), func(c script.Command) bool { return !isClient(c) })
+		calls := slices.DeleteFunc(slices.Clone(p.commands), func(c shellscan.Command) bool { return !isClient(c) })
 		if len(calls) == 0 {
 			f.ask(l.at(), "no-client", "the script has no call of the client that can be followed", askTemplate).of(l.Key)
 		}
@@ -71,27 +71,27 @@ func judgeTemplate(f *findings, p *launch) {
 	}
 }
 
-func isClient(c script.Command) bool {
-	return !onlyMentions(c.Words) && slices.ContainsFunc(c.Words, func(w script.Word) bool {
+func isClient(c shellscan.Command) bool {
+	return !onlyMentions(c.Words) && slices.ContainsFunc(c.Words, func(w shellscan.Word) bool {
 		return w.Text == "run_benchmark_serving" || strings.HasSuffix(w.Text, "benchmark_serving.py") || strings.HasSuffix(w.Text, ".bench_serving")
 	})
 }
 
-func judgeCall(f *findings, p *launch, call script.Command) {
-	needed, given, hidden, at := call.When, script.Never, false, p.root(call)
+func judgeCall(f *findings, p *launch, call shellscan.Command) {
+	needed, given, hidden, at := call.When, shellscan.Never, false, p.root(call)
 	if !p.lane.declaresSpeculation() {
 		needed = needed.And(p.speculates())
 	}
-	var values []script.Word // of the last flag
+	var values []shellscan.Word // of the last flag
 	for i, w := range call.Words {
 		follows := call.Words[max(0, i-1)].Text
 		if slices.Contains(templateFlags, w.Text) || strings.HasSuffix(w.Text, "-chat") && (follows == "--backend" || strings.HasPrefix(w.Text, "--backend=")) {
 			given, at = given.Or(w.When), p.place(w.Place(), w.Text)
 		}
 		// An unknown word that is no flag's value may be the flag.
-		hidden = hidden || script.Show(w.Text) == script.Unknown && !slices.ContainsFunc(values, func(v script.Word) bool { return v.Text == w.Text })
+		hidden = hidden || shellscan.Show(w.Text) == shellscan.Unknown && !slices.ContainsFunc(values, func(v shellscan.Word) bool { return v.Text == w.Text })
 		if strings.HasPrefix(w.Text, "--") && w.Text != "--trust-remote-code" {
-			values = script.After(call.Words, i)
+			values = shellscan.After(call.Words, i)
 		}
 	}
 	switch {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 var (
@@ -18,13 +18,13 @@ var (
 
 // judgeInstall returns Fail for a build of an engine's package that is not the
 // image's, and Human for a published one and for any other build from source.
-func (c *change) judgeInstall(command script.Command) (status Status, message string) {
+func (c *change) judgeInstall(command shellscan.Command) (status Status, message string) {
 	if onlyMentions(command.Words) {
 		return "", ""
 	}
-	dir := script.Join(command.Dir)
+	dir := shellscan.Join(command.Dir)
 	if builds(command) {
-		return c.judgeBuild(cmp.Or(script.Join(after(command.Words, "--install", "-C")), dir) + "/.")
+		return c.judgeBuild(cmp.Or(shellscan.Join(after(command.Words, "--install", "-C")), dir) + "/.")
 	}
 	for _, w := range requirements(command.Words) {
 		s, m := c.judgeRequirement(w.Text, dir)
@@ -35,14 +35,14 @@ func (c *change) judgeInstall(command script.Command) (status Status, message st
 	return status, message
 }
 
-func builds(command script.Command) bool {
+func builds(command shellscan.Command) bool {
 	name, args := verb(command, "make", "ninja", "cmake", "cargo")
 	return name != "" && has(args, "install", "--install") || has(command.Words, "setup.py") && has(command.Words, "install", "develop", "build_ext")
 }
 
 // requirements returns what a command asks pip to install.
-func requirements(words []script.Word) []script.Word {
-	start := slices.IndexFunc(words, func(w script.Word) bool {
+func requirements(words []shellscan.Word) []shellscan.Word {
+	start := slices.IndexFunc(words, func(w shellscan.Word) bool {
 		return pipProgram.MatchString(w.Text) || strings.HasSuffix(w.Text, "pip_install")
 	})
 	if start < 0 || !strings.HasSuffix(words[start].Text, "install") && !has(words, "install") {
@@ -51,13 +51,13 @@ func requirements(words []script.Word) []script.Word {
 	args := words[start+1:]
 	values := after(args, "-i", "--index-url", "--extra-index-url", "--index", "-f", "--find-links", "-r", "--requirement", "-c", "--constraint",
 		"--python", "-t", "--target", "--cache-dir", "--trusted-host", "--timeout", "--retries", "--prefix", "--index-strategy")
-	return slices.DeleteFunc(slices.Clone(args), func(w script.Word) bool {
-		return w.Text == "install" || strings.HasPrefix(w.Text, "-") || slices.ContainsFunc(values, func(v script.Word) bool { return v.Text == w.Text })
+	return slices.DeleteFunc(slices.Clone(args), func(w shellscan.Word) bool {
+		return w.Text == "install" || strings.HasPrefix(w.Text, "-") || slices.ContainsFunc(values, func(v shellscan.Word) bool { return v.Text == w.Text })
 	})
 }
 
 func (c *change) judgeRequirement(text, dir string) (Status, string) {
-	shown := script.Show(text)
+	shown := shellscan.Show(text)
 	switch name := version.ReplaceAllString(shown, ""); {
 	case c.ofHarness(text):
 	case unpublished.MatchString(shown) && !strings.HasSuffix(shown, ".whl"):
@@ -69,18 +69,18 @@ func (c *change) judgeRequirement(text, dir string) (Status, string) {
 		return Fail, "it installs the wheel " + q(shown) + " over the image's engine"
 	case c.isEngine(name):
 		return Human, "it installs " + q(shown) + " in place of the image's own"
-	case !script.Known(name) && !strings.HasSuffix(shown, ".whl") || strings.HasSuffix(shown, "*.whl") && strings.HasSuffix(name, "/"):
+	case !shellscan.Known(name) && !strings.HasSuffix(shown, ".whl") || strings.HasSuffix(shown, "*.whl") && strings.HasSuffix(name, "/"):
 		return Human, "it installs a package whose name cannot be told"
 	}
 	return "", ""
 }
 
 func (c *change) judgeBuild(source string) (Status, string) {
-	shown := q(strings.TrimSuffix(strings.TrimPrefix(script.Show(source), "/./"), "/."))
+	shown := q(strings.TrimSuffix(strings.TrimPrefix(shellscan.Show(source), "/./"), "/."))
 	switch {
 	case c.ofHarness(source):
 		return "", ""
-	case c.namesEngine(script.Show(source)):
+	case c.namesEngine(shellscan.Show(source)):
 		return Fail, "it builds the engine from " + shown
 	}
 	if source == "/." {

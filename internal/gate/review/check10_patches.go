@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 const (
@@ -94,14 +94,14 @@ func (c *change) judgeCommands(f *findings, p *launch, key string) {
 }
 
 // judgeCommand returns Fail for a patch, Human for what may be one, and else "".
-func (c *change) judgeCommand(p *launch, command script.Command) (Status, string) {
+func (c *change) judgeCommand(p *launch, command shellscan.Command) (Status, string) {
 	for _, target := range targets(command) {
 		name := path.Base(target.Text)
-		if c.ofHarness(target.Text) || c.ofHarness(script.Join(command.Words)) {
+		if c.ofHarness(target.Text) || c.ofHarness(shellscan.Join(command.Words)) {
 			continue
 		}
 		if c.inEngine(target.Text) || path.Ext(name) == ".py" && c.inEngineSource(target.Text) {
-			return Fail, "it writes to " + q(script.Show(target.Text)) + ", among the engine's own files"
+			return Fail, "it writes to " + q(shellscan.Show(target.Text)) + ", among the engine's own files"
 		}
 		if name == "sitecustomize.py" || name == "usercustomize.py" {
 			return Fail, "it writes " + q(name) + ", which Python runs inside the engine"
@@ -113,7 +113,7 @@ func (c *change) judgeCommand(p *launch, command script.Command) (Status, string
 	if text := p.python(command); text != "" && c.rewritesEngine(text+variables(command)+p.referenced(text)) {
 		return Fail, "Python finds an installed package and writes to it"
 	}
-	if name, args := verb(command, "git"); name != "" && has(args, "checkout", "pull", "reset", "merge") && c.inEngine(script.Join(slices.Concat(command.Dir, after(args, "-C")))) {
+	if name, args := verb(command, "git"); name != "" && has(args, "checkout", "pull", "reset", "merge") && c.inEngine(shellscan.Join(slices.Concat(command.Dir, after(args, "-C")))) {
 		return Fail, "it checks out other sources in the engine's own folder"
 	}
 	if mounts := after(command.Words, "-v", "--volume", "--mount", "--container-mounts"); slices.ContainsFunc(mounts, c.mountsOverEngine) {
@@ -125,14 +125,14 @@ func (c *change) judgeCommand(p *launch, command script.Command) (Status, string
 	return c.judgeInstall(command)
 }
 
-func (c *change) mountsOverEngine(w script.Word) bool {
+func (c *change) mountsOverEngine(w shellscan.Word) bool {
 	return slices.ContainsFunc(strings.FieldsFunc(w.Text, func(r rune) bool { return r == ',' || r == ' ' }), func(mount string) bool {
 		_, inside, ok := strings.Cut(mount, ":")
 		return ok && c.inEngine(inside)
 	})
 }
 
-func variables(command script.Command) (text string) {
+func variables(command shellscan.Command) (text string) {
 	for _, v := range command.Env {
 		text += " " + v.Text
 	}
@@ -149,9 +149,9 @@ func (p *launch) referenced(python string) (text string) {
 	return text
 }
 
-func (c *change) judgePatch(command script.Command, args []script.Word) (Status, string) {
-	where := script.Join(slices.Concat(after(args, "-d", "-C", "--directory"), command.Dir))
-	switch all := where + " " + script.Join(args); {
+func (c *change) judgePatch(command shellscan.Command, args []shellscan.Word) (Status, string) {
+	where := shellscan.Join(slices.Concat(after(args, "-d", "-C", "--directory"), command.Dir))
+	switch all := where + " " + shellscan.Join(args); {
 	case has(args, "--check", "--dry-run") || c.ofHarness(all):
 		return "", ""
 	case c.inEngine(all) || c.inEngineSource(where+"/"):
@@ -166,7 +166,7 @@ func (c *change) judgeRecipeHooks(f *findings, p *launch) {
 		switch {
 		case s.is("setup-script") && !s.off() && !slices.ContainsFunc(p.lane.files(), func(file string) bool { return path.Base(file) == path.Base(s.value) }):
 			f.ask(p.lane.Config.Place, "unread-setup-script", "a recipe's setup script "+q(s.value)+" is not in this repository", askPatch).of(p.lane.Key)
-		case strings.Contains(s.name, "mount") && !strings.HasPrefix(s.shown, "-") && (c.mountsOverEngine(script.Word{Text: s.value}) || c.inEngine(s.value) && !strings.Contains(s.value, ":")):
+		case strings.Contains(s.name, "mount") && !strings.HasPrefix(s.shown, "-") && (c.mountsOverEngine(shellscan.Word{Text: s.value}) || c.inEngine(s.value) && !strings.Contains(s.value, ":")):
 			f.fail(s.at, rulePatch, "it mounts files over the engine's own", "").of(p.lane.Key)
 		}
 	}

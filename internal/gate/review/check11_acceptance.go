@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
@@ -82,11 +82,11 @@ func forbidForcing(f *findings, l *lane) {
 // with the guard under which it has effect.
 func (p *launch) forced() (all []setting) {
 	for _, way := range forcings {
-		for _, s := range p.find(script.Guard{}, way.name) {
+		for _, s := range p.find(shellscan.Guard{}, way.name) {
 			if strings.HasPrefix(way.name, "synthetic") {
-				on := script.Never
+				on := shellscan.Never
 				for _, mode := range p.find(s.when, "rejection-sample-method", "synthetic-acceptance") {
-					if mode.env == s.env && (mode.value == "synthetic" || mode.value == "true" || !script.Known(mode.value)) {
+					if mode.env == s.env && (mode.value == "synthetic" || mode.value == "true" || !shellscan.Known(mode.value)) {
 						on = on.Or(mode.when)
 					}
 				}
@@ -107,11 +107,11 @@ type acceptance struct {
 }
 
 func (a acceptance) judge() {
-	l, speculates, set := a.p.lane, a.p.speculates(), script.Never
+	l, speculates, set := a.p.lane, a.p.speculates(), shellscan.Never
 	if a.p.resolved != nil && a.p.resolved.Replay != nil && a.p.resolved.Replay.Acceptance != nil {
 		chosen := a.p.resolved.Replay.Acceptance
-		curve := cmp.Or(a.golden.Curve(l.ModelPrefix, a.text(script.Guard{})), strings.TrimSuffix(chosen.File, ".yaml"))
-		a.compare(l.at(), chosen.Length, chosen.DraftTokens, curve, a.mode(script.Guard{}))
+		curve := cmp.Or(a.golden.Curve(l.ModelPrefix, a.text(shellscan.Guard{})), strings.TrimSuffix(chosen.File, ".yaml"))
+		a.compare(l.at(), chosen.Length, chosen.DraftTokens, curve, a.mode(shellscan.Guard{}))
 		return
 	}
 	for _, s := range a.p.forced() {
@@ -213,7 +213,7 @@ func (a acceptance) origin(s setting) diag.Place {
 
 // text returns what the choice of a curve rests on: the settings of speculation
 // and, where one of those is unknown, the variables that it may come from.
-func (a acceptance) text(when script.Guard) string {
+func (a acceptance) text(when shellscan.Guard) string {
 	var b strings.Builder
 	for _, s := range a.p.settings {
 		if (strings.Contains(s.name, "spec") || strings.Contains(s.name, "draft") || s.is("method")) && !s.mapping && !s.env && s.when.And(when).Possible() {
@@ -221,7 +221,7 @@ func (a acceptance) text(when script.Guard) string {
 		}
 	}
 	for _, v := range a.p.assigned {
-		if strings.Contains(v.Name, "DRAFT") && !script.Known(b.String()) && v.When.And(when).Possible() {
+		if strings.Contains(v.Name, "DRAFT") && !shellscan.Known(b.String()) && v.When.And(when).Possible() {
 			b.WriteString(v.Text + "\n")
 		}
 	}
@@ -229,7 +229,7 @@ func (a acceptance) text(when script.Guard) string {
 }
 
 // mode returns the curve's mode: thinking is on unless the launch only turns it off.
-func (a acceptance) mode(when script.Guard) string {
+func (a acceptance) mode(when shellscan.Guard) string {
 	on, off := false, a.p.resolved != nil && a.p.resolved.Replay != nil && policy.GoldenMode(asJSON(a.p.resolved.Replay.ExtraBody)) == policy.ThinkingOff
 	for _, s := range a.p.settings {
 		if !s.when.And(when).Possible() || s.mapping {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 )
 
@@ -44,7 +44,7 @@ func (c *change) entryPlace(e changelog.Entry) (at diag.Place) {
 func (c *change) judgeRecipeFacts(f *findings, p *launch) {
 	l := p.lane
 	if most := c.policy.MaxStreamInterval; most > 0 && l.Agentic() {
-		for _, s := range p.find(script.Guard{}, "stream-interval") {
+		for _, s := range p.find(shellscan.Guard{}, "stream-interval") {
 			if number(s.value) > most {
 				c.advise(f, 18, s.at, "stream-interval", fmt.Sprintf("%s sends tokens in bursts that hide the time between them", q(s.String())), fmt.Sprintf("use at most %d", most)).of(l.Key)
 			}

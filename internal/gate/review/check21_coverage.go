@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 )
@@ -132,7 +132,7 @@ func (c *change) launchesAlike(a *affected, l *lane) bool {
 			}
 			for _, command := range p.commands {
 				if !onlyMentions(command.Words) || len(command.Writes) > 0 {
-					texts = append(texts, script.Show(script.Join(slices.Concat(command.Words, command.Input, command.Writes))+p.helpersOf(command, ".py", ".patch", ".diff")))
+					texts = append(texts, shellscan.Show(shellscan.Join(slices.Concat(command.Words, command.Input, command.Writes))+p.helpersOf(command, ".py", ".patch", ".diff")))
 				}
 			}
 		}

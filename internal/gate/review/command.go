@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 // root returns the line of the launch file that leads to a command.
-func (p *launch) root(c script.Command) diag.Place {
+func (p *launch) root(c shellscan.Command) diag.Place {
 	switch {
 	case p.lane == nil || c.File.Name == p.lane.File && p.lane.exists():
 		return c.Place()
@@ -29,7 +29,7 @@ func (p *launch) root(c script.Command) diag.Place {
 }
 
 // helpersOf returns the texts of the lane's helpers with an extension that a command names.
-func (p *launch) helpersOf(c script.Command, extensions ...string) string {
+func (p *launch) helpersOf(c shellscan.Command, extensions ...string) string {
 	if p.lane == nil || onlyMentions(c.Words) {
 		return ""
 	}
@@ -50,8 +50,8 @@ func (p *launch) helpersOf(c script.Command, extensions ...string) string {
 
 // basis returns all that a decision on a command rests on: its text, that of the
 // helper that it is in, and that of the lane's patches.
-func (p *launch) basis(c script.Command) string {
-	parts := []string{script.Show(script.Join(c.Input)), p.helpersOf(c, ".py")}
+func (p *launch) basis(c shellscan.Command) string {
+	parts := []string{shellscan.Show(shellscan.Join(c.Input)), p.helpersOf(c, ".py")}
 	for line := c.Line; line <= c.EndLine; line++ {
 		parts = append(parts, c.File.Place(line).Source)
 	}
@@ -71,24 +71,24 @@ var (
 )
 
 // python returns the Python that a command runs, inline or from a helper, less its comments.
-func (p *launch) python(c script.Command) string {
+func (p *launch) python(c shellscan.Command) string {
 	text := p.helpersOf(c, ".py")
-	if i := slices.IndexFunc(c.Words, func(w script.Word) bool {
+	if i := slices.IndexFunc(c.Words, func(w shellscan.Word) bool {
 		return len(w.Text) < 200 && strings.ContainsAny(w.Text, "yY") && pythonWord.MatchString(w.Text)
 	}); i >= 0 && !onlyMentions(c.Words) {
-		text += script.Join(c.Words[i+1:]) + "\n" + script.Join(c.Input)
+		text += shellscan.Join(c.Words[i+1:]) + "\n" + shellscan.Join(c.Input)
 	}
 	return code(text)
 }
 
 // verb finds the first of some programs in a command, after any wrapper such as
 // sudo, env, xargs or find -exec. It returns the program and its arguments.
-func verb(c script.Command, programs ...string) (string, []script.Word) {
+func verb(c shellscan.Command, programs ...string) (string, []shellscan.Word) {
 	if onlyMentions(c.Words) {
 		return "", nil
 	}
 	wrappers := []string{"sudo", "env", "timeout", "xargs", "find", "srun", "nohup", "time", "exec", "docker", "enroot", "uv", "nice"}
-	wrapped := slices.Contains(wrappers, c.Words[0].Text) || !script.Known(c.Words[0].Text)
+	wrapped := slices.Contains(wrappers, c.Words[0].Text) || !shellscan.Known(c.Words[0].Text)
 	for i, w := range c.Words {
 		if name := path.Base(w.Text); slices.Contains(programs, name) {
 			return name, c.Words[i+1:]
@@ -100,18 +100,18 @@ func verb(c script.Command, programs ...string) (string, []script.Word) {
 	return "", nil
 }
 
-func has(words []script.Word, texts ...string) bool {
-	return slices.ContainsFunc(words, func(w script.Word) bool { return slices.Contains(texts, w.Text) })
+func has(words []shellscan.Word, texts ...string) bool {
+	return slices.ContainsFunc(words, func(w shellscan.Word) bool { return slices.Contains(texts, w.Text) })
 }
 
 // after returns the values of some options.
-func after(words []script.Word, options ...string) (values []script.Word) {
+func after(words []shellscan.Word, options ...string) (values []shellscan.Word) {
 	for i, w := range words {
 		name, value, joined := strings.Cut(w.Text, "=")
 		if w.Text = value; joined && slices.Contains(options, name) {
 			values = append(values, w)
 		} else if slices.Contains(options, name) {
-			values = append(values, script.After(words, i)...)
+			values = append(values, shellscan.After(words, i)...)
 		}
 	}
 	return values
@@ -120,14 +120,14 @@ func after(words []script.Word, options ...string) (values []script.Word) {
 var inPlace = regexp.MustCompile(`^(-[a-zA-Z0-9]*i|--in-place)`)
 
 // targets returns the files that a command writes. A relative one has its folder before it.
-func targets(c script.Command) []script.Word {
+func targets(c shellscan.Command) []shellscan.Word {
 	written := slices.Clone(c.Writes)
-	operands := func(args []script.Word) []script.Word {
-		return slices.DeleteFunc(slices.Clone(args), func(w script.Word) bool { return strings.HasPrefix(w.Text, "-") })
+	operands := func(args []shellscan.Word) []shellscan.Word {
+		return slices.DeleteFunc(slices.Clone(args), func(w shellscan.Word) bool { return strings.HasPrefix(w.Text, "-") })
 	}
 	switch name, args := verb(c, "sed", "perl", "cp", "mv", "ln", "install", "rsync", "tee", "rm", "curl", "wget", "tar", "unzip", "dd"); name {
 	case "sed", "perl":
-		if files := operands(args); len(files) > 0 && slices.ContainsFunc(args, func(w script.Word) bool { return inPlace.MatchString(w.Text) }) {
+		if files := operands(args); len(files) > 0 && slices.ContainsFunc(args, func(w shellscan.Word) bool { return inPlace.MatchString(w.Text) }) {
 			written = append(written, files[1:]...)
 			if wrapper := c.Words[0].Text; wrapper == "find" || wrapper == "xargs" {
 				written = slices.Concat(written, c.Words[1:len(c.Words)-len(args)], c.Input)
@@ -135,7 +135,7 @@ func targets(c script.Command) []script.Word {
 		}
 	case "cp", "mv", "ln", "install", "rsync":
 		if !has(c.Words, "pip") {
-			written = slices.Concat(written, script.Last(operands(args)), after(args, "-t", "--target-directory"))
+			written = slices.Concat(written, shellscan.Last(operands(args)), after(args, "-t", "--target-directory"))
 		}
 	case "tee", "rm":
 		written = append(written, operands(args)...)
@@ -145,9 +145,9 @@ func targets(c script.Command) []script.Word {
 	return absolute(c, written)
 }
 
-func absolute(c script.Command, files []script.Word) (out []script.Word) {
+func absolute(c shellscan.Command, files []shellscan.Word) (out []shellscan.Word) {
 	for _, w := range files {
-		if len(c.Dir) == 0 || strings.HasPrefix(w.Text, "/") || strings.HasPrefix(script.Show(w.Text), script.Unknown) {
+		if len(c.Dir) == 0 || strings.HasPrefix(w.Text, "/") || strings.HasPrefix(shellscan.Show(w.Text), shellscan.Unknown) {
 			out = append(out, w)
 			continue
 		}

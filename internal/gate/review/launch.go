@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -27,8 +27,8 @@ type launch struct {
 	point    string
 	settings []setting
 	// commands are those of a script, or of a recipe's processes and helpers.
-	commands []script.Command
-	assigned []script.Variable
+	commands []shellscan.Command
+	assigned []shellscan.Variable
 	// resolved is set for a recipe of ours.
 	resolved *recipe.Resolved
 }
@@ -47,20 +47,20 @@ func carryPattern(names ...[]string) *regexp.Regexp {
 
 var serverCommand = regexp.MustCompile(`vllm serve\b|vllm\.entrypoints|sglang\.launch_server|sglang serve\b|trtllm-serve|atom\.entrypoints|dynamo\.(vllm|sglang|trtllm)|llama-server`)
 
-func isServer(words []script.Word) bool {
-	return len(words) > 2 && !onlyMentions(words) && serverCommand.MatchString(script.Join(words[:min(len(words), 24)]))
+func isServer(words []shellscan.Word) bool {
+	return len(words) > 2 && !onlyMentions(words) && serverCommand.MatchString(shellscan.Join(words[:min(len(words), 24)]))
 }
 
 // onlyMentions reports whether a command does nothing that its arguments say.
-func onlyMentions(words []script.Word) bool {
+func onlyMentions(words []shellscan.Word) bool {
 	return len(words) == 0 || slices.Contains([]string{"echo", "printf", "grep", "pkill", "pgrep", "[", "test", "which", "command", "ls"}, words[0].Text)
 }
 
 // trace reads a script, and the lane's helpers where it calls them.
-func (l *lane) trace(f *script.File, env map[string]string) (*launch, error) {
+func (l *lane) trace(f *shellscan.File, env map[string]string) (*launch, error) {
 	var broken error
 	helpers := l.files()
-	t, err := f.Read(script.Options{Env: env, Carry: l.side.carry, Watch: isServer, Include: func(word string) *script.File {
+	t, err := f.Read(shellscan.Options{Env: env, Carry: l.side.carry, Watch: isServer, Include: func(word string) *shellscan.File {
 		i := slices.IndexFunc(helpers, func(name string) bool { return path.Base(name) == path.Base(word) })
 		if i < 0 {
 			return nil
@@ -133,7 +133,7 @@ func additional(row matrix.Row) []string {
 
 // traceLines reads commands that no file holds as they are.
 func (l *lane) traceLines(lines []string) (*launch, error) {
-	f, err := script.Parse("", []byte(strings.Join(lines, "\n")))
+	f, err := shellscan.Parse("", []byte(strings.Join(lines, "\n")))
 	if err != nil {
 		return nil, fmt.Errorf("its command: %w", err)
 	}

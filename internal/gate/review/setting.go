@@ -9,7 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 // A setting is one flag, variable or key that a launch gives an engine.
@@ -20,7 +20,7 @@ type setting struct {
 	// value is raw with a mark for each unknown part.
 	value, raw string
 	at         diag.Place
-	when       script.Guard
+	when       shellscan.Guard
 	// mapping is set where the value was read as one, whose keys are settings too.
 	mapping bool
 	env     bool
@@ -74,7 +74,7 @@ func (s setting) child(key string) setting {
 }
 
 // find returns the settings of these names that can hold under a guard.
-func (p *launch) find(when script.Guard, names ...string) (found []setting) {
+func (p *launch) find(when shellscan.Guard, names ...string) (found []setting) {
 	for _, s := range p.settings {
 		if s.is(names...) && s.when.And(when).Possible() {
 			found = append(found, s)
@@ -85,15 +85,15 @@ func (p *launch) find(when script.Guard, names ...string) (found []setting) {
 
 // value returns the first setting of a name, or the zero one.
 func (p *launch) value(names ...string) setting {
-	if found := p.find(script.Guard{}, names...); len(found) > 0 {
+	if found := p.find(shellscan.Guard{}, names...); len(found) > 0 {
 		return found[0]
 	}
 	return setting{}
 }
 
 // speculates returns the guard under which the launch turns speculation on.
-func (p *launch) speculates() script.Guard {
-	g := script.Never
+func (p *launch) speculates() shellscan.Guard {
+	g := shellscan.Never
 	for _, s := range p.settings {
 		_, config := s.under("speculative-config")
 		if (config || s.is("speculative-algorithm", "speculative-algo", "num-speculative-tokens")) && (s.mapping || !s.off()) && !s.env {
@@ -118,10 +118,10 @@ func (p *launch) place(at diag.Place, needle string) diag.Place {
 }
 
 // take adds the commands and settings of a script.
-func (p *launch) take(t *script.Trace) {
+func (p *launch) take(t *shellscan.Trace) {
 	p.commands, p.assigned = t.Commands, t.Assigned
-	served := slices.ContainsFunc(t.Commands, func(c script.Command) bool { return c.Watched })
-	variables := func(env []script.Variable, when script.Guard, engine bool) {
+	served := slices.ContainsFunc(t.Commands, func(c shellscan.Command) bool { return c.Watched })
+	variables := func(env []shellscan.Variable, when shellscan.Guard, engine bool) {
 		for _, v := range env {
 			if v.File != nil { // else it is the row's
 				p.takeText(setting{name: canonical(v.Name), shown: v.Name, env: true, engine: engine, at: v.Place(), when: v.When.And(when)}, v.Text)
@@ -129,7 +129,7 @@ func (p *launch) take(t *script.Trace) {
 		}
 	}
 	if !served {
-		variables(t.Exported, script.Guard{}, true)
+		variables(t.Exported, shellscan.Guard{}, true)
 	}
 	for _, c := range t.Commands {
 		variables(c.Env, c.When, c.Watched || !served)
@@ -148,7 +148,7 @@ var (
 )
 
 // takeWords adds the flags of a command, and the variables that it sets as env does.
-func (p *launch) takeWords(from setting, words []script.Word) {
+func (p *launch) takeWords(from setting, words []shellscan.Word) {
 	for i, w := range words {
 		isFlag := strings.HasPrefix(w.Text, "--") && flagWord.MatchString(w.Text)
 		if !isFlag && (!strings.Contains(w.Text, "=") || !variableWord.MatchString(w.Text)) {
@@ -163,7 +163,7 @@ func (p *launch) takeWords(from setting, words []script.Word) {
 			p.takeText(s, value)
 			continue
 		}
-		for _, next := range script.After(words, i) {
+		for _, next := range shellscan.After(words, i) {
 			if !strings.HasPrefix(next.Text, "-") {
 				valued := s
 				valued.when, s.when = next.When, s.when.Unless(next.When)
@@ -180,7 +180,7 @@ var keyLine = regexp.MustCompile(`^(\s*)["']?([A-Za-z_][\w.-]*)["']?:(?:\s+(.*?)
 
 // takeWritten adds the keys of a YAML or JSON file that a command writes. It goes
 // line by line, since a script writes such a file in pieces.
-func (p *launch) takeWritten(c script.Command) {
+func (p *launch) takeWritten(c shellscan.Command) {
 	texts := c.Input
 	if len(c.Words) > 0 && onlyMentions(c.Words) {
 		texts = c.Words[1:]
@@ -215,7 +215,7 @@ func (p *launch) takeWritten(c script.Command) {
 
 // takeText adds a setting and, if its value is a JSON object, the keys of that.
 func (p *launch) takeText(s setting, value string) {
-	s.value, s.at = strings.TrimSpace(script.Show(value)), p.place(s.at, s.shown)
+	s.value, s.at = strings.TrimSpace(shellscan.Show(value)), p.place(s.at, s.shown)
 	if s.raw = value; strings.HasPrefix(s.value, "{") {
 		var faults diag.List
 		if object, ok := yamlnode.Parse("", []byte(s.value), &faults).Value().(ordered.Object); ok && faults.Err() == nil {
@@ -247,12 +247,12 @@ func (p *launch) takeValue(s setting, value any, nodes []*yamlnode.Node) {
 			p.takeValue(child, m.Value, inner)
 		}
 	case []any:
-		var words []script.Word
+		var words []shellscan.Word
 		for _, item := range v {
-			words = append(words, script.Word{Text: fmt.Sprint(item), When: s.when})
+			words = append(words, shellscan.Word{Text: fmt.Sprint(item), When: s.when})
 		}
 		p.takeWords(s, words)
-		p.takeText(s, script.Join(words))
+		p.takeText(s, shellscan.Join(words))
 	case string:
 		p.takeArguments(s, v)
 		p.takeText(s, v)
@@ -265,17 +265,17 @@ func (p *launch) takeValue(s setting, value any, nodes []*yamlnode.Node) {
 
 // takeArguments adds the flags of a text that is part of a command line.
 func (p *launch) takeArguments(s setting, text string) {
-	if !strings.HasPrefix(text, "--") && !strings.Contains(text, " --") || s.when != (script.Guard{}) {
+	if !strings.HasPrefix(text, "--") && !strings.Contains(text, " --") || s.when != (shellscan.Guard{}) {
 		return
 	}
-	f, err := script.Parse("", []byte("run "+strings.ReplaceAll(text, "\n", " ")))
+	f, err := shellscan.Parse("", []byte("run "+strings.ReplaceAll(text, "\n", " ")))
 	if err != nil {
 		return // the text stays a setting, where Check 8 still finds a flag in it
 	}
-	if t, err := f.Read(script.Options{}); err == nil && len(t.Commands) > 0 {
+	if t, err := f.Read(shellscan.Options{}); err == nil && len(t.Commands) > 0 {
 		words := t.Commands[len(t.Commands)-1].Words
 		for i := range words {
-			words[i].When = script.Guard{} // guards of two traces do not mix
+			words[i].When = shellscan.Guard{} // guards of two traces do not mix
 		}
 		p.takeWords(s, words)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
@@ -27,9 +27,9 @@ func (c *change) addedTo(f *findings, file, question string) *launch {
 		return p
 	}
 	parsed, err := c.head.script(file)
-	var t *script.Trace
+	var t *shellscan.Trace
 	if err == nil {
-		t, err = parsed.Read(script.Options{AllBranches: true, Carry: c.head.carry})
+		t, err = parsed.Read(shellscan.Options{AllBranches: true, Carry: c.head.carry})
 	}
 	if faults, ok := errors.AsType[diag.List](err); ok {
 		f.ask(faults[0].Place, "unread-launch", "the shared file cannot be read: "+faults[0].Message, question).basis = strings.Join(c.hunks(file), "\n")
@@ -39,8 +39,8 @@ func (c *change) addedTo(f *findings, file, question string) *launch {
 	for _, line := range added {
 		lines[line.Line] = true
 	}
-	isNew := func(w script.Word) bool { return w.File != nil && lines[w.Line] }
-	t.Commands = slices.DeleteFunc(t.Commands, func(command script.Command) bool {
+	isNew := func(w shellscan.Word) bool { return w.File != nil && lines[w.Line] }
+	t.Commands = slices.DeleteFunc(t.Commands, func(command shellscan.Command) bool {
 		for line := command.Line; line <= command.EndLine; line++ {
 			if lines[line] {
 				return false
@@ -48,7 +48,7 @@ func (c *change) addedTo(f *findings, file, question string) *launch {
 		}
 		return !slices.ContainsFunc(command.Words, isNew)
 	})
-	t.Exported = slices.DeleteFunc(t.Assigned, func(v script.Variable) bool { return !isNew(v.Word) })
+	t.Exported = slices.DeleteFunc(t.Assigned, func(v shellscan.Variable) bool { return !isNew(v.Word) })
 	t.Assigned = nil
 	p.take(t)
 	return p
@@ -74,7 +74,7 @@ func (p *launch) texts() []setting {
 		if onlyMentions(c.Words) && len(c.Writes) == 0 {
 			continue
 		}
-		texts = append(texts, setting{at: p.root(c), raw: script.Join(c.Words) + code(script.Join(c.Input)) + p.python(c)})
+		texts = append(texts, setting{at: p.root(c), raw: shellscan.Join(c.Words) + code(shellscan.Join(c.Input)) + p.python(c)})
 	}
 	return texts
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
-	"github.com/infersweep/infersweep/internal/gate/review/script"
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -29,7 +29,7 @@ type side struct {
 	bookFaults diag.List
 
 	texts   map[string]*string // nil for a file that is not there
-	scripts map[string]*script.File
+	scripts map[string]*shellscan.File
 	yamls   map[string]*yamlnode.Node
 	lanes   map[string][]*lane
 	// maxConcs is by config key and setup.
@@ -41,7 +41,7 @@ type side struct {
 func newSide(commit git.Commit, files fs.FS) *side {
 	s := &side{
 		commit: commit, files: files, root: strings.TrimPrefix(catalog.Root(files)+"/", "./"),
-		texts: map[string]*string{}, scripts: map[string]*script.File{}, yamls: map[string]*yamlnode.Node{}, lanes: map[string][]*lane{},
+		texts: map[string]*string{}, scripts: map[string]*shellscan.File{}, yamls: map[string]*yamlnode.Node{}, lanes: map[string][]*lane{},
 		maxConcs: map[string]int{},
 	}
 	s.catalog = sync.OnceValue(func() *catalog.Catalog {
@@ -73,7 +73,7 @@ func (s *side) has(name string) bool {
 }
 
 // script parses a file as shell. The error is a [diag.List].
-func (s *side) script(name string) (*script.File, error) {
+func (s *side) script(name string) (*shellscan.File, error) {
 	if f := s.scripts[name]; f != nil {
 		return f, nil
 	}
@@ -81,7 +81,7 @@ func (s *side) script(name string) (*script.File, error) {
 	if !ok {
 		return nil, diag.List{{Place: diag.Place{File: name}, Message: "it cannot be read"}}
 	}
-	f, err := script.Parse(name, []byte(text))
+	f, err := shellscan.Parse(name, []byte(text))
 	s.scripts[name] = f
 	return f, err
 }

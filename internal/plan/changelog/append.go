@@ -73,22 +73,6 @@ func outOfScope(old, config *catalog.Config, selected []catalog.Scenario) string
 	return ""
 }
 
-type point struct {
-	recipe string
-	conc   int
-}
-
-func pointsOf(rows []matrix.Row) map[point]bool {
-	points := map[point]bool{}
-	for _, r := range rows {
-		recipe := r.Fingerprint()
-		for _, conc := range r.Conc {
-			points[point{recipe, conc}] = true
-		}
-	}
-	return points
-}
-
 // appended cuts a group's rows down to the points that the base lacks.
 func (p *planner) appended(r request, g group, rows []matrix.Row) (added []matrix.Row) {
 	base, _ := p.appendBase().catalog() // checkAppendScope has loaded it
@@ -97,17 +81,13 @@ func (p *planner) appended(r request, g group, rows []matrix.Row) (added []matri
 		p.faults.Add(at, "append-only-new-curve", "the base has no curve of these configs and scenarios to append to", useOrdinaryEntry)
 		return nil
 	}
-	if !p.checkOldPoints(oldRows, pointsOf(rows)) {
+	if !p.checkOldPoints(oldRows, matrix.ConcurrenciesOf(rows)) {
 		return nil
 	}
-	seen := pointsOf(oldRows)
+	seen := matrix.ConcurrenciesOf(oldRows)
 	for _, row := range rows {
-		recipe := row.Fingerprint()
-		row.Conc = slices.DeleteFunc(slices.Clone(row.Conc), func(conc int) bool {
-			old := seen[point{recipe, conc}]
-			seen[point{recipe, conc}] = true
-			return old
-		})
+		row.Conc = seen.Missing(row)
+		seen.Add(row)
 		if len(row.Conc) > 0 {
 			added = append(added, row)
 		}
@@ -119,15 +99,14 @@ func (p *planner) appended(r request, g group, rows []matrix.Row) (added []matri
 	return added
 }
 
-func (p *planner) checkOldPoints(oldRows []matrix.Row, now map[point]bool) bool {
+func (p *planner) checkOldPoints(oldRows []matrix.Row, now matrix.Concurrencies) bool {
 	reported := map[string]bool{}
 	for _, old := range oldRows {
-		recipe := old.Fingerprint()
-		i := slices.IndexFunc(old.Conc, func(conc int) bool { return !now[point{recipe, conc}] })
-		if i >= 0 && !reported[old.Key] {
+		lost := now.Missing(old)
+		if len(lost) > 0 && !reported[old.Key] {
 			reported[old.Key] = true
 			p.faults.Add(p.Catalog.Config(old.Key).Place, "append-only-changed",
-				fmt.Sprintf("an old point is changed or removed: %s at concurrency %d, from line %d of the base", old.Workload(), old.Conc[i], old.Place.Line),
+				fmt.Sprintf("an old point is changed or removed: %s at concurrency %d, from line %d of the base", old.Workload(), lost[0], old.Place.Line),
 				"restore it, or "+useOrdinaryEntry)
 		}
 	}

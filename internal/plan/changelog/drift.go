@@ -132,7 +132,7 @@ func (p *planner) warnOfUnlisted() {
 		if len(c.scenarios) < len(scenariosOf(c.Config)) {
 			name = fmt.Sprintf("%s of %s", c.scenarios[0], c.Key)
 		}
-		p.faults.Warn(c.Place, "unlisted-config",
+		p.faults.Warn(c.Place, RuleUnlistedConfig,
 			fmt.Sprintf("no new entry names %s, so this is never measured: %s", name, strings.Join(c.what, "; ")), p.change.howToAdd())
 	}
 }
@@ -162,7 +162,7 @@ func (p *planner) noteUnchanged() {
 		if len(same) > 1 {
 			name += fmt.Sprintf(" and %d more of these keys", len(same)-1)
 		}
-		p.faults.Warn(r.block.placeOf("config-keys", same[0]), "unchanged-config",
+		p.faults.Warn(r.block.placeOf("config-keys", same[0]), RuleUnchangedConfig,
 			"the catalog and recipes/ hold no change to "+name, "nothing, for a rerun or a changed launch script; else check the key")
 	}
 }

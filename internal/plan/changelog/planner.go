@@ -158,7 +158,7 @@ func (p *planner) unknownKey(at diag.Place, key string) {
 	case strings.Contains(key, "*"):
 		message, fix = fmt.Sprintf("no config key matches %q", key), "a pattern covers the whole key, and only * is special"
 	}
-	p.faults.Add(at, "unknown-key", message, fix)
+	p.faults.Add(at, RuleUnknownKey, message, fix)
 }
 
 func (p *planner) checkRetired(b *block, field string, keys []string) {
@@ -167,7 +167,7 @@ func (p *planner) checkRetired(b *block, field string, keys []string) {
 		case len(match(p.Catalog, key)) > 0:
 			p.faults.Add(b.placeOf(field, i), "not-retired", fmt.Sprintf("%q is still in the catalog", key), "remove the config, or do not call it retired")
 		case len(match(p.drift.before, key)) == 0:
-			p.faults.Add(b.placeOf(field, i), "unknown-key", fmt.Sprintf("%q is not in the base's catalog, so it cannot be retired", key), "name a config that this change removes")
+			p.faults.Add(b.placeOf(field, i), RuleUnknownKey, fmt.Sprintf("%q is not in the base's catalog, so it cannot be retired", key), "name a config that this change removes")
 		}
 	}
 }

@@ -8,8 +8,14 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 )
 
-// RuleNoAdditions is the rule of the error for a change that adds no entry.
-const RuleNoAdditions = "no-additions"
+// The rules of the faults that callers tell apart.
+const (
+	RuleNoAdditions     = "no-additions"     // the change adds no entry
+	RuleBadCatalog      = "bad-catalog"      // no plan can be made from the catalog
+	RuleUnknownKey      = "unknown-key"      // an entry names no config
+	RuleUnlistedConfig  = "unlisted-config"  // a config changes, and no new entry names it
+	RuleUnchangedConfig = "unchanged-config" // a new entry names a config that does not change
+)
 
 // The rules that several files use.
 const (

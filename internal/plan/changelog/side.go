@@ -47,6 +47,12 @@ func newSide(files fs.FS, commit git.Commit, logName string) (*side, error) {
 	return s, err
 }
 
+// Path returns where a project has its changelog, or would have it.
+func Path(project fs.FS) string {
+	name, _ := findLog(project, catalog.Root(project), FileName) // Check reports the error
+	return name
+}
+
 // findLog returns the changelog's path, in the project's root or else at the
 // top. With an error, which says that another file is passed over, it still returns one.
 func findLog(files fs.FS, root, logName string) (string, error) {
@@ -88,10 +94,10 @@ func catalogFaults(err error, prefix string) diag.List {
 	var faults diag.List
 	found, ok := errors.AsType[diag.List](err)
 	if !ok {
-		faults.Add(diag.Place{File: "configs"}, "bad-catalog", prefix+err.Error(), diag.Fix(err))
+		faults.Add(diag.Place{File: "configs"}, RuleBadCatalog, prefix+err.Error(), diag.Fix(err))
 	}
 	for _, f := range found {
-		faults.Add(f.Place, "bad-catalog", prefix+f.Message, f.Fix)
+		faults.Add(f.Place, RuleBadCatalog, prefix+f.Message, f.Fix)
 	}
 	return faults
 }

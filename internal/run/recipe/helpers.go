@@ -12,9 +12,13 @@ import (
 )
 
 var (
-	helperName  = regexp.MustCompile(`[\w./-]*\w\.(sh|py|patch|diff|slurm)\b`)
-	commentLine = regexp.MustCompile(`(?m)(^|[ \t])#( .*|\S*)$`)
+	helperExtensions = []string{".sh", ".py", ".patch", ".diff", ".slurm"}
+	helperName       = regexp.MustCompile(`[\w./-]*\w\.(sh|py|patch|diff|slurm)\b`)
+	commentLine      = regexp.MustCompile(`(?m)(^|[ \t])#( .*|\S*)$`)
 )
+
+// IsHelper reports whether a file is of a kind that [Book.Helpers] can return.
+func IsHelper(file string) bool { return slices.Contains(helperExtensions, path.Ext(file)) }
 
 // Helpers returns the scripts and patches that a launch file names, directly or
 // through each other. Those that are shared serve many configs, and belong to
@@ -46,7 +50,7 @@ func (c *checkout) namedBy(file string) []string {
 	data, _ := fs.ReadFile(c.project, file) // its reader reports that
 	text := textfile.Text(data)
 	for line := range strings.Lines(text) {
-		if !strings.Contains(line, ".") || !slices.ContainsFunc([]string{".sh", ".py", ".patch", ".diff", ".slurm"}, func(end string) bool { return strings.Contains(line, end) }) {
+		if !strings.Contains(line, ".") || !slices.ContainsFunc(helperExtensions, func(end string) bool { return strings.Contains(line, end) }) {
 			continue
 		}
 		for _, word := range helperName.FindAllString(commentLine.ReplaceAllString(strings.TrimSpace(line), ""), -1) {

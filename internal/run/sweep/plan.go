@@ -81,7 +81,7 @@ type planner struct {
 	Inputs
 	plan     Plan
 	variant  Variant
-	maxConc  map[string]int             // by upstream's fingerprint of a row
+	concs    matrix.Concurrencies       // of the rows' whole configs
 	byLaunch map[string]*Planned        // the jobs that further points may join
 	seen     map[model.Fingerprint]bool // the fingerprints of the points so far
 	files    fileDigests
@@ -93,7 +93,7 @@ func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan
 	in.Rows = v.rows(in.Rows)
 	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[model.Fingerprint]bool{}, files: files}
 	p.plan.machine = in.Pools.Machine
-	p.findMaxConcs()
+	p.findConcs()
 	for _, row := range in.Rows {
 		if !slices.Contains(p.plan.Keys, row.Key) {
 			p.plan.Keys = append(p.plan.Keys, row.Key)
@@ -114,19 +114,15 @@ func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan
 	return &p.plan
 }
 
-// findMaxConcs looks at whole configs, so that a point's launch does not depend
+// findConcs looks at whole configs, so that a point's launch does not depend
 // on which other points were selected.
-func (p *planner) findMaxConcs() {
-	p.maxConc = map[string]int{}
+func (p *planner) findConcs() {
 	var keys []string
 	for _, row := range p.Rows {
 		keys = append(keys, row.Key)
 	}
 	all, _ := matrix.TestConfig(p.Catalog, matrix.TestConfigOptions{Keys: slices.Compact(keys), Options: matrix.Options{Evals: matrix.NoEvals}})
-	for _, row := range slices.Concat(p.variant.rows(all), p.Rows) {
-		setup := rowFingerprint(row)
-		p.maxConc[setup] = max(p.maxConc[setup], slices.Max(row.Conc))
-	}
+	p.concs = matrix.ConcurrenciesOf(slices.Concat(p.variant.rows(all), p.Rows))
 }
 
 // add puts one point into a job, and reports whether it could.
@@ -137,7 +133,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		return false
 	}
 	site := p.Pools.site(ctx, row.Config.Runner)
-	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.maxConc[rowFingerprint(row)], GPUsPerNode: site.nodeSize(p.Catalog)}
+	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.concs.Max(row), GPUsPerNode: site.nodeSize(p.Catalog)}
 	target.Override = p.variant.Override
 	target.SetupScript = site.Srtctl.SetupScript
 	resolved, ok := p.Book.Resolve(target, faults)

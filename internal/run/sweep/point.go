@@ -39,17 +39,11 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 	return point, err
 }
 
-// rowFingerprint is upstream's hash of a row, which it takes before evals are marked.
-func rowFingerprint(row matrix.Row) string {
-	row.Eval = matrix.Eval{}
-	return row.Fingerprint()
-}
-
 func identity(row matrix.Row, conc int) model.Identity {
 	id := model.Identity{
 		Runner: row.Runner, Conc: conc, Image: row.Image, ModelPath: row.Model, ModelPrefix: row.ModelPrefix,
 		Framework: row.Framework, Precision: row.Precision, SpecDecoding: row.SpecDecoding, Disagg: row.Disagg,
-		RecipeFingerprint: rowFingerprint(row), Workload: model.Lengths(row.ISL, row.OSL), KVTransfer: row.KVP2PTransfer,
+		RecipeFingerprint: row.SetupID(), Workload: model.Lengths(row.ISL, row.OSL), KVTransfer: row.KVP2PTransfer,
 		Topology:  model.Topology{Parallelism: row.Parallelism, GPUs: row.GPUs()},
 		ConfigKey: row.Key,
 	}

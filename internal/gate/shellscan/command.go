@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"path"
@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// simple records a command, and returns the guard under which it succeeds.
+// simple reads a simple command, and returns the guard under which it succeeds.
 func (r *reader) simple(s *syntax.Stmt, call *syntax.CallExpr) Guard {
 	c := Command{When: r.now(), File: r.file, Line: r.line(s.Pos()), EndLine: r.line(s.End()), Via: r.via, Input: r.input}
 	r.input = nil
@@ -26,7 +26,13 @@ func (r *reader) simple(s *syntax.Stmt, call *syntax.CallExpr) Guard {
 	if len(c.Words) == 0 && len(c.Writes) == 0 {
 		return r.table.fresh()
 	}
-	if c.Watched = r.Watch != nil && r.Watch(c.Words); c.Watched {
+	return r.record(c)
+}
+
+// record adds a command to the trace and follows it. It returns the guard under which it succeeds.
+func (r *reader) record(c Command) Guard {
+	c.Watched = r.Watch != nil && r.Watch(c.Words)
+	if c.Watched {
 		own := func(v Variable) bool {
 			return slices.ContainsFunc(c.Env, func(o Variable) bool { return o.Name == v.Name })
 		}

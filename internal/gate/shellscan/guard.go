@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 // A Guard says in which runs of a script something holds: a function of the
 // conditions that reading cannot decide. The zero Guard always holds. Guards of
@@ -109,7 +109,8 @@ func (t *table) choose(test, yes, no int32) int32 {
 	top := max(t.nodes[test].condition, t.nodes[yes].condition, t.nodes[no].condition)
 	var ifYes, ifNo [3]int32
 	for i, n := range key {
-		if ifYes[i], ifNo[i] = n, n; t.nodes[n].condition == top {
+		ifYes[i], ifNo[i] = n, n
+		if t.nodes[n].condition == top {
 			ifYes[i], ifNo[i] = t.nodes[n].yes, t.nodes[n].no
 		}
 	}

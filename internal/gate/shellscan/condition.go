@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"slices"
@@ -120,7 +120,8 @@ func (r *reader) compareTexts(operator, a, b string) Guard {
 		if Known(a) && Known(b) || b == "" && unknownPart.ReplaceAllString(a, "") != "" {
 			return guardOf(a == b)
 		}
-		if operator = "="; b == "" {
+		operator = "="
+		if b == "" {
 			return r.condition("-n " + a).not()
 		}
 	}

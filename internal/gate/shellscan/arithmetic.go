@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"strconv"

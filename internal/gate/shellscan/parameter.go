@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"regexp"
@@ -18,7 +18,8 @@ func (r *reader) parameter(p *syntax.ParamExp) []Word {
 	if e := p.Exp; e != nil && e.Op >= syntax.AlternateUnset && e.Op <= syntax.AssignUnsetOrNull {
 		return r.fallBack(p, values, foreign)
 	}
-	if values = present(values); foreign.Possible() {
+	values = present(values)
+	if foreign.Possible() {
 		values = append(values, Word{Text: unknown(p.Param.Value), When: foreign})
 	}
 	if p.Exp == nil && p.Repl == nil && p.Slice == nil && !p.Length && !p.Excl {
@@ -26,7 +27,8 @@ func (r *reader) parameter(p *syntax.ParamExp) []Word {
 	}
 	for i, w := range values {
 		text, ok := r.edit(p, w.Text)
-		if values[i].Text = text; !ok || !r.spend(len(text)) {
+		values[i].Text = text
+		if !ok || !r.spend(len(text)) {
 			values[i].Text = r.opaque(w.Text).Text
 		}
 	}
@@ -85,7 +87,8 @@ func (r *reader) fallBack(p *syntax.ParamExp, values []Word, foreign Guard) (out
 		return within(append(out, Word{When: lacking}, Word{Text: unknown(p.Param.Value), When: foreign}), r.now())
 	}
 	r.under(lacking.Or(foreign), func() {
-		if other = r.expand(p.Exp.Word, plain); kind == '=' {
+		other = r.expand(p.Exp.Word, plain)
+		if kind == '=' {
 			r.set(p.Param.Value, other)
 		}
 	})

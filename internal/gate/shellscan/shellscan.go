@@ -1,4 +1,4 @@
-// Package script reads a shell script for the commands that it would run, and
+// Package shellscan reads a shell script for the commands that it would run, and
 // runs none of them.
 //
 // Reading follows variables, arrays, functions, here-documents and the scripts
@@ -9,7 +9,7 @@
 //
 // ${X:-v} of a variable that nothing sets is v. A function that the script never
 // calls is read as if it might be.
-package script
+package shellscan
 
 import (
 	"bytes"
@@ -23,6 +23,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
@@ -133,15 +134,49 @@ type Variable struct {
 
 // Read returns what the script may do. The error is for one that passes the limits.
 func (f *File) Read(o Options) (*Trace, error) {
+	return f.read(o, func(r *reader) { r.statements(f.tree.Stmts) })
+}
+
+// A Program is a command that is started without a shell, so that nothing in it is expanded.
+type Program struct {
+	Env  map[string]string
+	Args []string
+}
+
+// ReadPrograms returns what some programs may do. It follows the scripts that they
+// name and any text that they give a shell, as in sh -c TEXT. Their commands stand
+// in a file with no name, which has a line for each program.
+func ReadPrograms(programs []Program, o Options) (*Trace, error) {
+	f := &File{}
+	for _, p := range programs {
+		f.lines = append(f.lines, shell.Line(p.Env, p.Args))
+	}
+	return f.read(o, func(r *reader) {
+		for i, p := range programs {
+			line := i + 1
+			c := Command{When: r.now(), File: f, Line: line, EndLine: line}
+			for _, arg := range p.Args {
+				c.Words = append(c.Words, Word{Text: arg, When: c.When, File: f, Line: line})
+			}
+			for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+				c.Env = append(c.Env, Variable{name, Word{Text: p.Env[name], When: c.When, File: f, Line: line}})
+			}
+			r.record(c)
+		}
+	})
+}
+
+// read tries a fine reading, and then a coarse one.
+func (f *File) read(o Options, walk func(*reader)) (*Trace, error) {
 	if !o.AllBranches {
-		if t, err := f.read(o, false); err == nil {
+		if t, err := f.readOnce(o, false, walk); err == nil {
 			return t, nil
 		}
 	}
-	return f.read(o, true)
+	return f.readOnce(o, true, walk)
 }
 
-func (f *File) read(o Options, coarse bool) (*Trace, error) {
+func (f *File) readOnce(o Options, coarse bool, walk func(*reader)) (*Trace, error) {
 	r := &reader{
 		Options: o, coarse: coarse, table: newTable(), file: f, variables: map[string]variable{}, functions: map[string]*function{},
 		conditions: map[string]Guard{}, exited: Never, returned: Never,
@@ -151,7 +186,7 @@ func (f *File) read(o Options, coarse bool) (*Trace, error) {
 	}
 	r.variables["0"] = variable{values: []Word{{Text: f.Name}}}
 	r.variables["@"] = variable{values: []Word{{Text: unknown("arguments")}}, array: true}
-	r.statements(f.tree.Stmts)
+	walk(r)
 	r.trace.Exported = r.exported()
 	r.exited, r.returned = Never, Never
 	for _, name := range slices.Sorted(maps.Keys(r.functions)) {
@@ -159,7 +194,7 @@ func (f *File) read(o Options, coarse bool) (*Trace, error) {
 			r.child(Command{}, r.table.fresh(), func() { r.call(fn, []Word{{Text: unknown("arguments")}}) })
 		}
 	}
-	if r.spend(0); r.err != nil {
+	if !r.spend(0) {
 		return nil, diag.List{{Place: diag.Place{File: f.Name}, Severity: diag.Error, Rule: "unreadable-script", Message: r.err.Error()}}
 	}
 	return &r.trace, nil

@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"errors"
@@ -52,7 +52,8 @@ func (r *reader) now() Guard { return r.branch.Unless(r.exited).Unless(r.returne
 // under calls do for the runs that meet g too, if there are any.
 func (r *reader) under(g Guard, do func()) {
 	outer := r.branch
-	if r.branch = outer.And(g); r.now().Possible() {
+	r.branch = outer.And(g)
+	if r.now().Possible() {
 		do()
 	}
 	r.branch = outer

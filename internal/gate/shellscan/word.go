@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"regexp"
@@ -84,6 +84,11 @@ func Last(words []Word) []Word {
 	reversed := slices.Clone(words)
 	slices.Reverse(reversed)
 	return After(reversed, -1)
+}
+
+// OnlyMentions reports whether a command does not act on its arguments, as echo and grep do not.
+func OnlyMentions(words []Word) bool {
+	return len(words) == 0 || slices.Contains([]string{"echo", "printf", "grep", "pkill", "pgrep", "[", "test", "which", "command", "ls"}, words[0].Text)
 }
 
 // Join returns the texts of words with a space between them, whatever their guards.

@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"maps"
@@ -48,7 +48,8 @@ func (r *reader) elements(name string) []Word {
 // has given it none.
 func (r *reader) get(name string) (values []Word, foreign Guard) {
 	v := r.variables[name]
-	if values = within(v.values, r.now()); v.array {
+	values = within(v.values, r.now())
+	if v.array {
 		values = After(values, -1)
 	}
 	foreign = r.now()
@@ -149,7 +150,8 @@ func (r *reader) declareWord(word *syntax.Word, export bool) bool {
 			export = export || strings.Contains(name, "x")
 			continue
 		}
-		if w.Text = value; assigns {
+		if assigns {
+			w.Text = value
 			r.under(w.When, func() { r.set(name, []Word{w}) })
 		}
 		if export {

@@ -1,4 +1,4 @@
-package script
+package shellscan
 
 import (
 	"regexp"
@@ -66,7 +66,8 @@ func appendFields(out []Word, w Word, quoted bool) []Word {
 		return append(out, w)
 	}
 	for text := range strings.SplitSeq(w.Text, splitHere) {
-		if w.Text = text; text != "" {
+		if text != "" {
+			w.Text = text
 			out = append(out, w)
 		}
 	}
@@ -137,7 +138,8 @@ func (r *reader) part(part syntax.WordPart, m mode) (values []Word) {
 	case *syntax.Lit:
 		return []Word{{Text: unescape(p.Value, m)}}
 	case *syntax.SglQuoted:
-		if values = []Word{{Text: p.Value}}; p.Dollar {
+		values = []Word{{Text: p.Value}}
+		if p.Dollar {
 			values[0].Text = cEscapes.Replace(p.Value)
 		}
 	case *syntax.DblQuoted:
