@@ -17,10 +17,8 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/model/hardware"
-	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -164,13 +162,7 @@ func newBotTaskCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return runqueue.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error) {
-				p, err := project.Open()
-				if err != nil {
-					return nil, err
-				}
-				return p.Plan(ctx, project.Request{Rows: rows, Replays: sweep.ReplayInputs{Fast: fast}}, sweep.ThisMachine(ctx))
-			})
+			return runqueue.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), project.PlanRows)
 		},
 	}
 }

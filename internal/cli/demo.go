@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
 type demoOptions struct {
@@ -56,8 +57,8 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	cmd.PrintErrf("The demo's project is in %s. Every figure below is simulated.\n", dir)
-	run := runOptions{format: o.format, request: project.Request{Keys: []string{project.DemoKeys}}}
-	if err := run.start(cmd); err != nil {
+	out, err := project.Start(cmd.Context(), project.Request{Keys: []string{project.DemoKeys}}, shownOn(cmd, sweep.Options{}))
+	if err := printOutcome(cmd, o.format, out, err); err != nil {
 		return err
 	}
 	if o.noServe {

@@ -91,40 +91,16 @@ func (o *explainOptions) run(cmd *cobra.Command, args []string) error {
 	list := c.List()
 	if o.dryRun {
 		return printExplanation(cmd.OutOrStdout(), o.format, list)
-	} else if c.Obstacle() != "" {
-		if err := errors.Join(printExplanation(cmd.OutOrStdout(), o.format, list), c.Save(list)); err != nil {
-			return err
-		}
-		_, err = indexRuns(cmd, project.RunDir(c.Bad))
-		return err
+	}
+	if c.Obstacle() != "" {
+		printErr := printExplanation(cmd.OutOrStdout(), o.format, list)
+		skipped, err := project.SaveExplanation(cmd.Context(), c, list)
+		explainSkipped(cmd, skipped)
+		return errors.Join(printErr, err)
 	}
 	printDifferences(cmd.ErrOrStderr(), list)
-	s, err := project.NewCaseRun(cmd.Context(), c)
-	if err != nil {
-		return err
-	}
-	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
-	return conductCase(cmd, c, s, o.sweep, o.format)
-}
-
-func conductCase(cmd *cobra.Command, c *explainer.Case, s *sweep.Sweep, o sweep.Options, format string) error {
-	var found *explainer.Report
-	err := steer(cmd, s, "rerunning that point", o, func(o sweep.Options) (err error) {
-		found, err = c.Conduct(cmd.Context(), s, o)
-		return err
-	})
-	if found == nil {
-		return err
-	}
-	cmd.PrintErrln()
-	if err := printExplanation(cmd.OutOrStdout(), format, found); err != nil {
-		return err
-	}
-	if err := endSteered(cmd, s, err); err != nil {
-		return err
-	}
-	_, err = indexRuns(cmd, project.RunDir(c.Bad))
-	return err
+	out, err := project.Explain(cmd.Context(), c, shownOn(cmd, o.sweep))
+	return printOutcome(cmd, o.format, out, err)
 }
 
 func printExplanation(w io.Writer, format string, r *explainer.Report) error {

@@ -1,15 +1,16 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -73,25 +74,44 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	}
 	if err := o.experiment.parse(cmd); err != nil {
 		return err
-	} else if o.experiment.asked {
-		return o.startExperiment(cmd)
 	}
-	if o.resume == "" {
-		err := o.start(cmd)
-		if err == nil && !o.dryRun {
-			suggestServe(cmd)
-		}
+	if o.dryRun {
+		return o.preview(cmd)
+	}
+	var out *project.Outcome
+	var err error
+	switch ctx, options := cmd.Context(), shownOn(cmd, o.sweep); {
+	case o.resume != "":
+		out, err = project.Resume(ctx, o.resume, options)
+	case o.experiment.asked:
+		out, err = project.StartExperiment(ctx, o.request, o.experiment.Request, options)
+	default:
+		out, err = project.Start(ctx, o.request, options)
+	}
+	if err := printOutcome(cmd, o.format, out, err); err != nil {
 		return err
 	}
-	s, err := project.OpenRun(o.resume)
+	if o.resume == "" || out.Summary != nil {
+		suggestServe(cmd)
+	}
+	return nil
+}
+
+func (o *runOptions) preview(cmd *cobra.Command) (err error) {
+	var dry *project.DryRun
+	if o.experiment.asked {
+		dry, err = project.PreviewExperiment(cmd.Context(), o.request, o.experiment.Request, terminalView{cmd})
+	} else {
+		dry, err = project.Preview(cmd.Context(), o.request, terminalView{cmd})
+	}
 	if err != nil {
 		return err
 	}
-	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
-	if err := o.prepareResume(cmd, s); err != nil {
-		return err
+	err = printPlan(cmd, o.format, dry.Plan, dry.Cost)
+	if dry.Outline != "" {
+		cmd.PrintErrf("The experiment: %s.\n", dry.Outline)
 	}
-	return o.resumeRun(cmd, s)
+	return err
 }
 
 func (o *runOptions) parse(cmd *cobra.Command, keys []string) (err error) {
@@ -120,100 +140,44 @@ func (o *runOptions) parse(cmd *cobra.Command, keys []string) (err error) {
 	return o.checkEvalFlags(cmd)
 }
 
-func (o *runOptions) plan(cmd *cobra.Command) (*sweep.Plan, error) {
-	p, err := project.Open()
-	if err != nil {
-		return nil, err
-	}
-	plan, err := p.Plan(cmd.Context(), o.request, o.sweep.Machine)
-	if err != nil {
-		return nil, err
-	}
-	project.Remember(cmd.Context(), plan, o.request)
-	return plan, nil
-}
-
-// fetchPlan prints a plan's faults, and gets all that its jobs need.
-func fetchPlan(cmd *cobra.Command, plan *sweep.Plan) error {
-	cmd.PrintErr(plan.Faults.Brief(mostAlike, "--dry-run shows all"))
-	faults, err := plan.Fetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
-	cmd.PrintErr(faults.Brief(mostAlike, "--dry-run shows all but those of images"))
-	if err != nil {
-		return err
-	}
-	if runnable, refused := plan.Points(); runnable == 0 && refused > 0 {
-		return errors.New("no point can run, so nothing was started")
-	}
-	return plan.FetchEvalData(cmd.Context(), announceDownload(cmd))
-}
-
-// start plans a new run, and carries it out unless it is a dry one.
-func (o *runOptions) start(cmd *cobra.Command) error {
-	o.sweep.Machine = sweep.ThisMachine(cmd.Context())
-	plan, err := o.plan(cmd)
-	if err != nil {
-		return err
-	}
-	if o.dryRun {
-		if err := plan.DryFetch(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) }); err != nil {
-			return err
-		}
-		return printPlan(cmd, o.format, plan, project.ReadHistory().Cost(plan))
-	}
-	plan.RefreshImages(cmd.Context(), func(what string) { cmd.PrintErrln(diag.Printable(what)) })
-	if err := fetchPlan(cmd, plan); err != nil {
-		return err
-	}
-	if runnable, _ := plan.Points(); runnable == 0 {
+// printOutcome prints how a run of any kind ended, and gives the exit status.
+func printOutcome(cmd *cobra.Command, format string, out *project.Outcome, runErr error) error {
+	switch {
+	case errors.Is(runErr, run.ErrNoPoints):
 		cmd.PrintErrln("The change asks for no point to be measured.")
 		return nil
+	case errors.Is(runErr, project.ErrCanary):
+		return wrongCall("%w", runErr)
+	case out == nil:
+		return runErr
 	}
-	asked := append([]string{cmd.Name()}, o.request.Keys...)
-	if o.request.BaseRef != "" {
-		asked = append(asked, "--base-ref", o.request.BaseRef)
+	report := out.Report
+	var err error
+	switch {
+	case out.Explanation != nil:
+		cmd.PrintErrln()
+		err = printExplanation(cmd.OutOrStdout(), format, out.Explanation)
+	case out.Summary != nil:
+		err = printRun(cmd, format, report)
+	default:
+		err = printReport(cmd, format, report)
 	}
-	s, err := project.NewRun(cmd.Context(), plan, asked)
+	explainSkipped(cmd, out.Skipped)
 	if err != nil {
-		return err
+		return errors.Join(err, runErr)
 	}
-	return o.drive(cmd, s)
-}
-
-func (o *runOptions) drive(cmd *cobra.Command, s *sweep.Sweep) error {
-	before, err := s.Report()
-	if err != nil {
-		return err
-	}
-	view := newRunView(cmd.ErrOrStderr(), before)
-	o.sweep.Observe = view.update
-	forget := announceEnding(cmd, view, before.ID)
-	err = s.Run(cmd.Context(), o.sweep)
-	forget()
-	view.close()
-	if err != nil {
-		return err
-	}
-	report, err := s.Report()
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(printReport(cmd, o.format, report), indexRun(cmd, s)); err != nil {
-		return err
-	}
-	if report.State == runfolder.StateDone && (report.Evals == nil || report.Evals.Passed) {
-		return nil
-	}
-	if report.Resumable() {
+	switch isExperiment := out.Summary != nil || out.Explanation != nil; {
+	case report.State == runfolder.StateDone && (report.Evals == nil || report.Evals.Passed):
+		if out.Summary != nil && runErr == nil {
+			suggestSave(cmd, report.ID, out.Summary)
+		}
+		return runErr
+	case isExperiment && !errors.Is(runErr, experiment.ErrNoneFeasible):
+		cmd.PrintErrf("Go on with: %s run --resume %d\n", invocation(cmd), report.ID)
+	case !isExperiment && report.Resumable():
 		cmd.PrintErrf("Measure what is missing with: %s run --resume %d\n", invocation(cmd), report.ID)
 	}
-	return errReported
-}
-
-// announceEnding answers Ctrl-C, until forget is called.
-func announceEnding(cmd *cobra.Command, view *runView, id int64) (forget func() bool) {
-	return context.AfterFunc(cmd.Context(), func() {
-		view.say(fmt.Sprintf("Ending the jobs. Another Ctrl-C leaves at once; then end those on a cluster with: %s runs cancel %d", invocation(cmd), id))
-	})
+	return cmp.Or(runErr, errReported)
 }
 
 func suggestServe(cmd *cobra.Command) {

@@ -1,22 +1,60 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
+
+// shownOn returns the options of a run that is shown on the command's standard error.
+func shownOn(cmd *cobra.Command, o sweep.Options) run.Options {
+	return run.Options{Options: o, Program: invocation(cmd), View: terminalView{cmd}}
+}
+
+// terminalView is the command line's [run.View].
+type terminalView struct{ cmd *cobra.Command }
+
+func (t terminalView) Say(line string) { t.cmd.PrintErrln(diag.Printable(line)) }
+
+func (t terminalView) Faults(faults diag.List, more string) {
+	t.cmd.PrintErr(faults.Brief(mostAlike, more))
+}
+
+func (t terminalView) Begin(s *sweep.Sweep, outline string) (observe func(sweep.Update), end func(), err error) {
+	var view *runView
+	if outline != "" {
+		t.cmd.PrintErrf("Run %d: %s\n", s.Folder.Run.ID, outline)
+		view = newOpenEndedView(t.cmd.ErrOrStderr())
+	} else {
+		before, err := s.Report()
+		if err != nil {
+			return nil, nil, err
+		}
+		view = newRunView(t.cmd.ErrOrStderr(), before)
+	}
+	stop := context.AfterFunc(t.cmd.Context(), func() {
+		view.say(fmt.Sprintf("Ending the jobs. Another Ctrl-C leaves at once; then end those on a cluster with: %s runs cancel %d", invocation(t.cmd), s.Folder.Run.ID))
+	})
+	return view.update, func() {
+		stop()
+		view.close()
+	}, nil
+}
 
 // A runView shows a run as it goes: a line for each thing that has happened,
 // and on a terminal a bar for each job at work and one for the whole.
@@ -44,8 +82,8 @@ func newRunView(w io.Writer, r sweep.Report) *runView {
 	return v.withBars(decor.CountersNoUnit("%d/%d, "))
 }
 
-// newSteeredView is for a run whose points are not known ahead.
-func newSteeredView(w io.Writer) *runView {
+// newOpenEndedView is for a run whose points are not known ahead.
+func newOpenEndedView(w io.Writer) *runView {
 	return (&runView{w: w, jobs: map[string]*jobBar{}}).withBars(decor.CurrentNoUnit("%d, "))
 }
 
@@ -71,7 +109,8 @@ func (v *runView) say(line string) {
 
 // count tells of one more point.
 func (v *runView) count(line string) {
-	if v.done++; v.planned == 0 {
+	v.done++
+	if v.planned == 0 {
 		fmt.Fprintf(v.w, "[%d] %s\n", v.done, line)
 		return
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +18,7 @@ import (
 // skips, and returns where the store is.
 func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
 	db, skipped, err := project.Index(cmd.Context(), dirs...)
-	explainRefusals(cmd, "warning: skipped", skipped)
+	explainSkipped(cmd, skipped)
 	return db, err
 }
 
@@ -33,10 +32,13 @@ func indexProject(cmd *cobra.Command) (string, error) {
 }
 
 func indexRun(cmd *cobra.Command, s *sweep.Sweep) error {
-	if _, err := indexRuns(cmd, s.Folder.Dir); err != nil {
-		return diag.WithFix(fmt.Errorf("the run folder is whole, but the store lacks it: %w", err), "put that right, then: infersweep ingest %d", s.Folder.Run.ID)
-	}
-	return nil
+	skipped, err := project.StoreRun(cmd.Context(), s.Folder.Run.ID)
+	explainSkipped(cmd, skipped)
+	return err
+}
+
+func explainSkipped(cmd *cobra.Command, skipped []ingest.Refusal) {
+	explainRefusals(cmd, "warning: skipped", skipped)
 }
 
 // readStore reads the store at db or, if that is empty, the project's own after

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,13 +13,11 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
-
-// designFile, in a run folder, holds its [Design].
-const designFile = "design.json"
 
 // A Request asks for an experiment.
 type Request struct {
@@ -92,7 +89,7 @@ func NewDesign(r Request, plans []*sweep.Plan) (*Design, error) {
 		d.Variants = append(d.Variants, v)
 	}
 	if len(d.Cells) == 0 {
-		return nil, errors.New("no point can run, so nothing was started")
+		return nil, run.ErrAllRefused
 	}
 	return d, cmp.Or(d.checkGoal(), d.checkTwins())
 }
@@ -249,17 +246,17 @@ func twinError(a, b Variant, job worker.Job) error {
 }
 
 // Create writes the run folder of the experiment.
-func (d *Design) Create(runsDir string, run runfolder.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
-	run.Experiment = len(d.Axes) > 0
-	return sweep.CreateEmpty(runsDir, run, plans, func(f *runfolder.Folder) error { return runfolder.WriteExactJSON(filepath.Join(f.Dir, designFile), d) })
+func (d *Design) Create(runsDir string, about runfolder.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
+	about.Experiment = len(d.Axes) > 0
+	return sweep.CreateEmpty(runsDir, about, plans, func(f *runfolder.Folder) error { return runfolder.WriteExactJSON(runfolder.DesignPath(f.Dir), d) })
 }
 
 // ReadDesign returns the design of the run at dir, or nil if it is no experiment.
 func ReadDesign(dir string) (*Design, error) {
-	return runfolder.ReadOptional[Design](filepath.Join(dir, designFile))
+	return runfolder.ReadOptional[Design](runfolder.DesignPath(dir))
 }
 
 // ReadSummary returns what the run at dir found, or nil if it has no summary.
 func ReadSummary(dir string) (*Summary, error) {
-	return runfolder.ReadOptional[Summary](filepath.Join(dir, runfolder.ExperimentFile))
+	return runfolder.ReadOptional[Summary](runfolder.ExperimentPath(dir))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,25 +35,22 @@ type progress struct {
 	found   *infer.Found // of a search
 }
 
-// Conduct carries the experiment out in its run, or goes on with it. The summary,
+// Measure carries the experiment out in a run, or goes on with it. The summary,
 // which is saved there too, holds what was found even if it was cut short.
-func (d *Design) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*Summary, error) {
-	c := progress{Design: d, records: make([]record, len(d.Variants))}
-	var summary *Summary
-	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
-		switch c.runner.Queue = queue; {
-		case d.Budget > 0:
-			err = c.search(ctx)
-		case d.Repeat > 1:
-			err = c.alternate(ctx)
-		default:
-			err = c.once(ctx)
-		}
-		summary = c.summary(err == nil)
-		return errors.Join(cmp.Or(err, c.shortfall()), runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.ExperimentFile), summary))
+func (d *Design) Measure(ctx context.Context, queue *sweep.Helm) (*Summary, error) {
+	c := progress{Design: d, runner: trial.Runner{Queue: queue}, records: make([]record, len(d.Variants))}
+	var err error
+	switch {
+	case d.Budget > 0:
+		err = c.search(ctx)
+	case d.Repeat > 1:
+		err = c.alternate(ctx)
+	default:
+		err = c.once(ctx)
 	}
-	err := s.Run(ctx, o)
-	return summary, err
+	summary := c.summary(err == nil)
+	saveErr := runfolder.WriteJSON(runfolder.ExperimentPath(queue.Folder().Dir), summary)
+	return summary, errors.Join(cmp.Or(err, c.shortfall()), saveErr)
 }
 
 // ErrNoneFeasible is the error of an experiment in which every variant failed.

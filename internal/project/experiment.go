@@ -3,92 +3,121 @@ package project
 import (
 	"context"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/report/ingest"
+	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// An Experiment is the plan of each variant.
-type Experiment struct {
-	experiment.Request
-	plans []*sweep.Plan
-}
-
-// PlanExperiment resolves a request for each variant.
-func (p *Project) PlanExperiment(ctx context.Context, r Request, e experiment.Request, machine sweep.Machine) (*Experiment, error) {
-	plans, err := p.Plans(ctx, r, machine, experiment.Variants(e.Axes))
-	return &Experiment{e, plans}, err
-}
-
-// Faults returns those of all variants, each once.
-func (e *Experiment) Faults() (faults diag.List) {
-	for _, plan := range e.plans {
-		faults = append(faults, plan.Faults...)
+// StartExperiment measures the variants of a request in a new run, and puts that into the store.
+func StartExperiment(ctx context.Context, r Request, e experiment.Request, o run.Options) (*Outcome, error) {
+	o.Machine = sweep.ThisMachine(ctx)
+	plans, err := planVariants(ctx, r, e, o.Machine)
+	if err != nil {
+		return nil, err
 	}
-	return faults.Sorted()
+	// What is wrong with the design is found before any image is fetched.
+	design, err := checkedDesign(e, plans, o.View)
+	if err != nil {
+		return nil, err
+	}
+	create := func() (*sweep.Sweep, error) {
+		// Fetching has pinned the images, and may have refused jobs.
+		fetched, err := experiment.NewDesign(e, plans)
+		if err != nil {
+			return nil, err
+		}
+		*design = *fetched
+		asked := slices.Concat([]string{"run"}, r.Keys, design.Flags())
+		return design.Create(runfolder.RunsDir, run.Describe(ctx, asked...), plans)
+	}
+	out := new(Outcome)
+	out.followDesign(design, &o)
+	report, err := run.Start(ctx, plans, create, o)
+	return out.finish(ctx, report, err)
 }
 
-// Fetch gets what the variants need.
-func (e *Experiment) Fetch(ctx context.Context, announce func(string)) error {
-	all := &sweep.Plan{Jobs: e.Whole().Jobs} // so that each image is pulled once
-	all.RefreshImages(ctx, announce)
-	e.plans[0].Faults = append(e.plans[0].Faults, all.Faults...)
-	for _, plan := range e.plans {
-		if _, err := plan.Fetch(ctx, announce); err != nil {
-			return err
+// PreviewExperiment is [Preview] for an experiment. The plan boots each variant
+// once. For a search, the cost is that of the whole grid.
+func PreviewExperiment(ctx context.Context, r Request, e experiment.Request, view run.View) (*DryRun, error) {
+	plans, err := planVariants(ctx, r, e, sweep.ThisMachine(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := checkedDesign(e, plans, view); err != nil {
+		return nil, err
+	}
+	for _, plan := range plans {
+		if err := plan.DryFetch(ctx, view.Say); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	design, err := checkedDesign(e, plans, view)
+	if err != nil {
+		return nil, err
+	}
+	whole := joinPlans(e, plans)
+	cost := ReadHistory().Cost(whole)
+	if e.Repeat > 1 && e.Budget == 0 {
+		cost.Boots *= e.Repeat
+		cost.EstimatedBoots *= e.Repeat
+		if cost.GPUHours != nil {
+			*cost.JobHours *= float64(e.Repeat)
+			*cost.GPUHours *= float64(e.Repeat)
+		}
+	}
+	return &DryRun{Plan: whole, Cost: cost, Outline: design.Outline()}, nil
 }
 
-// Design returns what the experiment may boot.
-func (e *Experiment) Design() (*experiment.Design, error) {
-	return experiment.NewDesign(e.Request, e.plans)
+func planVariants(ctx context.Context, r Request, e experiment.Request, machine sweep.Machine) ([]*sweep.Plan, error) {
+	p, err := Open()
+	if err != nil {
+		return nil, err
+	}
+	return p.Plans(ctx, r, machine, experiment.Variants(e.Axes))
 }
 
-// Whole returns one plan that boots each variant once, to be shown. Its jobs are
+// checkedDesign shows the plans' faults if there is no design, since they may say why.
+func checkedDesign(e experiment.Request, plans []*sweep.Plan, view run.View) (*experiment.Design, error) {
+	design, err := experiment.NewDesign(e, plans)
+	if err != nil {
+		view.Faults(joinPlans(e, plans).Faults, "fewer variants show more")
+	}
+	return design, err
+}
+
+// joinPlans returns the plans of all variants as one, to be shown. Its jobs are
 // named after their variants.
-func (e *Experiment) Whole() *sweep.Plan {
-	whole := &sweep.Plan{Faults: e.Faults()}
+func joinPlans(e experiment.Request, plans []*sweep.Plan) *sweep.Plan {
+	whole := &sweep.Plan{}
 	for i, v := range experiment.Variants(e.Axes) {
-		whole.Unresolved += e.plans[i].Unresolved
-		for _, job := range e.plans[i].Jobs {
+		whole.Unresolved += plans[i].Unresolved
+		whole.Faults = append(whole.Faults, plans[i].Faults...)
+		for _, job := range plans[i].Jobs {
 			named := *job
 			named.Name = strings.TrimSuffix(job.Name+" · "+v.Label, " · ")
 			whole.Jobs = append(whole.Jobs, &named)
 		}
 	}
+	whole.Faults = whole.Faults.Sorted()
 	return whole
 }
 
-// Cost is what the experiment would take or, for a search, what the grid would without one.
-func (e *Experiment) Cost() Cost {
-	c := ReadHistory().Cost(e.Whole())
-	if n := e.Repeat; n > 1 && e.Budget == 0 {
-		if c.Boots, c.EstimatedBoots = n*c.Boots, n*c.EstimatedBoots; c.GPUHours != nil {
-			c.JobHours, c.GPUHours = new(float64(n)**c.JobHours), new(float64(n)**c.GPUHours)
-		}
+// followDesign has an experiment choose the run's jobs.
+func (out *Outcome) followDesign(design *experiment.Design, o *run.Options) {
+	o.Outline = design.Outline
+	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
+		out.Summary, err = design.Measure(ctx, queue)
+		return err
 	}
-	return c
 }
 
-// NewRun writes the experiment's run folder.
-func (e *Experiment) NewRun(ctx context.Context, d *experiment.Design, asked []string) (*sweep.Sweep, error) {
-	return d.Create(runfolder.RunsDir, askedRun(ctx, asked), e.plans)
-}
-
-func askedRun(ctx context.Context, asked []string) runfolder.Run {
-	commit, _ := git.Head(ctx, ".") // a project need not be in git
-	return runfolder.Run{Commit: string(commit), Asked: asked}
-}
-
-// OpenCase sets two of the project's runs side by side.
+// OpenCase finds what differs between two of the project's runs.
 func OpenCase(good, bad string, r explain.Request) (*explain.Case, error) {
 	before, err := OpenRun(good)
 	if err != nil {
@@ -101,19 +130,41 @@ func OpenCase(good, bad string, r explain.Request) (*explain.Case, error) {
 	return explain.Open(before, after, r)
 }
 
-// ReopenCase returns the case that a run holds the boots of, or nil.
-func ReopenCase(s *sweep.Sweep) (*explain.Case, error) {
+// Explain measures the effect of each of a case's changes in a new run, and puts
+// that and the explained run into the store.
+func Explain(ctx context.Context, c *explain.Case, o run.Options) (*Outcome, error) {
+	o.Machine = sweep.ThisMachine(ctx)
+	create := func() (*sweep.Sweep, error) {
+		return c.Create(runfolder.RunsDir, run.Describe(ctx, "explain", fmt.Sprint(c.Good), fmt.Sprint(c.Bad)))
+	}
+	out := new(Outcome)
+	out.followCase(c, &o)
+	report, err := run.Start(ctx, nil, create, o)
+	return out.finish(ctx, report, err)
+}
+
+// SaveExplanation keeps an explanation that took no boots with the run that it explains.
+func SaveExplanation(ctx context.Context, c *explain.Case, r *explain.Report) (skipped []ingest.Refusal, err error) {
+	if err := c.Save(r); err != nil {
+		return nil, err
+	}
+	return StoreRun(ctx, c.Bad)
+}
+
+// followCase has an explanation choose the run's jobs.
+func (out *Outcome) followCase(c *explain.Case, o *run.Options) {
+	o.Outline = func() string { return "rerunning that point" }
+	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
+		out.Explanation, err = c.Measure(ctx, queue)
+		return err
+	}
+}
+
+// reopenCase returns the case that a run holds the boots of, or nil.
+func reopenCase(s *sweep.Sweep) (*explain.Case, error) {
 	r, err := explain.ReadRequest(s.Folder.Dir)
 	if r == nil {
 		return nil, err
 	}
 	return OpenCase(fmt.Sprint(r.Good), fmt.Sprint(r.Bad), *r)
 }
-
-// NewCaseRun writes the run folder for a case's boots.
-func NewCaseRun(ctx context.Context, c *explain.Case) (*sweep.Sweep, error) {
-	return c.Create(runfolder.RunsDir, askedRun(ctx, []string{"explain", fmt.Sprint(c.Good), fmt.Sprint(c.Bad)}))
-}
-
-// RunDir returns the folder of the project's run with this id.
-func RunDir(id int64) string { return filepath.Join(runfolder.RunsDir, fmt.Sprint(id)) }

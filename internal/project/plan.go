@@ -13,7 +13,6 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
-	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A Request says what to measure.
@@ -134,9 +133,4 @@ func (p *Project) keyedRows(r Request) ([]matrix.Row, error) {
 		p.Warnings.Warn(diag.Place{File: "configs"}, "unmatched-filter", message, fix)
 	}
 	return p.withEvals(rows, o, r.Evals)
-}
-
-// NewRun writes the run folder of a plan. asked is the command that asks for it.
-func NewRun(ctx context.Context, plan *sweep.Plan, asked []string) (*sweep.Sweep, error) {
-	return sweep.Create(runfolder.RunsDir, askedRun(ctx, asked), plan)
 }

@@ -18,7 +18,6 @@ import (
 	"io/fs"
 	"math"
 	"math/bits"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,9 +30,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
-
-// requestFile, in the run of an explanation, holds its [Request].
-const requestFile = "question.json"
 
 // A Request asks why two runs differ.
 type Request struct {
@@ -57,12 +53,12 @@ func (r Request) metric() trial.Metric { return trial.MetricNamed(r.Metric) }
 
 // ReadRequest returns the request of the run at dir, or nil if it explains nothing.
 func ReadRequest(dir string) (*Request, error) {
-	return runfolder.ReadOptional[Request](filepath.Join(dir, requestFile))
+	return runfolder.ReadOptional[Request](runfolder.QuestionPath(dir))
 }
 
 // ReadReport returns the explanation that the run at dir has, or nil.
 func ReadReport(dir string) (*Report, error) {
-	return runfolder.ReadOptional[Report](filepath.Join(dir, runfolder.ExplanationFile))
+	return runfolder.ReadOptional[Report](runfolder.ExplanationPath(dir))
 }
 
 // A Case is two runs, set side by side.
@@ -146,41 +142,38 @@ func (c *Case) Obstacle() string {
 func (c *Case) Create(runsDir string, run runfolder.Run) (*sweep.Sweep, error) {
 	run.Experiment = true
 	return sweep.CreateEmpty(runsDir, run, nil, func(f *runfolder.Folder) error {
-		return runfolder.WriteExactJSON(filepath.Join(f.Dir, requestFile), c.Request)
+		return runfolder.WriteExactJSON(runfolder.QuestionPath(f.Dir), c.Request)
 	})
 }
 
-// Conduct boots what it takes in the case's own run, or goes on with that. The
+// Measure boots what it takes in the case's own run, or goes on with that. The
 // report holds what was found even if it was cut short. It is saved in that run
 // and, if it is whole, in the bad one.
-func (c *Case) Conduct(ctx context.Context, s *sweep.Sweep, o sweep.Options) (*Report, error) {
-	var report *Report
-	o.Steer = func(ctx context.Context, queue *sweep.Helm) error {
-		l := trial.Runner{Queue: queue}
-		failures := map[infer.Setup]string{}
-		answer, err := infer.Attribute(c.question(), func(setup infer.Setup) (infer.Reading, error) {
-			out, err := l.Boot(ctx, c.request(setup))
-			if err != nil {
-				return infer.Reading{}, err
-			} else if out.Infeasible() {
-				failures[setup] = fmt.Sprintf("%s (job %s)", out.Cause.Message, out.Name)
-			}
-			return infer.Reading{Figure: out.Figure(0, c.metric().Key), Infeasible: out.Infeasible(), Cost: out.Cost}, nil
-		})
-		report = c.conclude(findings{answer, failures, l.Suspect, err != nil})
-		if report.Run = s.Folder.Run.ID; err == nil {
-			err = c.Save(report)
+func (c *Case) Measure(ctx context.Context, queue *sweep.Helm) (*Report, error) {
+	runner := trial.Runner{Queue: queue}
+	failures := map[infer.Setup]string{}
+	answer, err := infer.Attribute(c.question(), func(setup infer.Setup) (infer.Reading, error) {
+		out, err := runner.Boot(ctx, c.request(setup))
+		if err != nil {
+			return infer.Reading{}, err
 		}
-		return errors.Join(err, runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.ExplanationFile), report))
+		if out.Infeasible() {
+			failures[setup] = fmt.Sprintf("%s (job %s)", out.Cause.Message, out.Name)
+		}
+		return infer.Reading{Figure: out.Figure(0, c.metric().Key), Infeasible: out.Infeasible(), Cost: out.Cost}, nil
+	})
+	report := c.conclude(findings{answer, failures, runner.Suspect, err != nil})
+	report.Run = queue.Folder().Run.ID
+	if err == nil {
+		err = c.Save(report)
 	}
-	err := s.Run(ctx, o)
-	return report, err
+	return report, errors.Join(err, runfolder.WriteJSON(runfolder.ExplanationPath(queue.Folder().Dir), report))
 }
 
 // Save puts a report into the bad run's folder, for its page. A folder that is
 // another user's is left alone.
 func (c *Case) Save(r *Report) error {
-	if err := runfolder.WriteJSON(filepath.Join(c.badDir, runfolder.ExplanationFile), r); !errors.Is(err, fs.ErrPermission) {
+	if err := runfolder.WriteJSON(runfolder.ExplanationPath(c.badDir), r); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return nil

@@ -105,7 +105,7 @@ func (b *bench) Measure(ctx context.Context, t runqueue.Task) error {
 		}
 		if err != nil {
 			return err
-		} else if err := d.Create(); err != nil {
+		} else if _, err := d.Create(); err != nil {
 			return err
 		}
 	}

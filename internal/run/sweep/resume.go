@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,15 +16,6 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
-
-// Request reads what the run was asked for into v, and reports whether the run keeps that.
-func (s *Sweep) Request(v any) (bool, error) {
-	err := runfolder.ReadJSON(filepath.Join(s.Folder.Dir, requestFile), v)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
-}
 
 // SetAsideDamaged makes each point whose record cannot be read a missing one, and
 // returns those records' paths.

@@ -31,6 +31,9 @@ func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*ru
 // A Helm adds jobs to a run that is under way. It is for one goroutine.
 type Helm struct{ d *driver }
 
+// Folder returns the run's folder.
+func (h *Helm) Folder() *runfolder.Folder { return h.d.Folder }
+
 // An Ending is how a job ended.
 type Ending struct {
 	JobReport

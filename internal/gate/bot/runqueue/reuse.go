@@ -60,7 +60,14 @@ func ReusablePoints(dir string) (map[string]ReusablePoint, error) {
 
 // Create writes the task's run folder, with the points that its sources hold.
 // The folder appears whole or not at all.
-func (d *PlannedTask) Create() error {
+func (d *PlannedTask) Create() (*sweep.Sweep, error) {
+	if err := d.writeRun(); err != nil {
+		return nil, err
+	}
+	return sweep.Open(d.task.RunDir())
+}
+
+func (d *PlannedTask) writeRun() error {
 	t := d.task
 	drafts := filepath.Join(t.Checkout(), runfolder.RunsDir, ".draft")
 	if err := os.RemoveAll(drafts); err != nil {

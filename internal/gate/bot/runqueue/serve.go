@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -81,41 +82,47 @@ func (t Task) measure(ctx context.Context, resolve Resolver) error {
 		}
 		cancel()
 	})
-	if !exists(t.RunDir()) {
-		if err := t.prepare(ctx, resolve); ctx.Err() != nil && err != nil {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	o := run.Options{View: run.Silent{}, Options: sweep.Options{
+		Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: sweep.ThisMachine(context.WithoutCancel(ctx)),
+	}}
+	if exists(t.RunDir()) {
+		return t.resume(ctx, o)
 	}
+	err := t.start(ctx, resolve, o)
+	if ctx.Err() != nil && !exists(t.RunDir()) {
+		return nil // it was cancelled before it had a run
+	}
+	return err
+}
+
+func (t Task) start(ctx context.Context, resolve Resolver, o run.Options) error {
+	planned, err := PlanTask(ctx, t, os.DirFS("."), resolve)
+	if err != nil {
+		return err
+	}
+	if planned.sweep == nil {
+		return errors.Join(errors.New("the change has no plan"), planned.Faults.Err())
+	}
+	_, err = run.Start(ctx, []*sweep.Plan{planned.sweep}, planned.Create, o)
+	if errors.Is(err, run.ErrAllRefused) {
+		return errors.Join(errors.New("no point can run"), planned.sweep.Faults.Err())
+	}
+	return err
+}
+
+// resume goes on with a run that has not ended. Its commit cannot change, so it is not planned again.
+func (t Task) resume(ctx context.Context, o run.Options) error {
 	s, err := sweep.Open(t.RunDir())
 	if err != nil {
 		return err
 	}
 	events, err := s.Folder.Events()
-	if _, state := runfolder.Status(events); err != nil || state.Final() {
-		return err
-	}
-	return s.Run(ctx, sweep.Options{Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: sweep.ThisMachine(context.WithoutCancel(ctx))})
-}
-
-func (t Task) prepare(ctx context.Context, resolve Resolver) error {
-	d, err := PlanTask(ctx, t, os.DirFS("."), resolve)
 	if err != nil {
 		return err
-	} else if d.sweep == nil {
-		return errors.Join(errors.New("the change has no plan"), d.Faults.Err())
 	}
-	quiet := func(string) {}
-	d.sweep.RefreshImages(ctx, quiet)
-	if _, err := d.sweep.Fetch(ctx, quiet); err != nil {
-		return err
+	if _, state := runfolder.Status(events); state.Final() {
+		return nil
 	}
-	if runnable, _ := d.sweep.Points(); runnable == 0 {
-		return errors.Join(errors.New("no point can run"), d.sweep.Faults.Err())
-	}
-	if err := d.sweep.FetchEvalData(ctx, quiet); err != nil {
-		return err
-	}
-	return d.Create()
+	_, err = run.Resume(ctx, s, nil, o)
+	return err
 }
