@@ -39,7 +39,8 @@ func (g *gitea) startBot() {
 	g.Cleanup(func() { g.bot.interrupt() }) // for a test that fails
 	g.bot = g.start(g.program, append([]string{"bot", "--forge", "gitea", "--api", g.URL + "/api/v1", "--repository", "acme/bench",
 		"--listen", g.address, "--dashboard-url", "http://" + g.address, "--fork-user", "nobody"}, botFlags...)...)
-	if g.await("the bot's URL", func() bool { return g.bot.stdout.String() != "" || g.bot.ended() }); g.bot.ended() {
+	g.await("the bot's URL", func() bool { return g.bot.stdout.String() != "" || g.bot.ended() })
+	if g.bot.ended() {
 		g.Fatal(g.bot.stderr.String())
 	}
 }

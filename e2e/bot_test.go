@@ -117,7 +117,8 @@ func TestBotStep(t *testing.T) {
 
 		propose(repo, "fork", spy, map[string]string{"infersweep.yaml": "pools: {box: {executor: local, container: podman}}\n"})
 		comment, log = w.label(forgetest.Proposal{Number: 3, Author: "sam", Branch: "fork", Fork: true})
-		if w.contains(comment, "would not run in a container"); log != "" {
+		w.contains(comment, "would not run in a container")
+		if log != "" {
 			t.Errorf("the fork ran:\n%s", log)
 		}
 	})

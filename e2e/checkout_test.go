@@ -160,7 +160,8 @@ func TestSrtctl(t *testing.T) {
 	p.await("the second point", func() bool { _, err := os.Stat(filepath.Join(p.dir, "hanging")); return err == nil })
 	other := strings.TrimSpace(p.wait(p.start("sbatch", "--parsable", "--hold", "--job-name=its-own", "--wrap=true"), 0).stdout.String())
 	run.interrupt()
-	if p.wait(run, 1); !slices.Equal(p.queue(), []string{other}) {
+	p.wait(run, 1)
+	if !slices.Equal(p.queue(), []string{other}) {
 		t.Errorf("the queue holds %v, want only %s", p.queue(), other)
 	}
 	p.wait(p.start("scancel", other), 0)
@@ -194,7 +195,8 @@ func TestTheDisaggregatedExamplesPlan(t *testing.T) {
 		p.write("infersweep.yaml", strings.Replace(p.read(filepath.Join(p.dir, "infersweep.yaml")), "executor:", "fetch: false, executor:", 1))
 		var plan struct{ Jobs []struct{ Nodes int } }
 		out := p.run(0, "run", "--dry-run", "--format", "json").stdout.String()
-		if p.check(json.Unmarshal([]byte(out), &plan)); fmt.Sprint(plan.Jobs) != "[{2} {4}]" || !strings.Contains(out, router) {
+		p.check(json.Unmarshal([]byte(out), &plan))
+		if fmt.Sprint(plan.Jobs) != "[{2} {4}]" || !strings.Contains(out, router) {
 			t.Errorf("%s: want jobs of 2 and 4 nodes behind %s:\n%s", engine, router, out)
 		}
 	}

@@ -66,7 +66,8 @@ func TestStoppingKeepsFinishedPointsAndLeavesNoProcess(t *testing.T) {
 			p.await("a point", func() bool { return len(p.results()) == 1 })
 			p.contains(p.run(1, "run", "--resume", "latest").stderr.String(), "another process is running it")
 			stop(p, run)
-			if p.wait(run, 1); len(p.processes()) > 0 {
+			p.wait(run, 1)
+			if len(p.processes()) > 0 {
 				t.Errorf("still running when the run had ended: %v", p.processes())
 			}
 			r := p.report(0, "runs", "show")

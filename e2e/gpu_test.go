@@ -121,15 +121,18 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$(echo "$*" | sed '
 	p.contains(p.run(1, "run").stderr.String(), "the weights of key need 1e+09 GB", "nothing was started")
 	size.Store(0)
 	p.write("recipes/key.yaml", "engine: vllm\nargs: [--revision=v1]\nbench: {tokenizer: none}")
-	if p.run(1, "run"); downloads.Load() != 0 { // the stand-in fails without them
+	p.run(1, "run")
+	if downloads.Load() != 0 { // the stand-in fails without them
 		t.Error("the latest weights were downloaded for a launch that names others")
 	}
 	p.write("recipes/key.yaml", "engine: vllm\nbench: {tokenizer: none}")
-	if p.run(0, "run", "--dry-run"); downloads.Load() != 0 {
+	p.run(0, "run", "--dry-run")
+	if downloads.Load() != 0 {
 		t.Error("weights were downloaded before they could be used")
 	}
 	r := p.report(0, "run")
-	if p.states(r, "done 1, done 1"); downloads.Load() != 1 || r.Points[0].ModelRevision != revision {
+	p.states(r, "done 1, done 1")
+	if downloads.Load() != 1 || r.Points[0].ModelRevision != revision {
 		t.Errorf("%d downloads; revision %q", downloads.Load(), r.Points[0].ModelRevision)
 	}
 }

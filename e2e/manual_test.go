@@ -60,7 +60,8 @@ func calls(t *testing.T, name, script string) (all [][]string) {
 func TestEveryExampleIsACallThatExists(t *testing.T) {
 	scripts := map[string]string{}
 	for _, cmd := range allCommands(cli.Root()) {
-		if scripts[cmd.CommandPath()] = cmd.Example; len(calls(t, cmd.CommandPath(), cmd.Example)) == 0 {
+		scripts[cmd.CommandPath()] = cmd.Example
+		if len(calls(t, cmd.CommandPath(), cmd.Example)) == 0 {
 			t.Errorf("the help of %s has no example", cmd.CommandPath())
 		}
 	}

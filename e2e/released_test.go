@@ -139,7 +139,8 @@ func TestReleasedProjectsOpenWhole(t *testing.T) {
 				now, n := map[string]any{}, 0
 				p.leaves(p.get(url+"/api/v1/"+route), func(path string, value any) { now[path] = value })
 				p.leaves(p.read(filepath.Join(p.dir, "answers", file)), func(path string, value any) {
-					if n++; now[path] != value {
+					n++
+					if now[path] != value {
 						t.Errorf("%s, %s: %s%s was %v, and is %v", archive, db, route, path, value, now[path])
 					}
 				})

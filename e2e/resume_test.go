@@ -73,7 +73,8 @@ func TestAResumeNoticesChangedPrompts(t *testing.T) {
 	r := p.report(1, "run")
 	before := p.files("*/job.json")
 	p.write("prompts.jsonl", `{"prompt": "two"}`)
-	if p.run(1, "run", "--resume", "latest"); maps.Equal(before, p.files("*/job.json")) {
+	p.run(1, "run", "--resume", "latest")
+	if maps.Equal(before, p.files("*/job.json")) {
 		t.Error("the point kept its fingerprint")
 	}
 	// A run that does not keep its request, such as the bot's, cannot follow the change.

@@ -63,7 +63,8 @@ func TestSlurm(t *testing.T) {
 		name := fmt.Sprint("infersweep-", p.report(0, "runs", "show").ID)
 		namesake := strings.TrimSpace(p.wait(p.start("sbatch", "--parsable", "--hold", "--job-name="+name, "--wrap=true"), 0).stdout.String())
 		run.interrupt()
-		if p.wait(run, 1); !slices.Equal(p.queue(), []string{namesake}) {
+		p.wait(run, 1)
+		if !slices.Equal(p.queue(), []string{namesake}) {
 			t.Errorf("the queue holds %v, want only %s", p.queue(), namesake)
 		}
 		p.wait(p.start("scancel", namesake), 0)

@@ -20,7 +20,8 @@ func TestCtrlCOnAPipelineStillSavesTheRun(t *testing.T) {
 	p.await("a point", func() bool { return len(p.results()) == 1 })
 	p.check(reader.Close()) // as tee ends at Ctrl-C
 	p.check(run.Process.Signal(os.Interrupt))
-	if _ = run.Wait(); run.ProcessState.ExitCode() != 1 {
+	_ = run.Wait()
+	if run.ProcessState.ExitCode() != 1 {
 		t.Fatalf("the run ended with %v", run.ProcessState)
 	}
 	p.states(p.report(0, "runs", "show"), "interrupted 1")

@@ -51,7 +51,8 @@ func (b *batcher) step() (time.Duration, []*sequence) {
 		}
 		n := min(s.prompt-s.prefilled, b.MaxStepTokens-prefill)
 		prefill += n
-		if s.prefilled += n; s.prefilled == s.prompt {
+		s.prefilled += n
+		if s.prefilled == s.prompt {
 			s.made = 1
 			advanced = append(advanced, s)
 		}

@@ -74,13 +74,15 @@ func TestPrefixIsReusedUntilEvicted(t *testing.T) {
 		{0, 120, 48}, // the other prompt pushed out the tail
 	} {
 		s := prompt(step.first, step.in, 1)
-		if drain(b, s); s.cached != step.cached {
+		drain(b, s)
+		if s.cached != step.cached {
 			t.Errorf("request %d had %d tokens cached, want %d", i, s.cached, step.cached)
 		}
 	}
 	b.cache.reset()
 	s := prompt(0, 120, 1)
-	if drain(b, s); s.cached != 0 {
+	drain(b, s)
+	if s.cached != 0 {
 		t.Errorf("%d tokens were cached after a reset", s.cached)
 	}
 }
@@ -96,7 +98,8 @@ func TestEveryRequestEndsAndTheCacheStaysBounded(t *testing.T) {
 		}), 1, 12).Draw(t, "requests")
 		b.waiting = append(b.waiting, all...)
 		for !b.idle() {
-			if b.step(); b.cache.private+len(b.cache.blocks) > b.cache.capacity {
+			b.step()
+			if b.cache.private+len(b.cache.blocks) > b.cache.capacity {
 				t.Fatal("the cache holds more than its capacity")
 			}
 		}

@@ -86,7 +86,8 @@ func (c *cache) release(ids []blockID, private int) {
 	c.private -= private
 	for i := len(ids) - 1; i >= 0; i-- {
 		b := c.blocks[ids[i]]
-		if b.users--; b.users == 0 {
+		b.users--
+		if b.users == 0 {
 			b.idle = c.idle.PushBack(ids[i])
 		}
 	}

@@ -119,7 +119,8 @@ func (r *reply) tokens(ctx context.Context, g generation, want int) error {
 		}
 		r.event(r.head, opening, strings.Repeat(word, made-r.CompletionTokens), closing, `,"logprobs":null,"finish_reason":`, finish, "}]}")
 		r.CompletionTokens = made
-		if held++; unpaced && made < want && len(r.buf) < unpacedWrite {
+		held++
+		if unpaced && made < want && len(r.buf) < unpacedWrite {
 			continue
 		}
 		for at := int64(time.Since(r.received)); held > 0 && r.config.Log != nil; held-- {

@@ -49,7 +49,8 @@ func writeMan(cmd *cobra.Command, dir string) error {
 	var page bytes.Buffer
 	packed := gzip.NewWriter(&page)
 	// The help is plain text with aligned columns, and the pages are made from Markdown.
-	if cmd.DisableAutoGenTag = true; cmd.Long != "" {
+	cmd.DisableAutoGenTag = true
+	if cmd.Long != "" {
 		cmd.Long = "```\n" + cmd.Long + "\n```"
 	}
 	err := errors.Join(doc.GenMan(cmd, &doc.GenManHeader{Source: "infersweep", Manual: "infersweep manual"}, packed), packed.Close())

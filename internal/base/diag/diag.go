@@ -112,7 +112,8 @@ func (l List) Brief(most int, rest string) string {
 	var cut []string
 	sorted, counts := l.Sorted(), map[string]int{}
 	for _, f := range sorted {
-		if counts[f.Rule]++; counts[f.Rule] <= most {
+		counts[f.Rule]++
+		if counts[f.Rule] <= most {
 			f.write(&b)
 		} else if counts[f.Rule] == most+1 {
 			cut = append(cut, f.Rule)

@@ -71,7 +71,8 @@ func (h *fakeHub) serve(w http.ResponseWriter, r *http.Request) {
 	_, rest, _ := strings.Cut(r.URL.Path, "/resolve/")
 	commit, name, _ := strings.Cut(rest, "/")
 	if commit == "main" {
-		if commit = first; h.moved.Load() {
+		commit = first
+		if h.moved.Load() {
 			commit = second
 		}
 	}

@@ -113,7 +113,8 @@ func (c *tunedConn) write() {
 	awaitsRoom := !c.allWritten() && (errno == 0 || errno == unix.EAGAIN)
 	if awaitsRoom != c.awaitsRoom {
 		events := uint32(unix.EPOLLIN)
-		if c.awaitsRoom = awaitsRoom; awaitsRoom {
+		c.awaitsRoom = awaitsRoom
+		if awaitsRoom {
 			events |= unix.EPOLLOUT
 		}
 		_ = c.loop.watch(unix.EPOLL_CTL_MOD, c.fd, events) // cannot fail on a watched descriptor

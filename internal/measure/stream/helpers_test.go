@@ -117,7 +117,8 @@ func serve(t *testing.T, respond func(net.Conn, *http.Request) bool) *server {
 			}
 			body, err := io.ReadAll(req.Body)
 			req.Body = io.NopCloser(strings.NewReader(string(body)))
-			if s.requests.Add(1); err != nil || !respond(c, req) {
+			s.requests.Add(1)
+			if err != nil || !respond(c, req) {
 				return
 			}
 		}

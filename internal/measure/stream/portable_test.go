@@ -18,7 +18,8 @@ func secureServer(t *testing.T, http2 bool) (*httptest.Server, Config) {
 	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = io.WriteString(w, token(r.Proto))
-		if w.(http.Flusher).Flush(); r.URL.Path == "/dies" {
+		w.(http.Flusher).Flush()
+		if r.URL.Path == "/dies" {
 			panic(http.ErrAbortHandler)
 		}
 		_, _ = io.WriteString(w, done)

@@ -70,7 +70,8 @@ func (d *decoder) set(id int32, token []byte) {
 	if d.isByte != nil {
 		b, ok := fallbackByte(token)
 		d.isByte = append(d.isByte, make([]bool, max(0, int(id)+1-len(d.isByte)))...)
-		if d.isByte[id] = ok; ok {
+		d.isByte[id] = ok
+		if ok {
 			token = []byte{b}
 		}
 	}
@@ -156,7 +157,8 @@ var byteChars, charBytes = func() (chars [256]rune, back [0x144]int16) {
 	}
 	spare := rune(0x100)
 	for b := range rune(256) {
-		if chars[b] = b; b <= ' ' || 0x7F <= b && b <= 0xA0 || b == 0xAD {
+		chars[b] = b
+		if b <= ' ' || 0x7F <= b && b <= 0xA0 || b == 0xAD {
 			chars[b] = spare
 			spare++
 		}

@@ -170,7 +170,8 @@ func (m *modelSpec) build(vocab *lexicon, byteLevel bool) (model, error) {
 		built.chars = singleChars(vocab)
 	}
 	if m.IgnoreMerges {
-		if built.whole = vocab; byteLevel {
+		built.whole = vocab
+		if byteLevel {
 			built.whole = unspelled(vocab)
 		}
 	}

@@ -58,7 +58,8 @@ func (m *merger) byHeap(table *mergeTable, ids []int32) int {
 	m.ranks = append(m.ranks, noRank)
 	m.links = slices.Grow(m.links[:0], len(ids)+1)[:len(ids)+1]
 	offer := func(at, rank int32) {
-		if m.ranks[at] = rank; rank != noRank {
+		m.ranks[at] = rank
+		if rank != noRank {
 			m.heap.push(uint64(rank)<<32 | uint64(at))
 		}
 	}

@@ -93,7 +93,8 @@ answer = {"Size": size, "Decoded": decoded, "Encoded": [encode(s) for s in ask["
 	}
 	wrong := 0
 	differs := func(format string, args ...any) {
-		if wrong++; wrong <= 3 {
+		wrong++
+		if wrong <= 3 {
 			t.Errorf(format, args...)
 		}
 	}

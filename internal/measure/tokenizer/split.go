@@ -26,11 +26,13 @@ func newSplitters(p part) ([]splitter, error) {
 	expr, behavior := "", "Isolated"
 	switch p.Type {
 	case "Split":
-		if expr, behavior = cmp.Or(p.Pattern.Regex, regexp.QuoteMeta(p.Pattern.String)), p.Behavior; expr == "" {
+		expr, behavior = cmp.Or(p.Pattern.Regex, regexp.QuoteMeta(p.Pattern.String)), p.Behavior
+		if expr == "" {
 			return nil, unsupported("a Split without a pattern")
 		}
 	case "Digits":
-		if expr = digitPattern; !p.IndividualDigits {
+		expr = digitPattern
+		if !p.IndividualDigits {
 			expr += "+"
 		}
 	case "ByteLevel":
@@ -45,7 +47,8 @@ func newSplitters(p part) ([]splitter, error) {
 		if !isTrue(p.AddPrefixSpace) {
 			marker.prepend = "never"
 		}
-		if steps = append(steps, marker); isTrue(p.Split) {
+		steps = append(steps, marker)
+		if isTrue(p.Split) {
 			expr, behavior = regexp.QuoteMeta(p.Replacement), "MergedWithNext"
 		}
 	default:
@@ -128,7 +131,8 @@ func (s *patternSplitter) split(e *encoder, next int, text string) {
 			e.split(next, text[from:to])
 			from = to
 		}
-		if to, last = to+size, kind; s.remove && kind == delimiter {
+		to, last = to+size, kind
+		if s.remove && kind == delimiter {
 			from = to
 		}
 	}

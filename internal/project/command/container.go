@@ -83,7 +83,8 @@ func isSwitch(name string) bool {
 func splitOptions(words []string) (options []option, rest []string) {
 	for len(words) > 0 && len(words[0]) > 1 && words[0][0] == '-' {
 		word := words[0]
-		if words = words[1:]; word == "--" {
+		words = words[1:]
+		if word == "--" {
 			break
 		}
 		name, value, joined := strings.Cut(word, "=")

@@ -333,7 +333,8 @@ func (r *reader) allow(word *syntax.Word) (err error) {
 }
 
 func (r *reader) grow(text string) error {
-	if r.size += len(text) + 1; r.size > MaxSize {
+	r.size += len(text) + 1
+	if r.size > MaxSize {
 		return fmt.Errorf("it expands to more than %d KiB", MaxSize>>10)
 	}
 	return nil

@@ -96,7 +96,8 @@ func (p *Play) begin(from float64, now time.Duration) (primes []Send) {
 func (p *Play) meet(i int, from, now time.Duration) {
 	s := &p.steps[i]
 	s.notBefore = max(s.notBefore, from)
-	if s.unmet--; s.unmet == 0 && !s.done {
+	s.unmet--
+	if s.unmet == 0 && !s.done {
 		heap.Push(&p.timers, timer{s.notBefore, now, i})
 	}
 }

@@ -143,7 +143,8 @@ func (s *Schedule) Stop() { s.phase = max(s.phase, Draining) }
 // time. Call it after every other change, and at the time that Wake gives.
 func (s *Schedule) Due(now time.Duration) (sends []Send) {
 	if s.phase == Priming {
-		if sends, s.primes = s.primes, nil; len(sends)+s.inFlight == 0 {
+		sends, s.primes = s.primes, nil
+		if len(sends)+s.inFlight == 0 {
 			s.phase = WarmingUp
 		}
 	}

@@ -83,7 +83,8 @@ type server struct {
 func play(t fataler, o Options, trees []*trace.Tree, answers server) (all []flight) {
 	taken := 0
 	s := New(o, func() *trace.Tree {
-		if taken++; o.Once && taken > len(trees) {
+		taken++
+		if o.Once && taken > len(trees) {
 			return nil
 		}
 		return trees[(taken-1)%len(trees)]
@@ -104,7 +105,8 @@ func play(t fataler, o Options, trees []*trace.Tree, answers server) (all []flig
 			t.Fatalf("the run hangs at %v", now)
 		default:
 			slices.SortStableFunc(open, func(a, b flight) int { return cmp.Compare(a.end, b.end) })
-			if now = wake; len(open) > 0 && (!timed || open[0].end <= wake) {
+			now = wake
+			if len(open) > 0 && (!timed || open[0].end <= wake) {
 				now = open[0].end
 			}
 			for ; len(open) > 0 && open[0].end == now; open = open[1:] {
@@ -224,7 +226,8 @@ func TestEveryRunKeepsTheRules(t *testing.T) {
 			if f.start-idleFrom > RunIdleCap || f.Due > f.start {
 				t.Fatalf("%s starts after an idle time: %s", f.name(), timeline(all))
 			}
-			if idleFrom = max(idleFrom, f.end); f.Phase == WarmingUp {
+			idleFrom = max(idleFrom, f.end)
+			if f.Phase == WarmingUp {
 				warmups++
 			}
 			for _, earlier := range all[:i] {

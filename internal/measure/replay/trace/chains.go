@@ -29,14 +29,16 @@ func (t *Tree) addAgent(id string, a agent, spawner int) []int {
 			q.Stream, q.Turn, q.Anchor = before.Stream, before.Turn+1, q.Previous
 		} else {
 			s := Stream{ID: id, Parent: -1, state: -1, opening: ceilDiv(a.openingTokens, t.BlockSize)}
-			if q.Stream, q.Anchor = len(t.Streams), spawner; i > first {
+			q.Stream, q.Anchor = len(t.Streams), spawner
+			if i > first {
 				s.ID, s.Parent, q.Anchor = fmt.Sprintf("%s::fa:%d", id, q.Stream-firstStream), firstStream, i-1
 			} else if spawner >= 0 {
 				s.Parent = 0
 			}
 			t.Streams = append(t.Streams, s)
 		}
-		if t.Streams[q.Stream].Last = i; q.Blocks > 0 && (i > first || !preamble) {
+		t.Streams[q.Stream].Last = i
+		if q.Blocks > 0 && (i > first || !preamble) {
 			t.Streams[q.Stream].state = i
 		}
 		if q.Anchor >= 0 {

@@ -185,7 +185,8 @@ func (x *indexer) add(d document, offset int64) error {
 	c.entries = append(c.entries, e)
 	x.workers.Go(func() error {
 		t, err := parseWeka(d, c.blockSize)
-		if x.note(err); err == nil {
+		x.note(err)
+		if err == nil {
 			e.digest, e.checksum, e.facts = sha256.Sum256(d.text), crc32.ChecksumIEEE(d.text), factsOf(t)
 			if t.sizeUnstated {
 				e.foundSize = t.BlockSize
@@ -207,7 +208,8 @@ func (c *Corpus) keep(e *entry, text []byte) (err error) {
 		}
 	}
 	e.unpacked, e.offset = true, c.unpackedSize
-	if c.unpackedSize += e.size; c.unpackedSize > maxCorpus {
+	c.unpackedSize += e.size
+	if c.unpackedSize > maxCorpus {
 		return fmt.Errorf("it holds more than %d GiB", maxCorpus>>30)
 	}
 	_, err = c.unpacked.Write(text)

@@ -49,7 +49,8 @@ func (f facts) scaled(blockSize int) iter.Seq2[int, int] {
 func (c *Corpus) Limit(context, blockSize int) error {
 	least := math.MaxInt
 	tooLong := func(tokens int) bool {
-		if least = min(least, tokens); tokens > context {
+		least = min(least, tokens)
+		if tokens > context {
 			c.TooLong++
 		}
 		return tokens > context
@@ -61,7 +62,8 @@ func (c *Corpus) Limit(context, blockSize int) error {
 				r.main.requests = append(r.main.requests, q)
 			}
 		}
-		if c.entries = nil; r.main.requests != nil {
+		c.entries = nil
+		if r.main.requests != nil {
 			c.entries = []*entry{wholeEntry(r.arrivals())}
 		}
 	} else {

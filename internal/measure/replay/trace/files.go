@@ -110,7 +110,8 @@ func scanLines(path string, text io.Reader, visit func(document, int64) error) e
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := searched + bytes.IndexByte(data[searched:], '\n') + 1
 		if end == searched {
-			if end, searched = len(data), len(data); !atEOF || end == 0 {
+			end, searched = len(data), len(data)
+			if !atEOF || end == 0 {
 				return 0, nil, nil
 			}
 		}

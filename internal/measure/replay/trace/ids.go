@@ -79,7 +79,8 @@ func (r *idReader) read(text []byte) (leaf node, ok bool) {
 		if !ok {
 			return root, false
 		}
-		if leaf = r.blocks.child(leaf, id); end == len(text) {
+		leaf = r.blocks.child(leaf, id)
+		if end == len(text) {
 			return leaf, true
 		}
 		r.commas, r.path, at = append(r.commas, end), append(r.path, leaf), end+1

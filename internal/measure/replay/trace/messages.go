@@ -83,7 +83,8 @@ func (t *Tree) Messages(i int) []Message {
 	var reversed []Message
 	for n := b.ancestor(q.leaf, covered); n != root; n = b.nodes[n].parent {
 		at := b.depth(n) - 1
-		if ids[at] = b.nodes[n].id; b.nodes[n].opens {
+		ids[at] = b.nodes[n].id
+		if b.nodes[n].opens {
 			reversed, end = append(reversed, Message{Role: b.nodes[n].role, IDs: ids[at:end]}), at
 		}
 	}
@@ -96,7 +97,8 @@ func (t *Tree) Messages(i int) []Message {
 			messages = append(messages, Message{Role: User})
 		}
 		m := &messages[len(messages)-1]
-		if m.Tail = tail; q.Blocks > covered {
+		m.Tail = tail
+		if q.Blocks > covered {
 			m.TailID = new(b.nodes[q.leaf].id)
 		}
 	}

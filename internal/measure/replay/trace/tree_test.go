@@ -192,7 +192,8 @@ func TestPromptsShareExactlyWhatWasRecorded(t *testing.T) {
 			hits := 0
 			for j := range i {
 				want := commonItems(lists[i], lists[j])
-				if hits = max(hits, want); commonItems(spelled(tree, i), spelled(tree, j)) != want {
+				hits = max(hits, want)
+				if commonItems(spelled(tree, i), spelled(tree, j)) != want {
 					t.Fatalf("%v and %v should share %d blocks", spelled(tree, i), spelled(tree, j), want)
 				}
 			}

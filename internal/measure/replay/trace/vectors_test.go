@@ -115,7 +115,8 @@ func TestTheMooncakeSliceHasItsKnownFacts(t *testing.T) {
 	d, want, tree := corpus.Describe(0), facts.Mooncake, mustLoad(t, corpus, 0)
 	times := map[float64]bool{}
 	for i, q := range tree.Requests {
-		if times[q.Delay] = true; layout(tree, i) != fmt.Sprint("u", q.In) {
+		times[q.Delay] = true
+		if layout(tree, i) != fmt.Sprint("u", q.In) {
 			t.Fatalf("request %d of %d tokens is %s", i, q.In, layout(tree, i))
 		}
 	}

@@ -51,7 +51,8 @@ func newAlphabet(prog *syntax.Prog) (alphabet, error) {
 	answers := make([]byte, len(tests))
 	for _, r := range a.starts {
 		for i, inst := range tests {
-			if answers[i] = 0; inst.MatchRune(r) {
+			answers[i] = 0
+			if inst.MatchRune(r) {
 				answers[i] = 1
 			}
 		}
@@ -83,7 +84,8 @@ func appendEdges(edges []rune, inst *syntax.Inst) []rune {
 		return edges
 	}
 	for r := unicode.SimpleFold(inst.Rune[0]); ; r = unicode.SimpleFold(r) {
-		if edges = append(edges, r, r+1); r == inst.Rune[0] {
+		edges = append(edges, r, r+1)
+		if r == inst.Rune[0] {
 			return edges
 		}
 	}
