@@ -58,6 +58,7 @@ func TestAgenticRowsRunThroughTheWorker(t *testing.T) {
 }
 
 func TestAnEngineThatDiesInAReplayFailsItsPoint(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.agentic("none", "sim", "tp: 1, conc-list: [1], kv-offloading: none")
 	p.write("recipes/key.yaml", "args: [--weight-time=1ms, --fault=crash-after=6]\nreplay: {trace: trace.jsonl, duration: 10m, warmup-requests: 1}")
@@ -69,6 +70,7 @@ func TestAnEngineThatDiesInAReplayFailsItsPoint(t *testing.T) {
 }
 
 func TestAnAgenticScriptKeepsItsOwnClient(t *testing.T) {
+	parallel(t)
 	p := newProject(t, testbed.Podman(t), "HF_HUB_CACHE="+t.TempDir())
 	p.agentic(testbed.Image, "vllm", "tp: 2, conc-list: [4], "+offloads)
 	p.write("infersweep.yaml", "pools: {'cluster:box': {executor: local, gpus-per-node: 2, container: podman, fetch: false}}")

@@ -97,9 +97,9 @@ func (g *gitea) sweep(number int) {
 	})
 }
 
-// T3: the bot is killed during the sweep, and is down at the merge.
+// The bot is killed during the sweep, and is down at the merge.
 func TestBotOnGiteaFromOpeningToTheOfficialCurve(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	forge := testbed.Gitea(t)
 	g := &gitea{Forge: forge, project: newProject(t, "INFERSWEEP_BOT_SECRET="+webhookSecret, "INFERSWEEP_BOT_TOKEN="+forge.Token("bench-bot"))}
 	g.program = g.openToOthers()

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -61,7 +60,9 @@ func (p *project) openToOthers() string {
 	path, err := exec.LookPath("infersweep")
 	p.check(err)
 	program := filepath.Join(p.TempDir(), "infersweep")
-	p.check(errors.Join(os.WriteFile(program, []byte(p.read(path)), 0o755), os.Chmod(filepath.Dir(filepath.Dir(program)), 0o755)))
+	// A copy that this process wrote could be busy, if another test forked meanwhile.
+	p.wait(p.start("install", "-m", "755", path, program), 0)
+	p.check(os.Chmod(filepath.Dir(filepath.Dir(program)), 0o755))
 	return program
 }
 
@@ -107,7 +108,9 @@ func (w *workflow) label(o forgetest.Proposal, flags ...string) (comment, log st
 }
 
 func TestBotStep(t *testing.T) {
+	testbed.Slow(t)
 	t.Run("a sweep gets only the variables that are passed, and a fork gets no bare machine", func(t *testing.T) {
+		t.Parallel()
 		repo := botRepo(t, "none", "")
 		w := newWorkflow(t, repo)
 		propose(repo, "own", spy, nil)
@@ -124,6 +127,7 @@ func TestBotStep(t *testing.T) {
 	})
 
 	t.Run("a sweep goes to the pool of the main branch", func(t *testing.T) {
+		t.Parallel()
 		repo := botRepo(t, "none", "")
 		repo.Commit("cluster", map[string]string{"infersweep.yaml": "pools: {box: {executor: slurm, partition: main}}\n"})
 		w := newWorkflow(t, repo, testbed.Slurm(t))
@@ -133,6 +137,7 @@ func TestBotStep(t *testing.T) {
 	})
 
 	t.Run("a fork runs as another user", func(t *testing.T) {
+		t.Parallel()
 		repo := botRepo(t, "none", "")
 		w := newWorkflow(t, repo)
 		w.program = w.openToOthers()
@@ -142,6 +147,7 @@ func TestBotStep(t *testing.T) {
 	})
 
 	t.Run("a fork runs in a container", func(t *testing.T) {
+		t.Parallel()
 		podman := testbed.Podman(t)
 		repo := botRepo(t, testbed.Image, ", container: podman, "+hostLibraries)
 		w := newWorkflow(t, repo, podman)

@@ -51,6 +51,7 @@ func (p *project) verdicts(points []model.Point, want string) {
 const script = "benchmarks/single_node/fixed_seq_len/key_fp8_box.sh"
 
 func TestAScriptIsRefusedBeforeAnythingStarts(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.upstreamConfig("vllm", "tp: 1, conc-list: [1, 2, 3]")
 	p.write("infersweep.yaml", "pools: {box: {executor: local, gpus-per-node: 1}}")
@@ -65,6 +66,7 @@ func TestAScriptIsRefusedBeforeAnythingStarts(t *testing.T) {
 }
 
 func TestAScriptRunsUnchangedInAContainer(t *testing.T) {
+	testbed.Slow(t)
 	const token = "hf_abcdefghijklmnopqrstuvwxyz"
 	p := newProject(t, testbed.Podman(t), "HF_TOKEN="+token, "HF_HUB_CACHE="+t.TempDir())
 	p.upstreamConfig("vllm", "tp: 2, conc-list: [1, 2, 3, 4]")
@@ -101,6 +103,7 @@ esac`)
 }
 
 func TestAScriptsEvalIsGated(t *testing.T) {
+	parallel(t)
 	p := newProject(t, testbed.Podman(t), "HF_HUB_CACHE="+t.TempDir())
 	p.upstreamConfig("vllm", "tp: 1, conc-list: [64]")
 	p.write("configs/test-master.yaml", strings.Replace(p.read(filepath.Join(p.dir, "configs/test-master.yaml")), "isl: 32, osl: 8", "isl: 8192, osl: 1024", 1))
@@ -140,6 +143,7 @@ echo "✅ Job $id submitted!"
 `
 
 func TestSrtctl(t *testing.T) {
+	parallel(t)
 	bin := t.TempDir()
 	p := newProject(t, testbed.Slurm(t), "PATH="+bin+":"+os.Getenv("PATH"))
 	p.upstreamConfig("dynamo-trt", `conc-list: [1, 2, 4, 8], decode: {num-worker: 1, tp: 4, ep: 1, dp-attn: false},
@@ -185,6 +189,7 @@ func TestSrtctl(t *testing.T) {
 }
 
 func TestTheDisaggregatedExamplesPlan(t *testing.T) {
+	parallel(t)
 	for engine, router := range map[string]string{"vllm": "vllm-router", "sglang": "sglang_router.launch_router"} {
 		bin := t.TempDir()
 		p := newProject(t, "PATH="+bin+":"+os.Getenv("PATH"), "HF_HUB_OFFLINE=1")

@@ -22,13 +22,13 @@ func newContainerProject(t *testing.T, runtime, env string) *project {
 }
 
 // addContained gives the project a config whose engine, in the image, says what it sees.
-func (p *project) addContained(image, bench string) {
+func (p *project) addContained(image, bench string, simArgs ...string) {
 	p.env = append(p.env, "HF_TOKEN=hf_0123456789")
 	p.write("engine", `#!/bin/sh
 echo "shell: $(readlink /bin/sh), token: $HF_TOKEN, mode: $MODE"
 touch "$HF_HUB_CACHE/weights" "$XDG_CACHE_HOME/kernel" "$HOME/at-home"
 touch intruder
-exec "$1" sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$2`)
+exec "$1" sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$2 `+strings.Join(simArgs, " "))
 	p.add("key", twoPoints, "engine: [./engine, '${infersweep}', '${port}']\nenv: {MODE: 'a, $b', GORACE: atexit_sleep_ms=0}\nbench: {tokenizer: none, "+bench+"}")
 	p.write("configs/test-master.yaml", strings.Replace(p.configs, "image: none", "image: '"+image+"'", 1))
 }
@@ -46,6 +46,7 @@ func (p *project) runContained() {
 }
 
 func TestPodman(t *testing.T) {
+	testbed.Slow(t)
 	podman := testbed.Podman(t)
 	const pool = "container: podman, " + hostLibraries
 
@@ -86,7 +87,7 @@ func TestPodman(t *testing.T) {
 	for _, victim := range []string{"run", "worker", "guard"} {
 		t.Run("a killed "+victim+" leaves no container", func(t *testing.T) {
 			p := newContainerProject(t, "podman", podman)
-			p.addContained(testbed.Image, "num-prompts: '${conc == 1 ? 4 : 100000}'")
+			p.addContained(testbed.Image, hangSecondPoint, hangFault)
 			run := p.start("infersweep", "run", "--retries", "0")
 			p.await("a point", func() bool { return len(p.results()) == 1 || run.ended() })
 			p.check(syscall.Kill(p.pids(victim)[0], syscall.SIGKILL))
@@ -99,6 +100,7 @@ func TestPodman(t *testing.T) {
 }
 
 func TestApptainer(t *testing.T) {
+	parallel(t)
 	testbed.Program(t, "apptainer")
 	p, images := newProject(t), t.TempDir()
 	p.wait(p.start("apptainer", "--quiet", "build", "image.sif", testbed.RootFS(t)), 0)

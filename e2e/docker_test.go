@@ -29,6 +29,7 @@ func (p *project) asNobody() func(args ...string) *call {
 }
 
 func TestDocker(t *testing.T) {
+	parallel(t)
 	docker := testbed.Docker(t)
 
 	t.Run("the engine runs in the image with its caches", func(t *testing.T) {
@@ -39,7 +40,7 @@ func TestDocker(t *testing.T) {
 
 	t.Run("a cancel leaves no container", func(t *testing.T) {
 		p := newContainerProject(t, "docker", docker)
-		p.addContained(testbed.Image, "num-prompts: '${conc == 1 ? 4 : 100000}'")
+		p.addContained(testbed.Image, hangSecondPoint, hangFault)
 		run := p.start("infersweep", "run")
 		p.await("a point", func() bool { return len(p.results()) == 1 || run.ended() })
 		p.run(0, "runs", "cancel", "latest")

@@ -25,7 +25,7 @@ func TestDockerfileBuildsAnImageThatRunsASweep(t *testing.T) {
 	if debian == "" {
 		t.Skip("needs INFERSWEEP_DEBIAN_ROOT, a Debian system with git, as .ci/run makes it")
 	}
-	t.Parallel()
+	parallel(t)
 	p := newProject(t, testbed.Docker(t))
 	p.patience = 15 * time.Minute
 	docker := func(args ...string) string {

@@ -54,7 +54,7 @@ func (p *project) page(id any) string {
 }
 
 func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	p := newProject(t)
 	recipe := "# mine\nlabel: own\n" + planted("", "'--effect=KERNEL=slow:-60%'")
 	p.add("key", onePoint, recipe)
@@ -91,7 +91,7 @@ func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 		t.Errorf("the API gives %+v", page)
 	}
 	p.contains(p.run(0, "runs", "show").stdout.String(), "key · own "+winner, "Infeasible: env.KERNEL=slow arg.max-batch=0", "Winner for", "simulated")
-	// T3: a trial run never becomes official.
+	// An experiment never becomes official.
 	p.contains(p.run(1, "runs", "publish", "latest").stderr.String(), "is an experiment")
 	p.contains(newProject(t).run(1, "runs", "stage", fmt.Sprint(r.ID), "--db", filepath.Join(p.dir, ".infersweep/results.db")).stderr.String(), "is an experiment")
 	p.contains(p.run(1, "ingest", r.Dir, "--standing", "official").stderr.String(), "is an experiment")
@@ -107,7 +107,7 @@ func TestVariantsAlternateAndTheWinnerIsSaved(t *testing.T) {
 }
 
 func TestASearchMeasuresOnlyItsFinalistsInFull(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	p := newProject(t)
 	p.add("key", onePoint, planted("", "'--effect=A=1:-60%'", "'--effect=B=2:-60%'"))
 	s := printed[experimentReport](p, "run", "--vary", "env.A=1,2", "--vary", "env.B=1,2", "--budget", "1h", "--repeat", "2").Experiment
@@ -118,7 +118,7 @@ func TestASearchMeasuresOnlyItsFinalistsInFull(t *testing.T) {
 }
 
 func TestExplainNamesTheFirstBadImage(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	p := newProject(t)
 	measure := func(image, env string) string {
 		p.configs = ""
@@ -158,6 +158,7 @@ func TestExplainNamesTheFirstBadImage(t *testing.T) {
 }
 
 func TestExplainRerunsAScriptAsItWas(t *testing.T) {
+	parallel(t)
 	p := newProject(t, testbed.Podman(t), "HF_HUB_CACHE="+t.TempDir())
 	p.upstreamConfig("vllm", onePoint)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, gpus-per-node: 1, container: podman, fetch: false}}")
@@ -174,7 +175,7 @@ func TestExplainRerunsAScriptAsItWas(t *testing.T) {
 }
 
 func TestACommandBecomesARunAndARunAScript(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	testbed.Program(t, "curl")
 	p := newProject(t)
 	p.run(0, "init", "--from", "MODE='a b' infersweep sim --model m --tp 2 --ttft 5ms --tpot 2ms", "--isl", "40")
@@ -194,6 +195,7 @@ func TestACommandBecomesARunAndARunAScript(t *testing.T) {
 }
 
 func TestRepeatsStayOnOneNodeOfACluster(t *testing.T) {
+	parallel(t)
 	p := newSlurmProject(t, testbed.Slurm(t), "")
 	p.add("key", onePoint, planted(""))
 	r := printed[experimentReport](p, "run", "--vary", "tp=1,16", "--repeat", "2")

@@ -16,7 +16,6 @@ import (
 
 const twoPoints = "tp: 1, conc-list: [1, 2]"
 
-// Pitfall R2.
 func TestEachFailureIsExplainedAndTheOthersGoOn(t *testing.T) {
 	p := newProject(t)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
@@ -48,19 +47,27 @@ func TestEachFailureIsExplainedAndTheOthersGoOn(t *testing.T) {
 	p.contains(p.run(0, "runs", "list").stdout.String(), "failed", "(simulated)")
 }
 
-// slowSecondPoint is a job whose first point is quick and whose second is not.
-func (p *project) slowSecondPoint(key string) {
-	p.add(key, twoPoints, "args: [--ttft=5ms, --tpot=2ms]\nbench: {num-prompts: '${conc == 1 ? 4 : 100000}'}")
+// With this fault of the engine and these settings of bench, the first of
+// twoPoints is quick. The second hangs after a few replies, at no cost in CPU.
+const (
+	hangFault       = "--fault=hang-after=20"
+	hangSecondPoint = "num-prompts: '${conc == 1 ? 4 : 40}', num-warmups: 0"
+)
+
+// addEndless gives the project a job whose second point never ends.
+func (p *project) addEndless(key string) {
+	p.add(key, twoPoints, "args: [--ttft=5ms, --tpot=2ms, "+hangFault+"]\nbench: {"+hangSecondPoint+"}")
 }
 
 func TestStoppingKeepsFinishedPointsAndLeavesNoProcess(t *testing.T) {
+	parallel(t)
 	for name, stop := range map[string]func(*project, *call){
 		"Ctrl-C":      func(_ *project, c *call) { c.interrupt() },
 		"runs cancel": func(p *project, _ *call) { p.run(0, "runs", "cancel", "latest") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
-			p.slowSecondPoint("first")
+			p.addEndless("first")
 			p.add("second", twoPoints, quick())
 			run := p.start("infersweep", "run")
 			p.await("a point", func() bool { return len(p.results()) == 1 })
@@ -83,8 +90,9 @@ func TestStoppingKeepsFinishedPointsAndLeavesNoProcess(t *testing.T) {
 }
 
 func TestAKilledRunTakesItsWorkersWithIt(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
-	p.slowSecondPoint("only")
+	p.addEndless("only")
 	run := p.start("infersweep", "run")
 	p.await("a point", func() bool { return len(p.results()) == 1 })
 	p.check(run.Process.Kill())
@@ -94,8 +102,8 @@ func TestAKilledRunTakesItsWorkersWithIt(t *testing.T) {
 	}
 }
 
-// Pitfall R4.
 func TestResumeMeasuresOnlyWhatIsMissing(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("engine", `#!/bin/sh
 [ -e repaired ] || fault=--fault=crash-after=10
@@ -116,6 +124,7 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1 $fault`)
 }
 
 func TestOnlyFaultsOfTheMachineAreRetried(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	// The engine's parent is its guard, whose loss is what a dying node looks like.
 	p.write("engine", "#!/bin/sh\necho >> $2; [ $2 = machine ] && kill -9 $PPID; exit 1")
@@ -129,6 +138,7 @@ func TestOnlyFaultsOfTheMachineAreRetried(t *testing.T) {
 }
 
 func TestCanaryAndFailFastSpareTheRest(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.add("large", "tp: 1, conc-list: [4]", quick())
 	p.add("small", twoPoints, quick("--fault=exit-at-boot"))
@@ -139,6 +149,7 @@ func TestCanaryAndFailFastSpareTheRest(t *testing.T) {
 }
 
 func TestHoldKeepsAFailedEngineUp(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.add("key", twoPoints, quick("--fault=error-every=2"))
 	run := p.start("infersweep", "run", "--hold")
@@ -155,6 +166,7 @@ func TestHoldKeepsAFailedEngineUp(t *testing.T) {
 }
 
 func TestASecretReachesTheEngineAndNoFile(t *testing.T) {
+	parallel(t)
 	const secret = "s3cret-value-0123"
 	p := newProject(t, "MY_TOKEN="+secret)
 	p.write("engine", "#!/bin/sh\necho \"token: $MY_TOKEN\"; exit 1")
@@ -171,6 +183,7 @@ func TestASecretReachesTheEngineAndNoFile(t *testing.T) {
 }
 
 func TestANewerRunFolderIsRefusedUntouched(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write(runfolder.RunsDir+"/7/run.json", `{"format_version": 99}`)
 	for _, args := range [][]string{{"run", "--resume", "7"}, {"runs", "show", "7"}, {"runs", "cancel", "7"}, {"worker", runfolder.RunsDir + "/7/jobs/1"}} {
@@ -182,6 +195,7 @@ func TestANewerRunFolderIsRefusedUntouched(t *testing.T) {
 }
 
 func TestAnEngineThatIsRunningAlreadyIsMeasuredAndLeftRunning(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	engine, url := p.serve("sim", "--ttft=5ms", "--tpot=2ms")
 	p.add("key", twoPoints, "endpoint: "+url)

@@ -31,6 +31,7 @@ esac; done`)
 }
 
 func TestPackedJobsGetTheirOwnGPUsAndPower(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.withGPUs()
 	p.write("busy-2", "")
@@ -61,6 +62,7 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1`)
 }
 
 func TestPointsAreNotFiledUnderOtherHardware(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.withGPUs()
 	p.add("key", twoPoints, "engine: ['true', '${port}']")
@@ -71,6 +73,7 @@ func TestPointsAreNotFiledUnderOtherHardware(t *testing.T) {
 }
 
 func TestInitComparesEnginesOnTheMachinesGPUs(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.withGPUs()
 	p.write("bin/docker", "#!/bin/sh\nexit 0")
@@ -91,6 +94,7 @@ func TestInitComparesEnginesOnTheMachinesGPUs(t *testing.T) {
 }
 
 func TestWeightsAreCheckedAndFetchedOnceBeforeAnyJob(t *testing.T) {
+	parallel(t)
 	revision := strings.Repeat("a", 40)
 	var size, downloads atomic.Int64
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -9,7 +9,7 @@ import (
 // Each sh block of a guide is run in order, in one folder.
 // A block that only starts a server is the reader's other terminal.
 func TestEveryGuideCanBeFollowed(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	// What a reader is told to expect.
 	promised := map[string][]string{
 		"endpoint.md":    {"simulated", "$/month"},
@@ -24,6 +24,7 @@ func TestEveryGuideCanBeFollowed(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
 			p := newProject(t, gitIdentity...)
 			var printed strings.Builder
 			engine := "no-engine-was-started"

@@ -22,50 +22,64 @@ func TestNoKillLosesOrDoublesAPoint(t *testing.T) {
 	if _, err := os.Stat("/proc/self/environ"); err != nil {
 		t.Skip("needs /proc to find its own processes")
 	}
-	killAtRandom(70, []string{"run", "worker", "guard", "sim"}, func() *project {
-		p := newProject(t)
-		p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
-		return p
-	})
+	for _, seed := range []uint64{1, 2} {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			parallel(t)
+			killAtRandom(seed, 35, []string{"run", "worker", "guard", "sim"}, func() *project {
+				p := newProject(t)
+				p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true}}")
+				return p
+			})
+		})
+	}
 }
 
-// A ledger remembers each good result from when it was first seen.
-type ledger map[string]string
+func TestNoKillOnSlurmLosesOrDoublesAPoint(t *testing.T) {
+	parallel(t)
+	cluster := testbed.Slurm(t)
+	killAtRandom(1, 30, []string{"run", "worker", "sim", "node"}, func() *project { return newSlurmProject(t, cluster, "") })
+}
+
+// goodResults holds the text of each good result as it was first seen, by path.
+type goodResults map[string]string
 
 // audit fails if a result is half-written, or if a good one has changed or gone.
-func (l ledger) audit(p *project) {
+func (seen goodResults) audit(p *project) {
 	p.Helper()
 	now := p.results()
-	for path, text := range l {
+	for path, text := range seen {
 		if now[path] != text {
 			p.Fatalf("%s was lost or measured again", path)
 		}
 	}
 	for path, text := range now {
+		if _, known := seen[path]; known {
+			continue
+		}
 		var record resultjson.Record
 		p.check(json.Unmarshal([]byte(text), &record))
 		if record.Verdict != model.Failed {
-			l[path] = text
+			seen[path] = text
 		}
 	}
 }
 
 // complete resumes a run to its end, and checks that it has each point once and whole.
-func (l ledger) complete(p *project, points int) {
+func (seen goodResults) complete(p *project, points int) {
 	p.Helper()
 	r := p.report(0, "run", "--resume", "latest")
-	l.audit(p)
+	seen.audit(p)
 	var records resultjson.Records
 	p.check(runfolder.ReadJSON(filepath.Join(r.Dir, runfolder.AggregateFile), &records))
-	seen := map[string]bool{}
+	distinct := map[string]bool{}
 	for _, record := range records {
-		seen[string(record.Fingerprint)] = true
+		distinct[string(record.Fingerprint)] = true
 		if completed, _ := record.Metric("completed"); int(completed) != 4*record.Conc {
 			p.Errorf("a point has %v requests: %+v", completed, record)
 		}
 	}
-	if len(records) != points || len(seen) != points || len(p.files("*/*conc*/"+runfolder.RawFile)) != points {
-		p.Fatalf("%d records of %d distinct points, want %d", len(records), len(seen), points)
+	if len(records) != points || len(distinct) != points || len(p.files("*/*conc*/"+runfolder.RawFile)) != points {
+		p.Fatalf("%d records of %d distinct points, want %d", len(records), len(distinct), points)
 	}
 	p.await("all processes to end", func() bool { return len(p.processes()) == 0 })
 }
@@ -79,10 +93,10 @@ func (p *project) addCurves() (points int) {
 
 // killAtRandom runs sweeps, and kills one of their parts at a seeded moment
 // until it has done so the given number of times. Each sweep is resumed to its end.
-func killAtRandom(kills int, victims []string, newProject func() *project) {
-	random := rand.New(rand.NewPCG(1, 2))
+func killAtRandom(seed uint64, kills int, victims []string, newProject func() *project) {
+	random := rand.New(rand.NewPCG(seed, 2))
 	for killed := 0; killed < kills; {
-		p, seen := newProject(), ledger{}
+		p, seen := newProject(), goodResults{}
 		points := p.addCurves()
 		run := p.start("infersweep", "run")
 		p.await("the run folder", func() bool { return len(p.files("*/job.json")) > 0 })
@@ -119,6 +133,7 @@ func (p *project) kill(victim string, random *rand.Rand) bool {
 }
 
 func TestAFullDiskLosesNothing(t *testing.T) {
+	parallel(t)
 	testbed.Program(t, "mount")
 	p := newProject(t)
 	disk := filepath.Join(p.dir, ".infersweep")
@@ -128,7 +143,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	t.Cleanup(func() { p.check(exec.Command("umount", "--lazy", disk).Run()) })
 
-	points, seen := p.addCurves(), ledger{}
+	points, seen := p.addCurves(), goodResults{}
 	run := p.start("infersweep", "run")
 	p.await("a point", func() bool { return len(p.results()) > 0 })
 	ballast := filepath.Join(disk, "ballast")

@@ -23,6 +23,7 @@ func (p *project) takePort(file string, run *call) (stop func()) {
 }
 
 func TestAnotherServerOnTheEnginesPortIsNotMeasured(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("engine", "#!/bin/sh\necho $1 > port\nexec sleep 600")
 	p.add("key", twoPoints, "engine: [./engine, '${port}']\nbench: {tokenizer: none}")
@@ -57,6 +58,7 @@ func (p *project) startBoot() *call {
 }
 
 func TestTheSecondRunWaitsForTheGPUs(t *testing.T) {
+	parallel(t)
 	for name, end := range map[string]func(*project, *call){
 		"until the first is done":   func(p *project, _ *call) { p.write("go", "") },
 		"until the first is killed": func(p *project, run *call) { p.check(run.Process.Signal(syscall.SIGKILL)) },
@@ -83,6 +85,7 @@ func TestTheSecondRunWaitsForTheGPUs(t *testing.T) {
 }
 
 func TestPackedRunsTakeDifferentGPUs(t *testing.T) {
+	parallel(t)
 	locks := t.TempDir()
 	first, second := newTenant(t, locks, ", pack: true"), newTenant(t, locks, ", pack: true")
 	a, b := first.startBoot(), second.startBoot()

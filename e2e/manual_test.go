@@ -41,8 +41,19 @@ func calls(t *testing.T, name, script string) (all [][]string) {
 		t.Error(err)
 		return nil
 	}
-	config := &expand.Config{Env: expand.FuncEnviron(func(name string) string { return map[bool]string{true: "1"}[name != "IFS"] }),
-		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(w, "1"); return err }}
+	// Every variable and every command's output is 1.
+	config := &expand.Config{
+		Env: expand.FuncEnviron(func(name string) string {
+			if name == "IFS" {
+				return ""
+			}
+			return "1"
+		}),
+		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+			_, err := io.WriteString(w, "1")
+			return err
+		},
+	}
 	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "infersweep" {
 			args, err := expand.Fields(config, call.Args[1:]...)

@@ -22,6 +22,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // TestMain puts this test binary on the PATH as "infersweep".
@@ -45,10 +46,19 @@ type project struct {
 	patience time.Duration
 }
 
-// newProject returns an empty project. When the test ends, none of its
-// processes may be left, and none may have had a data race.
+// parallel runs a slow test beside others. Such tests mostly wait, and share
+// nothing: each has its own folders, ports, GPU locks and servers.
+func parallel(t *testing.T) {
+	t.Helper()
+	testbed.Slow(t)
+	t.Parallel()
+}
+
+// newProject returns an empty project, or skips the test under -short. When the
+// test ends, none of its processes may be left, and none may have had a data race.
 func newProject(tb testing.TB, env ...string) *project {
 	tb.Helper()
+	testbed.Slow(tb)
 	races := filepath.Join(tb.TempDir(), "race")
 	p := &project{TB: tb, dir: filepath.Join(tb.TempDir(), "Zoë's 5% 実験")} // a name that needs quoting everywhere
 	p.patience = 4 * time.Minute
@@ -166,7 +176,11 @@ func (c *call) kill() { _ = syscall.Kill(-c.Process.Pid, syscall.SIGKILL) }
 
 func (p *project) wait(c *call, status int) *call {
 	p.Helper()
-	p.await(strings.Join(c.Args, " "), c.ended)
+	select {
+	case <-c.done:
+	case <-time.After(p.patience):
+		p.Fatalf("waited in vain for %v; running: %v", c.Args, p.processes())
+	}
 	if got := c.ProcessState.ExitCode(); got != status {
 		p.Fatalf("%v exited %d, want %d\n%s%s", c.Args, got, status, &c.stdout, &c.stderr)
 	}
@@ -186,12 +200,17 @@ func (p *project) report(status int, args ...string) sweep.Report {
 	return r
 }
 
+// await calls ready until it is true. Most calls read many files, so they become
+// rarer as the wait goes on, and leave the cores to what is awaited.
 func (p *project) await(what string, ready func() bool) {
 	p.Helper()
-	for deadline := time.Now().Add(p.patience); !ready(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	began := time.Now()
+	for !ready() {
+		waited := time.Since(began)
+		if waited > p.patience {
 			p.Fatalf("waited in vain for %s; running: %v", what, p.processes())
 		}
+		time.Sleep(min(10*time.Millisecond+waited/10, 100*time.Millisecond))
 	}
 }
 
@@ -215,8 +234,12 @@ func (p *project) processes() map[int][]string {
 	found := map[int][]string{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
 		environ, _ := os.ReadFile("/proc/" + entry.Name() + "/environ")
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && slices.Contains(strings.Split(string(environ), "\x00"), p.env[0]) {
+		if bytes.Contains(environ, []byte(p.env[0]+"\x00")) {
 			line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 			found[pid] = strings.Split(string(line), "\x00")
 		}

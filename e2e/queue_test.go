@@ -29,6 +29,7 @@ func (p *project) ranOneByOne() {
 }
 
 func TestMaxJobsBoundsAPackedMachine(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true, max-jobs: 1}}")
 	p.addCounted()
@@ -56,7 +57,7 @@ func (p *project) runEval() model.Eval {
 }
 
 func TestSlurmsQueue(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	cluster := testbed.Slurm(t)
 
 	t.Run("max-jobs bounds the jobs that are submitted", func(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/cli"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/reference.md, and add to the released interface")
+var update = flag.Bool("update", false, "rewrite docs/reference.md, or the lists of what was released")
 
 // allCommands returns the commands that help shows, each before its own.
 func allCommands(cmd *cobra.Command) []*cobra.Command {

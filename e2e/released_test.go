@@ -18,34 +18,40 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// releasedDir holds what releases have promised. Its lists only grow, and its
-// projects are never written again: a new format adds one.
-const releasedDir = "testdata/released"
+const (
+	// releasedDir holds what the last release promised. Its lists have the commands,
+	// flags, fields and routes that the release's manual shows. Its projects are
+	// never written again: a new format adds one.
+	releasedDir = "testdata/released"
+	// releasedCommit is the last release. After the next, change it and run -update.
+	releasedCommit = "1737585"
+)
 
-// holdToRelease fails for each line of a released list that is no longer true,
-// and for each that the list lacks until -update adds it.
-func holdToRelease(t *testing.T, name string, now map[string]bool) {
+// holdToRelease fails for each line of a released list that is no longer true.
+// With -update it first rewrites the list: of its lines and today's, those stay
+// that the release's manual shows.
+func holdToRelease(t *testing.T, name string, now map[string]bool, shows func(manual, string) bool) {
 	t.Helper()
 	path := filepath.Join(releasedDir, name)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, added := maps.Clone(now), maps.Clone(now)
-	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); !now[line] {
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	if *update {
+		docs := manualAt(t, releasedCommit)
+		lines = slices.AppendSeq(lines, maps.Keys(now))
+		lines = slices.DeleteFunc(lines, func(line string) bool { return !shows(docs, line) })
+		slices.Sort(lines)
+		lines = slices.Compact(lines)
+		if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, line := range lines {
+		if !now[line] {
 			t.Errorf("this was released, and is gone: %s", line)
 		}
-		all[line] = true
-		delete(added, line)
-	}
-	if *update {
-		err = os.WriteFile(path, []byte(strings.Join(slices.Sorted(maps.Keys(all)), "\n")+"\n"), 0o644)
-	} else if len(added) > 0 && name != "outputs.txt" { // an answer has more keys on a busy machine
-		err = fmt.Errorf("%s lacks these; add them with go test ./e2e -run Released -update\n%s", name, strings.Join(slices.Sorted(maps.Keys(added)), "\n"))
-	}
-	if err != nil {
-		t.Error(err)
 	}
 }
 
@@ -64,7 +70,7 @@ func TestReleasedFlagsStay(t *testing.T) {
 			}
 		})
 	}
-	holdToRelease(t, "flags.txt", now)
+	holdToRelease(t, "flags.txt", now, manual.showsFlag)
 }
 
 // leaves calls visit for each value of a JSON document that is no object or list.
@@ -124,6 +130,7 @@ func releasedProject(t *testing.T, archive string) (p *project, runs []string) {
 }
 
 func TestReleasedProjectsOpenWhole(t *testing.T) {
+	parallel(t)
 	archives, _ := filepath.Glob(releasedDir + "/format-*.tar.gz")
 	if len(archives) == 0 {
 		t.Fatal("there is no released project")
@@ -156,6 +163,7 @@ func TestReleasedProjectsOpenWhole(t *testing.T) {
 }
 
 func TestReleasedAnswersKeepTheirShapes(t *testing.T) {
+	parallel(t)
 	p, runs := releasedProject(t, releasedDir+"/format-1.tar.gz")
 	p.wait(p.start("sh", "-c", "git init -q && git add . && git commit -qm a && cp next/* . && git commit -qam b"), 0)
 	_, engine := p.serve("sim", "--ttft=5ms", "--tpot=2ms")
@@ -175,11 +183,11 @@ func TestReleasedAnswersKeepTheirShapes(t *testing.T) {
 		}
 		p.addShape(shapes, line, c.stdout.String())
 	}
-	holdToRelease(t, "outputs.txt", shapes)
+	holdToRelease(t, "outputs.txt", shapes, manual.showsOutput)
 
 	// The description is made from the types that the routes answer with.
 	_, url := p.serve("serve")
-	holdToRelease(t, "routes.txt", p.describedRoutes(p.get(url+"/api/openapi.json")))
+	holdToRelease(t, "routes.txt", p.describedRoutes(p.get(url+"/api/openapi.json")), manual.showsRoute)
 }
 
 // describedRoutes returns a line for each route of an OpenAPI document, each of

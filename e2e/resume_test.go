@@ -12,6 +12,7 @@ import (
 )
 
 func TestAResumeAppliesCorrectionsAndKeepsWhatStillHolds(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.add("a", twoPoints, quick())
 	p.add("b", twoPoints, quick("--fault=crash-after=10"))
@@ -40,6 +41,7 @@ func TestAResumeAppliesCorrectionsAndKeepsWhatStillHolds(t *testing.T) {
 }
 
 func TestAResumeKeepsAPointWhoseJobIsSplit(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("engine", `#!/bin/sh
 exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1 --fault=crash-after=$2`)
@@ -57,6 +59,7 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1 --fault=crash-af
 }
 
 func TestAResumeNeverDropsAResultThatNothingReplaces(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.add("a", twoPoints, quick())
 	p.add("b", twoPoints, quick("--fault=exit-at-boot"))
@@ -67,6 +70,7 @@ func TestAResumeNeverDropsAResultThatNothingReplaces(t *testing.T) {
 }
 
 func TestAResumeNoticesChangedPrompts(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("prompts.jsonl", `{"prompt": "one"}`)
 	p.add("key", "tp: 1, conc-list: [1]", "args: [--fault=exit-at-boot]\nbench: {dataset-path: prompts.jsonl}")
@@ -84,6 +88,7 @@ func TestAResumeNoticesChangedPrompts(t *testing.T) {
 }
 
 func TestADamagedRecordIsMeasuredAgain(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.add("key", twoPoints, quick())
 	p.run(0, "run")

@@ -29,9 +29,8 @@ func (p *project) queue() []string {
 	return strings.Fields(p.wait(p.start("squeue", "-h", "-o", "%i"), 0).stdout.String())
 }
 
-// Pitfalls R3 and R8.
 func TestSlurm(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	cluster := testbed.Slurm(t)
 
 	t.Run("jobs outlive the run, which attaches again", func(t *testing.T) {
@@ -57,7 +56,7 @@ func TestSlurm(t *testing.T) {
 
 	t.Run("Ctrl-C cancels our jobs and no others", func(t *testing.T) {
 		p := newSlurmProject(t, cluster, "")
-		p.slowSecondPoint("key")
+		p.addEndless("key")
 		run := p.start("infersweep", "run")
 		p.await("a point", func() bool { return len(p.results()) == 1 })
 		name := fmt.Sprint("infersweep-", p.report(0, "runs", "show").ID)
@@ -133,10 +132,6 @@ roles:
 		if cause := r.Jobs[0].Cause.Message; !strings.HasPrefix(cause, "prefill1 on n") || strings.Contains(cause, "decode") {
 			t.Errorf("the cause does not name who is missing: %s", cause)
 		}
-	})
-
-	t.Run("kills", func(t *testing.T) {
-		killAtRandom(30, []string{"run", "worker", "sim", "node"}, func() *project { return newSlurmProject(t, cluster, "") })
 	})
 }
 

@@ -9,8 +9,9 @@ import (
 )
 
 func TestCtrlCOnAPipelineStillSavesTheRun(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
-	p.slowSecondPoint("key")
+	p.addEndless("key")
 	reader, writer, err := os.Pipe()
 	p.check(err)
 	run := exec.Command("infersweep", "run")
@@ -20,7 +21,7 @@ func TestCtrlCOnAPipelineStillSavesTheRun(t *testing.T) {
 	p.await("a point", func() bool { return len(p.results()) == 1 })
 	p.check(reader.Close()) // as tee ends at Ctrl-C
 	p.check(run.Process.Signal(os.Interrupt))
-	_ = run.Wait()
+	_ = run.Wait() // the status is checked next
 	if run.ProcessState.ExitCode() != 1 {
 		t.Fatalf("the run ended with %v", run.ProcessState)
 	}
@@ -30,6 +31,7 @@ func TestCtrlCOnAPipelineStillSavesTheRun(t *testing.T) {
 }
 
 func TestAnotherCtrlCLeavesAtOnce(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("engine", "#!/bin/sh\ntrap '' TERM; echo up; until [ -e go ]; do sleep 0.1; done")
 	p.add("key", twoPoints, "engine: [./engine, '${port}']\nbench: {tokenizer: none}")
@@ -47,9 +49,10 @@ func TestAnotherCtrlCLeavesAtOnce(t *testing.T) {
 }
 
 func TestAKilledRunCanBeFollowedAndCancelledWhateverHasChanged(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("prompts.jsonl", `{"prompt": "one"}`)
-	p.slowSecondPoint("first")
+	p.addEndless("first")
 	p.add("second", "tp: 1, conc-list: [1]", "bench: {dataset-path: prompts.jsonl}")
 	run := p.start("infersweep", "run")
 	p.await("a point", func() bool { return len(p.results()) == 1 })
@@ -65,6 +68,7 @@ func TestAKilledRunCanBeFollowedAndCancelledWhateverHasChanged(t *testing.T) {
 }
 
 func TestAKilledWorkerLeavesNoEvalTask(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("task", "#!/bin/sh\nsleep 600 &\necho asking; wait")
 	p.add("key", twoPoints, "eval: {task: [./task]}")
@@ -78,10 +82,14 @@ func TestAKilledWorkerLeavesNoEvalTask(t *testing.T) {
 }
 
 func TestJobsThatFailAlikeAreExplainedOnce(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("engine", "#!/bin/sh\necho loading $2; echo \"[pid $$] Error: $3\"; exit 1")
 	for _, key := range []string{"a", "b", "c", "d", "e", "odd"} {
-		fault := map[bool]string{false: "no kernel", true: "bad flag"}[key == "odd"]
+		fault := "no kernel"
+		if key == "odd" {
+			fault = "bad flag"
+		}
 		p.add(key, twoPoints, "engine: [./engine, '${port}', '${model}', "+fault+"]\nbench: {tokenizer: none}")
 	}
 	text := p.run(1, "run").stderr.String()

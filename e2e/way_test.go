@@ -47,6 +47,7 @@ func (p *project) get(url string) string {
 }
 
 func TestDemoGoesTheWholeWay(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	demo, url := p.serve("demo", "--dir", ".")
 	p.contains(demo.stdout.String(), "Tok/s/GPU", "tokens/s a GPU (simulated)", "■ simwide sim FP8 (simulated)")
@@ -96,6 +97,7 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 }
 
 func TestLlamaServerGoesTheWholeWay(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Program(t, "llama-server")
 	p := newProject(t)
 	p.run(0, "init", "--engine", "llama.cpp", "--model", testbed.TinyModel(t))
@@ -120,8 +122,8 @@ func TestLlamaServerGoesTheWholeWay(t *testing.T) {
 	}
 }
 
-// Pitfall R6.
 func TestRowsThatDifferInOneSettingKeepTheirOwnFiles(t *testing.T) {
+	parallel(t)
 	p := newProject(t)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, pack: true, gpus-per-node: 8}}")
 	const recipe = "engine: [infersweep, sim, '--listen=127.0.0.1:${port}', '--tp=${tp}', --ttft=5ms, --tpot=2ms]\nbench: {tokenizer: none, num-prompts: 4}\n"
