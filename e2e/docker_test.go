@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/local"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
 )
@@ -19,7 +19,7 @@ import (
 // infersweep as that user.
 func (p *project) asNobody() func(args ...string) *call {
 	setpriv, program, id := testbed.Program(p, "setpriv"), p.openToOthers(), strconv.Itoa(testbed.Nobody)
-	p.env = append(p.env, "HOME="+p.dir, executor.LockDirVariable+"="+filepath.Join(p.dir, "locks"))
+	p.env = append(p.env, "HOME="+p.dir, local.LockDirVariable+"="+filepath.Join(p.dir, "locks"))
 	p.check(filepath.WalkDir(p.dir, func(path string, _ fs.DirEntry, _ error) error {
 		return os.Lchown(path, testbed.Nobody, testbed.Nobody)
 	}))

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/local"
 )
 
 // takePort starts a server on the port that an engine writes to a file, and returns what ends it.
@@ -36,7 +36,7 @@ func TestAnotherServerOnTheEnginesPortIsNotMeasured(t *testing.T) {
 
 // newTenant returns a project whose one job holds a GPU until the file "go" exists.
 func newTenant(t *testing.T, locks, pool string) *project {
-	p := newProject(t, executor.LockDirVariable+"="+locks)
+	p := newProject(t, local.LockDirVariable+"="+locks)
 	p.write("infersweep.yaml", "pools: {box: {executor: local, gpus-per-node: 2"+pool+"}}")
 	p.write("engine", `#!/bin/sh
 echo "$CUDA_VISIBLE_DEVICES" > gpus

@@ -19,7 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/infersweep/infersweep/internal/cli"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/local"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
@@ -65,7 +65,7 @@ func newProject(tb testing.TB, env ...string) *project {
 	p.check(os.Mkdir(p.dir, 0o755))
 	p.env = append([]string{"INFERSWEEP_TEST=" + p.dir, "GORACE=atexit_sleep_ms=0 log_path=" + strconv.Quote(races),
 		"INFERSWEEP_GSM8K_URL=none", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + filepath.Join(p.dir, "hub"),
-		executor.LockDirVariable + "=" + tb.TempDir()}, env...) // each project has a machine of its own
+		local.LockDirVariable + "=" + tb.TempDir()}, env...) // each project has a machine of its own
 	tb.Cleanup(func() {
 		defer func() {
 			for pid := range p.processes() {

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -48,16 +49,19 @@ func judge(name string, err error, lacking, found string) Finding {
 // Doctor looks at this machine and at the project, if the working folder is one.
 // It starts no engine, changes no file of the project, and downloads only each model's config.json.
 func Doctor(ctx context.Context) []Finding {
-	machine := sweep.ThisMachine(ctx)
+	machine := executor.ThisMachine(ctx)
 	const streams = 4096
 	findings := []Finding{
 		programs("git", "install git; changelog, review and the bot need it", "git"),
 		gpus(machine),
 		programs("containers", "install one of them to run engines from their images", container.Docker, container.Podman, container.Apptainer),
-		programs("Slurm", "to use a cluster, run infersweep on its login node", "sbatch"),
-		judge("connections", load.CheckStreams(streams), Absent, fmt.Sprintf("room for %d streams", streams)),
-		hubCache(),
 	}
+	for _, kind := range kinds.All {
+		if client := kind.Client; client != nil {
+			findings = append(findings, programs(client.Title, client.Fix, client.Program))
+		}
+	}
+	findings = append(findings, judge("connections", load.CheckStreams(streams), Absent, fmt.Sprintf("room for %d streams", streams)), hubCache())
 	if err := exists(os.DirFS(".")); err != nil {
 		return append(findings, engines(ctx), judge("project", err, Absent, ""))
 	}
@@ -78,7 +82,7 @@ func programs(name, fix string, candidates ...string) Finding {
 	return Finding{name, Present, strings.Join(found, ", "), ""}
 }
 
-func gpus(m sweep.Machine) Finding {
+func gpus(m executor.Machine) Finding {
 	switch {
 	case m.Err != nil:
 		return Finding{"GPUs", Problem, m.Err.Error(), cmp.Or(diag.Fix(m.Err), "repair the GPU driver")}
@@ -115,7 +119,7 @@ func hubCache() Finding {
 	return judge("Hub cache", err, Absent, dir)
 }
 
-func projectFindings(ctx context.Context, machine sweep.Machine) []Finding {
+func projectFindings(ctx context.Context, machine executor.Machine) []Finding {
 	faults, configs, err := Validate(catalog.Files{})
 	if n := len(errorsOf(faults)); err == nil && n > 0 {
 		first := errorsOf(faults)[0]
@@ -171,7 +175,7 @@ func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Fin
 	tried := map[string]bool{"": true}
 	for _, pool := range pools {
 		runtime := pool.Container.Runtime
-		if pool.Executor != executor.KindLocal || tried[runtime] {
+		if !kinds.Of(pool).SameMachine || tried[runtime] {
 			continue
 		}
 		tried[runtime] = true

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -15,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 )
 
 // SettingsFile is the name of a project's settings, which may also end in .yml. It need not exist.
@@ -67,37 +69,41 @@ func readPool(name string, node *yamlnode.Node) executor.Pool {
 	f := node.Fields()
 	pool := executor.Pool{
 		Name:        name,
-		Executor:    f.Need("executor").OneOf(executor.KindLocal, executor.KindSlurm),
+		Executor:    f.Need("executor").OneOf(kinds.Names()...),
 		GPUsPerNode: f.Get("gpus-per-node").IntIn(1, 1024),
 		Pack:        f.Get("pack").Bool(),
 		MaxJobs:     f.Get("max-jobs").IntFrom(1),
 	}
-	slurmOnly := func(field string) *yamlnode.Node {
-		value := f.Get(field)
-		if value != nil && pool.Executor == executor.KindLocal {
-			value.Fail("slurm-only", field+" means nothing to the local executor", "remove it, or write executor: slurm")
-		}
-		return value
+	kind := kinds.Of(pool)
+	if kind.ReadOptions != nil {
+		pool = pool.WithOptions(kind.ReadOptions(f))
 	}
-	pool.Slurm = executor.SlurmOptions{
-		Partition: slurmOnly("partition").Scalar(), Account: slurmOnly("account").Scalar(),
-		QOS: slurmOnly("qos").Scalar(), GPUType: slurmOnly("gpu-type").Scalar(),
-	}
-	for _, item := range slurmOnly("sbatch-options").Items() {
-		if !strings.HasPrefix(item.Scalar(), "-") {
-			item.Fail("bad-option", "this is not an option of sbatch", "write each as --name or --name=value")
+	for _, other := range kinds.All {
+		for _, field := range other.Fields {
+			if !slices.Contains(kind.Fields, field) {
+				refuseField(f, field, kind, other.Name)
+			}
 		}
-		pool.Slurm.Raw = append(pool.Slurm.Raw, item.Scalar())
 	}
 	if fetch := f.Get("fetch"); fetch != nil {
 		pool.NoFetch = !fetch.Bool()
 	}
-	if srtctl := slurmOnly("srtctl"); srtctl != nil {
+	if !kind.InSlurm {
+		refuseField(f, "srtctl", kind, "slurm")
+	} else if srtctl := f.Get("srtctl"); srtctl != nil {
 		pool.Srtctl = readSrtctl(srtctl.Fields())
 	}
-	pool.Container = readContainer(f, pool.Executor)
+	pool.Container = readContainer(f, kind)
 	f.Done()
 	return pool
+}
+
+// refuseField reports a field that belongs to the pools of another executor. A pool
+// whose executor is unknown has a fault already.
+func refuseField(f *yamlnode.Fields, field string, kind executor.Kind, owner string) {
+	if value := f.Get(field); value != nil && kind.Name != "" {
+		value.Fail(owner+"-only", field+" means nothing to the "+kind.Name+" executor", "remove it, or write executor: "+owner)
+	}
 }
 
 func readSrtctl(f *yamlnode.Fields) executor.SrtctlOptions {
@@ -114,10 +120,10 @@ var mountPattern = regexp.MustCompile(`^/[^:,]*(:/[^:,]*(:ro)?)?$`)
 // sizePattern is what Docker and podman take as an amount of memory.
 var sizePattern = regexp.MustCompile(`(?i)^\d+(\.\d+)? ?([kmgt]i?)?b?$`)
 
-func readContainer(f *yamlnode.Fields, kind string) container.Settings {
+func readContainer(f *yamlnode.Fields, kind executor.Kind) container.Settings {
 	runtime := f.Get("container")
 	s := container.Settings{Runtime: runtime.OneOf(container.Docker, container.Podman, container.Apptainer, container.Enroot)}
-	if s.Runtime == container.Enroot && kind == executor.KindLocal {
+	if s.Runtime == container.Enroot && kind.Name != "" && !kind.InSlurm {
 		runtime.Fail("slurm-only", "enroot is started through Slurm's pyxis", "choose another container, or write executor: slurm")
 	}
 	get := func(field string) *yamlnode.Node {
@@ -128,7 +134,8 @@ func readContainer(f *yamlnode.Fields, kind string) container.Settings {
 		return value
 	}
 	size := get("shm-size")
-	if s.ShmSize, s.Options = size.Scalar(), get("container-options").Strings(); s.ShmSize != "" && !sizePattern.MatchString(s.ShmSize) {
+	s.ShmSize, s.Options = size.Scalar(), get("container-options").Strings()
+	if s.ShmSize != "" && !sizePattern.MatchString(s.ShmSize) {
 		size.Fail("bad-value", "this is not a size", "write it like 32g or 512m")
 	}
 	for _, item := range get("mounts").Items() {

@@ -22,7 +22,7 @@ func TestEveryFieldOfAPoolIsRead(t *testing.T) {
 		"    srtctl: {setup-script: s.sh, preflight: false}}\r\n")
 	want := []executor.Pool{{
 		Name: "a", Executor: "slurm", GPUsPerNode: 4, Pack: true, MaxJobs: 9, NoFetch: true,
-		Slurm:     executor.SlurmOptions{Partition: "p", Account: "0123", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}},
+		Options:   []byte(`{"partition":"p","account":"0123","qos":"q","gpu_type":"h100","raw":["--mem=0"]}`),
 		Srtctl:    executor.SrtctlOptions{SetupScript: "s.sh", NoPreflight: true},
 		Container: container.Settings{Runtime: "enroot", Mounts: []string{"/a:/a", "/b:/c:ro"}, ShmSize: "1g", Options: []string{"-x"}},
 	}}
@@ -50,7 +50,7 @@ func TestAFieldThatWouldBeIgnoredIsAFault(t *testing.T) {
 func TestSettingsMayEndInYml(t *testing.T) {
 	files := fstest.MapFS{"infersweep.yml": {Data: []byte("pools: {a: {executor: slurm}}")}}
 	var faults diag.List
-	if s := readSettings(files, &faults); len(s.Pools) != 1 || s.Pools[0].Executor != executor.KindSlurm || len(faults) > 0 {
+	if s := readSettings(files, &faults); len(s.Pools) != 1 || s.Pools[0].Executor != "slurm" || len(faults) > 0 {
 		t.Errorf("got %+v\n%s", s, faults.Text())
 	}
 	files[SettingsFile] = &fstest.MapFile{}

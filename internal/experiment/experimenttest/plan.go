@@ -41,7 +41,7 @@ func (c Config) Plans(tb testing.TB, variants ...sweep.Variant) []*sweep.Plan {
 			cmp.Or(c.Image, "none"), cmp.Or(c.Model, "m"), cmp.Or(c.Framework, "sim"), nodes, cmp.Or(c.Item, "tp: 1, conc-list: [4]"))},
 	}
 	var faults diag.List
-	pool := executor.Pool{Name: "box", Executor: executor.KindLocal, GPUsPerNode: 8}
+	pool := executor.Pool{Name: "box", Executor: "local", GPUsPerNode: 8}
 	pool.Container.Runtime = c.Container
 	in := sweep.Inputs{Book: recipe.Load(files, &faults), Pools: &sweep.Pools{Declared: []executor.Pool{pool}}}
 	var err error

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -298,16 +299,17 @@ func (d *differences) compareMachines(anyNode bool) {
 	good, bad := d.good.job, d.bad.job
 	// The rest of a pool changes how long a job waits, and not how it runs.
 	matter := func(p executor.Pool) executor.Pool {
-		p.Slurm.Raw = slices.DeleteFunc(slices.Clone(p.Slurm.Raw), func(option string) bool { return strings.HasPrefix(option, "--nodelist=") })
-		p.Slurm.Account, p.Slurm.QOS = "", ""
-		return executor.Pool{Name: p.Name, Executor: p.Executor, Container: p.Container, Slurm: p.Slurm}
+		if strip := kinds.Of(p).WithoutQueueing; strip != nil {
+			p = strip(p)
+		}
+		return executor.Pool{Name: p.Name, Executor: p.Executor, Container: p.Container, Options: p.Options}
 	}
 	before, after := unlike(matter(good.Pool), matter(bad.Pool))
 	d.add(change{Difference: differ("pool", before, after), undo: func(o *trial.Request) {
 		o.Job.Pool, o.Job.Points[0].Identity.Runner = good.Pool, d.good.point().Identity.Runner
 	}})
 	nodes := differ(nameNode, d.good.record.Node, d.bad.record.Node)
-	if !anyNode && before == after && bad.Pool.Executor == executor.KindSlurm && max(good.Nodes, bad.Nodes) == 1 && bad.Launch.SRT == nil && nodes.Good != "" && nodes.Bad != "" {
+	if !anyNode && before == after && kinds.Of(bad.Pool).PinsNode && max(good.Nodes, bad.Nodes) == 1 && bad.Launch.SRT == nil && nodes.Good != "" && nodes.Bad != "" {
 		d.add(change{Difference: nodes, undo: func(o *trial.Request) { o.Node = nodes.Good }})
 	} else {
 		d.fact(nameNode, nodes.Good, nodes.Bad, true)

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -80,8 +80,8 @@ func (l *Runner) Boot(ctx context.Context, o Request) (Outcome, error) {
 	if pool.Pack = false; o.Node == "" {
 		o.Node = l.nodes[pool.Name]
 	}
-	if o.Node != "" && pool.Executor == executor.KindSlurm && o.Job.Nodes == 1 {
-		pool.Slurm.Raw = append(slices.Clone(pool.Slurm.Raw), "--nodelist="+o.Node)
+	if o.Node != "" && kinds.Of(*pool).PinsNode && o.Job.Nodes == 1 {
+		pool.Node = o.Node
 	}
 	outcomes, err := l.BootAll(ctx, o)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/ingest"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -83,7 +83,7 @@ func (p *proof) takeEval(planned jobPoint) {
 // holdAgainstHead lowers the grade of a point that the head would measure in another way.
 func (c *change) holdAgainstHead(p *proof, planned jobPoint) {
 	job, nodeSize := planned.job, 0
-	if job.Pool.Executor != executor.KindLocal {
+	if kinds.Of(job.Pool).Nodes != nil {
 		nodeSize = cmp.Or(job.Pool.GPUsPerNode, c.head.catalog().Runners.GPUsPerNode(p.Row.Config.Runner))
 	}
 	resolved, err := c.head.resolveOn(p.Row, p.LaunchConc, nodeSize)

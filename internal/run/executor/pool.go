@@ -1,16 +1,17 @@
 package executor
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run/container"
 )
 
-// The executors that a pool can name.
-const (
-	KindLocal = "local"
-	KindSlurm = "slurm"
-)
+const KindLocal = "local"
+const LockDirVariable = "INFERSWEEP_LOCK_DIR"
 
 // A Pool is a runner label, and how its jobs are run.
 type Pool struct {
@@ -27,14 +28,75 @@ type Pool struct {
 	// whose caches the submitting machine cannot see.
 	NoFetch   bool               `json:"no_fetch,omitempty"`
 	Container container.Settings `json:"container,omitzero"`
-	// MaxTime is the longest that the partition lets a job run; 0 is no limit.
+	// MaxTime is the longest that the pool lets a job run; 0 is no limit.
 	MaxTime time.Duration `json:"max_time_ns,omitempty"`
-	// Share is what a packed job on Slurm asks for with each GPU.
+	// Share is what a packed job on a cluster asks for with each GPU.
 	Share Share `json:"share,omitzero"`
-	// OtherNodes are those of the partition that cannot run this program.
-	OtherNodes []string      `json:"other_nodes,omitempty"`
-	Slurm      SlurmOptions  `json:"slurm,omitzero"`
-	Srtctl     SrtctlOptions `json:"srtctl,omitzero"`
+	// OtherNodes are those of the pool that cannot run this program.
+	OtherNodes []string `json:"other_nodes,omitempty"`
+	// Node, if set, is the only one that may run the job. It needs [Traits.PinsNode].
+	Node   string        `json:"node,omitempty"`
+	Srtctl SrtctlOptions `json:"srtctl,omitzero"`
+	// Options are the settings that only the pool's executor understands. In a
+	// job's file they lie under the executor's name.
+	Options json.RawMessage `json:"-"`
+}
+
+// WithOptions returns the pool with its executor's own settings, which must be plain data.
+func (p Pool) WithOptions(options any) Pool {
+	p.Options, _ = json.Marshal(options)
+	if string(p.Options) == "{}" {
+		p.Options = nil
+	}
+	return p
+}
+
+// ReadOptions reads what [Pool.WithOptions] was given.
+func (p Pool) ReadOptions(into any) error {
+	if p.Options == nil {
+		return nil
+	}
+	if err := json.Unmarshal(p.Options, into); err != nil {
+		return fmt.Errorf("read the options of pool %q: %w", p.Name, err)
+	}
+	return nil
+}
+
+// plainPool is a [Pool] without its JSON methods.
+type plainPool Pool
+
+// MarshalJSON writes the pool as a job's file has it.
+func (p Pool) MarshalJSON() ([]byte, error) {
+	common, err := json.Marshal(plainPool(p))
+	if err != nil || p.Options == nil {
+		return common, err
+	}
+	own, err := json.Marshal(map[string]json.RawMessage{p.Executor: p.Options})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(common[:len(common)-1], []byte(","), own[1:]), nil // two objects become one
+}
+
+// UnmarshalJSON reads the pool from a job's file.
+func (p *Pool) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(data, (*plainPool)(p)), json.Unmarshal(data, &fields)); err != nil {
+		return err
+	}
+	if options := fields[p.Executor]; options != nil {
+		*p = p.WithOptions(options)
+	}
+	return nil
+}
+
+// A Share is the part of a node that goes with each of its GPUs, on the nodes
+// that have least. What the cluster does not say is 0.
+type Share struct {
+	CPUs      int `json:"cpus,omitempty"`
+	MemoryMiB int `json:"memory_mib,omitempty"`
+	// OfGPUs is the most GPUs that a node has.
+	OfGPUs int `json:"of_gpus,omitempty"`
 }
 
 // SrtctlOptions are what a pool passes to srtctl.

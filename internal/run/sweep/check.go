@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 )
 
 // check refuses the jobs that their pools cannot hold, with one fault for each
@@ -25,7 +26,9 @@ func (p *planner) check(ctx context.Context) {
 	byPool := map[*site]*misfits{}
 	for _, job := range p.plan.Jobs {
 		s := p.Pools.site(ctx, job.Pool.Name)
-		if job.Refused = s.err != nil || job.Nodes > s.nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware; !job.Refused {
+		job.machine = s.found.Machine
+		job.Refused = s.err != nil || job.Nodes > s.found.Nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware
+		if !job.Refused {
 			p.checkJob(job)
 			p.checkImage(job)
 			p.checkEval(job)
@@ -40,28 +43,27 @@ func (p *planner) check(ctx context.Context) {
 	}
 	for s, m := range byPool {
 		at, lost := m.first.row.Config.Place, fmt.Sprintf("%s of pool %q cannot run", diag.Count(m.points, "point"), s.Name)
+		machine, whose := s.found.Machine, "its"
+		need := fmt.Sprintf("%s with %s each, and the pool has %d with %d", diag.Count(m.nodes, "node"), diag.Count(m.gpus, "GPU"), s.found.Nodes, s.GPUsPerNode)
+		if kinds.Of(s.Pool).SameMachine {
+			whose, need = "this machine's", fmt.Sprintf("%s, and this machine has %d", diag.Count(m.gpus, "GPU"), s.GPUsPerNode)
+		}
 		switch {
 		case s.err != nil:
 			p.plan.Faults.Add(at, "no-pool", lost+": "+s.err.Error(), diag.Fix(s.err))
 		case s.otherHardware:
-			p.plan.Faults.Add(at, "other-hardware", fmt.Sprintf("%s: this machine's GPUs are %s, and the points would be mislabelled", lost, p.Pools.Machine.Name),
-				p.Pools.Machine.relabelFix())
-		case s.Executor == executor.KindLocal && p.Pools.Machine.Err != nil:
-			p.plan.Faults.Add(at, "no-driver", lost+": "+p.Pools.Machine.Err.Error(), cmp.Or(diag.Fix(p.Pools.Machine.Err), "repair the GPU driver"))
-		case s.Executor == executor.KindLocal:
-			p.plan.Faults.Add(at, "does-not-fit", fmt.Sprintf("%s: that takes up to %s, and this machine has %d", lost, diag.Count(m.gpus, "GPU"), s.GPUsPerNode),
-				"run on a machine with more, or send this pool to a cluster in infersweep.yaml")
+			p.plan.Faults.Add(at, "other-hardware", fmt.Sprintf("%s: %s GPUs are %s, and the points would be mislabelled", lost, whose, machine.Name), relabelFix(machine))
+		case machine.Err != nil:
+			p.plan.Faults.Add(at, "no-driver", lost+": "+machine.Err.Error(), cmp.Or(diag.Fix(machine.Err), "repair the GPU driver"))
 		default:
-			p.plan.Faults.Add(at, "does-not-fit",
-				fmt.Sprintf("%s: that takes up to %s with %s each, and the pool has %d with %d", lost, diag.Count(m.nodes, "node"), diag.Count(m.gpus, "GPU"), s.nodes, s.GPUsPerNode),
-				"choose another partition in infersweep.yaml, or leave these rows out")
+			p.plan.Faults.Add(at, "does-not-fit", lost+": that takes up to "+need, s.found.TooSmallFix)
 		}
 	}
 	p.plan.Faults = p.plan.Faults.Sorted()
 }
 
-// relabelFix says how points get the label of this machine's GPUs.
-func (m Machine) relabelFix() string {
+// relabelFix says how points get the label of the machine's GPUs.
+func relabelFix(m executor.Machine) string {
 	if label := hardware.OfDevice(m.Name); label != "" {
 		return "run them on that hardware, or name the runner " + label + " in the configs, runners.yaml and infersweep.yaml"
 	}
@@ -79,7 +81,7 @@ func (p *planner) checkJob(job *Planned) {
 			p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
 		}
 	}
-	if project, _ := os.Getwd(); job.InContainer() && !job.Pool.Container.CanMount(project) {
+	if project, _ := os.Getwd(); job.InContainer() && kinds.Of(job.Pool).SameDisk && !job.Pool.Container.CanMount(project) {
 		job.Refused = true
 		p.plan.Faults.Add(diag.Place{File: project}, "cannot-mount", job.Pool.Container.Runtime+" would read this folder's name as several mounts", "move the project to a path with no colon or comma")
 	}
@@ -88,7 +90,7 @@ func (p *planner) checkJob(job *Planned) {
 		p.plan.Faults.Add(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so its points would name an image that never ran", job.row.Key, job.ImageName),
 			"give the pool a container in infersweep.yaml, or write image: none; if infersweep itself runs in that image, set "+ownImageVariable+" to its name")
 	}
-	if job.Pool.Executor != executor.KindLocal || job.InContainer() {
+	if !kinds.Of(job.Pool).SameMachine || job.InContainer() {
 		return // the nodes and the image have their own programs
 	}
 	// Such a job still starts, and fails in its own record within a moment.

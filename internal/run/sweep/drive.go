@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
@@ -24,7 +24,7 @@ type Options struct {
 	FailFast bool
 	// Retries bounds the further tries of a job after faults of the machine.
 	Retries int
-	Machine Machine
+	Machine executor.Machine
 	// Observe, if set, hears of every change, from one goroutine at a time.
 	Observe func(Update)
 	// Steer, if set, chooses the jobs as the run goes, and no others are started.
@@ -60,12 +60,13 @@ var (
 type driver struct {
 	*Sweep
 	Options
-	executors map[string]Executor
 	stop      context.CancelCauseFunc
 	followers sync.WaitGroup
 
-	mu   sync.Mutex // guards what follows, and orders events and updates
-	live map[*job]*watched
+	mu sync.Mutex // guards what follows, and orders events and updates
+	// executors has one for each kind of pool that has had a job.
+	executors map[string]executor.Executor
+	live      map[*job]*watched
 	// canary is nil once it has passed, which closes passed.
 	canary *job
 	passed chan struct{}
@@ -83,7 +84,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer lock.Close()
-	_ = os.Remove(filepath.Join(s.Folder.Dir, cancelFile))
+	_ = os.Remove(runfolder.CancelPath(s.Folder.Dir))
 	if _, err := s.readEvents(); err != nil {
 		return err
 	}
@@ -97,10 +98,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if err := s.checkMethod(); err != nil && o.Steer != nil {
 		return err
 	}
-	d := &driver{Sweep: s, Options: o, live: map[*job]*watched{}, passed: make(chan struct{})}
-	if d.executors, err = s.executors(o.Machine); err != nil {
-		return err
-	}
+	d := &driver{Sweep: s, Options: o, executors: map[string]executor.Executor{}, live: map[*job]*watched{}, passed: make(chan struct{})}
 	todo, err := s.unfinished()
 	if err != nil {
 		return err
@@ -113,7 +111,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 
 	over := make(chan struct{})
 	var watcher sync.WaitGroup
-	watcher.Go(func() { d.watch(over) })
+	watcher.Go(func() { d.watchForCancel(over) })
 	var state runfolder.State
 	if o.Steer != nil {
 		state, err = d.steer(ctx)
@@ -140,8 +138,8 @@ func (s *Sweep) unfinished() ([]*job, error) {
 	return todo, nil
 }
 
-// dispatch starts the jobs in order, and returns when all have ended. Each
-// cluster pool has a lane of its own, and the pools of this machine share one.
+// dispatch starts the jobs in order, and returns when all have ended. A pool
+// that has no room holds up no other, unless both are this machine.
 func (d *driver) dispatch(ctx context.Context, todo []*job) {
 	var attached, fresh []*job
 	for _, j := range todo {
@@ -159,8 +157,11 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 	}
 	if d.Canary && len(attached) == 0 && len(fresh) > 1 {
 		canary := slices.MinFunc(fresh, func(a, b *job) int {
-			if a.Evaluates() != b.Evaluates() { // an eval takes long to show a result
-				return map[bool]int{true: 1, false: -1}[a.Evaluates()]
+			switch { // an eval takes long to show a result
+			case a.Evaluates() && !b.Evaluates():
+				return 1
+			case b.Evaluates() && !a.Evaluates():
+				return -1
 			}
 			return cmp.Or(cmp.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Points[0].Identity.Conc, b.Points[0].Identity.Conc))
 		})
@@ -171,14 +172,14 @@ func (d *driver) dispatch(ctx context.Context, todo []*job) {
 		case <-ctx.Done():
 		}
 	}
-	lanes := map[string][]*job{}
+	queues := map[string][]*job{}
 	for _, j := range slices.Concat(attached, fresh) {
-		lanes[j.lane()] = append(lanes[j.lane()], j)
+		queues[j.queue()] = append(queues[j.queue()], j)
 	}
 	var starters sync.WaitGroup
-	for _, lane := range lanes {
+	for _, queue := range queues {
 		starters.Go(func() {
-			for _, j := range lane {
+			for _, j := range queue {
 				d.launch(ctx, j, slots[j.Pool.Name], slices.Contains(attached, j))
 			}
 		})
@@ -199,7 +200,8 @@ func (d *driver) finish(state runfolder.State) error {
 func (d *driver) state(stopped error) runfolder.State {
 	state, planned := runfolder.StateDone, 0
 	for _, j := range d.jobs {
-		if planned += len(j.Points); j.last.State != runfolder.StateDone {
+		planned += len(j.Points)
+		if j.last.State != runfolder.StateDone {
 			state = runfolder.StateFailed
 		}
 	}
@@ -225,7 +227,7 @@ func (s *Sweep) Cancel(ctx context.Context) error {
 		if err := s.Run(cancelled, Options{}); !errors.Is(err, errDriven) {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(s.Folder.Dir, cancelFile), nil, 0o644); err != nil {
+		if err := os.WriteFile(runfolder.CancelPath(s.Folder.Dir), nil, 0o644); err != nil {
 			return err
 		}
 		select {

@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
@@ -76,7 +76,7 @@ func (p *planner) checkEval(job *Planned) {
 		}
 		// A path starts at the project, which the nodes see. A bare name is theirs to find.
 		program := point.Eval.Command[0]
-		if _, err := exec.LookPath(program); err != nil && (job.Pool.Executor == executor.KindLocal || strings.Contains(program, "/")) {
+		if _, err := exec.LookPath(program); err != nil && (kinds.Of(job.Pool).SameMachine || strings.Contains(program, "/")) {
 			job.Refused = true
 			p.plan.Faults.Add(job.row.Config.Place, "no-eval-task", fmt.Sprintf("the eval of %s cannot run %q", job.row.Key, program),
 				"check that it exists and is executable, or correct eval.task in "+job.Recipe)

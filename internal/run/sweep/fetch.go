@@ -15,7 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -25,7 +25,6 @@ import (
 type fetcher struct {
 	checkOnly bool
 	announce  func(string)
-	machine   Machine
 	faults    diag.List
 	preparer  load.Preparer
 	done      map[string]fetched
@@ -62,7 +61,8 @@ func (p *Plan) DryFetch(ctx context.Context, announce func(string)) error {
 
 func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	const bytesPerPoint, bytesPerRequest = 16 << 10, 512
-	if f.machine, f.done = p.machine, p.fetched; f.done == nil {
+	f.done = p.fetched
+	if f.done == nil {
 		f.done = map[string]fetched{}
 	}
 	var size int64
@@ -121,7 +121,7 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 		}
 	}
 	var found fetched
-	if model := job.row.Model; job.needsWeights && hub.IsID(model) && !exists(model) {
+	if model := job.row.Model; job.needsWeights && kinds.Of(job.Pool).SameDisk && hub.IsID(model) && !exists(model) {
 		found = f.once("weights "+model, func() (got fetched) {
 			got.weights, got.err = f.findWeights(ctx, model)
 			return got
@@ -142,15 +142,22 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 	}).err
 }
 
+// getsImageHere reports whether an image that is fetched on this machine serves
+// the job. Docker and podman have a store on each machine; other images are files.
+func (p *Planned) getsImageHere() bool {
+	kind := kinds.Of(p.Pool)
+	return p.InContainer() && !p.Pool.NoFetch && (kind.SameMachine || kind.SameDisk && p.Pool.Container.InFiles())
+}
+
 func (f *fetcher) image(ctx context.Context, job *Planned) error {
-	// A cluster's nodes each have a store of their own for Docker and podman.
 	settings := job.Pool.Container
-	if f.checkOnly || !job.InContainer() || job.Pool.Executor != executor.KindLocal && !settings.InFiles() {
+	if f.checkOnly || !job.getsImageHere() {
 		return nil
 	}
 	got := f.once(settings.Runtime+" "+job.ImageName, func() (got fetched) {
 		f.announce("getting the image " + job.ImageName)
-		if got.image, got.err = settings.Fetch(ctx, job.ImageName, worker.ImagesDir); got.err == nil {
+		got.image, got.err = settings.Fetch(ctx, job.ImageName, worker.ImagesDir)
+		if got.err == nil {
 			f.checkDriver(job, got.image)
 		}
 		return got
@@ -178,10 +185,10 @@ func (f *fetcher) prompts(ctx context.Context, point worker.PointSpec) error {
 
 // checkDriver only warns, since an image may carry libraries for older drivers.
 func (f *fetcher) checkDriver(job *Planned, image container.Image) {
-	major, _, _ := strings.Cut(f.machine.Driver, ".")
+	major, _, _ := strings.Cut(job.machine.Driver, ".")
 	if have, err := strconv.Atoi(major); err == nil && job.GPUs > 0 && have < image.NeedsDriver() {
 		f.faults.Warn(job.row.Config.Place, "old-driver",
-			fmt.Sprintf("%s holds CUDA %d, which wants driver %d or newer, and this machine has %s", job.ImageName, image.CUDA, image.NeedsDriver(), f.machine.Driver),
+			fmt.Sprintf("%s holds CUDA %d, which wants driver %d or newer, and this machine has %s", job.ImageName, image.CUDA, image.NeedsDriver(), job.machine.Driver),
 			"update the driver, or choose an image for an older CUDA")
 	}
 }

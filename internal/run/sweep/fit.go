@@ -8,24 +8,23 @@ import (
 	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// GPU returns what is known of the machine's kind of GPU.
-func (m Machine) GPU() fit.GPU {
-	gpu := fit.GPUNamed(m.Name)
-	gpu.MemoryBytes = int64(m.MemoryMiB) << 20
-	return gpu
+// gpu returns the kind of GPU that the job gets: the one that its executor found,
+// or else the one that its pool's label names.
+func (p *Planned) gpu() fit.GPU {
+	if len(p.machine.Devices) > 0 {
+		return p.machine.GPU()
+	}
+	return fit.GPUNamed(p.Pool.Name)
 }
 
-// gpuOf returns the GPUs that a job gets: this machine's own, or else those that its pool's label names.
-func (m Machine) gpuOf(job *Planned) fit.GPU {
-	if job.Pool.Executor == executor.KindLocal && len(m.Devices) > 0 {
-		return m.GPU()
-	}
-	return fit.GPUNamed(job.Pool.Name)
+// sees reports whether a path exists here, and means the same file to the job.
+func (p *Planned) sees(path string) bool {
+	return exists(path) && (kinds.Of(p.Pool).SameDisk || filepath.IsLocal(path))
 }
 
 // checkImage refuses a job whose image is built for other GPUs.
@@ -34,7 +33,7 @@ func (p *planner) checkImage(job *Planned) {
 		return
 	}
 	engine, _ := recipe.LookupPreset(job.Launch.Engine)
-	if err := p.Pools.Machine.gpuOf(job).CheckImage(job.ImageName, engine); err != nil {
+	if err := job.gpu().CheckImage(job.ImageName, engine); err != nil {
 		job.Refused = true
 		p.plan.Faults.Add(job.Place(), "wrong-image", fmt.Sprintf("%s: %v", job.row.Key, err), diag.Fix(err))
 	}
@@ -43,7 +42,7 @@ func (p *planner) checkImage(job *Planned) {
 // CheckModels refuses the jobs that do not fit their model's context or their
 // GPUs' memory. [Plan.Fetch] and [Plan.DryFetch] do so too.
 func (p *Plan) CheckModels(ctx context.Context) error {
-	f := &fetcher{machine: p.machine, done: map[string]fetched{}}
+	f := &fetcher{done: map[string]fetched{}}
 	for _, job := range p.Jobs {
 		f.checkModel(ctx, job)
 	}
@@ -70,14 +69,14 @@ func (f *fetcher) checkModel(ctx context.Context, job *Planned) {
 	for _, w := range fit.Workers(job.Launch, inherited) {
 		var model fit.Model
 		if folder := w.Weights(); folder != "" && folder != job.row.Model {
-			model = f.folderModel(ctx, folder)
+			model = f.folderModel(ctx, job, folder)
 			refuse("other-model", f.checkFolder(ctx, job, folder))
-		} else if !w.Pinned() || exists(job.row.Model) {
+		} else if !w.Pinned() || job.sees(job.row.Model) {
 			model = f.rowModel(ctx, job)
 		}
 		refuse("model-context", model.CheckContext(w, longestRequest(job), recipeFile))
 		refuse("uneven-heads", model.CheckHeads(w))
-		refuse("weights-too-large", model.CheckMemory(w, f.machine.gpuOf(job)))
+		refuse("weights-too-large", model.CheckMemory(w, job.gpu()))
 	}
 }
 
@@ -89,15 +88,15 @@ func (f *fetcher) readModel(ctx context.Context, name string) fit.Model {
 }
 
 func (f *fetcher) rowModel(ctx context.Context, job *Planned) fit.Model {
-	if job.Pool.NoFetch {
-		return f.folderModel(ctx, job.row.Model)
+	if job.Pool.NoFetch || exists(job.row.Model) {
+		return f.folderModel(ctx, job, job.row.Model)
 	}
 	return f.readModel(ctx, job.row.Model)
 }
 
 // folderModel knows nothing of a folder that only a node or a container has.
-func (f *fetcher) folderModel(ctx context.Context, folder string) fit.Model {
-	if !exists(folder) {
+func (f *fetcher) folderModel(ctx context.Context, job *Planned, folder string) fit.Model {
+	if !job.sees(folder) {
 		return fit.Model{}
 	}
 	return f.readModel(ctx, folder)
@@ -106,9 +105,9 @@ func (f *fetcher) folderModel(ctx context.Context, folder string) fit.Model {
 // checkFolder reports a launch's own weights that are missing, or are not the row's model.
 func (f *fetcher) checkFolder(ctx context.Context, job *Planned, folder string) error {
 	switch {
-	case exists(folder):
+	case job.sees(folder):
 		return f.readModel(ctx, folder).CheckCopyOf(f.rowModel(ctx, job))
-	case filepath.IsAbs(folder) && job.Pool.Executor == executor.KindLocal && !job.InContainer() && recipe.RunsItsPreset(job.Launch):
+	case filepath.IsAbs(folder) && kinds.Of(job.Pool).SameMachine && !job.InContainer() && recipe.RunsItsPreset(job.Launch):
 		return diag.WithFix(fmt.Errorf("the launch loads %s, which does not exist", folder), "correct the path, or remove it from the recipe")
 	}
 	return nil

@@ -29,12 +29,12 @@ func TestTheFolderThatALaunchNamesIsChecked(t *testing.T) {
 	const config = `{"hidden_size": 8, "max_position_embeddings": 4096}`
 	model := folder(config)
 	for _, tc := range []struct{ folder, executor, rule string }{
-		{folder(config), executor.KindLocal, ""},
-		{folder(`{"hidden_size": 16}`), executor.KindLocal, "other-model"},
-		{folder(`{"quantization_config": {}}`), executor.KindLocal, "other-model"},
-		{folder(`{"max_position_embeddings": 512}`), executor.KindLocal, "model-context"},
-		{model + "/none", executor.KindLocal, "does not exist"},
-		{model + "/none", executor.KindSlurm, ""},
+		{folder(config), "local", ""},
+		{folder(`{"hidden_size": 16}`), "local", "other-model"},
+		{folder(`{"quantization_config": {}}`), "local", "other-model"},
+		{folder(`{"max_position_embeddings": 512}`), "local", "model-context"},
+		{model + "/none", "local", "does not exist"},
+		{model + "/none", "slurm", ""},
 	} {
 		f, job := &fetcher{done: map[string]fetched{}}, vllmJob(tc.executor, "--model", tc.folder, "--max-model-len=1k")
 		job.row.Model = model
@@ -49,7 +49,7 @@ func TestADryRunSaysOnceThatFlagsWereNotChecked(t *testing.T) {
 	var said []string
 	f := &fetcher{done: map[string]fetched{}, checkOnly: true, announce: func(line string) { said = append(said, line) }}
 	for range 2 {
-		f.checkLaunch(t.Context(), vllmJob(executor.KindSlurm, "m"))
+		f.checkLaunch(t.Context(), vllmJob("slurm", "m"))
 	}
 	if len(said) != 1 || !strings.Contains(said[0], "were not checked") {
 		t.Errorf("it said %q", said)

@@ -19,7 +19,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -48,7 +48,7 @@ func (f *fetcher) checkLaunch(ctx context.Context, job *Planned) bool {
 
 func whyUnreached(job *Planned) string {
 	switch {
-	case job.Pool.Executor != executor.KindLocal:
+	case !kinds.Of(job.Pool).SameMachine:
 		return "the engine is on the cluster's nodes"
 	case job.Untrusted:
 		return "a fork's code runs only in its job"
@@ -78,7 +78,7 @@ type localEngine struct {
 // reach returns the job's engine if it is on this machine. A fork's code runs in its job alone.
 func (f *fetcher) reach(ctx context.Context, job *Planned) (localEngine, bool) {
 	e := localEngine{job: job, image: job.Image}
-	if job.Pool.Executor != executor.KindLocal || job.Untrusted {
+	if !kinds.Of(job.Pool).SameMachine || job.Untrusted {
 		return e, false
 	}
 	if !job.InContainer() {
@@ -91,7 +91,7 @@ func (f *fetcher) reach(ctx context.Context, job *Planned) (localEngine, bool) {
 		}).image
 	}
 	// A build for GPUs prints no help unless it sees one. It allocates nothing there.
-	e.gpus = f.machine.gpus[:min(1, job.GPUs, len(f.machine.gpus))]
+	e.gpus = job.machine.Listed[:min(1, job.GPUs, len(job.machine.Listed))]
 	return e, e.image.Ref != ""
 }
 
@@ -142,7 +142,8 @@ func (f *fetcher) knownFlags(ctx context.Context, e localEngine, check recipe.Fl
 		help := check.Trial
 		help.Command = check.Help
 		output, err := e.ask(ctx, help)
-		if known = recipe.ListedFlags(output); err != nil || !slices.Contains(known, "--port") {
+		known = recipe.ListedFlags(output)
+		if err != nil || !slices.Contains(known, "--port") {
 			return fetched{}
 		}
 		return f.keepFlags(file, known)

@@ -57,14 +57,14 @@ func TestAnUnknownFlagIsFoundByAskingTheEngine(t *testing.T) {
 		command, executor, want string
 		calls                   int
 	}{
-		{"vllm serve m --port ${port} --max-num-seqs=1", executor.KindLocal, "", 1},
-		{"vllm serve other --max-num-seqs 2", executor.KindLocal, "", 0},
-		{"vllm serve m --hidden --max_num_seqs=1 --max-num-seq=1", executor.KindLocal, "", 1},
-		{"vllm serve m --hidden", executor.KindLocal, "", 0},
-		{"vllm serve m --max-nun-seqs=1", executor.KindLocal, "did you mean --max-num-seqs?", 1},
-		{"vllm serve m --no_such 1 --gone", executor.KindLocal, "does not take --no_such, --gone", 1},
-		{"vllm serve m --gone", executor.KindSlurm, "", 0},         // the nodes may have another build
-		{"env A=1 vllm serve m --gone", executor.KindLocal, "", 0}, // a wrapper may do anything
+		{"vllm serve m --port ${port} --max-num-seqs=1", "local", "", 1},
+		{"vllm serve other --max-num-seqs 2", "local", "", 0},
+		{"vllm serve m --hidden --max_num_seqs=1 --max-num-seq=1", "local", "", 1},
+		{"vllm serve m --hidden", "local", "", 0},
+		{"vllm serve m --max-nun-seqs=1", "local", "did you mean --max-num-seqs?", 1},
+		{"vllm serve m --no_such 1 --gone", "local", "does not take --no_such, --gone", 1},
+		{"vllm serve m --gone", "slurm", "", 0},         // the nodes may have another build
+		{"env A=1 vllm serve m --gone", "local", "", 0}, // a wrapper may do anything
 	} {
 		launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Role: model.RoleWorker, Command: strings.Fields(tc.command)}}}
 		got := launchFaults(t, launch, executor.Pool{Executor: tc.executor})
@@ -77,7 +77,7 @@ func TestAnUnknownFlagIsFoundByAskingTheEngine(t *testing.T) {
 func TestAForksEngineIsNotAsked(t *testing.T) {
 	calls := installProgram(t, "vllm", parserLikeVLLMs)
 	launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
-	job := &Planned{Job: worker.Job{Launch: launch, Pool: executor.Pool{Executor: executor.KindLocal}, Untrusted: true}}
+	job := &Planned{Job: worker.Job{Launch: launch, Pool: executor.Pool{Executor: "local"}, Untrusted: true}}
 	if ok := (&fetcher{done: map[string]fetched{}}).checkLaunch(t.Context(), job); !ok || calls() > 0 {
 		t.Error("it was run outside its job")
 	}
@@ -87,7 +87,7 @@ func TestAnEngineThatGivesNoClearAnswerIsNotRefused(t *testing.T) {
 	for _, script := range []string{"echo 'Failed to infer device type'; exit 1", `echo '  --port PORT'; [ "$2" = --help=all ]`} {
 		installProgram(t, "vllm", script)
 		launch := model.Launch{Engine: "vllm", Processes: []model.Process{{Command: []string{"vllm", "serve", "m", "--any"}}}}
-		if got := launchFaults(t, launch, executor.Pool{Executor: executor.KindLocal}); got != "" {
+		if got := launchFaults(t, launch, executor.Pool{Executor: "local"}); got != "" {
 			t.Errorf("%s: %s", script, got)
 		}
 	}
@@ -110,7 +110,7 @@ func TestSrtctlReadsARecipeBeforeItIsSubmitted(t *testing.T) {
 	} {
 		installProgram(t, "srtctl", tc.script)
 		launch := model.Launch{Engine: srtslurm.Program, SRT: &model.SRTJob{Recipe: ordered.Object{{Key: tc.key, Value: "a"}}}}
-		got := launchFaults(t, launch, executor.Pool{Executor: executor.KindSlurm, Srtctl: executor.SrtctlOptions{NoPreflight: tc.noPreflight}})
+		got := launchFaults(t, launch, executor.Pool{Executor: "slurm", Srtctl: executor.SrtctlOptions{NoPreflight: tc.noPreflight}})
 		if !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: want %q, got:\n%s", tc.key, tc.want, got)
 		}

@@ -6,23 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// cancelPatience is how long a cancelled job is waited for.
-const cancelPatience = 3 * time.Minute
+const (
+	// cancelPatience is how long a cancelled job is waited for.
+	cancelPatience = 3 * time.Minute
+	// collectPatience is how long it may take to collect the files of a job that has ended.
+	collectPatience = 10 * time.Minute
+)
 
-func (j *job) lane() string {
-	if j.Pool.Executor == executor.KindLocal {
+// queue names the line in which the job waits for its start.
+func (j *job) queue() string {
+	if kinds.Of(j.Pool).SameMachine {
 		return ""
 	}
 	return j.Pool.Name
@@ -30,7 +36,22 @@ func (j *job) lane() string {
 
 func (j *job) task() executor.Task {
 	limit := j.Timeouts.Fetch + j.Timeouts.Boot + time.Duration(len(j.Points))*j.Timeouts.Point
-	return executor.Task{Name: j.Name, Dir: j.dir, Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit))}
+	return executor.Task{
+		Name: j.Name, Handle: j.handle, Project: runfolder.ProjectOf(runfolder.RunDirOf(j.dir)), Dir: j.dir,
+		Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit)),
+	}
+}
+
+// executorOf returns the run's one executor of the job's kind.
+func (d *driver) executorOf(j *job) (executor.Executor, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if ex := d.executors[j.Pool.Executor]; ex != nil {
+		return ex, nil
+	}
+	ex, err := newExecutor(j.Pool, d.Folder.Run.ID, d.Machine)
+	d.executors[j.Pool.Executor] = ex
+	return ex, err
 }
 
 // onCPU reports whether the job boots a preset's engine, such as llama.cpp, with
@@ -62,28 +83,32 @@ func (d *driver) start(ctx context.Context, j *job) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	ex := d.executors[j.Pool.Executor]
-	if ex == nil {
-		return fmt.Errorf("unknown executor %q", j.Pool.Executor)
+	ex, err := d.executorOf(j)
+	if err != nil {
+		return err
 	}
 	if err := j.renewFingerprints(); err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(j.dir, worker.StatusFile))
+	_ = os.Remove(runfolder.StatusPath(j.dir))
 	task := j.task()
 	task.Waiting = func(holder string) { d.waiting(j, holder) }
 	if j.Launch.SRT != nil {
-		var err error
-		if task.Submitter, err = j.HandOver(j.dir); err != nil {
+		task.Submitter, err = j.HandOver(j.dir)
+		if err != nil {
 			return err
 		}
+	}
+	task.Inputs = j.Inputs(j.dir)
+	if err := ex.Stage(ctx, task); err != nil {
+		return err
 	}
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		handle, err := ex.Start(ctx, task)
 		if err == nil {
 			d.started(j, handle)
 		}
-		if !errors.Is(err, executor.ErrBusy) || pause >= time.Minute && !d.anyLive() {
+		if !errors.Is(err, executor.ErrBusy) || pause >= time.Minute && d.liveJobs() == 0 {
 			return err
 		}
 		select {
@@ -93,31 +118,39 @@ func (d *driver) start(ctx context.Context, j *job) error {
 	}
 }
 
-// follow sees a job to its end, through its retries. err is that of its start.
-func (d *driver) follow(ctx context.Context, j *job, attached bool, err error) {
-	// What ended while nobody was watching is history, and costs no retry.
-	history := false
-	if attached {
+// follow sees a job to its end, through its retries. startErr is that of its start.
+func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr error) {
+	ex, err := d.executorOf(j)
+	startErr = cmp.Or(startErr, err)
+	// A job that ended while nobody was watching is started again at no cost in retries.
+	unwatched := false
+	if attached && startErr == nil {
+		_ = ex.Collect(ctx, j.task()) // it is tried again while the job is awaited
 		status, _ := worker.ReadStatus(j.dir)
-		history = status.State.Final() || j.Pool.Executor == executor.KindLocal
+		unwatched = status.State.Final() || !kinds.Of(j.Pool).Detached
 		d.track(j)
 	}
-	for retries := d.Retries; ; history = false {
+	for retries := d.Retries; ; unwatched = false {
 		var end worker.Status
-		if err != nil {
-			end = notStarted(ctx, err)
+		if startErr != nil {
+			end = notStarted(ctx, startErr)
 		} else {
-			end = d.judge(ctx, j, d.await(ctx, j))
+			outcome := d.await(ctx, ex, j)
+			if err := collectLast(ctx, ex, j); err != nil {
+				d.leaveUncollected(j, err)
+				return
+			}
+			end = d.judge(ctx, j, outcome)
 		}
-		again := ctx.Err() == nil && end.State != runfolder.StateDone && (history || end.Machine && retries > 0)
+		again := ctx.Err() == nil && end.State != runfolder.StateDone && (unwatched || end.Machine && retries > 0)
 		d.ended(j, end, again)
 		if !again {
 			return
 		}
-		if !history {
+		if !unwatched {
 			retries--
 		}
-		err = d.start(ctx, j)
+		startErr = d.start(ctx, j)
 	}
 }
 
@@ -136,22 +169,44 @@ func interrupted(ctx context.Context) worker.Status {
 	return status
 }
 
-// await waits for the job's worker to end, and cancels it if ctx does.
-func (d *driver) await(ctx context.Context, j *job) executor.Outcome {
-	ex := d.executors[j.Pool.Executor]
-	outcome, err := ex.Wait(ctx, j.handle)
+// await waits for the job's worker to end, and cancels it if ctx does. Meanwhile
+// it collects the job's files and tells what is new in them.
+func (d *driver) await(ctx context.Context, ex executor.Executor, j *job) executor.Outcome {
+	task := j.task()
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	var watcher sync.WaitGroup
+	watcher.Go(func() { d.watch(watching, ex, j) })
+	defer watcher.Wait()
+	defer stopWatching()
+
+	outcome, err := ex.Wait(ctx, task)
 	if err == nil {
 		return outcome
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelPatience)
 	defer cancel()
-	if err = ex.Cancel(ctx, j.handle); err == nil {
-		outcome, err = ex.Wait(ctx, j.handle)
+	err = ex.Cancel(ctx, task)
+	if err == nil {
+		outcome, err = ex.Wait(ctx, task)
 	}
 	if err != nil {
 		d.fault(diag.WithFix(fmt.Errorf("job %s may still be running as %s: %w", j.Name, j.handle, err), "end it by that id"))
 	}
 	return outcome
+}
+
+// collectLast collects the files of a job that has ended, even in a run that was cancelled.
+func collectLast(ctx context.Context, ex executor.Executor, j *job) error {
+	const tries, pause = 4, 5 * time.Second
+	for try := 1; ; try++ {
+		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), collectPatience)
+		err := ex.Collect(limited, j.task())
+		cancel()
+		if err == nil || try == tries || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // judge says how a job ended, from all three accounts: the executor's, the
@@ -164,14 +219,15 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 	missing, err := j.Missing(j.dir)
 	failed := func(code, message string, machine bool) worker.Status {
 		end := worker.Status{State: runfolder.StateFailed, Node: status.Node, Machine: machine, Cause: &model.Reason{Code: code, Message: message}}
-		for _, log := range []string{executor.WorkerLog, worker.EngineLog} {
+		for _, log := range []string{runfolder.WorkerLogPath(j.dir), runfolder.EngineLogPath(j.dir)} {
 			if len(end.LogTail) == 0 {
-				end.LogTail = worker.LogTail(filepath.Join(j.dir, log))
+				end.LogTail = worker.LogTail(log)
 			}
 		}
 		return end
 	}
-	switch err = errors.Join(statusErr, err); {
+	err = errors.Join(statusErr, err)
+	switch {
 	case err != nil:
 		return failed("unreadable", err.Error(), false)
 	case len(missing) == 0 && (ctx.Err() != nil || status.State == runfolder.StateDone && outcome.Problem == ""):

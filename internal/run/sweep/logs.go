@@ -12,6 +12,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -25,6 +26,9 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 	c := logCopier{w: w, copied: map[string]os.FileInfo{}}
 	for {
 		if _, err := s.readEvents(); err != nil {
+			return err
+		}
+		if err := s.collectAbandoned(ctx, jobs); err != nil && ctx.Err() == nil {
 			return err
 		}
 		over := !follow || s.over(jobs)
@@ -44,6 +48,25 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 	}
 }
 
+// collectAbandoned collects the files of the jobs that go on with no process to drive the run.
+func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job) error {
+	lock, err := s.lock()
+	if err != nil {
+		return nil // the process that has the lock collects them
+	}
+	defer lock.Close()
+	for _, j := range jobs {
+		kind := kinds.Of(j.Pool)
+		if !kind.Detached || j.handle == "" || j.last.State.Final() {
+			continue
+		}
+		if err := kind.New(s.Folder.Run.ID, executor.Machine{}).Collect(ctx, j.task()); err != nil {
+			return fmt.Errorf("collect the files of job %s: %w", j.Name, err)
+		}
+	}
+	return nil
+}
+
 // over reports whether none of the jobs will write any more.
 func (s *Sweep) over(jobs []*job) bool {
 	driven := s.driven()
@@ -51,7 +74,7 @@ func (s *Sweep) over(jobs []*job) bool {
 		return false // a job that has failed may start again
 	}
 	return !slices.ContainsFunc(jobs, func(j *job) bool {
-		return !j.report(0).State.Final() && (driven || j.handle != "" && j.Pool.Executor != executor.KindLocal)
+		return !j.report(0).State.Final() && (driven || j.handle != "" && kinds.Of(j.Pool).Detached)
 	})
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -57,7 +58,6 @@ type Plan struct {
 	// WholeConfigs is set if every concurrency of the configs was asked for.
 	WholeConfigs bool
 
-	machine Machine
 	fetched map[string]fetched // shared by the plans of an experiment, and else nil
 }
 
@@ -72,6 +72,8 @@ type Planned struct {
 	// needsWeights is set for an engine that loads its model from the Hub's cache.
 	needsWeights bool
 	lacksProgram bool
+	// machine has the GPUs of its pool, if the executor can list them from here.
+	machine executor.Machine
 }
 
 // Place returns where the job's config is written.
@@ -92,7 +94,6 @@ type planner struct {
 func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan {
 	in.Rows = v.rows(in.Rows)
 	p := planner{Inputs: in, variant: v, byLaunch: map[string]*Planned{}, seen: map[model.Fingerprint]bool{}, files: files}
-	p.plan.machine = in.Pools.Machine
 	p.findConcs()
 	for _, row := range in.Rows {
 		if !slices.Contains(p.plan.Keys, row.Key) {

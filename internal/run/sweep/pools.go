@@ -9,45 +9,22 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// A Machine is the GPUs of the machine that the sweep runs on.
-type Machine struct {
-	// Devices are their numbers.
-	Devices []string
-	// Name and Driver are those of the first.
-	Name, Driver string
-	Vendor       telemetry.Vendor
-	// MemoryMiB is that of the smallest, or 0 if any does not say.
-	MemoryMiB int
-	// Err says why the GPUs could not be listed. It stops only the jobs that need them.
-	Err error
+// Machine is [executor.Machine].
+type Machine = executor.Machine
 
-	gpus []telemetry.GPU
-}
+// ThisMachine is [executor.ThisMachine].
+var ThisMachine = executor.ThisMachine
 
-// ThisMachine finds the GPUs that this process may use.
-func ThisMachine(ctx context.Context) Machine {
-	gpus, err := telemetry.Discover(ctx)
-	m := Machine{Err: err, gpus: gpus}
-	if len(gpus) > 0 {
-		m.Name, m.Driver, m.Vendor, m.MemoryMiB = gpus[0].Name, gpus[0].Driver, gpus[0].Vendor, gpus[0].MemoryMiB
-	}
-	for _, gpu := range gpus {
-		m.MemoryMiB = min(m.MemoryMiB, gpu.MemoryMiB)
-		m.Devices = append(m.Devices, gpu.Selector)
-	}
-	return m
-}
-
-// differsFrom reports whether a runner label names an accelerator other than this
-// machine's. Of a card that is not known, a declared pool's word is taken.
-func (m Machine) differsFrom(label string, declared bool) bool {
+// differsFrom reports whether a runner label names an accelerator other than the
+// machine's. If its card is not known, a declared pool is believed.
+func differsFrom(m executor.Machine, label string, declared bool) bool {
 	return hardware.Contradicts(label, m.Name) && (!declared || hardware.OfDevice(m.Name) != "")
 }
 
@@ -56,19 +33,18 @@ type Pools struct {
 	// Declared are the pools of the project's settings, whose names may be
 	// patterns. With none, every pool is this machine.
 	Declared []executor.Pool
-	Machine  Machine
+	// Machine is the one that the sweep runs on.
+	Machine executor.Machine
 
 	sites map[string]*site
 }
 
-// A site is a pool and what it was found to hold.
+// A site is a pool and what its executor found it to hold.
 type site struct {
 	executor.Pool
-	nodes int
-	// otherHardware is set if the pool falls to a machine that its label does not describe.
+	found executor.Description
+	// otherHardware is set if the pool's label does not describe its machines.
 	otherHardware bool
-	// otherProcessor is that of the pool's OtherNodes.
-	otherProcessor string
 	// err says why nothing can run here.
 	err error
 }
@@ -78,13 +54,13 @@ func (p *Pools) site(ctx context.Context, label string) *site {
 		if p.sites == nil {
 			p.sites = map[string]*site{}
 		}
-		p.sites[label] = p.survey(ctx, label)
+		p.sites[label] = p.describe(ctx, label)
 	}
 	return p.sites[label]
 }
 
-func (p *Pools) survey(ctx context.Context, label string) *site {
-	s := &site{Pool: executor.Pool{Executor: executor.KindLocal}, nodes: 1}
+func (p *Pools) describe(ctx context.Context, label string) *site {
+	s := &site{Pool: executor.Pool{Executor: kinds.All[0].Name}}
 	i := slices.IndexFunc(p.Declared, func(pool executor.Pool) bool { return pool.Name == label })
 	if i < 0 {
 		i = slices.IndexFunc(p.Declared, func(pool executor.Pool) bool {
@@ -92,39 +68,40 @@ func (p *Pools) survey(ctx context.Context, label string) *site {
 			return ok
 		})
 	}
-	if i >= 0 {
+	declared := i >= 0
+	if declared {
 		s.Pool = p.Declared[i]
-	} else if len(p.Declared) > 0 {
-		s.err = diag.WithFix(fmt.Errorf("the settings have no pool %q", label), "add it under pools in infersweep.yaml")
 	}
 	s.Name = label
-	if s.Executor == executor.KindLocal {
-		found := len(p.Machine.Devices)
-		s.otherHardware = p.Machine.differsFrom(label, i >= 0)
-		if s.GPUsPerNode = cmp.Or(s.GPUsPerNode, found); found > 0 {
-			s.GPUsPerNode = min(s.GPUsPerNode, found)
-		}
-		return s
+	ex, err := newExecutor(s.Pool, 0, p.Machine)
+	if err == nil {
+		s.found, err = ex.Describe(ctx, s.Pool)
 	}
-	partition, others, err := executor.DescribePartition(ctx, s.Slurm.Partition)
-	if err != nil {
-		s.err = diag.WithFix(err, "run this where Slurm's commands work, and check the pool's partition in infersweep.yaml")
+	s.err = err
+	if !declared && len(p.Declared) > 0 {
+		s.err = diag.WithFix(fmt.Errorf("the settings have no pool %q", label), "add it under pools in infersweep.yaml")
 	}
-	s.nodes, s.GPUsPerNode = partition.Nodes, cmp.Or(s.GPUsPerNode, partition.GPUsPerNode)
-	if partition.GPUsPerNode > 0 {
-		s.GPUsPerNode = min(s.GPUsPerNode, partition.GPUsPerNode)
+	s.otherHardware = differsFrom(s.found.Machine, label, declared)
+	s.GPUsPerNode = cmp.Or(s.GPUsPerNode, s.found.GPUsPerNode)
+	if s.found.GPUsPerNode > 0 {
+		s.GPUsPerNode = min(s.GPUsPerNode, s.found.GPUsPerNode)
 	}
-	s.MaxTime, s.Share, s.OtherNodes = partition.MaxTime, partition.Share, slices.Sorted(maps.Keys(others))
-	if len(others) > 0 {
-		s.otherProcessor = others[s.OtherNodes[0]]
-	}
+	s.MaxTime, s.Share, s.OtherNodes = s.found.MaxTime, s.found.Share, slices.Sorted(maps.Keys(s.found.OtherProcessors))
 	return s
+}
+
+func newExecutor(pool executor.Pool, runID int64, here executor.Machine) (executor.Executor, error) {
+	kind := kinds.Of(pool)
+	if kind.New == nil {
+		return nil, fmt.Errorf("unknown executor %q", pool.Executor)
+	}
+	return kind.New(runID, here), nil
 }
 
 // nodeSize returns the GPUs of the nodes over which workers are spread, or 0 if
 // all go on one.
 func (s *site) nodeSize(c *catalog.Catalog) int {
-	if s.Executor == executor.KindLocal {
+	if kinds.Of(s.Pool).Nodes == nil {
 		return 0
 	}
 	return cmp.Or(s.GPUsPerNode, c.Runners.GPUsPerNode(s.Name))
@@ -134,19 +111,10 @@ func (s *site) nodeSize(c *catalog.Catalog) int {
 func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
 	nodes, gpus = r.Launch.Size()
 	switch use := r.Preset.GPUs; {
-	case use == recipe.GPUsUnused && (s.Executor == executor.KindLocal || s.GPUsPerNode == 0):
+	case use == recipe.GPUsUnused && (kinds.Of(s.Pool).SameMachine || s.GPUsPerNode == 0):
 		return nodes, 0 // on a cluster it takes them all the same, to rehearse the queueing
 	case use == recipe.GPUsOptional && s.GPUsPerNode == 0 && gpus == 1 && !hardware.Known(s.Name):
 		return nodes, 0
 	}
 	return nodes, gpus
-}
-
-// usable returns the machine's GPUs. Where none were found, a pool's word that
-// there are some is taken.
-func (m Machine) usable(declared int) []telemetry.GPU {
-	if len(m.gpus) > 0 {
-		return m.gpus
-	}
-	return telemetry.Unlisted(declared)
 }

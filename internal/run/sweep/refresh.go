@@ -6,7 +6,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/container"
-	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -17,8 +16,7 @@ func (p *Plan) RefreshImages(ctx context.Context, announce func(string)) {
 	seen := map[string]bool{}
 	for _, job := range p.Jobs {
 		settings, name := job.Pool.Container, job.ImageName
-		fetchedHere := !job.Pool.NoFetch && (job.Pool.Executor == executor.KindLocal || settings.InFiles())
-		if job.Refused || !job.InContainer() || !fetchedHere || !container.Moves(name) || seen[settings.Runtime+" "+name] {
+		if job.Refused || !job.getsImageHere() || !container.Moves(name) || seen[settings.Runtime+" "+name] {
 			continue
 		}
 		seen[settings.Runtime+" "+name] = true

@@ -11,7 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
@@ -71,7 +71,7 @@ func (s *Sweep) reopen(j *job, cause model.Reason) error {
 // onCluster reports whether the job may be queued or running with no process to drive it.
 func (j *job) onCluster() bool {
 	status, _ := worker.ReadStatus(j.dir)
-	return j.Pool.Executor != executor.KindLocal && j.handle != "" && !j.last.State.Final() && !status.State.Final()
+	return kinds.Of(j.Pool).Detached && j.handle != "" && !j.last.State.Final() && !status.State.Final()
 }
 
 // OlderMethod reports whether an earlier version of the method planned any job.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -96,13 +96,8 @@ func (d *driver) adopt(spec worker.Job) (*job, error) {
 	return j, writeJob(j.dir, spec)
 }
 
-// grow brings the executors and the run's count of points up to its jobs.
+// grow brings the run's count of points up to its jobs.
 func (d *driver) grow() error {
-	all, err := d.Sweep.executors(d.Machine)
-	if err != nil {
-		return err
-	}
-	d.executors = all // between two calls of Measure they hold no job
 	points := map[model.Fingerprint]bool{}
 	for _, j := range d.jobs {
 		for _, p := range j.Points {
@@ -129,7 +124,7 @@ func (j *job) held(events []runfolder.Event) (sum time.Duration) {
 		if lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost(); !since.IsZero() && !lost {
 			sum += e.Time.Sub(since)
 		}
-		if since = e.Time; e.State.Final() || e.State == runfolder.StateQueued && j.Pool.Executor != executor.KindLocal {
+		if since = e.Time; e.State.Final() || e.State == runfolder.StateQueued && kinds.Of(j.Pool).Detached {
 			since = time.Time{}
 		}
 	}

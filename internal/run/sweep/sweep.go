@@ -1,12 +1,10 @@
 package sweep
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,29 +12,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
-)
-
-// An Executor starts a worker somewhere that has the GPUs its job needs. It may
-// be called from many goroutines.
-type Executor interface {
-	// Start returns once the job is accepted, which may be long before it runs.
-	// The handle is kept in the run's events, so it outlives this process.
-	Start(ctx context.Context, task executor.Task) (handle string, err error)
-	// Wait blocks until the job ends. Cancelling ctx leaves the job running.
-	Wait(ctx context.Context, handle string) (executor.Outcome, error)
-	// Cancel ends the job. A job that has already ended is not an error.
-	Cancel(ctx context.Context, handle string) error
-}
-
-// Files of a run folder that only the sweep uses.
-const (
-	lockFile   = "lock"   // held by the process that drives the run
-	cancelFile = "cancel" // asks that process to stop
-	// requestFile says what was asked for, so that a resume can plan it again.
-	requestFile = "request.json"
 )
 
 // A Sweep is a run folder and its jobs.
@@ -79,7 +56,7 @@ func (p *Plan) write(folder *runfolder.Folder) error {
 		return err
 	}
 	if p.Request != nil {
-		if err := runfolder.WriteExactJSON(filepath.Join(folder.Dir, requestFile), p.Request); err != nil {
+		if err := runfolder.WriteExactJSON(runfolder.RequestPath(folder.Dir), p.Request); err != nil {
 			return err
 		}
 	}
@@ -98,7 +75,7 @@ func (p *Plan) writeChangelog(folder *runfolder.Folder) error {
 	if p.Changelog == nil {
 		return nil
 	}
-	return runfolder.WriteJSON(filepath.Join(folder.Dir, runfolder.ChangelogFile), p.Changelog)
+	return runfolder.WriteJSON(runfolder.ChangelogPath(folder.Dir), p.Changelog)
 }
 
 // writeJob writes a job that was planned by this build.
@@ -107,7 +84,7 @@ func writeJob(dir string, job worker.Job) error {
 		return err
 	}
 	job.Method = load.MethodVersion
-	return runfolder.WriteExactJSON(filepath.Join(dir, worker.JobFile), job)
+	return runfolder.WriteExactJSON(runfolder.JobPath(dir), job)
 }
 
 func (p *Plan) writeRefusals(folder *runfolder.Folder) error {
@@ -140,7 +117,8 @@ func Open(dir string) (*Sweep, error) {
 	s := &Sweep{Folder: folder}
 	for _, name := range names {
 		j := &job{dir: folder.JobDir(name)}
-		if j.Job, err = worker.ReadJob(j.dir); errors.Is(err, os.ErrNotExist) {
+		j.Job, err = worker.ReadJob(j.dir)
+		if errors.Is(err, os.ErrNotExist) {
 			continue // the points of a bench command have no job to run
 		} else if err != nil {
 			return nil, err
@@ -161,7 +139,8 @@ func (s *Sweep) readEvents() ([]runfolder.Event, error) {
 	}
 	for _, e := range events {
 		if j := byName[e.Job]; j != nil && e.State != "" {
-			if j.last = e; e.Handle != "" {
+			j.last = e
+			if e.Handle != "" {
 				j.handle = e.Handle
 			}
 		}
@@ -183,7 +162,7 @@ var errDriven = errors.New("another process is running it")
 
 // lock makes this the only process that drives the run.
 func (s *Sweep) lock() (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(s.Folder.Dir, lockFile))
+	lock := flock.New(runfolder.LockPath(s.Folder.Dir))
 	// Some cluster file systems have no locks, and a sweep must run there too.
 	if ok, err := lock.TryLock(); !ok && err == nil {
 		return nil, diag.WithFix(fmt.Errorf("run %d: %w", s.Folder.Run.ID, errDriven), "wait for it, or end it with: infersweep runs cancel %d", s.Folder.Run.ID)
@@ -199,28 +178,4 @@ func (s *Sweep) awaitLock() (*flock.Flock, error) {
 		lock, err = s.lock()
 	}
 	return lock, err
-}
-
-// executors returns the executor of each kind of pool that the jobs use.
-func (s *Sweep) executors(machine Machine) (map[string]Executor, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	declared := 0
-	for _, j := range s.jobs {
-		if j.Pool.Executor == executor.KindLocal {
-			declared = max(declared, j.Pool.GPUsPerNode)
-		}
-	}
-	local := &executor.Local{Program: self, Run: s.Folder.Run.ID, GPUs: machine.usable(declared)}
-	all := map[string]Executor{executor.KindLocal: local}
-	if slices.ContainsFunc(s.jobs, func(j *job) bool { return j.Pool.Executor == executor.KindSlurm }) {
-		shared, err := shareProgram(self, filepath.Join(s.Folder.Dir, "..", "..", "bin"))
-		if err != nil {
-			return nil, fmt.Errorf("copy infersweep to where the nodes see it: %w", err)
-		}
-		all[executor.KindSlurm] = &executor.Slurm{Program: shared, Run: s.Folder.Run.ID}
-	}
-	return all, nil
 }

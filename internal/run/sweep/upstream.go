@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -54,7 +55,7 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 			fmt.Sprintf("give pool %q a container in infersweep.yaml", job.Pool.Name))
 	case job.Launch.SRT == nil:
 		p.refuseProcessor(job)
-	case job.Pool.Executor != executor.KindSlurm:
+	case !kinds.Of(job.Pool).InSlurm:
 		refuse("no-slurm", " is handed to srtctl, which needs Slurm", fmt.Sprintf("give pool %q the executor slurm in infersweep.yaml", job.Pool.Name))
 	default:
 		if _, err := exec.LookPath(srtslurm.Program); err != nil {
@@ -68,13 +69,14 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 // program, which is its worker, or the images that it fetches here.
 func (p *planner) refuseProcessor(job *Planned) {
 	s := p.Pools.sites[job.Pool.Name]
-	if s.otherProcessor == "" || job.Nodes <= s.nodes-len(s.OtherNodes) {
+	if len(s.OtherNodes) == 0 || job.Nodes <= s.found.Nodes-len(s.OtherNodes) {
 		return
 	}
+	processor := s.found.OtherProcessors[s.OtherNodes[0]]
 	job.Refused = true
 	p.plan.Faults.Add(job.row.Config.Place, "other-processor",
-		fmt.Sprintf("%s cannot run: the nodes of pool %q are %s, and this infersweep and the images that it fetches are %s", job.row.Key, s.Name, s.otherProcessor, runtime.GOARCH),
-		fmt.Sprintf("start the run with the %s build of infersweep, on a machine of that kind that can submit jobs, such as a node that srun --pty gives you", s.otherProcessor))
+		fmt.Sprintf("%s cannot run: the nodes of pool %q are %s, and this infersweep and the images that it fetches are %s", job.row.Key, s.Name, processor, runtime.GOARCH),
+		fmt.Sprintf("start the run with the %s build of infersweep, on a machine of that kind that can submit jobs, such as a node that srun --pty gives you", processor))
 }
 
 // snapshot gives the run its own copy of the scripts that its jobs will run.

@@ -1,14 +1,16 @@
 package sweep
 
 import (
-	"maps"
+	"context"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -19,25 +21,34 @@ type watched struct {
 	told   int // of its finished points
 }
 
-// watch turns the workers' status files into events and updates until over is
-// closed. It reads at most 200 of them a second, which spares a shared disk.
-func (d *driver) watch(over <-chan struct{}) {
+const pollInterval = 100 * time.Millisecond
+
+// watchForCancel stops the run if another process asks for that before over is closed.
+func (d *driver) watchForCancel(over <-chan struct{}) {
 	for {
-		d.mu.Lock()
-		jobs := slices.Collect(maps.Keys(d.live))
-		d.mu.Unlock()
-		for _, j := range jobs {
-			d.poll(j)
+		if _, err := os.Stat(runfolder.CancelPath(d.Folder.Dir)); err == nil {
+			d.stop(errCancelled)
 		}
-		for range max(1, len(jobs)/20) {
-			if _, err := os.Stat(filepath.Join(d.Folder.Dir, cancelFile)); err == nil {
-				d.stop(errCancelled)
-			}
-			select {
-			case <-over:
-				return
-			case <-time.After(100 * time.Millisecond):
-			}
+		select {
+		case <-over:
+			return
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// watch collects a job's files, and turns its status into events and updates,
+// until ctx ends. All jobs together are polled about 200 times a second at most,
+// which spares a shared disk.
+func (d *driver) watch(ctx context.Context, ex executor.Executor, j *job) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollInterval * time.Duration(max(1, d.liveJobs()/20))):
+		}
+		if ex.Collect(ctx, j.task()) == nil { // after a failure, the next round catches up
+			d.poll(j)
 		}
 	}
 }
@@ -48,14 +59,15 @@ func (d *driver) poll(j *job) {
 	w := d.live[j]
 	status, err := worker.ReadStatus(j.dir)
 	// How a job ended is only told once its executor agrees.
-	if w == nil || err != nil || status.State.Final() || status.State == runfolder.StateQueued {
+	if err != nil || status.State.Final() || status.State == runfolder.StateQueued {
 		return
 	}
 	old := w.status
 	u := Update{Job: j.Name, Status: status, Changed: status.State != old.State || status.Point != old.Point || status.HeldAt != old.HeldAt}
 	u.Evals = newEvals(j, w, status)
 	u.Finished = d.newResults(j, w, status)
-	if w.status = status; u.Changed {
+	w.status = status
+	if u.Changed {
 		d.record(j, runfolder.Event{State: status.State, Point: status.Point})
 	}
 	if u.Changed || len(u.Finished)+len(u.Evals) > 0 || status.Done != old.Done || status.Seconds != old.Seconds {
@@ -96,7 +108,7 @@ func (d *driver) started(j *job, handle string) {
 	j.handle = handle
 	d.record(j, runfolder.Event{State: runfolder.StateQueued, Handle: handle})
 	u := Update{Job: j.Name, Status: worker.Status{State: runfolder.StateQueued}, Changed: true}
-	if j.Pool.Executor != executor.KindLocal {
+	if kinds.Of(j.Pool).Detached {
 		u.Handle = handle
 	}
 	d.observe(u)
@@ -134,6 +146,18 @@ func (d *driver) ended(j *job, end worker.Status, retrying bool) {
 	}
 }
 
+// leaveUncollected gives up on a job whose last files did not arrive. Its end is
+// not recorded, so a resume collects them, and measures nothing twice.
+func (d *driver) leaveUncollected(j *job, err error) {
+	d.fault(diag.WithFix(fmt.Errorf("collect the files of job %s: %w", j.Name, err), "try again with: infersweep run --resume %d", d.Folder.Run.ID))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.live, j)
+	if j == d.canary {
+		d.stop(errCanaryFailed)
+	}
+}
+
 // record appends an event of a job. A run that cannot keep its record stops.
 func (d *driver) record(j *job, e runfolder.Event) {
 	e.Job = j.Name
@@ -158,8 +182,8 @@ func (d *driver) fault(err error) {
 	}
 }
 
-func (d *driver) anyLive() bool {
+func (d *driver) liveJobs() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.live) > 0
+	return len(d.live)
 }

@@ -73,30 +73,42 @@ func (d *deployment) fetchOnNodes(ctx context.Context) error {
 	return d.agreeOnImage()
 }
 
-// imageFile, in a job's folder, says which image its nodes gave it.
-const imageFile = "image.json"
+// A pulledImage is the image that a job's nodes gave it under a name.
+type pulledImage struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+
+	job string
+}
+
+// imagesOfJobs returns what the jobs of a run have got under an image's name so far.
+func imagesOfJobs(runDir, name string) (images []pulledImage) {
+	jobs, _ := (&runfolder.Folder{Dir: runDir}).Jobs()
+	for _, job := range jobs {
+		image := pulledImage{job: job}
+		err := runfolder.ReadJSON(runfolder.ImagePath(runfolder.JobDir(runDir, job)), &image)
+		if err == nil && image.Name == name {
+			images = append(images, image)
+		}
+	}
+	return images
+}
 
 // agreeOnImage makes sure that a name means one image throughout the run, though
 // each node may have pulled it on another day.
 func (d *deployment) agreeOnImage() error {
-	type pulled struct {
-		Name string `json:"name"`
-		ID   string `json:"id"`
-	}
-	ours, jobs := pulled{d.job.ImageName, d.job.Image.Ref}, filepath.Dir(d.dir)
-	others, _ := os.ReadDir(jobs)
-	for _, other := range others {
-		var theirs pulled
-		if runfolder.ReadJSON(filepath.Join(jobs, other.Name(), imageFile), &theirs) == nil && theirs.Name == ours.Name && theirs != ours {
-			return diag.WithFix(fmt.Errorf("this node's %s is not the image that job %s got under that name", ours.Name, other.Name()), "name the image by its digest")
+	ours := pulledImage{Name: d.job.ImageName, ID: d.job.Image.Ref}
+	for _, theirs := range imagesOfJobs(runfolder.RunDirOf(d.dir), ours.Name) {
+		if theirs.ID != ours.ID {
+			return diag.WithFix(fmt.Errorf("this node's %s is not the image that job %s got under that name", ours.Name, theirs.job), "name the image by its digest")
 		}
 	}
-	return runfolder.WriteJSON(filepath.Join(d.dir, imageFile), ours)
+	return runfolder.WriteJSON(runfolder.ImagePath(d.dir), ours)
 }
 
 // contain turns the spec of a member's process into that of its container.
 func (d *deployment) contain(m *member, spec *guard.Spec) error {
-	project, settings := projectOf(d.dir), d.job.Pool.Container
+	project, settings := d.project(), d.job.Pool.Container
 	hubCache, err := hub.CacheDir()
 	if err != nil {
 		return err
@@ -137,7 +149,7 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 	if path := outsidePath(project, d.job.Points[0].Identity.ModelPath); path != "" {
 		p.Mounts = append(p.Mounts, same(path)+":ro")
 	}
-	if workspace := filepath.Join(d.dir, workspaceDir); d.job.Launch.Workspace {
+	if workspace := runfolder.WorkspaceDir(d.dir); d.job.Launch.Workspace {
 		p.Dir, p.Mounts, own = "/workspace", append(p.Mounts, workspace+":/workspace"), append(own, workspace)
 	}
 	if slices.Contains(p.Command, d.self) {
@@ -145,7 +157,7 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 	}
 	wrapped := settings.Wrap(p)
 	spec.Command, spec.Env, spec.Cleanup = wrapped.Command, wrapped.Env, wrapped.Cleanup
-	spec.Restore = settings.Restore(d.job.Image, filepath.Join(d.dir, JobFile), sharedCache, own...)
+	spec.Restore = settings.Restore(d.job.Image, runfolder.JobPath(d.dir), sharedCache, own...)
 	spec.InStep = settings.Runtime == container.Enroot
 	if !settings.InFiles() {
 		spec.Container = &guard.Container{Runtime: settings.Runtime, Name: p.Name}
@@ -156,7 +168,7 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 // same returns the mount of a path at that path.
 func same(path string) string { return path + ":" + path }
 
-func (d *deployment) runName() string { return filepath.Base(filepath.Join(d.dir, "..", "..")) }
+func (d *deployment) runName() string { return filepath.Base(runfolder.RunDirOf(d.dir)) }
 
 func (d *deployment) containerName(m *member) string {
 	return strings.Join([]string{"infersweep", d.runName(), d.job.Name, m.Name()}, "-")
@@ -169,7 +181,7 @@ func (d *deployment) compileCache() string {
 	if d.job.Untrusted {
 		owner += " " + d.runName()
 	}
-	return filepath.Join(projectOf(d.dir), compileCacheDir, fmt.Sprintf("%x", sha256.Sum256([]byte(owner)))[:16])
+	return filepath.Join(d.project(), compileCacheDir, fmt.Sprintf("%x", sha256.Sum256([]byte(owner)))[:16])
 }
 
 // outsidePath returns what a container needs besides the project to see a model

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -42,6 +43,8 @@ func (m *member) url() string {
 	return "http://" + net.JoinHostPort(m.host, strconv.Itoa(m.guard.Ports[0]))
 }
 
+func (d *deployment) project() string { return runfolder.ProjectOf(runfolder.RunDirOf(d.dir)) }
+
 // title names the member in a message.
 func (d *deployment) title(m *member) string {
 	if len(d.members) == 1 {
@@ -65,7 +68,11 @@ func (d *deployment) nodes(ctx context.Context) ([]executor.Node, error) {
 	if d.job.Nodes == 1 {
 		return []executor.Node{{Address: "127.0.0.1"}}, nil
 	}
-	nodes, err := executor.AllocatedNodes(ctx)
+	allocated := kinds.Of(d.job.Pool).Nodes
+	if allocated == nil {
+		return nil, fmt.Errorf("the executor %q cannot give a job several nodes", d.job.Pool.Executor)
+	}
+	nodes, err := allocated(ctx)
 	if err == nil && len(nodes) < d.job.Nodes {
 		err = fmt.Errorf("the job needs %d nodes, and was given %d", d.job.Nodes, len(nodes))
 	}
@@ -80,9 +87,9 @@ func (d *deployment) place(ctx context.Context) error {
 	}
 	processes := d.job.Launch.Processes
 	for _, p := range processes {
-		m := &member{Process: p, host: nodes[p.Node].Address, log: filepath.Join(d.dir, p.Name()+".log")}
+		m := &member{Process: p, host: nodes[p.Node].Address, log: runfolder.ProcessLogPath(d.dir, p.Name())}
 		if p.Role == processes[len(processes)-1].Role && p.Rank == 0 { // the router, or the only worker
-			m.log = filepath.Join(d.dir, EngineLog)
+			m.log = runfolder.EngineLogPath(d.dir)
 		}
 		if m.guard, err = guard.Open(ctx, slices.Concat(nodes[p.Node].Prefix, []string{d.self, "guard"})); err != nil {
 			f := fail("node-lost", "", "%v", err)
@@ -96,7 +103,7 @@ func (d *deployment) place(ctx context.Context) error {
 
 // values returns what the placeholders of a member's launch stand for.
 func (d *deployment) values(m *member) map[string]string {
-	values := map[string]string{recipe.LateSelf: d.self, recipe.LateOptionsFile: filepath.Join(d.dir, m.Name()+".options.yaml")}
+	values := map[string]string{recipe.LateSelf: d.self, recipe.LateOptionsFile: runfolder.ProcessOptionsPath(d.dir, m.Name())}
 	address := func(prefix string, of *member) {
 		values[prefix+recipe.LateHost] = of.host
 		values[prefix+recipe.LatePort] = strconv.Itoa(of.guard.Ports[0])
@@ -127,7 +134,7 @@ func (d *deployment) start(m *member) error {
 		return err
 	}
 	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InContainer())
-	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: projectOf(d.dir), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
+	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: d.project(), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
 	if d.job.InContainer() {
 		if err := d.contain(m, &spec); err != nil {
 			return err

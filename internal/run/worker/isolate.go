@@ -2,13 +2,13 @@ package worker
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // CanIsolate reports whether the job's runtime can keep it from the host's IPC
@@ -29,7 +29,7 @@ func (d *deployment) isolate(m *member, p *container.Process, spec *guard.Spec) 
 	if !p.OwnNetwork {
 		return
 	}
-	spec.Relay = filepath.Join(d.dir, m.Name()+".socket")
+	spec.Relay = runfolder.ProcessSocketPath(d.dir, m.Name())
 	p.Command = slices.Concat([]string{d.self, "guard", "relay", "--", spec.Relay, strconv.Itoa(m.guard.Ports[0])}, p.Command)
 	if m != d.members[0] {
 		p.Beside = d.containerName(d.members[0])

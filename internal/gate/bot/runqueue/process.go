@@ -21,7 +21,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -29,12 +29,12 @@ import (
 var OwnVariables = []string{"INFERSWEEP_BOT_*", "GITHUB_*", "GITEA_*", "GH_*", "ACTIONS_*", "INPUT_*", "GIT_*"}
 
 // plainVariables reach every task. They say where things are, and hold no secret.
-var plainVariables = []string{
+var plainVariables = append(kinds.Variables(),
 	"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
-	"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_CONF", "DOCKER_HOST",
-	"INFERSWEEP_IMAGE", executor.LockDirVariable,
-}
+	"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "DOCKER_HOST",
+	"INFERSWEEP_IMAGE",
+)
 
 // planLimit bounds the planning of one change.
 const planLimit = 5 * time.Minute

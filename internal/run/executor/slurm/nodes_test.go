@@ -1,9 +1,11 @@
-package executor
+package slurm
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 const mixedCluster = "gpu*|a|2:00:00|gpu:h100:4(S:0),gpu:h200:4(S:1)|128|1000000\ngpu*|b|2:00:00|gpu:h100:no_consume:8|96|2000000\n" +
@@ -24,8 +26,8 @@ func TestAJobAsksForItsShareOfANode(t *testing.T) {
 		{"long", true, 1, "", "--cpus-per-task=36"}, // this site has not told Slurm of its memory
 	} {
 		p, err := parsePartition(mixedCluster, tc.partition)
-		task := Task{GPUs: tc.gpus, Pool: Pool{Pack: tc.pack, Share: p.Share, Slurm: SlurmOptions{Raw: strings.Fields(tc.raw)}}}
-		if got := strings.Join(resourceArgs(task), " "); got != tc.want || err != nil {
+		task := executor.Task{GPUs: tc.gpus, Pool: executor.Pool{Pack: tc.pack, Share: p.Share}}
+		if got := strings.Join(resourceArgs(task, Options{Raw: strings.Fields(tc.raw)}), " "); got != tc.want || err != nil {
 			t.Errorf("%+v: got %q, %v", tc, got, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package executor
+package slurm
 
 import (
 	"cmp"
@@ -12,24 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
-
-// A Partition is what Slurm says that a partition holds.
-type Partition struct {
-	Nodes       int
-	GPUsPerNode int           // on the nodes that have most
-	MaxTime     time.Duration // 0 if there is no limit
-	Share       Share
-}
-
-// A Share is the part of a node that goes with each of its GPUs, on the nodes
-// that have least. What Slurm does not say is 0.
-type Share struct {
-	CPUs      int `json:"cpus,omitempty"`
-	MemoryMiB int `json:"memory_mib,omitempty"`
-	// OfGPUs is the most GPUs that a node has.
-	OfGPUs int `json:"of_gpus,omitempty"`
-}
 
 var (
 	gresPattern    = regexp.MustCompile(`(?:^|,)gpu:(?:[^:,(]+:)*(\d+)\b`)
@@ -37,17 +23,25 @@ var (
 	archPattern    = regexp.MustCompile(`(?m)^NodeName=(\S+) .*?\bArch=(\S+)`)
 )
 
-// DescribePartition asks Slurm about a partition, or with no name about the
-// default one. It also returns the processor of each node that cannot run this
-// program, by the node's name.
-func DescribePartition(ctx context.Context, name string) (p Partition, others map[string]string, err error) {
-	out, err := slurmCommand(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--format=%P|%N|%l|%G|%c|%m")
-	if err != nil {
-		return Partition{}, nil, err
+// Describe asks Slurm about the pool's partition, or if it names none about the default one.
+func (s *cluster) Describe(ctx context.Context, pool executor.Pool) (executor.Description, error) {
+	const fix = "run this where Slurm's commands work, and check the pool's partition in infersweep.yaml"
+	var options Options
+	if err := pool.ReadOptions(&options); err != nil {
+		return executor.Description{}, err
 	}
-	p, err = parsePartition(out, name)
-	details, _ := slurmCommand(ctx, "", "scontrol", "--all", "--oneliner", "show", "nodes") // a site may hide them
-	return p, otherProcessors(details, partitionRows(out, name), runtime.GOARCH), err
+	out, err := command(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--format=%P|%N|%l|%G|%c|%m")
+	if err != nil {
+		return executor.Description{}, diag.WithFix(err, fix)
+	}
+	found, err := parsePartition(out, options.Partition)
+	if err != nil {
+		return executor.Description{}, diag.WithFix(err, fix)
+	}
+	details, _ := command(ctx, "", "scontrol", "--all", "--oneliner", "show", "nodes") // a site may hide them
+	found.OtherProcessors = otherProcessors(details, partitionRows(out, options.Partition), runtime.GOARCH)
+	found.TooSmallFix = "choose another partition in infersweep.yaml, or leave these rows out"
+	return found, nil
 }
 
 // partitionRows returns sinfo's fields for each node of the partitions that name lists.
@@ -62,8 +56,8 @@ func partitionRows(out, name string) (rows [][]string) {
 	return rows
 }
 
-func parsePartition(out, name string) (Partition, error) {
-	var p Partition
+func parsePartition(out, name string) (executor.Description, error) {
+	var p executor.Description
 	nodes, unlimited := map[string]bool{}, false
 	for _, row := range partitionRows(out, name) {
 		nodes[row[1]] = true
@@ -72,7 +66,7 @@ func parsePartition(out, name string) (Partition, error) {
 			gpus += number(m[1])
 		}
 		p.GPUsPerNode = max(p.GPUsPerNode, gpus)
-		p.Share.add(gpus, number(row[4]), number(row[5]))
+		p.Share = withNode(p.Share, gpus, number(row[4]), number(row[5]))
 		if m := maxTimePattern.FindStringSubmatch(row[2]); m != nil {
 			p.MaxTime = max(p.MaxTime, time.Duration((number(m[1])*24+number(m[2]))*60+number(m[3]))*time.Minute)
 		} else {
@@ -82,7 +76,8 @@ func parsePartition(out, name string) (Partition, error) {
 	if unlimited {
 		p.MaxTime = 0
 	}
-	switch p.Nodes = len(nodes); {
+	p.Nodes = len(nodes)
+	switch {
 	case p.Nodes > 0:
 		return p, nil
 	case name == "":
@@ -91,17 +86,17 @@ func parsePartition(out, name string) (Partition, error) {
 	return p, fmt.Errorf("the cluster has no partition %q", name)
 }
 
-// add counts one node. A tenth of its memory is left, since sinfo includes what
+// withNode counts one more node. A tenth of its memory is left, since sinfo includes what
 // the site keeps for the system.
-func (s *Share) add(gpus, cpus, memoryMiB int) {
+func withNode(s executor.Share, gpus, cpus, memoryMiB int) executor.Share {
 	if gpus <= 0 || cpus <= 0 {
-		return
+		return s
 	}
-	node := Share{CPUs: cpus / gpus, MemoryMiB: memoryMiB / 10 * 9 / gpus, OfGPUs: gpus}
+	node := executor.Share{CPUs: cpus / gpus, MemoryMiB: memoryMiB / 10 * 9 / gpus, OfGPUs: gpus}
 	if s.OfGPUs > 0 {
-		node = Share{CPUs: min(s.CPUs, node.CPUs), MemoryMiB: min(s.MemoryMiB, node.MemoryMiB), OfGPUs: max(s.OfGPUs, gpus)}
+		node = executor.Share{CPUs: min(s.CPUs, node.CPUs), MemoryMiB: min(s.MemoryMiB, node.MemoryMiB), OfGPUs: max(s.OfGPUs, gpus)}
 	}
-	*s = node
+	return node
 }
 
 // otherProcessors reads scontrol's account of the nodes. One that has never been up names none.
@@ -124,25 +119,17 @@ func number(digits string) int {
 	return n
 }
 
-// A Node is one machine of a running job.
-type Node struct {
-	// Address is the IP address at which the job's other nodes reach it.
-	Address string
-	// Prefix goes before a command to run it there.
-	Prefix []string
-}
-
-// AllocatedNodes returns the nodes of the Slurm job that this process is in.
-func AllocatedNodes(ctx context.Context) ([]Node, error) {
+// allocatedNodes returns the nodes of the Slurm job that this process is in.
+func allocatedNodes(ctx context.Context) ([]executor.Node, error) {
 	list := os.Getenv("SLURM_JOB_NODELIST")
 	if list == "" {
 		return nil, errors.New("a job of several nodes must run under Slurm")
 	}
-	out, err := slurmCommand(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--nodes="+list, "--format=%N %o")
+	out, err := command(ctx, "", "sinfo", "--noheader", "--all", "--Node", "--nodes="+list, "--format=%N %o")
 	if err != nil {
 		return nil, err
 	}
-	var nodes []Node
+	var nodes []executor.Node
 	seen := map[string]bool{} // a node is listed once for each of its partitions
 	for line := range strings.Lines(out) {
 		name, host, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -154,13 +141,13 @@ func AllocatedNodes(ctx context.Context) ([]Node, error) {
 		if err != nil {
 			return nil, fmt.Errorf("find the address of node %s: %w", name, err)
 		}
-		node := Node{Address: addresses[0].String()}
+		node := executor.Node{Address: addresses[0].String()}
 		if name != os.Getenv("SLURMD_NODENAME") {
 			// Steps overlap, since several workers may share a node and its GPU list.
 			node.Prefix = []string{"srun", "--overlap", "--whole", "--unbuffered", "--nodes=1", "--ntasks=1", "--nodelist=" + name}
 			nodes = append(nodes, node)
 		} else {
-			nodes = append([]Node{node}, nodes...)
+			nodes = append([]executor.Node{node}, nodes...)
 		}
 	}
 	return nodes, nil

@@ -1,12 +1,13 @@
-package executor
+// Package slurm submits workers as batch jobs, whose ids are the handles. They go
+// on if this process dies, and a later one can wait for them. One squeue call a
+// round watches all the jobs of a run. The nodes must share the project's disk.
+package slurm
 
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,36 +17,35 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// SlurmOptions are what a pool passes to sbatch.
-type SlurmOptions struct {
-	Partition string `json:"partition,omitempty"`
-	Account   string `json:"account,omitempty"`
-	QOS       string `json:"qos,omitempty"`
-	// GPUType narrows the GPUs asked for, as in --gres=gpu:TYPE:8.
-	GPUType string `json:"gpu_type,omitempty"`
-	// Raw options come last, and so win over ours.
-	Raw []string `json:"raw,omitempty"`
+// Kind is the executor "slurm".
+var Kind = executor.Kind{
+	Name:            "slurm",
+	Traits:          executor.Traits{SameDisk: true, Detached: true, PinsNode: true, InSlurm: true},
+	New:             func(runID int64, _ executor.Machine) executor.Executor { return &cluster{runID: runID} },
+	Fields:          []string{"partition", "account", "qos", "gpu-type", "sbatch-options"},
+	ReadOptions:     readOptions,
+	WithoutQueueing: withoutQueueing,
+	Nodes:           allocatedNodes,
+	Variables:       []string{"SLURM_CONF"},
+	Client:          &executor.Client{Title: "Slurm", Program: "sbatch", Fix: "to use a cluster, run infersweep on its login node"},
 }
 
-// Slurm submits workers as batch jobs, whose ids are the handles. They go on if
-// this process dies, and a later one can wait for them. One squeue call a round
-// watches all the jobs of a run.
-type Slurm struct {
-	// Program is the path of the infersweep binary on the nodes.
-	Program string
-	// Run is the id of the run whose jobs are watched.
-	Run int64
+type cluster struct {
+	// runID names the jobs that are watched.
+	runID int64
+
+	staging sync.Mutex
+	program string // the path of the copy that the nodes run, once it is staged
 
 	mu      sync.Mutex
-	watched map[string]*slurmJob
+	watched map[string]*watchedJob
 	polling bool
 	hurry   bool // a job is to be cancelled, so the next round should not wait
 }
-
-// ErrBusy is the cause of a submission that may succeed later.
-var ErrBusy = errors.New("the scheduler is busy")
 
 var (
 	jobIDPattern = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
@@ -53,18 +53,22 @@ var (
 )
 
 // Start submits the task, and returns while it is still in the queue.
-func (s *Slurm) Start(ctx context.Context, task Task) (string, error) {
+func (s *cluster) Start(ctx context.Context, task executor.Task) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	if task.Submitter != nil {
-		return s.delegate(context.WithoutCancel(ctx), task)
+	var options Options
+	if err := task.Pool.ReadOptions(&options); err != nil {
+		return "", err
 	}
-	script := "#!/bin/sh\nexec " + shell.Line(nil, []string{s.Program, "worker", task.Dir}) + "\n"
+	if task.Submitter != nil {
+		return s.delegate(context.WithoutCancel(ctx), task, options)
+	}
+	script := "#!/bin/sh\nexec " + shell.Line(nil, []string{s.program, "worker", task.Dir}) + "\n"
 	// A submission is never cut short, since its job would be left with no handle.
-	out, err := slurmCommand(context.WithoutCancel(ctx), script, "sbatch", s.sbatchArgs(task)...)
+	out, err := command(context.WithoutCancel(ctx), script, "sbatch", s.sbatchArgs(task, options)...)
 	if err != nil && busyPattern.MatchString(err.Error()) {
-		return "", fmt.Errorf("%w: %w", ErrBusy, err)
+		return "", fmt.Errorf("%w: %w", executor.ErrBusy, err)
 	} else if err != nil {
 		return "", err
 	}
@@ -75,41 +79,48 @@ func (s *Slurm) Start(ctx context.Context, task Task) (string, error) {
 	return id[1], nil
 }
 
-func (s *Slurm) jobName() string { return "infersweep-" + strconv.FormatInt(s.Run, 10) }
+func (s *cluster) jobName() string { return "infersweep-" + strconv.FormatInt(s.runID, 10) }
+
+// minutes returns the task's time limit, rounded up.
+func minutes(task executor.Task) int { return int((task.TimeLimit + time.Minute - 1) / time.Minute) }
 
 // sbatchArgs returns the options with which a task is submitted.
-func (s *Slurm) sbatchArgs(task Task) []string {
+func (s *cluster) sbatchArgs(task executor.Task, options Options) []string {
 	args := []string{
 		"--nodes=" + strconv.Itoa(task.Nodes), "--ntasks-per-node=1",
-		"--time=" + strconv.Itoa(task.minutes()),
+		"--time=" + strconv.Itoa(minutes(task)),
 	}
 	if task.GPUs > 0 {
-		args = append(args, "--gres="+strings.Replace(fmt.Sprintf("gpu:%s:%d", task.Pool.Slurm.GPUType, task.GPUs), "::", ":", 1))
+		args = append(args, "--gres="+strings.Replace(fmt.Sprintf("gpu:%s:%d", options.GPUType, task.GPUs), "::", ":", 1))
 	}
-	args = append(args, resourceArgs(task)...)
+	args = append(args, resourceArgs(task, options)...)
 	if len(task.Pool.OtherNodes) > 0 {
 		args = append(args, "--exclude="+strings.Join(task.Pool.OtherNodes, ","))
 	}
-	for _, option := range [][2]string{{"partition", task.Pool.Slurm.Partition}, {"account", task.Pool.Slurm.Account}, {"qos", task.Pool.Slurm.QOS}} {
+	for _, option := range [][2]string{{"partition", options.Partition}, {"account", options.Account}, {"qos", options.QOS}} {
 		if option[1] != "" {
 			args = append(args, "--"+option[0]+"="+option[1])
 		}
 	}
+	args = append(args, options.Raw...)
+	if task.Pool.Node != "" {
+		args = append(args, "--nodelist="+task.Pool.Node)
+	}
 	// What watching depends on comes after the raw options. Slurm would requeue
 	// a job of a failed node in silence; the sweep counts its own retries.
-	return append(append(args, task.Pool.Slurm.Raw...),
+	return append(args,
 		"--parsable", "--no-requeue", "--job-name="+s.jobName(), "--comment="+task.Name, "--chdir="+task.Dir,
-		"--open-mode=append", "--output="+strings.ReplaceAll(filepath.Join(task.Dir, WorkerLog), "%", "%%"))
+		"--open-mode=append", "--output="+strings.ReplaceAll(runfolder.WorkerLogPath(task.Dir), "%", "%%"))
 }
 
 // resourceArgs asks for CPUs and memory. By default Slurm gives a task one CPU,
 // and even an exclusive job only the site's default of memory.
-func resourceArgs(task Task) []string {
+func resourceArgs(task executor.Task, options Options) []string {
 	var args []string
 	// sbatch refuses two ways of asking for the same thing.
 	add := func(arg string, rivals ...string) {
 		for _, rival := range rivals {
-			if slices.ContainsFunc(task.Pool.Slurm.Raw, func(raw string) bool { return strings.HasPrefix(raw, rival) }) {
+			if slices.ContainsFunc(options.Raw, func(raw string) bool { return strings.HasPrefix(raw, rival) }) {
 				return
 			}
 		}
@@ -139,22 +150,22 @@ var (
 	allocationPattern = regexp.MustCompile(`^(SLURM|SRUN)_(CPUS_PER_|CPU_BIND|MEM_PER_|MEM_BIND|GPUS|GPU_BIND|TRES_|NTASKS|NPROCS=|THREADS_PER_CORE=|STEP_GRES=|EXACT=)`)
 )
 
-// slurmEnvironment returns the variables for a program that talks to Slurm.
-func slurmEnvironment(cmd *exec.Cmd) []string {
+// environment returns the variables for a program that talks to Slurm.
+func environment(cmd *exec.Cmd) []string {
 	return slices.DeleteFunc(cmd.Environ(), func(v string) bool {
 		return filterPattern.MatchString(v) || allocationPattern.MatchString(v)
 	})
 }
 
-// slurmCommand runs one of Slurm's programs. Its error has the program's own words.
-func slurmCommand(ctx context.Context, stdin, name string, args ...string) (string, error) {
+// command runs one of Slurm's programs. Its error has the program's own words.
+func command(ctx context.Context, stdin, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	cmd.Env = slurmEnvironment(cmd)
+	cmd.Env = environment(cmd)
 	out, err := cmd.Output()
 	if words := strings.Join(strings.Fields(stderr.String()), " "); err != nil && words != "" {
 		return "", fmt.Errorf("%s: %s", name, strings.TrimPrefix(words, name+": "))

@@ -1,12 +1,15 @@
-package executor
+package slurm
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 // standIns puts scripts on the PATH in place of Slurm's programs. Each call is
@@ -27,7 +30,6 @@ func standIns(t *testing.T, scripts map[string]string) (calls func() string) {
 	}
 }
 
-// Pitfall R2.
 func TestHowAJobsEndIsSettled(t *testing.T) {
 	for _, tc := range []struct {
 		name          string
@@ -48,7 +50,7 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			standIns(t, map[string]string{"squeue": tc.squeue, "sacct": tc.sacct})
-			got, err := new(Slurm).Wait(t.Context(), "7")
+			got, err := new(cluster).Wait(t.Context(), executor.Task{Handle: "7"})
 			if err != nil || got.Machine != tc.machine || !strings.Contains(got.Problem, tc.problem) || (got.Problem == "") != (tc.problem == "") {
 				t.Errorf("got %+v, %v", got, err)
 			}
@@ -56,27 +58,26 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 	}
 }
 
-// Pitfall R3.
 func TestOnlyOurOwnJobsAreCancelled(t *testing.T) {
 	// Job 8 has our name but is not ours, and our old id 9 has left the queue.
 	calls := standIns(t, map[string]string{"squeue": "echo '8|RUNNING|None'; grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|RUNNING|None'"})
-	s := &Slurm{}
+	s := &cluster{}
 	for _, id := range []string{"7", "9"} {
-		if err := s.Cancel(t.Context(), id); err != nil {
+		if err := s.Cancel(t.Context(), executor.Task{Handle: id}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, err := s.Wait(t.Context(), "7"); err != nil || strings.Count(calls(), "scancel") != 1 || !strings.Contains(calls(), "scancel 7\n") {
+	if _, err := s.Wait(t.Context(), executor.Task{Handle: "7"}); err != nil || strings.Count(calls(), "scancel") != 1 || !strings.Contains(calls(), "scancel 7\n") {
 		t.Errorf("%v, after:\n%s", err, calls())
 	}
 }
 
 func TestSubmission(t *testing.T) {
 	calls := standIns(t, map[string]string{"sbatch": "cat >> calls; echo 'a notice'; echo '42;cluster'"})
-	s := &Slurm{Program: "/a b/infersweep", Run: 5}
-	pool := Pool{Slurm: SlurmOptions{Partition: "p", Account: "a", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}}}
-	id, err := s.Start(t.Context(), Task{Name: "1-k", Dir: "/it's/100%", Nodes: 2, GPUs: 8, TimeLimit: time.Hour, Pool: pool})
-	want := `sbatch --nodes=2 --ntasks-per-node=1 --time=60 --gres=gpu:h100:8 --exclusive --partition=p --account=a --qos=q --mem=0 ` +
+	s := &cluster{program: "/a b/infersweep", runID: 5}
+	pool := executor.Pool{Node: "n2"}.WithOptions(Options{Partition: "p", Account: "a", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}})
+	id, err := s.Start(t.Context(), executor.Task{Name: "1-k", Dir: "/it's/100%", Nodes: 2, GPUs: 8, TimeLimit: time.Hour, Pool: pool})
+	want := `sbatch --nodes=2 --ntasks-per-node=1 --time=60 --gres=gpu:h100:8 --exclusive --partition=p --account=a --qos=q --mem=0 --nodelist=n2 ` +
 		`--parsable --no-requeue --job-name=infersweep-5 --comment=1-k --chdir=/it's/100% --open-mode=append --output=/it's/100%%/worker.log
 #!/bin/sh
 exec '/a b/infersweep' worker '/it'\''s/100%'
@@ -91,9 +92,9 @@ func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
 	for _, name := range append(sizes, "SLURM_CONF") {
 		t.Setenv(name, "4")
 	}
-	for _, submitter := range []*Submitter{nil, {Command: []string{"sbatch"}}} {
+	for _, submitter := range []*executor.Submitter{nil, {Command: []string{"sbatch"}}} {
 		calls := standIns(t, map[string]string{"sbatch": "env | grep -E '^(SLURM|SRUN)_' >> calls; echo 42; echo 'Job 42 submitted'"})
-		if _, err := new(Slurm).Start(t.Context(), Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
+		if _, err := new(cluster).Start(t.Context(), executor.Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
 			t.Fatal(err)
 		}
 		for _, name := range sizes {
@@ -110,7 +111,7 @@ func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
 func TestOnlyABusySchedulerIsWorthAnotherTry(t *testing.T) {
 	for message, busy := range map[string]bool{"Socket timed out on send/recv": true, "Invalid account": false} {
 		standIns(t, map[string]string{"sbatch": "echo 'sbatch: error: " + message + "' >&2; exit 1"})
-		if _, err := new(Slurm).Start(t.Context(), Task{}); err == nil || errors.Is(err, ErrBusy) != busy || !strings.Contains(err.Error(), message) {
+		if _, err := new(cluster).Start(t.Context(), executor.Task{}); err == nil || errors.Is(err, executor.ErrBusy) != busy || !strings.Contains(err.Error(), message) {
 			t.Errorf("%s gave %v", message, err)
 		}
 	}
@@ -118,13 +119,13 @@ func TestOnlyABusySchedulerIsWorthAnotherTry(t *testing.T) {
 
 func TestPartitions(t *testing.T) {
 	const sinfo = "main*|a|infinite|gpu:h100:8(S:0-1)\nmain*|b|infinite|gpu:4\nshort|a|1-02:30:00|mps:100,gpu:a100_80gb:2\ncpu|c|30:00|(null)\n"
-	for name, want := range map[string]Partition{
+	for name, want := range map[string]executor.Description{
 		"":          {Nodes: 2, GPUsPerNode: 8},
 		"short":     {Nodes: 1, GPUsPerNode: 2, MaxTime: 26*time.Hour + 30*time.Minute},
 		"cpu":       {Nodes: 1, MaxTime: 30 * time.Minute},
 		"cpu,short": {Nodes: 2, GPUsPerNode: 2, MaxTime: 26*time.Hour + 30*time.Minute},
 	} {
-		if got, err := parsePartition(sinfo, name); got != want || err != nil {
+		if got, err := parsePartition(sinfo, name); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("partition %q is %+v, %v; want %+v", name, got, err, want)
 		}
 	}

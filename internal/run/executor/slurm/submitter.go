@@ -1,11 +1,10 @@
-package executor
+package slurm
 
 import (
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,16 +13,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
-
-// A Submitter is a program that calls sbatch itself, once, and then prints
-// "Job ID submitted". Its job takes the place of a worker.
-type Submitter struct {
-	Command []string
-	Dir     string
-	// Secrets names the variables whose values are kept out of its log.
-	Secrets []string
-}
 
 var (
 	submittedPattern = regexp.MustCompile(`Job (\d+) submitted`)
@@ -32,13 +24,13 @@ var (
 
 // delegate runs the task's submitter. The variables that sbatch reads win over
 // a script's directives, so its job has our name and is watched like any other.
-func (s *Slurm) delegate(ctx context.Context, task Task) (string, error) {
+func (s *cluster) delegate(ctx context.Context, task executor.Task, options Options) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	command, options := task.Submitter.Command, task.Pool.Slurm
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	program := task.Submitter.Command[0]
+	cmd := exec.CommandContext(ctx, program, task.Submitter.Command[1:]...)
 	cmd.Dir, cmd.SysProcAttr = task.Submitter.Dir, &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
-	cmd.Env = append(slurmEnvironment(cmd), "SBATCH_JOB_NAME="+s.jobName(), "SBATCH_NO_REQUEUE=1", "SBATCH_TIMELIMIT="+strconv.Itoa(task.minutes()))
+	cmd.Env = append(environment(cmd), "SBATCH_JOB_NAME="+s.jobName(), "SBATCH_NO_REQUEUE=1", "SBATCH_TIMELIMIT="+strconv.Itoa(minutes(task)))
 	for _, v := range [][2]string{{"PARTITION", options.Partition}, {"ACCOUNT", options.Account}, {"QOS", options.QOS}} {
 		if v[1] != "" {
 			cmd.Env = append(cmd.Env, "SBATCH_"+v[0]+"="+v[1])
@@ -46,15 +38,16 @@ func (s *Slurm) delegate(ctx context.Context, task Task) (string, error) {
 	}
 	secret.AddVariables(task.Submitter.Secrets...)
 	out, err := cmd.CombinedOutput()
-	text, log := secret.Hide(colourPattern.ReplaceAllString(string(out), "")), filepath.Join(task.Dir, WorkerLog)
+	text, log := secret.Hide(colourPattern.ReplaceAllString(string(out), "")), runfolder.WorkerLogPath(task.Dir)
 	_ = os.WriteFile(log, []byte(text), 0o644) // a job that was submitted must get its handle
 	if id := submittedPattern.FindStringSubmatch(text); id != nil {
 		return id[1], nil
 	}
 	const mostQuoted = 300
 	words := strings.Join(strings.Fields(text), " ")
-	if words = strings.ToValidUTF8(words[max(0, len(words)-mostQuoted):], ""); words == "" && err != nil {
+	words = strings.ToValidUTF8(words[max(0, len(words)-mostQuoted):], "")
+	if words == "" && err != nil {
 		words = err.Error()
 	}
-	return "", diag.WithFix(fmt.Errorf("%s submitted no job: %s", command[0], words), "its whole output is in %s", log)
+	return "", diag.WithFix(fmt.Errorf("%s submitted no job: %s", program, words), "its whole output is in %s", log)
 }

@@ -1,4 +1,4 @@
-package executor
+package slurm
 
 import (
 	"cmp"
@@ -8,43 +8,45 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
-type slurmJob struct {
+type watchedJob struct {
 	done    chan struct{}
-	outcome Outcome
+	outcome executor.Outcome
 	cancel  bool
 	// stuck is why a job that we cancelled would have waited for ever.
 	stuck string
 }
 
 // Wait blocks until Slurm says that the job has ended, or has forgotten it.
-func (s *Slurm) Wait(ctx context.Context, handle string) (Outcome, error) {
-	job := s.watch(handle, false)
+func (s *cluster) Wait(ctx context.Context, task executor.Task) (executor.Outcome, error) {
+	job := s.watch(task.Handle, false)
 	select {
 	case <-job.done:
 		return job.outcome, nil
 	case <-ctx.Done():
-		return Outcome{}, context.Cause(ctx)
+		return executor.Outcome{}, context.Cause(ctx)
 	}
 }
 
 // Cancel has the job cancelled in the next round, in one call with all others.
 // Wait tells when it has ended.
-func (s *Slurm) Cancel(_ context.Context, handle string) error {
-	s.watch(handle, true)
+func (s *cluster) Cancel(_ context.Context, task executor.Task) error {
+	s.watch(task.Handle, true)
 	return nil
 }
 
-func (s *Slurm) watch(id string, cancel bool) *slurmJob {
+func (s *cluster) watch(id string, cancel bool) *watchedJob {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.watched == nil {
-		s.watched = map[string]*slurmJob{}
+		s.watched = map[string]*watchedJob{}
 	}
 	job := s.watched[id]
 	if job == nil {
-		job = &slurmJob{done: make(chan struct{})}
+		job = &watchedJob{done: make(chan struct{})}
 		s.watched[id] = job
 	}
 	if cancel {
@@ -59,7 +61,7 @@ func (s *Slurm) watch(id string, cancel bool) *slurmJob {
 
 // poll runs while any job is watched. Rounds slow down as time passes without
 // an end, to spare the controller.
-func (s *Slurm) poll() {
+func (s *cluster) poll() {
 	const fastest, slowest = 500 * time.Millisecond, 15 * time.Second
 	lastEnd, lastRound, failures := time.Now(), time.Now(), 0
 	for {
@@ -79,7 +81,8 @@ func (s *Slurm) poll() {
 		}
 		lastRound = time.Now()
 		queue, err := s.queue()
-		if failures++; err == nil {
+		failures++
+		if err == nil {
 			failures = 0
 		}
 		if s.round(ids, queue, failures) {
@@ -88,46 +91,46 @@ func (s *Slurm) poll() {
 	}
 }
 
-type slurmState struct{ state, reason string }
+type jobState struct{ state, reason string }
 
 // queue lists the jobs that have the run's name. Names can be anyone's, so only
 // the ids that we were given are ever looked up in it.
-func (s *Slurm) queue() (map[string]slurmState, error) {
-	out, err := slurmCommand(context.Background(), "", "squeue", "--noheader", "--all", "--states=all", "--name="+s.jobName(), "--format=%i|%T|%r")
+func (s *cluster) queue() (map[string]jobState, error) {
+	out, err := command(context.Background(), "", "squeue", "--noheader", "--all", "--states=all", "--name="+s.jobName(), "--format=%i|%T|%r")
 	return parseStates(out), err
 }
 
 // accounts asks for jobs that have left the queue: first the accounting
 // database, and then the completion log that a cluster without one may keep.
-func (s *Slurm) accounts(ids []string) map[string]slurmState {
+func (s *cluster) accounts(ids []string) map[string]jobState {
 	args := []string{"--noheader", "--parsable2", "--format=jobid,state", "--jobs=" + strings.Join(ids, ",")}
-	out, err := slurmCommand(context.Background(), "", "sacct", append(args, "--allocations")...)
+	out, err := command(context.Background(), "", "sacct", append(args, "--allocations")...)
 	if err != nil {
-		out, _ = slurmCommand(context.Background(), "", "sacct", append(args, "--completion")...)
+		out, _ = command(context.Background(), "", "sacct", append(args, "--completion")...)
 	}
 	return parseStates(out)
 }
 
-func parseStates(out string) map[string]slurmState {
-	states := map[string]slurmState{}
+func parseStates(out string) map[string]jobState {
+	states := map[string]jobState{}
 	for line := range strings.Lines(out) {
 		id, rest, _ := strings.Cut(strings.TrimSpace(line), "|")
 		state, reason, _ := strings.Cut(rest, "|")
 		state, _, _ = strings.Cut(state, " ") // sacct writes "CANCELLED by 1000"
 		id = strings.TrimSuffix(id, "+0")     // the first part of a heterogeneous job stands for it
-		states[id] = slurmState{state, reason}
+		states[id] = jobState{state, reason}
 	}
 	return states
 }
 
 // round settles the jobs that have ended, and reports whether there were any.
 // failures counts the polls in a row that failed.
-func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (ended bool) {
+func (s *cluster) round(ids []string, queue map[string]jobState, failures int) (ended bool) {
 	const patience = 3
 	if failures > 0 && failures < patience {
 		return false
 	}
-	var accounts map[string]slurmState
+	var accounts map[string]jobState
 	if absent := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return queue[id].state != "" }); len(absent) > 0 {
 		accounts = s.accounts(absent)
 	}
@@ -141,7 +144,7 @@ func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (
 		outcome, final := outcomes[now.state]
 		switch {
 		case final && job.stuck != "":
-			job.outcome = Outcome{Problem: "Slurm would never have started the job: " + job.stuck}
+			job.outcome = executor.Outcome{Problem: "Slurm would never have started the job: " + job.stuck}
 		case final:
 			job.outcome = outcome
 		case queue[id].state == "" && failures == 0:
@@ -159,13 +162,13 @@ func (s *Slurm) round(ids []string, queue map[string]slurmState, failures int) (
 	}
 	s.mu.Unlock()
 	if len(cancel) > 0 {
-		_, _ = slurmCommand(context.Background(), "", "scancel", cancel...) // the next round tries again
+		_, _ = command(context.Background(), "", "scancel", cancel...) // the next round tries again
 	}
 	return ended
 }
 
 // outcomes holds Slurm's final states.
-var outcomes = map[string]Outcome{
+var outcomes = map[string]executor.Outcome{
 	"COMPLETED":     {},
 	"FAILED":        {Problem: "the worker died (Slurm state FAILED)", Machine: true, Exited: true},
 	"NODE_FAIL":     {Problem: "a node failed (Slurm state NODE_FAIL)", Machine: true},

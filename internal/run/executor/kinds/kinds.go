@@ -1,0 +1,46 @@
+// Package kinds is the table of executors. A new one needs a line here, and its
+// fields in project/settings.schema.json.
+package kinds
+
+import (
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/local"
+	"github.com/infersweep/infersweep/internal/run/executor/slurm"
+)
+
+// All are the executors that a pool can name. The first serves a project that
+// declares no pools. Only tests add to it.
+var All = []executor.Kind{
+	local.Kind,
+	slurm.Kind,
+}
+
+// Of returns the kind of a pool. One that this build does not know, as a newer
+// build's run may name, is the zero value.
+func Of(pool executor.Pool) executor.Kind {
+	i := slices.IndexFunc(All, func(kind executor.Kind) bool { return kind.Name == pool.Executor })
+	if i < 0 {
+		return executor.Kind{}
+	}
+	return All[i]
+}
+
+// Names returns what a pool can write as its executor.
+func Names() []string {
+	var names []string
+	for _, kind := range All {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Variables returns the variables of the environment that any executor reads.
+func Variables() []string {
+	var names []string
+	for _, kind := range All {
+		names = append(names, kind.Variables...)
+	}
+	return names
+}
