@@ -132,7 +132,7 @@ func (o *botOptions) open(cmd *cobra.Command) (b *bot.Bot, err error) {
 	c := o.config
 	if c.Forge, err = o.client(); err != nil {
 		return nil, err
-	} else if c.Words, err = bot.LoadWords(o.templates, o.languages); err != nil {
+	} else if c.Templates, err = bot.LoadTemplates(o.templates, o.languages); err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()

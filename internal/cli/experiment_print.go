@@ -57,12 +57,15 @@ func printSummary(w io.Writer, s *experiment.Summary) {
 		fmt.Fprintf(w, "\n%s\n", comparisonsTable(s))
 	}
 	if s.Goal != nil && len(s.Variants) > 1 {
-		fmt.Fprintf(w, "\n%s\n", standingsTable(s))
+		fmt.Fprintf(w, "\n%s\n", variantsTable(s))
 	}
 	var lines []string
 	for _, v := range s.Variants {
 		if v.Cause != nil && v.Name != "" {
-			state := map[bool]string{true: "Infeasible", false: "Incomplete"}[v.State == experiment.Infeasible]
+			state := "Incomplete"
+			if v.State == experiment.Infeasible {
+				state = "Infeasible"
+			}
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", state, v.Name, v.Cause.Message))
 		}
 	}
@@ -87,7 +90,7 @@ func comparisonsTable(s *experiment.Summary) string {
 	return t.Render()
 }
 
-func standingsTable(s *experiment.Summary) string {
+func variantsTable(s *experiment.Summary) string {
 	t := newTable(table.Row{"Variant", "State", "Best point within the limits", s.Metric.Unit, "tok/s/user", "TTFT ms", "Boots"}, 4, 5, 6, 7)
 	for _, v := range s.Ranked() {
 		row := table.Row{diag.Printable(v.Name), v.State, "none"}

@@ -62,7 +62,8 @@ func ParseAxes(texts []string) ([]Axis, error) {
 		if slices.ContainsFunc(axes, func(b Axis) bool { return b.Name == a.Name }) {
 			return nil, diag.WithFix(fmt.Errorf("--vary names %s twice", a.Name), "give all its values at once, with commas between them")
 		}
-		if axes, size = append(axes, a), size*len(a.Values); size > MaxVariants {
+		axes, size = append(axes, a), size*len(a.Values)
+		if size > MaxVariants {
 			return nil, fmt.Errorf("--vary makes more than %d variants", MaxVariants)
 		}
 	}

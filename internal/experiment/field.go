@@ -50,12 +50,14 @@ func setField(row *matrix.Row, name, value string) (err error) {
 	case "framework":
 		row.Framework = value
 	case "runner":
-		if row.Runner = value; row.Config != nil {
+		row.Runner = value
+		if row.Config != nil {
 			row.Config = new(*row.Config)
 			row.Config.Runner = value
 		}
 	case "spec-decoding":
-		if row.SpecDecoding = value; !slices.Contains([]string{"none", "mtp", "draft_model"}, value) {
+		row.SpecDecoding = value
+		if !slices.Contains([]string{"none", "mtp", "draft_model"}, value) {
 			err = fmt.Errorf("%q is not none, mtp or draft_model", value)
 		}
 	case "conc":
@@ -100,7 +102,8 @@ func setSize(p *catalog.Sizes, field, value string) (typed any, err error) {
 		return p.DPAttention, err
 	}
 	size := map[string]*int{"tp": &p.TP, "pp": &p.PP, "ep": &p.EP, "dcp-size": &p.DCPSize, "pcp-size": &p.PCPSize}[field]
-	if err = setCount(size, value); field != "ep" && field != "dcp-size" {
+	err = setCount(size, value)
+	if field != "ep" && field != "dcp-size" {
 		p.GPUsPerWorker = 0 // it follows from the sizes again
 	}
 	return int64(*size), err

@@ -38,16 +38,16 @@ func (g *Goal) keys() (interactivity, ttft string) {
 }
 
 // judge gives a point that lacks a limited figure no figure at all.
-func (g *Goal) judge(r reading) infer.Point {
-	p := infer.Point{Figure: r.figure, Room: math.Inf(1)}
+func (g *Goal) judge(r reading) infer.Score {
+	p := infer.Score{Figure: r.figure, Margin: math.Inf(1)}
 	if g.Interactivity > 0 && r.interactivity == 0 || g.MaxTTFT > 0 && r.ttft == 0 {
-		return infer.Point{}
+		return infer.Score{}
 	}
 	if g.Interactivity > 0 {
-		p.Room = math.Log(r.interactivity / g.Interactivity)
+		p.Margin = math.Log(r.interactivity / g.Interactivity)
 	}
 	if g.MaxTTFT > 0 {
-		p.Room = min(p.Room, math.Log(g.MaxTTFT/r.ttft))
+		p.Margin = min(p.Margin, math.Log(g.MaxTTFT/r.ttft))
 	}
 	return p
 }

@@ -28,11 +28,12 @@ type record struct {
 	failed  map[int]bool
 }
 
+// progress is what an experiment has measured so far.
 type progress struct {
 	*Design
 	runner  trial.Runner
 	records []record
-	found   *infer.Found // of a search
+	found   *infer.SearchResult // of a search
 }
 
 // Measure carries the experiment out in a run, or goes on with it. The summary,
@@ -50,14 +51,14 @@ func (d *Design) Measure(ctx context.Context, queue *sweep.Helm) (*Summary, erro
 	}
 	summary := c.summary(err == nil)
 	saveErr := runfolder.WriteJSON(runfolder.ExperimentPath(queue.Folder().Dir), summary)
-	return summary, errors.Join(cmp.Or(err, c.shortfall()), saveErr)
+	return summary, errors.Join(cmp.Or(err, c.checkFeasible()), saveErr)
 }
 
 // ErrNoneFeasible is the error of an experiment in which every variant failed.
 var ErrNoneFeasible = errors.New("no variant could be measured in full")
 
-// shortfall tells a fault that all variants share from a finding about some.
-func (c *progress) shortfall() error {
+// checkFeasible is an error only if every variant failed. Some that fail are a finding.
+func (c *progress) checkFeasible() error {
 	for v, r := range c.records {
 		if r.failure == nil && c.Variants[v].Refusal == nil && len(r.full)+len(r.short) > 0 {
 			return nil
@@ -147,7 +148,7 @@ func (c *progress) search(ctx context.Context) error {
 		boot, err := c.measure(ctx, v, short)
 		// A variant is not written off for one boot that the client spoiled.
 		if err == nil && short && !boot.Infeasible && c.runner.Spent+boot.FullCost < c.Budget &&
-			!slices.ContainsFunc(boot.Points, func(p infer.Point) bool { return p.Figure > 0 }) {
+			!slices.ContainsFunc(boot.Scores, func(p infer.Score) bool { return p.Figure > 0 }) {
 			spoiled := boot.Cost
 			boot, err = c.measure(ctx, v, short)
 			boot.Cost += spoiled
@@ -171,7 +172,9 @@ func (c *progress) measure(ctx context.Context, v int, short bool) (boot infer.B
 		c.note(v, job, o, p)
 		boot.Cost, boot.FullCost = boot.Cost+o.Cost, boot.FullCost+o.FullCost
 	}
-	switch boot.Points, boot.Infeasible = c.points(p), r.failure != nil || c.Variants[v].Jobs == nil; {
+	boot.Scores = c.scores(p)
+	boot.Infeasible = r.failure != nil || c.Variants[v].Jobs == nil
+	switch {
 	case c.Variants[v].Jobs == nil:
 	case short:
 		r.short = append(r.short, p)
@@ -181,7 +184,7 @@ func (c *progress) measure(ctx context.Context, v int, short bool) (boot infer.B
 	return boot, nil
 }
 
-func (c *progress) points(p pass) (points []infer.Point) {
+func (c *progress) scores(p pass) (points []infer.Score) {
 	for _, r := range p {
 		points = append(points, c.Goal.judge(r))
 	}

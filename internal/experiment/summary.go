@@ -17,10 +17,10 @@ import (
 type Summary struct {
 	Goal *Goal `json:"goal,omitempty"`
 	// Metric is what figures and changes are of.
-	Metric      trial.Metric `json:"metric"`
-	Simulated   bool         `json:"simulated"`
-	Variants    []Standing   `json:"variants"`
-	Comparisons []Comparison `json:"comparisons"`
+	Metric      trial.Metric    `json:"metric"`
+	Simulated   bool            `json:"simulated"`
+	Variants    []VariantResult `json:"variants"`
+	Comparisons []Comparison    `json:"comparisons"`
 	// Winner is absent without a goal, or if no variant meets it.
 	Winner *Winner `json:"winner,omitempty"`
 	// Conclusion says who won, in a sentence or two. It is empty without a goal.
@@ -41,8 +41,8 @@ const (
 	Untried  = "untried"
 )
 
-// A Standing is how one variant fared.
-type Standing struct {
+// A VariantResult is how one variant fared.
+type VariantResult struct {
 	Name     string    `json:"name"`
 	Settings []Setting `json:"settings"`
 	State    string    `json:"state"`
@@ -96,7 +96,7 @@ func (c *progress) summary(finished bool) *Summary {
 		Boots: c.runner.Boots, GPUSeconds: c.runner.Spent.Seconds(), BudgetSeconds: c.Budget.Seconds(),
 	}
 	for v, variant := range c.Variants {
-		s.Variants = append(s.Variants, c.standing(v))
+		s.Variants = append(s.Variants, c.result(v))
 		for _, job := range variant.Jobs {
 			s.Simulated = s.Simulated || job.Simulated
 		}
@@ -114,9 +114,9 @@ func (c *progress) summary(finished bool) *Summary {
 	return s
 }
 
-func (c *progress) standing(v int) Standing {
+func (c *progress) result(v int) VariantResult {
 	r, variant := c.records[v], c.Variants[v]
-	s := Standing{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal}
+	s := VariantResult{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal}
 	passes := r.full
 	switch {
 	case r.failure != nil:
@@ -142,7 +142,7 @@ func (c *progress) best(passes []pass) int {
 	}
 	var boots []infer.Boot
 	for _, p := range passes {
-		boots = append(boots, infer.Boot{Points: c.points(p)})
+		boots = append(boots, infer.Boot{Scores: c.scores(p)})
 	}
 	_, cell := infer.Best(boots, 0)
 	return cell
@@ -168,35 +168,35 @@ func (c *progress) figures(passes []pass, cell int) Figures {
 	return f
 }
 
-// enter adds a variant's boots of one cell to a ledger.
-func (c *progress) enter(ledger *infer.Ledger[int], v, cell int) {
+// enter adds a variant's boots of one cell to the samples.
+func (c *progress) enter(samples *infer.Samples[int], v, cell int) {
 	for round, p := range c.records[v].full {
 		if p[cell].figure > 0 {
-			ledger.Add(v, round, p[cell].figure)
+			samples.Add(v, round, p[cell].figure)
 		}
 	}
 }
 
 func (c *progress) compare(cell int) Comparison {
 	comparison := Comparison{Point: c.Cells[cell]}
-	var ledger infer.Ledger[int]
+	var samples infer.Samples[int]
 	var present []int
 	for v, r := range c.records {
 		if f := c.figures(r.full, cell); f.Boots > 0 {
-			c.enter(&ledger, v, cell)
+			c.enter(&samples, v, cell)
 			present, comparison.Entries = append(present, v), append(comparison.Entries, Entry{Variant: c.Variants[v].Name, Figures: f, Verdict: "baseline"})
 		}
 	}
 	for i := 1; i < len(present); i++ {
 		e := &comparison.Entries[i]
-		e.Effect, e.Verdict = judge(ledger.Compare(present[0], present[i]), len(present)-1)
+		e.Effect, e.Verdict = judge(samples.Compare(present[0], present[i]), len(present)-1)
 	}
 	return comparison
 }
 
 // judge weighs an estimate that is one of so many.
 func judge(e infer.Estimate, among int) (*trial.Effect, string) {
-	alpha, verdict := infer.Usual/float64(among), "unclear"
+	alpha, verdict := infer.Alpha/float64(among), "unclear"
 	effect := trial.NewEffect(e, alpha)
 	switch {
 	case e.Rounds == 0:
@@ -212,27 +212,32 @@ func judge(e infer.Estimate, among int) (*trial.Effect, string) {
 	return effect, verdict
 }
 
-func (c *progress) winner(standings []Standing) *Winner {
+func (c *progress) winner(results []VariantResult) *Winner {
 	var field []int
-	var ledger infer.Ledger[int]
-	for v, s := range standings {
+	var samples infer.Samples[int]
+	for v, s := range results {
 		if s.State == Measured && s.Best != nil {
 			field = append(field, v)
-			c.enter(&ledger, v, c.best(c.records[v].full))
+			c.enter(&samples, v, c.best(c.records[v].full))
 		}
 	}
 	if field == nil {
 		return nil
 	}
 	// One that a search dropped early has fewer boots, and may only seem to be ahead.
-	won := func(v int) int { return map[bool]int{true: 1}[c.found != nil && c.found.Winner == v] }
+	won := func(v int) int {
+		if c.found != nil && c.found.Winner == v {
+			return 1
+		}
+		return 0
+	}
 	slices.SortStableFunc(field, func(a, b int) int {
-		return cmp.Or(won(b)-won(a), cmp.Compare(standings[b].Best.Figure, standings[a].Best.Figure))
+		return cmp.Or(won(b)-won(a), cmp.Compare(results[b].Best.Figure, results[a].Best.Figure))
 	})
-	w := &Winner{Variant: standings[field[0]].Name, Figures: *standings[field[0]].Best}
+	w := &Winner{Variant: results[field[0]].Name, Figures: *results[field[0]].Best}
 	if len(field) > 1 {
-		w.Over = standings[field[1]].Name
-		w.Lead, w.Verdict = judge(ledger.Compare(field[1], field[0]), 1)
+		w.Over = results[field[1]].Name
+		w.Lead, w.Verdict = judge(samples.Compare(field[1], field[0]), 1)
 	}
 	return w
 }
@@ -259,11 +264,11 @@ func (c *progress) addNotes(s *Summary, finished bool) {
 
 // Ranked returns the variants that were tried: those measured in full first, and
 // the best first among them.
-func (s *Summary) Ranked() []Standing {
+func (s *Summary) Ranked() []VariantResult {
 	order := []string{Measured, Screened}
-	tried := slices.DeleteFunc(slices.Clone(s.Variants), func(v Standing) bool { return !slices.Contains(order, v.State) })
-	figure := func(v Standing) float64 { return cmp.Or(v.Best, &Figures{}).Figure }
-	slices.SortStableFunc(tried, func(a, b Standing) int {
+	tried := slices.DeleteFunc(slices.Clone(s.Variants), func(v VariantResult) bool { return !slices.Contains(order, v.State) })
+	figure := func(v VariantResult) float64 { return cmp.Or(v.Best, &Figures{}).Figure }
+	slices.SortStableFunc(tried, func(a, b VariantResult) int {
 		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(figure(b), figure(a)))
 	})
 	return tried

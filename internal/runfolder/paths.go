@@ -2,6 +2,7 @@ package runfolder
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -185,6 +186,15 @@ func SetAside(runOrJobDir, path string) (kept string, err error) {
 			return kept, os.Rename(path, kept)
 		}
 	}
+}
+
+// CountResults counts the finished points and evals of the run at runDir. It opens no file.
+func CountResults(runDir string) (n int) {
+	for _, name := range []string{RecordFile, EvalRecordFile} {
+		found, _ := fs.Glob(os.DirFS(runDir), JobsDir+"/*/*/"+name) // the pattern is sound
+		n += len(found)
+	}
+	return n
 }
 
 // SaveRun writes run.json again, after a change to f.Run.

@@ -74,7 +74,8 @@ type Case struct {
 
 // Open finds all that differs between two runs. It needs no GPU.
 func Open(good, bad *sweep.Sweep, r Request) (*Case, error) {
-	if r.Good, r.Bad = good.Folder.Run.ID, bad.Folder.Run.ID; r.Good == r.Bad {
+	r.Good, r.Bad = good.Folder.Run.ID, bad.Folder.Run.ID
+	if r.Good == r.Bad {
 		return nil, diag.WithFix(fmt.Errorf("both are run %d", r.Good), "name two runs; `infersweep runs list` has their ids")
 	}
 	before, goodErr := sides(good)

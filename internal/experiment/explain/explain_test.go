@@ -38,7 +38,12 @@ func (c *Case) names() (names []string) {
 func TestEachChangeIsRevertedByItself(t *testing.T) {
 	names := []string{"image", "model", "topology", "env.NEW", "arg.block-size", "arg.enforce-eager", "load"}
 	mixture := func(s infer.Setup) config {
-		pick := func(i int, good, bad string) string { return map[bool]string{false: good, true: bad}[s.Has(i)] }
+		pick := func(i int, good, bad string) string {
+			if s.Has(i) {
+				return bad
+			}
+			return good
+		}
 		return config{
 			Framework: "vllm", Container: "docker", Image: pick(0, "vllm:1", "vllm:2"), Model: pick(1, "org/a", "org/b"), Item: "conc-list: [4], tp: " + pick(2, "2", "4"),
 			Recipe: fmt.Sprintf("env: {TAG: '${image}', %s}\nargs: [--tokenizer, '${model}', %s, %s]\nbench: {num-prompts: %s}",
@@ -119,6 +124,13 @@ func TestTheValidPointThatMovedMostIsChosen(t *testing.T) {
 	}
 }
 
+func figureIf(slow bool) float64 {
+	if slow {
+		return 80
+	}
+	return 100
+}
+
 // explained answers a case with no noise at all.
 func explained(t *testing.T, c *Case, truth func(infer.Setup) float64) *Report {
 	t.Helper()
@@ -136,7 +148,7 @@ func explained(t *testing.T, c *Case, truth func(infer.Setup) float64) *Report {
 func TestTheVerdictIsSaidPlainly(t *testing.T) {
 	c := newCase(sideOf(t, config{}, 100), sideOf(t, config{Recipe: "env: {A: 1, B: '@all | <b>[x](y)', C: 1}"}, 80))
 	slowIf := func(holds func(infer.Setup) bool) func(infer.Setup) float64 {
-		return func(s infer.Setup) float64 { return map[bool]float64{false: 100, true: 80}[holds(s)] }
+		return func(s infer.Setup) float64 { return figureIf(holds(s)) }
 	}
 	for want, truth := range map[string]func(infer.Setup) float64{
 		"Explained. C (unset → 1) changes throughput by -20.0% (-20.0 to -20.0).": slowIf(func(s infer.Setup) bool { return s.Has(2) }),
@@ -163,11 +175,12 @@ func TestImagesAreBisectedInAnyOrderOfTheList(t *testing.T) {
 	image := func(name string) config { return config{Image: name, Recipe: "env: {TAG: 'x-${image}'}"} }
 	for _, list := range []string{"b c d", "a b c d e", "z a b c d e f", "e d c b a"} {
 		c := newCase(sideOf(t, image("a"), 100), sideOf(t, image("e"), 80))
-		if c.Images = strings.Fields(list); c.findBetween() != nil {
+		c.Images = strings.Fields(list)
+		if c.findBetween() != nil {
 			t.Fatal(c.findBetween())
 		}
 		r := explained(t, c, func(s infer.Setup) float64 {
-			return map[bool]float64{false: 100, true: 80}[c.request(s).Job.Launch.Processes[0].Env["TAG"] >= "x-c"]
+			return figureIf(c.request(s).Job.Launch.Processes[0].Env["TAG"] >= "x-c")
 		})
 		if !strings.Contains(r.Summary, "The first bad image is c: -20.0% (-20.0 to -20.0) from b, with 2 images booted") {
 			t.Errorf("%s: %s", list, r.Summary)
@@ -185,7 +198,11 @@ func TestAListOfImagesIsRead(t *testing.T) {
 		strings.Repeat("\n", 4<<20+1): "list is larger than 4 MiB",
 	} {
 		images, err := ReadImages("list", strings.NewReader(text))
-		if got := map[bool]any{true: images, false: err}[err == nil]; fmt.Sprint(got) != want {
+		got := fmt.Sprint(images)
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
 			t.Errorf("%.40q gave %v", text, got)
 		}
 	}

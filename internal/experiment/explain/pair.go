@@ -58,7 +58,8 @@ func sides(s *sweep.Sweep) ([]side, error) {
 				continue
 			}
 			one := job
-			if one.Points, one.Hold = []worker.PointSpec{p}, false; job.Launch.Script != nil {
+			one.Points, one.Hold = []worker.PointSpec{p}, false
+			if job.Launch.Script != nil {
 				one.ScriptsOf = s.Folder.Run.ID
 			}
 			all = append(all, side{one, record})

@@ -151,12 +151,13 @@ type findings struct {
 
 func (c *Case) conclude(f findings) *Report {
 	r := c.head()
-	r.Verdict, r.Measured = f.Verdict, trial.NewEffect(f.Whole, infer.Usual)
+	r.Verdict, r.Measured = f.Verdict, trial.NewEffect(f.Whole, infer.Alpha)
 	r.Boots, r.GPUSeconds, r.OutOfBudget = f.Spent.Boots, f.Spent.Time.Seconds(), f.OutOfBudget
 	for i, e := range f.Effects {
 		change := &r.Changes[i]
-		change.Effect, change.Alone = trial.NewEffect(e.Among, infer.Usual), trial.NewEffect(e.Alone, infer.Usual)
-		if change.Together, change.Redundant, change.Finding = e.Together, e.Redundant, c.finding(e, f.Whole.Mean); change.Name == nameImage {
+		change.Effect, change.Alone = trial.NewEffect(e.Among, infer.Alpha), trial.NewEffect(e.Alone, infer.Alpha)
+		change.Together, change.Redundant, change.Finding = e.Together, e.Redundant, c.finding(e, f.Whole.Mean)
+		if change.Name == nameImage {
 			change.Bisection = c.bisection(f.Bisection)
 		}
 		if e.Cause {
@@ -176,7 +177,7 @@ func (c *Case) conclude(f findings) *Report {
 		r.note("The runs differ by %s and the reruns by %s, which is more than the reruns' noise accounts for. Something that was not rerun played a part.", numeral.Change(r.Seen.Change), numeral.Change(r.Measured.Change))
 	}
 	if f.Rest != nil {
-		r.note("With the causes reverted, a difference of %s is left.", trial.NewEffect(*f.Rest, infer.Usual))
+		r.note("With the causes reverted, a difference of %s is left.", trial.NewEffect(*f.Rest, infer.Alpha))
 	}
 	if f.doubted > 0 {
 		r.note("Left out as suspect: %s.", diag.Count(f.doubted, "boot"))
@@ -200,11 +201,11 @@ func (c *Case) finding(e infer.Effect, whole float64) string {
 		return "fails when reverted"
 	case known.Rounds == 0:
 		return "not measured"
-	case known.Mean*whole < 0 && known.Beyond(c.Least, infer.Usual/float64(len(c.changes))):
+	case known.Mean*whole < 0 && known.Beyond(c.Least, infer.Alpha/float64(len(c.changes))):
 		return "works the other way"
 	case known.Within(1.5 * c.Least):
 		return "no effect"
-	case known.Beyond(c.Least, infer.Usual):
+	case known.Beyond(c.Least, infer.Alpha):
 		return "unclear"
 	}
 	return "none seen"
@@ -217,7 +218,7 @@ func (c *Case) bisection(b *infer.Bisection) *Bisection {
 	images := slices.Concat([]string{c.good.job.ImageName}, c.between, []string{c.bad.job.ImageName})
 	out := &Bisection{
 		LastGood: images[b.LastGood], FirstBad: images[b.FirstBad], Between: images[b.LastGood+1 : b.FirstBad], Booted: []string{},
-		Step: trial.NewEffect(b.Step, infer.Usual), Confirmed: b.Confirmed,
+		Step: trial.NewEffect(b.Step, infer.Alpha), Confirmed: b.Confirmed,
 	}
 	for _, place := range b.Booted {
 		out.Booted = append(out.Booted, images[place])

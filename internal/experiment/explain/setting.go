@@ -35,8 +35,9 @@ func (s setting) copy(to *model.Launch, from model.Launch) {
 			if slices.Contains(source.Unset, s.Name) {
 				p.Unset = append(p.Unset, s.Name)
 			}
-			if delete(p.Env, s.Name); slices.Contains(slices.Collect(maps.Keys(source.Env)), s.Name) {
-				p.Env[s.Name] = source.Env[s.Name]
+			delete(p.Env, s.Name)
+			if value, ok := source.Env[s.Name]; ok {
+				p.Env[s.Name] = value
 			}
 		case s.Kind == model.OptionSetting:
 			p.Options = p.Options.Without(s.Name)

@@ -80,7 +80,7 @@ func Attribute(question Question, measure func(Setup) (Reading, error)) (Answer,
 	switch {
 	case len(a.causes()) > 0:
 		a.Verdict = Explained
-	case !a.Real && err == nil && !a.OutOfBudget && a.Whole.Rounds >= fewestRounds && !a.Whole.Beyond(a.negligible(0), Usual):
+	case !a.Real && err == nil && !a.OutOfBudget && a.Whole.Rounds >= fewestRounds && !a.Whole.Beyond(a.negligible(0), Alpha):
 		a.Verdict = Noise
 	default:
 		a.Verdict = Undecided
@@ -151,7 +151,7 @@ func (a *attribution) pass(left Setup) error {
 		e := &a.Effects[i]
 		e.Among, e.Stuck = a.Compare(left.flip(i), left), a.infeasible[left.flip(i)]
 	}
-	a.blame(found, left)
+	a.markCauses(found, left)
 	// A change that cannot be reverted by itself can still be applied by itself.
 	doubtful := a.where(func(i int) bool {
 		return left.Has(i) && (a.Effects[i].Stuck || found == nil || slices.Contains(found, i))
@@ -165,7 +165,7 @@ func (a *attribution) pass(left Setup) error {
 		e := &a.Effects[i]
 		e.Alone = a.Compare(a.good, a.good.flip(i))
 		gap := Estimate{e.Among.Mean - e.Alone.Mean, math.Hypot(e.Among.Error, e.Alone.Error), e.Alone.Rounds, e.Alone.DF}
-		if e.Cause && e.Alone.Mean/e.Among.Mean < 0.5 && gap.Beyond(a.Least, Usual) {
+		if e.Cause && e.Alone.Mean/e.Among.Mean < 0.5 && gap.Beyond(a.Least, Alpha) {
 			weak = append(weak, i)
 		}
 	}
@@ -173,7 +173,7 @@ func (a *attribution) pass(left Setup) error {
 		a.Effects[i].Together = len(weak) > 1
 	}
 	alone = slices.DeleteFunc(alone, func(i int) bool { return a.Effects[i].Cause })
-	a.blame(alone, a.good)
+	a.markCauses(alone, a.good)
 	for _, i := range alone {
 		e := &a.Effects[i]
 		e.Redundant = len(alone) > 1 && !e.Stuck && e.Among.Mean/e.Alone.Mean < 0.5
@@ -181,9 +181,10 @@ func (a *attribution) pass(left Setup) error {
 	return err
 }
 
-func (a *attribution) blame(changes []int, in Setup) {
+func (a *attribution) markCauses(changes []int, in Setup) {
 	for _, i := range changes {
-		if a.Effects[i].Cause = true; i == a.ImageChange {
+		a.Effects[i].Cause = true
+		if i == a.ImageChange {
 			a.imageIn = in
 		}
 	}
@@ -206,8 +207,8 @@ func (a *attribution) screen(base, goal Setup, changes []int, thorough bool) (fo
 				found = append(found, i)
 				return true
 			}
-			_, high := e.Interval(Usual)
-			likely := e.Mean > 0 && e.Beyond(a.Least, Usual)
+			_, high := e.Interval(Alpha)
+			likely := e.Mean > 0 && e.Beyond(a.Least, Alpha)
 			promising = promising || likely
 			return a.infeasible[base.flip(i)] || e.Rounds >= 2 && !likely && high < a.negligible(way)
 		})

@@ -49,7 +49,8 @@ func (a *attribution) bisect() error {
 		if err != nil {
 			return err
 		}
-		switch b.Booted = append(b.Booted, place); {
+		b.Booted = append(b.Booted, place)
+		switch {
 		case !known:
 			b.Infeasible = append(b.Infeasible, place)
 		case bad:
@@ -97,7 +98,8 @@ func (a *attribution) side(s, low, high Setup, way float64) (bad, known bool, er
 		if n := min(fromLow.Rounds, fromHigh.Rounds); n > 0 {
 			off := (fromLow.Mean + fromHigh.Mean) / 2
 			noise, _ = a.Noise()
-			if bad, known = off*way > 0, true; math.Abs(off) > sure*noise*math.Sqrt(1.5/float64(n)) {
+			bad, known = off*way > 0, true
+			if math.Abs(off) > sure*noise*math.Sqrt(1.5/float64(n)) {
 				break
 			}
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/stats"
 )
 
-// Usual is the chance that a reported interval misses.
-const Usual = 0.05
+// Alpha is the chance that a reported interval misses.
+const Alpha = 0.05
 
 // An Estimate is the logarithm of a ratio of two setups' figures.
 type Estimate struct {
@@ -44,7 +44,7 @@ func (e Estimate) Beyond(least, alpha float64) bool {
 
 // Within reports whether the usual interval lies between -bound and bound.
 func (e Estimate) Within(bound float64) bool {
-	low, high := e.Interval(Usual)
+	low, high := e.Interval(Alpha)
 	return -bound < low && high < bound
 }
 
@@ -53,8 +53,8 @@ func (e Estimate) times(sign float64) Estimate {
 	return e
 }
 
-// A Ledger holds the figures of setups, by round. Its zero value is empty.
-type Ledger[S comparable] struct {
+// A Samples value holds the figures of setups, by round. Its zero value is empty.
+type Samples[S comparable] struct {
 	entries []entry[S]
 	// stage counts the stretches of time over which noise is taken apart, since
 	// the drift between two of them is in no comparison.
@@ -68,12 +68,12 @@ type entry[S comparable] struct {
 }
 
 // Add records a figure, which must be positive.
-func (l *Ledger[S]) Add(setup S, round int, figure float64) {
+func (l *Samples[S]) Add(setup S, round int, figure float64) {
 	l.entries = append(l.entries, entry[S]{setup, l.stage, round, math.Log(figure)})
 }
 
 // level returns the mean logarithm of a setup's figures, and how many it has.
-func (l *Ledger[S]) level(setup S) (mean float64, n int) {
+func (l *Samples[S]) level(setup S) (mean float64, n int) {
 	for _, e := range l.entries {
 		if e.setup == setup {
 			n++
@@ -84,7 +84,7 @@ func (l *Ledger[S]) level(setup S) (mean float64, n int) {
 }
 
 // Noise returns the standard deviation of the logarithm of one boot's figure.
-func (l *Ledger[S]) Noise() (deviation float64, df int) {
+func (l *Samples[S]) Noise() (deviation float64, df int) {
 	type group struct {
 		setup S
 		stage int
@@ -104,7 +104,7 @@ func (l *Ledger[S]) Noise() (deviation float64, df int) {
 }
 
 // Compare estimates the change from one setup to another.
-func (l *Ledger[S]) Compare(from, to S) Estimate {
+func (l *Samples[S]) Compare(from, to S) Estimate {
 	var e Estimate
 	for _, a := range l.entries {
 		if a.setup != from {

@@ -54,7 +54,7 @@ var errBudget = errors.New("the budget ran out")
 
 const (
 	// strict is the chance of a false finding at each look. It is far below
-	// Usual because the data is looked at after every round.
+	// Alpha because the data is looked at after every round.
 	strict = 0.003
 	// A finding takes fewestRounds, and a question is dropped after mostRounds.
 	fewestRounds, mostRounds = 3, 10
@@ -63,7 +63,7 @@ const (
 // A sampler boots the setups of one attribution, and keeps their figures.
 type sampler struct {
 	Question
-	Ledger[Setup]
+	Samples[Setup]
 	measure    func(Setup) (Reading, error)
 	spent      Spent
 	rounds     int
@@ -73,7 +73,8 @@ type sampler struct {
 // round boots each feasible setup once. The order is reversed every other time,
 // which cancels a steady drift.
 func (q *sampler) round(setups ...Setup) error {
-	if q.rounds++; q.rounds%2 == 0 {
+	q.rounds++
+	if q.rounds%2 == 0 {
 		setups = slices.Clone(setups)
 		slices.Reverse(setups)
 	}
@@ -116,7 +117,7 @@ func (q *sampler) differ(a, b Setup, bound float64) (bool, error) {
 		if q.real(e, 1) {
 			return true, nil
 		}
-		if q.infeasible[a] || q.infeasible[b] || e.Rounds >= mostRounds || e.Rounds >= fewestRounds && e.Within(bound) && !e.Beyond(q.Least, Usual) {
+		if q.infeasible[a] || q.infeasible[b] || e.Rounds >= mostRounds || e.Rounds >= fewestRounds && e.Within(bound) && !e.Beyond(q.Least, Alpha) {
 			break
 		}
 		if err := q.round(a, b); err != nil {

@@ -31,15 +31,15 @@ func (g Grid) Levels(variant int) []int {
 	return levels
 }
 
-// A kinship says how alike two variants should be, from 0 to 1: if the factors'
+// A similarity says how alike two variants should be, from 0 to 1: if the factors'
 // effects add up, and if they depend on each other.
-type kinship struct{ apart, joint float64 }
+type similarity struct{ apart, joint float64 }
 
-// kin returns the kinship of a variant with each variant.
-func (g Grid) kin(variant int) []kinship {
-	all := []kinship{{0, 1}}
+// similarities returns the similarity of a variant with each variant.
+func (g Grid) similarities(variant int) []similarity {
+	all := []similarity{{0, 1}}
 	for i, level := range g.Levels(variant) {
-		var wider []kinship
+		var wider []similarity
 		for _, k := range all {
 			for other, place := range g[i].Places {
 				alike := 0.0
@@ -48,7 +48,7 @@ func (g Grid) kin(variant int) []kinship {
 				} else if !math.IsNaN(d) {
 					alike = 0.9 * math.Exp(-2*d*d)
 				}
-				wider = append(wider, kinship{k.apart + alike/float64(len(g)), k.joint * (1 + alike) / 2})
+				wider = append(wider, similarity{k.apart + alike/float64(len(g)), k.joint * (1 + alike) / 2})
 			}
 		}
 		all = wider
@@ -64,8 +64,8 @@ type surface struct {
 	scale, joint, noise float64
 
 	mean, variance []float64
-	// lessons are the columns by which each score lowered the covariance.
-	lessons [][]float64
+	// updates are the columns by which each score lowered the covariance.
+	updates [][]float64
 	// fit is the log-likelihood of the scores so far.
 	fit float64
 }
@@ -76,12 +76,12 @@ const levelVariance = 1
 func newSurface(size int, scale, joint, noise float64) *surface {
 	s := &surface{scale: scale, joint: joint, noise: noise, mean: make([]float64, size), variance: make([]float64, size)}
 	for i := range s.variance {
-		s.variance[i] = s.prior(kinship{1, 1}, true)
+		s.variance[i] = s.prior(similarity{1, 1}, true)
 	}
 	return s
 }
 
-func (s *surface) prior(k kinship, same bool) float64 {
+func (s *surface) prior(k similarity, same bool) float64 {
 	shared := (1-s.joint)*k.apart + s.joint*k.joint
 	if same {
 		shared += s.joint / 8 // what is a variant's own
@@ -89,12 +89,12 @@ func (s *surface) prior(k kinship, same bool) float64 {
 	return levelVariance + s.scale*s.scale*shared
 }
 
-func (s *surface) learn(variant int, kin []kinship, score float64) {
-	lesson := make([]float64, len(kin))
-	for i, k := range kin {
+func (s *surface) learn(variant int, similarities []similarity, score float64) {
+	lesson := make([]float64, len(similarities))
+	for i, k := range similarities {
 		lesson[i] = s.prior(k, i == variant)
 	}
-	for _, earlier := range s.lessons {
+	for _, earlier := range s.updates {
 		weight := earlier[variant]
 		for i, v := range earlier {
 			lesson[i] -= weight * v
@@ -108,11 +108,11 @@ func (s *surface) learn(variant int, kin []kinship, score float64) {
 		s.mean[i] += lesson[i] * surprise
 		s.variance[i] -= lesson[i] * lesson[i]
 	}
-	s.lessons = append(s.lessons, lesson)
+	s.updates = append(s.updates, lesson)
 }
 
-// promise is the expected gain of a variant over a score.
-func (s *surface) promise(variant int, over float64) float64 {
+// expectedGain is the expected gain of a variant over a score.
+func (s *surface) expectedGain(variant int, over float64) float64 {
 	spread := math.Sqrt(max(s.variance[variant], 1e-12))
 	z := (s.mean[variant] - over) / spread
 	return spread * (z*math.Erfc(-z/math.Sqrt2)/2 + math.Exp(-z*z/2)/math.Sqrt(2*math.Pi))

@@ -28,7 +28,8 @@ func (m *machine) boot(truth float64) float64 {
 	off := m.noise * m.NormFloat64()
 	if m.rough {
 		m.wander = 0.9*m.wander + m.noise/2*m.NormFloat64()
-		if off += m.wander; m.IntN(20) == 0 {
+		off += m.wander
+		if m.IntN(20) == 0 {
 			off -= 4 * m.noise
 		}
 	}
@@ -54,7 +55,8 @@ func (m *machine) ask(t *testing.T, q Question, truth func(Setup) float64) Answe
 			q.Seen = seen
 		}
 	}
-	if q.Least = 0.02; q.Budget == (Budget{}) {
+	q.Least = 0.02
+	if q.Budget == (Budget{}) {
 		q.Budget = q.UsualBudget()
 	}
 	a, err := Attribute(q, func(s Setup) (Reading, error) {
@@ -82,14 +84,21 @@ func when(holds bool, factor float64) float64 {
 	return 1
 }
 
+// A target is the share of right answers that is wanted, on a quiet or a rough machine.
+type target struct {
+	rough   bool
+	percent float64
+}
+
 func TestTrialOneRegressionAmongSix(t *testing.T) {
-	for rough, want := range map[bool]float64{false: 95, true: 90} {
+	for _, tc := range []target{{false, 95}, {true, 90}} {
+		rough, want := tc.rough, tc.percent
 		boots, covered := 0, 0
 		got := rate(rough, func(m *machine) bool {
 			culprit := m.IntN(6)
 			a := m.ask(t, Question{Changes: 6}, func(s Setup) float64 { return when(s.Has(culprit), 0.9) })
 			boots += a.Spent.Boots
-			if low, high := a.Effects[culprit].Among.Interval(Usual); low < math.Log(0.9) && math.Log(0.9) < high {
+			if low, high := a.Effects[culprit].Among.Interval(Alpha); low < math.Log(0.9) && math.Log(0.9) < high {
 				covered++
 			}
 			return a.Verdict == Explained && slices.Equal(named(a), []int{culprit})
@@ -107,7 +116,8 @@ func TestTrialNoDifference(t *testing.T) {
 			boots, noise := 0, 0
 			got := rate(rough, func(m *machine) bool {
 				a := m.ask(t, Question{Changes: changes}, func(Setup) float64 { return 1 })
-				if boots += a.Spent.Boots; a.Verdict == Noise {
+				boots += a.Spent.Boots
+				if a.Verdict == Noise {
 					noise++
 				}
 				return named(a) != nil
@@ -121,7 +131,8 @@ func TestTrialNoDifference(t *testing.T) {
 }
 
 func TestTrialOneBadImageAmong32(t *testing.T) {
-	for rough, want := range map[bool]float64{false: 95, true: 85} {
+	for _, tc := range []target{{false, 95}, {true, 85}} {
+		rough, want := tc.rough, tc.percent
 		most, boots, misled := 0, 0, 0
 		got := rate(rough, func(m *machine) bool {
 			first, booted := 1+m.IntN(33), map[int]bool{}
@@ -168,7 +179,8 @@ func TestTrialChangesThatInteract(t *testing.T) {
 			a := m.ask(t, Question{Changes: 6}, func(s Setup) float64 { return c.truth(s.Has(order[0]), s.Has(order[1])) })
 			return c.holds(a.Effects[order[0]], a.Effects[order[1]]) && !slices.ContainsFunc(order[2:], func(i int) bool { return a.Effects[i].Cause })
 		})
-		if t.Logf("%s: right in %.1f of 100", name, got); got < 90 {
+		t.Logf("%s: right in %.1f of 100", name, got)
+		if got < 90 {
 			t.Errorf("%s: want 90", name)
 		}
 	}
@@ -219,10 +231,10 @@ func newLandscape(r *rand.Rand) landscape {
 }
 
 // curve gives five concurrencies of an engine whose steps grow with the batch.
-func curve(speed, limit float64) (points []Point) {
+func curve(speed, limit float64) (points []Score) {
 	for conc := 4.0; conc <= 64; conc *= 2 {
 		interactivity := speed * 100 / (1 + conc/16)
-		points = append(points, Point{interactivity * conc, math.Log(interactivity / limit)})
+		points = append(points, Score{interactivity * conc, math.Log(interactivity / limit)})
 	}
 	return points
 }
@@ -253,13 +265,13 @@ func (m *machine) trySearch(t *testing.T, bootShare float64, limited bool) (hit 
 		if short {
 			speed, share = speed*math.Exp(bias[v]+m.noise*m.NormFloat64()), 0.25
 		}
-		return Boot{Points: curve(speed, limit), Infeasible: speed == 0, Cost: cost(v, share), FullCost: cost(v, 1)}, nil
+		return Boot{Scores: curve(speed, limit), Infeasible: speed == 0, Cost: cost(v, share), FullCost: cost(v, 1)}, nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	truth := func(speed float64) float64 {
-		figure, _ := Best([]Boot{{Points: curve(speed, limit)}}, 0)
+		figure, _ := Best([]Boot{{Scores: curve(speed, limit)}}, 0)
 		return figure
 	}
 	return found.Winner >= 0 && truth(l.speed[found.Winner]) >= 0.97*truth(slices.Max(l.speed)), float64(found.Spent.Time) / float64(whole)

@@ -11,12 +11,12 @@ import (
 )
 
 // announce writes the comment, the commit status and the answers, where they differ from what is there.
-func (l *look) announce(ctx context.Context) error {
+func (l *reconciler) announce(ctx context.Context) error {
 	p := l.page(ctx)
 	if p.Open {
 		l.record.Verdict = secret.Hide(l.report.Markdown())
 	}
-	text, err := l.Words.status(p)
+	text, err := l.Templates.status(p)
 	if err != nil {
 		return err
 	}
@@ -26,13 +26,13 @@ func (l *look) announce(ctx context.Context) error {
 	}
 	if p.Open {
 		l.noteShown(comment)
-		next, err := l.Words.next(p)
+		next, err := l.Templates.next(p)
 		if err != nil {
 			return err
 		}
 		next = secret.Hide(next)
 		state := l.state(p.Step)
-		l.enlist(p, state, next)
+		l.showOnDashboard(p, state, next)
 		if err := l.Forge.EnsureStatus(ctx, l.commit, forge.Status{Context: l.Name, State: state, Description: strings.ReplaceAll(next, "`", ""), URL: comment.URL}); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (l *look) announce(ctx context.Context) error {
 }
 
 // putStatusComment edits the oldest, and removes the others that a lost answer of the forge may have left.
-func (l *look) putStatusComment(ctx context.Context, text string) (comment forge.Note, err error) {
+func (l *reconciler) putStatusComment(ctx context.Context, text string) (comment forge.Note, err error) {
 	marker := "<!-- " + l.Name + " sha="
 	room := forge.MaxComment - len(marker) - len(l.record.Verdict) - 100
 	if len(text) > room { // only with very long names, or a project's own templates
@@ -63,7 +63,7 @@ func (l *look) putStatusComment(ctx context.Context, text string) (comment forge
 	return l.Forge.PutComment(ctx, l.pull.Number, comment.ID, body)
 }
 
-func (l *look) noteShown(comment forge.Note) {
+func (l *reconciler) noteShown(comment forge.Note) {
 	now := map[int]shown{}
 	for _, c := range l.report.Checks {
 		if before := l.record.Shown[c.ID]; c.Digest != "" && c.Digest == before.Digest {
@@ -75,14 +75,14 @@ func (l *look) noteShown(comment forge.Note) {
 	l.record.Shown = now
 }
 
-func (l *look) answer(ctx context.Context) error {
+func (l *reconciler) answer(ctx context.Context) error {
 	for _, c := range l.commands(reuse, stage, verify, accept, override) {
-		a, marker := l.record.Acts[c.key], fmt.Sprintf("<!-- %s answer=%s -->\n", l.Name, c.key)
+		a, marker := l.record.Results[c.key], fmt.Sprintf("<!-- %s answer=%s -->\n", l.Name, c.key)
 		if a == nil || a.Answered {
 			continue
 		}
 		if !slices.ContainsFunc(l.own, func(n forge.Note) bool { return strings.HasPrefix(n.Body, marker) }) {
-			text, err := l.Words.answer(answerPage{a, c.in.URL, l.Dashboard})
+			text, err := l.Templates.answer(answerPage{a, c.in.URL, l.Dashboard})
 			if err != nil {
 				return err
 			} else if _, err := l.Forge.PutComment(ctx, l.pull.Number, 0, marker+secret.Hide(text)); err != nil {
@@ -96,16 +96,16 @@ func (l *look) answer(ctx context.Context) error {
 
 // An answerPage is what the template "answer" is given.
 type answerPage struct {
-	*act
+	*commandResult
 	// URL is that of the command's note.
 	URL, Dashboard string
 }
 
-// confess says that there is no verdict. The cause is for the log, since it may
-// tell of this machine.
-func (l *look) confess(ctx context.Context) {
+// reportNoVerdict sets a status that says there is no verdict. The cause goes only to
+// the log, since it may reveal details of this machine.
+func (l *reconciler) reportNoVerdict(ctx context.Context) {
 	p := page{Step: step{Kind: "error", Move: "bot"}}
-	next, _ := l.Words.next(p)
-	l.enlist(p, forge.Error, next)
+	next, _ := l.Templates.next(p)
+	l.showOnDashboard(p, forge.Error, next)
 	_ = l.Forge.EnsureStatus(ctx, l.pull.Head, forge.Status{Context: l.Name, State: forge.Error, Description: next}) // the look is tried again
 }

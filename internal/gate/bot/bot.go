@@ -6,8 +6,8 @@
 // at any time, and be cut short anywhere: a decision is in the journal before it
 // is carried out, and carrying it out again changes nothing.
 //
-// The journal holds what the forge forgets. Facts are what signed deliveries
-// said: who did a thing, and at which head. The record is what the bot decided.
+// The journal holds what the forge forgets. The signed deliveries say who did a
+// thing, and at which head. The record says what the bot decided.
 package bot
 
 import (
@@ -52,8 +52,8 @@ type Config struct {
 	// Estimate returns the GPU-hours of those boots that earlier runs tell of.
 	Estimate func([]*sweep.Planned) (gpuHours float64, boots int)
 	// Name is that of the commit status.
-	Name  string
-	Words Words
+	Name      string
+	Templates Templates
 	// Dashboard is the address that links begin with. With none there are no links.
 	Dashboard string
 	// Recipes is a checkout of the engine's published recipes, or "".

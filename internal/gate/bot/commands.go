@@ -22,9 +22,9 @@ const (
 	override = "override"
 )
 
-// An act is what came of a command. It is decided once, with the permission that
+// A commandResult is what came of a command. It is decided once, with the permission that
 // its writer had then, and holds while the command's line is in its note.
-type act struct {
+type commandResult struct {
 	Command string `json:"command"`
 	By      string `json:"by"`
 	// Outcome names the answer's wording in the templates.
@@ -45,30 +45,30 @@ type act struct {
 // write, who could else spend the bot's rate limit.
 const mostAnswers = 10
 
-// obey returns the step that decides the new commands of some names.
-func (l *look) obey(names ...string) func(context.Context) error {
+// decideCommands returns the step that decides the new commands of some names.
+func (l *reconciler) decideCommands(names ...string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for _, c := range l.commands(names...) {
-			if l.record.Acts[c.key] != nil || !l.vouched(c.in.Note) {
+			if l.record.Results[c.key] != nil || !l.byItsAuthor(c.in.Note) {
 				continue
 			}
 			permission, err := l.permission(ctx, c.in.Author)
 			if err != nil {
 				return err
 			}
-			a := &act{Command: c.name, By: c.in.Author, Answered: permission < forge.Write && l.actsOf(c.in.Author) >= mostAnswers}
+			a := &commandResult{Command: c.name, By: c.in.Author, Answered: permission < forge.Write && l.commandsBy(c.in.Author) >= mostAnswers}
 			if a.Outcome, err = l.decide(ctx, c, permission, a); err != nil {
 				return err
 			}
-			l.record.Acts[c.key] = a
+			l.record.Results[c.key] = a
 			l.Log.Info("command", "pull", l.pull.Number, "command", c.name, "by", a.By, "outcome", a.Outcome)
 		}
 		return nil
 	}
 }
 
-func (l *look) actsOf(login string) (n int) {
-	for _, a := range l.record.Acts {
+func (l *reconciler) commandsBy(login string) (n int) {
+	for _, a := range l.record.Results {
 		if a.By == login {
 			n++
 		}
@@ -76,7 +76,7 @@ func (l *look) actsOf(login string) (n int) {
 	return n
 }
 
-func (l *look) decide(ctx context.Context, c command, permission forge.Permission, a *act) (outcome string, err error) {
+func (l *reconciler) decide(ctx context.Context, c command, permission forge.Permission, a *commandResult) (outcome string, err error) {
 	id, wellFormed := c.runID()
 	switch {
 	case permission < forge.Write && (c.name != verify || !strings.EqualFold(a.By, l.pull.Author)):
@@ -86,7 +86,8 @@ func (l *look) decide(ctx context.Context, c command, permission forge.Permissio
 	case l.commit == "" || c.name != verify && !l.pull.Open && (c.name != reuse || l.findRun((*run).merges) != nil):
 		return "closed", nil
 	case c.name == verify:
-		if l.oldPlans = nil; permission >= forge.Write {
+		l.oldPlans = nil
+		if permission >= forge.Write {
 			l.record.Retry = c.key
 		}
 		a.Commit = l.commit
@@ -97,8 +98,10 @@ func (l *look) decide(ctx context.Context, c command, permission forge.Permissio
 		return "usage", nil
 	}
 	r, outcome := l.choose(id)
-	if a.Allowed, a.Run = true, id; r != nil {
-		a.Run, a.Commit, a.Held, a.Points = r.Run, r.Commit, countHeld(l.plan, r), l.plan.total()
+	a.Allowed = true
+	a.Run = id
+	if r != nil {
+		a.Run, a.Commit, a.Held, a.Points = r.Run, r.Commit, countReusable(l.plan, r), l.plan.total()
 	}
 	return outcome, nil
 }
@@ -110,31 +113,31 @@ func (c command) runID() (id int64, wellFormed bool) {
 }
 
 // named returns the run with an id, if it has ended with results and was no trial.
-func (l *look) named(id int64) (r *run, refusal string) {
+func (l *reconciler) named(id int64) (r *run, refusal string) {
 	switch r = l.findRun(func(r *run) bool { return r.Run == id && !r.merges() }); {
 	case r == nil:
 		return nil, "unknown-run"
 	case r.end == nil:
 		return nil, "not-ended"
-	case r.Scope.Trial():
+	case r.Scope.Partial():
 		return nil, "trial"
-	case len(r.holds) == 0:
+	case len(r.reusable) == 0:
 		return nil, "no-results"
 	}
 	return r, ""
 }
 
 // choose returns the run that a reuse command selects now.
-func (l *look) choose(id int64) (r *run, outcome string) {
+func (l *reconciler) choose(id int64) (r *run, outcome string) {
 	if id == 0 {
-		if runs := l.evidence(); len(runs) > 0 && countHeld(l.plan, runs[0]) > 0 {
+		if runs := l.evidence(); len(runs) > 0 && countReusable(l.plan, runs[0]) > 0 {
 			return runs[0], "reused"
 		}
 		return nil, "no-run-yet"
 	}
 	if r, outcome = l.named(id); r == nil {
 		return nil, outcome
-	} else if countHeld(l.plan, l.evidence()...) == 0 {
+	} else if countReusable(l.plan, l.evidence()...) == 0 {
 		return nil, "out-of-date"
 	}
 	return r, "reused"
@@ -151,9 +154,9 @@ var refusals = map[string]string{
 }
 
 // reuse returns what the newest reuse command on record selects, or nil.
-func (l *look) reuse() *review.Reuse {
+func (l *reconciler) reuse() *review.Reuse {
 	for _, c := range slices.Backward(l.commands(reuse)) {
-		if a := l.record.Acts[c.key]; a != nil && a.Allowed {
+		if a := l.record.Results[c.key]; a != nil && a.Allowed {
 			id, _ := c.runID()
 			r, outcome := l.choose(id)
 			if r == nil {
@@ -165,8 +168,8 @@ func (l *look) reuse() *review.Reuse {
 	return nil
 }
 
-func (l *look) stage(ctx context.Context, id int64, a *act) (outcome string, err error) {
-	if !l.wish.full() {
+func (l *reconciler) stage(ctx context.Context, id int64, a *commandResult) (outcome string, err error) {
+	if !l.labels.full() {
 		return "no-label", nil
 	}
 	if id == 0 {
@@ -177,7 +180,8 @@ func (l *look) stage(ctx context.Context, id int64, a *act) (outcome string, err
 		id = newest.Run
 	}
 	r, refusal := l.named(id)
-	if a.Run = id; r == nil {
+	a.Run = id
+	if r == nil {
 		return refusal, nil
 	}
 	folder := runfolder.Folder{Dir: l.queue.RunDir(id)}
@@ -185,14 +189,14 @@ func (l *look) stage(ctx context.Context, id int64, a *act) (outcome string, err
 	if standing, _ := runfolder.Status(events); err != nil || standing == runfolder.Official {
 		return "official", err // by hand, which staging would undo
 	}
-	a.Commit, a.Held = r.Commit, len(r.holds)
+	a.Commit, a.Held = r.Commit, len(r.reusable)
 	_, err = l.Store.Decide(ctx, store.Decision{Dir: folder.Dir, Standing: runfolder.Staged})
 	return "staged", err
 }
 
 // settle decides an /accept or an /override. It is about the findings that its
 // writer could know: those of the commit that it names, or those in the comment.
-func (l *look) settle(ctx context.Context, c command, permission forge.Permission, a *act) (outcome string, err error) {
+func (l *reconciler) settle(ctx context.Context, c command, permission forge.Permission, a *commandResult) (outcome string, err error) {
 	words := strings.Fields(c.args)
 	if len(words) < 2 {
 		return "usage", nil
@@ -220,7 +224,7 @@ func (l *look) settle(ctx context.Context, c command, permission forge.Permissio
 	return "settled", nil
 }
 
-func (l *look) maySettle(ctx context.Context, c command, permission forge.Permission) (refusal string, err error) {
+func (l *reconciler) maySettle(ctx context.Context, c command, permission forge.Permission) (refusal string, err error) {
 	switch {
 	case c.name == accept && strings.EqualFold(c.in.Author, l.pull.Author):
 		return "author", nil

@@ -50,7 +50,8 @@ func (s *storm) settle() {
 			s.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
 				dies := false
 				s.Do(func() {
-					if reads--; r.Method != http.MethodGet {
+					reads--
+					if r.Method != http.MethodGet {
 						writes--
 					}
 					dies = try < 3 && (reads == 0 || writes == 0)
@@ -104,7 +105,7 @@ func play(w *world, settle func()) (state string) {
 	return varies.ReplaceAllString(state, "…") + fmt.Sprint(w.takeMeasured())
 }
 
-// T1, T3: events are hints.
+// Events are hints.
 func TestEveryStormEndsInTheSameState(t *testing.T) {
 	calm := newWorld(t)
 	want := play(calm, calm.settle)
@@ -201,7 +202,7 @@ func TestTheWebhookTakesOnlyWhatTheForgeSigned(t *testing.T) {
 		r, out := httptest.NewRequest(http.MethodPost, WebhookPath, bytes.NewReader(c.body)), httptest.NewRecorder()
 		r.Header.Set(forge.SignatureHeader, forge.Sign(c.secret, c.body))
 		w.bot.Webhook(secret).ServeHTTP(out, r)
-		if kept := len(must(w.bot.journal.facts(2))); out.Code != c.status || kept != c.kept || w.bot.Idle() != (kept == 0) {
+		if kept := len(must(w.bot.journal.deliveries(2))); out.Code != c.status || kept != c.kept || w.bot.Idle() != (kept == 0) {
 			t.Errorf("%.30q got %d %s and left %d facts, want %d and %d", c.body, out.Code, out.Body, kept, c.status, c.kept)
 		}
 	}
@@ -218,9 +219,9 @@ func TestEachLanguageHasEveryWording(t *testing.T) {
 
 func TestAProjectReplacesTheWording(t *testing.T) {
 	dir := t.TempDir()
-	load := func(text string) (Words, error) {
+	load := func(text string) (Templates, error) {
 		must(0, os.WriteFile(filepath.Join(dir, "de.tmpl"), []byte(text), 0o644))
-		return LoadWords(dir, []string{"de"})
+		return LoadTemplates(dir, []string{"de"})
 	}
 	text := must(must(load("\ufeff{{define \"next\"}}Weiter:\r\n{{.Step.Kind}}{{end}}\r\n")).status(page{Open: true, Step: step{Kind: "sign"}}))
 	if !strings.Contains(text, "Weiter:\nsign") || !strings.Contains(text, "Who can sign") {
@@ -231,7 +232,7 @@ func TestAProjectReplacesTheWording(t *testing.T) {
 			t.Errorf("%q gave %v", text, err)
 		}
 	}
-	if _, err := LoadWords(dir, []string{"fr"}); err == nil {
+	if _, err := LoadTemplates(dir, []string{"fr"}); err == nil {
 		t.Error("a language with no templates was taken")
 	}
 }

@@ -22,19 +22,19 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A journal is a folder with one for each pull request. Facts and endings are
-// files that are written once, by anyone. The book and the records are replaced
-// whole, under the lock.
+// A journal is a folder with a subfolder for each pull request. Deliveries and
+// endings are files that any process writes, once. The header and the records are
+// replaced whole, under the lock.
 type journal string
 
 const (
-	bookFile   = "book.json"
+	headerFile = "book.json"
 	recordFile = "record.json"
 	doneFile   = "done" // nothing is left to do for a closed pull request
 )
 
-// The book is what holds for the whole journal.
-type book struct {
+// The header says which repository the journal is for, and since when.
+type header struct {
 	Repository string `json:"repository"`
 	// Begun is when the bot first ran, and Listed when it last listed the closed pull requests.
 	Begun  time.Time `json:"begun"`
@@ -42,10 +42,10 @@ type book struct {
 }
 
 // covers reports whether a merge is the bot's to publish. Earlier ones are history.
-func (b book) covers(p forge.Pull) bool { return !p.MergedAt.Before(b.Begun) }
+func (b header) covers(p forge.Pull) bool { return !p.MergedAt.Before(b.Begun) }
 
-// A fact is what a signed delivery said of a label, or of a note.
-type fact struct {
+// A delivery is what a signed event said about a label or a note.
+type delivery struct {
 	Sender string     `json:"sender"`
 	Head   git.Commit `json:"head,omitempty"`
 	// Labels are all that the pull request then had. Gitea does not name the new Label.
@@ -60,12 +60,12 @@ type fact struct {
 // A record is what the bot has seen and decided of one pull request.
 type record struct {
 	// Heads and Requests are oldest first.
-	Heads    []git.Commit `json:"heads"`
-	Requests []*placed    `json:"orders"`
+	Heads    []git.Commit       `json:"heads"`
+	Requests []*recordedRequest `json:"orders"`
 	// Reviews holds the digest of each review's first text, since no forge tells of its edits.
 	Reviews map[string]string `json:"reviews"`
-	// Acts holds what came of each command, by its key.
-	Acts map[string]*act `json:"acts"`
+	// Results holds what came of each command, by its key.
+	Results map[string]*commandResult `json:"acts"`
 	// Retry is the key of the last command that asked for the missing points.
 	Retry string `json:"retry,omitempty"`
 	// Shown holds the open checks that the comment has, and Verdict its text of all checks.
@@ -73,10 +73,10 @@ type record struct {
 	Verdict string        `json:"verdict,omitempty"`
 }
 
-// A placed order is one that the bot has given.
-type placed struct {
+// A recordedRequest is a run that the bot has asked for.
+type recordedRequest struct {
 	runqueue.Request
-	// Shared is that of the plan that it was placed for.
+	// Shared is the digest of the change's edits to shared scripts, as in its plan.
 	Shared    string `json:"shared"`
 	Cancelled bool   `json:"cancelled,omitempty"`
 	Published bool   `json:"published,omitempty"`
@@ -90,7 +90,7 @@ type shown struct {
 	Since  time.Time `json:"since"`
 }
 
-// An ending says that an order has ended.
+// An ending says that a requested run has ended.
 type ending struct {
 	Problem string `json:"problem,omitempty"`
 }
@@ -123,25 +123,25 @@ func read(path string, v any) error {
 	return nil
 }
 
-func (j journal) book() (b book, err error) {
-	err = read(filepath.Join(string(j), bookFile), &b)
+func (j journal) header() (b header, err error) {
+	err = read(filepath.Join(string(j), headerFile), &b)
 	return b, err
 }
 
-func (j journal) saveBook(b book) error {
-	return runfolder.WriteJSON(filepath.Join(string(j), bookFile), b)
+func (j journal) saveHeader(b header) error {
+	return runfolder.WriteJSON(filepath.Join(string(j), headerFile), b)
 }
 
 func (j journal) begin(repository string, now time.Time) error {
-	switch b, err := j.book(); {
+	switch b, err := j.header(); {
 	case err != nil:
 		return err
 	case b.Repository == "":
 		now = now.UTC().Truncate(time.Second)
-		return j.saveBook(book{repository, now, now})
+		return j.saveHeader(header{repository, now, now})
 	case !strings.EqualFold(b.Repository, repository):
 		return diag.WithFix(fmt.Errorf("this folder holds the journal of %s, not %s", b.Repository, repository),
-			"give each repository a folder of its own, with -C; after a rename, change the name in %s", filepath.Join(string(j), bookFile))
+			"give each repository a folder of its own, with -C; after a rename, change the name in %s", filepath.Join(string(j), headerFile))
 	}
 	return nil
 }
@@ -155,24 +155,24 @@ func (j journal) write(number int, name string, v any) error {
 	return runfolder.WriteJSON(j.path(number, name), v)
 }
 
-// learn keeps a fact. One that is delivered twice has one file.
-func (j journal) learn(number int, f fact) error {
+// addDelivery keeps a delivery. One that arrives twice has one file.
+func (j journal) addDelivery(number int, f delivery) error {
 	return j.write(number, "fact-"+digest(f)+".json", f)
 }
 
-func (j journal) facts(number int) ([]fact, error) {
+func (j journal) deliveries(number int) ([]delivery, error) {
 	names, _ := fs.Glob(os.DirFS(j.path(number, "")), "fact-*.json")
-	facts := make([]fact, len(names))
+	deliveries := make([]delivery, len(names))
 	for i, name := range names {
-		if err := read(j.path(number, name), &facts[i]); err != nil {
+		if err := read(j.path(number, name), &deliveries[i]); err != nil {
 			return nil, err
 		}
 	}
-	return facts, nil
+	return deliveries, nil
 }
 
 func (j journal) record(number int) (*record, error) {
-	r := &record{Reviews: map[string]string{}, Acts: map[string]*act{}, Shown: map[int]shown{}}
+	r := &record{Reviews: map[string]string{}, Results: map[string]*commandResult{}, Shown: map[int]shown{}}
 	return r, read(j.path(number, recordFile), r)
 }
 
@@ -180,7 +180,7 @@ func endingFile(o runqueue.Request) string { return fmt.Sprintf("ended-%d.json",
 
 func (j journal) end(o runqueue.Request, e ending) error { return j.write(o.Pull, endingFile(o), e) }
 
-// ending returns nil for an order that has not ended.
+// ending returns nil for a request that has not ended.
 func (j journal) ending(o runqueue.Request) (e *ending, err error) {
 	err = read(j.path(o.Pull, endingFile(o)), &e)
 	return e, err

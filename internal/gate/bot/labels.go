@@ -22,20 +22,20 @@ var sweepLabels = map[string]mode{
 	"non-canary-full-sweep-enabled":  {},
 }
 
-// A wish is what a pull request's labels ask for.
-type wish struct {
-	// labels are its sweep labels. Only exactly one asks for a sweep.
-	labels []string
+// labelOptions is what a pull request's labels ask for.
+type labelOptions struct {
+	// names are its sweep labels. Only exactly one asks for a sweep.
+	names []string
 	mode
 	scope    runqueue.Scope
 	priority int
 }
 
-func readLabels(labels []string) (w wish) {
+func readLabels(labels []string) (w labelOptions) {
 	has := func(name string) bool { return containsFold(labels, name) }
 	for _, label := range labels {
 		if m, ok := sweepLabels[strings.ToLower(label)]; ok {
-			w.labels, w.mode = append(w.labels, label), m
+			w.names, w.mode = append(w.names, label), m
 		}
 	}
 	w.scope = runqueue.Scope{Trim: w.trim, AllEvals: has("all-evals"), EvalsOnly: has("evals-only"), Fast: has("agentx-fast")}
@@ -51,7 +51,7 @@ func readLabels(labels []string) (w wish) {
 }
 
 // full reports whether the labels ask for a sweep that can be published.
-func (w wish) full() bool { return len(w.labels) == 1 && !w.scope.Trial() }
+func (w labelOptions) full() bool { return len(w.names) == 1 && !w.scope.Partial() }
 
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })

@@ -39,7 +39,7 @@ func TestFromOpeningToTheOfficialCurve(t *testing.T) {
 	}
 
 	// The next change is held against those points, and takes none of them.
-	w.bench.tokPerGPU = 80
+	w.runner.tokPerGPU = 80
 	w.Git.Git("checkout", "-q", "-b", branch(3))
 	w.commit(branch(3), map[string]string{
 		"perf-changelog.yaml": w.read("perf-changelog.yaml") + "\n" + entry(3, "a"), "configs/test-master.yaml": config("a", "sim:2") + config("b", "none"),
@@ -55,7 +55,7 @@ func TestFromOpeningToTheOfficialCurve(t *testing.T) {
 	w.wantMeasured("a 1", "a 2", "a 4")
 }
 
-// T3: a trial never becomes official.
+// A trial never becomes official.
 func TestLabelsChooseTheSweep(t *testing.T) {
 	w := newWorld(t)
 	w.propose(forgetest.Proposal{Number: 2, Author: "ann", Draft: true}, "a")
@@ -95,13 +95,13 @@ func TestReadLabels(t *testing.T) {
 		"non-canary-full-sweep-enabled ci-patchwork ci-patchwork-waived ci-checklist-complete": "1 {false false false} {false false false false} 1",
 	} {
 		w := readLabels(strings.Fields(labels))
-		if got := fmt.Sprint(len(w.labels), w.mode, w.scope, w.priority); got != want {
+		if got := fmt.Sprint(len(w.names), w.mode, w.scope, w.priority); got != want {
 			t.Errorf("%s: got %s, want %s", labels, got, want)
 		}
 	}
 }
 
-// T1: a push during a sweep, and a label's round trip. V3: a change voids only its own points.
+// A push during a sweep, and a label's round trip. A change voids only its own points.
 func TestASweepIsKeptReplacedAndCancelled(t *testing.T) {
 	w := newWorld(t)
 	w.propose(forgetest.Proposal{Number: 2, Author: "ann"}, "a", "b")
@@ -138,7 +138,7 @@ func TestASweepIsKeptReplacedAndCancelled(t *testing.T) {
 
 func TestFailedPointsAreTriedAgainOnlyWhenAsked(t *testing.T) {
 	w := newWorld(t)
-	w.bench.fails = []string{"a 4"}
+	w.runner.fails = []string{"a 4"}
 	w.propose(forgetest.Proposal{Number: 2, Author: "ann"}, "a")
 	w.Label("ann", 2, full)
 	w.want(2, forge.Failure, "The sweep lacks points", "the engine exited")
@@ -152,14 +152,14 @@ func TestFailedPointsAreTriedAgainOnlyWhenAsked(t *testing.T) {
 	w.Merge("ada", 2, "merge")
 	w.settle()
 	w.contains(w.comment(2), "published with points missing")
-	w.bench.fails = nil
+	w.runner.fails = nil
 	w.say("wim", 2, "/verify", "checked again")
 	w.contains(w.comment(2), "its points are published")
 	w.wantMeasured("a 4", "a 4")
 	w.wantRuns("unofficial 2, unofficial 2, official 2, official 3")
 }
 
-// T3: a merge with no reuse command, of which the bot hears nothing.
+// A merge with no reuse command, of which the bot hears nothing.
 func TestAMergePublishesWhatHoldsAndMeasuresTheRest(t *testing.T) {
 	for _, method := range []string{"merge", "squash", "rebase"} {
 		t.Run(method, func(t *testing.T) {
@@ -185,21 +185,23 @@ func TestAMergePublishesWhatHoldsAndMeasuresTheRest(t *testing.T) {
 	}
 }
 
-// T3: publishing waits for a pool, and for a token that has lost its access.
+// Publishing waits for a pool, and for a token that has lost its access.
 func TestAMergeIsPublishedOnceItCanBe(t *testing.T) {
 	w := swept(t)
 	w.Merge("ada", 2, "merge")
 	w.Do(func() {
 		w.Intercept = func(out http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(out, r) }
 	})
-	if w.deliver(w.bot); w.bot.Step(t.Context()) == nil {
+	w.deliver(w.bot)
+	if w.bot.Step(t.Context()) == nil {
 		t.Error("a hidden pull request was no error")
 	}
 	w.Do(func() { w.Intercept = nil })
-	for _, w.bench.down = range []bool{true, true, false} {
+	for _, w.runner.down = range []bool{true, true, false} {
 		w.Wait(time.Hour)
 		w.bot.Hint(All)
-		if w.settle(); w.bench.down {
+		w.settle()
+		if w.runner.down {
 			w.contains(w.comment(2), "nothing is published", "no pool")
 		}
 	}
@@ -215,7 +217,8 @@ func TestMergesFromBeforeTheBotAreHistory(t *testing.T) {
 	w.bot = w.newBot()
 	w.bot.Hint(All)
 	w.settle()
-	if w.wantMeasured(); len(w.Notes(2, forgetest.BotLogin)) != 0 {
+	w.wantMeasured()
+	if len(w.Notes(2, forgetest.BotLogin)) != 0 {
 		t.Error("the bot wrote on an old pull request")
 	}
 }

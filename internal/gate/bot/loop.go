@@ -96,15 +96,17 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 	try := func(number int, what string, do func() error) {
 		delete(b.again, number)
 		before, err := failed[number], do()
-		if delete(failed, number); err == nil || ctx.Err() != nil {
+		delete(failed, number)
+		if err == nil || ctx.Err() != nil {
 			return
 		}
 		b.failures.Add(1)
-		if failed[number] = fmt.Errorf("%s: %w", what, err); !errors.Is(err, errNoPull) {
+		failed[number] = fmt.Errorf("%s: %w", what, err)
+		if !errors.Is(err, errNoPull) {
 			b.again[number] = true
 		}
 		if before == nil || before.Error() != failed[number].Error() {
-			b.complain(what, err)
+			b.logError(what, err)
 		}
 	}
 	if due[All] {
@@ -130,7 +132,7 @@ func (b *Bot) list(ctx context.Context, due map[int]bool) error {
 		return err
 	}
 	defer unlock()
-	book, err := b.journal.book()
+	head, err := b.journal.header()
 	if err != nil {
 		return err
 	}
@@ -141,41 +143,43 @@ func (b *Bot) list(ctx context.Context, due map[int]bool) error {
 	for _, p := range open {
 		due[p.Number] = true
 	}
-	closed, err := b.Forge.ClosedPulls(ctx, book.Listed.Add(-clockSkew))
+	closed, err := b.Forge.ClosedPulls(ctx, head.Listed.Add(-clockSkew))
 	for _, p := range closed {
-		if book.covers(p) {
+		if head.covers(p) {
 			err = errors.Join(err, b.journal.add(p.Number), b.journal.setDone(p.Number, false))
 		}
 	}
 	for _, number := range b.journal.unfinished() {
 		due[number] = true
 	}
-	if book.Listed = now; err != nil {
+	head.Listed = now
+	if err != nil {
 		return err
 	}
-	return b.journal.saveBook(book)
+	return b.journal.saveHeader(head)
 }
 
 func (b *Bot) startSweeps(ctx context.Context) {
-	for _, claim := range b.queue.LockReady() {
+	for _, task := range b.queue.LockReady() {
 		b.mu.Lock()
 		b.working++
 		b.mu.Unlock()
 		b.workers.Go(func() {
-			err := b.carryOut(ctx, claim)
-			claim.Release()
+			err := b.runTask(ctx, task)
+			task.Release()
 			b.mu.Lock()
 			defer b.mu.Unlock()
-			if b.working--; err != nil && ctx.Err() == nil {
-				b.workErr = fmt.Errorf("run %d: %w", claim.Run, err)
-				b.complain("carry out a sweep", b.workErr)
+			b.working--
+			if err != nil && ctx.Err() == nil {
+				b.workErr = fmt.Errorf("run %d: %w", task.Run, err)
+				b.logError("carry out a sweep", b.workErr)
 			}
-			b.hint(claim.Pull)
+			b.hint(task.Pull)
 		})
 	}
 }
 
-func (b *Bot) carryOut(ctx context.Context, c *runqueue.LockedTask) error {
+func (b *Bot) runTask(ctx context.Context, c *runqueue.LockedTask) error {
 	if end, err := b.journal.ending(c.Request); err != nil {
 		return err
 	} else if end != nil {
@@ -198,7 +202,7 @@ func (b *Bot) carryOut(ctx context.Context, c *runqueue.LockedTask) error {
 	return c.Remove()
 }
 
-func (b *Bot) complain(what string, err error) {
+func (b *Bot) logError(what string, err error) {
 	log := b.Log.With("error", err)
 	if fix := diag.Fix(err); fix != "" {
 		log = log.With("fix", fix)

@@ -47,18 +47,18 @@ func TestAMergeThatLacksPointsErasesNone(t *testing.T) {
 	w.wantCurve("100 200 400")
 
 	// With the same launch, the point that failed stays as it was.
-	w.bench.tokPerGPU, w.bench.fails = 110, []string{"a 4"}
+	w.runner.tokPerGPU, w.runner.fails = 110, []string{"a 4"}
 	w.mergeChange(3, map[string]string{})
 	w.wantCurve("110 220 400")
 
 	// With another launch, the curve waits until the run is whole.
-	w.bench.tokPerGPU = 120
+	w.runner.tokPerGPU = 120
 	w.mergeChange(4, map[string]string{"recipes/a.yaml": "args: [--tpot=1ms]\n"})
 	w.wantCurve("110 220 400")
 	if comment := w.comment(4); !strings.Contains(comment, "nothing is published") || !strings.Contains(comment, "--replace") {
 		t.Errorf("the comment is:\n%s", comment)
 	}
-	w.bench.fails = nil
+	w.runner.fails = nil
 	w.Write("wim", 4, "comment", "/verify")
 	w.settle()
 	w.wantCurve("120 240 480")

@@ -137,7 +137,8 @@ func (m mirror) edits(ctx context.Context, from, to git.Commit, paths ...string)
 	sum, lines := sha256.New(), bufio.NewReader(pipe)
 	for start, skip := true, false; err == nil || errors.Is(err, bufio.ErrBufferFull); start = err == nil {
 		var part []byte
-		if part, err = lines.ReadSlice('\n'); start {
+		part, err = lines.ReadSlice('\n')
+		if start {
 			skip = bytes.HasPrefix(part, []byte("@@ ")) || bytes.HasPrefix(part, []byte("index "))
 		}
 		if !skip {

@@ -25,8 +25,8 @@ var (
 	commitLine  = regexp.MustCompile("(?mi)^[ \t]*commit:[ \t]*`?([0-9a-f]{7,64})`?[ \t]*$")
 )
 
-// A speech is what a note asks of the bot.
-type speech struct {
+// A parsedNote is a note with the commands and the sign-off that it holds.
+type parsedNote struct {
 	forge.Note
 	commands []command
 	signs    bool
@@ -41,18 +41,18 @@ type command struct {
 	name, args string
 	// key stays the same when another line of its note is edited.
 	key string
-	in  *speech
+	in  *parsedNote
 }
 
-// parseNote reads Markdown as a forge shows it: code, quotes and HTML say nothing.
-func parseNote(n forge.Note) speech {
+// parseNote reads Markdown as a forge shows it: commands in code, quotes and HTML do not count.
+func parseNote(n forge.Note) parsedNote {
 	body := textfile.Text(n.Body[:min(len(n.Body), forge.MaxComment)])
-	s := speech{Note: n}
+	s := parsedNote{Note: n}
 	if !strings.Contains(body, signOffPhrase) && !commandLine.MatchString(body) {
 		return s
 	}
 	s.rest = commitLine.ReplaceAllString(commandLine.ReplaceAllString(body, ""), "")
-	for _, line := range spokenLines([]byte(body)) {
+	for _, line := range proseLines([]byte(body)) {
 		if m := commandLine.FindStringSubmatch(line); m != nil {
 			c := command{name: m[1], args: m[2], key: n.Key() + "-" + digest(m[1], m[2])[:12]}
 			if c.name == "use" {
@@ -70,8 +70,8 @@ func parseNote(n forge.Note) speech {
 	return s
 }
 
-// spokenLines returns the whole lines that hold prose outside quotes.
-func spokenLines(source []byte) (lines []string) {
+// proseLines returns the whole lines that hold prose outside quotes.
+func proseLines(source []byte) (lines []string) {
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		switch kind := n.Kind(); {
 		case kind == ast.KindBlockquote:
@@ -91,10 +91,10 @@ func spokenLines(source []byte) (lines []string) {
 	return lines
 }
 
-// marked reports whether a note begins as the bot's do. Such a note asks for nothing.
-func (b *Bot) marked(n forge.Note) bool { return strings.HasPrefix(n.Body, "<!-- "+b.Name+" ") }
+// hasBotMarker reports whether a note begins as the bot's do. Such a note asks for nothing.
+func (b *Bot) hasBotMarker(n forge.Note) bool { return strings.HasPrefix(n.Body, "<!-- "+b.Name+" ") }
 
-func (l *look) readNotes(ctx context.Context) error {
+func (l *reconciler) readNotes(ctx context.Context) error {
 	notes, err := l.Forge.Notes(ctx, l.pull.Number)
 	for _, n := range notes {
 		if n.Kind == forge.Review && l.record.Reviews[n.Key()] == "" {
@@ -102,19 +102,19 @@ func (l *look) readNotes(ctx context.Context) error {
 		}
 		if strings.EqualFold(n.Author, l.self) {
 			l.own = append(l.own, n)
-		} else if s := parseNote(n); !l.marked(n) && (s.signs || len(s.commands) > 0) {
-			l.speech = append(l.speech, s)
+		} else if s := parseNote(n); !l.hasBotMarker(n) && (s.signs || len(s.commands) > 0) {
+			l.notes = append(l.notes, s)
 		}
 	}
 	return err
 }
 
-// vouched reports whether a note's text is its author's. A writer can edit the
+// byItsAuthor reports whether a note's text is its author's. A writer can edit the
 // notes of others, and only a delivery says who did.
-func (l *look) vouched(n forge.Note) bool {
+func (l *reconciler) byItsAuthor(n forge.Note) bool {
 	now, byAuthor := digest(n.Body), false
 	edited := n.EditedAt.After(n.At) || n.Kind == forge.Review && l.record.Reviews[n.Key()] != now
-	for _, f := range l.facts {
+	for _, f := range l.deliveries {
 		switch {
 		case f.Note != n.Key():
 		case f.Text != now:
@@ -129,10 +129,11 @@ func (l *look) vouched(n forge.Note) bool {
 }
 
 // commands returns those with one of some names, oldest first.
-func (l *look) commands(names ...string) (all []command) {
-	for i := range l.speech {
-		for _, c := range l.speech[i].commands {
-			if c.in = &l.speech[i]; slices.Contains(names, c.name) {
+func (l *reconciler) commands(names ...string) (all []command) {
+	for i := range l.notes {
+		for _, c := range l.notes[i].commands {
+			c.in = &l.notes[i]
+			if slices.Contains(names, c.name) {
 				all = append(all, c)
 			}
 		}

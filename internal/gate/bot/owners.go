@@ -26,7 +26,7 @@ type owners struct {
 }
 
 // readOwners returns nil if there is no such file.
-func (l *look) readOwners(ctx context.Context) (*owners, error) {
+func (l *reconciler) readOwners(ctx context.Context) (*owners, error) {
 	repo, err := git.Open(ctx, string(l.mirror))
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (o *owners) of(path string) (rule review.Ownership, signers []codeowners.Ow
 }
 
 // ownership says how a user stands to each changed path.
-func (l *look) ownership(ctx context.Context, login string) (map[string]review.Ownership, error) {
+func (l *reconciler) ownership(ctx context.Context, login string) (map[string]review.Ownership, error) {
 	all := map[string]review.Ownership{}
 	if l.owners == nil {
 		return all, nil
@@ -101,7 +101,8 @@ func (l *look) ownership(ctx context.Context, login string) (map[string]review.O
 				}
 				asked[signers[i]] = answer
 			}
-			if rule.Covered = asked[signers[i]].Covered; rule.Unknown == "" {
+			rule.Covered = asked[signers[i]].Covered
+			if rule.Unknown == "" {
 				rule.Unknown = asked[signers[i]].Unknown
 			}
 		}
@@ -110,7 +111,7 @@ func (l *look) ownership(ctx context.Context, login string) (map[string]review.O
 	return all, nil
 }
 
-func (l *look) memberOf(ctx context.Context, owner codeowners.Owner, login string) (o review.Ownership, err error) {
+func (l *reconciler) memberOf(ctx context.Context, owner codeowners.Owner, login string) (o review.Ownership, err error) {
 	switch owner.Type {
 	case codeowners.EmailOwner:
 		o.Unknown = "the forge does not say whose address " + owner.Value + " is"
@@ -131,8 +132,8 @@ func coversAll(owns map[string]review.Ownership) bool {
 	return true
 }
 
-// An owned is some changed paths that have the same owners.
-type owned struct {
+// An ownerGroup is some changed paths that have the same owners.
+type ownerGroup struct {
 	Path string
 	// More counts the others.
 	More   int
@@ -140,21 +141,21 @@ type owned struct {
 }
 
 // groups returns who must sign. The owners of "*" matter only where no path has its own.
-func (o *owners) groups() []owned {
+func (o *owners) groups() []ownerGroup {
 	if o == nil {
 		return nil
 	}
-	var own, rest []owned
+	var own, rest []ownerGroup
 	for _, path := range o.paths {
 		rule, signers := o.of(path)
 		groups := &own
 		if len(signers) > len(rule.Owners) {
 			groups = &rest
 		}
-		if i := slices.IndexFunc(*groups, func(g owned) bool { return slices.Equal(g.Owners, rule.Owners) }); i >= 0 {
+		if i := slices.IndexFunc(*groups, func(g ownerGroup) bool { return slices.Equal(g.Owners, rule.Owners) }); i >= 0 {
 			(*groups)[i].More++
 		} else if len(signers) > 0 {
-			*groups = append(*groups, owned{Path: path, Owners: rule.Owners})
+			*groups = append(*groups, ownerGroup{Path: path, Owners: rule.Owners})
 		}
 	}
 	if len(own) == 0 {

@@ -26,8 +26,8 @@ type page struct {
 	Plan    *planPage
 	Configs []string
 	Changes []change
-	Owners  []owned
-	SignOff *signing
+	Owners  []ownerGroup
+	SignOff *reviewerSignOff
 	Run     *runPage
 	// A merge now would publish Reused points of earlier runs, and measure the Rest.
 	Reused, Rest int
@@ -66,19 +66,20 @@ const mostListed = 5
 
 func few[T any](all []T) []T { return all[:min(len(all), mostListed)] }
 
-func (l *look) page(ctx context.Context) page {
-	p := page{Open: l.report != nil, Head: l.pull.Head, Label: recommendedLabel, Run: l.runPage(), SignOff: l.signing, Owners: few(l.owners.groups())}
+func (l *reconciler) page(ctx context.Context) page {
+	p := page{Open: l.report != nil, Head: l.pull.Head, Label: recommendedLabel, Run: l.runPage(), SignOff: l.signOff, Owners: few(l.owners.groups())}
 	if n := l.plan; n != nil && !n.Empty() {
 		p.Plan = &planPage{n.Rows, n.Evals, n.boots, n.estimated, n.Refused, n.gpuHours, n.simulated, few(n.Faults)}
-		p.Reused = countHeld(n, l.publishable()...)
+		p.Reused = countReusable(n, l.publishable()...)
 		p.Rest = max(n.total()-n.Refused-p.Reused, 0)
 	}
 	if !p.Open {
 		p.Step = l.last()
 		return p
 	}
-	if p.Step, p.Configs = l.next(), l.report.Configs; l.wish.full() {
-		p.Label = l.wish.labels[0]
+	p.Step, p.Configs = l.next(), l.report.Configs
+	if l.labels.full() {
+		p.Label = l.labels.names[0]
 	}
 	for _, c := range l.report.Changes {
 		if i := slices.IndexFunc(p.Changes, func(o change) bool { return o.Field == c.Field && o.From == c.From && o.To == c.To }); i >= 0 {
@@ -88,7 +89,7 @@ func (l *look) page(ctx context.Context) page {
 		}
 	}
 	for _, c := range l.commands(reuse, stage, verify, accept, override) {
-		if l.record.Acts[c.key] == nil {
+		if l.record.Results[c.key] == nil {
 			p.Edited = append(p.Edited, c.in.URL)
 		}
 	}
@@ -100,7 +101,7 @@ func (l *look) page(ctx context.Context) page {
 }
 
 // checklist returns the main branch's, or the least that signs.
-func (l *look) checklist(ctx context.Context) string {
+func (l *reconciler) checklist(ctx context.Context) string {
 	text, _ := review.Template(ctx, string(l.mirror), string(l.main)) // the review has just read it
 	if !strings.Contains(text, signOffPhrase) {
 		text = signOffPhrase + ", I have reviewed this change.\n" + text
@@ -108,13 +109,13 @@ func (l *look) checklist(ctx context.Context) string {
 	return text
 }
 
-func (l *look) runPage() *runPage {
+func (l *reconciler) runPage() *runPage {
 	if len(l.runs) == 0 {
 		return nil
 	}
 	r := l.runs[0]
-	p := &runPage{Commit: r.Commit, Trial: r.Scope.Trial()}
-	p.PullRun = server.PullRun{ID: r.Run, Ended: r.kept, Measured: len(r.holds), Planned: r.Points, Simulated: r.Simulated}
+	p := &runPage{Commit: r.Commit, Trial: r.Scope.Partial()}
+	p.PullRun = server.PullRun{ID: r.Run, Ended: r.kept, Measured: len(r.reusable), Planned: r.Points, Simulated: r.Simulated}
 	started := true
 	if r.end == nil {
 		p.Measured, started = l.measured(r)
@@ -140,7 +141,7 @@ func (l *look) runPage() *runPage {
 }
 
 // problems returns why an ended run lacks points, as far as its folder says.
-func (l *look) problems(r *run) (all []string) {
+func (l *reconciler) problems(r *run) (all []string) {
 	if r.end.Problem != "" {
 		all = append(all, r.end.Problem)
 	}
@@ -172,14 +173,14 @@ func (b *Bot) Pulls() []server.Pull {
 	return slices.SortedFunc(maps.Values(b.open), func(x, y server.Pull) int { return cmp.Compare(x.Number, y.Number) })
 }
 
-func (b *Bot) unlist(number int) {
+func (b *Bot) hideFromDashboard(number int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.open, number)
 }
 
-// enlist puts the pull request on the dashboard.
-func (l *look) enlist(p page, state, next string) {
+// showOnDashboard puts the pull request on the dashboard.
+func (l *reconciler) showOnDashboard(p page, state, next string) {
 	pull := l.pull
 	row := server.Pull{
 		Number: pull.Number, Title: pull.Title, URL: pull.URL, Author: pull.Author, Head: string(pull.Head), Draft: pull.Draft, Fork: pull.Fork,

@@ -37,23 +37,23 @@ type planKey struct {
 	settings string
 }
 
-// troubleLasts is how long a plan with faults is believed: a pool may be back by then.
-const troubleLasts = 10 * time.Minute
+// faultyPlanLifetime is how long a plan with faults is believed: a pool may be back by then.
+const faultyPlanLifetime = 10 * time.Minute
 
-func (l *look) readPlan(ctx context.Context) (err error) {
+func (l *reconciler) readPlan(ctx context.Context) (err error) {
 	l.plans[l.pull.Number] = map[planKey]*plan{} // only what this look uses is kept
-	l.plan, err = l.planOf(ctx, l.base, l.commit, l.wish.scope.Full())
+	l.plan, err = l.planOf(ctx, l.base, l.commit, l.labels.scope.Full())
 	return err
 }
 
-func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope runqueue.Scope) (*plan, error) {
+func (l *reconciler) planOf(ctx context.Context, base, commit git.Commit, scope runqueue.Scope) (*plan, error) {
 	key := planKey{Change: runqueue.Change{Base: base, Commit: commit, Scope: scope, Fork: l.pull.Fork && l.pull.Merge == ""}}
 	var err error
 	if key.settings, err = l.mirror.git(ctx, "ls-tree", string(l.main), "--", runqueue.SettingsFile, "infersweep.yml"); err != nil {
 		return nil, err
 	}
 	kept := l.plans[l.pull.Number]
-	if old := l.oldPlans[key]; old != nil && (len(old.Faults) == 0 || time.Since(old.made) < troubleLasts) {
+	if old := l.oldPlans[key]; old != nil && (len(old.Faults) == 0 || time.Since(old.made) < faultyPlanLifetime) {
 		kept[key] = old
 	}
 	if kept[key] == nil {
@@ -67,7 +67,7 @@ func (l *look) planOf(ctx context.Context, base, commit git.Commit, scope runque
 	return kept[key], nil
 }
 
-func (l *look) makePlan(ctx context.Context, p *plan) (err error) {
+func (l *reconciler) makePlan(ctx context.Context, p *plan) (err error) {
 	task := l.queue.Task(runqueue.Request{Change: p.subject})
 	task.Dir = filepath.Join(l.queue.Dir, "planning") // the journal's lock covers it
 	defer os.RemoveAll(task.Dir)

@@ -14,24 +14,24 @@ import (
 
 var (
 	errNoPull = errors.New("the forge has no such pull request")
-	// errAhead passes by itself: a forge may name a head before it serves it.
+	// errAhead is temporary: a forge may name a head before it serves it.
 	errAhead = errors.New("the forge does not serve its commits yet")
 )
 
-// A look is one call of reconcile. It reads the head once, so all that it says
-// is about one commit.
-type look struct {
+// A reconciler holds the state of one call of reconcile. It reads the head once, so
+// all that it says is about one commit.
+type reconciler struct {
 	*Bot
 	pull   forge.Pull
-	wish   wish
+	labels labelOptions
 	record *record
-	// saved is the digest of the record on disk.
-	saved string
-	facts []fact
-	// own are the bot's notes, and speech what people's ask of it, both oldest first.
-	own    []forge.Note
-	speech []speech
-	// runs are the orders of the record, newest first.
+	// savedDigest is the digest of the record on disk.
+	savedDigest string
+	deliveries  []delivery
+	// own are the bot's notes, and notes are people's commands and sign-offs, both oldest first.
+	own   []forge.Note
+	notes []parsedNote
+	// runs are the requests of the record, newest first.
 	runs []*run
 
 	// main is the tip of the main branch. The change runs from base to commit,
@@ -39,10 +39,10 @@ type look struct {
 	main, base, commit git.Commit
 	// plan is the change's full one, whatever the labels leave out.
 	plan *plan
-	// held says why the labels start no sweep, as a kind of step.
-	held    string
+	// blocked says why the labels start no sweep, as a kind of step.
+	blocked string
 	owners  *owners
-	signing *signing
+	signOff *reviewerSignOff
 	report  *review.Report
 
 	permissions map[string]forge.Permission
@@ -63,27 +63,27 @@ func (b *Bot) reconcile(ctx context.Context, number int) error {
 	defer unlock()
 	p, err := b.Forge.Pull(ctx, number)
 	if forge.Missing(err) {
-		b.unlist(number)
+		b.hideFromDashboard(number)
 		return errors.Join(errNoPull, b.journal.setDone(number, true))
 	} else if err != nil {
 		return err
 	}
-	l := &look{Bot: b, pull: p, wish: readLabels(p.Labels), permissions: map[string]forge.Permission{}, oldPlans: b.plans[number]}
+	l := &reconciler{Bot: b, pull: p, labels: readLabels(p.Labels), permissions: map[string]forge.Permission{}, oldPlans: b.plans[number]}
 	if !p.Open || !l.onMain() {
-		b.unlist(number)
+		b.hideFromDashboard(number)
 		defer delete(b.plans, number)
 	}
 	if err = l.reconcile(ctx); err != nil && p.Open && l.onMain() && ctx.Err() == nil && !limited(err) && !errors.Is(err, errAhead) {
-		l.confess(ctx)
+		l.reportNoVerdict(ctx)
 	}
 	return err
 }
 
-func (l *look) onMain() bool { return l.pull.Branch == l.about.DefaultBranch }
+func (l *reconciler) onMain() bool { return l.pull.Branch == l.about.DefaultBranch }
 
-func (l *look) reconcile(ctx context.Context) error {
+func (l *reconciler) reconcile(ctx context.Context) error {
 	number := l.pull.Number
-	book, err := l.journal.book()
+	head, err := l.journal.header()
 	if err != nil {
 		return err
 	} else if err := l.readJournal(); err != nil {
@@ -92,11 +92,11 @@ func (l *look) reconcile(ctx context.Context) error {
 	var steps []func(context.Context) error
 	switch known := len(l.record.Heads) > 0; {
 	case l.onMain() && l.pull.Open:
-		steps = append(steps, l.readNotes, l.readChange, l.obey(verify), l.readPlan, l.obey(reuse, stage), l.steerSweep, l.readSignOff, l.judge, l.obey(accept, override), l.announce)
-	case l.onMain() && l.pull.Merge != "" && (known || book.covers(l.pull)):
-		steps = append(steps, l.readNotes, l.readChange, l.obey(verify), l.readPlan, l.obey(reuse, stage, accept, override), l.steerMerge, l.announce)
+		steps = append(steps, l.readNotes, l.readChange, l.decideCommands(verify), l.readPlan, l.decideCommands(reuse, stage), l.updateSweep, l.readSignOff, l.judge, l.decideCommands(accept, override), l.announce)
+	case l.onMain() && l.pull.Merge != "" && (known || head.covers(l.pull)):
+		steps = append(steps, l.readNotes, l.readChange, l.decideCommands(verify), l.readPlan, l.decideCommands(reuse, stage, accept, override), l.publishMerge, l.announce)
 	case known:
-		steps = append(steps, l.cancelSweeps, l.readNotes, l.obey(verify, reuse, stage, accept, override), l.announce)
+		steps = append(steps, l.cancelSweeps, l.readNotes, l.decideCommands(verify, reuse, stage, accept, override), l.announce)
 	default:
 		return l.journal.setDone(number, true)
 	}
@@ -117,28 +117,28 @@ func (l *look) reconcile(ctx context.Context) error {
 	return l.journal.setDone(number, (!l.pull.Open || !l.onMain()) && !l.awaitsPool())
 }
 
-func (l *look) readJournal() (err error) {
+func (l *reconciler) readJournal() (err error) {
 	if l.record, err = l.journal.record(l.pull.Number); err != nil {
 		return err
-	} else if l.facts, err = l.journal.facts(l.pull.Number); err != nil {
+	} else if l.deliveries, err = l.journal.deliveries(l.pull.Number); err != nil {
 		return err
 	}
-	l.saved = digest(l.record)
+	l.savedDigest = digest(l.record)
 	return l.readRuns()
 }
 
-func (l *look) save() error {
+func (l *reconciler) save() error {
 	now := digest(l.record)
-	if now == l.saved {
+	if now == l.savedDigest {
 		return nil
 	}
-	l.saved = now
+	l.savedDigest = now
 	return l.journal.write(l.pull.Number, recordFile, l.record)
 }
 
 // readChange fetches the commits. The main branch is never older than the head,
 // or its own commits would count as the change's.
-func (l *look) readChange(ctx context.Context) (err error) {
+func (l *reconciler) readChange(ctx context.Context) (err error) {
 	p := l.pull
 	l.commit = cmp.Or(p.Merge, p.Head)
 	here := func() bool { return l.mirror.has(ctx, p.Head) && (p.Merge == "" || l.mirror.has(ctx, p.Merge)) }
@@ -147,9 +147,12 @@ func (l *look) readChange(ctx context.Context) (err error) {
 		authorization, err := l.Forge.GitAuthorization(ctx)
 		if err != nil {
 			return err
-		} else if err := l.mirror.write(func() error { return l.mirror.fetch(ctx, l.about, authorization, p.Number) }); err != nil {
+		}
+		if err := l.mirror.write(func() error { return l.mirror.fetch(ctx, l.about, authorization, p.Number) }); err != nil {
 			return err
-		} else if l.fetched = true; !here() {
+		}
+		l.fetched = true
+		if !here() {
 			return errAhead
 		}
 	}
@@ -171,17 +174,17 @@ func (l *look) readChange(ctx context.Context) (err error) {
 }
 
 // judge runs the checks, and settles those that people have decided.
-func (l *look) judge(ctx context.Context) (err error) {
+func (l *reconciler) judge(ctx context.Context) (err error) {
 	var unread error
 	o := review.Options{
 		Dir: string(l.mirror), BaseRef: string(l.main), HeadRef: string(l.commit), PR: l.pull.Number, Date: l.Forge.Now().UTC(),
-		AllEvals: l.wish.scope.AllEvals, Description: l.pull.Title + "\n\n" + l.pull.Body, Recipes: l.Recipes, Store: l.StoreAt,
+		AllEvals: l.labels.scope.AllEvals, Description: l.pull.Title + "\n\n" + l.pull.Body, Recipes: l.Recipes, Store: l.StoreAt,
 		Forge: &review.Forge{Author: l.pull.Author, Reuse: l.reuse()},
 	}
 	for _, r := range l.evidence() {
 		o.Runs = append(o.Runs, review.Run{Dir: l.queue.RunDir(r.Run)})
 	}
-	if s := l.signing; s.stands() {
+	if s := l.signOff; s.stands() {
 		o.SignOff = &review.SignOff{Signer: s.By, Text: s.text}
 		if l.owners != nil {
 			o.Forge.Owners = func(path string) review.Ownership { return s.owns[path] }
@@ -198,14 +201,14 @@ func (l *look) judge(ctx context.Context) (err error) {
 		return err
 	}
 	for _, c := range l.commands(accept, override) {
-		if a := l.record.Acts[c.key]; a != nil && a.Settlement != nil {
+		if a := l.record.Results[c.key]; a != nil && a.Settlement != nil {
 			l.report.Settle(*a.Settlement)
 		}
 	}
 	return unread
 }
 
-func (l *look) permission(ctx context.Context, login string) (p forge.Permission, err error) {
+func (l *reconciler) permission(ctx context.Context, login string) (p forge.Permission, err error) {
 	p, known := l.permissions[strings.ToLower(login)]
 	if !known {
 		p, err = l.Forge.Permission(ctx, login)

@@ -12,8 +12,8 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 )
 
-// A signing is a sign-off, and whether it counts.
-type signing struct {
+// A reviewerSignOff is a sign-off, and whether it counts.
+type reviewerSignOff struct {
 	By     string
 	Commit git.Commit
 	// Void names, for the templates, why it does not count for the head.
@@ -22,38 +22,38 @@ type signing struct {
 	owns map[string]review.Ownership
 }
 
-func (s *signing) stands() bool { return s != nil && s.Void == "" }
+func (s *reviewerSignOff) stands() bool { return s != nil && s.Void == "" }
 
 // readSignOff takes the newest sign-off of an owner of the whole change, else the
 // newest that stands, else the newest. So no one can push a good one aside.
-func (l *look) readSignOff(ctx context.Context) error {
-	for _, note := range slices.Backward(l.speech) {
+func (l *reconciler) readSignOff(ctx context.Context) error {
+	for _, note := range slices.Backward(l.notes) {
 		if !note.signs {
 			continue
 		}
-		s, err := l.weigh(ctx, &note)
+		s, err := l.checkSignOff(ctx, &note)
 		switch {
 		case err != nil:
 			return err
 		case s.stands() && coversAll(s.owns):
-			l.signing = s
+			l.signOff = s
 			return nil
-		case l.signing == nil || s.stands() && !l.signing.stands():
-			l.signing = s
+		case l.signOff == nil || s.stands() && !l.signOff.stands():
+			l.signOff = s
 		}
 	}
 	return nil
 }
 
-func (l *look) weigh(ctx context.Context, note *speech) (*signing, error) {
-	s := &signing{By: note.Author, Commit: l.commitOf(note), text: note.rest}
+func (l *reconciler) checkSignOff(ctx context.Context, note *parsedNote) (*reviewerSignOff, error) {
+	s := &reviewerSignOff{By: note.Author, Commit: l.commitOf(note), text: note.rest}
 	permission, err := l.permission(ctx, s.By)
 	switch {
 	case err != nil:
 		return nil, err
 	case permission < forge.Write:
 		s.Void = "no-permission"
-	case !l.vouched(note.Note):
+	case !l.byItsAuthor(note.Note):
 		s.Void = "edited"
 	case s.Commit == "":
 		s.Void = "unnamed"
@@ -69,7 +69,7 @@ func (l *look) weigh(ctx context.Context, note *speech) (*signing, error) {
 
 // commitOf returns the commit that a note or its signed delivery names, or "".
 // The time of a note names none: a push may have come a moment before it.
-func (l *look) commitOf(note *speech) git.Commit {
+func (l *reconciler) commitOf(note *parsedNote) git.Commit {
 	if note.named != "" {
 		// The oldest, since a later commit can be made to begin like it.
 		if i := slices.IndexFunc(l.record.Heads, func(c git.Commit) bool { return strings.HasPrefix(string(c), note.named) }); i >= 0 {
@@ -77,15 +77,15 @@ func (l *look) commitOf(note *speech) git.Commit {
 		}
 		return ""
 	}
-	if i := slices.IndexFunc(l.facts, func(f fact) bool { return f.Note == note.Key() && !f.Edit }); i >= 0 && note.Commit == "" {
-		return l.facts[i].Head
+	if i := slices.IndexFunc(l.deliveries, func(f delivery) bool { return f.Note == note.Key() && !f.Edit }); i >= 0 && note.Commit == "" {
+		return l.deliveries[i].Head
 	}
 	return note.Commit
 }
 
 // standsForHead reports whether what was said of a commit holds for the head:
 // the two make the same edits, add the same entries and measure the same points.
-func (l *look) standsForHead(ctx context.Context, c git.Commit) (bool, error) {
+func (l *reconciler) standsForHead(ctx context.Context, c git.Commit) (bool, error) {
 	if c == l.commit {
 		return true, nil
 	} else if c == "" || l.plan.Broken || !l.mirror.has(ctx, c) {

@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
 )
 
-// T1: a status on every head, and a new sign-off only for a change to what was signed.
+// A status on every head, and a new sign-off only for a change to what was signed.
 func TestASignOffHoldsForWhatWasSigned(t *testing.T) {
 	w := swept(t)
 	w.Write("wim", 2, "comment", "/reuse-sweep-run")
@@ -71,7 +71,7 @@ func TestASignOffMustNameItsCommitAndBeItsWriters(t *testing.T) {
 	w.want(2, forge.Pending)
 }
 
-// T2: owners are those of the main branch's tip, and a team that cannot be read grants nothing.
+// Owners are those of the main branch's tip, and a team that cannot be read grants nothing.
 func TestOwnersComeFromMainAndAHiddenTeamIsAQuestion(t *testing.T) {
 	w := docs(t, "recipes/NOTES.md")
 	w.push(2, map[string]string{".github/CODEOWNERS": "* @wim\n"})
@@ -89,7 +89,7 @@ func TestOwnersComeFromMainAndAHiddenTeamIsAQuestion(t *testing.T) {
 	w.want(2, forge.Failure, "not among its owners")
 }
 
-// T2: the last rule that matches wins, as GitHub reads the patterns.
+// The last rule that matches wins, as GitHub reads the patterns.
 func TestOwnersOf(t *testing.T) {
 	const text = "*  @all\n\n# why\ndocs/* @top\napps/ @apps\n[bad @x\n/apps/free\n*.go @a @org/team\n"
 	for _, text := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
@@ -142,12 +142,13 @@ func TestStagingAndReuseAnswerEveryCall(t *testing.T) {
 	for range 2 * mostAnswers {
 		w.Write("eve", 2, "comment", "/verify")
 	}
-	if w.settle(); len(w.Notes(2, forgetest.BotLogin)) != before+mostAnswers {
+	w.settle()
+	if len(w.Notes(2, forgetest.BotLogin)) != before+mostAnswers {
 		t.Errorf("a stranger got %d answers", len(w.Notes(2, forgetest.BotLogin))-before)
 	}
 }
 
-func summary(s speech) string {
+func summary(s parsedNote) string {
 	text := fmt.Sprint(s.signs, " ", s.named)
 	for _, c := range s.commands {
 		text += "|" + c.name + ":" + c.args

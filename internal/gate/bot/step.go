@@ -34,7 +34,7 @@ type step struct {
 }
 
 // openChecks returns the checks that have a status, less some.
-func (l *look) openChecks(status review.Status, less ...int) (ids []int) {
+func (l *reconciler) openChecks(status review.Status, less ...int) (ids []int) {
 	for _, c := range l.report.Checks {
 		if c.Status == status && !slices.Contains(less, c.ID) {
 			ids = append(ids, c.ID)
@@ -43,25 +43,25 @@ func (l *look) openChecks(status review.Status, less ...int) (ids []int) {
 	return ids
 }
 
-func (l *look) settled(id int) bool {
+func (l *reconciler) settled(id int) bool {
 	c := l.report.Check(id)
 	return c != nil && c.Settled != nil
 }
 
 // unplanned reports whether the change's files give no plan, and no admin has let that pass.
-func (l *look) unplanned() bool { return l.plan.Broken && !l.settled(checkChangelog) }
+func (l *reconciler) unplanned() bool { return l.plan.Broken && !l.settled(checkChangelog) }
 
 // swept reports whether nothing is left to measure before the merge.
-func (l *look) swept() bool {
+func (l *reconciler) swept() bool {
 	if c := l.report.Check(checkSweep); c != nil && c.Status != review.NotApplicable {
 		return c.Status != review.Fail
 	}
-	return countHeld(l.plan, l.evidence()...) == l.plan.total()
+	return countReusable(l.plan, l.evidence()...) == l.plan.total()
 }
 
 // next returns the next step of an open pull request. Faults of the files come
 // before the sweep, which would spend GPU hours on them.
-func (l *look) next() step {
+func (l *reconciler) next() step {
 	faults := l.openChecks(review.Fail, checkOwner, checkSweep, checkReuse, checkTemplate)
 	if !l.swept() {
 		faults = slices.DeleteFunc(faults, func(id int) bool { return id == checkEvals })
@@ -71,13 +71,13 @@ func (l *look) next() step {
 		return step{"fix", "author", faults}
 	case l.pull.Draft:
 		return step{Kind: "draft", Move: "author"}
-	case len(l.wish.labels) > 1:
+	case len(l.labels.names) > 1:
 		return step{Kind: "labels", Move: "writer"}
 	case !l.swept():
 		return l.nextForSweep()
 	case l.plan.total() > 0 && !l.settled(checkReuse) && (l.reuse() == nil || slices.Contains(failing, checkReuse)) && l.report.Check(checkReuse).Status != review.Pass:
 		return step{Kind: "reuse", Move: "writer"}
-	case !l.signing.stands() || len(failing) > 0:
+	case !l.signOff.stands() || len(failing) > 0:
 		return step{stepSign, "owner", failing}
 	case slices.Contains(questions, checkOwner):
 		return step{"accept", "admin", questions}
@@ -87,24 +87,24 @@ func (l *look) next() step {
 	return step{Kind: stepMerge, Move: "writer"}
 }
 
-func (l *look) nextForSweep() step {
+func (l *reconciler) nextForSweep() step {
 	switch {
 	case l.active() != nil:
 		return step{Kind: "wait", Move: "bot"}
 	case l.plan.Refused > 0:
 		return step{Kind: "refused", Move: "author"}
-	case !l.wish.full():
+	case !l.labels.full():
 		return step{Kind: "label", Move: "writer"}
-	case l.held == stepSkipped:
+	case l.blocked == stepSkipped:
 		return step{Kind: stepSkipped, Move: "author"}
-	case l.held == stepApprove:
+	case l.blocked == stepApprove:
 		return step{Kind: stepApprove, Move: "writer"}
 	}
 	return step{Kind: "retry", Move: "writer"}
 }
 
 // last returns the step of a pull request that is closed, or is for another branch.
-func (l *look) last() step {
+func (l *reconciler) last() step {
 	newest := l.findRun((*run).merges)
 	switch {
 	case l.plan == nil:
@@ -115,18 +115,18 @@ func (l *look) last() step {
 		return step{Kind: "merged"}
 	case newest == nil || !newest.Published:
 		return step{Kind: "unpublished"}
-	case len(newest.holds) < newest.Points:
+	case len(newest.reusable) < newest.Points:
 		return step{Kind: "published-in-part"}
 	}
 	return step{Kind: "published"}
 }
 
 // state returns the commit status that goes with a step. Only the last is a success.
-func (l *look) state(s step) string {
+func (l *reconciler) state(s step) string {
 	switch {
 	case s.Kind == stepMerge:
 		return forge.Success
-	case s.Kind == "fix", s.Kind == "labels", s.Kind == "refused", s.Kind == "retry", l.signing.stands() && l.report.Verdict == review.Fail && s.Kind != "wait":
+	case s.Kind == "fix", s.Kind == "labels", s.Kind == "refused", s.Kind == "retry", l.signOff.stands() && l.report.Verdict == review.Fail && s.Kind != "wait":
 		return forge.Failure
 	}
 	return forge.Pending

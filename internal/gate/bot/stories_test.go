@@ -41,8 +41,8 @@ func newStory(t *testing.T, number int, base, head string) story {
 	s := story{worldOf(t, repo), number}
 	must(0, os.WriteFile(filepath.Join(string(s.bot.mirror), "objects/info/alternates"), []byte(objects), 0o644))
 	s.Wait(must(time.Parse(time.RFC3339, repo.Git("log", "-1", "--format=%cI", head))).Sub(s.Now()))
-	must(0, s.bot.journal.saveBook(book{forgetest.Repository, s.Now(), s.Now()}))
-	s.bench.rehearses = true
+	must(0, s.bot.journal.saveHeader(header{forgetest.Repository, s.Now(), s.Now()}))
+	s.runner.ignoresRefusals = true
 	t.Chdir(t.TempDir())
 	s.Open(forgetest.Proposal{Number: number, Author: "ann", Branch: branch(number)})
 	return s
@@ -186,7 +186,7 @@ func TestStoryAMovingTarget(t *testing.T) {
 	s.measuredCount(23)
 	s.Git.Git("reset", "--hard", "cbfb4a9d6e2212f5eb391b4a2b1e6b6fcc905c75")
 
-	s.number, s.bench.tokPerGPU = 2640, 110
+	s.number, s.runner.tokPerGPU = 2640, 110
 	s.Git.Git("branch", branch(2640), "2ea28826c0001afd97b8f5628c9de045b4c59440")
 	image := s.Git.Git("grep", "-h", "-m1", "image: .*20260818", branch(2640), "--", "configs/amd-master.yaml")
 	s.Open(forgetest.Proposal{Number: 2640, Author: "ann", Branch: branch(2640), Body: "Bump the " + strings.Replace(image, "20260818", "20260817", 1)})

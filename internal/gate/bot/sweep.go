@@ -12,26 +12,26 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// steerSweep starts, keeps or cancels the sweep of an open pull request.
+// updateSweep starts, keeps or cancels the sweep of an open pull request.
 //
 // The labels ask for points, not for runs. So a sweep goes on while its plan is
 // the head's, and a new one takes over what the others measured. What failed is
 // tried again only when someone asks again.
-func (l *look) steerSweep(ctx context.Context) error {
-	if len(l.wish.labels) != 1 || l.pull.Draft {
+func (l *reconciler) updateSweep(ctx context.Context) error {
+	if len(l.labels.names) != 1 || l.pull.Draft {
 		return l.cancelSweeps(ctx)
 	}
-	p, err := l.planOf(ctx, l.base, l.commit, l.wish.scope)
+	p, err := l.planOf(ctx, l.base, l.commit, l.labels.scope)
 	if err != nil {
 		return err
 	}
-	labelling, err := l.Forge.LastLabelling(ctx, l.pull.Number, l.wish.labels[0])
+	labelling, err := l.Forge.LastLabelling(ctx, l.pull.Number, l.labels.names[0])
 	if err != nil {
 		return err
 	}
-	want := l.orderFor(p, fmt.Sprint(labelling.ID, " ", l.record.Retry))
-	want.Canary, want.FailFast = l.wish.canary, l.wish.failFast
-	if l.held, err = l.hindrance(ctx, labelling); err != nil {
+	want := l.requestFor(p, fmt.Sprint(labelling.ID, " ", l.record.Retry))
+	want.Canary, want.FailFast = l.labels.canary, l.labels.failFast
+	if l.blocked, err = l.blocker(ctx, labelling); err != nil {
 		return err
 	}
 	if r := l.active(); r != nil {
@@ -40,25 +40,25 @@ func (l *look) steerSweep(ctx context.Context) error {
 		} else {
 			r.Cancelled = true
 		}
-	} else if l.held == "" && !l.tried(want) && l.findRun(func(r *run) bool { return countHeld(p, r) == len(p.Points) }) == nil {
-		l.place(want, p, l.sources(p))
+	} else if l.blocked == "" && !l.tried(want) && l.findRun(func(r *run) bool { return countReusable(p, r) == len(p.Points) }) == nil {
+		l.requestRun(want, p, l.sources(p))
 	}
 	return l.fillQueue()
 }
 
-// hindrance says what keeps a label from starting a sweep of the head, or "".
-func (l *look) hindrance(ctx context.Context, labelling forge.Labelling) (string, error) {
+// blocker says what keeps a label from starting a sweep of the head, or "".
+func (l *reconciler) blocker(ctx context.Context, labelling forge.Labelling) (string, error) {
 	message, err := l.mirror.git(ctx, "log", "-1", "--format=%B", string(l.commit), "--")
 	if err != nil || strings.Contains(message, "[skip-sweep]") {
 		return stepSkipped, err
 	} else if !l.pull.Fork {
 		return "", nil
 	}
-	// A fork's commit is approved by the writer who last added the label, in a
-	// delivery that names it. Gitea's does not say which label it is about, but
-	// its timeline tells of a later push.
-	label := l.wish.labels[0]
-	named := slices.ContainsFunc(l.facts, func(f fact) bool {
+	// A fork's commit runs only if someone with write access added the label while it
+	// was the head. Gitea's delivery does not say which label was added, but its
+	// timeline shows whether a push came later.
+	label := l.labels.names[0]
+	named := slices.ContainsFunc(l.deliveries, func(f delivery) bool {
 		return f.Head == l.commit && strings.EqualFold(f.Sender, labelling.By) &&
 			(strings.EqualFold(f.Label, label) || f.Label == "" && containsFold(f.Labels, label) && !labelling.PushedSince)
 	})
@@ -71,19 +71,19 @@ func (l *look) hindrance(ctx context.Context, labelling forge.Labelling) (string
 	return "", nil
 }
 
-func (l *look) orderFor(p *plan, asked string) runqueue.Request {
+func (l *reconciler) requestFor(p *plan, asked string) runqueue.Request {
 	o := runqueue.Request{Change: p.subject, Pull: l.pull.Number, Local: p.Local, Plan: p.id(), Asked: asked, Points: p.total(), Simulated: p.simulated}
 	o.Settings = l.main
 	return o
 }
 
 // tried reports whether the same request was carried out to its end.
-func (l *look) tried(o runqueue.Request) bool {
+func (l *reconciler) tried(o runqueue.Request) bool {
 	return l.findRun(func(r *run) bool { return !r.Cancelled && r.Plan == o.Plan && r.Scope == o.Scope && r.Asked == o.Asked }) != nil
 }
 
-// place records an order, unless none of its points can run.
-func (l *look) place(o runqueue.Request, p *plan, sources []*run) {
+// requestRun records a request, unless none of its points can run.
+func (l *reconciler) requestRun(o runqueue.Request, p *plan, sources []*run) {
 	if p.total() == p.Refused {
 		return
 	}
@@ -91,11 +91,11 @@ func (l *look) place(o runqueue.Request, p *plan, sources []*run) {
 	for _, r := range sources {
 		o.Sources = append(o.Sources, r.Run)
 	}
-	r := &run{placed: &placed{Request: o, Shared: p.shared}}
-	l.record.Requests, l.runs = append(l.record.Requests, r.placed), slices.Insert(l.runs, 0, r)
+	r := &run{recordedRequest: &recordedRequest{Request: o, Shared: p.shared}}
+	l.record.Requests, l.runs = append(l.record.Requests, r.recordedRequest), slices.Insert(l.runs, 0, r)
 }
 
-func (l *look) cancelSweeps(context.Context) error {
+func (l *reconciler) cancelSweeps(context.Context) error {
 	if r := l.active(); r != nil {
 		r.Cancelled = true
 	}
@@ -103,10 +103,10 @@ func (l *look) cancelSweeps(context.Context) error {
 }
 
 // fillQueue tells the queue what the record says, once that is on disk.
-func (l *look) fillQueue() error {
+func (l *reconciler) fillQueue() error {
 	r := l.active()
 	if err := l.save(); err != nil || r == nil {
 		return err
 	}
-	return l.queue.Put(r.Request, l.wish.priority, r.Cancelled)
+	return l.queue.Put(r.Request, l.labels.priority, r.Cancelled)
 }

@@ -36,9 +36,9 @@ func (b *Bot) Receive(body []byte) error {
 		}
 		return nil
 	case d.Labelled:
-		err = b.journal.learn(d.Number, fact{Sender: d.Sender, Head: d.Pull.Head, Label: d.Label, Labels: d.Pull.Labels})
-	case d.Note != nil && !b.marked(*d.Note):
-		err = b.journal.learn(d.Number, fact{Sender: d.Sender, Head: d.Pull.Head, Note: d.Note.Key(), Text: digest(d.Note.Body), Edit: d.Edit})
+		err = b.journal.addDelivery(d.Number, delivery{Sender: d.Sender, Head: d.Pull.Head, Label: d.Label, Labels: d.Pull.Labels})
+	case d.Note != nil && !b.hasBotMarker(*d.Note):
+		err = b.journal.addDelivery(d.Number, delivery{Sender: d.Sender, Head: d.Pull.Head, Note: d.Note.Key(), Text: digest(d.Note.Body), Edit: d.Edit})
 	}
 	b.Hint(d.Number)
 	return err

@@ -38,9 +38,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// A bench is a runner that plans as the real one does, and makes up its
+// A fakeRunner plans as the real one does, and makes up its
 // measurements. The tests in e2e have real sweeps.
-type bench struct {
+type fakeRunner struct {
 	mu sync.Mutex
 	// measured names each point that was measured, as "CONFIG CONC".
 	measured []string
@@ -50,13 +50,13 @@ type bench struct {
 	paused chan runqueue.Task
 	// tokPerGPU is for each unit of concurrency.
 	tokPerGPU float64
-	// rehearses lets jobs run that this machine has no cluster or container for.
-	rehearses bool
+	// ignoresRefusals lets jobs run that this machine has no cluster or container for.
+	ignoresRefusals bool
 	// down makes the pool refuse every job.
 	down bool
 }
 
-func (b *bench) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTask, error) {
+func (b *fakeRunner) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTask, error) {
 	if err := t.CheckOut(ctx); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (b *bench) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTa
 			return nil, err
 		}
 		plan := sweep.NewPlans(ctx, in, []sweep.Variant{{}})[0]
-		if b.rehearses && plan.Unresolved == 0 {
+		if b.ignoresRefusals && plan.Unresolved == 0 {
 			plan.Faults = nil
 			for _, job := range plan.Jobs {
 				job.Refused = false
@@ -85,7 +85,7 @@ func (b *bench) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTa
 	})
 }
 
-func (b *bench) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, error) {
+func (b *fakeRunner) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, error) {
 	if err := os.RemoveAll(t.Dir); err != nil {
 		return runqueue.Plan{}, err
 	}
@@ -96,10 +96,10 @@ func (b *bench) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, error
 	return d.Plan, nil
 }
 
-func (b *bench) Measure(ctx context.Context, t runqueue.Task) error {
+func (b *fakeRunner) Measure(ctx context.Context, t runqueue.Task) error {
 	if !exists(t.RunDir()) {
 		d, err := b.draft(ctx, t)
-		if err == nil && b.rehearses { // scripts are read from the working folder
+		if err == nil && b.ignoresRefusals { // scripts are read from the working folder
 			err = os.Chdir(t.Checkout())
 			defer func() { _ = os.Chdir(t.Runs) }()
 		}
@@ -128,7 +128,7 @@ func (b *bench) Measure(ctx context.Context, t runqueue.Task) error {
 	return s.Folder.Append(runfolder.Event{State: runfolder.StateDone})
 }
 
-func (b *bench) measure(dir string, job worker.Job, point worker.PointSpec) (paused chan runqueue.Task) {
+func (b *fakeRunner) measure(dir string, job worker.Job, point worker.PointSpec) (paused chan runqueue.Task) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	id, check := point.Identity, model.Check{Verdict: model.Valid}
@@ -159,7 +159,7 @@ type world struct {
 	*testing.T
 	*forgetest.GitHub
 	bot     *Bot
-	bench   *bench
+	runner  *fakeRunner
 	dir     string
 	store   *store.Store
 	commits int
@@ -191,7 +191,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func worldOf(t *testing.T, repo gittest.Repo) *world {
-	w := &world{T: t, GitHub: forgetest.New(t, repo), bench: &bench{tokPerGPU: 100}, dir: t.TempDir()}
+	w := &world{T: t, GitHub: forgetest.New(t, repo), runner: &fakeRunner{tokPerGPU: 100}, dir: t.TempDir()}
 	w.Rewind(24 * time.Hour) // the store refuses a merge that is dated in the future
 	w.Roles = map[string]string{"ann": "write", "olga": "write", "wim": "maintain", "ada": "admin", "tim": "triage"}
 	w.Teams = map[string][]string{"acme/core": {"ada"}, "acme/vendor": {}}
@@ -205,7 +205,7 @@ func worldOf(t *testing.T, repo gittest.Repo) *world {
 func (w *world) newBot() *Bot {
 	return must(New(w.Context(), Config{
 		Forge: must(forge.New(forge.Config{Kind: forge.GitHub, API: w.URL, Repository: forgetest.Repository, Token: forgetest.Token, Now: w.Now})),
-		Dir:   w.dir, Store: w.store, StoreAt: filepath.Join(w.dir, "results.db"), Runner: w.bench, Name: DefaultName, Words: must(LoadWords("", []string{"en", "zh"})),
+		Dir:   w.dir, Store: w.store, StoreAt: filepath.Join(w.dir, "results.db"), Runner: w.runner, Name: DefaultName, Templates: must(LoadTemplates("", []string{"en", "zh"})),
 		Estimate: func(jobs []*sweep.Planned) (float64, int) { return 1.5, len(jobs) }, Dashboard: "https://curves.test", Poll: time.Hour, Log: slog.New(slog.DiscardHandler),
 	}))
 }
@@ -230,7 +230,7 @@ func (w *world) settle() {
 // function waits for that process.
 func (w *world) pause() (runqueue.Task, func()) {
 	other, paused, done := w.newBot(), make(chan runqueue.Task), make(chan error, 1)
-	w.bench.paused = paused
+	w.runner.paused = paused
 	w.deliver(other)
 	go func() { done <- other.Step(w.Context()) }()
 	select {
@@ -333,9 +333,9 @@ func (w *world) say(by string, number int, body string, texts ...string) {
 }
 
 func (w *world) takeMeasured() (names []string) {
-	w.bench.mu.Lock()
-	defer w.bench.mu.Unlock()
-	names, w.bench.measured = w.bench.measured, nil
+	w.runner.mu.Lock()
+	defer w.runner.mu.Unlock()
+	names, w.runner.measured = w.runner.measured, nil
 	slices.Sort(names)
 	return names
 }

@@ -193,7 +193,8 @@ func (c *Client) send(ctx context.Context, token, method, address string, in, ou
 	case method == http.MethodGet:
 		c.remember(address, got)
 	}
-	if c.backoff = 0; out != nil {
+	c.backoff = 0
+	if out != nil {
 		if err := json.Unmarshal(got.body, out); err != nil {
 			return "", diag.WithFix(fmt.Errorf("%s: read the answer: %w", what, err), "check that the address is that of the forge's API")
 		}

@@ -215,7 +215,8 @@ func TestGitHubsExampleEventsAreReadAndHoldTheStandInsKeys(t *testing.T) {
 			keyPaths("", v, seen)
 			d, action := must(forge.ParseDelivery(body)), dig(v, "action")
 			onPull := wanted && (kind != forge.Comment || dig(v, "issue", "pull_request") != nil)
-			if read++; (d.Number > 0) != onPull || d.Repository == "" || action == "labeled" && (d.Label == "" || d.Pull.Head == "") ||
+			read++
+			if (d.Number > 0) != onPull || d.Repository == "" || action == "labeled" && (d.Label == "" || d.Pull.Head == "") ||
 				onPull && (action == "created" || action == "submitted") && (d.Note.Kind != kind || (d.Note.Commit == "") != (kind == forge.Comment)) {
 				t.Errorf("%s %v was read as %+v", event.Name, action, d)
 			}

@@ -157,7 +157,7 @@ func labSite(t *testing.T) *httptest.Server {
 	slow, quick := experiment.Figures{Point: "conc 8", Boots: 3, Figure: 300, TTFT: 0.2}, experiment.Figures{Point: "conc 8", Boots: 3, Figure: 330, TTFT: 0.1}
 	check(t, runfolder.WriteJSON(filepath.Join(varied.Dir, runfolder.ExperimentFile), experiment.Summary{
 		Metric: trial.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
-		Variants: []experiment.Standing{
+		Variants: []experiment.VariantResult{
 			{Name: "env.K=a", State: experiment.Measured, Best: &slow}, {Name: "env.K=b", State: experiment.Measured, Best: &quick},
 			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &model.Reason{Message: "out of memory"}},
 		},

@@ -79,7 +79,9 @@ func (c *copier) copy(name string, depth int) error {
 	} else if err != nil {
 		return err
 	}
-	if c.count, c.size = c.count+1, c.size+info.Size(); c.count > maxCheckoutFiles || c.size > maxCheckoutSize || depth > maxCheckoutDepth {
+	c.count++
+	c.size += info.Size()
+	if c.count > maxCheckoutFiles || c.size > maxCheckoutSize || depth > maxCheckoutDepth {
 		return fmt.Errorf("it has more than %d files, %d GiB or %d levels", maxCheckoutFiles, maxCheckoutSize>>30, maxCheckoutDepth)
 	}
 	target := filepath.Join(c.to, name)

@@ -39,7 +39,8 @@ func leak(job worker.Job) string {
 			paths = append(paths, p.Replay.Trace, p.Replay.Tokenizer, p.Replay.Model)
 		}
 		if p.Eval != nil {
-			if paths = append(paths, p.Eval.Data); p.Eval.Command != nil && job.Launch.Script == nil {
+			paths = append(paths, p.Eval.Data)
+			if p.Eval.Command != nil && job.Launch.Script == nil {
 				return "has an eval task that would run outside its container"
 			}
 		}

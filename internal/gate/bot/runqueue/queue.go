@@ -19,8 +19,8 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A Queue holds the orders that have not ended, a folder each. Any number of
-// processes may work on it, and an order is one's own while it holds the lock.
+// A Queue holds the requests that have not ended, a folder each. Any number of
+// processes may work on it, and only the one that holds a request's lock works on that.
 type Queue struct {
 	// Dir is the queue's folder. Repo and Runs are those of its tasks.
 	Dir, Repo, Runs string
@@ -31,15 +31,15 @@ type entry struct {
 	Priority int `json:"priority"`
 }
 
-// Task returns an order's task.
+// Task returns a request's task.
 func (q Queue) Task(o Request) Task {
-	return Task{Request: o, Repo: q.Repo, Runs: q.Runs, Dir: runDir(q.Dir, o.Run)}
+	return Task{Request: o, Repo: q.Repo, Runs: q.Runs, Dir: runfolder.RunDir(q.Dir, o.Run)}
 }
 
 // RunDir returns the folder that a run has once it has ended.
-func (q Queue) RunDir(id int64) string { return runDir(q.Runs, id) }
+func (q Queue) RunDir(id int64) string { return runfolder.RunDir(q.Runs, id) }
 
-// Put adds an order, or brings it up to date. A higher priority starts sooner.
+// Put adds a request, or brings it up to date. A higher priority starts sooner.
 func (q Queue) Put(o Request, priority int, cancelled bool) error {
 	dir := q.Task(o).Dir
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -51,22 +51,22 @@ func (q Queue) Put(o Request, priority int, cancelled bool) error {
 		}
 	}
 	var old entry
-	if runfolder.ReadJSON(filepath.Join(dir, orderFile), &old) == nil && old.Priority == priority {
+	if runfolder.ReadJSON(filepath.Join(dir, requestFile), &old) == nil && old.Priority == priority {
 		return nil
 	}
-	return runfolder.WriteExactJSON(filepath.Join(dir, orderFile), entry{o, priority})
+	return runfolder.WriteExactJSON(filepath.Join(dir, requestFile), entry{o, priority})
 }
 
-// A LockedTask is a task that this process may work on.
+// A LockedTask is a task whose lock this process holds.
 type LockedTask struct {
 	Task
 	locks []*flock.Flock
 }
 
-// LockReady takes every order that can start now. Those that need this machine go
+// LockReady locks every request that can start now. Those that need this machine go
 // one at a time, since neighbours would disturb each other's figures.
-func (q Queue) LockReady() (claims []*LockedTask) {
-	paths, _ := fs.Glob(os.DirFS(q.Dir), "*/"+orderFile)
+func (q Queue) LockReady() (tasks []*LockedTask) {
+	paths, _ := fs.Glob(os.DirFS(q.Dir), "*/"+requestFile)
 	var entries []entry
 	for _, path := range paths {
 		var e entry
@@ -78,12 +78,12 @@ func (q Queue) LockReady() (claims []*LockedTask) {
 	for _, e := range entries {
 		c := &LockedTask{Task: q.Task(e.Request)}
 		if c.lock(filepath.Join(c.Dir, lockFile)) && (!e.Local || c.Cancelled() || c.lock(filepath.Join(q.Dir, lockFile))) {
-			claims = append(claims, c)
+			tasks = append(tasks, c)
 		} else {
 			c.Release()
 		}
 	}
-	return claims
+	return tasks
 }
 
 func (c *LockedTask) lock(path string) bool {
@@ -93,17 +93,17 @@ func (c *LockedTask) lock(path string) bool {
 	return held
 }
 
-// Release lets another process take the order.
+// Release lets another process take the request.
 func (c *LockedTask) Release() {
 	for _, lock := range c.locks {
 		_ = lock.Close()
 	}
 }
 
-// Remove takes the order off the queue. Someone who has not seen its end may put
-// it back meanwhile. That is no fault: the next claim finds its run, and removes it.
+// Remove takes the request off the queue. Someone who has not seen its end may put
+// it back meanwhile. That is no fault: the next process to lock it finds its run, and removes it.
 func (c *LockedTask) Remove() error {
-	err := errors.Join(os.RemoveAll(filepath.Join(c.Dir, orderFile)), os.RemoveAll(c.Dir))
+	err := errors.Join(os.RemoveAll(filepath.Join(c.Dir, requestFile)), os.RemoveAll(c.Dir))
 	if errors.Is(err, syscall.ENOTEMPTY) {
 		return nil
 	}
@@ -111,11 +111,11 @@ func (c *LockedTask) Remove() error {
 }
 
 // Work measures the task, and brings its run folder, if it got one, to the
-// project's runs. It returns why the run is not what was ordered, or "". After an
+// project's runs. It returns why the run is not what was asked for, or "". After an
 // error the task can be taken up again.
 func (c *LockedTask) Work(ctx context.Context, measure func(context.Context, Task) error) (problem string, err error) {
 	const tries = 3
-	if exists(runDir(c.Runs, c.Run)) || c.Cancelled() && !exists(c.RunDir()) {
+	if exists(runfolder.RunDir(c.Runs, c.Run)) || c.Cancelled() && !exists(c.RunDir()) {
 		return "", nil
 	}
 	for try := 1; ; try++ {
@@ -143,11 +143,11 @@ func (c *LockedTask) Work(ctx context.Context, measure func(context.Context, Tas
 }
 
 // collect copies the run's folder, which a fork's code may have written to. So
-// it must be the run that was ordered, and it arrives unofficial.
+// it must be the run that was asked for, and it arrives unofficial.
 func (c *LockedTask) collect() error {
 	partial := filepath.Join(c.Runs, fmt.Sprint(".partial-", c.Run))
 	defer os.RemoveAll(partial)
-	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runDir(runfolder.RunsDir, c.Run), partial)); err != nil {
+	if err := errors.Join(os.RemoveAll(partial), copyPlain(c.Checkout(), runfolder.RunDir(runfolder.RunsDir, c.Run), partial)); err != nil {
 		return err
 	}
 	folder, err := runfolder.Open(partial)
@@ -170,8 +170,8 @@ func (c *LockedTask) collect() error {
 		}
 	}
 	_, err = ReusablePoints(partial)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(partial, runfolder.EventsFile), lines.Bytes(), 0o644)); err != nil {
+	if err := errors.Join(err, os.WriteFile(runfolder.EventsPath(partial), lines.Bytes(), 0o644)); err != nil {
 		return err
 	}
-	return os.Rename(partial, runDir(c.Runs, c.Run))
+	return os.Rename(partial, runfolder.RunDir(c.Runs, c.Run))
 }

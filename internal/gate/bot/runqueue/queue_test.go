@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
+func TestARequestIsRemovedWhileOthersPutItBack(t *testing.T) {
 	q, o := Queue{Dir: t.TempDir()}, Request{Run: 1}
 	ctx, stop := context.WithCancel(t.Context())
 	var others sync.WaitGroup
@@ -30,7 +30,8 @@ func TestAnOrderIsRemovedWhileOthersPutItBack(t *testing.T) {
 	}
 	stop()
 	others.Wait()
-	if remove(); len(q.LockReady()) > 0 {
-		t.Error("the order stays")
+	remove()
+	if len(q.LockReady()) > 0 {
+		t.Error("the request stays")
 	}
 }

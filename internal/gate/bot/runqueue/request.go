@@ -1,18 +1,15 @@
-// Package runqueue carries out the sweeps that the bot asks for.
+// Package runqueue carries out the runs that the bot asks for.
 //
-// An order is planned and measured by a process of its own, in a copy of one
+// A request is planned and measured by a process of its own, in a copy of one
 // commit's files, with only the allowed variables in its environment. That
 // process ends with the bot, as if killed, and the next one resumes its run.
 //
-// A point of an earlier run is taken over if its key and its pins are the same.
-// The key is the fingerprint before anything is fetched, less the files that
-// upstream's scripts share. The pins are what fetching resolves: the image's
-// digest, the model's revision and the trace's hash.
+// A new run copies each point of an earlier one that is still good, by the rule
+// in package sweep, and measures only the rest.
 package runqueue
 
 import (
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/git"
@@ -30,10 +27,11 @@ type Scope struct {
 // Full returns the scope of a run that can be published.
 func (s Scope) Full() Scope { return Scope{AllEvals: s.AllEvals} }
 
-// Trial reports whether a run of this scope can never be reused or staged.
-func (s Scope) Trial() bool { return s != s.Full() }
+// Partial reports whether the scope measures less than the full sweep. Such a run
+// can never be reused or staged.
+func (s Scope) Partial() bool { return s != s.Full() }
 
-// A Change is a change to plan.
+// A Change is the range of commits that a run is for.
 type Change struct {
 	// The change runs from Base to Commit. Settings is the commit whose pools serve it.
 	Base     git.Commit `json:"base"`
@@ -44,7 +42,7 @@ type Change struct {
 	Fork bool `json:"fork,omitempty"`
 }
 
-// An Request asks for one run.
+// A Request asks for one run.
 type Request struct {
 	Change
 	Run      int64 `json:"run"`
@@ -58,7 +56,7 @@ type Request struct {
 	Simulated bool `json:"simulated,omitempty"`
 	// Sources are the runs whose points it may take over, the best first.
 	Sources []int64 `json:"sources,omitempty"`
-	// Plan identifies the plan that it was placed for.
+	// Plan identifies the plan that it was made for.
 	Plan string `json:"plan"`
 	// Asked identifies the labelling or the command that it answers.
 	Asked string `json:"asked,omitempty"`
@@ -66,7 +64,7 @@ type Request struct {
 	MergedAt time.Time `json:"merged_at,omitzero"`
 }
 
-// A Task is an order and its places on disk, all absolute.
+// A Task is a request and its places on disk, all absolute.
 type Task struct {
 	Request
 	// Repo holds the commits, and Runs the sources.
@@ -79,7 +77,7 @@ type Task struct {
 
 // The files of a task's folder.
 const (
-	orderFile   = "order.json"
+	requestFile = "order.json"
 	cancelFile  = "cancel"
 	lockFile    = "lock"
 	checkoutDir = "checkout"
@@ -89,9 +87,9 @@ const (
 func (t Task) Checkout() string { return filepath.Join(t.Dir, checkoutDir) }
 
 // project returns the bot's own folder.
-func (t Task) project() string { return filepath.Join(t.Runs, "..", "..") }
+func (t Task) project() string { return runfolder.ProjectOf(runfolder.RunDir(t.Runs, t.Run)) }
 
 // RunDir returns the run's folder while it is measured.
-func (t Task) RunDir() string { return runDir(filepath.Join(t.Checkout(), runfolder.RunsDir), t.Run) }
-
-func runDir(parent string, id int64) string { return filepath.Join(parent, strconv.FormatInt(id, 10)) }
+func (t Task) RunDir() string {
+	return runfolder.RunDir(filepath.Join(t.Checkout(), runfolder.RunsDir), t.Run)
+}

@@ -62,7 +62,8 @@ func TestAForksJobMayNameOnlyWhatItsContainerIsGiven(t *testing.T) {
 		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.PointSpec{{Identity: model.Identity{ModelPath: "org/m"}}}}
 		job.Pool.Container.Runtime, job.Pool.Container.Mounts = "podman", []string{"/models:/models:ro"}
 		job.Launch.Processes = append(job.Launch.Processes, model.Process{})
-		if c.change(&job); !strings.Contains(leak(job), c.want) || c.want == "" && leak(job) != "" {
+		c.change(&job)
+		if !strings.Contains(leak(job), c.want) || c.want == "" && leak(job) != "" {
 			t.Errorf("%s: got %q, want %q", name, leak(job), c.want)
 		}
 	}

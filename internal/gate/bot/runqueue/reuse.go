@@ -15,10 +15,8 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// OriginFile lies in the folder of an ordered run, and holds an [Origin] for each point, by JOB/POINT.
-const OriginFile = "origins.json"
-
-// An Origin says what a point is, and where it was measured.
+// An Origin says what a point is, and where it was measured. A run keeps one for
+// each point, by JOB/POINT.
 type Origin struct {
 	Key  string `json:"key"`
 	Pins string `json:"pins,omitempty"`
@@ -26,7 +24,7 @@ type Origin struct {
 	From int64 `json:"from,omitempty"`
 }
 
-// A ReusablePoint point is one that a run has measured well enough to pass on.
+// A ReusablePoint is a result that a later run may copy.
 type ReusablePoint struct {
 	Origin
 	dir string
@@ -36,7 +34,7 @@ type ReusablePoint struct {
 // at dir. A low score is passed on too, or another try would defeat the gate.
 func ReusablePoints(dir string) (map[string]ReusablePoint, error) {
 	var origins map[string]Origin
-	if err := runfolder.ReadJSON(filepath.Join(dir, OriginFile), &origins); errors.Is(err, fs.ErrNotExist) {
+	if err := runfolder.ReadJSON(runfolder.OriginsPath(dir), &origins); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -44,7 +42,7 @@ func ReusablePoints(dir string) (map[string]ReusablePoint, error) {
 	folder, held := runfolder.Folder{Dir: dir}, map[string]ReusablePoint{}
 	hold := func(job, name string, good bool) {
 		if origin, known := origins[pointPath(job, name)]; known && good {
-			held[origin.Key] = ReusablePoint{origin, filepath.Join(folder.JobDir(job), name)}
+			held[origin.Key] = ReusablePoint{origin, runfolder.PointDir(folder.JobDir(job), name)}
 		}
 	}
 	points, err := folder.Points()
@@ -73,32 +71,32 @@ func (d *PlannedTask) writeRun() error {
 	if err := os.RemoveAll(drafts); err != nil {
 		return err
 	}
-	run := runfolder.Run{ID: t.Run, Commit: string(t.Commit), Asked: []string{"bot", "#" + strconv.Itoa(t.Pull)}, Experiment: t.Scope.Trial()}
+	run := runfolder.Run{ID: t.Run, Commit: string(t.Commit), Asked: []string{"bot", "#" + strconv.Itoa(t.Pull)}, Experiment: t.Scope.Partial()}
 	s, err := sweep.Create(drafts, run, d.sweep)
 	if err != nil {
 		return err
 	}
-	held, err := t.holdings()
+	held, err := t.sourcePoints()
 	if err != nil {
 		return err
 	}
 	origins := map[string]Origin{}
 	for _, job := range s.Jobs() {
-		if err := d.takeOver(s.Folder, job, held, origins); err != nil {
+		if err := d.copyPoints(s.Folder, job, held, origins); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, OriginFile), origins), ingest.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
+	if err := errors.Join(runfolder.WriteJSON(runfolder.OriginsPath(s.Folder.Dir), origins), ingest.WriteChangelog(s.Folder.Dir, d.entries)); err != nil {
 		return err
 	}
 	return os.Rename(s.Folder.Dir, t.RunDir())
 }
 
-// holdings returns the points of all sources, by key and pins.
-func (t Task) holdings() (map[Origin]ReusablePoint, error) {
+// sourcePoints returns the points of all sources, by key and pins.
+func (t Task) sourcePoints() (map[Origin]ReusablePoint, error) {
 	all := map[Origin]ReusablePoint{}
 	for _, id := range t.Sources {
-		held, err := ReusablePoints(runDir(t.Runs, id))
+		held, err := ReusablePoints(runfolder.RunDir(t.Runs, id))
 		if err != nil {
 			return nil, err
 		}
@@ -114,8 +112,8 @@ func (t Task) holdings() (map[Origin]ReusablePoint, error) {
 	return all, nil
 }
 
-// takeOver copies a job's held points. A job that then lacks none never starts.
-func (d *PlannedTask) takeOver(folder *runfolder.Folder, job worker.Job, held map[Origin]ReusablePoint, origins map[string]Origin) error {
+// copyPoints copies a job's held points. A job that then lacks none never starts.
+func (d *PlannedTask) copyPoints(folder *runfolder.Folder, job worker.Job, held map[Origin]ReusablePoint, origins map[string]Origin) error {
 	whole := true
 	for _, point := range job.Points {
 		path := pointPath(job.Name, point.Name)
@@ -125,8 +123,9 @@ func (d *PlannedTask) takeOver(folder *runfolder.Folder, job worker.Job, held ma
 		}
 		h, found := held[origin]
 		origin.From, whole = h.From, whole && found
-		if origins[path] = origin; found {
-			if err := copyPlain(h.dir, ".", filepath.Join(folder.JobDir(job.Name), point.Name)); err != nil {
+		origins[path] = origin
+		if found {
+			if err := copyPlain(h.dir, ".", runfolder.PointDir(folder.JobDir(job.Name), point.Name)); err != nil {
 				return err
 			}
 		}

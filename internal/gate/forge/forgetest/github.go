@@ -204,7 +204,8 @@ func (g *GitHub) Unlabel(by string, number int, name string) { g.label(by, numbe
 
 func (g *GitHub) label(by string, number int, name, action string) {
 	g.change(by, number, action, func(p *pull, event object) {
-		if p.labels = slices.DeleteFunc(p.labels, func(l string) bool { return l == name }); action == "labeled" {
+		p.labels = slices.DeleteFunc(p.labels, func(l string) bool { return l == name })
+		if action == "labeled" {
 			p.labels = append(p.labels, name)
 		}
 		event["label"] = object{"name": name}
@@ -281,7 +282,8 @@ func (g *GitHub) edit(by string, n *Note, body string) {
 func (g *GitHub) Remove(by string, id int64) { g.Do(func() { g.remove(by, g.note(id)) }) }
 
 func (g *GitHub) remove(by string, n *Note) {
-	if g.touch(n.pull); n.Kind == "review" {
+	g.touch(n.pull)
+	if n.Kind == "review" {
 		n.state = "DISMISSED"
 		g.deliver(by, "dismissed", g.noteEvent(n))
 		return

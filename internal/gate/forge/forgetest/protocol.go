@@ -43,7 +43,8 @@ func (g *GitHub) handler() http.Handler {
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var intercept func(http.ResponseWriter, *http.Request, http.Handler)
-		if g.Do(func() { intercept = g.Intercept }); intercept != nil {
+		g.Do(func() { intercept = g.Intercept })
+		if intercept != nil {
 			intercept(w, r, mux)
 		} else {
 			mux.ServeHTTP(w, r)
@@ -73,7 +74,8 @@ func (g *GitHub) serve(w http.ResponseWriter, r *http.Request, answer route) {
 	data, _ := json.Marshal(body) // plain data
 	etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(data))
 	if r.Method == http.MethodGet && status == http.StatusOK {
-		if c.header.Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
+		c.header.Set("ETag", etag)
+		if r.Header.Get("If-None-Match") == etag {
 			status = http.StatusNotModified
 		}
 	}
@@ -122,7 +124,8 @@ func (g *GitHub) validJWT(parts []string) bool {
 func (g *GitHub) serveGit(w http.ResponseWriter, r *http.Request) {
 	_, password, _ := r.BasicAuth()
 	var user string
-	if g.Do(func() { user = g.user(password) }); user == "" || user == asApp {
+	g.Do(func() { user = g.user(password) })
+	if user == "" || user == asApp {
 		http.Error(w, "Bad credentials", http.StatusUnauthorized)
 		return
 	}
@@ -135,7 +138,8 @@ func (g *GitHub) serveGit(w http.ResponseWriter, r *http.Request) {
 func paged[T any](c call, all []T) []T {
 	query := c.URL.Query()
 	size, err := strconv.Atoi(query.Get("per_page"))
-	if size = min(size, 100); err != nil {
+	size = min(size, 100)
+	if err != nil {
 		size = 30
 	}
 	page, _ := strconv.Atoi(query.Get("page"))

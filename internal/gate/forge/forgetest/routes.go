@@ -62,7 +62,8 @@ func (g *GitHub) mintToken(call) (int, any) {
 
 func (g *GitHub) listPulls(c call) (int, any) {
 	pulls := slices.Clone(g.pulls)
-	if slices.Reverse(pulls); c.FormValue("sort") == "updated" {
+	slices.Reverse(pulls)
+	if c.FormValue("sort") == "updated" {
 		slices.SortStableFunc(pulls, func(a, b *pull) int { return a.updatedAt.Compare(b.updatedAt) })
 		if c.FormValue("direction") == "desc" {
 			slices.Reverse(pulls)

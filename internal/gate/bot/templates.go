@@ -18,9 +18,9 @@ import (
 //go:embed templates/*.tmpl
 var builtIn embed.FS
 
-// Words are the bot's templates, one set for each language. The first language
+// Templates are the bot's wording, one set for each language. The first language
 // is shown, and gives the commit status its text; the others are folded.
-type Words []*template.Template
+type Templates []*template.Template
 
 var helpers = template.FuncMap{
 	"code":  func(v any) string { return review.Code(fmt.Sprint(v)) },
@@ -44,14 +44,14 @@ func Template(language string) ([]byte, error) {
 	return builtIn.ReadFile("templates/" + language + ".tmpl")
 }
 
-// LoadWords reads the templates of some languages. LANGUAGE.tmpl in dir, which
+// LoadTemplates reads the templates of some languages. LANGUAGE.tmpl in dir, which
 // may be "", replaces the templates that it defines. Those that neither it nor
 // the built-in language has are English.
-func LoadWords(dir string, languages []string) (Words, error) {
+func LoadTemplates(dir string, languages []string) (Templates, error) {
 	if _, err := os.ReadDir(dir); dir != "" && err != nil {
 		return nil, err
 	}
-	var all Words
+	var all Templates
 	for _, language := range languages {
 		text, unknown := Template(language)
 		if unknown != nil {
@@ -66,7 +66,7 @@ func LoadWords(dir string, languages []string) (Words, error) {
 		switch {
 		case err == nil:
 			if _, err = t.Parse(textfile.Text(own)); err == nil {
-				err = rehearse(t)
+				err = checkTemplates(t)
 			}
 		case errors.Is(err, fs.ErrNotExist) && unknown == nil:
 			err = nil
@@ -84,11 +84,11 @@ func LoadWords(dir string, languages []string) (Words, error) {
 	return all, nil
 }
 
-// rehearse finds, at the start, most names that a template gets wrong.
-func rehearse(t *template.Template) error {
-	p := page{Open: true, Plan: &planPage{}, Run: &runPage{}, SignOff: &signing{}, Changes: []change{{}}, Owners: []owned{{}}}
-	_, err := Words{t}.status(p)
-	_, answerErr := Words{t}.answer(answerPage{act: &act{}})
+// checkTemplates finds, at the start, most names that a template gets wrong.
+func checkTemplates(t *template.Template) error {
+	p := page{Open: true, Plan: &planPage{}, Run: &runPage{}, SignOff: &reviewerSignOff{}, Changes: []change{{}}, Owners: []ownerGroup{{}}}
+	_, err := Templates{t}.status(p)
+	_, answerErr := Templates{t}.answer(answerPage{commandResult: &commandResult{}})
 	return errors.Join(err, answerErr)
 }
 
@@ -98,9 +98,9 @@ func render(t *template.Template, name string, data any) (string, error) {
 	return strings.TrimSpace(b.String()), err
 }
 
-func (w Words) next(p page) (string, error) { return render(w[0], "next", p) }
+func (w Templates) next(p page) (string, error) { return render(w[0], "next", p) }
 
-func (w Words) status(p page) (string, error) {
+func (w Templates) status(p page) (string, error) {
 	text, err := render(w[0], "status", p)
 	for _, t := range w[1:] {
 		language, nameErr := render(t, "language", nil)
@@ -114,7 +114,7 @@ func (w Words) status(p page) (string, error) {
 	return text, err
 }
 
-func (w Words) answer(a answerPage) (string, error) {
+func (w Templates) answer(a answerPage) (string, error) {
 	var parts []string
 	for _, t := range w {
 		text, err := render(t, "answer", a)
