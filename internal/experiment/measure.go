@@ -38,7 +38,7 @@ type progress struct {
 
 // Measure carries the experiment out in a run, or goes on with it. The summary,
 // which is saved there too, holds what was found even if it was cut short.
-func (d *Design) Measure(ctx context.Context, queue *sweep.Helm) (*Summary, error) {
+func (d *Design) Measure(ctx context.Context, queue *sweep.JobQueue) (*Summary, error) {
 	c := progress{Design: d, runner: trial.Runner{Queue: queue}, records: make([]record, len(d.Variants))}
 	var err error
 	switch {

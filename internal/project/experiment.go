@@ -10,13 +10,14 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // StartExperiment measures the variants of a request in a new run, and puts that into the store.
 func StartExperiment(ctx context.Context, r Request, e experiment.Request, o run.Options) (*Outcome, error) {
-	o.Machine = sweep.ThisMachine(ctx)
+	o.Machine = executor.ThisMachine(ctx)
 	plans, err := planVariants(ctx, r, e, o.Machine)
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func StartExperiment(ctx context.Context, r Request, e experiment.Request, o run
 // PreviewExperiment is [Preview] for an experiment. The plan boots each variant
 // once. For a search, the cost is that of the whole grid.
 func PreviewExperiment(ctx context.Context, r Request, e experiment.Request, view run.View) (*DryRun, error) {
-	plans, err := planVariants(ctx, r, e, sweep.ThisMachine(ctx))
+	plans, err := planVariants(ctx, r, e, executor.ThisMachine(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func PreviewExperiment(ctx context.Context, r Request, e experiment.Request, vie
 	return &DryRun{Plan: whole, Cost: cost, Outline: design.Outline()}, nil
 }
 
-func planVariants(ctx context.Context, r Request, e experiment.Request, machine sweep.Machine) ([]*sweep.Plan, error) {
+func planVariants(ctx context.Context, r Request, e experiment.Request, machine executor.Machine) ([]*sweep.Plan, error) {
 	p, err := Open()
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func joinPlans(e experiment.Request, plans []*sweep.Plan) *sweep.Plan {
 // followDesign has an experiment choose the run's jobs.
 func (out *Outcome) followDesign(design *experiment.Design, o *run.Options) {
 	o.Outline = design.Outline
-	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
+	o.ChooseJobs = func(ctx context.Context, queue *sweep.JobQueue) (err error) {
 		out.Summary, err = design.Measure(ctx, queue)
 		return err
 	}
@@ -133,7 +134,7 @@ func OpenCase(good, bad string, r explain.Request) (*explain.Case, error) {
 // Explain measures the effect of each of a case's changes in a new run, and puts
 // that and the explained run into the store.
 func Explain(ctx context.Context, c *explain.Case, o run.Options) (*Outcome, error) {
-	o.Machine = sweep.ThisMachine(ctx)
+	o.Machine = executor.ThisMachine(ctx)
 	create := func() (*sweep.Sweep, error) {
 		return c.Create(runfolder.RunsDir, run.Describe(ctx, "explain", fmt.Sprint(c.Good), fmt.Sprint(c.Bad)))
 	}
@@ -154,7 +155,7 @@ func SaveExplanation(ctx context.Context, c *explain.Case, r *explain.Report) (s
 // followCase has an explanation choose the run's jobs.
 func (out *Outcome) followCase(c *explain.Case, o *run.Options) {
 	o.Outline = func() string { return "rerunning that point" }
-	o.Steer = func(ctx context.Context, queue *sweep.Helm) (err error) {
+	o.ChooseJobs = func(ctx context.Context, queue *sweep.JobQueue) (err error) {
 		out.Explanation, err = c.Measure(ctx, queue)
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -35,7 +36,7 @@ type Request struct {
 }
 
 // Plan resolves a request for this machine.
-func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*sweep.Plan, error) {
+func (p *Project) Plan(ctx context.Context, r Request, machine executor.Machine) (*sweep.Plan, error) {
 	plans, err := p.Plans(ctx, r, machine, []sweep.Variant{{}})
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func (p *Project) Plan(ctx context.Context, r Request, machine sweep.Machine) (*
 }
 
 // Plans resolves a request once for each variant.
-func (p *Project) Plans(ctx context.Context, r Request, machine sweep.Machine, variants []sweep.Variant) ([]*sweep.Plan, error) {
+func (p *Project) Plans(ctx context.Context, r Request, machine executor.Machine, variants []sweep.Variant) ([]*sweep.Plan, error) {
 	rows, entries, err := p.rows(ctx, r)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -31,7 +32,7 @@ type Outcome struct {
 
 // Start measures a request in a new run, and puts that into the store.
 func Start(ctx context.Context, r Request, o run.Options) (*Outcome, error) {
-	o.Machine = sweep.ThisMachine(ctx)
+	o.Machine = executor.ThisMachine(ctx)
 	plan, err := planRun(ctx, r, o.Machine)
 	if err != nil {
 		return nil, err
@@ -68,10 +69,10 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 	case c != nil:
 		out.followCase(c, &o)
 	}
-	if o.Steer != nil && o.Canary {
+	if o.ChooseJobs != nil && o.Canary {
 		return nil, ErrCanary
 	}
-	o.Machine = sweep.ThisMachine(ctx)
+	o.Machine = executor.ThisMachine(ctx)
 	planAgain := func() (*sweep.Plan, error) {
 		var r Request
 		if err := runfolder.ReadJSON(runfolder.RequestPath(s.Folder.Dir), &r); err != nil {
@@ -125,7 +126,7 @@ type DryRun struct {
 
 // Preview plans a request and finds its faults, and starts nothing.
 func Preview(ctx context.Context, r Request, view run.View) (*DryRun, error) {
-	plan, err := planRun(ctx, r, sweep.ThisMachine(ctx))
+	plan, err := planRun(ctx, r, executor.ThisMachine(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -141,13 +142,13 @@ func PlanRows(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, e
 	if err != nil {
 		return nil, err
 	}
-	return p.Plan(ctx, Request{Rows: rows, Replays: sweep.ReplayInputs{Fast: fast}}, sweep.ThisMachine(ctx))
+	return p.Plan(ctx, Request{Rows: rows, Replays: sweep.ReplayInputs{Fast: fast}}, executor.ThisMachine(ctx))
 }
 
 // planRun makes a plan whose run keeps its request, so that a resume can plan it
 // again. The request names exact configs and an exact commit, so configs that are
 // added later and a branch that moves do not change it.
-func planRun(ctx context.Context, r Request, machine sweep.Machine) (*sweep.Plan, error) {
+func planRun(ctx context.Context, r Request, machine executor.Machine) (*sweep.Plan, error) {
 	p, err := Open()
 	if err != nil {
 		return nil, err

@@ -149,8 +149,8 @@ func measure(ctx context.Context, s *sweep.Sweep, o Options) (*sweep.Report, err
 	o.Observe = observe
 	// An experiment that fails has still measured something, and has a report.
 	began := false
-	if choose := o.Steer; choose != nil {
-		o.Steer = func(ctx context.Context, queue *sweep.Helm) error {
+	if choose := o.ChooseJobs; choose != nil {
+		o.ChooseJobs = func(ctx context.Context, queue *sweep.JobQueue) error {
 			began = true
 			return choose(ctx, queue)
 		}

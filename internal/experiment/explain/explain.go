@@ -150,7 +150,7 @@ func (c *Case) Create(runsDir string, run runfolder.Run) (*sweep.Sweep, error) {
 // Measure boots what it takes in the case's own run, or goes on with that. The
 // report holds what was found even if it was cut short. It is saved in that run
 // and, if it is whole, in the bad one.
-func (c *Case) Measure(ctx context.Context, queue *sweep.Helm) (*Report, error) {
+func (c *Case) Measure(ctx context.Context, queue *sweep.JobQueue) (*Report, error) {
 	runner := trial.Runner{Queue: queue}
 	failures := map[infer.Setup]string{}
 	answer, err := infer.Attribute(c.question(), func(setup infer.Setup) (infer.Reading, error) {

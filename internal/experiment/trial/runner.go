@@ -24,7 +24,7 @@ import (
 
 // A Runner adds jobs to one run.
 type Runner struct {
-	Queue *sweep.Helm
+	Queue *sweep.JobQueue
 	// Spent is the GPU time of its boots, and Suspect counts their suspect points.
 	Spent   time.Duration
 	Boots   int

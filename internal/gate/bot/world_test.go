@@ -64,7 +64,7 @@ func (b *fakeRunner) draft(ctx context.Context, t runqueue.Task) (*runqueue.Plan
 	return runqueue.PlanTask(ctx, t, files, func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error) {
 		var faults diag.List
 		in := sweep.Inputs{Rows: rows, Book: recipe.Load(files, &faults), Replays: sweep.ReplayInputs{Fast: fast}}
-		in.Pools = &sweep.Pools{Machine: sweep.Machine{Devices: strings.Split("01234567", "")}}
+		in.Pools = &sweep.Pools{Machine: executor.Machine{Devices: strings.Split("01234567", "")}}
 		if b.down {
 			in.Pools.Declared = []executor.Pool{{Name: "another"}}
 		}

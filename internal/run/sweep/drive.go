@@ -27,9 +27,9 @@ type Options struct {
 	Machine executor.Machine
 	// Observe, if set, hears of every change, from one goroutine at a time.
 	Observe func(Update)
-	// Steer, if set, chooses the jobs as the run goes, and no others are started.
+	// ChooseJobs, if set, chooses the jobs as the run goes, and no others are started.
 	// The run is done if it returns nil, however its jobs ended.
-	Steer func(context.Context, *Helm) error
+	ChooseJobs func(context.Context, *JobQueue) error
 }
 
 // An Update is news of one job.
@@ -95,7 +95,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 			return err
 		}
 	}
-	if err := s.checkMethod(); err != nil && o.Steer != nil {
+	if err := s.checkMethod(); err != nil && o.ChooseJobs != nil {
 		return err
 	}
 	d := &driver{Sweep: s, Options: o, executors: map[string]executor.Executor{}, live: map[*job]*watched{}, passed: make(chan struct{})}
@@ -113,8 +113,8 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	var watcher sync.WaitGroup
 	watcher.Go(func() { d.watchForCancel(over) })
 	var state runfolder.State
-	if o.Steer != nil {
-		state, err = d.steer(ctx)
+	if o.ChooseJobs != nil {
+		state, err = d.chooseJobs(ctx)
 	} else {
 		d.dispatch(ctx, todo)
 		state = d.state(context.Cause(ctx))

@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/ingest"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
@@ -99,7 +99,7 @@ func (d *PlannedTask) plan(ctx context.Context, files fs.FS, resolve Resolver) e
 	}
 	for _, job := range d.sweep.Jobs {
 		job.Untrusted = t.Fork
-		d.Local = d.Local || job.Pool.Executor == executor.KindLocal
+		d.Local = d.Local || kinds.Of(job.Pool).SameMachine
 		d.Launchers = append(d.Launchers, job.Recipe)
 		for _, point := range job.Points {
 			key, err := keyOf(files, job.Job, point)

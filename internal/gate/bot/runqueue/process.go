@@ -23,6 +23,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // OwnVariables matches the variables of the bot and its forge, which no setting passes on.
@@ -49,7 +50,7 @@ type Processes struct {
 	ForkUser *user.User
 }
 
-// A PermanentError is the reason why a task cannot be done, however often it is tried.
+// A PermanentError says why a task cannot be done, however often it is tried.
 type PermanentError string
 
 func (p PermanentError) Error() string { return string(p) }
@@ -72,7 +73,7 @@ func (p Processes) Plan(ctx context.Context, t Task) (Plan, error) {
 // Measure returns once the task's run has ended. If ctx ends first, the run can be resumed.
 func (p Processes) Measure(ctx context.Context, t Task) error {
 	// The process of a bot that was killed may take a moment to follow it.
-	if lock := flock.New(filepath.Join(t.RunDir(), lockFile), flock.SetFlag(os.O_RDONLY|syscall.O_NONBLOCK)); exists(t.RunDir()) {
+	if lock := flock.New(runfolder.LockPath(t.RunDir()), flock.SetFlag(os.O_RDONLY|syscall.O_NONBLOCK)); exists(t.RunDir()) {
 		_, _ = lock.TryLockContext(ctx, 50*time.Millisecond)
 		_ = lock.Close()
 	}
@@ -88,15 +89,15 @@ func (p Processes) run(ctx context.Context, t Task) (r reply, err error) {
 	}
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	lifeline, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return r, err
 	}
-	cmd.Cancel, cmd.WaitDelay = lifeline.Close, 10*time.Second
+	cmd.Cancel, cmd.WaitDelay = stdin.Close, 10*time.Second
 	if err := cmd.Start(); err != nil {
 		return r, diag.WithFix(fmt.Errorf("start the sweep: %w", err), "with --fork-user, that user must reach this program and the project")
 	}
-	_ = json.NewEncoder(lifeline).Encode(t) // Wait tells if it was not read
+	_ = json.NewEncoder(stdin).Encode(t) // Wait tells if it was not read
 	if err := cmd.Wait(); err != nil {
 		return r, fmt.Errorf("the sweep's process: %w: %.300s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
@@ -122,7 +123,8 @@ func (p Processes) command(ctx context.Context, t Task) (*exec.Cmd, error) {
 		return cmd, t.shareImages()
 	}
 	as := credential(p.ForkUser)
-	if cmd.SysProcAttr.Credential = as; !fresh {
+	cmd.SysProcAttr.Credential = as
+	if !fresh {
 		return cmd, nil
 	}
 	return cmd, filepath.WalkDir(t.Checkout(), func(path string, _ fs.DirEntry, err error) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -83,7 +84,7 @@ func (t Task) measure(ctx context.Context, resolve Resolver) error {
 		cancel()
 	})
 	o := run.Options{View: run.Silent{}, Options: sweep.Options{
-		Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: sweep.ThisMachine(context.WithoutCancel(ctx)),
+		Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: executor.ThisMachine(context.WithoutCancel(ctx)),
 	}}
 	if exists(t.RunDir()) {
 		return t.resume(ctx, o)

@@ -3,7 +3,6 @@ package sweep
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// CreateEmpty writes a run folder with no jobs, for a run that is steered. It
+// CreateEmpty writes a run folder with no jobs, for a run that chooses them as it
+// goes. It
 // gets a copy of the scripts that the plans use, and whatever fill writes.
 func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*runfolder.Folder) error) (*Sweep, error) {
 	var all Plan
@@ -28,11 +28,11 @@ func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*ru
 	return Open(folder.Dir)
 }
 
-// A Helm adds jobs to a run that is under way. It is for one goroutine.
-type Helm struct{ d *driver }
+// A JobQueue adds jobs to a run that is under way. It is for one goroutine.
+type JobQueue struct{ d *driver }
 
 // Folder returns the run's folder.
-func (h *Helm) Folder() *runfolder.Folder { return h.d.Folder }
+func (q *JobQueue) Folder() *runfolder.Folder { return q.d.Folder }
 
 // An Ending is how a job ended.
 type Ending struct {
@@ -52,22 +52,23 @@ func (e Ending) Lost() bool {
 // Measure adds the jobs, and returns when they have ended. A job whose name the
 // run has already is only finished if it was lost. So a run resumes by asking
 // for the same jobs again.
-func (h *Helm) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, error) {
-	d := h.d
+func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, error) {
+	d := q.d
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	var asked, todo []*job
 	for _, spec := range jobs {
-		j, err := d.adopt(spec)
+		j, err := d.findOrAdd(spec)
 		if err != nil {
 			return nil, err
 		}
-		if asked = append(asked, j); (Ending{JobReport: JobReport{State: j.last.State, Cause: j.last.Cause}}).Lost() {
+		asked = append(asked, j)
+		if (Ending{JobReport: JobReport{State: j.last.State, Cause: j.last.Cause}}).Lost() {
 			todo = append(todo, j)
 		}
 	}
-	if err := d.grow(); err != nil {
+	if err := d.countPoints(); err != nil {
 		return nil, err
 	}
 	d.dispatch(ctx, todo)
@@ -86,7 +87,7 @@ func (h *Helm) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, error
 	return endings, err
 }
 
-func (d *driver) adopt(spec worker.Job) (*job, error) {
+func (d *driver) findOrAdd(spec worker.Job) (*job, error) {
 	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.Name == spec.Name }); i >= 0 {
 		return d.jobs[i], nil
 	}
@@ -96,8 +97,8 @@ func (d *driver) adopt(spec worker.Job) (*job, error) {
 	return j, writeJob(j.dir, spec)
 }
 
-// grow brings the run's count of points up to its jobs.
-func (d *driver) grow() error {
+// countPoints brings the run's count of points up to its jobs.
+func (d *driver) countPoints() error {
 	points := map[model.Fingerprint]bool{}
 	for _, j := range d.jobs {
 		for _, p := range j.Points {
@@ -110,7 +111,7 @@ func (d *driver) grow() error {
 		return nil
 	}
 	d.Folder.Run.Points = len(points)
-	return runfolder.WriteJSON(filepath.Join(d.Folder.Dir, runfolder.RunFile), d.Folder.Run)
+	return d.Folder.SaveRun()
 }
 
 // held leaves out the wait in a cluster's queue.
@@ -124,16 +125,17 @@ func (j *job) held(events []runfolder.Event) (sum time.Duration) {
 		if lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost(); !since.IsZero() && !lost {
 			sum += e.Time.Sub(since)
 		}
-		if since = e.Time; e.State.Final() || e.State == runfolder.StateQueued && kinds.Of(j.Pool).Detached {
+		since = e.Time
+		if e.State.Final() || e.State == runfolder.StateQueued && kinds.Of(j.Pool).Detached {
 			since = time.Time{}
 		}
 	}
 	return sum
 }
 
-// steer hands the run to Options.Steer, and returns the state that it leaves.
-func (d *driver) steer(ctx context.Context) (runfolder.State, error) {
-	switch err := d.Steer(ctx, &Helm{d}); {
+// chooseJobs hands the run to Options.ChooseJobs, and returns the state that it leaves.
+func (d *driver) chooseJobs(ctx context.Context) (runfolder.State, error) {
+	switch err := d.ChooseJobs(ctx, &JobQueue{d}); {
 	case errors.Is(context.Cause(ctx), errFailFast):
 		return runfolder.StateFailed, nil
 	case ctx.Err() != nil:
