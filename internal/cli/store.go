@@ -24,7 +24,7 @@ func indexRuns(cmd *cobra.Command, dirs ...string) (string, error) {
 
 // indexProject is indexRuns for all of the project's run folders.
 func indexProject(cmd *cobra.Command) (string, error) {
-	dirs, err := ingest.RunFolders(runfolder.RunsDir)
+	dirs, err := runfolder.List(runfolder.RunsDir)
 	if err != nil {
 		return "", err
 	}

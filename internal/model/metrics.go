@@ -30,7 +30,17 @@ const (
 	OutputThroughputAllGPUs = "output_tput_per_total_gpu"
 	InputThroughputAllGPUs  = "input_tput_per_total_gpu"
 
-	MedianInteractivity = "median_intvty"
+	// The families of latency, and of its inverse.
+	TTFT          = "ttft"
+	TPOT          = "tpot"
+	ITL           = "itl"
+	E2EL          = "e2el"
+	Interactivity = "intvty"
+	// EndToEndInteractivity also counts the wait for the first token. Only replays have it.
+	EndToEndInteractivity = "e2e_norm_intvty"
+
+	MedianInteractivity = "median_" + Interactivity
+	MedianTTFT          = "median_" + TTFT
 
 	Planned           = "num_prompts"
 	Completed         = "completed"
@@ -39,6 +49,9 @@ const (
 	TotalOutputTokens = "total_output_tokens"
 	MeanInputTokens   = "mean_input_tokens"
 	MeanOutputTokens  = "mean_output_tokens"
+	// A replay counts its requests in these two.
+	TotalRequests      = "num_requests_total"
+	SuccessfulRequests = "num_requests_successful"
 
 	PowerValid           = "power_valid"
 	AveragePower         = "avg_power_w"
@@ -51,7 +64,9 @@ const (
 
 // A Metric describes a figure, or a family of figures that differ in their statistic.
 type Metric struct {
-	Name, Unit    string
+	Name, Unit string
+	// Title is the name for people, of the metrics that charts show.
+	Title         string
 	LowerIsBetter bool
 	// Count is set for a whole number.
 	Count bool
@@ -61,21 +76,21 @@ type Metric struct {
 
 // registry lists the metrics in the order in which files have them.
 var registry = []Metric{
-	{Name: TotalThroughput, Unit: "tok/s/GPU"},
-	{Name: OutputThroughput, Unit: "tok/s/GPU"},
-	{Name: InputThroughput, Unit: "tok/s/GPU"},
-	{Name: OutputThroughputAllGPUs, Unit: "tok/s/GPU"},
-	{Name: InputThroughputAllGPUs, Unit: "tok/s/GPU"},
-	{Name: "ttft", Unit: "s", LowerIsBetter: true, Family: true},
-	{Name: "tpot", Unit: "s", LowerIsBetter: true, Family: true},
-	{Name: "intvty", Unit: "tok/s/user", Family: true},
-	{Name: "itl", Unit: "s", LowerIsBetter: true, Family: true},
-	{Name: "e2el", Unit: "s", LowerIsBetter: true, Family: true},
-	{Name: "e2e_norm_intvty", Unit: "tok/s/user", Family: true},
+	{Name: TotalThroughput, Title: "Throughput per GPU, tokens (input plus output)", Unit: "tok/s/GPU"},
+	{Name: OutputThroughput, Title: "Throughput per GPU, output tokens (decode GPUs only)", Unit: "tok/s/GPU"},
+	{Name: InputThroughput, Title: "Throughput per GPU, input tokens (prefill GPUs only)", Unit: "tok/s/GPU"},
+	{Name: OutputThroughputAllGPUs, Title: "Throughput per GPU, output tokens", Unit: "tok/s/GPU"},
+	{Name: InputThroughputAllGPUs, Title: "Throughput per GPU, input tokens", Unit: "tok/s/GPU"},
+	{Name: TTFT, Title: "Time to first token", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: TPOT, Title: "Time per output token", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: Interactivity, Title: "Interactivity", Unit: "tok/s/user", Family: true},
+	{Name: ITL, Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: E2EL, Title: "End-to-end latency", Unit: "s", LowerIsBetter: true, Family: true},
+	{Name: EndToEndInteractivity, Title: "End-to-end interactivity", Unit: "tok/s/user", Family: true},
 	{Name: Planned, Unit: "requests", Count: true},
 	{Name: Completed, Unit: "requests", Count: true},
-	{Name: "num_requests_total", Unit: "requests", Count: true},
-	{Name: "num_requests_successful", Unit: "requests", Count: true},
+	{Name: TotalRequests, Unit: "requests", Count: true},
+	{Name: SuccessfulRequests, Unit: "requests", Count: true},
 	{Name: Duration, Unit: "s"},
 	{Name: TotalInputTokens, Unit: "tokens", Count: true},
 	{Name: TotalOutputTokens, Unit: "tokens", Count: true},
@@ -85,13 +100,16 @@ var registry = []Metric{
 	{Name: "allocated_cpu_dram_gb", Unit: "GB", Count: true},
 	{Name: "power_metric_schema_version", Count: true},
 	{Name: PowerValid, Count: true},
-	{Name: AveragePower, Unit: "W", LowerIsBetter: true},
-	{Name: PrefillAveragePower, Unit: "W", LowerIsBetter: true},
-	{Name: DecodeAveragePower, Unit: "W", LowerIsBetter: true},
-	{Name: JoulesPerTotalToken, Unit: "J/tok", LowerIsBetter: true},
-	{Name: JoulesPerOutputToken, Unit: "J/tok", LowerIsBetter: true},
-	{Name: JoulesPerInputToken, Unit: "J/tok", LowerIsBetter: true},
+	{Name: AveragePower, Title: "Measured power per GPU", Unit: "W", LowerIsBetter: true},
+	{Name: PrefillAveragePower, Title: "Measured power per prefill GPU", Unit: "W", LowerIsBetter: true},
+	{Name: DecodeAveragePower, Title: "Measured power per decode GPU", Unit: "W", LowerIsBetter: true},
+	{Name: JoulesPerTotalToken, Title: "Measured energy, tokens (input plus output)", Unit: "J/tok", LowerIsBetter: true},
+	{Name: JoulesPerOutputToken, Title: "Measured energy, output tokens", Unit: "J/tok", LowerIsBetter: true},
+	{Name: JoulesPerInputToken, Title: "Measured energy, input tokens", Unit: "J/tok", LowerIsBetter: true},
 }
+
+// MetricName returns the name of one statistic of a family, such as p90_ttft.
+func MetricName(statistic, family string) string { return statistic + "_" + family }
 
 var statisticPattern = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_`)
 

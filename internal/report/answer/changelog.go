@@ -7,8 +7,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // A Change is an entry of the changelog.
@@ -19,15 +19,15 @@ type Change struct {
 }
 
 // NewChange returns an entry as answers give it.
-func NewChange(e ingest.ChangelogEntry) Change {
+func NewChange(e dump.ChangelogEntry) Change {
 	return Change{append([]string{}, e.ConfigKeys...), e.Description, e.PRLink}
 }
 
 // changesOf returns the entries of a run that name a config of the curve. If
 // none can be seen to, it returns them all, since one of them asked for it.
-func changesOf(c store.Curve, entries []ingest.ChangelogEntry) []Change {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e ingest.ChangelogEntry) bool { return e.EvalsOnly })
-	named := slices.DeleteFunc(slices.Clone(entries), func(e ingest.ChangelogEntry) bool {
+func changesOf(c store.Curve, entries []dump.ChangelogEntry) []Change {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e dump.ChangelogEntry) bool { return e.EvalsOnly })
+	named := slices.DeleteFunc(slices.Clone(entries), func(e dump.ChangelogEntry) bool {
 		return !slices.ContainsFunc(e.ConfigKeys, func(pattern string) bool { return names(pattern, c) })
 	})
 	if len(named) == 0 {

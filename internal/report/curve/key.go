@@ -73,3 +73,11 @@ func (k Key) Curve() Key {
 	}
 	return k
 }
+
+// SetOffloads sets OffloadMode.
+func (k *Key) SetOffloads(on bool) {
+	k.OffloadMode = "off"
+	if on {
+		k.OffloadMode = "on"
+	}
+}

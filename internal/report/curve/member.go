@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
@@ -19,29 +20,29 @@ type Member struct {
 }
 
 // NewMember gives a point its key. A point with no verdict is upstream's and counts
-// as valid; one with no throughput has failed, whatever it says. A replay's nested
-// figures need source.MemberOf.
+// as valid; one with no throughput has failed, whatever it says. The result
+// compares with the same point as a store gives it back.
 func NewMember(p model.Point) Member {
+	result := dump.ResultOf(p)
+	p = result.Point
 	framework := names().Frameworks.key(p.Framework)
 	m := Member{Point: p, Key: Key{
-		Model:       modelKey(p.ModelPrefix, p.ModelPath),
-		Hardware:    hardware.OfLabel(p.Runner),
-		Framework:   framework,
-		Precision:   names().Precisions.key(p.Precision),
-		SpecMethod:  cmp.Or(clean(p.SpecDecoding), noSpeculation),
-		Disagg:      p.Disagg || p.Decode.Count > 0 || alwaysDisaggregated(framework),
-		Workload:    model.Lengths(int(p.ISL), int(p.OSL)),
-		OffloadMode: "off",
-		Label:       p.Label,
-		Simulated:   p.Simulated,
+		Model:      modelKey(p.ModelPrefix, p.ModelPath),
+		Hardware:   hardware.OfLabel(p.Runner),
+		Framework:  framework,
+		Precision:  names().Precisions.key(p.Precision),
+		SpecMethod: cmp.Or(clean(p.SpecDecoding), noSpeculation),
+		Disagg:     p.Disagg || p.Decode.Count > 0 || alwaysDisaggregated(framework),
+		Workload:   p.Workload,
+		Label:      p.Label,
+		Simulated:  p.Simulated,
 	}}
-	if p.Kind == model.Replay {
-		m.Workload = model.Workload{Kind: model.Replay}
-		if p.Offloads() {
-			m.OffloadMode = "on"
-		}
+	m.Kind = cmp.Or(p.Kind, model.FixedLength)
+	m.SetOffloads(result.Offloads)
+	if p.Launch != nil { // a stored launch names no engine but the framework
+		m.Launch = new(*p.Launch)
+		m.Launch.Engine = framework
 	}
-	// The topology is as the store gives it back, so that new and stored points compare.
 	m.GPUs = cmp.Or(p.GPUs, p.Prefill.GPUs+p.Decode.GPUs, p.WorkerGPUs())
 	m.Topology = resultjson.NewAPITopology(m.Topology, m.Disagg).Topology(m.Disagg)
 	m.Image = strings.ReplaceAll(p.Image, "#", "/")

@@ -109,7 +109,8 @@ func (x expansion) tar(ctx context.Context, r io.Reader) (err error) {
 	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if _, err = io.Copy(io.Discard, stream); stream.N > 0 { // the checksum comes last
+			_, err = io.Copy(io.Discard, stream) // the checksum comes last
+			if stream.N > 0 {
 				return err
 			}
 		}
@@ -187,7 +188,7 @@ func Unpack(ctx context.Context, r io.Reader, dir string) error {
 // Pack writes the files of the folder that the store reads, as a tar.gz. Of a log
 // it writes only the end.
 func (f Folder) Pack(w io.Writer) error {
-	files, err := f.files()
+	files, err := runfolder.ResultFiles(f.Dir)
 	if err != nil {
 		return err
 	}
@@ -202,8 +203,8 @@ func (f Folder) Pack(w io.Writer) error {
 	return errors.Join(archive.Close(), packed.Close())
 }
 
-func (f Folder) packFile(archive *tar.Writer, listed listedFile, secrets *secret.Set) error {
-	file, err := os.Open(filepath.Join(f.Dir, listed.name))
+func (f Folder) packFile(archive *tar.Writer, listed runfolder.File, secrets *secret.Set) error {
+	file, err := os.Open(listed.Path)
 	if err != nil {
 		return err
 	}
@@ -213,18 +214,18 @@ func (f Folder) packFile(archive *tar.Writer, listed listedFile, secrets *secret
 		return err
 	}
 	size := info.Size()
-	if path.Ext(listed.name) == ".log" {
+	if path.Ext(listed.Name) == ".log" {
 		size = min(size, MaxLogSize+1) // one more, so that the reader sees the cut
 	}
 	data, err := io.ReadAll(io.NewSectionReader(file, info.Size()-size, size))
 	if err != nil {
 		return err
 	}
-	data = hideSecrets(secrets, listed.name, data)
+	data = hideSecrets(secrets, listed.Name, data)
 	if size < info.Size() && len(data) <= MaxLogSize { // the reader will not see the cut
 		_, data, _ = bytes.Cut(data, []byte("\n"))
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: listed.name, Mode: 0o644, Size: int64(len(data)), ModTime: info.ModTime(), Format: tar.FormatPAX}); err != nil {
+	if err := archive.WriteHeader(&tar.Header{Name: listed.Name, Mode: 0o644, Size: int64(len(data)), ModTime: info.ModTime(), Format: tar.FormatPAX}); err != nil {
 		return err
 	}
 	_, err = archive.Write(data)

@@ -30,8 +30,9 @@ func ParseTime(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%.40q is not a date, such as 2026-05-13 or 2026-05-13T09:30:00Z", text)
 }
 
-// BestKnownStart returns the better known of two starts. Of two that the caller gave,
-// the second is a correction. Otherwise their order does not matter.
+// BestKnownStart returns the start with the more reliable source. Of two that the caller
+// gave, the second is a correction. Of two file times the earlier wins, and of any other
+// two the later.
 func BestKnownStart(a time.Time, aBy DateSource, b time.Time, bBy DateSource) (time.Time, DateSource) {
 	if bBy > aBy || bBy == aBy && (bBy == ByCaller || a.IsZero() || b.After(a) == (bBy != ByFileTime)) {
 		return b, bBy

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
@@ -23,6 +22,8 @@ import (
 type Eval struct {
 	Version RowVersion `json:"-"`
 	Scores
+	// Job is empty outside a run folder.
+	Job string `json:"-"`
 	// Samples gives a JSON array of [Sample], if HasSamples is set.
 	Samples File `json:"-"`
 }
@@ -75,51 +76,29 @@ func (s Scores) StdErr() (stdErr float64, stated bool) {
 	return stdErr, stated
 }
 
-// eval reads a row of agg_eval_all.json or of the API from the file with this name.
-func (f fields) eval(name string) (Eval, error) {
-	r, err := f.record(name + "/" + f.text("source"))
-	if err == nil {
-		err = f.place(&r, true)
-	}
+// readEval reads an eval's row from the file with this name.
+func readEval(row dump.Row, name string) (Eval, error) {
+	in, err := row.Eval(name)
 	if err != nil {
 		return Eval{}, err
 	}
-	p := curve.NewMember(r).Row()
+	m := curve.NewMember(model.Point{Identity: in.Identity, Check: in.Check})
 	e := Eval{Scores: Scores{
-		Key: p.Key, APITopology: p.APITopology, Task: strings.ToLower(f.text("task")), Conc: r.Conc, Metrics: map[string]float64{},
-		Image: *cmp.Or(p.Image, new("")), ConfigKey: r.ConfigKey, Verdict: cmp.Or(r.Verdict, model.Valid), Reasons: r.Reasons,
+		Key: m.Key, APITopology: m.Row().APITopology, Task: in.Task, Conc: m.Conc, Metrics: in.Scores,
+		Image: m.Image, ConfigKey: m.ConfigKey, Verdict: in.Verdict, Reasons: in.Reasons, GatePassed: in.GatePassed,
 	}}
-	figures := f.figures()
-	for _, key := range []string{"em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "n_eff", "score", "score_se"} {
-		if v, ok := figures[key]; ok {
-			e.Metrics[key] = v
-		}
-	}
-	if e.Verdict == model.Failed {
-		return Eval{}, errors.New("the eval failed, so it has no score")
-	}
-	_, strict := e.Metrics["em_strict"]
-	if _, other := e.Metrics["score"]; !strict && !other {
-		return Eval{}, errors.New("the eval has no score")
-	}
-	if e.Verdict == model.Valid && (f.flag("limited") || f.flag("other_data")) {
-		e.Verdict = model.Suspect
-		e.Reasons = append(e.Reasons, model.Reason{Code: "partial-task", Message: "the eval did not ask the whole published task"})
-	}
-	if f.has("gate_passed") {
-		e.GatePassed = new(f.flag("gate_passed"))
-	}
-	if at, err := ParseTime(f.text("timestamp")); err == nil {
+	if at, err := ParseTime(in.Timestamp); err == nil {
 		e.Timestamp = at
 	}
 	e.Version.Key = digest(encode([]any{e.Key, e.APITopology, e.Task, e.Conc, e.ConfigKey}))
 	return e, nil
 }
 
-func (e Eval) seal(from RowVersion) Eval {
-	from.Key, from.Value = e.Version.Key, e.Score()
-	// A copy with samples must count as the larger.
-	if e.Version = from.sealed(e); e.HasSamples {
+// versioned is [Measurement.versioned] for an eval.
+func (e Eval) versioned(file RowVersion) Eval {
+	file.Key, file.Value = e.Version.Key, e.Score()
+	e.Version = file.withDigest(e)
+	if e.HasSamples { // so that a copy with samples counts as the larger
 		e.Version.Size += runfolder.MaxFileSize
 	}
 	return e
@@ -143,21 +122,21 @@ func readEvalFolder(dir, name string) (evals []Eval, faults []error) {
 	return evals, faults
 }
 
-func evalWithSamples(row ordered.Object, name string) (Eval, error) {
-	f, err := decodeRow(encode(row))
+func evalWithSamples(collected any, name string) (Eval, error) {
+	row, err := dump.Decode(encode(collected))
 	if err != nil {
 		return Eval{}, err
 	}
-	path := f.text("source")
-	f["source"] = filepath.Base(path)
-	e, err := f.eval(name)
+	path, _ := row["source"].(string)
+	row["source"] = filepath.Base(path)
+	e, err := readEval(row, name)
 	if err != nil {
 		return Eval{}, err
 	}
 	file, err := lmeval.ReadFile(path)
 	for _, task := range file.Tasks {
 		dir := filepath.Dir(path)
-		if info, err := os.Lstat(filepath.Join(dir, lmeval.SamplesName(task))); err == nil && info.Mode().IsRegular() && task.Task == f.text("task") {
+		if info, err := os.Lstat(filepath.Join(dir, lmeval.SamplesName(task))); err == nil && info.Mode().IsRegular() && task.Task == row["task"] {
 			e.HasSamples, e.Samples = true, File{Stamp: fileStamp(info), Read: func() ([]byte, error) { return readSamples(dir, task) }}
 		}
 	}
@@ -191,7 +170,8 @@ func readSamples(dir string, task model.TaskResult) ([]byte, error) {
 		if !seen {
 			s = &Sample{DocID: in.DocID, Prompt: in.Prompt, Target: in.Target, Response: in.Reply, Question: in.Question, Metrics: map[string]float64{}}
 			byDoc[in.DocID] = s
-			if size += len(in.Prompt) + len(in.Target) + len(in.Reply) + len(in.Question); size > maxSamplesSize {
+			size += len(in.Prompt) + len(in.Target) + len(in.Reply) + len(in.Question)
+			if size > maxSamplesSize {
 				return fmt.Errorf("the samples hold more than %d MiB of text", maxSamplesSize>>20)
 			}
 		}

@@ -9,9 +9,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -62,7 +65,8 @@ func fileReader(name string) func(path string) ([]byte, error) {
 // readFindings keeps what an experiment wrote as it is, since its types lie above this package.
 func readFindings(path string) ([]byte, error) {
 	data, err := readText(path)
-	if data = bytes.TrimSpace(data); err == nil && (len(data) > maxFindingsSize || !bytes.HasPrefix(data, []byte("{")) || !json.Valid(data)) {
+	data = bytes.TrimSpace(data)
+	if err == nil && (len(data) > maxFindingsSize || !bytes.HasPrefix(data, []byte("{")) || !json.Valid(data)) {
 		err = fmt.Errorf("it is not a JSON object of at most %d MiB", maxFindingsSize>>20)
 	}
 	if err != nil {
@@ -98,7 +102,8 @@ func (t *thinner[T]) add(item T) {
 	if t.seen%(1<<t.shift) == 0 {
 		t.kept = append(t.kept, item)
 	}
-	if t.seen++; len(t.kept) > t.most {
+	t.seen++
+	if len(t.kept) > t.most {
 		half := (len(t.kept) + 1) / 2
 		for i := range half {
 			t.kept[i] = t.kept[2*i]
@@ -122,10 +127,7 @@ func readRequests(path string) ([]byte, error) {
 	lines := thinner[json.RawMessage]{most: maxRequests, kept: []json.RawMessage{}}
 	err = textfile.EachLine(path, file, func(line []byte) error {
 		if len(line) > maxRequestSize { // an error's text has no bound
-			if f, err := decodeRow(line); err == nil && f.has("error") {
-				f["error"] = fmt.Sprintf("%.200s…", f.text("error"))
-				line = encode(f)
-			}
+			line = shortenError(line)
 		}
 		if line[0] != '{' || len(line) > maxRequestSize || !json.Valid(line) {
 			return fmt.Errorf("not a JSON object of at most %d bytes", maxRequestSize)
@@ -134,6 +136,16 @@ func readRequests(path string) ([]byte, error) {
 		return nil
 	})
 	return encode(Requests{lines.seen, lines.kept}), err
+}
+
+func shortenError(line []byte) []byte {
+	var request map[string]any
+	if json.Unmarshal(line, &request) != nil || request["error"] == nil {
+		return line
+	}
+	text, _ := request["error"].(string)
+	request["error"] = fmt.Sprintf("%.200s…", strings.TrimSpace(text))
+	return encode(request)
 }
 
 // Power is what a point's GPUs drew while it was measured.
@@ -176,8 +188,8 @@ func readPower(path string) ([]byte, error) {
 			}
 			return ""
 		}
-		at, timed := number(cell("time_unix"))
-		if watts, powered := number(cell("power_w")); timed && powered {
+		at, timed := finite(cell("time_unix"))
+		if watts, powered := finite(cell("power_w")); timed && powered {
 			id := gpu{cell("node"), cell("index"), cell("role")}
 			series[id] = cmp.Or(series[id], &thinner[[2]float64]{most: maxPowerSamples})
 			series[id].add([2]float64{at, watts})
@@ -191,4 +203,9 @@ func readPower(path string) ([]byte, error) {
 		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(len(a.Index), len(b.Index)), cmp.Compare(a.Index, b.Index), cmp.Compare(a.Role, b.Role))
 	})
 	return encode(power), nil
+}
+
+func finite(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
 }

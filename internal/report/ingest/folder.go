@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,79 +13,27 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // A Folder is a run folder at Dir, which people know as Name.
 type Folder struct{ Dir, Name string }
 
-// RunFolders lists the run folders directly in parent, which may be missing.
-func RunFolders(parent string) ([]string, error) {
-	entries, err := os.ReadDir(parent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var dirs []string
-	for _, e := range entries {
-		if dir := filepath.Join(parent, e.Name()); !strings.HasPrefix(e.Name(), ".") && isRunFolder(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs, err
-}
-
-// isRunFolder also takes a folder that has lost its run.json or may not be
-// read, so that ingest reports it.
-func isRunFolder(dir string) bool {
-	_, runErr := os.Stat(filepath.Join(dir, runfolder.RunFile))
-	_, eventsErr := os.Stat(filepath.Join(dir, runfolder.EventsFile))
-	return runErr == nil || eventsErr == nil || errors.Is(runErr, fs.ErrPermission)
-}
-
-// readFromFolder matches the files of a run folder that are read.
-var readFromFolder = regexp.MustCompile(`^(run\.json|events\.jsonl|changelog_metadata\.json|experiment\.json|explanation\.json|jobs/[^/]+/(job\.json|status\.json|[^/]+\.log|` +
-	`[^/]+/(result\.json|requests\.jsonl|aiperf_artifacts/profile_export\.jsonl|gpu_samples\.csv|eval\.json|meta_env\.json|results[^/]*\.json|samples_[^/]*\.jsonl)))$`)
-
-type listedFile struct {
-	name string
-	fs.FileInfo
-}
-
-// files lists those files. Links are left out, so that a job cannot have a file
-// from elsewhere served as its log.
-func (f Folder) files() (files []listedFile, err error) {
-	err = fs.WalkDir(os.DirFS(f.Dir), ".", func(name string, e fs.DirEntry, err error) error {
-		switch {
-		case err != nil && name == ".":
-			return err
-		case err != nil: // whatever reads it reports it
-			return fs.SkipDir
-		case e.IsDir() && name != "." && (!strings.HasPrefix(name, "jobs") || strings.Count(name, "/") > 2 && e.Name() != path.Dir(replayLines)):
-			return fs.SkipDir
-		case e.Type().IsRegular() && readFromFolder.MatchString(name):
-			if info, err := e.Info(); err == nil {
-				files = append(files, listedFile{name, info})
-			}
-		}
-		return nil
-	})
-	return files, err
-}
-
 // Stamp returns a text that changes when a file that is read does.
 func (f Folder) Stamp() (string, error) {
-	files, err := f.files()
+	files, err := runfolder.ResultFiles(f.Dir)
 	var text []byte
 	for _, file := range files {
-		text = fmt.Appendln(text, file.name, fileStamp(file))
+		text = fmt.Appendln(text, file.Name, fileStamp(file.Info))
 	}
 	return digest(text), err
 }
 
 // Refuse makes the refusal of all the folder's rows.
 func (f Folder) Refuse(code string, err error) Refusal {
-	files, _ := f.files()
-	files = slices.DeleteFunc(files, func(file listedFile) bool {
-		return file.Name() != runfolder.RecordFile && file.Name() != runfolder.EvalRecordFile
+	files, _ := runfolder.ResultFiles(f.Dir)
+	files = slices.DeleteFunc(files, func(file runfolder.File) bool {
+		return file.Info.Name() != runfolder.RecordFile && file.Info.Name() != runfolder.EvalRecordFile
 	})
 	if f.Dir != f.Name {
 		err = errors.New(strings.ReplaceAll(err.Error(), f.Dir, f.Name))
@@ -114,39 +59,64 @@ func (f Folder) Read() (*Run, error) {
 	}
 	run.Standing, run.State = runfolder.Status(events)
 	if !slices.Contains([]runfolder.Standing{runfolder.Unofficial, runfolder.Staged, runfolder.Official, runfolder.Withdrawn}, run.Standing) {
-		return nil, fmt.Errorf("%s: %.40q is not a standing", filepath.Join(f.Dir, runfolder.EventsFile), run.Standing)
+		return nil, fmt.Errorf("%s: %.40q is not a standing", runfolder.EventsPath(f.Dir), run.Standing)
 	}
 	for _, e := range events {
-		if run.UpdatedAt = e.Time.UTC(); e.Job == "" && e.Standing != "" {
+		run.UpdatedAt = e.Time.UTC()
+		if e.Job == "" && e.Standing != "" {
 			run.StandingSince = max(e.Time.UnixNano(), run.StandingSince+1)
 			run.MergedAt = cmp.Or(e.MergedAt.UTC(), run.MergedAt)
 			run.Replace = e.Replace && e.Standing == runfolder.Official
 		}
 	}
-	if meta, err := readObject(filepath.Join(f.Dir, runfolder.ChangelogFile)); err == nil {
-		run.Changelog = meta.changelog()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read %s: %w", filepath.Join(f.Dir, runfolder.ChangelogFile), err)
-	}
-	files, err := f.files()
-	if err := cmp.Or(err, run.readPoints(folder), run.readEvals(folder)); err != nil {
+	run.Changelog, err = readChangelog(f.Dir)
+	if err != nil {
 		return nil, err
 	}
-	secrets := sync.OnceValue(func() *secret.Set { return runfolder.SecretsOf(f.Dir) })
-	for _, file := range files {
-		at, read := filepath.Join(f.Dir, file.name), fileReader(path.Base(file.name))
-		if point, isReplay := strings.CutSuffix(file.name, replayLines); isReplay {
-			file.name, read = point+runfolder.RequestsFile, readReplay
-		}
-		if read != nil {
-			run.Files = append(run.Files, File{file.name, fileStamp(file), func() ([]byte, error) {
-				data, err := read(at)
-				return hideSecrets(secrets(), file.name, data), err
-			}})
-		}
+	if err := cmp.Or(run.listFiles(f.Dir), run.readPoints(folder), run.readEvals(folder)); err != nil {
+		return nil, err
 	}
 	run.Progress = len(events) + run.Rows()
 	return run, run.readJobs(folder, events)
+}
+
+func readChangelog(dir string) (entries []dump.ChangelogEntry, err error) {
+	data, err := readText(runfolder.ChangelogPath(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		entries, err = dump.ParseChangelog(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", runfolder.ChangelogPath(dir), err)
+	}
+	return entries, nil
+}
+
+// WriteChangelog gives a run folder its entries, which are all of one change.
+func WriteChangelog(dir string, entries []dump.ChangelogEntry) error {
+	return runfolder.WriteJSON(runfolder.ChangelogPath(dir), dump.ChangelogRow(entries))
+}
+
+// listFiles sets Files. A replay's requests take the name that other points' have.
+func (r *Run) listFiles(dir string) error {
+	files, err := runfolder.ResultFiles(dir)
+	secrets := sync.OnceValue(func() *secret.Set { return runfolder.SecretsOf(dir) })
+	for _, file := range files {
+		name, read := file.Name, fileReader(file.Info.Name())
+		if point, isReplay := strings.CutSuffix(name, runfolder.ReplayRequestsFile); isReplay {
+			name, read = point+runfolder.RequestsFile, readReplay
+		}
+		if read == nil {
+			continue
+		}
+		r.Files = append(r.Files, File{name, fileStamp(file.Info), func() ([]byte, error) {
+			data, err := read(file.Path)
+			return hideSecrets(secrets(), name, data), err
+		}})
+	}
+	return err
 }
 
 func (r *Run) readPoints(folder *runfolder.Folder) error {
@@ -157,9 +127,9 @@ func (r *Run) readPoints(folder *runfolder.Folder) error {
 	var faults diag.List
 	const fix = "restore the file from a copy of the run folder, or remove it"
 	for _, record := range records {
-		at := diag.Place{File: filepath.Join(folder.JobDir(record.Job), record.Folder, runfolder.RecordFile)}
-		p := rowOf(record)
-		if err := checkVerdict(record.Verdict); err != nil {
+		at := diag.Place{File: runfolder.RecordPath(folder.DirOf(record.Place))}
+		p := newMeasurement(dump.ResultOf(record))
+		if err := dump.CheckVerdict(record.Verdict); err != nil {
 			faults.Add(at, "bad-record", err.Error(), fix)
 		}
 		if p.Model == "" {
@@ -167,7 +137,7 @@ func (r *Run) readPoints(folder *runfolder.Folder) error {
 		}
 		p.MethodVersion = max(p.MethodVersion, 1)
 		p.Version.Key = record.Job + "/" + record.Folder
-		r.Points = append(r.Points, p.seal(RowVersion{At: at}))
+		r.Points = append(r.Points, p.versioned(RowVersion{At: at}))
 	}
 	return faults.Err()
 }
@@ -182,8 +152,9 @@ func (r *Run) readEvals(folder *runfolder.Folder) error {
 		evals, _ := readEvalFolder(folder.DirOf(in.Place), in.Folder)
 		for _, e := range evals {
 			e.Version.Key = path.Join(in.Job, in.Folder, e.Task)
+			e.Job = in.Job
 			e.Reasons, e.Simulated = slices.Concat(in.Reasons, in.Gate.Reasons), e.Simulated || in.Simulated
-			r.Evals = append(r.Evals, e.seal(RowVersion{At: diag.Place{File: folder.DirOf(in.Place)}}))
+			r.Evals = append(r.Evals, e.versioned(RowVersion{At: diag.Place{File: folder.DirOf(in.Place)}}))
 		}
 	}
 	return nil

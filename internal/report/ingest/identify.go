@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 func parseID(text string) (int64, bool) {
@@ -28,7 +29,8 @@ func idsInPath(e entry) (run, upload int64) {
 	follows := false
 	for part := range strings.SplitSeq(e.tail, "/") {
 		id, ok := parseID(archiveStem(part))
-		switch ok = ok && len(archiveStem(part)) >= digits; {
+		ok = ok && len(archiveStem(part)) >= digits
+		switch {
 		case ok && follows && id != run:
 			upload = id
 		case ok:
@@ -61,13 +63,14 @@ func (b *Batch) unnamedRun(group string, e entry) *Run {
 	return b.unnamed[group]
 }
 
-// runOf returns the run of an artifact's file, and the start of its rows' claims.
+// runOf returns the run of an artifact's file, and the attempt and upload of its rows.
 // With no id, each path or tar that holds artifacts is a run, and the paths that are
 // themselves artifacts are one together.
 func (b *Batch) runOf(e entry) (*Run, RowVersion) {
 	var run *Run
 	id, upload := idsInPath(e)
-	switch id = cmp.Or(b.given.RunID, id); {
+	id = cmp.Or(b.given.RunID, id)
+	switch {
 	case id != 0:
 		run = b.run(id, e)
 	case e.bundle != "" && filepath.Dir(e.name) != filepath.Clean(e.bundle):
@@ -88,9 +91,6 @@ func (b *Batch) runOf(e entry) (*Run, RowVersion) {
 	return run, RowVersion{Attempt: attempt, Upload: cmp.Or(upload, lastUpload)}
 }
 
-// startKeys name a run's start in a list of runs.
-var startKeys = []string{"createdAt", "startedAt", "started_at", "started_at_inferred"}
-
 // A listedStart is a run's start, and the list that gave it.
 type listedStart struct {
 	at   time.Time
@@ -98,15 +98,18 @@ type listedStart struct {
 }
 
 // takeListed takes an item of a list of runs, such as gh run list prints.
-func (b *Batch) takeListed(f fields, e entry) error {
-	id, ok := parseID(f.text("databaseId", "run_id"))
-	start, err := ParseTime(f.text(startKeys...))
+func (b *Batch) takeListed(row dump.Row, e entry) error {
+	idText, startText := row.ListedRun()
+	id, ok := parseID(idText)
 	if !ok {
-		return fmt.Errorf("%.40q is not the id of a run", f.text("databaseId", "run_id"))
-	} else if err == nil {
-		b.listed[id] = listedStart{start, e}
+		return fmt.Errorf("%.40q is not the id of a run", idText)
 	}
-	return err
+	start, err := ParseTime(startText)
+	if err != nil {
+		return err
+	}
+	b.listed[id] = listedStart{start, e}
+	return nil
 }
 
 // contentID is the id of a run that has none. It is the same however the rows

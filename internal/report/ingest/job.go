@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
@@ -11,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A Job is the latest news of one job of a run folder.
+// A Job is the latest state of one job of a run folder.
 type Job struct {
 	Name      string          `json:"name"`
 	State     runfolder.State `json:"state"`
@@ -63,7 +62,7 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 		})
 	}
 	for _, e := range r.Evals {
-		with(filepath.Base(filepath.Dir(e.Version.At.File)), func(j *Job) { j.Measured = min(j.Measured+1, j.Planned) })
+		with(e.Job, func(j *Job) { j.Measured = min(j.Measured+1, j.Planned) })
 	}
 	for _, f := range r.Files {
 		if dir, name := path.Split(f.Name); path.Ext(name) == ".log" {
@@ -72,7 +71,7 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 	}
 	for i := range r.Jobs {
 		j := &r.Jobs[i]
-		j.askWorker(folder.JobDir(j.Name))
+		j.addProgress(folder.JobDir(j.Name))
 		count := JobCount{Hardware: j.Hardware, Total: 1, Simulated: j.Simulated}
 		if j.State == runfolder.StateDone {
 			count.Succeeded = 1
@@ -86,23 +85,12 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 	return nil
 }
 
-// plannedJob reads job.json, which the runs of one endpoint lack.
 func plannedJob(name, dir string) Job {
-	var plan struct {
-		Pool      struct{ Name string }
-		Simulated bool
-		Points    []struct {
-			Identity struct {
-				Hardware string `json:"hw"`
-			}
-		}
+	plan := runfolder.ReadJobOutline(dir)
+	return Job{
+		Name: name, State: runfolder.StateQueued, Pool: plan.Pool, Hardware: hardware.OfLabel(plan.Runner),
+		Simulated: plan.Simulated, Planned: plan.Points, Logs: []string{},
 	}
-	_ = runfolder.ReadJSON(filepath.Join(dir, "job.json"), &plan)
-	j := Job{Name: name, State: runfolder.StateQueued, Pool: plan.Pool.Name, Simulated: plan.Simulated, Planned: len(plan.Points), Logs: []string{}}
-	if j.Planned > 0 {
-		j.Hardware = hardware.OfLabel(plan.Points[0].Identity.Hardware)
-	}
-	return j
 }
 
 func (j *Job) follow(e runfolder.Event) {
@@ -117,13 +105,11 @@ func (j *Job) follow(e runfolder.Event) {
 	}
 }
 
-// askWorker adds what only the worker knows: its node, and how far it has come.
-func (j *Job) askWorker(dir string) {
-	var status Job
-	if runfolder.ReadJSON(filepath.Join(dir, "status.json"), &status) != nil {
-		return
-	}
-	if j.Node = status.Node; !j.State.Final() && status.State != "" && status.State != runfolder.StateQueued {
+// addProgress adds what only the worker knows: its node, and how far it has come.
+func (j *Job) addProgress(dir string) {
+	status := runfolder.ReadJobProgress(dir)
+	j.Node = status.Node
+	if !j.State.Final() && status.State != "" && status.State != runfolder.StateQueued {
 		j.State, j.Cause, j.LogTail = status.State, status.Cause, status.LogTail
 		j.Point, j.Done, j.Total = status.Point, status.Done, status.Total
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
-// replayLines, in a point's folder, holds the requests of a trace replay.
-const replayLines = agentic.ExportDir + "/" + agentic.LinesFile
-
 // readReplay gives a replay's requests the keys of requests.jsonl, and a few more.
 func readReplay(path string) ([]byte, error) {
 	file, err := os.Open(path)

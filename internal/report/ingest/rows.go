@@ -4,193 +4,166 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
-// readFile takes the rows of one JSON file. Its content says what it is, and
-// one that holds no results is skipped, unless it was named or is named as results are.
+// readFile takes the rows of one JSON file. Its content says what it is. A file that
+// holds no results is skipped, unless the caller named it or its name starts with agg_.
 func (b *Batch) readFile(e entry) {
-	var items []item
+	var items []dump.Item
 	data, err := readText(e.path)
 	at := diag.Place{File: e.name}
 	if err == nil {
-		items, at.Line, err = split(data)
+		items, at.Line, err = dump.Split(data)
 	}
 	if err != nil {
 		b.refuse(at, BadFile, err)
 		return
 	}
 	expected := e.rel == "" || strings.HasPrefix(path.Base(e.name), "agg_")
-	var strangers []Refusal
-	for _, it := range items {
-		at.Line = it.line
-		f, err := decodeRow(it.RawMessage)
-		if err != nil || !b.take(f, e, at) {
+	var unknown []Refusal
+	for _, item := range items {
+		at.Line = item.Line
+		row, err := dump.Decode(item.RawMessage)
+		if err != nil || !b.take(row, e, at) {
 			err = cmp.Or(err, diag.WithFix(errors.New("this is no point, eval, count of jobs or changelog"),
 				"a raw file of the load generator needs `infersweep results process` first"))
-			strangers = append(strangers, Refuse(at, 1, BadRow, err))
+			unknown = append(unknown, Refuse(at, 1, BadRow, err))
 		}
 	}
-	if expected || len(strangers) < len(items) {
-		b.Refused = append(b.Refused, strangers...)
+	if expected || len(unknown) < len(items) {
+		b.Refused = append(b.Refused, unknown...)
 	} else if len(items) > 0 {
 		b.Skipped++
 	}
 }
 
-// take files a JSON object by its kind, and reports whether it has one.
-func (b *Batch) take(f fields, e entry, at diag.Place) bool {
-	var err error
-	switch {
-	case f.has("n_success"):
-		err = b.takeLooseCount(f, e)
-	case f.has("hw", "hardware", "tput_per_gpu", "em_strict"):
-		err = b.takeResult(f, e, at)
-	case f.has("benchmarks", "evaluations"): // the answer of /api/unofficial-run
+// take adds a row to the batch or refuses it. It returns false for a row of no known kind.
+func (b *Batch) take(row dump.Row, e entry, at diag.Place) bool {
+	var faults []error
+	switch row.Kind() {
+	case dump.KindResult:
+		faults = append(faults, b.takeResult(row, e, at))
+	case dump.KindUnofficialRun:
 		e.unofficial = true
-		for _, row := range append(list(f["benchmarks"]), list(f["evaluations"])...) {
-			object, _ := row.(map[string]any)
-			if err := b.takeResult(object, e, at); err != nil {
-				b.refuse(at, BadRow, err)
-			}
+		for _, result := range row.Results() {
+			faults = append(faults, b.takeResult(result, e, at))
 		}
-	case f.has("entries") && f.has("base_ref", "head_ref"):
-		run, _ := b.runOf(e)
-		if entries := f.changelog(); string(encode(entries)) > string(encode(run.Changelog)) || run.Changelog == nil {
-			run.Changelog = entries
-		}
-	case f.has("databaseId", "run_id") && f.has(startKeys...):
-		err = b.takeListed(f, e)
-	default:
-		return b.takeRunStats(f, e, at)
+	case dump.KindChangelog:
+		b.takeChangelog(row, e)
+	case dump.KindListedRun:
+		faults = append(faults, b.takeListed(row, e))
+	case dump.KindReliability:
+		faults = append(faults, b.takeReliability(row, e))
+	case dump.KindRunStats:
+		faults = b.takeRunStats(row, e)
+	default: // a run with no jobs has empty stats
+		return len(row) == 0 && strings.HasPrefix(path.Base(e.name), "run_stats")
 	}
-	if err != nil {
-		b.refuse(at, BadRow, err)
+	for _, err := range faults {
+		if err != nil {
+			b.refuse(at, BadRow, err)
+		}
 	}
 	return true
 }
 
-func list(v any) []any {
-	if items, ok := v.([]any); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
-func (b *Batch) takeResult(f fields, e entry, at diag.Place) (err error) {
-	var p Measurement
-	var ev Eval
-	isEval := f.has("task")
-	if isEval {
-		ev, err = f.eval(e.tail)
+func (b *Batch) takeResult(row dump.Row, e entry, at diag.Place) (err error) {
+	var point Measurement
+	var eval Eval
+	if row.IsEval() {
+		eval, err = readEval(row, e.tail)
 	} else {
-		p, err = f.point(e.tail)
+		point, err = readMeasurement(row, e.tail)
 	}
 	if err != nil {
 		return err
 	}
-	run, from, err := b.runOfRow(f, e)
+	run, file, err := b.runOfRow(row, e)
 	if err != nil {
 		return err
 	}
-	if from.At = at; isEval {
-		run.Evals = append(run.Evals, ev.seal(from))
+	file.At = at
+	if row.IsEval() {
+		run.Evals = append(run.Evals, eval.versioned(file))
 	} else {
-		run.Points = append(run.Points, p.seal(from))
+		run.Points = append(run.Points, point.versioned(file))
 	}
 	return nil
 }
 
-var runURL = regexp.MustCompile(`^(https?://[^\s?#@]+/runs/([0-9]+))(?:/attempts/([0-9]{1,6}))?/?$`)
-
 // runOfRow returns the run that a row of the API names, or else its file's.
-func (b *Batch) runOfRow(f fields, e entry) (*Run, RowVersion, error) {
-	match := runURL.FindStringSubmatch(f.text("run_url"))
-	if match == nil {
-		match = []string{"", "", f.text("run_id"), ""}
+func (b *Batch) runOfRow(row dump.Row, e entry) (*Run, RowVersion, error) {
+	origin, named := row.Origin()
+	if !named {
+		run, file := b.runOf(e)
+		return run, file, nil
 	}
-	if !f.fromAPI() || match[2] == "" && !f.has("date") {
-		run, from := b.runOf(e)
-		return run, from, nil
-	}
-	day, err := ParseTime(f.text("date"))
+	day, err := ParseTime(origin.Date)
 	if err != nil {
 		return nil, RowVersion{}, fmt.Errorf("date: %w", err)
 	}
 	b.selfNamed = true
 	var run *Run
-	if match[2] == "" {
-		run = b.unnamedRun("day "+f.text("date"), e)
-	} else if id, ok := parseID(match[2]); ok {
+	if origin.RunID == "" {
+		run = b.unnamedRun("day "+origin.Date, e)
+	} else if id, ok := parseID(origin.RunID); ok {
 		run = b.run(id, e)
 	} else {
-		return nil, RowVersion{}, fmt.Errorf("%.40q is not the id of a run", match[2])
+		return nil, RowVersion{}, fmt.Errorf("%.40q is not the id of a run", origin.RunID)
 	}
-	attempt, _ := strconv.Atoi(match[3])
-	run.Attempt, run.URL = max(run.Attempt, attempt), max(run.URL, match[1])
-	dating := ByRow
-	if f.flag("date_assumed") {
-		dating = ByFileTime
+	run.Attempt, run.URL = max(run.Attempt, origin.Attempt), max(run.URL, origin.URL)
+	source := ByRow
+	if origin.DateAssumed {
+		source = ByFileTime
 	}
-	run.StartedAt, run.DateSource = BestKnownStart(run.StartedAt, run.DateSource, day.Truncate(24*time.Hour), dating)
-	if dating == ByFileTime && !b.given.Date.IsZero() {
+	run.StartedAt, run.DateSource = BestKnownStart(run.StartedAt, run.DateSource, day.Truncate(24*time.Hour), source)
+	if origin.DateAssumed && !b.given.Date.IsZero() {
 		run.StartedAt, run.DateSource = b.given.Date, ByCaller
 	}
-	// Upstream's API serves only official rows, and ours says what each is.
-	standing := runfolder.Standing(cmp.Or(f.text("standing"), string(runfolder.Official)))
-	if standing == runfolder.Official && IsUpstreamRun(match[1]) && dating == ByRow && !e.unofficial {
+	if origin.Official && !origin.DateAssumed && !e.unofficial {
 		run.Standing, run.StandingSince = runfolder.Official, 1
 	}
-	return run, RowVersion{Attempt: attempt, Upload: lastUpload}, nil
+	return run, RowVersion{Attempt: origin.Attempt, Upload: lastUpload}, nil
 }
 
-func (f fields) jobCount(label string) (c JobCount, err error) {
-	c = JobCount{Hardware: hardware.OfLabel(label), Succeeded: f.whole(&err, "n_success"), Total: f.whole(&err, "total"), Simulated: f.flag("simulated")}
-	if err == nil && (c.Hardware == "" || c.Succeeded > c.Total) {
-		err = fmt.Errorf("%d of %d jobs on %q is no count of successes", c.Succeeded, c.Total, label)
+// takeChangelog chooses among several changelogs of a run by their text, so that
+// the order of files does not matter.
+func (b *Batch) takeChangelog(row dump.Row, e entry) {
+	run, _ := b.runOf(e)
+	if entries := row.Changelog(); run.Changelog == nil || string(encode(entries)) > string(encode(run.Changelog)) {
+		run.Changelog = entries
 	}
-	return c, err
 }
 
-// takeLooseCount takes a row of /reliability, which names no run.
-func (b *Batch) takeLooseCount(f fields, e entry) error {
-	c, err := f.jobCount(f.text("hardware"))
+func (b *Batch) takeReliability(row dump.Row, e entry) error {
+	jobs, date, err := row.Reliability()
 	if err != nil {
 		return err
 	}
-	day, err := ParseTime(f.text("date"))
+	day, err := ParseTime(date)
 	if err != nil {
 		return fmt.Errorf("date: %w", err)
 	}
-	c.Date = day.Format(time.DateOnly)
-	b.JobCounts[e.name] = append(b.JobCounts[e.name], c)
+	b.JobCounts[e.name] = append(b.JobCounts[e.name], JobCount{
+		Hardware: hardware.OfLabel(jobs.Label), Date: day.Format(time.DateOnly), Succeeded: jobs.Succeeded, Total: jobs.Total, Simulated: jobs.Simulated,
+	})
 	return nil
 }
 
-// takeRunStats takes the content of run_stats.json, and reports whether f is that.
-func (b *Batch) takeRunStats(f fields, e entry, at diag.Place) bool {
-	labels := slices.Sorted(maps.Keys(f))
-	if !slices.ContainsFunc(labels, func(label string) bool { return f.object(label).has("n_success") }) {
-		return len(f) == 0 && strings.HasPrefix(path.Base(e.name), "run_stats")
-	}
+// takeRunStats keeps each runner label whole, for [SumByAccelerator] to add up later.
+func (b *Batch) takeRunStats(row dump.Row, e entry) (faults []error) {
 	run, _ := b.runOf(e)
-	for _, label := range labels {
-		if c, err := f.object(label).jobCount(label); err != nil {
-			b.refuse(at, BadRow, err)
-		} else {
-			c.Hardware = strings.ToLower(label) // see SumByAccelerator
-			run.JobCounts = append(run.JobCounts, c)
-		}
+	all, faults := row.RunStats()
+	for _, jobs := range all {
+		run.JobCounts = append(run.JobCounts, JobCount{Hardware: strings.ToLower(jobs.Label), Succeeded: jobs.Succeeded, Total: jobs.Total, Simulated: jobs.Simulated})
 	}
-	return true
+	return faults
 }

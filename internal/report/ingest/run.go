@@ -1,5 +1,5 @@
 // Package ingest reads runs from files: our run folders, and upstream's
-// artifacts and API answers of every age, loose or in archives.
+// artifacts and API answers, loose or in archives. Package dump knows their formats.
 //
 // A row is one point, one eval or one accelerator's count of jobs. Each row
 // read ends in a run or in a [Refusal], and a file that cannot be read is one
@@ -15,12 +15,13 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
-// A DateSource says how a run's start is known. A later one is the firmer.
+// A DateSource says how a run's start is known.
 type DateSource int
 
-// The datings.
+// The sources, from the least reliable to the most.
 const (
 	ByFileTime DateSource = iota
 	ByRow
@@ -42,8 +43,8 @@ type Run struct {
 	Standing runfolder.Standing
 	// Replace is set if the run was published to replace whole curves.
 	Replace bool
-	// StandingSince orders claims to the standing. It is the time of the event
-	// in nanoseconds, or next to zero for a standing that is only implied.
+	// StandingSince is the time in nanoseconds of the event that gave the standing, so
+	// that the latest wins. It is 0 or 1 for a standing that no event gave.
 	StandingSince int64
 	// Path is where the run was read from, as the caller named it.
 	Path string
@@ -51,10 +52,11 @@ type Run struct {
 	Points    []Measurement
 	Evals     []Eval
 	JobCounts []JobCount
-	Changelog []ChangelogEntry
+	Changelog []dump.ChangelogEntry
 
 	// The fields from here on are those of a run folder.
 
+	// Whole is set for a run folder, which holds all of its run.
 	Whole      bool
 	Experiment bool
 	// WholeConfigs is that of [runfolder.Run].

@@ -160,14 +160,14 @@ func (b *Batch) visit(ctx context.Context, e entry) bool {
 }
 
 func (b *Batch) visitFolder(ctx context.Context, e entry) (found bool) {
-	if isRunFolder(e.path) {
+	if runfolder.IsRun(e.path) {
 		b.Folders, b.selfNamed = append(b.Folders, Folder{Dir: e.path, Name: e.name}), true
 		return true
 	}
 	if _, err := os.Stat(filepath.Join(e.path, runfolder.RunsDir)); err == nil {
 		return b.visitFolder(ctx, e.child(runfolder.RunsDir))
 	}
-	if info, err := os.Stat(filepath.Join(e.path, runfolder.EvalMetaFile)); err == nil {
+	if info, err := os.Stat(runfolder.EvalMetaPath(e.path)); err == nil {
 		e.modified = info.ModTime()
 		b.visitEvalFolder(e)
 		return true
@@ -181,7 +181,7 @@ func (b *Batch) visitFolder(ctx context.Context, e entry) (found bool) {
 		child := e.child(c.Name())
 		hidden := strings.HasPrefix(c.Name(), ".") || c.Name() == "__MACOSX" || c.Name() == "node_modules"
 		// Links to folders could make a circle, and a run folder is not descended into.
-		if info, err := os.Stat(child.path); hidden || c.Type()&fs.ModeSymlink != 0 && err == nil && info.IsDir() && !isRunFolder(child.path) {
+		if info, err := os.Stat(child.path); hidden || c.Type()&fs.ModeSymlink != 0 && err == nil && info.IsDir() && !runfolder.IsRun(child.path) {
 			continue
 		}
 		found = b.visit(ctx, child) || found
@@ -201,12 +201,13 @@ func (b *Batch) visitEvalFolder(e entry) {
 	for _, eval := range evals {
 		run, from := b.runOf(e.child(runfolder.EvalMetaFile))
 		from.At = at
-		run.Evals = append(run.Evals, eval.seal(from))
+		run.Evals = append(run.Evals, eval.versioned(from))
 	}
 }
 
 func (b *Batch) visitArchive(ctx context.Context, e entry) bool {
-	if e.depth++; e.depth == 1 {
+	e.depth++
+	if e.depth == 1 {
 		e.left = newAllowance()
 	}
 	dir, err := os.MkdirTemp("", "infersweep-archive-")
@@ -218,7 +219,8 @@ func (b *Batch) visitArchive(ctx context.Context, e entry) bool {
 		b.refuse(diag.Place{File: e.name}, BadFile, err)
 		return true
 	}
-	if e.path = dir; !isZip(e.name) {
+	e.path = dir
+	if !isZip(e.name) {
 		e.bundle = e.name
 	}
 	return b.visitFolder(ctx, e)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/report/curve"
-	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 func listRuns(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
@@ -47,7 +47,7 @@ type workflow struct {
 type changelogEntry struct {
 	RunID int64  `json:"workflow_run_id,string"`
 	Date  string `json:"date"`
-	ingest.ChangelogEntry
+	dump.ChangelogEntry
 }
 
 type runConfig struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 type (
@@ -50,8 +51,8 @@ func (u upload) into(t *testing.T, location string) Report {
 	return r
 }
 
-// dump returns all that the store answers.
-func dump(t *testing.T, s *Store) string {
+// contentsOf returns all that the store answers.
+func contentsOf(t *testing.T, s *Store) string {
 	return read(t, s, func(r *Reader) (string, error) {
 		ctx := t.Context()
 		counts, err := r.Reliability(ctx)
@@ -88,7 +89,7 @@ func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 		for _, u := range uploads {
 			u.into(t, location)
 		}
-		once := dump(t, s)
+		once := contentsOf(t, s)
 		for _, u := range slices.Backward(uploads) {
 			if change := u.into(t, location).Runs[0].Change; change != Unchanged && change != Superseded {
 				t.Errorf("a second ingest says %s", change)
@@ -97,7 +98,7 @@ func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 		if first == "" {
 			first = once
 		}
-		if diff := cmp.Diff(first, once) + cmp.Diff(first, dump(t, s)); diff != "" {
+		if diff := cmp.Diff(first, once) + cmp.Diff(first, contentsOf(t, s)); diff != "" {
 			t.Fatalf("another order gives another store:\n%s", diff)
 		}
 		wantPoints(t, s, Query{}, "b200 run5 4", "b200 run5 8", "h200 run9 4")
@@ -169,7 +170,7 @@ func testNamesStayText(t *testing.T, db backend) {
 			t.Errorf("%q came back as %+v", name, curves)
 		}
 	}
-	if entries := read(t, s, func(r *Reader) ([]ingest.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) }); entries[0].PRLink != nil {
+	if entries := read(t, s, func(r *Reader) ([]dump.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) }); entries[0].PRLink != nil {
 		t.Errorf("a script is kept as a link: %s", *entries[0].PRLink)
 	}
 }

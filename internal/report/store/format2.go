@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // upgradeToFormat2 parts the curves that format 1 merged, and applies the rules of
@@ -103,7 +104,7 @@ func upgradeStanding(run *Run) {
 	case run.Standing != runfolder.Official:
 	case run.DateAssumed:
 		run.setStanding(runfolder.Staged, false)
-	case run.origin.Source == "" && run.origin.StandingSince <= 1 && !ingest.IsUpstreamRun(run.URL):
+	case run.origin.Source == "" && run.origin.StandingSince <= 1 && !dump.IsUpstreamRun(run.URL):
 		run.Standing, run.origin.StandingSince = runfolder.Unofficial, 0
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // A Change says what an ingest did to a run.
@@ -157,7 +158,7 @@ func (p *put) decideStanding(run *Run, old Run) {
 // putLists writes the run's jobs, their counts and its changelog.
 func (p *put) putLists(run *Run, old Run) {
 	counts, changelog := slices.Clone(p.in.JobCounts), p.in.Changelog
-	oldChangelog, err := runList[ingest.ChangelogEntry](p.ctx, p.tx, "changelog", run.ID)
+	oldChangelog, err := runList[dump.ChangelogEntry](p.ctx, p.tx, "changelog", run.ID)
 	if p.fail(err); len(oldChangelog) > 0 && (changelog == nil || !p.in.Whole && p.encode(oldChangelog) > p.encode(changelog)) {
 		changelog = oldChangelog
 	}
@@ -175,7 +176,7 @@ func (p *put) putLists(run *Run, old Run) {
 			return cmp.Or(cmp.Compare(a.Hardware, b.Hardware), cmp.Compare(b.Total, a.Total), cmp.Compare(b.Succeeded, a.Succeeded))
 		})
 		counts = slices.CompactFunc(counts, func(a, b ingest.JobCount) bool { return a.Hardware == b.Hardware })
-		run.EvalsOnly = slices.ContainsFunc(changelog, func(e ingest.ChangelogEntry) bool { return e.EvalsOnly })
+		run.EvalsOnly = slices.ContainsFunc(changelog, func(e dump.ChangelogEntry) bool { return e.EvalsOnly })
 	}
 	run.setAppendOnly(changelog)
 	run.countJobs(counts)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 var readOnly = &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
@@ -44,7 +45,7 @@ type Entry struct {
 	// ID is a hash of the run and the point's name, so every store gives the same.
 	ID int64
 	curve.Member
-	ingest.Extras
+	dump.Extras
 	Run Run
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 func testACurveIsKnownAsOfAnyTime(t *testing.T, db backend) {
@@ -68,7 +69,7 @@ func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
 			s := db.store(t)
 			for _, r := range tc.Runs {
 				run := &ingest.Run{ID: r.ID, Attempt: r.Attempt, StartedAt: r.StartedAt, DateSource: ingest.ByCaller, State: runfolder.StateDone}
-				run.Changelog = []ingest.ChangelogEntry{{AppendOnly: r.AppendOnly}}
+				run.Changelog = []dump.ChangelogEntry{{AppendOnly: r.AppendOnly}}
 				for _, fields := range r.Points {
 					var p struct {
 						curve.Row

@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // A Run is what the store knows of one run. Only its highest attempt is kept.
@@ -117,8 +118,8 @@ func (r *Run) setDate() {
 	r.Date, r.DateAssumed = r.When().Format(time.DateOnly), r.MergedAt.IsZero() && r.origin.DateSource == ingest.ByFileTime
 }
 
-func (r *Run) setAppendOnly(changelog []ingest.ChangelogEntry) {
-	r.AppendOnly = len(changelog) > 0 && !slices.ContainsFunc(changelog, func(e ingest.ChangelogEntry) bool { return !e.AppendOnly })
+func (r *Run) setAppendOnly(changelog []dump.ChangelogEntry) {
+	r.AppendOnly = len(changelog) > 0 && !slices.ContainsFunc(changelog, func(e dump.ChangelogEntry) bool { return !e.AppendOnly })
 }
 
 // sortKey orders runs by time, then id. It holds digits only, so that every
@@ -224,8 +225,8 @@ func (r *Reader) Jobs(ctx context.Context, runID int64) ([]ingest.Job, error) {
 }
 
 // Changelog returns the entries that asked for a run.
-func (r *Reader) Changelog(ctx context.Context, runID int64) ([]ingest.ChangelogEntry, error) {
-	return runList[ingest.ChangelogEntry](ctx, r.tx, "changelog", runID)
+func (r *Reader) Changelog(ctx context.Context, runID int64) ([]dump.ChangelogEntry, error) {
+	return runList[dump.ChangelogEntry](ctx, r.tx, "changelog", runID)
 }
 
 // runList reads a column of runs that holds a list.

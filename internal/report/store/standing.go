@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 // A Decision gives a run its standing.
@@ -24,7 +25,7 @@ type Decision struct {
 	// MergedAt, unless zero, dates the run in place of its start.
 	MergedAt time.Time
 	// Changelog, unless empty, replaces the run's entries.
-	Changelog []ingest.ChangelogEntry
+	Changelog []dump.ChangelogEntry
 	// Replace lets an official run replace the whole of each curve that it measured.
 	// ReplaceIfWhole does so if it has a valid point for all that it planned, and is
 	// not append-only.

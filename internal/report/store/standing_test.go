@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
 
 func decide(t *testing.T, s *Store, d Decision) Run {
@@ -28,7 +29,7 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	later := reporttest.Run(t, 2, tuesday, record(4, 90, 200))
 	merge := Decision{
 		Dir: early.Dir, Standing: runfolder.Official, MergedAt: time.Date(2026, 8, 6, 1, 0, 0, 0, time.FixedZone("", 2*3600)),
-		Changelog: []ingest.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
+		Changelog: []dump.ChangelogEntry{{BaseRef: "a", HeadRef: "b", ConfigKeys: []string{"base"}, Description: "More\nusers", AppendOnly: true}},
 	}
 	s := db.store(t)
 	decide(t, s, Decision{Dir: later.Dir, Standing: runfolder.Official})
@@ -48,7 +49,7 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	for _, s := range []*Store{s, rebuilt} {
 		wantPoints(t, s, Query{}, "b200 run2 4", "b200 run1 16")
 		wantPoints(t, s, Query{Date: "2026-08-04"}, "b200 run2 4")
-		if diff := cmp.Diff(merge.Changelog, read(t, s, func(r *Reader) ([]ingest.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) })); diff != "" {
+		if diff := cmp.Diff(merge.Changelog, read(t, s, func(r *Reader) ([]dump.ChangelogEntry, error) { return r.Changelog(t.Context(), 1) })); diff != "" {
 			t.Errorf("changelog (-want +got):\n%s", diff)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -31,7 +30,7 @@ func (s *Store) Watch(ctx context.Context, runsDir string, every time.Duration, 
 			return
 		case <-time.After(every):
 		}
-		dirs, err := ingest.RunFolders(runsDir)
+		dirs, err := runfolder.List(runsDir)
 		report(runsDir, err)
 		for _, dir := range dirs {
 			events := "none"

@@ -13,10 +13,10 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
-	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/upstream/dump"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
@@ -51,7 +51,7 @@ type PlannedTask struct {
 	Plan
 	task    Task
 	sweep   *sweep.Plan
-	entries []ingest.ChangelogEntry
+	entries []dump.ChangelogEntry
 	keys    map[string]string // by [pointPath]
 }
 
@@ -128,7 +128,7 @@ func (d *PlannedTask) count(change *changelog.Plan) error {
 	d.Entries = digest(unlinked)
 	metadata, err := json.Marshal(map[string]any{"base_ref": change.BaseRef, "head_ref": change.HeadRef, "entries": change.Entries})
 	if err == nil {
-		d.entries, err = ingest.ParseChangelog(metadata)
+		d.entries, err = dump.ParseChangelog(metadata)
 	}
 	return err
 }

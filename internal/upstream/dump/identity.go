@@ -1,4 +1,4 @@
-package ingest
+package dump
 
 import (
 	"cmp"
@@ -17,12 +17,12 @@ var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons notes
 	image_digest model_revision engine_version packed method_version`)
 
 // fromAPI reports whether the row has the API's names, not an artifact's.
-func (f fields) fromAPI() bool { return f.has("hardware") && !f.has("hw") }
+func (f Row) fromAPI() bool { return f.has("hardware") && !f.has("hw") }
 
-// record reads all of a row but its figures and its topology. A row with no
-// lengths takes those in name.
-func (f fields) record(name string) (r model.Point, err error) {
-	ours := fields{}
+// identity reads all of a row but its figures and its topology. A row with no
+// lengths takes those in the file's name.
+func (f Row) identity(name string) (r model.Point, err error) {
+	ours := Row{}
 	for _, key := range ourKeys {
 		if f.has(key) {
 			ours[key] = f[key]
@@ -36,7 +36,7 @@ func (f fields) record(name string) (r model.Point, err error) {
 		}
 		r = record.Point
 	}
-	if err := checkVerdict(r.Verdict); err != nil {
+	if err := CheckVerdict(r.Verdict); err != nil {
 		return r, err
 	}
 	// Upstream's eval rows say "unknown" for what is missing.
@@ -52,7 +52,8 @@ func (f fields) record(name string) (r model.Point, err error) {
 		r.ModelPrefix, r.ModelPath = r.ModelPath, f.text("model_path")
 	}
 	r.Image, r.RecipeFingerprint = f.text("image"), f.text("recipe_fingerprint")
-	if r.SpecDecoding = known("spec_decoding", "spec_method"); r.SpecDecoding == "" && strings.EqualFold(f.text("mtp"), "on") {
+	r.SpecDecoding = known("spec_decoding", "spec_method")
+	if r.SpecDecoding == "" && strings.EqualFold(f.text("mtp"), "on") {
 		r.SpecDecoding = "mtp"
 	}
 	r.Disagg = f.flag("disagg") || !f.has("disagg") && strings.HasPrefix(strings.ToLower(r.Framework), "dynamo-")
@@ -71,7 +72,8 @@ func (f fields) record(name string) (r model.Point, err error) {
 	return r, nil
 }
 
-func checkVerdict(v model.Verdict) error {
+// CheckVerdict refuses an unknown verdict. Upstream's rows have none.
+func CheckVerdict(v model.Verdict) error {
 	if v != "" && v != model.Valid && v != model.Suspect && v != model.Failed {
 		return fmt.Errorf("verdict %q is not valid, suspect or failed", v)
 	}
@@ -79,7 +81,7 @@ func checkVerdict(v model.Verdict) error {
 }
 
 // workers reads the sizes that start with prefix.
-func (f fields) workers(prefix string, fault *error) model.Workers {
+func (f Row) workers(prefix string, fault *error) model.Workers {
 	size := func(name string) int { return f.whole(fault, prefix+name) }
 	return model.Workers{
 		Parallelism: model.Parallelism{
@@ -90,9 +92,9 @@ func (f fields) workers(prefix string, fault *error) model.Workers {
 	}
 }
 
-// place gives r the row's topology, and mends two faults of upstream's: it counts
+// setTopology gives r the row's topology, and corrects two faults of upstream's: it counts
 // TP × EP GPUs for a worker, and gives the eval of one server a worker of each role.
-func (f fields) place(r *model.Point, isEval bool) (err error) {
+func (f Row) setTopology(r *model.Point, isEval bool) (err error) {
 	prefill, decode := f.workers("prefill_", &err), f.workers("decode_", &err)
 	stated, multinode := f.whole(&err, "num_gpus"), f.flag("is_multinode")
 	oneServer := !multinode && prefill.Count+decode.Count == 0
@@ -119,7 +121,8 @@ func (f fields) place(r *model.Point, isEval bool) (err error) {
 		}
 		r.Topology = model.WithRoles(prefill, decode)
 	}
-	if r.GPUs = cmp.Or(stated, r.GPUs); r.GPUs == 0 && err == nil {
+	r.GPUs = cmp.Or(stated, r.GPUs)
+	if r.GPUs == 0 && err == nil {
 		return diag.WithFix(errors.New("the row does not say how many GPUs it used"), "give it tp, or the prefill and decode sizes")
 	}
 	return err

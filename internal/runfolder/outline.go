@@ -1,0 +1,54 @@
+package runfolder
+
+import (
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
+)
+
+// A JobOutline is the part of job.json that reports show.
+type JobOutline struct {
+	Pool string
+	// Runner is the runner label of the job's first point.
+	Runner    string
+	Simulated bool
+	// Points counts the planned points and evals.
+	Points int
+}
+
+// ReadJobOutline reads the outline of the job at jobDir. It is zero if the job has no
+// readable job.json, as in a run against an endpoint.
+func ReadJobOutline(jobDir string) JobOutline {
+	var job struct {
+		Pool      struct{ Name string }
+		Simulated bool
+		Points    []struct{ Identity resultjson.Identity }
+	}
+	_ = ReadJSON(JobPath(jobDir), &job)
+	outline := JobOutline{Pool: job.Pool.Name, Simulated: job.Simulated, Points: len(job.Points)}
+	if len(job.Points) > 0 {
+		outline.Runner = job.Points[0].Identity.Runner
+	}
+	return outline
+}
+
+// JobProgress is the part of status.json that reports show.
+type JobProgress struct {
+	State State  `json:"state"`
+	Node  string `json:"node"`
+	// Point is being measured, and Done of its Total requests have ended.
+	Point   string        `json:"point"`
+	Done    int           `json:"done"`
+	Total   int           `json:"total"`
+	Cause   *model.Reason `json:"cause"`
+	LogTail []string      `json:"log_tail"`
+}
+
+// ReadJobProgress reads the progress of the job at jobDir. It is zero if the job has
+// no readable status.json.
+func ReadJobProgress(jobDir string) JobProgress {
+	var progress JobProgress
+	if ReadJSON(StatusPath(jobDir), &progress) != nil {
+		return JobProgress{}
+	}
+	return progress
+}
