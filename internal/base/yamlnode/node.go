@@ -118,7 +118,7 @@ func (n *Node) Lookup(key string) *Node {
 	return nil
 }
 
-// Value returns n as the values that pyjson writes: nil, bool, int64, float64,
+// Value returns n as the values that [ordered.Decode] gives: nil, bool, int64, float64,
 // string, []any and ordered.Object. Dates, keys, integers beyond 64 bits and
 // numbers that are not finite are given as their text.
 func (n *Node) Value() any {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +18,6 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/power"
 )
-
-// SamplesFile is where [Attach] saves a window's samples, in a point's folder.
-const SamplesFile = "gpu_samples.csv"
 
 // slowedShare is the share of a GPU's samples from which a slowdown is taken
 // to move a point's figures.
@@ -56,12 +52,12 @@ func Attach(ctx context.Context, r *model.Point, files []string, w Window, point
 	}
 
 	var devices []power.Device
-	saved := [][]string{header}
+	table := [][]string{header}
 	var foreign, hot, braked []string
 	for _, name := range slices.Sorted(maps.Keys(c.rows)) {
 		d := power.Device{Name: name}
 		for _, s := range c.rows[name] {
-			saved = append(saved, s.cells)
+			table = append(table, s.cells)
 			if watts, err := strconv.ParseFloat(number(s.cells[columnWatts]), 64); err == nil {
 				d.Role, d.Samples = s.cells[columnRole], append(d.Samples, power.Sample{Time: s.time, Watts: watts})
 			}
@@ -93,7 +89,7 @@ func Attach(ctx context.Context, r *model.Point, files []string, w Window, point
 	if len(devices) == 0 {
 		return nil
 	}
-	return runfolder.WriteFile(filepath.Join(pointDir, SamplesFile), func(out io.Writer) error { return csv.NewWriter(out).WriteAll(saved) })
+	return runfolder.WriteFile(runfolder.GPUSamplesPath(pointDir), func(out io.Writer) error { return csv.NewWriter(out).WriteAll(table) })
 }
 
 func mark(r *model.Point, findings []string, code, fix string) {

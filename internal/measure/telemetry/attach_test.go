@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func point(gpus int) model.Point {
@@ -85,7 +86,7 @@ func TestAttachJudgesTheMeasuredWindowOnly(t *testing.T) {
 					t.Errorf("%s is %v, %v", key, got, ok)
 				}
 			}
-			if saved, _ := os.ReadFile(filepath.Join(dir, SamplesFile)); strings.Count(string(saved), "GPU-a") != 46 {
+			if saved, _ := os.ReadFile(runfolder.GPUSamplesPath(dir)); strings.Count(string(saved), "GPU-a") != 46 {
 				t.Errorf("want 40 samples and 3 on each side, got:\n%s", saved)
 			}
 		})

@@ -28,14 +28,15 @@ type Poll struct {
 
 type polled struct {
 	Route
-	tallies map[string]map[string]*tally // by name and labels
+	series map[string]map[string]*seriesTotals // by name and labels
 	// whole says that the first read worked, without which no rise is known.
 	whole bool
 	// fell says that a count of tokens went down: the worker restarted, or several answer at this address.
 	fell bool
 }
 
-type tally struct {
+// seriesTotals sums up the reads of one series.
+type seriesTotals struct {
 	labels                map[string]string
 	last, rise, sum, most float64
 	reads                 int
@@ -45,7 +46,7 @@ type tally struct {
 func StartPoll(ctx context.Context, routes ...Route) *Poll {
 	p := &Poll{}
 	for _, route := range routes {
-		p.routes = append(p.routes, &polled{Route: route, tallies: map[string]map[string]*tally{}})
+		p.routes = append(p.routes, &polled{Route: route, series: map[string]map[string]*seriesTotals{}})
 	}
 	p.each(func(r *polled) { r.whole = r.read(ctx, true) })
 	ctx, p.stop = context.WithCancel(ctx)
@@ -78,17 +79,17 @@ func (r *polled) read(ctx context.Context, first bool) bool {
 		return name[0] != '#' && !strings.HasSuffix(name, "_bucket") && !strings.HasSuffix(name, "_created")
 	})
 	for name, all := range now {
-		if r.tallies[name] == nil {
-			r.tallies[name] = map[string]*tally{}
+		if r.series[name] == nil {
+			r.series[name] = map[string]*seriesTotals{}
 		}
 		for key, s := range all {
-			t := r.tallies[name][key]
-			if math.IsNaN(s.value) || math.Abs(s.value) > 1e100 || t == nil && len(r.tallies[name]) >= mostSeries {
+			t := r.series[name][key]
+			if math.IsNaN(s.value) || math.Abs(s.value) > 1e100 || t == nil && len(r.series[name]) >= mostSeries {
 				continue
 			}
 			if t == nil {
-				t = &tally{labels: s.labels, most: s.value}
-				r.tallies[name][key] = t
+				t = &seriesTotals{labels: s.labels, most: s.value}
+				r.series[name][key] = t
 			}
 			if s.value < t.last {
 				t.last = 0
@@ -134,8 +135,8 @@ func (p *Poll) Unread() (addresses []string) {
 
 func (r *polled) export(metrics map[string]agentic.Metric) {
 	address := r.Address()
-	for name, all := range r.tallies {
-		if stem, ok := strings.CutSuffix(name, "_count"); ok && r.tallies[stem+"_sum"] != nil {
+	for name, all := range r.series {
+		if stem, ok := strings.CutSuffix(name, "_count"); ok && r.series[stem+"_sum"] != nil {
 			continue
 		}
 		for _, key := range slices.Sorted(maps.Keys(all)) {
@@ -143,8 +144,8 @@ func (r *polled) export(metrics map[string]agentic.Metric) {
 			stats := agentic.SeriesStats{Avg: agentic.Known(t.sum / float64(t.reads)), Max: agentic.Known(t.most)}
 			if stem, ok := strings.CutSuffix(name, "_total"); ok {
 				family, kind, stats = stem, "counter", agentic.SeriesStats{Total: agentic.Known(t.rise)}
-			} else if stem, ok := strings.CutSuffix(name, "_sum"); ok && r.tallies[stem+"_count"][key] != nil {
-				count := r.tallies[stem+"_count"][key].rise
+			} else if stem, ok := strings.CutSuffix(name, "_sum"); ok && r.series[stem+"_count"][key] != nil {
+				count := r.series[stem+"_count"][key].rise
 				family, kind, stats = stem, "histogram", agentic.SeriesStats{Sum: agentic.Known(t.rise), Count: agentic.Known(count)}
 				stats.Avg = agentic.Figure{Value: t.rise / max(count, 1), Known: count > 0}
 			}

@@ -124,7 +124,8 @@ func timeline(all []flight) string {
 	return strings.Join(parts, " ")
 }
 
-// P2: think time, and the order of scaling and caps. P4: an overflow frees a join.
+// A pause is the recorded think time, scaled and then capped. A sub-agent that
+// overflows the context frees the request that waits for it.
 func TestTimelines(t *testing.T) {
 	once := func(lanes int) Options { return Options{Lanes: lanes, Once: true, TimeScale: 1} }
 	family := session("a", call(1, 0, 1), subagent(2, turns(2, 0, 2)), call(1, 3, 1), call(1, 6, 1))

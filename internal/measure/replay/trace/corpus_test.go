@@ -118,7 +118,7 @@ func TestEveryPackingIsTheSameCorpus(t *testing.T) {
 	}
 }
 
-// P1 and P3: a time that is no number, and a row that cannot hold its blocks.
+// Among the faults are a time that is no number, and a row that cannot hold its blocks.
 func TestAFaultIsNamedByFileAndLine(t *testing.T) {
 	weka := func(request string) string { return traceA + "\n\n" + `{"id":"x","requests":[` + request + `]}` }
 	for _, tc := range []struct{ name, content, want string }{

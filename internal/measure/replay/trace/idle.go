@@ -16,19 +16,20 @@ type idleStreams struct {
 	// lastUse gives for each block the last request that holds it.
 	lastUse map[node]int
 	// filed holds the streams by their state requests, the oldest stream first.
-	filed map[shelf]*queue
+	filed map[idleKey]*queue
 	// moves lists, by request, the streams whose block falls out of use just before it.
 	moves map[int][]filing
 }
 
-// A shelf is where streams of one model wait at one block. whole says that
-// their prompts end there.
-type shelf struct {
+// An idleKey groups the idle streams of one model that are filed under one block.
+// whole says that their prompts end at that block.
+type idleKey struct {
 	block node
 	model string
 	whole bool
 }
 
+// A filing is a stream, given by its state request, and the block that it is filed under.
 type filing struct {
 	state int
 	block node
@@ -36,7 +37,7 @@ type filing struct {
 
 // newIdleStreams serves the list of requests that starts at first.
 func newIdleStreams(t *Tree, first int) *idleStreams {
-	s := &idleStreams{t: t, lastUse: map[node]int{}, filed: map[shelf]*queue{}, moves: map[int][]filing{}}
+	s := &idleStreams{t: t, lastUse: map[node]int{}, filed: map[idleKey]*queue{}, moves: map[int][]filing{}}
 	for i := len(t.Requests) - 1; i >= first; i-- {
 		for n := t.Requests[i].leaf; n != root; n = t.blocks.nodes[n].parent {
 			if _, known := s.lastUse[n]; known {
@@ -72,7 +73,7 @@ func (s *idleStreams) file(f filing, now int) {
 		return
 	}
 	q := &s.t.Requests[f.state]
-	at := shelf{f.block, q.model, f.block == q.leaf}
+	at := idleKey{f.block, q.model, f.block == q.leaf}
 	if s.filed[at] == nil {
 		s.filed[at] = &queue{less: func(a, b int) bool { return s.t.Requests[a].Stream < s.t.Requests[b].Stream }}
 	}
@@ -86,19 +87,19 @@ func (s *idleStreams) file(f filing, now int) {
 func (s *idleStreams) continuedBy(q *Request) int {
 	cutBack := -1
 	for n := q.leaf; n != root; n = s.t.blocks.nodes[n].parent {
-		if stream := s.oldest(shelf{n, q.model, true}, q.Start); stream >= 0 {
+		if stream := s.oldest(idleKey{n, q.model, true}, q.Start); stream >= 0 {
 			return stream
 		}
 		if cutBack < 0 {
-			cutBack = s.oldest(shelf{n, q.model, false}, q.Start)
+			cutBack = s.oldest(idleKey{n, q.model, false}, q.Start)
 		}
 	}
 	return cutBack
 }
 
-// oldest returns the first stream on a shelf, or -1. It drops those that have
+// oldest returns the first stream with a key, or -1. It drops those that have
 // gone on or are stale, as neither can match again.
-func (s *idleStreams) oldest(at shelf, start float64) int {
+func (s *idleStreams) oldest(at idleKey, start float64) int {
 	for waiting := s.filed[at]; waiting != nil && waiting.Len() > 0; waiting.take() {
 		last := &s.t.Requests[waiting.first()]
 		stale := start-last.End > staleGap && 2*s.t.blocks.depth(at.block) < last.Blocks

@@ -62,7 +62,7 @@ func links(tree *Tree) (all []string) {
 	return all
 }
 
-// P1: times count from the earliest. P2: a pause leaves out the recorded reply.
+// Times count from the earliest, and a pause leaves out the recorded reply.
 func TestRequestsAreLinkedAsRecorded(t *testing.T) {
 	other := func(request string) string { return strings.Replace(request, "{", `{"model":"small",`, 1) }
 	for _, tc := range []struct {
@@ -102,7 +102,7 @@ func TestRequestsAreLinkedAsRecorded(t *testing.T) {
 	}
 }
 
-// P1: equal times keep the order of the file.
+// Equal times keep the order of the file.
 func TestMooncakeTimesCountFromTheEarliest(t *testing.T) {
 	var lines string
 	for i, ms := range []int64{1700000002000, 1700000000000, 1700000002000} {
