@@ -94,8 +94,9 @@ func (p *project) trusted(point model.Point) {
 func TestCPUBuildsGoTheWholeWay(t *testing.T) {
 	onRealEngines(t, func(p *project, engine realEngine) {
 		p.run(0, "init", "--engine", engine.name, "--model", testbed.SmallModel)
-		r := p.report(0, "run")
-		p.states(r, "done 3")
+		// The starter's third point would double the test's time.
+		r := p.report(0, "run", "--conc", "1", "2")
+		p.states(r, "done 2")
 		for _, point := range r.Points {
 			p.trusted(point)
 			p.contains(point.EngineVersion, engine.version)
@@ -112,7 +113,7 @@ func TestCPUBuildsGoTheWholeWay(t *testing.T) {
 		_, url := p.serve("serve")
 		var rows []struct{ Framework string }
 		p.check(json.Unmarshal([]byte(p.get(url+"/api/v1/benchmarks?model="+r.Points[0].ModelPrefix)), &rows))
-		if len(rows) != 3 || rows[0].Framework != engine.name {
+		if len(rows) != 2 || rows[0].Framework != engine.name {
 			p.Errorf("the API has %+v", rows)
 		}
 	})

@@ -186,8 +186,9 @@ func (j judge) judgeBothRoutes() {
 	random := " --dataset-name random --random-input-len 128 --random-output-len 24 --num-prompts 16 --max-concurrency 4"
 
 	// The first requests of each route pay for what the engine sets up on first use.
-	j.run(0, words("bench --num-prompts 4 --random-output-len 4"+direct)...)
-	j.run(0, words("bench --num-prompts 4 --random-output-len 4"+direct+chat)...)
+	const first = "bench --num-prompts 4 --random-input-len 128 --random-output-len 4"
+	j.run(0, words(first+direct)...)
+	j.run(0, words(first+direct+chat)...)
 
 	j.judgeBench("completions", onTheWayMs, words(direct+random)...)
 	j.judgePeer("completions", words(direct+random)...)
