@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,7 +17,8 @@ import (
 
 func dbVar(cmd *cobra.Command, db *string) {
 	cmd.Flags().Func("db", "the store: an SQLite `FILE` or a PostgreSQL URL (default: this project's)", func(text string) error {
-		if *db = text; text == "" {
+		*db = text
+		if text == "" {
 			return errors.New("it needs a file name or a URL")
 		}
 		return nil
@@ -56,7 +56,8 @@ func readToken(path string) (string, error) {
 	} else if token == "" {
 		return "", nil
 	}
-	if token = strings.TrimSpace(token); len(token) < shortest || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	token = strings.TrimSpace(token)
+	if len(token) < shortest || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", wrongCall("a token is one word of at least %d ASCII characters; make one with: openssl rand -hex 16", shortest)
 	}
 	secret.Add(token)
@@ -71,9 +72,17 @@ func findRun(arg string) (id int64, dir string, err error) {
 	if id, err = runfolder.ParseRunID(arg); err != nil {
 		return 0, "", wrongCall("%q is no run: %v, %s or %s", arg, err, project.LatestRun, project.PreviousRun)
 	}
-	dir = filepath.Join(runfolder.RunsDir, arg)
+	dir = runfolder.RunDir(runfolder.RunsDir, id)
 	if _, err := os.Stat(dir); err != nil {
 		dir = ""
 	}
 	return id, dir, nil
+}
+
+// findRunIn is findRun for a command that takes --db.
+func findRunIn(cmd *cobra.Command, db, arg string) (id int64, dir string, err error) {
+	if arg, err = project.StoredRunNamed(cmd.Context(), db, arg); err != nil {
+		return 0, "", err
+	}
+	return findRun(arg)
 }

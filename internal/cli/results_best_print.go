@@ -131,10 +131,10 @@ func rankingTable(r answer.Ranking) string {
 func printWinner(w io.Writer, r answer.Ranking) {
 	sayf(w, "%s", r.Verdict())
 	contenders := slices.DeleteFunc(slices.Clone(r.Ranked), func(e answer.Entry) bool { return !e.Contender })
-	for _, e := range contenders[:min(len(contenders), answer.Podium)] {
+	for _, e := range contenders[:min(len(contenders), answer.DetailedEntries)] {
 		printEntry(w, r, e)
 	}
-	if more := len(contenders) - answer.Podium; more > 0 {
+	if more := len(contenders) - answer.DetailedEntries; more > 0 {
 		fmt.Fprintln(w)
 		sayf(w, "Also within the noise of the first: %s. See them with --format json.", diag.Count(more, "more curve"))
 	}

@@ -39,7 +39,11 @@ func (o *saveOption) save(cmd *cobra.Command, r answer.Ranking) (*project.Saved,
 	if err != nil {
 		return nil, err
 	}
-	saved, err := p.Save(cmd.Context(), r.Ranked[0], map[bool]string{true: o.file}[o.file != ownRecipe])
+	file := o.file
+	if file == ownRecipe {
+		file = ""
+	}
+	saved, err := p.Save(cmd.Context(), r.Ranked[0], file)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,8 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 	if _, err := time.Parse(time.DateOnly, o.When.Date); err != nil && o.When.Date != "" {
 		return wrongCall("--date is %q, which is not a day as YYYY-MM-DD", o.When.Date)
 	}
-	if o.When.OnlyRun = o.run != ""; o.When.OnlyRun {
+	o.When.OnlyRun = o.run != ""
+	if o.When.OnlyRun {
 		var err error
 		if o.When.RunID, _, err = findRunIn(cmd, o.db, o.run); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -71,7 +72,7 @@ func storedCounts(run store.Run) string {
 			parts = append(parts, text)
 		}
 	}
-	missing := run.Planned - run.Valid - run.Suspect - run.Failed
+	missing := answer.NewRun(run).NotMeasured
 	add(run.Suspect, fmt.Sprint(run.Suspect, " suspect"))
 	add(run.Failed, fmt.Sprint(run.Failed, " failed"))
 	add(missing, fmt.Sprint(missing, " not measured"))

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/model"
@@ -15,12 +14,13 @@ type History map[historyKey]map[string]float64
 
 // historyKey leaves out the image and the flags, which are what usually changes.
 type historyKey struct {
-	config               string
-	isl, osl, gpus, conc int
+	config     string
+	workload   model.Workload
+	gpus, conc int
 }
 
 func keyOf(id model.Identity) historyKey {
-	return historyKey{id.ConfigKey, int(id.ISL), int(id.OSL), id.GPUs, id.Conc}
+	return historyKey{id.ConfigKey, id.Workload, id.GPUs, id.Conc}
 }
 
 // ReadHistory reads the project's newest runs. One that cannot be read adds nothing.
@@ -29,7 +29,7 @@ func ReadHistory() History {
 	h := History{}
 	ids, _ := runIDs()
 	for _, id := range slices.Backward(ids[:min(len(ids), mostRuns)]) {
-		folder, err := runfolder.Open(filepath.Join(runfolder.RunsDir, id))
+		folder, err := runfolder.Open(runDir(id))
 		if err != nil {
 			continue
 		}

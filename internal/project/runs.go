@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -36,6 +35,12 @@ func runIDs() ([]string, error) {
 		}
 	}
 	return ids, nil
+}
+
+// runDir returns the folder of the project's run whose id is these digits.
+func runDir(id string) string {
+	n, _ := strconv.ParseInt(id, 10, 64)
+	return runfolder.RunDir(runfolder.RunsDir, n)
 }
 
 var errNoRuns = diag.WithFix(errors.New("this project has no runs"), "start one with `infersweep run`, or name another project with -C DIR")
@@ -73,7 +78,7 @@ func OpenRun(name string) (*sweep.Sweep, error) {
 	case !slices.Contains(ids, id):
 		return nil, diag.WithFix(fmt.Errorf("this project has no run %q", id), "see the ids with `infersweep runs list`, or write %s or %s", LatestRun, PreviousRun)
 	}
-	dir := filepath.Join(runfolder.RunsDir, id)
+	dir := runDir(id)
 	runfolder.AddSecretsOf(dir)
 	return sweep.Open(dir)
 }
@@ -94,7 +99,7 @@ func RunPath(arg string) string {
 		return arg
 	}
 	if id, err := RunNamed(arg); err == nil && runIDOf(id) != 0 {
-		return filepath.Join(runfolder.RunsDir, id)
+		return runDir(id)
 	}
 	return arg
 }

@@ -44,7 +44,7 @@ type Chart struct {
 	Curves []ChartCurve `json:"curves"`
 	// Runs are those that the points come from, and the store's newest if it has
 	// none to draw, so that older curves are not taken for its result.
-	Runs []store.Run `json:"runs"`
+	Runs []Run `json:"runs"`
 	// Notes are sentences that a reader of this chart should see.
 	Notes []string `json:"notes"`
 }
@@ -72,11 +72,21 @@ type Row struct {
 	Standing    runfolder.Standing `json:"standing"`
 	Parallelism string             `json:"parallelism"`
 	Commands    []curve.Command    `json:"commands"`
+	// Output is the output tokens a second for each GPU of the whole deployment.
+	Output         float64        `json:"output_only,omitzero"`
+	OutputInterval model.Interval `json:"output_only_interval,omitzero"`
 }
 
 // NewRow returns p as answers give it.
 func NewRow(p store.Entry) Row {
-	return Row{p.ID, p.Row(), p.Run.ID, p.Run.Date, p.Run.DateAssumed, p.Run.Standing, p.DescribeTopology(), p.Commands()}
+	output := model.OutputThroughput
+	if _, decode := p.Roles(p.Disagg); 0 < decode.GPUs && decode.GPUs < p.GPUs {
+		output = model.OutputThroughputAllGPUs
+	}
+	return Row{
+		ID: p.ID, Row: p.Row(), RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing,
+		Parallelism: p.DescribeTopology(), Commands: p.Commands(), Output: p.Metrics[output], OutputInterval: p.Intervals[output],
+	}
 }
 
 // A ChartRow is a point and its place on the axes, with 95% intervals. What it
@@ -99,12 +109,12 @@ func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, pr
 	if err := CheckPrices(ctx, r, prices); err != nil {
 		return Chart{}, err
 	}
-	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Sequence == model.AgenticSequence)
+	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.workload())
 	y, yErr := metric.ByKey(q.Metric)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Chart{}, QuestionError{err}
 	}
-	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Runs: []store.Run{}}
+	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Runs: []Run{}}
 	query := scope.query(sub)
 	latest, err := r.Latest(ctx, query)
 	if err != nil {
@@ -161,16 +171,16 @@ func (c *Chart) add(latest, overlays []store.Curve) {
 	c.Notes = curveNotes(all)
 	withModel := severalModels(all)
 	var keys []curve.Key
-	var fronts []metric.Front
+	var fronts []metric.Frontier
 	for i, stored := range all {
-		front := metric.NewFront(stored.Members(), c.X, c.Y, c.Prices)
+		front := metric.NewFrontier(stored.Members(), c.X, c.Y, c.Prices)
 		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Overlay: i >= len(latest)}
 		for _, p := range stored.Points {
 			drawn.Points = append(drawn.Points, c.place(p))
 			c.addRun(p.Run)
 		}
 		if drawn.Overlay {
-			drawn.ID, drawn.Name = fmt.Sprintf("%s~r%d", drawn.ID, stored.Run.ID), drawn.Name+" · "+overlayName(stored, overlays)
+			drawn.Title = drawn.OfRun(stored.Run.ID, overlayName(stored, overlays))
 		} else {
 			keys, fronts = append(keys, stored.Key), append(fronts, front)
 		}
@@ -195,8 +205,8 @@ func overlayName(c store.Curve, overlays []store.Curve) string {
 }
 
 func (c *Chart) addRun(run store.Run) {
-	if !slices.ContainsFunc(c.Runs, func(other store.Run) bool { return other.ID == run.ID }) {
-		c.Runs = append(c.Runs, run)
+	if !slices.ContainsFunc(c.Runs, func(other Run) bool { return other.ID == run.ID }) {
+		c.Runs = append(c.Runs, NewRun(run))
 	}
 }
 

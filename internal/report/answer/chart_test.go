@@ -55,7 +55,7 @@ func TestOverlaysMoveNoOfficialCurve(t *testing.T) {
 	})
 }
 
-// Pitfall I7.
+// A point that lacks a value on an axis is left out, and not drawn at zero.
 func TestTheFrontierIsThatOfTheAxesShown(t *testing.T) {
 	ttft := func(seconds float64) reporttest.Edit { return figure("p90_ttft", seconds) }
 	read(t, "", []string{official(t, 1, "2026-08-01", record(4, 90, 200, ttft(2)), record(8, 70, 300), record(16, 50, 500, ttft(1)), record(64, 20, 1000, ttft(5)))}, func(r *store.Reader) {

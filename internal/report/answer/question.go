@@ -16,8 +16,8 @@ var Orders = []string{string(metric.Cost), string(metric.Throughput), string(met
 // TokenKinds lists the tokens that a ranking can count, the usual one first.
 var TokenKinds = []string{metric.Total, metric.Output, metric.Input}
 
-// A Question asks for a ranking. Its empty words take the usual choice, and its
-// zero numbers ask nothing.
+// A Question asks for a ranking. An empty string takes the usual choice, and a
+// number that is zero sets no limit or demand.
 type Question struct {
 	By     string `json:"by"`
 	Tokens string `json:"tokens"`
@@ -57,7 +57,8 @@ func checkNumber(name string, v float64) error {
 // complete fills in the usual choices, and refuses what cannot be right.
 func (q *Question) complete() error {
 	choose := func(name string, value *string, allowed []string) error {
-		if *value = cmp.Or(*value, allowed[0]); !slices.Contains(allowed, *value) {
+		*value = cmp.Or(*value, allowed[0])
+		if !slices.Contains(allowed, *value) {
 			return wrong("%s is %q: choose one of %s", name, *value, strings.Join(allowed, ", "))
 		}
 		return nil

@@ -30,8 +30,8 @@ type Ranking struct {
 	Notes []string `json:"notes"`
 }
 
-// Podium is how many of the first entries are described at length.
-const Podium = 3
+// DetailedEntries is how many of the first entries are described at length.
+const DetailedEntries = 3
 
 // An Entry is one curve's answer.
 type Entry struct {
@@ -168,7 +168,7 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	if err := q.complete(); err != nil {
 		return Ranking{}, err
 	}
-	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == model.AgenticSequence)
+	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.workload())
 	if err != nil {
 		return Ranking{}, QuestionError{err}
 	}
@@ -183,11 +183,12 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 			r.LeftOut = append(r.LeftOut, e)
 		}
 	}
-	r.admitFaster()
+	r.rankFasterCurves()
 	slices.SortStableFunc(r.Ranked, r.compare)
 	for i, e := range r.Ranked {
 		r.Ranked[i].Contender = !newLead(r.Ranked[0], e).BeyondNoise
-		if r.Ranked[i].Rank = i + 1; i+1 < len(r.Ranked) {
+		r.Ranked[i].Rank = i + 1
+		if i+1 < len(r.Ranked) {
 			r.Ranked[i].Lead = newLead(r.Ranked[i], r.Ranked[i+1])
 		}
 	}
@@ -197,11 +198,11 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 
 func (r Ranking) compare(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) }
 
-// admitFaster ranks each curve that is faster than asked at every point, if its
+// rankFasterCurves ranks each curve that is faster than asked at every point, if its
 // slowest point already wins or ties. That point meets the limits as measured,
 // so without it the winner would be wrong. Any other such curve could be better
 // at the target than its points show, and has no known place.
-func (r *Ranking) admitFaster() {
+func (r *Ranking) rankFasterCurves() {
 	inRange := slices.Clone(r.Ranked)
 	contends := func(e Entry) bool {
 		if len(inRange) == 0 {
@@ -260,12 +261,12 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	if points == nil {
 		return nil, reason
 	}
-	q, plain := r.Question, store.Curve{Points: points}.Members()
-	front := metric.FrontFor(plain, r.X, r.Y, r.Prices)
+	q, members := r.Question, store.Curve{Points: points}.Members()
+	front := metric.FrontierFor(members, r.X, r.Y, r.Prices)
 	at := front.At(q.Interactivity)
 	if q.Measured || q.Interactivity == 0 {
 		// On the metric's own frontier, the slowest point within the limit is the best.
-		front = metric.NewFront(plain, r.X, r.Y, r.Prices)
+		front = metric.NewFrontier(members, r.X, r.Y, r.Prices)
 		if at = front.At(q.Interactivity); at.Basis != metric.AboveRange {
 			at = front.At(at.High.X)
 		}
@@ -277,7 +278,7 @@ func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
 	o.Value, o.Cost, o.Energy = o.Values[r.Y.Key], o.Values[q.metric(metric.Cost).Key], o.Values[q.metric(metric.Energy).Key]
 	o.Point, o.Interval = r.measurement(o.point), around(o.Value, o.Noise)
 	if q.MaxCost > 0 {
-		o.FastestWithinCost, _ = metric.FrontFor(plain, r.X, q.metric(metric.Cost), r.Prices).FastestWithin(q.metric(metric.Cost), q.MaxCost)
+		o.FastestWithinCost, _ = metric.FrontierFor(members, r.X, q.metric(metric.Cost), r.Prices).FastestWithin(q.metric(metric.Cost), q.MaxCost)
 	}
 	within := ""
 	if q.MaxTTFT > 0 {
@@ -316,17 +317,17 @@ func (r *Ranking) addNotes() {
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.DateAssumed }) {
 		note("Some dates are guessed from the times of files, so these may not be the latest results. Ingest them again with --date.")
 	}
-	if r.Sequence == model.AgenticSequence && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
+	if !r.workload().HasLengths() && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
 		note("These curves have different labels, so they may not have replayed the same traces in the same way.")
 	}
-	for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {
+	for _, e := range r.Ranked[:min(len(r.Ranked), DetailedEntries)] {
 		if e.Contender && e.Slower != nil && e.Point.Interactivity > wideGap*e.Slower.Interactivity {
 			note("%s was not measured between %.1f and %.1f tok/s/user. Its figures are a rough guess, and likely too good: measure there, or rank measured points.",
 				e.Name, e.Slower.Interactivity, e.Point.Interactivity)
 		}
 	}
 	if target := r.Question.Interactivity; target > 0 && !r.Question.Measured {
-		for _, e := range r.Ranked[:min(len(r.Ranked), Podium)] {
+		for _, e := range r.Ranked[:min(len(r.Ranked), DetailedEntries)] {
 			if e.Contender && e.Interactivity > target {
 				note("%s is ranked at %.1f tok/s/user, where its frontier starts, and not at %g.", e.Name, e.Interactivity, target)
 			}

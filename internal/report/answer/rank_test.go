@@ -45,7 +45,7 @@ func TestEachOrderHasItsOwnWinner(t *testing.T) {
 	}, record(4, 50, 1000, figure("joules_per_total_token", 0.7)), record(4, 50, 500, on("h200"), figure("joules_per_total_token", 0.2)))
 }
 
-// Pitfall I7.
+// Cost is not interpolated by itself, since it would then disagree with throughput.
 func TestCostBetweenPointsFollowsFromThroughput(t *testing.T) {
 	ranker(t, func(ask asker) {
 		r := ask(question{Interactivity: 30})
@@ -98,7 +98,7 @@ func TestACurveThatIsFasterThanAskedWinsAsMeasured(t *testing.T) {
 	}, record(4, 50, 1000), record(8, 70, 2000, on("mi355x")), record(4, 90, 500, on("mi355x")), record(4, 60, 990, on("h100")), record(4, 60, 900, on("h200")))
 }
 
-// Pitfall I3.
+// It is one over the p90 time per token.
 func TestInteractivityAtP90IsTheSlowTail(t *testing.T) {
 	raw := ordered.Object{}
 	for key, v := range map[string]float64{"total_token_throughput": 800, "mean_tpot_ms": 10, "median_tpot_ms": 10, "std_tpot_ms": 0.5, "p90_tpot_ms": 12.5} {
@@ -184,7 +184,7 @@ func TestDemandIsMetByWholeReplicas(t *testing.T) {
 
 // 4 prefill and 32 decode GPUs give 3,200 output tokens a second. That is 100 for
 // each decode GPU, and less than the 95 of an engine that is not disaggregated.
-// Pitfall I2.
+// Upstream divides by the decode GPUs alone, which flatters a disaggregated point.
 func TestOutputIsRankedOverAllGPUs(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "agg_bmk.json")
 	const common = `"infmax_model_prefix": "dsr1", "framework": "sglang", "precision": "fp8", "isl": 1024, "osl": 1024, "conc": 64, "median_intvty": 50`

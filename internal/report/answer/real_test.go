@@ -18,17 +18,18 @@ import (
 // coverage leaves each inner point out of each frontier, and returns the share
 // of those points that lie within the noise of the reading at their place.
 func coverage(t *testing.T, curves []store.Curve) float64 {
-	x, covered, trials := must(metric.NewXAxis("", "", false)), 0.0, 0.0
+	x, covered, trials := must(metric.NewXAxis("", "", model.Workload{})), 0.0, 0.0
 	for _, c := range curves {
 		var front []store.Entry
-		for _, i := range metric.NewFront(c.Members(), x, metric.All[0], hardware.Default()).Indexes() {
+		for _, i := range metric.NewFrontier(c.Members(), x, metric.All[0], hardware.Default()).Indexes() {
 			front = append(front, c.Points[i])
 		}
 		for i := 1; i+1 < len(front); i++ {
 			c.Points = slices.Delete(slices.Clone(front), i, i+1)
 			q := question{By: "throughput", Interactivity: front[i].Metrics[x.Metric]}
 			e := must(answer.Rank(answer.Subject{}, []store.Curve{c}, q, hardware.Default())).Ranked[0]
-			if trials++; math.Abs(math.Log(e.Value/front[i].Metrics["tput_per_gpu"])) <= e.Noise {
+			trials++
+			if math.Abs(math.Log(e.Value/front[i].Metrics["tput_per_gpu"])) <= e.Noise {
 				covered++
 			}
 		}
@@ -103,7 +104,8 @@ func TestThePublishedHistory(t *testing.T) {
 		for _, sequence := range []string{"1k/1k", "1k/8k", "8k/1k"} {
 			for _, line := range must(answer.Trends(t.Context(), r, answer.Scope{Sequence: sequence}, answer.TrendQuestion{}, hardware.Default())).Lines {
 				for _, s := range line.Steps {
-					if verdicts[line.ID+" "+sequence+" "+s.Date] = s.Verdict; s.Date >= "2026" {
+					verdicts[line.ID+" "+sequence+" "+s.Date] = s.Verdict
+					if s.Date >= "2026" {
 						in2026[s.Verdict]++
 					}
 				}

@@ -26,7 +26,7 @@ func (e QuestionError) Unwrap() error { return e.error }
 
 func wrong(format string, args ...any) error { return QuestionError{fmt.Errorf(format, args...)} }
 
-// A Scope chooses curves. Its empty lists choose nothing away.
+// A Scope chooses curves. An empty list allows every value.
 type Scope struct {
 	// Model is a display name or a key, and Sequence a workload such as 8k/1k.
 	Model, Sequence                  string
@@ -50,6 +50,8 @@ type Subject struct {
 	Models    []string `json:"models"`
 	Sequences []string `json:"sequences"`
 }
+
+func (s Subject) workload() model.Workload { return model.WorkloadOf(s.Sequence) }
 
 // keys returns the keys of the curves on offer: those of some runs, and then the
 // others, the one measured last first.

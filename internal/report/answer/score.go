@@ -42,7 +42,8 @@ func (e Eval) String() string {
 	if e.StdErr > 0 {
 		text += fmt.Sprintf(" ±%.1f", 100*e.StdErr)
 	}
-	if text += " on " + store.DateText(e.Date, e.DateAssumed); e.failed() {
+	text += " on " + store.DateText(e.Date, e.DateAssumed)
+	if e.failed() {
 		text += ", which fails its gate"
 	}
 	if e.Suspect {
@@ -112,7 +113,8 @@ func scoresFor(p store.Entry, oldestFirst []store.Eval) []Eval {
 	chosen := map[string]choice{}
 	for _, e := range oldestFirst {
 		key := e.Key
-		if key.Workload, key.OffloadMode = p.Workload, p.OffloadMode; key != p.Key || e.Verdict == model.Failed {
+		key.Workload, key.OffloadMode = p.Workload, p.OffloadMode
+		if key != p.Key || e.Verdict == model.Failed {
 			continue
 		}
 		next := choice{Eval{NewScore(e), sameLaunch(p, e)}, e.Run.ID}

@@ -80,11 +80,11 @@ func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []mode
 }
 
 func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
-	// These names are built in.
-	x, _ := metric.NewXAxis("", "", false)
+	x := metric.UsualXAxis(model.Workload{})
+	// These keys are built in.
 	perRole, _ := metric.ByKey("outputTputPerGpu")
 	overAll, _ := metric.ByKey("outputTputPerGpuAllGpus")
-	front, whole := metric.NewFront(c.Members(), x, perRole, hardware.Table{}), metric.NewFront(c.Members(), x, overAll, hardware.Table{})
+	front, whole := metric.NewFrontier(c.Members(), x, perRole, hardware.Table{}), metric.NewFrontier(c.Members(), x, overAll, hardware.Table{})
 	if len(front.Places) == 0 {
 		return nil
 	}
@@ -152,7 +152,8 @@ func (w Weights) Scores(rows []TierRow, workloads []model.Workload) []TierScore 
 		s, weight := TierScore{Hardware: chip, ByWorkload: map[string]*float64{}}, 0.0
 		for i, workload := range workloads {
 			name := WorkloadName(workload)
-			if s.ByWorkload[name] = nil; chips[chip][name] == nil {
+			s.ByWorkload[name] = nil
+			if chips[chip][name] == nil {
 				continue
 			}
 			output := s.add(chips[chip][name], w.Tiers)

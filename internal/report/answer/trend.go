@@ -75,7 +75,7 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity), CheckPrices(ctx, r, prices)); err != nil {
 		return Trend{}, err
 	}
-	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Sequence == model.AgenticSequence)
+	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.workload())
 	y, yErr := metric.ByKey(q.Metric)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Trend{}, QuestionError{err}
@@ -112,13 +112,14 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 		Date: c.Run.Date, DateAssumed: c.Run.DateAssumed, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences, Notes: judged.PointNotes(),
 	}
-	front := metric.FrontFor(c.Members(), t.X, t.Y, t.Prices)
+	front := metric.FrontierFor(c.Members(), t.X, t.Y, t.Prices)
 	if len(front.Places) == 0 {
 		return s
 	}
 	at := front.At(t.Interactivity)
 	if v, ok := t.Y.Of(at.Figures); ok {
-		if s.Basis, s.Range = at.Basis, front.Range(); at.Basis.InRange() {
+		s.Basis, s.Range = at.Basis, front.Range()
+		if at.Basis.InRange() {
 			s.Value, s.Noise = v, noise(c.Points, at, t.X, t.Y)
 			s.Interval = around(v, s.Noise)
 		}

@@ -24,7 +24,7 @@ import (
 // A Verdict is the judgement on a curve, or on all of a comparison.
 type Verdict string
 
-// The verdicts, the gravest first. The last two are for a curve that only the
+// The verdicts, the most severe first. The last two are for a curve that only the
 // candidate has, and one of which it has no point.
 const (
 	Regression    Verdict = "regression"
@@ -138,9 +138,9 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 			MethodChanged: curve.MethodChanged(before.Member, after.Member), BaselineNotes: before.Notes,
 			Throughput:    changeOf(*before, after, model.TotalThroughput),
 			Interactivity: changeOf(*before, after, model.MedianInteractivity),
-			TTFT:          changeOf(*before, after, "median_ttft"),
+			TTFT:          changeOf(*before, after, model.MedianTTFT),
 		})
-		c.Differences = tally(c.Differences, differences(before.Member, after.Member))
+		c.Differences = countDifferences(c.Differences, differences(before.Member, after.Member))
 	}
 	if len(history) > 0 {
 		last := history[len(history)-1].Points
@@ -157,9 +157,9 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	return c
 }
 
-// sortOutKept corrects Lost for a run that adds to the curve before it. Lost then
+// separateKept corrects Lost for a run that adds to the curve before it. Lost then
 // has what publishing the run would take away.
-func (c *Curve) sortOutKept(before, now store.Curve) {
+func (c *Curve) separateKept(before, now store.Curve) {
 	now.Run.Standing = runfolder.Official
 	now.Points = slices.DeleteFunc(slices.Clone(now.Points), func(p store.Entry) bool { return p.Run.ID != now.Run.ID })
 	after := store.Combine(before, now)
@@ -184,7 +184,8 @@ func (c *Curve) vote() {
 		c.Verdict = MethodChanged
 		return
 	}
-	if c.Verdict = TooFewPoints; len(voters) == 0 {
+	c.Verdict = TooFewPoints
+	if len(voters) == 0 {
 		return
 	}
 	var logs []float64

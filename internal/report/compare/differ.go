@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
@@ -19,9 +21,9 @@ type Difference struct {
 	Points int `json:"points,omitzero"`
 }
 
-// otherwise is the difference of points whose fingerprints differ for no
+// fingerprintOnly is the difference of points whose fingerprints differ for no
 // reason that their records give.
-const otherwise = "fingerprint"
+const fingerprintOnly = "fingerprint"
 
 // methodVersion is the difference of points that we measured by different methods.
 const methodVersion = "method version"
@@ -41,7 +43,8 @@ func (l *differenceList) known(what, before, after string) {
 	}
 }
 
-func tally(all, more []Difference) []Difference {
+// countDifferences adds the differences of one more pair to all.
+func countDifferences(all, more []Difference) []Difference {
 	for _, d := range more {
 		i := slices.IndexFunc(all, func(e Difference) bool { return e.What == d.What && e.Before == d.Before && e.After == d.After })
 		if i < 0 {
@@ -70,17 +73,17 @@ func differences(a, b curve.Member) []Difference {
 			l.add(d.Setting.String(), d.Before, d.After)
 		}
 	}
-	for _, tokens := range []string{"input", "output"} {
+	for _, name := range []string{model.MeanInputTokens, model.MeanOutputTokens} {
 		// Lengths are drawn at random, so their means differ a little by chance.
-		if x, y := a.Metrics["mean_"+tokens+"_tokens"], b.Metrics["mean_"+tokens+"_tokens"]; x > 0 && y > 0 && math.Abs(math.Log(y/x)) > 0.05 {
-			l.add("mean "+tokens+" tokens", fmt.Sprintf("%.0f", x), fmt.Sprintf("%.0f", y))
+		if x, y := a.Metrics[name], b.Metrics[name]; x > 0 && y > 0 && math.Abs(math.Log(y/x)) > 0.05 {
+			l.add(strings.ReplaceAll(name, "_", " "), fmt.Sprintf("%.0f", x), fmt.Sprintf("%.0f", y))
 		}
 	}
 	if l == nil {
 		// Each point has its own fingerprints, so their values would say nothing.
 		changed := func(x, y string) bool { return x != y && x != "" && y != "" }
 		if changed(string(a.Fingerprint), string(b.Fingerprint)) || changed(a.RecipeFingerprint, b.RecipeFingerprint) {
-			l = append(l, Difference{What: otherwise})
+			l = append(l, Difference{What: fingerprintOnly})
 		}
 	}
 	l.known("node", a.Node, b.Node)

@@ -48,10 +48,3 @@ func match(points []store.Entry, history []store.Curve, onlyValid bool) []*store
 	}
 	return found
 }
-
-func text(s *string) string {
-	if s == nil {
-		return ""
-	}
-	return *s
-}

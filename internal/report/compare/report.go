@@ -12,11 +12,11 @@ type Report struct {
 	// Baseline and Candidate name the two sides, for people.
 	Baseline  string `json:"baseline"`
 	Candidate string `json:"candidate"`
-	// Verdict is the gravest of the curves'.
+	// Verdict is the most severe of the curves'.
 	Verdict Verdict `json:"verdict"`
 	// LikeForLike is set if there are pairs, and no curve has differences.
 	LikeForLike bool `json:"like_for_like"`
-	// Curves has the gravest first.
+	// Curves has the most severe first.
 	Curves []Curve `json:"curves"`
 	// Notes are sentences that a reader of this report should see.
 	Notes []string `json:"notes"`
@@ -37,11 +37,11 @@ func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, 
 		}
 		// Files may be compared after they were ingested.
 		history = slices.DeleteFunc(history, func(c store.Curve) bool {
-			return c.Run.ID == candidate.run.ID || slices.Contains(candidate.own, c.Run.ID)
+			return c.Run.ID == candidate.run.ID || slices.Contains(candidate.ownRuns, c.Run.ID)
 		})
 		c := Judge(history, now)
 		if len(history) > 0 && len(now.Points) > 0 {
-			c.sortOutKept(history[len(history)-1], now)
+			c.separateKept(history[len(history)-1], now)
 		}
 		curves = append(curves, c)
 	}
@@ -78,12 +78,12 @@ func Sides(baseline, candidate Side) Report {
 	return newReport(baseline, candidate, curves)
 }
 
-var gravity = []Verdict{Regression, MethodChanged, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
+var bySeverity = []Verdict{Regression, MethodChanged, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
 
 func newReport(baseline, candidate Side, curves []Curve) Report {
 	r := Report{Baseline: baseline.Name, Candidate: candidate.Name, Verdict: NotMeasured, Curves: append([]Curve{}, curves...)}
 	r.Notes = slices.Compact(append([]string{}, slices.Concat(baseline.Notes, candidate.Notes)...))
-	slices.SortStableFunc(r.Curves, func(a, b Curve) int { return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict) })
+	slices.SortStableFunc(r.Curves, func(a, b Curve) int { return slices.Index(bySeverity, a.Verdict) - slices.Index(bySeverity, b.Verdict) })
 	if len(curves) > 0 {
 		r.Verdict = r.Curves[0].Verdict
 	}
@@ -91,9 +91,7 @@ func newReport(baseline, candidate Side, curves []Curve) Report {
 		!slices.ContainsFunc(curves, func(c Curve) bool { return len(c.Differences) > 0 })
 	// A run may span models and workloads, which a curve's own title leaves out.
 	for i := range r.Curves {
-		c := &r.Curves[i]
-		c.Title = c.Key.Title(true)
-		c.ID, c.Name = c.ID+"~"+c.Sequence(), c.Model+" "+c.Sequence()+" "+c.Key.Name()
+		r.Curves[i].Title = r.Curves[i].FullTitle()
 	}
 	return r
 }

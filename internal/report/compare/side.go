@@ -28,8 +28,8 @@ type Side struct {
 	run store.Run
 	// failed are the curves that have failed points and no others.
 	failed []curve.Key
-	// own are the runs that its points come from, if it is no one run.
-	own []int64
+	// ownRuns are the runs that its points come from, if it is no one run.
+	ownRuns []int64
 }
 
 // RunSide returns a run of the store, whatever its standing.
@@ -64,7 +64,8 @@ func NewestSide(ctx context.Context, r *store.Reader, skip int) (Side, error) {
 		}
 		run := runs[0]
 		if run.Standing != runfolder.Withdrawn && !run.EvalsOnly && run.Planned+run.Valid+run.Suspect+run.Failed > 0 {
-			if skip--; skip < 0 {
+			skip--
+			if skip < 0 {
 				return RunSide(ctx, r, run.ID)
 			}
 		}
@@ -79,7 +80,7 @@ var undated = store.Run{StartedAt: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC), 
 // PointSide returns some points of these runs as one run, later than any other.
 // [WithHistory] compares it with none of them.
 func PointSide(name string, points []curve.Member, runs ...int64) Side {
-	s := Side{Name: name, run: undated, own: runs}
+	s := Side{Name: name, run: undated, ownRuns: runs}
 	for n, p := range slices.SortedStableFunc(slices.Values(points), func(a, b curve.Member) int {
 		return cmp.Or(a.Curve().Compare(b.Curve()), a.Compare(b))
 	}) {

@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// The words here hold users' text as they gave it.
+// The functions of this file do not escape users' text, except for Markdown.
 
 func (v Verdict) words() string {
 	if v == MethodChanged {
@@ -29,7 +29,7 @@ func (r Report) Summary() string {
 		return fmt.Sprintf("Nothing to compare: %s has no points.", r.Candidate)
 	}
 	var counts []string
-	for _, v := range gravity {
+	for _, v := range bySeverity {
 		if n := len(slices.DeleteFunc(slices.Clone(r.Curves), func(c Curve) bool { return c.Verdict != v })); n > 0 {
 			counts = append(counts, fmt.Sprintf("%s in %s", v.words(), diag.Count(n, "curve")))
 		}
@@ -90,7 +90,7 @@ func (c Curve) Remarks() (remarks []string) {
 		}
 		remark := fmt.Sprintf("Differs in %s: %s → %s", d.What, cmp.Or(d.Before, empty), cmp.Or(d.After, empty))
 		switch d.What {
-		case otherwise:
+		case fingerprintOnly:
 			remark = "Differs in its fingerprint: something else about the recipe or the workload changed"
 		case methodVersion:
 			remark = fmt.Sprintf("Our method of measuring changed from version %s to %s, so the change may be ours and not the engine's; measure the baseline again", d.Before, d.After)

@@ -2,7 +2,6 @@ package curve
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/model"
 )
@@ -30,28 +29,6 @@ func (k Key) Series() string {
 		return k.Hardware + "_" + k.Framework
 	}
 	return k.Hardware + "_" + k.Framework + "_" + k.SpecMethod
-}
-
-// Name tells the curve from the others of its model and workload, in words for
-// people: "B200 SGLang FP8 MTP". A simulated curve's ends in "(simulated)".
-// It holds users' text as they gave it.
-func (k Key) Name() string {
-	words := []string{
-		names().Hardware.display(k.Hardware),
-		names().Frameworks.display(k.Framework),
-		strings.ToUpper(names().Precisions.display(k.Precision)),
-	}
-	add := func(when bool, word string) {
-		if when {
-			words = append(words, word)
-		}
-	}
-	add(k.SpecMethod != noSpeculation, strings.ToUpper(k.SpecMethod))
-	add(k.Disagg, "disagg")
-	add(k.OffloadMode == "on", "offload")
-	add(k.Label != "", "· "+k.Label)
-	add(k.Simulated, "(simulated)")
-	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
 // Compare orders curves by model, workload and name.

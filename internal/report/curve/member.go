@@ -38,11 +38,15 @@ func NewMember(p model.Point) Member {
 		Simulated:  p.Simulated,
 	}}
 	m.Kind = cmp.Or(p.Kind, model.FixedLength)
+	if !m.HasLengths() {
+		m.Workload = model.Workload{Kind: m.Kind}
+	}
 	m.SetOffloads(result.Offloads)
 	if p.Launch != nil { // a stored launch names no engine but the framework
 		m.Launch = new(*p.Launch)
 		m.Launch.Engine = framework
 	}
+	// The topology takes the one form that the API's keys can hold.
 	m.GPUs = cmp.Or(p.GPUs, p.Prefill.GPUs+p.Decode.GPUs, p.WorkerGPUs())
 	m.Topology = resultjson.NewAPITopology(m.Topology, m.Disagg).Topology(m.Disagg)
 	m.Image = strings.ReplaceAll(p.Image, "#", "/")

@@ -63,7 +63,7 @@ func TestRowsSayWhatIsMissingSuspectOrSimulated(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"verdict": "valid|suspect|valid|", "on_frontier": "true|false|true|", "simulated": "false|false|true|", "median_ttft": "|||", "kw": "1.71|1.71||",
-		"std_intvty": "", // pitfall I3: no such column
+		"std_intvty": "", // no such column, since the inverse of a deviation is no spread
 	} {
 		if got[name] != want {
 			t.Errorf("%s is %q, want %q", name, got[name], want)

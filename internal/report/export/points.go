@@ -1,6 +1,7 @@
 package export
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,14 +24,10 @@ func Points(curves []store.Curve, prices hardware.Table) [][]any {
 		rows[0] = append(rows[0], c.name)
 	}
 	for _, c := range curves {
-		x, _ := metric.NewXAxis("", "", c.Kind == model.Replay) // the usual axis
-		onFrontier := map[int]bool{}
-		for _, i := range metric.NewFront(c.Members(), x, metric.All[0], prices).Indexes() {
-			onFrontier[i] = true
-		}
+		frontier := metric.NewFrontier(c.Members(), metric.UsualXAxis(c.Workload), metric.All[0], prices).Indexes()
 		for i, p := range c.Points {
 			var row []any
-			for _, c := range columns(p, onFrontier[i], prices) {
+			for _, c := range columns(p, slices.Contains(frontier, i), prices) {
 				row = append(row, c.value)
 			}
 			rows = append(rows, row)
@@ -48,10 +45,6 @@ func present[T comparable](v T) any {
 
 // columns may gain more at its end, and must otherwise keep its order.
 func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
-	var image any
-	if p.Image != "" {
-		image = p.Image
-	}
 	var reasons, notes []string
 	for _, r := range p.Reasons {
 		reasons = append(reasons, r.Code)
@@ -64,22 +57,22 @@ func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
 		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
 		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
-		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", image}, {"node", p.Node},
+		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", present(p.Image)}, {"node", p.Node},
 		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", onFrontier},
 	}
-	for _, latency := range []string{"intvty", "ttft", "tpot", "itl", "e2el"} {
-		for _, stat := range []string{"mean", "median", "p75", "p90", "p99", "std"} {
-			name := stat + "_" + latency
-			if v, ok := p.Metrics[name]; name == "std_intvty" {
+	for _, family := range []string{model.Interactivity, model.TTFT, model.TPOT, model.ITL, model.E2EL} {
+		for _, statistic := range []string{"mean", "median", "p75", "p90", "p99", "std"} {
+			if statistic == "std" && family == model.Interactivity {
 				continue // the inverse of a deviation is no spread
-			} else if ok {
-				all = append(all, column{name, v})
-			} else {
-				all = append(all, column{name, nil})
 			}
+			c := column{name: model.MetricName(statistic, family)}
+			if v, ok := p.Metrics[c.name]; ok {
+				c.value = v
+			}
+			all = append(all, c)
 		}
 	}
-	for _, name := range []string{"tput_per_gpu", "median_intvty"} {
+	for _, name := range []string{model.TotalThroughput, model.MedianInteractivity} {
 		all = append(all, column{name + "_low", present(p.Intervals[name][0])}, column{name + "_high", present(p.Intervals[name][1])})
 	}
 	figures := metric.FiguresOf(p.Member, prices)

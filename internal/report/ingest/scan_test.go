@@ -126,7 +126,8 @@ func TestLongFilesAreThinnedEvenly(t *testing.T) {
 	data, err := readRequests(filepath.Join(dir, "requests"))
 	check(t, err)
 	var kept Requests
-	if check(t, json.Unmarshal(data, &kept)); kept.Total != maxRequests+1 || len(kept.Requests) != maxRequests/2+1 || string(kept.Requests[3]) != `{"n":6}` {
+	check(t, json.Unmarshal(data, &kept))
+	if kept.Total != maxRequests+1 || len(kept.Requests) != maxRequests/2+1 || string(kept.Requests[3]) != `{"n":6}` {
 		t.Errorf("kept %d of %d requests", len(kept.Requests), kept.Total)
 	}
 	log, err := readLogTail(filepath.Join(dir, "log"))
@@ -135,7 +136,8 @@ func TestLongFilesAreThinnedEvenly(t *testing.T) {
 	}
 }
 
-// Pitfall I1.
+// A worker that is declared as both roles, or that shares its GPUs between kinds of
+// parallelism, must not halve or multiply the throughput for each GPU.
 func TestEachGPUIsCountedOnce(t *testing.T) {
 	oneWorker := row{"hw": nil, "hardware": "b200", "model": "dsr1", "is_multinode": true, "disagg": false, "metrics": row{"tput_per_gpu": 200}}
 	for _, role := range []string{"prefill", "decode"} {

@@ -11,7 +11,7 @@ import (
 // empty. That is the one with the best mean of nine even samples over the range
 // that all share or, if they share none, with the best single point. Of equals
 // it is the first.
-func Best(fronts []Front, y Metric) int {
+func Best(fronts []Frontier, y Metric) int {
 	low, high := math.Inf(-1), math.Inf(1)
 	for _, f := range fronts {
 		if len(f.Places) > 0 {
@@ -34,7 +34,7 @@ func Best(fronts []Front, y Metric) int {
 	return best
 }
 
-func (f Front) mean(y Metric, low, high float64) float64 {
+func (f Frontier) mean(y Metric, low, high float64) float64 {
 	const samples = 9
 	sum := 0.0
 	for i := range samples {
@@ -46,14 +46,14 @@ func (f Front) mean(y Metric, low, high float64) float64 {
 
 // BestPerChip reports for each curve whether it is the [Best] of its
 // accelerator. Simulated curves compete only with each other.
-func BestPerChip(keys []curve.Key, fronts []Front, y Metric) []bool {
+func BestPerChip(keys []curve.Key, fronts []Frontier, y Metric) []bool {
 	wins := make([]bool, len(keys))
 	for i, key := range keys {
 		sameChip := func(other curve.Key) bool { return other.Hardware == key.Hardware && other.Simulated == key.Simulated }
 		if slices.IndexFunc(keys, sameChip) < i {
 			continue
 		}
-		rivals := make([]Front, len(keys))
+		rivals := make([]Frontier, len(keys))
 		for j, other := range keys {
 			if sameChip(other) {
 				rivals[j] = fronts[j]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
@@ -12,15 +13,10 @@ import (
 // price and provisioned power of a GPU. Each is finite and positive.
 type Figures map[string]float64
 
-// The names of figures. A price has that of its tier.
+// The names of the figures that are not a point's metrics. A price has that of its tier.
 const (
-	totalTput     = "tput_per_gpu"
-	inputTput     = "input_tput_per_gpu"
-	outputTput    = "output_tput_per_gpu"
-	inputTputAll  = "input_tput_per_total_gpu"
-	outputTputAll = "output_tput_per_total_gpu"
-	kilowatts     = "kw"
-	concurrency   = "conc"
+	kilowatts   = "kw"
+	concurrency = "conc"
 )
 
 func usable(v float64) bool { return v > 0 && !math.IsInf(v, 0) }
@@ -66,9 +62,9 @@ func FiguresOf(p curve.Member, prices hardware.Table) Figures {
 		f.set(m.source, p.Metrics[m.source])
 	}
 	f.set(concurrency, float64(p.Conc))
-	if inputShare, outputShare, ok := roleShares(p); ok && f[outputTputAll] == 0 {
-		f.set(inputTputAll, f[inputTput]*inputShare)
-		f.set(outputTputAll, f[outputTput]*outputShare)
+	if inputShare, outputShare, ok := roleShares(p); ok && f[model.OutputThroughputAllGPUs] == 0 {
+		f.set(model.InputThroughputAllGPUs, f[model.InputThroughput]*inputShare)
+		f.set(model.OutputThroughputAllGPUs, f[model.OutputThroughput]*outputShare)
 	}
 	prefillers, decoders := p.Roles(p.Disagg)
 	prefill, decode := prices.Find(cmp.Or(prefillers.Hardware, p.Hardware)), prices.Find(cmp.Or(decoders.Hardware, p.Hardware))
@@ -89,7 +85,7 @@ func FiguresOf(p curve.Member, prices hardware.Table) Figures {
 // throughputs were divided. They must make the two add up to the total, because
 // some old rows give the whole deployment as the size of each role.
 func roleShares(p curve.Member) (input, output float64, ok bool) {
-	total, in, out := p.Metrics[totalTput], p.Metrics[inputTput], p.Metrics[outputTput]
+	total, in, out := p.Metrics[model.TotalThroughput], p.Metrics[model.InputThroughput], p.Metrics[model.OutputThroughput]
 	addsUp := func(input, output float64) bool { return math.Abs((in*input+out*output)/total-1) < 0.01 }
 	if !p.Disagg || addsUp(1, 1) {
 		return 1, 1, true

@@ -61,37 +61,58 @@ type Metric struct {
 // All lists the metrics, the usual one first.
 var All = define()
 
-func define() []Metric {
-	var all []Metric
-	for _, t := range []struct {
-		tokens, source, words                string
-		perGPU, perMW, costSuffix, perEnergy string
-		twin                                 string
-	}{
-		{Total, totalTput, "tokens (input plus output)", "tpPerGpu", "tpPerMw", "", "jTotal", ""},
-		{Output, outputTputAll, "output tokens", "outputTputPerGpu", "outputTputPerMw", "Output", "jOutput", "AllGpus"},
-		{Input, inputTputAll, "input tokens", "inputTputPerGpu", "inputTputPerMw", "i", "jInput", "AllGpus"},
-		{Output, outputTput, "output tokens (decode GPUs only)", "outputTputPerGpu", "outputTputPerMw", "Output", "jOutput", ""},
-		{Input, inputTput, "input tokens (prefill GPUs only)", "inputTputPerGpu", "inputTputPerMw", "i", "jInput", ""},
-	} {
-		add := func(kind Kind, key, label, unit, tier string) {
-			all = append(all, Metric{key + t.twin, label, unit, kind == Cost || kind == Energy, kind, t.tokens, tier, t.tokens != Total && t.twin == "", t.source})
-		}
-		add(Throughput, t.perGPU, "Throughput per GPU, "+t.words, "tok/s/GPU", "")
-		add(PerMegawatt, t.perMW, "Throughput per provisioned MW, "+t.words, "tok/s/MW", "")
-		for _, tier := range hardware.Tiers {
-			add(Cost, "cost"+tier[:1]+t.costSuffix, "Cost per million "+t.words+", "+tier, "$/M tok", tier)
-		}
-		add(Energy, t.perEnergy, "Provisioned energy, "+t.words, "J/tok", "")
+// A tokenCount is one way to count tokens, and upstream's keys for the metrics that follow from it.
+type tokenCount struct {
+	tokens, throughput string
+	// perRole is [Metric.PerRole].
+	perRole                           bool
+	perGPU, perMW, costSuffix, energy string
+}
+
+var tokenCounts = []tokenCount{
+	{Total, model.TotalThroughput, false, "tpPerGpu", "tpPerMw", "", "jTotal"},
+	{Output, model.OutputThroughputAllGPUs, false, "outputTputPerGpuAllGpus", "outputTputPerMwAllGpus", "OutputAllGpus", "jOutputAllGpus"},
+	{Input, model.InputThroughputAllGPUs, false, "inputTputPerGpuAllGpus", "inputTputPerMwAllGpus", "iAllGpus", "jInputAllGpus"},
+	{Output, model.OutputThroughput, true, "outputTputPerGpu", "outputTputPerMw", "Output", "jOutput"},
+	{Input, model.InputThroughput, true, "inputTputPerGpu", "inputTputPerMw", "i", "jInput"},
+}
+
+func define() (all []Metric) {
+	for _, count := range tokenCounts {
+		all = append(all, count.metrics()...)
 	}
 	return append(all,
-		Metric{"measuredJPerTotalToken", "Measured energy, tokens (input plus output)", "J/tok", true, MeasuredEnergy, Total, "", false, "joules_per_total_token"},
-		Metric{"measuredJPerOutputToken", "Measured energy, output tokens", "J/tok", true, MeasuredEnergy, Output, "", false, "joules_per_output_token"},
-		Metric{"measuredJPerInputToken", "Measured energy, input tokens", "J/tok", true, MeasuredEnergy, Input, "", false, "joules_per_input_token"},
-		Metric{"measuredAvgPower", "Measured power per GPU", "W", true, MeasuredPower, "", "", false, "avg_power_w"},
-		Metric{"measuredPrefillAvgPower", "Measured power per prefill GPU", "W", true, MeasuredPower, "", "", false, "prefill_avg_power_w"},
-		Metric{"measuredDecodeAvgPower", "Measured power per decode GPU", "W", true, MeasuredPower, "", "", false, "decode_avg_power_w"},
+		registered(model.JoulesPerTotalToken, "measuredJPerTotalToken", MeasuredEnergy, Total),
+		registered(model.JoulesPerOutputToken, "measuredJPerOutputToken", MeasuredEnergy, Output),
+		registered(model.JoulesPerInputToken, "measuredJPerInputToken", MeasuredEnergy, Input),
+		registered(model.AveragePower, "measuredAvgPower", MeasuredPower, ""),
+		registered(model.PrefillAveragePower, "measuredPrefillAvgPower", MeasuredPower, ""),
+		registered(model.DecodeAveragePower, "measuredDecodeAvgPower", MeasuredPower, ""),
 	)
+}
+
+// registered returns the metric that is a point's own figure, as the model's registry describes it.
+func registered(name, key string, kind Kind, tokens string) Metric {
+	m, _ := model.LookupMetric(name)
+	return Metric{Key: key, Label: m.Title, Unit: m.Unit, LowerIsBetter: m.LowerIsBetter, Kind: kind, Tokens: tokens, source: name}
+}
+
+// metrics returns the throughput, and the metrics that follow from it by a table of prices.
+func (c tokenCount) metrics() []Metric {
+	throughput := registered(c.throughput, c.perGPU, Throughput, c.tokens)
+	throughput.PerRole = c.perRole
+	_, counted, _ := strings.Cut(throughput.Label, ", ")
+	derive := func(kind Kind, key, label, unit, tier string) Metric {
+		m := throughput
+		m.Kind, m.Key, m.Label, m.Unit, m.Tier = kind, key, label, unit, tier
+		m.LowerIsBetter = kind != PerMegawatt
+		return m
+	}
+	all := []Metric{throughput, derive(PerMegawatt, c.perMW, "Throughput per provisioned MW, "+counted, "tok/s/MW", "")}
+	for _, tier := range hardware.Tiers {
+		all = append(all, derive(Cost, "cost"+tier[:1]+c.costSuffix, "Cost per million "+counted+", "+tier, "$/M tok", tier))
+	}
+	return append(all, derive(Energy, c.energy, "Provisioned energy, "+counted, "J/tok", ""))
 }
 
 // aliases are upstream's keys for a user's own price and power. Here those

@@ -43,7 +43,7 @@ func byKey(t *testing.T, key string) metric.Metric {
 
 func axis(t *testing.T, mode, percentile string) metric.XAxis {
 	t.Helper()
-	x, err := metric.NewXAxis(mode, percentile, false)
+	x, err := metric.NewXAxis(mode, percentile, model.Workload{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,8 @@ func TestMetricsEqualUpstreams(t *testing.T) {
 			Y     map[string]float64
 		}
 	}
-	if vectors(t, "metrics.json", &v); len(v.Points) == 0 {
+	vectors(t, "metrics.json", &v)
+	if len(v.Points) == 0 {
 		t.Fatal("no vectors")
 	}
 	for _, tc := range v.Points {
@@ -85,7 +86,8 @@ func TestSplinesEqualUpstreams(t *testing.T) {
 			At     [][2]float64
 		}
 	}
-	if vectors(t, "interpolation.json", &v); len(v.Splines) == 0 {
+	vectors(t, "interpolation.json", &v)
+	if len(v.Splines) == 0 {
 		t.Fatal("no vectors")
 	}
 	for _, tc := range v.Splines {
@@ -111,7 +113,8 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 			} `json:"max_interactivity_under_cost"`
 		}
 	}
-	if vectors(t, "interpolation.json", &v); len(v.Curves) == 0 {
+	vectors(t, "interpolation.json", &v)
+	if len(v.Curves) == 0 {
 		t.Fatal("no vectors")
 	}
 	for _, tc := range v.Curves {
@@ -119,7 +122,7 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 		for _, metrics := range tc.Points {
 			points = append(points, point(tc.Hardware, metrics))
 		}
-		front := metric.FrontFor(points, axis(t, "", ""), byKey(t, "costh"), hardware.Default())
+		front := metric.FrontierFor(points, axis(t, "", ""), byKey(t, "costh"), hardware.Default())
 		for _, want := range tc.At {
 			r, tier := front.At(want["target"].(float64)), want["tier"].(string)
 			y := r.Figures.Values()
@@ -162,13 +165,14 @@ func TestBestPerChipEqualsUpstreams(t *testing.T) {
 			Best   []string
 		} `json:"best_per_chip"`
 	}
-	if vectors(t, "pareto.json", &v); len(v.Cases) == 0 {
+	vectors(t, "pareto.json", &v)
+	if len(v.Cases) == 0 {
 		t.Fatal("no vectors")
 	}
 	for _, tc := range v.Cases {
 		names := slices.Sorted(maps.Keys(tc.Series))
 		var keys []curve.Key
-		var fronts []metric.Front
+		var fronts []metric.Frontier
 		for _, name := range names {
 			chip, _, _ := strings.Cut(name, "_")
 			keys, fronts = append(keys, curve.Key{Hardware: chip}), append(fronts, frontOf(t, tc.Series[name]...))
@@ -186,10 +190,10 @@ func TestBestPerChipEqualsUpstreams(t *testing.T) {
 }
 
 // frontOf takes pairs of interactivity and throughput on an H200.
-func frontOf(t *testing.T, pairs ...[2]float64) metric.Front {
+func frontOf(t *testing.T, pairs ...[2]float64) metric.Frontier {
 	var points []curve.Member
 	for _, p := range pairs {
 		points = append(points, point("h200", map[string]float64{"median_intvty": p[0], "tput_per_gpu": p[1]}))
 	}
-	return metric.NewFront(points, axis(t, "", ""), metric.All[0], hardware.Default())
+	return metric.NewFrontier(points, axis(t, "", ""), metric.All[0], hardware.Default())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
@@ -32,37 +33,36 @@ type XAxis struct {
 	LowerIsBetter bool   `json:"lower_is_better"`
 }
 
-var modes = []XAxis{
-	{Mode: Interactivity, Metric: "intvty", Label: "Interactivity", Unit: "tok/s/user"},
-	{Mode: EndToEnd, Metric: "e2el", Label: "End-to-end latency", Unit: "s", LowerIsBetter: true},
-	{Mode: TTFT, Metric: "ttft", Label: "Time to first token", Unit: "s", LowerIsBetter: true},
-	{Mode: Normalized, Metric: "e2e_norm_intvty", Label: "End-to-end interactivity", Unit: "tok/s/user"},
+// families has the family of metrics that each mode shows.
+var families = map[string]string{
+	Interactivity: model.Interactivity,
+	EndToEnd:      model.E2EL,
+	TTFT:          model.TTFT,
+	Normalized:    model.EndToEndInteractivity,
 }
 
-// NewXAxis returns an axis. The empty mode is interactivity; the empty
-// percentile is p90 for an agentic workload, and otherwise the median.
-func NewXAxis(mode, percentile string, agentic bool) (XAxis, error) {
-	i := slices.IndexFunc(modes, func(x XAxis) bool { return x.Mode == cmp.Or(mode, Interactivity) })
-	if i < 0 {
+// UsualXAxis returns interactivity at the workload's usual percentile.
+func UsualXAxis(w model.Workload) XAxis {
+	return XAxis{Percentile: w.UsualPercentile()}.In(Interactivity)
+}
+
+// NewXAxis returns an axis. An empty mode or percentile is that of [UsualXAxis].
+func NewXAxis(mode, percentile string, w model.Workload) (XAxis, error) {
+	mode, percentile = cmp.Or(mode, Interactivity), cmp.Or(percentile, w.UsualPercentile())
+	if families[mode] == "" {
 		return XAxis{}, fmt.Errorf("unknown x mode %q: choose %s, %s, %s or %s", mode, Interactivity, EndToEnd, TTFT, Normalized)
 	}
-	if percentile == "" && agentic {
-		percentile = "p90"
-	}
-	if percentile = cmp.Or(percentile, "median"); !slices.Contains(Percentiles, percentile) {
+	if !slices.Contains(Percentiles, percentile) {
 		return XAxis{}, fmt.Errorf("unknown percentile %q: choose one of %s", percentile, strings.Join(Percentiles, ", "))
 	}
-	return modes[i].at(percentile), nil
-}
-
-func (x XAxis) at(percentile string) XAxis {
-	x.Percentile, x.Metric, x.Label = percentile, percentile+"_"+x.Metric, x.Label+", "+percentile
-	return x
+	return XAxis{Percentile: percentile}.In(mode), nil
 }
 
 // In returns the axis of another of the modes, at the same percentile.
 func (x XAxis) In(mode string) XAxis {
-	return modes[slices.IndexFunc(modes, func(x XAxis) bool { return x.Mode == mode })].at(x.Percentile)
+	name := model.MetricName(x.Percentile, families[mode])
+	m, _ := model.LookupMetric(name)
+	return XAxis{Mode: mode, Percentile: x.Percentile, Metric: name, Label: m.Title + ", " + x.Percentile, Unit: m.Unit, LowerIsBetter: m.LowerIsBetter}
 }
 
 // Of returns p's place on the axis, if it has one.

@@ -64,8 +64,7 @@ func (c *canvas) place(p curve.Member) (x, y float64, ok bool) {
 
 func draw(all []curve.Curve, colour bool) string {
 	curves := all[:min(len(all), len(colours))]
-	c := canvas{colour: colour}
-	c.x, _ = metric.NewXAxis("", "", all[0].Kind == model.Replay) // the usual axis
+	c := canvas{colour: colour, x: metric.UsualXAxis(all[0].Workload)}
 	for _, series := range curves {
 		for _, p := range series.Points {
 			if x, y, ok := c.place(p); ok {
@@ -78,7 +77,7 @@ func draw(all []curve.Curve, colour bool) string {
 	}
 	c.xMax, c.yMax = roundUp(c.xMax), roundUp(c.yMax)
 	for i, series := range curves {
-		front := metric.NewFront(series.Points, c.x, metric.All[0], hardware.Table{}).Indexes()
+		front := metric.NewFrontier(series.Points, c.x, metric.All[0], hardware.Table{}).Indexes()
 		for n := 1; n < len(front); n++ {
 			c.line(series.Points[front[n-1]], series.Points[front[n]], i)
 		}

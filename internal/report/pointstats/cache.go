@@ -23,6 +23,7 @@ type HitRates struct {
 type CacheStep struct {
 	From     float64 `json:"from_s"`
 	To       float64 `json:"to_s"`
+	Middle   float64 `json:"middle_s"`
 	Requests int     `json:"requests"`
 	HitRates
 }
@@ -73,7 +74,7 @@ func newCache(requests []request) *Cache {
 	}
 	for i, h := range steps {
 		if from := first + float64(i)*width; h.requests > 0 {
-			c.Steps = append(c.Steps, CacheStep{from, from + width, h.requests, h.rates(all.reported)})
+			c.Steps = append(c.Steps, CacheStep{from, from + width, from + width/2, h.requests, h.rates(all.reported)})
 		}
 	}
 	return &c

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 const bins = 30
@@ -35,12 +36,12 @@ type Bin struct {
 func distributions(requests []request) []Distribution {
 	all := []Distribution{}
 	for _, latency := range []struct {
-		key, label string
-		of         func(request) float64
+		family string
+		of     func(request) float64
 	}{
-		{"ttft", "Time to first token", func(r request) float64 { return r.TTFTMS }},
-		{"tpot", "Time per output token", func(r request) float64 { return r.TPOTMS }},
-		{"e2el", "End-to-end latency", func(r request) float64 { return r.E2ELMS }},
+		{model.TTFT, func(r request) float64 { return r.TTFTMS }},
+		{model.TPOT, func(r request) float64 { return r.TPOTMS }},
+		{model.E2EL, func(r request) float64 { return r.E2ELMS }},
 	} {
 		var values []float64
 		for _, r := range requests {
@@ -49,23 +50,25 @@ func distributions(requests []request) []Distribution {
 			}
 		}
 		if values != nil {
-			all = append(all, newDistribution(latency.key, latency.label, values))
+			all = append(all, newDistribution(latency.family, values))
 		}
 	}
 	return all
 }
 
-func newDistribution(key, label string, values []float64) Distribution {
+func newDistribution(family string, values []float64) Distribution {
 	slices.Sort(values)
 	low, high := values[0], values[len(values)-1]
+	metric, _ := model.LookupMetric(model.MetricName("median", family))
 	d := Distribution{
-		Key: key, Label: label, Unit: "ms", Count: len(values), Log: high > 20*low,
+		Key: family, Label: metric.Title, Unit: "ms", Count: len(values), Log: high > 20*low,
 		Median: stats.Percentile(values, 50), P90: stats.Percentile(values, 90), P99: stats.Percentile(values, 99),
 	}
 	for from, i := low, 1; len(values) > 0; i++ {
 		bin, share := Bin{From: from, To: high, Count: len(values)}, float64(i)/bins
 		if i < bins && low < high {
-			if bin.To = low + (high-low)*share; d.Log {
+			bin.To = low + (high-low)*share
+			if d.Log {
 				bin.To = low * math.Pow(high/low, share)
 			}
 			bin.Count, _ = slices.BinarySearch(values, bin.To)

@@ -39,13 +39,16 @@ type Requests struct {
 
 // A Span is one request on a timeline.
 type Span struct {
-	// Lane counts from 0. The requests of one lane do not overlap, and a
-	// conversation stays on its lane where it can.
+	// Lane is a slot of the client's concurrency, from 0. Its requests do not overlap,
+	// and a conversation stays in one lane where it can.
 	Lane  int     `json:"lane"`
 	Start float64 `json:"start_s"`
 	// FirstToken is absent if none came.
 	FirstToken float64 `json:"first_token_s,omitzero"`
 	End        float64 `json:"end_s"`
+	// TTFT and Duration are the seconds from Start to FirstToken, and to End.
+	TTFT     float64 `json:"ttft_s,omitzero"`
+	Duration float64 `json:"duration_s"`
 	// Outcome is ok, or the kind of failure.
 	Outcome string `json:"outcome"`
 	Error   string `json:"error,omitempty"`
@@ -88,8 +91,10 @@ func DescribeRequests(kept ingest.Requests) Requests {
 		if i == 0 {
 			origin = r.Start
 		}
-		if r.Start, r.End = r.Start-origin, r.End-origin; r.TTFTMS > 0 {
-			r.FirstToken = r.Start + r.TTFTMS/1000
+		r.Start, r.End = r.Start-origin, r.End-origin
+		r.TTFT, r.Duration = r.TTFTMS/1000, r.End-r.Start
+		if r.TTFT > 0 {
+			r.FirstToken = r.Start + r.TTFT
 		}
 		switch {
 		case r.Outcome != outcomeOK:

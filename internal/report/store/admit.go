@@ -16,7 +16,7 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// admit holds a run, as it is about to be stored, against the rules of dates and of
+// admit checks a run, as it is about to be stored, against the rules of dates and of
 // official curves. Every way into the store and to a standing passes here. was is the
 // run as it is stored now, and asked says whether the caller chose the standing.
 func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points func() ([]Entry, error)) error {
@@ -35,7 +35,7 @@ func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points fun
 		return refusal{diag.WithFix(fmt.Errorf("run %d cannot be official: its date, %s, is only a guess from the times of its files", run.ID, run.Date),
 			"add --date with the day on which it ran")}
 	}
-	// An official run is held against the curves again if it has moved in time, or grown.
+	// An official run is checked against the curves again if it has moved in time, or grown.
 	wasOfficial := was.Standing == runfolder.Official
 	if wasOfficial && was.When().Equal(run.When()) && was.Valid == run.Valid && was.Suspect == run.Suspect {
 		return nil
@@ -44,7 +44,7 @@ func (r *Reader) admit(ctx context.Context, run, was Run, asked bool, points fun
 	if err != nil {
 		return err
 	}
-	// A folder that says it is official was held against its own project's runs when it was published.
+	// A folder that says it is official was checked against its own project's runs when it was published.
 	sameProject := func(p Entry) bool {
 		return !asked && !wasOfficial && p.Run.origin.Source != "" && filepath.Dir(p.Run.origin.Source) == filepath.Dir(run.origin.Source)
 	}

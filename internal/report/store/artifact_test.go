@@ -45,7 +45,8 @@ func (u upload) into(t *testing.T, location string) Report {
 	date, err := ingest.ParseTime(u.started)
 	check(t, err)
 	r, err := IngestPaths(t.Context(), location, []string{reporttest.Files(t, u.files)}, ingest.Given{RunID: u.id, Attempt: u.attempt, Date: date}, runfolder.Official)
-	if check(t, err); r.RowsRead != r.RowsStored+r.RowsRefused {
+	check(t, err)
+	if r.RowsRead != r.RowsStored+r.RowsRefused {
 		t.Errorf("the counts do not add up: %+v", r)
 	}
 	return r
@@ -64,13 +65,16 @@ func contentsOf(t *testing.T, s *Store) string {
 			evals, err2 := r.RunEvals(ctx, run.ID)
 			changelog, err3 := r.Changelog(ctx, run.ID)
 			keys, err4 := r.RunKeys(ctx, run.ID)
-			all = append(all, run, points, evals, changelog, keys, fmt.Sprint(err1, err2, err3, err4))
+			for _, p := range points {
+				all = append(all, p.ID, ingest.Measurement{Member: p.Member, Extras: p.Extras})
+			}
+			all = append(all, run, evals, changelog, keys, fmt.Sprint(err1, err2, err3, err4))
 		}
 		return string(reporttest.Bytes(t, all)), err
 	})
 }
 
-// Pitfall I5.
+// The newest run and attempt win, however often and in whatever order they are ingested.
 func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 	stats := func(ok int) row { return row{"b200": row{"n_success": ok, "total": 3}} }
 	uploads := []upload{
@@ -110,7 +114,7 @@ func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
 	}
 }
 
-// Pitfall I4.
+// No row is dropped in silence, not even one that names an unknown model or runner.
 func testRowsAreStoredOrRefusedWithAReason(t *testing.T, db backend) {
 	location := db(t)
 	r := upload{1, 1, monday, files{
@@ -139,7 +143,7 @@ func testRowsAreStoredOrRefusedWithAReason(t *testing.T, db backend) {
 	}
 }
 
-// Pitfalls I5 and I6.
+// A run replaces its curves, unless its changelog says append-only or evals-only.
 func testChangelogEntriesDecideWhatARunReplaces(t *testing.T, db backend) {
 	location := db(t)
 	run := func(id int64, entry row, points ...row) {

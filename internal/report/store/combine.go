@@ -72,8 +72,8 @@ func (c Curve) wholeConfigs() bool {
 
 func (p Entry) suspect() bool { return p.Verdict != model.Valid }
 
-// A merger sorts the points of a curve and of a run of ours by what becomes of them.
-type merger struct {
+// A mergeResult says what becomes of each point when a run of ours is added to a curve.
+type mergeResult struct {
 	// added are the run's points that go on the curve, and kept the older ones that stay.
 	added, kept []Entry
 	// outdated are the valid older points that were not measured again, of configs
@@ -81,7 +81,7 @@ type merger struct {
 	outdated []Entry
 }
 
-func merge(before, measured Curve) (m merger) {
+func merge(before, measured Curve) (m mergeResult) {
 	again := remeasured(before.Points, measured.Points)
 	changed := changedConfigs(before.Points, measured, again)
 	hidden := map[int64]bool{}
@@ -196,5 +196,3 @@ func oneImage(points []Entry) bool {
 func (p Entry) sameRow(other Entry) bool {
 	return sameTopology(p, other) && p.Conc == other.Conc && p.ConfigKey == other.ConfigKey && p.RecipeFingerprint == other.RecipeFingerprint
 }
-
-func equal(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -130,7 +130,8 @@ func testAFolderPublishedElsewhereErasesNothingHere(t *testing.T, db backend) {
 	mustIngest(t, s, sweepOf(t, 1, monday, []int{1, 2}, launched()), runfolder.Official)
 	paths := []string{reporttest.Stand(t, sweepOf(t, 2, tuesday, []int{1}, launched("--fast")), runfolder.Official).Dir}
 	r, err := IngestPaths(t.Context(), location, paths, ingest.Given{}, "")
-	if check(t, err); len(r.Refused) != 1 || r.Refused[0].Code != ingest.BadRun {
+	check(t, err)
+	if len(r.Refused) != 1 || r.Refused[0].Code != ingest.BadRun {
 		t.Errorf("refused: %+v", r.Refused)
 	}
 	wantPoints(t, s, Query{}, "b200 run1 1", "b200 run1 2")

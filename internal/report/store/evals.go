@@ -100,7 +100,8 @@ func (r *Reader) Reliability(ctx context.Context) ([]ingest.JobCount, error) {
 	}
 	loose, err := query(ctx, r.tx, scanJSON[ingest.JobCount], "SELECT body FROM job_counts")
 	for _, c := range loose {
-		if known[c]--; known[c] < 0 {
+		known[c]--
+		if known[c] < 0 {
 			all = append(all, c)
 		}
 	}

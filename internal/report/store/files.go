@@ -93,11 +93,13 @@ func eachChanged(files map[int64]packedFile, stored map[int64]fileState, do func
 		data, err := files[id].data()
 		if err != nil {
 			notes = append(notes, "left out: "+err.Error())
-		} else if size += int64(len(data)) - stored[id].size; size > maxRunFiles {
-			return append(notes, fmt.Sprintf("a run keeps at most %d MiB of logs, requests and samples; the rest is left out", maxRunFiles>>20))
-		} else {
-			do(id, files[id].stamp, data)
+			continue
 		}
+		size += int64(len(data)) - stored[id].size
+		if size > maxRunFiles {
+			return append(notes, fmt.Sprintf("a run keeps at most %d MiB of logs, requests and samples; the rest is left out", maxRunFiles>>20))
+		}
+		do(id, files[id].stamp, data)
 	}
 	return notes
 }
@@ -120,7 +122,7 @@ func fileJSON[T any](ctx context.Context, r *Reader, runID, id int64) (v T, err 
 
 // Log returns the end of a job's log.
 func (r *Reader) Log(ctx context.Context, runID int64, job, name string) ([]byte, error) {
-	return r.file(ctx, runID, rowID(runID, "jobs/"+job+"/"+name))
+	return r.file(ctx, runID, rowID(runID, runfolder.NameInJob(job, name)))
 }
 
 // Findings returns a run's [runfolder.ExperimentFile] or [runfolder.ExplanationFile], or nil.
@@ -150,7 +152,9 @@ func pointFile[T any](ctx context.Context, r *Reader, runID, pointID int64, name
 	return fileJSON[T](ctx, r, runID, points[0].fileID(name))
 }
 
-func (p Entry) fileID(name string) int64 { return rowID(p.Run.ID, "jobs/"+p.Job+"/"+p.Folder+"/"+name) }
+func (p Entry) fileID(name string) int64 {
+	return rowID(p.Run.ID, runfolder.NameInJob(p.Job, p.Folder, name))
+}
 
 // PointFiles returns a function that says which files a point of the run has.
 func (r *Reader) PointFiles(ctx context.Context, runID int64) (func(Entry) (requests, power bool), error) {

@@ -5,10 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -116,7 +114,7 @@ func (u *upgrade) readFolder(run Run) *ingest.Run {
 	}
 	dirs := []string{run.origin.Source}
 	for _, parent := range u.runsDirs {
-		dirs = append(dirs, filepath.Join(parent, strconv.FormatInt(run.ID, 10)))
+		dirs = append(dirs, runfolder.RunDir(parent, run.ID))
 	}
 	for _, dir := range dirs {
 		if in, err := (ingest.Folder{Dir: dir, Name: dir}).Read(); err == nil && in.ID == run.ID {
@@ -126,7 +124,7 @@ func (u *upgrade) readFolder(run Run) *ingest.Run {
 	return nil
 }
 
-// A storedRow is a point or an eval with its id and its claim.
+// A storedRow is a point or an eval with its id and its version.
 type storedRow[T any] struct {
 	id      int64
 	version ingest.RowVersion

@@ -104,7 +104,8 @@ func testFormat1IsUpgraded(t *testing.T, db backend) {
 	check(t, err)
 	for _, hasFolders := range []bool{false, true} {
 		location, project := format1Store(t, db, archive)
-		if t.Chdir(project); !hasFolders {
+		t.Chdir(project)
+		if !hasFolders {
 			check(t, os.RemoveAll(runfolder.RunsDir))
 		}
 		s := openAt(t, location)

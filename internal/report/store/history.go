@@ -5,16 +5,16 @@ import (
 	"slices"
 )
 
-// A span holds the runs of a shelf whose sort keys are at least from and less than before.
+// A span holds the runs of one visibility whose sort keys are at least from and less than before.
 type span struct {
-	shelf        shelf
+	visibility   visibility
 	from, before string
 }
 
 func (r *Reader) runsWithin(ctx context.Context, c storedCurve, s span, limit int) (runs []Run, err error) {
 	ids, err := query(ctx, r.tx, scanValue[int64], `SELECT run_id FROM curve_runs
 		WHERE curve_id = $1 AND shelf = $2 AND sort_key >= $3 AND sort_key < $4 ORDER BY sort_key DESC LIMIT $5`,
-		c.id, s.shelf, s.from, s.before, limit)
+		c.id, s.visibility, s.from, s.before, limit)
 	for _, id := range ids {
 		run, err := r.Run(ctx, id)
 		if err != nil {
@@ -25,27 +25,27 @@ func (r *Reader) runsWithin(ctx context.Context, c storedCurve, s span, limit in
 	return runs, err
 }
 
-// own returns the points that one run has to draw on a curve.
-func (r *Reader) own(ctx context.Context, c storedCurve, run Run) (Curve, error) {
+// measuredBy returns the points that one run has to draw on a curve.
+func (r *Reader) measuredBy(ctx context.Context, c storedCurve, run Run) (Curve, error) {
 	points, err := r.points(ctx, run, "AND curve_id = $2 AND verdict IN ('valid', 'suspect')", c.id)
 	slices.SortFunc(points, comparePoints)
 	return Curve{Key: c.key, Run: run, Points: points}, err
 }
 
-// within returns a curve after each of its last runs in a span, newest first.
-func (r *Reader) within(ctx context.Context, c storedCurve, s span, limit int) ([]Curve, error) {
+// curvesWithin returns a curve after each of its last runs in a span, newest first.
+func (r *Reader) curvesWithin(ctx context.Context, c storedCurve, s span, limit int) ([]Curve, error) {
 	runs, err := r.runsWithin(ctx, c, s, limit)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
 	oldest := runs[len(runs)-1]
-	now, err := r.after(ctx, c, s.shelf, oldest)
+	now, err := r.curveAfter(ctx, c, s.visibility, oldest)
 	if err != nil {
 		return nil, err
 	}
 	curves := []Curve{now}
 	for _, run := range slices.Backward(runs[:len(runs)-1]) {
-		measured, err := r.own(ctx, c, run)
+		measured, err := r.measuredBy(ctx, c, run)
 		if err != nil {
 			return nil, err
 		}
@@ -56,22 +56,22 @@ func (r *Reader) within(ctx context.Context, c storedCurve, s span, limit int) (
 	return curves, nil
 }
 
-// after returns a curve as one run leaves it, on top of the earlier runs of a
-// shelf. It reads back only to a run that leaves nothing of those before it.
-func (r *Reader) after(ctx context.Context, c storedCurve, on shelf, run Run) (Curve, error) {
+// curveAfter returns a curve as one run leaves it, on top of the earlier runs of one
+// visibility. It reads back only to a run that leaves nothing of those before it.
+func (r *Reader) curveAfter(ctx context.Context, c storedCurve, on visibility, run Run) (Curve, error) {
 	var newestFirst []Curve
 	for runs := []Run{run}; len(runs) > 0; {
-		measured, err := r.own(ctx, c, runs[0])
+		measured, err := r.measuredBy(ctx, c, runs[0])
 		if err != nil {
 			return Curve{}, err
 		}
 		newestFirst = append(newestFirst, measured)
-		if enough, err := r.standsAlone(ctx, c, measured); err != nil {
+		if enough, err := r.isWholeCurve(ctx, c, measured); err != nil {
 			return Curve{}, err
 		} else if enough {
 			break
 		}
-		if runs, err = r.runsWithin(ctx, c, span{shelf: on, before: runs[0].sortKey()}, 1); err != nil {
+		if runs, err = r.runsWithin(ctx, c, span{visibility: on, before: runs[0].sortKey()}, 1); err != nil {
 			return Curve{}, err
 		}
 	}
@@ -82,9 +82,9 @@ func (r *Reader) after(ctx context.Context, c storedCurve, on shelf, run Run) (C
 	return now, nil
 }
 
-// standsAlone reports whether a run's points are the whole curve, whatever came
+// isWholeCurve reports whether a run's points are the whole curve, whatever came
 // before: it replaces the curve, or has a valid point for every row that the curve ever had.
-func (r *Reader) standsAlone(ctx context.Context, c storedCurve, measured Curve) (bool, error) {
+func (r *Reader) isWholeCurve(ctx context.Context, c storedCurve, measured Curve) (bool, error) {
 	if measured.replacesAll() {
 		return true, nil
 	}

@@ -55,8 +55,8 @@ func (s *Store) ingestFolder(ctx context.Context, f ingest.Folder, o options) (I
 	if err != nil {
 		return Ingest{}, fmt.Errorf("read the store: %w", err)
 	}
-	settled := (o.standing == "" || o.standing == stored.Standing) && (!o.replace || stored.Replace)
-	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && settled {
+	sameStanding := (o.standing == "" || o.standing == stored.Standing) && (!o.replace || stored.Replace)
+	if stored.origin.Source == from.Source && stored.origin.Stamp == from.Stamp && sameStanding {
 		return Ingest{Path: f.Name, Change: Unchanged, Run: stored, Rows: stored.Valid + stored.Suspect + stored.Failed + stored.Evals}, nil
 	}
 	run, err := f.Read()
@@ -105,7 +105,7 @@ func (r *Report) add(in Ingest) {
 	r.Runs, r.Notes = append(r.Runs, in), append(r.Notes, in.Notes...)
 }
 
-// options are the caller's word on the runs that are ingested.
+// options are what the caller asks for the runs that are ingested.
 type options struct {
 	standing runfolder.Standing
 	replace  bool
@@ -118,7 +118,7 @@ func IngestPaths(ctx context.Context, location string, paths []string, given ing
 	return ingestPaths(ctx, location, paths, given, options{standing: standing})
 }
 
-// IngestToReplace is [IngestPaths] with leave for the official runs to replace the
+// IngestToReplace is [IngestPaths] but lets official runs replace the
 // whole of each curve that they measured.
 func IngestToReplace(ctx context.Context, location string, paths []string, given ingest.Given, standing runfolder.Standing) (Report, error) {
 	return ingestPaths(ctx, location, paths, given, options{standing: standing, replace: true})
@@ -147,7 +147,8 @@ func ingestPaths(ctx context.Context, location string, paths []string, given ing
 	if err != nil {
 		return r, err
 	}
-	if err = s.ingestAll(ctx, &r, folders, b, o); ctx.Err() != nil {
+	err = s.ingestAll(ctx, &r, folders, b, o)
+	if ctx.Err() != nil {
 		err = fmt.Errorf("interrupted, with %s stored", diag.Count(len(r.Runs), "run"))
 	}
 	return r, errors.Join(err, s.Close())

@@ -29,7 +29,7 @@ func testIngestFollowsTheFolder(t *testing.T, db backend) {
 	step(Updated, "b200 run1 4")
 }
 
-// Pitfall I6.
+// A result of all zeros is a failed point, and no division by zero.
 func testFailedPointsAreCountedAndOwnNoCurve(t *testing.T, db backend) {
 	s := db.store(t)
 	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), "")

@@ -29,7 +29,7 @@ func (e *LossError) Error() string {
 		e.ID, strings.Join(e.Differences, " and "), diag.Count(len(e.Lost), "point"))
 	last := ""
 	for _, p := range e.Lost {
-		group := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s, %s %s", p.Model, p.Sequence(), p.Curve().Name(), p.ConfigKey, p.DescribeTopology())), " ")
+		group := strings.Join(strings.Fields(fmt.Sprintf("%s, %s %s", p.Curve().FullName(), p.ConfigKey, p.DescribeTopology())), " ")
 		switch {
 		case group == last:
 			fmt.Fprintf(&text, ", %d", p.Conc)
@@ -90,12 +90,12 @@ func (r *Reader) checkLoss(ctx context.Context, run Run, points []Entry, excused
 // run's own points, which it has there if it is being given a later date.
 func (r *Reader) officialBefore(ctx context.Context, key curve.Key, run Run) (Curve, error) {
 	c := storedCurve{curveID(key), key}
-	runs, err := r.runsWithin(ctx, c, span{shelf: officialRuns, before: run.sortKey()}, 2)
+	runs, err := r.runsWithin(ctx, c, span{visibility: officialRuns, before: run.sortKey()}, 2)
 	runs = slices.DeleteFunc(runs, func(other Run) bool { return other.ID == run.ID })
 	if err != nil || len(runs) == 0 {
 		return Curve{}, err
 	}
-	before, err := r.after(ctx, c, officialRuns, runs[0])
+	before, err := r.curveAfter(ctx, c, officialRuns, runs[0])
 	before.Points = slices.DeleteFunc(before.Points, func(p Entry) bool { return p.Run.ID == run.ID })
 	return before, err
 }

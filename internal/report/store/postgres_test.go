@@ -24,7 +24,8 @@ func testOthersTablesAreLeftAlone(t *testing.T, db backend) {
 		t.Errorf("error is %v", err)
 	}
 	var tables int
-	if check(t, other.QueryRow("SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema()").Scan(&tables)); tables != 1 {
+	check(t, other.QueryRow("SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema()").Scan(&tables))
+	if tables != 1 {
 		t.Errorf("the schema now has %d tables", tables)
 	}
 }

@@ -32,7 +32,7 @@ type put struct {
 	in *ingest.Run
 	// from has the Source and Stamp of a run folder.
 	from origin
-	// standing, unless empty, is the caller's word on the run.
+	// standing, unless empty, is the one that the caller asked for.
 	standing runfolder.Standing
 	replace  bool
 	pushed   bool
@@ -80,7 +80,7 @@ func (p *put) run() error {
 		p.out.Change = Superseded
 		p.out.Refused = []ingest.Refusal{ingest.Refuse(diag.Place{File: p.in.Path}, p.in.Rows(), ingest.Superseded, errors.New(why))}
 	} else {
-		run = p.head(old)
+		run = p.describe(old)
 		p.putLists(&run, old)
 		p.putRows(&run, old)
 	}
@@ -90,7 +90,8 @@ func (p *put) run() error {
 	}
 	changed := p.changed > 0 || p.encode(run) != p.encode(old)
 	p.saveRun(run)
-	switch p.out.Run = run; {
+	p.out.Run = run
+	switch {
 	case !found:
 		p.out.Change = Added
 	case p.out.Change == Superseded:
@@ -117,8 +118,8 @@ func (p *put) supersededBy(old Run) string {
 	return ""
 }
 
-// head returns the run without its standing and its counts.
-func (p *put) head(old Run) Run {
+// describe returns the run without its standing and its counts.
+func (p *put) describe(old Run) Run {
 	in := p.in
 	run := Run{
 		ID: in.ID, Attempt: max(in.Attempt, 1), StartedAt: in.StartedAt, UpdatedAt: in.UpdatedAt, State: in.State,
@@ -137,8 +138,8 @@ func (p *put) head(old Run) Run {
 	return run
 }
 
-// decideStanding lets the latest word on the standing hold. The caller's counts
-// as said now, but does not bring back a withdrawn run.
+// decideStanding takes the standing that was set last. One that the caller asks for is
+// the latest, but does not bring back a withdrawn run.
 func (p *put) decideStanding(run *Run, old Run) {
 	run.Standing, run.origin.StandingSince = cmp.Or(old.Standing, runfolder.Unofficial), old.origin.StandingSince
 	run.MergedAt, run.Replace = old.MergedAt, old.Replace
@@ -159,7 +160,8 @@ func (p *put) decideStanding(run *Run, old Run) {
 func (p *put) putLists(run *Run, old Run) {
 	counts, changelog := slices.Clone(p.in.JobCounts), p.in.Changelog
 	oldChangelog, err := runList[dump.ChangelogEntry](p.ctx, p.tx, "changelog", run.ID)
-	if p.fail(err); len(oldChangelog) > 0 && (changelog == nil || !p.in.Whole && p.encode(oldChangelog) > p.encode(changelog)) {
+	p.fail(err)
+	if len(oldChangelog) > 0 && (changelog == nil || !p.in.Whole && p.encode(oldChangelog) > p.encode(changelog)) {
 		changelog = oldChangelog
 	}
 	if !p.in.Whole {
@@ -184,17 +186,17 @@ func (p *put) putLists(run *Run, old Run) {
 		run.ID, p.encode(counts), p.encode(changelog), p.encode(p.in.Jobs))
 }
 
-// settle removes the rows of a table that the run no longer has, and returns
+// deduplicate removes the rows of a table that the run no longer has, and returns
 // those to write.
-func settle[R ingest.Row](p *put, table string, rows []R, attempt int) []R {
-	claims, err := query(p.ctx, p.tx, scanJSON[ingest.RowVersion], "SELECT claim FROM "+table+" WHERE run_id = $1", p.in.ID)
+func deduplicate[R ingest.Row](p *put, table string, rows []R, attempt int) []R {
+	versions, err := query(p.ctx, p.tx, scanJSON[ingest.RowVersion], "SELECT claim FROM "+table+" WHERE run_id = $1", p.in.ID)
 	p.fail(err)
 	read := map[string]string{}
 	for _, row := range rows {
 		read[ingest.VersionOf(row).Key] = ingest.VersionOf(row).Digest
 	}
 	stored := map[string]ingest.RowVersion{}
-	for _, c := range claims {
+	for _, c := range versions {
 		if c.Outdated(attempt) || p.in.Whole && read[c.Key] != c.Digest {
 			p.exec("DELETE FROM "+table+" WHERE run_id = $1 AND id = $2", p.in.ID, rowID(p.in.ID, c.Key))
 		} else {
@@ -213,7 +215,7 @@ func (p *put) putRows(run *Run, old Run) {
 		dropCutRows(p, "evals", p.in.Evals)
 	}
 	curveIDs := map[curve.Key]int64{}
-	for _, point := range settle(p, "points", p.in.Points, run.Attempt) {
+	for _, point := range deduplicate(p, "points", p.in.Points, run.Attempt) {
 		key := point.Curve()
 		if curveIDs[key] == 0 {
 			curveIDs[key] = p.putCurve(key)
@@ -230,7 +232,7 @@ func (p *put) putRows(run *Run, old Run) {
 
 func (p *put) putEvalsAndFiles(run *Run) {
 	written := map[int64]bool{}
-	for _, e := range settle(p, "evals", p.in.Evals, run.Attempt) {
+	for _, e := range deduplicate(p, "evals", p.in.Evals, run.Attempt) {
 		id := rowID(run.ID, e.Version.Key)
 		written[id] = true
 		p.exec("INSERT INTO evals VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET claim = $4, body = $5",

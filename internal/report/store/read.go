@@ -33,7 +33,7 @@ func (s *Store) Read(ctx context.Context, do func(*Reader) error) error {
 	})
 }
 
-func (r *Reader) shown() shelf {
+func (r *Reader) shown() visibility {
 	if r.Official {
 		return officialRuns
 	}
@@ -59,8 +59,8 @@ type Curve struct {
 	HeldBack []Run
 }
 
-// A Query chooses curves, and a time in their history. Its zero fields choose
-// nothing away, but for Models.
+// A Query chooses curves, and a time in their history. A zero field allows
+// every value, except that Models is needed.
 type Query struct {
 	// Models are model keys.
 	Models []string
@@ -79,7 +79,7 @@ type Query struct {
 // Latest returns the chosen curves, in the order of [curve.Key.Compare].
 // [Combine] says what each run makes of a curve.
 func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
-	span := span{shelf: r.shown(), before: dayKey(q.Date) + afterAll}
+	span := span{visibility: r.shown(), before: dayKey(q.Date) + afterAll}
 	if q.OnlyDate {
 		span.from = dayKey(q.Date)
 	}
@@ -100,7 +100,7 @@ func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
 		return nil, err
 	}
 	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
-		curves, err := r.within(ctx, c, span, 1)
+		curves, err := r.curvesWithin(ctx, c, span, 1)
 		// The day's runs may all have left the curve as it was.
 		return slices.DeleteFunc(curves, func(c Curve) bool { return c.Run.sortKey() < span.from }), err
 	})
@@ -112,11 +112,11 @@ func (r *Reader) runCurves(ctx context.Context, run Run, chosen func(curve.Key) 
 		return nil, err
 	}
 	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
-		measured, err := r.own(ctx, c, run)
+		measured, err := r.measuredBy(ctx, c, run)
 		if err != nil || !run.AppendOnly {
 			return []Curve{measured}, err
 		}
-		after, err := r.after(ctx, c, r.shown(), run)
+		after, err := r.curveAfter(ctx, c, r.shown(), run)
 		if after.Run.ID != run.ID {
 			after = measured
 		}

@@ -89,7 +89,8 @@ func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
 			for _, p := range points {
 				got = append(got, p.Node)
 			}
-			if slices.Sort(got); !slices.Equal(got, tc.Latest) {
+			slices.Sort(got)
+			if !slices.Equal(got, tc.Latest) {
 				t.Errorf("%s, %s: got %v, want %v", tc.Name, order, got, tc.Latest)
 			}
 			slices.Reverse(tc.Runs)

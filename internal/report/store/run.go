@@ -93,7 +93,7 @@ func DateText(date string, assumed bool) string {
 	return date
 }
 
-// setStanding takes a word on the run as said now. An official run that replaces
+// setStanding changes the standing as of now. An official run that replaces
 // its curves goes on doing so.
 func (r *Run) setStanding(s runfolder.Standing, replace bool) {
 	replace = s == runfolder.Official && (replace || r.Replace)
@@ -137,16 +137,16 @@ func dayOf(sortKey string) string { return sortKey[:4] + "-" + sortKey[4:6] + "-
 
 const afterAll = "9999999999"
 
-// A shelf holds the runs that are shown together.
-type shelf int
+// A visibility groups the standings that are shown together. Its column is called shelf.
+type visibility int
 
 const (
-	withdrawnRuns shelf = iota - 1
+	withdrawnRuns visibility = iota - 1
 	unofficialRuns
 	officialRuns
 )
 
-func visibilityOf(s runfolder.Standing) shelf {
+func visibilityOf(s runfolder.Standing) visibility {
 	switch s {
 	case runfolder.Official:
 		return officialRuns

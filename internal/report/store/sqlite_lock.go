@@ -19,9 +19,9 @@ const sqliteReaders = 4
 type sqliteFile struct {
 	info    os.FileInfo
 	journal string
-	// door is held by the next reader, while it waits for a seat among readers.
-	door, readers *semaphore.Weighted
-	users         int
+	// queue is held by the next reader, while it waits for a slot in readers.
+	queue, readers *semaphore.Weighted
+	users          int
 }
 
 var openFiles struct {
@@ -45,7 +45,7 @@ func addOpenFile(path string) (*sqliteFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &sqliteFile{journal: path + "-journal", door: semaphore.NewWeighted(1), readers: semaphore.NewWeighted(sqliteReaders)}
+	f := &sqliteFile{journal: path + "-journal", queue: semaphore.NewWeighted(1), readers: semaphore.NewWeighted(sqliteReaders)}
 	if f.info, err = os.Stat(path); err == nil {
 		openFiles.list = append(openFiles.list, f)
 	}
@@ -58,7 +58,8 @@ func (f *sqliteFile) release() {
 	}
 	openFiles.Lock()
 	defer openFiles.Unlock()
-	if f.users--; f.users == 0 {
+	f.users--
+	if f.users == 0 {
 		openFiles.list = slices.DeleteFunc(openFiles.list, func(other *sqliteFile) bool { return other == f })
 	}
 }
@@ -66,13 +67,13 @@ func (f *sqliteFile) release() {
 // admit waits for a reader's turn. While a write is under way, which its journal
 // shows, readers go one at a time, so that the commit finds a gap.
 func (f *sqliteFile) admit(ctx context.Context) (leave func(), err error) {
-	if err := f.door.Acquire(ctx, 1); err != nil {
+	if err := f.queue.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer f.door.Release(1)
-	seats := int64(1)
+	defer f.queue.Release(1)
+	slots := int64(1)
 	if _, err := os.Stat(f.journal); err == nil {
-		seats = sqliteReaders
+		slots = sqliteReaders
 	}
-	return func() { f.readers.Release(seats) }, f.readers.Acquire(ctx, seats)
+	return func() { f.readers.Release(slots) }, f.readers.Acquire(ctx, slots)
 }

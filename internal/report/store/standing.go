@@ -35,7 +35,7 @@ type Decision struct {
 // Decide stages, publishes or withdraws a run. The standing holds until a later
 // event in the run's folder gives another. A second call changes nothing. Only a
 // run that has ended can be staged or published. A run that would take valid points
-// off an official curve without leave to replace it is a [LossError].
+// off an official curve without Replace is a [LossError].
 func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 	d.MergedAt = d.MergedAt.UTC()
 	if d.Dir != "" {
@@ -112,7 +112,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 	if err := checkStanding(in.ID, in.Experiment, in.State, d.Standing); err != nil {
 		return err
 	}
-	was := summary(in)
+	was := runOfFolder(in)
 	run := d.applied(was)
 	err = s.Read(ctx, func(r *Reader) error {
 		stored, _, err := runByID(ctx, r.tx, run.ID)
@@ -136,8 +136,8 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 	return folder.Append(runfolder.Event{Standing: run.Standing, MergedAt: d.MergedAt, Replace: run.Replace})
 }
 
-// summary returns what a decision needs to know of a run folder.
-func summary(in *ingest.Run) Run {
+// runOfFolder returns what a decision needs to know of a run folder.
+func runOfFolder(in *ingest.Run) Run {
 	run := Run{
 		ID: in.ID, StartedAt: in.StartedAt, MergedAt: in.MergedAt, Standing: in.Standing, Replace: in.Replace, Planned: in.Planned,
 		origin: origin{DateSource: in.DateSource},

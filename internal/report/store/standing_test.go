@@ -55,7 +55,7 @@ func testAMergeIsRepeatableAndSurvivesARebuild(t *testing.T, db backend) {
 	}
 }
 
-// Pitfall I6.
+// A partial run says so, and one command takes it off the curves for good.
 func testAWithdrawnRunStaysWithdrawn(t *testing.T, db backend) {
 	s, partial := db.store(t), reporttest.Run(t, 2, tuesday, record(8, 80, 350), record(16, 1, 1, reporttest.Failed))
 	mustIngest(t, s, reporttest.Run(t, 1, monday, record(4, 90, 200)), runfolder.Official)

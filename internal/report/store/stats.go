@@ -5,7 +5,7 @@ import (
 	"database/sql"
 )
 
-// RunCounts are how many runs the store has on each shelf.
+// RunCounts are how many runs the store has of each standing.
 type RunCounts struct {
 	Official, Withdrawn int
 	// Unofficial includes the staged runs.
@@ -14,9 +14,9 @@ type RunCounts struct {
 
 // CountRuns counts the runs without reading them.
 func (r *Reader) CountRuns(ctx context.Context) (c RunCounts, err error) {
-	into := map[shelf]*int{officialRuns: &c.Official, unofficialRuns: &c.Unofficial, withdrawnRuns: &c.Withdrawn}
+	into := map[visibility]*int{officialRuns: &c.Official, unofficialRuns: &c.Unofficial, withdrawnRuns: &c.Withdrawn}
 	_, err = query(ctx, r.tx, func(rows *sql.Rows) (n int, err error) {
-		var s shelf
+		var s visibility
 		if err = rows.Scan(&s, &n); err == nil {
 			*into[s] = n
 		}

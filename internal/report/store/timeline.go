@@ -53,7 +53,7 @@ func (r *Reader) Before(ctx context.Context, key curve.Key, run Run) ([]Curve, e
 
 func (r *Reader) timeline(ctx context.Context, c storedCurve, before string) ([]Curve, error) {
 	const everyRun = 1 << 30
-	timeline, err := r.within(ctx, c, span{shelf: r.shown(), before: before}, everyRun)
+	timeline, err := r.curvesWithin(ctx, c, span{visibility: r.shown(), before: before}, everyRun)
 	slices.Reverse(timeline)
 	// A run that changed nothing is no step.
 	return slices.CompactFunc(timeline, func(a, b Curve) bool { return a.Run.ID == b.Run.ID }), err

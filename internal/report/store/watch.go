@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -34,14 +33,15 @@ func (s *Store) Watch(ctx context.Context, runsDir string, every time.Duration, 
 		report(runsDir, err)
 		for _, dir := range dirs {
 			events := "none"
-			if info, err := os.Stat(filepath.Join(dir, runfolder.EventsFile)); err == nil {
+			if info, err := os.Stat(runfolder.EventsPath(dir)); err == nil {
 				events = fmt.Sprint(info.Size(), info.ModTime())
 			}
 			if ended[dir] == events {
 				continue
 			}
 			in, err := s.Ingest(ctx, dir, "")
-			if report(dir, err); err == nil && in.State.Final() {
+			report(dir, err)
+			if err == nil && in.State.Final() {
 				ended[dir] = events
 			}
 		}

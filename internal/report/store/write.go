@@ -33,7 +33,8 @@ var errNoChange = errors.New("nothing changed")
 func (s *Store) write(ctx context.Context, do func(*writer) error) error {
 	err := s.transact(ctx, nil, func(tx *sql.Tx) error {
 		w := newWriter(ctx, tx)
-		if w.exec("UPDATE writes SET count = count + 1"); w.err != nil {
+		w.exec("UPDATE writes SET count = count + 1")
+		if w.err != nil {
 			return w.err
 		}
 		w.changed = 0
@@ -80,7 +81,7 @@ func (w *writer) fail(err error) {
 	}
 }
 
-// saveRun writes a run's body, and moves its curves to its time and shelf.
+// saveRun writes a run's body, and copies its time and visibility to its curves.
 func (w *writer) saveRun(r Run) {
 	w.exec(`UPDATE runs SET sort_key = $2, shelf = $3, body = $4 WHERE id = $1 AND body <> $4`,
 		r.ID, r.sortKey(), visibilityOf(r.Standing), w.encode(runBody{r, r.origin}))
@@ -102,7 +103,8 @@ func (w *writer) index(run *Run) {
 		var verdict model.Verdict
 		var n int
 		err = rows.Scan(&id, jsonInto{&key}, &verdict, &n)
-		if counts[verdict] += n; verdict != model.Failed && !run.EvalsOnly {
+		counts[verdict] += n
+		if verdict != model.Failed && !run.EvalsOnly {
 			drawn[id] = key
 		}
 		return id, err
@@ -113,7 +115,7 @@ func (w *writer) index(run *Run) {
 	w.listRows(run.ID)
 	w.exec("DELETE FROM curve_runs WHERE run_id = $1", run.ID)
 	for _, id := range slices.Sorted(maps.Keys(drawn)) {
-		// The shelf is set when the run is saved.
+		// The visibility is set when the run is saved.
 		w.exec("INSERT INTO curve_runs VALUES ($1, $2, $3, $4, $5)", id, unofficialRuns, run.sortKey(), run.ID, chartID(drawn[id].Model, drawn[id].Sequence()))
 	}
 }

@@ -38,7 +38,10 @@ type Rates struct {
 
 const usualRange, allTime = "last-3-months", "all-time"
 
-// rangeDays has the periods of upstream's links.
+// Ranges lists the periods of upstream's links, the shortest first.
+var Ranges = []string{"last-3-days", "last-7-days", "last-month", usualRange, allTime}
+
+// rangeDays has the length of each but the last.
 var rangeDays = map[string]int{"last-3-days": 3, "last-7-days": 7, "last-month": 30, usualRange: 90}
 
 // SuccessRates sums counts, given oldest first, over a period that ends today.

@@ -27,8 +27,10 @@ type Score struct {
 	Conc        int    `json:"conc"`
 	// Score is the mean of Repeats evals of one day. They ask the same
 	// questions, so StdErr is their mean too, and does not shrink.
-	Score       float64            `json:"score"`
-	StdErr      float64            `json:"stderr,omitzero"`
+	Score  float64 `json:"score"`
+	StdErr float64 `json:"stderr,omitzero"`
+	// Interval is Score, less and more StdErr.
+	Interval    model.Interval     `json:"interval,omitzero"`
 	Repeats     int                `json:"repeats"`
 	Verdict     model.Verdict      `json:"verdict"`
 	Reasons     []model.Reason     `json:"reasons,omitempty"`
@@ -98,5 +100,8 @@ func mean(day []store.Eval, withModel bool) Score {
 		}
 	}
 	s.StdErr /= max(errs, 1)
+	if s.StdErr > 0 {
+		s.Interval = model.Interval{s.Score - s.StdErr, s.Score + s.StdErr}
+	}
 	return s
 }

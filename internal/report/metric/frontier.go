@@ -2,25 +2,24 @@ package metric
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
 )
 
-// A Front is the frontier of some points on two axes.
-type Front struct {
+// A Frontier is the frontier of some points on two axes.
+type Frontier struct {
 	// Places are in order of rising x, and index the points given.
 	Places  []curve.Place
 	figures []Figures
 }
 
-// NewFront returns the frontier of the valid points that have a value on both
-// axes. An agentic point must also be on the frontier of end-to-end
-// interactivity, where that was measured: else it could look fast by making its
+// NewFrontier returns the frontier of the valid points that have a value on both
+// axes. Where end-to-end interactivity was measured, a point must also be on that
+// frontier: else it could look fast by making its
 // users wait for the first token.
-func NewFront(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Front {
+func NewFrontier(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Frontier {
 	figures := make([]Figures, len(points))
 	var eligible []curve.Place
 	for i, p := range points {
@@ -38,26 +37,24 @@ func NewFront(points []curve.Member, x XAxis, y Metric, prices hardware.Table) F
 		}
 		return curve.Undominated(places, x.LowerIsBetter, y.LowerIsBetter)
 	}
-	if len(points) > 0 && points[0].Kind == model.Replay {
-		if guard := along(x.In(Normalized)); guard != nil {
-			eligible = guard
-		}
+	if endToEnd := along(x.In(Normalized)); endToEnd != nil {
+		eligible = endToEnd
 	}
-	f := Front{Places: along(x)}
+	f := Frontier{Places: along(x)}
 	for _, p := range f.Places {
 		f.figures = append(f.figures, figures[p.Index])
 	}
 	return f
 }
 
-// FrontFor returns the frontier from which y is read at a target. For all that
+// FrontierFor returns the frontier from which y is read at a target. For all that
 // follows from throughput it is that of total throughput, so that the figures
 // at one target belong together.
-func FrontFor(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Front {
-	return NewFront(points, x, y.Along(), prices)
+func FrontierFor(points []curve.Member, x XAxis, y Metric, prices hardware.Table) Frontier {
+	return NewFrontier(points, x, y.Along(), prices)
 }
 
-// Along returns the metric on the y axis of [FrontFor].
+// Along returns the metric on the y axis of [FrontierFor].
 func (m Metric) Along() Metric {
 	if m.Measured() {
 		return m
@@ -66,7 +63,7 @@ func (m Metric) Along() Metric {
 }
 
 // Indexes returns those of the points on the frontier. It is never nil.
-func (f Front) Indexes() []int {
+func (f Frontier) Indexes() []int {
 	indexes := []int{}
 	for _, p := range f.Places {
 		indexes = append(indexes, p.Index)
@@ -75,7 +72,7 @@ func (f Front) Indexes() []int {
 }
 
 // Range returns the lowest and highest x of a frontier that is not empty.
-func (f Front) Range() [2]float64 { return [2]float64{f.Places[0].X, f.Places[len(f.Places)-1].X} }
+func (f Frontier) Range() [2]float64 { return [2]float64{f.Places[0].X, f.Places[len(f.Places)-1].X} }
 
 // A Basis says where a reading comes from.
 type Basis string
@@ -102,7 +99,7 @@ type Reading struct {
 
 // At reads a frontier that is not empty. A figure is interpolated only if the
 // points on both sides have it.
-func (f Front) At(x float64) Reading {
+func (f Frontier) At(x float64) Reading {
 	high, onPoint := slices.BinarySearchFunc(f.Places, x, func(p curve.Place, x float64) int { return curve.Better(p.X, x, true) })
 	point := func(basis Basis, i int) Reading {
 		return Reading{basis, f.Places[i].X, f.figures[i], f.Places[i], f.Places[i]}
@@ -124,10 +121,11 @@ func (f Front) At(x float64) Reading {
 	return r
 }
 
-func (f Front) interpolate(name string, x float64) float64 {
+func (f Frontier) interpolate(name string, x float64) float64 {
 	// Energy for each token is a cost, so its inverse is what is interpolated.
+	isEnergy := slices.ContainsFunc(All, func(m Metric) bool { return m.source == name && m.Kind == MeasuredEnergy })
 	scale := func(v float64) float64 {
-		if strings.HasPrefix(name, "joules_per_") {
+		if isEnergy {
 			return 1 / v
 		}
 		return v
@@ -143,7 +141,7 @@ func (f Front) interpolate(name string, x float64) float64 {
 
 // FastestWithin returns the highest x at which a cost is at most limit, on a
 // frontier of throughput against interactivity that is not empty.
-func (f Front) FastestWithin(cost Metric, limit float64) (float64, bool) {
+func (f Frontier) FastestWithin(cost Metric, limit float64) (float64, bool) {
 	within := func(x float64) bool {
 		v, ok := cost.Of(f.At(x).Figures)
 		return ok && v <= limit
