@@ -54,7 +54,8 @@ func TestSettingsMayEndInYml(t *testing.T) {
 		t.Errorf("got %+v\n%s", s, faults.Text())
 	}
 	files[SettingsFile] = &fstest.MapFile{}
-	if readSettings(files, &faults); faults.Err() == nil {
+	readSettings(files, &faults)
+	if faults.Err() == nil {
 		t.Error("one of two settings files was passed over in silence")
 	}
 }

@@ -65,8 +65,8 @@ type Process struct {
 	// Isolated keeps the process from the host's IPC, and from writing to the
 	// pool's mounts. With OwnNetwork it has nothing but a loopback of its own.
 	Isolated, OwnNetwork bool
-	// Beside names the container whose IPC and network an isolated one shares.
-	Beside string
+	// Joins names the container whose IPC and network this isolated one shares.
+	Joins string
 }
 
 // A Wrapped process runs on the host.

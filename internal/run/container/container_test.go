@@ -51,7 +51,7 @@ func TestWhatAContainerIsGiven(t *testing.T) {
 		{"Apptainer takes a home as an option", Settings{Runtime: Apptainer}, Process{Env: map[string]string{"HOME": "/h"}}, "--home /h", "--no-home"},
 		{"isolation outweighs the pool", generous, Process{Isolated: true, OwnNetwork: true}, "--network=none --shm-size=32g --volume=/d:/d:ro --mine", "host"},
 		{"several nodes need the network", generous, Process{Isolated: true}, "--network=host --ipc=shareable", "--ipc=host"},
-		{"workers reach each other", generous, Process{Isolated: true, OwnNetwork: true, Beside: "w"}, "--network=container:w --ipc=container:w", "shm"},
+		{"workers reach each other", generous, Process{Isolated: true, OwnNetwork: true, Joins: "w"}, "--network=container:w --ipc=container:w", "shm"},
 		{"a pool may name a network", Settings{Runtime: Podman, Options: []string{"--network=lab"}}, Process{Isolated: true, OwnNetwork: true}, "--network=lab", "none"},
 	} {
 		tc.p.Command = []string{"serve"}
@@ -139,7 +139,7 @@ func TestOnlyAMovingTagFromARegistryIsPulledAgain(t *testing.T) {
 		"org/a": true, "host:5000/a": true, "org/a:nightly": true, "org/a:latest-cu130": true, "nvcr.io#a:dev": true,
 		"org/a:v1.2": false, "org/a:nightly-0f3a9c1": false, "org/a:nightly-dev-20260101": false, "org/a:latest@sha256:ab": false, "a.sif": false,
 	} {
-		if Moves(name) != want {
+		if HasMovingTag(name) != want {
 			t.Errorf("%s moves: want %v", name, want)
 		}
 	}

@@ -194,16 +194,18 @@ func fileDigest(path, note string) (string, error) {
 	return digest, os.WriteFile(note, []byte(stamp+digest), 0o644)
 }
 
-// run returns a command's output. Its error ends with the command's last words.
+// run returns a command's output. Its error is the end of what the command wrote to standard error.
 func run(ctx context.Context, command ...string) ([]byte, error) {
 	const mostQuoted = 400
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, 5*time.Second
 	out, err := cmd.Output()
-	if words := strings.Join(strings.Fields(secret.Hide(stderr.String())), " "); ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil && words != "" {
+	}
+	words := strings.Join(strings.Fields(secret.Hide(stderr.String())), " ")
+	if err != nil && words != "" {
 		return nil, errors.New(strings.ToValidUTF8(words[max(0, len(words)-mostQuoted):], ""))
 	}
 	return out, err

@@ -41,8 +41,8 @@ func (s Settings) isolated() Settings {
 func (s Settings) namespaces(p Process) []string {
 	var args []string
 	switch {
-	case p.Beside != "" && p.OwnNetwork:
-		args = append(args, "--network=container:"+p.Beside)
+	case p.Joins != "" && p.OwnNetwork:
+		args = append(args, "--network=container:"+p.Joins)
 	case slices.ContainsFunc(s.Options, namesNetwork) && p.OwnNetwork: // Docker takes only one
 	case p.OwnNetwork:
 		args = append(args, "--network=none")
@@ -50,8 +50,8 @@ func (s Settings) namespaces(p Process) []string {
 		args = append(args, "--network=host")
 	}
 	switch {
-	case p.Beside != "":
-		return append(args, "--ipc=container:"+p.Beside)
+	case p.Joins != "":
+		return append(args, "--ipc=container:"+p.Joins)
 	case p.Isolated:
 		return append(args, "--ipc=shareable", "--shm-size="+cmp.Or(s.ShmSize, isolatedShmSize))
 	case s.ShmSize != "":

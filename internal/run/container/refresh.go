@@ -14,8 +14,8 @@ import (
 // movingTag matches the tags that registries give to each new build, and no tag at all.
 var movingTag = regexp.MustCompile(`^((latest|nightly|dev|main|master|stable)(-[a-z]+\d{0,3})*)?$`)
 
-// Moves reports whether a name is likely to mean another image tomorrow.
-func Moves(name string) bool {
+// HasMovingTag reports whether a name is likely to mean another image tomorrow.
+func HasMovingTag(name string) bool {
 	_, tag, _ := strings.Cut(name[strings.LastIndexAny(name, "/#")+1:], ":")
 	return !isFile(name) && !strings.Contains(name, "@") && !strings.HasPrefix(name, "-") && movingTag.MatchString(tag)
 }

@@ -14,9 +14,10 @@ touch -d "@$(($(stat -c %Y "$0") - 1))" /dev/shm/since
 [ -z "$1" ] || give "$1" -newer /dev/shm/since; shift
 for dir; do give "$dir"; done`
 
-// Restore returns a command that gives the user what Docker's root wrote, or nil
-// if there is no need. Else the user could neither change nor remove it. own are
-// folders of ours. In shared, which may be "", only files newer than since count.
+// Restore returns a command that makes the user the owner of the files that
+// Docker's root wrote, which they could otherwise neither change nor remove. It is
+// nil if there is no need. It covers all of the own folders, and in the shared one,
+// which may be "", only the files that are newer than the file since.
 func (s Settings) Restore(image Image, since, shared string, own ...string) []string {
 	if s.Runtime != Docker || os.Geteuid() == 0 {
 		return nil

@@ -31,7 +31,8 @@ func TestEveryImageOfUpstreamSuitsItsRunner(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d configs", checked); checked == 0 {
+	t.Logf("%d configs", checked)
+	if checked == 0 {
 		t.Error("no config was found")
 	}
 }

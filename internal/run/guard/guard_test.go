@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 )
 
 // TestMain lets the test binary stand in as the guard.
@@ -59,7 +61,6 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 	}
 }
 
-// Pitfall R8.
 func TestGuardsOfferDistinctPorts(t *testing.T) {
 	seen := map[int]bool{}
 	for range 400 { // without the reservation, two of these would all but surely collide
@@ -72,7 +73,6 @@ func TestGuardsOfferDistinctPorts(t *testing.T) {
 	}
 }
 
-// Pitfall R1.
 func TestAPortThatAnotherServerHoldsIsNeverOffered(t *testing.T) {
 	older, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -82,5 +82,16 @@ func TestAPortThatAnotherServerHoldsIsNeverOffered(t *testing.T) {
 	held := older.Addr().(*net.TCPAddr).Port
 	if port, _, err := reservePort(held, 1); err == nil || !strings.Contains(err.Error(), strconv.Itoa(held)) {
 		t.Errorf("got port %d and %v", port, err)
+	}
+}
+
+func TestAProcessGetsItsShareOfTheNodesGPUs(t *testing.T) {
+	gpus := []telemetry.GPU{{Selector: "0"}, {Selector: "1"}, {Selector: "2"}}
+	if got := (NodeInfo{GPUs: gpus}).Share(1, 4); len(got) != 2 || got[0].Selector != "1" {
+		t.Errorf("four from the second of three are %v", got)
+	}
+	unlisted := NodeInfo{Unlisted: gpus}
+	if sampled, usable := unlisted.Share(0, 2), unlisted.Usable(0, 2); len(sampled) != 0 || len(usable) != 2 {
+		t.Errorf("of GPUs that no tool lists, %v are sampled and %v usable", sampled, usable)
 	}
 }

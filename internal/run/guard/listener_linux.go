@@ -15,26 +15,27 @@ import (
 	"time"
 )
 
-// stranger describes a program that listens on the port and is not the spec's,
+// foreignListener describes a program that listens on the port and is not the spec's,
 // or returns "". Every listening socket counts, since programs that set
 // SO_REUSEPORT, as vLLM does, share a port's connections.
-func (s Spec) stranger(ctx context.Context, port int) string {
+func (s Spec) foreignListener(ctx context.Context, port int) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	var unexplained map[string]string
+	var foreign map[string]string
 	for range 3 { // a socket may close, or pass to a child, while we look
-		unexplained = listeners(port)
-		if s.explain(ctx, unexplained); len(unexplained) == 0 {
+		foreign = listeners(port)
+		s.dropOwn(ctx, foreign)
+		if len(foreign) == 0 {
 			return ""
 		}
 	}
 	for _, pid := range processes() {
 		held, _ := sockets(pid)
-		if slices.ContainsFunc(held, func(socket string) bool { return unexplained[socket] != "" }) {
+		if slices.ContainsFunc(held, func(socket string) bool { return foreign[socket] != "" }) {
 			return fmt.Sprintf("process %d (%s)", pid, bytes.TrimSpace(procFile(pid, "comm")))
 		}
 	}
-	return "a process of user " + slices.Min(slices.Collect(maps.Values(unexplained)))
+	return "a process of user " + slices.Min(slices.Collect(maps.Values(foreign)))
 }
 
 var (
@@ -42,8 +43,8 @@ var (
 	userPattern   = regexp.MustCompile(`(?m)^Uid:\s+\d+\s+(\d+)`)
 )
 
-// explain deletes the listeners that are the spec's own.
-func (s Spec) explain(ctx context.Context, listeners map[string]string) {
+// dropOwn deletes the listeners that are the spec's own.
+func (s Spec) dropOwn(ctx context.Context, listeners map[string]string) {
 	roots := s.roots(ctx)
 	hiddenUsers := map[string]bool{}
 	for _, pid := range append(descendants(roots...), roots...) {

@@ -11,19 +11,19 @@ import (
 
 func TestAListenerThatTheGuardDidNotStartIsNamed(t *testing.T) {
 	p, _ := start(t, Spec{Command: []string{"sleep", "600"}})
-	if stranger, err := p.Stranger(t.Context()); stranger != "" || err != nil {
-		t.Errorf("with no listener: %q, %v", stranger, err)
+	if foreign, err := p.ForeignListener(t.Context()); foreign != "" || err != nil {
+		t.Errorf("with no listener: %q, %v", foreign, err)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(p.Ports[0]))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	if stranger, err := p.Stranger(t.Context()); !strings.HasPrefix(stranger, fmt.Sprintf("process %d (", os.Getpid())) || err != nil {
-		t.Errorf("got %q, %v", stranger, err)
+	if foreign, err := p.ForeignListener(t.Context()); !strings.HasPrefix(foreign, fmt.Sprintf("process %d (", os.Getpid())) || err != nil {
+		t.Errorf("got %q, %v", foreign, err)
 	}
-	if stranger := (Spec{}).stranger(t.Context(), p.Ports[0]); stranger != "" {
-		t.Errorf("this process's own listener is %q", stranger)
+	if foreign := (Spec{}).foreignListener(t.Context(), p.Ports[0]); foreign != "" {
+		t.Errorf("this process's own listener is %q", foreign)
 	}
 }
 

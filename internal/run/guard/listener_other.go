@@ -11,10 +11,10 @@ import (
 	"syscall"
 )
 
-// stranger describes a program of this user's that listens on the port and is
+// foreignListener describes a program of this user's that listens on the port and is
 // not in the process group of a child of the guard, or returns "". A container
 // runs in a virtual machine here, whose listeners cannot be told apart.
-func (s Spec) stranger(ctx context.Context, port int) string {
+func (s Spec) foreignListener(ctx context.Context, port int) string {
 	if s.Container != nil {
 		return ""
 	}

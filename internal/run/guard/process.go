@@ -14,15 +14,15 @@ import (
 
 // A Process is the worker's side of one guard.
 type Process struct {
-	Place
-	spec     Spec
-	lifeline io.WriteCloser
-	done     chan struct{}
-	exit     Exit
-	answers  chan string
+	NodeInfo
+	spec    Spec
+	stdin   io.WriteCloser
+	done    chan struct{}
+	exit    Exit
+	answers chan string
 }
 
-// Open starts a guard with the given command, and waits for its place. The
+// Open starts a guard with the given command, and waits for it to describe its node. The
 // caller must call [StopAll] with it.
 func Open(ctx context.Context, command []string) (*Process, error) {
 	adoptOrphans()
@@ -31,7 +31,7 @@ func Open(ctx context.Context, command []string) (*Process, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	lifeline, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -43,24 +43,24 @@ func Open(ctx context.Context, command []string) (*Process, error) {
 		return nil, fmt.Errorf("start the engine's guard: %w", err)
 	}
 
-	p := &Process{lifeline: lifeline, done: make(chan struct{}), answers: make(chan string, 1)}
-	placed := make(chan struct{})
+	p := &Process{stdin: stdin, done: make(chan struct{}), answers: make(chan string, 1)}
+	described := make(chan struct{})
 	go func() {
 		defer close(p.done)
 		messages := json.NewDecoder(stdout)
-		err := messages.Decode(&p.Place)
+		err := messages.Decode(&p.NodeInfo)
 		if err == nil {
-			close(placed)
+			close(described)
 			err = p.listen(messages)
 		}
-		_ = lifeline.Close()
+		_ = stdin.Close()
 		_ = cmd.Wait() // the state is read below
 		if err != nil {
 			p.exit = Exit{Lost: true, How: strings.TrimSpace("lost its guard, which " + Describe(cmd.ProcessState) + " " + stderr.String())}
 		}
 	}()
 	select {
-	case <-placed:
+	case <-described:
 		return p, nil
 	case <-p.done:
 		return nil, fmt.Errorf("the engine %s", p.exit.How)
@@ -83,7 +83,7 @@ func (p *Process) listen(messages *json.Decoder) error {
 			return nil
 		}
 		select {
-		case p.answers <- r.Stranger:
+		case p.answers <- r.ForeignListener:
 		default: // nobody waits for it any more
 		}
 	}
@@ -92,22 +92,22 @@ func (p *Process) listen(messages *json.Decoder) error {
 // Start has the guard run spec. If it cannot, that shows in the exit.
 func (p *Process) Start(spec Spec) {
 	p.spec = spec
-	_ = json.NewEncoder(p.lifeline).Encode(spec) // it fails only if the guard is lost
+	_ = json.NewEncoder(p.stdin).Encode(spec) // it fails only if the guard is lost
 }
 
-// Ready says that the engine has booted, so that a new process on its GPUs is a stranger.
-func (p *Process) Ready() { _ = json.NewEncoder(p.lifeline).Encode(sayReady) }
+// Ready says that the engine has booted, so any process that appears on its GPUs from now on is foreign.
+func (p *Process) Ready() { _ = json.NewEncoder(p.stdin).Encode(sayReady) }
 
 // ErrEnded is the error for a question about a process that has ended.
 var ErrEnded = errors.New("the process has ended")
 
-// Stranger describes a program that listens on the process's port and is no part
+// ForeignListener describes a program that listens on the process's port and is no part
 // of it, or returns "".
-func (p *Process) Stranger(ctx context.Context) (string, error) {
-	_ = json.NewEncoder(p.lifeline).Encode(askListener) // it fails only if the guard has ended
+func (p *Process) ForeignListener(ctx context.Context) (string, error) {
+	_ = json.NewEncoder(p.stdin).Encode(askListener) // it fails only if the guard has ended
 	select {
-	case stranger := <-p.answers:
-		return stranger, nil
+	case listener := <-p.answers:
+		return listener, nil
 	case <-p.done:
 		return "", ErrEnded
 	case <-ctx.Done():
@@ -128,7 +128,7 @@ func (p *Process) Exit() Exit {
 // that guard's work, by ending every descendant of the calling process.
 func StopAll(processes []*Process) {
 	for _, p := range processes {
-		_ = p.lifeline.Close()
+		_ = p.stdin.Close()
 	}
 	lost := false
 	for _, p := range processes {

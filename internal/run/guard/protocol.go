@@ -5,7 +5,7 @@
 // pipe closes, because the worker is done or was killed, the guard ends the
 // engine and all its descendants. It ends nothing else.
 //
-// The two talk in JSON lines. The guard sends its [Place], the worker answers
+// The two talk in JSON lines. The guard sends its [NodeInfo], the worker answers
 // with a [Spec] and later says when the engine is ready, and the guard sends an
 // [Exit] when the engine is gone. Being on the node, the guard also samples the
 // process's GPUs, and answers who listens on its port.
@@ -17,8 +17,8 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 )
 
-// A Place is where a guard runs.
-type Place struct {
+// NodeInfo describes the machine that a guard runs on.
+type NodeInfo struct {
 	Node string `json:"node"`
 	// Ports are free TCP ports that no other guard on this node will offer.
 	Ports [2]int `json:"ports"`
@@ -31,10 +31,10 @@ type Place struct {
 }
 
 // Share returns count of the listed GPUs from first on, as far as there are any.
-func (p Place) Share(first, count int) []telemetry.GPU { return share(p.GPUs, first, count) }
+func (p NodeInfo) Share(first, count int) []telemetry.GPU { return share(p.GPUs, first, count) }
 
-// Usable is [Place.Share] with the unlisted GPUs too.
-func (p Place) Usable(first, count int) []telemetry.GPU {
+// Usable is [NodeInfo.Share] with the unlisted GPUs too.
+func (p NodeInfo) Usable(first, count int) []telemetry.GPU {
 	return share(slices.Concat(p.GPUs, p.Unlisted), first, count)
 }
 
@@ -61,7 +61,7 @@ type Spec struct {
 	Restore []string `json:"restore,omitempty"`
 	// Container is set if a daemon runs the process, which is then no descendant.
 	Container *Container `json:"container,omitempty"`
-	// InStep is set if Slurm does, as a further step of the guard's job.
+	// InStep is set if Slurm runs the process, as a further step of the guard's job.
 	InStep bool `json:"in_step,omitempty"`
 	// Relay is the path of a socket, set for a process with a network of its own.
 	// The guard then listens on its port for it; see [Relay].
@@ -82,11 +82,11 @@ const (
 	askListener = "listener"
 )
 
-// A report is what a guard says after its place: the exit, or else the answer to
+// A report is what a guard says after its [NodeInfo]: the exit, or else the answer to
 // [askListener].
 type report struct {
-	Exit     *Exit  `json:"exit,omitempty"`
-	Stranger string `json:"stranger,omitempty"`
+	Exit            *Exit  `json:"exit,omitempty"`
+	ForeignListener string `json:"foreign_listener,omitempty"`
 }
 
 // Sampling says which GPUs are the process's, and where their samples go.

@@ -146,15 +146,15 @@ func join(client, engine *net.TCPConn) {
 
 func forward(to, from *net.TCPConn) {
 	// The wrappers also keep io.Copy from splicing, which takes a pipe for each stream.
-	_, _ = io.Copy(quickWriter{to}, struct{ io.Reader }{from})
+	_, _ = io.Copy(quickAckWriter{to}, struct{ io.Reader }{from})
 	_ = to.CloseWrite()
 }
 
-// A quickWriter has the answer to each write acknowledged at once. A server that
+// A quickAckWriter has the answer to each write acknowledged at once. A server that
 // leaves Nagle's algorithm on would otherwise hold its first token for 40 ms.
-type quickWriter struct{ conn *net.TCPConn }
+type quickAckWriter struct{ conn *net.TCPConn }
 
-func (w quickWriter) Write(data []byte) (int, error) {
+func (w quickAckWriter) Write(data []byte) (int, error) {
 	n, err := w.conn.Write(data)
 	_ = withDescriptor(w.conn, func(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
 	return n, err

@@ -27,8 +27,8 @@ const grace = 10 * time.Second
 // RDMADevices is the folder of a node's InfiniBand and RoCE devices.
 const RDMADevices = "/dev/infiniband"
 
-// claimDescriptor is the open file by which a local worker holds its GPUs.
-const claimDescriptor = 3
+// reservationDescriptor is the open file by which a local worker holds its GPUs.
+const reservationDescriptor = 3
 
 // Serve is the guard's side. It takes over the calling process, and returns
 // when the engine and all its descendants are gone.
@@ -36,25 +36,25 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	// A write to a dead worker must not kill the guard.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	adoptOrphans()
-	// The claim on the GPUs ends with this process, not with a daemon that the engine starts.
-	syscall.CloseOnExec(claimDescriptor)
-	place := Place{Node: NodeName()}
-	place.GPUs, _ = telemetry.Discover(ctx) // without them a point has no power figures, and says so
-	if len(place.GPUs) == 0 {
-		place.Unlisted = telemetry.Unlisted(0)
+	// The reservation of the GPUs ends with this process, not with a daemon that the engine starts.
+	syscall.CloseOnExec(reservationDescriptor)
+	node := NodeInfo{Node: NodeName()}
+	node.GPUs, _ = telemetry.Discover(ctx) // without them a point has no power figures, and says so
+	if len(node.GPUs) == 0 {
+		node.Unlisted = telemetry.Unlisted(0)
 	}
 	if _, err := os.Stat(RDMADevices); err == nil {
-		place.RDMA = true
+		node.RDMA = true
 	}
-	for i := range place.Ports {
+	for i := range node.Ports {
 		port, reservation, err := reservePort(lowPort, portCount)
 		if err != nil {
 			return err
 		}
 		defer reservation.Close()
-		place.Ports[i] = port
+		node.Ports[i] = port
 	}
-	if err := json.NewEncoder(out).Encode(place); err != nil {
+	if err := json.NewEncoder(out).Encode(node); err != nil {
 		return err
 	}
 
@@ -74,7 +74,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			if word == sayReady {
 				becomeReady()
 			} else {
-				_ = json.NewEncoder(out).Encode(report{Stranger: spec.stranger(ctx, place.Ports[0])})
+				_ = json.NewEncoder(out).Encode(report{ForeignListener: spec.foreignListener(ctx, node.Ports[0])})
 			}
 		}
 	}()
@@ -82,7 +82,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	case <-ctx.Done():
 		return nil
 	case spec := <-specs:
-		return json.NewEncoder(out).Encode(report{Exit: new(spec.run(ctx, place.Ports[0], ready))})
+		return json.NewEncoder(out).Encode(report{Exit: new(spec.run(ctx, node.Ports[0], ready))})
 	}
 }
 

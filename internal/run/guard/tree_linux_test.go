@@ -11,16 +11,15 @@ import (
 	"time"
 )
 
-// family leaves a child that ignores SIGTERM and a daemon in a session of its
+// spawnsChildren leaves a child that ignores SIGTERM and a daemon in a session of its
 // own, and writes their ids and the guard's.
-const family = `(trap "" TERM; exec sleep 60) & child=$!
+const spawnsChildren = `(trap "" TERM; exec sleep 60) & child=$!
 (setsid sleep 60 & echo $! > daemon)
 echo $PPID $child $(cat daemon) > pids; wait`
 
-// Pitfall R1.
 func TestNoDescendantOutlivesTheJob(t *testing.T) {
 	for _, killGuard := range []bool{false, true} {
-		p, dir := start(t, Spec{Command: []string{"sh", "-c", family}})
+		p, dir := start(t, Spec{Command: []string{"sh", "-c", spawnsChildren}})
 		p.spec.Cleanup = []string{"sh", "-c", "echo > " + filepath.Join(dir, "cleaned")}
 		pids := strings.Fields(awaitFile(t, filepath.Join(dir, "pids")))
 		if killGuard {
@@ -41,16 +40,15 @@ func TestNoDescendantOutlivesTheJob(t *testing.T) {
 	}
 }
 
-// Pitfall R1.
 func TestAStrangerIsLeftAlone(t *testing.T) {
-	stranger := exec.CommandContext(t.Context(), "sleep", "60")
-	if err := stranger.Start(); err != nil {
+	bystander := exec.CommandContext(t.Context(), "sleep", "60")
+	if err := bystander.Start(); err != nil {
 		t.Fatal(err)
 	}
-	p, dir := start(t, Spec{Command: []string{"sh", "-c", family}})
+	p, dir := start(t, Spec{Command: []string{"sh", "-c", spawnsChildren}})
 	awaitFile(t, filepath.Join(dir, "pids"))
 	StopAll([]*Process{p})
-	if !running(strconv.Itoa(stranger.Process.Pid)) {
+	if !running(strconv.Itoa(bystander.Process.Pid)) {
 		t.Error("a process that the guard did not start was ended")
 	}
 }

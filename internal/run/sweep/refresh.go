@@ -16,7 +16,7 @@ func (p *Plan) RefreshImages(ctx context.Context, announce func(string)) {
 	seen := map[string]bool{}
 	for _, job := range p.Jobs {
 		settings, name := job.Pool.Container, job.ImageName
-		if job.Refused || !job.getsImageHere() || !container.Moves(name) || seen[settings.Runtime+" "+name] {
+		if job.Refused || !job.getsImageHere() || !container.HasMovingTag(name) || seen[settings.Runtime+" "+name] {
 			continue
 		}
 		seen[settings.Runtime+" "+name] = true

@@ -83,16 +83,16 @@ func (d *deployment) checkListeners(ctx context.Context, members []*member) erro
 		if m.Rank > 0 {
 			continue
 		}
-		switch stranger, err := m.guard.Stranger(ctx); {
+		switch foreign, err := m.guard.ForeignListener(ctx); {
 		case errors.Is(err, guard.ErrEnded):
-			return d.obituary(m)
+			return d.unexpectedExit(m)
 		case errors.Is(err, errBootDeadline):
 			return d.neverReady(d.title(m), errors.New("it is not known who listens on its port"))
 		case err != nil:
 			return err
-		case stranger != "":
+		case foreign != "":
 			f := fail("port-taken", "resume the run, which takes another port. If the recipe's command has a daemon start the server, give the pool a container, or name the server as an endpoint",
-				"port %d was for %s, but %s listens on it, which this job did not start", m.guard.Ports[0], d.title(m), stranger)
+				"port %d was for %s, but %s listens on it, which this job did not start", m.guard.Ports[0], d.title(m), foreign)
 			f.log = m.log
 			return f
 		}

@@ -146,7 +146,7 @@ func (d *deployment) start(m *member) error {
 	m.guard.Start(spec)
 	d.watchers.Go(func() {
 		<-m.guard.Done()
-		d.died(d.obituary(m))
+		d.died(d.unexpectedExit(m))
 	})
 	return nil
 }
@@ -173,8 +173,8 @@ func (j Job) secrets() []string {
 	return append([]string{"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "OPENAI_API_KEY"}, j.Launch.Secrets...)
 }
 
-// obituary explains the end of a member that nobody asked to stop.
-func (d *deployment) obituary(m *member) *failure {
+// unexpectedExit explains the end of a member that nobody asked to stop.
+func (d *deployment) unexpectedExit(m *member) *failure {
 	exit := m.guard.Exit()
 	f := fail(codeEngineDied, "", "%s %s", d.title(m), exit.How)
 	f.log, f.machine = m.log, exit.Lost

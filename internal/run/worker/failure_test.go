@@ -7,7 +7,6 @@ import (
 	"testing"
 )
 
-// Pitfall R2.
 func TestLogTailLeadsWithTheFirstError(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	log := "starting\nRuntimeError: CUDA out of memory\n" + strings.Repeat("  frame\n\n", 100) + "10%\r50%\r100%\r\n" + strings.Repeat("x", 5000) + "\xff"

@@ -32,7 +32,7 @@ func (d *deployment) isolate(m *member, p *container.Process, spec *guard.Spec) 
 	spec.Relay = runfolder.ProcessSocketPath(d.dir, m.Name())
 	p.Command = slices.Concat([]string{d.self, "guard", "relay", "--", spec.Relay, strconv.Itoa(m.guard.Ports[0])}, p.Command)
 	if m != d.members[0] {
-		p.Beside = d.containerName(d.members[0])
+		p.Joins = d.containerName(d.members[0])
 	}
 }
 

@@ -23,9 +23,11 @@ import (
 
 // Kind is the executor "slurm".
 var Kind = executor.Kind{
-	Name:            "slurm",
-	Traits:          executor.Traits{SameDisk: true, Detached: true, PinsNode: true, InSlurm: true},
-	New:             func(runID int64, _ executor.Machine) executor.Executor { return &cluster{runID: runID} },
+	Name:   "slurm",
+	Traits: executor.Traits{SameDisk: true, Detached: true, PinsNode: true, InSlurm: true},
+	New: func(runID int64, _ executor.Machine) executor.Executor {
+		return &cluster{runID: runID, fastestPoll: 500 * time.Millisecond}
+	},
 	Fields:          []string{"partition", "account", "qos", "gpu-type", "sbatch-options"},
 	ReadOptions:     readOptions,
 	WithoutQueueing: withoutQueueing,
@@ -37,6 +39,8 @@ var Kind = executor.Kind{
 type cluster struct {
 	// runID names the jobs that are watched.
 	runID int64
+	// fastestPoll is the least time between two calls of squeue.
+	fastestPoll time.Duration
 
 	staging sync.Mutex
 	program string // the path of the copy that the nodes run, once it is staged
@@ -157,7 +161,7 @@ func environment(cmd *exec.Cmd) []string {
 	})
 }
 
-// command runs one of Slurm's programs. Its error has the program's own words.
+// command runs one of Slurm's programs. Its error quotes the program's standard error.
 func command(ctx context.Context, stdin, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()

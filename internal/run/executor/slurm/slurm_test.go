@@ -1,14 +1,17 @@
 package slurm
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
@@ -17,7 +20,7 @@ import (
 func standIns(t *testing.T, scripts map[string]string) (calls func() string) {
 	t.Helper()
 	dir := t.TempDir()
-	for _, name := range []string{"sbatch", "squeue", "sacct", "scancel"} {
+	for _, name := range []string{"sbatch", "squeue", "sacct", "scancel", "sinfo", "scontrol"} {
 		script := "#!/bin/sh\ncd " + dir + "\necho " + name + ` "$@" >> calls` + "\n" + scripts[name]
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(script), 0o755); err != nil {
 			t.Fatal(err)
@@ -29,6 +32,8 @@ func standIns(t *testing.T, scripts map[string]string) (calls func() string) {
 		return string(data)
 	}
 }
+
+func quickCluster() *cluster { return &cluster{fastestPoll: 5 * time.Millisecond} }
 
 func TestHowAJobsEndIsSettled(t *testing.T) {
 	for _, tc := range []struct {
@@ -50,7 +55,7 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			standIns(t, map[string]string{"squeue": tc.squeue, "sacct": tc.sacct})
-			got, err := new(cluster).Wait(t.Context(), executor.Task{Handle: "7"})
+			got, err := quickCluster().Wait(t.Context(), executor.Task{Handle: "7"})
 			if err != nil || got.Machine != tc.machine || !strings.Contains(got.Problem, tc.problem) || (got.Problem == "") != (tc.problem == "") {
 				t.Errorf("got %+v, %v", got, err)
 			}
@@ -61,8 +66,8 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 func TestOnlyOurOwnJobsAreCancelled(t *testing.T) {
 	// Job 8 has our name but is not ours, and our old id 9 has left the queue.
 	calls := standIns(t, map[string]string{"squeue": "echo '8|RUNNING|None'; grep -q scancel calls && echo '7|CANCELLED|None' || echo '7|RUNNING|None'"})
-	s := &cluster{}
-	for _, id := range []string{"7", "9"} {
+	s := quickCluster()
+	for _, id := range []string{"9", "7"} {
 		if err := s.Cancel(t.Context(), executor.Task{Handle: id}); err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +99,7 @@ func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
 	}
 	for _, submitter := range []*executor.Submitter{nil, {Command: []string{"sbatch"}}} {
 		calls := standIns(t, map[string]string{"sbatch": "env | grep -E '^(SLURM|SRUN)_' >> calls; echo 42; echo 'Job 42 submitted'"})
-		if _, err := new(cluster).Start(t.Context(), executor.Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
+		if _, err := quickCluster().Start(t.Context(), executor.Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
 			t.Fatal(err)
 		}
 		for _, name := range sizes {
@@ -111,7 +116,7 @@ func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
 func TestOnlyABusySchedulerIsWorthAnotherTry(t *testing.T) {
 	for message, busy := range map[string]bool{"Socket timed out on send/recv": true, "Invalid account": false} {
 		standIns(t, map[string]string{"sbatch": "echo 'sbatch: error: " + message + "' >&2; exit 1"})
-		if _, err := new(cluster).Start(t.Context(), executor.Task{}); err == nil || errors.Is(err, executor.ErrBusy) != busy || !strings.Contains(err.Error(), message) {
+		if _, err := quickCluster().Start(t.Context(), executor.Task{}); err == nil || errors.Is(err, executor.ErrBusy) != busy || !strings.Contains(err.Error(), message) {
 			t.Errorf("%s gave %v", message, err)
 		}
 	}
@@ -131,5 +136,64 @@ func TestPartitions(t *testing.T) {
 	}
 	if _, err := parsePartition(sinfo, "mai"); err == nil {
 		t.Error("an unknown partition was found")
+	}
+}
+
+func TestAPoolIsDescribedByItsPartition(t *testing.T) {
+	standIns(t, map[string]string{
+		"sinfo":    `printf 'main*|a|infinite|gpu:8\nbig|b|1:00:00|gpu:4|16|1000\nbig|c|1:00:00|gpu:4|16|1000\n'`,
+		"scontrol": "echo 'NodeName=c Arch=riscv64'",
+	})
+	got, err := quickCluster().Describe(t.Context(), executor.Pool{}.WithOptions(Options{Partition: "big"}))
+	want := executor.Description{
+		Nodes: 2, GPUsPerNode: 4, MaxTime: time.Hour, Share: executor.Share{CPUs: 4, MemoryMiB: 225, OfGPUs: 4},
+		OtherProcessors: map[string]string{"c": "riscv64"}, TooSmallFix: got.TooSmallFix,
+	}
+	if !reflect.DeepEqual(got, want) || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	_, err = quickCluster().Describe(t.Context(), executor.Pool{}.WithOptions(Options{Partition: "gone"}))
+	if !strings.Contains(diag.Fix(err), "check the pool's partition") {
+		t.Errorf("a partition that is gone gave %v", err)
+	}
+}
+
+func TestAJobRunsACopyOfThisBuildInTheProject(t *testing.T) {
+	calls := standIns(t, map[string]string{"sbatch": "cat >> calls; echo 42"})
+	task := executor.Task{Project: t.TempDir()}
+	for range 2 { // as in two runs
+		s := quickCluster()
+		if err := s.Stage(t.Context(), task); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := s.Start(t.Context(), task); err != nil {
+			t.Fatal(err)
+		}
+	}
+	copies, _ := filepath.Glob(filepath.Join(task.Project, binDir, "*", "infersweep"))
+	if len(copies) != 1 || strings.Count(calls(), "exec "+copies[0]+" worker") != 2 {
+		t.Fatalf("the copies are %v, after:\n%s", copies, calls())
+	}
+	self, _ := os.Executable()
+	want, _ := os.ReadFile(self)
+	if got, err := os.ReadFile(copies[0]); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the copy is not this program: %v", err)
+	}
+}
+
+func TestAWorkerFindsItsOwnNodeFirst(t *testing.T) {
+	standIns(t, map[string]string{"sinfo": `printf 'n1 127.0.0.1\nn2 127.0.0.2\nn2 127.0.0.2\n'`})
+	t.Setenv("SLURM_JOB_NODELIST", "n[1-2]")
+	t.Setenv("SLURMD_NODENAME", "n2")
+	nodes, err := allocatedNodes(t.Context())
+	if err != nil || len(nodes) != 2 || nodes[0].Address != "127.0.0.2" || nodes[0].Prefix != nil || !slices.Contains(nodes[1].Prefix, "--nodelist=n1") {
+		t.Errorf("got %+v, %v", nodes, err)
+	}
+}
+
+func TestOnlyWhatChangesAFigureTellsPoolsApart(t *testing.T) {
+	pool := executor.Pool{}.WithOptions(Options{Partition: "p", Account: "a", QOS: "q", Raw: []string{"--nodelist=n1", "--mem=1G"}})
+	if got := string(withoutQueueing(pool).Options); got != `{"partition":"p","raw":["--mem=1G"]}` {
+		t.Errorf("got %s", got)
 	}
 }

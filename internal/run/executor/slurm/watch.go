@@ -62,10 +62,10 @@ func (s *cluster) watch(id string, cancel bool) *watchedJob {
 // poll runs while any job is watched. Rounds slow down as time passes without
 // an end, to spare the controller.
 func (s *cluster) poll() {
-	const fastest, slowest = 500 * time.Millisecond, 15 * time.Second
+	const slowest = 15 * time.Second
 	lastEnd, lastRound, failures := time.Now(), time.Now(), 0
 	for {
-		time.Sleep(fastest)
+		time.Sleep(s.fastestPoll)
 		s.mu.Lock()
 		ids, hurry := slices.Sorted(maps.Keys(s.watched)), s.hurry
 		s.hurry, s.polling = false, len(ids) > 0
@@ -138,7 +138,7 @@ func (s *cluster) round(ids []string, queue map[string]jobState, failures int) (
 	s.mu.Lock()
 	for _, id := range ids {
 		job, now := s.watched[id], cmp.Or(queue[id], accounts[id])
-		if now.state == "PENDING" && hopeless.MatchString(now.reason) {
+		if now.state == "PENDING" && neverStarts.MatchString(now.reason) {
 			job.cancel, job.stuck = true, now.reason
 		}
 		outcome, final := outcomes[now.state]
@@ -180,11 +180,11 @@ var outcomes = map[string]executor.Outcome{
 	"OUT_OF_MEMORY": {Problem: "the job ran out of memory (Slurm state OUT_OF_MEMORY)"},
 }
 
-// hopeless matches the reasons for which a job that was accepted would wait for
+// neverStarts matches the reasons for which a job that was accepted would wait for
 // ever: it breaks a limit on one job, whatever else runs. InvalidAccount is not
 // among them, since Slurm 23.11 with no accounting database gives it to every
 // job until the backfill scheduler starts that job.
-var hopeless = regexp.MustCompile(`^(` + strings.Join([]string{
+var neverStarts = regexp.MustCompile(`^(` + strings.Join([]string{
 	`Partition(NodeLimit|TimeLimit|Config)`, `BadConstraints`, `DependencyNeverSatisfied`, `MaxMemPerLimit`,
 	`InvalidQOS`, `(QOS|Account)NotAllowed`, `ReservationDeleted`,
 	`(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?`, `QOSMin\w+`,
