@@ -146,7 +146,8 @@ func planTable(p *changelog.Plan) string {
 		if !seen {
 			order = append(order, key)
 		}
-		if line.gpus = max(line.gpus, r.GPUs()); r.EvalOnly {
+		line.gpus = max(line.gpus, r.GPUs())
+		if r.EvalOnly {
 			line.evals++
 		} else {
 			line.rows, line.points = line.rows+1, line.points+len(r.Conc)

@@ -62,7 +62,8 @@ func printBriefWarnings(cmd *cobra.Command, warnings diag.List) {
 	const shownOfRule = 2
 	count, hidden := map[string]int{}, 0
 	for _, f := range warnings {
-		if count[f.Rule]++; count[f.Rule] > shownOfRule {
+		count[f.Rule]++
+		if count[f.Rule] > shownOfRule {
 			hidden++
 			continue
 		}

@@ -79,7 +79,6 @@ func TestMatrixPrintsUpstreamsBytesForItsCatalog(t *testing.T) {
 	}
 }
 
-// Pitfall M1.
 func TestMatrixRefusesOrWarnsAboutSmallMistakes(t *testing.T) {
 	dir, index := matrixVectors(t)
 	t.Chdir(dir)

@@ -35,7 +35,8 @@ Evals under DIR go to agg_eval_NAME.json, as with collect_eval_results.py.`,
 				return printJSON(cmd.OutOrStdout(), c)
 			}
 			cmd.PrintErr(c.Warnings.Text())
-			if printCollectedEvals(cmd.OutOrStdout(), c); c.File == "" {
+			printCollectedEvals(cmd.OutOrStdout(), c)
+			if c.File == "" {
 				return nil
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s\n", diag.Count(c.Records, "record"), c.File)

@@ -36,7 +36,6 @@ func runValidate(t *testing.T, args ...string) (verdict string, faults diag.List
 	return "ok", nil
 }
 
-// Pitfall M1.
 func TestValidateGivesEachSmallMistakeItsSeverityAndLine(t *testing.T) {
 	dir, index := matrixVectors(t)
 	t.Chdir(dir)

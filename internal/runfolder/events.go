@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -75,7 +74,7 @@ func (f *Folder) Append(e Event) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(f.Dir, EventsFile), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	file, err := os.OpenFile(EventsPath(f.Dir), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func mendLastLine(file *os.File) error {
 // Events reads the run's events, oldest first. A last line that a kill cut
 // short is left out, and so are the run's secrets.
 func (f *Folder) Events() ([]Event, error) {
-	path := filepath.Join(f.Dir, EventsFile)
+	path := EventsPath(f.Dir)
 	data, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -105,7 +105,7 @@ func indented(v any) ([]byte, error) {
 }
 
 // resultFiles tell what happened. Unlike a job's file, nothing is launched from them.
-var resultFiles = []string{RecordFile, EvalRecordFile, AggregateFile, ExperimentFile, ExplanationFile, "status.json"}
+var resultFiles = []string{RecordFile, EvalRecordFile, AggregateFile, ExperimentFile, ExplanationFile, StatusFile}
 
 // ReadJSON reads the file at path into v. Broken JSON is a [diag.List] that
 // gives the line. Results are read without the credentials that older versions

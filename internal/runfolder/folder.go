@@ -79,16 +79,16 @@ func CreateWith(runsDir string, run Run, fill func(*Folder) error) (*Folder, err
 	if err := fill(draft); err != nil {
 		return nil, err
 	}
-	if err := WriteJSON(filepath.Join(draft.Dir, RunFile), run); err != nil {
+	if err := WriteJSON(RunPath(draft.Dir), run); err != nil {
 		return nil, err
 	}
-	f := &Folder{Dir: filepath.Join(runsDir, name), Run: run}
+	f := &Folder{Dir: RunDir(runsDir, run.ID), Run: run}
 	return f, os.Rename(draft.Dir, f.Dir)
 }
 
 // Open reads the run folder at dir. One of a newer format is refused.
 func Open(dir string) (*Folder, error) {
-	path := filepath.Join(dir, RunFile)
+	path := RunPath(dir)
 	// The version is read alone, since a newer format may change any other field.
 	var head struct {
 		FormatVersion int `json:"format_version"`
@@ -114,7 +114,7 @@ func Open(dir string) (*Folder, error) {
 }
 
 // JobDir returns the folder of a job.
-func (f *Folder) JobDir(job string) string { return filepath.Join(f.Dir, JobsDir, job) }
+func (f *Folder) JobDir(job string) string { return JobDir(f.Dir, job) }
 
 // Jobs returns the names of the run's jobs, in order.
 func (f *Folder) Jobs() ([]string, error) { return subfolders(f.JobDir("")) }
@@ -188,7 +188,7 @@ func (f *Folder) WriteAggregate() error {
 			records = append(records, p)
 		}
 	}
-	return WriteJSON(filepath.Join(f.Dir, AggregateFile), records)
+	return WriteJSON(AggregatePath(f.Dir), records)
 }
 
 // ParseRunID reads the id of a run.
@@ -214,17 +214,17 @@ func (f *Folder) Evals() (evals []model.Eval, err error) {
 
 // DirOf returns the folder of a point or an eval of the run.
 func (f *Folder) DirOf(place model.Place) string {
-	return filepath.Join(f.JobDir(place.Job), place.Folder)
+	return PointDir(f.JobDir(place.Job), place.Folder)
 }
 
 // WritePoint writes the record in a point's folder, which marks the point as finished.
 func WritePoint(dir string, p model.Point) error {
-	return WriteJSON(filepath.Join(dir, RecordFile), resultjson.Record{Point: p})
+	return WriteJSON(RecordPath(dir), resultjson.Record{Point: p})
 }
 
 // ReadPoint reads the record in a point's folder. It returns nil if the point has not finished.
 func ReadPoint(dir string) (*model.Point, error) {
-	r, err := ReadOptional[resultjson.Record](filepath.Join(dir, RecordFile))
+	r, err := ReadOptional[resultjson.Record](RecordPath(dir))
 	if r == nil {
 		return nil, err
 	}
@@ -233,12 +233,12 @@ func ReadPoint(dir string) (*model.Point, error) {
 
 // WriteEval is [WritePoint] for an eval.
 func WriteEval(dir string, e model.Eval) error {
-	return WriteJSON(filepath.Join(dir, EvalRecordFile), resultjson.Eval{Eval: e})
+	return WriteJSON(EvalRecordPath(dir), resultjson.Eval{Eval: e})
 }
 
 // ReadEval is [ReadPoint] for an eval.
 func ReadEval(dir string) (*model.Eval, error) {
-	r, err := ReadOptional[resultjson.Eval](filepath.Join(dir, EvalRecordFile))
+	r, err := ReadOptional[resultjson.Eval](EvalRecordPath(dir))
 	if r == nil {
 		return nil, err
 	}

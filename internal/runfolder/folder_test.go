@@ -41,7 +41,6 @@ func TestOpenRefusesWhatItCannotTrust(t *testing.T) {
 	}
 }
 
-// Pitfall R6.
 func TestNothingAppearsHalfWritten(t *testing.T) {
 	dir, broke := t.TempDir(), errors.New("broke")
 	_, err := CreateWith(dir, Run{}, func(*Folder) error { return broke })

@@ -19,9 +19,9 @@ func AddSecretsOf(dir string) { secret.Add(secretValues(dir)...) }
 // secretValues returns the credentials that older versions let into the launches
 // of a run, and the values that its declared secrets have in this environment.
 func secretValues(dir string) (values []string) {
-	jobs, _ := os.ReadDir(filepath.Join(dir, "jobs")) // a run may have none
+	jobs, _ := os.ReadDir(filepath.Join(dir, JobsDir)) // a run may have none
 	for _, job := range jobs {
-		data, err := ReadFile(filepath.Join(dir, "jobs", job.Name(), "job.json"))
+		data, err := ReadFile(JobPath(JobDir(dir, job.Name())))
 		var declared struct{ Launch struct{ Secrets []string } }
 		if err != nil || json.Unmarshal(data, &declared) != nil {
 			continue // whatever needs the job reports it

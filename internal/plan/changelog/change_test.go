@@ -74,7 +74,6 @@ func summary(faults diag.List) (lines []string) {
 	return lines
 }
 
-// Pitfall C3.
 func TestCheck(t *testing.T) {
 	bumped := config("m1-a", "a:2", "16, 4")
 	later := files{runners: "labels: {cluster:lab: [n1]}\nclusters: {lab: {available-cpu-dram-mib: 100000, gpus-per-node: 8}}\n"}

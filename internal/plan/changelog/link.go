@@ -41,7 +41,8 @@ func commonestPrefix(f *file) string {
 				continue
 			}
 		}
-		if counts[prefix]++; counts[prefix] >= counts[best] {
+		counts[prefix]++
+		if counts[prefix] >= counts[best] {
 			best = prefix
 		}
 	}

@@ -70,14 +70,16 @@ func (c *change) plan(ctx context.Context, d *diff) (*planner, error) {
 	p.drift = findDrift(fork, c.head, p.Catalog)
 	whole := true
 	for _, b := range added {
-		if whole = whole && b.sound(); b.sound() {
+		whole = whole && b.sound()
+		if b.sound() {
 			p.requests = append(p.requests, p.resolve(b))
 		}
 	}
 	if whole {
 		p.warnOfUnlisted()
 	}
-	if p.checkModes(); p.faults.Err() == nil {
+	p.checkModes()
+	if p.faults.Err() == nil {
 		p.expand()
 	}
 	return p, nil

@@ -32,7 +32,6 @@ func judge(base, head string) error {
 	return r.apply().Err()
 }
 
-// Pitfalls C1, C2 and C4.
 func TestRepairs(t *testing.T) {
 	one, two, mine := entry("one", prefix+"1"), entry("two", prefix+"2"), entry("mine", prefix+"7")
 	base := join(one, two)
@@ -119,7 +118,6 @@ func damage(t *rapid.T, text string) string {
 
 // TestRepairLosesNothingAndIsIdempotent draws a history, what lands on it, and
 // a branch that adds entries and does every kind of damage.
-// Pitfall C1.
 func TestRepairLosesNothingAndIsIdempotent(t *testing.T) {
 	property := func(t *rapid.T) {
 		draw := func(label string, least int, link func(int) string) (entries []Entry) {

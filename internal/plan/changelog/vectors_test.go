@@ -128,7 +128,6 @@ func wantPlan(t *testing.T, want any, plan *Plan) {
 	}
 }
 
-// Pitfalls C1, C2 and C4.
 func TestUpstreamsAnswersOnSmallChanges(t *testing.T) {
 	// Where we differ on purpose, as docs/changelog.md lists.
 	ours := map[string]func(*vector){
@@ -151,7 +150,8 @@ func TestUpstreamsAnswersOnSmallChanges(t *testing.T) {
 			repo, files := gittest.New(t), catalogFiles(t, testbed.Shared(t, dir))
 			files[FileName] = v.Base
 			repo.Commit("base", files)
-			if files[FileName] = v.Head; v.Edit != nil {
+			files[FileName] = v.Head
+			if v.Edit != nil {
 				files["configs/"+v.Edit.File] = strings.Replace(files["configs/"+v.Edit.File], v.Edit.Old, v.Edit.New, 1)
 			}
 			repo.Commit("head", files)

@@ -24,13 +24,13 @@ type expansion struct {
 	// choose returns the concurrencies to keep of an item, and may adjust its row.
 	choose func(*catalog.Item, *Row) []int
 
-	seeds  []seed
+	items  []selectedItem
 	points int
 	faults diag.List
 }
 
-// A seed is the row of an item, with all of its concurrencies, and its runners.
-type seed struct {
+// A selectedItem is the row of an item, with all of its concurrencies, and its runners.
+type selectedItem struct {
 	row     *Row
 	runners []string
 }
@@ -49,9 +49,10 @@ func (e *expansion) config(c *catalog.Config, runners []string) {
 				e.faults = append(e.faults, item.Unfit...)
 			}
 			if len(row.Conc) > 0 {
-				e.seeds = append(e.seeds, seed{row, runners})
+				e.items = append(e.items, selectedItem{row, runners})
 			}
-			if e.points += len(row.Conc) * len(runners); e.points > MaxPoints {
+			e.points += len(row.Conc) * len(runners)
+			if e.points > MaxPoints {
 				e.faults.Add(item.Place, "too-many-points", fmt.Sprintf("with this item the matrix has more than %d points", MaxPoints), "select fewer configs, nodes or concurrencies")
 			}
 		}
@@ -79,13 +80,13 @@ func (e *expansion) finish() ([]Row, error) {
 		return nil, err
 	}
 	rows := make([]Row, 0, e.points)
-	for _, s := range e.seeds {
-		rows = s.grow(rows)
+	for _, s := range e.items {
+		rows = s.appendRows(rows)
 	}
 	return markEvals(rows, e.Evals), nil
 }
 
-func (s seed) grow(rows []Row) []Row {
+func (s selectedItem) appendRows(rows []Row) []Row {
 	all := s.row.Conc
 	add := func(runner string, conc []int) {
 		row := *s.row

@@ -20,7 +20,7 @@ func ItemRows(c *catalog.Config) (items [][]Row) {
 			if len(row.Conc) == 0 {
 				row.Conc = []int{1}
 			}
-			items = append(items, seed{row, []string{c.Runner}}.grow(nil))
+			items = append(items, selectedItem{row, []string{c.Runner}}.appendRows(nil))
 		}
 	}
 	return items

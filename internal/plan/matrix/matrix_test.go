@@ -72,7 +72,11 @@ func concs(rows []matrix.Row) string {
 	for _, r := range rows {
 		var values []string
 		for _, conc := range r.Conc {
-			values = append(values, fmt.Sprint(conc)+map[bool]string{true: "*"}[r.EvalsAt(conc)])
+			value := fmt.Sprint(conc)
+			if r.EvalsAt(conc) {
+				value += "*"
+			}
+			values = append(values, value)
 		}
 		out = append(out, strings.Join(values, "+"))
 	}
@@ -194,7 +198,6 @@ func TestAnUnfitItemStopsOnlyThoseWhoExpandIt(t *testing.T) {
 	}
 }
 
-// Pitfall M2.
 func TestARowThatComesTwiceIsKeptAndWarnedAbout(t *testing.T) {
 	master := config("a", catalog.Fixed, "tp: 8, ep: 8, conc-list: [4, 8]", "tp: 8, ep: 4, conc-list: [4, 8]")
 	c := load(t, master, runnersYAML)
@@ -220,7 +223,6 @@ func TestAVastMatrixIsRefused(t *testing.T) {
 	}
 }
 
-// Pitfall M2.
 func TestRangesThatMeetAreWarnedAbout(t *testing.T) {
 	master := config("a", catalog.Fixed, "tp: 8, conc-start: 4, conc-end: 16", "tp: 8, conc-start: 16, conc-end: 32")
 	rows := sweep(t, master, withEvals(matrix.NoEvals))
@@ -229,7 +231,6 @@ func TestRangesThatMeetAreWarnedAbout(t *testing.T) {
 	}
 }
 
-// Pitfall M3.
 func TestARangeAndItsListGiveTheSameRows(t *testing.T) {
 	all := func(concs string) *catalog.Catalog {
 		return load(t, config("a", catalog.Fixed, "tp: 8, "+concs)+config("b", catalog.Fixed, workers+", "+concs)+
@@ -265,7 +266,6 @@ func TestARangeAndItsListGiveTheSameRows(t *testing.T) {
 	}
 }
 
-// Pitfall M4.
 func TestMarkingEvalsDropsNoSpeedPoint(t *testing.T) {
 	master := config("a", catalog.Fixed, "tp: 8, conc-start: 4, conc-end: 128") + config("b", catalog.Fixed, workers+", conc-list: [16, 256]")
 	marked := sweep(t, master, withEvals(matrix.MarkEvals))

@@ -75,7 +75,8 @@ func LoadReview(project fs.FS) (Review, diag.List) {
 	r := Review{AuthorMaySign: true, MinFrontierPoints: 5, MaxLoss: 0.1}
 	own := ReadSettings(project, &faults).Lookup("review")
 	_, _, upstream := first(project, benchscript.Library)
-	if upstream = upstream || catalog.Root(project) != "."; own.Lookup("upstream") != nil {
+	upstream = upstream || catalog.Root(project) != "."
+	if own.Lookup("upstream") != nil {
 		upstream = own.Lookup("upstream").Bool()
 	}
 	if upstream {

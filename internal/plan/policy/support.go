@@ -33,7 +33,7 @@ type Model struct {
 // stands for all.
 type Terms struct {
 	Workload, Precision string
-	// NonSpeculative limits a deprecation to the lanes that do not speculate.
+	// NonSpeculative limits a deprecation to the configs that do not speculate.
 	NonSpeculative bool
 	// Until is the last day of an active workload, as YYYY-MM-DD.
 	Until string
@@ -200,7 +200,8 @@ func readTerms(n *yamlnode.Node, active bool) (t Terms) {
 	defer f.Done()
 	if !active {
 		t = Terms{Workload: readWorkload(f.Get("workload")), Precision: strings.ToLower(f.Get("precision").Text()), NonSpeculative: f.Get("non-speculative").Bool()}
-		if t.Text = strings.TrimSpace(t.Workload + " " + t.Precision); t.NonSpeculative {
+		t.Text = strings.TrimSpace(t.Workload + " " + t.Precision)
+		if t.NonSpeculative {
 			t.Text += " without speculation"
 		}
 		return t

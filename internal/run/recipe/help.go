@@ -170,7 +170,8 @@ func (c FlagCheck) Judge(doubts, known []string, output string) (complete bool, 
 			fixes = append(fixes, fmt.Sprintf("did you mean %s? If not,", near))
 		}
 	}
-	if complete = slices.Contains(named, trialFlag); refused == nil {
+	complete = slices.Contains(named, trialFlag)
+	if refused == nil {
 		return complete, nil
 	}
 	if release := c.preset.asking.removedIn[refused[0]]; release != "" {

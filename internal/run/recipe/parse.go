@@ -36,7 +36,8 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 	r.version = readVersion(f.Get("engine-version"))
 	r.readReplay(f.Get("replay"))
 	endpoint := f.Get("endpoint")
-	if r.endpoint = parseTemplate(endpoint); endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
+	r.endpoint = parseTemplate(endpoint)
+	if endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
 		endpoint.Fail("endpoint-with-launch", "an endpoint is running already, so nothing can be launched for it", "remove the command, args, env, options and roles, or the endpoint")
 	}
 	for _, item := range f.Get("handles").Items() {

@@ -8,21 +8,21 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 )
 
-// A team is the workers of one role.
-type team struct {
+// A workerGroup is the workers of one role.
+type workerGroup struct {
 	role    string
 	workers int
 	catalog.Sizes
 }
 
-func teams(row matrix.Row) []team {
+func workerGroups(row matrix.Row) []workerGroup {
 	switch {
 	case !row.MultiNode():
-		return []team{{model.RoleWorker, 1, row.Sizes}}
+		return []workerGroup{{model.RoleWorker, 1, row.Sizes}}
 	case row.Decode.NumWorker == 0:
-		return []team{{model.RoleWorker, row.Prefill.NumWorker, row.Prefill.Sizes}}
+		return []workerGroup{{model.RoleWorker, row.Prefill.NumWorker, row.Prefill.Sizes}}
 	}
-	return []team{
+	return []workerGroup{
 		{model.RolePrefill, row.Prefill.NumWorker, row.Prefill.Sizes},
 		{model.RoleDecode, row.Decode.NumWorker, row.Decode.Sizes},
 	}
@@ -36,11 +36,11 @@ type placer struct {
 }
 
 // place returns the processes of one worker, without their commands.
-func (p *placer) place(t team, index int) ([]model.Process, error) {
-	gpus, nodes := t.WorkerGPUs(), 1
+func (p *placer) place(g workerGroup, index int) ([]model.Process, error) {
+	gpus, nodes := g.WorkerGPUs(), 1
 	if p.perNode > 0 && gpus > p.perNode {
 		if gpus%p.perNode != 0 {
-			return nil, fmt.Errorf("a %s worker of %d GPUs does not fill whole nodes of %d", t.role, gpus, p.perNode)
+			return nil, fmt.Errorf("a %s worker of %d GPUs does not fill whole nodes of %d", g.role, gpus, p.perNode)
 		}
 		gpus, nodes = p.perNode, gpus/p.perNode
 	}
@@ -49,7 +49,7 @@ func (p *placer) place(t team, index int) ([]model.Process, error) {
 		if p.perNode > 0 && p.used+gpus > p.perNode {
 			p.node, p.used = p.node+1, 0
 		}
-		processes[rank] = model.Process{Role: t.role, Index: index, Rank: rank, Node: p.node, FirstGPU: p.used, GPUs: gpus}
+		processes[rank] = model.Process{Role: g.role, Index: index, Rank: rank, Node: p.node, FirstGPU: p.used, GPUs: gpus}
 		p.used += gpus
 	}
 	return processes, nil

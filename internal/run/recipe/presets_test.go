@@ -86,7 +86,6 @@ func TestAnImagesTagSaysWhichFlagsItTakes(t *testing.T) {
 	}
 }
 
-// Pitfall I1.
 func TestCopiesThatTheRowDoesNotCountAreAFault(t *testing.T) {
 	for _, tc := range []struct {
 		framework, item, recipe string
@@ -105,7 +104,6 @@ func TestCopiesThatTheRowDoesNotCountAreAFault(t *testing.T) {
 	}
 }
 
-// Pitfall R5.
 func TestASettingThatAPresetCannotFollowIsAFault(t *testing.T) {
 	for _, tc := range []struct{ framework, item, recipe, field string }{
 		{"vllm", "tp: 8, ep: 4", "", "ep"},

@@ -133,7 +133,7 @@ func (r *resolver) resolve() Resolved {
 	}
 	out.Timeouts = own.timeouts.Or(base.timeouts).Or(defaultTimeouts)
 	r.checkOverride()
-	all := teams(r.row)
+	all := workerGroups(r.row)
 	s := r.scope(all[0])
 	out.Bench = s.bench(slices.Concat(base.bench, own.bench))
 	if !r.row.Agentic() && !s.Eval {
@@ -200,7 +200,7 @@ func (r *resolver) endpoint(s scope) string {
 	return strings.TrimSuffix(strings.TrimRight(text, "/"), "/v1")
 }
 
-func (r *resolver) scope(t team) scope {
+func (r *resolver) scope(t workerGroup) scope {
 	row := r.row
 	v := variables{
 		Key: row.Key, Image: row.Image, Model: row.Model, ModelPrefix: row.ModelPrefix, Precision: row.Precision,
@@ -231,7 +231,7 @@ func (r *resolver) scope(t team) scope {
 
 // processes builds the launch. It tells replay, which may be nil, the acceptance
 // length of the last worker, which is one that decodes.
-func (r *resolver) processes(all []team, replay *Replay) []model.Process {
+func (r *resolver) processes(all []workerGroup, replay *Replay) []model.Process {
 	workers, total := map[string]int{}, 0
 	for _, t := range all {
 		workers[t.role] = t.workers
@@ -281,7 +281,8 @@ func (r *resolver) worker(b *builder, p model.Process, replay *Replay) model.Pro
 		b.override(r.target.Override)
 		b.finish(&p)
 	}
-	if build(); r.forces() {
+	build()
+	if r.forces() {
 		if replay.Acceptance = r.golden(b, p, replay.ExtraBody); replay.Acceptance != nil {
 			b.AcceptanceLength = replay.Acceptance.Length
 			build()
@@ -293,7 +294,7 @@ func (r *resolver) worker(b *builder, p model.Process, replay *Replay) model.Pro
 	return p
 }
 
-func (r *resolver) builder(t team, workers map[string]int) *builder {
+func (r *resolver) builder(t workerGroup, workers map[string]int) *builder {
 	return newBuilder(r.scope(t), r.base.preset, workers)
 }
 

@@ -88,7 +88,6 @@ func TestAnEngineWithoutTheEqualsFormGetsTwoWords(t *testing.T) {
 	}
 }
 
-// Pitfall R5.
 func TestFaults(t *testing.T) {
 	const own = "engine: [serve, '${port}']\n"
 	for _, tc := range []struct{ name, item, recipe, want, fix string }{

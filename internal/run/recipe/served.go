@@ -48,7 +48,8 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 			continue
 		}
 		if name := preset.Value(p.Command, string(r.base.served.name)); name != "" && name != s.Model && out.Bench.ServedModel == "" {
-			if out.Bench.ServedModel = name; out.Replay != nil {
+			out.Bench.ServedModel = name
+			if out.Replay != nil {
 				out.Replay.Model = name
 			}
 		}

@@ -26,7 +26,8 @@ func parseTemplate(node *yamlnode.Node) template {
 			*last, rest = *last+escaped+"${", after
 			continue
 		}
-		if *last += before; !found {
+		*last += before
+		if !found {
 			break
 		}
 		end := closingBrace(after)

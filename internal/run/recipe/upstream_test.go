@@ -154,7 +154,8 @@ func TestUpstreamsRowsFindTheirScripts(t *testing.T) {
 			rules["agentic"]++ // such a script installs its own client
 			continue
 		}
-		if rules[r.Launch.Engine]++; r.Launch.Script != nil && !ran[r.File] && !strings.HasSuffix(r.File, broken) {
+		rules[r.Launch.Engine]++
+		if r.Launch.Script != nil && !ran[r.File] && !strings.HasSuffix(r.File, broken) {
 			ran[r.File] = true
 			// The contract is enough for the script to start its engine and its client.
 			if client := record(t, clone, r.Launch).client; !slices.Contains(client, benchscript.ResultFile) {
@@ -162,7 +163,8 @@ func TestUpstreamsRowsFindTheirScripts(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("rows: %v; scripts run: %d", rules, len(ran)); rules["no-script"] != 15 || rules[engineScript] != 690 {
+	t.Logf("rows: %v; scripts run: %d", rules, len(ran))
+	if rules["no-script"] != 15 || rules[engineScript] != 690 {
 		t.Error("want 690 rows with a script that runs, and 15 with none")
 	}
 }

@@ -94,6 +94,15 @@ type Figures struct {
 	SendLagMS    Figure `json:"send_lag_ms,omitzero"`
 }
 
+// Outcome returns the kind of the line's error, which is empty if it has none,
+// and whether the line is part of the warm-up.
+func (l *Line) Outcome() (failure string, warmup bool) {
+	if l.failed() {
+		failure = l.category()
+	}
+	return failure, l.warmup()
+}
+
 func (l *Line) warmup() bool { return l.Metadata.Phase != nil && *l.Metadata.Phase != Profiling }
 
 // failed follows Python, to which an empty error is none.

@@ -135,7 +135,11 @@ func (e *environment) identity() model.Identity {
 
 func (e *environment) workers(prefix string) model.Workers {
 	w := model.Workers{
-		Count: e.integer(prefix+"NUM_WORKERS", 0, 0), Parallelism: model.Parallelism{TP: e.integer(prefix+"TP", 0, 0), EP: e.integer(prefix+"EP", 0, 1), PP: e.integer(prefix+"PP_SIZE", 1, 1), DCPSize: e.integer(prefix+"DCP_SIZE", 1, 1), PCPSize: e.integer(prefix+"PCP_SIZE", 1, 1), DPAttention: e.flag(prefix + "DP_ATTN")},
+		Count: e.integer(prefix+"NUM_WORKERS", 0, 0),
+		Parallelism: model.Parallelism{
+			TP: e.integer(prefix+"TP", 0, 0), EP: e.integer(prefix+"EP", 0, 1), PP: e.integer(prefix+"PP_SIZE", 1, 1),
+			DCPSize: e.integer(prefix+"DCP_SIZE", 1, 1), PCPSize: e.integer(prefix+"PCP_SIZE", 1, 1), DPAttention: e.flag(prefix + "DP_ATTN"),
+		},
 		Hardware: e.get(prefix + "HARDWARE"),
 	}
 	w.GPUs = w.Count * w.WorkerGPUs()

@@ -147,7 +147,8 @@ func (e *Export) Aggregate(id model.Identity, offload Offload, logs []string) (*
 	kept, p.Accounting = account(e.Lines)
 	p.Requests = measureRequests(kept, e.Summary, id.GPUs)
 	p.Server, p.Warnings = measureServer(e.Server, id.Framework, logs, kept, p.Replay != nil)
-	if p.Check = judge(e.Summary, p.Accounting); p.Replay != nil {
+	p.Check = judge(e.Summary, p.Accounting)
+	if p.Replay != nil {
 		p.Check = own.Check
 		p.Notes = p.Replay.Notes
 		p.Server.KVCache.GPUTokens = p.Replay.KVCapacity.or(p.Server.KVCache.GPUTokens)

@@ -104,9 +104,11 @@ func measureServer(m Scraped, framework string, logs []string, kept []*Line, own
 		if own {
 			s.Cache = e.read(prefillCounters(m, s.Roles)).Cache
 		}
-		if s.Adapter = e.name; dynamo {
+		s.Adapter = e.name
+		if dynamo {
 			s.Adapter = "dynamo-" + e.name
-			if s.addDynamo(m); !own {
+			s.addDynamo(m)
+			if !own {
 				s.Cache.Overall = s.Cache.Overall.or(s.Cache.RouterShared)
 			}
 		}

@@ -99,6 +99,7 @@ var mended = map[string][]string{
 }
 
 func TestAggregateEqualsUpstream(t *testing.T) {
+	testbed.Slow(t)
 	var cases []struct {
 		Name, Records string
 		Env           map[string]string

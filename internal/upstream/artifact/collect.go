@@ -19,25 +19,14 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/pyjson"
 )
 
-// A kind is one sort of record that [Collect] takes.
-type kind struct {
-	// marks are the keys that a file must have to be of this kind.
-	marks []string
-	// identity are the keys that say what was measured, in the order of sorting.
-	identity []string
+// identityKeys say what a record measured. Records are sorted by them, in this order.
+var identityKeys = []string{
+	"model", "hw", "framework", "precision", "spec_decoding", "image", "label", "config_key", "isl", "osl",
+	"disagg", "tp", "pp", "dcp_size", "pcp_size", "ep", "dp_attention",
+	"num_prefill_gpu", "prefill_num_workers", "prefill_tp", "prefill_ep", "prefill_dp_attention",
+	"num_decode_gpu", "decode_num_workers", "decode_tp", "decode_ep", "decode_dp_attention",
+	"conc", "recipe_fingerprint", "fingerprint",
 }
-
-// kinds are tried in order, so one with more marks comes first.
-var kinds = []kind{{
-	marks: []string{"hw", "conc"},
-	identity: []string{
-		"model", "hw", "framework", "precision", "spec_decoding", "image", "label", "config_key", "isl", "osl",
-		"disagg", "tp", "pp", "dcp_size", "pcp_size", "ep", "dp_attention",
-		"num_prefill_gpu", "prefill_num_workers", "prefill_tp", "prefill_ep", "prefill_dp_attention",
-		"num_decode_gpu", "decode_num_workers", "decode_tp", "decode_ep", "decode_dp_attention",
-		"conc", "recipe_fingerprint", "fingerprint",
-	},
-}}
 
 // Collected is the outcome of [Collect].
 type Collected struct {
@@ -52,7 +41,6 @@ type Collected struct {
 
 type found struct {
 	path     string
-	kind     int
 	identity []any
 	record   ordered.Object
 }
@@ -127,34 +115,27 @@ func readRecord(path string, faults *diag.List) (found, bool) {
 		return f, false
 	}
 	f.record, _ = v.(ordered.Object)
-	get := func(key string) any {
-		v, _ := f.record.Get(key)
-		return v
-	}
-	f.kind = slices.IndexFunc(kinds, func(k kind) bool {
-		return !slices.ContainsFunc(k.marks, func(key string) bool { return get(key) == nil })
-	})
 	switch {
-	case f.kind < 0:
+	case ordered.At(f.record, "hw") == nil || ordered.At(f.record, "conc") == nil:
 		faults.Warn(at, "not-a-record", "left out: it is not a record", "")
 		return f, false
-	case get("verdict") == string(model.Failed):
+	case ordered.At(f.record, "verdict") == string(model.Failed):
 		faults.Warn(at, "failed-point", "left out: the point failed", "")
 		return f, false
 	}
-	for _, key := range kinds[f.kind].identity {
-		f.identity = append(f.identity, get(key))
+	for _, key := range identityKeys {
+		f.identity = append(f.identity, ordered.At(f.record, key))
 	}
 	return f, true
 }
 
 func compare(a, b found) int {
-	return cmp.Or(cmp.Compare(a.kind, b.kind), slices.CompareFunc(a.identity, b.identity, func(x, y any) int {
+	return slices.CompareFunc(a.identity, b.identity, func(x, y any) int {
 		m, _ := ordered.Number(x)
 		n, _ := ordered.Number(y)
 		if m != n {
 			return cmp.Compare(m, n)
 		}
 		return cmp.Compare(fmt.Sprint(x), fmt.Sprint(y))
-	}))
+	})
 }

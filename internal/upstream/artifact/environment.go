@@ -109,10 +109,13 @@ func (e *environment) identity() model.Identity {
 func (e *environment) workers(role string, leastGPUs int) model.Workers {
 	prefix := strings.ToUpper(role) + "_"
 	w := model.Workers{
-		GPUs:        e.integer(prefix+"GPUS", leastGPUs),
-		Count:       e.integer(prefix+"NUM_WORKERS", 0),
-		Parallelism: model.Parallelism{TP: e.integer(prefix+"TP", 0), EP: e.integer(prefix+"EP", 0), DPAttention: e.dpAttention(prefix+"DP_ATTN", role+"_dp_attention"), PP: e.size(prefix + "PP_SIZE"), DCPSize: e.size(prefix + "DCP_SIZE"), PCPSize: e.size(prefix + "PCP_SIZE")},
-		Hardware:    e.optional(prefix + "HARDWARE"),
+		GPUs:  e.integer(prefix+"GPUS", leastGPUs),
+		Count: e.integer(prefix+"NUM_WORKERS", 0),
+		Parallelism: model.Parallelism{
+			TP: e.integer(prefix+"TP", 0), EP: e.integer(prefix+"EP", 0), DPAttention: e.dpAttention(prefix+"DP_ATTN", role+"_dp_attention"),
+			PP: e.size(prefix + "PP_SIZE"), DCPSize: e.size(prefix + "DCP_SIZE"), PCPSize: e.size(prefix + "PCP_SIZE"),
+		},
+		Hardware: e.optional(prefix + "HARDWARE"),
 	}
 	if each := w.WorkerGPUs(); w.GPUs > 0 && w.GPUs != w.Count*each {
 		e.warnings = append(e.warnings, fmt.Sprintf("%sGPUS is %d, but workers × TP × PP × PCP is %d; the figures a GPU use %[2]d", prefix, w.GPUs, w.Count*each))

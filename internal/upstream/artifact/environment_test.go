@@ -24,15 +24,7 @@ func TestAWrongVariableIsNamed(t *testing.T) {
 		multi + "DECODE_GPUS=-1":            "DECODE_GPUS",
 		multi + "DECODE_HARDWARE=b200":      "together",
 	} {
-		values := map[string]string{}
-		for setting := range strings.FieldsSeq(settings) {
-			name, value, _ := strings.Cut(setting, "=")
-			values[name] = value
-		}
-		env := environment{lookup: func(name string) (string, bool) {
-			value, ok := values[name]
-			return value, ok
-		}}
+		env := environment{lookup: lookupIn(settings)}
 		id := env.identity()
 		if err := env.err(); want == "" && (err != nil || id.GPUs != 8 || len(env.warnings) > 0) || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %d GPUs, %v, %v; want %q", settings, id.GPUs, env.warnings, err, want)

@@ -76,7 +76,8 @@ func (e *encoder) value(v any) {
 		if err == nil {
 			v, err = ordered.Decode(data)
 		}
-		if e.err = cmp.Or(e.err, err); err == nil {
+		e.err = cmp.Or(e.err, err)
+		if err == nil {
 			e.value(v)
 		}
 	}

@@ -49,8 +49,8 @@ func compile(name string, p program) (*Template, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.idle = time.AfterFunc(longestIdle, t.rest)
-	if err := t.wake(); err != nil {
+	t.idle = time.AfterFunc(longestIdle, t.stopChild)
+	if err := t.ensureChild(); err != nil {
 		return nil, t.explain(err)
 	}
 	return t, nil
@@ -65,11 +65,11 @@ func (t *Template) Render(messages []ordered.Object) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.idle.Reset(longestIdle)
-	if err := t.wake(); err != nil {
+	if err := t.ensureChild(); err != nil {
 		return "", t.explain(err)
 	}
 	text, err := t.child.ask(chat)
-	if _, died := errors.AsType[death](err); died {
+	if _, died := errors.AsType[exitError](err); died {
 		t.child, t.fatal = nil, err
 	}
 	if err != nil {
@@ -78,8 +78,8 @@ func (t *Template) Render(messages []ordered.Object) (string, error) {
 	return text, nil
 }
 
-// wake sees that a child is running with the template compiled.
-func (t *Template) wake() error {
+// ensureChild sees that a child is running with the template compiled.
+func (t *Template) ensureChild() error {
 	if t.child != nil || t.fatal != nil {
 		return t.fatal
 	}
@@ -95,8 +95,8 @@ func (t *Template) wake() error {
 	return nil
 }
 
-// rest ends the child, so that none is left beside a measurement.
-func (t *Template) rest() {
+// stopChild ends the child, so that none is left beside a measurement.
+func (t *Template) stopChild() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.child != nil {

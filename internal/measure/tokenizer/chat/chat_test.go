@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func user(content any) []ordered.Object {
@@ -21,7 +23,7 @@ func mustCompile(t *testing.T, source string) *Template {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(template.rest)
+	t.Cleanup(template.stopChild)
 	return template
 }
 
@@ -54,7 +56,13 @@ var renderings = []struct{ name, source, want string }{
 func TestRender(t *testing.T) {
 	for _, tc := range renderings {
 		t.Run(tc.name, func(t *testing.T) {
-			if got, err := mustCompile(t, tc.source).Render(user("hi")); got != tc.want || err != nil {
+			// These templates are our own, so they need no child process.
+			var e engine
+			messages, err := newValue(user("hi"))
+			if err := errors.Join(err, e.compile(program{Source: tc.source, Variables: map[string]string{"bos_token": "<s>"}})); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := e.render(messages); got != tc.want || err != nil {
 				t.Errorf("got %q, %v; want %q", got, err, tc.want)
 			}
 		})
@@ -63,8 +71,8 @@ func TestRender(t *testing.T) {
 
 func TestMessagesKeepTheirOrderAndTypes(t *testing.T) {
 	content := ordered.Object{{Key: "z", Value: []any{nil, true, false, 0, 2.0, "{{ x }}"}}, {Key: "a", Value: []string{}}}
-	got, err := mustCompile(t, "{{ messages[0].content|tojson }}").Render(user(content))
-	if want := `{"z": [null, true, false, 0, 2.0, "{{ x }}"], "a": []}`; got != want {
+	got, err := mustCompile(t, "{{ bos_token }}{{ messages[0].content|tojson }}").Render(user(content))
+	if want := `<s>{"z": [null, true, false, 0, 2.0, "{{ x }}"], "a": []}`; got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
@@ -80,7 +88,7 @@ func TestRendersDoNotMixAndOutliveTheChild(t *testing.T) {
 					t.Errorf("got %q, %v for %q", got, err, text)
 				}
 			}
-			template.rest()
+			template.stopChild()
 		})
 	}
 	group.Wait()
@@ -100,6 +108,7 @@ func TestARefusedChatSpoilsNoOther(t *testing.T) {
 }
 
 func TestBadTemplatesGiveErrors(t *testing.T) {
+	testbed.Slow(t)
 	const loop = "{% for i in range(9999) %}"
 	for _, tc := range []struct {
 		name, source, want string

@@ -90,7 +90,8 @@ func supervise(work func() (string, error), limit time.Duration) (reply, int) {
 			return r, exitDone
 		case <-tick.C:
 		}
-		if metrics.Read(heap); heap[0].Value.Uint64() > mostMemory {
+		metrics.Read(heap)
+		if heap[0].Value.Uint64() > mostMemory {
 			return reply{}, exitMemory
 		}
 	}
@@ -104,10 +105,10 @@ type child struct {
 	replies  *gob.Decoder
 }
 
-// A death is the end of a child in the middle of its work.
-type death string
+// An exitError is the end of a child in the middle of its work.
+type exitError string
 
-func (d death) Error() string { return string(d) }
+func (e exitError) Error() string { return string(e) }
 
 func startChild() (*child, error) {
 	self := "/proc/self/exe" // right even after an upgrade has replaced the file
@@ -143,13 +144,13 @@ func (c *child) ask(request any) (string, error) {
 	c.stop()
 	switch c.cmd.ProcessState.ExitCode() {
 	case exitOverflow:
-		return "", death("it recurses without end, or asks for more memory than there is")
+		return "", exitError("it recurses without end, or asks for more memory than there is")
 	case exitTime:
-		return "", death(fmt.Sprintf("it did not finish within the limit of %v", longestRender))
+		return "", exitError(fmt.Sprintf("it did not finish within the limit of %v", longestRender))
 	case exitMemory:
-		return "", death(fmt.Sprintf("it needs more than the limit of %d MiB of memory", mostMemory>>20))
+		return "", exitError(fmt.Sprintf("it needs more than the limit of %d MiB of memory", mostMemory>>20))
 	}
-	return "", death(fmt.Sprintf("its process ended (%v)", c.cmd.ProcessState))
+	return "", exitError(fmt.Sprintf("its process ended (%v)", c.cmd.ProcessState))
 }
 
 // stop ends the process, which may have ended by itself.

@@ -92,7 +92,8 @@ func nextTag(source string, at int, inRaw bool) (tag, error) {
 	if strings.HasSuffix(t.code, "-") || t.isBlock() && strings.HasSuffix(t.code, "+") {
 		t.right, t.code = t.code[length-1], t.code[:length-1]
 	}
-	if t.code = strings.TrimSpace(t.code); t.kind == '#' {
+	t.code = strings.TrimSpace(t.code)
+	if t.kind == '#' {
 		t.code = ""
 	}
 	return t, nil
