@@ -61,6 +61,7 @@ func gunzipVector(t *testing.T, name string) string {
 }
 
 func TestMatrixPrintsUpstreamsBytesForItsCatalog(t *testing.T) {
+	testbed.Slow(t)
 	dir, index := matrixVectors(t)
 	for _, v := range index.Priority {
 		v.Args = append([]string{"priority", "--input", filepath.Join(dir, "priority-input.json")}, v.Args...)

@@ -50,6 +50,7 @@ func TestValidateGivesEachSmallMistakeItsSeverityAndLine(t *testing.T) {
 }
 
 func TestValidateOnlyWarnsOfUpstreamsFiles(t *testing.T) {
+	testbed.Slow(t)
 	t.Chdir(testbed.Shared(t, "data", "inferencex"))
 	if got, faults := runValidate(t); got != "warning" {
 		t.Errorf("got %s\n%s", got, faults.Text())

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
@@ -75,6 +76,7 @@ func summary(faults diag.List) (lines []string) {
 }
 
 func TestCheck(t *testing.T) {
+	testbed.Slow(t)
 	bumped := config("m1-a", "a:2", "16, 4")
 	later := files{runners: "labels: {cluster:lab: [n1]}\nclusters: {lab: {available-cpu-dram-mib: 100000, gpus-per-node: 8}}\n"}
 	for _, tc := range []struct {
@@ -175,6 +177,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestPlanIsTheSameHoweverTheFileIsSaved(t *testing.T) {
+	testbed.Slow(t)
 	text := adding(" [m1-a]")
 	var want []byte
 	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), "\uFEFF" + text, strings.TrimSpace(text), strings.ReplaceAll(text, "\n", " \n\n")} {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 const prefix = "https://example.com/lab/bench/pull/"
@@ -119,6 +121,7 @@ func damage(t *rapid.T, text string) string {
 // TestRepairLosesNothingAndIsIdempotent draws a history, what lands on it, and
 // a branch that adds entries and does every kind of damage.
 func TestRepairLosesNothingAndIsIdempotent(t *testing.T) {
+	testbed.Slow(t)
 	property := func(t *rapid.T) {
 		draw := func(label string, least int, link func(int) string) (entries []Entry) {
 			for i := range rapid.IntRange(least, 4).Draw(t, label) {

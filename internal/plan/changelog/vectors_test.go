@@ -129,6 +129,7 @@ func wantPlan(t *testing.T, want any, plan *Plan) {
 }
 
 func TestUpstreamsAnswersOnSmallChanges(t *testing.T) {
+	testbed.Slow(t)
 	// Where we differ on purpose, as docs/changelog.md lists.
 	ours := map[string]func(*vector){
 		"base-no-final-newline": func(v *vector) { v.Gate, v.Merge, v.Plan = "pass", "pass", "pass" },
@@ -161,6 +162,7 @@ func TestUpstreamsAnswersOnSmallChanges(t *testing.T) {
 }
 
 func TestUpstreamsMergePreparation(t *testing.T) {
+	testbed.Slow(t)
 	for _, v := range readVectors(t, "small.json").Merge {
 		t.Run(v.Name, func(t *testing.T) {
 			t.Parallel()

@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 const offloading = "kv-offloading: dram, kv-offload-backend: {name: b}, conc-list: [16]"
@@ -44,6 +45,7 @@ func checkAgreement(t *testing.T, master, runners string) {
 }
 
 func TestAnyValueMayBeWrong(t *testing.T) {
+	testbed.Slow(t)
 	// A scalar, a list of scalars, or a mapping of scalars, as the value of a key.
 	value := regexp.MustCompile(`: ([^\s,{}\[\]]+|\[[^\[\]]*\]|\{[^{}]*\})`)
 	for _, sample := range samples {

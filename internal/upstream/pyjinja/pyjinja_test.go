@@ -29,8 +29,8 @@ func TestToJSON(t *testing.T) {
 	type options = map[string]jinja.Value
 	yes := jinja.NewBool(true)
 	for want, given := range map[string]options{
-		`{"z": "it's é\n", "a": [1.0, 1, true, null]}`:                          nil,
-		`{"a":[1.0,1,true,null],"z":"it's \u00e9\n"}`:                           {"ensure_ascii": yes, "sort_keys": yes, "separators": jinja.FromGoValue([]any{",", ":"})},
+		`{"z": "it's é\n", "a": [1.0, 1, true, null]}`:                               nil,
+		`{"a":[1.0,1,true,null],"z":"it's \u00e9\n"}`:                                {"ensure_ascii": yes, "sort_keys": yes, "separators": jinja.FromGoValue([]any{",", ":"})},
 		"{\n \"z\": \"it's é\\n\",\n \"a\": [\n  1.0,\n  1,\n  true,\n  null\n ]\n}": {"indent": jinja.NewInt(1)},
 	} {
 		got, err := ToJSON([]jinja.Value{sample()}, given)
