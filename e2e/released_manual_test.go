@@ -39,24 +39,27 @@ func newManual(reference, pages string) manual {
 	return m
 }
 
+// git runs a command in this repository, and returns its output.
+func git(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("git", append([]string{"-C", ".."}, args...)...).Output()
+	if err != nil {
+		t.Fatalf("git %v: %v", args, err)
+	}
+	return string(out)
+}
+
 // manualAt reads the user docs of a commit.
 func manualAt(t *testing.T, commit string) manual {
-	git := func(args ...string) string {
-		out, err := exec.Command("git", append([]string{"-C", ".."}, args...)...).Output()
-		if err != nil {
-			t.Fatalf("git %v: %v", args, err)
-		}
-		return string(out)
-	}
 	const reference = "docs/reference.md"
 	skipped := []string{reference, "docs/architecture.md", "docs/figures.md"}
 	var pages strings.Builder
-	for path := range strings.FieldsSeq(git("ls-tree", "-r", "--name-only", commit, "README.md", "docs")) {
+	for path := range strings.FieldsSeq(git(t, "ls-tree", "-r", "--name-only", commit, "README.md", "docs")) {
 		if strings.HasSuffix(path, ".md") && !slices.Contains(skipped, path) {
-			pages.WriteString(git("show", commit+":"+path))
+			pages.WriteString(git(t, "show", commit+":"+path))
 		}
 	}
-	return newManual(git("show", commit+":"+reference), pages.String())
+	return newManual(git(t, "show", commit+":"+reference), pages.String())
 }
 
 // showsFlag takes a line such as "infersweep bench --seed takes int".

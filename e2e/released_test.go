@@ -23,13 +23,13 @@ const (
 	// flags, fields and routes that the release's manual shows. Its projects are
 	// never written again: a new format adds one.
 	releasedDir = "testdata/released"
-	// releasedCommit is the last release. After the next, change it and run -update.
+	// releasedCommit is the last release. At the next, change it and run -update.
 	releasedCommit = "1737585"
 )
 
 // holdToRelease fails for each line of a released list that is no longer true.
-// With -update it first rewrites the list: of its lines and today's, those stay
-// that the release's manual shows.
+// With -update it first rewrites the list to hold only what the release's manual
+// shows. Today's lines are added only while today's manual is the release's.
 func holdToRelease(t *testing.T, name string, now map[string]bool, shows func(manual, string) bool) {
 	t.Helper()
 	path := filepath.Join(releasedDir, name)
@@ -40,7 +40,9 @@ func holdToRelease(t *testing.T, name string, now map[string]bool, shows func(ma
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	if *update {
 		docs := manualAt(t, releasedCommit)
-		lines = slices.AppendSeq(lines, maps.Keys(now))
+		if git(t, "diff", "--name-only", releasedCommit, "--", "README.md", "docs") == "" {
+			lines = slices.AppendSeq(lines, maps.Keys(now))
+		}
 		lines = slices.DeleteFunc(lines, func(line string) bool { return !shows(docs, line) })
 		slices.Sort(lines)
 		lines = slices.Compact(lines)
