@@ -1,4 +1,4 @@
-// Package experimenttest plans jobs for the tests of experiments.
+// Package experimenttest plans and runs jobs for tests, with no engine.
 package experimenttest
 
 import (
@@ -22,8 +22,8 @@ type Config struct {
 	Image, Model, Framework string
 	// Item is one of a search space, and Recipe the text of the config's.
 	Item, Recipe string
-	// Container is the runtime of its pool.
-	Container string
+	// Container is the runtime of its pool, and Executor the pool's kind.
+	Container, Executor string
 }
 
 // Plans plans the config once for each variant.
@@ -41,7 +41,7 @@ func (c Config) Plans(tb testing.TB, variants ...sweep.Variant) []*sweep.Plan {
 			cmp.Or(c.Image, "none"), cmp.Or(c.Model, "m"), cmp.Or(c.Framework, "sim"), nodes, cmp.Or(c.Item, "tp: 1, conc-list: [4]"))},
 	}
 	var faults diag.List
-	pool := executor.Pool{Name: "box", Executor: "local", GPUsPerNode: 8}
+	pool := executor.Pool{Name: "box", Executor: cmp.Or(c.Executor, "local"), GPUsPerNode: 8}
 	pool.Container.Runtime = c.Container
 	in := sweep.Inputs{Book: recipe.Load(files, &faults), Pools: &sweep.Pools{Declared: []executor.Pool{pool}}}
 	var err error
