@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/local"
 )
 
 // withGPUs gives the project a stand-in nvidia-smi with four H100s. GPU n draws
@@ -27,7 +27,7 @@ for n in 0 1 2 3; do case "$*" in
   *power.draw*GPU-$n*) echo "GPU-$n, $((100 * n + 100)), 1980, 2619, 60, 1000, 0x0";;
   *compute-apps*) [ ! -e "$INFERSWEEP_TEST/busy-$n" ] || echo "GPU-$n, 4000001, train";;
 esac; done`)
-	p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"), executor.LockDirVariable+"="+p.TempDir())
+	p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"), local.LockDirVariable+"="+p.TempDir())
 }
 
 func TestPackedJobsGetTheirOwnGPUsAndPower(t *testing.T) {

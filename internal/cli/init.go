@@ -10,8 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/project/command"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
-	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
 type initOptions struct {
@@ -99,6 +99,6 @@ func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
 			return project.Started{}, diag.WithFix(wrongCall("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
 		}
 	}
-	o.Machine = sweep.ThisMachine(cmd.Context())
+	o.Machine = executor.ThisMachine(cmd.Context())
 	return project.Init(cmd.Context(), o.InitOptions)
 }

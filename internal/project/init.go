@@ -16,9 +16,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/recipe"
-	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
 //go:embed starter
@@ -30,7 +30,7 @@ type InitOptions struct {
 	Engines          []string
 	Model, Precision string
 	ISL, OSL         int
-	Machine          sweep.Machine
+	Machine          executor.Machine
 	// From, unless empty, is a shell command that gives the engine, and the model if that is empty.
 	From string
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 // fromCommand makes a project of a command, and describes its first job.
@@ -28,7 +28,7 @@ func fromCommand(t *testing.T, command string) (described string, err error) {
 	if err != nil {
 		t.Fatalf("%s: %v", command, err)
 	}
-	plan, err := p.Plan(t.Context(), Request{}, sweep.Machine{})
+	plan, err := p.Plan(t.Context(), Request{}, executor.Machine{})
 	if err != nil || len(plan.Jobs) == 0 {
 		t.Fatalf("%s: %v\n%s", command, err, plan.Faults.Text())
 	}

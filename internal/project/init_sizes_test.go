@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
 
@@ -49,8 +50,8 @@ func putModel(t *testing.T, gigabytes int64, fields string) {
 	}
 }
 
-func machineOf(count int, name string, memoryGiB int) sweep.Machine {
-	m := sweep.Machine{Name: name, MemoryMiB: memoryGiB << 10}
+func machineOf(count int, name string, memoryGiB int) executor.Machine {
+	m := executor.Machine{Name: name, MemoryMiB: memoryGiB << 10}
 	for i := range count {
 		m.Devices = append(m.Devices, fmt.Sprint(i))
 	}
@@ -58,7 +59,7 @@ func machineOf(count int, name string, memoryGiB int) sweep.Machine {
 }
 
 // dryRun returns the plan of the project in the working folder, with its models checked.
-func dryRun(t *testing.T, machine sweep.Machine, evals bool) *sweep.Plan {
+func dryRun(t *testing.T, machine executor.Machine, evals bool) *sweep.Plan {
 	t.Helper()
 	p, err := Open()
 	if err != nil {
@@ -99,7 +100,7 @@ func TestWithNoGPUAnInstalledEngineRunsOnTheCPU(t *testing.T) {
 	putModel(t, 0, `"max_position_embeddings": 8192`)
 	wantAll(t, mustInit(t, InitOptions{Engines: []string{"vllm", "sglang"}, Model: "m"}), "CPU build")
 	wantAll(t, readText("recipes/m-fp32-cpu-sglang.yaml"), `engine-version: "0.5.16"`)
-	plan := dryRun(t, sweep.Machine{}, true)
+	plan := dryRun(t, executor.Machine{}, true)
 	if runnable, refused := plan.Points(); runnable == 0 || refused > 0 || len(plan.Faults) > 0 {
 		t.Fatalf("%d points can run:\n%s", runnable, plan.Faults.Text())
 	}
@@ -114,14 +115,14 @@ func TestInitSaysWhatTheMachineLacks(t *testing.T) {
 	h100 := machineOf(1, "NVIDIA H100 80GB HBM3", 80)
 	for name, tc := range map[string]struct {
 		programs        map[string]string
-		machine         sweep.Machine
+		machine         executor.Machine
 		note, pool, img string
 	}{
-		"nothing":                   {nil, sweep.Machine{}, "install its CPU build", "{executor: local}", "none"},
+		"nothing":                   {nil, executor.Machine{}, "install its CPU build", "{executor: local}", "none"},
 		"a Docker client alone":     {map[string]string{"docker": deadDocker}, h100, "make `docker info` work", "container: docker", "vllm-openai:"},
 		"a client, and the engine":  {map[string]string{"docker": deadDocker, "vllm": ""}, h100, "Cannot connect", "{executor: local}", "image: none"},
 		"a client, and podman":      {map[string]string{"docker": deadDocker, "podman": ""}, h100, "", "container: podman", "vllm-openai:"},
-		"a driver that is broken":   {map[string]string{"vllm": ""}, sweep.Machine{Err: os.ErrPermission}, "No GPU can be used", "gpu: {", "none"},
+		"a driver that is broken":   {map[string]string{"vllm": ""}, executor.Machine{Err: os.ErrPermission}, "No GPU can be used", "gpu: {", "none"},
 		"an AMD machine and Docker": {map[string]string{"docker": ""}, machineOf(1, "AMD Instinct MI355 OAM", 288), "", "mi355x: {", "vllm-openai-rocm:"},
 	} {
 		t.Run(name, func(t *testing.T) {

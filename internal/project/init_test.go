@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 func TestLabelsComeFromNames(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAnyModelNameSurvivesInit(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", model, err)
 		}
-		plan, err := p.Plan(t.Context(), Request{}, sweep.Machine{})
+		plan, err := p.Plan(t.Context(), Request{}, executor.Machine{})
 		if err != nil || len(plan.Faults) > 0 || plan.Jobs[0].Points[0].Identity.ModelPath != model {
 			t.Errorf("%q: %v\n%s", model, err, plan.Faults.Text())
 		}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/plan/catalog"
-	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 func TestCheckpointsAreToldFromOtherModels(t *testing.T) {
@@ -49,7 +49,7 @@ func TestDifferentModelsMayNotShareACurve(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = p.Plans(t.Context(), Request{Keys: []string{"tiny"}}, sweep.Machine{}, nil)
+		_, err = p.Plans(t.Context(), Request{Keys: []string{"tiny"}}, executor.Machine{}, nil)
 		if strings.Contains(faults.Text(), "mixed-models") != want || (err != nil) != want {
 			t.Errorf("%s: validate gives %s, and a plan %v", prefix, faults.Text(), err)
 		}

@@ -10,9 +10,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/container"
 )
 
-const KindLocal = "local"
-const LockDirVariable = "INFERSWEEP_LOCK_DIR"
-
 // A Pool is a runner label, and how its jobs are run.
 type Pool struct {
 	Name     string `json:"name"`

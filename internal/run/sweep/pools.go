@@ -16,9 +16,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// Machine is [executor.Machine].
-type Machine = executor.Machine
-
 // ThisMachine is [executor.ThisMachine].
 var ThisMachine = executor.ThisMachine
 

@@ -69,7 +69,8 @@ func (s *Sweep) Report() (Report, error) {
 		ID: run.ID, Dir: s.Folder.Dir, StartedAt: run.StartedAt, Commit: run.Commit, Asked: run.Asked, Planned: run.Points,
 		Jobs: []JobReport{}, Points: []model.Point{},
 	}
-	if r.Standing, r.State = runfolder.Status(events); !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
+	r.Standing, r.State = runfolder.Status(events)
+	if !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
 		r.State = StateAbandoned
 	}
 	r.Refusals = refusals(events)
@@ -136,7 +137,8 @@ func (j *job) report(measured int) JobReport {
 	}
 	status, _ := worker.ReadStatus(j.dir)
 	// With no process to record it, only the worker knows how far it has come.
-	if r.Node = status.Node; !r.State.Final() && status.State != runfolder.StateQueued {
+	r.Node = status.Node
+	if !r.State.Final() && status.State != runfolder.StateQueued {
 		r.State, r.Cause, r.LogTail = status.State, status.Cause, status.LogTail
 	}
 	return r
