@@ -19,7 +19,7 @@ const RuleWrongPrecision = "wrong-precision"
 var namesJSON []byte
 
 // commonNames holds, by field, the values in common use. Others are allowed;
-// these serve to notice a slip of the hand.
+// these serve to notice a typing mistake.
 var commonNames = sync.OnceValue(func() (names map[string][]string) {
 	if err := json.Unmarshal(namesJSON, &names); err != nil {
 		panic(err)

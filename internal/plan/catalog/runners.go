@@ -82,10 +82,10 @@ func readCluster(n *yamlnode.Node) Hardware {
 	return hardware
 }
 
-// agreement gathers the one figure that several sources give for a name.
-type agreement map[string]int
+// agreedValues holds, by name, the value that all sources give, or 0 where they differ.
+type agreedValues map[string]int
 
-func (a agreement) add(name string, n int) {
+func (a agreedValues) add(name string, n int) {
 	if earlier, ok := a[name]; ok && earlier != n {
 		n = 0
 	}
@@ -97,7 +97,7 @@ func (r *Runners) countGPUs() {
 		name, _, _ := strings.Cut(strings.TrimPrefix(label, clusterPrefix), "-")
 		return name
 	}
-	ofNode, ofFamily, ofLabel := agreement{}, agreement{}, agreement{}
+	ofNode, ofFamily, ofLabel := agreedValues{}, agreedValues{}, agreedValues{}
 	for label, hardware := range r.Hardware {
 		ofFamily.add(family(label), hardware.GPUsPerNode)
 		for _, node := range r.Nodes[label] {

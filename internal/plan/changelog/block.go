@@ -17,22 +17,22 @@ type block struct {
 	file        string
 	text        string
 	start, line int
-	reading     *reading
+	parsed      *parsedEntry
 }
 
-// A reading is what a block's text holds. Its lines count from the block's first.
-type reading struct {
+// A parsedEntry is what a block's text holds. Its lines count from the block's first.
+type parsedEntry struct {
 	Entry
 	node   *yamlnode.Node // nil unless the text is a list of one value
 	faults diag.List
 }
 
-func (b *block) read() *reading {
-	if b.reading != nil {
-		return b.reading
+func (b *block) read() *parsedEntry {
+	if b.parsed != nil {
+		return b.parsed
 	}
-	r := &reading{}
-	b.reading = r
+	r := &parsedEntry{}
+	b.parsed = r
 	first := diag.Place{File: b.file, Line: 1, Column: 1, Source: lineAt(b.text, 0)}
 	if !strings.HasPrefix(b.text, "-") {
 		message := "this entry does not start with a dash in the first column"

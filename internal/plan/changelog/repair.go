@@ -20,7 +20,7 @@ type repair struct {
 }
 
 // repairText returns the base's text with the new entries of heads after it,
-// and the entries left out because the base has gained their like. It refuses,
+// and the entries left out because the base already has the same ones. It refuses,
 // with a [diag.List], if anything else that a head says would be lost.
 func repairText(base, fork *file, heads []*file, l links) (text string, repeated []*block, err error) {
 	r := repair{base: base, landed: compare(fork, base), links: l, changed: map[*block]*block{}}

@@ -63,7 +63,7 @@ func markLater(rows []Row, mode Evals) []Row {
 }
 
 // markSmallDeployments gives one eval to each multi-node agentic deployment
-// whose concurrencies are all too low to have earned one.
+// whose concurrencies are all too low to get one otherwise.
 func markSmallDeployments(rows []*Row) {
 	groups := map[evalGroup][]*Row{}
 	for _, r := range rows {

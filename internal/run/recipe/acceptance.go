@@ -18,8 +18,8 @@ import (
 
 const ruleAcceptance = "golden-acceptance"
 
-// A forcing says how a preset's engine is made to accept drafts at a set rate.
-type forcing struct {
+// acceptanceSlots say how a preset's engine is made to accept drafts at a set rate.
+type acceptanceSlots struct {
 	drafts []slot // where a launch has its draft length
 	set    []forcedValue
 	unset  []slot
@@ -30,7 +30,7 @@ type forcedValue struct {
 	value *tree
 }
 
-func parseForcing(node *yamlnode.Node) (f forcing) {
+func parseForcing(node *yamlnode.Node) (f acceptanceSlots) {
 	fields := node.Fields()
 	for _, name := range fields.Get("draft-tokens").Strings() {
 		f.drafts = append(f.drafts, slot(name))

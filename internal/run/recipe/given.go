@@ -38,11 +38,11 @@ func (p Preset) Value(command []string, flag string) string {
 	return value
 }
 
-func (p Preset) slots() served {
+func (p Preset) slots() servedSlots {
 	if r, known := presets()[p.Name]; known {
 		return r.served
 	}
-	return served{}
+	return servedSlots{}
 }
 
 // Context returns the context in tokens that a command sets, or 0 if it leaves that to the engine.

@@ -14,8 +14,8 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 )
 
-// asking says how a preset's programs are asked for their flags.
-type asking struct {
+// flagQuery says how a preset's programs are asked for their flags.
+type flagQuery struct {
 	// help has the arguments that print the flags, for a worker and for the router.
 	help map[string][]string
 	// programs has the words that start each.
@@ -26,10 +26,10 @@ type asking struct {
 	removedIn map[string]string
 }
 
-func (r *recipe) parseAsking(node *yamlnode.Node) asking {
+func (r *recipe) parseFlagQuery(node *yamlnode.Node) flagQuery {
 	f := node.Fields()
 	defer f.Done()
-	a := asking{help: map[string][]string{}, programs: map[string][]string{}, removedIn: map[string]string{}}
+	a := flagQuery{help: map[string][]string{}, programs: map[string][]string{}, removedIn: map[string]string{}}
 	for _, pair := range f.Get("removed-in").Pairs() {
 		a.removedIn[pair.Key.Scalar()] = pair.Value.Scalar()
 	}
@@ -74,14 +74,14 @@ func FlagCheckOf(l model.Launch, p model.Process) (FlagCheck, bool) {
 	if p.Role == model.RoleRouter {
 		role = model.RoleRouter
 	}
-	program := preset.asking.programs[role]
+	program := preset.flagQuery.programs[role]
 	if program == nil || len(p.Command) < len(program) || !slices.Equal(p.Command[1:len(program)], program[1:]) {
 		return FlagCheck{}, false
 	}
 	if first := p.Command[0]; first != program[0] && (!path.IsAbs(first) || path.Base(first) != program[0]) {
 		return FlagCheck{}, false
 	}
-	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.asking.help[role]), Trial: Filled(p, madeUpValues(p))}
+	c := FlagCheck{preset: preset, Help: slices.Concat(p.Command[:len(program)], preset.flagQuery.help[role]), Trial: Filled(p, madeUpValues(p))}
 	c.Name = program[len(program)-1]
 	if len(program) == 2 { // a program and its subcommand
 		c.Name = strings.Join(program, " ")
@@ -108,7 +108,7 @@ func RunsItsPreset(l model.Launch) bool {
 // HasFlagCheck reports whether the launch's preset can ask its engine for its flags.
 func HasFlagCheck(l model.Launch) bool {
 	preset, _ := LookupPreset(l.Engine)
-	return len(preset.asking.programs) > 0
+	return len(preset.flagQuery.programs) > 0
 }
 
 // madeUpValues gives each placeholder of a process a value of its kind.
@@ -157,7 +157,7 @@ func (c FlagCheck) Doubts(known []string) []string {
 // complete is set if the parser has seen all flags.
 func (c FlagCheck) Judge(doubts, known []string, output string) (complete bool, err error) {
 	const mostQuoted = 300
-	lines := c.preset.asking.refusal.FindAllString(colourPattern.ReplaceAllString(output, ""), -1)
+	lines := c.preset.flagQuery.refusal.FindAllString(colourPattern.ReplaceAllString(output, ""), -1)
 	named := flagsIn(lines)
 	var refused, fixes []string
 	for _, flag := range doubts {
@@ -174,7 +174,7 @@ func (c FlagCheck) Judge(doubts, known []string, output string) (complete bool, 
 	if refused == nil {
 		return complete, nil
 	}
-	if release := c.preset.asking.removedIn[refused[0]]; release != "" {
+	if release := c.preset.flagQuery.removedIn[refused[0]]; release != "" {
 		fixes = []string{fmt.Sprintf("write engine-version: %s, from which on the preset does without it; or", release)}
 	}
 	said := secret.Hide(strings.TrimSpace(strings.ReplaceAll(lines[len(lines)-1], " "+trialFlag, "")))

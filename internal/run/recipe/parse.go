@@ -62,7 +62,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 		GPUs:        GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
 		Simulated:   p.Get("simulated").Bool(),
 		Spelling:    model.ParseSpelling(p),
-		asking:      r.parseAsking(p.Get("ask-flags")),
+		flagQuery:   r.parseFlagQuery(p.Get("ask-flags")),
 		apiKey:      p.Get("api-key").Strings(),
 		imageShell:  p.Get("image-shell").Bool(),
 		sizeOptions: map[string]string{},
@@ -75,7 +75,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 	for _, pair := range p.Get("size-options").Pairs() {
 		r.preset.sizeOptions[pair.Key.Scalar()] = pair.Value.OneOf(settingNames()...)
 	}
-	r.served = served{slot(p.Get("weights").Text()), slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
+	r.served = servedSlots{slot(p.Get("weights").Text()), slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
 	r.forcing = parseForcing(p.Get("acceptance"))
 	p.Done()
 	f.Done()

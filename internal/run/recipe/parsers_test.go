@@ -121,7 +121,7 @@ func checkParser(t *testing.T, python, pkg, engine, role string) {
 	var launches [][]string
 	for _, p := range everyProcess(t, engine, release) {
 		if (p.Role == model.RoleRouter) == (role == model.RoleRouter) {
-			launches = append(launches, p.Command[len(preset.asking.programs[role]):])
+			launches = append(launches, p.Command[len(preset.flagQuery.programs[role]):])
 		}
 	}
 	in, out := filepath.Join(t.TempDir(), "launches.json"), filepath.Join(t.TempDir(), "answer.json")

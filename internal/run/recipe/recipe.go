@@ -40,8 +40,8 @@ type recipe struct {
 	secrets    []string
 	handles    []string // settings of the row that the author vouches for
 	preset     Preset
-	forcing    forcing // of a preset
-	served     served  // of a preset
+	forcing    acceptanceSlots // of a preset
+	served     servedSlots     // of a preset
 }
 
 // A layer is what one file says about one kind of process.
@@ -82,7 +82,7 @@ type Preset struct {
 	Simulated bool
 
 	model.Spelling
-	asking asking
+	flagQuery flagQuery
 	// apiKey has the flags and variables that make the engine ask requests for a key.
 	apiKey     []string
 	imageShell bool

@@ -10,8 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 )
 
-// served says where a preset's launch says what it serves.
-type served struct{ weights, name, context slot }
+// servedSlots are the flags by which a preset's engine gets its weights, its model's name and its context.
+type servedSlots struct{ weights, name, context slot }
 
 // checkWeights reports a launch that loads another model from the Hub than its
 // points are filed under. A folder may be a copy of that model.

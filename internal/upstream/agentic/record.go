@@ -252,9 +252,9 @@ func (p *Point) flat() ordered.Object {
 	set := func(key string, f Figure) { k.setIf(f.Known, key, f.Value) }
 	q := &p.Requests
 	if each := q.Throughput.PerGPU; each != nil {
-		set("tput_per_gpu", each.Total)
-		set("output_tput_per_gpu", each.Output)
-		set("input_tput_per_gpu", each.Input)
+		set(model.TotalThroughput, each.Total)
+		set(model.OutputThroughput, each.Output)
+		set(model.InputThroughput, each.Input)
 	}
 	for _, family := range []struct {
 		name string
@@ -271,8 +271,8 @@ func (p *Point) flat() ordered.Object {
 	set("theoretical_cache_hit_rate", q.Cache.Theoretical)
 	set("measured_cache_hit_rate", q.Cache.Measured)
 	set("server_overall_cache_hit_rate", p.Server.Cache.Overall)
-	set("duration", q.Throughput.Seconds)
-	k.Set("completed", p.Accounting.Kept)
-	k.Set("num_prompts", p.Accounting.Total-p.Accounting.Warmup)
+	set(model.Duration, q.Throughput.Seconds)
+	k.Set(model.Completed, p.Accounting.Kept)
+	k.Set(model.Planned, p.Accounting.Total-p.Accounting.Warmup)
 	return k.Object
 }

@@ -41,7 +41,7 @@ func WriteAggregate(f *runfolder.Folder) error {
 		all = append(all, rows...)
 	}
 	sortEvalRows(all)
-	return runfolder.WriteJSON(filepath.Join(f.Dir, runfolder.EvalAggregateFile), all)
+	return runfolder.WriteJSON(runfolder.EvalAggregatePath(f.Dir), all)
 }
 
 // Meta returns the content of meta_env.json: upstream's keys with upstream's types,

@@ -142,7 +142,7 @@ func TestARunsAggregateKeepsTheIdentityAndLeavesOutUnfinishedEvals(t *testing.T)
 	if err := WriteAggregate(run); err != nil {
 		t.Fatal(err)
 	}
-	if err := runfolder.ReadJSON(filepath.Join(run.Dir, runfolder.EvalAggregateFile), &rows); err != nil || len(rows) != 1 {
+	if err := runfolder.ReadJSON(runfolder.EvalAggregatePath(run.Dir), &rows); err != nil || len(rows) != 1 {
 		t.Fatal(rows, err)
 	}
 	for key, want := range map[string]any{

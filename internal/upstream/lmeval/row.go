@@ -38,14 +38,14 @@ func Collect(root string) (rows []ordered.Object, skipped []error, err error) {
 
 func folderRows(dir string, nearRoot bool) (rows []ordered.Object, unread []error) {
 	var meta ordered.Object
-	err := readPythonJSON(filepath.Join(dir, runfolder.EvalMetaFile), &meta)
+	err := readPythonJSON(runfolder.EvalMetaPath(dir), &meta)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, []error{err}
 	}
 	var record resultjson.Eval
-	if err = runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalRecordFile), &record); err == nil {
+	if err = runfolder.ReadJSON(runfolder.EvalRecordPath(dir), &record); err == nil {
 		rows, err = rowsOf(record.Eval, dir)
 	}
 	switch unfinished := CheckFinished(dir); {
@@ -65,7 +65,7 @@ func folderRows(dir string, nearRoot bool) (rows []ordered.Object, unread []erro
 // IsOutput reports whether the JSON file at path is part of an eval's output.
 func IsOutput(path string) bool {
 	name := filepath.Base(path)
-	_, err := os.Stat(filepath.Join(filepath.Dir(path), runfolder.EvalMetaFile))
+	_, err := os.Stat(runfolder.EvalMetaPath(filepath.Dir(path)))
 	return name == runfolder.EvalAggregateFile || err == nil && (name == runfolder.EvalMetaFile || name == runfolder.EvalRecordFile || strings.HasPrefix(name, "results"))
 }
 

@@ -64,7 +64,7 @@ type auditor struct {
 	Package
 	raw, manifest ordered.Object
 	plan          plan
-	observed      map[slot]*observed
+	observed      map[slot]*gpuSamples
 	windows       []windowFile
 
 	why      reasons

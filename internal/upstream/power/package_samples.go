@@ -21,8 +21,8 @@ type slot struct {
 
 func (s slot) String() string { return fmt.Sprintf("%s/%d", s.host, s.index) }
 
-// observed is what samples.csv holds for one slot.
-type observed struct {
+// gpuSamples is what samples.csv holds for one slot.
+type gpuSamples struct {
 	uuids   map[string]bool
 	scrapes map[uint64]Sample
 	samples []Sample // in the order of the scrapes
@@ -37,7 +37,7 @@ func (a *auditor) name(s slot) string {
 }
 
 func (a *auditor) readSamples() {
-	a.observed = map[slot]*observed{}
+	a.observed = map[slot]*gpuSamples{}
 	t, err := openTable(filepath.Join(a.Dir, "samples.csv"))
 	if err != nil {
 		a.unsound("%v", err)
@@ -71,7 +71,7 @@ func (a *auditor) addSample(row []string) error {
 	}
 	s := slot{row[3], uint32(index)}
 	if a.observed[s] == nil {
-		a.observed[s] = &observed{uuids: map[string]bool{}, scrapes: map[uint64]Sample{}}
+		a.observed[s] = &gpuSamples{uuids: map[string]bool{}, scrapes: map[uint64]Sample{}}
 	}
 	o := a.observed[s]
 	if _, repeated := o.scrapes[scrape]; repeated {

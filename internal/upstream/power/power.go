@@ -185,13 +185,13 @@ func total(energies []energy) (joules float64) {
 
 func figures(w window, energies []energy) (f ordered.Object) {
 	joules, seconds := total(energies), w.end-w.start
-	f.Set("avg_power_w", joules/seconds/float64(len(energies)))
+	f.Set(model.AveragePower, joules/seconds/float64(len(energies)))
 	f.Set("avg_total_gpu_power_w", joules/seconds)
 	f.Set("total_gpu_energy_j", joules)
 	f.Set("joules_per_successful_query", joules/float64(w.completed))
-	f.Set("joules_per_input_token", joules/float64(w.input))
-	f.Set("joules_per_output_token", joules/float64(w.output))
-	f.Set("joules_per_total_token", joules/(float64(w.input)+float64(w.output)))
+	f.Set(model.JoulesPerInputToken, joules/float64(w.input))
+	f.Set(model.JoulesPerOutputToken, joules/float64(w.output))
+	f.Set(model.JoulesPerTotalToken, joules/(float64(w.input)+float64(w.output)))
 	role := func(name, kind string, tokens int64) {
 		if own := ofRole(energies, name); len(own) > 0 {
 			f.Set(name+"_gpu_energy_j", total(own))
