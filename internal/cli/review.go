@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
+	"github.com/infersweep/infersweep/internal/gate/checks"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/project"
@@ -66,15 +67,15 @@ The exit status is 1 for fail and, with --strict, for human.`,
 func (o *reviewOptions) run(cmd *cobra.Command) error {
 	out := cmd.OutOrStdout()
 	if o.template {
-		text, err := review.Template(cmd.Context(), "", cmp.Or(o.change.BaseRef, "HEAD"))
+		text, err := checks.Template(cmd.Context(), "", cmp.Or(o.change.BaseRef, "HEAD"))
 		if err == nil {
 			_, err = io.WriteString(out, text)
 		}
 		return err
 	}
-	judge := review.Review
+	judge := checks.Review
 	if o.all {
-		judge = review.Audit
+		judge = checks.Audit
 	} else if err := needBaseRef(o.change); err != nil {
 		return err
 	}

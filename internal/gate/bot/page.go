@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/gate/checks"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/server"
@@ -102,7 +103,7 @@ func (l *reconciler) page(ctx context.Context) page {
 
 // checklist returns the main branch's, or the least that signs.
 func (l *reconciler) checklist(ctx context.Context) string {
-	text, _ := review.Template(ctx, string(l.mirror), string(l.main)) // the review has just read it
+	text, _ := checks.Template(ctx, string(l.mirror), string(l.main)) // the review has just read it
 	if !strings.Contains(text, signOffPhrase) {
 		text = signOffPhrase + ", I have reviewed this change.\n" + text
 	}

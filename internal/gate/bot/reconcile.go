@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/gate/checks"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/review"
 )
@@ -197,7 +198,7 @@ func (l *reconciler) judge(ctx context.Context) (err error) {
 		}
 		return review.Linked{Merged: merged, Diff: diff}, err
 	}
-	if l.report, err = review.Review(ctx, o); err != nil {
+	if l.report, err = checks.Review(ctx, o); err != nil {
 		return err
 	}
 	for _, c := range l.commands(accept, override) {

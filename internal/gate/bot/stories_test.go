@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/gate/checks"
 	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/gate/forge/forgetest"
-	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
@@ -75,7 +75,7 @@ func (s story) sign(detail string) (owner string) {
 	rule, _ := o.of("configs/amd-master.yaml")
 	owner = rule.Owners[0]
 	s.Do(func() { s.Roles[strings.ToLower(owner)] = "write" })
-	text := strings.ReplaceAll(must(review.Template(s.Context(), s.Git.Dir, "main")), "[ ]", "[x]")
+	text := strings.ReplaceAll(must(checks.Template(s.Context(), s.Git.Dir, "main")), "[ ]", "[x]")
 	s.Write(owner, s.number, "review", strings.Replace(text, "Signed:", detail+"\n\nSigned:", 1))
 	return owner
 }

@@ -35,7 +35,7 @@ func (r *Report) markdown(most int) string {
 	}[r.Verdict] + "\n\n" + Prose(r.subject()) + "\n\n")
 	checks := slices.Clone(r.Checks)
 	shown := func(c Check) bool { return c.Status.Open() || c.Settled != nil }
-	slices.SortStableFunc(checks, func(a, b Check) int { return cmp.Compare(b.Status.rank(), a.Status.rank()) })
+	slices.SortStableFunc(checks, func(a, b Check) int { return b.Status.Compare(a.Status) })
 	var rest strings.Builder
 	folded := 0
 	for _, c := range checks {
@@ -59,12 +59,12 @@ func (r *Report) markdown(most int) string {
 func (r *Report) subject() string {
 	head := "the working tree"
 	if r.Head != "" {
-		head = q(r.Head.Short())
+		head = Quote(r.Head.Short())
 	}
 	if r.Base == "" {
 		return fmt.Sprintf("All %s of %s, on %s.", diag.Count(len(r.Configs), "config"), head, r.Date)
 	}
-	return fmt.Sprintf("From %s to %s, on %s: %s affected; %s and %s planned.", q(r.MergeBase.Short()), head, r.Date,
+	return fmt.Sprintf("From %s to %s, on %s: %s affected; %s and %s planned.", Quote(r.MergeBase.Short()), head, r.Date,
 		diag.Count(len(r.Configs), "config"), diag.Count(len(r.Plan.Throughput), "row"), diag.Count(len(r.Plan.Evals), "eval"))
 }
 
@@ -102,9 +102,9 @@ func (c Check) headline() string {
 	faults, questions := counts[Fail], counts[Human]
 	switch s := c.Settled; {
 	case s != nil && s.Override:
-		return fmt.Sprintf("overridden by %s: %s", q(s.By), q(s.Reason))
+		return fmt.Sprintf("overridden by %s: %s", Quote(s.By), Quote(s.Reason))
 	case s != nil:
-		return fmt.Sprintf("accepted by %s: %s", q(s.By), q(s.Reason))
+		return fmt.Sprintf("accepted by %s: %s", Quote(s.By), Quote(s.Reason))
 	case faults > 0 && questions > 0:
 		return diag.Count(faults, "fault") + " and " + diag.Count(questions, "question")
 	case faults > 0:
@@ -127,14 +127,14 @@ func (n Finding) label() string {
 	return ""
 }
 
-// inert spoils what a program looks for in a comment's raw text: a marker, and
-// the phrase that starts a sign-off.
-var inert = strings.NewReplacer("<!--", "<!\u2010\u2010", "reviewer and CODEOWNER", "reviewer and\u00a0CODEOWNER")
+// escapeMarkers alters the two texts that programs look for in a comment: a hidden marker,
+// and the phrase that starts a sign-off.
+var escapeMarkers = strings.NewReplacer("<!--", "<!\u2010\u2010", "reviewer and CODEOWNER", "reviewer and\u00a0CODEOWNER")
 
 // Code returns any text as one Markdown code span, on one line.
 func Code(text string) string {
-	text = strings.ReplaceAll(diag.Printable(clip(strings.ToValidUTF8(text, "\ufffd"), 400)), "`", "'")
-	return "`" + inert.Replace(cmp.Or(strings.TrimSpace(text), `""`)) + "`"
+	text = strings.ReplaceAll(diag.Printable(Clip(strings.ToValidUTF8(text, "\ufffd"), 400)), "`", "'")
+	return "`" + escapeMarkers.Replace(cmp.Or(strings.TrimSpace(text), `""`)) + "`"
 }
 
 // plainWord is what neither Markdown nor a forge makes anything of.
@@ -150,7 +150,7 @@ func Prose(text string) string {
 		}
 		b.WriteString(Code(text))
 	}
-	for i, part := range strings.Split(clip(text, 1000), "`") {
+	for i, part := range strings.Split(Clip(text, 1000), "`") {
 		if i%2 == 1 {
 			code(part)
 			continue
@@ -168,5 +168,5 @@ func Prose(text string) string {
 			b.WriteString(word[len(name):min(len(word), len(name)+1)])
 		}
 	}
-	return inert.Replace(b.String())
+	return escapeMarkers.Replace(b.String())
 }

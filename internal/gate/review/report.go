@@ -1,3 +1,9 @@
+// Package review holds what a review of a change is given and the report that it
+// returns, and writes that report for a terminal and as a comment. Package checks
+// makes the review.
+//
+// A check's status is that of its gravest finding, and the verdict is that of the
+// gravest check. What code cannot decide is a question for a person, and never a pass.
 package review
 
 import (
@@ -20,7 +26,19 @@ const (
 	Fail          Status = "fail"
 )
 
-func (s Status) rank() int { return slices.Index([]Status{NotApplicable, Note, Pass, Human, Fail}, s) }
+// Compare is positive if s is graver than other, and negative if it is less grave.
+func (s Status) Compare(other Status) int {
+	order := []Status{NotApplicable, Note, Pass, Human, Fail}
+	return slices.Index(order, s) - slices.Index(order, other)
+}
+
+// Worse returns the graver of two statuses.
+func Worse(a, b Status) Status {
+	if b.Compare(a) > 0 {
+		return b
+	}
+	return a
+}
 
 // Open reports whether s waits for a repair or an answer.
 func (s Status) Open() bool { return s == Human || s == Fail }
@@ -38,7 +56,7 @@ type Report struct {
 	Configs []string `json:"configs"`
 	// Files are the paths that the change touches, from the top of the repository.
 	Files []string `json:"files"`
-	// Changes are the images, models and precisions that old configs exchange.
+	// Changes are the images, models and precisions that existing configs replace.
 	Changes []Change `json:"changes,omitempty"`
 	// Results are what the runs measured of the head. They are nil with no run.
 	Results *Results `json:"results,omitempty"`
@@ -94,9 +112,6 @@ type Finding struct {
 	Configs []string `json:"configs,omitempty"`
 	// Inherited is set on an open finding that the merge base has too.
 	Inherited bool `json:"inherited,omitempty"`
-
-	// basis is what else a decision on the finding rests on, such as a patch's text.
-	basis string
 }
 
 // A Settlement is a person's decision on a check.
@@ -127,20 +142,14 @@ func (r *Report) Settle(s Settlement) bool {
 		return false
 	}
 	c.Status, c.Settled = Pass, &s
-	r.decide()
+	r.Decide()
 	return true
 }
 
-func (r *Report) decide() {
+// Decide sets the verdict from the checks.
+func (r *Report) Decide() {
 	r.Verdict = Pass
 	for _, c := range r.Checks {
-		r.Verdict = worse(r.Verdict, c.Status)
+		r.Verdict = Worse(r.Verdict, c.Status)
 	}
-}
-
-func worse(a, b Status) Status {
-	if b.rank() > a.rank() {
-		return b
-	}
-	return a
 }

@@ -24,7 +24,7 @@ func (r *Results) Markdown() string {
 
 func (r *Results) markdown(most int, tables bool) string {
 	var b strings.Builder
-	cell := func(text string) string { return clip(text, 200) }
+	cell := func(text string) string { return Clip(text, 200) }
 	more := func(n int) {
 		if n > most {
 			fmt.Fprintf(&b, "\nAnd %d more, which `infersweep review` lists.\n", n-most)
@@ -46,18 +46,19 @@ func (r *Results) markdown(most int, tables bool) string {
 	for _, e := range r.Evals[:min(most, len(r.Evals))] {
 		b.WriteString(markdown.Row([]string{cell(e.Name), cell(e.Task), percent(e.Before), percent(&e.Score), e.words()}))
 	}
-	if more(len(r.Evals)); len(r.Launches) > 0 {
+	more(len(r.Evals))
+	if len(r.Launches) > 0 {
 		b.WriteString("\n| The launch differs in | Before | After | Configs |\n|:--|:--|:--|:--|\n")
 	}
 	for _, d := range r.Launches[:min(most, len(r.Launches))] {
 		b.WriteString(markdown.Row([]string{cell(d.Setting), cell(orUnset(d.From)), cell(orUnset(d.To)), cell(strings.Join(d.Configs, ", "))}))
 	}
 	more(len(r.Launches))
-	return inert.Replace(b.String())
+	return escapeMarkers.Replace(b.String())
 }
 
 func (r *Results) summary() string {
-	name := r.name()
+	name := r.Name()
 	text := fmt.Sprintf("%s has %d of %s, valid for the head.", strings.ToUpper(name[:1])+name[1:], r.Measured, diag.Count(r.Points, "planned point"))
 	if r.Simulated {
 		text += " The results are simulated."
