@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -65,7 +67,7 @@ func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error 
 	var err error
 	switch w := cmd.OutOrStdout(); {
 	case o.format == "json":
-		err = printJSON(w, benchJSON(outcome, o.Several()))
+		err = printBenchJSON(w, outcome, o.Several())
 	case o.Several():
 		printBenchCurve(w, outcome)
 	default:
@@ -85,14 +87,18 @@ func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error 
 	return err
 }
 
-// benchJSON is the raw file of a single point, or the raw files of several.
-func benchJSON(outcome *series.Outcome, several bool) ordered.Object {
-	all := outcome.Points[0].Raw
-	if several {
-		var points []ordered.Object
-		for _, p := range outcome.Points {
-			points = append(points, p.Raw)
+// printBenchJSON prints the raw file of a single point, or the raw files of several.
+func printBenchJSON(w io.Writer, outcome *series.Outcome, several bool) error {
+	var points []ordered.Object
+	for _, p := range outcome.Points {
+		raw, err := p.Raw().Object()
+		if err != nil {
+			return err
 		}
+		points = append(points, raw)
+	}
+	all := points[0]
+	if several {
 		all = ordered.Object{{Key: "points", Value: points}}
 	}
 	if outcome.Search != nil {
@@ -102,5 +108,5 @@ func benchJSON(outcome *series.Outcome, several bool) ordered.Object {
 		all.Set("run_id", f.Run.ID)
 		all.Set("run_dir", f.Dir)
 	}
-	return all
+	return printJSON(w, all)
 }

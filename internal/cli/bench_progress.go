@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 )
 
@@ -59,11 +60,11 @@ func (b *benchProgress) Progress(p load.Progress) {
 	b.show(stage, detail)
 }
 
-func (b *benchProgress) Measured(p series.Point) {
+func (b *benchProgress) Measured(p series.Result) {
 	b.clear()
 	if b.several && !b.quiet {
 		fmt.Fprintf(b.w, "%s: %s, %s output tok/s, median TTFT %s ms, TPOT %s ms\n", p.Name, benchVerdict(p),
-			benchFigure(p.Raw, "output_throughput"), benchFigure(p.Raw, "median_ttft_ms"), benchFigure(p.Raw, "median_tpot_ms"))
+			benchRate(p.Figures.Rates, outputTokenRate), benchFigure(p.Figures.Latencies.MS("median", metrics.TTFT)), benchFigure(p.Figures.Latencies.MS("median", metrics.TPOT)))
 	}
 }
 

@@ -11,10 +11,10 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // benchNumber gives about four digits, and never an exponent.
@@ -31,33 +31,47 @@ func benchNumber(v float64) string {
 }
 
 // benchFigure prints a figure, or a dash for one that is absent.
-func benchFigure(figures ordered.Object, key string) string {
-	if v, ok := figures.Number(key); ok {
+func benchFigure(v float64, present bool) string {
+	if present {
 		return benchNumber(v)
 	}
 	return "-"
 }
 
-func benchInterval(p series.Point, key string) string {
+func requestRate(r resultjson.Rates) float64     { return r.Requests }
+func outputTokenRate(r resultjson.Rates) float64 { return r.OutputTokens }
+func totalTokenRate(r resultjson.Rates) float64  { return r.TotalTokens }
+
+func benchRate(rates *resultjson.Rates, pick func(resultjson.Rates) float64) string {
+	if rates == nil {
+		return "-"
+	}
+	return benchNumber(pick(*rates))
+}
+
+func benchCost(p series.Result, key string) string {
+	cost, priced := p.Costs[key]
+	return benchFigure(cost, priced)
+}
+
+func benchInterval(p series.Result, key string) string {
 	if in, ok := p.Intervals[key]; ok {
 		return benchNumber(in[0]) + " to " + benchNumber(in[1])
 	}
 	return "-"
 }
 
-func benchInteractivity(p series.Point) string {
-	if tpot, _ := p.Raw.Number("median_tpot_ms"); tpot > 0 {
+func benchInteractivity(p series.Result) string {
+	if tpot, _ := p.Figures.Latencies.MS("median", metrics.TPOT); tpot > 0 {
 		return benchNumber(1000 / tpot)
 	}
 	return "-"
 }
 
-func benchVerdict(p series.Point) string { return string(p.Verdict) + simulatedTag(p.Simulated) }
+func benchVerdict(p series.Result) string { return string(p.Verdict) + simulatedTag(p.Simulated) }
 
-func benchRequests(p series.Point) string {
-	completed, _ := p.Raw.Number("completed")
-	planned, _ := p.Raw.Number("num_prompts")
-	return fmt.Sprintf("%.0f/%.0f", completed, planned)
+func benchRequests(p series.Result) string {
+	return fmt.Sprintf("%d/%d", p.Figures.Completed, p.Planned)
 }
 
 func benchTable(header table.Row, numeric int) table.Writer {
@@ -68,13 +82,13 @@ func benchTable(header table.Row, numeric int) table.Writer {
 	return newTable(header, columns...)
 }
 
-func printBenchPoint(w io.Writer, p series.Point) {
+func printBenchPoint(w io.Writer, p series.Result) {
 	fact := func(name, format string, args ...any) {
 		fmt.Fprintf(w, " %-11s %s\n", name, fmt.Sprintf(format, args...))
 	}
 	fact("Model", "%s", diag.Printable(p.Spec.Model))
 	fact("Load", "%s, %s loop, on %s", p.Name, p.Loop, diag.Printable(p.Spec.Endpoint))
-	if seconds, ok := p.Raw.Number("duration"); ok {
+	if seconds := p.Duration.Seconds(); seconds > 0 {
 		fact("Requests", "%s succeeded in %s s", benchRequests(p), benchNumber(seconds))
 	}
 	for _, cause := range slices.Sorted(maps.Keys(p.Failures)) {
@@ -84,9 +98,7 @@ func printBenchPoint(w io.Writer, p series.Point) {
 		fact("Sent again", "%s, on a new connection", diag.Count(p.Resent, "request"))
 	}
 	if t := p.Tokens; t != nil {
-		completed, _ := p.Raw.Number("completed")
-		in, _ := p.Raw.Number("total_input_tokens")
-		out, _ := p.Raw.Number("total_output_tokens")
+		completed, in, out := float64(p.Figures.Completed), float64(p.Figures.InputTokens), float64(p.Figures.OutputTokens)
 		fact("Tokens", "%.0f in (by %s) and %.0f out (by %s) a request, %.1f a chunk", in/completed, cmp.Or(t.InputSource, "nothing"), out/completed, t.OutputSource, t.PerChunk)
 		if t.CachedShare != nil && *t.CachedShare+t.SharedShare >= 0.005 {
 			fact("Cache", "%.0f%% of prompt tokens were cached, %.0f%% planned as shared", 100**t.CachedShare, 100*t.SharedShare)
@@ -98,11 +110,15 @@ func printBenchPoint(w io.Writer, p series.Point) {
 		fact("Rate", "%s requests/s sent, %g asked for", benchNumber(*p.AchievedRate), p.Spec.Rate)
 	}
 	if p.Attainment != nil {
-		fact("Goodput", "%s requests/s; %.1f%% of those sent met the limits", benchFigure(p.Raw, "request_goodput:"), 100**p.Attainment)
+		goodput := "-"
+		if p.Figures.Goodput != nil {
+			goodput = benchNumber(*p.Figures.Goodput)
+		}
+		fact("Goodput", "%s requests/s; %.1f%% of those sent met the limits", goodput, 100**p.Attainment)
 	}
-	if price, ok := p.Raw.Number(series.PriceKey); ok {
+	if price, ok := p.Costs[series.PriceKey]; ok {
 		fact("Cost", "$%s a million tokens, $%s a million output tokens, at $%.2f a GPU-hour",
-			benchFigure(p.Raw, series.CostKey), benchFigure(p.Raw, series.OutputCostKey), price)
+			benchCost(p, series.CostKey), benchCost(p, series.OutputCostKey), price)
 	}
 	if c := p.Client; c != nil {
 		fact("Client", "%.0f%% of %s, p99 send lag %.2f ms, longest pause %.0f ms", 100*c.CPUShare, diag.Count(c.Cores, "core"), c.P99SendLagMS, c.LongestPauseMS)
@@ -110,66 +126,74 @@ func printBenchPoint(w io.Writer, p series.Point) {
 	fact("Verdict", "%s", benchVerdict(p))
 }
 
-func benchThroughput(p series.Point) string {
+func benchThroughput(p series.Result) string {
 	t := benchTable(table.Row{"Throughput", "whole run", "95% interval", "steady"}, 3)
-	for _, row := range [][2]string{{"requests/s", "request_throughput"}, {"output tok/s", "output_throughput"}, {"total tok/s", "total_token_throughput"}} {
-		t.AppendRow(table.Row{row[0], benchFigure(p.Raw, row[1]), benchInterval(p, row[1]), benchFigure(p.Steady, row[1])})
+	var steady *resultjson.Rates
+	if p.Steady != nil {
+		steady = &p.Steady.Rates
 	}
+	add := func(title, intervalKey string, pick func(resultjson.Rates) float64) {
+		t.AppendRow(table.Row{title, benchRate(p.Figures.Rates, pick), benchInterval(p, intervalKey), benchRate(steady, pick)})
+	}
+	add("requests/s", resultjson.RequestThroughput, requestRate)
+	add("output tok/s", resultjson.OutputThroughput, outputTokenRate)
+	add("total tok/s", resultjson.TotalThroughput, totalTokenRate)
 	return t.Render()
 }
 
-func benchLatencies(p series.Point) string {
+func benchLatencies(p series.Result) string {
 	statistics := slices.DeleteFunc(p.Spec.Report.Statistics(), func(name string) bool { return name == "std" })
 	header := table.Row{"Latency, ms", "samples"}
 	for _, name := range statistics {
 		header = append(header, name)
 	}
 	t := benchTable(append(header, "median's 95%"), len(header))
-	add := func(title, family string, figures ordered.Object, samples any, interval string) {
-		if _, ok := figures.Get(metrics.Key("mean", family)); !ok {
+	add := func(title, family string, figures resultjson.Latencies, samples int, interval string) {
+		if _, ok := figures.MS("mean", family); !ok {
 			return
 		}
 		row := table.Row{title, samples}
 		for _, name := range statistics {
-			row = append(row, benchFigure(figures, metrics.Key(name, family)))
+			row = append(row, benchFigure(figures.MS(name, family)))
 		}
 		t.AppendRow(append(row, interval))
 	}
-	steady, _ := p.Steady.Get("completed")
-	for _, sample := range p.Samples {
-		family := sample.Key
-		add(strings.ToUpper(family), family, p.Raw, sample.Value, benchInterval(p, metrics.Key("median", family)))
-		add("  from due", family, p.FromDue, sample.Value, "")
-		if family == metrics.TTFT {
-			add("  steady", family, p.Steady, steady, "")
+	for _, family := range metrics.Families() {
+		add(strings.ToUpper(family), family, p.Figures.Latencies, p.Samples[family], benchInterval(p, resultjson.LatencyKey("median", family)))
+		add("  from due", family, p.FromDue, p.Samples[family], "")
+		if family == metrics.TTFT && p.Steady != nil {
+			add("  steady", family, p.Steady.Latencies, p.Steady.Completed, "")
 		}
 	}
 	return t.Render()
 }
 
 func printBenchCurve(w io.Writer, outcome *series.Outcome) {
-	figure := func(key string) func(series.Point) string {
-		return func(p series.Point) string { return benchFigure(p.Raw, key) }
+	rate := func(pick func(resultjson.Rates) float64) func(series.Result) string {
+		return func(p series.Result) string { return benchRate(p.Figures.Rates, pick) }
+	}
+	latency := func(statistic, family string) func(series.Result) string {
+		return func(p series.Result) string { return benchFigure(p.Figures.Latencies.MS(statistic, family)) }
 	}
 	columns := []struct {
 		title string
-		cell  func(series.Point) string
+		cell  func(series.Result) string
 	}{
-		{"total\ntok/s", figure("total_token_throughput")},
-		{"output\ntok/s", figure("output_throughput")},
+		{"total\ntok/s", rate(totalTokenRate)},
+		{"output\ntok/s", rate(outputTokenRate)},
 		{"tok/s\na user", benchInteractivity},
-		{"TTFT ms\nmedian", figure("median_ttft_ms")},
-		{"TTFT ms\np99", figure("p99_ttft_ms")},
-		{"TPOT ms\nmedian", figure("median_tpot_ms")},
-		{"$ a M\ntokens", figure(series.CostKey)},
-		{"\ngood", func(p series.Point) string {
+		{"TTFT ms\nmedian", latency("median", metrics.TTFT)},
+		{"TTFT ms\np99", latency("p99", metrics.TTFT)},
+		{"TPOT ms\nmedian", latency("median", metrics.TPOT)},
+		{"$ a M\ntokens", func(p series.Result) string { return benchCost(p, series.CostKey) }},
+		{"\ngood", func(p series.Result) string {
 			if p.Attainment == nil {
 				return "-"
 			}
 			return fmt.Sprintf("%.1f%%", 100**p.Attainment)
 		}},
 	}
-	points := slices.SortedStableFunc(slices.Values(outcome.Points), func(a, b series.Point) int {
+	points := slices.SortedStableFunc(slices.Values(outcome.Points), func(a, b series.Result) int {
 		return cmp.Or(cmp.Compare(a.Spec.Rate, b.Spec.Rate), a.Spec.Concurrency-b.Spec.Concurrency)
 	})
 	header, rows := table.Row{"\npoint", "\nrequests"}, make([]table.Row, len(points))
@@ -177,14 +201,16 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		rows[i] = table.Row{p.Name, benchRequests(p)}
 	}
 	for _, column := range columns {
-		if !slices.ContainsFunc(points, func(p series.Point) bool { return p.Verdict != model.Failed && column.cell(p) != "-" }) {
+		if !slices.ContainsFunc(points, func(p series.Result) bool { return p.Verdict != model.Failed && column.cell(p) != "-" }) {
 			continue
 		}
 		header = append(header, column.title)
 		for i, p := range points {
-			if rows[i] = append(rows[i], "-"); p.Verdict != model.Failed {
-				rows[i][len(header)-1] = column.cell(p)
+			cell := "-"
+			if p.Verdict != model.Failed {
+				cell = column.cell(p)
 			}
+			rows[i] = append(rows[i], cell)
 		}
 	}
 	t := benchTable(append(header, "\nverdict"), len(header)-1)
@@ -198,7 +224,7 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 }
 
 func benchSearchResult(s *series.Search) string {
-	varied, goal := strings.ReplaceAll(s.Varied, "_", " "), fmt.Sprintf("%.4g%% of requests met the limits", 100*s.Attainment)
+	varied, goal := strings.ReplaceAll(string(s.Varied), "_", " "), fmt.Sprintf("%.4g%% of requests met the limits", 100*s.Attainment)
 	found := fmt.Sprintf("The highest %s at which %s is %g", varied, goal, s.Highest)
 	if s.Suspect {
 		found = "Suspect: t" + found[1:]
@@ -215,7 +241,7 @@ func benchSearchResult(s *series.Search) string {
 }
 
 // printBenchReasons explains a verdict that is not valid, and gives the notes.
-func printBenchReasons(w io.Writer, p series.Point) {
+func printBenchReasons(w io.Writer, p series.Result) {
 	explainAll(w, p.Name+": "+string(p.Verdict), p.Reasons)
 	explainAll(w, p.Name+": note", p.Notes)
 }

@@ -119,25 +119,25 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	return o.complete(cmd, lmeval.JournalFile)
 }
 
-func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
+func (o *evalOptions) runGSM8K(cmd *cobra.Command) error {
 	if err := o.completeGSM8K(cmd); err != nil {
 		return err
 	}
-	if o.data == "" {
-		o.data, err = eval.FetchData(cmd.Context(), announceDownload(cmd))
-		if err != nil {
-			return err
-		}
-	}
-	// Most of the heap is the data set, which stays, and the default would double it.
-	defer debug.SetGCPercent(debug.SetGCPercent(10))
-	data, err := eval.LoadData(o.data)
+	spec := eval.Spec{Name: eval.GSM8K, Data: o.data}
+	dir, err := spec.FetchData(cmd.Context(), announceDownload(cmd))
 	if err != nil {
 		return err
 	}
+	spec.Data = dir
+	task, err := spec.Task()
+	if err != nil {
+		return err
+	}
+	// Most of the heap is the data set, which stays, and the default would double it.
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	progress := evalProgress{w: cmd.ErrOrStderr(), redraw: isTerminal(cmd.ErrOrStderr())}
 	o.Progress = progress.show
-	file, err := eval.Run(cmd.Context(), data, o.Options)
+	files, err := task.Run(cmd.Context(), o.Options)
 	progress.end()
 	if incomplete, ok := errors.AsType[*eval.IncompleteError](err); ok && incomplete.Answered > 0 {
 		resume := shell.Line(nil, []string{"--resume", "--out", o.Dir})
@@ -145,7 +145,7 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) (err error) {
 	} else if err != nil {
 		return err
 	}
-	return o.print(cmd.OutOrStdout(), file.Tasks)
+	return o.print(cmd.OutOrStdout(), eval.Tasks(files))
 }
 
 func newEvalExternalCommand() *cobra.Command {
@@ -165,7 +165,8 @@ $EVAL_RESULT_DIR.`,
 			if err := o.complete(cmd, lmeval.CommandFile); err != nil {
 				return err
 			}
-			files, err := eval.RunCommand(cmd.Context(), eval.Command{Args: args, Output: cmd.ErrOrStderr()}, o.Options)
+			o.Output = cmd.ErrOrStderr()
+			files, err := eval.Command(args).Run(cmd.Context(), o.Options)
 			if err != nil {
 				return err
 			}

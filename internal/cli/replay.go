@@ -2,10 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +15,9 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/measure/replay"
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/agentic"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
@@ -114,44 +114,60 @@ func (o *replayOptions) run(cmd *cobra.Command) error {
 	}
 	view := newBenchProgress(cmd.ErrOrStderr(), o.quiet, false)
 	defer view.clear()
-	plan, err := replay.PrepareFor(cmd.Context(), o.Spec, target.Server, view.Assumed)
-	if err != nil {
-		return err
-	}
-	defer plan.Close()
-	if o.out != "" { // before an hour is spent
-		if err := os.MkdirAll(o.out, 0o755); err != nil {
-			return err
-		}
-	}
-	view.point = "replay"
-	m, err := plan.Run(cmd.Context(), target, view.Progress)
-	if view.clear(); err != nil {
-		return err
-	}
-	point, err := m.Point(o.deployment.Identity(plan.Spec.Model, o.Lanes), agentic.Offload{})
-	if err != nil {
-		return err
-	}
-	return o.conclude(cmd, m, point, plan.Corpus.Format)
+	loop := workload.Loop{Options: workload.Options{Server: target.Server, Assumed: view.Assumed}}
+	defer loop.Close()
+	return loop.Run(cmd.Context(), &replayDriver{replayOptions: o, cmd: cmd, target: target, view: view})
 }
 
-func (o *replayOptions) conclude(cmd *cobra.Command, m *replay.Measurement, point *agentic.Point, traceFormat string) error {
-	record, err := point.Record()
+// A replayDriver is the [workload.Driver] of the command's one point.
+type replayDriver struct {
+	*replayOptions
+	cmd    *cobra.Command
+	target replay.Target
+	view   *benchProgress
+	done   bool
+}
+
+func (o *replayDriver) Next() (workload.Workload, error) {
+	if o.done {
+		return nil, nil
+	}
+	return &workload.Replay{Spec: o.Spec}, nil
+}
+
+func (o *replayDriver) Start(context.Context) (workload.Target, error) {
+	if o.out != "" { // before an hour is spent
+		if err := os.MkdirAll(o.out, 0o755); err != nil {
+			return workload.Target{}, err
+		}
+	}
+	o.view.point = "replay"
+	return workload.Target{Server: o.target.Server, Metrics: o.target.Metrics, Progress: o.view.Progress}, nil
+}
+
+func (o *replayDriver) Finish(_ context.Context, result workload.Result) error {
+	o.done = true
+	o.view.clear()
+	if result.Err != nil {
+		return result.Err
+	}
+	m := result.Measurement.(*workload.ReplayMeasurement)
+	record, err := m.Record(o.deployment.Identity(m.Model, o.Lanes), nil)
 	if err != nil {
 		return err
 	}
+	cmd, point := o.cmd, m.Figures
 	if o.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), resultjson.Record{Point: record})
 	} else {
-		printReplayPoint(cmd.OutOrStdout(), point, traceFormat)
+		printReplayPoint(cmd.OutOrStdout(), point, m.TraceFormat)
 	}
 	printReplayReasons(cmd.ErrOrStderr(), point)
 	if o.out != "" {
-		if err := m.Save(o.out, record); err != nil {
+		if err := m.Save(o.out, &record); err != nil {
 			return err
 		}
-		cmd.PrintErrf("saved %s\n", diag.Printable(strings.TrimRight(o.out, "/")+"/"+runfolder.RecordFile))
+		cmd.PrintErrf("saved %s\n", diag.Printable(runfolder.RecordPath(o.out)))
 	}
 	if err == nil && (point.Verdict == model.Failed || m.Interrupted) {
 		return errReported

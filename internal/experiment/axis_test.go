@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
@@ -137,7 +138,7 @@ func TestAVariantWithTheCacheOffExpectsNoHits(t *testing.T) {
 	} {
 		config := experimenttest.Config{Framework: tc.framework, Recipe: "bench: {shared-prefix: 0.6}\nargs: [" + tc.args + "]"}
 		for i, v := range Variants(mustParse(t, tc.vary)) {
-			if load := config.Job(t, v).Points[0].Load; load.CacheOff != (i == 1) || load.Prompts.SharedPrefix != 0.6 {
+			if load := config.Job(t, v).Points[0].Workload.(*workload.Fixed); load.CacheOff != (i == 1) || load.Prompts.SharedPrefix != 0.6 {
 				t.Errorf("%s, %s: got %+v", tc.framework, v.Label, load)
 			}
 		}

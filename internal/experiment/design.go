@@ -123,7 +123,7 @@ func (d *Design) check(job worker.Job) error {
 		return diag.WithFix(fmt.Errorf("%s has workers, each with sizes of its own", id.ConfigKey), "vary them as in prefill.tp or decode.num-worker")
 	case !id.Multinode && d.variesWorkers():
 		return diag.WithFix(fmt.Errorf("%s has no prefill or decode workers", id.ConfigKey), "vary its own sizes, as in tp")
-	case job.Points[0].Replay != nil && d.varies("isl", "osl", "max-model-len"):
+	case !id.HasLengths() && d.varies("isl", "osl", "max-model-len"):
 		return diag.WithFix(fmt.Errorf("%s has agentic rows, whose lengths are the trace's", id.ConfigKey), "leave them out with --scenario-type fixed-seq-len")
 	}
 	return nil
@@ -138,10 +138,8 @@ func (d *Design) place(points []worker.PointSpec, cells map[string]int) (places 
 			field, _, _ := strings.Cut(a.Name, ".")
 			row = row.Without(field)
 		}
-		if p.Replay != nil {
-			words = append(words, "agentic")
-		} else if !d.varies("isl", "osl") {
-			words = append(words, drawn.Sequence())
+		if !p.Identity.HasLengths() || !d.varies("isl", "osl") {
+			words = append(words, p.Identity.Title())
 		}
 		if !d.varies(sizeFields...) && !d.variesWorkers() {
 			words = append(words, drawn.DescribeTopology())
@@ -192,11 +190,7 @@ func (d *Design) checkGoal() error {
 		}
 	}
 	d.Goal.Maximize = d.Goal.metric().Name
-	usual := "median"
-	if first.Replay != nil {
-		usual = "p90"
-	}
-	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, usual)
+	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, first.Identity.UsualPercentile())
 	return nil
 }
 
@@ -225,7 +219,8 @@ func launched(job worker.Job, p worker.PointSpec) []any {
 		parts = append(parts, job.ImageName)
 	}
 	if job.Launch.Endpoint != "" { // which may serve several models
-		parts = append(parts, cmp.Or(p.Load.ServedModel, p.Load.Model))
+		traits := p.Workload.Traits()
+		parts = append(parts, cmp.Or(traits.ServedModel, traits.Model))
 	}
 	return parts
 }

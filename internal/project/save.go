@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -114,8 +115,8 @@ func (p *Project) checkWinner(ctx context.Context, w winner, fields []experiment
 	id, with, faults := w.point.Identity, *p, diag.List{}
 	with.Book = p.Book.With(id.ConfigKey, text, &faults)
 	r := Request{Keys: []string{id.ConfigKey}}
-	if w.point.Replay != nil {
-		r.Replays.Trace = w.point.Replay.Trace
+	if replay, ok := w.point.Workload.(*workload.Replay); ok {
+		r.Replays.Trace = replay.Trace
 	}
 	plans, err := with.Plans(ctx, r, sweep.ThisMachine(ctx), []sweep.Variant{experiment.NewVariant(fields)})
 	if err := cmp.Or(faults.Err(), err); err != nil {

@@ -132,23 +132,25 @@ func (d *differences) compareModels() {
 
 // copyModel copies the parts of a load that name the model.
 func copyModel(to *worker.PointSpec, from worker.PointSpec) {
-	to.Load.Model, to.Load.ServedModel, to.Load.Prompts.Tokenizer = from.Load.Model, from.Load.ServedModel, from.Load.Prompts.Tokenizer
-	if to.Replay != nil {
-		to.Replay = new(*to.Replay)
-		to.Replay.Model, to.Replay.Tokenizer = from.Replay.Model, from.Replay.Tokenizer
-	}
+	common := from.Workload.Traits().Common
+	common.Salt = to.Workload.Traits().Salt
+	to.Workload = to.Workload.With(common)
 }
 
 func (d *differences) compareLoads() {
 	good, bad := d.good.point(), d.bad.point()
-	if good.Load.Prompts.Salt = bad.Load.Prompts.Salt; d.index("model") >= 0 {
+	common := good.Workload.Traits().Common
+	common.Salt = bad.Workload.Traits().Salt
+	good.Workload = good.Workload.With(common)
+	if d.index("model") >= 0 {
 		copyModel(&good, bad)
 	}
-	before, after := unlike([]any{good.Load, good.Replay}, []any{bad.Load, bad.Replay})
+	before, after := unlike(good.Workload, bad.Workload)
 	d.add(change{Difference: differ("load", before, after), undo: func(o *trial.Request) {
 		p := &o.Job.Points[0]
 		was := *p
-		if p.Load, p.Replay = good.Load, good.Replay; d.index("model") >= 0 {
+		p.Workload = good.Workload
+		if d.index("model") >= 0 {
 			copyModel(p, was)
 		}
 	}})

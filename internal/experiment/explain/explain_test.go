@@ -59,7 +59,7 @@ func TestEachChangeIsRevertedByItself(t *testing.T) {
 		got, want := c.request(setup).Job, mixture(setup).Job(t, sweep.Variant{})
 		g, w := got.Points[0], want.Points[0]
 		if why := Unlike(want.Launch, got.Launch); why != "" || got.ImageName != want.ImageName || got.GPUs != want.GPUs ||
-			g.Identity.GPUs != w.Identity.GPUs || g.Load.Model != w.Load.Model || g.Load.Count != w.Load.Count {
+			g.Identity.GPUs != w.Identity.GPUs || g.Workload.Traits().Model != w.Workload.Traits().Model || g.Workload.Traits().Requests != w.Workload.Traits().Requests {
 			t.Fatalf("%07b: %s\ngot  %+v\nwant %+v", applied, why, got, want)
 		}
 	}

@@ -27,11 +27,8 @@ func (s side) point() worker.PointSpec { return s.job.Points[0] }
 func (s side) drawn() curve.Member { return curve.NewMember(model.Point{Identity: s.point().Identity}) }
 
 func (s side) title() string {
-	p, workload := s.drawn(), s.drawn().Sequence()
-	if s.point().Replay != nil {
-		workload = "agentic"
-	}
-	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, workload, p.DescribeTopology(), p.Conc)
+	p := s.drawn()
+	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, p.Workload.Title(), p.DescribeTopology(), p.Conc)
 }
 
 func (s side) figure(metric string) float64 {
@@ -54,7 +51,7 @@ func sides(s *sweep.Sweep) ([]side, error) {
 		for _, p := range job.Points {
 			// Of the repeats of a point, one has the pooled record.
 			record, measured := records[[2]string{job.Name, p.Name}]
-			if p.Eval != nil || p.Identity.Trial != nil && (!measured || p.Identity.Trial.Kind != model.TrialFull) {
+			if p.IsEval() || p.Identity.Trial != nil && (!measured || p.Identity.Trial.Kind != model.TrialFull) {
 				continue
 			}
 			one := job

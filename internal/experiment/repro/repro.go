@@ -155,7 +155,7 @@ func newRepro(job worker.Job, port int) Repro {
 	}
 	r.ReadyURL = base + cmp.Or(launch.Routes.Health, "/v1/models")
 	for _, p := range job.Points {
-		r.Measure = append(r.Measure, shell.Line(nil, measureWords(p, base)))
+		r.Measure = append(r.Measure, shell.Line(nil, p.Workload.Command(base)))
 	}
 	return r
 }

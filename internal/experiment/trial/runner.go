@@ -137,21 +137,10 @@ func (o Request) job() worker.Job {
 		// It is not the measurement that the fingerprint stands for.
 		id.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(id.Fingerprint)+string(o.Kind)+o.Name))))
 		if o.Kind == model.TrialShort && job.Launch.Script == nil && job.Launch.SRT == nil {
-			shorten(&job.Points[i])
+			job.Points[i].Workload = job.Points[i].Workload.Shortened()
 		}
 	}
 	return job
-}
-
-// shorten leaves a fifth of the requests, but two waves at least, and half the warm-up.
-func shorten(p *worker.PointSpec) {
-	if p.Replay != nil {
-		short := *p.Replay
-		short.Duration, short.Warmups, p.Replay = short.Duration/5, (short.Warmups+1)/2, &short
-		return
-	}
-	l := &p.Load
-	l.Count, l.Warmups = min(l.Count, max(l.Count/5, 2*l.Concurrency)), (l.Warmups+1)/2
 }
 
 // skipped estimates how much longer a point would have taken in full.
@@ -159,8 +148,6 @@ func skipped(full, short worker.PointSpec, phases map[string]float64) time.Durat
 	more := func(phase string, whole, part int) time.Duration {
 		return time.Duration(phases[phase] * float64(whole-part) / float64(max(1, part)) * float64(time.Second))
 	}
-	if full.Replay != nil {
-		return more("warmup", full.Replay.Warmups, short.Replay.Warmups) + full.Replay.Duration - short.Replay.Duration
-	}
-	return more("warmup", full.Load.Warmups, short.Load.Warmups) + more("measure", full.Load.Count, short.Load.Count)
+	whole, part := full.Workload.Traits(), short.Workload.Traits()
+	return more("warmup", whole.Warmups, part.Warmups) + more("measure", whole.Requests, part.Requests) + whole.Duration - part.Duration
 }

@@ -140,7 +140,7 @@ func (b *fakeRunner) measure(dir string, job worker.Job, point worker.PointSpec)
 	file, record := runfolder.RecordFile, any(resultjson.Record{Point: model.Point{Identity: id, Check: check, Metrics: model.Metrics{
 		"tput_per_gpu": b.tokPerGPU * float64(id.Conc), "median_intvty": 1000 / float64(id.Conc),
 	}}})
-	if point.Eval != nil {
+	if point.IsEval() {
 		score := model.Score{Name: "exact_match,strict-match", Value: new(0.97), StdErr: new(0.005)}
 		name, file, record = name+" eval", runfolder.EvalRecordFile, resultjson.Eval{Eval: model.Eval{
 			Identity: id, Check: check, Tasks: []model.TaskResult{{Task: "gsm8k", Metric: "exact_match", Filters: []string{"strict-match"}, Scores: []model.Score{score}}},

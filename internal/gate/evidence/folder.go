@@ -39,7 +39,7 @@ func (r *Run) readFolder() error {
 	r.folder = &runFolder{planned: map[pointKey][]jobPoint{}}
 	for _, job := range s.Jobs() {
 		for _, point := range job.Points {
-			key := pointKey{point.Identity.RecipeFingerprint, point.Identity.Conc, point.Eval != nil}
+			key := pointKey{point.Identity.RecipeFingerprint, point.Identity.Conc, point.IsEval()}
 			r.folder.planned[key] = append(r.folder.planned[key], jobPoint{job, point})
 		}
 	}
@@ -58,7 +58,7 @@ func (e *Evidence) matchInFolder(best *Match) {
 	}
 	for _, planned := range candidates {
 		m := Match{Wanted: best.Wanted, Run: r}
-		if planned.point.Eval != nil {
+		if planned.point.IsEval() {
 			m.findEval(planned)
 		} else {
 			m.findPoint(planned)

@@ -27,16 +27,19 @@ import (
 
 // A Command is an external task: a program that evaluates an endpoint and
 // leaves results*.json in lm-eval's shape under $EVAL_RESULT_DIR.
-type Command struct {
-	// Args is the program and its arguments. They pass through no shell.
-	Args []string
-	// Output receives all that it prints, less secrets.
-	Output io.Writer
-}
+//
+// It is the program and its arguments, which pass through no shell.
+type Command []string
 
-// RunCommand runs an external task, and moves what it leaves into o.Dir. The
-// command writes to an empty folder, so an older result is never taken for its own.
-func RunCommand(ctx context.Context, c Command, o Options) ([]lmeval.File, error) {
+// Fetch has nothing to get: a command brings its own data.
+func (Command) Fetch(context.Context, func(string)) (string, error) { return "", nil }
+
+// Digest is empty, for the same reason.
+func (Command) Digest() (string, error) { return "", nil }
+
+// Run runs the command, and moves what it leaves into o.Dir. The command writes
+// to an empty folder, so an older result is never taken for its own.
+func (c Command) Run(ctx context.Context, o Options) ([]lmeval.File, error) {
 	o = o.withDefaults()
 	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
 		return nil, err
@@ -58,15 +61,15 @@ func RunCommand(ctx context.Context, c Command, o Options) ([]lmeval.File, error
 		return nil, err
 	}
 	simulated := o.isSimulated(ctx)
-	if err := c.run(ctx, env); err != nil {
-		return nil, fmt.Errorf("run %s: %w", c.Args[0], err)
+	if err := c.run(ctx, env, o.Output); err != nil {
+		return nil, fmt.Errorf("run %s: %w", c[0], err)
 	}
 	files, err := o.adopt(scratch, simulated)
 	if err != nil {
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, diag.WithFix(fmt.Errorf("%s left no results*.json", c.Args[0]), "make it write one, in lm-eval's shape, under $EVAL_RESULT_DIR")
+		return nil, diag.WithFix(fmt.Errorf("%s left no results*.json", c[0]), "make it write one, in lm-eval's shape, under $EVAL_RESULT_DIR")
 	}
 	if err := o.noteMeta(); err != nil {
 		return nil, err
@@ -114,7 +117,7 @@ func (o Options) environment(dir string) ([]string, error) {
 
 // run runs the command in a process group of its own, and ends the whole group.
 // The group's leader does that when its pipe from us closes, so also if we are killed.
-func (c Command) run(ctx context.Context, env []string) error {
+func (c Command) run(ctx context.Context, env []string, output io.Writer) error {
 	leader := exec.Command("/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0")
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := leader.StdinPipe()
@@ -125,8 +128,8 @@ func (c Command) run(ctx context.Context, env []string) error {
 		return err
 	}
 	group := leader.Process.Pid
-	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	log := secret.NewLogWriter(c.Output)
+	cmd := exec.CommandContext(ctx, c[0], c[1:]...)
+	log := secret.NewLogWriter(output)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }

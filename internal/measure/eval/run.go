@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -48,6 +48,8 @@ type Options struct {
 	// Limit asks only the first so many questions; 0 asks all.
 	Limit     int
 	MaxTokens int
+	// Output receives all that an external task prints, less secrets.
+	Output io.Writer
 
 	// The rest is for the built-in task alone.
 
@@ -237,7 +239,7 @@ func (s *session) keep(r reply) {
 // noteMeta puts the model and the concurrency in meta_env.json, without which
 // upstream's collector passes a folder over. Other keys there are kept.
 func (o Options) noteMeta() error {
-	path := filepath.Join(o.Dir, runfolder.EvalMetaFile)
+	path := runfolder.EvalMetaPath(o.Dir)
 	var meta ordered.Object
 	if err := runfolder.ReadJSON(path, &meta); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err

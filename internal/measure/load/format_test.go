@@ -40,7 +40,7 @@ func TestBodiesAreUpstreams(t *testing.T) {
 		if got := seen.got().paths[0] + " " + text.ReplaceAllString(seen.got().bodies[0], "$1"); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
-		if raw, _ := json.Marshal(m.Raw); seen.got().header.Get("Authorization") != "Bearer hunter2" || strings.Contains(string(raw), "hunter2") {
+		if raw, _ := json.Marshal(m.rawKeys()); seen.got().header.Get("Authorization") != "Bearer hunter2" || strings.Contains(string(raw), "hunter2") {
 			t.Error("the key must reach the server, and not the result")
 		}
 	}
@@ -84,7 +84,8 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 		t.Fatalf("the spec came through JSON as %+v, %v", carried, err)
 	}
 	m := measure(t, carried, serve(t, engine(t, nil)))
-	record, err := resultjson.FromRaw(model.Identity{Topology: model.Topology{GPUs: 2}}, m.Raw)
+	id := model.Identity{Topology: model.Topology{GPUs: 2}}
+	record, err := m.Raw().Point(id)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,6 +98,10 @@ func TestAPointsFolderHasUpstreamsKeysFirst(t *testing.T) {
 	var saved resultjson.Record
 	if err := runfolder.ReadJSON(filepath.Join(dir, runfolder.RawFile), &raw); err != nil {
 		t.Fatal(err)
+	}
+	fromFile, err := resultjson.FromRaw(id, raw)
+	if diff := cmp.Diff(fromFile, record); err != nil || diff != "" {
+		t.Errorf("the record (-from the file +from the measurement): %v\n%s", err, diff)
 	}
 	var keys []string
 	for _, member := range raw {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/model"
@@ -70,8 +71,13 @@ func measure(t *testing.T, spec Spec, server endpoint.Server) *Measurement {
 	return run(t.Context(), t, prepare(t, spec, PromptBudget), server, nil)
 }
 
+func (m *Measurement) rawKeys() ordered.Object {
+	keys, _ := m.Raw().Object() // the tests then miss their keys
+	return keys
+}
+
 func (m *Measurement) figure(key string) float64 {
-	v, _ := m.Raw.Number(key)
+	v, _ := m.rawKeys().Number(key)
 	return v
 }
 
@@ -88,7 +94,7 @@ func (m *Measurement) faults() (codes []string) {
 func (m *Measurement) want(t *testing.T, figures map[string]float64, faults ...string) {
 	t.Helper()
 	for key, want := range figures {
-		if got, ok := m.Raw.Number(key); !ok || got != want {
+		if got, ok := m.rawKeys().Number(key); !ok || got != want {
 			t.Errorf("%s is %v (present: %v), want %v", key, got, ok, want)
 		}
 	}

@@ -63,7 +63,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	}
 	if trace.Stopped != nil || ctx.Err() != nil {
 		trace.Interrupted = ctx.Err() != nil
-		return p.measurement(trace, time.Now())
+		return p.measurement(trace, time.Now()), nil
 	}
 	began, err := p.measure(ctx, client, trace, progress)
 	if err != nil {
@@ -80,7 +80,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	if s.Profile {
 		notes = stopProfile(ctx, server)
 	}
-	return p.measurement(trace, began, notes...)
+	return p.measurement(trace, began, notes...), nil
 }
 
 // warmUp sends the warm-up prompts in a closed loop. If too many fail, it gives

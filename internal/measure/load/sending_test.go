@@ -179,7 +179,7 @@ func TestAnInterruptKeepsWhatWasMeasured(t *testing.T) {
 	})
 	m.want(t, map[string]float64{"completed": 6, "failed": 0, "cancelled": 2, "unsent": 12}, "interrupted")
 	if !m.Interrupted || m.Verdict != model.Suspect || m.figure("median_ttft_ms") <= 0 {
-		t.Errorf("got %v", m.Raw)
+		t.Errorf("got %v", m.rawKeys())
 	}
 }
 

@@ -74,9 +74,8 @@ func onBothRoutes(t *testing.T, test func(*testing.T, Spec)) {
 	}
 }
 
-func gaps(m *Measurement) float64 {
-	n, _ := m.Samples.Number("itl")
-	return n
+func gaps(m *Measurement) int {
+	return m.Samples["itl"]
 }
 
 // Pitfall B1.
@@ -189,7 +188,7 @@ func TestFramingChangesNoTextOrCount(t *testing.T) {
 				}
 			})
 			m.want(t, map[string]float64{"completed": 1, "total_output_tokens": 11})
-			if texts, _ := m.Raw.Get("generated_texts"); !slices.Equal(texts.([]string), []string{"你好" + strings.Repeat(" sim", 10)}) || gaps(m) != 10 {
+			if texts, _ := m.rawKeys().Get("generated_texts"); !slices.Equal(texts.([]string), []string{"你好" + strings.Repeat(" sim", 10)}) || gaps(m) != 10 {
 				t.Errorf("%s: %q in %v gaps", name, texts, gaps(m))
 			}
 		}
@@ -209,8 +208,8 @@ func TestABrokenStreamIsAFailureWithNoFigures(t *testing.T) {
 		} {
 			m := play(t, spec, func(s *script) { s.send(strings.Repeat(s.token("a", "null"), tc.tokens) + tc.then) })
 			m.want(t, map[string]float64{"completed": 0, "failed": 1, "total_output_tokens": 0, "total_token_throughput": 0}, "requests-failed")
-			if _, timed := m.Raw.Get("median_ttft_ms"); timed || m.Verdict != model.Failed || !strings.Contains(m.Reasons[0].Message, tc.words) {
-				t.Errorf("%q gave %v", tc.then, m.Raw)
+			if _, timed := m.rawKeys().Get("median_ttft_ms"); timed || m.Verdict != model.Failed || !strings.Contains(m.Reasons[0].Message, tc.words) {
+				t.Errorf("%q gave %v", tc.then, m.rawKeys())
 			}
 		}
 	})

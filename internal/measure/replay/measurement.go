@@ -28,7 +28,7 @@ const (
 	cutOffShare = 0.05
 )
 
-// A Measurement is one replay. Its fields may be added to before [Measurement.Point].
+// A Measurement is one replay. Its fields may be added to before [Measurement.Aggregate].
 type Measurement struct {
 	model.Check
 	Replay agentic.Replay
@@ -169,8 +169,8 @@ func (m *Measurement) summary() (s ordered.Object) {
 	return s
 }
 
-// Point aggregates the measurement. The logs are the engine's, if there are any.
-func (m *Measurement) Point(id model.Identity, offload agentic.Offload, logs ...string) (*agentic.Point, error) {
+// Aggregate works out the figures. The logs are the engine's, if there are any.
+func (m *Measurement) Aggregate(id model.Identity, offload agentic.Offload, logs ...string) (*agentic.Point, error) {
 	m.export.Summary = m.summary()
 	return m.export.Aggregate(id, offload, logs)
 }

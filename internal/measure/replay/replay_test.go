@@ -163,7 +163,7 @@ func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measure
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := m.Point(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: s.Lanes}, agentic.Offload{})
+	p, err := m.Aggregate(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: s.Lanes}, agentic.Offload{})
 	if err != nil {
 		t.Fatal(err)
 	}

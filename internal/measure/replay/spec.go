@@ -118,6 +118,9 @@ func (s Spec) Validate() error {
 	return endpoint.CheckExtraBody(s.ExtraBody)
 }
 
+// Longest is the most time that the replay can take.
+func (s Spec) Longest() time.Duration { return s.WarmupLimit + s.Duration + s.Grace }
+
 // Open checks and indexes the spec's traces.
 func (s Spec) Open(ctx context.Context) (*trace.Corpus, error) {
 	c, err := trace.Open(ctx, s.Trace, s.TraceBlockSize)
@@ -138,7 +141,8 @@ func (s Spec) Fit(c *trace.Corpus) (Spec, error) {
 		s.BlockSize = 0
 	}
 	if c.Format == trace.Mooncake {
-		if s.Once = true; s.Lanes > 1 {
+		s.Once = true
+		if s.Lanes > 1 {
 			return s, diag.WithFix(errors.New("a Mooncake trace has no sessions to put on lanes: each request is sent at its time"),
 				"leave the concurrency at 1, and raise the load with a time-scale below 1")
 		}

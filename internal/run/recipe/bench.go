@@ -11,8 +11,21 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
+
+// Workload returns what to send at the point. evalOnly is that of the row that
+// r was resolved for.
+func (r Resolved) Workload(evalOnly bool) workload.Workload {
+	switch {
+	case evalOnly:
+		return &workload.Eval{Spec: r.Eval, Model: r.Bench.Model, ServedModel: r.Bench.ServedModel}
+	case r.Replay != nil:
+		return new(*r.Replay)
+	}
+	return &workload.Fixed{Spec: r.Bench}
+}
 
 // A loadSetting is one field of a recipe's bench or replay section.
 type loadSetting struct {
@@ -103,10 +116,12 @@ func assign(target, value any) (want string) {
 		}
 		ok = true
 	case *time.Duration:
-		var err error
-		if *target, err = time.ParseDuration(engineargs.Word(value)); isNumber {
-			*target, err = time.ParseDuration(engineargs.Word(value) + "s")
+		text := engineargs.Word(value)
+		if isNumber {
+			text += "s"
 		}
+		var err error
+		*target, err = time.ParseDuration(text)
 		ok, want = err == nil, "a length of time, such as 90s or 20m"
 	case *bool:
 		*target, ok = value.(bool)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
@@ -16,21 +17,9 @@ import (
 // A shorter one would leave no room to answer after the examples.
 const evalContext = 8192 + 1024 + 256
 
-// An Eval is what an eval of a row asks.
-type Eval struct {
-	// Command is an external task. With none, the task is GSM8K.
-	Command []string `json:"command,omitempty"`
-	// Data is the folder of GSM8K's files, or "" for the published ones.
-	Data         string         `json:"data,omitempty"`
-	Limit        int            `json:"limit,omitempty"`
-	MaxTokens    int            `json:"max_tokens"`
-	ExtraBody    ordered.Object `json:"extra_body,omitempty"`
-	MetricPrefix string         `json:"metric_prefix,omitempty"`
-}
-
 // An evalSection is the eval field of a recipe.
 type evalSection struct {
-	Eval
+	eval.Spec
 	command   []template
 	extraBody *tree
 	context   int
@@ -38,10 +27,14 @@ type evalSection struct {
 
 func parseEval(node *yamlnode.Node) (e evalSection) {
 	f := node.Fields()
-	if task := f.Get("task"); task.Kind() == yamlnode.List {
+	task := f.Get("task")
+	if task.Kind() == yamlnode.List {
 		e.command = parseWords(task)
-	} else if name := task.Text(); name != "" && name != eval.GSM8K {
-		task.Fail("bad-value", fmt.Sprintf("%q is not a built-in task", name), "write gsm8k, or a command as a list: [./evals/my-task.sh]")
+	} else if name := task.Text(); name != eval.GSM8K { // which is the default, and so stays out of fingerprints
+		e.Name = name
+	}
+	if _, err := e.Task(); err != nil {
+		task.Fail("bad-value", err.Error(), "write "+strings.Join(eval.BuiltIn(), ", ")+", or a command as a list: [./evals/my-task.sh]")
 	}
 	data, extraBody := f.Get("data"), f.Get("extra-body")
 	e.Data, e.extraBody, e.MetricPrefix = data.Text(), parseMapping(extraBody), f.Get("metric-prefix").Text()
@@ -73,10 +66,10 @@ func (e evalSection) contextFor(row matrix.Row) int {
 var forcedAcceptance = regexp.MustCompile(`(?i)synthetic.acceptance|SIMULATE_ACC_|FORCE_NUM_ACCEPTED|spec-decode-acceptance-|rejection.sample.method\W+synthetic`)
 
 // eval resolves an eval. forced is what its launch has of [forcedAcceptance].
-func (r *resolver) eval(s scope, forced string) Eval {
+func (r *resolver) eval(s scope, forced string) eval.Spec {
 	const modelsOwnContext = 1 << 20
 	section := r.recipe.eval
-	e := section.Eval
+	e := section.Spec
 	e.MaxTokens = cmp.Or(e.MaxTokens, eval.MaxTokens(cmp.Or(s.MaxModelLen, modelsOwnContext)))
 	if section.extraBody != nil {
 		e.ExtraBody = s.merge(ordered.Object{}, section.extraBody)

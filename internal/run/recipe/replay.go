@@ -8,22 +8,10 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
-
-// A Replay is how an agentic point is measured.
-type Replay struct {
-	// Spec has no trace if the recipe leaves that to the run.
-	replay.Spec
-	Offload agentic.Offload `json:"offload,omitzero"`
-	// Acceptance is what a speculative engine was set to. With RealAcceptance it
-	// speculates and was set to nothing.
-	Acceptance     *agentic.Acceptance `json:"acceptance,omitempty"`
-	RealAcceptance bool                `json:"real_acceptance,omitempty"`
-	// ShareBoot lets the point follow another on one engine.
-	ShareBoot bool `json:"share_boot,omitempty"`
-}
 
 func offloadOf(row matrix.Row) agentic.Offload {
 	o := agentic.Offload{Mode: row.KVOffloading, DRAMGB: row.TotalCPUDRAMGB}
@@ -33,11 +21,9 @@ func offloadOf(row matrix.Row) agentic.Offload {
 	return o
 }
 
-func (r Replay) longest() time.Duration { return r.WarmupLimit + r.Duration + r.Grace }
-
 // replayFields maps the fields of the replay section, which are named after the
 // flags of the replay command, to where they go.
-func replayFields(r *Replay) map[string]any {
+func replayFields(r *workload.Replay) map[string]any {
 	return map[string]any{
 		"trace":                    &r.Trace,
 		"trace-block-size":         &r.TraceBlockSize,
@@ -58,15 +44,15 @@ func replayFields(r *Replay) map[string]any {
 
 func (r *recipe) readReplay(node *yamlnode.Node) {
 	f := node.Fields()
-	r.replay, r.acceptance = parseLoadSettings(f, replayFields(&Replay{})), parseAcceptance(f.Get("acceptance"))
+	r.replay, r.acceptance = parseLoadSettings(f, replayFields(&workload.Replay{})), parseAcceptance(f.Get("acceptance"))
 	f.Done()
 }
 
 // replay returns upstream's replay, changed by the recipe. The model's name and
 // the tokenizer are by default those of its fixed-length load.
-func (r *resolver) replay(s scope, bench load.Spec) *Replay {
+func (r *resolver) replay(s scope, bench load.Spec) *workload.Replay {
 	row := r.row
-	out := &Replay{Spec: replay.Defaults(), Offload: offloadOf(r.row), RealAcceptance: row.SpecDecoding != "none" && r.recipe.acceptance.real}
+	out := &workload.Replay{Spec: replay.Defaults(), Offload: offloadOf(r.row), RealAcceptance: row.SpecDecoding != "none" && r.recipe.acceptance.real}
 	out.Model, out.Tokenizer = cmp.Or(bench.ServedModel, row.Model), cmp.Or(bench.Prompts.Tokenizer, row.Model)
 	out.Lanes, out.Duration = s.Conc, time.Duration(row.DurationSeconds)*time.Second
 	if !s.assignAll(replayFields(out), r.recipe.replay) {

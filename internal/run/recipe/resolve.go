@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
@@ -37,8 +39,8 @@ type Resolved struct {
 	Launch   model.Launch
 	Preset   Preset
 	Bench    load.Spec
-	Eval     Eval    // of an eval-only row
-	Replay   *Replay // of any other agentic row
+	Eval     eval.Spec        // of an eval-only row
+	Replay   *workload.Replay // of any other agentic row
 	Timeouts Timeouts
 	// Label puts the point on a curve of its own.
 	Label string
@@ -143,7 +145,7 @@ func (r *resolver) resolve() Resolved {
 	if r.row.Agentic() && !s.Eval {
 		out.Replay, out.Label = r.replay(s, out.Bench), s.text(own.label)
 		r.shareBoot = out.Replay.ShareBoot
-		out.Timeouts.Point = cmp.Or(own.timeouts.Point, max(out.Timeouts.Point, out.Replay.longest()+10*time.Minute))
+		out.Timeouts.Point = cmp.Or(own.timeouts.Point, max(out.Timeouts.Point, out.Replay.Longest()+10*time.Minute))
 	}
 	if own.endpoint.texts != nil {
 		out.Launch.Endpoint = r.endpoint(s)
@@ -231,7 +233,7 @@ func (r *resolver) scope(t workerGroup) scope {
 
 // processes builds the launch. It tells replay, which may be nil, the acceptance
 // length of the last worker, which is one that decodes.
-func (r *resolver) processes(all []workerGroup, replay *Replay) []model.Process {
+func (r *resolver) processes(all []workerGroup, replay *workload.Replay) []model.Process {
 	workers, total := map[string]int{}, 0
 	for _, t := range all {
 		workers[t.role] = t.workers
@@ -271,7 +273,7 @@ func (r *resolver) processes(all []workerGroup, replay *Replay) []model.Process 
 
 // worker builds one process of a worker. A golden acceptance length depends on
 // the launch's draft length, so that launch is built a second time with it.
-func (r *resolver) worker(b *builder, p model.Process, replay *Replay) model.Process {
+func (r *resolver) worker(b *builder, p model.Process, replay *workload.Replay) model.Process {
 	build := func() {
 		b = newBuilder(b.scope, b.preset, b.workers)
 		b.apply(r.base.common, true)

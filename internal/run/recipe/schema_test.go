@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
@@ -103,7 +104,7 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		"presets":  {Engines(), names(ordered.At(ordered.At(fields, "engine", "anyOf").([]any)[0], "enum"))},
 		"settings": {slices.Sorted(slices.Values(settingNames())), names(ordered.At(fields, "handles", "items", "enum"))},
 		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}))), names(ordered.At(fields, "bench", "properties"))},
-		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&Replay{}))), "acceptance"))), names(ordered.At(fields, "replay", "properties"))},
+		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&workload.Replay{}))), "acceptance"))), names(ordered.At(fields, "replay", "properties"))},
 		"eval":     {names(ordered.At(sample, "eval")), names(ordered.At(fields, "eval", "properties"))},
 		"fields":   {names(sample), names(fields)},
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
@@ -43,7 +44,7 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 		r.Launch.Script.NeedsAIPerf, r.Launch.Script.LacksAIPerf = true, !c.has(benchscript.AIPerfDir+"/pyproject.toml")
 	}
 	if t.Row.Agentic() && !t.Row.EvalOnly {
-		r.Replay = &Replay{Spec: replay.Defaults(), Offload: offloadOf(t.Row)}
+		r.Replay = &workload.Replay{Spec: replay.Defaults(), Offload: offloadOf(t.Row)}
 		r.Replay.Duration = time.Duration(t.Row.DurationSeconds) * time.Second
 		r.Timeouts.Point += r.Replay.Duration // the script also installs its client and prepares the corpus
 	}

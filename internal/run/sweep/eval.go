@@ -9,13 +9,11 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/measure/eval"
-	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
-	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
@@ -42,28 +40,25 @@ func launchConc(row matrix.Row, conc int) int {
 	return conc
 }
 
-// makeEval turns the point of an eval-only row into its eval at conc.
-func (p *planner) makeEval(point *worker.PointSpec, row matrix.Row, conc int, r recipe.Resolved) error {
-	e := &worker.Eval{Eval: r.Eval, Floors: p.Evals.Thresholds.For(row.ModelPrefix)}
-	e.Limit = cmp.Or(p.Evals.Limit, e.Limit)
-	digest := ""
-	if e.Command == nil {
+// completeEval gives the point of an eval-only row what the run chooses for its
+// eval at conc.
+func (p *planner) completeEval(point *worker.PointSpec, e *workload.Eval, row matrix.Row, conc int) error {
+	e.Floors, e.Limit = p.Evals.Thresholds.For(row.ModelPrefix), cmp.Or(p.Evals.Limit, e.Limit)
+	if e.Traits().Program == "" {
 		e.Data = cmp.Or(p.Evals.Data, e.Data)
 	}
-	if e.Data != "" {
-		if p.files[e.Data] == "" {
-			data, err := eval.LoadData(e.Data)
-			if err != nil {
-				return fmt.Errorf("the eval's data: %w", err)
-			}
-			p.files[e.Data] = data.Digest()
+	if e.Data != "" && p.files[e.Data] == "" {
+		task, err := e.Task()
+		if err != nil {
+			return err
 		}
-		digest = p.files[e.Data]
+		p.files[e.Data], err = task.Digest()
+		if err != nil {
+			return fmt.Errorf("the eval's data: %w", err)
+		}
 	}
-	point.Name, point.Identity.Conc, point.Eval = fmt.Sprintf("eval-%s-conc%d", row.Workload(), conc), conc, e
-	// The boot's first request takes the route that the eval will.
-	point.Load = load.Spec{Model: r.Bench.Model, ServedModel: r.Bench.ServedModel, Backend: load.ChatBackend}
-	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, conc, e.Eval, digest)
+	point.Name, point.Identity.Conc = fmt.Sprintf("eval-%s-conc%d", row.Workload(), conc), conc
+	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, conc, e.Spec, p.files[e.Data])
 	point.Identity.Fingerprint = fingerprint
 	return err
 }
@@ -71,11 +66,11 @@ func (p *planner) makeEval(point *worker.PointSpec, row matrix.Row, conc int, r 
 // checkEval refuses a job whose external task could not be started after the boot.
 func (p *planner) checkEval(job *Planned) {
 	for _, point := range job.Points {
-		if point.Eval == nil || point.Eval.Command == nil {
+		program := point.Workload.Traits().Program
+		if program == "" {
 			continue
 		}
 		// A path starts at the project, which the nodes see. A bare name is theirs to find.
-		program := point.Eval.Command[0]
 		if _, err := exec.LookPath(program); err != nil && (kinds.Of(job.Pool).SameMachine || strings.Contains(program, "/")) {
 			job.Refused = true
 			p.plan.Faults.Add(job.row.Config.Place, "no-eval-task", fmt.Sprintf("the eval of %s cannot run %q", job.row.Key, program),
@@ -87,19 +82,22 @@ func (p *planner) checkEval(job *Planned) {
 
 // FetchEvalData gives the published data set to the evals that name no other,
 // and downloads it if need be. Call it before [Create], so that no job waits for it.
-func (p *Plan) FetchEvalData(ctx context.Context, announce func(name string)) (err error) {
-	dir := ""
+func (p *Plan) FetchEvalData(ctx context.Context, announce func(name string)) error {
+	fetched := map[string]string{} // folders, by the name of the task
 	for _, job := range p.Jobs {
 		for _, point := range job.Points {
-			if e := point.Eval; e == nil || e.Command != nil || e.Data != "" || job.Refused {
+			e, ok := point.Workload.(*workload.Eval)
+			if !ok || e.Data != "" || e.Traits().Program != "" || job.Refused {
 				continue
 			}
-			if dir == "" {
-				if dir, err = eval.FetchData(ctx, announce); err != nil {
+			if fetched[e.Name] == "" {
+				dir, err := e.FetchData(ctx, announce)
+				if err != nil {
 					return diag.WithFix(err, "%s", strings.Replace(diag.Fix(err), "--data", "--eval-data", 1))
 				}
+				fetched[e.Name] = dir
 			}
-			point.Eval.Data = dir
+			e.Data = fetched[e.Name]
 		}
 	}
 	return nil

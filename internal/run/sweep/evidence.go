@@ -43,23 +43,12 @@ func Differs(job worker.Job, point worker.PointSpec, r recipe.Resolved) string {
 		return "launch"
 	case point.Identity.Label != r.Label:
 		return "label"
-	case point.Eval != nil:
-		// A run may choose these, and the eval's verdict then says so.
-		if r.Eval.Data, r.Eval.Limit = point.Eval.Data, point.Eval.Limit; !same(point.Eval.Eval, r.Eval) {
-			return "eval"
-		}
-	case point.Replay != nil && r.Replay != nil:
-		replay := *r.Replay
-		if replay.Trace == "" {
-			replay.Trace = point.Replay.Trace
-		}
-		if !same(point.Replay.Replay, replay) {
-			return "replay"
-		}
-	default:
-		if r.Bench.Prompts.Salt = point.Load.Prompts.Salt; !same(point.Load, r.Bench) {
-			return "workload"
-		}
+	case point.Workload.SameAs(r.Workload(point.IsEval())):
+		return ""
+	case point.IsEval():
+		return "eval"
+	case r.Replay != nil:
+		return "replay"
 	}
-	return ""
+	return "workload"
 }

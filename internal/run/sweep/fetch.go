@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
@@ -82,11 +82,9 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 		}
 		for i := range job.Points {
 			point := &job.Points[i]
-			size += bytesPerPoint + int64(point.Load.Count)*bytesPerRequest
-			pins := job.Image.Digest + job.ModelRevision
-			if point.Replay != nil {
-				pins += point.Replay.TraceSHA256
-			}
+			traits := point.Workload.Traits()
+			size += bytesPerPoint + int64(traits.Requests)*bytesPerRequest
+			pins := job.Image.Digest + job.ModelRevision + traits.Pin
 			if pins != "" {
 				point.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(point.Identity.Fingerprint)+pins))))
 			}
@@ -116,7 +114,7 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 		return nil
 	}
 	for _, point := range job.Points {
-		if err := cmp.Or(f.prompts(ctx, point), f.trace(ctx, point.Replay)); err != nil {
+		if err := point.Workload.Check(ctx, f.checker()); err != nil {
 			return err
 		}
 	}
@@ -166,21 +164,16 @@ func (f *fetcher) image(ctx context.Context, job *Planned) error {
 	return got.err
 }
 
-// prompts builds one prompt of a point, which shows that its tokenizer, chat
-// template and dataset work.
-func (f *fetcher) prompts(ctx context.Context, point worker.PointSpec) error {
-	spec := point.Load
-	if point.Eval != nil || spec.Count == 0 {
-		return nil
+// checker lets the workloads of all points share their tokenizers and answers.
+func (f *fetcher) checker() workload.Checker {
+	once := func(key string, check func() (string, error)) (string, error) {
+		got := f.once(key, func() (got fetched) {
+			got.revision, got.err = check()
+			return got
+		})
+		return got.revision, got.err
 	}
-	spec.Count, spec.Warmups, spec.Concurrency, spec.Prompts.Salt = 1, 0, 1, ""
-	return f.once(fmt.Sprint("prompts ", spec.Model, spec.Backend, spec.Prompts), func() fetched {
-		plan, err := f.preparer.Prepare(ctx, spec)
-		if err == nil {
-			return fetched{err: plan.Close()}
-		}
-		return fetched{err: diag.WithFix(err, "%s (a recipe sets these flags under bench, and may write tokenizer: none)", diag.Fix(err))}
-	}).err
+	return workload.Checker{Preparer: &f.preparer, NoDownloads: f.checkOnly, Once: once}
 }
 
 // checkDriver only warns, since an image may carry libraries for older drivers.

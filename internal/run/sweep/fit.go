@@ -115,15 +115,9 @@ func (f *fetcher) checkFolder(ctx context.Context, job *Planned, folder string) 
 
 func longestRequest(job *Planned) (longest fit.Request) {
 	for _, point := range job.Points {
-		switch prompts := point.Load.Prompts; {
-		case point.Eval != nil:
-			longest.Eval = true
-			if point.Eval.Command == nil {
-				longest.Tokens = max(longest.Tokens, point.Eval.MaxTokens+1)
-			}
-		case point.Replay == nil && prompts.Dataset == "":
-			longest.Tokens = max(longest.Tokens, prompts.PrefixLen+prompts.InputLen+prompts.OutputLen)
-		}
+		traits := point.Workload.Traits()
+		longest.Eval = longest.Eval || traits.Eval
+		longest.Tokens = max(longest.Tokens, traits.LongestRequest)
 	}
 	return longest
 }

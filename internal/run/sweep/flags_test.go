@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -38,7 +39,7 @@ func launchFaults(t *testing.T, launch model.Launch, pool executor.Pool) string 
 	t.Helper()
 	f := &fetcher{done: map[string]fetched{}}
 	for range 2 {
-		job := &Planned{Job: worker.Job{Launch: launch, Pool: pool, Points: []worker.PointSpec{{}}}, row: matrix.Row{Config: &catalog.Config{}}}
+		job := &Planned{Job: worker.Job{Launch: launch, Pool: pool, Points: []worker.PointSpec{{Workload: &workload.Fixed{}}}}, row: matrix.Row{Config: &catalog.Config{}}}
 		if ok := f.checkLaunch(t.Context(), job); ok == job.Refused || ok != (len(f.faults) == 0) {
 			t.Errorf("the check gave %v, and the faults %v", ok, f.faults)
 		}

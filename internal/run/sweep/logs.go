@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // CopyLogs writes the logs of the jobs that name selects, or with no name of
@@ -112,7 +113,8 @@ func (c *logCopier) copyJob(j *job) error {
 		}
 	}
 	for _, p := range j.Points {
-		if name := filepath.Join(p.Name, worker.EvalLog); err == nil && p.Eval != nil {
+		name := runfolder.EvalLogPath(p.Name)
+		if err == nil && p.IsEval() {
 			err = c.copyFile(filepath.Join(j.dir, name), j.Name+"/"+name)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -145,10 +146,8 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		p.Replays.apply(&resolved)
 	}
 	point, err := p.newPoint(target, resolved)
-	if err == nil && row.EvalOnly {
-		err = p.makeEval(&point, row, conc, resolved)
-	} else if err == nil && resolved.Replay != nil {
-		err = makeReplay(&point, resolved.Replay)
+	if e, ok := point.Workload.(*workload.Eval); ok && err == nil {
+		err = p.completeEval(&point, e, row, conc)
 	}
 	if err != nil {
 		faults.Add(row.Config.Place, "unreadable", err.Error(), "correct the path; a relative one starts at the project")
@@ -165,11 +164,10 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	}
 	secret.AddVariables(job.Launch.Secrets...)
 	job.Nodes, job.GPUs = site.size(resolved)
-	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Agentic()}) // plain data
+	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Scenario}) // plain data
 	planned := p.byLaunch[string(boot)]
-	// A user's own prompts are the same at every point, and a cache would know them.
-	// An agentic point fills caches and offload pools that no reset is sure to empty.
-	if alone := point.Load.Prompts.Dataset != "" || point.Replay != nil && !point.Replay.ShareBoot; planned == nil || alone {
+	alone := point.Workload.Traits().OwnBoot
+	if planned == nil || alone {
 		planned = &Planned{Job: job, row: row, needsWeights: resolved.Preset.GPUs == recipe.GPUsRequired && job.Launch.SRT == nil && !resolved.OwnWeights}
 		p.plan.Jobs = append(p.plan.Jobs, planned)
 		if !alone {
@@ -198,11 +196,14 @@ func fileName(text string) string {
 func namePoints(points []worker.PointSpec) {
 	count := map[string]int{}
 	for i := range points {
-		name := &points[i].Name
-		if count[*name]++; count[*name] > 1 {
-			*name += fmt.Sprintf("-%d", count[*name])
+		p := &points[i]
+		count[p.Name]++
+		if n := count[p.Name]; n > 1 {
+			p.Name += fmt.Sprintf("-%d", n)
 		}
-		points[i].Load.Prompts.Salt = *name
+		common := p.Workload.Traits().Common
+		common.Salt = p.Name
+		p.Workload = p.Workload.With(common)
 	}
 }
 

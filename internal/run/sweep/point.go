@@ -21,7 +21,7 @@ import (
 func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec, error) {
 	point := worker.PointSpec{
 		Name: fmt.Sprintf("%s-conc%d", t.Row.Workload(), t.Conc),
-		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Load: r.Bench,
+		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Workload: r.Workload(t.Row.EvalOnly),
 	}
 	point.Identity.Label = p.variant.label(r.Label)
 	files := []string{r.Bench.Prompts.Dataset}
@@ -36,6 +36,11 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 	what := point.Identity
 	what.ConfigKey = "" // a config's name changes no figure
 	point.Identity.Fingerprint, err = model.NewFingerprint(load.MethodVersion, resultjson.Identity{Identity: what}, r.Launch, r.Bench, digests[files[0]], digests[t.Row.Model])
+	traits := point.Workload.Traits()
+	point.Identity.Kind = traits.Curve.Kind
+	if err == nil && traits.Hashed != nil {
+		point.Identity.Fingerprint, err = model.NewFingerprint(append([]any{point.Identity.Fingerprint}, traits.Hashed...)...)
+	}
 	return point, err
 }
 

@@ -62,13 +62,12 @@ func TestAFingerprintChangesWithAllThatCanChangeAPoint(t *testing.T) {
 	}
 }
 
-// Pitfall B12.
 func TestNoPointCanFindAnothersPromptsCached(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "m.gguf", "weights")
 	writeFile(t, "own.jsonl", `{"prompt": "a"}`)
 	points := planOf(t, "key", "a", "").Jobs[0].Points
-	if len(points) != 2 || points[0].Load.Prompts.Salt == points[1].Load.Prompts.Salt {
+	if len(points) != 2 || points[0].Workload.Traits().Salt == points[1].Workload.Traits().Salt {
 		t.Errorf("the points of one boot are %+v", points)
 	}
 	if jobs := planOf(t, "key", "a", "bench: {dataset-path: own.jsonl}").Jobs; len(jobs) != 2 {

@@ -49,7 +49,7 @@ func (j *job) damagedRecord(p worker.PointSpec) string {
 	var record resultjson.Record
 	var eval resultjson.Eval
 	into, id := any(&record), &record.Identity
-	if p.Eval != nil {
+	if p.IsEval() {
 		path, into, id = filepath.Join(j.dir, p.Name, runfolder.EvalRecordFile), &eval, &eval.Identity
 	}
 	err := runfolder.ReadJSON(path, into)

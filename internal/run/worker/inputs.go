@@ -32,6 +32,13 @@ func (j Job) Inputs(dir string) []string {
 	}
 	for _, p := range j.Points {
 		paths = slices.AppendSeq(paths, maps.Keys(p.Inputs))
+		traits := p.Workload.Traits()
+		// A trace may be on the Hub, and a program on the PATH.
+		for _, name := range append(traits.Files, traits.Program) {
+			if name != "" && existsIn(project, name) {
+				paths = append(paths, filepath.Clean(name))
+			}
+		}
 	}
 	// A recipe's command may name files of the project, such as a script or a chat template.
 	for _, process := range j.Launch.Processes {
@@ -42,13 +49,22 @@ func (j Job) Inputs(dir string) []string {
 			if !filepath.IsLocal(word) || filepath.Clean(word) == "." {
 				continue
 			}
-			if _, err := os.Stat(filepath.Join(project, word)); err == nil {
+			if existsIn(project, word) {
 				paths = append(paths, filepath.Clean(word))
 			}
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// existsIn reports whether a path exists. A relative one starts at project.
+func existsIn(project, path string) bool {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(project, path)
+	}
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // scriptsDir returns the copy of upstream's scripts that the job at dir runs.

@@ -9,18 +9,13 @@ package worker
 
 import (
 	"cmp"
-	"encoding/json"
-	"path/filepath"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
-	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // The files of a job's folder.
@@ -32,7 +27,6 @@ const (
 	EngineLog = "engine.log"
 	// attemptsDir keeps what earlier tries left of the points that they failed.
 	attemptsDir = "attempts"
-	lockFile    = "lock"
 )
 
 // A Job is one boot of an engine and the points measured on it: the content of
@@ -68,79 +62,35 @@ type Job struct {
 	Points []PointSpec `json:"points"`
 }
 
-// A PointSpec is what to measure for one row at one concurrency.
-type PointSpec struct {
-	// Name is the name of its folder.
-	Name     string         `json:"name"`
-	Row      ordered.Object `json:"row"`
-	Identity model.Identity `json:"-"`
-	Load     load.Spec      `json:"load"`
-	Eval     *Eval          `json:"eval,omitempty"`
-	Replay   *Replay        `json:"replay,omitempty"`
-	// Inputs has the digest of each of the user's files that the point depends on, by path.
-	Inputs map[string]string `json:"inputs,omitempty"`
-}
-
-// pointJSON is a [PointSpec] with its identity under a record's keys.
-type pointJSON struct {
-	plainPoint
-	Identity resultjson.Identity `json:"identity"`
-}
-
-// plainPoint is a [PointSpec] without its JSON methods.
-type plainPoint PointSpec
-
-// MarshalJSON writes the point as job.json has it.
-func (p PointSpec) MarshalJSON() ([]byte, error) {
-	return ordered.Marshal(pointJSON{plainPoint(p), resultjson.Identity{Identity: p.Identity}})
-}
-
-// UnmarshalJSON reads the point from job.json.
-func (p *PointSpec) UnmarshalJSON(data []byte) error {
-	var read pointJSON
-	err := json.Unmarshal(data, &read)
-	*p = PointSpec(read.plainPoint)
-	p.Identity = read.Identity.Identity
-	return err
-}
-
 // ReadJob reads the job whose folder is dir. From then on, this process hides
 // the job's secrets in all that it writes.
 func ReadJob(dir string) (Job, error) {
 	var job Job
-	err := runfolder.ReadJSON(filepath.Join(dir, JobFile), &job)
+	err := runfolder.ReadJSON(runfolder.JobPath(dir), &job)
 	secret.AddVariables(job.secrets()...)
 	return job, err
 }
 
-// ReadRecord returns the record of a point of the job at dir, or nil if the
-// point has not finished.
-func ReadRecord(dir, point string) (*model.Point, error) {
-	return runfolder.ReadPoint(filepath.Join(dir, point))
-}
-
 // Missing returns the points of the job at dir that have no result, or a failed one.
 func (j Job) Missing(dir string) ([]PointSpec, error) {
-	if j.Evaluates() {
-		return j.missingEvals(dir)
-	}
 	var missing []PointSpec
 	for _, p := range j.Points {
-		record, err := ReadRecord(dir, p.Name)
+		done, err := p.hasResult(dir)
 		if err != nil {
 			return nil, err
 		}
-		if record == nil || record.Verdict == model.Failed {
+		if !done {
 			missing = append(missing, p)
 		}
 	}
 	return missing, nil
 }
 
+// Evaluates reports whether the job's points are evals. They all are, or none is.
+func (j Job) Evaluates() bool { return len(j.Points) > 0 && j.Points[0].IsEval() }
+
 // InstallFix is the advice for a job whose program is missing.
 func (j Job) InstallFix() string { return cmp.Or(j.Install, "check the command in "+j.Recipe) }
 
 // projectOf returns the project that a job's folder lies in.
-func projectOf(dir string) string {
-	return filepath.Join(dir, "..", "..", "..", "..", "..") // .infersweep/runs/ID/jobs/JOB
-}
+func projectOf(dir string) string { return runfolder.ProjectOf(runfolder.RunDirOf(dir)) }

@@ -3,79 +3,150 @@ package worker
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
-// measure measures point i and saves it. An error ends the job; if the engine
-// is at fault, the point has been saved as failed. A point that a cancel cuts
-// short is not saved.
-func (w *worker) measure(ctx context.Context, p PointSpec, plans *plans, i int) (model.Point, error) {
-	began := time.Now()
-	if err := w.beginPoint(p); err != nil {
-		return model.Point{}, err
+// measureAll boots the engine, plans the points meanwhile, and measures them in
+// order. It goes on past a point that fails, and stops at an error.
+func (w *worker) measureAll(ctx context.Context, points []PointSpec) error {
+	loop := workload.Loop{Options: w.planOptions()}
+	defer loop.Close()
+	var workloads []workload.Workload
+	for _, p := range points {
+		workloads = append(workloads, p.Workload)
 	}
-	plan, err := plans.take(ctx, i)
+	var planErr error
+	loop.PlanAhead(ctx, workloads, func(i int, err error) {
+		planErr = fmt.Errorf("build the prompts of point %s: %w", points[i].Name, withInputCode(err))
+		w.engine.died(planErr) // which ends the boot
+	})
+	splitsWords, err := w.boot(ctx, workloads[0].Traits().Probe)
 	if err != nil {
-		return model.Point{}, cmp.Or(context.Cause(ctx), err)
+		loop.Close() // it waits for the planning, so planErr can be read
+		return cmp.Or(planErr, during(err, "while booting"))
 	}
-	defer plan.Close()
-	reset := w.resetFor(ctx, p)
-	prepared := time.Now()
-
-	ctx, cancel := w.limitPoint(ctx, p)
-	defer cancel()
-	var counters *telemetry.EngineWatch
-	plan.OnWarm = func() { counters = w.engine.watch(ctx) }
-	m, err := plan.Run(ctx, w.engine.server(), w.tellProgress)
-	took := time.Since(prepared)
-	fault, err := interruption(ctx, err, err == nil && (m.Interrupted || m.Failed > 0 || m.Verdict == model.Failed))
-	if err != nil {
-		return model.Point{}, err
+	if splitsWords {
+		loop.UseLetters()
 	}
-	cause := context.Cause(ctx) // the deadline does not cover what follows
-
-	record, err := w.record(p, m, fault)
-	if err != nil {
-		return record, err
+	d := &driver{worker: w, left: points}
+	if err := loop.Run(ctx, d); err != nil {
+		return during(err, "during "+d.point.title())
 	}
-	reset.judge(&record)
-	duration, _ := m.Raw.Number("duration")
-	record.Phases["prompts"], record.Phases["warmup"], record.Phases["measure"] = prepared.Sub(began).Seconds(), took.Seconds()-duration, duration
-	if record.Verdict != model.Failed {
-		var window telemetry.Window
-		window.Start, _ = m.Raw.Number("benchmark_start_time_unix")
-		window.End, _ = m.Raw.Number("benchmark_end_time_unix")
-		if err := w.engine.attachTelemetry(ctx, &record, window, counters, filepath.Join(w.dir, p.Name)); err != nil {
-			return record, err
-		}
-	}
-	if err := m.Save(filepath.Join(w.dir, p.Name), record); err != nil {
-		return record, err
-	}
-	return record, cmp.Or(w.finished(p), cause)
+	return d.firstFailure
 }
 
-func (w *worker) beginPoint(p PointSpec) error {
-	return w.status.set(func(s *Status) {
-		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: p.Name, WarmingUp: true}
+func (w *worker) planOptions() workload.Options {
+	url := w.job.Launch.Endpoint
+	o := workload.Options{
+		Preparer: new(load.Preparer), Server: endpoint.Server{BaseURL: url}, Launched: url == "",
+		IdleTimeout: w.job.Timeouts.Idle, FromRecipe: true,
+	}
+	if !o.Launched { // it may remember the prompts of an earlier run
+		o.Salt = "-" + rand.Text()
+	}
+	return o
+}
+
+// withInputCode gives the error of a changed input its own code and advice.
+func withInputCode(err error) error {
+	if errors.Is(err, workload.ErrInputChanged) {
+		return fail("input-changed", "put it back, or start a new run", "%v", err)
+	}
+	return err
+}
+
+// A driver is the [workload.Driver] of a job's points.
+type driver struct {
+	*worker
+	left         []PointSpec
+	firstFailure error
+
+	// The rest is of the point being measured.
+	point    PointSpec
+	reset    reset
+	counters *telemetry.EngineWatch
+}
+
+// Next implements [workload.Driver].
+func (d *driver) Next() (workload.Workload, error) {
+	if len(d.left) == 0 || d.job.Hold && d.firstFailure != nil {
+		return nil, nil
+	}
+	d.point, d.left, d.counters = d.left[0], d.left[1:], nil
+	return d.point.Workload, d.status.set(func(s *Status) {
+		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: d.point.Name, WarmingUp: !d.point.IsEval()}
 	})
 }
 
-func (w *worker) limitPoint(ctx context.Context, p PointSpec) (context.Context, context.CancelFunc) {
-	limit := w.job.Timeouts.Point
-	return context.WithTimeoutCause(ctx, limit,
-		fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "point %s did not end within %v", p.Name, limit))
+// Start empties the engine's caches if the point needs that.
+func (d *driver) Start(ctx context.Context) (workload.Target, error) {
+	p, limit := d.point, d.job.Timeouts.Point
+	d.reset = d.resetFor(ctx, p)
+	return workload.Target{
+		Server: d.engine.server(), Metrics: d.engine.metricsRoutes(), Logs: d.engine.workerLogs(),
+		Limit:    limit,
+		Overdue:  fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "%s did not end within %v", p.title(), limit),
+		OnWarm:   func() { d.counters = d.engine.watch(ctx) },
+		Progress: d.tellProgress,
+		Dir:      runfolder.PointDir(d.dir, p.Name), Identity: p.Identity, Simulated: d.job.Simulated,
+	}, nil
+}
+
+// Finish saves the point. An error ends the job; if the engine is at fault, the
+// point has been saved as failed. A point that a cancel cuts short is not saved.
+func (d *driver) Finish(ctx context.Context, r workload.Result) error {
+	fault, err := interruption(ctx, r)
+	if err != nil {
+		return err
+	}
+	cause := context.Cause(ctx) // the deadline does not cover what follows
+	p, dir := d.point, runfolder.PointDir(d.dir, d.point.Name)
+	record, err := r.Record(p.Identity, fault)
+	if err != nil {
+		return err
+	}
+	d.share(&record)
+	if !p.IsEval() {
+		if err := d.addObservations(ctx, &record, r, dir); err != nil {
+			return err
+		}
+	}
+	if err := r.Save(dir, &record); err != nil {
+		return err
+	}
+	if record.Verdict == model.Failed && d.firstFailure == nil {
+		f := pointFailure(p, record)
+		if p.Workload.Traits().Program != "" {
+			f.log = runfolder.EvalLogPath(dir)
+		}
+		d.firstFailure = f
+	}
+	return cmp.Or(d.finished(p), cause)
+}
+
+// addObservations adds to a record what the worker saw around the measurement.
+func (d *driver) addObservations(ctx context.Context, record *model.Point, r workload.Result, dir string) error {
+	d.reset.judge(record)
+	window := r.Window()
+	measured := window.End - window.Start
+	record.Phases["prompts"] = r.Preparing.Seconds()
+	record.Phases["warmup"] = r.Running.Seconds() - measured
+	record.Phases["measure"] = measured
+	if record.Verdict == model.Failed {
+		return nil
+	}
+	return d.engine.attachTelemetry(ctx, record, window, d.counters, dir)
 }
 
 func (w *worker) tellProgress(now load.Progress) {
@@ -90,56 +161,37 @@ func (w *worker) finished(p PointSpec) error {
 }
 
 // interruption says what ended a measurement besides itself: a fault of the
-// engine, which fails the point, or an error, which leaves it unsaved. harmed
-// is whether the measurement lost any request.
-func interruption(ctx context.Context, err error, harmed bool) (*failure, error) {
-	if err != nil || harmed {
-		awaitNews(ctx)
+// engine, which fails the point, or an error, which leaves it unsaved.
+func interruption(ctx context.Context, r workload.Result) (fault *model.Reason, err error) {
+	incomplete := r.Err != nil || r.Incomplete()
+	if incomplete {
+		awaitCause(ctx)
 	}
 	cause := context.Cause(ctx)
-	fault, isFault := errors.AsType[*failure](cause)
-	if err != nil || cause != nil && !isFault && harmed {
-		return nil, cmp.Or(cause, err)
+	if r.Err != nil {
+		return nil, cmp.Or(cause, withInputCode(r.Err))
 	}
-	return fault, nil
+	if f, ok := errors.AsType[*failure](cause); ok {
+		return &f.Reason, nil
+	}
+	if incomplete {
+		return nil, cause
+	}
+	return nil, nil
 }
 
-// before returns a point's reasons, led by the fault that explains them.
-func (f *failure) before(reasons []model.Reason) []model.Reason {
-	return append([]model.Reason{f.Reason}, slices.DeleteFunc(slices.Clone(reasons), func(r model.Reason) bool { return r.Code == "interrupted" })...)
-}
-
-// awaitNews gives word of the engine's death, or of a cancel that reached the
-// engine first, a moment to arrive. Either explains more than a broken connection.
-func awaitNews(ctx context.Context) {
+// awaitCause waits a moment to hear of the engine's death, or of a cancel that
+// reached the engine first. Either explains more than a broken connection.
+func awaitCause(ctx context.Context) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(time.Second):
 	}
 }
 
-// benchFlag matches the flags that a point's fix may name, and a recipe has in another form.
-var benchFlag = regexp.MustCompile(`--(extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
-
-// record makes a point's record. A fault of the engine fails it, and leads its reasons.
-func (w *worker) record(p PointSpec, m *load.Measurement, fault *failure) (model.Point, error) {
-	if fault != nil {
-		m.Raw.Set("verdict", model.Failed)
-		m.Raw.Set("reasons", fault.before(m.Reasons))
-	}
-	r, err := resultjson.FromRaw(p.Identity, m.Raw)
-	for i, reason := range r.Reasons {
-		if fault == nil && benchFlag.MatchString(reason.Fix) {
-			r.Reasons[i].Fix += " (in a recipe, bench's flags are fields under bench, and the lengths are the config's isl and osl)"
-		}
-	}
-	w.share(&r)
-	return r, err
-}
-
 // share gives a record what all of this boot have in common.
 func (w *worker) share(r *model.Point) {
 	r.Simulated = r.Simulated || w.job.Simulated
-	r.Launch, r.Node, r.Packed, r.EngineVersion = w.shared.Launch, w.shared.Node, w.shared.Packed, w.shared.EngineVersion
-	r.ImageDigest, r.ModelRevision, r.Phases = w.shared.ImageDigest, w.shared.ModelRevision, maps.Clone(w.shared.Phases)
+	r.Boot, r.Packed = w.shared.Boot, w.shared.Packed
+	r.Phases = maps.Clone(w.shared.Phases)
 }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
 func TestAJobsOwnNodesAreNeverBehindTheProxy(t *testing.T) {
@@ -22,7 +24,7 @@ func TestAJobsOwnNodesAreNeverBehindTheProxy(t *testing.T) {
 	} {
 		t.Setenv("NO_PROXY", "")
 		t.Setenv("no_proxy", had)
-		err := (&deployment{job: Job{Nodes: 2}}).bypassProxy(t.Context())
+		err := (&deployment{job: Job{Nodes: 2, Pool: executor.Pool{Executor: "slurm"}}}).bypassProxy(t.Context())
 		if upper, lower := os.Getenv("NO_PROXY"), os.Getenv("no_proxy"); err != nil || upper != want || lower != want {
 			t.Errorf("%q became %q and %q, want %q (%v)", had, upper, lower, want, err)
 		}

@@ -14,12 +14,11 @@ import (
 type reset struct{ doubt *failure }
 
 // resetFor empties the workers' prefix caches if what they hold could move p's
-// figures, and the launch has a route for that. A dataset's prompts may be in them,
-// and a trace is to start on empty ones. Made-up prompts are new at every point,
-// and an engine that has just booted holds nothing.
+// figures, and the launch has a route for that. An engine that has just booted
+// holds nothing.
 func (w *worker) resetFor(ctx context.Context, p PointSpec) reset {
 	route := w.job.Launch.Routes.Reset
-	matters := p.Replay != nil || p.Load.Prompts.Dataset != ""
+	matters := p.Workload.Traits().NeedsEmptyCache
 	if route == "" || !matters || w.job.Launch.Endpoint == "" && !w.status.finishedAny() {
 		return reset{}
 	}

@@ -8,18 +8,19 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
 func TestAResetIsCalledWhereNeededAndItsFailureIsHeard(t *testing.T) {
-	agentic := PointSpec{Replay: &Replay{}}
+	agentic := PointSpec{Workload: &workload.Replay{}}
 	for _, tc := range []struct {
 		name, answers   string // the last answer repeats
 		point           PointSpec
 		fresh           bool
 		called, suspect bool
 	}{
-		{"made-up prompts need none", "404", PointSpec{}, false, false, false},
+		{"made-up prompts need none", "404", PointSpec{Workload: &workload.Fixed{}}, false, false, false},
 		{"a fresh engine needs none", "404", agentic, true, false, false},
 		{"a trace after another point", "ok", agentic, false, true, false},
 		{"an engine that is busy at first", "400 false ok", agentic, false, true, false},

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
@@ -47,10 +48,10 @@ func (w *worker) runScript(ctx context.Context, p PointSpec) error {
 		return err
 	}
 	collect := w.collectScript
-	if p.Eval != nil {
-		collect = w.collectScriptEval
-		if p.Eval.Limit > 0 {
-			w.job.Launch.Processes[0].Env["EVAL_LIMIT"] = strconv.Itoa(p.Eval.Limit)
+	if e, ok := p.Workload.(*workload.Eval); ok {
+		collect = func(p PointSpec, workspace string) error { return w.collectScriptEval(p, e, workspace) }
+		if e.Limit > 0 {
+			w.job.Launch.Processes[0].Env["EVAL_LIMIT"] = strconv.Itoa(e.Limit)
 		}
 	}
 	err := w.awaitScript(ctx, p)
@@ -98,8 +99,9 @@ func (w *worker) collectScript(p PointSpec, workspace string) error {
 	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, benchscript.ResultFile)
 	var record model.Point
 	var err error
-	if p.Replay != nil {
-		record, err = w.adoptReplay(p, workspace)
+	replay, replayed := p.Workload.(*workload.Replay)
+	if replayed {
+		record, err = w.adoptReplay(p, replay.Offload, workspace)
 	} else {
 		record, err = adopt(p.Identity, raw, dir)
 	}
@@ -118,7 +120,7 @@ func (w *worker) collectScript(p PointSpec, workspace string) error {
 	if err := copyFile(filepath.Join(workspace, gpuMetrics), filepath.Join(dir, gpuMetrics), nil); err != nil {
 		return err
 	}
-	if record.Verdict != model.Failed && w.job.GPUs > 0 && p.Replay == nil {
+	if record.Verdict != model.Failed && w.job.GPUs > 0 && !replayed {
 		if _, err := power.AddCSV(&record, raw, filepath.Join(dir, gpuMetrics)); err != nil {
 			return err
 		}
@@ -133,15 +135,14 @@ func (w *worker) collectScript(p PointSpec, workspace string) error {
 }
 
 // collectScriptEval judges the files that a script's lm-eval left.
-func (w *worker) collectScriptEval(p PointSpec, workspace string) error {
+func (w *worker) collectScriptEval(p PointSpec, e *workload.Eval, workspace string) error {
 	dir := filepath.Join(w.dir, p.Name)
 	results, _ := fs.Glob(os.DirFS(workspace), "results*.json")
 	samples, _ := fs.Glob(os.DirFS(workspace), "samples*.jsonl")
 	if len(results) == 0 {
 		return fail("no-result", "", "%s %s, and left no results*.json", w.job.Launch.Script.Path, w.engine.members[0].guard.Exit().How)
 	}
-	meta, err := lmeval.Meta(p.Identity)
-	err = errors.Join(err, os.MkdirAll(dir, 0o755), runfolder.WriteJSON(filepath.Join(dir, runfolder.EvalMetaFile), meta))
+	err := workload.WriteEvalMeta(dir, p.Identity, false)
 	for _, name := range slices.Concat(results, samples) {
 		err = errors.Join(err, copyFile(filepath.Join(workspace, name), filepath.Join(dir, name), w.job.secrets()))
 	}
@@ -154,9 +155,13 @@ func (w *worker) collectScriptEval(p PointSpec, workspace string) error {
 			return err
 		}
 	}
-	record := w.evalRecord(p)
-	p.Eval.judge(&record, files)
-	if err := runfolder.WriteEval(dir, record); err != nil {
+	scored := e.Scored(files)
+	record, err := scored.Record(p.Identity, nil)
+	if err != nil {
+		return err
+	}
+	w.share(&record)
+	if err := scored.Save(dir, &record); err != nil {
 		return err
 	}
 	return w.finished(p)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -64,6 +65,7 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 
 // attachTelemetry adds the engine's own figures and the GPUs' power to a record.
 func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window telemetry.Window, counters *telemetry.EngineWatch, pointDir string) error {
+	countTokens(r)
 	if counters != nil {
 		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
 	}
@@ -80,4 +82,26 @@ func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window
 		return err
 	}
 	return telemetry.Attach(ctx, r, files, window, pointDir)
+}
+
+// countTokens gives a record that has only rates the totals that its energy is divided by.
+func countTokens(r *model.Point) {
+	seconds, _ := r.Metric(model.Duration)
+	for total, rate := range map[string]string{model.TotalInputTokens: model.InputThroughput, model.TotalOutputTokens: model.OutputThroughput} {
+		_, counted := r.Metric(total)
+		perGPU, known := r.Metric(rate)
+		if known && !counted {
+			r.Metrics.Set(total, math.Round(perGPU*seconds*float64(r.GPUs)))
+		}
+	}
+}
+
+// workerLogs returns the logs in which the engines state their KV capacity.
+func (d *deployment) workerLogs() (logs []string) {
+	for _, m := range d.members {
+		if m.Role != model.RoleRouter {
+			logs = append(logs, m.log)
+		}
+	}
+	return logs
 }

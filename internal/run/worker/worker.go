@@ -14,14 +14,14 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 type worker struct {
-	job      Job
-	dir      string
-	status   *reporter
-	engine   *deployment
-	preparer load.Preparer
+	job    Job
+	dir    string
+	status *reporter
+	engine *deployment
 	// shared holds what every record of this boot has in common.
 	shared model.Point
 }
@@ -34,14 +34,20 @@ func Run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := runfolder.Open(filepath.Join(dir, "..", "..")); err != nil {
+	if _, err := runfolder.Open(runfolder.RunDirOf(dir)); err != nil {
 		return err
 	}
-	w := &worker{dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}}
-	if w.job, err = ReadJob(dir); err != nil {
+	job, err := ReadJob(dir)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(dir, lockFile))
+	return carryOut(ctx, dir, job)
+}
+
+// carryOut is [Run] for a job that has been read. dir is absolute.
+func carryOut(ctx context.Context, dir string, job Job) error {
+	w := &worker{job: job, dir: dir, status: &reporter{path: runfolder.StatusPath(dir)}}
+	lock := flock.New(runfolder.LockPath(dir))
 	defer lock.Close()
 	// Some cluster file systems have no locks, and a job must run there too.
 	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
@@ -73,38 +79,7 @@ func (w *worker) work(ctx context.Context) error {
 	if w.job.Launch.Script != nil {
 		return w.runScript(ctx, points[0])
 	}
-	if w.job.Evaluates() {
-		return w.evaluateAll(ctx, points)
-	}
-	if points[0].Replay != nil {
-		return w.replayAll(ctx, points)
-	}
-	plans := w.prepare(ctx, points)
-	defer plans.close()
-	if splitsWords, err := w.boot(ctx, points[0].Load); err != nil {
-		return during(err, "while booting")
-	} else if splitsWords {
-		plans.useLetters()
-	}
-	return w.measureAll(points, func(i int) (model.Point, error) { return w.measure(ctx, points[i], plans, i) })
-}
-
-// measureAll goes on past a point that fails, and stops at an error.
-func (w *worker) measureAll(points []PointSpec, measure func(i int) (model.Point, error)) error {
-	var firstFailure error
-	for i, p := range points {
-		record, err := measure(i)
-		if err != nil {
-			return during(err, "during point "+p.Name)
-		}
-		if record.Verdict == model.Failed && firstFailure == nil {
-			firstFailure = pointFailure(p, record)
-			if w.job.Hold {
-				break
-			}
-		}
-	}
-	return firstFailure
+	return w.measureAll(ctx, points)
 }
 
 // clear moves aside the logs and the unfinished or failed points of earlier tries.
@@ -117,6 +92,25 @@ func (w *worker) clear(points []PointSpec) error {
 		errs = append(errs, w.clearPoint(p))
 	}
 	return errors.Join(errs...)
+}
+
+// clearPoint moves aside what an earlier try left of a point, but leaves an
+// unfinished eval's replies to be continued if they are from the same launch.
+func (w *worker) clearPoint(p PointSpec) error {
+	dir := runfolder.PointDir(w.dir, p.Name)
+	if hasRepliesOf(dir, p.Identity.Fingerprint) {
+		return os.RemoveAll(runfolder.EvalRecordPath(dir))
+	}
+	return setAside(w.dir, p.Name)
+}
+
+func hasRepliesOf(evalDir string, fingerprint model.Fingerprint) bool {
+	if _, err := os.Stat(filepath.Join(evalDir, lmeval.JournalFile)); err != nil {
+		return false
+	}
+	var earlier struct{ Fingerprint model.Fingerprint }
+	err := runfolder.ReadJSON(runfolder.EvalMetaPath(evalDir), &earlier)
+	return err == nil && earlier.Fingerprint == fingerprint
 }
 
 // boot returns once the engine has answered a request like those of first. It

@@ -2,11 +2,12 @@ package resultjson
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -19,8 +20,9 @@ func TestRawFilesAreNamedAndWrittenAsUpstreamsClientDoes(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	got, err := EncodeRaw(ordered.Object{{Key: "duration", Value: 2.0}, {Key: "completed", Value: 2}})
-	if want := `{"duration": 2.0, "completed": 2}`; string(got) != want {
+	got, err := Raw{Duration: 2 * time.Second, StartUnix: 5, Figures: Figures{Completed: 2}, Findings: struct{}{}}.Encode()
+	want := `"max_concurrency": null, "duration": 2.0, "benchmark_start_time_unix": 5.0, "benchmark_end_time_unix": 7.0, "completed": 2,`
+	if !strings.Contains(string(got), want) {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

@@ -20,16 +20,23 @@ var latencyKey = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_(ttft|tpot|itl|
 // FromRaw derives a point from its raw file. A raw file with no
 // verdict is upstream's, and counts as valid.
 func FromRaw(id model.Identity, raw ordered.Object) (model.Point, error) {
-	r := model.Point{Identity: id, Check: model.Check{Verdict: model.Valid}}
+	check := model.Check{Verdict: model.Valid}
+	if err := ordered.Convert(raw.Only("verdict", "reasons", "notes", "simulated", "served_models", "intervals"), &check); err != nil {
+		return model.Point{Identity: id}, fmt.Errorf("read the raw file's verdict: %w", err)
+	}
+	return derivePoint(id, check, raw)
+}
+
+// derivePoint turns the numbers of a raw file, and the intervals in check, into
+// those of a record.
+func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (model.Point, error) {
+	r := model.Point{Identity: id, Check: check}
 	if id.GPUs < 1 {
 		return r, fmt.Errorf("a point needs at least 1 GPU, not %d", id.GPUs)
 	}
 	prefill, decode := id.Prefill, id.Decode
 	if id.Multinode && (prefill.GPUs < 1 || decode.GPUs < 0 || prefill.GPUs+decode.GPUs != id.GPUs) {
 		return r, fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill.GPUs, decode.GPUs, id.GPUs)
-	}
-	if err := ordered.Convert(raw.Only("verdict", "reasons", "notes", "simulated", "served_models", "intervals"), &r.Check); err != nil {
-		return r, fmt.Errorf("read the raw file's verdict: %w", err)
 	}
 	version, _ := raw.Number("method_version")
 	r.MethodVersion = int(version)

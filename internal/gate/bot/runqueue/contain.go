@@ -34,16 +34,11 @@ func leak(job worker.Job) string {
 		return "takes its image from this machine's files"
 	}
 	for _, p := range job.Points {
-		paths := []string{p.Identity.ModelPath, p.Load.Model, p.Load.Prompts.Tokenizer, p.Load.Prompts.Dataset}
-		if p.Replay != nil {
-			paths = append(paths, p.Replay.Trace, p.Replay.Tokenizer, p.Replay.Model)
+		traits := p.Workload.Traits()
+		if traits.Program != "" && job.Launch.Script == nil {
+			return "has an eval task that would run outside its container"
 		}
-		if p.Eval != nil {
-			paths = append(paths, p.Eval.Data)
-			if p.Eval.Command != nil && job.Launch.Script == nil {
-				return "has an eval task that would run outside its container"
-			}
-		}
+		paths := append([]string{p.Identity.ModelPath, traits.Model, traits.Tokenizer}, traits.Files...)
 		for _, path := range paths {
 			if path != "" && !filepath.IsLocal(path) && !mounted(job, path) {
 				return "names " + path + ", which is outside its checkout and its pool's mounts"

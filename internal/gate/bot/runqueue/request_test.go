@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -57,9 +58,9 @@ func TestAForksJobMayNameOnlyWhatItsContainerIsGiven(t *testing.T) {
 		"no container":           {func(j *worker.Job) { j.Pool.Container.Runtime = "" }, "would not run in a container"},
 		"an image from a folder": {func(j *worker.Job) { j.ImageName = "dir:/srv" }, "from this machine's files"},
 		"a model beside a mount": {func(j *worker.Job) { j.Points[0].Identity.ModelPath = "/models/../srv" }, "outside its checkout"},
-		"prompts from above":     {func(j *worker.Job) { j.Points[0].Load.Prompts.Dataset = "../order.json" }, "outside its checkout"},
+		"prompts from above":     {func(j *worker.Job) { j.Points[0].Workload.(*workload.Fixed).Prompts.Dataset = "../order.json" }, "outside its checkout"},
 	} {
-		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.PointSpec{{Identity: model.Identity{ModelPath: "org/m"}}}}
+		job := worker.Job{ImageName: "vllm/vllm-openai:v1", Points: []worker.PointSpec{{Identity: model.Identity{ModelPath: "org/m"}, Workload: &workload.Fixed{}}}}
 		job.Pool.Container.Runtime, job.Pool.Container.Mounts = "podman", []string{"/models:/models:ro"}
 		job.Launch.Processes = append(job.Launch.Processes, model.Process{})
 		c.change(&job)

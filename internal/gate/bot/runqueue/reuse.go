@@ -117,10 +117,7 @@ func (d *PlannedTask) copyPoints(folder *runfolder.Folder, job worker.Job, held 
 	whole := true
 	for _, point := range job.Points {
 		path := pointPath(job.Name, point.Name)
-		origin := Origin{Key: d.keys[path], Pins: job.Image.Digest + job.ModelRevision}
-		if point.Replay != nil {
-			origin.Pins += point.Replay.TraceSHA256
-		}
+		origin := Origin{Key: d.keys[path], Pins: job.Image.Digest + job.ModelRevision + point.Workload.Traits().Pin}
 		h, found := held[origin]
 		origin.From, whole = h.From, whole && found
 		origins[path] = origin

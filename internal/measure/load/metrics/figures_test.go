@@ -93,7 +93,7 @@ func TestFiguresEqualUpstreams(t *testing.T) {
 			trace.Requests = append(trace.Requests, r)
 		}
 		var got map[string]any
-		data, err = json.Marshal(Analyze(trace, Options{GoodputMS: c.Input.Goodput}).Figures.Without("input_lens"))
+		data, err = json.Marshal(Analyze(trace, Options{GoodputMS: c.Input.Goodput}).Figures.Object().Without("input_lens"))
 		if err != nil || json.Unmarshal(data, &got) != nil {
 			t.Fatalf("the figures are not JSON: %v", err)
 		}
@@ -106,11 +106,13 @@ func TestFiguresEqualUpstreams(t *testing.T) {
 
 func TestStockReplyGivesItsOwnTimes(t *testing.T) {
 	r := Analyze(closedLoop(40, 4, stock), Options{GoodputMS: map[string]float64{TTFT: 200, TPOT: 20}})
-	wantFigures(t, r.Figures, map[string]float64{
+	wantFigures(t, r.Figures.Object(), map[string]float64{
 		"median_ttft_ms": 200, "p99.9_tpot_ms": 20, "mean_itl_ms": 20, "p90_e2el_ms": 400,
 		"request_throughput": 10, "request_goodput:": 10, "output_throughput": 110, "total_token_throughput": 1110,
 	})
-	wantFigures(t, r.Samples, map[string]float64{TTFT: 40, ITL: 400})
+	if r.Samples[TTFT] != 40 || r.Samples[ITL] != 400 {
+		t.Errorf("the samples are %v", r.Samples)
+	}
 	if _, ok := r.Intervals["p99_ttft_ms"]; ok || r.Intervals["median_ttft_ms"] != [2]float64{200, 200} {
 		t.Errorf("40 samples bound the median and not p99, but the intervals are %v", r.Intervals)
 	}
@@ -121,7 +123,7 @@ func TestThroughputIntervalWidensWithTheSpread(t *testing.T) {
 		r := Analyze(closedLoop(40, 4, func(i int, free time.Duration) *Request {
 			return reply(free, 200*milli+time.Duration(i/4%2)*spread, 20*milli, 11)
 		}), Options{})
-		figure, _ := r.Figures.Number("output_throughput")
+		figure, _ := r.Figures.Object().Number("output_throughput")
 		in := r.Intervals["output_throughput"]
 		if in[0] >= figure || in[1] <= figure {
 			t.Errorf("%v is outside %v", figure, in)
@@ -140,7 +142,7 @@ func TestTPOTComesFromTokensAndITLFromChunks(t *testing.T) {
 		q.Output, q.ServerOutput = 1001, 1001
 		return q
 	}), Options{})
-	wantFigures(t, r.Figures, map[string]float64{"median_tpot_ms": 10, "median_itl_ms": 40})
+	wantFigures(t, r.Figures.Object(), map[string]float64{"median_tpot_ms": 10, "median_itl_ms": 40})
 	if math.Abs(r.Tokens.PerChunk-4) > 0.02 || len(r.Reasons) > 0 {
 		t.Errorf("%v tokens a chunk, reasons %v", r.Tokens.PerChunk, r.Reasons)
 	}
@@ -149,8 +151,8 @@ func TestTPOTComesFromTokensAndITLFromChunks(t *testing.T) {
 func TestRepliesOfOneTokenHaveNoTPOT(t *testing.T) {
 	r := Analyze(closedLoop(20, 2, func(_ int, free time.Duration) *Request { return reply(free, 200*milli, 0, 1) }),
 		Options{GoodputMS: map[string]float64{TPOT: 1}})
-	wantFigures(t, r.Figures, map[string]float64{"median_ttft_ms": 200, "output_throughput": 10, "request_goodput:": 10})
-	data, err := json.Marshal([]any{r.Figures, r})
+	wantFigures(t, r.Figures.Object(), map[string]float64{"median_ttft_ms": 200, "output_throughput": 10, "request_goodput:": 10})
+	data, err := json.Marshal([]any{r.Figures.Object(), r})
 	if err != nil || strings.Contains(string(data), "_tpot_ms") || strings.Contains(string(data), "_itl_ms") || len(r.Reasons) > 0 {
 		t.Errorf("got %s, %v", data, err)
 	}
@@ -164,8 +166,8 @@ func TestTheWaitForASlotCountsFromTheDueTime(t *testing.T) {
 	})
 	trace.Rate = 10
 	r := Analyze(trace, Options{GoodputMS: map[string]float64{E2EL: 500}})
-	wantFigures(t, r.Figures, map[string]float64{"mean_e2el_ms": 400, "request_goodput:": 2.5})
-	wantFigures(t, r.FromDue, map[string]float64{"mean_e2el_ms": 1450, "mean_ttft_ms": 1250})
+	wantFigures(t, r.Figures.Object(), map[string]float64{"mean_e2el_ms": 400, "request_goodput:": 2.5})
+	wantFigures(t, r.FromDue.Object(), map[string]float64{"mean_e2el_ms": 1450, "mean_ttft_ms": 1250})
 	if r.Loop != "open" || *r.AchievedRate != 2.5 || *r.Attainment != 0.125 || codes(r.Reasons) != "slot-wait" {
 		t.Errorf("got %+v", r)
 	}
@@ -182,13 +184,13 @@ func TestSteadyFiguresDoNotDependOnTheCount(t *testing.T) {
 	}
 	short, long := run(50), run(1000)
 	for _, r := range []*Report{short, long} {
-		wantFigures(t, r.Steady, map[string]float64{"p90_ttft_ms": 100})
-		if got, _ := r.Steady.Number("output_throughput"); math.Abs(got-100) > 1 {
+		wantFigures(t, r.Steady.Latencies.Object(), map[string]float64{"p90_ttft_ms": 100})
+		if got := r.Steady.Rates.OutputTokens; math.Abs(got-100) > 1 {
 			t.Errorf("steady output throughput is %v, want 100", got)
 		}
 	}
-	wantFigures(t, short.Figures, map[string]float64{"p90_ttft_ms": 510, "output_throughput": 550 / 6.4})
-	wantFigures(t, long.Figures, map[string]float64{"p90_ttft_ms": 100})
+	wantFigures(t, short.Figures.Object(), map[string]float64{"p90_ttft_ms": 510, "output_throughput": 550 / 6.4})
+	wantFigures(t, long.Figures.Object(), map[string]float64{"p90_ttft_ms": 100})
 	if r := run(12); r.Steady != nil {
 		t.Errorf("12 requests at concurrency 10 have the steady window %v", r.Steady)
 	}
@@ -196,7 +198,7 @@ func TestSteadyFiguresDoNotDependOnTheCount(t *testing.T) {
 
 func TestOnlyTheChosenFiguresAreReported(t *testing.T) {
 	var keys []string
-	for _, m := range Analyze(closedLoop(4, 2, stock), Options{Families: []string{TTFT}, Percentiles: []float64{75}, Detailed: true}).Figures {
+	for _, m := range Analyze(closedLoop(4, 2, stock), Options{Families: []string{TTFT}, Percentiles: []float64{75}, Detailed: true}).Figures.Object() {
 		keys = append(keys, m.Key)
 	}
 	want := "input_lens output_lens ttfts itls generated_texts errors mean_ttft_ms median_ttft_ms std_ttft_ms p75_ttft_ms"

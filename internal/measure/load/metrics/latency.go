@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // The families of latency figures.
@@ -50,9 +50,6 @@ func (o Options) percentiles() []float64 {
 	return o.Percentiles
 }
 
-// Key returns the name of a latency figure, such as "median_ttft_ms".
-func Key(statistic, family string) string { return statistic + "_" + family + "_ms" }
-
 // sampleMS returns one value a request, for any family but ITL. With fromDue
 // the clock starts when the request was due.
 func sampleMS(requests []*Request, family string, fromDue bool) []float64 {
@@ -79,14 +76,15 @@ func (r *Request) latencyMS(family string, fromDue bool) (float64, bool) {
 	return r.tpotMS()
 }
 
-// latencies are the figures of some successful requests, by upstream's names.
+// latencies are the figures of some successful requests.
 type latencies struct {
-	figures, samples ordered.Object
-	intervals        map[string]model.Interval
+	figures   resultjson.Latencies
+	samples   map[string]int
+	intervals map[string]model.Interval
 }
 
 func (o Options) latencies(requests []*Request, fromDue bool, families ...string) latencies {
-	l := latencies{intervals: map[string]model.Interval{}}
+	l := latencies{samples: map[string]int{}, intervals: map[string]model.Interval{}}
 	names, percentiles := o.Statistics(), append([]float64{50}, o.percentiles()...)
 	for _, family := range families {
 		if len(o.Families) > 0 && !slices.Contains(o.Families, family) {
@@ -101,20 +99,20 @@ func (o Options) latencies(requests []*Request, fromDue bool, families ...string
 			values = sampleMS(requests, family, fromDue)
 			summary = stats.Summarize([][]float64{values}, percentiles...)
 		}
-		l.samples.Set(family, summary.Count)
+		l.samples[family] = summary.Count
 		if summary.Count == 0 {
 			continue
 		}
 		figures := append([]float64{summary.Mean, summary.Percentiles[0], summary.Deviation}, summary.Percentiles[1:]...)
 		for i, name := range names {
-			l.figures.Set(Key(name, family), figures[i]/perMS)
+			l.figures = append(l.figures, resultjson.Latency{Statistic: name, Family: family, MS: figures[i] / perMS})
 		}
 		if low, high, ok := stats.MeanInterval(values); ok {
-			l.intervals[Key("mean", family)] = model.Interval{max(0, low), high}
+			l.intervals[resultjson.LatencyKey("mean", family)] = model.Interval{max(0, low), high}
 		}
 		for i, name := range append([]string{"median"}, names[3:]...) {
 			if low, high, ok := stats.PercentileInterval(values, percentiles[i]); ok {
-				l.intervals[Key(name, family)] = model.Interval{low, high}
+				l.intervals[resultjson.LatencyKey(name, family)] = model.Interval{low, high}
 			}
 		}
 	}

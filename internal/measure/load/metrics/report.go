@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // A Report is the figures of one point. In JSON it is the keys that the raw
 // file has after upstream's. None of them ends in "ms" or holds "tpot", which
 // upstream's process_result.py would take for a latency.
 type Report struct {
-	// Figures holds upstream's keys, from "completed" on.
-	Figures ordered.Object `json:"-"`
+	// Figures are those that upstream's client has too.
+	Figures resultjson.Figures `json:"-"`
 
 	model.Check
 	// Loop is "closed" or "open".
@@ -30,7 +30,7 @@ type Report struct {
 	// closed before any byte of a reply.
 	Resent int `json:"resent,omitempty"`
 	// Samples is the size of each family's sample.
-	Samples ordered.Object `json:"samples"`
+	Samples map[string]int `json:"samples"`
 	// MeanConcurrency is the requests in flight, averaged over the run.
 	MeanConcurrency *float64 `json:"mean_concurrency,omitempty"`
 	// Attainment is the share of the requests sent that met the goodput limits,
@@ -38,10 +38,10 @@ type Report struct {
 	Attainment   *float64 `json:"goodput_attainment,omitempty"`
 	AchievedRate *float64 `json:"achieved_request_rate,omitempty"`
 	// FromDue holds an open loop's TTFT and E2EL from the due time.
-	FromDue ordered.Object `json:"from_due,omitempty"`
+	FromDue resultjson.Latencies `json:"from_due,omitempty"`
 	// Steady holds the figures of the run without its ramp and drain.
-	Steady ordered.Object `json:"steady,omitempty"`
-	Tokens *Tokens        `json:"tokens,omitempty"`
+	Steady *resultjson.Steady `json:"steady,omitempty"`
+	Tokens *Tokens            `json:"tokens,omitempty"`
 	// Stalls lists the longest of StallCount stalls, in order of time.
 	StallCount int     `json:"stall_count,omitempty"`
 	Stalls     []Stall `json:"stalls,omitempty"`
@@ -61,7 +61,8 @@ func Analyze(t *Trace, o Options) *Report {
 	whole := o.latencies(where(timed.Requests, (*Request).ok), false, Families()...)
 	r := &Report{Loop: "closed", Interrupted: t.Interrupted, Samples: whole.samples}
 	r.Check = model.Check{Verdict: model.Valid, Simulated: t.Simulated, Intervals: whole.intervals}
-	r.Figures = append(upstreamFigures(t, done, o), whole.figures...)
+	r.Figures = upstreamFigures(t, done, o)
+	r.Figures.Latencies = whole.figures
 	if t.Rate > 0 {
 		r.Loop = "open"
 	}
@@ -110,35 +111,28 @@ func (r *Report) judge(share float64, code, fix, format string, args ...any) {
 }
 
 // upstreamFigures are the counts, rates and lists of upstream's raw file.
-func upstreamFigures(t *Trace, done []*Request, o Options) (f ordered.Object) {
+func upstreamFigures(t *Trace, done []*Request, o Options) resultjson.Figures {
 	in, out := total(done, (*Request).tokensIn), total(done, (*Request).tokensOut)
-	f.Set("completed", len(done))
-	f.Set("total_input_tokens", in)
-	f.Set("total_output_tokens", out)
+	f := resultjson.Figures{Completed: len(done), InputTokens: in, OutputTokens: out}
 	if seconds := t.Duration.Seconds(); seconds > 0 {
-		f.Set("request_throughput", float64(len(done))/seconds)
-		f.Set("request_goodput:", nil) // the colon is upstream's
+		f.Rates = &resultjson.Rates{Requests: float64(len(done)) / seconds, OutputTokens: float64(out) / seconds, TotalTokens: float64(in+out) / seconds}
 		if len(o.GoodputMS) > 0 {
-			f.Set("request_goodput:", float64(o.good(done, false))/seconds)
+			f.Goodput = new(float64(o.good(done, false)) / seconds)
 		}
-		f.Set("output_throughput", float64(out)/seconds)
-		f.Set("total_token_throughput", float64(in+out)/seconds)
 	}
-	inputs, outputs := make([]int, len(t.Requests)), make([]int, len(t.Requests))
+	f.InputLens, f.OutputLens = make([]int, len(t.Requests)), make([]int, len(t.Requests))
 	for i, r := range t.Requests {
-		inputs[i], outputs[i] = r.tokensIn(), r.tokensOut()
+		f.InputLens[i], f.OutputLens[i] = r.tokensIn(), r.tokensOut()
 	}
-	f.Set("input_lens", inputs)
-	f.Set("output_lens", outputs)
 	if o.Detailed {
-		f = append(f, details(t.Requests)...)
+		f.Details = details(t.Requests)
 	}
 	return f
 }
 
 // details are upstream's lists of --save-detailed, in seconds. As there, a
 // request with no chunk has a TTFT of 0.
-func details(requests []*Request) (f ordered.Object) {
+func details(requests []*Request) *resultjson.Details {
 	n := len(requests)
 	gaps, texts, faults := make([][]float64, n), make([]string, n), make([]string, n)
 	for i, r := range requests {
@@ -150,11 +144,8 @@ func details(requests []*Request) (f ordered.Object) {
 			faults[i] = r.Failure.Message
 		}
 	}
-	f.Set("ttfts", each(requests, func(r *Request) float64 { return max(0, r.First-r.Start).Seconds() }))
-	f.Set("itls", gaps)
-	f.Set("generated_texts", texts)
-	f.Set("errors", faults)
-	return f
+	ttfts := each(requests, func(r *Request) float64 { return max(0, r.First-r.Start).Seconds() })
+	return &resultjson.Details{TTFTs: ttfts, ITLs: gaps, Texts: texts, Errors: faults}
 }
 
 // throughputIntervals uses Little's law: a closed loop's throughput is its
@@ -162,15 +153,15 @@ func details(requests []*Request) (f ordered.Object) {
 // uncertain as that ratio.
 func (r *Report) throughputIntervals(done []*Request) {
 	times := each(done, func(q *Request) float64 { return (q.End - q.Ready).Seconds() })
-	for key, work := range map[string]func(*Request) float64{
-		"request_throughput":     func(*Request) float64 { return 1 },
-		"output_throughput":      func(q *Request) float64 { return float64(q.tokensOut()) },
-		"total_token_throughput": func(q *Request) float64 { return float64(q.tokensIn() + q.tokensOut()) },
-	} {
+	add := func(key string, figure float64, work func(*Request) float64) {
 		if low, high, ok := stats.RatioInterval(each(done, work), times); ok {
-			figure, _ := r.Figures.Number(key)
 			half := figure * (high - low) / (high + low)
 			r.Intervals[key] = model.Interval{max(0, figure-half), figure + half}
 		}
+	}
+	if rates := r.Figures.Rates; rates != nil {
+		add(resultjson.RequestThroughput, rates.Requests, func(*Request) float64 { return 1 })
+		add(resultjson.OutputThroughput, rates.OutputTokens, func(q *Request) float64 { return float64(q.tokensOut()) })
+		add(resultjson.TotalThroughput, rates.TotalTokens, func(q *Request) float64 { return float64(q.tokensIn() + q.tokensOut()) })
 	}
 }

@@ -3,7 +3,7 @@ package metrics
 import (
 	"time"
 
-	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // fewestSteady is the fewest requests that make a steady window.
@@ -14,7 +14,7 @@ const fewestSteady = 5
 // when the last request is sent. Latencies are those of the requests after the
 // first wave that ended by then. A request's tokens count towards throughput by
 // the share of its time that lies inside.
-func steady(t *Trace, o Options) (f ordered.Object) {
+func steady(t *Trace, o Options) *resultjson.Steady {
 	wave := firstWave(t)
 	var from, to time.Duration
 	for i, r := range t.Requests {
@@ -40,13 +40,11 @@ func steady(t *Trace, o Options) (f ordered.Object) {
 		}
 	}
 	seconds := (to - from).Seconds()
-	f.Set("from_s", from.Seconds())
-	f.Set("to_s", to.Seconds())
-	f.Set("completed", len(inside))
-	f.Set("request_throughput", requests/seconds)
-	f.Set("output_throughput", out/seconds)
-	f.Set("total_token_throughput", (in+out)/seconds)
-	return append(f, o.latencies(inside, false, Families()...).figures...)
+	return &resultjson.Steady{
+		FromSeconds: from.Seconds(), ToSeconds: to.Seconds(), Completed: len(inside),
+		Rates:     resultjson.Rates{Requests: requests / seconds, OutputTokens: out / seconds, TotalTokens: (in + out) / seconds},
+		Latencies: o.latencies(inside, false, Families()...).figures,
+	}
 }
 
 // firstWave counts the requests that met an empty engine: those that start a

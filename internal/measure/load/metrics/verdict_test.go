@@ -179,7 +179,7 @@ func TestTheFirstWavesQueueIsNoStall(t *testing.T) {
 		busy = max(busy, free) + 100*milli
 		return reply(free, busy-free, 100*milli, 60)
 	}), Options{})
-	if p99, _ := r.Figures.Number("p99_ttft_ms"); p99 < 4000 || r.StallCount > 0 {
+	if p99, _ := r.Figures.Object().Number("p99_ttft_ms"); p99 < 4000 || r.StallCount > 0 {
 		t.Errorf("p99 TTFT %v, stalls %v", p99, r.Stalls)
 	}
 }
@@ -200,7 +200,7 @@ func TestNoTraceGivesANumberThatJSONCannotHold(t *testing.T) {
 		})
 		trace.Rate, trace.Interrupted, trace.WantsHits, trace.Warmed = float64(small("rate")), small("stop") == 0, small("hits") == 0, small("warm") == 0
 		r := Analyze(trace, Options{GoodputMS: map[string]float64{TPOT: 1}, Detailed: true})
-		data, err := json.Marshal([]any{r.Figures, r})
+		data, err := json.Marshal([]any{r.Figures.Object(), r})
 		if err != nil || strings.Contains(string(data), "NaN") || strings.Contains(string(data), "Inf") || trace.WriteRequests(io.Discard) != nil {
 			t.Fatalf("got %s, %v", data, err)
 		}
@@ -221,7 +221,7 @@ func TestTPOTLeavesOutTokensMadeBeforeTheFirstChunk(t *testing.T) {
 		trace := closedLoop(200, 10, stock)
 		all(func(r *Request) { r.Output, r.ServerOutput, r.Audit = int(tc.tokens), tc.tokens, tc.audit })(trace)
 		t.Run(tc.name, func(t *testing.T) {
-			wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"mean_tpot_ms": tc.wantMS})
+			wantFigures(t, Analyze(trace, Options{}).Figures.Object(), map[string]float64{"mean_tpot_ms": tc.wantMS})
 		})
 	}
 }
@@ -233,7 +233,7 @@ func TestOnlyTheServerCanCountAChat(t *testing.T) {
 	}{{true, 200 * 103}, {false, 200 * 100}} {
 		trace := closedLoop(200, 10, stock)
 		all(func(r *Request) { r.Chat, r.ServerInput = tc.chat, 103 })(trace)
-		wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"total_input_tokens": tc.want})
+		wantFigures(t, Analyze(trace, Options{}).Figures.Object(), map[string]float64{"total_input_tokens": tc.want})
 	}
 }
 
@@ -241,7 +241,7 @@ func TestGapsThatAPauseMadeStayOutOfITL(t *testing.T) {
 	trace := closedLoop(200, 10, stock)
 	inEachWave(245*milli, 300*milli)(trace)
 	all(func(r *Request) { r.Gaps[2], r.Gaps[3], r.Gaps[4], r.Merged = stream.Gap(60*milli), 0, 0, 2 })(trace)
-	wantFigures(t, Analyze(trace, Options{}).Figures, map[string]float64{"p99_itl_ms": 20, "mean_itl_ms": 20})
+	wantFigures(t, Analyze(trace, Options{}).Figures.Object(), map[string]float64{"p99_itl_ms": 20, "mean_itl_ms": 20})
 }
 
 func TestAdviceOnCacheMissesFitsWhatIsKnown(t *testing.T) {

@@ -71,7 +71,7 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 
 // assumePrompts makes all prompts fresh, and those that we make up full in
 // length, unless they are to be upstream's.
-func (c *Call) assumePrompts(assumed teller) {
+func (c *Call) assumePrompts(assumed announcer) {
 	s := &c.Spec
 	own := s.Prompts.Dataset != ""
 	madeUp := !own && !c.upstreamCall()
@@ -86,9 +86,10 @@ func (c *Call) assumePrompts(assumed teller) {
 	}
 }
 
-type teller func(flag, format string, args ...any)
+// An announcer tells the user of a choice, and of the flag that changes it.
+type announcer func(flag, format string, args ...any)
 
-func (c *Call) assumeTokenizer(ctx context.Context, assumed teller, loading func(name string)) error {
+func (c *Call) assumeTokenizer(ctx context.Context, assumed announcer, loading func(name string)) error {
 	const none = "no tokenizer: the server counts the tokens"
 	p := &c.Spec.Prompts
 	if p.Tokenizer == "" && !p.ChatTemplate && (!c.Given("model") || c.simulated(ctx)) {
@@ -133,7 +134,7 @@ func (c *Call) simulated(ctx context.Context) bool {
 	return err == nil && models[0].Simulated()
 }
 
-func (c *Call) assumeLoad(assumed teller) {
+func (c *Call) assumeLoad(assumed announcer) {
 	s := &c.Spec
 	counted := c.Given("num-prompts")
 	switch {

@@ -26,7 +26,7 @@ type Deployment struct {
 
 func (d Deployment) described() bool { return d != Deployment{} }
 
-func (d *Deployment) assume(assumed teller) error {
+func (d *Deployment) assume(assumed announcer) error {
 	if d.described() && d.GPUs == 0 {
 		d.GPUs = 1
 		assumed("--gpus", "one GPU")
@@ -54,10 +54,14 @@ func (d Deployment) costs(m *load.Measurement) (costs model.Metrics) {
 		return nil
 	}
 	costs.Set(PriceKey, d.USDPerGPUHour)
-	for _, pair := range [][2]string{{CostKey, "total_token_throughput"}, {OutputCostKey, "output_throughput"}} {
-		if throughput, _ := m.Figures.Number(pair[1]); throughput > 0 {
-			costs.Set(pair[0], hardware.CostPerMillion(d.USDPerGPUHour, throughput/float64(d.GPUs)))
+	add := func(key string, tokensPerSecond float64) {
+		if tokensPerSecond > 0 {
+			costs.Set(key, hardware.CostPerMillion(d.USDPerGPUHour, tokensPerSecond/float64(d.GPUs)))
 		}
+	}
+	if rates := m.Figures.Rates; rates != nil {
+		add(CostKey, rates.TotalTokens)
+		add(OutputCostKey, rates.OutputTokens)
 	}
 	return costs
 }
@@ -74,9 +78,9 @@ func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 }
 
 // identity names a measured point. A load with no cap stands at its mean concurrency.
-func (d Deployment) identity(m *load.Measurement, isl, osl int) model.Identity {
+func (d Deployment) identity(m *load.Measurement, curve model.Workload) model.Identity {
 	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
-	id.Workload = model.Lengths(isl, osl)
+	id.Workload = curve
 	if m.MeanConcurrency != nil && (id.Conc == 0 || m.Spec.Rate > 0) {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}

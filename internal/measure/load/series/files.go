@@ -73,8 +73,7 @@ func checkWritable(target string) error {
 
 // saveResult writes upstream's raw file, and the requests beside it.
 func (c *Call) saveResult(m *load.Measurement) (string, error) {
-	date, _ := m.Raw.Get("date")
-	raw := c.resultPath(m.Spec, fmt.Sprint(date))
+	raw := c.resultPath(m.Spec, m.Ended.Format(resultjson.DateFormat))
 	if err := m.WriteRaw(raw); err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 
@@ -14,9 +13,9 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
-	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // jobName is the one job of a call's run folder.
@@ -31,11 +30,11 @@ type Observer interface {
 	// Preparing, Progress and Measured follow a point. Preparing gives its name.
 	Preparing(name string)
 	Progress(load.Progress)
-	Measured(Point)
+	Measured(Result)
 }
 
-// A Point is one measurement of a call.
-type Point struct {
+// A Result is one measurement of a call.
+type Result struct {
 	Name string
 	*load.Measurement
 	// ResultPath is its raw file, if one was asked for.
@@ -44,7 +43,7 @@ type Point struct {
 
 // An Outcome is what a call measured.
 type Outcome struct {
-	Points []Point
+	Points []Result
 	// Folder and Search are nil if the call has none.
 	Folder *runfolder.Folder
 	Search *Search
@@ -64,12 +63,16 @@ func (o *Outcome) Failed() bool {
 	return false
 }
 
-// A runner is a call under way.
+// A runner is a call under way. It is the [workload.Driver] of its points.
 type runner struct {
 	*Call
 	Outcome
 	observer Observer
-	isl, osl int // of every record, so that they make one curve
+	// name and curve are those of the point being measured.
+	name  string
+	curve model.Workload
+	// stopped is set when no further point is worth measuring.
+	stopped bool
 }
 
 // Run measures a valid call, once. The outcome holds the points that were
@@ -78,14 +81,12 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 	// The heap is mostly four bytes for each chunk, which the collector's default
 	// would let grow to more than eight.
 	defer debug.SetGCPercent(debug.SetGCPercent(50))
-	r := &runner{Call: c, observer: observer}
+	r := &runner{Call: c, observer: observer, curve: model.Lengths(0, 0)}
 	err := r.check(ctx)
-	switch {
-	case err != nil:
-	case c.Search:
-		err = r.search(ctx)
-	default:
-		err = r.list(ctx)
+	if err == nil {
+		loop := workload.Loop{Options: workload.Options{Preparer: &c.preparer, Server: c.Server}}
+		defer loop.Close()
+		err = loop.Run(ctx, r)
 	}
 	if errors.Is(err, context.Canceled) || err != nil && ctx.Err() != nil && len(r.Points) == 0 {
 		err = fmt.Errorf("interrupted after %s", diag.Count(len(r.Points), "point"))
@@ -111,118 +112,145 @@ func (r *runner) check(ctx context.Context) error {
 	if err := r.Server.Reach(ctx); err != nil {
 		return err
 	}
-	return r.assume(ctx, r.observer)
-}
-
-func (r *runner) list(ctx context.Context) error {
-	concurrencies := r.Concurrencies
-	if len(concurrencies) == 0 {
-		concurrencies = []int{0}
+	if err := r.assume(ctx, r.observer); err != nil {
+		return err
 	}
-	for _, n := range concurrencies {
+	if r.Call.Search {
+		r.Outcome.Search = r.newSearch()
+		return nil
+	}
+	for _, n := range r.listed() {
 		if err := r.checkResultPath(r.pointSpec(n, r.Spec.Rate)); err != nil {
 			return err
 		}
 	}
-	for i, n := range concurrencies {
-		p, err := r.measure(ctx, r.pointSpec(n, r.Spec.Rate))
-		if err != nil || p.Interrupted {
-			return err
-		}
-		if left := len(concurrencies) - i - 1; left > 0 && p.MeanConcurrency == nil {
-			return fmt.Errorf("no request of %s succeeded, so %s went unmeasured", p.Name, diag.Count(left, "point"))
-		}
-	}
 	return nil
 }
 
-func (r *runner) search(ctx context.Context) error {
-	s, at := searchConcurrency(r.highest(), r.Attainment), func(v float64) load.Spec { return r.pointSpec(int(v), 0) }
-	if r.Spec.Rate > 0 {
-		s, at = searchRate(r.Spec.Rate, r.Attainment), func(v float64) load.Spec { return r.pointSpec(r.highest(), v) }
+// listed returns the concurrencies of a call that is no search. 0 is no cap.
+func (r *runner) listed() []int {
+	if len(r.Concurrencies) == 0 {
+		return []int{0}
 	}
-	r.Outcome.Search = s
-	for v, ok := s.next(); ok; v, ok = s.next() {
-		if err := r.checkResultPath(at(v)); err != nil {
-			return err
-		}
-		p, err := r.measure(ctx, at(v))
-		if err != nil || p.Interrupted {
-			return err
-		}
-		if p.MeanConcurrency == nil && s.Highest == 0 {
-			return nil // the fault is not the load's
-		}
-		met := p.Verdict != model.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
-		// Attainment counts from the due time, so a wait for a slot is in it.
-		doubted := slices.ContainsFunc(p.Reasons, func(why model.Reason) bool { return why.Code != metrics.SlotWait })
-		s.observe(v, met, p.Verdict == model.Suspect && doubted)
-	}
-	s.Finished = true
-	return nil
+	return r.Concurrencies
 }
 
-// measure measures one point, and saves it wherever the call asks.
-func (r *runner) measure(ctx context.Context, spec load.Spec) (Point, error) {
-	p := Point{Name: pointName(spec)}
-	r.observer.Preparing(p.Name)
-	plan, err := r.preparer.Prepare(ctx, spec)
-	if err != nil {
-		return p, err
+func (r *runner) newSearch() *Search {
+	first := workload.Fixed{Spec: r.Spec}
+	if first.Traits().Axis == workload.RequestRate {
+		return searchRate(r.Spec.Rate, r.Attainment)
 	}
-	defer plan.Close()
-	if err := r.startPoint(p.Name); err != nil {
-		return p, err
+	return searchConcurrency(r.highest(), r.Attainment)
+}
+
+// Next chooses by the points so far, so one that was not kept is measured again.
+func (r *runner) Next() (workload.Workload, error) {
+	if r.stopped {
+		return nil, nil
 	}
-	if p.Measurement, err = plan.Run(ctx, r.Server, r.observer.Progress); err != nil {
-		return p, cmp.Or(ctx.Err(), err)
+	choose := r.nextListed
+	if r.Outcome.Search != nil {
+		choose = r.nextSearched
 	}
-	if p.RefusedIgnoreEOS && r.assumedFullLength && !r.refusesIgnoreEOS {
+	spec, err := choose()
+	if spec == nil || err != nil {
+		return nil, err
+	}
+	w := &workload.Fixed{Spec: *spec}
+	r.name = pointName(*spec)
+	if spec.Prompts.Dataset == "" {
+		r.curve = w.Traits().Curve
+	}
+	r.observer.Preparing(r.name)
+	return w, nil
+}
+
+func (r *runner) nextListed() (*load.Spec, error) {
+	done := len(r.Points)
+	left := r.listed()[done:]
+	if len(left) == 0 {
+		return nil, nil
+	}
+	if done > 0 && r.Points[done-1].MeanConcurrency == nil {
+		return nil, fmt.Errorf("no request of %s succeeded, so %s went unmeasured", r.name, diag.Count(len(left), "point"))
+	}
+	return new(r.pointSpec(left[0], r.Spec.Rate)), nil
+}
+
+func (r *runner) nextSearched() (*load.Spec, error) {
+	s := r.Outcome.Search
+	value, more := s.next()
+	if !more {
+		s.Finished = true
+		return nil, nil
+	}
+	spec := r.pointSpec(int(value), 0)
+	if s.Varied == workload.RequestRate {
+		spec = r.pointSpec(r.highest(), value)
+	}
+	return &spec, r.checkResultPath(spec)
+}
+
+// Start implements [workload.Driver].
+func (r *runner) Start(context.Context) (workload.Target, error) {
+	return workload.Target{Server: r.Server, Progress: r.observer.Progress}, r.startPoint(r.name)
+}
+
+// Finish saves a point wherever the call asks.
+func (r *runner) Finish(ctx context.Context, result workload.Result) error {
+	if result.Err != nil {
+		return cmp.Or(ctx.Err(), result.Err)
+	}
+	m := result.Measurement.(*workload.FixedMeasurement)
+	if m.RefusedIgnoreEOS && r.assumedFullLength && !r.refusesIgnoreEOS {
 		r.refusesIgnoreEOS = true
 		r.observer.Assumed("replies that the model may end, since the server refuses ignore_eos")
-		return r.measure(ctx, r.pointSpec(spec.Concurrency, spec.Rate))
+		return nil
 	}
-	costs := r.Deployment.costs(p.Measurement)
-	for _, name := range costs.Names() {
-		p.Raw.Set(name, costs[name])
-	}
+	m.Costs = r.Deployment.costs(m.Measurement)
+	p := Result{Name: r.name, Measurement: m.Measurement}
+	var err error
 	if r.SaveResult {
 		p.ResultPath, err = r.saveResult(p.Measurement)
 	}
 	if r.Folder != nil {
-		record, recordErr := resultjson.FromRaw(r.identity(p.Measurement), p.Raw)
-		for name, cost := range costs {
-			record.Metrics.Set(name, cost)
-		}
-		if recordErr == nil {
-			recordErr = p.Save(filepath.Join(r.Folder.JobDir(jobName), p.Name), record)
-		}
-		err = errors.Join(err, recordErr)
+		err = errors.Join(err, r.saveRecord(m))
 	}
-	// The copy leaves the requests behind, so that a long series does not pile them up.
-	p.Measurement = &load.Measurement{Spec: p.Spec, Report: p.Report, Raw: p.Raw}
+	m.DropRequests() // a long series would pile them up
 	r.Points = append(r.Points, p)
 	r.observer.Measured(p)
-	return p, err
+	r.stopped = m.Interrupted
+	if err == nil && !r.stopped && r.Outcome.Search != nil {
+		r.narrowSearch(p)
+	}
+	return err
 }
 
-// identity names a point by its longest lengths, as upstream does. Where those
-// would mislead it takes the means: of a wide range, and for a user's own
-// prompts those of the first point that has any.
-func (r *runner) identity(m *load.Measurement) model.Identity {
-	completed, _ := m.Figures.Number("completed")
-	switch p := m.Spec.Prompts; {
-	case p.Dataset == "" && p.RangeRatio >= prompts.UpstreamRangeRatio:
-		r.isl, r.osl = p.InputLen+p.PrefixLen, p.OutputLen
-	case p.Dataset == "":
-		middle := func(longest int) int { return int(math.Round(float64(longest) * (1 + p.RangeRatio) / 2)) }
-		r.isl, r.osl = middle(p.InputLen)+p.PrefixLen, middle(p.OutputLen)
-	case r.osl == 0 && completed > 0:
-		in, _ := m.Figures.Number("total_input_tokens")
-		out, _ := m.Figures.Number("total_output_tokens")
-		r.isl, r.osl = int(math.Round(in/completed)), int(math.Round(out/completed))
+func (r *runner) narrowSearch(p Result) {
+	s := r.Outcome.Search
+	if p.MeanConcurrency == nil && s.Highest == 0 {
+		r.stopped = true // the fault is not the load's
+		return
 	}
-	return r.Deployment.identity(m, r.isl, r.osl)
+	met := p.Verdict != model.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
+	// Attainment counts from the due time, so a wait for a slot is in it.
+	doubted := slices.ContainsFunc(p.Reasons, func(why model.Reason) bool { return why.Code != metrics.SlotWait })
+	tried, _ := s.next()
+	s.observe(tried, met, p.Verdict == model.Suspect && doubted)
+}
+
+func (r *runner) saveRecord(m *workload.FixedMeasurement) error {
+	// A user's own prompts take the mean lengths of the first point that has any,
+	// so that all points make one curve.
+	if f := m.Figures; r.curve.OSL == 0 && f.Completed > 0 {
+		mean := func(tokens int) int { return int(math.Round(float64(tokens) / float64(f.Completed))) }
+		r.curve = model.Lengths(mean(f.InputTokens), mean(f.OutputTokens))
+	}
+	record, err := m.Record(r.Deployment.identity(m.Measurement, r.curve), nil)
+	if err != nil {
+		return err
+	}
+	return m.Save(runfolder.PointDir(r.Folder.JobDir(jobName), r.name), &record)
 }
 
 // startPoint notes a point in the run folder, which it makes for the first.

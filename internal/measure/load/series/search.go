@@ -3,6 +3,8 @@ package series
 import (
 	"math"
 	"strconv"
+
+	"github.com/infersweep/infersweep/internal/measure/workload"
 )
 
 const (
@@ -15,9 +17,8 @@ const (
 
 // A Search is the outcome of looking for the highest load that meets the limits.
 type Search struct {
-	// Varied is "concurrency" or "request_rate".
-	Varied     string  `json:"varied"`
-	Attainment float64 `json:"attainment"`
+	Varied     workload.Axis `json:"varied"`
+	Attainment float64       `json:"attainment"`
 	// Highest is the highest load that met the limits, and Missed the lowest that
 	// did not. Either is absent if no load tried was such.
 	Highest float64 `json:"highest,omitempty"`
@@ -33,7 +34,7 @@ type Search struct {
 }
 
 func searchConcurrency(ceiling int, attainment float64) *Search {
-	return &Search{Varied: "concurrency", Attainment: attainment, first: 1, floor: 1, ceiling: float64(ceiling), round: math.Floor}
+	return &Search{Varied: workload.Concurrency, Attainment: attainment, first: 1, floor: 1, ceiling: float64(ceiling), round: math.Floor}
 }
 
 func searchRate(first, attainment float64) *Search {
@@ -42,7 +43,7 @@ func searchRate(first, attainment float64) *Search {
 		return v
 	}
 	// Each halving doubles the time that a point takes, so it stops sooner than the doubling.
-	return &Search{Varied: "request_rate", Attainment: attainment, first: first, floor: first / 16, ceiling: first * rateSpan, round: threeDigits}
+	return &Search{Varied: workload.RequestRate, Attainment: attainment, first: first, floor: first / 16, ceiling: first * rateSpan, round: threeDigits}
 }
 
 // next returns the load to try: it doubles or halves until the answer lies

@@ -50,7 +50,7 @@ func (silent) Assumed(string)         {}
 func (silent) Loading(string)         {}
 func (silent) Preparing(string)       {}
 func (silent) Progress(load.Progress) {}
-func (silent) Measured(Point)         {}
+func (silent) Measured(Result)        {}
 
 // strict fails the test at any assumption.
 type strict struct {
