@@ -9,9 +9,11 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestARewrittenRecipeLaunchesTheVariant(t *testing.T) {
+	testbed.Slow(t)
 	axes, err := experiment.ParseAxes([]string{
 		`arg.size=007,{"a": [1]},unset`, "arg.max-num-seqs=true,false", `env.MODE=on,1.50,"${conc} # x",unset`,
 	})

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"flag"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -91,6 +92,7 @@ type target struct {
 }
 
 func TestTrialOneRegressionAmongSix(t *testing.T) {
+	testbed.Slow(t)
 	for _, tc := range []target{{false, 95}, {true, 90}} {
 		rough, want := tc.rough, tc.percent
 		boots, covered := 0, 0
@@ -155,6 +157,7 @@ func TestTrialOneBadImageAmong32(t *testing.T) {
 }
 
 func TestTrialChangesThatInteract(t *testing.T) {
+	testbed.Slow(t)
 	for name, c := range map[string]struct {
 		truth func(a, b bool) float64
 		holds func(a, b Effect) bool

@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func TestAChangeCannotBringSettingsUnderAnotherEnding(t *testing.T) {
+	testbed.Slow(t)
 	for name, tc := range map[string]struct{ trusted, change, want string }{
 		"beside the trusted ones":    {"infersweep.yaml", "infersweep.yml", "infersweep.yaml=trusted"},
 		"the other way round":        {"infersweep.yml", "infersweep.yaml", "infersweep.yml=trusted"},

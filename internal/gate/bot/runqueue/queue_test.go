@@ -2,11 +2,13 @@ package runqueue
 
 import (
 	"context"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"sync"
 	"testing"
 )
 
 func TestARequestIsRemovedWhileOthersPutItBack(t *testing.T) {
+	testbed.Slow(t)
 	q, o := Queue{Dir: t.TempDir()}, Request{Run: 1}
 	ctx, stop := context.WithCancel(t.Context())
 	var others sync.WaitGroup
