@@ -42,8 +42,8 @@ func pointsTable(records []model.Point) string {
 	for i, r := range records {
 		p := curve.NewMember(r)
 		rows[i] = table.Row{
-			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Conc, figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1),
-			figure(r, "median_ttft", 1000), figure(r, "median_tpot", 1000),
+			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Conc, figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1),
+			figure(r, model.MedianTTFT, 1000), figure(r, model.MetricName("median", model.TPOT), 1000),
 		}
 	}
 	numeric := []int{4, 5, 6, 7, 8}
@@ -56,7 +56,7 @@ func pointsTable(records []model.Point) string {
 		}
 	}
 	addIfAny("Cached", cacheHits)
-	addIfAny("J/token", func(r model.Point) string { return figure(r, "joules_per_total_token", 1) })
+	addIfAny("J/token", func(r model.Point) string { return figure(r, model.JoulesPerTotalToken, 1) })
 	t := newTable(append(header, "Verdict"), numeric...)
 	for i, r := range records {
 		t.AppendRow(append(rows[i], string(r.Verdict)+simulatedTag(r.Simulated)))
@@ -128,7 +128,8 @@ func explainFew(w io.Writer, findings []finding) {
 	counts := map[string]int{}
 	for _, f := range findings {
 		kind := fmt.Sprintf("%s [%s]", f.verdict, f.Code)
-		if counts[kind]++; counts[kind] <= mostAlike {
+		counts[kind]++
+		if counts[kind] <= mostAlike {
 			explain(w, f.what, f.Reason)
 		} else if counts[kind] == mostAlike+1 {
 			cut = append(cut, kind)

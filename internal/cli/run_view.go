@@ -203,7 +203,7 @@ func (v *runView) close() {
 func pointLine(r model.Point) string {
 	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(seriesName(r)), r.Conc, simulatedTag(r.Simulated))
 	if r.Verdict != model.Failed {
-		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, "tput_per_gpu", 1), figure(r, "median_intvty", 1))
+		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1))
 		if hits := cacheHits(r); hits != "-" {
 			line += ", " + hits + " cached"
 		}

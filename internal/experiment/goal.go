@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Goal says what makes a point the best. A limit of 0 is none.
@@ -34,7 +35,7 @@ func (g *Goal) keys() (interactivity, ttft string) {
 	if g != nil {
 		percentile = cmp.Or(g.Percentile, percentile)
 	}
-	return percentile + "_intvty", percentile + "_ttft"
+	return model.MetricName(percentile, model.Interactivity), model.MetricName(percentile, model.TTFT)
 }
 
 // judge gives a point that lacks a limited figure no figure at all.

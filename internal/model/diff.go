@@ -61,6 +61,7 @@ type Difference struct {
 // flags, ports and devices make no difference. Where a role has several processes,
 // the values are those of the first one that differs.
 func (l Launch) Diff(other Launch) []Difference {
+	l.Processes, other.Processes = l.compared(), other.compared()
 	before, after := l.settingsByProcess(), other.settingsByProcess()
 	var all []Difference
 	for _, p := range slices.Concat(other.Processes, l.Processes) {
@@ -73,6 +74,18 @@ func (l Launch) Diff(other Launch) []Difference {
 	}
 	slices.SortFunc(all, func(a, b Difference) int { return a.Compare(b.Setting) })
 	return all
+}
+
+// compared returns the processes. A recipe of srt-slurm counts as one, whose options are the recipe.
+func (l Launch) compared() []Process {
+	if l.SRT == nil {
+		return l.Processes
+	}
+	p := Process{Role: RoleWorker, Options: l.SRT.Recipe}
+	if l.SRT.SetupScript != "" {
+		p.Command = []string{"--setup-script", l.SRT.SetupScript}
+	}
+	return []Process{p}
 }
 
 func (l Launch) settingsByProcess() map[string]map[Setting]string {

@@ -24,3 +24,12 @@ func NewFingerprint(parts ...any) (Fingerprint, error) {
 	sum := sha256.Sum256(data)
 	return Fingerprint(hex.EncodeToString(sum[:])), err
 }
+
+// With returns the fingerprint that also covers text, or f itself if that is empty.
+func (f Fingerprint) With(text string) Fingerprint {
+	if text == "" {
+		return f
+	}
+	sum := sha256.Sum256([]byte(string(f) + text))
+	return Fingerprint(hex.EncodeToString(sum[:]))
+}

@@ -73,7 +73,7 @@ func (e *Executor) Start(_ context.Context, task executor.Task) (handle string, 
 			break
 		}
 		point := model.Point{Identity: spec.Identity, Check: model.Check{Verdict: model.Valid, Simulated: true}, Metrics: model.Metrics{
-			"tput_per_gpu": figure, "median_intvty": figure / float64(conc), "median_ttft": 0.1,
+			model.TotalThroughput: figure, model.MedianInteractivity: figure / float64(conc), model.MedianTTFT: 0.1,
 		}}
 		dir := runfolder.PointDir(task.Dir, spec.Name)
 		if err := errors.Join(os.MkdirAll(dir, 0o755), runfolder.WritePoint(dir, point)); err != nil {

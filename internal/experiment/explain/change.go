@@ -86,7 +86,8 @@ func (d *differences) add(c change) {
 // fact adds one that both runs know.
 func (d *differences) fact(name, good, bad string, hidden bool) {
 	if good != bad && good != "" && bad != "" {
-		if d.facts = append(d.facts, differ(name, good, bad)); hidden {
+		d.facts = append(d.facts, differ(name, good, bad))
+		if hidden {
 			d.hidden = append(d.hidden, differ(name, good, bad))
 		}
 	}
@@ -277,10 +278,13 @@ func (d *differences) compareWholeLaunches() {
 		return strings.TrimSpace(text)
 	}
 	c := change{Difference: differ("launch", describe(d.good), describe(d.bad))}
-	if before, after := unlike(good.Launch, d.bad.job.Launch); before == after {
+	bad := d.bad.job
+	settings := good.Launch.Diff(bad.Launch)
+	if len(settings) == 0 && good.Launch.Engine == bad.Launch.Engine && good.Launch.Endpoint == bad.Launch.Endpoint {
 		return
-	} else if c.Good == c.Bad {
-		c.Good, c.Bad = before, after
+	}
+	if c.Good == c.Bad {
+		c.Good, c.Bad = listSettings(settings)
 	}
 	parts := d.changes
 	for _, part := range parts {
@@ -295,6 +299,26 @@ func (d *differences) compareWholeLaunches() {
 		}
 	}
 	d.changes = []change{c}
+}
+
+// listSettings writes each side of some settings as NAME=VALUE. Of an option with
+// nested fields, it lists only those that differ.
+func listSettings(settings []model.Difference) (good, bad string) {
+	before, after := map[string]any{}, map[string]any{}
+	for _, d := range settings {
+		add := func(side map[string]any, value string) {
+			switch {
+			case value == "":
+			case d.Kind == model.OptionSetting:
+				side[d.Name] = json.RawMessage(value)
+			default:
+				side[setting(d.Setting).difference("", "").Name] = value
+			}
+		}
+		add(before, d.Before)
+		add(after, d.After)
+	}
+	return unlike(before, after)
 }
 
 func (d *differences) compareMachines(anyNode bool) {

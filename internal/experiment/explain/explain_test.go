@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
@@ -106,6 +107,28 @@ func TestAnotherEngineIsOneChange(t *testing.T) {
 	c := newCase(sideOf(t, config{Framework: "vllm", Image: "v"}, 100), sideOf(t, config{Framework: "sglang", Image: "s"}, 80))
 	if job := c.request(infer.Setup{}).Job; !slices.Equal(c.names(), []string{"launch"}) || job.ImageName != "v" || job.Launch.Engine != "vllm" {
 		t.Errorf("the changes are %v, and the good job %+v", c.names(), job)
+	}
+}
+
+func TestARecipeOfSrtSlurmIsOneChange(t *testing.T) {
+	srt := func(size int, script string) side {
+		s := sideOf(t, config{}, 100)
+		backend := ordered.Object{{Key: "same", Value: 1}, {Key: "size", Value: size}}
+		s.job.Launch = model.Launch{Engine: "srtctl", SRT: &model.SRTJob{Recipe: ordered.Object{{Key: "backend", Value: backend}}, SetupScript: script}}
+		return s
+	}
+	for want, bad := range map[string]side{
+		"[]": srt(1, ""),
+		"[launch (backend.size=1 → backend.size=2)]": srt(2, ""),
+		"[launch (unset → arg.setup-script=a.sh)]":   srt(1, "a.sh"),
+	} {
+		var got []Difference
+		for _, c := range newCase(srt(1, ""), bad).changes {
+			got = append(got, c.Difference)
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
 	}
 }
 

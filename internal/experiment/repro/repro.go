@@ -110,8 +110,8 @@ func (r *Repro) describe(record model.Point) {
 		r.note("Engine version: %s", record.EngineVersion)
 	}
 	text := string(record.Verdict)
-	if throughput, ok := record.Metric("tput_per_gpu"); ok {
-		interactivity, _ := record.Metric("median_intvty")
+	if throughput, ok := record.Metric(model.TotalThroughput); ok {
+		interactivity, _ := record.Metric(model.MedianInteractivity)
 		text = fmt.Sprintf("%.1f tok/s/GPU, %.1f tok/s/user, %s", throughput, interactivity, text)
 	}
 	r.note("Measured at conc %d: %s", record.Conc, text)

@@ -19,10 +19,10 @@ type Metric struct {
 
 // The metrics.
 var (
-	Throughput       = Metric{"throughput", "tput_per_gpu", "tok/s/GPU"}
-	OutputThroughput = Metric{"output-throughput", "output_tput_per_gpu", "output tok/s/GPU"}
-	Interactivity    = Metric{"interactivity", "median_intvty", "tok/s/user"}
-	TTFT             = Metric{"ttft", "median_ttft", "s to the first token"}
+	Throughput       = Metric{"throughput", model.TotalThroughput, "tok/s/GPU"}
+	OutputThroughput = Metric{"output-throughput", model.OutputThroughput, "output tok/s/GPU"}
+	Interactivity    = Metric{"interactivity", model.MedianInteractivity, "tok/s/user"}
+	TTFT             = Metric{"ttft", model.MedianTTFT, "s to the first token"}
 )
 
 // MetricNamed returns the metric with this name, or else [Throughput].

@@ -2,13 +2,12 @@
 //
 // Boots that are to be compared run one after another, each with its machine to
 // itself. On a cluster, those of one node go where the first of their pool went.
-// The same calls give the same job names, so a run that is steered again finds
+// The same calls give the same job names, so a run that is resumed finds
 // its earlier boots, and goes on where it stopped.
 package trial
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -33,7 +32,7 @@ type Runner struct {
 	nodes map[string]string // by pool
 }
 
-// An Request asks for one boot.
+// A Request asks for one boot.
 type Request struct {
 	Job worker.Job
 	// Name goes into the name of the job's folder.
@@ -74,24 +73,25 @@ func (o Outcome) Figure(i int, metric string) float64 {
 	return 0
 }
 
-// Boot carries out one order by itself. A boot that is lost is an error.
-func (l *Runner) Boot(ctx context.Context, o Request) (Outcome, error) {
+// Boot carries out one request by itself. A boot that is lost is an error.
+func (r *Runner) Boot(ctx context.Context, o Request) (Outcome, error) {
 	pool := &o.Job.Pool
-	if pool.Pack = false; o.Node == "" {
-		o.Node = l.nodes[pool.Name]
+	pool.Pack = false
+	if o.Node == "" {
+		o.Node = r.nodes[pool.Name]
 	}
 	if o.Node != "" && kinds.Of(*pool).PinsNode && o.Job.Nodes == 1 {
 		pool.Node = o.Node
 	}
-	outcomes, err := l.BootAll(ctx, o)
+	outcomes, err := r.BootAll(ctx, o)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if l.nodes == nil {
-		l.nodes = map[string]string{}
+	if r.nodes == nil {
+		r.nodes = map[string]string{}
 	}
-	if l.nodes[pool.Name] == "" {
-		l.nodes[pool.Name] = outcomes[0].Node
+	if r.nodes[pool.Name] == "" {
+		r.nodes[pool.Name] = outcomes[0].Node
 	}
 	return outcomes[0], outcomes[0].Err()
 }
@@ -99,29 +99,30 @@ func (l *Runner) Boot(ctx context.Context, o Request) (Outcome, error) {
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
 // BootAll carries out requests side by side, as far as their pools allow.
-func (l *Runner) BootAll(ctx context.Context, requests ...Request) ([]Outcome, error) {
+func (r *Runner) BootAll(ctx context.Context, requests ...Request) ([]Outcome, error) {
 	jobs := make([]worker.Job, len(requests))
 	for i, o := range requests {
 		jobs[i] = o.job()
-		jobs[i].Name = fmt.Sprintf("%04d-%.70s", l.Boots+i+1, strings.Trim(unsafeInName.ReplaceAllString(o.Name, "_"), "_"))
+		jobs[i].Name = fmt.Sprintf("%04d-%.70s", r.Boots+i+1, strings.Trim(unsafeInName.ReplaceAllString(o.Name, "_"), "_"))
 	}
-	endings, err := l.Queue.Measure(ctx, jobs...)
+	endings, err := r.Queue.Measure(ctx, jobs...)
 	if err != nil {
 		return nil, err
 	}
 	outcomes := make([]Outcome, len(requests))
 	for i, e := range endings {
 		gpus, full := time.Duration(max(1, jobs[i].Nodes*jobs[i].GPUs)), e.Held
-		for p, r := range e.Records {
-			if r == nil {
+		for p, record := range e.Records {
+			if record == nil {
 				continue
-			} else if r.Verdict == model.Suspect {
-				l.Suspect++
 			}
-			full += skipped(requests[i].Job.Points[p], jobs[i].Points[p], r.Phases)
+			if record.Verdict == model.Suspect {
+				r.Suspect++
+			}
+			full += skipped(requests[i].Job.Points[p], jobs[i].Points[p], record.Phases)
 		}
 		outcomes[i] = Outcome{e, gpus * e.Held, gpus * full}
-		l.Spent, l.Boots = l.Spent+outcomes[i].Cost, l.Boots+1
+		r.Spent, r.Boots = r.Spent+outcomes[i].Cost, r.Boots+1
 	}
 	return outcomes, nil
 }
@@ -131,11 +132,12 @@ func (o Request) job() worker.Job {
 	job.Points = slices.Clone(job.Points)
 	for i := range job.Points {
 		id := &job.Points[i].Identity
-		if id.Trial = (&model.Trial{Kind: o.Kind, Of: id.Fingerprint}); o.Kind == model.TrialFull {
+		id.Trial = &model.Trial{Kind: o.Kind, Of: id.Fingerprint}
+		if o.Kind == model.TrialFull {
 			continue
 		}
 		// It is not the measurement that the fingerprint stands for.
-		id.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(id.Fingerprint)+string(o.Kind)+o.Name))))
+		id.Fingerprint = id.Fingerprint.With(string(o.Kind) + o.Name)
 		if o.Kind == model.TrialShort && job.Launch.Script == nil && job.Launch.SRT == nil {
 			job.Points[i].Workload = job.Points[i].Workload.Shortened()
 		}

@@ -27,6 +27,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/testbed/gittest"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
@@ -180,6 +181,7 @@ func entry(link any, keys ...string) string {
 }
 
 func newWorld(t *testing.T) *world {
+	testbed.Slow(t)
 	t.Parallel()
 	repo := gittest.New(t)
 	repo.Commit("first", map[string]string{

@@ -104,11 +104,15 @@ func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 	}
 	resolved, err := head.ResolveOn(m.Row, m.LaunchConc, nodeSize)
 	part := "launch"
+	var settings []model.Difference
 	if err == nil {
-		part = sweep.Differs(job, planned.point, resolved)
+		part, settings = sweep.Changed(job, planned.point, resolved)
 	}
 	if part != "" {
 		m.Grade, m.Why = Stale, "its "+part+" is not the head's"
+		if len(settings) > 0 {
+			m.Why += ", as in " + review.Quote(cmp.Or(settings[0].Name, "the program"))
+		}
 		return
 	}
 	// A job holds the launch, and only the commit has the files that it names. But

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"strconv"
@@ -13,7 +12,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/workload"
-	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/fit"
@@ -82,12 +80,8 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 		}
 		for i := range job.Points {
 			point := &job.Points[i]
-			traits := point.Workload.Traits()
-			size += bytesPerPoint + int64(traits.Requests)*bytesPerRequest
-			pins := job.Image.Digest + job.ModelRevision + traits.Pin
-			if pins != "" {
-				point.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256([]byte(string(point.Identity.Fingerprint)+pins))))
-			}
+			size += bytesPerPoint + int64(point.Workload.Traits().Requests)*bytesPerRequest
+			point.Identity.Fingerprint = point.Identity.Fingerprint.With(Pins(job.Job, *point))
 		}
 	}
 	f.faults = f.faults.Sorted()

@@ -9,13 +9,11 @@ import (
 	"os"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/worker"
-	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec, error) {
@@ -33,14 +31,8 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 		return point, err
 	}
 	point.Inputs = digests
-	what := point.Identity
-	what.ConfigKey = "" // a config's name changes no figure
-	point.Identity.Fingerprint, err = model.NewFingerprint(load.MethodVersion, resultjson.Identity{Identity: what}, r.Launch, r.Bench, digests[files[0]], digests[t.Row.Model])
-	traits := point.Workload.Traits()
-	point.Identity.Kind = traits.Curve.Kind
-	if err == nil && traits.Hashed != nil {
-		point.Identity.Fingerprint, err = model.NewFingerprint(append([]any{point.Identity.Fingerprint}, traits.Hashed...)...)
-	}
+	point.Identity.Fingerprint, err = fingerprint(point, r)
+	point.Identity.Kind = point.Workload.Traits().Curve.Kind
 	return point, err
 }
 

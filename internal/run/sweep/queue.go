@@ -14,8 +14,7 @@ import (
 )
 
 // CreateEmpty writes a run folder with no jobs, for a run that chooses them as it
-// goes. It
-// gets a copy of the scripts that the plans use, and whatever fill writes.
+// goes. It gets a copy of the scripts that the plans use, and whatever fill writes.
 func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*runfolder.Folder) error) (*Sweep, error) {
 	var all Plan
 	for _, plan := range plans {
@@ -49,9 +48,9 @@ func (e Ending) Lost() bool {
 		slices.Contains([]string{"worker-lost", "worker-error", "not-started", "unreadable", "disk-full"}, e.Cause.Code))
 }
 
-// Measure adds the jobs, and returns when they have ended. A job whose name the
-// run has already is only finished if it was lost. So a run resumes by asking
-// for the same jobs again.
+// Measure adds the jobs, and returns when they have ended. A job that the run
+// already has under that name runs again only if it was lost. So a run resumes by
+// asking for the same jobs again.
 func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, error) {
 	d := q.d
 	if ctx.Err() != nil {

@@ -1,12 +1,12 @@
 package sweep
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
@@ -31,7 +31,7 @@ func (s *Sweep) SetAsideDamaged() (paths []string, err error) {
 			if path == "" {
 				continue
 			}
-			if _, err := worker.SetAside(j.dir, p.Name); err != nil {
+			if _, err := runfolder.SetAside(j.dir, runfolder.PointDir(j.dir, p.Name)); err != nil {
 				return nil, err
 			}
 			paths = append(paths, path)
@@ -45,12 +45,13 @@ func (s *Sweep) SetAsideDamaged() (paths []string, err error) {
 
 // damagedRecord returns the path of a point's record if that is not its record, and else "".
 func (j *job) damagedRecord(p worker.PointSpec) string {
-	path := filepath.Join(j.dir, p.Name, runfolder.RecordFile)
+	dir := runfolder.PointDir(j.dir, p.Name)
+	path := runfolder.RecordPath(dir)
 	var record resultjson.Record
 	var eval resultjson.Eval
 	into, id := any(&record), &record.Identity
 	if p.IsEval() {
-		path, into, id = filepath.Join(j.dir, p.Name, runfolder.EvalRecordFile), &eval, &eval.Identity
+		path, into, id = runfolder.EvalRecordPath(dir), &eval, &eval.Identity
 	}
 	err := runfolder.ReadJSON(path, into)
 	if errors.As(err, new(diag.List)) || err == nil && id.Conc != p.Identity.Conc {
@@ -100,7 +101,7 @@ func (j *job) renewFingerprints() error {
 	}
 	for i := range j.Points {
 		if p := &j.Points[i]; slices.ContainsFunc(missing, func(m worker.PointSpec) bool { return m.Name == p.Name }) {
-			p.Identity.Fingerprint = model.Fingerprint(fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.Identity.Fingerprint, load.MethodVersion))))
+			p.Identity.Fingerprint = p.Identity.Fingerprint.With(strconv.Itoa(load.MethodVersion))
 		}
 	}
 	j.Method = load.MethodVersion
@@ -111,7 +112,8 @@ func (j *job) renewFingerprints() error {
 func (s *Sweep) withResumeFix(err error) error {
 	faults, _ := errors.AsType[diag.List](err)
 	for i := range faults {
-		if _, statErr := os.Stat(filepath.Join(filepath.Dir(faults[i].File), "..", worker.JobFile)); statErr == nil {
+		pointDir := filepath.Dir(faults[i].File)
+		if _, statErr := os.Stat(runfolder.JobPath(filepath.Dir(pointDir))); statErr == nil {
 			faults[i].Fix = fmt.Sprintf("measure the point again with: infersweep run --resume %d", s.Folder.Run.ID)
 		}
 	}

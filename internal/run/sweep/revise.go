@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +62,7 @@ func (s *Sweep) Revise(plan *Plan, commit string) (outdated int, err error) {
 		return 0, err
 	}
 	plan.count(&s.Folder.Run)
-	err = errors.Join(runfolder.WriteJSON(filepath.Join(s.Folder.Dir, runfolder.RunFile), s.Folder.Run),
+	err = errors.Join(s.Folder.SaveRun(),
 		s.Folder.Append(runfolder.Event{Cause: &model.Reason{Code: codeRevised, Message: "the run was planned again"}}), plan.writeRefusals(s.Folder))
 	if err != nil {
 		return 0, err
@@ -171,7 +170,7 @@ func (r *revision) check() (outdated int, err error) {
 func (r *revision) renewFiles(plan *Plan) error {
 	// A job on the cluster may copy the scripts at any moment, so they stay unless they differ.
 	if slices.ContainsFunc(plan.Jobs, r.needsScript) {
-		if _, err := worker.SetAside(r.Folder.Dir, worker.SnapshotDir); err != nil {
+		if _, err := runfolder.SetAside(r.Folder.Dir, runfolder.ScriptsDir(r.Folder.Dir)); err != nil {
 			return err
 		}
 		if err := plan.snapshot(r.Folder); err != nil {
@@ -209,7 +208,7 @@ func (r *revision) apply() error {
 		}
 	}
 	for to, from := range moved {
-		if err := os.Rename(from, filepath.Join(r.Folder.JobDir(to.job.Name), to.point)); err != nil {
+		if err := os.Rename(from, runfolder.PointDir(r.Folder.JobDir(to.job.Name), to.point)); err != nil {
 			return err
 		}
 	}
@@ -217,7 +216,7 @@ func (r *revision) apply() error {
 		if r.successors[j] != nil {
 			continue
 		}
-		if _, err := worker.SetAside(r.Folder.Dir, filepath.Join(filepath.Base(filepath.Dir(j.dir)), j.Name)); err != nil {
+		if _, err := runfolder.SetAside(r.Folder.Dir, j.dir); err != nil {
 			return err
 		}
 	}
@@ -230,7 +229,7 @@ func (r *revision) vacate(j *job, moved map[place]string) error {
 		if r.stays(j, p) {
 			continue
 		}
-		kept, err := worker.SetAside(j.dir, p.Name)
+		kept, err := runfolder.SetAside(j.dir, runfolder.PointDir(j.dir, p.Name))
 		if err != nil {
 			return err
 		}

@@ -10,14 +10,11 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
-	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/dump"
-	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 // A Plan is what a change would have measured.
@@ -46,7 +43,7 @@ func (p Plan) Empty() bool { return !p.Broken && len(p.Rows)+p.Evals == 0 }
 // A Resolver makes jobs of rows, in the project of a task's checkout.
 type Resolver func(ctx context.Context, rows []matrix.Row, fast bool) (*sweep.Plan, error)
 
-// A PlannedTask is a task that has been planned.
+// A PlannedTask is a task with its plan.
 type PlannedTask struct {
 	Plan
 	task    Task
@@ -102,7 +99,7 @@ func (d *PlannedTask) plan(ctx context.Context, files fs.FS, resolve Resolver) e
 		d.Local = d.Local || kinds.Of(job.Pool).SameMachine
 		d.Launchers = append(d.Launchers, job.Recipe)
 		for _, point := range job.Points {
-			key, err := keyOf(files, job.Job, point)
+			key, err := sweep.ReuseKey(job.Job, point, files)
 			if err != nil {
 				return err
 			}
@@ -131,14 +128,4 @@ func (d *PlannedTask) count(change *changelog.Plan) error {
 		d.entries, err = dump.ParseChangelog(metadata)
 	}
 	return err
-}
-
-// keyOf returns a point's key. It holds the config's name, since a record does.
-func keyOf(files fs.FS, job worker.Job, point worker.PointSpec) (string, error) {
-	if job.Launch.Script == nil {
-		return digest(point.Identity.ConfigKey, point.Identity.Fingerprint), nil
-	}
-	script, err := fs.ReadFile(files, job.Recipe)
-	point.Identity.Fingerprint, job.Launch.Script = "", &model.Script{Path: job.Launch.Script.Path}
-	return digest(resultjson.Identity{Identity: point.Identity}, job.Launch, script), err
 }

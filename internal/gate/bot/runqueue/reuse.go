@@ -20,7 +20,7 @@ import (
 type Origin struct {
 	Key  string `json:"key"`
 	Pins string `json:"pins,omitempty"`
-	// From is the run that measured a point which was taken over.
+	// From is the run that measured a point which was copied.
 	From int64 `json:"from,omitempty"`
 }
 
@@ -117,7 +117,7 @@ func (d *PlannedTask) copyPoints(folder *runfolder.Folder, job worker.Job, held 
 	whole := true
 	for _, point := range job.Points {
 		path := pointPath(job.Name, point.Name)
-		origin := Origin{Key: d.keys[path], Pins: job.Image.Digest + job.ModelRevision + point.Workload.Traits().Pin}
+		origin := Origin{Key: d.keys[path], Pins: sweep.Pins(job, point)}
 		h, found := held[origin]
 		origin.From, whole = h.From, whole && found
 		origins[path] = origin
