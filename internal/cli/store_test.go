@@ -86,6 +86,7 @@ func manyRuns(t *testing.T, from, to int) string {
 }
 
 func TestAServedStoreUnderStress(t *testing.T) {
+	testbed.Slow(t)
 	stress := func(t *testing.T, db string) {
 		ingest := []string{"ingest", "--db", db, "--date", "2026-08-03"}
 		succeeds(t, append(ingest, manyRuns(t, 1, 1))...)
@@ -159,6 +160,7 @@ func killDuring(t *testing.T, api string, ingest []string, before, after int) {
 }
 
 func TestABenchRunShowsInServeAndCanBePushed(t *testing.T) {
+	testbed.Slow(t)
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	t.Setenv("INFERSWEEP_PUSH_TOKEN", "0123456789abcdef")
 	project, central := t.TempDir(), filepath.Join(t.TempDir(), "central.db")

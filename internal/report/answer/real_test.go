@@ -39,6 +39,7 @@ func coverage(t *testing.T, curves []store.Curve) float64 {
 }
 
 func TestTheNovemberSweep(t *testing.T) {
+	testbed.Slow(t)
 	var v struct {
 		Curves []struct {
 			Name, Hardware string
@@ -85,6 +86,7 @@ func TestTheNovemberSweep(t *testing.T) {
 }
 
 func TestThePublishedHistory(t *testing.T) {
+	testbed.Slow(t)
 	read(t, runfolder.Official, []string{testbed.Shared(t, "data/results/api/benchmarks.json.gz")}, func(r *store.Reader) {
 		// These frontiers are thin, so their gaps are wide.
 		if share := coverage(t, must(answer.Scope{}.Curves(t.Context(), r))); share < 0.85 {
@@ -130,6 +132,7 @@ func TestThePublishedHistory(t *testing.T) {
 }
 
 func TestAgenticCurvesAreRankedAtP90(t *testing.T) {
+	testbed.Slow(t)
 	read(t, "", []string{testbed.Shared(t, "data/results/agentic-2026-04.tar.gz")}, func(r *store.Reader) {
 		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{By: "throughput"}, hardware.Default()))
 		if got.X.Metric != "p90_intvty" || len(got.Ranked) != 2 || got.Ranked[0].OffloadMode == got.Ranked[1].OffloadMode {

@@ -163,6 +163,7 @@ func TestEachGPUIsCountedOnce(t *testing.T) {
 
 // The real API rows count TP × EP GPUs on one server, and call its evals disaggregated.
 func TestUpstreamsFaultsAreMended(t *testing.T) {
+	testbed.Slow(t)
 	b := scan(t, testbed.Shared(t, "data/results/api"))
 	points, evals := 0, 0
 	for _, run := range b.Runs {

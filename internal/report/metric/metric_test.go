@@ -1,10 +1,11 @@
 package metric_test
 
 import (
-	"github.com/google/go-cmp/cmp"
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
@@ -16,8 +17,8 @@ import (
 
 // prices make round figures: a GPU costs $3.60 an hour and draws 2 kW.
 var prices = hardware.Table{Accelerators: map[string]hardware.Rates{
-	"h200": {KW: 2, USDPerHour: map[string]float64{hardware.Tiers[0]: 3.6}},
-	"b200": {KW: 4, USDPerHour: map[string]float64{hardware.Tiers[0]: 7.2}},
+	"h200": {KW: 2, USDPerHour: map[string]float64{"hyperscaler": 3.6}},
+	"b200": {KW: 4, USDPerHour: map[string]float64{"hyperscaler": 7.2}},
 }}
 
 func at(interactivity, throughput float64, edits ...reporttest.Edit) curve.Member {
@@ -56,7 +57,7 @@ func TestADisaggregatedPointIsAlsoCountedOverAllItsGPUs(t *testing.T) {
 			model.Workers{Parallelism: model.Parallelism{TP: 6}, Count: 1, GPUs: 6, Hardware: "b200"})
 	})
 	f := metric.FiguresOf(p, prices)
-	got := []float64{f.Throughput(metric.Input), f.Throughput(metric.Output), f.Values()["outputTputPerGpu"], f.KW(), f.USDPerHour(hardware.Tiers[0])}
+	got := []float64{f.Throughput(metric.Input), f.Throughput(metric.Output), f.Values()["outputTputPerGpu"], f.KW(), f.USDPerHour("hyperscaler")}
 	if diff := cmp.Diff([]float64{500, 150, 200, 3.5, 6.3}, got, nearly); diff != "" {
 		t.Errorf("input, output, output of a decode GPU, kW and price (-want +got):\n%s", diff)
 	}
@@ -82,7 +83,7 @@ func TestEachMetricHasItsOwnKeyAndAFigureThatTheRegistryKnows(t *testing.T) {
 			t.Errorf("%s gets better in the wrong direction", m.Key)
 		}
 	}
-	if got, want := byKey(t, "costhOutput").Label, "Cost per million output tokens (decode GPUs only), "+hardware.Tiers[0]; got != want {
+	if got, want := byKey(t, "costhOutput").Label, "Cost per million output tokens (decode GPUs only), hyperscaler"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if _, err := metric.ByKey("tpPerGpus"); err == nil || !strings.Contains(diag.Fix(err), "tpPerGpu") {

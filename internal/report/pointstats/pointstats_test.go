@@ -40,7 +40,7 @@ func TestOnlyMeasuredRequestsCount(t *testing.T) {
 	equal(t, "TTFT", []float64{d.Distributions[0].Median, d.Distributions[0].P90}, []float64{200, 280})
 	equal(t, "hits", d.Cache.HitRates, pointstats.HitRates{Measured: new(0.2)})
 	equal(t, "the last step", d.Cache.Steps[1].HitRates, pointstats.HitRates{Measured: new(0.0)})
-	equal(t, "a span", d.Timeline[2], pointstats.Span{Lane: 1, Start: 2, FirstToken: 2.3, End: 4, Outcome: "ok", Input: 300})
+	equal(t, "a span", d.Timeline[2], pointstats.Span{Lane: 1, Start: 2, FirstToken: 2.3, End: 4, TTFT: 0.3, Duration: 2, Outcome: "ok", Input: 300})
 	if d := describe(`{"outcome": "ok", "end_s": 1, "input_tokens": 9}`); d.Cache != nil {
 		t.Errorf("an engine that says nothing of its cache has %+v", d.Cache)
 	}

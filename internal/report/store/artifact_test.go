@@ -76,6 +76,7 @@ func contentsOf(t *testing.T, s *Store) string {
 
 // The newest run and attempt win, however often and in whatever order they are ingested.
 func testPiecesInAnyOrderGiveTheSameStore(t *testing.T, db backend) {
+	testbed.Slow(t)
 	stats := func(ok int) row { return row{"b200": row{"n_success": ok, "total": 3}} }
 	uploads := []upload{
 		{9, 1, tuesday, files{"results_bmk/agg_bmk.json": []row{point(4, 200), point(8, 340), point(16, 500), point(4, 90, row{"hw": "h200"})}}},
@@ -197,6 +198,7 @@ func testDaysAreListedOncePerCurve(t *testing.T, db backend) {
 }
 
 func testRealArchivesGiveTheExpectedCounts(t *testing.T, db backend) {
+	testbed.Slow(t)
 	var vectors struct {
 		Archives []struct {
 			Archive string

@@ -11,6 +11,8 @@ import (
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 const wednesday = "2026-08-05T10:00:00Z"
@@ -50,6 +52,7 @@ func testARunOfOursReplacesOnlyWhatItValidlyMeasured(t *testing.T, db backend) {
 }
 
 func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
+	testbed.Slow(t)
 	for name, edits := range map[string][]reporttest.Edit{
 		"a flag":      {launched("--fast")},
 		"an image":    {func(r *model.Point) { r.Image = "engine:2" }, launched()},
@@ -142,8 +145,8 @@ func testAFolderPublishedElsewhereErasesNothingHere(t *testing.T, db backend) {
 
 func testOurAggregateFileErasesNothing(t *testing.T, db backend) {
 	location := db(t)
-	upload{1, 1, monday, files{"agg.json": []model.Point{record(1, 90, 100, launched()), record(2, 80, 200, launched())}}}.into(t, location)
-	upload{2, 1, tuesday, files{"agg.json": []model.Point{record(1, 90, 110, launched())}}}.into(t, location)
+	upload{1, 1, monday, files{"agg.json": resultjson.Records{record(1, 90, 100, launched()), record(2, 80, 200, launched())}}}.into(t, location)
+	upload{2, 1, tuesday, files{"agg.json": resultjson.Records{record(1, 90, 110, launched())}}}.into(t, location)
 	wantPoints(t, openAt(t, location), Query{}, "b200 run2 1", "b200 run1 2")
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // format1Store unpacks a project whose store is of format 1, and returns where
@@ -131,6 +132,7 @@ func readFile(t *testing.T, path string) []byte {
 }
 
 func TestADamagedFileGivesItsCauseAndAFix(t *testing.T) {
+	testbed.Slow(t)
 	path := sqlite(t)
 	s, err := OpenOrCreate(t.Context(), path)
 	check(t, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func testIngestFollowsTheFolder(t *testing.T, db backend) {
@@ -123,6 +124,7 @@ func testAGivenStandingHoldsUntilTheFolderChangesItsOwn(t *testing.T, db backend
 }
 
 func testReadersSeeWholeRunsWhileAnotherHandleWrites(t *testing.T, db backend) {
+	testbed.Slow(t)
 	path := db(t)
 	writer, reader := openAt(t, path), openAt(t, path)
 	run := func(id int64) *runfolder.Folder {

@@ -47,6 +47,7 @@ func testOneOfficialRunHidesAllOthers(t *testing.T, db backend) {
 }
 
 func testLatestCurvesEqualUpstreams(t *testing.T, db backend) {
+	testbed.Slow(t)
 	var vectors struct {
 		Defaults json.RawMessage `json:"point_defaults"`
 		Cases    []struct {

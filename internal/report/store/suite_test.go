@@ -63,6 +63,7 @@ func runSuite(t *testing.T, db backend, tests ...func(*testing.T, backend)) {
 func TestSQLite(t *testing.T) { runSuite(t, sqlite, suite...) }
 
 func TestPostgreSQL(t *testing.T) {
+	testbed.Slow(t)
 	db := testbed.Postgres(t)
 	runSuite(t, db, suite...)
 	runSuite(t, db, testOthersTablesAreLeftAlone, testAWrongPasswordIsNotRepeated)

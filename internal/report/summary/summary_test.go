@@ -21,7 +21,7 @@ func TestScores(t *testing.T) {
 	}
 	const before, last = "2026-05-01", "2026-05-02"
 	valid := func(conc int, score float64, repeats int) Score {
-		return Score{Conc: conc, Score: score, StdErr: 0.01, Repeats: repeats, Verdict: model.Valid}
+		return Score{Conc: conc, Score: score, StdErr: 0.01, Interval: model.Interval{score - 0.01, score + 0.01}, Repeats: repeats, Verdict: model.Valid}
 	}
 	for _, tc := range []struct {
 		name  string
@@ -46,7 +46,7 @@ func TestScores(t *testing.T) {
 		{
 			"a day with only suspect evals shows the last, marked",
 			[]store.Eval{eval(before, 4, 0.9, model.Valid), eval(last, 4, 0.4, model.Suspect), eval(last, 4, 0.2, model.Suspect)},
-			[]Score{{Conc: 4, Score: 0.2, StdErr: 0.01, Repeats: 1, Verdict: model.Suspect}},
+			[]Score{{Conc: 4, Score: 0.2, StdErr: 0.01, Interval: model.Interval{0.19, 0.21}, Repeats: 1, Verdict: model.Suspect}},
 		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
