@@ -54,7 +54,7 @@ that part is named and nothing is written.`,
 }
 
 func (o *initOptions) run(cmd *cobra.Command, _ []string) (err error) {
-	var started project.Started
+	var started project.InitResult
 	if o.schemasOnly {
 		started.Files, err = project.WriteSchemas()
 	} else {
@@ -78,25 +78,25 @@ func (o *initOptions) run(cmd *cobra.Command, _ []string) (err error) {
 	return nil
 }
 
-func (o *initOptions) start(cmd *cobra.Command) (_ project.Started, err error) {
+func (o *initOptions) start(cmd *cobra.Command) (_ project.InitResult, err error) {
 	if o.From == "-" {
 		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), command.MaxSize+1))
 		if err != nil {
-			return project.Started{}, err
+			return project.InitResult{}, err
 		}
 		o.From = string(text)
 	}
 	switch {
 	case o.From != "" && len(o.Engines) > 0:
-		return project.Started{}, wrongCall("--from names the engine, so it takes no --engine")
+		return project.InitResult{}, wrongCall("--from names the engine, so it takes no --engine")
 	case o.From == "" && (len(o.Engines) == 0 || o.Model == ""):
-		return project.Started{}, wrongCall("--engine and --model are required, or else --from")
+		return project.InitResult{}, wrongCall("--engine and --model are required, or else --from")
 	case min(o.ISL, o.OSL) < 0:
-		return project.Started{}, wrongCall("--isl and --osl must be above 0")
+		return project.InitResult{}, wrongCall("--isl and --osl must be above 0")
 	}
 	for _, engine := range o.Engines {
 		if _, ok := recipe.LookupPreset(engine); !ok {
-			return project.Started{}, diag.WithFix(wrongCall("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
+			return project.InitResult{}, diag.WithFix(wrongCall("unknown engine %q", engine), "%s", diag.Suggest(engine, recipe.Engines()))
 		}
 	}
 	o.Machine = executor.ThisMachine(cmd.Context())

@@ -98,7 +98,7 @@ func isRunsOwnFile(path string) bool {
 	}
 	for below, dir := path, filepath.Dir(path); below != dir; below, dir = dir, filepath.Dir(dir) {
 		if exists(dir, runfolder.RunFile) && exists(dir, runfolder.EventsFile) {
-			return filepath.Base(below) == "jobs" || strings.HasPrefix(filepath.Ext(below), ".json")
+			return filepath.Base(below) == runfolder.JobsDir || strings.HasPrefix(filepath.Ext(below), ".json")
 		}
 	}
 	return false

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/infersweep/infersweep/internal/cli"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // TestMain puts this test binary on the PATH as "infersweep", so that scripts
@@ -21,6 +22,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	testbed.Slow(t)
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

@@ -70,7 +70,7 @@ from it is labelled simulated.`,
 
 func (o *simOptions) plant() error {
 	for _, effect := range o.effects {
-		if err := o.Plant(effect, os.Getenv); err != nil {
+		if err := o.ApplyEffect(effect, os.Getenv); err != nil {
 			return wrongCall("--effect: %w", err)
 		}
 	}
@@ -78,7 +78,7 @@ func (o *simOptions) plant() error {
 	if err != nil || noise < 0 || noise > 1 {
 		return wrongCall("--boot-noise takes a percentage from 0%% to 100%%, not %q", o.bootNoise)
 	}
-	o.Hasten(math.Exp(noise * rand.NormFloat64()))
+	o.ScaleSpeed(math.Exp(noise * rand.NormFloat64()))
 	return nil
 }
 

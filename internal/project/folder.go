@@ -55,9 +55,9 @@ func checkStoreFolder() error {
 	return catalog.CheckNotInside(".")
 }
 
-// unreadTwins warns of each file that seems meant to be one of the project's,
+// unreadLookalikes warns of each file that seems meant to be one of the project's,
 // while that one exists and is read. If it is missing, its reader refuses.
-func unreadTwins(files fs.FS) (faults diag.List) {
+func unreadLookalikes(files fs.FS) (faults diag.List) {
 	root := catalog.Root(files)
 	for _, usual := range []string{
 		SettingsFile, hardware.ProjectFile, "thresholds.yaml",

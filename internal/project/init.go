@@ -35,15 +35,15 @@ type InitOptions struct {
 	From string
 }
 
-// Started is what [Init] did.
-type Started struct {
+// InitResult is what [Init] did.
+type InitResult struct {
 	Files []string `json:"files"`
 	Keys  []string `json:"config_keys"`
 	// Notes are what it assumed, and what is still missing.
 	Notes []string `json:"notes"`
 }
 
-// A starter is a project in the making, and the data of the templates.
+// A starter collects what [Init] will write, and is the data of the templates.
 type starter struct {
 	options InitOptions
 	// model is the zero value if its files were not read.
@@ -74,35 +74,35 @@ type starterConfig struct {
 
 // Init writes a project that measures one model on each of the engines, with
 // the same workload. It replaces no file.
-func Init(ctx context.Context, o InitOptions) (Started, error) {
+func Init(ctx context.Context, o InitOptions) (InitResult, error) {
 	from, err := o.readFrom()
 	if err != nil {
-		return Started{}, err
+		return InitResult{}, err
 	}
 	presets, err := presetsOf(o.Engines)
 	if err != nil {
-		return Started{}, err
+		return InitResult{}, err
 	}
 	s := starter{options: o, Model: o.Model, Prefix: modelPrefix(o.Model), notes: []string{}}
 	if o.Machine.Err != nil {
 		s.note("No GPU can be used here: %v", o.Machine.Err)
 	}
 	if err := s.readModel(ctx, presets); err != nil {
-		return Started{}, err
+		return InitResult{}, err
 	}
 	if from != nil {
-		err = s.adopt(ctx, from, presets[0])
+		err = s.addFromCommand(ctx, from, presets[0])
 	} else {
 		err = s.propose(ctx, presets)
 	}
 	if err != nil {
-		return Started{}, err
+		return InitResult{}, err
 	}
 	files, err := s.files()
 	if err != nil {
-		return Started{}, err
+		return InitResult{}, err
 	}
-	started := Started{Notes: s.notes}
+	started := InitResult{Notes: s.notes}
 	for _, c := range s.Configs {
 		started.Keys = append(started.Keys, c.Key)
 	}
@@ -155,7 +155,8 @@ func (s *starter) add(c starterConfig) *starterConfig {
 	if s.model.Quantized() {
 		c.Precision = ""
 	}
-	if c.Precision = cmp.Or(s.options.Precision, c.Precision, named); c.Precision == "" {
+	c.Precision = cmp.Or(s.options.Precision, c.Precision, named)
+	if c.Precision == "" {
 		c.Precision = "auto"
 		s.note(`The model's name gives no precision, so its points are labelled "auto"; --precision sets it.`)
 	}
@@ -167,9 +168,9 @@ func (s *starter) add(c starterConfig) *starterConfig {
 	return &s.Configs[len(s.Configs)-1]
 }
 
-// refuseTwin keeps a file from being written beside one that is, or is meant
+// refuseLookalike keeps a file from being written beside one that is, or is meant
 // to be, the same file under another name.
-func refuseTwin(name string) error {
+func refuseLookalike(name string) error {
 	if _, isYAML := textfile.CutYAML(name); !isYAML {
 		return nil
 	}

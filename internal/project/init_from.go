@@ -21,8 +21,8 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// An adoption writes the recipe with which a preset launches what a command does.
-type adoption struct {
+// A recipeWriter writes the recipe that makes a preset launch the same thing as a command.
+type recipeWriter struct {
 	*command.Launch
 	preset recipe.Preset
 	row    matrix.Row
@@ -42,8 +42,8 @@ func (o *InitOptions) readFrom() (*command.Launch, error) {
 	return l, nil
 }
 
-// adopt makes the one config of a command.
-func (s *starter) adopt(ctx context.Context, l *command.Launch, preset recipe.Preset) error {
+// addFromCommand makes the one config of a command.
+func (s *starter) addFromCommand(ctx context.Context, l *command.Launch, preset recipe.Preset) error {
 	config := s.workload(preset, preset.GPUs == recipe.GPUsOptional || l.OnCPU)
 	config.Precision = precisionOf("-" + l.Quantization)
 	c := s.add(config)
@@ -65,7 +65,7 @@ func (s *starter) adopt(ctx context.Context, l *command.Launch, preset recipe.Pr
 	if s.Container != "" {
 		s.noteRuntime(tryRuntime(ctx, s.Container))
 	}
-	a := adoption{Launch: l, preset: preset, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
+	a := recipeWriter{Launch: l, preset: preset, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
 		Key: c.Key, Config: &catalog.Config{}, Scenario: catalog.Fixed, Model: s.Model, Framework: c.Framework,
 		Setup: catalog.Setup{Sizes: l.Sizes, SpecDecoding: l.SpecDecoding}, ISL: c.ISL, OSL: c.OSL, MaxModelLen: c.ISL + c.OSL,
 	}}
@@ -134,7 +134,7 @@ func recipeWord(text string) string {
 	return quote(text)
 }
 
-func (a adoption) resolve(row matrix.Row, text string, conc int) (model.Process, diag.List) {
+func (a recipeWriter) resolve(row matrix.Row, text string, conc int) (model.Process, diag.List) {
 	var faults diag.List
 	book := a.book.With(row.Key, []byte(text), &faults)
 	r, _ := book.Resolve(recipe.Target{Row: row, Conc: conc, MaxConc: conc}, &faults)
@@ -143,7 +143,7 @@ func (a adoption) resolve(row matrix.Row, text string, conc int) (model.Process,
 
 // presetFlags returns the flags that follow the preset's program for a row, each
 // as it is written and with its values.
-func (a adoption) presetFlags(row matrix.Row, conc int) map[string][]string {
+func (a recipeWriter) presetFlags(row matrix.Row, conc int) map[string][]string {
 	p, _ := a.resolve(row, "{command: [program], engine: "+a.Engine+"}", conc)
 	flags, flag := map[string][]string{}, ""
 	for _, word := range p.Command {
@@ -157,7 +157,7 @@ func (a adoption) presetFlags(row matrix.Row, conc int) map[string][]string {
 
 // recipe leaves to the preset the flags that follow the row's sizes, where it gives
 // them alike, so that those can be varied. It also returns the flags that the preset adds.
-func (a adoption) recipe(conc int) (text string, added []string) {
+func (a recipeWriter) recipe(conc int) (text string, added []string) {
 	plain := a.row
 	plain.Setup = catalog.Setup{Sizes: catalog.Sizes{Parallelism: model.Parallelism{TP: 1, EP: 1}.Explicit()}, SpecDecoding: "none"}
 	doubled := a.row
@@ -200,7 +200,7 @@ func (a adoption) recipe(conc int) (text string, added []string) {
 	return text + a.handles(text, conc), added
 }
 
-func (a adoption) sections(args, dropped []string) (text string) {
+func (a recipeWriter) sections(args, dropped []string) (text string) {
 	if len(a.Env) > 0 {
 		text += "env:\n"
 	}
@@ -226,7 +226,7 @@ func (a adoption) sections(args, dropped []string) (text string) {
 }
 
 // handles lists the row's settings that the command's own flags carry out.
-func (a adoption) handles(text string, conc int) string {
+func (a recipeWriter) handles(text string, conc int) string {
 	var names []string
 	_, faults := a.resolve(a.row, text, conc)
 	for _, name := range []string{"tp", "pp", "ep", "dcp-size", "pcp-size", "dp-attn", "spec-decoding"} {

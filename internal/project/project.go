@@ -49,6 +49,6 @@ func Open() (*Project, error) {
 		}
 	}
 	p.Book.Unused(p.Catalog.Keys(), &p.Warnings)
-	p.Warnings = append(p.Warnings, unreadTwins(p.files)...)
+	p.Warnings = append(p.Warnings, unreadLookalikes(p.files)...)
 	return p, p.Warnings.Err()
 }

@@ -37,11 +37,15 @@ func schemaFiles() ([]file, error) {
 // ones, and returns their paths.
 func WriteSchemas() ([]string, error) {
 	files, err := schemaFiles()
+	if err != nil {
+		return nil, err
+	}
 	var paths []string
 	for _, f := range files {
-		if err == nil {
-			paths, err = append(paths, f.path), f.write()
+		if err := f.write(); err != nil {
+			return paths, err
 		}
+		paths = append(paths, f.path)
 	}
-	return paths, err
+	return paths, nil
 }

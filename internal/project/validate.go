@@ -46,7 +46,7 @@ func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	faults = append(faults, asFaults(hardware.ProjectFile, err)...)
 	_, err = policy.LoadThresholds(files)
 	faults = append(faults, asFaults("thresholds.yaml", err)...)
-	return slices.Concat(faults, changelog.Validate(files), unreadTwins(files)).Sorted(), len(c.Configs), nil
+	return slices.Concat(faults, changelog.Validate(files), unreadLookalikes(files)).Sorted(), len(c.Configs), nil
 }
 
 // asFaults returns the error from reading a file as that file's faults.

@@ -19,7 +19,7 @@ type file struct {
 // or under another name.
 func writeNew(files []file) error {
 	for _, f := range files {
-		if err := refuseTwin(f.path); err != nil {
+		if err := refuseLookalike(f.path); err != nil {
 			return err
 		}
 		if old, err := os.ReadFile(f.path); err == nil && !bytes.Equal(old, f.data) {

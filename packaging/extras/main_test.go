@@ -12,6 +12,7 @@ import (
 )
 
 func TestExtrasHoldPagesCompletionsAndLicences(t *testing.T) {
+	testbed.Slow(t)
 	dir := t.TempDir()
 	t.Chdir(testbed.Root(t))
 	if err := write(dir); err != nil {

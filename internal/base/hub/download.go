@@ -116,7 +116,7 @@ func (d *download) getRest(ctx context.Context) error {
 			return err
 		}
 		if d.offset <= start {
-			return passingError{error: d.wrongSize()}
+			return transientError{error: d.wrongSize()}
 		}
 	}
 	if d.offset > d.size {
@@ -150,7 +150,7 @@ func (d *download) get(ctx context.Context, span string) error {
 			"get it with Python's client, which has another protocol for such files: pip install huggingface_hub hf_xet, then hf download --repo-type %s %s", d.kind, d.id), resp)
 	case span != "" && (status == http.StatusPartialContent || status == http.StatusRequestedRangeNotSatisfiable):
 		d.offset = 0
-		return passingError{error: diag.WithFix(fmt.Errorf("%s did not give the range that was asked for", d.endpoint.Host), "try again")}
+		return transientError{error: diag.WithFix(fmt.Errorf("%s did not give the range that was asked for", d.endpoint.Host), "try again")}
 	default:
 		// The Hub has just described this file, so it must not pass for absent.
 		return markPassing(diag.WithFix(d.answered(resp), "try again"), resp)
@@ -162,7 +162,7 @@ func (d *download) get(ctx context.Context, span string) error {
 		return err
 	}
 	if err != nil {
-		return passingError{error: diag.WithFix(fmt.Errorf("the download broke off after %d bytes: %w", d.offset, err), "try again, which goes on from there")}
+		return transientError{error: diag.WithFix(fmt.Errorf("the download broke off after %d bytes: %w", d.offset, err), "try again, which goes on from there")}
 	}
 	if d.offset > d.limit {
 		return tooLarge(d.limit)

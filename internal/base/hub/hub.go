@@ -5,7 +5,7 @@
 // every file from that commit. When the Hub cannot be reached or refuses, it
 // takes them from the commit that the cache last saw.
 //
-// A request that fails for a passing reason is sent again, after the pause that
+// A request that fails for a transient reason is sent again, after the pause that
 // the Hub asks for. A download goes on where it broke off, in a later process too.
 //
 // The token goes only to the endpoint's own scheme, host and port, and is in

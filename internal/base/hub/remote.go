@@ -104,7 +104,7 @@ func (r *Repo) unreached(cause error) error {
 	err := diag.WithFix(fmt.Errorf("cannot reach %s: %s", r.endpoint.Host, secret.Hide(cause.Error())),
 		"check the network and HTTPS_PROXY, set HF_ENDPOINT to a mirror, or use a local copy")
 	if r.reached.Load() || errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, syscall.ECONNRESET) {
-		return passingError{error: err}
+		return transientError{error: err}
 	}
 	return err
 }

@@ -23,16 +23,16 @@ const (
 // firstWait is the pause after one failure. It doubles with each further one.
 var firstWait = time.Second
 
-// A passingError is a failure that the next try may not meet.
-type passingError struct {
+// A transientError is a failure that the next try may not meet.
+type transientError struct {
 	error
 	// wait is the pause that the server asks for, or 0.
 	wait time.Duration
 }
 
-func (e passingError) Unwrap() error { return e.error }
+func (e transientError) Unwrap() error { return e.error }
 
-// retry calls try until it ends with anything but a passing error. A try that
+// retry calls try until it ends with anything but a transient error. A try that
 // made progress starts the count of failures again.
 func (r *Repo) retry(ctx context.Context, try func() (progress bool, err error)) error {
 	for failures := 1; ; failures++ {
@@ -43,14 +43,14 @@ func (r *Repo) retry(ctx context.Context, try func() (progress bool, err error))
 		if progress {
 			failures = 1
 		}
-		passing, ok := errors.AsType[passingError](err)
+		transient, ok := errors.AsType[transientError](err)
 		if !ok || failures == mostFailures {
 			return err
 		}
-		if passing.wait > longestWait {
-			return diag.WithFix(fmt.Errorf("%w, and asks for a wait of %v", err, passing.wait.Round(time.Second)), "try again then; with HF_TOKEN set, the limits are higher")
+		if transient.wait > longestWait {
+			return diag.WithFix(fmt.Errorf("%w, and asks for a wait of %v", err, transient.wait.Round(time.Second)), "try again then; with HF_TOKEN set, the limits are higher")
 		}
-		wait := max(passing.wait, firstWait<<(failures-1))
+		wait := max(transient.wait, firstWait<<(failures-1))
 		if r.Announce != nil {
 			r.Announce(fmt.Sprintf("%s: %v; trying again in %v", r.id, err, wait.Round(time.Second)))
 		}
@@ -73,7 +73,7 @@ func markPassing(err error, resp *http.Response) error {
 	if !slices.Contains(passingStatuses, resp.StatusCode) {
 		return err
 	}
-	return passingError{err, askedWait(resp.Header, time.Now())}
+	return transientError{err, askedWait(resp.Header, time.Now())}
 }
 
 // spentLimit matches the Hub's RateLimit header when no request remains, and gives the seconds until some do.

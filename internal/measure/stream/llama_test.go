@@ -11,6 +11,7 @@ import (
 // Each stream sends its next request as soon as the last has ended, which races
 // with a server that closes connections after a reply.
 func TestBackToBackRequestsToLlamaServer(t *testing.T) {
+	testbed.Slow(t)
 	const streams, requests, tokens = 4, 40, 4
 	base := testbed.Llama(t, "-np", fmt.Sprint(streams))
 	onBothPaths(t, func(t *testing.T, newClient maker) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 type scanCase struct {
@@ -88,6 +90,7 @@ func TestOutcomesAtEverySplit(t *testing.T) {
 }
 
 func TestOutcomesOverASocket(t *testing.T) {
+	testbed.Slow(t)
 	large := []scanCase{
 		{"a large head", "HTTP/1.1 200 OK\r\n" + strings.Repeat("A: b\r\n", maxHead/5), TooLarge, 0, "64 KiB"},
 		{"a large event", streamOf(token(strings.Repeat("a", maxEvent))), TooLarge, 0, "16 MiB"},

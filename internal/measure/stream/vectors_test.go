@@ -105,6 +105,7 @@ func everySplit(s string) [][]string {
 }
 
 func TestEnginesRepliesAtEverySplit(t *testing.T) {
+	testbed.Slow(t)
 	for _, v := range vectors(t) {
 		t.Run(v.File, func(t *testing.T) {
 			for i, reads := range everySplit(v.response) {

@@ -47,9 +47,9 @@ var formulas = sync.OnceValue(func() (all []formula) {
 // mostFigure is beyond any true figure.
 const mostFigure = 1e18
 
-// bystanders holds the role whose workers count tokens towards a figure without
+// excludedRoles holds the role whose workers count tokens towards a figure without
 // doing its work, and would only dilute it.
-var bystanders = map[string]string{"cache_hit_rate": model.RoleDecode, "acceptance_length": model.RolePrefill}
+var excludedRoles = map[string]string{"cache_hit_rate": model.RoleDecode, "acceptance_length": model.RolePrefill}
 
 // A Route is where one worker of an engine serves Prometheus metrics.
 type Route struct {
@@ -99,7 +99,7 @@ func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
 	for _, f := range formulas() {
 		var spans []span
 		for i, route := range w.routes {
-			if route.Role == "" || route.Role != bystanders[f.Name] {
+			if route.Role == "" || route.Role != excludedRoles[f.Name] {
 				spans = append(spans, span{w.before[i], after[i]})
 			}
 		}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestUpstreamsPromptsHaveUpstreamsLengths(t *testing.T) {
+	testbed.Slow(t)
 	paths, _ := filepath.Glob(testbed.Shared(t, "vectors", "results", "cases", "prompts-*.json"))
 	if len(paths) == 0 {
 		t.Fatal("no cases")
@@ -78,6 +79,7 @@ func digestOf(encoded [][]int32) string {
 }
 
 func TestRealFilesEncodeAsInPython(t *testing.T) {
+	testbed.Slow(t)
 	dir := os.Getenv("INFERSWEEP_TOKENIZERS")
 	if dir == "" {
 		t.Skip("needs real tokenizers in the folder INFERSWEEP_TOKENIZERS")

@@ -11,16 +11,13 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/tokenizer/chat"
 )
 
-// A Template writes a chat as the text that a model expects.
-type Template = chat.Template
-
 const (
 	templateFile = "chat_template.jinja"
 	specialsFile = "special_tokens_map.json"
 )
 
 // ChatTemplate returns the model's template, or an error if it has none.
-func (t *Tokenizer) ChatTemplate(ctx context.Context) (*Template, error) {
+func (t *Tokenizer) ChatTemplate(ctx context.Context) (*chat.Template, error) {
 	name, text := t.source.name+": "+configFile+": chat_template", t.config.template()
 	f, err := t.source.read(ctx, templateFile)
 	switch {

@@ -69,8 +69,8 @@ type Launch struct {
 	Notes []string
 }
 
-// A reading is a launch in the making.
-type reading struct {
+// A launchBuilder collects a [Launch] while a command is read.
+type launchBuilder struct {
 	Launch
 	with Options
 	// binds are the container's folders of this machine, and workdir is its working folder, if the command gives one.
@@ -88,7 +88,7 @@ type reading struct {
 
 // Read reads a command.
 func Read(text string, with Options) (*Launch, error) {
-	r := &reading{Launch: Launch{Env: map[string]string{}, Model: with.Model}, with: with, gpus: with.GPUs, moved: map[string]string{}}
+	r := &launchBuilder{Launch: Launch{Env: map[string]string{}, Model: with.Model}, with: with, gpus: with.GPUs, moved: map[string]string{}}
 	if err := r.read(text); err != nil {
 		return nil, diag.WithFix(errors.New(secret.Hide(err.Error())), "%s", secret.Hide(diag.Fix(err)))
 	}
@@ -103,7 +103,7 @@ func Read(text string, with Options) (*Launch, error) {
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (r *reading) read(text string) error {
+func (r *launchBuilder) read(text string) error {
 	words, env, err := split(text, r.with.Getenv, r.readText)
 	if err != nil {
 		return err
@@ -126,14 +126,14 @@ func (r *reading) read(text string) error {
 }
 
 // insideVariable gives a variable of the container. Those of its image are not known.
-func (r *reading) insideVariable(name string) string {
+func (r *launchBuilder) insideVariable(name string) string {
 	if slices.Contains(r.Secrets, name) {
 		return recipe.SecretReference(name)
 	}
 	return r.Env[name]
 }
 
-func (r *reading) note(format string, args ...any) {
+func (r *launchBuilder) note(format string, args ...any) {
 	r.Notes = append(r.Notes, secret.Hide(fmt.Sprintf(format, args...)))
 }
 
@@ -141,7 +141,7 @@ func (r *reading) note(format string, args ...any) {
 var hubVariables = []string{"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}
 
 // set gives the engine a variable.
-func (r *reading) set(name, value string) {
+func (r *launchBuilder) set(name, value string) {
 	switch {
 	case name == "NVIDIA_VISIBLE_DEVICES" || slices.Contains(guard.DeviceVariables, name):
 		r.left = append(r.left, name)
@@ -154,7 +154,7 @@ func (r *reading) set(name, value string) {
 }
 
 // seeDevices counts a list of GPUs.
-func (r *reading) seeDevices(list string) {
+func (r *launchBuilder) seeDevices(list string) {
 	switch list {
 	case "all":
 	case "", "-1", "none":

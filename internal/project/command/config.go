@@ -17,7 +17,7 @@ import (
 )
 
 // readMapping reads the YAML file that a flag names.
-func (r *reading) readMapping(flag, name string) (ordered.Object, error) {
+func (r *launchBuilder) readMapping(flag, name string) (ordered.Object, error) {
 	text, err := r.readText(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
@@ -38,7 +38,7 @@ func (r *reading) readMapping(flag, name string) (ordered.Object, error) {
 
 // readConfig puts the flags of the engine's config file before those of the
 // command line, which win. modelGiven says that a plain word has named the model.
-func (r *reading) readConfig(f *flags, words []string, modelGiven bool) error {
+func (r *launchBuilder) readConfig(f *flags, words []string, modelGiven bool) error {
 	name, given := f.get(f.ConfigFile)
 	if !given {
 		return nil
@@ -91,7 +91,7 @@ func configWords(mapping ordered.Object) (words []string) {
 }
 
 // falseWords returns the flags that this version of the engine makes of the settings that are false.
-func (r *reading) falseWords(f *flags, name string, mapping ordered.Object) (words []string, err error) {
+func (r *launchBuilder) falseWords(f *flags, name string, mapping ordered.Object) (words []string, err error) {
 	var keys []string
 	for _, m := range mapping {
 		flag := "--" + m.Key
@@ -117,7 +117,7 @@ func (r *reading) falseWords(f *flags, name string, mapping ordered.Object) (wor
 
 // version returns the installed engine's version, or the engine's own image, whose
 // tag may state one. Another maker's image has version numbers of its own.
-func (r *reading) version(f *flags) string {
+func (r *launchBuilder) version(f *flags) string {
 	if r.Image == "" {
 		program := f.preset.Program
 		if i := slices.IndexFunc(r.Program, func(word string) bool { return path.Base(word) == program }); i >= 0 {
@@ -141,7 +141,7 @@ func valueWord(value any) string {
 }
 
 // readOptions reads the engine's file of options. Those that mean the same as a flag become that flag.
-func (r *reading) readOptions(f *flags) error {
+func (r *launchBuilder) readOptions(f *flags) error {
 	name, given := f.get(f.OptionsFile)
 	if !given {
 		return nil

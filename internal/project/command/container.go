@@ -39,7 +39,7 @@ var (
 
 // readContainer takes the words after the runtime's name, and returns the command inside.
 // outer holds the variables that the runtime itself is given.
-func (r *reading) readContainer(runtime string, words []string, outer map[string]string) ([]string, error) {
+func (r *launchBuilder) readContainer(runtime string, words []string, outer map[string]string) ([]string, error) {
 	if len(words) > 0 && words[0] == "container" {
 		words = words[1:]
 	}
@@ -103,7 +103,7 @@ func splitOptions(words []string) (options []option, rest []string) {
 	return options, words
 }
 
-func (r *reading) containerOption(o option, getenv func(string) string) error {
+func (r *launchBuilder) containerOption(o option, getenv func(string) string) error {
 	switch c := &r.Container; {
 	case o.name == "--env":
 		return r.containerVariable(o.value, getenv)
@@ -138,7 +138,7 @@ func (r *reading) containerOption(o option, getenv func(string) string) error {
 	return nil
 }
 
-func (r *reading) readGPUs(value string) {
+func (r *launchBuilder) readGPUs(value string) {
 	if m := gpuList.FindStringSubmatch(value); m != nil {
 		r.seeDevices(m[1])
 	} else if n, err := strconv.Atoi(strings.TrimPrefix(value, "count=")); err == nil && n > 0 {
@@ -147,7 +147,7 @@ func (r *reading) readGPUs(value string) {
 }
 
 // containerVariable reads NAME=VALUE, or a NAME whose value is the shell's.
-func (r *reading) containerVariable(text string, getenv func(string) string) error {
+func (r *launchBuilder) containerVariable(text string, getenv func(string) string) error {
 	name, value, given := strings.Cut(text, "=")
 	if !recipe.IsVariableName(name) {
 		return diag.WithFix(errors.New("a variable of the container has no valid name"), "write it as NAME=VALUE")
@@ -167,7 +167,7 @@ func (r *reading) containerVariable(text string, getenv func(string) string) err
 }
 
 // readEnvFile reads Docker's format, in which quotes and spaces are part of a value.
-func (r *reading) readEnvFile(name string, getenv func(string) string) error {
+func (r *launchBuilder) readEnvFile(name string, getenv func(string) string) error {
 	text, err := r.readText(name)
 	if err != nil {
 		return fmt.Errorf("--env-file: %w", err)
@@ -183,12 +183,12 @@ func (r *reading) readEnvFile(name string, getenv func(string) string) error {
 	return nil
 }
 
-func (r *reading) readVolume(value string) {
+func (r *launchBuilder) readVolume(value string) {
 	parts := append(strings.Split(value, ":"), "", "")
 	r.mount(bind{parts[0], parts[1], slices.Contains(strings.Split(parts[2], ","), "ro")}, "--volume="+value)
 }
 
-func (r *reading) readMount(value string) {
+func (r *launchBuilder) readMount(value string) {
 	var b bind
 	for field := range strings.SplitSeq(value, ",") {
 		switch key, text, _ := strings.Cut(field, "="); key {
@@ -204,7 +204,7 @@ func (r *reading) readMount(value string) {
 }
 
 // mount keeps what is no plain bind, such as a named volume, as the option that gave it.
-func (r *reading) mount(b bind, written string) {
+func (r *launchBuilder) mount(b bind, written string) {
 	if strings.HasPrefix(b.source, ".") {
 		b.source, _ = filepath.Abs(b.source) // without a working folder, it is kept as an option
 	}

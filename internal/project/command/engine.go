@@ -14,7 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-func (r *reading) readEngine(words []string) error {
+func (r *launchBuilder) readEngine(words []string) error {
 	d, words, err := r.findProgram(words)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (r *reading) readEngine(words []string) error {
 
 // readFlags gathers the flags of the command line and of the files that it names.
 // It returns the plain words before them.
-func (r *reading) readFlags(f *flags, words []string) (plain []string, err error) {
+func (r *launchBuilder) readFlags(f *flags, words []string) (plain []string, err error) {
 	if plain, f.groups, err = f.group(words); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (r *reading) readFlags(f *flags, words []string) (plain []string, err error
 	return plain, err
 }
 
-func (r *reading) readModel(f *flags, plain []string) (err error) {
+func (r *launchBuilder) readModel(f *flags, plain []string) (err error) {
 	named, flagged := f.get(f.Model...)
 	if !flagged && plain != nil {
 		named, plain = plain[0], plain[1:]
@@ -93,7 +93,7 @@ func (r *reading) readModel(f *flags, plain []string) (err error) {
 }
 
 // checkSettings refuses the flags and variables that no config can stand for, and notices a CPU build.
-func (r *reading) checkSettings(f *flags) error {
+func (r *launchBuilder) checkSettings(f *flags) error {
 	var settings []string
 	for _, group := range f.groups {
 		if !f.preset.TurnsOff(group[0]) {
@@ -115,7 +115,7 @@ func (r *reading) checkSettings(f *flags) error {
 }
 
 // keepArgs passes on the flags that the config and the run do not stand for.
-func (r *reading) keepArgs(f *flags) error {
+func (r *launchBuilder) keepArgs(f *flags) error {
 	for _, group := range f.groups {
 		switch flag := f.name(group); {
 		case flag == f.OptionsFile || flag == f.ConfigFile || slices.Contains(f.Model, flag):
@@ -136,7 +136,7 @@ func (r *reading) keepArgs(f *flags) error {
 }
 
 // readSizes follows upstream, whose tp counts the GPUs of data parallelism too.
-func (r *reading) readSizes(f *flags) (err error) {
+func (r *launchBuilder) readSizes(f *flags) (err error) {
 	const most = 1024
 	size := func(name string) int {
 		text, given := f.get(f.Sizes[name])
@@ -167,7 +167,7 @@ func (r *reading) readSizes(f *flags) (err error) {
 }
 
 // readSplit counts the GPUs of an engine that takes all that it sees.
-func (r *reading) readSplit(f *flags) {
+func (r *launchBuilder) readSplit(f *flags) {
 	mode, _ := f.get(f.Split.Mode)
 	if f.Split.Mode == "" || mode == "none" {
 		return
@@ -182,7 +182,7 @@ func (r *reading) readSplit(f *flags) {
 	}
 }
 
-func (r *reading) readContext(f *flags) {
+func (r *launchBuilder) readContext(f *flags) {
 	text, _ := f.get(f.Context)
 	r.Context = recipe.ParseLength(text)
 	if f.Slots.Flag == "" || r.Context == 0 {
@@ -199,7 +199,7 @@ func (r *reading) readContext(f *flags) {
 	}
 }
 
-func (r *reading) readSpeculation(f *flags) {
+func (r *launchBuilder) readSpeculation(f *flags) {
 	var methods []string
 	for _, flag := range f.Speculation {
 		if method, given := f.get(flag); given && method != "0" && method != "none" {

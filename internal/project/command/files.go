@@ -45,7 +45,7 @@ func (b bind) String() string {
 }
 
 // bindOf returns the bind that holds a path of the container, and where that path is on this machine.
-func (r *reading) bindOf(name string) (found bind, onHost string, ok bool) {
+func (r *launchBuilder) bindOf(name string) (found bind, onHost string, ok bool) {
 	name = r.absolute(name)
 	for _, b := range r.binds {
 		if rest, within := strings.CutPrefix(name+"/", b.target+"/"); within && len(b.target) > len(found.target) {
@@ -56,7 +56,7 @@ func (r *reading) bindOf(name string) (found bind, onHost string, ok bool) {
 }
 
 // absolute starts a relative path of the container at its working folder, if that is known.
-func (r *reading) absolute(name string) string {
+func (r *launchBuilder) absolute(name string) string {
 	if filepath.IsAbs(name) || r.workdir == "" {
 		return name
 	}
@@ -64,13 +64,13 @@ func (r *reading) absolute(name string) string {
 }
 
 // onHost returns where a path of the container is on this machine. Any other word is unchanged.
-func (r *reading) onHost(word string) string {
+func (r *launchBuilder) onHost(word string) string {
 	_, onHost, _ := r.bindOf(word)
 	return cmp.Or(onHost, word)
 }
 
 // readText reads a file as the command sees it, which is inside the container once there is an image.
-func (r *reading) readText(name string) (string, error) {
+func (r *launchBuilder) readText(name string) (string, error) {
 	if holdsSecret(name) {
 		return "", misplacedSecret("the name of a file")
 	}
@@ -102,7 +102,7 @@ var (
 
 // placeFiles makes sure that the engine will find the files that a flag names.
 // In a container, a run has another working folder than the command had.
-func (r *reading) placeFiles(group []string) ([]string, error) {
+func (r *launchBuilder) placeFiles(group []string) ([]string, error) {
 	flag, _, _ := strings.Cut(group[0], "=")
 	group = slices.Clone(group)
 	for i, word := range group {
@@ -120,7 +120,7 @@ func (r *reading) placeFiles(group []string) ([]string, error) {
 	return group, nil
 }
 
-func (r *reading) namesPath(value string) bool {
+func (r *launchBuilder) namesPath(value string) bool {
 	if fileValue.MatchString(value) || pathValue.MatchString(value) {
 		return true
 	}
@@ -128,7 +128,7 @@ func (r *reading) namesPath(value string) bool {
 	return value != "" && mounted && r.with.Exists(onHost)
 }
 
-func (r *reading) placeFile(name string, mustExist bool) (string, error) {
+func (r *launchBuilder) placeFile(name string, mustExist bool) (string, error) {
 	onHost := name
 	if r.Image != "" {
 		if name = r.absolute(name); !filepath.IsAbs(name) {
@@ -152,14 +152,14 @@ func relativeInImage(name string) error {
 }
 
 // keep makes a bind one of the pool's mounts.
-func (r *reading) keep(b bind) {
+func (r *launchBuilder) keep(b bind) {
 	if !slices.Contains(r.Container.Mounts, b.String()) {
 		r.Container.Mounts = append(r.Container.Mounts, b.String())
 	}
 }
 
 // placeModel returns the name by which a project knows the model that the command names.
-func (r *reading) placeModel(name string) (string, error) {
+func (r *launchBuilder) placeModel(name string) (string, error) {
 	if r.Image == "" || name == "" || !r.namesPath(name) {
 		return name, nil
 	}

@@ -20,7 +20,7 @@ var (
 )
 
 // findProgram returns the dialect of a command, and the words after its program.
-func (r *reading) findProgram(words []string) (dialect, []string, error) {
+func (r *launchBuilder) findProgram(words []string) (dialect, []string, error) {
 	for start := 0; start < len(words) && !strings.HasPrefix(words[0], "-"); start++ {
 		d, length, renamed := programAt(words[start:])
 		if length == 0 {

@@ -32,7 +32,7 @@ func isAPIKey(name string) bool {
 }
 
 // setOrMove gives the engine a variable, by name alone if it holds a credential.
-func (r *reading) setOrMove(name, value string) {
+func (r *launchBuilder) setOrMove(name, value string) {
 	delete(r.Env, name)
 	switch {
 	case isAPIKey(name) && !reference.MatchString(value) && !secret.Is(name, value):
@@ -49,7 +49,7 @@ func (r *reading) setOrMove(name, value string) {
 }
 
 // useAPIKey returns the reference to the key that the client sends.
-func (r *reading) useAPIKey(name string) string {
+func (r *launchBuilder) useAPIKey(name string) string {
 	variable := recipe.SecretVariable(name)
 	r.Secrets = append(r.Secrets, variable)
 	r.note("%s is taken from %s, since requests must carry the same key.", name, variable)
@@ -57,7 +57,7 @@ func (r *reading) useAPIKey(name string) string {
 }
 
 // declare lists the variables that text refers to.
-func (r *reading) declare(text string) {
+func (r *launchBuilder) declare(text string) {
 	for _, m := range reference.FindAllStringSubmatch(text, -1) {
 		r.Secrets = append(r.Secrets, m[1])
 	}
@@ -65,7 +65,7 @@ func (r *reading) declare(text string) {
 
 // moveSecrets returns a flag and its values with a reference in place of each
 // credential. It returns nil for an API key that is a mere stand-in.
-func (r *reading) moveSecrets(group []string) []string {
+func (r *launchBuilder) moveSecrets(group []string) []string {
 	flag, _, _ := strings.Cut(group[0], "=")
 	if isAPIKey(flag) {
 		if !holdsSecret(group...) {
@@ -86,7 +86,7 @@ func (r *reading) moveSecrets(group []string) []string {
 }
 
 // variableFor names the variable for a credential. Two values never share one.
-func (r *reading) variableFor(name, value string) string {
+func (r *launchBuilder) variableFor(name, value string) string {
 	usual := recipe.SecretVariable(name)
 	variable := usual
 	for n := 2; r.moved[variable] != value && (r.moved[variable] != "" || slices.Contains(r.Secrets, variable)); n++ {

@@ -69,6 +69,7 @@ func sample(tb testing.TB, spec Spec, count int, rate, burstiness float64) (s sa
 }
 
 func TestPromptsAndArrivalsEqualUpstreams(t *testing.T) {
+	testbed.Slow(t)
 	cases := must(filepath.Glob(testbed.Shared(t, "vectors/results/cases/prompts-*.json")))(t)
 	if len(cases) == 0 {
 		t.Fatal("no cases")

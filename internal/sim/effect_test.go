@@ -12,7 +12,7 @@ func TestPlant(t *testing.T) {
 		"": 0, "10": 0, "-100%": 0, "A:-5%": 0, ":5%": 0, "NaN%": 0,
 	} {
 		c := Defaults()
-		if err := c.Plant(effect, func(name string) string { return env[name] }); (err != nil) != (want == 0) || err == nil && c.WeightTime != want*time.Millisecond {
+		if err := c.ApplyEffect(effect, func(name string) string { return env[name] }); (err != nil) != (want == 0) || err == nil && c.WeightTime != want*time.Millisecond {
 			t.Errorf("%q gave a step of %v and the error %v", effect, c.WeightTime, err)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// Plant changes the engine's speed by an effect written as CHANGE% or as
+// ApplyEffect changes the engine's speed by an effect written as CHANGE% or as
 // NAME=VALUE,...:CHANGE%, which holds where all those variables have those values.
-func (c *Config) Plant(effect string, getenv func(string) string) error {
+func (c *Config) ApplyEffect(effect string, getenv func(string) string) error {
 	cut := strings.LastIndexByte(effect, ':')
 	change, err := ParsePercent(effect[cut+1:])
 	if err != nil || change <= -0.99 || change > 100 {
@@ -25,7 +25,7 @@ func (c *Config) Plant(effect string, getenv func(string) string) error {
 		holds = holds && (!ok || getenv(name) == value)
 	}
 	if holds {
-		c.Hasten(1 + change)
+		c.ScaleSpeed(1 + change)
 	}
 	return nil
 }
@@ -40,8 +40,8 @@ func ParsePercent(text string) (float64, error) {
 	return v / 100, nil
 }
 
-// Hasten multiplies the engine's speed by factor.
-func (c *Config) Hasten(factor float64) {
+// ScaleSpeed multiplies the engine's speed by factor.
+func (c *Config) ScaleSpeed(factor float64) {
 	for _, d := range []*time.Duration{&c.TTFT, &c.TPOT, &c.WeightTime, &c.DecodeTime, &c.PrefillTime, &c.SyncTime} {
 		*d = time.Duration(float64(*d) / factor)
 	}
