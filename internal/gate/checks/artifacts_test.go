@@ -1,7 +1,6 @@
 package checks_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,33 +10,15 @@ import (
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/sample"
 )
 
-// artifacts returns a sweep of upstream's workflow, with a throughput for each
-// concurrency, and an eval that gets so many of 100 questions right.
-func artifacts(t *testing.T, tag string, right int, throughputs map[int]float64) string {
-	const identity = `"hw": "cluster:h200-a", "infmax_model_prefix": "m", "model": "org/model", "framework": "sglang", "precision": "fp8", "spec_decoding": "none", "tp": 8, "ep": 1, "isl": 8192, "osl": 1024`
-	var rows []string
-	for conc, tput := range throughputs {
-		rows = append(rows, fmt.Sprintf(`{%s, "image": "lmsysorg/sglang:%s", "conc": %d, "tput_per_gpu": %v, "median_e2el": %[3]d, "median_intvty": 50}`, identity, tag, conc, tput))
-	}
-	var samples strings.Builder
-	for i := range 100 {
-		fmt.Fprintf(&samples, `{"doc_id": %d, "filter": "strict-match", "target": "1", "exact_match": %d}`+"\n", i, min(1, max(0, right-i)))
-	}
-	return folder(t, files{
-		"results_bmk/agg_bmk.json":     "[" + strings.Join(rows, ",") + "]",
-		"eval_a/meta_env.json":         "{" + identity + `, "conc": 32}`,
-		"eval_a/samples_gsm8k_1.jsonl": samples.String(),
-		"eval_a/results_1.json": fmt.Sprintf(`{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": %v}},
-			"configs": {"gsm8k": {"metric_list": [{"metric": "exact_match"}], "filter_list": [{"name": "strict-match"}]}}}`, float64(right)/100),
-	})
-}
-
 func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
+	testbed.Slow(t)
 	const tag, launcher = "v1-20260202", "runners/launch_h200-a.sh"
-	repo := commits(t, files{"utils/evals/thresholds.yaml": "default: {gsm8k: 0.9}\n"}, bump)
-	whole := review.Run{ID: 5, Commit: "head", Dir: artifacts(t, tag, 91, map[int]float64{4: 80, 32: 500})}
+	repo := sample.Commits(t, files{"utils/evals/thresholds.yaml": "default: {gsm8k: 0.9}\n"}, bump)
+	whole := review.Run{ID: 5, Commit: "head", Dir: sample.Artifacts(t, tag, 91, map[int]float64{4: 80, 32: 500})}
 	with := func(runs ...review.Run) *review.Report {
 		return judge(t, repo, review.Options{BaseRef: "trunk", HeadRef: "HEAD", Runs: runs})
 	}
@@ -48,12 +29,12 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 	expect(t, r, 2, pass, "0.9100", "0.9")
 	expect(t, r, 14, pass, "thin-frontier", "2 points")
 
-	part := review.Run{ID: 6, Commit: "head", Dir: artifacts(t, tag, 89, map[int]float64{4: 80})}
+	part := review.Run{ID: 6, Commit: "head", Dir: sample.Artifacts(t, tag, 89, map[int]float64{4: 80})}
 	r = with(part)
 	expect(t, r, 1, fail, "missing", "conc 32")
 	expect(t, r, 2, fail, "low-score", "0.8900")
 
-	// V3: a green run with no jobs proves nothing, and an older one with every point does.
+	// A green run with no jobs proves nothing, and an older one with every point does.
 	empty := review.Run{ID: 7, Commit: "head", Jobs: []review.Job{{"collect-results", "success"}, {"single-node 8k1k / a", "skipped"}}}
 	expect(t, with(empty), 1, fail, "0 of 2")
 	expect(t, with(empty, whole), 1, pass)
@@ -62,7 +43,7 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 	expect(t, with(empty), 2, fail, "no-score")
 
 	db := filepath.Join(t.TempDir(), "results.db")
-	official := artifacts(t, "v1-20260101", 99, map[int]float64{4: 100, 8: 200, 32: 500})
+	official := sample.Artifacts(t, "v1-20260101", 99, map[int]float64{4: 100, 8: 200, 32: 500})
 	if _, err := store.IngestPaths(t.Context(), db, []string{official}, ingest.Given{RunID: 1, Date: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, runfolder.Official); err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +58,7 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 		}
 	}
 
-	// V3: a rebase over the base's own edit of a shared file voids nothing.
+	// A rebase over the base's own edit of a shared file voids nothing.
 	repo.Git("checkout", "-q", "trunk")
 	repo.Commit("moved", files{launcher: "srun -N1 bash \"$SCRIPT\"\n"})
 	repo.Git("checkout", "-q", "--detach")
@@ -87,9 +68,9 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 	expect(t, with(whole), 1, fail, "stale", launcher)
 
 	repo.Git("checkout", "-q", "head")
-	repo.Commit("flag", files{fixedScript: serve + " --kv-cache-dtype fp8\n" + client + "\n"})
+	repo.Commit("flag", files{sample.FixedScript: sample.Serve + " --kv-cache-dtype fp8\n" + sample.Client + "\n"})
 	r = with(whole)
-	expect(t, r, 1, fail, "3 results out of date", fixedScript, "conc 4")
+	expect(t, r, 1, fail, "3 results out of date", sample.FixedScript, "conc 4")
 	expect(t, r, 2, fail, "stale")
 	if r.Results.Measured != 0 || !strings.Contains(r.Markdown(), "| --kv-cache-dtype | not set | fp8 | c |") {
 		t.Errorf("stale points are shown, or the flag is not:\n%s", r.Markdown())

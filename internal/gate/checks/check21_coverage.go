@@ -68,7 +68,7 @@ func (c *checker) judgeCoverage(f *findings, a *change.Config) {
 
 const launchFileChanges = "the launch file changes"
 
-// alteration says where and how the change alters what a item measures, or "".
+// alteration says where and how the change alters what an item measures, or "".
 func (c *checker) alteration(a *change.Config, item *change.Item) (diag.Place, string) {
 	switch {
 	case a.Old == nil:
@@ -87,7 +87,7 @@ func (c *checker) alteration(a *change.Config, item *change.Item) (diag.Place, s
 	return nowhere, ""
 }
 
-// hadPoints reports whether the merge base has every point of a item, so that an
+// hadPoints reports whether the merge base has every point of an item, so that an
 // edit which only takes points away needs no measuring.
 func (c *checker) hadPoints(a *change.Config, item *change.Item) bool {
 	if a.Faulty() || a.Old.Faulty() || len(a.Unknown)+len(a.Old.Unknown) > 0 || item.IsOwnRecipe() && !c.SamePoints(c.Head.Items(a.Config)) {

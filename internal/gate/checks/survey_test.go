@@ -70,7 +70,8 @@ func TestSurvey(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if done++; done == *pulls {
+		done++
+		if done == *pulls {
 			t.Logf("%d pull requests, down to #%d", done, n)
 			break
 		}

@@ -74,7 +74,8 @@ func TestRealCases(t *testing.T) {
 		for id, label := range tc.Checks {
 			n, _ := strconv.Atoi(id)
 			got, report := r.Check(n), t.Logf
-			if labels++; got.Status == label.Status || slices.Contains(label.Also, got.Status) {
+			labels++
+			if got.Status == label.Status || slices.Contains(label.Also, got.Status) {
 				agreed++
 				file, _, _ := strings.Cut(label.At, ":")
 				if got.Status == label.Status && got.Status.Open() && file != "" && !slices.ContainsFunc(got.Evidence, func(f review.Finding) bool {
@@ -90,7 +91,8 @@ func TestRealCases(t *testing.T) {
 			report("%s: check %d is %s (%s); the label is %s (%s %s)", tc.ID, n, got.Status, got.Reason, label.Status, label.At, label.Why)
 		}
 	}
-	if t.Logf("%d of %d labels agree", agreed, labels); 100*agreed < 95*labels {
+	t.Logf("%d of %d labels agree", agreed, labels)
+	if 100*agreed < 95*labels {
 		t.Error("that is less than 95%")
 	}
 }
