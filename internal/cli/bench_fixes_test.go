@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // A quirkyServer answers chats at once, and departs from the usual as its fields say.
@@ -101,6 +102,7 @@ func benchFaults(t *testing.T, url string, args ...string) []model.Reason {
 var printedFlag = regexp.MustCompile(`(--[a-z-]+)(?: '([^']*)'| (\d+|TEXT)\b)?`)
 
 func TestBenchsFixesWorkWhenFollowed(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	const letters = "../measure/load/testdata/letters"
 	for _, tc := range []struct {
@@ -150,6 +152,7 @@ func TestBenchsFixesWorkWhenFollowed(t *testing.T) {
 }
 
 func TestBenchsPromptsAreFreshAndRepliesFullByDefault(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	server := httptest.NewServer(&quirkyServer{block: 16, stopsAt: 3})
 	defer server.Close()

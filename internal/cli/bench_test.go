@@ -19,6 +19,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func benchEngine(t *testing.T, faults sim.Faults) http.Handler {
@@ -34,6 +35,7 @@ func benchEngine(t *testing.T, faults sim.Faults) http.Handler {
 // Each script has engines of its own: $URL, $FLAKY, which fails every fourth
 // request, $LOCKED, which wants a key and a header, and $UNLISTED, which lists no model.
 func TestBenchScripts(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/bench",
@@ -105,6 +107,7 @@ func hasReason(c model.Check, code string) bool {
 
 // Pitfall B16.
 func TestBenchKnowsThatItWasStoppedForASecond(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	raw, status := signalBench(t, func(p *os.Process, _ *http.Request) {
 		_ = p.Signal(syscall.SIGSTOP)
@@ -117,6 +120,7 @@ func TestBenchKnowsThatItWasStoppedForASecond(t *testing.T) {
 }
 
 func TestBenchSavesWhatItMeasuredWhenInterrupted(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	raw, status := signalBench(t, func(p *os.Process, r *http.Request) {
 		_, _ = new(bytes.Buffer).ReadFrom(r.Body) // only then does the server notice a close
@@ -129,6 +133,7 @@ func TestBenchSavesWhatItMeasuredWhenInterrupted(t *testing.T) {
 }
 
 func TestSimCountsPromptsWithTheTokenizerItIsGiven(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	const letters = "../measure/load/testdata/letters"
 	engine := exec.Command("infersweep", "sim", "--listen", "127.0.0.1:0", "--ttft", "1ms", "--tokenizer", letters)

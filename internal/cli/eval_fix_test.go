@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/infersweep/infersweep/internal/cli"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // A pickyServer always answers "#### 1", but for the habits that are set.
@@ -84,6 +85,7 @@ func (s *pickyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestTheFixesOfEvalAndReplayWorkWhenFollowed(t *testing.T) {
+	testbed.Slow(t)
 	const (
 		eval   = "eval gsm8k --data . --conc 1 --attempts 1 --out 'my eval'"
 		replay = "replay --trace sessions.jsonl --tokenizer none --once --quiet"
@@ -142,6 +144,7 @@ func TestTheFixesOfEvalAndReplayWorkWhenFollowed(t *testing.T) {
 }
 
 func TestTheFixForResumingOnAnotherServerWorks(t *testing.T) {
+	testbed.Slow(t)
 	writeEvalAndReplayFiles(t)
 	first, second := httptest.NewServer(&pickyServer{failsAt: 2}), httptest.NewServer(&pickyServer{})
 	defer first.Close()

@@ -13,6 +13,7 @@ import (
 )
 
 func TestEvalGateExitsAsUpstreamsDoesButForItsFaults(t *testing.T) {
+	testbed.Slow(t)
 	var cases []struct {
 		Name  string
 		Files map[string]json.RawMessage

@@ -59,6 +59,7 @@ func (c resultsCase) run(t *testing.T) (int, string, ordered.Object) {
 }
 
 func TestResultsEqualUpstreams(t *testing.T) {
+	testbed.Slow(t)
 	paths, _ := filepath.Glob(filepath.Join(testbed.Shared(t, "vectors", "results", "cases"), "*.json"))
 	ran := 0
 	for _, path := range paths {

@@ -12,9 +12,11 @@ import (
 
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestServeShowsTheProjectsRunsUntilCtrlC(t *testing.T) {
+	testbed.Slow(t)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

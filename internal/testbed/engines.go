@@ -40,6 +40,7 @@ func Engine(tb testing.TB, name string) []string {
 // for this one test. It needs root.
 func RunIsolated(t *testing.T, body func(*testing.T)) {
 	t.Helper()
+	Slow(t)
 	const marker = "INFERSWEEP_TEST_ISOLATED"
 	if os.Getenv(marker) != "" {
 		body(t)
