@@ -6,7 +6,7 @@
 // between boots. A variant whose engine fails is infeasible: that is a finding,
 // and no failure of the run.
 //
-// Package infer holds the statistics and the search, lab boots the jobs, and
+// Package infer holds the statistics and the search, trial boots the jobs, and
 // explain attributes the difference between two runs.
 package experiment
 

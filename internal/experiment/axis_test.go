@@ -8,9 +8,9 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func mustParse(t *testing.T, texts ...string) []Axis {
@@ -68,7 +68,7 @@ func TestBadAxesAreRefused(t *testing.T) {
 }
 
 func TestAVariantReachesTheLaunch(t *testing.T) {
-	config := experimenttest.Config{Framework: "vllm", Recipe: `
+	config := sweeptest.Config{Framework: "vllm", Recipe: `
 env: {KEPT: 1, GONE: 1}
 args: [--enforce-eager, --block-size=16, {if: conc > 1, args: [[--max-num-seqs, 3]]}]`}
 	axes := mustParse(t, "tp=2", "model=other", "osl=20", "env.GONE=unset", `env.NEW="${conc}, x"`,
@@ -105,7 +105,7 @@ func TestAnOnOffFlagIsLaunchedAsItsLabelSays(t *testing.T) {
 	} {
 		preset, _ := recipe.LookupPreset(tc.framework)
 		for i, v := range Variants(mustParse(t, "arg."+tc.name+"=true,false")) {
-			command := experimenttest.Config{Framework: tc.framework, Recipe: tc.recipe}.Job(t, v).Launch.Processes[0].Command
+			command := sweeptest.Config{Framework: tc.framework, Recipe: tc.recipe}.Job(t, v).Launch.Processes[0].Command
 			others := preset.Without(command, v.Override.Flags())
 			if got, want := strings.Join(command[len(others):], " "), []string{tc.whenTrue, tc.whenFalse}[i]; got != want {
 				t.Errorf("%s, %s: got %q, want %q, in %v", tc.framework, v.Label, got, want, command)
@@ -122,7 +122,7 @@ func TestAVariantThatCannotDoWhatItSaysIsRefused(t *testing.T) {
 		{"tp: 2", "", "arg.tp=4", "unknown-flag"},
 		{"tp: 2", "", "arg.tensor_parallel_size=1", "unused-setting"},
 	} {
-		config := experimenttest.Config{Framework: "vllm", Item: tc.item + ", conc-list: [4]", Recipe: tc.recipe}
+		config := sweeptest.Config{Framework: "vllm", Item: tc.item + ", conc-list: [4]", Recipe: tc.recipe}
 		plan := config.Plans(t, Variants(mustParse(t, strings.Fields(tc.vary)...))...)[0]
 		if len(plan.Jobs) > 0 || !strings.Contains(plan.Faults.Text(), "["+tc.rule+"]") {
 			t.Errorf("%s gave %d jobs, and:\n%s", tc.vary, len(plan.Jobs), plan.Faults.Text())
@@ -136,7 +136,7 @@ func TestAVariantWithTheCacheOffExpectsNoHits(t *testing.T) {
 		{"sglang", "", "arg.disable-radix-cache=off,on"},
 		{"llama.cpp", "", "arg.cache-prompt=true,false"},
 	} {
-		config := experimenttest.Config{Framework: tc.framework, Recipe: "bench: {shared-prefix: 0.6}\nargs: [" + tc.args + "]"}
+		config := sweeptest.Config{Framework: tc.framework, Recipe: "bench: {shared-prefix: 0.6}\nargs: [" + tc.args + "]"}
 		for i, v := range Variants(mustParse(t, tc.vary)) {
 			if load := config.Job(t, v).Points[0].Workload.(*workload.Fixed); load.CacheOff != (i == 1) || load.Prompts.SharedPrefix != 0.6 {
 				t.Errorf("%s, %s: got %+v", tc.framework, v.Label, load)

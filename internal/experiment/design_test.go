@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func design(t *testing.T, r Request, vary ...string) (*Design, error) {
 	t.Helper()
 	r.Axes = mustParse(t, vary...)
-	return NewDesign(r, experimenttest.Config{Item: "tp: 1, conc-list: [1, 8]"}.Plans(t, Variants(r.Axes)...))
+	return NewDesign(r, sweeptest.Config{Item: "tp: 1, conc-list: [1, 8]"}.Plans(t, Variants(r.Axes)...))
 }
 
 func TestVariantsAreComparedAtTheSamePoints(t *testing.T) {
@@ -49,7 +49,7 @@ func TestVariantsThatLaunchTheSameThingAreRefused(t *testing.T) {
 		{"precision=fp8,fp4", "args: [{if: conc > 1, env: {P: '${precision}'}}]", "${precision}"}, // they are alike at conc 1
 	} {
 		r := Request{Axes: mustParse(t, tc.vary)}
-		_, err := NewDesign(r, experimenttest.Config{Item: "tp: 1, conc-list: [1, 8]", Recipe: tc.recipe}.Plans(t, Variants(r.Axes)...))
+		_, err := NewDesign(r, sweeptest.Config{Item: "tp: 1, conc-list: [1, 8]", Recipe: tc.recipe}.Plans(t, Variants(r.Axes)...))
 		if err == nil || !strings.Contains(err.Error(), "launch the same thing") || !strings.Contains(diag.Fix(err), tc.fix) {
 			t.Errorf("%s with %q: got %v, with the fix %q", tc.vary, tc.recipe, err, diag.Fix(err))
 		}

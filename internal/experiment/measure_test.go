@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 // speedFromEnv makes each variant as fast as its variable A says. With 0 its engine fails.
@@ -25,7 +25,7 @@ func speedFromEnv(job worker.Job, _ int) float64 {
 func carryOut(t *testing.T, r Request, vary string) (*Summary, error) {
 	t.Helper()
 	r.Axes = mustParse(t, vary)
-	plans := experimenttest.Config{Executor: experimenttest.Scripted}.Plans(t, Variants(r.Axes)...)
+	plans := sweeptest.Config{Executor: sweeptest.Scripted}.Plans(t, Variants(r.Axes)...)
 	d, err := NewDesign(r, plans)
 	if err != nil {
 		t.Fatal(err)
@@ -50,7 +50,7 @@ func carryOut(t *testing.T, r Request, vary string) (*Summary, error) {
 }
 
 func TestRepeatsTakeTurnsAndAFailedVariantIsNotBootedAgain(t *testing.T) {
-	ex := experimenttest.NewExecutor(t, speedFromEnv)
+	ex := sweeptest.NewExecutor(t, speedFromEnv)
 	s, err := carryOut(t, Request{Repeat: 2}, "env.A=100,0,120")
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +71,7 @@ func TestRepeatsTakeTurnsAndAFailedVariantIsNotBootedAgain(t *testing.T) {
 }
 
 func TestAnExperimentFailsOnlyIfEveryVariantDoes(t *testing.T) {
-	experimenttest.NewExecutor(t, speedFromEnv)
+	sweeptest.NewExecutor(t, speedFromEnv)
 	for vary, want := range map[string]error{"env.A=0,100": nil, "env.A=0,none": ErrNoneFeasible} {
 		if _, err := carryOut(t, Request{}, vary); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", vary, err, want)
@@ -80,7 +80,7 @@ func TestAnExperimentFailsOnlyIfEveryVariantDoes(t *testing.T) {
 }
 
 func TestASearchMeasuresOnlyTheBestInFull(t *testing.T) {
-	experimenttest.NewExecutor(t, speedFromEnv)
+	sweeptest.NewExecutor(t, speedFromEnv)
 	s, err := carryOut(t, Request{Goal: &Goal{}, Budget: time.Hour, Repeat: 2}, "env.A=10,200,190")
 	if err != nil {
 		t.Fatal(err)

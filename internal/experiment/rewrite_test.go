@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/experiment"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func TestARewrittenRecipeLaunchesTheVariant(t *testing.T) {
@@ -30,7 +30,7 @@ func TestARewrittenRecipeLaunchesTheVariant(t *testing.T) {
 		"command: [vllm, serve, --size, 1, --kept]",
 	} {
 		for _, v := range experiment.Variants(axes) {
-			config := experimenttest.Config{Framework: "vllm", Recipe: text}
+			config := sweeptest.Config{Framework: "vllm", Recipe: text}
 			measured := config.Job(t, v).Launch
 			written, err := experiment.Rewrite([]byte(text), v.Override, preset, measured.Processes[0])
 			if err != nil {

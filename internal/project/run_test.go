@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/experiment"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -15,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 var silently = run.Options{View: run.Silent{}}
@@ -25,9 +25,9 @@ func scriptedConfig(key string) []byte {
 }
 
 // scriptedProject makes a project with one point, which the variable SLOW slows by a fifth.
-func scriptedProject(t *testing.T) *experimenttest.Executor {
+func scriptedProject(t *testing.T) *sweeptest.Executor {
 	testbed.Slow(t)
-	ex := experimenttest.NewExecutor(t, func(job worker.Job, _ int) float64 {
+	ex := sweeptest.NewExecutor(t, func(job worker.Job, _ int) float64 {
 		if job.Launch.Processes[0].Env["SLOW"] == "1" {
 			return 80
 		}

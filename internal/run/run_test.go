@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 // transcript keeps the lines that a run says.
@@ -22,7 +22,7 @@ type transcript struct {
 func (t *transcript) Say(line string) { t.WriteString(line + "\n") }
 
 func planOf(t *testing.T, item, recipe string) *sweep.Plan {
-	plan := experimenttest.Config{Executor: experimenttest.Scripted, Item: item, Recipe: recipe}.Plans(t, sweep.Variant{})[0]
+	plan := sweeptest.Config{Executor: sweeptest.Scripted, Item: item, Recipe: recipe}.Plans(t, sweep.Variant{})[0]
 	plan.Request = struct{}{}
 	return plan
 }
@@ -35,7 +35,7 @@ func start(t *testing.T, plan *sweep.Plan) (*sweep.Report, error) {
 }
 
 func TestARunThatWouldMeasureNothingLeavesNoFolder(t *testing.T) {
-	experimenttest.NewExecutor(t, nil)
+	sweeptest.NewExecutor(t, nil)
 	for want, plan := range map[error]*sweep.Plan{ErrAllRefused: planOf(t, "tp: 16, conc-list: [1]", ""), ErrNoPoints: {}} {
 		report, err := start(t, plan)
 		if runs, _ := os.ReadDir(runfolder.RunsDir); !errors.Is(err, want) || report != nil || len(runs) > 0 {
@@ -66,7 +66,7 @@ func TestAResumeMeasuresWhatIsMissingOrOutOfDate(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			failsAtTwo := func(_ worker.Job, conc int) float64 { return float64(100 * (2 - conc)) }
-			ex := experimenttest.NewExecutor(t, failsAtTwo)
+			ex := sweeptest.NewExecutor(t, failsAtTwo)
 			report, err := start(t, planOf(t, item, first))
 			if err != nil || report.State != runfolder.StateFailed || report.Valid != 1 {
 				t.Fatalf("the first try gave %+v, %v", report, err)

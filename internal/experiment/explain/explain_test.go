@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
-type config = experimenttest.Config
+type config = sweeptest.Config
 
 func sideOf(t *testing.T, c config, figure float64) side {
 	t.Helper()

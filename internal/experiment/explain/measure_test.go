@@ -6,20 +6,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func TestTwoRunsAreExplainedFromTheirFolders(t *testing.T) {
 	testbed.Slow(t)
-	experimenttest.NewExecutor(t, func(job worker.Job, _ int) float64 { return figureIf(job.Launch.Processes[0].Env["SLOW"] != "") })
+	sweeptest.NewExecutor(t, func(job worker.Job, _ int) float64 { return figureIf(job.Launch.Processes[0].Env["SLOW"] != "") })
 	measure := func(id int64, recipe string) *sweep.Sweep {
-		s, err := sweep.Create(runfolder.RunsDir, runfolder.Run{ID: id}, config{Executor: experimenttest.Scripted, Recipe: recipe}.Plans(t, sweep.Variant{})[0])
+		s, err := sweep.Create(runfolder.RunsDir, runfolder.Run{ID: id}, config{Executor: sweeptest.Scripted, Recipe: recipe}.Plans(t, sweep.Variant{})[0])
 		if err == nil {
 			err = s.Run(t.Context(), sweep.Options{})
 		}

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func TestEqualJobsGiveOneReproWithWhatWasMeasured(t *testing.T) {
-	experimenttest.NewExecutor(t, func(worker.Job, int) float64 { return 100 })
-	s, err := sweep.Create(runfolder.RunsDir, runfolder.Run{}, experimenttest.Config{Executor: experimenttest.Scripted}.Plans(t, sweep.Variant{})[0])
+	sweeptest.NewExecutor(t, func(worker.Job, int) float64 { return 100 })
+	s, err := sweep.Create(runfolder.RunsDir, runfolder.Run{}, sweeptest.Config{Executor: sweeptest.Scripted}.Plans(t, sweep.Variant{})[0])
 	if err == nil {
 		err = s.Run(t.Context(), sweep.Options{})
 	}

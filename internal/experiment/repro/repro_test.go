@@ -6,18 +6,18 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 func TestALaunchStandsAlone(t *testing.T) {
 	t.Setenv("HF_TOKEN", "hunter2")
 	for name, c := range map[string]struct {
-		experimenttest.Config
+		sweeptest.Config
 		want []string
 	}{
 		"a container": {
-			experimenttest.Config{Framework: "vllm", Container: "apptainer", Image: "nvcr.io#v:1", Item: "tp: 2, conc-list: [4]",
+			sweeptest.Config{Framework: "vllm", Container: "apptainer", Image: "nvcr.io#v:1", Item: "tp: 2, conc-list: [4]",
 				Recipe: "secrets: [HF_TOKEN]\nlabel: \"a\\ntouch x\"\nenv: {A: \"it's $(id)\"}\nbench: {extra-body: {top_k: 1}, use-chat-template: true}"},
 			[]string{
 				`docker run --rm --network=host --ipc=host --gpus=all '--env=A=it'\''s $(id)' --env=CUDA_VISIBLE_DEVICES=0,1 `, "--env=HF_TOKEN ",
@@ -26,11 +26,11 @@ func TestALaunchStandsAlone(t *testing.T) {
 			},
 		},
 		"a file of options": {
-			experimenttest.Config{Framework: "trt"},
+			sweeptest.Config{Framework: "trt"},
 			[]string{`{"enable_block_reuse": false}}' > worker0.options.yaml`, "--extra_llm_api_options worker0.options.yaml"},
 		},
 		"workers behind a router": {
-			experimenttest.Config{Framework: "vllm", Item: "conc-list: [4], prefill: {num-worker: 1, tp: 2, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 2, ep: 1, dp-attn: false}"},
+			sweeptest.Config{Framework: "vllm", Item: "conc-list: [4], prefill: {num-worker: 1, tp: 2, ep: 1, dp-attn: false}, decode: {num-worker: 1, tp: 2, ep: 1, dp-attn: false}"},
 			[]string{"CUDA_VISIBLE_DEVICES=2,3 ", "--prefill http://127.0.0.1:9000 --decode http://127.0.0.1:9002", "bench --base-url http://127.0.0.1:9004 "},
 		},
 	} {
@@ -48,7 +48,7 @@ func TestALaunchStandsAlone(t *testing.T) {
 }
 
 func TestAnOlderJobsCredentialsComeFromTheShell(t *testing.T) {
-	job := experimenttest.Config{Framework: "vllm"}.Job(t, sweep.Variant{})
+	job := sweeptest.Config{Framework: "vllm"}.Job(t, sweep.Variant{})
 	p := &job.Launch.Processes[0]
 	p.Env = map[string]string{"PGPASSWORD": "older1", "CACHE_URL": "redis://:older2@cache", "FAST": "1"}
 	p.Command = append(p.Command, "--api-key", "older3")

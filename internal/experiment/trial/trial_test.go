@@ -5,12 +5,12 @@ import (
 	"math"
 	"testing"
 
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 // bootInTurn boots the requests in a run, and returns their outcomes.
@@ -34,13 +34,13 @@ func bootInTurn(t *testing.T, s *sweep.Sweep, requests ...Request) (outcomes []O
 }
 
 func TestBootsShareANodeAndAreNotRepeatedByAResume(t *testing.T) {
-	ex := experimenttest.NewExecutor(t, func(job worker.Job, _ int) float64 {
+	ex := sweeptest.NewExecutor(t, func(job worker.Job, _ int) float64 {
 		if job.Name == "0003-broken" {
 			return 0
 		}
 		return 100
 	})
-	job := experimenttest.Config{Executor: experimenttest.Scripted}.Job(t, sweep.Variant{})
+	job := sweeptest.Config{Executor: sweeptest.Scripted}.Job(t, sweep.Variant{})
 	s, err := sweep.CreateEmpty(runfolder.RunsDir, runfolder.Run{}, nil, func(*runfolder.Folder) error { return nil })
 	if err != nil {
 		t.Fatal(err)

@@ -203,7 +203,7 @@ func TestTheWebhookTakesOnlyWhatTheForgeSigned(t *testing.T) {
 		r.Header.Set(forge.SignatureHeader, forge.Sign(c.secret, c.body))
 		w.bot.Webhook(secret).ServeHTTP(out, r)
 		if kept := len(must(w.bot.journal.deliveries(2))); out.Code != c.status || kept != c.kept || w.bot.Idle() != (kept == 0) {
-			t.Errorf("%.30q got %d %s and left %d facts, want %d and %d", c.body, out.Code, out.Body, kept, c.status, c.kept)
+			t.Errorf("%.30q got %d %s and left %d deliveries, want %d and %d", c.body, out.Code, out.Body, kept, c.status, c.kept)
 		}
 	}
 }

@@ -57,7 +57,7 @@ type fakeRunner struct {
 	down bool
 }
 
-func (b *fakeRunner) draft(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTask, error) {
+func (b *fakeRunner) plan(ctx context.Context, t runqueue.Task) (*runqueue.PlannedTask, error) {
 	if err := t.CheckOut(ctx); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (b *fakeRunner) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, 
 	if err := os.RemoveAll(t.Dir); err != nil {
 		return runqueue.Plan{}, err
 	}
-	d, err := b.draft(ctx, t)
+	d, err := b.plan(ctx, t)
 	if err != nil {
 		return runqueue.Plan{}, err
 	}
@@ -99,7 +99,7 @@ func (b *fakeRunner) Plan(ctx context.Context, t runqueue.Task) (runqueue.Plan, 
 
 func (b *fakeRunner) Measure(ctx context.Context, t runqueue.Task) error {
 	if !exists(t.RunDir()) {
-		d, err := b.draft(ctx, t)
+		d, err := b.plan(ctx, t)
 		if err == nil && b.ignoresRefusals { // scripts are read from the working folder
 			err = os.Chdir(t.Checkout())
 			defer func() { _ = os.Chdir(t.Runs) }()

@@ -15,13 +15,13 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/git"
-	"github.com/infersweep/infersweep/internal/experiment/experimenttest"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/testbed/gittest"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
 // newQueue returns an empty queue, and a change that asks for one config.
@@ -53,7 +53,7 @@ func serve(t *testing.T, task Task, recipe string) (r reply) {
 	go func() { _ = json.NewEncoder(toTask).Encode(task) }()
 	var out bytes.Buffer
 	err := Serve(t.Context(), in, &out, func(context.Context, []matrix.Row, bool) (*sweep.Plan, error) {
-		return experimenttest.Config{Executor: experimenttest.Scripted, Item: "tp: 1, conc-list: [1, 2]", Recipe: recipe}.Plans(t, sweep.Variant{})[0], nil
+		return sweeptest.Config{Executor: sweeptest.Scripted, Item: "tp: 1, conc-list: [1, 2]", Recipe: recipe}.Plans(t, sweep.Variant{})[0], nil
 	})
 	if err := errors.Join(err, json.Unmarshal(out.Bytes(), &r)); err != nil {
 		t.Fatal(err)
@@ -63,7 +63,7 @@ func serve(t *testing.T, task Task, recipe string) (r reply) {
 
 func TestARunCopiesThePointsThatAreStillGood(t *testing.T) {
 	testbed.Slow(t)
-	ex := experimenttest.NewExecutor(t, nil)
+	ex := sweeptest.NewExecutor(t, nil)
 	q, change := newQueue(t)
 	for i, step := range []struct {
 		name, recipe   string
@@ -116,7 +116,7 @@ func TestARunCopiesThePointsThatAreStillGood(t *testing.T) {
 }
 
 func TestAForkWithNoContainerIsRefusedWhenPlanned(t *testing.T) {
-	experimenttest.NewExecutor(t, nil)
+	sweeptest.NewExecutor(t, nil)
 	q, change := newQueue(t)
 	change.Fork = true
 	task := q.Task(Request{Change: change})

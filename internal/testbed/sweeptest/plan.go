@@ -1,5 +1,5 @@
-// Package experimenttest plans and runs jobs for tests, with no engine.
-package experimenttest
+// Package sweeptest plans and runs jobs for tests, with no engine.
+package sweeptest
 
 import (
 	"cmp"
