@@ -203,8 +203,11 @@ func (p *project) describedRoutes(document string) map[string]bool {
 		if ref := member[string](schema, "$ref"); ref != "" && !slices.Contains(open, ref) {
 			walk(path, definitions.definition(ref), append(open, ref))
 		}
-		if kind := member[string](schema, "type"); kind != "" && kind != "object" && kind != "null" {
-			lines[path+" "+kind] = true
+		// A value that may be null has a list of types.
+		for _, kind := range append(member[[]any](schema, "type"), member[string](schema, "type")) {
+			if !slices.Contains([]any{"", "object", "array", "null"}, kind) {
+				lines[fmt.Sprint(path, " ", kind)] = true
+			}
 		}
 		for _, m := range member[ordered.Object](schema, "properties") {
 			walk(path+"."+m.Key, m.Value.(ordered.Object), open)

@@ -1,7 +1,7 @@
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-export default defineConfig({ ignores: ["dist"] }, ts.configs.strictTypeChecked, ts.configs.stylisticTypeChecked, {
+export default defineConfig({ ignores: ["dist", "src/openapi.ts"] }, ts.configs.strictTypeChecked, ts.configs.stylisticTypeChecked, {
   languageOptions: { parserOptions: { projectService: true } },
   rules: {
     "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],

@@ -1,6 +1,7 @@
 // Package web holds the dashboard's files. They are built from src by
 // "go generate", which needs npm, and committed, so that Go alone builds the
-// program.
+// program. "go generate" also writes src/openapi.ts, the types of the API's
+// answers, from the server's description.
 package web
 
 import (
@@ -9,6 +10,7 @@ import (
 )
 
 //go:generate npm ci --ignore-scripts --loglevel=error
+//go:generate npm run --silent types
 //go:generate npm run --silent build
 
 //go:embed dist

@@ -72,7 +72,7 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST "+bot.WebhookPath, b.Webhook(secret))
-	mux.Handle("/", server.WithPrices(server.Handler(b.Store, b.Log, server.ListPulls(b.Pulls), server.AddMetrics(b.Metrics)), prices))
+	mux.Handle("/", dashboard(b.Store, b.Log, prices, server.ListPulls(b.Pulls), server.AddMetrics(b.Metrics)))
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()

@@ -18,10 +18,12 @@ import (
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
 func TestTheCommandsAndTheAPIGiveOneAnswer(t *testing.T) {
+	testbed.Slow(t)
 	db := filepath.Join(t.TempDir(), "results.db")
 	s, err := store.OpenOrCreate(t.Context(), db)
 	if err != nil {
@@ -43,7 +45,8 @@ func TestTheCommandsAndTheAPIGiveOneAnswer(t *testing.T) {
 	site := server.Handler(s, slog.New(slog.DiscardHandler))
 	api := func(route string) string {
 		w := httptest.NewRecorder()
-		if site.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/v1/"+route, nil)); w.Code != http.StatusOK {
+		site.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/v1/"+route, nil))
+		if w.Code != http.StatusOK {
 			t.Fatalf("%s: status %d: %s", route, w.Code, w.Body)
 		}
 		return w.Body.String()

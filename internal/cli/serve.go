@@ -18,6 +18,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/experiment"
+	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/server"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -115,9 +117,11 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 	}
 	own, open := o.db == "", store.Open
 	if own {
-		if o.db, err = indexProject(cmd); cmd.Context().Err() != nil {
+		o.db, err = indexProject(cmd)
+		if cmd.Context().Err() != nil {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -137,7 +141,13 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 		defer watcher.Wait()
 		defer stop()
 	}
-	return o.serve(cmd, server.WithPrices(server.Handler(s, log, server.AcceptPushes(o.token)), prices))
+	return o.serve(cmd, dashboard(s, log, prices, server.AcceptPushes(o.token)))
+}
+
+// dashboard returns the pages and the API of a store.
+func dashboard(s *store.Store, log *slog.Logger, prices hardware.Table, options ...server.Option) http.Handler {
+	options = append(options, server.DescribeFindings[experiment.Summary, explainer.Report]())
+	return server.WithPrices(server.Handler(s, log, options...), prices)
 }
 
 // serve prints the dashboard's URL on a line of its own, and answers until the

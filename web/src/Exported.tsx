@@ -1,7 +1,6 @@
 import type { Address } from "./address";
-import type { Chart } from "./api";
+import type { Chart, Ranking } from "./api";
 import { Answer } from "./calculator/Answer";
-import type { Ranking } from "./calculator/ranking";
 import { Curves } from "./inference/Inference";
 
 /** What "results export --format html" writes into its file. */
@@ -14,7 +13,7 @@ export function Exported({ report: { ranking, chart }, address }: { report: Repo
   return (
     <div class="stack">
       <Answer ranking={ranking} address={address} />
-      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes: chart.notes?.filter((note) => !ranking.notes.includes(note)) }} address={address} embedded={{ target: ranking.question.interactivity }} />}
+      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes: chart.notes.filter((note) => !ranking.notes.includes(note)) }} address={address} embedded={{ target: ranking.question.interactivity }} />}
     </div>
   );
 }

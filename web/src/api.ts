@@ -1,151 +1,81 @@
-// The answers of /api/v1 that several pages read, as far as they read them.
-import type { Option } from "./parts/controls";
+// Short names for the parts of answers that the pages pass around. All come from
+// openapi.ts, which "go generate ./web" writes from the server's description.
+import type { paths } from "./openapi";
 
-export type Standing = "unofficial" | "staged" | "official" | "withdrawn";
-export type Interval = [low: number, high: number];
+type Operations = { [Path in keyof paths as Path extends `/api/v1/${infer Name}` ? Name : never]: paths[Path]["get"] };
+type Parameters<R extends Route> = Required<Operations[R]["parameters"]>;
+type Content<R extends Route> = Operations[R]["responses"][200]["content"];
+type KeysOf<T> = [T] extends [never] ? never : keyof T;
 
-export interface Dated {
-  date: string;
-  /** Set if the run names no date, so that the time of its files stands in. */
-  date_assumed?: boolean;
-}
+/** A route under /api/v1, such as "runs/{id}". */
+export type Route = keyof Operations;
+/** The parameters of a route's path and query, as the text that goes into its URL. */
+export type ParamsOf<R extends Route> = Partial<Record<KeysOf<Parameters<R>["query"]> | KeysOf<Parameters<R>["path"]>, string>>;
+export type AnswerOf<R extends Route> = Content<R>[keyof Content<R>];
 
-export interface Reason {
-  code?: string;
-  message: string;
-  fix?: string;
-}
+type Item<List extends unknown[] | null | undefined> = NonNullable<List>[number];
 
-export interface Launch {
-  role?: string;
-  line: string;
-}
+export type Choices = AnswerOf<"choices">;
 
-export interface Point extends Dated {
-  id: string;
-  model: string;
-  benchmark_type: string;
-  conc: number;
-  num_gpus: number;
-  num_decode_gpu: number;
-  parallelism: string;
-  image: string | null;
-  config_key?: string;
-  model_path?: string;
-  node?: string;
-  engine_version?: string;
-  packed?: boolean;
-  commands: Launch[];
-  metrics: Partial<Record<string, number>>;
-  intervals?: Partial<Record<string, Interval>>;
-  verdict: "valid" | "suspect" | "failed";
-  reasons?: Reason[];
-  notes?: Reason[];
-  run_id: string;
-  standing: Standing;
-  /** Its place on the chart's axes. */
-  x?: number;
-  y?: number;
-  x_interval?: Interval;
-  y_interval?: Interval;
-}
-
+export type Chart = AnswerOf<"curves">;
+export type Subject = Pick<Chart, "model" | "models" | "sequence" | "sequences">;
+export type Metric = Chart["y_axis"];
+export type Axis = Pick<Metric, "label" | "unit" | "lower_is_better">;
+export type Prices = Chart["prices"];
+export type Curve = Item<Chart["curves"]>;
 /** How an answer refers to a curve. */
-export interface Titled {
-  id: string;
-  series: string;
-  name: string;
-  hardware: string;
-  simulated: boolean;
-}
+export type Titled = Pick<Curve, "id" | "series" | "name" | "hardware" | "simulated">;
+export type Point = Item<Curve["points"]>;
+export type Interval = NonNullable<Point["x_interval"]>;
+/** The notes of a trend come as text, and so have no code. */
+export type Reason = Omit<Item<Point["notes"]>, "code"> & { code?: string };
+export type Launch = Item<Point["commands"]>;
+export type Dated = Pick<Point, "date" | "date_assumed">;
 
-export interface Curve extends Titled {
-  points: Point[];
-  /** Indexes of points, in order of rising x. */
-  frontier: number[];
-  best_per_chip: boolean;
-  overlay?: boolean;
-}
+export type Ranking = AnswerOf<"best">;
+export type Ranked = Item<Ranking["ranked"]>;
+export type Measurement = Ranked["point"];
 
-export interface Run extends Dated {
-  run_id: string;
-  started_at: string;
-  standing: Standing;
-  state: string;
-  simulated: boolean;
-  commit?: string;
-  url?: string;
-  asked?: string[];
-  updated_at?: string;
-  planned: number;
-  valid: number;
-  suspect: number;
-  failed: number;
-  evals: number;
-  jobs_ended: number;
-  jobs_failed: number;
-}
+export type Trend = AnswerOf<"trend">;
+export type Line = Item<Trend["lines"]>;
+export type Step = Item<Line["steps"]>;
+export type Change = Item<Step["changelog"]>;
 
-export interface Axis {
-  label: string;
-  unit: string;
-  lower_is_better: boolean;
-}
+export type Compared = Item<AnswerOf<"compare">["curves"]>;
+export type Difference = Item<Compared["differences"]>;
 
-export interface XAxis extends Axis {
-  mode: string;
-  percentile: string;
-}
+export type Scores = AnswerOf<"scores">;
+export type Score = Item<Scores["scores"]>;
+export type EvalSample = Item<AnswerOf<"eval-samples">["samples"]>;
+export type Rates = AnswerOf<"success-rates">;
+export type Rate = Item<Rates["rates"]>;
+export type Pull = Item<AnswerOf<"pulls">["pulls"]>;
 
-export interface Metric extends Axis {
-  key: string;
-  kind: string;
-  tokens?: string;
-  tier?: string;
-  per_role?: boolean;
-}
+export type Run = Item<AnswerOf<"runs">>;
+export type WholeRun = AnswerOf<"runs/{id}">;
+export type Job = Item<WholeRun["jobs"]>;
+export type RunPoint = Item<WholeRun["points"]>;
+export type RunScore = Item<WholeRun["scores"]>;
 
-export interface Prices {
-  name: string;
-  as_of: string;
-  own?: { usd_per_hour?: Record<string, number>; kw?: Record<string, number> };
-  accelerators: Partial<Record<string, { usd_per_hour?: Partial<Record<string, number>>; kw?: number }>>;
-}
+/** What "run --vary" found. */
+export type Experiment = NonNullable<WholeRun["experiment"]>;
+export type Variant = Item<Experiment["variants"]>;
+export type VariantFigures = NonNullable<Variant["best"]>;
+export type VariantEntry = Item<Item<Experiment["comparisons"]>["entries"]>;
+/** A change of a figure, as a share of what it was. It has no interval if nothing was booted twice. */
+export type Effect = NonNullable<VariantEntry["effect"]>;
 
-/** The model and workload of an answer, and the other choices. */
-export interface Subject {
-  models: string[];
-  model: string;
-  sequences: string[];
-  sequence: string;
-}
+/** What "explain" found. */
+export type Explanation = NonNullable<WholeRun["explanation"]>;
+export type Suspect = Item<Explanation["changes"]>;
+export type RunDifference = Item<Explanation["facts"]>;
 
-export interface Chart extends Subject {
-  dates: string[];
-  x_axis: XAxis;
-  y_axis: Metric;
-  prices: Prices;
-  curves: Curve[];
-  runs: Run[];
-  notes?: string[];
-}
-
-/** What can be chosen for one model and workload. */
-export interface Choices {
-  dates: string[];
-  metrics: Metric[];
-  price_dates: string[];
-  filters: Record<"vendor" | "hardware" | "framework" | "precision" | "serving" | "speculation", Option[]>;
-}
-
-export interface Difference {
-  what: string;
-  before: string;
-  after: string;
-}
-
-export interface Change {
-  config_keys: string[];
-  description: string;
-  pr_link?: string | null;
-}
+type WholePoint = AnswerOf<"runs/{id}/points/{point}">;
+export type Requests = NonNullable<WholePoint["requests"]>;
+export type Distribution = Item<Requests["distributions"]>;
+/** One request on a timeline. */
+export type Span = Item<Requests["timeline"]>;
+export type Cache = NonNullable<Requests["cache"]>;
+export type Power = NonNullable<WholePoint["power"]>;
+/** Seconds, and a value. */
+export type Sample = Item<Power["mean"]>;

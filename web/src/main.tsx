@@ -6,7 +6,7 @@ import { Exported, type Report } from "./Exported";
 import { History } from "./history/History";
 import { Inference } from "./inference/Inference";
 import { sharedParameters } from "./parts/scope";
-import { type PullList, Pulls } from "./pulls/Pulls";
+import { Pulls } from "./pulls/Pulls";
 import { Reliability } from "./reliability/Reliability";
 import { useRoute } from "./route";
 import { RunPage } from "./runs/RunPage";
@@ -32,7 +32,7 @@ function App() {
   const current = pages.find((page) => location.pathname.startsWith(page.path)) ?? pages[0];
   const Page = location.pathname.startsWith("/runs/") ? RunPage : current.Page;
   const shared = Object.fromEntries(sharedParameters.map((name) => [name, (current.shares && address.text(name)) || null]));
-  const bot = useRoute<PullList>("pulls").data?.bot;
+  const bot = useRoute("pulls").data?.bot;
   const offered = pages.filter((page) => page.path !== "/pulls" || page === current || bot);
   return (
     <>

@@ -1,5 +1,6 @@
 // How the pages ask the API.
 import { useEffect, useState } from "preact/hooks";
+import type { AnswerOf, ParamsOf, Route } from "./api";
 
 export interface Answer<T> {
   data?: T;
@@ -11,19 +12,21 @@ export interface Answer<T> {
 const pollMilliseconds = 2000;
 
 /** The address of a route. Empty parameters are not sent. */
-export function routeURL(route: string, params: Record<string, string> = {}): string {
-  return `/api/v1/${route}?${new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString()}`;
+function routeURL(route: string, params: Partial<Record<string, string>>): string {
+  const path = route.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(params[name] ?? ""));
+  const query = Object.entries(params).flatMap(([name, value]) => (value && !route.includes(`{${name}}`) ? [[name, value]] : []));
+  return `/api/v1/${path}?${new URLSearchParams(query).toString()}`;
 }
 
 /** Gets a route whenever its parameters change, and again and again while its answer is live. */
-export function useRoute<T>(route: string, params: Record<string, string> = {}, live?: (data: T) => boolean): Answer<T> {
+export function useRoute<R extends Route>(route: R, params: ParamsOf<R> = {}, live?: (data: AnswerOf<R>) => boolean): Answer<AnswerOf<R>> {
   const url = routeURL(route, params);
-  const [last, setLast] = useState<{ url?: string; data?: T; error?: string }>({});
+  const [last, setLast] = useState<{ url?: string; data?: AnswerOf<R>; error?: string }>({});
   const polling = last.url === url && last.data !== undefined && live?.(last.data);
   const ask = (delay: number) => {
     const request = new AbortController();
     const timer = setTimeout(() => {
-      get<T>(url, request.signal).then(
+      get<AnswerOf<R>>(url, request.signal).then(
         (data) => setLast({ url, data }),
         (error: unknown) => {
           // A live answer outlasts a fault, so that asking goes on.

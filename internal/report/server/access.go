@@ -32,10 +32,7 @@ var (
 	errLogsWithheld = apiError{http.StatusForbidden, "Logs are served only to the server's own machine, or with its token. To open them to all, start it with --public-logs"}
 )
 
-type (
-	accessKey    struct{}
-	logAccessKey struct{}
-)
+type accessKey struct{}
 
 // WithAccess makes a [Handler] follow access.
 func WithAccess(h http.Handler, access Access) http.Handler {
@@ -97,13 +94,7 @@ func isFromThisMachine(r *http.Request) bool {
 	return err == nil && peer.Addr().IsLoopback() && namesLoopback(host) && r.ProtoAtLeast(1, 1)
 }
 
-// withLogAccess returns the request's context, for [mayReadLogs].
-func withLogAccess(r *http.Request) context.Context {
+func mayReadLogs(r *http.Request) bool {
 	access := accessOf(r)
-	return context.WithValue(r.Context(), logAccessKey{}, access.PublicLogs || isFromThisMachine(r) || hasToken(r, access.Token))
-}
-
-func mayReadLogs(ctx context.Context) bool {
-	may, _ := ctx.Value(logAccessKey{}).(bool)
-	return may
+	return access.PublicLogs || isFromThisMachine(r) || hasToken(r, access.Token)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,7 +19,7 @@ func TestWhoIsAnsweredAndWhoReadsLogs(t *testing.T) {
 	putInJob(t, run, "engine.log", line+"\n")
 	check(t, run.Append(runfolder.Event{Job: "base", State: runfolder.StateFailed, LogTail: []string{line}}))
 	check(t, os.WriteFile(filepath.Join(run.Dir, runfolder.ExperimentFile), []byte(`{"variants": [{"log_tail": ["\"]", "`+line+`"]}]}`), 0o644))
-	site := serve(t, run).Config.Handler
+	site := Handler(storeOf(t, run), slog.New(slog.DiscardHandler))
 
 	header := func(name, value string) func(*http.Request) {
 		return func(r *http.Request) { r.Header.Set(name, value) }

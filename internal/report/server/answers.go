@@ -1,156 +1,143 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"strconv"
-	"strings"
+	"reflect"
+	"slices"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/base/numeral"
-	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/export"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// best gives an [answer.Ranking]. It takes the parameters of [parseScope], and
-// the JSON keys of [answer.Question].
-func best(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	scope, prices, err := parseScope(ctx, params)
+type bestParams struct {
+	ScopeParams
+	TimeParams
+	PercentileParam
+	By            rankBy    `query:"by" doc:"What to rank by: cost unless set."`
+	Tokens        tokenKind `query:"tokens" doc:"Which tokens count: the total unless set."`
+	Tier          priceTier `query:"tier" doc:"The tier of the price table."`
+	Measured      toggle    `query:"measured" doc:"Only measured points count, and nothing between them."`
+	Simulated     toggle    `query:"simulated" doc:"The simulated curves are ranked, and not the real ones."`
+	Interactivity tokenRate `query:"interactivity" doc:"Output tokens a second for each user."`
+	MaxTTFT       seconds   `query:"max_ttft" doc:"The most seconds to the first token."`
+	MaxCost       dollars   `query:"max_cost" doc:"The most USD for a million tokens."`
+	Demand        tokenRate `query:"demand" doc:"Tokens a second to serve."`
+	Users         count     `query:"users" doc:"How many users to serve at once."`
+	Megawatts     megawatts `query:"megawatts" doc:"The power that a fleet may draw."`
+}
+
+type ranking struct {
+	answer.Ranking
+	Suggestion
+}
+
+// TransformSchema says which of an entry's keys are certain in each list.
+func (ranking) TransformSchema(r huma.Registry, s *huma.Schema) *huma.Schema {
+	require := func(list string, keys ...string) {
+		s.Properties[list].Items = &huma.Schema{AllOf: []*huma.Schema{s.Properties[list].Items}, Required: keys}
+	}
+	require("ranked", append(huma.SchemaFromType(r, reflect.TypeFor[answer.Offer]()).Required, "rank")...)
+	require("left_out", "reason")
+	return s
+}
+
+func best(ctx context.Context, r *store.Reader, in *bestParams) (ranking, error) {
+	scope, prices, err := in.scopeAt(ctx, in.TimeParams)
 	if err != nil {
-		return nil, err
+		return ranking{}, err
 	}
 	q := answer.Question{
-		By: params.Get("by"), Tokens: params.Get("tokens"), Tier: params.Get("tier"), Percentile: params.Get("percentile"),
+		By: string(in.By), Tokens: string(in.Tokens), Tier: string(in.Tier), Percentile: string(in.Percentile),
+		Measured: in.Measured.on, Simulated: in.Simulated.on,
+		Interactivity: in.Interactivity.value, MaxTTFT: in.MaxTTFT.value, MaxCost: in.MaxCost.value,
+		Demand: in.Demand.value, Users: in.Users.value, Megawatts: in.Megawatts.value,
 	}
-	err = cmp.Or(
-		parseSwitch(params, "measured", &q.Measured),
-		parseSwitch(params, "simulated", &q.Simulated),
-		parseNumber(params, "interactivity", numeral.TokenRate, &q.Interactivity),
-		parseNumber(params, "max_ttft", numeral.Time, &q.MaxTTFT),
-		parseNumber(params, "max_cost", numeral.Dollars, &q.MaxCost),
-		parseNumber(params, "demand", numeral.TokenRate, &q.Demand),
-		parseNumber(params, "users", numeral.Count, &q.Users),
-		parseNumber(params, "megawatts", numeral.Megawatts, &q.Megawatts),
-	)
-	if err != nil {
-		return nil, err
+	found, err := answer.Best(ctx, r, scope, q, prices)
+	var ranges []speedRange
+	for _, e := range slices.Concat(found.Ranked, found.LeftOut) {
+		if e.Offer != nil {
+			ranges = append(ranges, e.Range)
+		}
 	}
-	return answered(answer.Best(ctx, r, scope, q, prices))
+	return ranking{found, suggest(q.Interactivity, ranges)}, err
 }
 
-// trend gives an [answer.Trend]. It takes metric, interactivity, percentile, and
-// the parameters of [parseScope] but for those of a run.
-func trend(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	scope, prices, err := parseScope(ctx, params)
-	if err != nil {
-		return nil, err
-	}
-	scope.When = store.Query{Date: scope.When.Date}
-	q := answer.TrendQuestion{Metric: params.Get("metric"), Percentile: params.Get("percentile")}
-	if err := parseNumber(params, "interactivity", numeral.TokenRate, &q.Interactivity); err != nil {
-		return nil, err
-	}
-	return answered(answer.Trends(ctx, r, scope, q, prices))
+type trendParams struct {
+	ScopeParams
+	DateParam
+	MetricParams
+	Interactivity tokenRate `query:"interactivity" doc:"Output tokens a second for each user."`
 }
 
-// comparison gives a [compare.Report] of the run runId against the run baseline
-// or, without one, against the official curves before it.
-func comparison(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	id, err := strconv.ParseInt(params.Get("runId"), 10, 64)
+type trend struct {
+	answer.Trend
+	Suggestion
+	Range speedRange `json:"range,omitzero" doc:"The lowest and highest interactivity of the newest frontiers."`
+}
+
+func trends(ctx context.Context, r *store.Reader, in *trendParams) (trend, error) {
+	scope, prices, err := in.scopeAt(ctx, in.DateParam)
 	if err != nil {
-		return nil, badRequest("runId must be the id of a run")
+		return trend{}, err
 	}
-	candidate, err := compare.RunSide(ctx, r, id)
+	q := answer.TrendQuestion{Metric: string(in.Metric), Percentile: string(in.Percentile), Interactivity: in.Interactivity.value}
+	found, err := answer.Trends(ctx, r, scope, q, prices)
+	var all, newest []speedRange
+	for _, line := range found.Lines {
+		for i, step := range line.Steps {
+			all = append(all, step.Range)
+			if i == len(line.Steps)-1 {
+				newest = append(newest, step.Range)
+			}
+		}
+	}
+	return trend{found, suggest(found.Interactivity, all), enclosing(newest)}, err
+}
+
+type compareParams struct {
+	RunID    int64 `query:"runId" required:"true" doc:"The id of the run to judge."`
+	Baseline int64 `query:"baseline" minimum:"1" doc:"The id of a run to compare with, in place of the official curves."`
+}
+
+func comparison(ctx context.Context, r *store.Reader, in *compareParams) (compare.Report, error) {
+	candidate, err := compare.RunSide(ctx, r, in.RunID)
 	if err != nil {
-		return nil, err
-	} else if params.Get("baseline") == "" {
+		return compare.Report{}, err
+	}
+	if in.Baseline == 0 {
 		return compare.WithHistory(ctx, r, candidate)
 	}
-	baselineID, err := strconv.ParseInt(params.Get("baseline"), 10, 64)
-	if err != nil {
-		return nil, badRequest("baseline must be the id of a run")
-	}
-	baseline, err := compare.RunSide(ctx, r, baselineID)
+	baseline, err := compare.RunSide(ctx, r, in.Baseline)
 	return compare.Sides(baseline, candidate), err
 }
 
-// exportCSV gives the points of the latest curves. It takes the parameters of
-// [parseScope]; without a model or a sequence, it has them all.
-func exportCSV(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	scope, prices, err := parseScope(ctx, params)
+type exportParams struct {
+	ScopeParams
+	TimeParams
+}
+
+// exportCSV gives the points of the latest curves: without a model or a sequence, of them all.
+func exportCSV(ctx context.Context, r *store.Reader, in *exportParams) (csvRows, error) {
+	scope, prices, err := in.scopeAt(ctx, in.TimeParams)
 	if err != nil {
 		return nil, err
 	}
 	if err := answer.CheckPrices(ctx, r, prices); err != nil {
-		return answered(nil, err)
+		return nil, err
 	}
 	curves, err := scope.Curves(ctx, r)
-	return answered(csvRows(export.Points(curves, prices)), err)
+	return export.Points(curves, prices), err
 }
 
 // csvRows are an answer that is written as CSV.
 type csvRows [][]any
 
-func (rows csvRows) write(w http.ResponseWriter) {
+func (rows csvRows) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	_ = export.WriteCSV(w, rows) // fails only when the client has gone
-}
-
-// parseScope reads model and sequence; the lists vendor, hardware, framework, precision,
-// serving and speculation; and the parameters of [parseTime] and [parsePrices].
-func parseScope(ctx context.Context, params url.Values) (s answer.Scope, prices hardware.Table, err error) {
-	s = answer.Scope{
-		Model: params.Get("model"), Sequence: params.Get("sequence"),
-		Hardware: listOf(params, "hardware"), Frameworks: listOf(params, "framework"), Precisions: listOf(params, "precision"),
-		Vendors: listOf(params, "vendor"), Serving: listOf(params, "serving"), Speculation: listOf(params, "speculation"),
-	}
-	if s.When, err = parseTime(params); err != nil {
-		return s, prices, err
-	}
-	prices, err = parsePrices(ctx, params)
-	return s, prices, err
-}
-
-func listOf(params url.Values, name string) []string {
-	if text := strings.TrimSpace(params.Get(name)); text != "" {
-		return strings.Split(text, ",")
-	}
-	return nil
-}
-
-// parseNumber reads an optional parameter into value.
-func parseNumber(params url.Values, name string, unit numeral.Unit, value *float64) (err error) {
-	if text := params.Get(name); text != "" {
-		if *value, err = unit.Float(text); err != nil {
-			return badRequest(fmt.Sprintf("%s is %q: %v", name, text, err))
-		}
-	}
-	return nil
-}
-
-// parseSwitch reads an optional parameter into value.
-func parseSwitch(params url.Values, name string, value *bool) (err error) {
-	if text := params.Get(name); text != "" {
-		if *value, err = numeral.Switch(text); err != nil {
-			return badRequest(fmt.Sprintf("%s is %q: %v", name, text, err))
-		}
-	}
-	return nil
-}
-
-// answered makes a question that was put wrongly a bad request.
-func answered(body any, err error) (any, error) {
-	if !errors.As(err, new(answer.QuestionError)) {
-		return body, err
-	} else if fix := diag.Fix(err); fix != "" {
-		return nil, badRequest(err.Error() + ": " + fix)
-	}
-	return nil, badRequest(err.Error())
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,10 +15,12 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A row is a point as upstream's API gives it.
-type row struct {
+// An upstreamRow is a point as upstream's API gives it.
+type upstreamRow struct {
 	ID int64 `json:"id,string"`
 	curve.Row
+	// Metrics also has the words that upstream keeps among an agentic point's figures.
+	Metrics map[string]any `json:"metrics"`
 	// Workers and RunURL are null for the point of a run folder.
 	Workers    any     `json:"workers"`
 	RunURL     *string `json:"run_url"`
@@ -41,30 +42,18 @@ type row struct {
 	Succeeded    int                `json:"num_requests_successful,omitempty"`
 }
 
-func newRow(c store.Curve, p store.Entry) row {
-	r := row{
+func newUpstreamRow(c store.Curve, p store.Entry) upstreamRow {
+	r := upstreamRow{
 		ID: p.ID, Row: p.Row(), Workers: p.Workers, RunURL: runURL(p.Run), Date: p.Run.Date, CurveDate: c.Run.Date, CurveRunID: c.Run.ID,
 		RunID: p.Run.ID, Standing: p.Run.Standing, DateAssumed: p.Run.DateAssumed,
 		KVOffloading: p.KVOffloading, Client: p.Client, Requests: p.Requests, Succeeded: p.Succeeded,
 	}
-	if p.Kind == model.Replay {
-		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt
-	}
-	return r
-}
-
-// An upstreamRow also has the words that upstream keeps among an agentic point's metrics.
-type upstreamRow struct {
-	row
-	Metrics map[string]any `json:"metrics"`
-}
-
-func newUpstreamRow(c store.Curve, p store.Entry) upstreamRow {
-	r := upstreamRow{newRow(c, p), make(map[string]any, len(p.Metrics))}
+	r.Metrics = make(map[string]any, len(p.Metrics))
 	for name, value := range p.Metrics {
 		r.Metrics[name] = value
 	}
 	if p.Kind == model.Replay {
+		r.WorkflowRunID, r.RunStartedAt = p.Run.ID, p.Run.StartedAt
 		r.Metrics["offload_mode"] = p.OffloadMode
 	}
 	if p.KVOffloading != "" {
@@ -86,17 +75,27 @@ var (
 	calculatorMetric = regexp.MustCompile(`^((input_|output_)?tput_per_gpu|(median|p75|p90)_(intvty|itl|e2el))$`)
 )
 
-func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	q, err := parseTime(params)
+const viewCalculator = "calculator"
+
+type benchmarkParams struct {
+	Model string `query:"model" required:"true" doc:"A model's key or display name."`
+	TimeParams
+	View     rowView `query:"view" doc:"Only the figures that a calculator needs, of one sequence."`
+	Sequence string  `query:"sequence" doc:"With view=calculator, a workload: lengths such as 8k/1k, or agentic-traces."`
+}
+
+func benchmarks(ctx context.Context, r *store.Reader, in *benchmarkParams) ([]upstreamRow, error) {
+	q, err := in.query()
 	if err != nil {
 		return nil, err
 	}
-	if q.Models, err = modelKeys(ctx, r, params.Get("model")); err != nil {
+	if q.Models, err = modelKeys(ctx, r, in.Model); err != nil {
 		return nil, err
 	}
-	calculator := params.Get("view") == "calculator"
+	calculator := in.View == viewCalculator
 	if calculator {
-		if q.Sequence = curve.SequenceOf(params.Get("sequence")); !sequenceName.MatchString(q.Sequence) {
+		q.Sequence = curve.SequenceOf(in.Sequence)
+		if !sequenceName.MatchString(q.Sequence) {
 			return nil, badRequest("view=calculator needs a sequence, such as 8k/1k or agentic-traces")
 		}
 	}
@@ -114,16 +113,24 @@ func benchmarks(ctx context.Context, r *store.Reader, params url.Values) (any, e
 	return rows, err
 }
 
-func benchmarkHistory(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+type historyParams struct {
+	Model string       `query:"model" required:"true" doc:"A model's key or display name."`
+	ISL   looseInt     `query:"isl" doc:"The input length, in tokens."`
+	OSL   looseInt     `query:"osl" doc:"The output length, in tokens."`
+	Kind  workloadKind `query:"benchmarkType" doc:"With agentic_traces, isl and osl are not needed."`
+}
+
+func benchmarkHistory(ctx context.Context, r *store.Reader, in *historyParams) ([]upstreamRow, error) {
 	workload := model.Workload{Kind: model.Replay}
-	if params.Get("benchmarkType") != string(model.Replay) {
-		isl, _ := numeral.Tokens.Int(params.Get("isl"))
-		osl, _ := numeral.Tokens.Int(params.Get("osl"))
-		if workload = (model.Workload{ISL: model.Length(isl), OSL: model.Length(osl)}); isl <= 0 || osl <= 0 {
+	if model.WorkloadKind(in.Kind) != model.Replay {
+		isl, _ := numeral.Tokens.Int(string(in.ISL))
+		osl, _ := numeral.Tokens.Int(string(in.OSL))
+		if isl <= 0 || osl <= 0 {
 			return nil, badRequest("give isl and osl, or benchmarkType=agentic_traces")
 		}
+		workload = model.Lengths(isl, osl)
 	}
-	models, err := modelKeys(ctx, r, params.Get("model"))
+	models, err := modelKeys(ctx, r, in.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +156,7 @@ type image struct {
 	DateAssumed bool   `json:"date_assumed,omitempty"`
 }
 
-func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {
+func latestImages(ctx context.Context, r *store.Reader, _ *noParams) ([]image, error) {
 	available, err := r.Curves(ctx)
 	if err != nil {
 		return nil, err
@@ -173,21 +180,8 @@ func latestImages(ctx context.Context, r *store.Reader, _ url.Values) (any, erro
 	return images, err
 }
 
-func availability(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {
+func availability(ctx context.Context, r *store.Reader, _ *noParams) ([]store.Availability, error) {
 	return r.Availability(ctx)
-}
-
-// parseTime reads the parameters that choose a time in history.
-func parseTime(params url.Values) (store.Query, error) {
-	q := store.Query{Date: params.Get("date"), OnlyDate: params.Get("exact") == "true", OnlyRun: params.Get("exactRun") == "true"}
-	if _, err := time.Parse(time.DateOnly, q.Date); err != nil && q.Date != "" {
-		return q, badRequest("date must be a day, as YYYY-MM-DD")
-	}
-	// Upstream ignores a runId that is not a number.
-	if id, err := strconv.ParseUint(params.Get("runId"), 10, 63); err == nil {
-		q.RunID = int64(id)
-	}
-	return q, nil
 }
 
 // modelKeys takes a display name or a key: a built-in one, or one in the store.
@@ -198,7 +192,7 @@ func modelKeys(ctx context.Context, r *store.Reader, name string) ([]string, err
 	}
 	stored, err := r.HasModel(ctx, keys[0])
 	if err == nil && !stored {
-		err = badRequest("Unknown model")
+		err = errUnknownModel
 	}
 	return keys, err
 }

@@ -41,6 +41,7 @@ func TestTheScriptIsWithinItsBudget(t *testing.T) {
 
 // The tests themselves are in web/test, and rely on the data of this file.
 func TestThePagesInChromium(t *testing.T) {
+	testbed.Slow(t)
 	dir := filepath.Join(testbed.Root(t), "web")
 	chromium, node := testbed.Program(t, "chromium"), testbed.Program(t, "node")
 	esbuild := testbed.Program(t, filepath.Join(dir, "node_modules", ".bin", "esbuild"))
@@ -121,16 +122,15 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 		}
 		given := ingest.Given{RunID: int64(11 + i), Date: time.Date(2026, 8, 1+i, 10, 0, 0, 0, time.UTC)}
 		report, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, given, standing)
-		if check(t, err); report.RowsRefused > 0 {
+		check(t, err)
+		if report.RowsRefused > 0 {
 			t.Fatal(report.Refused)
 		}
 	}
 	s, err := store.OpenOrCreate(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil)), ListPulls(openPulls)))
-	t.Cleanup(site.Close)
-	return site, s
+	return listen(t, s, ListPulls(openPulls)), s
 }
 
 func openPulls() []Pull {
@@ -142,6 +142,7 @@ func openPulls() []Pull {
 		},
 		{
 			Number: 8, Title: "Add a config", URL: "javascript:void(0)", Author: "author-2", Status: "pending", Move: "bot", Next: "Wait for the sweep.",
+			Who: []string{}, Blockers: []Blocker{},
 			Rows: 9, Run: &PullRun{ID: 16, State: "measuring", Measured: 2, Planned: 9, Simulated: true},
 		},
 	}
@@ -158,8 +159,8 @@ func labSite(t *testing.T) *httptest.Server {
 	check(t, runfolder.WriteJSON(filepath.Join(varied.Dir, runfolder.ExperimentFile), experiment.Summary{
 		Metric: trial.Throughput, Simulated: true, Boots: 7, GPUSeconds: 90, Notes: []string{},
 		Variants: []experiment.VariantResult{
-			{Name: "env.K=a", State: experiment.Measured, Best: &slow}, {Name: "env.K=b", State: experiment.Measured, Best: &quick},
-			{Name: "env.K=<b>", State: experiment.Infeasible, Cause: &model.Reason{Message: "out of memory"}},
+			{Name: "env.K=a", Settings: []experiment.Setting{}, State: experiment.Measured, Best: &slow}, {Name: "env.K=b", Settings: []experiment.Setting{}, State: experiment.Measured, Best: &quick},
+			{Name: "env.K=<b>", Settings: []experiment.Setting{}, State: experiment.Infeasible, Cause: &model.Reason{Message: "out of memory"}},
 		},
 		Comparisons: []experiment.Comparison{{Point: "conc 8", Entries: []experiment.Entry{
 			{Variant: "env.K=a", Figures: slow, Verdict: "baseline"},

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/model/hardware"
@@ -18,8 +17,7 @@ type choices struct {
 	Dates      []string        `json:"dates"`
 	Metrics    []metric.Metric `json:"metrics"`
 	PriceDates []string        `json:"price_dates"`
-	// Filters has the values of each parameter of [facets].
-	Filters map[string][]option `json:"filters"`
+	Filters    filters         `json:"filters"`
 }
 
 type option struct {
@@ -27,48 +25,54 @@ type option struct {
 	Text  string `json:"text"`
 }
 
-// facets give a curve's value for each parameter that filters curves.
-var facets = map[string]func(curve.Key) option{
-	"vendor":    func(k curve.Key) option { return option{k.Vendor(), k.Vendor()} },
-	"hardware":  func(k curve.Key) option { return option{k.Hardware, curve.Key{Hardware: k.Hardware}.Name()} },
-	"framework": func(k curve.Key) option { return option{k.Framework, curve.Key{Framework: k.Framework}.Name()} },
-	"precision": func(k curve.Key) option { return option{k.Precision, curve.Key{Precision: k.Precision}.Name()} },
-	"serving": func(k curve.Key) option {
-		if k.Disagg {
-			return option{"disagg", "Disaggregated"}
-		}
-		return option{"agg", "Aggregated"}
-	},
-	"speculation": func(k curve.Key) option {
-		if k.SpecMethod == "none" {
-			return option{"stp", "Off"}
-		}
-		return option{"mtp", "On"}
-	},
+// filters holds the values that some curves have for each of the [FilterParams].
+type filters struct {
+	Vendor      []option `json:"vendor"`
+	Hardware    []option `json:"hardware"`
+	Framework   []option `json:"framework"`
+	Precision   []option `json:"precision"`
+	Serving     []option `json:"serving"`
+	Speculation []option `json:"speculation"`
 }
 
-func filtersOf(keys []curve.Key) map[string][]option {
-	filters := map[string][]option{}
-	for name, of := range facets {
-		options := []option{}
-		for _, k := range keys {
-			if o := of(k); o.Value != "" {
-				options = append(options, o)
+func filtersOf(keys []curve.Key) filters {
+	return filters{
+		Vendor:    optionsOf(keys, func(k curve.Key) option { return option{k.Vendor(), k.Vendor()} }),
+		Hardware:  optionsOf(keys, func(k curve.Key) option { return option{k.Hardware, curve.Key{Hardware: k.Hardware}.Name()} }),
+		Framework: optionsOf(keys, func(k curve.Key) option { return option{k.Framework, curve.Key{Framework: k.Framework}.Name()} }),
+		Precision: optionsOf(keys, func(k curve.Key) option { return option{k.Precision, curve.Key{Precision: k.Precision}.Name()} }),
+		Serving: optionsOf(keys, func(k curve.Key) option {
+			if k.Disagg {
+				return option{"disagg", "Disaggregated"}
 			}
-		}
-		slices.SortFunc(options, func(a, b option) int { return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Value, b.Value)) })
-		filters[name] = slices.Compact(options)
+			return option{"agg", "Aggregated"}
+		}),
+		Speculation: optionsOf(keys, func(k curve.Key) option {
+			if k.SpecMethod == "none" {
+				return option{"stp", "Off"}
+			}
+			return option{"mtp", "On"}
+		}),
 	}
-	return filters
 }
 
-// offered gives the [choices] of model and sequence.
-func offered(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	models, _ := curve.ModelKeys(params.Get("model"))
-	sequence := curve.SequenceOf(params.Get("sequence"))
+func optionsOf(keys []curve.Key, of func(curve.Key) option) []option {
+	options := []option{}
+	for _, k := range keys {
+		if o := of(k); o.Value != "" {
+			options = append(options, o)
+		}
+	}
+	slices.SortFunc(options, func(a, b option) int { return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Value, b.Value)) })
+	return slices.Compact(options)
+}
+
+func listChoices(ctx context.Context, r *store.Reader, in *SubjectParams) (choices, error) {
+	models, _ := curve.ModelKeys(in.Model)
+	sequence := curve.SequenceOf(in.Sequence)
 	all, err := r.Curves(ctx)
 	if err != nil {
-		return nil, err
+		return choices{}, err
 	}
 	var keys []curve.Key
 	for _, c := range all {

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,28 +11,39 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// curves gives an [answer.Chart]. It takes metric, xmode and percentile; the
-// lists unofficialRun and compare, of runs and days to draw over the curves; and
-// the parameters of [parseScope].
-func curves(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	scope, prices, err := parseScope(ctx, params)
-	if err != nil {
-		return nil, err
-	}
-	q := answer.ChartQuestion{Metric: params.Get("metric"), XMode: params.Get("xmode"), Percentile: params.Get("percentile"), Dates: listOf(params, "compare")}
-	if q.Runs, err = overlayRuns(ctx, r, params); err != nil {
-		return nil, err
-	}
-	return answered(answer.Draw(ctx, r, scope, q, prices))
+type curveParams struct {
+	ScopeParams
+	TimeParams
+	MetricParams
+	OverlayParam
+	XMode   xMode    `query:"xmode" doc:"The figure on the x axis: interactivity unless set."`
+	Compare []string `query:"compare" doc:"Days whose curves are drawn over the others."`
 }
 
-// overlayRuns returns the runs that unofficialRun lists, each once.
-func overlayRuns(ctx context.Context, r *store.Reader, params url.Values) (runs []store.Run, err error) {
-	items := listOf(params, "unofficialRun")
-	if len(items) > answer.MaxOverlays {
+func curves(ctx context.Context, r *store.Reader, in *curveParams) (answer.Chart, error) {
+	scope, prices, err := in.scopeAt(ctx, in.TimeParams)
+	if err != nil {
+		return answer.Chart{}, err
+	}
+	runs, err := in.overlayRuns(ctx, r)
+	if err != nil {
+		return answer.Chart{}, err
+	}
+	q := answer.ChartQuestion{Metric: string(in.Metric), XMode: string(in.XMode), Percentile: string(in.Percentile), Dates: in.Compare, Runs: runs}
+	return answer.Draw(ctx, r, scope, q, prices)
+}
+
+// OverlayParam names the runs that are drawn over the others.
+type OverlayParam struct {
+	Overlays idList `query:"unofficialRun" doc:"The ids of runs of any standing, to draw over the others."`
+}
+
+// overlayRuns returns each of those runs once.
+func (p OverlayParam) overlayRuns(ctx context.Context, r *store.Reader) (runs []store.Run, err error) {
+	if len(p.Overlays) > answer.MaxOverlays {
 		return nil, badRequest(fmt.Sprintf("unofficialRun may list at most %d runs", answer.MaxOverlays))
 	}
-	for _, item := range items {
+	for _, item := range p.Overlays {
 		id, err := strconv.ParseInt(strings.TrimSpace(item), 10, 64)
 		if err != nil {
 			return nil, badRequest(fmt.Sprintf("unofficialRun holds %.40q, which is not the id of a run", item))
@@ -41,7 +51,8 @@ func overlayRuns(ctx context.Context, r *store.Reader, params url.Values) (runs 
 		run, err := r.Run(ctx, id)
 		if err != nil {
 			return nil, err
-		} else if !slices.ContainsFunc(runs, func(other store.Run) bool { return other.ID == id }) {
+		}
+		if !slices.ContainsFunc(runs, func(other store.Run) bool { return other.ID == id }) {
 			runs = append(runs, run)
 		}
 	}

@@ -18,7 +18,8 @@ func withETags(next http.Handler) http.Handler {
 			return
 		}
 		held := &heldResponse{header: w.Header(), status: http.StatusOK}
-		if next.ServeHTTP(held, r); held.status == http.StatusOK && held.Len() > 0 {
+		next.ServeHTTP(held, r)
+		if held.status == http.StatusOK && held.Len() > 0 {
 			sum := sha256.Sum256(held.Bytes())
 			tag := fmt.Sprintf(`"%x"`, sum[:16])
 			w.Header().Set("ETag", "W/"+tag)

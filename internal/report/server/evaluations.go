@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"math"
-	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
@@ -39,10 +37,14 @@ func newEvalRow(e store.Eval) evalRow {
 	return evalRow{e.ID, hash.Sum64() & runfolder.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
 }
 
-func evaluations(ctx context.Context, r *store.Reader, params url.Values) (_ any, err error) {
+type evaluationParams struct {
+	Model string `query:"model" doc:"A model's key or display name. All models unless set."`
+}
+
+func evaluations(ctx context.Context, r *store.Reader, in *evaluationParams) (_ []evalRow, err error) {
 	var models []string
-	if params.Get("model") != "" {
-		if models, err = modelKeys(ctx, r, params.Get("model")); err != nil {
+	if in.Model != "" {
+		if models, err = modelKeys(ctx, r, in.Model); err != nil {
 			return nil, err
 		}
 	}
@@ -63,56 +65,50 @@ type samplePage struct {
 	Offset      int `json:"offset"`
 }
 
-func evalSamples(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	id, err := strconv.ParseInt(params.Get("eval_result_id"), 10, 64)
-	filter, oneDoc := params.Get("filter"), params.Get("doc_id") != ""
-	doc, docErr := numeral.Plain.Int(params.Get("doc_id"))
-	switch {
-	case err != nil || id <= 0:
-		return nil, badRequest("eval_result_id must be the id of a row of /api/v1/evaluations")
-	case !slices.Contains([]string{"", "all", "passed", "failed"}, filter):
-		return nil, badRequest("filter must be all, passed or failed")
-	case oneDoc && (docErr != nil || doc < 0):
-		return nil, badRequest("doc_id must be the number of a question, from 0")
-	}
+type sampleParams struct {
+	EvalID int64    `query:"eval_result_id" required:"true" minimum:"1" doc:"The id of a row of /api/v1/evaluations."`
+	Filter string   `query:"filter" enum:"all,passed,failed" default:"all" doc:"Which samples to give."`
+	Offset looseInt `query:"offset" doc:"How many items to skip."`
+	LimitParam
+	DocID looseInt `query:"doc_id" doc:"The number of one question: give the page of all samples that holds it."`
+}
+
+func evalSamples(ctx context.Context, r *store.Reader, in *sampleParams) (samplePage, error) {
+	filter, oneDoc := in.Filter, in.DocID != ""
+	doc, err := numeral.Plain.Int(string(in.DocID))
 	if oneDoc {
+		if err != nil || doc < 0 {
+			return samplePage{}, badRequest("doc_id must be the number of a question, from 0")
+		}
 		filter = "all"
 	}
-	all, err := r.Samples(ctx, id)
-	page, chosen := samplePage{Offset: clamped(params, "offset", 0, 0, math.MaxInt32)}, []ingest.Sample{}
+	all, err := r.Samples(ctx, in.EvalID)
+	if err != nil {
+		return samplePage{}, err
+	}
+	page, chosen := samplePage{Offset: in.Offset.clamped(0, 0, math.MaxInt32)}, []ingest.Sample{}
 	for _, s := range all {
 		if s.Passed {
 			page.PassedTotal++
 		}
-		if filter != "passed" && filter != "failed" || s.Passed == (filter == "passed") {
+		if filter == "all" || s.Passed == (filter == "passed") {
 			chosen = append(chosen, s)
 		}
 	}
 	page.Total, page.FailedTotal = len(chosen), len(all)-page.PassedTotal
-	limit := pageLimit(params)
+	limit := in.limit()
 	if oneDoc { // the page that holds it
 		at := slices.IndexFunc(chosen, func(s ingest.Sample) bool { return s.DocID == doc })
-		if at < 0 && err == nil {
-			return nil, store.ErrNotKept
+		if at < 0 {
+			return samplePage{}, store.ErrNotKept
 		}
-		page.Offset = max(at, 0) / limit * limit
+		page.Offset = at / limit * limit
 	}
 	chosen = chosen[min(page.Offset, len(chosen)):]
 	page.Samples = chosen[:min(limit, len(chosen))]
-	return page, err
+	return page, nil
 }
 
-func pageLimit(params url.Values) int { return clamped(params, "limit", 200, 1, 500) }
-
-// clamped reads a count as upstream does: what is no number is the usual one.
-func clamped(params url.Values, name string, usual, least, most int) int {
-	n, err := numeral.Plain.Int(params.Get(name))
-	if err != nil {
-		return usual
-	}
-	return min(max(n, least), most)
-}
-
-func reliability(ctx context.Context, r *store.Reader, _ url.Values) (any, error) {
+func reliability(ctx context.Context, r *store.Reader, _ *noParams) ([]ingest.JobCount, error) {
 	return r.Reliability(ctx)
 }

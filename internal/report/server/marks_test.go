@@ -3,7 +3,6 @@ package server
 import (
 	"database/sql"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -42,9 +41,7 @@ func serveStore(t *testing.T, db string) *httptest.Server {
 	s, err := store.OpenOrCreate(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil))))
-	t.Cleanup(site.Close)
-	return site
+	return listen(t, s)
 }
 
 func TestAGuessedDateIsMarkedWhereverItStands(t *testing.T) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -28,18 +29,25 @@ func TestAnETagHoldsUntilTheAnswerChanges(t *testing.T) {
 }
 
 func TestHealthAndMetrics(t *testing.T) {
-	site, s := serveFiles(t, twoUpstreamRuns())
+	looks := func() []Metric { return []Metric{{Name: "looks_total", Kind: "counter", Help: "Looks.", Value: 3}} }
+	site, s := serveFiles(t, twoUpstreamRuns(), AddMetrics(looks))
 	for _, path := range []string{"/healthz", "/api/v1/runs/1", "/api/v1/runs/2", "/api/v1/runs/3", "/made-up"} {
 		fetch(t, site, http.MethodGet, path)
 	}
 	_, text := fetch(t, site, http.MethodGet, "/metrics")
 	for _, want := range []string{
-		"# TYPE infersweep_runs gauge\n", `infersweep_runs{standing="official"} 2`, "infersweep_newest_run_timestamp_seconds 1785837600\n",
-		`_count{route="GET /healthz",code="200"} 1`, `_count{route="GET /api/v1/runs/{id}",code="200"} 2`, `_count{route="",code="404"} 1`,
-		"\ngo_goroutines ",
+		"# TYPE infersweep_runs gauge\n", `infersweep_runs{standing="official"} 2`, "infersweep_newest_run_timestamp_seconds 1.7858376e+09\n",
+		`_count{code="200",route="GET /healthz"} 1`, `_count{code="200",route="GET /api/v1/runs/{id}"} 2`, `_count{code="404",route=""} 1`,
+		"\ngo_goroutines ", "\ngo_memstats_heap_alloc_bytes ", "\ngo_gc_heap_live_bytes ",
+		"# TYPE infersweep_looks_total counter\ninfersweep_looks_total 3\n",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+	for _, name := range []string{"process_resident_memory_bytes", "process_open_fds"} {
+		if runtime.GOOS == "linux" && !strings.Contains(text, "\n"+name+" ") {
+			t.Errorf("no %s", name)
 		}
 	}
 	check(t, s.Close())

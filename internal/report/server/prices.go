@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"net/url"
 
 	"github.com/infersweep/infersweep/internal/model/hardware"
 )
@@ -17,19 +16,24 @@ func WithPrices(h http.Handler, prices hardware.Table) http.Handler {
 	})
 }
 
-// parsePrices reads prices, the date of an embedded table, and price and power,
-// lists such as h200=2.5,b200=4. A request never names a file.
-func parsePrices(ctx context.Context, params url.Values) (prices hardware.Table, err error) {
+// PriceParams choose the prices of an answer. A request never names a file.
+type PriceParams struct {
+	Prices string `query:"prices" doc:"The date of a built-in price table."`
+	Price  string `query:"price" doc:"Your own USD for a GPU-hour, such as h200=2.5,b200=4."`
+	Power  string `query:"power" doc:"Your own kW for each GPU, such as h200=1.4,b200=1.7."`
+}
+
+func (p PriceParams) table(ctx context.Context) (prices hardware.Table, err error) {
 	prices, ok := ctx.Value(pricesKey{}).(hardware.Table)
 	if !ok {
 		prices = hardware.Default()
 	}
-	if date := params.Get("prices"); date != "" {
-		if prices, err = hardware.Dated(date); err != nil {
+	if p.Prices != "" {
+		if prices, err = hardware.Dated(p.Prices); err != nil {
 			return prices, badRequest(err.Error())
 		}
 	}
-	own, err := hardware.ParseOwn(params.Get("price"), params.Get("power"))
+	own, err := hardware.ParseOwn(p.Price, p.Power)
 	if err != nil {
 		return prices, badRequest(err.Error())
 	}

@@ -1,7 +1,7 @@
 package server
 
 import (
-	"net/http"
+	"context"
 	"time"
 )
 
@@ -56,16 +56,7 @@ type pullList struct {
 // ListPulls makes the server list the pull requests that open returns.
 func ListPulls(open func() []Pull) Option { return func(s *site) { s.pulls = open } }
 
-// A Metric is one more series of /metrics. Kind is counter or gauge.
-type Metric struct {
-	Name, Kind, Help string
-	Value            int64
-}
-
-// AddMetrics makes /metrics hold what read returns too.
-func AddMetrics(read func() []Metric) Option { return func(s *site) { s.metrics = read } }
-
-func (s *site) listPulls(http.ResponseWriter, *http.Request) (any, error) {
+func (s *site) listPulls(context.Context, *noParams) (pullList, error) {
 	list := pullList{Bot: s.pulls != nil, Pulls: []Pull{}}
 	if list.Bot {
 		list.Pulls = append(list.Pulls, s.pulls()...)

@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -34,25 +36,37 @@ type Pushed struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-func (s *site) push(w http.ResponseWriter, r *http.Request) (any, error) {
+func pushOperation() huma.Operation {
+	archive := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
+	return huma.Operation{
+		Method: http.MethodPost, Path: PushPath, Summary: "Store a run folder, sent as a tar.gz, as an unofficial run",
+		Security:    []map[string][]string{{"token": {}}},
+		RequestBody: &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/gzip": archive}},
+		Responses:   map[string]*huma.Response{},
+	}
+}
+
+// push reads the body as a stream, and only after it has checked the token.
+func (s *site) push(ctx context.Context, raw *RawRequest) (Pushed, error) {
+	r, w := raw.request, raw.writer
 	tooLarge := apiError{http.StatusRequestEntityTooLarge, fmt.Sprintf("A push holds at most %d GiB", maxPushSize>>30)}
 	switch {
 	case s.token == "":
-		return nil, apiError{http.StatusForbidden, "This server is read-only: it was started without a token"}
+		return Pushed{}, apiError{http.StatusForbidden, "This server is read-only: it was started without a token"}
 	case !hasToken(r, s.token):
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		return nil, apiError{http.StatusUnauthorized, "The token is missing or wrong"}
+		return Pushed{}, apiError{http.StatusUnauthorized, "The token is missing or wrong"}
 	case r.ContentLength > maxPushSize:
-		return nil, tooLarge
+		return Pushed{}, tooLarge
 	}
 	control, deadline := http.NewResponseController(w), time.Now().Add(pushTimeout)
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // the server's own apply otherwise
-	in, err := s.store.Push(r.Context(), http.MaxBytesReader(w, r.Body, maxPushSize))
+	in, err := s.store.Push(ctx, http.MaxBytesReader(w, r.Body, maxPushSize))
 	switch {
 	case errors.As(err, new(*store.ProtectedError)):
-		return nil, apiError{http.StatusConflict, err.Error()}
+		return Pushed{}, apiError{http.StatusConflict, err.Error()}
 	case errors.Is(err, store.ErrBadPush):
-		return nil, badRequest(err.Error())
+		return Pushed{}, badRequest(err.Error())
 	case err == nil:
 		s.log.Info("pushed", "run", in.ID, "change", in.Change)
 	}

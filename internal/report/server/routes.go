@@ -1,148 +1,90 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"regexp"
+	"reflect"
 
-	"github.com/infersweep/infersweep/internal/report/answer"
-	"github.com/infersweep/infersweep/internal/report/compare"
-	"github.com/infersweep/infersweep/internal/report/ingest"
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// A route is all that is known of one path: the server and /api/openapi.json are
-// both made from it.
-type route struct {
-	// path is as for [http.ServeMux]. The value of a {wildcard} arrives among the parameters.
-	path string
-	// read answers with a value to write as JSON, or a [rawBody].
-	read func(context.Context, *store.Reader, url.Values) (any, error)
-	// gives is a value of the answer's type, or its [mediaType] if that is not JSON.
-	gives any
-	// takes lists the keys of [parameters] that the route reads. One that ends in ! is required.
-	takes   string
-	summary string
-
-	// serve stands in for read where the request itself is needed.
-	serve  func(*site, http.ResponseWriter, *http.Request) (any, error)
-	method string // GET, if empty
-}
-
-type mediaType string
-
-// Groups of parameters.
-const (
-	takesTime   = " date exact runId exactRun "
-	takesPrices = " prices price power "
-	takesScope  = " model sequence vendor hardware framework precision serving speculation " + takesPrices
-)
-
-var routes = []route{
+func (s *site) addRoutes() {
 	// Upstream's.
-	{path: "/api/v1/benchmarks", read: benchmarks, gives: []upstreamRow{}, takes: "model! view sequence" + takesTime, summary: "The points of a model's latest curves"},
-	{path: "/api/v1/benchmarks/history", read: benchmarkHistory, gives: []upstreamRow{}, takes: "model! isl osl benchmarkType", summary: "A model's curves after each run, oldest first"},
-	{path: "/api/v1/availability", read: availability, gives: []store.Availability{}, summary: "The days on which each curve was measured"},
-	{path: "/api/v1/workflow-info", read: workflowInfo, gives: workflows{}, takes: "date", summary: "The runs of a day, with their changelog entries and curves"},
-	{path: "/api/v1/evaluations", read: evaluations, gives: []evalRow{}, takes: "model", summary: "Every eval score, newest first"},
-	{path: "/api/v1/eval-samples", read: evalSamples, gives: samplePage{}, takes: "eval_result_id! filter offset limit doc_id", summary: "The questions and replies behind a score"},
-	{path: "/api/v1/reliability", read: reliability, gives: []ingest.JobCount{}, summary: "Jobs and successes of each run, by accelerator"},
-	{path: "/api/v1/latest-images", read: latestImages, gives: []image{}, summary: "The newest image of each curve"},
-	{path: "/api/v1/tco-feed", read: tcoFeed, gives: feed{}, takes: "model workloads tiers date format view weights workload_weights alpha", summary: "Each accelerator's throughput at tiers of interactivity"},
-	{path: "/api/unofficial-run", read: unofficialRun, gives: overlay{}, takes: "runId!", summary: "The points and evals of some runs, whatever their standing"},
+	query(s, "/api/v1/benchmarks", benchmarks, "The points of a model's latest curves")
+	query(s, "/api/v1/benchmarks/history", benchmarkHistory, "A model's curves after each run, oldest first")
+	query(s, "/api/v1/availability", availability, "The days on which each curve was measured")
+	query(s, "/api/v1/workflow-info", workflowInfo, "The runs of a day, with their changelog entries and curves")
+	query(s, "/api/v1/evaluations", evaluations, "Every eval score, newest first")
+	query(s, "/api/v1/eval-samples", evalSamples, "The questions and replies behind a score")
+	query(s, "/api/v1/reliability", reliability, "Jobs and successes of each run, by accelerator")
+	query(s, "/api/v1/latest-images", latestImages, "The newest image of each curve")
+	query(s, "/api/v1/tco-feed", tcoFeed, "Each accelerator's throughput at tiers of interactivity")
+	query(s, "/api/unofficial-run", unofficialRun, "The points and evals of some runs, whatever their standing")
 
 	// Answers.
-	{path: "/api/v1/curves", read: curves, gives: answer.Chart{}, takes: takesScope + takesTime + "metric xmode percentile unofficialRun compare", summary: "Curves and their frontiers on a chart's axes"},
-	{path: "/api/v1/best", read: best, gives: answer.Ranking{}, takes: takesScope + takesTime + "by tokens tier percentile measured simulated interactivity max_ttft max_cost demand users megawatts", summary: "The ranking by cost, throughput or energy"},
-	{path: "/api/v1/trend", read: trend, gives: answer.Trend{}, takes: takesScope + "date metric interactivity percentile", summary: "A metric at one interactivity, after each run"},
-	{path: "/api/v1/compare", read: comparison, gives: compare.Report{}, takes: "runId! baseline", summary: "A run against the official curves before it, or against another run"},
-	{path: "/api/v1/export.csv", read: exportCSV, gives: mediaType("text/csv"), takes: takesScope + takesTime, summary: "The points of the latest curves"},
-	{path: "/api/v1/choices", read: offered, gives: choices{}, takes: "model sequence", summary: "The dates, metrics and filters of one model and workload"},
-	{path: "/api/v1/scores", read: scores, gives: scoreboard{}, takes: "model task date unofficialRun vendor hardware framework precision serving speculation", summary: "The newest eval score of each config and concurrency"},
-	{path: "/api/v1/success-rates", read: successRates, gives: datedRates{}, takes: "range", summary: "The share of jobs that succeeded on each accelerator"},
+	query(s, "/api/v1/curves", curves, "Curves and their frontiers on a chart's axes")
+	query(s, "/api/v1/best", best, "The ranking by cost, throughput or energy")
+	query(s, "/api/v1/trend", trends, "A metric at one interactivity, after each run")
+	query(s, "/api/v1/compare", comparison, "A run against the official curves before it, or against another run")
+	query(s, "/api/v1/export.csv", exportCSV, "The points of the latest curves")
+	query(s, "/api/v1/choices", listChoices, "The dates, metrics and filters of one model and workload")
+	query(s, "/api/v1/scores", scores, "The newest eval score of each config and concurrency")
+	query(s, "/api/v1/success-rates", successRates, "The share of jobs that succeeded on each accelerator")
 
 	// Runs.
-	{path: "/api/v1/runs", read: listRuns, gives: []store.Run{}, takes: "limit before", summary: "Runs of every standing, newest first"},
-	{path: "/api/v1/runs/{id}", read: oneRun, gives: runPage{}, summary: "A run with its jobs, points, scores and changelog entries"},
-	{path: "/api/v1/runs/{id}/log", read: jobLog, gives: mediaType("text/plain"), takes: "job! name", summary: "The end of a job's log, for this machine or with the token"},
-	{path: "/api/v1/runs/{id}/points/{point}", read: onePoint, gives: pointPage{}, summary: "A point's latency distributions, request timeline, cache hits and power"},
-	{path: PushPath, method: http.MethodPost, serve: (*site).push, gives: Pushed{}, summary: "Store a run folder, sent as a tar.gz, as an unofficial run"},
-	{path: "/api/v1/pulls", serve: (*site).listPulls, gives: pullList{}, summary: "The open pull requests, what blocks each, and whose move it is"},
+	query(s, "/api/v1/runs", listRuns, "Runs of every standing, newest first")
+	query(s, "/api/v1/runs/{id}", oneRun, "A run with its jobs, points, scores and changelog entries")
+	query(s, "/api/v1/runs/{id}/log", jobLog, "The end of a job's log, for this machine or with the token")
+	query(s, "/api/v1/runs/{id}/points/{point}", onePoint, "A point's latency distributions, request timeline, cache hits and power")
+	register(s, pushOperation(), s.push)
+	register(s, getOperation("/api/v1/pulls", "The open pull requests, what blocks each, and whose move it is"), s.listPulls)
 
 	// The server itself.
-	{path: "/healthz", serve: (*site).health, gives: healthy{}, summary: "Whether the store can be read"},
-	{path: "/metrics", serve: (*site).prometheus, gives: mediaType("text/plain"), summary: "Requests, runs, memory and open files, for Prometheus"},
-	{path: "/api/openapi.json", serve: (*site).openAPI, gives: map[string]any{}, summary: "This description"},
+	query(s, "/metrics", s.scrape, "Requests, runs, memory and open files, for Prometheus")
+	register(s, getOperation("/healthz", "Whether the store can be read"), s.health)
+	register(s, getOperation("/api/openapi.json", "This description"), s.description)
 }
 
-// parameters says what each means.
-var parameters = map[string]string{
-	"alpha":            "With view=scores, what an input token counts for beside an output token.",
-	"baseline":         "The id of the run to compare with.",
-	"before":           "The id of a run: list those that are older.",
-	"benchmarkType":    "agentic_traces, in place of isl and osl.",
-	"by":               "What to rank by: cost, throughput, throughput-per-mw, energy or measured-energy.",
-	"compare":          "Days whose curves are drawn over the others, separated by commas.",
-	"date":             "A day, as YYYY-MM-DD. Curves are given as they stood at its end.",
-	"demand":           "Tokens a second to serve.",
-	"doc_id":           "The number of one question.",
-	"eval_result_id":   "The id of a row of /api/v1/evaluations.",
-	"exact":            "With true, only the curves measured on that date.",
-	"exactRun":         "With true, only the curves of that run, whatever its standing.",
-	"filter":           "all, passed or failed.",
-	"format":           "json or csv.",
-	"framework":        "Keys of frameworks, separated by commas.",
-	"hardware":         "Keys of accelerators, separated by commas.",
-	"id":               "The id of a run.",
-	"interactivity":    "Output tokens a second for each user.",
-	"isl":              "The input length, in tokens.",
-	"job":              "The name of one of the run's jobs.",
-	"limit":            "The most items to give: 200 unless set, and at most 500.",
-	"max_cost":         "The most USD for a million tokens.",
-	"max_ttft":         "The most seconds to the first token.",
-	"measured":         "With true, only measured points count, and nothing between them.",
-	"megawatts":        "The power that a fleet may draw.",
-	"metric":           "The key of a metric, such as tpPerGpu.",
-	"model":            "A model's key or display name.",
-	"name":             "One of the job's logs: engine.log unless set.",
-	"offset":           "How many items to skip.",
-	"osl":              "The output length, in tokens.",
-	"percentile":       "The statistic of latency, such as p90.",
-	"point":            "The id of a point.",
-	"power":            "Your own kW for each GPU, such as h200=1.4,b200=1.7.",
-	"precision":        "Precisions, separated by commas.",
-	"price":            "Your own USD for a GPU-hour, such as h200=2.5,b200=4.",
-	"prices":           "The date of a built-in price table.",
-	"range":            "last-3-days, last-7-days, last-month, last-3-months or all-time.",
-	"runId":            "The id of a run. /api/unofficial-run takes several, separated by commas.",
-	"sequence":         "A workload: lengths such as 8k/1k, or agentic-traces.",
-	"serving":          "agg, disagg, single-node or multi-node, separated by commas.",
-	"simulated":        "With true, the simulated curves are ranked, and not the real ones.",
-	"speculation":      "mtp for any method of speculation, or stp for none.",
-	"task":             "The name of an eval, such as gsm8k.",
-	"tier":             "The tier of the price table.",
-	"tiers":            "Interactivities, separated by commas.",
-	"tokens":           "Which tokens count: total, input or output.",
-	"unofficialRun":    "Runs of any standing to draw over the others, separated by commas.",
-	"users":            "How many users to serve at once.",
-	"vendor":           "Makers of accelerators, such as AMD, separated by commas.",
-	"view":             "For benchmarks, calculator gives fewer metrics. For the feed, points or scores.",
-	"weights":          "With view=scores, a weight for each tier.",
-	"workload_weights": "With view=scores, a weight for each workload.",
-	"workloads":        "Lengths such as 1024x1024, separated by commas.",
-	"xmode":            "The x axis: interactivity, e2e, ttft or e2e-normalized-interactivity.",
+// query adds a GET route that is answered from one read of the store. The answer
+// is written after the read has ended, so a slow client holds no lock.
+func query[In, Out any](s *site, path string, read func(context.Context, *store.Reader, *In) (Out, error), summary string) {
+	register(s, getOperation(path, summary), func(ctx context.Context, in *In) (out Out, err error) {
+		err = s.store.Read(ctx, func(r *store.Reader) (err error) {
+			out, err = read(ctx, r, in)
+			return err
+		})
+		return out, err
+	})
 }
 
-func (r route) verb() string    { return cmp.Or(r.method, http.MethodGet) }
-func (r route) pattern() string { return r.verb() + " " + r.path }
-
-var wildcard = regexp.MustCompile(`\{(\w+)\}`)
-
-func (r route) wildcards() (names []string) {
-	for _, match := range wildcard.FindAllStringSubmatch(r.path, -1) {
-		names = append(names, match[1])
+func getOperation(path, summary string) huma.Operation {
+	return huma.Operation{
+		Method: http.MethodGet, Path: path, Summary: summary,
+		Responses: map[string]*huma.Response{"304": {Description: "The answer still has the ETag in If-None-Match"}},
 	}
-	return names
+}
+
+// register adds a route. huma reads and describes its parameters by the tags of
+// In. Out is written as JSON, unless it is an [http.Handler] and writes itself.
+func register[In, Out any](s *site, op huma.Operation, answer func(context.Context, *In) (Out, error)) {
+	op.OperationID = huma.GenerateOperationID(op.Method, op.Path, struct{}{})
+	op.Responses["200"] = &huma.Response{Description: op.Summary, Content: s.content(reflect.TypeFor[Out]())}
+	op.Responses["default"] = &huma.Response{Description: "A fault", Content: s.content(reflect.TypeFor[apiError]())}
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		out, err := answer(ctx, in)
+		if err != nil {
+			return nil, s.fault(ctx, op.Method+" "+op.Path, err)
+		}
+		return &huma.StreamResponse{Body: func(ctx huma.Context) {
+			r, w := humago.Unwrap(ctx)
+			if handler, ok := any(out).(http.Handler); ok {
+				handler.ServeHTTP(w, r)
+				return
+			}
+			writeJSON(w, http.StatusOK, out)
+		}}, nil
+	})
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
@@ -19,10 +21,26 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
+type runListParams struct {
+	LimitParam
+	Before int64 `query:"before" doc:"The id of a run: list those that are older."`
+}
+
+func listRuns(ctx context.Context, r *store.Reader, in *runListParams) ([]answer.Run, error) {
+	stored, err := r.Runs(ctx, in.Before, in.limit())
+	runs := []answer.Run{}
+	for _, run := range stored {
+		runs = append(runs, answer.NewRun(run))
+	}
+	return runs, err
+}
+
 // A runPage is one run, whatever its standing. Its lists are never nil.
 type runPage struct {
-	store.Run
-	Jobs []ingest.Job `json:"jobs"`
+	answer.Run
+	Took      float64  `json:"took_s,omitzero" doc:"From the start of the run to the end of its last job."`
+	JobsTotal int      `json:"jobs_total" doc:"The jobs that have ended, and those that are still to end."`
+	Jobs      []runJob `json:"jobs"`
 	// Points has the failed ones too, in order of curve.
 	Points    []runPoint      `json:"points"`
 	Scores    []runScore      `json:"scores"`
@@ -32,6 +50,11 @@ type runPage struct {
 	Explanation json.RawMessage `json:"explanation,omitempty"`
 	// LogsWithheld is set for a client that may not read logs. No job then has their last lines.
 	LogsWithheld bool `json:"logs_withheld,omitempty"`
+}
+
+type runJob struct {
+	ingest.Job
+	Took *float64 `json:"took_s,omitempty" doc:"Absent until the job has ended."`
 }
 
 type runPoint struct {
@@ -59,24 +82,35 @@ type runScore struct {
 	answer.Score
 }
 
-// runOf returns the run that the path names.
-func runOf(ctx context.Context, r *store.Reader, params url.Values) (store.Run, error) {
-	id, err := strconv.ParseInt(params.Get("id"), 10, 64)
+// RunParam names a run. It is text, since a path that holds no number is a 404 too.
+type RunParam struct {
+	ID looseInt `path:"id" doc:"The id of a run."`
+}
+
+func (p RunParam) run(ctx context.Context, r *store.Reader) (store.Run, error) {
+	id, err := strconv.ParseInt(string(p.ID), 10, 64)
 	if err != nil {
 		return store.Run{}, store.ErrUnknownRun
 	}
 	return r.Run(ctx, id)
 }
 
-func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	run, err := runOf(ctx, r, params)
+type runParams struct {
+	RawRequest
+	RunParam
+}
+
+func oneRun(ctx context.Context, r *store.Reader, in *runParams) (redacted[runPage], error) {
+	run, err := in.run(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	page := runPage{Run: run, Scores: []runScore{}, Changelog: []answer.Change{}}
-	if page.Jobs, err = r.Jobs(ctx, run.ID); err != nil {
+	jobs, err := r.Jobs(ctx, run.ID)
+	if err != nil {
 		return nil, err
 	}
+	page := runPage{Run: answer.NewRun(run), Jobs: []runJob{}, Scores: []runScore{}, Changelog: []answer.Change{}}
+	page.addJobs(jobs)
 	if page.Points, err = runPoints(ctx, r, run.ID); err != nil {
 		return nil, err
 	}
@@ -102,20 +136,43 @@ func oneRun(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	for _, entry := range entries {
 		page.Changelog = append(page.Changelog, answer.NewChange(entry))
 	}
-	if !mayReadLogs(ctx) {
+	if !mayReadLogs(in.request) {
 		page.withholdLogs()
 	}
 	return withoutSecrets(ctx, r, run.ID, page)
 }
 
+func (p *runPage) addJobs(jobs []ingest.Job) {
+	p.JobsTotal = max(p.JobsEnded, len(jobs))
+	for _, job := range jobs {
+		timed := runJob{Job: job}
+		if !job.EndedAt.IsZero() {
+			p.Took = max(p.Took, job.EndedAt.Sub(p.StartedAt).Seconds())
+			if !job.StartedAt.IsZero() {
+				timed.Took = new(job.EndedAt.Sub(job.StartedAt).Seconds())
+			}
+		}
+		p.Jobs = append(p.Jobs, timed)
+	}
+}
+
+// redacted is the JSON of a T, with a run's credentials hidden.
+type redacted[T any] []byte
+
+func (data redacted[T]) MarshalJSON() ([]byte, error) { return data, nil }
+
+func (redacted[T]) Schema(r huma.Registry) *huma.Schema {
+	return r.Schema(reflect.TypeFor[T](), true, "")
+}
+
 // withoutSecrets hides a run's credentials in the messages that may quote them.
-func withoutSecrets(ctx context.Context, r *store.Reader, runID int64, page any) (any, error) {
+func withoutSecrets[T any](ctx context.Context, r *store.Reader, runID int64, page T) (redacted[T], error) {
 	secrets, err := r.Secrets(ctx, runID)
 	if err != nil {
 		return nil, err
 	}
 	data, err := json.Marshal(page)
-	return json.RawMessage(secrets.HideJSON(data)), err
+	return secrets.HideJSON(data), err
 }
 
 // logTail matches the last lines of a log in an experiment's or an explanation's JSON.
@@ -151,8 +208,13 @@ type pointPage struct {
 	Power    *pointstats.Power    `json:"power"`
 }
 
-func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	run, err := runOf(ctx, r, params)
+type pointParams struct {
+	RunParam
+	Point looseInt `path:"point" doc:"The id of one of the run's points."`
+}
+
+func onePoint(ctx context.Context, r *store.Reader, in *pointParams) (redacted[pointPage], error) {
+	run, err := in.run(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +222,7 @@ func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, err
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(points, func(p runPoint) bool { return strconv.FormatInt(p.ID, 10) == params.Get("point") })
+	i := slices.IndexFunc(points, func(p runPoint) bool { return strconv.FormatInt(p.ID, 10) == string(in.Point) })
 	if i < 0 {
 		return nil, apiError{http.StatusNotFound, "Unknown point"}
 	}
@@ -182,13 +244,19 @@ func onePoint(ctx context.Context, r *store.Reader, params url.Values) (any, err
 	return withoutSecrets(ctx, r, run.ID, page)
 }
 
-// jobLog gives the end of a log as plain text. It takes job, and name, which is
-// one of that job's logs. Both are keys in the store, and never a path.
-func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	if !mayReadLogs(ctx) {
+type logParams struct {
+	RawRequest
+	RunParam
+	// Both are keys in the store, and never a path.
+	Job  string `query:"job" required:"true" doc:"The name of one of the run's jobs."`
+	Name string `query:"name" doc:"One of the job's logs: the engine's unless set."`
+}
+
+func jobLog(ctx context.Context, r *store.Reader, in *logParams) (plainText, error) {
+	if !mayReadLogs(in.request) {
 		return nil, errLogsWithheld
 	}
-	run, err := runOf(ctx, r, params)
+	run, err := in.run(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -196,11 +264,11 @@ func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error
 	if err != nil {
 		return nil, err
 	}
-	name := cmp.Or(params.Get("name"), "engine.log")
-	if !slices.ContainsFunc(jobs, func(j ingest.Job) bool { return j.Name == params.Get("job") && slices.Contains(j.Logs, name) }) {
+	name := cmp.Or(in.Name, runfolder.EngineLog)
+	if !slices.ContainsFunc(jobs, func(j ingest.Job) bool { return j.Name == in.Job && slices.Contains(j.Logs, name) }) {
 		return nil, apiError{http.StatusNotFound, "Unknown log"}
 	}
-	text, err := r.Log(ctx, run.ID, params.Get("job"), name)
+	text, err := r.Log(ctx, run.ID, in.Job, name)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +282,7 @@ func jobLog(ctx context.Context, r *store.Reader, params url.Values) (any, error
 // plainText is an answer that is written as it is.
 type plainText []byte
 
-func (text plainText) write(w http.ResponseWriter) {
+func (text plainText) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("Cache-Control", "private, no-cache")
 	_, _ = w.Write(text) // fails only when the client has gone

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
+	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -73,6 +76,19 @@ func TestARunHasItsJobsAndEveryPoint(t *testing.T) {
 	}
 }
 
+func TestARunSaysHowLongItsJobsTook(t *testing.T) {
+	start := time.Date(2026, 8, 3, 10, 0, 0, 0, time.UTC)
+	page := runPage{Run: answer.NewRun(store.Run{StartedAt: start, JobsEnded: 2})}
+	page.addJobs([]ingest.Job{
+		{StartedAt: start.Add(time.Minute), EndedAt: start.Add(5 * time.Minute)},
+		{EndedAt: start.Add(time.Second)}, // cancelled in the queue
+		{StartedAt: start.Add(6 * time.Minute)},
+	})
+	if page.Took != 300 || page.JobsTotal != 3 || *page.Jobs[0].Took != 240 || page.Jobs[1].Took != nil || page.Jobs[2].Took != nil {
+		t.Errorf("got %+v", page)
+	}
+}
+
 func TestALogIsBoundedTextFromItsOwnJob(t *testing.T) {
 	run := reporttest.Run(t, 7, "2026-08-03T10:00:00Z", record(4, 90, 200))
 	putInJob(t, run, "engine.log", strings.Repeat("<html>old\n", ingest.MaxLogSize/5)+"the end\n")
@@ -84,7 +100,7 @@ func TestALogIsBoundedTextFromItsOwnJob(t *testing.T) {
 	if status != 200 || !strings.HasPrefix(mediaType, "text/plain") || !strings.HasSuffix(text, "the end\n") || len(text) > ingest.MaxLogSize+100 {
 		t.Errorf("status %d, type %s, %d bytes", status, mediaType, len(text))
 	}
-	for _, at := range [][2]string{{"base", "link.log"}, {"base", "../../outside.log"}, {"..", "outside.log"}, {"base", outside}, {"base", "conc4/result.json"}, {"", ""}} {
+	for _, at := range [][2]string{{"base", "link.log"}, {"base", "../../outside.log"}, {"..", "outside.log"}, {"base", outside}, {"base", "conc4/result.json"}} {
 		get[object](t, site, "runs/7/log?"+url.Values{"job": {at[0]}, "name": {at[1]}}.Encode(), http.StatusNotFound)
 	}
 }

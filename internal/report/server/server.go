@@ -3,7 +3,8 @@
 //
 // Routes that upstream has keep its parameters, shapes and statuses; our keys
 // stand beside its own. Frontiers are computed here, and the page only draws.
-// A route is one entry of the table in routes.go, which also describes it.
+// A route is a typed function, listed in routes.go. Its types give the OpenAPI
+// description, and that gives the page's TypeScript types.
 package server
 
 import (
@@ -17,9 +18,10 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/klauspost/compress/gzhttp"
+	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/infersweep/infersweep/internal/base/monitor"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/web"
@@ -33,35 +35,42 @@ const policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-
 var pages = []string{"/inference", "/calculator", "/historical", "/evaluation", "/reliability", "/runs", "/runs/{id}", "/pulls"}
 
 type site struct {
-	store   *store.Store
-	log     *slog.Logger
-	token   string
-	traffic monitor.Traffic
-	pulls   func() []Pull
-	metrics func() []Metric
-	// description is the OpenAPI document.
-	description any
+	store *store.Store
+	log   *slog.Logger
+	mux   *http.ServeMux
+	api   huma.API
+	// metrics holds the series that outlast one scrape.
+	metrics *prometheus.Registry
+
+	// Options set these.
+	token        string
+	pulls        func() []Pull
+	extraMetrics func() []Metric
 }
 
 // An Option changes what a [Handler] does.
 type Option func(*site)
 
-// Handler serves the dashboard and the API. Faults of the store go to log.
-func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler {
-	s := &site{store: db, log: log, description: describe(routes)}
+func newSite(db *store.Store, log *slog.Logger, options []Option) *site {
+	mux := http.NewServeMux()
+	s := &site{store: db, log: log, mux: mux, api: newAPI(mux), metrics: prometheus.NewRegistry()}
+	s.addRoutes()
 	for _, option := range options {
 		option(s)
 	}
-	mux := http.NewServeMux()
-	for _, r := range routes {
-		mux.HandleFunc(r.pattern(), func(w http.ResponseWriter, request *http.Request) { s.answer(r, w, request) })
-	}
-	mux.HandleFunc("GET /api/", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusNotFound, apiError{Text: "Not found"})
+	completeSchemas(s.schemas())
+	return s
+}
+
+// Handler serves the dashboard and the API. Faults of the store go to log.
+func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler {
+	s := newSite(db, log, options)
+	s.mux.HandleFunc("GET /api/", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, errNotFound.status, errNotFound)
 	})
-	addPages(mux)
-	tagged := withETags(mux)
-	return gzhttp.GzipHandler(s.traffic.Count(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	addPages(s.mux)
+	tagged := withETags(s.mux)
+	return gzhttp.GzipHandler(s.instrument(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")
@@ -90,62 +99,13 @@ func addPages(mux *http.ServeMux) {
 	})
 }
 
-// An apiError is a fault in a request, in the words that the API gives.
-type apiError struct {
-	status int
-	Text   string `json:"error"`
-}
-
-func (e apiError) Error() string { return e.Text }
-
-func badRequest(text string) error { return apiError{http.StatusBadRequest, text} }
-
-// A rawBody is an answer that is not JSON. It sets its own Content-Type.
-type rawBody interface{ write(http.ResponseWriter) }
-
-// answer writes after the read has ended, so a slow client holds no lock.
-func (s *site) answer(to route, w http.ResponseWriter, r *http.Request) {
-	var body any
-	var err error
-	if to.serve != nil {
-		body, err = to.serve(s, w, r)
-	} else {
-		params := r.URL.Query()
-		for _, name := range to.wildcards() {
-			params.Set(name, r.PathValue(name))
-		}
-		err = s.store.Read(r.Context(), func(reader *store.Reader) (err error) {
-			body, err = to.read(withLogAccess(r), reader, params)
-			return err
-		})
-	}
-	raw, isRaw := body.(rawBody)
-	switch fault, isFault := errors.AsType[apiError](err); {
-	case err == nil && isRaw:
-		raw.write(w)
-	case err == nil:
-		writeJSON(w, http.StatusOK, body)
-	case isFault:
-		writeJSON(w, fault.status, fault)
-	case errors.Is(err, store.ErrUnknownRun):
-		writeJSON(w, http.StatusNotFound, apiError{Text: "Unknown run"})
-	case errors.Is(err, store.ErrNotKept):
-		writeJSON(w, http.StatusNotFound, apiError{Text: "Not found"})
-	default:
-		if r.Context().Err() == nil {
-			s.log.Error("answer a request", "route", r.Pattern, "error", err)
-		}
-		writeJSON(w, http.StatusInternalServerError, apiError{Text: "Internal server error"})
-	}
-}
-
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		status = http.StatusInternalServerError
 		data, _ = json.Marshal(apiError{Text: "Internal server error: " + err.Error()})
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(status)
 	_, _ = w.Write(append(secret.HideKnownInJSON(data), '\n')) // fails only when the client has gone
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -30,6 +29,11 @@ func check(t *testing.T, err error) {
 
 func serve(t *testing.T, runs ...*runfolder.Folder) *httptest.Server {
 	t.Helper()
+	return listen(t, storeOf(t, runs...))
+}
+
+func storeOf(t *testing.T, runs ...*runfolder.Folder) *store.Store {
+	t.Helper()
 	s, err := store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db"))
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
@@ -37,9 +41,7 @@ func serve(t *testing.T, runs ...*runfolder.Folder) *httptest.Server {
 		_, err := s.Ingest(t.Context(), f.Dir, "")
 		check(t, err)
 	}
-	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil))))
-	t.Cleanup(site.Close)
-	return site
+	return s
 }
 
 func get[T any](t *testing.T, site *httptest.Server, route string, wantStatus int) (body T) {
@@ -116,6 +118,7 @@ func TestParametersChooseRows(t *testing.T) {
 		"model=dsr1&runId=newest":                   "21",
 		"model=dsr1&view=calculator&sequence=8k/1k": "1",
 		"model=x'%3B+DROP+TABLE+runs--":             "3",
+		"model=dsr1&exact=maybe&view=other":         "21",
 		"model=GLM-5":                               "",
 	} {
 		rows, got := get[[]object](t, site, "benchmarks?"+query, 200), ""
@@ -140,6 +143,11 @@ func TestFaultsAreJSON(t *testing.T) {
 		{"benchmarks?model=dsr1&date=2026-02-30", 400, "date must be a day, as YYYY-MM-DD"},
 		{"benchmarks?model=dsr1&view=calculator", 400, "view=calculator needs a sequence, such as 8k/1k or agentic-traces"},
 		{"benchmarks?model=dsr1&runId=77", 404, "Unknown run"},
+		{"best?interactivity=fast", 400, `interactivity is "fast": that is not a number`},
+		{"eval-samples?eval_result_id=1&filter=x", 400, `filter is "x": expected value to be one of "all, passed, failed"`},
+		{"compare", 400, "runId is missing"},
+		{"runs?before=x", 400, `before is "x": invalid integer`},
+		{"tco-feed?date=", 400, "date must be a day, as YYYY-MM-DD"},
 		{"nothing", 404, "Not found"},
 	} {
 		if diff := cmp.Diff(object{"error": tc.want}, get[object](t, site, tc.route, tc.status)); diff != "" {

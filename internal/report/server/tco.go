@@ -1,15 +1,17 @@
 package server
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"math"
-	"net/url"
+	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
@@ -24,108 +26,142 @@ type feed struct {
 	Date      *string   `json:"date"`
 	Workloads []string  `json:"workloads"`
 	Tiers     []float64 `json:"tiers"`
-	// With view=scores there are Weights, and Rows holds [answer.TierScore] in
-	// place of [answer.TierRow].
-	*answer.Weights
-	Rows any `json:"rows"`
+	// The next three are there with view=scores.
+	TierWeights     []float64 `json:"weights,omitempty"`
+	WorkloadWeights []float64 `json:"workload_weights,omitempty"`
+	Alpha           *float64  `json:"alpha,omitempty"`
+	Rows            feedRows  `json:"rows"`
+
+	// csv is set if the feed is wanted as CSV.
+	csv csvRows
+}
+
+func (f feed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if f.csv != nil {
+		f.csv.ServeHTTP(w, r)
+		return
+	}
+	writeJSON(w, http.StatusOK, f)
+}
+
+// feedRows holds a list of [answer.TierRow] or, with view=scores, of [answer.TierScore].
+type feedRows struct{ list any }
+
+func (rows feedRows) MarshalJSON() ([]byte, error) { return json.Marshal(rows.list) }
+
+func (feedRows) Schema(r huma.Registry) *huma.Schema {
+	return &huma.Schema{AnyOf: []*huma.Schema{
+		r.Schema(reflect.TypeFor[[]answer.TierRow](), true, ""),
+		r.Schema(reflect.TypeFor[[]answer.TierScore](), true, ""),
+	}}
+}
+
+type feedParams struct {
+	RawRequest
+	DateParam
+	Model           string      `query:"model" default:"dsv4" doc:"A model's key or display name."`
+	Workloads       []string    `query:"workloads" default:"1024x1024,8192x1024" doc:"Up to 8 pairs of input and output lengths."`
+	Tiers           numberList  `query:"tiers" doc:"Up to 20 interactivities: 30, 50, 75 and 100 unless set."`
+	Format          string      `query:"format" enum:"json,csv" default:"json" doc:"The form of the answer."`
+	View            string      `query:"view" enum:"points,scores" default:"points" doc:"A row for each tier, or one weighted score for each accelerator."`
+	Weights         numberList  `query:"weights" doc:"With view=scores, the weight of each tier."`
+	WorkloadWeights numberList  `query:"workload_weights" doc:"With view=scores, the weight of each workload."`
+	Alpha           plainNumber `query:"alpha" doc:"With view=scores, what an input token counts for beside an output token: 0.25 unless set."`
 }
 
 // The defaults and limits of the feed are upstream's.
 var (
 	usualTiers       = []float64{30, 50, 75, 100}
 	usualTierWeights = []float64{0.35, 0.4, 0.2, 0.05}
-	usualWorkloads   = []string{"1024x1024", "8192x1024"}
 	workloadName     = regexp.MustCompile(`^([0-9]{1,7})x([0-9]{1,7})$`)
 )
 
 const (
-	usualFeedModel         = "dsv4"
-	usualAlpha, maxAlpha   = 0.25, 10
-	maxTiers, maxTier      = 20, 10000
-	maxWorkloads           = 8
-	viewPoints, viewScores = "points", "scores"
+	usualAlpha, maxAlpha = 0.25, 10
+	maxTiers, maxTier    = 20, 10000
+	maxWorkloads         = 8
 )
 
-func tcoFeed(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	f := feed{Model: cmp.Or(params.Get("model"), usualFeedModel)}
-	var err error
-	if f.ModelKeys, err = modelKeys(ctx, r, f.Model); err != nil {
-		return nil, err
-	}
-	workloads, err := f.parse(params)
+func tcoFeed(ctx context.Context, r *store.Reader, in *feedParams) (feed, error) {
+	keys, err := modelKeys(ctx, r, in.Model)
 	if err != nil {
-		return nil, err
+		return feed{}, err
 	}
-	rows, err := answer.Tiers(ctx, r, store.Query{Models: f.ModelKeys, Date: params.Get("date")}, workloads, f.Tiers)
-	f.Rows = rows
+	f := feed{Model: in.Model, ModelKeys: keys}
+	workloads, err := f.parse(in)
+	if err != nil {
+		return feed{}, err
+	}
+	rows, err := answer.Tiers(ctx, r, store.Query{Models: keys, Date: string(in.Date)}, workloads, f.Tiers)
+	f.Rows = feedRows{rows}
 	table := withGuessedDates(tierTable(rows), rows, func(r answer.TierRow) bool { return r.DateAssumed })
-	if f.Weights != nil {
-		scores := f.Scores(rows, workloads)
-		f.Rows = scores
+	if in.View == "scores" {
+		weights := answer.Weights{Tiers: f.TierWeights, Workloads: f.WorkloadWeights, Alpha: *f.Alpha}
+		scores := weights.Scores(rows, workloads)
+		f.Rows = feedRows{scores}
 		table = withGuessedDates(scoreTable(scores, f.Workloads), scores, func(s answer.TierScore) bool { return s.DateAssumed })
 	}
-	if params.Get("format") == "csv" {
-		return table, err
+	if in.Format == "csv" {
+		f.csv = table
 	}
 	return f, err
 }
 
-func (f *feed) parse(params url.Values) ([]model.Workload, error) {
-	workloads, ok := parseWorkloads(listOf(params, "workloads"))
+func (f *feed) parse(in *feedParams) ([]model.Workload, error) {
+	workloads, ok := parseWorkloads(in.Workloads)
 	if !ok {
 		return nil, badRequest("workloads must list up to 8 different lengths, such as 1024x1024,8192x1024")
 	}
 	for _, w := range workloads {
 		f.Workloads = append(f.Workloads, answer.WorkloadName(w))
 	}
-	f.Tiers, ok = parseFloats(joinThousands(listOf(params, "tiers")), numeral.TokenRate, usualTiers)
+	f.Tiers, ok = parseFloats(joinThousands(in.Tiers), numeral.TokenRate, usualTiers)
 	if !ok || len(f.Tiers) > maxTiers || slices.Min(f.Tiers) == 0 ||
 		slices.Max(f.Tiers) > maxTier || len(slices.Compact(slices.Sorted(slices.Values(f.Tiers)))) < len(f.Tiers) {
 		return nil, badRequest("tiers must list up to 20 different numbers above 0 and up to 10000, such as 30,50")
 	}
-	if params.Has("date") {
-		if _, err := time.Parse(time.DateOnly, params.Get("date")); err != nil {
-			return nil, badRequest("date must be a day, as YYYY-MM-DD")
+	// Upstream does not take an empty date or weight for an absent one.
+	given := in.request.URL.Query()
+	if given.Has("date") {
+		if err := in.Date.check(); err != nil {
+			return nil, err
 		}
-		f.Date = new(params.Get("date"))
+		f.Date = new(string(in.Date))
 	}
-	if format := cmp.Or(params.Get("format"), "json"); format != "json" && format != "csv" {
-		return nil, badRequest("format must be json or csv")
+	if in.View == "scores" {
+		return workloads, f.parseWeights(in)
 	}
-	switch view := cmp.Or(params.Get("view"), viewPoints); {
-	case view == viewScores:
-		return workloads, f.parseWeights(params)
-	case view != viewPoints:
-		return nil, badRequest("view must be points or scores")
-	case slices.ContainsFunc([]string{"weights", "workload_weights", "alpha"}, params.Has):
+	if slices.ContainsFunc([]string{"weights", "workload_weights", "alpha"}, given.Has) {
 		return nil, badRequest("only view=scores takes weights, workload_weights or alpha")
 	}
 	return workloads, nil
 }
 
-func (f *feed) parseWeights(params url.Values) error {
-	tiers, ok := parseShares(listOf(params, "weights"), len(f.Tiers))
+func (f *feed) parseWeights(in *feedParams) error {
+	var ok bool
+	f.TierWeights, ok = parseShares(in.Weights, len(f.Tiers))
 	if !ok {
 		return badRequest("weights must have a number for each tier: none below 0, and not all 0")
-	} else if listOf(params, "weights") == nil && slices.Equal(f.Tiers, usualTiers) {
-		tiers = usualTierWeights
 	}
-	workloads, ok := parseShares(listOf(params, "workload_weights"), len(f.Workloads))
+	if in.Weights == nil && slices.Equal(f.Tiers, usualTiers) {
+		f.TierWeights = usualTierWeights
+	}
+	f.WorkloadWeights, ok = parseShares(in.WorkloadWeights, len(f.Workloads))
 	if !ok {
 		return badRequest("workload_weights must have a number for each workload: none below 0, and not all 0")
 	}
-	alpha, ok := parseFloats(listOf(params, "alpha"), numeral.Plain, []float64{usualAlpha})
-	if !ok || len(alpha) != 1 || alpha[0] > maxAlpha {
+	alpha := usualAlpha
+	if in.Alpha.given {
+		alpha = in.Alpha.value
+	}
+	if alpha < 0 || alpha > maxAlpha {
 		return badRequest("alpha must be from 0 to 10")
 	}
-	f.Weights = &answer.Weights{Tiers: tiers, Workloads: workloads, Alpha: alpha[0]}
+	f.Alpha = &alpha
 	return nil
 }
 
 func parseWorkloads(items []string) (workloads []model.Workload, ok bool) {
-	if items == nil {
-		items = usualWorkloads
-	}
 	for _, item := range items {
 		m := workloadName.FindStringSubmatch(strings.TrimSpace(item))
 		if m == nil {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -29,9 +28,7 @@ func serveFiles(t *testing.T, files map[string]any, options ...Option) (*httptes
 	t.Cleanup(func() { s.Close() })
 	_, err = store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, ingest.Given{}, runfolder.Official)
 	check(t, err)
-	site := httptest.NewServer(Handler(s, slog.New(slog.NewTextHandler(t.Output(), nil)), options...))
-	t.Cleanup(site.Close)
-	return site, s
+	return listen(t, s, options...), s
 }
 
 func twoUpstreamRuns() map[string]any {
@@ -177,7 +174,8 @@ func TestRowsAreNormalisedAsUpstreamDoes(t *testing.T) {
 			_, body := fetch(t, site, http.MethodGet, fmt.Sprint("/api/unofficial-run?runId=", 1+i))
 			check(t, json.Unmarshal([]byte(body), &got))
 			rows := slices.Concat(got.Benchmarks, got.Evaluations)
-			if delete(v.Upstream, "skipped"); v.Ours != "" {
+			delete(v.Upstream, "skipped")
+			if v.Ours != "" {
 				check(t, json.Unmarshal([]byte(corrected[v.Name]), &v.Upstream))
 			}
 			if len(rows) != min(len(v.Upstream), 1) {

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +13,6 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
-
-func listRuns(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	before, err := strconv.ParseInt(params.Get("before"), 10, 64)
-	if err != nil && params.Get("before") != "" {
-		return nil, badRequest("before must be the id of a run")
-	}
-	return r.Runs(ctx, before, pageLimit(params))
-}
 
 // workflows are runs under the names that upstream takes from GitHub.
 type workflows struct {
@@ -85,10 +76,14 @@ func conclusion(run store.Run) *string {
 	return new("success")
 }
 
-func workflowInfo(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	q, err := parseTime(params)
+type workflowParams struct {
+	Date day `query:"date" doc:"The day of the runs."`
+}
+
+func workflowInfo(ctx context.Context, r *store.Reader, in *workflowParams) (workflows, error) {
+	q, err := DateParam{in.Date}.query()
 	if err != nil {
-		return nil, err
+		return workflows{}, err
 	}
 	runs, err := r.ShownRuns(ctx, q.Date)
 	w, listed := workflows{[]workflow{}, []changelogEntry{}, []curve.Key{}, []runConfig{}}, map[curve.Key]bool{}
@@ -98,17 +93,18 @@ func workflowInfo(ctx context.Context, r *store.Reader, params url.Values) (any,
 		})
 		entries, err := r.Changelog(ctx, run.ID)
 		if err != nil {
-			return nil, err
+			return workflows{}, err
 		}
 		for _, e := range entries {
 			w.Changelogs = append(w.Changelogs, changelogEntry{run.ID, run.Date, e})
 		}
 		keys, err := r.RunKeys(ctx, run.ID)
 		if err != nil {
-			return nil, err
+			return workflows{}, err
 		}
 		for _, key := range keys {
-			if w.RunConfigs = append(w.RunConfigs, runConfig{run.ID, run.StartedAt, orNull(run.URL), orNull(run.Commit), key}); !listed[key] {
+			w.RunConfigs = append(w.RunConfigs, runConfig{run.ID, run.StartedAt, orNull(run.URL), orNull(run.Commit), key})
+			if !listed[key] {
 				w.Configs, listed[key] = append(w.Configs, key), true
 			}
 		}
@@ -136,21 +132,26 @@ type runInfo struct {
 	DateAssumed bool               `json:"date_assumed,omitempty"`
 }
 
-func unofficialRun(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+type unofficialParams struct {
+	RunIDs idList `query:"runId" required:"true" doc:"The ids of up to 20 runs."`
+}
+
+func unofficialRun(ctx context.Context, r *store.Reader, in *unofficialParams) (overlay, error) {
 	const most = 20
 	var ids []int64
-	for text := range strings.SplitSeq(params.Get("runId"), ",") {
+	for _, text := range in.RunIDs {
 		id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 63)
 		if err != nil || len(ids) == most {
-			return nil, badRequest(fmt.Sprintf("runId must be a comma-separated list of at most %d numeric ids", most))
-		} else if !slices.Contains(ids, int64(id)) {
+			return overlay{}, badRequest(fmt.Sprintf("runId must be a comma-separated list of at most %d numeric ids", most))
+		}
+		if !slices.Contains(ids, int64(id)) {
 			ids = append(ids, int64(id))
 		}
 	}
 	o := overlay{Benchmarks: []upstreamRow{}, Evaluations: []evalRow{}}
 	for _, id := range ids {
 		if err := o.add(ctx, r, id); err != nil {
-			return nil, err
+			return overlay{}, err
 		}
 	}
 	return o, nil

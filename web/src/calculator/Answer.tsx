@@ -1,5 +1,6 @@
 import { Fragment } from "preact";
 import type { Address } from "../address";
+import type { Measurement, Ranked, Ranking } from "../api";
 import { Bars } from "../chart/Bars";
 import { fromZero, highest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
@@ -11,7 +12,7 @@ import { ChartNotes, Notes } from "../parts/notes";
 import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
 import { Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
-import { amount, columnsOf, evalText, type Measurement, notesOf, type Ranked, type Ranking } from "./ranking";
+import { amount, columnsOf, evalText, notesOf } from "./ranking";
 
 /** So many entries are drawn at first. */
 const few = 10;

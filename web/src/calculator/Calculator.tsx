@@ -4,13 +4,12 @@ import { Loaded, RunLink, useTitle } from "../parts/states";
 import { useRoute } from "../route";
 import { Answer } from "./Answer";
 import { Question } from "./Question";
-import type { Ranking } from "./ranking";
 
 export function Calculator({ address }: { address: Address }) {
   const { text } = address;
   // A run that a link names is ranked alone, whatever its standing.
   const [run] = overlayRuns(address);
-  const answer = useRoute<Ranking>("best", {
+  const answer = useRoute("best", {
     ...scopeOf(address),
     date: text("g_rundate"),
     runId: run ?? text("g_runid"),
@@ -28,8 +27,7 @@ export function Calculator({ address }: { address: Address }) {
     measured: address.on("c_measured") ? "true" : "",
   });
   const choices = useChoices(address, answer);
-  const ranges = answer.data && !answer.stale ? [...answer.data.ranked, ...answer.data.left_out].map((e) => e.range) : [];
-  useTarget(address, ranges);
+  useTarget(address, answer);
   useTitle(answer.data?.model ? `Calculator for ${answer.data.model}` : "Calculator");
   return (
     <Loaded answer={answer} address={address}>

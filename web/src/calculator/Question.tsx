@@ -1,8 +1,7 @@
 import type { Address } from "../address";
-import type { Choices } from "../api";
+import type { Choices, Ranking } from "../api";
 import { Amount, options, Picker, Switch } from "../parts/controls";
 import { AsOfPicker, MoreChoices, SubjectPickers, TargetField } from "../parts/scope";
-import type { Ranking } from "./ranking";
 
 const orders = [
   { value: "cost", text: "Cost" },

@@ -1,61 +1,8 @@
-// The answer of the ranking route, and the columns of its table.
-import type { Dated, Interval, Launch, Metric, Prices, Reason, Standing, Subject, Titled, XAxis } from "../api";
+// A ranking in words, and the columns of its table.
+import type { Metric, Ranked, Ranking, Reason } from "../api";
 import { dateText, figure, integer, percent } from "../format";
 import { notesColumn } from "../parts/notes";
 import { type Column, filled } from "../parts/Table";
-
-export interface Measurement extends Dated {
-  id: string;
-  run_id: string;
-  notes?: Reason[];
-  standing: Standing;
-  image: string | null;
-  parallelism: string;
-  num_gpus: number;
-  conc: number;
-  interactivity: number;
-  value?: number;
-  commands: Launch[];
-}
-
-export interface Capacity {
-  replicas: number;
-  gpus: number;
-  usd_per_month?: number;
-}
-
-export interface Ranked extends Titled {
-  rank: number;
-  lead?: { margin: number; noise: number; beyond_noise: boolean };
-  basis: string;
-  value: number;
-  /** The value, less and more its noise. */
-  interval: Interval;
-  /** The lowest and highest interactivity of its frontier. */
-  range: Interval;
-  interactivity: number;
-  throughput?: number;
-  cost?: number;
-  energy?: number;
-  point: Measurement;
-  slower_point?: Measurement;
-  evals: { task: string; score: number; date: string; suspect?: boolean; gate_passed?: boolean; same_launch: boolean }[];
-  capacity?: Capacity;
-  /** Of an interpolated entry: what the demand takes in copies of its point. */
-  point_capacity?: Capacity;
-  fleet?: { gpus: number; tokens_per_second: number; users?: number; usd_per_month?: number };
-  fastest_within_cost?: number;
-}
-
-export interface Ranking extends Subject {
-  question: { by: string; tokens: string; tier: string; percentile: string; measured: boolean; simulated: boolean; interactivity?: number; max_ttft?: number; max_cost?: number; megawatts?: number };
-  x_axis: XAxis;
-  y_axis: Metric;
-  prices: Prices;
-  ranked: Ranked[];
-  left_out: (Titled & { reason: { code: string; message: string }; range?: Interval })[];
-  notes: string[];
-}
 
 export function amount(value: number, { unit }: Metric): string {
   return unit === "$/M tok" ? `$${figure(value)} per million tokens` : `${figure(value)} ${unit}`;

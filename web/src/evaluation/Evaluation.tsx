@@ -1,5 +1,5 @@
 import { type Address, overlayNames, overlayRuns, useDefaults, without } from "../address";
-import type { Choices, Dated, Reason, Standing } from "../api";
+import type { Score, Scores } from "../api";
 import { Bars } from "../chart/Bars";
 import { between, highest, lowest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
@@ -13,44 +13,13 @@ import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Samples } from "./Samples";
 
-export interface Score extends Dated {
-  id: string;
-  /** The name of the curve. */
-  name: string;
-  series: string;
-  hardware: string;
-  simulated: boolean;
-  parallelism: string;
-  conc: number;
-  score: number;
-  stderr?: number;
-  repeats: number;
-  verdict: string;
-  reasons?: Reason[];
-  gate_passed?: boolean;
-  run_id: string;
-  standing: Standing;
-  overlay: boolean;
-}
-
-interface Scores {
-  models: string[];
-  model: string;
-  tasks: string[];
-  task: string;
-  dates: string[];
-  filters: Choices["filters"];
-  /** The highest first. */
-  scores: Score[];
-}
-
 const ofScores = without(["e_id", "e_filter", "e_page"]);
 const ofModel = { ...ofScores, ...without(["e_active", "i_hw", "i_prec"]) };
 
 export function Evaluation({ address }: { address: Address }) {
   const { text, navigate } = address;
   const date = text("e_rundate") || text("g_rundate");
-  const answer = useRoute<Scores>("scores", { model: text("g_model"), task: text("e_bench"), date, hardware: text("i_hw"), precision: text("i_prec"), unofficialRun: overlayRuns(address).join(",") });
+  const answer = useRoute("scores", { model: text("g_model"), task: text("e_bench"), date, hardware: text("i_hw"), precision: text("i_prec"), unofficialRun: overlayRuns(address).join(",") });
   const found = answer.data?.scores.length && !answer.stale ? answer.data : undefined;
   useTitle(found ? `${found.model}, ${found.task}` : "Evaluation");
   useDefaults(address, found && { g_model: found.model, e_bench: found.task });
@@ -175,7 +144,7 @@ function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; 
     colour: colourOf(s),
     value: s.score,
     text: scoreText(s),
-    interval: s.stderr === undefined ? undefined : ([s.score - s.stderr, s.score + s.stderr] satisfies [number, number]),
+    interval: s.interval,
     overlay: s.overlay,
     below: s.score < floor,
     doubt: [doubtOf(s), s.score < floor && "below the scale"].filter(Boolean).join(", "),

@@ -1,26 +1,11 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Address } from "../address";
+import type { EvalSample, Score } from "../api";
 import { dateText, integer } from "../format";
 import { Segments } from "../parts/controls";
 import { Doubt, LoadedPart, RunLink, Tag } from "../parts/states";
 import { useRoute } from "../route";
-import { type Score, scoreText } from "./Evaluation";
-
-interface Sample {
-  docId: number;
-  prompt: string | null;
-  target: string | null;
-  response: string | null;
-  passed: boolean | null;
-  question?: string;
-}
-
-interface Page {
-  samples: Sample[];
-  total: number;
-  passedTotal: number;
-  failedTotal: number;
-}
+import { scoreText } from "./Evaluation";
 
 const pageSize = 10;
 
@@ -29,7 +14,7 @@ export function Samples({ score, address, onClose }: { score: Score; address: Ad
   const filter = address.text("e_filter") || "all";
   const page = Math.max(1, Number.parseInt(address.text("e_page")) || 1);
   const offset = (page - 1) * pageSize;
-  const answer = useRoute<Page>("eval-samples", { eval_result_id: score.id, filter, offset: String(offset), limit: String(pageSize) });
+  const answer = useRoute("eval-samples", { eval_result_id: score.id, filter, offset: String(offset), limit: String(pageSize) });
   const box = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
@@ -86,12 +71,12 @@ export function Samples({ score, address, onClose }: { score: Score; address: Ad
   );
 }
 
-function Answer({ sample: { docId, prompt, target, response, passed, question } }: { sample: Sample }) {
+function Answer({ sample: { docId, prompt, target, response, passed, question } }: { sample: EvalSample }) {
   return (
     <article class="sample">
       <div class="heading">
         <h3>Question {docId}</h3>
-        {passed !== null && <Tag word={passed ? "passed" : "failed"} />}
+        <Tag word={passed ? "passed" : "failed"} />
       </div>
       {question && <p>{question}</p>}
       <details>
@@ -101,7 +86,7 @@ function Answer({ sample: { docId, prompt, target, response, passed, question } 
       <small>Expected</small>
       <pre>{target}</pre>
       <small>Answer</small>
-      <pre>{response?.trim() ? response : <em>empty</em>}</pre>
+      <pre>{response.trim() ? response : <em>empty</em>}</pre>
     </article>
   );
 }

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Address } from "../address";
+import type { Line, Trend } from "../api";
 import { highest, lowest } from "../chart/frame";
 import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
@@ -12,13 +13,12 @@ import { GuessedDates, Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle }
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Lines, Symbols } from "./Lines";
-import { entriesOf, type Entry, isDrawn, type Line, moved, notesOf, type Trend, verdictText } from "./trend";
+import { entriesOf, type Entry, isDrawn, moved, notesOf, verdictText } from "./trend";
 
 export function History({ address }: { address: Address }) {
-  const answer = useRoute<Trend>("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
+  const answer = useRoute("trend", { ...scopeOf(address), metric: address.text("i_metric"), percentile: address.text("i_pctl"), interactivity: targetOf(address) });
   const choices = useChoices(address, answer);
-  const steps = answer.stale ? [] : (answer.data?.lines.flatMap((line) => line.steps) ?? []);
-  useTarget(address, steps.map((step) => step.range));
+  useTarget(address, answer);
   useTitle(answer.data?.model ? `History of ${answer.data.model}` : "History");
   return (
     <Loaded answer={answer} address={address}>
@@ -99,12 +99,11 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   );
 }
 
-function whyNothing({ lines, interactivity }: Trend, someValued: boolean): string {
+function whyNothing({ lines, interactivity, range }: Trend, someValued: boolean): string {
   if (!lines.length) return "No curve fits these filters.";
   if (someValued) return "The curves that have a value here are hidden.";
-  const spans = lines.flatMap((line) => line.steps.at(-1)?.range ?? []);
-  if (!spans.length) return "No valid point has this metric. Choose another.";
-  return `No frontier passes through ${interactivity} tok/s/user. Choose an interactivity from ${figure(Math.min(...spans))} to ${figure(Math.max(...spans))}.`;
+  if (!range) return "No valid point has this metric. Choose another.";
+  return `No frontier passes through ${interactivity} tok/s/user. Choose an interactivity from ${figure(range[0])} to ${figure(range[1])}.`;
 }
 
 const runColumn: Column<Entry> = { name: "Run", value: (e) => e.step.run_id, show: (e) => <RunLink id={e.step.run_id} /> };
@@ -130,7 +129,7 @@ function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
     },
     { name: "Verdict", value: (e) => e.step.verdict, show: (e) => <Tag word={e.step.verdict} /> },
     { name: "Throughput", unit: "median change", number: true, value: (e) => change(e.step.median_change ?? 0) },
-    { name: "What changed", value: () => "", show: ({ step }) => <div class="prose">{[...step.changelog.map((c) => c.description), ...(step.differences ?? []).map(differenceText)].join("; ") || "–"}</div> },
+    { name: "What changed", value: () => "", show: ({ step }) => <div class="prose">{[...step.changelog.map((c) => c.description), ...step.differences.map(differenceText)].join("; ") || "–"}</div> },
     runColumn,
   ];
   return (

@@ -1,5 +1,6 @@
 import { Fragment } from "preact";
 import type { Address } from "../address";
+import type { Step, Trend } from "../api";
 import { Axes, Stamp } from "../chart/Axes";
 import { frameOf, fromZero, logarithmic, times } from "../chart/frame";
 import { Key } from "../chart/Legend";
@@ -12,7 +13,7 @@ import { count, dateText, differenceText, distinct, moment, span } from "../form
 import { Notes } from "../parts/notes";
 import { titleOf } from "../parts/scope";
 import { Changes, RunLink } from "../parts/states";
-import { type Entry, isDrawn, moved, notesOf, type Step, type Trend, valueText, verdictText } from "./trend";
+import { type Entry, isDrawn, moved, notesOf, valueText, verdictText } from "./trend";
 
 type Mark = Entry & Place;
 
@@ -97,7 +98,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
         <dd>
           <RunLink id={step.run_id} /> · {dateText(step, moment(step.time))} · {step.standing}
         </dd>
-        {step.differences?.map((difference, i) => (
+        {step.differences.map((difference, i) => (
           <Fragment key={i}>
             <dt>Differs</dt>
             <dd>{differenceText(difference)}</dd>
@@ -105,7 +106,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
         ))}
       </dl>
       <Notes notes={notesOf(step)} />
-      {!!step.lost?.length && <p>It did not measure {count(step.lost.length, "earlier point")}.</p>}
+      {step.lost.length > 0 && <p>It did not measure {count(step.lost.length, "earlier point")}.</p>}
       {step.changelog.length > 0 && <Changes changes={step.changelog} />}
     </div>
   );

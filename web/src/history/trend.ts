@@ -1,37 +1,7 @@
-// The answer of the trend route.
-import type { Change, Dated, Difference, Interval, Metric, Prices, Reason, Standing, Subject, Titled, XAxis } from "../api";
+// The steps of a trend, and what the page says of each.
+import type { Line, Metric, Reason, Step } from "../api";
 import type { Look } from "../chart/look";
 import { change, figure, span } from "../format";
-
-export interface Step extends Dated {
-  time: string;
-  run_id: string;
-  standing: Standing;
-  /** Absent where the frontier does not reach the target. */
-  value?: number;
-  interval?: Interval;
-  basis?: string;
-  range?: Interval;
-  verdict: string;
-  median_change: number | null;
-  lost: unknown[] | null;
-  differences: Difference[] | null;
-  changelog: Change[];
-  /** Those of the run's points, each with its label and the points that have it. */
-  notes?: string[];
-}
-
-export interface Line extends Titled {
-  steps: Step[];
-}
-
-export interface Trend extends Subject {
-  interactivity: number;
-  x_axis: XAxis;
-  y_axis: Metric;
-  prices: Prices;
-  lines: Line[];
-}
 
 /** A step with its line. */
 export interface Entry {

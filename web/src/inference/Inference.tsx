@@ -30,7 +30,7 @@ function comparisons(address: Address): { runs: string[]; dates: string[] } {
 export function Inference({ address }: { address: Address }) {
   const { text } = address;
   const { runs, dates } = comparisons(address);
-  const answer = useRoute<Chart>("curves", {
+  const answer = useRoute("curves", {
     ...scopeOf(address),
     date: text("g_rundate"),
     runId: text("g_runid"),
@@ -139,7 +139,7 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
         )}
         <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} onHighlight={setHighlight} />
       </div>
-      {!!chart.notes?.length && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
+      {chart.notes.length > 0 && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
       {drawn && <ChartNotes of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
       <div class="footnotes">
         {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={entries} />}

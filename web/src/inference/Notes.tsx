@@ -1,6 +1,6 @@
 // What a reader must know besides the figures.
 import type { Address } from "../address";
-import type { Change, Chart, Run } from "../api";
+import type { Chart, Run } from "../api";
 import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
@@ -11,10 +11,9 @@ import type { Entry } from "./entries";
 
 /** Says how a run falls short, or nothing if it is whole. */
 function shortfall(run: Run): string {
-  const missing = run.planned - run.valid - run.suspect - run.failed;
   return [
     run.failed > 0 && `${count(run.failed, "point")} failed`,
-    missing > 0 && `${missing} of ${count(run.planned, "point")} not measured`,
+    run.not_measured > 0 && `${run.not_measured} of ${count(run.planned, "point")} not measured`,
     run.state === "interrupted" ? "interrupted" : run.state !== "done" && run.state !== "failed" && "not finished",
   ]
     .filter(Boolean)
@@ -22,7 +21,7 @@ function shortfall(run: Run): string {
 }
 
 export function drawsNothing(run: Run): boolean {
-  return run.valid + run.suspect === 0;
+  return run.with_results === 0;
 }
 
 export function PartialRuns({ runs }: { runs: Run[] }) {
@@ -73,15 +72,9 @@ export function Symbols({ entries }: { entries: Entry[] }) {
   );
 }
 
-interface Day {
-  runs: { github_run_id: string; created_at: string; date_assumed?: boolean }[];
-  changelogs: (Change & { workflow_run_id: string })[];
-  runConfigs: { github_run_id: string; model: string }[];
-}
-
 /** The runs of one day that measured a chart's model, and their changelog entries. Each run can be made the last that counts. */
 export function DayLog({ date, chart, address }: { date: string; chart: Chart; address: Address }) {
-  const { data, stale } = useRoute<Day>("workflow-info", { date });
+  const { data, stale } = useRoute("workflow-info", { date });
   const asOf = address.text("g_runid");
   const models = chart.curves.map((c) => c.points[0]?.model);
   const runs = data?.runs.filter(({ github_run_id: id }) => id === asOf || data.runConfigs.some((c) => c.github_run_id === id && models.includes(c.model)));

@@ -10,27 +10,24 @@ export interface Figure {
 }
 
 /** A stored figure, times a scale that gives the unit shown. */
-function stored(name: string, unit: string, metric: (point: Point) => string, scale = 1): Figure {
+function stored(name: string, unit: string, metric: string, scale = 1): Figure {
   return {
     name,
     unit,
     of: (point) => {
-      const [value, interval] = [point.metrics[metric(point)], point.intervals?.[metric(point)]];
+      const [value, interval] = [point.metrics[metric], point.intervals?.[metric]];
       return [value === undefined ? value : value * scale, interval && [interval[0] * scale, interval[1] * scale]];
     },
   };
 }
 
-// A disaggregated point's output_tput_per_gpu counts only the GPUs that decode.
-const outputOverAllGPUs = (p: Point) => (p.num_decode_gpu > 0 && p.num_decode_gpu < p.num_gpus ? "output_tput_per_total_gpu" : "output_tput_per_gpu");
-
 export const usualFigures: Figure[] = [
-  stored("Throughput", "tok/s/GPU", () => "tput_per_gpu"),
-  stored("Interactivity, median", "tok/s/user", () => "median_intvty"),
-  stored("Output only", "tok/s/GPU", outputOverAllGPUs),
-  stored("TTFT, median", "ms", () => "median_ttft", 1000),
-  stored("TTFT, p99", "ms", () => "p99_ttft", 1000),
-  stored("Latency, median", "s", () => "median_e2el"),
+  stored("Throughput", "tok/s/GPU", "tput_per_gpu"),
+  stored("Interactivity, median", "tok/s/user", "median_intvty"),
+  { name: "Output only", unit: "tok/s/GPU", of: (p) => [p.output_only, p.output_only_interval] },
+  stored("TTFT, median", "ms", "median_ttft", 1000),
+  stored("TTFT, p99", "ms", "p99_ttft", 1000),
+  stored("Latency, median", "s", "median_e2el"),
 ];
 
 /** The usual figures, after those of the chart's axes that are not among them. */

@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { type Address, useDefaults, without } from "../address";
-import type { Axis, Choices, Interval, Metric, Prices, Subject } from "../api";
+import type { Axis, Choices, Metric, ParamsOf, Prices, Subject } from "../api";
 import type { Title } from "../chart/Axes";
 import { workload } from "../format";
 import { type Answer, useRoute } from "../route";
@@ -18,7 +18,7 @@ const filterParameters = ["i_vendor", "i_hw", "i_fw", "i_prec", "i_disagg", "i_s
 export const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_target", "g_prices", "g_price", "g_power"];
 
 /** Those parameters, as the routes name them. */
-export function scopeOf({ text }: Address): Record<string, string> {
+export function scopeOf({ text }: Address): ParamsOf<"curves"> {
   return {
     model: text("g_model"),
     sequence: text("i_seq"),
@@ -37,7 +37,7 @@ export function scopeOf({ text }: Address): Record<string, string> {
 /** Gets the choices of an answer's subject, and writes that subject into the address. */
 export function useChoices(address: Address, { data, stale }: Answer<Subject>): Choices | undefined {
   useDefaults(address, data && !stale ? { g_model: data.model, i_seq: data.sequence } : undefined);
-  return useRoute<Choices>("choices", { model: address.text("g_model"), sequence: address.text("i_seq") }).data;
+  return useRoute("choices", { model: address.text("g_model"), sequence: address.text("i_seq") }).data;
 }
 
 /** What belongs to one set of curves, and is dropped when another is chosen. */
@@ -84,16 +84,9 @@ export function targetOf({ text }: Address): string {
   return text("g_target") || "35";
 }
 
-/**
- * Where the usual target is on no frontier, and the address names none, takes a
- * round one that most of these ranges hold.
- */
-export function useTarget(address: Address, ranges: (Interval | undefined)[]) {
-  const known = ranges.filter((range) => range !== undefined);
-  const holding = (target: number) => known.filter(([low, high]) => low <= target && target <= high).length;
-  const middles = [1, 2].flatMap((digits) => known.map(([low, high]) => Number(((low + high) / 2).toPrecision(digits))));
-  const best = middles.reduce((a, b) => (holding(b) > holding(a) ? b : a), 0);
-  useDefaults(address, best && !holding(Number(targetOf(address))) ? { g_target: String(best) } : undefined);
+/** Where the usual target is on no frontier, and the address names none, takes the one that the answer suggests. */
+export function useTarget(address: Address, { data, stale }: Answer<{ suggested_interactivity?: number }>) {
+  useDefaults(address, data?.suggested_interactivity && !stale ? { g_target: String(data.suggested_interactivity) } : undefined);
 }
 
 /** Splits "Cost per million tokens, rental" into the name and the rest, for an axis. */

@@ -1,42 +1,17 @@
 import { type Address, link } from "../address";
+import type { Pull } from "../api";
 import { count, integer, moment } from "../format";
 import { Command } from "../parts/Command";
 import { LabelledSegments, options, Picker } from "../parts/controls";
 import { Empty, Labels, Loaded, Outside, RunLink, Tag, useTitle } from "../parts/states";
 import { useRoute } from "../route";
 
-interface Pull {
-  number: number;
-  title: string;
-  url: string;
-  author: string;
-  head: string;
-  draft: boolean;
-  fork: boolean;
-  status: string;
-  /** The role whose move it is, and the logins of those who have it, where known. */
-  move: string;
-  who: string[] | null;
-  next: string;
-  blockers: { check: number; name: string; status: "fail" | "human"; reason: string }[] | null;
-  rows: number;
-  evals: number;
-  run: { id: string; state: string; ended: boolean; measured: number; planned: number; simulated: boolean } | null;
-  updated_at: string;
-}
-
-export interface PullList {
-  /** False on a server that knows of no forge. */
-  bot: boolean;
-  pulls: Pull[];
-}
-
 const roles: Partial<Record<string, string>> = { author: "Author", writer: "Writer", owner: "Code owner", admin: "Admin", bot: "Bot" };
 const statuses: Partial<Record<string, string>> = { success: "ready", failure: "blocked" };
 const roleName = (move: string) => roles[move] ?? move;
 
 export function Pulls({ address }: { address: Address }) {
-  const answer = useRoute<PullList>("pulls", {}, (list) => list.bot);
+  const answer = useRoute("pulls", {}, (list) => list.bot);
   useTitle("Pull requests");
   return (
     <Loaded answer={answer} address={address}>
@@ -61,8 +36,8 @@ export function Pulls({ address }: { address: Address }) {
 function List({ pulls, address: { text, navigate } }: { pulls: Pull[]; address: Address }) {
   const [move, who] = [text("move"), text("who")];
   const moves = [...new Set([...Object.keys(roles).filter((role) => pulls.some((p) => p.move === role)), ...pulls.map((p) => p.move), move])].filter(Boolean);
-  const people = [...new Set(pulls.flatMap((p) => p.who ?? []))].sort();
-  const waiting = (role: string) => pulls.filter((p) => (!role || p.move === role) && (!who || p.who?.includes(who)));
+  const people = [...new Set(pulls.flatMap((p) => p.who))].sort();
+  const waiting = (role: string) => pulls.filter((p) => (!role || p.move === role) && (!who || p.who.includes(who)));
   const shown = waiting(move);
   return (
     <>
@@ -98,11 +73,11 @@ function Item({ pull }: { pull: Pull }) {
       <div>
         <p>
           <strong>
-            {roleName(pull.move)}'s move{!!who?.length && ` (${who.join(", ")})`}.
+            {roleName(pull.move)}'s move{who.length > 0 && ` (${who.join(", ")})`}.
           </strong>{" "}
           {pull.next.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}
         </p>
-        {!!blockers?.length && (
+        {blockers.length > 0 && (
           <ul aria-label="What blocks it">
             {blockers.map(({ check, name, status, reason }) => (
               <li key={`${check} ${name}`}>

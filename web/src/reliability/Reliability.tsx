@@ -1,5 +1,5 @@
 import { type Address, useDefaults } from "../address";
-import type { Interval } from "../api";
+import type { Rate, Rates } from "../api";
 import { Bars } from "../chart/Bars";
 import { between } from "../chart/frame";
 import { integer, percent } from "../format";
@@ -9,26 +9,6 @@ import { Export } from "../parts/Export";
 import { Empty, GuessedDates, Labels, Loaded, useTitle } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
-
-interface Rate {
-  name: string;
-  simulated: boolean;
-  n_success: number;
-  total: number;
-  rate: number;
-  interval: Interval;
-}
-
-interface Rates {
-  range: string;
-  /** The last day with a job, in any range. */
-  newest: string;
-  from: string;
-  to: string;
-  /** Set if a run in the range has a guessed date. */
-  date_assumed?: boolean;
-  rates: Rate[];
-}
 
 const ranges = [
   { value: "last-3-days", text: "Last 3 days" },
@@ -48,7 +28,7 @@ const columns: Column<Rate>[] = [
 ];
 
 export function Reliability({ address }: { address: Address }) {
-  const answer = useRoute<Rates>("success-rates", { range: address.text("r_range") });
+  const answer = useRoute("success-rates", { range: address.text("r_range") });
   useTitle("Reliability");
   useDefaults(address, answer.data?.newest && !answer.stale ? { r_range: answer.data.range } : undefined);
   return (

@@ -1,5 +1,5 @@
 import type { Address } from "../address";
-import type { Difference, Reason, Titled } from "../api";
+import type { Compared } from "../api";
 import { change, count, differenceText, distinct } from "../format";
 import { Command } from "../parts/Command";
 import { Switch } from "../parts/controls";
@@ -7,21 +7,6 @@ import { notesText } from "../parts/notes";
 import { Tag } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
 import { useRoute } from "../route";
-
-interface Compared extends Titled {
-  verdict: string;
-  median_change: number | null;
-  pairs: { outlier: boolean; baseline_run_id?: string; baseline_date_assumed?: boolean; notes?: Reason[]; baseline_notes?: Reason[] }[];
-  lost: unknown[];
-  differences: Difference[];
-}
-
-interface Report {
-  baseline: string;
-  verdict: string;
-  curves: Compared[];
-  notes: string[];
-}
 
 /** So many curves, the gravest, are listed at first. */
 const few = 8;
@@ -45,7 +30,7 @@ const columns: Column<Compared>[] = [
 
 /** Whether a run made its curves worse, if an earlier run measured any of them. */
 export function Comparison({ runID, explainable, address }: { runID: string; explainable: boolean; address: Address }) {
-  const answer = useRoute<Report>("compare", { runId: runID });
+  const answer = useRoute("compare", { runId: runID });
   const curves = answer.data?.curves.filter((c) => c.verdict !== "no_baseline") ?? [];
   const good = curves.find((c) => c.verdict === "regression")?.pairs[0]?.baseline_run_id;
   if (!curves.length && !answer.error) return null;

@@ -1,12 +1,13 @@
+import type { Explanation, RunDifference, Suspect } from "../api";
 import { Bars } from "../chart/Bars";
 import { aroundZero } from "../chart/frame";
 import { change, count, duration, figure } from "../format";
 import { Export } from "../parts/Export";
 import { Labels, RunLink, Tag } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
-import { type Difference, effectColumn, effectColumns, effectText, type Explanation, type Suspect } from "./findings";
+import { effectColumn, effectColumns, effectText } from "./findings";
 
-function sides<Row extends Difference>(name: string): Column<Row>[] {
+function sides<Row extends RunDifference>(name: string): Column<Row>[] {
   const column = (heading: string, value: (row: Row) => string): Column<Row> => ({ name: heading, value, show: (row) => <div class="short">{value(row)}</div> });
   return [column(name, (d) => d.title), column("Good run", (d) => d.good || "unset"), column("Bad run", (d) => d.bad || "unset")];
 }

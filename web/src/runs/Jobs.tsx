@@ -1,13 +1,14 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Address } from "../address";
+import type { Job } from "../api";
 import { duration } from "../format";
 import { Doubt, LoadedPart, Tag } from "../parts/states";
 import { type Column, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
-import { isLive, type Job } from "./run";
+import { isLive } from "./run";
 
-function took({ started_at, ended_at }: Job): string | undefined {
-  return started_at && ended_at ? duration((Date.parse(ended_at) - Date.parse(started_at)) / 1000) : undefined;
+function took({ took_s }: Job): string | undefined {
+  return took_s === undefined ? undefined : duration(took_s);
 }
 
 function Progress({ job, pooled }: { job: Job; pooled: boolean }) {
@@ -72,7 +73,7 @@ export function Jobs({ runID, jobs, pooled, address: { text, navigate } }: Props
 
 /** A log, which stays at its end as it grows unless the reader has scrolled back. */
 function Log({ runID, job, name }: { runID: string; job: Job; name: string }) {
-  const answer = useRoute<string>(`runs/${runID}/log`, { job: job.name, name }, () => isLive(job));
+  const answer = useRoute("runs/{id}/log", { id: runID, job: job.name, name }, () => isLive(job));
   const box = useRef<HTMLPreElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {

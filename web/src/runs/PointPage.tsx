@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { type Address, link } from "../address";
+import type { Cache, Power, Requests, RunPoint, Sample, Span } from "../api";
 import { count, figure, integer, percent, workload } from "../format";
 import { usualFigures } from "../inference/figures";
 import { PointDetails } from "../inference/PointDetails";
@@ -8,12 +9,11 @@ import { Labels, LoadedPart, SimulatedNotice } from "../parts/states";
 import { csvOf } from "../parts/Table";
 import { useRoute } from "../route";
 import { Histogram, type Series, TimeSeries } from "./charts";
-import type { Cache, Power, Requests, RunPoint, Sample, Span, WholePoint } from "./run";
 import { spanColumns, Timeline } from "./Timeline";
 
 /** What happened within one point of a run. */
 export function PointPage({ point, address }: { point: RunPoint; address: Address }) {
-  const answer = useRoute<WholePoint>(`runs/${point.run_id}/points/${point.id}`);
+  const answer = useRoute("runs/{id}/points/{point}", { id: point.run_id, point: point.id });
   return (
     <>
       <p>
@@ -110,7 +110,7 @@ function seriesCSV(all: Series[], unit: string): string {
 }
 
 function CacheHits({ point, cache }: { point: RunPoint; cache: Cache }) {
-  const of = (rate: "measured" | "ideal") => cache.steps.flatMap((step): Sample[] => (step[rate] === null ? [] : [[(step.from_s + step.to_s) / 2, step[rate] * 100]]));
+  const of = (rate: "measured" | "ideal") => cache.steps.flatMap((step): Sample[] => (step[rate] === null ? [] : [[step.middle_s, step[rate] * 100]]));
   const all = [
     { name: `By the engine's count, ${percent(cache.measured ?? undefined)} in all`, colour: "c0", samples: of("measured") },
     { name: `With a cache of no bound, ${percent(cache.ideal ?? undefined)} in all`, colour: "c1", dash: "7 4", samples: of("ideal") },

@@ -1,5 +1,5 @@
 import { type Address, link } from "../address";
-import type { Chart } from "../api";
+import type { Chart, RunPoint, WholeRun } from "../api";
 import { dateText, distinct, workload } from "../format";
 import { describe, figureColumns, usualFigures } from "../inference/figures";
 import { Curves } from "../inference/Inference";
@@ -10,7 +10,6 @@ import { ofCurves } from "../parts/scope";
 import { Doubt, Tag } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
-import type { RunPoint, WholeRun } from "./run";
 
 const subjectOf = (p: RunPoint) => `${p.model_name}, ${workload(p.sequence)}`;
 
@@ -71,8 +70,8 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
 }
 
 function RunCurves({ run, of, address }: { run: WholeRun; of: RunPoint; address: Address }) {
-  const behind = ({ runs }: Chart) => runs.some((r) => r.run_id === run.run_id && r.valid + r.suspect < run.valid + run.suspect);
-  const { data, error, stale } = useRoute<Chart>("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
+  const behind = ({ runs }: Chart) => runs.some((r) => r.run_id === run.run_id && r.with_results < run.with_results);
+  const { data, error, stale } = useRoute("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
   if (!data) return error ? <p role="alert">{error}</p> : null;
   return <div aria-busy={stale}>{data.curves.length > 0 && <Curves chart={data} address={address} embedded={{ ofRun: true }} />}</div>;
 }

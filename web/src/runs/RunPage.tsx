@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import { type Address, link } from "../address";
-import { highest } from "../chart/frame";
+import type { RunScore, WholeRun } from "../api";
 import { count, dateText, duration, integer, moment, percent } from "../format";
 import { Changes, Labels, Loaded, Outside, SimulatedNotice, Tag, useTitle } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
@@ -10,12 +10,12 @@ import { Explained } from "./Explained";
 import { Jobs } from "./Jobs";
 import { PointPage } from "./PointPage";
 import { Points } from "./Points";
-import { isLive, type RunScore, stateOf, type WholeRun } from "./run";
+import { isLive, stateOf } from "./run";
 import { Variants } from "./Variants";
 
 export function RunPage({ address }: { address: Address }) {
   const id = location.pathname.split("/")[2] ?? "";
-  const answer = useRoute<WholeRun>(`runs/${id}`, {}, isLive);
+  const answer = useRoute("runs/{id}", { id }, isLive);
   // Whether the jobs matter more than the results is settled once, so that nothing moves under the reader.
   const troubled = useRef<boolean | null>(null);
   useTitle(`Run ${id}`);
@@ -44,14 +44,12 @@ export function RunPage({ address }: { address: Address }) {
 }
 
 function Summary({ run }: { run: WholeRun }) {
-  const measured = run.valid + run.suspect + run.failed;
-  const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.planned - measured });
-  const ended = highest(run.jobs.flatMap((job) => (job.ended_at ? Date.parse(job.ended_at) : []))) - Date.parse(run.started_at);
+  const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.not_measured });
   const facts = Object.entries({
     "Started, UTC": dateText(run, moment(run.started_at)),
-    Took: ended > 0 && !isLive(run) && duration(ended / 1000),
+    Took: run.took_s && !isLive(run) && duration(run.took_s),
     Points: verdicts.flatMap(([word, n]) => (n > 0 ? `${integer(n)} ${word}` : [])).join(", "),
-    Jobs: run.jobs_ended > 0 && `${integer(run.jobs_ended - run.jobs_failed)} of ${integer(Math.max(run.jobs_ended, run.jobs.length))} succeeded`,
+    Jobs: run.jobs_ended > 0 && `${integer(run.jobs_succeeded)} of ${integer(run.jobs_total)} succeeded`,
     Evals: run.evals > 0 && integer(run.evals),
     Commit: run.commit?.slice(0, 12),
     "Asked for": run.asked?.join(" "),
@@ -69,7 +67,7 @@ function Summary({ run }: { run: WholeRun }) {
           <Labels of={[run]} />
         </div>
         <div class="options">
-          {run.valid + run.suspect > 0 && <a href={link("/inference", overlay)}>Draw it over the latest curves</a>}
+          {run.with_results > 0 && <a href={link("/inference", overlay)}>Draw it over the latest curves</a>}
           {run.evals > 0 && <a href={link("/evaluation", overlay)}>Draw its scores</a>}
           {run.url && <Outside href={run.url}>Its workflow</Outside>}
         </div>
@@ -87,7 +85,7 @@ function Summary({ run }: { run: WholeRun }) {
       </dl>
       {isLive(run) && (
         <p class="quiet">
-          <progress aria-label="Points measured" max={run.planned} value={measured} /> {integer(measured)} of {count(run.planned, "point")}. This page follows the run.
+          <progress aria-label="Points measured" max={run.planned} value={run.measured} /> {integer(run.measured)} of {count(run.planned, "point")}. This page follows the run.
         </p>
       )}
       {run.changelog.length > 0 && <Changes changes={run.changelog} />}

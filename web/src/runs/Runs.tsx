@@ -32,12 +32,12 @@ const columns: Column<Run>[] = [
   counted("Suspect", (r) => r.suspect, "suspect"),
   counted("Failed", (r) => r.failed, "failed"),
   counted("Evals", (r) => r.evals),
-  { name: "Jobs that succeeded", number: true, value: (r) => (r.jobs_ended ? `${integer(r.jobs_ended - r.jobs_failed)} of ${integer(r.jobs_ended)}` : undefined) },
+  { name: "Jobs that succeeded", number: true, value: (r) => (r.jobs_ended ? `${integer(r.jobs_succeeded)} of ${integer(r.jobs_ended)}` : undefined) },
 ];
 
 export function Runs({ address }: { address: Address }) {
   const before = address.text("before");
-  const answer = useRoute<Run[]>("runs", { before, limit: String(pageSize + 1) }, (runs) => runs.some(isLive));
+  const answer = useRoute("runs", { before, limit: String(pageSize + 1) }, (runs) => runs.some(isLive));
   useTitle("Runs");
   const turn = (name: string, to: string | null, possible: boolean) => (
     <button type="button" disabled={!possible} onClick={() => address.navigate({ before: to })}>

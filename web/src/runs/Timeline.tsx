@@ -1,24 +1,24 @@
 import { useState } from "preact/hooks";
 import type { Address } from "../address";
+import type { Span } from "../api";
 import { Axes } from "../chart/Axes";
 import { between, frameOf, highest, type Ruler } from "../chart/frame";
 import { Key } from "../chart/Legend";
 import { useSize } from "../chart/size";
 import { count, figure, integer } from "../format";
 import type { Column } from "../parts/Table";
-import type { Span } from "./run";
 
 export const spanColumns: Column<Span>[] = (
   ["lane", "start_s", "first_token_s", "end_s", "outcome", "error", "conversation", "turn", "input_tokens", "cached_tokens", "output_tokens"] as const
 ).map((name) => ({ name, value: (span) => span[name] }));
 
 function told(span: Span): string {
-  const { start_s, first_token_s, end_s, conversation, turn, input_tokens, cached_tokens, output_tokens } = span;
+  const { start_s, ttft_s, duration_s, conversation, turn, input_tokens, cached_tokens, output_tokens } = span;
   return [
     conversation && `${conversation}${turn === undefined ? "" : `, turn ${turn}`}`,
     `sent at ${figure(start_s)} s`,
-    first_token_s && `first token after ${figure((first_token_s - start_s) * 1000)} ms`,
-    `ended after ${figure(end_s - start_s)} s`,
+    ttft_s && `first token after ${figure(ttft_s * 1000)} ms`,
+    `ended after ${figure(duration_s)} s`,
     input_tokens && `${integer(input_tokens)} tokens in${cached_tokens === undefined ? "" : `, ${integer(cached_tokens)} cached`}`,
     output_tokens && `${integer(output_tokens)} out`,
     span.warmup && "warm-up",

@@ -1,17 +1,18 @@
 import { type Address, link } from "../address";
+import type { Experiment, Variant, VariantEntry, VariantFigures } from "../api";
 import { count, duration, figure } from "../format";
 import { options, Picker, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { Doubt, Labels, Tag } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
-import { effectColumn, effectColumns, type Entry, type Experiment, type Figures, type Variant } from "./findings";
+import { effectColumn, effectColumns } from "./findings";
 
 /** Up to so many rows of a table are listed at first. */
 const few = 16;
 
 const nameOf = (variant: string) => variant || "the config as it is";
 
-function figures<Row>({ metric }: Experiment, of: (row: Row) => Figures | undefined): Column<Row>[] {
+function figures<Row>({ metric }: Experiment, of: (row: Row) => VariantFigures | undefined): Column<Row>[] {
   const number = (name: string, unit: string, key: "figure" | "interactivity" | "ttft", scale = 1): Column<Row> => {
     const value = (row: Row) => (of(row)?.[key] ?? 0) * scale || undefined;
     return { name, unit, number: true, value, show: (row) => figure(value(row)) };
@@ -32,13 +33,13 @@ export function Variants({ experiment, runID, address }: { experiment: Experimen
   const entries = comparisons.flatMap((c) => c.entries);
   const point = (comparisons.find((c) => c.point === address.text("at")) ?? comparisons[0])?.point ?? "";
   const oneAtATime = entries.length > few && comparisons.length > 1;
-  const identity: Column<Entry>[] = [
+  const identity: Column<VariantEntry>[] = [
     { name: "Point", value: (e) => e.point },
     { name: "Variant", value: (e) => nameOf(e.variant), show: (e) => <div class="prose">{nameOf(e.variant)}</div> },
-    ...figures<Entry>(experiment, (e) => e),
+    ...figures<VariantEntry>(experiment, (e) => e),
   ];
-  const verdict: Column<Entry> = { name: "Verdict", value: (e) => e.verdict, show: (e) => <Tag word={e.verdict} /> };
-  const csv = () => csvOf([...identity, ...effectColumns<Entry>("Change", (e) => e.effect), verdict, { name: "Simulated", value: () => String(experiment.simulated) }], entries);
+  const verdict: Column<VariantEntry> = { name: "Verdict", value: (e) => e.verdict, show: (e) => <Tag word={e.verdict} /> };
+  const csv = () => csvOf([...identity, ...effectColumns<VariantEntry>("Change", (e) => e.effect), verdict, { name: "Simulated", value: () => String(experiment.simulated) }], entries);
 
   // With a goal, all variants are ranked. Without one, only those that fell short need a row of their own.
   const first = (v: Variant) => Number(v.name === winner?.variant);
@@ -70,7 +71,7 @@ export function Variants({ experiment, runID, address }: { experiment: Experimen
         </div>
       )}
       {entries.length > 0 && (
-        <Table name="Variants side by side" columns={filled([...identity, effectColumn<Entry>("Change", (e) => e.effect), verdict], entries)} rows={entries.filter((e) => !oneAtATime || e.point === point)} />
+        <Table name="Variants side by side" columns={filled([...identity, effectColumn<VariantEntry>("Change", (e) => e.effect), verdict], entries)} rows={entries.filter((e) => !oneAtATime || e.point === point)} />
       )}
       <div class="footnotes">
         {entries.length > 0 && <p>A change is from the baseline of its point. The intervals of one point hold all together with a probability of 95%.</p>}

@@ -1,10 +1,10 @@
 // The small charts of a point's page.
+import type { Distribution, Sample } from "../api";
 import { Axes, type Title } from "../chart/Axes";
 import { between, counts, frameOf, fromZero, highest, logarithmic } from "../chart/frame";
 import { Key } from "../chart/Legend";
 import { useSize } from "../chart/size";
 import { count, figure } from "../format";
-import type { Distribution, Sample } from "./run";
 
 export function Histogram({ of: { label, unit, bins, log, median, p99 } }: { of: Distribution }) {
   const [box, size] = useSize();

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
@@ -21,38 +20,45 @@ type scoreboard struct {
 	Tasks  []string `json:"tasks"`
 	Task   string   `json:"task"`
 	// Dates are the days with evals of this model and task, newest first.
-	Dates   []string            `json:"dates"`
-	Filters map[string][]option `json:"filters"`
-	Scores  []summary.Score     `json:"scores"`
+	Dates   []string        `json:"dates"`
+	Filters filters         `json:"filters"`
+	Scores  []summary.Score `json:"scores"`
 }
 
-// scores gives a [scoreboard]. It takes model and task, which default to those
-// measured last; date; unofficialRun; and the parameters of [facets].
-func scores(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
-	scope, _, err := parseScope(ctx, params)
+type scoreParams struct {
+	Model string `query:"model" doc:"A model's key or display name. The one measured last unless set."`
+	Task  string `query:"task" doc:"The name of an eval, such as gsm8k. The one measured last unless set."`
+	DateParam
+	FilterParams
+	OverlayParam
+}
+
+func scores(ctx context.Context, r *store.Reader, in *scoreParams) (scoreboard, error) {
+	scope := in.scope()
+	when, err := in.query()
 	if err != nil {
-		return nil, err
+		return scoreboard{}, err
 	}
-	runs, err := overlayRuns(ctx, r, params)
+	runs, err := in.overlayRuns(ctx, r)
 	if err != nil {
-		return nil, err
+		return scoreboard{}, err
 	}
 	shown, err := r.Evals(ctx)
 	if err != nil {
-		return nil, err
+		return scoreboard{}, err
 	}
 	overlays := make([][]store.Eval, len(runs))
 	for i, run := range runs {
 		if overlays[i], err = r.RunEvals(ctx, run.ID); err != nil {
-			return nil, err
+			return scoreboard{}, err
 		}
 	}
-	b := newScoreboard(params.Get("model"), params.Get("task"), append(slices.Clone(shown), slices.Concat(overlays...)...))
+	b := newScoreboard(in.Model, in.Task, append(slices.Clone(shown), slices.Concat(overlays...)...))
 	chosen := func(evals []store.Eval) []store.Eval {
 		return slices.DeleteFunc(evals, func(e store.Eval) bool { return !b.has(e) || !scope.Admits(e.Key, e.Topology(e.Disagg)) })
 	}
 	b.Scores = summary.Scores(slices.DeleteFunc(chosen(shown), func(e store.Eval) bool {
-		return scope.When.Date != "" && e.Run.Date > scope.When.Date || slices.ContainsFunc(runs, func(run store.Run) bool { return run.ID == e.Run.ID })
+		return when.Date != "" && e.Run.Date > when.Date || slices.ContainsFunc(runs, func(run store.Run) bool { return run.ID == e.Run.ID })
 	}))
 	for _, evals := range overlays {
 		for _, s := range summary.Scores(chosen(evals)) {
@@ -81,7 +87,8 @@ func newScoreboard(model, task string, evals []store.Eval) scoreboard {
 			continue
 		}
 		b.Tasks = append(b.Tasks, e.Task)
-		if b.Task = cmp.Or(b.Task, e.Task); b.Task == e.Task {
+		b.Task = cmp.Or(b.Task, e.Task)
+		if b.Task == e.Task {
 			b.Dates, keys = append(b.Dates, e.Run.Date), append(keys, e.Key)
 		}
 	}
@@ -104,15 +111,18 @@ type datedRates struct {
 	DateAssumed bool `json:"date_assumed,omitempty"`
 }
 
-// successRates gives the [datedRates] of the period that range names.
-func successRates(ctx context.Context, r *store.Reader, params url.Values) (any, error) {
+type rateParams struct {
+	Range period `query:"range" doc:"A period that ends today. Unless set, three months or, if they have no job, all time."`
+}
+
+func successRates(ctx context.Context, r *store.Reader, in *rateParams) (datedRates, error) {
 	counts, err := r.Reliability(ctx)
 	if err != nil {
-		return nil, err
+		return datedRates{}, err
 	}
-	rates, err := summary.SuccessRates(counts, params.Get("range"), time.Now())
+	rates, err := summary.SuccessRates(counts, string(in.Range), time.Now())
 	if err != nil {
-		return nil, badRequest(err.Error())
+		return datedRates{}, badRequest(err.Error())
 	}
 	guessed := slices.ContainsFunc(counts, func(c ingest.JobCount) bool { return c.DateAssumed && rates.From <= c.Date && c.Date <= rates.To })
 	return datedRates{rates, guessed}, nil
