@@ -31,10 +31,16 @@ type evalRow struct {
 }
 
 func newEvalRow(e store.Eval) evalRow {
-	config, hash := e.Key, fnv.New64a()
+	return evalRow{e.ID, configID(e.Scores), e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
+}
+
+// configID hashes the JSON of an eval's curve, less its workload, and of its
+// topology. Clients keep these ids, so that text must not change.
+func configID(s ingest.Scores) uint64 {
+	config, hash := s.Key, fnv.New64a()
 	config.Workload = model.Workload{}
-	_ = json.NewEncoder(hash).Encode([]any{config, e.Topology})
-	return evalRow{e.ID, hash.Sum64() & runfolder.MaxRunID, e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
+	_ = json.NewEncoder(hash).Encode([]any{config, s.APITopology}) // words and whole numbers cannot fail
+	return hash.Sum64() & runfolder.MaxRunID
 }
 
 type evaluationParams struct {

@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/json"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"maps"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -106,6 +108,21 @@ func TestUpstreamsRoutes(t *testing.T) {
 		if get[object](t, site, route, status)["error"] == nil {
 			t.Errorf("%s gives no error", route)
 		}
+	}
+}
+
+func TestAConfigKeepsItsReleasedID(t *testing.T) {
+	const released = `[{"model":"dsr1","hardware":"b200","framework":"sglang","precision":"fp8","spec_method":"none","disagg":false,` +
+		`"benchmark_type":"","isl":null,"osl":null,"offload_mode":"off","simulated":false},{"is_multinode":false,` +
+		`"prefill_tp":8,"prefill_pp":1,"prefill_dcp_size":1,"prefill_pcp_size":1,"prefill_ep":1,"prefill_dp_attention":false,"prefill_num_workers":0,"num_prefill_gpu":8,` +
+		`"decode_tp":8,"decode_pp":1,"decode_dcp_size":1,"decode_pcp_size":1,"decode_ep":1,"decode_dp_attention":false,"decode_num_workers":0,"num_decode_gpu":8,"num_gpus":8}]` + "\n"
+	hash := fnv.New64a()
+	hash.Write([]byte(released))
+	var scores ingest.Scores
+	check(t, json.Unmarshal([]byte(released), &[]any{&scores.Key, &scores.APITopology}))
+	scores.Workload, scores.Conc = model.Lengths(1024, 1024), 64
+	if got, want := configID(scores), hash.Sum64()&runfolder.MaxRunID; got != want {
+		t.Errorf("got %d, want %d", got, want)
 	}
 }
 
