@@ -48,7 +48,8 @@ func BenchmarkReplayCache(b *testing.B) {
 				for _, l := range t.Lines {
 					f := l.Metrics
 					// The last block may be partial, and an engine computes one token at least.
-					if blocks, hits = blocks+f.Blocks.Value, hits+f.HitBlocks.Value; f.Cached.Value < (f.HitBlocks.Value-1)*tc.block {
+					blocks, hits = blocks+f.Blocks.Value, hits+f.HitBlocks.Value
+					if f.Cached.Value < (f.HitBlocks.Value-1)*tc.block {
 						short++
 					}
 				}

@@ -44,7 +44,7 @@ func writeLargeCorpus(b *testing.B) string {
 // server that discards them, and answers none until it has all. It fails above 1 GiB.
 func BenchmarkReplayMemory(b *testing.B) {
 	binary, corpus := buildProgram(b), writeLargeCorpus(b)
-	const lanes = 256
+	const sessions = 256
 	var mu sync.Mutex
 	open, waves, wave := 0, 0, make(chan struct{})
 	discard := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -55,7 +55,8 @@ func BenchmarkReplayMemory(b *testing.B) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		mu.Lock()
 		full := wave
-		if open++; open == lanes {
+		open++
+		if open == sessions {
 			close(wave)
 			open, waves, wave = 0, waves+1, make(chan struct{})
 		}

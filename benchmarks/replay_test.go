@@ -102,7 +102,8 @@ func writeSessions(hide bool, timeScale float64) func(*testing.B) string {
 	return func(b *testing.B) string {
 		dir := b.TempDir()
 		for _, trace := range readTraces(b, wekaTraces) {
-			if scaleTimes(trace, timeScale); hide {
+			scaleTimes(trace, timeScale)
+			if hide {
 				trace["requests"] = flatten(trace["requests"].([]any), 0)
 			}
 			data, err := json.Marshal(trace)
@@ -117,7 +118,8 @@ func writeSessions(hide bool, timeScale float64) func(*testing.B) string {
 func scaleTimes(entry map[string]any, by float64) {
 	for _, key := range []string{"t", "api_time", "ttft", "think_time", "duration_ms"} {
 		if v, ok := entry[key].(float64); ok {
-			if entry[key] = v * by; key == "duration_ms" {
+			entry[key] = v * by
+			if key == "duration_ms" {
 				entry[key] = math.Round(v * by)
 			}
 		}
@@ -131,7 +133,8 @@ func scaleTimes(entry map[string]any, by float64) {
 func flatten(entries []any, offset float64) (flat []any) {
 	for _, entry := range entries {
 		e := entry.(map[string]any)
-		if e["t"] = e["t"].(float64) + offset; e["type"] == "subagent" {
+		e["t"] = e["t"].(float64) + offset
+		if e["type"] == "subagent" {
 			flat = append(flat, flatten(e["requests"].([]any), e["t"].(float64))...)
 		} else {
 			flat = append(flat, e)
@@ -234,7 +237,8 @@ func compareArrivals(b *testing.B, ours, theirs replayTrial) {
 	var more []float64
 	for i, l := range theirs.Lines {
 		our := ours.Lines[i].Metrics
-		if more = append(more, l.Metrics.Input.Value-our.Input.Value); l.Metrics.Output != our.Output {
+		more = append(more, l.Metrics.Input.Value-our.Input.Value)
+		if l.Metrics.Output != our.Output {
 			b.Fatalf("a reply of %g tokens for AIPerf has %g for us", l.Metrics.Output.Value, our.Output.Value)
 		}
 	}

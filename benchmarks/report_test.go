@@ -39,7 +39,10 @@ func (r report) markdown() string {
 		if t.atLeast {
 			bound, holds = "at least ", t.measured >= t.limit
 		}
-		verdict := map[bool]string{true: "yes", false: "**no**"}[holds]
+		verdict := "**no**"
+		if holds {
+			verdict = "yes"
+		}
 		if math.IsNaN(t.measured) {
 			verdict = "not run"
 		}

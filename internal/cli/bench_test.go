@@ -105,7 +105,6 @@ func hasReason(c model.Check, code string) bool {
 	return slices.ContainsFunc(c.Reasons, func(r model.Reason) bool { return r.Code == code })
 }
 
-// Pitfall B16.
 func TestBenchKnowsThatItWasStoppedForASecond(t *testing.T) {
 	testbed.Slow(t)
 	t.Parallel()

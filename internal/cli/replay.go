@@ -37,8 +37,8 @@ func newReplayCommand() *cobra.Command {
 		Long: `Replay recorded sessions of coding agents: long growing prompts, pauses and
 sub-agents. This is the load that judges prefix caches, KV offload and routers.
 
-It reads Weka and Mooncake traces, plain or gzipped. Each lane plays one session
-at a time. A run starts in mid-session, warms the cache, and measures for
+It reads Weka and Mooncake traces, plain or gzipped. It plays --conc sessions
+at once. A run starts in mid-session, warms the cache, and measures for
 --duration; --once instead plays every trace from its start. OPENAI_API_KEY is
 sent as a bearer token. The exit status is 1 if the point failed, or on Ctrl-C.`,
 		Example: `  infersweep replay --trace traces.jsonl.gz --describe
@@ -61,12 +61,12 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	serverVars(cmd, &o.baseURL, &o.Model)
 	f.StringVar(&o.Tokenizer, "tokenizer", "", "a folder, a file or a Hub model; none fills with common words (default: the model's)")
 	f.BoolVar(&o.Letters, "letters", false, "with --tokenizer none, fill with letters, for a model that splits common words")
-	f.IntVar(&o.Lanes, "conc", o.Lanes, "lanes, each playing one session with its sub-agents")
+	f.IntVar(&o.Sessions, "conc", o.Sessions, "sessions that play at once, each with its sub-agents")
 	alias(cmd, "conc", "concurrency")
 	f.BoolVar(&o.Once, "once", false, "play each trace once from its start, with no warm-up and by default no time limit")
 	f.Var(secondsFlag{&o.Duration}, "duration", "start requests for this long, as in 900 or 20m")
 	f.Var(secondsFlag{&o.Grace}, "grace-period", "then wait this long for the open ones")
-	f.IntVar(&o.Warmups, "warmup-requests", o.Warmups, "unmeasured requests for each lane, after priming")
+	f.IntVar(&o.Warmups, "warmup-requests", o.Warmups, "unmeasured requests for each session, after priming")
 	f.Var(secondsFlag{&o.WarmupLimit}, "warmup-timeout", "fail if the warm-up takes longer")
 	f.Var(secondsFlag{&o.IdleTimeout}, "idle-timeout", "fail a request that is silent for this long")
 	f.Float64Var(&o.MostErrors, "failed-request-threshold", o.MostErrors, "the share of requests that may fail")
@@ -152,7 +152,7 @@ func (o *replayDriver) Finish(_ context.Context, result workload.Result) error {
 		return result.Err
 	}
 	m := result.Measurement.(*workload.ReplayMeasurement)
-	record, err := m.Record(o.deployment.Identity(m.Model, o.Lanes), nil)
+	record, err := m.Record(o.deployment.Identity(m.Model, o.Sessions), nil)
 	if err != nil {
 		return err
 	}

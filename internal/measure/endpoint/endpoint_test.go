@@ -136,7 +136,8 @@ func TestRetriesFollowWhatTheServerAsks(t *testing.T) {
 			t.Errorf("%s: %d attempts with the waits %v gave %v", tc.name, attempts, waits, reply.Err())
 		}
 		if tc.value == "30" { // the clock has hardly moved, so the next request is held too
-			if retrier.Do(t.Context(), client, []byte("{}")); len(waits) != 2 {
+			retrier.Do(t.Context(), client, []byte("{}"))
+			if len(waits) != 2 {
 				t.Errorf("another request did not wait: %v", waits)
 			}
 		}

@@ -107,7 +107,8 @@ func compare(base, head side) (Comparison, error) {
 	reworded := 0
 	for _, name := range order {
 		p, otherPrompts := pair(before[name], after[name])
-		if p.Filter = name; p.Questions == 0 {
+		p.Filter = name
+		if p.Questions == 0 {
 			continue
 		}
 		c.Filters, reworded = append(c.Filters, p), max(reworded, otherPrompts)

@@ -63,7 +63,6 @@ func TestCompareTellsADropFromChance(t *testing.T) {
 	wantError(t, err, "holds 1 of the 40 questions")
 }
 
-// Pitfall E6.
 func TestCompareNamesUnlikeProtocols(t *testing.T) {
 	data := madeUp(t, 4)
 	run := func(reasoning string, promptTokens int, change func(*Options)) string {

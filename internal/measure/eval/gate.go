@@ -138,7 +138,7 @@ type manifest struct {
 func ModelNames(dir string) (prefix, model string) {
 	const unknown = "unknown"
 	var m manifest
-	_ = runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalMetaFile), &m) // JudgeFolder reports a broken one
+	_ = runfolder.ReadJSON(runfolder.EvalMetaPath(dir), &m) // JudgeFolder reports a broken one
 	if model, _ = m.Model.(string); model == "" || model == unknown {
 		model = modelOfResults(dir)
 	}
@@ -184,7 +184,7 @@ func (r Rules) JudgeFolder(dir string, expected []int) (model.Gate, []lmeval.Fil
 	}
 	g := gate{r.Judge(files)}
 	var m manifest
-	err = runfolder.ReadJSON(filepath.Join(dir, runfolder.EvalMetaFile), &m)
+	err = runfolder.ReadJSON(runfolder.EvalMetaPath(dir), &m)
 	batched := slices.ContainsFunc(paths, func(path string) bool { return lmeval.BatchConc(path) > 0 })
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && (batched || expected != nil):

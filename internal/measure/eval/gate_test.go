@@ -5,7 +5,6 @@ import (
 	"testing"
 )
 
-// Pitfalls E5 and E6.
 func TestGateSaysWhatIsMissing(t *testing.T) {
 	const good = `{"results": {"t": {"exact_match,a": 0.9}}}`
 	withReplies := func(counts string) string {

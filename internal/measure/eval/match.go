@@ -63,7 +63,8 @@ func Compare(base, head string) (Comparisons, error) {
 		if err != nil {
 			return all, err
 		}
-		if c.Eval = cmp.Or(after[i].eval, a.eval); a.key != after[i].key && a.eval != "" && after[i].eval != "" {
+		c.Eval = cmp.Or(after[i].eval, a.eval)
+		if a.key != after[i].key && a.eval != "" && after[i].eval != "" {
 			c.Unlike = append(c.Unlike, fmt.Sprintf("config: %s, then %s", a.eval, after[i].eval))
 		}
 		if c.Verdict == Drop || all.Verdict == Noise {
@@ -81,7 +82,7 @@ func Compare(base, head string) (Comparisons, error) {
 }
 
 func (all *Comparisons) read(path string) (found []entry, err error) {
-	if _, notRun := os.Stat(filepath.Join(path, runfolder.RunFile)); notRun == nil {
+	if _, notRun := os.Stat(runfolder.RunPath(path)); notRun == nil {
 		found, err = all.runEntries(path)
 	} else {
 		found, err = folderEntries(path)

@@ -21,7 +21,6 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
-// Pitfalls E1, E2 and E3.
 func TestMissesAreToldApart(t *testing.T) {
 	data := madeUp(t, 10)
 	lastIsIn := make(chan struct{})
@@ -72,7 +71,6 @@ func TestMissesAreToldApart(t *testing.T) {
 	}
 }
 
-// Pitfall E4.
 func TestAQuestionWithoutAReplyLeavesTheEvalIncompleteUntilResumed(t *testing.T) {
 	const key = "key-of-the-test"
 	data := madeUp(t, 200)
@@ -128,7 +126,8 @@ func TestWhatIsNotACompletionIsAnErrorAndNotAWrongAnswer(t *testing.T) {
 		"20ms": func(_ http.ResponseWriter, r *http.Request, _, _ int) { <-r.Context().Done() },
 	} {
 		o := serve(t, data, answer).options(t)
-		if o.Conc, o.Attempts = 1, 1; strings.Contains(want, "20ms") {
+		o.Conc, o.Attempts = 1, 1
+		if strings.Contains(want, "20ms") {
 			o.Timeout = 20 * time.Millisecond
 		}
 		_, err := Run(t.Context(), data, o)
@@ -255,7 +254,6 @@ func FuzzReplies(f *testing.F) {
 	})
 }
 
-// Pitfall E4.
 func TestTheTimeoutStartsAtSending(t *testing.T) {
 	const timeout = 2 * time.Second
 	data := madeUp(t, 25)

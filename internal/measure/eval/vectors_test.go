@@ -24,7 +24,6 @@ func vector(t *testing.T, name string, v any) {
 	}
 }
 
-// Pitfalls E2 and E3.
 func TestEqualsLMEval(t *testing.T) {
 	data := must(LoadData(testbed.Shared(t, "data/gsm8k")))(t)
 	if !data.Published() {

@@ -19,7 +19,8 @@ func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {
 		spec.Backend, spec.Warmups, spec.Prompts.Salt = backend, 2, backend
 		spec.Prompts.Letters = true // the tiny model has no token for a word
 		m := measure(t, spec, server)
-		if m.want(t, map[string]float64{"completed": 8, "total_output_tokens": 88}); m.Simulated || m.Tokens.InputSource != "server" {
+		m.want(t, map[string]float64{"completed": 8, "total_output_tokens": 88})
+		if m.Simulated || m.Tokens.InputSource != "server" {
 			t.Errorf("%s: got %v", backend, m.rawKeys())
 		}
 	}

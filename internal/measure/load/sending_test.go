@@ -19,7 +19,6 @@ import (
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
-// Pitfall B15.
 func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 	for _, n := range []int64{7, 45, 1200} {
 		var open, most atomic.Int64
@@ -48,7 +47,6 @@ func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 	}
 }
 
-// Pitfall B15.
 func TestDueTimesAreAbsolute(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
@@ -71,7 +69,6 @@ func TestDueTimesAreAbsolute(t *testing.T) {
 	}
 }
 
-// Pitfall B9.
 func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 	t.Parallel()
 	for every, verdict := range map[int]model.Verdict{25: model.Suspect, 16: model.Failed} {
@@ -85,18 +82,17 @@ func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 	}
 }
 
-// Pitfall B8.
 func TestShortRepliesKeepTheirTrueCounts(t *testing.T) {
 	t.Parallel()
 	spec := small(10, 2)
 	spec.Prompts.OutputLen = 20
 	m := measure(t, spec, serve(t, engine(t, func(c *sim.Config) { c.Faults.ShortEvery = 2 })))
-	if m.want(t, map[string]float64{"total_output_tokens": 150}, "short-replies"); m.Tokens.ShortReplies != 5 || !m.Simulated {
+	m.want(t, map[string]float64{"total_output_tokens": 150}, "short-replies")
+	if m.Tokens.ShortReplies != 5 || !m.Simulated {
 		t.Errorf("got %+v, simulated %v", m.Tokens, m.Simulated)
 	}
 }
 
-// Pitfall B12.
 func TestOnlyARepeatedWorkloadHitsTheCache(t *testing.T) {
 	t.Parallel()
 	server := serve(t, engine(t, nil))
@@ -104,7 +100,8 @@ func TestOnlyARepeatedWorkloadHitsTheCache(t *testing.T) {
 	spec.Warmups = 8
 	for _, spec.Prompts.Salt = range []string{"", "conc-8", "conc-16"} {
 		m := measure(t, spec, server)
-		if m.want(t, nil); *m.Tokens.Cached != 0 {
+		m.want(t, nil)
+		if *m.Tokens.Cached != 0 {
 			t.Errorf("salt %q found %d tokens cached", spec.Prompts.Salt, *m.Tokens.Cached)
 		}
 	}
@@ -116,13 +113,13 @@ func TestASharedPrefixIsCheckedAgainstTheCache(t *testing.T) {
 	spec := small(20, 4)
 	spec.Warmups, spec.Prompts.SharedPrefix = 1, 0.75
 	m := measure(t, spec, serve(t, engine(t, nil)))
-	if m.want(t, nil); *m.Tokens.CachedShare != 0.75 {
+	m.want(t, nil)
+	if *m.Tokens.CachedShare != 0.75 {
 		t.Errorf("%v was cached", *m.Tokens.CachedShare)
 	}
 	measure(t, spec, serve(t, engine(t, func(c *sim.Config) { c.NoPrefixCache = true }))).want(t, nil, "cache-misses")
 }
 
-// Pitfalls B13 and B19.
 func TestAServerThatRefusesEverythingGetsNoFullLoad(t *testing.T) {
 	t.Parallel()
 	for warmups, code := range map[int]string{4: "warm-up-failed", 0: "requests-failed"} {
@@ -148,7 +145,8 @@ func TestAHungServerEndsThePoint(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	})))
-	if m.want(t, map[string]float64{"unsent": 19}, "requests-failed"); m.Failures["timeout"].Count != 1 {
+	m.want(t, map[string]float64{"unsent": 19}, "requests-failed")
+	if m.Failures["timeout"].Count != 1 {
 		t.Errorf("got %v", m.Failures)
 	}
 }

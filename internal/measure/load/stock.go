@@ -64,7 +64,8 @@ func (s *stock) spill(body []byte) error {
 // into buf, and lasts until buf's next use.
 func (s *stock) take(at *stocked, buf *[]byte) (request, error) {
 	q := at.request
-	if at.body = nil; q.body != nil {
+	at.body = nil
+	if q.body != nil {
 		return q, nil
 	}
 	if cap(*buf) < at.size {

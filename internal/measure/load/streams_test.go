@@ -78,7 +78,6 @@ func gaps(m *Measurement) int {
 	return m.Samples["itl"]
 }
 
-// Pitfall B1.
 func TestARoleFrameIsNoToken(t *testing.T) {
 	t.Parallel()
 	m := play(t, one(ChatBackend), func(s *script) {
@@ -91,7 +90,6 @@ func TestARoleFrameIsNoToken(t *testing.T) {
 	}
 }
 
-// Pitfall B2.
 func TestReasoningAndToolCallsAreOutput(t *testing.T) {
 	t.Parallel()
 	for _, delta := range []string{`"reasoning":"x"`, `"reasoning_content":"x"`, `"tool_calls":[{"index":0,"function":{"arguments":"x"}}]`} {
@@ -108,7 +106,6 @@ func TestReasoningAndToolCallsAreOutput(t *testing.T) {
 	}
 }
 
-// Pitfall B3.
 func TestALateUsageFrameIsNotDecoding(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -124,7 +121,6 @@ func TestALateUsageFrameIsNotDecoding(t *testing.T) {
 	})
 }
 
-// Pitfall B4.
 func TestOutputIsCountedAndNeverAssumed(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		spec.Prompts.OutputLen, spec.IgnoreEOS = 220, false
@@ -138,13 +134,13 @@ func TestOutputIsCountedAndNeverAssumed(t *testing.T) {
 		play(t, spec, noUsage).want(t, map[string]float64{"total_output_tokens": 9}, "tokens-uncounted")
 		spec.Prompts.Tokenizer = letters
 		m = play(t, spec, noUsage)
-		if m.want(t, map[string]float64{"total_output_tokens": 11}, "short-replies"); m.Tokens.OutputSource != "tokenizer" {
+		m.want(t, map[string]float64{"total_output_tokens": 11}, "short-replies")
+		if m.Tokens.OutputSource != "tokenizer" {
 			t.Errorf("the source is %q", m.Tokens.OutputSource)
 		}
 	})
 }
 
-// Pitfall B5.
 func TestAChunkMayHoldManyTokens(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -158,7 +154,6 @@ func TestAChunkMayHoldManyTokens(t *testing.T) {
 	})
 }
 
-// Pitfall B5.
 func TestAHeldStreamIsSuspect(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		m := play(t, spec, func(s *script) {
@@ -172,7 +167,6 @@ func TestAHeldStreamIsSuspect(t *testing.T) {
 	})
 }
 
-// Pitfall B6.
 func TestFramingChangesNoTextOrCount(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		spec.Report.Detailed = true
@@ -195,7 +189,6 @@ func TestFramingChangesNoTextOrCount(t *testing.T) {
 	})
 }
 
-// Pitfall B7.
 func TestABrokenStreamIsAFailureWithNoFigures(t *testing.T) {
 	onBothRoutes(t, func(t *testing.T, spec Spec) {
 		for _, tc := range []struct {

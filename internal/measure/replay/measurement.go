@@ -121,13 +121,14 @@ func (r *run) judge(m *Measurement) {
 			m.Notes = append(m.Notes, reason)
 		}
 	}
-	if traces := r.Corpus.Len(); r.Spec.Once && r.Spec.Lanes > traces {
+	if traces := r.Corpus.Len(); r.Spec.Once && r.Spec.Sessions > traces {
 		m.Mark(model.Suspect, model.Reason{
-			Code: "few-traces", Message: fmt.Sprintf("%s, played once, cannot fill %d lanes", diag.Count(traces, "trace"), r.Spec.Lanes),
+			Code: "few-traces", Message: fmt.Sprintf("%s, played once, cannot keep %d sessions going", diag.Count(traces, "trace"), r.Spec.Sessions),
 			Fix: fmt.Sprintf("use --conc %d, or leave out --once", traces),
 		})
 	}
-	if m.Replay.CutShort = r.schedule.TimeUp() && len(r.requests) < r.total; m.Replay.CutShort {
+	m.Replay.CutShort = r.schedule.TimeUp() && len(r.requests) < r.total
+	if m.Replay.CutShort {
 		m.note("cut-short", "raise the duration", "only %d of %d requests were sent within the duration of %v", len(r.requests), r.total, duration)
 	}
 }

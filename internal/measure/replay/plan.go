@@ -58,7 +58,7 @@ func (p *Plan) Close() { p.Corpus.Close() }
 
 func (p *Plan) newWriter() (*writer, error) { return newWriter(p.Spec, rand.Text(), p.filler) }
 
-// A feed loads the traces in order, a few ahead of the lanes that want them.
+// A feed loads the traces in order, a few ahead of the slots that want them.
 type feed struct {
 	trees chan *trace.Tree
 	done  chan struct{}

@@ -146,9 +146,9 @@ func once(trace string) Spec {
 	return s
 }
 
-func timed(trace string, lanes int) Spec {
+func timed(trace string, sessions int) Spec {
 	s := once(trace)
-	s.Once, s.Lanes, s.Warmups, s.Duration = false, lanes, 2, time.Hour
+	s.Once, s.Sessions, s.Warmups, s.Duration = false, sessions, 2, time.Hour
 	return s
 }
 
@@ -163,7 +163,7 @@ func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measure
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := m.Aggregate(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: s.Lanes}, agentic.Offload{})
+	p, err := m.Aggregate(model.Identity{Topology: model.Topology{GPUs: 1, Parallelism: model.Parallelism{TP: 1}}, Conc: s.Sessions}, agentic.Offload{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -195,7 +195,8 @@ func sharedStart(a, b []string) (n int) {
 func TestTheCacheSeesTheRecordedSharing(t *testing.T) {
 	for name, theory := range map[string]float64{"agentic.jsonl.gz": 0.929, "mooncake-conversation-2000.jsonl.gz": 0.289} {
 		s := once(testbed.Shared(t, "data", "traces", name))
-		if s.BlockSize = 16; name == "agentic.jsonl.gz" {
+		s.BlockSize = 16
+		if name == "agentic.jsonl.gz" {
 			s.BlockSize = 2
 		}
 		_, p := measure(t.Context(), t, s, startEngine(t, nil).Target)
@@ -206,7 +207,7 @@ func TestTheCacheSeesTheRecordedSharing(t *testing.T) {
 	}
 }
 
-// P5: ids are stable and distinct, and a second run has the trace's own lengths.
+// Ids are stable and distinct, and a second run has the trace's own lengths.
 func TestRequestsCarryTheTraceAndItsSessions(t *testing.T) {
 	e, s := startEngine(t, nil), once(traceFile(t, family("a"), family("b")))
 	s.SessionHeaders, s.ExtraBody = []string{"X-SMG-Routing-Key", "X-Dynamo-Session-ID"}, ordered.Object{{Key: "thinking", Value: true}}
@@ -245,7 +246,6 @@ func TestRequestsCarryTheTraceAndItsSessions(t *testing.T) {
 	}
 }
 
-// P3.
 func TestAPartialBlockIsTheStartOfTheWholeOne(t *testing.T) {
 	e := startEngine(t, nil)
 	measure(t.Context(), t, once(traceFile(t,
@@ -256,7 +256,7 @@ func TestAPartialBlockIsTheStartOfTheWholeOne(t *testing.T) {
 	}
 }
 
-// P4: overflow, timeout and error are counted apart.
+// Overflow, timeout and error are counted apart.
 func TestAChildThatFailsFreesItsParent(t *testing.T) {
 	for _, tc := range []struct {
 		name   string
@@ -292,7 +292,7 @@ func TestAChildThatFailsFreesItsParent(t *testing.T) {
 	}
 }
 
-// P1: no completed request is a failure. P4: every drain has a limit.
+// No completed request is a failure, and every drain has a limit.
 func TestWhatEndsARunGivesItsVerdict(t *testing.T) {
 	trace := traceFile(t, session("a", turns(0, 9, 2, 1, 3)))
 	for _, tc := range []struct {
@@ -376,12 +376,12 @@ func TestCountsThatDisagreeWithTheTraceAreSuspect(t *testing.T) {
 	}
 }
 
-func TestLanesThatNoTraceFillsAreSuspect(t *testing.T) {
+func TestSessionsThatNoTraceFillsAreSuspect(t *testing.T) {
 	s := once(traceFile(t, family("a"), family("b")))
-	for lanes, want := range map[int][]string{2: nil, 3: {"few-traces"}} {
-		s.Lanes = lanes
+	for sessions, want := range map[int][]string{2: nil, 3: {"few-traces"}} {
+		s.Sessions = sessions
 		if _, p := measure(t.Context(), t, s, startEngine(t, nil).Target); !slices.Equal(codes(p.Check), want) {
-			t.Errorf("%d lanes: got %+v", lanes, p.Check)
+			t.Errorf("%d sessions: got %+v", sessions, p.Check)
 		}
 	}
 }
@@ -455,10 +455,12 @@ func TestProgressHasAnEndInEveryPhase(t *testing.T) {
 	e.setIntercept(func(http.ResponseWriter, *http.Request, received) bool { <-warming.Done(); return false })
 	var first, last load.Progress
 	_, err = plan.Run(ctx, e.Target, func(p load.Progress) {
-		if last = p; warming.Err() == nil {
+		last = p
+		if warming.Err() == nil {
 			first = p
 		}
-		if shown(); !p.WarmingUp {
+		shown()
+		if !p.WarmingUp {
 			stop()
 		}
 	})
@@ -467,18 +469,18 @@ func TestProgressHasAnEndInEveryPhase(t *testing.T) {
 	}
 }
 
-func TestLanesThatOutgrowTheCacheLoseItsHits(t *testing.T) {
+func TestSessionsThatOutgrowTheCacheLoseItsHits(t *testing.T) {
 	// A session holds 3,200 to 4,400 tokens, so the cache has room for four.
 	trace := traceFile(t, session("a", turns(0, 40, 200, 2, 2)))
 	var hits, uncached []float64
-	for _, lanes := range []int{2, 8} {
+	for _, sessions := range []int{2, 8} {
 		e := startEngine(t, func(c *sim.Config) { c.TTFT, c.KVTokens, c.WeightTime = 0, 18_000, time.Millisecond })
-		_, p := measureSome(t, timed(trace, lanes), e, 8*lanes)
+		_, p := measureSome(t, timed(trace, sessions), e, 8*sessions)
 		rate := p.Requests.Cache.Measured.Value
 		hits, uncached = append(hits, rate), append(uncached, (1-rate)*p.Requests.Tokens.Input.Mean.Value)
 		// A busy machine can only add to the time of the prefill.
 		if least := uncached[len(uncached)-1] * sim.Defaults().PrefillTime.Seconds(); p.Requests.Latency.TTFT.Mean.Value < least/2 {
-			t.Errorf("%d lanes: TTFT is %v, where the prefill takes %g s", lanes, p.Requests.Latency.TTFT.Mean, least)
+			t.Errorf("%d sessions: TTFT is %v, where the prefill takes %g s", sessions, p.Requests.Latency.TTFT.Mean, least)
 		}
 	}
 	if hits[0] < 0.95 || hits[1] > 0.7 || uncached[1] < 10*uncached[0] {

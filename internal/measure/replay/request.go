@@ -82,14 +82,15 @@ func (w *writer) body(dst []byte, send schedule.Send, messages []trace.Message, 
 		}
 		dst = append(dst, `"}`...)
 	}
-	if dst = append(dst, ']'); w.limit != "" {
+	dst = append(dst, ']')
+	if w.limit != "" {
 		dst = fmt.Appendf(dst, ",%q:%d", w.limit, asked)
 	}
 	return append(dst, '}')
 }
 
 func (w *writer) digest(p *schedule.Play, suffix string) []byte {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s:%d:%d:%s%s", w.runID, p.Count, p.Lane, p.Tree.ID, suffix))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s:%d:%d:%s%s", w.runID, p.Count, p.Slot, p.Tree.ID, suffix))
 	return sum[:]
 }
 

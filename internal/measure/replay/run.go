@@ -37,7 +37,7 @@ type run struct {
 
 	watch *load.Watch // nil before the measurement
 	poll  *telemetry.Poll
-	tally
+	observations
 	total  int // the corpus's requests, if it is played once
 	chunks int64
 	err    error
@@ -49,21 +49,21 @@ type run struct {
 // that fails and the end of ctx all give a measurement, whose verdict says so.
 func (p *Plan) Run(ctx context.Context, target Target, progress func(load.Progress)) (*Measurement, error) {
 	s := p.Spec
-	r := &run{Plan: p, target: target, replies: make(chan *reply, s.Lanes), deadline: s.WarmupLimit}
+	r := &run{Plan: p, target: target, replies: make(chan *reply, s.Sessions), deadline: s.WarmupLimit}
 	var err error
 	if r.writer, err = p.newWriter(); err != nil {
 		return nil, err
 	}
-	if err := load.CheckStreams(s.Lanes); err != nil {
+	if err := load.CheckStreams(s.Sessions); err != nil {
 		return nil, err
 	}
 	feed := p.startFeed()
 	defer feed.stop()
-	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, IdleTimeout: s.IdleTimeout}, s.Lanes); err != nil {
+	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, IdleTimeout: s.IdleTimeout}, s.Sessions); err != nil {
 		return nil, err
 	}
 	defer r.client.Close()
-	options := schedule.Options{Lanes: s.Lanes, Once: s.Once, Warmups: s.Warmups, Duration: s.Duration, TimeScale: s.TimeScale, Seed: s.Seed}
+	options := schedule.Options{Sessions: s.Sessions, Once: s.Once, Warmups: s.Warmups, Duration: s.Duration, TimeScale: s.TimeScale, Seed: s.Seed}
 	r.schedule = schedule.New(options, func() *trace.Tree {
 		t, more := <-feed.trees
 		if !more {
@@ -151,8 +151,8 @@ func (r *run) beginMeasurement(ctx context.Context) {
 		r.OnWarm()
 	}
 	r.poll = telemetry.StartPoll(ctx, r.target.Metrics...)
-	_ = r.client.Open(ctx, r.Spec.Lanes) // each request says so if the server has gone
-	runtime.GC()                         // now, and not in the first wave
+	_ = r.client.Open(ctx, r.Spec.Sessions) // each request says so if the server has gone
+	runtime.GC()                            // now, and not in the first wave
 	r.watch, r.began, r.deadline, r.chunks = load.StartWatch(), r.now(), 0, r.client.Chunks()
 	if r.Spec.Duration > 0 {
 		r.deadline = r.began + r.Spec.Duration + r.Spec.Grace

@@ -33,8 +33,8 @@ const (
 	// A run compares with others from this duration and this warm-up on.
 	comparableDuration, comparableWarmups = 900 * time.Second, 10
 
-	mostLanes, mostBlockSize, mostTimeScale = 1 << 16, 1 << 12, 1000
-	mostTraceBlockSize                      = 1 << 24
+	mostSessions, mostBlockSize, mostTimeScale = 1 << 16, 1 << 12, 1000
+	mostTraceBlockSize                         = 1 << 24
 )
 
 // A Spec is one replay. Start from [Defaults].
@@ -52,13 +52,14 @@ type Spec struct {
 	Tokenizer string `json:"tokenizer"`
 	Letters   bool   `json:"letters,omitempty"`
 
-	Lanes int `json:"lanes"`
+	// Sessions is how many play at once. Its key is part of stored fingerprints.
+	Sessions int `json:"lanes"`
 	// Once plays each trace one time from its start, with no warm-up.
 	Once bool `json:"once,omitempty"`
 	// Duration may be 0, for no limit, only with Once.
 	Duration time.Duration `json:"duration_ns"`
 	Grace    time.Duration `json:"grace_ns"`
-	// Warmups is each lane's requests after priming. Both must end within WarmupLimit.
+	// Warmups is the requests, for each of those, after priming. Both must end within WarmupLimit.
 	Warmups     int           `json:"warmups"`
 	WarmupLimit time.Duration `json:"warmup_limit_ns"`
 	IdleTimeout time.Duration `json:"-"`
@@ -78,10 +79,10 @@ type Spec struct {
 	MostErrors float64 `json:"most_errors"`
 }
 
-// Defaults returns the settings of upstream's agentic jobs, for one lane.
+// Defaults returns the settings of upstream's agentic jobs, for one session at a time.
 func Defaults() Spec {
 	return Spec{
-		Lanes: 1, Duration: time.Hour, Grace: 30 * time.Second, Warmups: comparableWarmups, WarmupLimit: 30 * time.Minute,
+		Sessions: 1, Duration: time.Hour, Grace: 30 * time.Second, Warmups: comparableWarmups, WarmupLimit: 30 * time.Minute,
 		IdleTimeout: load.DefaultIdleTimeout, Seed: 42, TimeScale: 1, MostErrors: agentic.MostErrors,
 	}
 }
@@ -93,8 +94,8 @@ func (s Spec) Validate() error {
 	switch {
 	case s.Trace == "":
 		return diag.WithFix(errors.New("no trace is named"), "name a file, a folder or %sORG/NAME/FILE as the trace", trace.HubPrefix)
-	case s.Lanes < 1 || s.Lanes > mostLanes:
-		return fmt.Errorf("concurrency must be from 1 to %d", mostLanes)
+	case s.Sessions < 1 || s.Sessions > mostSessions:
+		return fmt.Errorf("concurrency must be from 1 to %d", mostSessions)
 	case s.Duration < 0 || s.Duration == 0 && !s.Once:
 		return errors.New("duration must be above 0")
 	case s.Grace < 0 || s.Warmups < 0 || s.WarmupLimit <= 0:
@@ -142,8 +143,8 @@ func (s Spec) Fit(c *trace.Corpus) (Spec, error) {
 	}
 	if c.Format == trace.Mooncake {
 		s.Once = true
-		if s.Lanes > 1 {
-			return s, diag.WithFix(errors.New("a Mooncake trace has no sessions to put on lanes: each request is sent at its time"),
+		if s.Sessions > 1 {
+			return s, diag.WithFix(errors.New("a Mooncake trace has no sessions to play side by side: each request is sent at its time"),
 				"leave the concurrency at 1, and raise the load with a time-scale below 1")
 		}
 	}

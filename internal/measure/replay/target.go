@@ -70,7 +70,8 @@ func PrepareFor(ctx context.Context, s Spec, server endpoint.Server, assumed fun
 		return Prepare(ctx, s)
 	}
 	why := "the model has none here or on the Hub"
-	if s.Tokenizer = s.Model; mayHaveTokenizer(ctx, s.Model, server) {
+	s.Tokenizer = s.Model
+	if mayHaveTokenizer(ctx, s.Model, server) {
 		p, err := Prepare(ctx, s)
 		if !errors.Is(err, errTokenizer) || ctx.Err() != nil {
 			return p, err

@@ -32,7 +32,6 @@ func metricsRoute(t *testing.T, page string) string {
 	return server.URL + "/metrics?key=secret"
 }
 
-// P6.
 func TestTheHitRateIsARatioOfThePrefillWorkersCounters(t *testing.T) {
 	const gauge, prompt = "sglang:cache_hit_rate 0\n", "sglang:prompt_tokens_total PROMPT\n"
 	disaggregated := []string{"prefill=" + metricsRoute(t, prompt+`sglang:cached_tokens_total{cache_source="device"} CACHED`+"\nsglang:cache_hit_rate 0.99\n")}

@@ -57,8 +57,8 @@ func (r *Replay) Check(ctx context.Context, c Checker) (err error) {
 	if r.Trace == "" || c.NoDownloads && strings.HasPrefix(r.Trace, trace.HubPrefix) {
 		return nil
 	}
-	// Whether a corpus fits depends only on whether there is one lane or several.
-	key := fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Lanes > 1, r.MaxContext, r.BlockSize, r.TraceBlockSize)
+	// Whether a corpus fits depends only on whether one session plays at a time, or several.
+	key := fmt.Sprint("trace ", r.Trace, r.Tokenizer, r.Sessions > 1, r.MaxContext, r.BlockSize, r.TraceBlockSize)
 	r.TraceSHA256, err = c.Once(key, func() (string, error) {
 		plan, err := replay.Prepare(ctx, r.Spec)
 		if err != nil {
@@ -100,7 +100,7 @@ func (r *Replay) Command(baseURL string) []string {
 	c := commandLine{"infersweep", "replay", "--base-url", baseURL, "--trace", r.Trace, "--model", r.Model}
 	c.addUnlessZero("--trace-block-size", r.TraceBlockSize)
 	c.add("--tokenizer", r.Tokenizer)
-	c.add("--conc", r.Lanes)
+	c.add("--conc", r.Sessions)
 	c.add("--duration", r.Duration)
 	c.add("--warmup-requests", r.Warmups)
 	c.add("--warmup-timeout", r.WarmupLimit)

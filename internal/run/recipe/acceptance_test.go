@@ -87,7 +87,7 @@ func TestKVOffloadMustBeFollowed(t *testing.T) {
 
 func TestALongReplayMovesItsDeadline(t *testing.T) {
 	r, faults := resolveText(agenticRow(t, "vllm", "tp: 1"), "replay: {duration: 3h, grace-period: 60, session-header: X-Session-ID}")
-	if len(faults) > 0 || r.Timeouts.Point < 3*time.Hour+31*time.Minute || r.Replay.Grace != time.Minute || r.Replay.Lanes != 8 || r.Replay.SessionHeaders[0] != "X-Session-ID" {
+	if len(faults) > 0 || r.Timeouts.Point < 3*time.Hour+31*time.Minute || r.Replay.Grace != time.Minute || r.Replay.Sessions != 8 || r.Replay.SessionHeaders[0] != "X-Session-ID" {
 		t.Errorf("got %+v, %+v\n%s", r.Timeouts, r.Replay, faults.Text())
 	}
 }

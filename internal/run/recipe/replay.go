@@ -54,7 +54,7 @@ func (r *resolver) replay(s scope, bench load.Spec) *workload.Replay {
 	row := r.row
 	out := &workload.Replay{Spec: replay.Defaults(), Offload: offloadOf(r.row), RealAcceptance: row.SpecDecoding != "none" && r.recipe.acceptance.real}
 	out.Model, out.Tokenizer = cmp.Or(bench.ServedModel, row.Model), cmp.Or(bench.Prompts.Tokenizer, row.Model)
-	out.Lanes, out.Duration = s.Conc, time.Duration(row.DurationSeconds)*time.Second
+	out.Sessions, out.Duration = s.Conc, time.Duration(row.DurationSeconds)*time.Second
 	if !s.assignAll(replayFields(out), r.recipe.replay) {
 		return out
 	}

@@ -13,7 +13,7 @@ import (
 type ReplayInputs struct {
 	// Trace, if set, replaces that of the recipes.
 	Trace string
-	// Fast is upstream's agentx-fast: one warm-up request a lane, and 20 minutes at most.
+	// Fast is upstream's agentx-fast: one warm-up request a session, and 20 minutes at most.
 	Fast bool
 }
 

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -75,9 +74,8 @@ func (s *Sweep) Report() (Report, error) {
 	}
 	r.Refusals = refusals(events)
 	slices.SortStableFunc(points, func(a, b model.Point) int {
-		x, y := a, b
-		return cmp.Or(cmp.Compare(x.ConfigKey, y.ConfigKey), cmp.Compare(x.Label, y.Label), cmp.Compare(x.ISL, y.ISL), cmp.Compare(x.OSL, y.OSL),
-			cmp.Compare(x.GPUs, y.GPUs), cmp.Compare(x.RecipeFingerprint, y.RecipeFingerprint), cmp.Compare(x.Conc, y.Conc))
+		return cmp.Or(cmp.Compare(a.ConfigKey, b.ConfigKey), cmp.Compare(a.Label, b.Label), cmp.Compare(a.ISL, b.ISL), cmp.Compare(a.OSL, b.OSL),
+			cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.RecipeFingerprint, b.RecipeFingerprint), cmp.Compare(a.Conc, b.Conc))
 	})
 	measured := map[string]int{}
 	for _, p := range points {
@@ -133,7 +131,7 @@ func (j *job) report(measured int) JobReport {
 	r := JobReport{
 		Name: j.Name, Pool: j.Pool.Name, Handle: j.handle, Planned: len(j.Points), Measured: measured,
 		State: cmp.Or(j.last.State, runfolder.StateQueued), Cause: j.last.Cause, LogTail: j.last.LogTail,
-		Log: filepath.Join(j.dir, worker.EngineLog),
+		Log: runfolder.EngineLogPath(j.dir),
 	}
 	status, _ := worker.ReadStatus(j.dir)
 	// With no process to record it, only the worker knows how far it has come.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -90,7 +89,7 @@ func (p *Plan) snapshot(folder *runfolder.Folder) error {
 	if scripts == nil {
 		return nil
 	}
-	return recipe.Snapshot(os.DirFS("."), filepath.Join(folder.Dir, worker.SnapshotDir), scripts)
+	return recipe.Snapshot(os.DirFS("."), runfolder.ScriptsDir(folder.Dir), scripts)
 }
 
 // collect does for a job of srt-slurm what a worker does before it ends, and

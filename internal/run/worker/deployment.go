@@ -2,11 +2,10 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -208,24 +207,12 @@ func (d *deployment) alive() bool {
 	return len(d.members) > 0
 }
 
-func setAside(dir, name string) error {
-	_, err := SetAside(dir, name)
-	return err
-}
-
-// SetAside moves a file or folder of an earlier try, whose path starts at dir, out
-// of the way. It returns where it is kept, or "" if there is none.
-func SetAside(dir, name string) (kept string, err error) {
-	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
-		return "", nil
+// setAside moves files or folders that an earlier try left in the job's folder out of the way.
+func setAside(dir string, paths ...string) error {
+	var errs []error
+	for _, path := range paths {
+		_, err := runfolder.SetAside(dir, path)
+		errs = append(errs, err)
 	}
-	if err := os.MkdirAll(filepath.Join(dir, attemptsDir), 0o755); err != nil {
-		return "", err
-	}
-	for n := 1; ; n++ {
-		kept = filepath.Join(dir, attemptsDir, strconv.Itoa(n)+"-"+filepath.Base(name))
-		if _, err := os.Lstat(kept); err != nil {
-			return kept, os.Rename(filepath.Join(dir, name), kept)
-		}
-	}
+	return errors.Join(errs...)
 }

@@ -26,7 +26,8 @@ func adopt(id model.Identity, rawPath, pointDir string) (model.Point, error) {
 	if err != nil {
 		return record, err
 	}
-	if judgeCounts(&record.Check, id, raw); record.Verdict == model.Failed {
+	judgeCounts(&record.Check, id, raw)
+	if record.Verdict == model.Failed {
 		// A failed record has no speeds.
 		raw.Set("verdict", record.Verdict)
 		raw.Set("reasons", record.Reasons)
@@ -37,7 +38,7 @@ func adopt(id model.Identity, rawPath, pointDir string) (model.Point, error) {
 	if err := os.MkdirAll(pointDir, 0o755); err != nil {
 		return record, err
 	}
-	return record, copyFile(rawPath, filepath.Join(pointDir, runfolder.RawFile), nil)
+	return record, copyFile(rawPath, runfolder.RawPath(pointDir), nil)
 }
 
 func judgeCounts(check *model.Check, id model.Identity, raw ordered.Object) {

@@ -18,17 +18,6 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// The files of a job's folder.
-const (
-	JobFile    = "job.json"
-	StatusFile = "status.json"
-	// EngineLog has the output of the process that gets the load. Each other
-	// process has a log named after it.
-	EngineLog = "engine.log"
-	// attemptsDir keeps what earlier tries left of the points that they failed.
-	attemptsDir = "attempts"
-)
-
 // A Job is one boot of an engine and the points measured on it: the content of
 // job.json.
 type Job struct {

@@ -10,9 +10,11 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestTheProbeHasTheRouteAndTheFieldsOfTheLoad(t *testing.T) {
+	testbed.Slow(t) // it waits between tries
 	t.Parallel()
 	const route = "/deployments/d/chat/completions?v=1"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -10,9 +10,11 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestAResetIsCalledWhereNeededAndItsFailureIsHeard(t *testing.T) {
+	testbed.Slow(t) // it waits between tries
 	agentic := PointSpec{Workload: &workload.Replay{}}
 	for _, tc := range []struct {
 		name, answers   string // the last answer repeats

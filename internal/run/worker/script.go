@@ -20,11 +20,6 @@ import (
 )
 
 const (
-	// SnapshotDir is the folder of a run that has upstream's scripts as they were
-	// when it was created.
-	SnapshotDir = "checkout"
-	// workspaceDir is the folder of a job that a launch may ask to have at /workspace.
-	workspaceDir = "workspace"
 	// The files that a script writes besides its result.
 	serverLog  = "server.log"
 	gpuMetrics = "gpu_metrics.csv"
@@ -35,16 +30,12 @@ const (
 // runScript has one of upstream's scripts measure a point, in a copy of the
 // run's snapshot that lasts only as long.
 func (w *worker) runScript(ctx context.Context, p PointSpec) error {
-	workspace := filepath.Join(w.dir, workspaceDir)
+	workspace := runfolder.WorkspaceDir(w.dir)
 	// What a container's root left of an earlier try may not be ours to remove.
-	if err := errors.Join(setAside(w.dir, workspaceDir), setAside(w.dir, serverLog)); err != nil {
+	if err := setAside(w.dir, workspace, runfolder.ServerLogPath(w.dir)); err != nil {
 		return err
 	}
-	run := filepath.Join(w.dir, "..", "..")
-	if w.job.ScriptsOf != 0 {
-		run = filepath.Join(run, "..", strconv.FormatInt(w.job.ScriptsOf, 10))
-	}
-	if err := os.CopyFS(workspace, os.DirFS(filepath.Join(run, SnapshotDir))); err != nil {
+	if err := os.CopyFS(workspace, os.DirFS(w.job.scriptsDir(w.dir))); err != nil {
 		return err
 	}
 	collect := w.collectScript
@@ -63,7 +54,7 @@ func (w *worker) runScript(ctx context.Context, p PointSpec) error {
 	if err == nil {
 		err = collect(p, workspace)
 	}
-	return cmp.Or(err, copyFile(filepath.Join(workspace, serverLog), filepath.Join(w.dir, serverLog), w.job.secrets()))
+	return cmp.Or(err, copyFile(filepath.Join(workspace, serverLog), runfolder.ServerLogPath(w.dir), w.job.secrets()))
 }
 
 // awaitScript starts the script, and returns nil when it has ended by itself.
@@ -96,7 +87,7 @@ func (w *worker) awaitScript(ctx context.Context, p PointSpec) error {
 
 func (w *worker) collectScript(p PointSpec, workspace string) error {
 	exit, script := w.engine.members[0].guard.Exit(), w.job.Launch.Script.Path
-	dir, raw := filepath.Join(w.dir, p.Name), filepath.Join(workspace, benchscript.ResultFile)
+	dir, raw := runfolder.PointDir(w.dir, p.Name), filepath.Join(workspace, benchscript.ResultFile)
 	var record model.Point
 	var err error
 	replay, replayed := p.Workload.(*workload.Replay)
@@ -136,7 +127,7 @@ func (w *worker) collectScript(p PointSpec, workspace string) error {
 
 // collectScriptEval judges the files that a script's lm-eval left.
 func (w *worker) collectScriptEval(p PointSpec, e *workload.Eval, workspace string) error {
-	dir := filepath.Join(w.dir, p.Name)
+	dir := runfolder.PointDir(w.dir, p.Name)
 	results, _ := fs.Glob(os.DirFS(workspace), "results*.json")
 	samples, _ := fs.Glob(os.DirFS(workspace), "samples*.jsonl")
 	if len(results) == 0 {

@@ -19,7 +19,7 @@ import (
 // scripts, and keeps those files in the point's folder. The power figures are
 // the script's own.
 func (w *worker) adoptReplay(p PointSpec, offload agentic.Offload, workspace string) (model.Point, error) {
-	results, dir := filepath.Join(workspace, scriptResults), filepath.Join(w.dir, p.Name)
+	results, dir := filepath.Join(workspace, scriptResults), runfolder.PointDir(w.dir, p.Name)
 	err := fs.WalkDir(os.DirFS(results), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -27,7 +27,7 @@ func (w *worker) adoptReplay(p PointSpec, offload agentic.Offload, workspace str
 		to := filepath.Join(dir, agentic.ExportDir, entry.Name())
 		switch entry.Name() {
 		case serverLog:
-			to = filepath.Join(w.dir, serverLog)
+			to = runfolder.ServerLogPath(w.dir)
 		case agentic.LinesFile, agentic.SummaryFile, agentic.ServerFile:
 		default:
 			return nil
@@ -41,7 +41,7 @@ func (w *worker) adoptReplay(p PointSpec, offload agentic.Offload, workspace str
 	if err != nil {
 		return model.Point{}, err
 	}
-	point, err := export.Aggregate(p.Identity, offload, []string{filepath.Join(w.dir, serverLog)})
+	point, err := export.Aggregate(p.Identity, offload, []string{runfolder.ServerLogPath(w.dir)})
 	if err != nil {
 		return model.Point{}, err
 	}

@@ -19,12 +19,6 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
-// The files of a job that srt-slurm carries out in place of a worker.
-const (
-	srtRecipeFile = "srt-recipe.yaml"
-	srtOutputsDir = "outputs" // with a folder for each Slurm job
-)
-
 // HandOver writes the srt-slurm recipe for the points that the job at dir
 // lacks, and returns the call that submits it.
 func (j Job) HandOver(dir string) (*executor.Submitter, error) {
@@ -37,9 +31,9 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 		concs = append(concs, p.Identity.Conc)
 	}
 	slices.Sort(concs)
-	file := filepath.Join(dir, srtRecipeFile)
+	file := runfolder.SRTRecipePath(dir)
 	s := &executor.Submitter{
-		Command: []string{srtslurm.Program, "apply", "-f", file, "-o", filepath.Join(dir, srtOutputsDir)},
+		Command: []string{srtslurm.Program, "apply", "-f", file, "-o", runfolder.SRTOutputsDir(dir)},
 		Dir:     recipe.SrtctlDir(projectOf(dir)),
 		Secrets: j.secrets(),
 	}
@@ -56,19 +50,19 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 // status of the job at dir. A point with no file is failed, unless the job was
 // cancelled. problem is what Slurm said of the end.
 func (j Job) Collect(dir, id, problem string, cancelled bool) error {
-	w := &worker{job: j, dir: dir, status: &reporter{path: filepath.Join(dir, StatusFile)}, shared: model.Point{Boot: model.Boot{Launch: j.Launch.Summary()}}}
-	logs := filepath.Join(dir, srtOutputsDir, id, "logs")
+	w := &worker{job: j, dir: dir, status: &reporter{path: runfolder.StatusPath(dir)}, shared: model.Point{Boot: model.Boot{Launch: j.Launch.Summary()}}}
+	logs := filepath.Join(runfolder.SRTOutputsDir(dir), id, "logs")
 	points, err := j.Missing(dir)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(setAside(dir, EngineLog), copyFile(filepath.Join(logs, "sweep_"+id+".log"), filepath.Join(dir, EngineLog), j.secrets())); err != nil {
+	if err := errors.Join(setAside(dir, runfolder.EngineLogPath(dir)), copyFile(filepath.Join(logs, "sweep_"+id+".log"), runfolder.EngineLogPath(dir), j.secrets())); err != nil {
 		return err
 	}
 	status := Status{State: runfolder.StateDone}
 	var finished []string
 	for _, p := range points {
-		if err := setAside(dir, p.Name); err != nil {
+		if err := setAside(dir, runfolder.PointDir(dir, p.Name)); err != nil {
 			return err
 		}
 		record, err := w.collectPoint(p, logs)
@@ -82,10 +76,11 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 			record.Mark(model.Failed, model.Reason{Code: "no-result", Message: err.Error(), Fix: "see the logs in " + logs})
 		}
 		w.share(&record)
-		if err := errors.Join(os.MkdirAll(filepath.Join(dir, p.Name), 0o755), runfolder.WritePoint(filepath.Join(dir, p.Name), record)); err != nil {
+		if err := errors.Join(os.MkdirAll(runfolder.PointDir(dir, p.Name), 0o755), runfolder.WritePoint(runfolder.PointDir(dir, p.Name), record)); err != nil {
 			return err
 		}
-		if finished = append(finished, p.Name); record.Verdict == model.Failed && status.Cause == nil {
+		finished = append(finished, p.Name)
+		if record.Verdict == model.Failed && status.Cause == nil {
 			status = w.failed(pointFailure(p, record))
 		}
 	}
@@ -112,7 +107,7 @@ func (w *worker) collectPoint(p PointSpec, logs string) (model.Point, error) {
 	decode.GPUs, _ = strconv.Atoi(counts[3])
 	id.Topology = model.WithRoles(prefill, decode)
 	raw := filepath.Join(logs, names[0])
-	record, err := adopt(id, raw, filepath.Join(w.dir, p.Name))
+	record, err := adopt(id, raw, runfolder.PointDir(w.dir, p.Name))
 	if err != nil || record.Verdict == model.Failed {
 		return record, err
 	}

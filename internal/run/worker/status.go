@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -38,7 +37,7 @@ type Status struct {
 // has written one.
 func ReadStatus(dir string) (Status, error) {
 	status := Status{State: runfolder.StateQueued}
-	err := runfolder.ReadJSON(filepath.Join(dir, StatusFile), &status)
+	err := runfolder.ReadJSON(runfolder.StatusPath(dir), &status)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

@@ -4,14 +4,12 @@ import (
 	"context"
 	"math"
 	"os"
-	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
-
-func samplesFile(p model.Process) string { return p.Name() + ".gpus.csv" }
 
 // recordRole is a process's role as a record has it, where workers that do both
 // jobs count as prefill.
@@ -31,7 +29,7 @@ func (d *deployment) sampling(m *member) *guard.Sampling {
 	if m.GPUs == 0 || d.job.GPUs == 0 || d.job.Simulated || d.job.Launch.Script != nil {
 		return nil
 	}
-	return &guard.Sampling{File: filepath.Join(d.dir, samplesFile(m.Process)), GPUs: m.guard.Share(m.FirstGPU, m.GPUs), Role: d.recordRole(m)}
+	return &guard.Sampling{File: runfolder.ProcessSamplesPath(d.dir, m.Name()), GPUs: m.guard.Share(m.FirstGPU, m.GPUs), Role: d.recordRole(m)}
 }
 
 // watch reads the engine's counters before a point, if it has any.

@@ -84,9 +84,9 @@ func (w *worker) work(ctx context.Context) error {
 
 // clear moves aside the logs and the unfinished or failed points of earlier tries.
 func (w *worker) clear(points []PointSpec) error {
-	errs := []error{setAside(w.dir, EngineLog)}
+	errs := []error{setAside(w.dir, runfolder.EngineLogPath(w.dir))}
 	for _, p := range w.job.Launch.Processes {
-		errs = append(errs, setAside(w.dir, p.Name()+".log"), setAside(w.dir, samplesFile(p)))
+		errs = append(errs, setAside(w.dir, runfolder.ProcessLogPath(w.dir, p.Name()), runfolder.ProcessSamplesPath(w.dir, p.Name())))
 	}
 	for _, p := range points {
 		errs = append(errs, w.clearPoint(p))
@@ -101,7 +101,7 @@ func (w *worker) clearPoint(p PointSpec) error {
 	if hasRepliesOf(dir, p.Identity.Fingerprint) {
 		return os.RemoveAll(runfolder.EvalRecordPath(dir))
 	}
-	return setAside(w.dir, p.Name)
+	return setAside(w.dir, dir)
 }
 
 func hasRepliesOf(evalDir string, fingerprint model.Fingerprint) bool {
@@ -177,7 +177,7 @@ func (w *worker) failed(f *failure) Status {
 	cause, log := f.Reason, f.log
 	cause.Message = secret.Hide(cause.Message)
 	if log == "" {
-		log = filepath.Join(w.dir, EngineLog)
+		log = runfolder.EngineLogPath(w.dir)
 	}
 	return Status{State: runfolder.StateFailed, Cause: &cause, LogTail: LogTail(log), Machine: f.machine}
 }

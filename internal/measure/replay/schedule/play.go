@@ -11,10 +11,10 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 )
 
-// A Play is one tree on one lane. Its exported fields do not change.
+// A Play is one tree on one slot. Its exported fields do not change.
 type Play struct {
 	Tree *trace.Tree
-	Lane int
+	Slot int
 	// Count is how often the trace was played before.
 	Count int
 
@@ -50,7 +50,7 @@ func (p *Play) startingPoint(seed int64) float64 {
 	for _, q := range p.Tree.Requests {
 		span = max(span, q.Start)
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s:%d", seed, p.Tree.ID, p.Lane))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s:%d", seed, p.Tree.ID, p.Slot))
 	return span * (0.25 + 0.5*float64(binary.BigEndian.Uint64(sum[:])>>11)/(1<<53))
 }
 

@@ -1,8 +1,9 @@
 // Package schedule decides when each request of a replay is sent. It is pure:
 // the caller brings the clock, and says when requests end.
 //
-// A lane plays one tree at a time, and takes the next trace when the whole tree
-// has ended. A timed run starts each lane in the middle of a trace, primes the
+// There is a slot for each of the sessions that play at once.
+// A slot plays one tree at a time, and takes the next trace when the whole tree
+// has ended. A timed run starts each slot in the middle of a trace, primes the
 // cache with the last request of every living stream, warms up without pauses,
 // and then measures from that state.
 //
@@ -27,10 +28,10 @@ const (
 
 // Options describe a run.
 type Options struct {
-	Lanes int
+	Sessions int
 	// Once plays each trace one time from its start, with no priming or warm-up.
 	Once bool
-	// Warmups is the requests that each lane advances by after priming.
+	// Warmups is the requests that each slot advances by after priming.
 	Warmups int
 	// Duration is how long requests start in the measurement, or 0 for no limit.
 	Duration  time.Duration
@@ -69,8 +70,8 @@ func (s Send) Request() *trace.Request { return &s.Tree.Requests[s.Index] }
 type Schedule struct {
 	Options
 	next     func() *trace.Tree
-	lanes    []*Play // nil where no trace is left
-	warmups  []int   // what each lane has yet to send
+	slots    []*Play // nil where no trace is left
+	warmups  []int   // what each slot has yet to send
 	plays    map[string]int
 	primes   []Send
 	before   int // requests before the measurement
@@ -80,24 +81,24 @@ type Schedule struct {
 	began    time.Duration // of the measurement
 }
 
-// New gives each lane its first trace. next returns the traces in order, and
+// New gives each slot its first trace. next returns the traces in order, and
 // nil when there are no more.
 func New(o Options, next func() *trace.Tree) *Schedule {
-	s := &Schedule{Options: o, next: next, lanes: make([]*Play, o.Lanes), warmups: make([]int, o.Lanes), plays: map[string]int{}}
+	s := &Schedule{Options: o, next: next, slots: make([]*Play, o.Sessions), warmups: make([]int, o.Sessions), plays: map[string]int{}}
 	if o.Once {
 		s.phase = Warm
 	}
-	for lane := range s.lanes {
-		p := s.take(lane)
+	for slot := range s.slots {
+		p := s.take(slot)
 		switch {
 		case p == nil:
 		case o.Once:
 			p.begin(0, 0)
 		default:
-			s.warmups[lane] = o.Warmups
+			s.warmups[slot] = o.Warmups
 			s.primes = append(s.primes, p.begin(p.startingPoint(o.Seed), 0)...)
 		}
-		s.before += s.warmups[lane]
+		s.before += s.warmups[slot]
 	}
 	s.before += len(s.primes)
 	return s
@@ -106,13 +107,13 @@ func New(o Options, next func() *trace.Tree) *Schedule {
 // Unmeasured counts the requests of the priming and the warm-up together.
 func (s *Schedule) Unmeasured() int { return s.before }
 
-func (s *Schedule) take(lane int) *Play {
-	s.lanes[lane] = nil
+func (s *Schedule) take(slot int) *Play {
+	s.slots[slot] = nil
 	if t := s.next(); t != nil {
-		s.lanes[lane] = &Play{Tree: t, Lane: lane, Count: s.plays[t.ID], scale: s.TimeScale}
+		s.slots[slot] = &Play{Tree: t, Slot: slot, Count: s.plays[t.ID], scale: s.TimeScale}
 		s.plays[t.ID]++
 	}
-	return s.lanes[lane]
+	return s.slots[slot]
 }
 
 // Phase returns the phase as of the last call of Due.
@@ -127,7 +128,7 @@ func (s *Schedule) InFlight() int { return s.inFlight }
 // Measure starts the measurement, from the state in which the warm-up ended.
 func (s *Schedule) Measure(now time.Duration) {
 	s.phase, s.began = Measuring, now
-	for _, p := range s.lanes {
+	for _, p := range s.slots {
 		if p != nil {
 			p.ahead = p.reached - now
 			p.capIdle(now)
@@ -173,8 +174,8 @@ func (s *Schedule) Due(now time.Duration) (sends []Send) {
 // warmUp sends without pauses. A play keeps to its recorded times meanwhile, so
 // that the measurement finds its pauses whole.
 func (s *Schedule) warmUp(now time.Duration) (sends []Send) {
-	for lane, p := range s.lanes {
-		for ; p != nil && s.warmups[lane] > 0 && len(p.timers) > 0; s.warmups[lane]-- {
+	for slot, p := range s.slots {
+		for ; p != nil && s.warmups[slot] > 0 && len(p.timers) > 0; s.warmups[slot]-- {
 			i := heap.Pop(&p.timers).(timer).request
 			p.started(i, p.scaled(p.Tree.Requests[i].Start), now)
 			sends = append(sends, Send{p, i, WarmingUp, now})
@@ -184,7 +185,7 @@ func (s *Schedule) warmUp(now time.Duration) (sends []Send) {
 }
 
 func (s *Schedule) measured(now time.Duration) (sends []Send) {
-	for _, p := range s.lanes {
+	for _, p := range s.slots {
 		for p != nil && len(p.timers) > 0 && p.timers[0].at-p.ahead <= now {
 			t := heap.Pop(&p.timers).(timer)
 			p.started(t.request, now+p.ahead, now)
@@ -210,7 +211,7 @@ func (s *Schedule) Ended(send Send, at time.Duration, overflow bool) {
 		p.ended(send.Index, at+p.ahead, at, overflow)
 	}
 	if p.inFlight == 0 && len(p.timers) == 0 && s.phase < Draining {
-		if p = s.take(p.Lane); p != nil {
+		if p = s.take(p.Slot); p != nil {
 			p.begin(0, at)
 		}
 	}
@@ -235,7 +236,7 @@ func (s *Schedule) Wake() (time.Duration, bool) {
 }
 
 func (s *Schedule) earliest() (at time.Duration, ok bool) {
-	for _, p := range s.lanes {
+	for _, p := range s.slots {
 		if p != nil && len(p.timers) > 0 && (!ok || p.timers[0].at-p.ahead < at) {
 			at, ok = p.timers[0].at-p.ahead, true
 		}
@@ -248,7 +249,7 @@ func (s *Schedule) capIdle(now time.Duration) {
 		return
 	}
 	if at, ok := s.earliest(); ok && at-now > RunIdleCap {
-		for _, p := range s.lanes {
+		for _, p := range s.slots {
 			if p != nil && !p.Tree.OpenLoop {
 				p.ahead += at - now - RunIdleCap
 			}

@@ -127,7 +127,7 @@ func timeline(all []flight) string {
 // A pause is the recorded think time, scaled and then capped. A sub-agent that
 // overflows the context frees the request that waits for it.
 func TestTimelines(t *testing.T) {
-	once := func(lanes int) Options { return Options{Lanes: lanes, Once: true, TimeScale: 1} }
+	once := func(slots int) Options { return Options{Sessions: slots, Once: true, TimeScale: 1} }
 	family := session("a", call(1, 0, 1), subagent(2, turns(2, 0, 2)), call(1, 3, 1), call(1, 6, 1))
 	busy := session("busy", call(1, 0, 1))
 	long := server{seconds: map[string]float64{"busy.0": 9000}}
@@ -139,13 +139,13 @@ func TestTimelines(t *testing.T) {
 		want    string
 	}{
 		{"the old server's slowness is not paid again", once(1), []string{session("a", call(1, 0, 8), call(1, 10, 1))}, server{}, "a.0@0 a.1@3"},
-		{"a lane takes the next trace when its own ends", once(2), []string{session("a", turns(1, 0, 5)), session("b", turns(1, 0)), session("c", turns(1, 0))}, server{}, "a.0@0 b.0@0 c.0@1 a.1@5"},
+		{"a slot takes the next trace when its own ends", once(2), []string{session("a", turns(1, 0, 5)), session("b", turns(1, 0)), session("c", turns(1, 0))}, server{}, "a.0@0 b.0@0 c.0@1 a.1@5"},
 		{"a child starts at its offset", once(1), []string{family}, server{}, "a.0@0 a::sa:x.0@2 a.1@3 a::sa:x.1@4 a.2@6"},
 		{"the join waits for a slow child", once(1), []string{family}, server{seconds: map[string]float64{"a::sa:x.1": 50}}, "a.0@0 a::sa:x.0@2 a.1@3 a::sa:x.1@4 a.2@54"},
 		{"a child that overflows frees the join", once(1), []string{family}, server{overflows: "a::sa:x.0"}, "a.0@0 a::sa:x.0@2 a.1@3 a.2@6"},
 		{"an overflow ends the session", once(1), []string{family, session("b", turns(1, 0))}, server{overflows: "a.0"}, "a.0@0 b.0@1"},
 		{
-			"a child in the background holds the lane", once(1), []string{session("a", call(1, 0, 1), subagent(2, turns(2, 0, 5))), session("b", turns(1, 0))},
+			"a child in the background holds the slot", once(1), []string{session("a", call(1, 0, 1), subagent(2, turns(2, 0, 5))), session("b", turns(1, 0))},
 			server{}, "a.0@0 a::sa:x.0@2 a::sa:x.1@7 b.0@8",
 		},
 		{
@@ -158,7 +158,7 @@ func TestTimelines(t *testing.T) {
 			"a pause beside a busy child is not capped", once(1), []string{session("a", call(1, 0, 1), subagent(1, call(2, 0, 5000)), call(1, 1000, 1))},
 			server{seconds: map[string]float64{"a::sa:x.0": 2000}}, "a.0@0 a::sa:x.0@1 a.1@1000",
 		},
-		{"scaling comes before the caps", Options{Lanes: 2, Once: true, TimeScale: 0.1}, []string{busy, session("a", turns(1, 0, 1001, 9000))}, long, "busy.0@0 a.0@0 a.1@101 a.2@402"},
+		{"scaling comes before the caps", Options{Sessions: 2, Once: true, TimeScale: 0.1}, []string{busy, session("a", turns(1, 0, 1001, 9000))}, long, "busy.0@0 a.0@0 a.1@101 a.2@402"},
 		{
 			"an open loop waits for nothing, and is not capped", once(1),
 			[]string{`{"timestamp":5000,"input_length":1,"output_length":1}`, `{"timestamp":5500,"input_length":1,"output_length":1}`, `{"timestamp":905000,"input_length":1,"output_length":1}`},
@@ -166,12 +166,12 @@ func TestTimelines(t *testing.T) {
 		},
 		{
 			// Wherever it starts, from 2 s to 6 s, the first turn alone is done.
-			"priming, a warm-up without pauses, and a measurement that recycles", Options{Lanes: 1, Warmups: 1, Duration: 12 * time.Second, TimeScale: 1},
+			"priming, a warm-up without pauses, and a measurement that recycles", Options{Sessions: 1, Warmups: 1, Duration: 12 * time.Second, TimeScale: 1},
 			[]string{session("a", call(1, 0, 1), call(1, 6.5, 0.5), call(1, 8, 1)), session("b", turns(1, 0, 3))},
 			server{}, "prime:a.0@0 warm:a.1@1 a.2@3 b.0@4 b.1@7 a.0@8",
 		},
 		{
-			"each living stream is primed, and one that ended is not", Options{Lanes: 1, Warmups: 2, Duration: time.Nanosecond, TimeScale: 1},
+			"each living stream is primed, and one that ended is not", Options{Sessions: 1, Warmups: 2, Duration: time.Nanosecond, TimeScale: 1},
 			[]string{session("a", call(1, 0, 1), subagent(1, turns(2, 0, 90)), strings.Replace(subagent(2, turns(3, 0)), `"x"`, `"y"`, 1), call(1, 100, 1), call(1, 102, 1))},
 			server{}, "prime:a.0@0 prime:a::sa:x.0@0 warm:a::sa:x.1@1 warm:a.1@2",
 		},
@@ -185,8 +185,8 @@ func TestTimelines(t *testing.T) {
 func TestStartingPointsSpreadOverTheMiddleHalf(t *testing.T) {
 	tree := load(t, t.TempDir(), session("a", turns(1, 0, 1000)))[0]
 	var points []float64
-	for lane := range 200 {
-		points = append(points, (&Play{Tree: tree, Lane: lane}).startingPoint(42))
+	for slot := range 200 {
+		points = append(points, (&Play{Tree: tree, Slot: slot}).startingPoint(42))
 	}
 	if low, high := slices.Min(points), slices.Max(points); low < 250 || low > 270 || high < 730 || high > 750 {
 		t.Errorf("they run from %g to %g", low, high)
@@ -216,7 +216,7 @@ func TestEveryRunKeepsTheRules(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		trees := load(t, dir, drawSession(t, "a"), drawSession(t, "b"))
-		o := Options{Lanes: rapid.IntRange(1, 3).Draw(t, "lanes"), Once: rapid.Bool().Draw(t, "once"), TimeScale: float64(rapid.IntRange(0, 2).Draw(t, "scale"))}
+		o := Options{Sessions: rapid.IntRange(1, 3).Draw(t, "slots"), Once: rapid.Bool().Draw(t, "once"), TimeScale: float64(rapid.IntRange(0, 2).Draw(t, "scale"))}
 		if !o.Once {
 			o.Warmups, o.Duration = rapid.IntRange(0, 4).Draw(t, "warm-ups"), 100*time.Second
 		}
@@ -237,7 +237,7 @@ func TestEveryRunKeepsTheRules(t *testing.T) {
 				}
 			}
 		}
-		if warmups != o.Warmups*o.Lanes || o.Once && answers.overflows == "" && len(all) != len(trees[0].Requests)+len(trees[1].Requests) {
+		if warmups != o.Warmups*o.Sessions || o.Once && answers.overflows == "" && len(all) != len(trees[0].Requests)+len(trees[1].Requests) {
 			t.Fatalf("%d warm-ups of %d requests: %s", warmups, len(all), timeline(all))
 		}
 	})
@@ -249,8 +249,8 @@ func conflict(a, b flight) string {
 	switch {
 	case a.Phase > b.Phase || a.Phase < b.Phase && overlap:
 		return "phases mix"
-	case !samePlay && a.Lane == b.Lane && overlap:
-		return "a lane plays two trees"
+	case !samePlay && a.Slot == b.Slot && overlap:
+		return "a slot plays two trees"
 	case !samePlay && a.Tree == b.Tree && a.Count == b.Count:
 		return "two plays have one number"
 	case samePlay && a.Request().Stream == b.Request().Stream && (overlap || a.Index >= b.Index || a.overflow && a.Phase != Priming):

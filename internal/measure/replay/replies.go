@@ -19,7 +19,7 @@ type reply struct {
 	*metrics.Request
 	session   string
 	messages  int
-	over      time.Duration // when its lane was free again
+	over      time.Duration // when its slot was free again
 	simulated bool
 }
 
@@ -55,7 +55,7 @@ func (r *reply) line(origin time.Time) agentic.Line {
 	}
 	l := agentic.Line{Metadata: agentic.Metadata{
 		Stream: s.ID, Turn: q.Turn, Phase: &phase, StartNS: origin.Add(r.Start).UnixNano(), EndNS: origin.Add(r.End).UnixNano(),
-		Session: r.session, Trace: t.ID, Lane: new(r.send.Lane), Play: new(r.send.Count), Priming: r.send.Phase == schedule.Priming,
+		Session: r.session, Trace: t.ID, Lane: new(r.send.Slot), Play: new(r.send.Count), Priming: r.send.Phase == schedule.Priming,
 	}}
 	if s.Parent >= 0 {
 		l.Metadata.Parent = t.Streams[s.Parent].ID
@@ -81,8 +81,8 @@ func (r *reply) line(origin time.Time) agentic.Line {
 	return l
 }
 
-// A tally is all that a run has seen. It holds no tree.
-type tally struct {
+// observations are all that a run has seen. They hold no tree.
+type observations struct {
 	lines []agentic.Line
 	// The rest is of the measurement alone.
 	requests     []*metrics.Request
@@ -97,15 +97,15 @@ type tally struct {
 	stopped                *model.Reason
 }
 
-// hopeless is how many requests must have failed before their share ends a run early.
-const hopeless = 20
+// fewestToStop is how many requests must have failed before their share ends a run early.
+const fewestToStop = 20
 
 // add counts a reply, and returns a reason if the run cannot go on.
-func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *model.Reason {
+func (o *observations) add(r *reply, origin time.Time, mostErrors float64) *model.Reason {
 	outcome := r.outcome()
-	t.simulated = t.simulated || r.simulated
+	o.simulated = o.simulated || r.simulated
 	if outcome != stream.Cancelled {
-		t.lines = append(t.lines, r.line(origin))
+		o.lines = append(o.lines, r.line(origin))
 	}
 	if r.send.Phase != schedule.Measuring {
 		// An overflow after priming only ends its session, as it would later.
@@ -115,37 +115,37 @@ func (t *tally) add(r *reply, origin time.Time, mostErrors float64) *model.Reaso
 		}
 		return &model.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up of trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
 	}
-	if t.outcomes == nil {
-		t.outcomes = map[stream.Outcome]int{}
+	if o.outcomes == nil {
+		o.outcomes = map[stream.Outcome]int{}
 	}
-	t.outcomes[outcome]++
-	t.prompts.add(r)
-	t.requests, t.lastToken = append(t.requests, r.Request), max(t.lastToken, r.Last)
+	o.outcomes[outcome]++
+	o.prompts.add(r)
+	o.requests, o.lastToken = append(o.requests, r.Request), max(o.lastToken, r.Last)
 	switch outcome {
 	case stream.OK:
-		t.blocks, t.hits = t.blocks+r.send.Request().Blocks, t.hits+r.send.Request().Hits
+		o.blocks, o.hits = o.blocks+r.send.Request().Blocks, o.hits+r.send.Request().Hits
 	case overflow:
-		t.firstOverflow = cmp.Or(t.firstOverflow, r.Failure)
+		o.firstOverflow = cmp.Or(o.firstOverflow, r.Failure)
 	case stream.Cancelled:
 	default:
-		t.firstError = cmp.Or(t.firstError, r.Failure)
+		o.firstError = cmp.Or(o.firstError, r.Failure)
 	}
-	if t.failed() >= hopeless && t.share(t.failed()) > mostErrors {
-		why := t.failures()
+	if o.failed() >= fewestToStop && o.share(o.failed()) > mostErrors {
+		why := o.failures()
 		why.Message = "stopped early: " + why.Message
 		return &why
 	}
 	return nil
 }
 
-func (t *tally) finished() int       { return len(t.requests) - t.outcomes[stream.Cancelled] }
-func (t *tally) failed() int         { return t.finished() - t.outcomes[stream.OK] }
-func (t *tally) share(n int) float64 { return float64(n) / float64(t.finished()) }
+func (o *observations) finished() int       { return len(o.requests) - o.outcomes[stream.Cancelled] }
+func (o *observations) failed() int         { return o.finished() - o.outcomes[stream.OK] }
+func (o *observations) share(n int) float64 { return float64(n) / float64(o.finished()) }
 
-func (t *tally) failures() model.Reason {
-	code, example := "requests-failed", t.firstError
-	if 2*t.outcomes[overflow] > t.failed() {
-		code, example = "context-overflow", t.firstOverflow
+func (o *observations) failures() model.Reason {
+	code, example := "requests-failed", o.firstError
+	if 2*o.outcomes[overflow] > o.failed() {
+		code, example = "context-overflow", o.firstOverflow
 	}
-	return model.Reason{Code: code, Message: fmt.Sprintf("%d of %d requests failed: %s", t.failed(), t.finished(), example.Message), Fix: advice(example)}
+	return model.Reason{Code: code, Message: fmt.Sprintf("%d of %d requests failed: %s", o.failed(), o.finished(), example.Message), Fix: advice(example)}
 }
