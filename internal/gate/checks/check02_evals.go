@@ -11,7 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/policy"
 )
 
-// checkEvals holds each planned eval's evidence.Scores against the base's thresholds.
+// checkEvals holds each planned eval's scores against the base's thresholds.
 func checkEvals(c *checker, f *findings) {
 	if !c.needEvidence(f, len(c.Plan.Evals), "the plan has no evals") {
 		return
@@ -57,5 +57,5 @@ func judgeScore(f *findings, m evidence.Match, s evidence.Score, floor float64, 
 	case stated:
 		return f.fail(nowhere, "low-score", fmt.Sprintf("%s, below the threshold %v", what, floor), "find what costs the accuracy; `infersweep eval compare` lists the questions that were lost")
 	}
-	return f.ask(nowhere, "no-threshold", what+", and the base has no threshold for the task", "Is this evidence.Score good enough?")
+	return f.ask(nowhere, "no-threshold", what+", and the base has no threshold for the task", "Is this score good enough?")
 }

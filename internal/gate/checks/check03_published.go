@@ -22,21 +22,21 @@ func checkPublished(c *checker, f *findings) {
 		f.skip("the policy names no published recipes")
 	}
 	diffs := map[string]string{} // by framework, once its links have been judged
-	for _, a := range c.Configs {
-		publisher, ok := c.Policy.Published[a.Framework]
-		if !ok || a.MultiNode {
+	for _, config := range c.Configs {
+		publisher, ok := c.Policy.Published[config.Framework]
+		if !ok || config.MultiNode {
 			continue
 		}
 		f.passByDefault("the published recipes have every major setting")
-		if _, judged := diffs[a.Framework]; !judged && c.SignOff != nil {
-			diffs[a.Framework] = c.judgeLinks(f, publisher)
+		if _, judged := diffs[config.Framework]; !judged && c.SignOff != nil {
+			diffs[config.Framework] = c.judgeLinks(f, publisher)
 		}
-		published := c.publishedFor(a)
+		published := c.publishedFor(config)
 		if published != nil {
-			c.judgeAgainst(f, a, published)
+			c.judgeAgainst(f, config, published)
 		}
 		if published == nil || c.SignOff == nil {
-			c.askPublished(f, a, publisher, diffs[a.Framework])
+			c.askPublished(f, config, publisher, diffs[config.Framework])
 		}
 	}
 }
@@ -107,14 +107,14 @@ func sortedMajors(all map[major]change.Setting) []major {
 }
 
 // askPublished lists the major settings that the change brings.
-func (c *checker) askPublished(f *findings, a *change.Config, p policy.Publisher, diffs string) {
-	now, before := c.majors(c.Head.Items(a.Config)), map[major]change.Setting{}
+func (c *checker) askPublished(f *findings, config *change.Config, p policy.Publisher, diffs string) {
+	now, before := c.majors(c.Head.Items(config.Config)), map[major]change.Setting{}
 	var brought, detail []string
-	if a.Old != nil {
-		before = c.majors(c.MergeBase.Items(a.Old))
+	if config.Old != nil {
+		before = c.majors(c.MergeBase.Items(config.Old))
 	}
-	if a.Old == nil || a.Old.Model != a.Model || hardware.OfLabel(a.Old.Runner) != hardware.OfLabel(a.Runner) {
-		brought = append(brought, a.Model+" on "+hardware.OfLabel(a.Runner))
+	if config.Old == nil || config.Old.Model != config.Model || hardware.OfLabel(config.Old.Runner) != hardware.OfLabel(config.Runner) {
+		brought = append(brought, config.Model+" on "+hardware.OfLabel(config.Runner))
 	}
 	for _, m := range sortedMajors(now) {
 		if s := now[m]; before[m].Name == "" {
@@ -126,7 +126,7 @@ func (c *checker) askPublished(f *findings, a *change.Config, p policy.Publisher
 	if len(brought) > 0 {
 		message = "the change brings " + review.QuoteList(brought)
 	}
-	n := f.ask(a.Place, "published-recipe", message, fmt.Sprintf("Does a merged recipe of %s have the major settings of this config?", review.Quote(p.Repository))).forConfig(a.Key)
+	n := f.ask(config.Place, "published-recipe", message, fmt.Sprintf("Does a merged recipe of %s have the major settings of this config?", review.Quote(p.Repository))).forConfig(config.Key)
 	n.Detail, n.basis = detail, fmt.Sprint(sortedMajors(now))
 }
 

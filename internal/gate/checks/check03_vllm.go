@@ -38,14 +38,14 @@ type published struct {
 }
 
 // publishedFor returns a config's recipe in the checkout of vLLM's, or nil.
-func (c *checker) publishedFor(a *change.Config) *published {
-	if c.recipes == nil || a.Framework != "vllm" {
+func (c *checker) publishedFor(config *change.Config) *published {
+	if c.recipes == nil || config.Framework != "vllm" {
 		return nil
 	}
 	files, _ := fs.Glob(c.recipes, publishedModels)
 	for _, file := range files {
 		data, _ := fs.ReadFile(c.recipes, file) // then it has no model
-		if !strings.Contains(string(data), a.Model) {
+		if !strings.Contains(string(data), config.Model) {
 			continue
 		}
 		root := yamlnode.Parse(file, data, new(diag.List))
@@ -55,12 +55,12 @@ func (c *checker) publishedFor(a *change.Config) *published {
 			if id == nil {
 				id = root.Lookup("model").Lookup("model_id")
 			}
-			if id.Scalar() == a.Model {
+			if id.Scalar() == config.Model {
 				variants = append(variants, v.Value)
 			}
 		}
-		if variants != nil || root.Lookup("model").Lookup("model_id").Scalar() == a.Model {
-			return c.readPublished(file, root, variants, hardware.Family(a.Runner))
+		if variants != nil || root.Lookup("model").Lookup("model_id").Scalar() == config.Model {
+			return c.readPublished(file, root, variants, hardware.Family(config.Runner))
 		}
 	}
 	return nil
@@ -113,7 +113,7 @@ func (p *published) collect(n *yamlnode.Node) {
 
 // judgeAgainst compares a config's major settings with its published recipe. One
 // that is absent there may be the engine's default, or stand in the prose.
-func (c *checker) judgeAgainst(f *findings, a *change.Config, p *published) {
+func (c *checker) judgeAgainst(f *findings, config *change.Config, p *published) {
 	const question = "Is it the engine's default, or in the recipe's guide?"
 	documented := map[string][]string{}
 	for _, s := range p.Settings {
@@ -124,12 +124,12 @@ func (c *checker) judgeAgainst(f *findings, a *change.Config, p *published) {
 			documented[m.name] = append(documented[m.name], m.value)
 		}
 	}
-	items := c.Head.Items(a.Config)
+	items := c.Head.Items(config.Config)
 	for _, item := range items {
 		f.askIfUnread(item, "Does the published recipe have its major settings?")
 	}
 	if !p.listed {
-		f.ask(a.Place, "unpublished-setting", fmt.Sprintf("%s does not list %s", review.Quote(p.file), review.Quote(p.hardware[0])), "Does the recipe hold for this GPU?").forConfig(a.Key)
+		f.ask(config.Place, "unpublished-setting", fmt.Sprintf("%s does not list %s", review.Quote(p.file), review.Quote(p.hardware[0])), "Does the recipe hold for this GPU?").forConfig(config.Key)
 	}
 	ours := c.majors(items)
 	for _, m := range sortedMajors(ours) {
@@ -137,13 +137,13 @@ func (c *checker) judgeAgainst(f *findings, a *change.Config, p *published) {
 		other := fmt.Sprintf("the launch has %s, and %s has %s", review.Quote(s.String()), review.Quote(p.file), review.QuoteList(values))
 		switch {
 		case slices.Contains(values, m.value):
-			f.pass(s.At, "published-setting", fmt.Sprintf("%s has %s", review.Quote(p.file), review.Quote(s.String()))).forConfig(a.Key)
+			f.pass(s.At, "published-setting", fmt.Sprintf("%s has %s", review.Quote(p.file), review.Quote(s.String()))).forConfig(config.Key)
 		case len(values) == 0 || m.name == "parallelism" || !shellscan.Known(s.Value):
-			f.ask(s.At, "unpublished-setting", fmt.Sprintf("%s does not have %s", review.Quote(p.file), review.Quote(s.String())), question).forConfig(a.Key)
+			f.ask(s.At, "unpublished-setting", fmt.Sprintf("%s does not have %s", review.Quote(p.file), review.Quote(s.String())), question).forConfig(config.Key)
 		case c.SignOff == nil:
-			f.ask(s.At, "other-setting", other, "Will the published recipe be changed before the sign-off?").forConfig(a.Key)
+			f.ask(s.At, "other-setting", other, "Will the published recipe be changed before the sign-off?").forConfig(config.Key)
 		default:
-			f.fail(s.At, "other-setting", other, "launch as the recipe says, or have the recipe changed first").forConfig(a.Key)
+			f.fail(s.At, "other-setting", other, "launch as the recipe says, or have the recipe changed first").forConfig(config.Key)
 		}
 	}
 }

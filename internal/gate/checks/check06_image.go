@@ -22,15 +22,15 @@ func checkImage(c *checker, f *findings) {
 	}
 	f.skip("no config is added or changed")
 	n := 0
-	for _, a := range c.Configs {
-		if !a.Edited {
+	for _, config := range c.Configs {
+		if !config.Edited {
 			continue
 		}
 		n++
 		f.passByDefault("the image and engine of %s are allowed", diag.Count(n, "config"))
-		c.judgeImage(f, a)
-		if a.Old == nil {
-			c.judgeOrder(f, a)
+		c.judgeImage(f, config)
+		if config.Old == nil {
+			c.judgeOrder(f, config)
 		}
 	}
 }
@@ -45,60 +45,60 @@ func tagOf(image string) string {
 	return tag
 }
 
-func (c *checker) judgeImage(f *findings, a *change.Config) {
-	image, at := change.ImageName(a.Image), a.FieldPlace("image")
+func (c *checker) judgeImage(f *findings, config *change.Config) {
+	image, at := change.ImageName(config.Image), config.FieldPlace("image")
 	if len(c.Policy.Images) == 0 {
 		return
 	}
 	if isImageFile(image) || tagOf(image) == "" {
-		c.allowException(a, f.fail(at, "unpinned-image", "the image "+review.Quote(a.Image)+" is no published name with a tag or digest", "name an image of a registry, with its tag"))
+		c.allowException(config, f.fail(at, "unpinned-image", "the image "+review.Quote(config.Image)+" is no published name with a tag or digest", "name an image of a registry, with its tag"))
 		return
 	}
 	for _, engine := range slices.Sorted(maps.Keys(c.Policy.Images)) {
 		homes := c.Policy.Images[engine]
-		if !strings.Contains(a.Framework, engine) {
+		if !strings.Contains(config.Framework, engine) {
 			continue
 		}
-		gpu, foreign := hardware.Family(a.Runner), fmt.Sprintf("the image %s is not in %s", review.Quote(a.Image), review.QuoteList(homes))
+		gpu, foreign := hardware.Family(config.Runner), fmt.Sprintf("the image %s is not in %s", review.Quote(config.Image), review.QuoteList(homes))
 		switch {
 		case slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(image, change.ImageName(home)) }):
-			f.pass(at, "image", fmt.Sprintf("the image is in %s", review.QuoteList(homes))).forConfig(a.Key)
-		case a.Framework != engine:
-			f.ask(at, "foreign-image", foreign, fmt.Sprintf("Does %s need an image of its own?", review.Quote(a.Framework))).forConfig(a.Key)
+			f.pass(at, "image", fmt.Sprintf("the image is in %s", review.QuoteList(homes))).forConfig(config.Key)
+		case config.Framework != engine:
+			f.ask(at, "foreign-image", foreign, fmt.Sprintf("Does %s need an image of its own?", review.Quote(config.Framework))).forConfig(config.Key)
 		case len(c.Policy.EstablishedGPUs) > 0 && !slices.Contains(c.Policy.EstablishedGPUs, gpu):
-			f.ask(at, "foreign-image", foreign, fmt.Sprintf("Is %s too new for the images of %s?", review.Quote(gpu), review.Quote(engine))).forConfig(a.Key)
+			f.ask(at, "foreign-image", foreign, fmt.Sprintf("Is %s too new for the images of %s?", review.Quote(gpu), review.Quote(engine))).forConfig(config.Key)
 		default:
-			c.allowException(a, f.fail(at, "foreign-image", foreign, "use one that is, or have the sign-off name the image and say why none can run"))
+			c.allowException(config, f.fail(at, "foreign-image", foreign, "use one that is, or have the sign-off name the image and say why none can run"))
 		}
 	}
 }
 
-func (c *checker) judgeOrder(f *findings, a *change.Config) {
+func (c *checker) judgeOrder(f *findings, config *change.Config) {
 	first := func(config *catalog.Config) bool {
 		return slices.ContainsFunc(c.Policy.FirstEngines, func(engine string) bool { return strings.Contains(config.Framework, engine) })
 	}
-	if len(c.Policy.FirstEngines) == 0 || first(a.Config) {
+	if len(c.Policy.FirstEngines) == 0 || first(config.Config) {
 		return
 	}
-	gpu := hardware.OfLabel(a.Runner)
+	gpu := hardware.OfLabel(config.Runner)
 	for _, other := range c.Head.Catalog().Configs {
-		if first(other) && other.ModelPrefix == a.ModelPrefix && hardware.OfLabel(other.Runner) == gpu {
-			f.pass(a.Place, "engine-order", review.Quote(other.Key)+" has the same model and GPU").forConfig(a.Key)
+		if first(other) && other.ModelPrefix == config.ModelPrefix && hardware.OfLabel(other.Runner) == gpu {
+			f.pass(config.Place, "engine-order", review.Quote(other.Key)+" has the same model and GPU").forConfig(config.Key)
 			return
 		}
 	}
-	c.allowException(a, f.fail(a.Place, "engine-order",
-		fmt.Sprintf("%s comes first for %s on %s: no config has any of %s", review.Quote(a.Framework), review.Quote(a.ModelPrefix), review.Quote(gpu), review.QuoteList(c.Policy.FirstEngines)),
+	c.allowException(config, f.fail(config.Place, "engine-order",
+		fmt.Sprintf("%s comes first for %s on %s: no config has any of %s", review.Quote(config.Framework), review.Quote(config.ModelPrefix), review.Quote(gpu), review.QuoteList(c.Policy.FirstEngines)),
 		"add such a config, or have the sign-off name this one and say why there can be none"))
 }
 
 // allowException turns a failure into a question if the sign-off names the config or its image.
-func (c *checker) allowException(a *change.Config, n *finding) {
+func (c *checker) allowException(config *change.Config, n *finding) {
 	words := strings.FieldsFunc(c.detail(), func(r rune) bool { return strings.ContainsRune(" \t\n`'\"(),;*[]", r) })
-	n.forConfig(a.Key)
+	n.forConfig(config.Key)
 	if slices.ContainsFunc(words, func(word string) bool {
 		word = strings.TrimRight(word, ".:")
-		return word == a.Key || change.ImageName(word) == change.ImageName(a.Image)
+		return word == config.Key || change.ImageName(word) == change.ImageName(config.Image)
 	}) {
 		n.Status, n.Fix, n.Question = review.Human, "", "The sign-off names it: is this new hardware or a new architecture, which may be excepted?"
 	}

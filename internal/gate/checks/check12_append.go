@@ -27,9 +27,9 @@ func checkAppendOnly(c *checker, f *findings) {
 		return
 	}
 	f.passByDefault("every old row is unchanged, and so is each file that it runs")
-	for _, a := range c.Configs {
-		if a.Old != nil {
-			c.judgeOldRows(f, a)
+	for _, config := range c.Configs {
+		if config.Old != nil {
+			c.judgeOldRows(f, config)
 		}
 	}
 	for _, file := range c.Shared {
@@ -39,26 +39,26 @@ func checkAppendOnly(c *checker, f *findings) {
 	}
 }
 
-func (c *checker) judgeOldRows(f *findings, a *change.Config) {
-	before, now := len(f.list), c.Head.Items(a.Config)
-	for _, old := range c.MergeBase.Items(a.Old) {
+func (c *checker) judgeOldRows(f *findings, config *change.Config) {
+	before, now := len(f.list), c.Head.Items(config.Config)
+	for _, old := range c.MergeBase.Items(config.Old) {
 		if old.IsOwnRecipe() {
-			c.judgeOldPoints(f, a, old)
+			c.judgeOldPoints(f, config, old)
 		}
 		for _, file := range old.Files() {
 			if c.Touched[file] && (old.Kind != recipe.OwnRecipe || file != old.File) {
-				c.askAboutEdits(f, file, "old rows run this file too", a.Key)
+				c.askAboutEdits(f, file, "old rows run this file too", config.Key)
 			}
 		}
 		i := slices.IndexFunc(now, func(item *change.Item) bool {
 			return len(old.Rows) > 0 && len(item.Rows) > 0 && item.SetupID() == old.SetupID()
 		})
 		if i >= 0 && now[i].File != old.File && old.Kind != recipe.OwnRecipe {
-			f.ask(now[i].LaunchPlace(), "append-only-launch", "old rows now run this file in place of "+review.Quote(old.File), "Are the old points launched as they were?").forConfig(a.Key)
+			f.ask(now[i].LaunchPlace(), "append-only-launch", "old rows now run this file in place of "+review.Quote(old.File), "Are the old points launched as they were?").forConfig(config.Key)
 		}
 	}
 	if len(f.list) == before {
-		f.pass(a.Place, "append-only", "the old rows are launched as they were").forConfig(a.Key)
+		f.pass(config.Place, "append-only", "the old rows are launched as they were").forConfig(config.Key)
 	}
 }
 
@@ -72,12 +72,12 @@ func (c *checker) askAboutEdits(f *findings, file, message, key string) {
 }
 
 // judgeOldPoints compares the resolved launches of a recipe of ours.
-func (c *checker) judgeOldPoints(f *findings, a *change.Config, old *change.Item) {
+func (c *checker) judgeOldPoints(f *findings, config *change.Config, old *change.Item) {
 	for _, row := range old.Rows {
 		for _, conc := range row.Conc {
 			if !c.SamePoint(row, conc) {
-				f.fail(a.Place, "append-only-changed", fmt.Sprintf("the old point %s would be launched or measured in another way", review.Quote(change.PointName(row, conc))),
-					"keep its launch, which `max_conc` also changes when a higher concurrency is added; or remove `append-only`").forConfig(a.Key)
+				f.fail(config.Place, "append-only-changed", fmt.Sprintf("the old point %s would be launched or measured in another way", review.Quote(change.PointName(row, conc))),
+					"keep its launch, which `max_conc` also changes when a higher concurrency is added; or remove `append-only`").forConfig(config.Key)
 				return
 			}
 		}

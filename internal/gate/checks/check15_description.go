@@ -33,10 +33,10 @@ var (
 func (c *checker) unknownTags(text string) (found []string) {
 	repository := func(image string) string { return strings.TrimSuffix(image, ":"+tagOf(image)) }
 	var known []string
-	for _, a := range c.Configs {
-		known = append(known, change.ImageName(a.Image))
-		if a.Old != nil {
-			known = append(known, change.ImageName(a.Old.Image))
+	for _, config := range c.Configs {
+		known = append(known, change.ImageName(config.Image))
+		if config.Old != nil {
+			known = append(known, change.ImageName(config.Old.Image))
 		}
 	}
 	for _, word := range nameInText.FindAllString(text, -1) {
@@ -45,8 +45,8 @@ func (c *checker) unknownTags(text string) (found []string) {
 		if slices.ContainsFunc(known, func(image string) bool { return strings.Contains(image, tag) }) {
 			continue
 		}
-		for _, a := range c.Configs {
-			image := change.ImageName(a.Image)
+		for _, config := range c.Configs {
+			image := change.ImageName(config.Image)
 			pinned, _, _ := strings.Cut(tagOf(image), "@")
 			// A bare version such as v1.2.3 may be that of anything.
 			alike := word == tag && strings.Contains(tag, "-") && numbers.ReplaceAllString(tag, "0") == numbers.ReplaceAllString(pinned, "0")

@@ -21,10 +21,10 @@ func checkCoverage(c *checker, f *findings) {
 	if len(c.Configs) > 0 || len(c.Shared) > 0 {
 		f.passByDefault("each config that changes is named by a new entry")
 	}
-	for _, a := range c.Configs {
-		c.judgeCoverage(f, a)
-		for _, field := range a.ChangedFields() {
-			f.note(a.FieldPlace(field.Field), "curve-changes", fmt.Sprintf("the %s changes from %s to %s, so the curve is not like for like", field.Field, review.Quote(field.From), review.Quote(field.To))).forConfig(a.Key)
+	for _, config := range c.Configs {
+		c.judgeCoverage(f, config)
+		for _, field := range config.ChangedFields() {
+			f.note(config.FieldPlace(field.Field), "curve-changes", fmt.Sprintf("the %s changes from %s to %s, so the curve is not like for like", field.Field, review.Quote(field.From), review.Quote(field.To))).forConfig(config.Key)
 		}
 	}
 	for _, file := range c.Shared {
@@ -35,51 +35,51 @@ func checkCoverage(c *checker, f *findings) {
 }
 
 // isNamed reports whether a new entry asks for a scenario of a config.
-func isNamed(a *change.Config, s catalog.Scenario) bool {
-	return slices.ContainsFunc(a.Entries, func(e changelog.Entry) bool {
+func isNamed(config *change.Config, s catalog.Scenario) bool {
+	return slices.ContainsFunc(config.Entries, func(e changelog.Entry) bool {
 		return len(e.ScenarioType) == 0 || slices.Contains(e.ScenarioType, string(s))
 	})
 }
 
-func (c *checker) judgeCoverage(f *findings, a *change.Config) {
+func (c *checker) judgeCoverage(f *findings, config *change.Config) {
 	altered := false
-	for _, item := range c.Head.Items(a.Config) {
-		at, how := c.alteration(a, item)
+	for _, item := range c.Head.Items(config.Config) {
+		at, how := c.alteration(config, item)
 		altered = altered || how != ""
-		if how == "" || isNamed(a, item.Scenario) {
+		if how == "" || isNamed(config, item.Scenario) {
 			continue
 		}
-		what := review.Quote(a.Key)
-		if len(a.Entries) > 0 {
+		what := review.Quote(config.Key)
+		if len(config.Entries) > 0 {
 			what = review.Quote(string(item.Scenario)) + " of " + what
 		}
-		if how == launchFileChanges && c.scriptReadsAlike(a, item) {
+		if how == launchFileChanges && c.scriptReadsAlike(config, item) {
 			n := f.ask(at, "unmeasured-edit", fmt.Sprintf("%s, though its commands read the same for %s, which no new entry names", how, what), "Does the edit leave this config as it was measured?")
-			n.forConfig(a.Key).basis = c.editsBasis(at.File)
+			n.forConfig(config.Key).basis = c.editsBasis(at.File)
 			continue
 		}
-		f.fail(at, "unmeasured-change", fmt.Sprintf("%s, and no new entry names %s, so its published numbers would be of something else", how, what), addEntry).forConfig(a.Key)
+		f.fail(at, "unmeasured-change", fmt.Sprintf("%s, and no new entry names %s, so its published numbers would be of something else", how, what), addEntry).forConfig(config.Key)
 		return
 	}
-	if !altered && len(a.Entries) > 0 && len(c.Shared) == 0 {
-		f.note(a.Place, "unchanged-config", "an entry names this config, and nothing changes it: it is measured again").forConfig(a.Key)
+	if !altered && len(config.Entries) > 0 && len(c.Shared) == 0 {
+		f.note(config.Place, "unchanged-config", "an entry names this config, and nothing changes it: it is measured again").forConfig(config.Key)
 	}
 }
 
 const launchFileChanges = "the launch file changes"
 
 // alteration says where and how the change alters what an item measures, or "".
-func (c *checker) alteration(a *change.Config, item *change.Item) (diag.Place, string) {
+func (c *checker) alteration(config *change.Config, item *change.Item) (diag.Place, string) {
 	switch {
-	case a.Old == nil:
-		return a.Place, "the config is new"
-	case a.Edited && !c.hadPoints(a, item):
-		return a.Place, "the config changes"
+	case config.Old == nil:
+		return config.Place, "the config is new"
+	case config.Edited && !c.hadPoints(config, item):
+		return config.Place, "the config changes"
 	}
-	for _, file := range a.ChangedFiles {
+	for _, file := range config.ChangedFiles {
 		switch isRecipe := item.IsOwnRecipe() && !recipe.IsHelper(file); {
 		case c.Head.Has(file) && !slices.Contains(item.Files(), file) || change.SameMeaning(c.MergeBase, c.Head, file):
-		case isRecipe && c.SamePoints(c.MergeBase.Items(a.Old)) && c.SamePoints(c.Head.Items(a.Config)):
+		case isRecipe && c.SamePoints(c.MergeBase.Items(config.Old)) && c.SamePoints(c.Head.Items(config.Config)):
 		default:
 			return c.FirstEdit(file), launchFileChanges
 		}
@@ -89,9 +89,9 @@ func (c *checker) alteration(a *change.Config, item *change.Item) (diag.Place, s
 
 // hadPoints reports whether the merge base has every point of an item, so that an
 // edit which only takes points away needs no measuring.
-func (c *checker) hadPoints(a *change.Config, item *change.Item) bool {
-	if a.Faulty() || a.Old.Faulty() || len(a.Unknown)+len(a.Old.Unknown) > 0 || item.IsOwnRecipe() && !c.SamePoints(c.Head.Items(a.Config)) {
-		return a.EqualOutsideScenarios(a.Old) && a.EqualScenario(a.Old, item.Scenario)
+func (c *checker) hadPoints(config *change.Config, item *change.Item) bool {
+	if config.Faulty() || config.Old.Faulty() || len(config.Unknown)+len(config.Old.Unknown) > 0 || item.IsOwnRecipe() && !c.SamePoints(c.Head.Items(config.Config)) {
+		return config.EqualOutsideScenarios(config.Old) && config.EqualScenario(config.Old, item.Scenario)
 	}
 	for _, row := range item.Rows {
 		for _, conc := range row.Conc {
@@ -104,8 +104,8 @@ func (c *checker) hadPoints(a *change.Config, item *change.Item) bool {
 }
 
 // scriptReadsAlike reports whether an item's script does the same for it on both sides.
-func (c *checker) scriptReadsAlike(a *change.Config, item *change.Item) bool {
-	return change.IsShell(item.File) && slices.ContainsFunc(c.MergeBase.Items(a.Old), func(old *change.Item) bool {
+func (c *checker) scriptReadsAlike(config *change.Config, item *change.Item) bool {
+	return change.IsShell(item.File) && slices.ContainsFunc(c.MergeBase.Items(config.Old), func(old *change.Item) bool {
 		return len(old.Rows) > 0 && old.SetupID() == item.SetupID() && change.ReadsAlike(old, item)
 	})
 }
@@ -113,11 +113,11 @@ func (c *checker) scriptReadsAlike(a *change.Config, item *change.Item) bool {
 // noteOtherUsers lists the configs that use a shared file and that no entry names,
 // those most like a named one first.
 func (c *checker) noteOtherUsers(f *findings, file string) {
-	likeness := func(config *catalog.Config) (most int) {
-		for _, a := range c.Configs {
-			if len(a.Entries) > 0 && a.ModelPrefix == config.ModelPrefix {
+	likeness := func(other *catalog.Config) (most int) {
+		for _, config := range c.Configs {
+			if len(config.Entries) > 0 && config.ModelPrefix == other.ModelPrefix {
 				most = 1
-				if a.Precision == config.Precision {
+				if config.Precision == other.Precision {
 					return 2
 				}
 			}
