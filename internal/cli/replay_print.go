@@ -46,7 +46,7 @@ func replayFigure(format string, f agentic.Figure, factor float64) string {
 	return fmt.Sprintf(format, f.Value*factor)
 }
 
-func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
+func printReplayPoint(w io.Writer, p *agentic.Report, format string) {
 	verdict := string(p.Verdict)
 	if p.Simulated {
 		verdict += ", simulated"
@@ -96,7 +96,7 @@ func printReplayPoint(w io.Writer, p *agentic.Point, format string) {
 	fmt.Fprintf(w, "\n%s\n", t.Render())
 }
 
-func printReplayReasons(w io.Writer, p *agentic.Point) {
+func printReplayReasons(w io.Writer, p *agentic.Report) {
 	explainAll(w, string(p.Verdict), p.Reasons)
 	explainAll(w, "note", p.Notes)
 }

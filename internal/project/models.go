@@ -12,13 +12,14 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // mixedModels returns a fault for each config that would share a curve with an
 // earlier one of a plainly different model, if chosen accepts either of them.
 // A checkout of upstream is left to upstream's own judgement.
 func mixedModels(files fs.FS, c *catalog.Catalog, chosen func(*catalog.Config) bool) (faults diag.List) {
-	if _, err := fs.Stat(files, path.Join(catalog.Root(files), "benchmarks/benchmark_lib.sh")); err == nil {
+	if _, err := fs.Stat(files, path.Join(catalog.Root(files), benchscript.Library)); err == nil {
 		return nil
 	}
 	onCurve := map[curve.Key][]*catalog.Config{}

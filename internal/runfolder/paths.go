@@ -133,6 +133,9 @@ func SRTOutputsDir(jobDir string) string { return filepath.Join(jobDir, "outputs
 // ProcessLogPath returns the file with the output of any other process of a job.
 func ProcessLogPath(jobDir, process string) string { return filepath.Join(jobDir, process+".log") }
 
+// IsLog reports whether a file of a run folder holds the output of a program.
+func IsLog(path string) bool { return filepath.Ext(path) == ".log" }
+
 // ProcessOptionsPath returns the options file that a process is launched with.
 func ProcessOptionsPath(jobDir, process string) string {
 	return filepath.Join(jobDir, process+".options.yaml")

@@ -171,7 +171,7 @@ func (m *Measurement) summary() (s ordered.Object) {
 }
 
 // Aggregate works out the figures. The logs are the engine's, if there are any.
-func (m *Measurement) Aggregate(id model.Identity, offload agentic.Offload, logs ...string) (*agentic.Point, error) {
+func (m *Measurement) Aggregate(id model.Identity, offload agentic.Offload, logs ...string) (*agentic.Report, error) {
 	m.export.Summary = m.summary()
 	return m.export.Aggregate(id, offload, logs)
 }

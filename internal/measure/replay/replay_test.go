@@ -152,7 +152,7 @@ func timed(trace string, sessions int) Spec {
 	return s
 }
 
-func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measurement, *agentic.Point) {
+func measure(ctx context.Context, t *testing.T, s Spec, target Target) (*Measurement, *agentic.Report) {
 	t.Helper()
 	plan, err := Prepare(ctx, s)
 	if err != nil {
@@ -180,7 +180,7 @@ func codes(c model.Check) (all []string) {
 	return all
 }
 
-func noted(p *agentic.Point, code string) bool {
+func noted(p *agentic.Report, code string) bool {
 	return slices.ContainsFunc(p.Notes, func(r model.Reason) bool { return r.Code == code })
 }
 
@@ -406,7 +406,7 @@ func TestAFileThatTheDurationCutsIsAnotherWorkload(t *testing.T) {
 }
 
 // measureSome lets a timed run go on until the server has had n requests.
-func measureSome(t *testing.T, s Spec, e *engine, n int) (*Measurement, *agentic.Point) {
+func measureSome(t *testing.T, s Spec, e *engine, n int) (*Measurement, *agentic.Report) {
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

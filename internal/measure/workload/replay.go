@@ -166,7 +166,7 @@ type ReplayMeasurement struct {
 	Model       string
 	TraceFormat string
 	// Figures is set by Record.
-	Figures *agentic.Point
+	Figures *agentic.Report
 
 	workload *Replay
 	logs     []string

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +49,7 @@ func fileStamp(info fs.FileInfo) string {
 
 func fileReader(name string) func(path string) ([]byte, error) {
 	switch {
-	case path.Ext(name) == ".log":
+	case runfolder.IsLog(name):
 		return readLogTail
 	case name == runfolder.RequestsFile:
 		return readRequests

@@ -65,7 +65,7 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 		with(e.Job, func(j *Job) { j.Measured = min(j.Measured+1, j.Planned) })
 	}
 	for _, f := range r.Files {
-		if dir, name := path.Split(f.Name); path.Ext(name) == ".log" {
+		if dir, name := path.Split(f.Name); runfolder.IsLog(name) {
 			with(path.Base(dir), func(j *Job) { j.Logs = append(j.Logs, name) })
 		}
 	}

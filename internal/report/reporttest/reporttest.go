@@ -55,7 +55,7 @@ func Run(tb testing.TB, id int64, started string, records ...model.Point) *runfo
 		Run: runfolder.Run{FormatVersion: runfolder.FormatVersion, ID: id, StartedAt: start, Points: len(records)},
 	}
 	check(tb, os.Mkdir(f.Dir, 0o755))
-	check(tb, runfolder.WriteJSON(filepath.Join(f.Dir, runfolder.RunFile), f.Run))
+	check(tb, f.SaveRun())
 	for _, r := range records {
 		Add(tb, f, r)
 	}
@@ -66,7 +66,7 @@ func Run(tb testing.TB, id int64, started string, records ...model.Point) *runfo
 // Add writes a record into the job of its config, and returns the file's path.
 func Add(tb testing.TB, f *runfolder.Folder, r model.Point) string {
 	tb.Helper()
-	path := filepath.Join(f.JobDir(r.ConfigKey), fmt.Sprintf("conc%d", r.Conc), runfolder.RecordFile)
+	path := runfolder.RecordPath(runfolder.PointDir(f.JobDir(r.ConfigKey), fmt.Sprintf("conc%d", r.Conc)))
 	data, err := resultjson.Record{Point: r}.MarshalJSON()
 	check(tb, err)
 	check(tb, os.MkdirAll(filepath.Dir(path), 0o755))

@@ -108,7 +108,7 @@ type logCopier struct {
 func (c *logCopier) copyJob(j *job) error {
 	entries, err := os.ReadDir(j.dir)
 	for _, entry := range entries {
-		if err == nil && filepath.Ext(entry.Name()) == ".log" {
+		if err == nil && runfolder.IsLog(entry.Name()) {
 			err = c.copyFile(filepath.Join(j.dir, entry.Name()), j.Name+"/"+entry.Name())
 		}
 	}

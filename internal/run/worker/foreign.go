@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/secret"
@@ -84,7 +83,7 @@ func copyFile(from, to string, secrets []string) error {
 		return err
 	}
 	secret.AddVariables(secrets...)
-	if filepath.Ext(to) == ".log" {
+	if runfolder.IsLog(to) {
 		data = []byte(secret.Hide(string(data))) // in data, only known values may be touched
 	}
 	return runfolder.WriteBytes(to, data)

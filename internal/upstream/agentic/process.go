@@ -30,7 +30,7 @@ func IsJob(getenv func(string) string) bool {
 // Process aggregates the export in $RESULT_DIR, for the job that upstream's
 // variables describe, into $AGENTIC_OUTPUT_DIR/$RESULT_FILENAME.json. It returns
 // the point and the file's content.
-func Process(getenv func(string) string) (*Point, []byte, error) {
+func Process(getenv func(string) string) (*Report, []byte, error) {
 	env := environment{get: getenv}
 	name, id, offload := env.required("RESULT_FILENAME"), env.identity(), env.offload()
 	if env.faults != nil {

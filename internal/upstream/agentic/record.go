@@ -119,8 +119,8 @@ type Offload struct {
 	DRAMGB  int            `json:"dram_gb,omitempty"`
 }
 
-// A Point is an export, aggregated.
-type Point struct {
+// A Report is the figures of one export, in the groups that upstream's record has.
+type Report struct {
 	model.Identity
 	Offload    Offload
 	Accounting Accounting
@@ -134,7 +134,7 @@ type Point struct {
 }
 
 // Aggregate works out a point's figures. The logs are the engine's, for its KV capacity.
-func (e *Export) Aggregate(id model.Identity, offload Offload, logs []string) (*Point, error) {
+func (e *Export) Aggregate(id model.Identity, offload Offload, logs []string) (*Report, error) {
 	var own struct {
 		Replay *Replay     `json:"replay"`
 		Check  model.Check `json:"check"`
@@ -142,7 +142,7 @@ func (e *Export) Aggregate(id model.Identity, offload Offload, logs []string) (*
 	if err := ordered.Convert(e.Summary, &own); err != nil {
 		return nil, fmt.Errorf("read %s: %w", SummaryFile, err)
 	}
-	p := &Point{Identity: id, Offload: offload, Replay: own.Replay, Dataset: object(object(e.Summary, "metadata"), "dataset")}
+	p := &Report{Identity: id, Offload: offload, Replay: own.Replay, Dataset: object(object(e.Summary, "metadata"), "dataset")}
 	var kept []*Line
 	kept, p.Accounting = account(e.Lines)
 	p.Requests = measureRequests(kept, e.Summary, id.GPUs)
@@ -169,7 +169,7 @@ func (k *keys) setIf(present bool, key string, value any) {
 
 // Upstream returns the record in the shape of upstream's file, not yet rounded.
 // Our keys come last.
-func (p *Point) Upstream() (ordered.Object, error) {
+func (p *Report) Upstream() (ordered.Object, error) {
 	var k keys
 	prefill, decode := p.Prefill, p.Decode
 	tp, ep, dpAttention := p.TP, p.EP, p.DPAttention
@@ -230,7 +230,7 @@ func (k *keys) addWorkers(role string, w model.Workers) {
 
 // Record returns the point as a run folder keeps it: upstream's nested keys, and
 // beside them the main figures under the flat names of a fixed-length point.
-func (p *Point) Record() (model.Point, error) {
+func (p *Report) Record() (model.Point, error) {
 	var r resultjson.Record
 	shaped, err := p.Upstream()
 	if err != nil {
@@ -247,7 +247,7 @@ func (p *Point) Record() (model.Point, error) {
 	return r.Point, err
 }
 
-func (p *Point) flat() ordered.Object {
+func (p *Report) flat() ordered.Object {
 	var k keys
 	set := func(key string, f Figure) { k.setIf(f.Known, key, f.Value) }
 	q := &p.Requests

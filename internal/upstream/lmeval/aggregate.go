@@ -34,7 +34,7 @@ func WriteAggregate(f *runfolder.Folder) error {
 	}
 	all := []ordered.Object{}
 	for _, e := range evals {
-		rows, err := rowsOf(e, filepath.Join(runfolder.JobsDir, e.Job, e.Folder))
+		rows, err := rowsOf(e, runfolder.PointDir(runfolder.JobDir("", e.Job), e.Folder))
 		if err != nil {
 			return err
 		}

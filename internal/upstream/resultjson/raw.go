@@ -13,7 +13,7 @@ import (
 
 // counts are the raw file's keys that a record keeps as they are. Upstream
 // drops them, so that a point which lost requests looks clean.
-var counts = []string{"num_prompts", "completed", "duration", "total_input_tokens", "total_output_tokens"}
+var counts = []string{model.Planned, model.Completed, model.Duration, model.TotalInputTokens, model.TotalOutputTokens}
 
 var latencyKey = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_(ttft|tpot|itl|e2el)_ms$`)
 
@@ -68,7 +68,7 @@ func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (mode
 			derive("output_throughput", "input_tput_"+suffix, func(output float64) float64 { return over(inputGPUs)(total - output) })
 			delete(r.Intervals, "input_tput_"+suffix) // it would be the output's spread
 		}
-		derive("total_token_throughput", "tput_per_gpu", over(id.GPUs))
+		derive("total_token_throughput", model.TotalThroughput, over(id.GPUs))
 		if decode.GPUs > 0 {
 			// Upstream divides by one role's GPUs, which no other topology compares with.
 			split("per_gpu", prefill.GPUs, decode.GPUs)
@@ -94,8 +94,8 @@ func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (mode
 	}
 	if completed, _ := RawNumber(raw, "completed"); completed > 0 && r.Verdict != model.Failed {
 		perRequest := func(tokens float64) float64 { return tokens / completed }
-		derive("total_input_tokens", "mean_input_tokens", perRequest)
-		derive("total_output_tokens", "mean_output_tokens", perRequest)
+		derive("total_input_tokens", model.MeanInputTokens, perRequest)
+		derive("total_output_tokens", model.MeanOutputTokens, perRequest)
 	}
 	return r, nil
 }
