@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func TestAModelOnDiskIsMountedWhereverItLies(t *testing.T) {
@@ -27,13 +28,13 @@ func TestAModelOnDiskIsMountedWhereverItLies(t *testing.T) {
 }
 
 func TestANameMeansOneImageThroughoutARun(t *testing.T) {
-	jobs := t.TempDir()
+	run := t.TempDir()
 	for i, tc := range []struct {
 		name, id string
 		ok       bool
 	}{{"engine:nightly", "a", true}, {"engine:nightly", "a", true}, {"engine:v2", "b", true}, {"engine:nightly", "b", false}} {
-		d := deployment{dir: filepath.Join(jobs, strconv.Itoa(i)), job: Job{ImageName: tc.name, Image: container.Image{Ref: tc.id}}}
-		if err := errors.Join(os.Mkdir(d.dir, 0o755), d.agreeOnImage()); (err == nil) != tc.ok {
+		d := deployment{dir: runfolder.JobDir(run, strconv.Itoa(i)), job: Job{ImageName: tc.name, Image: container.Image{Ref: tc.id}}}
+		if err := errors.Join(os.MkdirAll(d.dir, 0o755), d.agreeOnImage()); (err == nil) != tc.ok {
 			t.Errorf("job %d: %v", i, err)
 		}
 	}
