@@ -19,6 +19,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -118,7 +119,7 @@ func (p *Project) checkWinner(ctx context.Context, w winner, fields []experiment
 	if replay, ok := w.point.Workload.(*workload.Replay); ok {
 		r.Replays.Trace = replay.Trace
 	}
-	plans, err := with.Plans(ctx, r, sweep.ThisMachine(ctx), []sweep.Variant{experiment.NewVariant(fields)})
+	plans, err := with.Plans(ctx, r, executor.ThisMachine(ctx), []sweep.Variant{experiment.NewVariant(fields)})
 	if err := cmp.Or(faults.Err(), err); err != nil {
 		return "", err
 	}

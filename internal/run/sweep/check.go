@@ -23,9 +23,9 @@ func (p *planner) check(ctx context.Context) {
 		first               *Planned
 		points, nodes, gpus int
 	}
-	byPool := map[*site]*misfits{}
+	byPool := map[*describedPool]*misfits{}
 	for _, job := range p.plan.Jobs {
-		s := p.Pools.site(ctx, job.Pool.Name)
+		s := p.Pools.find(ctx, job.Pool.Name)
 		job.machine = s.found.Machine
 		job.Refused = s.err != nil || job.Nodes > s.found.Nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware
 		if !job.Refused {

@@ -134,10 +134,10 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		faults.Add(row.Config.Place, "not-runnable", err.Error(), cmp.Or(diag.Fix(err), "leave this config out"))
 		return false
 	}
-	site := p.Pools.site(ctx, row.Config.Runner)
-	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.concs.Max(row), GPUsPerNode: site.nodeSize(p.Catalog)}
+	pool := p.Pools.find(ctx, row.Config.Runner)
+	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.concs.Max(row), GPUsPerNode: pool.nodeSize(p.Catalog)}
 	target.Override = p.variant.Override
-	target.SetupScript = site.Srtctl.SetupScript
+	target.SetupScript = pool.Srtctl.SetupScript
 	resolved, ok := p.Book.Resolve(target, faults)
 	if !ok {
 		return false
@@ -159,11 +159,11 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	p.seen[point.Identity.Fingerprint] = true
 
 	job := worker.Job{
-		Pool: site.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
+		Pool: pool.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
 	secret.AddVariables(job.Launch.Secrets...)
-	job.Nodes, job.GPUs = site.size(resolved)
+	job.Nodes, job.GPUs = pool.size(resolved)
 	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Scenario}) // plain data
 	planned := p.byLaunch[string(boot)]
 	alone := point.Workload.Traits().OwnBoot

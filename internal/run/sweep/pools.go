@@ -16,9 +16,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-// ThisMachine is [executor.ThisMachine].
-var ThisMachine = executor.ThisMachine
-
 // differsFrom reports whether a runner label names an accelerator other than the
 // machine's. If its card is not known, a declared pool is believed.
 func differsFrom(m executor.Machine, label string, declared bool) bool {
@@ -33,11 +30,11 @@ type Pools struct {
 	// Machine is the one that the sweep runs on.
 	Machine executor.Machine
 
-	sites map[string]*site
+	described map[string]*describedPool
 }
 
-// A site is a pool and what its executor found it to hold.
-type site struct {
+// A describedPool is a pool and what its executor found it to hold.
+type describedPool struct {
 	executor.Pool
 	found executor.Description
 	// otherHardware is set if the pool's label does not describe its machines.
@@ -46,18 +43,18 @@ type site struct {
 	err error
 }
 
-func (p *Pools) site(ctx context.Context, label string) *site {
-	if p.sites[label] == nil {
-		if p.sites == nil {
-			p.sites = map[string]*site{}
+func (p *Pools) find(ctx context.Context, label string) *describedPool {
+	if p.described[label] == nil {
+		if p.described == nil {
+			p.described = map[string]*describedPool{}
 		}
-		p.sites[label] = p.describe(ctx, label)
+		p.described[label] = p.describe(ctx, label)
 	}
-	return p.sites[label]
+	return p.described[label]
 }
 
-func (p *Pools) describe(ctx context.Context, label string) *site {
-	s := &site{Pool: executor.Pool{Executor: kinds.All[0].Name}}
+func (p *Pools) describe(ctx context.Context, label string) *describedPool {
+	s := &describedPool{Pool: executor.Pool{Executor: kinds.All[0].Name}}
 	i := slices.IndexFunc(p.Declared, func(pool executor.Pool) bool { return pool.Name == label })
 	if i < 0 {
 		i = slices.IndexFunc(p.Declared, func(pool executor.Pool) bool {
@@ -97,7 +94,7 @@ func newExecutor(pool executor.Pool, runID int64, here executor.Machine) (execut
 
 // nodeSize returns the GPUs of the nodes over which workers are spread, or 0 if
 // all go on one.
-func (s *site) nodeSize(c *catalog.Catalog) int {
+func (s *describedPool) nodeSize(c *catalog.Catalog) int {
 	if kinds.Of(s.Pool).Nodes == nil {
 		return 0
 	}
@@ -105,7 +102,7 @@ func (s *site) nodeSize(c *catalog.Catalog) int {
 }
 
 // size returns the nodes that a launch takes here, and the GPUs on each.
-func (s *site) size(r recipe.Resolved) (nodes, gpus int) {
+func (s *describedPool) size(r recipe.Resolved) (nodes, gpus int) {
 	nodes, gpus = r.Launch.Size()
 	switch use := r.Preset.GPUs; {
 	case use == recipe.GPUsUnused && (kinds.Of(s.Pool).SameMachine || s.GPUsPerNode == 0):

@@ -67,7 +67,7 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 // refuseProcessor refuses a job if too few of its pool's nodes can run this
 // program, which is its worker, or the images that it fetches here.
 func (p *planner) refuseProcessor(job *Planned) {
-	s := p.Pools.sites[job.Pool.Name]
+	s := p.Pools.described[job.Pool.Name]
 	if len(s.OtherNodes) == 0 || job.Nodes <= s.found.Nodes-len(s.OtherNodes) {
 		return
 	}
