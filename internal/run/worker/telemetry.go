@@ -68,9 +68,11 @@ func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window
 		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
 	}
 	var files []string
+	sampledGPUs := 0
 	for _, member := range d.members {
 		if s := d.sampling(member); s != nil {
 			files = append(files, s.File)
+			sampledGPUs += len(s.GPUs)
 		}
 	}
 	if files == nil {
@@ -78,6 +80,12 @@ func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window
 	}
 	if err := os.MkdirAll(pointDir, 0o755); err != nil {
 		return err
+	}
+	if sampledGPUs == 0 {
+		// No node could list its GPUs, so there is no sample to wait for.
+		var stopWaiting context.CancelFunc
+		ctx, stopWaiting = context.WithCancel(ctx)
+		stopWaiting()
 	}
 	return telemetry.Attach(ctx, r, files, window, pointDir)
 }
