@@ -22,7 +22,7 @@ func TestALaunchStandsAlone(t *testing.T) {
 			[]string{
 				`docker run --rm --network=host --ipc=host --gpus=all '--env=A=it'\''s $(id)' --env=CUDA_VISIBLE_DEVICES=0,1 `, "--env=HF_TOKEN ",
 				"--entrypoint vllm nvcr.io/v:1 serve m --host 127.0.0.1 --port 9000 --tensor-parallel-size 2 ",
-				`--use-chat-template --salt 100_10-conc4 --max-concurrency 4 --num-prompts 40 --num-warmups 8 --ignore-eos --extra-body '{"top_k": 1}'`,
+				`--use-chat-template --salt 100_10-conc4 --max-concurrency 4 --num-prompts 40 --num-warmups 8 --ignore-eos --extra-body '{"top_k":1}'`,
 			},
 		},
 		"a file of options": {
