@@ -144,3 +144,29 @@ func TestRetriesFollowWhatTheServerAsks(t *testing.T) {
 		client.Close()
 	}
 }
+
+func TestOnlyAFullRouteForChatsSelectsChats(t *testing.T) {
+	for url, want := range map[string]bool{
+		"http://127.0.0.1:1": false, "http://127.0.0.1:1/v1": false, "http://127.0.0.1:1/v1/completions": false,
+		"http://127.0.0.1:1/v1/chat/completions": true, "http://127.0.0.1:1/d/chat/completions?v=1": true,
+	} {
+		s := Server{BaseURL: url}
+		if err := s.Validate(); err != nil || s.NamesChatRoute() != want {
+			t.Errorf("%s: got %v, %v", url, s.NamesChatRoute(), err)
+		}
+	}
+	if !IsChatRoute("/v2/chat/completions") || IsCompletionsRoute("/v2/chat/completions") || !IsCompletionsRoute("/v2/completions?v=1") {
+		t.Error("a route is told by its end")
+	}
+}
+
+func TestTheEnvironmentsKeyIsSentWithTheGivenHeaders(t *testing.T) {
+	t.Setenv(KeyVariable, "key-of-the-test")
+	header, err := Header([]string{"X-Team=a=b"})
+	if err != nil || header.Get("Authorization") != "Bearer key-of-the-test" || header.Get("X-Team") != "a=b" {
+		t.Errorf("got %v, %v", header, err)
+	}
+	if _, err := Header([]string{"no value"}); err == nil {
+		t.Error("a header with no value was taken")
+	}
+}

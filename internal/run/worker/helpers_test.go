@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -35,8 +36,8 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// crashRoute makes the test's engine exit.
-const crashRoute = "/crash"
+// The routes of the test's engine that make it exit, and give its version.
+const crashRoute, versionRoute = "/crash", "/test-version"
 
 func serveEngine(port string) error {
 	config := sim.Defaults()
@@ -49,6 +50,10 @@ func serveEngine(port string) error {
 		if r.URL.Path == crashRoute {
 			_, _ = os.Stderr.WriteString("fatal: out of memory\n")
 			os.Exit(3)
+		}
+		if r.URL.Path == versionRoute {
+			_, _ = io.WriteString(w, `{"version": "1.2"}`)
+			return
 		}
 		engine.ServeHTTP(w, r)
 	}))

@@ -12,14 +12,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/replay"
+	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/floors"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
+	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
 func wantNames(t *testing.T, what string, got []string, want string) {
@@ -40,7 +44,7 @@ func waitForTheEnd(ctx context.Context, _ workload.Target) { <-ctx.Done() }
 
 func TestPointsAreMeasuredInOrderOnOneBoot(t *testing.T) {
 	j := newJob(t)
-	j.Simulated, j.ModelRevision = true, "abc"
+	j.Simulated, j.ModelRevision, j.Launch.Routes.Version = true, "abc", versionRoute
 	engines := map[string]bool{}
 	for _, name := range []string{"c", "a", "b"} {
 		j.addFake(name).during = func(_ context.Context, target workload.Target) {
@@ -57,7 +61,7 @@ func TestPointsAreMeasuredInOrderOnOneBoot(t *testing.T) {
 		t.Errorf("the job is %s after using the engines %v", status.State, engines)
 	}
 	r := j.record("a")
-	if r.Fingerprint != "a" || !r.Simulated || r.ModelRevision != "abc" || r.Node == "" || r.Phases["boot"] <= 0 || r.Phases["measure"] != 7 {
+	if r.Fingerprint != "a" || !r.Simulated || r.ModelRevision != "abc" || r.EngineVersion != "1.2" || r.Node == "" || r.Phases["boot"] <= 0 || r.Phases["measure"] != 7 {
 		t.Errorf("the record is %+v", r)
 	}
 }
@@ -117,7 +121,7 @@ func TestAnEngineThatDiesFailsItsPointAndEndsTheJob(t *testing.T) {
 	status := j.run(t.Context())
 	wantFailure(t, status, "engine-died", "during point b")
 	wantNames(t, "run", j.ran, "a b")
-	if b := j.record("b"); b.Verdict != model.Failed || b.Reasons[0].Code != "engine-died" || !slices.Contains(status.LogTail, "fatal: out of memory") {
+	if b := j.record("b"); b.Verdict != model.Failed || b.Reasons[0].Code != "engine-died" || !slices.Equal(Errors(status.LogTail), []string{"fatal: out of memory"}) {
 		t.Errorf("the point is %+v, and the log ends with %q", b.Check, status.LogTail)
 	}
 }
@@ -280,4 +284,82 @@ func TestSrtSlurmsResultsAreDividedByTheGPUsThatRan(t *testing.T) {
 		t.Errorf("the record is %+v", r)
 	}
 	wantFailure(t, j.status(), "point-failed", "left no result for concurrency 4")
+}
+
+func TestHoldKeepsTheEngineUpAfterTheFirstFailedPoint(t *testing.T) {
+	j := newJob(t)
+	j.Hold = true
+	j.addFake("a").verdict = model.Failed
+	j.addFake("b")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() { ended <- carryOut(ctx, j.dir, j.Job) }()
+	for j.status().HeldAt == "" {
+		select {
+		case err := <-ended:
+			t.Fatalf("the job ended with %v: %+v", err, j.status())
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	if _, err := (endpoint.Server{BaseURL: j.status().HeldAt}).Models(ctx, ""); err != nil {
+		t.Errorf("the held engine does not answer: %v", err)
+	}
+	cancel()
+	if err := <-ended; err != nil {
+		t.Fatal(err)
+	}
+	wantNames(t, "run", j.ran, "a")
+	wantFailure(t, j.status(), "point-failed", "point a")
+}
+
+func TestOnlyRepliesOfTheSameLaunchAreContinued(t *testing.T) {
+	j := newJob(t)
+	w := &worker{dir: j.dir}
+	for name, wantKept := range map[string]bool{"same": true, "other": false} {
+		dir := runfolder.PointDir(j.dir, name)
+		replies := filepath.Join(dir, lmeval.JournalFile)
+		j.write(replies, "")
+		j.write(runfolder.EvalMetaPath(dir), `{"fingerprint": "same"}`)
+		if err := w.clearPoint(PointSpec{Name: name, Identity: model.Identity{Fingerprint: model.Fingerprint(name)}}); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(replies); (err == nil) != wantKept {
+			t.Errorf("the replies of the %s launch: %v", name, err)
+		}
+	}
+}
+
+func TestAJobNamesTheFilesThatItsWorkloadsRead(t *testing.T) {
+	j := newJob(t)
+	for _, path := range []string{"traces.jsonl", "evals/task.sh", "chat.jinja"} {
+		j.write(path, "")
+	}
+	j.Launch.Processes[0].Command = []string{"engine", "--chat-template=chat.jinja"}
+	j.add("a", &workload.Replay{Spec: replay.Spec{Trace: "traces.jsonl"}})
+	j.add("b", &workload.Replay{Spec: replay.Spec{Trace: trace.HubPrefix + "org/name/traces.jsonl"}})
+	j.add("c", &workload.Eval{Spec: eval.Spec{Command: []string{"./evals/task.sh"}}})
+	j.add("d", &workload.Eval{Spec: eval.Spec{Command: []string{"sh"}}})
+	inputs := slices.DeleteFunc(j.Inputs(j.dir), func(path string) bool { return strings.HasPrefix(path, runfolder.RunsDir) })
+	if want := []string{"chat.jinja", "evals/task.sh", "traces.jsonl"}; !slices.Equal(inputs, want) {
+		t.Errorf("got %v, want %v", inputs, want)
+	}
+}
+
+func TestEnergyIsDividedByCountedTokensOrElseByTheRates(t *testing.T) {
+	r := model.Point{Metrics: model.Metrics{model.Duration: 10, model.InputThroughput: 50, model.OutputThroughput: 5, model.TotalOutputTokens: 99}}
+	r.GPUs = 2
+	countTokens(&r)
+	if r.Metrics[model.TotalInputTokens] != 1000 || r.Metrics[model.TotalOutputTokens] != 99 {
+		t.Errorf("got %v", r.Metrics)
+	}
+}
+
+func TestProgressReachesTheStatusWithinItsLimit(t *testing.T) {
+	j := newJob(t)
+	w := &worker{status: &reporter{path: runfolder.StatusPath(j.dir)}}
+	w.tellProgress(load.Progress{Done: 3, Total: 8, Elapsed: 70 * time.Second, Limit: time.Minute})
+	if s := j.status(); s.Done != 3 || s.Total != 8 || s.Seconds != 60 || s.LimitSeconds != 60 {
+		t.Errorf("the status is %+v", s)
+	}
 }

@@ -1,8 +1,14 @@
 package series
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"math"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -147,6 +153,105 @@ func TestResultFilesHaveUpstreamsNames(t *testing.T) {
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+// behind puts a handler before the call's server. It passes on what it does not answer.
+func behind(t *testing.T, c *Call, answered func(w http.ResponseWriter, body string) bool) {
+	engine, err := url.Parse(c.Server.BaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(engine)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if r.Method != http.MethodPost || !answered(w, string(body)) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	c.Server.BaseURL = server.URL
+}
+
+func names(o *Outcome) string {
+	var all []string
+	for _, p := range o.Points {
+		all = append(all, p.Name)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestASearchStopsAtItsCeilingOrWhenNothingWillDo(t *testing.T) {
+	for _, tc := range []struct {
+		limitMS, highest float64
+		tried            string
+	}{{1e9, 3, "conc-1 conc-2 conc-3"}, {0, 0, "conc-1"}} {
+		c := call(t, "random-input-len", "random-output-len")
+		c.Search, c.Concurrencies, c.SaveResult, c.ResultDir = true, []int{3}, true, t.TempDir()
+		c.Spec.Report.GoodputMS = map[string]float64{"e2el": tc.limitMS}
+		o, err := c.Run(t.Context(), silent{})
+		if err != nil || names(o) != tc.tried || o.Search.Highest != tc.highest || !o.Search.Finished || o.Failed() != (tc.highest == 0) {
+			t.Errorf("%s gave %+v, %v", names(o), o.Search, err)
+		}
+		if files, _ := os.ReadDir(c.ResultDir); len(files) != 2*len(o.Points) {
+			t.Errorf("each point has a raw file and its requests, and there are %v", files)
+		}
+	}
+}
+
+func TestAPointIsMeasuredAgainWithoutAFieldThatWeChoseAndTheServerRefuses(t *testing.T) {
+	c := call(t, "random-input-len", "random-output-len")
+	c.Concurrencies = []int{1, 2}
+	behind(t, c, func(w http.ResponseWriter, body string) bool {
+		refused := strings.Contains(body, "ignore_eos")
+		if refused {
+			http.Error(w, "unknown field ignore_eos", http.StatusBadRequest)
+		}
+		return refused
+	})
+	o, err := c.Run(t.Context(), silent{})
+	if err != nil || o.Failed() || names(o) != "conc-1 conc-2" {
+		t.Errorf("got %s, %v", names(o), err)
+	}
+}
+
+func TestAListEndsAtAPointWithNoReply(t *testing.T) {
+	c := call(t)
+	c.Concurrencies = []int{1, 2, 4}
+	behind(t, c, func(w http.ResponseWriter, _ string) bool {
+		w.WriteHeader(http.StatusInternalServerError)
+		return true
+	})
+	o, err := c.Run(t.Context(), silent{})
+	if names(o) != "conc-1" || fmt.Sprint(err) != "no request of conc-1 succeeded, so 2 points went unmeasured" {
+		t.Errorf("got %s, %v", names(o), err)
+	}
+}
+
+func TestAResultThatCouldNotBeSavedIsNotMeasured(t *testing.T) {
+	c := call(t)
+	c.SaveResult, c.ResultFile = true, t.TempDir()
+	o, err := c.Run(t.Context(), silent{})
+	if len(o.Points) > 0 || !strings.Contains(fmt.Sprint(err), "not a plain file") {
+		t.Errorf("got %s, %v", names(o), err)
+	}
+}
+
+func TestAWrongCallIsRefused(t *testing.T) {
+	for want, edit := range map[string]func(*Call){
+		"<nil>":              func(*Call) {},
+		"must be at least 1": func(c *Call) { c.Concurrencies = []int{0} },
+		"a value twice":      func(c *Call) { c.Concurrencies = []int{2, 4, 2} },
+		"needs limits":       func(c *Call) { c.Search = true },
+		"must be a share":    func(c *Call) { c.Attainment = 1.5 },
+		"cannot reach":       func(c *Call) { c.Concurrencies = []int{1, 2000} },
+	} {
+		c := call(t, "num-prompts")
+		edit(c)
+		if err := c.Validate(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
