@@ -212,7 +212,7 @@ func (p *project) describedRoutes(document string) map[string]bool {
 		for _, m := range member[ordered.Object](schema, "properties") {
 			walk(path+"."+m.Key, m.Value.(ordered.Object), open)
 		}
-		for _, branch := range member[[]any](schema, "anyOf") {
+		for _, branch := range slices.Concat(member[[]any](schema, "anyOf"), member[[]any](schema, "allOf")) {
 			walk(path, branch.(ordered.Object), open)
 		}
 		for key, step := range map[string]string{"items": "[]", "additionalProperties": ".*"} {
