@@ -18,6 +18,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
@@ -255,6 +256,7 @@ func FuzzReplies(f *testing.F) {
 }
 
 func TestTheTimeoutStartsAtSending(t *testing.T) {
+	testbed.Slow(t)
 	const timeout = 2 * time.Second
 	data := madeUp(t, 25)
 	o := serve(t, data, func(w http.ResponseWriter, _ *http.Request, id, _ int) {

@@ -25,6 +25,7 @@ func vector(t *testing.T, name string, v any) {
 }
 
 func TestEqualsLMEval(t *testing.T) {
+	testbed.Slow(t)
 	data := must(LoadData(testbed.Shared(t, "data/gsm8k")))(t)
 	if !data.Published() {
 		t.Error("the published data is not recognised")

@@ -8,6 +8,7 @@ import (
 )
 
 func TestARealEngineIsMeasuredOnBothRoutes(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	server := endpoint.Server{BaseURL: testbed.Llama(t, "-np", "2", "-c", "2048")}
 	if models, err := server.Models(t.Context(), ""); err != nil || models[0].ID != "tiny" {

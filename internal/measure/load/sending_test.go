@@ -17,9 +17,11 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
+	testbed.Slow(t)
 	for _, n := range []int64{7, 45, 1200} {
 		var open, most atomic.Int64
 		full := make(chan struct{})
@@ -48,6 +50,7 @@ func TestTheServerSeesExactlyTheConcurrency(t *testing.T) {
 }
 
 func TestDueTimesAreAbsolute(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	for _, tc := range []struct {
 		rate               float64

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // The tests here play one reply to one request. They bound its figures by the
@@ -91,6 +92,7 @@ func TestARoleFrameIsNoToken(t *testing.T) {
 }
 
 func TestReasoningAndToolCallsAreOutput(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	for _, delta := range []string{`"reasoning":"x"`, `"reasoning_content":"x"`, `"tool_calls":[{"index":0,"function":{"arguments":"x"}}]`} {
 		m := play(t, one(ChatBackend), func(s *script) {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestARealTokenizerCountsTheTracesTokens(t *testing.T) {
+	testbed.Slow(t)
 	dir := os.Getenv("INFERSWEEP_TOKENIZERS")
 	if dir == "" {
 		t.Skip("needs real tokenizers in the folder INFERSWEEP_TOKENIZERS")
@@ -46,6 +47,7 @@ func TestARealTokenizerCountsTheTracesTokens(t *testing.T) {
 }
 
 func TestARealEnginesCacheFollowsTheTheory(t *testing.T) {
+	testbed.Slow(t)
 	t.Parallel()
 	s := once(testbed.Shared(t, "data", "traces", "agentic.jsonl.gz"))
 	s.Model, s.Letters, s.BlockSize, s.MaxContext = "tiny", true, 8, 2100

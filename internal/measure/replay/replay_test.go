@@ -193,6 +193,7 @@ func sharedStart(a, b []string) (n int) {
 
 // The blocks are scaled to the size of sim's own, which keeps the test quick.
 func TestTheCacheSeesTheRecordedSharing(t *testing.T) {
+	testbed.Slow(t)
 	for name, theory := range map[string]float64{"agentic.jsonl.gz": 0.929, "mooncake-conversation-2000.jsonl.gz": 0.289} {
 		s := once(testbed.Shared(t, "data", "traces", name))
 		s.BlockSize = 16
@@ -396,6 +397,7 @@ func TestTheLimitsOlderNameKeepsEachRepliesLength(t *testing.T) {
 }
 
 func TestAFileThatTheDurationCutsIsAnotherWorkload(t *testing.T) {
+	testbed.Slow(t)
 	for last, want := range map[string]string{"0": " once", "9000000": " first 2s"} {
 		s := timed(traceFile(t, `{"timestamp":0,"input_length":5,"output_length":1}`, `{"timestamp":`+last+`,"input_length":5,"output_length":1}`), 1)
 		s.TimeScale, s.Duration = 1, 2*time.Second
@@ -470,6 +472,7 @@ func TestProgressHasAnEndInEveryPhase(t *testing.T) {
 }
 
 func TestSessionsThatOutgrowTheCacheLoseItsHits(t *testing.T) {
+	testbed.Slow(t)
 	// A session holds 3,200 to 4,400 tokens, so the cache has room for four.
 	trace := traceFile(t, session("a", turns(0, 40, 200, 2, 2)))
 	var hits, uncached []float64
