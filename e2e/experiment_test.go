@@ -202,7 +202,7 @@ func TestRepeatsStayOnOneNodeOfACluster(t *testing.T) {
 	if v := r.Experiment.Variants[1]; v.State != experiment.Infeasible || len(r.Jobs) != 2 {
 		t.Fatalf("a variant that no node holds is %+v, with jobs %+v", v, r.Jobs)
 	}
-	pinned := func(job string) bool { return strings.Contains(job, "--nodelist="+r.Jobs[0].Node) }
+	pinned := func(job string) bool { return strings.Contains(job, `"node": "`+r.Jobs[0].Node+`"`) }
 	if jobs := slices.Collect(maps.Values(p.files("0002-*/job.json"))); r.Jobs[1].Node != r.Jobs[0].Node || !slices.ContainsFunc(jobs, pinned) {
 		t.Errorf("the boots ran as %+v", r.Jobs)
 	}
