@@ -21,7 +21,7 @@ linters:
     - usetesting
   settings:
     staticcheck:
-      # The usual set, less QF1008: p.Claim.Name says more than p.Name.
+      # The usual set, less QF1008: p.Topology.GPUs says more than p.GPUs.
       checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     # Imports go one way; docs/architecture.md has the same table.
     depguard:
@@ -32,20 +32,13 @@ linters:
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
-        plan:
+        model:
           list-mode: lax
-          files: ["**/internal/plan/**", "!$test"]
+          files: ["**/internal/model/**", "!$test"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
-            - github.com/infersweep/infersweep/internal/plan
-        result:
-          list-mode: lax
-          files: ["**/internal/result/**", "!$test"]
-          deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
-          allow:
-            - github.com/infersweep/infersweep/internal/base
-            - github.com/infersweep/infersweep/internal/result
+            - github.com/infersweep/infersweep/internal/model
         sim:
           list-mode: lax
           files: ["**/internal/sim/**", "!$test"]
@@ -53,58 +46,107 @@ linters:
           allow:
             - github.com/infersweep/infersweep/internal/base
             - github.com/infersweep/infersweep/internal/sim
+        runfolder:
+          list-mode: lax
+          files: ["**/internal/runfolder/**", "!$test"]
+          deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
+          allow:
+            - github.com/infersweep/infersweep/internal/base
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
+        upstream:
+          list-mode: lax
+          files: ["**/internal/upstream/**", "!$test"]
+          deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
+          allow:
+            - github.com/infersweep/infersweep/internal/base
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
+        plan:
+          list-mode: lax
+          files: ["**/internal/plan/**", "!$test"]
+          deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
+          allow:
+            - github.com/infersweep/infersweep/internal/base
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/upstream
+            - github.com/infersweep/infersweep/internal/plan
         measure:
           list-mode: lax
           files: ["**/internal/measure/**", "!$test"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/measure
-            - github.com/infersweep/infersweep/internal/result
         report:
           list-mode: lax
           files: ["**/internal/report/**", "!$test"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/report
-            - github.com/infersweep/infersweep/internal/result
         run:
           list-mode: lax
           files: ["**/internal/run/**", "!$test"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
-            - github.com/infersweep/infersweep/internal/run
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/plan
             - github.com/infersweep/infersweep/internal/measure
-            - github.com/infersweep/infersweep/internal/result
+            - github.com/infersweep/infersweep/internal/run
         gate:
           list-mode: lax
-          files: ["**/internal/gate/**", "!$test"]
+          files: ["**/internal/gate/**", "!$test", "!**/forgetest/**"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
-            - github.com/infersweep/infersweep/internal/gate
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/plan
-            - github.com/infersweep/infersweep/internal/result
             - github.com/infersweep/infersweep/internal/run
             - github.com/infersweep/infersweep/internal/report
+            - github.com/infersweep/infersweep/internal/gate
         experiment:
           list-mode: lax
           files: ["**/internal/experiment/**", "!$test"]
           deny: [{pkg: github.com/infersweep/infersweep/internal/, desc: breaks the import rule}]
           allow:
             - github.com/infersweep/infersweep/internal/base
-            - github.com/infersweep/infersweep/internal/experiment
+            - github.com/infersweep/infersweep/internal/model
+            - github.com/infersweep/infersweep/internal/runfolder
+            - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/plan
-            - github.com/infersweep/infersweep/internal/result
             - github.com/infersweep/infersweep/internal/run
             - github.com/infersweep/infersweep/internal/report
+            - github.com/infersweep/infersweep/internal/experiment
         project:
           list-mode: lax
           files: ["**/internal/project/**", "!$test"]
-          deny: [{pkg: github.com/infersweep/infersweep/internal/cli, desc: breaks the import rule}]
+          deny:
+            - {pkg: github.com/infersweep/infersweep/internal/cli, desc: breaks the import rule}
+            - {pkg: github.com/infersweep/infersweep/internal/testbed, desc: only tests use the testbed}
+        pyjson:
+          list-mode: lax
+          files: ["$all", "!**/internal/upstream/**"]
+          deny: [{pkg: github.com/infersweep/infersweep/internal/upstream/pyjson, desc: call a codec of upstream}]
+        executors:
+          list-mode: lax
+          files: ["$all", "!**/internal/run/executor/**", "!$test"]
+          deny:
+            - {pkg: github.com/infersweep/infersweep/internal/run/executor/local, desc: ask the executor's traits}
+            - {pkg: github.com/infersweep/infersweep/internal/run/executor/slurm, desc: ask the executor's traits}
     forbidigo:
       analyze-types: true
       forbid:
@@ -128,9 +170,6 @@ linters:
 formatters:
   enable: [gofmt, goimports]
   settings:
-    staticcheck:
-      # The usual set, less QF1008: p.Claim.Name says more than p.Name.
-      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     goimports:
       local-prefixes: [github.com/infersweep/infersweep]
 
