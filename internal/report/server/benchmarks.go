@@ -19,8 +19,6 @@ import (
 type upstreamRow struct {
 	ID int64 `json:"id,string"`
 	curve.Row
-	// Metrics also has the words that upstream keeps among an agentic point's figures.
-	Metrics map[string]any `json:"metrics"`
 	// Workers and RunURL are null for the point of a run folder.
 	Workers    any     `json:"workers"`
 	RunURL     *string `json:"run_url"`
@@ -40,6 +38,10 @@ type upstreamRow struct {
 	Client       string             `json:"client,omitempty"`
 	Requests     int                `json:"num_requests_total,omitempty"`
 	Succeeded    int                `json:"num_requests_successful,omitempty"`
+
+	// Metrics is upstream's key again. It also has the words that upstream keeps
+	// among an agentic point's figures.
+	Metrics map[string]any `json:"metrics"`
 }
 
 func newUpstreamRow(c store.Curve, p store.Entry) upstreamRow {
