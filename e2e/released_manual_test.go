@@ -102,10 +102,10 @@ func (m manual) showsRoute(line string) bool {
 	if !strings.Contains(m.code, route) {
 		return false
 	}
-	switch {
-	case words[2] == "gives":
+	switch words[2] {
+	case "gives":
 		return true
-	case words[2] == "takes":
+	case "takes":
 		return upstreamRoutes.MatchString(line) || m.words[words[3]]
 	}
 	return upstreamRoutes.MatchString(line) || m.showsField(words[2])

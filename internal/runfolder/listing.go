@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// ReplayRequestsFile, in a replay's point folder, has a line for each request.
+// ReplayRequestsFile lies in a replay's point folder, and has a line for each request.
 const ReplayRequestsFile = replayExportDir + "/profile_export.jsonl"
 
 const replayExportDir = "aiperf_artifacts"

@@ -2,12 +2,13 @@ package infer
 
 import (
 	"flag"
-	"github.com/infersweep/infersweep/internal/testbed"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // The methods were tuned on the seeds from 1,000,000 up, and on no others.

@@ -35,10 +35,10 @@ func TestEvidenceOfUpstreamsWorkflow(t *testing.T) {
 	expect(t, r, 2, fail, "low-score", "0.8900")
 
 	// A green run with no jobs proves nothing, and an older one with every point does.
-	empty := review.Run{ID: 7, Commit: "head", Jobs: []review.Job{{"collect-results", "success"}, {"single-node 8k1k / a", "skipped"}}}
+	empty := review.Run{ID: 7, Commit: "head", Jobs: []review.Job{{Name: "collect-results", Conclusion: "success"}, {Name: "single-node 8k1k / a", Conclusion: "skipped"}}}
 	expect(t, with(empty), 1, fail, "0 of 2")
 	expect(t, with(empty, whole), 1, pass)
-	empty.Jobs = []review.Job{{"canary / a", "success"}, {"single-node 8k1k / a", "success"}, {"eval / a", "success"}}
+	empty.Jobs = []review.Job{{Name: "canary / a", Conclusion: "success"}, {Name: "single-node 8k1k / a", Conclusion: "success"}, {Name: "eval / a", Conclusion: "success"}}
 	expect(t, with(empty), 1, pass)
 	expect(t, with(empty), 2, fail, "no-score")
 

@@ -88,7 +88,7 @@ func measure(t *testing.T, w Workload, dir string) Measurement {
 	return d.results[0].Measurement
 }
 
-func save(t *testing.T, m Measurement, dir string, fault *model.Reason) model.Point {
+func save(t *testing.T, m Measurement, dir string, fault *model.Reason) {
 	t.Helper()
 	record, err := m.Record(testIdentity, fault)
 	if err != nil {
@@ -97,7 +97,6 @@ func save(t *testing.T, m Measurement, dir string, fault *model.Reason) model.Po
 	if err := m.Save(dir, &record); err != nil {
 		t.Fatal(err)
 	}
-	return record
 }
 
 func TestEachKindComesBackFromAJobsFile(t *testing.T) {

@@ -99,7 +99,12 @@ func (r *recipe) read(f *yamlnode.Fields) {
 	roles.Done()
 
 	routes := f.Get("routes").Fields()
-	r.routes = model.Routes{route(routes.Get("health")), route(routes.Get("metrics")), route(routes.Get("reset")), route(routes.Get("version"))}
+	r.routes = model.Routes{
+		Health:  route(routes.Get("health")),
+		Metrics: route(routes.Get("metrics")),
+		Reset:   route(routes.Get("reset")),
+		Version: route(routes.Get("version")),
+	}
 	routes.Done()
 	timeouts := f.Get("timeouts").Fields()
 	r.timeouts = Timeouts{duration(timeouts.Get("fetch")), duration(timeouts.Get("boot")), duration(timeouts.Get("point")), duration(timeouts.Get("idle"))}

@@ -12,7 +12,7 @@ func describe(r Resolved) string {
 	out := lines(r)
 	for i, p := range r.Launch.Processes {
 		if options := engineargs.Word(p.Options); len(p.Options) > 0 {
-			out[i] += " " + string(options)
+			out[i] += " " + options
 		}
 	}
 	return strings.Join(out, " \n") + " "

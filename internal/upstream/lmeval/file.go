@@ -131,7 +131,7 @@ func (d evalDocument) task(name string, metrics ordered.Object) model.TaskResult
 		// Beside its scores, a task has labels: alias, and in newer files name and sample_len.
 		isScore := filtered || number(m.Key) != nil && m.Key != "sample_len"
 		if isScore && !strings.Contains(m.Key, "stderr") {
-			t.Scores = append(t.Scores, model.Score{m.Key, number(m.Key), number(metric + "_stderr" + m.Key[len(metric):])})
+			t.Scores = append(t.Scores, model.Score{Name: m.Key, Value: number(m.Key), StdErr: number(metric + "_stderr" + m.Key[len(metric):])})
 		}
 	}
 	return t

@@ -12,7 +12,7 @@ import (
 
 // The expected texts are what CPython 3.11's json.dumps prints.
 func TestMarshalEqualsPython(t *testing.T) {
-	v := ordered.Object{{"b", []any{1, 1.0, 1e16, 1e-5, 0.0001, nil}}, {"a", "<é😀\x7f\n\x01\""}, {"c", ordered.Object{}}}
+	v := ordered.Object{{Key: "b", Value: []any{1, 1.0, 1e16, 1e-5, 0.0001, nil}}, {Key: "a", Value: "<é😀\x7f\n\x01\""}, {Key: "c", Value: ordered.Object{}}}
 	for _, tc := range []struct {
 		name  string
 		style Style
@@ -41,7 +41,7 @@ func TestNumbersThatAreNotFiniteAreRefused(t *testing.T) {
 
 func TestDecodeKeepsOrderAndNumberKinds(t *testing.T) {
 	got, err := ordered.Decode([]byte("\uFEFF{\"z\": 1, \"a\": [1.0], \"z\": 2}\r\n"))
-	if diff := cmp.Diff(ordered.Object{{"z", int64(2)}, {"a", []any{1.0}}}, got); err != nil || diff != "" {
+	if diff := cmp.Diff(ordered.Object{{Key: "z", Value: int64(2)}, {Key: "a", Value: []any{1.0}}}, got); err != nil || diff != "" {
 		t.Errorf("ordered.Decode: %v (-want +got):\n%s", err, diff)
 	}
 }

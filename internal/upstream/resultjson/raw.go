@@ -27,17 +27,25 @@ func FromRaw(id model.Identity, raw ordered.Object) (model.Point, error) {
 	return derivePoint(id, check, raw)
 }
 
+func checkGPUs(t model.Topology) error {
+	if t.GPUs < 1 {
+		return fmt.Errorf("a point needs at least 1 GPU, not %d", t.GPUs)
+	}
+	prefill, decode := t.Prefill.GPUs, t.Decode.GPUs
+	if t.Multinode && (prefill < 1 || decode < 0 || prefill+decode != t.GPUs) {
+		return fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill, decode, t.GPUs)
+	}
+	return nil
+}
+
 // derivePoint turns the numbers of a raw file, and the intervals in check, into
 // those of a record.
 func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (model.Point, error) {
 	r := model.Point{Identity: id, Check: check}
-	if id.GPUs < 1 {
-		return r, fmt.Errorf("a point needs at least 1 GPU, not %d", id.GPUs)
+	if err := checkGPUs(id.Topology); err != nil {
+		return r, err
 	}
 	prefill, decode := id.Prefill, id.Decode
-	if id.Multinode && (prefill.GPUs < 1 || decode.GPUs < 0 || prefill.GPUs+decode.GPUs != id.GPUs) {
-		return r, fmt.Errorf("%d prefill and %d decode GPUs do not make a deployment of %d", prefill.GPUs, decode.GPUs, id.GPUs)
-	}
 	version, _ := raw.Number("method_version")
 	r.MethodVersion = int(version)
 	rawIntervals := r.Intervals

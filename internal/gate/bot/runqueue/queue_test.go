@@ -2,9 +2,10 @@ package runqueue
 
 import (
 	"context"
-	"github.com/infersweep/infersweep/internal/testbed"
 	"sync"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 func TestARequestIsRemovedWhileOthersPutItBack(t *testing.T) {
