@@ -95,7 +95,7 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 		row.DateAssumed = row.DateAssumed || c.Points[p.Index].Run.DateAssumed
 	}
 	for _, tier := range tiers {
-		row, at := row, front.At(tier)
+		row, at := row, front.SplineAt(tier)
 		row.Tier, row.Boundary, row.Interpolated = tier, inRange, at.Basis == metric.Interpolated
 		if at.Basis == metric.AboveRange {
 			row.Boundary = unreachable
@@ -107,7 +107,7 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 			row.Boundary = clampedLow
 		}
 		if len(whole.Places) > 0 && tier <= whole.Range()[1] {
-			row.OutputOverAll = thousandths(whole.At(tier).Figures[overAll.Source()])
+			row.OutputOverAll = thousandths(whole.SplineAt(tier).Figures[overAll.Source()])
 		}
 		rows = append(rows, row)
 	}

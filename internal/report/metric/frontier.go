@@ -97,8 +97,8 @@ type Reading struct {
 	Low, High curve.Place
 }
 
-// At reads a frontier that is not empty. A figure is interpolated only if the
-// points on both sides have it.
+// At reads a frontier that is not empty, by [curve.Between]. A figure is
+// interpolated only if the points on both sides have it.
 func (f Frontier) At(x float64) Reading {
 	high, onPoint := slices.BinarySearchFunc(f.Places, x, func(p curve.Place, x float64) int { return curve.Better(p.X, x, true) })
 	point := func(basis Basis, i int) Reading {
@@ -113,30 +113,31 @@ func (f Frontier) At(x float64) Reading {
 		return point(AboveRange, high-1)
 	}
 	r := Reading{Interpolated, x, Figures{}, f.Places[high-1], f.Places[high]}
-	for name := range f.figures[high] {
-		if f.figures[high-1][name] > 0 {
-			r.Figures[name] = f.interpolate(name, x)
+	for name, atHigh := range f.figures[high] {
+		if atLow := f.figures[high-1][name]; atLow > 0 {
+			r.Figures[name] = curve.Between(curve.Place{X: r.Low.X, Y: atLow}, curve.Place{X: r.High.X, Y: atHigh}, x)
 		}
 	}
 	return r
 }
 
-func (f Frontier) interpolate(name string, x float64) float64 {
-	// Energy for each token is a cost, so its inverse is what is interpolated.
-	isEnergy := slices.ContainsFunc(All, func(m Metric) bool { return m.source == name && m.Kind == MeasuredEnergy })
-	scale := func(v float64) float64 {
-		if isEnergy {
-			return 1 / v
-		}
-		return v
+// SplineAt is [Frontier.At] by upstream's spline, which flatters. It is only for
+// routes that promise upstream's numbers.
+func (f Frontier) SplineAt(x float64) Reading {
+	r := f.At(x)
+	if r.Basis != Interpolated {
+		return r
 	}
-	var xs, ys []float64
-	for i, p := range f.Places {
-		if v, ok := f.figures[i][name]; ok {
-			xs, ys = append(xs, p.X), append(ys, scale(v))
+	for name := range r.Figures {
+		var xs, ys []float64
+		for i, p := range f.Places {
+			if v, ok := f.figures[i][name]; ok {
+				xs, ys = append(xs, p.X), append(ys, v)
+			}
 		}
+		r.Figures[name] = min(max(curve.NewSpline(xs, ys).At(x), slices.Min(ys)), slices.Max(ys))
 	}
-	return scale(min(max(curve.NewSpline(xs, ys).At(x), slices.Min(ys)), slices.Max(ys)))
+	return r
 }
 
 // FastestWithin returns the highest x at which a cost is at most limit, on a

@@ -108,7 +108,6 @@ func TestTheWorkloadChoosesThePercentile(t *testing.T) {
 }
 
 func TestAFrontierIsReadAtItsPointsBetweenThemAndNeverBeyond(t *testing.T) {
-	// The valid points that nothing dominates lie on a straight line.
 	f := frontier(at(30, 1000), at(10, 3000), at(20, 2000), at(15, 500), at(90, 9000, reporttest.Suspect))
 	if diff := cmp.Diff([]int{1, 2, 0}, f.Indexes()); diff != "" {
 		t.Errorf("Indexes (-want +got):\n%s", diff)
@@ -116,28 +115,28 @@ func TestAFrontierIsReadAtItsPointsBetweenThemAndNeverBeyond(t *testing.T) {
 	for _, tc := range []struct {
 		target, throughput float64
 		basis              metric.Basis
-	}{{5, 3000, metric.BelowRange}, {20, 2000, metric.AtPoint}, {25, 1500, metric.Interpolated}, {31, 1000, metric.AboveRange}} {
+	}{{5, 3000, metric.BelowRange}, {20, 2000, metric.AtPoint}, {25, 1000 * math.Sqrt2, metric.Interpolated}, {31, 1000, metric.AboveRange}} {
 		r := f.At(tc.target)
 		got := []float64{r.Figures.Throughput(metric.Total), r.Figures.Values()["costh"]}
 		if want := []float64{tc.throughput, 1000 / tc.throughput}; r.Basis != tc.basis || !cmp.Equal(got, want, nearly) {
 			t.Errorf("at %g: got %v (%s), want %v (%s)", tc.target, got, r.Basis, want, tc.basis)
 		}
 	}
-	if got, ok := f.FastestWithin(byKey(t, "costh"), 0.8); !ok || math.Abs(got-27.5) > 1e-6 {
-		t.Errorf("the fastest at $0.80 is %v, want 27.5", got)
+	if got, ok := f.FastestWithin(byKey(t, "costh"), 0.8); !ok || math.Abs(got-(30-10*math.Log2(1.25))) > 1e-6 {
+		t.Errorf("the fastest at $0.80 is %v, want 26.8", got)
 	}
 	if got, ok := f.FastestWithin(byKey(t, "costh"), 0.3); ok {
 		t.Errorf("no point costs $0.30, but got %v", got)
 	}
 }
 
-func TestMeasuredEnergyIsInterpolatedAsTokensAJoule(t *testing.T) {
+func TestMeasuredEnergyIsInterpolatedOnItsOwnFrontier(t *testing.T) {
 	joules := func(v float64) reporttest.Edit { return reporttest.Figure(model.JoulesPerTotalToken, v) }
 	points := []curve.Member{at(10, 1, joules(1.0/3)), at(20, 1, joules(1.0/2)), at(30, 1, joules(1))}
 	y := byKey(t, "measuredJPerTotalToken")
 	got, _ := y.Of(metric.FrontierFor(points, axis(t, "", ""), y, prices).At(25).Figures)
-	if !cmp.Equal(got, 1/1.5, nearly) {
-		t.Errorf("got %v J/tok, want %v", got, 1/1.5)
+	if !cmp.Equal(got, 1/math.Sqrt2, nearly) {
+		t.Errorf("got %v J/tok, want %v", got, 1/math.Sqrt2)
 	}
 }
 

@@ -3,7 +3,6 @@ package metric_test
 import (
 	"encoding/json"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -106,11 +105,6 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 			Points         []map[string]float64
 			At             []map[string]any      `json:"at_interactivity"`
 			Trend          []map[string]*float64 `json:"trend_value"`
-			Caps           []struct {
-				Cap           float64 `json:"cost_cap"`
-				Tier, Tokens  string
-				Interactivity *float64
-			} `json:"max_interactivity_under_cost"`
 		}
 	}
 	vectors(t, "interpolation.json", &v)
@@ -124,7 +118,7 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 		}
 		front := metric.FrontierFor(points, axis(t, "", ""), byKey(t, "costh"), hardware.Default())
 		for _, want := range tc.At {
-			r, tier := front.At(want["target"].(float64)), want["tier"].(string)
+			r, tier := front.SplineAt(want["target"].(float64)), want["tier"].(string)
 			y := r.Figures.Values()
 			got := map[string]any{
 				"target": want["target"], "tier": tier, "value": y["tpPerGpu"], "output_tput": y["outputTputPerGpu"], "input_tput": y["inputTputPerGpu"],
@@ -136,17 +130,11 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 			}
 		}
 		for _, want := range tc.Trend {
-			r := front.At(*want["target"])
+			r := front.SplineAt(*want["target"])
 			for _, key := range []string{"tpPerGpu", "costh", "jOutput", "tpPerMw"} {
 				if got := r.Figures.Values()[key]; r.Basis.InRange() != (want[key] != nil) || want[key] != nil && !cmp.Equal(got, *want[key], nearly) {
 					t.Errorf("%s: %s at %v is %v (%s), want %s", tc.Name, key, *want["target"], got, r.Basis, show(want[key]))
 				}
-			}
-		}
-		for _, want := range tc.Caps {
-			cost := byKey(t, want.Tier+map[string]string{"input": "i", "output": "Output"}[want.Tokens])
-			if got, ok := front.FastestWithin(cost, want.Cap); ok != (want.Interactivity != nil) || ok && math.Abs(got / *want.Interactivity - 1) > 1e-6 {
-				t.Errorf("%s: within %v of %s: got %v, %v, want %s", tc.Name, want.Cap, cost.Key, got, ok, show(want.Interactivity))
 			}
 		}
 	}
