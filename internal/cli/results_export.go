@@ -108,7 +108,7 @@ func (o *exportOptions) prepare(cmd *cobra.Command, r *store.Reader, prices hard
 	} else if len(curves) == 0 {
 		return nil, errNoCurves
 	}
-	rows := export.Points(curves, prices)
+	rows := export.Points(o.Scope, curves, prices)
 	if o.format == "json" {
 		return func(w io.Writer) error { return printJSON(w, export.Objects(rows)) }, nil
 	}

@@ -49,6 +49,8 @@ type Subject struct {
 	Sequence  string   `json:"sequence"`
 	Models    []string `json:"models"`
 	Sequences []string `json:"sequences"`
+	// Asked is the rest of the question in words, for whatever is saved or printed.
+	Asked string `json:"asked"`
 }
 
 func (s Subject) workload() model.Workload { return model.WorkloadOf(s.Sequence) }
@@ -86,7 +88,7 @@ func (s Scope) keys(ctx context.Context, r *store.Reader, first ...store.Run) (k
 
 // subject takes the first model and workload on offer, where s names none.
 func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run) (Subject, error) {
-	sub := Subject{s.Model, curve.SequenceOf(s.Sequence), []string{}, []string{}}
+	sub := Subject{s.Model, curve.SequenceOf(s.Sequence), []string{}, []string{}, s.Describe("")}
 	keys, err := s.keys(ctx, r, first...)
 	if err != nil || len(keys) == 0 {
 		return sub, err
@@ -127,7 +129,7 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 	if !slices.Contains(sub.Sequences, sub.Sequence) {
 		return sub, diag.WithFix(wrong("no results of %s at %q", sub.Model, s.Sequence), "choose one of %s", strings.Join(sub.Sequences, ", "))
 	}
-	return sub, nil
+	return s.dated(ctx, r, sub)
 }
 
 // modelMeant returns a name by which [curve.ModelKeys] finds the model on offer that a user means.

@@ -51,7 +51,7 @@ func TestTextStartsNoFormula(t *testing.T) {
 }
 
 func TestRowsSayWhatIsMissingSuspectOrSimulated(t *testing.T) {
-	cells := readBack(t, export.Points(curves(
+	cells := readBack(t, export.Points(answer.Scope{}, curves(
 		reporttest.Record(4, 90, 200), reporttest.Record(8, 99, 999, reporttest.Suspect), reporttest.Record(16, 9, 9, reporttest.Failed),
 		reporttest.Record(4, 9, 9, reporttest.On("tpu9"), func(r *model.Point) { r.Simulated = true }),
 	), hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"b200": 3.6}})))

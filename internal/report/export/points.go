@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
@@ -17,23 +18,39 @@ type column struct {
 	value any
 }
 
-// Points returns a header, and a row for each point of the curves.
-func Points(curves []store.Curve, prices hardware.Table) [][]any {
+// Points returns a header, and a row for each point of the curves that scope chose.
+func Points(scope answer.Scope, curves []store.Curve, prices hardware.Table) [][]any {
 	rows := [][]any{nil}
-	for _, c := range columns(store.Entry{}, false, prices) {
+	for _, c := range columns(pointRow{}, prices) {
 		rows[0] = append(rows[0], c.name)
 	}
+	asked := scope.Describe("")
 	for _, c := range curves {
-		frontier := metric.NewFrontier(c.Members(), metric.UsualXAxis(c.Workload), metric.All[0], prices).Indexes()
+		x := metric.UsualXAxis(c.Workload)
+		frontier := metric.NewFrontier(c.Members(), x, metric.All[0], prices).Indexes()
+		warnings := answer.Warnings(c, curves)
 		for i, p := range c.Points {
+			point := pointRow{Entry: p, asked: asked, warnings: warnings}
+			if _, placed := x.Of(p.Member); placed {
+				point.onFrontier = slices.Contains(frontier, i)
+			}
 			var row []any
-			for _, c := range columns(p, slices.Contains(frontier, i), prices) {
+			for _, c := range columns(point, prices) {
 				row = append(row, c.value)
 			}
 			rows = append(rows, row)
 		}
 	}
 	return rows
+}
+
+// A pointRow is a point, and what its curve and the question add to it.
+type pointRow struct {
+	store.Entry
+	// onFrontier is nil for a point with no interactivity, which is neither on its frontier nor beaten.
+	onFrontier any
+	asked      string
+	warnings   []string
 }
 
 func present[T comparable](v T) any {
@@ -44,7 +61,7 @@ func present[T comparable](v T) any {
 }
 
 // columns may gain more at its end, and must otherwise keep its order.
-func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
+func columns(p pointRow, prices hardware.Table) []column {
 	var reasons, notes []string
 	for _, r := range p.Reasons {
 		reasons = append(reasons, r.Code)
@@ -58,7 +75,7 @@ func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
 		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
 		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", present(p.Image)}, {"node", p.Node},
-		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", onFrontier},
+		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", p.onFrontier},
 	}
 	for _, family := range []string{model.Interactivity, model.TTFT, model.TPOT, model.ITL, model.E2EL} {
 		for _, statistic := range []string{"mean", "median", "p75", "p90", "p99", "std"} {
@@ -88,7 +105,8 @@ func columns(p store.Entry, onFrontier bool, prices hardware.Table) []column {
 		all = append(all, column{"usd_per_hour_" + tier, present(figures.USDPerHour(tier))})
 	}
 	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()},
-		column{"date_assumed", p.Run.DateAssumed}, column{"notes", strings.Join(notes, "; ")})
+		column{"date_assumed", p.Run.DateAssumed}, column{"notes", strings.Join(notes, "; ")},
+		column{"asked", p.asked}, column{"warnings", strings.Join(p.warnings, " ")})
 }
 
 // Objects turns a header and its rows into JSON objects, without the missing values.

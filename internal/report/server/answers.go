@@ -131,7 +131,7 @@ func exportCSV(ctx context.Context, r *store.Reader, in *exportParams) (csvRows,
 		return nil, err
 	}
 	curves, err := scope.Curves(ctx, r)
-	return export.Points(curves, prices), err
+	return export.Points(scope, curves, prices), err
 }
 
 // csvRows are an answer that is written as CSV.

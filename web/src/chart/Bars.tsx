@@ -4,6 +4,7 @@ import { isNarrow, type Ruler } from "./frame";
 import { overlayLook, plainLook } from "./look";
 import { Marker } from "./Marker";
 import { useSize } from "./size";
+import { textWidth, wrapped } from "./text";
 
 export interface Bar {
   id: string;
@@ -35,24 +36,29 @@ interface Props {
   onChoose?: (id: string) => void;
 }
 
-function clipped(text: string, room: number): string {
-  return text.length > room ? `${text.slice(0, room / 2 - 1)}…${text.slice(-room / 2)}` : text;
-}
+// The sizes of chart.css.
+const [nameSize, noteSize] = [13, 11.5];
+const lineHeight = 15;
 
-/** A row for each value. On a narrow screen a name stands above its bar, and not beside it. */
+/** A row for each value. On a narrow screen a name stands above its bar, and not beside it. Long labels wrap, and are never cut. */
 export function Bars({ bars, title, ruler, dots, rule, chosen, onChoose }: Props) {
   const [box, [width]] = useSize();
   const narrow = isNarrow(width);
   const top = narrow ? 58 : 44;
-  const notes = bars.some((bar) => bar.note);
-  const step = (narrow ? 46 : 30) + (notes ? (narrow ? 14 : 10) : 0);
-  const longest = (text: (bar: Bar) => string | undefined) => Math.max(...bars.map((bar) => text(bar)?.length ?? 0));
-  const left = narrow ? 14 : Math.min(width * 0.42, 24 + Math.max(longest((b) => b.name) * 7.8, longest((b) => b.note) * 6.2));
-  const right = width - 20 - longest((b) => b.text) * 7.8;
+  const widest = (text: (bar: Bar) => string | undefined, size: number, weight?: number) => Math.max(...bars.map((bar) => textWidth(text(bar) ?? "", size, weight)));
+  const left = narrow ? 14 : Math.min(width * 0.42, 24 + Math.max(widest((b) => b.name, nameSize), widest((b) => b.note, noteSize)));
+  const right = width - 24 - widest((b) => b.text, nameSize, 600);
   const room = narrow ? width - 16 : left - 20;
   const x = ruler([left, right], Math.max(2, (right - left) / 110));
-  const height = top + bars.length * step + 4;
-  const middle = narrow ? step - 15 : step / 2;
+  let height = top;
+  const rows = bars.map((bar) => {
+    const lines = [...wrapped(bar.name, room, nameSize).map((text) => ({ text, kind: "name" })), ...wrapped(bar.note ?? "", room, noteSize).map((text) => ({ text, kind: "note" }))];
+    const step = lines.length * lineHeight + (narrow ? 31 : 13);
+    const y = height;
+    height += step;
+    return { bar, lines, step, y, middle: narrow ? step - 15 : step / 2 };
+  });
+  height += 4;
   return (
     <div class="plot bars" ref={box}>
       <svg width={width} height={height} role="group" aria-label={`${title.name}, ${title.unit}`}>
@@ -70,22 +76,19 @@ export function Bars({ bars, title, ruler, dots, rule, chosen, onChoose }: Props
           ))}
           {rule !== undefined && <line class="rule" x1={x.at(rule)} x2={x.at(rule)} y1={top - 4} y2={height} />}
         </g>
-        {bars.map((bar, i) => (
+        {rows.map(({ bar, lines, step, y, middle }) => (
           <g
             key={bar.id}
             class={`bar ${bar.colour}`}
-            transform={`translate(0 ${top + i * step})`}
+            transform={`translate(0 ${y})`}
             {...(onChoose ? pressable(bar.id === chosen, () => onChoose(bar.id)) : { role: "img", "aria-label": [bar.name, bar.note, bar.text].filter(Boolean).join(", ") })}
           >
             <rect class="band" width={width} height={step} rx="6" />
-            <text class="name" x="6" y={narrow || bar.note ? 17 : middle + 4}>
-              {clipped(bar.name, room / 7.2)}
-            </text>
-            {bar.note && (
-              <text class="note" x="6" y="32">
-                {clipped(bar.note, room / 6.3)}
+            {lines.map(({ text, kind }, i) => (
+              <text key={i} class={kind} x="6" y={18 + i * lineHeight}>
+                {`${text} `}
               </text>
-            )}
+            ))}
             {!dots && <rect class="fill" x={left} y={middle - 8} width={Math.max(1, x.at(bar.value) - left)} height="16" rx="2" />}
             {bar.below && <path class="arrow" d={`M${left + 16} ${middle}h-16m5-5l-5 5l5 5`} />}
             {bar.interval && !bar.below && <path class={dots ? "line" : "whisker"} d={whisker(bar.interval.map(x.at), middle, right)} />}

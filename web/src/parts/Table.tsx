@@ -65,13 +65,10 @@ export function filled<Row>(columns: Column<Row>[], rows: Row[]): Column<Row>[] 
   return columns.filter((column) => rows.some((row) => column.value(row) !== undefined));
 }
 
-/** The same columns as CSV. Text that a spreadsheet would take for a formula gets a leading quote. */
-export function csvOf<Row>(columns: Column<Row>[], rows: Row[]): string {
-  const cell = (value: ReturnType<Column<Row>["value"]>) => {
-    if (typeof value !== "string") return value ?? "";
-    const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
-    return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-  };
-  const lines = [columns.map((c) => (c.unit ? `${c.name} (${c.unit})` : c.name)), ...rows.map((row) => columns.map((c) => c.value(row)))];
-  return `\uFEFF${lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("")}`;
+/** The lines of a CSV file, the header first. */
+export type Sheet = ReturnType<Column<unknown>["value"]>[][];
+
+/** The same columns, for a CSV file. */
+export function csvOf<Row>(columns: Column<Row>[], rows: Row[]): Sheet {
+  return [columns.map((c) => (c.unit ? `${c.name} (${c.unit})` : c.name)), ...rows.map((row) => columns.map((c) => c.value(row)))];
 }

@@ -1,12 +1,13 @@
 import type { ComponentChildren } from "preact";
 import { type Address, link } from "../address";
 import type { Cache, Power, Requests, RunPoint, Sample, Span } from "../api";
-import { count, figure, integer, percent, workload } from "../format";
+import { count, dateText, figure, integer, percent, workload } from "../format";
 import { usualFigures } from "../inference/figures";
 import { PointDetails } from "../inference/PointDetails";
 import { Export } from "../parts/Export";
-import { Labels, LoadedPart, SimulatedNotice } from "../parts/states";
-import { csvOf } from "../parts/Table";
+import { Notes } from "../parts/notes";
+import { Doubt, Labels, LoadedPart, SimulatedNotice } from "../parts/states";
+import { csvOf, type Sheet } from "../parts/Table";
 import { useRoute } from "../route";
 import { Histogram, type Series, TimeSeries } from "./charts";
 import { spanColumns, Timeline } from "./Timeline";
@@ -56,15 +57,27 @@ interface PartProps {
   point: RunPoint;
   name: string;
   caption: string;
-  csv: () => string;
+  csv: () => Sheet;
   children: ComponentChildren;
 }
 
+/** A chart of a point. What is hidden here stands at the top of the page, and is repeated for the files that are saved. */
 function Part({ point, name, caption, csv, children }: PartProps) {
   return (
     <section class="panel">
       <h2>{name}</h2>
       {children}
+      <div hidden>
+        <p class="asked">
+          {point.model_name}, {workload(point.sequence)}, from {point.standing} run {point.run_id} of {dateText(point)}.
+        </p>
+        <div class="notice">
+          {point.simulated && <SimulatedNotice />}
+          {point.verdict !== "valid" && <p>This point is {point.verdict}.</p>}
+          {point.reasons?.map((reason) => <Doubt key={reason.message} reason={reason} />)}
+          <Notes notes={point.notes} />
+        </div>
+      </div>
       <div class="footnotes">
         <p class="caption">{caption}</p>
         <Export title={`${name}: ${point.name}, ${point.parallelism}, concurrency ${point.conc}`} chart csv={csv} />
@@ -104,7 +117,7 @@ function RequestTimeline({ point, requests: { timeline, lanes, lanes_shown, cut,
   );
 }
 
-function seriesCSV(all: Series[], unit: string): string {
+function seriesCSV(all: Series[], unit: string): Sheet {
   const rows = all.flatMap(({ name, samples }) => samples.map((sample) => ({ name, sample })));
   return csvOf<(typeof rows)[number]>([{ name: "Series", value: (r) => r.name }, { name: "Time", unit: "s", value: (r) => r.sample[0] }, { name: "Value", unit, value: (r) => r.sample[1] }], rows);
 }
