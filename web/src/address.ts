@@ -16,6 +16,8 @@ export interface Address {
   on: (name: string, usual?: boolean) => boolean;
   /** The parameters that are set. */
   names: string[];
+  /** The whole query. */
+  search: string;
   navigate: Navigate;
 }
 
@@ -26,16 +28,21 @@ export function useAddress(): Address {
     addEventListener("popstate", follow);
     return () => removeEventListener("popstate", follow);
   }, []);
+  return addressOf(search, (changes, how = "push") => {
+    history[how === "push" ? "pushState" : "replaceState"](null, "", link(location.href.replace(/[?#].*/, ""), changes, location.search));
+    setSearch(location.search);
+  });
+}
+
+export function addressOf(search: string, navigate: Navigate): Address {
   const params = new URLSearchParams(search);
   return {
     text: (name) => params.get(name) ?? "",
     list: (name) => params.get(name)?.split(",").filter(Boolean) ?? null,
     on: (name, usual = false) => (params.has(name) ? params.get(name) === "1" : usual),
     names: [...params.keys()],
-    navigate: (changes, how = "push") => {
-      history[how === "push" ? "pushState" : "replaceState"](null, "", link(location.href.replace(/[?#].*/, ""), changes, location.search));
-      setSearch(location.search);
-    },
+    search,
+    navigate,
   };
 }
 

@@ -5,7 +5,8 @@ import { Evaluation } from "./evaluation/Evaluation";
 import { Exported, type Report } from "./Exported";
 import { History } from "./history/History";
 import { Inference } from "./inference/Inference";
-import { sharedParameters } from "./parts/scope";
+import { carried } from "./parts/scope";
+import { Empty, useTitle } from "./parts/states";
 import { Pulls } from "./pulls/Pulls";
 import { Reliability } from "./reliability/Reliability";
 import { useRoute } from "./route";
@@ -15,23 +16,33 @@ import "./page.css";
 import "./chart/chart.css";
 import "./pages.css";
 
-// The server answers each of these paths, and /runs/ID, with the same document.
-// A page that shares takes the model, workload, filters and prices along to the next.
+// The server answers these paths, /runs/ID and any unknown path with the same document.
 const pages = [
-  { path: "/inference", name: "Inference", Page: Inference, shares: true },
-  { path: "/calculator", name: "Calculator", Page: Calculator, shares: true },
-  { path: "/historical", name: "History", Page: History, shares: true },
-  { path: "/evaluation", name: "Evaluation", Page: Evaluation, shares: false },
-  { path: "/reliability", name: "Reliability", Page: Reliability, shares: false },
-  { path: "/runs", name: "Runs", Page: Runs, shares: false },
-  { path: "/pulls", name: "Pull requests", Page: Pulls, shares: false },
+  { path: "/inference", name: "Inference", Page: Inference },
+  { path: "/calculator", name: "Calculator", Page: Calculator },
+  { path: "/historical", name: "History", Page: History },
+  { path: "/evaluation", name: "Evaluation", Page: Evaluation },
+  { path: "/reliability", name: "Reliability", Page: Reliability },
+  { path: "/runs", name: "Runs", Page: Runs },
+  { path: "/pulls", name: "Pull requests", Page: Pulls },
 ] as const;
+
+function NotFound() {
+  useTitle("No such page");
+  return (
+    <Empty title="No such page">
+      <p>
+        There is nothing at <code>{location.pathname}</code>. Choose a page above, or see <a href="/inference">the latest results</a>.
+      </p>
+    </Empty>
+  );
+}
 
 function App() {
   const address = useAddress();
-  const current = pages.find((page) => location.pathname.startsWith(page.path)) ?? pages[0];
-  const Page = location.pathname.startsWith("/runs/") ? RunPage : current.Page;
-  const shared = Object.fromEntries(sharedParameters.map((name) => [name, (current.shares && address.text(name)) || null]));
+  const ofRun = /^\/runs\/[^/]+$/.test(location.pathname);
+  const current = pages.find((page) => page.path === (ofRun ? "/runs" : location.pathname));
+  const Page = ofRun ? RunPage : (current?.Page ?? NotFound);
   const bot = useRoute("pulls").data?.bot;
   const offered = pages.filter((page) => page.path !== "/pulls" || page === current || bot);
   return (
@@ -43,7 +54,7 @@ function App() {
         </span>
         <nav>
           {offered.map((page) => (
-            <a key={page.path} href={link(page.path, page.shares ? shared : {})} aria-current={page === current ? "page" : undefined}>
+            <a key={page.path} href={link(page.path, carried(address))} aria-current={page === current ? "page" : undefined}>
               {page.name}
             </a>
           ))}

@@ -1,6 +1,7 @@
 import { type Address, overlayNames, overlayRuns, without } from "../address";
 import { EmptyStore, scopeOf, targetOf, useChoices, useTarget } from "../parts/scope";
-import { Loaded, RunLink, useTitle } from "../parts/states";
+import { Loaded } from "../parts/Loaded";
+import { RunLink, useTitle } from "../parts/states";
 import { useRoute } from "../route";
 import { Answer } from "./Answer";
 import { Question } from "./Question";
@@ -30,25 +31,30 @@ export function Calculator({ address }: { address: Address }) {
   useTarget(address, answer);
   useTitle(answer.data?.model ? `Calculator for ${answer.data.model}` : "Calculator");
   return (
-    <Loaded answer={answer} address={address}>
-      {(ranking) =>
+    <Loaded answer={answer} address={address} form={(ranking) => ranking.models.length > 0 && <Question ranking={ranking} choices={choices} address={address} />}>
+      {(ranking, answered) =>
         ranking.models.length ? (
           <>
-            <Question ranking={ranking} choices={choices} address={address} />
-            {run && (
-              <p class="notice overlay">
-                This ranks the curves of run <RunLink id={run} /> alone.{" "}
-                <button type="button" class="link" onClick={() => address.navigate(without(overlayNames(address)))}>
-                  Rank the latest curves
-                </button>
-              </p>
-            )}
-            <Answer ranking={ranking} address={address} />
+            <RunNotice address={answered} />
+            <Answer ranking={ranking} address={answered} />
           </>
         ) : (
           <EmptyStore />
         )
       }
     </Loaded>
+  );
+}
+
+function RunNotice({ address }: { address: Address }) {
+  const [run] = overlayRuns(address);
+  if (!run) return null;
+  return (
+    <p class="notice overlay">
+      This ranks the curves of run <RunLink id={run} /> alone.{" "}
+      <button type="button" class="link" onClick={() => address.navigate(without(overlayNames(address)))}>
+        Rank the latest curves
+      </button>
+    </p>
   );
 }

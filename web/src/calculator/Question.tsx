@@ -2,6 +2,7 @@ import type { Address } from "../address";
 import type { Choices, Ranking } from "../api";
 import { Amount, options, Picker, Switch } from "../parts/controls";
 import { AsOfPicker, MoreChoices, SubjectPickers, TargetField } from "../parts/scope";
+import type { Answer } from "../route";
 
 const orders = [
   { value: "cost", text: "Cost" },
@@ -16,7 +17,7 @@ const tokens = [
   { value: "input", text: "Input" },
 ];
 
-export function Question({ ranking, choices, address }: { ranking: Ranking; choices: Choices | undefined; address: Address }) {
+export function Question({ ranking, choices, address }: { ranking: Ranking; choices: Answer<Choices>; address: Address }) {
   const { text, navigate } = address;
   const { question } = ranking;
   const field = (name: string, unit: string, parameter: string) => <Amount name={name} unit={unit} value={text(parameter)} onSet={(value) => navigate({ [parameter]: value })} />;
@@ -24,10 +25,10 @@ export function Question({ ranking, choices, address }: { ranking: Ranking; choi
     <>
       <div class="pickers">
         <SubjectPickers subject={ranking} address={address} />
-        <Picker name="Rank by" value={question.by} options={orders} onPick={(c_by) => navigate({ c_by })} />
-        <Picker name="Tokens counted" value={question.tokens} options={tokens} onPick={(c_tokens) => navigate({ c_tokens })} />
-        <Picker name="Price tier" value={question.tier} options={options(["rental", "neocloud", "hyperscaler"])} onPick={(c_tier) => navigate({ c_tier })} />
-        <AsOfPicker dates={choices?.dates} address={address} />
+        <Picker name="Rank by" value={text("c_by") || question.by} options={orders} onPick={(c_by) => navigate({ c_by })} />
+        <Picker name="Tokens counted" value={text("c_tokens") || question.tokens} options={tokens} onPick={(c_tokens) => navigate({ c_tokens })} />
+        <Picker name="Price tier" value={text("c_tier") || question.tier} options={options(["rental", "neocloud", "hyperscaler"])} onPick={(c_tier) => navigate({ c_tier })} />
+        <AsOfPicker dates={choices.data?.dates} address={address} />
         <MoreChoices choices={choices} prices={ranking.prices} tier={question.tier} address={address} />
       </div>
       <div class="pickers">

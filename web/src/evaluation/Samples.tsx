@@ -3,7 +3,8 @@ import type { Address } from "../address";
 import type { EvalSample, Score } from "../api";
 import { dateText, integer } from "../format";
 import { Segments } from "../parts/controls";
-import { Doubt, LoadedPart, RunLink, Tag } from "../parts/states";
+import { LoadedPart } from "../parts/Loaded";
+import { Doubt, RunLink, Tag } from "../parts/states";
 import { useRoute } from "../route";
 import { scoreText } from "./Evaluation";
 
@@ -58,7 +59,7 @@ export function Samples({ score, address, onClose }: { score: Score; address: Ad
           </div>
         </div>
       )}
-      <LoadedPart answer={answer}>
+      <LoadedPart answer={answer} what="The samples">
         {({ samples }) =>
           samples.length ? (
             samples.map((sample) => <Answer key={sample.docId} sample={sample} />)

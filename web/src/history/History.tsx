@@ -9,7 +9,8 @@ import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { ChartNotes, notesColumn } from "../parts/notes";
 import { EmptyStore, MetricPicker, MoreChoices, pricesCaption, scopeOf, SubjectPickers, TargetField, targetOf, useChoices, usesPrices, useTarget } from "../parts/scope";
-import { GuessedDates, Labels, Loaded, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
+import { Loaded } from "../parts/Loaded";
+import { GuessedDates, Labels, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { Lines, Symbols } from "./Lines";
@@ -20,23 +21,18 @@ export function History({ address }: { address: Address }) {
   const choices = useChoices(address, answer);
   useTarget(address, answer);
   useTitle(answer.data?.model ? `History of ${answer.data.model}` : "History");
+  const form = (trend: Trend) =>
+    trend.models.length > 0 && (
+      <div class="pickers">
+        <SubjectPickers subject={trend} address={address} />
+        <MetricPicker metric={trend.y_axis} choices={choices} address={address} />
+        <TargetField address={address} />
+        <MoreChoices choices={choices} prices={trend.prices} tier={trend.y_axis.tier} address={address} />
+      </div>
+    );
   return (
-    <Loaded answer={answer} address={address}>
-      {(trend) =>
-        trend.models.length ? (
-          <>
-            <div class="pickers">
-              <SubjectPickers subject={trend} address={address} />
-              <MetricPicker metric={trend.y_axis} choices={choices} address={address} />
-              <TargetField address={address} />
-              <MoreChoices choices={choices} prices={trend.prices} tier={trend.y_axis.tier} address={address} />
-            </div>
-            <Results trend={trend} address={address} />
-          </>
-        ) : (
-          <EmptyStore />
-        )
-      }
+    <Loaded answer={answer} address={address} form={form}>
+      {(trend, answered) => (trend.models.length ? <Results trend={trend} address={answered} /> : <EmptyStore />)}
     </Loaded>
   );
 }

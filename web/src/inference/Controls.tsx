@@ -2,6 +2,7 @@ import type { Address } from "../address";
 import type { Chart, Choices } from "../api";
 import { ChartOrTable, options, Picker, Switch } from "../parts/controls";
 import { AsOfPicker, MetricPicker, MoreChoices, ofCurves, SubjectPickers } from "../parts/scope";
+import type { Answer } from "../route";
 
 const modes = [
   { value: "interactivity", text: "Interactivity" },
@@ -11,7 +12,7 @@ const modes = [
 const agenticMode = { value: "e2e-normalized-interactivity", text: "E2E interactivity" };
 
 /** The choices of which curves to get. */
-export function Pickers({ chart, choices, address }: { chart: Chart; choices: Choices | undefined; address: Address }) {
+export function Pickers({ chart, choices, address }: { chart: Chart; choices: Answer<Choices>; address: Address }) {
   const { text, navigate } = address;
   const agentic = chart.sequence === "agentic-traces";
   const { mode, percentile } = chart.x_axis;
@@ -19,8 +20,8 @@ export function Pickers({ chart, choices, address }: { chart: Chart; choices: Ch
     <div class="pickers">
       <SubjectPickers subject={chart} address={address} />
       <MetricPicker metric={chart.y_axis} choices={choices} address={address} />
-      <Picker name="Against" value={mode} options={agentic ? [...modes, agenticMode] : modes} onPick={(i_xmode) => navigate({ i_xmode })} />
-      <Picker name="Percentile" value={percentile} options={options(agentic ? ["median", "p75", "p90", "p95", "p99"] : ["median", "p90", "p99"])} onPick={(i_pctl) => navigate({ i_pctl })} />
+      <Picker name="Against" value={text("i_xmode") || mode} options={agentic ? [...modes, agenticMode] : modes} onPick={(i_xmode) => navigate({ i_xmode })} />
+      <Picker name="Percentile" value={text("i_pctl") || percentile} options={options(agentic ? ["median", "p75", "p90", "p95", "p99"] : ["median", "p90", "p99"])} onPick={(i_pctl) => navigate({ i_pctl })} />
       <AsOfPicker dates={chart.dates} address={address} />
       <MoreChoices choices={choices} prices={chart.prices} tier={chart.y_axis.tier} address={address}>
         <Picker

@@ -7,7 +7,8 @@ import { count, workload } from "../format";
 import { Export } from "../parts/Export";
 import { ChartNotes } from "../parts/notes";
 import { EmptyStore, pricesCaption, scopeOf, useChoices, usesPrices } from "../parts/scope";
-import { Empty, GuessedDates, Labels, Loaded, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
+import { Loaded } from "../parts/Loaded";
+import { Empty, GuessedDates, Labels, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
 import { csvOf } from "../parts/Table";
 import { useRoute } from "../route";
 import { Options, Pickers } from "./Controls";
@@ -43,8 +44,8 @@ export function Inference({ address }: { address: Address }) {
   const choices = useChoices(address, answer);
   useTitle(answer.data?.curves.length ? headline(answer.data) : "Inference");
   return (
-    <Loaded answer={answer} address={address}>
-      {(chart) => {
+    <Loaded answer={answer} address={address} form={(chart) => chart.models.length > 0 && <Pickers chart={chart} choices={choices} address={address} />}>
+      {(chart, answered) => {
         if (!chart.models.length) {
           return (
             <EmptyStore>
@@ -52,12 +53,11 @@ export function Inference({ address }: { address: Address }) {
             </EmptyStore>
           );
         }
-        const day = text("g_rundate") || (chart.runs.find((run) => run.run_id === text("g_runid"))?.date ?? chart.dates[0]);
+        const day = answered.text("g_rundate") || (chart.runs.find((run) => run.run_id === answered.text("g_runid"))?.date ?? chart.dates[0]);
         return (
           <>
-            <Pickers chart={chart} choices={choices} address={address} />
-            {chart.curves.length ? <Curves chart={chart} address={address} /> : <NoCurves chart={chart} address={address} />}
-            {day && <DayLog date={day} chart={chart} address={address} />}
+            {chart.curves.length ? <Curves chart={chart} address={answered} /> : <NoCurves chart={chart} address={answered} />}
+            {day && <DayLog date={day} chart={chart} address={answered} />}
           </>
         );
       }}

@@ -5,6 +5,7 @@ import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
 import { count, dateText, timeOfDay } from "../format";
+import { Failure } from "../parts/Loaded";
 import { Changes, RunLink } from "../parts/states";
 import { useRoute } from "../route";
 import type { Entry } from "./entries";
@@ -74,10 +75,11 @@ export function Symbols({ entries }: { entries: Entry[] }) {
 
 /** The runs of one day that measured a chart's model, and their changelog entries. Each run can be made the last that counts. */
 export function DayLog({ date, chart, address }: { date: string; chart: Chart; address: Address }) {
-  const { data, stale } = useRoute("workflow-info", { date });
+  const { data, stale, fault } = useRoute("workflow-info", { date });
   const asOf = address.text("g_runid");
   const models = chart.curves.map((c) => c.points[0]?.model);
   const runs = data?.runs.filter(({ github_run_id: id }) => id === asOf || data.runConfigs.some((c) => c.github_run_id === id && models.includes(c.model)));
+  if (fault) return <Failure fault={fault} what={`The runs and changes of ${date}`} />;
   if (!runs?.length || stale) return null;
   return (
     <section class="panel" aria-labelledby="day">

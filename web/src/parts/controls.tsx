@@ -1,5 +1,6 @@
 // The controls of a view. Each is drawn from the address, and changes only that.
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Address } from "../address";
 
 export interface Option {
@@ -12,6 +13,17 @@ export function options(values: string[], text = (value: string) => value): Opti
   return values.map((value) => ({ value, text: text(value) }));
 }
 
+/** What has become of the question that a form asks. */
+export const FormState = createContext<"answered" | "waiting" | "refused">("answered");
+
+/** Whether the server has refused the question since a control took this value. */
+function useRefused(value: string): boolean {
+  const state = useContext(FormState);
+  const accepted = useRef(value);
+  if (state === "answered") accepted.current = value;
+  return state === "refused" && value !== accepted.current;
+}
+
 interface PickerProps {
   name: string;
   value: string;
@@ -21,6 +33,7 @@ interface PickerProps {
 
 export function Picker({ name, value, options, onPick }: PickerProps) {
   const id = useId();
+  const refused = useRefused(value);
   const all = options.some((o) => o.value === value) ? options : [{ value, text: value }, ...options];
   const items = (group?: string) =>
     all
@@ -33,7 +46,7 @@ export function Picker({ name, value, options, onPick }: PickerProps) {
   return (
     <div class="picker">
       <label for={id}>{name}</label>
-      <select id={id} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
+      <select id={id} value={value} aria-invalid={refused} onChange={(event) => onPick(event.currentTarget.value)}>
         {items()}
         {[...new Set(all.flatMap((o) => o.group ?? []))].map((group) => (
           <optgroup key={group} label={group}>
@@ -112,23 +125,46 @@ interface AmountProps {
   onSet: (value: string | null) => void;
 }
 
+/** The number above 0 that a text such as 2,000 or 0.5 gives, or undefined. */
+function amountOf(text: string): number | undefined {
+  const amount = Number(/^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(text) ? text.replaceAll(",", "") : text);
+  return amount > 0 && Number.isFinite(amount) ? amount : undefined;
+}
+
 export function Amount({ name, unit, value, placeholder, onSet }: AmountProps) {
   const id = useId();
-  // The field follows the address when that changes, and is otherwise left as it was typed.
-  const field = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => {
-    if (field.current) field.current.value = value;
-  }, [value]);
-  const set = (input: HTMLInputElement) => {
-    input.setCustomValidity(input.validity.badInput || input.valueAsNumber <= 0 ? "Enter a number above 0, or nothing." : "");
-    if (input.reportValidity()) onSet(input.value ? String(input.valueAsNumber) : null);
+  // What is typed stands in for the address until it is entered. If it is no amount, it stays to be mended.
+  const [typed, setTyped] = useState<{ text: string; wrong?: boolean }>();
+  useLayoutEffect(() => setTyped(undefined), [value]);
+  const refused = useRefused(value);
+  const state = useContext(FormState);
+  const wrong = typed ? typed.wrong : state === "refused" && value !== "" && !amountOf(value);
+  const enter = (text: string) => {
+    const amount = amountOf(text);
+    setTyped(text && !amount ? { text, wrong: true } : undefined);
+    if (!text || amount) onSet(amount ? String(amount) : null);
   };
   return (
     <div class="picker">
       <label for={id}>{name}</label>
       <span class="amount">
-        <input ref={field} id={id} type="number" step="any" inputmode="decimal" placeholder={placeholder} aria-describedby={`${id}-unit`} onChange={(event) => set(event.currentTarget)} />
+        <input
+          id={id}
+          inputmode="decimal"
+          autocomplete="off"
+          value={typed?.text ?? value}
+          placeholder={placeholder}
+          aria-invalid={refused || wrong}
+          aria-describedby={`${id}-unit`}
+          onInput={(event) => setTyped({ text: event.currentTarget.value })}
+          onChange={(event) => enter(event.currentTarget.value.trim())}
+        />
         <small id={`${id}-unit`}>{unit}</small>
+        {wrong && (
+          <small class="fault" role="alert">
+            Enter a number above 0, or nothing.
+          </small>
+        )}
       </span>
     </div>
   );

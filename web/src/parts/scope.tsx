@@ -1,8 +1,7 @@
 // The choices that the inference, history and calculator pages share: which
 // curves, which metric, and at what prices.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { type Address, useDefaults, without } from "../address";
+import { type Address, type Changes, useDefaults, without } from "../address";
 import type { Axis, Choices, Metric, ParamsOf, Prices, Subject } from "../api";
 import type { Title } from "../chart/Axes";
 import { workload } from "../format";
@@ -10,14 +9,20 @@ import { type Answer, useRoute } from "../route";
 import { Command } from "./Command";
 import { Amount, LabelledSegments, options, Picker } from "./controls";
 import { Filter } from "./Filter";
+import { Failure } from "./Loaded";
 import { Empty } from "./states";
 
 const filterParameters = ["i_vendor", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"];
 
-/** The parameters that go along from one of these pages to another. */
-export const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_target", "g_prices", "g_price", "g_power"];
+const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_rundate", "g_target", "g_prices", "g_price", "g_power", "i_metric", "i_xmode", "i_pctl"];
 
-/** Those parameters, as the routes name them. */
+/** What goes along from one page to the next: the subject, filters and prices, and the calculator's question. */
+export function carried({ names, text }: Address): Changes {
+  const kept = names.filter((name) => sharedParameters.includes(name) || (name.startsWith("c_") && !(name in ofCurves)));
+  return Object.fromEntries(kept.map((name) => [name, text(name)]));
+}
+
+/** The subject, filters and prices, as the routes name them. */
 export function scopeOf({ text }: Address): ParamsOf<"curves"> {
   return {
     model: text("g_model"),
@@ -35,21 +40,29 @@ export function scopeOf({ text }: Address): ParamsOf<"curves"> {
 }
 
 /** Gets the choices of an answer's subject, and writes that subject into the address. */
-export function useChoices(address: Address, { data, stale }: Answer<Subject>): Choices | undefined {
+export function useChoices(address: Address, { data, stale }: Answer<Subject>): Answer<Choices> {
   useDefaults(address, data && !stale ? { g_model: data.model, i_seq: data.sequence } : undefined);
-  return useRoute("choices", { model: address.text("g_model"), sequence: address.text("i_seq") }).data;
+  return useRoute("choices", { model: address.text("g_model"), sequence: address.text("i_seq") });
 }
 
 /** What belongs to one set of curves, and is dropped when another is chosen. */
 export const ofCurves = without(["i_active", "i_gpus", "i_point", "h_point", "c_curve"]);
-const ofSubject = { ...ofCurves, ...without([...filterParameters, "i_xmode", "i_pctl"]) };
 
-export function SubjectPickers({ subject, address: { navigate } }: { subject: Subject; address: Address }) {
-  const { sequence, sequences } = subject;
-  const onPick = (i_seq: string) => navigate({ ...ofSubject, i_seq });
+/** What is dropped with the model or the workload. Filters and limits stay, but for the choices that only agentic traces have. */
+export function ofSubject({ text }: Address): Changes {
+  const agenticOnly = ["i_xmode", "i_pctl"].filter((name) => ["e2e-normalized-interactivity", "p75", "p95"].includes(text(name)));
+  return { ...ofCurves, ...without(agenticOnly) };
+}
+
+export function SubjectPickers({ subject, address }: { subject: Subject; address: Address }) {
+  const { models, sequences } = subject;
+  // The address may spell these in another way than the options do.
+  const model = models.find((m) => m === address.text("g_model")) ?? subject.model;
+  const sequence = sequences.find((s) => s === address.text("i_seq")) ?? subject.sequence;
+  const onPick = (i_seq: string) => address.navigate({ ...ofSubject(address), i_seq });
   return (
     <>
-      <Picker name="Model" value={subject.model} options={options(subject.models)} onPick={(g_model) => navigate({ ...ofSubject, g_model, i_seq: null })} />
+      <Picker name="Model" value={model} options={options(models)} onPick={(g_model) => address.navigate({ ...ofSubject(address), g_model, i_seq: null })} />
       {sequences.length <= 4 && sequences.includes(sequence) ? (
         <LabelledSegments name="Workload" pressed={[sequence]} options={options(sequences, (s) => (s === "agentic-traces" ? "Agentic" : s))} onPick={onPick} />
       ) : (
@@ -71,9 +84,9 @@ const kinds: Partial<Record<string, string>> = {
   energy: "Provisioned energy",
 };
 
-export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Choices | undefined; address: Address }) {
-  const all = (choices?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
-  return <Picker name="Metric" value={metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
+export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Answer<Choices>; address: Address }) {
+  const all = (choices.data?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
+  return <Picker name="Metric" value={address.text("i_metric").replace(/^y_/, "") || metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
 }
 
 export function TargetField({ address }: { address: Address }) {
@@ -105,7 +118,7 @@ export function pricesCaption({ name, as_of, own }: Prices): string {
 }
 
 interface MoreProps {
-  choices: Choices | undefined;
+  choices: Answer<Choices>;
   address: Address;
   prices: Prices;
   tier: string | undefined;
@@ -116,20 +129,22 @@ interface MoreProps {
 /** Two buttons for a row of pickers, and the rows of filters and of prices that they open. */
 export function MoreChoices({ choices, address, prices, tier = "rental", children }: MoreProps) {
   const filters = filterParameters.filter(address.text).length;
-  const [open, setOpen] = useState(filters ? "Filters" : "");
+  const open = address.text("open") || (filters ? "filters" : "none");
   const opener = (name: string, text: string) => (
-    <button type="button" class="opener" aria-expanded={open === name} onClick={() => setOpen(open === name ? "" : name)}>
+    <button type="button" class="opener" aria-expanded={open === name} onClick={() => address.navigate({ open: open === name ? "none" : name }, "replace")}>
       {text}
     </button>
   );
-  const filter = (name: string, parameter: string, of: keyof Choices["filters"]) => <Filter name={name} parameter={parameter} options={choices?.filters[of]} address={address} also={ofCurves} />;
+  const filter = (name: string, parameter: string, of: keyof Choices["filters"]) => <Filter name={name} parameter={parameter} options={choices.data?.filters[of]} address={address} also={{ ...ofCurves, open }} />;
   return (
     <>
       <div class="heading">
-        {opener("Filters", filters ? `Filters (${filters})` : "Filters")}
-        {opener("Prices", prices.own ? "Own prices" : "Prices")}
+        {opener("filters", filters ? `Filters (${filters})` : "Filters")}
+        {opener("prices", address.text("g_price") || address.text("g_power") ? "Own prices" : "Prices")}
       </div>
-      {open === "Filters" && (
+      {choices.fault && !choices.fault.refused && <Failure fault={choices.fault} what="The lists of dates, filters and prices" />}
+      {open !== "none" && !choices.data && !choices.fault && <p role="status">Loading…</p>}
+      {open === "filters" && (choices.data ?? choices.fault) && (
         <div class="pickers drawer">
           {filter("Vendor", "i_vendor", "vendor")}
           {filter("Accelerator", "i_hw", "hardware")}
@@ -140,18 +155,18 @@ export function MoreChoices({ choices, address, prices, tier = "rental", childre
           {children}
         </div>
       )}
-      {open === "Prices" && choices && <OwnPrices choices={choices} prices={prices} tier={tier} address={address} />}
+      {open === "prices" && choices.data && <OwnPrices choices={choices.data} prices={prices} tier={tier} address={address} />}
     </>
   );
 }
 
 function OwnPrices({ choices, prices, tier, address }: { choices: Choices; prices: Prices; tier: string; address: Address }) {
-  const field = (chip: string, name: string, unit: string, parameter: string, own: Record<string, number> = {}, listed?: number) => {
-    const set = (value: string | null) => {
-      const others = Object.entries(own).flatMap(([other, figure]) => (other === chip ? [] : `${other}:${figure}`));
-      address.navigate({ [parameter]: [...others, ...(value ? [`${chip}:${value}`] : [])].join(",") || null });
-    };
-    return <Amount name={name} unit={unit} value={Object.hasOwn(own, chip) ? String(own[chip]) : ""} placeholder={listed?.toString()} onSet={set} />;
+  // An item of the parameter is CHIP:FIGURE.
+  const field = (chip: string, name: string, unit: string, parameter: string, listed?: number) => {
+    const items = address.list(parameter) ?? [];
+    const own = items.find((item) => item.toLowerCase().startsWith(`${chip}:`));
+    const set = (value: string | null) => address.navigate({ [parameter]: [...items.filter((item) => item !== own), ...(value ? [`${chip}:${value}`] : [])].join(",") || null });
+    return <Amount name={name} unit={unit} value={own?.slice(chip.length + 1) ?? ""} placeholder={listed?.toString()} onSet={set} />;
   };
   return (
     <div class="pickers drawer">
@@ -161,8 +176,8 @@ function OwnPrices({ choices, prices, tier, address }: { choices: Choices; price
       <Picker name="Table" value={address.text("g_prices")} options={options(["", ...choices.price_dates], (date) => date || "Default")} onPick={(date) => address.navigate({ g_prices: date || null })} />
       {choices.filters.hardware.map(({ value: chip, text }) => (
         <div key={chip} class="pair">
-          {field(chip, `${text} price`, "$/h", "g_price", prices.own?.usd_per_hour, prices.accelerators[chip]?.usd_per_hour?.[tier])}
-          {field(chip, `${text} power`, "kW", "g_power", prices.own?.kw, prices.accelerators[chip]?.kw)}
+          {field(chip, `${text} price`, "$/h", "g_price", prices.accelerators[chip]?.usd_per_hour?.[tier])}
+          {field(chip, `${text} power`, "kW", "g_power", prices.accelerators[chip]?.kw)}
         </div>
       ))}
     </div>
@@ -173,7 +188,7 @@ export function EmptyStore({ children }: { children?: ComponentChildren }) {
   return (
     <Empty title="No results yet">
       {children}
-      <p>Measure something, then reload this page.</p>
+      <p>Measure something, and it will show here.</p>
       <Command title="Try it on the simulated engine, with no GPU" text="infersweep demo" />
       <Command title="Measure this project's configs" text="infersweep run" />
       <Command title="Read runs from elsewhere" text="infersweep ingest path/to/runs" />

@@ -3,52 +3,11 @@ import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { type Address, link, without } from "../address";
 import type { Change, Reason } from "../api";
-import type { Answer } from "../route";
 
 export function useTitle(title: string) {
   useEffect(() => {
     document.title = `${title} · infersweep`;
   }, [title]);
-}
-
-interface LoadedProps<T> {
-  answer: Answer<T>;
-  address: Address;
-  children: (data: T) => ComponentChildren;
-}
-
-/** A whole page, once its answer has come. */
-export function Loaded<T>({ answer: { data, error, stale }, address, children }: LoadedProps<T>) {
-  if (data !== undefined) {
-    return (
-      <div class="stack" aria-busy={stale}>
-        {error && (
-          <p class="notice" role="alert">
-            This page is out of date. {error}
-          </p>
-        )}
-        {children(data)}
-      </div>
-    );
-  }
-  if (error === undefined) return <p role="status">Loading…</p>;
-  return (
-    <Empty title="The results could not be loaded">
-      <p role="alert">{error}</p>
-      {error === "Unknown run" && (
-        <p>
-          This store does not have it. Read it in with <code>infersweep ingest</code>, and the link will work. <a href="/runs">List the runs</a>
-        </p>
-      )}
-      <Reset address={address} />
-    </Empty>
-  );
-}
-
-/** A part of a page, once its answer has come. */
-export function LoadedPart<T>({ answer: { data, error, stale }, children }: Omit<LoadedProps<T>, "address">) {
-  if (data !== undefined && !stale) return <>{children(data)}</>;
-  return <p class="quiet" role="status">{stale ? "Loading…" : error}</p>;
 }
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }) {

@@ -3,7 +3,8 @@ import type { Pull } from "../api";
 import { count, integer, moment } from "../format";
 import { Command } from "../parts/Command";
 import { LabelledSegments, options, Picker } from "../parts/controls";
-import { Empty, Labels, Loaded, Outside, RunLink, Tag, useTitle } from "../parts/states";
+import { Loaded } from "../parts/Loaded";
+import { Empty, Labels, Outside, RunLink, Tag, useTitle } from "../parts/states";
 import { useRoute } from "../route";
 
 const roles: Partial<Record<string, string>> = { author: "Author", writer: "Writer", owner: "Code owner", admin: "Admin", bot: "Bot" };

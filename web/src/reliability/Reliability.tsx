@@ -6,7 +6,8 @@ import { integer, percent } from "../format";
 import { Command } from "../parts/Command";
 import { ChartOrTable, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
-import { Empty, GuessedDates, Labels, Loaded, useTitle } from "../parts/states";
+import { Loaded } from "../parts/Loaded";
+import { Empty, GuessedDates, Labels, useTitle } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
 

@@ -3,6 +3,7 @@ import type { Compared } from "../api";
 import { change, count, differenceText, distinct } from "../format";
 import { Command } from "../parts/Command";
 import { Switch } from "../parts/controls";
+import { Failure } from "../parts/Loaded";
 import { notesText } from "../parts/notes";
 import { Tag } from "../parts/states";
 import { type Column, Table } from "../parts/Table";
@@ -33,14 +34,14 @@ export function Comparison({ runID, explainable, address }: { runID: string; exp
   const answer = useRoute("compare", { runId: runID });
   const curves = answer.data?.curves.filter((c) => c.verdict !== "no_baseline") ?? [];
   const good = curves.find((c) => c.verdict === "regression")?.pairs[0]?.baseline_run_id;
-  if (!curves.length && !answer.error) return null;
+  if (!curves.length && !answer.fault) return null;
   return (
     <section class="panel">
       <div class="title">
         <h2>Against earlier runs</h2>
         {curves.length > few && <Switch name={`All ${curves.length} curves`} parameter="all" address={address} />}
       </div>
-      {answer.error ? <p role="alert">{answer.error}</p> : <Table name="Comparison" columns={columns} rows={address.on("all") ? curves : curves.slice(0, few)} />}
+      {answer.fault ? <Failure fault={answer.fault} what="The comparison" /> : <Table name="Comparison" columns={columns} rows={address.on("all") ? curves : curves.slice(0, few)} />}
       {!!answer.data?.notes.length && <div class="notice">{answer.data.notes.map((note) => <p key={note}>{note}</p>)}</div>}
       {explainable && good && <Command title="Find which change did it, in the project that has both runs" text={`infersweep explain ${good} ${runID}`} />}
     </section>

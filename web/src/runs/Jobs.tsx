@@ -2,7 +2,8 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Address } from "../address";
 import type { Job } from "../api";
 import { duration } from "../format";
-import { Doubt, LoadedPart, Tag } from "../parts/states";
+import { LoadedPart } from "../parts/Loaded";
+import { Doubt, Tag } from "../parts/states";
 import { type Column, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 import { isLive } from "./run";
@@ -83,7 +84,7 @@ function Log({ runID, job, name }: { runID: string; job: Job; name: string }) {
     following.current = scrollHeight - scrollTop - clientHeight < 20;
   };
   return (
-    <LoadedPart answer={answer}>
+    <LoadedPart answer={answer} what="The log">
       {(log) => (
         <pre ref={box} class="log" role="region" aria-label={`${name} of ${job.name}`} tabindex={0} onScroll={onScroll}>
           {log || <em>The log is empty.</em>}

@@ -35,7 +35,7 @@ export function PointPage({ point, address }: { point: RunPoint; address: Addres
           <PointDetails point={point} figures={usualFigures} />
         </div>
       </section>
-      <LoadedPart answer={answer}>
+      <LoadedPart answer={answer} what="The requests and power">
         {({ requests, power }) => (
           <>
             {requests && <Latencies point={point} requests={requests} />}

@@ -5,6 +5,7 @@ import { describe, figureColumns, usualFigures } from "../inference/figures";
 import { Curves } from "../inference/Inference";
 import { options, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
+import { LoadedPart } from "../parts/Loaded";
 import { Notes, notesColumn } from "../parts/notes";
 import { ofCurves } from "../parts/scope";
 import { Doubt, Tag } from "../parts/states";
@@ -71,7 +72,10 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
 
 function RunCurves({ run, of, address }: { run: WholeRun; of: RunPoint; address: Address }) {
   const behind = ({ runs }: Chart) => runs.some((r) => r.run_id === run.run_id && r.with_results < run.with_results);
-  const { data, error, stale } = useRoute("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
-  if (!data) return error ? <p role="alert">{error}</p> : null;
-  return <div aria-busy={stale}>{data.curves.length > 0 && <Curves chart={data} address={address} embedded={{ ofRun: true }} />}</div>;
+  const answer = useRoute("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
+  return (
+    <LoadedPart answer={answer} what="The chart">
+      {(chart) => chart.curves.length > 0 && <Curves chart={chart} address={address} embedded={{ ofRun: true }} />}
+    </LoadedPart>
+  );
 }
