@@ -67,6 +67,10 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 		return err
 	}
 	defer b.Store.Close()
+	b.Store.Floors, err = projectFloors()
+	if err != nil {
+		return err
+	}
 	if err := b.Connect(cmd.Context()); err != nil && !errors.As(err, new(*forge.LimitError)) {
 		return err
 	}

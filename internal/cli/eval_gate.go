@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/floors"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/policy"
 	"github.com/infersweep/infersweep/internal/project"
@@ -48,7 +49,7 @@ or not finite; if the last eval in DIR did not finish; if it was limited, or ove
 	f.SortFlags = false
 	f.StringVar(&o.thresholds, "thresholds", "", "read the floors from `FILE` (default: the project's thresholds.yaml)")
 	f.StringVar(&o.modelPrefix, "model-prefix", "", "whose floors apply (default: from meta_env.json, else $MODEL_PREFIX)")
-	f.Float64Var(&o.minScore, "min-score", policy.DefaultMinScore, "the floor of a task that the thresholds do not name")
+	f.Float64Var(&o.minScore, "min-score", floors.DefaultMinScore, "the floor of a task that the thresholds do not name")
 	f.StringVar(&o.metricPrefix, "metric-prefix", eval.DefaultMetricPrefix, "check the scores whose names start so")
 	wordsVar(cmd, &o.expectedConcs, "expected-concs", "the concurrencies that must be there")
 	formatVar(cmd, &o.format, "text", "json")

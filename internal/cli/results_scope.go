@@ -67,7 +67,12 @@ func (o *scopeOptions) read(cmd *cobra.Command, do func(*store.Reader, hardware.
 		return err
 	}
 	prices = prices.With(own)
+	floors, err := projectFloors()
+	if err != nil {
+		return err
+	}
 	return readStore(cmd, o.db, func(r *store.Reader) error {
+		r.Floors = floors
 		if err := answer.CheckPrices(cmd.Context(), r, prices); err != nil {
 			return err
 		}

@@ -133,6 +133,10 @@ func (o serveOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer s.Close()
+	s.Floors, err = projectFloors()
+	if err != nil {
+		return err
+	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	if own {
 		ctx, stop := context.WithCancel(cmd.Context())

@@ -50,7 +50,7 @@ func (f Floors) Of(task string) (floor float64, rule string) {
 	if name, ok := FindName(f.Model, task); ok {
 		return f.Model[name], own
 	}
-	floor, rule = f.MinScore, "min-score"
+	floor, rule = f.MinScore, MinScoreRule
 	raise := func(section, guess string, byTask map[string]float64) {
 		for _, name := range slices.Sorted(maps.Keys(byTask)) {
 			if (sameName(name, task) || misspells(name, task)) && byTask[name] > floor {

@@ -12,9 +12,6 @@ import (
 	"github.com/infersweep/infersweep/internal/model/floors"
 )
 
-// DefaultMinScore is upstream's floor for a task that has no threshold.
-const DefaultMinScore = 0.85
-
 // thresholdPaths are the places of the thresholds file: ours, then upstream's
 // from the newest layout to the oldest.
 var thresholdPaths = []string{
@@ -52,13 +49,13 @@ func LoadThresholds(project fs.FS) (Thresholds, error) {
 			return Thresholds{}, fmt.Errorf("read the thresholds: %w", err)
 		}
 	}
-	return Thresholds{MinScore: DefaultMinScore}, nil
+	return Thresholds{MinScore: floors.DefaultMinScore}, nil
 }
 
 // ParseThresholds reads YAML or JSON of the form {default: {task: floor},
 // models: {prefix: {task: floor}}}. A mapping with neither key is the default.
 func ParseThresholds(file string, data []byte) (Thresholds, error) {
-	t := Thresholds{File: file, MinScore: DefaultMinScore, models: map[string]map[string]float64{}}
+	t := Thresholds{File: file, MinScore: floors.DefaultMinScore, models: map[string]map[string]float64{}}
 	var faults diag.List
 	root := yamlnode.Parse(file, data, &faults)
 	if root.Lookup("default") == nil && root.Lookup("models") == nil {
@@ -103,6 +100,9 @@ func distinctPairs(n *yamlnode.Node) []yamlnode.Pair {
 func (t Thresholds) For(prefix string) floors.Floors {
 	return floors.For(prefix, t.models, t.defaults, t.MinScore)
 }
+
+// Table returns the floors of all models.
+func (t Thresholds) Table() floors.Table { return floors.Table{Default: t.defaults, Models: t.models} }
 
 // HasModel reports whether a model prefix has floors of its own.
 func (t Thresholds) HasModel(prefix string) bool {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/infersweep/infersweep/internal/model/floors"
 )
 
 func TestFloorPrefersTheModelThenTheDefault(t *testing.T) {
@@ -32,7 +34,7 @@ func TestFloorPrefersTheModelThenTheDefault(t *testing.T) {
 
 func TestAProjectNeedsNoThresholds(t *testing.T) {
 	thresholds, err := LoadThresholds(fstest.MapFS{})
-	if floor, _ := thresholds.For("any").Of("gsm8k"); err != nil || floor != DefaultMinScore {
+	if floor, _ := thresholds.For("any").Of("gsm8k"); err != nil || floor != floors.DefaultMinScore {
 		t.Errorf("got %v, %v", floor, err)
 	}
 }
@@ -83,7 +85,7 @@ func TestHowANameIsTypedNeverLowersAFloor(t *testing.T) {
 		// A guess cannot lower a floor, and other names are not guessed at.
 		{"thresholds.yaml", "{default: {gsm8k: 0.9}, models: {qwen-3.5: {gsm8k: 0.5}}}", 0.9},
 		{"thresholds.yaml", "default: {gsm8k: 0.9, gsm-8k: 0.99}", 0.9},
-		{"thresholds.yaml", "{default: {gsm8k_cot: 0.99}, models: {qwen3.6: {gsm8k: 0.99}}}", DefaultMinScore},
+		{"thresholds.yaml", "{default: {gsm8k_cot: 0.99}, models: {qwen3.6: {gsm8k: 0.99}}}", floors.DefaultMinScore},
 	} {
 		thresholds, err := LoadThresholds(fstest.MapFS{tc.name: {Data: []byte(tc.file)}})
 		if floor, rule := thresholds.For("qwen3.5").Of("gsm8k"); err != nil || floor != tc.want {

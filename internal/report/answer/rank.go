@@ -134,10 +134,10 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 		return Ranking{}, err
 	}
 	for _, c := range emptied {
-		ranking.LeftOut = append(ranking.LeftOut, Entry{Title: c.Title(severalModels(curves)), Reason: Reason{"failed_eval", "its launch failed the gate of an eval"}})
+		ranking.LeftOut = append(ranking.LeftOut, Entry{Title: c.Title(severalModels(curves)), Reason: Reason{"failed_eval", "it failed an eval: " + c.eval.String()}})
 	}
 	for _, c := range reduced {
-		ranking.Notes = append(ranking.Notes, c.Name()+" is ranked without the points whose launch failed the gate of an eval.")
+		ranking.Notes = append(ranking.Notes, fmt.Sprintf("%s is ranked without the points that failed an eval: %s.", c.Name(), c.eval))
 	}
 	for _, e := range ranking.Ranked {
 		e.Evals = scoresFor(e.point, evals)

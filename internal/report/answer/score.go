@@ -20,14 +20,16 @@ type Score struct {
 	Date        string  `json:"date"`
 	DateAssumed bool    `json:"date_assumed,omitempty"`
 	// Suspect is set if the score is not that of the whole published task.
-	Suspect    bool  `json:"suspect,omitempty"`
-	GatePassed *bool `json:"gate_passed,omitempty"`
+	Suspect bool `json:"suspect,omitempty"`
+	// Floor is the least score that passes.
+	Floor      float64 `json:"floor,omitzero"`
+	GatePassed *bool   `json:"gate_passed,omitempty"`
 }
 
 // NewScore returns the score that stands for an eval.
 func NewScore(e store.Eval) Score {
 	stdErr, _ := e.StdErr()
-	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != model.Valid, e.GatePassed}
+	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != model.Valid, e.Floor, e.GatePassed}
 }
 
 // An Eval is the score of a point's curve on one task.
@@ -43,7 +45,9 @@ func (e Eval) String() string {
 		text += fmt.Sprintf(" ±%.1f", 100*e.StdErr)
 	}
 	text += " on " + store.DateText(e.Date, e.DateAssumed)
-	if e.failed() {
+	if e.Score.Score < e.Floor {
+		text += fmt.Sprintf(", below the floor of %.4g%%", 100*e.Floor)
+	} else if e.failed() {
 		text += ", which fails its gate"
 	}
 	if e.Suspect {
@@ -57,23 +61,56 @@ func (e Eval) String() string {
 
 func (s Score) failed() bool { return s.GatePassed != nil && !*s.GatePassed }
 
-// withoutFailedEvals leaves out the real points whose own launch failed the gate of a whole eval,
-// since speed with wrong answers is no result. It returns the curves that lost any.
-func withoutFailedEvals(curves []store.Curve, evals []store.Eval) (kept []store.Curve, emptied, reduced []store.Curve) {
-	failed := func(p store.Entry) bool {
-		return !p.Simulated && slices.ContainsFunc(scoresFor(p, evals), func(e Eval) bool { return e.failed() && e.SameLaunch && !e.Suspect })
+// disqualifies reports whether the score shows wrong answers. One of a part of
+// its task must be below the floor by more than chance.
+func (s Score) disqualifies() bool {
+	if s.Suspect {
+		return s.Score+2*s.StdErr < s.Floor
 	}
+	return s.failed()
+}
+
+// failedEval returns the eval that keeps a real point out of every answer. That is one
+// that speaks for the point, or else the newest of its topology, so that a pass of
+// another topology hides no failure.
+func failedEval(p store.Entry, evals []store.Eval) (Eval, bool) {
+	ofTopology := slices.DeleteFunc(slices.Clone(evals), func(e store.Eval) bool { return !ofConfig(p, e) || !sameTopology(p, e) })
+	for _, e := range slices.Concat(scoresFor(p, evals), scoresFor(p, ofTopology)) {
+		if e.disqualifies() && !p.Simulated {
+			return e, true
+		}
+	}
+	return Eval{}, false
+}
+
+// A failedCurve is one with points that an eval keeps out.
+type failedCurve struct {
+	store.Curve
+	eval Eval
+}
+
+// withoutFailedEvals leaves out the points that have a [failedEval], since speed with
+// wrong answers is no result. It returns the curves that lost all their points, and some.
+func withoutFailedEvals(curves []store.Curve, evals []store.Eval) (kept []store.Curve, emptied, reduced []failedCurve) {
 	for _, c := range curves {
-		all := len(c.Points)
-		c.Points = slices.DeleteFunc(slices.Clone(c.Points), failed)
-		if len(c.Points) == 0 {
-			emptied = append(emptied, c)
+		var passed []store.Entry
+		var cause Eval
+		for _, p := range c.Points {
+			if e, failed := failedEval(p, evals); failed {
+				cause = e
+			} else {
+				passed = append(passed, p)
+			}
+		}
+		if len(passed) == 0 {
+			emptied = append(emptied, failedCurve{c, cause})
 			continue
 		}
-		kept = append(kept, c)
-		if len(c.Points) < all {
-			reduced = append(reduced, c)
+		if len(passed) < len(c.Points) {
+			reduced = append(reduced, failedCurve{c, cause})
 		}
+		c.Points = passed
+		kept = append(kept, c)
 	}
 	return kept, emptied, reduced
 }
@@ -93,7 +130,7 @@ func evalsOf(ctx context.Context, r *store.Reader, q store.Query) ([]store.Eval,
 	}), err
 }
 
-// scoresFor chooses one eval of each task among those of p's curve, whatever
+// scoresFor chooses one eval of each task among those of p's config, whatever
 // their lengths: a whole one before a suspect one, then one of the same launch,
 // then the newest. Of several in one run it takes the lowest.
 func scoresFor(p store.Entry, oldestFirst []store.Eval) []Eval {
@@ -112,9 +149,7 @@ func scoresFor(p store.Entry, oldestFirst []store.Eval) []Eval {
 	}
 	chosen := map[string]choice{}
 	for _, e := range oldestFirst {
-		key := e.Key
-		key.Workload, key.OffloadMode = p.Workload, p.OffloadMode
-		if key != p.Key || e.Verdict == model.Failed {
+		if !ofConfig(p, e) || e.Verdict == model.Failed {
 			continue
 		}
 		next := choice{Eval{NewScore(e), sameLaunch(p, e)}, e.Run.ID}
@@ -135,5 +170,16 @@ func sameLaunch(p store.Entry, e store.Eval) bool {
 	if p.Image != "" && e.Image != "" {
 		sameImage = p.Image == e.Image
 	}
-	return sameImage && e.DescribeTopology() == p.Topology.Describe() && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
+	return sameImage && sameTopology(p, e)
+}
+
+func sameTopology(p store.Entry, e store.Eval) bool {
+	return e.DescribeTopology() == p.Topology.Describe()
+}
+
+// ofConfig reports whether an eval is of p's curve, and not known to be of another config.
+func ofConfig(p store.Entry, e store.Eval) bool {
+	key := e.Key
+	key.Workload, key.OffloadMode = p.Workload, p.OffloadMode
+	return key == p.Key && (e.ConfigKey == "" || p.ConfigKey == "" || e.ConfigKey == p.ConfigKey)
 }

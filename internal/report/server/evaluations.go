@@ -28,10 +28,11 @@ type evalRow struct {
 	RunID       int64              `json:"run_id,string"`
 	Standing    runfolder.Standing `json:"standing"`
 	DateAssumed bool               `json:"date_assumed,omitempty"`
+	Floor       float64            `json:"floor,omitzero"`
 }
 
 func newEvalRow(e store.Eval) evalRow {
-	return evalRow{e.ID, configID(e.Scores), e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed}
+	return evalRow{e.ID, configID(e.Scores), e.Scores, e.Run.Date, runURL(e.Run), e.Run.ID, e.Run.Standing, e.Run.DateAssumed, e.Floor}
 }
 
 // configID hashes the JSON of an eval's curve, less its workload, and of its

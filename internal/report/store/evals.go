@@ -9,11 +9,14 @@ import (
 	"github.com/infersweep/infersweep/internal/report/ingest"
 )
 
-// An Eval is a stored eval and the run that measured it.
+// An Eval is a stored eval and the run that measured it. Its GatePassed is
+// false if it failed its own gate, or is below the reader's floor.
 type Eval struct {
 	ID int64
 	ingest.Scores
 	Run Run
+	// Floor is the least score that passes, or 0 if only the eval's own gate knew it.
+	Floor float64
 }
 
 // Evals returns the evals of the shown runs, oldest first: all, or those of
@@ -47,6 +50,7 @@ func (r *Reader) evals(ctx context.Context, where string, args ...any) ([]Eval, 
 	}, "SELECT e.id, e.run_id, e.body FROM evals e "+where, args...)
 	for i := range evals {
 		e := &evals[i]
+		e.judge(r.Floors)
 		if e.Run, err = r.Run(ctx, e.Run.ID); err != nil {
 			return nil, err
 		} else if e.Timestamp.IsZero() {

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model/floors"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/upstream/dump"
@@ -18,6 +19,8 @@ type Reader struct {
 	tx *sql.Tx
 	// Official is set if the store has an official run, and so shows no others.
 	Official bool
+	// Floors judge each eval that is read.
+	Floors floors.Table
 
 	runs map[int64]Run // those read so far
 }
@@ -25,7 +28,7 @@ type Reader struct {
 // Read calls do with a reader that lasts until do returns.
 func (s *Store) Read(ctx context.Context, do func(*Reader) error) error {
 	return s.transact(ctx, readOnly, func(tx *sql.Tx) error {
-		r := &Reader{tx: tx, runs: map[int64]Run{}}
+		r := &Reader{tx: tx, Floors: s.Floors, runs: map[int64]Run{}}
 		if err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE shelf = $1)", officialRuns).Scan(&r.Official); err != nil {
 			return err
 		}

@@ -25,6 +25,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/model/floors"
 )
 
 // DefaultPath is where a project keeps its store.
@@ -33,6 +34,9 @@ const DefaultPath = ".infersweep/results.db"
 // A Store is an open database. It may be used from many goroutines, and by
 // several processes at once.
 type Store struct {
+	// Floors are those that its readers start with. Set them before the store is shared.
+	Floors floors.Table
+
 	db *sql.DB
 	// file and path are empty for PostgreSQL.
 	file   *sqliteFile

@@ -34,6 +34,7 @@ type Score struct {
 	Repeats     int                `json:"repeats"`
 	Verdict     model.Verdict      `json:"verdict"`
 	Reasons     []model.Reason     `json:"reasons,omitempty"`
+	Floor       float64            `json:"floor,omitzero"`
 	GatePassed  *bool              `json:"gate_passed,omitempty"`
 	Date        string             `json:"date"`
 	DateAssumed bool               `json:"date_assumed,omitempty"`
@@ -86,7 +87,7 @@ func mean(day []store.Eval, withModel bool) Score {
 	s := Score{
 		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Hardware, Simulated: last.Simulated,
 		Parallelism: last.DescribeTopology(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
-		GatePassed: last.GatePassed, Date: last.Run.Date, DateAssumed: last.Run.DateAssumed, RunID: last.Run.ID, Standing: last.Run.Standing,
+		Floor: last.Floor, GatePassed: last.GatePassed, Date: last.Run.Date, DateAssumed: last.Run.DateAssumed, RunID: last.Run.ID, Standing: last.Run.Standing,
 	}
 	errs := 0.0
 	for _, e := range repeats {

@@ -1,5 +1,6 @@
 // A ranking in words, and the columns of its table.
 import type { Metric, Ranked, Ranking, Reason } from "../api";
+import { gateText } from "../evaluation/gate";
 import { dateText, figure, integer, percent } from "../format";
 import { notesColumn } from "../parts/notes";
 import { type Column, filled } from "../parts/Table";
@@ -9,7 +10,7 @@ export function amount(value: number, { unit }: Metric): string {
 }
 
 export function evalText({ evals }: Ranked): string {
-  const remarks = (e: Ranked["evals"][number]) => [e.gate_passed === false && "below its threshold", e.suspect && "suspect", !e.same_launch && "of another launch"];
+  const remarks = (e: Ranked["evals"][number]) => [gateText(e), e.suspect && "suspect", !e.same_launch && "of another launch"];
   return evals.map((e) => [`${e.task} ${percent(e.score)}`, ...remarks(e)].filter(Boolean).join(", ")).join("; ");
 }
 

@@ -12,6 +12,7 @@ import { Loaded } from "../parts/Loaded";
 import { Empty, Labels, OverlayNotice, Reset, RunLink, SimulatedNotice, useTitle } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
+import { gateText } from "./gate";
 import { Samples } from "./Samples";
 
 const ofScores = without(["e_id", "e_filter", "e_page"]);
@@ -55,7 +56,7 @@ export function scoreText({ score, stderr }: Score): string {
 }
 
 /** What is amiss with a score, if anything. */
-const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, s.gate_passed === false && "below its threshold"].filter(Boolean).join(", ");
+const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, gateText(s)].filter(Boolean).join(", ");
 
 const nameOf = (s: Score) => (s.overlay ? `${s.name} · ${s.standing} run ${s.run_id}` : s.name);
 
@@ -87,6 +88,7 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
     { name: "Conc.", number: true, value: (s) => s.conc },
     { name: "Score", number: true, value: (s) => s.score, show: (s) => percent(s.score, 2) },
     { name: "Standard error", number: true, value: (s) => s.stderr, show: (s) => percent(s.stderr, 2) },
+    { name: "Floor", number: true, value: (s) => s.floor, show: (s) => percent(s.floor, 2) },
     { name: "Repeats", number: true, value: (s) => s.repeats },
     { name: "Verdict", value: (s) => doubtOf(s) || "valid" },
     { name: "Date", value: (s) => dateText(s) },
@@ -137,7 +139,7 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
 function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; chosen: Score | undefined; onChoose: (id: string) => void }) {
   const colourOf = hardwareColours(all);
   // A score far below most others would leave no room to tell those apart.
-  const floor = (shown.map((s) => s.score).sort((a, b) => a - b)[Math.floor(shown.length / 2)] ?? 0) - 0.15;
+  const bottom = (shown.map((s) => s.score).sort((a, b) => a - b)[Math.floor(shown.length / 2)] ?? 0) - 0.15;
   const bars = shown.map((s) => ({
     id: s.id,
     name: nameOf(s),
@@ -147,10 +149,13 @@ function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; 
     text: scoreText(s),
     interval: s.interval,
     overlay: s.overlay,
-    below: s.score < floor,
-    doubt: [doubtOf(s), s.score < floor && "below the scale"].filter(Boolean).join(", "),
+    below: s.score < bottom,
+    doubt: [doubtOf(s), s.score < bottom && "below the scale"].filter(Boolean).join(", "),
   }));
-  const ends = bars.flatMap((bar) => (bar.below ? [] : (bar.interval ?? bar.value)));
+  const floors = [...new Set(shown.flatMap((s) => s.floor ?? []))];
+  const floor = floors.length ? lowest(floors) : undefined;
+  const line = floor === undefined ? "" : `; the line is the ${floors.length > 1 ? "lowest " : ""}floor, ${percent(floor)}`;
+  const ends = [...bars.flatMap((bar) => (bar.below ? [] : (bar.interval ?? bar.value))), ...floors];
   const ruler = between(Math.max(0, lowest(ends) - 0.01), Math.min(1, highest(ends) + 0.01), (t) => `${Number((t * 100).toFixed(1))}%`);
-  return <Bars dots bars={bars} title={{ name: "Right answers", unit: "± one standard error" }} ruler={ruler} chosen={chosen?.id} onChoose={onChoose} />;
+  return <Bars dots bars={bars} title={{ name: "Right answers", unit: `± one standard error${line}` }} ruler={ruler} rule={floor} chosen={chosen?.id} onChoose={onChoose} />;
 }
