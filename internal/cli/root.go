@@ -41,6 +41,7 @@ func commands() []*cobra.Command {
 		newVersionCommand(),
 		newWorkerCommand(),
 		newGuardCommand(),
+		newAgentCommand(),
 	}
 }
 

@@ -136,7 +136,7 @@ func (v *runView) update(u sweep.Update) {
 	case status.State == runfolder.StateFailed:
 		fmt.Fprintf(v.w, "%s: failed: %s\n", u.Job, diag.Printable(status.Cause.Message))
 	case u.WaitsFor != "":
-		fmt.Fprintf(v.w, "%s: waiting for the machine, which is in use by %s\n", u.Job, diag.Printable(u.WaitsFor))
+		fmt.Fprintf(v.w, "%s: waiting for %s\n", u.Job, diag.Printable(u.WaitsFor))
 	case u.Handle != "":
 		fmt.Fprintf(v.w, "%s: queued as job %s\n", u.Job, u.Handle)
 	case status.State == runfolder.StateBooting && v.bars == nil:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/run/executor/remote"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
@@ -55,4 +56,17 @@ func newGuardCommand() *cobra.Command {
 		RunE:   func(_ *cobra.Command, args []string) error { return guard.Relay(args[0], args[1], args[2:]) },
 	})
 	return cmd
+}
+
+func newAgentCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                "agent TASK...",
+		Short:              "Serve a run from a machine that shares no disk with it",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// The output is a protocol, of which no byte may be hidden or held back.
+			return remote.Main(cmd.Context(), args, cmd.InOrStdin(), underlying(cmd.OutOrStdout()), cmd.ErrOrStderr())
+		},
+	}
 }

@@ -41,6 +41,21 @@ type Executor interface {
 	Cancel(ctx context.Context, task Task) error
 }
 
+// A Releaser is an executor that keeps something of a job until it is told that
+// the job's files are safe. One that is also an [io.Closer] is closed after its last job.
+type Releaser interface {
+	// Release deletes what is left of a job that has ended and been collected. After
+	// it, Collect must change nothing, and Wait must return at once.
+	Release(ctx context.Context, task Task) error
+}
+
+// A Cleaner is an executor that keeps something for a whole run in each pool.
+type Cleaner interface {
+	// Clean is called for each of the run's pools when the run ends with all its jobs
+	// collected, even if this process has started none.
+	Clean(ctx context.Context, pool Pool) error
+}
+
 // ErrBusy is the cause of a start that may succeed later.
 var ErrBusy = errors.New("the scheduler is busy")
 
@@ -106,6 +121,8 @@ type Description struct {
 	OtherProcessors map[string]string
 	// TooSmallFix says what to do about a job that needs more than the pool has.
 	TooSmallFix string
+	// Missing says what jobs there would lack, each with its fix.
+	Missing []error
 }
 
 // A Task is a job as an executor sees it.
@@ -118,15 +135,21 @@ type Task struct {
 	// the project.
 	Project, Dir string
 	// Inputs are the files and folders outside Dir that the job reads, by the paths
-	// that it uses. A relative one starts at the project. Only Stage is given them.
+	// that it uses. A relative one starts at the project. See [StagedPath].
 	Inputs []string
+	// Env has the variables of this process that the job needs. Some are secrets, so
+	// they must reach no command line, manifest or file.
+	Env map[string]string
 	// Nodes is how many machines the job needs, and GPUs how many on each.
 	Nodes, GPUs int
 	// OnCPU is set for a real engine that computes without a GPU.
 	OnCPU bool
 	Pool  Pool
-	// Waiting, if set, is told whose job this one waits for.
-	Waiting func(holder string)
+	// Image is the name of the row's image.
+	Image string
+	// Waiting, if set, is told by Start or Wait what the job waits for, in words that
+	// complete "waiting for".
+	Waiting func(reason string) `json:"-"`
 	// TimeLimit is the sum of the deadlines of the job's phases.
 	TimeLimit time.Duration
 	// Submitter, if set, starts the job in place of a worker. It needs [Traits.InSlurm].
@@ -147,6 +170,8 @@ type Submitter struct {
 type Outcome struct {
 	// Problem says what happened to the worker.
 	Problem string
+	// Fix says what to do about it, if that is known.
+	Fix string
 	// Machine is set if the problem is the machine's, so that another try may succeed.
 	Machine bool
 	// Exited is set if the job's own program gave up, with a status that is not 0.
@@ -159,4 +184,6 @@ type Node struct {
 	Address string
 	// Prefix goes before a command to run it there.
 	Prefix []string
+	// OwnDisk is set if the worker cannot read the files that are written there.
+	OwnDisk bool
 }

@@ -25,12 +25,13 @@ type Machine struct {
 // ThisMachine finds the GPUs that this process may use.
 func ThisMachine(ctx context.Context) Machine {
 	gpus, err := telemetry.Discover(ctx)
-	m := machineOf(gpus)
+	m := MachineOf(gpus)
 	m.Err = err
 	return m
 }
 
-func machineOf(gpus []telemetry.GPU) Machine {
+// MachineOf returns the machine that has these GPUs.
+func MachineOf(gpus []telemetry.GPU) Machine {
 	m := Machine{Listed: gpus}
 	if len(gpus) > 0 {
 		m.Name, m.Driver, m.Vendor, m.MemoryMiB = gpus[0].Name, gpus[0].Driver, gpus[0].Vendor, gpus[0].MemoryMiB

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAMachineHasTheMemoryOfItsSmallestGPU(t *testing.T) {
-	m := machineOf([]telemetry.GPU{
+	m := MachineOf([]telemetry.GPU{
 		{Name: "NVIDIA H100 80GB HBM3", Driver: "580.1", Selector: "2", MemoryMiB: 80 << 10},
 		{Name: "NVIDIA L4", Selector: "5", MemoryMiB: 24 << 10},
 	})

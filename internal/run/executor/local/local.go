@@ -87,14 +87,40 @@ func (l *runner) usable(pool executor.Pool) []telemetry.GPU {
 }
 
 // Start blocks until the machine has room for the task.
-func (l *runner) Start(ctx context.Context, task executor.Task) (string, error) {
+func (l *runner) Start(ctx context.Context, task executor.Task) (handle string, err error) {
+	err = l.awaitRoom(ctx, task, func() (done bool, holder *reservation, err error) {
+		handle, holder, err = l.tryStart(task)
+		return handle != "", holder, err
+	})
+	return handle, err
+}
+
+// Reserve blocks until this machine has room for a task that another executor has
+// sent here. The GPUs are the task's until held is closed, in every process that has
+// it. held is nil for a task that needs no room.
+func Reserve(ctx context.Context, runID int64, task executor.Task) (gpus []telemetry.GPU, held *os.File, err error) {
+	if !needsRoom(task) {
+		return nil, nil, nil
+	}
+	l := &runner{runID: runID, machine: executor.ThisMachine(ctx)}
+	err = l.awaitRoom(ctx, task, func() (done bool, holder *reservation, err error) {
+		gpus, held, holder, err = l.reserve(task)
+		return held != nil, holder, err
+	})
+	return gpus, held, err
+}
+
+func needsRoom(task executor.Task) bool { return task.GPUs > 0 || task.OnCPU && !task.Pool.Pack }
+
+// awaitRoom calls try until it is done, and tells the task whom it waits for.
+func (l *runner) awaitRoom(ctx context.Context, task executor.Task, try func() (done bool, holder *reservation, err error)) error {
 	if have := len(l.usable(task.Pool)); task.GPUs > have {
-		return "", fmt.Errorf("the job needs %d GPUs, and this machine has %d", task.GPUs, have)
+		return fmt.Errorf("the job needs %d GPUs, and this machine has %d", task.GPUs, have)
 	}
 	for told := int64(0); ctx.Err() == nil; {
-		handle, holder, err := l.tryStart(task)
-		if handle != "" || err != nil && !errors.Is(err, errReservationsBusy) {
-			return handle, err
+		done, holder, err := try()
+		if done || err != nil && !errors.Is(err, errReservationsBusy) {
+			return err
 		}
 		pause := 10 * time.Millisecond
 		if holder != nil {
@@ -102,14 +128,14 @@ func (l *runner) Start(ctx context.Context, task executor.Task) (string, error) 
 		}
 		if holder != nil && holder.PID != os.Getpid() && holder.Run != told && task.Waiting != nil {
 			told = holder.Run
-			task.Waiting(holder.String())
+			task.Waiting("the machine, which is in use by " + holder.String())
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}
-	return "", context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 // tryStart returns no handle if there is no room, and then the reservation that is in
@@ -124,7 +150,7 @@ func (l *runner) tryStart(task executor.Task) (handle string, holder *reservatio
 	}
 	var gpus []telemetry.GPU
 	var held *os.File
-	if task.GPUs > 0 || task.OnCPU && !task.Pool.Pack {
+	if needsRoom(task) {
 		gpus, held, holder, err = l.reserve(task)
 		if held == nil {
 			return "", holder, err
