@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -54,6 +55,15 @@ func newGuardCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.MinimumNArgs(3),
 		RunE:   func(_ *cobra.Command, args []string) error { return guard.Relay(args[0], args[1], args[2:]) },
+	})
+	cmd.AddCommand(&cobra.Command{
+		Use:    "weights -- MODEL REVISION",
+		Short:  "Get a job's weights into this node's Hub cache",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return worker.FetchWeights(cmd.Context(), args[0], args[1], func(text string) { fmt.Fprintln(cmd.OutOrStdout(), text) })
+		},
 	})
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
+	"github.com/infersweep/infersweep/internal/run/container"
 )
 
 // An Executor runs the jobs of all the pools of one kind, for one run. It only
@@ -76,6 +77,9 @@ type Kind struct {
 	// Nodes is called in a worker, and returns the machines of its job, the
 	// worker's own first. It is nil if no job can have more than one.
 	Nodes func(context.Context) ([]Node, error)
+	// FetchImage, if set, gets an image onto all the machines of a pool, which then
+	// hold the same bytes under its name.
+	FetchImage func(ctx context.Context, pool Pool, name string) (container.Image, error)
 	// Variables are those of the environment that it reads. None holds a secret.
 	Variables []string
 	// Client is what this machine must have to reach the pools, if anything.

@@ -82,6 +82,10 @@ func (p *Process) listen(messages *json.Decoder) error {
 			p.exit = *r.Exit
 			return nil
 		}
+		if r.Growth != nil {
+			r.Growth.write(p.spec)
+			continue
+		}
 		select {
 		case p.answers <- r.ForeignListener:
 		default: // nobody waits for it any more

@@ -68,6 +68,7 @@ type Spec struct {
 	Relay string `json:"relay,omitempty"`
 	// Sampling is nil for a process with no GPUs.
 	Sampling *Sampling `json:"sampling,omitempty"`
+	Mirror   *Mirror   `json:"mirror,omitempty"`
 }
 
 // A Container is one of Docker's or podman's.
@@ -82,11 +83,12 @@ const (
 	askListener = "listener"
 )
 
-// A report is what a guard says after its [NodeInfo]: the exit, or else the answer to
-// [askListener].
+// A report is what a guard says after its [NodeInfo]: the exit, more of a mirrored
+// file, or else the answer to [askListener].
 type report struct {
-	Exit            *Exit  `json:"exit,omitempty"`
-	ForeignListener string `json:"foreign_listener,omitempty"`
+	Growth          *growth `json:"growth,omitempty"`
+	Exit            *Exit   `json:"exit,omitempty"`
+	ForeignListener string  `json:"foreign_listener,omitempty"`
 }
 
 // Sampling says which GPUs are the process's, and where their samples go.

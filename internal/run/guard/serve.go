@@ -82,7 +82,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	case <-ctx.Done():
 		return nil
 	case spec := <-specs:
-		return json.NewEncoder(out).Encode(report{Exit: new(spec.run(ctx, node.Ports[0], ready))})
+		exit := spec.runMirrored(func(s Spec) Exit { return s.run(ctx, node.Ports[0], ready) }, out)
+		return json.NewEncoder(out).Encode(report{Exit: &exit})
 	}
 }
 

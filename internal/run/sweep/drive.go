@@ -38,7 +38,7 @@ type Update struct {
 	Status worker.Status
 	// Handle is set when a cluster has taken the job into its queue.
 	Handle string
-	// WaitsFor describes the job of another run that has the GPUs.
+	// WaitsFor completes "waiting for", as with the job of another run that has the GPUs.
 	WaitsFor string
 	// Changed is set if the state or the point differs from the last update's.
 	Changed bool
@@ -119,6 +119,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 		d.dispatch(ctx, todo)
 		state = d.state(context.Cause(ctx))
 	}
+	d.closeExecutors(ctx)
 	close(over)
 	watcher.Wait()
 	return errors.Join(err, d.err, d.finish(state))

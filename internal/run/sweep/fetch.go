@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/fit"
+	"github.com/infersweep/infersweep/internal/run/weights"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -32,7 +33,7 @@ type fetched struct {
 	image    container.Image
 	revision string
 	flags    []string
-	weights  *weights
+	weights  *weights.Set
 	model    fit.Model
 	err      error
 }
@@ -86,7 +87,7 @@ func (p *Plan) fetch(ctx context.Context, f *fetcher) (diag.List, error) {
 	}
 	f.faults = f.faults.Sorted()
 	p.Faults = append(p.Faults, f.faults...).Sorted()
-	if err := checkRoom(runfolder.RunsDir, size, "the results"); err != nil {
+	if err := weights.CheckRoom(runfolder.RunsDir, size, "the results"); err != nil {
 		return f.faults, diag.WithFix(err, "free some space")
 	}
 	return f.faults, nil
@@ -112,26 +113,41 @@ func (f *fetcher) job(ctx context.Context, job *Planned) error {
 			return err
 		}
 	}
-	var found fetched
-	if model := job.row.Model; job.needsWeights && kinds.Of(job.Pool).SameDisk && hub.IsID(model) && !exists(model) {
-		found = f.once("weights "+model, func() (got fetched) {
-			got.weights, got.err = f.findWeights(ctx, model)
-			return got
-		})
-		if found.err != nil {
-			return found.err
-		}
-		job.ModelRevision = found.weights.revision
+	missing, err := f.pinWeights(ctx, job)
+	if err != nil {
+		return err
 	}
 	if err := f.image(ctx, job); err != nil {
 		return err
 	}
-	if !f.checkLaunch(ctx, job) || f.checkOnly || found.weights == nil {
+	if !f.checkLaunch(ctx, job) || f.checkOnly || missing == nil {
 		return nil
 	}
 	return f.once("download "+job.row.Model, func() fetched {
-		return fetched{err: found.weights.download(ctx, f.announce)}
+		return fetched{err: missing.Download(ctx, f.announce)}
 	}).err
+}
+
+// pinWeights finds the revision of the job's model, and returns the files to get
+// here. A job with a disk of its own gets them itself.
+func (f *fetcher) pinWeights(ctx context.Context, job *Planned) (*weights.Set, error) {
+	model := job.row.Model
+	if !job.needsWeights || !hub.IsID(model) || exists(model) {
+		return nil, nil
+	}
+	found := f.once("weights "+model, func() (got fetched) {
+		got.weights, got.err = weights.Find(ctx, model, f.announce)
+		return got
+	})
+	if found.err != nil {
+		return nil, found.err
+	}
+	job.ModelRevision = found.weights.Revision
+	if !kinds.Of(job.Pool).SameDisk {
+		job.Weights = model
+		return nil, nil
+	}
+	return found.weights, f.once("room "+model, func() fetched { return fetched{err: found.weights.CheckRoom()} }).err
 }
 
 // getsImageHere reports whether an image that is fetched on this machine serves
@@ -143,12 +159,20 @@ func (p *Planned) getsImageHere() bool {
 
 func (f *fetcher) image(ctx context.Context, job *Planned) error {
 	settings := job.Pool.Container
-	if f.checkOnly || !job.getsImageHere() {
+	key := settings.Runtime + " " + job.ImageName
+	fetch := func() (container.Image, error) { return settings.Fetch(ctx, job.ImageName, worker.ImagesDir) }
+	switch there := kinds.Of(job.Pool).FetchImage; {
+	case f.checkOnly || !job.InContainer():
+		return nil
+	case there != nil:
+		key += " in " + job.Pool.Name
+		fetch = func() (container.Image, error) { return there(ctx, job.Pool, job.ImageName) }
+	case !job.getsImageHere():
 		return nil
 	}
-	got := f.once(settings.Runtime+" "+job.ImageName, func() (got fetched) {
+	got := f.once(key, func() (got fetched) {
 		f.announce("getting the image " + job.ImageName)
-		got.image, got.err = settings.Fetch(ctx, job.ImageName, worker.ImagesDir)
+		got.image, got.err = fetch()
 		if got.err == nil {
 			f.checkDriver(job, got.image)
 		}

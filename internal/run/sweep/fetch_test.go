@@ -66,7 +66,7 @@ func TestOnlyWhatAJobCanSeeFromHereIsFetchedAndPinned(t *testing.T) {
 		{"this machine gets both", thisMachine, container.Docker, "engine:1", commit, "sha256:22"},
 		{"Docker has a store on each node", sharedDisk, container.Docker, "engine:1", commit, ""},
 		{"an image that is a file is on the shared disk", sharedDisk, container.Apptainer, "engine.sif", commit, fmt.Sprintf("sha256:%x", sha256.Sum256([]byte("abc")))},
-		{"with no shared disk, all is left to the job", executor.Traits{}, container.Apptainer, "engine.sif", "", ""},
+		{"with no shared disk, the job gets the revision that is found here", executor.Traits{}, container.Apptainer, "engine.sif", commit, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			cacheModel(t, "org/model", commit, "config.json", "model.safetensors")
@@ -76,6 +76,7 @@ func TestOnlyWhatAJobCanSeeFromHereIsFetchedAndPinned(t *testing.T) {
 			_, err := plan.Fetch(t.Context(), func(string) {})
 			check(t, errors.Join(err, plan.Faults.Err()))
 			expect(t, "the revision", job.ModelRevision, tc.revision)
+			expect(t, "whether the job gets the weights", job.Weights != "", !tc.traits.SameDisk)
 			expect(t, "the digest", job.Image.Digest, tc.digest)
 			expect(t, "whether the fingerprint changed", job.Points[0].Identity.Fingerprint != before, tc.revision != "")
 			expect(t, "whether CUDA 13 on driver 570 is warned of", strings.Contains(plan.Faults.Text(), "old-driver"), tc.digest == "sha256:22")

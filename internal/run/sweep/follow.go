@@ -37,9 +37,17 @@ func (j *job) queue() string {
 func (j *job) task() executor.Task {
 	limit := j.Timeouts.Fetch + j.Timeouts.Boot + time.Duration(len(j.Points))*j.Timeouts.Point
 	return executor.Task{
-		Name: j.Name, Handle: j.handle, Project: runfolder.ProjectOf(runfolder.RunDirOf(j.dir)), Dir: j.dir,
+		Name: j.Name, Handle: j.handle, Image: j.ImageName, Project: runfolder.ProjectOf(runfolder.RunDirOf(j.dir)), Dir: j.dir,
 		Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit)),
 	}
+}
+
+// fullTask is [job.task] with what it takes to start the job, which an executor may do late.
+func (d *driver) fullTask(j *job) executor.Task {
+	task := j.task()
+	task.Inputs, task.Env = j.Inputs(j.dir), j.Environment()
+	task.Waiting = func(reason string) { d.waiting(j, reason) }
+	return task
 }
 
 // executorOf returns the run's one executor of the job's kind.
@@ -91,15 +99,13 @@ func (d *driver) start(ctx context.Context, j *job) error {
 		return err
 	}
 	_ = os.Remove(runfolder.StatusPath(j.dir))
-	task := j.task()
-	task.Waiting = func(holder string) { d.waiting(j, holder) }
+	task := d.fullTask(j)
 	if j.Launch.SRT != nil {
 		task.Submitter, err = j.HandOver(j.dir)
 		if err != nil {
 			return err
 		}
 	}
-	task.Inputs = j.Inputs(j.dir)
 	if err := ex.Stage(ctx, task); err != nil {
 		return err
 	}
@@ -140,6 +146,7 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 				d.leaveUncollected(j, err)
 				return
 			}
+			release(ctx, ex, j)
 			end = d.judge(ctx, j, outcome)
 		}
 		again := ctx.Err() == nil && end.State != runfolder.StateDone && (unwatched || end.Machine && retries > 0)
@@ -172,7 +179,7 @@ func interrupted(ctx context.Context) worker.Status {
 // await waits for the job's worker to end, and cancels it if ctx does. Meanwhile
 // it collects the job's files and tells what is new in them.
 func (d *driver) await(ctx context.Context, ex executor.Executor, j *job) executor.Outcome {
-	task := j.task()
+	task := d.fullTask(j)
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup
 	watcher.Go(func() { d.watch(watching, ex, j) })
@@ -237,7 +244,9 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 	case ctx.Err() != nil:
 		return interrupted(ctx)
 	case outcome.Problem != "":
-		return failed("worker-lost", outcome.Problem, outcome.Machine)
+		end := failed("worker-lost", outcome.Problem, outcome.Machine)
+		end.Cause.Fix = outcome.Fix
+		return end
 	case status.State == runfolder.StateInterrupted:
 		return failed("worker-lost", "the worker was stopped from outside the run", true)
 	}

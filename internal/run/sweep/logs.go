@@ -24,12 +24,14 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 	if err != nil {
 		return err
 	}
+	executors := map[string]executor.Executor{}
+	defer closeAll(executors)
 	c := logCopier{w: w, copied: map[string]os.FileInfo{}}
 	for {
 		if _, err := s.readEvents(); err != nil {
 			return err
 		}
-		if err := s.collectAbandoned(ctx, jobs); err != nil && ctx.Err() == nil {
+		if err := s.collectAbandoned(ctx, jobs, executors); err != nil && ctx.Err() == nil {
 			return err
 		}
 		over := !follow || s.over(jobs)
@@ -49,8 +51,15 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 	}
 }
 
+// Refresh brings home what the jobs have written, if no process drives the run.
+func (s *Sweep) Refresh(ctx context.Context) error {
+	executors := map[string]executor.Executor{}
+	defer closeAll(executors)
+	return s.collectAbandoned(ctx, s.jobs, executors)
+}
+
 // collectAbandoned collects the files of the jobs that go on with no process to drive the run.
-func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job) error {
+func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job, executors map[string]executor.Executor) error {
 	lock, err := s.lock()
 	if err != nil {
 		return nil // the process that has the lock collects them
@@ -61,7 +70,10 @@ func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job) error {
 		if !kind.Detached || j.handle == "" || j.last.State.Final() {
 			continue
 		}
-		if err := kind.New(s.Folder.Run.ID, executor.Machine{}).Collect(ctx, j.task()); err != nil {
+		if executors[kind.Name] == nil {
+			executors[kind.Name] = kind.New(s.Folder.Run.ID, executor.Machine{})
+		}
+		if err := executors[kind.Name].Collect(ctx, j.task()); err != nil {
 			return fmt.Errorf("collect the files of job %s: %w", j.Name, err)
 		}
 	}

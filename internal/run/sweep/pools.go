@@ -70,6 +70,7 @@ func (p *Pools) describe(ctx context.Context, label string) *describedPool {
 	ex, err := newExecutor(s.Pool, 0, p.Machine)
 	if err == nil {
 		s.found, err = ex.Describe(ctx, s.Pool)
+		closeExecutor(ex)
 	}
 	s.err = err
 	if !declared && len(p.Declared) > 0 {

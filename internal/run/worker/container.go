@@ -33,36 +33,41 @@ func (j Job) InContainer() bool {
 	return j.Pool.Container.Runtime != "" && j.ImageName != container.NoImage && len(j.Launch.Processes) > 0
 }
 
-// fetch gets the image onto each of the job's nodes, unless the sweep has done
-// so. This is outside the boot's deadline.
+// fetch gets the image and the weights onto each of the job's nodes, unless the
+// sweep has done so. This is outside the boot's deadline.
 func (w *worker) fetch(ctx context.Context) error {
 	d := w.engine
-	if !d.job.InContainer() {
-		return nil
+	var steps []func(context.Context) error
+	if d.job.InContainer() && d.job.Image.Ref == "" {
+		steps = append(steps, d.fetchImage)
 	}
-	if d.job.Image.Ref == "" {
-		began := time.Now()
-		if err := d.fetchOnNodes(ctx); ctx.Err() != nil {
+	if d.job.Weights != "" {
+		steps = append(steps, d.fetchWeights)
+	}
+	began, limit := time.Now(), d.job.Timeouts.Fetch
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the deadline of %v for fetching passed", limit))
+	defer cancel()
+	for _, step := range steps {
+		if err := step(limited); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			return fail("cannot-fetch", diag.Fix(err), "%v", err)
 		}
 		w.shared.Phases["fetch"] = time.Since(began).Seconds()
 	}
-	w.shared.ImageDigest = d.job.Image.Digest
+	if d.job.InContainer() {
+		w.shared.ImageDigest = d.job.Image.Digest
+	}
 	return nil
 }
 
-func (d *deployment) fetchOnNodes(ctx context.Context) error {
-	limit := d.job.Timeouts.Fetch
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the deadline of %v for fetching passed", limit))
-	defer cancel()
+func (d *deployment) fetchImage(ctx context.Context) error {
 	nodes, err := d.nodes(ctx)
 	if err != nil {
 		return err
 	}
 	for i, node := range nodes {
-		image, err := d.job.Pool.Container.Fetch(ctx, d.job.ImageName, ImagesDir, node.Prefix...)
+		image, err := d.job.Pool.Container.Fetch(ctx, d.job.ImageName, d.cacheDir(ImagesDir), node.Prefix...)
 		if err != nil {
 			return err
 		} else if i > 0 && image.Ref != d.job.Image.Ref {
@@ -116,6 +121,9 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 	compiled := d.compileCache()
 	if err := errors.Join(os.MkdirAll(hubCache, 0o755), os.MkdirAll(compiled+"/home", 0o755)); err != nil {
 		return err
+	}
+	if spec.Mirror != nil {
+		spec.Mirror.Folders = []string{hubCache, compiled + "/home"}
 	}
 	p := container.Process{
 		Name: d.containerName(m), Image: d.job.Image, Node: m.guard.Node, Command: spec.Command, Dir: project,
@@ -181,7 +189,7 @@ func (d *deployment) compileCache() string {
 	if d.job.Untrusted {
 		owner += " " + d.runName()
 	}
-	return filepath.Join(d.project(), compileCacheDir, fmt.Sprintf("%x", sha256.Sum256([]byte(owner)))[:16])
+	return filepath.Join(d.cacheDir(compileCacheDir), fmt.Sprintf("%x", sha256.Sum256([]byte(owner)))[:16])
 }
 
 // outsidePath returns what a container needs besides the project to see a model

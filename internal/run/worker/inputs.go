@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -32,30 +34,75 @@ func (j Job) Inputs(dir string) []string {
 	}
 	for _, p := range j.Points {
 		paths = slices.AppendSeq(paths, maps.Keys(p.Inputs))
-		traits := p.Workload.Traits()
-		// A trace may be on the Hub, and a program on the PATH.
-		for _, name := range append(traits.Files, traits.Program) {
-			if name != "" && existsIn(project, name) {
-				paths = append(paths, filepath.Clean(name))
-			}
+	}
+	for _, path := range j.dataPaths() {
+		if existsIn(project, path) { // a trace or a tokenizer may be on the Hub
+			paths = append(paths, filepath.Clean(path))
 		}
 	}
-	// A recipe's command may name files of the project, such as a script or a chat template.
-	for _, process := range j.Launch.Processes {
-		for _, word := range process.Command {
-			if _, value, isFlag := strings.Cut(word, "="); isFlag {
-				word = value
-			}
-			if !filepath.IsLocal(word) || filepath.Clean(word) == "." {
-				continue
-			}
-			if existsIn(project, word) {
-				paths = append(paths, filepath.Clean(word))
-			}
+	for _, word := range j.words() {
+		if filepath.IsLocal(word) && filepath.Clean(word) != "." && existsIn(project, word) {
+			paths = append(append(paths, filepath.Clean(word)), neighbours(project, word)...)
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// dataPaths returns the names of the data that the points read. A folder of weights
+// is not among them, since one outside the project is the node's own.
+func (j Job) dataPaths() (paths []string) {
+	for _, p := range j.Points {
+		traits := p.Workload.Traits()
+		paths = slices.AppendSeq(append(paths, traits.Files...), maps.Keys(p.Inputs))
+		if traits.Tokenizer != "" && traits.Tokenizer != p.Identity.ModelPath {
+			paths = append(paths, traits.Tokenizer)
+		}
+	}
+	return paths
+}
+
+// words returns the words of all that the job runs. Some name files of the project,
+// such as a script or a chat template.
+func (j Job) words() (words []string) {
+	var texts []string
+	for _, process := range j.Launch.Processes {
+		options, _ := json.Marshal(process.Options) // it was read from JSON or YAML
+		texts = slices.AppendSeq(slices.Concat(texts, process.Command, []string{string(options)}), maps.Values(process.Env))
+	}
+	for _, p := range j.Points {
+		texts = append(texts, p.Identity.ModelPath)
+		if e, ok := p.Workload.(*workload.Eval); ok {
+			texts = append(texts, e.Spec.Command...)
+		}
+	}
+	for _, text := range texts {
+		_, value, _ := strings.Cut(text, "=")
+		words = append(words, text, value)
+		// Within a longer text, a mere word is too likely to be a folder's name by chance.
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"';=:", r) }) {
+			if strings.ContainsAny(word, "./") {
+				words = append(words, word)
+			}
+		}
+	}
+	return words
+}
+
+// neighbours returns what a script may import: the scripts and the Python packages in its folder.
+func neighbours(project, script string) (paths []string) {
+	isScript := func(name string) bool { return slices.Contains([]string{".py", ".sh", ".bash"}, filepath.Ext(name)) }
+	if !isScript(script) {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(project, filepath.Dir(script))) // the script itself will fail then
+	for _, e := range entries {
+		path := filepath.Join(filepath.Dir(script), e.Name())
+		if isScript(path) && existsIn(project, path) || existsIn(project, filepath.Join(path, "__init__.py")) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // existsIn reports whether a path exists. A relative one starts at project.

@@ -19,6 +19,8 @@ func TestInputsNameAllThatAJobReadsOutsideItsFolder(t *testing.T) {
 	run := runfolder.RunDir(filepath.Join(project, runfolder.RunsDir), 7)
 	for path, content := range map[string]string{
 		filepath.Join(project, "serve.py"):                  "",
+		filepath.Join(project, "helper.py"):                 "",
+		filepath.Join(project, "lib", "__init__.py"):        "",
 		filepath.Join(project, "chat.jinja"):                "",
 		filepath.Join(project, "unused.txt"):                "",
 		runfolder.ImagePath(runfolder.JobDir(run, "same")):  `{"name": "engine:1", "id": "a"}`,
@@ -39,7 +41,7 @@ func TestInputsNameAllThatAJobReadsOutsideItsFolder(t *testing.T) {
 	}
 	want := []string{
 		".infersweep/runs/5/checkout", ".infersweep/runs/7/jobs/same/image.json", ".infersweep/runs/7/run.json",
-		"chat.jinja", "prompts.jsonl", "serve.py",
+		"chat.jinja", "helper.py", "lib", "prompts.jsonl", "serve.py",
 	}
 	if got := job.Inputs(runfolder.JobDir(run, "own")); !slices.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)

@@ -29,6 +29,8 @@ type Job struct {
 	ImageName     string          `json:"image_name"`
 	Image         container.Image `json:"image,omitzero"`
 	ModelRevision string          `json:"model_revision,omitempty"`
+	// Weights is the Hub model that the job gets onto its nodes itself, if any.
+	Weights string `json:"weights,omitempty"`
 	// Recipe is the file that the launch came from, if any.
 	Recipe string `json:"recipe,omitempty"`
 	// ScriptsOf is the id of the run whose copy of upstream's scripts is used, if

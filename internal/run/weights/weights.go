@@ -1,4 +1,6 @@
-package sweep
+// Package weights gets the files of a Hub model that an engine loads into this
+// machine's Hub cache.
+package weights
 
 import (
 	"context"
@@ -17,20 +19,21 @@ import (
 	"github.com/infersweep/infersweep/internal/run/fit"
 )
 
-// weights are the files of a Hub model that the cache lacks.
-type weights struct {
-	model, revision string
-	repo            *hub.Repo
-	missing         []hub.Entry
+// A Set is the files of a Hub model that the cache lacks.
+type Set struct {
+	Revision string
+	model    string
+	repo     *hub.Repo
+	missing  []hub.Entry
 }
 
-// findWeights checks that a Hub model can be read and has room.
-func (f *fetcher) findWeights(ctx context.Context, model string) (*weights, error) {
+// Find checks that a Hub model can be read.
+func Find(ctx context.Context, model string, announce func(string)) (*Set, error) {
 	repo, err := hub.Open(hub.Model, model)
 	if err != nil {
 		return nil, err
 	}
-	repo.Announce = f.announce
+	repo.Announce = announce
 	revision, files, err := repo.List(ctx)
 	if err != nil {
 		return nil, err
@@ -42,14 +45,7 @@ func (f *fetcher) findWeights(ctx context.Context, model string) (*weights, erro
 	if !slices.ContainsFunc(files, isWeights) {
 		return nil, diag.WithFix(fmt.Errorf("no weights of %s were found on the Hub", model), "check the name, or set fetch: false on the pool")
 	}
-	w := &weights{model, revision, repo, slices.DeleteFunc(files, func(e hub.Entry) bool { return e.Cached })}
-	cache, err := hub.CacheDir()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkRoom(cache, w.size()-repo.PartialBytes(), "the weights of "+model); err != nil {
-		return nil, diag.WithFix(err, "free some space, or point HF_HUB_CACHE at a larger disk")
-	}
+	w := &Set{revision, model, repo, slices.DeleteFunc(files, func(e hub.Entry) bool { return e.Cached })}
 	if slices.ContainsFunc(w.missing, isWeights) {
 		_, err = repo.File(ctx, "config.json", 64<<20) // which a gated model refuses as it does its weights
 	}
@@ -59,14 +55,27 @@ func (f *fetcher) findWeights(ctx context.Context, model string) (*weights, erro
 	return w, err
 }
 
-func (w *weights) size() (bytes int64) {
+// CheckRoom reports a cache that cannot hold the files.
+func (w *Set) CheckRoom() error {
+	cache, err := hub.CacheDir()
+	if err != nil {
+		return err
+	}
+	if err := CheckRoom(cache, w.size()-w.repo.PartialBytes(), "the weights of "+w.model); err != nil {
+		return diag.WithFix(err, "free some space, or point HF_HUB_CACHE at a larger disk")
+	}
+	return nil
+}
+
+func (w *Set) size() (bytes int64) {
 	for _, e := range w.missing {
 		bytes += e.Size
 	}
 	return bytes
 }
 
-func (w *weights) download(ctx context.Context, announce func(string)) error {
+// Download gets the files.
+func (w *Set) Download(ctx context.Context, announce func(string)) error {
 	var mu sync.Mutex
 	files, bytes := len(w.missing), w.size()
 	tell := func() {
@@ -101,8 +110,8 @@ func neededFiles(files []hub.Entry) []hub.Entry {
 	return slices.DeleteFunc(files, func(e hub.Entry) bool { return slices.Contains(unused, path.Ext(e.Name)) })
 }
 
-// checkRoom reports a disk that cannot hold size more bytes in dir, which need not exist.
-func checkRoom(dir string, size int64, what string) error {
+// CheckRoom reports a disk that cannot hold size more bytes in dir, which need not exist.
+func CheckRoom(dir string, size int64, what string) error {
 	var disk syscall.Statfs_t
 	at := dir
 	for ; os.IsNotExist(syscall.Statfs(at, &disk)) && at != filepath.Dir(at); at = filepath.Dir(at) {

@@ -1,0 +1,118 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/hub"
+	"github.com/infersweep/infersweep/internal/measure/workload"
+	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/weights"
+	"github.com/infersweep/infersweep/internal/runfolder"
+)
+
+// This file has what a job needs on a machine that shares no disk with its run.
+
+// Environment returns the variables of this process that the job needs. An API key
+// goes only to a job that names it, or that has no engine of its own to take it.
+func (j Job) Environment() map[string]string {
+	names := slices.Concat([]string{"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_ENDPOINT"}, j.Launch.Secrets)
+	if j.Launch.Endpoint != "" {
+		names = append(names, "OPENAI_API_KEY")
+	}
+	env := map[string]string{}
+	for _, name := range names {
+		if value, set := os.LookupEnv(name); set {
+			env[name] = value
+		}
+	}
+	if saved := hub.SavedToken(); saved != "" && !j.Untrusted && env["HF_TOKEN"]+env["HUGGING_FACE_HUB_TOKEN"] == "" {
+		env["HF_TOKEN"] = saved
+	}
+	return env
+}
+
+// useStagedInputs points the job at the copies of its inputs from outside the project.
+func (j *Job) useStagedInputs(project string) error {
+	var pairs []string
+	for _, path := range j.dataPaths() {
+		if staged := executor.StagedPath(path); !filepath.IsLocal(path) && existsIn(project, staged) {
+			from, _ := json.Marshal(path) // a string
+			to, _ := json.Marshal(staged)
+			pairs = append(pairs, string(from), string(to), "="+string(from[1:]), "="+string(to[1:]))
+		}
+	}
+	if pairs == nil {
+		return nil
+	}
+	replacer := strings.NewReplacer(pairs...)
+	relocated := func(v any) []byte {
+		text, _ := json.Marshal(v) // it was read from JSON
+		return []byte(replacer.Replace(string(text)))
+	}
+	processes := relocated(j.Launch.Processes)
+	j.Launch.Processes = nil
+	err := json.Unmarshal(processes, &j.Launch.Processes)
+	for i := 0; i < len(j.Points) && err == nil; i++ {
+		j.Points[i].Workload, err = workload.Decode(relocated(workload.Encode(j.Points[i].Workload)))
+	}
+	return err
+}
+
+// cacheDir returns where one of the folders lies that runs share.
+func (d *deployment) cacheDir(inProject string) string {
+	if cache := os.Getenv(executor.CacheVariable); cache != "" {
+		return filepath.Join(cache, filepath.Base(inProject))
+	}
+	return filepath.Join(d.project(), inProject)
+}
+
+// fetchWeights gets the revision that the sweep has pinned into each node's Hub cache.
+func (d *deployment) fetchWeights(ctx context.Context) error {
+	nodes, err := d.nodes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		words := slices.Concat(node.Prefix, []string{d.self, "guard", "weights", "--", d.job.Weights, d.job.ModelRevision})
+		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+		var complaint bytes.Buffer
+		log, err := os.OpenFile(runfolder.WorkerLogPath(d.dir), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+		if err != nil {
+			return err
+		}
+		cmd.Stdout, cmd.Stderr = log, &complaint
+		if err := errors.Join(cmd.Run(), log.Close()); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			problem, fix, _ := strings.Cut(strings.Join(strings.Fields(complaint.String()), " "), " fix: ")
+			return diag.WithFix(fmt.Errorf("get the weights of %s: %s", d.job.Weights, cmp.Or(problem, err.Error())), "%s", fix)
+		}
+	}
+	return nil
+}
+
+// FetchWeights is what [deployment.fetchWeights] runs on each node.
+func FetchWeights(ctx context.Context, model, revision string, announce func(string)) error {
+	found, err := weights.Find(ctx, model, announce)
+	if err != nil {
+		return err
+	}
+	if found.Revision != revision {
+		return diag.WithFix(fmt.Errorf("this node finds revision %s, and the run was planned with %s", found.Revision, revision), "start a new run")
+	}
+	if err := found.CheckRoom(); err != nil {
+		return err
+	}
+	return found.Download(ctx, announce)
+}
