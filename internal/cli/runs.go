@@ -10,6 +10,8 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/project"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 func newRunsCommand() *cobra.Command {
@@ -41,12 +43,8 @@ func newRunsShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if format != "json" && len(r.Jobs) > 0 {
-				t := newTable(table.Row{"Job", "Pool", "State", "Points", "Node", "Handle"}, 4)
-				for _, job := range r.Jobs {
-					t.AppendRow(table.Row{job.Name, diag.Printable(job.Pool), job.State, fmt.Sprintf("%d/%d", job.Measured, job.Planned), diag.Printable(job.Node), job.Handle})
-				}
-				fmt.Fprintln(cmd.OutOrStdout(), t.Render())
+			if format != "json" {
+				printJobs(cmd, r)
 			}
 			return printRun(cmd, format, r)
 		},
@@ -54,6 +52,25 @@ func newRunsShowCommand() *cobra.Command {
 	repro.declare(cmd)
 	formatVar(cmd, &format, "table", "json")
 	return cmd
+}
+
+// printJobs prints a row for each job, and says which may run on with no process to follow them.
+func printJobs(cmd *cobra.Command, r sweep.Report) {
+	t := newTable(table.Row{"Job", "Pool", "State", "Points", "Node", "Handle"}, 4)
+	for _, job := range r.Jobs {
+		t.AppendRow(table.Row{job.Name, diag.Printable(job.Pool), job.State, fmt.Sprintf("%d/%d", job.Measured, job.Planned), diag.Printable(job.Node), job.Handle})
+	}
+	for _, job := range r.RefusedJobs {
+		t.AppendRow(table.Row{diag.Printable(job.Name), diag.Printable(job.Pool), runfolder.StateRefused, fmt.Sprint("0/", job.Planned), "", ""})
+	}
+	if t.Length() > 0 {
+		fmt.Fprintln(cmd.OutOrStdout(), t.Render())
+	}
+	for _, job := range r.Jobs {
+		if r.State == runfolder.StateAbandoned && !job.State.Final() && job.State != runfolder.StateAbandoned {
+			explain(cmd.ErrOrStderr(), "job "+job.Name, *job.Cause)
+		}
+	}
 }
 
 func newRunsLogsCommand() *cobra.Command {

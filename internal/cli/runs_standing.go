@@ -29,8 +29,9 @@ func newStandingCommand(verb string, standing runfolder.Standing, short string) 
 		Short: short,
 		Long: short + `.
 
-ID is a run of this project, or any run in the store. The standing is recorded
-in the run's folder, if it has one here, and no later ingest undoes it.`,
+ID is a run of this project, or any run in the store. With --db, "latest" is the
+newest run of that store. The standing is recorded in the run's folder, if it has
+one here, and no later ingest undoes it.`,
 		Example: "  infersweep runs " + verb + " latest",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -77,6 +78,6 @@ func storedCounts(run store.Run) string {
 	add(run.Failed, fmt.Sprint(run.Failed, " failed"))
 	add(missing, fmt.Sprint(missing, " not measured"))
 	add(run.Evals, diag.Count(run.Evals, "eval"))
-	add(run.JobsFailed, fmt.Sprintf("%d of %s failed", run.JobsFailed, diag.Count(run.JobsEnded, "job")))
+	add(run.JobsFailed, fmt.Sprintf("%d of %s failed", run.JobsFailed, diag.Count(answer.NewRun(run).JobsTotal, "job")))
 	return strings.Join(parts, ", ") + simulatedTag(run.Simulated)
 }

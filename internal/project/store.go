@@ -63,14 +63,11 @@ func Decide(ctx context.Context, db string, d store.Decision) (store.Run, error)
 }
 
 // StoredRunNamed returns the id that [LatestRun] or [PreviousRun] stands for in the
-// store at db, if one is named and this folder has no runs. Otherwise it returns name.
+// store at db, if one is named. Otherwise it returns name.
 func StoredRunNamed(ctx context.Context, db, name string) (string, error) {
 	newer, isWord := runsBack[name]
 	if !isWord || db == "" {
 		return name, nil
-	}
-	if ids, err := runIDs(); err != nil || len(ids) > 0 {
-		return name, err
 	}
 	s, err := store.Open(ctx, db)
 	if err != nil {

@@ -58,6 +58,10 @@ type Event struct {
 	Point string `json:"point,omitempty"`
 	// Handle is what the executor calls the job.
 	Handle string `json:"handle,omitempty"`
+	// Attached, beside a handle, says that the job ends when the run's process does.
+	Attached bool `json:"attached,omitempty"`
+	// Refused are the jobs of the run's plan that cannot run.
+	Refused []RefusedJob `json:"refused,omitempty"`
 	// Cause and LogTail say why a job failed: the reason, and the last lines
 	// that its engine wrote.
 	Cause   *model.Reason `json:"cause,omitempty"`
@@ -137,7 +141,7 @@ func (f *Folder) Events() ([]Event, error) {
 }
 
 // Status returns the standing and the state that events leave a run in. A run
-// that was killed keeps the state [StateMeasuring].
+// that was killed keeps the state [StateMeasuring]; see [Unattended].
 func Status(events []Event) (Standing, State) {
 	standing, state := Unofficial, StateMeasuring
 	for _, e := range events {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -49,10 +50,10 @@ func TestResultFilesLeaveOutLinksAndWorkingFiles(t *testing.T) {
 
 func TestAJobsOutlineAndProgress(t *testing.T) {
 	dir := folderOf(t, map[string]string{
-		JobFile:    `{"pool": {"name": "big"}, "points": [{"identity": {"hw": "h200"}}, {}]}`,
+		JobFile:    `{"pool": {"name": "big"}, "points": [{"identity": {"hw": "h200", "config_key": "a"}}, {}]}`,
 		StatusFile: `{"state": "measuring", "done": 3, "total": 8}`,
 	})
-	if got, want := ReadJobOutline(dir), (JobOutline{Pool: "big", Runner: "h200", Points: 2}); got != want {
+	if got, want := ReadJobOutline(dir), (JobOutline{Pool: "big", Runner: "h200", Points: 2, Configs: []string{"a"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	if got := ReadJobProgress(dir); got.State != StateMeasuring || got.Done != 3 || got.Total != 8 {

@@ -1,6 +1,8 @@
 package runfolder
 
 import (
+	"slices"
+
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
@@ -13,6 +15,8 @@ type JobOutline struct {
 	Simulated bool
 	// Points counts the planned points and evals.
 	Points int
+	// Configs are the keys of its points' configs.
+	Configs []string
 }
 
 // ReadJobOutline reads the outline of the job at jobDir. It is zero if the job has no
@@ -27,6 +31,11 @@ func ReadJobOutline(jobDir string) JobOutline {
 	outline := JobOutline{Pool: job.Pool.Name, Simulated: job.Simulated, Points: len(job.Points)}
 	if len(job.Points) > 0 {
 		outline.Runner = job.Points[0].Identity.Runner
+	}
+	for _, p := range job.Points {
+		if key := p.Identity.ConfigKey; key != "" && !slices.Contains(outline.Configs, key) {
+			outline.Configs = append(outline.Configs, key)
+		}
 	}
 	return outline
 }

@@ -75,6 +75,15 @@ export function overlayRuns(address: Address): string[] {
   return overlayNames(address).flatMap((name) => address.list(name) ?? []);
 }
 
+export const filterParameters = ["i_vendor", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"];
+const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_rundate", "g_target", "g_prices", "g_price", "g_power", "i_metric", "i_xmode", "i_pctl"];
+
+/** What goes along from one page to the next: the subject, filters and prices, and the calculator's question. */
+export function carried({ names, text }: Address): Changes {
+  const kept = names.filter((name) => sharedParameters.includes(name) || (name.startsWith("c_") && name !== "c_curve"));
+  return Object.fromEntries(kept.map((name) => [name, text(name)]));
+}
+
 export function without(names: string[]): Changes {
   return Object.fromEntries(names.map((name) => [name, null]));
 }

@@ -1,15 +1,14 @@
 import { render } from "preact";
-import { link, useAddress } from "./address";
+import { carried, link, useAddress } from "./address";
 import { Calculator } from "./calculator/Calculator";
 import { Evaluation } from "./evaluation/Evaluation";
 import { Exported, type Report } from "./Exported";
 import { History } from "./history/History";
 import { Inference } from "./inference/Inference";
-import { carried } from "./parts/scope";
 import { Empty, useTitle } from "./parts/states";
 import { Pulls } from "./pulls/Pulls";
 import { Reliability } from "./reliability/Reliability";
-import { useRoute } from "./route";
+import { useAskAgainOn, useRoute } from "./route";
 import { RunPage } from "./runs/RunPage";
 import { Runs } from "./runs/Runs";
 import "./page.css";
@@ -38,6 +37,13 @@ function NotFound() {
   );
 }
 
+/** Watches the newest runs, and has the page ask again when one starts or moves on, or when the server goes or returns. */
+function News() {
+  const { data, fault } = useRoute("runs", { limit: "20" }, () => true);
+  useAskAgainOn(fault?.message ?? JSON.stringify(data));
+  return null;
+}
+
 function App() {
   const address = useAddress();
   const ofRun = /^\/runs\/[^/]+$/.test(location.pathname);
@@ -47,6 +53,7 @@ function App() {
   const offered = pages.filter((page) => page.path !== "/pulls" || page === current || bot);
   return (
     <>
+      <News />
       <header>
         <span class="brand">
           <img src="/assets/icon.svg" alt="" width="22" height="22" />

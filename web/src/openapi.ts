@@ -467,6 +467,7 @@ export interface components {
             pr_link: string | null;
         };
         AnswerChart: {
+            asked: string;
             curves: components["schemas"]["AnswerChartCurve"][];
             dates: string[];
             model: string;
@@ -674,6 +675,8 @@ export interface components {
         AnswerEval: {
             date: string;
             date_assumed?: boolean;
+            /** Format: double */
+            floor?: number;
             gate_passed?: boolean;
             same_launch: boolean;
             /** Format: double */
@@ -790,6 +793,8 @@ export interface components {
             /** Format: int64 */
             jobs_succeeded: number;
             /** Format: int64 */
+            jobs_total: number;
+            /** Format: int64 */
             measured: number;
             /** Format: date-time */
             merged_at?: string;
@@ -797,6 +802,7 @@ export interface components {
             not_measured: number;
             /** Format: int64 */
             planned: number;
+            refusals?: components["schemas"]["ModelReason"][];
             replace?: boolean;
             run_id: string;
             simulated: boolean;
@@ -1377,6 +1383,8 @@ export interface components {
             /** Format: int64 */
             decode_tp: number;
             disagg: boolean;
+            /** Format: double */
+            floor?: number;
             framework: string;
             gate_passed?: boolean;
             hardware: string;
@@ -1538,11 +1546,14 @@ export interface components {
             jobs_ended: number;
             /** Format: int64 */
             jobs_failed: number;
+            /** Format: int64 */
+            jobs_total: number;
             /** Format: date-time */
             merged_at?: string;
             notes?: string[];
             /** Format: int64 */
             planned: number;
+            refusals?: components["schemas"]["ModelReason"][];
             replace?: boolean;
             run_id: string;
             simulated: boolean;
@@ -1560,6 +1571,7 @@ export interface components {
             valid: number;
         };
         ServerRanking: {
+            asked: string;
             left_out: WithRequired<components["schemas"]["AnswerEntry"], "reason">[];
             model: string;
             models: string[];
@@ -1614,11 +1626,14 @@ export interface components {
             url: string;
         };
         ServerRunJob: {
+            attached?: boolean;
             cause?: components["schemas"]["ModelReason"];
+            configs?: string[];
             /** Format: int64 */
             done?: number;
             /** Format: date-time */
             ended_at?: string;
+            handle?: string;
             hardware?: string;
             log_tail?: string[];
             logs: string[];
@@ -1665,10 +1680,7 @@ export interface components {
             jobs_failed: number;
             /** Format: int64 */
             jobs_succeeded: number;
-            /**
-             * Format: int64
-             * @description The jobs that have ended, and those that are still to end.
-             */
+            /** Format: int64 */
             jobs_total: number;
             logs_withheld?: boolean;
             /** Format: int64 */
@@ -1680,6 +1692,7 @@ export interface components {
             /** Format: int64 */
             planned: number;
             points: components["schemas"]["ServerRunPoint"][];
+            refusals?: components["schemas"]["ModelReason"][];
             replace?: boolean;
             run_id: string;
             scores: components["schemas"]["ServerRunScore"][];
@@ -1706,6 +1719,11 @@ export interface components {
         };
         ServerRunPoint: {
             benchmark_type: string;
+            /**
+             * Format: int64
+             * @description How many boots its figures pool, if several. Its requests and power are those of its job alone.
+             */
+            boots?: number;
             commands: components["schemas"]["CurveCommand"][];
             /** Format: int64 */
             conc: number;
@@ -1806,8 +1824,11 @@ export interface components {
         ServerRunScore: {
             /** Format: int64 */
             conc: number;
+            config_key?: string;
             date: string;
             date_assumed?: boolean;
+            /** Format: double */
+            floor?: number;
             gate_passed?: boolean;
             has_samples: boolean;
             id: string;
@@ -1839,13 +1860,19 @@ export interface components {
         ServerScoreboard: {
             dates: string[];
             filters: components["schemas"]["ServerFilters"];
+            linked: components["schemas"]["ServerScored"][];
             model: string;
             models: string[];
             scores: components["schemas"]["SummaryScore"][];
             task: string;
             tasks: string[];
         };
+        ServerScored: {
+            model: string;
+            task: string;
+        };
         ServerTrend: {
+            asked: string;
             /** Format: double */
             interactivity: number;
             lines: components["schemas"]["AnswerLine"][];
@@ -2023,6 +2050,8 @@ export interface components {
             conc: number;
             date: string;
             date_assumed?: boolean;
+            /** Format: double */
+            floor?: number;
             gate_passed?: boolean;
             hardware: string;
             id: string;
@@ -3050,6 +3079,10 @@ export interface operations {
             query?: {
                 /** @description A period that ends today. Unless set, three months or, if they have no job, all time. */
                 range?: "last-3-days" | "last-7-days" | "last-month" | "last-3-months" | "all-time";
+                /** @description The first day that counts, in place of a range. */
+                from?: string;
+                /** @description The last day that counts, in place of a range. */
+                to?: string;
             };
             header?: never;
             path?: never;

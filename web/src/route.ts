@@ -1,5 +1,5 @@
 // How the pages ask the API.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { AnswerOf, ParamsOf, Route } from "./api";
 
 export interface Answer<T> {
@@ -31,11 +31,22 @@ export class Fault extends Error {
 }
 
 const pollMilliseconds = 2000;
+/** The server gives up on an answer after two minutes. */
+const patienceMilliseconds = 125_000;
 const everyRoute = new EventTarget();
 
 /** Has the page ask all its routes again. */
 export function askAgain() {
   everyRoute.dispatchEvent(new Event("ask"));
+}
+
+/** Calls askAgain when the news changes. The first that comes is no change. */
+export function useAskAgainOn(news: string | undefined) {
+  const known = useRef(news);
+  useEffect(() => {
+    if (known.current !== undefined && known.current !== news) askAgain();
+    known.current = news;
+  }, [news]);
 }
 
 type Params = Partial<Record<string, string>>;
@@ -57,7 +68,7 @@ interface Received<T> {
   outline?: T;
 }
 
-/** Gets a route whenever its parameters change, and again and again while its answer is live. */
+/** Gets a route whenever its parameters change, and again and again while its answer is live. A route that can be live is also tried again after a fault. */
 export function useRoute<R extends Route>(route: R, params: ParamsOf<R> = {}, live?: (data: AnswerOf<R>) => boolean): Answer<AnswerOf<R>> {
   const url = routeURL(route, params);
   const [last, setLast] = useState<Received<AnswerOf<R>>>({});
@@ -65,7 +76,7 @@ export function useRoute<R extends Route>(route: R, params: ParamsOf<R> = {}, li
   const [wanted, setWanted] = useState(0);
   const [covered, setCovered] = useState(0);
   const settled = last.asked === url;
-  const polling = last.answered === url && last.data !== undefined && live?.(last.data);
+  const polling = settled && live && (last.fault !== undefined || (last.data !== undefined && live(last.data)));
   const due = !settled || wanted > covered;
 
   const receive = async (signal: AbortSignal): Promise<Received<AnswerOf<R>>> => {
@@ -109,7 +120,7 @@ function outlineOf<T>(route: string, { model, sequence }: Params, signal: AbortS
 }
 
 async function get<T>(url: string, signal: AbortSignal): Promise<T> {
-  const response = await fetch(url, { signal }).catch(() => {
+  const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMilliseconds)]) }).catch(() => {
     throw new Fault("The server does not answer. Check that infersweep serve is still running.");
   });
   const type = response.headers.get("Content-Type") ?? "";

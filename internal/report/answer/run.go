@@ -15,6 +15,7 @@ type Run struct {
 
 // NewRun returns a run as answers give it.
 func NewRun(run store.Run) Run {
+	run.JobsTotal = max(run.JobsTotal, run.JobsEnded) // an older store has only the latter
 	measured := run.Valid + run.Suspect + run.Failed
 	return Run{
 		Run: run, Measured: measured, WithResults: run.Valid + run.Suspect,

@@ -1,6 +1,7 @@
 package curve
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -29,11 +30,7 @@ func (k Key) ID() string {
 // people: "B200 SGLang FP8 MTP". A simulated curve's ends in "(simulated)".
 // It holds users' text as they gave it.
 func (k Key) Name() string {
-	words := []string{
-		names().Hardware.display(k.Hardware),
-		names().Frameworks.display(k.Framework),
-		strings.ToUpper(names().Precisions.display(k.Precision)),
-	}
+	words, remarks := k.knownWords()
 	add := func(when bool, word string) {
 		if when {
 			words = append(words, word)
@@ -42,9 +39,38 @@ func (k Key) Name() string {
 	add(k.SpecMethod != noSpeculation, strings.ToUpper(k.SpecMethod))
 	add(k.Disagg, "disagg")
 	add(k.OffloadMode == "on", "offload")
+	add(len(remarks) > 0, "("+strings.Join(remarks, ", ")+")")
 	add(k.Label != "", "· "+k.Label)
 	add(k.Simulated, "(simulated)")
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+// knownWords names the accelerator, the framework and the precision. Where a
+// record has only a placeholder for one, a remark says so, or nothing does.
+func (k Key) knownWords() (words, remarks []string) {
+	switch k.Hardware {
+	case "":
+	case "gpu":
+		remarks = append(remarks, "unnamed GPU")
+	case "unknown":
+		remarks = append(remarks, "unnamed hardware")
+	default:
+		words = append(words, names().Hardware.display(k.Hardware))
+	}
+	if k.Framework != "" && k.Framework != "unknown" {
+		words = append(words, names().Frameworks.display(k.Framework))
+	}
+	switch {
+	case k.Precision == "auto":
+		remarks = append(remarks, "default precision")
+	case k.Precision != "" && k.Precision != "unknown":
+		words = append(words, strings.ToUpper(names().Precisions.display(k.Precision)))
+	}
+	if len(words) > 0 {
+		return words, remarks
+	}
+	alone := cmp.Or(strings.Join(remarks, ", "), "not stated")
+	return []string{strings.ToUpper(alone[:1]) + alone[1:]}, nil
 }
 
 // FullName is [Key.Name] with the model and the workload, for a list that spans several.

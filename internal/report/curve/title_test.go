@@ -26,6 +26,21 @@ func TestTitlesTellCurvesApart(t *testing.T) {
 	}
 }
 
+func TestANameHoldsNoPlaceholder(t *testing.T) {
+	for want, key := range map[string]curve.Key{
+		"Endpoint (unnamed hardware)":           {Hardware: "unknown", Framework: "endpoint", Precision: "unknown"},
+		"vLLM (unnamed GPU, default precision)": {Hardware: "gpu", Framework: "vllm", Precision: "auto"},
+		"B200 vLLM (default precision) · a":     {Hardware: "b200", Framework: "vllm", Precision: "auto", Label: "a"},
+		"B200 vLLM":                             {Hardware: "b200", Framework: "vllm", Precision: "unknown"},
+		"Unnamed GPU":                           {Hardware: "gpu"},
+		"Not stated":                            {Precision: "unknown"},
+	} {
+		if got := key.Name(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestADisplayedNameStandsForAllItsModels(t *testing.T) {
 	for name, want := range map[string][]string{"GLM-5": {"glm5", "glm5.1"}, "gptoss": {"gptoss120b"}, "mine": {"mine"}} {
 		if got, known := curve.ModelKeys(name); !slices.Equal(got, want) || known == (name == "mine") {

@@ -200,6 +200,11 @@ func (f Folder) Pack(w io.Writer) error {
 			return err
 		}
 	}
+	if runfolder.Unattended(f.Dir) { // a lock that nobody holds says so in the copy too
+		if err := archive.WriteHeader(&tar.Header{Name: runfolder.LockPath(""), Mode: 0o644}); err != nil {
+			return err
+		}
+	}
 	return errors.Join(archive.Close(), packed.Close())
 }
 

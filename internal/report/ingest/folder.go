@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -19,14 +20,23 @@ import (
 // A Folder is a run folder at Dir, which people know as Name.
 type Folder struct{ Dir, Name string }
 
-// Stamp returns a text that changes when a file that is read does.
+// Stamp returns a text that changes when a file that is read does, or when the run's process ends.
 func (f Folder) Stamp() (string, error) {
 	files, err := runfolder.ResultFiles(f.Dir)
-	var text []byte
+	text := fmt.Appendln(nil, f.unattended())
 	for _, file := range files {
 		text = fmt.Appendln(text, file.Name, fileStamp(file.Info))
 	}
 	return digest(text), err
+}
+
+// unattended reports whether no process drives the run. A copy that came in an
+// archive without its lock may be of a run that goes on elsewhere.
+func (f Folder) unattended() bool {
+	if _, err := os.Stat(runfolder.LockPath(f.Dir)); err != nil && f.Dir != f.Name {
+		return false
+	}
+	return runfolder.Unattended(f.Dir)
 }
 
 // Refuse makes the refusal of all the folder's rows.
@@ -48,6 +58,7 @@ func (f Folder) Read() (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	unattended := f.unattended()
 	events, err := folder.Events()
 	if err != nil {
 		return nil, err
@@ -58,6 +69,9 @@ func (f Folder) Read() (*Run, error) {
 		Whole: true, Experiment: head.Experiment, WholeConfigs: head.WholeConfigs, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
 	}
 	run.Standing, run.State = runfolder.Status(events)
+	if unattended && !run.State.Final() {
+		run.State = runfolder.StateAbandoned
+	}
 	if !slices.Contains([]runfolder.Standing{runfolder.Unofficial, runfolder.Staged, runfolder.Official, runfolder.Withdrawn}, run.Standing) {
 		return nil, fmt.Errorf("%s: %.40q is not a standing", runfolder.EventsPath(f.Dir), run.Standing)
 	}

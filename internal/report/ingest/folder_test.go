@@ -59,7 +59,7 @@ func TestOnlyAFileThatIsReadChangesAFoldersStamp(t *testing.T) {
 		check(t, err)
 		return stamp
 	}
-	first, second := stampAfter(runfolder.CancelPath(folder.Dir)), stampAfter(runfolder.LockPath(folder.Dir))
+	first, second := stampAfter(runfolder.CancelPath(folder.Dir)), stampAfter(runfolder.AggregatePath(folder.Dir))
 	if third := stampAfter(runfolder.EngineLogPath(runfolder.JobDir(folder.Dir, "base"))); first != second || second == third {
 		t.Errorf("the stamps are %s, %s and %s; want only the last to differ", first, second, third)
 	}

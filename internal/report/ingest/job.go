@@ -3,6 +3,8 @@ package ingest
 import (
 	"cmp"
 	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
@@ -18,6 +20,11 @@ type Job struct {
 	Hardware  string          `json:"hardware,omitempty"`
 	Node      string          `json:"node,omitempty"`
 	Simulated bool            `json:"simulated,omitempty"`
+	// Configs are the keys of its points' configs.
+	Configs []string `json:"configs,omitempty"`
+	// Handle is what its executor calls it. Attached is set if it ends with the run's process.
+	Handle   string `json:"handle,omitempty"`
+	Attached bool   `json:"attached,omitempty"`
 	// Planned and Measured count points and evals.
 	Planned  int `json:"planned"`
 	Measured int `json:"measured"`
@@ -82,14 +89,39 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 		}
 	}
 	r.JobCounts = SumByAccelerator(r.JobCounts)
+	r.addRefusals(events)
 	return nil
+}
+
+// addRefusals gives each refused job a place among the others, and keeps the refusals that none of them tells.
+func (r *Run) addRefusals(events []runfolder.Event) {
+	reasons, refused := runfolder.Refusals(events)
+	for _, j := range refused {
+		r.Jobs = append(r.Jobs, Job{Name: j.Name, State: runfolder.StateRefused, Pool: j.Pool, Configs: j.Configs, Planned: j.Planned, Cause: &j.Cause, Logs: []string{}})
+		reasons = slices.DeleteFunc(reasons, func(reason model.Reason) bool { return strings.Contains(j.Cause.Message, reason.Message) })
+	}
+	slices.SortStableFunc(r.Jobs, func(a, b Job) int { return cmp.Compare(a.Name, b.Name) })
+	r.Refusals = reasons
+}
+
+// Abandon says what is known of a job whose run no process drives. runDir is
+// empty if the run's folder is not at hand.
+func (j *Job) Abandon(runID int64, runDir string) {
+	if j.State.Final() || j.State == runfolder.StateRefused {
+		return
+	}
+	left := runfolder.AbandonedJob{Last: j.State, Handle: j.Handle, Attached: j.Attached}
+	if runDir != "" {
+		left.Dir = runfolder.JobDir(runDir, j.Name)
+	}
+	j.State, j.Cause = left.Status(runID)
 }
 
 func plannedJob(name, dir string) Job {
 	plan := runfolder.ReadJobOutline(dir)
 	return Job{
 		Name: name, State: runfolder.StateQueued, Pool: plan.Pool, Hardware: hardware.OfLabel(plan.Runner),
-		Simulated: plan.Simulated, Planned: plan.Points, Logs: []string{},
+		Simulated: plan.Simulated, Configs: plan.Configs, Planned: plan.Points, Logs: []string{},
 	}
 }
 
@@ -98,6 +130,9 @@ func (j *Job) follow(e runfolder.Event) {
 		return
 	}
 	j.State, j.Point, j.Cause, j.LogTail, j.EndedAt = e.State, e.Point, e.Cause, e.LogTail, time.Time{}
+	if e.Handle != "" {
+		j.Handle, j.Attached = e.Handle, e.Attached
+	}
 	if e.State.Final() {
 		j.EndedAt = e.Time
 	} else if j.StartedAt.IsZero() && e.State != runfolder.StateQueued {

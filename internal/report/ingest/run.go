@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
@@ -69,6 +70,8 @@ type Run struct {
 	// Progress rises as the run goes on.
 	Progress int
 	Jobs     []Job
+	// Refusals say why some planned points are in no job.
+	Refusals []model.Reason
 	Files    []File
 }
 

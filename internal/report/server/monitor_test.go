@@ -37,7 +37,7 @@ func TestHealthAndMetrics(t *testing.T) {
 	_, text := fetch(t, site, http.MethodGet, "/metrics")
 	for _, want := range []string{
 		"# TYPE infersweep_runs gauge\n", `infersweep_runs{standing="official"} 2`, "infersweep_newest_run_timestamp_seconds 1.7858376e+09\n",
-		`_count{code="200",route="GET /healthz"} 1`, `_count{code="200",route="GET /api/v1/runs/{id}"} 2`, `_count{code="404",route=""} 1`,
+		`_count{code="200",route="GET /healthz"} 1`, `_count{code="200",route="GET /api/v1/runs/{id}"} 2`, `_count{code="404",route="GET /"} 1`,
 		"\ngo_goroutines ", "\ngo_memstats_heap_alloc_bytes ", "\ngo_gc_heap_live_bytes ",
 		"# TYPE infersweep_looks_total counter\ninfersweep_looks_total 3\n",
 	} {

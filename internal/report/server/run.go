@@ -28,19 +28,28 @@ type runListParams struct {
 
 func listRuns(ctx context.Context, r *store.Reader, in *runListParams) ([]answer.Run, error) {
 	stored, err := r.Runs(ctx, in.Before, in.limit())
+	if err != nil {
+		return nil, err
+	}
 	runs := []answer.Run{}
 	for _, run := range stored {
+		if run.JobsTotal == 0 && run.State != "" { // an older store has not counted them
+			jobs, err := r.Jobs(ctx, run.ID)
+			if err != nil {
+				return nil, err
+			}
+			run.JobsTotal = len(jobs)
+		}
 		runs = append(runs, answer.NewRun(run))
 	}
-	return runs, err
+	return runs, nil
 }
 
 // A runPage is one run, whatever its standing. Its lists are never nil.
 type runPage struct {
 	answer.Run
-	Took      float64  `json:"took_s,omitzero" doc:"From the start of the run to the end of its last job."`
-	JobsTotal int      `json:"jobs_total" doc:"The jobs that have ended, and those that are still to end."`
-	Jobs      []runJob `json:"jobs"`
+	Took float64  `json:"took_s,omitzero" doc:"From the start of the run to the end of its last job."`
+	Jobs []runJob `json:"jobs"`
 	// Points has the failed ones too, in order of curve.
 	Points    []runPoint      `json:"points"`
 	Scores    []runScore      `json:"scores"`
@@ -72,6 +81,7 @@ type runPoint struct {
 type runScore struct {
 	ID          int64          `json:"id,string"`
 	Name        string         `json:"name"`
+	ConfigKey   string         `json:"config_key,omitempty"`
 	ModelName   string         `json:"model_name"`
 	Simulated   bool           `json:"simulated"`
 	Parallelism string         `json:"parallelism"`
@@ -126,7 +136,7 @@ func oneRun(ctx context.Context, r *store.Reader, in *runParams) (redacted[runPa
 	}
 	for _, e := range evals {
 		page.Scores = append(page.Scores, runScore{
-			e.ID, e.Name(), curve.ModelName(e.Model), e.Simulated, e.DescribeTopology(), e.Conc, e.Verdict, e.Reasons, e.HasSamples, answer.NewScore(e),
+			e.ID, e.Name(), e.ConfigKey, curve.ModelName(e.Model), e.Simulated, e.DescribeTopology(), e.Conc, e.Verdict, e.Reasons, e.HasSamples, answer.NewScore(e),
 		})
 	}
 	entries, err := r.Changelog(ctx, run.ID)
@@ -143,7 +153,7 @@ func oneRun(ctx context.Context, r *store.Reader, in *runParams) (redacted[runPa
 }
 
 func (p *runPage) addJobs(jobs []ingest.Job) {
-	p.JobsTotal = max(p.JobsEnded, len(jobs))
+	p.JobsTotal = max(p.JobsTotal, len(jobs))
 	for _, job := range jobs {
 		timed := runJob{Job: job}
 		if !job.EndedAt.IsZero() {

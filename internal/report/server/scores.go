@@ -23,6 +23,13 @@ type scoreboard struct {
 	Dates   []string        `json:"dates"`
 	Filters filters         `json:"filters"`
 	Scores  []summary.Score `json:"scores"`
+	// Linked has every model and task that the runs of unofficialRun scored.
+	Linked []scored `json:"linked"`
+}
+
+type scored struct {
+	Model string `json:"model"`
+	Task  string `json:"task"`
 }
 
 type scoreParams struct {
@@ -54,6 +61,7 @@ func scores(ctx context.Context, r *store.Reader, in *scoreParams) (scoreboard, 
 		}
 	}
 	b := newScoreboard(in.Model, in.Task, append(slices.Clone(shown), slices.Concat(overlays...)...))
+	b.Linked = scoredBy(slices.Concat(overlays...))
 	chosen := func(evals []store.Eval) []store.Eval {
 		return slices.DeleteFunc(evals, func(e store.Eval) bool { return !b.has(e) || !scope.Admits(e.Key, e.Topology(e.Disagg)) })
 	}
@@ -68,6 +76,15 @@ func scores(ctx context.Context, r *store.Reader, in *scoreParams) (scoreboard, 
 	}
 	slices.SortStableFunc(b.Scores, summary.HighestFirst)
 	return b, nil
+}
+
+func scoredBy(evals []store.Eval) []scored {
+	all := []scored{}
+	for _, e := range evals {
+		all = append(all, scored{curve.ModelName(e.Model), e.Task})
+	}
+	slices.SortFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Task, b.Task)) })
+	return slices.Compact(all)
 }
 
 // newScoreboard fills in the choices. An empty one takes that of the last eval.
@@ -113,6 +130,8 @@ type datedRates struct {
 
 type rateParams struct {
 	Range period `query:"range" doc:"A period that ends today. Unless set, three months or, if they have no job, all time."`
+	From  day    `query:"from" doc:"The first day that counts, in place of a range."`
+	To    day    `query:"to" doc:"The last day that counts, in place of a range."`
 }
 
 func successRates(ctx context.Context, r *store.Reader, in *rateParams) (datedRates, error) {
@@ -120,7 +139,7 @@ func successRates(ctx context.Context, r *store.Reader, in *rateParams) (datedRa
 	if err != nil {
 		return datedRates{}, err
 	}
-	rates, err := summary.SuccessRates(counts, string(in.Range), time.Now())
+	rates, err := summary.SuccessRates(counts, summary.Period{Range: string(in.Range), From: string(in.From), To: string(in.To)}, time.Now())
 	if err != nil {
 		return datedRates{}, badRequest(err.Error())
 	}

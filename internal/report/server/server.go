@@ -94,9 +94,18 @@ func addPages(mux *http.ServeMux) {
 		}
 		http.ServeFileFS(w, r, files, r.PathValue("name"))
 	})
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) { serveNoSuchPage(w, files) })
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, (&url.URL{Path: pages[0], RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 	})
+}
+
+// serveNoSuchPage gives the document, whose script says so below the navigation.
+func serveNoSuchPage(w http.ResponseWriter, files fs.FS) {
+	page, _ := fs.ReadFile(files, "index.html") // it is embedded
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusNotFound)
+	_, _ = w.Write(page) // fails only when the client has gone
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

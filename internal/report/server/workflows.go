@@ -66,6 +66,8 @@ func runName(run store.Run) string {
 // conclusion is null until the run has ended.
 func conclusion(run store.Run) *string {
 	switch {
+	case run.State == runfolder.StateAbandoned:
+		return new("cancelled")
 	case !run.State.Final():
 		return nil
 	case run.State == runfolder.StateInterrupted:

@@ -123,7 +123,7 @@ func (p *put) describe(old Run) Run {
 	in := p.in
 	run := Run{
 		ID: in.ID, Attempt: max(in.Attempt, 1), StartedAt: in.StartedAt, UpdatedAt: in.UpdatedAt, State: in.State,
-		Commit: in.Commit, Asked: in.Asked, URL: in.URL, Planned: in.Planned, origin: p.from,
+		Commit: in.Commit, Asked: in.Asked, URL: in.URL, Planned: in.Planned, Refusals: in.Refusals, origin: p.from,
 	}
 	run.origin.Progress, run.origin.DateSource = in.Progress, in.DateSource
 	run.origin.Experiment = in.Experiment
@@ -181,7 +181,7 @@ func (p *put) putLists(run *Run, old Run) {
 		run.EvalsOnly = slices.ContainsFunc(changelog, func(e dump.ChangelogEntry) bool { return e.EvalsOnly })
 	}
 	run.setAppendOnly(changelog)
-	run.countJobs(counts)
+	run.countJobs(p.in.Jobs, counts)
 	p.exec("UPDATE runs SET job_counts = $2, changelog = $3, jobs = $4 WHERE id = $1 AND (job_counts <> $2 OR changelog <> $3 OR jobs <> $4)",
 		run.ID, p.encode(counts), p.encode(changelog), p.encode(p.in.Jobs))
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,10 @@ type Run struct {
 	// JobsFailed of the JobsEnded did not succeed.
 	JobsEnded  int `json:"jobs_ended"`
 	JobsFailed int `json:"jobs_failed"`
+	// JobsTotal also counts those that were refused or stopped, or are still to end.
+	JobsTotal int `json:"jobs_total"`
+	// Refusals say why some planned points are in no job, not even a refused one.
+	Refusals []model.Reason `json:"refusals,omitempty"`
 
 	origin origin
 }
@@ -107,10 +112,45 @@ func (r *Run) setCounts(points map[model.Verdict]int) {
 	r.Valid, r.Suspect, r.Failed = points[model.Valid], points[model.Suspect], points[model.Failed]
 }
 
-func (r *Run) countJobs(counts []ingest.JobCount) {
+// countJobs counts a run folder's jobs or, for upstream's runs, sums the counts.
+func (r *Run) countJobs(jobs []ingest.Job, counts []ingest.JobCount) {
+	r.JobsTotal, r.JobsEnded, r.JobsFailed = len(jobs), 0, 0
+	for _, j := range jobs {
+		if j.State == runfolder.StateDone || j.State == runfolder.StateFailed {
+			r.JobsEnded++
+		}
+		if j.State == runfolder.StateFailed {
+			r.JobsFailed++
+		}
+	}
+	if len(jobs) > 0 {
+		return
+	}
 	for _, c := range counts {
+		r.JobsTotal += c.Total
 		r.JobsEnded += c.Total
 		r.JobsFailed += c.Total - c.Succeeded
+	}
+}
+
+// folder returns the run's folder, or "" if it came in any other way.
+func (r Run) folder() string {
+	if !filepath.IsAbs(r.origin.Source) {
+		return ""
+	}
+	return r.origin.Source
+}
+
+// noticeAbandoned sees whether the process of a run has died since it was stored,
+// which shows if its folder is on this machine.
+func (r *Run) noticeAbandoned() {
+	if r.State != runfolder.StateMeasuring || r.folder() == "" || !runfolder.Unattended(r.folder()) {
+		return
+	}
+	folder := runfolder.Folder{Dir: r.folder()}
+	events, err := folder.Events()
+	if _, state := runfolder.Status(events); err == nil && !state.Final() {
+		r.State = runfolder.StateAbandoned
 	}
 }
 
@@ -190,6 +230,7 @@ func (r *Reader) Run(ctx context.Context, id int64) (Run, error) {
 	} else if !found {
 		return run, ErrUnknownRun
 	}
+	run.noticeAbandoned()
 	r.runs[id] = run
 	return run, nil
 }
@@ -210,7 +251,11 @@ func (r *Reader) Runs(ctx context.Context, before int64, limit int) ([]Run, erro
 		}
 		key = run.sortKey()
 	}
-	return query(ctx, r.tx, scanRun, "SELECT body FROM runs WHERE sort_key < $1 ORDER BY sort_key DESC LIMIT $2", key, limit)
+	runs, err := query(ctx, r.tx, scanRun, "SELECT body FROM runs WHERE sort_key < $1 ORDER BY sort_key DESC LIMIT $2", key, limit)
+	for i := range runs {
+		runs[i].noticeAbandoned()
+	}
+	return runs, err
 }
 
 // ShownRuns returns the shown runs of a day or, if date is empty, of all days, oldest first.
@@ -221,7 +266,17 @@ func (r *Reader) ShownRuns(ctx context.Context, date string) ([]Run, error) {
 
 // Jobs returns the jobs of a run. Upstream's runs have none.
 func (r *Reader) Jobs(ctx context.Context, runID int64) ([]ingest.Job, error) {
-	return runList[ingest.Job](ctx, r.tx, "jobs", runID)
+	jobs, err := runList[ingest.Job](ctx, r.tx, "jobs", runID)
+	if len(jobs) == 0 || err != nil {
+		return jobs, err
+	}
+	run, err := r.Run(ctx, runID)
+	if run.State == runfolder.StateAbandoned {
+		for i := range jobs {
+			jobs[i].Abandon(runID, run.folder())
+		}
+	}
+	return jobs, err
 }
 
 // Changelog returns the entries that asked for a run.

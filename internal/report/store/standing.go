@@ -143,7 +143,7 @@ func runOfFolder(in *ingest.Run) Run {
 		origin: origin{DateSource: in.DateSource},
 	}
 	run.setAppendOnly(in.Changelog)
-	run.countJobs(in.JobCounts)
+	run.countJobs(in.Jobs, in.JobCounts)
 	counts := map[model.Verdict]int{}
 	for _, p := range in.Points {
 		counts[p.Verdict]++

@@ -75,7 +75,7 @@ func TestSuccessRates(t *testing.T) {
 		{Hardware: "b200", Date: "2026-05-10"},
 	}
 	today := time.Date(2026, 5, 10, 12, 0, 0, 0, time.UTC)
-	got, err := SuccessRates(counts, "last-3-days", today)
+	got, err := SuccessRates(counts, Period{Range: "last-3-days"}, today)
 	// The intervals are the textbook's for 10 and 8 of 10.
 	want := Rates{"last-3-days", "2026-05-10", "2026-05-08", "2026-05-10", []Rate{
 		{"h200", "H200 (simulated)", true, 10, 10, 1, model.Interval{0.7225, 1}},
@@ -84,13 +84,20 @@ func TestSuccessRates(t *testing.T) {
 	if diff := cmp.Diff(want, got, near); diff != "" || err != nil {
 		t.Errorf("SuccessRates: %v (-want +got):\n%s", err, diff)
 	}
-	if got, _ := SuccessRates(counts, "", today); got.Range != usualRange {
+	if got, _ := SuccessRates(counts, Period{}, today); got.Range != usualRange {
 		t.Errorf("with recent jobs the range is %q", got.Range)
 	}
-	if got, _ := SuccessRates(counts, "", today.AddDate(1, 0, 0)); got.Range != allTime || got.Rates[1].Total != 100 {
+	if got, _ := SuccessRates(counts, Period{}, today.AddDate(1, 0, 0)); got.Range != allTime || got.Rates[1].Total != 100 {
 		t.Errorf("with only old jobs: %+v", got)
 	}
-	if _, err := SuccessRates(counts, "soon", today); err == nil {
-		t.Error("an unknown range was taken")
+	for period, jobs := range map[Period]int{{From: "2026-05-07", To: "2026-05-08"}: 94, {To: "2026-05-07"}: 90, {From: "2026-05-08", To: "2026-05-08"}: 4} {
+		if got, err := SuccessRates(counts, period, today); err != nil || len(got.Rates) != 1 || got.Rates[0].Total != jobs {
+			t.Errorf("%+v: got %+v, %v; want %d jobs", period, got, err, jobs)
+		}
+	}
+	for _, period := range []Period{{Range: "soon"}, {From: "May"}, {From: "2026-05-08", To: "2026-05-07"}, {Range: allTime, To: "2026-05-07"}} {
+		if _, err := SuccessRates(counts, period, today); err == nil {
+			t.Errorf("%+v was taken", period)
+		}
 	}
 }

@@ -291,7 +291,12 @@ func TestAKilledRunResumesAndLosesOrDoublesNoPoint(t *testing.T) {
 					time.Sleep(away)
 					report, err := r.open().Report()
 					check(t, err)
-					expect(t, "the killed run's state", report.State, StateAbandoned)
+					expect(t, "the killed run's state", report.State, runfolder.StateAbandoned)
+					for _, j := range report.Jobs {
+						if j.Handle != "" && !j.State.Final() {
+							expect(t, "the state of a job that was left elsewhere", j.State, runfolder.StateUnknown)
+						}
+					}
 					r.run(Options{Canary: true})
 					r.expectWhole()
 					expect(t, "the starts", r.started(), []string{"1-a", "2-b"})

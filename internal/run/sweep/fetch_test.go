@@ -96,6 +96,9 @@ func TestAJobWithoutItsWeightsIsRefusedAndTheRunSaysWhy(t *testing.T) {
 	if report.State != runfolder.StateFailed || len(report.Jobs) > 0 || !strings.Contains(fmt.Sprint(report.Refusals), "lacks weights of org/model") {
 		t.Errorf("the run is %s, with the jobs %v and the refusals %v", report.State, report.Jobs, report.Refusals)
 	}
+	if jobs := report.RefusedJobs; len(jobs) != 1 || jobs[0].Name != plan.Jobs[0].Name || jobs[0].Cause != report.Refusals[0] {
+		t.Errorf("the refused jobs are %+v", jobs)
+	}
 }
 
 func TestAMovingTagIsPulledAgainOnlyWhereItServesTheJob(t *testing.T) {

@@ -7,14 +7,11 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
-
-// StateAbandoned is the state of a run that has not ended, and that no process
-// drives. Its jobs on a cluster may still be at work.
-const StateAbandoned runfolder.State = "abandoned"
 
 // A Report is what a run folder says of its run.
 type Report struct {
@@ -32,10 +29,12 @@ type Report struct {
 	Suspect   int  `json:"suspect"`
 	Failed    int  `json:"failed"`
 	// Refusals say why some planned points are in no job.
-	Refusals []model.Reason     `json:"refusals,omitempty"`
-	Jobs     []JobReport        `json:"jobs,omitzero"`
-	Points   resultjson.Records `json:"points,omitzero"`
-	Evals    *EvalReport        `json:"evals,omitempty"`
+	Refusals []model.Reason `json:"refusals,omitempty"`
+	// RefusedJobs are not among Jobs.
+	RefusedJobs []runfolder.RefusedJob `json:"refused_jobs,omitempty"`
+	Jobs        []JobReport            `json:"jobs,omitzero"`
+	Points      resultjson.Records     `json:"points,omitzero"`
+	Evals       *EvalReport            `json:"evals,omitempty"`
 }
 
 // A JobReport is the latest news of a job.
@@ -54,6 +53,7 @@ type JobReport struct {
 
 // Report reads the run's state from its folder.
 func (s *Sweep) Report() (Report, error) {
+	unattended := runfolder.Unattended(s.Folder.Dir)
 	events, err := s.readEvents()
 	if err != nil {
 		return Report{}, err
@@ -69,10 +69,10 @@ func (s *Sweep) Report() (Report, error) {
 		Jobs: []JobReport{}, Points: []model.Point{},
 	}
 	r.Standing, r.State = runfolder.Status(events)
-	if !r.State.Final() && len(s.jobs) > 0 && !s.driven() {
-		r.State = StateAbandoned
+	if !r.State.Final() && unattended {
+		r.State = runfolder.StateAbandoned
 	}
-	r.Refusals = refusals(events)
+	r.Refusals, r.RefusedJobs = runfolder.Refusals(events)
 	slices.SortStableFunc(points, func(a, b model.Point) int {
 		return cmp.Or(cmp.Compare(a.ConfigKey, b.ConfigKey), cmp.Compare(a.Label, b.Label), cmp.Compare(a.ISL, b.ISL), cmp.Compare(a.OSL, b.OSL),
 			cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.RecipeFingerprint, b.RecipeFingerprint), cmp.Compare(a.Conc, b.Conc))
@@ -91,23 +91,13 @@ func (s *Sweep) Report() (Report, error) {
 	}
 	for _, j := range s.jobs {
 		r.Simulated = r.Simulated || j.Simulated
-		r.Jobs = append(r.Jobs, j.report(measured[j.Name]))
+		job := j.report(measured[j.Name])
+		if r.State == runfolder.StateAbandoned && !job.State.Final() {
+			job.State, job.Cause = runfolder.AbandonedJob{Dir: j.dir, Last: job.State, Handle: j.handle, Attached: !kinds.Of(j.Pool).Detached}.Status(r.ID)
+		}
+		r.Jobs = append(r.Jobs, job)
 	}
 	return r, nil
-}
-
-// refusals returns those of the run's latest plan.
-func refusals(events []runfolder.Event) (reasons []model.Reason) {
-	for _, e := range events {
-		switch {
-		case e.Job != "" || e.State != "" || e.Cause == nil:
-		case e.Cause.Code == codeRevised:
-			reasons = nil
-		default:
-			reasons = append(reasons, *e.Cause)
-		}
-	}
-	return reasons
 }
 
 // Resumable reports whether a resume has anything left to try.

@@ -14,9 +14,6 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// codeRevised is the cause of an event that voids the run's earlier refusals.
-const codeRevised = "revised"
-
 // ErrStillRunning is the error for a plan that would change a job which a cluster still has.
 var ErrStillRunning = errors.New("the project has changed a job that is still on the cluster")
 
@@ -63,7 +60,7 @@ func (s *Sweep) Revise(plan *Plan, commit string) (outdated int, err error) {
 	}
 	plan.count(&s.Folder.Run)
 	err = errors.Join(s.Folder.SaveRun(),
-		s.Folder.Append(runfolder.Event{Cause: &model.Reason{Code: codeRevised, Message: "the run was planned again"}}), plan.writeRefusals(s.Folder))
+		s.Folder.Append(runfolder.Event{Cause: &model.Reason{Code: runfolder.CodeRevised, Message: "the run was planned again"}}), plan.writeRefusals(s.Folder))
 	if err != nil {
 		return 0, err
 	}
@@ -247,7 +244,7 @@ func (r *revision) replace(j *job) error {
 		return nil
 	}
 	if r.changes(j) || !j.last.State.Final() && next.Pool.Executor != j.Pool.Executor {
-		if err := r.reopen(j, model.Reason{Code: codeRevised, Message: "the project has changed this job"}); err != nil {
+		if err := r.reopen(j, model.Reason{Code: runfolder.CodeRevised, Message: "the project has changed this job"}); err != nil {
 			return err
 		}
 	} else if j.last.State == runfolder.StateDone {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -85,19 +84,6 @@ func writeJob(dir string, job worker.Job) error {
 	}
 	job.Method = load.MethodVersion
 	return runfolder.WriteExactJSON(runfolder.JobPath(dir), job)
-}
-
-func (p *Plan) writeRefusals(folder *runfolder.Folder) error {
-	_, refused := p.Points()
-	for _, f := range p.Faults {
-		if f.Severity == diag.Error && refused > 0 {
-			cause := model.Reason{Code: f.Rule, Message: f.Place.String() + ": " + f.Message, Fix: f.Fix}
-			if err := folder.Append(runfolder.Event{Cause: &cause}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Open reads the run folder at dir.

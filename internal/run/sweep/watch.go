@@ -106,7 +106,7 @@ func (d *driver) waiting(j *job, holder string) {
 func (d *driver) started(j *job, handle string) {
 	d.mu.Lock()
 	j.handle = handle
-	d.record(j, runfolder.Event{State: runfolder.StateQueued, Handle: handle})
+	d.record(j, runfolder.Event{State: runfolder.StateQueued, Handle: handle, Attached: !kinds.Of(j.Pool).Detached})
 	u := Update{Job: j.Name, Status: worker.Status{State: runfolder.StateQueued}, Changed: true}
 	if kinds.Of(j.Pool).Detached {
 		u.Handle = handle

@@ -8,7 +8,7 @@ import { Command } from "../parts/Command";
 import { ChartOrTable, options, Picker, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { Filter } from "../parts/Filter";
-import { Loaded } from "../parts/Loaded";
+import { Loaded, LoadedPart } from "../parts/Loaded";
 import { Empty, Labels, OverlayNotice, Reset, RunLink, SimulatedNotice, useTitle } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
 import { useRoute } from "../route";
@@ -16,28 +16,30 @@ import { gateText } from "./gate";
 import { Samples } from "./Samples";
 
 const ofScores = without(["e_id", "e_filter", "e_page"]);
-const ofModel = { ...ofScores, ...without(["e_active", "i_hw", "i_prec"]) };
+const ofModel = { ...ofScores, ...without(["e_active", "i_seq"]) };
+
+const dateOf = ({ text }: Address) => text("e_rundate") || text("g_rundate");
+
+function useScores(address: Address, model: string, task: string) {
+  return useRoute("scores", { model, task, date: dateOf(address), hardware: address.text("i_hw"), precision: address.text("i_prec"), unofficialRun: overlayRuns(address).join(",") });
+}
 
 export function Evaluation({ address }: { address: Address }) {
-  const { text, navigate } = address;
-  const date = text("e_rundate") || text("g_rundate");
-  const answer = useRoute("scores", { model: text("g_model"), task: text("e_bench"), date, hardware: text("i_hw"), precision: text("i_prec"), unofficialRun: overlayRuns(address).join(",") });
+  const answer = useScores(address, address.text("g_model"), address.text("e_bench"));
   const found = answer.data?.scores.length && !answer.stale ? answer.data : undefined;
   useTitle(found ? `${found.model}, ${found.task}` : "Evaluation");
   useDefaults(address, found && { g_model: found.model, e_bench: found.task });
   return (
-    <Loaded answer={answer} address={address}>
-      {(data) =>
+    <Loaded answer={answer} address={address} form={(data) => data.models.length > 0 && <Pickers data={data} address={address} />}>
+      {(data, answered) =>
         data.models.length ? (
           <>
-            <div class="pickers">
-              <Picker name="Model" value={data.model} options={options(data.models)} onPick={(g_model) => navigate({ ...ofModel, g_model, e_bench: null })} />
-              {data.task && <Picker name="Task" value={data.task} options={options(data.tasks)} onPick={(e_bench) => navigate({ ...ofScores, e_bench })} />}
-              <Picker name="As of" value={date} options={options(["", ...data.dates], (day) => day || "Latest")} onPick={(day) => navigate({ ...ofScores, e_rundate: day || null, g_rundate: null })} />
-              <Filter name="Accelerator" parameter="i_hw" options={data.filters.hardware} address={address} />
-              <Filter name="Precision" parameter="i_prec" options={data.filters.precision} address={address} />
-            </div>
-            <Results data={data} address={address} />
+            <Results data={data} address={answered} />
+            {data.linked
+              .filter(({ model, task }) => model !== data.model || task !== data.task)
+              .map(({ model, task }) => (
+                <Linked key={`${model} ${task}`} model={model} task={task} address={answered} />
+              ))}
           </>
         ) : (
           <Empty title="No evals yet">
@@ -51,6 +53,34 @@ export function Evaluation({ address }: { address: Address }) {
   );
 }
 
+function Pickers({ data, address }: { data: Scores; address: Address }) {
+  const { text, navigate } = address;
+  return (
+    <div class="pickers">
+      <Picker name="Model" value={data.models.find((m) => m === text("g_model")) ?? data.model} options={options(data.models)} onPick={(g_model) => navigate({ ...ofModel, g_model, e_bench: null })} />
+      {data.task && <Picker name="Task" value={text("e_bench") || data.task} options={options(data.tasks)} onPick={(e_bench) => navigate({ ...ofScores, e_bench })} />}
+      <Picker name="As of" value={dateOf(address)} options={options(["", ...data.dates], (day) => day || "Latest")} onPick={(day) => navigate({ ...ofScores, e_rundate: null, g_rundate: day || null })} />
+      <Filter name="Accelerator" parameter="i_hw" options={data.filters.hardware} address={address} />
+      <Filter name="Precision" parameter="i_prec" options={data.filters.precision} address={address} />
+    </div>
+  );
+}
+
+/** A further model or task of a run that the link names. */
+function Linked({ model, task, address }: { model: string; task: string; address: Address }) {
+  return (
+    <LoadedPart answer={useScores(address, model, task)} what={`The scores of ${model}`}>
+      {(data) => data.scores.length > 0 && <Results data={data} address={address} further />}
+    </LoadedPart>
+  );
+}
+
+function askedText(address: Address): string {
+  const lists = { accelerators: "i_hw", precisions: "i_prec", series: "e_active" };
+  const filters = Object.entries(lists).flatMap(([name, parameter]) => (address.text(parameter) ? ` Only the ${name} ${address.text(parameter).replaceAll(",", ", ")}.` : []));
+  return (dateOf(address) ? `As of ${dateOf(address)}.` : "The latest scores.") + filters.join("");
+}
+
 export function scoreText({ score, stderr }: Score): string {
   return percent(score) + (stderr === undefined ? "" : ` ± ${(stderr * 100).toFixed(1)}`);
 }
@@ -60,7 +90,8 @@ const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, gateText(s)].
 
 const nameOf = (s: Score) => (s.overlay ? `${s.name} · ${s.standing} run ${s.run_id}` : s.name);
 
-function Results({ data: { model, task, scores }, address }: { data: Scores; address: Address }) {
+function Results({ data: { model, task, scores }, address, further }: { data: Scores; address: Address; further?: boolean }) {
+  const Heading = further ? "h2" : "h1";
   const active = address.list("e_active");
   const matching = scores.filter((s) => s.overlay || !active || active.includes(s.series));
   const table = address.text("e_view") === "table";
@@ -109,9 +140,9 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
       <section class="panel">
         <div class="title">
           <div>
-            <h1>
+            <Heading>
               {model} <span class="detail">{task}</span>
-            </h1>
+            </Heading>
             <Labels of={shown} />
           </div>
           <div class="options">
@@ -120,9 +151,10 @@ function Results({ data: { model, task, scores }, address }: { data: Scores; add
           </div>
         </div>
         {shown.some((s) => s.simulated) && <SimulatedNotice />}
-        <OverlayNotice runs={overlayRuns(address)} drawn={scores.some((s) => s.overlay)} mark="with crosses" onClear={() => address.navigate(without(overlayNames(address)))} />
-        {table ? <Table name="Scores" columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
+        <OverlayNotice runs={overlayRuns(address)} drawn={scores.some((s) => s.overlay)} mark={table ? "in rows of their own" : "with crosses"} onClear={() => address.navigate(without(overlayNames(address)))} />
+        {table ? <Table name={further ? `Scores of ${model}, ${task}` : "Scores"} columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
         <div class="footnotes">
+          <p class="caption asked">{askedText(address)}</p>
           <p class="caption">
             {brief ? `${alike.length ? "The scores of the curves that are compared" : "The lowest score of each curve"}, among ${count(matching.length, "score")}.` : "The newest score of each config and concurrency."} Repeats of one day are averaged. Scores within
             two or three standard errors of each other may differ by chance.

@@ -8,7 +8,7 @@ import { change, dateText, differenceText, figure, workload } from "../format";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { ChartNotes, notesColumn } from "../parts/notes";
-import { EmptyStore, MetricPicker, MoreChoices, pricesCaption, scopeOf, SubjectPickers, TargetField, targetOf, useChoices, usesPrices, useTarget } from "../parts/scope";
+import { EmptyStore, MetricPicker, MoreChoices, PercentilePicker, pricesCaption, scopeOf, SubjectPickers, TargetField, targetOf, useChoices, usesPrices, useTarget } from "../parts/scope";
 import { Loaded } from "../parts/Loaded";
 import { GuessedDates, Labels, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
@@ -27,6 +27,7 @@ export function History({ address }: { address: Address }) {
         <SubjectPickers subject={trend} address={address} />
         <MetricPicker metric={trend.y_axis} choices={choices} address={address} />
         <TargetField address={address} />
+        <PercentilePicker sequence={trend.sequence} answered={trend.x_axis.percentile} address={address} />
         <MoreChoices choices={choices} prices={trend.prices} tier={trend.y_axis.tier} address={address} />
       </div>
     );
@@ -86,6 +87,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
         <GuessedDates of={entries.map((e) => e.step)} />
         <div class="footnotes">
           {drawn && <Symbols />}
+          <p class="caption asked">{trend.asked}</p>
           <p class="caption">Each value is read off the frontier as one run left it, and never beyond its ends. Verdicts judge the throughput of the whole curve. {prices}</p>
           <Export title={`${trend.model}, ${at}`} chart={drawn} csv={() => csvOf([...columns, ...(prices ? [{ name: "Prices", value: () => prices }] : [])], entries)} />
         </div>

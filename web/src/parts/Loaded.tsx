@@ -1,10 +1,10 @@
 // How a page waits for an answer, and what it shows when none comes.
 import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
-import { type Address, addressOf, type Changes, link } from "../address";
+import { type Address, addressOf, carried, type Changes, link } from "../address";
 import { type Answer, askAgain, type Fault } from "../route";
 import { FormState } from "./controls";
-import { Empty, Reset } from "./states";
+import { Carried, Empty, Reset } from "./states";
 
 interface LoadedProps<T> {
   answer: Answer<T>;
@@ -19,6 +19,7 @@ interface LoadedProps<T> {
 export function Loaded<T>({ answer, address, form, children }: LoadedProps<T>) {
   const { data, stale, fault } = answer;
   const unanswered = useUnanswered(address, answer);
+  const answered = addressOf(link("", unanswered, address.search), address.navigate);
   const options = data ?? answer.outline;
   if (data === undefined && !(form && options)) return fault ? <NotLoaded fault={fault} address={address} /> : <p role="status">Loading…</p>;
   return (
@@ -35,7 +36,11 @@ export function Loaded<T>({ answer, address, form, children }: LoadedProps<T>) {
           )}
         </Failure>
       )}
-      {data !== undefined && <div class={stale ? "stack stale" : "stack"}>{children(data, addressOf(link("", unanswered, address.search), address.navigate))}</div>}
+      {data !== undefined && (
+        <div class={stale ? "stack stale" : "stack"}>
+          <Carried.Provider value={carried(answered)}>{children(data, answered)}</Carried.Provider>
+        </div>
+      )}
     </div>
   );
 }

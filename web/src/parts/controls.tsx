@@ -116,6 +116,26 @@ export function ChartOrTable({ parameter, address }: { parameter: string; addres
   );
 }
 
+/** A field for a day, or for none. */
+export function Day({ name, value, onSet }: { name: string; value: string; onSet: (value: string | null) => void }) {
+  const id = useId();
+  const refused = useRefused(value);
+  // A day that is half typed has no value, and one whose year is half typed begins with 0. Neither may be overwritten.
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (field.current && field.current.value !== value) field.current.value = value;
+  }, [value]);
+  const enter = (input: HTMLInputElement) => {
+    if (!input.validity.badInput && !input.value.startsWith("0")) onSet(input.value || null);
+  };
+  return (
+    <div class="picker">
+      <label for={id}>{name}</label>
+      <input ref={field} id={id} type="date" max="9999-12-31" aria-invalid={refused} onChange={(event) => enter(event.currentTarget)} />
+    </div>
+  );
+}
+
 interface AmountProps {
   name: string;
   unit: string;

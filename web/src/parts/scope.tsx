@@ -1,7 +1,7 @@
 // The choices that the inference, history and calculator pages share: which
 // curves, which metric, and at what prices.
 import type { ComponentChildren } from "preact";
-import { type Address, type Changes, useDefaults, without } from "../address";
+import { type Address, type Changes, filterParameters, useDefaults, without } from "../address";
 import type { Axis, Choices, Metric, ParamsOf, Prices, Subject } from "../api";
 import type { Title } from "../chart/Axes";
 import { workload } from "../format";
@@ -11,16 +11,6 @@ import { Amount, LabelledSegments, options, Picker } from "./controls";
 import { Filter } from "./Filter";
 import { Failure } from "./Loaded";
 import { Empty } from "./states";
-
-const filterParameters = ["i_vendor", "i_hw", "i_fw", "i_prec", "i_disagg", "i_spec"];
-
-const sharedParameters = ["g_model", "i_seq", ...filterParameters, "g_rundate", "g_target", "g_prices", "g_price", "g_power", "i_metric", "i_xmode", "i_pctl"];
-
-/** What goes along from one page to the next: the subject, filters and prices, and the calculator's question. */
-export function carried({ names, text }: Address): Changes {
-  const kept = names.filter((name) => sharedParameters.includes(name) || (name.startsWith("c_") && !(name in ofCurves)));
-  return Object.fromEntries(kept.map((name) => [name, text(name)]));
-}
 
 /** The subject, filters and prices, as the routes name them. */
 export function scopeOf({ text }: Address): ParamsOf<"curves"> {
@@ -87,6 +77,11 @@ const kinds: Partial<Record<string, string>> = {
 export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Answer<Choices>; address: Address }) {
   const all = (choices.data?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
   return <Picker name="Metric" value={address.text("i_metric").replace(/^y_/, "") || metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
+}
+
+export function PercentilePicker({ sequence, answered, address }: { sequence: string; answered: string; address: Address }) {
+  const all = sequence === "agentic-traces" ? ["median", "p75", "p90", "p95", "p99"] : ["median", "p90", "p99"];
+  return <Picker name="Percentile" value={address.text("i_pctl") || answered} options={options(all)} onPick={(i_pctl) => address.navigate({ i_pctl })} />;
 }
 
 export function TargetField({ address }: { address: Address }) {

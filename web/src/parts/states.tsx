@@ -1,7 +1,7 @@
 // What a page shows in place of results, and the labels that results carry.
-import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
-import { type Address, link, without } from "../address";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect } from "preact/hooks";
+import { type Address, type Changes as Parameters, link, without } from "../address";
 import type { Change, Reason } from "../api";
 
 export function useTitle(title: string) {
@@ -91,9 +91,13 @@ export function Outside({ href, children }: { href: string | null | undefined; c
   );
 }
 
+/** What a link to a run takes along, so that the run opens on the model and workload at hand. */
+export const Carried = createContext<Parameters>({});
+
 export function RunLink({ id, point = null }: { id: string; point?: string | null }) {
+  const carried = useContext(Carried);
   // An exported file has no server behind it.
-  return document.getElementById("exported") ? <>{id}</> : <a href={link(`/runs/${encodeURIComponent(id)}`, { point })}>{id}</a>;
+  return document.getElementById("exported") ? <>{id}</> : <a href={link(`/runs/${encodeURIComponent(id)}`, { ...carried, point })}>{id}</a>;
 }
 
 interface OverlayProps {

@@ -4,7 +4,7 @@ import { Bars } from "../chart/Bars";
 import { between } from "../chart/frame";
 import { integer, percent } from "../format";
 import { Command } from "../parts/Command";
-import { ChartOrTable, Picker } from "../parts/controls";
+import { ChartOrTable, Day, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { Loaded } from "../parts/Loaded";
 import { Empty, GuessedDates, Labels, useTitle } from "../parts/states";
@@ -19,6 +19,8 @@ const ranges = [
   { value: "all-time", text: "All time" },
 ];
 
+const betweenDates = { value: "dates", text: "These dates" };
+
 const columns: Column<Rate>[] = [
   { name: "Accelerator", value: (r) => r.name },
   { name: "Success rate", number: true, value: (r) => r.rate, show: (r) => percent(r.rate) },
@@ -28,20 +30,30 @@ const columns: Column<Rate>[] = [
   { name: "Jobs", number: true, value: (r) => r.total, show: (r) => integer(r.total) },
 ];
 
+const noDates = { r_from: null, r_to: null };
+
 export function Reliability({ address }: { address: Address }) {
-  const answer = useRoute("success-rates", { range: address.text("r_range") });
+  const { text, navigate } = address;
+  const dated = text("r_from") !== "" || text("r_to") !== "";
+  const answer = useRoute("success-rates", { range: dated ? "" : text("r_range"), from: text("r_from"), to: text("r_to") });
   useTitle("Reliability");
-  useDefaults(address, answer.data?.newest && !answer.stale ? { r_range: answer.data.range } : undefined);
+  useDefaults(address, answer.data?.newest && !answer.stale && !dated ? { r_range: answer.data.range } : undefined);
+  const day = (name: string, parameter: string) => <Day name={name} value={text(parameter)} onSet={(value) => navigate({ r_range: null, [parameter]: value })} />;
+  const form = ({ newest, range }: Rates) =>
+    newest && (
+      <div class="pickers">
+        <Picker name="Period" value={dated ? betweenDates.value : text("r_range") || range} options={dated || range === betweenDates.value ? [...ranges, betweenDates] : ranges} onPick={(r_range) => navigate({ ...noDates, r_range })} />
+        {day("From", "r_from")}
+        {day("To", "r_to")}
+      </div>
+    );
   return (
-    <Loaded answer={answer} address={address}>
-      {(data) =>
-        data.newest ? (
-          <>
-            <div class="pickers">
-              <Picker name="Period" value={data.range} options={ranges} onPick={(r_range) => address.navigate({ r_range })} />
-            </div>
-            {data.rates.length ? <Results data={data} address={address} /> : <NoJobs newest={data.newest} address={address} />}
-          </>
+    <Loaded answer={answer} address={address} form={form}>
+      {(data, answered) =>
+        data.rates.length ? (
+          <Results data={data} address={answered} />
+        ) : data.newest ? (
+          <NoJobs newest={data.newest} address={answered} />
         ) : (
           <Empty title="No jobs counted yet">
             <p>This page shows the share of jobs that succeeded on each accelerator.</p>
@@ -57,12 +69,18 @@ export function Reliability({ address }: { address: Address }) {
 function NoJobs({ newest, address }: { newest: string; address: Address }) {
   return (
     <Empty title="No jobs in this period">
-      <p>Periods count back from today, and the last job ran on {newest}.</p>
-      <button type="button" onClick={() => address.navigate({ r_range: "all-time" })}>
+      <p>The last job ran on {newest}.</p>
+      <button type="button" onClick={() => address.navigate({ ...noDates, r_range: "all-time" })}>
         Show all time
       </button>
     </Empty>
   );
+}
+
+function periodText({ text }: Address): string {
+  const days = [text("r_from") && `from ${text("r_from")}`, text("r_to") && `to ${text("r_to")}`].filter(Boolean).join(" ");
+  const range = ranges.find(({ value }) => value === text("r_range"));
+  return `Period: ${days || (range?.text.toLowerCase() ?? "the usual one")}.`;
 }
 
 function Results({ data: { rates, from, to, date_assumed }, address }: { data: Rates; address: Address }) {
@@ -92,7 +110,8 @@ function Results({ data: { rates, from, to, date_assumed }, address }: { data: R
       {table ? <Table name="Success rates" columns={columns} rows={rates} /> : <Bars bars={bars} title={{ name: "Jobs that succeeded", unit: "of all that ended" }} ruler={between(0, 1, (t) => percent(t, 0))} />}
       <GuessedDates of={[{ date_assumed }]} />
       <div class="footnotes">
-        <p class="caption">A job can fail for its config, its engine or its machine, so this is no failure rate of the hardware. Intervals are 95%, and take jobs as independent.</p>
+        <p class="caption asked">{periodText(address)}</p>
+        <p class="caption">Jobs that were refused, cancelled or abandoned do not count. A job can fail for its config, its engine or its machine, so this is no failure rate of the hardware. Intervals are 95%, and take jobs as independent.</p>
         <Export title={`Jobs that succeeded, ${from} to ${to}`} chart={!table} csv={() => csvOf(columns, rates)} />
       </div>
     </section>

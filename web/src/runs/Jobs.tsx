@@ -46,6 +46,7 @@ export function Jobs({ runID, jobs, pooled, address: { text, navigate } }: Props
   };
   const columns: Column<Job>[] = [
     { name: "Job", value: (j) => j.name },
+    { name: "Config", value: (j) => j.configs?.join(", ") },
     { name: "State", value: (j) => j.state, show: (j) => <Tag word={j.state} /> },
     { name: "Measured", value: (j) => (pooled && !isLive(j) ? undefined : j.measured), show: (j) => <Progress job={j} pooled={pooled} /> },
     { name: "Where", value: (j) => [j.pool, j.node].filter(Boolean).join(", ") || undefined },
@@ -57,7 +58,7 @@ export function Jobs({ runID, jobs, pooled, address: { text, navigate } }: Props
     if (job === chosen && name) return <Log key={`${name} ${String(isLive(job))}`} runID={runID} job={job} name={name} />;
     return (
       job.cause && (
-        <div class="fault">
+        <div class={job.cause.code === "abandoned" ? "doubts" : "fault"}>
           <Doubt reason={job.cause} />
           {job.log_tail && <pre>{job.log_tail.join("\n")}</pre>}
         </div>

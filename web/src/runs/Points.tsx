@@ -1,5 +1,5 @@
-import { type Address, link } from "../address";
-import type { Chart, RunPoint, WholeRun } from "../api";
+import { type Address, addressOf, link } from "../address";
+import type { RunPoint, WholeRun } from "../api";
 import { dateText, distinct, workload } from "../format";
 import { describe, figureColumns, usualFigures } from "../inference/figures";
 import { Curves } from "../inference/Inference";
@@ -9,15 +9,17 @@ import { LoadedPart } from "../parts/Loaded";
 import { Notes, notesColumn } from "../parts/notes";
 import { ofCurves } from "../parts/scope";
 import { Doubt, Tag } from "../parts/states";
-import { type Column, csvOf, Table } from "../parts/Table";
+import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 
 const subjectOf = (p: RunPoint) => `${p.model_name}, ${workload(p.sequence)}`;
 
-const identity: Column<RunPoint>[] = [
+const identityColumns: Column<RunPoint>[] = [
   { name: "Curve", value: (p) => p.name },
+  { name: "Config", value: (p) => p.config_key },
   { name: "Topology", value: (p) => p.parallelism },
   { name: "Conc.", number: true, value: (p) => p.conc },
+  { name: "Boots pooled", number: true, value: (p) => p.boots },
 ];
 const verdict: Column<RunPoint> = { name: "Verdict", value: (p) => p.verdict, show: (p) => <Tag word={p.verdict} /> };
 const date: Column<RunPoint> = { name: "Date", value: (p) => dateText(p) };
@@ -33,10 +35,22 @@ function remarks(p: RunPoint) {
   );
 }
 
+/** The run's first point of the model and workload that the address names or, failing that, of any. */
+export function chosenPoint({ points }: WholeRun, { text }: Address): RunPoint | undefined {
+  const ofModel = points.filter((p) => [p.model_name, p.model].includes(text("g_model")));
+  return ofModel.find((p) => p.sequence === text("i_seq")) ?? ofModel[0] ?? points[0];
+}
+
 /** A run's curves and points of one model and workload, failed points too. */
 export function Points({ run, address }: { run: WholeRun; address: Address }) {
   const subjects = distinct(run.points.map(subjectOf));
-  const subject = subjects.find((s) => s === address.text("of")) ?? subjects[0] ?? "";
+  const first = chosenPoint(run, address);
+  const subject = first ? subjectOf(first) : "";
+  const pick = (picked: string) => {
+    const point = run.points.find((p) => subjectOf(p) === picked);
+    address.navigate({ ...ofCurves, g_model: point?.model_name ?? null, i_seq: point?.sequence ?? null });
+  };
+  const identity = filled(identityColumns, run.points);
   const rows = run.points.filter((p) => subjectOf(p) === subject);
   const columns: Column<RunPoint>[] = [
     ...identity,
@@ -50,7 +64,7 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
     <>
       {subjects.length > 1 && (
         <div class="pickers long">
-          <Picker name="Model and workload" value={subject} options={options(subjects)} onPick={(of) => address.navigate({ ...ofCurves, of })} />
+          <Picker name="Model and workload" value={subject} options={options(subjects)} onPick={pick} />
         </div>
       )}
       {drawn && <RunCurves run={run} of={drawn} address={address} />}
@@ -71,11 +85,12 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
 }
 
 function RunCurves({ run, of, address }: { run: WholeRun; of: RunPoint; address: Address }) {
-  const behind = ({ runs }: Chart) => runs.some((r) => r.run_id === run.run_id && r.with_results < run.with_results);
-  const answer = useRoute("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" }, behind);
+  const answer = useRoute("curves", { model: of.model_name, sequence: of.sequence, runId: run.run_id, exactRun: "true" });
+  // A day that came along from another page has no bearing on one run.
+  const undated = addressOf(link("", { g_rundate: null }, address.search), address.navigate);
   return (
     <LoadedPart answer={answer} what="The chart">
-      {(chart) => chart.curves.length > 0 && <Curves chart={chart} address={address} embedded={{ ofRun: true }} />}
+      {(chart) => chart.curves.length > 0 && <Curves chart={chart} address={undated} embedded={{ ofRun: true }} />}
     </LoadedPart>
   );
 }

@@ -2,21 +2,24 @@ import { useRef } from "preact/hooks";
 import { type Address, link } from "../address";
 import type { RunScore, WholeRun } from "../api";
 import { count, dateText, duration, integer, moment, percent } from "../format";
+import { Command } from "../parts/Command";
 import { Loaded } from "../parts/Loaded";
-import { Changes, Labels, Outside, SimulatedNotice, Tag, useTitle } from "../parts/states";
-import { type Column, Table } from "../parts/Table";
-import { useRoute } from "../route";
+import { Changes, Doubt, Labels, Outside, SimulatedNotice, Tag, useTitle } from "../parts/states";
+import { type Column, filled, Table } from "../parts/Table";
+import { useAskAgainOn, useRoute } from "../route";
 import { Comparison } from "./Comparison";
 import { Explained } from "./Explained";
 import { Jobs } from "./Jobs";
 import { PointPage } from "./PointPage";
-import { Points } from "./Points";
-import { isLive, stateOf } from "./run";
+import { chosenPoint, Points } from "./Points";
+import { isLive, jobsText, stateOf } from "./run";
 import { Variants } from "./Variants";
 
 export function RunPage({ address }: { address: Address }) {
   const id = location.pathname.split("/")[2] ?? "";
-  const answer = useRoute("runs/{id}", { id }, isLive);
+  const answer = useRoute("runs/{id}", { id }, ({ state }) => state !== "" && state !== "done");
+  // Its chart, comparison and histograms change with it, also where no count does, as when a repeat is pooled.
+  useAskAgainOn(answer.data && JSON.stringify([answer.data.updated_at, answer.data.state, answer.data.measured]));
   // Whether the jobs matter more than the results is settled once, so that nothing moves under the reader.
   const troubled = useRef<boolean | null>(null);
   useTitle(`Run ${id}`);
@@ -26,10 +29,10 @@ export function RunPage({ address }: { address: Address }) {
         const point = run.points.find((p) => p.id === address.text("point"));
         if (point) return <PointPage point={point} address={address} />;
         const jobs = run.jobs.length > 0 && <Jobs key="jobs" runID={id} jobs={run.jobs} pooled={run.experiment !== undefined || run.explanation?.run_id === id} address={address} />;
-        const jobsFirst = (troubled.current ??= isLive(run) || (run.jobs_failed > 0 && !run.experiment) || address.text("job") !== "");
+        const jobsFirst = (troubled.current ??= isLive(run) || (run.jobs_succeeded < run.jobs_total && !run.experiment) || address.text("job") !== "");
         return (
           <>
-            <Summary run={{ ...run, simulated: run.simulated || run.explanation?.simulated === true }} />
+            <Summary run={{ ...run, simulated: run.simulated || run.explanation?.simulated === true }} address={address} />
             {run.explanation && <Explained explanation={run.explanation} runID={id} />}
             {run.experiment && <Variants experiment={run.experiment} runID={id} address={address} />}
             {run.valid > 0 && !isLive(run) && <Comparison runID={id} explainable={run.jobs.length > 0 && !run.explanation && !run.experiment} address={address} />}
@@ -44,18 +47,22 @@ export function RunPage({ address }: { address: Address }) {
   );
 }
 
-function Summary({ run }: { run: WholeRun }) {
+function Summary({ run, address }: { run: WholeRun; address: Address }) {
+  const unfinished = isLive(run) || run.state === "abandoned";
   const verdicts = Object.entries({ valid: run.valid, suspect: run.suspect, failed: run.failed, "not measured": run.not_measured });
   const facts = Object.entries({
     "Started, UTC": dateText(run, moment(run.started_at)),
-    Took: run.took_s && !isLive(run) && duration(run.took_s),
+    "Last news, UTC": unfinished && run.updated_at && moment(run.updated_at),
+    Took: run.took_s && !unfinished && duration(run.took_s),
     Points: verdicts.flatMap(([word, n]) => (n > 0 ? `${integer(n)} ${word}` : [])).join(", "),
-    Jobs: run.jobs_ended > 0 && `${integer(run.jobs_succeeded)} of ${integer(run.jobs_total)} succeeded`,
+    Jobs: jobsText(run)?.concat(" succeeded"),
     Evals: run.evals > 0 && integer(run.evals),
     Commit: run.commit?.slice(0, 12),
     "Asked for": run.asked?.join(" "),
   });
   const overlay = { unofficialRun: run.run_id };
+  const first = chosenPoint(run, address);
+  const subject: Record<string, string> = first ? { g_model: first.model_name, i_seq: first.sequence } : {};
   return (
     <section class="panel">
       <div class="title">
@@ -68,7 +75,7 @@ function Summary({ run }: { run: WholeRun }) {
           <Labels of={[run]} />
         </div>
         <div class="options">
-          {run.with_results > 0 && <a href={link("/inference", overlay)}>Draw it over the latest curves</a>}
+          {run.with_results > 0 && <a href={link("/inference", { ...overlay, ...subject })}>Draw it over the latest curves</a>}
           {run.evals > 0 && <a href={link("/evaluation", overlay)}>Draw its scores</a>}
           {run.url && <Outside href={run.url}>Its workflow</Outside>}
         </div>
@@ -89,8 +96,27 @@ function Summary({ run }: { run: WholeRun }) {
           <progress aria-label="Points measured" max={run.planned} value={run.measured} /> {integer(run.measured)} of {count(run.planned, "point")}. This page follows the run.
         </p>
       )}
+      {run.state === "abandoned" && <Abandoned run={run} />}
+      {run.refusals?.map((reason) => (
+        <div key={reason.message} class="fault">
+          <Doubt reason={{ ...reason, message: `Refused: ${reason.message}` }} />
+        </div>
+      ))}
       {run.changelog.length > 0 && <Changes changes={run.changelog} />}
     </section>
+  );
+}
+
+function Abandoned({ run }: { run: WholeRun }) {
+  const left = run.jobs.filter((job) => isLive(job) || job.state === "unknown").length;
+  return (
+    <>
+      <p class="notice">
+        The process of this run ended before the run did. {left > 0 && `${count(left, "job")} may still be running elsewhere, and holding GPUs.`}
+      </p>
+      {run.jobs.some((job) => job.pool) && <Command title="Go on with it, in its project" text={`infersweep run --resume ${run.run_id}`} />}
+      {left > 0 && <Command title="Or end its jobs" text={`infersweep runs cancel ${run.run_id}`} />}
+    </>
   );
 }
 
@@ -100,6 +126,7 @@ function Scores({ run }: { run: WholeRun }) {
   const columns: Column<RunScore>[] = [
     { name: "Model", value: (s) => s.model_name },
     { name: "Curve", value: (s) => s.name },
+    ...filled([{ name: "Config", value: (s: RunScore) => s.config_key }], run.scores),
     { name: "Topology", value: (s) => s.parallelism },
     { name: "Conc.", number: true, value: (s) => s.conc },
     { name: "Task", value: (s) => s.task },

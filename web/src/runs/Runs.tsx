@@ -6,7 +6,7 @@ import { Loaded } from "../parts/Loaded";
 import { RunLink, Tag, useTitle } from "../parts/states";
 import { type Column, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
-import { isLive, stateOf } from "./run";
+import { jobsText, stateOf } from "./run";
 
 const pageSize = 50;
 
@@ -33,12 +33,12 @@ const columns: Column<Run>[] = [
   counted("Suspect", (r) => r.suspect, "suspect"),
   counted("Failed", (r) => r.failed, "failed"),
   counted("Evals", (r) => r.evals),
-  { name: "Jobs that succeeded", number: true, value: (r) => (r.jobs_ended ? `${integer(r.jobs_succeeded)} of ${integer(r.jobs_ended)}` : undefined) },
+  { name: "Jobs that succeeded", number: true, value: jobsText },
 ];
 
 export function Runs({ address }: { address: Address }) {
   const before = address.text("before");
-  const answer = useRoute("runs", { before, limit: String(pageSize + 1) }, (runs) => runs.some(isLive));
+  const answer = useRoute("runs", { before, limit: String(pageSize + 1) }, () => true);
   useTitle("Runs");
   const turn = (name: string, to: string | null, possible: boolean) => (
     <button type="button" disabled={!possible} onClick={() => address.navigate({ before: to })}>
@@ -47,12 +47,12 @@ export function Runs({ address }: { address: Address }) {
   );
   return (
     <Loaded answer={answer} address={address}>
-      {(runs) =>
-        runs.length || before ? (
+      {(runs, answered) =>
+        runs.length || answered.text("before") ? (
           <section class="panel">
             <div class="title">
               <h1>Runs</h1>
-              {(before || runs.length > pageSize) && (
+              {(answered.text("before") || runs.length > pageSize) && (
                 <div>
                   {turn("Newest", null, before !== "")}
                   {turn("Older", runs[pageSize - 1]?.run_id ?? null, runs.length > pageSize)}

@@ -73,6 +73,8 @@ type runner struct {
 	curve model.Workload
 	// stopped is set when no further point is worth measuring.
 	stopped bool
+	// release unlocks the run folder, once there is one.
+	release func()
 }
 
 // Run measures a valid call, once. The outcome holds the points that were
@@ -93,6 +95,7 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 	}
 	if r.Folder != nil {
 		err = errors.Join(err, r.closeFolder(ctx, err))
+		r.release()
 	}
 	return &r.Outcome, err
 }
@@ -267,7 +270,7 @@ func (r *runner) startPoint(name string) error {
 		if err != nil {
 			return diag.WithFix(fmt.Errorf("make the run folder: %w", err), "name a project folder that can be written with -C")
 		}
-		r.Folder = folder
+		r.Folder, r.release = folder, folder.Hold()
 	}
 	return r.Folder.Append(runfolder.Event{Job: jobName, State: runfolder.StateMeasuring, Point: name})
 }
