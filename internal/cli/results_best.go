@@ -22,11 +22,11 @@ func newResultsBestCommand() *cobra.Command {
 		Long: `Rank the latest curves of one model and workload, and show how to launch the
 winner, its eval scores, and whether its lead is beyond the noise.
 
-With --interactivity each curve is read there, between its points if need be. A
-curve that is always slower is not ranked, and one that is always faster only if
-its slowest point wins or ties. With --measured, or with no --interactivity, each
-curve gives its best point within the limits. Simulated curves are never ranked
-with real ones.
+With --interactivity a curve is read there if it has close points on both sides.
+Otherwise, and with --measured, it gives its best point within the limits. With
+--users or --demand, cost is the bill for whole replicas, and each curve gives the
+deployment with the lowest. A config that fails an eval is not ranked, nor are
+simulated curves with real ones.
 
 The exit status is 1 if no curve can be ranked.`,
 		Example: `  infersweep results best --interactivity 50
@@ -75,8 +75,8 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	choiceVar(cmd, &q.Tier, "tier", "how the GPUs are paid for", hardware.Tiers...)
 	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")
 	f.BoolVar(&q.Simulated, "simulated", false, "rank the simulated curves, and not the real ones")
-	f.Float64Var(&q.Demand, "demand", 0, "give the GPUs and a month's cost for this many `TOKENS` a second")
-	f.Float64Var(&q.Users, "users", 0, "give the GPUs and a month's cost for `N` users served at once")
+	f.Float64Var(&q.Demand, "demand", 0, "rank by the GPUs' monthly bill for this many `TOKENS` a second")
+	f.Float64Var(&q.Users, "users", 0, "rank by the GPUs' monthly bill for `N` users served at once")
 	f.Float64Var(&q.Megawatts, "megawatts", 0, "give the fleet that this many `MW` would power")
 	f.Float64Var(&q.MaxCost, "max-cost", 0, "give the highest interactivity within these `DOLLARS` a million tokens")
 }

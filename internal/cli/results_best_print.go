@@ -75,8 +75,9 @@ func orZero[T any](p *T) (v T) {
 
 func printRanking(w io.Writer, r answer.Ranking) {
 	sayf(w, "%s", r.Heading())
-	sayf(w, "Ranked by: %s", r.Y.Label)
+	sayf(w, "Ranked by: %s", r.RankedBy.Label)
 	sayf(w, "Prices:    %s", r.Prices)
+	sayf(w, "%s", r.Asked)
 	if len(r.Ranked) > 0 {
 		fmt.Fprintf(w, "\n%s\n\n", rankingTable(r))
 		printWinner(w, r)
@@ -129,7 +130,10 @@ func rankingTable(r answer.Ranking) string {
 
 // printWinner describes the first entry, and each that cannot be told from it.
 func printWinner(w io.Writer, r answer.Ranking) {
-	sayf(w, "%s", r.Verdict())
+	sayf(w, "%s", r.Verdict)
+	if r.Settle != "" {
+		sayf(w, "%s", r.Settle)
+	}
 	contenders := slices.DeleteFunc(slices.Clone(r.Ranked), func(e answer.Entry) bool { return !e.Contender })
 	for _, e := range contenders[:min(len(contenders), answer.DetailedEntries)] {
 		printEntry(w, r, e)
@@ -173,6 +177,9 @@ func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
 	} else if c := e.Capacity; c != nil {
 		sayf(w, "   Demand   %s × %d GPUs; no headroom", whole(c.Replicas), e.Point.GPUs)
 	}
+	if f := e.Fleet; f != nil {
+		sayf(w, "   Fleet    %d × %d GPUs, of %s kW each replica", f.Replicas, e.Point.GPUs, amount(f.ReplicaKW))
+	}
 }
 
 // explainRanking says on standard error what else could be asked, and fails if
@@ -188,7 +195,6 @@ func explainRanking(cmd *cobra.Command, scope answer.Scope, r answer.Ranking) er
 	for _, advice := range [][2]string{
 		{"no_price", "give a price with --price NAME=DOLLARS or in prices.yaml, or rank --by throughput"},
 		{"no_power", "give the power with --power NAME=KW or in prices.yaml"},
-		{string(metric.BelowRange), "add --measured, which ranks every curve that is faster than asked"},
 	} {
 		if fix == "" && slices.ContainsFunc(r.LeftOut, func(e answer.Entry) bool { return e.Reason.Code == advice[0] }) {
 			fix = advice[1]

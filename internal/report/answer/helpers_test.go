@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -67,6 +68,19 @@ func ranker(t *testing.T, do func(ask func(answer.Question) answer.Ranking), rec
 			return must(answer.Best(t.Context(), r, answer.Scope{}, q, prices()))
 		})
 	})
+}
+
+// rankUpstreams ranks records as if upstream had measured them, so that its usual noise holds.
+func rankUpstreams(q answer.Question, records ...model.Point) answer.Ranking {
+	var curves []store.Curve
+	for _, c := range curve.Group(records) {
+		stored := store.Curve{Key: c.Key}
+		for _, m := range c.Points {
+			stored.Points = append(stored.Points, store.Entry{Member: m})
+		}
+		curves = append(curves, stored)
+	}
+	return must(answer.Rank(answer.Subject{}, curves, q, prices()))
 }
 
 func order(r answer.Ranking) (chips []string) {

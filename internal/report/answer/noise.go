@@ -12,12 +12,10 @@ const (
 	// repeatNoise is for one measurement. Two of them differ by 3%, as nine in ten
 	// nightly repeats of upstream's points do at most.
 	repeatNoise = 0.03 / math.Sqrt2
-	// gapNoise is the error of the spline midway between two points, as a share
+	// gapNoise is the error of interpolation midway between two points, as a share
 	// of the logarithm of their ratio. It is set so that the noise covers nine in
 	// ten points that are left out of real frontiers.
 	gapNoise = 0.3
-	// wideGap is the ratio of interactivities past which the spline tends to flatter.
-	wideGap = 2
 )
 
 // A Lead is how far an entry is ahead of the next.
@@ -29,14 +27,36 @@ type Lead struct {
 	Margin      float64 `json:"margin"`
 	Noise       float64 `json:"noise"`
 	BeyondNoise bool    `json:"beyond_noise"`
+	// OneBoot is set if we measured either entry on one boot. The noise between
+	// boots of that machine is then unknown, and no lead is beyond it.
+	OneBoot bool `json:"one_boot,omitempty"`
 }
 
-func newLead(ahead, behind Entry) *Lead {
-	l := Lead{Over: behind.ID, Margin: max(ahead.Value, behind.Value)/min(ahead.Value, behind.Value) - 1}
-	l.Noise = math.Expm1(math.Hypot(ahead.Noise, behind.Noise))
-	l.BeyondNoise = l.Margin > l.Noise
+func (l Lead) exceedsNoise() bool { return l.Margin > l.Noise }
+
+func (r Ranking) lead(ahead, behind Entry) *Lead {
+	l := Lead{Over: behind.ID, OneBoot: ahead.oneBoot || behind.oneBoot}
+	l.Margin = max(ahead.RankValue, behind.RankValue)/min(ahead.RankValue, behind.RankValue) - 1
+	worse, _ := r.doubts(ahead)
+	_, better := r.doubts(behind)
+	l.Noise = math.Expm1(math.Hypot(worse, better))
+	l.BeyondNoise = l.exceedsNoise() && !l.OneBoot
 	return &l
 }
+
+// doubts returns how much worse and how much better an entry may be than it is
+// ranked, as logarithms of ratios.
+func (r Ranking) doubts(e Entry) (worse, better float64) {
+	down, up := math.Log(e.RankValue/e.RankInterval[0]), math.Log(e.RankInterval[1]/e.RankValue)
+	if r.Y.LowerIsBetter {
+		return up, down
+	}
+	return down, up
+}
+
+// bootedOnce reports whether p is ours, and not pooled from several boots. For
+// upstream's points, its nightly repeats give the noise.
+func bootedOnce(p store.Entry) bool { return p.MethodVersion != 0 && p.Boots < 2 }
 
 // noise returns the uncertainty of a reading, as the logarithm of a ratio. It adds, as independent
 // errors, the change from one boot to the next, the wider of its points'
@@ -53,12 +73,7 @@ func noise(points []store.Entry, at metric.Reading, x metric.XAxis, y metric.Met
 	gap, t := math.Abs(rise), math.Log(at.X/at.Low.X)/width
 	// An error in x moves y along the slope, but no further than the next point.
 	sideways := min(gap, spread(x.Metric)*gap/width)
-	// Real frontiers sag. Over a wide gap, a power law lies far below the spline.
-	sag := 0.0
-	if v, ok := y.Along().Of(at.Figures); ok {
-		sag = math.Log(v/at.Low.Y) - t*rise
-	}
-	return math.Hypot(math.Hypot(n, sideways), math.Hypot(gapNoise*gap*4*t*(1-t), sag))
+	return math.Hypot(math.Hypot(n, sideways), gapNoise*gap*4*t*(1-t))
 }
 
 func around(value, noise float64) model.Interval {
@@ -66,8 +81,11 @@ func around(value, noise float64) model.Interval {
 }
 
 func halfWidth(in model.Interval) float64 {
-	if in[1] <= 0 {
+	switch {
+	case in[1] <= 0:
 		return 0
+	case in[0] > 0:
+		return math.Log(in[1]/in[0]) / 2
 	}
 	return (in[1] - in[0]) / (in[1] + in[0])
 }

@@ -24,8 +24,9 @@ type Question struct {
 	Tier   string `json:"tier"`
 	// Percentile is that of both limits.
 	Percentile string `json:"percentile"`
-	// Interactivity is the tokens a second that each user must get. Curves are
-	// read there, unless Measured is set. Without it, each gives its best point.
+	// Interactivity is the tokens a second that each user must get. A curve is
+	// read there if it has close points on both sides, and Measured is not set.
+	// Otherwise it gives its best point that is fast enough.
 	Interactivity float64 `json:"interactivity,omitzero"`
 	// MaxTTFT, in seconds, leaves out the points that are slower to start.
 	MaxTTFT float64 `json:"max_ttft,omitzero"`
@@ -35,7 +36,7 @@ type Question struct {
 	Simulated bool `json:"simulated"`
 
 	// Demand is in tokens a second, of the kind counted, and Users are served at
-	// once. Each entry's [Capacity] meets both.
+	// once. Each entry's [Capacity] meets both, and a ranking by cost is of its bill.
 	Demand float64 `json:"demand,omitzero"`
 	Users  float64 `json:"users,omitzero"`
 	// Megawatts asks for each entry's [Fleet].
@@ -69,6 +70,10 @@ func (q *Question) complete() error {
 		checkNumber("users", q.Users), checkNumber("megawatts", q.Megawatts), checkNumber("the limit on cost", q.MaxCost),
 	)
 }
+
+func (q Question) hasDemand() bool { return q.Demand > 0 || q.Users > 0 }
+
+func (q Question) byBill() bool { return q.hasDemand() && q.By == string(metric.Cost) }
 
 func (q Question) metric(kind metric.Kind) metric.Metric {
 	m, _ := metric.Choose(kind, q.Tokens, q.Tier) // complete has checked them

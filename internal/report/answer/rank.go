@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -23,11 +23,24 @@ type Ranking struct {
 	X        metric.XAxis   `json:"x_axis"`
 	Y        metric.Metric  `json:"y_axis"`
 	Prices   hardware.Table `json:"prices"`
+	// RankedBy names each entry's RankValue: the figure on the y axis or, where
+	// that is a cost and there is a demand, the bill for it.
+	RankedBy Quantity `json:"ranked_by"`
+	// Verdict names the winner, and says how sure that is. In a close call, Settle
+	// names the measurement that would help most.
+	Verdict string `json:"verdict"`
+	Settle  string `json:"settle,omitempty"`
 	// Ranked has the best first. LeftOut has the curves that cannot be ranked.
 	Ranked  []Entry `json:"ranked"`
 	LeftOut []Entry `json:"left_out"`
 	// Notes are sentences that a reader of this ranking should see.
 	Notes []string `json:"notes"`
+}
+
+// A Quantity is the name and the unit of a figure.
+type Quantity struct {
+	Label string `json:"label"`
+	Unit  string `json:"unit"`
 }
 
 // DetailedEntries is how many of the first entries are described at length.
@@ -37,7 +50,7 @@ const DetailedEntries = 3
 type Entry struct {
 	curve.Title
 	// Rank counts from 1. An entry that is left out has a Reason instead, and has
-	// the keys of an [Offer] only if the reason is below_range or above_range.
+	// the keys of an [Offer] only if the reason is above_range.
 	Rank   int    `json:"rank,omitzero"`
 	Reason Reason `json:"reason,omitzero"`
 	// Lead is over the next entry.
@@ -50,7 +63,7 @@ type Entry struct {
 
 // A Reason says why a curve is not ranked.
 type Reason struct {
-	// Code is below_range, above_range, over_ttft, no_figure, no_price, no_power,
+	// Code is above_range, over_ttft, no_figure, no_price, no_power,
 	// no_valid_points, failed_eval, simulated or real.
 	Code    string `json:"code"`
 	Message string `json:"message"`
@@ -66,8 +79,14 @@ type Offer struct {
 	Value         float64 `json:"value"`
 	Noise         float64 `json:"noise"`
 	Interactivity float64 `json:"interactivity"`
-	// Interval is Value, less and more its Noise.
+	// Interval is Value, less and more its Noise. For a point that stands in for a
+	// wide gap, it also holds what the gap may hide.
 	Interval model.Interval `json:"interval"`
+	// RankValue and RankInterval are of the ranking's RankedBy.
+	RankValue    float64        `json:"rank_value"`
+	RankInterval model.Interval `json:"rank_interval"`
+	// Gap is set if the target lies between two points, and the slower is the better.
+	Gap *Gap `json:"gap,omitempty"`
 	// Range is the lowest and highest interactivity of the frontier.
 	Range [2]float64 `json:"range"`
 	Conc  int        `json:"conc"`
@@ -91,7 +110,17 @@ type Offer struct {
 	// FastestWithinCost is the highest interactivity within the question's MaxCost.
 	FastestWithinCost float64 `json:"fastest_within_cost,omitzero"`
 
-	point store.Entry
+	point   store.Entry
+	figures metric.Figures
+	oneBoot bool
+}
+
+// A Gap is a stretch of interactivity in which a curve has no point.
+type Gap struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	// Measure says which point would fill it at the target.
+	Measure string `json:"measure"`
 }
 
 // A Measurement is a point as a ranking gives it.
@@ -142,7 +171,7 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	for _, e := range ranking.Ranked {
 		e.Evals = scoresFor(e.point, evals)
 		if e.Contender && slices.ContainsFunc(e.Evals, Eval.failed) {
-			ranking.Notes = append(ranking.Notes, e.Name+" failed an eval: check its answers before you trust its speed.")
+			ranking.Notes = append(ranking.Notes, e.Name+" has not passed an eval: check its answers before you trust its speed.")
 		}
 	}
 	return ranking, err
@@ -174,51 +203,32 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	}
 	q.Percentile = x.Percentile
 	q.Simulated = q.Simulated || len(curves) > 0 && !slices.ContainsFunc(curves, func(c store.Curve) bool { return !c.Simulated })
-	r := Ranking{sub, q, x, q.metric(metric.Kind(q.By)), prices, []Entry{}, []Entry{}, curveNotes(curves)}
+	r := Ranking{Subject: sub, Question: q, X: x, Y: q.metric(metric.Kind(q.By)), Prices: prices, Ranked: []Entry{}, LeftOut: []Entry{}, Notes: curveNotes(curves)}
+	r.RankedBy = Quantity{r.Y.Label, r.Y.Unit}
+	if q.byBill() {
+		r.RankedBy = Quantity{"Bill for the demand, " + q.Tier, "$/month"}
+	}
+	r.Asked = strings.TrimSpace(r.Asked + " " + q.describe())
 	for _, c := range curves {
 		e := Entry{Title: c.Title(severalModels(curves))}
-		if e.Offer, e.Reason = r.offer(c); e.Reason.Code == "" {
+		e.Offer, e.Reason = r.offer(c)
+		if e.Reason.Code == "" {
 			r.Ranked = append(r.Ranked, e)
 		} else {
 			r.LeftOut = append(r.LeftOut, e)
 		}
 	}
-	r.rankFasterCurves()
-	slices.SortStableFunc(r.Ranked, r.compare)
+	slices.SortStableFunc(r.Ranked, func(a, b Entry) int { return r.compareOffers(a.Offer, b.Offer) })
 	for i, e := range r.Ranked {
-		r.Ranked[i].Contender = !newLead(r.Ranked[0], e).BeyondNoise
+		r.Ranked[i].Contender = !r.lead(r.Ranked[0], e).exceedsNoise()
 		r.Ranked[i].Rank = i + 1
 		if i+1 < len(r.Ranked) {
-			r.Ranked[i].Lead = newLead(r.Ranked[i], r.Ranked[i+1])
+			r.Ranked[i].Lead = r.lead(e, r.Ranked[i+1])
 		}
 	}
+	r.Verdict, r.Settle = r.verdict(), r.settle()
 	r.addNotes()
 	return r, nil
-}
-
-func (r Ranking) compare(a, b Entry) int { return curve.Better(a.Value, b.Value, r.Y.LowerIsBetter) }
-
-// rankFasterCurves ranks each curve that is faster than asked at every point, if its
-// slowest point already wins or ties. That point meets the limits as measured,
-// so without it the winner would be wrong. Any other such curve could be better
-// at the target than its points show, and has no known place.
-func (r *Ranking) rankFasterCurves() {
-	inRange := slices.Clone(r.Ranked)
-	contends := func(e Entry) bool {
-		if len(inRange) == 0 {
-			return true
-		}
-		leader := slices.MinFunc(inRange, r.compare)
-		return r.compare(e, leader) < 0 || !newLead(leader, e).BeyondNoise
-	}
-	r.LeftOut = slices.DeleteFunc(r.LeftOut, func(e Entry) bool {
-		if e.Reason.Code != string(metric.BelowRange) || !contends(e) {
-			return false
-		}
-		e.Reason, e.Basis = Reason{}, metric.AtPoint
-		r.Ranked = append(r.Ranked, e)
-		return true
-	})
 }
 
 // eligible returns the points of c that may be ranked, or why there are none.
@@ -256,56 +266,6 @@ func (r Ranking) eligible(c store.Curve) ([]store.Entry, Reason) {
 	return points, Reason{}
 }
 
-func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
-	points, reason := r.eligible(c)
-	if points == nil {
-		return nil, reason
-	}
-	q, members := r.Question, store.Curve{Points: points}.Members()
-	front := metric.FrontierFor(members, r.X, r.Y, r.Prices)
-	at := front.At(q.Interactivity)
-	if q.Measured || q.Interactivity == 0 {
-		// On the metric's own frontier, the slowest point within the limit is the best.
-		front = metric.NewFrontier(members, r.X, r.Y, r.Prices)
-		if at = front.At(q.Interactivity); at.Basis != metric.AboveRange {
-			at = front.At(at.High.X)
-		}
-	}
-	o := &Offer{
-		Basis: at.Basis, Noise: noise(points, at, r.X, r.Y), Interactivity: at.X, Range: front.Range(), Conc: at.Figures.Conc(),
-		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), point: points[at.High.Index], Evals: []Eval{},
-	}
-	o.Value, o.Cost, o.Energy = o.Values[r.Y.Key], o.Values[q.metric(metric.Cost).Key], o.Values[q.metric(metric.Energy).Key]
-	o.Point, o.Interval = r.measurement(o.point), around(o.Value, o.Noise)
-	if q.MaxCost > 0 {
-		o.FastestWithinCost, _ = metric.FrontierFor(members, r.X, q.metric(metric.Cost), r.Prices).FastestWithin(q.metric(metric.Cost), q.MaxCost)
-	}
-	within := ""
-	if q.MaxTTFT > 0 {
-		within = " within the limit on TTFT"
-	}
-	switch at.Basis {
-	case metric.BelowRange:
-		reason = Reason{string(at.Basis), fmt.Sprintf("its frontier%s starts at %.1f tok/s/user, with %s %s", within, at.X, numeral.Amount(o.Value), r.Y.Unit)}
-	case metric.AboveRange:
-		return o, Reason{string(at.Basis), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, at.X)}
-	case metric.Interpolated:
-		faster := front.At(at.High.X)
-		o.Slower, o.PointCapacity = new(r.measurement(points[at.Low.Index])), newCapacity(q, faster.Figures, userPace(points, faster), o.Point.GPUs)
-	}
-	pace := userPace(points, at)
-	o.Capacity, o.Fleet = newCapacity(q, at.Figures, pace, o.Point.GPUs), NewFleet(q.Megawatts, at.Figures, q.Tier, pace)
-	return o, reason
-}
-
-func (r Ranking) measurement(p store.Entry) Measurement {
-	return Measurement{
-		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Row().Image,
-		Parallelism: p.DescribeTopology(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
-		Value: metric.FiguresOf(p.Member, r.Prices).Values()[r.Y.Key], Commands: p.Commands(), Notes: p.Notes,
-	}
-}
-
 func (r *Ranking) addNotes() {
 	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
 	if r.Question.Simulated {
@@ -320,17 +280,13 @@ func (r *Ranking) addNotes() {
 	if !r.workload().HasLengths() && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
 		note("These curves have different labels, so they may not have replayed the same traces in the same way.")
 	}
+	q := r.Question
 	for _, e := range r.Ranked[:min(len(r.Ranked), DetailedEntries)] {
-		if e.Contender && e.Slower != nil && e.Point.Interactivity > wideGap*e.Slower.Interactivity {
-			note("%s was not measured between %.1f and %.1f tok/s/user. Its figures are a rough guess, and likely too good: measure there, or rank measured points.",
-				e.Name, e.Slower.Interactivity, e.Point.Interactivity)
+		if q.Interactivity > 0 && !q.Measured && e.Interactivity > q.Interactivity {
+			note("%s is ranked as measured at %.1f tok/s/user. Its points do not show what it gives at %g, which may be better.", e.Name, e.Interactivity, q.Interactivity)
 		}
-	}
-	if target := r.Question.Interactivity; target > 0 && !r.Question.Measured {
-		for _, e := range r.Ranked[:min(len(r.Ranked), DetailedEntries)] {
-			if e.Contender && e.Interactivity > target {
-				note("%s is ranked at %.1f tok/s/user, where its frontier starts, and not at %g.", e.Name, e.Interactivity, target)
-			}
+		if e.Fleet != nil && e.Fleet.Replicas == 0 {
+			note("%g MW does not power one replica of %s, whose %d GPUs draw %.1f kW.", q.Megawatts, e.Name, e.Point.GPUs, e.Fleet.ReplicaKW)
 		}
 	}
 }

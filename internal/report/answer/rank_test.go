@@ -2,6 +2,7 @@ package answer_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/floors"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
@@ -45,35 +47,73 @@ func TestEachOrderHasItsOwnWinner(t *testing.T) {
 	}, record(4, 50, 1000, figure("joules_per_total_token", 0.7)), record(4, 50, 500, on("h200"), figure("joules_per_total_token", 0.2)))
 }
 
-// Cost is not interpolated by itself, since it would then disagree with throughput.
-func TestCostBetweenPointsFollowsFromThroughput(t *testing.T) {
+func TestCostBetweenClosePointsFollowsFromThroughput(t *testing.T) {
 	ranker(t, func(ask asker) {
-		r := ask(question{Interactivity: 30})
-		e := r.Ranked[0]
-		equal(t, "figures", []float64{e.Throughput, e.Cost, e.Energy}, []float64{525, 1000.0 / 525, 1000.0 / 525})
+		e := ask(question{Interactivity: 40}).Ranked[0]
+		equal(t, "figures", []float64{e.Throughput, e.Cost, e.Energy}, []float64{400, 2.5, 2.5})
 		equal(t, "interval, as ratios", []float64{math.Log(e.Value / e.Interval[0]), math.Log(e.Interval[1] / e.Value)}, []float64{e.Noise, e.Noise})
 		equal(t, "neighbours", []any{e.Basis, e.Slower.Conc, e.Point.Conc}, []any{metric.Interpolated, 64, 4})
-		if !strings.Contains(strings.Join(r.Notes, " "), "not measured between 10.0 and 50.0") {
-			t.Errorf("the notes do not warn of the gap: %q", r.Notes)
-		}
-		e = ask(question{Interactivity: 30, Measured: true}).Ranked[0]
+		e = ask(question{Interactivity: 40, Measured: true}).Ranked[0]
 		equal(t, "measured only", []any{e.Basis, e.Throughput, e.Interactivity}, []any{metric.AtPoint, 200.0, 50.0})
-		equal(t, "no limit", ask(question{}).Ranked[0].Throughput, 1000)
-		equal(t, "fastest at $5", ask(question{MaxCost: 5}).Ranked[0].FastestWithinCost, 50)
-		equal(t, "fastest at $0.5", ask(question{MaxCost: 0.5}).Ranked[0].FastestWithinCost, 0)
-	}, record(64, 10, 1000), record(4, 50, 200))
+		equal(t, "no limit", ask(question{}).Ranked[0].Throughput, 800)
+		for limit, want := range map[float64]float64{5: 50, 2.5: 40, 0.5: 0} {
+			equal(t, "fastest within a cost", ask(question{MaxCost: limit}).Ranked[0].FastestWithinCost, want)
+		}
+		equal(t, "fastest as measured", ask(question{MaxCost: 2.5, Measured: true}).Ranked[0].FastestWithinCost, 30)
+	}, record(64, 30, 800), record(4, 50, 200))
+}
+
+func TestAGuessOverAWideGapNeverWins(t *testing.T) {
+	ranker(t, func(ask asker) {
+		r := ask(question{Interactivity: 30, MaxCost: 2.5})
+		equal(t, "order", order(r), []string{"mi355x", "b200"})
+		e := r.Ranked[1]
+		equal(t, "the gap's faster point", []any{e.Basis, e.Throughput, e.Interactivity, e.FastestWithinCost}, []any{metric.AtPoint, 200.0, 50.0, 10.0})
+		equal(t, "it may yet be ahead", []bool{e.Contender, r.Ranked[0].Lead.BeyondNoise}, []bool{true, false})
+		equal(t, "advice", r.Settle, "To settle it, measure B200 SGLang FP8 at 30 tok/s/user, since it has no point between 10.0 and 50.0: try TP8, at a concurrency of about 16.")
+	}, record(64, 10, 800), record(4, 50, 200), record(4, 30, 300, on("mi355x")))
+	r := rankUpstreams(question{Interactivity: 30}, record(64, 10, 800), record(4, 50, 200), record(4, 30, 900, on("mi355x")))
+	equal(t, "no gap hides more than its slower point", []any{r.Ranked[0].Lead.BeyondNoise, r.Settle}, []any{true, ""})
+}
+
+func TestOneBootOfOursClaimsNoLead(t *testing.T) {
+	boot := func(chip string, n int, throughput float64) model.Point {
+		return record(4, 50, throughput, on(chip), func(p *model.Point) {
+			p.ConfigKey, p.MethodVersion = fmt.Sprint(chip, n), 2
+			p.Trial = &model.Trial{Kind: model.TrialFull, Of: model.Fingerprint(chip)}
+		})
+	}
+	for name, tc := range map[string]struct {
+		boots           []model.Point
+		verdict, settle string
+	}{
+		"one of each": {[]model.Point{boot("b200", 1, 1000), boot("mi355x", 1, 500)}, "one boot cannot tell from noise", "--repeat 3"},
+		"two that agree": {
+			[]model.Point{boot("b200", 1, 1000), boot("b200", 2, 1001), boot("mi355x", 1, 500), boot("mi355x", 2, 501)}, "beyond the noise", "",
+		},
+		"two that differ": {
+			[]model.Point{boot("b200", 1, 1000), boot("b200", 2, 800), boot("mi355x", 1, 500), boot("mi355x", 2, 501)}, "too close to call", "--repeat 3",
+		},
+	} {
+		ranker(t, func(ask asker) {
+			r := ask(question{Interactivity: 50})
+			if !strings.Contains(r.Verdict, tc.verdict) || !strings.Contains(r.Settle, tc.settle) || r.Ranked[0].Lead.BeyondNoise != (r.Settle == "") {
+				t.Errorf("%s: %s %s", name, r.Verdict, r.Settle)
+			}
+		}, tc.boots...)
+	}
 }
 
 func TestWhatIsDoubtfulNeverWins(t *testing.T) {
 	ranker(t, func(ask asker) {
 		r := ask(question{Interactivity: 50})
-		equal(t, "ranked", order(r), []string{"b200"})
+		equal(t, "ranked", order(r), []string{"b200", "mi355x"})
 		equal(t, "throughput", r.Ranked[0].Throughput, 100)
 		equal(t, "left out", leftOut(r), map[string]string{
-			"h200": "no_valid_points", "b200": "simulated", "b300": "above_range", "mi355x": "below_range", "tpu9": "no_price", "mi300x": "no_figure",
+			"h200": "no_valid_points", "b200": "simulated", "b300": "above_range", "tpu9": "no_price", "mi300x": "no_figure",
 		})
 		equal(t, "measured", order(ask(question{Interactivity: 50, Measured: true})), []string{"b200", "mi355x"})
-		equal(t, "no price is needed", order(ask(question{Interactivity: 50, By: "throughput"})), []string{"tpu9", "b200"})
+		equal(t, "no price is needed", order(ask(question{Interactivity: 50, By: "throughput"})), []string{"tpu9", "b200", "mi355x"})
 		r = ask(question{Simulated: true})
 		if len(r.Ranked) != 1 || !r.Ranked[0].Simulated || !strings.Contains(r.Notes[0], "simulated") {
 			t.Errorf("the simulated ranking is %+v, with %q", r.Ranked, r.Notes)
@@ -84,14 +124,13 @@ func TestWhatIsDoubtfulNeverWins(t *testing.T) {
 		record(4, 49, 9000, on("b300")), record(4, 51, 90, on("mi355x")), record(4, 50, 9000, on("tpu9")), record(4, 0, 9000, on("mi300x")))
 }
 
-func TestACurveThatIsFasterThanAskedWinsAsMeasured(t *testing.T) {
+func TestACurveThatIsFasterThanAskedIsRankedAsMeasured(t *testing.T) {
 	ranker(t, func(ask asker) {
 		r := ask(question{Interactivity: 50, By: "throughput", Demand: 16000})
-		equal(t, "order", order(r), []string{"mi355x", "b200", "h100"})
-		equal(t, "no known place", leftOut(r), map[string]string{"h200": "below_range"})
+		equal(t, "order", order(r), []string{"mi355x", "b200", "h100", "h200"})
 		e := r.Ranked[0]
 		equal(t, "winner", []any{e.Basis, e.Interactivity, e.Throughput, e.Capacity.GPUs}, []any{metric.AtPoint, 70.0, 2000.0, int64(8)})
-		if !strings.Contains(strings.Join(r.Notes, " "), "MI355X SGLang FP8 is ranked at 70.0") {
+		if !strings.Contains(strings.Join(r.Notes, " "), "MI355X SGLang FP8 is ranked as measured at 70.0") {
 			t.Errorf("the notes are %q", r.Notes)
 		}
 		equal(t, "all are faster", order(ask(question{Interactivity: 5, By: "throughput"})), []string{"mi355x", "b200", "h100", "h200"})
@@ -129,7 +168,7 @@ func TestLimitsTakeTheirPercentile(t *testing.T) {
 	}, record(4, 50, 200, figure("median_ttft", 0.5), figure("p90_intvty", 40)), record(64, 10, 1000, figure("median_ttft", 3)))
 }
 
-func TestAStricterPercentileNeverSavesGPUs(t *testing.T) {
+func TestWithNoSpeedAskedAStricterPercentileSavesNoGPUs(t *testing.T) {
 	ranker(t, func(ask asker) {
 		for _, percentile := range []string{"median", "p99"} {
 			e := ask(question{Percentile: percentile, Users: 640, Megawatts: 0.08}).Ranked[0]
@@ -149,11 +188,9 @@ func TestALeadMustBeBeyondTheNoise(t *testing.T) {
 		"5% ahead of a wide interval":    {record(4, 50, 950, on("mi355x"), wide), false},
 		"twice as good as a wide one is": {record(4, 50, 500, on("mi355x"), wide), true},
 	} {
-		ranker(t, func(ask asker) {
-			r := ask(question{Interactivity: 50})
-			equal(t, name, []bool{r.Ranked[0].Lead.BeyondNoise, r.Ranked[0].Contender, r.Ranked[1].Contender, strings.Contains(r.Verdict(), "too close")},
-				[]bool{tc.beyond, true, !tc.beyond, !tc.beyond})
-		}, record(4, 50, 1000), tc.second)
+		r := rankUpstreams(question{Interactivity: 50}, record(4, 50, 1000), tc.second)
+		equal(t, name, []bool{r.Ranked[0].Lead.BeyondNoise, r.Ranked[0].Contender, r.Ranked[1].Contender, strings.Contains(r.Verdict, "too close")},
+			[]bool{tc.beyond, true, !tc.beyond, !tc.beyond})
 	}
 }
 
@@ -177,9 +214,41 @@ func TestDemandIsMetByWholeReplicas(t *testing.T) {
 			tc.q.Interactivity = 50
 			equal(t, name, ask(tc.q).Ranked[0].Capacity, tc.want)
 		}
-		e := ask(question{Interactivity: 30, Demand: 8400}).Ranked[0]
-		equal(t, "between points, and at the faster", []*answer.Capacity{e.Capacity, e.PointCapacity}, []*answer.Capacity{capacity(2), capacity(6)})
-	}, record(4, 50, 200, figure("output_tput_per_gpu", 100)), record(64, 10, 1000, figure("output_tput_per_gpu", 500)))
+		e := ask(question{Interactivity: 40, Demand: 8400}).Ranked[0]
+		equal(t, "between points, and at the faster", []*answer.Capacity{e.Capacity, e.PointCapacity}, []*answer.Capacity{capacity(3), capacity(6)})
+	}, record(4, 50, 200, figure("output_tput_per_gpu", 100)), record(64, 30, 800, figure("output_tput_per_gpu", 400)))
+}
+
+func TestAUserIsChargedTheSpeedAskedFor(t *testing.T) {
+	ranker(t, func(ask asker) {
+		e := ask(question{Interactivity: 20, Users: 320, Megawatts: 0.02}).Ranked[0]
+		equal(t, "GPUs for the users", e.Capacity.GPUs, 16)
+		equal(t, "20 kW, at 8 a replica", []int64{e.Fleet.Replicas, e.Fleet.GPUs, e.Fleet.Users}, []int64{2, 16, 320})
+		r := ask(question{Megawatts: 0.007})
+		if r.Ranked[0].Fleet.GPUs != 0 || !strings.Contains(strings.Join(r.Notes, " "), "does not power one replica") {
+			t.Errorf("7 kW buy %+v, with %q", r.Ranked[0].Fleet, r.Notes)
+		}
+	}, record(64, 50, 800, figure("output_tput_per_gpu", 400)))
+}
+
+func TestADemandIsRankedByItsBill(t *testing.T) {
+	tp := func(n int) reporttest.Edit {
+		return func(p *model.Point) { p.Topology = model.OneServer(model.Parallelism{TP: n}) }
+	}
+	ranker(t, func(ask asker) {
+		for demand, want := range map[float64][]any{
+			500:   {"b200", 2, 2 * 3.6 * 730, "mi355x"},
+			3000:  {"mi355x", 4, 4 * 3.6 * 730, "b200"},
+			16000: {"b200", 8, 16 * 3.6 * 730, "mi355x"},
+		} {
+			r := ask(question{Interactivity: 50, Demand: demand})
+			first := r.Ranked[0]
+			equal(t, fmt.Sprint(demand), []any{first.Hardware, first.Point.GPUs, first.RankValue, r.Ranked[1].Hardware}, want)
+		}
+		r := ask(question{Interactivity: 50, Demand: 5000})
+		equal(t, "a tie", r.Verdict, "B200 SGLang FP8 has the same bill as MI355X SGLang FP8, and is first by its cost for each token.")
+		equal(t, "users with no output throughput", leftOut(ask(question{Users: 1})), map[string]string{"b200": "no_figure", "mi355x": "no_figure"})
+	}, record(64, 50, 1000), record(8, 50, 300, tp(2)), record(16, 50, 800, tp(4), on("mi355x")))
 }
 
 // 4 prefill and 32 decode GPUs give 3,200 output tokens a second. That is 100 for
@@ -192,7 +261,7 @@ func TestOutputIsRankedOverAllGPUs(t *testing.T) {
 		"decode_tp": 32, "decode_num_workers": 1, "num_decode_gpu": 32, "tput_per_gpu": 177.7777777777778, "input_tput_per_gpu": 800, "output_tput_per_gpu": 100},
 		{"hw": "mi355x", `+common+`, "tp": 8, "tput_per_gpu": 190, "input_tput_per_gpu": 95, "output_tput_per_gpu": 95}]`)
 	read(t, "", []string{path}, func(r *store.Reader) {
-		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{Tokens: "output", Users: 64}, prices()))
+		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{By: "throughput", Tokens: "output", Users: 64}, prices()))
 		equal(t, "order", order(got), []string{"mi355x", "b200"})
 		e := got.Ranked[1]
 		equal(t, "output", []float64{e.Throughput, e.Values["outputTputPerGpu"], float64(e.Capacity.GPUs)}, []float64{3200.0 / 36, 100, 36})
@@ -213,17 +282,17 @@ func TestAWinnerHasTheEvalOfItsOwnLaunch(t *testing.T) {
 		return `{` + config + `, "task": "gsm8k", "em_strict_se": 0.01, ` + more + `}`
 	}
 	write(t, filepath.Join(dir, "19000000001/results_bmk/agg_bmk.json"), `[{`+config+`, "tp": 8, "tput_per_gpu": 100, "median_intvty": 50}]`)
-	write(t, filepath.Join(dir, "19000000001/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 8, "em_strict": 0.5`)+"]")
+	write(t, filepath.Join(dir, "19000000001/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 8, "em_strict": 0.86`)+"]")
 	write(t, filepath.Join(dir, "19000000002/eval_results_all/agg_eval_all.json"), "["+eval(`"tp": 4, "em_strict": 0.9`)+","+
-		eval(`"tp": 8, "em_strict": 1, "spec_decoding": "mtp"`)+","+strings.Replace(eval(`"tp": 4, "em_strict": 0.7, "gate_passed": false`), "gsm8k", "gpqa", 1)+"]")
+		eval(`"tp": 8, "em_strict": 1, "spec_decoding": "mtp"`)+","+strings.Replace(eval(`"tp": 4, "em_strict": 0.84, "limited": true, "gate_passed": false`), "gsm8k", "gpqa", 1)+"]")
 	read(t, "", []string{dir}, func(r *store.Reader) {
 		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices()))
 		var scores []any
 		for _, e := range got.Ranked[0].Evals {
 			scores = append(scores, e.Task, e.Score.Score, e.StdErr, e.SameLaunch)
 		}
-		equal(t, "evals", scores, []any{"gpqa", 0.7, 0.01, false, "gsm8k", 0.5, 0.01, true})
-		if !strings.Contains(strings.Join(got.Notes, " "), "failed an eval") {
+		equal(t, "evals", scores, []any{"gpqa", 0.84, 0.01, false, "gsm8k", 0.86, 0.01, true})
+		if !strings.Contains(strings.Join(got.Notes, " "), "has not passed an eval") {
 			t.Errorf("the notes do not name the failed gate: %q", got.Notes)
 		}
 	})
@@ -237,6 +306,30 @@ func TestALaunchThatFailedItsEvalIsNotRanked(t *testing.T) {
 		got := must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices()))
 		equal(t, "the winner and the loser", []string{got.Ranked[0].Hardware, got.LeftOut[0].Reason.Code}, []string{"h200", "failed_eval"})
 	})
+}
+
+func TestEveryScoreIsHeldAgainstItsFloor(t *testing.T) {
+	type row = reporttest.Row
+	strict := floors.Table{Models: map[string]map[string]float64{"DSR1": {"gsm8k": 0.91}}}
+	for name, tc := range map[string]struct {
+		eval   row
+		floors floors.Table
+		winner string
+	}{
+		"no right answer":                {reporttest.Eval(4, 0), floors.Table{}, "h200"},
+		"another topology of the config": {reporttest.Eval(4, 0, row{"tp": 4}), floors.Table{}, "h200"},
+		"a part of the task, all wrong":  {reporttest.Eval(4, 0, row{"limited": true}), floors.Table{}, "h200"},
+		"above the usual floor":          {reporttest.Eval(4, 0.9), floors.Table{}, "b200"},
+		"below the model's floor":        {reporttest.Eval(4, 0.9), strict, "h200"},
+		"a floor raised since its gate":  {reporttest.Eval(4, 0.9, row{"gate_passed": true}), strict, "h200"},
+		"a floor that only its gate had": {reporttest.Eval(4, 0.4, row{"gate_passed": true}), floors.Table{}, "b200"},
+	} {
+		dir := reporttest.Files(t, map[string]any{"agg.json": []row{reporttest.Point(4, 900), tc.eval, reporttest.Point(4, 100, row{"hw": "h200"})}})
+		read(t, "", []string{dir}, func(r *store.Reader) {
+			r.Floors = tc.floors
+			equal(t, name, must(answer.Best(t.Context(), r, answer.Scope{}, question{}, prices())).Ranked[0].Hardware, tc.winner)
+		})
+	}
 }
 
 func TestBadQuestionsAreRefused(t *testing.T) {
@@ -259,7 +352,7 @@ func TestFleetsEqualUpstreams(t *testing.T) {
 		table := hardware.Default().With(hardware.Own{USDPerHour: map[string]float64{"x1": in["costPerGpuHour"]}, KW: map[string]float64{"x1": in["powerKwPerGpu"]}})
 		p := curve.Row{Key: curve.Key{Hardware: "x1"}, Metrics: map[string]float64{"tput_per_gpu": in["tputPerGpu"], "output_tput_per_gpu": in["outputTputPerGpu"]}}.Member()
 		var got map[string]float64
-		if f := answer.NewFleet(in["mw"], metric.FiguresOf(p, table), hardware.Tiers[0], in["interactivity"]); f != nil {
+		if f := answer.NewFleet(in["mw"], 1, metric.FiguresOf(p, table), hardware.Tiers[0], in["interactivity"]); f != nil && f.GPUs > 0 {
 			got = map[string]float64{"gpus": float64(f.GPUs), "fleetTokPerSec": f.TokensPerSecond, "concurrentUsers": float64(f.Users), "costPerHour": f.USDPerHour, "costPerMonth": f.USDPerMonth}
 		}
 		equal(t, "fleet", got, tc.Result)

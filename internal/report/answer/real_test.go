@@ -29,7 +29,7 @@ func coverage(t *testing.T, curves []store.Curve) float64 {
 			q := question{By: "throughput", Interactivity: front[i].Metrics[x.Metric]}
 			e := must(answer.Rank(answer.Subject{}, []store.Curve{c}, q, hardware.Default())).Ranked[0]
 			trials++
-			if math.Abs(math.Log(e.Value/front[i].Metrics["tput_per_gpu"])) <= e.Noise {
+			if truth := front[i].Metrics["tput_per_gpu"]; e.Interval[0] <= truth && truth <= e.Interval[1] {
 				covered++
 			}
 		}
@@ -40,47 +40,10 @@ func coverage(t *testing.T, curves []store.Curve) float64 {
 
 func TestTheNovemberSweep(t *testing.T) {
 	testbed.Slow(t)
-	var v struct {
-		Curves []struct {
-			Name, Hardware string
-			Points         []map[string]float64
-			At             []struct {
-				Target, Value float64
-				Cost          float64 `json:"cost_total"`
-				Tier          string
-				Clamped       *string
-			} `json:"at_interactivity"`
-		}
-	}
-	if err := runfolder.ReadJSON(testbed.Shared(t, "vectors/dashboard/interpolation.json"), &v); err != nil || len(v.Curves) == 0 {
-		t.Fatalf("no vectors: %v", err)
-	}
 	read(t, "", []string{testbed.Shared(t, "data/results/sweep-2025-11.tar.gz")}, func(r *store.Reader) {
 		curves := must(answer.Scope{}.Curves(t.Context(), r))
 		if share := coverage(t, curves); share < 0.88 || share > 0.97 {
 			t.Errorf("the noise covers %.2f, want about nine in ten", share)
-		}
-		// From the archive to the ranking, the figures are upstream's.
-		for _, tc := range v.Curves {
-			i := slices.IndexFunc(curves, func(c store.Curve) bool {
-				return slices.ContainsFunc(c.Points, func(p store.Entry) bool { return p.Metrics["tput_per_gpu"] == tc.Points[0]["tput_per_gpu"] })
-			})
-			if len(tc.Points) == 1 { // it was cut from a curve
-				continue
-			} else if i < 0 || len(curves[i].Points) != len(tc.Points) {
-				t.Errorf("%s: no curve has its %d points", tc.Name, len(tc.Points))
-				continue
-			}
-			for _, want := range tc.At {
-				q := question{Interactivity: want.Target, Tier: must(metric.ByKey(want.Tier)).Tier}
-				ranking := must(answer.Best(t.Context(), r, answer.Scope{Model: curves[i].Model, Sequence: curves[i].Sequence()}, q, hardware.Default()))
-				all := slices.Concat(ranking.Ranked, ranking.LeftOut)
-				e := all[slices.IndexFunc(all, func(e answer.Entry) bool { return e.Key == curves[i].Key })]
-				equal(t, tc.Name, []any{e.Throughput, e.Cost, e.Interactivity == want.Target}, []any{want.Value, want.Cost, want.Clamped == nil})
-				if e.Rank > 0 && e.Interactivity < want.Target || e.Rank == 0 && want.Clamped == nil {
-					t.Errorf("%s has rank %d at %g tok/s/user, for a target of %g", tc.Name, e.Rank, e.Interactivity, want.Target)
-				}
-			}
 		}
 	})
 }

@@ -2,6 +2,9 @@ package answer
 
 import (
 	"fmt"
+	"math"
+	"strconv"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
@@ -26,18 +29,94 @@ func (r Ranking) Heading() string {
 	return text
 }
 
-// Verdict names the winner, and says whether its lead is beyond the noise.
-func (r Ranking) Verdict() string {
+// describe gives every part of a completed question, in one sentence.
+func (q Question) describe() string {
+	parts := []string{fmt.Sprintf("by %s, counting %s tokens, at %s prices", q.By, q.Tokens, q.Tier)}
+	add := func(value float64, format string) {
+		if value > 0 {
+			parts = append(parts, fmt.Sprintf(format, strconv.FormatFloat(value, 'f', -1, 64)))
+		}
+	}
+	add(q.Interactivity, "%s tok/s/user or more ("+q.Percentile+")")
+	add(q.MaxTTFT, "TTFT within %s s ("+q.Percentile+")")
+	add(q.Demand, "a demand of %s tok/s")
+	add(q.Users, "%s users at once")
+	add(q.Megawatts, "a budget of %s MW")
+	add(q.MaxCost, "a cap of $%s a million tokens")
+	if q.Measured {
+		parts = append(parts, "measured points only")
+	}
+	return "Asked: " + strings.Join(parts, "; ") + "."
+}
+
+func (r Ranking) verdict() string {
 	if len(r.Ranked) == 0 {
 		return "No curve can be ranked."
 	}
 	first := r.Ranked[0]
-	if first.Lead == nil {
+	lead := first.Lead
+	if lead == nil {
 		return first.Name + " is the only curve ranked."
 	}
-	text := fmt.Sprintf("%s leads %s by %.1f%%, which is", first.Name, r.Ranked[1].Name, 100*first.Lead.Margin)
-	if first.Lead.BeyondNoise {
-		return fmt.Sprintf("%s beyond the noise of %.1f%%.", text, 100*first.Lead.Noise)
+	if lead.Margin == 0 && r.Question.byBill() {
+		return fmt.Sprintf("%s has the same bill as %s, and is first by its cost for each token.", first.Name, r.Ranked[1].Name)
 	}
-	return fmt.Sprintf("%s within the noise of %.1f%%: too close to call.", text, 100*first.Lead.Noise)
+	text := fmt.Sprintf("%s leads %s by %.1f%%, which", first.Name, r.Ranked[1].Name, 100*lead.Margin)
+	switch {
+	case lead.OneBoot:
+		return text + " one boot cannot tell from noise."
+	case !lead.BeyondNoise:
+		return fmt.Sprintf("%s is within the noise of %.1f%%: too close to call.", text, 100*lead.Noise)
+	}
+	text = fmt.Sprintf("%s is beyond the noise of %.1f%%.", text, 100*lead.Noise)
+	if rival, found := r.closestRival(); found {
+		return fmt.Sprintf("%s But %s is less well known, and may be ahead.", text, rival.Name)
+	}
+	return text
+}
+
+// closestRival returns the contender that could be furthest ahead of the first entry.
+func (r Ranking) closestRival() (rival Entry, found bool) {
+	most := 0.0
+	for _, e := range r.Ranked[1:] {
+		lead := r.lead(r.Ranked[0], e)
+		reach := math.Log1p(lead.Noise) - math.Log1p(lead.Margin)
+		if reach > most {
+			rival, found, most = e, true, reach
+		}
+	}
+	return rival, found
+}
+
+// settle names the measurement that removes the most doubt about the winner.
+func (r Ranking) settle() string {
+	if len(r.Ranked) < 2 {
+		return ""
+	}
+	first := r.Ranked[0]
+	rival, found := r.closestRival()
+	if !found && !first.Lead.OneBoot {
+		return ""
+	}
+	if !found {
+		return repeatAdvice(first, r.Ranked[1])
+	}
+	vaguest := first
+	worse, _ := r.doubts(first)
+	_, better := r.doubts(rival)
+	if rival.Gap != nil && (better > worse || first.Gap == nil) {
+		vaguest = rival
+	}
+	if vaguest.Gap == nil {
+		return repeatAdvice(first, rival)
+	}
+	return fmt.Sprintf("To settle it, measure %s at %g tok/s/user, since it has no point between %.1f and %.1f: try %s.",
+		vaguest.Name, r.Question.Interactivity, vaguest.Gap.From, vaguest.Gap.To, vaguest.Gap.Measure)
+}
+
+func repeatAdvice(a, b Entry) string {
+	point := func(e Entry) string {
+		return fmt.Sprintf("%s (%s, concurrency %d)", e.Name, e.Point.Parallelism, e.Point.Conc)
+	}
+	return fmt.Sprintf("To settle it, measure %s and %s on more boots, as `run --repeat 3` does.", point(a), point(b))
 }

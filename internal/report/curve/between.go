@@ -12,6 +12,11 @@ func Between(a, b Place, x float64) float64 {
 	return a.Y * math.Pow(b.Y/a.Y, (x-a.X)/(b.X-a.X))
 }
 
+// Reaches is the inverse of [Between]: the x at which that line has this y.
+func Reaches(a, b Place, y float64) float64 {
+	return a.X + (b.X-a.X)*math.Log(y/a.Y)/math.Log(b.Y/a.Y)
+}
+
 // Past these ratios of two neighbours, [Between] is often wrong by a fifth or more.
 const (
 	wideInX = 2

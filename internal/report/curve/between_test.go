@@ -13,6 +13,9 @@ func TestBetweenTwoPlacesEqualStepsInXAreEqualRatiosInY(t *testing.T) {
 		if got := curve.Between(slow, fast, x); math.Abs(got-want) > 1e-9 {
 			t.Errorf("at %g: got %g, want %g", x, got, want)
 		}
+		if got := curve.Reaches(slow, fast, want); math.Abs(got-x) > 1e-9 {
+			t.Errorf("%g is reached at %g, want %g", want, got, x)
+		}
 	}
 }
 

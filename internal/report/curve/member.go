@@ -17,6 +17,8 @@ import (
 type Member struct {
 	Key
 	model.Point
+	// Boots counts the boots in the figures of a pooled point, and is otherwise 0.
+	Boots int
 }
 
 // NewMember gives a point its key. A point with no verdict is upstream's and counts
@@ -37,6 +39,9 @@ func NewMember(p model.Point) Member {
 		Label:      p.Label,
 		Simulated:  p.Simulated,
 	}}
+	if p.Trial != nil {
+		m.Boots = p.Trial.Boots
+	}
 	m.Kind = cmp.Or(p.Kind, model.FixedLength)
 	if !m.HasLengths() {
 		m.Workload = model.Workload{Kind: m.Kind}

@@ -31,6 +31,8 @@ type Row struct {
 	Launch        *resultjson.Launch        `json:"launch,omitempty"`
 	// MethodVersion is that of our measuring, and 0 for a point that we did not measure.
 	MethodVersion int `json:"method_version,omitempty"`
+	// Boots counts the boots in the figures of a pooled point.
+	Boots int `json:"boots,omitempty"`
 }
 
 // Row returns the keys of m.
@@ -41,13 +43,13 @@ func (m Member) Row() Row {
 		ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
 		ImageDigest: m.ImageDigest, ModelRevision: m.ModelRevision, EngineVersion: m.EngineVersion,
 		Packed: m.Packed, Node: m.Node, Verdict: m.Verdict, Reasons: m.Reasons, Notes: m.Notes, Intervals: m.Intervals,
-		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion,
+		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion, Boots: m.Boots,
 	}
 }
 
 // Member is the reverse of [Member.Row]. The point takes the key's names.
 func (r Row) Member() Member {
-	return Member{r.Key, model.Point{
+	return Member{Key: r.Key, Boots: r.Boots, Point: model.Point{
 		Identity: model.Identity{
 			Runner: r.Key.Hardware, Image: text(r.Image), ModelPath: r.ModelPath, ModelPrefix: r.Model,
 			Framework: r.Framework, Precision: r.Precision, SpecDecoding: r.SpecMethod, Disagg: r.Disagg,

@@ -12,7 +12,7 @@ import { ChartNotes, Notes } from "../parts/notes";
 import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
 import { Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
-import { amount, columnsOf, evalText, notesOf } from "./ranking";
+import { amount, byBill, columnsOf, evalText, notesOf } from "./ranking";
 
 /** So many entries are drawn at first. */
 const few = 10;
@@ -25,19 +25,19 @@ function limits({ sequence, question: { interactivity, max_ttft, percentile } }:
 /** A ranking: the winner in words, then all the others, then how to launch one. */
 export function Answer({ ranking, address }: { ranking: Ranking; address: Address }) {
   const { text, navigate } = address;
-  const { ranked, y_axis, question } = ranking;
-  const [winner, second] = ranked;
+  const { ranked, y_axis, ranked_by, question } = ranking;
+  const [winner] = ranked;
   const chosen = ranked.find((e) => e.id === text("c_curve")) ?? winner;
   const table = text("c_view") === "table";
   const colourOf = hardwareColours([...ranked, ...ranking.left_out]);
   const bars = (address.on("c_all") ? ranked : ranked.slice(0, few)).map((e) => ({
     id: e.id,
     name: e.name,
-    note: [e.slower_point ? e.basis : `${e.basis} at ${figure(e.interactivity)} tok/s/user`, e.capacity && needs(e.capacity), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
+    note: [e.slower_point ? e.basis : `${e.basis} at ${figure(e.interactivity)} tok/s/user`, e.capacity && (byBill(ranking) ? count(e.capacity.gpus, "GPU") : needs(e.capacity)), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
     colour: colourOf(e),
-    value: e.value,
-    text: figure(e.value),
-    interval: e.interval,
+    value: e.rank_value,
+    text: byBill(ranking) ? integer(e.rank_value) : figure(e.rank_value),
+    interval: e.rank_interval,
   }));
   // A very long whisker runs off the scale, so that the bars can still be read.
   const reach = 1.5 * highest(bars.map((bar) => bar.value));
@@ -64,14 +64,15 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
             {winner && <ChartOrTable parameter="c_view" address={address} />}
           </div>
         </div>
-        {winner ? <Verdict winner={winner} second={second} ranking={ranking} /> : <p class="answer">{whyNothing(ranking)}</p>}
+        {winner ? <Verdict winner={winner} ranking={ranking} /> : <p class="answer">{whyNothing(ranking)}</p>}
         {winner && table && <Table name="Ranking" columns={columns.map((c) => (c.name === "Curve" ? { ...c, show: chooser } : c))} rows={ranked} chosen={chosen} />}
-        {winner && !table && <Bars bars={bars} title={titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
+        {winner && !table && <Bars bars={bars} title={byBill(ranking) ? { name: ranked_by.label, unit: ranked_by.unit } : titleOf(y_axis)} ruler={fromZero(bars.map((bar) => Math.min(bar.interval[1], reach)))} chosen={chosen?.id} onChoose={choose} />}
         {ranking.notes.length > 0 && <div class="notice">{ranking.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
         {!table && <ChartNotes of={ranked.map((e) => ({ name: e.name, notes: notesOf(e) }))} />}
         <div class="footnotes">
+          <p class="caption asked">{ranking.asked}</p>
           <p class="caption">
-            Noise, drawn as whiskers, is that of repeats, of the points and of interpolation. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}
+            Noise, drawn as whiskers, is that of repeats, of the points and of the gaps between them. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}
           </p>
           {winner && <Export title={`${ranking.model}, ${limits(ranking)}`} chart={!table} csv={() => csvOf([...columns, prices], ranked)} />}
         </div>
@@ -94,23 +95,24 @@ function needs({ gpus, usd_per_month }: { gpus: number; usd_per_month?: number }
   return count(gpus, "GPU") + (usd_per_month ? `, $${integer(usd_per_month)} a month` : "");
 }
 
-function Verdict({ winner, second, ranking: { y_axis, notes } }: { winner: Ranked; second: Ranked | undefined; ranking: Ranking }) {
-  const { lead } = winner;
+function Verdict({ winner, ranking }: { winner: Ranked; ranking: Ranking }) {
+  const { y_axis, notes, verdict, settle } = ranking;
+  const { capacity } = winner;
+  const billed = byBill(ranking) && capacity;
   return (
     <p class="answer">
-      <strong>{winner.name}</strong> {y_axis.kind === "cost" ? "is cheapest" : "ranks first"}, at <strong>{amount(winner.value, y_axis)}</strong>.{" "}
-      {lead && second
-        ? `Its lead of ${percent(lead.margin)} over ${second.name} is ${lead.beyond_noise ? "beyond" : "within"} the noise of ${percent(lead.noise)}${lead.beyond_noise ? "" : ", so either may be ahead"}.`
-        : "No other curve can be ranked."}
-      {winner.capacity && ` The demand takes ${needs(winner.capacity)}, with no headroom.`}
+      <strong>{winner.name}</strong> {y_axis.kind === "cost" ? "is cheapest" : "ranks first"}, at <strong>{billed ? needs(billed) : amount(winner.value, y_axis)}</strong>
+      {billed && ", with no headroom"}.{capacity && !billed && ` The demand takes ${needs(capacity)}, with no headroom.`}
       {winner.point_capacity && winner.point_capacity.gpus !== winner.capacity?.gpus && ` That is interpolated: at the faster measured point it takes ${needs(winner.point_capacity)}.`}
+      {` ${verdict}`}
+      {settle && ` ${settle}`}
       {notes.length > 0 && <span class="caution"> Mind the {notes.length === 1 ? "note" : `${notes.length} notes`} below.</span>}
     </p>
   );
 }
 
 function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
-  const { point, slower_point, capacity, point_capacity, fleet } = entry;
+  const { point, slower_point, capacity, point_capacity, fleet, gap } = entry;
   const { y_axis, question } = ranking;
   const told = (p: Measurement) => `${p.parallelism} on ${count(p.num_gpus, "GPU")}, concurrency ${p.conc}: ${figure(p.value)} ${y_axis.unit} at ${figure(p.interactivity)} tok/s/user`;
   const facts = Object.entries({
@@ -118,12 +120,13 @@ function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
     Throughput: entry.throughput && `${figure(entry.throughput)} tok/s/GPU`,
     Energy: entry.energy && `${figure(entry.energy)} J/tok, provisioned`,
     Demand: capacity && `${count(capacity.replicas, "replica")}: ${needs(capacity)}`,
-    [`In ${question.megawatts ?? 0} MW`]: fleet && `${needs(fleet)}; ${integer(fleet.tokens_per_second)} tok/s${fleet.users ? ` for ${count(fleet.users, "user")}` : ""}`,
+    [`In ${question.megawatts ?? 0} MW`]: fleet && `${count(fleet.replicas, "replica")}: ${needs(fleet)}; ${integer(fleet.tokens_per_second)} tok/s${fleet.users ? ` for ${count(fleet.users, "user")}` : ""}`,
     [`Within $${question.max_cost ?? 0}`]: question.max_cost && (entry.fastest_within_cost ? `up to ${figure(entry.fastest_within_cost)} tok/s/user` : "no speed"),
     Eval: evalText(entry) || "none",
     [slower_point ? "Faster point" : "Point"]: told(point),
     "Demand there": point_capacity && `${count(point_capacity.replicas, "replica")}: ${needs(point_capacity)}`,
     "Slower point": slower_point && told(slower_point),
+    "Not measured": gap && !slower_point && `between ${figure(gap.from)} and ${figure(gap.to)} tok/s/user`,
     Image: point.image,
   });
   return (

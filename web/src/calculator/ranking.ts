@@ -9,6 +9,11 @@ export function amount(value: number, { unit }: Metric): string {
   return unit === "$/M tok" ? `$${figure(value)} per million tokens` : `${figure(value)} ${unit}`;
 }
 
+/** Whether the entries are in the order of their bills, and not of the y axis. */
+export function byBill({ ranked_by, y_axis }: Ranking): boolean {
+  return ranked_by.unit !== y_axis.unit;
+}
+
 export function evalText({ evals }: Ranked): string {
   const remarks = (e: Ranked["evals"][number]) => [gateText(e), e.suspect && "suspect", !e.same_launch && "of another launch"];
   return evals.map((e) => [`${e.task} ${percent(e.score)}`, ...remarks(e)].filter(Boolean).join(", ")).join("; ");
@@ -28,7 +33,7 @@ function number(name: string, unit: string, value: (e: Ranked) => number | undef
 }
 
 /** The columns that some entry has a value for. */
-export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>[] {
+export function columnsOf({ ranked, question, y_axis, ranked_by }: Ranking): Column<Ranked>[] {
   const all: Column<Ranked>[] = [
     { name: "Rank", number: true, value: (e) => e.rank },
     { name: "Curve", value: (e) => e.name },
@@ -37,8 +42,8 @@ export function columnsOf({ ranked, question, y_axis }: Ranking): Column<Ranked>
     number("Throughput", "tok/s/GPU", (e) => e.throughput),
     number("Energy", "J/tok", (e) => e.energy),
     number("Interactivity", "tok/s/user", (e) => e.interactivity),
-    number("With noise, from", y_axis.unit, (e) => e.interval[0]),
-    number("With noise, to", y_axis.unit, (e) => e.interval[1]),
+    number("With noise, from", ranked_by.unit, (e) => e.rank_interval[0]),
+    number("With noise, to", ranked_by.unit, (e) => e.rank_interval[1]),
     number("GPUs for the demand", "", (e) => e.capacity?.gpus, integer),
     number("A month of those", "$", (e) => e.capacity?.usd_per_month, integer),
     number(`GPUs in ${question.megawatts ?? 0} MW`, "", (e) => e.fleet?.gpus, integer),
