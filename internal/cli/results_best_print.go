@@ -59,11 +59,19 @@ func rankingColumns(r answer.Ranking) []rankingColumn {
 	add(true, "Noise", func(e answer.Entry) string { return noiseText(e.Noise) })
 	add(q.Demand > 0 || q.Users > 0, "GPUs", func(e answer.Entry) string { return whole(orZero(e.Capacity).GPUs) })
 	add(q.Demand > 0 || q.Users > 0, "$/month", func(e answer.Entry) string { return amount(orZero(e.Capacity).USDPerMonth) })
-	add(q.Megawatts > 0, "Fleet GPUs", func(e answer.Entry) string { return whole(orZero(e.Fleet).GPUs) })
+	add(q.Megawatts > 0, "Fleet GPUs", fleetGPUs)
 	add(q.Megawatts > 0, "Fleet users", func(e answer.Entry) string { return whole(orZero(e.Fleet).Users) })
 	add(q.Megawatts > 0, "Fleet $/month", func(e answer.Entry) string { return amount(orZero(e.Fleet).USDPerMonth) })
 	add(q.MaxCost > 0, fmt.Sprintf("Fastest at $%g", q.MaxCost), func(e answer.Entry) string { return amount(e.FastestWithinCost) })
 	return columns
+}
+
+// fleetGPUs tells a budget that powers no replica from a power that is unknown.
+func fleetGPUs(e answer.Entry) string {
+	if e.Fleet != nil && e.Fleet.GPUs == 0 {
+		return "0"
+	}
+	return whole(orZero(e.Fleet).GPUs)
 }
 
 func orZero[T any](p *T) (v T) {

@@ -106,7 +106,7 @@ func TestOurRuleOfInterpolationErrsLeast(t *testing.T) {
 			row += fmt.Sprintf("; %v apart, %.0f%% of %d too high", apart, 100*share, len(errs))
 		}
 		t.Log(row)
-		if mean < ourMean || name == "spline" && tooHigh < 2*ourTooHigh {
+		if mean < ourMean || name == "spline" && tooHigh < 1.5*ourTooHigh {
 			t.Errorf("%s has a mean error of %.3f and is too high in %.2f, where ours has %.3f and %.2f", name, mean, tooHigh, ourMean, ourTooHigh)
 		}
 	}

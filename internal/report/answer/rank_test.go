@@ -247,6 +247,9 @@ func TestADemandIsRankedByItsBill(t *testing.T) {
 		}
 		r := ask(question{Interactivity: 50, Demand: 5000})
 		equal(t, "a tie", r.Verdict, "B200 SGLang FP8 has the same bill as MI355X SGLang FP8, and is first by its cost for each token.")
+		if r := ask(question{Interactivity: 50, Demand: 600}); r.Ranked[0].Lead.BeyondNoise || r.Ranked[0].RankInterval[1] != 2*r.Ranked[0].RankValue {
+			t.Errorf("a replica that is just enough gives %v: %s", r.Ranked[0].RankInterval, r.Verdict)
+		}
 		equal(t, "users with no output throughput", leftOut(ask(question{Users: 1})), map[string]string{"b200": "no_figure", "mi355x": "no_figure"})
 	}, record(64, 50, 1000), record(8, 50, 300, tp(2)), record(16, 50, 800, tp(4), on("mi355x")))
 }

@@ -35,6 +35,10 @@ type TierRow struct {
 
 	// OutputOverAll is ours: the same, from the frontier of output over all GPUs.
 	OutputOverAll float64 `json:"output_tput_per_total_gpu"`
+	// WideGap is set if Output is a guess between two points that are far apart, and
+	// FailedEval if it rests on a point that failed an eval. A ranking takes neither.
+	WideGap    bool `json:"wide_gap,omitempty"`
+	FailedEval bool `json:"failed_eval,omitempty"`
 	// DateAssumed is set if the date of a point on the frontier is a guess.
 	DateAssumed bool `json:"date_assumed,omitempty"`
 }
@@ -59,6 +63,10 @@ func thousandths(v float64) float64 { return math.Round(1000*v) / 1000 }
 
 // Tiers returns a row for each workload, accelerator and tier, in that order.
 func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []model.Workload, tiers []float64) ([]TierRow, error) {
+	evals, err := evalsOf(ctx, r, q)
+	if err != nil {
+		return nil, err
+	}
 	rows := []TierRow{}
 	for _, w := range workloads {
 		q.Sequence = w.Sequence()
@@ -73,13 +81,13 @@ func Tiers(ctx context.Context, r *store.Reader, q store.Query, workloads []mode
 			}
 		}
 		for _, chip := range slices.Sorted(maps.Keys(chips)) {
-			rows = append(rows, tierRows(TierRow{Hardware: chip, Workload: WorkloadName(w)}, store.Curve{Points: chips[chip]}, tiers)...)
+			rows = append(rows, tierRows(TierRow{Hardware: chip, Workload: WorkloadName(w)}, store.Curve{Points: chips[chip]}, evals, tiers)...)
 		}
 	}
 	return rows, nil
 }
 
-func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
+func tierRows(row TierRow, c store.Curve, evals []store.Eval, tiers []float64) (rows []TierRow) {
 	x := metric.UsualXAxis(model.Workload{})
 	// These keys are built in.
 	perRole, _ := metric.ByKey("outputTputPerGpu")
@@ -89,6 +97,10 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 		return nil
 	}
 	date := func(p curve.Place) string { return c.Points[p.Index].Run.Date }
+	failed := func(p curve.Place) bool {
+		_, found := failedEval(c.Points[p.Index], evals)
+		return found
+	}
 	row.Points, row.Slowest, row.Fastest = len(front.Places), thousandths(front.Range()[0]), thousandths(front.Range()[1])
 	for _, p := range front.Places {
 		row.LatestDate, row.OldestDate = max(row.LatestDate, date(p)), min(cmp.Or(row.OldestDate, date(p)), date(p))
@@ -101,6 +113,8 @@ func tierRows(row TierRow, c store.Curve, tiers []float64) (rows []TierRow) {
 			row.Boundary = unreachable
 		} else {
 			row.Output = thousandths(at.Figures[perRole.Source()])
+			row.WideGap = curve.WideGap(at.Low, at.High)
+			row.FailedEval = failed(at.Low) || failed(at.High)
 			row.Evidence = &Dates{min(date(at.Low), date(at.High)), max(date(at.Low), date(at.High))}
 		}
 		if at.Basis == metric.BelowRange {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
@@ -31,6 +32,20 @@ func TestTiersAreReadOnEachAcceleratorsFrontier(t *testing.T) {
 			Covered: 1, Unreachable: 1, Clamped: 1, LatestDate: "2026-08-01", OldestDate: "2026-08-01",
 		}})
 	})
+}
+
+func TestATierSaysWhenARankingWouldNotTakeItsFigure(t *testing.T) {
+	point := func(conc int, speed, tokens float64) reporttest.Row {
+		return reporttest.Point(conc, 2*tokens, reporttest.Row{"median_intvty": speed, "output_tput_per_gpu": tokens})
+	}
+	for score, want := range map[float64]bool{0: true, 0.95: false} {
+		dir := reporttest.Files(t, map[string]any{"agg.json": []reporttest.Row{point(64, 10, 300), point(16, 40, 200), point(4, 60, 100), reporttest.Eval(4, score)}})
+		read(t, "", []string{dir}, func(r *store.Reader) {
+			workload := must(answer.Scope{}.Curves(t.Context(), r))[0].Workload
+			rows := must(answer.Tiers(t.Context(), r, store.Query{Models: []string{"dsr1"}}, []model.Workload{workload}, []float64{30, 50}))
+			equal(t, "marks", []bool{rows[0].WideGap, rows[1].WideGap, rows[1].FailedEval}, []bool{true, false, want})
+		})
+	}
 }
 
 func TestAScopeRefusesANameThatNoCurveHas(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
 
@@ -65,6 +66,8 @@ func (r Ranking) verdict() string {
 	switch {
 	case lead.OneBoot:
 		return text + " one boot cannot tell from noise."
+	case !lead.BeyondNoise && r.Question.byBill() && first.RankInterval[1] > first.RankValue:
+		return fmt.Sprintf("%s is too close to call: within its noise, it may need more replicas, for $%s a month.", text, numeral.Amount(first.RankInterval[1]))
 	case !lead.BeyondNoise:
 		return fmt.Sprintf("%s is within the noise of %.1f%%: too close to call.", text, 100*lead.Noise)
 	}
