@@ -4,7 +4,7 @@ import type { Measurement, Ranked, Ranking } from "../api";
 import { Bars } from "../chart/Bars";
 import { fromZero, highest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
-import { count, dateText, figure, integer, percent, workload } from "../format";
+import { count, dateText, figure, integer, workload } from "../format";
 import { LaunchCommands } from "../parts/Command";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
