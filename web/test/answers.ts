@@ -7,14 +7,14 @@ scenario("the calculator names the cheapest, and what a demand takes", `${TEAM_S
   await says(page, /B200 SGLang FP8 is cheapest, at \$2.00 per million tokens/, /beyond the noise/, /gsm8k 95.0%/);
   await page.getByLabel("Demand").fill("10000");
   await page.keyboard.press("Enter");
-  await says(page, /The demand takes 24 GPUs, \$63,072 a month/);
+  await says(page, /is cheapest, at 24 GPUs, \$63,072 a month/, /a demand of 10000 tok\/s/);
   await button(page, "Own prices").click();
   await page.getByLabel("H200 price").fill("0.9");
   await page.keyboard.press("Enter");
-  await says(page, /H200 SGLang FP8 is cheapest, at \$1.00 per million/);
+  await says(page, /H200 SGLang FP8 is cheapest, at 40 GPUs, \$26,280 a month/);
   await button(page, /^B200 SGLang FP8/).press("Enter");
   await page.reload();
-  await says(page, /2\. B200 SGLang FP8/, /The demand takes 40 GPUs/);
+  await says(page, /2\. B200 SGLang FP8/, /at 40 GPUs/);
   await accessible(page);
   assert.match((await saved(page, "CSV")).toString(), /\r\n1,H200 SGLang FP8,1,250,/);
   await page.getByLabel("Interactivity").fill("35");

@@ -1,8 +1,10 @@
 package answer
 
 import (
+	"maps"
 	"math"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
 
@@ -21,6 +23,17 @@ type Capacity struct {
 	GPUs        int64   `json:"gpus"`
 	USDPerMonth float64 `json:"usd_per_month,omitzero"`
 	KW          float64 `json:"kw,omitzero"`
+}
+
+// withOutput returns figures by which users can be counted. Upstream's oldest rows
+// give only total throughput, of which the workload's lengths say how much is output.
+func withOutput(f metric.Figures, w model.Workload) metric.Figures {
+	if f.Throughput(metric.Output) > 0 || w.ISL == 0 || w.OSL == 0 {
+		return f
+	}
+	f = maps.Clone(f)
+	f[model.OutputThroughputAllGPUs] = f.Throughput(metric.Total) * float64(w.OSL) / float64(w.ISL+w.OSL)
+	return f
 }
 
 // gpusNeeded is 0 without a demand, and infinite without the throughput that it is for.

@@ -138,7 +138,7 @@ func (r Ranking) newOffer(points []store.Entry, at metric.Reading) *Offer {
 	o := &Offer{
 		Basis: at.Basis, Noise: noise(points, at, r.X, r.Y), Interactivity: at.X, Conc: at.Figures.Conc(),
 		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), Point: r.measurement(point), Evals: []Eval{},
-		point: point, figures: at.Figures, oneBoot: bootedOnce(point),
+		point: point, figures: withOutput(at.Figures, point.Workload), oneBoot: bootedOnce(point),
 	}
 	o.Value = o.Values[r.Y.Key]
 	o.Cost = o.Values[q.metric(metric.Cost).Key]

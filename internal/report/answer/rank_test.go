@@ -250,7 +250,7 @@ func TestADemandIsRankedByItsBill(t *testing.T) {
 		if r := ask(question{Interactivity: 50, Demand: 600}); r.Ranked[0].Lead.BeyondNoise || r.Ranked[0].RankInterval[1] != 2*r.Ranked[0].RankValue {
 			t.Errorf("a replica that is just enough gives %v: %s", r.Ranked[0].RankInterval, r.Verdict)
 		}
-		equal(t, "users with no output throughput", leftOut(ask(question{Users: 1})), map[string]string{"b200": "no_figure", "mi355x": "no_figure"})
+		equal(t, "half of 1k/1k is output", ask(question{Interactivity: 50, Users: 160}).Ranked[0].Capacity.GPUs, 16)
 	}, record(64, 50, 1000), record(8, 50, 300, tp(2)), record(16, 50, 800, tp(4), on("mi355x")))
 }
 

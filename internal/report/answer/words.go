@@ -71,7 +71,11 @@ func (r Ranking) verdict() string {
 	case !lead.BeyondNoise:
 		return fmt.Sprintf("%s is within the noise of %.1f%%: too close to call.", text, 100*lead.Noise)
 	}
-	text = fmt.Sprintf("%s is beyond the noise of %.1f%%.", text, 100*lead.Noise)
+	text += " is beyond the noise"
+	if lead.Noise > 0 { // a bill of few replicas may have none
+		text += fmt.Sprintf(" of %.1f%%", 100*lead.Noise)
+	}
+	text += "."
 	if rival, found := r.closestRival(); found {
 		return fmt.Sprintf("%s But %s is less well known, and may be ahead.", text, rival.Name)
 	}
