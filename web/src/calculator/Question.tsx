@@ -1,7 +1,7 @@
 import type { Address } from "../address";
 import type { Choices, Ranking } from "../api";
 import { Amount, options, Picker, Switch } from "../parts/controls";
-import { AsOfPicker, MoreChoices, SubjectPickers, TargetField } from "../parts/scope";
+import { AsOfPicker, MoreChoices, PercentilePicker, SubjectPickers, TargetField } from "../parts/scope";
 import type { Answer } from "../route";
 
 const orders = [
@@ -34,6 +34,7 @@ export function Question({ ranking, choices, address }: { ranking: Ranking; choi
       <div class="pickers">
         <TargetField address={address} />
         {field("First token within", "s", "c_ttft")}
+        <PercentilePicker sequence={ranking.sequence} answered={question.percentile} address={address} />
         {field("Demand", "tok/s", "c_demand")}
         {field("Users at once", "", "c_users")}
         {field("Power budget", "MW", "c_mw")}
