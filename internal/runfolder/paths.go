@@ -21,6 +21,7 @@ const (
 	ChangelogFile     = "changelog_metadata.json"
 	ExperimentFile    = "experiment.json"
 	ExplanationFile   = "explanation.json"
+	LockFile          = "lock" // a job has one too
 )
 
 // The names in a job's folder.
@@ -101,7 +102,7 @@ func ExplanationPath(runDir string) string { return filepath.Join(runDir, Explan
 func ScriptsDir(runDir string) string { return filepath.Join(runDir, "checkout") }
 
 // LockPath returns the file that is locked by the one process at work on a run or a job.
-func LockPath(runOrJobDir string) string { return filepath.Join(runOrJobDir, "lock") }
+func LockPath(runOrJobDir string) string { return filepath.Join(runOrJobDir, LockFile) }
 
 // JobPath returns the file that says what a job launches and measures.
 func JobPath(jobDir string) string { return filepath.Join(jobDir, JobFile) }

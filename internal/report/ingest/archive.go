@@ -148,7 +148,7 @@ func (x expansion) add(ctx context.Context, name string, mode fs.FileMode, size 
 		return errExpands
 	case isJSON(name) && size > runfolder.MaxFileSize:
 		return fmt.Errorf("its entry %.200q expands past the limit of %d MiB", name, runfolder.MaxFileSize>>20)
-	case !usefulSuffix.MatchString(name) && !isArchive(name):
+	case !usefulSuffix.MatchString(name) && !isArchive(name) && path.Base(name) != runfolder.LockFile:
 		return nil
 	}
 	if err := x.write(path.Clean(name), modified, open); err != nil {
@@ -201,7 +201,7 @@ func (f Folder) Pack(w io.Writer) error {
 		}
 	}
 	if runfolder.Unattended(f.Dir) { // a lock that nobody holds says so in the copy too
-		if err := archive.WriteHeader(&tar.Header{Name: runfolder.LockPath(""), Mode: 0o644}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: runfolder.LockFile, Mode: 0o644}); err != nil {
 			return err
 		}
 	}

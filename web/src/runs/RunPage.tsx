@@ -112,7 +112,7 @@ function Abandoned({ run }: { run: WholeRun }) {
   return (
     <>
       <p class="notice">
-        The process of this run ended before the run did. {left > 0 && `${count(left, "job")} may still be running elsewhere, and holding GPUs.`}
+        This run has not ended, and no process drives it any more. {left > 0 && `${count(left, "job")} may still be running elsewhere, and holding GPUs.`}
       </p>
       {run.jobs.some((job) => job.pool) && <Command title="Go on with it, in its project" text={`infersweep run --resume ${run.run_id}`} />}
       {left > 0 && <Command title="Or end its jobs" text={`infersweep runs cancel ${run.run_id}`} />}
