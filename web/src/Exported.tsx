@@ -13,7 +13,7 @@ export function Exported({ report: { ranking, chart }, address }: { report: Repo
   return (
     <div class="stack">
       <Answer ranking={ranking} address={address} />
-      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes: chart.notes.filter((note) => !ranking.notes.includes(note)) }} address={address} embedded={{ target: ranking.question.interactivity }} />}
+      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes: chart.notes.filter((note) => !ranking.notes.includes(note)) }} address={address} embedded={{ target: ranking.question.interactivity, winner: ranking.ranked[0]?.id }} />}
     </div>
   );
 }

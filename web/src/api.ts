@@ -25,7 +25,10 @@ export type Prices = Chart["prices"];
 export type Curve = Item<Chart["curves"]>;
 /** How an answer refers to a curve. */
 export type Titled = Pick<Curve, "id" | "series" | "name" | "hardware" | "simulated">;
-export type Point = Item<Curve["points"]>;
+export type Stretch = Item<Curve["line"]>;
+export type ChartPoint = Item<Curve["points"]>;
+/** A point of a chart or of a run. */
+export type Point = Omit<ChartPoint, "status">;
 export type Interval = NonNullable<Point["x_interval"]>;
 /** The notes of a trend come as text, and so have no code. */
 export type Reason = Omit<Item<Point["notes"]>, "code"> & { code?: string };

@@ -1,4 +1,5 @@
 import "./inference";
+import "./chart";
 import "./answers";
 import "./evaluation";
 import "./runs";

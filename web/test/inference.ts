@@ -11,13 +11,13 @@ const point = (page: Page, conc: number) => page.getByRole("button", { name: `${
 scenario("draws each curve's frontier, and says what is doubtful", SITE, async (page) => {
   await counted(page.locator(".point"), 6);
   const places = await Promise.all([16, 4].map((conc) => point(page, conc).getAttribute("transform")));
-  const line = await page.getByRole("group", { name: real, exact: true }).locator("polyline").getAttribute("points");
-  assert.equal(line, places.map((place) => place?.replace(/translate\((.*) (.*)\)/, "$1,$2")).join(" "));
+  const line = await page.getByRole("group", { name: real, exact: true }).locator(".line").getAttribute("d");
+  assert.equal(line?.replace(/L.*L/, " L"), `M${places.map((place) => place?.replace(/translate\((.*)\)/, "$1")).join(" L")}`);
   assert.match((await point(page, 8).getAttribute("aria-label")) ?? "", /900 tok\/s\/GPU at 95.0 tok\/s\/user, suspect$/);
   await counted(page.locator(".curve .interval[d^=M]"), 1);
   assert.deepEqual(await page.locator(".entry").allInnerTexts(), [real, simulated]);
   const text = await page.locator("main").innerText();
-  for (const want of [/unofficial/, /Simulated\./, /PARTLY SIMULATED/, /1 point failed/, /leaves out 1 point/]) assert.match(text, want);
+  for (const want of [/unofficial/, /Simulated\./, /PARTLY SIMULATED/, /1 point failed/, /1 of the 5 points of B200/]) assert.match(text, want);
   await accessible(page);
 });
 

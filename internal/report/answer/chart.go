@@ -42,6 +42,13 @@ type Chart struct {
 	Prices  hardware.Table `json:"prices"`
 	// Curves has the overlays last.
 	Curves []ChartCurve `json:"curves"`
+	// Envelopes has one for each accelerator that has a frontier. Overlays are no part of them.
+	Envelopes []Envelope `json:"envelopes"`
+	// LogX and LogY are set where a linear scale would flatten most points.
+	LogX bool `json:"log_x"`
+	LogY bool `json:"log_y"`
+	// Undrawn are sentences that name the accelerators whose points lack a figure for the axes.
+	Undrawn []string `json:"undrawn"`
 	// Runs are those that the points come from, and the store's newest if it has
 	// none to draw, so that older curves are not taken for its result.
 	Runs []Run `json:"runs"`
@@ -56,10 +63,13 @@ type ChartCurve struct {
 	Points []ChartRow `json:"points"`
 	// Frontier holds indexes of Points, in order of rising x.
 	Frontier []int `json:"frontier"`
-	// BestPerChip is set on the one best curve of each accelerator, on these
-	// axes. An overlay does not compete.
+	// Line joins the points of the frontier.
+	Line []Stretch `json:"line"`
+	// BestPerChip is set on a curve that holds a stretch of its accelerator's envelope.
 	BestPerChip bool `json:"best_per_chip"`
 	Overlay     bool `json:"overlay,omitempty"`
+	// Compared is set on a curve that an overlay is to be seen beside.
+	Compared bool `json:"compared,omitempty"`
 }
 
 // A Row is a stored point, with its run and what a reader needs to repeat it.
@@ -79,14 +89,19 @@ type Row struct {
 
 // NewRow returns p as answers give it.
 func NewRow(p store.Entry) Row {
-	output := model.OutputThroughput
-	if _, decode := p.Roles(p.Disagg); 0 < decode.GPUs && decode.GPUs < p.GPUs {
-		output = model.OutputThroughputAllGPUs
-	}
-	return Row{
+	figures := metric.FiguresOf(p.Member, hardware.Table{})
+	row := Row{
 		ID: p.ID, Row: p.Row(), RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing,
-		Parallelism: p.DescribeTopology(), Commands: p.Commands(), Output: p.Metrics[output], OutputInterval: p.Intervals[output],
+		Parallelism: p.DescribeTopology(), Commands: p.Commands(), Output: figures.Throughput(metric.Output),
 	}
+	// The figure that was measured may count fewer GPUs. Its interval is then scaled as it is.
+	for _, name := range []string{model.OutputThroughput, model.OutputThroughputAllGPUs} {
+		if in, ok := p.Intervals[name]; ok && figures[name] > 0 {
+			share := row.Output / figures[name]
+			row.OutputInterval = model.Interval{in[0] * share, in[1] * share}
+		}
+	}
+	return row
 }
 
 // A ChartRow is a point and its place on the axes, with 95% intervals. What it
@@ -97,6 +112,11 @@ type ChartRow struct {
 	Y         float64        `json:"y,omitzero"`
 	XInterval model.Interval `json:"x_interval,omitzero"`
 	YInterval model.Interval `json:"y_interval,omitzero"`
+	Status    string         `json:"status" enum:"frontier,dominated,suspect,no_figure"`
+	// Lacks says why a point is not drawn, as in "no rental price".
+	Lacks string `json:"lacks,omitempty"`
+	// OnEnvelope is set if no curve of its accelerator is better at its x.
+	OnEnvelope bool `json:"on_envelope,omitempty"`
 }
 
 // Draw returns the chart of the latest curves in scope. A model or workload that
@@ -114,9 +134,9 @@ func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, pr
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Chart{}, QuestionError{err}
 	}
-	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Runs: []Run{}}
+	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Envelopes: []Envelope{}, Runs: []Run{}}
 	query := scope.query(sub)
-	latest, err := r.Latest(ctx, query)
+	latest, err := latestWithEvals(ctx, r, query)
 	if err != nil {
 		return Chart{}, err
 	}
@@ -143,7 +163,7 @@ func (q ChartQuestion) overlays(ctx context.Context, r *store.Reader, of store.Q
 		return slices.ContainsFunc(curves, func(other store.Curve) bool { return other.Key == c.Key && other.Run.ID == c.Run.ID })
 	}
 	for _, run := range q.Runs {
-		curves, err := r.Latest(ctx, store.Query{Models: of.Models, Sequence: of.Sequence, RunID: run.ID, OnlyRun: true})
+		curves, err := latestWithEvals(ctx, r, store.Query{Models: of.Models, Sequence: of.Sequence, RunID: run.ID, OnlyRun: true})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -157,7 +177,7 @@ func (q ChartQuestion) overlays(ctx context.Context, r *store.Reader, of store.Q
 		if _, err := time.Parse(time.DateOnly, date); err != nil {
 			return nil, nil, wrong("%.40q is not a day as YYYY-MM-DD", date)
 		}
-		curves, err := r.Latest(ctx, store.Query{Models: of.Models, Sequence: of.Sequence, Date: date})
+		curves, err := latestWithEvals(ctx, r, store.Query{Models: of.Models, Sequence: of.Sequence, Date: date})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -170,25 +190,40 @@ func (c *Chart) add(latest, overlays []store.Curve) {
 	all := slices.Concat(latest, overlays)
 	c.Notes = curveNotes(all)
 	withModel := severalModels(all)
-	var keys []curve.Key
 	var fronts []metric.Frontier
 	for i, stored := range all {
 		front := metric.NewFrontier(stored.Members(), c.X, c.Y, c.Prices)
-		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Overlay: i >= len(latest)}
-		for _, p := range stored.Points {
-			drawn.Points = append(drawn.Points, c.place(p))
+		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Line: []Stretch{}, Overlay: i >= len(latest)}
+		for n, p := range stored.Points {
+			drawn.Points = append(drawn.Points, c.place(p, slices.Contains(drawn.Frontier, n)))
 			c.addRun(p.Run)
 		}
 		if drawn.Overlay {
 			drawn.Title = drawn.OfRun(stored.Run.ID, overlayName(stored, overlays))
 		} else {
-			keys, fronts = append(keys, stored.Key), append(fronts, front)
+			fronts = append(fronts, metric.NewFrontier(rankable(stored), c.X, c.Y, c.Prices))
+		}
+		for _, s := range front.Line(c.X) {
+			drawn.Line = append(drawn.Line, newStretch(drawn.ID, s))
 		}
 		c.Curves = append(c.Curves, drawn)
 	}
-	for i, wins := range metric.BestPerChip(keys, fronts, c.Y) {
-		c.Curves[i].BestPerChip = wins
+	c.addEnvelopes(fronts)
+	c.markCompared()
+	c.chooseScales()
+	c.Undrawn = c.undrawn()
+}
+
+func (c *Chart) chooseScales() {
+	var xs, ys []float64
+	for _, drawn := range c.Curves {
+		for _, p := range drawn.Points {
+			if p.Lacks == "" {
+				xs, ys = append(xs, p.X), append(ys, p.Y)
+			}
+		}
 	}
+	c.LogX, c.LogY = metric.Crowded(xs), metric.Crowded(ys)
 }
 
 func overlayName(c store.Curve, overlays []store.Curve) string {
@@ -210,17 +245,31 @@ func (c *Chart) addRun(run store.Run) {
 	}
 }
 
-func (c *Chart) place(p store.Entry) ChartRow {
+func (c *Chart) place(p store.Entry, onFrontier bool) ChartRow {
 	at := ChartRow{Row: NewRow(p)}
-	if x, ok := c.X.Of(p.Member); ok {
-		at.X, at.XInterval = x, p.Intervals[c.X.Metric]
-	}
 	figures := metric.FiguresOf(p.Member, c.Prices)
 	if y, ok := c.Y.Of(figures); ok {
 		at.Y = y
+	} else {
+		at.Lacks = c.lacking(figures)
 	}
 	if in, ok := c.Y.Interval(p.Member, figures); ok {
 		at.YInterval = in
+	}
+	if x, ok := c.X.Of(p.Member); ok {
+		at.X, at.XInterval = x, p.Intervals[c.X.Metric]
+	} else {
+		at.Lacks = noFigureFor(c.X.Label)
+	}
+	switch {
+	case p.Verdict == model.Suspect:
+		at.Status = "suspect"
+	case at.Lacks != "":
+		at.Status = "no_figure"
+	case onFrontier:
+		at.Status = "frontier"
+	default:
+		at.Status = "dominated"
 	}
 	return at
 }

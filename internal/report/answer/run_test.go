@@ -22,12 +22,12 @@ func TestARunsCountsAddUp(t *testing.T) {
 }
 
 func TestARowsOutputIsOverAllItsGPUs(t *testing.T) {
-	p := reporttest.Record(4, 50, 900, reporttest.Figure(model.OutputThroughput, 400), reporttest.Figure(model.OutputThroughputAllGPUs, 300))
+	p := reporttest.Record(4, 50, 900, reporttest.Figure(model.OutputThroughput, 400))
+	p.Intervals = map[string]model.Interval{model.OutputThroughput: {360, 440}}
 	if got := answer.NewRow(store.Entry{Member: curve.NewMember(p)}).Output; got != 400 {
 		t.Errorf("one server gives %v, want 400", got)
 	}
 	p.Topology = model.WithRoles(model.Workers{Count: 1, GPUs: 2}, model.Workers{Count: 1, GPUs: 6})
-	if got := answer.NewRow(store.Entry{Member: curve.NewMember(p)}).Output; got != 300 {
-		t.Errorf("prefill and decode workers give %v, want 300", got)
-	}
+	row := answer.NewRow(store.Entry{Member: curve.NewMember(p)})
+	equal(t, "prefill and decode workers", []any{row.Output, row.OutputInterval}, []any{300.0, model.Interval{270, 330}})
 }

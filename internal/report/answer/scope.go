@@ -229,7 +229,7 @@ func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, erro
 		slices.Sort(q.Models)
 		q.Models = slices.Compact(q.Models)
 	}
-	curves, err := r.Latest(ctx, q)
+	curves, err := latestWithEvals(ctx, r, q)
 	return s.narrow(curves), err
 }
 

@@ -3,6 +3,7 @@ package export_test
 import (
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -112,8 +113,17 @@ func TestTheChartOpensOnTheWinner(t *testing.T) {
 		t.Fatal(err, ingestErr, report.Chart.Curves)
 	}
 	for _, c := range report.Chart.Curves {
-		if c.BestPerChip != (c.Framework == "trt") {
-			t.Errorf("%s is marked best: %v", c.Name, c.BestPerChip)
+		if fastest := c.Points[0]; fastest.OnEnvelope != (c.Framework == "trt") {
+			t.Errorf("%s at %g tok/s/user is on the envelope: %v", c.Name, fastest.X, fastest.OnEnvelope)
 		}
+	}
+}
+
+func TestRowsHoldTheQuestionAndCallNoUndrawnPointBeaten(t *testing.T) {
+	method := func(version int) reporttest.Edit { return func(r *model.Point) { r.MethodVersion = version } }
+	points := curves(reporttest.Record(4, 0, 200, method(1)), reporttest.Record(4, 9, 9, reporttest.On("h200"), method(2)))
+	row := export.Objects(export.Points(answer.Scope{Precisions: []string{"fp8"}}, points, hardware.Default()))[0]
+	if row["on_frontier"] != nil || row["asked"] != "The latest results, of only: precision fp8." || !strings.Contains(fmt.Sprint(row["warnings"]), "method of measuring changed") {
+		t.Errorf("got %v", row)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
-	"slices"
 
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
@@ -35,19 +34,7 @@ func NewReport(ctx context.Context, r *store.Reader, scope answer.Scope, q answe
 		axes.Metric = "" // throughput needs no price
 	}
 	chart, err := answer.Draw(ctx, r, scope, axes, prices)
-	favourWinners(chart, ranking)
 	return Report{ranking, chart}, err
-}
-
-// favourWinners makes each accelerator's best curve the one that the ranking
-// puts first, so that the chart opens on what the answer names.
-func favourWinners(chart answer.Chart, ranking answer.Ranking) {
-	for i, c := range chart.Curves {
-		sameChip := func(e answer.Entry) bool { return e.Hardware == c.Hardware && e.Simulated == c.Simulated }
-		if first := slices.IndexFunc(ranking.Ranked, sameChip); first >= 0 {
-			chart.Curves[i].BestPerChip = ranking.Ranked[first].Key == c.Key
-		}
-	}
 }
 
 //go:embed report.html

@@ -147,18 +147,3 @@ func TestAPointThatIsFastOnlyAfterALongWaitIsOffTheFrontier(t *testing.T) {
 		t.Errorf("Indexes (-want +got):\n%s", diff)
 	}
 }
-
-func TestEachAcceleratorHasOneBestCurve(t *testing.T) {
-	keys := []curve.Key{{Hardware: "h200"}, {Hardware: "h200"}, {Hardware: "h200", Simulated: true}, {Hardware: "b200"}, {Hardware: "b200"}, {Hardware: "mi300x"}}
-	frontiers := []metric.Frontier{
-		frontier(at(1, 9000), at(20, 500), at(30, 400)), // its peak lies outside the shared range
-		frontier(at(20, 900), at(30, 800)),
-		frontier(at(20, 1)),
-		frontier(at(10, 100)), // these two share no range, so the best point wins
-		frontier(at(50, 200)),
-		frontier(),
-	}
-	if diff := cmp.Diff([]bool{false, true, true, false, true, false}, metric.BestPerChip(keys, frontiers, metric.All[0])); diff != "" {
-		t.Errorf("BestPerChip (-want +got):\n%s", diff)
-	}
-}

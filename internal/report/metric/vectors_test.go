@@ -3,7 +3,6 @@ package metric_test
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -143,45 +142,4 @@ func TestReadingsEqualUpstreams(t *testing.T) {
 func show(v any) []byte {
 	text, _ := json.Marshal(v)
 	return text
-}
-
-func TestBestPerChipEqualsUpstreams(t *testing.T) {
-	var v struct {
-		Cases []struct {
-			Name   string
-			Series map[string][][2]float64
-			Best   []string
-		} `json:"best_per_chip"`
-	}
-	vectors(t, "pareto.json", &v)
-	if len(v.Cases) == 0 {
-		t.Fatal("no vectors")
-	}
-	for _, tc := range v.Cases {
-		names := slices.Sorted(maps.Keys(tc.Series))
-		var keys []curve.Key
-		var fronts []metric.Frontier
-		for _, name := range names {
-			chip, _, _ := strings.Cut(name, "_")
-			keys, fronts = append(keys, curve.Key{Hardware: chip}), append(fronts, frontOf(t, tc.Series[name]...))
-		}
-		var got []string
-		for i, wins := range metric.BestPerChip(keys, fronts, metric.All[0]) {
-			if wins {
-				got = append(got, names[i])
-			}
-		}
-		if diff := cmp.Diff(tc.Best, got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", tc.Name, diff)
-		}
-	}
-}
-
-// frontOf takes pairs of interactivity and throughput on an H200.
-func frontOf(t *testing.T, pairs ...[2]float64) metric.Frontier {
-	var points []curve.Member
-	for _, p := range pairs {
-		points = append(points, point("h200", map[string]float64{"median_intvty": p[0], "tput_per_gpu": p[1]}))
-	}
-	return metric.NewFrontier(points, axis(t, "", ""), metric.All[0], hardware.Default())
 }

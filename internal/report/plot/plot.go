@@ -1,5 +1,5 @@
 // Package plot draws curves in a terminal: throughput a GPU against
-// interactivity, with a dotted line along each frontier.
+// interactivity, with a dotted line along each frontier, by the rule of a ranking.
 package plot
 
 import (
@@ -34,7 +34,7 @@ type cell struct {
 type canvas struct {
 	cells      [rows][columns]cell
 	x          metric.XAxis
-	xMax, yMax float64
+	across, up scale
 	colour     bool
 }
 
@@ -65,36 +65,36 @@ func (c *canvas) place(p curve.Member) (x, y float64, ok bool) {
 func draw(all []curve.Curve, colour bool) string {
 	curves := all[:min(len(all), len(colours))]
 	c := canvas{colour: colour, x: metric.UsualXAxis(all[0].Workload)}
+	var xs, ys []float64
 	for _, series := range curves {
 		for _, p := range series.Points {
 			if x, y, ok := c.place(p); ok {
-				c.xMax, c.yMax = max(c.xMax, x), max(c.yMax, y)
+				xs, ys = append(xs, x), append(ys, y)
 			}
 		}
 	}
-	if c.xMax == 0 {
+	if xs == nil {
 		return ""
 	}
-	c.xMax, c.yMax = roundUp(c.xMax), roundUp(c.yMax)
+	c.across, c.up = newScale(xs), newScale(ys)
 	for i, series := range curves {
-		front := metric.NewFrontier(series.Points, c.x, metric.All[0], hardware.Table{}).Indexes()
-		for n := 1; n < len(front); n++ {
-			c.line(series.Points[front[n-1]], series.Points[front[n]], i)
+		var path [][2]float64
+		front := metric.NewFrontier(series.Points, c.x, metric.All[0], hardware.Table{})
+		for _, stretch := range front.Line(c.x) {
+			path = append(path, stretch.Path()...)
+		}
+		if path != nil { // a flat stretch ends at a point, and starts under one
+			c.line(slices.Insert(path, 0, [2]float64{front.Places[0].X, front.Places[0].Y}), i)
 		}
 	}
 	var legend []string
 	suspect := false
 	for i, series := range curves {
-		marker := []rune(markers)[i]
-		legend = append(legend, c.paint(cell{marker, i})+" "+diag.Printable(series.Name()))
-		for _, p := range series.Points {
-			if x, y, ok := c.place(p); ok && p.Verdict == model.Suspect {
-				c.set(x, y, cell{suspectMarker, i})
-				suspect = true
-			} else if ok {
-				c.set(x, y, cell{marker, i})
-			}
-		}
+		legend = append(legend, c.mark(series, i))
+		suspect = suspect || slices.ContainsFunc(series.Points, func(p curve.Member) bool {
+			_, _, placed := c.place(p)
+			return placed && p.Verdict == model.Suspect
+		})
 	}
 	if suspect {
 		legend = append(legend, string(suspectMarker)+" suspect, and on no frontier")
@@ -102,34 +102,58 @@ func draw(all []curve.Curve, colour bool) string {
 	if more := len(all) - len(curves); more > 0 {
 		legend = append(legend, diag.Count(more, "more curve")+" on the dashboard")
 	}
-	title := fmt.Sprintf("%s, %s: tokens/s a GPU", diag.Printable(curve.ModelName(all[0].Model)), all[0].Sequence())
+	title := fmt.Sprintf("%s, %s: tokens/s a GPU%s", diag.Printable(curve.ModelName(all[0].Model)), all[0].Sequence(), c.up.remark())
 	if slices.ContainsFunc(curves, func(c curve.Curve) bool { return c.Simulated }) {
 		title += " (simulated)"
 	}
 	return title + "\n" + c.String() + "  " + strings.Join(legend, "\n  ") + "\n"
 }
 
-// roundUp returns the end of an axis that holds v and has round ticks.
-func roundUp(v float64) float64 {
-	unit := math.Pow(10, math.Floor(math.Log10(v/ticks)))
-	for _, step := range []float64{1, 1.5, 2, 2.5, 3, 4, 5, 6, 8} {
-		if step*unit*ticks >= v {
-			return step * unit * ticks
+// mark draws the points of a curve, and returns its line of the legend.
+func (c *canvas) mark(series curve.Curve, i int) string {
+	marker := cell{[]rune(markers)[i], i}
+	undrawn := 0
+	for _, p := range series.Points {
+		x, y, ok := c.place(p)
+		switch {
+		case !ok:
+			undrawn++
+		case p.Verdict == model.Suspect:
+			*c.cellAt(x, y) = cell{suspectMarker, i}
+		default:
+			*c.cellAt(x, y) = marker
 		}
 	}
-	return 10 * unit * ticks
+	entry := c.paint(marker) + " " + diag.Printable(series.Name())
+	if undrawn > 0 {
+		entry += fmt.Sprintf(": %s not drawn, with no %s tokens/s a user", diag.Count(undrawn, "point"), c.x.Percentile)
+	}
+	return entry
 }
 
-func (c *canvas) set(x, y float64, what cell) {
-	c.cells[int(math.Round(y/c.yMax*(rows-1)))][int(math.Round(x/c.xMax*(columns-1)))] = what
+// position returns the column and the row of a place, with their fractions.
+func (c *canvas) position(x, y float64) (column, row float64) {
+	return c.across.share(x) * (columns - 1), c.up.share(y) * (rows - 1)
 }
 
-func (c *canvas) line(from, to curve.Member, series int) {
-	x0, y0, _ := c.place(from)
-	x1, y1, _ := c.place(to)
-	steps := math.Ceil(max(math.Abs(x1-x0)/c.xMax*columns/2, math.Abs(y1-y0)/c.yMax*rows))
-	for i := 1.0; i < steps; i++ {
-		c.set(x0+(x1-x0)*i/steps, y0+(y1-y0)*i/steps, cell{'·', series})
+func (c *canvas) cellAt(x, y float64) *cell {
+	column, row := c.position(x, y)
+	return &c.cells[int(math.Round(row))][int(math.Round(column))]
+}
+
+// line puts a dot on a path in each row, or in every other column.
+func (c *canvas) line(path [][2]float64, series int) {
+	lastColumn, lastRow := c.position(path[0][0], path[0][1])
+	for i := 1; i < len(path); i++ {
+		column0, row0 := c.position(path[i-1][0], path[i-1][1])
+		column1, row1 := c.position(path[i][0], path[i][1])
+		for step := 1.0; step <= columns; step++ {
+			column, row := math.Round(column0+(column1-column0)*step/columns), math.Round(row0+(row1-row0)*step/columns)
+			if math.Abs(column-lastColumn) >= 2 || math.Abs(row-lastRow) >= 1 {
+				c.cells[int(row)][int(column)] = cell{'·', series}
+				lastColumn, lastRow = column, row
+			}
+		}
 	}
 }
 
@@ -155,7 +179,7 @@ func (c *canvas) String() string {
 	for row := rows - 1; row >= 0; row-- {
 		line := fmt.Sprintf("%7s │", "")
 		if row%((rows-1)/ticks) == 0 {
-			line = fmt.Sprintf("%7s ┤", label(c.yMax*float64(row)/(rows-1)))
+			line = fmt.Sprintf("%7s ┤", label(c.up.value(float64(row)/(rows-1))))
 		}
 		for _, what := range c.cells[row] {
 			line += c.paint(what)
@@ -163,10 +187,10 @@ func (c *canvas) String() string {
 		b.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	const span = (columns - 1) / ticks
-	fmt.Fprintf(&b, "%8s└%s┬\n%9s0", "", strings.Repeat("┬"+strings.Repeat("─", span-1), ticks), "")
+	fmt.Fprintf(&b, "%8s└%s┬\n%10s", "", strings.Repeat("┬"+strings.Repeat("─", span-1), ticks), label(c.across.value(0)))
 	for i := 1; i <= ticks; i++ {
-		fmt.Fprintf(&b, "%*s", span, label(c.xMax*float64(i)/ticks))
+		fmt.Fprintf(&b, "%*s", span, label(c.across.value(float64(i)/ticks)))
 	}
-	fmt.Fprintf(&b, "\n%*s\n", 9+columns, "tokens/s a user ("+c.x.Percentile+")")
+	fmt.Fprintf(&b, "\n%*s\n", 9+columns, "tokens/s a user ("+c.x.Percentile+")"+c.across.remark())
 	return b.String()
 }

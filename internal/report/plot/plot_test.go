@@ -53,3 +53,17 @@ func TestAReplayIsDrawnAsAgenticAtItsSlowTail(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutlierFlattensNothingAndUndrawnPointsAreNamed(t *testing.T) {
+	chart := Draw(curve.Group([]model.Point{
+		record(10, 64000, model.Valid), record(20, 1000, model.Valid), record(40, 250, model.Valid), record(0, 7, model.Valid),
+	}), false)
+	lines := strings.Split(chart, "\n")
+	if !strings.Contains(lines[0], "log scale") || !strings.Contains(chart, "1 point not drawn, with no median tokens/s a user") {
+		t.Errorf("wrong title or legend:\n%s", chart)
+	}
+	// Over the wide gap, the line keeps to the row of the faster point.
+	if row := lines[9]; !strings.Contains(row, "· · · ") || !strings.Contains(row, "●") {
+		t.Errorf("no flat line to the second point:\n%s", chart)
+	}
+}

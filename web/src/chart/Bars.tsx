@@ -63,7 +63,7 @@ export function Bars({ bars, title, ruler, dots, rule, chosen, onChoose }: Props
     <div class="plot bars" ref={box}>
       <svg width={width} height={height} role="group" aria-label={`${title.name}, ${title.unit}`}>
         <g class="axes">
-          <text x={narrow ? 0 : left} y="14">
+          <text x={narrow ? 0 : Math.max(0, Math.min(left, width - textWidth(`${title.name} ${title.unit}`, nameSize, 600)))} y="14">
             <Words title={{ name: title.name, unit: title.unit }} width={width} wraps />
           </text>
           {x.ticks.map((t) => (

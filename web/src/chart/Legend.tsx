@@ -9,10 +9,14 @@ interface Props {
   curves: Shown<Titled>;
   /** Names the choice of the first sight. */
   best: string;
+  /** Set if no line is dashed now. */
+  solid?: boolean;
+  /** The ids of the curves that have no point to draw. */
+  undrawn?: string[];
   onHighlight: (id: string | undefined) => void;
 }
 
-export function Legend({ curves: { listed, shown, bestOnly, toggleBest, choose }, best, onHighlight }: Props) {
+export function Legend({ curves: { listed, shown, legend, bestOnly, toggleBest, choose }, best, solid, undrawn = [], onHighlight }: Props) {
   const active = shown.map((c) => c.id);
   return (
     <div class="legend" role="group" aria-label="Curves">
@@ -26,12 +30,14 @@ export function Legend({ curves: { listed, shown, bestOnly, toggleBest, choose }
       </div>
       {bestOnly !== undefined && <Check name={best} on={bestOnly} onToggle={toggleBest} />}
       <ul onPointerLeave={() => onHighlight(undefined)}>
-        {/* A long legend has those that are on at its top, where they can be seen. */}
-        {(bestOnly === undefined ? listed : [...shown, ...listed.filter((c) => !shown.includes(c))]).map((curve) => (
+        {legend.map((curve) => (
           <li key={curve.id} onPointerEnter={(event) => onHighlight(event.pointerType === "touch" ? undefined : curve.id)}>
             <button type="button" class="entry" aria-pressed={active.includes(curve.id)} onClick={() => choose(toggled(active, curve.id))}>
-              <Swatch look={curve} />
-              <span>{curve.name}</span>
+              <Swatch look={solid ? { ...curve, dash: undefined } : curve} />
+              <span>
+                {curve.name}
+                {undrawn.includes(curve.id) && <small> (no figure)</small>}
+              </span>
             </button>
             {listed.length > 2 && (
               <button type="button" class="link only" aria-label={`Only ${curve.name}`} onClick={() => choose([curve.id])}>

@@ -3,7 +3,11 @@ import { scaleLinear, scaleLog, scaleUtc } from "d3-scale";
 import { ticksUpTo } from "../format";
 
 export interface Scale {
+  /** A value's pixel. One beyond the scale has that of the end. */
   at: (value: number) => number;
+  /** The same, but not held to the ends. */
+  unbounded: (value: number) => number;
+  valueAt: (pixel: number) => number;
   ticks: number[];
   text: (value: number) => string;
 }
@@ -34,7 +38,7 @@ export const lowest = (values: number[]) => values.reduce((a, b) => Math.min(a, 
 export function between(low: number, high: number, text = ticksUpTo(high)): Ruler {
   return (range, ticks) => {
     const scale = scaleLinear([low, high], range).clamp(true);
-    return { at: scale, ticks: scale.ticks(ticks), text };
+    return { at: scale, unbounded: scale.copy().clamp(false), valueAt: (pixel) => scale.invert(pixel), ticks: scale.ticks(ticks), text };
   };
 }
 
@@ -57,11 +61,16 @@ export function counts(most: number): Ruler {
 }
 
 export function logarithmic(values: number[]): Ruler {
-  return (range, ticks) => {
-    const scale = scaleLog(values.length ? [lowest(values) / 1.3, highest(values) * 1.3] : [1, 10], range).clamp(true);
-    const all = scale.ticks();
+  return values.length ? logBetween(lowest(values) / 1.3, highest(values) * 1.3) : logBetween(1, 10);
+}
+
+export function logBetween(low: number, high: number): Ruler {
+  return (range, count) => {
+    const scale = scaleLog([low, high], range).clamp(true);
+    const all = high < 4 * low ? scaleLinear([low, high], range).ticks(count / 1.5) : scale.ticks();
     const leading = (digits: RegExp) => all.filter((t) => digits.test(t.toExponential()));
-    return { at: scale, ticks: [all, leading(/^[125]e/)].find((some) => some.length <= ticks * 1.5) ?? leading(/^1e/), text: ticksUpTo(highest(values)) };
+    const ticks = [all, leading(/^[125]e/)].find((some) => some.length <= count * 1.5) ?? leading(/^1e/);
+    return { at: scale, unbounded: scale.copy().clamp(false), valueAt: (pixel) => scale.invert(pixel), ticks, text: ticksUpTo(high) };
   };
 }
 
@@ -78,7 +87,7 @@ export function times(values: number[]): Ruler {
     const monthly = byDay && ticks.length > 1 && ticks.every((t) => t.getUTCDate() === 1);
     const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
     const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", month: "short", ...(monthly ? { year: "numeric" } : { day: "numeric" }), ...(!byDay && clock) });
-    return { at: scale, ticks: ticks.map(Number), text: (time) => format.format(time) };
+    return { at: scale, unbounded: scale, valueAt: (pixel) => Number(scale.invert(pixel)), ticks: ticks.map(Number), text: (time) => format.format(time) };
   };
 }
 

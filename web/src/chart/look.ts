@@ -9,6 +9,9 @@ export interface Look {
   dash: string | undefined;
 }
 
+/** Up to this many curves are easy to tell apart. */
+export const few = 8;
+
 const colours = 10; // as many as chart.css defines
 const circle = "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0Z";
 const shapes = [
@@ -41,12 +44,12 @@ export function hardwareColours(all: Named[]): (item: Named) => string {
 }
 
 /**
- * Gives each curve a look. With more curves than colours, a colour stands for
+ * Gives each curve a look. With more than a few, a colour stands for
  * the hardware, and shape and dashes tell its curves apart; those that are
  * shown first get the solid lines. An overlay has crosses and dashes.
  */
 export function withLooks<Curve extends Named>(curves: Curve[], first: (curve: Curve) => boolean): (Curve & Look)[] {
-  const byHardware = curves.length > colours && distinct(curves.map((c) => c.hardware)).length > 1 ? hardwareColours(curves) : undefined;
+  const byHardware = curves.length > few && distinct(curves.map((c) => c.hardware)).length > 1 ? hardwareColours(curves) : undefined;
   const colourOf = (curve: Curve) => byHardware?.(curve) ?? `c${curves.indexOf(curve) % colours}`;
   const ranked = [...curves.filter(first), ...curves.filter((c) => !first(c))];
   return curves.map((curve) => {

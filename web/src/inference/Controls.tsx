@@ -35,13 +35,13 @@ export function Pickers({ chart, choices, address }: { chart: Chart; choices: An
   );
 }
 
-/** The choices of how to draw them. */
-export function Options({ address }: { address: Address }) {
+/** The choices of how to draw them. The scale is at first logarithmic if log is set. */
+export function Options({ log, address }: { log: boolean; address: Address }) {
   const chart = address.text("i_view") !== "table";
   return (
     <div class="options">
       <Switch name="Frontiers only" parameter="i_optimal" address={address} />
-      {chart && <Switch name="Log scale" parameter="i_log" address={address} />}
+      {chart && <Switch name="Log scale" parameter="i_log" address={address} usual={log} />}
       {chart && <Switch name="Concurrency labels" parameter="i_label" address={address} />}
       <ChartOrTable parameter="i_view" address={address} />
     </div>

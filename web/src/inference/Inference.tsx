@@ -3,7 +3,7 @@ import { type Address, overlayNames, overlayRuns, without } from "../address";
 import type { Chart } from "../api";
 import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
-import { count, workload } from "../format";
+import { workload } from "../format";
 import { Export } from "../parts/Export";
 import { ChartNotes } from "../parts/notes";
 import { EmptyStore, pricesCaption, scopeOf, useChoices, usesPrices } from "../parts/scope";
@@ -12,11 +12,12 @@ import { Empty, GuessedDates, Labels, OverlayNotice, Reset, SimulatedNotice, use
 import { csvOf } from "../parts/Table";
 import { useRoute } from "../route";
 import { Options, Pickers } from "./Controls";
-import { entriesOf, hasPlace } from "./entries";
+import { entriesOf, hasPlace, joined, lineOf, usuallyLog } from "./entries";
 import { figuresOf } from "./figures";
-import { DayLog, drawsNothing, PartialRuns, sources, Symbols } from "./Notes";
+import { DayLog, drawsNothing, Holders, PartialRuns, sources, Symbols, zoomText } from "./Notes";
 import { Scatter } from "./Scatter";
 import { csvColumns, PointTable } from "./Table";
+import { inView, zoomOf } from "./zoom";
 
 /** The runs and the days to draw over the curves. An item of i_dates is DATE or DATE~rRUN. */
 function comparisons(address: Address): { runs: string[]; dates: string[] } {
@@ -90,22 +91,35 @@ function NoCurves({ chart, address }: { chart: Chart; address: Address }) {
 interface CurvesProps {
   chart: Chart;
   address: Address;
-  /** Set under another heading: that of an answer, with a target to mark, or of a run, which has its own notices. */
-  embedded?: { target?: number; ofRun?: boolean };
+  /** Set under another heading: that of an answer, with a target to mark and the id of its winner, or of a run, which has its own notices. */
+  embedded?: { target?: number; winner?: string; ofRun?: boolean };
 }
 
 /** The chart or table of some curves, with all that belongs to it. */
 export function Curves({ chart, address, embedded }: CurvesProps) {
   const { text, navigate } = address;
   const [highlight, setHighlight] = useState<string>();
-  const curves = shownCurves(chart.curves, (c) => c.best_per_chip, address);
+  const curves = shownCurves(chart.curves, (c) => c.best_per_chip || c.id === embedded?.winner, address);
   const all = curves.shown.flatMap(entriesOf);
   const entries = all.filter((e) => !address.on("i_optimal") || e.kind === "frontier");
-  const unplaced = all.filter((e) => !hasPlace(e)).length;
   const runs = chart.runs.filter((run) => drawsNothing(run) || all.some((e) => e.point.run_id === run.run_id));
   const table = text("i_view") === "table";
-  const drawn = !table && entries.some(hasPlace);
   const overlaid = chart.curves.some((c) => c.overlay);
+  // The first sight of many curves is their envelopes. A winner that holds no stretch of one is drawn whole.
+  const envelopes = curves.bestOnly === true && !overlaid;
+  const whole = curves.shown.filter((c) => !envelopes || !c.best_per_chip);
+  const lines = [...(envelopes ? chart.envelopes.flatMap((e) => joined(e.line)) : []), ...whole.flatMap(lineOf)];
+  const placed = entries.filter((e) => hasPlace(e) && (whole.includes(e.curve) || e.point.on_envelope));
+  const drawn = !table && placed.length > 0;
+  const zoom = zoomOf(chart, address);
+  const crosses = drawn && placed.some((e) => e.curve.overlay && inView(zoom, e.point));
+  const overlayMark = crosses ? "with crosses" : table && entries.some((e) => e.curve.overlay) ? "in the table" : "nowhere in this view";
+  const view = [
+    curves.shown.length < curves.listed.length && `${curves.shown.length} of ${curves.listed.length} curves are shown${envelopes ? ": those that are the best of their accelerator somewhere" : ""}.`,
+    address.on("i_optimal") && "Frontiers only.",
+    drawn && zoomText(chart, zoom, placed),
+  ];
+  const undrawn = chart.curves.filter((c) => c.points.every((p) => p.lacks)).map((c) => c.id);
   const prices = usesPrices(chart.y_axis) ? pricesCaption(chart.prices) : "";
   const subject = { Model: chart.model, Workload: chart.sequence, ...(prices && { Prices: prices }) };
   const Heading = embedded ? "h2" : "h1";
@@ -118,31 +132,32 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
           </Heading>
           <Labels of={[...curves.listed, ...runs]} />
         </div>
-        <Options address={address} />
+        <Options log={usuallyLog(chart)} address={address} />
       </div>
-      {!embedded?.ofRun && curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
-      <OverlayNotice {...comparisons(address)} drawn={overlaid} mark="with crosses" onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
-      {!embedded?.ofRun && <PartialRuns runs={runs} />}
+      <OverlayNotice {...comparisons(address)} drawn={overlaid} mark={overlayMark} onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
+      {/* A run's page says this at its top, and a saved file must say it too. */}
+      <div class="notices" hidden={embedded?.ofRun}>
+        {curves.shown.some((c) => c.simulated) && <SimulatedNotice />}
+        <PartialRuns runs={runs} />
+      </div>
       <GuessedDates of={entries.map((e) => e.point)} />
-      {unplaced > 0 && drawn && (
-        <p class="notice">
-          The chart leaves out {count(unplaced, "point")} with no figure for one of its axes{prices && ", or no price or power"}. See the table.
-        </p>
-      )}
+      {chart.undrawn.length > 0 && <div class="notice">{chart.undrawn.map((sentence) => <p key={sentence}>{sentence}</p>)}</div>}
       <div class={table ? "results tabular" : "results"}>
         {drawn ? (
-          <Scatter chart={chart} entries={entries} highlight={highlight} address={address} target={embedded?.target} />
+          <Scatter chart={chart} curves={curves.shown} entries={placed} lines={lines} solid={envelopes} highlight={highlight} address={address} target={embedded?.target} />
         ) : table && entries.length ? (
           <PointTable entries={entries} figures={figuresOf(chart)} pinned={text("i_point")} onPin={(i_point) => navigate({ i_point }, "replace")} />
         ) : (
-          <p class="nothing">{whyNothing(chart, curves.shown.length === 0 && !curves.bestOnly, unplaced === all.length)}</p>
+          <p class="nothing">{whyNothing(chart, curves.shown.length === 0 && !curves.bestOnly, undrawn.length === chart.curves.length || (all.length > 0 && !all.some(hasPlace)))}</p>
         )}
-        <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} onHighlight={setHighlight} />
+        <Legend curves={curves} best={overlaid ? "Only those compared" : "Best of each accelerator"} solid={envelopes} undrawn={undrawn} onHighlight={setHighlight} />
       </div>
+      {drawn && envelopes && <Holders chart={chart} curves={curves.shown} />}
       {chart.notes.length > 0 && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
       {drawn && <ChartNotes of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
       <div class="footnotes">
-        {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={entries} />}
+        {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={placed} lines={lines} />}
+        <p class="caption asked">{[chart.asked, ...view].filter(Boolean).join(" ")}</p>
         <p class="caption">
           {sources(entries)} {prices} {chart.y_axis.per_role && "For a disaggregated curve this metric counts the GPUs of one role only, which flatters it."}
         </p>

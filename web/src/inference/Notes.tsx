@@ -4,11 +4,12 @@ import type { Chart, Run } from "../api";
 import { Key } from "../chart/Legend";
 import { plainLook } from "../chart/look";
 import { Marker } from "../chart/Marker";
-import { count, dateText, timeOfDay } from "../format";
+import { count, dateText, figure, timeOfDay } from "../format";
 import { Failure } from "../parts/Loaded";
 import { Changes, RunLink } from "../parts/states";
 import { useRoute } from "../route";
-import type { Entry } from "./entries";
+import type { Entry, Joined } from "./entries";
+import { inView, type Zoom } from "./zoom";
 
 /** Says how a run falls short, or nothing if it is whole. */
 function shortfall(run: Run): string {
@@ -49,14 +50,42 @@ export function sources(entries: Entry[]): string {
   return when ? `From ${runs.length === 1 ? `${standings} run ${runs.join()}` : count(runs.length, `${standings} run`)}, ${when}.` : "";
 }
 
+/** Which config holds each stretch of each accelerator's envelope. */
+export function Holders({ chart, curves }: { chart: Chart; curves: Entry["curve"][] }) {
+  return (
+    <ul class="symbols holders" aria-label="Best of each accelerator">
+      {chart.envelopes.map(({ name, holders }) => {
+        const stretches = holders.map((h) => `${h.name.replace(`${name} `, "")}${h.config_key ? ` (${h.config_key})` : ""} ${h.range[0] < h.range[1] ? "to" : "at"} ${figure(h.range[1])}`);
+        return (
+          <Key key={name} colour={curves.find((c) => c.id === holders[0]?.curve)?.colour} text={`${name}, from ${figure(holders[0]?.range[0])} ${chart.x_axis.unit}: ${stretches.join("; ")}`}>
+            <path class="line" d="M-16 0h32" />
+          </Key>
+        );
+      })}
+    </ul>
+  );
+}
+
+/** Says what a zoom leaves out, or nothing if there is none. */
+export function zoomText({ x_axis, y_axis }: Chart, zoom: Zoom, placed: Entry[]): string {
+  const ranges = [zoom.x && `${zoom.x.map(figure).join(" to ")} ${x_axis.unit}`, zoom.y && `${zoom.y.map(figure).join(" to ")} ${y_axis.unit}`].filter(Boolean);
+  const outside = placed.filter((e) => !inView(zoom, e.point)).length;
+  return ranges.length ? `Zoomed to ${ranges.join(" and ")}, which leaves out ${count(outside, "point")}.` : "";
+}
+
 /** What the symbols mean that the chart has. */
-export function Symbols({ entries }: { entries: Entry[] }) {
+export function Symbols({ entries, lines }: { entries: Entry[]; lines: Joined[] }) {
   return (
     <ul class="symbols" aria-label="Symbols">
-      <Key text="Frontier: its lines only join measured points">
+      <Key text="Frontier: interpolated between measured points">
         <path class="line" d="M-16 0h32" />
         <Marker look={plainLook} kind="frontier" />
       </Key>
+      {lines.some((s) => s.flat && s.path[0]?.[0] !== s.path.at(-1)?.[0]) && (
+        <Key text="Too far from a slower point to interpolate: held at the faster one">
+          <path class="step" d="M-14-7V4H16" />
+        </Key>
+      )}
       {(["dominated", "suspect"] as const)
         .filter((kind) => entries.some((e) => e.kind === kind))
         .map((kind) => (

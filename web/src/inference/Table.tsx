@@ -1,5 +1,6 @@
 import { Fragment } from "preact";
-import { type Kind, Swatch } from "../chart/Marker";
+import type { ChartPoint } from "../api";
+import { Swatch } from "../chart/Marker";
 import { dateText } from "../format";
 import { Notes, notesColumn } from "../parts/notes";
 import type { Column } from "../parts/Table";
@@ -15,7 +16,7 @@ interface Props {
   onPin: (pointID: string | null) => void;
 }
 
-const status: Record<Kind, string> = { frontier: "Frontier", dominated: "", suspect: "Suspect" };
+const statusWords: Record<ChartPoint["status"], string> = { frontier: "Frontier", dominated: "", suspect: "Suspect", no_figure: "No figure" };
 const otherColumns = 5;
 
 export function PointTable({ entries, figures, pinned, onPin }: Props) {
@@ -72,7 +73,7 @@ function groups(entries: Entry[]): [Entry, ...Entry[]][] {
   return all;
 }
 
-function Row({ entry: { id, point, kind }, figures, open, onPin }: { entry: Entry; figures: Figure[]; open: boolean; onPin: Props["onPin"] }) {
+function Row({ entry: { id, point }, figures, open, onPin }: { entry: Entry; figures: Figure[]; open: boolean; onPin: Props["onPin"] }) {
   return (
     <Fragment>
       <tr class="row">
@@ -88,7 +89,7 @@ function Row({ entry: { id, point, kind }, figures, open, onPin }: { entry: Entr
             </td>
           );
         })}
-        <td>{status[kind] && <span class="tag" data-word={kind}>{status[kind]}</span>}</td>
+        <td>{statusWords[point.status] && <span class="tag" data-word={point.status}>{statusWords[point.status]}</span>}</td>
         <td>
           <button type="button" class="link" aria-expanded={open} onClick={() => onPin(open ? null : id)}>
             Details
@@ -125,7 +126,9 @@ export function csvColumns(subject: Record<string, string>, figures: Figure[]): 
     { name: "GPUs", value: (e) => e.point.num_gpus },
     { name: "Concurrency", value: (e) => e.point.conc },
     ...figureColumns(figures, (e: Entry) => e.point),
-    { name: "Status", value: (e) => e.kind },
+    { name: "Status", value: (e) => e.point.status.replace("_", " ") },
+    { name: "Not drawn for", value: (e) => e.point.lacks },
+    { name: "Best of its accelerator", value: (e) => String(e.point.on_envelope ?? false) },
     { name: "Image", value: (e) => e.point.image },
     { name: "Date", value: (e) => dateText(e.point) },
     { name: "Run", value: (e) => e.point.run_id },

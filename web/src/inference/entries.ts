@@ -1,45 +1,78 @@
 // The points of a chart, and where they go: pure functions of the data and the size.
-import type { Curve, Point } from "../api";
-import { type Frame, frameOf, fromZero, highest, logarithmic } from "../chart/frame";
+import type { Chart, ChartPoint, Curve, Point, Stretch } from "../api";
+import { between, type Frame, frameOf, fromZero, highest, logarithmic, logBetween, lowest } from "../chart/frame";
 import type { Look } from "../chart/look";
 import type { Kind } from "../chart/Marker";
 import type { Place } from "../chart/marks";
+import { inView, type Zoom } from "./zoom";
 
 /** A point with its curve. */
 export interface Entry {
   /** The point's id, made unique where the point is also on an overlay. */
   id: string;
   curve: Curve & Look;
-  point: Point;
+  point: ChartPoint;
+  /** Its marker, if it has a place. */
   kind: Kind;
 }
 
 export type Mark = Entry & Place;
 
 export function entriesOf(curve: Curve & Look): Entry[] {
-  return curve.points.map((point, i) => ({
+  return curve.points.map((point) => ({
     id: curve.overlay ? `${point.id}~${curve.id.split("~").at(-1) ?? ""}` : point.id,
     curve,
     point,
-    kind: point.verdict === "suspect" ? "suspect" : curve.frontier.includes(i) ? "frontier" : "dominated",
+    kind: point.status === "no_figure" ? "dominated" : point.status,
   }));
 }
 
 export function hasPlace({ point }: Entry): boolean {
-  return point.x !== undefined && point.y !== undefined;
+  return !point.lacks;
 }
 
-/** The marks are in order of rising x. */
-export function layOut(entries: Entry[], log: { x: boolean; y: boolean }, size: [number, number]): { frame: Frame; marks: Mark[] } {
+/** A stretch, and where the line stood before it. The two differ where the line steps. */
+export type Joined = Stretch & { before: [number, number] | undefined };
+
+export function joined(line: Stretch[], start?: Point): Joined[] {
+  const first: Joined["before"] = start?.x && start.y ? [start.x, start.y] : undefined;
+  return line.map((stretch, i) => ({ ...stretch, before: line[i - 1]?.path.at(-1) ?? first }));
+}
+
+/** A curve's whole line, from its first point to its last. */
+export function lineOf({ id, line, points, frontier }: Curve): Joined[] {
+  const [first, last] = [frontier[0], frontier.at(-1)].map((i) => points[i ?? -1]);
+  const end: Stretch[] = last?.x && last.y && line.length ? [{ curve: id, flat: true, path: [[last.x, last.y]] }] : [];
+  return joined([...line, ...end], first);
+}
+
+/** The paths of some stretches: what is interpolated, and the steps. */
+export function pathsOf(stretches: Joined[], { x, y }: Frame): { line: string; steps: string } {
+  const path = (places: [number, number][]) => `M${places.map(([across, up]) => `${x.unbounded(across)} ${y.unbounded(up)}`).join("L")}`;
+  return {
+    line: stretches.map((s) => (s.flat ? "" : path(s.path))).join(""),
+    steps: stretches.map((s) => path([...(s.before ? [s.before] : []), ...(s.flat ? s.path : s.path.slice(0, 1))])).join(""),
+  };
+}
+
+export function usuallyLog(chart: Chart): boolean {
+  return chart.log_x || chart.log_y;
+}
+
+/** The marks are those in view, in order of rising x. The scales also hold the lines. */
+export function layOut(entries: Entry[], lines: Stretch[], log: { x: boolean; y: boolean }, zoom: Zoom, size: [number, number]): { frame: Frame; marks: Mark[] } {
   const placed = entries.filter(hasPlace);
   const ruler = (axis: "x" | "y") => {
-    const values = placed.flatMap((e) => e.point[axis] ?? []);
+    const values = [...placed.flatMap((e) => e.point[axis] ?? []), ...lines.flatMap((s) => s.path.map((place) => place[axis === "x" ? 0 : 1]))];
+    const range = zoom[axis];
+    // A logarithmic scale has no zero.
+    if (range) return log[axis] ? logBetween(range[0] || Math.min(lowest(values), range[1] / 2) / 1.3, range[1]) : between(...range);
     // The scale makes room for an interval, unless that would crowd the points.
     const ends = placed.flatMap((e) => e.point[`${axis}_interval`]?.[1] ?? []);
     return (log[axis] ? logarithmic : fromZero)([...values, Math.min(highest([...values, ...ends]), 1.4 * highest(values))]);
   };
   const frame = frameOf(size, ruler("x"), ruler("y"));
-  const marks = placed.map((e) => ({ ...e, x: frame.x.at(e.point.x ?? 0), y: frame.y.at(e.point.y ?? 0) }));
+  const marks = placed.filter((e) => inView(zoom, e.point)).map((e) => ({ ...e, x: frame.x.at(e.point.x ?? 0), y: frame.y.at(e.point.y ?? 0) }));
   return { frame, marks: marks.sort((a, b) => a.x - b.x) };
 }
 

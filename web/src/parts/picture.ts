@@ -64,8 +64,8 @@ export function picture(panel: Element, chart: SVGElement, title: string, { aske
     x += room;
   }
   if (x) y += lineHeight + 6;
-  for (const text of warnings) write(text, 12, 600, getComputedStyle(panel).getPropertyValue("--warn"));
   for (const text of captions) write(text, 12, 400);
+  for (const text of warnings) write(text, 12, 600, getComputedStyle(panel).getPropertyValue("--warn"));
   const root = element("svg", { width: Math.ceil(width) + 2 * margin, height: Math.ceil(y) + margin, "font-family": font, fill: color });
   root.append(element("title", {}, title), element("rect", { width: "100%", height: "100%", fill: backgroundColor }), ...parts);
   return root;
