@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -110,12 +111,16 @@ func newTestConfigCommand() *cobra.Command {
 					return nil, nil, err
 				}
 				rows, err := matrix.TestConfig(c, o)
+				if _, is := errors.AsType[matrix.ExpNameError](err); is {
+					return nil, nil, asWrongCall(err)
+				}
 				return rows, o.Unmatched(c), err
 			})
 		},
 	}
 	wordsVar(cmd, &o.Keys, "config-keys", "the config keys, or patterns with * and ?")
 	wordsVar(cmd, &concs, "conc", "keep only these concurrencies")
+	wordsVar(cmd, &o.ExpNames, "exp-names", "keep only the rows of these names, each of which must name exactly one")
 	common.declare(cmd)
 	return cmd
 }
@@ -126,6 +131,7 @@ type matrixFlags struct {
 	scenarios, seqLens           []string
 	nodeFilter, format           string
 	noEvals, evalsOnly, allEvals bool
+	trimConc, smoke              bool
 }
 
 func (m *matrixFlags) declare(cmd *cobra.Command) {
@@ -139,6 +145,8 @@ func (m *matrixFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&m.noEvals, "no-evals", false, "mark no row for an accuracy eval")
 	flags.BoolVar(&m.evalsOnly, "evals-only", false, "print only the rows marked for an eval")
 	flags.BoolVar(&m.allEvals, "all-evals", false, "mark every row that can have an eval, and print only those")
+	flags.BoolVar(&m.trimConc, "trim-conc", false, "keep the lowest concurrency of each setup, with any eval of that setup")
+	flags.BoolVar(&m.smoke, "smoke", false, "print the lowest concurrency of each setup, and then the marked evals as rows of their own")
 }
 
 func catalogFilesVar(cmd *cobra.Command, files *catalog.Files) {
@@ -147,7 +155,7 @@ func catalogFilesVar(cmd *cobra.Command, files *catalog.Files) {
 }
 
 func (m *matrixFlags) options() (o matrix.Options, err error) {
-	o.RunnerNodeFilter = m.nodeFilter
+	o.RunnerNodeFilter, o.TrimConc = m.nodeFilter, m.trimConc
 	if o.Scenarios, err = parseScenarios(m.scenarios); err != nil {
 		return o, err
 	}
@@ -159,6 +167,10 @@ func (m *matrixFlags) options() (o matrix.Options, err error) {
 		o.SeqLens = append(o.SeqLens, name)
 	}
 	switch {
+	case m.smoke && (m.trimConc || m.noEvals || m.evalsOnly || m.allEvals):
+		return o, wrongCall("--smoke cannot go with --trim-conc, --no-evals, --evals-only or --all-evals")
+	case m.smoke:
+		o.Evals = matrix.Smoke
 	case m.noEvals && (m.evalsOnly || m.allEvals):
 		return o, wrongCall("--no-evals cannot go with --evals-only or --all-evals")
 	case m.noEvals:

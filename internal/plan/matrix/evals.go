@@ -9,11 +9,27 @@ import (
 // leastEvalConc is the lowest concurrency at which an eval is worth its time.
 const leastEvalConc = 16
 
-// markEvals marks rows in place, and returns those that the mode keeps.
-func markEvals(rows []Row, mode Evals) []Row {
-	if mode == NoEvals {
-		return rows
+// markEvals marks rows in place, and returns those that the options keep.
+func markEvals(rows []Row, o Options) []Row {
+	if o.Evals != NoEvals {
+		rows = mark(rows, o.Evals)
 	}
+	if o.TrimConc {
+		rows = trimMarked(rows)
+	}
+	switch o.Evals {
+	case Smoke:
+		return smoke(rows)
+	case EvalsOnly, AllEvals:
+		rows = slices.DeleteFunc(rows, func(r Row) bool { return !r.RunEval })
+		for i := range rows {
+			rows[i].EvalOnly = true
+		}
+	}
+	return rows
+}
+
+func mark(rows []Row, mode Evals) []Row {
 	for i := range rows {
 		rows[i].Marked = true
 	}
@@ -22,15 +38,7 @@ func markEvals(rows []Row, mode Evals) []Row {
 	} else {
 		markFew(rows, mode == EvalsOnly)
 	}
-	rows = markLater(rows, mode)
-	if mode == MarkEvals {
-		return rows
-	}
-	rows = slices.DeleteFunc(rows, func(r Row) bool { return !r.RunEval })
-	for i := range rows {
-		rows[i].EvalOnly = true
-	}
-	return rows
+	return markLater(rows, mode)
 }
 
 // An evalGroup is the rows among which one or two evals stand for all.

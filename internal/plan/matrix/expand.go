@@ -23,6 +23,8 @@ type expansion struct {
 	Options
 	// choose returns the concurrencies to keep of an item, and may adjust its row.
 	choose func(*catalog.Item, *Row) []int
+	// expNames are applied before evals are marked.
+	expNames []string
 
 	items  []selectedItem
 	points int
@@ -83,7 +85,11 @@ func (e *expansion) finish() ([]Row, error) {
 	for _, s := range e.items {
 		rows = s.appendRows(rows)
 	}
-	return markEvals(rows, e.Evals), nil
+	rows, err := named(rows, e.expNames)
+	if err != nil {
+		return nil, err
+	}
+	return markEvals(rows, e.Options), nil
 }
 
 func (s selectedItem) appendRows(rows []Row) []Row {

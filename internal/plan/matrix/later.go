@@ -28,12 +28,7 @@ var vendorSuites = sync.OnceValue(func() (suites map[string]suite) {
 
 // markLater adds the marking rules of later dialects, to their rows only.
 func markLater(rows []Row, mode Evals) []Row {
-	var later []*Row
-	for i := range rows {
-		if rows[i].dialect() != catalog.Pinned {
-			later = append(later, &rows[i])
-		}
-	}
+	later := laterRows(rows)
 	markSmallDeployments(later)
 	var extra []Row
 	for _, r := range later {
@@ -92,9 +87,9 @@ func unmarkRepeats(rows []*Row) {
 		case first == nil:
 			kept[key] = r
 		case first.KVOffloadBackend != nil && r.KVOffloadBackend == nil:
-			first.Eval, kept[key] = Eval{Marked: true}, r
+			first.Eval, kept[key] = Eval{Marked: true, EvalOnly: first.EvalOnly}, r
 		default:
-			r.Eval = Eval{Marked: true}
+			r.Eval = Eval{Marked: true, EvalOnly: r.EvalOnly}
 		}
 	}
 }

@@ -19,6 +19,7 @@ const (
 	NoEvals                // mark none
 	EvalsOnly              // mark a few, agentic ones too, and keep only those
 	AllEvals               // mark all that can be, and keep only those
+	Smoke                  // the lowest concurrency of each setup, and then a few evals alone
 )
 
 // Options are those that both sweeps take. An empty filter lets all through.
@@ -29,6 +30,8 @@ type Options struct {
 	// RunnerNodeFilter gives a row for each of the label's nodes that contains it.
 	RunnerNodeFilter string
 	Evals            Evals
+	// TrimConc keeps the lowest concurrency of each setup, once evals are marked.
+	TrimConc bool
 }
 
 // FullSweepOptions are the flags of upstream's full-sweep. The zero value
@@ -51,6 +54,8 @@ type TestConfigOptions struct {
 	Options
 	Keys []string // config keys and patterns
 	Conc []int    // the concurrencies to keep
+	// ExpNames keeps the rows of these names. Each must be that of exactly one.
+	ExpNames []string
 }
 
 // FullSweep returns the rows of all configs that pass the filters.
@@ -78,7 +83,7 @@ func TestConfig(c *catalog.Catalog, o TestConfigOptions) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := expansion{Options: o.Options, choose: o.choose}
+	e := expansion{Options: o.Options, choose: o.choose, expNames: o.ExpNames}
 	for _, config := range configs {
 		candidates := []string{config.Runner}
 		if o.RunnerNodeFilter != "" {
