@@ -26,6 +26,7 @@ func commands() []*cobra.Command {
 		newMatrixCommand(),
 		newChangelogCommand(),
 		newReviewCommand(),
+		newRecipeCommand(),
 		newRunCommand(),
 		newRunsCommand(),
 		newResultsCommand(),

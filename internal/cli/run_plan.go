@@ -30,6 +30,7 @@ func printPlan(cmd *cobra.Command, format string, plan *sweep.Plan, cost project
 		}
 		printCost(cmd.OutOrStdout(), cost)
 		cmd.PrintErr(plan.Faults.Text())
+		suggestImport(cmd, plan)
 	}
 	if err == nil && plan.Faults.Err() != nil {
 		return errReported

@@ -19,9 +19,9 @@ func (r *reader) arithmetic(x syntax.ArithmExpr) []Word {
 	case *syntax.Word:
 		if name := x.Lit(); syntax.ValidName(name) {
 			values, foreign := r.get(name)
-			return within(append(present(values), Word{Text: unknown(name), When: foreign}), r.now())
+			return r.doubtNumber(x, within(append(present(values), Word{Text: unknown(name), When: foreign}), r.now()))
 		}
-		return r.expand(x, plain)
+		return r.doubtNumber(x, r.expand(x, plain))
 	case *syntax.UnaryArithm:
 		switch x.Op {
 		case syntax.Minus:
@@ -40,8 +40,7 @@ func (r *reader) arithmetic(x syntax.ArithmExpr) []Word {
 func (r *reader) binaryArithmetic(x *syntax.BinaryArithm) []Word {
 	operator := x.Op.String()
 	if arms, ok := x.Y.(*syntax.BinaryArithm); ok && x.Op == syntax.TernQuest {
-		holds := r.compare("-ne", r.arithmetic(x.X), []Word{{Text: "0"}})
-		return r.few(append(within(r.arithmetic(arms.X), holds), within(r.arithmetic(arms.Y), holds.not())...))
+		return r.either(r.arithmetic(x.X), r.arithmetic(arms.X), r.arithmetic(arms.Y))
 	}
 	values := r.arithmetic(x.Y)
 	if _, plainOperator := calculate(operator, 1, 1); plainOperator || !strings.HasSuffix(operator, "=") {
@@ -51,6 +50,16 @@ func (r *reader) binaryArithmetic(x *syntax.BinaryArithm) []Word {
 		values = r.operate(strings.TrimSuffix(operator, "="), r.arithmetic(x.X), values)
 	}
 	r.store(x.X, values)
+	return values
+}
+
+// either returns the values of test ? yes : no.
+func (r *reader) either(test, yes, no []Word) []Word {
+	holds := r.compare("-ne", test, []Word{{Text: "0"}})
+	values := r.few(append(within(yes, holds), within(no, holds.not())...))
+	if len(values) == 1 && len(test) == 1 && len(yes) == 1 && len(no) == 1 && test[0].formula() != "" {
+		values[0] = values[0].givenBy(test[0].operand() + " ? " + yes[0].operand() + " : " + no[0].operand())
+	}
 	return values
 }
 
@@ -66,7 +75,7 @@ func (r *reader) operate(operator string, left, right []Word) (out []Word) {
 			x, isNumber := integer(a.Text)
 			y, isNumberToo := integer(b.Text)
 			n, ok := calculate(operator, x, y)
-			w := Word{Text: strconv.FormatInt(n, 10), When: b.When}
+			w := Word{Text: strconv.FormatInt(n, 10), When: b.When}.calculatedFrom(a, operator, b)
 			if !r.spend(0) || !ok || !isNumber || !isNumberToo {
 				w.Text = r.opaque("").Text
 			}

@@ -1,6 +1,7 @@
 package shellscan
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -38,15 +39,16 @@ func (r *reader) record(c Command) Guard {
 		}
 		c.Env = append(slices.DeleteFunc(r.exported(), own), c.Env...)
 	}
+	c.Function = len(c.Words) > 0 && c.Words[0].When == c.When && r.functions[c.Words[0].Text] != nil
 	r.trace.Commands = append(r.trace.Commands, c)
 	if len(c.Words) == 0 || !r.spend(len(c.Env)*16) {
 		return r.table.fresh()
 	}
-	if name := c.Words[0]; name.When == c.When {
-		if fn := r.functions[name.Text]; fn != nil {
-			r.call(fn, c.Words[1:])
-			return r.table.fresh()
-		}
+	if c.Function {
+		r.call(r.functions[c.Words[0].Text], c.Words[1:])
+		return r.table.fresh()
+	}
+	if c.Words[0].When == c.When {
 		if ok, is := r.builtin(c); is {
 			return ok
 		}
@@ -57,6 +59,12 @@ func (r *reader) record(c Command) Guard {
 
 func (r *reader) redirect(c *Command, redirects []*syntax.Redirect) {
 	for _, to := range redirects {
+		if operator := to.Op.String(); strings.Contains(operator, ">") {
+			if to.N != nil {
+				operator = to.N.Value + operator
+			}
+			c.Redirects = append(c.Redirects, operator)
+		}
 		switch to.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
 			if to.Hdoc == nil {
@@ -148,9 +156,13 @@ func (r *reader) changeDir(args []Word) {
 
 func (r *reader) shift(args []Word) {
 	rest := r.elements("@")
-	if n, ok := integer(Join(args)); len(rest) > 0 && rest[0].When == r.now() && Known(rest[0].Text) && (len(args) == 0 || ok && n == 1) {
+	n, ok := integer(cmp.Or(Join(args), "1"))
+	switch {
+	case r.Exact != nil && ok && n >= 0 && n <= int64(len(rest)) && r.certain(rest):
+		r.set("@", rest[n:])
+	case ok && n == 1 && len(rest) > 0 && rest[0].When == r.now() && Known(rest[0].Text):
 		r.set("@", rest[1:])
-	} else {
+	default:
 		r.set("@", []Word{r.opaque(Join(rest))})
 	}
 }

@@ -67,6 +67,9 @@ func (r *reader) classicTest(words []Word) Guard {
 	if r.undecided() {
 		return Never // the caller does not use it
 	}
+	if len(words) >= 3 {
+		r.noteTest(words[0], words[1].Text, words[2])
+	}
 	holds := Never
 	for _, w := range r.combine(words, func(args []string) (string, bool) { return strings.Join(args, splitHere), true }) {
 		args := slices.DeleteFunc(strings.Split(w.Text, splitHere), func(arg string) bool { return arg == "]" })
@@ -98,6 +101,7 @@ func (r *reader) compare(operator string, left, right []Word) Guard {
 	for _, a := range left {
 		for _, b := range right {
 			if g := a.When.And(b.When); g.Possible() && r.spend(len(a.Text)+len(b.Text)) {
+				r.noteTest(a, operator, b)
 				holds = holds.Or(g.And(r.compareTexts(operator, a.Text, b.Text)))
 			}
 		}
@@ -127,8 +131,7 @@ func (r *reader) compareTexts(operator, a, b string) Guard {
 	}
 	x, isNumber := integer(a)
 	y, isNumberToo := integer(b)
-	symbol := map[string]string{"-eq": "==", "-ne": "!=", "-lt": "<", "-le": "<=", "-gt": ">", "-ge": ">="}[operator]
-	if n, ok := calculate(symbol, x, y); ok && isNumber && isNumberToo {
+	if n, ok := calculate(testOperators[operator], x, y); ok && isNumber && isNumberToo {
 		return guardOf(n != 0)
 	}
 	return r.condition(a + " " + operator + " " + b)

@@ -38,13 +38,14 @@ func (r *reader) fields(words []*syntax.Word) (out []Word) {
 		if elements, quoted, ok := r.wholeArray(word); ok {
 			for _, e := range elements {
 				if !quoted {
-					e.Text = spaces.Replace(e.Text)
+					e = e.splittable()
 				}
 				out = appendFields(out, e, quoted)
 			}
 			r.spend(len(elements) * 16)
 			continue
 		}
+		r.doubtFields(word)
 		quoted := slices.ContainsFunc(word.Parts, isQuoted)
 		for _, w := range r.expand(word, asFields) {
 			out = appendFields(out, w, quoted)
@@ -65,9 +66,13 @@ func appendFields(out []Word, w Word, quoted bool) []Word {
 	if w.Text == "" && quoted {
 		return append(out, w)
 	}
-	for text := range strings.SplitSeq(w.Text, splitHere) {
+	marked := strings.Split(w.marked(), splitHere)
+	for i, text := range strings.Split(w.Text, splitHere) {
 		if text != "" {
 			w.Text = text
+			if w.formulas != "" {
+				w.formulas = marked[i]
+			}
 			out = append(out, w)
 		}
 	}
@@ -159,7 +164,7 @@ func (r *reader) part(part syntax.WordPart, m mode) (values []Word) {
 		if quoted := isQuoted(part); quoted && m == asPattern {
 			values[i].Text = pattern.QuoteMeta(w.Text, 0)
 		} else if !quoted && m == asFields {
-			values[i].Text = spaces.Replace(w.Text)
+			values[i] = w.splittable()
 		}
 	}
 	return values
@@ -180,7 +185,11 @@ func (r *reader) concat(values, next []Word) (out []Word) {
 	for _, a := range values {
 		for _, b := range next {
 			if g := a.When.And(b.When); g.Possible() && r.spend(len(a.Text)+len(b.Text)) {
-				out = append(out, Word{a.Text + b.Text, g, a.File, a.Line})
+				w := Word{Text: a.Text + b.Text, When: g, File: a.File, Line: a.Line}
+				if a.formulas != "" || b.formulas != "" {
+					w.formulas = a.marked() + b.marked()
+				}
+				out = append(out, w)
 			}
 		}
 	}

@@ -21,7 +21,16 @@ func (r *reader) substitute(body []*syntax.Stmt) []Word {
 	r.subshell(func() { r.statements(body) })
 	r.input = input
 	commands := r.trace.Commands[before:]
-	if n := len(commands); n > 0 && len(body) == 1 {
+	defer func() {
+		for i := range commands {
+			r.trace.Commands[before+i].Captured = true
+		}
+	}()
+	if r.Exact != nil {
+		if values := r.printed(commands); values != nil {
+			return values
+		}
+	} else if n := len(commands); n > 0 && len(body) == 1 {
 		if _, simple := body[0].Cmd.(*syntax.CallExpr); simple && r.functions[firstWord(body[0])] == nil {
 			if values := r.output(commands[n-1]); values != nil {
 				return values

@@ -38,6 +38,9 @@ func (r *reader) parameter(p *syntax.ParamExp) []Word {
 // lookup is get for all kinds of parameter.
 func (r *reader) lookup(p *syntax.ParamExp) ([]Word, Guard) {
 	name, index := p.Param.Value, subscript(p)
+	if values, ok := r.special(name); ok {
+		return values, Never
+	}
 	position, err := strconv.Atoi(name)
 	switch {
 	case index == "@" || index == "*":
@@ -57,6 +60,9 @@ func (r *reader) lookup(p *syntax.ParamExp) ([]Word, Guard) {
 }
 
 func (r *reader) element(array string, i int) []Word {
+	if all := r.elements(array); r.Exact != nil && i < len(all) && r.certain(all[:i+1]) {
+		return all[i : i+1]
+	}
 	return r.combine(r.elements(array), func(args []string) (string, bool) {
 		if i < len(args) {
 			return args[i], true

@@ -96,6 +96,14 @@ func (r *reader) statement(s *syntax.Stmt) (ok Guard) {
 	if !r.deeper() || !r.now().Possible() {
 		return ok
 	}
+	r.doubtStatement(s)
+	if s.Background {
+		return r.apart(func() Guard { return r.command(s) })
+	}
+	return r.command(s)
+}
+
+func (r *reader) command(s *syntax.Stmt) (ok Guard) {
 	if call, simple := s.Cmd.(*syntax.CallExpr); simple {
 		ok = r.simple(s, call)
 	} else {
@@ -129,10 +137,10 @@ func (r *reader) compound(command syntax.Command) (ok Guard) {
 	case *syntax.ForClause:
 		r.loop(c)
 	case *syntax.WhileClause:
-		r.repeat(slices.Concat(c.Cond, c.Do))
+		r.while(c)
 	case *syntax.FuncDecl:
 		if c.Name != nil {
-			r.functions[c.Name.Value] = &function{file: r.file, body: c.Body}
+			r.functions[c.Name.Value] = r.declared(c)
 		}
 	case *syntax.DeclClause:
 		r.declare(c)
@@ -168,21 +176,26 @@ func (r *reader) decided(g Guard) Guard {
 }
 
 func (r *reader) binary(c *syntax.BinaryCmd) Guard {
-	before := len(r.trace.Commands)
+	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
+		return r.pipe(c)
+	}
 	left, right := r.statement(c.X), Never
-	switch c.Op {
-	case syntax.AndStmt:
+	if c.Op == syntax.AndStmt {
 		r.under(left, func() { right = r.statement(c.Y) })
 		return left.And(right)
-	case syntax.OrStmt:
-		r.under(left.not(), func() { right = r.statement(c.Y) })
-		return left.Or(right)
 	}
+	r.under(left.not(), func() { right = r.statement(c.Y) })
+	return left.Or(right)
+}
+
+func (r *reader) pipe(c *syntax.BinaryCmd) Guard {
+	before := len(r.trace.Commands)
+	r.apart(func() Guard { return r.statement(c.X) })
 	if n := len(r.trace.Commands); n > before {
 		last := r.trace.Commands[n-1]
 		r.input = slices.Concat(last.Input, last.Words)
 	}
-	return r.statement(c.Y)
+	return r.apart(func() Guard { return r.statement(c.Y) })
 }
 
 func (r *reader) conditional(c *syntax.IfClause) {

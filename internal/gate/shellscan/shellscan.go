@@ -82,6 +82,14 @@ func (f *File) Place(line int) diag.Place {
 	return at
 }
 
+// Find returns the first line that holds a text and is no comment, or else the file alone.
+func (f *File) Find(text string) diag.Place {
+	holds := func(line string) bool {
+		return strings.Contains(line, text) && !strings.HasPrefix(strings.TrimSpace(line), "#")
+	}
+	return f.Place(slices.IndexFunc(f.lines, holds) + 1)
+}
+
 // Options say what a script starts with.
 type Options struct {
 	// Env holds the variables that are known. All others are unknown.
@@ -95,6 +103,8 @@ type Options struct {
 	Carry *regexp.Regexp
 	// Watch chooses the commands whose whole environment is recorded.
 	Watch func([]Word) bool
+	// Exact may be nil.
+	Exact *Exact
 }
 
 // A Trace is what a script may do.
@@ -103,6 +113,9 @@ type Trace struct {
 	// Assigned holds every assignment of a plain value, and Exported what is
 	// exported at the end.
 	Assigned, Exported []Variable
+	// These are for an [Exact] reading. Tests are those that the script made of its named variables.
+	Doubts []Doubt
+	Tests  []Test
 }
 
 // A Command is one simple command.
@@ -121,6 +134,10 @@ type Command struct {
 	Input []Word
 	// Writes are the files that its output is redirected to, and Dir its folder.
 	Writes, Dir []Word
+	// Redirects are the operators that send its output elsewhere, such as >> or 2>&.
+	Redirects []string
+	// Function is set if it calls one, and Captured if it stands inside $(…).
+	Function, Captured bool
 }
 
 // Place returns the command's first line.
@@ -168,6 +185,9 @@ func ReadPrograms(programs []Program, o Options) (*Trace, error) {
 
 // read tries a fine reading, and then a coarse one.
 func (f *File) read(o Options, walk func(*reader)) (*Trace, error) {
+	if o.Exact != nil {
+		return f.readOnce(o, false, walk)
+	}
 	if !o.AllBranches {
 		if t, err := f.readOnce(o, false, walk); err == nil {
 			return t, nil
@@ -186,11 +206,14 @@ func (f *File) readOnce(o Options, coarse bool, walk func(*reader)) (*Trace, err
 	}
 	r.variables["0"] = variable{values: []Word{{Text: f.Name}}}
 	r.variables["@"] = variable{values: []Word{{Text: unknown("arguments")}}, array: true}
+	if o.Exact != nil {
+		r.startExact()
+	}
 	walk(r)
 	r.trace.Exported = r.exported()
 	r.exited, r.returned = Never, Never
 	for _, name := range slices.Sorted(maps.Keys(r.functions)) {
-		if fn := r.functions[name]; !fn.called {
+		if fn := r.functions[name]; !fn.called && o.Exact == nil {
 			r.child(Command{}, r.table.fresh(), func() { r.call(fn, []Word{{Text: unknown("arguments")}}) })
 		}
 	}

@@ -131,6 +131,9 @@ func (r *reader) declare(c *syntax.DeclClause) {
 		name := a.Name.Value
 		if _, saved := r.locals[name]; local && !saved {
 			r.locals[name] = r.variables[name]
+			if a.Naked && r.Exact != nil {
+				r.set(name, []Word{{Text: unsetText}})
+			}
 		}
 		if !a.Naked {
 			r.assign(a)

@@ -17,6 +17,8 @@ type Word struct {
 	// it wholly is. A value from the environment has no file.
 	File *File
 	Line int
+
+	formulas string // Text, with the formulas of [Word.Parts] marked in it
 }
 
 // Place returns where the word was written.
