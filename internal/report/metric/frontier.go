@@ -139,32 +139,3 @@ func (f Frontier) SplineAt(x float64) Reading {
 	}
 	return r
 }
-
-// FastestWithin returns the highest x at which a cost is at most limit, on a
-// frontier of throughput against interactivity that is not empty.
-func (f Frontier) FastestWithin(cost Metric, limit float64) (float64, bool) {
-	within := func(x float64) bool {
-		v, ok := cost.Of(f.At(x).Figures)
-		return ok && v <= limit
-	}
-	// Input and output cost need not rise steadily, so a scan comes before the bisection.
-	const steps = 512
-	span := f.Range()
-	above := span[1]
-	for i := steps; i >= 0; i-- {
-		x := span[0] + (span[1]-span[0])*float64(i)/steps
-		if !within(x) {
-			above = x
-			continue
-		}
-		for range 40 {
-			if middle := (x + above) / 2; within(middle) {
-				x = middle
-			} else {
-				above = middle
-			}
-		}
-		return x, true
-	}
-	return 0, false
-}

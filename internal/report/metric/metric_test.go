@@ -122,12 +122,6 @@ func TestAFrontierIsReadAtItsPointsBetweenThemAndNeverBeyond(t *testing.T) {
 			t.Errorf("at %g: got %v (%s), want %v (%s)", tc.target, got, r.Basis, want, tc.basis)
 		}
 	}
-	if got, ok := f.FastestWithin(byKey(t, "costh"), 0.8); !ok || math.Abs(got-(30-10*math.Log2(1.25))) > 1e-6 {
-		t.Errorf("the fastest at $0.80 is %v, want 26.8", got)
-	}
-	if got, ok := f.FastestWithin(byKey(t, "costh"), 0.3); ok {
-		t.Errorf("no point costs $0.30, but got %v", got)
-	}
 }
 
 func TestMeasuredEnergyIsInterpolatedOnItsOwnFrontier(t *testing.T) {
