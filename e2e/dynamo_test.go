@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/testbed"
 )
 
@@ -47,6 +49,77 @@ func TestCPUBuildOfDynamoAgreesWithOurFigures(t *testing.T) {
 			}
 			if served < judged {
 				p.Errorf("the worker at %s served %d requests", worker, served)
+			}
+		}
+	})
+}
+
+// onDynamo runs a test in a project that has Dynamo, and a network of its own.
+func onDynamo(t *testing.T, test func(*project)) {
+	realEngine{name: "dynamo"}.run(t, func(p *project, _ realEngine) { test(p) })
+}
+
+// mockerConfig gives the project one config on Dynamo's mockers, with more fields and these items.
+func (p *project) mockerConfig(fields, items string) {
+	p.write("configs/runners.yaml", "labels: {box: [localhost]}")
+	p.write("configs/test-master.yaml", fmt.Sprintf(`smol: {image: none, model: %s, model-prefix: smollm2, precision: bf16, framework: dynamo-mocker, runner: box, %s
+  scenarios: {fixed-seq-len: [{isl: 64, osl: 8, search-space: [%s]}]}}`, testbed.SmallModel, fields, items))
+}
+
+// runRoles measures two points on a prefill mocker and two decode mockers of this
+// size, and checks that both roles served every request.
+func (p *project) runRoles(tp int) model.Point {
+	p.mockerConfig("multinode: true, disagg: true, kv-p2p-transfer: nixl,", fmt.Sprintf(
+		"{conc-list: [1, 2], prefill: {num-worker: 1, tp: %d, ep: 1, dp-attn: false}, decode: {num-worker: 2, tp: %[1]d, ep: 1, dp-attn: false}}", tp))
+	r := p.report(0, "run")
+	p.states(r, "done 2")
+	for _, point := range r.Points {
+		sent := float64(10 * point.Conc)
+		completed, _ := point.Metric(model.Completed)
+		if completed != sent || point.EngineMetrics["prefill_requests"] != sent || point.EngineMetrics["decode_requests"] != sent {
+			p.Errorf("of %v requests, %v were completed, and the roles counted %v", sent, completed, point.EngineMetrics)
+		}
+		if !point.Simulated || point.GPUs != 3*tp {
+			p.Errorf("the record is %+v", point)
+		}
+	}
+	return r.Points[0]
+}
+
+func TestCPUBuildOfDynamoHasRolesOnOneMachine(t *testing.T) {
+	onDynamo(t, func(p *project) {
+		p.runRoles(1)
+		if logs := p.files("*/discovery.log"); len(logs) > 0 {
+			p.Errorf("one machine needs no etcd: %v", logs)
+		}
+	})
+}
+
+func TestCPUBuildOfDynamoHasRolesOnSlurm(t *testing.T) {
+	testbed.Program(t, "etcd")
+	onDynamo(t, func(p *project) {
+		p.env = append(p.env, testbed.Slurm(p.TB))
+		p.write("infersweep.yaml", "pools: {box: {executor: slurm}}")
+		p.contains(fmt.Sprint(p.runRoles(8).Launch.Processes), "DYN_DISCOVERY_BACKEND:etcd")
+	})
+}
+
+func TestCPUBuildOfDynamoWaitsForItsLastPlainWorker(t *testing.T) {
+	onDynamo(t, func(p *project) {
+		p.mockerConfig("", "{workers: 2, tp: 1, conc-list: [2]}")
+		// The worker that starts second takes its time.
+		p.write("mocker", "#!/bin/sh\nmkdir first || late=--startup-time=3\nexec python3 -m dynamo.mocker \"$@\" $late")
+		p.write("recipes/smol.yaml", "command: [./mocker]")
+		r := p.report(0, "run")
+		p.states(r, "done 1")
+		logs := p.files("*/worker[0-9].log")
+		if len(logs) != 2 || !r.Simulated {
+			p.Fatalf("%d workers have a log, and the run is %+v", len(logs), r)
+		}
+		for path, log := range logs {
+			// The 4 warm-ups and 20 requests are dealt in turn.
+			if served := strings.Count(log, "request completed"); served < 12 {
+				p.Errorf("%s served %d requests", filepath.Base(path), served)
 			}
 		}
 	})

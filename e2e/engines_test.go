@@ -184,8 +184,7 @@ func TestCPUBuildsAnswerALimitedEval(t *testing.T) {
 
 func TestCPUBuildsShareTheLoadBehindARouter(t *testing.T) {
 	onRealEngines(t, func(p *project, engine realEngine) {
-		p.realConfig(engine, `multinode: true, disagg: false, scenarios: {fixed-seq-len: [{isl: 64, osl: 16, search-space: [{conc-list: [2],
-  prefill: {num-worker: 2, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: 0, tp: 1, ep: 1, dp-attn: false}}]}]}`, "")
+		p.realConfig(engine, "scenarios: {fixed-seq-len: [{isl: 64, osl: 16, search-space: [{workers: 2, tp: 1, conc-list: [2]}]}]}", "")
 		r := p.report(0, "run")
 		p.states(r, "done 1")
 		point := r.Points[0]

@@ -46,8 +46,10 @@ func (s Setting) Compare(other Setting) int {
 // for its row.
 func (s Setting) incidental() bool {
 	name := strings.ToLower(s.Name)
-	return slices.Contains([]string{"port", "--listen", "--host", "recipe_fingerprint"}, name) ||
-		strings.HasSuffix(name, "-port") || strings.HasSuffix(name, "_port") || strings.HasSuffix(name, "_visible_devices")
+	endsWith := func(end string) bool { return strings.HasSuffix(name, end) }
+	return slices.Contains([]string{"port", "--listen", "--host", "--http-host", "sglang_host_ip", "etcd_endpoints", "recipe_fingerprint"}, name) ||
+		slices.ContainsFunc([]string{"-port", "_port", "_visible_devices", "-client-urls", "-peer-urls"}, endsWith) ||
+		strings.HasPrefix(name, "dyn_") && endsWith("_host")
 }
 
 // A Difference is a setting that two launches do not share. An empty side means that it is not set.

@@ -16,6 +16,8 @@ type Launch struct {
 	Endpoint  string    `json:"endpoint,omitempty"`
 	Processes []Process `json:"processes,omitempty"`
 	Routes    Routes    `json:"routes"`
+	// Frontend names a router that finds its workers by itself. The launch is ready once that lists them all.
+	Frontend string `json:"frontend,omitempty"`
 	// Secrets names the variables that reach the engine from the user's shell.
 	Secrets []string `json:"secrets,omitempty"`
 	// ImageShell is set if the engine's image needs its shell's start-up file read.
@@ -41,6 +43,9 @@ type Process struct {
 	Node     int `json:"node,omitempty"`
 	FirstGPU int `json:"first_gpu,omitempty"`
 	GPUs     int `json:"gpus"`
+	// MPI is the kind of MPI, as srun names it, that joins the worker's nodes. The
+	// command of rank 0 then runs once for each GPU of all of them.
+	MPI string `json:"mpi,omitempty"`
 
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -49,6 +54,9 @@ type Process struct {
 	// Options is the content of the file that ${options_file} names.
 	Options ordered.Object `json:"options,omitempty"`
 }
+
+// IsWorker reports whether the process runs the model, as a router and a discovery service do not.
+func (p Process) IsWorker() bool { return p.Role != RoleRouter && p.Role != RoleDiscovery }
 
 // Name tells the process from the others of its launch.
 func (p Process) Name() string {
@@ -60,7 +68,7 @@ func (p Process) Name() string {
 
 // WorkerName names a role's worker with this index.
 func WorkerName(role string, index int) string {
-	if role == RoleRouter {
+	if role == RoleRouter || role == RoleDiscovery {
 		return role
 	}
 	return fmt.Sprintf("%s%d", role, index)
@@ -120,7 +128,7 @@ func (l Launch) Summary() *Launch {
 	summary := &Launch{Engine: l.Engine}
 	for _, p := range l.Processes {
 		if p.Index == 0 && p.Rank == 0 {
-			summary.Processes = append(summary.Processes, Process{Role: p.Role, Command: p.Command, Env: p.Env, Options: p.Options})
+			summary.Processes = append(summary.Processes, Process{Role: p.Role, MPI: p.MPI, Command: p.Command, Env: p.Env, Options: p.Options})
 		}
 	}
 	switch {

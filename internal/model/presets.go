@@ -14,11 +14,12 @@ import (
 // Presets holds presets/NAME.yaml for each engine. This package reads how the
 // engine spells its flags, and run/recipe reads the rest.
 //
-//go:embed presets/*.yaml
+//go:embed presets/*.yaml presets/frontends/*.yaml
 var Presets embed.FS
 
 var spellings = sync.OnceValue(func() map[string]Spelling {
 	all := map[string]Spelling{}
+	borrowed := map[string]string{} // a name, to the engine whose spelling it has
 	var faults diag.List
 	files, _ := fs.Glob(Presets, "presets/*.yaml")
 	for _, file := range files {
@@ -27,7 +28,13 @@ var spellings = sync.OnceValue(func() map[string]Spelling {
 		spelling := ParseSpelling(preset)
 		for _, name := range append(preset.Need("frameworks").Strings(), strings.TrimSuffix(filepath.Base(file), ".yaml")) {
 			all[name] = spelling
+			if wraps := preset.Get("wraps").Text(); wraps != "" && len(spelling.Aliases) == 0 {
+				borrowed[name] = wraps
+			}
 		}
+	}
+	for name, engine := range borrowed {
+		all[name] = all[engine]
 	}
 	if len(faults) > 0 {
 		panic(faults) // embedded data, which this package's tests read

@@ -9,6 +9,8 @@ const (
 	RolePrefill = "prefill"
 	RoleDecode  = "decode"
 	RoleRouter  = "router"
+	// RoleDiscovery is the service through which a router finds its workers.
+	RoleDiscovery = "discovery"
 )
 
 // Parallelism is how one engine worker is spread over GPUs. A PP, DCPSize or

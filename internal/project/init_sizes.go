@@ -203,13 +203,29 @@ var releaseForm = regexp.MustCompile(`^\d+(\.\d+){1,2}`)
 // findEngine reports whether an engine's program, or its Python package, is on
 // this machine. For a package it also gives the release, if that is known.
 func findEngine(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
+	if preset.Frontend != "" {
+		return findBehindFrontend(ctx, preset)
+	}
 	program, module := command.Installed(preset.Name)
 	if module == "" {
 		_, err := exec.LookPath(program)
 		return "", err == nil || preset.Simulated
 	}
+	return findModule(ctx, preset.Program, module)
+}
+
+// findBehindFrontend is [findEngine] for a preset that needs its frontend, and the engine that it wraps.
+func findBehindFrontend(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
+	_, installed = findModule(ctx, "python3", preset.Frontend+".frontend")
+	if engine, wraps := recipe.LookupPreset(preset.Wraps); wraps && installed {
+		return findEngine(ctx, engine)
+	}
+	return "", installed
+}
+
+func findModule(ctx context.Context, python, module string) (release string, installed bool) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, preset.Program, "-c", findPackage, module).Output()
+	out, err := exec.CommandContext(ctx, python, "-c", findPackage, module).Output()
 	return string(releaseForm.Find(out)), err == nil
 }

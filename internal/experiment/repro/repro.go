@@ -136,6 +136,15 @@ func newRepro(job worker.Job, port int) Repro {
 	}
 	base := launch.Endpoint
 	for i, p := range launch.Processes {
+		if p.MPI != "" && p.Rank > 0 {
+			continue
+		}
+		if p.MPI != "" {
+			r.note("Start %s once for each of its GPUs on all its machines, with srun --mpi=%s.", p.Name(), p.MPI)
+		}
+		if recipe.UsesScratchDir(p) && i == 0 {
+			r.note("All processes share the folder scratch, which must start empty.")
+		}
 		values := addresses(job, i, port)
 		if p.Options != nil {
 			r.Setup = append(r.Setup, writeFile(values[recipe.LateOptionsFile], p.Options))
@@ -148,6 +157,9 @@ func newRepro(job worker.Job, port int) Repro {
 		if p.Rank == 0 {
 			base = "http://" + values[recipe.LateHost] + ":" + values[recipe.LatePort]
 		}
+	}
+	if launch.Frontend != "" {
+		r.note("Measure only once %s/health lists every worker.", base)
 	}
 	if launch.Script != nil {
 		r.note("Run this at the root of the InferenceX checkout. The script measures by itself.")
@@ -166,7 +178,7 @@ func writeFile(name string, content ordered.Object) string {
 
 // addresses gives the placeholders of one process their values.
 func addresses(job worker.Job, own, port int) map[string]string {
-	values := map[string]string{recipe.LateSelf: "infersweep", recipe.LateOptionsFile: job.Launch.Processes[own].Name() + ".options.yaml"}
+	values := map[string]string{recipe.LateSelf: "infersweep", recipe.LateScratchDir: "scratch", recipe.LateOptionsFile: job.Launch.Processes[own].Name() + ".options.yaml"}
 	for i, p := range job.Launch.Processes {
 		prefixes, host := []string{p.Name() + "."}, "127.0.0.1"
 		if i == own {
@@ -177,6 +189,7 @@ func addresses(job worker.Job, own, port int) map[string]string {
 		}
 		for _, prefix := range prefixes {
 			values[prefix+recipe.LateHost], values[prefix+recipe.LatePort], values[prefix+recipe.LateAuxPort] = host, strconv.Itoa(port+2*i), strconv.Itoa(port+2*i+1)
+			values[prefix+recipe.LateEventsPort] = strconv.Itoa(port + 2*len(job.Launch.Processes) + i)
 		}
 	}
 	return values

@@ -31,6 +31,8 @@ type formula struct {
 	Gauges, Labels []string
 	// Copies are the labels of ranks that each report the same thing.
 	Copies []string
+	// Role, if set, is that of the only workers that count.
+	Role string
 }
 
 var formulas = sync.OnceValue(func() (all []formula) {
@@ -87,8 +89,8 @@ func WatchEngine(ctx context.Context, routes ...Route) *EngineWatch {
 }
 
 // Metrics reads the routes again, and returns those that the engine offers of
-// acceptance_length, cache_hit_rate, preemptions and kv_capacity_tokens. A
-// route that is not served offers none. If any could not be read, there are no
+// acceptance_length, cache_hit_rate, preemptions, kv_capacity_tokens, and
+// prefill_requests and decode_requests. A route that is not served offers none. If any could not be read, there are no
 // figures, and the error says why; the point's own figures are not in doubt.
 func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
 	after, err := scrapeAll(ctx, w.routes)
@@ -99,7 +101,7 @@ func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
 	for _, f := range formulas() {
 		var spans []span
 		for i, route := range w.routes {
-			if route.Role == "" || route.Role != excludedRoles[f.Name] {
+			if f.counts(route.Role) {
 				spans = append(spans, span{w.before[i], after[i]})
 			}
 		}
@@ -141,6 +143,14 @@ func KVCapacity(seen agentic.Scraped) (tokens float64, ok bool) {
 		}
 	}
 	return 0, false
+}
+
+// counts reports whether the workers of a role count towards the figure.
+func (f formula) counts(role string) bool {
+	if f.Role != "" {
+		return role == f.Role
+	}
+	return role == "" || role != excludedRoles[f.Name]
 }
 
 // A span is one worker's metrics on both sides of a point.

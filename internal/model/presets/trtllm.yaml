@@ -14,6 +14,8 @@ preset:
   # In later ones a flag overrides the file, and --set KEY=VALUE overrides both.
   option-flags: {max_batch_size: --max_batch_size, max_num_tokens: --max_num_tokens, max_seq_len: --max_seq_len, backend: --backend}
   set-option: --set
+  # A worker that spans nodes runs this once for each GPU, in one MPI world.
+  mpi-command: [trtllm-llmapi-launch, trtllm-serve]
   aliases:
     --tensor_parallel_size: --tp_size
     --pipeline_parallel_size: --pp_size

@@ -107,7 +107,7 @@ type Item struct {
 // config's own router and transfer applied.
 type Setup struct {
 	Sizes                   // single-node only
-	Prefill, Decode *Worker // multi-node only
+	Prefill, Decode *Worker // multi-node, or in place of Sizes if an item has several workers
 
 	SpecDecoding  string // "none", "mtp" or "draft_model"
 	Router        *Component

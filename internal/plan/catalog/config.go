@@ -51,10 +51,14 @@ func (r *reader) config(f *yamlnode.Fields) {
 	r.Runner = runner.Text()
 	r.checkNames()
 
-	multinode, disagg, scenarios := f.Need("multinode"), f.Get("disagg"), f.Need(scenariosField)
+	multinodeField := f.Need
+	if anyItem(r.node, r.hasCopies) {
+		multinodeField = f.Get
+	}
+	multinode, disagg, scenarios := multinodeField("multinode"), f.Get("disagg"), f.Need(scenariosField)
 	r.MultiNode, r.Disagg = multinode.Bool(), disagg.Bool()
 	if multinode.Kind() != yamlnode.Bool { // one fault, and not one more for each item
-		r.MultiNode = anyItem(r.node, hasWorkers)
+		r.MultiNode = anyItem(r.node, hasWorkers) && !anyItem(r.node, r.hasCopies)
 	}
 	if r.Disagg && !r.MultiNode {
 		disagg.Fail("disagg-single-node", "disagg: true needs multinode: true", "remove it, or make the config multi-node")

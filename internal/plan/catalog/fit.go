@@ -19,7 +19,7 @@ func (r *reader) fit(it *Item, n *yamlnode.Node, share float64) {
 	if r.MultiNode && r.Dialect != Pinned && it.NodeCount == 0 {
 		it.NodeCount = r.nodeCount(it, perNode)
 	}
-	if gpus := it.WorkerGPUs(); !r.MultiNode && perNode > 0 && gpus > perNode {
+	if gpus := it.GPUs(); !r.MultiNode && perNode > 0 && gpus > perNode {
 		at := cmp.Or(n.Lookup("gpus-per-worker"), n.Lookup("tp"), n).Place()
 		it.Unfit.Add(at, "too-many-gpus", fmt.Sprintf("this item needs %d GPUs, but a node of %q has %d", gpus, r.Runner, perNode),
 			"use fewer GPUs, or make the config multi-node")
@@ -38,10 +38,10 @@ func (r *reader) fitOffloading(it *Item, n *yamlnode.Node, share float64) {
 		return
 	}
 	gpus := it.WorkerGPUs()
-	if r.MultiNode {
+	if it.Prefill != nil {
 		gpus = it.Prefill.WorkerGPUs()
 		if gpus%hardware.GPUsPerNode != 0 && hardware.GPUsPerNode%gpus != 0 {
-			it.Unfit.Add(cmp.Or(n.Lookup("prefill"), n.Lookup("worker")).Place(), "uneven-worker",
+			it.Unfit.Add(cmp.Or(n.Lookup("prefill"), n.Lookup("worker"), n).Place(), "uneven-worker",
 				fmt.Sprintf("workers of %d GPUs cannot share out the memory of nodes that have %d", gpus, hardware.GPUsPerNode),
 				"use a divisor or a multiple of the node's GPUs")
 			return

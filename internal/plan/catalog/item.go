@@ -41,6 +41,9 @@ func (r *reader) item(scenario Scenario, n *yamlnode.Node) Item {
 		it.Sizes = r.parallelism(f, f.Get("ep"), f.Get("dp-attn"))
 		f.Refuse("prefill", "prefill needs multinode: true", "remove it")
 		f.Refuse("decode", "decode needs multinode: true", "remove it")
+		if r.hasCopies(n) {
+			it.copyWorker(size(f.Get(copiesField)))
+		}
 	}
 	if scenario != Video {
 		it.SpecDecoding = cmp.Or(f.Get("spec-decoding").OneOf(specDecodings...), none)
@@ -64,6 +67,29 @@ func (r *reader) item(scenario Scenario, n *yamlnode.Node) Item {
 
 func hasWorkers(item *yamlnode.Node) bool {
 	return cmp.Or(item.Lookup("prefill"), item.Lookup("decode"), item.Lookup("worker")) != nil
+}
+
+// copiesField is the one field of an item that upstream lacks.
+const copiesField = "workers"
+
+func (r *reader) hasCopies(item *yamlnode.Node) bool {
+	return r.Dialect == Pinned && item.Lookup(copiesField) != nil
+}
+
+// copyWorker makes a single-node item one of several plain workers. Upstream's rows and
+// records can state those only as prefill workers with no decode ones.
+func (it *Item) copyWorker(count int) {
+	if count < 2 {
+		return
+	}
+	pool := func(count int) *Worker {
+		return &Worker{NumWorker: count, Sizes: it.Sizes, written: ordered.Object{
+			{Key: "num-worker", Value: count}, {Key: "tp", Value: it.TP}, {Key: "ep", Value: it.EP}, {Key: "dp-attn", Value: it.DPAttention},
+			{Key: "pp", Value: it.PP}, {Key: "dcp-size", Value: it.DCPSize}, {Key: "pcp-size", Value: it.PCPSize},
+		}}
+	}
+	it.Prefill, it.Decode = pool(count), pool(0)
+	it.Sizes = Sizes{}
 }
 
 func size(n *yamlnode.Node) int { return n.IntIn(1, MaxSize) }

@@ -33,7 +33,9 @@ func MasterSchema() []byte {
 		"router":          ref("router"),
 		"kv-p2p-transfer": transferSchema(),
 		"scenarios":       schema{"description": "The workloads to measure."},
-	}, "image", "model", "model-prefix", "precision", "framework", "runner", "multinode", "scenarios")
+	}, "image", "model", "model-prefix", "precision", "framework", "runner", "scenarios")
+	copies := schema{"contains": having("search-space", schema{"contains": required(copiesField)})}
+	config["anyOf"] = []schema{required("multinode"), having("scenarios", having(string(Fixed), copies)), having("scenarios", having(string(Agentic), copies))}
 	config["allOf"] = []schema{
 		{
 			"if":   having("multinode", schema{"const": true}),
@@ -111,6 +113,7 @@ func itemSchema(multiNode, agentic bool) schema {
 		rules = append(rules, both(having("prefill", required("hardware")), having("decode", required("hardware")))...)
 	} else {
 		fields.with(parallelismSchema())
+		fields[copiesField] = integer("How many such workers share the load, behind a router on one machine.", 1, MaxSize)
 	}
 	if agentic {
 		fields["kv-offloading"] = schema{"description": "Where the KV cache spills to.", "enum": kvOffloadings}

@@ -12,7 +12,8 @@ import (
 
 func TestEveryPresetHasADialect(t *testing.T) {
 	for _, engine := range recipe.Engines() {
-		found := false
+		preset, _ := recipe.LookupPreset(engine)
+		found := preset.Frontend != "" // no one command starts those
 		for _, d := range dialects() {
 			found = found || d.Engine == engine
 		}

@@ -46,6 +46,10 @@ func (r *launchBuilder) findProgram(words []string) (dialect, []string, error) {
 			}
 		}
 	}
+	if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "dynamo.") }) {
+		return dialect{}, nil, diag.WithFix(errors.New("this is one of Dynamo's processes, and not a whole deployment"),
+			"start from --engine dynamo-sglang, dynamo-vllm or dynamo-trt, and put the worker's own flags into the recipe's args")
+	}
 	err := errors.New("it starts no engine that has a preset")
 	if len(words) > 0 && !strings.HasPrefix(words[0], "-") {
 		err = fmt.Errorf("%s is no engine that has a preset", words[0])

@@ -49,7 +49,9 @@ type Process struct {
 	Name  string
 	Image Image
 	// Node is the Slurm node that it runs on.
-	Node    string
+	Node string
+	// Tasks, if set, are the options of srun that run it on several nodes instead. Only enroot can.
+	Tasks   []string
 	Command []string
 	Env     map[string]string
 	// Secrets names the variables that are passed on from this process's environment.
@@ -176,11 +178,14 @@ func (s Settings) apptainer(p Process) Wrapped {
 // pyxis runs a step of the Slurm job, which inherits the secrets. The image's
 // own variables and Slurm's would win over inherited ones, so ours are set inside.
 func (s Settings) pyxis(p Process) Wrapped {
-	args := []string{
-		"srun", "--overlap", "--whole", "--unbuffered", "--nodes=1", "--ntasks=1", "--nodelist=" + p.Node, "--export=ALL",
+	if p.Tasks == nil {
+		p.Tasks = []string{"--nodes=1", "--ntasks=1", "--nodelist=" + p.Node}
+	}
+	args := slices.Concat([]string{"srun", "--overlap", "--whole", "--unbuffered"}, p.Tasks, []string{
+		"--export=ALL",
 		"--container-image=" + p.Image.Ref, "--container-mounts=" + strings.Join(p.Mounts, ","), "--container-workdir=" + p.Dir,
 		"--no-container-entrypoint", "--no-container-mount-home", "--container-writable",
-	}
+	})
 	if p.Script {
 		args = append(args, "--container-remap-root")
 	}

@@ -60,7 +60,7 @@ func Workers(l model.Launch, inherited func(string) string) []Worker {
 	var workers []Worker
 	for _, p := range l.Processes {
 		switch {
-		case p.Role == model.RoleRouter || p.Index > 0:
+		case !p.IsWorker() || p.Index > 0:
 		case p.Rank > 0:
 			workers[len(workers)-1].gpus += p.GPUs
 		default:

@@ -21,7 +21,7 @@ import (
 type NodeInfo struct {
 	Node string `json:"node"`
 	// Ports are free TCP ports that no other guard on this node will offer.
-	Ports [2]int `json:"ports"`
+	Ports [3]int `json:"ports"`
 	// GPUs are the visible ones, if the node has a tool that lists them. Without
 	// one, Unlisted has those that its environment names.
 	GPUs     []telemetry.GPU `json:"gpus,omitempty"`

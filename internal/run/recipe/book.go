@@ -30,6 +30,11 @@ var presets = sync.OnceValue(func() map[string]*recipe {
 		name := strings.TrimSuffix(path.Base(file), ".yaml")
 		all[name] = parsePreset(name, data, &faults)
 	}
+	for _, r := range all {
+		if r.preset.Wraps != "" {
+			r.wrap(all[r.preset.Wraps])
+		}
+	}
 	if len(faults) > 0 {
 		panic(faults) // embedded data, which every test of this package reads
 	}

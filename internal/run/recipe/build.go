@@ -144,10 +144,11 @@ func (b *builder) setOptions(mapping *tree, guards []string) {
 	b.options = b.merge(b.options, mapping)
 }
 
-// address points host, port and aux_port at the named process, or with no name
+// address points the host and the ports at the named process, or with no name
 // at the one being built.
 func (v *variables) address(process string) {
 	v.Host, v.Port, v.AuxPort = placeholder(process, LateHost), placeholder(process, LatePort), placeholder(process, LateAuxPort)
+	v.EventsPort = placeholder(process, LateEventsPort)
 }
 
 func (b *builder) use(lists ...[]string) {

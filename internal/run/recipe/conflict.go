@@ -32,7 +32,7 @@ func (r *resolver) checkConflicts(s scope, out *Resolved) {
 			}
 		}
 		r.checkShortSizes(s, p)
-		if p.Role != model.RoleRouter && p.Role != model.RoleDecode { // which reuse no prefix
+		if p.IsWorker() && p.Role != model.RoleDecode { // which reuse no prefix
 			r.checkCache(s, p, out)
 		}
 	}

@@ -60,14 +60,18 @@ type variables struct {
 	GPUs     int    `expr:"gpus"`
 	Nodes    int    `expr:"nodes"`
 	NodeRank int    `expr:"node_rank"`
+	// RouterMode is how a frontend routes to this worker, or "" if it has none.
+	RouterMode string `expr:"router_mode"`
 
 	// These are known only when the job runs, and stand for themselves until then.
 	Host        string `expr:"host"`
 	Port        string `expr:"port"`
 	AuxPort     string `expr:"aux_port"`
+	EventsPort  string `expr:"events_port"`
 	LeaderHost  string `expr:"leader_host"`
 	LeaderPort  string `expr:"leader_port"`
 	OptionsFile string `expr:"options_file"`
+	ScratchDir  string `expr:"scratch_dir"`
 	Self        string `expr:"infersweep"`
 }
 

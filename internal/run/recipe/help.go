@@ -114,7 +114,7 @@ func HasFlagCheck(l model.Launch) bool {
 // madeUpValues gives each placeholder of a process a value of its kind.
 func madeUpValues(p model.Process) map[string]string {
 	const port = "18000"
-	byName := map[string]string{LateHost: "127.0.0.1", LatePort: port, LateAuxPort: port, LateOptionsFile: "/dev/null"}
+	byName := map[string]string{LateHost: "127.0.0.1", LatePort: port, LateAuxPort: port, LateEventsPort: port, LateOptionsFile: "/dev/null"}
 	texts := slices.Clone(p.Command)
 	for _, value := range p.Env {
 		texts = append(texts, value)

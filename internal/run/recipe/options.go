@@ -59,15 +59,24 @@ func (b *builder) allOptions() ordered.Object {
 	}
 	words = slices.Concat(b.command, words)
 	for i, word := range words {
-		if b.preset.setOption == "" || b.flag(word) != b.preset.setOption {
-			continue
-		}
-		if given := model.FlagValues(words[i:]); len(given) > 0 {
-			key, value, _ := strings.Cut(given[0], "=")
-			options = append(options, ordered.Member{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
+		if given := model.FlagValues(words[i:]); model.IsFlag(word) && len(given) > 0 {
+			options = append(options, b.preset.optionsOf(b.flag(word), given[0])...)
 		}
 	}
 	return options
+}
+
+// optionsOf returns the options that a flag sets with this value.
+func (p Preset) optionsOf(flag, value string) ordered.Object {
+	if key, found := strings.CutPrefix(flag, p.optionPrefix); found && p.optionPrefix != "" {
+		return ordered.Object{{Key: key, Value: value}}
+	}
+	var object ordered.Object
+	if flag != p.setOption || object.UnmarshalJSON([]byte(value)) == nil {
+		return object
+	}
+	key, value, _ := strings.Cut(value, "=")
+	return ordered.Object{{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}}
 }
 
 // checkSizeOptions reports options that the engine would follow in place of the

@@ -40,11 +40,16 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 	if endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
 		endpoint.Fail("endpoint-with-launch", "an endpoint is running already, so nothing can be launched for it", "remove the command, args, env, options and roles, or the endpoint")
 	}
-	for _, item := range f.Get("handles").Items() {
-		r.handles = append(r.handles, strings.ReplaceAll(item.OneOf(settingNames()...), "-", "_"))
-	}
+	r.handles = parseHandles(f.Get("handles"))
 	f.Done()
 	return r
+}
+
+func parseHandles(node *yamlnode.Node) (variables []string) {
+	for _, item := range node.Items() {
+		variables = append(variables, strings.ReplaceAll(item.OneOf(settingNames()...), "-", "_"))
+	}
+	return variables
 }
 
 func parsePreset(name string, data []byte, faults *diag.List) *recipe {
@@ -53,21 +58,32 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 	r.read(f)
 	p := f.Need("preset").Fields()
 	r.preset = Preset{
-		Name:        name,
-		Frameworks:  p.Need("frameworks").Strings(),
-		Image:       p.Get("image").Text(),
-		Builds:      parseBuilds(p),
-		Program:     r.common.command[0].texts[0],
-		Install:     p.Get("install").Text(),
-		GPUs:        GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
-		Simulated:   p.Get("simulated").Bool(),
-		Spelling:    model.ParseSpelling(p),
-		flagQuery:   r.parseFlagQuery(p.Get("ask-flags")),
-		apiKey:      p.Get("api-key").Strings(),
-		imageShell:  p.Get("image-shell").Bool(),
-		sizeOptions: map[string]string{},
-		optionFlags: map[string]string{},
-		setOption:   p.Get("set-option").Text(),
+		Name:         name,
+		Frameworks:   p.Need("frameworks").Strings(),
+		Image:        p.Get("image").Text(),
+		Frontend:     p.Get("frontend").Text(),
+		Wraps:        p.Get("wraps").Text(),
+		Builds:       parseBuilds(p),
+		Program:      r.common.command[0].texts[0],
+		Install:      p.Get("install").Text(),
+		GPUs:         GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
+		Simulated:    p.Get("simulated").Bool(),
+		Spelling:     model.ParseSpelling(p),
+		apiKey:       p.Get("api-key").Strings(),
+		imageShell:   p.Get("image-shell").Bool(),
+		sizeOptions:  map[string]string{},
+		optionFlags:  map[string]string{},
+		setOption:    p.Get("set-option").Text(),
+		optionPrefix: p.Get("option-prefix").Text(),
+	}
+	if r.preset.Frontend != "" {
+		r.addFrontend(faults)
+	}
+	r.preset.flagQuery = r.parseFlagQuery(p.Get("ask-flags"))
+	r.handles, r.mpiCommand = parseHandles(p.Get("handles")), parseWords(p.Get("mpi-command"))
+	r.renames = map[string]string{}
+	for _, pair := range p.Get("renames").Pairs() {
+		r.renames[pair.Key.Scalar()] = pair.Value.Text()
 	}
 	for _, pair := range p.Get("option-flags").Pairs() {
 		r.preset.optionFlags[pair.Key.Scalar()] = pair.Value.Text()
@@ -86,7 +102,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 func (r *recipe) read(f *yamlnode.Fields) {
 	r.common = parseLayer(f)
 	roles := f.Get("roles").Fields()
-	for _, role := range []string{model.RoleWorker, model.RolePrefill, model.RoleDecode, model.RoleRouter} {
+	for _, role := range []string{model.RoleWorker, model.RolePrefill, model.RoleDecode, model.RoleRouter, model.RoleDiscovery} {
 		if node := roles.Get(role); node != nil {
 			fields := node.Fields()
 			if r.roles == nil {
@@ -156,7 +172,7 @@ func parseBlock(node *yamlnode.Node) step {
 	if condition != nil {
 		s.when = compile(condition, condition.Scalar(), expr.AsBool())
 	}
-	s.each = each.OneOf(model.RoleWorker, model.RolePrefill, model.RoleDecode)
+	s.each = each.OneOf(model.RoleWorker, model.RolePrefill, model.RoleDecode, model.RoleDiscovery)
 	if condition == nil && each == nil {
 		node.Fail("bad-argument", "a mapping among args needs if or each", "write {if: conc >= 32, args: [...]}, or quote an argument that holds a colon")
 		return s

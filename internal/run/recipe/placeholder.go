@@ -1,9 +1,11 @@
 package recipe
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/model"
 )
@@ -14,6 +16,8 @@ const (
 	LateHost        = "host"
 	LatePort        = "port"
 	LateAuxPort     = "aux_port"
+	LateEventsPort  = "events_port"
+	LateScratchDir  = "scratch_dir"
 	LateOptionsFile = "options_file"
 	LateSelf        = "infersweep"
 )
@@ -35,6 +39,11 @@ func Filled(p model.Process, values map[string]string) model.Process {
 		p.Env[name] = Fill(value, values)
 	}
 	return p
+}
+
+// UsesScratchDir reports whether a process names the folder that its job's processes share.
+func UsesScratchDir(p model.Process) bool {
+	return strings.Contains(fmt.Sprint(p.Command, p.Env, p.Options), placeholder("", LateScratchDir))
 }
 
 var placeholderPattern = regexp.MustCompile(`\$\{[\w.-]+\}`)

@@ -6,6 +6,9 @@
 // project's recipes folder, adds to a preset or replaces parts of it. Both are
 // written in one form, whose values may hold expressions over the row.
 //
+// A preset may wrap another, as Dynamo's workers wrap their engines, and may name
+// a frontend, whose processes it shares with the other presets that do.
+//
 // In a checkout of upstream, a config with no recipe is launched by upstream's
 // own script or srt-slurm recipe. Elsewhere it gets the bare preset.
 //
@@ -42,6 +45,13 @@ type recipe struct {
 	preset     Preset
 	forcing    acceptanceSlots // of a preset
 	served     servedSlots     // of a preset
+
+	// The rest is a preset's too.
+	mpiCommand []template // of a worker that spans nodes
+	routerMode string     // the flag that says how its frontend routes
+	// wrapped is the preset that this one wraps, with its flags renamed.
+	renames map[string]string
+	wrapped *recipe
 }
 
 // A layer is what one file says about one kind of process.
@@ -80,6 +90,9 @@ type Preset struct {
 	Install   string // how to get the engine
 	GPUs      GPUUse
 	Simulated bool
+	// Frontend names the router that even a lone worker has, and Wraps the preset of
+	// the engine that the workers run. Both may be empty.
+	Frontend, Wraps string
 
 	model.Spelling
 	flagQuery flagQuery
@@ -90,8 +103,10 @@ type Preset struct {
 	sizeOptions map[string]string
 	// optionFlags gives the flag that means the same as each of these options.
 	optionFlags map[string]string
-	// setOption is the flag that sets any option, as KEY=VALUE.
+	// setOption is the flag that sets any option, as KEY=VALUE or a JSON object.
 	setOption string
+	// optionPrefix makes a flag of any option's name.
+	optionPrefix string
 }
 
 // GPUUse says whether an engine needs the GPUs that its row names.

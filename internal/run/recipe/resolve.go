@@ -114,6 +114,8 @@ type resolver struct {
 	// These are known once the load is.
 	sharedPrefix float64
 	shareBoot    bool
+	// routerMode is known once the router is built.
+	routerMode string
 }
 
 func (r *resolver) recipeFile() string {
@@ -132,6 +134,7 @@ func (r *resolver) resolve() Resolved {
 			Version: cmp.Or(own.routes.Version, base.routes.Version),
 		},
 		ImageShell: base.preset.imageShell,
+		Frontend:   base.preset.Frontend,
 	}
 	out.Timeouts = own.timeouts.Or(base.timeouts).Or(defaultTimeouts)
 	r.checkOverride()
@@ -151,6 +154,7 @@ func (r *resolver) resolve() Resolved {
 		out.Launch.Endpoint = r.endpoint(s)
 	} else {
 		out.Launch.Processes = r.processes(all, out.Replay)
+		out.Preset.Simulated = out.Preset.Simulated || runsMocker(out.Launch.Processes)
 	}
 	out.Launch.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(base.secrets, own.secrets, referencedSecrets(out.Launch.Processes)))))
 	switch found := forcedAcceptance.FindString(fmt.Sprint(out.Launch.Processes)); {
@@ -210,8 +214,8 @@ func (r *resolver) scope(t workerGroup) scope {
 		ISL: row.ISL, OSL: row.OSL, MaxModelLen: row.MaxModelLen, Conc: r.target.Conc, MaxConc: r.target.MaxConc,
 		KVOffloading: cmp.Or(row.KVOffloading, "none"), TotalCPUDRAMGB: row.TotalCPUDRAMGB,
 		Role: t.role, TP: t.TP, PP: t.PP, DCPSize: t.DCPSize, PCPSize: t.PCPSize, EP: t.EP, DPAttn: t.DPAttention,
-		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix, ShareBoot: r.shareBoot,
-		OptionsFile: placeholder("", LateOptionsFile), Self: placeholder("", LateSelf),
+		GPUs: t.WorkerGPUs(), Nodes: 1, SharedPrefix: r.sharedPrefix, ShareBoot: r.shareBoot, RouterMode: r.routerMode,
+		OptionsFile: placeholder("", LateOptionsFile), ScratchDir: placeholder("", LateScratchDir), Self: placeholder("", LateSelf),
 	}
 	v.Since = imageVersion(row.Image).since
 	if r.recipe.version != nil {
@@ -231,53 +235,12 @@ func (r *resolver) scope(t workerGroup) scope {
 	return scope{v, at, r.faults}
 }
 
-// processes builds the launch. It tells replay, which may be nil, the acceptance
-// length of the last worker, which is one that decodes.
-func (r *resolver) processes(all []workerGroup, replay *workload.Replay) []model.Process {
-	workers, total := map[string]int{}, 0
-	for _, t := range all {
-		workers[t.role] = t.workers
-		total += t.workers
-	}
-	var nodes placer
-	if r.row.MultiNode() {
-		nodes.perNode = r.target.GPUsPerNode
-	}
-	var out []model.Process
-	for _, t := range all {
-		for index := range t.workers {
-			ranks, err := nodes.place(t, index)
-			if err != nil {
-				r.faults.Add(r.row.Place, "does-not-fit", err.Error(), "change the worker's sizes, or the pool's gpus-per-node")
-				return nil
-			}
-			for _, p := range ranks {
-				b := r.builder(t, workers)
-				b.Nodes, b.NodeRank = len(ranks), p.Rank
-				b.LeaderHost, b.LeaderPort = placeholder(ranks[0].Name(), LateHost), placeholder(ranks[0].Name(), LateAuxPort)
-				out = append(out, r.worker(b, p, replay))
-			}
-		}
-	}
-	if total == 1 {
-		return out
-	}
-	router, b := model.Process{Role: model.RoleRouter}, r.builder(all[0], workers)
-	b.Role, b.Disagg = model.RoleRouter, len(all) > 1
-	b.apply(r.base.roles[model.RoleRouter], true)
-	b.apply(r.recipe.roles[model.RoleRouter], false)
-	b.finish(&router)
-	r.checkProcess(b, router)
-	return append(out, router)
-}
-
 // worker builds one process of a worker. A golden acceptance length depends on
 // the launch's draft length, so that launch is built a second time with it.
 func (r *resolver) worker(b *builder, p model.Process, replay *workload.Replay) model.Process {
 	build := func() {
 		b = newBuilder(b.scope, b.preset, b.workers)
-		b.apply(r.base.common, true)
-		b.apply(r.base.roles[p.Role], true)
+		r.applyPreset(b, p.Role)
 		b.apply(r.recipe.common, false)
 		b.apply(r.recipe.roles[p.Role], false)
 		b.override(r.target.Override)
@@ -291,6 +254,7 @@ func (r *resolver) worker(b *builder, p model.Process, replay *workload.Replay) 
 			r.force(b, &p)
 		}
 	}
+	p.MPI = r.mpiKind(b)
 	r.checkSettings(b)
 	r.checkProcess(b, p)
 	return p
@@ -310,7 +274,7 @@ func (r *resolver) checkProcess(b *builder, p model.Process) {
 	case !b.used[LatePort] && p.Rank == 0:
 		r.faults.Add(at, "no-port", "the launch never passes ${port} to the "+p.Role,
 			`each job gets a free port, so that no other server is measured by mistake: add an argument such as "--port=${port}"`)
-	case b.Nodes > 1 && !b.used["node_rank"]:
+	case b.Nodes > 1 && p.MPI == "" && !b.used["node_rank"]:
 		r.faults.Add(at, "no-rank", fmt.Sprintf("a %s worker spans %d nodes, but the launch does not use node_rank", p.Role, b.Nodes),
 			"pass ${nodes}, ${node_rank}, ${leader_host} and ${leader_port} in "+r.recipeFile())
 	case len(p.Options) > 0 && !b.used[LateOptionsFile]:

@@ -44,7 +44,7 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 		weights := cmp.Or(preset.Weights(p.Command), s.Model)
 		out.OwnWeights = out.OwnWeights || weights != s.Model || preset.Value(p.Command, "--revision") != ""
 		r.checkWeights(s, weights)
-		if p.Role == model.RoleRouter || p.Role == model.RolePrefill { // which writes one token
+		if !p.IsWorker() || p.Role == model.RolePrefill { // which writes one token
 			continue
 		}
 		if name := preset.Value(p.Command, string(r.base.served.name)); name != "" && name != s.Model && out.Bench.ServedModel == "" {

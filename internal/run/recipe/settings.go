@@ -60,7 +60,7 @@ func (r *resolver) checkSettings(b *builder) {
 	r.checkReplicas(b)
 	r.checkSizeOptions(b)
 	r.checkOptionFlags(b)
-	b.use(r.recipe.handles)
+	b.use(r.base.handles, r.recipe.handles)
 	if b.used["gpus"] && b.GPUs == b.TP {
 		b.used["tp"] = true
 	}

@@ -41,9 +41,13 @@ func readVersion(node *yamlnode.Node) version {
 	return v
 }
 
-// imageVersion returns the version that an image's tag states.
+// imageVersion returns the version that an image's tag states. The tags of
+// Dynamo's images state its own, and not the engine's.
 func imageVersion(image string) version {
 	name, _, _ := strings.Cut(image, "@")
+	if strings.Contains(name, "ai-dynamo/") {
+		return nil
+	}
 	_, tag, _ := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
 	return parseVersion(tag)
 }

@@ -16,17 +16,17 @@ import (
 	"github.com/infersweep/infersweep/internal/run/guard"
 )
 
-// boot starts the workers, then the router once every worker is healthy, and
-// returns when that is healthy too.
+// boot starts the discovery service, the workers and the router, each once all
+// before it are healthy. It returns when the router is ready too.
 func (d *deployment) boot(ctx context.Context) error {
 	if err := d.place(ctx); err != nil {
 		return err
 	}
-	workers := d.members
-	if i := slices.IndexFunc(d.members, func(m *member) bool { return m.Role == model.RoleRouter }); i >= 0 {
-		workers = d.members[:i]
+	var stages [3][]*member
+	for _, m := range d.members {
+		stages[stageOf(m)] = append(stages[stageOf(m)], m)
 	}
-	for _, stage := range [][]*member{workers, d.members[len(workers):]} {
+	for _, stage := range stages {
 		for _, m := range stage {
 			d.awaitNetwork(ctx, m)
 			if err := d.start(m); err != nil {
@@ -37,7 +37,27 @@ func (d *deployment) boot(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return d.awaitWorkers(ctx)
+}
+
+func stageOf(m *member) int {
+	switch m.Role {
+	case model.RoleDiscovery:
+		return 0
+	case model.RoleRouter:
+		return 2
+	}
+	return 1
+}
+
+// pause waits between two looks at a boot, the longer the longer that has lasted.
+// It returns the cause of the context's end, if it has ended.
+func pause(ctx context.Context, began time.Time) error {
+	select {
+	case <-time.After(min(20*time.Millisecond+time.Since(began)/100, 2*time.Second)):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 // errBootDeadline is the cause of the end of a boot that took too long.
@@ -58,12 +78,11 @@ func (d *deployment) awaitHealth(ctx context.Context, members []*member) error {
 		if len(waiting) == 0 {
 			return d.checkListeners(ctx, members)
 		}
-		select {
-		case <-time.After(min(20*time.Millisecond+time.Since(began)/100, 2*time.Second)):
+		cause := pause(ctx, began)
+		if cause == nil {
 			continue
-		case <-ctx.Done():
 		}
-		if cause := context.Cause(ctx); !errors.Is(cause, errBootDeadline) {
+		if !errors.Is(cause, errBootDeadline) {
 			return cause
 		}
 		var names []string
@@ -122,10 +141,8 @@ func (d *deployment) version(ctx context.Context) string {
 // engineURLs returns the addresses of the workers, without the router.
 func (d *deployment) engineURLs() []string {
 	var urls []string
-	for _, m := range d.members {
-		if m.Rank == 0 && m.Role != model.RoleRouter {
-			urls = append(urls, m.url())
-		}
+	for _, m := range d.workers() {
+		urls = append(urls, m.url())
 	}
 	if urls == nil {
 		return []string{d.url()}

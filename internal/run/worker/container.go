@@ -137,7 +137,11 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 			"PYTHONUSERBASE": "/tmp/" + d.containerName(m),
 		},
 	}
-	p.GPUs = d.gpus(m)
+	if m.MPI == "" {
+		p.GPUs = d.gpus(m)
+	} else { // Slurm tells each node's tasks their GPUs
+		p.Tasks = d.mpiTasks(m)
+	}
 	if len(p.GPUs) > 0 && p.GPUs[0].Vendor == telemetry.NVIDIA && p.GPUs[0].UUID == "" {
 		// With no nvidia-smi the runtime could pass no card on, so that is left to the pool's options.
 		maps.Copy(p.Env, telemetry.Environment(p.GPUs))
@@ -159,6 +163,9 @@ func (d *deployment) contain(m *member, spec *guard.Spec) error {
 	}
 	if workspace := runfolder.WorkspaceDir(d.dir); d.job.Launch.Workspace {
 		p.Dir, p.Mounts, own = "/workspace", append(p.Mounts, workspace+":/workspace"), append(own, workspace)
+	}
+	if scratch := d.scratchDir(); scratch != "" {
+		p.Mounts, own = append(p.Mounts, same(scratch)), append(own, scratch)
 	}
 	if slices.Contains(p.Command, d.self) {
 		p.Mounts = append(p.Mounts, same(d.self)+":ro")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -62,6 +63,11 @@ func (d *deployment) url() string {
 	return d.job.Launch.Endpoint
 }
 
+// workers returns the process that serves for each worker.
+func (d *deployment) workers() []*member {
+	return slices.DeleteFunc(slices.Clone(d.members), func(m *member) bool { return m.Rank > 0 || !m.IsWorker() })
+}
+
 // nodes returns the job's machines, this one first.
 func (d *deployment) nodes(ctx context.Context) ([]executor.Node, error) {
 	if d.job.Nodes == 1 {
@@ -84,6 +90,9 @@ func (d *deployment) place(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := d.emptyScratch(); err != nil {
+		return err
+	}
 	processes := d.job.Launch.Processes
 	for _, p := range processes {
 		m := &member{Process: p, host: nodes[p.Node].Address, log: runfolder.ProcessLogPath(d.dir, p.Name())}
@@ -100,13 +109,31 @@ func (d *deployment) place(ctx context.Context) error {
 	return nil
 }
 
+// scratchDir returns the folder that the processes share, or "" if none names it.
+func (d *deployment) scratchDir() string {
+	if !slices.ContainsFunc(d.job.Launch.Processes, recipe.UsesScratchDir) {
+		return ""
+	}
+	return runfolder.ScratchDir(d.dir)
+}
+
+// emptyScratch makes sure that no boot finds what a killed one has left, such as its workers' addresses.
+func (d *deployment) emptyScratch() error {
+	dir := d.scratchDir()
+	if dir == "" {
+		return nil
+	}
+	return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755))
+}
+
 // values returns what the placeholders of a member's launch stand for.
 func (d *deployment) values(m *member) map[string]string {
-	values := map[string]string{recipe.LateSelf: d.self, recipe.LateOptionsFile: runfolder.ProcessOptionsPath(d.dir, m.Name())}
+	values := map[string]string{recipe.LateSelf: d.self, recipe.LateScratchDir: runfolder.ScratchDir(d.dir), recipe.LateOptionsFile: runfolder.ProcessOptionsPath(d.dir, m.Name())}
 	address := func(prefix string, of *member) {
 		values[prefix+recipe.LateHost] = of.host
 		values[prefix+recipe.LatePort] = strconv.Itoa(of.guard.Ports[0])
 		values[prefix+recipe.LateAuxPort] = strconv.Itoa(of.guard.Ports[1])
+		values[prefix+recipe.LateEventsPort] = strconv.Itoa(of.guard.Ports[2])
 	}
 	address("", m)
 	for _, other := range d.members {
@@ -120,7 +147,7 @@ func (d *deployment) launched() *model.Launch {
 	var launch model.Launch
 	for _, m := range d.members {
 		values := d.values(m)
-		values[recipe.LateSelf], values[recipe.LateOptionsFile] = "infersweep", "options.yaml"
+		values[recipe.LateSelf], values[recipe.LateOptionsFile], values[recipe.LateScratchDir] = "infersweep", "options.yaml", "scratch"
 		launch.Processes = append(launch.Processes, recipe.Filled(m.Process, values))
 	}
 	return launch.Summary()
@@ -134,11 +161,16 @@ func (d *deployment) start(m *member) error {
 	}
 	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InContainer())
 	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: d.project(), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
-	if d.job.InContainer() {
+	switch {
+	case m.MPI != "" && m.Rank > 0:
+		spec.Command = idleCommand
+	case d.job.InContainer():
 		if err := d.contain(m, &spec); err != nil {
 			return err
 		}
-	} else {
+	case m.MPI != "": // Slurm tells each node's tasks their GPUs
+		spec.Command, spec.InStep = slices.Concat([]string{"srun", "--overlap", "--whole", "--unbuffered", "--export=ALL"}, d.mpiTasks(m), spec.Command), true
+	default:
 		spec.Env = telemetry.Environment(d.gpus(m))
 		maps.Copy(spec.Env, process.Env)
 	}
@@ -193,6 +225,7 @@ func (d *deployment) stop() {
 	}
 	guard.StopAll(guards)
 	d.watchers.Wait()
+	_ = os.RemoveAll(d.scratchDir()) // the next boot empties what is left
 }
 
 // alive reports whether there are processes, and all of them still run.

@@ -42,7 +42,7 @@ func (r reset) judge(record *model.Point) {
 // point before are still ending. vLLM refuses with status 200.
 func emptyCache(ctx context.Context, url, route string) error {
 	const tries = 6
-	pause := 100 * time.Millisecond
+	wait := 100 * time.Millisecond
 	for try := 1; ; try++ {
 		body, err := call(ctx, http.MethodPost, url, route, time.Minute)
 		var answer struct{ Success *bool }
@@ -53,8 +53,8 @@ func emptyCache(ctx context.Context, url, route string) error {
 			return err
 		}
 		select {
-		case <-time.After(pause):
-			pause *= 2
+		case <-time.After(wait):
+			wait *= 2
 		case <-ctx.Done():
 			return err
 		}

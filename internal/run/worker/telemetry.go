@@ -15,7 +15,7 @@ import (
 // jobs count as prefill.
 func (d *deployment) recordRole(m *member) string {
 	switch {
-	case len(d.members) == 1:
+	case d.job.Nodes == 1 && len(d.workers()) == 1:
 		return ""
 	case m.Role == model.RoleDecode:
 		return model.RoleDecode
@@ -46,14 +46,12 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 		return nil
 	}
 	var routes []telemetry.Route
-	for _, m := range d.members {
-		if m.Rank == 0 && m.Role != model.RoleRouter {
-			route := telemetry.Route{URL: m.url() + path, Header: authorization()}
-			if m.Role != model.RoleWorker {
-				route.Role = d.recordRole(m)
-			}
-			routes = append(routes, route)
+	for _, m := range d.workers() {
+		route := telemetry.Route{URL: m.url() + path, Header: authorization()}
+		if m.Role != model.RoleWorker {
+			route.Role = d.recordRole(m)
 		}
+		routes = append(routes, route)
 	}
 	if routes == nil {
 		routes = []telemetry.Route{{URL: d.url() + path, Header: authorization()}}
@@ -66,6 +64,7 @@ func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window
 	countTokens(r)
 	if counters != nil {
 		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
+		judgeRoles(r)
 	}
 	var files []string
 	sampledGPUs := 0
@@ -105,7 +104,7 @@ func countTokens(r *model.Point) {
 // workerLogs returns the logs in which the engines state their KV capacity.
 func (d *deployment) workerLogs() (logs []string) {
 	for _, m := range d.members {
-		if m.Role != model.RoleRouter {
+		if m.IsWorker() {
 			logs = append(logs, m.log)
 		}
 	}
