@@ -13,7 +13,7 @@ import (
 // The steps are Slurm's own. A script stands in for TensorRT-LLM's launcher, whose first task serves.
 func TestAWorkerOfTensorRTSpansNodesAsOneStep(t *testing.T) {
 	parallel(t)
-	p := newSlurmProject(t, testbed.Slurm(t), "")
+	p := newSlurmProject(t, testbed.Slurm(t), "fetch: false")
 	p.write("launcher", `#!/bin/sh
 echo "$SLURM_STEP_ID $SLURM_NTASKS $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES" >task-$SLURM_STEP_ID-$SLURM_PROCID
 [ "$SLURM_PROCID" = 0 ] || exec sleep infinity
@@ -28,8 +28,6 @@ roles:
   router:
     command: [test-router, "${host}:${port}"]
     args: [{each: worker, args: ["http://${host}:${port}"]}]`)
-	p.write("model/config.json", "{}")
-	p.write("configs/key-master.yaml", strings.Replace(p.read(filepath.Join(p.dir, "configs/key-master.yaml")), "model: m,", "model: ./model,", 1))
 	p.states(p.report(0, "run"), "done 1")
 
 	firsts, _ := filepath.Glob(filepath.Join(p.dir, "task-*-0"))
@@ -47,7 +45,7 @@ roles:
 		t.Errorf("the tasks ran on %s", got)
 	}
 
-	p.write("infersweep.yaml", "pools: {box: {executor: slurm, container: apptainer}}")
-	p.write("configs/key-master.yaml", strings.Replace(p.read(filepath.Join(p.dir, "configs/key-master.yaml")), "image: none", "image: engine.sif", 1))
+	p.write("infersweep.yaml", "pools: {box: {executor: slurm, container: apptainer, fetch: false}}")
+	p.write("configs/test-master.yaml", strings.Replace(p.read(filepath.Join(p.dir, "configs/test-master.yaml")), "image: none", "image: engine.sif", 1))
 	p.contains(p.run(1, "run").stderr.String(), "[no-mpi]", "nothing was started")
 }
