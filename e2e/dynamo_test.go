@@ -98,6 +98,8 @@ func TestCPUBuildOfDynamoHasRolesOnOneMachine(t *testing.T) {
 func TestCPUBuildOfDynamoHasRolesOnSlurm(t *testing.T) {
 	testbed.Program(t, "etcd")
 	onDynamo(t, func(p *project) {
+		// Slurm resolves no address at all in a network that has only 127.0.0.1.
+		p.wait(p.start(testbed.Program(p, "ip"), "address", "replace", "127.0.0.2/8", "dev", "lo"), 0)
 		p.env = append(p.env, testbed.Slurm(p.TB))
 		p.write("infersweep.yaml", "pools: {box: {executor: slurm}}")
 		p.contains(fmt.Sprint(p.runRoles(8).Launch.Processes), "DYN_DISCOVERY_BACKEND:etcd")

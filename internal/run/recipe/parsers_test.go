@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // everyProcess returns each distinct process that a preset launches, over all
@@ -105,18 +106,65 @@ func TestRealParsersTakeEveryLaunch(t *testing.T) {
 	}
 }
 
+// Dynamo's workers parse their own flags, and give the rest to the engine's parser.
+func TestRealParsersOfDynamoTakeEveryLaunch(t *testing.T) {
+	dir := testbed.EnginesDir(t)
+	t.Setenv("DYNAMO_PACKAGES", must(filepath.Glob(filepath.Join(dir, "dynamo/lib/*/site-packages")))[0])
+	for _, tc := range []struct{ engine, module, environment string }{
+		{"dynamo-vllm", "dynamo.vllm", "vllm"}, {"dynamo-sglang", "dynamo.sglang", "sglang"}, {"dynamo-trt", "dynamo.trtllm", "dynamo"},
+	} {
+		t.Run(tc.engine, func(t *testing.T) {
+			var launches [][]string
+			for _, p := range everyProcess(t, tc.engine, "0.1") {
+				if p.IsWorker() {
+					launches = append(launches, p.Command[slices.Index(p.Command, tc.module)+1:])
+				}
+			}
+			python := filepath.Join(dir, tc.environment, "bin/python")
+			answer := askParser(t, python, tc.module, append(launches, append(slices.Clone(launches[0]), trialFlag)))
+			for i, refusal := range answer.Errors {
+				if isTrial := i == len(launches); (refusal != "") != isTrial {
+					t.Errorf("launch %d of %d, %q: %q", i, len(launches), launches[i%len(launches)], refusal)
+				}
+			}
+			t.Logf("%d launches", len(launches))
+		})
+	}
+}
+
+func runPython(t *testing.T, python string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), python, args...)
+	cmd.Env = append(cmd.Environ(), "HF_HUB_OFFLINE=1", "VLLM_NO_USAGE_STATS=1", "DO_NOT_TRACK=1", "VLLM_TARGET_DEVICE=cpu", "SGLANG_USE_CPU_ENGINE=1")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", python, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// A parserAnswer has the refusal of each launch, or "", and the parser's flags.
+type parserAnswer struct {
+	Errors, Flags []string
+	Switches      map[string][]string
+}
+
+func askParser(t *testing.T, python, pkg string, launches [][]string) (answer parserAnswer) {
+	t.Helper()
+	in, out := filepath.Join(t.TempDir(), "launches.json"), filepath.Join(t.TempDir(), "answer.json")
+	if err := os.WriteFile(in, must(json.Marshal(launches)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	runPython(t, python, "testdata/parsers.py", pkg, in, out)
+	if err := json.Unmarshal(must(os.ReadFile(out)), &answer); err != nil || len(answer.Errors) != len(launches) || len(launches) == 0 {
+		t.Fatalf("%d answers to %d launches: %v", len(answer.Errors), len(launches), err)
+	}
+	return answer
+}
+
 func checkParser(t *testing.T, python, pkg, engine, role string) {
 	t.Helper()
-	run := func(args ...string) string {
-		cmd := exec.CommandContext(t.Context(), python, args...)
-		cmd.Env = append(cmd.Environ(), "HF_HUB_OFFLINE=1", "VLLM_NO_USAGE_STATS=1", "DO_NOT_TRACK=1", "VLLM_TARGET_DEVICE=cpu", "SGLANG_USE_CPU_ENGINE=1")
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", python, err, out)
-		}
-		return strings.TrimSpace(string(out))
-	}
-	release := run("-c", "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))", pkg)
+	release := runPython(t, python, "-c", "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))", pkg)
 	preset, _ := LookupPreset(engine)
 	var launches [][]string
 	for _, p := range everyProcess(t, engine, release) {
@@ -124,18 +172,7 @@ func checkParser(t *testing.T, python, pkg, engine, role string) {
 			launches = append(launches, p.Command[len(preset.flagQuery.programs[role]):])
 		}
 	}
-	in, out := filepath.Join(t.TempDir(), "launches.json"), filepath.Join(t.TempDir(), "answer.json")
-	if err := os.WriteFile(in, must(json.Marshal(launches)), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	run("testdata/parsers.py", pkg, in, out)
-	var answer struct {
-		Errors, Flags []string
-		Switches      map[string][]string
-	}
-	if err := json.Unmarshal(must(os.ReadFile(out)), &answer); err != nil || len(answer.Errors) != len(launches) || len(launches) == 0 {
-		t.Fatalf("%d answers to %d launches: %v", len(answer.Errors), len(launches), err)
-	}
+	answer := askParser(t, python, pkg, launches)
 	for i, refusal := range answer.Errors {
 		if refusal != "" {
 			t.Errorf("%s %s refuses %q: %s", pkg, release, launches[i], refusal)

@@ -7,7 +7,9 @@ import argparse
 import contextlib
 import io
 import json
+import os
 import sys
+from unittest import mock
 
 
 def vllm():
@@ -44,6 +46,30 @@ def router(package):
     return None, parse
 
 
+def dynamo(module):
+    """Dynamo lies in another environment than its engines, and TensorRT-LLM in none."""
+    sys.path.append(os.environ["DYNAMO_PACKAGES"])
+    if module == "vllm":
+        from dynamo.vllm.args import _parse_cli_args
+
+        return None, _parse_cli_args
+    if module == "trtllm":
+        sys.modules["tensorrt_llm"] = sys.modules["tensorrt_llm.llmapi"] = mock.MagicMock()
+        from dynamo.trtllm.args import parse_args
+
+        return None, parse_args
+
+    # The SGLang worker's own function also fetches the model, so its two parsers are chained here.
+    from dynamo.common.configuration.groups.runtime_args import DynamoRuntimeArgGroup
+    from dynamo.sglang.backend_args import DynamoSGLangArgGroup
+
+    own = argparse.ArgumentParser()
+    DynamoRuntimeArgGroup().add_arguments(own)
+    DynamoSGLangArgGroup().add_arguments(own)
+    _, engine = sglang()
+    return None, lambda words: engine(own.parse_known_args(words)[1])
+
+
 def switches(parser):
     """Returns each on/off flag, with the flags that the parser reads as its opposite."""
     found = {}
@@ -63,7 +89,10 @@ def switches(parser):
 
 
 def main(package, launches, answer):
-    parser, parse = {"vllm": vllm, "sglang": sglang}.get(package, lambda: router(package.replace("-", "_")))()
+    if package.startswith("dynamo."):
+        parser, parse = dynamo(package.removeprefix("dynamo."))
+    else:
+        parser, parse = {"vllm": vllm, "sglang": sglang}.get(package, lambda: router(package.replace("-", "_")))()
     errors = []
     with open(launches) as file:
         for words in json.load(file):
