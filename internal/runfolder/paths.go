@@ -147,9 +147,6 @@ func ProcessSamplesPath(jobDir, process string) string {
 	return filepath.Join(jobDir, process+".gpus.csv")
 }
 
-// ScratchDir returns the folder that a job's processes share while they run.
-func ScratchDir(jobDir string) string { return filepath.Join(jobDir, "scratch") }
-
 // ProcessSocketPath returns the socket that reaches a process which has no network.
 func ProcessSocketPath(jobDir, process string) string {
 	return filepath.Join(jobDir, process+".socket")

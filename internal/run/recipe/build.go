@@ -59,6 +59,9 @@ func (b *builder) apply(l layer, fromPreset bool) {
 		}
 	}
 	b.options = b.options.Without(l.drop...)
+	for _, name := range l.drop {
+		delete(b.env, name)
+	}
 	earlier := b.args
 	b.args = nil
 	for _, s := range l.steps {

@@ -81,7 +81,8 @@ func TestRequestsThatGoAroundARoleMakeAPointSuspect(t *testing.T) {
 	for prefilled, want := range map[float64]model.Verdict{40: model.Valid, 20: model.Suspect, 0: model.Suspect} {
 		p := model.Point{Check: model.Check{Verdict: model.Valid}, EngineMetrics: map[string]float64{"prefill_requests": prefilled, "decode_requests": 40}}
 		p.Metrics.Set(model.Completed, 40)
-		if judgeRoles(&p); p.Verdict != want {
+		judgeRoles(&p)
+		if p.Verdict != want {
 			t.Errorf("with %v of 40 the point is %s", prefilled, p.Verdict)
 		}
 	}
