@@ -11,9 +11,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
-	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
-	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 )
@@ -87,11 +85,6 @@ func (p *planner) checkJob(job *Planned) {
 		job.Refused = true
 		p.plan.Faults.Add(diag.Place{File: project}, "cannot-mount", job.Pool.Container.Runtime+" would read this folder's name as several mounts", "move the project to a path with no colon or comma")
 	}
-	if job.lacksMPI() {
-		job.Refused = true
-		p.plan.Faults.Add(at, "no-mpi", fmt.Sprintf("%s has a worker whose nodes are joined by MPI, which pool %q cannot start", job.row.Key, job.Pool.Name),
-			"give the pool the executor slurm, with the container runtime enroot or with none; or use workers that fit a node")
-	}
 	if job.imageUnused() {
 		job.Refused = true
 		p.plan.Faults.Add(at, "image-unused", fmt.Sprintf("%s names the image %s, but its pool has no container, so its points would name an image that never ran", job.row.Key, job.ImageName),
@@ -108,13 +101,6 @@ func (p *planner) checkJob(job *Planned) {
 			p.plan.Faults.Add(at, "engine-missing", fmt.Sprintf("%s needs the program %q, which is not here", job.row.Key, program), job.InstallFix())
 		}
 	}
-}
-
-// lacksMPI reports whether the job needs an MPI world that its pool cannot give. Slurm
-// makes one, and only pyxis lets a container join it.
-func (p *Planned) lacksMPI() bool {
-	needs := slices.ContainsFunc(p.Launch.Processes, func(process model.Process) bool { return process.MPI != "" })
-	return needs && (!kinds.Of(p.Pool).InSlurm || p.InContainer() && p.Pool.Container.Runtime != container.Enroot)
 }
 
 // ownImageVariable names the image that this program runs in, as on a rented container.

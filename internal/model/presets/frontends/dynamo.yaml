@@ -10,6 +10,7 @@ args:
       DYN_TCP_RPC_HOST: ${host}
       DYN_TCP_RESPONSE_STREAM_HOST: ${host}
       DYN_EVENT_PLANE_HOST: ${host}
+      DYN_SDK_DISABLE_ANSI_LOGGING: 1
       DYN_DISCOVERY_BACKEND: file
       DYN_FILE_KV: ${scratch_dir}/discovery
     args:
