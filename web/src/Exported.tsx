@@ -10,10 +10,11 @@ export interface Report {
 }
 
 export function Exported({ report: { ranking, chart }, address }: { report: Report; address: Address }) {
+  const notes = [...chart.notes, ...(ranking.question.max_ttft ? ["The chart also has the points whose first token is later than the ranking allows."] : [])];
   return (
     <div class="stack">
       <Answer ranking={ranking} address={address} />
-      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes: chart.notes.filter((note) => !ranking.notes.includes(note)) }} address={address} embedded={{ target: ranking.question.interactivity, winner: ranking.ranked[0]?.id }} />}
+      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes }} address={address} embedded={{ target: ranking.question.interactivity, winner: ranking.ranked[0]?.id }} />}
     </div>
   );
 }

@@ -50,8 +50,8 @@ scenario("crosses are spoken of only where they are drawn", `${TEAM_SITE}/infere
   await says(page, /drawn nowhere in this view/);
 });
 
-scenario("a narrow calculator cuts no label, and its picture has the whole question", `${TEAM_SITE}/calculator?g_model=dsr1&i_seq=1k/1k&g_target=50&c_users=2000&c_mw=5&i_prec=fp8`, async (page) => {
+scenario("a narrow calculator cuts no label, and its picture has the whole question", `${TEAM_SITE}/calculator?g_model=dsr1&i_seq=1k/1k&g_target=50&c_demand=20000&c_mw=5&i_prec=fp8`, async (page) => {
   const picture = words(await saved(page, "SVG"));
-  for (const want of [/2,?000 users/, /precision fp8/, /2026-08-03/, /\d GPUs, \$[\d,]+ a month · [\d,]+ GPUs in 5 MW/]) assert.match(picture, want);
+  for (const want of [/20,?000 (total )?tok/, /precision fp8/, /2026-08-03/, /tok\/s\/user · 40 GPUs · [\d,]+ GPUs in 5 MW/]) assert.match(picture, want);
   assert.doesNotMatch(picture, /…/);
 }, phone);

@@ -5,7 +5,7 @@ import { accessible, button, counted, dark, parameter, phone, saved, says, scena
 scenario("a score opens its samples, and a run's are drawn beside the official", `${TEAM_SITE}/evaluation?unofficialRun=14`, async (page) => {
   await counted(page.locator(".bar"), 3);
   await says(page.locator(".bar").first(), /unofficial run 14/);
-  await says(page.locator(".bar").nth(1), /suspect70.0%/);
+  await says(page.locator(".bar").nth(1), /suspect, below the floor of 85.0%70.0%/);
   await says(page.locator(".bar").last(), /95.0% ± 0.6/);
   await button(page, /unofficial run 14.*66.7%/).press("Enter");
   await counted(page.locator(".sample"), 3);
@@ -22,7 +22,7 @@ scenario("a score opens its samples, and a run's are drawn beside the official",
 
 scenario("scores fit a phone, as a chart and as a table", `${TEAM_SITE}/evaluation`, async (page) => {
   await counted(page.locator(".bar"), 2);
-  await says(page.locator(".bar").first(), /suspect, below the scale70.0%/);
+  await says(page.locator(".bar").first(), /suspect, below the floor of 85.0%, below the scale70.0%/);
   await accessible(page);
   await button(page, "Table").tap();
   await counted(page.locator("tr.row"), 2);

@@ -9,7 +9,7 @@ scenario("each variant is a series of its own, and one that failed says why", `$
   await counted(page.locator(".marker.frontier:not(.swatch *)"), 4);
   assert.deepEqual(await page.locator(".entry").allInnerTexts(), ["a", "b"].map((name) => `B200 SGLang FP8 · env.K=${name} (simulated)`));
   await accessible(page);
-  assert.match((await saved(page, "CSV", panel)).toString(), /\r\nconc 8,env.K=b,330,,100,3,0.1,0.08,0.12,better,true\r\n/);
+  assert.match((await saved(page, "CSV", panel)).toString(), /\r\nconc 8,env.K=b,330,,100,3,0.1,0.08,0.12,better,true,.*simulated/);
 }, phone);
 
 scenario("an explanation names the cause, and gives no figure for what was not measured", `${LAB_SITE}/runs/23`, async (page) => {

@@ -29,7 +29,7 @@ scenario("a point shows its latencies, requests, cache hits and power", `${TEAM_
   await says(page.locator(".told"), /^<b>chat, turn 1 · sent at 1.00 s · first token after 110 ms .* 100 tokens in, 50 cached/);
   await accessible(page);
   const power = page.locator(".panel", { hasText: "Mean of 2 GPUs" });
-  assert.match((await saved(page, "CSV", power)).toString(), /Mean of 2 GPUs,0,400\r\nMean of 2 GPUs,1,600/);
+  assert.match((await saved(page, "CSV", power)).toString(), /Mean of 2 GPUs,0,400,.*run 15 of 2026-08-05.*the cache was not reset\r\nMean of 2 GPUs,1,600,/);
   await page.getByRole("link", { name: "← Run 15" }).click();
   await page.getByRole("link", { name: "Details" }).nth(1).click();
   await says(page, /The store has no requests of this point/);

@@ -72,6 +72,9 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
         <div class="footnotes">
           <p class="caption asked">{ranking.asked}</p>
           <p class="caption">
+            {count(ranked.length, "curve")} ranked{!table && bars.length < ranked.length && `, the first ${bars.length} drawn`}, and {ranking.left_out.length} left out.
+          </p>
+          <p class="caption">
             Noise, drawn as whiskers, is that of repeats, of the points and of the gaps between them. Throughput is over all GPUs. {(usesPrices(y_axis) || ranked.some((e) => e.cost ?? e.energy)) && pricesCaption(ranking.prices)}
           </p>
           {winner && <Export title={`${ranking.model}, ${limits(ranking)}`} chart={!table} csv={() => csvOf([...columns, prices], ranked)} />}

@@ -1,7 +1,7 @@
 import type { Address } from "../address";
 import type { Chart, Choices } from "../api";
 import { ChartOrTable, options, Picker, Switch } from "../parts/controls";
-import { AsOfPicker, MetricPicker, MoreChoices, ofCurves, SubjectPickers } from "../parts/scope";
+import { AsOfPicker, MetricPicker, MoreChoices, ofCurves, PercentilePicker, SubjectPickers } from "../parts/scope";
 import type { Answer } from "../route";
 
 const modes = [
@@ -21,7 +21,7 @@ export function Pickers({ chart, choices, address }: { chart: Chart; choices: An
       <SubjectPickers subject={chart} address={address} />
       <MetricPicker metric={chart.y_axis} choices={choices} address={address} />
       <Picker name="Against" value={text("i_xmode") || mode} options={agentic ? [...modes, agenticMode] : modes} onPick={(i_xmode) => navigate({ i_xmode })} />
-      <Picker name="Percentile" value={text("i_pctl") || percentile} options={options(agentic ? ["median", "p75", "p90", "p95", "p99"] : ["median", "p90", "p99"])} onPick={(i_pctl) => navigate({ i_pctl })} />
+      <PercentilePicker sequence={chart.sequence} answered={percentile} address={address} />
       <AsOfPicker dates={chart.dates} address={address} />
       <MoreChoices choices={choices} prices={chart.prices} tier={chart.y_axis.tier} address={address}>
         <Picker

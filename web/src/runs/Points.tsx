@@ -3,12 +3,13 @@ import type { RunPoint, WholeRun } from "../api";
 import { dateText, distinct, workload } from "../format";
 import { describe, figureColumns, usualFigures } from "../inference/figures";
 import { Curves } from "../inference/Inference";
+import { PartialRuns } from "../inference/Notes";
 import { options, Picker } from "../parts/controls";
 import { Export } from "../parts/Export";
 import { LoadedPart } from "../parts/Loaded";
 import { Notes, notesColumn } from "../parts/notes";
 import { ofCurves } from "../parts/scope";
-import { Doubt, Tag } from "../parts/states";
+import { Doubt, SimulatedNotice, Tag } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
 
@@ -73,6 +74,12 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
           <h2>
             Points <span class="detail">{subject}</span>
           </h2>
+        </div>
+        {/* The page says this at its top, and a saved file must say it too. */}
+        <div hidden>
+          <p class="asked">The run is {run.standing}.</p>
+          {run.simulated && <SimulatedNotice />}
+          <PartialRuns runs={[run]} />
         </div>
         <Table name="Points" columns={columns} rows={rows} below={remarks} />
         <div class="footnotes">
