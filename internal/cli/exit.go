@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/run/executor/kubernetes/depot"
 )
 
 // errReported is a failure that the command has already explained.
@@ -96,6 +97,10 @@ func report(cmd *cobra.Command, err error) int {
 	}
 	if errors.Is(err, errReported) || readerLeft(err) {
 		return 1
+	}
+	if exit, ok := errors.AsType[depot.Exit](err); ok { // Kubernetes acts on a pod's status
+		cmd.PrintErrln(exit.Message)
+		return exit.Status
 	}
 	if faults, ok := errors.AsType[diag.List](err); ok {
 		cmd.PrintErr(faults.Text())

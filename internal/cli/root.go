@@ -43,6 +43,7 @@ func commands() []*cobra.Command {
 		newWorkerCommand(),
 		newGuardCommand(),
 		newAgentCommand(),
+		newPodCommand(),
 	}
 }
 

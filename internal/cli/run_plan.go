@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
@@ -17,17 +20,22 @@ import (
 
 // printPlan prints a dry run, whose exit status is 1 if it found a fault.
 func printPlan(cmd *cobra.Command, format string, plan *sweep.Plan, cost project.Cost) error {
-	var err error
+	manifests, err := plan.Manifests(cmd.Context())
+	if err != nil {
+		return err
+	}
 	if format == "json" {
 		err = printJSON(cmd.OutOrStdout(), struct {
 			project.Cost
-			Jobs   []*sweep.Planned `json:"jobs"`
-			Faults diag.List        `json:"faults"`
-		}{cost, append([]*sweep.Planned{}, plan.Jobs...), plan.Faults.Sorted()})
+			Jobs      []*sweep.Planned  `json:"jobs"`
+			Faults    diag.List         `json:"faults"`
+			Manifests []json.RawMessage `json:"manifests,omitempty"`
+		}{cost, append([]*sweep.Planned{}, plan.Jobs...), plan.Faults.Sorted(), manifests})
 	} else {
 		for _, job := range plan.Jobs {
 			printPlannedJob(cmd.OutOrStdout(), job)
 		}
+		err = printManifests(cmd.OutOrStdout(), manifests)
 		printCost(cmd.OutOrStdout(), cost)
 		cmd.PrintErr(plan.Faults.Text())
 		suggestImport(cmd, plan)
@@ -72,6 +80,26 @@ func printPlannedJob(w io.Writer, job *sweep.Planned) {
 		}
 	}
 	fmt.Fprintln(w)
+}
+
+// printManifests prints a stream of YAML documents, from "---" to "...".
+func printManifests(w io.Writer, manifests []json.RawMessage) error {
+	for _, manifest := range manifests {
+		var value any
+		if err := yaml.Unmarshal(manifest, &value); err != nil {
+			return err
+		}
+		fmt.Fprintln(w, "---")
+		encoder := yaml.NewEncoder(w)
+		encoder.SetIndent(2)
+		if err := errors.Join(encoder.Encode(value), encoder.Close()); err != nil {
+			return err
+		}
+	}
+	if len(manifests) > 0 {
+		fmt.Fprint(w, "...\n\n")
+	}
+	return nil
 }
 
 func printCost(w io.Writer, c project.Cost) {

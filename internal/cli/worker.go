@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/run/executor/kubernetes/depot"
 	"github.com/infersweep/infersweep/internal/run/executor/remote"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -77,6 +78,18 @@ func newAgentCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// The output is a protocol, of which no byte may be hidden or held back.
 			return remote.Main(cmd.Context(), args, cmd.InOrStdin(), underlying(cmd.OutOrStdout()), cmd.ErrOrStderr())
+		},
+	}
+}
+
+func newPodCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "pod TASK",
+		Short:  "Serve a run from inside a Kubernetes cluster",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return depot.Main(cmd.Context(), args[0], cmd.InOrStdin(), underlying(cmd.OutOrStdout()))
 		},
 	}
 }

@@ -215,7 +215,7 @@ func (d *Design) checkTwins() error {
 // launched returns all that decides what answers a point's requests.
 func launched(job worker.Job, p worker.PointSpec) []any {
 	parts := []any{job.Pool.Name, job.Launch}
-	if job.InContainer() {
+	if job.InImage() {
 		parts = append(parts, job.ImageName)
 	}
 	if job.Launch.Endpoint != "" { // which may serve several models

@@ -66,7 +66,7 @@ func newDifferences(p pair, anyNode bool) *differences {
 	d.compareMachines(anyNode)
 	d.compareReports()
 	// Without a container, an image is only a name, unless the launch uses it.
-	if i := d.index(nameImage); i >= 0 && d.changes[i].tied == nil && !p.good.job.InContainer() && !p.bad.job.InContainer() && p.bad.job.Launch.SRT == nil {
+	if i := d.index(nameImage); i >= 0 && d.changes[i].tied == nil && !p.good.job.InImage() && !p.bad.job.InImage() && p.bad.job.Launch.SRT == nil {
 		d.changes[i].Title = "image (never run)"
 		d.facts, d.changes = append(d.facts, d.changes[i].Difference), slices.Delete(d.changes, i, i+1)
 	}
@@ -351,7 +351,7 @@ func (d *differences) compareReports() {
 	}
 	// With the same image and program, another version was installed in between.
 	d.fact("engine version", good.EngineVersion, bad.EngineVersion, !slices.ContainsFunc(d.changes, func(c change) bool {
-		return c.Name == nameImage && d.bad.job.InContainer() || c.Name == nameProgram || c.Name == "launch"
+		return c.Name == nameImage && d.bad.job.InImage() || c.Name == nameProgram || c.Name == "launch"
 	}))
 	for _, name := range slices.Sorted(maps.Keys(bad.EngineMetrics)) {
 		before, known := good.EngineMetrics[name]

@@ -149,7 +149,7 @@ func newRepro(job worker.Job, port int) Repro {
 		if p.Options != nil {
 			r.Setup = append(r.Setup, writeFile(values[recipe.LateOptionsFile], p.Options))
 		}
-		r.Launch = append(r.Launch, launchLine(job, recipe.Runnable(launch, recipe.Filled(p, values), job.InContainer())))
+		r.Launch = append(r.Launch, launchLine(job, recipe.Runnable(launch, recipe.Filled(p, values), job.InImage())))
 		if job.Nodes > 1 {
 			r.note("It takes %d machines, named node1 and up here. Start each line on its own machine.", job.Nodes)
 			r.Launch[i] = shell.Line(nil, []string{"ssh", values[recipe.LateHost], r.Launch[i]})
@@ -210,7 +210,7 @@ func launchLine(job worker.Job, p model.Process) string {
 		}
 		env[variable] = strings.Join(devices, ",")
 	}
-	if !job.InContainer() {
+	if !job.InImage() {
 		return shell.Line(env, p.Command)
 	}
 	settings := job.Pool.Container

@@ -9,6 +9,7 @@ package executor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -80,6 +81,8 @@ type Kind struct {
 	// FetchImage, if set, gets an image onto all the machines of a pool, which then
 	// hold the same bytes under its name.
 	FetchImage func(ctx context.Context, pool Pool, name string) (container.Image, error)
+	// Manifests, if set, returns what would be sent to a cluster for the task, as JSON.
+	Manifests func(context.Context, Task) ([]json.RawMessage, error)
 	// Variables are those of the environment that it reads. None holds a secret.
 	Variables []string
 	// Client is what this machine must have to reach the pools, if anything.
@@ -100,6 +103,8 @@ type Traits struct {
 	Detached bool
 	// PinsNode is set if [Pool.Node] is obeyed.
 	PinsNode bool
+	// InImage is set if the worker itself runs in the job's image, with no container runtime of ours.
+	InImage bool
 	// InSlurm is set if a job is a Slurm allocation, which srtctl and pyxis need.
 	InSlurm bool
 }

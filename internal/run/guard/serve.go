@@ -87,10 +87,13 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 }
 
-// NodeName returns this machine's name, as Slurm knows it if it does.
+// NodeVariable names the machine of a process whose host name is only its pod's.
+const NodeVariable = "INFERSWEEP_NODE"
+
+// NodeName returns this machine's name, as its cluster knows it if it does.
 func NodeName() string {
 	host, _ := os.Hostname() // a nameless node is no reason to stop
-	return cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
+	return cmp.Or(os.Getenv(NodeVariable), os.Getenv("SLURMD_NODENAME"), host)
 }
 
 // The engines' ports lie below those that the kernel gives to outgoing connections.

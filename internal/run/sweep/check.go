@@ -108,7 +108,7 @@ const ownImageVariable = "INFERSWEEP_IMAGE"
 
 // imageUnused reports whether a real engine's points would name an image that had no part in them.
 func (p *Planned) imageUnused() bool {
-	if p.Simulated || p.InContainer() || !strings.ContainsAny(p.ImageName, ":/") || os.Getenv(ownImageVariable) == p.ImageName {
+	if p.Simulated || p.InImage() || !strings.ContainsAny(p.ImageName, ":/") || os.Getenv(ownImageVariable) == p.ImageName {
 		return false
 	}
 	// A recipe may start the container by itself, from ${image}.

@@ -29,7 +29,7 @@ func (p *Planned) sees(path string) bool {
 
 // checkImage refuses a job whose image is built for other GPUs.
 func (p *planner) checkImage(job *Planned) {
-	if job.GPUs == 0 || !job.InContainer() && job.Launch.SRT == nil {
+	if job.GPUs == 0 || !job.InImage() && job.Launch.SRT == nil {
 		return
 	}
 	engine, _ := recipe.LookupPreset(job.Launch.Engine)
@@ -56,7 +56,7 @@ func (f *fetcher) checkModel(ctx context.Context, job *Planned) {
 		return
 	}
 	inherited := os.Getenv
-	if job.InContainer() {
+	if job.InImage() {
 		inherited = func(string) string { return "" }
 	}
 	refuse := func(rule string, err error) {

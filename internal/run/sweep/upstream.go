@@ -49,6 +49,8 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 		p.plan.Faults.Add(job.row.Config.Place, rule, job.row.Key+message, fix+", or write "+recipe.Dir+"/"+job.row.Key+".yaml")
 	}
 	switch {
+	case job.Launch.Workspace && kinds.Of(job.Pool).InImage:
+		refuse("no-workspace", " runs upstream's script, which needs a /workspace that the executor "+job.Pool.Executor+" does not give it", "run it on another pool")
 	case job.Launch.Workspace && !job.InContainer():
 		refuse("no-container", " runs upstream's script, which writes to /workspace and installs packages, and so needs a container",
 			fmt.Sprintf("give pool %q a container in infersweep.yaml", job.Pool.Name))

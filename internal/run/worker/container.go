@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -28,9 +29,14 @@ const (
 	compileCacheDir = ".infersweep/compile-cache"
 )
 
-// InContainer reports whether the job's processes run in its image.
+// InImage reports whether the job's processes run in its image, whoever starts that.
+func (j Job) InImage() bool {
+	return (j.Pool.Container.Runtime != "" || kinds.Of(j.Pool).InImage) && j.ImageName != container.NoImage && len(j.Launch.Processes) > 0
+}
+
+// InContainer reports whether the worker starts a container for each of the job's processes.
 func (j Job) InContainer() bool {
-	return j.Pool.Container.Runtime != "" && j.ImageName != container.NoImage && len(j.Launch.Processes) > 0
+	return j.Pool.Container.Runtime != "" && j.InImage()
 }
 
 // fetch gets the image and the weights onto each of the job's nodes, unless the

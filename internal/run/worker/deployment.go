@@ -159,7 +159,7 @@ func (d *deployment) start(m *member) error {
 	if err := writeOptions(m.Options, values); err != nil {
 		return err
 	}
-	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InContainer())
+	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InImage())
 	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: d.project(), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
 	switch {
 	case m.MPI != "" && m.Rank > 0:

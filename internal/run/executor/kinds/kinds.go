@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kubernetes"
 	"github.com/infersweep/infersweep/internal/run/executor/local"
 	"github.com/infersweep/infersweep/internal/run/executor/slurm"
 )
@@ -15,6 +16,7 @@ import (
 var All = []executor.Kind{
 	local.Kind,
 	slurm.Kind,
+	kubernetes.Kind,
 }
 
 // Of returns the kind of a pool. One that this build does not know, as a newer

@@ -58,8 +58,8 @@ func Nodes(context.Context) (nodes []executor.Node, err error) {
 	return nodes, err
 }
 
-// tlsConfig serves both ends. Each has the same certificate, and trusts no other.
-func tlsConfig(seed []byte) (*tls.Config, error) {
+// TLSConfig serves both ends. Each has the same certificate, and trusts no other.
+func TLSConfig(seed []byte) (*tls.Config, error) {
 	const name = "member"
 	if len(seed) != ed25519.SeedSize {
 		return nil, errors.New("the job has no key")
@@ -158,7 +158,7 @@ func (w channelWriter) Write(data []byte) (int, error) {
 }
 
 func dialPeer(ctx context.Context, address string, key []byte, first message) (*channel, error) {
-	config, err := tlsConfig(key)
+	config, err := TLSConfig(key)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +230,7 @@ func (all peers) dismiss() {
 
 // servePeers is the work of a member other than the first.
 func (k *keeper) servePeers(ctx context.Context) error {
-	config, err := tlsConfig(k.Key)
+	config, err := TLSConfig(k.Key)
 	if err != nil {
 		return err
 	}
