@@ -100,6 +100,8 @@ func TestAKilledRunTakesItsWorkersWithIt(t *testing.T) {
 	if r := p.report(0, "runs", "show"); r.State != "abandoned" || len(r.Points) != 1 {
 		t.Errorf("the run is %s with %d points", r.State, len(r.Points))
 	}
+	_, url := p.serve("serve")
+	p.contains(p.get(url+"/api/v1/runs"), `"state":"abandoned"`)
 }
 
 func TestResumeMeasuresOnlyWhatIsMissing(t *testing.T) {

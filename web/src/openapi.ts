@@ -470,6 +470,9 @@ export interface components {
             asked: string;
             curves: components["schemas"]["AnswerChartCurve"][];
             dates: string[];
+            envelopes: components["schemas"]["AnswerEnvelope"][];
+            log_x: boolean;
+            log_y: boolean;
             model: string;
             models: string[];
             notes: string[];
@@ -477,6 +480,7 @@ export interface components {
             runs: components["schemas"]["AnswerRun"][];
             sequence: string;
             sequences: string[];
+            undrawn: string[];
             x_axis: components["schemas"]["MetricXAxis"];
             x_metric: string;
             y_axis: components["schemas"]["MetricMetric"];
@@ -485,6 +489,7 @@ export interface components {
         AnswerChartCurve: {
             benchmark_type: string;
             best_per_chip: boolean;
+            compared?: boolean;
             disagg: boolean;
             framework: string;
             frontier: number[];
@@ -493,6 +498,7 @@ export interface components {
             /** Format: int64 */
             isl: number | null;
             label?: string;
+            line: components["schemas"]["AnswerStretch"][];
             model: string;
             name: string;
             offload_mode: string;
@@ -507,6 +513,8 @@ export interface components {
         };
         AnswerChartRow: {
             benchmark_type: string;
+            /** Format: int64 */
+            boots?: number;
             commands: components["schemas"]["CurveCommand"][];
             /** Format: int64 */
             conc: number;
@@ -545,6 +553,7 @@ export interface components {
             /** Format: int64 */
             isl: number | null;
             label?: string;
+            lacks?: string;
             launch?: components["schemas"]["ResultjsonLaunch"];
             /** Format: int64 */
             method_version?: number;
@@ -563,6 +572,7 @@ export interface components {
             /** Format: int64 */
             num_prefill_gpu: number;
             offload_mode: string;
+            on_envelope?: boolean;
             /** Format: int64 */
             osl: number | null;
             /** Format: double */
@@ -595,6 +605,8 @@ export interface components {
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
+            /** @enum {string} */
+            status: "frontier" | "dominated" | "suspect" | "no_figure";
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
             /** Format: double */
@@ -631,6 +643,7 @@ export interface components {
             fastest_within_cost?: number;
             fleet?: components["schemas"]["AnswerFleet"];
             framework: string;
+            gap?: components["schemas"]["AnswerGap"];
             hardware: string;
             id: string;
             /** Format: double */
@@ -659,6 +672,12 @@ export interface components {
             ];
             /** Format: int64 */
             rank?: number;
+            rank_interval?: [
+                number,
+                number
+            ];
+            /** Format: double */
+            rank_value?: number;
             reason?: components["schemas"]["AnswerReason"];
             series: string;
             simulated: boolean;
@@ -671,6 +690,11 @@ export interface components {
             values?: {
                 [key: string]: number;
             };
+        };
+        AnswerEnvelope: {
+            holders: components["schemas"]["AnswerHolder"][];
+            line: components["schemas"]["AnswerStretch"][];
+            name: string;
         };
         AnswerEval: {
             date: string;
@@ -690,6 +714,10 @@ export interface components {
             /** Format: int64 */
             gpus: number;
             /** Format: double */
+            replica_kw: number;
+            /** Format: int64 */
+            replicas: number;
+            /** Format: double */
             tokens_per_second: number;
             /** Format: double */
             usd_per_hour?: number;
@@ -698,12 +726,29 @@ export interface components {
             /** Format: int64 */
             users?: number;
         };
+        AnswerGap: {
+            /** Format: double */
+            from: number;
+            measure: string;
+            /** Format: double */
+            to: number;
+        };
+        AnswerHolder: {
+            config_key?: string;
+            curve: string;
+            name: string;
+            range: [
+                number,
+                number
+            ];
+        };
         AnswerLead: {
             beyond_noise: boolean;
             /** Format: double */
             margin: number;
             /** Format: double */
             noise: number;
+            one_boot?: boolean;
             over: string;
         };
         AnswerLine: {
@@ -748,6 +793,10 @@ export interface components {
             ttft?: number;
             /** Format: double */
             value?: number;
+        };
+        AnswerQuantity: {
+            label: string;
+            unit: string;
         };
         AnswerQuestion: {
             by: string;
@@ -850,10 +899,19 @@ export interface components {
             value?: number;
             verdict: string;
         };
+        AnswerStretch: {
+            curve: string;
+            flat?: boolean;
+            path: [
+                number,
+                number
+            ][];
+        };
         AnswerTierRow: {
             boundary: string;
             date_assumed?: boolean;
             evidence_date: components["schemas"]["AnswerDates"] | null;
+            failed_eval?: boolean;
             /** Format: double */
             frontier_max_interactivity: number;
             /** Format: double */
@@ -870,6 +928,7 @@ export interface components {
             output_tput_per_total_gpu: number;
             /** Format: double */
             tier: number;
+            wide_gap?: boolean;
             workload: string;
         };
         AnswerTierScore: {
@@ -1578,14 +1637,17 @@ export interface components {
             notes: string[];
             prices: components["schemas"]["HardwareTable"];
             question: components["schemas"]["AnswerQuestion"];
-            ranked: WithRequired<components["schemas"]["AnswerEntry"], "basis" | "value" | "noise" | "interactivity" | "interval" | "range" | "conc" | "values" | "point" | "evals" | "rank">[];
+            ranked: WithRequired<components["schemas"]["AnswerEntry"], "basis" | "value" | "noise" | "interactivity" | "interval" | "rank_value" | "rank_interval" | "range" | "conc" | "values" | "point" | "evals" | "rank">[];
+            ranked_by: components["schemas"]["AnswerQuantity"];
             sequence: string;
             sequences: string[];
+            settle?: string;
             /**
              * Format: double
              * @description A round interactivity that most frontiers pass through, if none passes through the one asked for.
              */
             suggested_interactivity?: number;
+            verdict: string;
             x_axis: components["schemas"]["MetricXAxis"];
             y_axis: components["schemas"]["MetricMetric"];
         };
@@ -1719,10 +1781,7 @@ export interface components {
         };
         ServerRunPoint: {
             benchmark_type: string;
-            /**
-             * Format: int64
-             * @description How many boots its figures pool, if several. Its requests and power are those of its job alone.
-             */
+            /** Format: int64 */
             boots?: number;
             commands: components["schemas"]["CurveCommand"][];
             /** Format: int64 */
@@ -1896,6 +1955,8 @@ export interface components {
         };
         ServerUpstreamRow: {
             benchmark_type: string;
+            /** Format: int64 */
+            boots?: number;
             client?: string;
             /** Format: int64 */
             conc: number;

@@ -5,3 +5,4 @@ import "./evaluation";
 import "./runs";
 import "./findings";
 import "./pulls";
+import "./state";

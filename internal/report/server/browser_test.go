@@ -2,16 +2,13 @@ package server
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -46,13 +43,15 @@ func TestThePagesInChromium(t *testing.T) {
 	chromium, node := testbed.Program(t, "chromium"), testbed.Program(t, "node")
 	esbuild := testbed.Program(t, filepath.Join(dir, "node_modules", ".bin", "esbuild"))
 	team, s := teamSite(t)
+	followed, followedDir := followedSite(t)
 
 	script := filepath.Join(t.TempDir(), "all.cjs")
 	build := exec.CommandContext(t.Context(), esbuild, filepath.Join(dir, "test", "all.ts"), "--bundle", "--platform=node", "--packages=external", "--outfile="+script)
 	run := exec.CommandContext(t.Context(), node, script)
 	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"), "CHROMIUM="+chromium,
 		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "LAB_SITE="+labSite(t).URL,
-		"EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s))
+		"EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s),
+		"TWO_MODELS_SITE="+twoModelsSite(t).URL, "FOLLOWED_SITE="+followed.URL, "FOLLOWED_DIR="+followedDir)
 	for _, cmd := range []*exec.Cmd{build, run} {
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s", out)
@@ -199,6 +198,7 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 		point + runfolder.GPUSamplesFile: "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
 	})
 	f := &runfolder.Folder{Dir: filepath.Join(runs, "15"), Run: run}
+	t.Cleanup(f.Hold())
 	reporttest.Add(t, f, record(4, 90, 200, noted))
 	reporttest.Add(t, f, record(8, 60, 500, reporttest.Suspect))
 	for _, e := range []runfolder.Event{
@@ -210,10 +210,7 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 	}
 	_, err := s.Ingest(t.Context(), f.Dir, "")
 	check(t, err)
-	ctx, stop := context.WithCancel(t.Context())
-	var watching sync.WaitGroup
-	watching.Go(func() { s.Watch(ctx, runs, 500*time.Millisecond, slog.New(slog.NewTextHandler(t.Output(), nil))) })
-	t.Cleanup(func() { stop(); watching.Wait() })
+	watch(t, s, runs)
 	return f.Dir
 }
 

@@ -67,6 +67,11 @@ function Part({ point, name, caption, csv, children }: PartProps) {
   return (
     <section class="panel">
       <h2>{name}</h2>
+      {(point.boots ?? 1) > 1 && (
+        <p class="notice">
+          Of the boot of job {point.job} alone. The point's figures pool {point.boots} boots.
+        </p>
+      )}
       {children}
       <div hidden>
         <p class="asked">

@@ -32,6 +32,7 @@ export function RunPage({ address }: { address: Address }) {
         const jobsFirst = (troubled.current ??= isLive(run) || (run.jobs_succeeded < run.jobs_total && !run.experiment) || address.text("job") !== "");
         return (
           <>
+            {address.text("point") && <p class="notice">This run does not have the point that the link names.</p>}
             <Summary run={{ ...run, simulated: run.simulated || run.explanation?.simulated === true }} address={address} />
             {run.explanation && <Explained explanation={run.explanation} runID={id} />}
             {run.experiment && <Variants experiment={run.experiment} runID={id} address={address} />}
