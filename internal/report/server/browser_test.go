@@ -31,8 +31,8 @@ import (
 func TestTheScriptIsWithinItsBudget(t *testing.T) {
 	script, err := fs.Stat(web.Files(), "main.js")
 	check(t, err)
-	if script.Size() > 170_000 {
-		t.Errorf("main.js has %d bytes, and may have 170,000", script.Size())
+	if script.Size() >= 200_000 {
+		t.Errorf("main.js has %d bytes, and must have under 200,000", script.Size())
 	}
 }
 

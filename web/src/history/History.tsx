@@ -50,7 +50,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   // On a linear scale, a fall of the slower curves would not show.
   const values = entries.flatMap((e) => e.step.value ?? []);
   const farApart = highest(values) > 10 * lowest(values);
-  const at = `${workload(trend.sequence)}, at ${trend.interactivity} tok/s/user`;
+  const at = `${workload(trend.sequence)}, at ${trend.interactivity} tok/s/user (${trend.x_axis.percentile})`;
   const prices = usesPrices(trend.y_axis) ? pricesCaption(trend.prices) : "";
   const columns: Column<Entry>[] = [
     { name: "Curve", value: (e) => e.line.name },
