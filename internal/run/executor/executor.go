@@ -78,6 +78,9 @@ type Kind struct {
 	// Nodes is called in a worker, and returns the machines of its job, the
 	// worker's own first. It is nil if no job can have more than one.
 	Nodes func(context.Context) ([]Node, error)
+	// Run, if set, runs a short command on all the machines of a pool, outside any
+	// job. It returns the first one's output.
+	Run func(ctx context.Context, pool Pool, command ...string) (string, error)
 	// FetchImage, if set, gets an image onto all the machines of a pool, which then
 	// hold the same bytes under its name.
 	FetchImage func(ctx context.Context, pool Pool, name string) (container.Image, error)
@@ -130,6 +133,8 @@ type Description struct {
 	OtherProcessors map[string]string
 	// TooSmallFix says what to do about a job that needs more than the pool has.
 	TooSmallFix string
+	// Runtimes are the container runtimes for an image, should the pool name none.
+	Runtimes []string
 	// Missing says what jobs there would lack, each with its fix.
 	Missing []error
 }

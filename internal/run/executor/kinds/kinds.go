@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/executor/kubernetes"
 	"github.com/infersweep/infersweep/internal/run/executor/local"
 	"github.com/infersweep/infersweep/internal/run/executor/slurm"
+	"github.com/infersweep/infersweep/internal/run/executor/ssh"
 )
 
 // All are the executors that a pool can name. The first serves a project that
@@ -17,6 +18,7 @@ var All = []executor.Kind{
 	local.Kind,
 	slurm.Kind,
 	kubernetes.Kind,
+	ssh.Kind,
 }
 
 // Of returns the kind of a pool. One that this build does not know, as a newer

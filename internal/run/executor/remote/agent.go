@@ -15,6 +15,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -114,6 +115,8 @@ type Host struct {
 	// Address is the IP address at which ssh reached it, if that is how it was reached.
 	Address string
 	GPUs    []telemetry.GPU
+	// Runtimes are those of Docker and podman that are installed.
+	Runtimes []string
 	// NoGPUs says why its GPUs could not be listed, and NoGPUsFix what to do.
 	NoGPUs, NoGPUsFix string
 }
@@ -132,6 +135,11 @@ func (a *agent) Describe(_ none, host *Host) (err error) {
 	if ends := strings.Fields(os.Getenv("SSH_CONNECTION")); len(ends) == 4 {
 		host.Address = ends[2]
 	}
+	for _, runtime := range []string{container.Docker, container.Podman} {
+		if _, err := exec.LookPath(runtime); err == nil {
+			host.Runtimes = append(host.Runtimes, runtime)
+		}
+	}
 	host.GPUs, err = telemetry.Discover(a.ctx)
 	if err != nil {
 		host.NoGPUs, host.NoGPUsFix = err.Error(), diag.Fix(err)
@@ -139,13 +147,19 @@ func (a *agent) Describe(_ none, host *Host) (err error) {
 	return nil
 }
 
-func (a *agent) Try(command []string, _ *none) error {
+func (a *agent) FetchImage(r imageRequest, image *container.Image) (err error) {
+	*image, err = r.Settings.Fetch(a.ctx, r.Name, filepath.Join(a.root, "cache", "images"))
+	return err
+}
+
+func (a *agent) Run(command []string, output *string) error {
 	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
 	defer cancel()
-	var complaints tail
+	var said, complaints tail
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stderr = &complaints
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &said, &complaints, time.Second
 	err := cmd.Run()
+	*output = string(said)
 	if err != nil && len(complaints) > 0 {
 		return errors.New(string(complaints))
 	}

@@ -12,12 +12,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -130,11 +132,19 @@ func (l *Link) Remove(ctx context.Context, task executor.Task) error {
 	return l.call(ctx, "Remove", idOf(task), new(none))
 }
 
+// RemoveRun is [Link.Remove] for all that the machine has of the run with this id.
+func (l *Link) RemoveRun(ctx context.Context, id string) error {
+	return l.call(ctx, "RemoveRun", id, new(none))
+}
+
 // What a keeper can be told through its pipe.
 const (
 	sayGo   = 'g'
 	sayStop = 's'
 )
+
+// lastInQueue is the file that the run's latest job on this machine holds a lock on.
+func (s site) lastInQueue() string { return filepath.Join(s.run(), "last-on-"+guard.NodeName()) }
 
 func (s site) statePath(rank int) string { return s.path(fmt.Sprintf("state-%d.json", rank)) }
 func (s site) pipePath(rank int) string  { return s.path(fmt.Sprintf("pipe-%d", rank)) }
@@ -273,5 +283,18 @@ func (a *agent) Remove(id jobID, _ *none) error {
 	if left, _ := os.ReadDir(s.run()); slices.ContainsFunc(left, fs.DirEntry.IsDir) {
 		return nil
 	}
-	return os.RemoveAll(s.run())
+	// Another host that shares this disk may be adding a job, which then keeps the folder.
+	_, _ = os.Remove(s.lastInQueue()), os.Remove(s.run())
+	return nil
+}
+
+func (a *agent) RemoveRun(id string, _ *none) (err error) {
+	run := a.site(jobID{Run: id, Job: "any"}).run()
+	entries, _ := os.ReadDir(run) // it has usually gone with its last job
+	for _, e := range entries {
+		if e.IsDir() {
+			err = errors.Join(err, a.site(jobID{id, e.Name()}).clear(a.ctx))
+		}
+	}
+	return errors.Join(err, os.RemoveAll(run))
 }

@@ -124,7 +124,7 @@ func (k *keeper) joinQueue() (err error) {
 	if k.Admission == Placed {
 		return nil
 	}
-	last := filepath.Join(k.site.run(), "last-on-"+guard.NodeName())
+	last := k.site.lastInQueue()
 	k.ahead, err = os.OpenFile(last, os.O_RDWR, 0)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

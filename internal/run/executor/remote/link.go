@@ -29,10 +29,12 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
 )
 
-// callPatience is how long an answer may take before the link counts as cut.
+// callPatience is how long an answer may take before the link counts as cut, unless the
+// call has a later deadline.
 const callPatience = 3 * time.Minute
 
 // ErrNoLink is wrapped by the error of a call that did not get through.
@@ -75,9 +77,19 @@ func (l *Link) Describe(ctx context.Context) (Host, error) {
 	return ask[Host](ctx, l, "Describe", none{})
 }
 
-// Try runs a command on the machine, and returns its complaint if it fails.
-func (l *Link) Try(ctx context.Context, command ...string) error {
-	return l.call(ctx, "Try", command, new(none))
+// Run returns the end of a command's output on the machine, or its complaint if it fails.
+func (l *Link) Run(ctx context.Context, command ...string) (string, error) {
+	return ask[string](ctx, l, "Run", command)
+}
+
+type imageRequest = struct {
+	Settings container.Settings
+	Name     string
+}
+
+// FetchImage is [container.Settings.Fetch] on the machine. It may take until ctx's deadline.
+func (l *Link) FetchImage(ctx context.Context, settings container.Settings, name string) (container.Image, error) {
+	return ask[container.Image](ctx, l, "FetchImage", imageRequest{settings, name})
 }
 
 // Close ends the connection, and leaves the jobs running.
@@ -105,7 +117,11 @@ func (l *Link) call(ctx context.Context, method string, request, reply any) erro
 	if err != nil {
 		return err
 	}
-	overdue := time.AfterFunc(callPatience, conn.close)
+	patience := callPatience
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = max(patience, time.Until(deadline))
+	}
+	overdue := time.AfterFunc(patience, conn.close)
 	defer overdue.Stop()
 	answered := make(chan error, 1)
 	go func() { answered <- conn.client.Call(agentName+"."+method, request, reply) }() // ends with the connection at the latest
@@ -154,7 +170,7 @@ func (l *Link) connect(ctx context.Context) (*connection, error) {
 }
 
 // bootScript names the platform, is told a build, gets that if it lacks it, and becomes its agent.
-const bootScript = `umask 077; cd "$root" 2>/dev/null || { mkdir -p "$root" && cd "$root"; } || exit; ` +
+const bootScript = `(umask 077; mkdir -p "$root") && cd -P "$root" || exit; ` +
 	`echo; echo infersweep-on $(uname -sm); read hash size || exit; p=$PWD/bin/$hash/infersweep; ` +
 	`if [ -x "$p" ] && [ $(wc -c <"$p") -eq $size ]; then echo have; else echo send; ` +
 	`mkdir -p "bin/$hash" && head -c $size >"$p.$$" && [ $(wc -c <"$p.$$") -eq $size ] && chmod 755 "$p.$$" && mv "$p.$$" "$p" || { rm -f "$p.$$"; exit 1; }; fi; ` +
