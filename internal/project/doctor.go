@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -53,7 +52,7 @@ func Doctor(ctx context.Context) []Finding {
 	const streams = 4096
 	findings := []Finding{
 		programs("git", "install git; changelog, review and the bot need it", "git"),
-		gpus(machine),
+		gpus("GPUs", machine),
 		programs("containers", "install one of them to run engines from their images", container.Docker, container.Podman, container.Apptainer),
 	}
 	for _, kind := range kinds.All {
@@ -82,14 +81,18 @@ func programs(name, fix string, candidates ...string) Finding {
 	return Finding{name, Present, strings.Join(found, ", "), ""}
 }
 
-func gpus(m executor.Machine) Finding {
+func gpus(name string, m executor.Machine) Finding {
 	switch {
 	case m.Err != nil:
-		return Finding{"GPUs", Problem, m.Err.Error(), cmp.Or(diag.Fix(m.Err), "repair the GPU driver")}
+		return Finding{name, Problem, m.Err.Error(), cmp.Or(diag.Fix(m.Err), "repair the GPU driver")}
 	case len(m.Devices) == 0:
-		return Finding{"GPUs", Absent, "nvidia-smi and amd-smi show none", "install the driver; llama.cpp, the CPU builds of vLLM and SGLang, sim and remote endpoints need no GPU here"}
+		return Finding{name, Absent, "nvidia-smi and amd-smi show none", "install the driver; llama.cpp, the CPU builds of vLLM and SGLang, sim and remote endpoints need no GPU here"}
 	}
-	return Finding{"GPUs", Present, fmt.Sprintf("%d × %s, driver %s", len(m.Devices), m.Name, m.Driver), ""}
+	found := fmt.Sprintf("%d × %s", len(m.Devices), m.Name)
+	if m.Driver != "" {
+		found += ", driver " + m.Driver
+	}
+	return Finding{name, Present, found, ""}
 }
 
 // engines looks for the engines that run without a container.
@@ -97,7 +100,8 @@ func engines(ctx context.Context) Finding {
 	var found, fixes []string
 	for _, name := range recipe.Engines() {
 		p, _ := recipe.LookupPreset(name)
-		switch release, installed := findEngine(ctx, p); {
+		release, installed := place{}.findEngine(ctx, p)
+		switch {
 		case p.Simulated:
 		case installed:
 			found = append(found, strings.TrimSpace(name+" "+release))
@@ -140,7 +144,7 @@ func projectFindings(ctx context.Context, machine executor.Machine) []Finding {
 	if err != nil {
 		return append(findings, judge("sweep", err, Problem, ""))
 	}
-	return slices.Concat(findings, sweepFindings(plan), runtimeFindings(ctx, p.Settings.Pools), []Finding{storeFinding(ctx, p.Settings.Store)})
+	return slices.Concat(findings, poolFindings(ctx, p.Settings.Pools), sweepFindings(plan), runtimeFindings(ctx, p.Settings.Pools), []Finding{storeFinding(ctx, p.Settings.Store)})
 }
 
 func errorsOf(faults diag.List) diag.List {
@@ -170,16 +174,41 @@ func sweepFindings(plan *sweep.Plan) []Finding {
 	return findings
 }
 
-// runtimeFindings tries the container runtimes of the pools on this machine.
-func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
-	tried := map[string]bool{"": true}
+// poolFindings looks at the pools that share no disk with this machine.
+func poolFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
 	for _, pool := range pools {
-		runtime := pool.Container.Runtime
-		if !kinds.Of(pool).SameMachine || tried[runtime] {
+		if kinds.Of(pool).SameDisk {
 			continue
 		}
-		tried[runtime] = true
-		err := tryRuntime(ctx, runtime)
+		name := "pool " + pool.Name
+		found, err := kinds.Describe(ctx, pool, executor.Machine{})
+		findings = append(findings, judge(name, err, Problem, diag.Count(found.Nodes, "machine")))
+		if err != nil {
+			continue
+		}
+		if len(found.Missing) == 0 || found.Machine.Err == nil {
+			findings = append(findings, gpus(name, found.Machine))
+		}
+		for _, missing := range found.Missing {
+			findings = append(findings, judge(name, missing, Problem, ""))
+		}
+		if pool.Container.Runtime == "" && len(found.Runtimes) > 0 {
+			findings = append(findings, judge(name, place{pool}.tryRuntime(ctx, found.Runtimes[0]), Absent, found.Runtimes[0]+" answers"))
+		}
+	}
+	return findings
+}
+
+// runtimeFindings tries the container runtimes of the pools whose machines can be asked.
+func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
+	triedHere := map[string]bool{}
+	for _, pool := range pools {
+		runtime, there := pool.Container.Runtime, place{pool}
+		if runtime == "" || !there.canRun() || there.isHere() && triedHere[runtime] {
+			continue
+		}
+		triedHere[runtime] = triedHere[runtime] || there.isHere()
+		err := there.tryRuntime(ctx, runtime)
 		if err != nil {
 			err = diag.WithFix(err, "%s, or choose another container for pool %q", diag.Fix(err), pool.Name)
 		}
@@ -189,22 +218,14 @@ func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Fin
 }
 
 // tryRuntime finds out whether a container runtime works. A client may be installed without its engine.
-func tryRuntime(ctx context.Context, runtime string) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
+func (p place) tryRuntime(ctx context.Context, runtime string) error {
 	word := "info"
 	if runtime == container.Apptainer || runtime == container.Enroot {
 		word = "version"
 	}
-	cmd := exec.CommandContext(ctx, runtime, word)
-	cmd.WaitDelay = time.Second
-	_, err := cmd.Output()
+	_, err := p.run(ctx, runtime, word)
 	if err == nil {
 		return nil
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		line, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
-		err = errors.New(line)
 	}
 	return diag.WithFix(fmt.Errorf("%s does not work: %w", runtime, err), "make `%s %s` work for this user", runtime, word)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/fit"
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
@@ -31,6 +32,10 @@ type InitOptions struct {
 	Model, Precision string
 	ISL, OSL         int
 	Machine          executor.Machine
+	// Hosts, or else Namespace, unless empty, name the place to measure instead of
+	// this machine: over ssh, or on Kubernetes.
+	Hosts     []string
+	Namespace string
 	// From, unless empty, is a shell command that gives the engine, and the model if that is empty.
 	From string
 }
@@ -46,11 +51,14 @@ type InitResult struct {
 // A starter collects what [Init] will write, and is the data of the templates.
 type starter struct {
 	options InitOptions
+	place   place
 	// model is the zero value if its files were not read.
 	model fit.Model
 	notes []string
 
 	Model, Prefix string
+	// Executor holds the fields that say where the pools are.
+	Executor string
 	// Container is the runtime of the pools, or "" if the machine has none.
 	Container string
 	// Pool holds the pools' further fields.
@@ -75,6 +83,10 @@ type starterConfig struct {
 // Init writes a project that measures one model on each of the engines, with
 // the same workload. It replaces no file.
 func Init(ctx context.Context, o InitOptions) (InitResult, error) {
+	there, missing, err := o.visit(ctx)
+	if err != nil {
+		return InitResult{}, err
+	}
 	from, err := o.readFrom()
 	if err != nil {
 		return InitResult{}, err
@@ -83,8 +95,11 @@ func Init(ctx context.Context, o InitOptions) (InitResult, error) {
 	if err != nil {
 		return InitResult{}, err
 	}
-	s := starter{options: o, Model: o.Model, Prefix: modelPrefix(o.Model), notes: []string{}}
-	if o.Machine.Err != nil {
+	s := starter{options: o, place: there, Executor: o.executorFields(), Model: o.Model, Prefix: modelPrefix(o.Model), notes: []string{}}
+	for _, err := range missing {
+		s.note("%v. %s", err, diag.Fix(err))
+	}
+	if o.Machine.Err != nil && there.isHere() {
 		s.note("No GPU can be used here: %v", o.Machine.Err)
 	}
 	if err := s.readModel(ctx, presets); err != nil {
@@ -110,6 +125,31 @@ func Init(ctx context.Context, o InitOptions) (InitResult, error) {
 		started.Files = append(started.Files, f.path)
 	}
 	return started, writeNew(files)
+}
+
+func (o *InitOptions) executorFields() string {
+	switch {
+	case len(o.Hosts) > 0:
+		var hosts []string
+		for _, host := range o.Hosts {
+			hosts = append(hosts, quote(host))
+		}
+		return "executor: ssh, hosts: [" + strings.Join(hosts, ", ") + "]"
+	case o.Namespace != "":
+		return "executor: kubernetes, namespace: " + quote(o.Namespace)
+	}
+	return "executor: local"
+}
+
+// visit gives the options the GPUs of the place that they name, and says what that lacks.
+func (o *InitOptions) visit(ctx context.Context) (there place, missing []error, err error) {
+	there, err = readPlace(o.executorFields())
+	if err != nil || there.isHere() {
+		return there, nil, err
+	}
+	found, err := kinds.Describe(ctx, there.pool, o.Machine)
+	o.Machine = found.Machine
+	return there, found.Missing, err
 }
 
 // presetsOf returns the preset of each engine once.

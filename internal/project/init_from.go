@@ -62,8 +62,11 @@ func (s *starter) addFromCommand(ctx context.Context, l *command.Launch, preset 
 	} else {
 		s.noteNoGPU(preset)
 	}
+	if !s.place.canRun() { // a cluster runs the image itself
+		s.Container, s.Pool = "", ""
+	}
 	if s.Container != "" {
-		s.noteRuntime(tryRuntime(ctx, s.Container))
+		s.noteRuntime(s.place.tryRuntime(ctx, s.Container))
 	}
 	a := recipeWriter{Launch: l, preset: preset, book: recipe.Load(os.DirFS("."), &diag.List{}), row: matrix.Row{
 		Key: c.Key, Config: &catalog.Config{}, Scenario: catalog.Fixed, Model: s.Model, Framework: c.Framework,

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/project/command"
@@ -29,11 +26,11 @@ var threadsMark = regexp.MustCompile(`\bTHREADS\b`)
 // propose adds a config for each engine that suits this machine and the model.
 func (s *starter) propose(ctx context.Context, presets []recipe.Preset) error {
 	for _, preset := range presets {
-		release, installed := findEngine(ctx, preset)
+		release, installed := s.place.findEngine(ctx, preset)
 		onCPU := preset.CPU != nil && (installed || preset.GPUs == recipe.GPUsOptional)
 		c := s.workload(preset, onCPU)
 		if c.Runner == cpuRunner {
-			s.useCPU(&c, preset)
+			s.useCPU(ctx, &c, preset)
 		} else if err := s.useGPUs(ctx, &c, preset, installed); err != nil {
 			return err
 		}
@@ -72,8 +69,8 @@ func (s *starter) workload(preset recipe.Preset, mayUseCPU bool) starterConfig {
 }
 
 // useCPU gives a config the settings of its engine's CPU build.
-func (s *starter) useCPU(c *starterConfig, preset recipe.Preset) {
-	threads := max(1, runtime.GOMAXPROCS(0)-1)
+func (s *starter) useCPU(ctx context.Context, c *starterConfig, preset recipe.Preset) {
+	threads := max(1, s.place.cores(ctx)-1)
 	c.Precision = preset.CPU.Precision
 	c.Recipe = "engine: " + preset.Name + "\n# For the CPU. Where there are several cores, one is left to the load generator.\n" +
 		threadsMark.ReplaceAllString(preset.CPU.Recipe, strconv.Itoa(threads))
@@ -95,8 +92,10 @@ func (s *starter) useGPUs(ctx context.Context, c *starterConfig, preset recipe.P
 		return diag.WithFix(fmt.Errorf("%s has no image for this machine's GPUs (%s), and is not installed", preset.Name, s.options.Machine.Name),
 			"choose another engine, or give a command that works with --from")
 	}
-	if image != "" {
-		switch found, err := containerRuntime(ctx); {
+	if image != "" && !s.place.canRun() { // a cluster runs the image itself
+		c.Image = image
+	} else if image != "" {
+		switch found, err := s.place.containerRuntime(ctx); {
 		case found == "":
 		case err != nil && installed:
 			s.note("%v. The %s that is installed will run in place of its image.", err, preset.Name)
@@ -160,6 +159,10 @@ func (s *starter) noteNoGPU(preset recipe.Preset) {
 	if preset.GPUs != recipe.GPUsRequired || len(s.options.Machine.Devices) > 0 {
 		return
 	}
+	if !s.place.isHere() {
+		s.note("%s needs a GPU, and none was found there.", preset.Name)
+		return
+	}
 	other := ""
 	if preset.CPU != nil && s.options.From == "" {
 		other = ", or install its CPU build and run init again in a new folder"
@@ -176,12 +179,12 @@ func (s *starter) noteRuntime(err error) {
 
 // containerRuntime returns the first runtime that works. If none does, it returns
 // the first that is installed and what is wrong with it, or "".
-func containerRuntime(ctx context.Context) (name string, err error) {
+func (p place) containerRuntime(ctx context.Context) (name string, err error) {
 	for _, candidate := range []string{container.Docker, container.Podman, container.Apptainer} {
-		if _, missing := exec.LookPath(candidate); missing != nil {
+		if !p.has(ctx, candidate) || candidate == container.Apptainer && !p.isHere() {
 			continue
 		}
-		broken := tryRuntime(ctx, candidate)
+		broken := p.tryRuntime(ctx, candidate)
 		if broken == nil {
 			return candidate, nil
 		}
@@ -200,32 +203,29 @@ for d in importlib.metadata.distributions(name=sys.argv[1]): print(d.version)`
 
 var releaseForm = regexp.MustCompile(`^\d+(\.\d+){1,2}`)
 
-// findEngine reports whether an engine's program, or its Python package, is on
-// this machine. For a package it also gives the release, if that is known.
-func findEngine(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
+// findEngine reports whether an engine's program, or its Python package, is at
+// the place. For a package it also gives the release, if that is known.
+func (p place) findEngine(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
 	if preset.Frontend != "" {
-		return findBehindFrontend(ctx, preset)
+		return p.findBehindFrontend(ctx, preset)
 	}
 	program, module := command.Installed(preset.Name)
 	if module == "" {
-		_, err := exec.LookPath(program)
-		return "", err == nil || preset.Simulated
+		return "", preset.Simulated || p.has(ctx, program)
 	}
-	return findModule(ctx, preset.Program, module)
+	return p.findModule(ctx, preset.Program, module)
 }
 
-// findBehindFrontend is [findEngine] for a preset that needs its frontend, and the engine that it wraps.
-func findBehindFrontend(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
-	_, installed = findModule(ctx, "python3", preset.Frontend+".frontend")
+// findBehindFrontend is [place.findEngine] for a preset that needs its frontend, and the engine that it wraps.
+func (p place) findBehindFrontend(ctx context.Context, preset recipe.Preset) (release string, installed bool) {
+	_, installed = p.findModule(ctx, "python3", preset.Frontend+".frontend")
 	if engine, wraps := recipe.LookupPreset(preset.Wraps); wraps && installed {
-		return findEngine(ctx, engine)
+		return p.findEngine(ctx, engine)
 	}
 	return "", installed
 }
 
-func findModule(ctx context.Context, python, module string) (release string, installed bool) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	out, err := exec.CommandContext(ctx, python, "-c", findPackage, module).Output()
-	return string(releaseForm.Find(out)), err == nil
+func (p place) findModule(ctx context.Context, python, module string) (release string, installed bool) {
+	out, err := p.run(ctx, python, "-c", findPackage, module)
+	return releaseForm.FindString(out), err == nil
 }

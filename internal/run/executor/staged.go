@@ -18,3 +18,8 @@ func StagedPath(input string) string {
 	}
 	return filepath.Join(".infersweep", "outside", fmt.Sprintf("%.8x", sha256.Sum256([]byte(input))), filepath.Base(input))
 }
+
+// LookUp returns a command for [Kind.Run] that fails unless a program is on the PATH.
+func LookUp(program string) []string {
+	return []string{"sh", "-c", `command -v "$0" || { echo "it is not on the PATH, which is $PATH" >&2; exit 1; }`, program}
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,7 +30,11 @@ func (p *planner) check(ctx context.Context) {
 		job.machine = s.found.Machine
 		job.Refused = s.err != nil || job.Nodes > s.found.Nodes || job.GPUs > s.GPUsPerNode || job.GPUs > 0 && s.otherHardware
 		if !job.Refused {
+			if len(s.found.Runtimes) > 0 && job.imageUnused() {
+				job.Pool.Container.Runtime = s.found.Runtimes[0]
+			}
 			p.checkJob(job)
+			p.checkProgramsThere(ctx, s, job)
 			p.checkImage(job)
 			p.checkEval(job)
 			p.checkReplay(job)
@@ -99,6 +104,29 @@ func (p *planner) checkJob(job *Planned) {
 		if _, err := exec.LookPath(program); err != nil && !strings.Contains(program, "${") {
 			job.lacksProgram = true
 			p.plan.Faults.Add(at, "engine-missing", fmt.Sprintf("%s needs the program %q, which is not here", job.row.Key, program), job.InstallFix())
+		}
+	}
+}
+
+// checkProgramsThere refuses a job whose engine is missing on machines that can be asked.
+func (p *planner) checkProgramsThere(ctx context.Context, s *describedPool, job *Planned) {
+	run := kinds.Of(job.Pool).Run
+	if run == nil || job.Refused || job.InContainer() {
+		return
+	}
+	for _, process := range job.Launch.Processes {
+		program := process.Command[0]
+		if strings.Contains(program, "${") || strings.Contains(program, "/") && filepath.IsLocal(program) {
+			continue // it is sent there
+		}
+		if _, asked := s.lacks[program]; !asked {
+			_, s.lacks[program] = run(ctx, s.Pool, executor.LookUp(program)...)
+		}
+		if err := s.lacks[program]; err != nil {
+			job.Refused = true
+			p.plan.Faults.Add(job.row.Config.Place, "engine-missing", fmt.Sprintf("%s needs the program %q on %v", job.row.Key, program, err),
+				"put it on the PATH that commands get there, name it by its full path in the recipe, or give the config an image")
+			return
 		}
 	}
 }

@@ -41,6 +41,8 @@ type describedPool struct {
 	otherHardware bool
 	// err says why nothing can run here.
 	err error
+	// lacks has the answer for each program that was looked for on its machines.
+	lacks map[string]error
 }
 
 func (p *Pools) find(ctx context.Context, label string) *describedPool {
@@ -54,7 +56,7 @@ func (p *Pools) find(ctx context.Context, label string) *describedPool {
 }
 
 func (p *Pools) describe(ctx context.Context, label string) *describedPool {
-	s := &describedPool{Pool: executor.Pool{Executor: kinds.All[0].Name}}
+	s := &describedPool{Pool: executor.Pool{Executor: kinds.All[0].Name}, lacks: map[string]error{}}
 	i := slices.IndexFunc(p.Declared, func(pool executor.Pool) bool { return pool.Name == label })
 	if i < 0 {
 		i = slices.IndexFunc(p.Declared, func(pool executor.Pool) bool {
@@ -67,12 +69,7 @@ func (p *Pools) describe(ctx context.Context, label string) *describedPool {
 		s.Pool = p.Declared[i]
 	}
 	s.Name = label
-	ex, err := newExecutor(s.Pool, 0, p.Machine)
-	if err == nil {
-		s.found, err = ex.Describe(ctx, s.Pool)
-		closeExecutor(ex)
-	}
-	s.err = err
+	s.found, s.err = kinds.Describe(ctx, s.Pool, p.Machine)
 	if !declared && len(p.Declared) > 0 {
 		s.err = diag.WithFix(fmt.Errorf("the settings have no pool %q", label), "add it under pools in infersweep.yaml")
 	}

@@ -46,12 +46,8 @@ func (d *driver) closeExecutors(ctx context.Context) {
 
 func closeAll(executors map[string]executor.Executor) {
 	for _, ex := range executors {
-		closeExecutor(ex)
-	}
-}
-
-func closeExecutor(ex executor.Executor) {
-	if closer, ok := ex.(io.Closer); ok {
-		_ = closer.Close() // its work is done
+		if closer, ok := ex.(io.Closer); ok {
+			_ = closer.Close() // its work is done
+		}
 	}
 }

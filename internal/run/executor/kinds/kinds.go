@@ -3,6 +3,9 @@
 package kinds
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -29,6 +32,19 @@ func Of(pool executor.Pool) executor.Kind {
 		return executor.Kind{}
 	}
 	return All[i]
+}
+
+// Describe asks a pool's executor what the pool holds.
+func Describe(ctx context.Context, pool executor.Pool, here executor.Machine) (executor.Description, error) {
+	kind := Of(pool)
+	if kind.New == nil {
+		return executor.Description{}, fmt.Errorf("unknown executor %q", pool.Executor)
+	}
+	ex := kind.New(0, here)
+	if closer, ok := ex.(io.Closer); ok {
+		defer closer.Close()
+	}
+	return ex.Describe(ctx, pool)
 }
 
 // Names returns what a pool can write as its executor.
