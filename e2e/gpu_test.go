@@ -18,15 +18,17 @@ import (
 	"github.com/infersweep/infersweep/internal/run/executor/local"
 )
 
-// withGPUs gives the project a stand-in nvidia-smi with four H100s. GPU n draws
-// 100(n+1) W, and has a stranger on it while the file "busy-n" exists.
-func (p *project) withGPUs() {
-	p.write("bin/nvidia-smi", `#!/bin/sh
+// fourGPUs is a stand-in nvidia-smi with four H100s. GPU n draws 100(n+1) W, and
+// has a stranger on it while the project has the file "busy-n".
+const fourGPUs = `#!/bin/sh
 for n in 0 1 2 3; do case "$*" in
   *driver_version*) echo "$n, GPU-$n, 81559, 570.1, NVIDIA H100 80GB HBM3";;
   *power.draw*GPU-$n*) echo "GPU-$n, $((100 * n + 100)), 1980, 2619, 60, 1000, 0x0";;
   *compute-apps*) [ ! -e "$INFERSWEEP_TEST/busy-$n" ] || echo "GPU-$n, 4000001, train";;
-esac; done`)
+esac; done`
+
+func (p *project) withGPUs() {
+	p.write("bin/nvidia-smi", fourGPUs)
 	p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"), local.LockDirVariable+"="+p.TempDir())
 }
 

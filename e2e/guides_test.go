@@ -16,6 +16,7 @@ func TestEveryGuideCanBeFollowed(t *testing.T) {
 		"team.md":        {"3 points in 1 boot", "Launch", "official"},
 		"performance.md": {"max-batch=4", "KERNEL", "infersweep bench"},
 		"change.md":      {"my-model-fp8-sim-sim", "Verdict: PASS", "the changelog is right"},
+		"ssh.md":         {"1 machine", "queued as job 1 on gpu1", "simulated"},
 		"maintainer.md":  {"improvement", "official"},
 	}
 	paths, _ := filepath.Glob("../docs/guides/*.md")
@@ -26,6 +27,9 @@ func TestEveryGuideCanBeFollowed(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, gitIdentity...)
+			if filepath.Base(path) == "ssh.md" {
+				p.withHosts(nil, "gpu1")
+			}
 			var printed strings.Builder
 			engine := "no-engine-was-started"
 			for _, block := range shellBlock.FindAllStringSubmatch(p.read(path), -1) {

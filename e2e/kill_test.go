@@ -120,6 +120,9 @@ func killAtRandom(seed uint64, kills int, victims []string, newProject func() *p
 func (p *project) kill(victim string, random *rand.Rand) bool {
 	if victim != "node" {
 		pids := p.pids(victim)
+		if victim == "link" {
+			pids = p.links()
+		}
 		return len(pids) > 0 && syscall.Kill(pids[random.IntN(len(pids))], syscall.SIGKILL) == nil
 	}
 	nodes := strings.Fields(p.wait(p.start("squeue", "-h", "-t", "running", "-o", "%N"), 0).stdout.String())

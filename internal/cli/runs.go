@@ -39,7 +39,14 @@ func newRunsShowCommand() *cobra.Command {
 			if repro.asked {
 				return repro.print(cmd, append(args, project.LatestRun)[0], format)
 			}
-			r, err := project.RunReport(append(args, project.LatestRun)[0])
+			s, err := project.OpenRun(append(args, project.LatestRun)[0])
+			if err != nil {
+				return err
+			}
+			if err := s.Refresh(cmd.Context()); err != nil {
+				cmd.PrintErrf("This may be out of date: %v\n", err)
+			}
+			r, err := s.Report()
 			if err != nil {
 				return err
 			}

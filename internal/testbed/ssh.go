@@ -27,8 +27,8 @@ type SSHHosts struct {
 }
 
 // SSH starts an sshd on loopback for each name. Each has a host name and mounts of
-// its own, in which the folder hidden is empty. Its logins have the variables env.
-// It needs root.
+// its own, in which the folder hidden is empty. Its logins have the variables env,
+// and ~/bin on their PATH. It needs root.
 func SSH(tb testing.TB, hidden string, env []string, names ...string) SSHHosts {
 	tb.Helper()
 	Slow(tb)
@@ -58,7 +58,7 @@ func SSH(tb testing.TB, hidden string, env []string, names ...string) SSHHosts {
 		"bin/ssh": fmt.Sprintf("#!/bin/sh\nexec %s -F %s/config \"$@\"\n", ssh, dir),
 		"passwd":  fmt.Sprintf("root:*:0:0::%[1]s/home:%[1]s/login\nsshd:*:100:65534::/run/sshd:/bin/false\n", dir),
 		// Many accounts' start-up files print something.
-		"login": "#!/bin/sh\nprintf Welcome\n" + shell.Line(nil, slices.Concat([]string{"exec", "env"}, env, []string{"/bin/sh"})) + " \"$@\"\n",
+		"login": "#!/bin/sh\nprintf Welcome\n" + shell.Line(nil, slices.Concat([]string{"exec", "env"}, env, []string{"/bin/sh", "-c", `PATH=$HOME/bin:$PATH exec /bin/sh "$@"`, "sh"})) + " \"$@\"\n",
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755))
 	}

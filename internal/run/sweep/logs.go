@@ -60,6 +60,13 @@ func (s *Sweep) Refresh(ctx context.Context) error {
 
 // collectAbandoned collects the files of the jobs that go on with no process to drive the run.
 func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job, executors map[string]executor.Executor) error {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool {
+		kind := kinds.Of(j.Pool)
+		return !kind.Detached || kind.SameDisk || j.handle == "" || j.last.State.Final()
+	})
+	if len(jobs) == 0 {
+		return nil
+	}
 	lock, err := s.lock()
 	if err != nil {
 		return nil // the process that has the lock collects them
@@ -67,9 +74,6 @@ func (s *Sweep) collectAbandoned(ctx context.Context, jobs []*job, executors map
 	defer lock.Close()
 	for _, j := range jobs {
 		kind := kinds.Of(j.Pool)
-		if !kind.Detached || j.handle == "" || j.last.State.Final() {
-			continue
-		}
 		if executors[kind.Name] == nil {
 			executors[kind.Name] = kind.New(s.Folder.Run.ID, executor.Machine{})
 		}

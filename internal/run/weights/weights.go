@@ -55,6 +55,21 @@ func Find(ctx context.Context, model string, announce func(string)) (*Set, error
 	return w, err
 }
 
+// Get downloads a model, if it is still at the revision that a run has pinned.
+func Get(ctx context.Context, model, revision string, announce func(string)) error {
+	found, err := Find(ctx, model, announce)
+	if err != nil {
+		return err
+	}
+	if found.Revision != revision {
+		return diag.WithFix(fmt.Errorf("this node finds revision %s, and the run was planned with %s", found.Revision, revision), "start a new run")
+	}
+	if err := found.CheckRoom(); err != nil {
+		return err
+	}
+	return found.Download(ctx, announce)
+}
+
 // CheckRoom reports a cache that cannot hold the files.
 func (w *Set) CheckRoom() error {
 	cache, err := hub.CacheDir()

@@ -104,15 +104,5 @@ func (d *deployment) fetchWeights(ctx context.Context) error {
 
 // FetchWeights is what [deployment.fetchWeights] runs on each node.
 func FetchWeights(ctx context.Context, model, revision string, announce func(string)) error {
-	found, err := weights.Find(ctx, model, announce)
-	if err != nil {
-		return err
-	}
-	if found.Revision != revision {
-		return diag.WithFix(fmt.Errorf("this node finds revision %s, and the run was planned with %s", found.Revision, revision), "start a new run")
-	}
-	if err := found.CheckRoom(); err != nil {
-		return err
-	}
-	return found.Download(ctx, announce)
+	return weights.Get(ctx, model, revision, announce)
 }
