@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/executor/kubernetes/depot"
 	"github.com/infersweep/infersweep/internal/run/executor/remote"
 	"github.com/infersweep/infersweep/internal/run/guard"
+	"github.com/infersweep/infersweep/internal/run/weights"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -63,7 +64,7 @@ func newGuardCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return worker.FetchWeights(cmd.Context(), args[0], args[1], func(text string) { fmt.Fprintln(cmd.OutOrStdout(), text) })
+			return weights.Get(cmd.Context(), args[0], args[1], func(text string) { fmt.Fprintln(cmd.OutOrStdout(), text) })
 		},
 	})
 	return cmd

@@ -36,6 +36,7 @@ func (p *planner) check(ctx context.Context) {
 			p.checkJob(job)
 			p.checkProgramsThere(ctx, s, job)
 			p.checkImage(job)
+			p.checkMPI(job)
 			p.checkEval(job)
 			p.checkReplay(job)
 			continue

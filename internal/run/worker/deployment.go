@@ -37,6 +37,7 @@ type member struct {
 	model.Process
 	guard     *guard.Process
 	host, log string
+	ownDisk   bool
 }
 
 func (m *member) url() string {
@@ -95,7 +96,7 @@ func (d *deployment) place(ctx context.Context) error {
 	}
 	processes := d.job.Launch.Processes
 	for _, p := range processes {
-		m := &member{Process: p, host: nodes[p.Node].Address, log: runfolder.ProcessLogPath(d.dir, p.Name())}
+		m := &member{Process: p, host: nodes[p.Node].Address, ownDisk: nodes[p.Node].OwnDisk, log: runfolder.ProcessLogPath(d.dir, p.Name())}
 		if p.Role == processes[len(processes)-1].Role && p.Rank == 0 { // the router, or the only worker
 			m.log = runfolder.EngineLogPath(d.dir)
 		}
@@ -161,6 +162,12 @@ func (d *deployment) start(m *member) error {
 	}
 	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InImage())
 	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: d.project(), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
+	if m.ownDisk {
+		spec.Mirror = &guard.Mirror{Files: map[string][]byte{}}
+		if options, err := os.ReadFile(values[recipe.LateOptionsFile]); err == nil { // most processes have none
+			spec.Mirror.Files[values[recipe.LateOptionsFile]] = options
+		}
+	}
 	switch {
 	case m.MPI != "" && m.Rank > 0:
 		spec.Command = idleCommand

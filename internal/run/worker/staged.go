@@ -17,7 +17,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/run/executor"
-	"github.com/infersweep/infersweep/internal/run/weights"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -77,7 +76,7 @@ func (d *deployment) cacheDir(inProject string) string {
 	return filepath.Join(d.project(), inProject)
 }
 
-// fetchWeights gets the revision that the sweep has pinned into each node's Hub cache.
+// fetchWeights runs weights.Get on each node, for the revision that the sweep has pinned.
 func (d *deployment) fetchWeights(ctx context.Context) error {
 	nodes, err := d.nodes(ctx)
 	if err != nil {
@@ -100,9 +99,4 @@ func (d *deployment) fetchWeights(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// FetchWeights is what [deployment.fetchWeights] runs on each node.
-func FetchWeights(ctx context.Context, model, revision string, announce func(string)) error {
-	return weights.Get(ctx, model, revision, announce)
 }

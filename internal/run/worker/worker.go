@@ -41,6 +41,9 @@ func Run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	if err := job.useStagedInputs(projectOf(dir)); err != nil {
+		return err
+	}
 	return carryOut(ctx, dir, job)
 }
 
