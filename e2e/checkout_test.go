@@ -142,13 +142,13 @@ END
 echo "✅ Job $id submitted!"
 `
 
-func TestSrtctl(t *testing.T) {
+func TestSrtctlWithUpstreamsClient(t *testing.T) {
 	parallel(t)
 	bin := t.TempDir()
 	p := newProject(t, testbed.Slurm(t), "PATH="+bin+":"+os.Getenv("PATH"))
 	p.upstreamConfig("dynamo-trt", `conc-list: [1, 2, 4, 8], decode: {num-worker: 1, tp: 4, ep: 1, dp-attn: false},
   prefill: {num-worker: 1, tp: 4, ep: 1, dp-attn: false, additional-settings: [CONFIG_FILE=recipes/r.yaml]}`)
-	p.write("infersweep.yaml", "pools: {box: {executor: slurm}}")
+	p.write("infersweep.yaml", "pools: {box: {executor: slurm, srtctl: {client: upstream}}}")
 	p.write("srt-slurm/recipes/r.yaml", "{resources: {prefill_nodes: 1, decode_nodes: 1, gpus_per_node: 4}, benchmark: {type: sa-bench, isl: 32, osl: 8, concurrencies: '64'}}")
 	p.contains(p.run(1, "run", "--dry-run").stderr.String(), "srtctl, which is not on the PATH")
 	p.check(os.WriteFile(filepath.Join(bin, "srtctl"), []byte(standInSrtctl), 0o755))

@@ -63,7 +63,11 @@ func printPlannedJob(w io.Writer, job *sweep.Planned) {
 		fmt.Fprintf(w, "  endpoint: %s\n", diag.Printable(job.Launch.Endpoint))
 	}
 	if job.Launch.SRT != nil {
-		fmt.Fprintf(w, "  srtctl: %s\n", diag.Printable(job.Recipe))
+		client := "its own client"
+		if job.Launch.SRT.OurClient {
+			client = "infersweep"
+		}
+		fmt.Fprintf(w, "  srtctl: %s, measured by %s\n", diag.Printable(job.Recipe), client)
 	}
 	for _, p := range job.Launch.Processes {
 		name := "launch"

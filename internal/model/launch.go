@@ -26,7 +26,7 @@ type Launch struct {
 	// Workspace asks for the job's workspace folder at /workspace, as the working
 	// folder. Only a container can give that.
 	Workspace bool `json:"workspace,omitempty"`
-	// A launch with one of these measures by itself.
+	// A launch with one of these is not started by our worker.
 	Script *Script `json:"script,omitempty"`
 	SRT    *SRTJob `json:"srt,omitempty"`
 }
@@ -116,6 +116,9 @@ type SRTJob struct {
 	Recipe ordered.Object `json:"recipe"`
 	// SetupScript is the pool's, which takes the place of the recipe's own.
 	SetupScript string `json:"setup_script,omitempty"`
+	// OurClient is set if srt-slurm runs our worker in place of the recipe's client,
+	// which Recipe then lacks.
+	OurClient bool `json:"our_client,omitempty"`
 	// Nodes is how many the workers take, and GPUs how many on each.
 	Nodes int `json:"nodes"`
 	GPUs  int `json:"gpus"`

@@ -106,15 +106,6 @@ func refuseField(f *yamlnode.Fields, field string, kind executor.Kind, owner str
 	}
 }
 
-func readSrtctl(f *yamlnode.Fields) executor.SrtctlOptions {
-	o := executor.SrtctlOptions{SetupScript: f.Get("setup-script").Text()}
-	if preflight := f.Get("preflight"); preflight != nil {
-		o.NoPreflight = !preflight.Bool()
-	}
-	f.Done()
-	return o
-}
-
 var mountPattern = regexp.MustCompile(`^/[^:,]*(:/[^:,]*(:ro)?)?$`)
 
 // sizePattern is what Docker and podman take as an amount of memory.

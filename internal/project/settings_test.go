@@ -9,6 +9,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/run/container"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 func settingsOf(text string) (Settings, diag.List) {
@@ -23,7 +24,7 @@ func TestEveryFieldOfAPoolIsRead(t *testing.T) {
 	want := []executor.Pool{{
 		Name: "a", Executor: "slurm", GPUsPerNode: 4, Pack: true, MaxJobs: 9, NoFetch: true,
 		Options:   []byte(`{"partition":"p","account":"0123","qos":"q","gpu_type":"h100","raw":["--mem=0"]}`),
-		Srtctl:    executor.SrtctlOptions{SetupScript: "s.sh", NoPreflight: true},
+		Srtctl:    srtslurm.Options{SetupScript: "s.sh", NoPreflight: true},
 		Container: container.Settings{Runtime: "enroot", Mounts: []string{"/a:/a", "/b:/c:ro"}, ShmSize: "1g", Options: []string{"-x"}},
 	}}
 	if diff := cmp.Diff(want, s.Pools); diff != "" || len(faults) > 0 {

@@ -23,6 +23,7 @@ import (
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // A Repro is the commands of one job. Its lists are never nil.
@@ -130,9 +131,13 @@ func newRepro(job worker.Job, port int) Repro {
 		r.note("The engine is simulated.")
 	}
 	if launch.SRT != nil {
-		r.note("Run this in a checkout of srt-slurm. It measures by itself.")
-		r.Setup, r.Launch = append(r.Setup, writeFile("options.yaml", launch.SRT.Recipe)), append(r.Launch, shell.Line(nil, launch.Summary().Processes[0].Command))
-		return r
+		r.Setup, r.Launch = append(r.Setup, writeFile("options.yaml", srtslurm.Named(launch.SRT, job.Name, job.Timeouts.Boot).Fields)), append(r.Launch, shell.Line(nil, launch.Summary().Processes[0].Command))
+		if !launch.SRT.OurClient {
+			r.note("Run this in a checkout of srt-slurm. It measures by itself.")
+			return r
+		}
+		r.note("Run this in a checkout of srt-slurm, and measure on the first node of its job.")
+		launch.Endpoint = "http://localhost:8000"
 	}
 	base := launch.Endpoint
 	for i, p := range launch.Processes {

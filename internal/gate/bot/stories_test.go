@@ -146,8 +146,7 @@ func TestStoryARerunWithADeadLink(t *testing.T) {
 	s.moveTo(base, "fbb2643dc32b5e5a482fa93a3d9f11ecc0464175")
 	s.want(2474, forge.Failure, "Next, for `fbb2643dc`", "FAIL — 1 fault", "9 rows at `agentic`", "3.39", "thinking_on", "qwen3.5_mtp.yaml")
 	s.checks("N/A 2 3 6 12, PASS 7 8 9 10 11")
-	// No runner of ours can start these rows. TestFromOpeningToTheOfficialCurve has a rerun.
-	s.contains(s.comment(2474), "cannot run through srtctl")
+
 }
 
 func TestStoryABadMerge(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // A pointIndex holds the points of one config.
@@ -52,12 +53,12 @@ func (s *Side) HasPoint(row matrix.Row, conc int) bool {
 
 // Resolve returns how a point is launched on the nodes of its runner. The error is a [diag.List].
 func (s *Side) Resolve(row matrix.Row, conc int) (recipe.Resolved, error) {
-	return s.ResolveOn(row, conc, s.Catalog().Runners.GPUsPerNode(row.Config.Runner))
+	return s.ResolveOn(row, conc, s.Catalog().Runners.GPUsPerNode(row.Config.Runner), srtslurm.Options{})
 }
 
-// ResolveOn is [Side.Resolve] for nodes of another size. A size of 0 means one machine.
-func (s *Side) ResolveOn(row matrix.Row, conc, gpusPerNode int) (recipe.Resolved, error) {
-	target := recipe.Target{Row: row, Conc: conc, MaxConc: s.pointsOf(row.Key).concs.Max(row), GPUsPerNode: gpusPerNode}
+// ResolveOn is [Side.Resolve] for a given pool. A node size of 0 means one machine.
+func (s *Side) ResolveOn(row matrix.Row, conc, gpusPerNode int, srtctl srtslurm.Options) (recipe.Resolved, error) {
+	target := recipe.Target{Row: row, Conc: conc, MaxConc: s.pointsOf(row.Key).concs.Max(row), GPUsPerNode: gpusPerNode, Srtctl: srtctl}
 	var faults diag.List
 	resolved, ok := s.Recipes().Resolve(target, &faults)
 	if ok {

@@ -102,7 +102,9 @@ func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 	if kinds.Of(job.Pool).Nodes != nil {
 		nodeSize = cmp.Or(job.Pool.GPUsPerNode, head.Catalog().Runners.GPUsPerNode(m.Row.Config.Runner))
 	}
-	resolved, err := head.ResolveOn(m.Row, m.LaunchConc, nodeSize)
+	srtctl := job.Pool.Srtctl
+	srtctl.UpstreamClient = job.Launch.SRT != nil && !job.Launch.SRT.OurClient // an older job's pool does not say
+	resolved, err := head.ResolveOn(m.Row, m.LaunchConc, nodeSize, srtctl)
 	part := "launch"
 	var settings []model.Difference
 	if err == nil {

@@ -175,6 +175,10 @@ type Task struct {
 type Submitter struct {
 	Command []string
 	Dir     string
+	// Env is added to the environment.
+	Env []string
+	// WorkerScript, if set, is where the executor writes a script that runs the job's worker.
+	WorkerScript string
 	// Secrets names the variables whose values are kept out of its log.
 	Secrets []string
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run/container"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // A Pool is a runner label, and how its jobs are run.
@@ -32,8 +33,8 @@ type Pool struct {
 	// OtherNodes are those of the pool that cannot run this program.
 	OtherNodes []string `json:"other_nodes,omitempty"`
 	// Node, if set, is the only one that may run the job. It needs [Traits.PinsNode].
-	Node   string        `json:"node,omitempty"`
-	Srtctl SrtctlOptions `json:"srtctl,omitzero"`
+	Node   string           `json:"node,omitempty"`
+	Srtctl srtslurm.Options `json:"srtctl,omitzero"`
 	// Options are the settings that only the pool's executor understands. In a
 	// job's file they lie under the executor's name.
 	Options json.RawMessage `json:"-"`
@@ -94,12 +95,4 @@ type Share struct {
 	MemoryMiB int `json:"memory_mib,omitempty"`
 	// OfGPUs is the most GPUs that a node has.
 	OfGPUs int `json:"of_gpus,omitempty"`
-}
-
-// SrtctlOptions are what a pool passes to srtctl.
-type SrtctlOptions struct {
-	// SetupScript names a file in configs/ of the srt-slurm clone, which runs before each worker.
-	SetupScript string `json:"setup_script,omitempty"`
-	// NoPreflight skips the check that the model and the image exist on the login node.
-	NoPreflight bool `json:"no_preflight,omitempty"`
 }

@@ -30,6 +30,9 @@ type checkout struct {
 	mu       sync.Mutex
 	srtFiles map[string]srtFile // by path
 
+	readRunners sync.Once
+	clusters    any // that part of runners.yaml
+
 	project fs.FS
 	listed  sync.Once
 	byName  map[string][]string // the files under benchmarks/, by base name
@@ -74,20 +77,6 @@ func refuse(t Target, faults *diag.List, rule, why, fix string) Resolved {
 	}
 	faults.Add(t.Row.Config.Place, rule, t.Row.Key+" "+why, fix+"write "+Dir+"/"+t.Row.Key+".yaml")
 	return Resolved{}
-}
-
-// refuseWorkload refuses the rows whose results only our own worker can read,
-// and reports whether the target is one.
-func refuseWorkload(t Target, faults *diag.List, launcher string) bool {
-	switch {
-	case t.Row.EvalOnly && (t.Row.MultiNode() || t.Row.EvalSuite != ""):
-		refuse(t, faults, "not-runnable", "has evals, which cannot run through "+launcher, "leave them out")
-	case t.Row.Agentic() && t.Row.MultiNode():
-		refuse(t, faults, "not-runnable", "has agentic rows, which cannot run through "+launcher, "leave them out with --scenario-type fixed-seq-len")
-	default:
-		return false
-	}
-	return true
 }
 
 // foreign is what a target resolves to when the launch brings its own client.

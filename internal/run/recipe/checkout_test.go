@@ -64,7 +64,7 @@ func TestAScriptsDigestCoversWhatItRuns(t *testing.T) {
 	}
 }
 
-func TestAMultiNodeRowGoesToSrtctl(t *testing.T) {
+func TestAPoolCanAskForUpstreamsClient(t *testing.T) {
 	const bundle = `
 base: {name: n, resources: {prefill_nodes: 1, decode_nodes: 1, gpus_per_node: 4}, extra: 1, benchmark: {type: sa-bench, isl: 100, osl: 10, concurrencies: "1x2"}}
 override_long: {benchmark: {isl: 8192}}
@@ -80,12 +80,12 @@ zip_override_wide: {extra: null, resources: {decode_nodes: [2, 3], gpus_per_node
 		"recipes/a.yaml":                                   "4 variants",
 		"recipes/a.yaml:zip_override_wide[2]":              "only base, override_long",
 		"recipes/a.yaml:override_long":                     "lengths 8192/10",
-		"recipes/a.yaml:override_own":                      `"custom"`,
-		"recipes/bad.yaml":                                 "cannot use " + srtslurm.RecipesDir + "/bad.yaml: line ",
+		"recipes/a.yaml:override_own":                      `a.yaml:4:28: key cannot use this recipe: benchmark.type is "custom"`,
+		"recipes/bad.yaml":                                 srtslurm.RecipesDir + "/bad.yaml:2:1: key cannot use",
 		"recipes/zip.yaml":                                 "differ in length",
 		`recipes/b.yaml:base", "SYNTHETIC_ACCEPTANCE=true`: "rewrites the recipe",
 	} {
-		r, faults := resolveFiles(oneRow(t, "dynamo-trt", `conc-list: [8], decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false},
+		r, faults := resolveOn(srtslurm.Options{UpstreamClient: true}, oneRow(t, "dynamo-trt", `conc-list: [8], decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false},
   prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false, additional-settings: ["CONFIG_FILE=`+settings+`"]}`), files)
 		got := faults.Text()
 		if nodes, _ := r.Launch.Size(); got == "" {
@@ -121,11 +121,9 @@ zip_override_conc: {benchmark: {env: {CONC: ["4", "8"]}}, roles: {agg: {args: {b
 		{"vllm", "tp: 8, ep: 8, dp-attn: true", "", "engine: {type: vllm}\nroles: {agg: {args: {data-parallel-size: 8, enable-expert-parallel: true}}}",
 			"vllm serve m --host ${host} --port ${port} --data-parallel-size 8 --enable-expert-parallel "},
 		{"trt", "tp: 2", "", "engine: trtllm\nroles: {agg: {args: {tensor_parallel_size: 2, kv: {a: b}}}}", `${options_file} {"tensor_parallel_size": 2, "kv": {"a": "b"}} `},
-		{"sglang", "tp: 1", "", plain + "frontend: {type: dynamo}", `needs the frontend "dynamo"`},
-		{"sglang", "tp: 1", "", plain + "services: [{name: a, enabled: false}, {name: etcd}]", `needs the service "etcd"`},
-		{"sglang", "tp: 1", "", plain + "services: {nats: {}}", `needs the service "nats"`},
-		{"sglang", "tp: 1", "", plain + "environment: {IB: '@fabric.devices'}", "@fabric"},
-		{"tilert", "tp: 1", "", "engine: tilert", `a preset for the engine "tilert"`},
+		{"sglang", "tp: 1", "", plain + "health_check: {max_attempts: 1}", "r.yaml:3:1: warning: infersweep launches this engine itself, and only srt-slurm uses health_check"},
+		{"sglang", "tp: 1", "", plain + "benchmark: {env: {NEW: 1}}", "benchmark.env.NEW has no counterpart"},
+		{"sglang", "tp: 1", "", plain + "environment: {IB: '@fabric.devices'}", "environment.IB is @fabric.devices, and runners.yaml"},
 	} {
 		row := oneRow(t, tc.framework, tc.item+", conc-list: [8]")
 		row.SRTRecipe = "r.yaml" + tc.selector
@@ -149,15 +147,16 @@ func TestTheLastOfARepeatedKeyWinsInAnSrtRecipe(t *testing.T) {
 func FuzzSrtRecipe(f *testing.F) {
 	f.Add("base: {engine: sglang, roles: {agg: {args: {a: [1], b: {c: d}}, env: {A: 1}}}, services: [{}]}\nzip_override_a: {roles: {agg: {args: {tp: [1, 2]}}}}")
 	f.Add("benchmark: {type: sa-bench, isl: 100, osl: 10}\nhealth_check: {interval_seconds: 1, max_attempts: 5}")
+	f.Add("{resources: {prefill_workers: 1, decode_workers: 1}, benchmark: {type: sa-bench, req_rate: 3, env: {ISL: 100, AIPERF_EXTRA_INPUTS: 'a:1'}}}")
 	single := oneRow(f, "sglang", "tp: 1, conc-list: [8]")
 	single.SRTRecipe = "r.yaml"
 	multi := oneRow(f, "sglang", "conc-list: [8], decode: {num-worker: 1, tp: 1, ep: 1, dp-attn: false}, prefill: {num-worker: 1, tp: 1, ep: 1, dp-attn: false, additional-settings: [CONFIG_FILE=r.yaml]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if r, faults := resolveFiles(single, folder("r.yaml", text)); faults.Err() == nil && len(r.Launch.Processes) != 1 {
+		if r, faults := resolveFiles(single, folder("r.yaml", text)); faults.Err() == nil && len(r.Launch.Processes) != 1 && r.Launch.SRT == nil {
 			t.Error("no fault, and no launch")
 		}
-		if r, faults := resolveFiles(multi, folder("r.yaml", text)); len(faults) == 0 && ordered.At(srtslurm.Submitted(r.Launch.SRT, "a", []int{8}, time.Hour), "benchmark", "concurrencies") != "8" {
-			t.Error("no fault, and no concurrency")
+		if r, faults := resolveFiles(multi, folder("r.yaml", text)); faults.Err() == nil && ordered.At(srtslurm.SubmittedWith(srtslurm.Client{Command: "c"}, r.Launch.SRT, "a", time.Hour), "benchmark", "command") != "c" {
+			t.Error("no fault, and no client")
 		}
 	})
 }

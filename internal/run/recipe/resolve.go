@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/plan/policy"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 // A Target is one point of a row, and what its launch may depend on besides.
@@ -29,9 +30,9 @@ type Target struct {
 	MaxConc int
 	// GPUsPerNode is what a node of the pool has, or 0 for a pool of one machine.
 	GPUsPerNode int
-	// SetupScript is what the pool has srtctl run before each worker.
-	SetupScript string
-	Override    Override
+	// Srtctl is how the pool uses srt-slurm for the row's config.
+	Srtctl   srtslurm.Options
+	Override Override
 }
 
 // Resolved is how one point is launched and measured.
@@ -46,6 +47,8 @@ type Resolved struct {
 	Label string
 	// OwnWeights is set if the launch names other weights than the row's model at its latest revision.
 	OwnWeights bool
+	// GPUs, unless nil, are those that the launch runs on, where the row counts others.
+	GPUs *RoleGPUs
 	// File is the recipe that was used, or "" for a bare preset.
 	File string
 }

@@ -29,8 +29,8 @@ func (c *checkout) resolveScript(t Target, faults *diag.List) Resolved {
 	if i < 0 {
 		return refuse(t, faults, RuleNoScript, "has no script: neither "+paths[0]+" nor "+path.Base(paths[1])+" exists", "add one of them")
 	}
-	if refuseWorkload(t, faults, "upstream's script") {
-		return Resolved{}
+	if t.Row.EvalOnly && t.Row.EvalSuite != "" {
+		return refuse(t, faults, "not-runnable", "has evals, which cannot run through upstream's script", "leave them out")
 	}
 	digest, err := benchscript.Digest(c.files, paths[i])
 	if err != nil {

@@ -29,7 +29,7 @@ func (c *checkout) variants(file, selector string, faults *diag.List) ([]srtslur
 	defer c.mu.Unlock()
 	f, known := c.srtFiles[file]
 	if !known {
-		f.recipes, f.err = srtslurm.ReadFile(c.files, file, &f.warnings)
+		f.recipes, f.err = c.readSrtFile(file, &f.warnings)
 		c.srtFiles[file] = f
 	}
 	if f.err != nil {
@@ -40,6 +40,7 @@ func (c *checkout) variants(file, selector string, faults *diag.List) ([]srtslur
 }
 
 // resolveVariant reads a single-node recipe of later upstream as one of ours.
+// One that needs more than an engine is left to srt-slurm.
 func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	file, selector, _ := strings.Cut(t.Row.SRTRecipe, ":")
 	if !c.has(file) {
@@ -47,18 +48,27 @@ func (c *checkout) resolveVariant(t Target, faults *diag.List) Resolved {
 	}
 	v, err := c.variantFor(t, file, selector, faults)
 	if err != nil {
-		return refuse(t, faults, RuleBadSrtRecipe, fmt.Sprintf("cannot use %s: %v", file, err), "correct the file or the row")
+		return c.refuseRecipe(t, file, err, faults)
 	}
-	server, needs := v.Server(), v.Needs()
+	server := v.Server()
 	preset := presetFor(server.Engine)
-	if preset == nil {
-		needs = fmt.Sprintf("a preset for the engine %q", server.Engine)
+	if preset == nil || v.Needs() != "" {
+		return c.handOver(t, file, v, faults)
 	}
-	if needs != "" {
-		return refuse(t, faults, "not-runnable", fmt.Sprintf("has a recipe, %s, that needs %s, which infersweep does not provide", file, needs), "")
+	loads, load, err := loadOf(t, v, faults)
+	if err == nil {
+		err = v.CheckLabels(labelsOf(t))
 	}
-	r := resolver{row: t.Row, target: t, base: preset.bare(), recipe: recipeOf(server, path.Join(c.root, file)), project: c.project, lengths: c.golden, faults: faults}
-	return r.resolve()
+	if err != nil {
+		return c.refuseRecipe(t, file, err, faults)
+	}
+	warnUnused(v, v.Unread(), "infersweep launches this engine itself, and only srt-slurm uses", faults)
+	own := recipeOf(server, path.Join(c.root, file))
+	own.bench, own.replay = loads.bench, loads.replay
+	r := resolver{row: t.Row, target: t, base: preset.bare(), recipe: own, project: c.project, lengths: c.golden, faults: faults}
+	out := r.resolve()
+	out.Bench.Rate = load.Rate
+	return out
 }
 
 // variantFor returns the one variant that fits the target, over the file of
@@ -68,20 +78,14 @@ func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List
 	if err != nil {
 		return srtslurm.Recipe{}, err
 	}
-	common := []srtslurm.Recipe{{}}
-	shared, err := textfile.FindYAML(c.files, srtslurm.SharedFile(t.Row.Agentic()))
+	common, err := c.commonRecipe(t, faults)
 	if err != nil {
 		return srtslurm.Recipe{}, err
-	}
-	if c.has(shared) {
-		if common, err = c.variants(shared, "", faults); err != nil {
-			return srtslurm.Recipe{}, fmt.Errorf("%s: %w", shared, err)
-		}
 	}
 	var fitting []srtslurm.Recipe
 	var misfits []string
 	for _, v := range variants {
-		v = v.Over(common[0])
+		v = v.Over(common)
 		if why := misfit(v.Server(), t); why != "" {
 			misfits = append(misfits, cmp.Or(v.Name, "it")+" has "+why)
 		} else {
@@ -96,6 +100,19 @@ func (c *checkout) variantFor(t Target, file, selector string, faults *diag.List
 		return fitting[0], nil
 	}
 	return srtslurm.Recipe{}, fmt.Errorf("both %s and %s fit the row", fitting[0].Name, fitting[1].Name)
+}
+
+// commonRecipe returns what all fragments of the target's scenario have in common, which may be nothing.
+func (c *checkout) commonRecipe(t Target, faults *diag.List) (srtslurm.Recipe, error) {
+	shared, err := textfile.FindYAML(c.files, srtslurm.SharedFile(t.Row.Agentic(), t.Row.MultiNode()))
+	if err != nil || !c.has(shared) {
+		return srtslurm.Recipe{}, err
+	}
+	common, err := c.variants(shared, "", faults)
+	if err != nil {
+		return srtslurm.Recipe{}, fmt.Errorf("%s: %w", shared, err)
+	}
+	return common[0], nil
 }
 
 // misfit returns the first thing in which a recipe's server differs from the target, or "".
@@ -156,9 +173,6 @@ func recipeOf(s srtslurm.Server, file string) *recipe {
 	var body step
 	for _, m := range s.Env {
 		body.env = append(body.env, setting{m.Key, literal(m.Value)})
-	}
-	if s.ServedModel != "" {
-		r.bench = []loadSetting{{"served-model-name", at, &tree{constant: s.ServedModel}}}
 	}
 	if s.Options != nil {
 		body.options = &tree{kind: yamlnode.Mapping}

@@ -111,7 +111,7 @@ func TestSrtctlReadsARecipeBeforeItIsSubmitted(t *testing.T) {
 	} {
 		installProgram(t, "srtctl", tc.script)
 		launch := model.Launch{Engine: srtslurm.Program, SRT: &model.SRTJob{Recipe: ordered.Object{{Key: tc.key, Value: "a"}}}}
-		got := launchFaults(t, launch, executor.Pool{Executor: "slurm", Srtctl: executor.SrtctlOptions{NoPreflight: tc.noPreflight}})
+		got := launchFaults(t, launch, executor.Pool{Executor: "slurm", Srtctl: srtslurm.Options{NoPreflight: tc.noPreflight}})
 		if !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: want %q, got:\n%s", tc.key, tc.want, got)
 		}

@@ -137,7 +137,7 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	pool := p.Pools.find(ctx, row.Config.Runner)
 	target := recipe.Target{Row: row, Conc: launchConc(row, conc), MaxConc: p.concs.Max(row), GPUsPerNode: pool.nodeSize(p.Catalog)}
 	target.Override = p.variant.Override
-	target.SetupScript = pool.Srtctl.SetupScript
+	target.Srtctl = pool.Srtctl.For(row.Key)
 	resolved, ok := p.Book.Resolve(target, faults)
 	if !ok {
 		return false
@@ -162,9 +162,10 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 		Pool: pool.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
+	job.Pool.Srtctl = target.Srtctl
 	secret.AddVariables(job.Launch.Secrets...)
 	job.Nodes, job.GPUs = pool.size(resolved)
-	boot, _ := json.Marshal([]any{job.Pool.Name, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Scenario}) // plain data
+	boot, _ := json.Marshal([]any{job.Pool.Name, job.Pool.Srtctl, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Scenario}) // plain data
 	planned := p.byLaunch[string(boot)]
 	alone := point.Workload.Traits().OwnBoot
 	if planned == nil || alone {

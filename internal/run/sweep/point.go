@@ -22,6 +22,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Workload: r.Workload(t.Row.EvalOnly),
 	}
 	point.Identity.Label = p.variant.label(r.Label)
+	point.Identity.Topology = r.GPUs.Topology(point.Identity.Topology)
 	files := []string{r.Bench.Prompts.Dataset}
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
 		files = append(files, t.Row.Model)

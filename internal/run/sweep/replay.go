@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/workload"
@@ -38,6 +39,8 @@ func (p *planner) checkReplay(job *Planned) {
 	case script != nil && script.LacksAIPerf:
 		p.plan.Faults.Add(at, "no-aiperf", job.row.Key+" runs upstream's agentic script, whose client in "+benchscript.AIPerfDir+" is not checked out",
 			"git submodule update --init "+benchscript.AIPerfDir)
+	case job.Launch.SRT != nil && replays && first.Trace == "":
+		p.plan.Faults.Add(at, "no-trace", job.row.Key+" has agentic rows, and no trace is named", fmt.Sprintf("pass --trace FILE, or give pool %q the setting srtctl.trace", job.Pool.Name))
 	case script == nil && replays && first.Trace == "":
 		p.plan.Faults.Add(at, "no-trace", job.row.Key+" has agentic rows, and no trace is named",
 			"pass --trace FILE, or give replay.trace in "+cmp.Or(job.Recipe, recipe.Dir+"/"+job.row.Key+".yaml"))

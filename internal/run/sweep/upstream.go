@@ -59,8 +59,15 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 	case !kinds.Of(job.Pool).InSlurm:
 		refuse("no-slurm", " is handed to srtctl, which needs Slurm", fmt.Sprintf("give pool %q the executor slurm in infersweep.yaml", job.Pool.Name))
 	default:
-		if _, err := exec.LookPath(srtslurm.Program); err != nil {
+		program, _ := recipe.Srtctl(".", job.Pool.Srtctl.Clone)
+		_, err := exec.LookPath(program)
+		switch {
+		case err != nil && program == srtslurm.Program:
 			refuse("engine-missing", " is handed to srtctl, which is not on the PATH", job.InstallFix())
+		case err != nil:
+			refuse("engine-missing", " is handed to srtctl, which is not at "+program, job.InstallFix())
+		case job.Launch.SRT.OurClient:
+			p.refuseProcessor(job)
 		}
 	}
 	return job.Refused
@@ -94,7 +101,7 @@ func (p *Plan) snapshot(folder *runfolder.Folder) error {
 	return recipe.Snapshot(os.DirFS("."), runfolder.ScriptsDir(folder.Dir), scripts)
 }
 
-// collect does for a job of srt-slurm what a worker does before it ends, and
+// collect does for a job of srt-slurm what its worker has not done, or had none to do, and
 // returns what is left for the sweep to judge.
 func (j *job) collect(ctx context.Context, outcome executor.Outcome) executor.Outcome {
 	problem := outcome.Problem

@@ -27,6 +27,8 @@ type deployment struct {
 	job       Job
 	dir, self string
 	members   []*member
+	// attached are the metrics of the workers that srt-slurm has started, which are no members.
+	attached []telemetry.Route
 	// died ends the job's work, with a *failure, when any process does.
 	died     context.CancelCauseFunc
 	watchers sync.WaitGroup

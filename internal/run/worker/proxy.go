@@ -22,7 +22,7 @@ func (d *deployment) bypassProxy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own := []string{"localhost", "127.0.0.1", "0.0.0.0"}
+	own := append([]string{"localhost", "127.0.0.1", "0.0.0.0"}, d.attachedHosts()...)
 	for _, node := range nodes {
 		own = append(own, node.Address)
 	}

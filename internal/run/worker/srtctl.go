@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/recipe"
@@ -26,16 +27,15 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	var concs []int
-	for _, p := range points {
-		concs = append(concs, p.Identity.Conc)
+	submitted, err := j.SrtRecipe(dir, points)
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(concs)
 	file := runfolder.SRTRecipePath(dir)
-	s := &executor.Submitter{
-		Command: []string{srtslurm.Program, "apply", "-f", file, "-o", runfolder.SRTOutputsDir(dir)},
-		Dir:     recipe.SrtctlDir(projectOf(dir)),
-		Secrets: j.secrets(),
+	program, clone := recipe.Srtctl(projectOf(dir), j.Pool.Srtctl.Clone)
+	s := &executor.Submitter{Command: []string{program, "apply", "-f", file, "-o", runfolder.SRTOutputsDir(dir)}, Dir: clone, Secrets: j.secrets()}
+	if j.Launch.SRT.OurClient {
+		s.Env, s.WorkerScript = srtslurm.ClientEnv, workerScriptPath(dir)
 	}
 	if script := j.Launch.SRT.SetupScript; script != "" {
 		s.Command = append(s.Command, "--setup-script="+script)
@@ -43,11 +43,25 @@ func (j Job) HandOver(dir string) (*executor.Submitter, error) {
 	if j.Pool.Srtctl.NoPreflight {
 		s.Command = append(s.Command, "--no-preflight")
 	}
-	return s, writeOptions(srtslurm.Submitted(j.Launch.SRT, j.Name, slices.Compact(concs), j.Timeouts.Boot), map[string]string{recipe.LateOptionsFile: file})
+	return s, writeOptions(submitted, map[string]string{recipe.LateOptionsFile: file})
+}
+
+// SrtRecipe returns the recipe by which srt-slurm has these points of the job at dir measured.
+func (j Job) SrtRecipe(dir string, points []PointSpec) (ordered.Object, error) {
+	if j.Launch.SRT.OurClient {
+		client, err := j.client(dir)
+		return srtslurm.SubmittedWith(client, j.Launch.SRT, j.Name, j.Timeouts.Boot), err
+	}
+	var concs []int
+	for _, p := range points {
+		concs = append(concs, p.Identity.Conc)
+	}
+	slices.Sort(concs)
+	return srtslurm.Submitted(j.Launch.SRT, j.Name, slices.Compact(concs), j.Timeouts.Boot), nil
 }
 
 // Collect turns what srt-slurm's job with this id left into the records and the
-// status of the job at dir. A point with no file is failed, unless the job was
+// status of the job at dir. A point of upstream's client with no file is failed, unless the job was
 // cancelled. problem is what Slurm said of the end.
 func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 	w := &worker{job: j, dir: dir, status: &reporter{path: runfolder.StatusPath(dir)}, shared: model.Point{Boot: model.Boot{Launch: j.Launch.Summary()}}}
@@ -58,6 +72,9 @@ func (j Job) Collect(dir, id, problem string, cancelled bool) error {
 	}
 	if err := errors.Join(setAside(dir, runfolder.EngineLogPath(dir)), copyFile(filepath.Join(logs, "sweep_"+id+".log"), runfolder.EngineLogPath(dir), j.secrets())); err != nil {
 		return err
+	}
+	if j.Launch.SRT.OurClient {
+		return w.settle(logs, problem, cancelled)
 	}
 	status := Status{State: runfolder.StateDone}
 	var finished []string

@@ -7,11 +7,12 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/upstream/srtslurm"
 )
 
 func TestSrtctlGetsThePoolsSettings(t *testing.T) {
 	job := Job{
-		Pool:   executor.Pool{Srtctl: executor.SrtctlOptions{NoPreflight: true}},
+		Pool:   executor.Pool{Srtctl: srtslurm.Options{NoPreflight: true}},
 		Launch: model.Launch{SRT: &model.SRTJob{SetupScript: "setup.sh"}},
 		Points: []PointSpec{{Name: "a", Workload: &workload.Fixed{}}},
 	}

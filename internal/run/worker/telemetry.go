@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
@@ -45,7 +46,7 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 	if path == "" {
 		return nil
 	}
-	var routes []telemetry.Route
+	routes := slices.Clone(d.attached)
 	for _, m := range d.workers() {
 		route := telemetry.Route{URL: m.url() + path, Header: authorization()}
 		if m.Role != model.RoleWorker {

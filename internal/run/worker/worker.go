@@ -72,6 +72,9 @@ func (w *worker) work(ctx context.Context) error {
 	if err != nil || len(points) == 0 {
 		return err
 	}
+	if w.job.Launch.SRT != nil {
+		w.engine.attach()
+	}
 	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points), w.engine.bypassProxy(ctx)); err != nil {
 		return err
 	}
@@ -81,6 +84,9 @@ func (w *worker) work(ctx context.Context) error {
 	}
 	if w.job.Launch.Script != nil {
 		return w.runScript(ctx, points[0])
+	}
+	if w.job.Launch.SRT != nil {
+		w.engine.nameAsServed(ctx, points)
 	}
 	return w.measureAll(ctx, points)
 }
@@ -139,6 +145,9 @@ func (w *worker) boot(ctx context.Context, first load.Spec) (splitsWords bool, e
 	}
 	w.shared.Launch, w.shared.EngineVersion = w.engine.launched(), w.engine.version(ctx)
 	w.shared.Phases["boot"] = time.Since(began).Seconds()
+	if w.job.Launch.SRT != nil {
+		w.noteSrtBoot()
+	}
 	return splitsWords, nil
 }
 

@@ -13,6 +13,9 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 )
 
+// RuleUnusedKey is the rule of the warning about keys of a recipe that have no effect.
+const RuleUnusedKey = "unused-srt-key"
+
 // ReadFile returns every recipe of a file: its only one, or the base and then each variant.
 func ReadFile(files fs.FS, file string, warnings *diag.List) ([]Recipe, error) {
 	var faults diag.List
@@ -23,7 +26,7 @@ func ReadFile(files fs.FS, file string, warnings *diag.List) ([]Recipe, error) {
 	for _, f := range faults {
 		// Upstream measures with recipes that repeat a key, and there the last one wins.
 		if f.Severity == diag.Error && f.Rule != yamlnode.RuleRepeatedKey {
-			return nil, fmt.Errorf("line %d: %s", f.Line, f.Message)
+			return nil, &KeyError{f.Place, f.Message}
 		}
 		warnings.Warn(f.Place, f.Rule, f.Message, f.Fix)
 	}
@@ -33,25 +36,31 @@ func ReadFile(files fs.FS, file string, warnings *diag.List) ([]Recipe, error) {
 	}
 	base, ok := ordered.At(top, "base").(ordered.Object)
 	if !ok {
-		return []Recipe{{"", top}}, nil
+		return []Recipe{{"", top, []*yamlnode.Node{root}}}, nil
 	}
 	if schema, ok := top.Get("schema"); ok {
 		base = overlay(ordered.Object{{Key: "schema", Value: schema}}, base)
 	}
-	all := []Recipe{{"base", base}}
+	baseNode := root.Lookup("base")
+	all := []Recipe{{"base", base, []*yamlnode.Node{baseNode}}}
 	slices.SortFunc(top, func(a, b ordered.Member) int { return strings.Compare(a.Key, b.Key) })
 	for _, m := range top {
 		block, _ := m.Value.(ordered.Object)
-		if strings.HasPrefix(m.Key, "override_") {
-			all = append(all, Recipe{m.Key, overlay(base, block)})
-		} else if strings.HasPrefix(m.Key, "zip_override_") {
+		layers := []*yamlnode.Node{root.Lookup(m.Key), baseNode}
+		switch {
+		case m.Key == "base", m.Key == "schema":
+		case strings.HasPrefix(m.Key, "override_"):
+			all = append(all, Recipe{m.Key, overlay(base, block), layers})
+		case strings.HasPrefix(m.Key, "zip_override_"):
 			n, ok := zipLength(block, 1)
 			if !ok {
-				return nil, fmt.Errorf("the lists of %s are empty or differ in length", m.Key)
+				return nil, &KeyError{layers[0].KeyPlace(), "the lists of " + m.Key + " are empty or differ in length"}
 			}
 			for i := range n {
-				all = append(all, Recipe{fmt.Sprintf("%s[%d]", m.Key, i), overlay(base, unzip(block, i))})
+				all = append(all, Recipe{fmt.Sprintf("%s[%d]", m.Key, i), overlay(base, unzip(block, i)), layers})
 			}
+		default:
+			warnings.Warn(layers[0].KeyPlace(), RuleUnusedKey, m.Key+" is outside base and the overrides, so it is in no recipe", "move it into base, unless it only holds anchors")
 		}
 	}
 	return all, nil

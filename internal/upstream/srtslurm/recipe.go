@@ -8,13 +8,14 @@ package srtslurm
 
 import (
 	"cmp"
-	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
@@ -39,10 +40,14 @@ func UpstreamPath(configFile string) string {
 type Recipe struct {
 	Name   string
 	Fields ordered.Object
+	// layers are the mappings that it was merged from, the one that wins first.
+	layers []*yamlnode.Node
 }
 
 // Over returns r with the fields of base that it does not set itself.
-func (r Recipe) Over(base Recipe) Recipe { return Recipe{r.Name, overlay(base.Fields, r.Fields)} }
+func (r Recipe) Over(base Recipe) Recipe {
+	return Recipe{r.Name, overlay(base.Fields, r.Fields), slices.Concat(r.layers, base.layers)}
+}
 
 func (r Recipe) mapping(keys ...string) ordered.Object {
 	mapping, _ := ordered.At(r.Fields, keys...).(ordered.Object)
@@ -61,21 +66,24 @@ func (r Recipe) count(keys ...string) int {
 // image, precision and runner. What the recipe does not state fits anything.
 func (r Recipe) MayServe(id model.Identity) bool {
 	engine := strings.TrimSuffix(r.text("backend", "type"), "llm")
-	container := r.text("model", "container")
-	// A container with no tag is an alias of the cluster's. Enroot writes # after a registry.
-	sameImage := !strings.Contains(container, ":") || strings.Replace(container, "#", "/", 1) == strings.Replace(id.Image, "#", "/", 1)
-	return sameImage && strings.Contains(id.Framework, engine) &&
+	return r.mayRunImage(id.Image) && strings.Contains(id.Framework, engine) &&
 		strings.Contains(id.Runner, r.text("resources", "gpu_type")) &&
 		strings.Contains(cmp.Or(r.text("model", "precision"), id.Precision), id.Precision)
 }
 
+func (r Recipe) mayRunImage(image string) bool {
+	container := r.text("model", "container")
+	// A container with no tag is an alias of the cluster's. Enroot writes # after a registry.
+	return !strings.Contains(container, ":") || strings.Replace(container, "#", "/", 1) == strings.Replace(image, "#", "/", 1)
+}
+
 // CheckLengths says why the recipe's own client would not measure these lengths.
 func (r Recipe) CheckLengths(isl, osl int) error {
-	if kind := r.text("benchmark", "type"); kind != "sa-bench" {
-		return fmt.Errorf("its benchmark is %q, and only the results of sa-bench can be collected", kind)
+	if kind := r.text("benchmark", "type"); kind != saBench {
+		return r.errorAt([]string{"benchmark", "type"}, "is %q, and of upstream's clients only sa-bench has results that can be collected", kind)
 	}
 	if ownISL, ownOSL := r.count("benchmark", "isl"), r.count("benchmark", "osl"); ownISL != isl || ownOSL != osl {
-		return fmt.Errorf("it measures lengths %d/%d, and the row says %d/%d", ownISL, ownOSL, isl, osl)
+		return r.errorAt([]string{"benchmark"}, "measures lengths %d/%d, and the row says %d/%d", ownISL, ownOSL, isl, osl)
 	}
 	return nil
 }
@@ -92,28 +100,29 @@ func (r Recipe) healthInterval() time.Duration {
 // Job returns the recipe as a launch holds it. gpusPerNode is used if the recipe states none.
 func (r Recipe) Job(setupScript string, gpusPerNode int) *model.SRTJob {
 	j := &model.SRTJob{
-		Recipe:      overlay(r.Fields, ordered.Object{{Key: "name"}, {Key: "benchmark", Value: ordered.Object{{Key: "concurrencies"}}}}),
+		Recipe:      r.With(nil, "name").With(nil, "benchmark", "concurrencies").Fields,
 		SetupScript: setupScript,
 		GPUs:        max(1, cmp.Or(r.count("resources", "gpus_per_node"), gpusPerNode)),
 	}
-	for _, role := range []string{"prefill", "decode", "agg"} {
+	for _, role := range roleNames {
 		j.Nodes += r.count("resources", role+"_nodes") + r.count("roles", role, "nodes")
 	}
 	j.Nodes = max(1, j.Nodes)
 	return j
 }
 
-// Submitted returns the recipe to give srtctl, so that it measures these
+// Submitted returns the recipe to give srtctl, so that its own client measures these
 // concurrencies and waits so long for the boot.
 func Submitted(j *model.SRTJob, name string, concs []int, boot time.Duration) ordered.Object {
 	words := make([]string, len(concs))
 	for i, conc := range concs {
 		words[i] = strconv.Itoa(conc)
 	}
-	attempts := max(1, int(boot/Recipe{Fields: j.Recipe}.healthInterval()))
-	return overlay(j.Recipe, ordered.Object{
-		{Key: "name", Value: name},
-		{Key: "benchmark", Value: ordered.Object{{Key: "concurrencies", Value: strings.Join(words, "x")}}},
-		{Key: "health_check", Value: ordered.Object{{Key: "max_attempts", Value: attempts}}},
-	})
+	return Named(j, name, boot).With(strings.Join(words, "x"), "benchmark", "concurrencies").Fields
+}
+
+// Named returns the recipe of a launch with a name, and with a deadline for its boot.
+func Named(j *model.SRTJob, name string, boot time.Duration) Recipe {
+	r := Recipe{Fields: j.Recipe}
+	return r.With(name, "name").With(max(1, int(boot/r.healthInterval())), "health_check", "max_attempts")
 }

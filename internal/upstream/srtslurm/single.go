@@ -12,10 +12,13 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
 
-// SharedFile returns the file of what all single-node recipes of a scenario have in common.
-func SharedFile(agentic bool) string {
-	if agentic {
+// SharedFile returns the file of what all recipes of a scenario have in common.
+func SharedFile(agentic, multiNode bool) string {
+	switch {
+	case agentic:
 		return "configs/srt-recipes/agentic.yaml"
+	case multiNode:
+		return "configs/srt-recipes/fixed-sequence-multi.yaml"
 	}
 	return "configs/srt-recipes/fixed-sequence-single.yaml"
 }
@@ -31,7 +34,6 @@ type Server struct {
 	Speculates bool
 	// Conc and KVOffloading are set if the recipe is only for rows that have this value.
 	Conc, KVOffloading string
-	ServedModel        string
 
 	Env ordered.Object
 	// Arguments are all but the model and the address, each a flag with its values.
@@ -69,7 +71,6 @@ func (r Recipe) Server() Server {
 		s.Options = append(ordered.Object{}, args...)
 		return s
 	}
-	s.ServedModel = r.arg("served-model-name")
 	for _, m := range args {
 		if m.Value != nil && m.Value != false {
 			s.Arguments = append(s.Arguments, argument(s.Engine, m))
@@ -135,7 +136,7 @@ func (r Recipe) Needs() string {
 		return "workers other than a single agg"
 	case r.text("setup_script") != "":
 		return "the setup script " + r.text("setup_script")
-	case strings.Contains(r.text("roles")+r.text("environment"), `"@fabric.`):
+	case strings.Contains(r.text("roles")+r.text("environment"), `"`+fabricPrefix):
 		return "a cluster's @fabric values"
 	}
 	return ""

@@ -68,9 +68,8 @@ func (s *cluster) Start(ctx context.Context, task executor.Task) (string, error)
 	if task.Submitter != nil {
 		return s.delegate(context.WithoutCancel(ctx), task, options)
 	}
-	script := "#!/bin/sh\nexec " + shell.Line(nil, []string{s.program, "worker", task.Dir}) + "\n"
 	// A submission is never cut short, since its job would be left with no handle.
-	out, err := command(context.WithoutCancel(ctx), script, "sbatch", s.sbatchArgs(task, options)...)
+	out, err := command(context.WithoutCancel(ctx), s.workerScript(task), "sbatch", s.sbatchArgs(task, options)...)
 	if err != nil && busyPattern.MatchString(err.Error()) {
 		return "", fmt.Errorf("%w: %w", executor.ErrBusy, err)
 	} else if err != nil {
@@ -81,6 +80,10 @@ func (s *cluster) Start(ctx context.Context, task executor.Task) (string, error)
 		return "", fmt.Errorf("sbatch gave no job id, but %.200q", out)
 	}
 	return id[1], nil
+}
+
+func (s *cluster) workerScript(task executor.Task) string {
+	return "#!/bin/sh\nexec " + shell.Line(nil, []string{s.program, "worker", task.Dir}) + "\n"
 }
 
 func (s *cluster) jobName() string { return "infersweep-" + strconv.FormatInt(s.runID, 10) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -27,10 +28,16 @@ var (
 func (s *cluster) delegate(ctx context.Context, task executor.Task, options Options) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
+	if path := task.Submitter.WorkerScript; path != "" {
+		if err := runfolder.Rewrite(path, []byte(s.workerScript(task))); err != nil {
+			return "", err
+		}
+	}
 	program := task.Submitter.Command[0]
 	cmd := exec.CommandContext(ctx, program, task.Submitter.Command[1:]...)
 	cmd.Dir, cmd.SysProcAttr = task.Submitter.Dir, &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
 	cmd.Env = append(environment(cmd), "SBATCH_JOB_NAME="+s.jobName(), "SBATCH_NO_REQUEUE=1", "SBATCH_TIMELIMIT="+strconv.Itoa(minutes(task)))
+	cmd.Env = append(cmd.Env, task.Submitter.Env...)
 	for _, v := range [][2]string{{"PARTITION", options.Partition}, {"ACCOUNT", options.Account}, {"QOS", options.QOS}} {
 		if v[1] != "" {
 			cmd.Env = append(cmd.Env, "SBATCH_"+v[0]+"="+v[1])
@@ -49,5 +56,5 @@ func (s *cluster) delegate(ctx context.Context, task executor.Task, options Opti
 	if words == "" && err != nil {
 		words = err.Error()
 	}
-	return "", diag.WithFix(fmt.Errorf("%s submitted no job: %s", program, words), "its whole output is in %s", log)
+	return "", diag.WithFix(fmt.Errorf("%s submitted no job: %s", filepath.Base(program), words), "its whole output is in %s", log)
 }
