@@ -88,13 +88,13 @@ func createRecipe(d *scriptimport.Draft) error {
 
 // Importable returns the recipes that [ImportRecipes] would write for the configs that a plan launches by their scripts.
 func Importable(plan *sweep.Plan) (drafts []*scriptimport.Draft) {
-	var keys []string
+	scripted := map[string]bool{}
 	for _, job := range plan.Jobs {
-		if job.Launch.Script != nil && !slices.Contains(keys, job.Points[0].Identity.ConfigKey) {
-			keys = append(keys, job.Points[0].Identity.ConfigKey)
+		if job.Launch.Script != nil {
+			scripted[job.Points[0].Identity.ConfigKey] = true
 		}
 	}
-	if len(keys) == 0 {
+	if len(scripted) == 0 {
 		return nil
 	}
 	p, err := Open()
@@ -102,8 +102,11 @@ func Importable(plan *sweep.Plan) (drafts []*scriptimport.Draft) {
 		return nil
 	}
 	importer := p.importer()
-	for _, key := range keys {
-		if draft, _ := importer.Import(p.Catalog.Config(key)); draft != nil {
+	for _, config := range p.Catalog.Configs {
+		if !scripted[config.Key] {
+			continue
+		}
+		if draft, _ := importer.Import(config); draft != nil {
 			drafts = append(drafts, draft)
 		}
 	}

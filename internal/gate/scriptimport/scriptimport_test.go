@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/infersweep/infersweep/internal/gate/shellscan"
 	"github.com/infersweep/infersweep/internal/testbed"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
@@ -88,7 +89,8 @@ func TestImportsLaunchWhatTheScriptsDo(t *testing.T) {
 		{"sglang", wideItem, sglangScript, 6, 3, []string{"[--cuda-graph-max-bs, '${conc}']", "'${isl + osl + 20}'", "if: conc > 16", "num-prompts: '${conc * 5}'"}},
 		{"trt", wideItem, trtScript, 6, 3, []string{"max_batch_size: '${conc < 8 ? conc : int(conc / 4)}'", "backend: openai-chat"}},
 		{"vllm", "", `export VLLM_ENGINE_READY_TIMEOUT_S=60; vllm serve $MODEL --port $PORT -tp $TP --max-num-seqs 64 --enable-prefix-caching` + bench + " --use-chat-template --dsv4", 2, 2, []string{"[--max-num-seqs, 64]"}},
-		{"atom", "", `python3 -m atom.entrypoints.openai_server --model $MODEL --server-port $PORT -tp $TP` + bench, 2, 2, nil},
+		{"atom", "", `case $CONC in 4) N=1 ;; 8) N=2 ;; 32) N=3 ;; *) N=4 ;; esac
+python3 -m atom.entrypoints.openai_server --model $MODEL --server-port $PORT -tp $TP --level $N` + bench, 5, 2, nil},
 	} {
 		t.Run(tc.framework, func(t *testing.T) {
 			im := open(checkout(tc.framework, tc.moreItems, tc.script))
@@ -187,6 +189,19 @@ func TestOptionsComeFromTheScriptsOwnDocuments(t *testing.T) {
 		if _, faults := im.Import(im.Catalog.Configs[0]); !strings.Contains(faults.Text(), why) {
 			t.Errorf("%s: got %q, want %q", first, faults.Text(), why)
 		}
+	}
+}
+
+func TestAConditionLeavesOutWhatItImplies(t *testing.T) {
+	var b branch
+	for _, test := range []shellscan.Test{
+		{Formula: "conc", Operator: ">=", Number: 8}, {Formula: "tp", Operator: ">", Number: 1}, {Formula: "conc", Operator: "<", Number: 128},
+		{Formula: "conc", Operator: "!=", Number: 16}, {Formula: "conc", Operator: ">", Number: 16},
+	} {
+		b.conditions = narrowed(b.conditions, comparison(test))
+	}
+	if got, want := b.condition(), "tp > 1 and conc < 128 and conc > 16"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

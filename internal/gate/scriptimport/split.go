@@ -4,20 +4,52 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/gate/shellscan"
 )
 
 // A question divides the rows of a config in two.
 type question struct {
-	yes, no string // as conditions of a recipe
+	yes, no condition
 	holds   func(*scriptRun) bool
+}
+
+// A condition is an expression of a recipe. One that compares a number has its test too.
+type condition struct {
+	text string
+	test shellscan.Test
+}
+
+func comparison(t shellscan.Test) condition {
+	return condition{fmt.Sprint(t.Formula, " ", t.Operator, " ", t.Number), t}
+}
+
+// implies reports whether other holds wherever c does, as conc >= 8 does where conc == 16.
+func (c condition) implies(other condition) bool {
+	a, b := c.test, other.test
+	bounds := []int64{a.Number - 1, a.Number, a.Number + 1, b.Number - 1, b.Number, b.Number + 1}
+	return a.Formula != "" && a.Formula == b.Formula && !slices.ContainsFunc(bounds, func(n int64) bool { return a.Holds(n) && !b.Holds(n) })
+}
+
+// narrowed returns the conditions with one more, less those that it makes needless.
+func narrowed(conditions []condition, c condition) []condition {
+	return append(slices.DeleteFunc(slices.Clone(conditions), c.implies), c)
 }
 
 // A branch is the value that a setting has where all of some conditions hold.
 type branch struct {
-	conditions []string
+	conditions []condition
 	value      string
+}
+
+// condition returns all of them as one expression, which is empty if there are none.
+func (b branch) condition() string {
+	var all []string
+	for _, c := range b.conditions {
+		all = append(all, c.text)
+	}
+	return strings.Join(all, " and ")
 }
 
 // numberVariables are the variables of a script in which rows can differ, in the order in which they are asked.
@@ -29,14 +61,14 @@ var opposites = map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", 
 // before those that only the rows suggest, so that a bound is the script's where it can be.
 func questions(runs []*scriptRun) []question {
 	all := []question{
-		{"eval", "not eval", func(r *scriptRun) bool { return r.target.Row.EvalOnly }},
-		{"dp_attn", "not dp_attn", func(r *scriptRun) bool { return r.target.Row.DPAttention }},
+		{condition{text: "eval"}, condition{text: "not eval"}, func(r *scriptRun) bool { return r.target.Row.EvalOnly }},
+		{condition{text: "dp_attn"}, condition{text: "not dp_attn"}, func(r *scriptRun) bool { return r.target.Row.DPAttention }},
 	}
 	var tests []shellscan.Test
 	for _, r := range runs {
 		tests = append(tests, r.trace.Tests...)
 		spec := strconv.Quote(r.target.Row.SpecDecoding)
-		all = append(all, question{"spec_decoding == " + spec, "spec_decoding != " + spec, func(other *scriptRun) bool {
+		all = append(all, question{condition{text: "spec_decoding == " + spec}, condition{text: "spec_decoding != " + spec}, func(other *scriptRun) bool {
 			return other.target.Row.SpecDecoding == r.target.Row.SpecDecoding
 		}})
 	}
@@ -48,12 +80,12 @@ func questions(runs []*scriptRun) []question {
 	for _, t := range tests {
 		if i := slices.IndexFunc(numberVariables, func(v string) bool { return expressionNames[v] == t.Formula }); i >= 0 {
 			all = append(all, question{
-				fmt.Sprint(t.Formula, " ", t.Operator, " ", t.Number), fmt.Sprint(t.Formula, " ", opposites[t.Operator], " ", t.Number),
+				comparison(t), comparison(shellscan.Test{Formula: t.Formula, Operator: opposites[t.Operator], Number: t.Number}),
 				func(r *scriptRun) bool { return t.Holds(r.number(numberVariables[i])) },
 			})
 		}
 	}
-	seen := map[string]bool{}
+	seen := map[condition]bool{}
 	return slices.DeleteFunc(all, func(q question) bool {
 		repeated := seen[q.yes]
 		seen[q.yes] = true
@@ -68,7 +100,7 @@ func (r *scriptRun) number(variable string) int64 {
 
 // split divides the runs until each part has one value. A run that lacks the
 // setting has the value "", and gets no branch.
-func split(runs []*scriptRun, values map[*scriptRun]string, asked []question, conditions []string) []branch {
+func split(runs []*scriptRun, values map[*scriptRun]string, asked []question, conditions []condition) []branch {
 	var best *question
 	var bestYes, bestNo []*scriptRun
 	if disorder(runs, values) > 0 {
@@ -86,8 +118,8 @@ func split(runs []*scriptRun, values map[*scriptRun]string, asked []question, co
 	switch {
 	case best != nil:
 		return slices.Concat(
-			split(bestYes, values, asked, append(slices.Clone(conditions), best.yes)),
-			split(bestNo, values, asked, append(slices.Clone(conditions), best.no)))
+			split(bestYes, values, asked, narrowed(conditions, best.yes)),
+			split(bestNo, values, asked, narrowed(conditions, best.no)))
 	case values[runs[0]] == "":
 		return nil
 	}

@@ -128,11 +128,11 @@ func (w *writer) add(k key, asked []question) {
 		values[r] = r.setting(k).value
 	}
 	for _, b := range split(w.runs, values, asked, nil) {
-		condition := strings.Join(b.conditions, " and ")
-		i := slices.IndexFunc(w.sections, func(s *section) bool { return s.condition == condition })
+		when := b.condition()
+		i := slices.IndexFunc(w.sections, func(s *section) bool { return s.condition == when })
 		if i < 0 {
 			i = len(w.sections)
-			w.sections = append(w.sections, &section{condition: condition})
+			w.sections = append(w.sections, &section{condition: when})
 		}
 		switch s := w.sections[i]; k.kind {
 		case model.FlagSetting:
