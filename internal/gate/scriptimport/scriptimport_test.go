@@ -88,7 +88,7 @@ func TestImportsLaunchWhatTheScriptsDo(t *testing.T) {
 	}{
 		{"sglang", wideItem, sglangScript, 6, 3, []string{"[--cuda-graph-max-bs, '${conc}']", "'${isl + osl + 20}'", "if: conc > 16", "num-prompts: '${conc * 5}'"}},
 		{"trt", wideItem, trtScript, 6, 3, []string{"max_batch_size: '${conc < 8 ? conc : int(conc / 4)}'", "backend: openai-chat"}},
-		{"vllm", "", `export VLLM_ENGINE_READY_TIMEOUT_S=60; vllm serve $MODEL --port $PORT -tp $TP --max-num-seqs 64 --enable-prefix-caching` + bench + " --use-chat-template --dsv4", 2, 2, []string{"[--max-num-seqs, 64]"}},
+		{"vllm", "", `vllm serve $MODEL --port $PORT -tp $TP --max-num-seqs 64 --enable-prefix-caching` + bench + " --use-chat-template --dsv4", 2, 2, []string{"[--max-num-seqs, 64]"}},
 		{"atom", "", `case $CONC in 4) N=1 ;; 8) N=2 ;; 32) N=3 ;; *) N=4 ;; esac
 python3 -m atom.entrypoints.openai_server --model $MODEL --server-port $PORT -tp $TP --level $N` + bench, 5, 2, nil},
 	} {

@@ -37,4 +37,4 @@ func TestUpstreamsImportsLaunchWhatTheScriptsDo(t *testing.T) {
 }
 
 // leastImported is for upstream's commit 843c6254.
-const leastImported = 62
+const leastImported = 64
