@@ -33,14 +33,20 @@ var namespaces atomic.Int64
 
 func newKubeProject(tb testing.TB, cluster *testbed.Cluster, pool string) kubeProject {
 	tb.Helper()
-	p := kubeProject{newProject(tb, cluster.Env...), cluster, fmt.Sprint("bench-", namespaces.Add(1))}
+	p := newNamespace(tb, cluster, fmt.Sprint("bench-", namespaces.Add(1)))
+	p.setPool(pool)
+	return p
+}
+
+func newNamespace(tb testing.TB, cluster *testbed.Cluster, name string) kubeProject {
+	tb.Helper()
+	p := kubeProject{newProject(tb, cluster.Env...), cluster, name}
 	p.create(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
 ---
 %s
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: user},
   roleRef: {kind: Role, name: infersweep}, subjects: [{kind: User, name: user}]}`, p.namespace, kubernetes.Role))
-	p.setPool(pool)
 	return p
 }
 
@@ -104,6 +110,8 @@ func TestKubernetes(t *testing.T) {
 			"roles are spread over pods":                      testRolesAcrossPods,
 			"a job that waits says why, and can be cancelled": testCausesOfWaiting,
 			"a job that fails says why":                       testCausesOfFailure,
+			"the guide can be followed":                       testKubernetesGuide,
+			"an eval gets its data":                           testEvalInPod,
 			"an eviction is retried":                          testEviction,
 			"nothing starts without the rights":               testRightsAndDryRun,
 		} {
@@ -230,6 +238,13 @@ func testCausesOfFailure(t *testing.T, cluster *testbed.Cluster) {
 	p.awaitNothingLeft()
 }
 
+func testEvalInPod(t *testing.T, cluster *testbed.Cluster) {
+	p := newKubeProject(t, cluster, "")
+	p.add("key", twoPoints, quick()+"eval: {max-tokens: 8}")
+	p.runEval()
+	p.awaitNothingLeft()
+}
+
 func testEviction(t *testing.T, cluster *testbed.Cluster) {
 	p := newKubeProject(t, cluster, "")
 	p.addEndless("key")
@@ -275,6 +290,12 @@ func testRightsAndDryRun(t *testing.T, cluster *testbed.Cluster) {
 	})
 	p.contains(p.run(1, "run").stderr.String(), "you may not create jobs", "nothing was started")
 	p.awaitNothingLeft()
+}
+
+func testKubernetesGuide(t *testing.T, cluster *testbed.Cluster) {
+	p := newNamespace(t, cluster, "bench")
+	script := shellBlock.FindStringSubmatch(p.read("../docs/guides/kubernetes.md"))[1]
+	p.contains(p.wait(p.start("sh", "-ec", script), 0).stdout.String(), "you may not list the nodes", "can start", "kind: Job")
 }
 
 func testKubernetesKills(t *testing.T, cluster *testbed.Cluster) {
