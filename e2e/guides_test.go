@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,6 +21,7 @@ func TestEveryGuideCanBeFollowed(t *testing.T) {
 		"maintainer.md":  {"improvement", "official"},
 	}
 	paths, _ := filepath.Glob("../docs/guides/*.md")
+	paths = slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "kubernetes.md" }) // TestKubernetes follows it, on its cluster
 	if len(paths) != len(promised) {
 		t.Fatalf("the guides are %v", paths)
 	}

@@ -304,8 +304,9 @@ func testKubernetesKills(t *testing.T, cluster *testbed.Cluster) {
 	for _, key := range []string{"a", "b"} {
 		p.add(key, "tp: 1, conc-list: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]", strings.Replace(quick(), "2ms", "30ms", 1))
 	}
-	victims := []string{"run", "link", "API server", "engine", "depot", "run", "engine"}
+	victims := []string{"run", "link", "engine", "depot", "run", "engine"}
 	random.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
+	victims = append(victims, "API server") // last, since the jobs may well finish while it is away
 	run := p.start("infersweep", "run", "--retries=9")
 	for _, victim := range victims {
 		// Each kill waits for one more point, so the sweep has got over the one before.

@@ -182,11 +182,17 @@ func poolFindings(ctx context.Context, pools []executor.Pool) (findings []Findin
 		}
 		name := "pool " + pool.Name
 		found, err := kinds.Describe(ctx, pool, executor.Machine{})
-		findings = append(findings, judge(name, err, Problem, diag.Count(found.Nodes, "machine")))
+		size := diag.Count(found.Nodes, "machine")
+		if found.Nodes == executor.UnknownNodes {
+			size = "it answers"
+		}
+		findings = append(findings, judge(name, err, Problem, size))
 		if err != nil {
 			continue
 		}
-		if len(found.Missing) == 0 || found.Machine.Err == nil {
+		if found.UnknownGPUs != nil {
+			findings = append(findings, judge(name, found.UnknownGPUs, Absent, ""))
+		} else if len(found.Missing) == 0 || found.Machine.Err == nil {
 			findings = append(findings, gpus(name, found.Machine))
 		}
 		for _, missing := range found.Missing {

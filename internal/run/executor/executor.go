@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
@@ -118,13 +119,20 @@ type Client struct {
 	Title, Program, Fix string
 }
 
+// UnknownNodes is the size of a pool whose machines cannot be counted. It refuses no job.
+const UnknownNodes = math.MaxInt32
+
 // A Description is what an executor found a pool to hold.
 type Description struct {
+	// Nodes may be [UnknownNodes].
 	Nodes int
 	// GPUsPerNode is that of the nodes that have most, or 0 if none were found.
 	GPUsPerNode int
 	// Machine has a node's GPUs, if they can be listed from here.
 	Machine Machine
+	// UnknownGPUs, with its fix, says why a cluster's GPUs cannot be named. It may
+	// come with an error, where the pool's settings must choose among them.
+	UnknownGPUs error
 	// MaxTime and Share are as in a [Pool].
 	MaxTime time.Duration
 	Share   Share

@@ -51,6 +51,9 @@ func (p *planner) check(ctx context.Context) {
 		at, lost := m.first.row.Config.Place, fmt.Sprintf("%s of pool %q cannot run", diag.Count(m.points, "point"), s.Name)
 		machine, whose := s.found.Machine, "its"
 		need := fmt.Sprintf("%s with %s each, and the pool has %d with %d", diag.Count(m.nodes, "node"), diag.Count(m.gpus, "GPU"), s.found.Nodes, s.GPUsPerNode)
+		if s.found.Nodes == executor.UnknownNodes {
+			need = fmt.Sprintf("%s on a node, and the pool's are taken to have %d", diag.Count(m.gpus, "GPU"), s.GPUsPerNode)
+		}
 		if kinds.Of(s.Pool).SameMachine {
 			whose, need = "this machine's", fmt.Sprintf("%s, and this machine has %d", diag.Count(m.gpus, "GPU"), s.GPUsPerNode)
 		}

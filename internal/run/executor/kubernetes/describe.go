@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -24,11 +25,8 @@ import (
 //go:embed role.yaml
 var Role string
 
-// What is assumed of a pool whose nodes cannot be listed, or may still be added.
-const (
-	assumedGPUsPerNode = 8
-	assumedNodes       = 1024
-)
+// assumedGPUsPerNode is for a pool whose nodes cannot be listed.
+const assumedGPUsPerNode = 8
 
 // Describe checks the user's rights, and reads the nodes if the user may. The Role does not allow that.
 func (c *cluster) Describe(ctx context.Context, pool executor.Pool) (executor.Description, error) {
@@ -47,8 +45,10 @@ func (c *cluster) Describe(ctx context.Context, pool executor.Pool) (executor.De
 	err = o.namespace().get(ctx, "/api/v1/nodes?"+url.Values{"labelSelector": {strings.Join(selector, ",")}}.Encode(), &nodes)
 	if err != nil && strings.Contains(err.Error(), "(Forbidden)") {
 		return executor.Description{
-			Nodes: assumedNodes, GPUsPerNode: cmp.Or(pool.GPUsPerNode, assumedGPUsPerNode),
+			Nodes: executor.UnknownNodes, GPUsPerNode: cmp.Or(pool.GPUsPerNode, assumedGPUsPerNode),
 			TooSmallFix: "if the nodes have more GPUs, set the pool's gpus-per-node",
+			UnknownGPUs: diag.WithFix(errors.New("you may not list the nodes, so their GPUs are not known"),
+				"name the pool and the configs' runner after the GPU, such as h200, and give it gpus-per-node, cpus-per-gpu and memory-per-gpu"),
 		}, nil
 	}
 	if err != nil {
@@ -125,7 +125,7 @@ func describeNodes(nodes []*object, pool executor.Pool, o Options) (executor.Des
 		TooSmallFix: "check the pool's node-selector and that the nodes offer " + resource + "; if the cluster adds nodes on demand, set gpus-per-node",
 	}
 	if pool.GPUsPerNode > 0 {
-		found.Nodes = assumedNodes
+		found.Nodes = executor.UnknownNodes // more may be added on demand
 	}
 	products := map[string]bool{}
 	for _, node := range withGPUs {
@@ -137,8 +137,15 @@ func describeNodes(nodes []*object, pool executor.Pool, o Options) (executor.Des
 	}
 	delete(products, "")
 	if len(products) > 1 {
-		return found, diag.WithFix(fmt.Errorf("the nodes have different GPUs: %s", strings.Join(slices.Sorted(maps.Keys(products)), ", ")),
+		err := diag.WithFix(fmt.Errorf("the nodes have different GPUs: %s", strings.Join(slices.Sorted(maps.Keys(products)), ", ")),
 			"give the pool a node-selector for one kind")
+		return executor.Description{UnknownGPUs: err}, err
+	}
+	if len(withGPUs) == 0 {
+		found.UnknownGPUs = diag.WithFix(fmt.Errorf("no node offers %s", resource), "%s", found.TooSmallFix)
+	} else if len(products) == 0 {
+		found.UnknownGPUs = diag.WithFix(fmt.Errorf("the nodes have %d %s, and no label says of which kind", found.GPUsPerNode, resource),
+			"name the pool and the configs' runner after the GPU, such as h200")
 	}
 	found.GPUsPerNode = cmp.Or(found.GPUsPerNode, pool.GPUsPerNode)
 	for i := range found.GPUsPerNode {
