@@ -86,7 +86,7 @@ exec infersweep sim --ttft=5ms --tpot=2ms --listen=127.0.0.1:$1`)
 		p.write("bin/scontrol", "#!/bin/sh\nfor n in 1 2 3 4; do echo NodeName=n$n Arch=riscv64; done")
 		p.env = append(p.env, "PATH="+filepath.Join(p.dir, "bin")+":"+os.Getenv("PATH"))
 		p.add("key", twoPoints, quick())
-		p.contains(p.run(1, "run").stderr.String(), "are riscv64", "[other-processor]", "nothing was started")
+		p.contains(p.run(1, "run").stderr.String(), "are riscv64", "GOARCH=riscv64 go build", "[other-processor]", "nothing was started")
 	})
 
 	t.Run("what the cluster cannot hold is never submitted", func(t *testing.T) {

@@ -192,10 +192,11 @@ func TestTwoUsersOfAHostNeverShareAGPU(t *testing.T) {
 func TestDataFromOutsideTheProjectReachesAHost(t *testing.T) {
 	parallel(t)
 	p, _ := newSSHProject(t, "", "gpu1")
-	p.add("key", twoPoints, quick()+"eval: {max-tokens: 8}")
-	p.write("configs/test-master.yaml", strings.Replace(p.configs, "scenarios: {",
-		"scenarios: {agentic-coding: [{search-space: [{tp: 1, kv-offloading: none, conc-list: [1]}]}], ", 1))
-	p.write("recipes/key.yaml", quick()+"eval: {max-tokens: 8}\nreplay: {duration: 1s, warmup-requests: 0}")
+	p.add("key", twoPoints, quick()+"eval: {max-tokens: 8}\nreplay: {duration: 1s, warmup-requests: 0}")
+	p.write("infersweep.yaml", "pools: {'*': {executor: ssh, hosts: [gpu1]}}")
+	p.write("configs/runners.yaml", "labels: {box: [gpu1], 'cluster:box': [gpu1]}\nhardware: {'cluster:box': {gpus-per-node: 2, available-cpu-dram-mib: 8000}}")
+	p.write("configs/test-master.yaml", strings.NewReplacer("runner: box", "runner: 'cluster:box'", "scenarios: {",
+		"scenarios: {agentic-coding: [{search-space: [{tp: 1, kv-offloading: none, conc-list: [1]}]}], ").Replace(p.configs))
 	p.writeGrowingTrace("trace.jsonl")
 	p.states(p.report(0, "run", "--scenario-type", "agentic-coding", "--trace", p.dir+"/trace.jsonl"), "done 1")
 

@@ -136,7 +136,9 @@ type Description struct {
 	// MaxTime and Share are as in a [Pool].
 	MaxTime time.Duration
 	Share   Share
-	// OtherProcessors has the processor of each node that cannot run this program,
+	// Processor is as in a [Pool].
+	Processor string
+	// OtherProcessors has the processor of each node that cannot run the worker's build,
 	// by the node's name.
 	OtherProcessors map[string]string
 	// TooSmallFix says what to do about a job that needs more than the pool has.

@@ -30,7 +30,9 @@ type Pool struct {
 	MaxTime time.Duration `json:"max_time_ns,omitempty"`
 	// Share is what a packed job on a cluster asks for with each GPU.
 	Share Share `json:"share,omitzero"`
-	// OtherNodes are those of the pool that cannot run this program.
+	// Processor is set if the nodes run another build of this program than this machine does.
+	Processor string `json:"processor,omitempty"`
+	// OtherNodes are those of the pool that cannot run the worker's build.
 	OtherNodes []string `json:"other_nodes,omitempty"`
 	// Node, if set, is the only one that may run the job. It needs [Traits.PinsNode].
 	Node   string           `json:"node,omitempty"`

@@ -151,10 +151,11 @@ func (f *fetcher) pinWeights(ctx context.Context, job *Planned) (*weights.Set, e
 }
 
 // getsImageHere reports whether an image that is fetched on this machine serves
-// the job. Docker and podman have a store on each machine; other images are files.
+// the job. Docker and podman have a store on each machine; other images are files,
+// made for this machine's processor.
 func (p *Planned) getsImageHere() bool {
 	kind := kinds.Of(p.Pool)
-	return p.InContainer() && !p.Pool.NoFetch && (kind.SameMachine || kind.SameDisk && p.Pool.Container.InFiles())
+	return p.InContainer() && !p.Pool.NoFetch && p.Pool.Processor == "" && (kind.SameMachine || kind.SameDisk && p.Pool.Container.InFiles())
 }
 
 func (f *fetcher) image(ctx context.Context, job *Planned) error {

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,6 +54,8 @@ func (s *Sweep) CopyLogs(ctx context.Context, w io.Writer, name string, follow b
 
 // Refresh brings home what the jobs have written, if no process drives the run.
 func (s *Sweep) Refresh(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("it took too long"))
+	defer cancel()
 	executors := map[string]executor.Executor{}
 	defer closeAll(executors)
 	return s.collectAbandoned(ctx, s.jobs, executors)

@@ -78,6 +78,7 @@ func (p *Pools) describe(ctx context.Context, label string) *describedPool {
 	if s.found.GPUsPerNode > 0 {
 		s.GPUsPerNode = min(s.GPUsPerNode, s.found.GPUsPerNode)
 	}
+	s.Processor = s.found.Processor
 	s.MaxTime, s.Share, s.OtherNodes = s.found.MaxTime, s.found.Share, slices.Sorted(maps.Keys(s.found.OtherProcessors))
 	return s
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -73,18 +72,19 @@ func (p *planner) refuseLauncher(job *Planned) bool {
 	return job.Refused
 }
 
-// refuseProcessor refuses a job if too few of its pool's nodes can run this
-// program, which is its worker, or the images that it fetches here.
+// refuseProcessor refuses a job if too few of its pool's nodes can run its worker.
 func (p *planner) refuseProcessor(job *Planned) {
 	s := p.Pools.described[job.Pool.Name]
 	if len(s.OtherNodes) == 0 || job.Nodes <= s.found.Nodes-len(s.OtherNodes) {
 		return
 	}
 	processor := s.found.OtherProcessors[s.OtherNodes[0]]
+	message, fix := fmt.Sprintf("%s cannot run: nodes of pool %q are %s", job.row.Key, s.Name, processor), "give each processor a pool of its own"
+	if _, err := executor.Program(executor.PlatformOf("linux", processor)); err != nil {
+		message, fix = message+", and "+err.Error(), diag.Fix(err)
+	}
 	job.Refused = true
-	p.plan.Faults.Add(job.row.Config.Place, "other-processor",
-		fmt.Sprintf("%s cannot run: the nodes of pool %q are %s, and this infersweep and the images that it fetches are %s", job.row.Key, s.Name, processor, runtime.GOARCH),
-		fmt.Sprintf("start the run with the %s build of infersweep, on a machine of that kind that can submit jobs, such as a node that srun --pty gives you", processor))
+	p.plan.Faults.Add(job.row.Config.Place, "other-processor", message, fix)
 }
 
 // snapshot gives the run its own copy of the scripts that its jobs will run.

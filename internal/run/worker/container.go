@@ -73,7 +73,7 @@ func (d *deployment) fetchImage(ctx context.Context) error {
 		return err
 	}
 	for i, node := range nodes {
-		image, err := d.job.Pool.Container.Fetch(ctx, d.job.ImageName, d.cacheDir(ImagesDir), node.Prefix...)
+		image, err := d.job.Pool.Container.Fetch(ctx, d.job.ImageName, filepath.Join(d.cacheDir(ImagesDir), d.job.Pool.Processor), node.Prefix...)
 		if err != nil {
 			return err
 		} else if i > 0 && image.Ref != d.job.Image.Ref {

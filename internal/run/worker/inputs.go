@@ -45,8 +45,15 @@ func (j Job) Inputs(dir string) []string {
 			paths = append(append(paths, filepath.Clean(word)), neighbours(project, word)...)
 		}
 	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return j.Untrusted && !filepath.IsLocal(path) && !j.hasEvalData(path) })
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// hasEvalData reports whether path is an eval's data set, which planning has read as
+// one. No other file from outside the project may reach a fork's code.
+func (j Job) hasEvalData(path string) bool {
+	return slices.ContainsFunc(j.Points, func(p PointSpec) bool { return p.IsEval() && slices.Contains(p.Workload.Traits().Files, path) })
 }
 
 // dataPaths returns the names of the data that the points read. A folder of weights

@@ -46,4 +46,10 @@ func TestInputsNameAllThatAJobReadsOutsideItsFolder(t *testing.T) {
 	if got := job.Inputs(runfolder.JobDir(run, "own")); !slices.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
+	job.Points[0].Inputs["/etc/passwd"] = "digest"
+	for _, job.Untrusted = range []bool{false, true} {
+		if got := job.Inputs(runfolder.JobDir(run, "own")); slices.Contains(got, "/etc/passwd") == job.Untrusted {
+			t.Errorf("with untrusted %v, got %v", job.Untrusted, got)
+		}
+	}
 }

@@ -58,7 +58,7 @@ func Names() []string {
 
 // Variables returns the variables of the environment that any executor reads.
 func Variables() []string {
-	var names []string
+	names := []string{executor.BuildsVariable}
 	for _, kind := range All {
 		names = append(names, kind.Variables...)
 	}

@@ -110,6 +110,8 @@ func (agentStream) Close() error { return nil }
 type Host struct {
 	// Name is the one that its points record.
 	Name string
+	// Boot differs between machines that have the same name.
+	Boot string
 	// Root is the absolute path of the link's folder, and Program that of this program there.
 	Root, Program string
 	// Address is the IP address at which ssh reached it, if that is how it was reached.
@@ -132,6 +134,8 @@ func (h Host) Machine() executor.Machine {
 
 func (a *agent) Describe(_ none, host *Host) (err error) {
 	host.Name, host.Root, host.Program = guard.NodeName(), a.root, a.self
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // only Linux has it
+	host.Boot = string(boot)
 	if ends := strings.Fields(os.Getenv("SSH_CONNECTION")); len(ends) == 4 {
 		host.Address = ends[2]
 	}

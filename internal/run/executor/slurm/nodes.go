@@ -1,14 +1,15 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func (s *cluster) Describe(ctx context.Context, pool executor.Pool) (executor.De
 		return executor.Description{}, diag.WithFix(err, fix)
 	}
 	details, _ := command(ctx, "", "scontrol", "--all", "--oneliner", "show", "nodes") // a site may hide them
-	found.OtherProcessors = otherProcessors(details, partitionRows(out, options.Partition), runtime.GOARCH)
+	found.Processor, found.OtherProcessors = chooseProcessor(details, partitionRows(out, options.Partition))
 	found.TooSmallFix = "choose another partition in infersweep.yaml, or leave these rows out"
 	return found, nil
 }
@@ -99,15 +100,28 @@ func withNode(s executor.Share, gpus, cpus, memoryMiB int) executor.Share {
 	return node
 }
 
+// chooseProcessor returns "" if any node has this program's processor, and else one
+// that we have a build for. The others are the nodes that cannot run that build.
+func chooseProcessor(details string, rows [][]string) (processor string, others map[string]string) {
+	known := slices.Sorted(maps.Values(otherProcessors(details, rows, "")))
+	if !slices.Contains(known, runtime.GOARCH) {
+		for _, candidate := range slices.Compact(known) {
+			if _, err := executor.Program(executor.PlatformOf("linux", candidate)); err == nil {
+				return candidate, otherProcessors(details, rows, candidate)
+			}
+		}
+	}
+	return "", otherProcessors(details, rows, runtime.GOARCH)
+}
+
 // otherProcessors reads scontrol's account of the nodes. One that has never been up names none.
 func otherProcessors(details string, rows [][]string, ours string) map[string]string {
-	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 	wanted, others := map[string]bool{}, map[string]string{}
 	for _, row := range rows {
 		wanted[row[1]] = true
 	}
 	for _, m := range archPattern.FindAllStringSubmatch(details, -1) {
-		if arch := cmp.Or(goNames[m[2]], m[2]); wanted[m[1]] && arch != ours {
+		if arch := executor.PlatformOf("linux", m[2]).Arch; wanted[m[1]] && arch != ours {
 			others[m[1]] = arch
 		}
 	}

@@ -1,11 +1,17 @@
 package slurm
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 const mixedCluster = "gpu*|a|2:00:00|gpu:h100:4(S:0),gpu:h200:4(S:1)|128|1000000\ngpu*|b|2:00:00|gpu:h100:no_consume:8|96|2000000\n" +
@@ -53,4 +59,36 @@ func FuzzPartition(f *testing.F) {
 			t.Errorf("got %+v, %v", p, err)
 		}
 	})
+}
+
+func TestOnlyAPartitionWithoutOurProcessorGetsAnotherBuild(t *testing.T) {
+	testbed.Slow(t)
+	builds := t.TempDir()
+	t.Setenv(executor.BuildsVariable, builds)
+	const details = "NodeName=a Arch=riscv64\nNodeName=b Arch=riscv64\n"
+	rows := [][]string{{"main", "a"}, {"main", "b"}}
+	if processor, others := chooseProcessor(details, rows); processor != "" || len(others) != 2 {
+		t.Errorf("with no build: %q, %v", processor, others)
+	}
+
+	// This program, relabelled, stands for that build.
+	self, _ := os.Executable()
+	program, err := os.ReadFile(self)
+	other := "riscv64"[:len(runtime.GOARCH)]
+	program = bytes.ReplaceAll(program, []byte("GOARCH="+runtime.GOARCH), []byte("GOARCH="+other))
+	if err := errors.Join(err, os.WriteFile(filepath.Join(builds, "infersweep-linux-"+other), program, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	relabelled := strings.ReplaceAll(details, "riscv64", other)
+	if processor, others := chooseProcessor(relabelled, rows); processor != other || len(others) != 0 {
+		t.Errorf("with the build: %q, %v", processor, others)
+	}
+	if processor, others := chooseProcessor(strings.Replace(relabelled, other, runtime.GOARCH, 1), rows); processor != "" || len(others) != 1 {
+		t.Errorf("with one node like this machine: %q, %v", processor, others)
+	}
+	s, task := &cluster{}, executor.Task{Project: t.TempDir(), Pool: executor.Pool{Processor: other}}
+	err = s.Stage(t.Context(), task)
+	if staged, _ := os.ReadFile(s.programs[other]); err != nil || !bytes.Equal(staged, program) || !strings.Contains(s.workerScript(task), s.programs[other]) {
+		t.Errorf("the job would not run that build: %v", err)
+	}
 }

@@ -42,8 +42,8 @@ type cluster struct {
 	// fastestPoll is the least time between two calls of squeue.
 	fastestPoll time.Duration
 
-	staging sync.Mutex
-	program string // the path of the copy that the nodes run, once it is staged
+	staging  sync.Mutex
+	programs map[string]string // the path of the copy that the nodes run, by the pool's processor
 
 	mu      sync.Mutex
 	watched map[string]*watchedJob
@@ -83,7 +83,9 @@ func (s *cluster) Start(ctx context.Context, task executor.Task) (string, error)
 }
 
 func (s *cluster) workerScript(task executor.Task) string {
-	return "#!/bin/sh\nexec " + shell.Line(nil, []string{s.program, "worker", task.Dir}) + "\n"
+	s.staging.Lock()
+	defer s.staging.Unlock()
+	return "#!/bin/sh\nexec " + shell.Line(nil, []string{s.programs[task.Pool.Processor], "worker", task.Dir}) + "\n"
 }
 
 func (s *cluster) jobName() string { return "infersweep-" + strconv.FormatInt(s.runID, 10) }

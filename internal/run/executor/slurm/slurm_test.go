@@ -79,7 +79,7 @@ func TestOnlyOurOwnJobsAreCancelled(t *testing.T) {
 
 func TestSubmission(t *testing.T) {
 	calls := standIns(t, map[string]string{"sbatch": "cat >> calls; echo 'a notice'; echo '42;cluster'"})
-	s := &cluster{program: "/a b/infersweep", runID: 5}
+	s := &cluster{programs: map[string]string{"": "/a b/infersweep"}, runID: 5}
 	pool := executor.Pool{Node: "n2"}.WithOptions(Options{Partition: "p", Account: "a", QOS: "q", GPUType: "h100", Raw: []string{"--mem=0"}})
 	id, err := s.Start(t.Context(), executor.Task{Name: "1-k", Dir: "/it's/100%", Nodes: 2, GPUs: 8, TimeLimit: time.Hour, Pool: pool})
 	want := `sbatch --nodes=2 --ntasks-per-node=1 --time=60 --gres=gpu:h100:8 --exclusive --partition=p --account=a --qos=q --mem=0 --nodelist=n2 ` +

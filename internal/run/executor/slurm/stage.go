@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,18 +17,23 @@ import (
 // binDir is the folder of a project that holds the builds which its jobs run.
 const binDir = ".infersweep/bin"
 
-// Stage copies this program into the project. The nodes see all else there already.
+// Stage copies the nodes' build of this program into the project. The nodes see all else there already.
 func (s *cluster) Stage(_ context.Context, task executor.Task) error {
 	s.staging.Lock()
 	defer s.staging.Unlock()
-	if s.program != "" {
+	if s.programs[task.Pool.Processor] != "" {
 		return nil
 	}
-	path, err := copyProgram(filepath.Join(task.Project, binDir))
+	platform := executor.ThisPlatform()
+	platform.Arch = cmp.Or(task.Pool.Processor, platform.Arch)
+	path, err := copyProgram(platform, filepath.Join(task.Project, binDir))
 	if err != nil {
 		return fmt.Errorf("copy infersweep to where the nodes see it: %w", err)
 	}
-	s.program = path
+	if s.programs == nil {
+		s.programs = map[string]string{}
+	}
+	s.programs[task.Pool.Processor] = path
 	return nil
 }
 
@@ -36,12 +42,12 @@ func (s *cluster) Collect(context.Context, executor.Task) error { return nil }
 
 // copyProgram copies this program into dir, once for each build, and returns the
 // copy's path. A queued job thus runs the build that planned it, even after an upgrade.
-func copyProgram(dir string) (string, error) {
-	self, err := os.Executable()
+func copyProgram(platform executor.Platform, dir string) (string, error) {
+	build, err := executor.Program(platform)
 	if err != nil {
 		return "", err
 	}
-	program, err := os.Open(self)
+	program, err := os.Open(build)
 	if err != nil {
 		return "", err
 	}

@@ -102,6 +102,9 @@ func (f *fleet) Describe(ctx context.Context, pool executor.Pool) (executor.Desc
 	d.Machine = slices.MaxFunc(found, func(a, b remote.Host) int { return cmp.Compare(len(a.GPUs), len(b.GPUs)) }).Machine()
 	d.GPUsPerNode = len(d.Machine.Devices)
 	for i, one := range found {
+		if j := slices.IndexFunc(found, func(other remote.Host) bool { return other.Name == one.Name && other.Boot == one.Boot }); j < i {
+			return executor.Description{}, diag.WithFix(fmt.Errorf("%s and %s are the same machine", hosts[j].name, hosts[i].name), "remove one from the pool")
+		}
 		if j := slices.IndexFunc(one.GPUs, func(gpu telemetry.GPU) bool { return gpu.Name != d.Machine.Name }); j >= 0 {
 			return executor.Description{}, diag.WithFix(fmt.Errorf("it has GPUs of the kind %q, and on %s of the kind %q", d.Machine.Name, hosts[i].name, one.GPUs[j].Name),
 				"give each kind of GPU a pool of its own")

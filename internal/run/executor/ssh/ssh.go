@@ -134,7 +134,7 @@ func (f *fleet) choose(ctx context.Context, task executor.Task, all []*host) ([]
 	slices.SortStableFunc(able, func(a, b *host) int { return cmp.Compare(work[a], work[b]) })
 	chosen := able[:task.Nodes]
 	slices.SortFunc(chosen, func(a, b *host) int {
-		return cmp.Or(cmp.Compare(found[a].Name, found[b].Name), cmp.Compare(found[a].Address, found[b].Address))
+		return cmp.Or(cmp.Compare(found[a].Name, found[b].Name), cmp.Compare(found[a].Boot, found[b].Boot))
 	})
 	if slices.ContainsFunc(chosen, func(h *host) bool { return found[h].Root != found[chosen[0]].Root }) {
 		return nil, diag.WithFix(errors.New("a job on several hosts needs the same path on each, and their homes differ"), "give the pool an absolute folder in infersweep.yaml")
@@ -215,7 +215,8 @@ func (f *fleet) Wait(ctx context.Context, task executor.Task) (executor.Outcome,
 		var state remote.State
 		tries := 0
 		err := persist(ctx, waitTries, func() (err error) {
-			if tries++; tries > 2 {
+			tries++
+			if tries > 2 {
 				tell("the link to " + j.hosts[0].name + ", where the job goes on")
 			}
 			state, err = j.hosts[0].link.Await(ctx, task, known)

@@ -78,6 +78,9 @@ func TestAPoolOfTwoHosts(t *testing.T) {
 	if found, err := f.Describe(ctx, pool); err != nil || found.Nodes != 2 || !slices.Contains(found.Runtimes, container.Docker) {
 		t.Fatalf("the pool is %+v, %v", found, err)
 	}
+	if _, err := f.Describe(ctx, pool.WithOptions(Options{Hosts: []string{"gpu1", "root@gpu1"}})); err == nil || !strings.Contains(err.Error(), "the same machine") {
+		t.Errorf("one host under two names gave %v", err)
+	}
 	if said, err := run(ctx, pool, "echo", "it's $HOME"); said != "it's $HOME\n" || err != nil {
 		t.Errorf("a command said %q, %v", said, err)
 	}
