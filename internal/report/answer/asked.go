@@ -49,10 +49,15 @@ func timeInWords(when store.Query, newest string) string {
 
 // dated returns sub with its last day of results named in Asked, so that a saved answer says how old it is.
 func (s Scope) dated(ctx context.Context, r *store.Reader, sub Subject) (Subject, error) {
-	dates, err := r.Dates(ctx, s.query(sub).Models, sub.Sequence)
-	if len(dates) > 0 {
-		sub.Asked = s.Describe(dates[0])
+	q := s.query(sub)
+	dates, err := r.Dates(ctx, q.Models, q.Sequence)
+	if len(dates) == 0 || q.Date != "" || q.RunID != 0 {
+		return sub, err
 	}
+	q.Date, q.OnlyDate = dates[0], true
+	newest, err := r.Latest(ctx, q)
+	guessed := slices.ContainsFunc(newest, func(c store.Curve) bool { return c.Run.DateAssumed })
+	sub.Asked = s.Describe(store.DateText(q.Date, guessed))
 	return sub, err
 }
 

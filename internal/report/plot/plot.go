@@ -102,11 +102,11 @@ func draw(all []curve.Curve, colour bool) string {
 	if more := len(all) - len(curves); more > 0 {
 		legend = append(legend, diag.Count(more, "more curve")+" on the dashboard")
 	}
-	title := fmt.Sprintf("%s, %s: tokens/s a GPU%s", diag.Printable(curve.ModelName(all[0].Model)), all[0].Sequence(), c.up.remark())
+	title := fmt.Sprintf("%s, %s: tokens/s a GPU", diag.Printable(curve.ModelName(all[0].Model)), all[0].Sequence())
 	if slices.ContainsFunc(curves, func(c curve.Curve) bool { return c.Simulated }) {
 		title += " (simulated)"
 	}
-	return title + "\n" + c.String() + "  " + strings.Join(legend, "\n  ") + "\n"
+	return title + c.up.remark() + "\n" + c.String() + "  " + strings.Join(legend, "\n  ") + "\n"
 }
 
 // mark draws the points of a curve, and returns its line of the legend.

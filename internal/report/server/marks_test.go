@@ -2,15 +2,19 @@ package server
 
 import (
 	"database/sql"
+	"encoding/csv"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -47,18 +51,27 @@ func serveStore(t *testing.T, db string) *httptest.Server {
 func TestAGuessedDateIsMarkedWhereverItStands(t *testing.T) {
 	db := filepath.Join(t.TempDir(), "results.db")
 	files := reporttest.EvalFolder("eval_dsr1", 4)
-	files["agg_bmk.json"] = []object{reporttest.Point(4, 200)}
+	files["agg_bmk.json"] = []object{reporttest.Point(4, 200, object{"hw": "h200"})} // the B200 failed its eval
 	files["run_stats.json"] = object{"b200": object{"n_success": 1, "total": 2}}
 	_, err := store.IngestPaths(t.Context(), db, []string{reporttest.Files(t, files)}, ingest.Given{RunID: 7}, runfolder.Unofficial)
 	check(t, err)
 	site := serveStore(t, db)
 	for _, route := range append([]string{"evaluations", "scores", "latest-images", "workflow-info", "runs", "reliability", "success-rates"}, pointRoutes...) {
 		_, mediaType, body := getText(t, site, route)
-		inCSV := strings.Contains(mediaType, "csv") && strings.Contains(body, ",date_assumed") && strings.HasSuffix(body, ",true,\n")
+		inCSV := strings.Contains(mediaType, "csv") && guessedInCSV(t, body)
 		if !inCSV && !strings.Contains(body, `"date_assumed":true`) {
 			t.Errorf("%s: no mark in %.300s", route, body)
 		}
 	}
+	if asked := get[answer.Chart](t, site, "curves", http.StatusOK).Asked; !strings.Contains(asked, "(guessed)") {
+		t.Errorf("no mark in %q", asked)
+	}
+}
+
+func guessedInCSV(t *testing.T, text string) bool {
+	rows, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+	check(t, err)
+	return rows[1][slices.Index(rows[0], "date_assumed")] == "true"
 }
 
 func TestCredentialsOfAnOlderVersionAreNotServed(t *testing.T) {
@@ -69,7 +82,7 @@ func TestCredentialsOfAnOlderVersionAreNotServed(t *testing.T) {
 	wantNone := func(site *httptest.Server) {
 		t.Helper()
 		for _, route := range append([]string{"runs/7/log?job=base"}, pointRoutes...) {
-			if status, _, body := getText(t, site, route); status != http.StatusOK || strings.Contains(body, "older") {
+			if status, _, body := getText(t, site, route); status != http.StatusOK || regexp.MustCompile(`\bolder`).MatchString(body) {
 				t.Errorf("%s: status %d, %s", route, status, body)
 			}
 		}
