@@ -70,6 +70,7 @@ type fakeAPI struct {
 	depotRoot string
 
 	mu       sync.Mutex
+	calls    int
 	objects  map[string]map[string]string // JSON by resource and Job
 	changes  map[string][]string          // lines of a watch, by resource
 	changed  *sync.Cond
@@ -78,29 +79,29 @@ type fakeAPI struct {
 	finished bool
 }
 
-func newFakeAPI(t *testing.T) *fakeAPI {
-	t.Helper()
+func newFakeAPI(tb testing.TB) *fakeAPI {
+	tb.Helper()
 	api := &fakeAPI{
-		depotRoot: t.TempDir(), objects: map[string]map[string]string{"jobs": {}, "pods": {}, "events": {}},
+		depotRoot: tb.TempDir(), objects: map[string]map[string]string{"jobs": {}, "pods": {}, "events": {}},
 		changes: map[string][]string{}, labels: map[string]map[string]string{}, rules: `{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}`,
 	}
 	api.changed = sync.NewCond(&api.mu)
 	server := httptest.NewServer(api)
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		api.mu.Lock()
 		api.finished = true
 		api.changed.Broadcast()
 		api.mu.Unlock()
 		server.Close()
 	})
-	bin := t.TempDir()
+	bin := tb.TempDir()
 	self, err := os.Executable()
-	check(t, err)
-	check(t, os.Symlink(self, filepath.Join(bin, "kubectl")))
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("FAKE_API", server.URL)
-	t.Setenv("FAKE_DEPOT", api.depotRoot)
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	check(tb, err)
+	check(tb, os.Symlink(self, filepath.Join(bin, "kubectl")))
+	tb.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	tb.Setenv("FAKE_API", server.URL)
+	tb.Setenv("FAKE_DEPOT", api.depotRoot)
+	tb.Setenv("GORACE", "atexit_sleep_ms=0")
 	return api
 }
 
@@ -108,6 +109,7 @@ func (a *fakeAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.calls++
 	switch resource := path.Base(r.URL.Path); {
 	case resource == "nodes":
 		w.WriteHeader(http.StatusForbidden)
@@ -175,9 +177,9 @@ func (a *fakeAPI) do(change func()) {
 	change()
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
+func check(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }

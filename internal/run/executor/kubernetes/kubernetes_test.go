@@ -33,13 +33,20 @@ func contains(t *testing.T, text string, wants ...string) {
 	}
 }
 
+// newTask returns a job of run 7, in a project of its own.
+func newTask(tb testing.TB, name string, pool executor.Pool) executor.Task {
+	tb.Helper()
+	task := executor.Task{Name: name, Project: tb.TempDir(), Nodes: 1, GPUs: 1, Pool: pool}
+	task.Dir = runfolder.JobDir(runfolder.RunDir(filepath.Join(task.Project, runfolder.RunsDir), 7), name)
+	check(tb, errors.Join(os.MkdirAll(task.Dir, 0o755), os.WriteFile(runfolder.JobPath(task.Dir), []byte("{}"), 0o644)))
+	return task
+}
+
 func TestAnotherProcessAttachesCollectsAndCleans(t *testing.T) {
 	testbed.Slow(t)
 	api, ctx := newFakeAPI(t), t.Context()
 	pool, _ := poolOf("box", "namespace: bench")
-	task := executor.Task{Name: "1-a", Project: t.TempDir(), Nodes: 1, GPUs: 1, Pool: pool}
-	task.Dir = runfolder.JobDir(runfolder.RunDir(filepath.Join(task.Project, runfolder.RunsDir), 7), task.Name)
-	check(t, errors.Join(os.MkdirAll(task.Dir, 0o755), os.WriteFile(runfolder.JobPath(task.Dir), []byte("{}"), 0o644)))
+	task := newTask(t, "1-a", pool)
 
 	first := Kind.New(7, executor.Machine{}).(*cluster)
 	defer first.Close()
