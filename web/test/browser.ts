@@ -3,11 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import axe from "axe-core";
-import { type BrowserContextOptions, chromium, firefox, type Locator, type Page } from "playwright-core";
+import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 
-export const { SITE = "", TEAM_SITE = "", LAB_SITE = "", EMPTY_SITE = "", LIVE_RUN = "", TWO_MODELS_SITE = "", FOLLOWED_SITE = "", FOLLOWED_DIR = "", EXPORTED = "", FIREFOX } = process.env;
-// Firefox is driven over WebDriver BiDi, which knows no clipboard permissions and no phones.
-const browser = FIREFOX ? firefox.launch({ channel: "moz-firefox", executablePath: FIREFOX }) : chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1"] });
+export const { SITE = "", TEAM_SITE = "", LAB_SITE = "", EMPTY_SITE = "", LIVE_RUN = "", TWO_MODELS_SITE = "", FOLLOWED_SITE = "", FOLLOWED_DIR = "", EXPORTED = "" } = process.env;
+const browser = chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1"] });
 after(async () => (await browser).close());
 
 export const dark = { colorScheme: "dark" } as const;
@@ -16,7 +15,7 @@ export const phone = { viewport: { width: 360, height: 740 }, hasTouch: true, is
 /** Tests a page, which must also raise no error and ask nothing of another site. */
 export function scenario(name: string, url: string, steps: (page: Page) => Promise<void>, options: BrowserContextOptions = {}) {
   void test(name, async (t) => {
-    const context = await (await browser).newContext(FIREFOX ? { ...options, isMobile: false } : { permissions: ["clipboard-read", "clipboard-write"], ...options });
+    const context = await (await browser).newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
     t.after(() => context.close());
     context.setDefaultTimeout(60_000);
     const page = await context.newPage();
