@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/infersweep/infersweep/internal/testbed"
 )
@@ -50,7 +49,6 @@ func TestTheRealSrtctlRunsOurWorker(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 		p := newProject(t, testbed.Slurm(t), "REAL_SRUN="+testbed.Program(t, "srun"))
-		p.patience = 90 * time.Second
 		p.dir = t.TempDir() // srt-slurm does not quote its paths
 		p.env = append(p.env, "PATH="+p.dir+"/bin:"+os.Getenv("PATH"), "MOUNTS="+p.dir+"/mounts", "LAUNCHES="+p.dir+"/launches")
 		p.srtProject("vllm", "num-worker: 1, tp: 2", "num-worker: 0, tp: 2", `
@@ -89,11 +87,11 @@ backend: {type: vllm, vllm_config: {aggregated: {tensor-parallel-size: 2, specul
 		tokenizer, _ := filepath.EvalSymlinks(testbed.Tokenizer(t, "gpt2"))
 		p.contains(p.read(p.dir+"/mounts"), p.dir+":"+p.dir, tokenizer+":")
 
-		// The simulated engine answers nothing right, so its eval is scored and fails the gate.
+		// The simulated engine answers nothing right, so each row's eval is scored and fails the gate.
 		master := filepath.Join(p.dir, "configs/test-master.yaml")
 		p.write("configs/test-master.yaml", strings.NewReplacer("isl: 32, osl: 8", "isl: 8192, osl: 1024", "[1, 2]", "[64]").Replace(p.read(master)))
 		evals := p.report(1, "run", "--evals-only", "--eval-data", testbed.Shared(t, "data", "gsm8k"), "--eval-limit", "2").Evals
-		if len(evals.Records) != 1 || len(evals.Records[0].Tasks) != 1 || evals.Passed {
+		if len(evals.Records) != 2 || len(evals.Records[0].Tasks) != 1 || len(evals.Records[1].Tasks) != 1 || evals.Passed {
 			t.Errorf("got %+v", evals)
 		}
 

@@ -93,6 +93,24 @@ func (s story) measuredCount(want int) {
 	}
 }
 
+// publish plays the story on from its label, until the sweep's points are official.
+func (s story) publish(points, evals int) {
+	s.Helper()
+	s.simulateSrtSlurm()
+	s.Label("ann", s.number, full)
+	s.settle()
+	s.measuredCount(evals)
+	s.contains(s.comment(s.number), fmt.Sprintf("done, with %d of %[1]d points", points+evals))
+	s.say("ada", s.number, "/reuse-sweep-run", "will reuse")
+	s.contains(s.comment(s.number), "The results are simulated")
+	s.Merge("ada", s.number, "merge")
+	s.settle()
+	// A crowded machine may make a point suspect.
+	if runs := s.runs(); len(runs) != 2 || runs[1].Standing != "official" || runs[1].Valid+runs[1].Suspect != points {
+		s.Errorf("want %d official points, got %+v", points, runs)
+	}
+}
+
 func TestStoryTheStraightPath(t *testing.T) {
 	s := newStory(t, 2201, "a9e8ce1d720d9a694dc55b2f03dbc716cc3c8056", "87a228c084b8ab6acc9305b83ba9382af10e42ec")
 	s.Elsewhere = map[string]string{"sgl-project/sglang#31258": "+SGLANG_MAMBA_SSM_DTYPE=bfloat16"}
@@ -137,6 +155,7 @@ func TestStoryTwoSpacesAndANewCheckpoint(t *testing.T) {
 	s.settle()
 	s.checks("PASS 20")
 	s.contains(s.comment(2238), rows, "runners/launch_gb300-nv.sh:86", "qwen3.5-fp4-gb300-dynamo-trt-mtp", "sglang-agentic-agg", "sglang-agentic-disagg")
+	s.publish(10, 4)
 }
 
 func TestStoryARerunWithADeadLink(t *testing.T) {
@@ -146,7 +165,8 @@ func TestStoryARerunWithADeadLink(t *testing.T) {
 	s.moveTo(base, "fbb2643dc32b5e5a482fa93a3d9f11ecc0464175")
 	s.want(2474, forge.Failure, "Next, for `fbb2643dc`", "FAIL — 1 fault", "9 rows at `agentic`", "3.39", "thinking_on", "qwen3.5_mtp.yaml")
 	s.checks("N/A 2 3 6 12, PASS 7 8 9 10 11")
-
+	s.fix()
+	s.publish(9, 8) // the planner of that day gave such rows no evals, and the pinned one does
 }
 
 func TestStoryABadMerge(t *testing.T) {

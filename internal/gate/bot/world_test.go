@@ -53,6 +53,8 @@ type fakeRunner struct {
 	tokPerGPU float64
 	// ignoresRefusals lets jobs run that this machine has no cluster or container for.
 	ignoresRefusals bool
+	// work, if set, measures each job that is no eval, in place of made-up records.
+	work func(dir string, job worker.Job)
 	// down makes the pool refuse every job.
 	down bool
 }
@@ -112,6 +114,9 @@ func (b *fakeRunner) Measure(ctx context.Context, t runqueue.Task) error {
 	}
 	s := must(sweep.Open(t.RunDir()))
 	for _, job := range s.Jobs() {
+		if b.work != nil && !job.Evaluates() {
+			b.work(s.Folder.JobDir(job.Name), job)
+		}
 		for _, point := range job.Points {
 			dir := filepath.Join(s.Folder.JobDir(job.Name), point.Name)
 			if t.Cancelled() || ctx.Err() != nil {

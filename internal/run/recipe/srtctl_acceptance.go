@@ -62,7 +62,8 @@ func (r *resolver) withRowsAcceptance(v srtslurm.Recipe) srtslurm.Recipe {
 	for _, role := range v.Roles() {
 		b := r.srtBuilder(v, role)
 		drafts := func(s slot) bool { return engineargs.Word(b.read(v.Process(role), s)) != "" }
-		if b.AcceptanceLength = length; ok && slices.ContainsFunc(r.base.forcing.drafts, drafts) {
+		b.AcceptanceLength = length
+		if ok && slices.ContainsFunc(r.base.forcing.drafts, drafts) {
 			v = r.forced(b, v, role.Name)
 		}
 	}

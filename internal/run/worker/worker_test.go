@@ -272,6 +272,7 @@ func TestAScriptsEvalIsHeldAgainstItsFloor(t *testing.T) {
 
 func TestSrtSlurmsResultsAreDividedByTheGPUsThatRan(t *testing.T) {
 	j := newJob(t)
+	j.Launch = model.Launch{SRT: &model.SRTJob{}}
 	j.add("measured", &workload.Fixed{})
 	j.add("lost", &workload.Fixed{})
 	j.Points[0].Identity.Topology = model.WithRoles(model.Workers{GPUs: 1}, model.Workers{GPUs: 1})
