@@ -55,7 +55,7 @@ func (r *scriptRun) compare(resolved recipe.Resolved) error {
 	if r.target.Row.EvalOnly {
 		return nil
 	}
-	theirs, ours := r.load.values(), flagsOf(resolved.Bench)
+	theirs, ours := r.load.values(), flagsOf(resolved)
 	for _, flag := range slices.Concat(slices.Sorted(maps.Keys(theirs)), slices.Sorted(maps.Keys(ours))) {
 		if theirs[flag] != ours[flag] {
 			return refuse(r.lineOf(r.measures), differs, r.point(), cmp.Or(theirs[flag], "nothing"), "the client's "+flag, cmp.Or(ours[flag], "nothing"))

@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/gate/shellscan"
-	"github.com/infersweep/infersweep/internal/measure/endpoint"
-	benchload "github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
@@ -66,17 +65,22 @@ func (l load) values() map[string]string {
 	if ratio, err := strconv.ParseFloat(all["--random-range-ratio"], 64); err == nil {
 		all["--random-range-ratio"] = fmt.Sprint(ratio)
 	}
-	all["--endpoint"] = cmp.Or(all["--endpoint"], endpoint.CompletionsRoute)
+	all["--endpoint"] = cmp.Or(all["--endpoint"], completionsRoute)
 	return all
 }
 
-const completionsBackend = "vllm"
+// The backends of upstream's client, and their routes.
+const (
+	completionsBackend, completionsRoute = "vllm", "/v1/completions"
+	chatBackend, chatRoute               = "openai-chat", "/v1/chat/completions"
+)
 
 // flagsOf returns a recipe's load in the form of [load.values].
-func flagsOf(s benchload.Spec) map[string]string {
-	route := endpoint.CompletionsRoute
-	if s.Backend == benchload.ChatBackend {
-		route = endpoint.ChatRoute
+func flagsOf(r recipe.Resolved) map[string]string {
+	s := r.Bench
+	route := completionsRoute
+	if s.Backend == chatBackend {
+		route = chatRoute
 	}
 	p := s.Prompts
 	return map[string]string{

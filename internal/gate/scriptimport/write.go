@@ -162,7 +162,7 @@ func (w *writer) bench() (fields ordered.Object) {
 	for _, name := range benchFlags {
 		for _, r := range w.runs {
 			value := r.load.values()["--"+name]
-			if r.load == nil || value == flagsOf(w.bare[r].Bench)["--"+name] {
+			if r.load == nil || value == flagsOf(w.bare[r])["--"+name] {
 				continue
 			}
 			if word, given := r.load["--"+name]; given && value != "true" {
