@@ -38,7 +38,7 @@ func (g *gitea) remote(user, repository string) string {
 func (g *gitea) startBot() {
 	g.Cleanup(func() { g.bot.interrupt() }) // for a test that fails
 	g.bot = g.start(g.program, append([]string{"bot", "--forge", "gitea", "--api", g.URL + "/api/v1", "--repository", "acme/bench",
-		"--listen", g.address, "--dashboard-url", "http://" + g.address, "--fork-user", "nobody"}, botFlags...)...)
+		"--listen", g.address, "--fork-user", "nobody"}, botFlags...)...)
 	g.await("the bot's URL", func() bool { return g.bot.stdout.String() != "" || g.bot.ended() })
 	if g.bot.ended() {
 		g.Fatal(g.bot.stderr.String())
@@ -141,6 +141,7 @@ func TestBotOnGiteaFromOpeningToTheOfficialCurve(t *testing.T) {
 	kill()
 	g.startBot()
 	g.sweep(1)
+	g.expect(1, "(http://"+g.address+"/runs/")
 	g.say("ann", 1, "/stage-results\n/reuse-sweep-run")
 	g.say("olga", 1, "As a PR reviewer and CODEOWNER, I have reviewed this.") // Gitea's delivery names the commit
 	g.contains(g.expect(1, "Ready to merge"), "Verdict: PASS")

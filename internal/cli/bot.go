@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -71,7 +74,9 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := b.Connect(cmd.Context()); err != nil && !errors.As(err, new(*forge.LimitError)) {
+	// The bot waits for a forge that is down or busy, but not for one that refuses it.
+	err = b.Connect(cmd.Context())
+	if err != nil && !forge.Down(err) && !errors.As(err, new(*forge.LimitError)) {
 		return err
 	}
 	mux := http.NewServeMux()
@@ -82,11 +87,24 @@ func (o *botOptions) serve(cmd *cobra.Command, site serveOptions) error {
 	defer helpers.Wait()
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	helpers.Go(func() { b.Serve(ctx) })
+	site.listening = func(at net.TCPAddr) {
+		b.Dashboard = cmp.Or(b.Dashboard, ownURL(at))
+		helpers.Go(func() { b.Serve(ctx) })
+	}
 	helpers.Go(func() { b.Store.Watch(ctx, runfolder.RunsDir, 2*time.Second, b.Log) })
 	site.db = b.StoreAt
 	site.allowHostOf(o.config.Dashboard)
 	return site.serve(cmd, mux)
+}
+
+// ownURL returns the address of a server that listens at at, under the machine's name if that is on all its networks.
+func ownURL(at net.TCPAddr) string {
+	host := at.IP.String()
+	if at.IP.IsUnspecified() {
+		name, _ := os.Hostname()
+		host = cmp.Or(name, "localhost")
+	}
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(at.Port))
 }
 
 func newBotStepCommand() *cobra.Command {

@@ -55,7 +55,7 @@ func (o *botOptions) flags(cmd *cobra.Command) {
 	f.StringVar(&o.appID, "app-id", "", "act as the GitHub App with this `ID`")
 	f.StringVar(&o.forge.Login, "login", "", "the `USER` that the token writes as, if it may not ask")
 	timeVar(cmd, &o.forge.WriteGap, "write-gap", time.Second, "the least time between two writes to the forge")
-	f.StringVar(&o.config.Dashboard, "dashboard-url", "", "the `URL` at which people reach the dashboard, for links in comments")
+	f.StringVar(&o.config.Dashboard, "dashboard-url", "", "the `URL` at which people reach the dashboard, for links in comments (default: where the server listens)")
 	f.StringVar(&o.config.Name, "status-name", bot.DefaultName, "the `NAME` of the commit status, and of the comments' marker")
 	f.StringSliceVar(&o.languages, "languages", []string{"en", "zh"}, "the languages of comments")
 	f.StringVar(&o.templates, "templates", "", "a `DIR` of LANGUAGE.tmpl files that replace the wording")

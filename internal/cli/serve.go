@@ -31,6 +31,8 @@ const dashboardAddress = "127.0.0.1:8411"
 type serveOptions struct {
 	db, listen, token, prices string
 	access                    server.Access
+	// listening, unless it is nil, is told the address before the first request is answered.
+	listening func(net.TCPAddr)
 }
 
 func newServeCommand() *cobra.Command {
@@ -175,6 +177,9 @@ func (o serveOptions) serve(cmd *cobra.Command, handler http.Handler) error {
 		note = "Serving %s to all who can reach this address, with no login. Press Ctrl-C to stop.\n"
 	}
 	o.allowHostOf(o.listen) // it may name this machine
+	if o.listening != nil {
+		o.listening(at)
+	}
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}

@@ -14,7 +14,7 @@ import (
 func (l *reconciler) announce(ctx context.Context) error {
 	p := l.page(ctx)
 	if p.Open {
-		l.record.Verdict = secret.Hide(l.report.Markdown())
+		l.record.Checks = secret.Hide(l.report.ChecksMarkdown())
 	}
 	text, err := l.Templates.status(p)
 	if err != nil {
@@ -24,6 +24,7 @@ func (l *reconciler) announce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.commented = true
 	if p.Open {
 		l.noteShown(comment)
 		next, err := l.Templates.next(p)
@@ -31,25 +32,30 @@ func (l *reconciler) announce(ctx context.Context) error {
 			return err
 		}
 		next = secret.Hide(next)
-		state := l.state(p.Step)
-		l.showOnDashboard(p, state, next)
-		if err := l.Forge.EnsureStatus(ctx, l.commit, forge.Status{Context: l.Name, State: state, Description: strings.ReplaceAll(next, "`", ""), URL: comment.URL}); err != nil {
+		l.showOnDashboard(p, next)
+		if err := l.Forge.EnsureStatus(ctx, l.commit, forge.Status{Context: l.Name, State: p.Step.Status, Description: strings.ReplaceAll(next, "`", ""), URL: comment.URL}); err != nil {
 			return err
 		}
 	}
 	return l.answer(ctx)
 }
 
+func (b *Bot) statusMarker() string { return "<!-- " + b.Name + " sha=" }
+
+func (b *Bot) isStatusComment(n forge.Note) bool {
+	return n.Kind == forge.Comment && strings.HasPrefix(n.Body, b.statusMarker())
+}
+
 // putStatusComment edits the oldest, and removes the others that a lost answer of the forge may have left.
 func (l *reconciler) putStatusComment(ctx context.Context, text string) (comment forge.Note, err error) {
-	marker := "<!-- " + l.Name + " sha="
-	room := forge.MaxComment - len(marker) - len(l.record.Verdict) - 100
+	marker := l.statusMarker()
+	room := forge.MaxComment - len(marker) - len(l.record.Checks) - 100
 	if len(text) > room { // only with very long names, or a project's own templates
 		text = strings.ToValidUTF8(text[:max(strings.LastIndexByte(text[:room], '\n'), 0)], "")
 	}
-	body := strings.TrimSpace(fmt.Sprintf("%s%s -->\n%s\n\n%s", marker, l.pull.Head, text, l.record.Verdict))
+	body := strings.TrimSpace(fmt.Sprintf("%s%s -->\n%s\n\n%s", marker, l.pull.Head, text, l.record.Checks))
 	for _, n := range l.own {
-		if n.Kind != forge.Comment || !strings.HasPrefix(n.Body, marker) {
+		if !l.isStatusComment(n) {
 			continue
 		} else if comment.ID == 0 {
 			comment = n
@@ -101,11 +107,15 @@ type answerPage struct {
 	URL, Dashboard string
 }
 
-// reportNoVerdict sets a status that says there is no verdict. The cause goes only to
-// the log, since it may reveal details of this machine.
+// reportNoVerdict says that there is no verdict, in place of an older one. The cause
+// goes only to the log, since it may reveal details of this machine.
 func (l *reconciler) reportNoVerdict(ctx context.Context) {
-	p := page{Step: step{Kind: "error", Move: "bot"}}
+	p := page{Step: stepError}
 	next, _ := l.Templates.next(p)
-	l.showOnDashboard(p, forge.Error, next)
+	l.showOnDashboard(p, next)
+	if !l.commented && slices.ContainsFunc(l.own, l.isStatusComment) {
+		headline, _ := l.Templates.headline(p)
+		_, _ = l.putStatusComment(ctx, headline+"\n\n"+next) // the look is tried again
+	}
 	_ = l.Forge.EnsureStatus(ctx, l.pull.Head, forge.Status{Context: l.Name, State: forge.Error, Description: next}) // the look is tried again
 }

@@ -79,9 +79,11 @@ type Bot struct {
 	// fetched is set once this pass has fetched the main branch.
 	fetched bool
 
-	mu      sync.Mutex
-	hints   map[int]bool
-	open    map[int]server.Pull
+	mu    sync.Mutex
+	hints map[int]bool
+	open  map[int]server.Pull
+	// notice says why open may be out of date.
+	notice  string
 	working int
 	workErr error
 	wake    chan struct{}
@@ -100,6 +102,7 @@ func New(ctx context.Context, c Config) (*Bot, error) {
 	b := &Bot{
 		Config: c, journal: journal(filepath.Join(dir, "journal")), mirror: mirror(filepath.Join(dir, "repository")),
 		plans: map[int]map[planKey]*plan{}, again: map[int]bool{}, hints: map[int]bool{}, open: map[int]server.Pull{}, wake: make(chan struct{}, 1),
+		notice: "The bot is still reading the pull requests, so this list may lack some.",
 	}
 	b.queue = runqueue.Queue{Dir: filepath.Join(dir, "queue"), Repo: string(b.mirror), Runs: runs}
 	if err := errors.Join(os.MkdirAll(runs, 0o755), os.MkdirAll(b.queue.Dir, 0o755), os.MkdirAll(string(b.journal), 0o700)); err != nil {

@@ -68,9 +68,9 @@ type record struct {
 	Results map[string]*commandResult `json:"acts"`
 	// Retry is the key of the last command that asked for the missing points.
 	Retry string `json:"retry,omitempty"`
-	// Shown holds the open checks that the comment has, and Verdict its text of all checks.
-	Shown   map[int]shown `json:"shown"`
-	Verdict string        `json:"verdict,omitempty"`
+	// Shown holds the open checks that the comment has, and Checks its text of all checks.
+	Shown  map[int]shown `json:"shown"`
+	Checks string        `json:"verdict,omitempty"`
 }
 
 // A recordedRequest is a run that the bot has asked for.

@@ -24,17 +24,17 @@ func TestFromOpeningToTheOfficialCurve(t *testing.T) {
 	w.say("wim", 2, "/stage-results", "run "+run, "is staged", "已暂存", "https://curves.test/inference?unofficialRun="+run)
 	w.say("wim", 2, "Looks good.\r\n/use\r\n", "reuse run "+run, w.Head(2)[:9])
 	w.want(2, forge.Pending, "A code owner signs", "Commit: "+w.Head(2))
-	if row := w.bot.Pulls()[0]; row.Move != "owner" || strings.Join(row.Who, " ") != "Olga acme/vendor" || row.Rows != 3 || row.Run.Measured != 3 {
+	if row := w.bot.Pulls().Pulls[0]; row.Move != "owner" || strings.Join(row.Who, " ") != "Olga acme/vendor" || row.Rows != 3 || row.Run.Measured != 3 {
 		t.Errorf("the dashboard has %+v", row)
 	}
 	w.Write("olga", 2, "review", signOff)
 	w.want(2, forge.Success, "Ready to merge", "Verdict: PASS")
 	w.wantMeasured("a 1", "a 2", "a 4")
 	w.Merge("wim", 2, "merge")
-	w.want(2, forge.Success, "Merged, and its points are published", "Verdict: PASS")
+	w.want(2, forge.Success, "Merged, and its points are published", "## **Merged**")
 	w.wantMeasured()
 	w.wantRuns("staged 3, official 3")
-	if len(w.bot.Pulls()) != 0 {
+	if len(w.bot.Pulls().Pulls) != 0 {
 		t.Error("a merged pull request is still listed")
 	}
 
@@ -46,8 +46,9 @@ func TestFromOpeningToTheOfficialCurve(t *testing.T) {
 	})
 	w.Open(forgetest.Proposal{Number: 3, Author: "ann", Branch: branch(3)})
 	w.Label("ann", 3, full)
-	w.want(3, forge.Pending, "-20.0%", "**New image:** from `none` to `sim:2`, in `a`")
+	w.want(3, forge.Pending, "**Worse than before:**", "-20.0%", "**New image:** from `none` to `sim:2`, in `a`")
 	w.wantMeasured("a 1", "a 2", "a 4")
+	w.contains(fmt.Sprint(w.bot.Pulls().Pulls[0].Losses), "regression, median -20.0% over 3 points")
 
 	// An entry that changes no fingerprint asks for new numbers.
 	w.push(3, map[string]string{"configs/test-master.yaml": config("a", "none") + config("b", "none")})
@@ -109,7 +110,7 @@ func TestASweepIsKeptReplacedAndCancelled(t *testing.T) {
 	task, wait := w.pause()
 	w.Label("ann", 2, "skip_queue")
 	w.mergeMain(2, map[string]string{"README.md": "news"})
-	w.want(2, forge.Pending, "Wait for the sweep", "running, with 1 of 6 points")
+	w.want(2, forge.Pending, "Wait for the sweep", "running, with 1 of 6 points", fmt.Sprint("(https://curves.test/runs/", task.Run))
 	if task.Cancelled() || !task.Canary || !task.FailFast {
 		t.Fatalf("a queue label and a merge of main left %+v, cancelled: %v", task, task.Cancelled())
 	}
@@ -141,7 +142,7 @@ func TestFailedPointsAreTriedAgainOnlyWhenAsked(t *testing.T) {
 	w.runner.fails = []string{"a 4"}
 	w.propose(forgetest.Proposal{Number: 2, Author: "ann"}, "a")
 	w.Label("ann", 2, full)
-	w.want(2, forge.Failure, "The sweep lacks points", "the engine exited")
+	w.want(2, forge.Failure, "the author pushes a fix", "the engine exited")
 	w.wantMeasured("a 1", "a 2", "a 4")
 	w.push(2, map[string]string{"README.md": "more"})
 	w.settle()
@@ -154,7 +155,7 @@ func TestFailedPointsAreTriedAgainOnlyWhenAsked(t *testing.T) {
 	w.contains(w.comment(2), "published with points missing")
 	w.runner.fails = nil
 	w.say("wim", 2, "/verify", "checked again")
-	w.contains(w.comment(2), "its points are published")
+	w.contains(w.comment(2), "is published. It measured 1 of its 3 points after the merge")
 	w.wantMeasured("a 4", "a 4")
 	w.wantRuns("unofficial 2, unofficial 2, official 2, official 3")
 }
@@ -181,6 +182,7 @@ func TestAMergePublishesWhatHoldsAndMeasuresTheRest(t *testing.T) {
 			w.bot.Hint(2)
 			w.settle()
 			w.wantRuns("unofficial 6, withdrawn 6")
+			w.contains(w.comment(2), "is no longer official")
 		})
 	}
 }
@@ -285,7 +287,7 @@ func TestFaultsComeBeforeTheSweepAndTextStaysText(t *testing.T) {
 			}
 		}
 	}
-	if row := w.bot.Pulls()[0]; row.Move != "author" || row.Who[0] != "ann" || row.Status != forge.Failure {
+	if row := w.bot.Pulls().Pulls[0]; row.Move != "author" || row.Who[0] != "ann" || row.Status != forge.Failure {
 		t.Errorf("the dashboard has %+v", row)
 	}
 }

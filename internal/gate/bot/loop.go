@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -71,6 +72,7 @@ func (b *Bot) loop(ctx context.Context, untilIdle bool) error {
 		case <-polls.C:
 			b.Hint(All)
 		case <-ticks.C:
+			b.probeForge(ctx)
 			b.mu.Lock()
 			maps.Copy(b.hints, b.again)
 			b.workErr = nil
@@ -108,6 +110,7 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 		if before == nil || before.Error() != failed[number].Error() {
 			b.logError(what, err)
 		}
+		b.setNotice(failed)
 	}
 	if due[All] {
 		delete(due, All)
@@ -116,6 +119,33 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 	for _, number := range slices.Sorted(maps.Keys(due)) {
 		b.looks.Add(1)
 		try(number, fmt.Sprint("pull request ", number), func() error { return b.reconcile(ctx, number) })
+	}
+	b.setNotice(failed)
+}
+
+// probeForge finds a forge that has gone down, which sends no event to say so.
+func (b *Bot) probeForge(ctx context.Context) {
+	_, err := b.Forge.Describe(ctx)
+	if forge.Down(err) {
+		b.Hint(All)
+	}
+}
+
+// setNotice tells the dashboard whether the forge can be read. The errors go only to the log.
+func (b *Bot) setNotice(failed map[int]error) {
+	const effect = " This list may be out of date, and the bot tries again every 30 seconds."
+	errs := slices.Collect(maps.Values(failed))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case slices.ContainsFunc(errs, forge.Down):
+		b.notice = "The forge is down, or cannot be reached." + effect
+	case slices.ContainsFunc(errs, limited):
+		b.notice = "The forge's rate limit is spent." + effect
+	case failed[All] != nil || slices.ContainsFunc(errs, forge.Unauthorized):
+		b.notice = "The bot cannot read the pull requests. Its log has the cause." + effect
+	default:
+		b.notice = ""
 	}
 }
 
@@ -186,7 +216,7 @@ func (b *Bot) runTask(ctx context.Context, c *runqueue.LockedTask) error {
 		return c.Remove()
 	}
 	b.Log.Info("sweep started", "pull", c.Pull, "run", c.Run, "commit", c.Commit.Short())
-	problem, err := c.Work(ctx, b.Runner.Measure)
+	problem, err := c.Work(ctx, b.measure)
 	if err != nil {
 		return err
 	}
@@ -200,6 +230,38 @@ func (b *Bot) runTask(ctx context.Context, c *runqueue.LockedTask) error {
 	}
 	b.Log.Info("sweep ended", "pull", c.Pull, "run", c.Run, "problem", problem)
 	return c.Remove()
+}
+
+// measure keeps the store up to date with the run, so that its page can be followed.
+// A fork's folder is not read until its code has ended.
+func (b *Bot) measure(ctx context.Context, t runqueue.Task) error {
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	watcher.Go(func() { b.watchRun(watching, t) })
+	return b.Runner.Measure(ctx, t)
+}
+
+func (b *Bot) watchRun(ctx context.Context, t runqueue.Task) {
+	announced := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(2 * time.Second):
+		}
+		if !exists(t.RunDir()) {
+			continue
+		}
+		if !t.Fork {
+			_, _ = b.Store.Ingest(ctx, t.RunDir(), "") // the ingest at the run's end reports a lasting fault
+		}
+		if !announced {
+			b.Hint(t.Pull)
+			announced = true
+		}
+	}
 }
 
 func (b *Bot) logError(what string, err error) {

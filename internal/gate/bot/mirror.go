@@ -124,6 +124,30 @@ func (m mirror) mergeBase(ctx context.Context, a, b git.Commit) (git.Commit, err
 	return repo.MergeBase(ctx, a, b)
 }
 
+// conflicts reports whether a head cannot be merged into main by itself. A forge's
+// own answer is missing or false while it works that out.
+func (m mirror) conflicts(ctx context.Context, base, main, head git.Commit) (bool, error) {
+	const conflicted, unknownOption = 1, 129
+	if base == main {
+		return false, nil
+	}
+	cmd := m.command(ctx, "merge-tree", "--write-tree", "--name-only", string(main), string(head))
+	_, err := output(cmd)
+	switch cmd.ProcessState.ExitCode() {
+	case conflicted:
+		return true, nil
+	case unknownOption:
+		return m.linesConflict(ctx, base, main, head)
+	}
+	return false, err
+}
+
+// linesConflict serves git before 2.38, which finds only conflicts within a text file.
+func (m mirror) linesConflict(ctx context.Context, base, main, head git.Commit) (bool, error) {
+	merged, err := m.git(ctx, "merge-tree", string(base), string(main), string(head))
+	return strings.Contains(merged, "\n+<<<<<<< .our\n"), err
+}
+
 // edits returns a digest of what changed between two commits in some paths. It
 // covers each edit with three lines around it, and not where in its file it is.
 func (m mirror) edits(ctx context.Context, from, to git.Commit, paths ...string) (string, error) {

@@ -10,14 +10,13 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
+	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/gate/checks"
 	"github.com/infersweep/infersweep/internal/gate/review"
-	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/server"
-	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A page is what the templates "status" and "next" are given.
+// A page is what the templates "headline", "status" and "next" are given.
 type page struct {
 	Open bool
 	Head git.Commit
@@ -29,7 +28,13 @@ type page struct {
 	Changes []change
 	Owners  []ownerGroup
 	SignOff *reviewerSignOff
-	Run     *runPage
+	// Refusals are the checks that refuse the sign-off.
+	Refusals []int
+	Run      *runPage
+	// Losses say where the head's results are worse than earlier ones.
+	Losses []string
+	// Unreviewed counts the points of a merge's run that were measured after the merge.
+	Unreviewed int
 	// A merge now would publish Reused points of earlier runs, and measure the Rest.
 	Reused, Rest int
 	// Edited links the commands that do not count, since their writer is not known.
@@ -56,10 +61,10 @@ type runPage struct {
 	server.PullRun
 	Commit git.Commit
 	Trial  bool
-	// Problems say why it lacks points.
-	Problems []string
-	// Dashboard is the address of the pages, if the run is on them.
+	// Dashboard is the address of the pages, once they have the ended run.
 	Dashboard string
+	// Progress is the address at which to follow a run that has not ended.
+	Progress string
 }
 
 // mostListed bounds each list, so that the comment fits the forge's limit.
@@ -76,9 +81,14 @@ func (l *reconciler) page(ctx context.Context) page {
 	}
 	if !p.Open {
 		p.Step = l.last()
+		if newest := l.findRun((*run).merges); newest != nil {
+			p.Unreviewed = l.measuredAfterMerge(newest)
+		}
 		return p
 	}
-	p.Step, p.Configs = l.next(), l.report.Configs
+	now := l.state()
+	p.Step, p.Refusals = now.next(), now.refusals()
+	p.Configs, p.Losses = l.report.Configs, few(losses(l.report))
 	if l.labels.full() {
 		p.Label = l.labels.names[0]
 	}
@@ -95,7 +105,7 @@ func (l *reconciler) page(ctx context.Context) page {
 		}
 	}
 	p.Changes, p.Edited = few(p.Changes), few(slices.Compact(p.Edited))
-	if p.Step.Kind == stepSign {
+	if p.Step.Kind == stepSign.Kind || p.Step.Kind == stepSignAgain.Kind {
 		p.Checklist = l.checklist(ctx)
 	}
 	return p
@@ -116,20 +126,23 @@ func (l *reconciler) runPage() *runPage {
 	}
 	r := l.runs[0]
 	p := &runPage{Commit: r.Commit, Trial: r.Scope.Partial()}
-	p.PullRun = server.PullRun{ID: r.Run, Ended: r.kept, Measured: len(r.reusable), Planned: r.Points, Simulated: r.Simulated}
+	p.PullRun = server.PullRun{ID: r.Run, Ended: r.end != nil, Stored: r.kept, Problems: []string{}, Measured: len(r.reusable), Planned: r.Points, Simulated: r.Simulated}
 	started := true
 	if r.end == nil {
 		p.Measured, started = l.measured(r)
+		p.Stored = started && !r.Fork
+		p.Progress = l.progressURL(p.PullRun)
 	} else if r.kept {
 		p.Dashboard = l.Dashboard
 	}
+	p.OutOfDate = l.report != nil && r.Plan != l.plan.id() && (l.labelled == nil || r.Plan != l.labelled.id())
 	switch {
 	case r.end != nil && p.Measured == p.Planned:
 		p.State = "done"
 	case r.Cancelled:
 		p.State = "cancelled"
 	case r.end != nil:
-		p.State, p.Problems = "failed", few(l.problems(r))
+		p.State, p.Problems = "failed", append(p.Problems, few(l.shortfallOf(r).problems)...)
 	case started:
 		p.State = "running"
 	default:
@@ -141,37 +154,23 @@ func (l *reconciler) runPage() *runPage {
 	return p
 }
 
-// problems returns why an ended run lacks points, as far as its folder says.
-func (l *reconciler) problems(r *run) (all []string) {
-	if r.end.Problem != "" {
-		all = append(all, r.end.Problem)
+// progressURL returns the run's own page if the store has it, and else the list of pull requests.
+func (b *Bot) progressURL(r server.PullRun) string {
+	switch {
+	case b.Dashboard == "":
+		return ""
+	case r.Stored:
+		return fmt.Sprint(b.Dashboard, "/runs/", r.ID)
 	}
-	folder, causes := runfolder.Folder{Dir: l.queue.RunDir(r.Run)}, map[string]*model.Reason{}
-	events, _ := folder.Events()
-	for _, e := range events {
-		if e.Job != "" && e.State != "" {
-			causes[e.Job] = e.Cause
-		}
-	}
-	points, _ := folder.Points()
-	for _, p := range points {
-		if len(p.Reasons) > 0 && p.Verdict != model.Valid && causes[p.Job] == nil {
-			all = append(all, fmt.Sprintf("%s/%s is %s: %s", p.Job, p.Folder, p.Verdict, p.Reasons[0].Message))
-		}
-	}
-	for _, job := range slices.Sorted(maps.Keys(causes)) {
-		if cause := causes[job]; cause != nil {
-			all = append(all, job+": "+cause.Message)
-		}
-	}
-	return all
+	return b.Dashboard + "/pulls"
 }
 
 // Pulls returns the open pull requests, by number.
-func (b *Bot) Pulls() []server.Pull {
+func (b *Bot) Pulls() server.OpenPulls {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.SortedFunc(maps.Values(b.open), func(x, y server.Pull) int { return cmp.Compare(x.Number, y.Number) })
+	pulls := slices.SortedFunc(maps.Values(b.open), func(x, y server.Pull) int { return cmp.Compare(x.Number, y.Number) })
+	return server.OpenPulls{Pulls: pulls, Notice: b.notice}
 }
 
 func (b *Bot) hideFromDashboard(number int) {
@@ -181,11 +180,11 @@ func (b *Bot) hideFromDashboard(number int) {
 }
 
 // showOnDashboard puts the pull request on the dashboard.
-func (l *reconciler) showOnDashboard(p page, state, next string) {
+func (l *reconciler) showOnDashboard(p page, next string) {
 	pull := l.pull
 	row := server.Pull{
 		Number: pull.Number, Title: pull.Title, URL: pull.URL, Author: pull.Author, Head: string(pull.Head), Draft: pull.Draft, Fork: pull.Fork,
-		UpdatedAt: pull.UpdatedAt, Status: state, Move: p.Step.Move, Next: next, Who: []string{}, Blockers: []server.Blocker{},
+		UpdatedAt: pull.UpdatedAt, Status: p.Step.Status, Move: p.Step.Move, Next: next, Who: []string{}, Blockers: []server.Blocker{}, Losses: hideSecrets(p.Losses),
 	}
 	switch row.Move {
 	case "author":
@@ -211,9 +210,19 @@ func (l *reconciler) showOnDashboard(p page, state, next string) {
 		}
 	}
 	if p.Run != nil {
-		row.Run = &p.Run.PullRun
+		row.Run = new(p.Run.PullRun)
+		row.Run.Problems = hideSecrets(p.Run.Problems)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.open[pull.Number] = row
+}
+
+// hideSecrets never returns nil.
+func hideSecrets(texts []string) []string {
+	hidden := make([]string, len(texts))
+	for i, text := range texts {
+		hidden[i] = secret.Hide(text)
+	}
+	return hidden
 }

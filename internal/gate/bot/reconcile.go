@@ -40,11 +40,17 @@ type reconciler struct {
 	main, base, commit git.Commit
 	// plan is the change's full one, whatever the labels leave out.
 	plan *plan
-	// blocked says why the labels start no sweep, as a kind of step.
-	blocked string
-	owners  *owners
-	signOff *reviewerSignOff
-	report  *review.Report
+	// labelled is the plan that the labels ask for, or nil.
+	labelled *plan
+	// skipped and unapproved keep the labels from starting a sweep.
+	skipped, unapproved bool
+	// conflicts is set if the head does not merge into the main branch.
+	conflicts bool
+	// commented is set once this look has written the status comment.
+	commented bool
+	owners    *owners
+	signOff   *reviewerSignOff
+	report    *review.Report
 
 	permissions map[string]forge.Permission
 	oldPlans    map[planKey]*plan
@@ -168,9 +174,17 @@ func (l *reconciler) readChange(ctx context.Context) (err error) {
 	}
 	if p.Merge != "" {
 		l.base, err = l.mirror.before(ctx, p)
-	} else if l.base, err = l.mirror.mergeBase(ctx, l.main, p.Head); err == nil {
-		l.owners, err = l.readOwners(ctx)
+		return err
 	}
+	l.base, err = l.mirror.mergeBase(ctx, l.main, p.Head)
+	if err != nil {
+		return err
+	}
+	l.conflicts, err = l.mirror.conflicts(ctx, l.base, l.main, p.Head)
+	if err != nil {
+		return err
+	}
+	l.owners, err = l.readOwners(ctx)
 	return err
 }
 

@@ -54,7 +54,7 @@ func TestASignOffMustNameItsCommitAndBeItsWriters(t *testing.T) {
 	w.Write("wim", 2, "review", signOff)
 	w.want(2, forge.Success, "**Sign-off** of `olga`")
 	w.Remove("olga", comment)
-	w.want(2, forge.Failure, "`wim` is not among its owners")
+	w.want(2, forge.Failure, "`wim` is not among its owners", "and refused by Check 0.")
 
 	w.push(2, map[string]string{"configs/NOTES.md": "other words"})
 	review := w.Write("olga", 2, "review", "Not yet.")

@@ -7,127 +7,182 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/review"
 )
 
-// The kinds of step that another file names. Each kind has its wording in the templates.
-const (
-	stepSkipped = "skipped"
-	stepApprove = "approve"
-	stepSign    = "sign"
-	stepMerge   = "merge"
-)
-
 // The checks that have a step of their own.
 const (
-	checkOwner     = 0
-	checkSweep     = 1
-	checkEvals     = 2
-	checkReuse     = 4
-	checkTemplate  = 5
-	checkChangelog = 20
+	checkOwner       = 0
+	checkSweep       = 1
+	checkEvals       = 2
+	checkReuse       = 4
+	checkConsistency = 18
+	checkChangelog   = 20
 )
 
-// A step is what has to happen next, and whose move that is.
+// A step is what has to happen next. The headline, the advice and the commit
+// status all come from it.
 type step struct {
+	// Kind names its wording in the templates.
 	Kind string
-	// Move is author, writer, owner, admin or bot.
-	Move   string
+	// Move is whose it is: author, writer, owner, admin or bot.
+	Move string
+	// Status is the commit status. A closed pull request has none.
+	Status string
 	Checks []int
 }
 
-// openChecks returns the checks that have a status, less some.
-func (l *reconciler) openChecks(status review.Status, less ...int) (ids []int) {
-	for _, c := range l.report.Checks {
-		if c.Status == status && !slices.Contains(less, c.ID) {
+// The steps of an open pull request. Only the merge is a success.
+var (
+	stepFix       = step{Kind: "fix", Move: "author", Status: forge.Failure}
+	stepConflicts = step{Kind: "conflicts", Move: "author", Status: forge.Failure}
+	stepDraft     = step{Kind: "draft", Move: "author", Status: forge.Pending}
+	stepLabels    = step{Kind: "labels", Move: "writer", Status: forge.Failure}
+	stepWait      = step{Kind: "wait", Move: "bot", Status: forge.Pending}
+	stepRefused   = step{Kind: "refused", Move: "author", Status: forge.Failure}
+	stepLabel     = step{Kind: "label", Move: "writer", Status: forge.Pending}
+	stepSkipped   = step{Kind: "skipped", Move: "author", Status: forge.Pending}
+	stepApprove   = step{Kind: "approve", Move: "writer", Status: forge.Pending}
+	stepFailed    = step{Kind: "failed", Move: "author", Status: forge.Failure}
+	stepRetry     = step{Kind: "retry", Move: "writer", Status: forge.Failure}
+	stepStuck     = step{Kind: "stuck", Move: "admin", Status: forge.Failure}
+	stepReuse     = step{Kind: "reuse", Move: "writer", Status: forge.Pending}
+	stepUnswept   = step{Kind: "unswept", Move: "admin", Status: forge.Failure}
+	stepSign      = step{Kind: "sign", Move: "owner", Status: forge.Pending}
+	stepSignAgain = step{Kind: "sign-again", Move: "owner", Status: forge.Failure}
+	stepAccept    = step{Kind: "accept", Move: "owner", Status: forge.Pending}
+	stepMerge     = step{Kind: "merge", Move: "writer", Status: forge.Success}
+	stepError     = step{Kind: "error", Move: "bot", Status: forge.Error}
+)
+
+func (s step) about(checks ...int) step {
+	s.Checks = checks
+	return s
+}
+
+// A state is all that decides the next step of an open pull request.
+type state struct {
+	report           *review.Report
+	draft, conflicts bool
+	// broken is set if the change's files give no plan.
+	broken bool
+	// sweepLabels counts them. fullLabel is set if they ask for a sweep that can be published.
+	sweepLabels int
+	fullLabel   bool
+	// skipped and unapproved keep a label from starting a sweep.
+	skipped, unapproved bool
+	running             bool
+	// Of the plan's points, the runs hold some that are valid, and some cannot run.
+	points, held, refused int
+	// tries counts the ended sweeps of what is asked for now. launchFailed is set
+	// if the last one failed by what it launched, and not by its machine.
+	tries        int
+	launchFailed bool
+	// reuseSelects is set if a reuse command selects a run.
+	reuseSelects bool
+	// signed is set if a sign-off holds for the head. The checks may still refuse it.
+	signed bool
+}
+
+// next returns the next step. Faults of the files come before the sweep, which
+// would spend GPU hours on them.
+func (s state) next() step {
+	faults, refusals, questions := s.faults(), s.refusals(), s.checksWith(review.Human)
+	reuseDue := s.points > 0 && !s.reuseSelects && !s.settled(checkReuse)
+	switch {
+	case len(faults) > 0 || s.broken && !s.settled(checkChangelog):
+		return stepFix.about(faults...)
+	case s.conflicts:
+		return stepConflicts
+	case s.draft:
+		return stepDraft
+	case s.sweepLabels > 1:
+		return stepLabels
+	case s.sweepDue():
+		return s.nextForSweep()
+	case reuseDue && s.held > 0:
+		return stepReuse
+	case s.status(checkReuse) == review.Fail:
+		return stepUnswept
+	case !s.signed:
+		return stepSign
+	case len(refusals) > 0:
+		return stepSignAgain.about(refusals...)
+	case slices.Contains(questions, checkOwner):
+		byAdmin := stepAccept.about(questions...)
+		byAdmin.Move = "admin"
+		return byAdmin
+	case len(questions) > 0:
+		return stepAccept.about(questions...)
+	}
+	return stepMerge
+}
+
+// mostTries is how often the bot advises measuring the same points.
+const mostTries = 2
+
+// sweepDue reports whether something is left to measure before the merge.
+func (s state) sweepDue() bool {
+	switch s.status(checkSweep) {
+	case review.Fail:
+		return true
+	case review.Pass:
+		return false
+	case review.Human:
+		// Points that stay suspect are a question for an owner, unless there is no other point.
+		return s.held < s.points && (s.running || s.held == 0 || s.tries < mostTries)
+	}
+	return s.held < s.points
+}
+
+func (s state) nextForSweep() step {
+	switch {
+	case s.running:
+		return stepWait
+	case s.refused > 0:
+		return stepRefused
+	case s.held == s.points: // so no sweep would start
+		return stepFix.about(checkSweep)
+	case s.sweepLabels == 0:
+		return stepLabel
+	case s.launchFailed && !s.skipped && !s.unapproved:
+		return stepFailed
+	case !s.fullLabel:
+		return stepLabel
+	case s.skipped:
+		return stepSkipped
+	case s.unapproved:
+		return stepApprove
+	case s.tries >= mostTries:
+		return stepStuck
+	}
+	return stepRetry
+}
+
+// faults returns the failing checks that the author has to mend.
+func (s state) faults() []int {
+	refusals := s.refusals()
+	return slices.DeleteFunc(s.checksWith(review.Fail), func(id int) bool {
+		return id == checkSweep || id == checkReuse || id == checkEvals && s.sweepDue() || slices.Contains(refusals, id)
+	})
+}
+
+// refusals returns the checks that fail only by who signed, or by what they wrote.
+func (s state) refusals() []int {
+	ofTheChange := func(f review.Finding) bool {
+		return f.Status == review.Fail && (f.At != review.AtSignOff || f.Rule == review.RuleUnmergedRecipe)
+	}
+	return slices.DeleteFunc(s.checksWith(review.Fail), func(id int) bool {
+		return id != checkOwner && slices.ContainsFunc(s.report.Check(id).Evidence, ofTheChange)
+	})
+}
+
+func (s state) checksWith(status review.Status) (ids []int) {
+	for _, c := range s.report.Checks {
+		if c.Status == status {
 			ids = append(ids, c.ID)
 		}
 	}
 	return ids
 }
 
-func (l *reconciler) settled(id int) bool {
-	c := l.report.Check(id)
-	return c != nil && c.Settled != nil
-}
+func (s state) status(id int) review.Status { return s.report.Check(id).Status }
 
-// unplanned reports whether the change's files give no plan, and no admin has let that pass.
-func (l *reconciler) unplanned() bool { return l.plan.Broken && !l.settled(checkChangelog) }
-
-// swept reports whether nothing is left to measure before the merge.
-func (l *reconciler) swept() bool {
-	if c := l.report.Check(checkSweep); c != nil && c.Status != review.NotApplicable {
-		return c.Status != review.Fail
-	}
-	return countReusable(l.plan, l.evidence()...) == l.plan.total()
-}
-
-// next returns the next step of an open pull request. Faults of the files come
-// before the sweep, which would spend GPU hours on them.
-func (l *reconciler) next() step {
-	faults := l.openChecks(review.Fail, checkOwner, checkSweep, checkReuse, checkTemplate)
-	if !l.swept() {
-		faults = slices.DeleteFunc(faults, func(id int) bool { return id == checkEvals })
-	}
-	switch failing, questions := l.openChecks(review.Fail), l.openChecks(review.Human); {
-	case len(faults) > 0 || l.unplanned():
-		return step{"fix", "author", faults}
-	case l.pull.Draft:
-		return step{Kind: "draft", Move: "author"}
-	case len(l.labels.names) > 1:
-		return step{Kind: "labels", Move: "writer"}
-	case !l.swept():
-		return l.nextForSweep()
-	case l.plan.total() > 0 && !l.settled(checkReuse) && (l.reuse() == nil || slices.Contains(failing, checkReuse)) && l.report.Check(checkReuse).Status != review.Pass:
-		return step{Kind: "reuse", Move: "writer"}
-	case !l.signOff.stands() || len(failing) > 0:
-		return step{stepSign, "owner", failing}
-	case slices.Contains(questions, checkOwner):
-		return step{"accept", "admin", questions}
-	case len(questions) > 0:
-		return step{"accept", "owner", questions}
-	}
-	return step{Kind: stepMerge, Move: "writer"}
-}
-
-func (l *reconciler) nextForSweep() step {
-	switch {
-	case l.active() != nil:
-		return step{Kind: "wait", Move: "bot"}
-	case l.plan.Refused > 0:
-		return step{Kind: "refused", Move: "author"}
-	case !l.labels.full():
-		return step{Kind: "label", Move: "writer"}
-	case l.blocked == stepSkipped:
-		return step{Kind: stepSkipped, Move: "author"}
-	case l.blocked == stepApprove:
-		return step{Kind: stepApprove, Move: "writer"}
-	}
-	return step{Kind: "retry", Move: "writer"}
-}
-
-// last returns the step of a pull request that is closed, or is for another branch.
-func (l *reconciler) last() step {
-	newest := l.findRun((*run).merges)
-	switch {
-	case l.plan == nil:
-		return step{Kind: "closed"}
-	case l.active() != nil:
-		return step{Kind: "publishing"}
-	case l.plan.Empty():
-		return step{Kind: "merged"}
-	case newest == nil || !newest.Published:
-		return step{Kind: "unpublished"}
-	case len(newest.reusable) < newest.Points:
-		return step{Kind: "published-in-part"}
-	}
-	return step{Kind: "published"}
-}
-
-// state returns the commit status that goes with a step. Only the last is a success.
-func (l *reconciler) state(s step) string {
-	switch {
-	case s.Kind == stepMerge:
-		return forge.Success
-	case s.Kind == "fix", s.Kind == "labels", s.Kind == "refused", s.Kind == "retry", l.signOff.stands() && l.report.Verdict == review.Fail && s.Kind != "wait":
-		return forge.Failure
-	}
-	return forge.Pending
-}
+func (s state) settled(id int) bool { return s.report.Check(id).Settled != nil }

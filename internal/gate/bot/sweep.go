@@ -31,28 +31,31 @@ func (l *reconciler) updateSweep(ctx context.Context) error {
 	}
 	want := l.requestFor(p, fmt.Sprint(labelling.ID, " ", l.record.Retry))
 	want.Canary, want.FailFast = l.labels.canary, l.labels.failFast
-	if l.blocked, err = l.blocker(ctx, labelling); err != nil {
+	message, err := l.mirror.git(ctx, "log", "-1", "--format=%B", string(l.commit), "--")
+	if err != nil {
 		return err
 	}
+	approved, err := l.approved(ctx, labelling)
+	if err != nil {
+		return err
+	}
+	l.labelled, l.skipped, l.unapproved = p, strings.Contains(message, "[skip-sweep]"), !approved
 	if r := l.active(); r != nil {
 		if r.Plan == want.Plan && r.Scope == want.Scope && r.Canary == want.Canary && r.FailFast == want.FailFast {
 			r.Asked = want.Asked
 		} else {
 			r.Cancelled = true
 		}
-	} else if l.blocked == "" && !l.tried(want) && l.findRun(func(r *run) bool { return countReusable(p, r) == len(p.Points) }) == nil {
+	} else if approved && !l.skipped && !l.tried(want) && l.findRun(func(r *run) bool { return countReusable(p, r) == len(p.Points) }) == nil {
 		l.requestRun(want, p, l.sources(p))
 	}
 	return l.fillQueue()
 }
 
-// blocker says what keeps a label from starting a sweep of the head, or "".
-func (l *reconciler) blocker(ctx context.Context, labelling forge.Labelling) (string, error) {
-	message, err := l.mirror.git(ctx, "log", "-1", "--format=%B", string(l.commit), "--")
-	if err != nil || strings.Contains(message, "[skip-sweep]") {
-		return stepSkipped, err
-	} else if !l.pull.Fork {
-		return "", nil
+// approved reports whether the head's code may run.
+func (l *reconciler) approved(ctx context.Context, labelling forge.Labelling) (bool, error) {
+	if !l.pull.Fork {
+		return true, nil
 	}
 	// A fork's commit runs only if someone with write access added the label while it
 	// was the head. Gitea's delivery does not say which label was added, but its
@@ -63,16 +66,14 @@ func (l *reconciler) blocker(ctx context.Context, labelling forge.Labelling) (st
 			(strings.EqualFold(f.Label, label) || f.Label == "" && containsFold(f.Labels, label) && !labelling.PushedSince)
 	})
 	if !named {
-		return stepApprove, nil
+		return false, nil
 	}
-	if p, err := l.permission(ctx, labelling.By); err != nil || p < forge.Write {
-		return stepApprove, err
-	}
-	return "", nil
+	permission, err := l.permission(ctx, labelling.By)
+	return permission >= forge.Write, err
 }
 
 func (l *reconciler) requestFor(p *plan, asked string) runqueue.Request {
-	o := runqueue.Request{Change: p.subject, Pull: l.pull.Number, Local: p.Local, Plan: p.id(), Asked: asked, Points: p.total(), Simulated: p.simulated}
+	o := runqueue.Request{Change: p.subject, Pull: l.pull.Number, PullURL: l.pull.URL, Local: p.Local, Plan: p.id(), Asked: asked, Points: p.total(), Simulated: p.simulated}
 	o.Settings = l.main
 	return o
 }

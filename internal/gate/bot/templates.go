@@ -86,7 +86,7 @@ func LoadTemplates(dir string, languages []string) (Templates, error) {
 
 // checkTemplates finds, at the start, most names that a template gets wrong.
 func checkTemplates(t *template.Template) error {
-	p := page{Open: true, Plan: &planPage{}, Run: &runPage{}, SignOff: &reviewerSignOff{}, Changes: []change{{}}, Owners: []ownerGroup{{}}}
+	p := page{Open: true, Step: stepSign, Plan: &planPage{}, Run: &runPage{}, SignOff: &reviewerSignOff{}, Changes: []change{{}}, Owners: []ownerGroup{{}}}
 	_, err := Templates{t}.status(p)
 	_, answerErr := Templates{t}.answer(answerPage{commandResult: &commandResult{}})
 	return errors.Join(err, answerErr)
@@ -98,13 +98,27 @@ func render(t *template.Template, name string, data any) (string, error) {
 	return strings.TrimSpace(b.String()), err
 }
 
-func (w Templates) next(p page) (string, error) { return render(w[0], "next", p) }
+// wording returns t, or English if t is a project's that has no words for the page's step.
+func wording(t *template.Template, p page) *template.Template {
+	next, err := render(t, "next", p)
+	if err != nil || next != "" {
+		return t
+	}
+	english, _ := Template("en")
+	return template.Must(template.New("en").Funcs(helpers).Parse(string(english)))
+}
+
+func (w Templates) next(p page) (string, error) { return render(wording(w[0], p), "next", p) }
+
+func (w Templates) headline(p page) (string, error) { return render(w[0], "headline", p) }
 
 func (w Templates) status(p page) (string, error) {
-	text, err := render(w[0], "status", p)
+	headline, headlineErr := w.headline(p)
+	text, err := render(wording(w[0], p), "status", p)
+	text, err = headline+"\n\n"+text, errors.Join(headlineErr, err)
 	for _, t := range w[1:] {
 		language, nameErr := render(t, "language", nil)
-		other, otherErr := render(t, "status", p)
+		other, otherErr := render(wording(t, p), "status", p)
 		text, err = fmt.Sprintf("%s\n\n<details><summary>%s</summary>\n\n%s\n\n</details>", text, language, other), errors.Join(err, nameErr, otherErr)
 	}
 	if p.Checklist != "" {

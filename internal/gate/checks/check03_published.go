@@ -63,7 +63,7 @@ func (c *checker) judgeLinks(f *findings, p policy.Publisher) (diffs string) {
 		case linked.Merged:
 			f.pass(nowhere, "recipe-link", name+" is merged").placeIn(atSignOff)
 		default:
-			f.fail(nowhere, "unmerged-recipe", name+" is not merged", "have it merged, then comment `/verify`").placeIn(atSignOff)
+			f.fail(nowhere, review.RuleUnmergedRecipe, name+" is not merged", "have it merged, then comment `/verify`").placeIn(atSignOff)
 		}
 	}
 	return diffs

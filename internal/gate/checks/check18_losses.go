@@ -16,7 +16,7 @@ func (c *checker) judgeLosses(f *findings) {
 	}
 	for _, eval := range e.Results.Evals {
 		if eval.Verdict == review.Drop {
-			advise("eval-drop", fmt.Sprintf("%s of %s has fallen beyond chance, from %.4f to %.4f", review.Quote(eval.Task), review.Quote(eval.Name), *eval.Before, eval.Score),
+			advise(review.RuleEvalDrop, fmt.Sprintf("%s of %s has fallen beyond chance, from %.4f to %.4f", review.Quote(eval.Task), review.Quote(eval.Name), *eval.Before, eval.Score),
 				"find what costs the accuracy", nil)
 		}
 	}
@@ -35,11 +35,11 @@ func (c *checker) judgeLosses(f *findings) {
 			lost = append(lost, name(row))
 		}
 		if slower != nil {
-			advise("slower", fmt.Sprintf("%s is more than %.4g%% worse at %s", review.Quote(curve.Name), 100*most, diag.Count(len(slower), "point")),
+			advise(review.RuleSlower, fmt.Sprintf("%s is more than %.4g%% worse at %s", review.Quote(curve.Name), 100*most, diag.Count(len(slower), "point")),
 				"say in the entry why that is accepted, or find the cause with `infersweep explain`", slower)
 		}
 		if lost != nil {
-			advise("lost-points", fmt.Sprintf("%s would lose %s, since a run replaces a whole curve", review.Quote(curve.Name), diag.Count(len(lost), "point")),
+			advise(review.RuleLostPoints, fmt.Sprintf("%s would lose %s, since a run replaces a whole curve", review.Quote(curve.Name), diag.Count(len(lost), "point")),
 				"name every config of the curve in the entry, or make it `append-only`", lost)
 		}
 	}

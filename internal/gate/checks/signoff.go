@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	atSignOff = "sign-off"
+	atSignOff = review.AtSignOff
 	// maxSignOff is the most that a forge's comment holds.
 	maxSignOff = 64 << 10
 )

@@ -1,9 +1,11 @@
 package forge
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 )
 
@@ -24,6 +26,18 @@ func Denied(err error) bool { return status(err) == http.StatusForbidden || Miss
 
 // Missing reports whether err says that there is no such thing.
 func Missing(err error) bool { return status(err) == http.StatusNotFound }
+
+// Unauthorized reports whether err says that the credential is not accepted.
+func Unauthorized(err error) bool { return status(err) == http.StatusUnauthorized }
+
+// Down reports whether err says that the forge did not answer, or failed in
+// itself. Waiting may mend that, but not a certificate or a scheme that is wrong.
+func Down(err error) bool {
+	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) {
+		return false
+	}
+	return errors.As(err, new(*url.Error)) || status(err) >= http.StatusInternalServerError
+}
 
 func status(err error) int {
 	if refused, ok := errors.AsType[*RefusedError](err); ok {

@@ -18,8 +18,19 @@ const MaxMarkdown = 48_000
 // questions first, then any results, and the rest folded. Text from the change stands in code
 // spans, so it mentions no one, links nothing and starts no command.
 func (r *Report) Markdown() string {
+	return r.markdownUnder(map[Status]string{
+		Pass:  "## ✅✅✅ **Verdict: PASS** ✅✅✅",
+		Human: "## ⚠️ **Verdict: HUMAN** ⚠️",
+		Fail:  "## ❌❌❌ **REJECTED** ❌❌❌",
+	}[r.Verdict])
+}
+
+// ChecksMarkdown is [Report.Markdown] without the verdict, for a caller that knows more than the checks do.
+func (r *Report) ChecksMarkdown() string { return r.markdownUnder("### Checks") }
+
+func (r *Report) markdownUnder(heading string) string {
 	for most := 32; ; most /= 2 {
-		if text := r.markdown(most); len(text) <= MaxMarkdown || most == 0 {
+		if text := heading + "\n\n" + r.markdown(most); len(text) <= MaxMarkdown || most == 0 {
 			return text
 		}
 	}
@@ -28,11 +39,7 @@ func (r *Report) Markdown() string {
 // markdown shows at most so many findings of each check.
 func (r *Report) markdown(most int) string {
 	var b strings.Builder
-	b.WriteString(map[Status]string{
-		Pass:  "## ✅✅✅ **Verdict: PASS** ✅✅✅",
-		Human: "## ⚠️ **Verdict: HUMAN** ⚠️",
-		Fail:  "## ❌❌❌ **REJECTED** ❌❌❌",
-	}[r.Verdict] + "\n\n" + Prose(r.subject()) + "\n\n")
+	b.WriteString(Prose(r.subject()) + "\n\n")
 	checks := slices.Clone(r.Checks)
 	shown := func(c Check) bool { return c.Status.Open() || c.Settled != nil }
 	slices.SortStableFunc(checks, func(a, b Check) int { return b.Status.Compare(a.Status) })

@@ -114,6 +114,17 @@ type Finding struct {
 	Inherited bool `json:"inherited,omitempty"`
 }
 
+// AtSignOff is the place of a finding about the sign-off.
+const AtSignOff = "sign-off"
+
+// The rules that the bot tells from others.
+const (
+	RuleUnmergedRecipe = "unmerged-recipe"
+	RuleEvalDrop       = "eval-drop"
+	RuleSlower         = "slower"
+	RuleLostPoints     = "lost-points"
+)
+
 // A Settlement is a person's decision on a check.
 type Settlement struct {
 	Check int `json:"check"`

@@ -245,6 +245,11 @@ func (c *change) links(ctx context.Context) (links, error) {
 		if prefix == "" {
 			return links{}, diag.WithFix(errors.New("the repository is neither an address nor OWNER/NAME"), "write it as https://HOST/OWNER/NAME")
 		}
+		// The links so far know the kind of forge better than its name does.
+		usual := commonestPrefix(c.base.log)
+		if samePrefix(prefix, usual) && !strings.HasSuffix(strings.TrimRight(address, "/"), "/pulls") {
+			prefix = usual
+		}
 		return links{prefix, c.PR}, nil
 	}
 	if prefix := commonestPrefix(c.base.log); prefix != "" {

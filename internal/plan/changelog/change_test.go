@@ -137,7 +137,10 @@ func TestCheck(t *testing.T) {
 			name: "the first entry of a project",
 			base: files{FileName: "", "infersweep.yaml": "repository: https://example.com/lab/bench"},
 			head: files{FileName: entry("m1-a", "https://example.com/other/bench/pull/7"), master: bumped + configB},
-			want: []string{"perf-changelog.yaml:5 bad-link"}, says: "write " + prefix + "7", rows: 5,
+			want: []string{"perf-changelog.yaml:5 bad-link"}, says: "write https://example.com/lab/bench/pulls/7", rows: 5,
+		}, {
+			name: "a link in Gitea's form, after links in GitHub's",
+			head: files{FileName: join(first, entry("m1-a", "https://example.com/lab/bench/pulls/7")), master: bumped + configB}, rows: 5,
 		}, {
 			name: "bytes that are not UTF-8",
 			head: files{FileName: adding(" [m1-a] # \xE9")}, want: []string{"perf-changelog.yaml:7 bad-character"},
@@ -220,11 +223,14 @@ func TestFixDoesNotUndoWhatHasLanded(t *testing.T) {
 }
 
 func TestPrefixOfRepository(t *testing.T) {
+	const gitea = "https://example.com/lab/bench/pulls/"
 	for address, want := range map[string]string{
+		"https://example.com/lab/bench/pull":          prefix,
+		"git@github.example.com:lab/bench":            "https://github.example.com/lab/bench/pull/",
 		"lab/bench":                                   "https://github.com/lab/bench/pull/",
-		"git@example.com:lab/bench.git":               prefix,
-		"ssh://git@example.com:2222/lab/bench":        prefix,
-		"https://me:secret@example.com/lab/bench.git": prefix,
+		"git@example.com:lab/bench.git":               gitea,
+		"ssh://git@example.com:2222/lab/bench":        gitea,
+		"https://me:secret@example.com/lab/bench.git": gitea,
 		"file:///srv/bench":                           "",
 		"../bench":                                    "",
 		"":                                            "",

@@ -51,7 +51,8 @@ func commonestPrefix(f *file) string {
 
 // prefixOfRepository returns the prefix of links into a repository, given as
 // OWNER/NAME on GitHub or by any address that git takes. A user name or a
-// password in the address is dropped.
+// password in the address is dropped. GitHub's links have /pull/ and Gitea's /pulls/.
+// An address may end in either; otherwise a host that is not named as GitHub's is Gitea's.
 func prefixOfRepository(address string) string {
 	switch host, path, scp := strings.Cut(address, ":"); {
 	case !scp && strings.Count(address, "/") == 1 && !strings.ContainsAny(address[:1], "./~"):
@@ -66,7 +67,22 @@ func prefixOfRepository(address string) string {
 	if u.Scheme != "http" && u.Scheme != "https" {
 		u.Scheme, u.Host = "https", u.Hostname()
 	}
-	return u.Scheme + "://" + u.Host + "/" + strings.TrimSuffix(strings.Trim(u.EscapedPath(), "/"), ".git") + "/pull/"
+	path := strings.TrimSuffix(strings.Trim(u.EscapedPath(), "/"), ".git")
+	repository := u.Scheme + "://" + u.Host + "/" + path
+	switch {
+	case strings.Count(path, "/") > 1 && (strings.HasSuffix(path, "/pull") || strings.HasSuffix(path, "/pulls")):
+		return repository + "/"
+	case strings.Contains(u.Host, "github") || strings.HasSuffix(u.Host, ".ghe.com"):
+		return repository + "/pull/"
+	}
+	return repository + "/pulls/"
+}
+
+// samePrefix reports whether two prefixes lead into one repository. Only on
+// github.com is it certain which of /pull/ and /pulls/ is right.
+func samePrefix(a, b string) bool {
+	plural := func(prefix string) string { return strings.Replace(prefix, "/pull/", "/pulls/", 1) }
+	return a == b || !strings.HasPrefix(a, "https://github.com/") && plural(a) == plural(b)
 }
 
 // wanted returns the link for a new entry: a placeholder if it cannot be known.
@@ -79,7 +95,7 @@ func (l links) wanted() string {
 
 func (l links) isPlaceholder(link string) bool {
 	prefix, number, rest := splitLink(link)
-	return link == placeholder || number == placeholder && rest == "" && prefix == cmp.Or(l.prefix, prefix)
+	return link == placeholder || number == placeholder && rest == "" && samePrefix(prefix, cmp.Or(l.prefix, prefix))
 }
 
 // fault says what is wrong with a link that should name a pull request, or "".
@@ -90,7 +106,7 @@ func (l links) fault(link string) string {
 		return "has no number"
 	case prefix == "":
 		return "is not the address of a pull request"
-	case l.prefix != "" && prefix != l.prefix:
+	case l.prefix != "" && !samePrefix(prefix, l.prefix):
 		return "does not start with " + l.prefix
 	case rest != "":
 		return fmt.Sprintf("has %q after the number", rest)
@@ -118,7 +134,7 @@ func (l links) repaired(link string, onlyLink bool) string {
 		return link // it says more than "TBD" does
 	case !numbered, l.pr != 0 && (onlyLink || number == strconv.Itoa(l.pr)):
 		return l.wanted()
-	case prefix == l.prefix:
+	case samePrefix(prefix, l.prefix):
 		return prefix + number
 	}
 	return link

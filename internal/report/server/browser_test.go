@@ -132,19 +132,20 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 	return listen(t, s, ListPulls(openPulls)), s
 }
 
-func openPulls() []Pull {
-	return []Pull{
+func openPulls() OpenPulls {
+	return OpenPulls{Notice: "The forge is down.", Pulls: []Pull{
 		{
 			Number: 7, Title: "Bump <b>engine", URL: "https://forge.example/pull/7", Author: "author-1", Status: "failure", Move: "owner", Who: []string{"owner-1"},
 			Next: "Comment `/accept 3 <b>`.", Blockers: []Blocker{{Check: 3, Name: "Recipe", Status: "human", Reason: "Is <img src=x> published?"}},
-			Rows: 3, Run: &PullRun{ID: 14, State: "done", Ended: true, Measured: 3, Planned: 3},
+			Rows: 3, Run: &PullRun{ID: 14, State: "done", Ended: true, Stored: true, Problems: []string{}, Measured: 3, Planned: 3},
+			Losses: []string{"`H100`: regression, median -32.0% over 3 points"},
 		},
 		{
 			Number: 8, Title: "Add a config", URL: "javascript:void(0)", Author: "author-2", Status: "pending", Move: "bot", Next: "Wait for the sweep.",
-			Who: []string{}, Blockers: []Blocker{},
-			Rows: 9, Run: &PullRun{ID: 16, State: "measuring", Measured: 2, Planned: 9, Simulated: true},
+			Who: []string{}, Blockers: []Blocker{}, Losses: []string{},
+			Rows: 9, Run: &PullRun{ID: 16, State: "measuring", Stored: true, Problems: []string{}, Measured: 2, Planned: 9, Simulated: true},
 		},
-	}
+	}}
 }
 
 // labSite has the experiment 21, and the run 23, whose fall from run 22 is explained.

@@ -22,8 +22,10 @@ type Pull struct {
 	// Next is the next step, in a sentence.
 	Next     string    `json:"next"`
 	Blockers []Blocker `json:"blockers"`
-	Rows     int       `json:"rows"`
-	Evals    int       `json:"evals"`
+	// Losses say where the results of the head are worse than earlier ones. They need not block it.
+	Losses []string `json:"losses"`
+	Rows   int      `json:"rows"`
+	Evals  int      `json:"evals"`
 	// Run is the newest sweep, or null.
 	Run       *PullRun  `json:"run"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -37,29 +39,43 @@ type Blocker struct {
 	Reason string `json:"reason"`
 }
 
-// A PullRun is a pull request's sweep. It is in the store once it has Ended.
+// A PullRun is a pull request's sweep.
 type PullRun struct {
-	ID        int64  `json:"id,string"`
-	State     string `json:"state"`
-	Ended     bool   `json:"ended"`
-	Measured  int    `json:"measured"`
-	Planned   int    `json:"planned"`
-	Simulated bool   `json:"simulated"`
+	ID    int64  `json:"id,string"`
+	State string `json:"state"`
+	Ended bool   `json:"ended"`
+	// Stored is set once it has a page. A fork's has none until it has ended.
+	Stored bool `json:"stored"`
+	// OutOfDate is set if the head has another plan.
+	OutOfDate bool `json:"out_of_date"`
+	// Problems say why it lacks points.
+	Problems  []string `json:"problems"`
+	Measured  int      `json:"measured"`
+	Planned   int      `json:"planned"`
+	Simulated bool     `json:"simulated"`
+}
+
+// OpenPulls is what a bot knows of its forge.
+type OpenPulls struct {
+	Pulls []Pull `json:"pulls"`
+	// Notice says why the list may be out of date, such as a forge that is down.
+	Notice string `json:"notice,omitempty"`
 }
 
 type pullList struct {
 	// Bot is false on a server that knows of no forge.
-	Bot   bool   `json:"bot"`
-	Pulls []Pull `json:"pulls"`
+	Bot bool `json:"bot"`
+	OpenPulls
 }
 
 // ListPulls makes the server list the pull requests that open returns.
-func ListPulls(open func() []Pull) Option { return func(s *site) { s.pulls = open } }
+func ListPulls(open func() OpenPulls) Option { return func(s *site) { s.pulls = open } }
 
 func (s *site) listPulls(context.Context, *noParams) (pullList, error) {
-	list := pullList{Bot: s.pulls != nil, Pulls: []Pull{}}
+	list := pullList{Bot: s.pulls != nil}
 	if list.Bot {
-		list.Pulls = append(list.Pulls, s.pulls()...)
+		list.OpenPulls = s.pulls()
 	}
+	list.Pulls = append([]Pull{}, list.Pulls...)
 	return list, nil
 }

@@ -44,7 +44,7 @@ type site struct {
 
 	// Options set these.
 	token        string
-	pulls        func() []Pull
+	pulls        func() OpenPulls
 	extraMetrics func() []Metric
 }
 

@@ -59,7 +59,7 @@ export function Changes({ changes }: { changes: Change[] }) {
         <li key={i}>
           <p>{description}</p>
           <small>
-            {config_keys.join(", ")} {pr_link && <Outside href={pr_link}>{pr_link.replace(/^http.*\/pull\/(\d+)$/, "Pull request $1")}</Outside>}
+            {config_keys.join(", ")} {pr_link && <Outside href={pr_link}>{pr_link.replace(/^http.*\/pulls?\/(\d+)$/, "Pull request $1")}</Outside>}
           </small>
         </li>
       ))}

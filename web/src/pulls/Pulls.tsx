@@ -10,20 +10,32 @@ import { useRoute } from "../route";
 const roles: Partial<Record<string, string>> = { author: "Author", writer: "Writer", owner: "Code owner", admin: "Admin", bot: "Bot" };
 const statuses: Partial<Record<string, string>> = { success: "ready", failure: "blocked" };
 const roleName = (move: string) => roles[move] ?? move;
+const withCode = (text: string) => text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
 
 export function Pulls({ address }: { address: Address }) {
   const answer = useRoute("pulls", {}, (list) => list.bot);
   useTitle("Pull requests");
   return (
     <Loaded answer={answer} address={address}>
-      {({ bot, pulls }) =>
+      {({ bot, pulls, notice }) =>
         !bot ? (
           <Empty title="No bot runs on this server">
             <p>The bot's own server lists the open pull requests here, with what blocks each and whose move it is.</p>
             <Command title="See how to start it" text="infersweep bot --help" />
           </Empty>
         ) : pulls.length ? (
-          <List pulls={pulls} address={address} />
+          <>
+            {notice && (
+              <p class="notice" role="status">
+                {notice}
+              </p>
+            )}
+            <List pulls={pulls} address={address} />
+          </>
+        ) : notice ? (
+          <Empty title="The pull requests are not known">
+            <p role="status">{notice}</p>
+          </Empty>
         ) : (
           <Empty title="No open pull requests">
             <p>This page follows the bot, and will list the next one.</p>
@@ -59,7 +71,7 @@ function List({ pulls, address: { text, navigate } }: { pulls: Pull[]; address: 
 }
 
 function Item({ pull }: { pull: Pull }) {
-  const { number, who, blockers } = pull;
+  const { number, who, blockers, losses } = pull;
   return (
     <article class="pull" aria-label={`Pull request ${number}`}>
       <div>
@@ -76,8 +88,17 @@ function Item({ pull }: { pull: Pull }) {
           <strong>
             {roleName(pull.move)}'s move{who.length > 0 && ` (${who.join(", ")})`}.
           </strong>{" "}
-          {pull.next.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}
+          {withCode(pull.next)}
         </p>
+        {losses.length > 0 && (
+          <ul aria-label="What is worse than before">
+            {losses.map((loss) => (
+              <li key={loss}>
+                <Tag word="worse" /> {withCode(loss)}
+              </li>
+            ))}
+          </ul>
+        )}
         {blockers.length > 0 && (
           <ul aria-label="What blocks it">
             {blockers.map(({ check, name, status, reason }) => (
@@ -96,16 +117,18 @@ function Item({ pull }: { pull: Pull }) {
 function Sweep({ pull: { number, run, rows, evals } }: { pull: Pull }) {
   const plan = <small>{rows + evals ? `Plans ${count(rows, "row")} and ${count(evals, "eval")}` : "Plans no sweep"}</small>;
   if (!run) return <div>{plan}</div>;
-  // The store gets a run when it ends, so before that there is nothing to link to.
   return (
     <div>
       <p>
-        Run {run.ended ? <RunLink id={run.id} /> : run.id} <Tag word={run.state} /> <Labels of={[run]} />
+        Run {run.stored ? <RunLink id={run.id} /> : run.id} <Tag word={run.state} /> <Labels of={[run]} /> {run.out_of_date && <Tag word="out_of_date" />}
       </p>
       <small>
         {!run.ended && <progress aria-label={`Points of pull request ${number}`} max={run.planned} value={run.measured} />} {integer(run.measured)} of {count(run.planned, "point")}{" "}
-        {run.ended && run.measured > 0 && <a href={link("/inference", { unofficialRun: run.id })}>Curves</a>}
+        {run.ended && run.stored && run.measured > 0 && <a href={link("/inference", { unofficialRun: run.id })}>Curves</a>}
       </small>
+      {run.problems.map((problem) => (
+        <small key={problem}>{problem}</small>
+      ))}
       {plan}
     </div>
   );

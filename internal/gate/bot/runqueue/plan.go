@@ -1,6 +1,7 @@
 package runqueue
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -123,7 +124,12 @@ func (d *PlannedTask) count(change *changelog.Plan) error {
 		unlinked[i].PRLink = ""
 	}
 	d.Entries = digest(unlinked)
-	metadata, err := json.Marshal(map[string]any{"base_ref": change.BaseRef, "head_ref": change.HeadRef, "entries": change.Entries})
+	// The link that the author wrote may lack its number, or have another forge's form.
+	linked := slices.Clone(change.Entries)
+	for i := range linked {
+		linked[i].PRLink = cmp.Or(d.task.PullURL, linked[i].PRLink)
+	}
+	metadata, err := json.Marshal(map[string]any{"base_ref": change.BaseRef, "head_ref": change.HeadRef, "entries": linked})
 	if err == nil {
 		d.entries, err = dump.ParseChangelog(metadata)
 	}

@@ -49,6 +49,8 @@ type Request struct {
 	Pull     int   `json:"pull"`
 	Canary   bool  `json:"canary,omitempty"`
 	FailFast bool  `json:"fail_fast,omitempty"`
+	// PullURL is the address of the pull request, which the run's changelog entries get.
+	PullURL string `json:"pull_url,omitempty"`
 	// Local is set if it needs this machine to itself.
 	Local bool `json:"local,omitempty"`
 	// Points counts the points and evals of its plan.
