@@ -131,7 +131,7 @@ func TestStoryTheStraightPath(t *testing.T) {
 	s.want(2201, forge.Failure, "perf-changelog.yaml:4836", "benchmark_lib.sh", "and it stands")
 	s.checks("FAIL 20, PASS 1")
 	s.fix()
-	s.want(2201, forge.Failure, "given at `87a228c08`, and it stands")
+	s.want(2201, forge.Failure, "given at `87a228c08`, and refused by Check 5")
 	s.checks("PASS 0 1 2 3 4 20, FAIL 5") // that base has reworded two items of the checklist
 	s.measuredCount(0)
 
