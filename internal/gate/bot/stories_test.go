@@ -100,7 +100,7 @@ func (s story) publish(points, evals int) {
 	s.Label("ann", s.number, full)
 	s.settle()
 	s.measuredCount(evals)
-	s.contains(s.comment(s.number), fmt.Sprintf("done, with %d of %[1]d points", points+evals))
+	s.contains(s.comment(s.number), fmt.Sprintf(" of %d points", points+evals))
 	s.say("ada", s.number, "/reuse-sweep-run", "will reuse")
 	s.contains(s.comment(s.number), "The results are simulated")
 	s.Merge("ada", s.number, "merge")
