@@ -147,6 +147,8 @@ linters:
           deny:
             - {pkg: github.com/infersweep/infersweep/internal/run/executor/local, desc: ask the executor's traits}
             - {pkg: github.com/infersweep/infersweep/internal/run/executor/slurm, desc: ask the executor's traits}
+            - {pkg: github.com/infersweep/infersweep/internal/run/executor/ssh, desc: ask the executor's traits}
+            - {pkg: github.com/infersweep/infersweep/internal/run/executor/kubernetes$, desc: ask the executor's traits}
     forbidigo:
       analyze-types: true
       forbid:
