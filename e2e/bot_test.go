@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -156,4 +158,21 @@ func TestBotStep(t *testing.T) {
 		comment, log := w.label(forgetest.Proposal{Number: 2, Author: "sam", Branch: "fork", Fork: true}, "--pass-env", name)
 		w.contains(log+comment, "shell busybox")
 	})
+}
+
+func TestBotWaitsForAForgeThatIsDownAtItsStart(t *testing.T) {
+	parallel(t)
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	defer down.Close()
+	p := newProject(t, "INFERSWEEP_BOT_SECRET="+webhookSecret, "INFERSWEEP_BOT_TOKEN="+forgetest.Token)
+	bot := p.start("infersweep", "bot", "--api", down.URL, "--repo", forgetest.Repository, "--listen", "127.0.0.1:0")
+	t.Cleanup(func() { bot.interrupt() }) // for a test that fails
+	p.await("the bot's URL", func() bool { return bot.stdout.String() != "" || bot.ended() })
+	if bot.ended() {
+		t.Fatal(bot.stderr.String())
+	}
+	list := strings.TrimSpace(bot.stdout.String()) + "/api/v1/pulls"
+	p.await("the notice", func() bool { return strings.Contains(p.get(list), "The forge is down") })
+	bot.interrupt()
+	p.wait(bot, 0)
 }

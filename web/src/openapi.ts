@@ -1559,6 +1559,7 @@ export interface components {
             evals: number;
             fork: boolean;
             head: string;
+            losses: string[];
             move: string;
             next: string;
             /** Format: int64 */
@@ -1575,6 +1576,7 @@ export interface components {
         };
         ServerPullList: {
             bot: boolean;
+            notice?: string;
             pulls: components["schemas"]["ServerPull"][];
         };
         ServerPullRun: {
@@ -1582,10 +1584,13 @@ export interface components {
             id: string;
             /** Format: int64 */
             measured: number;
+            out_of_date: boolean;
             /** Format: int64 */
             planned: number;
+            problems: string[];
             simulated: boolean;
             state: string;
+            stored: boolean;
         };
         ServerPushed: {
             append_only: boolean;
