@@ -57,7 +57,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
 	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
-	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, with the recipes as they are now, and attach to its jobs on a cluster; ID may be \"latest\"")
+	f.StringVar(&o.resume, "resume", "", "measure what run `ID` lacks, with the recipes as they are now (an experiment keeps its own), and attach to its jobs on a cluster; ID may be \"latest\"")
 	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
 	f.BoolVar(&o.sweep.FailFast, "fail-fast", false, "cancel the other jobs when one fails")
 	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a job after a fault of its machine")

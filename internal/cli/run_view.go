@@ -62,6 +62,8 @@ type runView struct {
 	mu            sync.Mutex
 	w             io.Writer
 	done, planned int
+	// earlier has the points that were measured before a resume, and counted those told since.
+	earlier, counted map[model.Fingerprint]bool
 
 	bars  *mpb.Progress // nil unless on a terminal
 	whole *mpb.Bar
@@ -74,7 +76,15 @@ type jobBar struct {
 }
 
 func newRunView(w io.Writer, r sweep.Report) *runView {
-	v := &runView{w: w, jobs: map[string]*jobBar{}}
+	v := &runView{w: w, jobs: map[string]*jobBar{}, earlier: map[model.Fingerprint]bool{}, counted: map[model.Fingerprint]bool{}}
+	for _, point := range r.Points {
+		v.earlier[point.Fingerprint] = point.Verdict != model.Failed
+	}
+	if r.Evals != nil {
+		for _, eval := range r.Evals.Records {
+			v.earlier[eval.Fingerprint] = eval.Verdict != model.Failed
+		}
+	}
 	for _, job := range r.Jobs {
 		v.done, v.planned = v.done+job.Measured, v.planned+job.Planned
 	}
@@ -107,14 +117,21 @@ func (v *runView) say(line string) {
 	fmt.Fprintln(v.w, line)
 }
 
-// count tells of one more point.
-func (v *runView) count(line string) {
-	v.done++
+// count tells of a point. A job that is attached to again reports its earlier
+// points too, and one that is tried again reports a failed point twice.
+func (v *runView) count(point model.Fingerprint, line string) {
 	if v.planned == 0 {
+		v.done++
 		fmt.Fprintf(v.w, "[%d] %s\n", v.done, line)
 		return
 	}
-	v.done = min(v.done, v.planned)
+	if v.earlier[point] {
+		return
+	}
+	if !v.counted[point] {
+		v.counted[point] = true
+		v.done = min(v.done+1, v.planned)
+	}
 	fmt.Fprintf(v.w, "[%*d/%d] %s\n", len(fmt.Sprint(v.planned)), v.done, v.planned, line)
 }
 
@@ -122,10 +139,10 @@ func (v *runView) update(u sweep.Update) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, record := range u.Finished {
-		v.count(pointLine(record))
+		v.count(record.Fingerprint, pointLine(record))
 	}
 	for _, record := range u.Evals {
-		v.count(evalLine(record))
+		v.count(record.Fingerprint, evalLine(record))
 	}
 	switch status := u.Status; {
 	case !u.Changed:

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
@@ -33,5 +36,19 @@ func TestOnlyAnAgenticPointShowsItsCacheHits(t *testing.T) {
 	}
 	if both := pointsTable([]model.Point{fixed, cold}); !strings.Contains(both, "0.0%") || strings.Contains(pointsTable([]model.Point{fixed}), "Cached") {
 		t.Errorf("got\n%s", both)
+	}
+}
+
+func TestAResumeCountsEachPointOnce(t *testing.T) {
+	point := func(conc int, verdict model.Verdict) (p model.Point) {
+		p.Conc, p.Fingerprint, p.Verdict = conc, model.Fingerprint(fmt.Sprint(conc)), verdict
+		return p
+	}
+	var out strings.Builder
+	first := point(1, model.Valid)
+	view := newRunView(&out, sweep.Report{Jobs: []sweep.JobReport{{Planned: 3, Measured: 1}}, Points: []model.Point{first}})
+	view.update(sweep.Update{Finished: []model.Point{first, point(2, model.Failed), point(2, model.Valid), point(4, model.Valid)}})
+	if got := fmt.Sprint(regexp.MustCompile(`\d/3|conc \d`).FindAllString(out.String(), -1)); got != "[2/3 conc 2 2/3 conc 2 3/3 conc 4]" {
+		t.Errorf("got\n%s", out.String())
 	}
 }

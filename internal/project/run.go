@@ -51,6 +51,9 @@ func Start(ctx context.Context, r Request, o run.Options) (*Outcome, error) {
 // ErrCanary is the error for resuming an experiment with a canary.
 var ErrCanary = errors.New("an experiment takes no --canary")
 
+// startAnew is the way to apply an edit to an experiment, whose boots must all be of one recipe.
+const startAnew = "give the command that began the experiment again"
+
 // Resume goes on with a run of any kind, named as for [OpenRun], and puts it into the store.
 func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 	s, err := OpenRun(name)
@@ -65,6 +68,8 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 	out := new(Outcome)
 	switch {
 	case design != nil:
+		o.View.Say("An experiment goes on with the recipes as they were when it began, and does not boot a variant again that failed with them. " +
+			"To measure an edited recipe, " + startAnew + ".")
 		out.followDesign(design, &o)
 	case c != nil:
 		out.followCase(c, &o)
@@ -81,6 +86,9 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 		return planRun(ctx, r, o.Machine)
 	}
 	report, err := run.Resume(ctx, s, planAgain, o)
+	if errors.Is(err, experiment.ErrNoneFeasible) {
+		err = diag.WithFix(err, "a resume reads no recipe; once it is corrected, %s", startAnew)
+	}
 	return out.finish(ctx, report, err)
 }
 

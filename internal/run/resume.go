@@ -39,8 +39,14 @@ func prepareResume(ctx context.Context, s *sweep.Sweep, planner Planner, o Optio
 	if err != nil {
 		return err
 	}
-	complete := !report.Resumable() && report.Planned == len(report.Points)
-	if complete || planner == nil {
+	if planner == nil {
+		return nil
+	}
+	if !report.Resumable() && report.Planned == len(report.Points) {
+		if o.ChooseJobs == nil { // else more jobs may follow
+			o.View.Say("The run has all its points, so it is not planned again: its figures are of the recipes as they were then. " +
+				"To measure an edited recipe, start a new run.")
+		}
 		return nil
 	}
 	switch _, err := os.Stat(runfolder.RequestPath(s.Folder.Dir)); {

@@ -1,7 +1,6 @@
 package runfolder
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -172,25 +171,6 @@ func EvalRecordPath(evalDir string) string { return filepath.Join(evalDir, EvalR
 
 // EvalLogPath returns the file with the output of an eval's command.
 func EvalLogPath(evalDir string) string { return filepath.Join(evalDir, EvalLog) }
-
-// SetAside moves a file or folder that an earlier try left at path into the
-// attempts folder of a run or a job. It returns the new path, or "" if there was
-// nothing to move.
-func SetAside(runOrJobDir, path string) (kept string, err error) {
-	if _, err := os.Lstat(path); err != nil {
-		return "", nil
-	}
-	attempts := filepath.Join(runOrJobDir, "attempts")
-	if err := os.MkdirAll(attempts, 0o755); err != nil {
-		return "", err
-	}
-	for n := 1; ; n++ {
-		kept = filepath.Join(attempts, fmt.Sprintf("%d-%s", n, filepath.Base(path)))
-		if _, err := os.Lstat(kept); err != nil {
-			return kept, os.Rename(path, kept)
-		}
-	}
-}
 
 // CountResults counts the finished points and evals of the run at runDir. It opens no file.
 func CountResults(runDir string) (n int) {

@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"slices"
@@ -26,14 +28,15 @@ type Target struct {
 }
 
 // NewTarget reads the server's own /metrics, and more routes written as
-// [ROLE=]URL. The server's credentials go only to the server.
+// [ROLE=]URL. One that is on the server takes the place of its /metrics, so that
+// it is not counted twice. The server's credentials go only to the server.
 func NewTarget(server endpoint.Server, more []string) (Target, error) {
 	address, err := server.RootURL("/metrics")
 	if err != nil {
 		return Target{}, err
 	}
-	own := telemetry.Route{URL: address, Header: server.Header}
 	t := Target{Server: server}
+	replaced := false
 	for _, text := range more {
 		route := telemetry.Route{URL: text}
 		if role, rest, _ := strings.Cut(text, "="); role == model.RolePrefill || role == model.RoleDecode {
@@ -43,13 +46,35 @@ func NewTarget(server endpoint.Server, more []string) (Target, error) {
 			return t, diag.WithFix(errors.New("a metrics URL is not an http or https address"), "write it as [prefill=|decode=]http://HOST:PORT/metrics")
 		}
 		secret.AddURL(route.URL)
-		if route.URL != own.URL && !slices.ContainsFunc(t.Metrics, func(r telemetry.Route) bool { return r.URL == route.URL }) {
+		if origin(route.URL) == origin(address) {
+			route.Header, replaced = server.Header, true
+		}
+		if !slices.ContainsFunc(t.Metrics, func(r telemetry.Route) bool { return r.URL == route.URL }) {
 			t.Metrics = append(t.Metrics, route)
 		}
 	}
-	own.Optional = t.Metrics != nil // it is then a router's
-	t.Metrics = append(t.Metrics, own)
+	if !replaced {
+		isRouter := t.Metrics != nil
+		t.Metrics = append(t.Metrics, telemetry.Route{URL: address, Header: server.Header, Optional: isRouter})
+	}
 	return t, nil
+}
+
+// origin names the server of a URL, however that is spelled.
+func origin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	host := strings.ToLower(u.Hostname())
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	usualPort := "80"
+	if u.Scheme == "https" {
+		usualPort = "443"
+	}
+	return u.Scheme + "://" + net.JoinHostPort(host, cmp.Or(u.Port(), usualPort))
 }
 
 // PrepareFor is [Prepare] for a spec that may lack its model and its tokenizer.

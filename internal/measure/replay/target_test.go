@@ -119,3 +119,19 @@ func TestMetricsCountOnlyIfTheyAreThisReplays(t *testing.T) {
 		}
 	}
 }
+
+func TestAMetricsURLOnTheServerReplacesItsOwn(t *testing.T) {
+	server := endpoint.Server{BaseURL: "http://127.0.0.1:8000", Header: http.Header{"Authorization": {"Bearer key"}}}
+	for given, routes := range map[string]int{
+		"http://127.0.0.1:8000/metrics": 1, "http://127.0.0.1:8000/metrics?x=1": 1, "prefill=http://localhost:8000/metrics/": 1,
+		"http://127.0.0.1:8001/metrics": 2,
+	} {
+		target, err := NewTarget(server, []string{given})
+		if err != nil || len(target.Metrics) != routes {
+			t.Fatalf("%s: got %+v, %v", given, target.Metrics, err)
+		}
+		if first := target.Metrics[0]; !strings.HasSuffix(given, first.URL) || (first.Header != nil) != (routes == 1) {
+			t.Errorf("%s is read as %+v", given, first)
+		}
+	}
+}

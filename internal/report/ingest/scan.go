@@ -180,6 +180,9 @@ func (b *Batch) visitFolder(ctx context.Context, e entry) (found bool) {
 	for _, c := range children {
 		child := e.child(c.Name())
 		hidden := strings.HasPrefix(c.Name(), ".") || c.Name() == "__MACOSX" || c.Name() == "node_modules"
+		if runfolder.HoldsSetAside(child.path) {
+			continue
+		}
 		// Links to folders could make a circle, and a run folder is not descended into.
 		if info, err := os.Stat(child.path); hidden || c.Type()&fs.ModeSymlink != 0 && err == nil && info.IsDir() && !runfolder.IsRun(child.path) {
 			continue

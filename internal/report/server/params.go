@@ -2,8 +2,11 @@ package server
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -126,6 +129,21 @@ func (r *RawRequest) Resolve(ctx huma.Context) []error {
 }
 
 type noParams struct{}
+
+// repeatedParam names a parameter to which a request to the API gives several
+// values, or returns "". A route would read only the first.
+func repeatedParam(r *http.Request) string {
+	if !strings.HasPrefix(r.URL.Path, "/api/") {
+		return ""
+	}
+	given := r.URL.Query()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if len(slices.Compact(given[name])) > 1 {
+			return name
+		}
+	}
+	return ""
+}
 
 // unchecked returns a schema that huma publishes and does not enforce. It is for
 // a parameter whose text we read ourselves, or whose rule lies in the package

@@ -78,6 +78,10 @@ func Handler(db *store.Store, log *slog.Logger, options ...Option) http.Handler 
 			writeJSON(w, errForeignHost.status, errForeignHost)
 			return
 		}
+		if name := repeatedParam(r); name != "" {
+			writeJSON(w, http.StatusBadRequest, badRequest(name+" is given more than once: give it once, and a list with commas"))
+			return
+		}
 		tagged.ServeHTTP(w, r)
 	})))
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
@@ -27,14 +29,26 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
 		files = append(files, t.Row.Model)
 	}
-	digests, err := p.files.of(files...)
+	named := launchFiles(t.Row.Model, r)
+	digests, err := p.files.of(append(files, named...)...)
 	if err != nil {
 		return point, err
 	}
 	point.Inputs = digests
 	point.Identity.Fingerprint, err = fingerprint(point, r)
+	for _, path := range named {
+		point.Identity.Fingerprint = point.Identity.Fingerprint.With(digests[path])
+	}
 	point.Identity.Kind = point.Workload.Traits().Curve.Kind
 	return point, err
+}
+
+// launchFiles returns the project's files that the launch reads, less the model
+// and the data set, which have their own places in a fingerprint.
+func launchFiles(modelPath string, r recipe.Resolved) []string {
+	return slices.DeleteFunc(worker.LaunchFiles(r.Launch), func(path string) bool {
+		return path == filepath.Clean(modelPath) || path == filepath.Clean(r.Bench.Prompts.Dataset)
+	})
 }
 
 func identity(row matrix.Row, conc int) model.Identity {
@@ -65,7 +79,7 @@ func workers(w *catalog.Worker) model.Workers {
 type fileDigests map[string]string
 
 // checkInputs refuses to go on with a run whose missing points would be measured
-// on other weights or prompts than their fingerprints say.
+// on other weights, prompts or scripts than their fingerprints say.
 func (s *Sweep) checkInputs() error {
 	files := fileDigests{}
 	for _, j := range s.jobs {
@@ -73,11 +87,19 @@ func (s *Sweep) checkInputs() error {
 		if err != nil {
 			return err
 		}
-		for _, point := range missing {
-			for path, digest := range point.Inputs {
-				if now, err := files.of(path); err != nil || now[path] != digest {
-					return diag.WithFix(cmp.Or(err, fmt.Errorf("%s has changed since the run was planned", path)), "put it back, or start a new run")
-				}
+		if err := files.check(missing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check fails if a file is not what the points were planned with.
+func (d fileDigests) check(points []worker.PointSpec) error {
+	for _, point := range points {
+		for path, digest := range point.Inputs {
+			if now, err := d.of(path); err != nil || now[path] != digest {
+				return diag.WithFix(cmp.Or(err, fmt.Errorf("%s has changed since the run was planned", path)), "put it back, or start a new run")
 			}
 		}
 	}

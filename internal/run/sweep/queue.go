@@ -70,6 +70,12 @@ func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, e
 	if err := d.countPoints(); err != nil {
 		return nil, err
 	}
+	files := fileDigests{}
+	for _, j := range todo {
+		if err := files.check(j.Points); err != nil {
+			return nil, err
+		}
+	}
 	d.dispatch(ctx, todo)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -15,7 +15,8 @@ import (
 
 // This file has the rule for reusing a result. A measured point is still good
 // while nothing that went into its fingerprint has changed: the method, the row,
-// the launch as it is written, the workload, the user's files, and the pins.
+// the launch as it is written, the files that it names, the workload and its data,
+// the model's file, and the pins.
 //
 // A resume has fetched everything, and compares fingerprints. The bot decides
 // before it fetches, so it compares [ReuseKey] first and [Pins] afterwards. A

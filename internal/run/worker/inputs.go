@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/measure/workload"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -71,18 +72,31 @@ func (j Job) dataPaths() (paths []string) {
 
 // words returns the words of all that the job runs. Some name files of the project,
 // such as a script or a chat template.
-func (j Job) words() (words []string) {
-	var texts []string
-	for _, process := range j.Launch.Processes {
-		options, _ := json.Marshal(process.Options) // it was read from JSON or YAML
-		texts = slices.AppendSeq(slices.Concat(texts, process.Command, []string{string(options)}), maps.Values(process.Env))
-	}
+func (j Job) words() []string {
+	texts := launchTexts(j.Launch)
 	for _, p := range j.Points {
 		texts = append(texts, p.Identity.ModelPath)
 		if e, ok := p.Workload.(*workload.Eval); ok {
 			texts = append(texts, e.Spec.Command...)
 		}
 	}
+	return wordsOf(texts)
+}
+
+// launchTexts returns each process's command, options and variables. A value follows its name.
+func launchTexts(launch model.Launch) (texts []string) {
+	for _, process := range launch.Processes {
+		options, _ := json.Marshal(process.Options) // it was read from JSON or YAML
+		texts = slices.Concat(texts, process.Command, []string{string(options)})
+		for name, value := range process.Env {
+			texts = append(texts, name+"=", value)
+		}
+	}
+	return texts
+}
+
+// wordsOf returns the parts of texts that may be paths.
+func wordsOf(texts []string) (words []string) {
 	for _, text := range texts {
 		_, value, _ := strings.Cut(text, "=")
 		words = append(words, text, value)

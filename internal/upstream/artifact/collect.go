@@ -48,7 +48,7 @@ type found struct {
 // Collect writes the records of all *.json files under dir, unchanged and
 // sorted, as one array to the file out. A file that is no record, a copy of
 // another or a failed point is left out with a warning. Broken files are a
-// [diag.List], and then nothing is written.
+// [diag.List], and then nothing is written. What a run has set aside is not read.
 func Collect(dir, out string) (Collected, error) {
 	var faults diag.List
 	all, err := findRecords(dir, out, &faults)
@@ -84,7 +84,11 @@ func findRecords(dir, out string, faults *diag.List) (all []found, err error) {
 	}
 	earlier, _ := os.Stat(out) // nil if there is none
 	// The separator makes the walk enter a link, and refuse a file.
-	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+	root := dir + string(filepath.Separator)
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && runfolder.HoldsSetAside(path) {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() || filepath.Ext(path) != ".json" || lmeval.IsOutput(path) {
 			return err
 		}

@@ -28,7 +28,11 @@ func Collect(root string) (rows []ordered.Object, skipped []error, err error) {
 		} else if err != nil || !entry.IsDir() {
 			return err
 		}
-		found, unread := folderRows(filepath.Join(root, name), !strings.Contains(name, "/"))
+		dir := filepath.Join(root, name)
+		if name != "." && runfolder.HoldsSetAside(dir) {
+			return fs.SkipDir
+		}
+		found, unread := folderRows(dir, !strings.Contains(name, "/"))
 		rows, skipped = append(rows, found...), append(skipped, unread...)
 		return nil
 	})
