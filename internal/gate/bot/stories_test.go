@@ -128,7 +128,7 @@ func TestStoryTheStraightPath(t *testing.T) {
 	s.want(2201, forge.Success)
 
 	s.moveTo("3e513b361a696438ccb6ae8e8a0136e099a695db", "20060f503bcd3cd007826cb99df3daac2079c091")
-	s.want(2201, forge.Failure, "perf-changelog.yaml:4836", "benchmark_lib.sh", "and it stands")
+	s.want(2201, forge.Failure, "perf-changelog.yaml:4836", "benchmark_lib.sh", "and refused by Check 5")
 	s.checks("FAIL 20, PASS 1")
 	s.fix()
 	s.want(2201, forge.Failure, "given at `87a228c08`, and refused by Check 5")
