@@ -148,7 +148,7 @@ func printWinner(w io.Writer, r answer.Ranking) {
 	}
 	if more := len(contenders) - answer.DetailedEntries; more > 0 {
 		fmt.Fprintln(w)
-		sayf(w, "Also within the noise of the first: %s. See them with --format json.", diag.Count(more, "more curve"))
+		sayf(w, "Also not ruled out: %s. See them with --format json.", diag.Count(more, "more curve"))
 	}
 }
 
@@ -163,6 +163,10 @@ func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
 		point("and", e.Point)
 	} else {
 		point("Point", e.Point)
+	}
+	if e.AtWideGap() {
+		sayf(w, "   Gap      no point from %s to %s tok/s/user; at %g it may give %s to %s %s",
+			amount(e.Gap.From), amount(e.Gap.To), r.Question.Interactivity, amount(e.Interval[0]), amount(e.Interval[1]), r.Y.Unit)
 	}
 	sayf(w, "   Run      %d of %s, %s", e.Point.RunID, store.DateText(e.Point.Date, e.Point.DateAssumed), e.Point.Standing)
 	if image := orZero(e.Point.Image); image != "" {

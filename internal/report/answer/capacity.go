@@ -48,6 +48,21 @@ func (q Question) gpusNeeded(f metric.Figures, userPace float64) float64 {
 	return gpus
 }
 
+// usersOnAReplica returns the load of the users asked for or, with none, of those
+// that the fleet serves. It is 0 unless the point is faster than asked: only then
+// is a user charged less than the measured ones took.
+func (q Question) usersOnAReplica(o *Offer) int64 {
+	switch {
+	case q.Interactivity == 0 || o.Interactivity <= q.Interactivity:
+		return 0
+	case q.Users > 0 && o.Capacity != nil:
+		return int64(math.Ceil(q.Users / float64(o.Capacity.Replicas)))
+	case o.Fleet != nil && o.Fleet.Replicas > 0:
+		return o.Fleet.Users / o.Fleet.Replicas
+	}
+	return 0
+}
+
 // newCapacity rounds GPUs up to whole replicas. It is nil if they are none, or cannot be counted.
 func newCapacity(needed float64, gpusPerReplica int, f metric.Figures, tier string) *Capacity {
 	if needed == 0 || needed > mostGPUs || gpusPerReplica < 1 {

@@ -7,6 +7,7 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -84,5 +85,12 @@ func TestATrendMarksRegressionsAndTheirEntries(t *testing.T) {
 			{"2026-08-03", 400.0, compare.TooFewPoints, 0}, // the curve keeps its other points
 			{"2026-08-02", 500.0, compare.NoBaseline, 0, "First H200"},
 		})
+	})
+}
+
+func TestATrendHasNoValueInAWideGap(t *testing.T) {
+	read(t, "", []string{official(t, 1, "2026-08-01", record(64, 10, 800), record(4, 50, 200))}, func(r *store.Reader) {
+		step := must(answer.Trends(t.Context(), r, answer.Scope{}, answer.TrendQuestion{Interactivity: 30}, prices())).Lines[0].Steps[0]
+		equal(t, "step", []any{step.Basis, step.Value, step.Gap}, []any{metric.InWideGap, 0.0, [2]float64{10, 50}})
 	})
 }

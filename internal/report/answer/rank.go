@@ -26,8 +26,8 @@ type Ranking struct {
 	// RankedBy names each entry's RankValue: the figure on the y axis or, where
 	// that is a cost and there is a demand, the bill for it.
 	RankedBy Quantity `json:"ranked_by"`
-	// Verdict names the winner, and says how sure that is. In a close call, Settle
-	// names the measurement that would help most.
+	// Verdict names the winner, and says how sure that is, and if it is over the cap
+	// on cost or the budget of power. In a close call, Settle names the measurement that would help most.
 	Verdict string `json:"verdict"`
 	Settle  string `json:"settle,omitempty"`
 	// Ranked has the best first. LeftOut has the curves that cannot be ranked.
@@ -114,6 +114,9 @@ type Offer struct {
 	figures metric.Figures
 	oneBoot bool
 }
+
+// AtWideGap reports whether the offer is a measured point that stands in for a wide gap.
+func (o *Offer) AtWideGap() bool { return o.Gap != nil && o.Slower == nil }
 
 // A Gap is a stretch of interactivity in which a curve has no point.
 type Gap struct {
@@ -226,7 +229,8 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 			r.Ranked[i].Lead = r.lead(e, r.Ranked[i+1])
 		}
 	}
-	r.Verdict, r.Settle = r.verdict(), r.settle()
+	r.Verdict = strings.Join(append([]string{r.verdict()}, r.againstBudgets()...), " ")
+	r.Settle = r.settle()
 	r.addNotes()
 	return r, nil
 }
@@ -284,6 +288,10 @@ func (r *Ranking) addNotes() {
 	for _, e := range r.Ranked[:min(len(r.Ranked), DetailedEntries)] {
 		if q.Interactivity > 0 && !q.Measured && e.Interactivity > q.Interactivity {
 			note("%s is ranked as measured at %.1f tok/s/user. Its points do not show what it gives at %g, which may be better.", e.Name, e.Interactivity, q.Interactivity)
+		}
+		users := q.usersOnAReplica(e.Offer)
+		if users > int64(e.Conc) {
+			note("%s would hold %d users on a replica, and its figures are for %d. It has the throughput for them, but its latencies at that load are not measured.", e.Name, users, e.Conc)
 		}
 		if e.Fleet != nil && e.Fleet.Replicas == 0 {
 			note("%g MW does not power one replica of %s, whose %d GPUs draw %.1f kW.", q.Megawatts, e.Name, e.Point.GPUs, e.Fleet.ReplicaKW)

@@ -70,10 +70,14 @@ func TestAGuessOverAWideGapNeverWins(t *testing.T) {
 		e := r.Ranked[1]
 		equal(t, "the gap's faster point", []any{e.Basis, e.Throughput, e.Interactivity, e.FastestWithinCost}, []any{metric.AtPoint, 200.0, 50.0, 10.0})
 		equal(t, "it may yet be ahead", []bool{e.Contender, r.Ranked[0].Lead.BeyondNoise}, []bool{true, false})
+		equal(t, "at a wide gap", []bool{r.Ranked[0].AtWideGap(), e.AtWideGap()}, []bool{false, true})
 		equal(t, "advice", r.Settle, "To settle it, measure B200 SGLang FP8 at 30 tok/s/user, since it has no point between 10.0 and 50.0: try TP8, at a concurrency of about 16.")
 	}, record(64, 10, 800), record(4, 50, 200), record(4, 30, 300, on("mi355x")))
 	r := rankUpstreams(question{Interactivity: 30}, record(64, 10, 800), record(4, 50, 200), record(4, 30, 900, on("mi355x")))
 	equal(t, "no gap hides more than its slower point", []any{r.Ranked[0].Lead.BeyondNoise, r.Settle}, []any{true, ""})
+	r = rankUpstreams(question{Interactivity: 30}, record(64, 10, 800), record(4, 50, 200), record(4, 30, 300, on("mi355x")))
+	equal(t, "the doubt is called a gap, and not noise", r.Verdict,
+		"MI355X SGLang FP8 leads B200 SGLang FP8 by 50.0%, which is too close to call: the second has no point near 30 tok/s/user, and may be ahead there.")
 }
 
 func TestOneBootOfOursClaimsNoLead(t *testing.T) {

@@ -42,6 +42,9 @@ func TestRankingsOfThePublishedRows(t *testing.T) {
 			"a demand is ranked by its bill":   published.bills,
 			"what meets the limits is ranked":  published.allThatMeetsIsRanked,
 			"a config that fails does not win": published.failedEvals,
+			"a winner over a budget says so":   published.budgets,
+			"an unmeasured load is named":      published.unmeasuredLoad,
+			"history guesses no change":        published.history,
 		} {
 			t.Run(name, func(t *testing.T) { check(published{t, r}) })
 		}
@@ -113,4 +116,36 @@ func (p published) failedEvals() {
 	p.r.Floors = floors.Table{Models: map[string]map[string]float64{"gptoss": {"gsm8k": 0.91}}}
 	defer func() { p.r.Floors = floors.Table{} }()
 	equal(p.T, "the floor", must(p.r.Evals(p.Context(), "gptoss120b"))[0].Floor, 0.91)
+}
+
+func (p published) says(text string, parts ...string) {
+	p.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			p.Errorf("%q is not in: %s", part, text)
+		}
+	}
+}
+
+func (p published) budgets() {
+	h200 := answer.Scope{Sequence: "8k/1k", Hardware: []string{"h200"}}
+	p.says(p.best(h200, question{Interactivity: 50, MaxCost: 0.01}, "").Verdict, "costs $0.562 a million tokens, which is over the cap", "No ranked curve")
+	p.says(p.best(h200, question{MaxCost: 0.5}, "").Verdict, "within the cap is H200 Dynamo SGLang FP8 MTP disagg, at 45.9 tok/s/user")
+	p.says(p.best(h200, question{Interactivity: 50, Users: 2000, Megawatts: 0.1}, "").Verdict, "draws 1,228 kW, which is over the budget", "No ranked deployment")
+	p.says(p.best(longInput, question{Interactivity: 50, Users: 2000, Megawatts: 0.18}, "gb300=9").Verdict, "over the budget", "The first that fits is GB300")
+}
+
+func (p published) unmeasuredLoad() {
+	scope := answer.Scope{Sequence: "8k/1k", Hardware: []string{"b200"}, Frameworks: []string{"dynamo-trt"}, Precisions: []string{"fp4"}}
+	r := p.best(scope, question{Interactivity: 50, MaxTTFT: 2, Users: 2000}, "")
+	p.says(strings.Join(r.Notes, " "), "FP4 disagg would hold 38 users on a replica, and its figures are for 15")
+}
+
+// On 2025-12-10 this curve's paired points rose 1.9%, and a reading over its gap fell 22%.
+func (p published) history() {
+	scope := answer.Scope{Model: "dsr1", Sequence: "8k/1k", Hardware: []string{"gb200"}, Frameworks: []string{"dynamo-trt"}, Precisions: []string{"fp4"}}
+	lines := must(answer.Trends(p.Context(), p.r, scope, answer.TrendQuestion{Interactivity: 35}, hardware.Default())).Lines
+	steps := lines[slices.IndexFunc(lines, func(l answer.Line) bool { return l.SpecMethod == "none" })].Steps
+	step := steps[slices.IndexFunc(steps, func(s answer.Step) bool { return s.Date == "2025-12-10" })]
+	equal(p.T, "the step", []any{step.Basis, step.Value}, []any{metric.InWideGap, 0.0})
 }

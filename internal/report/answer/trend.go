@@ -46,6 +46,8 @@ type Step struct {
 	Interval model.Interval `json:"interval,omitzero"`
 	Basis    metric.Basis   `json:"basis,omitempty"`
 	Range    [2]float64     `json:"range,omitzero"`
+	// Gap is the interactivity of the points on either side, if Basis is wide_gap.
+	Gap [2]float64 `json:"gap,omitzero"`
 
 	// The keys from here to Differences are those of [compare.Curve]. They judge
 	// the throughput of the whole curve against the earlier runs, whatever Y is.
@@ -117,12 +119,19 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 		return s
 	}
 	at := front.At(t.Interactivity)
-	if v, ok := t.Y.Of(at.Figures); ok {
-		s.Basis, s.Range = at.Basis, front.Range()
-		if at.Basis.InRange() {
-			s.Value, s.Noise = v, noise(c.Points, at, t.X, t.Y)
-			s.Interval = around(v, s.Noise)
-		}
+	value, ok := t.Y.Of(at.Figures)
+	if !ok {
+		return s
+	}
+	s.Basis, s.Range = at.Basis, front.Range()
+	switch {
+	case curve.WideGap(at.Low, at.High):
+		// A guess would move with the choice of points that a run measured. So would
+		// the faster point, which a ranking takes.
+		s.Basis, s.Gap = metric.InWideGap, [2]float64{at.Low.X, at.High.X}
+	case at.Basis.InRange():
+		s.Value, s.Noise = value, noise(c.Points, at, t.X, t.Y)
+		s.Interval = around(value, s.Noise)
 	}
 	return s
 }

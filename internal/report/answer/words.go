@@ -68,6 +68,8 @@ func (r Ranking) verdict() string {
 		return text + " one boot cannot tell from noise."
 	case !lead.BeyondNoise && r.Question.byBill() && first.RankInterval[1] > first.RankValue:
 		return fmt.Sprintf("%s is too close to call: within its noise, it may need more replicas, for $%s a month.", text, numeral.Amount(first.RankInterval[1]))
+	case !lead.BeyondNoise && r.Ranked[1].AtWideGap():
+		return fmt.Sprintf("%s is too close to call: the second has no point near %g tok/s/user, and may be ahead there.", text, r.Question.Interactivity)
 	case !lead.BeyondNoise:
 		return fmt.Sprintf("%s is within the noise of %.1f%%: too close to call.", text, 100*lead.Noise)
 	}

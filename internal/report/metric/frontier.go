@@ -83,6 +83,8 @@ const (
 	Interpolated Basis = "interpolated"
 	BelowRange   Basis = "below_range"
 	AboveRange   Basis = "above_range"
+	// InWideGap is for an answer that gives no value between two points so far apart.
+	InWideGap Basis = "wide_gap"
 )
 
 // InRange reports whether the reading is at the target that was asked for.

@@ -88,7 +88,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
         <div class="footnotes">
           {drawn && <Symbols />}
           <p class="caption asked">{trend.asked}</p>
-          <p class="caption">Each value is read off the frontier as one run left it, and never beyond its ends. Verdicts judge the throughput of the whole curve. {prices}</p>
+          <p class="caption">Each value is read off the frontier as one run left it, and only between close points. Verdicts judge the throughput of the whole curve. {prices}</p>
           <Export title={`${trend.model}, ${at}`} chart={drawn} csv={() => csvOf([...columns, ...(prices ? [{ name: "Prices", value: () => prices }] : [])], entries)} />
         </div>
       </section>
@@ -101,6 +101,7 @@ function whyNothing({ lines, interactivity, range }: Trend, someValued: boolean)
   if (!lines.length) return "No curve fits these filters.";
   if (someValued) return "The curves that have a value here are hidden.";
   if (!range) return "No valid point has this metric. Choose another.";
+  if (lines.some((line) => line.steps.some((step) => step.gap))) return `No run has close points on both sides of ${interactivity} tok/s/user. Choose an interactivity nearer to a point of the chart.`;
   return `No frontier passes through ${interactivity} tok/s/user. Choose an interactivity from ${figure(range[0])} to ${figure(range[1])}.`;
 }
 

@@ -125,7 +125,7 @@ export function Symbols() {
         <Marker look={plainLook} kind="frontier" />
         {logged}
       </Key>
-      <Key text="On the axis: out of range, so no value">
+      <Key text="On the axis: no close points, so no value">
         <path class="marker suspect" d={plainLook.shape} />
       </Key>
       <Key text="Over runs with no value">

@@ -28,8 +28,9 @@ export function isDrawn({ step }: Entry): boolean {
 }
 
 /** The step's value, or why it has none. */
-export function valueText({ value, basis, range }: Step, { unit }: Metric): string {
+export function valueText({ value, basis, range, gap }: Step, { unit }: Metric): string {
   if (value !== undefined) return `${figure(value)} ${unit}, ${basis ?? ""}`;
+  if (gap) return `No value: its nearest points are far apart, at ${span(gap)} tok/s/user`;
   return range ? `No value: the frontier spans ${span(range)} tok/s/user` : "No value: no valid point has the figures";
 }
 
