@@ -876,6 +876,10 @@ export interface components {
             date: string;
             date_assumed?: boolean;
             differences: components["schemas"]["CompareDifference"][];
+            gap?: [
+                number,
+                number
+            ];
             interval?: [
                 number,
                 number
