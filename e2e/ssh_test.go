@@ -151,6 +151,35 @@ func TestJobsOnHostsOutliveTheRun(t *testing.T) {
 	p.leftThere(hosts)
 }
 
+func TestARecordThatWasSwappedOnAHostIsMeasuredAgain(t *testing.T) {
+	parallel(t)
+	p, hosts := newSSHProject(t, "gpus-per-node: 2", "gpu1")
+	p.write("engine", gatedEngine)
+	p.add("a", "tp: 1, conc-list: [1, 2]", "engine: [./engine, '${port}']\nbench: {tokenizer: none, num-prompts: 4}")
+	run := p.start("infersweep", "run")
+	p.await("the boot", func() bool { return strings.Contains(run.stderr.String(), "booting") || run.ended() })
+	run.kill()
+	home := hosts.Homes["gpu1"]
+	p.writeThere(home, "go", "")
+	p.await("the job's end", func() bool { return len(p.processes()) == 0 })
+	records, err := filepath.Glob(home + "/.cache/infersweep/remote/jobs/*/*/project/.infersweep/runs/*/jobs/*/*/result.json")
+	if len(records) != 2 {
+		t.Fatalf("the host has the records %v: %v", records, err)
+	}
+	first := p.read(records[0])
+	p.writeThere("/", records[1], first)
+	p.writeThere("/", filepath.Join(records[0], "../../unplanned/result.json"), first)
+
+	r := p.report(0, "run", "--resume", "latest")
+	if len(r.Points) != 2 || r.Points[0].Conc == r.Points[1].Conc {
+		t.Errorf("the points are %+v", r.Points)
+	}
+	if events := fmt.Sprint(p.files("../events.jsonl")); !strings.Contains(events, "its conc is 1, and the plan's is 2") {
+		t.Errorf("the events give no cause: %s", events)
+	}
+	p.leftThere(hosts)
+}
+
 func TestCancellingEndsJobsOnAHost(t *testing.T) {
 	parallel(t)
 	p, hosts := newSSHProject(t, "", "gpu1")

@@ -157,6 +157,12 @@ func RawPath(pointDir string) string { return filepath.Join(pointDir, RawFile) }
 // RecordPath returns the file of a point's record, which is written last.
 func RecordPath(pointDir string) string { return filepath.Join(pointDir, RecordFile) }
 
+// RefusedSuffix ends the name of a record that came from another machine and was not believed.
+const RefusedSuffix = ".refused"
+
+// RefusedPath returns where such a record is kept. Its name starts at the job's folder.
+func RefusedPath(jobDir, name string) string { return filepath.Join(jobDir, name+RefusedSuffix) }
+
 // RequestsPath returns the file with a line for each request of a point.
 func RequestsPath(pointDir string) string { return filepath.Join(pointDir, RequestsFile) }
 

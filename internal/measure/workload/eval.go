@@ -126,6 +126,11 @@ func WriteEvalMeta(dir string, id model.Identity, simulated bool) error {
 	return errors.Join(err, os.MkdirAll(dir, 0o755), runfolder.WriteJSON(runfolder.EvalMetaPath(dir), meta))
 }
 
+// Judge holds the scores in files against the eval's floors.
+func (e *Eval) Judge(files []lmeval.File) model.Gate {
+	return eval.Rules{Floor: e.Floors.Of, UnknownTasks: e.Floors.UnknownTasks, MetricPrefix: e.MetricPrefix}.Judge(files)
+}
+
 // Scored returns the measurement of an eval that another program has run.
 func (e *Eval) Scored(files []lmeval.File) Measurement {
 	return &evalMeasurement{workload: e, files: files}
@@ -163,9 +168,7 @@ func (m *evalMeasurement) Save(dir string, record *model.Point) error {
 		e.Tasks, e.Gate = []model.TaskResult{}, model.Gate{Checks: []model.GateCheck{}, Reasons: record.Reasons}
 		return runfolder.WriteEval(dir, e)
 	}
-	w := m.workload
-	rules := eval.Rules{Floor: w.Floors.Of, UnknownTasks: w.Floors.UnknownTasks, MetricPrefix: w.MetricPrefix}
-	e.Tasks, e.Gate = eval.Tasks(m.files), rules.Judge(m.files)
+	e.Tasks, e.Gate = eval.Tasks(m.files), m.workload.Judge(m.files)
 	return runfolder.WriteEval(dir, e)
 }
 

@@ -174,6 +174,9 @@ type Task struct {
 	// Waiting, if set, is told by Start or Wait what the job waits for, in words that
 	// complete "waiting for".
 	Waiting func(reason string) `json:"-"`
+	// CheckRecord, if set, says why a record that comes from another disk must not be
+	// put into Dir under its name. Collect asks it once the point's other files are there.
+	CheckRecord func(name string, data []byte) error `json:"-"`
 	// TimeLimit is the sum of the deadlines of the job's phases.
 	TimeLimit time.Duration
 	// Submitter, if set, starts the job in place of a worker. It needs [Traits.InSlurm].

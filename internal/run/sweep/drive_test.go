@@ -306,6 +306,21 @@ func TestAKilledRunResumesAndLosesOrDoublesNoPoint(t *testing.T) {
 	}
 }
 
+func TestAResumeTellsOnlyOfNewPoints(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newFarRun(t, nil)
+		r.runAndKill(Options{}, pointTime+pointTime/2)
+		time.Sleep(pointTime)
+		var told []string
+		r.run(Options{Observe: func(u Update) {
+			for _, p := range u.Finished {
+				told = append(told, nameOf(p.Identity))
+			}
+		}})
+		expect(t, "what was told", told, allPoints[1:])
+	})
+}
+
 func TestAJobThatFailedUnwatchedIsStartedAgain(t *testing.T) {
 	for _, mishaps := range [][]mishap{{engineDies}, {pointFails}} {
 		synctest.Test(t, func(t *testing.T) {

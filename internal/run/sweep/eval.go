@@ -140,14 +140,3 @@ func (s *Sweep) reportEvals(measured map[string]int) (*EvalReport, error) {
 	})
 	return r, err
 }
-
-// newEvals returns the evals that have ended and have not been told yet. It is
-// called before [driver.newResults], which marks them as told.
-func newEvals(j *job, w *watched, status worker.Status) (records []model.Eval) {
-	for _, name := range status.Finished[min(w.told, len(status.Finished)):] {
-		if record, err := worker.ReadEval(j.dir, name); record != nil && err == nil {
-			records = append(records, *record)
-		}
-	}
-	return records
-}

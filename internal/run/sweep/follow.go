@@ -39,6 +39,7 @@ func (j *job) task() executor.Task {
 	return executor.Task{
 		Name: j.Name, Handle: j.handle, Image: j.ImageName, Project: runfolder.ProjectOf(runfolder.RunDirOf(j.dir)), Dir: j.dir,
 		Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit)),
+		CheckRecord: func(name string, data []byte) error { return j.CheckRecord(j.dir, name, data) },
 	}
 }
 
@@ -131,10 +132,11 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 	// A job that ended while nobody was watching is started again at no cost in retries.
 	unwatched := false
 	if attached && startErr == nil {
+		missing, _ := j.Missing(j.dir) // the job's judge tells of an error
+		d.track(j, missing)
 		_ = ex.Collect(ctx, j.task()) // it is tried again while the job is awaited
 		status, _ := worker.ReadStatus(j.dir)
 		unwatched = status.State.Final() || !kinds.Of(j.Pool).Detached
-		d.track(j)
 	}
 	for retries := d.Retries; ; unwatched = false {
 		var end worker.Status
@@ -249,6 +251,11 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 		return end
 	case status.State == runfolder.StateInterrupted:
 		return failed("worker-lost", "the worker was stopped from outside the run", true)
+	}
+	for _, p := range missing {
+		if err := j.WhyRefused(j.dir, p); err != nil && slices.Contains(status.Finished, p.Name) {
+			return failed("bad-record", err.Error(), true)
+		}
 	}
 	return failed("worker-lost", "the worker ended without "+diag.Count(len(missing), "result"), true)
 }

@@ -18,7 +18,8 @@ import (
 // watched is what has been told of a job that is queued or running.
 type watched struct {
 	status worker.Status
-	told   int // of its finished points
+	// untold has the points whose results are still to be told.
+	untold []worker.PointSpec
 }
 
 const pollInterval = 100 * time.Millisecond
@@ -64,8 +65,7 @@ func (d *driver) poll(j *job) {
 	}
 	old := w.status
 	u := Update{Job: j.Name, Status: status, Changed: status.State != old.State || status.Point != old.Point || status.HeldAt != old.HeldAt}
-	u.Evals = newEvals(j, w, status)
-	u.Finished = d.newResults(j, w, status)
+	u.Finished, u.Evals = d.newResults(j, w, status)
 	w.status = status
 	if u.Changed {
 		d.record(j, runfolder.Event{State: status.State, Point: status.Point})
@@ -75,19 +75,31 @@ func (d *driver) poll(j *job) {
 	}
 }
 
-// newResults returns the records that have not been told yet. The canary passes
-// with the first that did not fail.
-func (d *driver) newResults(j *job, w *watched, status worker.Status) []model.Point {
-	var records []model.Point
-	for ; w.told < len(status.Finished); w.told++ {
-		if record, err := worker.ReadRecord(j.dir, status.Finished[w.told]); record != nil && err == nil {
-			records = append(records, *record)
+// newResults returns the records and evals that have not been told yet. The canary
+// passes with the first record that did not fail.
+func (d *driver) newResults(j *job, w *watched, status worker.Status) (records []model.Point, evals []model.Eval) {
+	for _, name := range status.Finished {
+		i := slices.IndexFunc(w.untold, func(p worker.PointSpec) bool { return p.Name == name })
+		if i < 0 {
+			continue
 		}
+		// What cannot be read is told when the job is judged.
+		record, _ := worker.ReadRecord(j.dir, name)
+		eval, _ := worker.ReadEval(j.dir, name)
+		switch {
+		case record != nil:
+			records = append(records, *record)
+		case eval != nil:
+			evals = append(evals, *eval)
+		default:
+			continue
+		}
+		w.untold = slices.Delete(w.untold, i, i+1)
 	}
 	if j == d.canary && slices.ContainsFunc(records, func(r model.Point) bool { return r.Verdict != model.Failed }) {
 		d.passCanary()
 	}
-	return records
+	return records, evals
 }
 
 func (d *driver) passCanary() {
@@ -113,14 +125,14 @@ func (d *driver) started(j *job, handle string) {
 	}
 	d.observe(u)
 	d.mu.Unlock()
-	d.track(j)
+	d.track(j, slices.Clone(j.Points))
 }
 
-// track starts to watch a job.
-func (d *driver) track(j *job) {
+// track starts to watch a job, for the results of these points.
+func (d *driver) track(j *job, untold []worker.PointSpec) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.live[j] = &watched{}
+	d.live[j] = &watched{untold: untold}
 }
 
 // ended records the end of one try of a job.
@@ -130,8 +142,7 @@ func (d *driver) ended(j *job, end worker.Status, retrying bool) {
 	u := Update{Job: j.Name, Status: end, Changed: true, Retrying: retrying}
 	if w := d.live[j]; w != nil {
 		status, _ := worker.ReadStatus(j.dir)
-		u.Evals = newEvals(j, w, status)
-		u.Finished = d.newResults(j, w, status)
+		u.Finished, u.Evals = d.newResults(j, w, status)
 		delete(d.live, j)
 	}
 	d.record(j, runfolder.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail})

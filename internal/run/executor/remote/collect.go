@@ -56,7 +56,14 @@ type (
 func comesBack(name string) bool {
 	first, _, _ := strings.Cut(strings.ToLower(name), "/") // this disk may ignore case
 	stay := []string{runfolder.JobFile, runfolder.StatusFile, runfolder.LockPath(""), runfolder.WorkspaceDir("")}
-	return !slices.Contains(stay, first) && !strings.HasPrefix(filepath.Base(name), ".partial-")
+	return !slices.Contains(stay, first) && !strings.HasPrefix(filepath.Base(name), ".partial-") && !strings.HasSuffix(name, runfolder.RefusedSuffix)
+}
+
+// isRecord reports whether readers of the run would take a file of a job's folder
+// for the record of a point or an eval.
+func isRecord(name string) bool {
+	_, file, _ := strings.Cut(name, "/")
+	return strings.EqualFold(file, runfolder.RecordFile) || strings.EqualFold(file, runfolder.EvalRecordFile)
 }
 
 // listFiles returns the plain files in dir that come back. Links are left where they are.
@@ -154,7 +161,7 @@ func check(files []farFile) error {
 			return fmt.Errorf("its file %.200q would escape the job's folder", f.Name)
 		case !comesBack(f.Name) || f.Name == "." || f.Size < 0:
 			return fmt.Errorf("%.200q is no file that a worker writes", f.Name)
-		case filepath.Ext(f.Name) == ".json" && f.Size > runfolder.MaxFileSize:
+		case (filepath.Ext(f.Name) == ".json" || isRecord(f.Name)) && f.Size > runfolder.MaxFileSize:
 			return fmt.Errorf("its file %.200q is past the limit of %d MiB", f.Name, runfolder.MaxFileSize>>20)
 		case total > maxJobSize || i >= maxFiles:
 			return fmt.Errorf("the job's files are past the limit of %d GiB or %d files", maxJobSize>>30, maxFiles)
@@ -185,8 +192,13 @@ func (l *Link) Collect(ctx context.Context, task executor.Task) error {
 		}
 	}
 	for _, f := range changed {
-		if err == nil && open(f) {
-			err = l.fetch(ctx, readRequest{ID: idOf(task), File: f}, filepath.Join(task.Dir, f.Name))
+		r := readRequest{ID: idOf(task), File: f}
+		switch {
+		case err != nil || !open(f):
+		case isRecord(f.Name) && task.CheckRecord != nil:
+			err = l.fetchRecord(ctx, r, task)
+		default:
+			err = l.fetch(ctx, r, filepath.Join(task.Dir, f.Name))
 		}
 	}
 	status := runfolder.StatusPath(task.Dir)
@@ -207,9 +219,9 @@ func compare(far, ours []farFile) (changed, gone []farFile) {
 	for _, f := range far {
 		our, have := left[f.Name]
 		delete(left, f.Name)
-		switch name := filepath.Base(f.Name); {
+		switch {
 		case have && our.Size == f.Size && our.Modified.Equal(f.Modified):
-		case name == runfolder.RecordFile || name == runfolder.EvalRecordFile:
+		case isRecord(f.Name):
 			records = append(records, f)
 		default:
 			changed = append(changed, f)
@@ -230,6 +242,30 @@ func settled(jobDir, name string) bool {
 	}
 	eval, err := runfolder.ReadEval(dir)
 	return err == nil && eval != nil && eval.Verdict != model.Failed
+}
+
+// fetchRecord brings a record. One that the task refuses is kept under another
+// name, which leaves its point without a result.
+func (l *Link) fetchRecord(ctx context.Context, r readRequest, task executor.Task) error {
+	var data bytes.Buffer
+	if err := l.copyFrom(ctx, r, &data); err != nil {
+		return err
+	}
+	path := filepath.Join(task.Dir, r.File.Name)
+	if task.CheckRecord(r.File.Name, data.Bytes()) != nil {
+		path = runfolder.RefusedPath(task.Dir, r.File.Name)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	err := runfolder.WriteExact(path, func(w io.Writer) error {
+		_, err := data.WriteTo(w)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(path, time.Time{}, r.File.Modified)
 }
 
 // fetch brings one file to path. Of one that has only grown it brings the rest.

@@ -171,6 +171,28 @@ func TestCollectingMirrorsAJobButKeepsItsResults(t *testing.T) {
 	}
 }
 
+func TestARefusedRecordIsKeptAsNoResult(t *testing.T) {
+	link, root, _ := directLink(t)
+	task := newTask(t, "a", "")
+	task.CheckRecord = func(name string, data []byte) error {
+		_, err := os.Stat(filepath.Join(task.Dir, filepath.Dir(name), string(data)))
+		return err
+	}
+	far := AsStaged(root, task).Dir
+	must(t, link.Stage(t.Context(), task))
+	for name, text := range map[string]string{
+		"good/result.json": "z", "good/z": "z", "bad/result.json": "x", "loud/EVAL.JSON": "x", "attempts/1-bad/result.json": "x",
+	} {
+		write(t, filepath.Join(far, name), text)
+	}
+	must(t, link.Collect(t.Context(), task), os.RemoveAll(far+"/bad"), link.Collect(t.Context(), task))
+	for name, want := range map[string]string{
+		"good/result.json": "z", "bad/result.json": "", "bad/result.json.refused": "x", "loud/EVAL.JSON": "", "attempts/1-bad/result.json": "x",
+	} {
+		expectFile(t, filepath.Join(task.Dir, name), want)
+	}
+}
+
 func TestARecordComesAfterItsPointsOtherFiles(t *testing.T) {
 	changed, _ := compare([]farFile{{Name: "p/eval.json"}, {Name: "p/result.json"}, {Name: "p/samples.jsonl"}}, nil)
 	if changed[0].Name != "p/samples.jsonl" || len(changed) != 3 {
