@@ -72,8 +72,12 @@ func printImports(cmd *cobra.Command, imports *project.Imports) {
 
 // suggestImport names the configs of a plan that would gain from recipe import.
 func suggestImport(cmd *cobra.Command, plan *sweep.Plan) {
-	for _, d := range project.Importable(plan) {
+	drafts, untried := project.Importable(plan)
+	for _, d := range drafts {
 		cmd.PrintErrf("note: %s runs upstream's script and client, with a boot for each point. After 'infersweep recipe import %[1]s' it gets intervals and verdicts, and takes %s for its %s.\n",
 			diag.Printable(d.Key), diag.Count(d.Boots, "boot"), diag.Count(d.Points, "point"))
+	}
+	if untried > 0 {
+		cmd.PrintErrf("note: the same may hold for %s with a script. 'infersweep recipe import' tries them all.\n", diag.Count(untried, "more config"))
 	}
 }

@@ -60,6 +60,9 @@ func (p *Project) Plans(ctx context.Context, r Request, machine executor.Machine
 	if err := mixedModels(p.files, p.Catalog, chosen).Err(); err != nil {
 		return nil, err
 	}
+	if err := staleImports(p.importer(), chosen).Err(); err != nil {
+		return nil, err
+	}
 	in := sweep.Inputs{
 		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},

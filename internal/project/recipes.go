@@ -86,8 +86,21 @@ func createRecipe(d *scriptimport.Draft) error {
 	return os.Link(part.Name(), d.File)
 }
 
-// Importable returns the recipes that [ImportRecipes] would write for the configs that a plan launches by their scripts.
-func Importable(plan *sweep.Plan) (drafts []*scriptimport.Draft) {
+// staleImports returns the faults of the chosen configs whose imported recipes are out of date.
+func staleImports(importer *scriptimport.Importer, chosen func(*catalog.Config) bool) (faults diag.List) {
+	for _, config := range importer.Catalog.Configs {
+		if chosen(config) {
+			importer.Check(config, &faults)
+		}
+	}
+	return faults
+}
+
+// Importable returns the first few recipes that [ImportRecipes] would write for the configs
+// that a plan launches by their scripts. Reading a script takes time, so it leaves the
+// rest of those configs untried, and counts them.
+func Importable(plan *sweep.Plan) (drafts []*scriptimport.Draft, untried int) {
+	const mostDrafts = 3
 	scripted := map[string]bool{}
 	for _, job := range plan.Jobs {
 		if job.Launch.Script != nil {
@@ -95,20 +108,24 @@ func Importable(plan *sweep.Plan) (drafts []*scriptimport.Draft) {
 		}
 	}
 	if len(scripted) == 0 {
-		return nil
+		return nil, 0
 	}
 	p, err := Open()
 	if err != nil { // the plan was made from this project, and says what is wrong with it
-		return nil
+		return nil, 0
 	}
 	importer := p.importer()
 	for _, config := range p.Catalog.Configs {
 		if !scripted[config.Key] {
 			continue
 		}
+		if len(drafts) == mostDrafts {
+			untried++
+			continue
+		}
 		if draft, _ := importer.Import(config); draft != nil {
 			drafts = append(drafts, draft)
 		}
 	}
-	return drafts
+	return drafts, untried
 }

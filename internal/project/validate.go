@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/gate/scriptimport"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
@@ -36,7 +37,9 @@ func Validate(named catalog.Files) (faults diag.List, configs int, err error) {
 	for _, config := range c.Configs {
 		checkRecipes(files, c, config, book, &faults)
 	}
-	faults = append(faults, mixedModels(files, c, func(*catalog.Config) bool { return true })...)
+	all := func(*catalog.Config) bool { return true }
+	faults = append(faults, mixedModels(files, c, all)...)
+	faults = append(faults, staleImports(&scriptimport.Importer{Project: files, Catalog: c, Book: book}, all)...)
 	priorities, err := matrix.LoadPolicy(files)
 	if priorities != nil {
 		faults = append(faults, priorities.Warnings...)

@@ -7,14 +7,14 @@
 // chooses by the row gets a condition.
 //
 // The recipe is then resolved for each of those rows. It is given out only if the
-// launch, environment and load equal the script's in all of them.
+// launch, environment and load equal the script's in all of them. [Importer.Check]
+// refuses it later, if the script or the rows have come to call for another.
 package scriptimport
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -23,7 +23,6 @@ import (
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/recipe"
-	"github.com/infersweep/infersweep/internal/upstream/benchscript"
 )
 
 // Rule is that of the fault which says why a config gets no recipe.
@@ -74,16 +73,21 @@ func (im *Importer) Import(config *catalog.Config) (*Draft, diag.List) {
 	if err == nil {
 		return draft, nil
 	}
-	at, why := config.Place, err.Error()
-	if r, ok := errors.AsType[refusal](err); ok && r.at.File != "" {
-		at = r.at
-	}
-	if list, ok := errors.AsType[diag.List](err); ok {
-		at, why = list[0].Place, list[0].Message
-	}
+	at, why := placeAndCause(err, config.Place)
 	var faults diag.List
 	faults.Add(at, Rule, config.Key+" is not imported: "+why, "")
 	return nil, faults
+}
+
+// placeAndCause takes an error apart. at is the place of one that has none.
+func placeAndCause(err error, at diag.Place) (diag.Place, string) {
+	if list, ok := errors.AsType[diag.List](err); ok {
+		return list[0].Place, list[0].Message
+	}
+	if r, ok := errors.AsType[refusal](err); ok && r.at.File != "" {
+		at = r.at
+	}
+	return at, err.Error()
 }
 
 func (im *Importer) rows(config *catalog.Config, evals matrix.Evals) ([]matrix.Row, error) {
@@ -94,29 +98,49 @@ func (im *Importer) draft(config *catalog.Config) (*Draft, error) {
 	if strings.ContainsAny(config.Key, `*?[/\`) {
 		return nil, errors.New("its key cannot be the name of a file")
 	}
-	rows, err := im.rows(config, matrix.NoEvals)
+	targets, points, err := im.targets(config)
 	if err != nil {
 		return nil, err
+	}
+	runs, err := im.readAll(targets)
+	if err != nil {
+		return nil, err
+	}
+	body := write(im.Book, runs)
+	d := &Draft{Key: config.Key, File: recipe.FileOf(config.Key), Points: points}
+	d.Text = append(fmt.Appendf(nil, header, diag.Printable(runs[0].script.Name), im.hashOfInputs(targets), shortHash(body)), body...)
+	return d, d.check(im.Book, runs)
+}
+
+// targets returns those of a config's points, and then those of their evals.
+func (im *Importer) targets(config *catalog.Config) (targets []recipe.Target, points int, err error) {
+	rows, err := im.rows(config, matrix.NoEvals)
+	if err != nil {
+		return nil, 0, err
 	}
 	evals, err := im.rows(config, matrix.AllEvals)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if len(rows) == 0 {
-		return nil, errors.New("it has no rows")
+		return nil, 0, errors.New("it has no rows")
 	}
 	concs := matrix.ConcurrenciesOf(rows)
-	var runs []*scriptRun
 	for _, row := range slices.Concat(rows, evals) {
-		run, err := im.read(recipe.Target{Row: row, Conc: row.Conc[0], MaxConc: concs.Max(row)})
+		targets = append(targets, recipe.Target{Row: row, Conc: row.Conc[0], MaxConc: concs.Max(row)})
+	}
+	return targets, len(rows), nil
+}
+
+func (im *Importer) readAll(targets []recipe.Target) (runs []*scriptRun, err error) {
+	for _, t := range targets {
+		run, err := im.read(t)
 		if err != nil {
 			return nil, err
 		}
 		runs = append(runs, run)
 	}
-	d := &Draft{Key: config.Key, File: recipe.FileOf(config.Key), Points: len(rows)}
-	d.Text = write(im.Book, runs)
-	return d, d.check(im.Book, runs)
+	return runs, nil
 }
 
 // read finds a target's script and follows it.
@@ -138,7 +162,7 @@ func (im *Importer) read(t recipe.Target) (*scriptRun, error) {
 	if t.Row.Agentic() {
 		return nil, refuse(script.Find("run_agentic_replay_and_write_outputs"), "its agentic rows are measured by AIPerf on upstream's traces, and a recipe's replay is another load")
 	}
-	library, err := im.script(path.Join(catalog.Root(im.Project), benchscript.Library))
+	library, err := im.script(im.libraryPath())
 	if err != nil {
 		return nil, err
 	}

@@ -178,9 +178,6 @@ func (w *writer) bench() (fields ordered.Object) {
 func (w *writer) text() []byte {
 	var b strings.Builder
 	first := w.runs[0]
-	fmt.Fprintf(&b, "# Imported from %s.\n", diag.Printable(first.script.Name))
-	b.WriteString("# It equals the script for the rows that the config had then. After a change to the\n")
-	b.WriteString("# script or the rows, edit this file, or delete it and import it again.\n")
 	fmt.Fprintf(&b, "engine: %s\n", first.engine.program.preset)
 	if !first.engine.program.presets {
 		fmt.Fprintf(&b, "command: [%s]\n", strings.Join(first.engine.program.words, ", "))

@@ -18,3 +18,14 @@ func (b *Book) WithDraft(key string, text []byte, faults *diag.List) *Book {
 	*faults = append(*faults, own...)
 	return &book
 }
+
+// WithoutRecipes returns the book that the project would have with no recipes of its own.
+func (b *Book) WithoutRecipes() *Book { return &Book{upstream: b.upstream} }
+
+// FileFor returns the path of the project's own recipe for a config, or "" if it has none.
+func (b *Book) FileFor(key string) string {
+	if r := b.find(key, new(diag.List)); r != nil {
+		return r.place.File
+	}
+	return ""
+}
