@@ -30,8 +30,9 @@ func TestCPUBuildOfDynamoAgreesWithOurFigures(t *testing.T) {
 		var workers []string
 		for _, role := range []string{"prefill", "decode"} {
 			// A tenth of the mocker's own speed makes the times long enough to compare.
+			// With a context, it passes for a real worker, and bench sends it nothing but the load.
 			workers = append(workers, p.listen("/metrics", nil, []string{"DYN_SYSTEM_PORT=${port}", "python", "-m", "dynamo.mocker", "--discovery-backend=file",
-				"--model-path", snapshots[0], "--model-name", testbed.SmallModel, "--disaggregation-mode", role, "--speedup-ratio=0.1"}))
+				"--model-path", snapshots[0], "--model-name", testbed.SmallModel, "--disaggregation-mode", role, "--speedup-ratio=0.1", "--max-model-len=8192"}))
 		}
 		url := p.listen("/v1/models", nil, strings.Fields("python -m dynamo.frontend --discovery-backend=file --http-host ${host} --http-port ${port}"))
 		p.await("the frontend to find the model", func() bool { return strings.Contains(p.get(url+"/v1/models"), testbed.SmallModel) })

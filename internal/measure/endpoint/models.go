@@ -21,6 +21,8 @@ const unnamedModel = "unknown"
 type Model struct {
 	ID    string
 	Owner string `json:"owned_by"`
+	// Context is the most tokens of a request, or nil if the server does not say.
+	Context any `json:"context_window"`
 }
 
 // Simulated reports whether the model is that of infersweep's simulated engine.

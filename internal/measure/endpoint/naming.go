@@ -16,6 +16,8 @@ type Naming struct {
 	Listed []string
 	// Deployment says that the name is one of Azure's deployments, which may be any word.
 	Deployment bool
+	// Mocked says that Dynamo's mocker answers to the name.
+	Mocked bool
 }
 
 // Naming asks the server for its models, beside a route where "" means the usual ones.
@@ -29,6 +31,7 @@ func (s Server) Naming(ctx context.Context, route, asked string) *Naming {
 	models, _ := s.Models(ctx, route) // a server need not list any
 	for _, m := range models {
 		n.Listed = append(n.Listed, m.ID)
+		n.Mocked = n.Mocked || m.ID == asked && s.isMocker(ctx, m)
 	}
 	return n
 }

@@ -75,6 +75,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	answered := slices.ContainsFunc(trace.Requests, func(q *metrics.Request) bool { return q.Failure == nil })
 	if answered && !s.Launched && len(s.LoRAModules) == 0 && !trace.Simulated {
 		trace.Naming = server.Naming(ctx, s.Endpoint, s.ServedModel)
+		trace.Simulated = trace.Naming.Mocked
 	}
 	var notes []model.Reason
 	if s.Profile {

@@ -61,6 +61,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 		r.addServerMetrics(ctx, m)
 		if m.succeeded > 0 && !r.Spec.Launched && !r.simulated {
 			seen.Naming = r.target.Naming(ctx, "", r.Spec.Model)
+			seen.Simulated = seen.Naming.Mocked
 		}
 	}
 	account := &m.Replay
@@ -74,7 +75,7 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 	for _, reason := range self.Reasons {
 		m.Mark(model.Suspect, reason)
 	}
-	m.Simulated, m.Intervals, m.Notes = r.simulated, inSeconds(self.Intervals), append(m.Notes, self.Notes...)
+	m.Simulated, m.Intervals, m.Notes = seen.Simulated, inSeconds(self.Intervals), append(m.Notes, self.Notes...)
 	m.ServedModels = self.ServedModels
 	account.Notes, account.Resent = m.Notes, self.Resent
 	client, err := json.Marshal(self.Client)
