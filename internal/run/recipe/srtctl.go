@@ -156,14 +156,18 @@ func withUpstreamsClient(t Target, v srtslurm.Recipe, faults *diag.List) (Resolv
 }
 
 func labelsOf(t Target) model.Identity {
-	return model.Identity{Framework: t.Row.Framework, ModelPath: t.Row.Model, Image: t.Row.Image, Precision: t.Row.Precision}
+	return model.Identity{Framework: t.Row.Framework, ModelPath: t.Row.Model, Image: t.Row.Image, Precision: t.Row.Precision, SpecDecoding: t.Row.SpecDecoding}
+}
+
+func srtRole(g workerGroup) string {
+	return strings.Replace(g.role, model.RoleWorker, srtslurm.RoleAgg, 1)
 }
 
 // sizesOf returns a row's workers by the roles of srt-slurm.
 func sizesOf(t Target) map[string]srtslurm.Size {
 	sizes := map[string]srtslurm.Size{}
 	for _, g := range workerGroups(t.Row) {
-		sizes[strings.Replace(g.role, model.RoleWorker, srtslurm.RoleAgg, 1)] = srtslurm.Size{Workers: g.workers, GPUs: g.WorkerGPUs()}
+		sizes[srtRole(g)] = srtslurm.Size{Workers: g.workers, GPUs: g.WorkerGPUs()}
 	}
 	return sizes
 }

@@ -56,6 +56,9 @@ func (c *checkout) withOurClient(t Target, v srtslurm.Recipe, faults *diag.List)
 func checkAgainstRow(t Target, v srtslurm.Recipe) error {
 	_, disaggregated := sizesOf(t)[srtslurm.RoleDecode]
 	err := cmp.Or(v.CheckLabels(labelsOf(t)), v.CheckRoles(disaggregated))
+	for _, g := range workerGroups(t.Row) {
+		err = cmp.Or(err, v.CheckTP(srtRole(g), g.Parallelism))
+	}
 	if err == nil && t.Row.Agentic() && !t.Row.EvalOnly {
 		return v.CheckSessions()
 	}

@@ -69,6 +69,9 @@ func TestOurClientSendsTheLoadOfTheRecipesOwnOrRefuses(t *testing.T) {
 		"benchmark: {type: custom, command: bash /infmax-workspace/agentic_srt.sh}": "refused & another scenario",
 		"backend: {type: vllm}":                                                     "refused r.yaml:2:11 & framework is dynamo-sglang",
 		"model: {path: 'hf:other/weights'}":                                         "refused & the config's model is m",
+		"backend: {sglang_config: {decode: {tp_size: 2}}}":                          "!refused",
+		"backend: {sglang_config: {decode: {tp_size: 1}}}":                          "refused r.yaml:2:36 & tp_size is 1, and the row has tp: 2",
+		"backend: {sglang_config: {decode: {speculative-algo: EAGLE}}}":             "refused r.yaml:2:36 & no spec-decoding",
 		"model: {container: 'other:v1'}":                                            "refused & the config's image",
 	} {
 		r, faults := resolveOn(srtslurm.Options{}, srtRow(t, "dynamo-sglang"), folder("r.yaml", srtWorkers+text))
@@ -83,7 +86,7 @@ func TestFiguresAreDividedByTheGPUsOfTheRecipe(t *testing.T) {
 		srtWorkers: "gpus=8 & !warning",
 		strings.Replace(srtWorkers, "decode_nodes: 1", "decode_nodes: 4", 1): "gpus=20 & this recipe runs 4 and 16",
 		strings.Replace(srtWorkers, "decode_nodes: 1", "decode_nodes: 0", 1): "gpus=12",
-		"resources: {agg_nodes: 2, agg_workers: 1}":                          "refused & other roles",
+		"resources: {agg_nodes: 2, agg_workers: 1}":                          "refused & no decode workers",
 		"name: n": "refused & no workers",
 	} {
 		r, faults := resolveOn(srtslurm.Options{}, row, folder("r.yaml", text))

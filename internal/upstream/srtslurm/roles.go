@@ -142,7 +142,43 @@ func (r Recipe) CheckLabels(id model.Identity) error {
 	if !r.mayRunImage(id.Image) {
 		return r.errorAt([]string{"model", "container"}, "is %s, and the config's image is %s", r.text("model", "container"), id.Image)
 	}
+	for _, role := range r.Roles() {
+		flag := role.firstOf("speculative-config", "speculative-algorithm", "speculative-algo")
+		if flag != "" && id.SpecDecoding == "none" {
+			return r.errorAt(role.keysOf(flag), "turns speculation on, and the row has no spec-decoding")
+		}
+	}
 	return nil
+}
+
+// CheckTP says if the workers of a role state another tensor-parallel size than their row.
+// Some engines count all of a worker's GPUs in it, and under attention's data parallelism some only a part.
+func (r Recipe) CheckTP(name string, row model.Parallelism) error {
+	for _, role := range r.Roles() {
+		flag := role.firstOf("tensor-parallel-size", "tp-size", "tp")
+		if role.Name != name || flag == "" || row.DPAttention {
+			continue
+		}
+		if tp := role.Arg(flag); tp != strconv.Itoa(row.TP) && tp != strconv.Itoa(row.WorkerGPUs()) {
+			return r.errorAt(role.keysOf(flag), "is %s, and the row has tp: %d", tp, row.TP)
+		}
+	}
+	return nil
+}
+
+// firstOf returns the first of these flags that the role has, or "".
+func (role Role) firstOf(flags ...string) string {
+	for _, flag := range flags {
+		if role.Arg(flag) != "" {
+			return flag
+		}
+	}
+	return ""
+}
+
+// keysOf returns the keys that lead to a flag of the role.
+func (role Role) keysOf(flag string) []string {
+	return append(slices.Clone(role.ArgsKey), role.ArgKey(flag))
 }
 
 // GPUs returns those of all workers that prefill, and of all that only decode.
@@ -162,8 +198,10 @@ func (r Recipe) CheckRoles(disaggregated bool) error {
 	switch prefill, decode := r.GPUs(); {
 	case prefill < 1 || decode < 0:
 		return r.errorAt([]string{"resources"}, "gives no workers that prefill")
-	case disaggregated != (decode > 0):
-		return r.errorAt(r.Roles()[0].WorkersKey, "is of other roles than the row has: only one of them has workers that only decode")
+	case disaggregated && decode == 0:
+		return r.errorAt([]string{"resources"}, "gives no decode workers, and the row has some")
+	case !disaggregated && decode > 0:
+		return r.errorAt([]string{"resources"}, "gives decode workers, and the row has none")
 	}
 	return nil
 }
