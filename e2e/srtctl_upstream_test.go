@@ -51,6 +51,7 @@ func TestTheRealSrtctlRunsOurWorker(t *testing.T) {
 		p := newProject(t, testbed.Slurm(t), "REAL_SRUN="+testbed.Program(t, "srun"))
 		p.dir = t.TempDir() // srt-slurm does not quote its paths
 		p.env = append(p.env, "PATH="+p.dir+"/bin:"+os.Getenv("PATH"), "MOUNTS="+p.dir+"/mounts", "LAUNCHES="+p.dir+"/launches")
+		const speculation = `, speculative-config: '{"method": "mtp", "num_speculative_tokens": 3}'`
 		p.srtProject("vllm", "num-worker: 1, tp: 2", "num-worker: 0, tp: 2", `
 name: its-own
 model: {path: weights, container: image, precision: fp8}
@@ -58,7 +59,9 @@ resources: {gpu_type: h100, gpus_per_node: 2, agg_nodes: 1, agg_workers: 1}
 frontend: {type: vllm, enable_multiple_frontends: false}
 dynamo: {install: false}
 health_check: {interval_seconds: 1}
-backend: {type: vllm, vllm_config: {aggregated: {tensor-parallel-size: 2, speculative-config: '{"method": "mtp", "num_speculative_tokens": 3}'}}}`)
+backend: {type: vllm, vllm_config: {aggregated: {tensor-parallel-size: 2`+speculation+`}}}`)
+		const fixed = "srt-slurm/recipes/fixed.yaml" // its row has no spec-decoding
+		p.write(fixed, strings.Replace(p.read(filepath.Join(p.dir, fixed)), speculation, "", 1))
 		p.write("bin/srun", srunWithoutPyxis)
 		p.write("bin/vllm", simulatedVLLM)
 		// These stand for what its "make setup" downloads. The job's Python is the installed one.
@@ -95,7 +98,7 @@ backend: {type: vllm, vllm_config: {aggregated: {tensor-parallel-size: 2, specul
 			t.Errorf("got %+v", evals)
 		}
 
-		p.write("srt-slurm/recipes/fixed.yaml", p.read(p.dir+"/srt-slurm/recipes/agentic.yaml")+"\nmisspelt: 1")
+		p.write(fixed, p.read(filepath.Join(p.dir, fixed))+"\nmisspelt: 1")
 		p.contains(p.run(1, "run", "--evals-only", "--dry-run").stderr.String(), "srtctl refuses", "misspelt")
 	})
 }
