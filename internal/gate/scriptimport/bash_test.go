@@ -82,7 +82,7 @@ type boot struct {
 // run runs a target's script, with a temporary folder in place of /workspace.
 func (s shell) run(t *testing.T, project fs.FS, script string, target recipe.Target, spelling model.Spelling) boot {
 	t.Helper()
-	dir := must(os.MkdirTemp(s.bin, "workspace"))
+	dir := must(os.MkdirTemp(s.bin, "workspace")) //nolint:usetesting // a script splits the path of t.TempDir, which holds the test's name
 	defer os.RemoveAll(dir)
 	const noEval = "\nrun_eval() { :; }\nappend_lm_eval_summary() { :; }\n"
 	for name, more := range map[string]string{benchscript.Library: noEval, script: ""} {

@@ -59,7 +59,7 @@ func fakeKubectl(args []string) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("Error from server (%s)", http.StatusText(response.StatusCode)) //nolint:staticcheck // kubectl's words
+		return fmt.Errorf("Error from server (%s)", http.StatusText(response.StatusCode))
 	}
 	_, err = io.Copy(os.Stdout, response.Body)
 	return err

@@ -219,7 +219,8 @@ func TestOneNameMeansOneImage(t *testing.T) {
 	with := func(digest string) sighting {
 		return sighting{pods: []*object{objectOf(t, `{"status": {"containerStatuses": [{"name": "main", "image": "e:1", "imageID": "e@sha256:`+digest+`"}]}}`)}}
 	}
-	if c.otherImage(with("aa")) != nil || c.otherImage(with("aa")) != nil || c.otherImage(with("bb")) == nil {
+	first, again, other := c.otherImage(with("aa")), c.otherImage(with("aa")), c.otherImage(with("bb"))
+	if first != nil || again != nil || other == nil {
 		t.Errorf("the images are %v", c.imageIDs)
 	}
 }
