@@ -134,7 +134,7 @@ logs="$5/\$SLURM_JOB_ID/logs"
 mkdir -p "\$logs/sa-bench_isl_32_osl_8"
 for c in $concs; do
 	[ -e ../die-\$c ] && { echo a worker crashed > "\$logs/sweep_\$SLURM_JOB_ID.log"; exit 1; }
-	[ -e ../hang-\$c ] && { touch ../hanging; sleep 600; }
+	[ -e ../hang-\$c ] && { touch ../hanging; sleep 600; exit 1; }
 	raw \$c 100 800 > "\$logs/sa-bench_isl_32_osl_8/results_concurrency_\${c}_gpus_\$((\$c / 8 * 2 + 8))_ctx_4_gen_\$((\$c / 8 * 2 + 4)).json"
 done
 END
