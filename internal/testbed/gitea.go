@@ -96,7 +96,8 @@ func Gitea(tb testing.TB) *Forge {
 	check(server.Start())
 	tb.Cleanup(func() {
 		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
-		if _ = server.Wait(); tb.Failed() {
+		_ = server.Wait()
+		if tb.Failed() {
 			tb.Logf("Gitea's log:\n%s", &log)
 		}
 	})

@@ -24,7 +24,8 @@ func Llama(tb testing.TB, args ...string) string {
 	url := "http://" + net.JoinHostPort(host, port)
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if response, err := http.Get(url + "/health"); err == nil {
-			if response.Body.Close(); response.StatusCode == http.StatusOK {
+			response.Body.Close()
+			if response.StatusCode == http.StatusOK {
 				return url
 			}
 		}
