@@ -177,8 +177,8 @@ func (s site) state(rank int) (State, error) {
 	return State{Phase: Ended, Outcome: executor.Outcome{Problem: "the job was killed, or its machine was restarted", Machine: true}}, nil
 }
 
-// pause reports whether it got to wait that long.
-func pause(ctx context.Context, length time.Duration) bool {
+// Pause waits for that long, and reports false if ctx ends first.
+func Pause(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-time.After(length):
 		return true
@@ -203,7 +203,7 @@ func (a *agent) Start(o orders, state *State) (err error) {
 	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
 	defer cancel()
 	for err == nil && state.Phase == Staged {
-		if !pause(ctx, 5*time.Millisecond) {
+		if !Pause(ctx, 5*time.Millisecond) {
 			return errors.New("the job did not start")
 		}
 		*state, err = s.state(o.Rank)
@@ -241,7 +241,7 @@ func (a *agent) Await(r awaitRequest, state *State) (err error) {
 		if state.Phase == Queued { // hundreds may be, beside a measurement
 			longest = time.Second
 		}
-		if err != nil || *state != r.Known || !pause(ctx, min(10*time.Millisecond+time.Since(began)/10, longest)) {
+		if err != nil || *state != r.Known || !Pause(ctx, min(10*time.Millisecond+time.Since(began)/10, longest)) {
 			return err
 		}
 	}
@@ -254,7 +254,7 @@ func (s site) stop(ctx context.Context) error {
 	pipes, _ := fs.Glob(os.DirFS(string(s)), "pipe-*") // the pattern is sound
 	for _, name := range pipes {
 		for tell(s.path(name), sayStop) {
-			if !pause(ctx, 20*time.Millisecond) {
+			if !Pause(ctx, 20*time.Millisecond) {
 				return context.Cause(ctx)
 			}
 		}

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/run/executor/remote"
 )
 
 // Root is the folder of ours in every pod.
@@ -125,7 +126,7 @@ func admit(ctx context.Context, root string, in io.Reader, out io.Writer) error 
 	defer cancel()
 	var dialer net.Dialer
 	conn, err := dialer.DialContext(ctx, "unix", socketPath(root))
-	for err != nil && pause(ctx, 20*time.Millisecond) { // it may be starting
+	for err != nil && remote.Pause(ctx, 20*time.Millisecond) { // it may be starting
 		conn, err = dialer.DialContext(ctx, "unix", socketPath(root))
 	}
 	if err != nil {
@@ -135,14 +136,4 @@ func admit(ctx context.Context, root string, in io.Reader, out io.Writer) error 
 	err = json.NewEncoder(conn).Encode(ticket)
 	_, copyErr := io.Copy(out, conn)
 	return errors.Join(err, copyErr)
-}
-
-// pause reports whether it got to wait that long.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -76,7 +76,7 @@ func (s *server) accept(ctx context.Context, listener net.Listener, handle func(
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
-			pause(ctx, 100*time.Millisecond)
+			remote.Pause(ctx, 100*time.Millisecond)
 			continue
 		}
 		s.work.Go(func() {

@@ -132,7 +132,7 @@ func (t *try) start(ctx context.Context, members []remote.Member) error {
 
 // follow copies the job's files until it has ended.
 func (t *try) follow(ctx context.Context, first *remote.Link) error {
-	for lastTries := 3; pause(ctx, collectInterval); {
+	for lastTries := 3; remote.Pause(ctx, collectInterval); {
 		state, err := first.State(ctx, t.Task)
 		if err != nil {
 			return err
