@@ -7,10 +7,11 @@
 // special token. The count is also checked against the text; see [Audit].
 //
 // A request's clock starts at its write, on a connection that is already open.
-// On Linux, plain HTTP takes the tuned path: epoll loops read into one buffer
-// each, and a chunk's time is the kernel's receive time. TLS, proxies, HTTP/2
-// and other systems take the portable path through net/http, where it is the
-// clock at the read. Both feed one scanner, which works in place.
+// On Linux, HTTP/1.1 takes the tuned path, with or without TLS: epoll loops read
+// into one buffer each, and a chunk's time is the kernel's receive time. Proxies,
+// servers with only HTTP/2, and other systems take the portable path through
+// net/http, where it is the clock at the read. Both feed one scanner, which works
+// in place.
 //
 // A request is sent again, once, only if a kept connection closes before any
 // byte of its reply. Redirects are not followed. A response is refused past
@@ -96,14 +97,14 @@ func New(cfg Config) (*Client, error) {
 	return newClient(cfg, http.ProxyFromEnvironment, newTunedPath)
 }
 
-func newClient(cfg Config, proxyFor func(*http.Request) (*url.URL, error), plain func(*Client) (path, error)) (*Client, error) {
+func newClient(cfg Config, proxyFor func(*http.Request) (*url.URL, error), direct func(*Client) (path, error)) (*Client, error) {
 	e, err := newEndpoint(cfg, proxyFor)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{endpoint: e, all: map[conn]struct{}{}}
-	if e.url.Scheme == "http" && e.proxy == nil {
-		c.path, err = plain(c)
+	if e.proxy == nil {
+		c.path, err = direct(c)
 	} else {
 		c.path, err = newPortablePath(c)
 	}

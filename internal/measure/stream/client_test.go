@@ -16,7 +16,7 @@ import (
 )
 
 func TestRequestArrivesWhole(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		// The larger body does not fit in a socket's buffer.
 		for _, body := range [][]byte{request, bytes.Repeat([]byte("0123456789a"), 1<<20)} {
 			s := serve(t, func(c net.Conn, r *http.Request) bool {
@@ -40,7 +40,7 @@ func TestRequestArrivesWhole(t *testing.T) {
 }
 
 func TestManyStreamsKeepTheirOwnReplies(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		const streams, waves = 100, 5
 		s := serve(t, func(c net.Conn, r *http.Request) bool {
 			word, _ := io.ReadAll(r.Body)
@@ -74,7 +74,7 @@ func TestManyStreamsKeepTheirOwnReplies(t *testing.T) {
 func TestAConnectionClosedWhileIdleIsReplaced(t *testing.T) {
 	for name, farewell := range map[string]string{"silently": "", "with a response": sized("408 Timeout", "text/plain", "")} {
 		t.Run(name, func(t *testing.T) {
-			onBothPaths(t, func(t *testing.T, newClient maker) {
+			onEveryPath(t, func(t *testing.T, newClient maker) {
 				idle := make(chan struct{}, 1)
 				s := serve(t, func(c net.Conn, _ *http.Request) bool {
 					write(c, goodReply)
@@ -98,7 +98,7 @@ func TestAConnectionClosedWhileIdleIsReplaced(t *testing.T) {
 }
 
 func TestARequestIsSentAgainOnlyBeforeAnyByteAndOnlyOnce(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		for _, tc := range []struct {
 			name, before string
 			kept         int
@@ -111,7 +111,7 @@ func TestARequestIsSentAgainOnlyBeforeAnyByteAndOnlyOnce(t *testing.T) {
 			{"a response that has begun", streamHead, 2, -1, 1},
 		} {
 			s := serve(t, func(c net.Conn, _ *http.Request) bool {
-				_ = c.(*net.TCPConn).SetLinger(tc.linger)
+				_ = socketOf(c).SetLinger(tc.linger)
 				write(c, tc.before)
 				return false
 			})
@@ -128,7 +128,7 @@ func TestARequestIsSentAgainOnlyBeforeAnyByteAndOnlyOnce(t *testing.T) {
 }
 
 func TestAServerThatTakesOneRequestAConnection(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		for header, silent := range map[string]bool{"Connection: x, Close": false, "Server: llama.cpp": false, "Server: other": true} {
 			s := serve(t, func(c net.Conn, _ *http.Request) bool {
 				write(c, strings.Replace(goodReply, "\r\n", "\r\n"+header+"\r\n", 1))
@@ -146,7 +146,7 @@ func TestAServerThatTakesOneRequestAConnection(t *testing.T) {
 }
 
 func TestARefusalBeforeTheWholeBodyIsKept(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		over := make(chan struct{})
 		defer close(over)
 		url := listen(t, func(c net.Conn) {
@@ -165,7 +165,7 @@ func TestARefusalBeforeTheWholeBodyIsKept(t *testing.T) {
 }
 
 func TestAHungRequestEnds(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		s := serve(t, func(c net.Conn, _ *http.Request) bool {
 			write(c, streamHead+piece(token("a")))
 			return hang(c)
@@ -190,7 +190,7 @@ func TestAHungRequestEnds(t *testing.T) {
 }
 
 func TestOnlyEventsPutOffTheIdleTimeout(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		t.Parallel()
 		const limit, events = time.Second, 30
 		s := serve(t, func(c net.Conn, _ *http.Request) bool {
@@ -213,7 +213,7 @@ func TestOnlyEventsPutOffTheIdleTimeout(t *testing.T) {
 }
 
 func TestARefusedConnectionSaysWhatToDo(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		// The local end of a connection holds a port on which nothing listens.
 		holder, err := net.Dial("tcp", strings.Split(serve(t, always(goodReply)).url, "/")[2])
 		if err != nil {
@@ -233,7 +233,7 @@ func TestARefusedConnectionSaysWhatToDo(t *testing.T) {
 }
 
 func TestSecretsStayOutOfMessages(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		// The last secret straddles the place where a message is cut.
 		echo := "bad hush-1, hush-2, hush-3 or hush-4 for team-a" + strings.Repeat(".", 1948) + "hush-1"
 		s := serve(t, always(sized("401 No", "text/plain", echo)))

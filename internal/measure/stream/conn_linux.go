@@ -3,6 +3,8 @@ package stream
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"sync"
@@ -18,8 +20,9 @@ type tunedConn struct {
 	ended chan struct{} // gets one value for each request that was sent
 
 	mu       sync.Mutex
-	fd       int  // -1 once closed
-	busy     bool // a request is in flight
+	fd       int         // -1 once closed
+	session  *tlsSession // nil for plain HTTP
+	busy     bool        // a request is in flight
 	clocks   reading
 	response response
 
@@ -65,8 +68,8 @@ func (c *tunedConn) start(body []byte, extra http.Header) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The loop may not yet have seen that the server closed the connection.
-	if c.fd >= 0 && c.readable() {
-		c.end(false)
+	for c.fd >= 0 && c.readable() {
+		c.receive(new(reader))
 	}
 	c.length.Reset()
 	c.length.Write(append(strconv.AppendInt(c.length.AvailableBuffer(), int64(len(body)), 10), "\r\n"...))
@@ -75,6 +78,9 @@ func (c *tunedConn) start(body []byte, extra http.Header) bool {
 	}
 	c.length.WriteString("\r\n")
 	c.unwritten, c.written = [3][]byte{c.path.head, c.length.Bytes(), body}, 0
+	if c.session != nil {
+		c.encrypt()
+	}
 	c.response.reset()
 	c.response.begin()
 	if c.fd >= 0 {
@@ -90,6 +96,15 @@ func (c *tunedConn) start(body []byte, extra http.Header) bool {
 	c.response.started(c.clocks.now)
 	c.busy = true
 	return true
+}
+
+// encrypt replaces the request by its records, before its clock starts.
+func (c *tunedConn) encrypt() {
+	records, err := c.session.seal(c.unwritten[:])
+	c.unwritten = [3][]byte{2: records}
+	if err != nil {
+		c.end(false)
+	}
 }
 
 // readable reports whether a read would give bytes, the end or an error.
@@ -174,21 +189,46 @@ func (c *tunedConn) serve(events uint32, r *reader) bool {
 	if c.awaitsRoom && events&unix.EPOLLOUT != 0 {
 		c.write()
 	}
+	c.receive(r)
+	return !c.busy
+}
+
+// receive reads the socket once.
+func (c *tunedConn) receive(r *reader) {
 	p, stamp, errno := r.read(c.fd)
+	var end error
 	switch {
 	case errno == unix.EAGAIN || errno == unix.EINTR:
-	case !c.busy: // the end of an idle connection, or bytes that nobody asked for
-		c.end(false)
 	case errno != 0:
-		c.response.closed(errno)
-		c.end(false)
+		end = errno
 	case len(p) == 0:
-		c.response.closed(nil)
-		c.end(false)
-	default:
-		c.scan(p, stamp)
+		end = io.EOF
+	case c.session != nil:
+		r.text.Reset()
+		end = c.session.open(&r.text, p)
+		p = r.text.Bytes()
 	}
-	return !c.busy
+	switch {
+	case len(p) == 0: // such as half a record, or a ticket of the session
+	case c.busy:
+		c.scan(p, stamp)
+	default: // bytes that nobody asked for
+		c.end(false)
+	}
+	if end != nil {
+		c.hangUp(end)
+	}
+}
+
+// hangUp closes a connection that the server has ended.
+func (c *tunedConn) hangUp(cause error) {
+	if errors.Is(cause, io.EOF) {
+		cause = nil
+	}
+	if c.busy {
+		c.response.closed(cause)
+	}
+	c.end(false)
 }
 
 func (c *tunedConn) scan(p []byte, stamp int64) {

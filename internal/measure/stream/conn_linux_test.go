@@ -10,7 +10,7 @@ import (
 )
 
 func openOne(t *testing.T, url string) (*Client, *tunedConn) {
-	c := makerOf(newTunedPath)(t, Config{URL: url})
+	c := trusting(t, Config{URL: url})
 	if err := c.Open(t.Context(), 1); err != nil {
 		t.Fatal(err)
 	}
@@ -18,6 +18,11 @@ func openOne(t *testing.T, url string) (*Client, *tunedConn) {
 }
 
 func TestAStalledClientStillKnowsWhenAChunkCame(t *testing.T) {
+	t.Run("plain", stallTheClient)
+	t.Run("tls", stallTheClient)
+}
+
+func stallTheClient(t *testing.T) {
 	const stall = 50 * time.Millisecond
 	conns, written := make(chan *tunedConn, 1), make(chan [2]time.Time, 1)
 	s := serve(t, func(c net.Conn, _ *http.Request) bool {
@@ -47,9 +52,9 @@ func TestAStalledClientStillKnowsWhenAChunkCame(t *testing.T) {
 // Such a server sends the head at once, and holds the chunk until the head is
 // acknowledged. The kernel delays that by 40 ms on a connection in use.
 func TestAServerWithNaglesAlgorithmIsNotKeptWaiting(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		s := serve(t, func(c net.Conn, _ *http.Request) bool {
-			_ = c.(*net.TCPConn).SetNoDelay(false)
+			_ = socketOf(c).SetNoDelay(false)
 			return write(c, streamHead) && write(c, piece(token("a")+done)+lastPiece)
 		})
 		c := newClient(t, Config{URL: s.url})

@@ -2,11 +2,14 @@ package stream
 
 import (
 	"bufio"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -126,12 +129,17 @@ func serve(t *testing.T, respond func(net.Conn, *http.Request) bool) *server {
 	return s
 }
 
-// listen calls handle for each connection, and returns the endpoint's URL.
+// listen calls handle for each connection, and returns the endpoint's URL. It
+// speaks TLS in a test of that name.
 func listen(t *testing.T, handle func(net.Conn)) string {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
+	}
+	scheme := "http"
+	if strings.HasSuffix(t.Name(), "/tls") {
+		scheme, handle = "https", overTLS(handle)
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -150,7 +158,38 @@ func listen(t *testing.T, handle func(net.Conn)) string {
 		l.Close()
 		wg.Wait()
 	})
-	return "http://" + l.Addr().String() + "/v1/completions"
+	return scheme + "://" + l.Addr().String() + "/v1/completions"
+}
+
+// certificates returns the settings of a server on loopback, and of a client that trusts it.
+var certificates = sync.OnceValues(func() (server, client *tls.Config) {
+	s := httptest.NewTLSServer(nil)
+	defer s.Close()
+	return s.TLS, s.Client().Transport.(*http.Transport).TLSClientConfig
+})
+
+// overTLS keeps from handle the connection by which a client asks for HTTP/2.
+func overTLS(handle func(net.Conn)) func(net.Conn) {
+	return func(c net.Conn) {
+		server, _ := certificates()
+		config, asks := server.Clone(), false
+		config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			asks = slices.Contains(hello.SupportedProtos, "h2")
+			return nil, nil
+		}
+		secure := tls.Server(c, config)
+		defer secure.Close()
+		if secure.Handshake() == nil && !asks {
+			handle(secure)
+		}
+	}
+}
+
+func socketOf(c net.Conn) *net.TCPConn {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return c.(*net.TCPConn)
 }
 
 func write(c net.Conn, s string) bool {
@@ -170,7 +209,7 @@ func hang(c net.Conn) bool {
 
 func noProxy(*http.Request) (*url.URL, error) { return nil, nil }
 
-// A maker makes a client on one of the two paths, which the test's end closes.
+// A maker makes a client on one of the paths, which the test's end closes.
 type maker func(*testing.T, Config) *Client
 
 func makerOf(plain func(*Client) (path, error)) maker {
@@ -185,7 +224,14 @@ func makerOf(plain func(*Client) (path, error)) maker {
 	}
 }
 
-func onBothPaths(t *testing.T, test func(*testing.T, maker)) {
+func trusting(t *testing.T, cfg Config) *Client {
+	t.Helper()
+	_, cfg.TLS = certificates()
+	return makerOf(newTunedPath)(t, cfg)
+}
+
+func onEveryPath(t *testing.T, test func(*testing.T, maker)) {
+	t.Run("tls", func(t *testing.T) { test(t, trusting) })
 	t.Run("tuned", func(t *testing.T) { test(t, makerOf(newTunedPath)) })
 	t.Run("portable", func(t *testing.T) { test(t, makerOf(newPortablePath)) })
 }

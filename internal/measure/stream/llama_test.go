@@ -14,7 +14,7 @@ func TestBackToBackRequestsToLlamaServer(t *testing.T) {
 	testbed.Slow(t)
 	const streams, requests, tokens = 4, 40, 4
 	base := testbed.Llama(t, "-np", fmt.Sprint(streams))
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		c := newClient(t, Config{URL: base + "/v1/completions"})
 		body := fmt.Appendf(nil, `{"prompt":"a","max_tokens":%d,"ignore_eos":true,"stream":true}`, tokens)
 		var wg sync.WaitGroup

@@ -39,7 +39,7 @@ func TestTLSWithBothVersionsOfHTTP(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 3 {
-			if r := c.Do(t.Context(), request); r.Err() != nil || r.Text != version || r.Connect != 0 || r.Stamped != 0 {
+			if r := c.Do(t.Context(), request); r.Err() != nil || r.Text != version || r.Connect != 0 {
 				t.Errorf("%s: %+v", version, r)
 			}
 		}

@@ -97,7 +97,7 @@ func TestOutcomesOverASocket(t *testing.T) {
 		{"a large document", sized("200 OK", "application/json", strings.Repeat(" ", maxEvent+1)), TooLarge, 0, "16 MiB"},
 		{"a large refusal", sized("500 X", "text/plain", strings.Repeat("a", 1<<20)), HTTPError, 0, "a…"},
 	}
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		for _, tc := range slices.Concat(scanCases, large) {
 			t.Run(tc.name, func(t *testing.T) {
 				s := serve(t, onceThenClose(tc.response))
@@ -240,7 +240,7 @@ func TestTheServersCountIsComparedWithTheStream(t *testing.T) {
 }
 
 func TestARefusalSaysWhenToTryAgain(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		for header, want := range map[string]RetryAdvice{
 			"Retry-After: 7":                             {After: 7 * time.Second},
 			"retry-after-ms: 1500":                       {After: 1500 * time.Millisecond},

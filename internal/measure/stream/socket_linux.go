@@ -1,7 +1,7 @@
 package stream
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"net"
 	"unsafe"
@@ -9,14 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// dialSocket lets package net resolve and connect, then takes the socket from
-// it. The socket does not block, and sends without delay.
-func dialSocket(ctx context.Context, address string) (fd int, err error) {
-	nc, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return 0, err
-	}
-	defer nc.Close()
+// takeSocket returns a descriptor of its own for a connection that package net
+// has made. The socket does not block, and sends without delay.
+func takeSocket(nc net.Conn) (fd int, err error) {
 	raw, err := nc.(*net.TCPConn).SyscallConn()
 	if err != nil {
 		return 0, err
@@ -57,6 +52,7 @@ func ackAtOnce(fd int) {
 // A reader holds what recvmsg needs, so that a read allocates nothing.
 type reader struct {
 	buf     [64 << 10]byte
+	text    bytes.Buffer // buf, decrypted
 	iov     unix.Iovec
 	msg     unix.Msghdr
 	control struct {

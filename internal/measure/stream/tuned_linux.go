@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// A tunedPath spreads plain HTTP/1.1 connections over a loop for each core.
+// A tunedPath spreads HTTP/1.1 connections over a loop for each core.
 type tunedPath struct {
 	client *Client
 	head   []byte // of every request, up to the value of Content-Length
+
+	choosing sync.Mutex
+	chosen   bool
+	http2    path // in its place, for a server that speaks nothing else
 
 	mu     sync.Mutex
 	loops  []*loop
@@ -32,17 +37,48 @@ func newTunedPath(c *Client) (path, error) {
 }
 
 func (p *tunedPath) dial(ctx context.Context) (conn, error) {
-	fd, err := dialSocket(ctx, p.client.endpoint.address())
+	if err := p.chooseVersion(ctx); err != nil {
+		return nil, err
+	}
+	if p.http2 != nil {
+		return p.http2.dial(ctx)
+	}
+	e := p.client.endpoint
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", e.address())
 	if err != nil {
 		return nil, err
 	}
-	c := &tunedConn{path: p, fd: fd, ended: make(chan struct{}, 1)}
+	defer socket.Close()
+	c := &tunedConn{path: p, ended: make(chan struct{}, 1)}
 	c.response.scanner = p.client.newScanner()
+	if e.url.Scheme == "https" {
+		if c.session, err = e.shakeHands(ctx, socket, alpnHTTP1); err != nil {
+			return nil, err
+		}
+	}
+	if c.fd, err = takeSocket(socket); err != nil {
+		return nil, err
+	}
 	if err := p.assign(c); err != nil {
-		unix.Close(fd)
+		unix.Close(c.fd)
 		return nil, err
 	}
 	return c, nil
+}
+
+// chooseVersion finds out, at the first connection, whether HTTP/1.1 can be had.
+func (p *tunedPath) chooseVersion(ctx context.Context) error {
+	p.choosing.Lock()
+	defer p.choosing.Unlock()
+	if p.chosen || p.client.endpoint.url.Scheme != "https" {
+		return nil
+	}
+	onlyHTTP2, err := p.client.endpoint.speaksOnlyHTTP2(ctx)
+	if err == nil && onlyHTTP2 {
+		p.http2, err = newPortablePath(p.client)
+	}
+	p.chosen = err == nil
+	return err
 }
 
 // assign gives c to the next loop in turn, which it starts if need be.

@@ -140,7 +140,7 @@ func everyCut(s string) [][]string {
 // The server cannot make the client's reads end where its writes do, so this
 // adds the sockets to the test above and does not replace it.
 func TestEnginesRepliesOverASocket(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, newClient maker) {
+	onEveryPath(t, func(t *testing.T, newClient maker) {
 		for _, v := range vectors(t) {
 			next := make(chan []string, 1)
 			s := serve(t, func(c net.Conn, _ *http.Request) bool {
