@@ -30,6 +30,14 @@ const (
 	OutputThroughputAllGPUs = "output_tput_per_total_gpu"
 	InputThroughputAllGPUs  = "input_tput_per_total_gpu"
 
+	// These are requests a second of the whole deployment: all that completed, and those
+	// that met the limits. Attainment is the share of those sent that met the limits.
+	RequestThroughput = "request_throughput"
+	Goodput           = "request_goodput"
+	Attainment        = "goodput_attainment"
+	// ItemThroughput counts texts embedded or documents ranked, a second for each GPU.
+	ItemThroughput = "item_tput_per_gpu"
+
 	// The families of latency, and of its inverse.
 	TTFT          = "ttft"
 	TPOT          = "tpot"
@@ -81,6 +89,10 @@ var registry = []Metric{
 	{Name: InputThroughput, Title: "Throughput per GPU, input tokens (prefill GPUs only)", Unit: "tok/s/GPU"},
 	{Name: OutputThroughputAllGPUs, Title: "Throughput per GPU, output tokens", Unit: "tok/s/GPU"},
 	{Name: InputThroughputAllGPUs, Title: "Throughput per GPU, input tokens", Unit: "tok/s/GPU"},
+	{Name: ItemThroughput, Title: "Throughput per GPU, texts", Unit: "texts/s/GPU"},
+	{Name: RequestThroughput, Title: "Requests completed", Unit: "req/s"},
+	{Name: Goodput, Title: "Goodput", Unit: "req/s"},
+	{Name: Attainment, Title: "Share of requests within the limits"},
 	{Name: TTFT, Title: "Time to first token", Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: TPOT, Title: "Time per output token", Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: Interactivity, Title: "Interactivity", Unit: "tok/s/user", Family: true},

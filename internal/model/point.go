@@ -16,7 +16,9 @@ type Identity struct {
 	Disagg                 bool
 	Topology
 	Workload
+	// Conc is the concurrency, and Rate the offered requests a second. See [Load].
 	Conc int
+	Rate float64
 	// Router is the catalog's description of it.
 	Router     ordered.Object
 	KVTransfer string
@@ -62,7 +64,7 @@ type Place struct {
 	Folder string // within the job's
 }
 
-// A Point is the measured result of one row at one concurrency.
+// A Point is the measured result of one row at one load.
 type Point struct {
 	Identity
 	// Metrics holds every figure. A failed point has counts at most, and no speeds.

@@ -69,7 +69,9 @@ func preferring(points []Point, holds func(Point) bool) []Point {
 func pool(group []Point) Point {
 	group = preferring(group, func(r Point) bool { return r.Trial.Kind == TrialFull })
 	worked := preferring(group, func(r Point) bool { return r.Verdict != Failed })
-	used := preferring(worked, func(r Point) bool { return r.Verdict == Valid })
+	// One boot that fell behind is enough to make the load not sustained.
+	used := preferring(worked, func(r Point) bool { return !r.Sustained() })
+	used = preferring(used, func(r Point) bool { return r.Verdict == Valid })
 	r := used[0]
 	if r.Verdict == Failed {
 		return r

@@ -7,7 +7,11 @@ const (
 	RequestThroughput = "request_throughput"
 	OutputThroughput  = "output_throughput"
 	TotalThroughput   = "total_token_throughput"
+	// ItemThroughput is ours, and counts texts embedded or documents ranked.
+	ItemThroughput = "item_throughput"
 )
+
+const goodputKey = "request_goodput:" // the colon is upstream's
 
 // Figures are what upstream's client computes from the requests of one point.
 type Figures struct {
@@ -24,7 +28,11 @@ type Figures struct {
 }
 
 // Rates are counts for each second.
-type Rates struct{ Requests, OutputTokens, TotalTokens float64 }
+type Rates struct {
+	Requests, OutputTokens, TotalTokens float64
+	// Items are texts embedded or documents ranked, and 0 where text is generated.
+	Items float64
+}
 
 // Details are the lists of upstream's --save-detailed, with times in seconds.
 type Details struct {
@@ -77,9 +85,12 @@ func (f Figures) Object() (o ordered.Object) {
 			goodput = *f.Goodput
 		}
 		o.Set(RequestThroughput, f.Rates.Requests)
-		o.Set("request_goodput:", goodput) // the colon is upstream's
+		o.Set(goodputKey, goodput)
 		o.Set(OutputThroughput, f.Rates.OutputTokens)
 		o.Set(TotalThroughput, f.Rates.TotalTokens)
+		if f.Rates.Items > 0 {
+			o.Set(ItemThroughput, f.Rates.Items)
+		}
 	}
 	o.Set("input_lens", f.InputLens)
 	o.Set("output_lens", f.OutputLens)

@@ -58,6 +58,10 @@ type identityKeys struct {
 	Label       string            `json:"label,omitempty"`
 	Fingerprint model.Fingerprint `json:"fingerprint,omitempty"`
 	Trial       *model.Trial      `json:"trial,omitempty"`
+	Rate        float64           `json:"request_rate,omitempty"`
+	Traffic     model.Traffic     `json:"traffic,omitzero"`
+	API         model.API         `json:"api,omitempty"`
+	Data        model.Data        `json:"data,omitzero"`
 }
 
 func identityKeysOf(id model.Identity) identityKeys {
@@ -67,6 +71,7 @@ func identityKeysOf(id model.Identity) identityKeys {
 		RecipeFingerprint: id.RecipeFingerprint, ISL: int(id.ISL), OSL: int(id.OSL), Router: id.Router, KVTransfer: id.KVTransfer,
 		Multinode: id.Multinode, TP: id.TP, PP: id.PP, DCPSize: id.DCPSize, PCPSize: id.PCPSize, EP: id.EP, DPAttention: quotedBool(id.DPAttention),
 		GPUs: id.GPUs, ConfigKey: id.ConfigKey, Label: id.Label, Fingerprint: id.Fingerprint, Trial: id.Trial,
+		Rate: id.Rate, Traffic: id.Traffic, API: id.API, Data: id.Data,
 	}
 	if id.HasRoles() {
 		keys.PrefillKeys = new(roleKeys[quotedBool](id.Prefill))
@@ -88,10 +93,15 @@ func (k identityKeys) identity() model.Identity {
 		topology.Multinode, topology.GPUs = true, topology.Prefill.GPUs+topology.Decode.GPUs
 	}
 	topology.GPUs = cmp.Or(k.GPUs, topology.GPUs)
+	workload := model.Lengths(k.ISL, k.OSL)
+	workload.Traffic, workload.API, workload.Data = k.Traffic, k.API, k.Data
+	if k.Data != (model.Data{}) {
+		workload.Kind = model.Named
+	}
 	return model.Identity{
 		Runner: k.Runner, Conc: k.Conc, Image: k.Image, ModelPath: k.ModelPath, ModelPrefix: k.ModelPrefix,
 		Framework: k.Framework, Precision: k.Precision, SpecDecoding: k.SpecDecoding, Disagg: k.Disagg,
-		RecipeFingerprint: k.RecipeFingerprint, Workload: model.Lengths(k.ISL, k.OSL), Router: k.Router, KVTransfer: k.KVTransfer,
+		RecipeFingerprint: k.RecipeFingerprint, Workload: workload, Rate: k.Rate, Router: k.Router, KVTransfer: k.KVTransfer,
 		Topology: topology, ConfigKey: k.ConfigKey, Label: k.Label, Fingerprint: k.Fingerprint, Trial: k.Trial,
 	}
 }

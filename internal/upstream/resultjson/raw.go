@@ -41,71 +41,126 @@ func checkGPUs(t model.Topology) error {
 // derivePoint turns the numbers of a raw file, and the intervals in check, into
 // those of a record.
 func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (model.Point, error) {
-	r := model.Point{Identity: id, Check: check}
+	d := deriver{Point: model.Point{Identity: id, Check: check}, raw: raw, rawIntervals: check.Intervals}
 	if err := checkGPUs(id.Topology); err != nil {
-		return r, err
+		return d.Point, err
 	}
-	prefill, decode := id.Prefill, id.Decode
 	version, _ := raw.Number("method_version")
-	r.MethodVersion = int(version)
-	rawIntervals := r.Intervals
-	r.Intervals = map[string]model.Interval{}
-	derive := func(from, to string, f func(float64) float64) {
-		v, ok := RawNumber(raw, from)
-		if !ok || math.IsInf(f(v), 0) {
-			return
-		}
-		r.Metrics.Set(to, f(v))
-		if in, ok := rawIntervals[from]; ok {
-			if a, b := f(in[0]), f(in[1]); a >= 0 && b >= 0 && !math.IsInf(a+b, 0) {
-				r.Intervals[to] = model.Interval{min(a, b), max(a, b)}
-			}
-		}
-	}
-
-	total, _ := RawNumber(raw, "total_token_throughput")
-	if total <= 0 && r.Verdict != model.Failed {
-		r.Mark(model.Failed, model.Reason{Code: "no-throughput", Message: "the raw file reports no tokens"})
-	}
-	if r.Verdict != model.Failed {
-		over := func(gpus int) func(float64) float64 {
-			return func(v float64) float64 { return v / float64(gpus) }
-		}
-		split := func(suffix string, inputGPUs, outputGPUs int) {
-			derive("output_throughput", "output_tput_"+suffix, over(outputGPUs))
-			derive("output_throughput", "input_tput_"+suffix, func(output float64) float64 { return over(inputGPUs)(total - output) })
-			delete(r.Intervals, "input_tput_"+suffix) // it would be the output's spread
-		}
-		derive("total_token_throughput", model.TotalThroughput, over(id.GPUs))
-		if decode.GPUs > 0 {
-			// Upstream divides by one role's GPUs, which no other topology compares with.
-			split("per_gpu", prefill.GPUs, decode.GPUs)
-			split("per_total_gpu", id.GPUs, id.GPUs)
-		} else {
-			split("per_gpu", id.GPUs, id.GPUs)
-		}
-		for _, m := range raw {
-			if !latencyKey.MatchString(m.Key) {
-				continue
-			}
-			name := strings.TrimSuffix(m.Key, "_ms")
-			derive(m.Key, name, func(ms float64) float64 { return ms / 1000 })
-			if stat, ok := strings.CutSuffix(name, "_tpot"); ok {
-				derive(m.Key, stat+"_intvty", func(ms float64) float64 { return 1000 / ms })
-			}
-		}
-	}
+	d.MethodVersion = int(version)
+	d.Intervals = map[string]model.Interval{}
 	for _, name := range counts {
 		if n, ok := RawNumber(raw, name); ok {
-			r.Metrics.Set(name, n)
+			d.Metrics.Set(name, n)
 		}
 	}
-	if completed, _ := RawNumber(raw, "completed"); completed > 0 && r.Verdict != model.Failed {
-		perRequest := func(tokens float64) float64 { return tokens / completed }
-		derive("total_input_tokens", model.MeanInputTokens, perRequest)
-		derive("total_output_tokens", model.MeanOutputTokens, perRequest)
+	tokens, _ := RawNumber(raw, TotalThroughput)
+	requests, _ := RawNumber(raw, RequestThroughput)
+	// Some servers of embeddings and rerank count no tokens.
+	if tokens <= 0 && (id.Generates() || requests <= 0) && d.Verdict != model.Failed {
+		d.Mark(model.Failed, model.Reason{Code: "no-throughput", Message: "the raw file reports no tokens"})
 	}
-	return r, nil
+	if d.Verdict == model.Failed {
+		return d.Point, nil
+	}
+	if tokens > 0 {
+		d.tokenFigures(tokens)
+	}
+	d.requestFigures()
+	d.latencies()
+	return d.Point, nil
+}
+
+// A deriver fills a point with the figures of its raw file.
+type deriver struct {
+	model.Point
+	raw          ordered.Object
+	rawIntervals map[string]model.Interval
+}
+
+// derive sets the figure named to, and its interval, from the raw file's key.
+func (d *deriver) derive(key, to string, f func(float64) float64) {
+	v, ok := RawNumber(d.raw, key)
+	if !ok || math.IsInf(f(v), 0) {
+		return
+	}
+	d.Metrics.Set(to, f(v))
+	if in, ok := d.rawIntervals[key]; ok {
+		if a, b := f(in[0]), f(in[1]); a >= 0 && b >= 0 && !math.IsInf(a+b, 0) {
+			d.Intervals[to] = model.Interval{min(a, b), max(a, b)}
+		}
+	}
+}
+
+func dividedBy[N int | float64](n N) func(float64) float64 {
+	return func(v float64) float64 { return v / float64(n) }
+}
+
+func (d *deriver) tokenFigures(total float64) {
+	split := func(suffix string, inputGPUs, outputGPUs int) {
+		if d.Generates() {
+			d.derive(OutputThroughput, "output_tput_"+suffix, dividedBy(outputGPUs))
+		}
+		d.derive(OutputThroughput, "input_tput_"+suffix, func(output float64) float64 { return dividedBy(inputGPUs)(total - output) })
+		delete(d.Intervals, "input_tput_"+suffix) // it would be the output's spread
+	}
+	d.derive(TotalThroughput, model.TotalThroughput, dividedBy(d.GPUs))
+	if d.Decode.GPUs > 0 {
+		// Upstream divides by one role's GPUs, which no other topology compares with.
+		split("per_gpu", d.Prefill.GPUs, d.Decode.GPUs)
+		split("per_total_gpu", d.GPUs, d.GPUs)
+	} else {
+		split("per_gpu", d.GPUs, d.GPUs)
+	}
+	if completed := d.Metrics[model.Completed]; completed > 0 {
+		d.derive(model.TotalInputTokens, model.MeanInputTokens, dividedBy(completed))
+		if d.Generates() {
+			d.derive(model.TotalOutputTokens, model.MeanOutputTokens, dividedBy(completed))
+		}
+	}
+}
+
+// requestFigures adds what upstream's records lack, to the points that are read by it.
+func (d *deriver) requestFigures() {
+	if d.Traffic == (model.Traffic{}) && d.Generates() {
+		return
+	}
+	d.derive(RequestThroughput, model.RequestThroughput, dividedBy(1))
+	d.derive(ItemThroughput, model.ItemThroughput, dividedBy(d.GPUs))
+	if !d.Traffic.Limits.Any() {
+		return
+	}
+	d.derive(model.Attainment, model.Attainment, dividedBy(1))
+	d.derive(goodputKey, model.Goodput, dividedBy(1))
+	// Upstream's goodput leaves out the time that a request waited to be sent.
+	if share, ok := d.Metric(model.Attainment); ok && d.Traffic.OpenLoop {
+		d.Metrics.Set(model.Goodput, share*d.Metrics[model.RequestThroughput])
+	}
+}
+
+// fromDueKey holds the latencies that count from the time at which a request was due.
+const fromDueKey = "from_due"
+
+// latencies takes those of an open loop from the due time, since a user waits from then.
+func (d *deriver) latencies() {
+	value, _ := d.raw.Get(fromDueKey)
+	fromDue, _ := value.(ordered.Object)
+	for _, m := range d.raw {
+		match := latencyKey.FindStringSubmatch(m.Key)
+		if match == nil || !d.Generates() && match[2] != model.E2EL {
+			continue
+		}
+		name := strings.TrimSuffix(m.Key, "_ms")
+		d.derive(m.Key, name, dividedBy(1000))
+		if match[2] == model.TPOT {
+			d.derive(m.Key, model.MetricName(match[1], model.Interactivity), func(ms float64) float64 { return 1000 / ms })
+		}
+		if ms, ok := RawNumber(fromDue, m.Key); ok && d.Traffic.OpenLoop {
+			d.Metrics.Set(name, ms/1000)
+			if in := d.Intervals[name]; ms/1000 < in[0] || ms/1000 > in[1] {
+				delete(d.Intervals, name) // it is of the time from sending
+			}
+		}
+	}
 }
 
 // RawNumber returns a finite number of a raw file, which upstream lets be a

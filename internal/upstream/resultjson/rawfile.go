@@ -97,7 +97,11 @@ func (r Raw) Encode() ([]byte, error) {
 
 // Point derives the record by the same rules as [FromRaw].
 func (r Raw) Point(id model.Identity) (model.Point, error) {
-	numbers := r.Figures.Object()
+	var findings ordered.Object
+	if err := ordered.Convert(r.Findings, &findings); err != nil {
+		return model.Point{Identity: id}, err
+	}
+	numbers := append(r.Figures.Object(), findings.Only(model.Attainment, fromDueKey)...)
 	numbers.Set("num_prompts", r.Planned)
 	numbers.Set("method_version", r.MethodVersion)
 	if r.Duration > 0 {
