@@ -16,6 +16,7 @@
 package sim
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"math"
@@ -56,7 +57,9 @@ type Config struct {
 	// Tokenize, if set, replaces the splitting of a prompt into words.
 	Tokenize func(text string) []int32
 	// Log, if set, gets a [Served] as a JSON line for each finished request.
-	Log    io.Writer
+	Log io.Writer
+	// TLS, if set, makes the server speak HTTPS, in the versions of its NextProtos.
+	TLS    *tls.Config
 	Faults Faults
 }
 

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,7 +53,10 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Hour}
 	if s.config.Log != nil {
 		l = stampArrivals(l)
-		server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
+		server.ConnContext = withSocket
+	}
+	if s.config.TLS != nil {
+		l = tls.NewListener(l, s.config.TLS)
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(l) }()
@@ -66,6 +70,13 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	err := server.Close()
 	<-stopped
 	return errors.Join(fault, err)
+}
+
+func withSocket(ctx context.Context, c net.Conn) context.Context {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
 }
 
 func (s *Server) die(why string) {
