@@ -27,14 +27,16 @@ type Measurement struct {
 	Costs model.Metrics
 	// RefusedIgnoreEOS says that the server turned requests down for that field.
 	RefusedIgnoreEOS bool
-	trace            *metrics.Trace
+	// StoppedTooSoon is [metrics.Trace.StoppedTooSoon].
+	StoppedTooSoon bool
+	trace          *metrics.Trace
 }
 
 func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...model.Reason) *Measurement {
 	m := &Measurement{
 		Spec: p.spec, Report: metrics.Analyze(trace, p.spec.Report), Planned: trace.Planned,
 		StartUnix: float64(began.UnixNano()) / 1e9, Duration: trace.Duration, Ended: time.Now(),
-		RefusedIgnoreEOS: slices.Contains(p.refused, ignoreEOSField), trace: trace,
+		RefusedIgnoreEOS: slices.Contains(p.refused, ignoreEOSField), StoppedTooSoon: trace.StoppedTooSoon(), trace: trace,
 	}
 	m.Notes = append(m.Notes, notes...)
 	return m

@@ -138,7 +138,7 @@ func stopProfile(ctx context.Context, server endpoint.Server) []model.Reason {
 // measure sends the measured requests, fills in the trace, and returns when it began.
 func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metrics.Trace, progress func(Progress)) (time.Time, error) {
 	s := p.spec
-	w := &sender{client: client, spec: s, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed}
+	w := &sender{client: client, spec: s, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed, rule: p.stopRule()}
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.measured[i], buf) }
 	if s.Rate > 0 {
 		w.gap = func() float64 { return p.set.Gap(s.Rate, s.Burstiness) }
@@ -157,11 +157,13 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 		trace.Duration = max(trace.Duration, q.End)
 		p.countOutput(q)
 	}
-	if w.count == 0 || w.timeUp {
+	trace.Stop = w.stop
+	endedAsPlanned := w.timeUp || w.stop != nil && w.cancelled == 0
+	if w.count == 0 || endedAsPlanned {
 		trace.Planned = len(trace.Requests)
 	}
 	// An interrupt that came after the last reply has cost nothing.
-	trace.Interrupted = ctx.Err() != nil && (w.cancelled > 0 || !w.timeUp && len(trace.Requests) != w.count)
+	trace.Interrupted = ctx.Err() != nil && (w.cancelled > 0 || !endedAsPlanned && len(trace.Requests) != w.count)
 	return w.began, err
 }
 

@@ -30,6 +30,8 @@ type sender struct {
 	// gap draws the seconds to the next arrival. It is nil in a closed loop.
 	gap                 func() float64
 	warmingUp, keepText bool
+	// rule, if set, may end the batch before its count.
+	rule *metrics.StopRule
 
 	began time.Time
 	// halted ends the sending, and leaves the open requests to finish.
@@ -43,6 +45,7 @@ type sender struct {
 	failed, cancelled, failedInARow int
 	refused                         []string // the fields that the server turned down
 	firstFailure                    *metrics.Failure
+	stop                            *metrics.Stop
 	simulated, timeUp               bool
 	err                             error
 }
@@ -91,6 +94,12 @@ func (w *sender) next() (i int, due time.Duration, ok bool) {
 	}
 	if w.limit > 0 && max(due, time.Since(w.began)) >= w.limit {
 		w.timeUp = true
+		return 0, 0, false
+	}
+	if w.rule != nil && w.stop == nil {
+		w.stop = w.rule.Look(w.requests)
+	}
+	if w.stop != nil {
 		return 0, 0, false
 	}
 	w.requests = append(w.requests, nil)

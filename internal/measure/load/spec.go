@@ -67,6 +67,8 @@ type Spec struct {
 	Warmups int `json:"warmups,omitempty"`
 	// Duration ends the sending. Requests that are open by then run to their end.
 	Duration time.Duration `json:"duration_ns,omitempty"`
+	// StopWithin, unless 0, lets a closed loop end before Count; see [metrics.StopRule].
+	StopWithin float64 `json:"stop_within,omitempty"`
 	// Concurrency caps the open requests; 0 is no cap.
 	Concurrency int `json:"concurrency,omitempty"`
 	// Rate is the requests a second of an open loop; 0 is a closed loop.

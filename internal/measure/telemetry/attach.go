@@ -28,7 +28,11 @@ const lateRow = 3 * time.Second
 
 // A Window is when a point was measured, in seconds since the epoch: the raw
 // file's benchmark_start_time_unix and benchmark_end_time_unix.
-type Window struct{ Start, End float64 }
+type Window struct {
+	Start, End float64
+	// Unsent is set for a shortened point.
+	Unsent *power.Unsent
+}
 
 // Attach gives r its power keys from the files of a job's samplers, and saves
 // the window's samples in pointDir. It marks r suspect for a foreign process, or
@@ -75,6 +79,9 @@ func Attach(ctx context.Context, r *model.Point, files []string, w Window, point
 		}
 	}
 	power.Add(r, w.Start, w.End, devices)
+	if w.Unsent != nil {
+		power.Weigh(r, w.Start, w.End, devices, *w.Unsent)
+	}
 	if len(r.PowerReasons) > 0 && unread != nil {
 		r.PowerReasons = append(r.PowerReasons, model.Reason{Code: "telemetry_file_unreadable", Message: unread.Error()})
 	}

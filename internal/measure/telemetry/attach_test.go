@@ -75,7 +75,7 @@ func TestAttachJudgesTheMeasuredWindowOnly(t *testing.T) {
 			writeFile(t, files[1], samples("b", "decode", tc.edit))
 			r := point(2)
 			r.Topology = model.WithRoles(model.Workers{GPUs: 1}, model.Workers{GPUs: 1})
-			if err := Attach(t.Context(), &r, files, Window{1070.5, 1110.5}, dir); err != nil {
+			if err := Attach(t.Context(), &r, files, Window{Start: 1070.5, End: 1110.5}, dir); err != nil {
 				t.Fatal(err)
 			}
 			if codes(r.PowerReasons) != tc.noPower || codes(r.Reasons) != tc.suspect || (r.Verdict == model.Suspect) != (tc.suspect != "") {
@@ -102,7 +102,7 @@ func TestAttachWaitsBrieflyForTheLastSample(t *testing.T) {
 			writeFile(t, file, rows[:len(rows)-10])
 			defer time.AfterFunc(delay, func() { writeFile(t, file, rows) }).Stop()
 			r := point(1)
-			err := Attach(t.Context(), &r, []string{file}, Window{end - 1, end}, t.TempDir())
+			err := Attach(t.Context(), &r, []string{file}, Window{Start: end - 1, End: end}, t.TempDir())
 			if took := time.Since(began); err != nil || codes(r.PowerReasons) != want || took > min(delay+100*time.Millisecond, 6*time.Second) {
 				t.Errorf("after %v: %v, %v", took, r.PowerReasons, err)
 			}
@@ -112,7 +112,7 @@ func TestAttachWaitsBrieflyForTheLastSample(t *testing.T) {
 
 func TestAttachNamesAMissingFile(t *testing.T) {
 	r := point(1)
-	err := Attach(t.Context(), &r, []string{filepath.Join(t.TempDir(), "lost.csv")}, Window{1, 2}, t.TempDir())
+	err := Attach(t.Context(), &r, []string{filepath.Join(t.TempDir(), "lost.csv")}, Window{Start: 1, End: 2}, t.TempDir())
 	if err != nil || !strings.Contains(fmt.Sprint(r.PowerReasons), "lost.csv") || r.Verdict != model.Valid {
 		t.Errorf("got %+v, %v", r, err)
 	}

@@ -44,7 +44,7 @@ func TestSamplerRecordsTheJobsOwnGPUs(t *testing.T) {
 			}
 			start := seconds(time.Now()) + 0.001 // stamps are whole milliseconds
 			r := point(2)
-			err = Attach(t.Context(), &r, []string{file}, Window{start, start + 0.001}, t.TempDir())
+			err = Attach(t.Context(), &r, []string{file}, Window{Start: start, End: start + 0.001}, t.TempDir())
 			if stopErr := s.Stop(); err != nil || stopErr != nil || s.Stop() != nil {
 				t.Fatal(err, stopErr)
 			}
@@ -103,7 +103,7 @@ func TestASlowToolStillGivesPower(t *testing.T) {
 		s.loops.Go(func() { s.readOften(ctx) })
 		time.Sleep(time.Minute)
 		r, end := point(1), seconds(time.Now())
-		if err := errors.Join(Attach(ctx, &r, []string{file}, Window{end - 30, end}, t.TempDir()), s.Stop()); err != nil {
+		if err := errors.Join(Attach(ctx, &r, []string{file}, Window{Start: end - 30, End: end}, t.TempDir()), s.Stop()); err != nil {
 			t.Fatal(err)
 		}
 		if joules, _ := r.Metric("total_gpu_energy_j"); joules != 9000 {

@@ -83,11 +83,11 @@ func (f *Fixed) Shortened() Workload {
 	return &short
 }
 
-// SameAs allows for the salt that a run gives each point.
+// SameAs allows for the salt and the stop rule that a run gives each point.
 func (f *Fixed) SameAs(resolved Workload) bool {
 	common := resolved.Traits().Common
 	common.Salt = f.Prompts.Salt
-	return sameJSON(f, resolved.With(common))
+	return sameJSON(StoppingWithin(f, 0), resolved.With(common))
 }
 
 // Command has a flag for all that a recipe's bench section can set.
@@ -129,12 +129,13 @@ func (f *Fixed) Prepare(ctx context.Context, o Options) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fixedPlan{plan, o.FromRecipe}, nil
+	return fixedPlan{plan, f, o}, nil
 }
 
 type fixedPlan struct {
-	plan       *load.Plan
-	fromRecipe bool
+	plan     *load.Plan
+	workload *Fixed
+	options  Options
 }
 
 func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
@@ -143,7 +144,10 @@ func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &FixedMeasurement{m, p.fromRecipe}, nil
+	if m.StoppedTooSoon && ctx.Err() == nil {
+		return p.runInFull(ctx, t)
+	}
+	return &FixedMeasurement{m, p.options.FromRecipe}, nil
 }
 
 func (p fixedPlan) Close() {
@@ -163,7 +167,7 @@ func (m *FixedMeasurement) Incomplete() bool {
 
 // Window implements [Measurement].
 func (m *FixedMeasurement) Window() telemetry.Window {
-	return telemetry.Window{Start: m.StartUnix, End: m.StartUnix + m.Duration.Seconds()}
+	return telemetry.Window{Start: m.StartUnix, End: m.StartUnix + m.Duration.Seconds(), Unsent: m.unsent()}
 }
 
 // benchFlag matches the flags that a point's fix may name, and a recipe has in another form.

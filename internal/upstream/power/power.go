@@ -227,14 +227,18 @@ func apply(r *model.Point, w window, energies []energy, why *reasons) ordered.Ob
 	r.Metrics.Set(model.PowerValid, 1)
 	for _, m := range figures(w, energies) {
 		v, _ := ordered.Number(m.Value)
-		places := 3
-		if strings.Contains(m.Key, "joules_per_") {
-			places = 6
-		}
-		r.Metrics.Set(m.Key, round(v, places))
+		r.Metrics.Set(m.Key, roundFigure(m.Key, v))
 		audited.Set(m.Key, round(v, 6))
 	}
 	return audited
+}
+
+// roundFigure rounds as a record does.
+func roundFigure(name string, v float64) float64 {
+	if strings.Contains(name, "joules_per_") {
+		return round(v, 6)
+	}
+	return round(v, 3)
 }
 
 func round(v float64, places int) float64 {

@@ -81,11 +81,11 @@ type Stall struct {
 	WaitMS      float64 `json:"wait_ms"`
 }
 
-// findStalls lists the stalls. They are the engine's true behaviour, and so
-// leave the verdict alone.
-func (r *Report) findStalls(t *Trace, done []*Request) {
+// stalls returns the waits of the successful requests that stand far out.
+func (t *Trace) stalls(done []*Request) (stalls []Stall) {
+	perChunk := float64(total(done, (*Request).tokensOut)) / float64(total(done, (*Request).chunks))
 	firstLimit := max(ms(shortestStall), stallFactor*median(sampleMS(done, TTFT, false)))
-	nextLimit := max(ms(shortestStall), stallFactor*r.Tokens.PerChunk*median(sampleMS(done, TPOT, false)))
+	nextLimit := max(ms(shortestStall), stallFactor*perChunk*median(sampleMS(done, TPOT, false)))
 	// A closed loop's first wave queues behind itself. Its waits count only from
 	// the first token of the request that was served before.
 	wave := 0
@@ -106,12 +106,19 @@ func (r *Report) findStalls(t *Trace, done []*Request) {
 			from = max(from, served[before-1])
 		}
 		if wait := ms(q.First - from); wait >= firstLimit {
-			r.Stalls = append(r.Stalls, Stall{i, "first_token", from.Seconds(), wait})
+			stalls = append(stalls, Stall{i, "first_token", from.Seconds(), wait})
 		}
 		if gap, from := q.longestGap(); ms(gap) >= nextLimit {
-			r.Stalls = append(r.Stalls, Stall{i, "next_token", from.Seconds(), ms(gap)})
+			stalls = append(stalls, Stall{i, "next_token", from.Seconds(), ms(gap)})
 		}
 	}
+	return stalls
+}
+
+// findStalls lists the stalls. They are the engine's true behaviour, and so
+// leave the verdict alone.
+func (r *Report) findStalls(t *Trace, done []*Request) {
+	r.Stalls = t.stalls(done)
 	r.StallCount = len(r.Stalls)
 	if r.StallCount == 0 {
 		return

@@ -41,7 +41,9 @@ type Report struct {
 	FromDue resultjson.Latencies `json:"from_due,omitempty"`
 	// Steady holds the figures of the run without its ramp and drain.
 	Steady *resultjson.Steady `json:"steady,omitempty"`
-	Tokens *Tokens            `json:"tokens,omitempty"`
+	// Shortening is set if the figures are weighed to a longer run.
+	Shortening *Shortening `json:"shortened,omitempty"`
+	Tokens     *Tokens     `json:"tokens,omitempty"`
 	// Stalls lists the longest of StallCount stalls, in order of time.
 	StallCount int     `json:"stall_count,omitempty"`
 	Stalls     []Stall `json:"stalls,omitempty"`
@@ -82,6 +84,7 @@ func Analyze(t *Trace, o Options) *Report {
 	} else {
 		r.throughputIntervals(done)
 		r.checkConcurrency(t)
+		r.checkStop(timed, o)
 	}
 	r.checkTokens(t, done)
 	r.checkModel(t, done)

@@ -109,6 +109,8 @@ type Trace struct {
 	Simulated, Interrupted bool
 	// Stopped is why the point ended before its first measured request.
 	Stopped *model.Reason
+	// Stop is set if a [StopRule] ended the sending. Planned then counts what was sent.
+	Stop *Stop
 
 	// ownFigures says that the workload has figures and flags of its own.
 	ownFigures bool
