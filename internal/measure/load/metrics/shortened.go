@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -51,7 +52,7 @@ func (r *Report) weigh(t *Trace, o Options) {
 	added := total(standIns, (*Request).slotTime)/time.Duration(t.Concurrency) + t.drainChange(all)
 	r.Shortening = &Shortening{
 		Requests: len(standIns), InputTokens: total(standIns, (*Request).tokensIn), OutputTokens: total(standIns, (*Request).tokensOut),
-		Seconds: added.Seconds(), SteadyFromSeconds: t.Stop.steady[0].Start.Seconds(), SteadyToSeconds: t.Requests[len(t.Requests)-1].Start.Seconds(),
+		Seconds: added.Seconds(), SteadyFromSeconds: t.Stop.steady[0].Start.Seconds(), SteadyToSeconds: lastToEnd(t.Stop.steady).End.Seconds(),
 	}
 	full := upstreamFigures(&Trace{Duration: t.Duration + added}, all, o)
 	r.Figures.Rates, r.Figures.Goodput = full.Rates, full.Goodput
@@ -106,12 +107,16 @@ func (r *Request) atLength(tokens int) *Request {
 
 func (r *Request) slotTime() time.Duration { return r.End - r.Ready }
 
+func lastToEnd(requests []*Request) *Request {
+	return slices.MaxFunc(requests, func(a, b *Request) int { return cmp.Compare(a.End, b.End) })
+}
+
 // drainChange is how much longer the drain of the full length would take than the
 // measured one. The slots of a closed loop grow apart with each wave, by as many
 // tokens as the lengths of the replies say. An engine that is nearly empty makes those.
 func (t *Trace) drainChange(all []*Request) time.Duration {
 	const lastGaps = 9
-	last := slices.MaxFunc(t.Requests, func(a, b *Request) int { return int(a.End - b.End) })
+	last := lastToEnd(t.Requests)
 	var gapsMS []float64
 	for _, gap := range last.Gaps[max(0, len(last.Gaps)-lastGaps):] {
 		gapsMS = append(gapsMS, ms(gap.Duration()))
