@@ -53,7 +53,9 @@ func upstream() client {
 }
 
 func vllmBench() client {
-	return client{"vllm-bench", programIn("INFERSWEEP_VLLM_BENCH"), withTokenizer, readServing}
+	return client{"vllm-bench", programIn("INFERSWEEP_VLLM_BENCH"), func(url, dir string, l load) string {
+		return withTokenizer(url, dir, l) + " --insecure" // it trusts no certificate from a file
+	}, readServing}
 }
 
 func aiperf() client {

@@ -18,10 +18,18 @@ import (
 const floorArg = "floor"
 
 func TestMain(m *testing.M) {
-	if len(os.Args) < 2 || os.Args[1] != floorArg {
+	var err error
+	switch role := append(os.Args, "")[1]; role {
+	case floorArg:
+		err = readAndDiscard(strings.Join(os.Args[2:], " "))
+	case serverArg:
+		err = serve(os.Args[2], os.Args[3], os.Args[4])
+	case spinArg:
+		spin()
+	default:
 		os.Exit(m.Run())
 	}
-	if err := readAndDiscard(strings.Join(os.Args[2:], " ")); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

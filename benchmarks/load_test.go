@@ -75,7 +75,7 @@ func scoreOf(c client, l load, trials []trial) score {
 
 // compare runs the close rivals in turn for some rounds, so that a change in the
 // machine's speed reaches them all, and then each of the slow ones once.
-func compare(b *testing.B, binary string, l load, rounds int, rivals []client, slow ...client) scores {
+func compare(b *testing.B, l load, rounds int, rivals []client, slow ...client) scores {
 	all := slices.Concat(rivals, slow)
 	trials := make([][]trial, len(all))
 	for round := range rounds {
@@ -84,7 +84,7 @@ func compare(b *testing.B, binary string, l load, rounds int, rivals []client, s
 				continue
 			}
 			fmt.Fprintf(os.Stderr, "%s: %d requests on %d streams\n", c.name, l.requests, l.streams)
-			switch t, err := runTrial(b.Context(), binary, c, l); {
+			switch t, err := runTrial(b.Context(), c, l); {
 			case err != nil:
 				b.Error(err)
 			case t.failed > 0 && i < len(rivals):
@@ -124,10 +124,16 @@ func BenchmarkLoadGenerator(b *testing.B) {
 		name string
 		run  func(*testing.B)
 	}{
-		{"paced", func(b *testing.B) { r.paced = compare(b, binary, paced, 3, rivals, upstream(), aiperf(), guideLLM()) }},
-		{"wide", func(b *testing.B) { r.wide = compare(b, binary, wide, 1, []client{ours}) }},
-		{"unpaced", func(b *testing.B) { r.unpaced = compare(b, binary, unpaced, 3, rivals, upstream()) }},
-		{"long", func(b *testing.B) { r.long = compare(b, binary, long, 1, []client{ours}) }},
+		{"paced", func(b *testing.B) { r.paced = compare(b, paced, 3, rivals, upstream(), aiperf(), guideLLM()) }},
+		{"https", func(b *testing.B) { r.https = compare(b, paced.over("http/1.1"), 3, []client{ours, vllmBench()}) }},
+		// vllm-bench has no HTTP/2.
+		{"h2", func(b *testing.B) { r.http2 = compare(b, paced.over("h2"), 1, []client{ours}) }},
+		{"crowded", func(b *testing.B) {
+			r.crowded = compare(b, paced.over("http/1.1").inACrowd(), 1, []client{ours, vllmBench()})
+		}},
+		{"wide", func(b *testing.B) { r.wide = compare(b, wide, 1, []client{ours}) }},
+		{"unpaced", func(b *testing.B) { r.unpaced = compare(b, unpaced, 3, rivals, upstream()) }},
+		{"long", func(b *testing.B) { r.long = compare(b, long, 1, []client{ours}) }},
 	} {
 		b.Run(part.name, func(b *testing.B) {
 			for b.Loop() {

@@ -13,6 +13,7 @@ import (
 type report struct {
 	ours                       client
 	paced, wide, unpaced, long scores
+	https, http2, crowded      scores
 }
 
 func (r report) markdown() string {
@@ -32,6 +33,15 @@ func (r report) markdown() string {
 		}
 		row(c.name, show(s.medianTTFT), show(s.p99TTFT), show(s.tpotPercent), show(s.p99ITL),
 			show(s.held), show(s.failed), show(s.cpuMicros), show(r.unpaced.of(c).cpuMicros), show(s.wholeSeconds), show(s.peakMiB))
+	}
+	header("Connection", "Client", "Median TTFT error, ms", "p99 TTFT error, ms", "TPOT error, %", "p99 ITL error, ms",
+		"CPU a chunk, µs", "Whole process, CPU s", "Peak MiB")
+	for i, all := range []scores{r.https, r.http2, r.crowded} {
+		connection := []string{"HTTPS", "HTTP/2 only", "HTTPS, crowded"}[i]
+		for _, s := range all {
+			row(connection, s.client, show(s.medianTTFT), show(s.p99TTFT), show(s.tpotPercent), show(s.p99ITL),
+				show(s.cpuMicros), show(s.wholeSeconds), show(s.peakMiB))
+		}
 	}
 	header("Measure", "Target", "Measured", "Holds")
 	for _, t := range r.targets() {
@@ -71,6 +81,8 @@ func (r report) targets() []target {
 		}
 		return least
 	}
+	secure := r.https.of(r.ours)
+	tpotMS := secure.tpotPercent / 100 * paced.tpot.Seconds() * 1000
 	const atMost, atLeast = false, true
 	return []target{
 		{"Median TTFT error, ms", atMost, 0.5, math.Abs(ours.medianTTFT)},
@@ -81,7 +93,10 @@ func (r report) targets() []target {
 			func(s score) float64 { return s.medianTTFT }, func(s score) float64 { return s.p99TTFT },
 			func(s score) float64 { return s.tpotPercent }, func(s score) float64 { return s.p99ITL })},
 		{"Our CPU over the floor's", atMost, 1.3, ours.cpuMicros / r.paced.of(floor()).cpuMicros},
-		{"The cheapest peer's CPU over ours", atLeast, 1, lead(func(s score) float64 { return s.cpuMicros })},
+		{"The cheapest peer's CPU over ours", atLeast, 2, lead(func(s score) float64 { return s.cpuMicros })},
+		{"HTTPS, the largest error, ms", atMost, 0.05, max(math.Abs(secure.medianTTFT), math.Abs(secure.p99TTFT), math.Abs(tpotMS), math.Abs(secure.p99ITL))},
+		{"HTTPS, whole CPU over our plain path's", atMost, 1.5, secure.wholeSeconds / ours.wholeSeconds},
+		{"HTTPS, vllm-bench's whole CPU over ours", atLeast, 1.3, r.https.of(vllmBench()).wholeSeconds / secure.wholeSeconds},
 		{"Unpaced, benchmark_serving.py's CPU over ours", atLeast, 6, r.unpaced.of(upstream()).cpuMicros / fast.cpuMicros},
 		{"Unpaced, vllm-bench's CPU over ours", atLeast, 1.5, r.unpaced.of(vllmBench()).cpuMicros / fast.cpuMicros},
 		{"Peak MiB at 1,024 streams", atMost, 50, ours.peakMiB},

@@ -3,7 +3,6 @@
 package benchmarks
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
@@ -26,6 +24,20 @@ const promptTokens = 32
 type load struct {
 	streams, requests, tokens int
 	ttft, tpot                time.Duration
+	// protocol is what the server offers over TLS. It is empty for plain HTTP.
+	protocol string
+	// crowded keeps each core busy with four other processes.
+	crowded bool
+}
+
+func (l load) over(protocol string) load {
+	l.protocol = protocol
+	return l
+}
+
+func (l load) inACrowd() load {
+	l.crowded = true
+	return l
 }
 
 func (l load) chunks() float64 { return float64(l.requests * l.tokens) }
@@ -41,7 +53,7 @@ type trial struct {
 }
 
 // runTrial starts a server, runs c against it, and reads both accounts.
-func runTrial(ctx context.Context, binary string, c client, l load) (trial, error) {
+func runTrial(ctx context.Context, c client, l load) (trial, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "trial")
@@ -52,22 +64,27 @@ func runTrial(ctx context.Context, binary string, c client, l load) (trial, erro
 	if err := writeTokenizer(dir); err != nil {
 		return trial{}, err
 	}
-	url, stop, err := startServer(ctx, binary, dir, l)
+	url, stop, err := startServer(ctx, dir, l)
 	if err != nil {
 		return trial{}, err
 	}
 	cmd := exec.CommandContext(ctx, c.program[0], append(c.program[1:], strings.Fields(c.args(url, dir, l))...)...)
 	// A peer that looked for a model would ask only our server.
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HF_ENDPOINT="+url)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HF_ENDPOINT="+url, "SSL_CERT_FILE="+filepath.Join(dir, certificateFile))
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
+	disperse := func() {}
+	if l.crowded {
+		disperse = crowd()
+	}
 	used, err := watch(cmd)
+	disperse()
 	stop()
 	if err != nil {
 		return trial{}, fmt.Errorf("%s: %w\n%s", c.name, err, output.String()[max(0, output.Len()-2000):])
 	}
 	t := trial{wholeCPU: used.cpu, peakBytes: used.peakBytes}
-	began, err := t.readLog(filepath.Join(dir, "served.jsonl"))
+	began, err := t.readLog(filepath.Join(dir, logFile))
 	if err != nil {
 		return trial{}, err
 	}
@@ -79,29 +96,6 @@ func runTrial(ctx context.Context, binary string, c client, l load) (trial, erro
 	}
 	t.failed = l.requests - min(t.truth.completed, t.reported.completed)
 	return t, nil
-}
-
-func startServer(ctx context.Context, binary, dir string, l load) (url string, stop func(), err error) {
-	cmd := exec.CommandContext(ctx, binary, "sim", "--listen", "127.0.0.1:0", "--no-prefix-cache",
-		"--ttft", l.ttft.String(), "--tpot", l.tpot.String(), "--log", "served.jsonl")
-	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return "", nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return "", nil, err
-	}
-	// It logs a request before the response's last bytes, so a kill loses nothing.
-	stop = func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
-	if url, err = bufio.NewReader(out).ReadString('\n'); err != nil {
-		stop()
-		return "", nil, fmt.Errorf("read the server's address: %w", err)
-	}
-	return strings.TrimSpace(url), stop, nil
 }
 
 // readLog fills in the true figures, and returns when the first request came.
