@@ -45,6 +45,10 @@ type Run struct {
 	// Experiment is set if the run measures launches that no commit holds. Such a
 	// run cannot be official.
 	Experiment bool `json:"experiment,omitempty"`
+	// Mode is set if the run chose its points as it went. Points then counts those
+	// that it chose, and Skipped has the catalog's others.
+	Mode    Mode           `json:"mode,omitempty"`
+	Skipped []SkippedPoint `json:"skipped,omitempty"`
 }
 
 // A Folder is one run on disk.

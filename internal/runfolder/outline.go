@@ -19,16 +19,28 @@ type JobOutline struct {
 	Configs []string
 }
 
+type outlinedPoint struct {
+	Name     string
+	Identity resultjson.Identity
+}
+
 // ReadJobOutline reads the outline of the job at jobDir. It is zero if the job has no
 // readable job.json, as in a run against an endpoint.
 func ReadJobOutline(jobDir string) JobOutline {
 	var job struct {
 		Pool      struct{ Name string }
 		Simulated bool
-		Points    []struct{ Identity resultjson.Identity }
+		Choice    *struct{}
+		Points    []outlinedPoint
 	}
 	_ = ReadJSON(JobPath(jobDir), &job)
 	outline := JobOutline{Pool: job.Pool.Name, Simulated: job.Simulated, Points: len(job.Points)}
+	if job.Choice != nil { // its points are candidates, and those that it chose have a folder
+		folders, _ := subfolders(jobDir)
+		outline.Points = len(slices.DeleteFunc(folders, func(name string) bool {
+			return !slices.ContainsFunc(job.Points, func(p outlinedPoint) bool { return p.Name == name })
+		}))
+	}
 	if len(job.Points) > 0 {
 		outline.Runner = job.Points[0].Identity.Runner
 	}

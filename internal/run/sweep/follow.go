@@ -35,7 +35,7 @@ func (j *job) queue() string {
 }
 
 func (j *job) task() executor.Task {
-	limit := j.Timeouts.Fetch + j.Timeouts.Boot + time.Duration(len(j.Points))*j.Timeouts.Point
+	limit := j.Timeouts.Fetch + j.Timeouts.Boot + time.Duration(j.MostPoints())*j.Timeouts.Point
 	return executor.Task{
 		Name: j.Name, Handle: j.handle, Image: j.ImageName, Project: runfolder.ProjectOf(runfolder.RunDirOf(j.dir)), Dir: j.dir,
 		Nodes: j.Nodes, GPUs: j.GPUs, OnCPU: j.onCPU(), Pool: j.Pool, TimeLimit: min(limit, cmp.Or(j.Pool.MaxTime, limit)),
@@ -132,8 +132,8 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 	// A job that ended while nobody was watching is started again at no cost in retries.
 	unwatched := false
 	if attached && startErr == nil {
-		missing, _ := j.Missing(j.dir) // the job's judge tells of an error
-		d.track(j, missing)
+		unmeasured, _ := j.Unmeasured(j.dir) // the job's judge tells of an error
+		d.track(j, unmeasured)
 		_ = ex.Collect(ctx, j.task()) // it is tried again while the job is awaited
 		status, _ := worker.ReadStatus(j.dir)
 		unwatched = status.State.Final() || !kinds.Of(j.Pool).Detached
@@ -239,6 +239,8 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 	switch {
 	case err != nil:
 		return failed("unreadable", err.Error(), false)
+	case status.OutOfBudget:
+		return worker.Status{State: runfolder.StateDone, Node: status.Node}
 	case len(missing) == 0 && (ctx.Err() != nil || status.State == runfolder.StateDone && outcome.Problem == ""):
 		return worker.Status{State: runfolder.StateDone, Node: status.Node}
 	case status.State == runfolder.StateFailed && (ctx.Err() != nil || outcome.Problem == ""):

@@ -33,6 +33,15 @@ type JobQueue struct{ d *driver }
 // Folder returns the run's folder.
 func (q *JobQueue) Folder() *runfolder.Folder { return q.d.Folder }
 
+// Jobs returns those that the run has so far, which on a resume are not none.
+func (q *JobQueue) Jobs() []worker.Job { return q.d.Jobs() }
+
+// RecordSkipped replaces the run's list of the points that it chose not to measure.
+func (q *JobQueue) RecordSkipped(points []runfolder.SkippedPoint) error {
+	q.d.Folder.Run.Skipped = points
+	return q.d.Folder.SaveRun()
+}
+
 // An Ending is how a job ended.
 type Ending struct {
 	JobReport
@@ -40,6 +49,8 @@ type Ending struct {
 	Records []*model.Point
 	// Held is how long the job had its machines, over all its tries.
 	Held time.Duration
+	// OutOfBudget is set if [worker.Job.Budget] ended it.
+	OutOfBudget bool
 }
 
 // Lost reports whether the job failed for a reason that says nothing of its engine.
@@ -77,13 +88,17 @@ func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, e
 		}
 	}
 	d.dispatch(ctx, todo)
+	if err := d.countPoints(); err != nil { // a job may have chosen more
+		return nil, err
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	events, err := d.Folder.Events()
 	endings := make([]Ending, len(asked))
 	for i, j := range asked {
-		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events)}
+		status, _ := worker.ReadStatus(j.dir) // its judge has told of an error
+		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events), OutOfBudget: status.OutOfBudget}
 		for _, p := range j.Points {
 			record, readErr := worker.ReadRecord(j.dir, p.Name)
 			endings[i].Records, err = append(endings[i].Records, record), errors.Join(err, readErr)
@@ -102,12 +117,16 @@ func (d *driver) findOrAdd(spec worker.Job) (*job, error) {
 	return j, writeJob(j.dir, spec)
 }
 
-// countPoints brings the run's count of points up to its jobs.
+// countPoints brings the run's count of points up to its jobs. The repeats of a point are one.
 func (d *driver) countPoints() error {
 	points := map[model.Fingerprint]bool{}
 	for _, j := range d.jobs {
-		for _, p := range j.Points {
-			if t := p.Identity.Trial; t != nil && t.Kind != model.TrialProbe {
+		for _, p := range j.Planned(j.dir) {
+			switch t := p.Identity.Trial; {
+			case p.IsEval():
+			case t == nil:
+				points[p.Identity.Fingerprint] = true
+			case t.Kind != model.TrialProbe:
 				points[t.Of] = true
 			}
 		}

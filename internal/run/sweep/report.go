@@ -28,6 +28,9 @@ type Report struct {
 	Valid     int  `json:"valid"`
 	Suspect   int  `json:"suspect"`
 	Failed    int  `json:"failed"`
+	// Mode is set if the run chose its points, and Skipped has those that it left out.
+	Mode    runfolder.Mode           `json:"mode,omitempty"`
+	Skipped []runfolder.SkippedPoint `json:"skipped,omitempty"`
 	// Refusals say why some planned points are in no job.
 	Refusals []model.Reason `json:"refusals,omitempty"`
 	// RefusedJobs are not among Jobs.
@@ -66,7 +69,7 @@ func (s *Sweep) Report() (Report, error) {
 	run := s.Folder.Run
 	r := Report{
 		ID: run.ID, Dir: s.Folder.Dir, StartedAt: run.StartedAt, Commit: run.Commit, Asked: run.Asked, Planned: run.Points,
-		Jobs: []JobReport{}, Points: []model.Point{},
+		Mode: run.Mode, Skipped: run.Skipped, Jobs: []JobReport{}, Points: []model.Point{},
 	}
 	r.Standing, r.State = runfolder.Status(events)
 	if !r.State.Final() && unattended {
@@ -119,7 +122,7 @@ func (r *Report) add(record model.Point) {
 
 func (j *job) report(measured int) JobReport {
 	r := JobReport{
-		Name: j.Name, Pool: j.Pool.Name, Handle: j.handle, Planned: len(j.Points), Measured: measured,
+		Name: j.Name, Pool: j.Pool.Name, Handle: j.handle, Planned: len(j.Planned(j.dir)), Measured: measured,
 		State: cmp.Or(j.last.State, runfolder.StateQueued), Cause: j.last.Cause, LogTail: j.last.LogTail,
 		Log: runfolder.EngineLogPath(j.dir),
 	}

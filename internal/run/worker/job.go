@@ -9,6 +9,7 @@ package worker
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/model"
@@ -51,6 +52,11 @@ type Job struct {
 	// Hold keeps an engine that is alive but has failed up until the job is cancelled.
 	Hold   bool        `json:"hold,omitempty"`
 	Points []PointSpec `json:"points"`
+	// Choice, if set, says which of the points are measured, and in what order.
+	Choice *Choice `json:"choice,omitempty"`
+	// Budget, unless 0, is how long the job may hold its machines. It then ends as
+	// done, with the points that it has.
+	Budget time.Duration `json:"budget_ns,omitempty"`
 }
 
 // ReadJob reads the job whose folder is dir. From then on, this process hides
@@ -62,8 +68,17 @@ func ReadJob(dir string) (Job, error) {
 	return job, err
 }
 
-// Missing returns the points of the job at dir that have no result, or a failed one.
+// Missing returns what the job at dir has yet to measure. Of a job with a choice,
+// only the next point is known.
 func (j Job) Missing(dir string) ([]PointSpec, error) {
+	if j.Choice != nil {
+		return j.nextChosen(dir)
+	}
+	return j.Unmeasured(dir)
+}
+
+// Unmeasured returns the points of the job at dir that have no result, or a failed one.
+func (j Job) Unmeasured(dir string) ([]PointSpec, error) {
 	var missing []PointSpec
 	for _, p := range j.Points {
 		done, err := p.hasResult(dir)

@@ -71,6 +71,8 @@ type driver struct {
 	*worker
 	left         []PointSpec
 	firstFailure error
+	// lastTook is how long the last point took.
+	lastTook time.Duration
 
 	// The rest is of the point being measured.
 	point    PointSpec
@@ -82,6 +84,9 @@ type driver struct {
 func (d *driver) Next() (workload.Workload, error) {
 	if len(d.left) == 0 || d.job.Hold && d.firstFailure != nil {
 		return nil, nil
+	}
+	if !d.affords(d.lastTook) {
+		return nil, errOutOfBudget
 	}
 	d.point, d.left, d.counters = d.left[0], d.left[1:], nil
 	return d.point.Workload, d.status.set(func(s *Status) {
@@ -132,7 +137,11 @@ func (d *driver) Finish(ctx context.Context, r workload.Result) error {
 		}
 		d.firstFailure = f
 	}
-	return cmp.Or(d.finished(p), cause)
+	d.lastTook = timeOf(record)
+	if d.job.Choice != nil {
+		d.left, err = d.job.Missing(d.dir)
+	}
+	return cmp.Or(d.finished(p), cause, err)
 }
 
 // addObservations adds to a record what the worker saw around the measurement.

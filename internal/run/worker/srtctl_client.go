@@ -99,16 +99,18 @@ func (d *deployment) attachedHosts() (hosts []string) {
 
 // nameAsServed makes the points ask for the one model that the frontend lists.
 // srt-slurm names it after the folder of the weights, which only the cluster knows.
-func (d *deployment) nameAsServed(ctx context.Context, points []PointSpec) {
+func (d *deployment) nameAsServed(ctx context.Context, lists ...[]PointSpec) {
 	var models struct{ Data []struct{ ID string } }
 	data, err := call(ctx, http.MethodGet, d.url(), "/v1/models", time.Minute)
 	if err != nil || json.Unmarshal(data, &models) != nil || len(models.Data) != 1 {
 		return // the first request will tell whether the planned name serves
 	}
-	for i, p := range points {
-		common := p.Workload.Traits().Common
-		common.ServedModel = models.Data[0].ID
-		points[i].Workload = p.Workload.With(common)
+	for _, points := range lists {
+		for i, p := range points {
+			common := p.Workload.Traits().Common
+			common.ServedModel = models.Data[0].ID
+			points[i].Workload = p.Workload.With(common)
+		}
 	}
 }
 

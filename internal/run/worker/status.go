@@ -29,6 +29,8 @@ type Status struct {
 	LogTail []string      `json:"log_tail,omitempty"`
 	// Machine is set if the failure is the machine's, so that another try may succeed.
 	Machine bool `json:"machine,omitempty"`
+	// OutOfBudget is set on a job that is done since its budget was spent.
+	OutOfBudget bool `json:"out_of_budget,omitempty"`
 	// HeldAt is the URL of a failed engine that is being kept up.
 	HeldAt string `json:"held_at,omitempty"`
 }

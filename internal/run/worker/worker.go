@@ -24,6 +24,8 @@ type worker struct {
 	engine *deployment
 	// shared holds what every record of this boot has in common.
 	shared model.Point
+	// budgetEnds is set if the job has a budget.
+	budgetEnds time.Time
 }
 
 // Run carries out the job whose folder is dir, and changes the working folder
@@ -60,10 +62,16 @@ func carryOut(ctx context.Context, dir string, job Job) error {
 	if err != nil {
 		return err
 	}
-	work, died := context.WithCancelCause(ctx)
+	limited, release := w.withBudget(ctx)
+	defer release()
+	work, died := context.WithCancelCause(limited)
 	defer died(nil)
 	w.engine = &deployment{job: w.job, dir: dir, self: self, died: died}
-	return w.conclude(ctx, w.work(work))
+	err = w.work(work)
+	if err != nil && errors.Is(context.Cause(work), errOutOfBudget) {
+		err = errOutOfBudget
+	}
+	return w.conclude(ctx, err)
 }
 
 // work boots the engine and measures what is missing.
@@ -86,7 +94,7 @@ func (w *worker) work(ctx context.Context) error {
 		return w.runScript(ctx, points[0])
 	}
 	if w.job.Launch.SRT != nil {
-		w.engine.nameAsServed(ctx, points)
+		w.engine.nameAsServed(ctx, points, w.job.Points)
 	}
 	return w.measureAll(ctx, points)
 }
@@ -169,6 +177,8 @@ func (w *worker) conclude(ctx context.Context, err error) error {
 	final := Status{State: runfolder.StateDone}
 	switch {
 	case err == nil:
+	case errors.Is(err, errOutOfBudget):
+		final.OutOfBudget = true
 	case ctx.Err() != nil:
 		final.State = runfolder.StateInterrupted
 	default:
