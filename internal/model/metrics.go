@@ -35,6 +35,10 @@ const (
 	RequestThroughput = "request_throughput"
 	Goodput           = "request_goodput"
 	Attainment        = "goodput_attainment"
+	// Searched is 1 in the record of a search, whose load is its result. MissedRate is
+	// then the lowest rate that was not within the limits, if there was one.
+	Searched   = "searched"
+	MissedRate = "missed_request_rate"
 	// ItemThroughput counts texts embedded or documents ranked, a second for each GPU.
 	ItemThroughput = "item_tput_per_gpu"
 
@@ -48,6 +52,7 @@ const (
 	EndToEndInteractivity = "e2e_norm_intvty"
 
 	MedianInteractivity = "median_" + Interactivity
+	MedianE2EL          = "median_" + E2EL
 	MedianTTFT          = "median_" + TTFT
 
 	Planned           = "num_prompts"
@@ -92,7 +97,9 @@ var registry = []Metric{
 	{Name: ItemThroughput, Title: "Throughput per GPU, texts", Unit: "texts/s/GPU"},
 	{Name: RequestThroughput, Title: "Requests completed", Unit: "req/s"},
 	{Name: Goodput, Title: "Goodput", Unit: "req/s"},
-	{Name: Attainment, Title: "Share of requests within the limits"},
+	{Name: Attainment, Title: "Share of requests within the limits", Unit: "of 1"},
+	{Name: Searched, Count: true},
+	{Name: MissedRate, Unit: "req/s"},
 	{Name: TTFT, Title: "Time to first token", Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: TPOT, Title: "Time per output token", Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: Interactivity, Title: "Interactivity", Unit: "tok/s/user", Family: true},

@@ -98,6 +98,15 @@ type Load struct {
 // and never by Conc alone.
 func (id Identity) Load() Load { return Load{id.Rate, id.Conc} }
 
+// PlannedLoad is the load by which a point is paired with another measurement of it. It is
+// zero for the record of a search, which may find another load each time.
+func (p Point) PlannedLoad() Load {
+	if p.Metrics[Searched] != 0 {
+		return Load{}
+	}
+	return p.Load()
+}
+
 // AtRate returns the identity of an open loop. The cap on concurrency may be 0.
 func (id Identity) AtRate(rate, burstiness float64, maxConcurrency int) Identity {
 	id.Rate, id.Conc = rate, maxConcurrency

@@ -93,6 +93,10 @@ func pool(group []Point) Point {
 			r.Metrics[name] = average(values, func(in Interval) { r.Intervals[name] = in })
 		}
 	}
+	// Each boot's search finds a rate of its own.
+	if rates := gather(used, func(r Point) (float64, bool) { return r.Rate, true }); slices.Min(rates) < slices.Max(rates) {
+		r.Rate = average(rates, func(Interval) {})
+	}
 	for name := range r.EngineMetrics {
 		r.EngineMetrics[name] = average(gather(used, func(r Point) (float64, bool) {
 			v, ok := r.EngineMetrics[name]

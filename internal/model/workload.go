@@ -101,6 +101,10 @@ func (w Workload) HasLengths() bool { return w.Kind != Replay && w.Kind != Named
 // Generates reports whether the replies are streams of text.
 func (w Workload) Generates() bool { return w.API == "" }
 
+// IsUpstreams reports whether upstream's tools could have measured the workload, and so
+// would read its points rightly.
+func (w Workload) IsUpstreams() bool { return w.Kind != Named && w.Generates() && !w.Traffic.OpenLoop }
+
 // shortDigest is how many digits of a digest a sequence shows.
 const shortDigest = 8
 
@@ -153,6 +157,23 @@ func (w Workload) Title() string {
 		return w.Requests() + " by rate"
 	}
 	return w.Requests() + " by rate (" + strings.Join(terms, "; ") + ")"
+}
+
+// Titles names each of some workloads. Those that would share a title go by their sequences.
+func Titles(workloads []Workload) map[Workload]string {
+	titles, shared := map[Workload]string{}, map[string]int{}
+	for _, w := range workloads {
+		if titles[w] == "" {
+			titles[w] = w.Title()
+			shared[w.Title()]++
+		}
+	}
+	for w, title := range titles {
+		if shared[title] > 1 {
+			titles[w] = w.Sequence()
+		}
+	}
+	return titles
 }
 
 // UsualPercentile is the one at which latencies are read unless another is asked

@@ -1,16 +1,20 @@
 // Package compare says whether new measurements are worse than old ones.
 //
 // Each valid point is paired with the latest earlier valid one of the same
-// topology and concurrency, whatever its image. A curve's points then vote on
+// topology and load, whatever its image. A curve's points then vote on
 // throughput for each GPU: it has regressed if the median change is -3% or worse
 // and three quarters of the pairs fell, and improved in the mirror case. Fewer
-// than three pairs decide nothing. Latency is shown, and never judged.
+// than three pairs decide nothing. Latency is shown, and not judged.
+//
+// At a given rate, throughput is that rate, so such pairs vote on median end-to-end
+// latency instead. One rate that is no longer within its limits is a regression by itself.
 //
 // A pair that we measured by two versions of our method has no vote, since the
 // change may be ours.
 package compare
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -47,12 +51,17 @@ const (
 type Row struct {
 	Parallelism string `json:"parallelism"`
 	Conc        int    `json:"conc"`
-	ConfigKey   string `json:"config_key,omitempty"`
+	// Rate is the offered requests a second. Conc is then the cap, or 0 for none.
+	Rate      float64 `json:"request_rate,omitempty"`
+	ConfigKey string  `json:"config_key,omitempty"`
 	// Notes are those of the point.
 	Notes []model.Reason `json:"notes,omitempty"`
 }
 
-func rowOf(p store.Entry) Row { return Row{p.DescribeTopology(), p.Conc, p.ConfigKey, p.Notes} }
+func rowOf(p store.Entry) Row { return Row{p.DescribeTopology(), p.Conc, p.Rate, p.ConfigKey, p.Notes} }
+
+// Load returns the row's place along its curve.
+func (r Row) Load() model.Load { return model.Load{Rate: r.Rate, Conc: r.Conc} }
 
 // A Change is one figure before and after.
 type Change struct {
@@ -80,10 +89,18 @@ type Pair struct {
 	BaselineRun  int64  `json:"baseline_run_id,string,omitzero"`
 	BaselineDate string `json:"baseline_date,omitempty"`
 	// BaselineDateAssumed is set if that date is a guess.
-	BaselineDateAssumed bool   `json:"baseline_date_assumed,omitempty"`
-	Throughput          Change `json:"tput_per_gpu"`
-	Interactivity       Change `json:"median_intvty,omitzero"`
-	TTFT                Change `json:"median_ttft,omitzero"`
+	BaselineDateAssumed bool `json:"baseline_date_assumed,omitempty"`
+	// Throughput counts tokens or, of embeddings and rerank, texts.
+	Throughput    Change `json:"tput_per_gpu"`
+	Interactivity Change `json:"median_intvty,omitzero"`
+	TTFT          Change `json:"median_ttft,omitzero"`
+	Latency       Change `json:"median_e2el,omitzero"`
+	// Goodput is there if both points counted it by the same limits.
+	Goodput Change `json:"request_goodput,omitzero"`
+	// Missed says why a rate that was within its limits no longer is. Recovered is set
+	// in the mirror case.
+	Missed    string `json:"missed,omitempty"`
+	Recovered bool   `json:"recovered,omitempty"`
 	// Outlier is set on a fall of 15% or more in a curve that has not
 	// regressed. Such a point should be measured again.
 	Outlier bool `json:"outlier"`
@@ -91,13 +108,63 @@ type Pair struct {
 	MethodChanged bool `json:"method_changed,omitempty"`
 	// BaselineNotes are those of the point before.
 	BaselineNotes []model.Reason `json:"baseline_notes,omitempty"`
+
+	// speed is the change that the pair votes on, if it has a vote. More is better.
+	speed float64
+	votes bool
+}
+
+func newPair(before, after store.Entry) Pair {
+	p := Pair{
+		Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date, BaselineDateAssumed: before.Run.DateAssumed,
+		MethodChanged: curve.MethodChanged(before.Member, after.Member), BaselineNotes: before.Notes,
+		Throughput:    changeOf(before, after, after.ThroughputName()),
+		Interactivity: changeOf(before, after, model.MedianInteractivity),
+		TTFT:          changeOf(before, after, model.MedianTTFT),
+		Latency:       changeOf(before, after, model.MedianE2EL),
+	}
+	if before.Point.Traffic.Limits == after.Point.Traffic.Limits {
+		p.Goodput = changeOf(before, after, model.Goodput)
+	}
+	p.speed, p.votes = p.Throughput.Change, true
+	if after.Rate == 0 {
+		return p
+	}
+	p.Missed, p.Recovered = missed(before, after), missed(after, before) != ""
+	if after.PlannedLoad() == (model.Load{}) { // two searches
+		p.speed = after.Rate/before.Rate - 1
+		return p
+	}
+	// The latency of a queue that grows says only how long it was measured.
+	p.speed = 1/(1+p.Latency.Change) - 1
+	p.votes = p.Latency != Change{} && before.Sustained() && after.Sustained()
+	return p
+}
+
+// missed says how a point falls short of a rate that another was within its limits at, or
+// nothing. A share that has barely crossed the line may be chance.
+func missed(was, now store.Entry) string {
+	const clearFall = 0.05
+	before, after := was.Metrics[model.Attainment], now.Metrics[model.Attainment]
+	nowMissed := now.Metrics[model.MissedRate]
+	switch {
+	case !was.WithinLimits():
+		return ""
+	case !now.Sustained():
+		return "not sustained"
+	case !now.WithinLimits() && before-after >= clearFall:
+		return fmt.Sprintf("%.1f%% of requests within the limits, from %.1f%%", 100*after, 100*before)
+	case nowMissed > 0 && nowMissed <= was.Rate && now.Rate <= outlierRatio*was.Rate:
+		return fmt.Sprintf("the search found %s before", was.Load())
+	}
+	return ""
 }
 
 // A Curve is the comparison of one curve. Its lists are never nil.
 type Curve struct {
 	curve.Title
 	Verdict Verdict `json:"verdict"`
-	// MedianChange is that of throughput, as a share. It is null without pairs.
+	// MedianChange is that of throughput or, at equal rates, of one over latency, as a share. It is null without pairs.
 	MedianChange *float64 `json:"median_change"`
 	Pairs        []Pair   `json:"pairs"`
 	// Lost are the points that the curve had and no longer has, Added those with
@@ -121,7 +188,7 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	for _, p := range now.Points {
 		switch {
 		case p.Run.ID != now.Run.ID:
-		case p.Verdict == model.Valid:
+		case judged(p):
 			measured = append(measured, p)
 		default:
 			c.Suspect = append(c.Suspect, rowOf(p))
@@ -133,13 +200,7 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 			c.Added = append(c.Added, rowOf(after))
 			continue
 		}
-		c.Pairs = append(c.Pairs, Pair{
-			Row: rowOf(after), BaselineRun: before.Run.ID, BaselineDate: before.Run.Date, BaselineDateAssumed: before.Run.DateAssumed,
-			MethodChanged: curve.MethodChanged(before.Member, after.Member), BaselineNotes: before.Notes,
-			Throughput:    changeOf(*before, after, model.TotalThroughput),
-			Interactivity: changeOf(*before, after, model.MedianInteractivity),
-			TTFT:          changeOf(*before, after, model.MedianTTFT),
-		})
+		c.Pairs = append(c.Pairs, newPair(*before, after))
 		c.Differences = countDifferences(c.Differences, differences(before.Member, after.Member))
 	}
 	if len(history) > 0 {
@@ -150,6 +211,7 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 			}
 		}
 		c.vote()
+		c.judgeLimits()
 	}
 	if len(now.Points) == 0 {
 		c.Verdict = NotMeasured
@@ -185,16 +247,17 @@ func (c *Curve) vote() {
 		return
 	}
 	c.Verdict = TooFewPoints
+	voters = slices.DeleteFunc(voters, func(p *Pair) bool { return !p.votes })
 	if len(voters) == 0 {
 		return
 	}
 	var logs []float64
 	var fell, rose float64
 	for _, p := range voters {
-		logs = append(logs, math.Log1p(p.Throughput.Change))
-		if p.Throughput.Change < 0 {
+		logs = append(logs, math.Log1p(p.speed))
+		if p.speed < 0 {
 			fell++
-		} else if p.Throughput.Change > 0 {
+		} else if p.speed > 0 {
 			rose++
 		}
 	}
@@ -213,5 +276,16 @@ func (c *Curve) vote() {
 	}
 	for i, d := range logs {
 		voters[i].Outlier = d <= math.Log(outlierRatio)+rounding
+	}
+}
+
+// judgeLimits lets a rate that crossed its limits outweigh the vote.
+func (c *Curve) judgeLimits() {
+	switch {
+	case slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.Missed != "" && !p.MethodChanged }):
+		c.Verdict = Regression
+	case c.Verdict == Regression || c.Verdict == MethodChanged:
+	case slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.Recovered && !p.MethodChanged }):
+		c.Verdict = Improvement
 	}
 }

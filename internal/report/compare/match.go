@@ -10,8 +10,12 @@ import (
 // sameRow leaves out the count of GPUs on one server, which follows from the
 // rest and which upstream has reckoned in several ways.
 func sameRow(a, b store.Entry) bool {
-	return a.Conc == b.Conc && a.SpecMethod == b.SpecMethod && (!a.Disagg || a.GPUs == b.GPUs) && a.DescribeTopology() == b.DescribeTopology()
+	return a.PlannedLoad() == b.PlannedLoad() && a.SpecMethod == b.SpecMethod && (!a.Disagg || a.GPUs == b.GPUs) && a.DescribeTopology() == b.DescribeTopology()
 }
+
+// judged reports whether a point may be paired. That a load was not sustained is a
+// finding, though no ranking takes the point.
+func judged(p store.Entry) bool { return p.Verdict == model.Valid || !p.Sustained() }
 
 // match finds for each point its latest counterpart in history, or nil. None
 // serves twice. Several configs may measure one row, so a point goes first to
@@ -19,7 +23,7 @@ func sameRow(a, b store.Entry) bool {
 func match(points []store.Entry, history []store.Curve, onlyValid bool) []*store.Entry {
 	found, taken := make([]*store.Entry, len(points)), map[int64]bool{}
 	usable := func(p, other store.Entry) bool {
-		return sameRow(p, other) && (!onlyValid || other.Verdict == model.Valid)
+		return sameRow(p, other) && (!onlyValid || judged(other))
 	}
 	take := func(i int, c store.Curve, fits func(p, other store.Entry) bool) {
 		for j, other := range c.Points {

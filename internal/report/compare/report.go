@@ -55,7 +55,7 @@ func WithHistory(ctx context.Context, r *store.Reader, candidate Side) (Report, 
 // Sides compares any two sides.
 func Sides(baseline, candidate Side) Report {
 	find := func(among []store.Curve, c store.Curve) int {
-		return slices.IndexFunc(among, func(other store.Curve) bool { return other.Key == c.Key })
+		return slices.IndexFunc(among, func(other store.Curve) bool { return other.Unnamed() == c.Unnamed() })
 	}
 	gone := slices.DeleteFunc(slices.Clone(baseline.Curves), func(c store.Curve) bool { return find(candidate.Curves, c) >= 0 })
 	var curves []Curve

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -46,7 +45,11 @@ func (c Curve) Summary() string {
 	if c.MedianChange == nil {
 		return c.Verdict.words()
 	}
-	return fmt.Sprintf("%s, median %s over %s", c.Verdict.words(), numeral.Change(*c.MedianChange), diag.Count(len(c.Pairs), "point"))
+	median := "median"
+	if c.Traffic.OpenLoop {
+		median = "median speed"
+	}
+	return fmt.Sprintf("%s, %s %s over %s", c.Verdict.words(), median, numeral.Change(*c.MedianChange), diag.Count(len(c.Pairs), "point"))
 }
 
 func (c Change) words() string {
@@ -56,29 +59,49 @@ func (c Change) words() string {
 	return numeral.Change(c.Change)
 }
 
-func withInterval(v float64, in model.Interval) string {
+func withInterval(v float64, in model.Interval, scale float64) string {
 	if in == (model.Interval{}) {
-		return fmt.Sprintf("%.1f", v)
+		return fmt.Sprintf("%.1f", scale*v)
 	}
-	return fmt.Sprintf("%.1f ±%.1f", v, (in[1]-in[0])/2)
+	return fmt.Sprintf("%.1f ±%.1f", scale*v, scale*(in[1]-in[0])/2)
 }
 
 // Table returns a header and a row for each pair. All but the first column and
 // the last hold numbers.
 func (c Curve) Table() [][]string {
-	rows := [][]string{{"Topology", "Conc", "tok/s/GPU before", "After", "Change", "Interactivity", "TTFT", "Baseline"}}
+	headings, cells := c.figureColumns()
+	rows := [][]string{slices.Concat([]string{"Topology"}, headings, []string{"Baseline"})}
 	severalConfigs := slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.ConfigKey != c.Pairs[0].ConfigKey })
 	for _, p := range c.Pairs {
-		name, t := p.Parallelism, p.Throughput
+		name := p.Parallelism
 		if severalConfigs {
 			name = strings.TrimSpace(p.ConfigKey + " " + name)
 		}
-		rows = append(rows, []string{
-			name, strconv.Itoa(p.Conc), withInterval(t.Before, t.BeforeInterval), withInterval(t.After, t.AfterInterval),
-			t.words(), p.Interactivity.words(), p.TTFT.words(), cmp.Or(store.DateText(p.BaselineDate, p.BaselineDateAssumed), "-"),
-		})
+		baseline := cmp.Or(store.DateText(p.BaselineDate, p.BaselineDateAssumed), "-")
+		rows = append(rows, slices.Concat([]string{name, p.Load().Cell()}, cells(p), []string{baseline}))
 	}
 	return rows
+}
+
+// figureColumns returns the headings of the load and of five figures, and the cells of
+// the figures. The first three are of what the pairs vote on.
+func (c Curve) figureColumns() (headings []string, cells func(Pair) []string) {
+	voted := func(t Change, scale float64) []string {
+		if t == (Change{}) {
+			return []string{"-", "-", "-"}
+		}
+		return []string{withInterval(t.Before, t.BeforeInterval, scale), withInterval(t.After, t.AfterInterval, scale), t.words()}
+	}
+	switch {
+	case c.Traffic.OpenLoop:
+		return []string{"Rate", "Latency before, ms", "After", "Change", "Goodput", "TTFT"},
+			func(p Pair) []string { return append(voted(p.Latency, 1000), p.Goodput.words(), p.TTFT.words()) }
+	case !c.Generates():
+		return []string{"Conc", "texts/s/GPU before", "After", "Change", "Goodput", "Latency"},
+			func(p Pair) []string { return append(voted(p.Throughput, 1), p.Goodput.words(), p.Latency.words()) }
+	}
+	return []string{"Conc", "tok/s/GPU before", "After", "Change", "Interactivity", "TTFT"},
+		func(p Pair) []string { return append(voted(p.Throughput, 1), p.Interactivity.words(), p.TTFT.words()) }
 }
 
 // Remarks are what stands beside the verdict, a sentence each.
@@ -102,6 +125,12 @@ func (c Curve) Remarks() (remarks []string) {
 	}
 	var outliers []Row
 	for _, p := range c.Pairs {
+		if p.Missed != "" {
+			remarks = append(remarks, fmt.Sprintf("No longer within the limits: %s (%s)", listRows([]Row{p.Row}), p.Missed))
+		}
+		if p.Recovered {
+			remarks = append(remarks, "Now within the limits: "+listRows([]Row{p.Row}))
+		}
 		if p.Outlier {
 			outliers = append(outliers, p.Row)
 		}
@@ -148,9 +177,9 @@ func listRows(rows []Row) string {
 	var text strings.Builder
 	for i, r := range rows {
 		if i > 0 && r.Parallelism == rows[i-1].Parallelism && r.ConfigKey == rows[i-1].ConfigKey {
-			fmt.Fprintf(&text, ", %d", r.Conc)
+			fmt.Fprintf(&text, ", %s", r.Load().Cell())
 		} else {
-			fmt.Fprintf(&text, "; %s conc %d", strings.TrimSpace(r.ConfigKey+" "+r.Parallelism), r.Conc)
+			fmt.Fprintf(&text, "; %s %s", strings.TrimSpace(r.ConfigKey+" "+r.Parallelism), r.Load())
 		}
 	}
 	return strings.TrimPrefix(text.String(), "; ")

@@ -51,6 +51,13 @@ func (k Key) Curve() Key {
 	return k
 }
 
+// Unnamed returns the key without the name of its data. The same content is the same
+// workload, whatever its file was called.
+func (k Key) Unnamed() Key {
+	k.Data.Name = ""
+	return k
+}
+
 // SetOffloads sets OffloadMode.
 func (k *Key) SetOffloads(on bool) {
 	k.OffloadMode = "off"

@@ -44,7 +44,10 @@ func NewMember(p model.Point) Member {
 	}
 	m.Kind = cmp.Or(p.Kind, model.FixedLength)
 	if !m.HasLengths() {
-		m.Workload = model.Workload{Kind: m.Kind}
+		m.ISL, m.OSL = 0, 0
+	}
+	if !m.Traffic.OpenLoop { // limits do not change what a closed loop measures
+		m.Traffic = model.Traffic{}
 	}
 	m.SetOffloads(result.Offloads)
 	if p.Launch != nil { // a stored launch names no engine but the framework
@@ -65,11 +68,20 @@ func NewMember(p model.Point) Member {
 		}
 	}
 	m.Verdict = cmp.Or(p.Verdict, model.Valid)
-	if _, ok := m.Value(model.TotalThroughput); !ok && p.Verdict != model.Failed {
+	if _, ok := m.Value(m.ThroughputName()); !ok && p.Verdict != model.Failed {
 		m.Verdict = model.Failed
 		m.Reasons = append([]model.Reason{{Code: "no-throughput", Message: "the record reports no throughput"}}, p.Reasons...)
 	}
 	return m
+}
+
+// ThroughputName names the figure that says how much work the point did. Servers of
+// embeddings and rerank count tokens in their own ways, or not at all.
+func (m Member) ThroughputName() string {
+	if m.Generates() {
+		return model.TotalThroughput
+	}
+	return model.ItemThroughput
 }
 
 // MethodChanged reports whether we measured two points by different methods, so
@@ -88,12 +100,12 @@ func (m Member) DescribeTopology() string {
 	return text
 }
 
-// Compare orders the points of one curve by config, topology and concurrency.
+// Compare orders the points of one curve by config, topology and load.
 func (m Member) Compare(other Member) int {
 	return cmp.Or(
 		cmp.Compare(m.ConfigKey, other.ConfigKey),
 		cmp.Compare(m.GPUs, other.GPUs),
 		cmp.Compare(m.DescribeTopology(), other.DescribeTopology()),
-		cmp.Compare(m.Conc, other.Conc),
+		m.Load().Compare(other.Load()),
 	)
 }

@@ -16,6 +16,10 @@ type Row struct {
 
 	// The keys from here on are ours.
 
+	// Rate is the offered requests a second. Conc is then the cap, or 0 for none.
+	Rate float64 `json:"request_rate,omitempty"`
+	// Limits are those by which goodput was counted.
+	Limits        model.Limits              `json:"limits,omitzero"`
 	ConfigKey     string                    `json:"config_key,omitempty"`
 	ModelPath     string                    `json:"model_path,omitempty"`
 	Fingerprint   model.Fingerprint         `json:"fingerprint,omitempty"`
@@ -40,7 +44,7 @@ func (m Member) Row() Row {
 	return Row{
 		Key: m.Key, APITopology: resultjson.NewAPITopology(m.Topology, m.Disagg), Conc: m.Conc,
 		Image: optional(m.Image), RecipeFingerprint: optional(m.RecipeFingerprint), Metrics: m.Metrics,
-		ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
+		Rate: m.Rate, Limits: m.Point.Traffic.Limits, ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
 		ImageDigest: m.ImageDigest, ModelRevision: m.ModelRevision, EngineVersion: m.EngineVersion,
 		Packed: m.Packed, Node: m.Node, Verdict: m.Verdict, Reasons: m.Reasons, Notes: m.Notes, Intervals: m.Intervals,
 		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion, Boots: m.Boots,
@@ -49,11 +53,13 @@ func (m Member) Row() Row {
 
 // Member is the reverse of [Member.Row]. The point takes the key's names.
 func (r Row) Member() Member {
+	workload := r.Workload
+	workload.Traffic.Limits = r.Limits
 	return Member{Key: r.Key, Boots: r.Boots, Point: model.Point{
 		Identity: model.Identity{
 			Runner: r.Key.Hardware, Image: text(r.Image), ModelPath: r.ModelPath, ModelPrefix: r.Model,
 			Framework: r.Framework, Precision: r.Precision, SpecDecoding: r.SpecMethod, Disagg: r.Disagg,
-			Topology: r.Topology(r.Disagg), Workload: r.Workload, Conc: r.Conc, ConfigKey: r.ConfigKey, Label: r.Label,
+			Topology: r.Topology(r.Disagg), Workload: workload, Conc: r.Conc, Rate: r.Rate, ConfigKey: r.ConfigKey, Label: r.Label,
 			RecipeFingerprint: text(r.RecipeFingerprint), Fingerprint: r.Fingerprint,
 		},
 		Metrics: r.Metrics,

@@ -98,7 +98,7 @@ func (k Key) Title(withModel bool) Title {
 // FullTitle names the curve among those of several models and workloads.
 func (k Key) FullTitle() Title {
 	t := k.Title(true)
-	t.ID += "~" + k.Sequence()
+	t.ID += "~" + strings.ReplaceAll(k.Sequence(), ",", "%2C")
 	t.Name = k.FullName()
 	return t
 }

@@ -58,7 +58,11 @@ func readMeasurement(row dump.Row, name string) (Measurement, error) {
 	}
 	m := newMeasurement(result)
 	keys := m.Row()
-	m.Version.Key = digest(encode([]any{keys.Key, keys.APITopology, keys.Conc, keys.RecipeFingerprint, keys.ConfigKey}))
+	identity := []any{keys.Key, keys.APITopology, keys.Conc, keys.RecipeFingerprint, keys.ConfigKey}
+	if keys.Rate > 0 {
+		identity = append(identity, keys.Rate)
+	}
+	m.Version.Key = digest(encode(identity))
 	return m, nil
 }
 
@@ -66,7 +70,7 @@ func readMeasurement(row dump.Row, name string) (Measurement, error) {
 func (m Measurement) versioned(file RowVersion) Measurement {
 	file.Key = m.Version.Key
 	file.Failed = m.Verdict == model.Failed
-	file.Value = m.Metrics[model.TotalThroughput]
+	file.Value = m.Metrics[m.ThroughputName()]
 	m.Version = file.withDigest(m)
 	return m
 }

@@ -3,6 +3,7 @@ package reporttest
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -66,12 +67,19 @@ func Run(tb testing.TB, id int64, started string, records ...model.Point) *runfo
 // Add writes a record into the job of its config, and returns the file's path.
 func Add(tb testing.TB, f *runfolder.Folder, r model.Point) string {
 	tb.Helper()
-	path := runfolder.RecordPath(runfolder.PointDir(f.JobDir(r.ConfigKey), fmt.Sprintf("conc%d", r.Conc)))
+	path := runfolder.RecordPath(runfolder.PointDir(f.JobDir(r.ConfigKey), folderName(r)))
 	data, err := resultjson.Record{Point: r}.MarshalJSON()
 	check(tb, err)
 	check(tb, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(tb, os.WriteFile(path, data, 0o644))
 	return path
+}
+
+func folderName(r model.Point) string {
+	if r.IsUpstreams() {
+		return fmt.Sprintf("conc%d", r.Conc)
+	}
+	return url.QueryEscape(r.Sequence() + " " + r.Load().String())
 }
 
 func check(tb testing.TB, err error) {

@@ -17,7 +17,7 @@ type storedCurve struct {
 }
 
 func curveID(key curve.Key) int64 {
-	identity, _ := json.Marshal(key)
+	identity, _ := json.Marshal(key.Unnamed())
 	return hashID("%s", identity)
 }
 

@@ -70,7 +70,9 @@ func (c Curve) wholeConfigs() bool {
 	return c.Run.origin.WholeConfigs && !c.Run.Partial() && !slices.ContainsFunc(c.Points, Entry.suspect)
 }
 
-func (p Entry) suspect() bool { return p.Verdict != model.Valid }
+// suspect does not hold for a load that was not sustained: that is a finding, which
+// replaces an older point at that load.
+func (p Entry) suspect() bool { return p.Verdict != model.Valid && p.Sustained() }
 
 // A mergeResult says what becomes of each point when a run of ours is added to a curve.
 type mergeResult struct {
@@ -111,14 +113,14 @@ func sameConfig(a, b Entry) bool {
 
 func sameFingerprint(a, b Entry) bool { return a.Fingerprint != "" && a.Fingerprint == b.Fingerprint }
 
-func sameTopology(a, b Entry) bool { return a.Key == b.Key && a.Topology == b.Topology }
+func sameTopology(a, b Entry) bool { return a.Unnamed() == b.Unnamed() && a.Topology == b.Topology }
 
 // remeasured returns, by the id of an old point, the new one that measured its
 // row again. None serves twice, and the closest match goes first.
 func remeasured(old, now []Entry) map[int64]Entry {
-	byConc := map[int][]Entry{}
+	byLoad := map[model.Load][]Entry{}
 	for _, p := range now {
-		byConc[p.Conc] = append(byConc[p.Conc], p)
+		byLoad[p.PlannedLoad()] = append(byLoad[p.PlannedLoad()], p)
 	}
 	again, taken := map[int64]Entry{}, map[int64]bool{}
 	for _, matches := range []func(a, b Entry) bool{
@@ -127,7 +129,7 @@ func remeasured(old, now []Entry) map[int64]Entry {
 		sameConfig,
 	} {
 		for _, before := range old {
-			for _, p := range byConc[before.Conc] {
+			for _, p := range byLoad[before.PlannedLoad()] {
 				if _, done := again[before.ID]; !done && !taken[p.ID] && sameTopology(before, p) && matches(before, p) {
 					again[before.ID], taken[p.ID] = p, true
 				}
@@ -178,7 +180,7 @@ func sameLaunch(old []Entry, now Entry, again map[int64]Entry) bool {
 	if len(peers) == 0 {
 		return true
 	}
-	// A setting that differs among the old points follows the concurrency.
+	// A setting that differs among the old points follows the load.
 	follows := map[model.Setting]bool{}
 	for _, p := range peers[1:] {
 		for _, d := range peers[0].Launch.Diff(*p.Launch) {
@@ -194,5 +196,5 @@ func oneImage(points []Entry) bool {
 
 // sameRow reports whether two points of a curve measure the same thing.
 func (p Entry) sameRow(other Entry) bool {
-	return sameTopology(p, other) && p.Conc == other.Conc && p.ConfigKey == other.ConfigKey && p.RecipeFingerprint == other.RecipeFingerprint
+	return sameTopology(p, other) && p.PlannedLoad() == other.PlannedLoad() && p.ConfigKey == other.ConfigKey && p.RecipeFingerprint == other.RecipeFingerprint
 }

@@ -23,8 +23,8 @@ func differences(before, measured Curve, outdated []Entry) (found []string) {
 				continue
 			}
 			found = append(found, softwareChanges(old.Member, now.Member)...)
-			// Settings may follow the concurrency, so only a row that was measured again shows a change.
-			if sameTopology(old, now) && old.Conc == now.Conc && old.Launch != nil && now.Launch != nil {
+			// Settings may follow the load, so only a row that was measured again shows a change.
+			if sameTopology(old, now) && old.PlannedLoad() == now.PlannedLoad() && old.Launch != nil && now.Launch != nil {
 				for _, d := range old.Launch.Diff(*now.Launch) {
 					settings[d.Setting.String()] = true
 				}

@@ -25,7 +25,7 @@ import (
 // from there. Any other takes the label from its job's pool, and the model's size
 // from its path where one key holds models of several sizes.
 func upgradeToFormat2(ctx context.Context, tx *sql.Tx, runsDirs []string) error {
-	// curve_rows has a hash of each config, topology and concurrency that a curve ever had.
+	// curve_rows has a hash of each config, topology and load that a curve ever had.
 	if _, err := tx.ExecContext(ctx, `CREATE TABLE curve_rows (
 		curve_id BIGINT NOT NULL, id BIGINT NOT NULL, PRIMARY KEY (curve_id, id))`); err != nil {
 		return err

@@ -103,7 +103,12 @@ func (w *writer) listRows(runID int64) {
 	w.fail(err)
 	seen := map[int64]int{}
 	for _, p := range points {
-		row := hashID("%s", w.encode([]any{p.Key, p.Topology, p.Conc, p.ConfigKey}))
+		load := p.PlannedLoad()
+		identity := []any{p.Key, p.Topology, load.Conc, p.ConfigKey}
+		if load.Rate > 0 {
+			identity = append(identity, load.Rate)
+		}
+		row := hashID("%s", w.encode(identity))
 		seen[row]++
 		w.exec("INSERT INTO curve_rows VALUES ($1, $2) ON CONFLICT DO NOTHING", curveID(p.Curve()), hashID("%d %d", row, seen[row]))
 	}

@@ -32,11 +32,11 @@ func (e *LossError) Error() string {
 		group := strings.Join(strings.Fields(fmt.Sprintf("%s, %s %s", p.Curve().FullName(), p.ConfigKey, p.DescribeTopology())), " ")
 		switch {
 		case group == last:
-			fmt.Fprintf(&text, ", %d", p.Conc)
+			fmt.Fprintf(&text, ", %s", p.Load().Cell())
 		case last == "":
-			fmt.Fprintf(&text, "%s conc %d", group, p.Conc)
+			fmt.Fprintf(&text, "%s %s", group, p.Load())
 		default:
-			fmt.Fprintf(&text, "; %s conc %d", group, p.Conc)
+			fmt.Fprintf(&text, "; %s %s", group, p.Load())
 		}
 		last = group
 	}

@@ -216,6 +216,7 @@ func (p *put) putRows(run *Run, old Run) {
 	}
 	curveIDs := map[curve.Key]int64{}
 	for _, point := range deduplicate(p, "points", p.in.Points, run.Attempt) {
+		point.Data = p.storedName(point.Data)
 		key := point.Curve()
 		if curveIDs[key] == 0 {
 			curveIDs[key] = p.putCurve(key)

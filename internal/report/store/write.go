@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -17,6 +18,8 @@ type writer struct {
 	ctx        context.Context
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
+	// dataNames has the name of each named workload, by its digest. It is read when first needed.
+	dataNames map[string]string
 	// changed counts the rows that were written or removed.
 	changed int64
 	err     error
@@ -86,6 +89,25 @@ func (w *writer) saveRun(r Run) {
 	w.exec(`UPDATE runs SET sort_key = $2, shelf = $3, body = $4 WHERE id = $1 AND body <> $4`,
 		r.ID, r.sortKey(), visibilityOf(r.Standing), w.encode(runBody{r, r.origin}))
 	w.exec("UPDATE curve_runs SET sort_key = $2, shelf = $3 WHERE run_id = $1 AND (sort_key <> $2 OR shelf <> $3)", r.ID, r.sortKey(), visibilityOf(r.Standing))
+}
+
+// storedName returns data under the name by which the store first knew its content, so
+// that all curves of that content are one workload.
+func (w *writer) storedName(data model.Data) model.Data {
+	if data == (model.Data{}) {
+		return data
+	}
+	if w.dataNames == nil {
+		keys, err := (&Reader{tx: w.tx}).Keys(w.ctx)
+		w.fail(err)
+		w.dataNames = map[string]string{}
+		for _, key := range keys {
+			w.dataNames[key.Data.Digest] = key.Data.Name
+		}
+	}
+	data.Name = cmp.Or(w.dataNames[data.Digest], data.Name)
+	w.dataNames[data.Digest] = data.Name
+	return data
 }
 
 // putCurve makes sure that a curve is listed, and returns its id.

@@ -22,10 +22,11 @@ import (
 // identityKeys say what a record measured. Records are sorted by them, in this order.
 var identityKeys = []string{
 	"model", "hw", "framework", "precision", "spec_decoding", "image", "label", "config_key", "isl", "osl",
+	"api", "data", "traffic",
 	"disagg", "tp", "pp", "dcp_size", "pcp_size", "ep", "dp_attention",
 	"num_prefill_gpu", "prefill_num_workers", "prefill_tp", "prefill_ep", "prefill_dp_attention",
 	"num_decode_gpu", "decode_num_workers", "decode_tp", "decode_ep", "decode_dp_attention",
-	"conc", "recipe_fingerprint", "fingerprint",
+	"request_rate", "conc", "recipe_fingerprint", "fingerprint",
 }
 
 // Collected is the outcome of [Collect].

@@ -14,7 +14,7 @@ import (
 
 // ourKeys are those that we add to upstream's rows, in a record and in the API.
 var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons notes simulated intervals launch node
-	image_digest model_revision engine_version packed method_version`)
+	image_digest model_revision engine_version packed method_version api data traffic`)
 
 // fromAPI reports whether the row has the API's names, not an artifact's.
 func (f Row) fromAPI() bool { return f.has("hardware") && !f.has("hw") }
@@ -27,6 +27,12 @@ func (f Row) identity(name string) (r model.Point, err error) {
 		if f.has(key) {
 			ours[key] = f[key]
 		}
+	}
+	if f.has("traffic") { // other tools give this key other meanings
+		ours["request_rate"] = f["request_rate"]
+	}
+	if f.fromAPI() && f.has("limits") && !f.has("traffic") { // a closed loop's are no part of its curve
+		ours["traffic"] = Row{"limits": f["limits"]}
 	}
 	if len(ours) > 0 {
 		ours["framework"] = f.text("framework") // it names the launch's engine
@@ -57,10 +63,12 @@ func (f Row) identity(name string) (r model.Point, err error) {
 		r.SpecDecoding = "mtp"
 	}
 	r.Disagg = f.flag("disagg") || !f.has("disagg") && strings.HasPrefix(strings.ToLower(r.Framework), "dynamo-")
-	r.Conc, r.Workload = f.whole(&err, "users", "conc"), model.Lengths(f.whole(&err, "isl"), f.whole(&err, "osl"))
-	if r.ISL == 0 || r.OSL == 0 {
-		r.Workload = model.Lengths(lengths(name))
+	r.Conc = f.whole(&err, "users", "conc")
+	isl, osl := f.whole(&err, "isl"), f.whole(&err, "osl")
+	if (isl == 0 || osl == 0) && r.Generates() {
+		isl, osl = lengths(name)
 	}
+	r.Kind, r.ISL, r.OSL = cmp.Or(r.Kind, model.FixedLength), model.Length(isl), model.Length(osl)
 	switch {
 	case err != nil:
 		return r, err
@@ -69,7 +77,25 @@ func (f Row) identity(name string) (r model.Point, err error) {
 	case r.ModelPrefix == "" && r.ModelPath == "":
 		return r, errors.New("the row names no model")
 	}
-	return r, nil
+	return r, checkWorkload(r.Identity)
+}
+
+// checkWorkload refuses what would put a point on a wrong curve.
+func checkWorkload(id model.Identity) error {
+	limits := id.Traffic.Limits
+	switch {
+	case id.Traffic.OpenLoop != (id.Rate > 0) || id.Rate < 0:
+		return errors.New("a request_rate above 0 and traffic.open_loop must go together")
+	case min(id.Traffic.Burstiness, limits.TTFTMS, limits.TPOTMS, limits.E2ELMS) < 0:
+		return errors.New("traffic has a negative number")
+	case limits.Any() && (limits.Attainment <= 0 || limits.Attainment > 1 || len(limits.List()) == 0):
+		return errors.New("limits need a latency, and an attainment above 0 and at most 1")
+	case id.Kind == model.Named && (id.Data.Name == "" || id.Data.Digest == ""):
+		return errors.New("data needs a name and a digest")
+	case !id.Generates() && id.API != model.Embeddings && id.API != model.Rerank:
+		return fmt.Errorf("api %.40q is not embeddings or rerank", id.API)
+	}
+	return nil
 }
 
 // CheckVerdict refuses an unknown verdict. Upstream's rows have none.

@@ -36,7 +36,7 @@ var notFigures = func() map[string]bool {
 	set := map[string]bool{}
 	for _, key := range append(strings.Fields(`hw model infmax_model_prefix model_prefix framework precision spec_decoding mtp
 		disagg is_multinode image recipe_fingerprint isl osl conc users num_gpus num_prefill_gpu num_decode_gpu
-		num_requests_total num_requests_successful date_assumed`), ourKeys...) {
+		num_requests_total num_requests_successful date_assumed request_rate`), ourKeys...) {
 		set[key] = true
 	}
 	for _, size := range strings.Fields("tp pp dcp_size pcp_size ep dp_attention num_workers hw") {
@@ -81,9 +81,9 @@ func (f Row) Result(name string) (Result, error) {
 			"ingest the run folders or artifacts that the export was made from")
 	case err != nil:
 		return Result{}, err
-	case p.Conc == 0:
+	case p.Load() == model.Load{}:
 		return Result{}, errors.New("the row has no conc")
-	case p.ISL == 0 && !f.isReplay():
+	case p.ISL == 0 && p.HasLengths() && !f.isReplay():
 		return Result{}, diag.WithFix(errors.New("the row has no isl and osl, and the file's name gives none"),
 			"keep the name that the file came with, such as agg_dsr1_8k1k.json")
 	case !hasThroughput && f.fromAPI() && f.has(model.TotalThroughput):

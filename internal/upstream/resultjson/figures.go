@@ -100,6 +100,9 @@ func (f Figures) Object() (o ordered.Object) {
 		o.Set("generated_texts", d.Texts)
 		o.Set("errors", d.Errors)
 	}
+	if f.Rates != nil && f.Rates.Items > 0 {
+		o = o.Without("total_output_tokens", OutputThroughput, "output_lens")
+	}
 	return append(o, f.Latencies.Object()...)
 }
 

@@ -97,9 +97,11 @@ func dividedBy[N int | float64](n N) func(float64) float64 {
 
 func (d *deriver) tokenFigures(total float64) {
 	split := func(suffix string, inputGPUs, outputGPUs int) {
-		if d.Generates() {
-			d.derive(OutputThroughput, "output_tput_"+suffix, dividedBy(outputGPUs))
+		if !d.Generates() {
+			d.derive(TotalThroughput, "input_tput_"+suffix, dividedBy(inputGPUs))
+			return
 		}
+		d.derive(OutputThroughput, "output_tput_"+suffix, dividedBy(outputGPUs))
 		d.derive(OutputThroughput, "input_tput_"+suffix, func(output float64) float64 { return dividedBy(inputGPUs)(total - output) })
 		delete(d.Intervals, "input_tput_"+suffix) // it would be the output's spread
 	}
