@@ -22,10 +22,12 @@ It takes the flags of InferenceX's benchmark_serving.py and writes its result
 file. With only --base-url it asks the server for its model, sends a small load
 and says what it assumed. OPENAI_API_KEY is sent as a bearer token.
 
-Several concurrencies, a search or a described deployment leave a run that
-'infersweep serve' shows. The exit status is 1 if a point failed.`,
+Lists of concurrencies, rates or lengths, a search or a described deployment
+leave a run that 'infersweep serve' shows.
+The exit status is 1 if a point failed.`,
 		Example: `  infersweep bench --base-url http://localhost:8000
   infersweep bench --base-url http://localhost:8000 --max-concurrency 1,4,16,64 --ignore-eos --gpus 8 --hardware h200
+  infersweep bench --base-url http://localhost:8000 --request-rate 2,4,8 --random-input-len 1k,8k --goodput ttft:500
   infersweep bench --base-url http://localhost:8000 --search --goodput ttft:500 tpot:30
   infersweep bench --model Qwen/Qwen3-8B --dataset-name random --random-input-len 8192 --random-output-len 1024 \
     --random-range-ratio 0.8 --max-concurrency 64 --num-prompts 640 --num-warmups 128 --ignore-eos --save-result`,

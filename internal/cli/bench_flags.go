@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -43,7 +44,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 
 	wordsVar(cmd, &o.concurrencies, "max-concurrency", "most open requests; several values, as in 1,4,16, give a curve")
 	alias(cmd, "max-concurrency", "conc")
-	f.Float64Var(&s.Rate, "request-rate", math.Inf(1), "requests a second of an open loop; inf is a closed loop")
+	listVar(cmd, &o.Rates, "request-rate", math.Inf(1), numeral.RequestRate.Float, "requests a second of an open loop; several, as in 2,4,8, give a curve; inf is a closed loop")
 	f.Float64Var(&s.Burstiness, "burstiness", 1, "shape of an open loop's gaps: 1 is Poisson, less is burstier")
 	f.IntVar(&s.Count, "num-prompts", 1000, "requests to measure")
 	f.IntVar(&s.Warmups, "num-warmups", 0, "requests to send first, unmeasured")
@@ -51,8 +52,8 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 	s.IdleTimeout = load.DefaultIdleTimeout
 	f.Var(secondsFlag{&s.IdleTimeout}, "idle-timeout", "fail a request that is silent for this long")
 	wordsVar(cmd, &o.goodput, "goodput", "limits in ms that a good request meets, as in ttft:500 tpot:30 e2el:9000")
-	f.BoolVar(&o.Search, "search", false, "find the highest concurrency that meets --goodput, or with --request-rate the highest rate")
-	f.Float64Var(&o.Attainment, "attainment", 0.9, "the `SHARE` of requests that must be good in a search")
+	f.BoolVar(&s.Search, "search", false, "find the highest concurrency that meets --goodput, or with --request-rate the highest rate")
+	f.Float64Var(&s.Attainment, "attainment", model.DefaultAttainment, "the `SHARE` of requests that must meet --goodput")
 	f.BoolVar(&s.Profile, "profile", false, "run the server's profiler around the measured requests")
 	o.declareResults(cmd)
 
@@ -74,8 +75,8 @@ func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 	f.StringVar(&p.Tokenizer, "tokenizer", "", "a folder or Hub model; none sends common words and takes the server's counts (default --model)")
 	f.StringVar(&o.datasetName, "dataset-name", "random", "random, or custom for --dataset-path")
 	f.StringVar(&p.Dataset, "dataset-path", "", "send the prompts or chats of this JSONL `FILE`")
-	f.IntVar(&p.InputLen, "random-input-len", 1024, "most tokens in a prompt")
-	f.IntVar(&p.OutputLen, "random-output-len", 128, "most tokens in a reply")
+	listVar(cmd, &o.InputLens, "random-input-len", 1024, numeral.Tokens.Int, "most tokens in a prompt; several, as in 1k,8k, give a curve each")
+	listVar(cmd, &o.OutputLens, "random-output-len", 128, numeral.Tokens.Int, "most tokens in a reply; several give a curve for each input length")
 	f.Float64Var(&p.RangeRatio, "random-range-ratio", 1, "the shortest length as a `SHARE` of the longest")
 	f.IntVar(&p.PrefixLen, "random-prefix-len", 0, "tokens of a common prefix, on top of the input length")
 	f.Float64Var(&p.SharedPrefix, "shared-prefix", 0, "the `SHARE` of each prompt that is a common prefix, checked against the server's cache")
@@ -115,10 +116,14 @@ func (o *benchOptions) parse() (err error) {
 		return diag.WithFix(fmt.Errorf("dataset %q is not supported", o.datasetName), "use random, or give your own prompts as JSONL with --dataset-path")
 	case o.datasetName == "custom" && s.Prompts.Dataset == "":
 		return errors.New("--dataset-name custom needs --dataset-path")
-	case !(s.Rate > 0 && s.Burstiness > 0):
+	case !(s.Burstiness > 0):
 		return errors.New("--request-rate and --burstiness must be positive numbers")
-	case math.IsInf(s.Rate, 1):
-		s.Rate = 0
+	case len(o.Rates) == 1 && math.IsInf(o.Rates[0], 1):
+		o.Rates = nil
+	}
+	s.Prompts.InputLen, s.Prompts.OutputLen = o.InputLens[0], o.OutputLens[0]
+	if !o.Given("attainment") {
+		s.Attainment = 0
 	}
 	if o.Given("logprobs") {
 		s.Logprobs = &o.logprobs
@@ -146,7 +151,7 @@ func (o *benchOptions) parse() (err error) {
 	return o.parseLists()
 }
 
-func (o *benchOptions) parseLists() error {
+func (o *benchOptions) parseLists() (err error) {
 	items := func(words ...string) []string {
 		return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " "))
 	}
@@ -169,14 +174,6 @@ func (o *benchOptions) parseLists() error {
 		}
 		report.Percentiles = append(report.Percentiles, p)
 	}
-	report.GoodputMS = map[string]float64{}
-	for _, item := range numeral.Split(o.goodput...) {
-		family, limit, _ := strings.Cut(item, ":")
-		ms, err := numeral.Plain.Float(limit)
-		if err != nil {
-			return fmt.Errorf("--goodput %q is not METRIC:MILLISECONDS, as in ttft:500", item)
-		}
-		report.GoodputMS[family] = ms
-	}
-	return nil
+	report.GoodputMS, err = load.ParseGoodput(o.goodput)
+	return err
 }

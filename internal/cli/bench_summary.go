@@ -68,7 +68,15 @@ func benchInteractivity(p series.Result) string {
 	return "-"
 }
 
-func benchVerdict(p series.Result) string { return string(p.Verdict) + simulatedTag(p.Simulated) }
+func benchVerdict(p series.Result) string { return verdictWord(p.Check) + simulatedTag(p.Simulated) }
+
+// verdictWord says of a point whose queue grew that it is not sustained, which is no doubt of its figures.
+func verdictWord(c model.Check) string {
+	if c.Verdict != model.Failed && !c.Sustained() {
+		return "not sustained"
+	}
+	return string(c.Verdict)
+}
 
 func benchRequests(p series.Result) string {
 	return fmt.Sprintf("%d/%d", p.Figures.Completed, p.Planned)
@@ -173,7 +181,12 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		return func(p series.Result) string { return benchRate(p.Figures.Rates, pick) }
 	}
 	latency := func(statistic, family string) func(series.Result) string {
-		return func(p series.Result) string { return benchFigure(p.Figures.Latencies.MS(statistic, family)) }
+		return func(p series.Result) string {
+			if ms, ok := p.FromDue.MS(statistic, family); ok { // as in the record
+				return benchNumber(ms)
+			}
+			return benchFigure(p.Figures.Latencies.MS(statistic, family))
+		}
 	}
 	columns := []struct {
 		title string
@@ -194,7 +207,8 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		}},
 	}
 	points := slices.SortedStableFunc(slices.Values(outcome.Points), func(a, b series.Result) int {
-		return cmp.Or(cmp.Compare(a.Spec.Rate, b.Spec.Rate), a.Spec.Concurrency-b.Spec.Concurrency)
+		x, y := a.Spec.Prompts, b.Spec.Prompts
+		return cmp.Or(x.InputLen-y.InputLen, x.OutputLen-y.OutputLen, cmp.Compare(a.Spec.Rate, b.Spec.Rate), a.Spec.Concurrency-b.Spec.Concurrency)
 	})
 	header, rows := table.Row{"\npoint", "\nrequests"}, make([]table.Row, len(points))
 	for i, p := range points {
@@ -219,25 +233,8 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 	}
 	fmt.Fprintf(w, " %s\n%s\n", diag.Printable(points[0].Spec.Model), t.Render())
 	if outcome.Search != nil {
-		fmt.Fprintf(w, "\n %s\n", benchSearchResult(outcome.Search))
+		fmt.Fprintf(w, "\n %s\n", outcome.Search)
 	}
-}
-
-func benchSearchResult(s *series.Search) string {
-	varied, goal := strings.ReplaceAll(string(s.Varied), "_", " "), fmt.Sprintf("%.4g%% of requests met the limits", 100*s.Attainment)
-	found := fmt.Sprintf("The highest %s at which %s is %g", varied, goal, s.Highest)
-	if s.Suspect {
-		found = "Suspect: t" + found[1:]
-	}
-	switch {
-	case s.Highest == 0:
-		return fmt.Sprintf("There was no %s at which %s.", varied, goal)
-	case !s.Finished:
-		return found + " so far; the search was cut short."
-	case s.Missed == 0:
-		return found + ", the highest tried."
-	}
-	return fmt.Sprintf("%s; %g missed.", found, s.Missed)
 }
 
 // printBenchReasons explains a verdict that is not valid, and gives the notes.

@@ -89,6 +89,8 @@ func (w words) Set(s string) error {
 	return nil
 }
 
+func (words) takesWords() {}
+
 // wordsVar declares a flag that takes one or more words.
 func wordsVar(cmd *cobra.Command, value *[]string, name, usage string) {
 	cmd.Flags().Var(words{value}, name, usage)
@@ -129,7 +131,7 @@ func takesWords(cmd *cobra.Command, arg string) bool {
 	if !ok || flag == nil {
 		return false
 	}
-	_, ok = flag.Value.(words)
+	_, ok = flag.Value.(interface{ takesWords() })
 	return ok
 }
 

@@ -13,13 +13,13 @@ import (
 
 // flagUnits gives the unit of each numeric flag that has one, in every command.
 var flagUnits = map[string]numeral.Unit{
-	"interactivity": numeral.TokenRate, "demand": numeral.TokenRate, "request-rate": numeral.RequestRate,
+	"interactivity": numeral.TokenRate, "demand": numeral.TokenRate,
 	"users": numeral.Count, "num-prompts": numeral.Count, "limit": numeral.Count, "eval-limit": numeral.Count,
 	"conc": numeral.Concurrency, "megawatts": numeral.Megawatts, "gpu-hour-price": numeral.Dollars, "max-cost": numeral.Dollars,
 	"attainment": numeral.Share, "random-range-ratio": numeral.Share, "shared-prefix": numeral.Share,
 	"min-score": numeral.Share, "failed-request-threshold": numeral.Share, "min-effect": numeral.Percent,
 	"burstiness": numeral.Ratio, "time-scale": numeral.Ratio, "acceptance-length": numeral.Ratio,
-	"isl": numeral.Tokens, "osl": numeral.Tokens, "random-input-len": numeral.Tokens, "random-output-len": numeral.Tokens,
+	"isl": numeral.Tokens, "osl": numeral.Tokens,
 	"random-prefix-len": numeral.Tokens, "max-tokens": numeral.Tokens, "max-context-length": numeral.Tokens,
 	"max-model-len": numeral.Tokens, "max-step-tokens": numeral.Tokens, "kv-tokens": numeral.Tokens, "block-size": numeral.Tokens,
 }
@@ -33,7 +33,7 @@ func readValuesAsTyped(cmd *cobra.Command) {
 			f.Value = switchValue{f.Value}
 		case kind == "float64":
 			f.Value = numberValue{f.Value, flagUnits[f.Name]}
-		case strings.HasPrefix(strings.TrimPrefix(kind, "u"), "int") && !strings.HasSuffix(kind, "Slice"):
+		case strings.HasPrefix(strings.TrimPrefix(kind, "u"), "int") && !strings.HasSuffix(kind, "Slice") && !strings.HasSuffix(kind, orList):
 			f.Value = integerValue{f.Value, flagUnits[f.Name]}
 		}
 	})

@@ -50,7 +50,8 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	defer client.Close()
 
 	trace := &metrics.Trace{
-		Concurrency: s.Concurrency, Rate: s.Rate, Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
+		Concurrency: s.Concurrency, Rate: s.Rate, Burstiness: s.Burstiness, RateOnlySlows: s.RateOnlySlows,
+		Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
 		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: s.IgnoreEOS && !s.ignoresEOS(),
 		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
 		Salted: s.Prompts.Salt != "", Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
@@ -141,7 +142,7 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 	w := &sender{client: client, spec: s, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed, rule: p.stopRule()}
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.measured[i], buf) }
 	if s.Rate > 0 {
-		w.gap = func() float64 { return p.set.Gap(s.Rate, s.Burstiness) }
+		w.gap = p.gaps()
 	}
 	if s.endless() {
 		stop := p.keepBuilding(w)

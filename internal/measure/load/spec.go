@@ -75,6 +75,17 @@ type Spec struct {
 	// Burstiness is the shape of the gaps' gamma distribution; 0 means 1.
 	Rate       float64 `json:"rate,omitempty"`
 	Burstiness float64 `json:"burstiness,omitempty"`
+	// ExactRate makes the requests arrive at just that rate over the run. Upstream's
+	// draws are off by chance: by a tenth, for a hundred requests.
+	ExactRate bool `json:"exact_rate,omitempty"`
+	// RateOnlySlows is [metrics.Trace.RateOnlySlows].
+	RateOnlySlows bool `json:"-"`
+	// Sizing is set if Count is our choice, and may be raised for long replies.
+	Sizing Sizing `json:"sizing,omitzero"`
+	// Search asks for the highest load at which the share Attainment of the requests
+	// meet the goodput limits. An Attainment of 0 is the default.
+	Search     bool    `json:"search,omitempty"`
+	Attainment float64 `json:"attainment,omitempty"`
 
 	IgnoreEOS bool `json:"ignore_eos,omitempty"`
 	BestOf    int  `json:"best_of,omitempty"` // 0 means 1
@@ -94,7 +105,7 @@ type Spec struct {
 // Validate refuses a spec that cannot be measured. It reads no file.
 func (s Spec) Validate() error {
 	s.Prompts.Tokenizer = cmp.Or(s.Prompts.Tokenizer, s.Model)
-	return cmp.Or(s.validateLoad(), s.validateRequest(), s.Prompts.Validate(), validateReport(s.Report))
+	return cmp.Or(s.validateLoad(), s.validateLimits(), s.validateRequest(), s.Prompts.Validate(), validateReport(s.Report))
 }
 
 func (s Spec) validateLoad() error {

@@ -23,7 +23,7 @@ func (f *Fixed) Traits() Traits {
 	t := Traits{
 		Key: fixedKey, Curve: model.Lengths(0, 0), Axis: Concurrency, Probe: f.Spec,
 		Common:  Common{Model: f.Model, ServedModel: f.ServedModel, Tokenizer: p.Tokenizer, Salt: p.Salt},
-		Warmups: f.Warmups, Requests: f.Count, Duration: f.Duration,
+		Warmups: f.Warmups, Requests: f.Count, Duration: f.Duration, Searches: f.Search,
 	}
 	if f.Rate > 0 {
 		t.Axis = RequestRate
@@ -53,7 +53,7 @@ func curveOf(p prompts.Spec) model.Workload {
 // the dataset work.
 func (f *Fixed) Check(ctx context.Context, c Checker) error {
 	spec := f.Spec
-	if spec.Count == 0 { // one of upstream's scripts sends the load
+	if spec.Count == 0 && spec.Duration == 0 { // one of upstream's scripts sends the load
 		return nil
 	}
 	spec.Count, spec.Warmups, spec.Concurrency, spec.Prompts.Salt = 1, 0, 1, ""
@@ -77,7 +77,11 @@ func (f *Fixed) With(c Common) Workload {
 
 // Shortened leaves a fifth of the requests, but two waves at least, and half the warm-up.
 func (f *Fixed) Shortened() Workload {
+	if f.ExactRate {
+		return f.shortenedOpenLoop()
+	}
 	short := *f
+	short.Duration /= 5
 	short.Count = min(f.Count, max(f.Count/5, 2*f.Concurrency))
 	short.Warmups = (f.Warmups + 1) / 2
 	return &short
@@ -108,9 +112,7 @@ func (f *Fixed) Command(baseURL string) []string {
 	c.add("--use-chat-template", p.ChatTemplate)
 	c.add("--dsv4", p.DSV4)
 	c.add("--salt", p.Salt)
-	c.add("--max-concurrency", f.Concurrency)
-	c.add("--num-prompts", f.Count)
-	c.add("--num-warmups", f.Warmups)
+	c.addLoad(f.Spec)
 	c.add("--ignore-eos", f.IgnoreEOS)
 	c.add("--extra-body", f.ExtraBody)
 	return c
@@ -118,7 +120,11 @@ func (f *Fixed) Command(baseURL string) []string {
 
 // Prepare implements [Workload].
 func (f *Fixed) Prepare(ctx context.Context, o Options) (Plan, error) {
+	if f.Search {
+		return f.prepareSearch(ctx, o)
+	}
 	spec := f.On(o.Server)
+	spec.RateOnlySlows = o.FromRecipe && f.Rate > 0 && !f.ExactRate // as in srt-slurm's recipes
 	spec.Launched = o.Launched
 	spec.IdleTimeout = cmp.Or(o.IdleTimeout, spec.IdleTimeout)
 	spec.Prompts.Salt += o.Salt
@@ -147,7 +153,10 @@ func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
 	if m.StoppedTooSoon && ctx.Err() == nil {
 		return p.runInFull(ctx, t)
 	}
-	return &FixedMeasurement{m, p.options.FromRecipe}, nil
+	if p.needsLonger(m) && ctx.Err() == nil {
+		return p.runLonger(ctx, t, m)
+	}
+	return &FixedMeasurement{Measurement: m, fromRecipe: p.options.FromRecipe}, nil
 }
 
 func (p fixedPlan) Close() {
@@ -158,6 +167,7 @@ func (p fixedPlan) Close() {
 type FixedMeasurement struct {
 	*load.Measurement
 	fromRecipe bool
+	search     *Search // that ended with it, if any
 }
 
 // Incomplete implements [Measurement].
@@ -171,12 +181,13 @@ func (m *FixedMeasurement) Window() telemetry.Window {
 }
 
 // benchFlag matches the flags that a point's fix may name, and a recipe has in another form.
-var benchFlag = regexp.MustCompile(`--(extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
+var benchFlag = regexp.MustCompile(`--(duration|request-rate|extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
 
 // Record implements [Measurement].
 func (m *FixedMeasurement) Record(id model.Identity, fault *model.Reason) (model.Point, error) {
 	failWith(&m.Check, fault)
 	record, err := m.Raw().Point(id)
+	m.addSearch(&record)
 	for i, reason := range record.Reasons {
 		if m.fromRecipe && fault == nil && benchFlag.MatchString(reason.Fix) {
 			record.Reasons[i].Fix += " (in a recipe, bench's flags are fields under bench, and the lengths are the config's isl and osl)"

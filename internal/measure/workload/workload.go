@@ -67,6 +67,8 @@ type Traits struct {
 	// Curve names the curve of its points, which lie along Axis.
 	Curve model.Workload
 	Axis  Axis
+	// Searches is set if it finds its place along Axis, which its record then has.
+	Searches bool
 	// Eval is set if the result is scores, and not speeds.
 	Eval bool
 	Common
@@ -128,6 +130,9 @@ type Options struct {
 	// Assumed, if set, lets the workload fill in a missing model or tokenizer,
 	// and is told each choice.
 	Assumed func(what string)
+
+	// lengthened says that the point has been too short once.
+	lengthened bool
 }
 
 // ErrInputChanged is wrapped by the error of a plan whose data no longer matches its pin.

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,7 +37,7 @@ type loadSetting struct {
 
 // benchFields maps the fields of the bench section, which are named after the
 // flags of the bench command, to where they go.
-func benchFields(s *load.Spec) map[string]any {
+func benchFields(s *load.Spec, open *openLoop) map[string]any {
 	return map[string]any{
 		"backend":            &s.Backend,
 		"served-model-name":  &s.ServedModel,
@@ -48,6 +49,13 @@ func benchFields(s *load.Spec) map[string]any {
 		"dataset-path":       &s.Prompts.Dataset,
 		"num-prompts":        &s.Count,
 		"num-warmups":        &s.Warmups,
+		"request-rate":       &open.rates,
+		"max-concurrency":    &open.maxConcurrency,
+		"burstiness":         &s.Burstiness,
+		"duration":           &s.Duration,
+		"goodput":            (*goodputLimits)(&s.Report.GoodputMS),
+		"attainment":         &s.Attainment,
+		"search":             &s.Search,
 		"extra-body":         &s.ExtraBody,
 	}
 }
@@ -55,7 +63,7 @@ func benchFields(s *load.Spec) map[string]any {
 func parseBench(node *yamlnode.Node) []loadSetting {
 	f := node.Fields()
 	defer f.Done()
-	return parseLoadSettings(f, benchFields(&load.Spec{}))
+	return parseLoadSettings(f, benchFields(&load.Spec{}, &openLoop{}))
 }
 
 func parseLoadSettings(f *yamlnode.Fields, fields map[string]any) (settings []loadSetting) {
@@ -67,24 +75,32 @@ func parseLoadSettings(f *yamlnode.Fields, fields map[string]any) (settings []lo
 	return settings
 }
 
-// bench returns the load of upstream's sweeps, changed by settings.
-func (s scope) bench(settings []loadSetting) load.Spec {
+// bench returns the load of upstream's sweeps, changed by settings, and its rates.
+func (s scope) bench(settings []loadSetting) (load.Spec, []float64) {
+	sendsIt := !s.Eval && s.ISL > 0
+	if !sendsIt {
+		settings = slices.DeleteFunc(slices.Clone(settings), func(b loadSetting) bool { return slices.Contains(trafficFields, b.name) })
+	}
+	given := func(name string) bool {
+		return slices.ContainsFunc(settings, func(b loadSetting) bool { return b.name == name })
+	}
 	spec := load.Spec{
 		Model:   s.Model,
 		Prompts: prompts.Spec{InputLen: s.ISL, OutputLen: s.OSL, RangeRatio: prompts.UpstreamRangeRatio},
 		Count:   10 * s.Conc, Warmups: 2 * s.Conc, Concurrency: s.Conc, IgnoreEOS: true,
 	}
-	assigned := s.assignAll(benchFields(&spec), settings)
+	var open openLoop
+	assigned := s.assignAll(benchFields(&spec, &open), settings)
+	rates, err := open.apply(&spec, given)
 	// Draft tokens are accepted at an unreal rate after raw random text, so
 	// upstream sends a speculative row its prompts as chats.
-	chosen := slices.ContainsFunc(settings, func(b loadSetting) bool { return b.name == "use-chat-template" })
-	if p := &spec.Prompts; !chosen && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
+	if p := &spec.Prompts; !given("use-chat-template") && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
 		p.ChatTemplate = true
 	}
-	if err := spec.Validate(); err != nil && assigned && !s.Eval && s.ISL > 0 {
+	if err := cmp.Or(err, spec.Validate()); err != nil && assigned && sendsIt {
 		s.faults.Add(s.place, "bad-bench", fmt.Sprintf("%s cannot be measured: %v", s.Key, err), "the fields under bench are the flags of `infersweep bench`")
 	}
-	return spec
+	return spec, rates
 }
 
 // assignAll stores each setting in its field, and reports whether all were right.
@@ -103,15 +119,13 @@ func assign(target, value any) (want string) {
 	number, isNumber := ordered.Number(value)
 	var ok bool
 	switch target := target.(type) {
+	case interface{ assign(any) (want string) }:
+		return target.assign(value)
 	case *string:
 		*target, ok = value.(string)
 		want = "text"
 	case *[]string:
-		items, isList := value.([]any)
-		if !isList {
-			items = []any{value}
-		}
-		for _, item := range items {
+		for _, item := range itemsOf(value) {
 			*target = append(*target, engineargs.Word(item))
 		}
 		ok = true

@@ -37,9 +37,11 @@ type Target struct {
 
 // Resolved is how one point is launched and measured.
 type Resolved struct {
-	Launch   model.Launch
-	Preset   Preset
-	Bench    load.Spec
+	Launch model.Launch
+	Preset Preset
+	Bench  load.Spec
+	// Rates has a point for each, from the lowest; see [Resolved.Points].
+	Rates    []float64
 	Eval     eval.Spec        // of an eval-only row
 	Replay   *workload.Replay // of any other agentic row
 	Timeouts Timeouts
@@ -83,6 +85,10 @@ func (b *Book) Resolve(t Target, faults *diag.List) (Resolved, bool) {
 		return Resolved{}, false
 	}
 	resolved := r.resolve()
+	if resolved.OwnLoads() && t.Conc < t.MaxConc {
+		own = nil
+		return b.resolveHighest(t, faults)
+	}
 	overrideForeign(t, &resolved, &own)
 	if own.Err() == nil {
 		checkSecrets(t, resolved, &own)
@@ -143,7 +149,8 @@ func (r *resolver) resolve() Resolved {
 	r.checkOverride()
 	all := workerGroups(r.row)
 	s := r.scope(all[0])
-	out.Bench = s.bench(slices.Concat(base.bench, own.bench))
+	out.Bench, out.Rates = s.bench(slices.Concat(base.bench, own.bench))
+	out.Timeouts.Point = cmp.Or(own.timeouts.Point, pointTimeout(out.Bench, out.Timeouts.Point))
 	if !r.row.Agentic() && !s.Eval {
 		r.sharedPrefix = out.Bench.Prompts.SharedPrefix
 	}
@@ -169,7 +176,9 @@ func (r *resolver) resolve() Resolved {
 	case out.Launch.Endpoint != "" && r.forces():
 		out.Replay.RealAcceptance = true // nothing can be set in an engine that is running
 	}
-	s.checkCount(out.Bench.Count)
+	if out.Rates == nil {
+		s.checkCount(out.Bench.Count)
+	}
 	r.fitRequests(s, &out)
 	return out
 }

@@ -103,7 +103,7 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 	for what, pair := range map[string][2][]string{
 		"presets":  {Engines(), names(ordered.At(ordered.At(fields, "engine", "anyOf").([]any)[0], "enum"))},
 		"settings": {slices.Sorted(slices.Values(settingNames())), names(ordered.At(fields, "handles", "items", "enum"))},
-		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}))), names(ordered.At(fields, "bench", "properties"))},
+		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}, &openLoop{}))), names(ordered.At(fields, "bench", "properties"))},
 		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&workload.Replay{}))), "acceptance"))), names(ordered.At(fields, "replay", "properties"))},
 		"eval":     {names(ordered.At(sample, "eval")), names(ordered.At(fields, "eval", "properties"))},
 		"fields":   {names(sample), names(fields)},

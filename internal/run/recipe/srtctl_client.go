@@ -26,7 +26,8 @@ func (c *checkout) withOurClient(t Target, v srtslurm.Recipe, faults *diag.List)
 	own.eval.context = evalContextOf(t, v)
 	r := resolver{row: row, target: t, base: cmp.Or(presetFor(v.Engine()), &recipe{}), recipe: own, project: c.project, lengths: c.golden, faults: faults}
 	s := r.scope(workerGroups(row)[0])
-	out := Resolved{Bench: s.bench(own.bench)}
+	var out Resolved
+	out.Bench, _ = s.bench(own.bench) // its file has no list of rates
 	out.Bench.Rate, out.GPUs = load.Rate, gpusThatRun(t, v, faults)
 	out.Label = workloadLabel(out.Bench.Prompts)
 	switch {

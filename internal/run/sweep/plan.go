@@ -127,7 +127,7 @@ func (p *planner) findConcs() {
 	p.concs = matrix.ConcurrenciesOf(slices.Concat(p.variant.rows(all), p.Rows))
 }
 
-// add puts one point into a job, and reports whether it could.
+// add puts the points of a row at one concurrency into jobs, and reports whether it could.
 func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	faults := &p.plan.Faults
 	if err := row.Runnable(); err != nil {
@@ -145,6 +145,16 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	if resolved.Replay != nil {
 		p.Replays.apply(&resolved)
 	}
+	for _, one := range resolved.Points() {
+		if !p.addPoint(pool, target, conc, one) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *planner) addPoint(pool *describedPool, target recipe.Target, conc int, resolved recipe.Resolved) bool {
+	row, faults := target.Row, &p.plan.Faults
 	point, err := p.newPoint(target, resolved)
 	if e, ok := point.Workload.(*workload.Eval); ok && err == nil {
 		err = p.completeEval(&point, e, row, conc)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model"
@@ -20,8 +21,8 @@ import (
 
 func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec, error) {
 	point := worker.PointSpec{
-		Name: fmt.Sprintf("%s-conc%d", t.Row.Workload(), t.Conc),
-		Row:  t.Row.JSON(), Identity: identity(t.Row, t.Conc), Workload: r.Workload(t.Row.EvalOnly),
+		Name: t.Row.Workload() + "-" + loadName(r, t.Conc),
+		Row:  t.Row.JSON(), Identity: r.Identify(identity(t.Row, t.Conc)), Workload: r.Workload(t.Row.EvalOnly),
 	}
 	point.Identity.Label = p.variant.label(r.Label)
 	point.Identity.Topology = r.GPUs.Topology(point.Identity.Topology)
@@ -41,6 +42,17 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 	}
 	point.Identity.Kind = point.Workload.Traits().Curve.Kind
 	return point, err
+}
+
+// loadName ends the name of a point's folder.
+func loadName(r recipe.Resolved, conc int) string {
+	switch {
+	case r.Bench.Search:
+		return "search"
+	case r.Rates != nil:
+		return "rate" + strconv.FormatFloat(r.Bench.Rate, 'f', -1, 64)
+	}
+	return fmt.Sprint("conc", conc)
 }
 
 // launchFiles returns the project's files that the launch reads, less the model

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
@@ -37,6 +38,9 @@ type Report struct {
 	// counted from the due time in an open loop.
 	Attainment   *float64 `json:"goodput_attainment,omitempty"`
 	AchievedRate *float64 `json:"achieved_request_rate,omitempty"`
+	// AmpleDuration is how long an open loop should send, given the time of its
+	// replies. It is 0 where a growing wait hides that time.
+	AmpleDuration time.Duration `json:"-"`
 	// FromDue holds an open loop's TTFT and E2EL from the due time.
 	FromDue resultjson.Latencies `json:"from_due,omitempty"`
 	// Steady holds the figures of the run without its ramp and drain.
@@ -81,6 +85,7 @@ func Analyze(t *Trace, o Options) *Report {
 	if t.Rate > 0 {
 		r.FromDue = o.latencies(done, true, TTFT, E2EL).figures
 		r.checkRate(t)
+		r.checkSustained(t, slices.Clone(done))
 	} else {
 		r.throughputIntervals(done)
 		r.checkConcurrency(t)

@@ -86,6 +86,10 @@ type Trace struct {
 	// second of an open loop, or 0 for a closed one.
 	Concurrency int
 	Rate        float64
+	// Burstiness is the shape of its gaps. RateOnlySlows says that the point is filed
+	// under its concurrency, and so claims nothing of the rate.
+	Burstiness    float64
+	RateOnlySlows bool
 
 	Chat, IgnoreEOS, Warmed bool
 	// CannotIgnoreEOS says that ignore_eos was wanted, and taken out of the body.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
 
@@ -22,9 +22,9 @@ const (
 	defaultConcurrency             = 4
 	defaultInput, defaultOutput    = 256, 64
 	promptsPerSlot, warmupsPerSlot = 10, 2 // as in upstream's sweeps
-	// An open loop sends defaultSeconds' worth of requests, and at least fewestOpen.
-	defaultSeconds, fewestOpen = 10, 10
-	defaultCeiling             = 1024
+	// An open loop sends defaultSeconds' worth of requests, or more if its replies are long.
+	defaultSeconds = 10
+	defaultCeiling = 1024
 )
 
 // How long a call waits for what it can do without.
@@ -51,14 +51,15 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 	if err := c.assumeTokenizer(ctx, assumed, observer.Loading); err != nil {
 		return err
 	}
+	s.Rate = orOnly(c.Rates, s.Rate)[0]
 	c.assumeLoad(assumed)
 	if !c.Given("model") && s.Prompts.Dataset == "" {
 		if !c.Given("random-input-len") {
-			s.Prompts.InputLen = defaultInput
+			s.Prompts.InputLen, c.InputLens = defaultInput, nil
 			assumed("--random-input-len", "prompts of %d tokens", defaultInput)
 		}
 		if !c.Given("random-output-len") {
-			s.Prompts.OutputLen = defaultOutput
+			s.Prompts.OutputLen, c.OutputLens = defaultOutput, nil
 			assumed("--random-output-len", "replies of %d tokens", defaultOutput)
 		}
 	}
@@ -137,8 +138,11 @@ func (c *Call) simulated(ctx context.Context) bool {
 func (c *Call) assumeLoad(assumed announcer) {
 	s := &c.Spec
 	counted := c.Given("num-prompts")
+	// A lone point keeps upstream's arrival times, if it could have its prompts too.
+	asUpstream := c.Given("seed") || c.upstreamCall() && s.Prompts.Dataset == ""
+	s.ExactRate = s.Rate > 0 && (c.Several() || !asUpstream)
 	switch {
-	case c.Search && s.Rate == 0 && len(c.Concurrencies) == 0:
+	case s.Search && s.Rate == 0 && len(c.Concurrencies) == 0:
 		c.Concurrencies = []int{defaultCeiling}
 		assumed("--max-concurrency", "a concurrency of at most %d", defaultCeiling)
 	case !c.upstreamCall() && len(c.Concurrencies) == 0 && !c.Given("request-rate") && (!counted || !c.Given("model") || s.Duration > 0):
@@ -150,14 +154,14 @@ func (c *Call) assumeLoad(assumed announcer) {
 	}
 	switch {
 	case counted:
-		if c.Search && s.Rate == 0 {
+		if s.Search && s.Rate == 0 {
 			c.Concurrencies[0] = min(c.Concurrencies[0], s.Count)
 		}
 	case s.Duration > 0 || s.Prompts.Dataset != "" && !c.Several():
 		s.Count = 0
 	case s.Rate > 0 && (c.Several() || !c.upstreamCall()):
-		c.scaleCount = true
-		assumed("--num-prompts, --duration", "about %d seconds of requests", defaultSeconds)
+		s.Sizing = load.Sizing{Duration: defaultSeconds * time.Second, Fewest: metrics.FewestOpen}
+		assumed("--num-prompts, --duration", "about %d seconds of requests, or more if the replies are long", defaultSeconds)
 	case c.Several() || !c.upstreamCall():
 		c.scaleCount, c.scaleWarmups = true, !c.Given("num-warmups")
 		assumed("--num-prompts", "%d requests for each unit of concurrency", promptsPerSlot)
@@ -167,15 +171,12 @@ func (c *Call) assumeLoad(assumed announcer) {
 	}
 }
 
-// pointSpec is the spec of the call's point at this load.
-func (c *Call) pointSpec(concurrency int, rate float64) load.Spec {
-	s := c.Spec
-	s.Concurrency, s.Rate = concurrency, rate
+// pointSpec returns the call's point at this load, with the lengths of s.
+func (c *Call) pointSpec(s load.Spec, concurrency int, rate float64) load.Spec {
+	s = s.AtRate(rate)
+	s.Concurrency, s.Search = concurrency, false
 	if c.scaleCount {
 		s.Count = promptsPerSlot * max(concurrency, 1)
-		if rate > 0 {
-			s.Count = int(min(load.MaxCount, max(fewestOpen, math.Ceil(defaultSeconds*rate))))
-		}
 	}
 	if c.scaleWarmups {
 		s.Warmups = warmupsPerSlot * concurrency
@@ -184,14 +185,17 @@ func (c *Call) pointSpec(concurrency int, rate float64) load.Spec {
 		s.ExtraBody = append(slices.Clone(s.ExtraBody), ordered.Member{Key: "ignore_eos"})
 	}
 	if c.Several() {
-		s.Prompts.Salt += "/" + pointName(s)
+		s.Prompts.Salt += "/" + c.pointName(s)
 	}
 	return s
 }
 
-// pointName names a point's folder, such as "conc-8" or "rate-2.5-conc-8".
-func pointName(s load.Spec) string {
+// pointName names a point's folder, such as "conc-8", "rate-2.5-conc-8" or "in-1024-out-128-conc-8".
+func (c *Call) pointName(s load.Spec) string {
 	var parts []string
+	if c.severalLengths() {
+		parts = append(parts, fmt.Sprintf("in-%d-out-%d", s.Prompts.InputLen, s.Prompts.OutputLen))
+	}
 	if s.Rate > 0 {
 		parts = append(parts, fmt.Sprintf("rate-%g", s.Rate))
 	}

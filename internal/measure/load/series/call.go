@@ -1,5 +1,5 @@
-// Package series runs one call of bench: a single point, a list of
-// concurrencies, or a search for the highest load that meets goodput limits.
+// Package series runs one call of bench: a single point, lists of
+// concurrencies, rates and lengths, or a search for the highest load that meets goodput limits.
 //
 // Points of one call share a server, so each has a salt of its own. A call
 // with several points, or one that describes its deployment, leaves a run
@@ -21,16 +21,14 @@ import (
 
 // A Call is what a user asked for.
 type Call struct {
-	// Spec is the point, but for what Concurrencies and a search vary.
+	// Spec is the point, but for what the lists and a search vary.
 	Spec   load.Spec
 	Server endpoint.Server
-	// Concurrencies has a point for each. In a search, the one value is the ceiling.
-	Concurrencies []int
-	// Search looks for the highest concurrency, or in an open loop the highest
-	// rate, at which the share Attainment of the requests meet the goodput limits.
-	Search     bool
-	Attainment float64
-	Deployment Deployment
+	// The lists have a point for each combination. One that is empty leaves the spec's
+	// value. A search starts at the one rate, or else goes up to the one concurrency.
+	Concurrencies, InputLens, OutputLens []int
+	Rates                                []float64
+	Deployment                           Deployment
 
 	// SaveResult writes each point's raw file, under upstream's name unless
 	// ResultFile gives one.
@@ -59,14 +57,10 @@ func (c *Call) Validate() error {
 		return errors.New("--max-concurrency must be at least 1")
 	case len(slices.Compact(sorted)) < len(c.Concurrencies):
 		return errors.New("--max-concurrency names a value twice")
-	case c.Search && len(c.Spec.Report.GoodputMS) == 0:
-		return diag.WithFix(errors.New("--search needs limits to meet"), "add them, as in --goodput ttft:500 tpot:30")
-	case c.Search && len(c.Concurrencies) > 1:
+	case c.Spec.Search && len(c.Concurrencies) > 1:
 		return errors.New("--search takes one --max-concurrency, the highest to try")
-	case !c.Search && c.Given("attainment"):
-		return errors.New("--attainment needs --search")
-	case !(c.Attainment > 0 && c.Attainment <= 1):
-		return fmt.Errorf("--attainment is %v, and must be a share above 0 and at most 1", c.Attainment)
+	case c.Given("attainment") && !(c.Spec.Attainment > 0):
+		return fmt.Errorf("--attainment is %v, and must be a share above 0 and at most 1", c.Spec.Attainment)
 	case len(c.Concurrencies) > 1 && c.Given("num-prompts") && c.Spec.Count < c.highest():
 		return diag.WithFix(fmt.Errorf("%d prompts cannot reach a concurrency of %d", c.Spec.Count, c.highest()),
 			"leave out --num-prompts, and each point sends ten times its concurrency")
@@ -77,21 +71,17 @@ func (c *Call) Validate() error {
 	case c.Given("gpu-hour-price") && (!(d.USDPerGPUHour > 0) || math.IsInf(d.USDPerGPUHour, 0)):
 		return errors.New("--gpu-hour-price must be a positive number of dollars")
 	}
-	spec := c.Spec
-	if spec.Concurrency = c.highest(); spec.Concurrency == 0 && (c.Search || !c.upstreamCall()) {
-		spec.Concurrency = defaultConcurrency
-	}
-	if c.Given("model") && spec.Model == "" {
+	if c.Given("model") && c.Spec.Model == "" {
 		return errors.New("--model is empty")
 	}
-	return cmp.Or(spec.Validate(), c.Server.Validate())
+	return cmp.Or(c.validateLists(), c.Server.Validate())
 }
 
 // highest is the highest concurrency asked for, or 0.
 func (c *Call) highest() int { return slices.Max(append([]int{0}, c.Concurrencies...)) }
 
 // Several reports whether the call measures more than one point.
-func (c *Call) Several() bool { return c.Search || len(c.Concurrencies) > 1 }
+func (c *Call) Several() bool { return c.Spec.Search || c.listedPoints() > 1 }
 
 // upstreamCall reports whether upstream's script would have accepted the call,
 // in which case its defaults hold.

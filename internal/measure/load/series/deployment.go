@@ -77,13 +77,13 @@ func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 	}
 }
 
-// identity names a measured point. A load with no cap stands at its mean concurrency.
+// identity names a measured point. Requests that were all sent at once stand at their mean concurrency.
 func (d Deployment) identity(m *load.Measurement, curve model.Workload) model.Identity {
 	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
 	id.Workload = curve
-	if m.MeanConcurrency != nil && (id.Conc == 0 || m.Spec.Rate > 0) {
+	if m.MeanConcurrency != nil && id.Conc == 0 {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}
 	id.Conc = max(id.Conc, 1)
-	return id
+	return m.Spec.Identify(id)
 }

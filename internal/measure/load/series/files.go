@@ -21,8 +21,11 @@ func (c *Call) resultPath(s load.Spec, date string) string {
 	switch extension := filepath.Ext(name); {
 	case name == "":
 		name = resultjson.RawFileName(s.Backend, s.Rate, s.Concurrency, s.Model, date)
+		if c.severalLengths() { // two curves may end a point in the same second
+			name = fmt.Sprintf("%s-in-%d-out-%d.json", strings.TrimSuffix(name, ".json"), s.Prompts.InputLen, s.Prompts.OutputLen)
+		}
 	case c.Several():
-		name = strings.TrimSuffix(name, extension) + "-" + pointName(s) + extension
+		name = strings.TrimSuffix(name, extension) + "-" + c.pointName(s) + extension
 	}
 	if filepath.IsAbs(name) {
 		return name

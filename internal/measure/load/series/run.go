@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
-	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
@@ -46,7 +44,7 @@ type Outcome struct {
 	Points []Result
 	// Folder and Search are nil if the call has none.
 	Folder *runfolder.Folder
-	Search *Search
+	Search *workload.Search
 }
 
 // Failed reports whether the call should exit with a failure. A search expects
@@ -118,32 +116,17 @@ func (r *runner) check(ctx context.Context) error {
 	if err := r.assume(ctx, r.observer); err != nil {
 		return err
 	}
-	if r.Call.Search {
-		r.Outcome.Search = r.newSearch()
+	if spec := r.Spec; spec.Search {
+		spec.Concurrency = r.highest()
+		r.Search = workload.NewSearch(spec)
 		return nil
 	}
-	for _, n := range r.listed() {
-		if err := r.checkResultPath(r.pointSpec(n, r.Spec.Rate)); err != nil {
+	for _, spec := range r.listed() {
+		if err := r.checkResultPath(spec); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// listed returns the concurrencies of a call that is no search. 0 is no cap.
-func (r *runner) listed() []int {
-	if len(r.Concurrencies) == 0 {
-		return []int{0}
-	}
-	return r.Concurrencies
-}
-
-func (r *runner) newSearch() *Search {
-	first := workload.Fixed{Spec: r.Spec}
-	if first.Traits().Axis == workload.RequestRate {
-		return searchRate(r.Spec.Rate, r.Attainment)
-	}
-	return searchConcurrency(r.highest(), r.Attainment)
 }
 
 // Next chooses by the points so far, so one that was not kept is measured again.
@@ -152,7 +135,7 @@ func (r *runner) Next() (workload.Workload, error) {
 		return nil, nil
 	}
 	choose := r.nextListed
-	if r.Outcome.Search != nil {
+	if r.Search != nil {
 		choose = r.nextSearched
 	}
 	spec, err := choose()
@@ -160,7 +143,7 @@ func (r *runner) Next() (workload.Workload, error) {
 		return nil, err
 	}
 	w := &workload.Fixed{Spec: *spec}
-	r.name = pointName(*spec)
+	r.name = r.pointName(*spec)
 	if spec.Prompts.Dataset == "" {
 		r.curve = w.Traits().Curve
 	}
@@ -177,21 +160,27 @@ func (r *runner) nextListed() (*load.Spec, error) {
 	if done > 0 && r.Points[done-1].MeanConcurrency == nil {
 		return nil, fmt.Errorf("no request of %s succeeded, so %s went unmeasured", r.name, diag.Count(len(left), "point"))
 	}
-	return new(r.pointSpec(left[0], r.Spec.Rate)), nil
+	return new(r.sized(left[0])), nil
 }
 
 func (r *runner) nextSearched() (*load.Spec, error) {
-	s := r.Outcome.Search
-	value, more := s.next()
+	value, more := r.Search.Next()
 	if !more {
-		s.Finished = true
 		return nil, nil
 	}
-	spec := r.pointSpec(int(value), 0)
-	if s.Varied == workload.RequestRate {
-		spec = r.pointSpec(r.highest(), value)
+	spec := r.pointSpec(r.Spec, int(value), 0)
+	if r.Search.Varied == workload.RequestRate {
+		spec = r.pointSpec(r.Spec, r.highest(), value)
 	}
-	return &spec, r.checkResultPath(spec)
+	return new(r.sized(spec)), r.checkResultPath(spec)
+}
+
+// sized makes an open loop as long as the point before it had to be, so that it is measured once.
+func (r *runner) sized(spec load.Spec) load.Spec {
+	if len(r.Points) == 0 {
+		return spec
+	}
+	return spec.SizedBy(r.Points[len(r.Points)-1].Measurement).AtRate(spec.Rate)
 }
 
 // Start implements [workload.Driver].
@@ -223,23 +212,10 @@ func (r *runner) Finish(ctx context.Context, result workload.Result) error {
 	r.Points = append(r.Points, p)
 	r.observer.Measured(p)
 	r.stopped = m.Interrupted
-	if err == nil && !r.stopped && r.Outcome.Search != nil {
-		r.narrowSearch(p)
+	if err == nil && r.Search != nil {
+		r.Search.Observe(m.Measurement)
 	}
 	return err
-}
-
-func (r *runner) narrowSearch(p Result) {
-	s := r.Outcome.Search
-	if p.MeanConcurrency == nil && s.Highest == 0 {
-		r.stopped = true // the fault is not the load's
-		return
-	}
-	met := p.Verdict != model.Failed && p.Attainment != nil && *p.Attainment >= s.Attainment
-	// Attainment counts from the due time, so a wait for a slot is in it.
-	doubted := slices.ContainsFunc(p.Reasons, func(why model.Reason) bool { return why.Code != metrics.SlotWait })
-	tried, _ := s.next()
-	s.observe(tried, met, p.Verdict == model.Suspect && doubted)
 }
 
 func (r *runner) saveRecord(m *workload.FixedMeasurement) error {
@@ -262,8 +238,8 @@ func (r *runner) startPoint(name string) error {
 		return nil
 	}
 	if r.Folder == nil {
-		run := runfolder.Run{Asked: []string{"bench"}, Points: max(1, len(r.Concurrencies))}
-		if r.Call.Search {
+		run := runfolder.Run{Asked: []string{"bench"}, Points: r.listedPoints()}
+		if r.Search != nil {
 			run.Points = 0 // not known
 		}
 		folder, err := runfolder.Create(r.RunsDir, run)

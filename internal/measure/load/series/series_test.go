@@ -22,34 +22,6 @@ import (
 	"github.com/infersweep/infersweep/internal/sim"
 )
 
-// search plays a search against a server that meets the limits up to capacity.
-func search(s *Search, capacity float64) (tries int) {
-	for v, ok := s.next(); ok; v, ok = s.next() {
-		s.observe(v, v <= capacity, false)
-		tries++
-	}
-	return tries
-}
-
-func TestSearchFindsTheHighestConcurrency(t *testing.T) {
-	for capacity := range 400 {
-		s := searchConcurrency(300, 0.9)
-		tries, want := search(s, float64(capacity)), float64(min(capacity, 300))
-		if s.Highest > want || s.Highest < want/(1+resolution) || (s.Missed == 0) != (capacity >= 300) || tries > 14 {
-			t.Fatalf("capacity %d: %d tries found %+v", capacity, tries, s)
-		}
-	}
-}
-
-func TestSearchFindsTheHighestRateAboveOrBelowTheFirst(t *testing.T) {
-	for capacity, want := range map[float64]float64{0.1: 0, 0.7: 0.7, 4: 4, 37.5: 37.5, 1e9: 4 * rateSpan} {
-		s := searchRate(4, 0.9)
-		if tries := search(s, capacity); s.Highest > want || s.Highest < want/(1+resolution) || tries > 11 {
-			t.Errorf("capacity %v: %d tries found %+v", capacity, tries, s)
-		}
-	}
-}
-
 type silent struct{}
 
 func (silent) Assumed(string)         {}
@@ -77,7 +49,7 @@ func call(t *testing.T, given ...string) *Call {
 	t.Cleanup(server.Close)
 	return &Call{
 		Spec:   load.Spec{Count: 1000, Prompts: prompts.Spec{InputLen: 32, OutputLen: 4, RangeRatio: 1}},
-		Server: endpoint.Server{BaseURL: server.URL}, RunsDir: t.TempDir(), Attainment: 0.9,
+		Server: endpoint.Server{BaseURL: server.URL}, RunsDir: t.TempDir(),
 		Given: func(flag string) bool { return slices.Contains(given, flag) },
 	}
 }
@@ -115,7 +87,7 @@ func TestUpstreamsDefaultsHoldForACallThatItAccepts(t *testing.T) {
 	if err := c.assume(t.Context(), strict{t: t}); err != nil {
 		t.Fatal(err)
 	}
-	if s := c.pointSpec(c.highest(), 0); s.Count != 1000 || s.Warmups != 0 || s.Concurrency != 0 || s.Prompts.Salt != "" {
+	if s := c.listed()[0]; s.Count != 1000 || s.Warmups != 0 || s.Concurrency != 0 || s.Prompts.Salt != "" {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -149,7 +121,7 @@ func TestResultFilesHaveUpstreamsNames(t *testing.T) {
 	for want, got := range map[string]string{
 		"out/vllm-infqps-concurrency8-model-DATE.json": (&Call{ResultDir: "out"}).resultPath(spec, "DATE"),
 		"vllm-4.0qps-m-DATE.json":                      new(Call).resultPath(open, "DATE"),
-		"a-conc-8.json":                                (&Call{ResultFile: "a.json", Search: true}).resultPath(spec, "DATE"),
+		"a-conc-8.json":                                (&Call{ResultFile: "a.json", Concurrencies: []int{4, 8}}).resultPath(spec, "DATE"),
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -189,7 +161,7 @@ func TestASearchStopsAtItsCeilingOrWhenNothingWillDo(t *testing.T) {
 		tried            string
 	}{{1e9, 3, "conc-1 conc-2 conc-3"}, {0, 0, "conc-1"}} {
 		c := call(t, "random-input-len", "random-output-len")
-		c.Search, c.Concurrencies, c.SaveResult, c.ResultDir = true, []int{3}, true, t.TempDir()
+		c.Spec.Search, c.Concurrencies, c.SaveResult, c.ResultDir = true, []int{3}, true, t.TempDir()
 		c.Spec.Report.GoodputMS = map[string]float64{"e2el": tc.limitMS}
 		o, err := c.Run(t.Context(), silent{})
 		if err != nil || names(o) != tc.tried || o.Search.Highest != tc.highest || !o.Search.Finished || o.Failed() != (tc.highest == 0) {
@@ -244,8 +216,8 @@ func TestAWrongCallIsRefused(t *testing.T) {
 		"<nil>":              func(*Call) {},
 		"must be at least 1": func(c *Call) { c.Concurrencies = []int{0} },
 		"a value twice":      func(c *Call) { c.Concurrencies = []int{2, 4, 2} },
-		"needs limits":       func(c *Call) { c.Search = true },
-		"must be a share":    func(c *Call) { c.Attainment = 1.5 },
+		"needs limits":       func(c *Call) { c.Spec.Search = true },
+		"must be a share":    func(c *Call) { c.Spec.Attainment = 1.5 },
 		"cannot reach":       func(c *Call) { c.Concurrencies = []int{1, 2000} },
 	} {
 		c := call(t, "num-prompts")

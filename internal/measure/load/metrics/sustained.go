@@ -1,0 +1,120 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/model"
+)
+
+// This file tells whether an open loop's queue still grows at its end. It compares
+// the last quarter of the sending with the second, in two ways:
+//
+//   - The wait for the first token, from the due time, shows a queue before the
+//     batch, in the engine or at the client's cap. It has no ramp, so it holds for a
+//     run of any length.
+//   - The count of unfinished requests also shows a batch that keeps swelling. It
+//     rises in any run until the first replies end, so it needs a run that is
+//     several replies long.
+//
+// Either must grow by more than chance gives a queue that is just at capacity.
+
+const (
+	// FewestOpen is the fewest requests that can show a rate to be sustained.
+	FewestOpen = 20
+	// A run must send for leastReplies times as long as a reply takes. With
+	// ampleReplies, its ramp and its drain move the figures little.
+	leastReplies, ampleReplies = 4, 10
+	// rampShare of the requests may still be ramp where a few replies are very long.
+	rampShare = 0.02
+)
+
+// TooShort is the code of an open loop that ended before its queue could show.
+const TooShort = "too-short"
+
+// QueueNoise is by how many requests chance moves a queue at capacity in the course
+// of n arrivals. Gaps of this burstiness have a squared variation of its inverse,
+// and the work of a request is allowed one of 1.
+func QueueNoise(n int, burstiness float64) float64 {
+	return math.Sqrt(float64(n) * (1/cmp.Or(burstiness, 1) + 1) / 2)
+}
+
+// A queue is the successful requests of an open loop, in the order of their due times.
+type queue []*Request
+
+func (q queue) span() time.Duration { return q[len(q)-1].Due - q[0].Due }
+
+// replyTime is how long a long reply takes, by the first requests, which overload has slowed least.
+func (q queue) replyTime() time.Duration {
+	times := each(q[:min(FewestOpen, (len(q)+1)/2)], func(r *Request) float64 { return float64(r.End - r.Start) })
+	slices.Sort(times)
+	return time.Duration(stats.Percentile(times, 90))
+}
+
+// waitGrowth is by how many seconds the wait for a first token grew, less twice
+// the error that unlike prompts give that figure.
+func (q queue) waitGrowth() float64 {
+	waits := each(q, func(r *Request) float64 { return (r.First - r.Due).Seconds() })
+	quarter := len(q) / 4
+	var squares float64 // of neighbours' differences, which a trend hardly moves
+	for i := 1; i < len(waits); i++ {
+		squares += (waits[i] - waits[i-1]) * (waits[i] - waits[i-1])
+	}
+	standardError := math.Sqrt(squares / float64(len(waits)-1) / float64(quarter))
+	return mean(waits[len(q)-quarter:]) - mean(waits[quarter:2*quarter]) - 2*standardError
+}
+
+// unfinished is the mean count of requests that were due and had not ended, in
+// quarter n of the sending.
+func (q queue) unfinished(n time.Duration) float64 {
+	length := q.span() / 4
+	from := q[0].Due + (n-1)*length
+	inside := total(q, func(r *Request) float64 { return max(0, min(r.End, from+length)-max(r.Due, from)).Seconds() })
+	return inside / length.Seconds()
+}
+
+// checkSustained judges an open loop by its queue.
+func (r *Report) checkSustained(t *Trace, q queue) {
+	if t.Interrupted || t.RateOnlySlows {
+		return
+	}
+	slices.SortStableFunc(q, func(a, b *Request) int { return cmp.Compare(a.Due, b.Due) })
+	reply, noise := q.replyTime(), QueueNoise(len(q), t.Burstiness)
+	const fewestForTrend = 8
+	if len(q) >= fewestForTrend && t.Rate*q.waitGrowth() > noise {
+		r.notSustained(t, "the wait for a first token rose by over %.3g s in half of the run", q.waitGrowth())
+		return
+	}
+	r.AmpleDuration = ampleReplies * reply
+	if q.span() <= leastReplies*reply {
+		r.suspect(TooShort, fmt.Sprintf("give --duration %.0f in place of a count, or leave out both", math.Ceil(r.AmpleDuration.Seconds())),
+			"%.3g s of sending cannot show that the rate is sustained, when a reply takes %.3g s", q.span().Seconds(), reply.Seconds())
+		return
+	}
+	if before, after := q.unfinished(2), q.unfinished(4); after-before > max(noise, rampShare*float64(len(q))) {
+		r.notSustained(t, "the unfinished requests rose from %.0f to %.0f in half of the run", before, after)
+		return
+	}
+	if len(t.Requests) < FewestOpen {
+		r.suspect("few-prompts", fmt.Sprintf("send at least %d, with --num-prompts or --duration", FewestOpen),
+			"%s cannot show that the rate is sustained", diag.Count(len(t.Requests), "request"))
+	}
+}
+
+func (r *Report) notSustained(t *Trace, format string, args ...any) {
+	fix := "lower --request-rate"
+	if t.Concurrency > 0 {
+		fix += ", or raise --max-concurrency"
+	}
+	r.suspect(model.NotSustained, fix, "%g requests/s is not sustained: %s", t.Rate, fmt.Sprintf(format, args...))
+}
+
+// TooShort reports whether the point is an open loop that ended before its queue could show.
+func (r *Report) TooShort() bool {
+	return slices.ContainsFunc(r.Reasons, func(why model.Reason) bool { return why.Code == TooShort })
+}
