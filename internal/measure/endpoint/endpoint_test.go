@@ -125,7 +125,7 @@ func TestRetriesFollowWhatTheServerAsks(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"4"},"finish_reason":"`+finish+`"}]}`)
 		})
-		client, err := server.Connect(t.Context(), ChatRoute, stream.Config{Chat: true, KeepText: true}, 0)
+		client, err := server.Connect(t.Context(), ChatRoute, stream.Config{API: stream.Chat, KeepText: true}, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -151,12 +151,10 @@ func TestOnlyAFullRouteForChatsSelectsChats(t *testing.T) {
 		"http://127.0.0.1:1/v1/chat/completions": true, "http://127.0.0.1:1/d/chat/completions?v=1": true,
 	} {
 		s := Server{BaseURL: url}
-		if err := s.Validate(); err != nil || s.NamesChatRoute() != want {
-			t.Errorf("%s: got %v, %v", url, s.NamesChatRoute(), err)
+		api, _ := s.NamedAPI()
+		if err := s.Validate(); err != nil || (api == stream.Chat) != want {
+			t.Errorf("%s: got %v, %v", url, api, err)
 		}
-	}
-	if !IsChatRoute("/v2/chat/completions") || IsCompletionsRoute("/v2/chat/completions") || !IsCompletionsRoute("/v2/completions?v=1") {
-		t.Error("a route is told by its end")
 	}
 }
 

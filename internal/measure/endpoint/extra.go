@@ -25,7 +25,7 @@ func replaced(field ordered.Member) (what, fix string) {
 	switch strings.ToLower(field.Key) { // some servers ignore the case
 	case "model", "models", "lora_path":
 		return "the model that the result is filed under", "remove it, and name the model with --model, or in a recipe with bench.served-model-name"
-	case "prompt", "messages", "input", "input_ids", "prompt_token_ids", "prompt_embeds":
+	case "prompt", "messages", "input", "query", "documents", "input_ids", "prompt_token_ids", "prompt_embeds":
 		return "the prompts", remove
 	case "stream":
 		if field.Value != true {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -37,9 +36,9 @@ func (s Server) Models(ctx context.Context, route string) ([]Model, error) {
 	if route == "" {
 		route = modelsRoute
 	} else {
-		path, _, _ := strings.Cut(route, "?")
-		api, _ := cutRoute("/" + strings.Trim(path, "/"))
-		route = api + "/models"
+		api, _ := APIOf(route)
+		s = s.For(api)
+		route = beside(cutRoute(cleanPath(route))) + "/models"
 	}
 	address, err := s.URL(route)
 	if err != nil {

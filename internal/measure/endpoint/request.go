@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"os"
@@ -16,9 +17,16 @@ import (
 // KeyVariable names the environment variable whose value is sent as a bearer token.
 const KeyVariable = "OPENAI_API_KEY"
 
+// The messages API has a variable and a header of its own for the key.
+const messagesKeyVariable, keyHeader = "ANTHROPIC_API_KEY", "X-Api-Key"
+
 // Header returns the headers given as NAME=VALUE or NAME: VALUE, and the API key
 // of the environment unless one of them is Authorization.
-func Header(given []string) (http.Header, error) {
+func Header(given []string) (http.Header, error) { return HeaderFor(stream.Chat, given) }
+
+// HeaderFor is [Header] for any API. The messages API prefers Anthropic's
+// variable, and takes no key from the environment beside a given X-Api-Key.
+func HeaderFor(api stream.API, given []string) (http.Header, error) {
 	h := http.Header{}
 	for _, header := range given {
 		at := strings.IndexAny(header, "=:")
@@ -27,7 +35,14 @@ func Header(given []string) (http.Header, error) {
 		}
 		h.Add(strings.TrimSpace(header[:at]), strings.TrimSpace(header[at+1:]))
 	}
-	if key := strings.TrimSpace(os.Getenv(KeyVariable)); key != "" && h["Authorization"] == nil {
+	key := strings.TrimSpace(os.Getenv(KeyVariable))
+	switch {
+	case api == stream.Messages && h[keyHeader] != nil:
+		key = ""
+	case api == stream.Messages:
+		key = cmp.Or(strings.TrimSpace(os.Getenv(messagesKeyVariable)), key)
+	}
+	if key != "" && h["Authorization"] == nil {
 		h.Set("Authorization", "Bearer "+key)
 	}
 	secret.AddHeader(h)
@@ -41,6 +56,9 @@ const (
 	MaxTokens           = "max_tokens"
 	MaxCompletionTokens = "max_completion_tokens"
 )
+
+// MaxOutputTokens is the limit's name in the responses API.
+const MaxOutputTokens = "max_output_tokens"
 
 // OtherLimitField returns the limit's other name.
 func OtherLimitField(field string) string {
@@ -83,7 +101,7 @@ var (
 func RefusedFields(r *stream.Reply, body ordered.Object) (fields []string) {
 	for _, field := range body {
 		switch field.Key {
-		case "model", "prompt", "messages", "stream": // no request can do without these
+		case "model", "prompt", "messages", "input", "query", "documents", "stream", MaxOutputTokens: // no request can do without these
 		default:
 			if Refuses(r, field.Key) {
 				fields = append(fields, field.Key)

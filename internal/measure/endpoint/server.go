@@ -20,17 +20,10 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
 
-// The usual routes of the API.
-const (
-	CompletionsRoute = "/v1/completions"
-	ChatRoute        = "/v1/chat/completions"
-	modelsRoute      = "/v1/models"
-)
-
 // A Server is where requests go. It may hold secrets, and is never stored.
 type Server struct {
-	// BaseURL is the server's root, which may end in /v1. One that ends in
-	// /completions is a full route, and is used as given. A query is kept.
+	// BaseURL is the server's root, which may end in /v1. One that ends in a
+	// route, such as /completions, is used as given. A query is kept.
 	BaseURL string
 	Header  http.Header
 }
@@ -64,22 +57,12 @@ func (s Server) address() (address, error) {
 	a := address{given: u}
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	a.api, a.route = cutRoute(path)
+	a.api = beside(a.api, a.route)
 	a.root = strings.TrimSuffix(a.api, "/v1")
 	if a.route == "" {
 		a.api = a.root + "/v1"
 	}
 	return a, nil
-}
-
-// cutRoute splits a path into what comes before its route, and the usual form of
-// that route. A path that ends in none is returned whole.
-func cutRoute(path string) (api, route string) {
-	for _, route := range []string{ChatRoute, CompletionsRoute} {
-		if api, ok := strings.CutSuffix(path, strings.TrimPrefix(route, "/v1")); ok {
-			return api, route
-		}
-	}
-	return path, ""
 }
 
 // at returns the address with another escaped path, which may bring a query of its own.
@@ -95,8 +78,11 @@ func (a address) at(path string) *url.URL {
 
 // Validate refuses a base URL that is no address, and a header that cannot be sent.
 func (s Server) Validate() error {
-	_, err := s.address()
-	return cmp.Or(err, stream.CheckHeader(s.Header))
+	a, err := s.address()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(CheckRoute(a.given.EscapedPath()), stream.CheckHeader(s.Header))
 }
 
 // Root returns the server's address without /v1 or a route. It may hold secrets.
@@ -115,24 +101,6 @@ func (s Server) RootURL(route string) (string, error) {
 		return "", err
 	}
 	return a.at(a.root + route).String(), nil
-}
-
-// NamesChatRoute reports whether the base URL is a full route for chats.
-func (s Server) NamesChatRoute() bool {
-	a, _ := s.address() // one that is no address names no route
-	return a.route == ChatRoute
-}
-
-// IsChatRoute reports whether a path, which may have a query, takes chats.
-func IsChatRoute(path string) bool { return routeOf(path) == ChatRoute }
-
-// IsCompletionsRoute reports whether a path, which may have a query, takes prompts.
-func IsCompletionsRoute(path string) bool { return routeOf(path) == CompletionsRoute }
-
-func routeOf(path string) string {
-	path, _, _ = strings.Cut(path, "?")
-	_, route := cutRoute("/" + strings.Trim(path, "/"))
-	return route
 }
 
 // URL returns the whole address of a route of the API, which may hold secrets.
@@ -155,11 +123,14 @@ func (s Server) URL(route string) (string, error) {
 
 // Connect returns a client for a route of the API, with n open connections.
 func (s Server) Connect(ctx context.Context, route string, cfg stream.Config, n int) (*stream.Client, error) {
+	if err := s.CheckAPI(cfg.API); err != nil {
+		return nil, err
+	}
 	var err error
 	if cfg.URL, err = s.URL(route); err != nil {
 		return nil, err
 	}
-	cfg.Header = s.Header
+	cfg.Header = s.For(cfg.API).Header
 	client, err := stream.New(cfg)
 	if err != nil {
 		return nil, err
@@ -173,7 +144,8 @@ func (s Server) Connect(ctx context.Context, route string, cfg stream.Config, n 
 
 // Reach reports why no connection to the server can be had, if so.
 func (s Server) Reach(ctx context.Context) error {
-	client, err := s.Connect(ctx, "", stream.Config{}, 1)
+	api, _ := s.NamedAPI()
+	client, err := s.Connect(ctx, "", stream.Config{API: api}, 1)
 	if err == nil {
 		client.Close()
 	}

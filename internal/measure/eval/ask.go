@@ -57,7 +57,7 @@ func newAsker(ctx context.Context, o Options) (*asker, error) {
 	if a.renamed, err = ordered.Marshal(ordered.Sorted(renamed)); err != nil {
 		return nil, err
 	}
-	a.client, err = o.Server.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, KeepText: true, IdleTimeout: o.Timeout}, 0)
+	a.client, err = o.Server.Connect(ctx, endpoint.ChatRoute, stream.Config{API: stream.Chat, KeepText: true, IdleTimeout: o.Timeout}, 0)
 	return a, err
 }
 

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"math/rand/v2"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
@@ -41,6 +40,7 @@ func (s Spec) body(i int, prompt prompts.Prompt) ordered.Object {
 	if s.IgnoreEOS {
 		body.Set(ignoreEOSField, true)
 	}
+	body = s.formed(body, prompt)
 	return endpoint.Merge(body, s.ExtraBody)
 }
 
@@ -52,40 +52,16 @@ func (s Spec) ignoresEOS() bool {
 
 func (s Spec) limitField() string {
 	usual := endpoint.MaxTokens
-	if s.chat() {
+	switch s.API() {
+	case stream.Responses:
+		return endpoint.MaxOutputTokens
+	case stream.Messages:
+		return endpoint.MaxTokens
+	case stream.Chat:
 		usual = endpoint.MaxCompletionTokens
 	}
 	return endpoint.LimitField(usual, s.ExtraBody)
 }
-
-// On returns the spec as it is sent to this server, whose full route for chats
-// selects the chat backend.
-func (s Spec) On(server endpoint.Server) Spec {
-	if s.Endpoint == "" && server.NamesChatRoute() {
-		s.Backend = cmp.Or(s.Backend, ChatBackend)
-	}
-	return s
-}
-
-// A Probe is one request for one token, with the route and the fields of a
-// spec's own requests.
-type Probe struct {
-	Route string
-	Chat  bool
-	Body  []byte
-	spec  Spec
-}
-
-// Probe returns the probe that sends this prompt.
-func (s Spec) Probe(prompt string) (Probe, error) {
-	s = s.resolved(false)
-	body, err := s.body(0, prompts.Prompt{Text: prompt, Lengths: prompts.Lengths{Output: 1}}).MarshalJSON()
-	return Probe{Route: s.Endpoint, Chat: s.chat(), Body: body, spec: s}, err
-}
-
-// Refused returns the extra body that would remove the fields which the server
-// names in turning a request down, or "".
-func (p Probe) Refused(reply *stream.Reply) string { return endpoint.Removal(p.spec.refused(reply)) }
 
 // refused returns the fields of the spec's body that a reply turns down.
 func (s Spec) refused(reply *stream.Reply) []string {

@@ -79,7 +79,7 @@ func (p *Preparer) prepare(ctx context.Context, spec Spec, budget int) (*Plan, e
 	if err != nil {
 		return nil, err
 	}
-	set, err := prompts.New(ctx, spec.Prompts, tok, spec.ahead())
+	set, err := prompts.New(ctx, spec.texts(), tok, spec.ahead())
 	if err != nil {
 		return nil, err
 	}
@@ -171,6 +171,10 @@ type request struct {
 
 // request makes the body for prompt i.
 func (p *Plan) request(i int, prompt prompts.Prompt) (request, error) {
+	prompt, err := p.filled(i, prompt)
+	if err != nil {
+		return request{}, err
+	}
 	data, err := p.spec.body(i, prompt).MarshalJSON()
 	return request{data, prompt.Lengths}, err
 }

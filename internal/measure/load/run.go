@@ -42,7 +42,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	p.spent = true
 	s := p.spec
 	// The text is for counting tokens, should the server send no usage.
-	cfg := stream.Config{Chat: s.chat(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil}
+	cfg := stream.Config{API: s.API(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil}
 	client, err := server.Connect(ctx, s.Endpoint, cfg, p.streams())
 	if err != nil {
 		return nil, err
@@ -56,6 +56,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
 		Salted: s.Prompts.Salt != "", Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
 	}
+	trace.ImagesLeftOut = p.leavesImagesOut(ctx, client)
 	if err := p.warmUp(ctx, client, trace, progress); err != nil {
 		return nil, err
 	}
@@ -170,7 +171,7 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 
 // countOutput counts a reply by the tokenizer if the server did not.
 func (p *Plan) countOutput(q *metrics.Request) {
-	if q.Failure == nil && q.ServerOutput <= 0 && p.tok != nil {
+	if q.Failure == nil && q.ServerOutput <= 0 && q.Items == 0 && p.tok != nil {
 		q.CountedOutput = int32(len(p.tok.Encode(nil, q.Text)))
 	}
 }

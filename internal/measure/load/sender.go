@@ -135,6 +135,7 @@ func (w *sender) send(ctx context.Context, i int, due, ready time.Duration, buf 
 		return ready
 	}
 	reply := w.client.Do(ctx, q.body)
+	reply.Expect(w.spec.results(q.Items))
 	r := w.observe(&reply)
 	r.Lengths, r.Due, r.Ready = q.Lengths, due, min(ready, r.Start)
 	w.record(i, r, reply.Simulated)

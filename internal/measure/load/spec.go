@@ -32,20 +32,12 @@ import (
 // MethodVersion rises whenever a change here could move a point's figures.
 const MethodVersion = 2
 
-// ChatBackend is the backend that speaks chat completions. The others are one
-// and the same, and speak completions.
-const ChatBackend = "openai-chat"
-
 // DefaultIdleTimeout is the longest wait for a reply's first or next event,
 // unless a spec has its own. It allows for a deep queue.
 const DefaultIdleTimeout = 15 * time.Minute
 
 // MaxCount is the most requests that a point may plan.
 const MaxCount = 10_000_000
-
-func backends() []string {
-	return []string{"vllm", "openai", "sglang", "lmdeploy", "scalellm", ChatBackend}
-}
 
 // A Spec is the workload and the load of one point.
 type Spec struct {
@@ -90,6 +82,8 @@ type Spec struct {
 	IgnoreEOS bool `json:"ignore_eos,omitempty"`
 	BestOf    int  `json:"best_of,omitempty"` // 0 means 1
 	Logprobs  *int `json:"logprobs,omitempty"`
+	// ServerSampling leaves the temperature to the server, where upstream sends 0.
+	ServerSampling bool `json:"server_sampling,omitempty"`
 	// LoRAModules are model names, of which each request takes one at random.
 	LoRAModules []string `json:"lora_modules,omitempty"`
 	// ExtraBody is merged into each request. A null removes a field.
@@ -105,7 +99,7 @@ type Spec struct {
 // Validate refuses a spec that cannot be measured. It reads no file.
 func (s Spec) Validate() error {
 	s.Prompts.Tokenizer = cmp.Or(s.Prompts.Tokenizer, s.Model)
-	return cmp.Or(s.validateLoad(), s.validateLimits(), s.validateRequest(), s.Prompts.Validate(), validateReport(s.Report))
+	return cmp.Or(s.validateLoad(), s.validateLimits(), s.validateRoute(), s.validateRequest(), s.validateAPI(), s.Prompts.Validate(), validateReport(s.Report))
 }
 
 func (s Spec) validateLoad() error {
@@ -126,16 +120,7 @@ func (s Spec) validateLoad() error {
 }
 
 func (s Spec) validateRequest() error {
-	switch {
-	case slices.Contains([]string{"tgi", "tensorrt-llm", "deepspeed-mii"}, s.Backend):
-		return diag.WithFix(fmt.Errorf("backend %q is not supported", s.Backend), "measure the server's OpenAI-compatible route, with --backend openai")
-	case s.Backend != "" && !slices.Contains(backends(), s.Backend):
-		return diag.WithFix(fmt.Errorf("unknown backend %q", s.Backend), "%s", diag.Suggest(s.Backend, backends()))
-	case s.Backend != "" && s.Backend != ChatBackend && endpoint.IsChatRoute(s.Endpoint):
-		return diag.WithFix(fmt.Errorf("backend %s sends completions, but %s takes chats", s.Backend, s.Endpoint), "use --backend %s", ChatBackend)
-	case s.Backend == ChatBackend && endpoint.IsCompletionsRoute(s.Endpoint):
-		return diag.WithFix(fmt.Errorf("backend %s sends chats, but %s takes completions", s.Backend, s.Endpoint), "leave out --endpoint")
-	case s.BestOf < 0 || s.Logprobs != nil && *s.Logprobs < 0:
+	if s.BestOf < 0 || s.Logprobs != nil && *s.Logprobs < 0 {
 		return errors.New("--best-of and --logprobs must not be negative")
 	}
 	for _, key := range []string{endpoint.MaxTokens, endpoint.MaxCompletionTokens} {
@@ -173,20 +158,13 @@ func validateReport(o metrics.Options) error {
 // resolved fills in every default. hasChats says that the prompts need the chat route.
 func (s Spec) resolved(hasChats bool) Spec {
 	s.ServedModel = cmp.Or(s.ServedModel, s.Model)
-	if s.Backend == "" && (endpoint.IsChatRoute(s.Endpoint) || s.Endpoint == "" && hasChats) {
-		s.Backend = ChatBackend
-	}
-	s.Backend = cmp.Or(s.Backend, backends()[0])
-	if s.chat() {
-		s.Endpoint = cmp.Or(s.Endpoint, endpoint.ChatRoute)
-	}
-	s.Endpoint = cmp.Or(s.Endpoint, endpoint.CompletionsRoute)
+	s = s.routed(hasChats)
 	s.Burstiness, s.BestOf = cmp.Or(s.Burstiness, 1), cmp.Or(s.BestOf, 1)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, DefaultIdleTimeout)
 	return s
 }
 
-func (s Spec) chat() bool { return s.Backend == ChatBackend }
+func (s Spec) chat() bool { return s.API().TakesChats() }
 
 // endless reports whether only the time ends the run.
 func (s Spec) endless() bool { return s.Duration > 0 && s.Count == 0 }

@@ -13,6 +13,9 @@ func (p *Plan) stopRule() *metrics.StopRule {
 	if s.StopWithin <= 0 || s.Concurrency == 0 || s.Rate > 0 || s.Duration > 0 || s.Prompts.Dataset != "" {
 		return nil
 	}
+	if s.API().Pools() || s.Prompts.Images > 0 { // the rule knows only the work of text
+		return nil
+	}
 	rule := &metrics.StopRule{Tolerance: s.StopWithin, Concurrency: s.Concurrency}
 	for _, q := range p.measured {
 		rule.Planned = append(rule.Planned, q.Lengths)

@@ -59,7 +59,7 @@ func (p *Plan) Run(ctx context.Context, target Target, progress func(load.Progre
 	}
 	feed := p.startFeed()
 	defer feed.stop()
-	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{Chat: true, IdleTimeout: s.IdleTimeout}, s.Sessions); err != nil {
+	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{API: stream.Chat, IdleTimeout: s.IdleTimeout}, s.Sessions); err != nil {
 		return nil, err
 	}
 	defer r.client.Close()

@@ -30,12 +30,14 @@ func (s *scanner) choice(e *event) {
 	case r.FinishReason != "": // after the end, as a carrier of usage
 	case e.unknown:
 		s.keepBlank(true)
-	case len(e.finish) > 0:
-		s.closing, s.hasClosing = s.blank(), true
+	case len(e.finish) > 0 || e.closes:
+		if !s.hasClosing {
+			s.closing, s.hasClosing = s.blank(), true
+		}
 	case isFirst && e.hasDelta:
 		s.opening, s.hasOpening = s.blank(), e.hasRole && e.sentWithToken
 	case e.usage.Completion.Known && e.usage.Completion.N <= r.Chunks+len(s.blanks): // no token is left for it
-	case e.hasText || e.hasDelta || s.chat:
+	case e.hasText || e.hasDelta || s.api == Chat:
 		s.keepBlank(false)
 	}
 	s.hasDeltas = s.hasDeltas || e.hasDelta
@@ -101,7 +103,7 @@ func (s *scanner) settleChunks() {
 // blanksWithTokens returns the blanks that the server's count has room for.
 func (s *scanner) blanksWithTokens() []blank {
 	r, blanks := &s.reply, s.blanks
-	isChat := s.chat || s.hasDeltas
+	isChat := s.api == Chat || s.hasDeltas
 	if !r.Usage.Completion.Known {
 		kept := blanks[:0]
 		for _, b := range blanks {

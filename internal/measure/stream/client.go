@@ -15,8 +15,8 @@
 //
 // A request is sent again, once, only if a kept connection closes before any
 // byte of its reply. Redirects are not followed. A response is refused past
-// 64 KiB of head, 16 MiB in one event or unstreamed body, 1 GiB in all, or 64
-// levels of JSON.
+// 64 KiB of head, 16 MiB in one event or unstreamed body, 128 MiB of embeddings,
+// 1 GiB in all, or 64 levels of JSON.
 package stream
 
 import (
@@ -36,8 +36,8 @@ import (
 type Config struct {
 	// URL is the whole address, such as http://localhost:8000/v1/completions.
 	URL string
-	// Chat says that the endpoint speaks chat completions.
-	Chat bool
+	// API is what the endpoint speaks.
+	API API
 	// Header goes with every request. Credentials in it and in the URL become
 	// known to package secret, and are removed from every message.
 	Header http.Header

@@ -30,6 +30,10 @@ type event struct {
 	usage    Usage
 	hasUsage bool
 	failed   bool
+
+	// The rest is of the responses and the messages API. closes says that a part
+	// of the output has ended, which may be the last.
+	closes, keepAlive bool
 }
 
 // parse fills in e, and returns the outcome that a fault in doc would cause, or
@@ -67,24 +71,12 @@ func (e *event) parse(doc []byte) Outcome {
 			c.skip()
 		}
 	}
-	c.peek()
-	switch {
-	case c.tooDeep:
-		return TooLarge
-	case c.bad || c.i < len(doc):
-		return Malformed
-	}
-	return OK
+	return c.end()
 }
 
 func (e *event) hasOutput() bool { return len(e.text) > 0 || len(e.reasoning) > 0 || e.toolCall }
 
-func (e *event) parseError(c *cursor) {
-	isObject := c.peek() == '{'
-	if len(c.str()) > 0 || isObject {
-		e.failed = true
-	}
-}
+func (e *event) parseError(c *cursor) { e.failed = c.isError() || e.failed }
 
 func (e *event) parseChoice(c *cursor) {
 	e.choice = true
@@ -112,16 +104,10 @@ func (e *event) parseChoice(c *cursor) {
 
 // parseFinish reads a reason that is a word, or an object with the word as its type.
 func (e *event) parseFinish(c *cursor) {
-	if c.peek() != '{' {
+	if c.peek() == '{' {
+		e.finish = c.strIn("type")
+	} else {
 		e.finish = c.str()
-		return
-	}
-	for more := c.enter('{'); more; more = c.next('}') {
-		if string(c.key()) == "type" {
-			e.finish = c.str()
-		} else {
-			c.skip()
-		}
 	}
 }
 

@@ -58,15 +58,27 @@ var goodReply = streamOf(token("a"), finishing("b", "length"), usage(2), done)
 
 var epoch = time.Unix(1e9, 0)
 
+func chatIf(chat bool) API {
+	if chat {
+		return Chat
+	}
+	return Completions
+}
+
 func newResponse(chat, keepText bool) *response {
-	r := &response{scanner: scanner{chat: chat, keepText: keepText, live: new(atomic.Int64)}}
+	r := &response{scanner: scanner{api: chatIf(chat), keepText: keepText, live: new(atomic.Int64)}}
 	r.started(epoch)
 	return r
 }
 
 // scan plays reads to a parser, 10 ms apart, and then closes the connection.
 func scan(chat bool, reads ...string) (Reply, *response) {
-	r := newResponse(chat, true)
+	return scanAs(chatIf(chat), reads...)
+}
+
+func scanAs(api API, reads ...string) (Reply, *response) {
+	r := newResponse(false, true)
+	r.api = api
 	at := epoch
 	for _, read := range reads {
 		at = at.Add(10 * time.Millisecond)

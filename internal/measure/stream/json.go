@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strconv"
@@ -21,6 +22,19 @@ type cursor struct {
 }
 
 func (c *cursor) fail() { c.i, c.bad = len(c.b), true }
+
+// end returns the outcome that a fault in the text would cause, or OK if the
+// cursor has passed all of it.
+func (c *cursor) end() Outcome {
+	c.peek()
+	switch {
+	case c.tooDeep:
+		return TooLarge
+	case c.bad || c.i < len(c.b):
+		return Malformed
+	}
+	return OK
+}
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (c *cursor) peek() byte {
@@ -91,6 +105,40 @@ func (c *cursor) str() []byte {
 	}
 	s, _ := c.quoted()
 	return s
+}
+
+// unescaped is str for a word that will be compared.
+func (c *cursor) unescaped() []byte {
+	s := c.str()
+	if bytes.IndexByte(s, '\\') >= 0 {
+		return appendUnquoted(nil, s)
+	}
+	return s
+}
+
+// strIn reads the string under one key of an object.
+func (c *cursor) strIn(key string) (s []byte) {
+	for more := c.enter('{'); more; more = c.next('}') {
+		if string(c.key()) == key {
+			s = c.str()
+		} else {
+			c.skip()
+		}
+	}
+	return s
+}
+
+// isError passes over the value of a field named error, and reports whether it is one.
+func (c *cursor) isError() bool {
+	isObject := c.peek() == '{'
+	return len(c.str()) > 0 || isObject
+}
+
+// isNumber passes over one value, and reports whether it is a number.
+func (c *cursor) isNumber() bool {
+	first := c.peek()
+	c.skip()
+	return first == '-' || first-'0' <= 9
 }
 
 func (c *cursor) quoted() (s []byte, escaped bool) {

@@ -30,10 +30,14 @@ func ServerMessage(doc []byte) string {
 	var fields struct {
 		Error, Message, Detail any
 		Choices                []struct{ Error any }
+		Response               struct{ Error any }
 	}
 	if json.Unmarshal(doc, &fields) == nil {
 		if fields.Error == nil && len(fields.Choices) > 0 {
 			fields.Error = fields.Choices[0].Error
+		}
+		if fields.Error == nil {
+			fields.Error = fields.Response.Error
 		}
 		if nested, ok := fields.Error.(map[string]any); ok {
 			fields.Error = nested["message"]
@@ -62,6 +66,11 @@ func (e *endpoint) explain(r *Reply) {
 	switch {
 	case r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden:
 		r.fix = "put a valid API key in OPENAI_API_KEY"
+		if e.API == Messages {
+			r.fix = "put a valid API key in ANTHROPIC_API_KEY or, for an engine that a run starts, in OPENAI_API_KEY"
+		}
+	case r.Status == http.StatusNotFound && e.API > Chat:
+		r.fix = "check the model's name, and that the server has " + e.url.EscapedPath() + " for it"
 	case r.Status == http.StatusNotFound:
 		r.fix = "check the model's name and the endpoint's path, " + e.url.EscapedPath() + "; a base URL that ends in /completions is used as given"
 	case r.Status/100 == 3:

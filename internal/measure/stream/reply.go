@@ -88,8 +88,10 @@ type Reply struct {
 	// Events counts data events other than [DONE]; Chunks, those with output.
 	// A reply that was not streamed has no events and one chunk.
 	Events, Chunks int
-	Usage          Usage
-	FinishReason   string
+	// Items counts the embeddings or scores of a reply that has no tokens.
+	Items        int
+	Usage        Usage
+	FinishReason string
 	// NativeFinishReason is the provider's own, where a gateway passes it on.
 	NativeFinishReason string
 	// Model is the name that the reply gives its model, or "".

@@ -44,8 +44,9 @@ func isEventStream(contentType string) bool {
 // A scanner turns the body of a response into a [Reply]. A connection keeps one
 // for all its requests, so that its buffers are reused.
 type scanner struct {
-	chat, keepText bool
-	live           *atomic.Int64
+	api      API
+	keepText bool
+	live     *atomic.Int64
 
 	event           event
 	gaps            []Gap
@@ -73,6 +74,7 @@ type scanState struct {
 	begun     bool // an event with a choice came
 	hasDeltas bool // one had the shape of chat
 	reused    Count
+	counts    typedUsage
 	edges
 	evidence evidence
 
@@ -82,12 +84,15 @@ type scanState struct {
 }
 
 func (c *Client) newScanner() scanner {
-	return scanner{chat: c.endpoint.Chat, keepText: c.endpoint.KeepText, live: &c.chunks}
+	return scanner{api: c.endpoint.API, keepText: c.endpoint.KeepText, live: &c.chunks}
 }
 
 // begin readies s for the next request.
 func (s *scanner) begin() {
-	s.gaps, s.text, s.reasoning, s.whole = s.gaps[:0], s.text[:0], s.reasoning[:0], nil
+	s.gaps, s.text, s.reasoning, s.whole = s.gaps[:0], s.text[:0], s.reasoning[:0], s.whole[:0]
+	if !s.api.Pools() { // only there is every reply one large document
+		s.whole = nil
+	}
 	s.blanks = s.blanks[:0]
 	s.sse = sse{partial: s.sse.partial[:0]}
 	s.scanState = scanState{}
@@ -107,7 +112,7 @@ func (s *scanner) received(at time.Time, stamped bool) {
 func (s *scanner) head(h head) {
 	s.reply.Status, s.reply.Simulated, s.location = h.status, h.simulated, h.location
 	s.reply.Retry = h.retry
-	s.reply.Streamed = h.eventStream && h.status == http.StatusOK
+	s.reply.Streamed = h.eventStream && h.status == http.StatusOK && !s.api.Pools()
 }
 
 // body takes the next bytes of the body, less any chunked framing.
@@ -116,7 +121,7 @@ func (s *scanner) body(p []byte) {
 		return
 	}
 	ok := s.reply.Status == http.StatusOK
-	if ok && s.size == 0 && (p[0] == 'd' || p[0] == ':') {
+	if ok && s.size == 0 && (p[0] == 'd' || p[0] == ':') && !s.api.Pools() {
 		s.reply.Streamed = true // events under another content type
 	}
 	s.size += int64(len(p))
@@ -127,7 +132,9 @@ func (s *scanner) body(p []byte) {
 		before := s.reply.Chunks
 		s.scanLines(p)
 		s.live.Add(int64(s.reply.Chunks - before))
-	case ok && s.size > maxEvent:
+	case ok && s.size > maxPooled:
+		s.stop(TooLarge, "the response is larger than 128 MiB")
+	case ok && s.size > maxEvent && !s.api.Pools():
 		s.stop(TooLarge, "the response is not streamed, and is larger than 16 MiB")
 	case !ok && s.size > maxErrorBody:
 		s.whole = append(s.whole, p[:maxErrorBody-len(s.whole)]...)
@@ -181,14 +188,25 @@ func (s *scanner) serverError(doc []byte) {
 
 // document takes the data of one event. Unless it returns OK, it did nothing.
 func (s *scanner) document(doc []byte) Outcome {
+	if s.api.typed() {
+		return s.typedDocument(doc)
+	}
 	e := &s.event
 	if why := e.parse(doc); why != OK {
-		if string(bytes.TrimSpace(doc)) != "[DONE]" {
+		if !isDone(doc) {
 			return why
 		}
 		s.done = true
 		return OK
 	}
+	s.take(e, doc)
+	return OK
+}
+
+func isDone(doc []byte) bool { return string(bytes.TrimSpace(doc)) == "[DONE]" }
+
+// take adds the event that was parsed from doc to the reply.
+func (s *scanner) take(e *event, doc []byte) {
 	s.reply.Events++
 	s.progress = s.at
 	if e.failed {
@@ -204,7 +222,6 @@ func (s *scanner) document(doc []byte) Outcome {
 	if e.choice {
 		s.choice(e)
 	}
-	return OK
 }
 
 // nameModel allocates only when the name differs from the connection's last.
@@ -238,11 +255,20 @@ func (s *scanner) finish(end time.Time) Reply {
 
 // endBody scans what a body that ended properly has left over.
 func (s *scanner) endBody() {
-	if !s.reply.Streamed {
+	switch {
+	case s.api.Pools():
+		s.endPooled()
+	case s.reply.Streamed:
+		s.endStream()
+	case s.api.typed():
+		s.stop(Malformed, "the response is no stream of events: "+ServerMessage(s.whole))
+	default:
 		s.refuse(s.document(s.whole), "the response", s.whole)
 		s.done, s.reply.Events = true, 0
-		return
 	}
+}
+
+func (s *scanner) endStream() {
 	// A last line that lacks its line end counts if it is whole.
 	s.line(s.sse.partial)
 	if s.sse.errorType {

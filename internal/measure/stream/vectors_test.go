@@ -152,7 +152,7 @@ func TestEnginesRepliesOverASocket(t *testing.T) {
 			})
 			// Without these, the replies also have to share one connection.
 			response := strings.NewReplacer("Connection: close\r\n", "", "Server: llama.cpp\r\n", "").Replace(v.response)
-			c := newClient(t, Config{URL: s.url, Chat: v.chat(), KeepText: true})
+			c := newClient(t, Config{URL: s.url, API: chatIf(v.chat()), KeepText: true})
 			for i, writes := range append(everyCut(response), []string{v.response}) {
 				next <- writes
 				if r := c.Do(t.Context(), request); v.got(r) != v.want() {

@@ -69,7 +69,7 @@ func (r *Request) latencyMS(family string, fromDue bool) (float64, bool) {
 	}
 	switch family {
 	case TTFT:
-		return max(0, ms(r.First-start)), true
+		return max(0, ms(r.First-start)), r.Items == 0
 	case E2EL:
 		return max(0, ms(r.Last-start)), true
 	}

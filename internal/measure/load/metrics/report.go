@@ -124,6 +124,7 @@ func upstreamFigures(t *Trace, done []*Request, o Options) resultjson.Figures {
 	f := resultjson.Figures{Completed: len(done), InputTokens: in, OutputTokens: out}
 	if seconds := t.Duration.Seconds(); seconds > 0 {
 		f.Rates = &resultjson.Rates{Requests: float64(len(done)) / seconds, OutputTokens: float64(out) / seconds, TotalTokens: float64(in+out) / seconds}
+		f.Rates.Items = float64(total(done, items)) / seconds
 		if len(o.GoodputMS) > 0 {
 			f.Goodput = new(float64(o.good(done, false)) / seconds)
 		}
@@ -169,7 +170,11 @@ func (r *Report) throughputIntervals(done []*Request) {
 	}
 	if rates := r.Figures.Rates; rates != nil {
 		add(resultjson.RequestThroughput, rates.Requests, func(*Request) float64 { return 1 })
-		add(resultjson.OutputThroughput, rates.OutputTokens, func(q *Request) float64 { return float64(q.tokensOut()) })
+		if rates.Items > 0 {
+			add(resultjson.ItemThroughput, rates.Items, func(q *Request) float64 { return float64(q.Items) })
+		} else {
+			add(resultjson.OutputThroughput, rates.OutputTokens, func(q *Request) float64 { return float64(q.tokensOut()) })
+		}
 		add(resultjson.TotalThroughput, rates.TotalTokens, func(q *Request) float64 { return float64(q.tokensIn() + q.tokensOut()) })
 	}
 }

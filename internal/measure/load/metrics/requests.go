@@ -23,7 +23,9 @@ type line struct {
 	Input        int      `json:"input_tokens,omitempty"`
 	ServerInput  int      `json:"server_input_tokens,omitempty"`
 	Cached       *int32   `json:"cached_tokens,omitempty"`
-	Asked        int      `json:"asked_output_tokens"`
+	Asked        int      `json:"asked_output_tokens,omitempty"`
+	Items        int      `json:"items,omitempty"`
+	Images       int      `json:"images,omitempty"`
 	Output       int      `json:"output_tokens,omitempty"`
 	Chunks       int      `json:"chunks,omitempty"`
 	Resent       bool     `json:"resent,omitempty"`
@@ -49,14 +51,17 @@ func (t *Trace) WriteRequests(w io.Writer) error {
 func (r *Request) line() line {
 	l := line{
 		StartSeconds: r.Start.Seconds(), EndSeconds: r.End.Seconds(), SendLagMS: ms(r.sendLag()),
-		Input: r.tokensIn(), ServerInput: serverInput(r), Asked: r.Output, Resent: r.Resent,
+		Input: r.tokensIn(), ServerInput: serverInput(r), Asked: r.Output, Items: r.Items, Images: r.Images, Resent: r.Resent,
 	}
 	if !r.ok() {
 		l.Outcome, l.Error = r.Failure.cause(), r.Failure.Message
 		return l
 	}
 	l.Outcome, l.Output, l.Chunks = string(stream.OK), r.tokensOut(), r.chunks()
-	l.TTFTMS, l.E2ELMS = new(ms(r.First-r.Start)), new(ms(r.Last-r.Start))
+	l.E2ELMS = new(ms(r.Last - r.Start))
+	if ttft, ok := r.latencyMS(TTFT, false); ok {
+		l.TTFTMS = &ttft
+	}
 	if tpot, ok := r.tpotMS(); ok {
 		l.TPOTMS = &tpot
 	}

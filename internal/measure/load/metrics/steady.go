@@ -32,17 +32,18 @@ func steady(t *Trace, o Options) *resultjson.Steady {
 	if to <= from || len(inside) < fewestSteady {
 		return nil
 	}
-	var requests, in, out float64
+	var requests, in, out, texts float64
 	for _, r := range t.Requests {
 		if overlap := min(r.End, to) - max(r.Start, from); r.ok() && overlap > 0 {
 			share := float64(overlap) / float64(r.End-r.Start)
 			requests, in, out = requests+share, in+share*float64(r.tokensIn()), out+share*float64(r.tokensOut())
+			texts += share * float64(r.Items)
 		}
 	}
 	seconds := (to - from).Seconds()
 	return &resultjson.Steady{
 		FromSeconds: from.Seconds(), ToSeconds: to.Seconds(), Completed: len(inside),
-		Rates:     resultjson.Rates{Requests: requests / seconds, OutputTokens: out / seconds, TotalTokens: (in + out) / seconds},
+		Rates:     resultjson.Rates{Requests: requests / seconds, OutputTokens: out / seconds, TotalTokens: (in + out) / seconds, Items: texts / seconds},
 		Latencies: o.latencies(inside, false, Families()...).figures,
 	}
 }

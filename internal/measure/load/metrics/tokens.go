@@ -17,17 +17,17 @@ const addedTokens, addedByChat = 4, 150
 type Tokens struct {
 	// A source is one of [Source]; several are joined by "+".
 	InputSource  string `json:"input_source,omitempty"`
-	OutputSource string `json:"output_source"`
+	OutputSource string `json:"output_source,omitempty"`
 	// The prompts' tokens as planned, by the tokenizer and by the server.
 	PlannedInput int `json:"planned_input,omitempty"`
 	ClientInput  int `json:"client_input,omitempty"`
 	ServerInput  int `json:"server_input,omitempty"`
 	// LengthMisses counts the prompts that do not encode to their planned length.
 	LengthMisses *int `json:"length_misses,omitempty"`
-	AskedOutput  int  `json:"asked_output"`
+	AskedOutput  int  `json:"asked_output,omitempty"`
 	ShortReplies int  `json:"short_replies"`
 	// PerChunk is the mean tokens in a chunk.
-	PerChunk float64 `json:"per_chunk"`
+	PerChunk float64 `json:"per_chunk,omitempty"`
 	// Cached is the prompt tokens that the server found in its cache, CachedShare
 	// their share, and SharedShare the share that was planned to be common.
 	Cached      *int     `json:"cached,omitempty"`
@@ -37,8 +37,13 @@ type Tokens struct {
 
 func (r *Report) checkTokens(t *Trace, done []*Request) {
 	r.countTokens(done)
+	if t.pooled() {
+		r.checkPooled(t, done)
+		return
+	}
 	r.checkReplies(t, done)
 	r.checkInput(t, done)
+	r.checkImages(t, done)
 	r.checkCache(t, done)
 }
 
@@ -111,9 +116,9 @@ func (r *Report) checkInput(t *Trace, done []*Request) {
 }
 
 // addsTooMany reports whether the server's count of n prompts is more than ours
-// and its own additions explain.
+// and its own additions explain. Only it can count an image.
 func (t *Trace) addsTooMany(server, ours, n float64) bool {
-	return server > (1+errorShare)*ours+n*float64(t.serverAdds())
+	return !t.hasImages() && server > (1+errorShare)*ours+n*float64(t.serverAdds())
 }
 
 func (t *Trace) ownTokenizerAdvice() string {

@@ -103,6 +103,8 @@ type Trace struct {
 	// Salted says that the prompts have a salt, which no earlier call should have had.
 	OwnPrompts, WantsHits, Salted bool
 	Cache                         Cache
+	// ImagesLeftOut says that the server counts a prompt with images like one without.
+	ImagesLeftOut bool
 	// Naming is nil where the model is known without the server's word.
 	Naming *endpoint.Naming
 
@@ -127,10 +129,10 @@ func (r *Request) cancelled() bool { return !r.ok() && r.Failure.Outcome == stre
 func (r *Request) chunks() int { return len(r.Gaps) + int(r.droppedGaps) + 1 }
 
 // input is the prompt's length: the client's count as in upstream, or else the
-// server's, which alone knows a chat's. It is 0, from no source, for a user's prompt that nobody counted.
+// server's, which alone knows a chat's or a batch's. It is 0, from no source, for a user's prompt that nobody counted.
 func (r *Request) input() (int, Source) {
 	switch {
-	case r.Counted > 0 && (!r.Chat || r.ServerInput <= 0):
+	case r.Counted > 0 && (!r.Chat && r.Items == 0 || r.ServerInput <= 0):
 		return r.Counted, FromTokenizer
 	case r.ServerInput > 0:
 		return int(r.ServerInput), FromServer
@@ -143,7 +145,7 @@ func (r *Request) input() (int, Source) {
 // output is the reply's length. It is never taken to be the length asked for.
 func (r *Request) output() (int, Source) {
 	switch {
-	case !r.ok():
+	case !r.ok() || r.Items > 0:
 		return 0, ""
 	case r.ServerOutput > 0:
 		return int(r.ServerOutput), FromServer

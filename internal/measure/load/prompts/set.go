@@ -23,6 +23,8 @@ type Prompt struct {
 	Text string
 	// Messages is set in place of Text for a chat that the server will format.
 	Messages []ordered.Object
+	// More holds the other texts to embed, or the documents to rank by Text.
+	More []string
 	Lengths
 }
 
@@ -38,6 +40,9 @@ type Lengths struct {
 	Shared int
 	// Output is the most that the reply may hold.
 	Output int
+	// Items counts the texts to embed or the documents to rank, and Images the
+	// made-up images of a chat.
+	Items, Images int
 }
 
 // A Set is the prompts of one point. All its methods but Gap may be called

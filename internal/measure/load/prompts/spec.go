@@ -48,6 +48,12 @@ type Spec struct {
 	// SharedPrefix is the share of each prompt, within its length, that is a
 	// common prefix.
 	SharedPrefix float64 `json:"shared_prefix,omitempty"`
+	// BatchSize is the texts in a request for embeddings or a rerank; 0 means 1.
+	BatchSize int `json:"batch_size,omitempty"`
+	// Images is how many made-up images each chat has. ImageSize is WIDTHxHEIGHT,
+	// or a weighted mix such as 256x256:3,1280x720:1.
+	Images    int    `json:"images,omitempty"`
+	ImageSize string `json:"image_size,omitempty"`
 	// Dataset is a JSONL file of prompts or chats, to send in place of random ones.
 	Dataset string `json:"dataset,omitempty"`
 	Seed    uint32 `json:"seed"`
@@ -85,7 +91,7 @@ func (s Spec) Validate() error {
 		return diag.WithFix(errors.New("--use-chat-template needs a tokenizer"),
 			"name one with --tokenizer, or let the server apply its own template with --backend openai-chat in place of --use-chat-template")
 	}
-	return nil
+	return s.validateImages()
 }
 
 func (s Spec) shortest(length int) int { return int(float64(length) * s.RangeRatio) }
