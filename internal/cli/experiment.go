@@ -27,7 +27,8 @@ func (e *experimentOptions) declare(cmd *cobra.Command) {
 	f.Float64Var(&e.goal.Interactivity, "interactivity", 0, "goal: the `TOKENS` a second that each user must get")
 	f.Var(secondsValue{&e.goal.MaxTTFT}, "max-ttft", "goal: the longest time to the first token, such as 2s")
 	optionalChoiceVar(cmd, &e.goal.Percentile, "percentile", "goal: the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
-	choiceVar(cmd, &e.goal.Maximize, "maximize", "goal: what the winner has the most of", trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name)
+	choiceVar(cmd, &e.goal.Maximize, "maximize", "goal: what the winner has the most of; request-rate is the highest that meets the recipe's goodput, for each GPU",
+		trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.RequestRate.Name)
 	f.Var(secondsFlag{&e.Budget}, "budget", "search the variants for the goal within this much GPU time, such as 8h, instead of measuring all")
 }
 

@@ -38,11 +38,14 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 
 func pointsTable(records []model.Point) string {
 	header := table.Row{"Config", "Workload", "GPUs", "Conc", "Tok/s/GPU", "Tok/s/user", "TTFT ms", "TPOT ms"}
+	if slices.ContainsFunc(records, func(r model.Point) bool { return r.Rate > 0 }) {
+		header[slices.Index(header, any("Conc"))] = "Load"
+	}
 	rows := make([]table.Row, len(records))
 	for i, r := range records {
 		p := curve.NewMember(r)
 		rows[i] = table.Row{
-			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Conc, figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1),
+			diag.Printable(seriesName(r)), p.Sequence(), p.DescribeTopology(), r.Load().Cell(), figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1),
 			figure(r, model.MedianTTFT, 1000), figure(r, model.MetricName("median", model.TPOT), 1000),
 		}
 	}
@@ -55,13 +58,22 @@ func pointsTable(records []model.Point) string {
 			}
 		}
 	}
+	addIfAny("Good", goodShare)
 	addIfAny("Cached", cacheHits)
 	addIfAny("J/token", func(r model.Point) string { return figure(r, model.JoulesPerTotalToken, 1) })
 	t := newTable(append(header, "Verdict"), numeric...)
 	for i, r := range records {
-		t.AppendRow(append(rows[i], string(r.Verdict)+simulatedTag(r.Simulated)))
+		t.AppendRow(append(rows[i], verdictWord(r.Check)+simulatedTag(r.Simulated)))
 	}
 	return t.Render()
+}
+
+// goodShare is the share of a point's requests that met its limits.
+func goodShare(r model.Point) string {
+	if share, ok := r.Metric(model.Attainment); ok {
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return "-"
 }
 
 // cacheHits is the cached share of an agentic point's prompts, which its
@@ -97,10 +109,10 @@ func explainRun(w io.Writer, r sweep.Report) {
 	var doubts, notes, refusals []finding
 	for _, p := range r.Points {
 		for _, reason := range p.Reasons {
-			doubts = append(doubts, finding{fmt.Sprintf("%s conc %d: %s", seriesName(p), p.Conc, p.Verdict), string(p.Verdict), reason})
+			doubts = append(doubts, finding{fmt.Sprintf("%s %s: %s", seriesName(p), p.Load(), p.Verdict), string(p.Verdict), reason})
 		}
 		for _, note := range p.Notes {
-			notes = append(notes, finding{fmt.Sprintf("%s conc %d: note", seriesName(p), p.Conc), "note", note})
+			notes = append(notes, finding{fmt.Sprintf("%s %s: note", seriesName(p), p.Load()), "note", note})
 		}
 	}
 	explainFew(w, doubts)

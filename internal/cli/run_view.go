@@ -218,16 +218,19 @@ func (v *runView) close() {
 }
 
 func pointLine(r model.Point) string {
-	line := fmt.Sprintf("%s conc %d%s: ", diag.Printable(seriesName(r)), r.Conc, simulatedTag(r.Simulated))
+	line := fmt.Sprintf("%s %s%s: ", diag.Printable(seriesName(r)), r.Load(), simulatedTag(r.Simulated))
 	if r.Verdict != model.Failed {
 		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1))
 		if hits := cacheHits(r); hits != "-" {
 			line += ", " + hits + " cached"
+		}
+		if good := goodShare(r); good != "-" {
+			line += ", " + good + " good"
 		}
 		if r.Verdict == model.Valid {
 			return line
 		}
 		line += ", "
 	}
-	return line + string(r.Verdict)
+	return line + verdictWord(r.Check)
 }

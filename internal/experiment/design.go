@@ -70,6 +70,7 @@ type Variant struct {
 
 // NewDesign takes the plans of the request's [Variants], in their order.
 func NewDesign(r Request, plans []*sweep.Plan) (*Design, error) {
+	r.assumeRateGoal(plans)
 	d := &Design{Request: r}
 	cells := map[string]int{}
 	for i, settings := range combine(r.Axes) {
@@ -144,8 +145,8 @@ func (d *Design) place(points []worker.PointSpec, cells map[string]int) (places 
 		if !d.varies(sizeFields...) && !d.variesWorkers() {
 			words = append(words, drawn.DescribeTopology())
 		}
-		if !d.varies("conc") {
-			words = append(words, fmt.Sprint("conc ", p.Identity.Conc))
+		if (!d.varies("conc") || p.Identity.Rate > 0) && !d.Goal.ranksRates() && !p.Workload.Traits().Searches {
+			words = append(words, p.Identity.Load().String())
 		}
 		title := strings.Join(words, " ")
 		key := asKey(title, row, d.otherSizes(p))
@@ -182,12 +183,15 @@ func (d *Design) checkGoal() error {
 		for _, job := range v.Jobs {
 			for _, p := range job.Points {
 				first = cmp.Or(first, &p)
-				if a, b := first.Identity, p.Identity; a.ConfigKey != b.ConfigKey || a.ISL != b.ISL || a.OSL != b.OSL {
+				if !sameWork(first.Identity, p.Identity) {
 					return diag.WithFix(errors.New("a goal needs one config and one workload, since only those points can be ranked"),
 						"name one key, narrow it with --seq-lens or --scenario-type, and vary no length")
 				}
 			}
 		}
+	}
+	if d.Goal.ranksRates() && !first.Identity.Traffic.OpenLoop {
+		return errNoRates
 	}
 	d.Goal.Maximize = d.Goal.metric().Name
 	d.Goal.Percentile = cmp.Or(d.Goal.Percentile, first.Identity.UsualPercentile())
@@ -201,7 +205,7 @@ func (d *Design) checkTwins() error {
 	for _, v := range d.Variants {
 		for i, job := range v.Jobs {
 			for j, p := range job.Points {
-				key := asKey(v.Cells[i][j], p.Identity.Conc, p.Identity.ISL, p.Identity.OSL, launched(job, p))
+				key := asKey(v.Cells[i][j], p.Identity.Load(), p.Identity.ISL, p.Identity.OSL, launched(job, p))
 				if twin, ok := seen[key]; ok && twin.Name != v.Name {
 					return twinError(twin, v, job)
 				}

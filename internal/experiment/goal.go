@@ -38,6 +38,23 @@ func (g *Goal) keys() (interactivity, ttft string) {
 	return model.MetricName(percentile, model.Interactivity), model.MetricName(percentile, model.TTFT)
 }
 
+// read returns what the records of one cell give, of which any may be nil.
+func (g *Goal) read(records []*model.Point) reading {
+	if g.ranksRates() {
+		return g.readRate(records)
+	}
+	p := records[0]
+	if p == nil || p.Verdict != model.Valid || g != nil && !p.WithinLimits() {
+		return reading{}
+	}
+	return g.readingOf(*p, p.Metrics[g.metric().Key])
+}
+
+func (g *Goal) readingOf(p model.Point, figure float64) reading {
+	interactivity, ttft := g.keys()
+	return reading{max(figure, 0), max(p.Metrics[interactivity], 0), max(p.Metrics[ttft], 0)}
+}
+
 // judge gives a point that lacks a limited figure no figure at all.
 func (g *Goal) judge(r reading) infer.Score {
 	p := infer.Score{Figure: r.figure, Margin: math.Inf(1)}
@@ -61,8 +78,12 @@ func (g *Goal) String() string {
 	if g.MaxTTFT > 0 {
 		limits = append(limits, fmt.Sprintf("a TTFT of %g s or less", g.MaxTTFT))
 	}
-	if limits == nil {
-		return "the most " + g.metric().Unit
+	most := "the most " + g.metric().Unit
+	if g.ranksRates() {
+		most += " within the limits"
 	}
-	return fmt.Sprintf("the most %s at %s (%s)", g.metric().Unit, strings.Join(limits, " and "), g.Percentile)
+	if limits == nil {
+		return most
+	}
+	return fmt.Sprintf("%s at %s (%s)", most, strings.Join(limits, " and "), g.Percentile)
 }

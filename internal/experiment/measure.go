@@ -80,9 +80,12 @@ func (c *progress) request(v, job int, kind model.TrialKind) trial.Request {
 
 // note enters the outcome of a variant's job into a pass.
 func (c *progress) note(v, job int, o trial.Outcome, into pass) {
-	interactivity, ttft := c.Goal.keys()
+	byCell := map[int][]*model.Point{}
 	for i, cell := range c.Variants[v].Cells[job] {
-		into[cell] = reading{o.Figure(i, c.Goal.metric().Key), o.Figure(i, interactivity), o.Figure(i, ttft)}
+		byCell[cell] = append(byCell[cell], o.Records[i])
+	}
+	for cell, records := range byCell {
+		into[cell] = c.Goal.read(records)
 	}
 	if r := &c.records[v]; o.Infeasible() {
 		if r.failure == nil {

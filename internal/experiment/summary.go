@@ -189,13 +189,13 @@ func (c *progress) compare(cell int) Comparison {
 	}
 	for i := 1; i < len(present); i++ {
 		e := &comparison.Entries[i]
-		e.Effect, e.Verdict = judge(samples.Compare(present[0], present[i]), len(present)-1)
+		e.Effect, e.Verdict = c.judge(samples.Compare(present[0], present[i]), len(present)-1)
 	}
 	return comparison
 }
 
 // judge weighs an estimate that is one of so many.
-func judge(e infer.Estimate, among int) (*trial.Effect, string) {
+func (c *progress) judge(e infer.Estimate, among int) (*trial.Effect, string) {
 	alpha, verdict := infer.Alpha/float64(among), "unclear"
 	effect := trial.NewEffect(e, alpha)
 	switch {
@@ -206,7 +206,7 @@ func judge(e infer.Estimate, among int) (*trial.Effect, string) {
 		verdict = "better"
 	case e.Beyond(trial.Least, alpha):
 		verdict = "worse"
-	case e.Within(1.5 * trial.Least):
+	case e.Within(1.5*trial.Least) && !c.Goal.ranksRates(): // the same step of a list hides a difference
 		verdict = "same"
 	}
 	return effect, verdict
@@ -237,7 +237,7 @@ func (c *progress) winner(results []VariantResult) *Winner {
 	w := &Winner{Variant: results[field[0]].Name, Figures: *results[field[0]].Best}
 	if len(field) > 1 {
 		w.Over = results[field[1]].Name
-		w.Lead, w.Verdict = judge(samples.Compare(field[1], field[0]), 1)
+		w.Lead, w.Verdict = c.judge(samples.Compare(field[1], field[0]), 1)
 	}
 	return w
 }
@@ -259,6 +259,7 @@ func (c *progress) addNotes(s *Summary, finished bool) {
 	note(c.found != nil && c.found.OutOfBudget, "The budget ran out before the evidence did, so a larger one may find a better variant.")
 	note(c.found == nil && c.Repeat < 2 && len(c.Variants) > 1, "One boot hides the noise between boots, so no change has an interval; --repeat 3 gives them.")
 	note(c.runner.Suspect > 0, "Left out as suspect: %s.", diag.Count(c.runner.Suspect, "measurement"))
+	note(c.Goal.ranksRates(), rateNote)
 	note(s.Simulated, trial.SimulatedNote)
 }
 

@@ -14,13 +14,14 @@ type History map[historyKey]map[string]float64
 
 // historyKey leaves out the image and the flags, which are what usually changes.
 type historyKey struct {
-	config     string
-	workload   model.Workload
-	gpus, conc int
+	config   string
+	workload model.Workload
+	gpus     int
+	load     model.Load
 }
 
 func keyOf(id model.Identity) historyKey {
-	return historyKey{id.ConfigKey, id.Workload, id.GPUs, id.Conc}
+	return historyKey{id.ConfigKey, id.Workload, id.GPUs, id.Load()}
 }
 
 // ReadHistory reads the project's newest runs. One that cannot be read adds nothing.

@@ -28,7 +28,7 @@ func (s side) drawn() curve.Member { return curve.NewMember(model.Point{Identity
 
 func (s side) title() string {
 	p := s.drawn()
-	return fmt.Sprintf("%s %s %s conc %d", p.ConfigKey, p.Workload.Title(), p.DescribeTopology(), p.Conc)
+	return fmt.Sprintf("%s %s %s %s", p.ConfigKey, p.Workload.Title(), p.DescribeTopology(), p.Load())
 }
 
 func (s side) figure(metric string) float64 {
@@ -79,12 +79,12 @@ func (p pair) shift(metric string) float64 {
 	return math.NaN()
 }
 
-// pairUp matches points of the same workload and concurrency, as strictly as
+// pairUp matches points of the same workload and load, as strictly as
 // leaves any pair.
 func pairUp(good, bad []side) []pair {
 	keys := func(s side) []any {
 		p := s.drawn()
-		return []any{p.Sequence(), p.Conc, p.DescribeTopology(), p.SpecMethod, p.ConfigKey, p.Label, s.point().Identity.RecipeFingerprint}
+		return []any{p.Sequence(), p.Load(), p.DescribeTopology(), p.SpecMethod, p.ConfigKey, p.Label, s.point().Identity.RecipeFingerprint}
 	}
 	const fewest, usual = 2, 6
 	var pairs []pair

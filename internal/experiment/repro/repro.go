@@ -115,7 +115,7 @@ func (r *Repro) describe(record model.Point) {
 		interactivity, _ := record.Metric(model.MedianInteractivity)
 		text = fmt.Sprintf("%.1f tok/s/GPU, %.1f tok/s/user, %s", throughput, interactivity, text)
 	}
-	r.note("Measured at conc %d: %s", record.Conc, text)
+	r.note("Measured at %s: %s", record.Load(), text)
 }
 
 func newRepro(job worker.Job, port int) Repro {

@@ -22,12 +22,14 @@ var (
 	Throughput       = Metric{"throughput", model.TotalThroughput, "tok/s/GPU"}
 	OutputThroughput = Metric{"output-throughput", model.OutputThroughput, "output tok/s/GPU"}
 	Interactivity    = Metric{"interactivity", model.MedianInteractivity, "tok/s/user"}
-	TTFT             = Metric{"ttft", model.MedianTTFT, "s to the first token"}
+	// RequestRate is the highest rate within the limits, which no one record has.
+	RequestRate = Metric{Name: "request-rate", Unit: "req/s/GPU"}
+	TTFT        = Metric{"ttft", model.MedianTTFT, "s to the first token"}
 )
 
 // MetricNamed returns the metric with this name, or else [Throughput].
 func MetricNamed(name string) Metric {
-	for _, m := range []Metric{OutputThroughput, Interactivity, TTFT} {
+	for _, m := range []Metric{OutputThroughput, Interactivity, RequestRate, TTFT} {
 		if m.Name == name {
 			return m
 		}

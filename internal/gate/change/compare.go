@@ -47,7 +47,7 @@ func sameBesidesSettings(a, b recipe.Resolved) bool {
 			p := &r.Launch.Processes[i]
 			p.Command, p.Env, p.Options = nil, nil, nil
 		}
-		return model.NewFingerprint(r.Launch, r.Bench, r.Replay, r.Label)
+		return model.NewFingerprint(r.Launch, r.Bench, r.Rates, r.Replay, r.Label)
 	}
 	x, errA := fingerprint(a)
 	y, errB := fingerprint(b)

@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/change"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -53,6 +54,8 @@ type Match struct {
 	Why   string // the reason for any grade but Valid
 	Run   *Run
 
+	// overloaded says that the only doubt is that the point's rate is not sustained.
+	overloaded bool
 	// These are absent where only a workflow's jobs are known.
 	point *curve.Member
 	evals []ingest.Eval
@@ -61,7 +64,12 @@ type Match struct {
 }
 
 // Name names the point for people.
-func (m Match) Name() string { return m.Row.Key + " " + change.PointName(m.Row, m.Conc) }
+func (m Match) Name() string {
+	if m.OwnLoad {
+		return fmt.Sprint(m.Row.Key, " ", m.Row.Workload(), " ", m.Row.Layout(), " ", m.Load())
+	}
+	return m.Row.Key + " " + change.PointName(m.Row, m.Conc)
+}
 
 // A Run is a [review.Run] that has been read.
 type Run struct {
@@ -109,14 +117,40 @@ func Load(ctx context.Context, c *change.Change, runs []review.Run, store string
 	}
 	seen := map[pointKey]bool{}
 	for _, row := range c.Plan.Rows() {
-		for _, w := range sweep.WantedBy(row) {
+		for _, w := range e.wantedBy(row) {
 			if !seen[keyOf(w)] {
 				seen[keyOf(w)] = true
 				e.Matches = append(e.Matches, e.bestMatch(w))
 			}
 		}
 	}
+	e.acceptOverloads()
 	return e, e.summarize(ctx, store)
+}
+
+// wantedBy returns the points of a row, with the loads that the head's recipe gives them.
+func (e *Evidence) wantedBy(row matrix.Row) (points []sweep.Wanted) {
+	for _, w := range sweep.WantedBy(row) {
+		resolved, _ := e.change.Head.Resolve(row, w.LaunchConc) // another check tells of an error
+		points = append(points, w.Under(resolved)...)
+	}
+	return points
+}
+
+// acceptOverloads raises no doubt about a rate whose only fault is that it is not
+// sustained, if a lower one is valid. A list of rates is meant to find where that begins.
+func (e *Evidence) acceptOverloads() {
+	for i := range e.Matches {
+		m := &e.Matches[i]
+		if m.Grade != Doubtful || !m.overloaded {
+			continue
+		}
+		if slices.ContainsFunc(e.Matches, func(lower Match) bool {
+			return lower.Grade == Valid && lower.RecipeFingerprint == m.RecipeFingerprint && lower.OwnLoad && lower.Rate < m.Rate
+		}) {
+			m.Grade, m.Why = Valid, ""
+		}
+	}
 }
 
 func (e *Evidence) removeTemporary() {
@@ -137,11 +171,11 @@ func (r *Run) read(ctx context.Context, date time.Time) error {
 // A pointKey identifies a planned point or eval.
 type pointKey struct {
 	setup string
-	conc  int
+	load  model.Load
 	eval  bool
 }
 
-func keyOf(w sweep.Wanted) pointKey { return pointKey{w.RecipeFingerprint, w.Conc, w.Row.EvalOnly} }
+func keyOf(w sweep.Wanted) pointKey { return pointKey{w.RecipeFingerprint, w.Load(), w.Row.EvalOnly} }
 
 // bestMatch takes the first run with the best grade. But a valid result with figures
 // goes before a job that is only known to have succeeded.
@@ -151,7 +185,7 @@ func (e *Evidence) bestMatch(w sweep.Wanted) Match {
 		m := Match{Wanted: w, Run: r}
 		if r.folder != nil {
 			e.matchInFolder(&m)
-		} else {
+		} else if !w.OwnLoad {
 			e.matchInArtifacts(&m)
 		}
 		if m.Grade > best.Grade || m.Grade == Valid && best.Run.Dir == "" {
@@ -168,6 +202,7 @@ func (m *Match) gradeBy(verdict model.Verdict, reasons []model.Reason) {
 		m.Grade, m.Why = Failed, "it failed"
 	case model.Suspect:
 		m.Grade, m.Why = Doubtful, "it is suspect"
+		m.overloaded = len(reasons) == 1 && reasons[0].Code == model.NotSustained
 	default:
 		m.Grade = Valid
 		return

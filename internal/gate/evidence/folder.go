@@ -39,7 +39,7 @@ func (r *Run) readFolder() error {
 	r.folder = &runFolder{planned: map[pointKey][]jobPoint{}}
 	for _, job := range s.Jobs() {
 		for _, point := range job.Points {
-			key := pointKey{point.Identity.RecipeFingerprint, point.Identity.Conc, point.IsEval()}
+			key := pointKey{point.Identity.RecipeFingerprint, point.Identity.Load(), point.IsEval()}
 			r.folder.planned[key] = append(r.folder.planned[key], jobPoint{job, point})
 		}
 	}
@@ -52,7 +52,7 @@ func (e *Evidence) matchInFolder(best *Match) {
 	r := best.Run
 	candidates := r.folder.planned[keyOf(best.Wanted)]
 	if len(candidates) == 0 && slices.ContainsFunc(r.points, func(p ingest.Measurement) bool {
-		return p.ConfigKey == best.ConfigKey && p.Conc == best.Conc && change.ImageName(p.Image) != change.ImageName(best.Image)
+		return p.ConfigKey == best.ConfigKey && p.Load() == best.Load() && change.ImageName(p.Image) != change.ImageName(best.Image)
 	}) {
 		best.Grade, best.Why = Stale, "the run has another image"
 	}
@@ -132,6 +132,7 @@ func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 	switch file := e.changedFile(r, m.Row, same); {
 	case file == "":
 	case head.Commit == "" || r.side == nil || r.side.Commit == e.change.MergeBase.Commit:
+		m.overloaded = false
 		m.Grade, m.Why = min(m.Grade, Doubtful), "no commit shows that it ran "+review.Quote(file)+" as that is now"
 	default:
 		m.Grade, m.Why = Stale, review.Quote(file)+" has changed since"

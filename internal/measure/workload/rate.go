@@ -17,14 +17,6 @@ import (
 // measurements: an open loop that proves too short, and a search. Each keeps only
 // its last, so that what a worker saw of the engine belongs to the record.
 
-// The figures that a search adds to its record: the lowest load that missed, and
-// the ends of [Search.Interval].
-const (
-	SearchMissedKey = "search_missed"
-	SearchLowKey    = "search_low"
-	SearchHighKey   = "search_high"
-)
-
 // measureWith prepares and runs another spec, with prompts that no cache has seen.
 func measureWith(ctx context.Context, t Target, spec load.Spec, o Options, salt string) (*FixedMeasurement, error) {
 	o.Salt += salt
@@ -139,10 +131,9 @@ func (m *FixedMeasurement) addSearch(record *model.Point) {
 		return
 	}
 	record.Rate, record.Conc = m.Spec.Rate, m.Spec.Concurrency
-	if in := m.search.Interval; in != (model.Interval{}) && record.Verdict != model.Failed {
-		record.Metrics.Set(SearchMissedKey, m.search.Missed)
-		record.Metrics.Set(SearchLowKey, in[0])
-		record.Metrics.Set(SearchHighKey, in[1])
+	record.Metrics.Set(model.Searched, 1)
+	if m.search.Varied == RequestRate && m.search.Missed > 0 {
+		record.Metrics.Set(model.MissedRate, m.search.Missed)
 	}
 }
 

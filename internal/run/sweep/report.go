@@ -78,7 +78,7 @@ func (s *Sweep) Report() (Report, error) {
 	r.Refusals, r.RefusedJobs = runfolder.Refusals(events)
 	slices.SortStableFunc(points, func(a, b model.Point) int {
 		return cmp.Or(cmp.Compare(a.ConfigKey, b.ConfigKey), cmp.Compare(a.Label, b.Label), cmp.Compare(a.ISL, b.ISL), cmp.Compare(a.OSL, b.OSL),
-			cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.RecipeFingerprint, b.RecipeFingerprint), cmp.Compare(a.Conc, b.Conc))
+			cmp.Compare(a.GPUs, b.GPUs), cmp.Compare(a.RecipeFingerprint, b.RecipeFingerprint), a.Load().Compare(b.Load()))
 	})
 	measured := map[string]int{}
 	for _, p := range points {

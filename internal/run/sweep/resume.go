@@ -54,7 +54,7 @@ func (j *job) damagedRecord(p worker.PointSpec) string {
 		path, into, id = runfolder.EvalRecordPath(dir), &eval, &eval.Identity
 	}
 	err := runfolder.ReadJSON(path, into)
-	if errors.As(err, new(diag.List)) || err == nil && id.Conc != p.Identity.Conc {
+	if errors.As(err, new(diag.List)) || err == nil && id.Load() != p.Identity.Load() && !p.Workload.Traits().Searches {
 		return path
 	}
 	return ""

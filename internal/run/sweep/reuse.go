@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
@@ -84,7 +85,7 @@ func Changed(job worker.Job, point worker.PointSpec, now recipe.Resolved) (part 
 		return "launch", job.Launch.Diff(now.Launch)
 	case point.Identity.Label != now.Label:
 		return "label", nil
-	case point.Workload.SameAs(now.Workload(point.IsEval())):
+	case slices.ContainsFunc(now.Points(), func(r recipe.Resolved) bool { return point.Workload.SameAs(r.Workload(point.IsEval())) }):
 		return "", nil
 	case point.IsEval():
 		return "eval", nil

@@ -128,7 +128,7 @@ func (r *revision) changes(j *job) bool {
 // slot says what a point measures, whatever its launch.
 func slot(p worker.PointSpec) string {
 	id := p.Identity
-	return fmt.Sprintln(id.ConfigKey, id.ISL, id.OSL, id.Conc, id.GPUs, p.IsEval())
+	return fmt.Sprintln(id.ConfigKey, id.ISL, id.OSL, id.Load(), id.GPUs, p.IsEval())
 }
 
 // check counts the results that the plan outdates.

@@ -81,6 +81,9 @@ func (j Job) checkAgainstPlan(p PointSpec, got model.Identity, check model.Check
 			want.Label = got.Label
 		}
 	}
+	if p.Workload.Traits().Searches { // checkFigures holds the load that it found to the raw file
+		want.Rate, want.Conc = got.Rate, got.Conc
+	}
 	if err := compareIdentities(got, want); err != nil {
 		return err
 	}
@@ -138,6 +141,8 @@ func checkFigures(record model.Point, dir string) error {
 	switch {
 	case err != nil:
 		return err
+	case record.Metrics[model.Searched] != 0 && record.Load() != loadOf(raw):
+		return fmt.Errorf("it is of %s, and its %s is of %s", record.Load(), runfolder.RawFile, loadOf(raw))
 	case derived.Verdict != model.Valid && record.Verdict == model.Valid || derived.Verdict == model.Failed:
 		return fmt.Errorf("it is %s, and its %s is %s", record.Verdict, runfolder.RawFile, derived.Verdict)
 	case derived.Simulated && !record.Simulated:
@@ -151,6 +156,12 @@ func checkFigures(record model.Point, dir string) error {
 		}
 	}
 	return checkRequests(runfolder.RequestsPath(dir), int(record.Metrics[model.Completed]))
+}
+
+func loadOf(raw ordered.Object) model.Load {
+	rate, _ := resultjson.RawNumber(raw, "request_rate")
+	conc, _ := resultjson.RawNumber(raw, "max_concurrency")
+	return model.Load{Rate: rate, Conc: int(conc)}
 }
 
 // checkRequests finds a file of requests that was cut short. Upstream's client writes none.
