@@ -18,7 +18,7 @@ func newResultsBestCommand() *cobra.Command {
 	var save saveOption
 	cmd := &cobra.Command{
 		Use:   "best",
-		Short: "Rank the curves by cost, throughput or energy at the speed that you need",
+		Short: "Rank the curves by cost, throughput, energy or request rate at the speed that you need",
 		Long: `Rank the latest curves of one model and workload, and show how to launch the
 winner, its eval scores, and whether its lead is beyond the noise.
 
@@ -28,10 +28,15 @@ Otherwise, and with --measured, it gives its best point within the limits. With
 deployment with the lowest. A config that fails an eval is not ranked, nor are
 simulated curves with real ones.
 
+A workload that was measured by rate is ranked by the highest request rate for
+each GPU that was sustained within its goodput limits, with its cost. Embeddings
+and rerank are ranked by texts a second for each GPU.
+
 The exit status is 1 if no curve can be ranked.`,
 		Example: `  infersweep results best --interactivity 50
   infersweep results best --model dsr1 --sequence 8k/1k --interactivity 50 --max-ttft 2s --users 2000
   infersweep results best --by throughput --tokens output --measured --price h200=2.10
+  infersweep results best --by rate --sequence sharegpt
   infersweep results best --run 1767225600000123 --interactivity 50 --measured --save`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var ranking answer.Ranking
@@ -69,8 +74,9 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	f := cmd.Flags()
 	f.Float64Var(&q.Interactivity, "interactivity", 0, "the `TOKENS` a second that each user must get")
 	f.Var(secondsValue{&q.MaxTTFT}, "max-ttft", "leave out the points that take longer to the first token, such as 2s or 500ms")
-	optionalChoiceVar(cmd, &q.Percentile, "percentile", "the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
-	optionalChoiceVar(cmd, &q.By, "by", "what to rank by (default: cost or, with no prices, throughput); plain energy is provisioned", answer.Orders...)
+	f.Var(secondsValue{&q.MaxLatency}, "max-latency", "leave out the points that take longer to the end of a reply, such as 10s")
+	optionalChoiceVar(cmd, &q.Percentile, "percentile", "the percentile of these limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
+	optionalChoiceVar(cmd, &q.By, "by", "what to rank by (default: cost or, with no prices, throughput; rate or texts where the workload has them); plain energy is provisioned", answer.Orders...)
 	choiceVar(cmd, &q.Tokens, "tokens", "the tokens to count; total is input plus output", answer.TokenKinds...)
 	choiceVar(cmd, &q.Tier, "tier", "how the GPUs are paid for", hardware.Tiers...)
 	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")

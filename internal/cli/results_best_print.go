@@ -51,12 +51,15 @@ func rankingColumns(r answer.Ranking) []rankingColumn {
 		}
 	}
 	q := r.Question
+	if !r.Workload.ByInteractivity() {
+		columns = pointColumns(r)
+	}
 	add(r.Y.Kind == metric.PerMegawatt || r.Y.Kind == metric.MeasuredEnergy, strings.Replace(r.Y.Unit, "J/tok", "Measured J/tok", 1), func(e answer.Entry) string { return amount(e.Value) })
 	add(true, "$/M tok", func(e answer.Entry) string { return amount(e.Cost) })
 	add(true, "tok/s/GPU", func(e answer.Entry) string { return amount(e.Throughput) })
-	add(true, "J/tok", func(e answer.Entry) string { return amount(e.Energy) })
-	add(true, "tok/s/user", func(e answer.Entry) string { return amount(e.Interactivity) })
-	add(true, "Noise", func(e answer.Entry) string { return noiseText(e.Noise) })
+	add(r.Workload.ByInteractivity() || r.Y.Kind == metric.Energy, "J/tok", func(e answer.Entry) string { return amount(e.Energy) })
+	add(r.Workload.Generates(), "tok/s/user", func(e answer.Entry) string { return amount(e.Interactivity) })
+	add(!r.Workload.Traffic.OpenLoop, "Noise", func(e answer.Entry) string { return noiseText(e.Noise) })
 	add(q.Demand > 0 || q.Users > 0, "GPUs", func(e answer.Entry) string { return whole(orZero(e.Capacity).GPUs) })
 	add(q.Demand > 0 || q.Users > 0, "$/month", func(e answer.Entry) string { return amount(orZero(e.Capacity).USDPerMonth) })
 	add(q.Megawatts > 0, "Fleet GPUs", fleetGPUs)
@@ -113,7 +116,7 @@ func printPointNotes(w io.Writer, r answer.Ranking) {
 			for _, note := range p.Notes {
 				fmt.Fprint(w, heading)
 				heading = ""
-				sayf(w, "  %s, %s, conc %d: %s", e.Name, p.Parallelism, p.Conc, note.Message)
+				sayf(w, "  %s, %s, %s: %s", e.Name, p.Parallelism, p.Load(), note.Message)
 			}
 		}
 	}
@@ -155,14 +158,11 @@ func printWinner(w io.Writer, r answer.Ranking) {
 func printEntry(w io.Writer, r answer.Ranking, e answer.Entry) {
 	fmt.Fprintln(w)
 	sayf(w, "%d. %s", e.Rank, e.Name)
-	point := func(label string, p answer.Measurement) {
-		sayf(w, "   %-8s %s, conc %d: %s tok/s/user, %s %s, TTFT %s s", label, p.Parallelism, p.Conc, amount(p.Interactivity), amount(p.Value), r.Y.Unit, amount(p.TTFT))
-	}
 	if e.Slower != nil {
-		point("Between", *e.Slower)
-		point("and", e.Point)
+		printPoint(w, r, "Between", *e.Slower)
+		printPoint(w, r, "and", e.Point)
 	} else {
-		point("Point", e.Point)
+		printPoint(w, r, "Point", e.Point)
 	}
 	if e.AtWideGap() {
 		sayf(w, "   Gap      no point from %s to %s tok/s/user; at %g it may give %s to %s %s",

@@ -20,9 +20,10 @@ func newResultsCompareCommand() *cobra.Command {
 run, with the runs before it. With no argument, that run is the newest. With two,
 each is the id of a run, "latest", "previous", a run folder, or a file or folder of records.
 
-Points of the same topology and concurrency are paired. A curve has regressed if
+Points of the same topology and load are paired. A curve has regressed if
 the median of its changes in throughput is -3% or worse, and three quarters of at
 least three pairs fell. Lost points, and what else differs, stand beside the verdict.
+Equal rates are judged by latency, and one that now misses its limits is a regression.
 Points that infersweep measured by different versions of its method are not judged.
 
 The exit status is 1 if a curve has regressed, or if the candidate has no points.`,

@@ -32,7 +32,7 @@ type scopeOptions struct {
 func (o *scopeOptions) declare(cmd *cobra.Command, unnamed string) {
 	f := cmd.Flags()
 	f.StringVar(&o.Model, "model", "", "the model's key or display `NAME` (default: "+unnamed+")")
-	f.StringVar(&o.Sequence, "sequence", "", "the `WORKLOAD`, such as 8k/1k or agentic-traces (default: "+unnamed+")")
+	f.StringVar(&o.Sequence, "sequence", "", "the `WORKLOAD`, such as 8k/1k, 8k/1k@rate, sharegpt or agentic-traces (default: "+unnamed+")")
 	f.StringSliceVar(&o.Hardware, "hardware", nil, "only these accelerators, as a `LIST` such as h200,b200")
 	f.StringSliceVar(&o.Frameworks, "framework", nil, "only the frameworks in this `LIST`")
 	f.StringSliceVar(&o.Precisions, "precision", nil, "only the precisions in this `LIST`")

@@ -97,7 +97,7 @@ var registry = []Metric{
 	{Name: ItemThroughput, Title: "Throughput per GPU, texts", Unit: "texts/s/GPU"},
 	{Name: RequestThroughput, Title: "Requests completed", Unit: "req/s"},
 	{Name: Goodput, Title: "Goodput", Unit: "req/s"},
-	{Name: Attainment, Title: "Share of requests within the limits", Unit: "of 1"},
+	{Name: Attainment, Title: "Share of requests within the limits", Unit: "share"},
 	{Name: Searched, Count: true},
 	{Name: MissedRate, Unit: "req/s"},
 	{Name: TTFT, Title: "Time to first token", Unit: "s", LowerIsBetter: true, Family: true},

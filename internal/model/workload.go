@@ -101,9 +101,13 @@ func (w Workload) HasLengths() bool { return w.Kind != Replay && w.Kind != Named
 // Generates reports whether the replies are streams of text.
 func (w Workload) Generates() bool { return w.API == "" }
 
+// ByInteractivity reports whether the workload's curves are read along interactivity, as
+// closed loops that generate text are.
+func (w Workload) ByInteractivity() bool { return w.Generates() && !w.Traffic.OpenLoop }
+
 // IsUpstreams reports whether upstream's tools could have measured the workload, and so
 // would read its points rightly.
-func (w Workload) IsUpstreams() bool { return w.Kind != Named && w.Generates() && !w.Traffic.OpenLoop }
+func (w Workload) IsUpstreams() bool { return w.Kind != Named && w.ByInteractivity() }
 
 // shortDigest is how many digits of a digest a sequence shows.
 const shortDigest = 8

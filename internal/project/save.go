@@ -57,7 +57,7 @@ func findWinner(e answer.Entry) (winner, error) {
 	variants := cmp.Or(d, &experiment.Design{Variants: []experiment.Variant{{Jobs: s.Jobs()}}}).Variants
 	points, err := s.Folder.Points()
 	for _, p := range points {
-		if drawn := curve.NewMember(p); drawn.Key != e.Key || drawn.ConfigKey != at.ConfigKey || drawn.Conc != at.Conc || drawn.DescribeTopology() != at.Parallelism {
+		if drawn := curve.NewMember(p); drawn.Unnamed() != e.Unnamed() || drawn.ConfigKey != at.ConfigKey || drawn.Load() != at.Load() || drawn.DescribeTopology() != at.Parallelism {
 			continue
 		}
 		fingerprint := cmp.Or(p.Trial, &model.Trial{Of: p.Fingerprint}).Of
@@ -126,7 +126,7 @@ func (p *Project) checkWinner(ctx context.Context, w winner, fields []experiment
 	why := "its config no longer has that point"
 	for _, job := range plans[0].Jobs {
 		if !slices.ContainsFunc(job.Points, func(q worker.PointSpec) bool {
-			return q.Identity.RecipeFingerprint == id.RecipeFingerprint && q.Identity.Conc == id.Conc
+			return q.Identity.RecipeFingerprint == id.RecipeFingerprint && q.Identity.Load() == id.Load()
 		}) {
 			continue
 		}

@@ -23,11 +23,16 @@ func (c *checker) judgeLosses(f *findings) {
 	if e.Results.Speed == nil {
 		return
 	}
-	name := func(r compare.Row) string { return fmt.Sprintf("%s conc %d", r.Parallelism, r.Conc) }
+	name := func(r compare.Row) string { return fmt.Sprintf("%s %s", r.Parallelism, r.Load()) }
 	for _, curve := range e.Results.Speed.Curves {
 		var slower, lost []string
 		for _, p := range curve.Pairs {
-			if p.Throughput.Change < -most || p.Interactivity.Change < -most {
+			switch {
+			case p.Missed != "":
+				slower = append(slower, fmt.Sprintf("%s: %s", name(p.Row), p.Missed))
+			case p.Rate > 0 && p.Latency.Change > most:
+				slower = append(slower, fmt.Sprintf("%s: latency %+.1f%%", name(p.Row), 100*p.Latency.Change))
+			case p.Throughput.Change < -most || p.Interactivity.Change < -most:
 				slower = append(slower, fmt.Sprintf("%s: throughput %+.1f%%, interactivity %+.1f%%", name(p.Row), 100*p.Throughput.Change, 100*p.Interactivity.Change))
 			}
 		}

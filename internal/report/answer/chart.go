@@ -40,6 +40,8 @@ type Chart struct {
 	X       metric.XAxis   `json:"x_axis"`
 	Y       metric.Metric  `json:"y_axis"`
 	Prices  hardware.Table `json:"prices"`
+	// YLimit is the y that the workload's limits set, if they set one.
+	YLimit float64 `json:"y_limit,omitzero"`
 	// Curves has the overlays last.
 	Curves []ChartCurve `json:"curves"`
 	// Envelopes has one for each accelerator that has a frontier. Overlays are no part of them.
@@ -105,14 +107,14 @@ func NewRow(p store.Entry) Row {
 }
 
 // A ChartRow is a point and its place on the axes, with 95% intervals. What it
-// lacks is absent, and without both X and Y it is not drawn.
+// lacks is absent, and Lacks is then set. Otherwise an absent Y is 0, as a goodput may be.
 type ChartRow struct {
 	Row
 	X         float64        `json:"x,omitzero"`
 	Y         float64        `json:"y,omitzero"`
 	XInterval model.Interval `json:"x_interval,omitzero"`
 	YInterval model.Interval `json:"y_interval,omitzero"`
-	Status    string         `json:"status" enum:"frontier,dominated,suspect,no_figure"`
+	Status    string         `json:"status" enum:"frontier,dominated,suspect,no_figure,within_limits,over_limits,not_sustained"`
 	// Lacks says why a point is not drawn, as in "no rental price".
 	Lacks string `json:"lacks,omitempty"`
 	// OnEnvelope is set if no curve of its accelerator is better at its x.
@@ -129,12 +131,15 @@ func Draw(ctx context.Context, r *store.Reader, scope Scope, q ChartQuestion, pr
 	if err := CheckPrices(ctx, r, prices); err != nil {
 		return Chart{}, err
 	}
-	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.workload())
-	y, yErr := metric.ByKey(q.Metric)
+	x, xErr := metric.NewXAxis(q.XMode, q.Percentile, sub.Workload)
+	y, yErr := metric.Pick(q.Metric, sub.Workload, x.Percentile)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Chart{}, QuestionError{err}
 	}
-	c := Chart{Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices, Curves: []ChartCurve{}, Envelopes: []Envelope{}, Runs: []Run{}}
+	c := Chart{
+		Subject: sub, XMetric: x.Metric, YMetric: y.Source(), X: x, Y: y, Prices: prices,
+		YLimit: y.Limit(sub.Workload.Traffic.Limits), Curves: []ChartCurve{}, Envelopes: []Envelope{}, Runs: []Run{},
+	}
 	query := scope.query(sub)
 	latest, err := latestWithEvals(ctx, r, query)
 	if err != nil {
@@ -190,9 +195,13 @@ func (c *Chart) add(latest, overlays []store.Curve) {
 	all := slices.Concat(latest, overlays)
 	c.Notes = curveNotes(all)
 	withModel := severalModels(all)
+	byRate := c.Workload.Traffic.OpenLoop
 	var fronts []metric.Frontier
 	for i, stored := range all {
-		front := metric.NewFrontier(stored.Members(), c.X, c.Y, c.Prices)
+		var front metric.Frontier
+		if !byRate {
+			front = metric.NewFrontier(stored.Members(), c.X, c.Y, c.Prices)
+		}
 		drawn := ChartCurve{Title: stored.Title(withModel), Frontier: front.Indexes(), Line: []Stretch{}, Overlay: i >= len(latest)}
 		for n, p := range stored.Points {
 			drawn.Points = append(drawn.Points, c.place(p, slices.Contains(drawn.Frontier, n)))
@@ -200,13 +209,19 @@ func (c *Chart) add(latest, overlays []store.Curve) {
 		}
 		if drawn.Overlay {
 			drawn.Title = drawn.OfRun(stored.Run.ID, overlayName(stored, overlays))
-		} else {
+		} else if !byRate {
 			fronts = append(fronts, metric.NewFrontier(rankable(stored), c.X, c.Y, c.Prices))
 		}
 		for _, s := range front.Line(c.X) {
 			drawn.Line = append(drawn.Line, newStretch(drawn.ID, s))
 		}
+		if byRate {
+			joinRates(&drawn, stored)
+		}
 		c.Curves = append(c.Curves, drawn)
+	}
+	if byRate {
+		c.markHighestRates(latest)
 	}
 	c.addEnvelopes(fronts)
 	c.markCompared()
@@ -224,6 +239,9 @@ func (c *Chart) chooseScales() {
 		}
 	}
 	c.LogX, c.LogY = metric.Crowded(xs), metric.Crowded(ys)
+	if slices.Contains(ys, 0) {
+		c.LogX, c.LogY = false, false
+	}
 }
 
 func overlayName(c store.Curve, overlays []store.Curve) string {
@@ -250,7 +268,7 @@ func (c *Chart) place(p store.Entry, onFrontier bool) ChartRow {
 	figures := metric.FiguresOf(p.Member, c.Prices)
 	if y, ok := c.Y.Of(figures); ok {
 		at.Y = y
-	} else {
+	} else if _, measured := p.Metrics[c.Y.Source()]; !measured || !c.Y.MayBeZero() {
 		at.Lacks = c.lacking(figures)
 	}
 	if in, ok := c.Y.Interval(p.Member, figures); ok {
@@ -262,6 +280,8 @@ func (c *Chart) place(p store.Entry, onFrontier bool) ChartRow {
 		at.Lacks = noFigureFor(c.X.Label)
 	}
 	switch {
+	case p.Rate > 0:
+		at.Status = rateStatus(p)
 	case p.Verdict == model.Suspect:
 		at.Status = "suspect"
 	case at.Lacks != "":

@@ -30,9 +30,11 @@ type Lead struct {
 	// OneBoot is set if we measured either entry on one boot. The noise between
 	// boots of that machine is then unknown, and no lead is beyond it.
 	OneBoot bool `json:"one_boot,omitempty"`
+	// Unbounded is set if the next entry missed at no rate, and so may serve any more.
+	Unbounded bool `json:"unbounded,omitempty"`
 }
 
-func (l Lead) exceedsNoise() bool { return l.Margin > l.Noise }
+func (l Lead) exceedsNoise() bool { return l.Margin > l.Noise && !l.Unbounded }
 
 func (r Ranking) lead(ahead, behind Entry) *Lead {
 	l := Lead{Over: behind.ID, OneBoot: ahead.oneBoot || behind.oneBoot}
@@ -40,6 +42,11 @@ func (r Ranking) lead(ahead, behind Entry) *Lead {
 	worse, _ := r.doubts(ahead)
 	_, better := r.doubts(behind)
 	l.Noise = math.Expm1(math.Hypot(worse, better))
+	if behind.Point.Rate > 0 {
+		// The rate at which it missed was measured, so to reach that is to lead.
+		l.Noise = math.Expm1(max(math.Hypot(worse, behind.Noise), better-roundingSlack))
+		l.Unbounded = behind.neverMissed()
+	}
 	l.BeyondNoise = l.exceedsNoise() && !l.OneBoot
 	return &l
 }

@@ -13,6 +13,14 @@ import (
 
 // offer returns the best that a curve gives within the limits, or why it gives nothing.
 func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
+	switch {
+	case c.Simulated && !r.Question.Simulated:
+		return nil, Reason{"simulated", "simulated curves are not ranked with real ones"}
+	case !c.Simulated && r.Question.Simulated:
+		return nil, Reason{"real", "real curves are not ranked with simulated ones"}
+	case !c.ByInteractivity():
+		return r.pointOffer(c)
+	}
 	points, reason := r.eligible(c)
 	if points == nil {
 		return nil, reason
@@ -75,6 +83,9 @@ func (r Ranking) tooSlow(points []store.Entry, front metric.Frontier) (*Offer, R
 	within := ""
 	if r.Question.MaxTTFT > 0 {
 		within = " within the limit on TTFT"
+	}
+	if r.Question.MaxLatency > 0 {
+		within = " within the limits on latency"
 	}
 	return o, Reason{string(metric.AboveRange), fmt.Sprintf("its frontier%s ends at %.1f tok/s/user", within, o.Interactivity)}
 }
@@ -140,7 +151,7 @@ func (r Ranking) newOffer(points []store.Entry, at metric.Reading) *Offer {
 		Throughput: at.Figures.Throughput(q.Tokens), Values: at.Figures.Values(), Point: r.measurement(point), Evals: []Eval{},
 		point: point, figures: withOutput(at.Figures, point.Workload), oneBoot: bootedOnce(point),
 	}
-	o.Value = o.Values[r.Y.Key]
+	o.Value = valueOf(r.Y, at.Figures)
 	o.Cost = o.Values[q.metric(metric.Cost).Key]
 	o.Energy = o.Values[q.metric(metric.Energy).Key]
 	o.Interval = around(o.Value, o.Noise)
@@ -213,7 +224,8 @@ func fastestWithin(places []curve.Place, limit float64, measuredOnly bool) float
 func (r Ranking) measurement(p store.Entry) Measurement {
 	return Measurement{
 		ID: p.ID, RunID: p.Run.ID, Date: p.Run.Date, DateAssumed: p.Run.DateAssumed, Standing: p.Run.Standing, ConfigKey: p.ConfigKey, Image: p.Row().Image,
-		Parallelism: p.DescribeTopology(), GPUs: p.GPUs, Conc: p.Conc, Interactivity: p.Metrics[r.X.Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
-		Value: metric.FiguresOf(p.Member, r.Prices).Values()[r.Y.Key], Commands: p.Commands(), Notes: p.Notes,
+		Parallelism: p.DescribeTopology(), GPUs: p.GPUs, Conc: p.Conc, Rate: p.Rate, Attainment: p.Metrics[model.Attainment],
+		Latency: p.Metrics[r.X.In(metric.EndToEnd).Metric], Interactivity: p.Metrics[r.X.In(metric.Interactivity).Metric], TTFT: p.Metrics[r.X.In(metric.TTFT).Metric],
+		Value: valueOf(r.Y, metric.FiguresOf(p.Member, r.Prices)), Commands: p.Commands(), Notes: p.Notes,
 	}
 }

@@ -63,13 +63,13 @@ type Entry struct {
 
 // A Reason says why a curve is not ranked.
 type Reason struct {
-	// Code is above_range, over_ttft, no_figure, no_price, no_power,
+	// Code is above_range, over_ttft, over_limits, not_sustained, no_figure, no_price, no_power,
 	// no_valid_points, failed_eval, simulated or real.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
 
-// An Offer is what a curve gives at one interactivity. What is unknown is absent.
+// An Offer is what a curve gives at one interactivity, or at one point. What is unknown is absent.
 type Offer struct {
 	// Basis is measured or interpolated. Out of range, the figures are those of
 	// the nearest point, and not of the target.
@@ -94,6 +94,15 @@ type Offer struct {
 	Throughput float64 `json:"throughput,omitzero"`
 	Cost       float64 `json:"cost,omitzero"`
 	Energy     float64 `json:"energy,omitzero"`
+	// The keys from here to Values are of workloads by rate, embeddings and rerank.
+
+	RatePerGPU float64 `json:"request_rate_per_gpu,omitzero"`
+	// MissedRate is the deployment's lowest rate that was not within the limits.
+	MissedRate  float64 `json:"missed_request_rate,omitzero"`
+	TextsPerGPU float64 `json:"item_tput_per_gpu,omitzero"`
+	// RequestCost is in dollars for a thousand requests.
+	RequestCost float64 `json:"cost_per_1k_requests,omitzero"`
+
 	// Values has every metric, by key.
 	Values map[string]float64 `json:"values"`
 	// Point is the one to launch. Where the figures are interpolated, it is the
@@ -138,6 +147,9 @@ type Measurement struct {
 	Parallelism   string             `json:"parallelism"`
 	GPUs          int                `json:"num_gpus"`
 	Conc          int                `json:"conc"`
+	Rate          float64            `json:"request_rate,omitzero"`
+	Attainment    float64            `json:"goodput_attainment,omitzero"`
+	Latency       float64            `json:"e2el,omitzero"`
 	Interactivity float64            `json:"interactivity"`
 	TTFT          float64            `json:"ttft,omitzero"`
 	Value         float64            `json:"value,omitzero"`
@@ -145,8 +157,12 @@ type Measurement struct {
 	Notes         []model.Reason     `json:"notes,omitempty"`
 }
 
+// Load returns the point's place along its curve.
+func (m Measurement) Load() model.Load { return model.Load{Rate: m.Rate, Conc: m.Conc} }
+
 // Best ranks the latest curves in scope. Throughput is always over all GPUs.
 func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices hardware.Table) (Ranking, error) {
+	scope.byRate = q.By == string(metric.Rate) && !q.Adapt
 	sub, err := scope.subject(ctx, r)
 	if err := cmp.Or(err, CheckPrices(ctx, r, prices)); err != nil {
 		return Ranking{}, err
@@ -183,6 +199,9 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 // Rank ranks curves of one subject, and leaves their evals empty. If the question
 // names no order and no curve has a price, it ranks by throughput.
 func Rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) (Ranking, error) {
+	if len(curves) > 0 {
+		sub.Workload = curves[0].Workload
+	}
 	r, err := rank(sub, curves, q, prices)
 	unpriced := slices.ContainsFunc(r.LeftOut, func(e Entry) bool { return e.Reason.Code == noPrice })
 	if q.By != "" || !unpriced || len(r.Ranked) > 0 || slices.ContainsFunc(r.LeftOut, func(e Entry) bool { return e.Offer != nil }) {
@@ -197,10 +216,13 @@ func Rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 const noPrice = "no_price"
 
 func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) (Ranking, error) {
+	if err := q.fit(sub.Workload); err != nil {
+		return Ranking{}, err
+	}
 	if err := q.complete(); err != nil {
 		return Ranking{}, err
 	}
-	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.workload())
+	x, err := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Workload)
 	if err != nil {
 		return Ranking{}, QuestionError{err}
 	}
@@ -232,24 +254,30 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	r.Verdict = strings.Join(append([]string{r.verdict()}, r.againstBudgets()...), " ")
 	r.Settle = r.settle()
 	r.addNotes()
+	r.Notes = append(r.Notes, r.rateNotes()...)
 	return r, nil
+}
+
+// usualRanking has no entries. It serves to find each curve's usual offer, for a workload
+// that is not read at an interactivity.
+func usualRanking(sub Subject, x metric.XAxis, prices hardware.Table) Ranking {
+	return Ranking{Subject: sub, Question: Question{Tokens: metric.Total, Tier: hardware.Tiers[0]}, X: x, Y: usualOrder(sub.Workload), Prices: prices}
+}
+
+func (r Ranking) lackingInTable(c store.Curve) Reason {
+	if r.Y.Kind == metric.Cost {
+		return Reason{noPrice, fmt.Sprintf("the table has no %s price for %s", r.Y.Tier, c.Hardware)}
+	}
+	return Reason{"no_power", "the table has no power for " + c.Hardware}
 }
 
 // eligible returns the points of c that may be ranked, or why there are none.
 func (r Ranking) eligible(c store.Curve) ([]store.Entry, Reason) {
-	if c.Simulated && !r.Question.Simulated {
-		return nil, Reason{"simulated", "simulated curves are not ranked with real ones"}
-	} else if !c.Simulated && r.Question.Simulated {
-		return nil, Reason{"real", "real curves are not ranked with simulated ones"}
-	}
 	ttft, limit := r.X.In(metric.TTFT), r.Question.MaxTTFT
+	latency, longest := r.X.In(metric.EndToEnd).Metric, r.Question.MaxLatency
 	has := func(m metric.Metric, p store.Entry) bool {
 		_, ok := m.Of(metric.FiguresOf(p.Member, r.Prices))
 		return ok
-	}
-	lacking := Reason{"no_power", "the table has no power for " + c.Hardware}
-	if r.Y.Kind == metric.Cost {
-		lacking = Reason{noPrice, fmt.Sprintf("the table has no %s price for %s", r.Y.Tier, c.Hardware)}
 	}
 	points := slices.Clone(c.Points)
 	for _, test := range []struct {
@@ -259,7 +287,9 @@ func (r Ranking) eligible(c store.Curve) ([]store.Entry, Reason) {
 		{func(p store.Entry) bool { return p.Verdict == model.Valid }, Reason{"no_valid_points", "all its points are suspect"}},
 		{func(p store.Entry) bool { return p.Metrics[r.X.Metric] > 0 }, Reason{"no_figure", "no point has " + r.X.Metric}},
 		{func(p store.Entry) bool { return metric.FiguresOf(p.Member, r.Prices)[r.Y.Source()] > 0 }, Reason{"no_figure", "no point has " + sourceInWords(r.Y)}},
-		{func(p store.Entry) bool { return has(r.Y, p) }, lacking},
+		{func(p store.Entry) bool { return has(r.Y, p) }, r.lackingInTable(c)},
+		{func(p store.Entry) bool { return longest == 0 || p.Metrics[latency] > 0 }, Reason{"no_figure", "no point has " + latency}},
+		{func(p store.Entry) bool { return longest == 0 || p.Metrics[latency] <= longest }, Reason{overLimits, fmt.Sprintf("no point has a %s latency within %g s", ttft.Percentile, longest)}},
 		{func(p store.Entry) bool { return limit == 0 || p.Metrics[ttft.Metric] > 0 }, Reason{"no_figure", "no point has " + ttft.Metric}},
 		{func(p store.Entry) bool { return limit == 0 || p.Metrics[ttft.Metric] <= limit }, Reason{"over_ttft", fmt.Sprintf("no point has a %s TTFT within %g s", ttft.Percentile, limit)}},
 	} {
@@ -281,7 +311,7 @@ func (r *Ranking) addNotes() {
 	if slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Point.DateAssumed }) {
 		note("Some dates are guessed from the times of files, so these may not be the latest results. Ingest them again with --date.")
 	}
-	if !r.workload().HasLengths() && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
+	if r.Workload.Kind == model.Replay && slices.ContainsFunc(r.Ranked, func(e Entry) bool { return e.Label != r.Ranked[0].Label }) {
 		note("These curves have different labels, so they may not have replayed the same traces in the same way.")
 	}
 	q := r.Question

@@ -28,7 +28,7 @@ func wrong(format string, args ...any) error { return QuestionError{fmt.Errorf(f
 
 // A Scope chooses curves. An empty list allows every value.
 type Scope struct {
-	// Model is a display name or a key, and Sequence a workload such as 8k/1k.
+	// Model is a display name or a key, and Sequence a workload such as 8k/1k or sharegpt.
 	Model, Sequence                  string
 	Hardware, Frameworks, Precisions []string
 	// Vendors are makers of accelerators, such as amd.
@@ -40,6 +40,9 @@ type Scope struct {
 	Label string
 	// When is a time in the store's history. Its Models and Sequence are not used.
 	When store.Query
+
+	// byRate allows only the workloads whose requests arrive at a rate.
+	byRate bool
 }
 
 // A Subject is the model and workload of an answer, and the other choices. In
@@ -49,11 +52,13 @@ type Subject struct {
 	Sequence  string   `json:"sequence"`
 	Models    []string `json:"models"`
 	Sequences []string `json:"sequences"`
+	// Workload is the one that Sequence names, and Workloads has the titles of Sequences.
+	Workload      model.Workload   `json:"workload"`
+	WorkloadTitle string           `json:"workload_title"`
+	Workloads     []WorkloadChoice `json:"workloads"`
 	// Asked is the rest of the question in words, for whatever is saved or printed.
 	Asked string `json:"asked"`
 }
-
-func (s Subject) workload() model.Workload { return model.WorkloadOf(s.Sequence) }
 
 // keys returns the keys of the curves on offer: those of some runs, and then the
 // others, the one measured last first.
@@ -88,7 +93,11 @@ func (s Scope) keys(ctx context.Context, r *store.Reader, first ...store.Run) (k
 
 // subject takes the first model and workload on offer, where s names none.
 func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run) (Subject, error) {
-	sub := Subject{s.Model, curve.SequenceOf(s.Sequence), []string{}, []string{}, s.Describe("")}
+	sequence := curve.SequenceOf(s.Sequence)
+	sub := Subject{
+		Model: s.Model, Sequence: sequence, Workload: model.WorkloadOf(sequence), WorkloadTitle: sequence,
+		Models: []string{}, Sequences: []string{}, Workloads: []WorkloadChoice{}, Asked: s.Describe(""),
+	}
 	keys, err := s.keys(ctx, r, first...)
 	if err != nil || len(keys) == 0 {
 		return sub, err
@@ -104,30 +113,20 @@ func (s Scope) subject(ctx context.Context, r *store.Reader, first ...store.Run)
 	if displayed, _ := curve.ModelKeys(curve.ModelName(models[0])); slices.Equal(displayed, models) {
 		sub.Model = curve.ModelName(models[0])
 	}
-	var workloads []model.Workload
+	var ofModel []curve.Key
 	for _, k := range keys {
 		sub.Models = append(sub.Models, curve.ModelName(k.Model))
 		if slices.Contains(models, k.Model) {
-			workloads = append(workloads, k.Workload)
-			if sub.Sequence == "" && s.has(k) {
-				sub.Sequence = k.Sequence()
-			}
+			ofModel = append(ofModel, k)
 		}
 	}
 	slices.Sort(sub.Models)
 	sub.Models = slices.Compact(sub.Models)
-	if workloads == nil {
+	if ofModel == nil {
 		return sub, diag.WithFix(wrong("no results of the model %q", s.Model), "%s", diag.Suggest(s.Model, sub.Models))
 	}
-	if sub.Sequence == "" {
-		sub.Sequence = workloads[0].Sequence()
-	}
-	slices.SortFunc(workloads, model.Workload.Compare)
-	for _, w := range slices.Compact(workloads) {
-		sub.Sequences = append(sub.Sequences, w.Sequence())
-	}
-	if !slices.Contains(sub.Sequences, sub.Sequence) {
-		return sub, diag.WithFix(wrong("no results of %s at %q", sub.Model, s.Sequence), "choose one of %s", strings.Join(sub.Sequences, ", "))
+	if err := s.chooseWorkload(&sub, ofModel); err != nil {
+		return sub, err
 	}
 	return s.dated(ctx, r, sub)
 }
@@ -172,7 +171,7 @@ func among(list []string, values ...string) bool {
 func (s Scope) has(k curve.Key) bool {
 	return among(s.Vendors, strings.ToLower(k.Vendor())) && named(s.Hardware, "hardware", k.Hardware) && (s.Label == "" || strings.Contains(" "+k.Label+" ", " "+s.Label+" ")) &&
 		named(s.Frameworks, "framework", k.Framework) && named(s.Precisions, "precision", k.Precision) &&
-		(s.Sequence == "" || s.Sequence == k.Sequence() || curve.SequenceOf(s.Sequence) == k.Sequence())
+		s.wants(k.Workload)
 }
 
 // Admits reports whether a point or an eval passes the scope's lists.
@@ -210,7 +209,7 @@ func (s Scope) query(sub Subject) store.Query {
 // Curves returns the latest curves in scope. Where s names no model or no
 // workload, it has them all.
 func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, error) {
-	q := s.query(Subject{Model: s.Model, Sequence: curve.SequenceOf(s.Sequence)})
+	q := s.query(Subject{Model: s.Model})
 	if s.Model != "" {
 		sub, err := s.subject(ctx, r)
 		if err != nil {
@@ -230,7 +229,12 @@ func (s Scope) Curves(ctx context.Context, r *store.Reader) ([]store.Curve, erro
 		q.Models = slices.Compact(q.Models)
 	}
 	curves, err := latestWithEvals(ctx, r, q)
-	return s.narrow(curves), err
+	curves = s.narrow(curves)
+	isOther := func(c store.Curve) bool { return c.Sequence() != curve.SequenceOf(s.Sequence) }
+	if exact := slices.DeleteFunc(slices.Clone(curves), isOther); len(exact) > 0 {
+		return exact, err
+	}
+	return curves, err
 }
 
 func severalModels(curves []store.Curve) bool {

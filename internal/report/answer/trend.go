@@ -15,7 +15,8 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// A Trend is a metric at one interactivity, over time. Its lists are never nil.
+// A Trend is a metric at one interactivity, over time. A workload that has none is read
+// at the point that a ranking takes, and Interactivity is then 0. Its lists are never nil.
 type Trend struct {
 	Subject
 	Interactivity float64        `json:"interactivity"`
@@ -77,12 +78,16 @@ func Trends(ctx context.Context, r *store.Reader, scope Scope, q TrendQuestion, 
 	if err := cmp.Or(err, checkNumber("interactivity", q.Interactivity), CheckPrices(ctx, r, prices)); err != nil {
 		return Trend{}, err
 	}
-	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.workload())
-	y, yErr := metric.ByKey(q.Metric)
+	x, xErr := metric.NewXAxis(metric.Interactivity, q.Percentile, sub.Workload)
+	q.Interactivity = cmp.Or(q.Interactivity, usualInteractivity)
+	if !sub.Workload.ByInteractivity() {
+		q.Interactivity, q.Metric = 0, cmp.Or(q.Metric, usualOrder(sub.Workload).Key)
+	}
+	y, yErr := metric.Pick(q.Metric, sub.Workload, x.Percentile)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return Trend{}, QuestionError{err}
 	}
-	t := Trend{sub, cmp.Or(q.Interactivity, usualInteractivity), x, y, prices, []Line{}}
+	t := Trend{sub, q.Interactivity, x, y, prices, []Line{}}
 	histories, err := r.Timelines(ctx, scope.query(sub))
 	if err != nil {
 		return Trend{}, err
@@ -113,6 +118,14 @@ func (t Trend) step(earlier []store.Curve, c store.Curve) Step {
 	s := Step{
 		Date: c.Run.Date, DateAssumed: c.Run.DateAssumed, Time: c.Run.When(), RunID: c.Run.ID, Standing: c.Run.Standing,
 		Verdict: judged.Verdict, MedianChange: judged.MedianChange, Lost: judged.Lost, Differences: judged.Differences, Notes: judged.PointNotes(),
+	}
+	if !c.ByInteractivity() {
+		offer, _ := usualRanking(t.Subject, t.X, t.Prices).pointOffer(c)
+		if offer != nil && valueOf(t.Y, offer.figures) > 0 {
+			s.Basis, s.Value, s.Noise = metric.AtPoint, valueOf(t.Y, offer.figures), offer.Noise
+			s.Interval = around(s.Value, s.Noise)
+		}
+		return s
 	}
 	front := metric.FrontierFor(c.Members(), t.X, t.Y, t.Prices)
 	if len(front.Places) == 0 {

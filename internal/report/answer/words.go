@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -12,6 +13,9 @@ import (
 
 // sourceInWords names the figure that a ranking's metric follows from.
 func sourceInWords(y metric.Metric) string {
+	if y.Kind == metric.Texts {
+		return "a count of texts"
+	}
 	if y.Measured() {
 		return "measured power"
 	}
@@ -21,11 +25,17 @@ func sourceInWords(y metric.Metric) string {
 // Heading says what was asked.
 func (r Ranking) Heading() string {
 	text, q := r.Model+", "+r.Sequence, r.Question
+	if !r.Workload.IsUpstreams() {
+		text = r.Model + ", " + cmp.Or(r.WorkloadTitle, r.Workload.Title())
+	}
 	if q.Interactivity > 0 {
 		text += fmt.Sprintf(", at %g tok/s/user or more (%s)", q.Interactivity, q.Percentile)
 	}
 	if q.MaxTTFT > 0 {
 		text += fmt.Sprintf(", TTFT within %g s (%s)", q.MaxTTFT, q.Percentile)
+	}
+	if q.MaxLatency > 0 {
+		text += fmt.Sprintf(", latency within %g s (%s)", q.MaxLatency, q.Percentile)
 	}
 	return text
 }
@@ -40,6 +50,7 @@ func (q Question) describe() string {
 	}
 	add(q.Interactivity, "%s tok/s/user or more ("+q.Percentile+")")
 	add(q.MaxTTFT, "TTFT within %s s ("+q.Percentile+")")
+	add(q.MaxLatency, "latency within %s s ("+q.Percentile+")")
 	add(q.Demand, "a demand of %s tok/s")
 	add(q.Users, "%s users at once")
 	add(q.Megawatts, "a budget of %s MW")
@@ -58,6 +69,9 @@ func (r Ranking) verdict() string {
 	lead := first.Lead
 	if lead == nil {
 		return first.Name + " is the only curve ranked."
+	}
+	if rival, rates := r.rateDoubt(); rates != "" {
+		return fmt.Sprintf("%s is first, but it is too close to call: %s was not measured %s, and may be ahead there.", first.Name, rival.Name, rates)
 	}
 	if lead.Margin == 0 && r.Question.byBill() {
 		return fmt.Sprintf("%s has the same bill as %s, and is first by its cost for each token.", first.Name, r.Ranked[1].Name)
@@ -102,6 +116,9 @@ func (r Ranking) settle() string {
 	if len(r.Ranked) < 2 {
 		return ""
 	}
+	if rival, rates := r.rateDoubt(); rates != "" {
+		return fmt.Sprintf("To settle it, measure %s (%s) at rates %s, or search for the highest rate of each.", rival.Name, rival.Point.Parallelism, rates)
+	}
 	first := r.Ranked[0]
 	rival, found := r.closestRival()
 	if !found && !first.Lead.OneBoot {
@@ -125,6 +142,9 @@ func (r Ranking) settle() string {
 
 func repeatAdvice(a, b Entry) string {
 	point := func(e Entry) string {
+		if e.Point.Rate > 0 {
+			return fmt.Sprintf("%s (%s, %s)", e.Name, e.Point.Parallelism, e.Point.Load())
+		}
 		return fmt.Sprintf("%s (%s, concurrency %d)", e.Name, e.Point.Parallelism, e.Point.Conc)
 	}
 	return fmt.Sprintf("To settle it, measure %s and %s on more boots, as `run --repeat 3` does.", point(a), point(b))

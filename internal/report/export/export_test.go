@@ -127,3 +127,14 @@ func TestRowsHoldTheQuestionAndCallNoUndrawnPointBeaten(t *testing.T) {
 		t.Errorf("got %v", row)
 	}
 }
+
+func TestARateIsNoConcurrency(t *testing.T) {
+	rows := export.Objects(export.Points(answer.Scope{}, curves(reporttest.AtRate(2.5, 0, reporttest.NotSustained)), hardware.Default()))
+	var got []any
+	for _, name := range []string{"conc", "on_frontier", "request_rate", "request_goodput", "sustained", "within_limits", "limits"} {
+		got = append(got, rows[0][name])
+	}
+	if want := "[<nil> <nil> 2.5 0 false false 90% within TTFT 500 ms]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/answer"
+	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/web"
 )
@@ -30,9 +31,10 @@ func NewReport(ctx context.Context, r *store.Reader, scope answer.Scope, q answe
 		return Report{}, err
 	}
 	axes := answer.ChartQuestion{Metric: ranking.Y.Key, Percentile: ranking.X.Percentile}
-	if len(ranking.Ranked) == 0 {
-		axes.Metric = "" // throughput needs no price
+	if len(ranking.Ranked) == 0 || ranking.Y.Kind == metric.Rate {
+		axes.Metric = "" // the usual one needs no price, and is not on the x axis
 	}
+	scope.Model, scope.Sequence = ranking.Model, ranking.Sequence
 	chart, err := answer.Draw(ctx, r, scope, axes, prices)
 	return Report{ranking, chart}, err
 }

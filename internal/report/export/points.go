@@ -27,11 +27,12 @@ func Points(scope answer.Scope, curves []store.Curve, prices hardware.Table) [][
 	asked := scope.Describe("")
 	for _, c := range curves {
 		x := metric.UsualXAxis(c.Workload)
-		frontier := metric.NewFrontier(c.Members(), x, metric.All[0], prices).Indexes()
+		usual := metric.For(c.Workload, x.Percentile)[0]
+		frontier := metric.NewFrontier(c.Members(), x, usual, prices).Indexes()
 		warnings := answer.Warnings(c, curves)
 		for i, p := range c.Points {
 			point := pointRow{Entry: p, asked: asked, warnings: warnings}
-			if _, placed := x.Of(p.Member); placed {
+			if _, placed := x.Of(p.Member); placed && p.Rate == 0 {
 				point.onFrontier = slices.Contains(frontier, i)
 			}
 			var row []any
@@ -47,7 +48,7 @@ func Points(scope answer.Scope, curves []store.Curve, prices hardware.Table) [][
 // A pointRow is a point, and what its curve and the question add to it.
 type pointRow struct {
 	store.Entry
-	// onFrontier is nil for a point with no interactivity, which is neither on its frontier nor beaten.
+	// onFrontier is nil for a point with no interactivity, or at a rate, which is neither on its frontier nor beaten.
 	onFrontier any
 	asked      string
 	warnings   []string
@@ -73,7 +74,7 @@ func columns(p pointRow, prices hardware.Table) []column {
 		{"model", p.Model}, {"benchmark_type", p.Kind}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
 		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
-		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", p.Conc},
+		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", present(p.Conc)},
 		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", present(p.Image)}, {"node", p.Node},
 		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", p.onFrontier},
 	}
@@ -104,9 +105,37 @@ func columns(p pointRow, prices hardware.Table) []column {
 	for _, tier := range hardware.Tiers {
 		all = append(all, column{"usd_per_hour_" + tier, present(figures.USDPerHour(tier))})
 	}
-	return append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()},
+	all = append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()},
 		column{"date_assumed", p.Run.DateAssumed}, column{"notes", strings.Join(notes, "; ")},
 		column{"asked", p.asked}, column{"warnings", strings.Join(p.warnings, " ")})
+	return append(all, trafficColumns(p.Entry)...)
+}
+
+// trafficColumns are those of named workloads, rates, limits and other APIs.
+func trafficColumns(p store.Entry) []column {
+	traffic := p.Point.Traffic
+	var limits, sustained, within any
+	if traffic.Limits.Any() {
+		limits = traffic.Limits.String()
+	}
+	if traffic.OpenLoop {
+		sustained = p.Sustained()
+	}
+	if traffic != (model.Traffic{}) {
+		within = p.WithinLimits()
+	}
+	all := []column{
+		{"sequence", p.Sequence()}, {"api", present(string(p.API))}, {"request_rate", present(p.Rate)},
+		{"burstiness", present(traffic.Burstiness)}, {"limits", limits}, {"sustained", sustained}, {"within_limits", within},
+	}
+	for _, name := range []string{model.RequestThroughput, model.Goodput, model.Attainment, model.ItemThroughput} {
+		c := column{name: name}
+		if v, ok := p.Metrics[name]; ok {
+			c.value = v
+		}
+		all = append(all, c)
+	}
+	return all
 }
 
 // Objects turns a header and its rows into JSON objects, without the missing values.

@@ -62,6 +62,12 @@ func FiguresOf(p curve.Member, prices hardware.Table) Figures {
 		f.set(m.source, p.Metrics[m.source])
 	}
 	f.set(concurrency, float64(p.Conc))
+	if !p.ByInteractivity() { // these are read by more than their tokens
+		for name, v := range p.Metrics {
+			f.set(name, v)
+		}
+		f.set(offeredRatePerGPU, p.Rate/float64(p.GPUs))
+	}
 	if inputShare, outputShare, ok := roleShares(p); ok && f[model.OutputThroughputAllGPUs] == 0 {
 		f.set(model.InputThroughputAllGPUs, f[model.InputThroughput]*inputShare)
 		f.set(model.OutputThroughputAllGPUs, f[model.OutputThroughput]*outputShare)

@@ -123,14 +123,27 @@ var aliases = map[string]string{"": "tpPerGpu", "costUser": "costh", "powerUser"
 // key is total throughput.
 func ByKey(key string) (Metric, error) {
 	key = strings.TrimPrefix(key, "y_")
-	var keys []string
 	for _, m := range All {
 		if m.Key == key || m.Key == aliases[key] {
 			return m, nil
 		}
-		keys = append(keys, m.Key)
 	}
-	return Metric{}, diag.WithFix(fmt.Errorf("unknown metric %q", key), "%s", diag.Suggest(key, keys))
+	return Metric{}, diag.WithFix(fmt.Errorf("unknown metric %q", key), "%s", diag.Suggest(key, Keys()))
+}
+
+// Pick is [ByKey] for a workload, with latencies at a percentile. The empty key, and
+// that of a metric which the workload lacks, give the first of [For].
+func Pick(key string, w model.Workload, percentile string) (Metric, error) {
+	key = strings.TrimPrefix(key, "y_")
+	if key != "" && !slices.Contains(Keys(), key) {
+		aliased, err := ByKey(key)
+		if err != nil {
+			return Metric{}, err
+		}
+		key = aliased.Key
+	}
+	offered := For(w, percentile)
+	return offered[max(0, slices.IndexFunc(offered, func(m Metric) bool { return m.Key == key }))], nil
 }
 
 // Choose returns the metric of a kind that counts these tokens over all GPUs.
@@ -154,6 +167,8 @@ func (m Metric) formula(f Figures, source float64) (float64, bool) {
 	switch m.Kind {
 	case PerMegawatt:
 		v = 1000 * source / f[kilowatts]
+	case Share:
+		v = 100 * source
 	case Cost:
 		v = hardware.CostPerMillion(f[m.Tier], source)
 	case Energy:

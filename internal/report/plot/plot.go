@@ -1,5 +1,6 @@
 // Package plot draws curves in a terminal: throughput a GPU against
 // interactivity, with a dotted line along each frontier, by the rule of a ranking.
+// A workload by rate has latency against rate, and embeddings have texts against latency.
 package plot
 
 import (
@@ -34,8 +35,28 @@ type cell struct {
 type canvas struct {
 	cells      [rows][columns]cell
 	x          metric.XAxis
+	y          metric.Metric
 	across, up scale
 	colour     bool
+	// The words are for the axes, for what an undrawn point lacks, and for the suspect marker.
+	xWords, yWords, lacking, doubt string
+}
+
+func newCanvas(w model.Workload, colour bool) canvas {
+	c := canvas{colour: colour, x: metric.UsualXAxis(w), doubt: "suspect, and on no frontier"}
+	latency := "seconds a request (" + c.x.Percentile + ")"
+	switch {
+	case w.Traffic.OpenLoop:
+		c.y, _ = metric.Pick(model.E2EL, w, c.x.Percentile) // the key is built in
+		c.xWords, c.yWords, c.lacking, c.doubt = "requests/s offered", latency, "latency", "not sustained, or suspect"
+	case !w.Generates():
+		c.y = metric.TextsPerGPU
+		c.xWords, c.yWords, c.lacking = latency, "texts/s a GPU", "latency"
+	default:
+		c.y = metric.All[0]
+		c.xWords, c.yWords, c.lacking = "tokens/s a user ("+c.x.Percentile+")", "tokens/s a GPU", c.x.Percentile+" tokens/s a user"
+	}
+	return c
 }
 
 // Draw returns a chart for each model and workload that has points. Curves
@@ -58,13 +79,13 @@ func Draw(curves []curve.Curve, colour bool) string {
 
 func (c *canvas) place(p curve.Member) (x, y float64, ok bool) {
 	x, hasX := c.x.Of(p)
-	y, hasY := p.Value(model.TotalThroughput)
+	y, hasY := p.Value(c.y.Source())
 	return x, y, hasX && hasY
 }
 
 func draw(all []curve.Curve, colour bool) string {
 	curves := all[:min(len(all), len(colours))]
-	c := canvas{colour: colour, x: metric.UsualXAxis(all[0].Workload)}
+	c := newCanvas(all[0].Workload, colour)
 	var xs, ys []float64
 	for _, series := range curves {
 		for _, p := range series.Points {
@@ -78,8 +99,11 @@ func draw(all []curve.Curve, colour bool) string {
 	}
 	c.across, c.up = newScale(xs), newScale(ys)
 	for i, series := range curves {
+		if series.Traffic.OpenLoop {
+			continue
+		}
 		var path [][2]float64
-		front := metric.NewFrontier(series.Points, c.x, metric.All[0], hardware.Table{})
+		front := metric.NewFrontier(series.Points, c.x, c.y, hardware.Table{})
 		for _, stretch := range front.Line(c.x) {
 			path = append(path, stretch.Path()...)
 		}
@@ -97,12 +121,12 @@ func draw(all []curve.Curve, colour bool) string {
 		})
 	}
 	if suspect {
-		legend = append(legend, string(suspectMarker)+" suspect, and on no frontier")
+		legend = append(legend, string(suspectMarker)+" "+c.doubt)
 	}
 	if more := len(all) - len(curves); more > 0 {
 		legend = append(legend, diag.Count(more, "more curve")+" on the dashboard")
 	}
-	title := fmt.Sprintf("%s, %s: tokens/s a GPU", diag.Printable(curve.ModelName(all[0].Model)), all[0].Sequence())
+	title := fmt.Sprintf("%s, %s: %s", diag.Printable(curve.ModelName(all[0].Model)), diag.Printable(all[0].Sequence()), c.yWords)
 	if slices.ContainsFunc(curves, func(c curve.Curve) bool { return c.Simulated }) {
 		title += " (simulated)"
 	}
@@ -126,7 +150,7 @@ func (c *canvas) mark(series curve.Curve, i int) string {
 	}
 	entry := c.paint(marker) + " " + diag.Printable(series.Name())
 	if undrawn > 0 {
-		entry += fmt.Sprintf(": %s not drawn, with no %s tokens/s a user", diag.Count(undrawn, "point"), c.x.Percentile)
+		entry += fmt.Sprintf(": %s not drawn, with no %s", diag.Count(undrawn, "point"), c.lacking)
 	}
 	return entry
 }
@@ -191,6 +215,6 @@ func (c *canvas) String() string {
 	for i := 1; i <= ticks; i++ {
 		fmt.Fprintf(&b, "%*s", span, label(c.across.value(float64(i)/ticks)))
 	}
-	fmt.Fprintf(&b, "\n%*s\n", 9+columns, "tokens/s a user ("+c.x.Percentile+")"+c.across.remark())
+	fmt.Fprintf(&b, "\n%*s\n", 9+columns, c.xWords+c.across.remark())
 	return b.String()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/reporttest"
 )
 
 func record(x, y float64, verdict model.Verdict) model.Point {
@@ -65,5 +66,16 @@ func TestAnOutlierFlattensNothingAndUndrawnPointsAreNamed(t *testing.T) {
 	// Over the wide gap, the line keeps to the row of the faster point.
 	if row := lines[9]; !strings.Contains(row, "· · · ") || !strings.Contains(row, "●") {
 		t.Errorf("no flat line to the second point:\n%s", chart)
+	}
+}
+
+func TestRatesAndEmbeddingsHaveTheirOwnAxes(t *testing.T) {
+	chart := Draw(curve.Group([]model.Point{
+		reporttest.AtRate(2, 1), reporttest.AtRate(8, 0, reporttest.NotSustained), reporttest.Embeddings(1, 0.1, 10), reporttest.Embeddings(8, 0.2, 40),
+	}), false)
+	for _, want := range []string{"requests/s offered", "? not sustained", "embeddings-512: texts/s a GPU"} {
+		if !strings.Contains(chart, want) || strings.Contains(chart, "tokens/s") {
+			t.Errorf("want %q and no tokens:\n%s", want, chart)
+		}
 	}
 }

@@ -18,13 +18,15 @@ type bestParams struct {
 	ScopeParams
 	TimeParams
 	PercentileParam
-	By            rankBy    `query:"by" doc:"What to rank by: cost unless set."`
+	By            rankBy    `query:"by" doc:"What to rank by: cost unless set, rate for a workload by rate, and texts for embeddings and rerank."`
 	Tokens        tokenKind `query:"tokens" doc:"Which tokens count: the total unless set."`
 	Tier          priceTier `query:"tier" doc:"The tier of the price table."`
 	Measured      toggle    `query:"measured" doc:"Only measured points count, and nothing between them."`
 	Simulated     toggle    `query:"simulated" doc:"The simulated curves are ranked, and not the real ones."`
 	Interactivity tokenRate `query:"interactivity" doc:"Output tokens a second for each user."`
 	MaxTTFT       seconds   `query:"max_ttft" doc:"The most seconds to the first token."`
+	MaxLatency    seconds   `query:"max_latency" doc:"The most seconds to the end of a reply."`
+	Adapt         toggle    `query:"adapt" doc:"The parts of the question that the workload has no use for are dropped, and not refused."`
 	MaxCost       dollars   `query:"max_cost" doc:"The most USD for a million tokens."`
 	Demand        tokenRate `query:"demand" doc:"Tokens a second to serve."`
 	Users         count     `query:"users" doc:"How many users to serve at once."`
@@ -53,7 +55,7 @@ func best(ctx context.Context, r *store.Reader, in *bestParams) (ranking, error)
 	}
 	q := answer.Question{
 		By: string(in.By), Tokens: string(in.Tokens), Tier: string(in.Tier), Percentile: string(in.Percentile),
-		Measured: in.Measured.on, Simulated: in.Simulated.on,
+		Measured: in.Measured.on, Simulated: in.Simulated.on, Adapt: in.Adapt.on, MaxLatency: in.MaxLatency.value,
 		Interactivity: in.Interactivity.value, MaxTTFT: in.MaxTTFT.value, MaxCost: in.MaxCost.value,
 		Demand: in.Demand.value, Users: in.Users.value, Megawatts: in.Megawatts.value,
 	}
@@ -64,7 +66,7 @@ func best(ctx context.Context, r *store.Reader, in *bestParams) (ranking, error)
 			ranges = append(ranges, e.Range)
 		}
 	}
-	return ranking{found, suggest(q.Interactivity, ranges)}, err
+	return ranking{found, suggest(found.Question.Interactivity, ranges)}, err
 }
 
 type trendParams struct {

@@ -83,7 +83,7 @@ type benchmarkParams struct {
 	Model string `query:"model" required:"true" doc:"A model's key or display name."`
 	TimeParams
 	View     rowView `query:"view" doc:"Only the figures that a calculator needs, of one sequence."`
-	Sequence string  `query:"sequence" doc:"With view=calculator, a workload: lengths such as 8k/1k, or agentic-traces."`
+	Sequence string  `query:"sequence" doc:"With view=calculator, a workload: lengths such as 8k/1k, or agentic-traces. Without it, the whole sequence of a workload that upstream lacks, whose points are otherwise left out."`
 }
 
 func benchmarks(ctx context.Context, r *store.Reader, in *benchmarkParams) ([]upstreamRow, error) {
@@ -102,6 +102,10 @@ func benchmarks(ctx context.Context, r *store.Reader, in *benchmarkParams) ([]up
 		}
 	}
 	latest, err := r.Latest(ctx, q)
+	// A client of upstream's would take a rate, or an embedding, for a point of a closed loop.
+	named := func(c store.Curve) bool { return !c.IsUpstreams() && c.Sequence() == in.Sequence }
+	ours := slices.ContainsFunc(latest, named)
+	latest = slices.DeleteFunc(latest, func(c store.Curve) bool { return !named(c) && (ours || !c.IsUpstreams()) })
 	rows := []upstreamRow{}
 	for _, c := range latest {
 		for _, p := range c.Points {

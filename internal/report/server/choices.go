@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
@@ -75,13 +76,14 @@ func listChoices(ctx context.Context, r *store.Reader, in *SubjectParams) (choic
 		return choices{}, err
 	}
 	var keys []curve.Key
+	var workload model.Workload
 	for _, c := range all {
 		if slices.Contains(models, c.Model) && c.Sequence() == sequence {
-			keys = append(keys, c.Key)
+			keys, workload = append(keys, c.Key), c.Workload
 		}
 	}
 	dates, err := r.Dates(ctx, models, sequence)
-	c := choices{Dates: dates, Metrics: metric.All, Filters: filtersOf(keys)}
+	c := choices{Dates: dates, Metrics: metric.For(workload, "median"), Filters: filtersOf(keys)}
 	for _, table := range hardware.Embedded() {
 		c.PriceDates = append(c.PriceDates, table.AsOf)
 	}

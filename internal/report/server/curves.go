@@ -16,7 +16,7 @@ type curveParams struct {
 	TimeParams
 	MetricParams
 	OverlayParam
-	XMode   xMode    `query:"xmode" doc:"The figure on the x axis: interactivity unless set."`
+	XMode   xMode    `query:"xmode" doc:"The figure on the x axis: interactivity unless set, or the usual one of a workload that has none."`
 	Compare []string `query:"compare" doc:"Days whose curves are drawn over the others."`
 }
 

@@ -57,7 +57,7 @@ func (p TimeParams) query() (store.Query, error) {
 // SubjectParams choose a model and a workload.
 type SubjectParams struct {
 	Model    string `query:"model" doc:"A model's key or display name."`
-	Sequence string `query:"sequence" doc:"A workload: lengths such as 8k/1k, or agentic-traces."`
+	Sequence string `query:"sequence" doc:"A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists."`
 }
 
 // FilterParams choose among the curves of a model.
@@ -105,7 +105,7 @@ type PercentileParam struct {
 
 // MetricParams choose the figure on a chart's y axis, and the statistic on its x axis.
 type MetricParams struct {
-	Metric metricKey `query:"metric" doc:"The key of a metric: tpPerGpu unless set."`
+	Metric metricKey `query:"metric" doc:"The key of a metric: tpPerGpu unless set, or the usual one of a workload by rate or of another API."`
 	PercentileParam
 }
 
@@ -224,15 +224,11 @@ func (workloadKind) Schema(huma.Registry) *huma.Schema {
 }
 
 func (xMode) Schema(huma.Registry) *huma.Schema {
-	return oneOf(metric.Interactivity, metric.EndToEnd, metric.TTFT, metric.Normalized)
+	return oneOf(metric.Modes...)
 }
 
 func (metricKey) Schema(huma.Registry) *huma.Schema {
-	var keys []string
-	for _, m := range metric.All {
-		keys = append(keys, m.Key)
-	}
-	return oneOf(keys...)
+	return oneOf(metric.Keys()...)
 }
 
 // A number may be written as in a flag: 2,000, or 500ms. It is 0 if absent.

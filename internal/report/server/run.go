@@ -69,10 +69,11 @@ type runJob struct {
 type runPoint struct {
 	answer.Row
 	// Name is that of its curve.
-	Name      string `json:"name"`
-	ModelName string `json:"model_name"`
-	Sequence  string `json:"sequence"`
-	Job       string `json:"job,omitempty"`
+	Name          string `json:"name"`
+	ModelName     string `json:"model_name"`
+	Sequence      string `json:"sequence"`
+	WorkloadTitle string `json:"workload_title"`
+	Job           string `json:"job,omitempty"`
 	// HasRequests and HasPower say what its own route can describe.
 	HasRequests bool `json:"has_requests"`
 	HasPower    bool `json:"has_power"`
@@ -203,10 +204,15 @@ func runPoints(ctx context.Context, r *store.Reader, runID int64) ([]runPoint, e
 		return nil, err
 	}
 	files, err := r.PointFiles(ctx, runID)
+	var workloads []model.Workload
+	for _, p := range stored {
+		workloads = append(workloads, p.Workload)
+	}
+	titles := model.Titles(workloads)
 	points := []runPoint{}
 	for _, p := range stored {
 		requests, power := files(p)
-		points = append(points, runPoint{answer.NewRow(p), p.Key.Name(), curve.ModelName(p.Model), p.Sequence(), p.Job, requests, power})
+		points = append(points, runPoint{answer.NewRow(p), p.Key.Name(), curve.ModelName(p.Model), p.Sequence(), titles[p.Workload], p.Job, requests, power})
 	}
 	return points, err
 }
