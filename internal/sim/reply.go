@@ -18,6 +18,10 @@ type Served struct {
 	PromptTokens     int   `json:"prompt_tokens"`
 	CachedTokens     int   `json:"cached_tokens"`
 	CompletionTokens int   `json:"completion_tokens"`
+	// Route is the request's path, and Items counts the texts that it embedded or ranked.
+	Route  string  `json:"route"`
+	Items  int     `json:"items,omitempty"`
+	Images []Image `json:"images,omitempty"`
 	// ReceivedUnixNano is when the whole request had arrived: on Linux by the
 	// kernel's receive time, and elsewhere when it had been read.
 	ReceivedUnixNano int64 `json:"received_unix_ns"`
@@ -68,6 +72,10 @@ func (r *reply) whole(ctx context.Context, g generation, want int) error {
 	}
 	r.begin(false)
 	r.w.Header().Set("Content-Type", "application/json")
+	if typed(r.Route) {
+		_, err = fmt.Fprint(r.w, r.typedWhole(strings.Repeat(word, want)))
+		return err
+	}
 	_, err = fmt.Fprintf(r.w, `%s{"index":0,%s,"finish_reason":%q}],%s}`, r.head, content, r.finish, r.usage())
 	return err
 }
@@ -117,7 +125,11 @@ func (r *reply) tokens(ctx context.Context, g generation, want int) error {
 		if made == want && r.finish != "" {
 			finish = `"` + r.finish + `"`
 		}
-		r.event(r.head, opening, strings.Repeat(word, made-r.CompletionTokens), closing, `,"logprobs":null,"finish_reason":`, finish, "}]}")
+		if text := strings.Repeat(word, made-r.CompletionTokens); typed(r.Route) {
+			r.typedDelta(text)
+		} else {
+			r.event(r.head, opening, text, closing, `,"logprobs":null,"finish_reason":`, finish, "}]}")
+		}
 		r.CompletionTokens = made
 		held++
 		if unpaced && made < want && len(r.buf) < unpacedWrite {

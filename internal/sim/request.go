@@ -16,7 +16,7 @@ const (
 	maxReplyTokens = 1 << 20
 )
 
-// A request is the fields of a completion or a chat that the engine reads.
+// A request is the fields that the engine reads of a request for text.
 type request struct {
 	Prompt   json.RawMessage `json:"prompt"`
 	Messages []struct {
@@ -28,55 +28,94 @@ type request struct {
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
+
+	// System is of the messages API, and the next three of the responses API.
+	System          json.RawMessage `json:"system"`
+	Instructions    json.RawMessage `json:"instructions"`
+	Input           json.RawMessage `json:"input"`
+	MaxOutputTokens int             `json:"max_output_tokens"`
+
+	images []Image
 }
 
-// parse reads a request and makes its sequence.
-func (c Config) parse(body io.Reader) (request, *sequence, error) {
+// parse reads a request to a route, and makes its sequence.
+func (c Config) parse(route string, body io.Reader) (request, *sequence, error) {
 	const defaultMaxTokens = 16
 	var r request
 	if err := json.NewDecoder(body).Decode(&r); err != nil {
 		return r, nil, fmt.Errorf("the body is not a valid request: %w", err)
 	}
-	tokens := c.tokens(r.Prompt)
-	for _, m := range r.Messages {
-		tokens = append(tokens, c.tokens(m.Content)...)
+	contents, want := []json.RawMessage{r.Prompt}, cmp.Or(r.MaxCompletionTokens, r.MaxTokens, defaultMaxTokens)
+	switch route {
+	case messagesRoute:
+		contents, want = []json.RawMessage{r.System}, r.MaxTokens
+	case responsesRoute:
+		contents, want = []json.RawMessage{r.Instructions}, cmp.Or(r.MaxOutputTokens, defaultMaxTokens)
+		r.Messages = nil
+		if json.Unmarshal(r.Input, &r.Messages) != nil {
+			contents = append(contents, r.Input)
+		}
 	}
-	s := &sequence{prompt: len(tokens), want: cmp.Or(r.MaxCompletionTokens, r.MaxTokens, defaultMaxTokens)}
+	for _, m := range r.Messages {
+		contents = append(contents, m.Content)
+	}
+	var tokens []int32
+	for _, content := range contents {
+		more, images, err := c.tokens(content)
+		if err != nil {
+			return r, nil, err
+		}
+		tokens, r.images = append(tokens, more...), append(r.images, images...)
+	}
+	s, err := c.newSequence(tokens, want)
+	return r, s, err
+}
+
+func (c Config) newSequence(tokens []int32, want int) (*sequence, error) {
+	s := &sequence{prompt: len(tokens), want: want}
 	if !c.NoPrefixCache {
 		s.blocks = blockIDs(tokens)
 	}
 	total := s.prompt + s.want
 	switch {
 	case s.prompt == 0:
-		return r, nil, errors.New("the prompt is empty")
+		return nil, errors.New("the prompt is empty")
 	case s.want < 1 || s.want > maxReplyTokens:
-		return r, nil, fmt.Errorf("max_tokens must be from 1 to %d", maxReplyTokens)
+		return nil, fmt.Errorf("max_tokens must be from 1 to %d", maxReplyTokens)
 	case c.MaxModelLen > 0 && total > c.MaxModelLen:
-		return r, nil, fmt.Errorf("the maximum context length is %d tokens, and the request needs %d", c.MaxModelLen, total)
+		return nil, fmt.Errorf("the maximum context length is %d tokens, and the request needs %d", c.MaxModelLen, total)
 	case !c.fixed() && blocksFor(total) > c.cacheTokens()/blockTokens:
-		return r, nil, fmt.Errorf("the KV cache holds %d tokens, and the request needs %d", c.cacheTokens(), total)
+		return nil, fmt.Errorf("the KV cache holds %d tokens, and the request needs %d", c.cacheTokens(), total)
 	}
-	return r, s, nil
+	return s, nil
 }
 
 // tokens reads a text, a list of token ids, or a list of content parts.
-func (c Config) tokens(raw json.RawMessage) []int32 {
+func (c Config) tokens(raw json.RawMessage) (ids []int32, images []Image, err error) {
 	var text string
 	if json.Unmarshal(raw, &text) == nil {
-		return c.tokenize(text)
+		return c.tokenize(text), nil, nil
 	}
-	var ids []int32
 	if json.Unmarshal(raw, &ids) == nil {
-		return ids
+		return ids, nil, nil
 	}
-	var parts []struct{ Text string }
+	var parts []part
+	if json.Unmarshal(raw, &parts) != nil {
+		parts = nil
+	}
 	ids = nil
-	if json.Unmarshal(raw, &parts) == nil {
-		for _, part := range parts {
-			ids = append(ids, c.tokenize(part.Text)...)
+	for _, p := range parts {
+		if p.image() == "" {
+			ids = append(ids, c.tokenize(p.Text)...)
+			continue
 		}
+		m, err := readImage(p.image())
+		if err != nil {
+			return nil, nil, err
+		}
+		ids, images = append(ids, m.tokens()...), append(images, m)
 	}
-	return ids
+	return ids, images, nil
 }
 
 func (c Config) tokenize(text string) []int32 {

@@ -38,8 +38,12 @@ func New(c Config) (*Server, error) {
 	s.mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
 	s.mux.HandleFunc("GET /metrics", s.metrics)
 	s.mux.HandleFunc("GET /v1/models", s.models)
-	s.mux.HandleFunc("POST /v1/completions", s.generate)
-	s.mux.HandleFunc("POST /v1/chat/completions", s.generate)
+	for _, route := range []string{completionsRoute, chatRoute, responsesRoute, messagesRoute} {
+		s.mux.HandleFunc("POST "+route, s.generate)
+	}
+	for _, route := range []string{embeddingsRoute, "/rerank", "/v1/rerank", "/v2/rerank"} {
+		s.mux.HandleFunc("POST "+route, s.pool)
+	}
 	s.mux.HandleFunc("POST /reset_prefix_cache", s.resetCache)
 	return s, nil
 }
@@ -96,25 +100,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
-	req, seq, err := s.config.parse(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	req, seq, err := s.config.parse(r.URL.Path, http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	out := reply{w: w, config: &s.config, chat: r.URL.Path == "/v1/chat/completions", received: arrival(r.Context()), finish: "length"}
+	out := reply{w: w, config: &s.config, chat: r.URL.Path == chatRoute, received: arrival(r.Context()), finish: "length"}
 	out.ID, out.PromptTokens, out.ReceivedUnixNano = s.requests.Add(1), seq.prompt, out.received.UnixNano()
+	out.Route, out.Images = r.URL.Path, req.images
 	s.inFlight.Add(1)
 	defer s.inFlight.Add(-1)
 
 	switch f := s.config.Faults; {
-	case after(f.CrashAfter, out.ID):
-		s.die(fmt.Sprintf("illegal memory access after %d requests", f.CrashAfter))
-		panic(http.ErrAbortHandler)
-	case after(f.HangAfter, out.ID):
-		<-r.Context().Done()
-		return
-	case every(f.RejectEvery, out.ID):
-		refuse(w, http.StatusTooManyRequests, "simulated fault: too many requests")
+	case !s.admit(w, r, out.ID):
 		return
 	case every(f.ErrorEvery, out.ID), every(f.CutEvery, out.ID):
 		seq.want, out.finish = (seq.want+1)/2, ""
@@ -123,14 +121,33 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 	}
 
 	g := s.engine.start(seq, out.received)
-	if req.Stream {
-		err = out.stream(r.Context(), g, seq.want, req.StreamOptions.IncludeUsage)
-	} else {
+	switch {
+	case !req.Stream:
 		err = out.whole(r.Context(), g, seq.want)
+	case typed(out.Route):
+		err = out.typedStream(r.Context(), g, seq.want)
+	default:
+		err = out.stream(r.Context(), g, seq.want, req.StreamOptions.IncludeUsage)
 	}
 	if err == nil { // otherwise the client has left
 		s.record(out.Served)
 	}
+}
+
+// admit reports whether a request is served, or meets a fault before any work.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, id int64) bool {
+	switch f := s.config.Faults; {
+	case after(f.CrashAfter, id):
+		s.die(fmt.Sprintf("illegal memory access after %d requests", f.CrashAfter))
+		panic(http.ErrAbortHandler)
+	case after(f.HangAfter, id):
+		<-r.Context().Done()
+		return false
+	case every(f.RejectEvery, id):
+		refuse(w, http.StatusTooManyRequests, "simulated fault: too many requests")
+		return false
+	}
+	return true
 }
 
 func (s *Server) record(served Served) {
