@@ -45,7 +45,7 @@ func (s *Set) freshPrompt(r *rand.Rand, length, output int) (Prompt, error) {
 func (s *Set) settlePrefix() {
 	r := s.rand(commonPrefix, 0)
 	if !s.upstreamTexts() {
-		s.prefix = s.appendRandom(nil, r, s.spec.PrefixLen+int(s.spec.SharedPrefix*float64(max(s.room(), 0))))
+		s.prefix = s.appendRandom(nil, r, s.spec.PrefixLen+int(s.spec.SharedPrefix*float64(s.longestText())))
 	}
 	s.prefixTokens = len(s.prefix)
 	if s.tok == nil || len(s.prefix) == 0 {

@@ -25,6 +25,10 @@ type Prompt struct {
 	Messages []ordered.Object
 	// More holds the other texts to embed, or the documents to rank by Text.
 	More []string
+	// Fields are the request fields of a user's own line.
+	Fields ordered.Object
+	// Later holds the turns that follow the reply.
+	Later []Turn
 	Lengths
 }
 
@@ -53,8 +57,15 @@ type Set struct {
 	render   func([]ordered.Object) (string, error)
 	overhead int // tokens that the chat template adds
 	vocab    int
-	dataset  *dataset // nil for random prompts
 	key      uint64   // of seed and salt
+	laws     laws
+
+	// At most one of file and log is set, and selection with ShareGPT.
+	file      *dataset.File
+	selection *selection
+	log       *dataset.Log
+	// bySize orders the planned prompts of a file or a law, shortest first.
+	bySize []int
 
 	prefix                   []int32
 	prefixTokens             int // of the prefix's text, which need not encode to the ids it came from
@@ -77,13 +88,14 @@ func New(ctx context.Context, spec Spec, tok *tokenizer.Tokenizer, count int) (*
 	if err := s.loadTemplate(ctx); err != nil {
 		return nil, err
 	}
-	if spec.Dataset != "" {
-		var err error
-		if s.dataset, err = openDataset(spec.Dataset); err != nil {
-			return nil, err
-		}
-		count = cmp.Or(count, len(s.dataset.lines))
-	} else if room := s.room(); room < 0 || spec.shortest(room)+spec.PrefixLen < 1 {
+	s.laws, _ = spec.laws() // they are valid
+	count, err := s.open(count)
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	usesInputLen := spec.Dataset == "" && s.laws.Input == nil && s.laws.Mix == nil
+	if room := s.room(); usesInputLen && (room < 0 || spec.shortest(room)+spec.PrefixLen < 1) {
 		return nil, diag.WithFix(fmt.Errorf("the chat template takes %d tokens, which leaves no room for a prompt in --random-input-len %d", s.overhead, spec.InputLen),
 			"raise the length")
 	}
@@ -112,6 +124,7 @@ func (s *Set) draw(count int) {
 	s.outputs = each(count, s.spec.shortest(s.spec.OutputLen), s.spec.OutputLen)
 	s.offsets = each(count, 0, s.vocab-1)
 	s.padding = s.draws.Fork()
+	s.shape()
 	s.settlePrefix()
 }
 
@@ -119,7 +132,9 @@ func (s *Set) draw(count int) {
 func (s *Set) Len() int { return len(s.inputs) }
 
 // HasChats reports whether any prompt is a chat that the server must format.
-func (s *Set) HasChats() bool { return s.dataset != nil && s.dataset.chats && s.render == nil }
+func (s *Set) HasChats() bool {
+ return s.spec.Turns > 1 || s.file != nil && s.file.Chats && s.render == nil
+}
 
 // Gap draws the seconds from one arrival to the next, as upstream does after
 // its prompts. A burstiness of 1 gives a Poisson process.
@@ -129,15 +144,15 @@ func (s *Set) Gap(rate, burstiness float64) float64 {
 
 // Close releases the dataset's file.
 func (s *Set) Close() error {
-	if s.dataset == nil {
+	if s.file == nil {
 		return nil
 	}
-	return s.dataset.file.Close()
+	return s.file.Close()
 }
 
 // upstreamTexts reports whether the texts are those of upstream's sampler.
 func (s *Set) upstreamTexts() bool {
-	return s.tok != nil && s.dataset == nil && s.spec.Salt == "" && s.spec.SharedPrefix == 0
+	return s.tok != nil && s.file == nil && !s.shaped() && s.spec.Turns < 2 && s.spec.Salt == "" && s.spec.SharedPrefix == 0
 }
 
 // Build makes the planned prompts in parallel, once, and hands each to keep
@@ -208,15 +223,14 @@ func (s *Set) planned(i int, padding *stats.Rand) (Prompt, error) {
 // which is how a run that is bounded by time goes on.
 func (s *Set) At(i int) (Prompt, error) {
 	r := s.rand(measured, i)
-	length, output := s.anyLength(r, max(s.room(), 0)), s.anyLength(r, s.spec.OutputLen)
+	length, output := s.anyLengths(r)
 	if i < s.Len() {
 		length, output = s.inputs[i], s.outputs[i]
 	}
-	if s.dataset != nil {
-		pass := i / len(s.dataset.lines)
-		return s.ownPrompt(i%len(s.dataset.lines), s.tag(measured, pass), output)
+	if s.file != nil {
+		return s.ownPrompt(i, func(pass int) string { return s.tag(measured, pass) }, output)
 	}
-	return s.freshPrompt(r, length, output)
+	return s.madeUp(r, i, length, output)
 }
 
 // Warmup makes warm-up prompt i of n. Together they cover the range of input
@@ -231,11 +245,14 @@ func (s *Set) Warmup(i, n int) (Prompt, error) {
 		step = n - 1 - i/2
 	}
 	pick := func(low, high int) int { return high - (high-low)*step/max(n-1, 1) }
-	if s.dataset != nil {
-		lines := s.dataset.bySize
-		return s.ownPrompt(lines[pick(0, len(lines)-1)], s.tag(warmup, i), output)
+	if len(s.bySize) == 0 {
+		return s.madeUp(r, -1-i, pick(s.spec.shortest(s.room()), s.room()), output)
 	}
-	return s.freshPrompt(r, pick(s.spec.shortest(s.room()), s.room()), output)
+	like := s.bySize[pick(0, len(s.bySize)-1)]
+	if s.file != nil {
+		return s.ownPrompt(like, func(int) string { return s.tag(warmup, i) }, output)
+	}
+	return s.madeUp(r, -1-i, s.inputs[like], s.outputs[like])
 }
 
 func (s *Set) anyLength(r *rand.Rand, longest int) int {
@@ -250,12 +267,16 @@ const (
 	measured purpose = iota
 	warmup
 	commonPrefix
+	shaping
+	laterTurns
 )
 
 // rand returns a generator that depends only on seed, salt, purpose and index.
-func (s *Set) rand(use purpose, i int) *rand.Rand {
+func (s *Set) rand(use purpose, i int) *rand.Rand { return newRand(s.key, use, i) }
+
+func newRand(key uint64, use purpose, i int) *rand.Rand {
 	var seed [32]byte
-	for n, word := range []uint64{s.key, uint64(use), uint64(i)} {
+	for n, word := range []uint64{key, uint64(use), uint64(i)} {
 		binary.BigEndian.PutUint64(seed[8*n:], word)
 	}
 	return rand.New(rand.NewChaCha8(seed))

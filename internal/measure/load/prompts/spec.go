@@ -25,7 +25,7 @@ const NoTokenizer = "none"
 const UpstreamRangeRatio = 0.8
 
 // MaxLength is the most tokens that a prompt or a reply may be planned to have.
-const MaxLength = 1 << 24
+const MaxLength = dataset.MaxLength
 
 // A Spec describes a workload.
 type Spec struct {
@@ -54,8 +54,9 @@ type Spec struct {
 	// or a weighted mix such as 256x256:3,1280x720:1.
 	Images    int    `json:"images,omitempty"`
 	ImageSize string `json:"image_size,omitempty"`
-	// Dataset is a JSONL file of prompts or chats, to send in place of random ones.
+	// Dataset is a file of prompts, chats or lengths, to send in place of random ones.
 	Dataset string `json:"dataset,omitempty"`
+	Traffic
 	Seed    uint32 `json:"seed"`
 	// Salt changes the texts and nothing else. Points that share an engine
 	// need different ones.
@@ -83,7 +84,7 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("--shared-prefix is %v, and must be a share from 0 up to, but not, 1", s.SharedPrefix)
 	case s.SharedPrefix > 0 && s.PrefixLen > 0:
 		return errors.New("--shared-prefix and --random-prefix-len both set the prefix; give one")
-	case s.Dataset != "" && (s.SharedPrefix > 0 || s.PrefixLen > 0):
+	case s.OwnText() && (s.SharedPrefix > 0 || s.PrefixLen > 0):
 		return errors.New("the prompts of --dataset-path are sent as they are, and take no added prefix")
 	case s.DSV4 && !s.ChatTemplate:
 		return errors.New("--dsv4 needs --use-chat-template")
@@ -91,7 +92,7 @@ func (s Spec) Validate() error {
 		return diag.WithFix(errors.New("--use-chat-template needs a tokenizer"),
 			"name one with --tokenizer, or let the server apply its own template with --backend openai-chat in place of --use-chat-template")
 	}
-	return s.validateImages()
+	return cmp.Or(s.validateImages(), s.validateTraffic())
 }
 
 func (s Spec) shortest(length int) int { return int(float64(length) * s.RangeRatio) }

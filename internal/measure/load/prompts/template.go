@@ -9,7 +9,7 @@ import (
 
 // UserMessage returns the chat in which a user says text.
 func UserMessage(text string) []ordered.Object {
-	return []ordered.Object{{{Key: "role", Value: "user"}, {Key: "content", Value: text}}}
+	return []ordered.Object{dataset.Message("user", text)}
 }
 
 // loadTemplate finds the chat template, if one was asked for, and counts what it adds.
