@@ -1,0 +1,86 @@
+package metrics
+
+import (
+	"github.com/infersweep/infersweep/internal/base/stats"
+)
+
+// A Turn holds the figures of the successful requests that had one place in their conversations.
+type Turn struct {
+	// Turn counts from 1.
+	Turn     int `json:"turn"`
+	Requests int `json:"requests"`
+	// The mean tokens of a prompt, with its history, and of a reply.
+	MeanInput    float64 `json:"mean_input_tokens"`
+	MeanOutput   float64 `json:"mean_output_tokens"`
+	MeanTTFTMS   float64 `json:"mean_ttft_ms"`
+	MedianTTFTMS float64 `json:"median_ttft_ms"`
+	P90TTFTMS    float64 `json:"p90_ttft_ms"`
+	P99TTFTMS    float64 `json:"p99_ttft_ms"`
+	// CachedShare is that of the prompt tokens, if the server reports it.
+	CachedShare *float64 `json:"cached_share,omitempty"`
+}
+
+func isFirstTurn(q *Request) bool { return q.Turn == 0 }
+
+// checkTurns gives the figures by turn, and judges turns that went out with no
+// reply in their history.
+func (r *Report) checkTurns(t *Trace, done []*Request) {
+	if !t.Conversations {
+		return
+	}
+	var byTurn [][]*Request
+	for _, q := range done {
+		for int(q.Turn) >= len(byTurn) {
+			byTurn = append(byTurn, nil)
+		}
+		byTurn[q.Turn] = append(byTurn[q.Turn], q)
+	}
+	for i, requests := range byTurn { // none is empty, since a failure ends its conversation
+		n, ttft := float64(len(requests)), stats.Summarize([][]float64{sampleMS(requests, TTFT, false)}, 50, 90, 99)
+		_, share := cacheHits(requests)
+		r.Turns = append(r.Turns, Turn{
+			Turn: i + 1, Requests: len(requests), CachedShare: share,
+			MeanInput: float64(total(requests, (*Request).tokensIn)) / n, MeanOutput: float64(total(requests, (*Request).tokensOut)) / n,
+			MeanTTFTMS: ttft.Mean, MedianTTFTMS: ttft.Percentiles[0], P90TTFTMS: ttft.Percentiles[1], P99TTFTMS: ttft.Percentiles[2],
+		})
+	}
+	r.Tokens.Cached, r.Tokens.CachedShare = cacheHits(done)
+	if r.Tokens.Cached == nil {
+		r.note("cache-unreported", cacheReportFix, "the server reports no cached tokens, so there are no hits by turn")
+	}
+	if n := len(where(done, func(q *Request) bool { return q.Unanswered })); n > 0 {
+		r.judge(float64(n)/float64(len(done)), "empty-history", `send recorded chats whole, as "messages" and without --turns`,
+			"%d of %d requests followed a reply with no text, such as a call of a tool, so their history lacks it", n, len(done))
+	}
+}
+
+// cacheHits returns the cached prompt tokens and their share, or nil if the server gave none.
+func cacheHits(requests []*Request) (tokens *int, share *float64) {
+	told := where(requests, toldCached)
+	if len(told) == 0 {
+		return nil, nil
+	}
+	cached := total(told, func(q *Request) int { return int(q.Cached) })
+	return &cached, new(float64(cached) / float64(total(told, serverInput)))
+}
+
+func toldCached(q *Request) bool { return q.Cached >= 0 && q.ServerInput > 0 }
+
+// arrivals returns the trace with one request for each conversation: its first turn,
+// lasting to the end of its last. Those are what fills slots and forms a queue.
+func (t *Trace) arrivals() *Trace {
+	if !t.Conversations {
+		return t
+	}
+	whole, byNumber := *t, map[int32]*Request{}
+	whole.Requests = nil
+	for _, q := range where(t.Requests, isFirstTurn) {
+		byNumber[q.Conversation] = new(*q)
+		whole.Requests = append(whole.Requests, byNumber[q.Conversation])
+	}
+	for _, q := range t.Requests {
+		byNumber[q.Conversation].End = max(byNumber[q.Conversation].End, q.End)
+	}
+	whole.Planned = len(whole.Requests)
+	return &whole
+}
