@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/secret"
 	"github.com/infersweep/infersweep/internal/measure/load"
@@ -22,12 +22,12 @@ import (
 // benchOptions is the call, and the flags that must be parsed into it.
 type benchOptions struct {
 	series.Call
-	host, datasetName, tokenizerMode, extraBody string
-	families, percentiles, format               string
-	port                                        uint16
-	logprobs                                    int
-	concurrencies, goodput, metadata, headers   []string
-	quiet                                       bool
+	host, tokenizerMode, extraBody            string
+	families, percentiles, format             string
+	port                                      uint16
+	logprobs                                  int
+	concurrencies, goodput, metadata, headers []string
+	quiet                                     bool
 }
 
 func (o *benchOptions) declare(cmd *cobra.Command) {
@@ -62,7 +62,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 		f.Bool(name, false, "")
 		f.Lookup(name).Hidden = true
 	}
-	for _, name := range []string{"sonnet-input-len", "sonnet-output-len", "sonnet-prefix-len", "sharegpt-output-len", "hf-subset", "hf-split", "hf-output-len"} {
+	for _, name := range []string{"sonnet-input-len", "sonnet-output-len", "sonnet-prefix-len", "hf-subset", "hf-split", "hf-output-len"} {
 		f.String(name, "", "")
 		f.Lookup(name).Hidden = true
 	}
@@ -73,8 +73,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 	f, s, p := cmd.Flags(), &o.Spec, &o.Spec.Prompts
 	f.StringVar(&p.Tokenizer, "tokenizer", "", "a folder or Hub model; none sends common words and takes the server's counts (default --model)")
-	f.StringVar(&o.datasetName, "dataset-name", "random", "random, or custom for --dataset-path")
-	f.StringVar(&p.Dataset, "dataset-path", "", "send the prompts or chats of this JSONL `FILE`")
+	o.declareData(cmd)
 	listVar(cmd, &o.InputLens, "random-input-len", 1024, numeral.Tokens.Int, "most tokens in a prompt; several, as in 1k,8k, give a curve each")
 	listVar(cmd, &o.OutputLens, "random-output-len", 128, numeral.Tokens.Int, "most tokens in a reply; several give a curve for each input length")
 	f.Float64Var(&p.RangeRatio, "random-range-ratio", 1, "the shortest length as a `SHARE` of the longest")
@@ -112,10 +111,6 @@ func (o *benchOptions) declareResults(cmd *cobra.Command) {
 func (o *benchOptions) parse() (err error) {
 	s := &o.Spec
 	switch {
-	case o.datasetName != "random" && o.datasetName != "custom":
-		return diag.WithFix(fmt.Errorf("dataset %q is not supported", o.datasetName), "use random, or give your own prompts as JSONL with --dataset-path")
-	case o.datasetName == "custom" && s.Prompts.Dataset == "":
-		return errors.New("--dataset-name custom needs --dataset-path")
 	case !(s.Burstiness > 0):
 		return errors.New("--request-rate and --burstiness must be positive numbers")
 	case len(o.Rates) == 1 && math.IsInf(o.Rates[0], 1):
@@ -148,7 +143,7 @@ func (o *benchOptions) parse() (err error) {
 	if o.Server.Header, err = requestHeader(o.headers); err != nil {
 		return err
 	}
-	return o.parseLists()
+	return cmp.Or(o.parseData(), o.parseLists())
 }
 
 func (o *benchOptions) parseLists() (err error) {

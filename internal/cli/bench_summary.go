@@ -95,6 +95,9 @@ func printBenchPoint(w io.Writer, p series.Result) {
 		fmt.Fprintf(w, " %-11s %s\n", name, fmt.Sprintf(format, args...))
 	}
 	fact("Model", "%s", diag.Printable(p.Spec.Model))
+	if p.Spec.Prompts.Named() {
+		fact("Workload", "%s", p.Spec.NamedCurve().Sequence())
+	}
 	fact("Load", "%s, %s loop, on %s", p.Name, p.Loop, diag.Printable(p.Spec.Endpoint))
 	if seconds := p.Duration.Seconds(); seconds > 0 {
 		fact("Requests", "%s succeeded in %s s", benchRequests(p), benchNumber(seconds))
@@ -112,6 +115,9 @@ func printBenchPoint(w io.Writer, p series.Result) {
 			fact("Cache", "%.0f%% of prompt tokens were cached, %.0f%% planned as shared", 100**t.CachedShare, 100*t.SharedShare)
 		}
 		fmt.Fprintf(w, "\n%s\n\n%s\n\n", benchThroughput(p), benchLatencies(p))
+		if p.Turns != nil {
+			fmt.Fprintf(w, "%s\n\n", benchTurns(p.Turns))
+		}
 		fact("Each user", "%s tok/s at the median TPOT", benchInteractivity(p))
 	}
 	if p.AchievedRate != nil {
@@ -232,6 +238,11 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		t.AppendRow(append(rows[i], benchVerdict(p)))
 	}
 	fmt.Fprintf(w, " %s\n%s\n", diag.Printable(points[0].Spec.Model), t.Render())
+	for _, p := range points {
+		if p.Turns != nil && p.Verdict != model.Failed {
+			fmt.Fprintf(w, "\n %s\n%s\n", p.Name, benchTurns(p.Turns))
+		}
+	}
 	if outcome.Search != nil {
 		fmt.Fprintf(w, "\n %s\n", outcome.Search)
 	}

@@ -124,7 +124,9 @@ func (d *Design) check(job worker.Job) error {
 		return diag.WithFix(fmt.Errorf("%s has workers, each with sizes of its own", id.ConfigKey), "vary them as in prefill.tp or decode.num-worker")
 	case !id.Multinode && d.variesWorkers():
 		return diag.WithFix(fmt.Errorf("%s has no prefill or decode workers", id.ConfigKey), "vary its own sizes, as in tp")
-	case !id.HasLengths() && d.varies("isl", "osl", "max-model-len"):
+	case id.Kind == model.Named && d.varies("isl", "osl"):
+		return diag.WithFix(fmt.Errorf("%s sends the workload %s, which has lengths of its own", id.ConfigKey, id.Title()), "leave isl and osl out of --vary")
+	case id.Kind == model.Replay && d.varies("isl", "osl", "max-model-len"):
 		return diag.WithFix(fmt.Errorf("%s has agentic rows, whose lengths are the trace's", id.ConfigKey), "leave them out with --scenario-type fixed-seq-len")
 	}
 	return nil

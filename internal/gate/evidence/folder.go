@@ -40,6 +40,9 @@ func (r *Run) readFolder() error {
 	for _, job := range s.Jobs() {
 		for _, point := range job.Points {
 			key := pointKey{point.Identity.RecipeFingerprint, point.Identity.Load(), point.IsEval()}
+			if point.Workload.Traits().RateFromData { // which a review does not read
+				key.load.Rate = 0
+			}
 			r.folder.planned[key] = append(r.folder.planned[key], jobPoint{job, point})
 		}
 	}

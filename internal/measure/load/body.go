@@ -41,7 +41,7 @@ func (s Spec) body(i int, prompt prompts.Prompt) ordered.Object {
 		body.Set(ignoreEOSField, true)
 	}
 	body = s.formed(body, prompt)
-	return endpoint.Merge(body, s.ExtraBody)
+	return endpoint.Merge(endpoint.Merge(body, prompt.Fields), s.ExtraBody)
 }
 
 // ignoresEOS reports whether the body, as sent, asks for the full length.
@@ -63,7 +63,7 @@ func (s Spec) limitField() string {
 	return endpoint.LimitField(usual, s.ExtraBody)
 }
 
-// refused returns the fields of the spec's body that a reply turns down.
-func (s Spec) refused(reply *stream.Reply) []string {
-	return endpoint.RefusedFields(reply, s.body(0, prompts.Prompt{}))
+// refused returns the fields of the spec's body, or of a file's lines, that a reply turns down.
+func (s Spec) refused(reply *stream.Reply, own ordered.Object) []string {
+	return endpoint.RefusedFields(reply, s.body(0, prompts.Prompt{Fields: own}))
 }

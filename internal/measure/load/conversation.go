@@ -40,7 +40,7 @@ func laterTurns(requests []stocked) (n int) {
 
 func (p *Plan) hasConversations() bool {
 	file := p.set.File()
-	return p.spec.Prompts.Turns > 1 || file != nil && file.Conversations
+	return p.spec.Prompts.Turns > 1 || file != nil && file.MostTurns > 1
 }
 
 // arrivalRate is how many conversations start in a second, so that their turns
@@ -70,7 +70,7 @@ func (w *sender) converse(ctx context.Context, i int, q request, reply stream.Re
 		p.Messages = prompts.UserMessage(p.Text)
 	}
 	// Only the server can count a history, whose replies its template may shorten.
-	p.Lengths = prompts.Lengths{Words: max(p.Words, p.Planned)}
+	p.Lengths = prompts.Lengths{Words: max(p.Words, p.Planned), Images: p.Images}
 	for n, turn := range p.Later {
 		answer, _ := reply.Answer() // an answer that cannot be read is counted below
 		p.Messages = append(append(p.Messages, dataset.Message("assistant", answer)), turn.Chat()...)

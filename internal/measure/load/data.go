@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/dataset"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -37,6 +38,7 @@ func (s Spec) Pinned() (pinned Spec, facts []string, err error) {
 		return s, nil, err
 	}
 	p.Pin.SHA256, p.Pin.OwnLengths = file.SHA256, file.Unlimited == 0
+	p.Pin.Records, p.Pin.MostTurns = file.Records, file.MostTurns
 	if file.Fields != nil {
 		facts = append(facts, fmt.Sprintf("that the lines' own %s are for the server (--drop-fields)", quotedNames(file.Fields)))
 	}
@@ -58,7 +60,7 @@ func (s Spec) pinnedLog() (Spec, []string, error) {
 	if err != nil {
 		return s, nil, err
 	}
-	s.Prompts.Pin.SHA256 = log.SHA256
+	s.Prompts.Pin.SHA256, s.Prompts.Pin.Records = log.SHA256, log.Total
 	s.Rate = cmp.Or(s.Rate, s.rateOf(log))
 	if err := CheckRates([]float64{s.Rate}); err != nil {
 		return s, nil, diag.WithFix(fmt.Errorf("%s comes to %g requests a second, which cannot be sent", s.Prompts.Dataset, s.Rate), "check the unit of its times, and --log-speed")
@@ -108,8 +110,12 @@ func (s Spec) logGaps(log *dataset.Log) func() float64 {
 	}
 }
 
-func (s Spec) validateLog() error {
-	switch {
+func (s Spec) validateData() error {
+	switch p := s.Prompts; {
+	case p.Turns > 1 && !s.routed(true).chat():
+		return diag.WithFix(fmt.Errorf("conversations are chats, which %s does not take", s.Route()), "use --backend %s", ChatBackend)
+	case s.API() == stream.Rerank && p.InputDist+p.Mix != "":
+		return errors.New("a rerank takes its lengths from --random-input-len alone")
 	case !s.HasLog():
 		return nil
 	case s.Burstiness != 0 && s.Burstiness != 1:
@@ -120,9 +126,15 @@ func (s Spec) validateLog() error {
 	return nil
 }
 
-// Curve names the curve of a pinned spec whose prompts are [prompts.Spec.Named].
-func (s Spec) Curve(more ...any) model.Workload {
-	return model.NamedWorkload(s.Prompts.Name(), s.Prompts.Digest(append(more, s.ignoresEOS())...))
+// NamedCurve is the curve of a pinned spec whose prompts are [prompts.Spec.Named].
+func (s Spec) NamedCurve() model.Workload {
+	return model.NamedWorkload(s.Prompts.Name(), s.Prompts.Digest(s.ignoresEOS()))
+}
+
+// MostRequests bounds the requests of a pinned spec that has no duration.
+func (s Spec) MostRequests() int {
+	p := s.Prompts
+	return cmp.Or(s.Count, p.Pin.Records) * max(1, p.Turns, p.Pin.MostTurns)
 }
 
 // lineFields returns the names of the fields that the file's lines add to a body.
@@ -133,6 +145,16 @@ func (p *Plan) lineFields() (fields ordered.Object) {
 		}
 	}
 	return fields
+}
+
+// checkFields refuses a line's field that only chat completions have, and that
+// another route would drop in silence.
+func (p *Plan) checkFields() error {
+	if _, found := p.lineFields().Get("response_format"); found && p.spec.API() > stream.Chat {
+		return diag.WithFix(fmt.Errorf("%s has a line with response_format, which the route of %s does not read", p.spec.Prompts.Dataset, p.spec.API()),
+			"use --backend %s, or --drop-fields response_format", ChatBackend)
+	}
+	return nil
 }
 
 // judgeData doubts a point whose lines asked for another model than the one it is
@@ -177,8 +199,14 @@ func quotedNames(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// countRepeats counts the hashes that equal an earlier one.
-func countRepeats(hashes []uint64) int {
+// countRepeats counts the requests of a file that equal an earlier one.
+func countRepeats(requests []stocked) int {
+	var hashes []uint64
+	for _, q := range requests {
+		if q.hash != 0 {
+			hashes = append(hashes, q.hash)
+		}
+	}
 	slices.Sort(hashes)
 	return len(hashes) - len(slices.Compact(hashes))
 }

@@ -39,6 +39,7 @@ func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...model
 		RefusedIgnoreEOS: slices.Contains(p.refused, ignoreEOSField), StoppedTooSoon: trace.StoppedTooSoon(), trace: trace,
 	}
 	m.Notes = append(m.Notes, notes...)
+	p.judgeData(m)
 	return m
 }
 

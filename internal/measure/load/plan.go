@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"math"
 	"runtime"
 	"runtime/debug"
@@ -54,6 +55,7 @@ type Plan struct {
 	stock    *stock
 	warmups  []stocked
 	measured []stocked
+	repeats  int // of the measured requests, in a user's file
 	spent    bool
 	refused  []string // the fields that the server turned down
 }
@@ -79,6 +81,12 @@ func (p *Preparer) prepare(ctx context.Context, spec Spec, budget int) (*Plan, e
 	if err != nil {
 		return nil, err
 	}
+	if spec.HasLog() && spec.Prompts.Pin.SHA256 == "" {
+		if spec, _, err = spec.Pinned(); err != nil {
+			return nil, err
+		}
+	}
+	spec = spec.withLogWindow()
 	set, err := prompts.New(ctx, spec.texts(), tok, spec.ahead())
 	if err != nil {
 		return nil, err
@@ -111,7 +119,7 @@ func (p *Plan) build(ctx context.Context) error {
 		return diag.WithFix(fmt.Errorf("%s holds chats, which %s does not take", p.spec.Prompts.Dataset, p.spec.Endpoint),
 			"use --backend %s, or format them here with --use-chat-template", ChatBackend)
 	}
-	if err := CheckStreams(p.streams()); err != nil {
+	if err := cmp.Or(p.checkFields(), CheckStreams(p.streams())); err != nil {
 		return err
 	}
 	p.warmups, p.measured = make([]stocked, p.spec.Warmups), make([]stocked, p.set.Len())
@@ -127,6 +135,7 @@ func (p *Plan) build(ctx context.Context) error {
 	if err := p.set.Build(ctx, keepIn(p.measured)); err != nil {
 		return err
 	}
+	p.repeats = countRepeats(p.measured)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < len(p.warmups) && ctx.Err() == nil; i++ {
@@ -166,8 +175,14 @@ func (p *Plan) Close() error { return errors.Join(p.set.Close(), p.stock.close()
 // A request is a body, and what it asks for.
 type request struct {
 	body []byte
+	// The last script bytes of body hold a conversation, with so many later turns.
+	script, later int
+	// hash is that of a user's own prompt.
+	hash uint64
 	prompts.Lengths
 }
+
+var hashSeed = maphash.MakeSeed()
 
 // request makes the body for prompt i.
 func (p *Plan) request(i int, prompt prompts.Prompt) (request, error) {
@@ -176,5 +191,12 @@ func (p *Plan) request(i int, prompt prompts.Prompt) (request, error) {
 		return request{}, err
 	}
 	data, err := p.spec.body(i, prompt).MarshalJSON()
-	return request{data, prompt.Lengths}, err
+	if err != nil {
+		return request{}, err
+	}
+	q := request{body: data, Lengths: prompt.Lengths}
+	if p.spec.Prompts.OwnText() {
+		q.hash = maphash.Bytes(hashSeed, data)
+	}
+	return q.withScript(prompt)
 }

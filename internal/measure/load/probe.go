@@ -45,7 +45,9 @@ func (s Spec) Probe(text string) (Probe, error) {
 
 // Refused returns the extra body that would remove the fields which the server
 // names in turning a request down, or "".
-func (p Probe) Refused(reply *stream.Reply) string { return endpoint.Removal(p.spec.refused(reply)) }
+func (p Probe) Refused(reply *stream.Reply) string {
+	return endpoint.Removal(p.spec.refused(reply, nil))
+}
 
 // leavesImagesOut reports whether the server counts a prompt with images like one
 // without, as it does if it drops them for a model that cannot see. A request

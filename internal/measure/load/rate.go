@@ -108,6 +108,9 @@ func (s Spec) Identify(id model.Identity) model.Identity {
 	if s.Rate == 0 {
 		return id
 	}
+	if s.HasLog() {
+		return id.AtRate(s.Rate, 0, s.Concurrency)
+	}
 	return id.AtRate(s.Rate, cmp.Or(s.Burstiness, 1), s.Concurrency)
 }
 
@@ -115,6 +118,10 @@ func (s Spec) Identify(id model.Identity) model.Identity {
 // the planned gaps are scaled to their expected sum, which keeps their bursts.
 func (p *Plan) gaps() func() float64 {
 	s := p.spec
+	if log := p.set.Log(); log != nil {
+		return s.logGaps(log)
+	}
+	s.Rate = p.arrivalRate()
 	draw := func() float64 { return p.set.Gap(s.Rate, s.Burstiness) }
 	if !s.ExactRate {
 		return draw

@@ -42,7 +42,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	p.spent = true
 	s := p.spec
 	// The text is for counting tokens, should the server send no usage.
-	cfg := stream.Config{API: s.API(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil}
+	cfg := stream.Config{API: s.API(), IdleTimeout: s.IdleTimeout, KeepText: s.Report.Detailed || p.tok != nil || p.hasConversations()}
 	client, err := server.Connect(ctx, s.Endpoint, cfg, p.streams())
 	if err != nil {
 		return nil, err
@@ -53,8 +53,9 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 		Concurrency: s.Concurrency, Rate: s.Rate, Burstiness: s.Burstiness, RateOnlySlows: s.RateOnlySlows,
 		Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
 		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: s.IgnoreEOS && !s.ignoresEOS(),
-		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.Dataset != "", WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
-		Salted: s.Prompts.Salt != "", Planned: len(p.measured), Cores: runtime.GOMAXPROCS(0),
+		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.OwnText(), WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
+		Salted: s.Prompts.Salt != "", Planned: len(p.measured) + laterTurns(p.measured), Cores: runtime.GOMAXPROCS(0),
+		Conversations: p.hasConversations(), Scheduled: s.HasLog(),
 	}
 	trace.ImagesLeftOut = p.leavesImagesOut(ctx, client)
 	if err := p.warmUp(ctx, client, trace, progress); err != nil {
@@ -93,6 +94,7 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 		return nil
 	}
 	w := &sender{client: client, spec: p.spec, count: len(p.warmups), slots: p.spec.Concurrency, warmingUp: true}
+	w.laterCount, w.lineFields = laterTurns(p.warmups), p.lineFields()
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.warmups[i], buf) }
 	if err := w.run(ctx, progress); err != nil {
 		return err
@@ -141,6 +143,7 @@ func stopProfile(ctx context.Context, server endpoint.Server) []model.Reason {
 func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metrics.Trace, progress func(Progress)) (time.Time, error) {
 	s := p.spec
 	w := &sender{client: client, spec: s, count: len(p.measured), slots: s.Concurrency, limit: s.Duration, keepText: s.Report.Detailed, rule: p.stopRule()}
+	w.laterCount, w.lineFields = laterTurns(p.measured), p.lineFields()
 	w.request = func(i int, buf *[]byte) (request, error) { return p.stock.take(&p.measured[i], buf) }
 	if s.Rate > 0 {
 		w.gap = p.gaps()
@@ -165,7 +168,7 @@ func (p *Plan) measure(ctx context.Context, client *stream.Client, trace *metric
 		trace.Planned = len(trace.Requests)
 	}
 	// An interrupt that came after the last reply has cost nothing.
-	trace.Interrupted = ctx.Err() != nil && (w.cancelled > 0 || !endedAsPlanned && len(trace.Requests) != w.count)
+	trace.Interrupted = ctx.Err() != nil && (w.cancelled > 0 || !endedAsPlanned && len(trace.Requests) != w.planned())
 	return w.began, err
 }
 

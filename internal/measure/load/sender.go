@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/stream"
@@ -23,13 +24,16 @@ type sender struct {
 	client *stream.Client
 	spec   Spec
 	// request returns request i. It may build the body in buf.
-	request func(i int, buf *[]byte) (request, error)
-	count   int           // 0 for no end
-	limit   time.Duration // of sending; 0 for none
-	slots   int           // 0 for no cap
+	request    func(i int, buf *[]byte) (request, error)
+	count      int           // 0 for no end
+	laterCount int           // of the turns that follow those requests
+	limit      time.Duration // of sending; 0 for none
+	slots      int           // 0 for no cap
 	// gap draws the seconds to the next arrival. It is nil in a closed loop.
 	gap                 func() float64
 	warmingUp, keepText bool
+	// lineFields names the fields that a file adds to the bodies.
+	lineFields ordered.Object
 	// rule, if set, may end the batch before its count.
 	rule *metrics.StopRule
 
@@ -40,6 +44,7 @@ type sender struct {
 
 	mu                              sync.Mutex
 	requests                        []*metrics.Request // nil until ended
+	later                           []*metrics.Request // the turns that follow those, once ended
 	dueSeconds                      float64            // of the next
 	started, ended                  int
 	failed, cancelled, failedInARow int
@@ -126,20 +131,34 @@ func (w *sender) await(due time.Duration) bool {
 // send sends request i, and returns when its slot became free.
 func (w *sender) send(ctx context.Context, i int, due, ready time.Duration, buf *[]byte) time.Duration {
 	q, err := w.request(i, buf)
-	w.mu.Lock()
-	w.started++
-	w.err = cmp.Or(w.err, err)
-	w.mu.Unlock()
-	if err != nil {
-		w.halt()
+	if !w.begin(err) {
 		return ready
 	}
-	reply := w.client.Do(ctx, q.body)
+	reply := w.client.Do(ctx, q.firstBody())
 	reply.Expect(w.spec.results(q.Items))
 	r := w.observe(&reply)
 	r.Lengths, r.Due, r.Ready = q.Lengths, due, min(ready, r.Start)
 	w.record(i, r, reply.Simulated)
-	// The reply's end may have lain unread for as long as the client lagged.
+	if q.later > 0 && r.Failure == nil {
+		return w.converse(ctx, i, q, reply, freeAfter(r, &reply))
+	}
+	return freeAfter(r, &reply)
+}
+
+// begin counts a request as started, and reports whether it could be built.
+func (w *sender) begin(err error) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.started++
+	w.err = cmp.Or(w.err, err)
+	if err != nil {
+		w.halt()
+	}
+	return err == nil
+}
+
+// freeAfter is when a reply ended. That may have lain unread for as long as the client lagged.
+func freeAfter(r *metrics.Request, reply *stream.Reply) time.Duration {
 	return max(r.Start, r.Last, r.End-reply.Lag)
 }
 
@@ -161,7 +180,7 @@ func (w *sender) observe(reply *stream.Reply) *metrics.Request {
 
 // noteRefusal gives a failure the exact fix, if the server names fields that it does not take.
 func (w *sender) noteRefusal(reply *stream.Reply, f *metrics.Failure) {
-	fields := w.spec.refused(reply)
+	fields := w.spec.refused(reply, w.lineFields)
 	if len(fields) == 0 {
 		return
 	}
@@ -174,7 +193,13 @@ func (w *sender) noteRefusal(reply *stream.Reply, f *metrics.Failure) {
 func (w *sender) record(i int, r *metrics.Request, simulated bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.requests[i], w.simulated = r, w.simulated || simulated
+	r.Conversation = int32(i)
+	if r.Turn == 0 {
+		w.requests[i] = r
+	} else {
+		w.later = append(w.later, r)
+	}
+	w.simulated = w.simulated || simulated
 	w.ended++
 	switch f := r.Failure; {
 	case f == nil:
@@ -194,7 +219,7 @@ func (w *sender) record(i int, r *metrics.Request, simulated bool) {
 // hopeless reports whether the batch has failed whatever follows, and more of
 // it would only cost time. A server that sheds load is left to show how much.
 func (w *sender) hopeless(f *metrics.Failure) bool {
-	if !metrics.TooManyFailures(w.failed, cmp.Or(w.count, w.started)) {
+	if !metrics.TooManyFailures(w.failed, cmp.Or(w.planned(), w.started)) {
 		return false
 	}
 	return w.warmingUp || f.Outcome == stream.Timeout || w.failedInARow >= hopelessStreak && (f.Status != http.StatusTooManyRequests || w.count == 0)
@@ -202,14 +227,14 @@ func (w *sender) hopeless(f *metrics.Failure) bool {
 
 // sent returns the requests that went out. Call it after run.
 func (w *sender) sent() []*metrics.Request {
-	return slices.DeleteFunc(w.requests, func(r *metrics.Request) bool { return r == nil })
+	return withLaterTurns(slices.DeleteFunc(w.requests, func(r *metrics.Request) bool { return r == nil }), w.later)
 }
 
 func (w *sender) progress(chunksBefore int64) Progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return Progress{
-		WarmingUp: w.warmingUp, Done: w.ended - w.cancelled, Failed: w.failed, Total: w.count, InFlight: w.started - w.ended,
+		WarmingUp: w.warmingUp, Done: w.ended - w.cancelled, Failed: w.failed, Total: w.planned(), InFlight: w.started - w.ended,
 		Chunks: w.client.Chunks() - chunksBefore, Elapsed: time.Since(w.began), Limit: w.limit,
 	}
 }

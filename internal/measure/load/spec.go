@@ -99,7 +99,7 @@ type Spec struct {
 // Validate refuses a spec that cannot be measured. It reads no file.
 func (s Spec) Validate() error {
 	s.Prompts.Tokenizer = cmp.Or(s.Prompts.Tokenizer, s.Model)
-	return cmp.Or(s.validateLoad(), s.validateLimits(), s.validateRoute(), s.validateRequest(), s.validateAPI(), s.Prompts.Validate(), validateReport(s.Report))
+	return cmp.Or(s.validateLoad(), s.validateLimits(), s.validateData(), s.validateRoute(), s.validateRequest(), s.validateAPI(), s.Prompts.Validate(), validateReport(s.Report))
 }
 
 func (s Spec) validateLoad() error {
@@ -113,7 +113,7 @@ func (s Spec) validateLoad() error {
 		return errors.New("--num-prompts must be at least 1")
 	case !finite(s.Rate) || !finite(s.Burstiness):
 		return errors.New("--request-rate and --burstiness must be positive numbers")
-	case s.Duration > 0 && s.Concurrency == 0 && s.Rate == 0:
+	case s.Duration > 0 && s.Concurrency == 0 && s.Rate == 0 && !s.HasLog():
 		return diag.WithFix(errors.New("a run that is bounded by time needs a bound on its load"), "add --max-concurrency or --request-rate")
 	}
 	return nil

@@ -36,7 +36,8 @@ func (s *stock) put(q request) (stocked, error) {
 		q.body = bytes.Clone(q.body) // without the spare capacity of its making
 		return stocked{request: q}, nil
 	}
-	at := stocked{request{Lengths: q.Lengths}, s.size, len(q.body)}
+	at := stocked{q, s.size, len(q.body)}
+	at.body = nil
 	if err := s.spill(q.body); err != nil {
 		return at, diag.WithFix(fmt.Errorf("keep the prompts that exceed %d MiB: %w", PromptBudget>>20, err),
 			"name a folder with enough room in TMPDIR")

@@ -8,14 +8,15 @@ import (
 	"unicode/utf8"
 )
 
-// A document is tokenizer.json. Its post-processor only adds special tokens,
-// and transformers turns its truncation and padding off, so none is read.
+// A document is tokenizer.json. Transformers turns its truncation and padding off,
+// so neither is read.
 type document struct {
-	AddedTokens  []addedToken `json:"added_tokens"`
-	Normalizer   *part        `json:"normalizer"`
-	PreTokenizer *part        `json:"pre_tokenizer"`
-	Decoder      *part        `json:"decoder"`
-	Model        modelSpec    `json:"model"`
+	AddedTokens   []addedToken `json:"added_tokens"`
+	Normalizer    *part        `json:"normalizer"`
+	PreTokenizer  *part        `json:"pre_tokenizer"`
+	Decoder       *part        `json:"decoder"`
+	PostProcessor *part        `json:"post_processor"`
+	Model         modelSpec    `json:"model"`
 }
 
 type modelSpec struct {
@@ -31,12 +32,15 @@ type modelSpec struct {
 	Merges       rawJSON `json:"merges"`
 }
 
-// A part is a normalizer, pre-tokenizer or decoder, with the fields of all types.
+// A part is a normalizer, pre-tokenizer, post-processor or decoder, with the fields of all types.
 type part struct {
 	Type          string `json:"type"`
 	Normalizers   []part `json:"normalizers"`
 	PreTokenizers []part `json:"pretokenizers"`
 	Decoders      []part `json:"decoders"`
+	Processors    []part `json:"processors"`
+	// Single is a template: the text, and the special tokens around it.
+	Single []struct{} `json:"single"`
 
 	Pattern          struct{ String, Regex string } `json:"pattern"`
 	Content          string                         `json:"content"`
@@ -62,7 +66,7 @@ func (p *part) steps() []part {
 		return []part{*p}
 	}
 	var steps []part
-	for _, inner := range slices.Concat(p.Normalizers, p.PreTokenizers, p.Decoders) {
+	for _, inner := range slices.Concat(p.Normalizers, p.PreTokenizers, p.Processors, p.Decoders) {
 		steps = append(steps, inner.steps()...)
 	}
 	return steps
@@ -85,6 +89,9 @@ func (t *Tokenizer) readJSON(data []byte) error {
 		return err
 	}
 	t.vocabSize = size
+	for _, step := range doc.PostProcessor.steps() {
+		t.framing += max(0, len(step.Single)-1)
+	}
 	if t.model, err = doc.Model.build(vocab, byteLevel); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type Tokenizer struct {
 	model                 model
 	decoder               decoder
 
+	framing  int
 	source   source
 	config   config
 	encoders sync.Pool
@@ -67,6 +68,10 @@ func Load(ctx context.Context, nameOrPath string) (*Tokenizer, error) {
 // leaves out added tokens beyond the model's vocabulary; for tiktoken.model it
 // counts the special ids.
 func (t *Tokenizer) VocabSize() int { return t.vocabSize }
+
+// Framing counts the special tokens, such as a start token, that transformers puts
+// around a text unless it is told not to.
+func (t *Tokenizer) Framing() int { return t.framing }
 
 // Encode appends the ids of text to dst. It adds no special tokens, but knows
 // those that are written in the text.

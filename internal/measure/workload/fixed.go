@@ -14,14 +14,14 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 )
 
-// Fixed sends single requests: made-up prompts of set lengths, or those of a file.
+// Fixed sends requests or conversations: made-up prompts of set lengths, or those of a file.
 type Fixed struct{ load.Spec }
 
 // Traits implements [Workload].
 func (f *Fixed) Traits() Traits {
 	p := f.Prompts
 	t := Traits{
-		Key: fixedKey, Curve: model.Lengths(0, 0), Axis: Concurrency, Probe: f.Spec,
+		Key: fixedKey, Axis: Concurrency, Probe: f.Spec,
 		Common:  Common{Model: f.Model, ServedModel: f.ServedModel, Tokenizer: p.Tokenizer, Salt: p.Salt},
 		Warmups: f.Warmups, Requests: f.Count, Duration: f.Duration, Searches: f.Search,
 	}
@@ -29,13 +29,14 @@ func (f *Fixed) Traits() Traits {
 		t.Axis = RequestRate
 	}
 	if p.Dataset != "" {
-		// A user's own prompts are the same at every point, and a cache would know them.
-		t.OwnBoot, t.NeedsEmptyCache, t.Files = true, true, []string{p.Dataset}
-		return t
+		t.NeedsEmptyCache, t.Files, t.RateFromData = p.OwnText(), []string{p.Dataset}, p.LogSpeed > 0
 	}
 	t.Curve = curveOf(p)
-	t.CountsWords = p.Tokenizer == prompts.NoTokenizer
-	t.LongestRequest = p.PrefixLen + p.InputLen + p.OutputLen
+	if p.Named() {
+		t.Curve = f.NamedCurve()
+	}
+	t.CountsWords = p.Tokenizer == prompts.NoTokenizer && !p.OwnText()
+	t.LongestRequest = p.Longest()
 	return t
 }
 
@@ -53,7 +54,10 @@ func curveOf(p prompts.Spec) model.Workload {
 // the dataset work.
 func (f *Fixed) Check(ctx context.Context, c Checker) error {
 	spec := f.Spec
-	if spec.Count == 0 && spec.Duration == 0 { // one of upstream's scripts sends the load
+	if spec.HasLog() { // which planning has read, and whose prompts are made up
+		spec.Count, spec.Prompts.Dataset, spec.Prompts.Traffic = 1, "", prompts.Traffic{}
+	}
+	if spec.Count == 0 && spec.Duration == 0 && spec.Prompts.Dataset == "" { // one of upstream's scripts sends the load
 		return nil
 	}
 	spec.Count, spec.Warmups, spec.Concurrency, spec.Prompts.Salt = 1, 0, 1, ""
@@ -77,6 +81,9 @@ func (f *Fixed) With(c Common) Workload {
 
 // Shortened leaves a fifth of the requests, but two waves at least, and half the warm-up.
 func (f *Fixed) Shortened() Workload {
+	if f.HasLog() { // whose start is not like the rest
+		return new(*f)
+	}
 	if f.ExactRate {
 		return f.shortenedOpenLoop()
 	}
@@ -87,11 +94,11 @@ func (f *Fixed) Shortened() Workload {
 	return &short
 }
 
-// SameAs allows for the salt and the stop rule that a run gives each point.
+// SameAs allows for the salt, the pin and the stop rule that a run gives each point.
 func (f *Fixed) SameAs(resolved Workload) bool {
 	common := resolved.Traits().Common
 	common.Salt = f.Prompts.Salt
-	return sameJSON(StoppingWithin(f, 0), resolved.With(common))
+	return sameJSON(StoppingWithin(f.unpinned(resolved.Traits()), 0), resolved.With(common))
 }
 
 // Command has a flag for all that a recipe's bench section can set.
@@ -101,19 +108,14 @@ func (f *Fixed) Command(baseURL string) []string {
 	c.add("--served-model-name", f.ServedModel)
 	c.add("--backend", f.Backend)
 	c.add("--tokenizer", p.Tokenizer)
-	if p.Dataset != "" {
-		c.add("--dataset-name", "custom")
-		c.add("--dataset-path", p.Dataset)
-	}
-	c.add("--random-input-len", p.InputLen)
-	c.add("--random-output-len", p.OutputLen)
-	c.add("--random-range-ratio", p.RangeRatio)
+	c.addPrompts(p)
 	c.addUnlessZero("--shared-prefix", p.SharedPrefix)
 	c.add("--use-chat-template", p.ChatTemplate)
 	c.add("--dsv4", p.DSV4)
 	c.add("--salt", p.Salt)
-	c.addLoad(f.Spec)
+	c.addLoad(asTyped(f.Spec))
 	c.add("--ignore-eos", f.IgnoreEOS)
+	c.add("--ignore-eos=false", !f.IgnoreEOS && !p.OwnText())
 	c.add("--extra-body", f.ExtraBody)
 	return c
 }
@@ -181,7 +183,7 @@ func (m *FixedMeasurement) Window() telemetry.Window {
 }
 
 // benchFlag matches the flags that a point's fix may name, and a recipe has in another form.
-var benchFlag = regexp.MustCompile(`--(duration|request-rate|extra-body|num-prompts|tokenizer|random-|shared-prefix)`)
+var benchFlag = regexp.MustCompile(`--(duration|request-rate|extra-body|num-prompts|tokenizer|random-|shared-prefix|drop-fields|turns)`)
 
 // Record implements [Measurement].
 func (m *FixedMeasurement) Record(id model.Identity, fault *model.Reason) (model.Point, error) {

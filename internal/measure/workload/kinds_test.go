@@ -158,10 +158,9 @@ func TestFixedLengthsNameTheirCurve(t *testing.T) {
 	}{
 		{"upstream's range goes by the longest", prompts.Spec{InputLen: 1024, OutputLen: 128, RangeRatio: 0.8}, model.Lengths(1024, 128)},
 		{"a wider range goes by the means", prompts.Spec{InputLen: 1000, OutputLen: 100, PrefixLen: 7, RangeRatio: 0.2}, model.Lengths(607, 60)},
-		{"a dataset has no lengths ahead", prompts.Spec{InputLen: 1024, OutputLen: 128, Dataset: "own.jsonl"}, model.Lengths(0, 0)},
 	} {
 		traits := (&Fixed{load.Spec{Prompts: tc.prompts}}).Traits()
-		if traits.Curve != tc.want || traits.OwnBoot != (tc.prompts.Dataset != "") || traits.Axis != Concurrency {
+		if traits.Curve != tc.want || traits.OwnBoot || traits.Axis != Concurrency {
 			t.Errorf("%s: got %+v", tc.name, traits)
 		}
 	}

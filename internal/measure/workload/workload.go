@@ -13,11 +13,11 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
 )
@@ -76,6 +76,8 @@ type Traits struct {
 	// once it has answered a request like these.
 	Probe load.Spec
 
+	// RateFromData is set if its file gives its rate, which its recipe then lacks.
+	RateFromData bool
 	// OwnBoot is set if no other point may be measured on the same boot.
 	OwnBoot bool
 	// NeedsEmptyCache is set if the prompts of earlier points could move its figures.
@@ -136,7 +138,7 @@ type Options struct {
 }
 
 // ErrInputChanged is wrapped by the error of a plan whose data no longer matches its pin.
-var ErrInputChanged = errors.New("has changed since the run was planned")
+var ErrInputChanged = prompts.ErrChanged
 
 // A Plan is a workload that is ready to be sent. It runs once, and must be closed.
 type Plan interface {

@@ -38,7 +38,7 @@ type loadSetting struct {
 // benchFields maps the fields of the bench section, which are named after the
 // flags of the bench command, to where they go.
 func benchFields(s *load.Spec, open *openLoop) map[string]any {
-	return map[string]any{
+	fields := map[string]any{
 		"backend":            &s.Backend,
 		"served-model-name":  &s.ServedModel,
 		"tokenizer":          &s.Prompts.Tokenizer,
@@ -58,6 +58,8 @@ func benchFields(s *load.Spec, open *openLoop) map[string]any {
 		"search":             &s.Search,
 		"extra-body":         &s.ExtraBody,
 	}
+	maps.Copy(fields, dataFields(s))
+	return fields
 }
 
 func parseBench(node *yamlnode.Node) []loadSetting {
@@ -79,7 +81,9 @@ func parseLoadSettings(f *yamlnode.Fields, fields map[string]any) (settings []lo
 func (s scope) bench(settings []loadSetting) (load.Spec, []float64) {
 	sendsIt := !s.Eval && s.ISL > 0
 	if !sendsIt {
-		settings = slices.DeleteFunc(slices.Clone(settings), func(b loadSetting) bool { return slices.Contains(trafficFields, b.name) })
+		settings = slices.DeleteFunc(slices.Clone(settings), func(b loadSetting) bool {
+			return slices.Contains(trafficFields, b.name) || dataFields(&load.Spec{})[b.name] != nil
+		})
 	}
 	given := func(name string) bool {
 		return slices.ContainsFunc(settings, func(b loadSetting) bool { return b.name == name })
@@ -91,13 +95,17 @@ func (s scope) bench(settings []loadSetting) (load.Spec, []float64) {
 	}
 	var open openLoop
 	assigned := s.assignAll(benchFields(&spec, &open), settings)
+	var dataErr error
+	if sendsIt {
+		dataErr = applyData(&spec, &open, given)
+	}
 	rates, err := open.apply(&spec, given)
 	// Draft tokens are accepted at an unreal rate after raw random text, so
 	// upstream sends a speculative row its prompts as chats.
-	if p := &spec.Prompts; !given("use-chat-template") && (p.DSV4 || s.SpecDecoding != "none" && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
+	if p := &spec.Prompts; !given("use-chat-template") && (p.DSV4 || s.SpecDecoding != "none" && p.Turns < 2 && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
 		p.ChatTemplate = true
 	}
-	if err := cmp.Or(err, spec.Validate()); err != nil && assigned && sendsIt {
+	if err := cmp.Or(dataErr, err, spec.Validate()); err != nil && assigned && sendsIt {
 		s.faults.Add(s.place, "bad-bench", fmt.Sprintf("%s cannot be measured: %v", s.Key, err), "the fields under bench are the flags of `infersweep bench`")
 	}
 	return spec, rates

@@ -33,6 +33,8 @@ const mostTries = 8
 type openLoop struct {
 	rates          rateList
 	maxConcurrency int
+	// ownRate says that the one rate is 0 until a log gives it.
+	ownRate bool
 }
 
 // OwnLoads reports whether the recipe sets the loads, and the row's concurrencies do not.
@@ -103,19 +105,22 @@ func (o openLoop) apply(spec *load.Spec, given func(name string) bool) ([]float6
 	if !given("num-warmups") {
 		spec.Warmups = min(spec.Concurrency, cmp.Or(o.maxConcurrency, spec.Concurrency)) // one wave
 	}
-	if spec.Duration == 0 && !given("num-prompts") {
+	if spec.Duration == 0 && !given("num-prompts") && !spec.HasLog() {
 		spec.Sizing = usualSizing
 	}
 	rates := slices.Sorted(slices.Values(o.rates))
 	spec.Concurrency, spec.ExactRate = o.maxConcurrency, true
 	*spec = spec.AtRate(rates[0])
+	if o.ownRate {
+		return rates, nil
+	}
 	return rates, load.CheckRates(rates)
 }
 
 // pointTimeout is the least deadline of a point that is bounded by time, or searches.
 func pointTimeout(spec load.Spec, usual time.Duration) time.Duration {
 	const drain = 3 // an engine that is overloaded takes longer than the sending
-	limit := max(usual, drain*cmp.Or(spec.Duration, spec.TimeOf(float64(spec.Count))))
+	limit := max(usual, drain*cmp.Or(spec.Duration, spec.TimeOf(float64(spec.MostRequests()))))
 	if spec.Search {
 		return mostTries * limit
 	}

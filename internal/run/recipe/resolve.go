@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +52,9 @@ type Resolved struct {
 	GPUs *RoleGPUs
 	// File is the recipe that was used, or "" for a bare preset.
 	File string
+
+	// usualTimeout is the deadline that the load may raise, or 0 if the recipe sets its own.
+	usualTimeout time.Duration
 }
 
 // Names of the engines that are no preset.
@@ -150,6 +152,9 @@ func (r *resolver) resolve() Resolved {
 	all := workerGroups(r.row)
 	s := r.scope(all[0])
 	out.Bench, out.Rates = s.bench(slices.Concat(base.bench, own.bench))
+	if own.timeouts.Point == 0 {
+		out.usualTimeout = out.Timeouts.Point
+	}
 	out.Timeouts.Point = cmp.Or(own.timeouts.Point, pointTimeout(out.Bench, out.Timeouts.Point))
 	if !r.row.Agentic() && !s.Eval {
 		r.sharedPrefix = out.Bench.Prompts.SharedPrefix
@@ -183,16 +188,16 @@ func (r *resolver) resolve() Resolved {
 	return out
 }
 
-// workloadLabel keeps prompts of another kind, or much shorter ones, off the curve of random ones.
+// workloadLabel keeps prompts with a shared prefix, or much shorter ones, off the curve of random ones.
 func workloadLabel(p prompts.Spec) string {
 	var parts []string
-	if p.Dataset != "" {
-		parts = append(parts, path.Base(p.Dataset))
+	if p.Named() { // it has curves of its own
+		return ""
 	}
 	if p.SharedPrefix > 0 {
 		parts = append(parts, fmt.Sprintf("%.6g%% shared prefix", 100*p.SharedPrefix))
 	}
-	if p.Dataset == "" && p.RangeRatio < prompts.UpstreamRangeRatio { // a dataset has its own lengths
+	if p.RangeRatio < prompts.UpstreamRangeRatio {
 		parts = append(parts, fmt.Sprintf("lengths from %.6g%%", 100*p.RangeRatio))
 	}
 	return strings.Join(parts, ", ")

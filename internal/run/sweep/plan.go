@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -145,12 +146,28 @@ func (p *planner) add(ctx context.Context, row matrix.Row, conc int) bool {
 	if resolved.Replay != nil {
 		p.Replays.apply(&resolved)
 	}
+	if resolved.Replay == nil && !row.EvalOnly {
+		var err error
+		if resolved, err = resolved.Pinned(); err != nil {
+			addUnreadable(faults, row, err)
+			return false
+		}
+	}
 	for _, one := range resolved.Points() {
 		if !p.addPoint(pool, target, conc, one) {
 			return false
 		}
 	}
 	return true
+}
+
+// addUnreadable keeps the lines of a file's own faults.
+func addUnreadable(faults *diag.List, row matrix.Row, err error) {
+	if own, ok := errors.AsType[diag.List](err); ok {
+		*faults = append(*faults, own...)
+		return
+	}
+	faults.Add(row.Config.Place, "unreadable", err.Error(), cmp.Or(diag.Fix(err), "correct the path; a relative one starts at the project"))
 }
 
 func (p *planner) addPoint(pool *describedPool, target recipe.Target, conc int, resolved recipe.Resolved) bool {
@@ -160,7 +177,7 @@ func (p *planner) addPoint(pool *describedPool, target recipe.Target, conc int, 
 		err = p.completeEval(&point, e, row, conc)
 	}
 	if err != nil {
-		faults.Add(row.Config.Place, "unreadable", err.Error(), "correct the path; a relative one starts at the project")
+		addUnreadable(faults, row, err)
 		return false
 	}
 	if p.seen[point.Identity.Fingerprint] {

@@ -25,6 +25,10 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 		Row:  t.Row.JSON(), Identity: r.Identify(identity(t.Row, t.Conc)), Workload: r.Workload(t.Row.EvalOnly),
 	}
 	point.Identity.Label = p.variant.label(r.Label)
+	if curve := point.Workload.Traits().Curve; curve.Kind == model.Named {
+		curve.Traffic = point.Identity.Traffic
+		point.Identity.Workload = curve
+	}
 	point.Identity.Topology = r.GPUs.Topology(point.Identity.Topology)
 	files := []string{r.Bench.Prompts.Dataset}
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {

@@ -15,11 +15,11 @@ type reset struct{ doubt *failure }
 
 // resetFor empties the workers' prefix caches if what they hold could move p's
 // figures, and the launch has a route for that. An engine that has just booted
-// holds nothing.
+// holds nothing, and one of ours has seen nothing with p's salt.
 func (w *worker) resetFor(ctx context.Context, p PointSpec) reset {
 	route := w.job.Launch.Routes.Reset
-	matters := p.Workload.Traits().NeedsEmptyCache
-	if route == "" || !matters || w.job.Launch.Endpoint == "" && !w.status.finishedAny() {
+	traits := p.Workload.Traits()
+	if route == "" || !traits.NeedsEmptyCache || w.job.Launch.Endpoint == "" && (traits.Salt != "" || !w.status.finishedAny()) {
 		return reset{}
 	}
 	for _, url := range w.engine.engineURLs() {

@@ -55,16 +55,14 @@ type Contents struct {
 	SHA256 string
 	// Records counts the records that can be sent.
 	Records int
-	// Chats says that some need the chat route, and Conversations that some have
-	// several turns.
-	Chats, Conversations bool
+	// Chats says that some need the chat route. MostTurns is the most that one has.
+	Chats     bool
+	MostTurns int
 	// Unlimited counts the turns that set no length, and Unstreamed the records
 	// that asked for no stream.
 	Unlimited, Unstreamed int
 	// Fields and Models hold the first names of request fields and of models.
-	// Modelless counts the records that name none.
 	Fields, Models []string
-	Modelless      int
 
 	spans []span
 }
@@ -156,9 +154,9 @@ func (c *Contents) add(e Entry, at span, o Options) {
 		c.spans = append(c.spans, at)
 	}
 	_, hasTools := e.Fields.Get("tools")
-	c.Conversations = c.Conversations || len(e.Turns) > 1
+	c.MostTurns = max(c.MostTurns, len(e.Turns))
 	for _, turn := range e.Turns {
-		c.Chats = c.Chats || c.Conversations || hasTools || turn.Messages != nil
+		c.Chats = c.Chats || c.MostTurns > 1 || hasTools || turn.Messages != nil
 		if turn.Output == 0 && !o.ShareGPT {
 			c.Unlimited++
 		}
@@ -171,8 +169,6 @@ func (c *Contents) add(e Entry, at span, o Options) {
 	}
 	if model := e.Model(); model != "" {
 		c.Models = withName(c.Models, model)
-	} else {
-		c.Modelless++
 	}
 }
 

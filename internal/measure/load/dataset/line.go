@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/measure/stream"
 )
 
 const lineFix = `each line is {"prompt": "..."}, {"messages": [{"role": "user", "content": "..."}]} or {"turns": ["...", "..."]}, and may add "output_tokens"`
@@ -21,7 +22,7 @@ const lineFix = `each line is {"prompt": "..."}, {"messages": [{"role": "user", 
 const MaxThink = 24 * 60 * 60
 
 // limitKeys are the names of a reply's length. The first that a record has wins.
-var limitKeys = []string{"output_tokens", endpoint.MaxCompletionTokens, endpoint.MaxTokens}
+var limitKeys = []string{"output_tokens", endpoint.MaxCompletionTokens, endpoint.MaxTokens, "max_output_tokens"}
 
 // ownKeys are the keys of a line that are read here, in any case, and not sent as they are.
 var ownKeys = append([]string{"prompt", "messages", "turns", "think_time", "stream", "stream_options"}, limitKeys...)
@@ -90,7 +91,8 @@ func requestOf(record []byte) (ordered.Object, error) {
 	if !isBatch || line.Only("prompt", "messages", "turns") != nil {
 		return line, nil
 	}
-	if url, named := ordered.At(line, "url").(string); named && !endpoint.IsChatRoute(url) && !endpoint.IsCompletionsRoute(url) {
+	url, _ := ordered.At(line, "url").(string)
+	if api, known := endpoint.APIOf(url); url != "" && (!known || api > stream.Chat) {
 		return nil, diag.WithFix(fmt.Errorf("the line is a request to %.60q", url), "keep only the lines for /v1/chat/completions and /v1/completions")
 	}
 	return body, nil

@@ -15,6 +15,8 @@ const (
 	usualBlock, largeBlock = 64, 256
 )
 
+const cacheReportFix = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
+
 const saltFix = "change the prompts with --salt TEXT, for any new text, or reset the server's prefix cache"
 
 // A Cache is what an engine says of its prefix cache. It is zero if it says nothing.
@@ -30,14 +32,13 @@ func (r *Report) checkCache(t *Trace, done []*Request) {
 		r.Tokens.SharedShare = float64(shared) / float64(planned)
 	}
 	prefix := shared / len(done)
-	told := where(done, func(q *Request) bool { return q.Cached >= 0 && q.ServerInput > 0 })
+	told := where(done, toldCached)
 	if len(told) == 0 {
 		r.checkSilentCache(t, prefix)
 		return
 	}
-	cached, input := total(told, func(q *Request) int { return int(q.Cached) }), float64(total(told, serverInput))
-	share := float64(cached) / input
-	r.Tokens.Cached, r.Tokens.CachedShare = &cached, &share
+	r.Tokens.Cached, r.Tokens.CachedShare = cacheHits(told)
+	cached, share, input := *r.Tokens.Cached, *r.Tokens.CachedShare, float64(total(told, serverInput))
 	if t.OwnPrompts {
 		r.checkOwnPrompts(t, told)
 		return
@@ -78,7 +79,7 @@ func (r *Report) checkSilentCache(t *Trace, prefix int) {
 	case t.Cache.Off || prefix < t.Cache.BlockTokens:
 		r.suspect("cache-misses", t.Cache.advice(prefix, false), "the server's settings keep it from reusing the shared prefix of %d tokens", prefix)
 	default:
-		r.note("cache-unchecked", "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report",
+		r.note("cache-unchecked", cacheReportFix,
 			"the server reports no cached tokens, so nothing shows that it reused the shared prefix")
 	}
 }

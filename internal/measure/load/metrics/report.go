@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
@@ -48,6 +47,8 @@ type Report struct {
 	// Shortening is set if the figures are weighed to a longer run.
 	Shortening *Shortening `json:"shortened,omitempty"`
 	Tokens     *Tokens     `json:"tokens,omitempty"`
+	// Turns has the figures of conversations, by turn.
+	Turns []Turn `json:"turns,omitempty"`
 	// Stalls lists the longest of StallCount stalls, in order of time.
 	StallCount int     `json:"stall_count,omitempty"`
 	Stalls     []Stall `json:"stalls,omitempty"`
@@ -85,13 +86,14 @@ func Analyze(t *Trace, o Options) *Report {
 	if t.Rate > 0 {
 		r.FromDue = o.latencies(done, true, TTFT, E2EL).figures
 		r.checkRate(t)
-		r.checkSustained(t, slices.Clone(done))
+		r.checkSustained(t.arrivals())
 	} else {
 		r.throughputIntervals(done)
-		r.checkConcurrency(t)
+		r.checkConcurrency(t.arrivals())
 		r.checkStop(timed, o)
 	}
 	r.checkTokens(t, done)
+	r.checkTurns(t, done)
 	r.checkModel(t, done)
 	// A client that fell behind sees held replies and stalls that never were.
 	if r.checkClient(t, done) {

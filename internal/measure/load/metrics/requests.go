@@ -10,6 +10,8 @@ import (
 // A line is one request in requests.jsonl. Times count from the start of the run.
 type line struct {
 	Request      int      `json:"request"`
+	Conversation *int32   `json:"conversation,omitempty"`
+	Turn         int32    `json:"turn,omitempty"`
 	Outcome      string   `json:"outcome"`
 	Error        string   `json:"error,omitempty"`
 	DueSeconds   *float64 `json:"due_s,omitempty"`
@@ -38,6 +40,9 @@ func (t *Trace) WriteRequests(w io.Writer) error {
 	for i, r := range t.Requests {
 		l := r.line()
 		l.Request = i
+		if t.Conversations {
+			l.Conversation, l.Turn = &r.Conversation, r.Turn+1
+		}
 		if t.Rate > 0 {
 			l.DueSeconds = new(r.Due.Seconds())
 		}

@@ -78,15 +78,28 @@ func (q queue) unfinished(n time.Duration) float64 {
 	return inside / length.Seconds()
 }
 
+// unfinishedAtEarlySpeed is what unfinished would give for the last quarter if its
+// tokens came as fast as those of the first half. A log's load may rise by itself.
+func (q queue) unfinishedAtEarlySpeed() float64 {
+	early := where(q, func(r *Request) bool { return r.Due-q[0].Due <= q.span()/2 })
+	perToken := total(early, func(r *Request) time.Duration { return r.End - r.Due }) / time.Duration(max(1, total(early, (*Request).tokensOut)))
+	var unslowed queue
+	for _, r := range q {
+		unslowed = append(unslowed, &Request{Due: r.Due, End: r.Due + perToken*time.Duration(max(1, r.tokensOut()))})
+	}
+	return unslowed.unfinished(4)
+}
+
 // checkSustained judges an open loop by its queue.
-func (r *Report) checkSustained(t *Trace, q queue) {
+func (r *Report) checkSustained(t *Trace) {
 	if t.Interrupted || t.RateOnlySlows {
 		return
 	}
+	q := queue(where(t.Requests, (*Request).ok))
 	slices.SortStableFunc(q, func(a, b *Request) int { return cmp.Compare(a.Due, b.Due) })
 	reply, noise := q.replyTime(), QueueNoise(len(q), t.Burstiness)
 	const fewestForTrend = 8
-	if len(q) >= fewestForTrend && t.Rate*q.waitGrowth() > noise {
+	if len(q) >= fewestForTrend && t.Rate/cmp.Or(t.turnsEach, 1)*q.waitGrowth() > noise {
 		r.notSustained(t, "the wait for a first token rose by over %.3g s in half of the run", q.waitGrowth())
 		return
 	}
@@ -96,7 +109,11 @@ func (r *Report) checkSustained(t *Trace, q queue) {
 			"%.3g s of sending cannot show that the rate is sustained, when a reply takes %.3g s", q.span().Seconds(), reply.Seconds())
 		return
 	}
-	if before, after := q.unfinished(2), q.unfinished(4); after-before > max(noise, rampShare*float64(len(q))) {
+	before, after := q.unfinished(2), q.unfinished(4)
+	if t.Scheduled {
+		before = max(before, q.unfinishedAtEarlySpeed())
+	}
+	if after-before > max(noise, rampShare*float64(len(q))) {
 		r.notSustained(t, "the unfinished requests rose from %.0f to %.0f in half of the run", before, after)
 		return
 	}

@@ -44,7 +44,7 @@ func (r *Report) checkTokens(t *Trace, done []*Request) {
 	r.checkReplies(t, done)
 	r.checkInput(t, done)
 	r.checkImages(t, done)
-	r.checkCache(t, done)
+	r.checkCache(t.arrivals(), where(done, isFirstTurn)) // a later turn should find its history
 }
 
 func (r *Report) countTokens(done []*Request) {

@@ -62,6 +62,10 @@ type Request struct {
 	// that the reply had output of an unknown shape.
 	Chat, Unknown, Resent bool
 	Audit                 stream.Audit
+	// Turn counts from 0 within a Conversation. Unanswered says that the reply
+	// before it had no text to feed back.
+	Conversation, Turn int32
+	Unanswered         bool
 
 	droppedGaps int32
 }
@@ -90,6 +94,10 @@ type Trace struct {
 	// under its concurrency, and so claims nothing of the rate.
 	Burstiness    float64
 	RateOnlySlows bool
+
+	// Conversations says that requests may be later turns, and Scheduled that a
+	// log gave their times.
+	Conversations, Scheduled bool
 
 	Chat, IgnoreEOS, Warmed bool
 	// CannotIgnoreEOS says that ignore_eos was wanted, and taken out of the body.
@@ -120,6 +128,8 @@ type Trace struct {
 
 	// ownFigures says that the workload has figures and flags of its own.
 	ownFigures bool
+	// turnsEach, unless 0, is how many requests each of Requests stands for.
+	turnsEach float64
 }
 
 func (r *Request) ok() bool { return r.Failure == nil }

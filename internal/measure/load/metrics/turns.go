@@ -82,5 +82,6 @@ func (t *Trace) arrivals() *Trace {
 		byNumber[q.Conversation].End = max(byNumber[q.Conversation].End, q.End)
 	}
 	whole.Planned = len(whole.Requests)
+	whole.turnsEach = float64(len(t.Requests)) / float64(len(whole.Requests))
 	return &whole
 }

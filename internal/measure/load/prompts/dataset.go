@@ -49,11 +49,11 @@ func (s *Set) open(count int) (int, error) {
 // checkFile refuses settings that the file's lines would make wrong or idle.
 func (s *Set) checkFile() error {
 	switch {
-	case s.render != nil && s.file.Conversations:
+	case s.render != nil && s.file.MostTurns > 1:
 		return errTemplateTakesNo("conversations")
 	case s.render != nil && slices.Contains(s.file.Fields, "tools"):
 		return errTemplateTakesNo("a line's tools")
-	case !s.file.Conversations && (s.spec.Turns > 1 || s.laws.Think != nil):
+	case s.file.MostTurns < 2 && (s.spec.Turns > 1 || s.laws.Think != nil):
 		return diag.WithFix(fmt.Errorf("nothing in %s has a second turn", s.spec.Dataset),
 			`leave out --turns and --think-time; a conversation is a line with "turns", or with --turns a recorded chat in which the user speaks twice`)
 	}

@@ -1,15 +1,10 @@
 package prompts
 
 import (
-	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/infersweep/infersweep/internal/base/diag"
 )
 
 func datasetOf(t *testing.T, text string) Spec {
@@ -66,44 +61,4 @@ func TestOwnPromptsNeverComeAgainUnchanged(t *testing.T) {
 			seen[text] = true
 		}
 	}
-}
-
-func TestEveryBadLineIsNamed(t *testing.T) {
-	spec := datasetOf(t, `{"prompt": "fine"}
-{"prompt": "cut
-
-{"text": "wrong key"}
-{"prompt": [1, 2]}
-{"prompt": "a", "max_tokens": 0}
-{"messages": [{"content": "no role"}]}
-{"prompt": "a", "messages": [{"role": "user"}]}
-[]
-`)
-	faults, _ := errors.AsType[diag.List](CheckDataset(spec.Dataset))
-	var lines []int
-	for _, f := range faults {
-		lines = append(lines, f.Line)
-	}
-	if want := []int{2, 4, 5, 6, 7, 8, 9}; !slices.Equal(lines, want) {
-		t.Errorf("faults on lines %v, want %v:\n%v", lines, want, faults)
-	}
-	if err := CheckDataset(datasetOf(t, "\n").Dataset); err == nil || !strings.Contains(err.Error(), "holds no prompts") {
-		t.Errorf("an empty file gave %v", err)
-	}
-}
-
-func FuzzDataset(f *testing.F) {
-	f.Add([]byte(promptAndChat))
-	f.Add([]byte("\uFEFF{\"messages\":[null,{\"role\":\"a\",\"content\":[]}]}\r\n\r\nnull"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var d dataset
-		if d.index("fuzz", bytes.NewReader(data)) != nil {
-			return
-		}
-		for _, at := range d.lines {
-			if _, err := parseEntry(data[at.offset:][:at.size]); err != nil {
-				t.Fatalf("an accepted line does not read back: %v", err)
-			}
-		}
-	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/measure/load/dataset"
 	"github.com/infersweep/infersweep/internal/measure/tokenizer"
 )
 
@@ -57,7 +58,7 @@ type Set struct {
 	render   func([]ordered.Object) (string, error)
 	overhead int // tokens that the chat template adds
 	vocab    int
-	key      uint64   // of seed and salt
+	key      uint64 // of seed and salt
 	laws     laws
 
 	// At most one of file and log is set, and selection with ShareGPT.
@@ -133,7 +134,7 @@ func (s *Set) Len() int { return len(s.inputs) }
 
 // HasChats reports whether any prompt is a chat that the server must format.
 func (s *Set) HasChats() bool {
- return s.spec.Turns > 1 || s.file != nil && s.file.Chats && s.render == nil
+	return s.spec.Turns > 1 || s.file != nil && s.file.Chats && s.render == nil
 }
 
 // Gap draws the seconds from one arrival to the next, as upstream does after

@@ -10,10 +10,12 @@
 package prompts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/load/dataset"
 )
 
 // NoTokenizer is the name of the tokenizer that is none: prompts are common
@@ -57,7 +59,7 @@ type Spec struct {
 	// Dataset is a file of prompts, chats or lengths, to send in place of random ones.
 	Dataset string `json:"dataset,omitempty"`
 	Traffic
-	Seed    uint32 `json:"seed"`
+	Seed uint32 `json:"seed"`
 	// Salt changes the texts and nothing else. Points that share an engine
 	// need different ones.
 	Salt string `json:"salt,omitempty"`

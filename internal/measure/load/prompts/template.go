@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/measure/load/dataset"
 )
 
 // UserMessage returns the chat in which a user says text.

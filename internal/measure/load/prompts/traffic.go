@@ -60,6 +60,9 @@ type Pin struct {
 	Name string `json:"name"`
 	// OwnLengths says that the file gives the length of every reply.
 	OwnLengths bool `json:"own_lengths,omitempty"`
+	// Records counts the file's requests or conversations, of at most MostTurns.
+	Records   int `json:"records"`
+	MostTurns int `json:"most_turns,omitempty"`
 }
 
 // ErrChanged is wrapped by the error of a file that no longer matches its pin.

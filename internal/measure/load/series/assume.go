@@ -30,6 +30,24 @@ const (
 // How long a call waits for what it can do without.
 const tokenizerWait, modelsWait = 15 * time.Second, 3 * time.Second
 
+// pin reads the call's file, if it has one, and says how it will be sent.
+func (c *Call) pin(observer Observer) error {
+	s := &c.Spec
+	s.Rate = orOnly(c.Rates, s.Rate)[0]
+	if s.HasLog() && !c.Given("num-prompts") {
+		s.Count = 0
+	}
+	pinned, facts, err := s.Pinned()
+	if err != nil {
+		return err
+	}
+	*s = pinned
+	for _, fact := range facts {
+		observer.Assumed(diag.Printable(fact))
+	}
+	return nil
+}
+
 // assume fills in what the call left open, and says each choice.
 func (c *Call) assume(ctx context.Context, observer Observer) error {
 	assumed := func(flag, format string, args ...any) {
@@ -51,14 +69,13 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 	if err := c.assumeTokenizer(ctx, assumed, observer.Loading); err != nil {
 		return err
 	}
-	s.Rate = orOnly(c.Rates, s.Rate)[0]
 	c.assumeLoad(assumed)
-	if !c.Given("model") && s.Prompts.Dataset == "" {
-		if !c.Given("random-input-len") {
+	if !c.Given("model") && s.Prompts.Dataset == "" && s.Prompts.Mix == "" {
+		if !c.Given("random-input-len") && s.Prompts.InputDist == "" {
 			s.Prompts.InputLen, c.InputLens = defaultInput, nil
 			assumed("--random-input-len", "prompts of %d tokens", defaultInput)
 		}
-		if !c.Given("random-output-len") {
+		if s.Prompts.OutputDist == "" && !c.Given("random-output-len") {
 			s.Prompts.OutputLen, c.OutputLens = defaultOutput, nil
 			assumed("--random-output-len", "replies of %d tokens", defaultOutput)
 		}
@@ -74,8 +91,8 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 // length, unless they are to be upstream's.
 func (c *Call) assumePrompts(assumed announcer) {
 	s := &c.Spec
-	own := s.Prompts.Dataset != ""
-	madeUp := !own && !c.upstreamCall()
+	own := s.Prompts.OwnText()
+	madeUp := !own && (!c.upstreamCall() || s.Prompts.Named())
 	// A second call should not find the first one's prompts in the server's cache.
 	if !c.Given("salt") && !c.Given("seed") && (madeUp || own || c.Several()) {
 		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
@@ -137,9 +154,12 @@ func (c *Call) simulated(ctx context.Context) bool {
 
 func (c *Call) assumeLoad(assumed announcer) {
 	s := &c.Spec
+	if s.HasLog() { // which has its own times and count
+		return
+	}
 	counted := c.Given("num-prompts")
 	// A lone point keeps upstream's arrival times, if it could have its prompts too.
-	asUpstream := c.Given("seed") || c.upstreamCall() && s.Prompts.Dataset == ""
+	asUpstream := c.Given("seed") || c.upstreamCall() && !s.Prompts.Named()
 	s.ExactRate = s.Rate > 0 && (c.Several() || !asUpstream)
 	switch {
 	case s.Search && s.Rate == 0 && len(c.Concurrencies) == 0:
@@ -157,7 +177,7 @@ func (c *Call) assumeLoad(assumed announcer) {
 		if s.Search && s.Rate == 0 {
 			c.Concurrencies[0] = min(c.Concurrencies[0], s.Count)
 		}
-	case s.Duration > 0 || s.Prompts.Dataset != "" && !c.Several():
+	case s.Duration > 0 || s.Prompts.Format() == prompts.Custom && !c.Several():
 		s.Count = 0
 	case s.Rate > 0 && (c.Several() || !c.upstreamCall()):
 		s.Sizing = load.Sizing{Duration: defaultSeconds * time.Second, Fewest: metrics.FewestOpen}

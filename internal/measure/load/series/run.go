@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"runtime/debug"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -81,7 +79,7 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 	// The heap is mostly four bytes for each chunk, which the collector's default
 	// would let grow to more than eight.
 	defer debug.SetGCPercent(debug.SetGCPercent(50))
-	r := &runner{Call: c, observer: observer, curve: model.Lengths(0, 0)}
+	r := &runner{Call: c, observer: observer}
 	err := r.check(ctx)
 	if err == nil {
 		loop := workload.Loop{Options: workload.Options{Preparer: &c.preparer, Server: c.Server}}
@@ -100,10 +98,8 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 
 // check finds what would lose the result or limit the load, cheapest first.
 func (r *runner) check(ctx context.Context) error {
-	if path := r.Spec.Prompts.Dataset; path != "" {
-		if err := prompts.CheckDataset(path); err != nil {
-			return err
-		}
+	if err := r.pin(r.observer); err != nil {
+		return err
 	}
 	if r.Several() {
 		if err := load.CheckStreams(r.highest()); err != nil {
@@ -144,9 +140,7 @@ func (r *runner) Next() (workload.Workload, error) {
 	}
 	w := &workload.Fixed{Spec: *spec}
 	r.name = r.pointName(*spec)
-	if spec.Prompts.Dataset == "" {
-		r.curve = w.Traits().Curve
-	}
+	r.curve = w.Traits().Curve
 	r.observer.Preparing(r.name)
 	return w, nil
 }
@@ -219,12 +213,6 @@ func (r *runner) Finish(ctx context.Context, result workload.Result) error {
 }
 
 func (r *runner) saveRecord(m *workload.FixedMeasurement) error {
-	// A user's own prompts take the mean lengths of the first point that has any,
-	// so that all points make one curve.
-	if f := m.Figures; r.curve.OSL == 0 && f.Completed > 0 {
-		mean := func(tokens int) int { return int(math.Round(float64(tokens) / float64(f.Completed))) }
-		r.curve = model.Lengths(mean(f.InputTokens), mean(f.OutputTokens))
-	}
 	record, err := m.Record(r.Deployment.identity(m.Measurement, r.curve), nil)
 	if err != nil {
 		return err
