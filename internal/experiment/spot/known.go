@@ -1,0 +1,97 @@
+package spot
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/curve"
+	"github.com/infersweep/infersweep/internal/report/ingest"
+	"github.com/infersweep/infersweep/internal/report/store"
+)
+
+// ErrNoOfficial is the error for a project with nothing to check.
+var ErrNoOfficial = diag.WithFix(errors.New("a spot check compares with the official curves, and the store has none"),
+	"measure them with `infersweep run`, and then: infersweep runs publish latest")
+
+// An Official is an official curve, and what earlier spot checks know of it. It is
+// plain data, so that a process with no store can plan a check.
+type Official struct {
+	Key    curve.Key       `json:"key"`
+	Points []OfficialPoint `json:"points"`
+	Memory Memory          `json:"memory"`
+}
+
+// An OfficialPoint has only the figures that a check needs.
+type OfficialPoint struct {
+	Run   int64              `json:"run"`
+	Point ingest.Measurement `json:"point"`
+}
+
+var meanE2EL = model.MetricName("mean", model.E2EL)
+
+// ReadOfficial returns the official curves, with what the spot checks under runsDir found.
+func ReadOfficial(ctx context.Context, r *store.Reader, runsDir string) ([]Official, error) {
+	if !r.Official {
+		return nil, ErrNoOfficial
+	}
+	shown, err := r.Curves(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var models []string
+	for _, c := range shown {
+		models = append(models, c.Model)
+	}
+	slices.Sort(models)
+	curves, err := r.Latest(ctx, store.Query{Models: slices.Compact(models)})
+	memories := readMemories(runsDir)
+	var all []Official
+	for _, c := range curves {
+		all = append(all, newOfficial(c, memories[c.Key]))
+	}
+	return all, err
+}
+
+func newOfficial(c store.Curve, memory Memory) Official {
+	if memory.Official != c.Run.ID {
+		memory = Memory{Turn: memory.Turn, Official: c.Run.ID}
+	}
+	o := Official{Key: c.Key, Memory: memory}
+	for _, p := range c.Points {
+		p.Metrics = model.Metrics{model.TotalThroughput: p.Metrics[model.TotalThroughput], meanE2EL: p.Metrics[meanE2EL]}
+		p.Launch, p.Intervals, p.EngineMetrics = nil, nil, nil
+		o.Points = append(o.Points, OfficialPoint{p.Run.ID, ingest.Measurement{Member: p.Member}})
+	}
+	return o
+}
+
+func (o Official) curve() store.Curve {
+	c := store.Curve{Key: o.Key}
+	for i, p := range o.Points {
+		c.Points = append(c.Points, store.Entry{ID: int64(i), Member: p.Point.Member, Run: store.Run{ID: p.Run}})
+	}
+	return c
+}
+
+// readMemories returns each curve's newest. A run that cannot be read adds nothing.
+func readMemories(runsDir string) map[curve.Key]Memory {
+	memories := map[curve.Key]Memory{}
+	runs, _ := os.ReadDir(runsDir) // oldest first, since ids are times
+	for _, run := range runs {
+		report, _ := ReadReport(filepath.Join(runsDir, run.Name()))
+		if report == nil {
+			continue
+		}
+		for _, r := range report.Curves {
+			if len(r.Probes) > 0 {
+				memories[r.Key] = r.Memory
+			}
+		}
+	}
+	return memories
+}

@@ -1,0 +1,63 @@
+package spot
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/model"
+)
+
+// Memory is what one spot check of a curve passes on to the next.
+type Memory struct {
+	// Turn counts the checks so far.
+	Turn int `json:"turn"`
+	// Launches holds a hash of each topology's launches, as last probed or first seen.
+	Launches map[string]model.Fingerprint `json:"launches,omitempty"`
+	// Finding is a change that still stands against the official curve of run Official.
+	Finding  *Finding `json:"finding,omitempty"`
+	Official int64    `json:"official_run,string"`
+}
+
+// A Finding is a confirmed change. Later checks do not measure or report it again.
+type Finding struct {
+	Run    int64  `json:"run,string"`
+	Status Status `json:"status"`
+	Probe  string `json:"probe"`
+	// Changes holds that of each point by its name, if the whole curve was measured.
+	Changes map[string]float64 `json:"changes,omitempty"`
+}
+
+// chooseProbe takes the topologies in turn, and within each its loads, from the middle
+// one on. A topology whose launch has changed since the last check goes first.
+func (c *Curve) chooseProbe() {
+	var topologies []string
+	points := map[string][]int{}
+	for i, p := range c.Points {
+		if p.Official == 0 {
+			continue
+		}
+		if points[p.Topology] == nil {
+			topologies = append(topologies, p.Topology)
+		}
+		points[p.Topology] = append(points[p.Topology], i)
+	}
+	turn, round := c.Memory.Turn%len(topologies), c.Memory.Turn/len(topologies)
+	inTurn := slices.Concat(topologies[turn:], topologies[:turn])
+	changed := slices.IndexFunc(inTurn, func(topology string) bool {
+		before, seen := c.Memory.Launches[topology]
+		return seen && before != c.Launches[topology]
+	})
+	chosen := points[inTurn[max(0, changed)]]
+	c.Probe = chosen[((len(chosen)-1)/2+round)%len(chosen)]
+}
+
+// advance notes that the curve's probe was measured.
+func (m *Memory) advance(c Curve) {
+	m.Turn = c.Memory.Turn + 1
+	m.Launches = maps.Clone(c.Launches)
+	for topology, before := range c.Memory.Launches {
+		if _, stays := m.Launches[topology]; stays && topology != c.Points[c.Probe].Topology {
+			m.Launches[topology] = before
+		}
+	}
+}
