@@ -184,7 +184,7 @@ func newBotTaskCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return runqueue.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), project.PlanRows)
+			return runqueue.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), project.PlanRows, project.BotSpotChecks{})
 		},
 	}
 }

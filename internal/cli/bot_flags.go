@@ -63,12 +63,17 @@ func (o *botOptions) flags(cmd *cobra.Command) {
 	f.StringArrayVar(&o.processes.Env, "pass-env", nil, "pass the variables that match `PATTERN` to every sweep")
 	f.StringArrayVar(&o.processes.Secrets, "pass-secret", nil, "pass the variables that match `PATTERN` to the sweeps of all but forks")
 	f.StringVar(&o.forkUser, "fork-user", "", "run the code of forks as `USER`; without one it runs only in containers")
+	spot := &o.config.SpotChecks
+	timeVar(cmd, &spot.Every, "spot-check-every", 0, "spot-check the official curves this often, such as 24h, and open an issue for a confirmed drop")
+	f.BoolVar(&spot.Pushes, "spot-check-pushes", false, "do that after each push to the main branch that merges no pull request")
+	f.Var(secondsFlag{&spot.Budget}, "spot-check-budget", "the most GPU time of one spot check, such as 8h")
 	dbVar(cmd, &o.db)
 }
 
 var statusName = regexp.MustCompile(`^\w+([./-]\w+)*$`)
 
 func (o *botOptions) check() error {
+	spot := o.config.SpotChecks
 	link, err := url.Parse(o.config.Dashboard)
 	switch {
 	case o.forge.API == "" || o.forge.Repository == "":
@@ -77,6 +82,10 @@ func (o *botOptions) check() error {
 		return wrongCall("put a token of the forge in %s, or name an App with --app-id", botTokenVariable)
 	case o.appID != "" && os.Getenv(botKeyVariable) == "":
 		return wrongCall("--app-id needs the App's private key in %s", botKeyVariable)
+	case spot.Every != 0 && spot.Every < time.Minute:
+		return wrongCall("--spot-check-every is at least 1m, such as 24h")
+	case spot.Budget > 0 && spot.Every == 0 && !spot.Pushes:
+		return wrongCall("--spot-check-budget needs --spot-check-every or --spot-check-pushes")
 	case !statusName.MatchString(o.config.Name):
 		return wrongCall("--status-name is words joined by -, . or /, such as %s", bot.DefaultName)
 	case o.config.Dashboard != "" && (err != nil || link.Host == "" || link.Scheme != "http" && link.Scheme != "https"):
@@ -141,6 +150,7 @@ func (o *botOptions) open(cmd *cobra.Command) (b *bot.Bot, err error) {
 	}
 	o.processes.Command = []string{self, "bot", "task"}
 	c.Dir, c.Runner, c.Dashboard = ".", o.processes, strings.TrimRight(c.Dashboard, "/")
+	c.SpotChecks.Checker = project.BotSpotChecks{}
 	c.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	c.Estimate = func(jobs []*sweep.Planned) (float64, int) {
 		cost := project.ReadHistory().Cost(&sweep.Plan{Jobs: jobs})

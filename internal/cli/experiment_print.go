@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/experiment/spot"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -23,7 +24,8 @@ import (
 func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 	summary, summaryErr := experiment.ReadSummary(r.Dir)
 	explanation, explanationErr := explainer.ReadReport(r.Dir)
-	if err := cmp.Or(summaryErr, explanationErr); err != nil {
+	check, checkErr := spot.ReadReport(r.Dir)
+	if err := cmp.Or(summaryErr, explanationErr, checkErr); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -33,7 +35,8 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 			sweep.Report
 			Experiment  *experiment.Summary `json:"experiment,omitempty"`
 			Explanation *explainer.Report   `json:"explanation,omitempty"`
-		}{r, summary, explanation})
+			SpotCheck   *spot.Report        `json:"spot_check,omitempty"`
+		}{r, summary, explanation, check})
 	}
 	// The summary has a line for each variant that a search dropped.
 	r.Points = slices.DeleteFunc(r.Points, func(p model.Point) bool {
@@ -41,6 +44,9 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 	})
 	if err := printReport(cmd, format, r); err != nil {
 		return err
+	}
+	if check != nil {
+		printSpotCheck(cmd, check)
 	}
 	if summary != nil {
 		printSummary(out, summary)

@@ -21,6 +21,7 @@ type runOptions struct {
 	scenarios, concs []string
 	resume, format   string
 	dryRun           bool
+	spotCheck        bool
 	experiment       experimentOptions
 }
 
@@ -43,6 +44,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
   infersweep run --base-ref origin/main --canary --fail-fast
   infersweep run my-config --vary arg.max-num-seqs=64,256 --vary env.NCCL_ALGO=Ring,Tree --repeat 3
   infersweep run my-config --vary tp=2,4,8 --vary arg.block-size=16,32,64 --interactivity 50 --budget 8h
+  infersweep run --spot-check --budget 8h
   infersweep run --resume latest`,
 		RunE: o.run,
 	}
@@ -54,6 +56,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
 	runEvalVars(cmd, &o.request.Evals)
 	o.experiment.declare(cmd)
+	f.BoolVar(&o.spotCheck, "spot-check", false, "measure one point of each official curve, and the whole curve only if that has moved; exit status 1 on a confirmed drop")
 	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
 	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show the launches, their cost and every known fault, and start nothing")
@@ -71,6 +74,9 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	if err := o.parse(cmd, keys); err != nil {
 		return err
+	}
+	if o.spotCheck {
+		return o.runSpotCheck(cmd)
 	}
 	if err := o.experiment.parse(cmd); err != nil {
 		return err
@@ -150,6 +156,8 @@ func printOutcome(cmd *cobra.Command, format string, out *project.Outcome, runEr
 		return wrongCall("%w", runErr)
 	case out == nil:
 		return runErr
+	case out.SpotCheck != nil:
+		return endSpotCheck(cmd, format, out, runErr)
 	}
 	report := out.Report
 	var err error

@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
+	"github.com/infersweep/infersweep/internal/experiment/spot"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run"
@@ -26,6 +27,8 @@ type Outcome struct {
 	// Summary is set for an experiment, and Explanation for a run of explain.
 	Summary     *experiment.Summary
 	Explanation *explain.Report
+	// SpotCheck is set for a spot check.
+	SpotCheck *spot.Report
 	// Skipped lists the run folders that the store could not read.
 	Skipped []ingest.Refusal
 }
@@ -62,7 +65,8 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 	}
 	design, designErr := experiment.ReadDesign(s.Folder.Dir)
 	c, caseErr := reopenCase(s)
-	if err := cmp.Or(designErr, caseErr); err != nil {
+	check, checkErr := spot.ReadPlan(s.Folder.Dir)
+	if err := cmp.Or(designErr, caseErr, checkErr); err != nil {
 		return nil, err
 	}
 	out := new(Outcome)
@@ -73,6 +77,8 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 		out.followDesign(design, &o)
 	case c != nil:
 		out.followCase(c, &o)
+	case check != nil:
+		out.followSpotCheck(check, &o)
 	}
 	if o.ChooseJobs != nil && o.Canary {
 		return nil, ErrCanary

@@ -35,7 +35,19 @@ type OfficialPoint struct {
 var meanE2EL = model.MetricName("mean", model.E2EL)
 
 // ReadOfficial returns the official curves, with what the spot checks under runsDir found.
-func ReadOfficial(ctx context.Context, r *store.Reader, runsDir string) ([]Official, error) {
+func ReadOfficial(ctx context.Context, s *store.Store, runsDir string) (all []Official, err error) {
+	memories := readMemories(runsDir)
+	err = s.Read(ctx, func(r *store.Reader) error {
+		curves, err := officialCurves(ctx, r)
+		for _, c := range curves {
+			all = append(all, newOfficial(c, memories[c.Key]))
+		}
+		return err
+	})
+	return all, err
+}
+
+func officialCurves(ctx context.Context, r *store.Reader) ([]store.Curve, error) {
 	if !r.Official {
 		return nil, ErrNoOfficial
 	}
@@ -48,13 +60,7 @@ func ReadOfficial(ctx context.Context, r *store.Reader, runsDir string) ([]Offic
 		models = append(models, c.Model)
 	}
 	slices.Sort(models)
-	curves, err := r.Latest(ctx, store.Query{Models: slices.Compact(models)})
-	memories := readMemories(runsDir)
-	var all []Official
-	for _, c := range curves {
-		all = append(all, newOfficial(c, memories[c.Key]))
-	}
-	return all, err
+	return r.Latest(ctx, store.Query{Models: slices.Compact(models)})
 }
 
 func newOfficial(c store.Curve, memory Memory) Official {

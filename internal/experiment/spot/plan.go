@@ -77,7 +77,7 @@ func NewPlan(grid *sweep.Plan, official []Official, budget time.Duration) (*Plan
 			why = p.pair(c, official[i])
 		}
 		if why != "" {
-			p.Unchecked = append(p.Unchecked, Result{Title: titleOf(c.Key), Key: c.Key, Status: NotChecked, Why: why})
+			p.Unchecked = append(p.Unchecked, Result{Title: c.Key.FullName(), Key: c.Key, Status: NotChecked, Why: why})
 			continue
 		}
 		c.chooseProbe()
@@ -134,6 +134,9 @@ func (p *Plan) group(official []Official) (curves []*Curve) {
 func (p *Plan) pair(c *Curve, o Official) (why string) {
 	if c.Key.Traffic.OpenLoop {
 		return "at a fixed request rate, throughput shows no change of speed"
+	}
+	if first := c.Points[0]; p.Jobs[first.Job].Points[first.Index].Workload.Traits().Searches {
+		return "a search finds its loads anew in each run"
 	}
 	c.Memory = o.Memory
 	planned := make([]store.Entry, len(c.Points))

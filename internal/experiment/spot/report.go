@@ -44,10 +44,8 @@ type Result struct {
 }
 
 func (c Curve) newResult() Result {
-	return Result{Title: titleOf(c.Key), Key: c.Key, Status: Undecided, Probe: c.Points[c.Probe], Memory: c.Memory}
+	return Result{Title: c.Key.FullName(), Key: c.Key, Status: Undecided, Probe: c.Points[c.Probe], Memory: c.Memory}
 }
-
-func titleOf(key curve.Key) string { return key.Title(true).Name }
 
 // Explain returns the arguments of the command that finds the cause of a change
 // which this run measured, or nil.

@@ -22,7 +22,8 @@ type Memory struct {
 type Finding struct {
 	Run    int64  `json:"run,string"`
 	Status Status `json:"status"`
-	Probe  string `json:"probe"`
+	// Topology is that of the probe which found it.
+	Topology string `json:"topology"`
 	// Changes holds that of each point by its name, if the whole curve was measured.
 	Changes map[string]float64 `json:"changes,omitempty"`
 }

@@ -119,8 +119,8 @@ func (r *Result) judgeProbes(c Curve, ask Ask) *Ask {
 		r.Change, r.Why = nil, failed[0].Why
 		r.conclude(c, Broken, nil)
 	case quiet(changes):
-		r.concludeQuiet(c)
-	case confirmed(changes) && r.Memory.Finding.expects(r.Probe.Name, *r.Change):
+		r.concludeQuiet()
+	case confirmed(changes) && r.Memory.Finding.expects(r.Probe.Name, *r.Change) && r.Memory.Finding.Status == direction(*r.Change):
 		r.Status, r.Why, r.FoundIn = r.Memory.Finding.Status, "", r.Memory.Finding.Run
 	case confirmed(changes):
 		return &Ask{Curve: ask.Curve}
@@ -172,7 +172,7 @@ func (r *Result) judgeWhole(c Curve, a Answer) {
 		}
 		r.conclude(c, direction(moved), a.Readings)
 	case r.Measured:
-		r.concludeQuiet(c)
+		r.concludeQuiet()
 		r.Why = "its probe moved a little, but the whole curve did not"
 	default:
 		r.Why = whyNotMeasured(a)
@@ -196,7 +196,7 @@ func direction(change float64) Status {
 // conclude sets a status that is not quiet, and remembers it as a finding.
 func (r *Result) conclude(c Curve, status Status, whole []Reading) {
 	r.Status = status
-	found := &Finding{Status: status, Changes: map[string]float64{}}
+	found := &Finding{Status: status, Topology: r.Probe.Topology, Changes: map[string]float64{}}
 	for i, reading := range whole {
 		if reading.Change != nil && r.Measured {
 			found.Changes[c.Points[i].Name] = *reading.Change
@@ -210,20 +210,18 @@ func (r *Result) conclude(c Curve, status Status, whole []Reading) {
 	if earlier != nil && earlier.Status == status && len(earlier.Changes) == 0 {
 		found.Run, r.FoundIn = earlier.Run, earlier.Run
 	}
-	found.Probe = r.Probe.Name
 	r.Memory.Finding = found
 }
 
 // concludeQuiet forgets a finding that the probe contradicts, so that it is new if it comes back.
-func (r *Result) concludeQuiet(c Curve) {
+func (r *Result) concludeQuiet() {
 	r.Status, r.Why = Quiet, ""
 	f := r.Memory.Finding
 	if f == nil {
 		return
 	}
-	name := c.Points[c.Probe].Name
-	_, measured := f.Changes[name]
-	if (measured || f.Probe == name) && !f.expects(name, *r.Change) {
+	_, measured := f.Changes[r.Probe.Name]
+	if (measured || f.Topology == r.Probe.Topology) && !f.expects(r.Probe.Name, *r.Change) {
 		r.Memory.Finding = nil
 	}
 }

@@ -60,7 +60,9 @@ type Config struct {
 	Recipes string
 	// Poll is the time between two looks at every pull request.
 	Poll time.Duration
-	Log  *slog.Logger
+	// SpotChecks are off without a checker.
+	SpotChecks SpotChecks
+	Log        *slog.Logger
 }
 
 // A Bot serves one repository. Several processes may share its folder.

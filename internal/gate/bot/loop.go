@@ -20,6 +20,9 @@ const All = 0
 // tick is how often a sweep's progress is shown, and a failed look is tried again.
 const tick = 30 * time.Second
 
+// clockSkew is how much earlier than asked for a list of the forge begins.
+const clockSkew = 10 * time.Minute
+
 // Hint asks for a look at a pull request, or at [All].
 func (b *Bot) Hint(number int) {
 	b.mu.Lock()
@@ -112,13 +115,18 @@ func (b *Bot) pass(ctx context.Context, failed map[int]error) {
 		}
 		b.setNotice(failed)
 	}
-	if due[All] {
+	all := due[All]
+	if all {
 		delete(due, All)
 		try(All, "list the pull requests", func() error { return b.list(ctx, due) })
 	}
 	for _, number := range slices.Sorted(maps.Keys(due)) {
 		b.looks.Add(1)
 		try(number, fmt.Sprint("pull request ", number), func() error { return b.reconcile(ctx, number) })
+	}
+	// It comes last, so that it sees what the merges have published.
+	if all && failed[All] == nil && b.SpotChecks.Checker != nil {
+		try(All, "follow the spot checks", func() error { return b.reconcileSpotChecks(ctx) })
 	}
 	b.setNotice(failed)
 }
@@ -152,7 +160,6 @@ func (b *Bot) setNotice(failed map[int]error) {
 // list adds to due the pull requests that [All] stands for. A merged one that
 // has changed is put in the journal, as unfinished, before the bookmark passes it.
 func (b *Bot) list(ctx context.Context, due map[int]bool) error {
-	const clockSkew = 10 * time.Minute
 	now := b.Forge.Now()
 	if err := b.Connect(ctx); err != nil {
 		return err

@@ -72,13 +72,16 @@ func (m mirror) has(ctx context.Context, c git.Commit) bool {
 	return err == nil
 }
 
-// fetch gets the main branch and a pull request's head. The credential is in no
+// fetch gets the main branch and the heads of some pull requests. The credential is in no
 // file and on no command line.
-func (m mirror) fetch(ctx context.Context, from forge.Repository, authorization string, number int) error {
+func (m mirror) fetch(ctx context.Context, from forge.Repository, authorization string, numbers ...int) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
-	cmd := m.command(ctx, "fetch", "--quiet", "--no-tags", "--end-of-options", from.CloneURL,
-		"+refs/heads/"+from.DefaultBranch+":"+mainRef, fmt.Sprintf("+refs/pull/%d/head:refs/pull/%[1]d/head", number))
+	args := []string{"fetch", "--quiet", "--no-tags", "--end-of-options", from.CloneURL, "+refs/heads/" + from.DefaultBranch + ":" + mainRef}
+	for _, number := range numbers {
+		args = append(args, fmt.Sprintf("+refs/pull/%d/head:refs/pull/%[1]d/head", number))
+	}
+	cmd := m.command(ctx, args...)
 	settings := [][2]string{
 		{"http.extraHeader", "Authorization: " + authorization}, {"http.followRedirects", "false"}, {"credential.helper", ""},
 		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "120"}, {"gc.autoDetach", "false"}, {"maintenance.autoDetach", "false"},

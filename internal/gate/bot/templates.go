@@ -89,7 +89,8 @@ func checkTemplates(t *template.Template) error {
 	p := page{Open: true, Step: stepSign, Plan: &planPage{}, Run: &runPage{}, SignOff: &reviewerSignOff{}, Changes: []change{{}}, Owners: []ownerGroup{{}}}
 	_, err := Templates{t}.status(p)
 	_, answerErr := Templates{t}.answer(answerPage{commandResult: &commandResult{}})
-	return errors.Join(err, answerErr)
+	_, _, spotErr := Templates{t}.spot(spotPage{Drops: []Drop{{}}})
+	return errors.Join(err, answerErr, spotErr)
 }
 
 func render(t *template.Template, name string, data any) (string, error) {
@@ -128,10 +129,19 @@ func (w Templates) status(p page) (string, error) {
 	return text, err
 }
 
-func (w Templates) answer(a answerPage) (string, error) {
+func (w Templates) answer(a answerPage) (string, error) { return w.inEach("answer", a) }
+
+func (w Templates) spot(p spotPage) (title, text string, err error) {
+	title, titleErr := render(w[0], "spot-title", p)
+	text, err = w.inEach("spot", p)
+	return title, text, errors.Join(titleErr, err)
+}
+
+// inEach renders a template in one language after another.
+func (w Templates) inEach(name string, data any) (string, error) {
 	var parts []string
 	for _, t := range w {
-		text, err := render(t, "answer", a)
+		text, err := render(t, name, data)
 		if err != nil {
 			return "", err
 		}

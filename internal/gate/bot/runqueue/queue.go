@@ -63,17 +63,21 @@ type LockedTask struct {
 	locks []*flock.Flock
 }
 
-// LockReady locks every request that can start now. Those that need this machine go
-// one at a time, since neighbours would disturb each other's figures.
-func (q Queue) LockReady() (tasks []*LockedTask) {
+func (q Queue) entries() (entries []entry) {
 	paths, _ := fs.Glob(os.DirFS(q.Dir), "*/"+requestFile)
-	var entries []entry
 	for _, path := range paths {
 		var e entry
 		if runfolder.ReadJSON(filepath.Join(q.Dir, path), &e) == nil {
 			entries = append(entries, e)
 		}
 	}
+	return entries
+}
+
+// LockReady locks every request that can start now. Those that need this machine go
+// one at a time, since neighbours would disturb each other's figures.
+func (q Queue) LockReady() (tasks []*LockedTask) {
+	entries := q.entries()
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Run, b.Run)) })
 	for _, e := range entries {
 		c := &LockedTask{Task: q.Task(e.Request)}

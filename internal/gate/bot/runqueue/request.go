@@ -64,6 +64,8 @@ type Request struct {
 	Asked string `json:"asked,omitempty"`
 	// MergedAt is set for the run that a merge publishes.
 	MergedAt time.Time `json:"merged_at,omitzero"`
+	// SpotCheck is set for a spot check, which has no pull request.
+	SpotCheck *SpotCheck `json:"spot_check,omitempty"`
 }
 
 // A Task is a request and its places on disk, all absolute.

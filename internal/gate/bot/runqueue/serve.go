@@ -30,7 +30,7 @@ type reply struct {
 //
 // When in closes or ctx ends, it returns at once and cancels nothing: the
 // process must then exit, which leaves the run as a kill would.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) error {
+func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver, checker SpotChecker) error {
 	var t Task
 	if err := json.NewDecoder(in).Decode(&t); err != nil {
 		return errors.New("the standard input holds no task of the bot")
@@ -41,7 +41,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) e
 		_, _ = io.Copy(io.Discard, in)
 		close(orphaned)
 	}()
-	go func() { done <- t.work(context.WithoutCancel(ctx), resolve) }()
+	go func() { done <- t.work(context.WithoutCancel(ctx), resolve, checker) }()
 	select {
 	case r := <-done:
 		return json.NewEncoder(out).Encode(r)
@@ -51,10 +51,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) e
 	return errors.New("stopped, with the run left to be resumed")
 }
 
-func (t Task) work(ctx context.Context, resolve Resolver) (r reply) {
+func (t Task) work(ctx context.Context, resolve Resolver, checker SpotChecker) (r reply) {
 	var err error
 	if t.Run != 0 {
-		err = t.measure(ctx, resolve)
+		err = t.measure(ctx, resolve, checker)
 	} else if d, planErr := PlanTask(ctx, t, os.DirFS("."), resolve); planErr == nil {
 		r.Plan = &d.Plan
 	} else {
@@ -69,7 +69,7 @@ func (t Task) work(ctx context.Context, resolve Resolver) (r reply) {
 // Cancelled reports whether the task is no longer wanted.
 func (t Task) Cancelled() bool { return exists(filepath.Join(t.Dir, cancelFile)) }
 
-func (t Task) measure(ctx context.Context, resolve Resolver) error {
+func (t Task) measure(ctx context.Context, resolve Resolver, checker SpotChecker) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -87,7 +87,10 @@ func (t Task) measure(ctx context.Context, resolve Resolver) error {
 		Canary: t.Canary, FailFast: t.FailFast, Retries: retries, Machine: executor.ThisMachine(context.WithoutCancel(ctx)),
 	}}
 	if exists(t.RunDir()) {
-		return t.resume(ctx, o)
+		return t.resume(ctx, checker, o)
+	}
+	if t.SpotCheck != nil {
+		return checker.Start(ctx, t, o)
 	}
 	err := t.start(ctx, resolve, o)
 	if ctx.Err() != nil && !exists(t.RunDir()) {
@@ -112,7 +115,7 @@ func (t Task) start(ctx context.Context, resolve Resolver, o run.Options) error 
 }
 
 // resume goes on with a run that has not ended. Its commit cannot change, so it is not planned again.
-func (t Task) resume(ctx context.Context, o run.Options) error {
+func (t Task) resume(ctx context.Context, checker SpotChecker, o run.Options) error {
 	s, err := sweep.Open(t.RunDir())
 	if err != nil {
 		return err
@@ -123,6 +126,9 @@ func (t Task) resume(ctx context.Context, o run.Options) error {
 	}
 	if _, state := runfolder.Status(events); state.Final() {
 		return nil
+	}
+	if t.SpotCheck != nil {
+		return checker.Resume(ctx, s, o)
 	}
 	_, err = run.Resume(ctx, s, nil, o)
 	return err

@@ -54,7 +54,7 @@ func serve(t *testing.T, task Task, recipe string) (r reply) {
 	var out bytes.Buffer
 	err := Serve(t.Context(), in, &out, func(context.Context, []matrix.Row, bool) (*sweep.Plan, error) {
 		return sweeptest.Config{Executor: sweeptest.Scripted, Item: "tp: 1, conc-list: [1, 2]", Recipe: recipe}.Plans(t, sweep.Variant{})[0], nil
-	})
+	}, nil)
 	if err := errors.Join(err, json.Unmarshal(out.Bytes(), &r)); err != nil {
 		t.Fatal(err)
 	}

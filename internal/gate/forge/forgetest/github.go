@@ -57,6 +57,7 @@ type GitHub struct {
 	lastID     int64
 	pulls      []*pull
 	notes      []*Note
+	issues     []Issue
 	statuses   map[string][]Status // by commit
 	appTokens  map[string]time.Time
 	deliveries [][]byte

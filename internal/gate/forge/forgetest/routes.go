@@ -32,6 +32,8 @@ func (g *GitHub) routes() map[string]route {
 		"GET" + repo + "/pulls/{pull}":                     func(c call) (int, any) { return ok, g.pullJSON(c.pull) },
 		"GET" + repo + "/pulls/{pull}/reviews":             g.listNotes("review"),
 		"GET" + repo + "/pulls/{pull}/comments":            g.listNotes("inline"),
+		"GET" + repo + "/issues":                           g.listIssues,
+		"POST" + repo + "/issues":                          g.openIssue,
 		"GET" + repo + "/issues/{pull}/comments":           g.listNotes("comment"),
 		"GET" + repo + "/issues/{pull}/events":             func(c call) (int, any) { return ok, paged(c, c.pull.events) },
 		"POST" + repo + "/issues/{pull}/comments":          g.putComment,
