@@ -3,6 +3,7 @@ package spot
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +70,9 @@ func newOfficial(c store.Curve, memory Memory) Official {
 	}
 	o := Official{Key: c.Key, Memory: memory}
 	for _, p := range c.Points {
-		p.Metrics = model.Metrics{model.TotalThroughput: p.Metrics[model.TotalThroughput], meanE2EL: p.Metrics[meanE2EL]}
+		needed := []string{model.TotalThroughput, p.ThroughputName(), model.MedianE2EL, meanE2EL}
+		p.Metrics = maps.Clone(p.Metrics)
+		maps.DeleteFunc(p.Metrics, func(name string, _ float64) bool { return !slices.Contains(needed, name) })
 		p.Launch, p.Intervals, p.EngineMetrics = nil, nil, nil
 		o.Points = append(o.Points, OfficialPoint{p.Run.ID, ingest.Measurement{Member: p.Member}})
 	}
@@ -84,6 +87,9 @@ func (o Official) curve() store.Curve {
 	return c
 }
 
+// mostTurns is beyond any true count of checks.
+const mostTurns = 1_000_000
+
 // readMemories returns each curve's newest. A run that cannot be read adds nothing.
 func readMemories(runsDir string) map[curve.Key]Memory {
 	memories := map[curve.Key]Memory{}
@@ -94,7 +100,7 @@ func readMemories(runsDir string) map[curve.Key]Memory {
 			continue
 		}
 		for _, r := range report.Curves {
-			if len(r.Probes) > 0 {
+			if len(r.Probes) > 0 && r.Memory.Turn >= 0 && r.Memory.Turn < mostTurns {
 				memories[r.Key] = r.Memory
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/compare"
+	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -172,7 +174,10 @@ func (c Curve) reading(point Point, record *model.Point, cause *model.Reason) Re
 	if len(record.Reasons) > 0 {
 		r.Why = record.Reasons[0].Message
 	}
-	if now := record.Metrics[model.TotalThroughput]; record.Verdict == model.Valid && now > 0 && point.Official > 0 {
+	if !record.Sustained() && point.Official > 0 {
+		r.Verdict = model.Failed
+	}
+	if now := compare.Speed(curve.NewMember(*record)); now > 0 && point.Official > 0 {
 		r.Change = new(now/point.Official - 1)
 	}
 	return r

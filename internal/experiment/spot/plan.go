@@ -52,8 +52,8 @@ type Point struct {
 	// Job is its job's index in the plan, and Index its own in that job.
 	Job   int `json:"job"`
 	Index int `json:"index"`
-	// Official is the throughput for each GPU that run OfficialRun measured, or 0 for none.
-	Official    float64 `json:"official_tput_per_gpu,omitempty"`
+	// Official is the [compare.Speed] that run OfficialRun measured, or 0 for none.
+	Official    float64 `json:"official_speed,omitempty"`
 	OfficialRun int64   `json:"official_run,string,omitempty"`
 	// Explainable is set if that run is ours, and so has its launch.
 	Explainable bool `json:"explainable,omitempty"`
@@ -132,9 +132,6 @@ func (p *Plan) group(official []Official) (curves []*Curve) {
 
 // pair gives a curve's points their official figures. It returns why none has any, or "".
 func (p *Plan) pair(c *Curve, o Official) (why string) {
-	if c.Key.Traffic.OpenLoop {
-		return "at a fixed request rate, throughput shows no change of speed"
-	}
 	if first := c.Points[0]; p.Jobs[first.Job].Points[first.Index].Workload.Traits().Searches {
 		return "a search finds its loads anew in each run"
 	}
@@ -155,7 +152,7 @@ func (p *Plan) pair(c *Curve, o Official) (why string) {
 			why = "an earlier infersweep measured its official points, by another method"
 			continue
 		}
-		point.Official, point.OfficialRun, point.Explainable = before.Metrics[model.TotalThroughput], before.Run.ID, before.MethodVersion != 0
+		point.Official, point.OfficialRun, point.Explainable = compare.Speed(before.Member), before.Run.ID, before.MethodVersion != 0
 	}
 	if slices.ContainsFunc(c.Points, func(p Point) bool { return p.Official > 0 }) {
 		c.fillEstimates()

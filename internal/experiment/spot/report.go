@@ -53,7 +53,11 @@ func (r Result) Explain(run int64) []string {
 	if !r.Measured || r.Status == Quiet || !r.Probe.Explainable {
 		return nil
 	}
-	return []string{"explain", fmt.Sprint(r.Probe.OfficialRun), fmt.Sprint(run), "--config", r.Probe.Config, "--conc", strconv.Itoa(r.Probe.Conc)}
+	args := []string{"explain", fmt.Sprint(r.Probe.OfficialRun), fmt.Sprint(run), "--config", r.Probe.Config}
+	if r.Probe.Conc > 0 {
+		args = append(args, "--conc", strconv.Itoa(r.Probe.Conc))
+	}
+	return args
 }
 
 // A Report is what a spot check found.

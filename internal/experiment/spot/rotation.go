@@ -1,6 +1,7 @@
 package spot
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,8 +29,8 @@ type Finding struct {
 	Changes map[string]float64 `json:"changes,omitempty"`
 }
 
-// chooseProbe takes the topologies in turn, and within each its loads, from the middle
-// one on. A topology whose launch has changed since the last check goes first.
+// chooseProbe takes the topologies in turn. A topology
+// whose launch has changed since the last check goes first.
 func (c *Curve) chooseProbe() {
 	var topologies []string
 	points := map[string][]int{}
@@ -48,8 +49,19 @@ func (c *Curve) chooseProbe() {
 		before, seen := c.Memory.Launches[topology]
 		return seen && before != c.Launches[topology]
 	})
-	chosen := points[inTurn[max(0, changed)]]
-	c.Probe = chosen[((len(chosen)-1)/2+round)%len(chosen)]
+	c.Probe = c.loadInRound(points[inTurn[max(0, changed)]], round)
+}
+
+// loadInRound gives each of a topology's points the same GPU time in the long run, so
+// a dear one is probed less often.
+func (c *Curve) loadInRound(points []int, round int) (chosen int) {
+	spent := map[int]float64{}
+	cost := func(i int) float64 { return max(1, c.Points[i].BootSeconds+c.Points[i].Seconds) }
+	for range round + 1 {
+		chosen = slices.MinFunc(points, func(a, b int) int { return cmp.Compare(spent[a]+cost(a), spent[b]+cost(b)) })
+		spent[chosen] += cost(chosen)
+	}
+	return chosen
 }
 
 // advance notes that the curve's probe was measured.

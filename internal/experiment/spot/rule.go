@@ -2,7 +2,7 @@
 // only if that point has moved.
 //
 // A probe is one point on a boot of its own, shortened where it can be. It lies on
-// no curve. If its throughput is within the regression rule's 3% of the official
+// no curve. If its speed is within the noise of the official
 // point's, the curve is quiet. Otherwise it is measured again on fresh boots, and a
 // change that lasts gets the whole curve measured, at full length. The regression
 // rule of package compare then has the last word.
@@ -20,12 +20,14 @@ import (
 	"github.com/infersweep/infersweep/internal/report/compare"
 )
 
-// quietWithin holds the mean change that counts as noise after one, two and three
+// quietWithin holds the mean fall that counts as noise after one, two and three
 // valid probes. It widens since the official point is one noisy boot too, which no
 // number of probes averages away.
-var quietWithin = [...]float64{0.03, 0.045, 0.058}
+var quietWithin = [...]float64{0.04, 0.05, 0.056}
 
 const (
+	// leastChange is that of the regression rule.
+	leastChange = 0.03
 	// clearChange needs no third probe, and no vote of the curve's other points.
 	clearChange = 0.07
 	// mostProbes allows for boots that fail or are suspect.
@@ -54,7 +56,7 @@ type Answer struct {
 type Reading struct {
 	// Verdict is empty for a point that was not measured.
 	Verdict model.Verdict `json:"verdict"`
-	// Change is that of throughput, as a share. It is nil unless both points are valid.
+	// Change is that of [compare.Speed], as a share. It is nil unless both points are valid.
 	Change *float64 `json:"change,omitempty"`
 	// Why explains a verdict that is not valid.
 	Why       string `json:"why,omitempty"`
@@ -139,7 +141,11 @@ func quiet(changes []float64) bool {
 		return false
 	}
 	median := stats.Percentile(slices.Sorted(slices.Values(changes)), 50)
-	return size(meanChange(changes)) < quietWithin[n-1] || size(median) < quietWithin[0]
+	mean, limit := meanChange(changes), quietWithin[n-1]
+	if mean > 0 { // to miss a rise costs nothing
+		limit = clearChange
+	}
+	return size(mean) < limit || size(median) < leastChange
 }
 
 // confirmed is for changes that are not quiet.
@@ -157,7 +163,7 @@ func (r *Result) judgeWhole(c Curve, a Answer) {
 	moved, probeIsBack := *r.Change, false
 	if len(a.Readings) > 0 && a.Readings[c.Probe].Change != nil {
 		again := *a.Readings[c.Probe].Change
-		probeIsBack = size(again) < quietWithin[0] || again*moved < 0
+		probeIsBack = size(again) < leastChange || again*moved < 0
 	}
 	r.Measured, r.CurveChange = !a.NoBudget && median != nil, median
 	switch {

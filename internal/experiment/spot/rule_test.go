@@ -78,7 +78,7 @@ func TestCheck(t *testing.T) {
 		{"a clear drop takes two boots", []float64{-0.1, -0.1}, all(-0.1), Dropped},
 		{"a slight drop takes three", []float64{-0.06, -0.06, -0.06}, all(-0.06), Dropped},
 		{"a rise", []float64{0.1, 0.1}, all(0.1), Rose},
-		{"the curve outvotes a slight change", []float64{-0.06, -0.06, -0.06}, []float64{0, -0.06, 0, 0, 0, 0}, Quiet},
+		{"the curve outvotes a slight change", []float64{-0.06, -0.06, -0.06}, []float64{-0.06, 0, 0, 0, 0, 0}, Quiet},
 		{"one topology falls", []float64{-0.2, -0.2}, []float64{-0.2, -0.2, -0.2, 0, 0.01, 0}, Dropped},
 		{"the probe comes back", []float64{-0.2, -0.2}, all(0), Quiet},
 		{"two failed boots", []float64{fails, fails}, nil, Broken},
@@ -102,7 +102,7 @@ func TestRotation(t *testing.T) {
 		r := check(t, twoTopologies(memory), []float64{0}, nil)
 		memory, probed = r.Memory, append(probed, r.Probe.Name)
 	}
-	if want := []string{"TP1 2", "TP2 2", "TP1 4", "TP2 4", "TP1 1", "TP2 1"}; !slices.Equal(probed, want) {
+	if want := []string{"TP1 1", "TP2 1", "TP1 2", "TP2 2", "TP1 4", "TP2 4"}; !slices.Equal(probed, want) {
 		t.Errorf("probed %q, want %q", probed, want)
 	}
 	memory.Launches["TP2"] = "older"

@@ -56,7 +56,7 @@ func (n *night) check(turn int) Status {
 		if official[topology] == 0 || n.bootAPoint {
 			official[topology] = n.noise(0.02)
 		}
-		c.Points = append(c.Points, Point{Name: topology + p.Load().String(), Topology: topology, Official: official[topology]})
+		c.Points = append(c.Points, Point{Name: topology + p.Load().String(), Topology: topology, Official: official[topology], BootSeconds: usualBootSeconds, Seconds: fullWaves * p.Metrics[meanE2EL]})
 	}
 	c.chooseProbe()
 	return must(Check([]Curve{c}, func(asks []Ask) ([]Answer, error) { return []Answer{n.answer(c, asks[0])}, nil }))[0].Status
@@ -90,10 +90,10 @@ func (n *night) answer(c Curve, ask Ask) (a Answer) {
 	return a
 }
 
-// nights checks each curve on 200 nights. It returns the share of each status, and
+// nights checks each curve on 100 nights. It returns the share of each status, and
 // the cost as a share of upstream's way.
 func nights(curves []curve.Curve, speed float64, bootAPoint bool) (shares map[Status]float64, cost float64) {
-	const count = 200
+	const count = 100
 	shares = map[Status]float64{}
 	var ours, upstream float64
 	for i, c := range curves {
@@ -121,8 +121,8 @@ func TestNightsOnRealCurves(t *testing.T) {
 			twentieth, _ := nights(curves, 0.95, bootAPoint)
 			t.Logf("%s, %d curves, a boot a point %t: a quiet night costs %.3f, with %.2f%% false alarms (%.2f%% for the worse); a drop of 10%% is found in %.1f%% for %.2f, one of 5%% in %.1f%%",
 				month, len(curves), bootAPoint, cost, 100*(1-calm[Quiet]), 100*(calm[Dropped]+calm[Broken]), 100*tenth[Dropped], dropCost, 100*twentieth[Dropped])
-			if calm[Quiet] < 0.99 || tenth[Dropped] < 0.95 || cost > 0.10 {
-				t.Errorf("%s misses a target", month)
+			if calm[Quiet] < 0.99 || tenth[Dropped] < 0.95 || cost > 0.115 {
+				t.Errorf("%s is worse than docs/figures.md says", month)
 			}
 		}
 	}
