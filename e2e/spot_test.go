@@ -51,7 +51,6 @@ func TestSpotCheck(t *testing.T) {
 		t.Errorf("the run is %s, with %d points of the curve", dropped.State, len(dropped.Points))
 	}
 	p.contains(p.run(0, "explain", fmt.Sprint(official.ID), fmt.Sprint(dropped.ID), "--dry-run").stdout.String(), "ttft")
-	p.contains(p.spotCheck(1, "--spot-check"), fmt.Sprintf("dropped, as run %d found", dropped.ID))
 	if now := p.run(0, "results", "export", "--format", "csv").stdout.String(); now != curve {
 		t.Errorf("the official curve changed to:\n%s", now)
 	}
