@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -32,7 +33,7 @@ type Search struct {
 	Highest float64 `json:"highest,omitempty"`
 	Missed  float64 `json:"missed,omitempty"`
 	// Interval is where a long run would put the answer. It is set if both of those
-	// are, and lies beyond each by what chance could have moved it.
+	// are, and lies beyond each by its margin.
 	Interval model.Interval `json:"interval,omitzero"`
 	// Suspect says that the point at either of the two is suspect.
 	Suspect bool `json:"suspect,omitempty"`
@@ -51,9 +52,10 @@ type Search struct {
 type try struct {
 	load     float64
 	requests int
-	// precision is the share by which chance may have moved the load that it stands for.
-	precision float64
-	suspect   bool
+	// precision is the least share by which it tells two loads apart. margin is the
+	// share by which a long run may differ from it.
+	precision, margin float64
+	suspect           bool
 }
 
 // NewSearch varies the rate from the spec's if it has one, and else the
@@ -104,8 +106,7 @@ func (s *Search) Observe(m *load.Measurement) {
 	if s.Varied == RequestRate {
 		t.load = m.Spec.Rate
 	}
-	requests := max(t.requests, 1)
-	t.precision = max(finestPrecision, 2*metrics.QueueNoise(requests, m.Spec.Burstiness)/float64(requests))
+	t.precision, t.margin = precisionOf(m)
 	lower := slices.DeleteFunc(slices.Clone(s.passed), func(p try) bool { return p.load >= t.load })
 	switch {
 	case m.Interrupted, m.MeanConcurrency == nil && len(s.passed) == 0: // the fault is not the load's
@@ -120,6 +121,19 @@ func (s *Search) Observe(m *load.Measurement) {
 	s.conclude()
 }
 
+// precisionOf gives a try's precision and margin. A queue shows once the excess of
+// half a run is more than its noise. The margin adds as much again for chance, and
+// the share of the run in which the engine was still filling or already draining.
+func precisionOf(m *load.Measurement) (precision, margin float64) {
+	requests := max(m.Planned, 1)
+	precision = max(finestPrecision, 2*metrics.QueueNoise(requests, m.Spec.Burstiness)/float64(requests))
+	margin = 2 * precision / math.Sqrt(min(1, cmp.Or(m.Spec.Burstiness, 1))) // the requests of a burst miss together
+	if sending := m.Spec.TimeOf(float64(requests)); sending > 0 {
+		margin += m.RampAndDrain().Seconds() / sending.Seconds()
+	}
+	return precision, margin
+}
+
 // doubted reports whether a point has a reason to be suspect besides its load.
 // Attainment counts from the due time, so a wait for a slot is in it.
 func doubted(check model.Check) bool {
@@ -132,7 +146,7 @@ func (s *Search) conclude() {
 	s.Highest, s.Missed, s.Suspect = best.load, s.missed.load, best.suspect || s.missed.suspect
 	_, more := s.Next()
 	s.Finished = !more && !s.stopped
-	low, high := s.Highest/(1+best.precision), s.Missed*(1+s.missed.precision)
+	low, high := s.Highest/(1+best.margin), s.Missed*(1+s.missed.margin)
 	switch {
 	case s.Highest == 0 || s.Missed == 0:
 		s.Interval = model.Interval{}

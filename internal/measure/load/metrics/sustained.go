@@ -131,6 +131,9 @@ func (r *Report) notSustained(t *Trace, format string, args ...any) {
 	r.suspect(model.NotSustained, fix, "%g requests/s is not sustained: %s", t.Rate, fmt.Sprintf(format, args...))
 }
 
+// RampAndDrain is the time of an open loop in which the engine fills and empties: a reply each.
+func (r *Report) RampAndDrain() time.Duration { return 2 * r.AmpleDuration / ampleReplies }
+
 // TooShort reports whether the point is an open loop that ended before its queue could show.
 func (r *Report) TooShort() bool {
 	return slices.ContainsFunc(r.Reasons, func(why model.Reason) bool { return why.Code == TooShort })
