@@ -57,7 +57,7 @@ func TestSearchFindsTheHighestRateAboveOrBelowTheFirst(t *testing.T) {
 func TestFewerRequestsEndASearchSooner(t *testing.T) {
 	for requests, want := range map[int]string{
 		12:   "is 12; 16 missed. With 12 requests, the answer of a long run may lie anywhere from 5.6 to 34.",
-		2000: "is 15; 16 missed. With 2,000 requests, the answer of a long run may lie anywhere from 14 to 18.",
+		2000: "is 15; 16 missed. With 2000 requests, the answer of a long run may lie anywhere from 14 to 18.",
 	} {
 		if s, _ := searchUpTo(load.Spec{Rate: 1}, requests, 15.7); !strings.HasSuffix(s.String(), want) {
 			t.Errorf("got %q, want %q", s, want)

@@ -168,7 +168,7 @@ func TestTheWaitForASlotCountsFromTheDueTime(t *testing.T) {
 	r := Analyze(trace, Options{GoodputMS: map[string]float64{E2EL: 500}})
 	wantFigures(t, r.Figures.Object(), map[string]float64{"mean_e2el_ms": 400, "request_goodput:": 2.5})
 	wantFigures(t, r.FromDue.Object(), map[string]float64{"mean_e2el_ms": 1450, "mean_ttft_ms": 1250})
-	if r.Loop != "open" || *r.AchievedRate != 2.5 || *r.Attainment != 0.125 || codes(r.Reasons) != "slot-wait" {
+	if r.Loop != "open" || *r.AchievedRate != 2.5 || *r.Attainment != 0.125 || codes(r.Reasons) != "slot-wait not-sustained" {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -83,7 +83,7 @@ func TestVerdictFollowsHowFarTheFiguresMoved(t *testing.T) {
 		{"unknown output does not", edits{all(func(r *Request) { r.Unknown, r.Output, r.ServerOutput = true, 30, 30 })}, "suspect unknown-output;"},
 		{"kept connections close at once", edits{first(50, func(r *Request) { r.Resent, r.Lost, r.Ready = true, milli, r.Ready-milli })}, "valid ;resent"},
 		{"they close after a long wait", edits{first(50, func(r *Request) { r.Resent, r.Lost, r.Ready = true, time.Second, r.Ready-time.Second })}, "suspect resent;"},
-		{"an open loop waits for slots", edits{func(t *Trace) { t.Rate = 100 }}, "suspect slot-wait;"},
+		{"an open loop waits for slots", edits{func(t *Trace) { t.Rate = 100 }}, "suspect slot-wait not-sustained;"},
 		{"too few prompts for the concurrency", edits{func(t *Trace) { t.Concurrency = 256 }}, "suspect few-prompts;"},
 		{"nearly enough", edits{func(t *Trace) { t.Concurrency = 201 }}, "valid ;few-prompts"},
 		{"the second wave is nearly empty", edits{func(t *Trace) { *t = *closedLoop(65, 64, stock) }}, "suspect few-prompts;"},
