@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/experiment/spot"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -50,7 +51,11 @@ type spotRequest struct {
 
 // plan shows the grid's faults if there is no plan, since they may say why.
 func (r spotRequest) plan(grid *sweep.Plan, view run.View) (*spot.Plan, error) {
-	plan, err := spot.NewPlan(grid, r.official, r.budget)
+	prices, err := hardware.Load("")
+	if err != nil {
+		return nil, err
+	}
+	plan, err := spot.NewPlan(grid, r.official, r.budget, prices)
 	if err != nil {
 		view.Faults(grid.Faults, "--dry-run without --spot-check shows all")
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	shortenedShare = 7.6 / fullWaves
 )
 
-// A Cost is GPU time, and its price at the built-in rental rates.
+// A Cost is GPU time, and the price of renting it.
 type Cost struct {
 	GPUHours float64 `json:"gpu_hours"`
 	// USD leaves out the UnpricedHours, of simulated engines and unknown hardware.
@@ -25,11 +25,10 @@ type Cost struct {
 }
 
 // add counts a job that holds its machines for this long.
-func (c *Cost) add(job worker.Job, held time.Duration) {
+func (c *Cost) add(job worker.Job, held time.Duration, prices map[string]float64) {
 	hours := gpuTime(job, held).Hours()
 	c.GPUHours += hours
-	price, priced := hardware.Default().Find(job.Points[0].Identity.Runner).USDPerHour[hardware.Rental]
-	if priced && !job.Simulated {
+	if price := prices[job.Points[0].Identity.Runner]; price > 0 && !job.Simulated {
 		c.USD += hours * price
 	} else {
 		c.UnpricedHours += hours
@@ -41,9 +40,12 @@ func gpuTime(job worker.Job, held time.Duration) time.Duration {
 	return time.Duration(max(1, job.Nodes*job.GPUs)) * held
 }
 
-func estimateSeconds(official model.Point) (boot, point float64) {
-	if phases := official.Phases; phases["measure"] > 0 {
-		return phases["boot"], phases["warmup"] + phases["measure"]
+// estimateSeconds reads the point's phases from its run's folder, since a store has none.
+func estimateSeconds(official store.Entry, runsDir string) (boot, point float64) {
+	job := runfolder.JobDir(runfolder.RunDir(runsDir, official.Run.ID), official.Job)
+	record, _ := runfolder.ReadPoint(runfolder.PointDir(job, official.Folder))
+	if record != nil && record.Phases["measure"] > 0 {
+		return record.Phases["boot"], record.Phases["warmup"] + record.Phases["measure"]
 	}
 	return usualBootSeconds, fullWaves * official.Metrics[meanE2EL]
 }
@@ -66,7 +68,7 @@ func (p *Plan) GridCost() (cost Cost) {
 		all = append(all, c.Points...)
 	}
 	for _, b := range p.bootsOf(all) {
-		cost.add(b.job, b.estimate)
+		cost.add(b.job, b.estimate, p.Prices)
 	}
 	return cost
 }
@@ -80,7 +82,7 @@ func (p *Plan) Probes() (jobs []worker.Job, cost Cost) {
 	for _, boots := range p.admit(asks, 0) {
 		for _, b := range boots {
 			jobs = append(jobs, b.job)
-			cost.add(b.job, b.estimate)
+			cost.add(b.job, b.estimate, p.Prices)
 		}
 	}
 	return jobs, cost

@@ -31,6 +31,9 @@ type Official struct {
 type OfficialPoint struct {
 	Run   int64              `json:"run"`
 	Point ingest.Measurement `json:"point"`
+	// BootSeconds and Seconds are as in [Point].
+	BootSeconds float64 `json:"boot_s"`
+	Seconds     float64 `json:"point_s"`
 }
 
 var meanE2EL = model.MetricName("mean", model.E2EL)
@@ -41,7 +44,7 @@ func ReadOfficial(ctx context.Context, s *store.Store, runsDir string) (all []Of
 	err = s.Read(ctx, func(r *store.Reader) error {
 		curves, err := officialCurves(ctx, r)
 		for _, c := range curves {
-			all = append(all, newOfficial(c, memories[c.Key]))
+			all = append(all, newOfficial(c, memories[c.Key], runsDir))
 		}
 		return err
 	})
@@ -64,17 +67,18 @@ func officialCurves(ctx context.Context, r *store.Reader) ([]store.Curve, error)
 	return r.Latest(ctx, store.Query{Models: slices.Compact(models)})
 }
 
-func newOfficial(c store.Curve, memory Memory) Official {
+func newOfficial(c store.Curve, memory Memory, runsDir string) Official {
 	if memory.Official != c.Run.ID {
 		memory = Memory{Turn: memory.Turn, Official: c.Run.ID}
 	}
 	o := Official{Key: c.Key, Memory: memory}
 	for _, p := range c.Points {
-		needed := []string{model.TotalThroughput, p.ThroughputName(), model.MedianE2EL, meanE2EL}
+		boot, point := estimateSeconds(p, runsDir)
+		needed := []string{model.TotalThroughput, p.ThroughputName(), model.MedianE2EL}
 		p.Metrics = maps.Clone(p.Metrics)
 		maps.DeleteFunc(p.Metrics, func(name string, _ float64) bool { return !slices.Contains(needed, name) })
 		p.Launch, p.Intervals, p.EngineMetrics = nil, nil, nil
-		o.Points = append(o.Points, OfficialPoint{p.Run.ID, ingest.Measurement{Member: p.Member}})
+		o.Points = append(o.Points, OfficialPoint{p.Run.ID, ingest.Measurement{Member: p.Member}, boot, point})
 	}
 	return o
 }

@@ -142,7 +142,7 @@ func (r *runner) read(ask Ask, boots []*boot, endings []sweep.Ending) Answer {
 	a := Answer{NoBudget: boots == nil}
 	readings := map[Point]Reading{}
 	for i, e := range endings {
-		r.cost.add(boots[i].job, e.Held)
+		r.cost.add(boots[i].job, e.Held, r.Prices)
 		a.NoBudget = a.NoBudget || e.OutOfBudget
 		if e.Lost() {
 			a.Lost = fmt.Sprintf("job %s was lost: %s", e.Name, cmp.Or(e.Cause, &model.Reason{Message: string(e.State)}).Message)

@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/compare"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -28,6 +29,8 @@ type Plan struct {
 	Unchecked []Result `json:"unchecked,omitempty"`
 	// Refused counts the points that cannot run.
 	Refused int `json:"refused_points,omitempty"`
+	// Prices holds the rent of a GPU for an hour, in dollars, by runner label. 0 is unknown.
+	Prices map[string]float64 `json:"prices"`
 	// Budget is in GPU time, and 0 for none.
 	Budget time.Duration `json:"budget_ns,omitempty"`
 }
@@ -57,18 +60,22 @@ type Point struct {
 	OfficialRun int64   `json:"official_run,string,omitempty"`
 	// Explainable is set if that run is ours, and so has its launch.
 	Explainable bool `json:"explainable,omitempty"`
+	// Changed is set if its fingerprint is not that of the official point.
+	Changed bool `json:"changed,omitempty"`
 	// BootSeconds and Seconds estimate its boot, and itself at full length.
 	BootSeconds float64 `json:"boot_s"`
 	Seconds     float64 `json:"point_s"`
 }
 
 // NewPlan sets the grid beside the official curves, and chooses the probes.
-func NewPlan(grid *sweep.Plan, official []Official, budget time.Duration) (*Plan, error) {
-	p := &Plan{Budget: budget}
+func NewPlan(grid *sweep.Plan, official []Official, budget time.Duration, prices hardware.Table) (*Plan, error) {
+	p := &Plan{Budget: budget, Prices: map[string]float64{}}
 	_, p.Refused = grid.Points()
 	for _, job := range grid.Jobs {
 		if !job.Refused && !job.Evaluates() {
 			p.Jobs = append(p.Jobs, job.Job)
+			runner := job.Points[0].Identity.Runner
+			p.Prices[runner] = prices.Find(runner).USDPerHour[hardware.Rental]
 		}
 	}
 	for _, c := range p.group(official) {
@@ -147,12 +154,13 @@ func (p *Plan) pair(c *Curve, o Official) (why string) {
 			continue
 		}
 		point := &c.Points[i]
-		point.BootSeconds, point.Seconds = estimateSeconds(before.Point)
+		point.BootSeconds, point.Seconds = o.Points[before.ID].BootSeconds, o.Points[before.ID].Seconds
 		if curve.MethodChanged(before.Member, planned[i].Member) {
 			why = "an earlier infersweep measured its official points, by another method"
 			continue
 		}
 		point.Official, point.OfficialRun, point.Explainable = compare.Speed(before.Member), before.Run.ID, before.MethodVersion != 0
+		point.Changed = before.Fingerprint != "" && before.Fingerprint != planned[i].Fingerprint
 	}
 	if slices.ContainsFunc(c.Points, func(p Point) bool { return p.Official > 0 }) {
 		c.fillEstimates()

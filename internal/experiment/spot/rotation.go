@@ -30,7 +30,7 @@ type Finding struct {
 }
 
 // chooseProbe takes the topologies in turn. A topology
-// whose launch has changed since the last check goes first.
+// whose launch has changed since the last check, or else since the official run, goes first.
 func (c *Curve) chooseProbe() {
 	var topologies []string
 	points := map[string][]int{}
@@ -47,7 +47,10 @@ func (c *Curve) chooseProbe() {
 	inTurn := slices.Concat(topologies[turn:], topologies[:turn])
 	changed := slices.IndexFunc(inTurn, func(topology string) bool {
 		before, seen := c.Memory.Launches[topology]
-		return seen && before != c.Launches[topology]
+		if seen {
+			return before != c.Launches[topology]
+		}
+		return slices.ContainsFunc(points[topology], func(i int) bool { return c.Points[i].Changed })
 	})
 	c.Probe = c.loadInRound(points[inTurn[max(0, changed)]], round)
 }
