@@ -63,9 +63,16 @@ func pointsTable(records []model.Point) string {
 	addIfAny("J/token", func(r model.Point) string { return figure(r, model.JoulesPerTotalToken, 1) })
 	t := newTable(append(header, "Verdict"), numeric...)
 	for i, r := range records {
-		t.AppendRow(append(rows[i], verdictWord(r.Check)+simulatedTag(r.Simulated)))
+		t.AppendRow(append(rows[i], verdictWord(r.Check)+shortenedTag(r.Check)+simulatedTag(r.Simulated)))
 	}
 	return t.Render()
+}
+
+func shortenedTag(c model.Check) string {
+	if c.Shortened() {
+		return ", shortened"
+	}
+	return ""
 }
 
 // goodShare is the share of a point's requests that met its limits.
