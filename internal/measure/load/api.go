@@ -67,6 +67,11 @@ func (s Spec) On(server endpoint.Server) Spec {
 // Route returns the path that the spec's requests go to.
 func (s Spec) Route() string { return cmp.Or(s.Endpoint, endpoint.Route(s.API())) }
 
+// TakesIgnoreEOS reports whether engines can be asked on the spec's route for a
+// reply of the full length. On that of messages they drop the field, and
+// Anthropic refuses it.
+func (s Spec) TakesIgnoreEOS() bool { return s.API() != stream.Messages && !s.API().Pools() }
+
 // routed fills in the backend and the route. hasChats says that the prompts are chats.
 func (s Spec) routed(hasChats bool) Spec {
 	if s.Backend == "" && s.Endpoint == "" && hasChats {
@@ -135,6 +140,10 @@ func (s Spec) validatePooled() error {
 	switch {
 	case p.Dataset != "" && (api == stream.Rerank || p.BatchSize > 1):
 		return diag.WithFix(errors.New("a line of --dataset-path is one text, and makes no batch or rerank"), "send made-up texts, without --dataset-path")
+	case p.Turns > 1 || p.Mix != "" || p.OutputDist != "":
+		return fmt.Errorf("the route of %s generates nothing, and so takes no --turns, --length-mix or --output-len-dist", api)
+	case api == stream.Rerank && p.InputDist != "":
+		return diag.WithFix(errors.New("a rerank takes no --input-len-dist"), "vary its lengths with --random-range-ratio")
 	case api == stream.Rerank && (p.SharedPrefix > 0 || p.PrefixLen > 0):
 		return errors.New("the documents of a rerank follow their query, and so can share no prefix")
 	case p.Dataset == "" && s.texts().Validate() != nil && p.Validate() == nil:

@@ -37,7 +37,7 @@ func (s Spec) body(i int, prompt prompts.Prompt) ordered.Object {
 	}
 	body.Set("stream", true)
 	body.Set("stream_options", ordered.Object{{Key: "include_usage", Value: true}})
-	if s.IgnoreEOS {
+	if s.IgnoreEOS && s.TakesIgnoreEOS() {
 		body.Set(ignoreEOSField, true)
 	}
 	body = s.formed(body, prompt)

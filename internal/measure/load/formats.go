@@ -23,8 +23,7 @@ func (s Spec) formed(body ordered.Object, prompt prompts.Prompt) ordered.Object 
 		body.Set("input", recast(prompt.Messages, responsePart))
 		body.Set("store", false) // or the server keeps every reply
 	case stream.Messages:
-		// The engines drop ignore_eos on this route, and Anthropic refuses it.
-		body = body.Without("stream_options", ignoreEOSField)
+		body = body.Without("stream_options")
 		system, rest := splitSystem(prompt.Messages)
 		body.Set("messages", recast(rest, messagePart))
 		if len(system) > 0 {

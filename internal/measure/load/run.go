@@ -52,7 +52,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 	trace := &metrics.Trace{
 		Concurrency: s.Concurrency, Rate: s.Rate, Burstiness: s.Burstiness, RateOnlySlows: s.RateOnlySlows,
 		Chat: s.chat(), Warmed: s.Warmups > 0, LimitField: s.limitField(),
-		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: s.IgnoreEOS && !s.ignoresEOS(),
+		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: (s.IgnoreEOS || !s.TakesIgnoreEOS()) && !s.ignoresEOS(),
 		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.OwnText(), WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
 		Salted: s.Prompts.Salt != "", Planned: len(p.measured) + laterTurns(p.measured), Cores: runtime.GOMAXPROCS(0),
 		Conversations: p.hasConversations(), Scheduled: s.HasLog(),

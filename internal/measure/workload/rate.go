@@ -154,12 +154,12 @@ func (c *commandLine) addLoad(s load.Spec) {
 	c.addUnlessZero("--duration", s.Duration.Seconds())
 	switch {
 	case !s.Search:
-		c.addUnlessZero("--num-prompts", s.Count)
+		c.addUnlessZero("--num-prompts", s.PromptCount())
 		c.add("--num-warmups", s.Warmups)
 	case s.Sizing != load.Sizing{}:
 		c.add("--duration", s.Sizing.Duration.Seconds())
 	case s.Rate > 0:
-		c.addUnlessZero("--num-prompts", s.Count)
+		c.addUnlessZero("--num-prompts", s.PromptCount())
 	}
 	if len(s.Report.GoodputMS) > 0 {
 		*c = append(*c, "--goodput")

@@ -25,7 +25,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 		Row:  t.Row.JSON(), Identity: r.Identify(identity(t.Row, t.Conc)), Workload: r.Workload(t.Row.EvalOnly),
 	}
 	point.Identity.Label = p.variant.label(r.Label)
-	if curve := point.Workload.Traits().Curve; curve.Kind == model.Named {
+	if curve := point.Workload.Traits().Curve; curve.Kind == model.Named || !curve.Generates() {
 		curve.Traffic = point.Identity.Traffic
 		point.Identity.Workload = curve
 	}

@@ -69,6 +69,8 @@ func (s Spec) validateImages() error {
 		return errors.New("--image-size needs --images")
 	case s.Images > 0 && s.ChatTemplate:
 		return diag.WithFix(errors.New("only the server can put images into a chat template"), "leave out --use-chat-template")
+	case s.Images > 0 && s.Turns > 1:
+		return errors.New("--images adds to single requests, and not to the conversations of --turns")
 	case s.Images > 0 && s.Dataset != "":
 		return diag.WithFix(errors.New("--images adds to made-up prompts, and not to those of --dataset-path"), "put images in the file's messages")
 	}

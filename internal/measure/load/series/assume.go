@@ -75,7 +75,7 @@ func (c *Call) assume(ctx context.Context, observer Observer) error {
 			s.Prompts.InputLen, c.InputLens = defaultInput, nil
 			assumed("--random-input-len", "prompts of %d tokens", defaultInput)
 		}
-		if s.Prompts.OutputDist == "" && !c.Given("random-output-len") {
+		if s.Prompts.OutputDist == "" && !c.Given("random-output-len") && !s.API().Pools() {
 			s.Prompts.OutputLen, c.OutputLens = defaultOutput, nil
 			assumed("--random-output-len", "replies of %d tokens", defaultOutput)
 		}
@@ -98,7 +98,7 @@ func (c *Call) assumePrompts(assumed announcer) {
 		s.Prompts.Salt = strings.ToLower(rand.Text()[:8])
 		assumed("--salt "+s.Prompts.Salt, "prompts that no cache has seen")
 	}
-	if madeUp && !c.Given("ignore-eos") {
+	if madeUp && !c.Given("ignore-eos") && s.TakesIgnoreEOS() {
 		s.IgnoreEOS, c.assumedFullLength = true, true
 		assumed("--ignore-eos=false", "replies of the full length")
 	}
@@ -117,7 +117,7 @@ func (c *Call) assumeTokenizer(ctx context.Context, assumed announcer, loading f
 	if p.Tokenizer == prompts.NoTokenizer {
 		return nil
 	}
-	needed := p.Tokenizer != "" || p.ChatTemplate || c.upstreamCall()
+	needed := p.Tokenizer != "" || p.ChatTemplate || c.upstreamCall() && !c.Spec.API().Pools() // many encoders have a kind that we do not read
 	p.Tokenizer = cmp.Or(p.Tokenizer, c.Spec.Model)
 	limited := ctx
 	if !needed {
