@@ -29,7 +29,7 @@ func (e *experimentOptions) declare(cmd *cobra.Command) {
 	optionalChoiceVar(cmd, &e.goal.Percentile, "percentile", "goal: the percentile of both limits (default: the median, or p90 for agentic traces)", metric.Percentiles...)
 	choiceVar(cmd, &e.goal.Maximize, "maximize", "goal: what the winner has the most of; request-rate is the highest that meets the recipe's goodput, for each GPU",
 		trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.RequestRate.Name)
-	f.Var(secondsFlag{&e.Budget}, "budget", "search the variants for the goal within this much GPU time, such as 8h, instead of measuring all")
+	f.Var(secondsFlag{&e.Budget}, "budget", "the most GPU time of --adaptive or --spot-check, such as 8h; with --vary alone, search the variants for the goal within it")
 }
 
 func (e *experimentOptions) parse(cmd *cobra.Command) (err error) {
@@ -37,7 +37,6 @@ func (e *experimentOptions) parse(cmd *cobra.Command) (err error) {
 	if given("interactivity", "max-ttft", "percentile", "maximize", "budget") {
 		e.Goal = &e.goal
 	}
-	positive := func(name string, v float64) bool { return !given(name) || v > 0 && !math.IsInf(v, 0) }
 	switch e.asked = e.Goal != nil || given("vary", "repeat"); {
 	case !e.asked:
 		return nil
@@ -47,13 +46,22 @@ func (e *experimentOptions) parse(cmd *cobra.Command) (err error) {
 		return wrongCall("an experiment takes no --base-ref, --evals, --evals-only or --canary")
 	case given("repeat") && (e.Repeat < 1 || e.Repeat > experiment.MaxRepeat):
 		return wrongCall("--repeat must be from 1 to %d", experiment.MaxRepeat)
-	case !positive("interactivity", e.goal.Interactivity) || !positive("max-ttft", e.goal.MaxTTFT):
-		return wrongCall("--interactivity and --max-ttft must be above 0")
 	case e.Budget > 0 && e.vary == nil:
-		return wrongCall("--budget searches the variants, so it needs --vary")
+		return wrongCall("--budget searches the variants, so it needs --vary, or else --adaptive or --spot-check")
+	}
+	if err := e.checkLimits(cmd); err != nil {
+		return err
 	}
 	if e.Axes, err = experiment.ParseAxes(e.vary); err != nil {
 		return wrongCall("%w", err)
+	}
+	return nil
+}
+
+func (e *experimentOptions) checkLimits(cmd *cobra.Command) error {
+	positive := func(name string, v float64) bool { return !cmd.Flags().Changed(name) || v > 0 && !math.IsInf(v, 0) }
+	if !positive("interactivity", e.goal.Interactivity) || !positive("max-ttft", e.goal.MaxTTFT) {
+		return wrongCall("--interactivity and --max-ttft must be above 0")
 	}
 	return nil
 }

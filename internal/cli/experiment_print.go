@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/adaptive"
 	explainer "github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/spot"
 	"github.com/infersweep/infersweep/internal/model"
@@ -25,7 +26,8 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 	summary, summaryErr := experiment.ReadSummary(r.Dir)
 	explanation, explanationErr := explainer.ReadReport(r.Dir)
 	check, checkErr := spot.ReadReport(r.Dir)
-	if err := cmp.Or(summaryErr, explanationErr, checkErr); err != nil {
+	search, searchErr := adaptive.ReadSummary(r.Dir)
+	if err := cmp.Or(summaryErr, explanationErr, checkErr, searchErr); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -36,7 +38,8 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 			Experiment  *experiment.Summary `json:"experiment,omitempty"`
 			Explanation *explainer.Report   `json:"explanation,omitempty"`
 			SpotCheck   *spot.Report        `json:"spot_check,omitempty"`
-		}{r, summary, explanation, check})
+			Adaptive    *adaptive.Summary   `json:"adaptive,omitempty"`
+		}{r, summary, explanation, check, search})
 	}
 	// The summary has a line for each variant that a search dropped.
 	r.Points = slices.DeleteFunc(r.Points, func(p model.Point) bool {
@@ -44,6 +47,9 @@ func printRun(cmd *cobra.Command, format string, r sweep.Report) error {
 	})
 	if err := printReport(cmd, format, r); err != nil {
 		return err
+	}
+	if search != nil {
+		printSearch(out, r, search)
 	}
 	if check != nil {
 		printSpotCheck(cmd, check)

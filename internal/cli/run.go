@@ -23,6 +23,7 @@ type runOptions struct {
 	dryRun           bool
 	spotCheck        bool
 	experiment       experimentOptions
+	adaptive         adaptiveOptions
 }
 
 func newRunCommand() *cobra.Command {
@@ -37,6 +38,10 @@ share a job. A job that fails is explained, and the others go on. Ctrl-C ends
 every process that the run started and keeps the finished points. The exit
 status is 1 unless every point was measured, none failed, and every eval passed.
 
+With --adaptive it chooses each point from those before it, and takes a fraction
+of the GPU time. It finds each curve's frontier or, given limits, the measured
+point with the most throughput within them.
+
 With --vary it is an experiment, in which each variant has a curve of its own.
 One whose engine fails is listed as infeasible, which is no failure of the run.`,
 		Example: `  infersweep run
@@ -44,6 +49,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
   infersweep run --base-ref origin/main --canary --fail-fast
   infersweep run my-config --vary arg.max-num-seqs=64,256 --vary env.NCCL_ALGO=Ring,Tree --repeat 3
   infersweep run my-config --vary tp=2,4,8 --vary arg.block-size=16,32,64 --interactivity 50 --budget 8h
+  infersweep run my-config --adaptive --interactivity 50 --max-ttft 2s
   infersweep run --spot-check --budget 8h
   infersweep run --resume latest`,
 		RunE: o.run,
@@ -56,6 +62,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	wordsVar(cmd, &o.scenarios, "scenario-type", "keep only these scenarios: fixed-seq-len, agentic-coding")
 	runEvalVars(cmd, &o.request.Evals)
 	o.experiment.declare(cmd)
+	o.adaptive.declare(cmd)
 	f.BoolVar(&o.spotCheck, "spot-check", false, "measure one point of each official curve, and the whole curve only if that has moved; exit status 1 on a confirmed drop")
 	f.StringVar(&o.request.Replays.Trace, "trace", "", "the `FILE` that agentic rows replay (default: the recipe's)")
 	f.BoolVar(&o.request.Replays.Fast, "agentx-fast", false, "give agentic rows one warm-up request and 20 minutes; such points compare with no others")
@@ -77,6 +84,9 @@ func (o *runOptions) run(cmd *cobra.Command, keys []string) error {
 	}
 	if o.spotCheck {
 		return o.runSpotCheck(cmd)
+	}
+	if o.adaptive.asked {
+		return o.runAdaptive(cmd)
 	}
 	if err := o.experiment.parse(cmd); err != nil {
 		return err
@@ -156,6 +166,8 @@ func printOutcome(cmd *cobra.Command, format string, out *project.Outcome, runEr
 		return wrongCall("%w", runErr)
 	case out == nil:
 		return runErr
+	case out.Search != nil:
+		return endSearch(cmd, format, out, runErr)
 	case out.SpotCheck != nil:
 		return endSpotCheck(cmd, format, out, runErr)
 	}

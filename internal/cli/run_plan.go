@@ -111,6 +111,10 @@ func printCost(w io.Writer, c project.Cost) {
 	if c.Refused > 0 {
 		fmt.Fprintf(w, "%s cannot run.\n", diag.Count(c.Refused, "point"))
 	}
+	if c.Adaptive != nil {
+		printSearchEstimate(w, *c.Adaptive)
+		return
+	}
 	if c.GPUHours == nil {
 		fmt.Fprintln(w, "No earlier run gives an estimate of the time.")
 		return

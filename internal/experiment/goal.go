@@ -3,12 +3,12 @@ package experiment
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/run/search"
 )
 
 // A Goal says what makes a point the best. A limit of 0 is none.
@@ -57,17 +57,18 @@ func (g *Goal) readingOf(p model.Point, figure float64) reading {
 
 // judge gives a point that lacks a limited figure no figure at all.
 func (g *Goal) judge(r reading) infer.Score {
-	p := infer.Score{Figure: r.figure, Margin: math.Inf(1)}
 	if g.Interactivity > 0 && r.interactivity == 0 || g.MaxTTFT > 0 && r.ttft == 0 {
 		return infer.Score{}
 	}
-	if g.Interactivity > 0 {
-		p.Margin = math.Log(r.interactivity / g.Interactivity)
+	return infer.Score{Figure: r.figure, Margin: g.Limits().Margin(search.Reading{Interactivity: r.interactivity, TTFT: r.ttft})}
+}
+
+// Limits returns those of the goal, or nil if there is no goal.
+func (g *Goal) Limits() *search.Goal {
+	if g == nil {
+		return nil
 	}
-	if g.MaxTTFT > 0 {
-		p.Margin = min(p.Margin, math.Log(g.MaxTTFT/r.ttft))
-	}
-	return p
+	return &search.Goal{Interactivity: g.Interactivity, MaxTTFT: g.MaxTTFT}
 }
 
 func (g *Goal) String() string {

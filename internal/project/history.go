@@ -3,6 +3,7 @@ package project
 import (
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/experiment/adaptive"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -24,24 +25,32 @@ func keyOf(id model.Identity) historyKey {
 	return historyKey{id.ConfigKey, id.Workload, id.GPUs, id.Load()}
 }
 
-// ReadHistory reads the project's newest runs. One that cannot be read adds nothing.
+// ReadHistory reads the project's newest runs.
 func ReadHistory() History {
-	const mostRuns = 20
 	h := History{}
+	for _, p := range slices.Backward(recentPoints()) {
+		// A point that stopped early does not say how long it takes in full.
+		if p.Verdict != model.Failed && len(p.Phases) > 0 && !p.Shortened() {
+			h[keyOf(p.Identity)] = p.Phases
+		}
+	}
+	return h
+}
+
+// recentPoints returns the points of the project's newest runs, the newest run first.
+// A run that cannot be read adds nothing.
+func recentPoints() (all []model.Point) {
+	const mostRuns = 20
 	ids, _ := runIDs()
-	for _, id := range slices.Backward(ids[:min(len(ids), mostRuns)]) {
+	for _, id := range ids[:min(len(ids), mostRuns)] {
 		folder, err := runfolder.Open(runDir(id))
 		if err != nil {
 			continue
 		}
 		points, _ := folder.Points()
-		for _, p := range points {
-			if p.Verdict != model.Failed && len(p.Phases) > 0 {
-				h[keyOf(p.Identity)] = p.Phases
-			}
-		}
+		all = append(all, points...)
 	}
-	return h
+	return all
 }
 
 // Cost is what a plan would take.
@@ -56,6 +65,8 @@ type Cost struct {
 	EstimatedBoots int      `json:"estimated_boots"`
 	JobHours       *float64 `json:"job_hours,omitempty"`
 	GPUHours       *float64 `json:"gpu_hours,omitempty"`
+	// Adaptive is set for an adaptive run. The other fields are then of its full grid.
+	Adaptive *adaptive.Costs `json:"adaptive,omitempty"`
 }
 
 // Cost sizes a plan, and estimates its time as far as history can.

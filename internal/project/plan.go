@@ -33,7 +33,20 @@ type Request struct {
 	Hold     bool
 	Evals    EvalRequest
 	Replays  sweep.ReplayInputs
+
+	between func(grid []int) []int // as in [sweep.Inputs]
 }
+
+// asked returns the command that makes the request, less its options.
+func (r Request) asked() []string {
+	words := append([]string{"run"}, r.Keys...)
+	if r.BaseRef != "" {
+		words = append(words, "--base-ref", r.BaseRef)
+	}
+	return words
+}
+
+func (r Request) wholeConfigs() bool { return len(r.Concs) == 0 && r.BaseRef == "" }
 
 // Plan resolves a request for this machine.
 func (p *Project) Plan(ctx context.Context, r Request, machine executor.Machine) (*sweep.Plan, error) {
@@ -64,7 +77,7 @@ func (p *Project) Plans(ctx context.Context, r Request, machine executor.Machine
 		return nil, err
 	}
 	in := sweep.Inputs{
-		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays,
+		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays, Between: r.between,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
 	}
 	if in.Evals, err = p.evalInputs(rows, r.Evals); err != nil {

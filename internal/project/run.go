@@ -10,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/adaptive"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/experiment/spot"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -27,6 +28,8 @@ type Outcome struct {
 	// Summary is set for an experiment, and Explanation for a run of explain.
 	Summary     *experiment.Summary
 	Explanation *explain.Report
+	// Search is set for an adaptive run.
+	Search *adaptive.Summary
 	// SpotCheck is set for a spot check.
 	SpotCheck *spot.Report
 	// Skipped lists the run folders that the store could not read.
@@ -40,19 +43,15 @@ func Start(ctx context.Context, r Request, o run.Options) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	asked := append([]string{"run"}, r.Keys...)
-	if r.BaseRef != "" {
-		asked = append(asked, "--base-ref", r.BaseRef)
-	}
 	create := func() (*sweep.Sweep, error) {
-		return sweep.Create(runfolder.RunsDir, run.Describe(ctx, asked...), plan)
+		return sweep.Create(runfolder.RunsDir, run.Describe(ctx, r.asked()...), plan)
 	}
 	report, err := run.Start(ctx, []*sweep.Plan{plan}, create, o)
 	return new(Outcome).finish(ctx, report, err)
 }
 
-// ErrCanary is the error for resuming an experiment with a canary.
-var ErrCanary = errors.New("an experiment takes no --canary")
+// ErrCanary is the error for resuming an experiment or a search with a canary.
+var ErrCanary = errors.New("a run that chooses its own jobs takes no --canary")
 
 // startAnew is the way to apply an edit to an experiment, whose boots must all be of one recipe.
 const startAnew = "give the command that began the experiment again"
@@ -66,7 +65,8 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 	design, designErr := experiment.ReadDesign(s.Folder.Dir)
 	c, caseErr := reopenCase(s)
 	check, checkErr := spot.ReadPlan(s.Folder.Dir)
-	if err := cmp.Or(designErr, caseErr, checkErr); err != nil {
+	search, searchErr := adaptive.ReadDesign(s.Folder.Dir)
+	if err := cmp.Or(designErr, caseErr, checkErr, searchErr); err != nil {
 		return nil, err
 	}
 	out := new(Outcome)
@@ -75,6 +75,11 @@ func Resume(ctx context.Context, name string, o run.Options) (*Outcome, error) {
 		o.View.Say("An experiment goes on with the recipes as they were when it began, and does not boot a variant again that failed with them. " +
 			"To measure an edited recipe, " + startAnew + ".")
 		out.followDesign(design, &o)
+	case search != nil:
+		o.View.Say("An adaptive run goes on with the recipes as they were when it began, and measures no failed point again. To measure an edited recipe, start a new run.")
+		if err := out.followSearch(search, &o); err != nil {
+			return nil, err
+		}
 	case c != nil:
 		out.followCase(c, &o)
 	case check != nil:
@@ -180,6 +185,6 @@ func planRun(ctx context.Context, r Request, machine executor.Machine) (*sweep.P
 		}
 	}
 	plan.Request = r
-	plan.WholeConfigs = len(r.Concs) == 0 && r.BaseRef == ""
+	plan.WholeConfigs = r.wholeConfigs()
 	return plan, nil
 }

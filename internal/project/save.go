@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/adaptive"
 	"github.com/infersweep/infersweep/internal/experiment/explain"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
@@ -43,6 +44,19 @@ type winner struct {
 	settings []experiment.Setting
 }
 
+// variantsOf returns the variants of a run. A run that varies nothing has one.
+func variantsOf(s *sweep.Sweep) ([]experiment.Variant, error) {
+	design, designErr := experiment.ReadDesign(s.Folder.Dir)
+	search, searchErr := adaptive.ReadDesign(s.Folder.Dir)
+	switch {
+	case design != nil:
+		return design.Variants, nil
+	case search != nil:
+		return search.Variants(), nil
+	}
+	return []experiment.Variant{{Jobs: s.Jobs()}}, cmp.Or(designErr, searchErr)
+}
+
 func findWinner(e answer.Entry) (winner, error) {
 	at := e.Point
 	unknown := diag.WithFix(fmt.Errorf("the winner is of run %d, whose launch this project has no record of", at.RunID), "save from a run of `infersweep run` here, which --run names")
@@ -50,11 +64,10 @@ func findWinner(e answer.Entry) (winner, error) {
 	if err != nil {
 		return winner{}, unknown
 	}
-	d, err := experiment.ReadDesign(s.Folder.Dir)
+	variants, err := variantsOf(s)
 	if err != nil {
 		return winner{}, err
 	}
-	variants := cmp.Or(d, &experiment.Design{Variants: []experiment.Variant{{Jobs: s.Jobs()}}}).Variants
 	points, err := s.Folder.Points()
 	for _, p := range points {
 		if drawn := curve.NewMember(p); drawn.Unnamed() != e.Unnamed() || drawn.ConfigKey != at.ConfigKey || drawn.Load() != at.Load() || drawn.DescribeTopology() != at.Parallelism {

@@ -49,6 +49,8 @@ type Run struct {
 	// that it chose, and Skipped has the catalog's others.
 	Mode    Mode           `json:"mode,omitempty"`
 	Skipped []SkippedPoint `json:"skipped,omitempty"`
+	// Added has the measured points that lie between the catalog's concurrencies.
+	Added []model.Fingerprint `json:"added,omitempty"`
 }
 
 // A Folder is one run on disk.

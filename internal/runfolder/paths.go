@@ -90,6 +90,12 @@ func DesignPath(runDir string) string { return filepath.Join(runDir, "design.jso
 // ExperimentPath returns the file with what a run of variants or repeats found.
 func ExperimentPath(runDir string) string { return filepath.Join(runDir, ExperimentFile) }
 
+// SearchPath returns the file with all that an adaptive run may measure.
+func SearchPath(runDir string) string { return filepath.Join(runDir, "search.json") }
+
+// AnswerPath returns the file with what an adaptive run found.
+func AnswerPath(runDir string) string { return filepath.Join(runDir, "answer.json") }
+
 // QuestionPath returns the file that says what explain was asked.
 func QuestionPath(runDir string) string { return filepath.Join(runDir, "question.json") }
 

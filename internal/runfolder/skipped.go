@@ -13,9 +13,6 @@ const (
 	SpotCheck        Mode = "spot-check"
 )
 
-// Adaptive reports whether the run may have points between the catalog's concurrencies.
-func (m Mode) Adaptive() bool { return m == AdaptiveFrontier || m == AdaptiveGoal }
-
 // A SkippedPoint is one of the catalog that a run chose not to measure. It has no
 // record and no figures, and the run does not count it as missing.
 type SkippedPoint struct {

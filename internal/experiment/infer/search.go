@@ -56,13 +56,8 @@ const UsualRounds = 4
 // variant that promises most. The best few are then measured in full, in at most
 // so many alternated rounds, and only those measurements choose the winner.
 func Search(grid Grid, budget time.Duration, rounds int, measure func(variant int, short bool) (Boot, error)) (SearchResult, error) {
-	s := search{grid: grid, budget: budget, measure: measure, SearchResult: SearchResult{Winner: -1}, short: map[int]Boot{}, full: map[int][]Boot{}}
-	for _, scale := range []float64{0.05, 0.12, 0.3, 0.7} {
-		for _, joint := range []float64{0.1, 0.5} {
-			s.surfaces = append(s.surfaces, newSurface(grid.Size(), scale, joint, 0.035))
-		}
-	}
-	s.failing = newSurface(grid.Size(), 0.5, 0.7, 0.1)
+	s := newSearch(grid)
+	s.budget, s.measure = budget, measure
 	err := s.screen()
 	if err == nil {
 		err = s.measureFinalists(rounds)
@@ -74,6 +69,17 @@ func Search(grid Grid, budget time.Duration, rounds int, measure func(variant in
 		}
 	}
 	return s.SearchResult, err
+}
+
+func newSearch(grid Grid) *search {
+	s := &search{grid: grid, SearchResult: SearchResult{Winner: -1}, short: map[int]Boot{}, full: map[int][]Boot{}}
+	for _, scale := range []float64{0.05, 0.12, 0.3, 0.7} {
+		for _, joint := range []float64{0.1, 0.5} {
+			s.surfaces = append(s.surfaces, newSurface(grid.Size(), scale, joint, 0.035))
+		}
+	}
+	s.failing = newSurface(grid.Size(), 0.5, 0.7, 0.1)
+	return s
 }
 
 type search struct {

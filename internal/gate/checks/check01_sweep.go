@@ -28,6 +28,9 @@ func checkSweep(c *checker, f *findings) {
 			f.note(nowhere, "base-moved", "the base has changed "+review.QuoteList(r.ChangedByBase)+" since").placeIn(r.String())
 		}
 	}
+	if skipped := slices.DeleteFunc(slices.Clone(e.Matches), func(m evidence.Match) bool { return !m.Skipped }); len(skipped) > 0 {
+		f.note(nowhere, "skipped-points", "an adaptive run skipped "+diag.Count(len(skipped), "point")+" behind the frontier").placeIn(e.Results.Name())
+	}
 	if e.Results.Simulated {
 		f.note(nowhere, "simulated", "the results are simulated").placeIn(e.Results.Name())
 	}

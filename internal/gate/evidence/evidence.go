@@ -53,6 +53,8 @@ type Match struct {
 	Grade Grade
 	Why   string // the reason for any grade but Valid
 	Run   *Run
+	// Skipped is set if it is valid since the run showed that it lies behind the frontier.
+	Skipped bool
 
 	// overloaded says that the only doubt is that the point's rate is not sustained.
 	overloaded bool
@@ -80,6 +82,9 @@ type Run struct {
 	points []ingest.Measurement
 	evals  []ingest.Eval
 	folder *runFolder // nil for upstream's artifacts
+	// head is a folder's run.json. hasStale is set if it chose its points, and any is stale.
+	head     runfolder.Run
+	hasStale bool
 	// side is the project as it was run, or nil if the repository lacks that commit.
 	side *change.Side
 	// editedSince holds the shared files that the change has edited since the run,
@@ -125,6 +130,7 @@ func Load(ctx context.Context, c *change.Change, runs []review.Run, store string
 		}
 	}
 	e.acceptOverloads()
+	e.acceptSkips()
 	return e, e.summarize(ctx, store)
 }
 
@@ -163,7 +169,7 @@ func (e *Evidence) removeTemporary() {
 
 func (r *Run) read(ctx context.Context, date time.Time) error {
 	if _, err := os.Stat(runfolder.RunPath(r.Dir)); err == nil && r.Dir != "" {
-		return r.readFolder()
+		return errors.Join(runfolder.ReadJSON(runfolder.RunPath(r.Dir), &r.head), r.readFolder())
 	}
 	return r.readArtifacts(ctx, date)
 }
@@ -185,6 +191,7 @@ func (e *Evidence) bestMatch(w sweep.Wanted) Match {
 		m := Match{Wanted: w, Run: r}
 		if r.folder != nil {
 			e.matchInFolder(&m)
+			e.holdToPolicy(&m)
 		} else if !w.OwnLoad {
 			e.matchInArtifacts(&m)
 		}

@@ -40,7 +40,7 @@ func (e *Evidence) summarize(ctx context.Context, location string) error {
 			continue
 		}
 		results.Points++
-		if m.Grade == Valid {
+		if m.Grade == Valid && !m.Skipped {
 			results.Measured++
 		}
 	}

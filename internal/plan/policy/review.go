@@ -44,6 +44,9 @@ type Review struct {
 	ChecklistItems           []ChecklistItem
 	AuthorMaySign            bool
 
+	// AcceptAdaptive lets a run that chose its own points stand for the plan.
+	AcceptAdaptive bool
+
 	// Blocking names the advisory checks whose findings fail a change.
 	Blocking          []int
 	MinFrontierPoints int
@@ -188,6 +191,7 @@ func (r *Review) read(section *yamlnode.Node) {
 	replace(&r.HarnessPackages, f.Get("harness-packages"), names)
 	replace(&r.ChecklistItems, f.Get("checklist-items"), readChecklistItems)
 	replace(&r.AuthorMaySign, f.Get("author-may-sign"), flag)
+	replace(&r.AcceptAdaptive, f.Get("accept-adaptive"), flag)
 	replace(&r.Blocking, f.Get("blocking"), readBlocking)
 	replace(&r.MinFrontierPoints, f.Get("min-frontier-points"), count)
 	replace(&r.MaxStreamInterval, f.Get("max-stream-interval"), count)

@@ -206,7 +206,7 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	if len(history) > 0 {
 		last := history[len(history)-1].Points
 		for i, kept := range match(last, []store.Curve{now}, false) {
-			if kept == nil {
+			if kept == nil && !last[i].Added() && !now.Run.Skips(last[i]) {
 				c.Lost = append(c.Lost, rowOf(last[i]))
 			}
 		}
@@ -227,9 +227,10 @@ func (c *Curve) separateKept(before, now store.Curve) {
 	after := store.Combine(before, now)
 	c.Lost = []Row{}
 	for i, kept := range match(before.Points, []store.Curve{after}, false) {
-		if old := before.Points[i]; kept == nil {
+		switch old := before.Points[i]; {
+		case kept == nil && !old.Added():
 			c.Lost = append(c.Lost, rowOf(old))
-		} else if kept.Run.ID != now.Run.ID && !now.Run.AppendOnly {
+		case kept != nil && kept.Run.ID != now.Run.ID && !now.Run.AppendOnly:
 			c.Kept = append(c.Kept, rowOf(old))
 		}
 	}

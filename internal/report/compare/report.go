@@ -73,7 +73,7 @@ func Sides(baseline, candidate Side) Report {
 		curves = append(curves, c)
 	}
 	for _, before := range gone {
-		curves = append(curves, Judge([]store.Curve{before}, store.Curve{Key: before.Key}))
+		curves = append(curves, Judge([]store.Curve{before}, store.Curve{Key: before.Key, Run: candidate.run}))
 	}
 	return newReport(baseline, candidate, curves)
 }

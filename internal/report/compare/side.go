@@ -49,6 +49,9 @@ func RunSide(ctx context.Context, r *store.Reader, id int64) (Side, error) {
 		}
 	}
 	s.noteShortfall(run.Planned, run.Valid+run.Suspect, run.Failed)
+	if run.Skipped > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("In %s, the search skipped %s of the catalog.", s.Name, diag.Count(run.Skipped, "point")))
+	}
 	return s, nil
 }
 

@@ -67,6 +67,7 @@ func (f Folder) Read() (*Run, error) {
 	run := &Run{
 		ID: head.ID, Attempt: 1, StartedAt: head.StartedAt.UTC(), DateSource: ByCaller, Path: f.Name,
 		Whole: true, Experiment: head.Experiment, WholeConfigs: head.WholeConfigs, Commit: head.Commit, Asked: head.Asked, Planned: head.Points,
+		Mode: head.Mode, Skipped: head.Skipped, Added: head.Added,
 	}
 	run.Standing, run.State = runfolder.Status(events)
 	if unattended && !run.State.Final() {

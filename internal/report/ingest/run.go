@@ -62,11 +62,16 @@ type Run struct {
 	Experiment bool
 	// WholeConfigs is that of [runfolder.Run].
 	WholeConfigs bool
-	State        runfolder.State
-	UpdatedAt    time.Time
-	Commit       string
-	Asked        []string
-	Planned      int
+	// So are these, of a run that chose its points.
+	Mode    runfolder.Mode
+	Skipped []runfolder.SkippedPoint
+	Added   []model.Fingerprint
+
+	State     runfolder.State
+	UpdatedAt time.Time
+	Commit    string
+	Asked     []string
+	Planned   int
 	// Progress rises as the run goes on.
 	Progress int
 	Jobs     []Job

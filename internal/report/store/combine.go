@@ -91,7 +91,8 @@ func merge(before, measured Curve) (m mergeResult) {
 		now, found := again[old.ID]
 		switch {
 		case found && (!now.suspect() || old.suspect()):
-		case changed[old.ConfigKey] && old.suspect():
+		case changed[old.ConfigKey] && (old.suspect() || old.Added()):
+		case !found && old.superseded(measured.Points):
 		case changed[old.ConfigKey]:
 			m.outdated = append(m.outdated, old)
 		default:

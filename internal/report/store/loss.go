@@ -48,7 +48,7 @@ func lostIfReplaced(before, measured Curve) []Entry {
 	again := remeasured(before.Points, measured.Points)
 	return slices.DeleteFunc(slices.Clone(before.Points), func(p Entry) bool {
 		now, found := again[p.ID]
-		return p.suspect() || found && !now.suspect()
+		return p.suspect() || p.Added() || found && !now.suspect()
 	})
 }
 

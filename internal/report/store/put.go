@@ -127,6 +127,8 @@ func (p *put) describe(old Run) Run {
 	}
 	run.origin.Progress, run.origin.DateSource = in.Progress, in.DateSource
 	run.origin.Experiment = in.Experiment
+	run.Mode, run.Skipped = in.Mode, len(in.Skipped)
+	run.origin.Skipped, run.origin.Added = skipKeys(in.Skipped), in.Added
 	run.origin.WholeConfigs, run.origin.NamesCut = in.WholeConfigs, old.origin.NamesCut && !in.Whole
 	if !in.Whole {
 		run.Attempt, run.URL, run.Simulated = max(run.Attempt, old.Attempt), max(run.URL, old.URL), old.Simulated

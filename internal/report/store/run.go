@@ -50,6 +50,9 @@ type Run struct {
 	Suspect int `json:"suspect"`
 	Failed  int `json:"failed"`
 	Evals   int `json:"evals"`
+	// Mode is set if the run chose its points. Skipped counts those of the catalog that it left out, which are not among the planned.
+	Mode    runfolder.Mode `json:"mode,omitempty"`
+	Skipped int            `json:"skipped,omitempty"`
 	// JobsFailed of the JobsEnded did not succeed.
 	JobsEnded  int `json:"jobs_ended"`
 	JobsFailed int `json:"jobs_failed"`
@@ -71,6 +74,9 @@ type origin struct {
 	StandingSince int64             `json:"standing_since"`
 	WholeConfigs  bool              `json:"whole_configs,omitempty"`
 	Experiment    bool              `json:"experiment,omitempty"`
+	// Skipped and Added say how a run that chose its points left the catalog.
+	Skipped []string            `json:"skipped,omitempty"`
+	Added   []model.Fingerprint `json:"added,omitempty"`
 	// NamesCut is set if format 1 stored rows of upstream's files for the run; see [dropCutRows].
 	NamesCut bool `json:"names_cut,omitempty"`
 }

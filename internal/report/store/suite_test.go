@@ -38,6 +38,7 @@ var suite = []func(*testing.T, backend){
 	testChangelogEntriesDecideWhatARunReplaces,
 	testNamesStayText,
 	testARunOfOursReplacesOnlyWhatItValidlyMeasured,
+	testAnAdaptiveRunLosesNothingAndItsAddedPointsGo,
 	testAnotherLaunchNeedsLeaveToDropPoints,
 	testAnUnpublishedRunOfAnotherLaunchIsHeldBack,
 	testAnOfficialRunThatGrowsErasesNothing,

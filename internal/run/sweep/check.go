@@ -45,7 +45,7 @@ func (p *planner) check(ctx context.Context) {
 			byPool[s] = &misfits{first: job}
 		}
 		m := byPool[s]
-		m.points, m.nodes, m.gpus = m.points+len(job.Points), max(m.nodes, job.Nodes), max(m.gpus, job.GPUs)
+		m.points, m.nodes, m.gpus = m.points+len(p.plan.onGrid(job)), max(m.nodes, job.Nodes), max(m.gpus, job.GPUs)
 	}
 	for s, m := range byPool {
 		at, lost := m.first.row.Config.Place, fmt.Sprintf("%s of pool %q cannot run", diag.Count(m.points, "point"), s.Name)

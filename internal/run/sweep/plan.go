@@ -43,6 +43,8 @@ type Inputs struct {
 	Hold     bool
 	Evals    EvalInputs
 	Replays  ReplayInputs
+	// Between, if set, returns further concurrencies for a setup that has these, which rise.
+	Between func(grid []int) []int
 }
 
 // A Plan is the jobs of a sweep, in the order in which they start.
@@ -60,6 +62,7 @@ type Plan struct {
 	// WholeConfigs is set if every concurrency of the configs was asked for.
 	WholeConfigs bool
 
+	added   map[setupAt]bool   // the points that Between asked for
 	fetched map[string]fetched // shared by the plans of an experiment, and else nil
 }
 
@@ -106,6 +109,9 @@ func newPlan(ctx context.Context, in Inputs, v Variant, files fileDigests) *Plan
 				p.plan.Unresolved++
 			}
 		}
+	}
+	if in.Between != nil {
+		p.addBetween(ctx)
 	}
 	p.plan.Faults = foldByConfig(p.plan.Faults)
 	slices.SortStableFunc(p.plan.Jobs, func(a, b *Planned) int { return cmp.Compare(b.priority, a.priority) })

@@ -34,7 +34,12 @@ type JobQueue struct{ d *driver }
 func (q *JobQueue) Folder() *runfolder.Folder { return q.d.Folder }
 
 // Jobs returns those that the run has so far, which on a resume are not none.
-func (q *JobQueue) Jobs() []worker.Job { return q.d.Jobs() }
+func (q *JobQueue) Jobs() (jobs []worker.Job) {
+	for _, j := range q.d.jobs {
+		jobs = append(jobs, j.Job)
+	}
+	return jobs
+}
 
 // RecordSkipped replaces the run's list of the points that it chose not to measure.
 func (q *JobQueue) RecordSkipped(points []runfolder.SkippedPoint) error {
@@ -67,13 +72,12 @@ func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, e
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	var asked, todo []*job
+	var todo []*job
 	for _, spec := range jobs {
 		j, err := d.findOrAdd(spec)
 		if err != nil {
 			return nil, err
 		}
-		asked = append(asked, j)
 		if (Ending{JobReport: JobReport{State: j.last.State, Cause: j.last.Cause}}).Lost() {
 			todo = append(todo, j)
 		}
@@ -94,22 +98,40 @@ func (q *JobQueue) Measure(ctx context.Context, jobs ...worker.Job) ([]Ending, e
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	events, err := d.Folder.Events()
-	endings := make([]Ending, len(asked))
-	for i, j := range asked {
+	return q.Endings(jobs...)
+}
+
+// Endings says how far the jobs of these names have come, also in a run that was
+// interrupted. That of a job which the run lacks has no name.
+func (q *JobQueue) Endings(jobs ...worker.Job) ([]Ending, error) {
+	events, err := q.d.Folder.Events()
+	endings := make([]Ending, len(jobs))
+	for i, spec := range jobs {
+		j := q.d.find(spec.Name)
+		if j == nil {
+			continue
+		}
 		status, _ := worker.ReadStatus(j.dir) // its judge has told of an error
 		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events), OutOfBudget: status.OutOfBudget}
 		for _, p := range j.Points {
 			record, readErr := worker.ReadRecord(j.dir, p.Name)
-			endings[i].Records, err = append(endings[i].Records, record), errors.Join(err, readErr)
+			endings[i].Records = append(endings[i].Records, record)
+			err = errors.Join(err, readErr)
 		}
 	}
 	return endings, err
 }
 
+func (d *driver) find(name string) *job {
+	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.Name == name }); i >= 0 {
+		return d.jobs[i]
+	}
+	return nil
+}
+
 func (d *driver) findOrAdd(spec worker.Job) (*job, error) {
-	if i := slices.IndexFunc(d.jobs, func(j *job) bool { return j.Name == spec.Name }); i >= 0 {
-		return d.jobs[i], nil
+	if j := d.find(spec.Name); j != nil {
+		return j, nil
 	}
 	spec.Method = load.MethodVersion
 	j := &job{Job: spec, dir: d.Folder.JobDir(spec.Name)}

@@ -134,11 +134,13 @@ func (s *Sweep) readEvents() ([]runfolder.Event, error) {
 	return events, err
 }
 
-// Jobs returns the jobs, in the order in which they start.
+// Jobs returns the jobs, in the order in which they start. One that chose its points
+// has only those, so that it can be booted again as it ran.
 func (s *Sweep) Jobs() []worker.Job {
 	jobs := make([]worker.Job, len(s.jobs))
 	for i, j := range s.jobs {
 		jobs[i] = j.Job
+		jobs[i].Points, jobs[i].Choice, jobs[i].Budget = j.Planned(j.dir), nil, 0
 	}
 	return jobs
 }

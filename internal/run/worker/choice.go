@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -14,7 +15,9 @@ import (
 // A choice is a pure function of job.json and the job's own records. So the
 // worker needs no link to the run, a job that is started again goes on where it
 // stopped, and the run can tell from the same files whether the job is finished.
-type Choice struct{}
+type Choice struct {
+	Search *Search `json:"search,omitempty"`
+}
 
 // A chooser is one kind of [Choice].
 type chooser interface {
@@ -25,7 +28,7 @@ type chooser interface {
 	most() int
 }
 
-func (c *Choice) chooser() chooser { return nil }
+func (c *Choice) chooser() chooser { return cmp.Or(c.Search, &Search{}) }
 
 // errUnmeasured stops a chooser at the first point that has no record.
 var errUnmeasured = errors.New("the point has not been measured")
@@ -39,7 +42,7 @@ func (j Job) nextChosen(dir string) (next []PointSpec, err error) {
 		case err != nil:
 			return model.Point{}, err
 		case record == nil:
-			next = []PointSpec{j.Points[i]}
+			next = []PointSpec{j.Choice.shorten(j.Points[i])}
 			return model.Point{}, errUnmeasured
 		}
 		return *record, nil

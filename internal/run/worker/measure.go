@@ -139,7 +139,7 @@ func (d *driver) Finish(ctx context.Context, r workload.Result) error {
 	}
 	d.lastTook = timeOf(record)
 	if d.job.Choice != nil {
-		d.left, err = d.job.Missing(d.dir)
+		err = d.chooseNext()
 	}
 	return cmp.Or(d.finished(p), cause, err)
 }

@@ -59,12 +59,16 @@ func (e *Executor) Start(_ context.Context, task executor.Task) (handle string, 
 	if err != nil {
 		return "", err
 	}
-	if job.Points, err = job.Missing(task.Dir); err != nil {
+	left, err := job.Missing(task.Dir)
+	if err != nil {
 		return "", err
 	}
-	e.started = append(e.started, job)
+	started := job
+	started.Points = left
+	e.started = append(e.started, started)
 	status := worker.Status{State: runfolder.StateDone, Node: "node-1"}
-	for _, spec := range job.Points {
+	for len(left) > 0 {
+		spec := left[0]
 		conc := spec.Identity.Conc
 		figure := e.Figure(job, conc)
 		if figure == 0 {
@@ -73,10 +77,14 @@ func (e *Executor) Start(_ context.Context, task executor.Task) (handle string, 
 			break
 		}
 		point := model.Point{Identity: spec.Identity, Check: model.Check{Verdict: model.Valid, Simulated: true}, Metrics: model.Metrics{
-			model.TotalThroughput: figure, model.MedianInteractivity: figure / float64(conc), model.MedianTTFT: 0.1,
+			model.TotalThroughput: figure, model.MedianInteractivity: figure / float64(max(1, conc)), model.MedianTTFT: 0.1,
 		}}
 		dir := runfolder.PointDir(task.Dir, spec.Name)
 		if err := errors.Join(os.MkdirAll(dir, 0o755), runfolder.WritePoint(dir, point)); err != nil {
+			return "", err
+		}
+		left, err = job.Missing(task.Dir)
+		if err != nil {
 			return "", err
 		}
 	}

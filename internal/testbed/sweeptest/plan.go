@@ -24,6 +24,8 @@ type Config struct {
 	Item, Recipe string
 	// Container is the runtime of its pool, and Executor the pool's kind.
 	Container, Executor string
+	// Between is as in [sweep.Inputs].
+	Between func(grid []int) []int
 }
 
 // Plans plans the config once for each variant.
@@ -43,7 +45,7 @@ func (c Config) Plans(tb testing.TB, variants ...sweep.Variant) []*sweep.Plan {
 	var faults diag.List
 	pool := executor.Pool{Name: "box", Executor: cmp.Or(c.Executor, "local"), GPUsPerNode: 8}
 	pool.Container.Runtime = c.Container
-	in := sweep.Inputs{Book: recipe.Load(files, &faults), Pools: &sweep.Pools{Declared: []executor.Pool{pool}}}
+	in := sweep.Inputs{Between: c.Between, Book: recipe.Load(files, &faults), Pools: &sweep.Pools{Declared: []executor.Pool{pool}}}
 	var err error
 	if in.Catalog, err = catalog.Load(files); err == nil {
 		in.Rows, err = matrix.TestConfig(in.Catalog, matrix.TestConfigOptions{Keys: []string{"key"}, Options: matrix.Options{Evals: matrix.NoEvals}})

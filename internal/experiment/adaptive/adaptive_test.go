@@ -1,0 +1,193 @@
+package adaptive
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/run/search"
+	"github.com/infersweep/infersweep/internal/run/sweep"
+	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
+	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
+)
+
+const oneGPU = "tp: 1, conc-list: [4, 8, 16, 32, 64]"
+
+var prices = hardware.Table{Accelerators: map[string]hardware.Rates{"box": {USDPerHour: map[string]float64{hardware.Rental: 2}}}}
+
+// batching gives each user 1000 / (10 + conc/2) tokens a second, which is 50 at 20.
+func batching(_ worker.Job, conc int) float64 { return 1000 * float64(conc) / (10 + float64(conc)/2) }
+
+func at(interactivity float64) Request {
+	return Request{Goal: &experiment.Goal{Interactivity: interactivity}}
+}
+
+func plan(t *testing.T, r Request, item, recipe string) (*Design, []*sweep.Plan, error) {
+	config := sweeptest.Config{Item: item, Recipe: "engine: sim\n" + recipe, Executor: sweeptest.Scripted, Between: r.Between}
+	plans := config.Plans(t, experiment.Variants(r.Axes)...)
+	d, err := NewDesign(r, plans)
+	return d, plans, err
+}
+
+func create(t *testing.T, r Request, item, recipe string) (dir string) {
+	t.Helper()
+	d, plans, err := plan(t, r, item, recipe)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := d.Create(runfolder.RunsDir, runfolder.Run{Asked: r.Flags()}, plans)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s.Folder.Dir
+}
+
+// drive goes by the folder alone, as a resume does.
+func drive(ctx context.Context, t *testing.T, dir string) (*Summary, sweep.Report, error) {
+	t.Helper()
+	s, openErr := sweep.Open(dir)
+	d, readErr := ReadDesign(dir)
+	if err := errors.Join(openErr, readErr); err != nil {
+		t.Fatal(err)
+	}
+	runErr := s.Run(ctx, sweep.Options{ChooseJobs: func(ctx context.Context, queue *sweep.JobQueue) error {
+		_, err := d.Measure(ctx, queue, prices)
+		return err
+	}})
+	summary, summaryErr := ReadSummary(dir)
+	report, reportErr := s.Report()
+	if err := errors.Join(summaryErr, reportErr); err != nil {
+		t.Fatal(err)
+	}
+	return summary, report, runErr
+}
+
+func TestAGoalIsAnsweredByAMeasuredPoint(t *testing.T) {
+	for recipe, oneBoot := range map[string]bool{"": true, "args: ['--max-batch=${conc}']": false} {
+		executor := sweeptest.NewExecutor(t, batching)
+		dir := create(t, at(49.5), oneGPU, recipe)
+		summary, report, err := drive(t.Context(), t, dir)
+		won, boots := summary.Answers[0].Winner, len(executor.Started())
+		if err != nil || won.Conc != 20 || won.Interactivity.Value != 50 || len(summary.Open) > 0 || summary.Unanswered() {
+			t.Fatalf("%q: won by %+v, with %v open: %v", recipe, won, summary.Open, err)
+		}
+		if (boots == 1) != oneBoot || report.Planned != len(report.Points) || report.Resumable() {
+			t.Errorf("%q: %d boots for %d of %d points", recipe, boots, len(report.Points), report.Planned)
+		}
+		onGrid := len(report.Skipped)
+		for _, p := range report.Points {
+			if p.Conc&(p.Conc-1) == 0 {
+				onGrid++
+			}
+		}
+		if onGrid != 5 {
+			t.Errorf("%q: %d points of the grid are measured or skipped, want all 5", recipe, onGrid)
+		}
+		if again, _, _ := drive(t.Context(), t, dir); len(executor.Started()) > 0 || again.Answers[0].Winner.Conc != 20 {
+			t.Errorf("%q: a resume of a finished run booted, or changed its answer", recipe)
+		}
+	}
+}
+
+func TestAnInterruptedSearchSaysWhatIsOpenAndGoesOn(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	sweeptest.NewExecutor(t, func(job worker.Job, conc int) float64 {
+		cancel()
+		return batching(job, conc) * float64(job.Points[0].Identity.TP)
+	})
+	dir := create(t, at(49.5), oneGPU+"}, {tp: 2, conc-list: [4, 64]", "")
+	summary, report, _ := drive(ctx, t, dir)
+	if report.State != runfolder.StateInterrupted || len(summary.Open) != 1 || summary.Answers[0].Winner.Conc != 20 {
+		t.Errorf("the run is %s, with %v open", report.State, summary.Open)
+	}
+	summary, _, err := drive(t.Context(), t, dir)
+	if won := summary.Answers[0].Winner; err != nil || len(summary.Open) > 0 || !strings.Contains(won.Name, "TP2") || won.Conc < 59 {
+		t.Errorf("won by %+v, with %v open: %v", won, summary.Open, err)
+	}
+}
+
+func TestATopologyThatCannotBootFailsTheRunAndIsNotSkipped(t *testing.T) {
+	executor := sweeptest.NewExecutor(t, func(job worker.Job, conc int) float64 {
+		return batching(job, conc) * float64(job.Points[0].Identity.TP-1)
+	})
+	summary, report, err := drive(t.Context(), t, create(t, Request{}, oneGPU+"}, {tp: 2, conc-list: [4, 8]", ""))
+	if !errors.Is(err, ErrIncomplete) || len(executor.Started()) != 2 || len(report.Skipped) > 0 || report.Valid != 2 || len(summary.Open) != 1 {
+		t.Errorf("%d valid, skipped %v, open %v: %v", report.Valid, report.Skipped, summary.Open, err)
+	}
+}
+
+func TestABudgetLeavesTheRestOpen(t *testing.T) {
+	executor := sweeptest.NewExecutor(t, batching)
+	summary, report, err := drive(t.Context(), t, create(t, Request{Budget: time.Nanosecond}, oneGPU+"}, {tp: 2, conc-list: [4, 8]", ""))
+	started := executor.Started()
+	if err != nil || !summary.OutOfBudget || len(started) != 1 || started[0].Budget != time.Nanosecond || len(summary.Open) != 1 {
+		t.Errorf("%d boots gave %+v: %v", len(started), summary, err)
+	}
+	if len(report.Skipped) != 2 || report.Skipped[0].Reason.Code != search.CodeUndecided {
+		t.Errorf("skipped %+v", report.Skipped)
+	}
+}
+
+func TestOneSearchChoosesFlagAndConcurrency(t *testing.T) {
+	sweeptest.NewExecutor(t, func(job worker.Job, conc int) float64 {
+		label := job.Points[0].Identity.Label
+		for value, speed := range map[string]float64{"=1": 0, "=3": 1.5} {
+			if strings.HasSuffix(label, value) {
+				return speed * batching(job, conc)
+			}
+		}
+		return batching(job, conc)
+	})
+	r := at(49.5)
+	r.Axes, _ = experiment.ParseAxes([]string{"arg.stream-interval=1,2,3,4"})
+	dir := create(t, r, oneGPU, "")
+	summary, _, err := drive(t.Context(), t, dir)
+	if won := summary.Answers[0].Winner; err != nil || !strings.HasSuffix(won.Label, "=3") || won.Conc != 40 || len(summary.Open) != 1 {
+		t.Errorf("won by %+v, with %v open: %v", won, summary.Open, err)
+	}
+	d, _ := ReadDesign(dir)
+	if v := d.Variants()[2]; v.Settings[0].Value != "3" || v.Jobs[0].Points[0].Identity.Label != v.Name {
+		t.Errorf("the third variant is %s, with the settings %v", v.Name, v.Settings)
+	}
+}
+
+func TestARecipeWithItsOwnLoadsIsMeasuredWholeOrRefused(t *testing.T) {
+	const rates = "bench: {request-rate: [1, 2]}"
+	sweeptest.NewExecutor(t, func(worker.Job, int) float64 { return 1 })
+	if _, _, err := plan(t, at(50), oneGPU, rates); err == nil || !strings.Contains(err.Error(), "its own loads") {
+		t.Errorf("a goal got %v", err)
+	}
+	if _, report, err := drive(t.Context(), t, create(t, Request{}, oneGPU, rates)); err != nil || len(report.Points) != 2 {
+		t.Errorf("%d points: %v", len(report.Points), err)
+	}
+}
+
+func TestTheEstimateOfARunThatWasNeverMeasured(t *testing.T) {
+	sweeptest.NewExecutor(t, batching)
+	r := at(50)
+	r.StopWithin = 0.02
+	d, _, err := plan(t, r, oneGPU, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// One boot, and twelve waves of ten tokens at each of five points.
+	grid := AssumedBoot + 5*12*10*AssumedTPOT
+	costs := d.Estimate(nil, prices)
+	if !costs.Assumed || math.Abs(costs.FullGrid.GPUHours-grid.Hours()) > 1e-9 || math.Abs(*costs.FullGrid.USD-2*grid.Hours()) > 1e-9 || costs.Run.GPUHours >= costs.FullGrid.GPUHours {
+		t.Errorf("got %+v, want a grid of %v", costs, grid)
+	}
+	d.Budget = time.Minute
+	if capped := d.Estimate(nil, hardware.Table{}).Run; capped.GPUHours != 1.0/60 || capped.USD != nil {
+		t.Errorf("within a minute and with no prices it is %+v", capped)
+	}
+	if outline := d.Outline(); !slices.Contains(strings.Fields(outline), "(median),") {
+		t.Errorf("the outline does not name the percentile: %s", outline)
+	}
+}
