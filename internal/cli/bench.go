@@ -13,14 +13,18 @@ import (
 func newBenchCommand() *cobra.Command {
 	var o benchOptions
 	cmd := &cobra.Command{
-		Use:   "bench",
+		Use:   "bench [serve]",
 		Short: "Measure the latency and throughput of an OpenAI-compatible endpoint",
 		Long: `Send a load to an OpenAI-compatible endpoint, and report latency, throughput
 and how far they can be trusted.
 
 It takes the flags of InferenceX's benchmark_serving.py and writes its result
 file. With only --base-url it asks the server for its model, sends a small load
-and says what it assumed. OPENAI_API_KEY is sent as a bearer token.
+and says what it assumed. OPENAI_API_KEY is sent as a bearer token; the
+messages route prefers ANTHROPIC_API_KEY.
+
+A call of 'vllm bench serve' works as 'infersweep bench serve', with vLLM's
+defaults and its meaning of --random-range-ratio.
 
 Lists of concurrencies, rates or lengths, a search or a described deployment
 leave a run that 'infersweep serve' shows.
@@ -29,23 +33,37 @@ The exit status is 1 if a point failed.`,
   infersweep bench --base-url http://localhost:8000 --max-concurrency 1,4,16,64 --ignore-eos --gpus 8 --hardware h200
   infersweep bench --base-url http://localhost:8000 --request-rate 2,4,8 --random-input-len 1k,8k --goodput ttft:500
   infersweep bench --base-url http://localhost:8000 --search --goodput ttft:500 tpot:30
+  infersweep bench --base-url http://localhost:8000 --backend openai-embeddings --random-batch-size 16
+  infersweep bench --base-url http://localhost:8000 --images 2 --image-size 1280x720
   infersweep bench --model Qwen/Qwen3-8B --dataset-name random --random-input-len 8192 --random-output-len 1024 \
     --random-range-ratio 0.8 --max-concurrency 64 --num-prompts 640 --num-warmups 128 --ignore-eos --save-result`,
-		Args: cobra.NoArgs,
+		Args: o.readArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.declare(cmd)
 	return cmd
 }
 
-func (o *benchOptions) run(cmd *cobra.Command) error {
+// read makes a valid call of the flags.
+func (o *benchOptions) read(cmd *cobra.Command) error {
 	o.Given = cmd.Flags().Changed
-	err := o.parse()
-	if err == nil {
-		err = o.Validate()
+	if err := o.translate(cmd); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := o.parse(); err != nil {
+		return err
+	}
+	return o.Validate()
+}
+
+func (o *benchOptions) run(cmd *cobra.Command) error {
+	if err := o.read(cmd); err != nil {
 		return asWrongCall(err)
+	}
+	if o.vllm.readyWait > 0 {
+		if err := o.Server.AwaitReady(cmd.Context(), o.vllm.readyWait); err != nil {
+			return err
+		}
 	}
 	if !o.SaveResult && (o.ResultDir != "" || o.ResultFile != "") {
 		cmd.PrintErrln("warning: no result file will be written without --save-result")

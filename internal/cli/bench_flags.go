@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
 	"github.com/infersweep/infersweep/internal/model"
@@ -22,6 +23,7 @@ import (
 // benchOptions is the call, and the flags that must be parsed into it.
 type benchOptions struct {
 	series.Call
+	vllm                                      vllmOptions
 	host, tokenizerMode, extraBody            string
 	families, percentiles, format             string
 	port                                      uint16
@@ -36,8 +38,8 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 	serverVars(cmd, &o.Server.BaseURL, &s.Model)
 	f.StringVar(&o.host, "host", "127.0.0.1", "the server's host, without --base-url")
 	f.Uint16Var(&o.port, "port", 8000, "the server's `PORT`, without --base-url")
-	f.StringVar(&s.Backend, "backend", "", "openai-chat for chats; vllm, openai, sglang, lmdeploy or scalellm for completions (default vllm)")
-	f.StringVar(&s.Endpoint, "endpoint", "", "the route's `PATH` (default /v1/completions, or /v1/chat/completions for chats)")
+	f.StringVar(&s.Backend, "backend", "", "the API: openai-chat, openai-responses, anthropic-messages, openai-embeddings or rerank;\nvllm, openai, sglang, lmdeploy or scalellm for completions (default vllm)")
+	f.StringVar(&s.Endpoint, "endpoint", "", "the route's `PATH` (default: the backend's, such as /v1/completions)")
 	f.StringVar(&s.ServedModel, "served-model-name", "", "the model's name in requests (default --model)")
 	requestVars(cmd, &o.headers, &o.extraBody)
 	o.declareWorkload(cmd)
@@ -55,6 +57,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 	f.BoolVar(&s.Search, "search", false, "find the highest concurrency that meets --goodput, or with --request-rate the highest rate")
 	f.Float64Var(&s.Attainment, "attainment", model.DefaultAttainment, "the `SHARE` of requests that must meet --goodput")
 	f.BoolVar(&s.Profile, "profile", false, "run the server's profiler around the measured requests")
+	o.declareVLLM(cmd)
 	o.declareResults(cmd)
 
 	// Upstream's script accepts these, and they change nothing here.
@@ -66,7 +69,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 		f.String(name, "", "")
 		f.Lookup(name).Hidden = true
 	}
-	choiceVar(cmd, &o.tokenizerMode, "tokenizer-mode", "", "auto", "slow", "mistral", "custom", "deepseek_v4")
+	choiceVar(cmd, &o.tokenizerMode, "tokenizer-mode", "", "auto", "hf", "slow", "mistral", "custom", "deepseek_v4")
 	f.Lookup("tokenizer-mode").Hidden = true
 }
 
@@ -79,6 +82,9 @@ func (o *benchOptions) declareWorkload(cmd *cobra.Command) {
 	f.Float64Var(&p.RangeRatio, "random-range-ratio", 1, "the shortest length as a `SHARE` of the longest")
 	f.IntVar(&p.PrefixLen, "random-prefix-len", 0, "tokens of a common prefix, on top of the input length")
 	f.Float64Var(&p.SharedPrefix, "shared-prefix", 0, "the `SHARE` of each prompt that is a common prefix, checked against the server's cache")
+	f.IntVar(&p.BatchSize, "random-batch-size", 0, "texts to embed, or documents to rank, in a request; --num-prompts counts each (default 1)")
+	f.IntVar(&p.Images, "images", 0, "made-up images in each chat, no two alike")
+	f.StringVar(&p.ImageSize, "image-size", "", "their `WIDTHxHEIGHT`, or a weighted mix as in 256x256:3,1280x720:1 (default 512x512)")
 	f.IntVar(&p.Workers, "random-num-workers", 0, "prompts built at once; 0 chooses")
 	f.Uint32Var(&p.Seed, "seed", 0, "`SEED` of lengths, prompts and arrivals; given, it makes every call send the same prompts")
 	f.StringVar(&p.Salt, "salt", "", "any `TEXT`: changes the prompts and keeps their lengths")
@@ -123,9 +129,6 @@ func (o *benchOptions) parse() (err error) {
 	if o.Given("logprobs") {
 		s.Logprobs = &o.logprobs
 	}
-	if !o.Given("base-url") {
-		o.Server.BaseURL = "http://" + net.JoinHostPort(o.host, strconv.Itoa(int(o.port)))
-	}
 	if err := parseExtraBody(o.extraBody, &s.ExtraBody); err != nil {
 		return err
 	}
@@ -140,10 +143,20 @@ func (o *benchOptions) parse() (err error) {
 		}
 		s.Metadata.Set(key, value)
 	}
-	if o.Server.Header, err = requestHeader(o.headers); err != nil {
-		return err
+	return cmp.Or(o.parseAPI(), o.parseData(), o.parseLists())
+}
+
+// parseAPI reads the flags whose meaning depends on the route.
+func (o *benchOptions) parseAPI() (err error) {
+	if !o.Given("base-url") {
+		o.Server.BaseURL = "http://" + net.JoinHostPort(o.host, strconv.Itoa(int(o.port)))
 	}
-	return cmp.Or(o.parseData(), o.parseLists())
+	o.Spec = o.Spec.On(o.Server)
+	o.Spec.Count = o.Spec.Requests(o.Spec.Count)
+	api := o.Spec.API()
+	o.Server.Header, err = endpoint.HeaderFor(api, o.headers)
+	o.Server = o.Server.For(api)
+	return cmp.Or(err, o.Server.CheckAPI(api), o.addSampling())
 }
 
 func (o *benchOptions) parseLists() (err error) {

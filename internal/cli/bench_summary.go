@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load/metrics"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
+	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
@@ -42,8 +43,18 @@ func requestRate(r resultjson.Rates) float64     { return r.Requests }
 func outputTokenRate(r resultjson.Rates) float64 { return r.OutputTokens }
 func totalTokenRate(r resultjson.Rates) float64  { return r.TotalTokens }
 
+func itemRate(r resultjson.Rates) float64 { return r.Items }
+
+// benchItem names what a request for embeddings or a rerank holds.
+func benchItem(p series.Result) string {
+	if p.Spec.API() == stream.Rerank {
+		return "document"
+	}
+	return "text"
+}
+
 func benchRate(rates *resultjson.Rates, pick func(resultjson.Rates) float64) string {
-	if rates == nil {
+	if rates == nil || rates.Items > 0 && pick(*rates) == 0 {
 		return "-"
 	}
 	return benchNumber(pick(*rates))
@@ -108,7 +119,11 @@ func printBenchPoint(w io.Writer, p series.Result) {
 	if p.Resent > 0 {
 		fact("Sent again", "%s, on a new connection", diag.Count(p.Resent, "request"))
 	}
-	if t := p.Tokens; t != nil {
+	if p.Tokens != nil && p.Spec.API().Pools() {
+		fact("Tokens", "%.0f in (by %s) a request, in %s", float64(p.Figures.InputTokens)/float64(p.Figures.Completed),
+			cmp.Or(p.Tokens.InputSource, "nothing"), diag.Count(max(1, p.Spec.Prompts.BatchSize), benchItem(p)))
+		fmt.Fprintf(w, "\n%s\n\n%s\n\n", benchThroughput(p), benchLatencies(p))
+	} else if t := p.Tokens; t != nil {
 		completed, in, out := float64(p.Figures.Completed), float64(p.Figures.InputTokens), float64(p.Figures.OutputTokens)
 		fact("Tokens", "%.0f in (by %s) and %.0f out (by %s) a request, %.1f a chunk", in/completed, cmp.Or(t.InputSource, "nothing"), out/completed, t.OutputSource, t.PerChunk)
 		if t.CachedShare != nil && *t.CachedShare+t.SharedShare >= 0.005 {
@@ -150,7 +165,11 @@ func benchThroughput(p series.Result) string {
 		t.AppendRow(table.Row{title, benchRate(p.Figures.Rates, pick), benchInterval(p, intervalKey), benchRate(steady, pick)})
 	}
 	add("requests/s", resultjson.RequestThroughput, requestRate)
-	add("output tok/s", resultjson.OutputThroughput, outputTokenRate)
+	if p.Spec.API().Pools() {
+		add(benchItem(p)+"s/s", resultjson.ItemThroughput, itemRate)
+	} else {
+		add("output tok/s", resultjson.OutputThroughput, outputTokenRate)
+	}
 	add("total tok/s", resultjson.TotalThroughput, totalTokenRate)
 	return t.Render()
 }
@@ -182,6 +201,11 @@ func benchLatencies(p series.Result) string {
 	return t.Render()
 }
 
+type benchColumn struct {
+	title string
+	cell  func(series.Result) string
+}
+
 func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 	rate := func(pick func(resultjson.Rates) float64) func(series.Result) string {
 		return func(p series.Result) string { return benchRate(p.Figures.Rates, pick) }
@@ -194,10 +218,7 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 			return benchFigure(p.Figures.Latencies.MS(statistic, family))
 		}
 	}
-	columns := []struct {
-		title string
-		cell  func(series.Result) string
-	}{
+	columns := []benchColumn{
 		{"total\ntok/s", rate(totalTokenRate)},
 		{"output\ntok/s", rate(outputTokenRate)},
 		{"tok/s\na user", benchInteractivity},
@@ -211,6 +232,12 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 			}
 			return fmt.Sprintf("%.1f%%", 100**p.Attainment)
 		}},
+	}
+	if first := outcome.Points[0]; first.Spec.API().Pools() {
+		columns = slices.Insert(columns, 1,
+			benchColumn{benchItem(first) + "s\na second", rate(itemRate)},
+			benchColumn{"E2EL ms\nmedian", latency("median", metrics.E2EL)},
+			benchColumn{"E2EL ms\np99", latency("p99", metrics.E2EL)})
 	}
 	points := slices.SortedStableFunc(slices.Values(outcome.Points), func(a, b series.Result) int {
 		x, y := a.Spec.Prompts, b.Spec.Prompts

@@ -35,6 +35,7 @@ func (f *Fixed) Traits() Traits {
 	if p.Named() {
 		t.Curve = f.NamedCurve()
 	}
+	t.Curve = f.Curve(t.Curve)
 	t.CountsWords = p.Tokenizer == prompts.NoTokenizer && !p.OwnText()
 	t.LongestRequest = p.Longest()
 	return t
@@ -110,6 +111,9 @@ func (f *Fixed) Command(baseURL string) []string {
 	c.add("--tokenizer", p.Tokenizer)
 	c.addPrompts(p)
 	c.addUnlessZero("--shared-prefix", p.SharedPrefix)
+	c.addUnlessZero("--random-batch-size", p.BatchSize)
+	c.addUnlessZero("--images", p.Images)
+	c.add("--image-size", p.ImageSize)
 	c.add("--use-chat-template", p.ChatTemplate)
 	c.add("--dsv4", p.DSV4)
 	c.add("--salt", p.Salt)
