@@ -2,9 +2,12 @@ package experiment
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -36,6 +39,18 @@ func (g *Goal) readRate(records []*model.Point) reading {
 		return reading{}
 	}
 	return g.readingOf(points[best], points[best].Rate/float64(points[best].GPUs))
+}
+
+// refuseTie names no winner where the best two variants reached the same step of
+// a list, which says nothing of their order.
+func (s *Summary) refuseTie() {
+	w := s.Winner
+	if w == nil || w.Lead == nil || !s.Goal.ranksRates() || math.Abs(w.Lead.Change) > 1e-9 {
+		return
+	}
+	s.Winner = nil
+	s.Conclusion = fmt.Sprintf("There is no winner for %s: %s and %s both reach %s. Give the recipe rates just above theirs, or search: true.",
+		s.Goal, w.Variant, w.Over, numeral.Figure(w.Figure))
 }
 
 // assumeRateGoal gives variants that differ only in how they serve one workload's

@@ -45,6 +45,16 @@ func TestAVariantsFigureIsItsHighestRateForEachGPU(t *testing.T) {
 	}
 }
 
+func TestVariantsAtTheSameRateHaveNoWinner(t *testing.T) {
+	for change, wins := range map[float64]bool{0: false, 1: true} {
+		s := &Summary{Goal: &Goal{Maximize: trial.RequestRate.Name}, Winner: &Winner{Variant: "a", Over: "b", Lead: &trial.Effect{Change: change}}}
+		s.refuseTie()
+		if (s.Winner != nil) != wins {
+			t.Errorf("a lead of %v gave the winner %v", change, s.Winner)
+		}
+	}
+}
+
 func TestRatesAreRankedUnlessAnotherGoalIsGiven(t *testing.T) {
 	design := func(recipe string, goal *Goal) (*Design, error) {
 		r := Request{Axes: mustParse(t, "env.A=1,2"), Goal: goal}

@@ -12,15 +12,14 @@ import (
 	"github.com/infersweep/infersweep/internal/model"
 )
 
-// This file tells whether an open loop's queue still grows at its end. It compares
-// the last quarter of the sending with the second, in two ways:
+// This file tells whether an open loop's queue still grows at its end, in two ways:
 //
 //   - The wait for the first token, from the due time, shows a queue before the
 //     batch, in the engine or at the client's cap. It has no ramp, so it holds for a
 //     run of any length.
 //   - The count of unfinished requests also shows a batch that keeps swelling. It
 //     rises in any run until the first replies end, so it needs a run that is
-//     several replies long.
+//     several replies long, and compares the last quarter with the second.
 //
 // Either must grow by more than chance gives a queue that is just at capacity.
 
@@ -30,6 +29,8 @@ const (
 	// A run must send for leastReplies times as long as a reply takes. With
 	// ampleReplies, its ramp and its drain move the figures little.
 	leastReplies, ampleReplies = 4, 10
+	// Steady overload puts 5/8 of its growth after the second quarter, and lateShare is enough.
+	lateShare = 0.25
 	// rampShare of the requests may still be ramp where a few replies are very long.
 	rampShare = 0.02
 )
@@ -56,17 +57,22 @@ func (q queue) replyTime() time.Duration {
 	return time.Duration(stats.Percentile(times, 90))
 }
 
-// waitGrowth is by how many seconds the wait for a first token grew, less twice
-// the error that unlike prompts give that figure.
+// waitGrowth is by how many seconds the wait for a first token rose from the start
+// to the end, less twice the error that unlike prompts give that figure. It is 0 for
+// a wait that had levelled off by the second quarter.
 func (q queue) waitGrowth() float64 {
 	waits := each(q, func(r *Request) float64 { return (r.First - r.Due).Seconds() })
-	quarter := len(q) / 4
+	n, few := len(q), max(2, len(q)/20)
+	middle, end := mean(waits[n/4:n/2]), mean(waits[n-few:])
+	growth := end - min(mean(waits[:few]), middle)
+	if end-middle < lateShare*growth {
+		return 0
+	}
 	var squares float64 // of neighbours' differences, which a trend hardly moves
-	for i := 1; i < len(waits); i++ {
+	for i := 1; i < n; i++ {
 		squares += (waits[i] - waits[i-1]) * (waits[i] - waits[i-1])
 	}
-	standardError := math.Sqrt(squares / float64(len(waits)-1) / float64(quarter))
-	return mean(waits[len(q)-quarter:]) - mean(waits[quarter:2*quarter]) - 2*standardError
+	return growth - 2*math.Sqrt(squares/float64(n-1)/float64(few))
 }
 
 // unfinished is the mean count of requests that were due and had not ended, in
@@ -100,7 +106,7 @@ func (r *Report) checkSustained(t *Trace) {
 	reply, noise := q.replyTime(), QueueNoise(len(q), t.Burstiness)
 	const fewestForTrend = 8
 	if len(q) >= fewestForTrend && t.Rate/cmp.Or(t.turnsEach, 1)*q.waitGrowth() > noise {
-		r.notSustained(t, "the wait for a first token rose by over %.3g s in half of the run", q.waitGrowth())
+		r.notSustained(t, "the wait for a first token rose by over %.3g s, and was still rising", q.waitGrowth())
 		return
 	}
 	r.AmpleDuration = ampleReplies * reply
