@@ -8,6 +8,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
+	"github.com/infersweep/infersweep/internal/measure/replay"
 )
 
 func newBenchCommand() *cobra.Command {
@@ -53,7 +54,10 @@ func (o *benchOptions) read(cmd *cobra.Command) error {
 	if err := o.parse(); err != nil {
 		return err
 	}
-	return o.Validate()
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	return o.findMetrics()
 }
 
 func (o *benchOptions) run(cmd *cobra.Command) error {
@@ -83,6 +87,13 @@ func (o *benchOptions) run(cmd *cobra.Command) error {
 	return err
 }
 
+// findMetrics names the same routes as a replay reads.
+func (o *benchOptions) findMetrics() error {
+	target, err := replay.NewTarget(o.Server, o.metricsURLs)
+	o.Metrics = target.Metrics
+	return err
+}
+
 func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error {
 	var err error
 	switch w := cmd.OutOrStdout(); {
@@ -95,6 +106,7 @@ func (o *benchOptions) print(cmd *cobra.Command, outcome *series.Outcome) error 
 	}
 	for _, p := range outcome.Points {
 		printBenchReasons(cmd.ErrOrStderr(), p)
+		printLimit(cmd.ErrOrStderr(), p.Name+simulatedTag(p.Simulated), p.Diagnosis, invocation(cmd))
 	}
 	for _, p := range outcome.Points {
 		if p.ResultPath != "" {

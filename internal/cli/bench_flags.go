@@ -30,6 +30,7 @@ type benchOptions struct {
 	logprobs                                  int
 	concurrencies, goodput, metadata, headers []string
 	quiet                                     bool
+	metricsURLs                               []string
 }
 
 func (o *benchOptions) declare(cmd *cobra.Command) {
@@ -42,6 +43,7 @@ func (o *benchOptions) declare(cmd *cobra.Command) {
 	f.StringVar(&s.Endpoint, "endpoint", "", "the route's `PATH` (default: the backend's, such as /v1/completions)")
 	f.StringVar(&s.ServedModel, "served-model-name", "", "the model's name in requests (default --model)")
 	requestVars(cmd, &o.headers, &o.extraBody)
+	metricsVar(cmd, &o.metricsURLs)
 	o.declareWorkload(cmd)
 
 	wordsVar(cmd, &o.concurrencies, "max-concurrency", "most open requests; several values, as in 1,4,16, give a curve")

@@ -149,6 +149,9 @@ func printBenchPoint(w io.Writer, p series.Result) {
 		fact("Cost", "$%s a million tokens, $%s a million output tokens, at $%.2f a GPU-hour",
 			benchCost(p, series.CostKey), benchCost(p, series.OutputCostKey), price)
 	}
+	if summary := engineSummary(p.Diagnosis); summary != "" {
+		fact("Engine", "%s", summary)
+	}
 	if c := p.Client; c != nil {
 		fact("Client", "%.0f%% of %s, p99 send lag %.2f ms, longest pause %.0f ms", 100*c.CPUShare, diag.Count(c.Cores, "core"), c.P99SendLagMS, c.LongestPauseMS)
 	}

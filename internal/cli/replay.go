@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/bottleneck"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/load/series"
@@ -76,7 +77,7 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	f.IntVar(&o.MaxContext, "max-context-length", 0, "leave out the sessions, or Mooncake requests, that need more tokens")
 	f.StringArrayVar(&o.SessionHeaders, "session-header", nil, "send the session's id as header `NAME` too, for a router (repeatable)")
 	requestVars(cmd, &o.headers, &o.extraBody)
-	f.StringArrayVar(&o.metricsURLs, "metrics-url", nil, "read metrics at `[ROLE=]URL` too; ROLE is prefill or decode (repeatable)")
+	metricsVar(cmd, &o.metricsURLs)
 	deploymentVars(cmd, &o.deployment)
 	f.StringVar(&o.out, "out", "", "save the record and a line for each request in `DIR`")
 	f.BoolVar(&o.quiet, "quiet", false, "show no progress")
@@ -156,13 +157,15 @@ func (o *replayDriver) Finish(_ context.Context, result workload.Result) error {
 	if err != nil {
 		return err
 	}
+	record.Diagnosis = bottleneck.Diagnose(bottleneck.Evidence{Point: record, Window: m.Window(), Engine: m.Readings()})
 	cmd, point := o.cmd, m.Figures
 	if o.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), resultjson.Record{Point: record})
 	} else {
-		printReplayPoint(cmd.OutOrStdout(), point, m.TraceFormat)
+		printReplayPoint(cmd.OutOrStdout(), point, m.TraceFormat, record.Diagnosis)
 	}
 	printReplayReasons(cmd.ErrOrStderr(), point)
+	printLimit(cmd.ErrOrStderr(), "replay"+simulatedTag(record.Simulated), record.Diagnosis, invocation(cmd))
 	if o.out != "" {
 		if err := m.Save(o.out, &record); err != nil {
 			return err

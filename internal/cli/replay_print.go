@@ -46,7 +46,7 @@ func replayFigure(format string, f agentic.Figure, factor float64) string {
 	return fmt.Sprintf(format, f.Value*factor)
 }
 
-func printReplayPoint(w io.Writer, p *agentic.Report, format string) {
+func printReplayPoint(w io.Writer, p *agentic.Report, format string, diagnosis *model.Diagnosis) {
 	verdict := string(p.Verdict)
 	if p.Simulated {
 		verdict += ", simulated"
@@ -75,6 +75,9 @@ func printReplayPoint(w io.Writer, p *agentic.Report, format string) {
 	}
 	if capacity := p.Server.KVCache.GPUTokens; capacity.Known {
 		line("KV cache", "room for %.0f tokens", capacity.Value)
+	}
+	if summary := engineSummary(diagnosis); summary != "" {
+		line("engine", "%s", summary)
 	}
 	if r.InputRatio.Known {
 		line("prompts", "%.3f times the trace's tokens, by the server's count", r.InputRatio.Value)

@@ -71,6 +71,7 @@ One whose engine fails is listed as infeasible, which is no failure of the run.`
 	f.BoolVar(&o.sweep.Canary, "canary", false, "start the other jobs only once the smallest has measured a point")
 	f.BoolVar(&o.sweep.FailFast, "fail-fast", false, "cancel the other jobs when one fails")
 	f.IntVar(&o.sweep.Retries, "retries", 2, "further tries of a job after a fault of its machine")
+	f.BoolVar(&o.request.Profile, "profile", false, "after a job's last point, keep the engine's own profile of a few steps under each point's load, for Perfetto")
 	f.BoolVar(&o.request.Hold, "hold", false, "keep an engine that fails but lives up for debugging, until Ctrl-C")
 	timeVar(cmd, &o.request.Timeouts.Boot, "boot-timeout", 0, "deadline for an engine's boot (default: the recipe's)")
 	timeVar(cmd, &o.request.Timeouts.Point, "point-timeout", 0, "deadline for each point (default: the recipe's)")
@@ -150,7 +151,7 @@ func (o *runOptions) parse(cmd *cobra.Command, keys []string) (err error) {
 		return wrongCall("--resume and --base-ref cannot be empty")
 	case r.BaseRef != "" && selects:
 		return wrongCall("--base-ref runs exactly the change's plan, so it takes no keys or filters")
-	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Replays != sweep.ReplayInputs{} || r.Timeouts.Boot+r.Timeouts.Point > 0):
+	case o.resume != "" && (selects || r.BaseRef != "" || o.dryRun || r.Hold || r.Profile || r.Replays != sweep.ReplayInputs{} || r.Timeouts.Boot+r.Timeouts.Point > 0):
 		return wrongCall("--resume goes on with what the run was asked for; it takes only --canary, --fail-fast, --retries and --format")
 	}
 	return o.checkEvalFlags(cmd)

@@ -32,6 +32,8 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 	if format != "json" {
 		printRunEvals(out, r.Evals)
 	}
+	printLimits(cmd, r.Points)
+	printProfiles(cmd, r.Dir)
 	explainRun(cmd.ErrOrStderr(), r)
 	return nil
 }

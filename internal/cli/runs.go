@@ -52,6 +52,7 @@ func newRunsShowCommand() *cobra.Command {
 			}
 			if format != "json" {
 				printJobs(cmd, r)
+				printEngineTable(cmd.OutOrStdout(), r.Points)
 			}
 			return printRun(cmd, format, r)
 		},

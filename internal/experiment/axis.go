@@ -278,7 +278,7 @@ func NewVariant(settings []Setting) sweep.Variant {
 			o.Args = append(o.Args, []string{flag, literal(s.Value)})
 		}
 	}
-	v.Label = strings.Join(words, " ")
+	v.Label, v.Settings = strings.Join(words, " "), words
 	v.Row = func(row matrix.Row) matrix.Row {
 		for _, s := range settings {
 			if s.IsField() {

@@ -33,6 +33,14 @@ func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured mode
 		}
 	}
 	root := doc.Content[0]
+	o, ofRouter := preset.SplitOverride(o)
+	if len(ofRouter.Flags()) > 0 {
+		add(root, "roles", yaml.MappingNode)
+		add(field(root, "roles"), model.RoleRouter, yaml.MappingNode)
+		router := field(field(root, "roles"), model.RoleRouter)
+		eraser{preset, ofRouter}.layer(router)
+		addFlags(router, ofRouter, nil)
+	}
 	e := eraser{preset, o}
 	e.layer(root)
 	if roles := field(root, "roles"); roles != nil {
@@ -40,17 +48,7 @@ func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured mode
 			e.layer(field(roles, role))
 		}
 	}
-	for _, words := range o.Args {
-		// A flag keeps the form in which it was measured.
-		item := scalar(strings.Join(words, "="))
-		if !slices.Contains(measured.Command, strings.Join(words, "=")) && len(words) > 1 {
-			item = &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: []*yaml.Node{scalar(words[0]), scalar(words[1])}}
-		}
-		add(root, "args", yaml.SequenceNode, item)
-	}
-	for _, flag := range o.Drop {
-		add(root, "drop", yaml.SequenceNode, scalar(flag))
-	}
+	addFlags(root, o, measured.Command)
 	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
 		if o.Env[name] != "" {
 			add(root, "env", yaml.MappingNode, scalar(name), scalar(o.Env[name]))
@@ -61,6 +59,21 @@ func Rewrite(text []byte, o recipe.Override, preset recipe.Preset, measured mode
 	encoder.SetIndent(2)
 	err := errors.Join(encoder.Encode(&doc), encoder.Close())
 	return out.Bytes(), err
+}
+
+// addFlags writes the flags of an override into a layer of a recipe.
+func addFlags(layer *yaml.Node, o recipe.Override, measured []string) {
+	for _, words := range o.Args {
+		// A flag keeps the form in which it was measured.
+		item := scalar(strings.Join(words, "="))
+		if !slices.Contains(measured, strings.Join(words, "=")) && len(words) > 1 {
+			item = &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: []*yaml.Node{scalar(words[0]), scalar(words[1])}}
+		}
+		add(layer, "args", yaml.SequenceNode, item)
+	}
+	for _, flag := range o.Drop {
+		add(layer, "drop", yaml.SequenceNode, scalar(flag))
+	}
 }
 
 // scalar quotes only what YAML would read as something other than this text or a whole number.

@@ -79,6 +79,8 @@ type Point struct {
 	Packed bool
 	// EngineMetrics holds what the engine itself reported for this point.
 	EngineMetrics map[string]float64
+	// Diagnosis is nil for a point that we did not watch.
+	Diagnosis *Diagnosis
 	// PowerReasons says why a point has no power figures. It has no bearing on
 	// the verdict.
 	PowerReasons []Reason

@@ -12,9 +12,9 @@ import (
 )
 
 // Presets holds presets/NAME.yaml for each engine. This package reads how the
-// engine spells its flags, and run/recipe reads the rest.
+// engine spells its flags, measure/bottleneck what limits it, and run/recipe the rest.
 //
-//go:embed presets/*.yaml presets/frontends/*.yaml
+//go:embed presets/*.yaml presets/frontends/*.yaml presets/limits/*.yaml
 var Presets embed.FS
 
 var spellings = sync.OnceValue(func() map[string]Spelling {

@@ -31,6 +31,7 @@ type Request struct {
 
 	Timeouts recipe.Timeouts
 	Hold     bool
+	Profile  bool `json:",omitempty"`
 	Evals    EvalRequest
 	Replays  sweep.ReplayInputs
 
@@ -77,7 +78,7 @@ func (p *Project) Plans(ctx context.Context, r Request, machine executor.Machine
 		return nil, err
 	}
 	in := sweep.Inputs{
-		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Replays: r.Replays, Between: r.between,
+		Catalog: p.Catalog, Rows: rows, Book: p.Book, Timeouts: r.Timeouts, Hold: r.Hold, Profile: r.Profile, Replays: r.Replays, Between: r.between,
 		Pools: &sweep.Pools{Declared: p.Settings.Pools, Machine: machine},
 	}
 	if in.Evals, err = p.evalInputs(rows, r.Evals); err != nil {

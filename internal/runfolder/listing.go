@@ -55,6 +55,7 @@ var resultPatterns = []string{
 	RunFile, EventsFile, ChangelogFile, ExperimentFile, ExplanationFile,
 	NameInJob("*", JobFile), NameInJob("*", StatusFile), NameInJob("*", "?*.log"),
 	NameInJob("*", "*", RecordFile), NameInJob("*", "*", RequestsFile), NameInJob("*", "*", ReplayRequestsFile), NameInJob("*", "*", GPUSamplesFile),
+	NameInJob("*", "*", EngineSamplesFile), profilePattern,
 	NameInJob("*", "*", EvalRecordFile), NameInJob("*", "*", EvalMetaFile), NameInJob("*", "*", "results*.json"), NameInJob("*", "*", "samples_*.jsonl"),
 }
 

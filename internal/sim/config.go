@@ -4,8 +4,9 @@
 // By default it models what bends real curves. Requests join a running batch
 // between steps. A step reads the weights once, works on each sequence and on
 // each prompt token that the KV cache lacks, and pays for tensor parallelism.
-// The cache is bounded, and reuses the longest known prefix. Speculation makes
-// a step dearer and lets it yield several tokens.
+// The cache is bounded, and reuses the longest known prefix. When it is full, the
+// newest sequence is preempted. Speculation makes a step dearer and lets it yield
+// several tokens. A [Router] spreads the load over several engines.
 //
 // With a fixed schedule it instead answers every request on the same timetable,
 // whatever the load, and can log the true times, against which a client's
@@ -43,6 +44,8 @@ type Config struct {
 	PrefillTime time.Duration // a prompt token
 	SyncTime    time.Duration
 	TP          int
+	// Clock is the share of their full speed that the GPUs run at. Below 1 they are throttled.
+	Clock float64
 
 	MaxBatch      int  // most sequences in a step
 	MaxStepTokens int  // most prompt tokens in a step
@@ -56,6 +59,8 @@ type Config struct {
 
 	// Tokenize, if set, replaces the splitting of a prompt into words.
 	Tokenize func(text string) []int32
+	// ProfileDir, if set, is where the steps between /start_profile and /stop_profile are written.
+	ProfileDir string
 	// Log, if set, gets a [Served] as a JSON line for each finished request.
 	Log io.Writer
 	// TLS, if set, makes the server speak HTTPS, in the versions of its NextProtos.
@@ -72,6 +77,7 @@ func Defaults() Config {
 		PrefillTime:      15 * time.Microsecond,
 		SyncTime:         700 * time.Microsecond,
 		TP:               1,
+		Clock:            1,
 		MaxBatch:         256,
 		MaxStepTokens:    8192,
 		KVTokens:         1 << 20,
@@ -81,6 +87,8 @@ func Defaults() Config {
 }
 
 func (c Config) fixed() bool { return c.TTFT > 0 || c.TPOT > 0 }
+
+func (c Config) acceptanceLength() float64 { return min(c.AcceptanceLength, float64(c.DraftTokens+1)) }
 
 // cacheTokens is the capacity of all GPUs together.
 func (c Config) cacheTokens() int {
@@ -98,6 +106,8 @@ func (c Config) validate() error {
 		return errors.New("a time cannot be negative")
 	case min(c.MaxModelLen, c.DraftTokens, c.KVTokens) < 0:
 		return errors.New("max-model-len, kv-tokens and draft-tokens cannot be negative")
+	case !(c.Clock >= 0.01 && c.Clock <= 1):
+		return errors.New("clock must be from 1% to 100%")
 	case c.DraftTokens > 0 && !(c.AcceptanceLength >= 1):
 		return errors.New("acceptance-length must be at least 1")
 	}

@@ -19,7 +19,8 @@ type engine struct {
 	mu       sync.Mutex
 	batch    *batcher
 	streams  map[*sequence]*batched
-	stepping bool // a goroutine is in run
+	stepping bool     // a goroutine is in run
+	profile  *profile // nil unless one is being taken
 }
 
 func newEngine(c Config) *engine {
@@ -58,6 +59,7 @@ func (e *engine) run() {
 	defer e.mu.Unlock()
 	for !e.batch.idle() {
 		took, advanced := e.batch.step()
+		e.profile.add(end, took, e.batch.last)
 		e.mu.Unlock()
 		if time.Since(end) > mostCatchUp {
 			end = time.Now()
@@ -71,14 +73,7 @@ func (e *engine) run() {
 			}
 		}
 	}
-	e.stepping = false
-}
-
-// cacheUsage is the share of the cache that running sequences hold.
-func (e *engine) cacheUsage() float64 {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return float64(e.batch.cache.pinned()) / float64(max(e.batch.cache.capacity, 1))
+	e.stepping, e.batch.last = false, stepWork{}
 }
 
 // batched is a generation that the batcher paces.
@@ -140,3 +135,10 @@ func (g *scheduled) await(ctx context.Context, n int) (int, error) {
 }
 
 func (g *scheduled) end() int { return g.cached }
+
+// cacheUsage is the share of the cache that running sequences hold.
+func (e *engine) cacheUsage() float64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return float64(e.batch.cache.pinned()) / float64(max(e.batch.cache.capacity, 1))
+}

@@ -25,6 +25,8 @@ type Measurement struct {
 	Ended     time.Time
 	// Costs is for a caller that knows a price.
 	Costs model.Metrics
+	// Diagnosis is for one that has sampled the server.
+	Diagnosis *model.Diagnosis
 	// RefusedIgnoreEOS says that the server turned requests down for that field.
 	RefusedIgnoreEOS bool
 	// StoppedTooSoon is [metrics.Trace.StoppedTooSoon].
@@ -50,7 +52,7 @@ func (m *Measurement) Raw() resultjson.Raw {
 		Date: m.Ended, Backend: s.Backend, Model: s.Model, Tokenizer: s.Prompts.Tokenizer, BestOf: s.BestOf,
 		Planned: m.Planned, Warmups: s.Warmups, Metadata: s.Metadata, Rate: s.Rate, Burstiness: s.Burstiness, Concurrency: s.Concurrency,
 		StartUnix: m.StartUnix, Duration: m.Duration, Figures: m.Figures, Check: m.Check, Findings: m.Report,
-		Prompts: s.Prompts, MethodVersion: MethodVersion, GoodputMS: s.Report.GoodputMS, Costs: m.Costs,
+		Prompts: s.Prompts, MethodVersion: MethodVersion, GoodputMS: s.Report.GoodputMS, Costs: m.Costs, Diagnosis: m.Diagnosis,
 	}
 }
 

@@ -1,10 +1,8 @@
 package telemetry
 
 import (
-	"context"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -35,15 +33,34 @@ type formula struct {
 	Role string
 }
 
-var formulas = sync.OnceValue(func() (all []formula) {
-	var engines []struct{ Figures []formula }
-	if err := json.Unmarshal(enginesJSON, &engines); err != nil {
+// An engineTable says what one engine's metrics mean.
+type engineTable struct {
+	// Preset is the name of its preset, if it has one of its own.
+	Preset string
+	// Figures are of a whole point. Series are only sampled, and each of them has one gauge at most.
+	Figures, Series []formula
+}
+
+var engineTables = sync.OnceValue(func() (tables []engineTable) {
+	if err := json.Unmarshal(enginesJSON, &tables); err != nil {
 		panic("telemetry: embedded engines.json: " + err.Error())
 	}
-	for _, e := range engines {
+	return tables
+})
+
+var formulas = sync.OnceValue(func() (all []formula) {
+	for _, e := range engineTables() {
 		all = append(all, e.Figures...)
 	}
 	return all
+})
+
+// sampledFormulas are those of [model.EngineSeries].
+var sampledFormulas = sync.OnceValue(func() (all []formula) {
+	for _, e := range engineTables() {
+		all = slices.Concat(all, e.Figures, e.Series)
+	}
+	return slices.DeleteFunc(all, func(f formula) bool { return !slices.Contains(model.EngineSeries, f.Name) })
 })
 
 // mostFigure is beyond any true figure.
@@ -57,6 +74,10 @@ var excludedRoles = map[string]string{"cache_hit_rate": model.RoleDecode, "accep
 type Route struct {
 	URL    string
 	Header http.Header
+	// Transport, if set, replaces the default one.
+	Transport http.RoundTripper
+	// Name tells the worker from the others. Without one, its address does.
+	Name string
 	// Role is prefill, decode or empty.
 	Role string
 	// Optional marks a route that a [Poll] can do without, such as a router's.
@@ -73,36 +94,14 @@ func (r Route) Address() string {
 	return u.String()
 }
 
-// An EngineWatch holds an engine's counters from before a point.
-type EngineWatch struct {
-	routes []Route
-	before []page
-	err    error
-}
-
-// WatchEngine reads the routes of all of an engine's workers. Call it after the
-// warm-up, just before the measured window.
-func WatchEngine(ctx context.Context, routes ...Route) *EngineWatch {
-	w := &EngineWatch{routes: routes}
-	w.before, w.err = scrapeAll(ctx, routes)
-	return w
-}
-
-// Metrics reads the routes again, and returns those that the engine offers of
-// acceptance_length, cache_hit_rate, preemptions, kv_capacity_tokens, and
-// prefill_requests and decode_requests. A route that is not served offers none. If any could not be read, there are no
-// figures, and the error says why; the point's own figures are not in doubt.
-func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
-	after, err := scrapeAll(ctx, w.routes)
-	if err := errors.Join(w.err, err); err != nil {
-		return nil, err
-	}
+// figuresOf returns the figures of a whole point, from each route's page before and after it.
+func figuresOf(routes []Route, before, after []page) map[string]float64 {
 	figures := map[string]float64{}
 	for _, f := range formulas() {
 		var spans []span
-		for i, route := range w.routes {
+		for i, route := range routes {
 			if f.counts(route.Role) {
-				spans = append(spans, span{w.before[i], after[i]})
+				spans = append(spans, span{before[i], after[i]})
 			}
 		}
 		if _, done := figures[f.Name]; !done {
@@ -111,7 +110,7 @@ func (w *EngineWatch) Metrics(ctx context.Context) (map[string]float64, error) {
 			}
 		}
 	}
-	return figures, nil
+	return figures
 }
 
 // KVCapacity returns kv_capacity_tokens from what a [Poll] saw. Routes with none

@@ -22,7 +22,7 @@ func watch(t *testing.T, workers ...worker) (map[string]float64, error) {
 	for _, w := range workers {
 		var calls atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
-			text := []string{w.before, w.after}[calls.Add(1)-1]
+			text := []string{w.before, w.after}[min(calls.Add(1)-1, 1)]
 			if status, ok := map[string]int{"404": 404, "500": 500}[text]; ok {
 				out.WriteHeader(status)
 			}
@@ -31,7 +31,8 @@ func watch(t *testing.T, workers ...worker) (map[string]float64, error) {
 		t.Cleanup(server.Close)
 		routes = append(routes, Route{URL: server.URL, Role: w.role})
 	}
-	return WatchEngine(t.Context(), routes...).Metrics(t.Context())
+	seen := WatchEngine(t.Context(), routes...).Stop(t.Context())
+	return seen.Figures, seen.Err
 }
 
 const vllmAfter = "# TYPE a gauge\r\n# TYPE a gauge\r\n" + `vllm:prefix_cache_queries_total{engine="0"} 1100.0 # {trace="a"} 1

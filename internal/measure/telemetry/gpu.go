@@ -2,8 +2,8 @@
 //
 // [Discover] finds the GPUs. A [Sampler] on each node appends what the vendor's
 // tool says of a job's GPUs to a file, and [Attach] turns those files into a
-// point's power figures and doubts. An [EngineWatch] takes the engine's own
-// figures from the rise of its Prometheus counters.
+// point's power figures and doubts. An [EngineWatch] samples the engine's own
+// Prometheus metrics, and takes its figures from the rise of its counters.
 //
 // What a tool or an engine does not offer is absent, never zero.
 package telemetry

@@ -47,20 +47,6 @@ func (s series) key(without ...string) string {
 	return fmt.Sprintf("%q", labels)
 }
 
-func scrapeAll(ctx context.Context, routes []Route) ([]page, error) {
-	pages, errs := make([]page, len(routes)), make([]error, len(routes))
-	var all sync.WaitGroup
-	for i, route := range routes {
-		all.Go(func() {
-			if pages[i], errs[i] = scrape(ctx, route, isUsed); errs[i] != nil {
-				errs[i] = fmt.Errorf("read the engine's metrics: %w", errs[i])
-			}
-		})
-	}
-	all.Wait()
-	return pages, errors.Join(errs...)
-}
-
 // stayOnServer follows /metrics to /metrics/, but takes a route's headers to no other server.
 func stayOnServer(next *http.Request, earlier []*http.Request) error {
 	if first := earlier[0].URL; len(earlier) > 1 || next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
@@ -80,7 +66,7 @@ func scrape(ctx context.Context, route Route, wanted func(name string) bool) (pa
 	request.Host = request.Header.Get("Host")
 	request.Header.Set("Accept", "text/plain")
 	request.Close = true // an idle connection would be closed by the time the point ends
-	response, err := (&http.Client{Timeout: scrapeTimeout, CheckRedirect: stayOnServer}).Do(request)
+	response, err := (&http.Client{Transport: route.Transport, Timeout: scrapeTimeout, CheckRedirect: stayOnServer}).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +90,7 @@ func scrape(ctx context.Context, route Route, wanted func(name string) bool) (pa
 
 var usedNames = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}
-	for _, f := range formulas() {
+	for _, f := range slices.Concat(formulas(), sampledFormulas()) {
 		for _, term := range slices.Concat(f.Sum, f.Over, f.Gauges) {
 			name, _, _ := strings.Cut(term, " ")
 			names[name] = true

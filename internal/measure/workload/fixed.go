@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // Fixed sends requests or conversations: made-up prompts of set lengths, or those of a file.
@@ -151,8 +152,10 @@ type fixedPlan struct {
 }
 
 func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
-	p.plan.OnWarm = t.OnWarm
+	onWarm, stopWatching := t.watch(ctx)
+	p.plan.OnWarm = onWarm
 	m, err := p.plan.Run(ctx, t.Server, t.Progress)
+	readings := stopWatching()
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +165,7 @@ func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
 	if p.needsLonger(m) && ctx.Err() == nil {
 		return p.runLonger(ctx, t, m)
 	}
-	return &FixedMeasurement{Measurement: m, fromRecipe: p.options.FromRecipe}, nil
+	return &FixedMeasurement{Measurement: m, readings: readings, fromRecipe: p.options.FromRecipe}, nil
 }
 
 func (p fixedPlan) Close() {
@@ -172,6 +175,7 @@ func (p fixedPlan) Close() {
 // A FixedMeasurement is the [Measurement] of a [Fixed] workload.
 type FixedMeasurement struct {
 	*load.Measurement
+	readings   telemetry.Readings
 	fromRecipe bool
 	search     *Search // that ended with it, if any
 }
@@ -204,5 +208,8 @@ func (m *FixedMeasurement) Record(id model.Identity, fault *model.Reason) (model
 
 // Save implements [Measurement].
 func (m *FixedMeasurement) Save(dir string, record *model.Point) error {
+	if err := runfolder.WriteEngineSamples(runfolder.EngineSamplesPath(dir), m.readings.Samples); err != nil {
+		return err
+	}
 	return m.Measurement.Save(dir, *record)
 }

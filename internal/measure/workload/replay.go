@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/replay/trace"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/agentic"
 )
 
@@ -149,12 +150,14 @@ type replayPlan struct {
 }
 
 func (p replayPlan) Run(ctx context.Context, t Target) (Measurement, error) {
-	p.plan.OnWarm = t.OnWarm
+	onWarm, stopWatching := t.watch(ctx)
+	p.plan.OnWarm = onWarm
 	m, err := p.plan.Run(ctx, replay.Target{Server: t.Server, Metrics: t.Metrics}, t.Progress)
+	readings := stopWatching()
 	if err != nil {
 		return nil, err
 	}
-	return &ReplayMeasurement{Measurement: m, Model: p.plan.Spec.Model, TraceFormat: p.plan.Corpus.Format, workload: p.workload, logs: t.Logs}, nil
+	return &ReplayMeasurement{Measurement: m, Model: p.plan.Spec.Model, TraceFormat: p.plan.Corpus.Format, workload: p.workload, logs: t.Logs, readings: readings}, nil
 }
 
 func (p replayPlan) Close() { p.plan.Close() }
@@ -170,6 +173,7 @@ type ReplayMeasurement struct {
 
 	workload *Replay
 	logs     []string
+	readings telemetry.Readings
 }
 
 // Incomplete implements [Measurement].
@@ -208,6 +212,9 @@ func (m *ReplayMeasurement) Save(dir string, record *model.Point) error {
 			Code: "acceptance-not-forced", Fix: "use an image whose engine can force it",
 			Message: fmt.Sprintf("the engine reports an acceptance length of %.2f, and was set to %v", got, set.Length),
 		})
+	}
+	if err := runfolder.WriteEngineSamples(runfolder.EngineSamplesPath(dir), m.readings.Samples); err != nil {
+		return err
 	}
 	return m.Measurement.Save(dir, *record)
 }

@@ -174,6 +174,8 @@ type Measurement interface {
 	Incomplete() bool
 	// Window is the time that was measured.
 	Window() telemetry.Window
+	// Readings are what the target's metrics showed during that time.
+	Readings() telemetry.Readings
 	// Record returns the point's record, and is called once. A fault of the
 	// engine, if not nil, fails the point and is its first reason.
 	Record(id model.Identity, fault *model.Reason) (model.Point, error)

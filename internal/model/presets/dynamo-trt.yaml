@@ -30,6 +30,16 @@ preset:
   set-option: --override-engine-args
   option-prefix: --trtllm.
   mpi-command: [trtllm-llmapi-launch, python3, -m, dynamo.trtllm]
+  router-flags: [--router-mode]
+  limits:
+    batch-limit: arg.max-batch-size
+    try:
+      kv-cache-full:
+        - {vary: arg.free-gpu-memory-fraction, default: 0.9, if: value < 0.95, to: 0.95}
+      batch-limit:
+        - {vary: arg.max-batch-size, default: peak_running, to: "max(value + 1, min(4 * value, peak_requests))"}
+      uneven-load:
+        - {vary: arg.router-mode, of-router: true, default: '"round-robin"', to: 'text == "round-robin" ? "kv" : "round-robin"'}
 command: [mpirun, -n, 1, --oversubscribe, --allow-run-as-root, python3, -m, dynamo.trtllm]
 drop: [--host, --port, --backend, return_perf_metrics]
 args:

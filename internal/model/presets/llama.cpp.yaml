@@ -43,6 +43,15 @@ preset:
     -t: --threads, -tb: --threads-batch, -b: --batch-size, -ub: --ubatch-size, -fa: --flash-attn, -fit: --fit, -rea: --reasoning,
     -e: --escape, -kvo: --kv-offload, -nkvo: --no-kv-offload, -nr: --no-repack, -dio: --direct-io, -ndio: --no-direct-io,
     -kvu: --kv-unified, -no-kvu: --no-kv-unified, -cb: --cont-batching, -nocb: --no-cont-batching, --no-mmproj: --no-mmproj-auto}
+  limits:
+    batch-limit: arg.parallel
+    try:
+      batch-limit:
+        - {vary: arg.parallel, default: peak_running, to: "max(value + 1, min(4 * value, peak_requests))"}
+      prefill-stalls-decode:
+        - {vary: arg.batch-size, default: 2048, if: value > 256, to: "max(256, min(floor(value / 4), 32 * floor(mean_prompt_tokens / 512)))"}
+      drafts-rejected:
+        - {vary: arg.spec-draft-n-max, if: value > 1, to: 1}
 command: [llama-server]
 args:
   - {if: lower(model) endsWith ".gguf", args: [[--model, "${model}"]]}

@@ -71,6 +71,31 @@ preset:
       env.SGLANG_SIMULATE_ACC_LEN: ${acceptance_length}
       env.SGLANG_SIMULATE_ACC_METHOD: match-expected
       env.SGLANG_SIMULATE_ACC_TOKEN_MODE: real-draft-token
+  router-flags: [--policy]
+  limits:
+    batch-limit: arg.max-running-requests
+    ranks-share-limit: true
+    try:
+      kv-cache-full:
+        - {vary: arg.max-total-tokens, to: 2 * value}
+        # The default depends on the GPU and the model, and is seldom above this.
+        - {vary: arg.mem-fraction-static, default: 0.88, if: value < 0.92, to: 0.92}
+        - {vary: arg.kv-cache-dtype, default: '"auto"', if: text == "auto", to: '"fp8_e4m3"'}
+      batch-limit:
+        - {vary: arg.max-running-requests, default: peak_running, to: "ceil(value * max(1.5, min(4, peak_requests / peak_running)))"}
+      prefill-stalls-decode:
+        # Without the first, no request decodes between the chunks of a prompt.
+        - {vary: arg.enable-mixed-chunk, default: false, to: true}
+        - {vary: arg.chunked-prefill-size, default: 8192, if: value > 256, to: "max(256, min(floor(value / 4), 32 * floor(mean_prompt_tokens / 512)))"}
+      drafts-rejected:
+        - {vary: arg.speculative-num-steps, if: value > 1, to: 1}
+      uneven-load:
+        - {vary: arg.policy, of-router: true, default: '"cache_aware"', to: 'text == "round_robin" ? "power_of_two" : "round_robin"'}
+  profile:
+    start: /start_profile
+    stop: /stop_profile
+    body: '{"with_stack":false}'
+    env: {SGLANG_TORCH_PROFILER_DIR: "${profile_dir}"}
 command: [python3, -m, sglang.launch_server]
 args:
   - [--model-path, "${model}"]

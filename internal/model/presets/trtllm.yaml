@@ -25,6 +25,13 @@ preset:
     draft-tokens: [options.speculative_config.num_nextn_predict_layers, options.speculative_config.max_draft_len]
     # It counts the accepted drafts, without the token that every step yields.
     set: {env.TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS: "${round(100 * (acceptance_length - 1)) / 100}"}
+  limits:
+    batch-limit: arg.max_batch_size
+    try:
+      kv-cache-full:
+        - {vary: arg.kv_cache_free_gpu_memory_fraction, default: 0.9, if: value < 0.95, to: 0.95}
+      batch-limit:
+        - {vary: arg.max_batch_size, default: peak_running, to: "max(value + 1, min(4 * value, peak_requests))"}
 command: [mpirun, -n, 1, --oversubscribe, --allow-run-as-root, trtllm-serve]
 args:
   - ["${model}"]

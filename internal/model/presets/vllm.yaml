@@ -46,6 +46,36 @@ preset:
     set:
       --speculative-config.rejection_sample_method: synthetic
       --speculative-config.synthetic_acceptance_length: ${acceptance_length}
+  router-flags: [--policy]
+  limits:
+    batch-limit: arg.max-num-seqs
+    try:
+      kv-cache-full:
+        # Each of these overrides those after it.
+        - {vary: arg.num-gpu-blocks-override, to: 2 * value}
+        - {vary: env.VLLM_CPU_KVCACHE_SPACE, to: 2 * value}
+        - {vary: arg.kv-cache-memory-bytes, to: floor(1.25 * value)}
+        - {vary: arg.gpu-memory-utilization, default: 0.92, if: value < 0.95, to: 0.95}
+        - {vary: arg.kv-cache-dtype, default: '"auto"', if: text == "auto", to: '"fp8"'}
+      batch-limit:
+        - {vary: arg.max-num-seqs, default: peak_running, to: "max(value + 1, min(4 * value, peak_requests))"}
+      prefill-stalls-decode:
+        # The default is 2048 or 8192, by the GPU. The engine refuses less than its batch limit.
+        - vary: arg.max-num-batched-tokens
+          default: 2048
+          if: value > 256 and not (batch_limit >= value)
+          to: "max(batch_limit > 0 ? batch_limit : 0, 256, min(floor(value / 4), 32 * floor(mean_prompt_tokens / 512)))"
+      drafts-rejected:
+        - {vary: arg.speculative-config.num_speculative_tokens, if: value > 1, to: 1}
+      uneven-load:
+        - {vary: arg.policy, of-router: true, default: '"cache_aware"', to: 'text == "round_robin" ? "power_of_two" : "round_robin"'}
+  profile:
+    start: /start_profile
+    stop: /stop_profile
+    # The routes exist only with this flag. The CPU build does not count iterations.
+    args:
+      - --profiler-config
+      - '{"profiler":"torch","torch_profiler_dir":"${profile_dir}","max_iterations":10,"ignore_frontend":true,"torch_profiler_with_stack":false,"torch_profiler_dump_cuda_time_total":false}'
 command: [vllm, serve]
 # With several API servers, as under data parallelism, it would give up on a boot
 # after 600 s. The job's own deadline ends a boot that hangs.

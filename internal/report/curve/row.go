@@ -36,7 +36,8 @@ type Row struct {
 	// MethodVersion is that of our measuring, and 0 for a point that we did not measure.
 	MethodVersion int `json:"method_version,omitempty"`
 	// Boots counts the boots in the figures of a pooled point.
-	Boots int `json:"boots,omitempty"`
+	Boots     int              `json:"boots,omitempty"`
+	Diagnosis *model.Diagnosis `json:"diagnosis,omitempty"`
 }
 
 // Row returns the keys of m.
@@ -47,7 +48,7 @@ func (m Member) Row() Row {
 		Rate: m.Rate, Limits: m.Point.Traffic.Limits, ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
 		ImageDigest: m.ImageDigest, ModelRevision: m.ModelRevision, EngineVersion: m.EngineVersion,
 		Packed: m.Packed, Node: m.Node, Verdict: m.Verdict, Reasons: m.Reasons, Notes: m.Notes, Intervals: m.Intervals,
-		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion, Boots: m.Boots,
+		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion, Boots: m.Boots, Diagnosis: m.Diagnosis,
 	}
 }
 
@@ -68,7 +69,7 @@ func (r Row) Member() Member {
 			Launch: r.Launch.Launch(r.Framework), Node: r.Node,
 			ImageDigest: r.ImageDigest, ModelRevision: r.ModelRevision, EngineVersion: r.EngineVersion,
 		},
-		MethodVersion: r.MethodVersion, Packed: r.Packed,
+		MethodVersion: r.MethodVersion, Packed: r.Packed, Diagnosis: r.Diagnosis,
 	}}
 }
 

@@ -36,12 +36,12 @@ type File struct {
 	// Stamp changes when its content does.
 	Stamp string
 	// Read returns what is kept of it: the text of a log, or the JSON of
-	// [Requests], [Power] or a list of [Sample].
+	// [Requests], [Power], or a list of [Sample] or [WorkerSamples]. A profile is kept as it is.
 	Read func() ([]byte, error)
 }
 
 // readingVersion rises when files are read in a new way, so that stored ones are read again.
-const readingVersion = 2
+const readingVersion = 3
 
 func fileStamp(info fs.FileInfo) string {
 	return fmt.Sprint(readingVersion, info.Size(), info.ModTime().UnixNano())
@@ -55,6 +55,8 @@ func fileReader(name string) func(path string) ([]byte, error) {
 		return readRequests
 	case name == runfolder.GPUSamplesFile:
 		return readPower
+	case name == runfolder.EngineSamplesFile:
+		return readEngineSamples
 	case name == runfolder.ExperimentFile, name == runfolder.ExplanationFile:
 		return readFindings
 	}
@@ -160,6 +162,34 @@ type GPUPower struct {
 	Total int    `json:"total"`
 	// Samples are pairs of seconds since the epoch and watts.
 	Samples [][2]float64 `json:"samples"`
+	// Clocks are such pairs with MHz, and Throttled with 1 under a throttle and else 0.
+	Clocks    [][2]float64 `json:"clocks,omitempty"`
+	Throttled [][2]float64 `json:"throttled,omitempty"`
+}
+
+// gpuSeries gathers the samples of one GPU.
+type gpuSeries struct{ watts, clocks, throttled thinner[[2]float64] }
+
+func newGPUSeries() *gpuSeries {
+	empty := thinner[[2]float64]{most: maxPowerSamples}
+	return &gpuSeries{empty, empty, empty}
+}
+
+// add takes a row by the names of its columns. A GPU that reports no clock is not
+// known to report throttles either.
+func (s *gpuSeries) add(at float64, cell func(column string) string) {
+	if watts, known := finite(cell("power_w")); known {
+		s.watts.add([2]float64{at, watts})
+	}
+	mhz, clocked := finite(cell("core_clock_mhz"))
+	if clocked {
+		s.clocks.add([2]float64{at, mhz})
+	}
+	if cell("throttles") != "" {
+		s.throttled.add([2]float64{at, 1})
+	} else if clocked {
+		s.throttled.add([2]float64{at, 0})
+	}
 }
 
 func readPower(path string) ([]byte, error) {
@@ -173,7 +203,7 @@ func readPower(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s lacks the columns time_unix and power_w", path)
 	}
 	type gpu struct{ node, index, role string }
-	series := map[gpu]*thinner[[2]float64]{}
+	series := map[gpu]*gpuSeries{}
 	for {
 		row, err := table.Read()
 		if errors.Is(err, io.EOF) {
@@ -187,16 +217,17 @@ func readPower(path string) ([]byte, error) {
 			}
 			return ""
 		}
-		at, timed := finite(cell("time_unix"))
-		if watts, powered := finite(cell("power_w")); timed && powered {
+		if at, timed := finite(cell("time_unix")); timed {
 			id := gpu{cell("node"), cell("index"), cell("role")}
-			series[id] = cmp.Or(series[id], &thinner[[2]float64]{most: maxPowerSamples})
-			series[id].add([2]float64{at, watts})
+			series[id] = cmp.Or(series[id], newGPUSeries())
+			series[id].add(at, cell)
 		}
 	}
 	power := Power{GPUs: []GPUPower{}}
-	for id, samples := range series {
-		power.GPUs = append(power.GPUs, GPUPower{id.node, id.index, id.role, samples.seen, samples.kept})
+	for id, s := range series {
+		if s.watts.seen+s.clocks.seen > 0 {
+			power.GPUs = append(power.GPUs, GPUPower{id.node, id.index, id.role, s.watts.seen, s.watts.kept, s.clocks.kept, s.throttled.kept})
+		}
 	}
 	slices.SortFunc(power.GPUs, func(a, b GPUPower) int {
 		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(len(a.Index), len(b.Index)), cmp.Compare(a.Index, b.Index), cmp.Compare(a.Role, b.Role))

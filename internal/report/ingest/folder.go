@@ -131,6 +131,7 @@ func (r *Run) listFiles(dir string) error {
 			return hideSecrets(secrets(), name, data), err
 		}})
 	}
+	r.addProfiles(files)
 	return err
 }
 

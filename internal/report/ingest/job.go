@@ -38,6 +38,8 @@ type Job struct {
 	LogTail   []string      `json:"log_tail,omitempty"`
 	// Logs are the names of its log files.
 	Logs []string `json:"logs"`
+	// Profiles has the names of those that it took, by the folder of their point.
+	Profiles map[string][]string `json:"profiles,omitempty"`
 }
 
 // readJobs needs the run's points, evals and files.
@@ -72,6 +74,8 @@ func (r *Run) readJobs(folder *runfolder.Folder, events []runfolder.Event) error
 		with(e.Job, func(j *Job) { j.Measured = min(j.Measured+1, j.Planned) })
 	}
 	for _, f := range r.Files {
+		profiled, _ := runfolder.ProfileOf(f.Name)
+		with(profiled, func(j *Job) { j.addProfile(f.Name) })
 		if dir, name := path.Split(f.Name); runfolder.IsLog(name) {
 			with(path.Base(dir), func(j *Job) { j.Logs = append(j.Logs, name) })
 		}

@@ -24,10 +24,10 @@ type Power struct {
 	GPUs []Series `json:"gpus"`
 }
 
-// A Sample is seconds and watts.
+// A Sample is seconds and a value, such as watts.
 type Sample = [2]float64
 
-// A Series is the samples of one GPU.
+// A Series is the samples of one GPU or worker.
 type Series struct {
 	Name    string   `json:"name"`
 	Samples []Sample `json:"samples"`
@@ -40,7 +40,7 @@ func DescribePower(kept ingest.Power) Power {
 		samples := slices.DeleteFunc(slices.Clone(gpu.Samples), func(s Sample) bool { return !sane(s[0], s[1]) })
 		slices.SortStableFunc(samples, func(a, b Sample) int { return cmp.Compare(a[0], b[0]) })
 		if len(samples) > 0 {
-			p.GPUs, origin = append(p.GPUs, Series{strings.TrimSpace(gpu.Node + " GPU " + gpu.Index + " " + gpu.Role), samples}), min(origin, samples[0][0])
+			p.GPUs, origin = append(p.GPUs, Series{gpuName(gpu), samples}), min(origin, samples[0][0])
 		}
 	}
 	from, to, most := 0.0, math.Inf(1), 0
@@ -61,6 +61,10 @@ func DescribePower(kept ingest.Power) Power {
 		p.GPUs = []Series{}
 	}
 	return p
+}
+
+func gpuName(gpu ingest.GPUPower) string {
+	return strings.TrimSpace(gpu.Node + " GPU " + gpu.Index + " " + gpu.Role)
 }
 
 // watts reads the straight line between the samples on either side.

@@ -1,6 +1,6 @@
 // Package pointstats describes what happened within one point: how its latencies
-// were spread, when each request ran and how much of its prompt was cached, and
-// what its GPUs drew.
+// were spread, when each request ran and how much of its prompt was cached, what
+// its engine said of itself, and what its GPUs drew.
 //
 // Failed requests and those of a warm-up are shown on the timeline, and count in
 // no distribution and no rate. Times are seconds from the first request or sample.
@@ -35,6 +35,9 @@ type Requests struct {
 	Cut        bool   `json:"cut"`
 	// Cache is null if neither the engine nor the trace says what was cached.
 	Cache *Cache `json:"cache"`
+
+	// firstStart is the start of the first request, as its line has it.
+	firstStart float64
 }
 
 // A Span is one request on a timeline.
@@ -86,12 +89,12 @@ func DescribeRequests(kept ingest.Requests) Requests {
 	}
 	slices.SortStableFunc(all, func(a, b request) int { return cmp.Compare(a.Start, b.Start) })
 	d := Requests{Total: kept.Total, Kept: len(all)}
-	for i, origin := 0, 0.0; i < len(all); i++ {
+	if len(all) > 0 {
+		d.firstStart = all[0].Start
+	}
+	for i := range all {
 		r := &all[i]
-		if i == 0 {
-			origin = r.Start
-		}
-		r.Start, r.End = r.Start-origin, r.End-origin
+		r.Start, r.End = r.Start-d.firstStart, r.End-d.firstStart
 		r.TTFT, r.Duration = r.TTFTMS/1000, r.End-r.Start
 		if r.TTFT > 0 {
 			r.FirstToken = r.Start + r.TTFT

@@ -101,6 +101,8 @@ func (s *site) content(t reflect.Type) map[string]*huma.MediaType {
 	switch t {
 	case reflect.TypeFor[plainText](), reflect.TypeFor[metricsPage]():
 		return map[string]*huma.MediaType{"text/plain": text}
+	case reflect.TypeFor[gzipFile]():
+		return map[string]*huma.MediaType{gzipType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
 	case reflect.TypeFor[csvRows]():
 		return map[string]*huma.MediaType{"text/csv": text}
 	}

@@ -38,7 +38,8 @@ func (s *site) addRoutes() {
 	query(s, "/api/v1/runs", listRuns, "Runs of every standing, newest first")
 	query(s, "/api/v1/runs/{id}", oneRun, "A run with its jobs, points, scores and changelog entries")
 	query(s, "/api/v1/runs/{id}/log", jobLog, "The end of a job's log, for this machine or with the token")
-	query(s, "/api/v1/runs/{id}/points/{point}", onePoint, "A point's latency distributions, request timeline, cache hits and power")
+	query(s, "/api/v1/runs/{id}/points/{point}", onePoint, "A point's latency distributions, request timeline, cache hits, power and engine samples")
+	query(s, "/api/v1/runs/{id}/points/{point}/profile", pointProfile, "One of a point's profiles, for this machine or with the token")
 	register(s, pushOperation(), s.push)
 	register(s, getOperation("/api/v1/pulls", "The open pull requests, what blocks each, and whose move it is"), s.listPulls)
 

@@ -219,9 +219,11 @@ func runPoints(ctx context.Context, r *store.Reader, runID int64) ([]runPoint, e
 
 // A pointPage is one point of a run. What the store did not keep of it is null.
 type pointPage struct {
-	Point    runPoint             `json:"point"`
-	Requests *pointstats.Requests `json:"requests"`
-	Power    *pointstats.Power    `json:"power"`
+	Point    runPoint               `json:"point"`
+	Requests *pointstats.Requests   `json:"requests"`
+	Power    *pointstats.Power      `json:"power"`
+	OverTime []pointstats.TimeChart `json:"over_time" doc:"The engine's and the GPUs' samples, on the time axis of the requests."`
+	Profiles []string               `json:"profiles" doc:"The names of what run --profile took."`
 }
 
 type pointParams struct {
@@ -240,7 +242,7 @@ func onePoint(ctx context.Context, r *store.Reader, in *pointParams) (redacted[p
 	}
 	i := slices.IndexFunc(points, func(p runPoint) bool { return strconv.FormatInt(p.ID, 10) == string(in.Point) })
 	if i < 0 {
-		return nil, apiError{http.StatusNotFound, "Unknown point"}
+		return nil, errUnknownPoint
 	}
 	page := pointPage{Point: points[i]}
 	if page.Point.HasRequests {
@@ -250,12 +252,20 @@ func onePoint(ctx context.Context, r *store.Reader, in *pointParams) (redacted[p
 		}
 		page.Requests = new(pointstats.DescribeRequests(kept))
 	}
+	var power ingest.Power
 	if page.Point.HasPower {
-		kept, err := r.Power(ctx, run.ID, page.Point.ID)
+		power, err = r.Power(ctx, run.ID, page.Point.ID)
 		if err != nil {
 			return nil, err
 		}
-		page.Power = new(pointstats.DescribePower(kept))
+		page.Power = new(pointstats.DescribePower(power))
+	}
+	entry, err := in.entry(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := page.addEngine(ctx, r, entry, power); err != nil {
+		return nil, err
 	}
 	return withoutSecrets(ctx, r, run.ID, page)
 }

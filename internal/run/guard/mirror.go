@@ -17,10 +17,12 @@ type Mirror struct {
 	// Folders are made before the process starts, and Files written, by path.
 	Folders []string          `json:"folders,omitempty"`
 	Files   map[string][]byte `json:"files,omitempty"`
+	Outbox  *Outbox           `json:"outbox,omitempty"`
 }
 
-// A growth is what has been added to the log, or else to the samples.
+// A growth is what has been added to a file of the outbox, to the samples, or else to the log.
 type growth struct {
+	File    string `json:"file,omitempty"`
 	Samples bool   `json:"samples,omitempty"`
 	Data    []byte `json:"data"`
 }
@@ -52,6 +54,7 @@ func (s Spec) runMirrored(run func(Spec) Exit, out io.Writer) Exit {
 				last = true
 			case <-time.After(100 * time.Millisecond):
 			}
+			sources = s.Mirror.Outbox.addNew(sources)
 			for _, source := range sources {
 				source.send(out)
 			}
@@ -61,6 +64,9 @@ func (s Spec) runMirrored(run func(Spec) Exit, out io.Writer) Exit {
 }
 
 func (m *Mirror) prepare() (err error) {
+	if m.Outbox != nil {
+		err = os.MkdirAll(m.Outbox.From, 0o755)
+	}
 	for _, dir := range m.Folders {
 		err = errors.Join(err, os.MkdirAll(dir, 0o755))
 	}
@@ -73,6 +79,7 @@ func (m *Mirror) prepare() (err error) {
 // A source is a growing file, and how much of it has been sent.
 type source struct {
 	path    string
+	file    string // its name, if it is in the outbox
 	samples bool
 	sent    int64
 }
@@ -88,7 +95,7 @@ func (s *source) send(out io.Writer) {
 		if s.samples {                                                  // half a line would be read as another number
 			data = data[:bytes.LastIndexByte(data, '\n')+1]
 		}
-		if len(data) == 0 || json.NewEncoder(out).Encode(report{Growth: &growth{s.samples, data}}) != nil {
+		if len(data) == 0 || json.NewEncoder(out).Encode(report{Growth: &growth{s.file, s.samples, data}}) != nil {
 			return
 		}
 		s.sent += int64(len(data))
@@ -100,6 +107,9 @@ func (g *growth) write(s Spec) {
 	path := s.Log
 	if g.Samples && s.Sampling != nil {
 		path = s.Sampling.File
+	}
+	if g.File != "" && s.Mirror != nil && s.Mirror.Outbox != nil {
+		path = filepath.Join(s.Mirror.Outbox.To, filepath.Base(g.File))
 	}
 	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644); err == nil {
 		_, _ = file.Write(g.Data)

@@ -81,8 +81,12 @@ func (r *resolver) needsDiscovery(placed []placedWorker) bool {
 func (r *resolver) service(role string, all []workerGroup, counts map[string]int) model.Process {
 	p, b := model.Process{Role: role}, r.builder(all[0], counts)
 	b.Role, b.Disagg = role, len(all) > 1
-	b.apply(r.base.roles[role], true)
+	b.apply(r.presetRole(role), true)
 	b.apply(r.recipe.roles[role], false)
+	if role == model.RoleRouter {
+		_, ofRouter := b.preset.SplitOverride(r.target.Override)
+		b.override(ofRouter)
+	}
 	b.finish(&p)
 	r.checkProcess(b, p)
 	return p

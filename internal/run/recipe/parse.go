@@ -69,6 +69,8 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 		GPUs:         GPUUse(p.Need("gpus").OneOf(string(GPUsRequired), string(GPUsOptional), string(GPUsUnused))),
 		Simulated:    p.Get("simulated").Bool(),
 		Spelling:     model.ParseSpelling(p),
+		Profiler:     parseProfiler(p.Get("profile")),
+		routerFlags:  p.Get("router-flags").Strings(),
 		apiKey:       p.Get("api-key").Strings(),
 		imageShell:   p.Get("image-shell").Bool(),
 		sizeOptions:  map[string]string{},
@@ -93,6 +95,7 @@ func parsePreset(name string, data []byte, faults *diag.List) *recipe {
 	}
 	r.served = servedSlots{slot(p.Get("weights").Text()), slot(p.Get("model-name").Text()), slot(p.Get("context").Text())}
 	r.forcing = parseForcing(p.Get("acceptance"))
+	p.Get("limits") // package bottleneck reads it
 	p.Done()
 	f.Done()
 	return r

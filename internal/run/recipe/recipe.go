@@ -94,8 +94,13 @@ type Preset struct {
 	// the engine that the workers run. Both may be empty.
 	Frontend, Wraps string
 
+	// Profiler is nil for an engine that has none that we can drive.
+	Profiler *Profiler
+
 	model.Spelling
-	flagQuery flagQuery
+	// routerFlags are varied in the router, and not in the workers.
+	routerFlags []string
+	flagQuery   flagQuery
 	// apiKey has the flags and variables that make the engine ask requests for a key.
 	apiKey     []string
 	imageShell bool

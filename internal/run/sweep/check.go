@@ -39,6 +39,7 @@ func (p *planner) check(ctx context.Context) {
 			p.checkMPI(job)
 			p.checkEval(job)
 			p.checkReplay(job)
+			p.checkProfiler(job)
 			continue
 		}
 		if byPool[s] == nil {

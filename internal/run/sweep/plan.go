@@ -45,6 +45,8 @@ type Inputs struct {
 	Replays  ReplayInputs
 	// Between, if set, returns further concurrencies for a setup that has these, which rise.
 	Between func(grid []int) []int
+	// Profile asks for the engine's own profile of each point.
+	Profile bool
 }
 
 // A Plan is the jobs of a sweep, in the order in which they start.
@@ -190,12 +192,14 @@ func (p *planner) addPoint(pool *describedPool, target recipe.Target, conc int, 
 		return true
 	}
 	p.seen[point.Identity.Fingerprint] = true
+	point.Rerun = p.rerun(row, conc)
 
 	job := worker.Job{
 		Pool: pool.Pool, Launch: resolved.Launch, ImageName: row.Image, Recipe: resolved.File, Install: resolved.Preset.Install,
 		Simulated: resolved.Preset.Simulated, Timeouts: p.Timeouts.Or(resolved.Timeouts), Hold: p.Hold,
 	}
 	job.Pool.Srtctl = target.Srtctl
+	job.Profiler = p.profiler(row, resolved)
 	secret.AddVariables(job.Launch.Secrets...)
 	job.Nodes, job.GPUs = pool.size(resolved)
 	boot, _ := json.Marshal([]any{job.Pool.Name, job.Pool.Srtctl, job.Launch, job.Timeouts, row.Image, row.Model, row.EvalOnly, row.Scenario}) // plain data

@@ -11,6 +11,8 @@ import (
 type Variant struct {
 	// Label puts its points on curves of their own.
 	Label string
+	// Settings are what it changes, each as --vary takes it.
+	Settings []string
 	// Row may be nil.
 	Row      func(matrix.Row) matrix.Row
 	Override recipe.Override

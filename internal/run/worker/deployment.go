@@ -112,9 +112,9 @@ func (d *deployment) place(ctx context.Context) error {
 	return nil
 }
 
-// scratchDir returns the folder that the processes share, or "" if none names it.
+// scratchDir returns the folder that the processes share, or "" if none needs it.
 func (d *deployment) scratchDir() string {
-	if !slices.ContainsFunc(d.job.Launch.Processes, recipe.UsesScratchDir) {
+	if d.job.Profiler == nil && !slices.ContainsFunc(d.job.Launch.Processes, recipe.UsesScratchDir) {
 		return ""
 	}
 	return runfolder.ScratchDir(d.dir)
@@ -162,10 +162,14 @@ func (d *deployment) start(m *member) error {
 	if err := writeOptions(m.Options, values); err != nil {
 		return err
 	}
-	process := recipe.Runnable(d.job.Launch, recipe.Filled(m.Process, values), d.job.InImage())
+	filled := recipe.Filled(m.Process, values)
+	if err := d.addProfiler(m, &filled); err != nil {
+		return err
+	}
+	process := recipe.Runnable(d.job.Launch, filled, d.job.InImage())
 	spec := guard.Spec{Command: process.Command, Env: process.Env, Dir: d.project(), Log: m.log, Secrets: d.job.secrets(), Sampling: d.sampling(m)}
 	if m.ownDisk {
-		spec.Mirror = &guard.Mirror{Files: map[string][]byte{}}
+		spec.Mirror = &guard.Mirror{Files: map[string][]byte{}, Outbox: d.outbox(m)}
 		if options, err := os.ReadFile(values[recipe.LateOptionsFile]); err == nil { // most processes have none
 			spec.Mirror.Files[values[recipe.LateOptionsFile]] = options
 		}

@@ -179,6 +179,8 @@ func (f *fake) Close()                   {}
 func (f *fake) Incomplete() bool         { return f.incomplete }
 func (f *fake) Window() telemetry.Window { return telemetry.Window{Start: 100, End: 107} }
 
+func (f *fake) Readings() telemetry.Readings { return telemetry.Readings{} }
+
 func (f *fake) Record(id model.Identity, fault *model.Reason) (model.Point, error) {
 	record := model.Point{Identity: id, Check: model.Check{Verdict: model.Valid}}
 	if fault != nil {

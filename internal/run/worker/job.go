@@ -49,6 +49,8 @@ type Job struct {
 	Nodes    int             `json:"nodes"`
 	GPUs     int             `json:"gpus"`
 	Timeouts recipe.Timeouts `json:"timeouts"`
+	// Profiler, if set, takes a profile of each point once all are measured.
+	Profiler *recipe.Profiler `json:"profiler,omitempty"`
 	// Hold keeps an engine that is alive but has failed up until the job is cancelled.
 	Hold   bool        `json:"hold,omitempty"`
 	Points []PointSpec `json:"points"`

@@ -11,7 +11,6 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
-	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -43,7 +42,7 @@ func (w *worker) measureAll(ctx context.Context, points []PointSpec) error {
 	if err := loop.Run(ctx, d); err != nil {
 		return during(err, "during "+d.point.title())
 	}
-	return d.firstFailure
+	return cmp.Or(d.firstFailure, w.profileAll(ctx, loop.Options))
 }
 
 func (w *worker) planOptions() workload.Options {
@@ -75,9 +74,8 @@ type driver struct {
 	lastTook time.Duration
 
 	// The rest is of the point being measured.
-	point    PointSpec
-	reset    reset
-	counters *telemetry.EngineWatch
+	point PointSpec
+	reset reset
 }
 
 // Next implements [workload.Driver].
@@ -88,7 +86,7 @@ func (d *driver) Next() (workload.Workload, error) {
 	if !d.affords(d.lastTook) {
 		return nil, errOutOfBudget
 	}
-	d.point, d.left, d.counters = d.left[0], d.left[1:], nil
+	d.point, d.left = d.left[0], d.left[1:]
 	return d.point.Workload, d.status.set(func(s *Status) {
 		*s = Status{State: runfolder.StateMeasuring, Node: s.Node, Finished: s.Finished, Point: d.point.Name, WarmingUp: !d.point.IsEval()}
 	})
@@ -102,7 +100,6 @@ func (d *driver) Start(ctx context.Context) (workload.Target, error) {
 		Server: d.engine.server(), Metrics: d.engine.metricsRoutes(), Logs: d.engine.workerLogs(),
 		Limit:    limit,
 		Overdue:  fail("point-timeout", "raise timeouts.point in the recipe, or --point-timeout", "%s did not end within %v", p.title(), limit),
-		OnWarm:   func() { d.counters = d.engine.watch(ctx) },
 		Progress: d.tellProgress,
 		Dir:      runfolder.PointDir(d.dir, p.Name), Identity: p.Identity, Simulated: d.job.Simulated,
 	}, nil
@@ -155,7 +152,11 @@ func (d *driver) addObservations(ctx context.Context, record *model.Point, r wor
 	if record.Verdict == model.Failed {
 		return nil
 	}
-	return d.engine.attachTelemetry(ctx, record, window, d.counters, dir)
+	if err := d.engine.attachTelemetry(ctx, record, window, r.Readings(), dir); err != nil {
+		return err
+	}
+	record.Diagnosis = d.diagnose(*record, r, dir)
+	return nil
 }
 
 func (w *worker) tellProgress(now load.Progress) {

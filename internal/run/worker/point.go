@@ -19,6 +19,8 @@ type PointSpec struct {
 	Workload workload.Workload
 	// Inputs has the digest of each of the user's files that the point depends on, by path.
 	Inputs map[string]string
+	// Rerun is the call of run that measures it again. Older jobs have none.
+	Rerun []string
 }
 
 // IsEval reports whether the point's result is scores, and not speeds.
@@ -39,6 +41,9 @@ func (p PointSpec) MarshalJSON() ([]byte, error) {
 	if len(p.Inputs) > 0 {
 		members.Set("inputs", p.Inputs)
 	}
+	if p.Rerun != nil {
+		members.Set("rerun", p.Rerun)
+	}
 	members.Set("identity", resultjson.Identity{Identity: p.Identity})
 	return members.MarshalJSON()
 }
@@ -49,6 +54,7 @@ func (p *PointSpec) UnmarshalJSON(data []byte) error {
 		Name     string              `json:"name"`
 		Row      ordered.Object      `json:"row"`
 		Inputs   map[string]string   `json:"inputs"`
+		Rerun    []string            `json:"rerun"`
 		Identity resultjson.Identity `json:"identity"`
 	}
 	if err := json.Unmarshal(data, &read); err != nil {
@@ -58,7 +64,7 @@ func (p *PointSpec) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return err
 	}
-	*p = PointSpec{Name: read.Name, Row: read.Row, Identity: read.Identity.Identity, Workload: w, Inputs: read.Inputs}
+	*p = PointSpec{Name: read.Name, Row: read.Row, Identity: read.Identity.Identity, Workload: w, Inputs: read.Inputs, Rerun: read.Rerun}
 	p.Identity.Kind = w.Traits().Curve.Kind
 	return nil
 }

@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/measure/bottleneck"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/guard"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -33,12 +35,14 @@ func (d *deployment) sampling(m *member) *guard.Sampling {
 	return &guard.Sampling{File: runfolder.ProcessSamplesPath(d.dir, m.Name()), GPUs: m.guard.Share(m.FirstGPU, m.GPUs), Role: d.recordRole(m)}
 }
 
-// watch reads the engine's counters before a point, if it has any.
-func (d *deployment) watch(ctx context.Context) *telemetry.EngineWatch {
-	if routes := d.metricsRoutes(); routes != nil {
-		return telemetry.WatchEngine(ctx, routes...)
+// diagnose says what limits the point. The flags of an endpoint, or of srt-slurm's
+// engines, are not ours to read or to vary.
+func (d *driver) diagnose(record model.Point, m workload.Measurement, pointDir string) *model.Diagnosis {
+	e := bottleneck.Evidence{Point: record, Window: m.Window(), Engine: m.Readings(), GPU: telemetry.WorstThrottling(pointDir, m.Window())}
+	if len(d.job.Launch.Processes) > 0 {
+		e.Launch, e.Rerun = &d.job.Launch, d.point.Rerun
 	}
-	return nil
+	return bottleneck.Diagnose(e)
 }
 
 func (d *deployment) metricsRoutes() []telemetry.Route {
@@ -48,7 +52,7 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 	}
 	routes := slices.Clone(d.attached)
 	for _, m := range d.workers() {
-		route := telemetry.Route{URL: m.url() + path, Header: authorization()}
+		route := telemetry.Route{Name: m.Name(), URL: m.url() + path, Header: authorization()}
 		if m.Role != model.RoleWorker {
 			route.Role = d.recordRole(m)
 		}
@@ -61,12 +65,10 @@ func (d *deployment) metricsRoutes() []telemetry.Route {
 }
 
 // attachTelemetry adds the engine's own figures and the GPUs' power to a record.
-func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window telemetry.Window, counters *telemetry.EngineWatch, pointDir string) error {
+func (d *deployment) attachTelemetry(ctx context.Context, r *model.Point, window telemetry.Window, readings telemetry.Readings, pointDir string) error {
 	countTokens(r)
-	if counters != nil {
-		r.EngineMetrics, _ = counters.Metrics(ctx) // what cannot be read is absent
-		judgeRoles(r)
-	}
+	r.EngineMetrics = readings.Figures // what cannot be read is absent
+	judgeRoles(r)
 	var files []string
 	sampledGPUs := 0
 	for _, member := range d.members {

@@ -19,7 +19,7 @@ func TestAPointWaitsForPowerSamplesOnlyIfAGPUIsSampled(t *testing.T) {
 			point.GPUs = 1
 			began := time.Now()
 			end := float64(began.Unix())
-			if err := d.attachTelemetry(t.Context(), &point, telemetry.Window{Start: end - 1, End: end}, nil, t.TempDir()); err != nil {
+			if err := d.attachTelemetry(t.Context(), &point, telemetry.Window{Start: end - 1, End: end}, telemetry.Readings{}, t.TempDir()); err != nil {
 				t.Fatal(err)
 			}
 			waited := time.Since(began)

@@ -34,6 +34,8 @@ type Raw struct {
 	GoodputMS         map[string]float64
 	// Costs keep their names in the raw file and in the record.
 	Costs model.Metrics
+	// Diagnosis may be nil.
+	Diagnosis *model.Diagnosis
 }
 
 // DateFormat is the form of the date in a raw file, and in its name.
@@ -80,6 +82,9 @@ func (r Raw) Object() (ordered.Object, error) {
 	if len(r.GoodputMS) > 0 {
 		o.Set("goodput_limits", r.GoodputMS)
 	}
+	if r.Diagnosis != nil {
+		o.Set("diagnosis", r.Diagnosis)
+	}
 	for _, name := range r.Costs.Names() {
 		o.Set(name, r.Costs[name])
 	}
@@ -110,6 +115,7 @@ func (r Raw) Point(id model.Identity) (model.Point, error) {
 	check := r.Check
 	check.Reasons = slices.Clone(check.Reasons)
 	point, err := derivePoint(id, check, numbers)
+	point.Diagnosis = r.Diagnosis
 	for name, cost := range r.Costs {
 		point.Metrics.Set(name, cost)
 	}

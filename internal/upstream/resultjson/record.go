@@ -33,6 +33,7 @@ type recordKeys struct {
 	Packed        bool               `json:"packed,omitempty"`
 	EngineMetrics map[string]float64 `json:"engine_metrics,omitempty"`
 	PowerReasons  []model.Reason     `json:"power_reasons,omitempty"`
+	Diagnosis     *model.Diagnosis   `json:"diagnosis,omitempty"`
 }
 
 var singleNodeKeys = []string{"tp", "pp", "dcp_size", "pcp_size", "ep", "dp_attention"}
@@ -46,7 +47,7 @@ var replayKeys = []string{
 // Object returns the record's keys and values, in order.
 func (r Record) Object() (ordered.Object, error) {
 	var fields ordered.Object
-	keys := recordKeys{identityKeysOf(r.Identity), r.Check, bootKeysOf(r.Boot), r.MethodVersion, r.Packed, r.EngineMetrics, r.PowerReasons}
+	keys := recordKeys{identityKeysOf(r.Identity), r.Check, bootKeysOf(r.Boot), r.MethodVersion, r.Packed, r.EngineMetrics, r.PowerReasons, r.Diagnosis}
 	if err := ordered.Convert(keys, &fields); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	}
 	r.Point = model.Point{
 		Identity: k.identity(), Check: k.Check, Boot: k.boot(k.Framework),
-		MethodVersion: k.MethodVersion, Packed: k.Packed, EngineMetrics: k.EngineMetrics, PowerReasons: k.PowerReasons,
+		MethodVersion: k.MethodVersion, Packed: k.Packed, EngineMetrics: k.EngineMetrics, PowerReasons: k.PowerReasons, Diagnosis: k.Diagnosis,
 	}
 	if strings.HasPrefix(textOf(all, "scenario_type"), "agentic") {
 		r.Kind, r.KVOffloading, r.Details = model.Replay, textOf(all, "kv_offloading"), all.Only(replayKeys...)

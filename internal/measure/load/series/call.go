@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/telemetry"
 )
 
 // A Call is what a user asked for.
@@ -24,6 +25,8 @@ type Call struct {
 	// Spec is the point, but for what the lists and a search vary.
 	Spec   load.Spec
 	Server endpoint.Server
+	// Metrics are the routes that are sampled during each point.
+	Metrics []telemetry.Route
 	// The lists have a point for each combination. One that is empty leaves the spec's
 	// value. A search starts at the one rate, or else goes up to the one concurrency.
 	Concurrencies, InputLens, OutputLens []int

@@ -11,6 +11,8 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/workload"
+	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
@@ -74,11 +76,12 @@ func checkWritable(target string) error {
 	return cmp.Or(err, probe.Close(), os.Remove(probe.Name()))
 }
 
-// saveResult writes upstream's raw file, and the requests beside it.
-func (c *Call) saveResult(m *load.Measurement) (string, error) {
+// saveResult writes upstream's raw file, and beside it the requests and the engine's samples.
+func (c *Call) saveResult(m *workload.FixedMeasurement) (string, error) {
 	raw := c.resultPath(m.Spec, m.Ended.Format(resultjson.DateFormat))
 	if err := m.WriteRaw(raw); err != nil {
 		return "", err
 	}
-	return raw, m.WriteRequests(requestsPath(raw))
+	samples := strings.TrimSuffix(raw, ".json") + ".engine.csv"
+	return raw, errors.Join(m.WriteRequests(requestsPath(raw)), runfolder.WriteEngineSamples(samples, m.Readings().Samples))
 }

@@ -179,7 +179,7 @@ func (r *runner) sized(spec load.Spec) load.Spec {
 
 // Start implements [workload.Driver].
 func (r *runner) Start(context.Context) (workload.Target, error) {
-	return workload.Target{Server: r.Server, Progress: r.observer.Progress}, r.startPoint(r.name)
+	return workload.Target{Server: r.Server, Metrics: r.Metrics, Progress: r.observer.Progress}, r.startPoint(r.name)
 }
 
 // Finish saves a point wherever the call asks.
@@ -193,11 +193,12 @@ func (r *runner) Finish(ctx context.Context, result workload.Result) error {
 		r.observer.Assumed("replies that the model may end, since the server refuses ignore_eos")
 		return nil
 	}
+	diagnose(m)
 	m.Costs = r.Deployment.costs(m.Measurement)
 	p := Result{Name: r.name, Measurement: m.Measurement}
 	var err error
 	if r.SaveResult {
-		p.ResultPath, err = r.saveResult(p.Measurement)
+		p.ResultPath, err = r.saveResult(m)
 	}
 	if r.Folder != nil {
 		err = errors.Join(err, r.saveRecord(m))
