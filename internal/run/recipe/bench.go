@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/measure/stream"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
 )
@@ -47,6 +48,9 @@ func benchFields(s *load.Spec, open *openLoop) map[string]any {
 		"random-range-ratio": &s.Prompts.RangeRatio,
 		"shared-prefix":      &s.Prompts.SharedPrefix,
 		"dataset-path":       &s.Prompts.Dataset,
+		"random-batch-size":  &s.Prompts.BatchSize,
+		"images":             &s.Prompts.Images,
+		"image-size":         &s.Prompts.ImageSize,
 		"num-prompts":        &s.Count,
 		"num-warmups":        &s.Warmups,
 		"request-rate":       &open.rates,
@@ -99,10 +103,16 @@ func (s scope) bench(settings []loadSetting) (load.Spec, []float64) {
 	if sendsIt {
 		dataErr = applyData(&spec, &open, given)
 	}
+	if given("num-prompts") {
+		spec.Count = spec.Requests(spec.Count)
+	}
+	if spec.API().Pools() { // the server counts the tokens, and many encoders have a tokenizer that we do not read
+		spec.Prompts.Tokenizer = cmp.Or(spec.Prompts.Tokenizer, prompts.NoTokenizer)
+	}
 	rates, err := open.apply(&spec, given)
 	// Draft tokens are accepted at an unreal rate after raw random text, so
 	// upstream sends a speculative row its prompts as chats.
-	if p := &spec.Prompts; !given("use-chat-template") && (p.DSV4 || s.SpecDecoding != "none" && p.Turns < 2 && p.Tokenizer != prompts.NoTokenizer && spec.Backend != load.ChatBackend) {
+	if p := &spec.Prompts; !given("use-chat-template") && (p.DSV4 || s.SpecDecoding != "none" && p.Turns < 2 && p.Tokenizer != prompts.NoTokenizer && spec.API() == stream.Completions) {
 		p.ChatTemplate = true
 	}
 	if err := cmp.Or(dataErr, err, spec.Validate()); err != nil && assigned && sendsIt {

@@ -24,7 +24,7 @@ import (
 var usualSizing = load.Sizing{Duration: time.Minute, Fewest: 100}
 
 // trafficFields are those of the bench section that an eval and a replay leave alone.
-var trafficFields = []string{"request-rate", "max-concurrency", "burstiness", "duration", "goodput", "attainment", "search"}
+var trafficFields = []string{"request-rate", "max-concurrency", "burstiness", "duration", "goodput", "attainment", "search", "images", "image-size", "random-batch-size"}
 
 // mostTries is how many times a point's deadline a search gets.
 const mostTries = 8
