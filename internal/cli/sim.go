@@ -19,7 +19,7 @@ type simOptions struct {
 	listen, log, tokenizer string
 	faults                 []string
 	effects                []string
-	bootNoise              string
+	bootNoise, clock       string
 }
 
 func newSimCommand() *cobra.Command {
@@ -29,9 +29,9 @@ func newSimCommand() *cobra.Command {
 		Short: "Serve a simulated, OpenAI-compatible engine",
 		Long: `Serve an engine that computes nothing and only keeps time.
 
-It models continuous batching, prefill, a bounded KV cache with prefix reuse,
-tensor parallelism and speculation. With --ttft or --tpot it answers on a fixed
-schedule instead. A token is a word, unless --tokenizer is given. Every result
+It models continuous batching, prefill, a bounded KV cache with prefix reuse and
+preemption, tensor parallelism and speculation. With --ttft or --tpot it answers
+on a fixed schedule instead. A token is a word, unless --tokenizer is given. Every result
 from it is labelled simulated.`,
 		Example: `  infersweep sim --tp 2 --draft-tokens 3
   infersweep sim --listen 127.0.0.1:0 --ttft 200ms --tpot 20ms --log true-times.jsonl
@@ -64,7 +64,10 @@ from it is labelled simulated.`,
 	f.StringVar(&o.log, "log", "", "write each request's true times to `FILE`, as JSON lines")
 	f.StringArrayVar(&o.effects, "effect", nil, "change the speed by `[NAME=VALUE,...:]CHANGE%`, if those variables have those values (repeatable)")
 	f.StringVar(&o.bootNoise, "boot-noise", "0%", "draw the speed afresh at each boot, with this standard deviation, such as 2%")
+	f.StringVar(&o.clock, "clock", "100%", "run the GPUs at this share of their speed, and report them as throttled")
+	f.StringVar(&o.ProfileDir, "profile-dir", "", "serve /start_profile and /stop_profile, and write the steps between them to `DIR`")
 	f.StringArrayVar(&o.faults, "fault", nil, "misbehave: exit-at-boot, never-ready, crash-after=N, hang-after=N,\nreject-every=N, error-every=N, cut-every=N or short-every=N (repeatable)")
+	cmd.AddCommand(newSimRouterCommand())
 	return cmd
 }
 
@@ -77,6 +80,10 @@ func (o *simOptions) plant() error {
 	noise, err := sim.ParsePercent(o.bootNoise)
 	if err != nil || noise < 0 || noise > 1 {
 		return wrongCall("--boot-noise takes a percentage from 0%% to 100%%, not %q", o.bootNoise)
+	}
+	o.Clock, err = sim.ParsePercent(o.clock)
+	if err != nil {
+		return wrongCall("--clock: %w", err)
 	}
 	o.ScaleSpeed(math.Exp(noise * rand.NormFloat64()))
 	return nil

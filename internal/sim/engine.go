@@ -135,10 +135,3 @@ func (g *scheduled) await(ctx context.Context, n int) (int, error) {
 }
 
 func (g *scheduled) end() int { return g.cached }
-
-// cacheUsage is the share of the cache that running sequences hold.
-func (e *engine) cacheUsage() float64 {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return float64(e.batch.cache.pinned()) / float64(max(e.batch.cache.capacity, 1))
-}

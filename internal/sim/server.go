@@ -45,6 +45,8 @@ func New(c Config) (*Server, error) {
 		s.mux.HandleFunc("POST "+route, s.pool)
 	}
 	s.mux.HandleFunc("POST /reset_prefix_cache", s.resetCache)
+	s.mux.HandleFunc("POST /start_profile", s.startProfile)
+	s.mux.HandleFunc("POST /stop_profile", s.stopProfile)
 	return s, nil
 }
 
@@ -120,6 +122,7 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		seq.want, out.finish = (seq.want+1)/2, "stop"
 	}
 
+	seq.takePhase(r.Header)
 	g := s.engine.start(seq, out.received)
 	switch {
 	case !req.Stream:
@@ -176,33 +179,6 @@ func (s *Server) models(w http.ResponseWriter, _ *http.Request) {
 		model["max_model_len"] = s.config.MaxModelLen
 	}
 	answer(w, http.StatusOK, map[string]any{"object": "list", "data": []any{model}})
-}
-
-// metrics uses vLLM's names, so that what reads a real engine reads this one.
-func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
-	s.mu.Lock()
-	total := s.total
-	s.mu.Unlock()
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	for _, m := range []struct {
-		name, kind string
-		value      int
-	}{
-		{"num_requests_running", "gauge", int(s.inFlight.Load())},
-		{"prompt_tokens_total", "counter", total.prompt},
-		{"generation_tokens_total", "counter", total.completion},
-		{"prefix_cache_queries_total", "counter", total.prompt},
-		{"prefix_cache_hits_total", "counter", total.cached},
-	} {
-		fmt.Fprintf(w, "# TYPE vllm:%[1]s %[2]s\nvllm:%[1]s %[3]d\n", m.name, m.kind, m.value)
-	}
-	if s.config.KVTokens == 0 {
-		return
-	}
-	fmt.Fprintf(w, "# TYPE vllm:cache_config_info gauge\nvllm:cache_config_info{kv_cache_size_tokens=\"%d\"} 1\n", s.config.cacheTokens())
-	if !s.config.fixed() {
-		fmt.Fprintf(w, "# TYPE vllm:kv_cache_usage_perc gauge\nvllm:kv_cache_usage_perc %g\n", s.engine.cacheUsage())
-	}
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {

@@ -1,0 +1,109 @@
+//go:build upstream
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/infersweep/infersweep/internal/model"
+)
+
+// A plant is a config with one cause in it.
+type plant struct {
+	cause, item, recipe string
+	isl, osl            int
+}
+
+func roles(prefill, decode int) string {
+	return fmt.Sprintf("prefill: {num-worker: %d, tp: 1, ep: 1, dp-attn: false}, decode: {num-worker: %d, tp: 1, ep: 1, dp-attn: false}", prefill, decode)
+}
+
+// follow runs the call that a point prints with one boot each, and returns by what factor its advice raises the figure.
+func (p *project) follow(point model.Point) float64 {
+	call := strings.Replace(point.Diagnosis.Limit.Command, "--repeat 3", "--repeat 1", 1)
+	p.wait(p.start("sh", "-c", call), 0)
+	figure := model.TotalThroughput
+	if strings.Contains(call, "interactivity") {
+		figure = model.MedianInteractivity
+	}
+	before, _, _ := strings.Cut(strings.Fields(call[strings.Index(call, "--vary"):])[1], ",")
+	both := p.report(0, "runs", "show").Points
+	if both[0].Label != strings.Trim(before, "'") {
+		both[0], both[1] = both[1], both[0]
+	}
+	return both[1].Metrics[figure] / both[0].Metrics[figure]
+}
+
+func TestEachCauseThroughTheCommandLine(t *testing.T) {
+	for _, c := range []plant{
+		{"kv-cache-full", "tp: 1", "args: [--kv-tokens=2048]", 256, 48},
+		{"batch-limit", "tp: 1", "args: [--max-batch=6]", 256, 48},
+		{"prefill-stalls-decode", "tp: 1", "args: [--prefill-time=30us]", 2048, 32},
+		{"prefill-idle", roles(2, 1), "", 256, 48},
+		{"decode-idle", roles(1, 2), "args: [--prefill-time=20us]", 4096, 8},
+		{"uneven-load", "workers: 2, tp: 1", "{args: [--decode-time=1ms], roles: {router: {args: [--policy=skewed]}}}", 256, 32},
+		{"drafts-rejected", "tp: 1, spec-decoding: mtp", "args: [--acceptance-length=1.2]", 256, 48},
+		{"gpu-throttled", "tp: 1", "args: [--clock=60%]", 256, 32},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			p.add("key", c.item+", conc-list: [16]", c.recipe)
+			config := strings.Replace(p.configs, "isl: 32, osl: 8", fmt.Sprintf("isl: %d, osl: %d", c.isl, c.osl), 1)
+			p.write("configs/test-master.yaml", strings.Replace(config, " multinode: false,", "", 1))
+			point := p.report(0, "run").Points[0]
+			if causeOf(point) != c.cause {
+				t.Fatalf("got %+v from %v, %v", point.Diagnosis.Limit, point.Diagnosis.Figures, point.Reasons)
+			}
+			gain := p.follow(point)
+			t.Logf("%s\n%s\ngives %.2f times the figure", point.Diagnosis.Limit.Message, point.Diagnosis.Limit.Command, gain)
+			if gain <= 1 {
+				t.Error("the advice did not help")
+			}
+		})
+	}
+}
+
+// Each boot measures two healthy points, and then several that have the cause.
+func TestTwoCausesInRealVLLM(t *testing.T) {
+	for _, c := range []plant{
+		{cause: "batch-limit", recipe: "--max-num-seqs=2"},
+		// A block holds 32 tokens, and one is set aside. A request starts in one block and ends in two.
+		{cause: "kv-cache-full", recipe: "--block-size=32, --num-gpu-blocks-override=5, --max-model-len=64"},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			engine := realEngines[0]
+			engine.recipe = strings.Replace(engine.recipe, "args: [", "args: ["+c.recipe+", ", 1)
+			engine.run(t, func(p *project, engine realEngine) {
+				p.realConfig(engine, "multinode: false, scenarios: {fixed-seq-len: [{isl: 24, osl: 20, search-space: [{tp: 1, conc-list: [1, 2, 4, 5, 6]}]}]}",
+					"bench: {num-prompts: '${3 * conc}', num-warmups: 1}")
+				points := p.report(0, "run").Points
+				for _, point := range points {
+					p.Logf("conc %d: %.1f tokens/s, %+v from %v", point.Conc, point.Metrics[model.TotalThroughput], point.Diagnosis.Limit, point.Diagnosis.Figures)
+					if planted := point.Conc > 2; planted && causeOf(point) != c.cause || !planted && causeOf(point) != "" {
+						p.Errorf("conc %d is wrong", point.Conc)
+					}
+				}
+				gain := p.follow(points[len(points)-1])
+				p.Logf("the advice gives %.2f times the throughput", gain)
+				if gain <= 1 {
+					p.Errorf("the advice did not help")
+				}
+			})
+		})
+	}
+}
+
+func TestRealEnginesGiveAProfile(t *testing.T) {
+	onRealEngines(t, func(p *project, engine realEngine) {
+		p.realConfig(engine, "multinode: false, scenarios: {fixed-seq-len: [{isl: 24, osl: 16, search-space: [{tp: 1, conc-list: [2]}]}]}", "bench: {num-prompts: 6, num-warmups: 1}")
+		point := p.report(0, "run", "--profile").Points[0]
+		p.Logf("the figures are %v", point.Diagnosis.Figures)
+		p.profiled(1)
+		for path, packed := range p.files("*/*.profile/*") {
+			p.Logf("%s has %d events in %d bytes", path, p.eventsIn(packed), len(packed))
+		}
+	})
+}
