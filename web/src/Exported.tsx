@@ -2,6 +2,7 @@ import type { Address } from "./address";
 import type { Chart, Ranking } from "./api";
 import { Answer } from "./calculator/Answer";
 import { Curves } from "./inference/Inference";
+import { byInteractivity } from "./workload";
 
 /** What "results export --format html" writes into its file. */
 export interface Report {
@@ -14,7 +15,7 @@ export function Exported({ report: { ranking, chart }, address }: { report: Repo
   return (
     <div class="stack">
       <Answer ranking={ranking} address={address} />
-      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes }} address={address} embedded={{ target: ranking.question.interactivity, winner: ranking.ranked[0]?.id }} />}
+      {chart.curves.length > 0 && <Curves chart={{ ...chart, notes }} address={address} embedded={{ target: byInteractivity(chart.workload) ? ranking.question.interactivity : undefined, winner: ranking.ranked[0]?.id }} />}
     </div>
   );
 }

@@ -18,7 +18,8 @@ type Item<List extends unknown[] | null | undefined> = NonNullable<List>[number]
 export type Choices = AnswerOf<"choices">;
 
 export type Chart = AnswerOf<"curves">;
-export type Subject = Pick<Chart, "model" | "models" | "sequence" | "sequences">;
+export type Subject = Pick<Chart, "model" | "models" | "sequence" | "workloads">;
+export type Workload = Chart["workload"];
 export type Metric = Chart["y_axis"];
 export type Axis = Pick<Metric, "label" | "unit" | "lower_is_better">;
 export type Prices = Chart["prices"];

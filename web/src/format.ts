@@ -61,9 +61,25 @@ export function moment(time: string): string {
   return `${new Date(time).toISOString().slice(0, 10)} ${timeOfDay(time)}`.trim();
 }
 
-/** Turns 8k/1k into "8k in / 1k out". */
-export function workload(sequence: string): string {
-  return sequence === "agentic-traces" ? "Agentic traces" : sequence.replace(/^(\w+)\/(\w+)$/, "$1 in / $2 out").replace(/\d+(?= )/g, (n) => (Number(n) % 1024 ? n : `${Number(n) / 1024}k`));
+/** Turns 8k/1k into "8k in / 1k out". The title is the server's, which names the user's data and limits. */
+export function workload({ sequence, workload_title }: { sequence: string; workload_title: string }): string {
+  return sequence === "agentic-traces" ? "Agentic traces" : (workload_title || sequence).replace(/^(\d+k?)\/(\d+k?)(?= |$)/, "$1 in / $2 out");
+}
+
+interface Load {
+  conc: number;
+  request_rate?: number;
+}
+
+/** Turns a point's load into "concurrency 4", "2.5 req/s" or "2.5 req/s, cap 64". */
+export function loadText({ conc, request_rate }: Load): string {
+  if (!request_rate) return `concurrency ${conc}`;
+  return `${exact.format(request_rate)} req/s${conc ? `, cap ${conc}` : ""}`;
+}
+
+/** The load in a table or beside a mark, where a bare number is a concurrency. */
+export function loadCell(load: Load): string {
+  return load.request_rate ? loadText(load) : String(load.conc);
 }
 
 export function differenceText({ what, before, after }: Difference): string {

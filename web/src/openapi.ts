@@ -481,15 +481,22 @@ export interface components {
             sequence: string;
             sequences: string[];
             undrawn: string[];
+            workload: components["schemas"]["ModelWorkload"];
+            workload_title: string;
+            workloads: components["schemas"]["AnswerWorkloadChoice"][];
             x_axis: components["schemas"]["MetricXAxis"];
             x_metric: string;
             y_axis: components["schemas"]["MetricMetric"];
+            /** Format: double */
+            y_limit?: number;
             y_metric: string;
         };
         AnswerChartCurve: {
+            api?: string;
             benchmark_type: string;
             best_per_chip: boolean;
             compared?: boolean;
+            data?: components["schemas"]["ModelData"];
             disagg: boolean;
             framework: string;
             frontier: number[];
@@ -510,8 +517,10 @@ export interface components {
             series: string;
             simulated: boolean;
             spec_method: string;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         AnswerChartRow: {
+            api?: string;
             benchmark_type: string;
             /** Format: int64 */
             boots?: number;
@@ -519,6 +528,7 @@ export interface components {
             /** Format: int64 */
             conc: number;
             config_key?: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             date_assumed?: boolean;
             /** Format: int64 */
@@ -555,6 +565,7 @@ export interface components {
             label?: string;
             lacks?: string;
             launch?: components["schemas"]["ResultjsonLaunch"];
+            limits?: components["schemas"]["ModelLimits"];
             /** Format: int64 */
             method_version?: number;
             metrics: {
@@ -600,13 +611,16 @@ export interface components {
             prefill_tp: number;
             reasons?: components["schemas"]["ModelReason"][];
             recipe_fingerprint: string | null;
+            /** Format: double */
+            request_rate?: number;
             run_id: string;
             simulated: boolean;
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
             /** @enum {string} */
-            status: "frontier" | "dominated" | "suspect" | "no_figure";
+            status: "frontier" | "dominated" | "suspect" | "no_figure" | "within_limits" | "over_limits" | "not_sustained";
+            traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
             /** Format: double */
@@ -627,6 +641,7 @@ export interface components {
             to: string;
         };
         AnswerEntry: {
+            api?: string;
             basis?: string;
             benchmark_type: string;
             capacity?: components["schemas"]["AnswerCapacity"];
@@ -635,6 +650,9 @@ export interface components {
             contender: boolean;
             /** Format: double */
             cost?: number;
+            /** Format: double */
+            cost_per_1k_requests?: number;
+            data?: components["schemas"]["ModelData"];
             disagg: boolean;
             /** Format: double */
             energy?: number;
@@ -654,8 +672,12 @@ export interface components {
             ];
             /** Format: int64 */
             isl: number | null;
+            /** Format: double */
+            item_tput_per_gpu?: number;
             label?: string;
             lead?: components["schemas"]["AnswerLead"];
+            /** Format: double */
+            missed_request_rate?: number;
             model: string;
             name: string;
             /** Format: double */
@@ -679,12 +701,15 @@ export interface components {
             /** Format: double */
             rank_value?: number;
             reason?: components["schemas"]["AnswerReason"];
+            /** Format: double */
+            request_rate_per_gpu?: number;
             series: string;
             simulated: boolean;
             slower_point?: components["schemas"]["AnswerMeasurement"];
             spec_method: string;
             /** Format: double */
             throughput?: number;
+            traffic?: components["schemas"]["ModelTraffic"];
             /** Format: double */
             value?: number;
             values?: {
@@ -750,9 +775,12 @@ export interface components {
             noise: number;
             one_boot?: boolean;
             over: string;
+            unbounded?: boolean;
         };
         AnswerLine: {
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             disagg: boolean;
             framework: string;
             hardware: string;
@@ -770,6 +798,7 @@ export interface components {
             simulated: boolean;
             spec_method: string;
             steps: components["schemas"]["AnswerStep"][];
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         AnswerMeasurement: {
             commands: components["schemas"]["CurveCommand"][];
@@ -778,6 +807,10 @@ export interface components {
             config_key?: string;
             date: string;
             date_assumed?: boolean;
+            /** Format: double */
+            e2el?: number;
+            /** Format: double */
+            goodput_attainment?: number;
             id: string;
             image: string | null;
             /** Format: double */
@@ -786,6 +819,8 @@ export interface components {
             /** Format: int64 */
             num_gpus: number;
             parallelism: string;
+            /** Format: double */
+            request_rate?: number;
             run_id: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
@@ -806,6 +841,8 @@ export interface components {
             interactivity?: number;
             /** Format: double */
             max_cost?: number;
+            /** Format: double */
+            max_latency?: number;
             /** Format: double */
             max_ttft?: number;
             measured: boolean;
@@ -952,6 +989,10 @@ export interface components {
             /** Format: int64 */
             workloads_covered: number;
         };
+        AnswerWorkloadChoice: {
+            sequence: string;
+            title: string;
+        };
         CompareChange: {
             /** Format: double */
             after: number;
@@ -970,7 +1011,9 @@ export interface components {
         };
         CompareCurve: {
             added: components["schemas"]["CompareRow"][];
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             differences: components["schemas"]["CompareDifference"][];
             disagg: boolean;
             framework: string;
@@ -994,6 +1037,7 @@ export interface components {
             simulated: boolean;
             spec_method: string;
             suspect: components["schemas"]["CompareRow"][];
+            traffic?: components["schemas"]["ModelTraffic"];
             verdict: string;
         };
         CompareDifference: {
@@ -1011,12 +1055,18 @@ export interface components {
             /** Format: int64 */
             conc: number;
             config_key?: string;
+            median_e2el?: components["schemas"]["CompareChange"];
             median_intvty?: components["schemas"]["CompareChange"];
             median_ttft?: components["schemas"]["CompareChange"];
             method_changed?: boolean;
+            missed?: string;
             notes?: components["schemas"]["ModelReason"][];
             outlier: boolean;
             parallelism: string;
+            recovered?: boolean;
+            request_goodput?: components["schemas"]["CompareChange"];
+            /** Format: double */
+            request_rate?: number;
             tput_per_gpu: components["schemas"]["CompareChange"];
         };
         CompareReport: {
@@ -1033,13 +1083,17 @@ export interface components {
             config_key?: string;
             notes?: components["schemas"]["ModelReason"][];
             parallelism: string;
+            /** Format: double */
+            request_rate?: number;
         };
         CurveCommand: {
             line: string;
             role?: string;
         };
         CurveKey: {
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             disagg: boolean;
             framework: string;
             hardware: string;
@@ -1053,6 +1107,7 @@ export interface components {
             precision: string;
             simulated: boolean;
             spec_method: string;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         ExperimentComparison: {
             entries: components["schemas"]["ExperimentEntry"][];
@@ -1258,10 +1313,40 @@ export interface components {
             percentile: string;
             unit: string;
         };
+        ModelData: {
+            digest: string;
+            name: string;
+        };
+        ModelLimits: {
+            /** Format: double */
+            attainment?: number;
+            /** Format: double */
+            e2el_ms?: number;
+            /** Format: double */
+            tpot_ms?: number;
+            /** Format: double */
+            ttft_ms?: number;
+        };
         ModelReason: {
             code: string;
             fix?: string;
             message: string;
+        };
+        ModelTraffic: {
+            /** Format: double */
+            burstiness?: number;
+            limits?: components["schemas"]["ModelLimits"];
+            open_loop?: boolean;
+        };
+        ModelWorkload: {
+            api?: string;
+            benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
+            /** Format: int64 */
+            isl: number | null;
+            /** Format: int64 */
+            osl: number | null;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         PointstatsBin: {
             /** Format: int64 */
@@ -1423,12 +1508,14 @@ export interface components {
             to: string;
         };
         ServerEvalRow: {
+            api?: string;
             benchmark_type: string;
             /** Format: int64 */
             conc: number;
             /** Format: int64 */
             config_id: number;
             config_key?: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             date_assumed?: boolean;
             /** Format: int64 */
@@ -1496,6 +1583,7 @@ export interface components {
             task: string;
             /** Format: date-time */
             timestamp?: string;
+            traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
         };
@@ -1523,7 +1611,9 @@ export interface components {
             status: string;
         };
         ServerImage: {
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             date_assumed?: boolean;
             disagg: boolean;
@@ -1540,6 +1630,7 @@ export interface components {
             precision: string;
             simulated: boolean;
             spec_method: string;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         ServerOption: {
             text: string;
@@ -1657,11 +1748,16 @@ export interface components {
              */
             suggested_interactivity?: number;
             verdict: string;
+            workload: components["schemas"]["ModelWorkload"];
+            workload_title: string;
+            workloads: components["schemas"]["AnswerWorkloadChoice"][];
             x_axis: components["schemas"]["MetricXAxis"];
             y_axis: components["schemas"]["MetricMetric"];
         };
         ServerRunConfig: {
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             disagg: boolean;
             framework: string;
             github_run_id: string;
@@ -1680,6 +1776,7 @@ export interface components {
             run_started_at: string;
             simulated: boolean;
             spec_method: string;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         ServerRunInfo: {
             conclusion: string | null;
@@ -1789,6 +1886,7 @@ export interface components {
             with_results: number;
         };
         ServerRunPoint: {
+            api?: string;
             benchmark_type: string;
             /** Format: int64 */
             boots?: number;
@@ -1796,6 +1894,7 @@ export interface components {
             /** Format: int64 */
             conc: number;
             config_key?: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             date_assumed?: boolean;
             /** Format: int64 */
@@ -1834,6 +1933,7 @@ export interface components {
             job?: string;
             label?: string;
             launch?: components["schemas"]["ResultjsonLaunch"];
+            limits?: components["schemas"]["ModelLimits"];
             /** Format: int64 */
             method_version?: number;
             metrics: {
@@ -1880,14 +1980,18 @@ export interface components {
             prefill_tp: number;
             reasons?: components["schemas"]["ModelReason"][];
             recipe_fingerprint: string | null;
+            /** Format: double */
+            request_rate?: number;
             run_id: string;
             sequence: string;
             simulated: boolean;
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
+            traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
+            workload_title: string;
         };
         ServerRunScore: {
             /** Format: int64 */
@@ -1959,10 +2063,14 @@ export interface components {
              * @description A round interactivity that most frontiers pass through, if none passes through the one asked for.
              */
             suggested_interactivity?: number;
+            workload: components["schemas"]["ModelWorkload"];
+            workload_title: string;
+            workloads: components["schemas"]["AnswerWorkloadChoice"][];
             x_axis: components["schemas"]["MetricXAxis"];
             y_axis: components["schemas"]["MetricMetric"];
         };
         ServerUpstreamRow: {
+            api?: string;
             benchmark_type: string;
             /** Format: int64 */
             boots?: number;
@@ -1972,6 +2080,7 @@ export interface components {
             config_key?: string;
             curve_date: string;
             curve_workflow_run_id: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             date_assumed?: boolean;
             /** Format: int64 */
@@ -2008,6 +2117,7 @@ export interface components {
             kv_offloading?: string;
             label?: string;
             launch?: components["schemas"]["ResultjsonLaunch"];
+            limits?: components["schemas"]["ModelLimits"];
             /** Format: int64 */
             method_version?: number;
             metrics: {
@@ -2049,6 +2159,8 @@ export interface components {
             prefill_tp: number;
             reasons?: components["schemas"]["ModelReason"][];
             recipe_fingerprint: string | null;
+            /** Format: double */
+            request_rate?: number;
             run_id: string;
             /** Format: date-time */
             run_started_at?: string;
@@ -2057,6 +2169,7 @@ export interface components {
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
+            traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
             workers: unknown;
@@ -2084,7 +2197,9 @@ export interface components {
             runs: components["schemas"]["ServerWorkflow"][];
         };
         StoreAvailability: {
+            api?: string;
             benchmark_type: string;
+            data?: components["schemas"]["ModelData"];
             date: string;
             disagg: boolean;
             framework: string;
@@ -2099,6 +2214,7 @@ export interface components {
             precision: string;
             simulated: boolean;
             spec_method: string;
+            traffic?: components["schemas"]["ModelTraffic"];
         };
         SummaryRate: {
             hardware: string;
@@ -2297,7 +2413,7 @@ export interface operations {
                 exactRun?: boolean;
                 /** @description Only the figures that a calculator needs, of one sequence. */
                 view?: "calculator";
-                /** @description With view=calculator, a workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description With view=calculator, a workload: lengths such as 8k/1k, or agentic-traces. Without it, the whole sequence of a workload that upstream lacks, whose points are otherwise left out. */
                 sequence?: string;
             };
             header?: never;
@@ -2383,7 +2499,7 @@ export interface operations {
             query?: {
                 /** @description A model's key or display name. */
                 model?: string;
-                /** @description A workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists. */
                 sequence?: string;
                 /** @description Makers of accelerators, such as AMD. */
                 vendor?: string[];
@@ -2413,8 +2529,8 @@ export interface operations {
                 exactRun?: boolean;
                 /** @description The statistic of latency: the median unless set, or p90 for agentic traces. */
                 percentile?: "median" | "p75" | "p90" | "p95" | "p99";
-                /** @description What to rank by: cost unless set. */
-                by?: "cost" | "throughput" | "throughput-per-mw" | "energy" | "measured-energy";
+                /** @description What to rank by: cost unless set, rate for a workload by rate, and texts for embeddings and rerank. */
+                by?: "cost" | "throughput" | "throughput-per-mw" | "energy" | "measured-energy" | "rate" | "texts";
                 /** @description Which tokens count: the total unless set. */
                 tokens?: "total" | "output" | "input";
                 /** @description The tier of the price table. */
@@ -2427,6 +2543,10 @@ export interface operations {
                 interactivity?: number;
                 /** @description The most seconds to the first token. */
                 max_ttft?: number;
+                /** @description The most seconds to the end of a reply. */
+                max_latency?: number;
+                /** @description The parts of the question that the workload has no use for are dropped, and not refused. */
+                adapt?: boolean;
                 /** @description The most USD for a million tokens. */
                 max_cost?: number;
                 /** @description Tokens a second to serve. */
@@ -2474,7 +2594,7 @@ export interface operations {
             query?: {
                 /** @description A model's key or display name. */
                 model?: string;
-                /** @description A workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists. */
                 sequence?: string;
             };
             header?: never;
@@ -2556,7 +2676,7 @@ export interface operations {
             query?: {
                 /** @description A model's key or display name. */
                 model?: string;
-                /** @description A workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists. */
                 sequence?: string;
                 /** @description Makers of accelerators, such as AMD. */
                 vendor?: string[];
@@ -2584,14 +2704,14 @@ export interface operations {
                 runId?: number;
                 /** @description Only the curves of that run, whatever its standing. */
                 exactRun?: boolean;
-                /** @description The key of a metric: tpPerGpu unless set. */
-                metric?: "tpPerGpu" | "tpPerMw" | "costr" | "costn" | "costh" | "jTotal" | "outputTputPerGpuAllGpus" | "outputTputPerMwAllGpus" | "costrOutputAllGpus" | "costnOutputAllGpus" | "costhOutputAllGpus" | "jOutputAllGpus" | "inputTputPerGpuAllGpus" | "inputTputPerMwAllGpus" | "costriAllGpus" | "costniAllGpus" | "costhiAllGpus" | "jInputAllGpus" | "outputTputPerGpu" | "outputTputPerMw" | "costrOutput" | "costnOutput" | "costhOutput" | "jOutput" | "inputTputPerGpu" | "inputTputPerMw" | "costri" | "costni" | "costhi" | "jInput" | "measuredJPerTotalToken" | "measuredJPerOutputToken" | "measuredJPerInputToken" | "measuredAvgPower" | "measuredPrefillAvgPower" | "measuredDecodeAvgPower";
+                /** @description The key of a metric: tpPerGpu unless set, or the usual one of a workload by rate or of another API. */
+                metric?: "tpPerGpu" | "tpPerMw" | "costr" | "costn" | "costh" | "jTotal" | "outputTputPerGpuAllGpus" | "outputTputPerMwAllGpus" | "costrOutputAllGpus" | "costnOutputAllGpus" | "costhOutputAllGpus" | "jOutputAllGpus" | "inputTputPerGpuAllGpus" | "inputTputPerMwAllGpus" | "costriAllGpus" | "costniAllGpus" | "costhiAllGpus" | "jInputAllGpus" | "outputTputPerGpu" | "outputTputPerMw" | "costrOutput" | "costnOutput" | "costhOutput" | "jOutput" | "inputTputPerGpu" | "inputTputPerMw" | "costri" | "costni" | "costhi" | "jInput" | "measuredJPerTotalToken" | "measuredJPerOutputToken" | "measuredJPerInputToken" | "measuredAvgPower" | "measuredPrefillAvgPower" | "measuredDecodeAvgPower" | "goodput" | "attainment" | "ttft" | "tpot" | "e2el" | "requests" | "ratePerGpu" | "textsPerGpu";
                 /** @description The statistic of latency: the median unless set, or p90 for agentic traces. */
                 percentile?: "median" | "p75" | "p90" | "p95" | "p99";
                 /** @description The ids of runs of any standing, to draw over the others. */
                 unofficialRun?: number[];
-                /** @description The figure on the x axis: interactivity unless set. */
-                xmode?: "interactivity" | "e2e" | "ttft" | "e2e-normalized-interactivity";
+                /** @description The figure on the x axis: interactivity unless set, or the usual one of a workload that has none. */
+                xmode?: "interactivity" | "e2e" | "ttft" | "e2e-normalized-interactivity" | "rate" | "rate-per-gpu";
                 /** @description Days whose curves are drawn over the others. */
                 compare?: string[];
             };
@@ -2719,7 +2839,7 @@ export interface operations {
             query?: {
                 /** @description A model's key or display name. */
                 model?: string;
-                /** @description A workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists. */
                 sequence?: string;
                 /** @description Makers of accelerators, such as AMD. */
                 vendor?: string[];
@@ -3248,7 +3368,7 @@ export interface operations {
             query?: {
                 /** @description A model's key or display name. */
                 model?: string;
-                /** @description A workload: lengths such as 8k/1k, or agentic-traces. */
+                /** @description A workload: lengths such as 8k/1k, a name such as agentic-traces or sharegpt, or any of the sequences that an answer lists. */
                 sequence?: string;
                 /** @description Makers of accelerators, such as AMD. */
                 vendor?: string[];
@@ -3270,8 +3390,8 @@ export interface operations {
                 power?: string;
                 /** @description A day. Results are given as they stood at its end. */
                 date?: string;
-                /** @description The key of a metric: tpPerGpu unless set. */
-                metric?: "tpPerGpu" | "tpPerMw" | "costr" | "costn" | "costh" | "jTotal" | "outputTputPerGpuAllGpus" | "outputTputPerMwAllGpus" | "costrOutputAllGpus" | "costnOutputAllGpus" | "costhOutputAllGpus" | "jOutputAllGpus" | "inputTputPerGpuAllGpus" | "inputTputPerMwAllGpus" | "costriAllGpus" | "costniAllGpus" | "costhiAllGpus" | "jInputAllGpus" | "outputTputPerGpu" | "outputTputPerMw" | "costrOutput" | "costnOutput" | "costhOutput" | "jOutput" | "inputTputPerGpu" | "inputTputPerMw" | "costri" | "costni" | "costhi" | "jInput" | "measuredJPerTotalToken" | "measuredJPerOutputToken" | "measuredJPerInputToken" | "measuredAvgPower" | "measuredPrefillAvgPower" | "measuredDecodeAvgPower";
+                /** @description The key of a metric: tpPerGpu unless set, or the usual one of a workload by rate or of another API. */
+                metric?: "tpPerGpu" | "tpPerMw" | "costr" | "costn" | "costh" | "jTotal" | "outputTputPerGpuAllGpus" | "outputTputPerMwAllGpus" | "costrOutputAllGpus" | "costnOutputAllGpus" | "costhOutputAllGpus" | "jOutputAllGpus" | "inputTputPerGpuAllGpus" | "inputTputPerMwAllGpus" | "costriAllGpus" | "costniAllGpus" | "costhiAllGpus" | "jInputAllGpus" | "outputTputPerGpu" | "outputTputPerMw" | "costrOutput" | "costnOutput" | "costhOutput" | "jOutput" | "inputTputPerGpu" | "inputTputPerMw" | "costri" | "costni" | "costhi" | "jInput" | "measuredJPerTotalToken" | "measuredJPerOutputToken" | "measuredJPerInputToken" | "measuredAvgPower" | "measuredPrefillAvgPower" | "measuredDecodeAvgPower" | "goodput" | "attainment" | "ttft" | "tpot" | "e2el" | "requests" | "ratePerGpu" | "textsPerGpu";
                 /** @description The statistic of latency: the median unless set, or p90 for agentic traces. */
                 percentile?: "median" | "p75" | "p90" | "p95" | "p99";
                 /** @description Output tokens a second for each user. */

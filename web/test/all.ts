@@ -1,6 +1,7 @@
 import "./inference";
 import "./chart";
 import "./answers";
+import "./traffic";
 import "./evaluation";
 import "./runs";
 import "./findings";

@@ -15,9 +15,9 @@ type WorkloadChoice struct {
 	Title    string `json:"title"`
 }
 
-// means reports whether a typed name fits a workload. It may be the whole sequence, or
+// Means reports whether a typed name fits a workload. It may be the whole sequence, or
 // leave out the digest of data, or the limits and burstiness, or all from the @ on.
-func means(typed string, w model.Workload) bool {
+func Means(typed string, w model.Workload) bool {
 	if typed == w.Sequence() {
 		return true
 	}
@@ -30,12 +30,12 @@ func means(typed string, w model.Workload) bool {
 	}
 	w.Traffic = model.Traffic{}
 	return curve.SequenceOf(typed) == w.Sequence() || strings.EqualFold(typed, w.Requests()) ||
-		!w.Generates() && (strings.EqualFold(typed, string(w.API)) || strings.EqualFold(typed, w.Data.Name))
+		!w.Generates() && (strings.EqualFold(typed, string(w.API)) || w.Kind == model.Named && strings.EqualFold(typed, w.Data.Name))
 }
 
 // wants reports whether the scope allows a workload.
 func (s Scope) wants(w model.Workload) bool {
-	return (s.Sequence == "" || means(s.Sequence, w)) && (!s.byRate || w.Traffic.OpenLoop)
+	return (s.Sequence == "" || Means(s.Sequence, w)) && (!s.byRate || w.Traffic.OpenLoop)
 }
 
 // chooseWorkload sets the workload of a subject, from the keys of its model's curves in

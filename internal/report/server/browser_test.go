@@ -49,7 +49,7 @@ func TestThePagesInChromium(t *testing.T) {
 	build := exec.CommandContext(t.Context(), esbuild, filepath.Join(dir, "test", "all.ts"), "--bundle", "--platform=node", "--packages=external", "--outfile="+script)
 	run := exec.CommandContext(t.Context(), node, script)
 	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"), "CHROMIUM="+chromium,
-		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "LAB_SITE="+labSite(t).URL,
+		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "LAB_SITE="+labSite(t).URL, "TRAFFIC_SITE="+trafficSite(t).URL,
 		"EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s),
 		"TWO_MODELS_SITE="+twoModelsSite(t).URL, "FOLLOWED_SITE="+followed.URL, "FOLLOWED_DIR="+followedDir)
 	for _, cmd := range []*exec.Cmd{build, run} {

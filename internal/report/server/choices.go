@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/report/answer"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/metric"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -75,10 +76,16 @@ func listChoices(ctx context.Context, r *store.Reader, in *SubjectParams) (choic
 	if err != nil {
 		return choices{}, err
 	}
+	all = slices.DeleteFunc(all, func(c store.Availability) bool {
+		return !slices.Contains(models, c.Model) || !answer.Means(in.Sequence, c.Workload)
+	})
+	if len(all) > 0 && !slices.ContainsFunc(all, func(c store.Availability) bool { return c.Sequence() == sequence }) {
+		sequence = all[0].Sequence()
+	}
 	var keys []curve.Key
 	var workload model.Workload
 	for _, c := range all {
-		if slices.Contains(models, c.Model) && c.Sequence() == sequence {
+		if c.Sequence() == sequence {
 			keys, workload = append(keys, c.Key), c.Workload
 		}
 	}

@@ -4,7 +4,7 @@ import type { Measurement, Ranked, Ranking } from "../api";
 import { Bars } from "../chart/Bars";
 import { fromZero, highest } from "../chart/frame";
 import { hardwareColours } from "../chart/look";
-import { count, dateText, figure, integer, workload } from "../format";
+import { count, dateText, figure, integer, loadText, percent, workload } from "../format";
 import { LaunchCommands } from "../parts/Command";
 import { ChartOrTable, Switch } from "../parts/controls";
 import { Export } from "../parts/Export";
@@ -12,13 +12,15 @@ import { ChartNotes, Notes } from "../parts/notes";
 import { pricesCaption, titleOf, usesPrices } from "../parts/scope";
 import { Labels, RunLink } from "../parts/states";
 import { type Column, csvOf, Table } from "../parts/Table";
+import { byInteractivity } from "../workload";
 import { amount, byBill, columnsOf, evalText, notesOf } from "./ranking";
 
 /** So many entries are drawn at first. */
 const few = 10;
 
-function limits({ sequence, question: { interactivity, max_ttft, percentile } }: Ranking): string {
-  const all = [workload(sequence), interactivity && `at ${interactivity} tok/s/user`, max_ttft && `first token within ${max_ttft} s`].filter(Boolean).join(", ");
+function limits(ranking: Ranking): string {
+  const { interactivity, max_ttft, max_latency, percentile } = ranking.question;
+  const all = [workload(ranking), interactivity && `at ${interactivity} tok/s/user`, max_ttft && `first token within ${max_ttft} s`, max_latency && `reply within ${max_latency} s`].filter(Boolean).join(", ");
   return percentile === "median" ? all : `${all} (${percentile})`;
 }
 
@@ -33,7 +35,7 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
   const bars = (address.on("c_all") ? ranked : ranked.slice(0, few)).map((e) => ({
     id: e.id,
     name: e.name,
-    note: [e.slower_point ? e.basis : `${e.basis} at ${figure(e.interactivity)} tok/s/user`, e.capacity && (byBill(ranking) ? count(e.capacity.gpus, "GPU") : needs(e.capacity)), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
+    note: [e.slower_point ? e.basis : `${e.basis} at ${byInteractivity(ranking.workload) ? `${figure(e.interactivity)} tok/s/user` : loadText(e.point)}`, e.capacity && (byBill(ranking) ? count(e.capacity.gpus, "GPU") : needs(e.capacity)), e.fleet && `${integer(e.fleet.gpus)} GPUs in ${question.megawatts ?? 0} MW`].filter(Boolean).join(" · "),
     colour: colourOf(e),
     value: e.rank_value,
     text: byBill(ranking) ? integer(e.rank_value) : figure(e.rank_value),
@@ -117,9 +119,12 @@ function Verdict({ winner, ranking }: { winner: Ranked; ranking: Ranking }) {
 function Offer({ entry, ranking }: { entry: Ranked; ranking: Ranking }) {
   const { point, slower_point, capacity, point_capacity, fleet, gap } = entry;
   const { y_axis, question } = ranking;
-  const told = (p: Measurement) => `${p.parallelism} on ${count(p.num_gpus, "GPU")}, concurrency ${p.conc}: ${figure(p.value)} ${y_axis.unit} at ${figure(p.interactivity)} tok/s/user`;
+  const told = (p: Measurement) => `${p.parallelism} on ${count(p.num_gpus, "GPU")}, ${loadText(p)}: ${figure(p.value)} ${y_axis.unit} at ${p.interactivity ? `${figure(p.interactivity)} tok/s/user` : `${figure(p.e2el)} s a request`}`;
   const facts = Object.entries({
     Cost: entry.cost && `${figure(entry.cost)} $/M tok`,
+    "Cost of requests": entry.cost_per_1k_requests && `$${figure(entry.cost_per_1k_requests)} a thousand`,
+    "Within limits": point.goodput_attainment && `${percent(point.goodput_attainment)} of requests`,
+    "Missed at": entry.missed_request_rate && `${figure(entry.missed_request_rate)} req/s`,
     Throughput: entry.throughput && `${figure(entry.throughput)} tok/s/GPU`,
     Energy: entry.energy && `${figure(entry.energy)} J/tok, provisioned`,
     Demand: capacity && `${count(capacity.replicas, "replica")}: ${needs(capacity)}`,

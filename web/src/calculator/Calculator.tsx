@@ -21,6 +21,8 @@ export function Calculator({ address }: { address: Address }) {
     percentile: text("i_pctl"),
     interactivity: targetOf(address),
     max_ttft: text("c_ttft"),
+    max_latency: text("c_latency"),
+    adapt: "true",
     demand: text("c_demand"),
     users: text("c_users"),
     megawatts: text("c_mw"),

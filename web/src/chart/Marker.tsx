@@ -1,13 +1,14 @@
 import type { Look } from "./look";
 
-export type Kind = "frontier" | "dominated" | "suspect";
+export type Kind = "frontier" | "dominated" | "suspect" | "not_sustained";
 
-/** A point's symbol, around the origin. A suspect one is hollow and ringed. */
+/** A point's symbol, around the origin. A suspect one is hollow and ringed, and one that is not sustained is struck through. */
 export function Marker({ look, kind }: { look: Look; kind: Kind }) {
   return (
     <>
       <path class={`marker ${kind}`} d={look.shape} />
       {kind === "suspect" && <circle class="doubt" r="9" />}
+      {kind === "not_sustained" && <path class="struck" d="M-9 9L9-9" />}
     </>
   );
 }

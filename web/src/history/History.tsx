@@ -13,6 +13,7 @@ import { Loaded } from "../parts/Loaded";
 import { GuessedDates, Labels, RunLink, SimulatedNotice, Tag, useTitle } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
+import { byInteractivity, byRate } from "../workload";
 import { Lines, Symbols } from "./Lines";
 import { entriesOf, type Entry, isDrawn, moved, notesOf, verdictText } from "./trend";
 
@@ -26,7 +27,7 @@ export function History({ address }: { address: Address }) {
       <div class="pickers">
         <SubjectPickers subject={trend} address={address} />
         <MetricPicker metric={trend.y_axis} choices={choices} address={address} />
-        <TargetField address={address} />
+        {byInteractivity(trend.workload) && <TargetField address={address} />}
         <PercentilePicker sequence={trend.sequence} answered={trend.x_axis.percentile} address={address} />
         <MoreChoices choices={choices} prices={trend.prices} tier={trend.y_axis.tier} address={address} />
       </div>
@@ -50,14 +51,14 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   // On a linear scale, a fall of the slower curves would not show.
   const values = entries.flatMap((e) => e.step.value ?? []);
   const farApart = highest(values) > 10 * lowest(values);
-  const at = `${workload(trend.sequence)}, at ${trend.interactivity} tok/s/user (${trend.x_axis.percentile})`;
+  const at = `${workload(trend)}, ${whereRead(trend)}`;
   const prices = usesPrices(trend.y_axis) ? pricesCaption(trend.prices) : "";
   const columns: Column<Entry>[] = [
     { name: "Curve", value: (e) => e.line.name },
     { name: "Date", value: (e) => dateText(e.step) },
     { name: trend.y_axis.label, unit: trend.y_axis.unit, number: true, value: (e) => e.step.value, show: (e) => figure(e.step.value) },
     { name: "Basis", value: (e) => e.step.basis?.replace("_", " ") },
-    { name: "Against earlier runs", value: (e) => verdictText(e.step) },
+    { name: "Against earlier runs", value: (e) => verdictText(e.step, trend.workload) },
     runColumn,
     ...filled([notesColumn((e: Entry) => notesOf(e.step))], entries),
   ];
@@ -88,7 +89,7 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
         <div class="footnotes">
           {drawn && <Symbols />}
           <p class="caption asked">{trend.asked}</p>
-          <p class="caption">Each value is read off the frontier as one run left it, and only between close points. Verdicts judge the throughput of the whole curve. {prices}</p>
+          <p class="caption">{method(trend)} {prices}</p>
           <Export title={`${trend.model}, ${at}`} chart={drawn} csv={() => csvOf([...columns, ...(prices ? [{ name: "Prices", value: () => prices }] : [])], entries)} />
         </div>
       </section>
@@ -97,9 +98,20 @@ function Results({ trend, address }: { trend: Trend; address: Address }) {
   );
 }
 
+function whereRead({ workload, interactivity, x_axis }: Trend): string {
+  if (byRate(workload)) return "at the highest rate within the limits";
+  return byInteractivity(workload) ? `at ${interactivity} tok/s/user (${x_axis.percentile})` : "at the highest throughput";
+}
+
+function method({ workload }: Trend): string {
+  const read = byInteractivity(workload) ? "read off the frontier as one run left it, and only between close points" : "of one measured point of the curve as one run left it";
+  return `Each value is ${read}. Verdicts judge the ${byRate(workload) ? "latency and the limits" : "throughput"} of the whole curve.`;
+}
+
 function whyNothing({ lines, interactivity, range }: Trend, someValued: boolean): string {
   if (!lines.length) return "No curve fits these filters.";
   if (someValued) return "The curves that have a value here are hidden.";
+  if (!interactivity) return "No valid point within the limits has this metric.";
   if (!range) return "No valid point has this metric. Choose another.";
   if (lines.some((line) => line.steps.some((step) => step.gap))) return `No run has close points on both sides of ${interactivity} tok/s/user. Choose an interactivity nearer to a point of the chart.`;
   return `No frontier passes through ${interactivity} tok/s/user. Choose an interactivity from ${figure(range[0])} to ${figure(range[1])}.`;
@@ -127,7 +139,7 @@ function Moves({ entries, address }: { entries: Entry[]; address: Address }) {
       ),
     },
     { name: "Verdict", value: (e) => e.step.verdict, show: (e) => <Tag word={e.step.verdict} /> },
-    { name: "Throughput", unit: "median change", number: true, value: (e) => change(e.step.median_change ?? 0) },
+    { name: "Speed", unit: "median change", number: true, value: (e) => (e.step.median_change === null ? undefined : change(e.step.median_change)) },
     { name: "What changed", value: () => "", show: ({ step }) => <div class="prose">{[...step.changelog.map((c) => c.description), ...step.differences.map(differenceText)].join("; ") || "–"}</div> },
     runColumn,
   ];

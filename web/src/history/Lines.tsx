@@ -39,7 +39,7 @@ export function Lines({ trend, entries, log, highlight, address: { text, navigat
   const { active } = pointing;
   const lines = distinct(entries.map((e) => e.line));
   const forward = lines.find((line) => line.id === highlight) ?? active?.line;
-  const spoken = ({ line, step }: Mark) => `${line.name}, ${dateText(step)}: ${valueText(step, trend.y_axis)}; ${verdictText(step)}`;
+  const spoken = ({ line, step }: Mark) => `${line.name}, ${dateText(step)}: ${valueText(step, trend.y_axis)}; ${verdictText(step, trend.workload)}`;
   return (
     <div class="plot" ref={box} {...ofBox}>
       <svg width={frame.width} height={frame.height} role="group" aria-label={`${trend.y_axis.label}, by date. ${keyboardHelp}`} {...ofSVG}>
@@ -92,7 +92,7 @@ function StepDetails({ step, trend }: { step: Step; trend: Trend }) {
       <p>
         <strong>{valueText(step, trend.y_axis)}</strong> {step.interval && <small>with noise, {span(step.interval)}</small>}
       </p>
-      <p class={step.verdict === "regression" ? "fault" : undefined}>Against earlier runs: {verdictText(step)}.</p>
+      <p class={step.verdict === "regression" ? "fault" : undefined}>Against earlier runs: {verdictText(step, trend.workload)}.</p>
       <dl>
         <dt>Run</dt>
         <dd>

@@ -1,7 +1,8 @@
 // The steps of a trend, and what the page says of each.
-import type { Line, Metric, Reason, Step } from "../api";
+import type { Line, Metric, Reason, Step, Workload } from "../api";
 import type { Look } from "../chart/look";
 import { change, figure, span } from "../format";
+import { byRate } from "../workload";
 
 /** A step with its line. */
 export interface Entry {
@@ -36,6 +37,6 @@ export function valueText({ value, basis, range, gap }: Step, { unit }: Metric):
 
 const verdicts: Partial<Record<string, string>> = { no_change: "no change", too_few_points: "too few points to judge", no_baseline: "nothing earlier to compare with", method_changed: "our method changed, so not judged" };
 
-export function verdictText({ verdict, median_change }: Step): string {
-  return (verdicts[verdict] ?? verdict) + (median_change === null ? "" : `, throughput ${change(median_change)}`);
+export function verdictText({ verdict, median_change }: Step, workload: Workload): string {
+  return (verdicts[verdict] ?? verdict) + (median_change === null ? "" : `, ${byRate(workload) ? "speed" : "throughput"} ${change(median_change)}`);
 }

@@ -3,7 +3,7 @@ import { type Address, overlayNames, overlayRuns, without } from "../address";
 import type { Chart } from "../api";
 import { Legend } from "../chart/Legend";
 import { shownCurves } from "../chart/shown";
-import { workload } from "../format";
+import { loadText, workload } from "../format";
 import { Export } from "../parts/Export";
 import { ChartNotes } from "../parts/notes";
 import { EmptyStore, pricesCaption, scopeOf, useChoices, usesPrices } from "../parts/scope";
@@ -11,8 +11,9 @@ import { Loaded } from "../parts/Loaded";
 import { Empty, GuessedDates, Labels, OverlayNotice, Reset, SimulatedNotice, useTitle } from "../parts/states";
 import { csvOf } from "../parts/Table";
 import { useRoute } from "../route";
+import { byRate } from "../workload";
 import { Options, Pickers } from "./Controls";
-import { entriesOf, hasPlace, joined, lineOf, usuallyLog } from "./entries";
+import { entriesOf, hasPlace, joined, lineOf } from "./entries";
 import { figuresOf } from "./figures";
 import { DayLog, drawsNothing, Holders, PartialRuns, sources, Symbols, zoomText } from "./Notes";
 import { Scatter } from "./Scatter";
@@ -66,8 +67,8 @@ export function Inference({ address }: { address: Address }) {
   );
 }
 
-function headline({ model, sequence, curves }: Chart): string {
-  return `${model}, ${workload(sequence)}${curves.some((c) => c.simulated) ? " (simulated)" : ""}`;
+function headline(chart: Chart): string {
+  return `${chart.model}, ${workload(chart)}${chart.curves.some((c) => c.simulated) ? " (simulated)" : ""}`;
 }
 
 function asOf({ text }: Address): string {
@@ -80,7 +81,7 @@ function NoCurves({ chart, address }: { chart: Chart; address: Address }) {
     <Empty title="Nothing measured for this choice">
       <p>
         The store has no points of {chart.model}
-        {chart.sequence && ` at ${workload(chart.sequence)}`}
+        {chart.sequence && ` at ${workload(chart)}`}
         {asOf(address)} that fit the choices above.
       </p>
       <Reset address={address} />
@@ -106,7 +107,8 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
   const table = text("i_view") === "table";
   const overlaid = chart.curves.some((c) => c.overlay);
   // The first sight of many curves is their envelopes. A winner that holds no stretch of one is drawn whole.
-  const envelopes = curves.bestOnly === true && !overlaid;
+  const rates = byRate(chart.workload);
+  const envelopes = curves.bestOnly === true && !overlaid && !rates;
   const whole = curves.shown.filter((c) => !envelopes || !c.best_per_chip);
   const lines = [...(envelopes ? chart.envelopes.flatMap((e) => joined(e.line)) : []), ...whole.flatMap(lineOf)];
   const placed = entries.filter((e) => hasPlace(e) && (whole.includes(e.curve) || e.point.on_envelope));
@@ -116,7 +118,7 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
   const overlayMark = crosses ? "with crosses" : table && entries.some((e) => e.curve.overlay) ? "in the table" : "nowhere in this view";
   const view = [
     curves.shown.length < curves.listed.length && `${curves.shown.length} of ${curves.listed.length} curves are shown${envelopes ? ": those that are the best of their accelerator somewhere" : ""}.`,
-    address.on("i_optimal") && "Frontiers only.",
+    address.on("i_optimal") && (rates ? "Within limits only." : "Frontiers only."),
     drawn && zoomText(chart, zoom, placed),
   ];
   const undrawn = chart.curves.filter((c) => c.points.every((p) => p.lacks)).map((c) => c.id);
@@ -128,11 +130,11 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
       <div class="title">
         <div>
           <Heading>
-            {chart.model} <span class="detail">{workload(chart.sequence) + asOf(address)}</span>
+            {chart.model} <span class="detail">{workload(chart) + asOf(address)}</span>
           </Heading>
           <Labels of={[...curves.listed, ...runs]} />
         </div>
-        <Options log={usuallyLog(chart)} address={address} />
+        <Options chart={chart} address={address} />
       </div>
       <OverlayNotice {...comparisons(address)} drawn={overlaid} mark={overlayMark} onClear={() => navigate(without([...overlayNames(address), "i_dates", "i_dstart", "i_dend", "i_active"]))} />
       {/* A run's page says this at its top, and a saved file must say it too. */}
@@ -154,21 +156,21 @@ export function Curves({ chart, address, embedded }: CurvesProps) {
       </div>
       {drawn && envelopes && <Holders chart={chart} curves={curves.shown} />}
       {chart.notes.length > 0 && <div class="notice">{chart.notes.map((note) => <p key={note} class="caption">{note}</p>)}</div>}
-      {drawn && <ChartNotes of={entries.map(({ curve, point }) => ({ name: `${curve.name} at concurrency ${point.conc}`, notes: point.notes }))} />}
+      {drawn && <ChartNotes of={entries.map(({ curve, point }) => ({ name: `${curve.name} at ${loadText(point)}`, notes: point.notes }))} />}
       <div class="footnotes">
-        {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols entries={placed} lines={lines} />}
+        {table ? <p>Throughput counts input plus output tokens. Small figures are 95% intervals.</p> : <Symbols chart={chart} entries={placed} lines={lines} />}
         <p class="caption asked">{[chart.asked, ...view].filter(Boolean).join(" ")}</p>
         <p class="caption">
           {sources(entries)} {prices} {chart.y_axis.per_role && "For a disaggregated curve this metric counts the GPUs of one role only, which flatters it."}
         </p>
-        <Export title={headline(chart) + asOf(address)} chart={drawn} csv={() => csvOf(csvColumns(subject, figuresOf(chart)), entries)} />
+        <Export title={headline(chart) + asOf(address)} chart={drawn} csv={() => csvOf(csvColumns(subject, figuresOf(chart), rates), entries)} />
       </div>
     </section>
   );
 }
 
-function whyNothing({ x_axis, y_axis }: Chart, hidden: boolean, unplaced: boolean): string {
+function whyNothing({ x_axis, y_axis, workload }: Chart, hidden: boolean, unplaced: boolean): string {
   if (hidden) return "All curves are hidden.";
-  if (!unplaced) return "These curves have no point on a frontier.";
+  if (!unplaced) return `These curves have no point ${byRate(workload) ? "within the limits" : "on a frontier"}.`;
   return `No point has both “${y_axis.label}” and “${x_axis.label}”. Choose another metric or percentile${usesPrices(y_axis) ? ", or give your own figures under Prices" : ""}.`;
 }

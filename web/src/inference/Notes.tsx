@@ -8,6 +8,7 @@ import { count, dateText, figure, timeOfDay } from "../format";
 import { Failure } from "../parts/Loaded";
 import { Changes, RunLink } from "../parts/states";
 import { useRoute } from "../route";
+import { byRate } from "../workload";
 import type { Entry, Joined } from "./entries";
 import { inView, type Zoom } from "./zoom";
 
@@ -73,11 +74,15 @@ export function zoomText({ x_axis, y_axis }: Chart, zoom: Zoom, placed: Entry[])
   return ranges.length ? `Zoomed to ${ranges.join(" and ")}, which leaves out ${count(outside, "point")}.` : "";
 }
 
+const onFrontiers = { frontier: "Frontier: interpolated between measured points", dominated: "Beaten on its own curve" };
+const alongRates = { frontier: "Within the limits; a line joins one deployment", dominated: "Over the limits" };
+
 /** What the symbols mean that the chart has. */
-export function Symbols({ entries, lines }: { entries: Entry[]; lines: Joined[] }) {
+export function Symbols({ chart, entries, lines }: { chart: Chart; entries: Entry[]; lines: Joined[] }) {
+  const words = { ...(byRate(chart.workload) ? alongRates : onFrontiers), suspect: "Suspect", not_sustained: "Not sustained: its queue still grew" };
   return (
     <ul class="symbols" aria-label="Symbols">
-      <Key text="Frontier: interpolated between measured points">
+      <Key text={words.frontier}>
         <path class="line" d="M-16 0h32" />
         <Marker look={plainLook} kind="frontier" />
       </Key>
@@ -86,13 +91,18 @@ export function Symbols({ entries, lines }: { entries: Entry[]; lines: Joined[] 
           <path class="step" d="M-14-7V4H16" />
         </Key>
       )}
-      {(["dominated", "suspect"] as const)
+      {(["dominated", "suspect", "not_sustained"] as const)
         .filter((kind) => entries.some((e) => e.kind === kind))
         .map((kind) => (
-          <Key key={kind} text={kind === "suspect" ? "Suspect" : "Beaten on its own curve"}>
+          <Key key={kind} text={words[kind]}>
             <Marker look={plainLook} kind={kind} />
           </Key>
         ))}
+      {chart.y_limit && (
+        <Key text={`The limit, ${figure(chart.y_limit)} ${chart.y_axis.unit}`}>
+          <path class="rule" d="M-16 0h32" />
+        </Key>
+      )}
       {entries.some((e) => e.point.x_interval ?? e.point.y_interval) && (
         <Key text="95% interval">
           <path class="interval" d="M-9 0h18M-9-3v6M9-3v6M0-8v16M-3-8h6M-3 8h6" />

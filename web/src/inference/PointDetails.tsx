@@ -1,10 +1,17 @@
 import { Fragment } from "preact";
 import type { Point } from "../api";
-import { count, dateText } from "../format";
+import { count, dateText, loadText } from "../format";
 import { LaunchCommands } from "../parts/Command";
 import { Notes } from "../parts/notes";
 import { Doubt, RunLink } from "../parts/states";
+import { byRate, sustained } from "../workload";
 import { describe, type Figure } from "./figures";
+
+function verdictText(point: Point): string {
+  if (point.verdict === "failed") return "Failed, so on no curve.";
+  if (!sustained(point)) return "Not sustained, so never ranked.";
+  return byRate(point) ? "Suspect, so not ranked." : "Suspect, so left off the frontier.";
+}
 
 /** All that is known of one point. A hint stands in for the button that copies its command. */
 export function PointDetails({ point, figures, hint }: { point: Point; figures: Figure[]; hint?: string }) {
@@ -23,11 +30,11 @@ export function PointDetails({ point, figures, hint }: { point: Point; figures: 
   return (
     <div class="details">
       <p>
-        {point.parallelism} on {count(point.num_gpus, "GPU")}, concurrency {point.conc}
+        {point.parallelism} on {count(point.num_gpus, "GPU")}, {loadText(point)}
       </p>
       {point.verdict !== "valid" && (
         <div class="doubts">
-          <strong>{point.verdict === "failed" ? "Failed, so on no curve." : "Suspect, so left off the frontier."}</strong>
+          <strong>{verdictText(point)}</strong>
           {point.reasons?.map((reason) => <Doubt key={reason.message} reason={reason} />)}
         </div>
       )}
@@ -38,7 +45,7 @@ export function PointDetails({ point, figures, hint }: { point: Point; figures: 
           .map((f) => {
             const { value, interval } = describe(point, f);
             return (
-              <Fragment key={f.name}>
+              <Fragment key={f.name + f.unit}>
                 <dt>{f.name}</dt>
                 <dd>
                   <span>

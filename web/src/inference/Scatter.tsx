@@ -5,10 +5,11 @@ import { Marker } from "../chart/Marker";
 import { keyboardHelp, Marks, usePointing } from "../chart/marks";
 import { useSize } from "../chart/size";
 import { Tooltip } from "../chart/Tooltip";
-import { figure } from "../format";
+import { figure, loadCell, loadText } from "../format";
 import { titleOf } from "../parts/scope";
+import { byRate } from "../workload";
 import { useDrag } from "./drag";
-import { type Entry, type Joined, labelled, layOut, type Mark, pathsOf, usuallyLog, whiskers } from "./entries";
+import { type Entry, hasZero, type Joined, labelled, layOut, type Mark, pathsOf, usuallyLog, whiskers } from "./entries";
 import { figuresOf } from "./figures";
 import { PointDetails } from "./PointDetails";
 import { halved, zoomOf, zoomTo } from "./zoom";
@@ -34,10 +35,10 @@ function axisTitle(axis: Axis, log: boolean): Title {
 
 export function Scatter({ chart, curves, entries, lines, solid, highlight, address, target }: Props) {
   const { text, navigate } = address;
-  const { x_axis, y_axis } = chart;
+  const { x_axis, y_axis, y_limit } = chart;
   const [box, size] = useSize();
   // Times span decades as the metrics do, so they share the logarithmic scale.
-  const log = address.on("i_log", usuallyLog(chart));
+  const log = address.on("i_log", usuallyLog(chart)) && !hasZero(chart);
   const scales = { x: log && (x_axis.lower_is_better || chart.log_x), y: log };
   const zoom = zoomOf(chart, address);
   const { frame, marks } = layOut(entries, lines, scales, zoom, size);
@@ -46,14 +47,15 @@ export function Scatter({ chart, curves, entries, lines, solid, highlight, addre
   const { pointing, ofBox, ofSVG } = usePointing(marks, text("i_point"), (i_point) => navigate({ i_point }, "replace"));
   const { active } = pointing;
   const forward = curves.find((c) => c.id === highlight) ?? active?.curve;
-  const spoken = ({ curve, point, kind }: Mark) =>
-    `${curve.name}, ${point.parallelism}, concurrency ${point.conc}: ${figure(point.y)} ${y_axis.unit} at ${figure(point.x)} ${x_axis.unit}, ${kind}`;
+  const spoken = ({ curve, point }: Mark) =>
+    `${curve.name}, ${point.parallelism}, ${loadText(point)}: ${figure(point.y ?? 0)} ${y_axis.unit} at ${figure(point.x)} ${x_axis.unit}, ${point.status.replace("_", " ")}`;
   return (
     <div class="plot" ref={box} {...ofBox}>
       <svg width={frame.width} height={frame.height} role="group" aria-label={`${y_axis.label}, against ${x_axis.label}. ${keyboardHelp}`} {...ofSVG} {...drag.handlers}>
-        <Axes frame={frame} across={axisTitle(x_axis, scales.x)} up={axisTitle(y_axis, scales.y)} />
+        <Axes frame={frame} across={{ ...axisTitle(x_axis, scales.x), ...(byRate(chart.workload) && { lower_is_better: undefined }) }} up={axisTitle(y_axis, scales.y)} />
         <Stamp frame={frame} of={curves} />
         {target && frame.x.at(target) === frame.x.unbounded(target) && <path class="rule" d={`M${frame.x.at(target)} ${top}V${bottom}`} />}
+        {y_limit && frame.y.at(y_limit) === frame.y.unbounded(y_limit) && <path class="rule" d={`M${left} ${frame.y.at(y_limit)}H${right}`} />}
         {curves.map((curve) => {
           const own = marks.filter((m) => m.curve === curve);
           const paths = pathsOf(lines.filter((s) => s.curve === curve.id), frame);
@@ -74,7 +76,7 @@ export function Scatter({ chart, curves, entries, lines, solid, highlight, addre
         {address.on("i_label") &&
           labelled(marks).map(({ id, curve, point, x, y }) => (
             <text key={id} class={`label ${curve.colour}`} x={x + 8} y={y - 8} aria-hidden="true">
-              {point.conc}
+              {loadCell(point)}
             </text>
           ))}
         {drag.box && <path class="dragged" d={`M${drag.box.x[0]} ${drag.box.y[0]}H${drag.box.x[1]}V${drag.box.y[1]}H${drag.box.x[0]}Z`} />}

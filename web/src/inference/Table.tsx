@@ -1,9 +1,10 @@
 import { Fragment } from "preact";
 import type { ChartPoint } from "../api";
 import { Swatch } from "../chart/Marker";
-import { dateText } from "../format";
+import { dateText, loadCell } from "../format";
 import { Notes, notesColumn } from "../parts/notes";
 import type { Column } from "../parts/Table";
+import { byRate } from "../workload";
 import type { Entry } from "./entries";
 import { describe, type Figure, figureColumns } from "./figures";
 import { PointDetails } from "./PointDetails";
@@ -16,7 +17,15 @@ interface Props {
   onPin: (pointID: string | null) => void;
 }
 
-const statusWords: Record<ChartPoint["status"], string> = { frontier: "Frontier", dominated: "", suspect: "Suspect", no_figure: "No figure" };
+const statusWords: Record<ChartPoint["status"], string> = {
+  frontier: "Frontier",
+  dominated: "",
+  suspect: "Suspect",
+  no_figure: "No figure",
+  within_limits: "Within limits",
+  over_limits: "Over limits",
+  not_sustained: "Not sustained",
+};
 const otherColumns = 5;
 
 export function PointTable({ entries, figures, pinned, onPin }: Props) {
@@ -30,7 +39,7 @@ export function PointTable({ entries, figures, pinned, onPin }: Props) {
               GPUs
             </th>
             <th scope="col" class="number">
-              Conc.
+              {entries.some((e) => byRate(e.point)) ? "Rate" : "Conc."}
             </th>
             {figures.map((f) => (
               <th key={f.name} scope="col" class="number">
@@ -79,7 +88,7 @@ function Row({ entry: { id, point }, figures, open, onPin }: { entry: Entry; fig
       <tr class="row">
         <td>{point.parallelism}</td>
         <td class="number">{point.num_gpus}</td>
-        <td class="number">{point.conc}</td>
+        <td class="number">{loadCell(point)}</td>
         {figures.map((f) => {
           const { value, interval } = describe(point, f);
           return (
@@ -116,15 +125,18 @@ function Row({ entry: { id, point }, figures, open, onPin }: { entry: Entry; fig
   );
 }
 
+const rateColumn: Column<Entry> = { name: "Rate", unit: "req/s", value: (e) => e.point.request_rate };
+
 /** The table's rows for a spreadsheet, each with all that is needed to read it alone. */
-export function csvColumns(subject: Record<string, string>, figures: Figure[]): Column<Entry>[] {
+export function csvColumns(subject: Record<string, string>, figures: Figure[], rates: boolean): Column<Entry>[] {
   return [
     ...Object.entries(subject).map(([name, text]) => ({ name, value: () => text })),
     { name: "Curve", value: (e) => e.curve.name },
     { name: "Config", value: (e) => e.point.config_key },
     { name: "Topology", value: (e) => e.point.parallelism },
     { name: "GPUs", value: (e) => e.point.num_gpus },
-    { name: "Concurrency", value: (e) => e.point.conc },
+    ...(rates ? [rateColumn] : []),
+    { name: "Concurrency", value: (e) => e.point.conc || undefined },
     ...figureColumns(figures, (e: Entry) => e.point),
     { name: "Status", value: (e) => e.point.status.replace("_", " ") },
     { name: "Not drawn for", value: (e) => e.point.lacks },

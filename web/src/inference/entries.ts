@@ -4,6 +4,7 @@ import { between, type Frame, frameOf, fromZero, highest, logarithmic, logBetwee
 import type { Look } from "../chart/look";
 import type { Kind } from "../chart/Marker";
 import type { Place } from "../chart/marks";
+import { byRate } from "../workload";
 import { inView, type Zoom } from "./zoom";
 
 /** A point with its curve. */
@@ -18,12 +19,22 @@ export interface Entry {
 
 export type Mark = Entry & Place;
 
+const kinds: Record<ChartPoint["status"], Kind> = {
+  frontier: "frontier",
+  dominated: "dominated",
+  no_figure: "dominated",
+  suspect: "suspect",
+  within_limits: "frontier",
+  over_limits: "dominated",
+  not_sustained: "not_sustained",
+};
+
 export function entriesOf(curve: Curve & Look): Entry[] {
   return curve.points.map((point) => ({
     id: curve.overlay ? `${point.id}~${curve.id.split("~").at(-1) ?? ""}` : point.id,
     curve,
     point,
-    kind: point.status === "no_figure" ? "dominated" : point.status,
+    kind: kinds[point.status],
   }));
 }
 
@@ -39,8 +50,10 @@ export function joined(line: Stretch[], start?: Point): Joined[] {
   return line.map((stretch, i) => ({ ...stretch, before: line[i - 1]?.path.at(-1) ?? first }));
 }
 
-/** A curve's whole line, from its first point to its last. */
-export function lineOf({ id, line, points, frontier }: Curve): Joined[] {
+/** A curve's whole line, from its first point to its last. Along a rate, each deployment has a line of its own. */
+export function lineOf(curve: Curve): Joined[] {
+  const { id, line, points, frontier } = curve;
+  if (byRate(curve)) return line.map((stretch) => ({ ...stretch, before: undefined }));
   const [first, last] = [frontier[0], frontier.at(-1)].map((i) => points[i ?? -1]);
   const end: Stretch[] = last?.x && last.y && line.length ? [{ curve: id, flat: true, path: [[last.x, last.y]] }] : [];
   return joined([...line, ...end], first);
@@ -53,6 +66,11 @@ export function pathsOf(stretches: Joined[], { x, y }: Frame): { line: string; s
     line: stretches.map((s) => (s.flat ? "" : path(s.path))).join(""),
     steps: stretches.map((s) => path([...(s.before ? [s.before] : []), ...(s.flat ? s.path : s.path.slice(0, 1))])).join(""),
   };
+}
+
+/** Whether a point is drawn at zero, as a goodput may be. A logarithmic scale has no place for it. */
+export function hasZero({ curves }: Chart): boolean {
+  return curves.some((curve) => curve.points.some((point) => !point.lacks && !point.y));
 }
 
 export function usuallyLog(chart: Chart): boolean {

@@ -1,7 +1,8 @@
 // The figures that a point's details and the table show.
 import type { Chart, Interval, Point } from "../api";
-import { figure, span } from "../format";
+import { distinct, figure, span } from "../format";
 import type { Column } from "../parts/Table";
+import { byInteractivity, byRate, generates } from "../workload";
 
 export interface Figure {
   name: string;
@@ -21,21 +22,41 @@ function stored(name: string, unit: string, metric: string, scale = 1): Figure {
   };
 }
 
-export const usualFigures: Figure[] = [
-  stored("Throughput", "tok/s/GPU", "tput_per_gpu"),
+const throughput = stored("Throughput", "tok/s/GPU", "tput_per_gpu");
+const ofText: Figure[] = [
+  throughput,
   stored("Interactivity, median", "tok/s/user", "median_intvty"),
   { name: "Output only", unit: "tok/s/GPU", of: (p) => [p.output_only, p.output_only_interval] },
   stored("TTFT, median", "ms", "median_ttft", 1000),
   stored("TTFT, p99", "ms", "p99_ttft", 1000),
   stored("Latency, median", "s", "median_e2el"),
 ];
+const ofEmbeddings: Figure[] = [
+  stored("Texts", "texts/s/GPU", "item_tput_per_gpu"),
+  throughput,
+  stored("Latency, median", "ms", "median_e2el", 1000),
+  stored("Latency, p99", "ms", "p99_e2el", 1000),
+];
+const requests = stored("Completed", "req/s", "request_throughput");
+const ofLimits = [stored("Goodput", "req/s", "request_goodput"), stored("Within limits", "%", "goodput_attainment", 100)];
+
+/** The figures that mean something for any of these points. */
+export function usualFigures(points: Point[]): Figure[] {
+  return distinct([
+    ...(points.some((p) => p.limits) ? ofLimits : []),
+    ...(points.every(byInteractivity) ? [] : [requests]),
+    ...(points.some(generates) ? ofText : []),
+    ...(points.every(generates) ? [] : ofEmbeddings),
+  ]);
+}
 
 /** The usual figures, after those of the chart's axes that are not among them. */
-export function figuresOf({ x_axis, y_axis }: Chart): Figure[] {
+export function figuresOf({ x_axis, y_axis, workload, curves }: Chart): Figure[] {
   const y: Figure = { name: y_axis.label, unit: y_axis.unit, of: (p) => [p.y, p.y_interval] };
   const x: Figure = { name: x_axis.label, unit: x_axis.unit, of: (p) => [p.x, p.x_interval] };
-  const usualX = x_axis.percentile === "median" && x_axis.mode !== "e2e-normalized-interactivity";
-  return [...(y_axis.key === "tpPerGpu" ? [] : [y]), ...(usualX ? [] : [x]), ...usualFigures];
+  const usualY = ["tpPerGpu", "goodput", "attainment", "requests", "textsPerGpu"].includes(y_axis.key);
+  const usualX = byRate(workload) ? x_axis.mode === "rate" : x_axis.percentile === "median" && x_axis.mode !== "e2e-normalized-interactivity";
+  return [...(usualY ? [] : [y]), ...(usualX ? [] : [x]), ...usualFigures(curves.flatMap((c) => c.points))];
 }
 
 /** A point's figure as text, and its 95% interval, which is empty if it has none. */

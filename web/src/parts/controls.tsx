@@ -27,13 +27,17 @@ function useRefused(value: string): boolean {
 interface PickerProps {
   name: string;
   value: string;
+  /** What the server took. It is shown where the value came along from another workload, and is not on offer. */
+  answered?: string;
   options: Option[];
   onPick: (value: string) => void;
 }
 
-export function Picker({ name, value, options, onPick }: PickerProps) {
+export function Picker({ name, value: asked, answered, options, onPick }: PickerProps) {
   const id = useId();
-  const refused = useRefused(value);
+  const refused = useRefused(asked);
+  const replaced = useContext(FormState) === "answered" && !options.some((o) => o.value === asked);
+  const value = answered && (replaced || !asked) ? answered : asked;
   const all = options.some((o) => o.value === value) ? options : [{ value, text: value }, ...options];
   const items = (group?: string) =>
     all

@@ -45,7 +45,10 @@ export function ofSubject({ text }: Address): Changes {
 }
 
 export function SubjectPickers({ subject, address }: { subject: Subject; address: Address }) {
-  const { models, sequences } = subject;
+  const { models, workloads } = subject;
+  const sequences = workloads.map((w) => w.sequence);
+  const titled = workloads.map(({ sequence, title }) => ({ value: sequence, text: workload({ sequence, workload_title: title }) }));
+  const short = sequences.length <= 4 && sequences.every((s) => /^(\d+k?\/\d+k?|agentic-traces)$/.test(s));
   // The address may spell these in another way than the options do.
   const model = models.find((m) => m === address.text("g_model")) ?? subject.model;
   const sequence = sequences.find((s) => s === address.text("i_seq")) ?? subject.sequence;
@@ -53,10 +56,10 @@ export function SubjectPickers({ subject, address }: { subject: Subject; address
   return (
     <>
       <Picker name="Model" value={model} options={options(models)} onPick={(g_model) => address.navigate({ ...ofSubject(address), g_model, i_seq: null })} />
-      {sequences.length <= 4 && sequences.includes(sequence) ? (
+      {short && sequences.includes(sequence) ? (
         <LabelledSegments name="Workload" pressed={[sequence]} options={options(sequences, (s) => (s === "agentic-traces" ? "Agentic" : s))} onPick={onPick} />
       ) : (
-        <Picker name="Workload" value={sequence} options={options(sequences, workload)} onPick={onPick} />
+        <Picker name="Workload" value={sequence} options={titled} onPick={onPick} />
       )}
     </>
   );
@@ -72,11 +75,16 @@ const kinds: Partial<Record<string, string>> = {
   cost: "Cost",
   "throughput-per-mw": "Throughput for each megawatt",
   energy: "Provisioned energy",
+  requests: "Requests",
+  share: "Requests",
+  rate: "Requests",
+  texts: "Requests",
+  latency: "Latency",
 };
 
 export function MetricPicker({ metric, choices, address }: { metric: Metric; choices: Answer<Choices>; address: Address }) {
-  const all = (choices.data?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
-  return <Picker name="Metric" value={address.text("i_metric").replace(/^y_/, "") || metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
+  const all = (choices.data?.metrics ?? [metric]).map((m) => ({ value: m.key, text: m.label.replace(/, tokens \(input plus output\)| \(input plus output\)|, (median|p\d+)$/, ""), group: kinds[m.kind] ?? "Measured power and energy" }));
+  return <Picker name="Metric" value={address.text("i_metric").replace(/^y_/, "")} answered={metric.key} options={all} onPick={(key) => address.navigate({ i_metric: `y_${key}` })} />;
 }
 
 export function PercentilePicker({ sequence, answered, address }: { sequence: string; answered: string; address: Address }) {
@@ -104,7 +112,7 @@ export function titleOf({ label, unit, lower_is_better }: Axis): Title {
 }
 
 export function usesPrices(metric: Metric): boolean {
-  return metric.kind !== "throughput" && !metric.kind.startsWith("measured");
+  return ["cost", "throughput-per-mw", "energy"].includes(metric.kind);
 }
 
 export function pricesCaption({ name, as_of, own }: Prices): string {

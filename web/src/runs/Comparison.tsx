@@ -1,6 +1,6 @@
 import type { Address } from "../address";
 import type { Compared } from "../api";
-import { change, count, differenceText, distinct } from "../format";
+import { change, count, differenceText, distinct, loadText } from "../format";
 import { Command } from "../parts/Command";
 import { Switch } from "../parts/controls";
 import { Failure } from "../parts/Loaded";
@@ -15,16 +15,17 @@ const few = 8;
 function remarks({ pairs, lost, differences }: Compared): string {
   const outliers = pairs.filter((pair) => pair.outlier).length;
   const all = [outliers > 0 && `${count(outliers, "point")} fell by 15% or more: measure again`, lost.length > 0 && `${count(lost.length, "earlier point")} not measured`];
+  const missed = pairs.flatMap((pair) => (pair.missed ? `${loadText(pair)}: ${pair.missed}` : []));
   const guessed = pairs.some((pair) => pair.baseline_date_assumed) && "the earlier run's date is guessed";
   const notes = notesText(pairs.flatMap((pair) => pair.notes ?? []));
   const earlierNotes = notesText(pairs.flatMap((pair) => pair.baseline_notes ?? []));
-  return distinct([...all, guessed, notes && `note: ${notes}`, earlierNotes && `note on the earlier run: ${earlierNotes}`, ...differences.map(differenceText)]).filter(Boolean).join("; ");
+  return distinct([...missed, ...all, guessed, notes && `note: ${notes}`, earlierNotes && `note on the earlier run: ${earlierNotes}`, ...differences.map(differenceText)]).filter(Boolean).join("; ");
 }
 
 const columns: Column<Compared>[] = [
   { name: "Verdict", value: (c) => c.verdict, show: (c) => <Tag word={c.verdict} /> },
   { name: "Curve", value: (c) => c.name },
-  { name: "Throughput", unit: "median change", number: true, value: (c) => (c.median_change === null ? null : change(c.median_change)) },
+  { name: "Speed", unit: "median change", number: true, value: (c) => (c.median_change === null ? null : change(c.median_change)) },
   { name: "Pairs", number: true, value: (c) => c.pairs.length },
   { name: "What else differs", value: remarks, show: (c) => <div class="prose">{remarks(c) || "–"}</div> },
 ];

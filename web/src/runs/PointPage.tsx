@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { type Address, link } from "../address";
 import type { Cache, Power, Requests, RunPoint, Sample, Span } from "../api";
-import { count, dateText, figure, integer, percent, workload } from "../format";
+import { count, dateText, figure, integer, loadText, percent, workload } from "../format";
 import { usualFigures } from "../inference/figures";
 import { PointDetails } from "../inference/PointDetails";
 import { Export } from "../parts/Export";
@@ -25,7 +25,7 @@ export function PointPage({ point, address }: { point: RunPoint; address: Addres
         <div class="title">
           <div>
             <h1>
-              {point.name} <span class="detail">{`${point.model_name}, ${workload(point.sequence)}`}</span>
+              {point.name} <span class="detail">{`${point.model_name}, ${workload(point)}`}</span>
             </h1>
             <Labels of={[point]} />
           </div>
@@ -33,7 +33,7 @@ export function PointPage({ point, address }: { point: RunPoint; address: Addres
         </div>
         {point.simulated && <SimulatedNotice />}
         <div class="spread">
-          <PointDetails point={point} figures={usualFigures} />
+          <PointDetails point={point} figures={usualFigures([point])} />
         </div>
       </section>
       <LoadedPart answer={answer} what="The requests and power">
@@ -75,7 +75,7 @@ function Part({ point, name, caption, csv, children }: PartProps) {
       {children}
       <div hidden>
         <p class="asked">
-          {point.model_name}, {workload(point.sequence)}, from {point.standing} run {point.run_id} of {dateText(point)}.
+          {point.model_name}, {workload(point)}, from {point.standing} run {point.run_id} of {dateText(point)}.
         </p>
         <div class="notice">
           {point.simulated && <SimulatedNotice />}
@@ -86,7 +86,7 @@ function Part({ point, name, caption, csv, children }: PartProps) {
       </div>
       <div class="footnotes">
         <p class="caption">{caption}</p>
-        <Export title={`${name}: ${point.name}, ${point.parallelism}, concurrency ${point.conc}`} chart csv={csv} />
+        <Export title={`${name}: ${point.name}, ${point.parallelism}, ${loadText(point)}`} chart csv={csv} />
       </div>
     </section>
   );

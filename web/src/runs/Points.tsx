@@ -12,17 +12,20 @@ import { ofCurves } from "../parts/scope";
 import { Doubt, SimulatedNotice, Tag } from "../parts/states";
 import { type Column, csvOf, filled, Table } from "../parts/Table";
 import { useRoute } from "../route";
+import { sustained } from "../workload";
 
-const subjectOf = (p: RunPoint) => `${p.model_name}, ${workload(p.sequence)}`;
+const subjectOf = (p: RunPoint) => `${p.model_name}, ${workload(p)}`;
 
 const identityColumns: Column<RunPoint>[] = [
   { name: "Curve", value: (p) => p.name },
   { name: "Config", value: (p) => p.config_key },
   { name: "Topology", value: (p) => p.parallelism },
-  { name: "Conc.", number: true, value: (p) => p.conc },
+  { name: "Rate", unit: "req/s", number: true, value: (p) => p.request_rate },
+  { name: "Conc.", number: true, value: (p) => p.conc || undefined },
   { name: "Boots pooled", number: true, value: (p) => p.boots },
 ];
-const verdict: Column<RunPoint> = { name: "Verdict", value: (p) => p.verdict, show: (p) => <Tag word={p.verdict} /> };
+const verdictOf = (p: RunPoint) => (p.verdict === "suspect" && !sustained(p) ? "not_sustained" : p.verdict);
+const verdict: Column<RunPoint> = { name: "Verdict", value: (p) => verdictOf(p).replace("_", " "), show: (p) => <Tag word={verdictOf(p)} /> };
 const date: Column<RunPoint> = { name: "Date", value: (p) => dateText(p) };
 const notes = notesColumn((p: RunPoint) => p.notes);
 
@@ -54,12 +57,12 @@ export function Points({ run, address }: { run: WholeRun; address: Address }) {
   const identity = filled(identityColumns, run.points);
   const rows = run.points.filter((p) => subjectOf(p) === subject);
   const columns: Column<RunPoint>[] = [
-    ...identity,
-    ...usualFigures.map((f) => ({ name: f.name, unit: f.unit, number: true, value: (p: RunPoint) => describe(p, f).value })),
+    ...filled(identity, rows),
+    ...usualFigures(rows).map((f) => ({ name: f.name, unit: f.unit, number: true, value: (p: RunPoint) => describe(p, f).value })),
     verdict,
     { name: "Point", value: () => "", show: (p) => <a href={link(location.pathname, { point: p.id }, location.search)}>Details</a> },
   ];
-  const csv = () => csvOf([{ name: "Model", value: (p) => p.model_name }, { name: "Workload", value: (p) => p.sequence }, ...identity, ...figureColumns(usualFigures, (p: RunPoint) => p), verdict, date, notes], run.points);
+  const csv = () => csvOf([{ name: "Model", value: (p) => p.model_name }, { name: "Workload", value: (p) => p.sequence }, ...identity, ...figureColumns(usualFigures(run.points), (p: RunPoint) => p), verdict, date, notes], run.points);
   const drawn = rows.find((p) => p.verdict !== "failed");
   return (
     <>
