@@ -66,13 +66,14 @@ func (l Limits) String() string {
 	return strconv.FormatFloat(100*l.Attainment, 'g', 10, 64) + "% within " + strings.Join(parts, ", ")
 }
 
-// suffix ends the sequence of an open loop, as in "@rate-ttft500-tpot30".
+// suffix ends the sequence of an open loop, as in "@rate-ttft500-tpot30". The schedule of
+// a log needs no word, since the digest of its data covers that.
 func (t Traffic) suffix() string {
 	if !t.OpenLoop {
 		return ""
 	}
 	text := "@rate"
-	if t.Burstiness != 1 {
+	if t.Burstiness != 1 && t.Burstiness != 0 {
 		text += "-burstiness" + decimal(t.Burstiness)
 	}
 	for _, limit := range t.Limits.List() {

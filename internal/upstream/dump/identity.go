@@ -88,6 +88,8 @@ func checkWorkload(id model.Identity) error {
 		return errors.New("a request_rate above 0 and traffic.open_loop must go together")
 	case min(id.Traffic.Burstiness, limits.TTFTMS, limits.TPOTMS, limits.E2ELMS) < 0:
 		return errors.New("traffic has a negative number")
+	case id.Traffic.OpenLoop && id.Traffic.Burstiness == 0 && id.Kind != model.Named:
+		return errors.New("traffic needs a burstiness, unless data names the log that it replays")
 	case limits.Any() && (limits.Attainment <= 0 || limits.Attainment > 1 || len(limits.List()) == 0):
 		return errors.New("limits need a latency, and an attainment above 0 and at most 1")
 	case id.Kind == model.Named && (id.Data.Name == "" || id.Data.Digest == ""):
