@@ -49,6 +49,7 @@ type trial struct {
 	cpu, wholeCPU time.Duration
 	peakBytes     int64
 	failed        int
+	chunks        int // that the server sent
 	held          int // the most requests that the server had open at once
 }
 
@@ -113,6 +114,7 @@ func (t *trial) readLog(path string) (began time.Time, err error) {
 			return began, fmt.Errorf("read the server's log: %w", err)
 		}
 		w := s.WritesNano
+		t.chunks += len(w)
 		last := len(w) - 1
 		ttfts, tpots = append(ttfts, float64(w[0])/1e6), append(tpots, float64(w[last]-w[0])/1e6/float64(last))
 		for i := range last {

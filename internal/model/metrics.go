@@ -39,6 +39,11 @@ const (
 	// then the lowest rate that was not within the limits, if there was one.
 	Searched   = "searched"
 	MissedRate = "missed_request_rate"
+	// Conversations have the mean TTFT of their first turns and of the later ones, and
+	// the share of the later ones' prompt tokens that the server had cached.
+	FirstTurnLatency = "first_turn_latency"
+	LaterTurnLatency = "later_turn_latency"
+	LaterTurnCached  = "later_turn_cached_share"
 	// ItemThroughput counts texts embedded or documents ranked, a second for each GPU.
 	ItemThroughput = "item_tput_per_gpu"
 
@@ -106,6 +111,9 @@ var registry = []Metric{
 	{Name: ITL, Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: E2EL, Title: "End-to-end latency", Unit: "s", LowerIsBetter: true, Family: true},
 	{Name: EndToEndInteractivity, Title: "End-to-end interactivity", Unit: "tok/s/user", Family: true},
+	{Name: FirstTurnLatency, Title: "Mean TTFT of first turns", Unit: "s", LowerIsBetter: true},
+	{Name: LaterTurnLatency, Title: "Mean TTFT of later turns", Unit: "s", LowerIsBetter: true},
+	{Name: LaterTurnCached, Title: "Cached share of later turns' prompts", Unit: "share"},
 	{Name: Planned, Unit: "requests", Count: true},
 	{Name: Completed, Unit: "requests", Count: true},
 	{Name: TotalRequests, Unit: "requests", Count: true},

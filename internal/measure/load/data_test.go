@@ -92,8 +92,9 @@ func TestTurnsComeInOrderWithTheirHistoryAfterTheThinkTime(t *testing.T) {
 			t.Errorf("got %+v, want a cached share of %v", turn, want)
 		}
 	}
-	if len(m.Turns) != 3 {
-		t.Errorf("got %d turns", len(m.Turns))
+	want := float64(served[1].CachedTokens+served[2].CachedTokens) / float64(served[1].PromptTokens+served[2].PromptTokens)
+	if got := m.TurnMetrics()[model.LaterTurnCached]; len(m.Turns) != 3 || math.Abs(got-want) > 1e-9 {
+		t.Errorf("got %d turns, and a cached share of %v for %v", len(m.Turns), got, want)
 	}
 }
 

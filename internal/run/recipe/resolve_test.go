@@ -193,7 +193,7 @@ func TestLoadFollowsUpstreamsSweeps(t *testing.T) {
 func TestAnotherWorkloadHasACurveOfItsOwn(t *testing.T) {
 	for bench, want := range map[string]string{
 		"shared-prefix: 0.5": "50% shared prefix", "random-range-ratio: 1": "", "random-range-ratio: 0.1": "lengths from 10%",
-		"shared-prefix: 0.07, random-range-ratio: 0.5": "7% shared prefix, lengths from 50%", "dataset-path: a/b.jsonl": "b.jsonl",
+		"shared-prefix: 0.07, random-range-ratio: 0.5": "7% shared prefix, lengths from 50%", "dataset-path: a/b.jsonl": "",
 	} {
 		if r, faults := resolveText(oneRow(t, "sim", "tp: 1, conc-list: [8]"), "bench: {"+bench+"}"); r.Label != want || len(faults) > 0 {
 			t.Errorf("%s has the label %q, want %q\n%s", bench, r.Label, want, faults.Text())

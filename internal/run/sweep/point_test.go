@@ -70,7 +70,7 @@ func TestNoPointCanFindAnothersPromptsCached(t *testing.T) {
 	if len(points) != 2 || points[0].Workload.Traits().Salt == points[1].Workload.Traits().Salt {
 		t.Errorf("the points of one boot are %+v", points)
 	}
-	if jobs := planOf(t, "key", "a", "bench: {dataset-path: own.jsonl}").Jobs; len(jobs) != 2 {
-		t.Errorf("a user's own prompts share %d boots", len(jobs))
+	if jobs := planOf(t, "key", "a", "bench: {dataset-path: own.jsonl}").Jobs; len(jobs) != 1 || jobs[0].Points[0].Workload.Traits().Salt == jobs[0].Points[1].Workload.Traits().Salt {
+		t.Errorf("a user's own prompts have the jobs %+v", jobs)
 	}
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"github.com/infersweep/infersweep/internal/base/stats"
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // A Turn holds the figures of the successful requests that had one place in their conversations.
@@ -84,4 +85,27 @@ func (t *Trace) arrivals() *Trace {
 	whole.Planned = len(whole.Requests)
 	whole.turnsEach = float64(len(t.Requests)) / float64(len(whole.Requests))
 	return &whole
+}
+
+// TurnMetrics sums the turns up for a point's record.
+func (r *Report) TurnMetrics() (m model.Metrics) {
+	if len(r.Turns) < 2 || r.Verdict == model.Failed {
+		return nil
+	}
+	var requests, waitedMS, told, cached float64
+	for _, turn := range r.Turns[1:] {
+		n := float64(turn.Requests)
+		requests += n
+		waitedMS += n * turn.MeanTTFTMS
+		if turn.CachedShare != nil {
+			told += n * turn.MeanInput
+			cached += n * turn.MeanInput * *turn.CachedShare
+		}
+	}
+	m.Set(model.FirstTurnLatency, r.Turns[0].MeanTTFTMS/1000)
+	m.Set(model.LaterTurnLatency, waitedMS/requests/1000)
+	if told > 0 {
+		m.Set(model.LaterTurnCached, cached/told)
+	}
+	return m
 }
