@@ -61,6 +61,9 @@ func (s Spec) pinnedLog() (Spec, []string, error) {
 		return s, nil, err
 	}
 	s.Prompts.Pin.SHA256, s.Prompts.Pin.Records = log.SHA256, log.Total
+	for _, row := range log.Rows {
+		s.Prompts.Pin.LongestRow = max(s.Prompts.Pin.LongestRow, int(row.Input+row.Output))
+	}
 	s.Rate = cmp.Or(s.Rate, s.rateOf(log))
 	if err := CheckRates([]float64{s.Rate}); err != nil {
 		return s, nil, diag.WithFix(fmt.Errorf("%s comes to %g requests a second, which cannot be sent", s.Prompts.Dataset, s.Rate), "check the unit of its times, and --log-speed")

@@ -46,7 +46,11 @@ type Sizing struct {
 func (s Spec) AtRate(rate float64) Spec {
 	s.Rate = rate
 	if s.Sizing != (Sizing{}) {
-		s.Count = int(min(MaxCount, max(float64(s.Sizing.Fewest), math.Ceil(rate*s.Sizing.Duration.Seconds()))))
+		arrivals := rate * s.Sizing.Duration.Seconds()
+		if s.Prompts.Dataset == "" { // a file's conversations may have fewer turns
+			arrivals /= float64(max(1, s.Prompts.Turns))
+		}
+		s.Count = int(min(MaxCount, max(float64(s.Sizing.Fewest), math.Ceil(arrivals))))
 	}
 	return s
 }

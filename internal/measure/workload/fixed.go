@@ -198,6 +198,9 @@ func (m *FixedMeasurement) Record(id model.Identity, fault *model.Reason) (model
 	failWith(&m.Check, fault)
 	record, err := m.Raw().Point(id)
 	m.addSearch(&record)
+	for name, value := range m.TurnMetrics() {
+		record.Metrics.Set(name, value)
+	}
 	for i, reason := range record.Reasons {
 		if m.fromRecipe && fault == nil && benchFlag.MatchString(reason.Fix) {
 			record.Reasons[i].Fix += " (in a recipe, bench's flags are fields under bench, and the lengths are the config's isl and osl)"

@@ -3,7 +3,9 @@ package recipe
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/ordered"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
@@ -73,6 +75,10 @@ func (r Resolved) Pinned() (Resolved, error) {
 		return r, err
 	}
 	r.Bench = spec
+	if longest := spec.Prompts.Pin.LongestRow; r.context > 0 && longest > r.context {
+		return r, diag.WithFix(fmt.Errorf("%s has a request of %d tokens with its reply, and the launch has a context of %d", spec.Prompts.Dataset, longest, r.context),
+			"raise the config's isl, by which the context is sized, or remove the longest rows")
+	}
 	if spec.HasLog() && r.Rates[0] == 0 {
 		r.Rates = []float64{spec.Rate}
 	}

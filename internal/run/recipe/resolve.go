@@ -55,6 +55,8 @@ type Resolved struct {
 
 	// usualTimeout is the deadline that the load may raise, or 0 if the recipe sets its own.
 	usualTimeout time.Duration
+	// context is the most tokens that the launch takes, or 0 if it does not say.
+	context int
 }
 
 // Names of the engines that are no preset.
@@ -152,6 +154,7 @@ func (r *resolver) resolve() Resolved {
 	all := workerGroups(r.row)
 	s := r.scope(all[0])
 	out.Bench, out.Rates = s.bench(slices.Concat(base.bench, own.bench))
+	r.row.MaxModelLen = max(r.row.MaxModelLen, out.Bench.Prompts.Context())
 	if own.timeouts.Point == 0 {
 		out.usualTimeout = out.Timeouts.Point
 	}

@@ -53,14 +53,15 @@ func (r *resolver) fitRequests(s scope, out *Resolved) {
 				out.Replay.Model = name
 			}
 		}
-		switch context := preset.Context(p.Command); {
+		out.context = preset.Context(p.Command)
+		switch context := out.context; {
 		case context < 1:
 		case s.Eval && out.Eval.Command == nil && context <= out.Eval.MaxTokens && context != s.MaxModelLen:
 			r.faults.Add(s.place, "short-context", fmt.Sprintf("the eval of %s asks for replies of %d tokens, and the launch has a context of %d", r.row.Key, out.Eval.MaxTokens, context),
 				"set the context to ${max_model_len}, which is longer in an eval; or lower eval.max-tokens")
 		case !s.Eval && out.Bench.Prompts.Named() && context < out.Bench.Prompts.Longest():
 			r.faults.Add(s.place, "short-context", fmt.Sprintf("the longest request of %s has %d tokens with its reply, and the launch has a context of %d", r.row.Key, out.Bench.Prompts.Longest(), context),
-				"raise the config's isl, from which the context is sized; or give the lengths a lower max, or fewer turns")
+				"leave the context to the preset, or set it to ${max_model_len}; or give the lengths a lower max, or fewer turns")
 		case !s.Eval && !out.Bench.Prompts.Named() && context < s.ISL+s.OSL:
 			r.faults.Add(s.place, "short-context", fmt.Sprintf("%s sends %d tokens and asks for %d, and the launch has a context of %d", r.row.Key, s.ISL, s.OSL, context),
 				"leave the context to the preset, set it to ${max_model_len}, or lower isl and osl")

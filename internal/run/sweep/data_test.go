@@ -61,3 +61,13 @@ func TestABadLineStopsThePlan(t *testing.T) {
 		t.Errorf("got %s", plan.Faults.Text())
 	}
 }
+
+func TestTheContextHoldsTheWorkloadOrThePlanSaysSo(t *testing.T) {
+	job := sweeptest.Config{Recipe: "bench: {tokenizer: none, turns: 10}"}.Job(t, sweep.Variant{})
+	if command := strings.Join(job.Launch.Processes[0].Command, " "); !strings.Contains(command, "1500") {
+		t.Errorf("ten turns of 110 tokens are served by %s", command)
+	}
+	if plan, _ := planOfData(t, "time,input_len,output_len\n0,5,5\n1,900,5\n", ", dataset-name: log"); !strings.Contains(plan.Faults.Text(), "905 tokens") {
+		t.Errorf("got %s", plan.Faults.Text())
+	}
+}

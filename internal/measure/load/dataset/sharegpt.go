@@ -15,8 +15,11 @@ import (
 
 const shareGPTFix = `ShareGPT is a JSON list, or JSON Lines, of {"conversations": [{"from": "human", "value": "..."}, {"from": "gpt", "value": "..."}]}`
 
-// The bounds of vLLM's sampler, in tokens.
-const shortest, longestPrompt, longestPair = 4, 1024, 2048
+// LongestPair is the most tokens of a prompt of ShareGPT and its reply.
+const LongestPair = 2048
+
+// The other bounds of vLLM's sampler, in tokens.
+const shortest, longestPrompt = 4, 1024
 
 type shareGPTMessage struct {
 	From  string
@@ -84,7 +87,7 @@ func ReplyLengths(e Entry, tokens func(string) int, length int) (lengths []int) 
 		if i > 0 {
 			tooShort = turn.Prompt == "" || reply == 0
 		}
-		if tooShort || prompt > longestPrompt || prompt+reply > longestPair {
+		if tooShort || prompt > longestPrompt || prompt+reply > LongestPair {
 			break
 		}
 		lengths = append(lengths, reply)

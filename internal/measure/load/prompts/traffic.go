@@ -63,6 +63,8 @@ type Pin struct {
 	// Records counts the file's requests or conversations, of at most MostTurns.
 	Records   int `json:"records"`
 	MostTurns int `json:"most_turns,omitempty"`
+	// LongestRow is the most tokens of a request and its reply, in the part of a log that was read.
+	LongestRow int `json:"-"`
 }
 
 // ErrChanged is wrapped by the error of a file that no longer matches its pin.
@@ -183,6 +185,20 @@ func (s Spec) Longest() int {
 		turn = longest.Input + longest.Output
 	}
 	return s.PrefixLen + max(s.Turns, 1)*turn
+}
+
+// Context returns the context that is sure to hold the requests of a named workload,
+// or 0 if only its file can tell.
+func (s Spec) Context() int {
+	const template, eachTurn = 240, 16 // tokens that a server may add
+	turns, longest := max(s.Turns, 1), s.Longest()
+	if s.Format() == ShareGPT {
+		longest = turns * dataset.LongestPair
+	}
+	if longest == 0 || !s.Named() {
+		return 0
+	}
+	return longest + template + turns*eachTurn
 }
 
 // NameOfFile makes a workload's name from the path of its file.
