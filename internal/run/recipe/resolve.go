@@ -154,7 +154,7 @@ func (r *resolver) resolve() Resolved {
 	all := workerGroups(r.row)
 	s := r.scope(all[0])
 	out.Bench, out.Rates = s.bench(slices.Concat(base.bench, own.bench))
-	r.row.MaxModelLen = max(r.row.MaxModelLen, out.Bench.Prompts.Context())
+	r.row.MaxModelLen = max(r.row.MaxModelLen, out.Bench.Prompts.Context()) + out.Bench.Prompts.ImageRoom()
 	if own.timeouts.Point == 0 {
 		out.usualTimeout = out.Timeouts.Point
 	}
@@ -170,6 +170,7 @@ func (r *resolver) resolve() Resolved {
 	}
 	if own.endpoint.texts != nil {
 		out.Launch.Endpoint = r.endpoint(s)
+		r.checkRoute(out)
 	} else {
 		out.Launch.Processes = r.processes(all, out.Replay)
 		out.Preset.Simulated = out.Preset.Simulated || runsMocker(out.Launch.Processes)

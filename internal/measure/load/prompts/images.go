@@ -93,6 +93,18 @@ func (s Spec) ImageSizes() string {
 	return strings.Join(items, ",")
 }
 
+// ImageRoom returns the context to allow for a request's images. Only the model
+// knows their tokens, so it has a margin over a token for each small square.
+func (s Spec) ImageRoom() int {
+	const square, margin = 28, 1024
+	sizes, _ := s.imageSizes() // Validate reports that
+	most := 0
+	for _, size := range sizes {
+		most = max(most, size.width*size.height/(square*square)+margin)
+	}
+	return max(s.Images, 0) * most
+}
+
 // MakeImages returns the images of request i as JPEG files. Their sizes depend
 // on the spec's seed and on i, and their pixels on i and on key, so that a new
 // salt changes the images and keeps the work.
