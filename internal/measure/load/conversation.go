@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"time"
 
@@ -48,6 +49,16 @@ func (p *Plan) hasConversations() bool {
 func (p *Plan) arrivalRate() float64 {
 	meanTurns := 1 + float64(laterTurns(p.measured))/float64(len(p.measured))
 	return p.spec.Rate / meanTurns
+}
+
+// arrivalsIn is how many requests or conversations an open loop starts in this time.
+// It is the most for a file, whose conversations may have any number of turns.
+func (s Spec) arrivalsIn(d time.Duration) float64 {
+	turns := 1
+	if s.Prompts.Dataset == "" {
+		turns = max(1, s.Prompts.Turns)
+	}
+	return math.Ceil(s.Rate * d.Seconds() / float64(turns))
 }
 
 // planned is how many requests the batch has, or 0 for no end.

@@ -109,7 +109,7 @@ func (s Spec) ahead() int {
 	case !s.endless():
 		return s.Count
 	case s.Rate > 0:
-		return int(min(most, math.Ceil(s.Rate*s.Duration.Seconds())))
+		return int(min(most, s.arrivalsIn(s.Duration)))
 	}
 	return min(most, waves*s.Concurrency)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -46,11 +45,7 @@ type Sizing struct {
 func (s Spec) AtRate(rate float64) Spec {
 	s.Rate = rate
 	if s.Sizing != (Sizing{}) {
-		arrivals := rate * s.Sizing.Duration.Seconds()
-		if s.Prompts.Dataset == "" { // a file's conversations may have fewer turns
-			arrivals /= float64(max(1, s.Prompts.Turns))
-		}
-		s.Count = int(min(MaxCount, max(float64(s.Sizing.Fewest), math.Ceil(arrivals))))
+		s.Count = int(min(MaxCount, max(float64(s.Sizing.Fewest), s.arrivalsIn(s.Sizing.Duration))))
 	}
 	return s
 }

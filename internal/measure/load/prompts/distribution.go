@@ -173,7 +173,8 @@ func errBadMix(item string) error {
 // quantile returns the part at the share u of the requests, the shortest prompts first.
 func (m mix) quantile(u float64) part {
 	for _, p := range m {
-		if u -= p.Share; u < 0 {
+		u -= p.Share
+		if u < 0 {
 			return p
 		}
 	}
