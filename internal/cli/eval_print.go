@@ -89,7 +89,7 @@ func (p *evalProgress) show(at eval.Progress) {
 		return
 	}
 	p.shown = time.Now()
-	fmt.Fprintf(p.w, format, eval.GSM8K+": "+at.String())
+	fmt.Fprintf(p.w, format, at.Task+": "+at.String())
 }
 
 func (p *evalProgress) end() {

@@ -40,7 +40,7 @@ func (o *runOptions) checkEvalFlags(cmd *cobra.Command) error {
 }
 
 func announceDownload(cmd *cobra.Command) func(string) {
-	return func(name string) { cmd.PrintErrf("downloading GSM8K's %s\n", name) }
+	return func(name string) { cmd.PrintErrf("downloading %s\n", name) }
 }
 
 func gateWord(r model.Eval) string {

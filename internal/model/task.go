@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,6 +58,11 @@ type EvalNotes struct {
 	// OtherData is set when the questions were not the published data set.
 	OtherData bool         `json:"other_data,omitempty"`
 	Replies   *ReplyCounts `json:"replies,omitempty"`
+	// ModelWritten is set when a language model wrote the task's prompts and expected answers.
+	ModelWritten bool      `json:"model_written,omitempty"`
+	Fidelity     *Fidelity `json:"fidelity,omitempty"`
+	// ServerFaults are replies that no model's mistake explains.
+	ServerFaults []Reason `json:"server_faults,omitempty"`
 }
 
 // A TaskResult is one task of a results file.
@@ -143,6 +149,20 @@ func (t TaskResult) Doubts() []Reason {
 	many, _ := t.cuts()
 	return append(reasons, many...)
 }
+
+// Failures returns the reasons why the task fails the gate, whatever its floor.
+func (t TaskResult) Failures() []Reason {
+	reasons := slices.Clone(t.ServerFaults)
+	if f := t.Fidelity; f != nil && f.Verdict != FidelitySame {
+		reason := *cmp.Or(f.Reason, &Reason{Code: string(f.Verdict)})
+		reason.Message = t.Task + ": " + f.String()
+		reasons = append(reasons, reason)
+	}
+	return reasons
+}
+
+// OnlyRecorded reports whether the task has no score because nothing was compared.
+func (t TaskResult) OnlyRecorded() bool { return t.Fidelity != nil && len(t.Scores) == 0 }
 
 // Notes tells of the prompts and replies that were cut, where they are too few for a doubt.
 func (t TaskResult) Notes() []Reason {

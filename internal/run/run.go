@@ -116,7 +116,7 @@ func fetch(ctx context.Context, plans []*sweep.Plan, view View) error {
 		return err
 	}
 	for _, plan := range plans {
-		if err := plan.FetchEvalData(ctx, func(name string) { view.Say("downloading GSM8K's " + name) }); err != nil {
+		if err := plan.FetchEvalData(ctx, func(name string) { view.Say("downloading " + name) }); err != nil {
 			return err
 		}
 	}

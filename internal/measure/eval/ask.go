@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -57,7 +58,7 @@ func newAsker(ctx context.Context, o Options) (*asker, error) {
 	if a.renamed, err = ordered.Marshal(ordered.Sorted(renamed)); err != nil {
 		return nil, err
 	}
-	a.client, err = o.Server.Connect(ctx, endpoint.ChatRoute, stream.Config{API: stream.Chat, KeepText: true, IdleTimeout: o.Timeout}, 0)
+	a.client, err = o.Server.Connect(ctx, endpoint.ChatRoute, stream.Config{API: stream.Chat, KeepText: true, KeepBody: o.keepBodies, IdleTimeout: o.Timeout}, 0)
 	return a, err
 }
 
@@ -75,27 +76,32 @@ func (o Options) sampling() ordered.Object {
 	return endpoint.Merge(usual, o.ExtraBody)
 }
 
+// send adds the settings to the start of a request, which is a JSON object less
+// its closing brace. It returns the last reply, and how many tries that took.
+func (a *asker) send(ctx context.Context, start []byte) (got stream.Reply, attempts int) {
+	body := func(settings []byte) []byte { return slices.Concat(start, []byte(","), settings[1:]) }
+	if !a.limitRefused.Load() {
+		got, attempts = a.retrier.Do(ctx, a.client, body(a.settings))
+		if !endpoint.Refuses(&got, a.limitField) {
+			return got, attempts
+		}
+		a.limitRefused.Store(true)
+	}
+	return a.retrier.Do(ctx, a.client, body(a.renamed))
+}
+
+// failure is the error for a request that got no answer. what names the request.
+func (a *asker) failure(what string, got *stream.Reply, attempts int, err error) error {
+	return diag.WithFix(fmt.Errorf("%s failed %s: %w", what, diag.Count(attempts, "time"), err), "%s", a.advice(got, err))
+}
+
 // ask gets the reply to one question.
 func (a *asker) ask(ctx context.Context, data *Data, id int) (reply, error) {
-	send := func(settings []byte) (stream.Reply, int) {
-		const usualSize = 6 << 10
-		body := data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id)
-		return a.retrier.Do(ctx, a.client, append(append(body, ','), settings[1:]...))
-	}
-	var got stream.Reply
-	var attempts int
-	refused := a.limitRefused.Load()
-	if !refused {
-		got, attempts = send(a.settings)
-		refused = endpoint.Refuses(&got, a.limitField)
-	}
-	if refused {
-		a.limitRefused.Store(true)
-		got, attempts = send(a.renamed)
-	}
+	const usualSize = 6 << 10
+	got, attempts := a.send(ctx, data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id))
 	text, err := got.Answer()
 	if err != nil {
-		return reply{}, diag.WithFix(fmt.Errorf("question %d failed %s: %w", id, diag.Count(attempts, "time"), err), "%s", a.advice(&got, err))
+		return reply{}, a.failure(fmt.Sprint("question ", id), &got, attempts, err)
 	}
 	return reply{
 		DocID: id, Text: text, CutOff: a.cutOff(&got), Filtered: got.Filtered(), Simulated: got.Simulated,

@@ -169,7 +169,7 @@ func fetch(ctx context.Context, base, dir string, files []dataFile, announce fun
 		if f.isAt(path) {
 			continue
 		}
-		announce(f.name)
+		announce("GSM8K's " + f.name)
 		if err := f.download(ctx, strings.TrimRight(base, "/")+"/"+f.name, path); err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}

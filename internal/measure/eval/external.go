@@ -34,6 +34,9 @@ type Command []string
 // Fetch has nothing to get: a command brings its own data.
 func (Command) Fetch(context.Context, func(string)) (string, error) { return "", nil }
 
+// Files is empty, for the same reason.
+func (Command) Files() []string { return nil }
+
 // Digest is empty, for the same reason.
 func (Command) Digest() (string, error) { return "", nil }
 

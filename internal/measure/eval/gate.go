@@ -106,7 +106,7 @@ func (g *gate) task(r Rules, t model.TaskResult, conc int) {
 		}
 		g.Checks = append(g.Checks, c)
 	}
-	g.Reasons = append(g.Reasons, t.Doubts()...)
+	g.Reasons = slices.Concat(g.Reasons, t.Failures(), t.Doubts())
 	g.Notes = append(g.Notes, t.Notes()...)
 }
 

@@ -1,16 +1,8 @@
-// Package eval measures whether an endpoint still answers rightly.
-//
-// GSM8K is built in, as upstream runs it through lm-evaluation-harness
-// ("lm-eval"): the same prompts, verdicts, scores and files. Any other task is
-// an external command that leaves a results file in lm-eval's shape. The gate
-// holds such files against floors, and a comparison pairs their samples.
-//
-// A question that the server never answers is an error, not a wrong answer: the
-// eval is then incomplete and has no score.
 package eval
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"math/bits"
@@ -24,7 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
-// GSM8K is the name of the built-in task.
+// GSM8K is the name of the task that an eval asks unless told otherwise.
 const GSM8K = "gsm8k"
 
 // The task, as upstream's utils/evals/gsm8k.yaml defines it.
@@ -38,6 +30,43 @@ const (
 )
 
 var stops = []string{"</s>", "<|im_end|>"}
+
+// A gsm8kTask reads its data from a folder, which is "" until the data is fetched.
+type gsm8kTask struct{ dir string }
+
+func (gsm8kTask) Fetch(ctx context.Context, announce func(name string)) (string, error) {
+	return FetchData(ctx, announce)
+}
+
+func (t gsm8kTask) Files() []string {
+	if t.dir == "" {
+		return nil
+	}
+	return []string{t.dir}
+}
+
+func (t gsm8kTask) Digest() (string, error) {
+	if t.dir == "" {
+		return "", nil
+	}
+	data, err := LoadData(t.dir)
+	if err != nil {
+		return "", err
+	}
+	return data.Digest(), nil
+}
+
+func (t gsm8kTask) Run(ctx context.Context, o Options) ([]lmeval.File, error) {
+	data, err := LoadData(t.dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := Run(ctx, data, o)
+	if err != nil {
+		return nil, err
+	}
+	return []lmeval.File{file}, nil
+}
 
 // A filter finds the answer in a reply: the last group of the last match.
 type filter struct {

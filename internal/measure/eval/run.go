@@ -51,7 +51,7 @@ type Options struct {
 	// Output receives all that an external task prints, less secrets.
 	Output io.Writer
 
-	// The rest is for the built-in task alone.
+	// The rest is for the built-in tasks alone.
 
 	// ExtraBody is merged into each request, and is part of the recorded protocol.
 	ExtraBody ordered.Object
@@ -63,23 +63,28 @@ type Options struct {
 	// SameLaunch says that the server was launched as the one that gave those
 	// replies, so its address may differ.
 	SameLaunch bool
+	// Launch is the fingerprint of the server's launch, where that is known.
+	Launch string
 	// Progress, if set, is called at the start and after each question, by one
 	// goroutine at a time.
 	Progress func(Progress)
 
-	wait func(context.Context, time.Duration) // replaced in tests
+	keepBodies bool
+	wait       func(context.Context, time.Duration) // replaced in tests
 }
 
 // Progress is how far an eval has come.
 type Progress struct {
+	Task                    string
 	Answered, Failed, Total int
-	// Right counts the answers that pass the strict filter.
-	Right int
+	// Right counts the answers that pass the strict filter, if the task is Graded as it goes.
+	Right  int
+	Graded bool
 }
 
 func (p Progress) String() string {
 	text := fmt.Sprintf("%d of %d answered", p.Answered, p.Total)
-	if p.Answered > 0 {
+	if p.Graded && p.Answered > 0 {
 		text += fmt.Sprintf(", %.1f%% right", 100*float64(p.Right)/float64(p.Answered))
 	}
 	if p.Failed > 0 {
@@ -101,7 +106,7 @@ func (e *IncompleteError) Error() string {
 
 func (e *IncompleteError) Unwrap() error { return e.Cause }
 
-// A session is one run of the built-in task.
+// A session is one run of GSM8K.
 type session struct {
 	Options
 	data    *Data
@@ -158,7 +163,7 @@ func newSession(ctx context.Context, data *Data, o Options) (s *session, err err
 	n := min(len(data.test), cmp.Or(o.Limit, len(data.test)))
 	s = &session{
 		Options: o.withDefaults(), data: data, started: time.Now(),
-		answers: make([]*answer, n), progress: Progress{Total: n},
+		answers: make([]*answer, n), progress: Progress{Task: GSM8K, Total: n, Graded: true},
 	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
 		return nil, err

@@ -46,6 +46,8 @@ type Config struct {
 	IdleTimeout time.Duration
 	// KeepText fills in Reply.Text and Reply.Reasoning.
 	KeepText bool
+	// KeepBody fills in Reply.Body.
+	KeepBody bool
 	// TLS is for https; nil trusts the system's certificates.
 	TLS *tls.Config
 }

@@ -102,6 +102,8 @@ type Reply struct {
 	Audit Audit
 	// Text and Reasoning are kept only with Config.KeepText.
 	Text, Reasoning string
+	// Body is the first 16 MiB of the response's body, and is kept only with Config.KeepBody.
+	Body []byte
 	// Streamed is false if the server answered with one JSON document, whose
 	// first token has no time of its own.
 	Streamed bool

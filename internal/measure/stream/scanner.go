@@ -46,6 +46,7 @@ func isEventStream(contentType string) bool {
 type scanner struct {
 	api      API
 	keepText bool
+	keepBody bool
 	live     *atomic.Int64
 
 	event           event
@@ -84,7 +85,7 @@ type scanState struct {
 }
 
 func (c *Client) newScanner() scanner {
-	return scanner{api: c.endpoint.API, keepText: c.endpoint.KeepText, live: &c.chunks}
+	return scanner{api: c.endpoint.API, keepText: c.endpoint.KeepText, keepBody: c.endpoint.KeepBody, live: &c.chunks}
 }
 
 // begin readies s for the next request.
@@ -125,6 +126,9 @@ func (s *scanner) body(p []byte) {
 		s.reply.Streamed = true // events under another content type
 	}
 	s.size += int64(len(p))
+	if s.keepBody && s.size <= maxEvent {
+		s.reply.Body = append(s.reply.Body, p...)
+	}
 	switch {
 	case s.size > maxBody:
 		s.stop(TooLarge, "the response is larger than 1 GiB")
