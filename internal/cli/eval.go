@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/measure/eval"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/upstream/lmeval"
 )
 
@@ -22,7 +23,7 @@ func newEvalCommand() *cobra.Command {
 		Short:   "Measure accuracy, hold it against floors, and compare it",
 		Example: "  infersweep eval gsm8k --base-url http://localhost:8000 --model my-model",
 	}
-	cmd.AddCommand(newEvalGSM8KCommand(), newEvalExternalCommand(), newEvalGateCommand(), newEvalCompareCommand())
+	cmd.AddCommand(newEvalGSM8KCommand(), newEvalFidelityCommand(), newEvalToolsCommand(), newEvalExternalCommand(), newEvalGateCommand(), newEvalCompareCommand())
 	return cmd
 }
 
@@ -32,16 +33,25 @@ type evalOptions struct {
 	headers                 []string
 }
 
-// declare adds the flags that the built-in task and external ones share.
-func (o *evalOptions) declare(cmd *cobra.Command) {
+// declare adds the flags that all tasks share. One whose replies have a fixed length has no maxTokens.
+func (o *evalOptions) declare(cmd *cobra.Command, maxTokens int) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	serverVars(cmd, &o.Server.BaseURL, &o.Model)
 	f.StringVar(&o.Dir, "out", "", "write the files to `DIR` (default: a new folder under .infersweep/evals)")
 	f.IntVar(&o.Limit, "limit", 0, "ask only the first `N` questions; such a run never passes the gate")
 	f.IntVar(&o.Conc, "conc", eval.DefaultConc, "requests in flight")
-	f.IntVar(&o.MaxTokens, "max-tokens", eval.DefaultMaxTokens, "most tokens in a reply")
+	if maxTokens > 0 {
+		f.IntVar(&o.MaxTokens, "max-tokens", maxTokens, "most tokens in a reply")
+	}
 	formatVar(cmd, &o.format, "text", "json")
+}
+
+// declareRequests adds the flags of the built-in tasks.
+func (o *evalOptions) declareRequests(cmd *cobra.Command) {
+	requestVars(cmd, &o.headers, &o.extraBody)
+	cmd.Flags().IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
+	timeVar(cmd, &o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
 }
 
 // complete checks the call, and from there on the eval counts as started: mark
@@ -67,11 +77,11 @@ func (o *evalOptions) complete(cmd *cobra.Command, mark string) error {
 		return err
 	}
 	if o.Model == "" {
-		model, said, err := o.Server.AssumeModel(cmd.Context(), "")
+		name, said, err := o.Server.AssumeModel(cmd.Context(), "")
 		if err != nil {
 			return err
 		}
-		o.Model = model
+		o.Model = name
 		cmd.PrintErrf("assuming %s (--model)\n", said)
 	}
 	return nil
@@ -93,17 +103,16 @@ The exit status is 1 if any question got no reply; --resume then asks the rest.`
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.runGSM8K(cmd) },
 	}
-	o.declare(cmd)
+	o.declare(cmd, eval.DefaultMaxTokens)
 	f := cmd.Flags()
 	f.StringVar(&o.data, "data", "", "read test.jsonl and train.jsonl, gzipped or not, from `DIR`")
-	requestVars(cmd, &o.headers, &o.extraBody)
-	f.IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
-	timeVar(cmd, &o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
+	o.declareRequests(cmd)
 	f.BoolVar(&o.Resume, "resume", false, "keep the replies of the unfinished eval in --out")
 	return cmd
 }
 
-func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
+// completeRequests is complete for a built-in task.
+func (o *evalOptions) completeRequests(cmd *cobra.Command, mark string) error {
 	if o.Resume && o.Dir == "" {
 		return wrongCall("--resume needs the --out of the unfinished eval")
 	}
@@ -116,11 +125,11 @@ func (o *evalOptions) completeGSM8K(cmd *cobra.Command) error {
 	if err := eval.CheckExtraBody(o.ExtraBody); err != nil {
 		return asWrongCall(err)
 	}
-	return o.complete(cmd, lmeval.JournalFile)
+	return o.complete(cmd, mark)
 }
 
 func (o *evalOptions) runGSM8K(cmd *cobra.Command) error {
-	if err := o.completeGSM8K(cmd); err != nil {
+	if err := o.completeRequests(cmd, lmeval.JournalFile); err != nil {
 		return err
 	}
 	spec := eval.Spec{Name: eval.GSM8K, Data: o.data}
@@ -129,23 +138,29 @@ func (o *evalOptions) runGSM8K(cmd *cobra.Command) error {
 		return err
 	}
 	spec.Data = dir
-	task, err := spec.Task()
-	if err != nil {
-		return err
-	}
 	// Most of the heap is the data set, which stays, and the default would double it.
 	defer debug.SetGCPercent(debug.SetGCPercent(10))
-	progress := evalProgress{w: cmd.ErrOrStderr(), redraw: isTerminal(cmd.ErrOrStderr())}
-	o.Progress = progress.show
-	files, err := task.Run(cmd.Context(), o.Options)
-	progress.end()
+	tasks, err := o.ask(cmd, spec)
 	if incomplete, ok := errors.AsType[*eval.IncompleteError](err); ok && incomplete.Answered > 0 {
 		resume := shell.Line(nil, []string{"--resume", "--out", o.Dir})
 		return diag.WithFix(err, "%sthe replies so far are kept: to ask the rest with the same settings, add %s", strings.TrimPrefix(diag.Fix(err)+"; ", "; "), resume)
 	} else if err != nil {
 		return err
 	}
-	return o.print(cmd.OutOrStdout(), eval.Tasks(files))
+	return o.print(cmd.OutOrStdout(), tasks)
+}
+
+// ask runs a built-in task, and shows how far it is.
+func (o *evalOptions) ask(cmd *cobra.Command, spec eval.Spec) ([]model.TaskResult, error) {
+	task, err := spec.Task()
+	if err != nil {
+		return nil, err
+	}
+	progress := evalProgress{w: cmd.ErrOrStderr(), redraw: isTerminal(cmd.ErrOrStderr())}
+	defer progress.end()
+	o.Progress = progress.show
+	files, err := task.Run(cmd.Context(), o.Options)
+	return eval.Tasks(files), err
 }
 
 func newEvalExternalCommand() *cobra.Command {
@@ -173,6 +188,6 @@ $EVAL_RESULT_DIR.`,
 			return o.print(cmd.OutOrStdout(), eval.Tasks(files))
 		},
 	}
-	o.declare(cmd)
+	o.declare(cmd, eval.DefaultMaxTokens)
 	return cmd
 }

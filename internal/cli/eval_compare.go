@@ -24,7 +24,8 @@ func newEvalCompareCommand() *cobra.Command {
 
 BASE and HEAD are folders of results, results files, run folders or run ids.
 The exit status is 1 if a score dropped beyond chance, or if an eval on either
-side did not finish.`,
+side did not finish. Two fidelity recordings are compared with BASE as the
+reference, and must be the same.`,
 		Example: `  infersweep eval compare before after
   infersweep eval compare 1798191993110100 1798278393402817 --flips 50`,
 		Args: cobra.ExactArgs(2),
@@ -41,7 +42,7 @@ side did not finish.`,
 			} else {
 				printEvalComparisons(cmd.OutOrStdout(), all, flips)
 			}
-			if err == nil && (all.Verdict == eval.Drop || all.Unfinished != nil) {
+			if err == nil && (all.Verdict == eval.Drop || all.Verdict == eval.Undecided || all.Unfinished != nil) {
 				return errReported
 			}
 			return err
@@ -59,6 +60,11 @@ func printEvalComparisons(w io.Writer, all eval.Comparisons, flips int) {
 			fmt.Fprintln(w)
 		}
 		title := strings.TrimSuffix(c.Task+" of "+c.Eval, " of ")
+		if c.Fidelity != nil {
+			printFidelity(w, title, c.Fidelity)
+			noteSimulatedEval(w, c.Simulated)
+			continue
+		}
 		fmt.Fprintf(w, "%s: %s\n", diag.Printable(title), verdicts[c.Verdict])
 		for _, difference := range c.Unlike {
 			fmt.Fprintf(w, "unlike protocols: %s\n", diag.Printable(difference))

@@ -29,9 +29,17 @@ func (o *evalOptions) print(w io.Writer, tasks []model.TaskResult) error {
 			t.AppendRow(table.Row{diag.Printable(task.Task), diag.Printable(s.Name), s, questionsAsked(task)})
 		}
 	}
-	fmt.Fprintln(w, t.Render())
+	if len(tasks) == 0 || tasks[0].Fidelity == nil {
+		fmt.Fprintln(w, t.Render())
+	}
 	for _, task := range tasks {
 		printReplyCounts(w, task)
+		printFidelity(w, task.Task, task.Fidelity)
+		explainAll(w, "missed", task.Misses)
+		explainAll(w, "fault of the server", task.ServerFaults)
+		if task.ModelWritten {
+			fmt.Fprintf(w, "the prompts of %s are model-written\n", diag.Printable(task.Task))
+		}
 		explainAll(w, "not publishable", task.Doubts())
 	}
 	noteSimulatedEval(w, slices.ContainsFunc(tasks, func(t model.TaskResult) bool { return t.Simulated }))
@@ -51,7 +59,7 @@ func questionsAsked(t model.TaskResult) string {
 
 func printReplyCounts(w io.Writer, t model.TaskResult) {
 	c := t.Replies
-	if c == nil {
+	if c == nil || c.Unextractable == nil {
 		return
 	}
 	var unextractable []string
@@ -64,6 +72,30 @@ func printReplyCounts(w io.Writer, t model.TaskResult) {
 	}
 	fmt.Fprintf(w, "replies: %d cut off%s, %d empty, %d with only reasoning, %d missed but equal in value\nunextractable: %s\n",
 		c.CutOff, filtered, c.Empty, c.ReasoningOnly, c.EqualInValue, strings.Join(unextractable, ", "))
+}
+
+func printFidelity(w io.Writer, title string, f *model.Fidelity) {
+	if f == nil {
+		return
+	}
+	if n := f.Figures; n != nil {
+		interval := func(format string, scale float64, e model.Estimate) string {
+			return fmt.Sprintf(format+" ("+format+" to "+format+")", scale*e.Value, scale*e.Low, scale*e.High)
+		}
+		t := newTable(table.Row{"Where the prefixes are equal", "Measured (95% interval)", "Noise floor", "Limit"}, 2, 3, 4)
+		t.AppendRow(table.Row{"Same first choice", interval("%.1f%%", 100, n.Agreement), fmt.Sprintf("%.1f%%", 100*n.NoiseAgreement), "-"})
+		t.AppendRow(table.Row{"KL divergence", interval("%.2g", 1, n.Divergence), fmt.Sprintf("%.2g", n.NoiseFloor), fmt.Sprintf("%.2g", n.Limit)})
+		if n.LongDivergence != nil {
+			t.AppendRow(table.Row{"on the long prompts", interval("%.2g", 1, *n.LongDivergence), "-", fmt.Sprintf("%.2g", n.LongLimit)})
+		}
+		fmt.Fprintf(w, "%s\n%s compared with %s of %s\n", t.Render(), diag.Count(n.Positions, "position"), diag.Count(f.ReferenceBoots, "boot"), diag.Printable(f.ReferenceModel))
+	}
+	title = diag.Printable(title) + ": " + string(f.Verdict)
+	if f.Reason == nil {
+		fmt.Fprintln(w, title)
+		return
+	}
+	explain(w, title, *f.Reason)
 }
 
 func noteSimulatedEval(w io.Writer, simulated bool) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
@@ -20,6 +21,8 @@ func runEvalVars(cmd *cobra.Command, r *project.EvalRequest) {
 	f := cmd.Flags()
 	f.BoolVar(&r.Add, "evals", false, "also run accuracy evals, and fail unless they pass the gate")
 	f.BoolVar(&r.Only, "evals-only", false, "run those evals and nothing else")
+	f.StringSliceVar(&r.Tasks, "eval-task", nil, "ask these `TASKS` in place of the recipe's: "+strings.Join(eval.BuiltIn(), ", "))
+	f.StringArrayVar(&r.Reference, "eval-reference", nil, "compare fidelity with the recording in `RUN`, a run or an eval's folder (repeatable)")
 	f.StringVar(&r.Data, "eval-data", "", "read GSM8K from `DIR` instead of downloading it")
 	f.IntVar(&r.Limit, "eval-limit", 0, "ask only the first `N` questions; such an eval never passes the gate")
 }
@@ -29,12 +32,21 @@ func (o *runOptions) checkEvalFlags(cmd *cobra.Command) error {
 	switch asked := r.Add || r.Only; {
 	case r.Limit < 1 && cmd.Flags().Changed("eval-limit"):
 		return wrongCall("--eval-limit must be at least 1")
-	case o.resume != "" && r != project.EvalRequest{}:
+	case o.resume != "" && (asked || r.Adjusts()):
 		return wrongCall("--resume goes on with the evals as they were planned")
 	case o.request.BaseRef != "" && asked:
 		return wrongCall("--base-ref runs the evals of the change's plan, so it takes no --evals or --evals-only")
-	case o.request.BaseRef == "" && !asked && r != project.EvalRequest{}:
-		return wrongCall("--eval-data and --eval-limit need --evals, --evals-only or --base-ref")
+	case o.request.BaseRef == "" && !asked && r.Adjusts():
+		return wrongCall("--eval-task, --eval-reference, --eval-data and --eval-limit need --evals, --evals-only or --base-ref")
+	case cmd.Flags().Changed("eval-task") && (len(r.Tasks) == 0 || slices.Contains(r.Tasks, "")):
+		return wrongCall("--eval-task needs the name of a task")
+	case len(r.Tasks) == 0:
+		return nil
+	}
+	var spec eval.Spec
+	spec.SetNames(r.Tasks...)
+	if _, err := spec.Task(); err != nil {
+		return asWrongCall(err)
 	}
 	return nil
 }
@@ -53,11 +65,22 @@ func gateWord(r model.Eval) string {
 	return "fail"
 }
 
+// scoreText gives a task's main score, and the verdict of one that compares.
+func scoreText(t model.TaskResult) string {
+	switch {
+	case t.Fidelity == nil:
+		return t.MainScore().String()
+	case t.OnlyRecorded():
+		return string(t.Fidelity.Verdict)
+	}
+	return fmt.Sprintf("%s (%s)", t.Fidelity.Verdict, t.MainScore())
+}
+
 // evalLine is the news of an eval that has just ended.
 func evalLine(r model.Eval) string {
 	line := fmt.Sprintf("%s conc %d%s: eval", r.ConfigKey, r.Conc, simulatedTag(r.Simulated))
 	for _, task := range r.Tasks {
-		line += fmt.Sprintf(" %s %s,", task.Task, task.MainScore())
+		line += fmt.Sprintf(" %s %s,", task.Task, scoreText(task))
 	}
 	return diag.Printable(line + " " + gateWord(r))
 }
@@ -68,11 +91,15 @@ func printRunEvals(w io.Writer, evals *sweep.EvalReport) {
 	}
 	t := newTable(table.Row{"Config", "GPUs", "Conc", "Eval", "Score", "Floor", "Questions", "Cut off", "Empty", "Gate"}, 2, 3, 5, 6, 7, 8, 9)
 	for _, r := range evals.Records {
-		add := func(cells ...any) {
-			t.AppendRow(slices.Concat(table.Row{diag.Printable(r.ConfigKey), r.GPUs, r.Conc}, cells, table.Row{gateWord(r) + simulatedTag(r.Simulated)}))
+		add := func(passed bool, cells ...any) {
+			word := gateWord(r)
+			if passed {
+				word = "pass"
+			}
+			t.AppendRow(slices.Concat(table.Row{diag.Printable(r.ConfigKey), r.GPUs, r.Conc}, cells, table.Row{word + simulatedTag(r.Simulated)}))
 		}
 		if len(r.Tasks) == 0 {
-			add("-", "-", "-", "-", "-", "-")
+			add(false, "-", "-", "-", "-", "-", "-")
 		}
 		for _, task := range r.Tasks {
 			var floor, cutOff, empty any = "-", "-", "-"
@@ -82,7 +109,7 @@ func printRunEvals(w io.Writer, evals *sweep.EvalReport) {
 			if c := task.Replies; c != nil {
 				cutOff, empty = c.CutOff, c.Empty
 			}
-			add(diag.Printable(task.Task), task.MainScore(), floor, questionsAsked(task), cutOff, empty)
+			add(r.Passed(task), diag.Printable(task.Task), scoreText(task), floor, questionsAsked(task), cutOff, empty)
 		}
 	}
 	fmt.Fprintf(w, "\n%s\n\n", t.Render())

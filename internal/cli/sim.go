@@ -66,7 +66,7 @@ from it is labelled simulated.`,
 	f.StringVar(&o.bootNoise, "boot-noise", "0%", "draw the speed afresh at each boot, with this standard deviation, such as 2%")
 	f.StringVar(&o.clock, "clock", "100%", "run the GPUs at this share of their speed, and report them as throttled")
 	f.StringVar(&o.ProfileDir, "profile-dir", "", "serve /start_profile and /stop_profile, and write the steps between them to `DIR`")
-	f.StringArrayVar(&o.faults, "fault", nil, "misbehave: exit-at-boot, never-ready, crash-after=N, hang-after=N,\nreject-every=N, error-every=N, cut-every=N or short-every=N (repeatable)")
+	f.StringArrayVar(&o.faults, "fault", nil, "misbehave: exit-at-boot, never-ready, crash-after=N, hang-after=N,\nreject-every=N, error-every=N, cut-every=N or short-every=N; in evals, drift=N,\nno-logprobs, ignore-schema, tools-unparsed, tools-finish-stop, tools-all-strings,\ntools-lose-piece, tools-same-index or tools-first-only (repeatable)")
 	cmd.AddCommand(newSimRouterCommand())
 	return cmd
 }

@@ -17,6 +17,18 @@ type Eval struct {
 	Seconds float64
 }
 
+// Passed reports whether one of the eval's tasks passed the gate, whatever the others did.
+func (e Eval) Passed(task TaskResult) bool {
+	checked := false
+	for _, c := range e.Gate.Checks {
+		if c.Task == task.Task && !c.Passed {
+			return false
+		}
+		checked = checked || c.Task == task.Task
+	}
+	return e.Gate.Passed || len(e.Tasks) > 1 && checked && len(task.Failures())+len(task.Doubts()) == 0
+}
+
 // A GateCheck is one score held against its floor.
 type GateCheck struct {
 	Task string `json:"task"`

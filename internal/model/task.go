@@ -63,6 +63,8 @@ type EvalNotes struct {
 	Fidelity     *Fidelity `json:"fidelity,omitempty"`
 	// ServerFaults are replies that no model's mistake explains.
 	ServerFaults []Reason `json:"server_faults,omitempty"`
+	// Misses explain the other cases that did not pass.
+	Misses []Reason `json:"misses,omitempty"`
 }
 
 // A TaskResult is one task of a results file.
@@ -159,6 +161,17 @@ func (t TaskResult) Failures() []Reason {
 		reasons = append(reasons, reason)
 	}
 	return reasons
+}
+
+// Finding says in one line what the scores do not, or is "".
+func (t TaskResult) Finding() string {
+	switch {
+	case t.Fidelity != nil:
+		return t.Fidelity.String()
+	case len(t.ServerFaults) > 0:
+		return fmt.Sprintf("faults of the server in %d of %d cases; %s", len(t.ServerFaults), t.Asked, t.ServerFaults[0].Message)
+	}
+	return ""
 }
 
 // OnlyRecorded reports whether the task has no score because nothing was compared.

@@ -34,8 +34,6 @@ type Fidelity struct {
 	// ReferenceModel is the name under which the reference was served.
 	ReferenceModel string `json:"reference_model,omitempty"`
 	ReferenceBoots int    `json:"reference_boots,omitempty"`
-	// OwnLaunch is set if the reference is known to have had the config's own launch.
-	OwnLaunch bool `json:"own_launch,omitempty"`
 }
 
 // FidelityFigures are taken at the positions up to which two replies are equal.

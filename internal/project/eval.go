@@ -18,6 +18,14 @@ type EvalRequest struct {
 	// Data and Limit, where set, replace those of the recipes.
 	Data  string
 	Limit int
+	// Tasks and Reference do the same. A run's id may stand for its folder.
+	Tasks     []string `json:",omitempty"`
+	Reference []string `json:",omitempty"`
+}
+
+// Adjusts reports whether the request replaces anything of the recipes.
+func (r EvalRequest) Adjusts() bool {
+	return r.Data != "" || r.Limit != 0 || len(r.Tasks)+len(r.Reference) > 0
 }
 
 // withEvals returns the rows to run, given the throughput rows that o selects.
@@ -50,7 +58,10 @@ func (p *Project) withEvals(rows []matrix.Row, o matrix.TestConfigOptions, r Eva
 
 // evalInputs reads the thresholds, if any of rows is an eval.
 func (p *Project) evalInputs(rows []matrix.Row, r EvalRequest) (in sweep.EvalInputs, err error) {
-	in.Data, in.Limit = r.Data, r.Limit
+	in.Data, in.Limit, in.Tasks = r.Data, r.Limit, r.Tasks
+	for _, path := range r.Reference {
+		in.Reference = append(in.Reference, RunPath(path))
+	}
 	if slices.ContainsFunc(rows, func(row matrix.Row) bool { return row.EvalOnly }) {
 		in.Thresholds, err = policy.LoadThresholds(p.files)
 	}

@@ -23,15 +23,30 @@ type Faults struct {
 	ErrorEvery  int // send an error event halfway
 	CutEvery    int // drop the connection halfway
 	ShortEvery  int // stop properly, but halfway
+
+	// Faults in what a reply says, which evals are to find.
+	Drift           int  // move each logit, with a standard deviation of so many hundredths
+	NoLogProbs      bool // leave them out
+	IgnoreSchema    bool // answer in plain text where JSON is asked for
+	ToolsUnparsed   bool // leave a call's markup in the content
+	ToolsFinishStop bool // give "stop" as the reason after a call
+	ToolsAllStrings bool // quote numbers and booleans in the arguments
+	ToolsLosePiece  bool // drop the end of streamed arguments
+	ToolsSameIndex  bool // stream every call under the index 0
+	ToolsFirstOnly  bool // stream only the first call
 }
 
 // Set turns on the fault written as NAME or NAME=N.
 func (f *Faults) Set(spec string) error {
-	switches := map[string]*bool{"exit-at-boot": &f.ExitAtBoot, "never-ready": &f.NeverReady}
+	switches := map[string]*bool{
+		"exit-at-boot": &f.ExitAtBoot, "never-ready": &f.NeverReady, "no-logprobs": &f.NoLogProbs, "ignore-schema": &f.IgnoreSchema,
+		"tools-unparsed": &f.ToolsUnparsed, "tools-finish-stop": &f.ToolsFinishStop, "tools-all-strings": &f.ToolsAllStrings,
+		"tools-lose-piece": &f.ToolsLosePiece, "tools-same-index": &f.ToolsSameIndex, "tools-first-only": &f.ToolsFirstOnly,
+	}
 	counts := map[string]*int{
 		"crash-after": &f.CrashAfter, "hang-after": &f.HangAfter,
 		"reject-every": &f.RejectEvery, "error-every": &f.ErrorEvery,
-		"cut-every": &f.CutEvery, "short-every": &f.ShortEvery,
+		"cut-every": &f.CutEvery, "short-every": &f.ShortEvery, "drift": &f.Drift,
 	}
 	name, value, hasValue := strings.Cut(spec, "=")
 	if on, ok := switches[name]; ok {

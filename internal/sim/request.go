@@ -28,6 +28,7 @@ type request struct {
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
+	wishes
 
 	// System is of the messages API, and the next three of the responses API.
 	System          json.RawMessage `json:"system"`

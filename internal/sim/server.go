@@ -122,6 +122,10 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		seq.want, out.finish = (seq.want+1)/2, "stop"
 	}
 
+	if out.chat && req.wantsContent() {
+		_ = out.content(req, seq.want) // it fails only if the client has left
+		return
+	}
 	seq.takePhase(r.Header)
 	g := s.engine.start(seq, out.received)
 	switch {

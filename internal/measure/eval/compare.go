@@ -24,6 +24,8 @@ const (
 	Drop  Change = "drop"
 	Gain  Change = "gain"
 	Noise Change = "noise"
+	// Undecided is only for fidelity.
+	Undecided Change = "undecided"
 )
 
 // A Comparison pairs two results of one task, question by question.
@@ -37,6 +39,8 @@ type Comparison struct {
 	// Unlike lists how the protocols differ, which may explain a change.
 	Unlike    []string `json:"unlike"`
 	Simulated bool     `json:"simulated,omitempty"`
+	// Fidelity stands in the place of Filters for that task. The base is its reference.
+	Fidelity *model.Fidelity `json:"fidelity,omitempty"`
 }
 
 // Paired is the comparison under one filter, over the questions that both
@@ -96,6 +100,9 @@ func (s side) samples() (byFilter map[string]map[int]lmeval.Sample, order []stri
 
 func compare(base, head side) (Comparison, error) {
 	c := Comparison{Task: base.Task, Verdict: Noise, Unlike: unlike(base.TaskResult, head.TaskResult), Simulated: base.Simulated || head.Simulated}
+	if base.Fidelity != nil {
+		return compareRecordings(c, base.dir, head.dir)
+	}
 	before, order, err := base.samples()
 	if err != nil {
 		return c, err

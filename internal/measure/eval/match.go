@@ -16,7 +16,7 @@ import (
 
 // Comparisons is the outcome of comparing two folders.
 type Comparisons struct {
-	// Verdict is a drop if any comparison's is, else a gain if any one's is.
+	// Verdict is the gravest of any comparison.
 	Verdict Change       `json:"verdict"`
 	Tasks   []Comparison `json:"comparisons"`
 	// OnlyBase and OnlyHead name what has no counterpart on the other side.
@@ -25,6 +25,8 @@ type Comparisons struct {
 	// Unfinished tells of the evals of either run that have no scores.
 	Unfinished []string `json:"unfinished,omitempty"`
 }
+
+var leastGraveFirst = []Change{Noise, Gain, Undecided, Drop}
 
 // An entry is a task's result in a folder. Entries with equal keys are paired.
 type entry struct {
@@ -67,7 +69,7 @@ func Compare(base, head string) (Comparisons, error) {
 		if a.key != after[i].key && a.eval != "" && after[i].eval != "" {
 			c.Unlike = append(c.Unlike, fmt.Sprintf("config: %s, then %s", a.eval, after[i].eval))
 		}
-		if c.Verdict == Drop || all.Verdict == Noise {
+		if slices.Index(leastGraveFirst, c.Verdict) > slices.Index(leastGraveFirst, all.Verdict) {
 			all.Verdict = c.Verdict
 		}
 		all.Tasks, after = append(all.Tasks, c), slices.Delete(after, i, i+1)
@@ -156,7 +158,7 @@ func folderEntries(path string) ([]entry, error) {
 		for _, task := range file.Tasks {
 			e := entry{side{task, filepath.Dir(path)}, eval, eval}
 			switch i := slices.IndexFunc(found, func(o entry) bool { return o.name() == e.name() }); {
-			case len(task.Scores) == 0: // a group's heading
+			case len(task.Scores) == 0 && !task.OnlyRecorded(): // a group's heading
 			case i < 0:
 				found, sources = append(found, e), append(sources, file)
 			case lmeval.Newest([]lmeval.File{sources[i], file}).Path == path:

@@ -63,8 +63,6 @@ type Options struct {
 	// SameLaunch says that the server was launched as the one that gave those
 	// replies, so its address may differ.
 	SameLaunch bool
-	// Launch is the fingerprint of the server's launch, where that is known.
-	Launch string
 	// Progress, if set, is called at the start and after each question, by one
 	// goroutine at a time.
 	Progress func(Progress)

@@ -40,6 +40,7 @@ type Task interface {
 var builtIn = map[string]func(Spec) Task{
 	GSM8K:    func(s Spec) Task { return gsm8kTask{s.Data} },
 	Fidelity: func(s Spec) Task { return fidelityTask{s.Recordings} },
+	Tools:    func(Spec) Task { return toolsTask{} },
 }
 
 // BuiltIn lists the names of the built-in tasks.
@@ -78,6 +79,12 @@ func (s *Spec) SetNames(names ...string) {
 	if s.Name == GSM8K { // which is the default, and so stays out of fingerprints
 		s.Name = ""
 	}
+}
+
+// Includes reports whether the spec asks every task that other asks.
+func (s Spec) Includes(other Spec) bool {
+	lacks := func(name string) bool { return !slices.Contains(s.Names(), name) }
+	return slices.Equal(s.Command, other.Command) && !slices.ContainsFunc(other.Names(), lacks)
 }
 
 // Compares reports whether one of the tasks needs recordings of a reference.

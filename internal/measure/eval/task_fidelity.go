@@ -70,7 +70,7 @@ func (t fidelityTask) Run(ctx context.Context, o Options) ([]lmeval.File, error)
 // record asks in a batch first, so that no cache spares the batch its prefill.
 func (s *shortSession) record(ctx context.Context, asked int) (*fidelity.Recording, error) {
 	r := &fidelity.Recording{Head: fidelity.Head{
-		ID: rand.Text(), Digest: fidelity.Digest(), Asked: asked, Model: s.Model, Launch: s.Launch,
+		ID: rand.Text(), Digest: fidelity.Digest(), Asked: asked, Model: s.Model,
 		Settings: show(protocolOf(s.sampling())),
 	}}
 	for pass, conc := range [fidelity.Passes]int{max(s.Conc, LeastBatch), 1} {
@@ -135,4 +135,24 @@ func fidelityResult(recording *fidelity.Recording, reference fidelity.Reference)
 		})
 	}
 	return r
+}
+
+// compareRecordings completes the comparison of two folders' recordings. To differ is a drop.
+func compareRecordings(c Comparison, baseDir, headDir string) (Comparison, error) {
+	reference, err := fidelity.ReadReference([]string{RecordingIn(baseDir)})
+	if err != nil {
+		return c, err
+	}
+	recording, err := fidelity.ReadFile(RecordingIn(headDir))
+	if err != nil {
+		return c, err
+	}
+	c.Filters, c.Fidelity = []Paired{}, new(fidelity.Compare(recording, reference))
+	switch c.Fidelity.Verdict {
+	case model.FidelityDiffers:
+		c.Verdict = Drop
+	case model.FidelityUndecided:
+		c.Verdict = Undecided
+	}
+	return c, nil
 }

@@ -41,8 +41,8 @@ func (e *Eval) Traits() Traits {
 		return t
 	}
 	t.LongestRequest = e.MaxTokens + 1
-	if e.Data != "" {
-		t.Files = []string{e.Data}
+	if task, err := e.Task(); err == nil { // else the point is never planned
+		t.Files = task.Files()
 	}
 	return t
 }
@@ -61,8 +61,8 @@ func (e *Eval) With(c Common) Workload {
 // Shortened changes nothing, since a part of a task never passes the gate.
 func (e *Eval) Shortened() Workload { return new(*e) }
 
-// SameAs allows for the floors, the data and the limit, which a run may choose.
-// The eval's verdict then says so.
+// SameAs allows for what a run may choose: the floors, the data, the limit, the
+// reference and further tasks. The eval's verdict then says so.
 func (e *Eval) SameAs(resolved Workload) bool {
 	other, ok := resolved.(*Eval)
 	if !ok {
@@ -70,6 +70,10 @@ func (e *Eval) SameAs(resolved Workload) bool {
 	}
 	want := *other
 	want.Floors, want.Data, want.Limit = e.Floors, e.Data, e.Limit
+	want.Recordings = e.Recordings
+	if e.Includes(want.Spec) {
+		want.Name, want.More = e.Name, e.More
+	}
 	return sameJSON(e, &want)
 }
 

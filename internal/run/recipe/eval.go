@@ -27,20 +27,17 @@ type evalSection struct {
 
 func parseEval(node *yamlnode.Node) (e evalSection) {
 	f := node.Fields()
-	task := f.Get("task")
-	if task.Kind() == yamlnode.List {
-		e.command = parseWords(task)
-	} else if name := task.Text(); name != eval.GSM8K { // which is the default, and so stays out of fingerprints
-		e.Name = name
-	}
-	if _, err := e.Task(); err != nil {
-		task.Fail("bad-value", err.Error(), "write "+strings.Join(eval.BuiltIn(), ", ")+", or a command as a list: [./evals/my-task.sh]")
+	e.parseTasks(f.Get("task"), f.Get("tasks"))
+	reference := f.Get("reference")
+	e.Reference = reference.Strings()
+	if e.Reference != nil && !e.Compares() {
+		reference.Fail("bad-value", "no task of this eval compares with a reference", "add fidelity to eval.tasks")
 	}
 	data, extraBody := f.Get("data"), f.Get("extra-body")
 	e.Data, e.extraBody, e.MetricPrefix = data.Text(), parseMapping(extraBody), f.Get("metric-prefix").Text()
 	e.Limit, e.MaxTokens, e.context = f.Get("limit").IntFrom(1), f.Get("max-tokens").IntFrom(1), f.Get("context").IntFrom(2)
 	if unused := cmp.Or(data, extraBody); unused != nil && e.command != nil {
-		unused.Fail("bad-value", unused.Name()+" is for gsm8k, and a command would not get it", "pass it as an argument of the command")
+		unused.Fail("bad-value", unused.Name()+" is for the built-in tasks, and a command would not get it", "pass it as an argument of the command")
 	}
 	if e.extraBody != nil {
 		fields, _ := extraBody.Value().(ordered.Object)
@@ -50,6 +47,24 @@ func parseEval(node *yamlnode.Node) (e evalSection) {
 	}
 	f.Done()
 	return e
+}
+
+// parseTasks reads one task or a command from task, or several built-in ones from tasks.
+func (e *evalSection) parseTasks(task, tasks *yamlnode.Node) {
+	names := tasks.Strings()
+	switch {
+	case task != nil && tasks != nil:
+		tasks.Fail("bad-value", "an eval has task or tasks, and not both", "remove one")
+	case task.Kind() == yamlnode.List:
+		e.command = parseWords(task)
+	case len(names) > 0:
+		e.SetNames(names...)
+	default:
+		e.SetNames(task.Text())
+	}
+	if _, err := e.Task(); err != nil {
+		cmp.Or(tasks, task).Fail("bad-value", err.Error(), "write "+strings.Join(eval.BuiltIn(), ", ")+", or as task a command in a list: [./evals/my-task.sh]")
+	}
 }
 
 // contextFor returns the max_model_len of an eval's boot. An agentic row has

@@ -3,12 +3,14 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/eval"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -21,9 +23,10 @@ import (
 // EvalInputs are what the eval-only rows of a plan need.
 type EvalInputs struct {
 	Thresholds policy.Thresholds
-	// Data and Limit, where set, replace those of the recipes.
-	Data  string
-	Limit int
+	// The rest, where set, replace those of the recipes.
+	Tasks, Reference []string
+	Data             string
+	Limit            int
 }
 
 // concsOf returns the concurrencies at which a row is measured.
@@ -44,22 +47,41 @@ func launchConc(row matrix.Row, conc int) int {
 // eval at conc.
 func (p *planner) completeEval(point *worker.PointSpec, e *workload.Eval, row matrix.Row, conc int) error {
 	e.Floors, e.Limit = p.Evals.Thresholds.For(row.ModelPrefix), cmp.Or(p.Evals.Limit, e.Limit)
-	if e.Traits().Program == "" {
-		e.Data = cmp.Or(p.Evals.Data, e.Data)
+	if err := p.Evals.choose(e, row.Key); err != nil {
+		return err
 	}
-	if e.Data != "" && p.files[e.Data] == "" {
-		task, err := e.Task()
-		if err != nil {
-			return err
-		}
-		p.files[e.Data], err = task.Digest()
+	task, err := e.Task()
+	if err != nil {
+		return err
+	}
+	files := strings.Join(task.Files(), "\x00")
+	if files != "" && p.files[files] == "" {
+		p.files[files], err = task.Digest()
 		if err != nil {
 			return fmt.Errorf("the eval's data: %w", err)
 		}
 	}
 	point.Name, point.Identity.Conc = fmt.Sprintf("eval-%s-conc%d", row.Workload(), conc), conc
-	fingerprint, err := model.NewFingerprint(point.Identity.Fingerprint, conc, e.Spec, p.files[e.Data])
-	point.Identity.Fingerprint = fingerprint
+	point.Identity.Fingerprint, err = model.NewFingerprint(point.Identity.Fingerprint, conc, e.Spec, p.files[files])
+	return err
+}
+
+// choose gives an eval of a config the run's tasks, data and reference.
+func (in EvalInputs) choose(e *workload.Eval, key string) (err error) {
+	if len(in.Tasks) > 0 {
+		e.SetNames(in.Tasks...)
+	}
+	if e.Traits().Program == "" {
+		e.Data = cmp.Or(in.Data, e.Data)
+	}
+	switch {
+	case !e.Compares() && len(in.Reference) > 0:
+		return diag.WithFix(errors.New("--eval-reference is given, and the eval has no task that compares"), "add --eval-task fidelity")
+	case len(in.Reference) > 0:
+		e.Recordings, err = eval.FindRecordings(in.Reference, key)
+	case e.Compares():
+		e.Recordings, err = eval.FindRecordings(e.Reference, key)
+	}
 	return err
 }
 
@@ -83,21 +105,22 @@ func (p *planner) checkEval(job *Planned) {
 // FetchEvalData gives the published data set to the evals that name no other,
 // and downloads it if need be. Call it before [Create], so that no job waits for it.
 func (p *Plan) FetchEvalData(ctx context.Context, announce func(name string)) error {
-	fetched := map[string]string{} // folders, by the name of the task
+	fetched := map[string]string{} // folders, by the names of the tasks
 	for _, job := range p.Jobs {
 		for _, point := range job.Points {
 			e, ok := point.Workload.(*workload.Eval)
 			if !ok || e.Data != "" || e.Traits().Program != "" || job.Refused {
 				continue
 			}
-			if fetched[e.Name] == "" {
+			names := strings.Join(e.Names(), " ")
+			if fetched[names] == "" {
 				dir, err := e.FetchData(ctx, announce)
 				if err != nil {
 					return diag.WithFix(err, "%s", strings.Replace(diag.Fix(err), "--data", "--eval-data", 1))
 				}
-				fetched[e.Name] = dir
+				fetched[names] = dir
 			}
-			e.Data = fetched[e.Name]
+			e.Data = fetched[names]
 		}
 	}
 	return nil

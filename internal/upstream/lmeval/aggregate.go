@@ -10,7 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/upstream/resultjson"
 )
 
-// rowsOf returns an eval's items of agg_eval_all.json: one for each task,
+// rowsOf returns an eval's items of agg_eval_all.json: one for each task that compared or scored,
 // whether or not it passed the gate, and none if the eval did not finish.
 func rowsOf(r model.Eval, dir string) (rows []ordered.Object, err error) {
 	meta, err := Meta(r.Identity)
@@ -18,9 +18,12 @@ func rowsOf(r model.Eval, dir string) (rows []ordered.Object, err error) {
 		return nil, err
 	}
 	for _, task := range r.Tasks {
+		if task.OnlyRecorded() {
+			continue
+		}
 		row := evalRow(meta, task, filepath.Join(dir, task.File))
 		row.Set("verdict", string(r.Verdict))
-		row.Set("gate_passed", r.Gate.Passed)
+		row.Set("gate_passed", r.Passed(task))
 		rows = append(rows, row)
 	}
 	return rows, nil

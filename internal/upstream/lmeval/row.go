@@ -111,7 +111,9 @@ func setRows(meta ordered.Object, files []File) []ordered.Object {
 		}
 		file := Newest(byConc[conc])
 		for _, task := range file.Tasks {
-			rows = append(rows, evalRow(meta, task, file.Path))
+			if !task.OnlyRecorded() {
+				rows = append(rows, evalRow(meta, task, file.Path))
+			}
 		}
 	}
 	return rows
@@ -170,7 +172,7 @@ func evalRow(meta ordered.Object, task model.TaskResult, source string) ordered.
 			row = append(row, m)
 		}
 	}
-	for _, flag := range []ordered.Member{{Key: "limited", Value: task.Limited}, {Key: "other_data", Value: task.OtherData}, {Key: "simulated", Value: task.Simulated}} {
+	for _, flag := range []ordered.Member{{Key: "limited", Value: task.Limited}, {Key: "other_data", Value: task.OtherData}, {Key: "simulated", Value: task.Simulated}, {Key: "model_written", Value: task.ModelWritten}} {
 		if flag.Value == true {
 			row.Set(flag.Key, true)
 		}
@@ -180,6 +182,12 @@ func evalRow(meta ordered.Object, task model.TaskResult, source string) ordered.
 	}
 	if notes := task.Notes(); notes != nil {
 		row.Set("notes", notes)
+	}
+	if finding := task.Finding(); finding != "" {
+		row.Set("finding", finding)
+	}
+	if len(task.Failures()) > 0 {
+		row.Set("gate_passed", false)
 	}
 	if task.MuchWasCut() {
 		row.Set("verdict", string(model.Suspect))

@@ -15,7 +15,7 @@ import (
 const (
 	// JournalFile holds the replies of the built-in task so far.
 	JournalFile = "unfinished.jsonl"
-	// CommandFile is empty, and stands for an external task. It has the
+	// CommandFile is empty, and stands for a task that keeps no journal. It has the
 	// ending of a result, so that it is unpacked from an archive with them.
 	CommandFile = "unfinished-command.jsonl"
 )

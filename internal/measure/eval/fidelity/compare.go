@@ -74,9 +74,8 @@ func (r Reference) passes() (all [][]Reply) {
 // Compare judges a recording against a reference, which may be nil.
 func Compare(r *Recording, reference Reference) model.Fidelity {
 	f := model.Fidelity{Verdict: model.FidelityUndecided, Tokens: r.Tokens(), ReferenceBoots: len(reference)}
-	for _, other := range reference {
-		f.ReferenceModel = other.Model
-		f.OwnLaunch = f.OwnLaunch || r.Launch != "" && other.Launch == r.Launch
+	if reference != nil {
+		f.ReferenceModel = reference[0].Model
 	}
 	f.Reason = whyNotComparable(r, reference)
 	if f.Reason != nil {
@@ -98,6 +97,8 @@ func whyNotComparable(r *Recording, reference Reference) *model.Reason {
 			Code: model.NoReference, Message: "the answers were recorded, and there is no reference to compare them with",
 			Fix: "name two runs of the reference config with --eval-reference, or as the recipe's eval.reference",
 		}
+	case r.ID == reference[0].ID:
+		return &model.Reason{Code: "same-recording", Message: "both sides are one recording", Fix: "record the other config"}
 	case r.Settings != reference[0].Settings:
 		return &model.Reason{
 			Code: "other-settings", Message: diag.Printable(fmt.Sprintf("the reference was asked with %s, and this server with %s", reference[0].Settings, r.Settings)),

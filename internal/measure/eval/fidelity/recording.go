@@ -30,9 +30,7 @@ type Head struct {
 	Asked  int    `json:"asked"`
 	Model  string `json:"model"`
 	// Settings are the fields of the requests, as JSON, but the model and the prompt.
-	Settings string `json:"settings"`
-	// Launch is the fingerprint of the engine's launch, if a sweep made the recording.
-	Launch    string `json:"launch,omitempty"`
+	Settings  string `json:"settings"`
 	Simulated bool   `json:"simulated,omitempty"`
 }
 
