@@ -58,7 +58,7 @@ func (o *evalOptions) runFidelity(cmd *cobra.Command, reference []string) error 
 		return err
 	}
 	f := tasks[0].Fidelity
-	recorded := f.Reason != nil && f.Reason.Code == model.NoReference
+	recorded := f.LacksOnlyReference()
 	if recorded {
 		f.Reason.Fix = "to compare another config with this one, add --reference " + o.Dir
 	}

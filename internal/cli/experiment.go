@@ -42,8 +42,8 @@ func (e *experimentOptions) parse(cmd *cobra.Command) (err error) {
 		return nil
 	case given("resume"):
 		return wrongCall("--resume goes on with the experiment as it was planned")
-	case given("base-ref", "evals", "evals-only", "canary"):
-		return wrongCall("an experiment takes no --base-ref, --evals, --evals-only or --canary")
+	case given("base-ref", "evals-only", "canary"):
+		return wrongCall("an experiment takes no --base-ref, --evals-only or --canary")
 	case given("repeat") && (e.Repeat < 1 || e.Repeat > experiment.MaxRepeat):
 		return wrongCall("--repeat must be from 1 to %d", experiment.MaxRepeat)
 	case e.Budget > 0 && e.vary == nil:
@@ -52,6 +52,7 @@ func (e *experimentOptions) parse(cmd *cobra.Command) (err error) {
 	if err := e.checkLimits(cmd); err != nil {
 		return err
 	}
+	e.Evals, _ = cmd.Flags().GetBool("evals") // run declares it
 	if e.Axes, err = experiment.ParseAxes(e.vary); err != nil {
 		return wrongCall("%w", err)
 	}

@@ -106,6 +106,9 @@ func variantsTable(s *experiment.Summary) string {
 	t := newTable(table.Row{"Variant", "State", "Best point within the limits", s.Metric.Unit, "tok/s/user", "TTFT ms", "Boots"}, 4, 5, 6, 7)
 	for _, v := range s.Ranked() {
 		row := table.Row{diag.Printable(v.Name), v.State, "none"}
+		if v.Evals != nil && !v.Evals.Passed {
+			row[1] = "fails the evals"
+		}
 		if b := v.Best; b != nil {
 			row = append(row[:2], diag.Printable(b.Point), numeral.Figure(b.Figure), numeral.Figure(b.Interactivity), numeral.Figure(1000*b.TTFT), b.Boots)
 		}

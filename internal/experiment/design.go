@@ -28,6 +28,8 @@ type Request struct {
 	Goal   *Goal `json:"goal,omitempty"`
 	// Budget is in GPU time. With one, the grid is searched for the Goal.
 	Budget time.Duration `json:"budget_ns,omitempty"`
+	// Evals says that a variant must pass its evals to win.
+	Evals bool `json:"evals,omitempty"`
 }
 
 // MaxRepeat is the most boots of one variant.
@@ -40,6 +42,9 @@ func (r Request) Flags() (words []string) {
 	}
 	if r.Repeat > 0 {
 		words = append(words, "--repeat", fmt.Sprint(r.Repeat))
+	}
+	if r.Evals {
+		words = append(words, "--evals")
 	}
 	if r.Budget > 0 {
 		words = append(words, "--budget", r.Budget.String())
@@ -64,6 +69,8 @@ type Variant struct {
 	Jobs     []worker.Job `json:"jobs"`
 	// Cells gives the cell of each point of each job.
 	Cells [][]int `json:"cells"`
+	// Evals are the jobs that evaluate it.
+	Evals []worker.Job `json:"evals,omitempty"`
 	// Refusal says why some of its points, or all, are in no job.
 	Refusal *model.Reason `json:"refusal,omitempty"`
 }
@@ -80,6 +87,10 @@ func NewDesign(r Request, plans []*sweep.Plan) (*Design, error) {
 				continue
 			} else if err := d.check(job.Job); err != nil {
 				return nil, err
+			}
+			if job.Evaluates() {
+				v.Evals = append(v.Evals, job.Job)
+				continue
 			}
 			v.Jobs, v.Cells = append(v.Jobs, job.Job), append(v.Cells, d.place(job.Points, cells))
 		}
@@ -118,8 +129,8 @@ func (d *Design) variesWorkers() bool { return d.varies(fieldNames()[plainFields
 
 func (d *Design) check(job worker.Job) error {
 	switch id := job.Points[0].Identity; {
-	case job.Evaluates():
-		return diag.WithFix(errors.New("an experiment measures speed, and runs no evals"), "save the winner, and evaluate that")
+	case job.Evaluates() && !d.Evals:
+		return diag.WithFix(errors.New("an experiment runs no evals unless it is asked to"), "add --evals")
 	case id.Multinode && d.varies(sizeFields...):
 		return diag.WithFix(fmt.Errorf("%s has workers, each with sizes of its own", id.ConfigKey), "vary them as in prefill.tp or decode.num-worker")
 	case !id.Multinode && d.variesWorkers():

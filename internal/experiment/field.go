@@ -61,7 +61,7 @@ func setField(row *matrix.Row, name, value string) (err error) {
 			err = fmt.Errorf("%q is not none, mtp or draft_model", value)
 		}
 	case "conc":
-		row.Conc = make([]int, 1)
+		row.Conc, row.EvalConc = make([]int, 1), 0 // so an eval is at that one too
 		err = setCount(&row.Conc[0], value)
 	case "isl":
 		err = setCount(&row.ISL, value)

@@ -34,6 +34,7 @@ type progress struct {
 	runner  trial.Runner
 	records []record
 	found   *infer.SearchResult // of a search
+	evals   evalProgress
 }
 
 // Measure carries the experiment out in a run, or goes on with it. The summary,
@@ -49,9 +50,12 @@ func (d *Design) Measure(ctx context.Context, queue *sweep.JobQueue) (*Summary, 
 	default:
 		err = c.once(ctx)
 	}
+	if err == nil && d.Evals {
+		err = c.evaluate(ctx)
+	}
 	summary := c.summary(err == nil)
 	saveErr := runfolder.WriteJSON(runfolder.ExperimentPath(queue.Folder().Dir), summary)
-	return summary, errors.Join(cmp.Or(err, c.checkFeasible()), saveErr)
+	return summary, errors.Join(cmp.Or(err, c.checkFeasible(), summary.checkEvals()), saveErr)
 }
 
 // ErrNoneFeasible is the error of an experiment in which every variant failed.

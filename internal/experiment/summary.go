@@ -52,6 +52,8 @@ type VariantResult struct {
 	LogTail []string      `json:"log_tail,omitempty"`
 	// Best is its best point within the goal's limits.
 	Best *Figures `json:"best,omitempty"`
+	// Evals is absent if it was not evaluated.
+	Evals *EvalOutcome `json:"evals,omitempty"`
 }
 
 // Figures are the geometric means of a point's valid boots.
@@ -110,13 +112,14 @@ func (c *progress) summary(finished bool) *Summary {
 		s.Winner = c.winner(s.Variants)
 		s.Conclusion = s.conclude()
 	}
+	s.Notes = append(s.Notes, c.evalNotes()...)
 	c.addNotes(s, finished)
 	return s
 }
 
 func (c *progress) result(v int) VariantResult {
 	r, variant := c.records[v], c.Variants[v]
-	s := VariantResult{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal}
+	s := VariantResult{Name: variant.Name, Settings: variant.Settings, State: Measured, Cause: variant.Refusal, Evals: c.evals.outcomes[v]}
 	passes := r.full
 	switch {
 	case r.failure != nil:
@@ -216,7 +219,7 @@ func (c *progress) winner(results []VariantResult) *Winner {
 	var field []int
 	var samples infer.Samples[int]
 	for v, s := range results {
-		if s.State == Measured && s.Best != nil {
+		if s.State == Measured && s.Best != nil && !s.Evals.failed() {
 			field = append(field, v)
 			c.enter(&samples, v, c.best(c.records[v].full))
 		}
@@ -277,6 +280,9 @@ func (s *Summary) Ranked() []VariantResult {
 
 func (s *Summary) conclude() string {
 	w := s.Winner
+	if w == nil && s.countFailedEvals() > 0 {
+		return fmt.Sprintf("There is no winner for %s: each variant that has such a point fails the evals.", s.Goal)
+	}
 	if w == nil {
 		return fmt.Sprintf("There is no winner for %s: no variant that was measured in full has such a point.", s.Goal)
 	}

@@ -55,6 +55,11 @@ type FidelityFigures struct {
 	LongLimit float64 `json:"long_limit"`
 }
 
+// LacksOnlyReference reports whether the answers were recorded well, and compared with nothing.
+func (f *Fidelity) LacksOnlyReference() bool {
+	return f != nil && f.Reason != nil && f.Reason.Code == NoReference
+}
+
 // String gives the verdict and its evidence in one line.
 func (f Fidelity) String() string {
 	if f.Reason != nil {

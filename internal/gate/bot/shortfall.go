@@ -76,5 +76,10 @@ func losses(report *review.Report) (all []string) {
 		}
 		all = append(all, f.Message)
 	}
+	for _, f := range report.Check(review.CheckFidelity).Evidence {
+		if f.Rule == review.RuleNotSame {
+			all = append(all, f.Message)
+		}
+	}
 	return all
 }

@@ -27,23 +27,37 @@ func checkEvals(c *checker, f *findings) {
 		if m.Grade < evidence.Doubtful {
 			continue
 		}
-		before, scores := len(f.list), m.Scores()
-		for _, s := range scores {
+		before := len(f.list)
+		for _, s := range m.Scores() {
 			floor, rule := thresholds.For(m.ModelPrefix).Of(s.Task)
+			if rule == "min-score" && m.Compares(s.Task) { // whose verdict is another check's
+				continue
+			}
 			judgeScore(f, m, s, floor, rule != "min-score", thresholds.File != "").placeIn(m.Run.String()).forConfig(m.Row.Key)
 			if s.Value < lowest {
 				lowest = s.Value
 				f.passByDefault("the lowest score of %s is %.4f, against %v", diag.Count(len(matches), "eval"), lowest, floor)
 			}
 		}
-		open := slices.ContainsFunc(f.list[before:], func(n *finding) bool { return n.Status.Open() })
-		if len(scores) == 0 {
-			f.fail(nowhere, "no-score", review.Quote(m.Name())+" has no score", "give the run's eval results, or sweep again").placeIn(m.Run.String()).forConfig(m.Row.Key)
-		} else if m.Gate != nil && !open && m.Grade == evidence.Valid && len(m.Gate.Reasons) > 0 {
-			f.ask(nowhere, "eval-gate", fmt.Sprintf("%s did not pass the run's own gate: %s", review.Quote(m.Name()), review.Quote(m.Gate.Reasons[0].Message)), "Is the eval sound?").placeIn(m.Run.String()).forConfig(m.Row.Key)
-		}
+		judgeGate(f, m, before)
 	}
 	reportMatches(f, matches, "eval")
+}
+
+// judgeGate adds what is wrong with an eval besides its scores, whose findings start at before.
+func judgeGate(f *findings, m evidence.Match, before int) {
+	for _, task := range m.Tasks {
+		if len(task.ServerFaults) > 0 {
+			f.fail(nowhere, "server-fault", review.Quote(m.Name())+" has "+review.Quote(task.Finding()), "check the engine's parser of tool calls").placeIn(m.Run.String()).forConfig(m.Row.Key)
+		}
+	}
+	reasons := m.GateReasons()
+	open := slices.ContainsFunc(f.list[before:], func(n *finding) bool { return n.Status.Open() })
+	if len(m.Scores()) == 0 {
+		f.fail(nowhere, "no-score", review.Quote(m.Name())+" has no score", "give the run's eval results, or sweep again").placeIn(m.Run.String()).forConfig(m.Row.Key)
+	} else if !open && m.Grade == evidence.Valid && len(reasons) > 0 {
+		f.ask(nowhere, "eval-gate", fmt.Sprintf("%s did not pass the run's own gate: %s", review.Quote(m.Name()), review.Quote(reasons[0].Message)), "Is the eval sound?").placeIn(m.Run.String()).forConfig(m.Row.Key)
+	}
 }
 
 // judgeScore takes the default floor as a pass only in a project that states no thresholds.

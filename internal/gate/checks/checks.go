@@ -55,6 +55,7 @@ var allChecks = []struct {
 	{20, "Changelog", ofChange, checkChangelog},
 	{21, "Coverage", ofChange, checkCoverage},
 	{22, "Launchable", ofTree, checkLaunchable},
+	{review.CheckFidelity, "Fidelity", ofChange, checkFidelity},
 	{5, "Template", ofPolicy, checkTemplate},
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/gate/review"
@@ -39,6 +40,22 @@ func (m Match) Scores() (all []Score) {
 	return all
 }
 
+// Compares reports whether a task of the eval is judged against a reference.
+func (m Match) Compares(task string) bool {
+	return slices.ContainsFunc(m.Tasks, func(t model.TaskResult) bool { return t.Task == task && t.Fidelity != nil })
+}
+
+// GateReasons returns why the eval failed its run's gate, less the tasks that compare.
+func (m Match) GateReasons() []model.Reason {
+	if m.Gate == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(m.Gate.Reasons), func(r model.Reason) bool {
+		task, _, _ := strings.Cut(r.Message, ":")
+		return m.Compares(task)
+	})
+}
+
 // addEvals adds each task of the evals that hold for the head. It compares them with
 // the official ones, unless r is nil.
 func (e *Evidence) addEvals(ctx context.Context, r *store.Reader) error {
@@ -47,8 +64,10 @@ func (e *Evidence) addEvals(ctx context.Context, r *store.Reader) error {
 			continue
 		}
 		for _, eval := range m.evals {
-			result := review.EvalResult{Name: m.Name(), Task: eval.Task, Score: eval.Score(), Suspect: eval.Verdict != model.Valid, Verdict: review.NoBaseline}
-			if r != nil {
+			result := review.EvalResult{Name: m.Name(), Task: eval.Task, Score: eval.Score(), Suspect: eval.Verdict != model.Valid, Verdict: review.NoBaseline, Finding: eval.Finding}
+			if m.Compares(eval.Task) { // with its own reference, so an earlier score says nothing
+				result.Verdict = review.OwnReference
+			} else if r != nil {
 				if err := e.compareEval(ctx, r, eval, &result); err != nil {
 					return err
 				}

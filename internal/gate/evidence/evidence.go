@@ -61,8 +61,9 @@ type Match struct {
 	// These are absent where only a workflow's jobs are known.
 	point *curve.Member
 	evals []ingest.Eval
-	// Gate is that of an eval in a run folder.
-	Gate *model.Gate
+	// Gate and Tasks are those of an eval in a run folder.
+	Gate  *model.Gate
+	Tasks []model.TaskResult
 }
 
 // Name names the point for people.

@@ -7,8 +7,10 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/change"
 	"github.com/infersweep/infersweep/internal/gate/review"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/upstream/benchscript"
@@ -91,7 +93,7 @@ func (m *Match) findEval(planned jobPoint) {
 			w := m.Wanted
 			w.ConfigKey = record.ConfigKey // a config may have been renamed since
 			m.evals = m.Run.takeEvals(w)
-			m.Gate = &record.Gate
+			m.Gate, m.Tasks = &record.Gate, record.Tasks
 			m.gradeBy(record.Verdict, record.Reasons)
 			return
 		}
@@ -101,13 +103,7 @@ func (m *Match) findEval(planned jobPoint) {
 // compareWithHead lowers the grade of a point that the head would measure in another way.
 func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 	head, r, job := e.change.Head, m.Run, planned.job
-	nodeSize := 0
-	if kinds.Of(job.Pool).Nodes != nil {
-		nodeSize = cmp.Or(job.Pool.GPUsPerNode, head.Catalog().Runners.GPUsPerNode(m.Row.Config.Runner))
-	}
-	srtctl := job.Pool.Srtctl
-	srtctl.UpstreamClient = job.Launch.SRT != nil && !job.Launch.SRT.OurClient // an older job's pool does not say
-	resolved, err := head.ResolveOn(m.Row, m.LaunchConc, nodeSize, srtctl)
+	resolved, err := resolveLike(head, job, m.Row, m.LaunchConc)
 	part := "launch"
 	var settings []model.Difference
 	if err == nil {
@@ -140,6 +136,17 @@ func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 	default:
 		m.Grade, m.Why = Stale, review.Quote(file)+" has changed since"
 	}
+}
+
+// resolveLike resolves a row of one side for machines like those of a job.
+func resolveLike(side *change.Side, job worker.Job, row matrix.Row, conc int) (recipe.Resolved, error) {
+	nodeSize := 0
+	if kinds.Of(job.Pool).Nodes != nil {
+		nodeSize = cmp.Or(job.Pool.GPUsPerNode, side.Catalog().Runners.GPUsPerNode(row.Config.Runner))
+	}
+	srtctl := job.Pool.Srtctl
+	srtctl.UpstreamClient = job.Launch.SRT != nil && !job.Launch.SRT.OurClient // an older job's pool does not say
+	return side.ResolveOn(row, conc, nodeSize, srtctl)
 }
 
 func scriptDigest(s *change.Side, w sweep.Wanted) string {

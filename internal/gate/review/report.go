@@ -123,7 +123,11 @@ const (
 	RuleEvalDrop       = "eval-drop"
 	RuleSlower         = "slower"
 	RuleLostPoints     = "lost-points"
+	RuleNotSame        = "not-same"
 )
+
+// CheckFidelity is the number of the check that has [RuleNotSame].
+const CheckFidelity = 23
 
 // A Settlement is a person's decision on a check.
 type Settlement struct {

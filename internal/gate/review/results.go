@@ -53,6 +53,8 @@ const (
 	Gain       EvalVerdict = "gain"
 	Noise      EvalVerdict = "noise"
 	NoBaseline EvalVerdict = "no_baseline"
+	// OwnReference is that of fidelity, whose finding has the verdict.
+	OwnReference EvalVerdict = "own_reference"
 )
 
 // An EvalResult is one task of a planned eval, beside the newest official one of
@@ -69,6 +71,8 @@ type EvalResult struct {
 	// Paired is there if both sides kept their questions. Without it, a change is
 	// beyond chance if it exceeds twice its standard error.
 	Paired *Paired `json:"paired,omitempty"`
+	// Finding is what the task says besides its score.
+	Finding string `json:"finding,omitempty"`
 }
 
 // Paired counts the questions that both sides asked, and those that flipped.

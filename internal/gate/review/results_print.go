@@ -44,7 +44,7 @@ func (r *Results) markdown(most int, tables bool) string {
 		b.WriteString("\n| Eval | Task | Before | After | Change |\n|:--|:--|--:|--:|:--|\n")
 	}
 	for _, e := range r.Evals[:min(most, len(r.Evals))] {
-		b.WriteString(markdown.Row([]string{cell(e.Name), cell(e.Task), percent(e.Before), percent(&e.Score), e.words()}))
+		b.WriteString(markdown.Row([]string{cell(e.Name), cell(e.Task), percent(e.Before), percent(&e.Score), e.words(markdown.Escape)}))
 	}
 	more(len(r.Evals))
 	if len(r.Launches) > 0 {
@@ -78,12 +78,16 @@ func percent(score *float64) string {
 	return fmt.Sprintf("%.2f%%", 100**score)
 }
 
-func (e EvalResult) words() string {
+// words passes the finding, which may quote a server, through escape.
+func (e EvalResult) words(escape func(string) string) string {
 	text := map[EvalVerdict]string{Drop: "a drop beyond chance", Gain: "a gain beyond chance", Noise: "none beyond chance", NoBaseline: "no baseline"}[e.Verdict]
 	if p := e.Paired; p != nil {
 		text += fmt.Sprintf(": %d lost and %d gained of %s, p %.2g", p.Lost, p.Gained, diag.Count(p.Questions, "question"), p.P)
 	} else if e.Before != nil {
 		text += ", unpaired"
+	}
+	if e.Finding != "" {
+		text = strings.TrimPrefix(text+"; "+escape(Clip(e.Finding, 300)), "; ")
 	}
 	if e.Suspect {
 		text += " (not the whole published task)"
@@ -104,7 +108,7 @@ func (r *Results) lines() []string {
 		}
 	}
 	for _, e := range r.Evals {
-		lines = append(lines, fmt.Sprintf("  %s of %s: %s → %s, %s", e.Task, e.Name, percent(e.Before), percent(&e.Score), e.words()))
+		lines = append(lines, fmt.Sprintf("  %s of %s: %s → %s, %s", e.Task, e.Name, percent(e.Before), percent(&e.Score), e.words(diag.Printable)))
 	}
 	for _, d := range r.Launches {
 		lines = append(lines, fmt.Sprintf("  launch: %s: %s → %s (%s)", d.Setting, orUnset(d.From), orUnset(d.To), strings.Join(d.Configs, ", ")))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
@@ -225,8 +226,8 @@ func readChecklistItems(n *yamlnode.Node) (items []ChecklistItem) {
 func readBlocking(n *yamlnode.Node) (checks []int) {
 	for _, item := range n.Items() {
 		id := item.Int()
-		if item.Kind() == yamlnode.Int && id != 14 && id != 15 && id != 18 {
-			item.Fail("bad-value", "check "+item.Scalar()+" is not advisory", "name 14, 15 or 18; the other checks always block")
+		if item.Kind() == yamlnode.Int && !slices.Contains([]int{14, 15, 18, 23}, id) {
+			item.Fail("bad-value", "check "+item.Scalar()+" is not advisory", "name 14, 15, 18 or 23; the other checks always block")
 		}
 		checks = append(checks, id)
 	}

@@ -48,6 +48,10 @@ type Scores struct {
 	Reasons    []model.Reason `json:"reasons,omitempty"`
 	GatePassed *bool          `json:"gate_passed,omitempty"`
 	HasSamples bool           `json:"has_samples"`
+	// Finding is what the task says besides its score, such as the verdict of fidelity.
+	Finding string `json:"finding,omitempty"`
+	// ModelWritten is set if a language model wrote the questions.
+	ModelWritten bool `json:"model_written,omitempty"`
 }
 
 // Member returns the point that the eval stands beside, with no figures.
@@ -86,6 +90,7 @@ func readEval(row dump.Row, name string) (Eval, error) {
 	e := Eval{Scores: Scores{
 		Key: m.Key, APITopology: m.Row().APITopology, Task: in.Task, Conc: m.Conc, Metrics: in.Scores,
 		Image: m.Image, ConfigKey: m.ConfigKey, Verdict: in.Verdict, Reasons: in.Reasons, GatePassed: in.GatePassed,
+		Finding: in.Finding, ModelWritten: in.ModelWritten,
 	}}
 	if at, err := ParseTime(in.Timestamp); err == nil {
 		e.Timestamp = at

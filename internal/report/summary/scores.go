@@ -40,6 +40,9 @@ type Score struct {
 	DateAssumed bool               `json:"date_assumed,omitempty"`
 	RunID       int64              `json:"run_id,string"`
 	Standing    runfolder.Standing `json:"standing"`
+	// Finding is that of the last repeat that failed its gate, or else of the last.
+	Finding      string `json:"finding,omitempty"`
+	ModelWritten bool   `json:"model_written,omitempty"`
 	// Overlay is set on a score of a run that was asked for by its id.
 	Overlay bool `json:"overlay"`
 }
@@ -88,12 +91,13 @@ func mean(day []store.Eval, withModel bool) Score {
 		ID: last.ID, Name: last.Title(withModel).Name, Series: last.Series(), Hardware: last.Hardware, Simulated: last.Simulated,
 		Parallelism: last.DescribeTopology(), Conc: last.Conc, Repeats: len(repeats), Verdict: last.Verdict, Reasons: last.Reasons,
 		Floor: last.Floor, GatePassed: last.GatePassed, Date: last.Run.Date, DateAssumed: last.Run.DateAssumed, RunID: last.Run.ID, Standing: last.Run.Standing,
+		Finding: last.Finding, ModelWritten: last.ModelWritten,
 	}
 	errs := 0.0
 	for _, e := range repeats {
 		s.Score += e.Score() / n
 		if e.GatePassed != nil && !*e.GatePassed {
-			s.GatePassed = e.GatePassed // a mean must not hide it
+			s.GatePassed, s.Finding = e.GatePassed, e.Finding // a mean must not hide it
 		}
 		if se, _ := e.StdErr(); se > 0 {
 			s.StdErr += se

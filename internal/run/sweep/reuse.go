@@ -73,6 +73,12 @@ func withoutScriptDigest(l model.Launch) model.Launch {
 	return l
 }
 
+// SameLaunch reports whether a point's engine is launched as its row resolves to now, whatever is sent to it.
+func SameLaunch(job worker.Job, point worker.PointSpec, now recipe.Resolved) bool {
+	part, _ := Changed(job, point, now)
+	return part != "launch" && part != "label"
+}
+
 // Changed names the part of a measured point that is not what its row resolves to
 // now, or returns "" if the point is still good. For a launch it also gives the
 // settings that differ. There may be none, since a launch that is only written in

@@ -21,6 +21,9 @@ type Eval struct {
 	// GatePassed is nil for upstream's rows.
 	GatePassed *bool
 	Timestamp  string
+	// Finding and ModelWritten are ours too.
+	Finding      string
+	ModelWritten bool
 }
 
 var scoreKeys = []string{"em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "n_eff", "score", "score_se"}
@@ -35,6 +38,7 @@ func (f Row) Eval(name string) (Eval, error) {
 		return Eval{}, err
 	}
 	e := Eval{Identity: p.Identity, Check: p.Check, Task: strings.ToLower(f.text("task")), Scores: f.figures(), Timestamp: f.text("timestamp")}
+	e.Finding, e.ModelWritten = f.text("finding"), f.flag("model_written")
 	maps.DeleteFunc(e.Scores, func(key string, _ float64) bool { return !slices.Contains(scoreKeys, key) })
 	_, strict := e.Scores["em_strict"]
 	_, plain := e.Scores["score"]

@@ -86,7 +86,7 @@ export function scoreText({ score, stderr }: Score): string {
 }
 
 /** What is amiss with a score, if anything. */
-const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, gateText(s)].filter(Boolean).join(", ");
+const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, s.gate_passed === false && s.finding?.match(/^[a-z]+(?=:)/)?.[0], gateText(s)].filter(Boolean).join(", ");
 
 const nameOf = (s: Score) => (s.overlay ? `${s.name} · ${s.standing} run ${s.run_id}` : s.name);
 
@@ -122,6 +122,7 @@ function Results({ data: { model, task, scores }, address, further }: { data: Sc
     { name: "Floor", number: true, value: (s) => s.floor, show: (s) => percent(s.floor, 2) },
     { name: "Repeats", number: true, value: (s) => s.repeats },
     { name: "Verdict", value: (s) => doubtOf(s) || "valid" },
+    ...(shown.some((s) => s.finding) ? [{ name: "Finding", value: (s: Score) => s.finding }] : []),
     { name: "Date", value: (s) => dateText(s) },
     { name: "Standing", value: (s) => s.standing },
     { name: "Run", value: (s) => s.run_id, show: (s) => <RunLink id={s.run_id} /> },
@@ -152,13 +153,15 @@ function Results({ data: { model, task, scores }, address, further }: { data: Sc
         </div>
         {shown.some((s) => s.simulated) && <SimulatedNotice />}
         <OverlayNotice runs={overlayRuns(address)} drawn={scores.some((s) => s.overlay)} mark={table ? "in rows of their own" : "with crosses"} onClear={() => address.navigate(without(overlayNames(address)))} />
-        {table ? <Table name={further ? `Scores of ${model}, ${task}` : "Scores"} columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
+        {table ? <Table name={further ? `Scores of ${model}, ${task}` : "Scores"} columns={[...columns, opener]} rows={shown} chosen={chosen} /> : <Dots measure={task === "fidelity" ? "Same first choice" : "Right answers"} shown={shown} all={scores} chosen={chosen} onChoose={choose} />}
         <div class="footnotes">
           <p class="caption asked">{askedText(address)}</p>
           <p class="caption">
             {brief ? `${alike.length ? "The scores of the curves that are compared" : "The lowest score of each curve"}, among ${count(matching.length, "score")}.` : "The newest score of each config and concurrency."} Repeats of one day are averaged. Scores within
             two or three standard errors of each other may differ by chance.
           </p>
+          {shown.some((s) => s.model_written) && <p class="caption">The prompts of this task are model-written.</p>}
+          {task === "fidelity" && <p class="caption">The score is the share of positions with the reference's first choice. The verdict, same or not, goes by the log-probabilities.</p>}
           {!table && <p>Choose a score to read its questions and answers.</p>}
           <Export title={`${model}, ${task}`} chart={!table} csv={() => csvOf(columns, shown)} />
         </div>
@@ -168,7 +171,7 @@ function Results({ data: { model, task, scores }, address, further }: { data: Sc
   );
 }
 
-function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; chosen: Score | undefined; onChoose: (id: string) => void }) {
+function Dots({ measure, shown, all, chosen, onChoose }: { measure: string; shown: Score[]; all: Score[]; chosen: Score | undefined; onChoose: (id: string) => void }) {
   const colourOf = hardwareColours(all);
   // A score far below most others would leave no room to tell those apart.
   const bottom = (shown.map((s) => s.score).sort((a, b) => a - b)[Math.floor(shown.length / 2)] ?? 0) - 0.15;
@@ -189,5 +192,5 @@ function Dots({ shown, all, chosen, onChoose }: { shown: Score[]; all: Score[]; 
   const line = floor === undefined ? "" : `; the line is the ${floors.length > 1 ? "lowest " : ""}floor, ${percent(floor)}`;
   const ends = [...bars.flatMap((bar) => (bar.below ? [] : (bar.interval ?? bar.value))), ...floors];
   const ruler = between(Math.max(0, lowest(ends) - 0.01), Math.min(1, highest(ends) + 0.01), (t) => `${Number((t * 100).toFixed(1))}%`);
-  return <Bars dots bars={bars} title={{ name: "Right answers", unit: `± one standard error${line}` }} ruler={ruler} rule={floor} chosen={chosen?.id} onChoose={onChoose} />;
+  return <Bars dots bars={bars} title={{ name: measure, unit: `± one standard error${line}` }} ruler={ruler} rule={floor} chosen={chosen?.id} onChoose={onChoose} />;
 }
