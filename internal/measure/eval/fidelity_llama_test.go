@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/eval/fidelity"
@@ -26,7 +29,7 @@ type llamaBoot struct {
 
 var llamaBoots = []llamaBoot{
 	{"q8", 4, 512}, {"q8", 8, 256}, {"q4", 4, 128}, {"kv", 6, 512}, {"q8", 2, 128},
-	{"q8", 6, 64}, {"q8", 3, 384}, {"q4", 7, 512}, {"kv", 3, 256},
+	{"q8", 6, 64}, {"q8", 3, 384},
 }
 
 func (b llamaBoot) record(t *testing.T) string {
@@ -52,7 +55,8 @@ func (b llamaBoot) record(t *testing.T) string {
 	return path
 }
 
-// A trial compares one boot with a pair of other boots of the Q8_0 config, so trials share their boots.
+// A trial compares one boot with two or three other boots of the Q8_0 config. So the
+// trials share their boots and their prompts, and are far from independent.
 func TestFidelityOnLlama(t *testing.T) {
 	if *ggufDir == "" {
 		t.Skip("needs -gguf")
@@ -67,17 +71,15 @@ func TestFidelityOnLlama(t *testing.T) {
 	}
 	for config, want := range map[string]model.FidelityVerdict{"q8": model.FidelitySame, "q4": model.FidelityDiffers, "kv": model.FidelityDiffers} {
 		verdicts, trials := map[model.FidelityVerdict]int{}, 0
-		for i, first := range boots["q8"] {
-			for _, second := range boots["q8"][i+1:] {
-				for _, r := range boots[config] {
-					if r == first || r == second {
-						continue
-					}
-					f := fidelity.Compare(r, fidelity.Reference{first, second})
-					t.Logf("%s, %d tokens, agreement %.3f: %s", config, f.Tokens, f.Figures.Agreement.Value, f)
-					verdicts[f.Verdict]++
-					trials++
+		for _, reference := range referencesOf(boots["q8"]) {
+			for _, r := range boots[config] {
+				if slices.Contains(reference, r) {
+					continue
 				}
+				f := fidelity.Compare(r, reference)
+				t.Logf("%s, %d tokens, agreement %.3f: %s", config, f.Tokens, f.Figures.Agreement.Value, f)
+				verdicts[f.Verdict]++
+				trials++
 			}
 		}
 		t.Logf("%s: %v", config, verdicts)
@@ -85,4 +87,16 @@ func TestFidelityOnLlama(t *testing.T) {
 			t.Errorf("%s: %v, want %s in 19 of 20", config, verdicts, want)
 		}
 	}
+}
+
+// referencesOf returns every choice of two or three boots.
+func referencesOf(boots []*fidelity.Recording) (all []fidelity.Reference) {
+	for _, chosen := range slices.Concat(combin.Combinations(len(boots), 2), combin.Combinations(len(boots), 3)) {
+		var reference fidelity.Reference
+		for _, i := range chosen {
+			reference = append(reference, boots[i])
+		}
+		all = append(all, reference)
+	}
+	return all
 }
