@@ -35,7 +35,7 @@ func walk(reference, other Reply) (t tally) {
 		t.positions++
 		if a.hasDistribution() && b.hasDistribution() {
 			t.add(tally{measured: 1, divergence: divergence(a.Top, b.Top)})
-		} else if a.Token != b.Token {
+		} else if a.Token != b.Token && !a.joinsTokens() && !b.joinsTokens() {
 			t.add(tally{measured: 1, divergence: unmeasuredFork})
 		}
 		if a.Token != b.Token {

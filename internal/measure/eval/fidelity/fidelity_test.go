@@ -113,6 +113,14 @@ func TestDivergence(t *testing.T) {
 	}
 }
 
+func TestAForkInsideACharacterIsNoDivergence(t *testing.T) {
+	lastByte := map[string]float64{"\ufffd": -0.01}
+	got := walk(Reply{{"美", lastByte}}, Reply{{"精", lastByte}})
+	if got != (tally{positions: 1}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 const completion = `{"choices":[{"logprobs":{"content":[{"token":"a","top_logprobs":[{"token":"a","logprob":%s},{"token":"b","logprob":%s}]}]}}]}`
 
 func TestWhatCountsAsLogProbs(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Step is one generated token.
@@ -73,6 +74,13 @@ func (s Step) add(token string, logProb float64) {
 	s.Top[token] = logProb
 }
 
+// joinsTokens reports whether the step is a character of several tokens. llama.cpp
+// gives one step for those, with the alternatives to the last alone.
+func (s Step) joinsTokens() bool {
+	_, listed := s.Top[s.Token]
+	return !listed && len(s.Top) > 0 && utf8.RuneCountInString(s.Token) < len(s.Token)
+}
+
 // hasDistribution reports whether Top is part of the model's distribution. Logits
 // are not, nor is what greedy sampling leaves: one token with all the probability.
 func (s Step) hasDistribution() bool {
@@ -84,5 +92,5 @@ func (s Step) hasDistribution() bool {
 			possible++
 		}
 	}
-	return possible > 1 && total <= 1+rounding
+	return possible > 1 && total <= 1+rounding && !s.joinsTokens()
 }
