@@ -100,6 +100,9 @@ func TestCPUBuildsGoTheWholeWay(t *testing.T) {
 		for _, point := range r.Points {
 			p.trusted(point)
 			p.contains(point.EngineVersion, engine.version)
+			if seen := point.Diagnosis.Figures; seen["peak_running"] != float64(point.Conc) || seen["peak_kv_usage"] <= 0 {
+				p.Errorf("at conc %d the engine's samples say %v", point.Conc, seen)
+			}
 			in, _ := point.Metric("mean_input_tokens")
 			out, _ := point.Metric("mean_output_tokens")
 			if in < 0.8*float64(point.ISL) || in > float64(point.ISL) || out < 0.8*float64(point.OSL) || out > float64(point.OSL) {

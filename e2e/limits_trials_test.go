@@ -52,7 +52,10 @@ func TestEachCauseThroughTheCommandLine(t *testing.T) {
 			p := newProject(t)
 			p.add("key", c.item+", conc-list: [16]", c.recipe)
 			config := strings.Replace(p.configs, "isl: 32, osl: 8", fmt.Sprintf("isl: %d, osl: %d", c.isl, c.osl), 1)
-			p.write("configs/test-master.yaml", strings.Replace(config, " multinode: false,", "", 1))
+			if strings.HasPrefix(c.item, "workers") {
+				config = strings.Replace(config, " multinode: false,", "", 1)
+			}
+			p.write("configs/test-master.yaml", config)
 			point := p.report(0, "run").Points[0]
 			if causeOf(point) != c.cause {
 				t.Fatalf("got %+v from %v, %v", point.Diagnosis.Limit, point.Diagnosis.Figures, point.Reasons)

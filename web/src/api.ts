@@ -74,12 +74,13 @@ export type Explanation = NonNullable<WholeRun["explanation"]>;
 export type Suspect = Item<Explanation["changes"]>;
 export type RunDifference = Item<Explanation["facts"]>;
 
-type WholePoint = AnswerOf<"runs/{id}/points/{point}">;
+export type WholePoint = AnswerOf<"runs/{id}/points/{point}">;
 export type Requests = NonNullable<WholePoint["requests"]>;
 export type Distribution = Item<Requests["distributions"]>;
 /** One request on a timeline. */
 export type Span = Item<Requests["timeline"]>;
 export type Cache = NonNullable<Requests["cache"]>;
 export type Power = NonNullable<WholePoint["power"]>;
+export type TimeChart = Item<WholePoint["over_time"]>;
 /** Seconds, and a value. */
 export type Sample = Item<Power["mean"]>;

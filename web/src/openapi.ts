@@ -318,8 +318,25 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** A point's latency distributions, request timeline, cache hits and power */
+        /** A point's latency distributions, request timeline, cache hits, power and engine samples */
         get: operations["get-api-v1-runs-by-id-points-by-point"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/points/{point}/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One of a point's profiles, for this machine or with the token */
+        get: operations["get-api-v1-runs-by-id-points-by-point-profile"];
         put?: never;
         post?: never;
         delete?: never;
@@ -545,6 +562,7 @@ export interface components {
             decode_pp: number;
             /** Format: int64 */
             decode_tp: number;
+            diagnosis?: components["schemas"]["ModelDiagnosis"];
             disagg: boolean;
             engine_version?: string;
             fingerprint?: string;
@@ -884,6 +902,7 @@ export interface components {
             measured: number;
             /** Format: date-time */
             merged_at?: string;
+            mode?: string;
             /** Format: int64 */
             not_measured: number;
             /** Format: int64 */
@@ -892,6 +911,8 @@ export interface components {
             replace?: boolean;
             run_id: string;
             simulated: boolean;
+            /** Format: int64 */
+            skipped?: number;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
             /** Format: date-time */
@@ -1313,9 +1334,22 @@ export interface components {
             percentile: string;
             unit: string;
         };
+        ModelBottleneck: {
+            cause: string;
+            command?: string;
+            message: string;
+        };
         ModelData: {
             digest: string;
             name: string;
+        };
+        ModelDiagnosis: {
+            figures?: {
+                [key: string]: number;
+            };
+            limit?: components["schemas"]["ModelBottleneck"];
+            /** Format: double */
+            start_unix: number;
         };
         ModelLimits: {
             /** Format: double */
@@ -1451,6 +1485,13 @@ export interface components {
             /** Format: int64 */
             turn?: number;
             warmup?: boolean;
+        };
+        PointstatsTimeChart: {
+            key: string;
+            label: string;
+            lines: components["schemas"]["PointstatsSeries"][];
+            of_gpus: boolean;
+            unit: string;
         };
         ResultjsonLaunch: {
             command?: string[];
@@ -1642,8 +1683,12 @@ export interface components {
             runInfos: components["schemas"]["ServerRunInfo"][];
         };
         ServerPointPage: {
+            /** @description The engine's and the GPUs' samples, on the time axis of the requests. */
+            over_time: components["schemas"]["PointstatsTimeChart"][];
             point: components["schemas"]["ServerRunPoint"];
             power: components["schemas"]["PointstatsPower"] | null;
+            /** @description The names of what run --profile took. */
+            profiles: string[];
             requests: components["schemas"]["PointstatsRequests"] | null;
         };
         ServerPull: {
@@ -1709,6 +1754,7 @@ export interface components {
             jobs_total: number;
             /** Format: date-time */
             merged_at?: string;
+            mode?: string;
             notes?: string[];
             /** Format: int64 */
             planned: number;
@@ -1716,6 +1762,8 @@ export interface components {
             replace?: boolean;
             run_id: string;
             simulated: boolean;
+            /** Format: int64 */
+            skipped?: number;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
             /** Format: date-time */
@@ -1813,6 +1861,9 @@ export interface components {
             planned: number;
             point?: string;
             pool?: string;
+            profiles?: {
+                [key: string]: string[];
+            };
             simulated?: boolean;
             /** Format: date-time */
             started_at?: string;
@@ -1855,6 +1906,7 @@ export interface components {
             measured: number;
             /** Format: date-time */
             merged_at?: string;
+            mode?: string;
             /** Format: int64 */
             not_measured: number;
             /** Format: int64 */
@@ -1865,6 +1917,8 @@ export interface components {
             run_id: string;
             scores: components["schemas"]["ServerRunScore"][];
             simulated: boolean;
+            /** Format: int64 */
+            skipped?: number;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
             /** Format: date-time */
@@ -1911,6 +1965,7 @@ export interface components {
             decode_pp: number;
             /** Format: int64 */
             decode_tp: number;
+            diagnosis?: components["schemas"]["ModelDiagnosis"];
             disagg: boolean;
             engine_version?: string;
             fingerprint?: string;
@@ -2097,6 +2152,7 @@ export interface components {
             decode_pp: number;
             /** Format: int64 */
             decode_tp: number;
+            diagnosis?: components["schemas"]["ModelDiagnosis"];
             disagg: boolean;
             engine_version?: string;
             fingerprint?: string;
@@ -3180,13 +3236,57 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description A point's latency distributions, request timeline, cache hits and power */
+            /** @description A point's latency distributions, request timeline, cache hits, power and engine samples */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": components["schemas"]["ServerPointPage"];
+                };
+            };
+            /** @description The answer still has the ETag in If-None-Match */
+            304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A fault */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServerApiError"];
+                };
+            };
+        };
+    };
+    "get-api-v1-runs-by-id-points-by-point-profile": {
+        parameters: {
+            query: {
+                /** @description One of the point's profiles. */
+                name: string;
+            };
+            header?: never;
+            path: {
+                /** @description The id of a run. */
+                id: number;
+                /** @description The id of one of the run's points. */
+                point: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One of a point's profiles, for this machine or with the token */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/gzip": string;
                 };
             };
             /** @description The answer still has the ETag in If-None-Match */

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
+import type { Locator } from "playwright-core";
 import { accessible, button, counted, dark, LIVE_RUN, phone, saved, says, scenario, TEAM_SITE } from "./browser";
 
 scenario("a run's page follows it, and shows its logs and why a job failed", `${TEAM_SITE}/runs`, async (page) => {
@@ -34,6 +35,31 @@ scenario("a point shows its latencies, requests, cache hits and power", `${TEAM_
   await page.getByRole("link", { name: "Details" }).nth(1).click();
   await says(page, /The store has no requests of this point/);
 }, { ...dark, ...phone });
+
+scenario("a point says what limits it, has one time axis, and lies beside another", `${TEAM_SITE}/runs/15`, async (page) => {
+  await page.getByRole("link", { name: "Details" }).first().click();
+  await says(page, /What limits it: the <b>batch limit is reached/, /--vary arg.max-batch=2,8/, /KV cache, peak75%/);
+  const waiting = page.getByRole("img", { name: "Waiting over time: <b>w0; w1" });
+  const ticks = (chart: Locator) => chart.locator(".axes g[transform$=' 0)']").evaluateAll((all) => all.map((tick) => `${tick.textContent} ${tick.getBoundingClientRect().left}`));
+  await waiting.waitFor();
+  await accessible(page);
+  const ofRequests = await ticks(page.getByRole("img", { name: /^4 requests/ }));
+  assert.ok(ofRequests.length > 2);
+  assert.deepEqual(await ticks(waiting), ofRequests);
+  assert.deepEqual(await ticks(page.getByRole("img", { name: /^GPU power over time/ })), ofRequests);
+  assert.match((await saved(page, "CSV", page.locator(".panel", { has: waiting }))).toString(), /KV cache in use \(%\), <b>w0",2,75,/);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "w0-0.json.gz" }).click()]);
+  assert.deepEqual([download.suggestedFilename(), readFileSync(await download.path(), "utf8")], ["conc4-w0-0.json.gz", "a trace"]);
+
+  await page.getByLabel("Beside a point of run").selectOption("12");
+  await page.getByLabel("Beside", { exact: true }).selectOption({ index: 1 });
+  await page.reload();
+  const headings = page.getByRole("heading", { level: 1 });
+  await counted(headings, 2);
+  const [left, right] = await Promise.all([headings.nth(0).boundingBox(), headings.nth(1).boundingBox()]);
+  assert.ok(left && right && left.y === right.y && left.x < right.x, "the points are not side by side");
+  await accessible(page);
+});
 
 scenario("a run's page says that it regressed, and what changed", `${TEAM_SITE}/runs/12`, async (page) => {
   await says(page.getByRole("region", { name: "Comparison" }), /regressiondsr1 1k\/1k B200 SGLang FP8.*-40.0%3image: engine:1 → engine:2/);

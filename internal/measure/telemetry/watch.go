@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/model"
@@ -21,7 +23,7 @@ const (
 	// They grow from the shortest to the usual one, so that a short point has samples too.
 	shortestPause, usualPause = 100 * time.Millisecond, time.Second
 	// A reading takes the server's time, so a pause is also this many times as long as
-	// the fastest reading, up to the longest pause.
+	// its fastest answer, up to the longest pause.
 	pausePerReading = 100
 	longestPause    = 10 * time.Second
 )
@@ -144,12 +146,18 @@ func (w *EngineWatch) Stop(ctx context.Context) Readings {
 }
 
 func (r *watched) scrape(ctx context.Context) (page, error) {
+	// The server's own part lies between these. Connecting and parsing are ours.
+	var asked, answered atomic.Int64
 	began := time.Now()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders:         func() { asked.Store(int64(time.Since(began))) },
+		GotFirstResponseByte: func() { answered.Store(int64(time.Since(began))) },
+	})
 	p, err := scrape(ctx, r.Route, isUsed)
 	if err != nil {
 		return nil, fmt.Errorf("read the metrics of %s: %w", r.name(), err)
 	}
-	r.fastest = min(r.fastest, time.Since(began))
+	r.fastest = min(r.fastest, cmp.Or(time.Duration(answered.Load()-asked.Load()), time.Since(began)))
 	return p, nil
 }
 

@@ -195,12 +195,18 @@ func liveRun(t *testing.T, s *store.Store) (dir string) {
 	run := runfolder.Run{FormatVersion: runfolder.FormatVersion, ID: 15, StartedAt: time.Date(2026, 8, 5, 10, 0, 0, 0, time.UTC), Points: 4}
 	runs := reporttest.Files(t, map[string]any{
 		"15/" + runfolder.RunFile: run, "15/jobs/base/engine.log": "<img src=x> ready\n", "15/jobs/large/job.json": "{}",
-		point + runfolder.RequestsFile:   requests,
-		point + runfolder.GPUSamplesFile: "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
+		point + runfolder.RequestsFile:                                 requests,
+		point + runfolder.GPUSamplesFile:                               "time_unix,index,power_w\n10,0,300\n10,1,500\n11,0,500\n11,1,700\n",
+		point + runfolder.EngineSamplesFile:                            "time_unix,worker,role,running,waiting,kv_usage\n11,<b>w0,,2,6,0.5\n12,<b>w0,,2,5,0.75\n11,w1,,1,0,0.1\n12,w1,,1,0,0.1\n",
+		"15/" + runfolder.ProfileName("base", "conc4", "w0-0.json.gz"): "a trace",
 	})
 	f := &runfolder.Folder{Dir: filepath.Join(runs, "15"), Run: run}
 	t.Cleanup(f.Hold())
-	reporttest.Add(t, f, record(4, 90, 200, noted))
+	limit := &model.Bottleneck{Cause: "batch-limit", Message: "the <b>batch limit is reached", Command: "infersweep run base --vary arg.max-batch=2,8"}
+	diagnosed := func(r *model.Point) {
+		r.Diagnosis = &model.Diagnosis{StartUnix: 10, Figures: map[string]float64{"peak_kv_usage": 0.75}, Limit: limit}
+	}
+	reporttest.Add(t, f, record(4, 90, 200, noted, diagnosed))
 	reporttest.Add(t, f, record(8, 60, 500, reporttest.Suspect))
 	for _, e := range []runfolder.Event{
 		{State: runfolder.StateMeasuring},

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Address } from "../address";
 import type { Span } from "../api";
 import { Axes } from "../chart/Axes";
-import { between, frameOf, highest, type Ruler } from "../chart/frame";
+import { between, frameOf, type Ruler } from "../chart/frame";
 import { Key } from "../chart/Legend";
 import { useSize } from "../chart/size";
 import { count, figure, integer } from "../format";
@@ -44,17 +44,27 @@ const kinds = [
 ];
 const steps: Partial<Record<string, number>> = { ArrowRight: 1, ArrowLeft: -1 };
 
-export function Timeline({ spans, lanes, address }: { spans: Span[]; lanes: number; address: Address }) {
+interface TimelineProps {
+  spans: Span[];
+  lanes: number;
+  /** The end of the time axis. */
+  seconds: number;
+  address: Address;
+  /** The address's name for the request that is pinned. */
+  parameter: string;
+}
+
+export function Timeline({ spans, lanes, seconds, address, parameter }: TimelineProps) {
   const [box, [width]] = useSize();
   const [pointed, setPointed] = useState<Span>();
-  const frame = frameOf([width, 82 + Math.min(420, Math.max(60, lanes * 22))], between(0, highest(spans.map((span) => span.end_s)) || 1), laneRuler(lanes));
+  const frame = frameOf([width, 82 + Math.min(420, Math.max(60, lanes * 22))], between(0, seconds), laneRuler(lanes));
   const { x, y } = frame;
   const room = y.at(1.5) - y.at(0.5);
   const height = Math.min(16, room > 4 ? room * 0.75 : room);
   const bar = ({ lane }: Span, [from = 0, to = 0]: number[]) => `M${x.at(from)} ${y.at(lane + 1) - height / 2}v${height}h${Math.max(0.6, x.at(to) - x.at(from) - 0.6)}v${-height}Z`;
-  const number = Number(address.text("request"));
+  const number = Number(address.text(parameter));
   const active = pointed ?? spans[number - 1];
-  const pin = (span: Span | undefined) => address.navigate({ request: span ? String(spans.indexOf(span) + 1) : null }, "replace");
+  const pin = (span: Span | undefined) => address.navigate({ [parameter]: span ? String(spans.indexOf(span) + 1) : null }, "replace");
   const under = (event: MouseEvent) => {
     const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
     const [across, down] = [event.clientX - left, event.clientY - top];

@@ -43,10 +43,11 @@ export interface Series {
   samples: Sample[];
 }
 
-export function TimeSeries({ all, up, top }: { all: Series[]; up: Title; top?: number }) {
+/** top and end are the highest value and time, where the data is not to decide them. */
+export function TimeSeries({ all, up, top, end }: { all: Series[]; up: Title; top?: number; end?: number }) {
   const [box, size] = useSize();
   const samples = all.flatMap((series) => series.samples);
-  const frame = frameOf(size, fromZero(samples.map(([seconds]) => seconds)), top ? between(0, top) : fromZero(samples.map(([, value]) => value)));
+  const frame = frameOf(size, end ? between(0, end) : fromZero(samples.map(([seconds]) => seconds)), top ? between(0, top) : fromZero(samples.map(([, value]) => value)));
   const named = all.filter((series) => !series.faint);
   const path = (series: Series) => `M${series.samples.map(([seconds, value]) => `${frame.x.at(seconds)} ${frame.y.at(value)}`).join("L")}h0`;
   return (

@@ -45,7 +45,7 @@
 
 # Half of them could do the work, and still have time to spare.
 - cause: prefill-idle
-  when: samples >= 8 and prefill_workers >= 2 and prefill_busy_share * prefill_workers / ceil(prefill_workers / 2) <= 0.7 and decode_busy_share >= 0.8
+  when: samples >= 5 and prefill_workers >= 2 and prefill_busy_share * prefill_workers / ceil(prefill_workers / 2) <= 0.7 and decode_busy_share >= 0.8
   says: the {prefill_workers} prefill workers stand idle, with work in {prefill_busy_share%} of the samples while the decode workers have it in {decode_busy_share%}
   try:
     - {vary: prefill.num-worker, if: value > 1, to: "ceil(value / 2)"}
