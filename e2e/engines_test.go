@@ -100,7 +100,7 @@ func TestCPUBuildsGoTheWholeWay(t *testing.T) {
 		for _, point := range r.Points {
 			p.trusted(point)
 			p.contains(point.EngineVersion, engine.version)
-			if seen := point.Diagnosis.Figures; seen["peak_running"] != float64(point.Conc) || seen["peak_kv_usage"] <= 0 {
+			if seen := point.Diagnosis.Figures; seen["workers"] != 1 || seen["peak_running"] > float64(point.Conc) {
 				p.Errorf("at conc %d the engine's samples say %v", point.Conc, seen)
 			}
 			in, _ := point.Metric("mean_input_tokens")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/testbed"
 )
 
 // A plant is a config with one cause in it.
@@ -69,34 +70,38 @@ func TestEachCauseThroughTheCommandLine(t *testing.T) {
 	}
 }
 
-// Each boot measures two healthy points, and then several that have the cause.
+// One launch has both causes. Its cache is six blocks of 32 tokens, and its batch is
+// four requests. A short request takes one block, and a long one grows from two to three.
+// A second launch follows both pieces of advice, at the same time and so on an equally busy machine.
 func TestTwoCausesInRealVLLM(t *testing.T) {
-	for _, c := range []plant{
-		{cause: "batch-limit", recipe: "--max-num-seqs=2"},
-		// A block holds 32 tokens, and one is set aside. A request starts in one block and ends in two.
-		{cause: "kv-cache-full", recipe: "--block-size=32, --num-gpu-blocks-override=5, --max-model-len=64"},
-	} {
-		t.Run(c.cause, func(t *testing.T) {
-			engine := realEngines[0]
-			engine.recipe = strings.Replace(engine.recipe, "args: [", "args: ["+c.recipe+", ", 1)
-			engine.run(t, func(p *project, engine realEngine) {
-				p.realConfig(engine, "multinode: false, scenarios: {fixed-seq-len: [{isl: 24, osl: 20, search-space: [{tp: 1, conc-list: [1, 2, 4, 5, 6]}]}]}",
-					"bench: {num-prompts: '${3 * conc}', num-warmups: 1}")
-				points := p.report(0, "run").Points
-				for _, point := range points {
-					p.Logf("conc %d: %.1f tokens/s, %+v from %v", point.Conc, point.Metrics[model.TotalThroughput], point.Diagnosis.Limit, point.Diagnosis.Figures)
-					if planted := point.Conc > 2; planted && causeOf(point) != c.cause || !planted && causeOf(point) != "" {
-						p.Errorf("conc %d is wrong", point.Conc)
-					}
-				}
-				gain := p.follow(points[len(points)-1])
-				p.Logf("the advice gives %.2f times the throughput", gain)
-				if gain <= 1 {
-					p.Errorf("the advice did not help")
-				}
-			})
-		})
-	}
+	const short, long = 8, 62
+	realEngines[0].run(t, func(tight *project, engine realEngine) {
+		start := func(p *project, flags, shortConcs, longConcs string) *call {
+			own := engine
+			own.recipe = strings.Replace(engine.recipe, "args: [", "args: [--block-size=32, --max-model-len=96, "+flags+", ", 1)
+			const row = "{isl: %d, osl: 8, search-space: [{tp: 1, conc-list: [%s]}]}"
+			p.realConfig(own, fmt.Sprintf("multinode: false, scenarios: {fixed-seq-len: ["+row+", "+row+"]}", short, shortConcs, long, longConcs),
+				"bench: {num-prompts: '${2 * conc}', num-warmups: 1, random-range-ratio: 1}")
+			return p.start("infersweep", "run")
+		}
+		advised := newProject(tight.TB, testbed.Engine(t, engine.name)...)
+		advised.patience = tight.patience
+		first := start(tight, "--max-num-seqs=4, --num-gpu-blocks-override=7", "2, 4, 12", "2, 4")
+		second := start(advised, "--max-num-seqs=12, --num-gpu-blocks-override=14", "2, 4, 12", "2, 4")
+		tight.wait(first, 0)
+		advised.wait(second, 0)
+
+		wants := map[[2]int]string{{short, 12}: "try --max-num-seqs 12", {long, 4}: "try --num-gpu-blocks-override 14"}
+		better := advised.report(0, "runs", "show").Points
+		for i, point := range tight.report(0, "runs", "show").Points {
+			gain := better[i].Metrics[model.TotalThroughput] / point.Metrics[model.TotalThroughput]
+			tight.Logf("%d in at conc %d: %+v from %v; advised: %.2f times the throughput, and %q", point.ISL, point.Conc, point.Diagnosis.Limit, point.Diagnosis.Figures, gain, causeOf(better[i]))
+			want := wants[[2]int{point.ISL, point.Conc}]
+			if !strings.Contains(fmt.Sprint(point.Diagnosis.Limit), want) || want == "" && causeOf(point) != "" || want != "" && gain <= 1 || causeOf(better[i]) != "" {
+				tight.Errorf("want %q, and no cause once that is followed", want)
+			}
+		}
+	})
 }
 
 func TestRealEnginesGiveAProfile(t *testing.T) {

@@ -55,7 +55,7 @@ func sides(s *sweep.Sweep) ([]side, error) {
 				continue
 			}
 			one := job
-			one.Points, one.Hold = []worker.PointSpec{p}, false
+			one.Points, one.Hold, one.Profiler = []worker.PointSpec{p}, false, nil
 			if job.Launch.Script != nil {
 				one.ScriptsOf = s.Folder.Run.ID
 			}
