@@ -96,7 +96,7 @@ func TestTwoCausesInRealVLLM(t *testing.T) {
 		for i, point := range tight.report(0, "runs", "show").Points {
 			gain := better[i].Metrics[model.TotalThroughput] / point.Metrics[model.TotalThroughput]
 			tight.Logf("%d in at conc %d: %+v from %v; advised: %.2f times the throughput, and %q", point.ISL, point.Conc, point.Diagnosis.Limit, point.Diagnosis.Figures, gain, causeOf(better[i]))
-			want := wants[[2]int{point.ISL, point.Conc}]
+			want := wants[[2]int{int(point.ISL), point.Conc}]
 			if !strings.Contains(fmt.Sprint(point.Diagnosis.Limit), want) || want == "" && causeOf(point) != "" || want != "" && gain <= 1 || causeOf(better[i]) != "" {
 				tight.Errorf("want %q, and no cause once that is followed", want)
 			}
