@@ -111,6 +111,7 @@ func (c *progress) summary(finished bool) *Summary {
 	if c.Goal != nil && finished {
 		s.Winner = c.winner(s.Variants)
 		s.Conclusion = s.conclude()
+		s.refuseTie()
 	}
 	s.Notes = append(s.Notes, c.evalNotes()...)
 	c.addNotes(s, finished)
