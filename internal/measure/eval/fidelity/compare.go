@@ -161,7 +161,8 @@ func (c *comparison) measure() {
 func (c *comparison) judge() (model.FidelityVerdict, *model.Reason) {
 	differs := func(format string, args ...any) (model.FidelityVerdict, *model.Reason) {
 		return model.FidelityDiffers, &model.Reason{
-			Code: "differs", Message: fmt.Sprintf(format, args...), Fix: "if the change is wanted, weigh it with a task such as gsm8k, and record a new reference",
+			Code: "differs", Message: fmt.Sprintf(format, args...),
+			Fix: "if the change is wanted, weigh it with a task such as gsm8k, and record a new reference, since rankings leave out a config that differs",
 		}
 	}
 	undecided := func(code, fix, format string, args ...any) (model.FidelityVerdict, *model.Reason) {
