@@ -36,8 +36,10 @@ type Miss struct {
 
 // Grade returns what is wrong with the two replies to a case.
 func (c Case) Grade(whole, streamed Reply) []Miss {
-	misses := c.grade(whole)
-	for _, miss := range c.grade(streamed) {
+	// vLLM gives the reason "tool_calls" for a streamed call that the limit has cut.
+	cut := whole.CutOff() || streamed.CutOff()
+	misses := c.grade(whole, cut)
+	for _, miss := range c.grade(streamed, cut) {
 		if !slices.Contains(misses, miss) {
 			miss.Why = "streamed, " + miss.Why
 			misses = append(misses, miss)
@@ -52,13 +54,14 @@ func (c Case) Grade(whole, streamed Reply) []Miss {
 	return misses
 }
 
-func (c Case) grade(r Reply) (misses []Miss) {
+// grade blames no server for what a cut by the limit on tokens may explain.
+func (c Case) grade(r Reply, cut bool) (misses []Miss) {
 	if r.Failure != "" {
 		return []Miss{{Function, r.Failure, true}, {Arguments, r.Failure, false}, {FinishReason, r.Failure, false}}
 	}
 	for _, miss := range []Miss{c.checkFunctions(r), c.checkArguments(r), c.checkFinishReason(r)} {
 		if miss.Why != "" {
-			miss.ByServer = miss.ByServer && !r.CutOff()
+			miss.ByServer = miss.ByServer && !cut
 			misses = append(misses, miss)
 		}
 	}

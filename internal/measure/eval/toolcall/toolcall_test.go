@@ -69,6 +69,14 @@ func TestGrade(t *testing.T) {
 	}
 }
 
+func TestAStreamThatHidesItsCutIsNoFault(t *testing.T) {
+	hidden := Reply{Calls: []Call{{ID: "1", Name: "get_weather", Arguments: `{"ci`}}, FinishReason: "tool_calls"}
+	misses := named(t, "tool_choice required").Grade(Reply{FinishReason: "length"}, hidden)
+	if misses == nil || slices.ContainsFunc(misses, func(m Miss) bool { return m.ByServer }) {
+		t.Errorf("got %v", misses)
+	}
+}
+
 const (
 	whole  = `{"choices":[{"message":{"content":null,"tool_calls":[{"id":"a","function":{"name":"f","arguments":"{\"x\": 1}"}}]},"finish_reason":"tool_calls"}]}`
 	pieces = ": ping\r\n\r\n" + `data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"b","function":{"name":"f","arguments":"{\"x\""}}]}}]}` + "\r\n\r\n" +
