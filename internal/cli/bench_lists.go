@@ -49,7 +49,7 @@ func (l numberList[N]) Set(text string) error {
 }
 
 var (
-	digitsApart  = regexp.MustCompile(`\d[, ]\d`)
+	digitsApart  = regexp.MustCompile(`\d[, ][1-9]`)
 	fewThousands = regexp.MustCompile(`^\d[, ]\d{3}$`)
 )
 
