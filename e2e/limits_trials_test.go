@@ -71,23 +71,23 @@ func TestEachCauseThroughTheCommandLine(t *testing.T) {
 }
 
 // One launch has both causes. Its cache is six blocks of 32 tokens, and its batch is
-// four requests. A short request takes one block, and a long one grows from two to three.
+// four requests. A short request takes one block, and a long one grows from one to three.
 // A second launch follows both pieces of advice, at the same time and so on an equally busy machine.
 func TestTwoCausesInRealVLLM(t *testing.T) {
-	const short, long = 8, 62
+	const short, long = 8, 30
 	realEngines[0].run(t, func(tight *project, engine realEngine) {
-		start := func(p *project, flags, shortConcs, longConcs string) *call {
+		start := func(p *project, flags string) *call {
 			own := engine
 			own.recipe = strings.Replace(engine.recipe, "args: [", "args: [--block-size=32, --max-model-len=96, "+flags+", ", 1)
-			const row = "{isl: %d, osl: 8, search-space: [{tp: 1, conc-list: [%s]}]}"
-			p.realConfig(own, fmt.Sprintf("multinode: false, scenarios: {fixed-seq-len: ["+row+", "+row+"]}", short, shortConcs, long, longConcs),
-				"bench: {num-prompts: '${2 * conc}', num-warmups: 1, random-range-ratio: 1}")
+			const row = "{isl: %d, osl: %d, search-space: [{tp: 1, conc-list: [%s]}]}"
+			p.realConfig(own, fmt.Sprintf("multinode: false, scenarios: {fixed-seq-len: ["+row+", "+row+"]}", short, 8, "2, 4, 12", long, 38, "4"),
+				"bench: {num-prompts: '${3 * conc}', num-warmups: 1, random-range-ratio: 1}")
 			return p.start("infersweep", "run")
 		}
 		advised := newProject(tight.TB, testbed.Engine(t, engine.name)...)
 		advised.patience = tight.patience
-		first := start(tight, "--max-num-seqs=4, --num-gpu-blocks-override=7", "2, 4, 12", "2, 4")
-		second := start(advised, "--max-num-seqs=12, --num-gpu-blocks-override=14", "2, 4, 12", "2, 4")
+		first := start(tight, "--max-num-seqs=4, --num-gpu-blocks-override=7")
+		second := start(advised, "--max-num-seqs=12, --num-gpu-blocks-override=14")
 		tight.wait(first, 0)
 		advised.wait(second, 0)
 
