@@ -15,7 +15,7 @@ func steady(engine, command string, workers ...values) Evidence {
 	e := Evidence{
 		Point:  model.Point{Check: model.Check{Verdict: model.Valid}, Metrics: model.Metrics{model.Completed: 100, model.MeanInputTokens: 8000, model.MeanOutputTokens: 1000}},
 		Window: telemetry.Window{Start: 0, End: 10},
-		Engine: telemetry.Readings{Whole: true, Ranks: 1, Preset: engine, Figures: values{}},
+		Engine: telemetry.Readings{Whole: len(workers) > 0, Ranks: 1, Preset: engine, Figures: values{}},
 	}
 	for i, worker := range workers {
 		for second := range 10 {

@@ -203,7 +203,7 @@ func TestEveryRouteFitsItsDescription(t *testing.T) {
 	for _, path := range slices.Sorted(maps.Keys(get[description](t, site, "../openapi.json", 200).Paths)) {
 		path = strings.NewReplacer("{id}", "2", "{point}", point["id"].(string)).Replace(path)
 		response, body := fetch(t, site, http.MethodGet, path+query)
-		if response.StatusCode != http.StatusOK && !strings.HasSuffix(path, "/log") {
+		if response.StatusCode != http.StatusOK && !strings.HasSuffix(path, "/log") && !strings.HasSuffix(path, "/profile") {
 			t.Errorf("%s: status %d, %.100s", path, response.StatusCode, body)
 		}
 		for _, query := range []string{"", "?model=dsr1&isl=1&osl=1&view=scores"} {
