@@ -57,7 +57,8 @@ scenario("a point says what limits it, has one time axis, and lies beside anothe
   const headings = page.getByRole("heading", { level: 1 });
   await counted(headings, 2);
   const [left, right] = await Promise.all([headings.nth(0).boundingBox(), headings.nth(1).boundingBox()]);
-  assert.ok(left && right && left.y === right.y && left.x < right.x, "the points are not side by side");
+  assert.ok(left && right);
+  assert.ok(left.y === right.y && left.x < right.x, "the points are not side by side");
   await accessible(page);
 });
 
