@@ -188,7 +188,7 @@ func pointCounts(r sweep.Report) string {
 	for _, other := range []struct {
 		n    int
 		name string
-	}{{r.Suspect, "suspect"}, {r.Failed, "failed"}, {r.Planned - r.Valid - r.Suspect - r.Failed, "not measured"}} {
+	}{{r.Suspect, "suspect"}, {r.Failed, "failed"}, {r.Planned - r.Valid - r.Suspect - r.Failed, "not measured"}, {len(r.Skipped), "skipped"}} {
 		if other.n > 0 {
 			text += fmt.Sprintf(", %d %s", other.n, other.name)
 		}

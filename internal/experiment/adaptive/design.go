@@ -189,8 +189,8 @@ func (d *Design) whyNotSearched(job worker.Job) string {
 		switch {
 		case !sweep.OnConcurrencyAxis(p):
 			return "its recipe sets its own loads"
-		case !p.Identity.Generates():
-			return "it generates no text, and so has no interactivity"
+		case !p.Identity.Generates() || p.Identity.OSL == 1:
+			return "it streams no tokens, and so has no interactivity"
 		case d.Goal != nil && p.Identity.Traffic.Limits.Any():
 			return "its recipe has goodput limits of its own"
 		}

@@ -165,7 +165,7 @@ func (p *progress) jobsFor(round []search.Ask) (jobs []worker.Job) {
 			continue
 		}
 		if _, found := byLaunch[next.Job]; !found {
-			job.Points, job.Choice = nil, &worker.Choice{Search: &worker.Search{StopWithin: p.StopWithin}}
+			job.Points, job.Choice = nil, &worker.Choice{StopWithin: p.StopWithin}
 			byLaunch[next.Job], jobs = len(jobs), append(jobs, job)
 		}
 		shared := &jobs[byLaunch[next.Job]]
@@ -176,7 +176,7 @@ func (p *progress) jobsFor(round []search.Ask) (jobs []worker.Job) {
 				shared.Points = append(shared.Points, p.point(at))
 			}
 		}
-		shared.Choice.Search.Climbs = append(shared.Choice.Search.Climbs, climb)
+		shared.Choice.Climbs = append(shared.Choice.Climbs, climb)
 	}
 	return jobs
 }

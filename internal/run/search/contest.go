@@ -82,7 +82,8 @@ func (c *Contest) outclassedBy(i int) (smaller int, found bool) {
 	return 0, false
 }
 
-// isSound reports whether ladder i is finished, and its throughput rose well at every step.
+// isSound reports whether ladder i is finished, its throughput rose well at every
+// step, and it kept no requests waiting, as it would for lack of KV cache.
 func (c *Contest) isSound(i int) bool {
 	const soundGrowth = 0.4
 	readings := c.Ladders[i].Readings
@@ -95,8 +96,12 @@ func (c *Contest) isSound(i int) bool {
 			return false
 		}
 	}
-	return true
+	const mostWaiting = 0.15
+	return servedShare(readings[len(readings)-1]) >= (1-mostWaiting)*servedShare(readings[0])
 }
+
+// servedShare is in proportion to the share of a point's users who are getting tokens.
+func servedShare(r Reading) float64 { return r.Throughput / (float64(r.Conc) * r.Interactivity) }
 
 // isPastPeak reports whether ladder i has clearly lost to one of its family on fewer GPUs.
 func (c *Contest) isPastPeak(i int) bool {

@@ -29,7 +29,7 @@ func (q Question) nextForFrontier() int {
 // isPastFailures reports whether the last two points below conc both failed.
 func (q Question) isPastFailures(conc int) bool {
 	below := where(q.Readings, func(r Reading) bool { return r.Conc < conc && slices.Contains(q.Grid, r.Conc) })
-	return len(below) >= 2 && !slices.ContainsFunc(below[len(below)-2:], Reading.valid)
+	return len(below) >= 2 && !slices.ContainsFunc(below[len(below)-2:], func(r Reading) bool { return r.valid() || r.Suspect })
 }
 
 // dominator returns a reading that would dominate the point at conc even if that

@@ -48,7 +48,7 @@ func realCurves(t *testing.T, month string) (curves [][]topology) {
 			shape := fmt.Sprint(r.TP, r.EP, r.DPAttention)
 			series := byCurve[key][shape]
 			series.family = fmt.Sprint(r.EP > 1, r.DPAttention)
-			series.points = append(series.points, truePoint{Reading{r.Conc, r.TP, r.Throughput, r.Interactivity, r.TTFT}, r.E2EL})
+			series.points = append(series.points, truePoint{reading(r.Conc, r.TP, r.Throughput, r.Interactivity, r.TTFT), r.E2EL})
 			slices.SortStableFunc(series.points, func(a, b truePoint) int { return cmp.Compare(a.Conc, b.Conc) })
 			series.points = slices.CompactFunc(series.points, func(a, b truePoint) bool { return a.Conc == b.Conc })
 			byCurve[key][shape] = series

@@ -33,7 +33,7 @@ func (c *Contest) WhySkipped(i, conc int) model.Reason {
 	case c.Goal != nil:
 		return q.whyNotForGoal(conc)
 	case q.isPastFailures(conc):
-		return because(CodePastFailures, "the two points below it gave no valid figures")
+		return because(CodePastFailures, "the two points below it failed")
 	}
 	by, dominated := q.dominator(conc)
 	switch {

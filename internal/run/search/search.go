@@ -27,6 +27,8 @@ type Reading struct {
 	Throughput    float64 `json:"throughput"`
 	Interactivity float64 `json:"interactivity"`
 	TTFT          float64 `json:"ttft"`
+	// Suspect is set if it has no figures although the engine served it.
+	Suspect bool `json:"suspect,omitempty"`
 }
 
 func (r Reading) valid() bool { return r.Throughput > 0 }
@@ -40,9 +42,9 @@ type Metrics struct {
 
 // Read gives a point no figures unless it is valid and has all three.
 func (m Metrics) Read(p model.Point) Reading {
-	r := Reading{p.Conc, max(1, p.GPUs), p.Metrics[m.Throughput], p.Metrics[m.Interactivity], p.Metrics[m.TTFT]}
+	r := Reading{Conc: p.Conc, GPUs: max(1, p.GPUs), Throughput: p.Metrics[m.Throughput], Interactivity: p.Metrics[m.Interactivity], TTFT: p.Metrics[m.TTFT]}
 	if p.Verdict != model.Valid || min(r.Throughput, r.Interactivity, r.TTFT) <= 0 {
-		return Reading{Conc: r.Conc, GPUs: r.GPUs}
+		return Reading{Conc: r.Conc, GPUs: r.GPUs, Suspect: p.Verdict != model.Failed}
 	}
 	return r
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // batching returns a topology whose step takes 10 ms and 0.2 ms a request on one GPU.
@@ -16,7 +18,7 @@ func batching(gpus int, grid ...int) topology {
 			ms += 2
 		}
 		speed := 1000 / ms
-		t.points = append(t.points, truePoint{Reading{conc, gpus, speed * ratio(conc, gpus), speed, ms / 100}, ms})
+		t.points = append(t.points, truePoint{reading(conc, gpus, speed*ratio(conc, gpus), speed, ms/100), ms})
 	}
 	return t
 }
@@ -40,6 +42,17 @@ func codesOf(c *Contest, i int) string {
 
 func TestAGoalEndsWithinThreePercentOfTheBest(t *testing.T) {
 	plain := batching(1, doubling...)
+	// Its cache holds 64 requests, and the others wait.
+	queueing := with(batching(1, doubling...), func(t *topology) {
+		t.points[5] = t.points[4]
+		t.points[5].Conc = 128
+	})
+	cheapPair := with(batching(1, doubling...), func(t *topology) {
+		for i, p := range t.points {
+			p.GPUs, p.Throughput = 2, p.Throughput/2
+			t.points[i] = p.faster(1.8)
+		}
+	})
 	for _, tc := range []struct {
 		name       string
 		topologies []topology
@@ -53,6 +66,7 @@ func TestAGoalEndsWithinThreePercentOfTheBest(t *testing.T) {
 		{"before a cliff that does not", []topology{with(plain, func(t *topology) { t.cliff, t.slowdown = 40, 3 })}, Goal{Interactivity: 30}, ""},
 		{"before a wall", []topology{with(plain, func(t *topology) { t.wall = 50 })}, Goal{Interactivity: 30}, "conc 50 failed"},
 		{"past one point that fails", []topology{with(plain, func(t *topology) { t.hole = 23 })}, Goal{Interactivity: 50}, ""},
+		{"on more GPUs, where one runs out of cache", []topology{queueing, cheapPair}, Goal{Interactivity: 10}, ""},
 		{"on more GPUs, where one is too slow", []topology{plain, batching(2, doubling...), batching(4, doubling...)}, Goal{Interactivity: 100}, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -132,6 +146,19 @@ func TestTheFrontierSkipsAndAdds(t *testing.T) {
 				t.Errorf("skipped as %q and added %v, want %q and %v", got, added, tc.skipped, tc.added)
 			}
 		})
+	}
+}
+
+func TestSuspectPointsDoNotEndAFrontier(t *testing.T) {
+	metrics := Metrics{model.TotalThroughput, model.MedianInteractivity, model.MedianTTFT}
+	for verdict, want := range map[model.Verdict]int{model.Suspect: 16, model.Failed: 0} {
+		q := Question{Ladder: Ladder{Grid: doubling, Steps: doubling}}
+		for _, conc := range doubling[:2] {
+			q.Add(metrics.Read(model.Point{Identity: model.Identity{Conc: conc}, Check: model.Check{Verdict: verdict}}))
+		}
+		if got := q.Next(); got != want {
+			t.Errorf("after two points that are %s comes %d, want %d", verdict, got, want)
+		}
 	}
 }
 

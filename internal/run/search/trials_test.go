@@ -27,6 +27,10 @@ type truePoint struct {
 	e2el float64 // in seconds
 }
 
+func reading(conc, gpus int, throughput, interactivity, ttft float64) Reading {
+	return Reading{Conc: conc, GPUs: gpus, Throughput: throughput, Interactivity: interactivity, TTFT: ttft}
+}
+
 // A topology is a real series of points. Between them, its figures are linear in logarithms.
 type topology struct {
 	family string
@@ -50,7 +54,7 @@ func (t topology) at(conc int) truePoint {
 		a, b := t.points[i-1], t.points[i]
 		share := math.Log(ratio(conc, a.Conc)) / math.Log(ratio(b.Conc, a.Conc))
 		mix := func(a, b float64) float64 { return a * math.Pow(b/a, share) }
-		p = truePoint{Reading{conc, a.GPUs, mix(a.Throughput, b.Throughput), mix(a.Interactivity, b.Interactivity), mix(a.TTFT, b.TTFT)}, mix(a.e2el, b.e2el)}
+		p = truePoint{reading(conc, a.GPUs, mix(a.Throughput, b.Throughput), mix(a.Interactivity, b.Interactivity), mix(a.TTFT, b.TTFT)), mix(a.e2el, b.e2el)}
 	}
 	switch {
 	case conc == t.hole || t.wall > 0 && conc >= t.wall:
@@ -62,7 +66,7 @@ func (t topology) at(conc int) truePoint {
 }
 
 func (p truePoint) faster(factor float64) truePoint {
-	return truePoint{Reading{p.Conc, p.GPUs, p.Throughput * factor, p.Interactivity * factor, p.TTFT / factor}, p.e2el / factor}
+	return truePoint{reading(p.Conc, p.GPUs, p.Throughput*factor, p.Interactivity*factor, p.TTFT/factor), p.e2el / factor}
 }
 
 // A world is the conditions of a trial.
