@@ -189,6 +189,7 @@ func TestBotOnGiteaFromOpeningToTheOfficialCurve(t *testing.T) {
 	g.label(2, "bug")
 	g.say("sam", 2, "/stage-results")
 	g.contains(g.expect(2, "needs write permission"), approve)
+	g.opensOneIssue()
 	g.bot.interrupt()
 	g.wait(g.bot, 0)
 }

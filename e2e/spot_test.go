@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/infersweep/infersweep/internal/gate/forge"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -78,5 +80,20 @@ func TestBotSpotChecksADirectPush(t *testing.T) {
 			t.Fatalf("after push %d the issues are %+v\n%s", i, issues, log)
 		}
 		w.contains(issues[0].Body, "(simulated)", "changed by -", "infersweep explain")
+	}
+}
+
+// opensOneIssue asks twice for the issue of a spot check.
+func (g *gitea) opensOneIssue() {
+	client, err := forge.New(forge.Config{Kind: forge.Gitea, API: g.URL + "/api/v1", Repository: "acme/bench", Token: g.Token("bench-bot")})
+	g.check(err)
+	var addresses []string
+	for range 2 {
+		address, err := client.EnsureIssue(g.Context(), "bench-bot", time.Now().Add(-time.Hour), "A drop", "<!-- drop -->", "Text")
+		g.check(err)
+		addresses = append(addresses, address)
+	}
+	if addresses[0] == "" || addresses[0] != addresses[1] {
+		g.Errorf("the issues are %q", addresses)
 	}
 }

@@ -169,6 +169,8 @@ func (c Curve) reading(point Point, record *model.Point, cause *model.Reason) Re
 		return Reading{Verdict: model.Failed, Why: cause.Message}
 	case record.Simulated != c.Key.Simulated && record.Verdict != model.Failed:
 		return Reading{Verdict: model.Suspect, Why: "only one of it and the official point is simulated"}
+	case record.Verdict == model.Valid && curve.MethodChanged(curve.Member{Point: model.Point{MethodVersion: point.OfficialMethod}}, curve.NewMember(*record)):
+		return Reading{Verdict: model.Suspect, Why: "it and the official point were measured by different methods"}
 	}
 	r := Reading{Verdict: record.Verdict, Shortened: record.Shortened()}
 	if len(record.Reasons) > 0 {

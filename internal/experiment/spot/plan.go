@@ -58,8 +58,8 @@ type Point struct {
 	// Official is the [compare.Speed] that run OfficialRun measured, or 0 for none.
 	Official    float64 `json:"official_speed,omitempty"`
 	OfficialRun int64   `json:"official_run,string,omitempty"`
-	// Explainable is set if that run is ours, and so has its launch.
-	Explainable bool `json:"explainable,omitempty"`
+	// OfficialMethod is the version of that run's method. It is 0 for upstream's, which has no launch.
+	OfficialMethod int `json:"official_method_version,omitempty"`
 	// Changed is set if its fingerprint is not that of the official point.
 	Changed bool `json:"changed,omitempty"`
 	// BootSeconds and Seconds estimate its boot, and itself at full length.
@@ -146,7 +146,9 @@ func (p *Plan) pair(c *Curve, o Official) (why string) {
 	planned := make([]store.Entry, len(c.Points))
 	for i, point := range c.Points {
 		planned[i].Member = member(p.identity(point), c.Key.Simulated)
-		planned[i].MethodVersion = load.MethodVersion
+		if p.Jobs[point.Job].CanChoose() { // else a script sends the load, and its record tells
+			planned[i].MethodVersion = load.MethodVersion
+		}
 	}
 	why = "none of its points has a valid official one"
 	for i, before := range compare.Baselines(planned, o.curve()) {
@@ -159,7 +161,7 @@ func (p *Plan) pair(c *Curve, o Official) (why string) {
 			why = "an earlier infersweep measured its official points, by another method"
 			continue
 		}
-		point.Official, point.OfficialRun, point.Explainable = compare.Speed(before.Member), before.Run.ID, before.MethodVersion != 0
+		point.Official, point.OfficialRun, point.OfficialMethod = compare.Speed(before.Member), before.Run.ID, before.MethodVersion
 		point.Changed = before.Fingerprint != "" && before.Fingerprint != planned[i].Fingerprint
 	}
 	if slices.ContainsFunc(c.Points, func(p Point) bool { return p.Official > 0 }) {

@@ -50,7 +50,7 @@ func (c Curve) newResult() Result {
 // Explain returns the arguments of the command that finds the cause of a change
 // which this run measured, or nil.
 func (r Result) Explain(run int64) []string {
-	if !r.Measured || r.Status == Quiet || !r.Probe.Explainable {
+	if !r.Measured || r.Status == Quiet || r.Probe.OfficialMethod == 0 {
 		return nil
 	}
 	args := []string{"explain", fmt.Sprint(r.Probe.OfficialRun), fmt.Sprint(run), "--config", r.Probe.Config}

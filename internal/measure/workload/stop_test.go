@@ -91,18 +91,24 @@ func TestStallInTheDrainGivesTheFullLength(t *testing.T) {
 }
 
 // BenchmarkShortenedOnLlama measures each point with a stop rule, and twice in full.
-// The two full ones give the spread.
+// The two full ones give the spread. A noisy machine meets only the wider tolerance.
 func BenchmarkShortenedOnLlama(b *testing.B) {
 	url := testbed.Llama(b, "-np", "4", "-c", "2048", "--cache-ram", "0")
+	measureAt(b, url, tenWaves(4, 32, "warm-up"))
+	for _, tolerance := range []float64{load.DefaultStopWithin, 0.2} {
+		b.Run(fmt.Sprint("tolerance=", tolerance), func(b *testing.B) { compareWithFull(b, url, tolerance) })
+	}
+}
+
+func compareWithFull(b *testing.B, url string, tolerance float64) {
 	names := []string{model.TotalThroughput, model.MetricName("median", model.TPOT)}
 	errors, spreads := map[string][]float64{}, map[string][]float64{}
 	trials, waves := 0, 0.0
-	measureAt(b, url, tenWaves(4, 32, "warm-up"))
 	for b.Loop() {
 		trials++
 		conc := 1 << (trials % 3)
-		point := func(salt string) Workload { return tenWaves(conc, 128, fmt.Sprint(salt, trials)) }
-		_, short := measureAt(b, url, StoppingWithin(point("short"), load.DefaultStopWithin))
+		point := func(salt string) Workload { return tenWaves(conc, 48, fmt.Sprint(salt, trials, tolerance)) }
+		_, short := measureAt(b, url, StoppingWithin(point("short"), tolerance))
 		waves += short.Metrics[model.Completed] / float64(conc)
 		if !short.Shortened() {
 			continue

@@ -76,7 +76,7 @@ func (e *Executor) Start(_ context.Context, task executor.Task) (handle string, 
 			status.Cause = &model.Reason{Code: "engine-died", Message: "the engine exited"}
 			break
 		}
-		point := model.Point{Identity: spec.Identity, Check: model.Check{Verdict: model.Valid, Simulated: true}, Metrics: model.Metrics{
+		point := model.Point{Identity: spec.Identity, MethodVersion: job.Method, Check: model.Check{Verdict: model.Valid, Simulated: true}, Metrics: model.Metrics{
 			model.TotalThroughput: figure, model.MedianInteractivity: figure / float64(max(1, conc)), model.MedianTTFT: 0.1,
 		}}
 		dir := runfolder.PointDir(task.Dir, spec.Name)
