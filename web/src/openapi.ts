@@ -2303,6 +2303,8 @@ export interface components {
             ];
             name: string;
             overlay: boolean;
+            finding?: string;
+            model_written?: boolean;
             parallelism: string;
             reasons?: components["schemas"]["ModelReason"][];
             /** Format: int64 */

@@ -63,7 +63,7 @@ eval: {task: gsm8k, data: a, limit: 1, max-tokens: 1, context: 2, extra-body: {a
 
 func TestSchemaAndParserAgree(t *testing.T) {
 	judge := judges()
-	good := []string{"", everyField, "endpoint: http://a"}
+	good := []string{"", everyField, severalTasks, "endpoint: http://a"}
 	examples := must(filepath.Glob("../../../examples/*/recipes/*.yaml"))
 	for _, file := range append(examples, must(filepath.Glob("../../../examples/upstream-recipes/*.yaml"))...) {
 		good = append(good, string(must(os.ReadFile(file))))
@@ -86,6 +86,9 @@ func TestSchemaAndParserAgree(t *testing.T) {
 	}
 }
 
+// severalTasks has the fields of an eval that cannot stand beside task.
+const severalTasks = "eval: {tasks: [gsm8k, fidelity, tools], reference: [a.jsonl, b.jsonl]}"
+
 func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 	fields := ordered.At(must(ordered.Decode(Schema())), "properties")
 	names := func(v any) (out []string) {
@@ -100,12 +103,15 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		return slices.Sorted(slices.Values(out))
 	}
 	sample := yamlnode.Parse("r.yaml", []byte(everyField+"endpoint: a"), &diag.List{}).Value()
+	other := yamlnode.Parse("r.yaml", []byte(severalTasks), &diag.List{}).Value()
+	evalFields := slices.Concat(names(ordered.At(sample, "eval")), names(ordered.At(other, "eval")))
+	slices.Sort(evalFields)
 	for what, pair := range map[string][2][]string{
 		"presets":  {Engines(), names(ordered.At(ordered.At(fields, "engine", "anyOf").([]any)[0], "enum"))},
 		"settings": {slices.Sorted(slices.Values(settingNames())), names(ordered.At(fields, "handles", "items", "enum"))},
 		"bench":    {slices.Sorted(maps.Keys(benchFields(&load.Spec{}, &openLoop{}))), names(ordered.At(fields, "bench", "properties"))},
 		"replay":   {slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(replayFields(&workload.Replay{}))), "acceptance"))), names(ordered.At(fields, "replay", "properties"))},
-		"eval":     {names(ordered.At(sample, "eval")), names(ordered.At(fields, "eval", "properties"))},
+		"eval":     {evalFields, names(ordered.At(fields, "eval", "properties"))},
 		"fields":   {names(sample), names(fields)},
 	} {
 		if diff := cmp.Diff(pair[0], pair[1]); diff != "" {
