@@ -79,7 +79,7 @@ func signalBench(t *testing.T, act func(*os.Process, *http.Request)) (raw struct
 	}
 	engine := benchEngine(t, sim.Faults{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if <-turn == 3 {
+		if r.Method == http.MethodPost && <-turn == 3 {
 			act(<-process, r)
 		}
 		engine.ServeHTTP(w, r)
