@@ -27,7 +27,7 @@ func newIngestCommand() *cobra.Command {
 	var o ingestOptions
 	cmd := &cobra.Command{
 		Use:   "ingest PATH...",
-		Short: "Read run folders and InferenceX's results into the store",
+		Short: "Read run folders and other tools' results into the store",
 		Long: `Read results into the store, which is made if it is missing.
 
 A PATH is a run folder, a project, the id of one of this project's runs, an
@@ -36,11 +36,17 @@ of any of these. Artifacts hold no run id or date: give them, or keep the
 folders that are named after their runs. A run whose date is only guessed from
 the times of its files cannot be official, and a date in the future is refused.
 
+A PATH may also hold results of vllm bench serve, SGLang's bench_serving,
+GuideLLM or AIPerf. Give --hardware and --gpus. Their figures are converted to
+our definitions, on curves that name the client. The files of one call are one
+run, which replaces those curves; add to a run with its --run-id.
+
 Each run is stored whole or not at all, and a second ingest changes nothing.
 Rows read are rows stored plus rows refused. If a file or row is faulty, the
 others are still stored, and the exit status is 1.`,
 		Example: `  infersweep ingest .infersweep/runs
   infersweep ingest results_bmk.zip --run-id 18512345678 --date 2026-05-13 --standing official
+  infersweep ingest vllm-results/ --hardware h200 --gpus 8 --framework vllm --precision fp8
   infersweep ingest benchmarks.json --db postgres://bench@db/results`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -64,6 +70,7 @@ others are still stored, and the exit status is 1.`,
 	dateVar(cmd, &o.given.Date, "the artifacts' run started on `DATE`, or at an RFC 3339 time")
 	optionalChoiceVar(cmd, &o.standing, "standing", "store the runs with this standing, not their own",
 		string(runfolder.Unofficial), string(runfolder.Staged), string(runfolder.Official))
+	setupVars(cmd, &o.given.Setup)
 	replaceVar(cmd, &o.replace)
 	formatVar(cmd, &o.format, "table", "json")
 	return cmd

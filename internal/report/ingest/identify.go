@@ -152,7 +152,8 @@ func (b *Batch) finish() {
 		b.Runs = append(b.Runs, run)
 		b.Notes = append(b.Notes, fmt.Sprintf("%s names no run, so it is run %d; choose an id with --run-id", run.Path, run.ID))
 	}
-	if b.given != (Given{}) && b.selfNamed {
+	b.notePeers()
+	if b.given != (Given{Setup: b.given.Setup}) && b.selfNamed {
 		b.Notes = append(b.Notes, "run folders and rows of the API keep their own run id, attempt and date")
 	}
 	for _, run := range b.Runs {

@@ -56,14 +56,18 @@ func readMeasurement(row dump.Row, name string) (Measurement, error) {
 	if err != nil {
 		return Measurement{}, err
 	}
-	m := newMeasurement(result)
+	return newMeasurement(result).keyed(), nil
+}
+
+// keyed gives the point the key that tells it from the others of its run.
+func (m Measurement) keyed() Measurement {
 	keys := m.Row()
 	identity := []any{keys.Key, keys.APITopology, keys.Conc, keys.RecipeFingerprint, keys.ConfigKey}
 	if keys.Rate > 0 {
 		identity = append(identity, keys.Rate)
 	}
 	m.Version.Key = digest(encode(identity))
-	return m, nil
+	return m
 }
 
 // versioned completes the point's version, which has only its key, from that of its file.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/model/hardware"
+	"github.com/infersweep/infersweep/internal/report/peer"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/upstream/dump"
 )
@@ -47,6 +48,9 @@ func (b *Batch) readFile(e entry) {
 
 // take adds a row to the batch or refuses it. It returns false for a row of no known kind.
 func (b *Batch) take(row dump.Row, e entry, at diag.Place) bool {
+	if client, ok := peer.ClientOf(row); ok {
+		return b.takePeer(client, row, e, at)
+	}
 	var faults []error
 	switch row.Kind() {
 	case dump.KindResult:

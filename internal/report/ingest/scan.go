@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/report/peer"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -23,6 +24,8 @@ type Given struct {
 	RunID   int64
 	Attempt int
 	Date    time.Time
+	// Setup is for the files of other load generators alone.
+	Setup peer.Setup
 }
 
 // A Batch is what some paths hold.
@@ -45,6 +48,9 @@ type Batch struct {
 	temp    []string
 	// selfNamed is set once something is read that given has no bearing on.
 	selfNamed bool
+	// peerResults counts the objects of other load generators that were read, and
+	// peerSkipped those that were passed over for want of a setup.
+	peerResults, peerSkipped int
 }
 
 // An entry is a file or folder that a scan has come to.
@@ -142,7 +148,7 @@ func (b *Batch) visit(ctx context.Context, e entry) bool {
 		return false
 	case err == nil && info.IsDir():
 		return b.visitFolder(ctx, e)
-	case e.rel != "" && (!isJSON(e.name) && !isArchive(e.name) || sideArtifact.MatchString(archiveStem(e.rel)+"/")):
+	case e.rel != "" && (!isJSON(e.name) && !isArchive(e.name) && !isPeerLines(e) || peer.IsPart(e.tail) || sideArtifact.MatchString(archiveStem(e.rel)+"/")):
 		b.Skipped++
 		return false
 	case err != nil:
