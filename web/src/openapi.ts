@@ -1148,6 +1148,10 @@ export interface components {
             variant: string;
             verdict: string;
         };
+        ExperimentEvalOutcome: {
+            passed: boolean;
+            reasons?: components["schemas"]["ModelReason"][];
+        };
         ExperimentFigures: {
             /** Format: int64 */
             boots: number;
@@ -1190,6 +1194,7 @@ export interface components {
         ExperimentVariantResult: {
             best?: components["schemas"]["ExperimentFigures"];
             cause?: components["schemas"]["ModelReason"];
+            evals?: components["schemas"]["ExperimentEvalOutcome"];
             job?: string;
             log_tail?: string[];
             name: string;
@@ -1574,6 +1579,7 @@ export interface components {
             /** Format: int64 */
             decode_tp: number;
             disagg: boolean;
+            finding?: string;
             /** Format: double */
             floor?: number;
             framework: string;
@@ -1590,6 +1596,7 @@ export interface components {
                 [key: string]: number;
             };
             model: string;
+            model_written?: boolean;
             /** Format: int64 */
             num_decode_gpu: number;
             /** Format: int64 */
@@ -2292,6 +2299,7 @@ export interface components {
             conc: number;
             date: string;
             date_assumed?: boolean;
+            finding?: string;
             /** Format: double */
             floor?: number;
             gate_passed?: boolean;
@@ -2301,10 +2309,9 @@ export interface components {
                 number,
                 number
             ];
+            model_written?: boolean;
             name: string;
             overlay: boolean;
-            finding?: string;
-            model_written?: boolean;
             parallelism: string;
             reasons?: components["schemas"]["ModelReason"][];
             /** Format: int64 */
