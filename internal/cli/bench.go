@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -29,6 +31,8 @@ defaults and its meaning of --random-range-ratio.
 
 Lists of concurrencies, rates or lengths, a search or a described deployment
 leave a run that 'infersweep serve' shows.
+With --input-price and --output-price the endpoint is a hosted API. The most that
+the call can cost is stated first, and held to --max-spend.
 The exit status is 1 if a point failed.`,
 		Example: `  infersweep bench --base-url http://localhost:8000
   infersweep bench --base-url http://localhost:8000 --max-concurrency 1,4,16,64 --ignore-eos --gpus 8 --hardware h200
@@ -57,7 +61,10 @@ func (o *benchOptions) read(cmd *cobra.Command) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	return o.findMetrics()
+	if err := o.billing.complete(cmd, !o.Spec.API().Pools()); err != nil {
+		return err
+	}
+	return cmp.Or(o.Deployment.HostAt(o.billing.Prices, o.Server, o.Given), o.findMetrics())
 }
 
 func (o *benchOptions) run(cmd *cobra.Command) error {
@@ -73,7 +80,11 @@ func (o *benchOptions) run(cmd *cobra.Command) error {
 		cmd.PrintErrln("warning: no result file will be written without --save-result")
 	}
 	view := newBenchProgress(cmd.ErrOrStderr(), o.quiet, o.Several())
-	outcome, err := o.Run(cmd.Context(), view)
+	var outcome *series.Outcome
+	err := o.billing.metered(cmd, &o.Server, view.say, func(ctx context.Context) (err error) {
+		outcome, err = o.Run(ctx, view)
+		return err
+	})
 	view.clear()
 	if len(outcome.Points) == 0 {
 		return err
@@ -90,7 +101,7 @@ func (o *benchOptions) run(cmd *cobra.Command) error {
 // findMetrics names the same routes as a replay reads.
 func (o *benchOptions) findMetrics() error {
 	target, err := replay.NewTarget(o.Server, o.metricsURLs)
-	o.Metrics = target.Metrics
+	o.Metrics = o.billing.watched(target.Metrics, o.metricsURLs)
 	return err
 }
 

@@ -23,6 +23,7 @@ import (
 // benchOptions is the call, and the flags that must be parsed into it.
 type benchOptions struct {
 	series.Call
+	billing                                   billingOptions
 	vllm                                      vllmOptions
 	host, tokenizerMode, extraBody            string
 	families, percentiles, format             string
@@ -103,6 +104,7 @@ func (o *benchOptions) declareResults(cmd *cobra.Command) {
 	o.RunsDir = runfolder.RunsDir
 	deploymentVars(cmd, d)
 	f.Float64Var(&d.USDPerGPUHour, "gpu-hour-price", 0, "`DOLLARS` for one GPU for an hour (default: an estimate, if the --hardware is known)")
+	o.billing.declare(cmd)
 	f.StringVar(&o.families, "percentile-metrics", "ttft,tpot,itl,e2el", "the latencies to report")
 	f.StringVar(&o.percentiles, "metric-percentiles", "90,99,99.9", "the percentiles to report")
 	f.BoolVar(&o.SaveResult, "save-result", false, "write the result file, and a record of each request beside it")

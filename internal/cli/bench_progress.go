@@ -25,9 +25,12 @@ func newBenchProgress(w io.Writer, quiet, several bool) *benchProgress {
 	return &benchProgress{w: w, terminal: isTerminal(w), quiet: quiet, several: several}
 }
 
-func (b *benchProgress) Assumed(what string) {
+func (b *benchProgress) Assumed(what string) { b.say("assuming " + what) }
+
+// say prints a line that stays, even if b is quiet.
+func (b *benchProgress) say(line string) {
 	b.clear()
-	fmt.Fprintf(b.w, "assuming %s\n", what)
+	fmt.Fprintln(b.w, line)
 }
 
 func (b *benchProgress) Loading(name string) {

@@ -83,6 +83,9 @@ func benchVerdict(p series.Result) string { return verdictWord(p.Check) + simula
 
 // verdictWord says of a point whose queue grew that it is not sustained, which is no doubt of its figures.
 func verdictWord(c model.Check) string {
+	if c.RateLimited() {
+		return string(c.Verdict) + ", rate-limited"
+	}
 	if c.Verdict != model.Failed && !c.Sustained() {
 		return "not sustained"
 	}
@@ -147,7 +150,10 @@ func printBenchPoint(w io.Writer, p series.Result) {
 	}
 	if price, ok := p.Costs[series.PriceKey]; ok {
 		fact("Cost", "$%s a million tokens, $%s a million output tokens, at $%.2f a GPU-hour",
-			benchCost(p, series.CostKey), benchCost(p, series.OutputCostKey), price)
+			benchCost(p, model.TokenCost), benchCost(p, model.OutputTokenCost), price)
+	}
+	if _, ok := p.Costs[model.RequestCost]; ok {
+		fact("Cost", "$%s a million tokens, $%s a thousand requests", benchCost(p, model.TokenCost), benchCost(p, model.RequestCost))
 	}
 	if summary := engineSummary(p.Diagnosis); summary != "" {
 		fact("Engine", "%s", summary)
@@ -228,7 +234,7 @@ func printBenchCurve(w io.Writer, outcome *series.Outcome) {
 		{"TTFT ms\nmedian", latency("median", metrics.TTFT)},
 		{"TTFT ms\np99", latency("p99", metrics.TTFT)},
 		{"TPOT ms\nmedian", latency("median", metrics.TPOT)},
-		{"$ a M\ntokens", func(p series.Result) string { return benchCost(p, series.CostKey) }},
+		{"$ a M\ntokens", func(p series.Result) string { return benchCost(p, model.TokenCost) }},
 		{"\ngood", func(p series.Result) string {
 			if p.Attainment == nil {
 				return "-"

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"runtime/debug"
@@ -29,6 +30,7 @@ func newEvalCommand() *cobra.Command {
 
 type evalOptions struct {
 	eval.Options
+	billing                 billingOptions
 	data, extraBody, format string
 	headers                 []string
 }
@@ -52,6 +54,7 @@ func (o *evalOptions) declareRequests(cmd *cobra.Command) {
 	requestVars(cmd, &o.headers, &o.extraBody)
 	cmd.Flags().IntVar(&o.Attempts, "attempts", eval.DefaultAttempts, "tries for each question")
 	timeVar(cmd, &o.Timeout, "timeout", eval.DefaultTimeout, "longest wait for one reply")
+	o.billing.declare(cmd)
 }
 
 // complete checks the call, and from there on the eval counts as started: mark
@@ -122,7 +125,7 @@ func (o *evalOptions) completeRequests(cmd *cobra.Command, mark string) error {
 	if err := parseExtraBody(o.extraBody, &o.ExtraBody); err != nil {
 		return asWrongCall(err)
 	}
-	if err := eval.CheckExtraBody(o.ExtraBody); err != nil {
+	if err := cmp.Or(eval.CheckExtraBody(o.ExtraBody), o.billing.complete(cmd, true)); err != nil {
 		return asWrongCall(err)
 	}
 	return o.complete(cmd, mark)
@@ -157,9 +160,14 @@ func (o *evalOptions) ask(cmd *cobra.Command, spec eval.Spec) ([]model.TaskResul
 		return nil, err
 	}
 	progress := evalProgress{w: cmd.ErrOrStderr(), redraw: isTerminal(cmd.ErrOrStderr())}
-	defer progress.end()
 	o.Progress = progress.show
-	files, err := task.Run(cmd.Context(), o.Options)
+	var files []lmeval.File
+	say := func(line string) { cmd.PrintErrln(line) }
+	err = o.billing.metered(cmd, &o.Server, say, func(ctx context.Context) (err error) {
+		defer progress.end()
+		files, err = task.Run(ctx, o.Options)
+		return err
+	})
 	return eval.Tasks(files), err
 }
 

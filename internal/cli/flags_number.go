@@ -16,6 +16,7 @@ var flagUnits = map[string]numeral.Unit{
 	"interactivity": numeral.TokenRate, "demand": numeral.TokenRate,
 	"users": numeral.Count, "num-prompts": numeral.Count, "limit": numeral.Count, "eval-limit": numeral.Count,
 	"conc": numeral.Concurrency, "megawatts": numeral.Megawatts, "gpu-hour-price": numeral.Dollars, "max-cost": numeral.Dollars,
+	"input-price": numeral.Dollars, "cached-price": numeral.Dollars, "output-price": numeral.Dollars, "max-spend": numeral.Dollars,
 	"attainment": numeral.Share, "random-range-ratio": numeral.Share, "shared-prefix": numeral.Share,
 	"min-score": numeral.Share, "failed-request-threshold": numeral.Share, "min-effect": numeral.Percent,
 	"burstiness": numeral.Ratio, "time-scale": numeral.Ratio, "acceptance-length": numeral.Ratio,

@@ -28,6 +28,7 @@ type replayOptions struct {
 	headers, metricsURLs            []string
 	describe, quiet                 bool
 	deployment                      series.Deployment
+	billing                         billingOptions
 }
 
 func newReplayCommand() *cobra.Command {
@@ -79,6 +80,7 @@ func (o *replayOptions) declare(cmd *cobra.Command) {
 	requestVars(cmd, &o.headers, &o.extraBody)
 	metricsVar(cmd, &o.metricsURLs)
 	deploymentVars(cmd, &o.deployment)
+	o.billing.declare(cmd)
 	f.StringVar(&o.out, "out", "", "save the record and a line for each request in `DIR`")
 	f.BoolVar(&o.quiet, "quiet", false, "show no progress")
 	formatVar(cmd, &o.format, "text", "json")
@@ -99,10 +101,12 @@ func (o *replayOptions) parse(cmd *cobra.Command) (replay.Target, error) {
 	}
 	header, err := requestHeader(o.headers)
 	server := endpoint.Server{BaseURL: o.baseURL, Header: header}
-	if err := cmp.Or(err, o.Validate(), server.Validate()); err != nil {
+	if err := cmp.Or(err, o.Validate(), server.Validate(), o.billing.complete(cmd, true)); err != nil {
 		return replay.Target{}, err
 	}
-	return replay.NewTarget(server, o.metricsURLs)
+	target, err := replay.NewTarget(server, o.metricsURLs)
+	target.Metrics = o.billing.watched(target.Metrics, o.metricsURLs)
+	return target, cmp.Or(err, o.deployment.HostAt(o.billing.Prices, server, cmd.Flags().Changed))
 }
 
 func (o *replayOptions) run(cmd *cobra.Command) error {
@@ -115,9 +119,11 @@ func (o *replayOptions) run(cmd *cobra.Command) error {
 	}
 	view := newBenchProgress(cmd.ErrOrStderr(), o.quiet, false)
 	defer view.clear()
-	loop := workload.Loop{Options: workload.Options{Server: target.Server, Assumed: view.Assumed}}
-	defer loop.Close()
-	return loop.Run(cmd.Context(), &replayDriver{replayOptions: o, cmd: cmd, target: target, view: view})
+	return o.billing.metered(cmd, &target.Server, view.say, func(ctx context.Context) error {
+		loop := workload.Loop{Options: workload.Options{Server: target.Server, Assumed: view.Assumed}}
+		defer loop.Close()
+		return loop.Run(ctx, &replayDriver{replayOptions: o, cmd: cmd, target: target, view: view})
+	})
 }
 
 // A replayDriver is the [workload.Driver] of the command's one point.
@@ -163,6 +169,7 @@ func (o *replayDriver) Finish(_ context.Context, result workload.Result) error {
 		err = printJSON(cmd.OutOrStdout(), resultjson.Record{Point: record})
 	} else {
 		printReplayPoint(cmd.OutOrStdout(), point, m.TraceFormat, record.Diagnosis)
+		printReplayCost(cmd.OutOrStdout(), record)
 	}
 	printReplayReasons(cmd.ErrOrStderr(), point)
 	printLimit(cmd.ErrOrStderr(), "replay"+simulatedTag(record.Simulated), record.Diagnosis, invocation(cmd))

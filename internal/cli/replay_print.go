@@ -99,6 +99,12 @@ func printReplayPoint(w io.Writer, p *agentic.Report, format string, diagnosis *
 	fmt.Fprintf(w, "\n%s\n", t.Render())
 }
 
+func printReplayCost(w io.Writer, record model.Point) {
+	if cost, ok := record.Metric(model.TokenCost); ok {
+		fmt.Fprintf(w, "\n%-12s$%s a million tokens, $%s a thousand requests\n", "cost", amount(cost), amount(record.Metrics[model.RequestCost]))
+	}
+}
+
 func printReplayReasons(w io.Writer, p *agentic.Report) {
 	explainAll(w, string(p.Verdict), p.Reasons)
 	explainAll(w, "note", p.Notes)

@@ -32,6 +32,8 @@ A workload that was measured by rate is ranked by the highest request rate for
 each GPU that was sustained within its goodput limits, with its cost. Embeddings
 and rerank are ranked by texts a second for each GPU.
 
+Hosted APIs are listed apart, with the load at which GPUs become cheaper.
+
 The exit status is 1 if no curve can be ranked.`,
 		Example: `  infersweep results best --interactivity 50
   infersweep results best --model dsr1 --sequence 8k/1k --interactivity 50 --max-ttft 2s --users 2000
@@ -50,7 +52,7 @@ The exit status is 1 if no curve can be ranked.`,
 			saved, saveErr := save.save(cmd, ranking)
 			defer reportSaved(cmd, saved)
 			switch {
-			case len(ranking.Ranked)+len(ranking.LeftOut) == 0:
+			case len(ranking.Ranked)+len(ranking.LeftOut)+len(ranking.APIs) == 0:
 				return errNoCurves
 			case format == "json":
 				if err := printJSON(cmd.OutOrStdout(), savedRanking{ranking, saved}); err != nil {

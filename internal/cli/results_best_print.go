@@ -94,6 +94,7 @@ func printRanking(w io.Writer, r answer.Ranking) {
 		printWinner(w, r)
 		printPointNotes(w, r)
 	}
+	printAPIs(w, r)
 	if len(r.LeftOut) > 0 {
 		fmt.Fprint(w, "\nNot ranked:\n")
 	}
@@ -212,7 +213,7 @@ func explainRanking(cmd *cobra.Command, scope answer.Scope, r answer.Ranking) er
 			fix = advice[1]
 		}
 	}
-	if len(r.Ranked) == 0 {
+	if len(r.Ranked)+len(r.APIs) == 0 {
 		return diag.WithFix(errors.New("no curve can be ranked"), "%s", fix)
 	} else if fix != "" {
 		cmd.PrintErrf("To rank more, %s.\n", fix)

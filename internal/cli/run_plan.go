@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/upstream/engineargs"
@@ -61,6 +62,9 @@ func printPlannedJob(w io.Writer, job *sweep.Planned) {
 	fmt.Fprintf(w, "%s%s: pool %s (%s), %s\n  points: %s\n", job.Name, simulatedTag(job.Simulated), diag.Printable(job.Pool.Name), job.Pool.Executor, size, strings.Join(points, " "))
 	if job.Launch.Endpoint != "" {
 		fmt.Fprintf(w, "  endpoint: %s\n", diag.Printable(job.Launch.Endpoint))
+	}
+	if b := job.Launch.Billing; b.Prices.Any() {
+		fmt.Fprintf(w, "  prices: %s; it spends at most %s\n", b.Prices, spend.Dollars(b.MaxSpendUSD))
 	}
 	if job.Launch.SRT != nil {
 		client := "its own client"

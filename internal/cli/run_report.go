@@ -60,6 +60,7 @@ func pointsTable(records []model.Point) string {
 			}
 		}
 	}
+	addIfAny("$/M tok", func(r model.Point) string { return figure(r, model.TokenCost, 1) })
 	addIfAny("Good", goodShare)
 	addIfAny("Cached", cacheHits)
 	addIfAny("J/token", func(r model.Point) string { return figure(r, model.JoulesPerTotalToken, 1) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -36,6 +37,9 @@ func (t terminalView) Faults(faults diag.List, more string) {
 }
 
 func (t terminalView) Begin(s *sweep.Sweep, outline string) (observe func(sweep.Update), end func(), err error) {
+	if most := s.MostSpend(); most > 0 {
+		t.Say("This run spends at most " + spend.Dollars(most) + " on hosted APIs, which is the sum of its jobs' max-spend.")
+	}
 	var view *runView
 	if outline != "" {
 		t.cmd.PrintErrf("Run %d: %s\n", s.Folder.Run.ID, outline)
@@ -220,7 +224,11 @@ func (v *runView) close() {
 func pointLine(r model.Point) string {
 	line := fmt.Sprintf("%s %s%s: ", diag.Printable(seriesName(r)), r.Load(), simulatedTag(r.Simulated))
 	if r.Verdict != model.Failed {
-		line += fmt.Sprintf("%s tok/s/GPU, %s tok/s/user", figure(r, model.TotalThroughput, 1), figure(r, model.MedianInteractivity, 1))
+		first := figure(r, model.TotalThroughput, 1) + " tok/s/GPU"
+		if r.Hosted() {
+			first = figure(r, model.TokenCost, 1) + " $/M tok"
+		}
+		line += fmt.Sprintf("%s, %s tok/s/user", first, figure(r, model.MedianInteractivity, 1))
 		if hits := cacheHits(r); hits != "-" {
 			line += ", " + hits + " cached"
 		}

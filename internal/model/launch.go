@@ -16,6 +16,8 @@ type Launch struct {
 	Endpoint  string    `json:"endpoint,omitempty"`
 	Processes []Process `json:"processes,omitempty"`
 	Routes    Routes    `json:"routes"`
+	// Billing is set if that endpoint is a hosted API.
+	Billing Billing `json:"billing,omitzero"`
 	// Frontend names a router that finds its workers by itself. The launch is ready once that lists them all.
 	Frontend string `json:"frontend,omitempty"`
 	// Secrets names the variables that reach the engine from the user's shell.

@@ -33,6 +33,8 @@ type Identity struct {
 	// RecipeFingerprint is upstream's hash of the row.
 	RecipeFingerprint string
 	Fingerprint       Fingerprint
+	// Prices are set for a hosted API. See [Identity.Hosted].
+	Prices TokenPrices
 	// Trial is set in an experiment.
 	Trial *Trial
 }

@@ -85,6 +85,8 @@ func (t Topology) Roles(disaggregated bool) (prefill, decode Workers) {
 // "prefill 2×TP4 + decode 1×TP16 EP16".
 func (t Topology) Describe() string {
 	switch {
+	case t.GPUs == 0 && t.TP == 0 && !t.HasRoles():
+		return "hosted"
 	case !t.HasRoles():
 		return Workers{Parallelism: t.Parallelism}.describe()
 	case t.Decode.GPUs > 0 && t.Decode.GPUs < t.GPUs:

@@ -149,10 +149,10 @@ func (c Check) Sustained() bool {
 }
 
 // WithinLimits reports whether the engine sustained the load, and enough of the
-// requests met the point's limits. A failed point is within none.
+// requests met the point's limits. A failed or rate-limited point is within none.
 func (p Point) WithinLimits() bool {
 	limits := p.Traffic.Limits
-	return p.Verdict != Failed && p.Sustained() && (!limits.Any() || p.Metrics[Attainment] >= limits.Attainment)
+	return p.Verdict != Failed && p.Sustained() && !p.RateLimited() && (!limits.Any() || p.Metrics[Attainment] >= limits.Attainment)
 }
 
 // HighestRate finds, among the points of one deployment under one workload, the highest

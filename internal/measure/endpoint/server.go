@@ -17,6 +17,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/secret"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/measure/stream"
 )
 
@@ -26,6 +27,8 @@ type Server struct {
 	// route, such as /completions, is used as given. A query is kept.
 	BaseURL string
 	Header  http.Header
+	// Meter is set for a hosted API, and then every request for tokens passes it.
+	Meter *spend.Meter
 }
 
 // An address is a parsed base URL.
@@ -131,6 +134,9 @@ func (s Server) Connect(ctx context.Context, route string, cfg stream.Config, n 
 		return nil, err
 	}
 	cfg.Header = s.For(cfg.API).Header
+	if s.Meter != nil {
+		cfg.Meter = s.Meter
+	}
 	client, err := stream.New(cfg)
 	if err != nil {
 		return nil, err

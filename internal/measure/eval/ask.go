@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -79,15 +78,14 @@ func (o Options) sampling() ordered.Object {
 // send adds the settings to the start of a request, which is a JSON object less
 // its closing brace. It returns the last reply, and how many tries that took.
 func (a *asker) send(ctx context.Context, start []byte) (got stream.Reply, attempts int) {
-	body := func(settings []byte) []byte { return slices.Concat(start, []byte(","), settings[1:]) }
 	if !a.limitRefused.Load() {
-		got, attempts = a.retrier.Do(ctx, a.client, body(a.settings))
+		got, attempts = a.retrier.Do(ctx, a.client, withSettings(start, a.settings))
 		if !endpoint.Refuses(&got, a.limitField) {
 			return got, attempts
 		}
 		a.limitRefused.Store(true)
 	}
-	return a.retrier.Do(ctx, a.client, body(a.renamed))
+	return a.retrier.Do(ctx, a.client, withSettings(start, a.renamed))
 }
 
 // failure is the error for a request that got no answer. what names the request.
@@ -95,10 +93,15 @@ func (a *asker) failure(what string, got *stream.Reply, attempts int, err error)
 	return diag.WithFix(fmt.Errorf("%s failed %s: %w", what, diag.Count(attempts, "time"), err), "%s", a.advice(got, err))
 }
 
+// requestStart is the start of the request for one question.
+func (d *Data) requestStart(id int) []byte {
+	const usualSize = 6 << 10
+	return d.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id)
+}
+
 // ask gets the reply to one question.
 func (a *asker) ask(ctx context.Context, data *Data, id int) (reply, error) {
-	const usualSize = 6 << 10
-	got, attempts := a.send(ctx, data.appendPrompt(append(make([]byte, 0, usualSize), `{"messages":`...), id))
+	got, attempts := a.send(ctx, data.requestStart(id))
 	text, err := got.Answer()
 	if err != nil {
 		return reply{}, a.failure(fmt.Sprint("question ", id), &got, attempts, err)
@@ -129,8 +132,8 @@ func (a *asker) advice(r *stream.Reply, err error) string {
 	switch {
 	case r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity:
 		return "if the server's context cannot hold --max-tokens and a prompt of 2,000 tokens, lower --max-tokens"
-	case r.Status == http.StatusTooManyRequests:
-		return "lower --conc, or raise --attempts"
+	case r.RateLimited():
+		return "that is a rate limit: lower --conc, or raise --attempts"
 	case r.Outcome == stream.Timeout:
 		return "raise --timeout, or lower --conc"
 	case diag.Fix(err) != "":

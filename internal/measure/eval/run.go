@@ -134,6 +134,9 @@ func Run(ctx context.Context, data *Data, o Options) (lmeval.File, error) {
 	}
 	defer s.journal.Close()
 	defer s.asker.client.Close()
+	if err := s.asker.approve(s.Server.Meter, s.unanswered); err != nil {
+		return lmeval.File{}, err
+	}
 	s.askAll(ctx)
 	if s.progress.Answered < s.progress.Total {
 		return lmeval.File{}, &IncompleteError{s.progress, cmp.Or(s.failure, context.Cause(ctx))}
@@ -185,6 +188,15 @@ func newSession(ctx context.Context, data *Data, o Options) (s *session, err err
 		}
 	}
 	return s, nil
+}
+
+// unanswered gives the start of each request that is still to be sent.
+func (s *session) unanswered(add func(start []byte)) {
+	for id, a := range s.answers {
+		if a == nil {
+			add(s.data.requestStart(id))
+		}
+	}
 }
 
 // askAll starts the unanswered questions in order, Conc at a time.

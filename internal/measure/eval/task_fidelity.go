@@ -57,6 +57,14 @@ func (t fidelityTask) Run(ctx context.Context, o Options) ([]lmeval.File, error)
 		return nil, err
 	}
 	defer s.close()
+	err = s.asker.approve(s.Server.Meter, func(add func(start []byte)) {
+		for n := range fidelity.Passes * asked {
+			add(fidelityRequest(n % asked))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	recording, err := s.record(ctx, asked)
 	if err != nil {
 		return nil, err
@@ -87,12 +95,17 @@ func (s *shortSession) record(ctx context.Context, asked int) (*fidelity.Recordi
 	return r, nil
 }
 
+// fidelityRequest is the start of the request for one prompt.
+func fidelityRequest(id int) []byte {
+	messages := []any{ordered.Object{{Key: "role", Value: "user"}, {Key: "content", Value: fidelity.Prompts()[id].Text}}}
+	return requestStart(ordered.Object{{Key: "messages", Value: messages}})
+}
+
 // askLogProbs returns an empty reply if the server gives none, or refuses to.
 func (s *shortSession) askLogProbs(ctx context.Context, id int) (fidelity.Reply, error) {
 	const contextFix = "give each request a context of 2,048 tokens or more"
 	prompt := fidelity.Prompts()[id]
-	messages := []any{ordered.Object{{Key: "role", Value: "user"}, {Key: "content", Value: prompt.Text}}}
-	got, attempts := s.asker.send(ctx, requestStart(ordered.Object{{Key: "messages", Value: messages}}))
+	got, attempts := s.asker.send(ctx, fidelityRequest(id))
 	if got.Simulated {
 		s.simulated.Store(true)
 	}

@@ -44,6 +44,15 @@ func (toolsTask) Run(ctx context.Context, o Options) ([]lmeval.File, error) {
 		return nil, err
 	}
 	defer s.close()
+	err = s.asker.approve(s.Server.Meter, func(add func(start []byte)) {
+		for _, c := range slices.Concat(cases, cases) { // a mismatch is asked again
+			add(requestStart(c.Request(false)))
+			add(requestStart(c.Request(true)))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	answers := make([]toolsAnswer, len(cases))
 	err = s.askEach(ctx, len(cases), s.Conc, func(ctx context.Context, id int) (err error) {
 		answers[id], err = s.askCase(ctx, cases[id])

@@ -49,6 +49,8 @@ func (p Probe) Refused(reply *stream.Reply) string {
 	return endpoint.Removal(p.spec.refused(reply, nil))
 }
 
+const imageProbeText = "describe this"
+
 // leavesImagesOut reports whether the server counts a prompt with images like one
 // without, as it does if it drops them for a model that cannot see. A request
 // that fails shows nothing, and is left for the load to report.
@@ -58,7 +60,7 @@ func (p *Plan) leavesImagesOut(ctx context.Context, client *stream.Client) bool 
 	if images == 0 {
 		return false
 	}
-	probe, err := p.spec.Probe("describe this")
+	probe, err := p.spec.Probe(imageProbeText)
 	if err != nil {
 		return false
 	}

@@ -55,7 +55,7 @@ func (p *Plan) Run(ctx context.Context, server endpoint.Server, progress func(Pr
 		IgnoreEOS: s.ignoresEOS(), CannotIgnoreEOS: (s.IgnoreEOS || !s.TakesIgnoreEOS()) && !s.ignoresEOS(),
 		Tokenizer: s.Prompts.Tokenizer, OwnPrompts: s.Prompts.OwnText(), WantsHits: s.Prompts.SharedPrefix > 0 && !s.CacheOff,
 		Salted: s.Prompts.Salt != "", Planned: len(p.measured) + laterTurns(p.measured), Cores: runtime.GOMAXPROCS(0),
-		Conversations: p.hasConversations(), Scheduled: s.HasLog(),
+		Conversations: p.hasConversations(), Scheduled: s.HasLog(), Priced: server.Meter != nil,
 	}
 	trace.ImagesLeftOut = p.leavesImagesOut(ctx, client)
 	if err := p.warmUp(ctx, client, trace, progress); err != nil {
@@ -101,7 +101,7 @@ func (p *Plan) warmUp(ctx context.Context, client *stream.Client, trace *metrics
 	}
 	trace.Simulated, p.refused = w.simulated, w.refused
 	if f := w.firstFailure; metrics.TooManyFailures(w.failed, w.count) {
-		trace.Stopped = &model.Reason{Code: "warm-up-failed", Message: "the warm-up failed: " + f.Message, Fix: f.Advice()}
+		trace.Stopped = new(f.WarmUpReason("the warm-up", f.Advice()))
 	}
 	return nil
 }

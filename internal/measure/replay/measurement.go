@@ -87,6 +87,9 @@ func (r *run) measurement(ctx context.Context) (*Measurement, error) {
 
 // judge applies the rules on requests that failed or never ended.
 func (r *run) judge(m *Measurement) {
+	if reason, found := metrics.RateLimit(r.requests); found {
+		m.Mark(model.Suspect, reason)
+	}
 	if r.stopped != nil {
 		m.Mark(model.Failed, *r.stopped)
 		return

@@ -113,7 +113,7 @@ func (o *observations) add(r *reply, origin time.Time, mostErrors float64) *mode
 		if r.Failure == nil || outcome == stream.Cancelled || endsSession || r.send.Request().Stream != 0 {
 			return nil
 		}
-		return &model.Reason{Code: "warm-up-failed", Message: fmt.Sprintf("the warm-up of trace %q failed: %s", r.send.Tree.ID, r.Failure.Message), Fix: advice(r.Failure)}
+		return new(r.Failure.WarmUpReason(fmt.Sprintf("the warm-up of trace %q", r.send.Tree.ID), advice(r.Failure)))
 	}
 	if o.outcomes == nil {
 		o.outcomes = map[stream.Outcome]int{}

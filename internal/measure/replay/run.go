@@ -57,6 +57,9 @@ func (p *Plan) Run(ctx context.Context, target Target, progress func(load.Progre
 	if err := load.CheckStreams(s.Sessions); err != nil {
 		return nil, err
 	}
+	if err := target.Meter.Approve(r.estimate); err != nil {
+		return nil, err
+	}
 	feed := p.startFeed()
 	defer feed.stop()
 	if r.client, err = target.Connect(ctx, endpoint.ChatRoute, stream.Config{API: stream.Chat, IdleTimeout: s.IdleTimeout}, s.Sessions); err != nil {

@@ -48,6 +48,8 @@ type Config struct {
 	KeepText bool
 	// KeepBody fills in Reply.Body.
 	KeepBody bool
+	// Meter, if not nil, is asked before each sending.
+	Meter Meter
 	// TLS is for https; nil trusts the system's certificates.
 	TLS *tls.Config
 }
@@ -146,12 +148,24 @@ func (c *Client) Do(ctx context.Context, body []byte) Reply { return c.DoWith(ct
 // DoWith is Do with headers for this request alone, under names that the
 // client's own do not have.
 func (c *Client) DoWith(ctx context.Context, body []byte, extra http.Header) Reply {
-	r, ok := c.sendOnKept(ctx, body, extra)
+	settle, ok := c.admit(body)
 	if !ok {
+		return cancelledReply()
+	}
+	r, answered := c.sendOnKept(ctx, body, extra)
+	if !answered && r.Resent { // the server may have worked on the first
+		settle(&r)
+		settle, ok = c.admit(body)
+	}
+	if !ok {
+		return cancelledReply()
+	}
+	if !answered {
 		dropped := r
 		r = c.sendOnNew(ctx, body, extra)
 		r.Resent, r.Lost = dropped.Resent, dropped.Lost
 	}
+	settle(&r)
 	c.endpoint.explain(&r)
 	return r
 }
@@ -181,8 +195,7 @@ func (c *Client) sendOnNew(ctx context.Context, body []byte, extra http.Header) 
 	cn, err := c.dial(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		now := time.Now()
-		return Reply{Outcome: Cancelled, Message: cancelledMessage, Start: now, End: now}
+		return cancelledReply()
 	case err != nil:
 		return c.endpoint.unconnected(err)
 	}

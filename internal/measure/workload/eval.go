@@ -109,6 +109,9 @@ func (p evalPlan) runTask(ctx context.Context, t Target) ([]lmeval.File, error) 
 	if t.Progress != nil {
 		o.Progress = func(now eval.Progress) { t.Progress(load.Progress{Done: now.Answered, Total: now.Total}) }
 	}
+	if p.Traits().Program != "" && t.Server.Meter != nil {
+		return nil, errors.New("an external eval sends its own requests, so it cannot be held to the cap of a hosted API")
+	}
 	if p.Traits().Program != "" {
 		log, err := os.Create(runfolder.EvalLogPath(t.Dir))
 		if err != nil {

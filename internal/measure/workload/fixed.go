@@ -159,6 +159,7 @@ func (p fixedPlan) Run(ctx context.Context, t Target) (Measurement, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.Server.Meter.Explain(&m.Check)
 	if m.StoppedTooSoon && ctx.Err() == nil {
 		return p.runInFull(ctx, t)
 	}

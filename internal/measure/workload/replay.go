@@ -157,6 +157,7 @@ func (p replayPlan) Run(ctx context.Context, t Target) (Measurement, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.Server.Meter.Explain(&m.Check)
 	return &ReplayMeasurement{Measurement: m, Model: p.plan.Spec.Model, TraceFormat: p.plan.Corpus.Format, workload: p.workload, logs: t.Logs, readings: readings}, nil
 }
 

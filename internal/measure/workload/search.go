@@ -37,6 +37,8 @@ type Search struct {
 	Interval model.Interval `json:"interval,omitzero"`
 	// Suspect says that the point at either of the two is suspect.
 	Suspect bool `json:"suspect,omitempty"`
+	// RateLimited says that the server's rate limit turned requests away at Missed.
+	RateLimited bool `json:"rate_limited,omitempty"`
 	// Finished is false if the search was cut short, and a higher load may do.
 	Finished bool `json:"finished"`
 	// TooShort is the load whose try could not be judged, if that ended the search.
@@ -54,8 +56,8 @@ type try struct {
 	requests int
 	// precision is the least share by which it tells two loads apart. margin is the
 	// share by which a long run may differ from it.
-	precision, margin float64
-	suspect           bool
+	precision, margin    float64
+	suspect, rateLimited bool
 }
 
 // NewSearch varies the rate from the spec's if it has one, and else the
@@ -107,11 +109,12 @@ func (s *Search) Observe(m *load.Measurement) {
 		t.load = m.Spec.Rate
 	}
 	t.precision, t.margin = precisionOf(m)
+	t.rateLimited = m.RateLimited()
 	lower := slices.DeleteFunc(slices.Clone(s.passed), func(p try) bool { return p.load >= t.load })
 	switch {
 	case m.Interrupted, m.MeanConcurrency == nil && len(s.passed) == 0: // the fault is not the load's
 		s.stopped = true
-	case m.Verdict == model.Failed || !m.Sustained() || m.Attainment == nil || *m.Attainment < s.Attainment:
+	case m.Verdict == model.Failed || t.rateLimited || !m.Sustained() || m.Attainment == nil || *m.Attainment < s.Attainment:
 		s.passed, s.missed = lower, t
 	case m.TooShort():
 		s.stopped, s.TooShort = true, t.load
@@ -137,13 +140,14 @@ func precisionOf(m *load.Measurement) (precision, margin float64) {
 // doubted reports whether a point has a reason to be suspect besides its load.
 // Attainment counts from the due time, so a wait for a slot is in it.
 func doubted(check model.Check) bool {
-	ofTheLoad := []string{metrics.SlotWait, model.NotSustained, metrics.TooShort}
+	ofTheLoad := []string{metrics.SlotWait, model.NotSustained, metrics.TooShort, model.RateLimited}
 	return slices.ContainsFunc(check.Reasons, func(why model.Reason) bool { return !slices.Contains(ofTheLoad, why.Code) })
 }
 
 func (s *Search) conclude() {
 	best := s.best()
 	s.Highest, s.Missed, s.Suspect = best.load, s.missed.load, best.suspect || s.missed.suspect
+	s.RateLimited = s.missed.rateLimited
 	_, more := s.Next()
 	s.Finished = !more && !s.stopped
 	low, high := s.Highest/(1+best.margin), s.Missed*(1+s.missed.margin)
@@ -172,6 +176,8 @@ func (s *Search) String() string {
 		return fmt.Sprintf("The search ended at a rate of %g, whose run was too short to judge.", s.TooShort)
 	case s.TooShort > 0:
 		return fmt.Sprintf("%s so far; the run at %g was too short to judge.", found, s.TooShort)
+	case s.RateLimited && s.Highest > 0:
+		return fmt.Sprintf("%s; %g met the server's rate limit, so this is that limit and not the endpoint's speed.", found, s.Missed)
 	case s.Highest == 0:
 		return fmt.Sprintf("There was no %s at which %s.", varied, goal)
 	case !s.Finished:

@@ -11,14 +11,23 @@ import (
 	"github.com/infersweep/infersweep/internal/report/store"
 )
 
-// offer returns the best that a curve gives within the limits, or why it gives nothing.
-func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
+// otherWorld keeps simulated curves and real ones apart.
+func (r Ranking) otherWorld(c store.Curve) Reason {
 	switch {
 	case c.Simulated && !r.Question.Simulated:
-		return nil, Reason{"simulated", "simulated curves are not ranked with real ones"}
+		return Reason{"simulated", "simulated curves are not ranked with real ones"}
 	case !c.Simulated && r.Question.Simulated:
-		return nil, Reason{"real", "real curves are not ranked with simulated ones"}
-	case !c.ByInteractivity():
+		return Reason{"real", "real curves are not ranked with simulated ones"}
+	}
+	return Reason{}
+}
+
+// offer returns the best that a curve gives within the limits, or why it gives nothing.
+func (r Ranking) offer(c store.Curve) (*Offer, Reason) {
+	if reason := r.otherWorld(c); reason.Code != "" {
+		return nil, reason
+	}
+	if !c.ByInteractivity() {
 		return r.pointOffer(c)
 	}
 	points, reason := r.eligible(c)

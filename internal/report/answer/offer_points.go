@@ -18,10 +18,8 @@ import (
 
 // pointOffer returns the best that any deployment of a curve gives within the limits.
 func (r Ranking) pointOffer(c store.Curve) (*Offer, Reason) {
-	for _, limit := range r.limits() {
-		if !slices.ContainsFunc(c.Points, func(p store.Entry) bool { return p.Metrics[limit.figure] > 0 }) {
-			return nil, Reason{"no_figure", "no point has " + limit.figure}
-		}
+	if reason := r.lackingForLimits(c); reason.Code != "" {
+		return nil, reason
 	}
 	var offers []*Offer
 	for _, points := range byDeployment(c.Points) {
@@ -46,6 +44,16 @@ func (r Ranking) pointOffer(c store.Curve) (*Offer, Reason) {
 		return nil, r.lackingInTable(c)
 	}
 	return slices.MinFunc(offers, r.compareOffers), Reason{}
+}
+
+// lackingForLimits names a figure that the limits need and no point has, if there is one.
+func (r Ranking) lackingForLimits(c store.Curve) Reason {
+	for _, limit := range r.limits() {
+		if !slices.ContainsFunc(c.Points, func(p store.Entry) bool { return p.Metrics[limit.figure] > 0 }) {
+			return Reason{"no_figure", "no point has " + limit.figure}
+		}
+	}
+	return Reason{}
 }
 
 // A limit is the question's bound on one of a point's figures.
@@ -75,6 +83,8 @@ func (r Ranking) whyNoPoint(c store.Curve) Reason {
 	lightest := slices.MinFunc(c.Points, func(a, b store.Entry) int { return a.Load().Compare(b.Load()) })
 	at := "its lightest load, " + lightest.Load().String() + ", "
 	switch {
+	case lightest.RateLimited():
+		return Reason{"rate_limited", at + "was rate-limited"}
 	case !lightest.Sustained():
 		return Reason{"not_sustained", at + "was not sustained"}
 	case !lightest.WithinLimits():

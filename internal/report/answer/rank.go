@@ -33,6 +33,10 @@ type Ranking struct {
 	// Ranked has the best first. LeftOut has the curves that cannot be ranked.
 	Ranked  []Entry `json:"ranked"`
 	LeftOut []Entry `json:"left_out"`
+	// APIs has the hosted APIs that meet the limits, the cheapest first. RentOrCall weighs
+	// them against GPUs, and is empty if none was measured.
+	APIs       []APIOffer `json:"apis"`
+	RentOrCall string     `json:"rent_or_call,omitempty"`
 	// Notes are sentences that a reader of this ranking should see.
 	Notes []string `json:"notes"`
 }
@@ -64,7 +68,7 @@ type Entry struct {
 // A Reason says why a curve is not ranked.
 type Reason struct {
 	// Code is above_range, over_ttft, over_limits, not_sustained, no_figure, no_price, no_power,
-	// no_valid_points, failed_eval, simulated or real.
+	// no_valid_points, failed_eval, rate_limited, simulated or real.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -177,6 +181,10 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	}
 	curves = scope.narrow(curves)
 	passed, emptied, reduced := withoutFailedEvals(curves, evals)
+	passed, err = withFailedPoints(ctx, r, passed)
+	if err != nil {
+		return Ranking{}, err
+	}
 	ranking, err := Rank(sub, passed, q, prices)
 	if err != nil {
 		return Ranking{}, err
@@ -228,13 +236,15 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	}
 	q.Percentile = x.Percentile
 	q.Simulated = q.Simulated || len(curves) > 0 && !slices.ContainsFunc(curves, func(c store.Curve) bool { return !c.Simulated })
-	r := Ranking{Subject: sub, Question: q, X: x, Y: q.metric(metric.Kind(q.By)), Prices: prices, Ranked: []Entry{}, LeftOut: []Entry{}, Notes: curveNotes(curves)}
+	r := Ranking{Subject: sub, Question: q, X: x, Y: q.metric(metric.Kind(q.By)), Prices: prices, Ranked: []Entry{}, LeftOut: []Entry{}, APIs: []APIOffer{}, Notes: curveNotes(curves)}
 	r.RankedBy = Quantity{r.Y.Label, r.Y.Unit}
 	if q.byBill() {
 		r.RankedBy = Quantity{"Bill for the demand, " + q.Tier, "$/month"}
 	}
 	r.Asked = strings.TrimSpace(r.Asked + " " + q.describe())
-	for _, c := range curves {
+	hosted := slices.DeleteFunc(slices.Clone(curves), func(c store.Curve) bool { return !c.PaidByToken })
+	onGPUs := slices.DeleteFunc(slices.Clone(curves), func(c store.Curve) bool { return c.PaidByToken })
+	for _, c := range onGPUs {
 		e := Entry{Title: c.Title(severalModels(curves))}
 		e.Offer, e.Reason = r.offer(c)
 		if e.Reason.Code == "" {
@@ -253,6 +263,7 @@ func rank(sub Subject, curves []store.Curve, q Question, prices hardware.Table) 
 	}
 	r.Verdict = strings.Join(append([]string{r.verdict()}, r.againstBudgets()...), " ")
 	r.Settle = r.settle()
+	r.addAPIs(hosted, onGPUs, severalModels(curves))
 	r.addNotes()
 	r.Notes = append(r.Notes, r.rateNotes()...)
 	return r, nil

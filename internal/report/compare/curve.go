@@ -91,7 +91,9 @@ type Pair struct {
 	// BaselineDateAssumed is set if that date is a guess.
 	BaselineDateAssumed bool `json:"baseline_date_assumed,omitempty"`
 	// Throughput counts tokens or, of embeddings and rerank, texts.
-	Throughput    Change `json:"tput_per_gpu"`
+	Throughput Change `json:"tput_per_gpu,omitzero"`
+	// Requests stands in its place for a hosted API, which has no GPUs.
+	Requests      Change `json:"request_throughput,omitzero"`
 	Interactivity Change `json:"median_intvty,omitzero"`
 	TTFT          Change `json:"median_ttft,omitzero"`
 	Latency       Change `json:"median_e2el,omitzero"`
@@ -127,6 +129,9 @@ func newPair(before, after store.Entry) Pair {
 		p.Goodput = changeOf(before, after, model.Goodput)
 	}
 	p.speed, p.votes = p.Throughput.Change, true
+	if after.Hosted() {
+		p.Requests, p.Throughput = p.Throughput, Change{}
+	}
 	if after.Rate == 0 {
 		return p
 	}
@@ -150,6 +155,8 @@ func missed(was, now store.Entry) string {
 	switch {
 	case !was.WithinLimits():
 		return ""
+	case now.RateLimited():
+		return "rate-limited"
 	case !now.Sustained():
 		return "not sustained"
 	case !now.WithinLimits() && before-after >= clearFall:

@@ -96,6 +96,9 @@ func (c Curve) figureColumns() (headings []string, cells func(Pair) []string) {
 	case c.Traffic.OpenLoop:
 		return []string{"Rate", "Latency before, ms", "After", "Change", "Goodput", "TTFT"},
 			func(p Pair) []string { return append(voted(p.Latency, 1000), p.Goodput.words(), p.TTFT.words()) }
+	case c.PaidByToken:
+		return []string{"Conc", "req/s before", "After", "Change", "Latency", "TTFT"},
+			func(p Pair) []string { return append(voted(p.Requests, 1), p.Latency.words(), p.TTFT.words()) }
 	case !c.Generates():
 		return []string{"Conc", "texts/s/GPU before", "After", "Change", "Goodput", "Latency"},
 			func(p Pair) []string { return append(voted(p.Throughput, 1), p.Goodput.words(), p.Latency.words()) }

@@ -18,6 +18,8 @@ type Key struct {
 	OffloadMode string `json:"offload_mode"`
 	Label       string `json:"label,omitempty"`
 	Simulated   bool   `json:"simulated"`
+	// PaidByToken is set for a hosted API, which has no GPUs.
+	PaidByToken bool `json:"hosted,omitempty"`
 }
 
 const noSpeculation = "none"

@@ -3,6 +3,7 @@ package curve
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 
@@ -27,17 +28,19 @@ type Member struct {
 func NewMember(p model.Point) Member {
 	result := dump.ResultOf(p)
 	p = result.Point
+	p.Identity = p.HostedAt(p.Prices)
 	framework := names().Frameworks.key(p.Framework)
 	m := Member{Point: p, Key: Key{
-		Model:      modelKey(p.ModelPrefix, p.ModelPath),
-		Hardware:   hardware.OfLabel(p.Runner),
-		Framework:  framework,
-		Precision:  names().Precisions.key(p.Precision),
-		SpecMethod: cmp.Or(clean(p.SpecDecoding), noSpeculation),
-		Disagg:     p.Disagg || p.Decode.Count > 0 || alwaysDisaggregated(framework),
-		Workload:   p.Workload,
-		Label:      p.Label,
-		Simulated:  p.Simulated,
+		Model:       modelKey(p.ModelPrefix, p.ModelPath),
+		Hardware:    hardware.OfLabel(p.Runner),
+		Framework:   framework,
+		Precision:   names().Precisions.key(p.Precision),
+		SpecMethod:  cmp.Or(clean(p.SpecDecoding), noSpeculation),
+		Disagg:      p.Disagg || p.Decode.Count > 0 || alwaysDisaggregated(framework),
+		Workload:    p.Workload,
+		Label:       p.Label,
+		Simulated:   p.Simulated,
+		PaidByToken: p.Hosted(),
 	}}
 	if p.Trial != nil {
 		m.Boots = p.Trial.Boots
@@ -67,6 +70,9 @@ func NewMember(p model.Point) Member {
 			m.Metrics[name] = v
 		}
 	}
+	if p.Hosted() { // whatever a file from elsewhere says
+		maps.DeleteFunc(m.Metrics, func(name string, _ float64) bool { return strings.HasSuffix(name, "_gpu") })
+	}
 	m.Verdict = cmp.Or(p.Verdict, model.Valid)
 	if _, ok := m.Value(m.ThroughputName()); !ok && p.Verdict != model.Failed {
 		m.Verdict = model.Failed
@@ -78,7 +84,10 @@ func NewMember(p model.Point) Member {
 // ThroughputName names the figure that says how much work the point did. Servers of
 // embeddings and rerank count tokens in their own ways, or not at all.
 func (m Member) ThroughputName() string {
-	if m.Generates() {
+	switch {
+	case m.Hosted():
+		return model.RequestThroughput
+	case m.Generates():
 		return model.TotalThroughput
 	}
 	return model.ItemThroughput

@@ -20,6 +20,7 @@ type Row struct {
 	Rate float64 `json:"request_rate,omitempty"`
 	// Limits are those by which goodput was counted.
 	Limits        model.Limits              `json:"limits,omitzero"`
+	Prices        model.TokenPrices         `json:"token_prices,omitzero"`
 	ConfigKey     string                    `json:"config_key,omitempty"`
 	ModelPath     string                    `json:"model_path,omitempty"`
 	Fingerprint   model.Fingerprint         `json:"fingerprint,omitempty"`
@@ -45,7 +46,7 @@ func (m Member) Row() Row {
 	return Row{
 		Key: m.Key, APITopology: resultjson.NewAPITopology(m.Topology, m.Disagg), Conc: m.Conc,
 		Image: optional(m.Image), RecipeFingerprint: optional(m.RecipeFingerprint), Metrics: m.Metrics,
-		Rate: m.Rate, Limits: m.Point.Traffic.Limits, ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
+		Rate: m.Rate, Prices: m.Prices, Limits: m.Point.Traffic.Limits, ConfigKey: m.ConfigKey, ModelPath: m.ModelPath, Fingerprint: m.Fingerprint,
 		ImageDigest: m.ImageDigest, ModelRevision: m.ModelRevision, EngineVersion: m.EngineVersion,
 		Packed: m.Packed, Node: m.Node, Verdict: m.Verdict, Reasons: m.Reasons, Notes: m.Notes, Intervals: m.Intervals,
 		Launch: resultjson.NewLaunch(m.Launch), MethodVersion: m.MethodVersion, Boots: m.Boots, Diagnosis: m.Diagnosis,
@@ -61,7 +62,7 @@ func (r Row) Member() Member {
 			Runner: r.Key.Hardware, Image: text(r.Image), ModelPath: r.ModelPath, ModelPrefix: r.Model,
 			Framework: r.Framework, Precision: r.Precision, SpecDecoding: r.SpecMethod, Disagg: r.Disagg,
 			Topology: r.Topology(r.Disagg), Workload: workload, Conc: r.Conc, Rate: r.Rate, ConfigKey: r.ConfigKey, Label: r.Label,
-			RecipeFingerprint: text(r.RecipeFingerprint), Fingerprint: r.Fingerprint,
+			RecipeFingerprint: text(r.RecipeFingerprint), Fingerprint: r.Fingerprint, Prices: r.Prices,
 		},
 		Metrics: r.Metrics,
 		Check:   model.Check{Verdict: r.Verdict, Reasons: r.Reasons, Notes: r.Notes, Simulated: r.Simulated, Intervals: r.Intervals},

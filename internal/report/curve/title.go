@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/model"
 )
 
 // ID tells the curve from the others of its model and workload, in a link. It
@@ -16,6 +18,9 @@ func (k Key) ID() string {
 	}
 	if k.OffloadMode == "on" {
 		id += "~offload"
+	}
+	if k.PaidByToken {
+		id += "~hosted"
 	}
 	if k.Simulated {
 		id += "~simulated"
@@ -50,6 +55,8 @@ func (k Key) Name() string {
 func (k Key) knownWords() (words, remarks []string) {
 	switch k.Hardware {
 	case "":
+	case model.HostedRunner:
+		words = append(words, "API")
 	case "gpu":
 		remarks = append(remarks, "unnamed GPU")
 	case "unknown":

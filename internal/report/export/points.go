@@ -74,7 +74,7 @@ func columns(p pointRow, prices hardware.Table) []column {
 		{"model", p.Model}, {"benchmark_type", p.Kind}, {"isl", present(int(p.ISL))}, {"osl", present(int(p.OSL))},
 		{"hardware", p.Key.Hardware}, {"framework", p.Framework}, {"precision", p.Precision}, {"spec_method", p.SpecMethod},
 		{"disagg", p.Disagg}, {"offload_mode", p.OffloadMode}, {"label", p.Label}, {"simulated", p.Simulated},
-		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", p.GPUs}, {"conc", present(p.Conc)},
+		{"config_key", p.ConfigKey}, {"parallelism", p.DescribeTopology()}, {"num_gpus", present(p.GPUs)}, {"conc", present(p.Conc)},
 		{"date", p.Run.Date}, {"run_id", strconv.FormatInt(p.Run.ID, 10)}, {"standing", p.Run.Standing}, {"image", present(p.Image)}, {"node", p.Node},
 		{"verdict", p.Verdict}, {"reasons", strings.Join(reasons, " ")}, {"on_frontier", p.onFrontier},
 	}
@@ -108,7 +108,15 @@ func columns(p pointRow, prices hardware.Table) []column {
 	all = append(all, column{"kw", present(figures.KW())}, column{"prices", prices.String()},
 		column{"date_assumed", p.Run.DateAssumed}, column{"notes", strings.Join(notes, "; ")},
 		column{"asked", p.asked}, column{"warnings", strings.Join(p.warnings, " ")})
-	return append(all, trafficColumns(p.Entry)...)
+	all = append(all, trafficColumns(p.Entry)...)
+	for _, name := range []string{model.EndpointTotal, model.TokenCost, model.RequestCost} {
+		c := column{name: "api_" + name}
+		if p.Hosted() {
+			c.value = present(p.Metrics[name])
+		}
+		all = append(all, c)
+	}
+	return all
 }
 
 // trafficColumns are those of named workloads, rates, limits and other APIs.

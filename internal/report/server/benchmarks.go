@@ -106,6 +106,7 @@ func benchmarks(ctx context.Context, r *store.Reader, in *benchmarkParams) ([]up
 	named := func(c store.Curve) bool { return !c.IsUpstreams() && c.Sequence() == in.Sequence }
 	ours := slices.ContainsFunc(latest, named)
 	latest = slices.DeleteFunc(latest, func(c store.Curve) bool { return !named(c) && (ours || !c.IsUpstreams()) })
+	latest = slices.DeleteFunc(latest, hosted)
 	rows := []upstreamRow{}
 	for _, c := range latest {
 		for _, p := range c.Points {
@@ -118,6 +119,9 @@ func benchmarks(ctx context.Context, r *store.Reader, in *benchmarkParams) ([]up
 	}
 	return rows, err
 }
+
+// hosted curves have no rows in upstream's API, whose clients divide by GPUs.
+func hosted(c store.Curve) bool { return c.PaidByToken }
 
 type historyParams struct {
 	Model string       `query:"model" required:"true" doc:"A model's key or display name."`
@@ -141,7 +145,7 @@ func benchmarkHistory(ctx context.Context, r *store.Reader, in *historyParams) (
 		return nil, err
 	}
 	timelines, err := r.Timelines(ctx, store.Query{Models: models, Sequence: workload.Sequence()})
-	curves := slices.Concat(timelines...)
+	curves := slices.DeleteFunc(slices.Concat(timelines...), hosted)
 	slices.SortStableFunc(curves, func(a, b store.Curve) int { return a.Run.When().Compare(b.Run.When()) })
 	rows := []upstreamRow{}
 	for _, c := range curves {

@@ -40,6 +40,7 @@ func parseRecipe(file string, data []byte, engines []string, faults *diag.List) 
 	if endpoint != nil && len(r.common.command)+len(r.common.steps)+len(r.roles) > 0 {
 		endpoint.Fail("endpoint-with-launch", "an endpoint is running already, so nothing can be launched for it", "remove the command, args, env, options and roles, or the endpoint")
 	}
+	r.billing = parseBilling(f, endpoint != nil)
 	r.handles = parseHandles(f.Get("handles"))
 	f.Done()
 	return r

@@ -31,6 +31,7 @@ type recipe struct {
 	own        bool    // the engine is a command of the user's own
 	version    version // of the engine, where the recipe states it
 	endpoint   template
+	billing    model.Billing
 	common     layer
 	roles      map[string]layer
 	routes     model.Routes

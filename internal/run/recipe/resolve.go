@@ -169,7 +169,7 @@ func (r *resolver) resolve() Resolved {
 		out.Timeouts.Point = cmp.Or(own.timeouts.Point, max(out.Timeouts.Point, out.Replay.Longest()+10*time.Minute))
 	}
 	if own.endpoint.texts != nil {
-		out.Launch.Endpoint = r.endpoint(s)
+		out.Launch.Endpoint, out.Launch.Billing = r.endpoint(s), own.billing
 		r.checkRoute(out)
 	} else {
 		out.Launch.Processes = r.processes(all, out.Replay)

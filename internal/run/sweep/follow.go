@@ -138,7 +138,11 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 		status, _ := worker.ReadStatus(j.dir)
 		unwatched = status.State.Final() || !kinds.Of(j.Pool).Detached
 	}
-	for retries := d.Retries; ; unwatched = false {
+	retries := d.Retries
+	if j.Launch.Billing.Prices.Any() { // each try could spend the whole cap
+		retries = 0
+	}
+	for ; ; unwatched = false {
 		var end worker.Status
 		if startErr != nil {
 			end = notStarted(ctx, startErr)

@@ -30,6 +30,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 		point.Identity.Workload = curve
 	}
 	point.Identity.Topology = r.GPUs.Topology(point.Identity.Topology)
+	point.Identity = point.Identity.HostedAt(r.Launch.Billing.Prices)
 	files := []string{r.Bench.Prompts.Dataset}
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
 		files = append(files, t.Row.Model)

@@ -151,7 +151,7 @@ func (d *deployment) engineURLs() []string {
 }
 
 func (d *deployment) server() endpoint.Server {
-	return endpoint.Server{BaseURL: d.url(), Header: authorization()}
+	return endpoint.Server{BaseURL: d.url(), Header: authorization(), Meter: d.meter}
 }
 
 // authorization returns the header with the environment's API key, if it has one.

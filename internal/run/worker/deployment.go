@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/measure/telemetry"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
@@ -29,6 +30,8 @@ type deployment struct {
 	members   []*member
 	// attached are the metrics of the workers that srt-slurm has started, which are no members.
 	attached []telemetry.Route
+	// meter is set for a hosted API.
+	meter *spend.Meter
 	// died ends the job's work, with a *failure, when any process does.
 	died     context.CancelCauseFunc
 	watchers sync.WaitGroup

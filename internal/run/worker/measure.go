@@ -25,6 +25,10 @@ func (w *worker) measureAll(ctx context.Context, points []PointSpec) error {
 	for _, p := range points {
 		workloads = append(workloads, p.Workload)
 	}
+	if err := w.startMeter(ctx, workloads, loop.Options); err != nil {
+		return err
+	}
+	defer w.tellSpend()
 	var planErr error
 	loop.PlanAhead(ctx, workloads, func(i int, err error) {
 		planErr = fmt.Errorf("build the prompts of point %s: %w", points[i].Name, withInputCode(err))

@@ -47,7 +47,7 @@ func (d *driver) diagnose(record model.Point, m workload.Measurement, pointDir s
 
 func (d *deployment) metricsRoutes() []telemetry.Route {
 	path := d.job.Launch.Routes.Metrics
-	if path == "" {
+	if path == "" || d.meter != nil { // a hosted API serves none
 		return nil
 	}
 	routes := slices.Clone(d.attached)

@@ -146,6 +146,9 @@ func (e *Export) Aggregate(id model.Identity, offload Offload, logs []string) (*
 	var kept []*Line
 	kept, p.Accounting = account(e.Lines)
 	p.Requests = measureRequests(kept, e.Summary, id.GPUs)
+	if id.Hosted() {
+		p.Requests.Throughput.PerGPU = nil
+	}
 	p.Server, p.Warnings = measureServer(e.Server, id.Framework, logs, kept, p.Replay != nil)
 	p.Check = judge(e.Summary, p.Accounting)
 	if p.Replay != nil {
@@ -244,7 +247,21 @@ func (p *Report) Record() (model.Point, error) {
 	err = ordered.Convert(shaped, &r)
 	r.Identity, r.Check = p.Identity, p.Check
 	r.Kind, r.KVOffloading = model.Replay, cmp.Or(p.Offload.Mode, "none")
+	if p.Hosted() && p.Verdict != model.Failed {
+		r.Metrics.SetBill(p.bill())
+	}
 	return r.Point, err
+}
+
+// bill is that of the requests which gave figures.
+func (p *Report) bill() model.Bill {
+	t := p.Requests.Throughput
+	seconds := t.Seconds.Value
+	input, output, cached := t.Input.PerSecond.Value*seconds, t.Output.PerSecond.Value*seconds, 0.0
+	if t.Uncached.PerSecond.Known {
+		cached = input - t.Uncached.PerSecond.Value*seconds
+	}
+	return model.Bill{USD: p.Prices.Cost(input, cached, output), Seconds: seconds, Requests: float64(p.Accounting.Kept), InputTokens: input, OutputTokens: output}
 }
 
 func (p *Report) flat() ordered.Object {

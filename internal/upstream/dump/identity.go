@@ -14,7 +14,7 @@ import (
 
 // ourKeys are those that we add to upstream's rows, in a record and in the API.
 var ourKeys = strings.Fields(`config_key label fingerprint verdict reasons notes simulated intervals launch node
-	image_digest model_revision engine_version packed method_version api data traffic`)
+	image_digest model_revision engine_version packed method_version api data traffic token_prices`)
 
 // fromAPI reports whether the row has the API's names, not an artifact's.
 func (f Row) fromAPI() bool { return f.has("hardware") && !f.has("hw") }
@@ -77,7 +77,10 @@ func (f Row) identity(name string) (r model.Point, err error) {
 	case r.ModelPrefix == "" && r.ModelPath == "":
 		return r, errors.New("the row names no model")
 	}
-	return r, checkWorkload(r.Identity)
+	if r.Hosted() {
+		err = r.Prices.Check()
+	}
+	return r, cmp.Or(err, checkWorkload(r.Identity))
 }
 
 // checkWorkload refuses what would put a point on a wrong curve.
@@ -123,6 +126,9 @@ func (f Row) workers(prefix string, fault *error) model.Workers {
 // setTopology gives r the row's topology, and corrects two faults of upstream's: it counts
 // TP × EP GPUs for a worker, and gives the eval of one server a worker of each role.
 func (f Row) setTopology(r *model.Point, isEval bool) (err error) {
+	if r.Hosted() {
+		return nil
+	}
 	prefill, decode := f.workers("prefill_", &err), f.workers("decode_", &err)
 	stated, multinode := f.whole(&err, "num_gpus"), f.flag("is_multinode")
 	oneServer := !multinode && prefill.Count+decode.Count == 0

@@ -62,6 +62,7 @@ type identityKeys struct {
 	Traffic     model.Traffic     `json:"traffic,omitzero"`
 	API         model.API         `json:"api,omitempty"`
 	Data        model.Data        `json:"data,omitzero"`
+	Prices      model.TokenPrices `json:"token_prices,omitzero"`
 }
 
 func identityKeysOf(id model.Identity) identityKeys {
@@ -71,7 +72,7 @@ func identityKeysOf(id model.Identity) identityKeys {
 		RecipeFingerprint: id.RecipeFingerprint, ISL: int(id.ISL), OSL: int(id.OSL), Router: id.Router, KVTransfer: id.KVTransfer,
 		Multinode: id.Multinode, TP: id.TP, PP: id.PP, DCPSize: id.DCPSize, PCPSize: id.PCPSize, EP: id.EP, DPAttention: quotedBool(id.DPAttention),
 		GPUs: id.GPUs, ConfigKey: id.ConfigKey, Label: id.Label, Fingerprint: id.Fingerprint, Trial: id.Trial,
-		Rate: id.Rate, Traffic: id.Traffic, API: id.API, Data: id.Data,
+		Rate: id.Rate, Traffic: id.Traffic, API: id.API, Data: id.Data, Prices: id.Prices,
 	}
 	if id.HasRoles() {
 		keys.PrefillKeys = new(roleKeys[quotedBool](id.Prefill))
@@ -102,7 +103,7 @@ func (k identityKeys) identity() model.Identity {
 		Runner: k.Runner, Conc: k.Conc, Image: k.Image, ModelPath: k.ModelPath, ModelPrefix: k.ModelPrefix,
 		Framework: k.Framework, Precision: k.Precision, SpecDecoding: k.SpecDecoding, Disagg: k.Disagg,
 		RecipeFingerprint: k.RecipeFingerprint, Workload: workload, Rate: k.Rate, Router: k.Router, KVTransfer: k.KVTransfer,
-		Topology: topology, ConfigKey: k.ConfigKey, Label: k.Label, Fingerprint: k.Fingerprint, Trial: k.Trial,
+		Topology: topology, ConfigKey: k.ConfigKey, Label: k.Label, Fingerprint: k.Fingerprint, Trial: k.Trial, Prices: k.Prices,
 	}
 }
 

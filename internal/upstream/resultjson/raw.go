@@ -27,8 +27,9 @@ func FromRaw(id model.Identity, raw ordered.Object) (model.Point, error) {
 	return derivePoint(id, check, raw)
 }
 
-func checkGPUs(t model.Topology) error {
-	if t.GPUs < 1 {
+func checkGPUs(id model.Identity) error {
+	t := id.Topology
+	if t.GPUs < 1 && !id.Hosted() {
 		return fmt.Errorf("a point needs at least 1 GPU, not %d", t.GPUs)
 	}
 	prefill, decode := t.Prefill.GPUs, t.Decode.GPUs
@@ -42,7 +43,7 @@ func checkGPUs(t model.Topology) error {
 // those of a record.
 func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (model.Point, error) {
 	d := deriver{Point: model.Point{Identity: id, Check: check}, raw: raw, rawIntervals: check.Intervals}
-	if err := checkGPUs(id.Topology); err != nil {
+	if err := checkGPUs(id); err != nil {
 		return d.Point, err
 	}
 	version, _ := raw.Number("method_version")
@@ -64,6 +65,11 @@ func derivePoint(id model.Identity, check model.Check, raw ordered.Object) (mode
 	}
 	if tokens > 0 {
 		d.tokenFigures(tokens)
+	}
+	if id.Hosted() {
+		if err := d.bill(); err != nil {
+			return d.Point, err
+		}
 	}
 	d.requestFigures()
 	d.latencies()
@@ -96,6 +102,43 @@ func dividedBy[N int | float64](n N) func(float64) float64 {
 }
 
 func (d *deriver) tokenFigures(total float64) {
+	if !d.Hosted() {
+		d.perGPUFigures(total)
+	}
+	if completed := d.Metrics[model.Completed]; completed > 0 {
+		d.derive(model.TotalInputTokens, model.MeanInputTokens, dividedBy(completed))
+		if d.Generates() {
+			d.derive(model.TotalOutputTokens, model.MeanOutputTokens, dividedBy(completed))
+		}
+	}
+}
+
+// Billed are the tokens of the completed requests as a hosted API counts them. The
+// cached ones are a part of the input.
+type Billed struct {
+	Input  int `json:"input"`
+	Cached int `json:"cached"`
+	Output int `json:"output"`
+}
+
+const billedKey = "billed_tokens"
+
+// bill divides what the API charges by the tokens that a point on GPUs would count.
+func (d *deriver) bill() error {
+	var tokens Billed
+	value, found := d.raw.Get(billedKey)
+	if !found || ordered.Convert(value, &tokens) != nil {
+		return fmt.Errorf("the raw file of a hosted API lacks %s", billedKey)
+	}
+	m := d.Metrics
+	d.Metrics.SetBill(model.Bill{
+		USD:     d.Prices.Cost(float64(tokens.Input), float64(tokens.Cached), float64(tokens.Output)),
+		Seconds: m[model.Duration], Requests: m[model.Completed], InputTokens: m[model.TotalInputTokens], OutputTokens: m[model.TotalOutputTokens],
+	})
+	return nil
+}
+
+func (d *deriver) perGPUFigures(total float64) {
 	split := func(suffix string, inputGPUs, outputGPUs int) {
 		if !d.Generates() {
 			d.derive(TotalThroughput, "input_tput_"+suffix, dividedBy(inputGPUs))
@@ -113,12 +156,6 @@ func (d *deriver) tokenFigures(total float64) {
 	} else {
 		split("per_gpu", d.GPUs, d.GPUs)
 	}
-	if completed := d.Metrics[model.Completed]; completed > 0 {
-		d.derive(model.TotalInputTokens, model.MeanInputTokens, dividedBy(completed))
-		if d.Generates() {
-			d.derive(model.TotalOutputTokens, model.MeanOutputTokens, dividedBy(completed))
-		}
-	}
 }
 
 // requestFigures adds what upstream's records lack, to the points that are read by it.
@@ -127,7 +164,9 @@ func (d *deriver) requestFigures() {
 		return
 	}
 	d.derive(RequestThroughput, model.RequestThroughput, dividedBy(1))
-	d.derive(ItemThroughput, model.ItemThroughput, dividedBy(d.GPUs))
+	if !d.Hosted() {
+		d.derive(ItemThroughput, model.ItemThroughput, dividedBy(d.GPUs))
+	}
 	if !d.Traffic.Limits.Any() {
 		return
 	}

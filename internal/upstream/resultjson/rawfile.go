@@ -106,7 +106,7 @@ func (r Raw) Point(id model.Identity) (model.Point, error) {
 	if err := ordered.Convert(r.Findings, &findings); err != nil {
 		return model.Point{Identity: id}, err
 	}
-	numbers := append(r.Figures.Object(), findings.Only(model.Attainment, fromDueKey)...)
+	numbers := append(r.Figures.Object(), findings.Only(model.Attainment, fromDueKey, billedKey)...)
 	numbers.Set("num_prompts", r.Planned)
 	numbers.Set("method_version", r.MethodVersion)
 	if r.Duration > 0 {

@@ -90,7 +90,8 @@ export function Answer({ ranking, address }: { ranking: Ranking; address: Addres
   );
 }
 
-function whyNothing({ left_out }: Ranking): string {
+function whyNothing({ left_out, apis }: Ranking): string {
+  if (!left_out.length && apis.length) return "No curve on GPUs fits these filters.";
   if (!left_out.length) return "No curve fits these filters.";
   const unpriced = left_out.every((e) => ["no_price", "no_power"].includes(e.reason.code));
   return unpriced ? "The price table lacks these accelerators. Give your own figures under Prices, or rank by throughput." : "No curve can be ranked within these limits. The list of those left out says why.";

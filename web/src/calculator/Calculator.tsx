@@ -4,6 +4,7 @@ import { Loaded } from "../parts/Loaded";
 import { RunLink, useTitle } from "../parts/states";
 import { useRoute } from "../route";
 import { Answer } from "./Answer";
+import { Hosted } from "./Hosted";
 import { Question } from "./Question";
 
 export function Calculator({ address }: { address: Address }) {
@@ -38,6 +39,7 @@ export function Calculator({ address }: { address: Address }) {
         ranking.models.length ? (
           <>
             <RunNotice address={answered} />
+            <Hosted ranking={ranking} />
             <Answer ranking={ranking} address={answered} />
           </>
         ) : (

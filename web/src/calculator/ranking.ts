@@ -24,8 +24,8 @@ export function notesOf({ point, slower_point }: Ranked): Reason[] {
   return [...(point.notes ?? []), ...(slower_point?.notes ?? [])];
 }
 
-function number(name: string, unit: string, value: (e: Ranked) => number | undefined, text: (value: number) => string = figure): Column<Ranked> {
-  const show = (e: Ranked) => {
+export function numberColumn<Row>(name: string, unit: string, value: (e: Row) => number | undefined, text: (value: number) => string = figure): Column<Row> {
+  const show = (e: Row) => {
     const known = value(e);
     return known === undefined ? "–" : text(known);
   };
@@ -37,23 +37,23 @@ export function columnsOf({ ranked, question, y_axis, ranked_by }: Ranking): Col
   const all: Column<Ranked>[] = [
     { name: "Rank", number: true, value: (e) => e.rank },
     { name: "Curve", value: (e) => e.name },
-    number(y_axis.label, y_axis.unit, (e) => (["cost", "throughput", "energy"].includes(question.by) ? undefined : e.value)),
-    number("Rate", "req/s", (e) => e.point.request_rate),
-    number("Missed at", "req/s", (e) => e.missed_request_rate),
-    number("Cost of requests", "$/1k", (e) => e.cost_per_1k_requests),
-    number("Cost", "$/M tok", (e) => e.cost),
-    number("Throughput", "tok/s/GPU", (e) => e.throughput),
-    number("Energy", "J/tok", (e) => e.energy),
-    number("Interactivity", "tok/s/user", (e) => e.interactivity || undefined),
-    number("With noise, from", ranked_by.unit, (e) => e.rank_interval[0]),
-    number("With noise, to", ranked_by.unit, (e) => e.rank_interval[1]),
-    number("GPUs for the demand", "", (e) => e.capacity?.gpus, integer),
-    number("A month of those", "$", (e) => e.capacity?.usd_per_month, integer),
-    number(`GPUs in ${question.megawatts ?? 0} MW`, "", (e) => e.fleet?.gpus, integer),
-    number("Their throughput", "tok/s", (e) => e.fleet?.tokens_per_second, integer),
-    number("Their users", "", (e) => e.fleet?.users, integer),
-    number("Their month", "$", (e) => e.fleet?.usd_per_month, integer),
-    number(`Fastest within $${question.max_cost ?? 0}`, "tok/s/user", (e) => e.fastest_within_cost),
+    numberColumn(y_axis.label, y_axis.unit, (e) => (["cost", "throughput", "energy"].includes(question.by) ? undefined : e.value)),
+    numberColumn("Rate", "req/s", (e) => e.point.request_rate),
+    numberColumn("Missed at", "req/s", (e) => e.missed_request_rate),
+    numberColumn("Cost of requests", "$/1k", (e) => e.cost_per_1k_requests),
+    numberColumn("Cost", "$/M tok", (e) => e.cost),
+    numberColumn("Throughput", "tok/s/GPU", (e) => e.throughput),
+    numberColumn("Energy", "J/tok", (e) => e.energy),
+    numberColumn("Interactivity", "tok/s/user", (e) => e.interactivity || undefined),
+    numberColumn("With noise, from", ranked_by.unit, (e) => e.rank_interval[0]),
+    numberColumn("With noise, to", ranked_by.unit, (e) => e.rank_interval[1]),
+    numberColumn("GPUs for the demand", "", (e) => e.capacity?.gpus, integer),
+    numberColumn("A month of those", "$", (e) => e.capacity?.usd_per_month, integer),
+    numberColumn(`GPUs in ${question.megawatts ?? 0} MW`, "", (e) => e.fleet?.gpus, integer),
+    numberColumn("Their throughput", "tok/s", (e) => e.fleet?.tokens_per_second, integer),
+    numberColumn("Their users", "", (e) => e.fleet?.users, integer),
+    numberColumn("Their month", "$", (e) => e.fleet?.usd_per_month, integer),
+    numberColumn(`Fastest within $${question.max_cost ?? 0}`, "tok/s/user", (e) => e.fastest_within_cost),
     { name: "Basis", value: (e) => e.basis },
     { name: "Eval", value: (e) => evalText(e) || undefined },
     { name: "Date", value: (e) => dateText(e.point) },

@@ -30,7 +30,7 @@ export function PointDetails({ point, figures, hint }: { point: Point; figures: 
   return (
     <div class="details">
       <p>
-        {point.parallelism} on {count(point.num_gpus, "GPU")}, {loadText(point)}
+        {point.hosted ? "Hosted API" : `${point.parallelism} on ${count(point.num_gpus, "GPU")}`}, {loadText(point)}
       </p>
       {point.verdict !== "valid" && (
         <div class="doubts">

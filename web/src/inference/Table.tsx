@@ -87,7 +87,7 @@ function Row({ entry: { id, point }, figures, open, onPin }: { entry: Entry; fig
     <Fragment>
       <tr class="row">
         <td>{point.parallelism}</td>
-        <td class="number">{point.num_gpus}</td>
+        <td class="number">{point.num_gpus || "–"}</td>
         <td class="number">{loadCell(point)}</td>
         {figures.map((f) => {
           const { value, interval } = describe(point, f);
@@ -134,7 +134,7 @@ export function csvColumns(subject: Record<string, string>, figures: Figure[], r
     { name: "Curve", value: (e) => e.curve.name },
     { name: "Config", value: (e) => e.point.config_key },
     { name: "Topology", value: (e) => e.point.parallelism },
-    { name: "GPUs", value: (e) => e.point.num_gpus },
+    { name: "GPUs", value: (e) => e.point.num_gpus || undefined },
     ...(rates ? [rateColumn] : []),
     { name: "Concurrency", value: (e) => e.point.conc || undefined },
     ...figureColumns(figures, (e: Entry) => e.point),

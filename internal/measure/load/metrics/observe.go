@@ -27,6 +27,7 @@ func Observe(reply *stream.Reply, began time.Time) *Request {
 	}
 	if err := reply.Err(); err != nil {
 		r.Failure = &Failure{Outcome: reply.Outcome, Status: reply.Status, Message: err.Error(), Fix: diag.Fix(err)}
+		r.Failure.RateLimited, r.Failure.Retry = reply.RateLimited(), reply.Retry
 	}
 	return r
 }

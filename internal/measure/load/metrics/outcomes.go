@@ -43,7 +43,7 @@ func (f *Failure) Advice() string {
 		return f.Fix
 	case f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity:
 		return "check the lengths against the server's context; a field that it refuses is left out if --extra-body sets it to null"
-	case f.Status == http.StatusTooManyRequests:
+	case f.RateLimited:
 		return "lower the load, or raise the server's limit"
 	}
 	return "see the server's log"
@@ -58,7 +58,15 @@ func (r *Report) checkOutcomes(t *Trace, completed int) {
 		r.Mark(model.Failed, *t.Stopped)
 		return
 	}
-	if finished := completed + r.Failed; r.Failed > 0 {
+	finished := completed + r.Failed
+	if reason, found := RateLimit(t.Requests); found {
+		verdict := model.Suspect
+		if TooManyFailures(r.Failed, finished) {
+			verdict = model.Failed
+		}
+		r.Mark(verdict, reason)
+	}
+	if r.Failed > len(where(t.Requests, (*Request).rateLimited)) {
 		reason := model.Reason{
 			Code:    "requests-failed",
 			Message: fmt.Sprintf("%d of %s failed: %s", r.Failed, diag.Count(finished, "request"), r.Failures[commonest.cause()].Message),

@@ -47,6 +47,8 @@ type Report struct {
 	// Shortening is set if the figures are weighed to a longer run.
 	Shortening *Shortening `json:"shortened,omitempty"`
 	Tokens     *Tokens     `json:"tokens,omitempty"`
+	// Billed is set if the server charges by the token.
+	Billed *resultjson.Billed `json:"billed_tokens,omitempty"`
 	// Turns has the figures of conversations, by turn.
 	Turns []Turn `json:"turns,omitempty"`
 	// Stalls lists the longest of StallCount stalls, in order of time.
@@ -80,6 +82,9 @@ func Analyze(t *Trace, o Options) *Report {
 	}
 	if len(done) == 0 {
 		return r
+	}
+	if t.Priced {
+		r.Billed = billed(done)
 	}
 	r.MeanConcurrency = new(total(t.Requests, func(q *Request) time.Duration { return q.End - q.Start }).Seconds() / t.Duration.Seconds())
 	r.Steady = steady(timed, o)

@@ -75,6 +75,8 @@ type Failure struct {
 	Outcome      stream.Outcome
 	Status       int
 	Message, Fix string
+	RateLimited  bool
+	Retry        stream.RetryAdvice
 }
 
 // A Pause is a span in which the client did not run.
@@ -82,6 +84,8 @@ type Pause struct{ From, To time.Duration }
 
 // A Trace is all that was seen of one point.
 type Trace struct {
+	// Priced says that the server charges by the token.
+	Priced bool
 	// Requests are in order of sending. Planned is how many there should have been.
 	Requests []*Request
 	Planned  int

@@ -9,24 +9,24 @@ import (
 	"github.com/infersweep/infersweep/internal/model/hardware"
 )
 
-// The keys that a priced point adds to its raw file and its record. Each cost
-// carries the whole price, so they do not add up.
-const (
-	PriceKey      = "gpu_hour_usd"
-	CostKey       = "usd_per_million_tokens"
-	OutputCostKey = "usd_per_million_output_tokens"
-)
+// PriceKey names the price of a GPU in a point's raw file and its record, beside its costs.
+const PriceKey = "gpu_hour_usd"
 
 // A Deployment is what the user says stands behind the endpoint. Any part may be missing.
 type Deployment struct {
 	GPUs                                  int
 	Hardware, Framework, Precision, Label string
 	USDPerGPUHour                         float64
+	// Prices are those of a hosted API, which has no GPUs.
+	Prices model.TokenPrices
 }
 
 func (d Deployment) described() bool { return d != Deployment{} }
 
 func (d *Deployment) assume(assumed announcer) error {
+	if d.Prices.Any() {
+		return nil
+	}
 	if d.described() && d.GPUs == 0 {
 		d.GPUs = 1
 		assumed("--gpus", "one GPU")
@@ -60,8 +60,8 @@ func (d Deployment) costs(m *load.Measurement) (costs model.Metrics) {
 		}
 	}
 	if rates := m.Figures.Rates; rates != nil {
-		add(CostKey, rates.TotalTokens)
-		add(OutputCostKey, rates.OutputTokens)
+		add(model.TokenCost, rates.TotalTokens)
+		add(model.OutputTokenCost, rates.OutputTokens)
 	}
 	return costs
 }
@@ -74,7 +74,7 @@ func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 		Runner: cmp.Or(d.Hardware, unknown), Framework: cmp.Or(d.Framework, "endpoint"), Precision: cmp.Or(d.Precision, unknown),
 		ModelPath: modelPath, SpecDecoding: "none", Label: d.Label, Conc: conc,
 		Topology: model.OneServer(model.Parallelism{TP: gpus, EP: 1}.Explicit()),
-	}
+	}.HostedAt(d.Prices)
 }
 
 // identity names a measured point. Requests that were all sent at once stand at their mean concurrency.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/measure/load"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -82,6 +83,9 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 	r := &runner{Call: c, observer: observer}
 	err := r.check(ctx)
 	if err == nil {
+		err = c.Server.Meter.Approve(func() (spend.Estimate, error) { return r.estimate(ctx) })
+	}
+	if err == nil {
 		loop := workload.Loop{Options: workload.Options{Preparer: &c.preparer, Server: c.Server}}
 		defer loop.Close()
 		err = loop.Run(ctx, r)
@@ -89,6 +93,7 @@ func (c *Call) Run(ctx context.Context, observer Observer) (*Outcome, error) {
 	if errors.Is(err, context.Canceled) || err != nil && ctx.Err() != nil && len(r.Points) == 0 {
 		err = fmt.Errorf("interrupted after %s", diag.Count(len(r.Points), "point"))
 	}
+	err = cmp.Or(c.Server.Meter.Err(), err)
 	if r.Folder != nil {
 		err = errors.Join(err, r.closeFolder(ctx, err))
 		r.release()
@@ -195,6 +200,9 @@ func (r *runner) Finish(ctx context.Context, result workload.Result) error {
 	}
 	diagnose(m)
 	m.Costs = r.Deployment.costs(m.Measurement)
+	if r.Deployment.Prices.Any() {
+		m.Costs = r.Deployment.hostedCosts(m, r.curve)
+	}
 	p := Result{Name: r.name, Measurement: m.Measurement}
 	var err error
 	if r.SaveResult {
@@ -243,7 +251,7 @@ func (r *runner) startPoint(name string) error {
 func (r *runner) closeFolder(ctx context.Context, cause error) error {
 	job := runfolder.Event{Job: jobName, State: runfolder.StateDone}
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && r.Server.Meter.Err() == nil:
 		job.State = runfolder.StateInterrupted
 	case cause != nil:
 		job.State, job.Cause = runfolder.StateFailed, &model.Reason{Code: "bench-stopped", Message: cause.Error(), Fix: diag.Fix(cause)}

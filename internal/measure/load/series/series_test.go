@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 	"github.com/infersweep/infersweep/internal/sim"
 )
@@ -69,7 +70,7 @@ func TestAListLeavesACostedCurveThatSharesNoPrompt(t *testing.T) {
 		r := p
 		completed, _ := r.Metric("completed")
 		perGPU, _ := r.Metric("tput_per_gpu")
-		cost, _ := r.Metric(CostKey)
+		cost, _ := r.Metric(model.TokenCost)
 		if r.Conc != c.Concurrencies[i] || completed != float64(10*r.Conc) || r.Label != "prod" || !r.Simulated || r.ISL != 32 ||
 			!(math.Abs(cost*perGPU*3600/1e6-1.78) < 1e-9) || *outcome.Points[i].Tokens.Cached > 0 {
 			t.Errorf("%s is %+v", p.Folder, r)
