@@ -37,8 +37,8 @@ func (b *Batch) takePeer(client peer.Client, row dump.Row, e entry, at diag.Plac
 		b.peerSkipped++
 		return false
 	}
-	b.peerResults++
 	points, faults := client.Points(row, b.given.Setup)
+	b.peerPoints += len(points)
 	for _, err := range faults {
 		b.refuse(at, BadRow, err)
 	}
@@ -68,10 +68,9 @@ func (b *Batch) notePeers() {
 	switch {
 	case b.peerSkipped > 0:
 		b.Notes = append(b.Notes, fmt.Sprintf("skipped %s of other load generators; give --hardware and --gpus to read them", diag.Count(b.peerSkipped, "result")))
-	case b.given.Setup == peer.Setup{}:
-	case b.peerResults == 0:
-		b.Notes = append(b.Notes, "--hardware and the flags beside it were not used: they describe only the files of other load generators")
-	default:
+	case b.peerPoints > 0:
 		b.Notes = append(b.Notes, "this run replaces earlier ones on the same client's curves; to add points to a run, give its --run-id")
+	case b.given.Setup != peer.Setup{} && len(b.Runs)+len(b.Folders) > 0:
+		b.Notes = append(b.Notes, "--hardware and the flags beside it were not used: they describe only the files of other load generators")
 	}
 }

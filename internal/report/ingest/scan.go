@@ -48,9 +48,9 @@ type Batch struct {
 	temp    []string
 	// selfNamed is set once something is read that given has no bearing on.
 	selfNamed bool
-	// peerResults counts the objects of other load generators that were read, and
-	// peerSkipped those that were passed over for want of a setup.
-	peerResults, peerSkipped int
+	// peerPoints counts the points of other load generators, and peerSkipped
+	// their results that were passed over for want of a setup.
+	peerPoints, peerSkipped int
 }
 
 // An entry is a file or folder that a scan has come to.
