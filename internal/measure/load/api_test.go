@@ -126,7 +126,7 @@ func TestAChatIsRecastForItsAPI(t *testing.T) {
 	}
 	for backend, want := range map[string]string{
 		"openai-responses": `{"model":"m","temperature":0.0,"max_output_tokens":5,"stream":true,"ignore_eos":true,"input":[{"role":"system","content":"s"},` +
-			`{"role":"assistant","content":[{"type":"output_text","text":"a"}]},{"role":"user","content":[{"type":"input_text","text":"u"},` +
+			`{"role":"assistant","content":[{"type":"output_text","text":"a"}],"type":"message"},{"role":"user","content":[{"type":"input_text","text":"u"},` +
 			`{"type":"input_image","image_url":"data:image/png;base64,AA","detail":"auto"}]}],"store":false}`,
 		"anthropic-messages": `{"model":"m","messages":[{"role":"assistant","content":[{"type":"text","text":"a"}]},{"role":"user","content":[{"type":"text","text":"u"},` +
 			`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA"}}]}],"temperature":0.0,"max_tokens":5,"stream":true,"system":[{"type":"text","text":"s"}]}`,
@@ -155,6 +155,7 @@ func TestWhatAnAPICannotDoIsRefused(t *testing.T) {
 		"needs --images":                     func(s *Spec) { s.Prompts.ImageSize = "64x64" },
 		"is for embeddings and rerank":       func(s *Spec) { s.Prompts.BatchSize = 2 },
 		"has no ttft":                        func(s *Spec) { s.Backend, s.Report.GoodputMS = "rerank", map[string]float64{"ttft": 1} },
+		"needs --dataset-name sharegpt":      func(s *Spec) { s.Prompts.ShareGPTOutputLen = 9 },
 		"leaves no room":                     func(s *Spec) { s.Backend, s.Prompts.InputLen = "rerank", 4 },
 		"share no prefix":                    func(s *Spec) { s.Backend, s.Prompts.PrefixLen = "rerank", 4 },
 		"max_output_tokens":                  func(s *Spec) { s.Endpoint, s.ExtraBody = "/v1/responses", ordered.Object{{Key: "max_output_tokens"}} },

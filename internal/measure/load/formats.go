@@ -20,7 +20,7 @@ func (s Spec) formed(body ordered.Object, prompt prompts.Prompt) ordered.Object 
 	switch s.API() {
 	case stream.Responses:
 		body = body.Without("messages", "stream_options")
-		body.Set("input", recast(prompt.Messages, responsePart))
+		body.Set("input", typedReplies(recast(prompt.Messages, responsePart)))
 		body.Set("store", false) // or the server keeps every reply
 	case stream.Messages:
 		body = body.Without("stream_options")
@@ -82,6 +82,19 @@ func recast(chat []ordered.Object, convert func(part ordered.Object, role any) o
 		}
 		chat[i] = slices.Clone(message)
 		chat[i].Set("content", parts)
+	}
+	return chat
+}
+
+// typedReplies returns a copy of a chat in which the assistant's messages name their type.
+// The API makes that optional, but llama.cpp refuses them without it.
+func typedReplies(chat []ordered.Object) []ordered.Object {
+	chat = slices.Clone(chat)
+	for i, message := range chat {
+		if ordered.At(message, "role") == "assistant" && ordered.At(message, "type") == nil {
+			chat[i] = slices.Clone(message)
+			chat[i].Set("type", "message")
+		}
 	}
 	return chat
 }

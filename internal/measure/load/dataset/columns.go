@@ -31,7 +31,7 @@ var usualNames = [3][]string{
 	{"generatedtokens", "responsetokens", "outputtokens", "completiontokens", "outputlength", "outputlen", "numdecodetokens"},
 }
 
-var secondsIn = map[string]float64{"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+var secondsIn = map[string]float64{"d": 24 * 60 * 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 // Columns names the columns of a log. What is empty is found by its usual names.
 type Columns struct {
@@ -50,7 +50,7 @@ func ParseColumns(text string) (c Columns, err error) {
 		case key == "unit" && secondsIn[value] > 0:
 			c.unit = secondsIn[value]
 		default:
-			return c, diag.WithFix(fmt.Errorf("--log-columns cannot have %q", pair), "it takes time=NAME, input=NAME, output=NAME, and unit= with s, ms, us or ns")
+			return c, diag.WithFix(fmt.Errorf("--log-columns cannot have %q", pair), "it takes time=NAME, input=NAME, output=NAME, and unit= with d, s, ms, us or ns")
 		}
 	}
 	return c, nil
@@ -73,6 +73,8 @@ type layout struct {
 	// clock is the form of the first time: "" for a number.
 	clock string
 	begun bool
+	// unitGuessed is set if neither the user nor the header gave the unit of a number.
+	unitGuessed bool
 }
 
 // find returns the layout of a header. Its error is nil if all three columns are
@@ -162,7 +164,7 @@ func (l *layout) seconds(cell string) (float64, error) {
 		return 0, fmt.Errorf("the time %.40q is not a number, nor written like 2024-05-10 13:00:00.25", cell)
 	}
 	if l.unit == 0 {
-		l.unit = unitOf(n)
+		l.unit, l.unitGuessed = unitOf(n), true
 	}
 	l.begun = true
 	return n * l.unit, nil
@@ -176,4 +178,11 @@ func unitOf(n float64) float64 {
 		unit /= 1000
 	}
 	return unit
+}
+
+// mayBeDays reports whether times may be a spreadsheet's dates, which count the days
+// since 1900: they would lie in this century, and within a year.
+func mayBeDays(earliest, latest float64) bool {
+	const year2000, year2100, daysInYear = 36526, 73051, 366
+	return earliest >= year2000 && latest < year2100 && latest-earliest <= daysInYear
 }

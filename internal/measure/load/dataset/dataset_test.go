@@ -242,6 +242,19 @@ func TestLogsGiveTimesAndLengths(t *testing.T) {
 	}
 }
 
+func TestASpreadsheetsDatesAreNotTakenForSeconds(t *testing.T) {
+	path := saved(t, "time,input_len,output_len\n45246.5,3,4\n45246.75,3,4\n")
+	if _, err := ReadLog(path, Columns{}, Window{}); err == nil || !strings.Contains(err.Error(), "dates in days") {
+		t.Errorf("with no unit: %v", err)
+	}
+	for unit, want := range map[string]float64{"unit=d": 6 * 3600, "unit=s": 0.25} {
+		columns, _ := ParseColumns(unit)
+		if log, err := ReadLog(path, columns, Window{}); err != nil || log.Seconds() != want {
+			t.Errorf("%s: got %v, %v", unit, log, err)
+		}
+	}
+}
+
 func TestAWindowHoldsTheEarliestRows(t *testing.T) {
 	text := []byte("time,input_len,output_len\n")
 	for i := range 20000 {

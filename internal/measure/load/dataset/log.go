@@ -90,6 +90,8 @@ type logReader struct {
 	faults diag.List
 	// trimAt is the count of rows at which those outside the window are dropped.
 	trimAt int
+	// earliest and latest are times of the whole file.
+	earliest, latest float64
 }
 
 func readLog(path string, text io.Reader, c Columns, w Window) (*Log, error) {
@@ -99,7 +101,7 @@ func readLog(path string, text io.Reader, c Columns, w Window) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, hash := &logReader{window: w}, sha256.New()
+	r, hash := &logReader{window: w, earliest: math.Inf(1), latest: math.Inf(-1)}, sha256.New()
 	table := newTable(buffered, l.comma)
 	var packed []byte
 	for len(r.faults) < mostFaults {
@@ -127,6 +129,10 @@ func readLog(path string, text io.Reader, c Columns, w Window) (*Log, error) {
 		packed = row.append(packed[:0])
 		hash.Write(packed)
 		r.add(row)
+	}
+	if l.unitGuessed && r.earliest < r.latest && mayBeDays(r.earliest, r.latest) {
+		r.faults.Add(diag.Place{File: path}, "unclear-unit", fmt.Sprintf("times such as %g may be seconds, or a spreadsheet's dates in days", r.earliest),
+			"say which, with --log-columns unit=d or unit=s")
 	}
 	r.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	return r.finish(path)
@@ -179,6 +185,7 @@ func (r *logReader) add(row Row) {
 		return
 	}
 	r.Total++
+	r.earliest, r.latest = min(r.earliest, row.Seconds), max(r.latest, row.Seconds)
 	if len(r.Rows) >= r.trimAt {
 		r.trim()
 		r.trimAt = max(4096, 2*len(r.Rows))

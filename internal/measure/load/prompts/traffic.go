@@ -153,6 +153,8 @@ func (s Spec) validateFormat() error {
 		return fmt.Errorf("--dataset-name %s needs --dataset-path", format)
 	case s.ShareGPTOutputLen < 0 || s.ShareGPTOutputLen > MaxLength:
 		return fmt.Errorf("--sharegpt-output-len must be from 1 to %d", MaxLength)
+	case s.ShareGPTOutputLen > 0 && format != ShareGPT:
+		return errors.New("--sharegpt-output-len needs --dataset-name sharegpt")
 	case s.DropFields != nil && format != Custom:
 		return errors.New("--drop-fields needs --dataset-name custom")
 	case (s.LogColumns != "" || s.LogSpeed != 0) && format != Log:

@@ -42,6 +42,12 @@ func (c *Call) pin(observer Observer) error {
 		return err
 	}
 	*s = pinned
+	if s.Prompts.OwnText() && c.Given("random-input-len") {
+		facts = append(facts, "the file's prompts at their own lengths, so --random-input-len has no effect")
+	}
+	if s.Prompts.Pin.OwnLengths && c.Given("random-output-len") {
+		facts = append(facts, "the reply lengths that every line gives, so --random-output-len has no effect (--drop-fields)")
+	}
 	for _, fact := range facts {
 		observer.Assumed(diag.Printable(fact))
 	}
@@ -213,8 +219,11 @@ func (c *Call) pointSpec(s load.Spec, concurrency int, rate float64) load.Spec {
 // pointName names a point's folder, such as "conc-8", "rate-2.5-conc-8" or "in-1024-out-128-conc-8".
 func (c *Call) pointName(s load.Spec) string {
 	var parts []string
-	if c.severalLengths() {
-		parts = append(parts, fmt.Sprintf("in-%d-out-%d", s.Prompts.InputLen, s.Prompts.OutputLen))
+	if c.severalLengths() && s.Prompts.InputDist == "" {
+		parts = append(parts, fmt.Sprintf("in-%d", s.Prompts.InputLen))
+	}
+	if c.severalLengths() && s.Prompts.OutputDist == "" {
+		parts = append(parts, fmt.Sprintf("out-%d", s.Prompts.OutputLen))
 	}
 	if s.Rate > 0 {
 		parts = append(parts, fmt.Sprintf("rate-%g", s.Rate))
