@@ -22,7 +22,7 @@ func (r Ranking) pointOffer(c store.Curve) (*Offer, Reason) {
 		return nil, reason
 	}
 	var offers []*Offer
-	for _, points := range byDeployment(c.Points) {
+	for _, points := range byDeployment(slices.Concat(c.Points, c.FailedRates)) {
 		if c.Traffic.OpenLoop {
 			offers = append(offers, r.highestRate(points)...)
 			continue
@@ -80,11 +80,13 @@ func (r Ranking) meetsLimits(p store.Entry) bool {
 }
 
 func (r Ranking) whyNoPoint(c store.Curve) Reason {
-	lightest := slices.MinFunc(c.Points, func(a, b store.Entry) int { return a.Load().Compare(b.Load()) })
+	lightest := slices.MinFunc(slices.Concat(c.FailedRates, c.Points), func(a, b store.Entry) int { return a.Load().Compare(b.Load()) })
 	at := "its lightest load, " + lightest.Load().String() + ", "
 	switch {
 	case lightest.RateLimited():
 		return Reason{"rate_limited", at + "was rate-limited"}
+	case lightest.Verdict == model.Failed:
+		return Reason{"no_valid_points", at + "failed"}
 	case !lightest.Sustained():
 		return Reason{"not_sustained", at + "was not sustained"}
 	case !lightest.WithinLimits():

@@ -60,6 +60,9 @@ type Curve struct {
 	Points []Entry
 	// HeldBack are the later runs that measured it and are not shown; see [Combine].
 	HeldBack []Run
+	// FailedRates are the failed points of an open loop. They have no figures to draw,
+	// but no higher rate counts as served. A timeline has none.
+	FailedRates []Entry
 }
 
 // A Query chooses curves, and a time in their history. A zero field allows
@@ -102,7 +105,7 @@ func (r *Reader) Latest(ctx context.Context, q Query) ([]Curve, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
+	return r.collect(ctx, slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
 		curves, err := r.curvesWithin(ctx, c, span, 1)
 		// The day's runs may all have left the curve as it was.
 		return slices.DeleteFunc(curves, func(c Curve) bool { return c.Run.sortKey() < span.from }), err
@@ -114,7 +117,7 @@ func (r *Reader) runCurves(ctx context.Context, run Run, chosen func(curve.Key) 
 	if err != nil {
 		return nil, err
 	}
-	return r.collect(slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
+	return r.collect(ctx, slices.DeleteFunc(stored, func(c storedCurve) bool { return !chosen(c.key) }), func(c storedCurve) ([]Curve, error) {
 		measured, err := r.measuredBy(ctx, c, run)
 		if err != nil || !run.AppendOnly {
 			return []Curve{measured}, err
@@ -127,13 +130,19 @@ func (r *Reader) runCurves(ctx context.Context, run Run, chosen func(curve.Key) 
 	})
 }
 
-func (r *Reader) collect(stored []storedCurve, read func(storedCurve) ([]Curve, error)) (all []Curve, err error) {
+func (r *Reader) collect(ctx context.Context, stored []storedCurve, read func(storedCurve) ([]Curve, error)) (all []Curve, err error) {
 	for _, c := range stored {
 		curves, err := read(c)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, curves...)
+		for _, found := range curves {
+			found.FailedRates, err = r.failedRates(ctx, c, found)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, found)
+		}
 	}
 	return all, nil
 }
