@@ -198,8 +198,8 @@ func workloadLabel(p prompts.Spec) string {
 	if p.Named() { // it has curves of its own
 		return ""
 	}
-	if p.SharedPrefix > 0 {
-		parts = append(parts, fmt.Sprintf("%.6g%% shared prefix", 100*p.SharedPrefix))
+	if prefix := p.PrefixLabel(); prefix != "" {
+		parts = append(parts, prefix)
 	}
 	if p.RangeRatio < prompts.UpstreamRangeRatio {
 		parts = append(parts, fmt.Sprintf("lengths from %.6g%%", 100*p.RangeRatio))

@@ -3,6 +3,7 @@ package series
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
@@ -81,6 +82,9 @@ func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 func (d Deployment) identity(m *load.Measurement, curve model.Workload) model.Identity {
 	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
 	id.Workload = curve
+	if prefix := m.Spec.Prompts.PrefixLabel(); prefix != "" {
+		id.Label = strings.TrimPrefix(id.Label+", "+prefix, ", ")
+	}
 	if m.MeanConcurrency != nil && id.Conc == 0 {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}
