@@ -468,6 +468,41 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        AnswerAPIOffer: {
+            api?: string;
+            benchmark_type: string;
+            ceiling?: string;
+            /** Format: double */
+            cost?: number;
+            /** Format: double */
+            cost_per_1k_requests: number;
+            data?: components["schemas"]["ModelData"];
+            disagg: boolean;
+            flip?: components["schemas"]["AnswerFlip"];
+            framework: string;
+            hardware: string;
+            hosted?: boolean;
+            id: string;
+            /** Format: int64 */
+            isl: number | null;
+            label?: string;
+            model: string;
+            name: string;
+            offload_mode: string;
+            /** Format: int64 */
+            osl: number | null;
+            point: components["schemas"]["AnswerMeasurement"];
+            precision: string;
+            series: string;
+            /** Format: double */
+            served?: number;
+            simulated: boolean;
+            spec_method: string;
+            token_prices: components["schemas"]["ModelTokenPrices"];
+            traffic?: components["schemas"]["ModelTraffic"];
+            /** Format: double */
+            usd_per_month?: number;
+        };
         AnswerCapacity: {
             /** Format: int64 */
             gpus: number;
@@ -518,6 +553,7 @@ export interface components {
             framework: string;
             frontier: number[];
             hardware: string;
+            hosted?: boolean;
             id: string;
             /** Format: int64 */
             isl: number | null;
@@ -568,6 +604,7 @@ export interface components {
             fingerprint?: string;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             id: string;
             image: string | null;
             image_digest?: string;
@@ -638,6 +675,7 @@ export interface components {
             standing: "unofficial" | "staged" | "official" | "withdrawn";
             /** @enum {string} */
             status: "frontier" | "dominated" | "suspect" | "no_figure" | "within_limits" | "over_limits" | "not_sustained";
+            token_prices?: components["schemas"]["ModelTokenPrices"];
             traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
@@ -681,6 +719,7 @@ export interface components {
             framework: string;
             gap?: components["schemas"]["AnswerGap"];
             hardware: string;
+            hosted?: boolean;
             id: string;
             /** Format: double */
             interactivity?: number;
@@ -769,6 +808,17 @@ export interface components {
             /** Format: int64 */
             users?: number;
         };
+        AnswerFlip: {
+            /** Format: double */
+            always_from: number;
+            deployment: string;
+            /** Format: double */
+            from: number;
+            /** Format: double */
+            from_request_rate: number;
+            /** Format: double */
+            usd_per_month: number;
+        };
         AnswerGap: {
             /** Format: double */
             from: number;
@@ -802,6 +852,7 @@ export interface components {
             disagg: boolean;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             id: string;
             /** Format: int64 */
             isl: number | null;
@@ -1039,6 +1090,7 @@ export interface components {
             disagg: boolean;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             id: string;
             /** Format: int64 */
             isl: number | null;
@@ -1088,7 +1140,8 @@ export interface components {
             request_goodput?: components["schemas"]["CompareChange"];
             /** Format: double */
             request_rate?: number;
-            tput_per_gpu: components["schemas"]["CompareChange"];
+            request_throughput?: components["schemas"]["CompareChange"];
+            tput_per_gpu?: components["schemas"]["CompareChange"];
         };
         CompareReport: {
             baseline: string;
@@ -1118,6 +1171,7 @@ export interface components {
             disagg: boolean;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             /** Format: int64 */
             isl: number | null;
             label?: string;
@@ -1371,6 +1425,14 @@ export interface components {
             fix?: string;
             message: string;
         };
+        ModelTokenPrices: {
+            /** Format: double */
+            cached: number;
+            /** Format: double */
+            input: number;
+            /** Format: double */
+            output: number;
+        };
         ModelTraffic: {
             /** Format: double */
             burstiness?: number;
@@ -1586,6 +1648,7 @@ export interface components {
             gate_passed?: boolean;
             hardware: string;
             has_samples: boolean;
+            hosted?: boolean;
             id: string;
             image?: string;
             is_multinode: boolean;
@@ -1667,6 +1730,7 @@ export interface components {
             disagg: boolean;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             image: string;
             /** Format: int64 */
             isl: number | null;
@@ -1785,6 +1849,7 @@ export interface components {
             valid: number;
         };
         ServerRanking: {
+            apis: components["schemas"]["AnswerAPIOffer"][];
             asked: string;
             left_out: WithRequired<components["schemas"]["AnswerEntry"], "reason">[];
             model: string;
@@ -1794,6 +1859,7 @@ export interface components {
             question: components["schemas"]["AnswerQuestion"];
             ranked: WithRequired<components["schemas"]["AnswerEntry"], "basis" | "value" | "noise" | "interactivity" | "interval" | "rank_value" | "rank_interval" | "range" | "conc" | "values" | "point" | "evals" | "rank">[];
             ranked_by: components["schemas"]["AnswerQuantity"];
+            rent_or_call?: string;
             sequence: string;
             sequences: string[];
             settle?: string;
@@ -1818,6 +1884,7 @@ export interface components {
             github_run_id: string;
             hardware: string;
             head_sha: string | null;
+            hosted?: boolean;
             html_url: string | null;
             /** Format: int64 */
             isl: number | null;
@@ -1980,6 +2047,7 @@ export interface components {
             hardware: string;
             has_power: boolean;
             has_requests: boolean;
+            hosted?: boolean;
             id: string;
             image: string | null;
             image_digest?: string;
@@ -2050,6 +2118,7 @@ export interface components {
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
+            token_prices?: components["schemas"]["ModelTokenPrices"];
             traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
@@ -2165,6 +2234,7 @@ export interface components {
             fingerprint?: string;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             id: string;
             image: string | null;
             image_digest?: string;
@@ -2232,6 +2302,7 @@ export interface components {
             spec_method: string;
             /** @enum {string} */
             standing: "unofficial" | "staged" | "official" | "withdrawn";
+            token_prices?: components["schemas"]["ModelTokenPrices"];
             traffic?: components["schemas"]["ModelTraffic"];
             /** @enum {string} */
             verdict: "valid" | "suspect" | "failed";
@@ -2267,6 +2338,7 @@ export interface components {
             disagg: boolean;
             framework: string;
             hardware: string;
+            hosted?: boolean;
             /** Format: int64 */
             isl: number | null;
             label?: string;

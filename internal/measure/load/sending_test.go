@@ -78,7 +78,7 @@ func TestRefusalsAreCountedAndNotRetried(t *testing.T) {
 		spec, refused := small(100, 4), 100/every
 		spec.Report.GoodputMS = map[string]float64{"e2el": 1e9}
 		m := measure(t, spec, serve(t, engine(t, func(c *sim.Config) { c.Faults.RejectEvery = every })))
-		m.want(t, map[string]float64{"completed": float64(100 - refused), "goodput_attainment": float64(100-refused) / 100}, "requests-failed")
+		m.want(t, map[string]float64{"completed": float64(100 - refused), "goodput_attainment": float64(100-refused) / 100}, model.RateLimited)
 		if m.Verdict != verdict || m.Failures["http_429"].Count != refused {
 			t.Errorf("%d refused: %s, %v", refused, m.Verdict, m.Failures)
 		}

@@ -303,10 +303,10 @@ func TestWhatEndsARunGivesItsVerdict(t *testing.T) {
 		want   string
 	}{
 		{"priming is refused", func(c *sim.Config) { c.MaxModelLen = 8 }, func(*Spec) {}, "warm-up-failed"},
-		{"the warm-up is refused", func(c *sim.Config) { c.Faults.RejectEvery = 2 }, func(*Spec) {}, "warm-up-failed"},
+		{"the warm-up is refused", func(c *sim.Config) { c.Faults.RejectEvery = 2 }, func(*Spec) {}, model.RateLimited},
 		{"the warm-up hangs", func(c *sim.Config) { c.Faults.HangAfter = 1 }, func(s *Spec) { s.WarmupLimit = 100 * time.Millisecond }, "warm-up-failed"},
 		{"the measurement hangs", func(c *sim.Config) { c.Faults.HangAfter = 3 }, func(s *Spec) { s.Duration, s.Grace = 100*time.Millisecond, 0 }, "no-requests"},
-		{"an hour of errors is not waited for", func(c *sim.Config) { c.Faults.RejectEvery = 4 }, func(*Spec) {}, "requests-failed"},
+		{"an hour of errors is not waited for", func(c *sim.Config) { c.Faults.ErrorEvery = 4 }, func(*Spec) {}, "requests-failed"},
 	} {
 		s := timed(trace, 1)
 		tc.spec(&s)
