@@ -2,6 +2,9 @@ package model
 
 import "fmt"
 
+// FidelityTask is the name of the eval that compares log-probabilities with a reference's.
+const FidelityTask = "fidelity"
+
 // A FidelityVerdict says whether a config answers as its reference does.
 type FidelityVerdict string
 

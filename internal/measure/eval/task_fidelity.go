@@ -18,7 +18,7 @@ import (
 )
 
 // Fidelity is the name of the task that compares log-probabilities with a reference's.
-const Fidelity = "fidelity"
+const Fidelity = model.FidelityTask
 
 // LeastBatch is the fewest requests in flight in a recording's first pass, so
 // that its two passes have different batch sizes.
@@ -82,9 +82,11 @@ func (s *shortSession) record(ctx context.Context, asked int) (*fidelity.Recordi
 		Settings: show(protocolOf(s.sampling())),
 	}}
 	for pass, conc := range [fidelity.Passes]int{max(s.Conc, LeastBatch), 1} {
-		r.Replies[pass] = make([]fidelity.Reply, asked)
+		r.Replies[pass], r.Texts[pass] = make([]fidelity.Reply, asked), make([]string, asked)
 		err := s.askEach(ctx, asked, conc, func(ctx context.Context, id int) (err error) {
-			r.Replies[pass][id], err = s.askLogProbs(ctx, id)
+			var text string
+			r.Replies[pass][id], text, err = s.askLogProbs(ctx, id)
+			r.Texts[pass][id] = fidelity.HashText(text)
 			return err
 		})
 		if err != nil {
@@ -102,7 +104,7 @@ func fidelityRequest(id int) []byte {
 }
 
 // askLogProbs returns an empty reply if the server gives none, or refuses to.
-func (s *shortSession) askLogProbs(ctx context.Context, id int) (fidelity.Reply, error) {
+func (s *shortSession) askLogProbs(ctx context.Context, id int) (steps fidelity.Reply, text string, err error) {
 	const contextFix = "give each request a context of 2,048 tokens or more"
 	prompt := fidelity.Prompts()[id]
 	got, attempts := s.asker.send(ctx, fidelityRequest(id))
@@ -110,20 +112,22 @@ func (s *shortSession) askLogProbs(ctx context.Context, id int) (fidelity.Reply,
 		s.simulated.Store(true)
 	}
 	if endpoint.Refuses(&got, "logprobs") || endpoint.Refuses(&got, "top_logprobs") {
-		return fidelity.Reply{}, nil
+		return fidelity.Reply{}, "", nil
 	}
-	if _, err := got.Answer(); err != nil {
+	text, err = got.Answer()
+	if err != nil {
 		err = s.asker.failure(fmt.Sprint("prompt ", id), &got, attempts, err)
 		if strings.Contains(diag.Fix(err), "--max-tokens") {
-			return nil, diag.WithFix(err, contextFix)
+			return nil, "", diag.WithFix(err, contextFix)
 		}
-		return nil, err
+		return nil, "", err
 	}
 	counted, words := got.Usage.Prompt.N, len(strings.Fields(prompt.Text))
 	if counted > 0 && counted < words {
-		return nil, diag.WithFix(fmt.Errorf("the server cut prompt %d: it counted %d tokens in %d words", id, counted, words), contextFix)
+		return nil, "", diag.WithFix(fmt.Errorf("the server cut prompt %d: it counted %d tokens in %d words", id, counted, words), contextFix)
 	}
-	return fidelity.ParseReply(got.Body)
+	steps, err = fidelity.ParseReply(got.Body)
+	return steps, text, err
 }
 
 func fidelityResult(recording *fidelity.Recording, reference fidelity.Reference) shortResult {

@@ -162,7 +162,7 @@ func (c *comparison) judge() (model.FidelityVerdict, *model.Reason) {
 	differs := func(format string, args ...any) (model.FidelityVerdict, *model.Reason) {
 		return model.FidelityDiffers, &model.Reason{
 			Code: "differs", Message: fmt.Sprintf(format, args...),
-			Fix: "if the change is wanted, weigh it with a task such as gsm8k, and record a new reference, since rankings leave out a config that differs",
+			Fix: "if the change is wanted, weigh it with a task such as gsm8k, and record a new reference",
 		}
 	}
 	undecided := func(code, fix, format string, args ...any) (model.FidelityVerdict, *model.Reason) {
@@ -176,6 +176,7 @@ func (c *comparison) judge() (model.FidelityVerdict, *model.Reason) {
 	long := c.LongDivergence
 	own, usual := passedOverShare(c.recording.Replies[:]), passedOverShare(c.reference.passes())
 	const fewSteps = 0.01
+	otherText, sameTokens := otherTexts(c.recording, c.reference[0])
 	switch {
 	case c.Divergence.Low > wider*c.Limit:
 		return differs("%s", c.FidelityFigures)
@@ -183,6 +184,11 @@ func (c *comparison) judge() (model.FidelityVerdict, *model.Reason) {
 		return differs("on the long prompts the divergence is %.2g (%.2g to %.2g), where the noise allows %.2g", long.Value, long.Low, long.High, c.LongLimit)
 	case max(own, usual) > margin*min(own, usual)+fewSteps:
 		return differs("the server passes over its likeliest token at %.1f%% of the steps and the reference at %.1f%%, so they sample differently", 100*own, 100*usual)
+	case otherText > Passes: // one prompt may end in a way that engines write differently
+		return model.FidelityDiffers, &model.Reason{
+			Code: "differs", Message: fmt.Sprintf("%d of the %d replies that have the reference's tokens have another text", otherText, sameTokens),
+			Fix: "check the engine's tokenizer, and its parser of reasoning",
+		}
 	case c.NoiseFloor > mostNoise:
 		return undecided("noisy-reference", "check that its recordings are of one config", "the reference diverges from itself by %.2g, which would hide a change", c.NoiseFloor)
 	case c.asked < len(Prompts()):

@@ -22,6 +22,8 @@ type engine struct {
 	noise, bootNoise, drift, longDrift float64
 	samples                            bool
 	stopsAfter                         int
+	// garbles is how many prompts get a text that is not that of their tokens.
+	garbles int
 }
 
 func (e engine) record(boot uint64) *Recording {
@@ -46,7 +48,11 @@ func (e engine) record(boot uint64) *Recording {
 			if e.stopsAfter > 0 {
 				reply = reply[:e.stopsAfter]
 			}
-			r.Replies[pass] = append(r.Replies[pass], reply)
+			text := reply.Text()
+			if id < e.garbles {
+				text = "!!!"
+			}
+			r.Replies[pass], r.Texts[pass] = append(r.Replies[pass], reply), append(r.Texts[pass], HashText(text))
 		}
 	}
 	return r
@@ -69,6 +75,8 @@ func TestVerdicts(t *testing.T) {
 		{"one boot cannot convict for a little", usual, engine{noise: 0.1, drift: 0.3}, 1, "undecided"},
 		{"one boot can for much", usual, engine{noise: 0.1, drift: 2}, 1, "differs"},
 		{"equal distributions, but sampled", usual, engine{noise: 0.1, samples: true}, 2, "differs: the server passes over"},
+		{"equal tokens, but another text", engine{}, engine{garbles: 3}, 2, "differs: 6 of the 64 replies"},
+		{"one prompt with another text", engine{}, engine{garbles: 1}, 2, "same"},
 		{"replies that end early", usual, engine{noise: 0.1, stopsAfter: 5}, 2, "differs"},
 		{"a reference that hides all", engine{noise: 2}, engine{noise: 2}, 2, "undecided: the reference diverges"},
 		{"too little to compare", engine{stopsAfter: 1}, engine{stopsAfter: 1}, 2, "undecided: too little"},
@@ -171,6 +179,7 @@ func TestReadReference(t *testing.T) {
 		":1: the line is not":  {"[]\n"},
 		":66: the line is not": {good + "{\n"},
 		"holds 65 replies":     {good + "[]\n"},
+		"a text for each":      {strings.Replace(good, `"texts":[[`, `"texts":[["",`, 1)},
 		"other prompts":        {strings.Replace(good, Digest(), "0", 1)},
 		"no log-probabilities": {strings.ReplaceAll(good, `"top"`, `"other"`)},
 		"the same recording":   {good, good},
@@ -185,6 +194,7 @@ func TestReadReference(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	short := engine{stopsAfter: 2}.record(1)
 	short.Asked, short.Replies = 1, [Passes][]Reply{short.Replies[0][:1], short.Replies[1][:1]}
+	short.Texts = [Passes][]string{short.Texts[0][:1], short.Texts[1][:1]}
 	f.Add(encoded(f, short))
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := read("f", strings.NewReader(text))

@@ -32,6 +32,8 @@ type Head struct {
 	// Settings are the fields of the requests, as JSON, but the model and the prompt.
 	Settings  string `json:"settings"`
 	Simulated bool   `json:"simulated,omitempty"`
+	// Texts holds the [HashText] of each reply as a client reads it, by pass and prompt.
+	Texts [Passes][]string `json:"texts"`
 }
 
 // A Recording is what one boot of an engine answered. In its file, each line after
@@ -130,6 +132,8 @@ func (h *Head) parse(line []byte) error {
 	switch {
 	case err != nil || h.ID == "" || h.Asked < 1:
 		return errors.New("the line is not the head of a fidelity recording")
+	case slices.ContainsFunc(h.Texts[:], func(hashes []string) bool { return hashes != nil && len(hashes) != h.Asked }):
+		return errors.New("the head does not have a text for each prompt")
 	case h.Digest != Digest() || h.Asked > len(Prompts()):
 		return errors.New("the recording is of other prompts than this version of infersweep asks")
 	}

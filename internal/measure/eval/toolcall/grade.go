@@ -82,12 +82,21 @@ func (c Case) checkFunctions(r Reply) Miss {
 	slices.Sort(got)
 	slices.Sort(want)
 	if slices.Equal(got, want) {
-		return Miss{}
+		return r.checkMarkup()
 	}
 	// The server must enforce tool_choice.
 	disobeyed := c.Choice == "none" || c.Choice != "" && got == nil || c.namesFunction() && !slices.Contains(got, c.Choice)
 	list := func(names []string) string { return cmp.Or(strings.Join(names, ", "), "nothing") }
 	return Miss{Function, fmt.Sprintf("it calls %.150s, and should call %s", list(got), list(want)), disobeyed}
+}
+
+// checkMarkup blames no server, since a model may write a stray mark beside a sound call.
+func (r Reply) checkMarkup() Miss {
+	markup := r.leakedMarkup()
+	if markup == "" {
+		return Miss{}
+	}
+	return Miss{Check: Function, Why: fmt.Sprintf("the text beside its call holds the markup %.50q", markup)}
 }
 
 func (c Case) checkArguments(r Reply) Miss {

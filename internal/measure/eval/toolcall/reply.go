@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -128,11 +129,24 @@ func (m message) text() string {
 	return text
 }
 
+// callMarkup matches the marks with which the usual models open and close a call, and a call's own JSON.
+var callMarkup = regexp.MustCompile(`</?[|｜]?(\w+:)?tool[_▁ ]?calls?|\[TOOL_CALLS\]|<\|(python_tag|channel|call)\|>|</?function[=>]|"name"\s*:\s*"\w+"\s*,\s*"(arguments|parameters)"`)
+
+// leakedMarkup returns the first piece of a call that the parser left in the text beside the
+// calls, or "". Reasoning may speak of such marks, so it is passed over.
+func (r Reply) leakedMarkup() string {
+	if len(r.Calls) == 0 {
+		return ""
+	}
+	parts := strings.Split(r.Content, "</think>")
+	return callMarkup.FindString(parts[len(parts)-1])
+}
+
 // CutOff reports whether the limit on tokens ended the reply.
 func (r Reply) CutOff() bool { return r.FinishReason == "length" }
 
 // String writes the reply so that equal results look equal, whatever their spacing.
-// Text beside a call is left out, since parsers may keep or drop it.
+// Text beside a call is left out, since parsers may keep or drop it, unless it is a call's markup.
 func (r Reply) String() string {
 	if r.Failure != "" {
 		return "failed: " + r.Failure
@@ -140,6 +154,9 @@ func (r Reply) String() string {
 	parts := []string{canonical(r.Content)}
 	if len(r.Calls) > 0 {
 		parts = nil
+	}
+	if r.leakedMarkup() != "" {
+		parts = append(parts, "markup in the text,")
 	}
 	for _, call := range r.Calls {
 		parts = append(parts, call.Name+"("+canonical(call.Arguments)+")")

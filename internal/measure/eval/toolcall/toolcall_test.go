@@ -69,6 +69,33 @@ func TestGrade(t *testing.T) {
 	}
 }
 
+func TestMarkupThatLeaksIntoTheTextIsAMiss(t *testing.T) {
+	clean := Reply{Calls: []Call{{ID: "1", Name: "get_weather", Arguments: `{"city": "Oslo"}`}}, FinishReason: "tool_calls"}
+	leak := []Check{Function, Streamed}
+	for text, want := range map[string][]Check{
+		"I will call get_weather for you.":          nil,
+		"<think>It goes in <tool_call>.</think>\n":  nil,
+		"<think></think><tool_call>":                leak,
+		"\n</tool_call>":                            leak,
+		"<｜tool▁calls▁begin｜>":                      leak,
+		"<|tool_calls_section_begin|>":              leak,
+		"</minimax:tool_call>":                      leak,
+		"[TOOL_CALLS]":                              leak,
+		"<function=get_weather>":                    leak,
+		`{"name": "get_weather", "arguments": {"ci`: leak,
+	} {
+		streamed := clean
+		streamed.Content = text
+		var got []Check
+		for _, miss := range named(t, "one string").Grade(clean, streamed) {
+			got = append(got, miss.Check)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
 func TestAStreamThatHidesItsCutIsNoFault(t *testing.T) {
 	hidden := Reply{Calls: []Call{{ID: "1", Name: "get_weather", Arguments: `{"ci`}}, FinishReason: "tool_calls"}
 	misses := named(t, "tool_choice required").Grade(Reply{FinishReason: "length"}, hidden)
