@@ -55,6 +55,8 @@ type fakeRunner struct {
 	ignoresRefusals bool
 	// work, if set, measures each job that is no eval, in place of made-up records.
 	work func(dir string, job worker.Job)
+	// eval, if set, changes the made-up record of each eval, and may write files beside it.
+	eval func(dir string, e *model.Eval)
 	// down makes the pool refuse every job.
 	down bool
 }
@@ -148,10 +150,14 @@ func (b *fakeRunner) measure(dir string, job worker.Job, point worker.PointSpec)
 	}}})
 	if point.IsEval() {
 		score := model.Score{Name: "exact_match,strict-match", Value: new(0.97), StdErr: new(0.005)}
-		name, file, record = name+" eval", runfolder.EvalRecordFile, resultjson.Eval{Eval: model.Eval{
+		eval := model.Eval{
 			Identity: id, Check: check, Tasks: []model.TaskResult{{Task: "gsm8k", Metric: "exact_match", Filters: []string{"strict-match"}, Scores: []model.Score{score}}},
 			Gate: model.Gate{Passed: true, Checks: []model.GateCheck{{Task: "gsm8k", Score: score, Passed: true}}},
-		}}
+		}
+		if b.eval != nil {
+			b.eval(dir, &eval)
+		}
+		name, file, record = name+" eval", runfolder.EvalRecordFile, resultjson.Eval{Eval: eval}
 	}
 	must(0, errors.Join(os.MkdirAll(dir, 0o755), runfolder.WriteJSON(filepath.Join(dir, file), record)))
 	b.measured = append(b.measured, name)
@@ -188,13 +194,17 @@ func entry(link any, keys ...string) string {
 func newWorld(t *testing.T) *world {
 	testbed.Slow(t)
 	t.Parallel()
+	return worldOf(t, firstRepo(t))
+}
+
+func firstRepo(t *testing.T) gittest.Repo {
 	repo := gittest.New(t)
 	repo.Commit("first", map[string]string{
 		"configs/test-master.yaml": config("a", "none") + config("b", "none"), "configs/runners.yaml": "labels: {box: [localhost]}\n",
 		"recipes/a.yaml": "args: [--tpot=2ms]\n", "recipes/b.yaml": "args: [--tpot=2ms]\n", "perf-changelog.yaml": entry(1, "a"),
 		".github/CODEOWNERS": "* @acme/core\nconfigs/ @olga\nrecipes/ @Olga @acme/vendor\n",
 	})
-	return worldOf(t, repo)
+	return repo
 }
 
 func worldOf(t *testing.T, repo gittest.Repo) *world {
