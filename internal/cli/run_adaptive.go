@@ -45,7 +45,7 @@ func (a *adaptiveOptions) parse(cmd *cobra.Command, e *experimentOptions) (err e
 	case given("repeat", "canary", "evals-only"):
 		return wrongCall("--adaptive takes no --repeat, --canary or --evals-only")
 	case given("vary") && given("base-ref", "evals"):
-		return wrongCall("an experiment takes no --base-ref or --evals")
+		return wrongCall("--adaptive with --vary takes no --base-ref or --evals")
 	case a.Goal == nil && given("percentile", "maximize"):
 		return wrongCall("--percentile and --maximize need a limit: --interactivity or --max-ttft")
 	case given("maximize") && e.goal.Maximize != trial.Throughput.Name && e.goal.Maximize != trial.OutputThroughput.Name:

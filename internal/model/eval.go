@@ -1,5 +1,10 @@
 package model
 
+import (
+	"slices"
+	"strings"
+)
+
 // An Eval is one eval of a row at one concurrency.
 //
 // Its verdict is about the measurement: failed if the eval did not finish, and
@@ -27,6 +32,14 @@ func (e Eval) Passed(task TaskResult) bool {
 		checked = checked || c.Task == task.Task
 	}
 	return e.Gate.Passed || len(e.Tasks) > 1 && checked && len(task.Failures())+len(task.Doubts()) == 0
+}
+
+// GateReasonsFor returns why the eval failed its gate, less the reasons that name another of its tasks.
+func (e Eval) GateReasonsFor(task string) []Reason {
+	return slices.DeleteFunc(slices.Clone(e.Gate.Reasons), func(r Reason) bool {
+		named := r.Message[:max(0, strings.IndexAny(r.Message, ":,"))]
+		return !strings.EqualFold(named, task) && slices.ContainsFunc(e.Tasks, func(t TaskResult) bool { return t.Task == named })
+	})
 }
 
 // A GateCheck is one score held against its floor.

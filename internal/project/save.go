@@ -77,12 +77,27 @@ func findWinner(e answer.Entry) (winner, error) {
 		for _, v := range variants {
 			for _, job := range v.Jobs {
 				if i := slices.IndexFunc(job.Points, func(q worker.PointSpec) bool { return q.Identity.Fingerprint == fingerprint }); i >= 0 {
-					return winner{job, job.Points[i], v.Settings}, nil
+					return winner{job, job.Points[i], v.Settings}, checkEvals(s.Folder.Dir, v.Name)
 				}
 			}
 		}
 	}
 	return winner{}, cmp.Or(err, unknown)
+}
+
+// checkEvals refuses a variant that failed its experiment's evals. A ranking knows only
+// of the evals that left a score.
+func checkEvals(runDir, variant string) error {
+	summary, err := experiment.ReadSummary(runDir)
+	if summary == nil {
+		return err
+	}
+	for _, v := range summary.Variants {
+		if v.Name == variant && v.Evals != nil && !v.Evals.Passed {
+			return diag.WithFix(fmt.Errorf("%s was not saved, since it failed its evals", cmp.Or(variant, "the winner")), "`infersweep runs show` says why; choose another with --variant")
+		}
+	}
+	return nil
 }
 
 // Save writes the recipe that launches a ranked point: the config's own, with the

@@ -5,7 +5,7 @@ import { after, test } from "node:test";
 import axe from "axe-core";
 import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 
-export const { SITE = "", TEAM_SITE = "", LAB_SITE = "", TRAFFIC_SITE = "", EMPTY_SITE = "", LIVE_RUN = "", TWO_MODELS_SITE = "", FOLLOWED_SITE = "", FOLLOWED_DIR = "", EXPORTED = "" } = process.env;
+export const { SITE = "", TEAM_SITE = "", LAB_SITE = "", TRAFFIC_SITE = "", EMPTY_SITE = "", LIVE_RUN = "", FINDINGS_SITE = "", TWO_MODELS_SITE = "", FOLLOWED_SITE = "", FOLLOWED_DIR = "", EXPORTED = "" } = process.env;
 const browser = chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND,EXCLUDE 127.0.0.1"] });
 after(async () => (await browser).close());
 

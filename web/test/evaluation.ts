@@ -1,6 +1,6 @@
 // The evaluation and reliability pages.
 import assert from "node:assert/strict";
-import { accessible, button, counted, dark, parameter, phone, saved, says, scenario, TEAM_SITE } from "./browser";
+import { accessible, button, counted, dark, FINDINGS_SITE, parameter, phone, saved, says, scenario, TEAM_SITE } from "./browser";
 
 scenario("a score opens its samples, and a run's are drawn beside the official", `${TEAM_SITE}/evaluation?unofficialRun=14`, async (page) => {
   await counted(page.locator(".bar"), 3);
@@ -27,6 +27,21 @@ scenario("scores fit a phone, as a chart and as a table", `${TEAM_SITE}/evaluati
   await button(page, "Table").tap();
   await counted(page.locator("tr.row"), 2);
   await accessible(page);
+}, phone);
+
+scenario("fidelity shows its verdict, and tools the faults of the server", `${FINDINGS_SITE}/evaluation?e_bench=fidelity`, async (page) => {
+  await counted(page.locator(".bar"), 2);
+  await says(page.locator(".bar").first(), /FP4.*differs.*80.0%/);
+  await says(page, /Same first choice/);
+  await says(page, /prompts of this task are model-written/);
+  await accessible(page);
+  await page.getByLabel("Task").selectOption("tools");
+  await says(page.locator(".bar").first(), /faults of the server in 2 of 24 cases92.0%/);
+  await button(page, "Table").tap();
+  await says(page.locator("tr.row"), /the arguments are not JSON: "<b>"/);
+  await accessible(page);
+  await page.goto(`${FINDINGS_SITE}/runs/51`);
+  await says(page, /80.0%.*differs/);
 }, phone);
 
 scenario("reliability gives each accelerator's rate, and leads out of an empty period", `${TEAM_SITE}/reliability?r_range=all-time`, async (page) => {

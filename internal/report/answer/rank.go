@@ -197,8 +197,8 @@ func Best(ctx context.Context, r *store.Reader, scope Scope, q Question, prices 
 	}
 	for _, e := range ranking.Ranked {
 		e.Evals = scoresFor(e.point, evals)
-		if e.Contender && slices.ContainsFunc(e.Evals, Eval.failed) {
-			ranking.Notes = append(ranking.Notes, e.Name+" has not passed an eval: check its answers before you trust its speed.")
+		if note := evalNote(e); e.Contender && note != "" {
+			ranking.Notes = append(ranking.Notes, note)
 		}
 	}
 	return ranking, err

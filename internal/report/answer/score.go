@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/store"
@@ -24,12 +25,16 @@ type Score struct {
 	// Floor is the least score that passes.
 	Floor      float64 `json:"floor,omitzero"`
 	GatePassed *bool   `json:"gate_passed,omitempty"`
+	// Finding is what the task says besides its score, such as the verdict of fidelity.
+	Finding string `json:"finding,omitempty"`
+
+	compares bool
 }
 
 // NewScore returns the score that stands for an eval.
 func NewScore(e store.Eval) Score {
 	stdErr, _ := e.StdErr()
-	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != model.Valid, e.Floor, e.GatePassed}
+	return Score{e.Task, e.Score(), stdErr, e.Run.Date, e.Run.DateAssumed, e.Verdict != model.Valid, e.Floor, e.GatePassed, e.Finding, e.Compares()}
 }
 
 // An Eval is the score of a point's curve on one task.
@@ -47,6 +52,9 @@ func (e Eval) String() string {
 	text += " on " + store.DateText(e.Date, e.DateAssumed)
 	if e.Score.Score < e.Floor {
 		text += fmt.Sprintf(", below the floor of %.4g%%", 100*e.Floor)
+	} else if e.compares {
+		verdict, _, _ := strings.Cut(e.Finding, ":")
+		text += ", verdict " + verdict
 	} else if e.failed() {
 		text += ", which fails its gate"
 	}
@@ -62,21 +70,44 @@ func (e Eval) String() string {
 func (s Score) failed() bool { return s.GatePassed != nil && !*s.GatePassed }
 
 // disqualifies reports whether the score shows wrong answers. One of a part of
-// its task must be below the floor by more than chance.
+// its task must be below the floor by more than chance. To differ from a
+// reference is not to be wrong, so that takes a floor which the project has stated.
 func (s Score) disqualifies() bool {
-	if s.Suspect {
+	switch {
+	case s.Suspect:
 		return s.Score+2*s.StdErr < s.Floor
+	case s.compares:
+		return s.Score < s.Floor
 	}
 	return s.failed()
 }
 
-// failedEval returns the eval that keeps a real point out of every answer. That is one
+// keepsOut reports whether an eval keeps a point out of every answer. A variant that
+// fails any cannot win its experiment, and so wins no ranking either.
+func (s Score) keepsOut(p store.Entry) bool {
+	isVariant := p.Boots > 0 && p.Label != ""
+	return isVariant && s.failed() || !p.Simulated && s.disqualifies()
+}
+
+// evalNote returns what a reader must know of a ranked entry's evals, or "".
+func evalNote(e Entry) string {
+	failed := slices.DeleteFunc(slices.Clone(e.Evals), func(s Eval) bool { return !s.failed() })
+	switch {
+	case len(failed) == 0:
+		return ""
+	case len(failed) == 1 && failed[0].compares:
+		return fmt.Sprintf("%s is not shown to answer as its reference does. Its fidelity: %s.", e.Name, failed[0].Finding)
+	}
+	return e.Name + " has not passed an eval: check its answers before you trust its speed."
+}
+
+// failedEval returns the eval that keeps a point out of every answer. That is one
 // that speaks for the point, or else the newest of its topology, so that a pass of
 // another topology hides no failure.
 func failedEval(p store.Entry, evals []store.Eval) (Eval, bool) {
 	ofTopology := slices.DeleteFunc(slices.Clone(evals), func(e store.Eval) bool { return !ofConfig(p, e) || !sameTopology(p, e) })
 	for _, e := range slices.Concat(scoresFor(p, evals), scoresFor(p, ofTopology)) {
-		if e.disqualifies() && !p.Simulated {
+		if e.keepsOut(p) {
 			return e, true
 		}
 	}

@@ -59,6 +59,9 @@ func (s Scores) Member() curve.Member {
 	return curve.Row{Key: s.Key, APITopology: s.APITopology, Conc: s.Conc}.Member()
 }
 
+// Compares reports whether the task is judged against a reference, and not against right answers.
+func (s Scores) Compares() bool { return s.Task == model.FidelityTask && s.ModelWritten }
+
 // DescribeTopology gives the topology in a few words.
 func (s Scores) DescribeTopology() string { return s.Topology(s.Disagg).Describe() }
 

@@ -169,7 +169,7 @@ func (r *Run) readEvals(folder *runfolder.Folder) error {
 		for _, e := range evals {
 			e.Version.Key = path.Join(in.Job, in.Folder, e.Task)
 			e.Job = in.Job
-			e.Reasons, e.Simulated = slices.Concat(in.Reasons, in.Gate.Reasons), e.Simulated || in.Simulated
+			e.Reasons, e.Simulated = slices.Concat(in.Reasons, in.GateReasonsFor(e.Task)), e.Simulated || in.Simulated
 			r.Evals = append(r.Evals, e.versioned(RowVersion{At: diag.Place{File: folder.DirOf(in.Place)}}))
 		}
 	}

@@ -51,7 +51,7 @@ func TestThePagesInChromium(t *testing.T) {
 	run.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(dir, "node_modules"), "CHROMIUM="+chromium,
 		"SITE="+doubtfulSite(t).URL, "TEAM_SITE="+team.URL, "LAB_SITE="+labSite(t).URL, "TRAFFIC_SITE="+trafficSite(t).URL,
 		"EMPTY_SITE="+serve(t).URL, "EXPORTED=file://"+exportedFile(t, s), "LIVE_RUN="+liveRun(t, s),
-		"TWO_MODELS_SITE="+twoModelsSite(t).URL, "FOLLOWED_SITE="+followed.URL, "FOLLOWED_DIR="+followedDir)
+		"FINDINGS_SITE="+findingsSite(t).URL, "TWO_MODELS_SITE="+twoModelsSite(t).URL, "FOLLOWED_SITE="+followed.URL, "FOLLOWED_DIR="+followedDir)
 	for _, cmd := range []*exec.Cmd{build, run} {
 		out, err := cmd.CombinedOutput()
 		t.Logf("%s", out)
@@ -130,6 +130,22 @@ func teamSite(t *testing.T) (*httptest.Server, *store.Store) {
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
 	return listen(t, s, ListPulls(openPulls)), s
+}
+
+// findingsSite has run 51, whose evals say more than their scores do.
+func findingsSite(t *testing.T) *httptest.Server {
+	eval := func(task, precision string, score float64, passed bool, finding string) reporttest.Row {
+		return reporttest.Eval(4, score, reporttest.Row{"task": task, "precision": precision, "gate_passed": passed, "finding": finding, "model_written": true})
+	}
+	files := reporttest.Files(t, reporttest.Row{"agg_eval_all.json": []reporttest.Row{
+		eval("fidelity", "fp8", 0.99, true, "same: the divergence is 0.0005"),
+		eval("fidelity", "fp4", 0.8, false, "differs: the divergence is 0.17"),
+		eval("tools", "fp8", 0.92, false, `faults of the server in 2 of 24 cases; the arguments are not JSON: "<b>"`),
+	}})
+	db := filepath.Join(t.TempDir(), "results.db")
+	_, err := store.IngestPaths(t.Context(), db, []string{files}, ingest.Given{RunID: 51}, runfolder.Unofficial)
+	check(t, err)
+	return serveStore(t, db)
 }
 
 func openPulls() OpenPulls {

@@ -15,7 +15,8 @@ type Eval struct {
 	ID int64
 	ingest.Scores
 	Run Run
-	// Floor is the least score that passes, or 0 if only the eval's own gate knew it.
+	// Floor is the least score that passes, or 0 if only the eval's own gate knew it,
+	// or the project states none for a task that compares.
 	Floor float64
 }
 

@@ -18,6 +18,9 @@ func (e *Eval) judge(table floors.Table) {
 		}
 	}
 	floor, rule := floors.For(prefix, table.Models, table.Default, floors.DefaultMinScore).Of(e.Task)
+	if e.Compares() && rule == floors.MinScoreRule {
+		return // the usual floor is for right answers
+	}
 	passedOwnGate := e.GatePassed != nil && *e.GatePassed
 	if passedOwnGate && rule == floors.MinScoreRule && e.Score() < floor {
 		return // its project stated a floor for the task, which is not at hand

@@ -86,7 +86,7 @@ export function scoreText({ score, stderr }: Score): string {
 }
 
 /** What is amiss with a score, if anything. */
-const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, s.gate_passed === false && s.finding?.match(/^[a-z]+(?=:)/)?.[0], gateText(s)].filter(Boolean).join(", ");
+const doubtOf = (s: Score) => [s.verdict !== "valid" && s.verdict, gateText(s)].filter(Boolean).join(", ");
 
 const nameOf = (s: Score) => (s.overlay ? `${s.name} · ${s.standing} run ${s.run_id}` : s.name);
 

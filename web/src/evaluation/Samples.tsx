@@ -40,7 +40,7 @@ export function Samples({ score, address, onClose }: { score: Score; address: Ad
         <strong>{scoreText(score)}</strong> with {score.parallelism} at concurrency {score.conc}. Run <RunLink id={score.run_id} />, {dateText(score)}.
         {score.repeats > 1 && ` The score is the mean of ${score.repeats} repeats, and the samples are those of the last.`}
       </p>
-      {score.finding && <p>{score.finding}</p>}
+      {score.finding && !score.reasons?.some(({ message }) => message.endsWith(`: ${score.finding}`)) && <p>{score.finding}</p>}
       {score.reasons && <div class="doubts">{score.reasons.map((reason) => <Doubt key={reason.message} reason={reason} />)}</div>}
       {passedTotal + failedTotal + total > 0 && (
         <div class="title">

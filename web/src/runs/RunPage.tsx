@@ -1,6 +1,7 @@
 import { useRef } from "preact/hooks";
 import { type Address, link } from "../address";
 import type { RunScore, WholeRun } from "../api";
+import { gateText } from "../evaluation/gate";
 import { count, dateText, duration, integer, moment, percent } from "../format";
 import { Command } from "../parts/Command";
 import { Loaded } from "../parts/Loaded";
@@ -123,7 +124,7 @@ function Abandoned({ run }: { run: WholeRun }) {
 
 function Scores({ run }: { run: WholeRun }) {
   const samples = (s: RunScore) => link("/evaluation", { unofficialRun: run.run_id, g_model: s.model_name, e_bench: s.task, e_id: s.id });
-  const verdict = (s: RunScore) => (s.gate_passed === false ? <Tag word="failed">below its threshold</Tag> : <Tag word={s.verdict} />);
+  const verdict = (s: RunScore) => (s.gate_passed === false ? <Tag word="failed">{gateText(s)}</Tag> : <Tag word={s.verdict} />);
   const columns: Column<RunScore>[] = [
     { name: "Model", value: (s) => s.model_name },
     { name: "Curve", value: (s) => s.name },
