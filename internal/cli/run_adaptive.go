@@ -14,6 +14,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment"
 	"github.com/infersweep/infersweep/internal/experiment/adaptive"
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
@@ -92,11 +93,12 @@ func endSearch(cmd *cobra.Command, format string, out *project.Outcome, runErr e
 	report := out.Report
 	err := printRun(cmd, format, report)
 	explainSkipped(cmd, out.Skipped)
+	if err == nil && runErr == nil && report.State == runfolder.StateDone {
+		err = out.Search.Shortfall(len(report.Points))
+	}
 	switch {
 	case err != nil:
 		return errors.Join(err, runErr)
-	case report.State == runfolder.StateDone && runErr == nil && out.Search.Unanswered():
-		return errors.New("no measured point meets the limits")
 	case report.State == runfolder.StateDone && (report.Evals == nil || report.Evals.Passed):
 		return runErr
 	case report.State == runfolder.StateInterrupted || slices.ContainsFunc(report.Jobs, func(j sweep.JobReport) bool { return sweep.Ending{JobReport: j}.Lost() }):
@@ -113,8 +115,11 @@ func printSearch(w io.Writer, r sweep.Report, s *adaptive.Summary) {
 	}
 	for _, a := range s.Answers {
 		printAnswer(w, a, s)
+		if a.Doubt != "" {
+			fmt.Fprintf(w, "  %s\n", diag.Printable(a.Doubt))
+		}
 	}
-	if s.OutOfBudget {
+	if s.OutOfBudget && len(r.Points) > 0 {
 		fmt.Fprintln(w, "\nThe budget is spent, so this is the best so far.")
 	}
 	if len(s.Open) > 0 {
@@ -156,6 +161,7 @@ func printAnswer(w io.Writer, a adaptive.Answer, s *adaptive.Summary) {
 	}
 	fmt.Fprintf(w, "\n%s%s: %s at conc %d\n", diag.Printable(a.Title), simulatedTag(won.Simulated), diag.Printable(won.Name), won.Conc)
 	fmt.Fprintf(w, "  %s, %s, %s\n", figureText(won.Throughput, 1, s.Unit), figureText(won.Interactivity, 1, "tok/s/user"), figureText(won.TTFT, 1000, "ms TTFT"))
+	fmt.Fprintln(w, "  These are from one boot, and so are their 95% intervals. Another boot may lie outside them.")
 	for _, line := range won.Launch {
 		fmt.Fprintf(w, "  launch: %s\n", diag.Printable(line))
 	}
@@ -166,21 +172,23 @@ func printAnswer(w io.Writer, a adaptive.Answer, s *adaptive.Summary) {
 
 func figureText(f adaptive.Figure, scale float64, unit string) string {
 	text := numeral.Figure(scale*f.Value) + " " + unit
-	if f.Interval == (model.Interval{}) {
+	if f.WithinBoot == (model.Interval{}) {
 		return text
 	}
-	return fmt.Sprintf("%s (%s to %s)", text, numeral.Figure(scale*f.Interval[0]), numeral.Figure(scale*f.Interval[1]))
+	return fmt.Sprintf("%s (%s to %s)", text, numeral.Figure(scale*f.WithinBoot[0]), numeral.Figure(scale*f.WithinBoot[1]))
 }
 
-func costText(c adaptive.Cost) string {
-	hours := fmt.Sprintf("%.2f", c.GPUHours)
-	if c.GPUHours > 0 && c.GPUHours < 1 {
-		hours = numeral.Figure(c.GPUHours)
+func costText(c cost.Cost) string {
+	switch hours := numeral.Amount(c.GPUHours) + " GPU-hours"; {
+	case c.GPUHours == 0:
+		return "no GPU time"
+	case c.USD == 0:
+		return hours + " (no price is known)"
+	case c.UnpricedHours > 0:
+		return fmt.Sprintf("%s ($%s, without %s GPU-hours that have no price)", hours, numeral.Amount(c.USD), numeral.Amount(c.UnpricedHours))
+	default:
+		return fmt.Sprintf("%s ($%s)", hours, numeral.Amount(c.USD))
 	}
-	if c.USD == nil {
-		return hours + " GPU-hours (no price is known)"
-	}
-	return fmt.Sprintf("%s GPU-hours ($%.2f)", hours, *c.USD)
 }
 
 func printSearchEstimate(w io.Writer, c adaptive.Costs) {
@@ -190,6 +198,9 @@ func printSearchEstimate(w io.Writer, c adaptive.Costs) {
 
 func printAssumed(w io.Writer, c adaptive.Costs) {
 	if c.Assumed {
-		fmt.Fprintf(w, "For what was never measured, that assumes %v a boot and %v a token.\n", adaptive.AssumedBoot, adaptive.AssumedTPOT)
+		fmt.Fprintf(w, "For what was never measured, that assumes %v a boot and %v a token.\n", cost.AssumedBoot, cost.AssumedTPOT)
+	}
+	if c.EvalsLeftOut > 0 {
+		fmt.Fprintf(w, "Estimates leave out the %s.\n", diag.Count(c.EvalsLeftOut, "eval"))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/shell"
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/experiment/spot"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -45,7 +46,7 @@ func (o *runOptions) previewSpotCheck(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	jobs, cost := plan.Probes()
+	jobs, estimate := plan.Probes()
 	probes := []*sweep.Planned{}
 	for _, job := range jobs {
 		probes = append(probes, &sweep.Planned{Job: job})
@@ -55,17 +56,17 @@ func (o *runOptions) previewSpotCheck(cmd *cobra.Command) error {
 		err = printJSON(w, struct {
 			Jobs      []*sweep.Planned `json:"jobs"`
 			Unchecked []spot.Result    `json:"unchecked"`
-			Cost      spot.Cost        `json:"cost"`
-			GridCost  spot.Cost        `json:"grid_cost"`
+			Cost      cost.Cost        `json:"cost"`
+			GridCost  cost.Cost        `json:"grid_cost"`
 			Faults    diag.List        `json:"faults"`
-		}{probes, append([]spot.Result{}, plan.Unchecked...), cost, plan.GridCost(), grid.Faults.Sorted()})
+		}{probes, append([]spot.Result{}, plan.Unchecked...), estimate, plan.GridCost(), grid.Faults.Sorted()})
 	} else {
 		for _, job := range probes {
 			printPlannedJob(w, job)
 		}
 		printSpotReasons(w, plan.Unchecked)
 		fmt.Fprintf(w, "If nothing has moved, checking %d of %s takes about %s. Their full grid takes about %s.\n",
-			len(probes), diag.Count(len(plan.Curves), "official curve"), spotCost(cost), spotCost(plan.GridCost()))
+			len(probes), diag.Count(len(plan.Curves), "official curve"), costText(estimate), costText(plan.GridCost()))
 		cmd.PrintErr(grid.Faults.Text())
 	}
 	if err == nil && grid.Faults.Err() != nil {
@@ -115,12 +116,12 @@ func printSpotCheck(cmd *cobra.Command, r *spot.Report) {
 	}
 	quiet := r.Count(spot.Quiet)
 	if quiet > 0 && quiet+r.Count(spot.NotChecked) == len(r.Curves) {
-		fmt.Fprintf(w, "Nothing moved on the %s checked.\n", diag.Count(quiet, "official curve"))
+		fmt.Fprintf(w, "Nothing moved where it was measured, on the %s checked.\n", diag.Count(quiet, "official curve"))
 	}
 	if slices.ContainsFunc(r.Curves, func(c spot.Result) bool { return c.Measured && c.Status != spot.Quiet }) {
 		fmt.Fprintf(w, "The official curves are as they were. To take the new points: %s runs publish %d\n", invocation(cmd), r.Run)
 	}
-	fmt.Fprintf(w, "It took %s. The full grid takes about %s.\n", spotCost(r.Cost), spotCost(r.GridCost))
+	fmt.Fprintf(w, "It took %s. The full grid takes about %s.\n", costText(r.Cost), costText(r.GridCost))
 }
 
 func printSpotReasons(w io.Writer, curves []spot.Result) {
@@ -135,18 +136,5 @@ func printSpotReasons(w io.Writer, curves []spot.Result) {
 		if c.FoundIn != 0 || c.Why != "" {
 			fmt.Fprintln(w, diag.Printable(line))
 		}
-	}
-}
-
-func spotCost(c spot.Cost) string {
-	switch hours := numeral.Amount(c.GPUHours) + " GPU-hours"; {
-	case c.GPUHours == 0:
-		return "no GPU time"
-	case c.USD == 0:
-		return hours
-	case c.UnpricedHours > 0:
-		return fmt.Sprintf("%s ($%s, without %s GPU-hours that have no price)", hours, numeral.Amount(c.USD), numeral.Amount(c.UnpricedHours))
-	default:
-		return fmt.Sprintf("%s ($%s)", hours, numeral.Amount(c.USD))
 	}
 }

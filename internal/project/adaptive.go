@@ -103,9 +103,10 @@ func joinGrids(a adaptive.Request, plans []*sweep.Plan) *sweep.Plan {
 // followSearch has an adaptive search choose the run's jobs.
 func (out *Outcome) followSearch(design *adaptive.Design, o *run.Options) error {
 	prices, err := hardware.Load("")
+	earlier := recentPoints()
 	o.Outline = design.Outline
 	o.ChooseJobs = func(ctx context.Context, queue *sweep.JobQueue) (err error) {
-		out.Search, err = design.Measure(ctx, queue, prices)
+		out.Search, err = design.Measure(ctx, queue, earlier, prices)
 		return err
 	}
 	return err

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/cost"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/run/search"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -50,7 +52,7 @@ func create(t *testing.T, r Request, item, recipe string) (dir string) {
 }
 
 // drive goes by the folder alone, as a resume does.
-func drive(ctx context.Context, t *testing.T, dir string) (*Summary, sweep.Report, error) {
+func drive(ctx context.Context, t *testing.T, dir string, earlier ...model.Point) (*Summary, sweep.Report, error) {
 	t.Helper()
 	s, openErr := sweep.Open(dir)
 	d, readErr := ReadDesign(dir)
@@ -58,7 +60,7 @@ func drive(ctx context.Context, t *testing.T, dir string) (*Summary, sweep.Repor
 		t.Fatal(err)
 	}
 	runErr := s.Run(ctx, sweep.Options{ChooseJobs: func(ctx context.Context, queue *sweep.JobQueue) error {
-		_, err := d.Measure(ctx, queue, prices)
+		_, err := d.Measure(ctx, queue, earlier, prices)
 		return err
 	}})
 	summary, summaryErr := ReadSummary(dir)
@@ -75,7 +77,7 @@ func TestAGoalIsAnsweredByAMeasuredPoint(t *testing.T) {
 		dir := create(t, at(49.5), oneGPU, recipe)
 		summary, report, err := drive(t.Context(), t, dir)
 		won, boots := summary.Answers[0].Winner, len(executor.Started())
-		if err != nil || won.Conc != 20 || won.Interactivity.Value != 50 || len(summary.Open) > 0 || summary.Unanswered() {
+		if err != nil || won.Conc != 20 || won.Interactivity.Value != 50 || len(summary.Open) > 0 || summary.Shortfall(len(report.Points)) != nil {
 			t.Fatalf("%q: won by %+v, with %v open: %v", recipe, won, summary.Open, err)
 		}
 		if (boots == 1) != oneBoot || report.Planned != len(report.Points) || report.Resumable() {
@@ -164,6 +166,9 @@ func TestARecipeWithItsOwnLoadsIsMeasuredWholeOrRefused(t *testing.T) {
 	if _, _, err := plan(t, at(50), oneGPU, rates); err == nil || !strings.Contains(err.Error(), "its own loads") {
 		t.Errorf("a goal got %v", err)
 	}
+	if d, _, _ := plan(t, Request{}, oneGPU, rates); !strings.HasPrefix(d.Outline(), "the full grid") {
+		t.Errorf("the outline is: %s", d.Outline())
+	}
 	if _, report, err := drive(t.Context(), t, create(t, Request{}, oneGPU, rates)); err != nil || len(report.Points) != 2 {
 		t.Errorf("%d points: %v", len(report.Points), err)
 	}
@@ -178,16 +183,67 @@ func TestTheEstimateOfARunThatWasNeverMeasured(t *testing.T) {
 		t.Fatal(err)
 	}
 	// One boot, and twelve waves of ten tokens at each of five points.
-	grid := AssumedBoot + 5*12*10*AssumedTPOT
+	grid := cost.AssumedBoot + 5*12*10*cost.AssumedTPOT
 	costs := d.Estimate(nil, prices)
-	if !costs.Assumed || math.Abs(costs.FullGrid.GPUHours-grid.Hours()) > 1e-9 || math.Abs(*costs.FullGrid.USD-2*grid.Hours()) > 1e-9 || costs.Run.GPUHours >= costs.FullGrid.GPUHours {
+	if !costs.Assumed || math.Abs(costs.FullGrid.GPUHours-grid.Hours()) > 1e-9 || costs.Run.GPUHours >= costs.FullGrid.GPUHours {
 		t.Errorf("got %+v, want a grid of %v", costs, grid)
 	}
 	d.Budget = time.Minute
-	if capped := d.Estimate(nil, hardware.Table{}).Run; capped.GPUHours != 1.0/60 || capped.USD != nil {
+	if capped := d.Estimate(nil, hardware.Table{}).Run; capped.GPUHours != 1.0/60 || capped.USD != 0 {
 		t.Errorf("within a minute and with no prices it is %+v", capped)
 	}
 	if outline := d.Outline(); !slices.Contains(strings.Fields(outline), "(median),") {
 		t.Errorf("the outline does not name the percentile: %s", outline)
+	}
+}
+
+func TestABudgetThatEarlierRunsShowTooSmallIsNotSpent(t *testing.T) {
+	executor := sweeptest.NewExecutor(t, batching)
+	dir := create(t, Request{Budget: 5 * time.Minute}, oneGPU, "")
+	d, _ := ReadDesign(dir)
+	earlier := model.Point{Identity: d.Jobs[0].Points[0].Identity}
+	earlier.Phases = map[string]float64{"boot": 600, "measure": 10}
+	summary, report, err := drive(t.Context(), t, dir, earlier)
+	if err != nil || len(executor.Started()) > 0 || summary.Shortfall(len(report.Points)) == nil || summary.Costs.Assumed {
+		t.Errorf("got %+v: %v", summary, err)
+	}
+}
+
+// answerOf judges points at concurrencies 4, 8 and so on, against 50 tokens a second.
+func answerOf(t *testing.T, points ...model.Point) Answer {
+	sweeptest.NewExecutor(t, batching)
+	d, _, err := plan(t, at(50), oneGPU, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, c := &progress{Design: d, records: map[step]model.Point{}}, d.Contests[0]
+	for i, point := range points {
+		point.Conc = 4 << i
+		p.records[step{conc: point.Conc}] = point
+		c.Ladders[0].Add(c.Metrics.Read(point))
+	}
+	return p.answer(0)
+}
+
+func judged(verdict model.Verdict, throughput, interactivity float64) model.Point {
+	return model.Point{Check: model.Check{Verdict: verdict}, Metrics: model.Metrics{model.TotalThroughput: throughput, model.MedianInteractivity: interactivity, model.MedianTTFT: 0.1}}
+}
+
+func TestASuspectPointThatWouldWinPutsTheAnswerInDoubt(t *testing.T) {
+	for interactivity, inDoubt := range map[float64]bool{60: true, 40: false} {
+		a := answerOf(t, judged(model.Valid, 100, 80), judged(model.Suspect, 150, interactivity))
+		if err := (&Summary{Answers: []Answer{a}}).Shortfall(2); a.Winner.Conc != 4 || (err != nil) != inDoubt {
+			t.Errorf("at %v tokens a second the answer is %+v: %v", interactivity, a, err)
+		}
+	}
+}
+
+func TestAWinnerWhoseIntervalReachesTheLimitSaysSo(t *testing.T) {
+	for low, warns := range map[float64]bool{49: true, 58: false} {
+		point := judged(model.Valid, 100, 60)
+		point.Intervals = map[string]model.Interval{model.MedianInteractivity: {low, 70}}
+		if a := answerOf(t, point); slices.Contains(a.Notes, "It met the limits by only 20.0%, so another boot could miss them.") != warns {
+			t.Errorf("from %v the notes are %q", low, a.Notes)
+		}
 	}
 }

@@ -218,11 +218,16 @@ func (b *builder) ladderOf(job worker.Job, p worker.PointSpec, variant int) (*Co
 	own := ladderKey{drawn.Curve(), p.Identity.ConfigKey, p.Identity.RecipeFingerprint}
 	if _, found := b.ladders[own]; !found {
 		b.ladders[own] = len(c.Ladders)
-		name := strings.Join(strings.Fields(fmt.Sprint(p.Identity.ConfigKey, " ", p.Identity.Label, " ", drawn.DescribeTopology())), " ")
 		c.Ladders = append(c.Ladders, search.Ladder{GPUs: max(1, p.Identity.GPUs), Family: familyOf(p)})
-		c.Entrants = append(c.Entrants, Entrant{Name: name, Variant: variant, Places: map[int]Place{}})
+		c.Entrants = append(c.Entrants, Entrant{Name: setupName(p.Identity), Variant: variant, Places: map[int]Place{}})
 	}
 	return c, b.ladders[own]
+}
+
+// setupName names a point's config, variant and topology.
+func setupName(id model.Identity) string {
+	topology := curve.NewMember(model.Point{Identity: id}).DescribeTopology()
+	return strings.Join(strings.Fields(fmt.Sprint(id.ConfigKey, " ", id.Label, " ", topology)), " ")
 }
 
 // familyOf is equal for rows of one server that differ only in its size.
@@ -265,6 +270,9 @@ func (d *Design) Outline() string {
 		text = "a search for " + d.goalText()
 	}
 	text += fmt.Sprintf(", among %s", diag.Count(ladders, "setup"))
+	if ladders == 0 {
+		text = "the full grid, since none of its curves can be searched"
+	}
 	if d.Budget > 0 {
 		text += fmt.Sprintf(", within %v of GPU time", d.Budget)
 	}
@@ -295,17 +303,22 @@ func (d *Design) Variants() []experiment.Variant {
 	return variants
 }
 
+func (d *Design) evals() (count int) {
+	for _, i := range d.Whole {
+		if job := d.Jobs[i]; job.Evaluates() {
+			count += len(job.Points)
+		}
+	}
+	return count
+}
+
 // Create writes the run's folder.
 func (d *Design) Create(runsDir string, about runfolder.Run, plans []*sweep.Plan) (*sweep.Sweep, error) {
 	about.Experiment, about.Mode = len(d.Axes) > 0, runfolder.AdaptiveFrontier
 	if d.Goal != nil {
 		about.Mode = runfolder.AdaptiveGoal
 	}
-	for _, i := range d.Whole {
-		if job := d.Jobs[i]; job.Evaluates() {
-			about.Evals += len(job.Points)
-		}
-	}
+	about.Evals += d.evals()
 	return sweep.CreateEmpty(runsDir, about, plans, func(f *runfolder.Folder) error {
 		err := runfolder.WriteExactJSON(runfolder.SearchPath(f.Dir), d)
 		if about.Experiment { // a variant that cannot run is a finding

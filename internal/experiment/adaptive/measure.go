@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/experiment"
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
@@ -36,8 +37,11 @@ type progress struct {
 	jobs              int
 	records           map[step]model.Point
 	// timings has every record, with all of its job's time besides the points as its boot.
-	timings Timings
-	spent   Cost
+	timings cost.Timings
+	// earlier has the points of earlier runs.
+	earlier cost.Timings
+	prices  hardware.Table
+	spent   cost.Cost
 	// spentOn is the GPU time of each contest.
 	spentOn     map[int]time.Duration
 	failed      bool
@@ -45,11 +49,12 @@ type progress struct {
 }
 
 // Measure carries the search out in a run, or goes on with it. The summary, which is
-// saved there too, holds what was found even if the search was cut short.
-func (d *Design) Measure(ctx context.Context, queue *sweep.JobQueue, prices hardware.Table) (*Summary, error) {
+// saved there too, holds what was found even if the search was cut short. Earlier
+// timings serve until it has its own.
+func (d *Design) Measure(ctx context.Context, queue *sweep.JobQueue, earlier cost.Timings, prices hardware.Table) (*Summary, error) {
 	p := &progress{
 		Design: d, queue: queue, steps: map[model.Fingerprint]step{}, started: map[model.Fingerprint]bool{}, finished: map[model.Fingerprint]bool{},
-		records: map[step]model.Point{}, spentOn: map[int]time.Duration{}, spent: newCost(prices),
+		records: map[step]model.Point{}, spentOn: map[int]time.Duration{}, earlier: earlier, prices: prices,
 	}
 	var contests []*search.Contest
 	for i, c := range d.Contests {
@@ -67,7 +72,7 @@ func (d *Design) Measure(ctx context.Context, queue *sweep.JobQueue, prices hard
 	if err == nil {
 		err = p.measureWhole(ctx)
 	}
-	summary := p.summary(prices)
+	summary := p.summary()
 	isSound := !p.failed && d.Refused == nil
 	queue.Folder().Run.WholeConfigs = d.WholeConfigs && d.Goal == nil && isSound && len(summary.Open) == 0
 	queue.Folder().Run.Added = p.added()
@@ -183,13 +188,12 @@ func (p *progress) jobsFor(round []search.Ask) (jobs []worker.Job) {
 
 // timeLeft returns how long the budget pays for a job's machines.
 func (p *progress) timeLeft(job worker.Job) time.Duration {
-	return (p.Budget - p.spent.gpuTime) / time.Duration(gpusOf(job))
+	return cost.Allowance(job, p.Budget-p.spent.Time())
 }
 
 // affords reports whether the budget pays for more than a job's boot, as far as that is known.
 func (p *progress) affords(job worker.Job) bool {
-	like, known := p.timings.nearest(job.Points[0])
-	return p.timeLeft(job) > 0 && (!known || p.timeLeft(job) > p.timings.boot(job)+timeOf(like))
+	return p.timeLeft(job) > p.timings.Over(p.earlier).Least(job)
 }
 
 var planNumber = regexp.MustCompile(`^\d+-`)
@@ -226,9 +230,9 @@ func (p *progress) enter(job worker.Job, e sweep.Ending, ended bool) {
 	p.started[job.Points[0].Identity.Fingerprint] = true
 	p.outOfBudget = p.outOfBudget || e.OutOfBudget
 	p.failed = p.failed || e.State != runfolder.StateDone
-	p.spent.add(job, e.Held)
+	p.spent.Add(job, e.Held, cost.Rent(job, p.prices))
 	if s, searched := p.steps[job.Points[0].Identity.Fingerprint]; searched {
-		p.spentOn[s.contest] += time.Duration(gpusOf(job)) * e.Held
+		p.spentOn[s.contest] += cost.GPUTime(job, e.Held)
 	}
 	var records []model.Point
 	for i, record := range e.Records {
@@ -247,7 +251,7 @@ func (p *progress) enter(job worker.Job, e sweep.Ending, ended bool) {
 			p.records[s] = *record
 		}
 	}
-	p.timings = append(p.timings, withBootOf(e.Held, records)...)
+	p.timings = append(p.timings, cost.OfJob(e.Held, records)...)
 	if ended && !e.OutOfBudget && (e.Lost() || len(records) == 0) {
 		p.giveUp(job, e)
 	}

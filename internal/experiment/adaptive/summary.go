@@ -1,6 +1,8 @@
 package adaptive
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,7 +11,6 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
-	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/run/search"
 	"github.com/infersweep/infersweep/internal/run/worker"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -34,6 +35,8 @@ type Answer struct {
 	// Winner is absent if no point met the limits.
 	Winner *Winner  `json:"winner,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
+	// Doubt, unless empty, names a suspect point whose figures would have won.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // A Winner is the measured point with the most throughput within the limits.
@@ -54,15 +57,25 @@ type Winner struct {
 	Point string `json:"point"`
 }
 
-// A Figure has its 95% interval within one boot, if it has one.
+// A Figure is from one boot.
 type Figure struct {
-	Value    float64        `json:"value"`
-	Interval model.Interval `json:"interval,omitzero"`
+	Value float64 `json:"value"`
+	// WithinBoot is its 95% interval, if it has one. It does not cover another boot.
+	WithinBoot model.Interval `json:"interval_within_boot,omitzero"`
 }
 
-// Unanswered reports whether the run had a goal, and no point met it.
-func (s *Summary) Unanswered() bool {
-	return s.Goal != "" && !slices.ContainsFunc(s.Answers, func(a Answer) bool { return a.Winner != nil })
+// Shortfall says why a run that ended well, with this many points, has no answer to
+// rely on. It returns nil if it has one.
+func (s *Summary) Shortfall(points int) error {
+	switch {
+	case s.OutOfBudget && points == 0:
+		return diag.WithFix(errors.New("the budget does not pay for one boot and one point"), "raise --budget; --dry-run estimates the cost")
+	case slices.ContainsFunc(s.Answers, func(a Answer) bool { return a.Doubt != "" }):
+		return diag.WithFix(errors.New("a suspect point may be the best one"), "remove what made it suspect, and search again")
+	case s.Goal != "" && !slices.ContainsFunc(s.Answers, func(a Answer) bool { return a.Winner != nil }):
+		return errors.New("no measured point meets the limits")
+	}
+	return nil
 }
 
 // ReadSummary returns what the run at dir found, or nil if it has no summary.
@@ -70,9 +83,8 @@ func ReadSummary(dir string) (*Summary, error) {
 	return runfolder.ReadOptional[Summary](runfolder.AnswerPath(dir))
 }
 
-func (p *progress) summary(prices hardware.Table) *Summary {
-	s := &Summary{Open: slices.Clone(p.Refused), OutOfBudget: p.outOfBudget, Costs: Costs{Run: p.spent}}
-	s.Costs.FullGrid, s.Costs.Assumed = p.timings.GridCost(p.gridJobs(), prices)
+func (p *progress) summary() *Summary {
+	s := &Summary{Open: slices.Clone(p.Refused), OutOfBudget: p.outOfBudget, Costs: p.besideGrid(p.spent, p.timings.Over(p.earlier), p.prices)}
 	if p.Goal != nil {
 		s.Goal, s.Unit = p.goalText(), trial.MetricNamed(p.Goal.Maximize).Unit
 	}
@@ -90,13 +102,13 @@ func (p *progress) summary(prices hardware.Table) *Summary {
 		points := p.Jobs[i].Points
 		left := slices.DeleteFunc(slices.Clone(points), func(point worker.PointSpec) bool { return p.finished[point.Identity.Fingerprint] })
 		if len(left) > 0 && !p.Jobs[i].Evaluates() { // the report counts those
-			s.Open = append(s.Open, fmt.Sprintf("%s: %s not measured", points[0].Identity.ConfigKey, diag.Count(len(left), "point")))
+			s.Open = append(s.Open, fmt.Sprintf("%s %s: %s not measured", setupName(points[0].Identity), points[0].Identity.Title(), diag.Count(len(left), "point")))
 		}
 	}
 	return s
 }
 
-// bootNoise is the share by which two boots of one launch usually differ.
+// bootNoise is the share by which two boots of one launch are assumed to differ.
 const bootNoise = 0.02
 
 func (p *progress) answer(contest int) Answer {
@@ -113,6 +125,7 @@ func (p *progress) answer(contest int) Answer {
 			second, runnerUp = r, i
 		}
 	}
+	a.Doubt = p.doubt(contest, best)
 	if best.Throughput == 0 {
 		return a
 	}
@@ -120,13 +133,35 @@ func (p *progress) answer(contest int) Answer {
 	if steps := c.Ladders[winner].Steps; best.Conc == steps[len(steps)-1] {
 		a.Notes = append(a.Notes, "That is the highest concurrency that was asked for. A higher one may give more.")
 	}
-	if margin := math.Expm1(c.Goal.Margin(best)); margin < 2*bootNoise {
-		a.Notes = append(a.Notes, fmt.Sprintf("It met the limits by %.1f%% on one boot, and boots differ by about %.0f%%.", 100*margin, 100*bootNoise))
+	if c.Goal.Margin(a.Winner.atWorst()) < 2*bootNoise {
+		a.Notes = append(a.Notes, fmt.Sprintf("It met the limits by only %.1f%%, so another boot could miss them.", 100*math.Expm1(c.Goal.Margin(best))))
 	}
 	if behind := 1 - second.Throughput/best.Throughput; behind < 3*bootNoise {
 		a.Notes = append(a.Notes, fmt.Sprintf("%s at conc %d is only %.1f%% behind, which another boot could reverse.", c.Entrants[runnerUp].Name, second.Conc, 100*behind))
 	}
 	return a
+}
+
+// doubt names the best suspect point that meets the limits, if it beats the winner by more than noise.
+func (p *progress) doubt(contest int, winner search.Reading) (doubt string) {
+	c := p.Contests[contest]
+	most := (1 + bootNoise) * winner.Throughput
+	for i, l := range c.Ladders {
+		for _, r := range l.Readings {
+			record := p.records[step{contest, i, r.Conc}]
+			record.Verdict = model.Valid
+			if trusted := c.Metrics.Read(record); r.Suspect && c.Goal.Meets(trusted) && trusted.Throughput > most {
+				most = trusted.Throughput
+				doubt = fmt.Sprintf("%s at conc %d met the limits with more throughput, but is suspect.", c.Entrants[i].Name, r.Conc)
+			}
+		}
+	}
+	return doubt
+}
+
+// atWorst returns the ends of the winner's intervals that are nearest to the limits.
+func (w *Winner) atWorst() search.Reading {
+	return search.Reading{Interactivity: cmp.Or(w.Interactivity.WithinBoot[0], w.Interactivity.Value), TTFT: max(w.TTFT.WithinBoot[1], w.TTFT.Value)}
 }
 
 func newWinner(c *Contest, name string, record model.Point) *Winner {

@@ -36,8 +36,6 @@ type OfficialPoint struct {
 	Seconds     float64 `json:"point_s"`
 }
 
-var meanE2EL = model.MetricName("mean", model.E2EL)
-
 // ReadOfficial returns the official curves, with what the spot checks under runsDir found.
 func ReadOfficial(ctx context.Context, s *store.Store, runsDir string) (all []Official, err error) {
 	memories := readMemories(runsDir)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
@@ -66,7 +67,7 @@ func (p *Plan) bootsFor(ask Ask) []*boot {
 	spec.Identity.Trial = &model.Trial{Kind: model.TrialProbe, Of: spec.Identity.Fingerprint}
 	if stopping := workload.StoppingWithin(spec.Workload, load.DefaultStopWithin); b.job.CanChoose() && stopping != spec.Workload {
 		spec.Workload = stopping
-		b.estimate = seconds(probe.BootSeconds + shortenedShare*probe.Seconds)
+		b.estimate = seconds(probe.BootSeconds + cost.ShortenedFirst*probe.Seconds)
 	}
 	return []*boot{b}
 }
@@ -77,19 +78,20 @@ func (p *Plan) admit(asks []Ask, spent time.Duration) [][]*boot {
 	admitted, left := make([][]*boot, len(asks)), p.Budget-spent
 	var planned time.Duration
 	for i, ask := range asks {
-		boots, cost := p.bootsFor(ask), time.Duration(0)
+		boots, needed := p.bootsFor(ask), time.Duration(0)
 		for _, b := range boots {
 			b.estimate = max(b.estimate, time.Second)
-			cost += gpuTime(b.job, b.estimate)
+			needed += cost.Needed(b.job, b.estimate)
 		}
-		if p.Budget == 0 || planned+cost <= left {
+		if p.Budget == 0 || planned+needed <= left {
 			admitted[i] = boots
-			planned += cost
+			planned += needed
 		}
 	}
 	if p.Budget > 0 {
 		for _, b := range slices.Concat(admitted...) {
-			b.job.Budget = seconds(b.estimate.Seconds() * left.Seconds() / planned.Seconds())
+			share := cost.Needed(b.job, b.estimate).Seconds() / planned.Seconds()
+			b.job.Budget = cost.Allowance(b.job, seconds(share*left.Seconds()))
 		}
 	}
 	return admitted
@@ -99,7 +101,7 @@ func (p *Plan) admit(asks []Ask, spent time.Duration) [][]*boot {
 type runner struct {
 	*Plan
 	queue *sweep.JobQueue
-	cost  Cost
+	spent cost.Cost
 	// lost says why a job said nothing of its engine. A resume starts it again.
 	lost error
 }
@@ -110,7 +112,7 @@ func (p *Plan) Measure(ctx context.Context, queue *sweep.JobQueue) (*Report, err
 	r := &runner{Plan: p, queue: queue}
 	results, err := Check(p.Curves, func(asks []Ask) ([]Answer, error) { return r.answer(ctx, asks) })
 	folder := queue.Folder()
-	report := &Report{Run: folder.Run.ID, Curves: slices.Concat(results, p.Unchecked), Refused: p.Refused, Cost: r.cost, GridCost: p.GridCost()}
+	report := &Report{Run: folder.Run.ID, Curves: slices.Concat(results, p.Unchecked), Refused: p.Refused, Cost: r.spent, GridCost: p.GridCost()}
 	for _, result := range results {
 		if f := result.Memory.Finding; f != nil {
 			f.Run = cmp.Or(f.Run, report.Run)
@@ -120,7 +122,7 @@ func (p *Plan) Measure(ctx context.Context, queue *sweep.JobQueue) (*Report, err
 }
 
 func (r *runner) answer(ctx context.Context, asks []Ask) ([]Answer, error) {
-	admitted := r.admit(asks, seconds(3600*r.cost.GPUHours))
+	admitted := r.admit(asks, r.spent.Time())
 	var jobs []worker.Job
 	for _, b := range slices.Concat(admitted...) {
 		jobs = append(jobs, b.job)
@@ -142,8 +144,11 @@ func (r *runner) read(ask Ask, boots []*boot, endings []sweep.Ending) Answer {
 	a := Answer{NoBudget: boots == nil}
 	readings := map[Point]Reading{}
 	for i, e := range endings {
-		r.cost.add(boots[i].job, e.Held, r.Prices)
+		r.spent.Add(boots[i].job, e.Held, r.rent(boots[i].job))
 		a.NoBudget = a.NoBudget || e.OutOfBudget
+		if e.OutOfBudget && ask.Boot > 0 { // an engine that hangs must not pass for one that had no turn
+			a.Lost = "its probe did not end within its share of the budget"
+		}
 		if e.Lost() {
 			a.Lost = fmt.Sprintf("job %s was lost: %s", e.Name, cmp.Or(e.Cause, &model.Reason{Message: string(e.State)}).Message)
 			r.lost = cmp.Or(r.lost, errors.New(a.Lost))

@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/measure/workload"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/report/store"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -109,13 +111,24 @@ func TestDropIsMeasuredOnce(t *testing.T) {
 func TestBudget(t *testing.T) {
 	p := newProject(t)
 	plan := p.plan(0)
-	if _, cost := plan.Probes(); cost.GPUHours > 0.3 || plan.GridCost().GPUHours < 0.449 {
-		t.Errorf("the probe takes %+v, and the grid %+v", cost, plan.GridCost())
+	if _, probe := plan.Probes(); probe.GPUHours > 0.3 || plan.GridCost().GPUHours < 0.449 {
+		t.Errorf("the probe takes %+v, and the grid %+v", probe, plan.GridCost())
 	}
 	p.speed = 90
 	p.want(p.start(5*time.Minute), NotChecked, 0)
 	found, jobs := p.want(p.start(20*time.Minute), Dropped, 2)
-	if held := gpuTime(jobs[0], jobs[0].Budget); found.Measured || held == 0 || held > 20*time.Minute {
+	if held := cost.GPUTime(jobs[0], jobs[0].Budget); found.Measured || held == 0 || held >= 20*time.Minute {
 		t.Errorf("a probe may take %v, and the whole curve was measured: %t", held, found.Measured)
+	}
+}
+
+func TestAProbeThatHangsUntilItsBudgetEndsIsUndecided(t *testing.T) {
+	r := &runner{Plan: newProject(t).plan(time.Hour)}
+	hung := []sweep.Ending{{JobReport: sweep.JobReport{State: runfolder.StateDone}, Records: make([]*model.Point, 1), OutOfBudget: true}}
+	results := must(Check(r.Curves, func(asks []Ask) ([]Answer, error) {
+		return []Answer{r.read(asks[0], r.bootsFor(asks[0]), hung)}, nil
+	}))
+	if results[0].Status != Undecided {
+		t.Errorf("the curve is %s: %s", results[0].Status, results[0].Why)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
@@ -48,10 +49,11 @@ type Curve struct {
 // A Point is one of the grid.
 type Point struct {
 	// Name tells it from the others of its curve, and Topology also names its config.
-	Name     string `json:"name"`
-	Topology string `json:"topology"`
-	Config   string `json:"config"`
-	Conc     int    `json:"conc"`
+	Name     string  `json:"name"`
+	Topology string  `json:"topology"`
+	Config   string  `json:"config"`
+	Conc     int     `json:"conc"`
+	Rate     float64 `json:"rate,omitempty"`
 	// Job is its job's index in the plan, and Index its own in that job.
 	Job   int `json:"job"`
 	Index int `json:"index"`
@@ -74,8 +76,7 @@ func NewPlan(grid *sweep.Plan, official []Official, budget time.Duration, prices
 	for _, job := range grid.Jobs {
 		if !job.Refused && !job.Evaluates() {
 			p.Jobs = append(p.Jobs, job.Job)
-			runner := job.Points[0].Identity.Runner
-			p.Prices[runner] = prices.Find(runner).USDPerHour[hardware.Rental]
+			p.Prices[job.Points[0].Identity.Runner] = cost.Rent(job.Job, prices)
 		}
 	}
 	for _, c := range p.group(official) {
@@ -130,7 +131,7 @@ func (p *Plan) group(official []Official) (curves []*Curve) {
 				byKey[c.Key], curves = c, append(curves, c)
 			}
 			topology := id.ConfigKey + " " + m.DescribeTopology()
-			c.Points = append(c.Points, Point{Name: topology + " " + id.Load().String(), Topology: topology, Config: id.ConfigKey, Conc: id.Conc, Job: j, Index: i})
+			c.Points = append(c.Points, Point{Name: topology + " " + id.Load().String(), Topology: topology, Config: id.ConfigKey, Conc: id.Conc, Rate: id.Rate, Job: j, Index: i})
 			c.Launches[topology], _ = model.NewFingerprint(c.Launches[topology], job.Launch, job.ImageName) // plain data
 		}
 	}

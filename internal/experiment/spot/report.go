@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -67,8 +68,8 @@ type Report struct {
 	// Refused counts the points of the grid that cannot run.
 	Refused int `json:"refused_points,omitempty"`
 	// Cost is what the run took, and GridCost an estimate for all points of its curves.
-	Cost     Cost `json:"cost"`
-	GridCost Cost `json:"grid_cost"`
+	Cost     cost.Cost `json:"cost"`
+	GridCost cost.Cost `json:"grid_cost"`
 }
 
 // Count counts the curves of one status.

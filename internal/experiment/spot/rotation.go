@@ -13,6 +13,7 @@ type Memory struct {
 	// Turn counts the checks so far.
 	Turn int `json:"turn"`
 	// Launches holds a hash of each topology's launches, as last probed or first seen.
+	// It is empty for one that had changed when first seen, and awaits its probe.
 	Launches map[string]model.Fingerprint `json:"launches,omitempty"`
 	// Finding is a change that still stands against the official curve of run Official.
 	Finding  *Finding `json:"finding,omitempty"`
@@ -29,8 +30,8 @@ type Finding struct {
 	Changes map[string]float64 `json:"changes,omitempty"`
 }
 
-// chooseProbe takes the topologies in turn. A topology
-// whose launch has changed since the last check, or else since the official run, goes first.
+// chooseProbe takes the topologies in turn. One whose launch has changed goes first,
+// at its highest load: limits on batches, memory and prefill show only there.
 func (c *Curve) chooseProbe() {
 	var topologies []string
 	points := map[string][]int{}
@@ -45,14 +46,23 @@ func (c *Curve) chooseProbe() {
 	}
 	turn, round := c.Memory.Turn%len(topologies), c.Memory.Turn/len(topologies)
 	inTurn := slices.Concat(topologies[turn:], topologies[:turn])
-	changed := slices.IndexFunc(inTurn, func(topology string) bool {
-		before, seen := c.Memory.Launches[topology]
-		if seen {
-			return before != c.Launches[topology]
-		}
-		return slices.ContainsFunc(points[topology], func(i int) bool { return c.Points[i].Changed })
+	changed := slices.IndexFunc(inTurn, c.hasChanged)
+	if changed < 0 {
+		c.Probe = c.loadInRound(points[inTurn[0]], round)
+		return
+	}
+	c.Probe = slices.MaxFunc(points[inTurn[changed]], func(a, b int) int {
+		return cmp.Or(cmp.Compare(c.Points[a].Rate, c.Points[b].Rate), cmp.Compare(c.Points[a].Conc, c.Points[b].Conc))
 	})
-	c.Probe = c.loadInRound(points[inTurn[max(0, changed)]], round)
+}
+
+// hasChanged reports whether a topology's launch differs from that of its last
+// check, or else from that of the official run.
+func (c Curve) hasChanged(topology string) bool {
+	if before, seen := c.Memory.Launches[topology]; seen {
+		return before != c.Launches[topology]
+	}
+	return slices.ContainsFunc(c.Points, func(p Point) bool { return p.Topology == topology && p.Changed })
 }
 
 // loadInRound gives each of a topology's points the same GPU time in the long run, so
@@ -67,13 +77,14 @@ func (c *Curve) loadInRound(points []int, round int) (chosen int) {
 	return chosen
 }
 
-// advance notes that the curve's probe was measured.
+// advance notes that the curve's probe was measured. The other topologies that have
+// changed still count as changed.
 func (m *Memory) advance(c Curve) {
 	m.Turn = c.Memory.Turn + 1
 	m.Launches = maps.Clone(c.Launches)
-	for topology, before := range c.Memory.Launches {
-		if _, stays := m.Launches[topology]; stays && topology != c.Points[c.Probe].Topology {
-			m.Launches[topology] = before
+	for topology := range c.Launches {
+		if topology != c.Points[c.Probe].Topology && c.hasChanged(topology) {
+			m.Launches[topology] = c.Memory.Launches[topology]
 		}
 	}
 }

@@ -172,9 +172,11 @@ func (r *Result) judgeWhole(c Curve, a Answer) {
 	case r.Measured && verdict == compare.Improvement:
 		r.conclude(c, Rose, a.Readings)
 	case size(moved) >= clearChange && !probeIsBack:
-		r.Why = "its probe moved on every boot, but the whole curve did not"
-		if !r.Measured {
+		switch {
+		case !r.Measured:
 			r.Why = whyNotMeasured(a)
+		case size(*median) < leastChange: // else the curve moved too, but has too few points to vote
+			r.Why = "its probe moved on every boot, but the whole curve did not"
 		}
 		r.conclude(c, direction(moved), a.Readings)
 	case r.Measured:

@@ -20,7 +20,7 @@ func twoTopologies(memory Memory) Curve {
 	c := Curve{Memory: memory, Launches: map[string]model.Fingerprint{"TP1": "a", "TP2": "b"}}
 	for _, topology := range []string{"TP1", "TP2"} {
 		for _, conc := range []int{1, 2, 4} {
-			c.Points = append(c.Points, Point{Name: fmt.Sprint(topology, " ", conc), Topology: topology, Official: 100})
+			c.Points = append(c.Points, Point{Name: fmt.Sprint(topology, " ", conc), Topology: topology, Conc: conc, Official: 100})
 		}
 	}
 	c.chooseProbe()
@@ -106,8 +106,24 @@ func TestRotation(t *testing.T) {
 		t.Errorf("probed %q, want %q", probed, want)
 	}
 	memory.Launches["TP2"] = "older"
-	if c := twoTopologies(memory); c.Points[c.Probe].Topology != "TP2" {
-		t.Error("a changed launch does not go first")
+	if c := twoTopologies(memory); c.Points[c.Probe].Name != "TP2 4" {
+		t.Error("a changed launch does not go first, at its highest load")
+	}
+}
+
+func TestEachChangedLaunchIsProbedAtItsHighestLoad(t *testing.T) {
+	var memory Memory
+	for _, want := range []string{"TP1 4", "TP2 4", "TP1 2"} {
+		c := twoTopologies(memory)
+		for i := range c.Points {
+			c.Points[i].Changed = true
+		}
+		c.chooseProbe()
+		r := check(t, c, []float64{0}, nil)
+		if r.Probe.Name != want {
+			t.Errorf("probed %s, want %s", r.Probe.Name, want)
+		}
+		memory = r.Memory
 	}
 }
 
@@ -135,5 +151,12 @@ func TestFindingIsNewOnce(t *testing.T) {
 		if memory.Finding != nil && memory.Finding.Run == 0 {
 			memory.Finding.Run = int64(i + 1)
 		}
+	}
+}
+
+func TestACurveThatFellIsNotSaidToHaveStayed(t *testing.T) {
+	r := check(t, twoTopologies(Memory{}), []float64{-0.2, -0.2}, []float64{-0.2, -0.2, suspect, suspect, suspect, suspect})
+	if r.Status != Dropped || r.Why != "" {
+		t.Errorf("got %s: %s", r.Status, r.Why)
 	}
 }

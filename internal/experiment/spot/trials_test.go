@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/report/ingest"
@@ -56,7 +57,7 @@ func (n *night) check(turn int) Status {
 		if official[topology] == 0 || n.bootAPoint {
 			official[topology] = n.noise(0.02)
 		}
-		c.Points = append(c.Points, Point{Name: topology + p.Load().String(), Topology: topology, Official: official[topology], BootSeconds: usualBootSeconds, Seconds: fullWaves * p.Metrics[meanE2EL]})
+		c.Points = append(c.Points, Point{Name: topology + p.Load().String(), Topology: topology, Official: official[topology], BootSeconds: cost.AssumedBoot.Seconds(), Seconds: cost.FullWaves * p.Metrics[cost.MeanE2EL]})
 	}
 	c.chooseProbe()
 	return must(Check([]Curve{c}, func(asks []Ask) ([]Answer, error) { return []Answer{n.answer(c, asks[0])}, nil }))[0].Status
@@ -70,19 +71,19 @@ func (n *night) answer(c Curve, ask Ask) (a Answer) {
 		}
 		real := n.real.Points[i]
 		if _, booted := boots[p.Topology]; !booted {
-			n.gpuSeconds += float64(real.GPUs) * usualBootSeconds
+			n.gpuSeconds += float64(real.GPUs) * cost.AssumedBoot.Seconds()
 			boots[p.Topology] = n.speed * n.noise(0.02)
 			if n.random.IntN(50) == 0 {
 				boots[p.Topology] = 0
 			}
 		}
-		figure, waves := boots[p.Topology], float64(fullWaves)
+		figure, waves := boots[p.Topology], float64(cost.FullWaves)
 		if ask.Boot > 0 {
-			figure, waves = figure*n.noise(0.004), shortenedShare*fullWaves
+			figure, waves = figure*n.noise(0.004), cost.ShortenedFirst*cost.FullWaves
 		}
 		reading := Reading{Verdict: model.Failed}
 		if figure > 0 {
-			n.gpuSeconds += float64(real.GPUs) * waves * real.Metrics[meanE2EL]
+			n.gpuSeconds += float64(real.GPUs) * waves * real.Metrics[cost.MeanE2EL]
 			reading = Reading{Verdict: model.Valid, Change: new(figure/p.Official - 1)}
 		}
 		a.Readings = append(a.Readings, reading)
@@ -92,7 +93,7 @@ func (n *night) answer(c Curve, ask Ask) (a Answer) {
 
 // nights checks each curve on 100 nights. It returns the share of each status, and
 // the cost as a share of upstream's way.
-func nights(curves []curve.Curve, speed float64, bootAPoint bool) (shares map[Status]float64, cost float64) {
+func nights(curves []curve.Curve, speed float64, bootAPoint bool) (shares map[Status]float64, share float64) {
 	const count = 100
 	shares = map[Status]float64{}
 	var ours, upstream float64
@@ -103,7 +104,7 @@ func nights(curves []curve.Curve, speed float64, bootAPoint bool) (shares map[St
 		}
 		ours += n.gpuSeconds / count
 		for _, p := range c.Points {
-			upstream += float64(p.GPUs) * (usualBootSeconds + fullWaves*p.Metrics[meanE2EL])
+			upstream += float64(p.GPUs) * (cost.AssumedBoot.Seconds() + cost.FullWaves*p.Metrics[cost.MeanE2EL])
 		}
 	}
 	return shares, ours / upstream
@@ -116,12 +117,12 @@ func TestNightsOnRealCurves(t *testing.T) {
 		"November": realCurves(t, "sweep-2025-11.tar.gz"),
 	} {
 		for _, bootAPoint := range []bool{false, true} {
-			calm, cost := nights(curves, 1, bootAPoint)
+			calm, calmCost := nights(curves, 1, bootAPoint)
 			tenth, dropCost := nights(curves, 0.9, bootAPoint)
 			twentieth, _ := nights(curves, 0.95, bootAPoint)
 			t.Logf("%s, %d curves, a boot a point %t: a quiet night costs %.3f, with %.2f%% false alarms (%.2f%% for the worse); a drop of 10%% is found in %.1f%% for %.2f, one of 5%% in %.1f%%",
-				month, len(curves), bootAPoint, cost, 100*(1-calm[Quiet]), 100*(calm[Dropped]+calm[Broken]), 100*tenth[Dropped], dropCost, 100*twentieth[Dropped])
-			if calm[Quiet] < 0.99 || tenth[Dropped] < 0.95 || cost > 0.115 {
+				month, len(curves), bootAPoint, calmCost, 100*(1-calm[Quiet]), 100*(calm[Dropped]+calm[Broken]), 100*tenth[Dropped], dropCost, 100*twentieth[Dropped])
+			if calm[Quiet] < 0.99 || tenth[Dropped] < 0.95 || calmCost > 0.115 {
 				t.Errorf("%s is worse than docs/figures.md says", month)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -111,7 +112,7 @@ func (r *Runner) BootAll(ctx context.Context, requests ...Request) ([]Outcome, e
 	}
 	outcomes := make([]Outcome, len(requests))
 	for i, e := range endings {
-		gpus, full := time.Duration(max(1, jobs[i].Nodes*jobs[i].GPUs)), e.Held
+		full := e.Held
 		for p, record := range e.Records {
 			if record == nil {
 				continue
@@ -121,7 +122,7 @@ func (r *Runner) BootAll(ctx context.Context, requests ...Request) ([]Outcome, e
 			}
 			full += skipped(requests[i].Job.Points[p], jobs[i].Points[p], record.Phases)
 		}
-		outcomes[i] = Outcome{e, gpus * e.Held, gpus * full}
+		outcomes[i] = Outcome{e, cost.GPUTime(jobs[i], e.Held), cost.GPUTime(jobs[i], full)}
 		r.Spent, r.Boots = r.Spent+outcomes[i].Cost, r.Boots+1
 	}
 	return outcomes, nil

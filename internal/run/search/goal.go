@@ -55,19 +55,26 @@ type bracket struct {
 	low, high Reading
 }
 
-// bracket overlooks one point without figures, which may be a mishap. Two are a wall.
+// bracket overlooks points without figures, which may be mishaps, until they are a wall.
 func (q Question) bracket() (b bracket) {
 	for _, r := range where(q.Readings, q.Goal.Meets) {
 		b.low = r
 	}
 	above := where(q.Readings, func(r Reading) bool { return r.Conc > b.low.Conc })
-	if valid := where(above, Reading.valid); len(above)-len(valid) < 2 {
-		above = valid
+	if !isWall(above) {
+		above = where(above, Reading.valid)
 	}
 	if len(above) > 0 {
 		b.high = above[0]
 	}
 	return b
+}
+
+// isWall holds for two failed points. A suspect one, which the engine did serve, counts half.
+func isWall(readings []Reading) bool {
+	failed := where(readings, func(r Reading) bool { return !r.valid() && !r.Suspect })
+	suspect := where(readings, func(r Reading) bool { return r.Suspect })
+	return len(failed)+len(suspect)/2 >= 2
 }
 
 // end returns the concurrency below which the answer lies.

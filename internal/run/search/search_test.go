@@ -184,3 +184,21 @@ func TestAClimbGoesOnFromAnyPoint(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoSuspectPointsAreNoWall(t *testing.T) {
+	grid, goal := []int{1, 64}, &Goal{Interactivity: 50}
+	q := Question{Goal: goal, Ladder: Ladder{Grid: grid, Steps: slices.Concat(grid[:1], Between(grid, goal), grid[1:]), GPUs: 1}}
+	var measured []Reading
+	q.Climb(func(conc int) (Reading, bool) {
+		speed := 1000 / (10 + float64(conc)/4) // 50 at 40
+		r := reading(conc, 1, speed*float64(conc), speed, 0.1)
+		if len(measured) == 0 || len(measured) == 2 {
+			r = Reading{Conc: conc, GPUs: 1, Suspect: true}
+		}
+		measured = append(measured, r)
+		return r, true
+	})
+	if best := goal.Best(measured); best.Conc < 39 {
+		t.Errorf("won at %d, after %+v", best.Conc, measured)
+	}
+}

@@ -21,7 +21,7 @@ func (w *worker) withBudget(ctx context.Context) (context.Context, context.Cance
 	for _, p := range w.job.Points {
 		if record, _ := ReadRecord(w.dir, p.Name); record != nil {
 			boot = seconds(record.Phases["boot"])
-			points += timeOf(*record)
+			points += TimeOf(*record)
 		}
 	}
 	w.budgetEnds = time.Now().Add(w.job.Budget - boot - points)
@@ -34,8 +34,8 @@ func (w *worker) affords(point time.Duration) bool {
 	return w.job.Budget == 0 || time.Until(w.budgetEnds) > point
 }
 
-// timeOf returns how long a point took, without the boot.
-func timeOf(p model.Point) time.Duration {
+// TimeOf returns how long a point took, without the boot.
+func TimeOf(p model.Point) time.Duration {
 	return seconds(p.Phases["prompts"] + p.Phases["warmup"] + p.Phases["measure"])
 }
 

@@ -138,7 +138,7 @@ func (d *driver) Finish(ctx context.Context, r workload.Result) error {
 		}
 		d.firstFailure = f
 	}
-	d.lastTook = timeOf(record)
+	d.lastTook = TimeOf(record)
 	if d.job.Choice != nil {
 		err = d.chooseNext()
 	}
