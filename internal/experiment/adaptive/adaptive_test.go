@@ -80,7 +80,11 @@ func TestAGoalIsAnsweredByAMeasuredPoint(t *testing.T) {
 		if err != nil || won.Conc != 20 || won.Interactivity.Value != 50 || len(summary.Open) > 0 || summary.Shortfall(len(report.Points)) != nil {
 			t.Fatalf("%q: won by %+v, with %v open: %v", recipe, won, summary.Open, err)
 		}
-		if (boots == 1) != oneBoot || report.Planned != len(report.Points) || report.Resumable() {
+		wantBoots := len(report.Points)
+		if oneBoot {
+			wantBoots = 1
+		}
+		if boots != wantBoots || report.Planned != len(report.Points) || report.Resumable() {
 			t.Errorf("%q: %d boots for %d of %d points", recipe, boots, len(report.Points), report.Planned)
 		}
 		onGrid := len(report.Skipped)

@@ -176,7 +176,7 @@ func (r *Result) judgeWhole(c Curve, a Answer) {
 		case !r.Measured:
 			r.Why = whyNotMeasured(a)
 		case size(*median) < leastChange: // else the curve moved too, but has too few points to vote
-			r.Why = "its probe moved on every boot, but the whole curve did not"
+			r.Why = whyOnlyPart(changesOf(a.Readings), moved)
 		}
 		r.conclude(c, direction(moved), a.Readings)
 	case r.Measured:
@@ -185,6 +185,11 @@ func (r *Result) judgeWhole(c Curve, a Answer) {
 	default:
 		r.Why = whyNotMeasured(a)
 	}
+}
+
+func whyOnlyPart(changes []float64, probe float64) string {
+	alike := slices.DeleteFunc(slices.Clone(changes), func(change float64) bool { return size(change) < leastChange || change*probe < 0 })
+	return fmt.Sprintf("%d of %d points moved as its probe did, but not their median", len(alike), len(changes))
 }
 
 func whyNotMeasured(a Answer) string {

@@ -154,9 +154,13 @@ func TestFindingIsNewOnce(t *testing.T) {
 	}
 }
 
-func TestACurveThatFellIsNotSaidToHaveStayed(t *testing.T) {
-	r := check(t, twoTopologies(Memory{}), []float64{-0.2, -0.2}, []float64{-0.2, -0.2, suspect, suspect, suspect, suspect})
-	if r.Status != Dropped || r.Why != "" {
-		t.Errorf("got %s: %s", r.Status, r.Why)
+func TestADropSaysHowMuchOfTheCurveFell(t *testing.T) {
+	for why, whole := range map[string][]float64{
+		"": {-0.2, -0.2, suspect, suspect, suspect, suspect},
+		"2 of 6 points moved as its probe did, but not their median": {-0.2, -0.6, 0, 0, 0.05, 0},
+	} {
+		if r := check(t, twoTopologies(Memory{}), []float64{-0.2, -0.2}, whole); r.Status != Dropped || r.Why != why {
+			t.Errorf("got %s: %q, want %q", r.Status, r.Why, why)
+		}
 	}
 }

@@ -28,11 +28,12 @@ type Executor struct {
 }
 
 // NewExecutor makes [Scripted] a kind of executor, and an empty folder the
-// project, until the test ends. The test must not be parallel.
+// project, until the test ends. It replaces an earlier one. The test must not be parallel.
 func NewExecutor(tb testing.TB, figure func(job worker.Job, conc int) float64) *Executor {
 	e := &Executor{Figure: figure}
 	before := kinds.All
-	kinds.All = append(slices.Clone(before), executor.Kind{
+	others := slices.DeleteFunc(slices.Clone(before), func(k executor.Kind) bool { return k.Name == Scripted })
+	kinds.All = append(others, executor.Kind{
 		Name: Scripted, Traits: executor.Traits{SameDisk: true, PinsNode: true},
 		New: func(int64, executor.Machine) executor.Executor { return e },
 	})
