@@ -32,5 +32,6 @@ func setupVars(cmd *cobra.Command, s *peer.Setup) {
 		return err
 	})
 	f.Func("num-prompts", "other clients' files: `N` requests were sent, where a file does not count failures", count(&s.Requests))
+	f.BoolVar(&s.WholeStreams, "whole-streams", false, "other clients' files: no stream broke, which vLLM's cannot show under a named workload")
 	f.BoolVar(&s.Simulated, "simulated", false, "other clients' files: the engine was infersweep sim")
 }

@@ -18,6 +18,9 @@ func (s *summary) judge(w model.Workload) {
 	s.checkFailures()
 	if w.HasLengths() {
 		s.checkLengths(float64(w.ISL), float64(w.OSL))
+	} else if s.hidesBrokenStreams {
+		s.suspect("failures-unknown", "if the server's log shows no error or abort, ingest it with --whole-streams",
+			"this client counts a broken stream as a success, and with no fixed lengths nothing would show one")
 	}
 	if s.rate > 0 {
 		s.checkRate()

@@ -38,8 +38,10 @@ type Setup struct {
 	Model    string
 	Workload model.Workload
 	// Requests is how many were sent, for a file that does not count its failures.
-	Requests  int
-	Simulated bool
+	Requests int
+	// WholeStreams vouches that no stream broke, for a client that counts those as successes.
+	WholeStreams bool
+	Simulated    bool
 }
 
 var workloadName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]{0,63}$`)
@@ -124,10 +126,23 @@ func (c Client) point(file, result object, setup Setup) (model.Point, error) {
 	if err != nil {
 		return model.Point{}, err
 	}
-	id.Label = strings.TrimPrefix(setup.Label+" · measured by "+c.Name, " · ")
+	id.Label = strings.TrimPrefix(setup.Label+" · "+measuredBy+c.Name, " · ")
+	s.hidesBrokenStreams = s.hidesBrokenStreams && !setup.WholeStreams
 	s.judge(id.Workload)
 	s.Simulated = setup.Simulated || slices.Contains([]string{s.model, setup.Model, setup.Framework}, simName)
 	return resultjson.FromRaw(id, s.raw())
+}
+
+const measuredBy = "measured by "
+
+// ClientIn returns the name of the client that a point's label names, or "".
+func ClientIn(label string) string {
+	for _, c := range clients {
+		if strings.Contains(label, measuredBy+c.Name) {
+			return c.Name
+		}
+	}
+	return ""
 }
 
 // simName is that of the simulated engine and, by default, of its model.
@@ -149,13 +164,17 @@ type summary struct {
 
 	completed, failed int
 	// failuresUnknown is set if the file counts only the requests that succeeded.
-	failuresUnknown           bool
+	failuresUnknown bool
+	// hidesBrokenStreams is set if only the replies' lengths can show a stream that broke.
+	hidesBrokenStreams        bool
 	seconds                   float64
 	inputTokens, outputTokens float64
 	// cachedShare is of the input tokens, where the file has it.
 	cachedShare float64
 	// latencyMS is keyed by a statistic and a family, as in p99_ttft.
 	latencyMS map[string]float64
+	// negative names a latency that is below zero, if any is.
+	negative string
 }
 
 // setLatency leaves out a zero, which clients write for what they did not measure.
@@ -165,6 +184,9 @@ func (s *summary) setLatency(statistic, family string, ms float64) {
 	}
 	if statistic == "p50" {
 		statistic = "median"
+	}
+	if ms < 0 {
+		s.negative = model.MetricName(statistic, family)
 	}
 	if ms > 0 && ms < largest {
 		s.latencyMS[model.MetricName(statistic, family)] = ms
@@ -186,6 +208,8 @@ func (s *summary) validate() error {
 	switch {
 	case s.completed == 0:
 		return errors.New("it counts no request that succeeded")
+	case s.negative != "":
+		return fmt.Errorf("its %s is below zero", s.negative)
 	case s.seconds < 1e-6:
 		return errors.New("it has no duration")
 	case s.inputTokens == 0 || s.outputTokens == 0:

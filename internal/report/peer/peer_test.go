@@ -136,6 +136,7 @@ func TestVerdicts(t *testing.T) {
 		{"one failure in a hundred", "vllm.json", edits{"completed": 99.0, "num_prompts": 100.0, "total_input_tokens": 6336.0, "total_output_tokens": 1584.0}, "", 0, "suspect requests-failed"},
 		{"many failures", "vllm.json", edits{"failed": 4.0}, "", 0, "failed requests-failed"},
 		{"broken streams that count as successes", "vllm-failed.json", edits{"request_rate": 8.0}, "64/16", 0, "suspect other-lengths"},
+		{"and that no length shows", "vllm-failed.json", edits{"request_rate": 8.0}, "chats", 0, "suspect failures-unknown"},
 		{"the wrong lengths", "vllm.json", nil, "1k/1k", 0, "suspect other-lengths"},
 		{"slots that stayed empty", "vllm.json", edits{"max_concurrency": 64.0}, "", 0, "suspect few-prompts"},
 		{"a rate that was served", "vllm.json", edits{"request_rate": 8.0, "max_concurrency": nil}, "", 0, "valid"},
@@ -169,6 +170,16 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("a %s point has the figures %v", p.Verdict, p.Metrics)
 			}
 		})
+	}
+}
+
+func TestTheCallerMayVouchForWholeStreams(t *testing.T) {
+	given := setup
+	given.Workload, _ = ParseWorkload("chats")
+	given.WholeStreams = true
+	p, err := convert(t, "vllm.json", nil, given)
+	if err != nil || p.Verdict != model.Valid {
+		t.Errorf("got %v, %v", p.Check, err)
 	}
 }
 
@@ -208,6 +219,7 @@ func TestRefusals(t *testing.T) {
 		{"vllm.json", edits{"verdict": "valid"}, "no client"},
 		{"vllm.json", edits{"ramp_up_strategy": "linear"}, "ramped"},
 		{"vllm.json", edits{"failed": "4"}, "failed is not a number"},
+		{"vllm.json", edits{"median_tpot_ms": -3.0}, "median_tpot is below zero"},
 		{"vllm.json", edits{"duration": -1.0}, "no duration"},
 		{"vllm.json", edits{"total_output_tokens": nil}, "generate text"},
 		{"vllm-failed.json", nil, "differ in length"},

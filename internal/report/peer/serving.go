@@ -57,6 +57,7 @@ func readVLLM(_, r object) (summary, error) {
 		return s, errors.New("its rate was ramped up, so it has no one load")
 	}
 	s.model = r.text("model_id")
+	s.hidesBrokenStreams = true
 	s.failed = max(r.count("failed"), r.count("num_prompts")-s.completed)
 	s.failuresUnknown = r["failed"] == nil && r["num_prompts"] == nil
 	if r.has("burstiness") { // null was Infinity
