@@ -38,7 +38,7 @@ func (t terminalView) Faults(faults diag.List, more string) {
 
 func (t terminalView) Begin(s *sweep.Sweep, outline string) (observe func(sweep.Update), end func(), err error) {
 	if most := s.MostSpend(); most > 0 {
-		t.Say("This run spends at most " + spend.Dollars(most) + " on hosted APIs, which is the sum of its jobs' max-spend.")
+		t.Say("This run spends at most " + spend.Dollars(most) + " on hosted APIs, which is the sum of its recipes' max-spend.")
 	}
 	var view *runView
 	if outline != "" {

@@ -10,6 +10,7 @@ package spend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -30,8 +31,10 @@ type Meter struct {
 	stop    context.CancelCauseFunc
 
 	mu sync.Mutex
-	// spent includes uncounted, which was charged without the server's counts.
-	spent, uncounted float64
+	// counted was charged by the server's counts, and uncounted without them.
+	counted, uncounted float64
+	// before is what earlier loads have spent of the same cap.
+	before float64
 	// open is the most of the requests in flight. excess is the largest factor by
 	// which the server's counts have passed a request's most, and at least 1.
 	open, excess float64
@@ -56,6 +59,48 @@ func (m *Meter) Prices() model.TokenPrices {
 	return m.billing.Prices
 }
 
+// Carry counts what earlier loads have spent against the cap.
+func (m *Meter) Carry(usd float64) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.before = usd
+}
+
+// Spent returns the most that this meter's requests have cost, with those in flight.
+func (m *Meter) Spent() float64 {
+	if m == nil {
+		return 0
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.spent() + m.excess*m.open
+}
+
+// spent takes the requests with no counts to have passed their most as others did.
+func (m *Meter) spent() float64 { return m.counted + m.excess*m.uncounted }
+
+func (m *Meter) left() float64 { return m.billing.MaxSpendUSD - m.before - m.spent() }
+
+func (m *Meter) capInWords() string {
+	text := "the cap of " + Dollars(m.billing.MaxSpendUSD)
+	if m.before > 0 {
+		text += fmt.Sprintf(" (less up to %s that the run has spent)", Dollars(m.before))
+	}
+	return text
+}
+
+// overCap is the reason to stop at the cap.
+func (m *Meter) overCap(how string) error {
+	text := how + " " + m.capInWords()
+	if m.excess > 1 {
+		text += fmt.Sprintf("; the server charged %.1f times the most that a request should cost, so those in flight may have passed it", m.excess)
+	}
+	return diag.WithFix(errors.New(text), raiseFix)
+}
+
 func (m *Meter) cost(t Tokens) float64 { return m.billing.Prices.Cost(t.Input, 0, t.Output) }
 
 // Approve states the most that a load can cost, or refuses it if that is over the
@@ -69,21 +114,21 @@ func (m *Meter) Approve(estimate func() (Estimate, error)) error {
 		return err
 	}
 	m.mu.Lock()
-	left := m.billing.MaxSpendUSD - m.spent
+	left, limit := m.left(), m.capInWords()
 	m.mu.Unlock()
-	once, limit := m.cost(e.Tokens), Dollars(m.billing.MaxSpendUSD)
+	once := m.cost(e.Tokens)
 	planned := fmt.Sprintf("%s can cost up to %s", diag.Count(e.Requests, "planned request"), Dollars(once))
 	const sendsOfATry = 2 // a kept connection may drop the first
 	switch {
 	case once > left:
-		return diag.WithFix(fmt.Errorf("%s, and the cap of %s does not allow that", planned, limit), raiseFix)
+		return diag.WithFix(fmt.Errorf("%s, and %s does not allow that", planned, limit), raiseFix)
 	case e.OpenEnded != "" && e.Requests == 0:
-		m.say(fmt.Sprintf("this load costs at most the cap of %s, since %s", limit, e.OpenEnded))
+		m.say(fmt.Sprintf("this load costs at most %s, since %s", limit, e.OpenEnded))
 	case e.OpenEnded != "":
-		m.say(fmt.Sprintf("this load costs at most the cap of %s, since %s; %s", limit, e.OpenEnded, planned))
+		m.say(fmt.Sprintf("this load costs at most %s, since %s; %s", limit, e.OpenEnded, planned))
 	default:
 		most := min(left, once*sendsOfATry*float64(max(1, e.Attempts)))
-		m.say(fmt.Sprintf("this load costs at most %s with every resend; sent once, %s; the cap is %s", Dollars(most), planned, limit))
+		m.say(fmt.Sprintf("this load costs at most %s with every resend; sent once, %s; the cap is %s", Dollars(most), planned, Dollars(m.billing.MaxSpendUSD)))
 	}
 	return nil
 }
@@ -96,8 +141,8 @@ func (m *Meter) Admit(body []byte, api stream.API) (settle func(*stream.Reply), 
 	switch {
 	case err != nil:
 		m.end(err)
-	case m.spent+m.excess*(m.open+m.cost(most)) > m.billing.MaxSpendUSD:
-		m.end(diag.WithFix(fmt.Errorf("stopped before a request that could pass the cap of %s", Dollars(m.billing.MaxSpendUSD)), raiseFix))
+	case m.excess*(m.open+m.cost(most)) > m.left():
+		m.end(m.overCap("stopped before a request that could pass"))
 	}
 	if m.err != nil {
 		return nil, false
@@ -111,9 +156,10 @@ func (m *Meter) settle(most Tokens, r *stream.Reply) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.open -= m.cost(most)
-	m.spent += usd
-	if !counted {
-		m.uncounted += usd
+	if counted {
+		m.counted += usd
+	} else {
+		m.uncounted += min(usd, m.cost(most)) // the excess holds the rest
 	}
 	if usd > m.cost(most)*m.excess {
 		m.excess = usd / m.cost(most)
@@ -121,8 +167,8 @@ func (m *Meter) settle(most Tokens, r *stream.Reply) {
 	if r.RateLimited() {
 		m.limited++
 	}
-	if m.spent >= m.billing.MaxSpendUSD {
-		m.end(diag.WithFix(fmt.Errorf("stopped, since the server's own counts of tokens have reached the cap of %s", Dollars(m.billing.MaxSpendUSD)), raiseFix))
+	if m.left() <= 0 {
+		m.end(m.overCap("stopped, since the server's own counts of tokens have reached"))
 	}
 }
 
@@ -180,12 +226,12 @@ func (m *Meter) Summary() string {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.spent == 0 && m.limited == 0 {
+	if m.spent() == 0 && m.limited == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("spent %s by the server's counts", Dollars(m.spent-m.uncounted))
+	text := fmt.Sprintf("spent %s by the server's counts", Dollars(m.counted))
 	if m.uncounted > 0 {
-		text += fmt.Sprintf(", and up to %s on requests that it did not count", Dollars(m.uncounted))
+		text += fmt.Sprintf(", and up to %s on requests that it did not count", Dollars(m.excess*m.uncounted))
 	}
 	if m.limited > 0 {
 		text += fmt.Sprintf("; its rate limit turned %s away", diag.Count(m.limited, "request"))

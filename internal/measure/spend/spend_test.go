@@ -142,3 +142,27 @@ func TestApprove(t *testing.T) {
 		}
 	}
 }
+
+func TestRequestsCutOffMayHaveRunOverAsOthersDid(t *testing.T) {
+	m, _ := newMeter(1)
+	first, _ := m.Admit(body, stream.Completions)
+	second, _ := m.Admit(body, stream.Completions)
+	first(counted(300, 0, 90)) // three times its most
+	second(&stream.Reply{Outcome: stream.CutOff, Status: 200})
+	got := fmt.Sprint(spend.Dollars(m.Spent()), m.Summary(), m.Err())
+	for _, want := range []string{"$2.40", "spent $1.20", "up to $1.20", "3.0 times"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}
+
+func TestEarlierLoadsCountAgainstTheCap(t *testing.T) {
+	m, _ := newMeter(1)
+	m.Carry(0.5)
+	_, first := m.Admit(body, stream.Completions)
+	_, second := m.Admit(body, stream.Completions)
+	if !first || second || spend.Dollars(m.Spent()) != "$0.400" {
+		t.Errorf("admitted %v and %v, and spent %v", first, second, m.Spent())
+	}
+}

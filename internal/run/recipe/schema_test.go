@@ -63,7 +63,7 @@ eval: {task: gsm8k, data: a, limit: 1, max-tokens: 1, context: 2, extra-body: {a
 
 func TestSchemaAndParserAgree(t *testing.T) {
 	judge := judges()
-	good := []string{"", everyField, severalTasks, "endpoint: http://a"}
+	good := []string{"", everyField, severalTasks, "endpoint: http://a", "endpoint: http://a\n" + billing}
 	examples := must(filepath.Glob("../../../examples/*/recipes/*.yaml"))
 	for _, file := range append(examples, must(filepath.Glob("../../../examples/upstream-recipes/*.yaml"))...) {
 		good = append(good, string(must(os.ReadFile(file))))
@@ -102,7 +102,7 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(out))
 	}
-	sample := yamlnode.Parse("r.yaml", []byte(everyField+"endpoint: a"), &diag.List{}).Value()
+	sample := yamlnode.Parse("r.yaml", []byte(everyField+"endpoint: a\n"+billing), &diag.List{}).Value()
 	other := yamlnode.Parse("r.yaml", []byte(severalTasks), &diag.List{}).Value()
 	evalFields := slices.Concat(names(ordered.At(sample, "eval")), names(ordered.At(other, "eval")))
 	slices.Sort(evalFields)
@@ -125,3 +125,5 @@ func TestSchemaListsWhatTheCodeHas(t *testing.T) {
 		}
 	}
 }
+
+const billing = "prices: {input: 2, cached: 1, output: 3}\nmax-spend: 5"

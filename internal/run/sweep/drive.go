@@ -62,6 +62,8 @@ type driver struct {
 	Options
 	stop      context.CancelCauseFunc
 	followers sync.WaitGroup
+	// paying is held by the one job on a hosted API that may run, so that each knows what is left of its cap.
+	paying chan struct{}
 
 	mu sync.Mutex // guards what follows, and orders events and updates
 	// executors has one for each kind of pool that has had a job.
@@ -98,7 +100,7 @@ func (s *Sweep) Run(ctx context.Context, o Options) error {
 	if err := s.checkMethod(); err != nil && o.ChooseJobs != nil {
 		return err
 	}
-	d := &driver{Sweep: s, Options: o, executors: map[string]executor.Executor{}, live: map[*job]*watched{}, passed: make(chan struct{})}
+	d := &driver{Sweep: s, Options: o, executors: map[string]executor.Executor{}, live: map[*job]*watched{}, passed: make(chan struct{}), paying: make(chan struct{}, 1)}
 	todo, err := s.unfinished()
 	if err != nil {
 		return err

@@ -72,20 +72,30 @@ func (j *job) onCPU() bool {
 // launch returns once the job has been accepted, and follows it in the
 // background. An attached job was started by an earlier process.
 func (d *driver) launch(ctx context.Context, j *job, slots chan struct{}, attached bool) {
-	release := func() {}
-	select {
-	case slots <- struct{}{}:
-		release = func() { <-slots }
-	case <-ctx.Done():
+	stopPaying := func() {}
+	if j.priced() {
+		stopPaying = acquire(ctx, d.paying)
 	}
+	release := acquire(ctx, slots)
 	var err error
 	if !attached {
 		err = d.start(ctx, j)
 	}
 	d.followers.Go(func() {
+		defer stopPaying()
 		defer release()
 		d.follow(ctx, j, attached, err)
 	})
+}
+
+// acquire waits for one of the slots, or until ctx ends.
+func acquire(ctx context.Context, slots chan struct{}) (release func()) {
+	select {
+	case slots <- struct{}{}:
+		return func() { <-slots }
+	case <-ctx.Done():
+		return func() {}
+	}
 }
 
 func (d *driver) start(ctx context.Context, j *job) error {
@@ -100,6 +110,18 @@ func (d *driver) start(ctx context.Context, j *job) error {
 		return err
 	}
 	_ = os.Remove(runfolder.StatusPath(j.dir))
+	if err := d.reserveSpend(j); err != nil {
+		return err
+	}
+	err = d.submit(ctx, ex, j)
+	if err != nil {
+		d.settleSpend(j, 0)
+	}
+	return err
+}
+
+// submit hands a job to its executor, and waits while that is busy.
+func (d *driver) submit(ctx context.Context, ex executor.Executor, j *job) (err error) {
 	task := d.fullTask(j)
 	if j.Launch.SRT != nil {
 		task.Submitter, err = j.HandOver(j.dir)
@@ -139,7 +161,7 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 		unwatched = status.State.Final() || !kinds.Of(j.Pool).Detached
 	}
 	retries := d.Retries
-	if j.Launch.Billing.Prices.Any() { // each try could spend the whole cap
+	if j.priced() { // a lost try counts as all that was left of the cap
 		retries = 0
 	}
 	for ; ; unwatched = false {
@@ -153,6 +175,7 @@ func (d *driver) follow(ctx context.Context, j *job, attached bool, startErr err
 				return
 			}
 			release(ctx, ex, j)
+			d.settleEnded(j)
 			end = d.judge(ctx, j, outcome)
 		}
 		again := ctx.Err() == nil && end.State != runfolder.StateDone && (unwatched || end.Machine && retries > 0)

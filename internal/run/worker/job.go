@@ -59,6 +59,8 @@ type Job struct {
 	// Budget, unless 0, is how long the job may hold its machines. It then ends as
 	// done, with the points that it has.
 	Budget time.Duration `json:"budget_ns,omitempty"`
+	// SpentUSD is what the run had spent of the launch's cap when the job was last started.
+	SpentUSD float64 `json:"spent_before_usd,omitempty"`
 }
 
 // ReadJob reads the job whose folder is dir. From then on, this process hides

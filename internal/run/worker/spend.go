@@ -20,6 +20,7 @@ func say(line string) { fmt.Fprintln(os.Stderr, line) }
 // fails before its first request.
 func (w *worker) startMeter(ctx context.Context, workloads []workload.Workload, o workload.Options) error {
 	w.engine.meter = spend.NewMeter(w.job.Launch.Billing, say, func(err error) { w.engine.died(spendFailure(err)) })
+	w.engine.meter.Carry(w.job.SpentUSD)
 	err := w.engine.meter.Approve(func() (spend.Estimate, error) { return workload.Estimate(ctx, workloads, o) })
 	if err != nil && ctx.Err() == nil {
 		return spendFailure(err)

@@ -31,6 +31,8 @@ type Status struct {
 	Machine bool `json:"machine,omitempty"`
 	// OutOfBudget is set on a job that is done since its budget was spent.
 	OutOfBudget bool `json:"out_of_budget,omitempty"`
+	// SpentUSD, in a final status, is the most that this worker has spent on a hosted API.
+	SpentUSD float64 `json:"spent_usd,omitempty"`
 	// HeldAt is the URL of a failed engine that is being kept up.
 	HeldAt string `json:"held_at,omitempty"`
 }

@@ -190,7 +190,7 @@ func (w *worker) conclude(ctx context.Context, err error) error {
 	}
 	w.engine.stop()
 	return w.status.set(func(s *Status) {
-		final.Node, final.Finished = s.Node, s.Finished
+		final.Node, final.Finished, final.SpentUSD = s.Node, s.Finished, w.engine.meter.Spent()
 		*s = final
 	})
 }
