@@ -17,34 +17,21 @@ import (
 	"github.com/infersweep/infersweep/internal/base/secret"
 )
 
-// commands lists the top-level commands, in the order that help shows them.
-func commands() []*cobra.Command {
-	return []*cobra.Command{
-		newDemoCommand(),
-		newInitCommand(),
-		newValidateCommand(),
-		newMatrixCommand(),
-		newChangelogCommand(),
-		newReviewCommand(),
-		newRecipeCommand(),
-		newRunCommand(),
-		newRunsCommand(),
-		newResultsCommand(),
-		newExplainCommand(),
-		newServeCommand(),
-		newBotCommand(),
-		newBenchCommand(),
-		newReplayCommand(),
-		newIngestCommand(),
-		newEvalCommand(),
-		newSimCommand(),
-		newDoctorCommand(),
-		newVersionCommand(),
-		newWorkerCommand(),
-		newGuardCommand(),
-		newAgentCommand(),
-		newPodCommand(),
+// addCommands adds the top-level commands, in the order and the groups that help shows.
+func addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
+	group("Get started", newDemoCommand(), newInitCommand(), newDoctorCommand())
+	group("Measure an endpoint", newBenchCommand(), newReplayCommand(), newEvalCommand())
+	group("Sweep engines on your GPUs", newRunCommand(), newRunsCommand(), newValidateCommand(), newMatrixCommand(), newRecipeCommand())
+	group("Read the results", newResultsCommand(), newServeCommand(), newIngestCommand())
+	group("Watch for regressions", newExplainCommand(), newChangelogCommand(), newReviewCommand(), newBotCommand())
+	root.AddCommand(newSimCommand(), newVersionCommand(), newWorkerCommand(), newGuardCommand(), newAgentCommand(), newPodCommand())
 }
 
 // Main runs one command line and returns its exit status. SIGINT and SIGTERM
@@ -107,7 +94,7 @@ func Root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&dir, "directory", "C", "", "work in the project at `DIR`; other relative paths start there")
 	root.SetVersionTemplate("infersweep {{.Version}}\n")
 	root.SetFlagErrorFunc(suggestFlag)
-	root.AddCommand(commands()...)
+	addCommands(root)
 	classifyErrors(root)
 	readValuesAsTyped(root)
 	return root
