@@ -50,15 +50,30 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	parallel(t)
 	p := newProject(t)
 	demo, url := p.serve("demo", "--dir", ".")
-	p.contains(demo.stdout.String(), "Tok/s/GPU", "tokens/s a GPU (simulated)", "■ simwide sim FP8 (simulated)")
-	p.contains(demo.stderr.String(), "[22/22]")
+	p.contains(demo.stdout.String(), "tokens/s a GPU (simulated)", "■ simwide sim FP8 (simulated)", "4. The cheapest set-up")
 	p.contains(p.get(url+"/inference"), "<script")
 	p.run(0, "validate")
 
-	r := p.report(0, "runs", "show")
+	runs, err := runfolder.List(filepath.Join(p.dir, runfolder.RunsDir))
+	p.check(err)
+	if len(runs) != 3 {
+		t.Fatalf("want the sweep, the regression and its explanation, and got %v", runs)
+	}
+	r, regressed := p.report(0, "runs", "show", filepath.Base(runs[0])), p.report(0, "runs", "show", filepath.Base(runs[1]))
+	// A busy machine may make points suspect, or use up the explanation's budget.
+	if r.Suspect+regressed.Suspect == 0 {
+		p.contains(demo.stdout.String(), ": limit: ", "MTP (simulated): regression", "$/M tok", "Made-up prices")
+	}
+	if !strings.Contains(demo.stdout.String(), "The budget ran out") {
+		p.contains(demo.stdout.String(), "Explained. KERNEL (unset → new)")
+	}
+	if recipe := p.read(filepath.Join(p.dir, "recipes", "demo-fp8-simfast-sim-mtp.yaml")); strings.Contains(recipe, "env:") {
+		t.Errorf("the regression was left in the recipe:\n%s", recipe)
+	}
+
 	var records resultjson.Records
 	p.check(runfolder.ReadJSON(filepath.Join(r.Dir, runfolder.AggregateFile), &records))
-	if len(records) != 22 {
+	if len(records) != 18 {
 		t.Fatalf("the aggregate has %d points", len(records))
 	}
 	for i, record := range records {
@@ -87,7 +102,7 @@ func TestDemoGoesTheWholeWay(t *testing.T) {
 	}
 
 	elsewhere := newProject(t)
-	elsewhere.run(0, "ingest", r.Dir, "--db", "rebuilt.db")
+	elsewhere.run(0, "ingest", runs[0], runs[1], runs[2], "--db", "rebuilt.db")
 	_, rebuilt := elsewhere.serve("serve", "--db", "rebuilt.db")
 	for _, route := range []string{"/api/v1/benchmarks?model=demo", "/api/v1/availability"} {
 		if first, second := p.get(url+route), p.get(rebuilt+route); first != second || !strings.Contains(first, `"simulated":true`) {

@@ -20,9 +20,13 @@ func newDemoCommand() *cobra.Command {
 	var o demoOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Go the whole way on a simulated engine, from configs to the dashboard",
-		Long: `Write a small project, run its sweep on the simulated engine, print the curves
-and serve the dashboard. It needs no model and no GPU. Every figure is simulated.`,
+		Short: "See curves, a bottleneck, a regression and the cheapest set-up, with no GPU",
+		Long: `Write a small project and run its sweep on the simulated engine. Show the curves,
+what limits one, a planted regression with its cause, and the cheapest set-up, each
+with the command that gives it. Then serve the dashboard.
+
+It needs no model and no GPU. Every figure is simulated. With --format json it
+runs only the sweep, and prints its report.`,
 		Example: `  infersweep demo
   infersweep demo --dir my-demo --no-serve`,
 		Args:        cobra.NoArgs,
@@ -57,8 +61,7 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	cmd.PrintErrf("The demo's project is in %s. Every figure below is simulated.\n", dir)
-	out, err := project.Start(cmd.Context(), project.Request{Keys: []string{project.DemoKeys}}, shownOn(cmd, sweep.Options{}))
-	if err := printOutcome(cmd, o.format, out, err); err != nil {
+	if err := o.show(cmd); err != nil {
 		return err
 	}
 	if o.noServe {
@@ -66,4 +69,13 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) (err error) {
 		return nil
 	}
 	return o.site.run(cmd)
+}
+
+func (o *demoOptions) show(cmd *cobra.Command) error {
+	request := project.Request{Keys: []string{project.DemoKeys}}
+	if o.format == "json" {
+		out, err := project.Start(cmd.Context(), request, shownOn(cmd, sweep.Options{}))
+		return printOutcome(cmd, o.format, out, err)
+	}
+	return tour{cmd, cmd.OutOrStdout()}.show(request)
 }

@@ -27,7 +27,7 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 		}
 	} else if len(r.Points) > 0 {
 		fmt.Fprintf(out, "\n%s\n\n", pointsTable(r.Points))
-		fmt.Fprintln(out, plot.Draw(curve.Group(r.Points), isTerminal(out) && os.Getenv("NO_COLOR") == ""))
+		printCurves(out, r.Points)
 	}
 	if format != "json" {
 		printRunEvals(out, r.Evals)
@@ -36,6 +36,10 @@ func printReport(cmd *cobra.Command, format string, r sweep.Report) error {
 	printProfiles(cmd, r.Dir)
 	explainRun(cmd.ErrOrStderr(), r)
 	return nil
+}
+
+func printCurves(w io.Writer, points []model.Point) {
+	fmt.Fprintln(w, plot.Draw(curve.Group(points), isTerminal(w) && os.Getenv("NO_COLOR") == ""))
 }
 
 func pointsTable(records []model.Point) string {

@@ -11,13 +11,13 @@ demo-fp8-simfast-sim:
   multinode: false
   scenarios:
     fixed-seq-len:
-      - isl: 256
-        osl: 32
+      - isl: 128
+        osl: 16
         search-space:
-          - {tp: 1, conc-list: [4, 8, 16, 32, 64]}
+          - {tp: 1, conc-list: [4, 8, 16, 32]}
           - {tp: 2, conc-list: [2, 4, 8]}
 
-# Speculation: faster for a few users, wasteful for many.
+# Speculation: faster for a few users.
 demo-fp8-simfast-sim-mtp:
   image: simulated
   model: demo
@@ -28,10 +28,10 @@ demo-fp8-simfast-sim-mtp:
   multinode: false
   scenarios:
     fixed-seq-len:
-      - isl: 256
-        osl: 32
+      - isl: 128
+        osl: 16
         search-space:
-          - {tp: 1, spec-decoding: mtp, conc-list: [2, 4, 8, 16, 48]}
+          - {tp: 1, spec-decoding: mtp, conc-list: [1, 2, 4, 8]}
 
 # Much compute: slow steps, but further users cost little.
 demo-fp8-simwide-sim:
@@ -44,10 +44,10 @@ demo-fp8-simwide-sim:
   multinode: false
   scenarios:
     fixed-seq-len:
-      - isl: 256
-        osl: 32
+      - isl: 128
+        osl: 16
         search-space:
-          - {tp: 1, conc-start: 4, conc-end: 64}
+          - {tp: 1, conc-start: 8, conc-end: 64}
 
 # Coding agents: fast while their sessions fit the KV cache, and slow beyond it.
 demo-fp8-simwide-sim-agentic:
@@ -61,4 +61,4 @@ demo-fp8-simwide-sim-agentic:
   scenarios:
     agentic-coding:
       - search-space:
-          - {tp: 1, kv-offloading: none, conc-list: [2, 4, 8, 20]}
+          - {tp: 1, kv-offloading: none, conc-list: [4, 8, 20]}

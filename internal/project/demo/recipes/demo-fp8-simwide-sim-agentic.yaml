@@ -7,6 +7,6 @@ args:
 # Made-up sessions, and seconds where a real run takes an hour.
 replay:
   trace: traces/made-up.jsonl
-  duration: 2s
+  duration: 1500ms
   warmup-requests: 1
   share-boot: true
