@@ -129,6 +129,7 @@ linters:
             - github.com/infersweep/infersweep/internal/upstream
             - github.com/infersweep/infersweep/internal/plan
             - github.com/infersweep/infersweep/internal/run
+            - github.com/infersweep/infersweep/internal/measure
             - github.com/infersweep/infersweep/internal/report
             - github.com/infersweep/infersweep/internal/experiment
         project:

@@ -108,5 +108,6 @@ func crowd() (disperse func()) {
 
 func spin() {
 	for end := time.Now().Add(3 * time.Minute); time.Now().Before(end); {
+		runtime.KeepAlive(end)
 	}
 }

@@ -29,7 +29,8 @@ func (p *project) follow(point model.Point) float64 {
 	if strings.Contains(call, "interactivity") {
 		figure = model.MedianInteractivity
 	}
-	before, _, _ := strings.Cut(strings.Fields(call[strings.Index(call, "--vary"):])[1], ",")
+	_, varied, _ := strings.Cut(call, "--vary")
+	before, _, _ := strings.Cut(strings.Fields(varied)[0], ",")
 	both := p.report(0, "runs", "show").Points
 	if both[0].Label != strings.Trim(before, "'") {
 		both[0], both[1] = both[1], both[0]

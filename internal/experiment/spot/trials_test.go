@@ -38,7 +38,7 @@ func realCurves(t *testing.T, archive string, runs ...int64) []curve.Curve {
 // A night checks a real curve whose boots differ by 2%, the official ones too. One
 // boot in 50 fails, and a shortened point is off by 0.4%.
 type night struct {
-	real   curve.Curve
+	truth  curve.Curve
 	random *rand.Rand
 	// speed is the true throughput over that of the official runs.
 	speed float64
@@ -52,7 +52,7 @@ func (n *night) noise(deviation float64) float64 { return math.Exp(deviation * n
 func (n *night) check(turn int) Status {
 	c := Curve{Memory: Memory{Turn: turn}}
 	official := map[string]float64{}
-	for _, p := range n.real.Points {
+	for _, p := range n.truth.Points {
 		topology := p.DescribeTopology()
 		if official[topology] == 0 || n.bootAPoint {
 			official[topology] = n.noise(0.02)
@@ -69,9 +69,9 @@ func (n *night) answer(c Curve, ask Ask) (a Answer) {
 		if ask.Boot > 0 && i != c.Probe {
 			continue
 		}
-		real := n.real.Points[i]
+		truth := n.truth.Points[i]
 		if _, booted := boots[p.Topology]; !booted {
-			n.gpuSeconds += float64(real.GPUs) * cost.AssumedBoot.Seconds()
+			n.gpuSeconds += float64(truth.GPUs) * cost.AssumedBoot.Seconds()
 			boots[p.Topology] = n.speed * n.noise(0.02)
 			if n.random.IntN(50) == 0 {
 				boots[p.Topology] = 0
@@ -83,7 +83,7 @@ func (n *night) answer(c Curve, ask Ask) (a Answer) {
 		}
 		reading := Reading{Verdict: model.Failed}
 		if figure > 0 {
-			n.gpuSeconds += float64(real.GPUs) * waves * real.Metrics[cost.MeanE2EL]
+			n.gpuSeconds += float64(truth.GPUs) * waves * truth.Metrics[cost.MeanE2EL]
 			reading = Reading{Verdict: model.Valid, Change: new(figure/p.Official - 1)}
 		}
 		a.Readings = append(a.Readings, reading)
@@ -98,7 +98,7 @@ func nights(curves []curve.Curve, speed float64, bootAPoint bool) (shares map[St
 	shares = map[Status]float64{}
 	var ours, upstream float64
 	for i, c := range curves {
-		n := night{real: c, random: rand.New(rand.NewPCG(uint64(i), 1)), speed: speed, bootAPoint: bootAPoint}
+		n := night{truth: c, random: rand.New(rand.NewPCG(uint64(i), 1)), speed: speed, bootAPoint: bootAPoint}
 		for turn := range count {
 			shares[n.check(turn)] += 1 / float64(count*len(curves))
 		}

@@ -140,7 +140,7 @@ func FuzzResponseAgreesWithNetHTTP(f *testing.F) {
 			len(resp.Header["Content-Type"]) > 1 || len(resp.Header["Location"]) > 1 || len(raw) > 4096 {
 			return
 		}
-		r := newResponse(false, true)
+		r := newResponse(true)
 		c := portableConn{scanner: r.scanner}
 		switch err := c.read(resp, func() {}); {
 		case err == nil:
@@ -185,7 +185,7 @@ func BenchmarkScan(b *testing.B) {
 		}
 		return n
 	}))
-	r := newResponse(false, false)
+	r := newResponse(false)
 	b.Run("parser=scanner", run(func() int {
 		r.reset()
 		r.begin()

@@ -65,8 +65,8 @@ func chatIf(chat bool) API {
 	return Completions
 }
 
-func newResponse(chat, keepText bool) *response {
-	r := &response{scanner: scanner{api: chatIf(chat), keepText: keepText, live: new(atomic.Int64)}}
+func newResponse(keepText bool) *response {
+	r := &response{scanner: scanner{keepText: keepText, live: new(atomic.Int64)}}
 	r.started(epoch)
 	return r
 }
@@ -77,7 +77,7 @@ func scan(chat bool, reads ...string) (Reply, *response) {
 }
 
 func scanAs(api API, reads ...string) (Reply, *response) {
-	r := newResponse(false, true)
+	r := newResponse(true)
 	r.api = api
 	at := epoch
 	for _, read := range reads {

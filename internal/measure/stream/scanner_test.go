@@ -111,7 +111,7 @@ func TestOutcomesOverASocket(t *testing.T) {
 }
 
 func TestAnEndlessResponseIsRefused(t *testing.T) {
-	r := newResponse(false, false)
+	r := newResponse(false)
 	r.feed([]byte(streamHead))
 	r.size = maxBody - 1 // as if that much had come
 	r.feed([]byte(piece(token("a"))))
@@ -264,7 +264,7 @@ func TestChunksOfOneReadShareItsTimeAndAreCounted(t *testing.T) {
 }
 
 func TestAChunkAllocatesNothing(t *testing.T) {
-	r := newResponse(false, false)
+	r := newResponse(false)
 	r.feed([]byte(streamHead))
 	r.gaps = make([]Gap, 0, 1000)
 	chunk := []byte(piece(vllmEvent(`\u00e9`)))

@@ -147,7 +147,7 @@ func TestAPingIsNoProgress(t *testing.T) {
 
 func TestATypedChunkAllocatesNothing(t *testing.T) {
 	for api, event := range map[API]string{Messages: textDelta(` a\n`), Responses: outputDelta(` a\n`)} {
-		r := newResponse(false, false)
+		r := newResponse(false)
 		r.api, r.gaps = api, make([]Gap, 0, 1000)
 		r.feed([]byte(streamHead))
 		read := []byte(piece(event))

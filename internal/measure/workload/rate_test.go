@@ -156,7 +156,8 @@ func TestTheEngineGetsTheArrivalsAndLengthsThatWereAsked(t *testing.T) {
 				t.Fatalf("request %d was due at %.4f s, and came at %.4f s", i, due[i], at)
 			}
 			if i > 0 {
-				squares += math.Pow((due[i]-due[i-1])*rate-1, 2)
+				deviation := (due[i]-due[i-1])*rate - 1
+				squares += deviation * deviation
 			}
 			lengths = append(lengths, fmt.Sprint(s.PromptTokens, s.CompletionTokens))
 			asked = append(asked, fmt.Sprint(m.Figures.InputLens[i], m.Figures.OutputLens[i]))

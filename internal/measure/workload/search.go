@@ -119,7 +119,8 @@ func (s *Search) Observe(m *load.Measurement) {
 	case m.TooShort():
 		s.stopped, s.TooShort = true, t.load
 	default:
-		s.passed = append(lower, t)
+		lower = append(lower, t)
+		s.passed = lower
 	}
 	s.conclude()
 }

@@ -50,12 +50,13 @@ func (e Eval) String() string {
 		text += fmt.Sprintf(" ±%.1f", 100*e.StdErr)
 	}
 	text += " on " + store.DateText(e.Date, e.DateAssumed)
-	if e.Score.Score < e.Floor {
+	switch {
+	case e.Score.Score < e.Floor:
 		text += fmt.Sprintf(", below the floor of %.4g%%", 100*e.Floor)
-	} else if e.compares {
+	case e.compares:
 		verdict, _, _ := strings.Cut(e.Finding, ":")
 		text += ", verdict " + verdict
-	} else if e.failed() {
+	case e.failed():
 		text += ", which fails its gate"
 	}
 	if e.Suspect {

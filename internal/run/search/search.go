@@ -66,8 +66,8 @@ type Ladder struct {
 
 // Add enters a reading. It replaces one of the same concurrency.
 func (l *Ladder) Add(r Reading) {
-	others := slices.DeleteFunc(slices.Clone(l.Readings), func(old Reading) bool { return old.Conc == r.Conc })
-	l.Readings = append(others, r)
+	l.Readings = slices.DeleteFunc(slices.Clone(l.Readings), func(old Reading) bool { return old.Conc == r.Conc })
+	l.Readings = append(l.Readings, r)
 	slices.SortFunc(l.Readings, func(a, b Reading) int { return cmp.Compare(a.Conc, b.Conc) })
 }
 

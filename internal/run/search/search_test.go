@@ -164,12 +164,12 @@ func TestSuspectPointsDoNotEndAFrontier(t *testing.T) {
 
 // A job that is started again replays its climb, so any prefix must lead on in the same way.
 func TestAClimbGoesOnFromAnyPoint(t *testing.T) {
-	real, goal := batching(1, doubling...), &Goal{Interactivity: 47}
+	truth, goal := batching(1, doubling...), &Goal{Interactivity: 47}
 	q := Question{Goal: goal, Ladder: Ladder{Grid: doubling, Steps: slices.Sorted(slices.Values(append(Between(doubling, goal), doubling...))), GPUs: 1}}
 	climb := func(q Question) (concs []int) {
 		q.Climb(func(conc int) (Reading, bool) {
 			concs = append(concs, conc)
-			return real.at(conc).Reading, true
+			return truth.at(conc).Reading, true
 		})
 		return concs
 	}
@@ -178,7 +178,7 @@ func TestAClimbGoesOnFromAnyPoint(t *testing.T) {
 		if c := (Contest{goal, []Ladder{q.Ladder}}); c.Doubt(0) == "" || c.WhySkipped(0, 128).Code != CodeUndecided {
 			t.Errorf("after %d of %d points it passes for decided", i, len(whole))
 		}
-		q.Add(real.at(conc).Reading)
+		q.Add(truth.at(conc).Reading)
 		if rest := climb(q); !slices.Equal(rest, whole[i+1:]) {
 			t.Errorf("after %v it goes on with %v, want %v", whole[:i+1], rest, whole[i+1:])
 		}

@@ -78,8 +78,8 @@ type world struct {
 	*rand.Rand
 }
 
-func (w world) withFaults(real []topology) []topology {
-	topologies := slices.Clone(real)
+func (w world) withFaults(truth []topology) []topology {
+	topologies := slices.Clone(truth)
 	for i := range topologies {
 		t := &topologies[i]
 		grid := t.grid()
@@ -191,9 +191,9 @@ type goalScore struct {
 
 // judgeGoal asks each curve for limits that are spread evenly over its frontier's range.
 func (w world) judgeGoal(curves [][]topology, repeats int) (s goalScore) {
-	for _, real := range curves {
+	for _, truth := range curves {
 		for range repeats {
-			topologies := w.withFaults(real)
+			topologies := w.withFaults(truth)
 			line := lineOf(world{Rand: w.Rand}.measureGrid(topologies).readings())
 			low, high := line[0].X, line[len(line)-1].X
 			goal := Goal{Interactivity: low + (high/1.03-low)*w.Float64()}
@@ -260,9 +260,9 @@ type frontierScore struct {
 
 func (w world) judgeFrontier(curves [][]topology, repeats int) (s frontierScore) {
 	const samples = 50
-	for _, real := range curves {
+	for _, truth := range curves {
 		for range repeats {
-			topologies := w.withFaults(real)
+			topologies := w.withFaults(truth)
 			full := lineOf(world{Rand: w.Rand}.measureGrid(topologies).readings())
 			found := w.search(topologies, nil, &s.bill)
 			var chosen, onGrid []Reading

@@ -14,7 +14,7 @@ import (
 func spendFailure(err error) error { return fail(model.SpendCap, diag.Fix(err), "%v", err) }
 
 // say writes a line to the worker's log.
-func say(line string) { fmt.Fprintln(os.Stderr, line) }
+func say(line string) { fmt.Fprintln(os.Stderr, line) } //nolint:forbidigo // every executor sends this stream to the job's log
 
 // startMeter holds a job on a hosted API to its cap. One that could pass the cap
 // fails before its first request.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext/prng"
 
@@ -68,7 +69,7 @@ func exchanges(chat []shareGPTMessage) (turns []Turn) {
 		turns = append(turns, Turn{Prompt: *chat[0].Value, Reply: *chat[1].Value})
 	}
 	if turns != nil && system != nil {
-		turns[0].Messages = append(system, turns[0].Chat()...)
+		turns[0].Messages = slices.Concat(system, turns[0].Chat())
 	}
 	return turns
 }
