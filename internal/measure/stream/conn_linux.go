@@ -18,8 +18,6 @@ type tunedConn struct {
 	path  *tunedPath
 	loop  *loop
 	ended chan struct{} // gets one value for each request that was sent
-	// paceWindow belongs to the loop; see [pace.count].
-	paceWindow int
 
 	mu       sync.Mutex
 	fd       int         // -1 once closed

@@ -76,7 +76,7 @@ func TestAServerWithNaglesAlgorithmIsNotKeptWaiting(t *testing.T) {
 func TestCloseLeavesNoDescriptor(t *testing.T) {
 	c, cn := openOne(t, serve(t, always(goodReply)).url)
 	wantOutcome(t, c.Do(t.Context(), request), OK) // so the server takes no descriptor later
-	ours := []int{cn.fd, cn.loop.epoll, cn.loop.gate}
+	ours := []int{cn.fd, cn.loop.epoll}
 	c.Close()
 	for _, fd := range ours {
 		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil {

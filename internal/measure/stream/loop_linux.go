@@ -15,13 +15,11 @@ import (
 // A loop reads many connections on one goroutine, into one buffer.
 //
 // It waits for its epoll instance in Go's own poller. Blocking in epoll_wait
-// would keep a processor from the timers and goroutines that send requests. That
-// poller wakes for all that it watches, so it watches a second instance, the gate,
-// which the loop shuts while it naps.
+// would keep a processor from the timers and goroutines that send requests.
 type loop struct {
-	epoll, gate int
-	file        *os.File // the gate
-	ended       chan struct{}
+	epoll int
+	file  *os.File // the same descriptor
+	ended chan struct{}
 
 	mu    sync.Mutex
 	conns map[int32]*tunedConn
@@ -29,33 +27,26 @@ type loop struct {
 	events [256]unix.EpollEvent
 	ready  [256]*tunedConn
 	reader reader
-	pace   pace
 }
 
 func startLoop() (*loop, error) {
-	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
-		return nil, fmt.Errorf("make an epoll instance: %w", err)
-	}
-	gate, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		unix.Close(epoll)
 		return nil, fmt.Errorf("make an epoll instance: %w", err)
 	}
 	// The flag makes package os add it to the poller; the deadline shows that it did.
-	_ = unix.SetNonblock(gate, true)
-	l := &loop{epoll: epoll, gate: gate, file: os.NewFile(uintptr(gate), "epoll"), ended: make(chan struct{}), conns: map[int32]*tunedConn{}}
+	_ = unix.SetNonblock(fd, true)
+	l := &loop{epoll: fd, file: os.NewFile(uintptr(fd), "epoll"), ended: make(chan struct{}), conns: map[int32]*tunedConn{}}
 	raw, err := l.file.SyscallConn()
-	err = errors.Join(err, l.file.SetReadDeadline(time.Time{}), l.setGate(unix.EPOLL_CTL_ADD, unix.EPOLLIN))
-	if err != nil {
+	if err := errors.Join(err, l.file.SetReadDeadline(time.Time{})); err != nil {
 		l.file.Close()
-		unix.Close(epoll)
 		return nil, fmt.Errorf("watch an epoll instance: %w", err)
 	}
 	go func() {
 		defer close(l.ended)
 		_ = raw.Read(func(uintptr) bool { // until the file is closed
-			l.serveUntilQuiet()
+			for l.poll() {
+			}
 			return false
 		})
 	}()
@@ -65,32 +56,6 @@ func startLoop() (*loop, error) {
 func (l *loop) stop() {
 	l.file.Close()
 	<-l.ended
-	unix.Close(l.epoll)
-}
-
-func (l *loop) setGate(op int, events uint32) error {
-	return unix.EpollCtl(l.gate, op, l.epoll, &unix.EpollEvent{Events: events})
-}
-
-func (l *loop) serveUntilQuiet() {
-	l.drain()
-	if !l.pace.allowsNap(time.Now()) {
-		return
-	}
-	_ = l.setGate(unix.EPOLL_CTL_MOD, 0) // cannot fail on a watched descriptor
-	for busy := true; busy && l.pace.allowsNap(time.Now()); {
-		time.Sleep(nap)
-		busy = l.drain()
-	}
-	_ = l.setGate(unix.EPOLL_CTL_MOD, unix.EPOLLIN)
-}
-
-// drain serves connections until none is ready, and reports whether any was.
-func (l *loop) drain() (busy bool) {
-	for l.poll() {
-		busy = true
-	}
-	return busy
 }
 
 func (l *loop) watch(op, fd int, events uint32) error {
@@ -132,11 +97,7 @@ func (l *loop) poll() bool {
 	for i, c := range l.ready[:n] {
 		// An event may be for an earlier holder of the descriptor. The new one
 		// then finds nothing to read.
-		if c == nil {
-			continue
-		}
-		l.pace.count(&c.paceWindow)
-		if c.serve(l.events[i].Events, &l.reader) {
+		if c != nil && c.serve(l.events[i].Events, &l.reader) {
 			ended = true
 		}
 	}
