@@ -781,6 +781,7 @@ export interface components {
         AnswerEval: {
             date: string;
             date_assumed?: boolean;
+            finding?: string;
             /** Format: double */
             floor?: number;
             gate_passed?: boolean;
@@ -2130,6 +2131,7 @@ export interface components {
             config_key?: string;
             date: string;
             date_assumed?: boolean;
+            finding?: string;
             /** Format: double */
             floor?: number;
             gate_passed?: boolean;
