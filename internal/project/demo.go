@@ -21,10 +21,10 @@ const demoMaster = "configs/demo-master.yaml"
 const (
 	// DemoKeys selects the configs that [WriteDemo] writes.
 	DemoKeys = "demo-*"
-	// DemoRegressed is the config that [RegressDemo] slows down, and DemoEdit the
-	// line of a recipe that does so.
+	// DemoRegressed is the config that [RegressDemo] slows down.
 	DemoRegressed = "demo-fp8-simfast-sim-mtp"
-	DemoEdit      = "env: {KERNEL: new}"
+	// DemoEdit is the line of a recipe that slows it down.
+	DemoEdit = "env: {KERNEL: new}"
 )
 
 // ErrDemoEdited is the error for planting a regression in files that their user has changed.

@@ -32,8 +32,8 @@ type Executor struct {
 func NewExecutor(tb testing.TB, figure func(job worker.Job, conc int) float64) *Executor {
 	e := &Executor{Figure: figure}
 	before := kinds.All
-	others := slices.DeleteFunc(slices.Clone(before), func(k executor.Kind) bool { return k.Name == Scripted })
-	kinds.All = append(others, executor.Kind{
+	kinds.All = slices.DeleteFunc(slices.Clone(before), func(k executor.Kind) bool { return k.Name == Scripted })
+	kinds.All = append(kinds.All, executor.Kind{
 		Name: Scripted, Traits: executor.Traits{SameDisk: true, PinsNode: true},
 		New: func(int64, executor.Machine) executor.Executor { return e },
 	})
