@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/run/worker"
@@ -30,16 +31,14 @@ const (
 // MeanE2EL names the one metric that estimates need.
 var MeanE2EL = model.MetricName("mean", model.E2EL)
 
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
 // Again estimates a measured point's boot, and the point itself at full length.
 func Again(p model.Point) (boot, point time.Duration) {
-	boot, point = seconds(p.Phases["boot"]), worker.TimeOf(p)
+	boot, point = numeral.Duration(p.Phases["boot"]), worker.TimeOf(p)
 	switch {
 	case point == 0:
-		return AssumedBoot, seconds(FullWaves * p.Metrics[MeanE2EL])
+		return AssumedBoot, numeral.Duration(FullWaves * p.Metrics[MeanE2EL])
 	case p.Shortened():
-		return boot, seconds(point.Seconds() / ShortenedLater)
+		return boot, numeral.Duration(point.Seconds() / ShortenedLater)
 	}
 	return boot, point
 }
@@ -100,7 +99,7 @@ func (t Timings) Boot(job worker.Job) time.Duration {
 // Least returns the time of a job's boot and first point, or 0 if nothing like them was timed.
 func (t Timings) Least(job worker.Job) time.Duration {
 	like, _ := t.nearest(job.Points[0].Identity)
-	return seconds(like.Phases["boot"]) + worker.TimeOf(like)
+	return numeral.Duration(like.Phases["boot"]) + worker.TimeOf(like)
 }
 
 // Point estimates how long a point takes in full: its waves of requests, each as
@@ -112,10 +111,10 @@ func (t Timings) Point(p worker.PointSpec) (took time.Duration, assumed bool) {
 	like, found := t.nearest(id)
 	request := time.Duration(id.OSL) * AssumedTPOT
 	if found {
-		request = seconds(like.Metrics[MeanE2EL] * math.Pow(conc/float64(max(1, like.Conc)), usualSlope))
+		request = numeral.Duration(like.Metrics[MeanE2EL] * math.Pow(conc/float64(max(1, like.Conc)), usualSlope))
 	}
 	if id.Rate > 0 { // the warm-up and the last request each take a request's time
-		return max(traits.Duration, seconds(float64(traits.Requests)/id.Rate)) + 2*request, !found
+		return max(traits.Duration, numeral.Duration(float64(traits.Requests)/id.Rate)) + 2*request, !found
 	}
 	waves := float64(traits.Warmups+traits.Requests) / conc
 	if waves == 0 && traits.Duration == 0 { // one of upstream's scripts sends the load

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/measure/workload"
@@ -27,21 +28,19 @@ type boot struct {
 	estimate time.Duration
 }
 
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
 // bootsOf groups points as the grid does.
 func (p *Plan) bootsOf(points []Point) (boots []*boot) {
 	byJob := map[int]*boot{}
 	for _, point := range points {
 		b := byJob[point.Job]
 		if b == nil {
-			b = &boot{job: p.Jobs[point.Job], estimate: seconds(point.BootSeconds)}
+			b = &boot{job: p.Jobs[point.Job], estimate: numeral.Duration(point.BootSeconds)}
 			b.job.Points = nil
 			byJob[point.Job], boots = b, append(boots, b)
 		}
 		b.job.Points = append(b.job.Points, p.Jobs[point.Job].Points[point.Index])
 		b.points = append(b.points, point)
-		b.estimate += seconds(point.Seconds)
+		b.estimate += numeral.Duration(point.Seconds)
 	}
 	return boots
 }
@@ -67,7 +66,7 @@ func (p *Plan) bootsFor(ask Ask) []*boot {
 	spec.Identity.Trial = &model.Trial{Kind: model.TrialProbe, Of: spec.Identity.Fingerprint}
 	if stopping := workload.StoppingWithin(spec.Workload, load.DefaultStopWithin); b.job.CanChoose() && stopping != spec.Workload {
 		spec.Workload = stopping
-		b.estimate = seconds(probe.BootSeconds + cost.ShortenedFirst*probe.Seconds)
+		b.estimate = numeral.Duration(probe.BootSeconds + cost.ShortenedFirst*probe.Seconds)
 	}
 	return []*boot{b}
 }
@@ -91,7 +90,7 @@ func (p *Plan) admit(asks []Ask, spent time.Duration) [][]*boot {
 	if p.Budget > 0 {
 		for _, b := range slices.Concat(admitted...) {
 			share := cost.Needed(b.job, b.estimate).Seconds() / planned.Seconds()
-			b.job.Budget = cost.Allowance(b.job, seconds(share*left.Seconds()))
+			b.job.Budget = cost.Allowance(b.job, numeral.Duration(share*left.Seconds()))
 		}
 	}
 	return admitted

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -20,7 +21,7 @@ func (w *worker) withBudget(ctx context.Context) (context.Context, context.Cance
 	var boot, points time.Duration
 	for _, p := range w.job.Points {
 		if record, _ := ReadRecord(w.dir, p.Name); record != nil {
-			boot = seconds(record.Phases["boot"])
+			boot = numeral.Duration(record.Phases["boot"])
 			points += TimeOf(*record)
 		}
 	}
@@ -36,7 +37,5 @@ func (w *worker) affords(point time.Duration) bool {
 
 // TimeOf returns how long a point took, without the boot.
 func TimeOf(p model.Point) time.Duration {
-	return seconds(p.Phases["prompts"] + p.Phases["warmup"] + p.Phases["measure"])
+	return numeral.Duration(p.Phases["prompts"] + p.Phases["warmup"] + p.Phases["measure"])
 }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
