@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // Decode parses one JSON value into nil, bool, int64, float64, string, []any
-// or [Object]. A byte order mark is ignored, and of a repeated key the last
+// or [Object]. An integer beyond int64 becomes a json.Number, which keeps its
+// digits. A byte order mark is ignored, and of a repeated key the last
 // value wins. Nesting is limited to 10,000 levels, as in encoding/json.
 func Decode(data []byte) (any, error) {
 	data = textfile.Decode(data)
@@ -31,7 +33,11 @@ func decode(dec *json.Decoder) (any, error) {
 		if n, err := t.Int64(); err == nil {
 			return n, nil
 		}
-		return t.Float64()
+		f, err := t.Float64()
+		if err == nil && !strings.ContainsAny(t.String(), ".eE") {
+			return t, nil
+		}
+		return f, err
 	case json.Delim:
 		if t == '[' {
 			return decodeArray(dec)

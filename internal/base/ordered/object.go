@@ -4,6 +4,7 @@
 package ordered
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 )
@@ -33,7 +34,7 @@ func (o Object) Number(key string) (float64, bool) {
 	return Number(v)
 }
 
-// Number returns v as a float if it is an int, an int64 or a float64.
+// Number returns v as a float if it is an int, an int64, a float64 or a json.Number.
 func Number(v any) (float64, bool) {
 	switch n := v.(type) {
 	case int:
@@ -42,6 +43,9 @@ func Number(v any) (float64, bool) {
 		return float64(n), true
 	case float64:
 		return n, true
+	case json.Number:
+		f, err := n.Float64()
+		return f, err == nil
 	}
 	return 0, false
 }

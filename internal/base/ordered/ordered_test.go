@@ -14,6 +14,7 @@ func TestDataIsWrittenAsItWasRead(t *testing.T) {
 		{"keys keep their order at every depth", `{"b": {"z": 1, "y": [{"k": null, "j": true}]}, "a": []}`, `{"b":{"z":1,"y":[{"k":null,"j":true}]},"a":[]}`},
 		{"a whole float stays a float", `[1, 1.0, 1e2, 1e21, 0.5]`, `[1,1.0,100.0,1e+21,0.5]`},
 		{"an integer keeps digits that a float would lose", `9007199254740993`, `9007199254740993`},
+		{"so does one beyond 64 bits", `[18446744073709551615, -9223372036854775809]`, `[18446744073709551615,-9223372036854775809]`},
 		{"a repeated key keeps its first place and its last value", `{"a": 1, "b": 2, "a": 3}`, `{"a":3,"b":2}`},
 		{"markup is not escaped", `{"<a>": "x & é\n"}`, `{"<a>":"x & é\n"}`},
 		{"a byte order mark is ignored", "\uFEFF{}", `{}`},

@@ -119,12 +119,12 @@ func TestTheTimeLimitEndsAConversation(t *testing.T) {
 }
 
 func TestLinesSendTheirFieldsAndTheRealReplies(t *testing.T) {
-	spec := ofFile(t, prompts.Custom, `{"turns": ["one", "two"], "temperature": 0.7, "stream": false, "max_tokens": 1, "top_k": 3, "tools": []}`)
+	spec := ofFile(t, prompts.Custom, `{"turns": ["one", "two"], "temperature": 0.7, "stream": false, "max_tokens": 1, "top_k": 3, "tools": [], "seed": 18446744073709551615}`)
 	spec.IgnoreEOS, spec.ExtraBody = false, ordered.Object{{Key: "top_k", Value: 9}}
 	r := new(recorder)
 	measure(t, spec, serve(t, r))
 	const want = `{"model":"m","messages":[{"role":"user","content":"one"},{"role":"assistant","content":"a"},{"role":"user","content":"two"}],` +
-		`"temperature":0.7,"max_completion_tokens":1,"stream":true,"stream_options":{"include_usage":true},"top_k":9,"tools":[]}`
+		`"temperature":0.7,"max_completion_tokens":1,"stream":true,"stream_options":{"include_usage":true},"top_k":9,"tools":[],"seed":18446744073709551615}`
 	if bodies := r.got().bodies; len(bodies) != 2 || bodies[1] != want {
 		t.Errorf("got %q", bodies)
 	}

@@ -53,6 +53,8 @@ func (e *encoder) value(v any) {
 		e.out = strconv.AppendInt(e.out, int64(v), 10)
 	case int64:
 		e.out = strconv.AppendInt(e.out, v, 10)
+	case json.Number:
+		e.out = append(e.out, v...)
 	case float64:
 		e.float(v)
 	case string:

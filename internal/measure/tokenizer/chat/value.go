@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"encoding/json"
+
 	"github.com/ardanlabs/jinja"
 
 	"github.com/infersweep/infersweep/internal/base/ordered"
@@ -42,6 +44,9 @@ func newValue(v any) (value, error) {
 		return value{Kind: integer, Int: v}, nil
 	case float64:
 		return value{Kind: float, Float: v}, nil
+	case json.Number:
+		f, err := v.Float64()
+		return value{Kind: float, Float: f}, err
 	case string:
 		return value{Kind: text, Text: v}, nil
 	case []any:
