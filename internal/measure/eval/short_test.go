@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
+	"github.com/infersweep/infersweep/internal/measure/eval/toolcall"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/sim"
 	"github.com/infersweep/infersweep/internal/testbed"
@@ -147,5 +148,36 @@ func TestSeveralTasksReadOnlyTheirOwnFiles(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(empty); len(entries) > 0 {
 		t.Error("the search wrote files")
+	}
+}
+
+func TestMarkupInMostCallsIsTheServersFault(t *testing.T) {
+	const unparsed = `<tool_call>{"name": "get_weather", "arguments": {"city": "Oslo"}}</tool_call>`
+	beside := func(r *toolcall.Reply) { r.Content = "</tool_call>" }
+	instead := func(r *toolcall.Reply) { *r = toolcall.Reply{Content: unparsed, FinishReason: "stop"} }
+	cutOff := func(r *toolcall.Reply) { *r = toolcall.Reply{Content: unparsed[:20], FinishReason: "length"} }
+	cases := toolcall.Cases()[:8] // each asks for one call
+	for _, tc := range []struct {
+		name            string
+		spoil           func(*toolcall.Reply)
+		spoiled, faults int
+	}{
+		{"beside every call", beside, 8, 8},
+		{"in place of most calls", instead, 5, 5},
+		{"half may be the model's", beside, 4, 0},
+		{"a call that the limit has cut", cutOff, 8, 0},
+	} {
+		answers := make([]toolsAnswer, len(cases))
+		for id, c := range cases {
+			r := toolcall.Reply{Calls: []toolcall.Call{{ID: "1", Name: c.Calls[0].Name, Arguments: "{}"}}, FinishReason: "tool_calls"}
+			if id < tc.spoiled {
+				tc.spoil(&r)
+			}
+			answers[id] = toolsAnswer{r, r, c.Grade(r, r)}
+		}
+		blameLeaks(cases, answers)
+		if got := toolsResult(cases, answers).notes.ServerFaults; len(got) != tc.faults {
+			t.Errorf("%s: got the faults %v, want %d", tc.name, got, tc.faults)
+		}
 	}
 }

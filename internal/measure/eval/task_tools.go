@@ -70,6 +70,7 @@ func (toolsTask) Run(ctx context.Context, o Options) ([]lmeval.File, error) {
 			return nil, err
 		}
 	}
+	blameLeaks(cases, answers)
 	return s.finish(toolsResult(cases, answers))
 }
 
@@ -93,6 +94,26 @@ func (s *shortSession) confirmMismatch(ctx context.Context, c toolcall.Case, a *
 	again, err := s.askCase(ctx, c)
 	a.misses[i].ByServer = again.whole.String() == a.whole.String() && again.streamed.String() == a.streamed.String()
 	return err
+}
+
+// blameLeaks makes leaked markup the server's fault where most calls have it. A model
+// may write a stray mark, but then the parser does not fit the model.
+func blameLeaks(cases []toolcall.Case, answers []toolsAnswer) {
+	const fewest = 3 // --limit may leave very few cases
+	leaks, calling := map[int]string{}, 0
+	for id, c := range cases {
+		calling += count(c.Calls != nil)
+		if markup := c.Leak(answers[id].whole, answers[id].streamed); markup != "" {
+			leaks[id] = markup
+		}
+	}
+	if len(leaks) < fewest || 2*len(leaks) <= calling {
+		return
+	}
+	for id, markup := range leaks {
+		why := fmt.Sprintf("its text holds the markup %.50q; %d of %d calls leak, so the engine's parser does not fit the model", markup, len(leaks), calling)
+		answers[id].misses = append(answers[id].misses, toolcall.Miss{Check: toolcall.Function, Why: why, ByServer: true})
+	}
 }
 
 // askTools returns a failed reply where the server turned this request down or broke

@@ -99,6 +99,15 @@ func (r Reply) checkMarkup() Miss {
 	return Miss{Check: Function, Why: fmt.Sprintf("the text beside its call holds the markup %.50q", markup)}
 }
 
+// Leak returns the markup in the text of a reply that should call a function, whether or
+// not a call was read from it. A call that the limit on tokens has cut is no leak.
+func (c Case) Leak(whole, streamed Reply) string {
+	if c.Calls == nil || whole.CutOff() || streamed.CutOff() {
+		return ""
+	}
+	return cmp.Or(whole.markup(), streamed.markup())
+}
+
 func (c Case) checkArguments(r Reply) Miss {
 	if c.Format != "" {
 		value, err := validate(c.Format, r.Content)

@@ -133,11 +133,16 @@ func (m message) text() string {
 var callMarkup = regexp.MustCompile(`</?[|｜]?(\w+:)?tool[_▁ ]?calls?|\[TOOL_CALLS\]|<\|(python_tag|channel|call)\|>|</?function[=>]|"name"\s*:\s*"\w+"\s*,\s*"(arguments|parameters)"`)
 
 // leakedMarkup returns the first piece of a call that the parser left in the text beside the
-// calls, or "". Reasoning may speak of such marks, so it is passed over.
+// calls, or "".
 func (r Reply) leakedMarkup() string {
 	if len(r.Calls) == 0 {
 		return ""
 	}
+	return r.markup()
+}
+
+// markup returns the first mark of a call in the text. Reasoning may speak of such marks, so it is passed over.
+func (r Reply) markup() string {
 	parts := strings.Split(r.Content, "</think>")
 	return callMarkup.FindString(parts[len(parts)-1])
 }
