@@ -82,6 +82,16 @@ func (s Spec) routed(hasChats bool) Spec {
 	return s
 }
 
+// routeLabel keeps the APIs that generate text on curves of their own. Each adds other
+// tokens to a prompt, and has another path through the server.
+func (p *Plan) routeLabel() string {
+	usual := Spec{Prompts: p.spec.Prompts}.routed(p.set.HasChats()).API()
+	if api := p.spec.API(); api != usual && !api.Pools() {
+		return api.String()
+	}
+	return ""
+}
+
 // validateRoute refuses a backend or a route that we do not speak. A route of
 // an unknown name is taken to be what the backend says.
 func (s Spec) validateRoute() error {

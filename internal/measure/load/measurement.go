@@ -23,6 +23,8 @@ type Measurement struct {
 	StartUnix float64
 	Duration  time.Duration
 	Ended     time.Time
+	// RouteLabel names the API, unless it is the one that these prompts take by default.
+	RouteLabel string
 	// Costs is for a caller that knows a price.
 	Costs model.Metrics
 	// Diagnosis is for one that has sampled the server.
@@ -36,7 +38,7 @@ type Measurement struct {
 
 func (p *Plan) measurement(trace *metrics.Trace, began time.Time, notes ...model.Reason) *Measurement {
 	m := &Measurement{
-		Spec: p.spec, Report: metrics.Analyze(trace, p.spec.Report), Planned: trace.Planned,
+		Spec: p.spec, Report: metrics.Analyze(trace, p.spec.Report), Planned: trace.Planned, RouteLabel: p.routeLabel(),
 		StartUnix: float64(began.UnixNano()) / 1e9, Duration: trace.Duration, Ended: time.Now(),
 		RefusedIgnoreEOS: slices.Contains(p.refused, ignoreEOSField), StoppedTooSoon: trace.StoppedTooSoon(), trace: trace,
 	}

@@ -3,6 +3,7 @@ package series
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/measure/load"
@@ -82,9 +83,8 @@ func (d Deployment) Identity(modelPath string, conc int) model.Identity {
 func (d Deployment) identity(m *load.Measurement, curve model.Workload) model.Identity {
 	id := d.Identity(m.Spec.Model, m.Spec.Concurrency)
 	id.Workload = curve
-	if prefix := m.Spec.Prompts.PrefixLabel(); prefix != "" {
-		id.Label = strings.TrimPrefix(id.Label+", "+prefix, ", ")
-	}
+	labels := []string{id.Label, m.RouteLabel, m.Spec.Prompts.PrefixLabel()}
+	id.Label = strings.Join(slices.DeleteFunc(labels, func(label string) bool { return label == "" }), ", ")
 	if m.MeanConcurrency != nil && id.Conc == 0 {
 		id.Conc = int(math.Round(*m.MeanConcurrency))
 	}

@@ -35,3 +35,35 @@ func TestAPointIsNotNamedByALengthThatADistributionSets(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestEachAPIHasACurveOfItsOwn(t *testing.T) {
+	for _, tc := range []struct {
+		backend string
+		turns   int
+		want    string
+	}{
+		{"", 0, "prod"},
+		{"sglang", 0, "prod"},
+		{load.ChatBackend, 0, "prod, chats"},
+		{"openai-responses", 0, "prod, responses"},
+		{"anthropic-messages", 0, "prod, messages"},
+		{"openai-embeddings", 0, "prod"},
+		{load.ChatBackend, 2, "prod"},
+		{"openai-responses", 2, "prod, responses"},
+	} {
+		c := call(t, "random-input-len", "random-output-len")
+		c.Spec.Backend, c.Spec.Prompts.Turns = tc.backend, tc.turns
+		c.Concurrencies, c.Deployment = []int{1}, Deployment{Label: "prod"}
+		outcome, err := c.Run(t.Context(), silent{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		points, err := outcome.Folder.Points()
+		if err != nil || len(points) != 1 {
+			t.Fatalf("got %d points, %v", len(points), err)
+		}
+		if got := points[0].Label; got != tc.want {
+			t.Errorf("%s with %d turns: got the label %q, want %q", tc.backend, tc.turns, got, tc.want)
+		}
+	}
+}
