@@ -130,7 +130,11 @@ func printBenchPoint(w io.Writer, p series.Result) {
 		completed, in, out := float64(p.Figures.Completed), float64(p.Figures.InputTokens), float64(p.Figures.OutputTokens)
 		fact("Tokens", "%.0f in (by %s) and %.0f out (by %s) a request, %.1f a chunk", in/completed, cmp.Or(t.InputSource, "nothing"), out/completed, t.OutputSource, t.PerChunk)
 		if t.CachedShare != nil && *t.CachedShare+t.SharedShare >= 0.005 {
-			fact("Cache", "%.0f%% of prompt tokens were cached, %.0f%% planned as shared", 100**t.CachedShare, 100*t.SharedShare)
+			cache := fmt.Sprintf("%.0f%% of prompt tokens were cached", 100**t.CachedShare)
+			if p.Turns == nil && !p.Spec.Prompts.OwnText() { // nobody plans what those share
+				cache += fmt.Sprintf(", %.0f%% planned as shared", 100*t.SharedShare)
+			}
+			fact("Cache", "%s", cache)
 		}
 		fmt.Fprintf(w, "\n%s\n\n%s\n\n", benchThroughput(p), benchLatencies(p))
 		if p.Turns != nil {

@@ -14,10 +14,14 @@ const fewestSteady = 5
 // when the last request is sent. Latencies are those of the requests after the
 // first wave that ended by then. A request's tokens count towards throughput by
 // the share of its time that lies inside.
+//
+// Conversations reach their full load only once the first have ended, and lose it
+// after the last has started, so they and not their turns set the window.
 func steady(t *Trace, o Options) *resultjson.Steady {
-	wave := firstWave(t)
+	arrivals := t.arrivals()
+	wave := firstWave(arrivals)
 	var from, to time.Duration
-	for i, r := range t.Requests {
+	for i, r := range arrivals.Requests {
 		if i < wave {
 			from = max(from, r.End)
 		}
@@ -28,7 +32,11 @@ func steady(t *Trace, o Options) *resultjson.Steady {
 			to = min(to, r.Start)
 		}
 	}
-	inside := where(t.Requests[wave:], func(r *Request) bool { return r.ok() && r.End <= to })
+	afterWave := t.Requests[wave:]
+	if t.Conversations {
+		afterWave = where(t.Requests, func(r *Request) bool { return r.Start >= from })
+	}
+	inside := where(afterWave, func(r *Request) bool { return r.ok() && r.End <= to })
 	if to <= from || len(inside) < fewestSteady {
 		return nil
 	}

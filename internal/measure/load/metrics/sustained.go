@@ -111,8 +111,7 @@ func (r *Report) checkSustained(t *Trace) {
 	}
 	r.AmpleDuration = ampleReplies * reply
 	if q.span() <= leastReplies*reply {
-		r.suspect(TooShort, fmt.Sprintf("give --duration %.0f in place of a count, or leave out both", math.Ceil(r.AmpleDuration.Seconds())),
-			"%.3g s of sending cannot show that the rate is sustained, when a reply takes %.3g s", q.span().Seconds(), reply.Seconds())
+		r.tooShort(t, q.span(), reply)
 		return
 	}
 	before, after := q.unfinished(2), q.unfinished(4)
@@ -120,13 +119,33 @@ func (r *Report) checkSustained(t *Trace) {
 		before = max(before, q.unfinishedAtEarlySpeed())
 	}
 	if after-before > max(noise, rampShare*float64(len(q))) {
-		r.notSustained(t, "the unfinished requests rose from %.0f to %.0f in half of the run", before, after)
+		r.notSustained(t, "the unfinished %ss rose from %.0f to %.0f in half of the run", t.unit("request"), before, after)
 		return
 	}
 	if len(t.Requests) < FewestOpen {
-		r.suspect("few-prompts", fmt.Sprintf("send at least %d, with --num-prompts or --duration", FewestOpen),
-			"%s cannot show that the rate is sustained", diag.Count(len(t.Requests), "request"))
+		r.tooFew(t)
 	}
+}
+
+// moreOfTheLog is the fix for a log, which no flag can make longer than it is.
+const moreOfTheLog = "send %d rows or more: raise --num-prompts or --duration if they end the log early, or else use a longer log"
+
+func (r *Report) tooShort(t *Trace, sending, reply time.Duration) {
+	seconds := math.Ceil(r.AmpleDuration.Seconds())
+	fix := fmt.Sprintf("give --duration %.0f in place of a count, or leave out both", seconds)
+	if t.Scheduled {
+		fix = fmt.Sprintf(moreOfTheLog, int(math.Ceil(seconds*t.Rate)))
+	}
+	r.suspect(TooShort, fix, "%.3g s of sending cannot show that the rate is sustained, when a %s takes %.3g s",
+		sending.Seconds(), t.unit("reply"), reply.Seconds())
+}
+
+func (r *Report) tooFew(t *Trace) {
+	fix := fmt.Sprintf("send at least %d, with --num-prompts or --duration", FewestOpen)
+	if t.Scheduled {
+		fix = fmt.Sprintf(moreOfTheLog, FewestOpen)
+	}
+	r.suspect("few-prompts", fix, "%s cannot show that the rate is sustained", diag.Count(len(t.Requests), t.unit("request")))
 }
 
 func (r *Report) notSustained(t *Trace, format string, args ...any) {

@@ -87,6 +87,14 @@ func (t *Trace) arrivals() *Trace {
 	return &whole
 }
 
+// unit names one of [Trace.arrivals], given its name where there are no conversations.
+func (t *Trace) unit(single string) string {
+	if t.Conversations {
+		return "conversation"
+	}
+	return single
+}
+
 // TurnMetrics sums the turns up for a point's record.
 func (r *Report) TurnMetrics() (m model.Metrics) {
 	if len(r.Turns) < 2 || r.Verdict == model.Failed {
