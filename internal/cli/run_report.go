@@ -189,8 +189,9 @@ func explainJobs(w io.Writer, id int64, jobs []sweep.JobReport) {
 }
 
 func pointCounts(r sweep.Report) string {
-	text := fmt.Sprintf("%d valid of %s", r.Valid, diag.Count(r.Planned, "point"))
-	if r.Planned == 0 && len(r.Skipped) > 0 {
+	points := max(r.Planned, r.Valid+r.Suspect+r.Failed) // bench's search plans none
+	text := fmt.Sprintf("%d valid of %s", r.Valid, diag.Count(points, "point"))
+	if points == 0 && len(r.Skipped) > 0 {
 		text = "no points for a curve"
 	}
 	for _, other := range []struct {
