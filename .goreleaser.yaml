@@ -19,7 +19,9 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs
+      - examples
       - {src: build/THIRD-PARTY-NOTICES.txt, strip_parent: true}
       - {src: build/man/*, dst: man}
       - {src: build/completions/*, dst: completions}
@@ -35,6 +37,8 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/infersweep/copyright}
       - {src: build/THIRD-PARTY-NOTICES.txt, dst: /usr/share/doc/infersweep/THIRD-PARTY-NOTICES.txt}
       - {src: README.md, dst: /usr/share/doc/infersweep/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/infersweep/CHANGELOG.md}
+      - {src: examples, dst: /usr/share/doc/infersweep/examples, type: tree}
       - {src: docs, dst: /usr/share/doc/infersweep/docs, type: tree}
       - {src: build/man/*, dst: /usr/share/man/man1/}
       - {src: build/completions/infersweep.bash, dst: /usr/share/bash-completion/completions/infersweep}
