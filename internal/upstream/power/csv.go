@@ -79,8 +79,9 @@ var (
 	powerHeader = regexp.MustCompile(`(?i)power`)
 	boundHeader = regexp.MustCompile(`(?i)limit|cap|max|min`)
 	gpuHeader   = regexp.MustCompile(`(?i)^(index|gpu|gpu_id|gpu_index|card|device)$`)
-	// A second number in a cell means a decimal comma or two rows run together.
-	powerCell = regexp.MustCompile(`^[^0-9.-]*(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)[^0-9]*$`)
+	// A reading is one number, in watts. Other cells hold digits too: an error such
+	// as #DIV/0!, another unit, a decimal comma, or two rows run together.
+	powerCell = regexp.MustCompile(`(?i)^\+?([0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)\pZ*(?:w|watts?)?$`)
 )
 
 type columns struct{ time, power, gpu int }
@@ -153,7 +154,7 @@ func parseWatts(row []string, column, width int) (float64, bool) {
 		return 0, false
 	}
 	watts, err := strconv.ParseFloat(match[1], 64)
-	return watts, err == nil && watts >= 0
+	return watts, err == nil
 }
 
 var timeLayouts = []string{

@@ -37,9 +37,8 @@ func openTable(path string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = textfile.Decode(data)
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	t := &table{path: path, reader: csv.NewReader(bytes.NewReader(data))}
+	text := textfile.WithLF(bytes.NewReader(textfile.Decode(data)))
+	t := &table{path: path, reader: csv.NewReader(text)}
 	t.reader.FieldsPerRecord, t.reader.LazyQuotes, t.reader.TrimLeadingSpace = -1, true, true
 	t.header = t.next()
 	return t, nil

@@ -222,6 +222,7 @@ func TestLogsGiveTimesAndLengths(t *testing.T) {
 	for name, tc := range map[string]struct{ text, columns string }{
 		"Azure":           {text: azure},
 		"gzip and CRLF":   {text: zipped("\uFEFF" + strings.ReplaceAll(azure, "\n", "\r\n"))},
+		"CR":              {text: strings.ReplaceAll(azure, "\n", "\r")},
 		"zones":           {text: "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-05-10 00:00:00.5+00:00,374,44\n2024-05-10 02:00:01+02:00,1396,109\n2024-05-10 00:00:03.75Z,879,55"},
 		"BurstGPT":        {text: "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,a,374,44,1,b\n5.25,a,9,0,9,b\n5.5,a,1396,109,1,b\n8.25,a,879,55,1,b\n"},
 		"a spreadsheet's": {text: "My log\n;;\ntime;input tokens;output tokens\n0;374;44\n;;\n0,5;1 396;109\n3,25;879;55\n"},
@@ -251,6 +252,15 @@ func TestASpreadsheetsDatesAreNotTakenForSeconds(t *testing.T) {
 		columns, _ := ParseColumns(unit)
 		if log, err := ReadLog(path, columns, Window{}); err != nil || log.Seconds() != want {
 			t.Errorf("%s: got %v, %v", unit, log, err)
+		}
+	}
+}
+
+func TestALogInJSONIsCalledSo(t *testing.T) {
+	const row = `{"timestamp": 0, "input_length": 3, "output_length": 4}`
+	for _, text := range []string{row + "\n" + row, "[\n  " + row + "\n]"} {
+		if _, err := ReadLog(saved(t, text), Columns{}, Window{}); err == nil || !strings.Contains(err.Error(), "the file is JSON") {
+			t.Errorf("%q gave %v", text, err)
 		}
 	}
 }

@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/base/textfile"
 )
 
 // A Row is one request of a log.
@@ -95,7 +97,7 @@ type logReader struct {
 }
 
 func readLog(path string, text io.Reader, c Columns, w Window) (*Log, error) {
-	source := &rationed{text, maxRecordSize}
+	source := &rationed{textfile.WithLF(text), maxRecordSize}
 	buffered := bufio.NewReaderSize(source, 256<<10)
 	l, headerLine, err := c.readHeader(path, buffered)
 	if err != nil {
@@ -150,10 +152,17 @@ func newTable(r io.Reader, comma rune) *csv.Reader {
 	return table
 }
 
+var startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{`)
+
 // readHeader finds the header and its separator, also below a title.
 func (c Columns) readHeader(path string, r *bufio.Reader) (l layout, line int, err error) {
 	const mostTitles = 20
 	var faults diag.List
+	if start, _ := r.Peek(16); startsAsJSON.Match(start) { // reading the header meets the same error
+		faults.Add(diag.Place{File: path, Line: 1}, "bad-header", "the file is JSON, and a log must be CSV",
+			"save it as CSV; a trace with hash_ids is played by `infersweep replay`, and a file of prompts needs no --dataset-name")
+		return l, 0, faults
+	}
 	at, nearest, message := diag.Place{File: path}, -1, "the file holds no requests"
 	for line = 1; line <= mostTitles; line++ {
 		text, err := r.ReadString('\n')
