@@ -45,6 +45,8 @@ func TestSplitGivesEachObjectAndItsLine(t *testing.T) {
 		`{"a":NaN,"b":-Infinity,"c":"a NaN"}`: `1 {"a":null,"b":null,"c":"a NaN"}; `,
 		"[{},\n{]":                            "fault at 2",
 		"{}\n\nnonsense":                      "fault at 3",
+		"{}\n{\n\"a\": 1,\n}\n":               "fault at 4",
+		"{}\n{\"a\": 1\n{}":                   "fault at 2",
 		" ":                                   "fault at 0",
 	} {
 		items, line, err := Split([]byte(text))

@@ -51,7 +51,8 @@ func Split(data []byte) (items []Item, line int, err error) {
 		if errors.Is(err, io.EOF) {
 			return items, 0, nil
 		}
-		return nil, lineAt(len(data) - len(bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n"))), fmt.Errorf("not JSON: %w", err)
+		broken := bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n")
+		return nil, lineAt(len(data) - len(broken) + faultIn(broken)), fmt.Errorf("not JSON: %w", err)
 	}
 	if !json.Valid(data) {
 		err = json.Unmarshal(data, new(json.RawMessage))
@@ -63,6 +64,20 @@ func Split(data []byte) (items []Item, line int, err error) {
 		next()
 	}
 	return items, 0, err
+}
+
+// faultIn returns the offset of the fault in an indented object that is not JSON.
+// An object of JSON Lines is blamed at its start, since the parser finds a line
+// that was cut short only on the next one.
+func faultIn(broken []byte) int {
+	firstLine, _, _ := bytes.Cut(broken, []byte("\n"))
+	if string(bytes.TrimSpace(firstLine)) != "{" {
+		return 0
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(broken, new(json.RawMessage))); ok {
+		return int(syntax.Offset) - 1
+	}
+	return 0
 }
 
 // Decode reads one JSON object.
