@@ -111,10 +111,10 @@ func compare(base, head side) (Comparison, error) {
 	if err != nil {
 		return c, err
 	}
-	reworded := 0
+	reworded, replaced := 0, 0
 	for _, name := range order {
-		p, otherPrompts := pair(before[name], after[name])
-		p.Filter = name
+		p, otherPrompts, otherQuestions := pair(before[name], after[name])
+		p.Filter, replaced = name, max(replaced, otherQuestions)
 		if p.Questions == 0 {
 			continue
 		}
@@ -126,18 +126,25 @@ func compare(base, head side) (Comparison, error) {
 	if len(c.Filters) == 0 {
 		return c, fmt.Errorf("the two results of %q have no question in common under any filter", c.Task)
 	}
+	if replaced > 0 {
+		c.Unlike = append(c.Unlike, "left out for another text or answer: "+diag.Count(replaced, "question"))
+	}
 	if reworded > 0 {
 		c.Unlike = append(c.Unlike, "prompts: they differ for "+diag.Count(reworded, "question"))
 	}
 	return c, nil
 }
 
-func pair(before, after map[int]lmeval.Sample) (p Paired, otherPrompts int) {
+func pair(before, after map[int]lmeval.Sample) (p Paired, otherPrompts, otherQuestions int) {
 	p = Paired{Lost: []Flip{}, Gained: []Flip{}, Verdict: Noise}
 	for _, id := range slices.Sorted(maps.Keys(before)) {
 		a := before[id]
 		b, asked := after[id]
-		if !asked || a.Question != b.Question || a.Target != b.Target {
+		if !asked {
+			continue
+		}
+		if a.Question != b.Question || a.Target != b.Target {
+			otherQuestions++
 			continue
 		}
 		p.Questions++
@@ -160,7 +167,7 @@ func pair(before, after map[int]lmeval.Sample) (p Paired, otherPrompts int) {
 	} else if p.P < significance {
 		p.Verdict = Gain
 	}
-	return p, otherPrompts
+	return p, otherPrompts, otherQuestions
 }
 
 // unlike lists the differences of protocol between two results.

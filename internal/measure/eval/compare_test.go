@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -61,6 +63,18 @@ func TestCompareTellsADropFromChance(t *testing.T) {
 	put(t, worse, lmeval.SamplesName(task), `{"doc_id": 0, "filter": "strict-match", "exact_match": 1}`)
 	_, err := Compare(base, worse)
 	wantError(t, err, "holds 1 of the 40 questions")
+}
+
+func TestCompareCountsTheQuestionsThatItCannotPair(t *testing.T) {
+	data := madeUp(t, 4)
+	base, head := missing(t, data), missing(t, data)
+	name := lmeval.SamplesName(must(lmeval.ReadFile(must(lmeval.Files(head))(t)[0]))(t).Tasks[0])
+	samples := string(must(os.ReadFile(filepath.Join(head, name)))(t))
+	put(t, head, name, strings.ReplaceAll(samples, "What is 3 + 0?", "What is 0 + 3?"))
+	got := must(Compare(base, head))(t).Tasks[0]
+	if got.Filters[0].Questions != 3 || !slices.Contains(got.Unlike, "left out for another text or answer: 1 question") {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestCompareNamesUnlikeProtocols(t *testing.T) {
