@@ -125,9 +125,16 @@ func (s scope) bench(settings []loadSetting) (load.Spec, []float64) {
 func (s scope) assignAll(fields map[string]any, settings []loadSetting) bool {
 	before := len(*s.faults)
 	for _, setting := range settings {
-		if want := assign(fields[setting.name], s.tree(setting.value)); want != "" {
-			s.faults.Add(setting.place, "wrong-type", setting.name+" must be "+want, "change the value")
+		value := s.tree(setting.value)
+		want := assign(fields[setting.name], value)
+		if want == "" {
+			continue
 		}
+		fix := "change the value"
+		if _, isText := value.(string); isText {
+			fix += ", and write a number, true or false without quotes"
+		}
+		s.faults.Add(setting.place, "wrong-type", setting.name+" must be "+want, fix)
 	}
 	return len(*s.faults) == before
 }

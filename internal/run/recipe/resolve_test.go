@@ -101,6 +101,7 @@ func TestFaults(t *testing.T) {
 		{"two words in one", "tp: 1", "args: [--max-batch 4]", "recipes/key.yaml:1:8 bad-argument", "--max-batch=VALUE"},
 		{"bad duration", "tp: 1", "timeouts: {boot: 30}", "recipes/key.yaml:1:18 bad-duration", "90s"},
 		{"bench type", "tp: 1", "bench: {num-prompts: many}", "recipes/key.yaml:1:22 wrong-type", "change"},
+		{"a number in quotes", "tp: 1", `bench: {num-prompts: "20"}`, "recipes/key.yaml:1:22 wrong-type", "without quotes"},
 		{"too few prompts", "tp: 1", "bench: {num-prompts: 7}", "recipes/key.yaml few-prompts", "10 * conc"},
 		{"bench value", "tp: 1", "bench: {backend: tgi}", "recipes/key.yaml bad-bench", "flags"},
 		{"ep that nothing uses", "tp: 4, ep: 4", "", "configs/a-master.yaml:2:66 unused-setting", "${ep}"},
