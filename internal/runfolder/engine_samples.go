@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/model"
 )
 
@@ -64,7 +65,7 @@ func ReadEngineSamples(path string) ([]model.EngineSample, error) {
 }
 
 func parseEngineSamples(data []byte) ([]model.EngineSample, error) {
-	table := csv.NewReader(bytes.NewReader(data))
+	table := csv.NewReader(textfile.WithLF(bytes.NewReader(data)))
 	header, err := table.Read()
 	if err != nil || len(header) < len(sampleKeyColumns) || !slices.Equal(header[:len(sampleKeyColumns)], sampleKeyColumns) {
 		return nil, errors.New("its first columns are not time_unix, worker and role")

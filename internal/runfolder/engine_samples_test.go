@@ -18,7 +18,7 @@ func TestEngineSamplesAreReadAsWritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	written, _ := os.ReadFile(path)
-	for _, text := range []string{string(written), "\uFEFF" + strings.ReplaceAll(string(written), "\n", "\r\n"), strings.TrimSpace(string(written))} {
+	for _, text := range []string{string(written), "\uFEFF" + strings.ReplaceAll(string(written), "\n", "\r\n"), strings.ReplaceAll(string(written), "\n", "\r"), strings.TrimSpace(string(written))} {
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -197,7 +197,7 @@ func readPower(path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	table := csv.NewReader(bytes.NewReader(data))
+	table := csv.NewReader(textfile.WithLF(bytes.NewReader(data)))
 	header, err := table.Read()
 	if err != nil || !slices.Contains(header, "time_unix") || !slices.Contains(header, "power_w") {
 		return nil, fmt.Errorf("%s lacks the columns time_unix and power_w", path)
