@@ -199,7 +199,7 @@ func poolFindings(ctx context.Context, pools []executor.Pool) (findings []Findin
 			findings = append(findings, judge(name, missing, Problem, ""))
 		}
 		if pool.Container.Runtime == "" && len(found.Runtimes) > 0 {
-			findings = append(findings, judge(name, place{pool}.tryRuntime(ctx, found.Runtimes[0]), Absent, found.Runtimes[0]+" answers"))
+			findings = append(findings, judge(name, place{pool: pool}.tryRuntime(ctx, found.Runtimes[0]), Absent, found.Runtimes[0]+" answers"))
 		}
 	}
 	return findings
@@ -209,7 +209,7 @@ func poolFindings(ctx context.Context, pools []executor.Pool) (findings []Findin
 func runtimeFindings(ctx context.Context, pools []executor.Pool) (findings []Finding) {
 	triedHere := map[string]bool{}
 	for _, pool := range pools {
-		runtime, there := pool.Container.Runtime, place{pool}
+		runtime, there := pool.Container.Runtime, place{pool: pool}
 		if runtime == "" || !there.canRun() || there.isHere() && triedHere[runtime] {
 			continue
 		}

@@ -150,6 +150,7 @@ func (o *InitOptions) visit(ctx context.Context) (there place, missing []error, 
 	found, err := kinds.Describe(ctx, there.pool, o.Machine)
 	o.Machine = found.Machine
 	if found.UnknownGPUs != nil { // the user can say more once there is a pool to edit
+		there.hasUnknownGPUs = found.GPUsPerNode > 0
 		return there, append(found.Missing, found.UnknownGPUs), nil
 	}
 	return there, found.Missing, err

@@ -44,7 +44,7 @@ func (o *InitOptions) readFrom() (*command.Launch, error) {
 
 // addFromCommand makes the one config of a command.
 func (s *starter) addFromCommand(ctx context.Context, l *command.Launch, preset recipe.Preset) error {
-	config := s.workload(preset, preset.GPUs == recipe.GPUsOptional || l.OnCPU)
+	config := s.workload(preset, s.place.mayUseCPU(preset) || l.OnCPU)
 	config.Precision = precisionOf("-" + l.Quantization)
 	c := s.add(config)
 	s.Container, s.Pool, c.Items = l.Container.Runtime, poolFields(l.Container), []string{searchItem(l)}

@@ -27,14 +27,18 @@ var threadsMark = regexp.MustCompile(`\bTHREADS\b`)
 func (s *starter) propose(ctx context.Context, presets []recipe.Preset) error {
 	for _, preset := range presets {
 		release, installed := s.place.findEngine(ctx, preset)
-		onCPU := preset.CPU != nil && (installed || preset.GPUs == recipe.GPUsOptional)
+		onCPU := preset.CPU != nil && (installed || s.place.mayUseCPU(preset))
 		c := s.workload(preset, onCPU)
 		if c.Runner == cpuRunner {
 			s.useCPU(ctx, &c, preset)
 		} else if err := s.useGPUs(ctx, &c, preset, installed); err != nil {
 			return err
 		}
-		if !installed && c.Image == container.NoImage {
+		switch {
+		case installed || c.Image != container.NoImage:
+		case !s.place.canRun(): // a cluster runs only images
+			s.note("%s has no image by default. Before a run, write one that holds it as the image of the config.", preset.Name)
+		default:
 			s.note("%s is not installed: %s.", preset.Name, preset.Install)
 		}
 		if release != "" && c.Image == container.NoImage {

@@ -134,6 +134,15 @@ func TestInitSaysWhatTheMachineLacks(t *testing.T) {
 	}
 }
 
+func TestAPodThatGetsAGPUIsNotLabelledCPU(t *testing.T) {
+	onMachine(t, map[string]string{"kubectl": `case "$*" in
+*selfsubject*) echo '{"status": {"incomplete": true}}';;
+*) echo 'Error from server (Forbidden)' >&2; exit 1;;
+esac`})
+	wantAll(t, mustInit(t, InitOptions{Engines: []string{"llama.cpp"}, Model: "org/m", Namespace: "bench"}), "may not list the nodes", "has no image")
+	wantAll(t, readText("configs/local-master.yaml"), "runner: gpu")
+}
+
 func TestAnImageMustSuitTheGPUs(t *testing.T) {
 	onMachine(t, map[string]string{"docker": ""})
 	mi300, mi355 := machineOf(1, "AMD Instinct MI300X", 192), machineOf(1, "AMD Instinct MI355X", 288)

@@ -13,11 +13,16 @@ import (
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
+	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
 // A place is where init and doctor look for programs: the machines of a pool, or
 // as the zero value this one.
-type place struct{ pool executor.Pool }
+type place struct {
+	pool executor.Pool
+	// hasUnknownGPUs is set if a job there gets GPUs that cannot be listed from here.
+	hasUnknownGPUs bool
+}
 
 // readPlace returns the place of a pool with these fields, in YAML.
 func readPlace(fields string) (place, error) {
@@ -26,10 +31,15 @@ func readPlace(fields string) (place, error) {
 	if errs := errorsOf(faults); len(errs) > 0 {
 		return place{}, diag.WithFix(errors.New(fields+": "+errs[0].Message), "%s", errs[0].Fix)
 	}
-	return place{pool}, nil
+	return place{pool: pool}, nil
 }
 
 func (p place) isHere() bool { return p.pool.Executor == "" || kinds.Of(p.pool).SameMachine }
+
+// mayUseCPU reports whether any build of an engine runs on the CPU there, if no GPU was found.
+func (p place) mayUseCPU(preset recipe.Preset) bool {
+	return preset.GPUs == recipe.GPUsOptional && !p.hasUnknownGPUs
+}
 
 // canRun reports whether a command can be run there without a job.
 func (p place) canRun() bool { return p.isHere() || kinds.Of(p.pool).Run != nil }
