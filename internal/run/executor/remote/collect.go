@@ -55,7 +55,7 @@ type (
 // comesBack reports whether a file of a job's folder is copied as it is.
 func comesBack(name string) bool {
 	first, _, _ := strings.Cut(strings.ToLower(name), "/") // this disk may ignore case
-	stay := []string{runfolder.JobFile, runfolder.StatusFile, runfolder.LockPath(""), runfolder.WorkspaceDir("")}
+	stay := []string{runfolder.JobFile, runfolder.StatusFile, runfolder.LockPath(""), runfolder.WorkspaceDir(""), runfolder.ScratchDir("")}
 	return !slices.Contains(stay, first) && !strings.HasPrefix(filepath.Base(name), ".partial-") && !strings.HasSuffix(name, runfolder.RefusedSuffix)
 }
 

@@ -142,12 +142,12 @@ func TestCollectingMirrorsAJobButKeepsItsResults(t *testing.T) {
 	const valid, failed = `{"verdict": "valid"}`, `{"verdict": "failed"}`
 	boot := strings.Repeat("boot\n", 100_000)
 	for name, text := range map[string]string{
-		"engine.log": boot, "status.json": "{}", "good/eval.json": valid, "bad/eval.json": failed, "job.json": "changed", "workspace/big": "x",
+		"engine.log": boot, "status.json": "{}", "good/eval.json": valid, "bad/eval.json": failed, "job.json": "changed", "workspace/big": "x", "scratch/raw.gz": "x",
 	} {
 		write(t, filepath.Join(far, name), text)
 	}
 	must(t, os.Symlink("/etc/hostname", far+"/link.log"), link.Collect(t.Context(), task))
-	for name, want := range map[string]string{"engine.log": boot, "status.json": "{}", "bad/eval.json": failed, "job.json": "{}", "workspace/big": "", "link.log": ""} {
+	for name, want := range map[string]string{"engine.log": boot, "status.json": "{}", "bad/eval.json": failed, "job.json": "{}", "workspace/big": "", "scratch/raw.gz": "", "link.log": ""} {
 		expectFile(t, filepath.Join(task.Dir, name), want)
 	}
 
