@@ -60,6 +60,9 @@ type Event struct {
 	Handle string `json:"handle,omitempty"`
 	// Attached, beside a handle, says that the job ends when the run's process does.
 	Attached bool `json:"attached,omitempty"`
+	// WorkedSeconds, at the end of one try of a job, is how long its worker was at work.
+	// It is set for jobs that go on unwatched, whose events may be written hours late.
+	WorkedSeconds float64 `json:"worked_s,omitempty"`
 	// Refused are the jobs of the run's plan that cannot run.
 	Refused []RefusedJob `json:"refused,omitempty"`
 	// Cause and LogTail say why a job failed: the reason, and the last lines

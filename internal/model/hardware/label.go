@@ -168,6 +168,12 @@ func Contradicts(label, device string) bool {
 	return priced || strings.Contains(strings.ToLower(label), "sxm")
 }
 
+// Mislabels is [Contradicts] for a pool that the user has declared, which is believed
+// if the device is not one that we know.
+func Mislabels(label, device string) bool {
+	return OfDevice(device) != "" && Contradicts(label, device)
+}
+
 // Known reports whether a runner label names a chip that we know to be a GPU.
 func Known(label string) bool {
 	chip, _ := splitName(label)

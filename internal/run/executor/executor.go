@@ -14,6 +14,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/yamlnode"
 	"github.com/infersweep/infersweep/internal/run/container"
 )
@@ -207,7 +208,22 @@ type Outcome struct {
 	Machine bool
 	// Exited is set if the job's own program gave up, with a status that is not 0.
 	Exited bool
+	// Infeasible is set if the pool cannot run the job as it is planned: its image
+	// does not start there, or it needs more than one job may have.
+	Infeasible bool
 }
+
+// ErrInfeasible is to a job that never started what [Outcome.Infeasible] is to one that did.
+var ErrInfeasible = errors.New("the pool cannot run the job")
+
+// Err returns the problem and its fix as the error of a job that did not start.
+func (o Outcome) Err() error { return diag.WithFix(outcomeError{o}, "%s", o.Fix) }
+
+type outcomeError struct{ outcome Outcome }
+
+func (e outcomeError) Error() string { return e.outcome.Problem }
+
+func (e outcomeError) Is(target error) bool { return e.outcome.Infeasible && target == ErrInfeasible }
 
 // A Node is one machine of a running job.
 type Node struct {

@@ -431,13 +431,61 @@ func TestAChosenJobIsChargedForItsTimeAndRunsOnce(t *testing.T) {
 			check(t, s.Run(t.Context(), Options{ChooseJobs: func(ctx context.Context, queue *JobQueue) error {
 				endings, err := queue.Measure(ctx, plan.Jobs[1].Job)
 				check(t, err)
-				expect(t, "how long the job had its machine", endings[0].Held, 3*pointTime-pollInterval) // from when it was first seen at work
+				expect(t, "how long the job had its machine", endings[0].Held, 3*pointTime)
 				expect(t, "its last record", nameOf(endings[0].Records[2].Identity), "b/4")
 				return nil
 			}}))
 		}
 		expect(t, "what was measured", w.measured, allPoints[3:])
 	})
+}
+
+// endingOf resumes the run as an experiment would, and says how its first job ended.
+func (r *farRun) endingOf(o Options) (end Ending) {
+	o.ChooseJobs = func(ctx context.Context, queue *JobQueue) error {
+		endings, err := queue.Measure(ctx, queue.Jobs()[0])
+		check(r.t, err)
+		end = endings[0]
+		return nil
+	}
+	r.run(o)
+	return end
+}
+
+func TestAJobIsNotChargedForTheTimeThatItsRunWasAway(t *testing.T) {
+	for _, tc := range []struct {
+		name      string
+		killAfter time.Duration
+		mishaps   map[string][]mishap
+		want      time.Duration
+	}{
+		{"it was seen at work", pointTime / 2, nil, 3 * pointTime},
+		{"it was only seen in the queue", pollInterval / 2, nil, 3 * pointTime},
+		{"its node failed meanwhile", pointTime / 2, map[string][]mishap{"a/4": {nodeFails}}, 3 * pointTime}, // two points are known of the first try
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newFarRun(t, tc.mishaps)
+				r.runAndKill(Options{}, tc.killAfter)
+				time.Sleep(8 * time.Hour)
+				expect(t, "how long the job had its machine", r.endingOf(Options{Retries: 1}).Held, tc.want)
+			})
+		})
+	}
+}
+
+func TestAJobThatItsPoolCannotRunIsNotLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newFarRun(t, map[string][]mishap{"a/2": {outOfMemory}})
+		for range 2 { // the second is a resume
+			end := r.endingOf(Options{Retries: 2})
+			expect(t, "its cause, and whether it is lost", fmt.Sprint(end.Cause.Code, " ", end.Lost()), "infeasible false")
+		}
+		expect(t, "the starts", r.started(), []string{"1-a"})
+	})
+	refusal := executor.Outcome{Problem: "the image cannot be pulled", Fix: "check it", Infeasible: true}
+	end := notStarted(t.Context(), fmt.Errorf("stage: %w", refusal.Err()))
+	expect(t, "the cause of one that cannot be staged", *end.Cause, model.Reason{Code: "infeasible", Message: "stage: " + refusal.Problem, Fix: refusal.Fix})
 }
 
 func TestAPoolIsCheckedByItsExecutorsDescription(t *testing.T) {

@@ -233,9 +233,10 @@ const pointTime = time.Second
 type mishap int
 
 const (
-	engineDies mishap = iota + 1 // the worker reports it, and ends in order
-	nodeFails                    // the worker vanishes
-	pointFails                   // the point gets a failed record
+	engineDies  mishap = iota + 1 // the worker reports it, and ends in order
+	nodeFails                     // the worker vanishes
+	pointFails                    // the point gets a failed record
+	outOfMemory                   // the cluster ends the job
 )
 
 // A scriptedWorker writes the files that a worker does, and measures nothing.
@@ -278,16 +279,21 @@ func (w *scriptedWorker) work(ctx context.Context, dir string) executor.Outcome 
 		w.t.Errorf("the job was not staged: %v", err)
 	}
 	status := worker.Status{State: runfolder.StateMeasuring, Node: "far1"}
+	began := time.Now()
+	writeStatus := func() {
+		status.WorkedSeconds = time.Since(began).Seconds()
+		w.write(runfolder.StatusPath(dir), status)
+	}
 	final := runfolder.StateDone
 	for _, p := range missing {
 		status.Point = p.Name
-		w.write(runfolder.StatusPath(dir), status)
+		writeStatus()
 		w.write(runfolder.EngineLogPath(dir), "at "+nameOf(p.Identity))
 		select {
 		case <-time.After(pointTime):
 		case <-ctx.Done():
 			status.State = runfolder.StateInterrupted
-			w.write(runfolder.StatusPath(dir), status)
+			writeStatus()
 			return executor.Outcome{Problem: "it was cancelled"}
 		}
 		record := model.Point{Identity: p.Identity}
@@ -295,9 +301,11 @@ func (w *scriptedWorker) work(ctx context.Context, dir string) executor.Outcome 
 		switch w.attempt(nameOf(p.Identity)) {
 		case nodeFails:
 			return executor.Outcome{Problem: "a node failed", Machine: true}
+		case outOfMemory:
+			return executor.Outcome{Problem: "it ran out of memory", Infeasible: true}
 		case engineDies:
 			status.State, status.Cause = runfolder.StateFailed, &model.Reason{Code: "engine-died", Message: "out of memory"}
-			w.write(runfolder.StatusPath(dir), status)
+			writeStatus()
 			return executor.Outcome{}
 		case pointFails:
 			final, status.Cause = runfolder.StateFailed, &model.Reason{Code: "point-failed", Message: "no request succeeded"}
@@ -307,6 +315,6 @@ func (w *scriptedWorker) work(ctx context.Context, dir string) executor.Outcome 
 		status.Finished = append(status.Finished, p.Name)
 	}
 	status.State = final
-	w.write(runfolder.StatusPath(dir), status)
+	writeStatus()
 	return executor.Outcome{}
 }

@@ -26,6 +26,9 @@ const (
 	collectPatience = 10 * time.Minute
 )
 
+// codeInfeasible is the cause of a job that its pool cannot run. Such a job is not [Ending.Lost].
+const codeInfeasible = "infeasible"
+
 // queue names the line in which the job waits for its start.
 func (j *job) queue() string {
 	if kinds.Of(j.Pool).SameMachine {
@@ -194,7 +197,11 @@ func notStarted(ctx context.Context, err error) worker.Status {
 	if ctx.Err() != nil {
 		return interrupted(ctx)
 	}
-	return worker.Status{State: runfolder.StateFailed, Cause: &model.Reason{Code: "not-started", Message: err.Error(), Fix: diag.Fix(err)}}
+	code := "not-started"
+	if errors.Is(err, executor.ErrInfeasible) {
+		code = codeInfeasible
+	}
+	return worker.Status{State: runfolder.StateFailed, Cause: &model.Reason{Code: code, Message: err.Error(), Fix: diag.Fix(err)}}
 }
 
 func interrupted(ctx context.Context) worker.Status {
@@ -276,6 +283,9 @@ func (d *driver) judge(ctx context.Context, j *job, outcome executor.Outcome) wo
 		return interrupted(ctx)
 	case outcome.Problem != "":
 		end := failed("worker-lost", outcome.Problem, outcome.Machine)
+		if outcome.Infeasible {
+			end.Cause.Code = codeInfeasible
+		}
 		end.Cause.Fix = outcome.Fix
 		return end
 	case status.State == runfolder.StateInterrupted:

@@ -19,7 +19,10 @@ import (
 // differsFrom reports whether a runner label names an accelerator other than the
 // machine's. If its card is not known, a declared pool is believed.
 func differsFrom(m executor.Machine, label string, declared bool) bool {
-	return hardware.Contradicts(label, m.Name) && (!declared || hardware.OfDevice(m.Name) != "")
+	if declared {
+		return hardware.Mislabels(label, m.Name)
+	}
+	return hardware.Contradicts(label, m.Name)
 }
 
 // Pools says where the jobs of each runner label go.

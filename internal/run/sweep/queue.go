@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/measure/load"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor/kinds"
@@ -61,7 +62,7 @@ type Ending struct {
 // Lost reports whether the job failed for a reason that says nothing of its engine.
 func (e Ending) Lost() bool {
 	return e.State != runfolder.StateDone && (e.State != runfolder.StateFailed || e.Cause == nil ||
-		slices.Contains([]string{"worker-lost", "worker-error", "not-started", "unreadable", "disk-full"}, e.Cause.Code))
+		slices.Contains([]string{"worker-lost", "worker-error", "not-started", "unreadable", "disk-full", "other-hardware"}, e.Cause.Code))
 }
 
 // Measure adds the jobs, and returns when they have ended. A job that the run
@@ -160,23 +161,29 @@ func (d *driver) countPoints() error {
 	return d.Folder.SaveRun()
 }
 
-// held leaves out the wait in a cluster's queue.
-func (j *job) held(events []runfolder.Event) (sum time.Duration) {
+// held leaves out the wait in a cluster's queue. Where a try's worker has said how
+// long it worked, that counts in place of the times at which the run saw it.
+func (j *job) held(events []runfolder.Event) time.Duration {
+	var earlierTries, thisTry time.Duration
 	var since time.Time
 	for _, e := range events {
 		if e.Job != j.Name {
 			continue
 		}
 		// A job that was lost may have ended long before anyone saw it.
-		if lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost(); !since.IsZero() && !lost {
-			sum += e.Time.Sub(since)
+		lost := e.State.Final() && (Ending{JobReport: JobReport{State: e.State, Cause: e.Cause}}).Lost()
+		switch {
+		case e.WorkedSeconds > 0:
+			thisTry = numeral.Duration(e.WorkedSeconds)
+		case !since.IsZero() && !lost:
+			thisTry += e.Time.Sub(since)
 		}
 		since = e.Time
 		if e.State.Final() || e.State == runfolder.StateQueued && kinds.Of(j.Pool).Detached {
-			since = time.Time{}
+			earlierTries, thisTry, since = earlierTries+thisTry, 0, time.Time{}
 		}
 	}
-	return sum
+	return earlierTries + thisTry
 }
 
 // chooseJobs hands the run to Options.ChooseJobs, and returns the state that it leaves.

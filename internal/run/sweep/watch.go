@@ -140,12 +140,16 @@ func (d *driver) ended(j *job, end worker.Status, retrying bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	u := Update{Job: j.Name, Status: end, Changed: true, Retrying: retrying}
+	event := runfolder.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail}
 	if w := d.live[j]; w != nil {
 		status, _ := worker.ReadStatus(j.dir)
 		u.Finished, u.Evals = d.newResults(j, w, status)
+		if kinds.Of(j.Pool).Detached {
+			event.WorkedSeconds = status.WorkedSeconds
+		}
 		delete(d.live, j)
 	}
-	d.record(j, runfolder.Event{State: end.State, Cause: end.Cause, LogTail: end.LogTail})
+	d.record(j, event)
 	d.observe(u)
 	switch failed := end.State == runfolder.StateFailed && !retrying; {
 	case failed && j == d.canary:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/measure/endpoint"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/model/hardware"
 	"github.com/infersweep/infersweep/internal/run/guard"
 )
 
@@ -20,6 +21,9 @@ import (
 // before it are healthy. It returns when the router is ready too.
 func (d *deployment) boot(ctx context.Context) error {
 	if err := d.place(ctx); err != nil {
+		return err
+	}
+	if err := d.checkGPUs(); err != nil {
 		return err
 	}
 	var stages [3][]*member
@@ -38,6 +42,23 @@ func (d *deployment) boot(ctx context.Context) error {
 		}
 	}
 	return d.awaitWorkers(ctx)
+}
+
+// checkGPUs refuses GPUs that contradict the pool's name. Which ones a cluster
+// gives to a job is known only on its nodes.
+func (d *deployment) checkGPUs() error {
+	if d.job.GPUs == 0 {
+		return nil
+	}
+	for _, m := range d.members {
+		for _, gpu := range m.guard.Share(m.FirstGPU, m.GPUs) {
+			if hardware.Mislabels(d.job.Pool.Name, gpu.Name) {
+				return fail("other-hardware", "keep the pool to one kind of GPU, on Slurm with its partition or gpu-type; or change the config's runner",
+					"the GPUs of node %s are %s, so points of pool %q would be mislabelled", m.guard.Node, gpu.Name, d.job.Pool.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func stageOf(m *member) int {

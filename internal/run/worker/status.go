@@ -24,6 +24,8 @@ type Status struct {
 	LimitSeconds int `json:"limit_s,omitempty"`
 	// Finished names the points to which this worker gave a result.
 	Finished []string `json:"finished,omitempty"`
+	// WorkedSeconds is how long this worker had been at work when it wrote the status.
+	WorkedSeconds float64 `json:"worked_s,omitempty"`
 
 	Cause   *model.Reason `json:"cause,omitempty"`
 	LogTail []string      `json:"log_tail,omitempty"`
@@ -50,7 +52,9 @@ func ReadStatus(dir string) (Status, error) {
 
 // A reporter keeps status.json up to date.
 type reporter struct {
-	path    string
+	path string
+	// began is when the worker did, or zero in a process that only files another's results.
+	began   time.Time
 	mu      sync.Mutex
 	status  Status
 	written time.Time
@@ -62,6 +66,9 @@ func (r *reporter) set(change func(*Status)) error {
 	defer r.mu.Unlock()
 	change(&r.status)
 	r.written = time.Now()
+	if !r.began.IsZero() {
+		r.status.WorkedSeconds = r.written.Sub(r.began).Seconds()
+	}
 	return runfolder.WriteJSON(r.path, r.status)
 }
 

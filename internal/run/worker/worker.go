@@ -51,7 +51,7 @@ func Run(ctx context.Context, dir string) error {
 
 // carryOut is [Run] for a job that has been read. dir is absolute.
 func carryOut(ctx context.Context, dir string, job Job) error {
-	w := &worker{job: job, dir: dir, status: &reporter{path: runfolder.StatusPath(dir)}}
+	w := &worker{job: job, dir: dir, status: &reporter{path: runfolder.StatusPath(dir), began: time.Now()}}
 	lock := flock.New(runfolder.LockPath(dir))
 	defer lock.Close()
 	// Some cluster file systems have no locks, and a job must run there too.

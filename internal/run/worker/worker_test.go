@@ -61,6 +61,9 @@ func TestPointsAreMeasuredInOrderOnOneBoot(t *testing.T) {
 		t.Errorf("the job is %s after using the engines %v", status.State, engines)
 	}
 	r := j.record("a")
+	if status.WorkedSeconds < r.Phases["boot"] {
+		t.Errorf("it worked for %v s, and booted for %v s", status.WorkedSeconds, r.Phases["boot"])
+	}
 	if r.Fingerprint != "a" || !r.Simulated || r.ModelRevision != "abc" || r.EngineVersion != "1.2" || r.Node == "" || r.Phases["boot"] <= 0 || r.Phases["measure"] != 7 {
 		t.Errorf("the record is %+v", r)
 	}
@@ -158,6 +161,25 @@ func TestAJobThatCannotBootSaysWhy(t *testing.T) {
 			wantFailure(t, j.run(t.Context()), tc.code, tc.words)
 			wantNames(t, "run", j.ran, "")
 		})
+	}
+}
+
+func TestNoPointIsMeasuredOnAnotherGPUThanItsPoolNames(t *testing.T) {
+	bin := t.TempDir()
+	const tool = "#!/bin/sh\ncase $* in *driver_version*) echo '0, GPU-0, 81920, 570.1, NVIDIA A100-SXM4-80GB';; esac"
+	if err := os.WriteFile(bin+"/nvidia-smi", []byte(tool), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0")
+	for pool, measured := range map[string]string{"h100": "", "a100": "a", "lab": "a"} {
+		j := newJob(t)
+		j.Pool.Name, j.GPUs, j.Launch.Processes[0].GPUs, j.Simulated = pool, 1, 1, true
+		j.addFake("a")
+		if status := j.run(t.Context()); measured == "" {
+			wantFailure(t, status, "other-hardware", "are NVIDIA A100")
+		}
+		wantNames(t, "run in pool "+pool, j.ran, measured)
 	}
 }
 

@@ -50,16 +50,17 @@ func containerFailure(c containerStatus) *executor.Outcome {
 	waiting, ended := c.State.Waiting, c.State.Terminated
 	switch {
 	case ended != nil && ended.Reason == "OOMKilled":
-		return &executor.Outcome{Problem: "the pod ran out of memory (OOMKilled)", Fix: "raise the pool's memory-per-gpu; shared memory counts towards it"}
+		return &executor.Outcome{Problem: "the pod ran out of memory (OOMKilled)", Fix: "raise the pool's memory-per-gpu; shared memory counts towards it", Infeasible: true}
 	case ended != nil && ended.Reason == "StartError":
-		return &executor.Outcome{Problem: "the pod could not start: " + ended.Message, Fix: "use an image that has sh"}
+		return &executor.Outcome{Problem: "the pod could not start: " + ended.Message, Fix: "use an image that has sh", Infeasible: true}
 	case waiting == nil:
 		return nil
 	case slices.Contains(pullFailures, waiting.Reason):
+		passing := passingPullFailure.MatchString(waiting.Message)
 		return &executor.Outcome{
 			Problem: fmt.Sprintf("the image %s cannot be pulled: %s", c.Image, cmp.Or(waiting.Message, waiting.Reason)),
 			Fix:     "check the config's image, or for image: none the pool's default-image; a private one needs pull-secrets",
-			Machine: passingPullFailure.MatchString(waiting.Message),
+			Machine: passing, Infeasible: !passing,
 		}
 	case waiting.Reason == "CreateContainerConfigError" && !strings.Contains(waiting.Message, "timed out"):
 		return &executor.Outcome{Problem: "the pod could not start: " + waiting.Message, Fix: "check the pool's pod-patch"}
@@ -90,7 +91,10 @@ func (s sighting) outcome() *executor.Outcome {
 		return &executor.Outcome{Problem: "the Job lost its pod: " + failed.Message, Machine: true}
 	}
 	if refusal := s.refusal(); refusal != "" && !mayPass(refusal) && len(s.pods) == 0 {
-		return &executor.Outcome{Problem: "the cluster refuses the pod: " + refusal, Fix: "change the pool's cpus-per-gpu, memory-per-gpu or pod-patch, or the namespace's limits"}
+		return &executor.Outcome{
+			Problem: "the cluster refuses the pod: " + refusal, Infeasible: true,
+			Fix: "change the pool's cpus-per-gpu, memory-per-gpu or pod-patch, or the namespace's limits",
+		}
 	}
 	return nil
 }

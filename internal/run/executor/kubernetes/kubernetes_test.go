@@ -194,6 +194,9 @@ func TestAPodSaysWhyItFailed(t *testing.T) {
 		if (got == nil) != (tc.problem == "") || got != nil && (!strings.Contains(got.Problem, tc.problem) || got.Machine != tc.retried) {
 			t.Errorf("%s gave %+v", tc.status, got)
 		}
+		if want := tc.problem == "OOMKilled" || strings.HasSuffix(tc.problem, "not found"); got != nil && got.Infeasible != want {
+			t.Errorf("%s gave %+v, and should be infeasible: %v", tc.status, got, want)
+		}
 	}
 }
 

@@ -124,7 +124,7 @@ func (p *place) needDepot(ctx context.Context, plan plan) (*openDepot, error) {
 		tell("another depot: " + failure.Problem)
 		return nil, fmt.Errorf("%w: %s", errDepotLost, failure.Problem)
 	case failure != nil:
-		return nil, diag.WithFix(errors.New(failure.Problem), "%s", failure.Fix)
+		return nil, failure.Err()
 	}
 	d, err := p.findDepot(ctx)
 	if d == nil && err == nil {

@@ -70,9 +70,13 @@ func (s *cluster) Start(ctx context.Context, task executor.Task) (string, error)
 	}
 	// A submission is never cut short, since its job would be left with no handle.
 	out, err := command(context.WithoutCancel(ctx), s.workerScript(task), "sbatch", s.sbatchArgs(task, options)...)
-	if err != nil && busyPattern.MatchString(err.Error()) {
+	switch {
+	case err == nil:
+	case busyPattern.MatchString(err.Error()):
 		return "", fmt.Errorf("%w: %w", executor.ErrBusy, err)
-	} else if err != nil {
+	case asksTooMuch.MatchString(err.Error()):
+		return "", fmt.Errorf("%w: %w", executor.ErrInfeasible, err)
+	default:
 		return "", err
 	}
 	id := jobIDPattern.FindStringSubmatch(out)

@@ -59,7 +59,35 @@ func TestHowAJobsEndIsSettled(t *testing.T) {
 			if err != nil || got.Machine != tc.machine || !strings.Contains(got.Problem, tc.problem) || (got.Problem == "") != (tc.problem == "") {
 				t.Errorf("got %+v, %v", got, err)
 			}
+			if want := slices.Contains([]string{"out of memory", "PartitionNodeLimit", "QOSMaxCpuPerJobLimit"}, tc.problem); got.Infeasible != want {
+				t.Errorf("got %+v, which should be infeasible: %v", got, want)
+			}
 		})
+	}
+}
+
+func TestAJobThatWaitsForMoreThanItsTurnSaysSoOnce(t *testing.T) {
+	standIns(t, map[string]string{"squeue": `case $(grep -c squeue calls) in 1) echo '7|PENDING|Priority';; *) echo '7|PENDING|ReqNodeNotAvail, UnavailableNodes:n1';; esac
+[ ! -e "$TOLD" ] || echo '7|COMPLETED|None'`})
+	toldFile := filepath.Join(t.TempDir(), "told")
+	t.Setenv("TOLD", toldFile)
+	var told []string
+	_, err := quickCluster().Wait(t.Context(), executor.Task{Handle: "7", Waiting: func(reason string) {
+		told = append(told, reason)
+		_ = os.WriteFile(toldFile, nil, 0o644)
+	}})
+	if err != nil || !slices.Equal(told, []string{"Slurm to start it: ReqNodeNotAvail, UnavailableNodes:n1"}) {
+		t.Errorf("it told %q, and ended with %v", told, err)
+	}
+}
+
+func TestOnlyAJobTooLargeForSbatchIsInfeasible(t *testing.T) {
+	for refusal, want := range map[string]bool{"QOSMaxGRESPerJob": true, "Invalid account or account/partition combination specified": false} {
+		standIns(t, map[string]string{"sbatch": "echo 'sbatch: error: " + refusal + "' >&2; exit 1"})
+		_, err := quickCluster().Start(t.Context(), executor.Task{Nodes: 1})
+		if err == nil || errors.Is(err, executor.ErrInfeasible) != want {
+			t.Errorf("%s gave %v", refusal, err)
+		}
 	}
 }
 

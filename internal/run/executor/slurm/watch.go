@@ -18,16 +18,25 @@ type watchedJob struct {
 	cancel  bool
 	// stuck is why a job that we cancelled would have waited for ever.
 	stuck string
+	// delays carries each new reason for which it is still in the queue, and delay is the latest.
+	delays chan string
+	delay  string
 }
 
 // Wait blocks until Slurm says that the job has ended, or has forgotten it.
 func (s *cluster) Wait(ctx context.Context, task executor.Task) (executor.Outcome, error) {
 	job := s.watch(task.Handle, false)
-	select {
-	case <-job.done:
-		return job.outcome, nil
-	case <-ctx.Done():
-		return executor.Outcome{}, context.Cause(ctx)
+	for {
+		select {
+		case reason := <-job.delays:
+			if task.Waiting != nil {
+				task.Waiting("Slurm to start it: " + reason)
+			}
+		case <-job.done:
+			return job.outcome, nil
+		case <-ctx.Done():
+			return executor.Outcome{}, context.Cause(ctx)
+		}
 	}
 }
 
@@ -46,7 +55,7 @@ func (s *cluster) watch(id string, cancel bool) *watchedJob {
 	}
 	job := s.watched[id]
 	if job == nil {
-		job = &watchedJob{done: make(chan struct{})}
+		job = &watchedJob{done: make(chan struct{}), delays: make(chan string, 1)}
 		s.watched[id] = job
 	}
 	if cancel {
@@ -138,13 +147,13 @@ func (s *cluster) round(ids []string, queue map[string]jobState, failures int) (
 	s.mu.Lock()
 	for _, id := range ids {
 		job, now := s.watched[id], cmp.Or(queue[id], accounts[id])
-		if now.state == "PENDING" && neverStarts.MatchString(now.reason) {
-			job.cancel, job.stuck = true, now.reason
+		if now.state == "PENDING" {
+			job.pendsFor(now.reason)
 		}
 		outcome, final := outcomes[now.state]
 		switch {
 		case final && job.stuck != "":
-			job.outcome = executor.Outcome{Problem: "Slurm would never have started the job: " + job.stuck}
+			job.outcome = executor.Outcome{Problem: "Slurm would never have started the job: " + job.stuck, Infeasible: asksTooMuch.MatchString(job.stuck)}
 		case final:
 			job.outcome = outcome
 		case queue[id].state == "" && failures == 0:
@@ -167,6 +176,20 @@ func (s *cluster) round(ids []string, queue map[string]jobState, failures int) (
 	return ended
 }
 
+// pendsFor ends a job that would wait for ever, and tells of one that waits for more than its turn.
+func (j *watchedJob) pendsFor(reason string) {
+	switch {
+	case neverStarts.MatchString(reason):
+		j.cancel, j.stuck = true, reason
+	case reason != j.delay && !slices.Contains([]string{"", "None", "Priority", "Resources"}, reason):
+		select {
+		case j.delays <- reason:
+			j.delay = reason
+		default: // the next round tries again
+		}
+	}
+}
+
 // outcomes holds Slurm's final states.
 var outcomes = map[string]executor.Outcome{
 	"COMPLETED":     {},
@@ -177,7 +200,7 @@ var outcomes = map[string]executor.Outcome{
 	"CANCELLED":     {Problem: "the job was cancelled (Slurm state CANCELLED)"},
 	"TIMEOUT":       {Problem: "the job ran past its time limit (Slurm state TIMEOUT)"},
 	"DEADLINE":      {Problem: "the job missed its deadline (Slurm state DEADLINE)"},
-	"OUT_OF_MEMORY": {Problem: "the job ran out of memory (Slurm state OUT_OF_MEMORY)"},
+	"OUT_OF_MEMORY": {Problem: "the job ran out of memory (Slurm state OUT_OF_MEMORY)", Infeasible: true},
 }
 
 // neverStarts matches the reasons for which a job that was accepted would wait for
@@ -189,3 +212,7 @@ var neverStarts = regexp.MustCompile(`^(` + strings.Join([]string{
 	`InvalidQOS`, `(QOS|Account)NotAllowed`, `ReservationDeleted`,
 	`(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?`, `QOSMin\w+`,
 }, "|") + `)$`)
+
+// asksTooMuch matches those of neverStarts, and the refusals of sbatch, that are about
+// the job's size. A smaller job might run.
+var asksTooMuch = regexp.MustCompile(`PartitionNodeLimit|MaxMemPerLimit|(QOS|Assoc)Max(Cpu|GRES|Mem|Node)\w*Per(Job|Node)`)

@@ -120,7 +120,7 @@ func (t *try) start(ctx context.Context, members []remote.Member) error {
 		}
 		// A user who may not list the nodes learns only here what they have.
 		gpu, label := host.Machine().Name, t.Task.Pool.Name
-		if t.Task.GPUs > 0 && hardware.OfDevice(gpu) != "" && hardware.Contradicts(label, gpu) {
+		if t.Task.GPUs > 0 && hardware.Mislabels(label, gpu) {
 			return Exit{1, fmt.Sprintf("the GPUs of node %s are %s, and points of pool %q would be mislabelled; give the pool a node-selector", host.Name, gpu, label)}
 		}
 		if err := m.Link.Stage(ctx, t.Task); err != nil {
