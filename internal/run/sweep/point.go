@@ -1,17 +1,20 @@
 package sweep
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/plan/catalog"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
@@ -35,7 +38,7 @@ func (p *planner) newPoint(t recipe.Target, r recipe.Resolved) (worker.PointSpec
 	if r.Launch.Endpoint == "" && !r.Preset.Simulated && recipe.IsModelFile(t.Row.Model) {
 		files = append(files, t.Row.Model)
 	}
-	named := launchFiles(t.Row.Model, r)
+	named := launchFiles(t.Row.Model, r, point.Workload)
 	digests, err := p.files.of(append(files, named...)...)
 	if err != nil {
 		return point, err
@@ -60,10 +63,10 @@ func loadName(r recipe.Resolved, conc int) string {
 	return fmt.Sprint("conc", conc)
 }
 
-// launchFiles returns the project's files that the launch reads, less the model
-// and the data set, which have their own places in a fingerprint.
-func launchFiles(modelPath string, r recipe.Resolved) []string {
-	return slices.DeleteFunc(worker.LaunchFiles(r.Launch), func(path string) bool {
+// launchFiles returns the project's files that the launch and an eval's command read,
+// less the model and the data set, which have their own places in a fingerprint.
+func launchFiles(modelPath string, r recipe.Resolved, w workload.Workload) []string {
+	return slices.DeleteFunc(worker.LaunchFiles(r.Launch, w), func(path string) bool {
 		return path == filepath.Clean(modelPath) || path == filepath.Clean(r.Bench.Prompts.Dataset)
 	})
 }
@@ -142,24 +145,49 @@ func (d fileDigests) of(paths ...string) (map[string]string, error) {
 	return digests, nil
 }
 
-// digestFile hashes a file's size and 64 MiB of it, spread evenly, since
-// weights are too large to read whole before every run.
 func digestFile(path string) (string, error) {
-	const pieces, pieceSize = 64, 1 << 20
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
+	return digestOpenFile(file)
+}
+
+// InputDigest returns the digest that [worker.PointSpec.Inputs] would hold for a file of a project.
+func InputDigest(project fs.FS, name string) (string, error) {
+	file, err := project.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return digestOpenFile(file)
+}
+
+// digestOpenFile hashes a file's size and 64 MiB of it, spread evenly, since
+// weights are too large to read whole before every run.
+func digestOpenFile(file fs.File) (string, error) {
+	const pieces, pieceSize = 64, 1 << 20
 	info, err := file.Stat()
 	if err != nil {
 		return "", err
+	}
+	content, ok := file.(io.ReaderAt)
+	if !ok {
+		data, err := io.ReadAll(file)
+		if err != nil {
+			return "", err
+		}
+		content = bytes.NewReader(data)
 	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, info.Size())
 	for i := range int64(pieces) {
 		offset := max(i*pieceSize, i*(info.Size()-pieceSize)/(pieces-1))
-		if _, err := io.Copy(hash, io.NewSectionReader(file, offset, pieceSize)); err != nil {
+		if offset >= info.Size() {
+			break
+		}
+		if _, err := io.Copy(hash, io.NewSectionReader(content, offset, pieceSize)); err != nil {
 			return "", err
 		}
 	}

@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/infersweep/infersweep/internal/measure/workload"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -16,15 +18,54 @@ import (
 const leadsOutput = `(?i)(>|\btee( -a)?|(\b|_)(log|out|output|pid)([-_]?(file|path|to))?["']?[ =:])[\s"']*`
 
 // LaunchFiles returns the files of the project, which is the working folder, that a
-// launch names and does not write: a script, a config file, a chat template.
-// Upstream's scripts are not among them, since a run has its own copy of those.
-func LaunchFiles(launch model.Launch) (paths []string) {
+// launch or an eval's command names and does not write: a script, a config file, a
+// chat template. Upstream's scripts are not among them, since a run has its own copy of those.
+func LaunchFiles(launch model.Launch, w workload.Workload) []string {
+	return namedFiles(launch, w, projectFile)
+}
+
+// FilesRead returns the files in project that a point reads: its [LaunchFiles], and
+// its prompts or traces. The weights at modelPath are left out.
+func FilesRead(project fs.FS, launch model.Launch, w workload.Workload, modelPath string) []string {
+	paths := namedFiles(launch, w, func(word string) string {
+		name := filepath.Clean(word)
+		if name == filepath.Clean(modelPath) || !isPlainFile(project, name) {
+			return ""
+		}
+		return name
+	})
+	if traits := w.Traits(); !traits.Eval {
+		for _, data := range traits.Files {
+			// What is not there may be on the Hub, or outside the project.
+			_ = fs.WalkDir(project, filepath.Clean(data), func(name string, _ fs.DirEntry, err error) error {
+				if isPlainFile(project, name) {
+					paths = append(paths, name)
+				}
+				return err
+			})
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func isPlainFile(project fs.FS, name string) bool {
+	info, err := fs.Stat(project, name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// namedFiles returns the files that are named and not written. fileOf returns the
+// file that a word names, or "".
+func namedFiles(launch model.Launch, w workload.Workload, fileOf func(word string) string) (paths []string) {
 	if launch.Script != nil {
 		return nil
 	}
 	texts := launchTexts(launch)
+	if e, ok := w.(*workload.Eval); ok {
+		texts = append(texts, e.Spec.Command...)
+	}
 	for _, word := range wordsOf(texts) {
-		if path := projectFile(word); path != "" && !isOutput(word, texts) {
+		if path := fileOf(word); path != "" && !isOutput(word, texts) {
 			paths = append(paths, path)
 		}
 	}
