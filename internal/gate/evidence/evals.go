@@ -111,12 +111,15 @@ func (e *Evidence) compareEval(ctx context.Context, r *store.Reader, eval ingest
 
 func evalVerdict(before, after ingest.Scores, paired *review.Paired) review.EvalVerdict {
 	difference := after.Score() - before.Score()
-	significant := math.Abs(difference) > 2*math.Hypot(standardError(after), standardError(before))
+	margin := 2 * math.Hypot(standardError(after), standardError(before))
+	significant := math.Abs(difference) > margin
 	if paired != nil {
 		difference = float64(paired.Gained - paired.Lost)
 		significant = paired.P < 0.05
 	}
 	switch {
+	case paired == nil && math.IsNaN(margin):
+		return review.Unjudged
 	case !significant:
 		return review.Noise
 	case difference < 0:
@@ -125,12 +128,17 @@ func evalVerdict(before, after ingest.Scores, paired *review.Paired) review.Eval
 	return review.Gain
 }
 
-// standardError is infinite where a row states none, so that no difference is significant.
+// standardError returns the one that a row states, or else that of a share of its
+// questions. With neither, it is NaN.
 func standardError(s ingest.Scores) float64 {
 	if se, stated := s.StdErr(); stated {
 		return se
 	}
-	return math.Inf(1)
+	share, questions := s.Score(), s.Metrics["n_eff"]
+	if questions < 2 || share < 0 || share > 1 {
+		return math.NaN()
+	}
+	return math.Sqrt(share * (1 - share) / (questions - 1))
 }
 
 // pair returns nil if the two have no question in common.

@@ -10,7 +10,7 @@ import (
 // Results are what some runs measured of the head, beside the official results.
 // A point that is out of date has no part in them.
 type Results struct {
-	// Runs are the ids of those that have one.
+	// Runs are the ids of those that the results come from. Artifacts may have none.
 	Runs []int64 `json:"runs"`
 	// Points are planned, and Measured of them are valid for the head.
 	Points    int  `json:"points"`
@@ -53,6 +53,8 @@ const (
 	Gain       EvalVerdict = "gain"
 	Noise      EvalVerdict = "noise"
 	NoBaseline EvalVerdict = "no_baseline"
+	// Unjudged is that of scores which state neither an error nor how many questions they count.
+	Unjudged EvalVerdict = "unjudged"
 	// OwnReference is that of fidelity, whose finding has the verdict.
 	OwnReference EvalVerdict = "own_reference"
 )

@@ -80,7 +80,10 @@ func percent(score *float64) string {
 
 // words passes the finding, which may quote a server, through escape.
 func (e EvalResult) words(escape func(string) string) string {
-	text := map[EvalVerdict]string{Drop: "a drop beyond chance", Gain: "a gain beyond chance", Noise: "none beyond chance", NoBaseline: "no baseline"}[e.Verdict]
+	text := map[EvalVerdict]string{
+		Drop: "a drop beyond chance", Gain: "a gain beyond chance", Noise: "none beyond chance", NoBaseline: "no baseline",
+		Unjudged: "cannot be judged without a standard error",
+	}[e.Verdict]
 	if p := e.Paired; p != nil {
 		text += fmt.Sprintf(": %d lost and %d gained of %s, p %.2g", p.Lost, p.Gained, diag.Count(p.Questions, "question"), p.P)
 	} else if e.Before != nil {
