@@ -13,7 +13,7 @@ import (
 )
 
 // A Config is a config of the head that the change affects: it is added or edited,
-// a new entry names it, or its launch file has changed.
+// a new entry names it, or a file that it runs or reads has changed.
 type Config struct {
 	*catalog.Config
 	Old *catalog.Config // as the merge base has it; nil if it is added
@@ -23,6 +23,8 @@ type Config struct {
 	Entries []changelog.Entry
 	// ChangedFiles are its launch files and helpers, now or before, that have changed.
 	ChangedFiles []string
+	// readsChanged is set if one of its items has [Change.ChangedInputs].
+	readsChanged bool
 }
 
 // A FieldChange is a new value in a field that labels a config's curves.
@@ -40,7 +42,7 @@ func (c *Config) ChangedFields() []FieldChange {
 // intended reports whether the author has edited or named the config.
 func (c *Config) intended() bool { return c.Edited || len(c.Entries) > 0 }
 
-func (c *Config) affected() bool { return c.intended() || len(c.ChangedFiles) > 0 }
+func (c *Config) affected() bool { return c.intended() || len(c.ChangedFiles) > 0 || c.readsChanged }
 
 // EntriesOf returns the new entries that name a config.
 func (c *Change) EntriesOf(key string) (entries []changelog.Entry) {
@@ -93,6 +95,9 @@ func (c *Change) candidates() (configs []*Config) {
 			before := c.touchedFiles(c.MergeBase.Items(config.Old), touches.helpers)
 			config.ChangedFiles = append(config.ChangedFiles, slices.DeleteFunc(before, c.Head.Has)...)
 		}
+		if touches.inputs {
+			config.readsChanged = slices.ContainsFunc(c.Head.Items(now), func(item *Item) bool { return len(c.ChangedInputs(item)) > 0 })
+		}
 		if config.affected() {
 			configs = append(configs, config)
 		}
@@ -102,7 +107,7 @@ func (c *Change) candidates() (configs []*Config) {
 
 // touchedKinds says which kinds of file a change may touch. Most changes touch no
 // helper, and then no launch file need be read.
-type touchedKinds struct{ launchFiles, helpers, removed bool }
+type touchedKinds struct{ launchFiles, helpers, removed, inputs bool }
 
 func (c *Change) touchedKinds() (touches touchedKinds) {
 	for file := range c.Touched {
@@ -113,6 +118,7 @@ func (c *Change) touchedKinds() (touches touchedKinds) {
 			touches.helpers = touches.helpers || helper
 			touches.removed = touches.removed || !c.Head.Has(file)
 		}
+		touches.inputs = touches.inputs || c.mayBeInput(file)
 	}
 	return touches
 }

@@ -30,6 +30,12 @@ func TestChanges(t *testing.T) {
 	more, plain := sample.Config("c", sample.Fixed, "[4, 32]", "[4, 32, 64]"), sample.Serve+"\n"+sample.Client+"\n"
 	two := sample.Config("c", sample.Fixed) + sample.Config("d", sample.Fixed, "tp: 8", "tp: 4")
 	const helper, calls = "benchmarks/helper.sh", "source benchmarks/helper.sh\n"
+	reading := func(setting string) files {
+		all := ours(sample.Fixed, "engine: sim\n"+setting)
+		all["data/f"] = "one"
+		return all
+	}
+	edited := files{"data/f": "two"}
 	for _, tc := range []struct {
 		name       string
 		base, head files
@@ -47,6 +53,12 @@ func TestChanges(t *testing.T) {
 		{"a flag does", nil, files{sample.FixedScript: sample.Serve + " --fast\n" + sample.Client + "\n"}, 21, fail, sample.FixedScript + ":1"},
 		{"nor does another spelling in our recipe", ours(sample.Fixed, "args: [--page-size=2, --fast]"), ours(sample.Fixed, "args: [--fast, [--page-size, '2']]"), 21, pass, ""},
 		{"another value there does", ours(sample.Fixed, "args: [--page-size=2]"), ours(sample.Fixed, "args: [--page-size=4]"), 21, fail, "recipes/c.yaml:1"},
+		{"so do other prompts", reading("bench: {dataset-path: data/f}"), edited, 21, fail, "data/f unmeasured-change"},
+		{"unless an entry names their config", reading("bench: {dataset-path: data/f}"), files{"data/f": "two", changelog: sample.Entry("c")}, 21, pass, ""},
+		{"so does a file that the launch names", reading("args: [--chat-template=./data/f]"), edited, 21, fail, "data/f"},
+		{"or that the eval names", reading("eval: {task: [ask, data/f]}"), edited, 21, fail, "data/f"},
+		{"a file that no recipe reads does not", reading("args: [--log-file=data/f]"), edited, 21, review.NotApplicable, ""},
+		{"appended, with other prompts", reading("bench: {dataset-path: data/f}"), files{"data/f": "two", sample.Master: more, changelog: sample.Entry("c", appendOnly)}, 12, fail, "data/f"},
 		{"another config's branch", files{sample.Master: two}, files{sample.FixedScript: "[ $TP = 4 ] && export A=1\n" + plain, changelog: sample.Entry("d")}, 21, human, "`c`"},
 		{"a launcher reaches others", files{sample.Master: two}, files{"runners/launch_h200-a.sh": "srun -N1 bash \"$SCRIPT\"\n", changelog: sample.Entry("c")}, 21, pass, "shared-file `d`"},
 		{"a helper of many answers only for its new lines",

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/gate/change"
@@ -50,7 +51,7 @@ func (c *checker) judgeImage(f *findings, config *change.Config) {
 	if len(c.Policy.Images) == 0 {
 		return
 	}
-	if isImageFile(image) || tagOf(image) == "" {
+	if isImageFile(image) || tagOf(image) == "" || strings.ContainsFunc(image, unicode.IsSpace) {
 		c.allowException(config, f.fail(at, "unpinned-image", "the image "+review.Quote(config.Image)+" is no published name with a tag or digest", "name an image of a registry, with its tag"))
 		return
 	}

@@ -50,6 +50,9 @@ func (c *checker) judgeOldRows(f *findings, config *change.Config) {
 				c.askAboutEdits(f, file, "old rows run this file too", config.Key)
 			}
 		}
+		for _, file := range c.ChangedInputs(old) {
+			f.fail(diag.Place{File: file}, "append-only-changed", "the old points were measured with this file as it was", "leave it alone, or remove `append-only`").forConfig(config.Key)
+		}
 		i := slices.IndexFunc(now, func(item *change.Item) bool {
 			return len(old.Rows) > 0 && len(item.Rows) > 0 && item.SetupID() == old.SetupID()
 		})

@@ -13,8 +13,6 @@ import (
 	"github.com/infersweep/infersweep/internal/run/recipe"
 )
 
-const addEntry = "name it in a new entry of the changelog, which `infersweep changelog add` writes"
-
 // checkCoverage asks that what a change alters be measured again.
 func checkCoverage(c *checker, f *findings) {
 	f.skip("no config or shared file changes")
@@ -58,6 +56,7 @@ func (c *checker) judgeCoverage(f *findings, config *change.Config) {
 			n.forConfig(config.Key).basis = c.editsBasis(at.File)
 			continue
 		}
+		addEntry := "name it in a new entry of the changelog, which " + review.Quote("infersweep changelog add "+config.Key) + " writes"
 		f.fail(at, "unmeasured-change", fmt.Sprintf("%s, and no new entry names %s, so its published numbers would be of something else", how, what), addEntry).forConfig(config.Key)
 		return
 	}
@@ -83,6 +82,9 @@ func (c *checker) alteration(config *change.Config, item *change.Item) (diag.Pla
 		default:
 			return c.FirstEdit(file), launchFileChanges
 		}
+	}
+	if inputs := c.ChangedInputs(item); len(inputs) > 0 {
+		return diag.Place{File: inputs[0]}, "a file that the recipe reads changes"
 	}
 	return nowhere, ""
 }

@@ -48,6 +48,7 @@ func TestImages(t *testing.T) {
 		{"a vendor's image", with("lmsysorg/", "vendor/"), fail, sample.Master + ":2 foreign-image"},
 		{"the same under a wrapper", with("lmsysorg/", "vendor/", "framework: sglang", "framework: dynamo-sglang"), human, "foreign-image"},
 		{"no tag", with(":v1-20260101", ""), fail, "unpinned-image"},
+		{"a space for a dash", with(":v1-", ":v1 "), fail, "unpinned-image"},
 		{"a file", with("lmsysorg/sglang:v1-20260101", "/images/a.sqsh"), fail, "unpinned-image"},
 		{"another engine first", with("framework: sglang", "framework: trt"), fail, "engine-order"},
 		{"another engine second", files{sample.Master: sample.Config("c", sample.Fixed) + sample.Config("d", sample.Fixed, "framework: sglang", "framework: trt")}, pass, "engine-order"},

@@ -33,6 +33,8 @@ type Evidence struct {
 	Kept map[curve.Key][]curve.Member
 
 	change *change.Change
+	// digests holds those of the head's files that points have read. It is "" for a file that tells nothing.
+	digests map[string]string
 }
 
 // A Grade says how good a run's result for a planned point is.
@@ -88,6 +90,8 @@ type Run struct {
 	hasStale bool
 	// side is the project as it was run, or nil if the repository lacks that commit.
 	side *change.Side
+	// changed holds the files that differ between that commit and the head.
+	changed map[string]bool
 	// editedSince holds the shared files that the change has edited since the run,
 	// each with the keys of the planned configs that may use it.
 	editedSince map[string][]string
@@ -109,7 +113,7 @@ func Load(ctx context.Context, c *change.Change, runs []review.Run, store string
 	if len(runs) == 0 {
 		return nil, errors.New("there is no run to read")
 	}
-	e := &Evidence{change: c}
+	e := &Evidence{change: c, digests: map[string]string{}}
 	defer e.removeTemporary()
 	for _, given := range runs {
 		r := &Run{Run: given}

@@ -178,3 +178,28 @@ func TestARunFolderCountsByWhatItsJobsLaunched(t *testing.T) {
 	repo.Commit("image", files{sample.Master: sample.Config("c", sample.Fixed, "v1-20260101", "v2")})
 	expect(t, load(t, repo, "", run), "another image", stale, stale, stale)
 }
+
+func TestARunFolderCountsOnlyWithTheFilesThatItRead(t *testing.T) {
+	testbed.Slow(t)
+	const one, two = `{"prompt": "one"}`, `{"prompt": "two"}`
+	for _, setting := range []string{"bench: {dataset-path: f.jsonl, tokenizer: none}", "env: {CONFIG: f.jsonl}"} {
+		repo := sample.Commits(t, files{"recipes/c.yaml": "engine: sim\n" + setting, "f.jsonl": one, sample.Master: sample.Config("c", sample.Fixed)}, bump)
+		verdicts := map[int]model.Verdict{4: model.Valid, 32: model.Valid}
+		first := runFolder(t, repo, verdicts)
+		expect(t, load(t, repo, "", first), "", valid, valid, missing)
+
+		if err := os.WriteFile("f.jsonl", []byte(two), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		uncommitted := runFolder(t, repo, verdicts)
+		expect(t, load(t, repo, "", uncommitted), "`f.jsonl` has changed", stale, stale, missing)
+
+		repo.Commit("edit", files{"f.jsonl": two})
+		expect(t, load(t, repo, "", first), "`f.jsonl` has changed", stale, stale, missing)
+		both := load(t, repo, "", first, uncommitted)
+		expect(t, both, "", valid, valid, missing)
+		if want := []int64{both.Runs[1].ID}; !slices.Equal(both.Results.Runs, want) {
+			t.Errorf("the results are said to come from %v, want %v", both.Results.Runs, want)
+		}
+	}
+}

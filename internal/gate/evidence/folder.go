@@ -116,14 +116,18 @@ func (e *Evidence) compareWithHead(m *Match, planned jobPoint) {
 		}
 		return
 	}
-	// A job holds the launch, and only the commit has the files that it names. But
-	// a run may have been made from edits that were committed later.
-	var same []string
+	same, changed := e.compareInputs(planned.point)
+	if changed != "" {
+		m.Grade, m.Why = Stale, review.Quote(changed)+" has changed since"
+		return
+	}
+	// Only the commit has the other files that the launch runs. But a run may have
+	// been made from edits that were committed later.
 	switch ran := job.Launch.Script; {
 	case ran == nil:
-		same = []string{resolved.File}
+		same = append(same, resolved.File)
 	case ran.Digest == resolved.Launch.Script.Digest:
-		same = []string{resolved.File, head.Root + benchscript.Library}
+		same = append(same, resolved.File, head.Root+benchscript.Library)
 	case r.side == nil || scriptDigest(r.side, m.Wanted) != ran.Digest:
 		m.Grade, m.Why = Stale, "it ran other scripts than the head's"
 		return

@@ -27,7 +27,7 @@ func (e *Evidence) summarize(ctx context.Context, location string) error {
 	results.Runs = []int64{}
 	results.Evals = []review.EvalResult{}
 	results.Launches = launchDifferences(e.change)
-	for _, r := range e.Runs {
+	for _, r := range e.runsUsed() {
 		if r.ID != 0 {
 			results.Runs = append(results.Runs, r.ID)
 		}
@@ -58,6 +58,17 @@ func (e *Evidence) summarize(ctx context.Context, location string) error {
 		}
 		return e.addEvals(ctx, r)
 	})
+}
+
+// runsUsed returns the runs that a result for the head comes from, or else the first one.
+func (e *Evidence) runsUsed() []*Run {
+	used := slices.DeleteFunc(slices.Clone(e.Runs), func(r *Run) bool {
+		return !slices.ContainsFunc(e.Matches, func(m Match) bool { return m.Run == r && m.Grade > Stale })
+	})
+	if len(used) == 0 {
+		return e.Runs[:1]
+	}
+	return used
 }
 
 func (e *Evidence) compareSpeed(ctx context.Context, r *store.Reader) error {

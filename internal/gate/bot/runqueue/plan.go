@@ -95,12 +95,13 @@ func (d *PlannedTask) plan(ctx context.Context, files fs.FS, resolve Resolver) e
 	if t.Contain {
 		contain(d.sweep)
 	}
+	keys := newKeyMaker(files)
 	for _, job := range d.sweep.Jobs {
 		job.Untrusted = t.Fork
 		d.Local = d.Local || kinds.Of(job.Pool).SameMachine
 		d.Launchers = append(d.Launchers, job.Recipe)
 		for _, point := range job.Points {
-			key, err := sweep.ReuseKey(job.Job, point, files)
+			key, err := keys.of(job.Job, point)
 			if err != nil {
 				return err
 			}
