@@ -84,7 +84,7 @@ func questionVars(cmd *cobra.Command, q *answer.Question) {
 	f.BoolVar(&q.Measured, "measured", false, "rank measured points only, with no interpolation")
 	f.BoolVar(&q.Simulated, "simulated", false, "rank the simulated curves, and not the real ones")
 	f.Float64Var(&q.Demand, "demand", 0, "rank by the GPUs' monthly bill for this many `TOKENS` a second")
-	f.Float64Var(&q.Users, "users", 0, "rank by the GPUs' monthly bill for `N` users served at once")
+	f.Float64Var(&q.Users, "users", 0, "rank by the GPUs' monthly bill for `N` users who all receive tokens at once")
 	f.Float64Var(&q.Megawatts, "megawatts", 0, "give the fleet that this many `MW` would power")
 	f.Float64Var(&q.MaxCost, "max-cost", 0, "give the highest interactivity within these `DOLLARS` a million tokens")
 }

@@ -11,8 +11,8 @@ func TestAVerdictHoldsTheWinnerAgainstItsBudgets(t *testing.T) {
 			q      question
 			ending string
 		}{
-			"no budget":           {question{}, "noise."},
-			"a dearer is faster":  {question{MaxCost: 2}, "noise. The fastest ranked curve within the cap is MI355X SGLang FP8, at 90.0 tok/s/user."},
+			"no budget":           {question{}, "between boots."},
+			"a dearer is faster":  {question{MaxCost: 2}, "between boots. The fastest ranked curve within the cap is MI355X SGLang FP8, at 90.0 tok/s/user."},
 			"over the cap":        {question{MaxCost: 0.5}, "over the cap. No ranked curve is known to be within the cap at any speed."},
 			"just enough power":   {question{Demand: 8000, Megawatts: 0.008}, "noise."},
 			"too little for both": {question{Demand: 8000, Megawatts: 0.007}, "over the budget. No ranked deployment is known to fit."},

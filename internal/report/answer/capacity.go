@@ -1,9 +1,12 @@
 package answer
 
 import (
+	"fmt"
 	"maps"
 	"math"
+	"strconv"
 
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/metric"
 )
@@ -61,6 +64,24 @@ func (q Question) usersOnAReplica(o *Offer) int64 {
 		return o.Fleet.Users / o.Fleet.Replicas
 	}
 	return 0
+}
+
+// whyMoreReplicas explains an entry that needs more replicas than the users over its
+// concurrency, and is otherwise empty. To size by concurrency would reward a long queue.
+func (r Ranking) whyMoreReplicas(e Entry) string {
+	users, pace := r.Question.Users, r.userPace(e.Offer)
+	if users == 0 || e.Capacity == nil || e.Conc == 0 {
+		return ""
+	}
+	forUsers := newCapacity(Question{Users: users}.gpusNeeded(e.figures, pace), e.Point.GPUs, e.figures, r.Question.Tier)
+	byConc := int64(math.Ceil(users / float64(e.Conc)))
+	if forUsers == nil || forUsers.Replicas != e.Capacity.Replicas || forUsers.Replicas <= byConc {
+		return ""
+	}
+	return fmt.Sprintf("%s needs %d replicas, and not the %d that its concurrency of %d suggests: %s users at %s tok/s each take %s output tok/s, and a replica gives %s. "+
+		"Not all the requests that it holds receive tokens at once, since some wait for their first.",
+		e.Name, forUsers.Replicas, byConc, e.Conc, strconv.FormatFloat(users, 'f', -1, 64), numeral.Amount(pace), numeral.Amount(users*pace),
+		numeral.Amount(e.figures.Throughput(metric.Output)*float64(e.Point.GPUs)))
 }
 
 // newCapacity rounds GPUs up to whole replicas. It is nil if they are none, or cannot be counted.

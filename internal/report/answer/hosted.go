@@ -108,7 +108,7 @@ func (r Ranking) shortfall(p store.Entry) Reason {
 	case !p.Sustained():
 		return Reason{"not_sustained", at + "was not sustained"}
 	case !p.ByInteractivity() && !p.WithinLimits(), !r.meetsLimits(p):
-		return Reason{overLimits, at + "missed the limits on latency"}
+		return Reason{overLimits, at + "missed the limits on speed or latency"}
 	}
 	return Reason{}
 }

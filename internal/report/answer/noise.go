@@ -16,6 +16,9 @@ const (
 	// of the logarithm of their ratio. It is set so that the noise covers nine in
 	// ten points that are left out of real frontiers.
 	gapNoise = 0.3
+	// oneBootDoubt is how far a figure from one boot is taken to be off at the most, on a
+	// machine whose noise is unknown. It is seven times repeatNoise.
+	oneBootDoubt = 0.15
 )
 
 // A Lead is how far an entry is ahead of the next.
@@ -28,7 +31,7 @@ type Lead struct {
 	Noise       float64 `json:"noise"`
 	BeyondNoise bool    `json:"beyond_noise"`
 	// OneBoot is set if we measured either entry on one boot. The noise between
-	// boots of that machine is then unknown, and no lead is beyond it.
+	// boots of that machine is then unknown, and only a large lead is beyond it.
 	OneBoot bool `json:"one_boot,omitempty"`
 	// Unbounded is set if the next entry missed at no rate, and so may serve any more.
 	Unbounded bool `json:"unbounded,omitempty"`
@@ -47,8 +50,18 @@ func (r Ranking) lead(ahead, behind Entry) *Lead {
 		l.Noise = math.Expm1(max(math.Hypot(worse, behind.Noise), better-roundingSlack))
 		l.Unbounded = behind.neverMissed()
 	}
-	l.BeyondNoise = l.exceedsNoise() && !l.OneBoot
+	l.BeyondNoise = l.exceedsNoise() && (!l.OneBoot || apart(ahead.anyBoot, behind.anyBoot))
 	return &l
+}
+
+func apart(a, b model.Interval) bool { return a[1] < b[0] || b[1] < a[0] }
+
+// overAnyBoot returns the offer's Interval, with room for another boot if it had only one.
+func (o *Offer) overAnyBoot() model.Interval {
+	if !o.oneBoot {
+		return o.Interval
+	}
+	return model.Interval{o.Interval[0] / (1 + oneBootDoubt), o.Interval[1] * (1 + oneBootDoubt)}
 }
 
 // doubts returns how much worse and how much better an entry may be than it is

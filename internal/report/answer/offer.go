@@ -183,7 +183,7 @@ func (r Ranking) sized(o *Offer) *Offer {
 	needed := q.gpusNeeded(o.figures, pace)
 	o.Capacity = newCapacity(needed, o.Point.GPUs, o.figures, q.Tier)
 	o.Fleet = NewFleet(q.Megawatts, o.Point.GPUs, o.figures, q.Tier, pace)
-	o.RankValue, o.RankInterval = o.Value, o.Interval
+	o.RankValue, o.RankInterval, o.anyBoot = o.Value, o.Interval, o.overAnyBoot()
 	if !q.byBill() {
 		return o
 	}
@@ -194,6 +194,7 @@ func (r Ranking) sized(o *Offer) *Offer {
 	}
 	o.RankValue = billAt(o.Value)
 	o.RankInterval = model.Interval{billAt(o.Interval[0]), max(o.RankValue, billAt(o.Interval[1]))}
+	o.anyBoot = model.Interval{billAt(o.anyBoot[0]), max(o.RankValue, billAt(o.anyBoot[1]))}
 	return o
 }
 

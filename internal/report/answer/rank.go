@@ -126,6 +126,8 @@ type Offer struct {
 	point   store.Entry
 	figures metric.Figures
 	oneBoot bool
+	// anyBoot is the widest that RankInterval may be, given oneBoot.
+	anyBoot model.Interval
 }
 
 // AtWideGap reports whether the offer is a measured point that stands in for a wide gap.
@@ -333,6 +335,9 @@ func (r *Ranking) addNotes() {
 		users := q.usersOnAReplica(e.Offer)
 		if users > int64(e.Conc) {
 			note("%s would hold %d users on a replica, and its figures are for %d. It has the throughput for them, but its latencies at that load are not measured.", e.Name, users, e.Conc)
+		}
+		if why := r.whyMoreReplicas(e); why != "" && e.Rank == 1 {
+			note("%s", why)
 		}
 		if e.Fleet != nil && e.Fleet.Replicas == 0 {
 			note("%g MW does not power one replica of %s, whose %d GPUs draw %.1f kW.", q.Megawatts, e.Name, e.Point.GPUs, e.Fleet.ReplicaKW)

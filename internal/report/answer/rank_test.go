@@ -80,7 +80,7 @@ func TestAGuessOverAWideGapNeverWins(t *testing.T) {
 		"MI355X SGLang FP8 leads B200 SGLang FP8 by 50.0%, which is too close to call: the second has no point near 30 tok/s/user, and may be ahead there.")
 }
 
-func TestOneBootOfOursClaimsNoLead(t *testing.T) {
+func TestOneBootOfOursClaimsOnlyALargeLead(t *testing.T) {
 	boot := func(chip string, n int, throughput float64) model.Point {
 		return record(4, 50, throughput, on(chip), func(p *model.Point) {
 			p.ConfigKey, p.MethodVersion = fmt.Sprint(chip, n), 2
@@ -91,7 +91,8 @@ func TestOneBootOfOursClaimsNoLead(t *testing.T) {
 		boots           []model.Point
 		verdict, settle string
 	}{
-		"one of each": {[]model.Point{boot("b200", 1, 1000), boot("mi355x", 1, 500)}, "one boot cannot tell from noise", "--repeat 3"},
+		"one of each":    {[]model.Point{boot("b200", 1, 1000), boot("mi355x", 1, 750)}, "33.3%, which one boot cannot tell from noise", "--repeat 3"},
+		"one, far apart": {[]model.Point{boot("b200", 1, 1130), boot("mi355x", 1, 500)}, "126.0%, which is far beyond the usual noise between boots", ""},
 		"two that agree": {
 			[]model.Point{boot("b200", 1, 1000), boot("b200", 2, 1001), boot("mi355x", 1, 500), boot("mi355x", 2, 501)}, "beyond the noise", "",
 		},
@@ -106,6 +107,11 @@ func TestOneBootOfOursClaimsNoLead(t *testing.T) {
 			}
 		}, tc.boots...)
 	}
+	// One replica of the first serves 8,000 tokens a second, and of the second 6,400.
+	ranker(t, func(ask asker) {
+		equal(t, "a replica that another boot may save", ask(question{Interactivity: 50, Demand: 7200}).Verdict,
+			"B200 SGLang FP8 leads MI355X SGLang FP8 by 100.0%, which one boot cannot tell from noise.")
+	}, boot("b200", 1, 1000), boot("mi355x", 1, 800))
 }
 
 func TestWhatIsDoubtfulNeverWins(t *testing.T) {
@@ -233,6 +239,18 @@ func TestAUserIsChargedTheSpeedAskedFor(t *testing.T) {
 			t.Errorf("7 kW buy %+v, with %q", r.Ranked[0].Fleet, r.Notes)
 		}
 	}, record(64, 50, 800, figure("output_tput_per_gpu", 400)))
+}
+
+// Of the four requests in flight, two and a half receive tokens at any time.
+func TestUsersAreCountedByTheirTokensAndThatIsExplained(t *testing.T) {
+	ranker(t, func(ask asker) {
+		const why = "needs 40 replicas, and not the 25 that its concurrency of 4 suggests: 100 users at 80.0 tok/s each take 8,000 output tok/s, and a replica gives 200."
+		r := ask(question{Users: 100})
+		equal(t, strings.Join(r.Notes, " "), []any{r.Ranked[0].Capacity.Replicas, strings.Contains(strings.Join(r.Notes, " "), why)}, []any{int64(40), true})
+		for _, q := range []question{{Users: 100, Interactivity: 50}, {Users: 100, Demand: 1e6}, {Demand: 1e6}} {
+			equal(t, fmt.Sprint(q), strings.Contains(strings.Join(ask(q).Notes, " "), "suggests"), false)
+		}
+	}, record(4, 80, 50, figure("output_tput_per_gpu", 25)))
 }
 
 func TestADemandIsRankedByItsBill(t *testing.T) {

@@ -78,7 +78,7 @@ func (r Ranking) verdict() string {
 	}
 	text := fmt.Sprintf("%s leads %s by %.1f%%, which", first.Name, r.Ranked[1].Name, 100*lead.Margin)
 	switch {
-	case lead.OneBoot:
+	case !lead.BeyondNoise && lead.OneBoot:
 		return text + " one boot cannot tell from noise."
 	case !lead.BeyondNoise && r.Question.byBill() && first.RankInterval[1] > first.RankValue:
 		return fmt.Sprintf("%s is too close to call: within its noise, it may need more replicas, for $%s a month.", text, numeral.Amount(first.RankInterval[1]))
@@ -87,11 +87,14 @@ func (r Ranking) verdict() string {
 	case !lead.BeyondNoise:
 		return fmt.Sprintf("%s is within the noise of %.1f%%: too close to call.", text, 100*lead.Noise)
 	}
-	text += " is beyond the noise"
-	if lead.Noise > 0 { // a bill of few replicas may have none
-		text += fmt.Sprintf(" of %.1f%%", 100*lead.Noise)
+	switch {
+	case lead.OneBoot:
+		text += " is far beyond the usual noise between boots."
+	case lead.Noise > 0:
+		text += fmt.Sprintf(" is beyond the noise of %.1f%%.", 100*lead.Noise)
+	default: // a bill of few replicas may have none
+		text += " is beyond the noise."
 	}
-	text += "."
 	if rival, found := r.closestRival(); found {
 		return fmt.Sprintf("%s But %s is less well known, and may be ahead.", text, rival.Name)
 	}
@@ -121,7 +124,7 @@ func (r Ranking) settle() string {
 	}
 	first := r.Ranked[0]
 	rival, found := r.closestRival()
-	if !found && !first.Lead.OneBoot {
+	if !found && (first.Lead.BeyondNoise || !first.Lead.OneBoot) {
 		return ""
 	}
 	if !found {
