@@ -156,7 +156,7 @@ func (d *deployment) launched() *model.Launch {
 		values[recipe.LateSelf], values[recipe.LateOptionsFile], values[recipe.LateScratchDir] = "infersweep", "options.yaml", "scratch"
 		launch.Processes = append(launch.Processes, recipe.Filled(m.Process, values))
 	}
-	return launch.Summary()
+	return d.job.summaryOf(launch)
 }
 
 // start runs a member's command.

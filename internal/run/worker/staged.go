@@ -16,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/hub"
 	"github.com/infersweep/infersweep/internal/measure/workload"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/run/executor"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
@@ -46,26 +47,48 @@ func (j *Job) useStagedInputs(project string) error {
 	var pairs []string
 	for _, path := range j.dataPaths() {
 		if staged := executor.StagedPath(path); !filepath.IsLocal(path) && existsIn(project, staged) {
-			from, _ := json.Marshal(path) // a string
-			to, _ := json.Marshal(staged)
-			pairs = append(pairs, string(from), string(to), "="+string(from[1:]), "="+string(to[1:]))
+			pairs = append(pairs, pathPairs(path, staged)...)
 		}
 	}
 	if pairs == nil {
 		return nil
 	}
-	replacer := strings.NewReplacer(pairs...)
-	relocated := func(v any) []byte {
-		text, _ := json.Marshal(v) // it was read from JSON
-		return []byte(replacer.Replace(string(text)))
-	}
-	processes := relocated(j.Launch.Processes)
+	processes := relocated(j.Launch.Processes, pairs)
 	j.Launch.Processes = nil
 	err := json.Unmarshal(processes, &j.Launch.Processes)
 	for i := 0; i < len(j.Points) && err == nil; i++ {
-		j.Points[i].Workload, err = workload.Decode(relocated(workload.Encode(j.Points[i].Workload)))
+		j.Points[i].Workload, err = workload.Decode(relocated(workload.Encode(j.Points[i].Workload), pairs))
 	}
 	return err
+}
+
+// summaryOf returns a launch as records keep it. It names the user's own files, since
+// their copies are deleted with the job.
+func (j Job) summaryOf(launch model.Launch) *model.Launch {
+	var pairs []string
+	for _, path := range j.dataPaths() {
+		if !filepath.IsLocal(path) {
+			pairs = append(pairs, pathPairs(executor.StagedPath(path), path)...)
+		}
+	}
+	var processes []model.Process
+	if pairs != nil && json.Unmarshal(relocated(launch.Processes, pairs), &processes) == nil {
+		launch.Processes = processes
+	}
+	return launch.Summary()
+}
+
+// pathPairs returns the replacements in JSON for a path that is a whole string, or a flag's value.
+func pathPairs(path, with string) []string {
+	from, _ := json.Marshal(path) // a string
+	to, _ := json.Marshal(with)
+	return []string{string(from), string(to), "=" + string(from[1:]), "=" + string(to[1:])}
+}
+
+// relocated returns v as JSON, with the replacements of [pathPairs].
+func relocated(v any, pairs []string) []byte {
+	text, _ := json.Marshal(v) // it was read from JSON
+	return []byte(strings.NewReplacer(pairs...).Replace(string(text)))
 }
 
 // cacheDir returns where one of the folders lies that runs share.

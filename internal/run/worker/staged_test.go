@@ -32,6 +32,9 @@ func TestAJobUsesTheCopiesOfFilesFromOutsideItsProject(t *testing.T) {
 	if got := job.Launch.Processes[0].Command; !slices.Equal(got, []string{"serve", staged, "--model=" + staged, weights + ".lora"}) {
 		t.Errorf("the command is %q", got)
 	}
+	if got := job.summaryOf(job.Launch).Processes[0].Command; !slices.Equal(got, []string{"serve", weights, "--model=" + weights, weights + ".lora"}) {
+		t.Errorf("the recorded command is %q", got)
+	}
 	if point := job.Points[0]; point.Workload.Traits().Model != staged || point.Workload.Traits().Files[0] != trace || point.Identity.ModelPath != weights {
 		t.Errorf("the point is %+v of %+v", point, point.Workload)
 	}
