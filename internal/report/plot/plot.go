@@ -149,7 +149,10 @@ func (c *canvas) mark(series curve.Curve, i int) string {
 		}
 	}
 	entry := c.paint(marker) + " " + diag.Printable(series.Name())
-	if undrawn > 0 {
+	switch {
+	case undrawn > 0 && series.PaidByToken && !series.Traffic.OpenLoop:
+		entry += ": not drawn, since a hosted API has no figure for each GPU"
+	case undrawn > 0:
 		entry += fmt.Sprintf(": %s not drawn, with no %s", diag.Count(undrawn, "point"), c.lacking)
 	}
 	return entry

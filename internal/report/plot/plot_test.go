@@ -55,6 +55,16 @@ func TestAReplayIsDrawnAsAgenticAtItsSlowTail(t *testing.T) {
 	}
 }
 
+func TestAHostedAPIIsNotSaidToLackASpeed(t *testing.T) {
+	api := record(80, 4, model.Valid)
+	api.Prices = model.TokenPrices{Input: 1, Output: 1}
+	api.Metrics = model.Metrics{"median_intvty": 80, model.RequestThroughput: 3}
+	curves := curve.Group([]model.Point{record(10, 1000, model.Valid), api})
+	if chart := Draw(curves, false); !strings.Contains(chart, ": not drawn, since a hosted API has no figure for each GPU") {
+		t.Errorf("wrong legend:\n%s", chart)
+	}
+}
+
 func TestAnOutlierFlattensNothingAndUndrawnPointsAreNamed(t *testing.T) {
 	chart := Draw(curve.Group([]model.Point{
 		record(10, 64000, model.Valid), record(20, 1000, model.Valid), record(40, 250, model.Valid), record(0, 7, model.Valid),

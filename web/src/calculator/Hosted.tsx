@@ -23,8 +23,12 @@ export function Hosted({ ranking: { apis, rent_or_call, question } }: { ranking:
   if (!rent_or_call) return null;
   return (
     <section class="panel">
-      <h2>Rent GPUs or call the API?</h2>
-      <Labels of={[question, ...apis.map((api) => api.point)]} />
+      <div class="title">
+        <div>
+          <h2>Rent GPUs or call the API?</h2>
+          <Labels of={[question, ...apis.map((api) => api.point)]} />
+        </div>
+      </div>
       <p>{rent_or_call}</p>
       {apis.length > 0 && <Table name="Hosted APIs" columns={filled(columns, apis)} rows={apis} />}
     </section>
