@@ -178,6 +178,18 @@ func TestARecipeWithItsOwnLoadsIsMeasuredWholeOrRefused(t *testing.T) {
 	}
 }
 
+func TestAHostedAPIIsMeasuredWholeOrRefused(t *testing.T) {
+	sweeptest.NewExecutor(t, batching)
+	config := sweeptest.Config{Item: oneGPU, Recipe: "endpoint: http://127.0.0.1:1\nprices: {input: 1, output: 1}", Executor: sweeptest.Scripted}
+	plans := config.Plans(t, experiment.Variants(nil)...)
+	if _, err := NewDesign(at(50), plans); err == nil || !strings.Contains(err.Error(), "a hosted API") {
+		t.Errorf("a goal got %v", err)
+	}
+	if d, err := NewDesign(Request{}, plans); err != nil || !strings.HasPrefix(d.Outline(), "the full grid") {
+		t.Errorf("with no goal: %+v, %v", d, err)
+	}
+}
+
 func TestTheEstimateOfARunThatWasNeverMeasured(t *testing.T) {
 	sweeptest.NewExecutor(t, batching)
 	r := at(50)

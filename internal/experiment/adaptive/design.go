@@ -187,6 +187,8 @@ func (b *builder) keep(job worker.Job, variant int) {
 func (d *Design) whyNotSearched(job worker.Job) string {
 	for _, p := range job.Points {
 		switch {
+		case p.Identity.Hosted():
+			return "a hosted API has no throughput for each GPU"
 		case !sweep.OnConcurrencyAxis(p):
 			return "its recipe sets its own loads"
 		case !p.Identity.Generates() || p.Identity.OSL == 1:
