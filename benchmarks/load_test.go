@@ -32,7 +32,7 @@ type score struct {
 	client                                   string
 	medianTTFT, p99TTFT, tpotPercent, p99ITL float64
 	cpuMicros, wholeSeconds, peakMiB         float64
-	held, failed                             float64
+	held, failed, chunksPerSecond            float64
 }
 
 // scores are by client, in the order of the run. A client that did not run is absent.
@@ -60,16 +60,17 @@ func scoreOf(c client, l load, trials []trial) score {
 		return percentile(values, 50)
 	}
 	return score{
-		client:       c.name,
-		medianTTFT:   median(func(t trial) float64 { return t.reported.medianTTFT - t.truth.medianTTFT }),
-		p99TTFT:      median(func(t trial) float64 { return t.reported.p99TTFT - t.truth.p99TTFT }),
-		tpotPercent:  median(func(t trial) float64 { return 100 * (t.reported.medianTPOT/t.truth.medianTPOT - 1) }),
-		p99ITL:       median(func(t trial) float64 { return t.reported.p99ITL - t.truth.p99ITL }),
-		cpuMicros:    median(func(t trial) float64 { return float64(t.cpu.Microseconds()) / l.chunks() }),
-		wholeSeconds: median(func(t trial) float64 { return t.wholeCPU.Seconds() }),
-		peakMiB:      median(func(t trial) float64 { return float64(t.peakBytes) / (1 << 20) }),
-		failed:       median(func(t trial) float64 { return float64(t.failed) }),
-		held:         median(func(t trial) float64 { return float64(t.held) }),
+		client:          c.name,
+		medianTTFT:      median(func(t trial) float64 { return t.reported.medianTTFT - t.truth.medianTTFT }),
+		p99TTFT:         median(func(t trial) float64 { return t.reported.p99TTFT - t.truth.p99TTFT }),
+		tpotPercent:     median(func(t trial) float64 { return 100 * (t.reported.medianTPOT/t.truth.medianTPOT - 1) }),
+		p99ITL:          median(func(t trial) float64 { return t.reported.p99ITL - t.truth.p99ITL }),
+		cpuMicros:       median(func(t trial) float64 { return float64(t.cpu.Microseconds()) / l.chunks() }),
+		wholeSeconds:    median(func(t trial) float64 { return t.wholeCPU.Seconds() }),
+		peakMiB:         median(func(t trial) float64 { return float64(t.peakBytes) / (1 << 20) }),
+		failed:          median(func(t trial) float64 { return float64(t.failed) }),
+		held:            median(func(t trial) float64 { return float64(t.held) }),
+		chunksPerSecond: median(func(t trial) float64 { return float64(t.chunks) / t.span.Seconds() }),
 	}
 }
 

@@ -49,8 +49,9 @@ type trial struct {
 	cpu, wholeCPU time.Duration
 	peakBytes     int64
 	failed        int
-	chunks        int // that the server sent
-	held          int // the most requests that the server had open at once
+	chunks        int           // that the server sent
+	held          int           // the most requests that the server had open at once
+	span          time.Duration // from the first request to the last chunk
 }
 
 // runTrial starts a server, runs c against it, and reads both accounts.
@@ -128,6 +129,7 @@ func (t *trial) readLog(path string) (began time.Time, err error) {
 	t.truth = figures{len(starts), percentile(ttfts, 50), percentile(ttfts, 99), percentile(tpots, 50), percentile(itls, 99)}
 	slices.Sort(starts)
 	slices.Sort(ends)
+	t.span = time.Duration(ends[len(ends)-1] - starts[0])
 	for i, start := range starts {
 		ended, _ := slices.BinarySearch(ends, start)
 		t.held = max(t.held, i+1-ended)
