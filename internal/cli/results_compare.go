@@ -26,7 +26,8 @@ least three pairs fell. Lost points, and what else differs, stand beside the ver
 Equal rates are judged by latency, and one that now misses its limits is a regression.
 Points that infersweep measured by different versions of its method are not judged.
 
-The exit status is 1 if a curve has regressed, or if the candidate has no points.`,
+The exit status is 1 if a curve has regressed or its method has changed, or if
+the candidate has no points.`,
 		Example: `  infersweep results compare
   infersweep results compare 25770000001 --db team.db --format markdown
   infersweep results compare before/agg_bmk.json after/agg_bmk.json`,
@@ -44,7 +45,7 @@ The exit status is 1 if a curve has regressed, or if the candidate has no points
 			default:
 				printComparison(cmd.OutOrStdout(), report)
 			}
-			if err == nil && (report.Verdict == compare.Regression || report.Verdict == compare.NotMeasured) {
+			if err == nil && report.Fails() {
 				return errReported
 			}
 			return err

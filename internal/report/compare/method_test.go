@@ -24,7 +24,7 @@ func TestAChangeOfMethodIsNotBlamedOnTheEngine(t *testing.T) {
 		t.Errorf("an older record of ours is of version 1, yet the verdict is %s", got)
 	}
 	r := compare.Sides(side(100, 0), side(70, 2, model.Reason{Code: "sent-again", Message: "2 requests were sent again"}))
-	if r.Verdict != compare.MethodChanged || r.LikeForLike || r.Curves[0].Pairs[0].Outlier {
+	if r.Verdict != compare.MethodChanged || !r.Fails() || r.LikeForLike || r.Curves[0].Pairs[0].Outlier {
 		t.Errorf("got %+v", r)
 	}
 	remarks := strings.Join(r.Curves[0].Remarks(), "\n")

@@ -78,6 +78,12 @@ func Sides(baseline, candidate Side) Report {
 	return newReport(baseline, candidate, curves)
 }
 
+// Fails reports whether a watch for regressions must raise an alarm: a curve has
+// regressed, or a regression could not have been seen.
+func (r Report) Fails() bool {
+	return r.Verdict == Regression || r.Verdict == MethodChanged || r.Verdict == NotMeasured
+}
+
 var bySeverity = []Verdict{Regression, MethodChanged, Improvement, NoChange, TooFewPoints, NoBaseline, NotMeasured}
 
 func newReport(baseline, candidate Side, curves []Curve) Report {
