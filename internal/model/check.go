@@ -47,3 +47,7 @@ func (c *Check) Mark(v Verdict, reason Reason) {
 	}
 	c.Reasons = append(c.Reasons, reason)
 }
+
+// EngineSilent is the code of a reason or note which says that the engine froze:
+// it sent nothing to any request, for longer than its work explains.
+const EngineSilent = "engine-silent"

@@ -54,6 +54,8 @@ func TestTheAdviceFollowsTheLaunch(t *testing.T) {
 		{"a queue below the limit has another cause", steady("vllm", "vllm --max-num-seqs 64", queue), ""},
 		{"a running engine gets a flag, and no call", steady("llama.cpp", "", queue), "the flag to try is --parallel|"},
 		{"its queue may be for prefill", steady("vllm", "", values{"running": 100, "waiting": 24}), ""},
+		{"a freeze left the queue", steady("vllm", "vllm --max-num-seqs 8", queue).with(func(e *Evidence) { e.Point.Mark(model.Suspect, model.Reason{Code: model.EngineSilent}) }), ""},
+		{"freezes made the long steps", steady("vllm", "vllm", busy).with(stalls).with(func(e *Evidence) { e.Point.Notes = []model.Reason{{Code: model.EngineSilent}} }), ""},
 		{"a wrapped engine", steady("dynamo-vllm", "vllm --max-num-seqs 8", queue), "arg.max-num-seqs=8,32"},
 		{"a renamed flag", steady("dynamo-trt", "trt --max-batch-size 8", queue), "arg.max-batch-size=8,32"},
 		{"ranks share SGLang's limit", steady("sglang", "sglang --max-running-requests 16", queue, queue).with(func(e *Evidence) { e.Engine.Ranks = 2 }), "arg.max-running-requests=16,64"},

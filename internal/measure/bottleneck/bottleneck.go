@@ -43,6 +43,9 @@ func Diagnose(e Evidence) *model.Diagnosis {
 	engine := adviceFor(e.preset())
 	groups := e.groups(engine)
 	d := &model.Diagnosis{StartUnix: e.Window.Start, Figures: groups[0].figures.shown()}
+	if e.froze() {
+		return d
+	}
 	for _, r := range rules() {
 		for _, g := range groups {
 			if r.perRole == g.isRole && r.holds(g.figures) {
@@ -52,6 +55,12 @@ func Diagnose(e Evidence) *model.Diagnosis {
 		}
 	}
 	return d
+}
+
+// froze reports whether the engine fell silent. The long steps and the queues that
+// follow from that would pass for causes.
+func (e Evidence) froze() bool {
+	return slices.ContainsFunc(slices.Concat(e.Point.Reasons, e.Point.Notes), func(r model.Reason) bool { return r.Code == model.EngineSilent })
 }
 
 func (e Evidence) preset() string {

@@ -81,11 +81,16 @@ type Stall struct {
 	WaitMS      float64 `json:"wait_ms"`
 }
 
+// usualGapMS is the usual time from one chunk of a reply to the next, or 0 if no reply has two tokens.
+func usualGapMS(done []*Request) float64 {
+	perChunk := float64(total(done, (*Request).tokensOut)) / float64(total(done, (*Request).chunks))
+	return perChunk * median(sampleMS(done, TPOT, false))
+}
+
 // stalls returns the waits of the successful requests that stand far out.
 func (t *Trace) stalls(done []*Request) (stalls []Stall) {
-	perChunk := float64(total(done, (*Request).tokensOut)) / float64(total(done, (*Request).chunks))
 	firstLimit := max(ms(shortestStall), stallFactor*median(sampleMS(done, TTFT, false)))
-	nextLimit := max(ms(shortestStall), stallFactor*perChunk*median(sampleMS(done, TPOT, false)))
+	nextLimit := max(ms(shortestStall), stallFactor*usualGapMS(done))
 	// A closed loop's first wave queues behind itself. Its waits count only from
 	// the first token of the request that was served before.
 	wave := 0
@@ -115,8 +120,8 @@ func (t *Trace) stalls(done []*Request) (stalls []Stall) {
 	return stalls
 }
 
-// findStalls lists the stalls. They are the engine's true behaviour, and so
-// leave the verdict alone.
+// findStalls lists the stalls. A wait of some requests is the engine's true
+// behaviour, and so leaves the verdict alone. [Report.checkSilences] judges a wait of all.
 func (r *Report) findStalls(t *Trace, done []*Request) {
 	r.Stalls = t.stalls(done)
 	r.StallCount = len(r.Stalls)

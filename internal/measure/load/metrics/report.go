@@ -103,6 +103,7 @@ func Analyze(t *Trace, o Options) *Report {
 	// A client that fell behind sees held replies and stalls that never were.
 	if r.checkClient(t, done) {
 		r.checkHeld(t, done)
+		r.checkSilences(t, done)
 		r.findStalls(t, done)
 	}
 	return r
