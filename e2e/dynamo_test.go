@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -30,7 +31,6 @@ func TestCPUBuildOfDynamoAgreesWithOurFigures(t *testing.T) {
 		var workers []string
 		for _, role := range []string{"prefill", "decode"} {
 			// A tenth of the mocker's own speed makes the times long enough to compare.
-			// With a context, it passes for a real worker, and bench sends it nothing but the load.
 			workers = append(workers, p.listen("/metrics", nil, []string{"DYN_SYSTEM_PORT=${port}", "python", "-m", "dynamo.mocker", "--discovery-backend=file",
 				"--model-path", snapshots[0], "--model-name", testbed.SmallModel, "--disaggregation-mode", role, "--speedup-ratio=0.1", "--max-model-len=8192"}))
 		}
@@ -38,6 +38,13 @@ func TestCPUBuildOfDynamoAgreesWithOurFigures(t *testing.T) {
 		p.await("the frontend to find the model", func() bool { return strings.Contains(p.get(url+"/v1/models"), testbed.SmallModel) })
 
 		judge{p, engine, url}.judgeBothRoutes()
+
+		out := p.run(0, "bench", "--base-url", url, "--model", testbed.SmallModel, "--num-prompts", "4", "--random-input-len", "32", "--random-output-len", "4", "--format", "json")
+		var told model.Check
+		p.check(json.Unmarshal([]byte(out.stdout.String()), &told))
+		if !told.Simulated {
+			p.Errorf("mockers that state a context passed for real workers")
+		}
 
 		const judged = 32 // the requests of both routes
 		counter := regexp.MustCompile(`(?m)^dynamo_component_requests_total\{.*dynamo_endpoint="generate".*\} (\d+)$`)

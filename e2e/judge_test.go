@@ -179,7 +179,14 @@ const onTheWayMs = 5
 
 const chat = " --backend openai-chat --endpoint /v1/chat/completions"
 
-func (j judge) directFlags() string { return " --base-url " + j.url + " --model " + testbed.SmallModel }
+func (j judge) directFlags() string {
+	flags := " --base-url " + j.url + " --model " + testbed.SmallModel
+	if j.engine.name == "dynamo" {
+		// With this, bench sends no requests to find out a mocker, which the frontend would count.
+		flags += " --lora-modules " + testbed.SmallModel
+	}
+	return flags
+}
 
 func (j judge) judgeBothRoutes() {
 	words, direct := strings.Fields, j.directFlags()

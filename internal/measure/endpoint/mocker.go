@@ -9,15 +9,16 @@ import (
 
 // isMocker reports whether Dynamo's mocker serves a model.
 //
-// Unless it is given a limit, the mocker registers a context of 0 tokens. A few real
-// workers do so too, so such a model is then asked to count on, several times and
-// greedily. A real one repeats its answer, and the mocker draws tokens at random.
+// Dynamo's frontend lists its models as NVIDIA's, each with a context. Neither that
+// nor its metrics say what the workers are, so the model is asked to count on, several
+// times and greedily. A real one repeats its answer, and the mocker draws it at random.
+// Only the first token is asked for, since a forced acceptance makes later ones random.
 func (s Server) isMocker(ctx context.Context, m Model) bool {
 	const tries = 3
-	if m.Owner != "nvidia" || m.Context != 0.0 {
+	if m.Owner != "nvidia" || m.Context == nil {
 		return false
 	}
-	body, _ := json.Marshal(map[string]any{"model": m.ID, "prompt": "1, 2, 3, 4, 5, 6,", "temperature": 0, "max_tokens": 3}) // plain data
+	body, _ := json.Marshal(map[string]any{"model": m.ID, "prompt": "1, 2, 3, 4, 5, 6,", "temperature": 0, "max_tokens": 1}) // plain data
 	var texts []string
 	for range tries {
 		var completion struct{ Choices []struct{ Text string } }

@@ -10,14 +10,15 @@ import (
 func TestDynamosMockerIsSimulated(t *testing.T) {
 	for _, tc := range []struct {
 		name      string
-		context   int
+		context   string
 		random    bool
 		simulated bool
 		probes    int64
 	}{
-		{"the mocker", 0, true, true, 3},
-		{"a real worker that states no context", 0, false, false, 2},
-		{"a real worker gets no further request", 8192, false, false, 0},
+		{"the mocker", "0", true, true, 3},
+		{"the mocker with --max-model-len", "8192", true, true, 3},
+		{"a real worker", "8192", false, false, 2},
+		{"another server gets no further request", "null", true, false, 0},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			var probes atomic.Int64
@@ -27,7 +28,7 @@ func TestDynamosMockerIsSimulated(t *testing.T) {
 				switch {
 				case r.URL.Path == "/v1/models":
 					listed.Store(true)
-					fmt.Fprintf(w, `{"data":[{"id":%q,"owned_by":"nvidia","context_window":%d}]}`, spec.Model, tc.context)
+					fmt.Fprintf(w, `{"data":[{"id":%q,"owned_by":"nvidia","context_window":%s}]}`, spec.Model, tc.context)
 				case listed.Load():
 					token := probes.Add(1)
 					if !tc.random {
