@@ -46,7 +46,8 @@ make a run of their own, which "run --resume" goes on with after Ctrl-C.`,
 	f.Var(secondsFlag{&o.Budget}, "budget", "GPU time to spend, such as 4h (default: 30 boots, and 12 more for each change)")
 	wordsVar(cmd, &o.Images, "images", "bisect these images, in order from the good run's to the bad run's")
 	f.StringVar(&o.imagesFile, "images-file", "", "read those images from `FILE`, one a line; - is standard input")
-	choiceVar(cmd, &o.Metric, "metric", "the figure to explain", trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.TTFT.Name)
+	optionalChoiceVar(cmd, &o.Metric, "metric", "the figure to explain (default: throughput, or latency at a fixed request rate)",
+		trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.TTFT.Name, trial.Latency.Name)
 	f.StringVar(&o.Config, "config", "", "take the point from the config with this `KEY`")
 	f.IntVar(&o.Conc, "conc", 0, "take the point with this concurrency")
 	f.Float64Var(&o.least, "min-effect", 100*trial.Least, "the smallest change that counts, in `PERCENT`")

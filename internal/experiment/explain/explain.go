@@ -35,7 +35,8 @@ import (
 type Request struct {
 	Good int64 `json:"good"`
 	Bad  int64 `json:"bad"`
-	// Metric names one of package trial. Config and Conc, if set, narrow the choice of point.
+	// Metric names one of package trial, or is empty for the one that the point is
+	// compared by. Config and Conc, if set, narrow the choice of point.
 	Metric string `json:"metric"`
 	Config string `json:"config,omitempty"`
 	Conc   int    `json:"conc,omitempty"`
@@ -48,8 +49,6 @@ type Request struct {
 	// AnyNode keeps the runs' own nodes from being waited for.
 	AnyNode bool `json:"any_node,omitempty"`
 }
-
-func (r Request) metric() trial.Metric { return trial.MetricNamed(r.Metric) }
 
 // ReadRequest returns the request of the run at dir, or nil if it explains nothing.
 func ReadRequest(dir string) (*Request, error) {
@@ -71,6 +70,8 @@ type Case struct {
 	// between holds the images between the two runs' own.
 	between []string
 }
+
+func (c *Case) metric() trial.Metric { return c.bad.metric(c.Metric) }
 
 // Open finds all that differs between two runs. It needs no GPU.
 func Open(good, bad *sweep.Sweep, r Request) (*Case, error) {

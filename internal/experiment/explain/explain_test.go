@@ -66,6 +66,37 @@ func TestEachChangeIsRevertedByItself(t *testing.T) {
 	}
 }
 
+func TestEachKindOfPointIsExplainedByTheFigureThatShowsARegression(t *testing.T) {
+	const rate, hosted = "bench: {request-rate: [4]}", "endpoint: http://127.0.0.1:1\nprices: {input: 1, output: 1}"
+	for _, tc := range []struct{ name, recipe, metric, key, unit string }{
+		{"a closed loop", "", "", model.TotalThroughput, "tok/s/GPU"},
+		{"a fixed rate", rate, "", model.MedianE2EL, "s a request"},
+		{"a fixed rate, by choice", rate, "throughput", model.TotalThroughput, "tok/s/GPU"},
+		{"a search", "bench: {request-rate: [4], search: true, goodput: {ttft: 500}}", "", model.TotalThroughput, "tok/s/GPU"},
+		{"a hosted API", hosted, "", model.RequestThroughput, "req/s"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			good, bad := sideOf(t, config{Recipe: tc.recipe}, 100), sideOf(t, config{Recipe: tc.recipe}, 100)
+			good.record.Metrics.Set(tc.key, 2)
+			bad.record.Metrics.Set(tc.key, 3)
+			c := newCase(good, bad)
+			c.Metric = tc.metric
+			if r := c.List(); r.Seen == nil || r.Seen.Good != 2 || r.Seen.Bad != 3 || r.Metric.Unit != tc.unit {
+				t.Errorf("got %s", r.Heading())
+			}
+		})
+	}
+}
+
+func TestAnEndpointThatSlowedIsNotTakenForNoise(t *testing.T) {
+	endpoint := config{Recipe: "endpoint: http://127.0.0.1:1"}
+	for figure, want := range map[float64]infer.Verdict{60: infer.Undecided, 99: infer.Noise} {
+		if r := newCase(sideOf(t, endpoint, 100), sideOf(t, endpoint, figure)).List(); r.Verdict != want {
+			t.Errorf("100 → %v: %s", figure, r.Conclusion())
+		}
+	}
+}
+
 func TestAChangeOfMethodIsNotTakenForNoise(t *testing.T) {
 	good, bad := sideOf(t, config{}, 100), sideOf(t, config{}, 80)
 	good.record.MethodVersion, bad.record.MethodVersion = 2, 3

@@ -8,10 +8,12 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/curve"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 	"github.com/infersweep/infersweep/internal/run/worker"
+	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
 // A side is one point of one run.
@@ -29,6 +31,22 @@ func (s side) drawn() curve.Member { return curve.NewMember(model.Point{Identity
 func (s side) title() string {
 	p := s.drawn()
 	return fmt.Sprintf("%s %s %s %s", p.ConfigKey, p.Workload.Title(), p.DescribeTopology(), p.Load())
+}
+
+// metric returns the figure of this name as the point has it. With no name, that is the
+// one that shows a regression: at a fixed rate, a slower engine has the same throughput.
+func (s side) metric(name string) trial.Metric {
+	p := s.drawn()
+	if name == "" && p.Rate > 0 && !s.point().Workload.Traits().Searches {
+		return trial.Latency
+	}
+	m := trial.MetricNamed(name)
+	if m == trial.Throughput {
+		m.Key = p.ThroughputName()
+		known, _ := model.LookupMetric(m.Key) // each throughput is listed
+		m.Unit = known.Unit
+	}
+	return m
 }
 
 func (s side) figure(metric string) float64 {
@@ -61,6 +79,10 @@ func sides(s *sweep.Sweep) ([]side, error) {
 			}
 			all = append(all, side{one, record})
 		}
+	}
+	if all == nil && (s.Folder.Run.Experiment || s.Folder.Run.Mode == runfolder.SpotCheck) {
+		return nil, diag.WithFix(fmt.Errorf("run %d holds only trial boots, such as those of explain or a spot check", s.Folder.Run.ID),
+			"give the ids of two runs that measured points; `infersweep runs list` has them")
 	}
 	if all == nil {
 		return nil, diag.WithFix(fmt.Errorf("run %d has no point whose launch is known", s.Folder.Run.ID),
@@ -120,8 +142,8 @@ func mostAffected(pairs []pair, r Request) (pair, error) {
 		}
 		return 0
 	}
-	metric := r.metric().Key
+	size := func(p pair) float64 { return math.Abs(p.shift(p.bad.metric(r.Metric).Key)) }
 	return slices.MaxFunc(pairs, func(a, b pair) int {
-		return cmp.Or(trust(a)-trust(b), cmp.Compare(math.Abs(a.shift(metric)), math.Abs(b.shift(metric))))
+		return cmp.Or(trust(a)-trust(b), cmp.Compare(size(a), size(b)))
 	}), nil
 }

@@ -93,6 +93,8 @@ func (c *Case) List() *Report {
 	r := c.head()
 	obstacle := c.Obstacle()
 	switch {
+	case r.Seen != nil && len(c.changes) == 0 && c.bad.job.Launch.Endpoint != "" && math.Abs(r.Seen.Change) >= 1.5*c.Least:
+		r.Summary = obstacle + " Both runs sent the same load to the same endpoint, and what serves it is not recorded. `run --repeat` measures its noise."
 	case r.Seen != nil && len(c.changes) == 0 && (c.hidden == nil || math.Abs(r.Seen.Change) < 1.5*c.Least):
 		r.Verdict, r.Summary = infer.Noise, fmt.Sprintf("The difference of %s is noise: both runs launched the same thing.", numeral.Change(r.Seen.Change))
 		if math.Abs(r.Seen.Change) > 5*c.Least {

@@ -21,6 +21,8 @@ func (c *Case) summarize(r *Report, f findings) string {
 	switch good, bad := f.failures[infer.Setup{}], f.failures[everything]; {
 	case r.Verdict == infer.Explained:
 		sentences = r.blame()
+	case r.Verdict == infer.Noise && f.Whole.Beyond(0, infer.Alpha):
+		say("Booted in turn, the two setups differ by %s, which is too little to count with a --min-effect of %g%%.", r.Measured, 100*c.Least)
 	case r.Verdict == infer.Noise:
 		say("The difference is noise: booted in turn, the two setups differ by %s.", r.Measured)
 	case f.Real:

@@ -25,11 +25,12 @@ var (
 	// RequestRate is the highest rate within the limits, which no one record has.
 	RequestRate = Metric{Name: "request-rate", Unit: "req/s/GPU"}
 	TTFT        = Metric{"ttft", model.MedianTTFT, "s to the first token"}
+	Latency     = Metric{"latency", model.MedianE2EL, "s a request"}
 )
 
 // MetricNamed returns the metric with this name, or else [Throughput].
 func MetricNamed(name string) Metric {
-	for _, m := range []Metric{OutputThroughput, Interactivity, RequestRate, TTFT} {
+	for _, m := range []Metric{OutputThroughput, Interactivity, RequestRate, TTFT, Latency} {
 		if m.Name == name {
 			return m
 		}
