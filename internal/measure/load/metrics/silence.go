@@ -74,7 +74,7 @@ func unexplained(silent []span, t *Trace, done []*Request) (frozen []span) {
 		return nil
 	}
 	stepMS := usualGapMS(done)
-	usualTokenMS := median(each(streamed, func(q *Request) float64 { return ms(q.First-q.Start) / q.uncached() }))
+	usualTokenMS := promptTokenMS(streamed, slices.MaxFunc(silent, func(a, b span) int { return cmp.Compare(a.length(), b.length()) }))
 	allTokens := total(done, (*Request).uncached)
 	for _, s := range silent {
 		waiting := where(streamed, func(q *Request) bool { return q.Start < s.to && q.Last >= s.to })
@@ -92,6 +92,16 @@ func unexplained(silent []span, t *Trace, done []*Request) (frozen []span) {
 		}
 	}
 	return frozen
+}
+
+// promptTokenMS is the usual TTFT for each token of a prompt. It leaves out the requests
+// whose TTFT holds the longest silence, since in a short run they may be the most.
+func promptTokenMS(requests []*Request, longest span) float64 {
+	spared := where(requests, func(q *Request) bool { return q.First < longest.to || q.Start >= longest.to })
+	if len(spared) > 0 {
+		requests = spared
+	}
+	return median(each(requests, func(q *Request) float64 { return ms(q.First-q.Start) / q.uncached() }))
 }
 
 // promptTokens counts what the engine may have prefilled in a silence: the prompts whose

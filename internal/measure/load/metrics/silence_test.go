@@ -62,6 +62,9 @@ func TestAFrozenEngineIsToldFromABusyOne(t *testing.T) {
 		{"frozen while it decodes", freeze(closedLoop(40, 4, stock), 5*second, 1510*milli), "suspect"},
 		{"frozen while it prefills", freeze(closedLoop(40, 4, stock), 5*second, 1300*milli), "suspect"},
 		{"frozen with a queue", freeze(queued, 5*second, 5110*milli), "suspect"},
+		{"frozen through half of a short run's prefills", freeze(closedLoop(6, 3, func(_ int, free time.Duration) *Request {
+			return reply(free, 5*second, 1200*milli, 7)
+		}), 114*second, 3*second), "suspect"},
 		{"a short freeze in a long run", freeze(closedLoop(400, 4, stock), 2*second, 1510*milli), ""},
 		{"freezes that recur", freeze(closedLoop(40, 4, stock), 2*second, 710*milli, 1510*milli, 2310*milli), "note"},
 		{"a hosted API", priced, "note"},
