@@ -74,6 +74,9 @@ func PlanTask(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*Plan
 		if t.Fork && f.Rule == "unreadable" { // which would tell a stranger about this machine's files
 			d.Faults[i].Message = "a file that this config names cannot be read"
 		}
+		if f.Rule == "no-secret" { // a task gets only the variables that the bot is told to pass
+			d.Faults[i].Fix = "start the bot with this variable, and name it in --pass-secret; a fork's job never gets it"
+		}
 	}
 	return d, err
 }

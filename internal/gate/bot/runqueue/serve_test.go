@@ -126,6 +126,16 @@ func TestAForkWithNoContainerIsRefusedWhenPlanned(t *testing.T) {
 	}
 }
 
+func TestAMissingSecretIsToBePassedByTheBot(t *testing.T) {
+	testbed.Slow(t)
+	sweeptest.NewExecutor(t, nil)
+	q, change := newQueue(t)
+	faults := serve(t, q.Task(Request{Change: change}), "secrets: [NOT_PASSED_KEY]").Plan.Faults
+	if len(faults) != 1 || !strings.Contains(faults[0].Fix, "--pass-secret") {
+		t.Errorf("got the faults %v", faults)
+	}
+}
+
 func TestATasksProcessAnswersOnItsOutput(t *testing.T) {
 	q, change := newQueue(t)
 	for script, want := range map[string]string{
