@@ -85,11 +85,9 @@ func (p *planner) checkJob(job *Planned) {
 		return
 	}
 	at := job.row.Config.Place
-	for _, name := range job.Launch.Secrets {
-		if _, set := os.LookupEnv(name); !set {
-			job.Refused = true
-			p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
-		}
+	for _, name := range job.UnsetSecrets() {
+		job.Refused = true
+		p.plan.Faults.Add(at, "no-secret", fmt.Sprintf("%s needs the variable %s, which is not set", job.Recipe, name), "export it in the shell that starts the run")
 	}
 	if project, _ := os.Getwd(); job.InContainer() && kinds.Of(job.Pool).SameDisk && !job.Pool.Container.CanMount(project) {
 		job.Refused = true

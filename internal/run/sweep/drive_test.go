@@ -474,6 +474,19 @@ func TestAJobIsNotChargedForTheTimeThatItsRunWasAway(t *testing.T) {
 	}
 }
 
+func TestAResumeWithoutASecretStartsNoJob(t *testing.T) {
+	t.Setenv("STORE_KEY", "sesame-street")
+	synctest.Test(t, func(t *testing.T) {
+		r := newFarRun(t, nil)
+		s, err := Create(filepath.Dir(r.dir), runfolder.Run{}, twoJobs(t, "secrets: [STORE_KEY]"))
+		check(t, errors.Join(err, os.Unsetenv("STORE_KEY")))
+		r.dir = s.Folder.Dir
+		r.run(Options{})
+		r.expectRun(runfolder.StateFailed, "failed:not-started failed:not-started")
+		expect(t, "the starts", r.started(), nil)
+	})
+}
+
 func TestAJobThatItsPoolCannotRunIsNotLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newFarRun(t, map[string][]mishap{"a/2": {outOfMemory}})

@@ -109,6 +109,9 @@ func (d *driver) start(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
+	if err := j.CheckSecrets(); err != nil {
+		return err
+	}
 	if err := j.renewFingerprints(); err != nil {
 		return err
 	}

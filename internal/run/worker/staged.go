@@ -42,6 +42,25 @@ func (j Job) Environment() map[string]string {
 	return env
 }
 
+// UnsetSecrets returns the names of the launch's secrets that this process lacks.
+func (j Job) UnsetSecrets() []string {
+	return slices.DeleteFunc(slices.Clone(j.Launch.Secrets), func(name string) bool {
+		_, set := os.LookupEnv(name)
+		return set
+	})
+}
+
+// CheckSecrets fails if the engine would start without one of its secrets. Planning has
+// found them all, but a resume has another shell, and a cluster may drop variables.
+func (j Job) CheckSecrets() error {
+	unset := j.UnsetSecrets()
+	if len(unset) == 0 {
+		return nil
+	}
+	return diag.WithFix(fmt.Errorf("the job needs the variable %s, which is not set", unset[0]),
+		"export it and resume the run; on Slurm, an --export among the sbatch-options must let it through")
+}
+
 // useStagedInputs points the job at the copies of its inputs from outside the project.
 func (j *Job) useStagedInputs(project string) error {
 	var pairs []string

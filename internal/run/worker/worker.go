@@ -82,6 +82,8 @@ func (w *worker) work(ctx context.Context) error {
 	}
 	if w.job.Launch.SRT != nil {
 		w.engine.attach()
+	} else if err := w.job.CheckSecrets(); err != nil {
+		return err
 	}
 	if err := errors.Join(os.Chdir(projectOf(w.dir)), w.clear(points), w.engine.bypassProxy(ctx)); err != nil {
 		return err

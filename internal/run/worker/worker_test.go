@@ -183,6 +183,14 @@ func TestNoPointIsMeasuredOnAnotherGPUThanItsPoolNames(t *testing.T) {
 	}
 }
 
+func TestNoEngineStartsWithoutItsSecret(t *testing.T) {
+	j := newJob(t)
+	j.Launch.Secrets = []string{"NEVER_EXPORTED"}
+	j.addFake("a")
+	wantFailure(t, j.run(t.Context()), "worker-error", "NEVER_EXPORTED")
+	wantNames(t, "run", j.ran, "")
+}
+
 // runFromFile gives the job to the worker as an executor does.
 func (j *testJob) runFromFile() Status {
 	j.t.Helper()

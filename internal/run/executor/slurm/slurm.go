@@ -161,12 +161,15 @@ var (
 	// job has. sbatch passes them on, and the new job's srun takes them for options:
 	// with SLURM_CPUS_PER_TASK, a step of an exclusive job gets one CPU.
 	allocationPattern = regexp.MustCompile(`^(SLURM|SRUN)_(CPUS_PER_|CPU_BIND|MEM_PER_|MEM_BIND|GPUS|GPU_BIND|TRES_|NTASKS|NPROCS=|THREADS_PER_CORE=|STEP_GRES=|EXACT=)`)
+	// exportPattern matches the variables by which some sites keep the environment from
+	// a job or its steps. The worker would lose its secrets, and the place of the weights.
+	exportPattern = regexp.MustCompile(`^(SBATCH_EXPORT|(SLURM|SRUN)_EXPORT_ENV)=`)
 )
 
 // environment returns the variables for a program that talks to Slurm.
 func environment(cmd *exec.Cmd) []string {
 	return slices.DeleteFunc(cmd.Environ(), func(v string) bool {
-		return filterPattern.MatchString(v) || allocationPattern.MatchString(v)
+		return filterPattern.MatchString(v) || allocationPattern.MatchString(v) || exportPattern.MatchString(v)
 	})
 }
 

@@ -122,11 +122,12 @@ exec '/a b/infersweep' worker '/it'\''s/100%'
 
 func TestAJobInheritsNoSizesFromTheJobThatSubmitsIt(t *testing.T) {
 	sizes := []string{"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_MEM_PER_CPU", "SLURM_CPU_BIND", "SLURM_GPUS_PER_NODE"}
+	sizes = append(sizes, "SBATCH_EXPORT", "SLURM_EXPORT_ENV") // which would keep all else from it
 	for _, name := range append(sizes, "SLURM_CONF") {
 		t.Setenv(name, "4")
 	}
 	for _, submitter := range []*executor.Submitter{nil, {Command: []string{"sbatch"}}} {
-		calls := standIns(t, map[string]string{"sbatch": "env | grep -E '^(SLURM|SRUN)_' >> calls; echo 42; echo 'Job 42 submitted'"})
+		calls := standIns(t, map[string]string{"sbatch": "env | grep -E '^(SLURM|SRUN|SBATCH)_' >> calls; echo 42; echo 'Job 42 submitted'"})
 		if _, err := quickCluster().Start(t.Context(), executor.Task{Dir: t.TempDir(), Submitter: submitter}); err != nil {
 			t.Fatal(err)
 		}
