@@ -92,6 +92,7 @@ func Analyze(t *Trace, o Options) *Report {
 		r.FromDue = o.latencies(done, true, TTFT, E2EL).figures
 		r.checkRate(t)
 		r.checkSustained(t.arrivals())
+		r.leaveOutDrain(t, done, o)
 	} else {
 		r.throughputIntervals(done)
 		r.checkConcurrency(t.arrivals())

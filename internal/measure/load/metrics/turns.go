@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"github.com/infersweep/infersweep/internal/base/numeral"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/model"
 )
@@ -116,4 +117,20 @@ func (r *Report) TurnMetrics() (m model.Metrics) {
 		m.Set(model.LaterTurnCached, cached/told)
 	}
 	return m
+}
+
+// leaveOutDrain gives conversations at a sustained rate the throughput of their full load.
+// A run outlasts its arrivals by a whole conversation, and work falls short of the
+// rate by as much while it builds up and winds down. That time is left out. A longer
+// drain, which a slowing engine causes, still counts.
+func (r *Report) leaveOutDrain(t *Trace, done []*Request, o Options) {
+	if !t.Conversations || t.Interrupted || t.RateOnlySlows || !r.Sustained() || r.TooShort() {
+		return
+	}
+	offered := numeral.Duration(float64(len(t.Requests)) / t.Rate)
+	conversation := r.AmpleDuration / ampleReplies
+	atFullLoad := *t
+	atFullLoad.Duration = min(t.Duration, max(offered, t.Duration-conversation))
+	figures := upstreamFigures(&atFullLoad, done, o)
+	r.Figures.Rates, r.Figures.Goodput = figures.Rates, figures.Goodput
 }

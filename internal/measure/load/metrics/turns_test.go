@@ -48,3 +48,24 @@ func TestAdviceOnAShortRunFitsItsLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestConversationsAtARateHaveTheThroughputOfThatRate(t *testing.T) {
+	// Each reply has 11 tokens. The whole run of 80 gives 16.7 requests a second.
+	for _, n := range []int{80, 400} {
+		r := Analyze(conversations(n), Options{GoodputMS: map[string]float64{TTFT: 1e9}})
+		rates := r.Figures.Rates
+		if math.Abs(rates.Requests-20) > 0.01 || math.Abs(rates.OutputTokens-220) > 0.1 || *r.Figures.Goodput != rates.Requests {
+			t.Errorf("%d conversations: got %+v and a goodput of %.2f, want 20 requests and 220 tokens a second", n, *rates, *r.Figures.Goodput)
+		}
+	}
+	slowEnd := conversations(400)
+	slowEnd.Requests[len(slowEnd.Requests)-1].End += 20200 * milli
+	slowEnd.Duration += 20200 * milli
+	if got := Analyze(slowEnd, Options{}).Figures.Rates.Requests; math.Abs(got-16) > 0.01 {
+		t.Errorf("1,600 requests that took 100 s beyond one conversation give %.2f a second, want 16", got)
+	}
+	short := conversations(25)
+	if got, want := Analyze(short, Options{}).Figures.Rates.Requests, 100/short.Duration.Seconds(); got != want {
+		t.Errorf("a run that is too short to judge has %.2f requests a second, want the whole run's %.2f", got, want)
+	}
+}
