@@ -47,6 +47,10 @@ func (l *reconciler) publish(ctx context.Context, r *run) error {
 		r.Refusal = fmt.Sprintf("%.1000s. To publish it even so: infersweep runs publish %d --replace", loss, r.Run)
 		return nil
 	}
+	if errors.Is(err, store.ErrNothingToPublish) {
+		r.Refusal = err.Error()
+		return nil
+	}
 	if err != nil {
 		return err
 	}

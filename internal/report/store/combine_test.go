@@ -54,10 +54,9 @@ func testARunOfOursReplacesOnlyWhatItValidlyMeasured(t *testing.T, db backend) {
 func testAnotherLaunchNeedsLeaveToDropPoints(t *testing.T, db backend) {
 	testbed.Slow(t)
 	for name, edits := range map[string][]reporttest.Edit{
-		"a flag":      {launched("--fast")},
-		"an image":    {func(r *model.Point) { r.Image = "engine:2" }, launched()},
-		"our method":  {launched(), func(r *model.Point) { r.MethodVersion = 2 }},
-		"all suspect": {launched("--fast"), reporttest.Suspect},
+		"a flag":     {launched("--fast")},
+		"an image":   {func(r *model.Point) { r.Image = "engine:2" }, launched()},
+		"our method": {launched(), func(r *model.Point) { r.MethodVersion = 2 }},
 	} {
 		for _, conc := range []int{1, 8} {
 			s, first := db.store(t), sweepOf(t, 1, monday, []int{1, 2, 4}, launched())

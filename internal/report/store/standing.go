@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -34,8 +35,8 @@ type Decision struct {
 
 // Decide stages, publishes or withdraws a run. The standing holds until a later
 // event in the run's folder gives another. A second call changes nothing. Only a
-// run that has ended can be staged or published. A run that would take valid points
-// off an official curve without Replace is a [LossError].
+// run that has ended can be staged or published, and to be published it needs a result.
+// A run that would take valid points off an official curve without Replace is a [LossError].
 func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 	d.MergedAt = d.MergedAt.UTC()
 	if d.Dir != "" {
@@ -60,6 +61,10 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 			return err
 		}
 		run = d.applied(was)
+		reader := &Reader{tx: w.tx, runs: map[int64]Run{}}
+		if err := refuseEmpty(run, func() ([]Entry, error) { return reader.points(ctx, run, "") }); err != nil {
+			return err
+		}
 		if err := w.admit(run, was, true); err != nil {
 			return err
 		}
@@ -103,6 +108,21 @@ func refuseExperiment(id int64, experiment bool, standing runfolder.Standing) er
 	return nil
 }
 
+// ErrNothingToPublish is the error of a run that would be official with no result.
+var ErrNothingToPublish = errors.New("it has no valid point and no eval, so nothing was published")
+
+// refuseEmpty counts a load that was not sustained as a result, as a curve does.
+func refuseEmpty(run Run, points func() ([]Entry, error)) error {
+	if run.Standing != runfolder.Official || run.Valid+run.Evals > 0 {
+		return nil
+	}
+	measured, err := points()
+	if err != nil || slices.ContainsFunc(measured, func(p Entry) bool { return !p.Sustained() }) {
+		return err
+	}
+	return diag.WithFix(fmt.Errorf("run %d: %w", run.ID, ErrNothingToPublish), "see why with `infersweep runs show %d`, and measure again", run.ID)
+}
+
 // record writes into the run's folder what it does not yet say, if the store would take that.
 func (s *Store) record(ctx context.Context, d Decision) error {
 	in, err := ingest.Folder{Dir: d.Dir, Name: d.Dir}.Read()
@@ -114,12 +134,16 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 	}
 	was := runOfFolder(in)
 	run := d.applied(was)
+	points := func() ([]Entry, error) { return asStored(run, in.Points), nil }
+	if err := refuseEmpty(run, points); err != nil {
+		return err
+	}
 	err = s.Read(ctx, func(r *Reader) error {
 		stored, _, err := runByID(ctx, r.tx, run.ID)
 		if err != nil {
 			return err
 		}
-		return r.admit(ctx, run, stored, true, func() ([]Entry, error) { return asStored(run, in.Points), nil })
+		return r.admit(ctx, run, stored, true, points)
 	})
 	if err != nil {
 		return err
@@ -140,7 +164,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 func runOfFolder(in *ingest.Run) Run {
 	run := Run{
 		ID: in.ID, StartedAt: in.StartedAt, MergedAt: in.MergedAt, Standing: in.Standing, Replace: in.Replace, Planned: in.Planned,
-		origin: origin{DateSource: in.DateSource},
+		Evals: len(in.Evals), origin: origin{DateSource: in.DateSource},
 	}
 	run.setAppendOnly(in.Changelog)
 	run.countJobs(in.Jobs, in.JobCounts)

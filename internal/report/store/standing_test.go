@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/report/ingest"
 	"github.com/infersweep/infersweep/internal/report/reporttest"
 	"github.com/infersweep/infersweep/internal/runfolder"
@@ -115,4 +116,26 @@ func testAPushArrivesUnofficialAndReplacesNothingElse(t *testing.T, db backend) 
 		t.Errorf("error is %v", err)
 	}
 	wantPoints(t, s, Query{}, "b200 run1 4")
+}
+
+func testOnlyARunWithAResultIsPublished(t *testing.T, db backend) {
+	s := db.store(t)
+	for _, f := range []*runfolder.Folder{
+		reporttest.Run(t, 1, monday),
+		reporttest.Run(t, 2, monday, record(4, 90, 200, reporttest.Suspect), record(8, 1, 1, reporttest.Failed)),
+	} {
+		mustIngest(t, s, f, "")
+		for _, dir := range []string{f.Dir, ""} {
+			if _, err := s.Decide(t.Context(), Decision{Dir: dir, RunID: f.Run.ID, Standing: runfolder.Official, Replace: true}); !errors.Is(err, ErrNothingToPublish) {
+				t.Errorf("run %d: error is %v", f.Run.ID, err)
+			}
+		}
+		if got := mustIngest(t, s, f, "").Standing; got != runfolder.Unofficial {
+			t.Errorf("run %d is %s", f.Run.ID, got)
+		}
+	}
+	overloaded := func(p *model.Point) {
+		p.Mark(model.Suspect, model.Reason{Code: model.NotSustained, Message: "the queue grew"})
+	}
+	decide(t, s, Decision{Dir: reporttest.Run(t, 3, monday, record(4, 90, 200, overloaded)).Dir, Standing: runfolder.Official})
 }

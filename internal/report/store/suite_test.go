@@ -32,6 +32,7 @@ var suite = []func(*testing.T, backend){
 	testAMergeIsRepeatableAndSurvivesARebuild,
 	testAWithdrawnRunStaysWithdrawn,
 	testOnlyAKnownRunThatHasEndedIsPublished,
+	testOnlyARunWithAResultIsPublished,
 	testAPushArrivesUnofficialAndReplacesNothingElse,
 	testPiecesInAnyOrderGiveTheSameStore,
 	testRowsAreStoredOrRefusedWithAReason,
