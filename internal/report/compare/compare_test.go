@@ -189,3 +189,29 @@ func TestFilesReadAlikeHoweverSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestAPointThatASearchSkippedIsNotLost(t *testing.T) {
+	s := must(store.OpenOrCreate(t.Context(), filepath.Join(t.TempDir(), "results.db")))
+	defer s.Close()
+	launched := func(flag string) reporttest.Edit {
+		return func(r *model.Point) {
+			r.MethodVersion, r.Launch = 1, &model.Launch{Processes: []model.Process{{Command: []string{"serve", flag}}}}
+			r.Fingerprint = must(model.NewFingerprint(flag, r.Conc))
+		}
+	}
+	grid := reporttest.Run(t, 1, "2026-08-01T10:00:00Z", sweep(1, launched("--old"))...)
+	must(s.Ingest(t.Context(), reporttest.Stand(t, grid, runfolder.Official).Dir, ""))
+	points := sweep(1, launched("--new"))
+	adaptive := reporttest.Run(t, 2, "2026-08-02T10:00:00Z", points[0])
+	adaptive.Run.Mode, adaptive.Run.Skipped = runfolder.AdaptiveGoal, []runfolder.SkippedPoint{runfolder.Skip(points[1].Identity, model.Reason{})}
+	must(0, adaptive.SaveRun())
+	must(s.Ingest(t.Context(), adaptive.Dir, ""))
+	must(0, s.Read(t.Context(), func(r *store.Reader) error {
+		var lost []int
+		for _, row := range must(compare.WithHistory(t.Context(), r, must(compare.RunSide(t.Context(), r, 2)))).Curves[0].Lost {
+			lost = append(lost, row.Conc)
+		}
+		equal(t, "lost, of 16 that was skipped and 64 that was not", lost, []int{64})
+		return nil
+	}))
+}

@@ -213,7 +213,7 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	if len(history) > 0 {
 		last := history[len(history)-1].Points
 		for i, kept := range match(last, []store.Curve{now}, false) {
-			if kept == nil && !last[i].Added() && !now.Run.Skips(last[i]) {
+			if kept == nil && owes(now.Run, last[i]) {
 				c.Lost = append(c.Lost, rowOf(last[i]))
 			}
 		}
@@ -226,6 +226,10 @@ func Judge(history []store.Curve, now store.Curve) Curve {
 	return c
 }
 
+// owes reports whether a run that lacks an older point has lost it. It has not if an
+// adaptive run added the point, or if this one chose to skip it.
+func owes(run store.Run, old store.Entry) bool { return !old.Added() && !run.Skips(old) }
+
 // separateKept corrects Lost for a run that adds to the curve before it. Lost then
 // has what publishing the run would take away.
 func (c *Curve) separateKept(before, now store.Curve) {
@@ -235,7 +239,7 @@ func (c *Curve) separateKept(before, now store.Curve) {
 	c.Lost = []Row{}
 	for i, kept := range match(before.Points, []store.Curve{after}, false) {
 		switch old := before.Points[i]; {
-		case kept == nil && !old.Added():
+		case kept == nil && owes(now.Run, old):
 			c.Lost = append(c.Lost, rowOf(old))
 		case kept != nil && kept.Run.ID != now.Run.ID && !now.Run.AppendOnly:
 			c.Kept = append(c.Kept, rowOf(old))
