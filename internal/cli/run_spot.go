@@ -17,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/base/shell"
 	"github.com/infersweep/infersweep/internal/experiment/cost"
 	"github.com/infersweep/infersweep/internal/experiment/spot"
+	"github.com/infersweep/infersweep/internal/measure/spend"
 	"github.com/infersweep/infersweep/internal/project"
 	"github.com/infersweep/infersweep/internal/run/sweep"
 )
@@ -65,8 +66,13 @@ func (o *runOptions) previewSpotCheck(cmd *cobra.Command) error {
 			printPlannedJob(w, job)
 		}
 		printSpotReasons(w, plan.Unchecked)
-		fmt.Fprintf(w, "If nothing has moved, checking %d of %s takes about %s. Their full grid takes about %s.\n",
-			len(probes), diag.Count(len(plan.Curves), "official curve"), costText(estimate), costText(plan.GridCost()))
+		if plan.GridCost().GPUHours > 0 {
+			fmt.Fprintf(w, "If nothing has moved, checking %d of %s takes about %s. Their full grid takes about %s.\n",
+				len(probes), diag.Count(len(plan.Curves), "official curve"), costText(estimate), costText(plan.GridCost()))
+		}
+		if most := sweep.MostSpend(jobs); most > 0 {
+			fmt.Fprintln(w, mostSpendText(most))
+		}
 		cmd.PrintErr(grid.Faults.Text())
 	}
 	if err == nil && grid.Faults.Err() != nil {
@@ -121,7 +127,12 @@ func printSpotCheck(cmd *cobra.Command, r *spot.Report) {
 	if slices.ContainsFunc(r.Curves, func(c spot.Result) bool { return c.Measured && c.Status != spot.Quiet }) {
 		fmt.Fprintf(w, "The official curves are as they were. To take the new points: %s runs publish %d\n", invocation(cmd), r.Run)
 	}
-	fmt.Fprintf(w, "It took %s. The full grid takes about %s.\n", costText(r.Cost), costText(r.GridCost))
+	if r.GridCost.GPUHours > 0 {
+		fmt.Fprintf(w, "It took %s. The full grid takes about %s.\n", costText(r.Cost), costText(r.GridCost))
+	}
+	if r.HostedUSD > 0 {
+		fmt.Fprintf(w, "It spent %s on hosted APIs.\n", spend.Dollars(r.HostedUSD))
+	}
 }
 
 func printSpotReasons(w io.Writer, curves []spot.Result) {

@@ -36,9 +36,13 @@ func (t terminalView) Faults(faults diag.List, more string) {
 	t.cmd.PrintErr(faults.Brief(mostAlike, more))
 }
 
+func mostSpendText(usd float64) string {
+	return "This run spends at most " + spend.Dollars(usd) + " on hosted APIs, which is the sum of its recipes' max-spend."
+}
+
 func (t terminalView) Begin(s *sweep.Sweep, outline string) (observe func(sweep.Update), end func(), err error) {
 	if most := s.MostSpend(); most > 0 {
-		t.Say("This run spends at most " + spend.Dollars(most) + " on hosted APIs, which is the sum of its recipes' max-spend.")
+		t.Say(mostSpendText(most))
 	}
 	var view *runView
 	if outline != "" {

@@ -22,8 +22,12 @@ func Rent(job worker.Job, prices hardware.Table) float64 {
 	return prices.Find(job.Points[0].Identity.Runner).USDPerHour[hardware.Rental]
 }
 
-// Add counts a job that holds its machines for this long, at this [Rent].
+// Add counts a job that holds its machines for this long, at this [Rent]. A hosted
+// API holds none of ours.
 func (c *Cost) Add(job worker.Job, held time.Duration, rent float64) {
+	if job.Launch.Billing.Prices.Any() {
+		return
+	}
 	hours := GPUTime(job, held).Hours()
 	c.GPUHours += hours
 	if rent > 0 && !job.Simulated {

@@ -99,8 +99,9 @@ func (p *Plan) admit(asks []Ask, spent time.Duration) [][]*boot {
 // A runner answers asks with the jobs of one run.
 type runner struct {
 	*Plan
-	queue *sweep.JobQueue
-	spent cost.Cost
+	queue     *sweep.JobQueue
+	spent     cost.Cost
+	hostedUSD float64
 	// lost says why a job said nothing of its engine. A resume starts it again.
 	lost error
 }
@@ -111,7 +112,7 @@ func (p *Plan) Measure(ctx context.Context, queue *sweep.JobQueue) (*Report, err
 	r := &runner{Plan: p, queue: queue}
 	results, err := Check(p.Curves, func(asks []Ask) ([]Answer, error) { return r.answer(ctx, asks) })
 	folder := queue.Folder()
-	report := &Report{Run: folder.Run.ID, Curves: slices.Concat(results, p.Unchecked), Refused: p.Refused, Cost: r.spent, GridCost: p.GridCost()}
+	report := &Report{Run: folder.Run.ID, Curves: slices.Concat(results, p.Unchecked), Refused: p.Refused, Cost: r.spent, GridCost: p.GridCost(), HostedUSD: r.hostedUSD}
 	for _, result := range results {
 		if f := result.Memory.Finding; f != nil {
 			f.Run = cmp.Or(f.Run, report.Run)
@@ -144,6 +145,10 @@ func (r *runner) read(ask Ask, boots []*boot, endings []sweep.Ending) Answer {
 	readings := map[Point]Reading{}
 	for i, e := range endings {
 		r.spent.Add(boots[i].job, e.Held, r.rent(boots[i].job))
+		r.hostedUSD += e.SpentUSD
+		if e.Cause != nil && e.Cause.Code == model.SpendCap && ask.Boot > 0 { // our own cap says nothing of the API
+			a.Lost = e.Cause.Message
+		}
 		a.NoBudget = a.NoBudget || e.OutOfBudget
 		if e.OutOfBudget && ask.Boot > 0 { // an engine that hangs must not pass for one that had no turn
 			a.Lost = "its probe did not end within its share of the budget"

@@ -132,3 +132,28 @@ func TestAProbeThatHangsUntilItsBudgetEndsIsUndecided(t *testing.T) {
 		t.Errorf("the curve is %s: %s", results[0].Status, results[0].Why)
 	}
 }
+
+func TestAHostedAPICostsDollarsAndItsCapBreaksNothing(t *testing.T) {
+	p := newProject(t)
+	grid := p.grid()
+	for _, job := range grid.Jobs {
+		job.Launch.Billing = model.Billing{Prices: model.TokenPrices{Input: 1, Output: 2}, MaxSpendUSD: 3}
+	}
+	plan := must(NewPlan(grid, must(ReadOfficial(p.Context(), p.store, runfolder.RunsDir)), 0, hardware.Default()))
+	if got := must(plan.Create(runfolder.RunsDir, runfolder.Run{}, grid)).MostSpend(); got != 3 {
+		t.Errorf("the run announces a cap of $%v, want $3", got)
+	}
+	const why = "the probe may cost more than the cap"
+	refused := sweep.Ending{Records: []*model.Point{nil}, Held: time.Minute, SpentUSD: 0.25}
+	refused.State, refused.Cause = runfolder.StateFailed, &model.Reason{Code: model.SpendCap, Message: why}
+	r := &runner{Plan: plan}
+	results := must(Check(plan.Curves, func(asks []Ask) ([]Answer, error) {
+		return []Answer{r.read(asks[0], plan.bootsFor(asks[0]), []sweep.Ending{refused})}, nil
+	}))
+	if got := results[0]; got.Status != Undecided || got.Why != why {
+		t.Errorf("a probe that the cap refused leaves the curve %s: %s", got.Status, got.Why)
+	}
+	if r.hostedUSD != 0.25 || r.spent.GPUHours != 0 || plan.GridCost().GPUHours != 0 {
+		t.Errorf("it spent $%v and %+v, and its grid %+v", r.hostedUSD, r.spent, plan.GridCost())
+	}
+}

@@ -70,6 +70,8 @@ type Report struct {
 	// Cost is what the run took, and GridCost an estimate for all points of its curves.
 	Cost     cost.Cost `json:"cost"`
 	GridCost cost.Cost `json:"grid_cost"`
+	// HostedUSD is what its jobs spent on hosted APIs.
+	HostedUSD float64 `json:"hosted_usd,omitempty"`
 }
 
 // Count counts the curves of one status.

@@ -25,7 +25,12 @@ func CreateEmpty(runsDir string, run runfolder.Run, plans []*Plan, fill func(*ru
 	if err != nil {
 		return nil, err
 	}
-	return Open(folder.Dir)
+	s, err := Open(folder.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s.candidates = slices.DeleteFunc(all.Jobs, func(j *Planned) bool { return j.Refused })
+	return s, nil
 }
 
 // A JobQueue adds jobs to a run that is under way. It is for one goroutine.
@@ -57,6 +62,8 @@ type Ending struct {
 	Held time.Duration
 	// OutOfBudget is set if [worker.Job.Budget] ended it.
 	OutOfBudget bool
+	// SpentUSD is the most that its last try spent on a hosted API.
+	SpentUSD float64
 }
 
 // Lost reports whether the job failed for a reason that says nothing of its engine.
@@ -113,7 +120,7 @@ func (q *JobQueue) Endings(jobs ...worker.Job) ([]Ending, error) {
 			continue
 		}
 		status, _ := worker.ReadStatus(j.dir) // its judge has told of an error
-		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events), OutOfBudget: status.OutOfBudget}
+		endings[i] = Ending{JobReport: j.report(0), Held: j.held(events), OutOfBudget: status.OutOfBudget, SpentUSD: status.SpentUSD}
 		for _, p := range j.Points {
 			record, readErr := worker.ReadRecord(j.dir, p.Name)
 			endings[i].Records = append(endings[i].Records, record)

@@ -10,11 +10,23 @@ import (
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
-// MostSpend returns the most dollars that the run can spend on hosted APIs. The jobs
-// of one recipe share its cap.
-func (s *Sweep) MostSpend() (usd float64) {
-	caps := map[string]float64{}
+// MostSpend returns the most dollars that the run can spend on hosted APIs.
+func (s *Sweep) MostSpend() float64 {
+	var jobs []worker.Job
 	for _, j := range s.jobs {
+		jobs = append(jobs, j.Job)
+	}
+	for _, j := range s.candidates {
+		jobs = append(jobs, j.Job)
+	}
+	return MostSpend(jobs)
+}
+
+// MostSpend returns the most dollars that a run of these jobs can spend on hosted APIs.
+// The jobs of one recipe share its cap.
+func MostSpend(jobs []worker.Job) (usd float64) {
+	caps := map[string]float64{}
+	for _, j := range jobs {
 		caps[j.Recipe] = max(caps[j.Recipe], j.Launch.Billing.MaxSpendUSD)
 	}
 	for _, limit := range caps {

@@ -19,6 +19,8 @@ import (
 type Sweep struct {
 	Folder *runfolder.Folder
 	jobs   []*job
+	// candidates are the jobs that a new run may choose as it goes.
+	candidates []*Planned
 }
 
 type job struct {
