@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/model"
 	"github.com/infersweep/infersweep/internal/testbed/sweeptest"
 )
 
@@ -62,7 +63,7 @@ func measured(d *Design, boots int, speed func(variant int) float64) *Summary {
 	for v := range d.Variants {
 		for range boots {
 			s := speed(v)
-			c.records[v].full = append(c.records[v].full, pass{{100 * s, 100 * s, 0.1}, {400 * s, 50 * s, 0.4}})
+			c.records[v].full = append(c.records[v].full, pass{{figure: 100 * s, interactivity: 100 * s, ttft: 0.1}, {figure: 400 * s, interactivity: 50 * s, ttft: 0.4}})
 		}
 	}
 	return c.summary(true)
@@ -87,8 +88,32 @@ func TestVerdictsComeFromTheNoiseBetweenBoots(t *testing.T) {
 	if falseAlarms > trials*5/100 || found < trials*95/100 {
 		t.Errorf("%d false alarms and %d finds in %d trials", falseAlarms, found, trials)
 	}
-	if e := measured(d, 1, func(v int) float64 { return float64(1 + v) }).Comparisons[0].Entries[1]; e.Verdict != "one boot" || e.Effect.String() != "+100.0%" {
-		t.Errorf("one boot gave %s, %s", e.Verdict, e.Effect)
+}
+
+func TestOneBootShowsOnlyALargeLead(t *testing.T) {
+	d, err := design(t, Request{Goal: &Goal{}}, "env.A=1,2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, tc := range []struct {
+		ratio               float64
+		verdict, conclusion string
+	}{
+		{1.35, "one boot", "+35.0%, which one boot cannot tell from noise."},
+		{1.4, "better", "+40.0%, which is far beyond the usual noise between boots."},
+		{0.5, "worse", "+100.0%, which is far beyond the usual noise between boots."},
+	} {
+		s := measured(d, 1, func(v int) float64 { return []float64{1, tc.ratio}[v] })
+		if got := s.Comparisons[0].Entries[1].Verdict; got != tc.verdict || !strings.HasSuffix(s.Conclusion, tc.conclusion) {
+			t.Errorf("a ratio of %v is %q: %s", tc.ratio, got, s.Conclusion)
+		}
+	}
+	noisy := progress{Design: d, records: []record{
+		{full: []pass{{{figure: 100}, {}}}},
+		{full: []pass{{{figure: 150, within: model.Interval{120, 180}}, {}}}},
+	}}
+	if got := noisy.compare(0).Entries[1].Verdict; got != "one boot" {
+		t.Errorf("a lead of 50%% with 20%% of noise within its boot is %q", got)
 	}
 }
 

@@ -52,7 +52,7 @@ func (g *Goal) read(records []*model.Point) reading {
 
 func (g *Goal) readingOf(p model.Point, figure float64) reading {
 	interactivity, ttft := g.keys()
-	return reading{max(figure, 0), max(p.Metrics[interactivity], 0), max(p.Metrics[ttft], 0)}
+	return reading{max(figure, 0), max(p.Metrics[interactivity], 0), max(p.Metrics[ttft], 0), p.Intervals[g.metric().Key]}
 }
 
 // judge gives a point that lacks a limited figure no figure at all.

@@ -15,7 +15,11 @@ import (
 )
 
 // A reading is what one boot gave for one cell. A figure of 0 is missing.
-type reading struct{ figure, interactivity, ttft float64 }
+type reading struct {
+	figure, interactivity, ttft float64
+	// within is the interval of the figure in that boot, or zero.
+	within model.Interval
+}
 
 // A pass is one measurement of all of a variant's jobs, by cell.
 type pass []reading

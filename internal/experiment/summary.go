@@ -11,6 +11,7 @@ import (
 	"github.com/infersweep/infersweep/internal/experiment/infer"
 	"github.com/infersweep/infersweep/internal/experiment/trial"
 	"github.com/infersweep/infersweep/internal/model"
+	"github.com/infersweep/infersweep/internal/report/answer"
 )
 
 // A Summary is what an experiment found. Its lists are never nil.
@@ -193,22 +194,38 @@ func (c *progress) compare(cell int) Comparison {
 	}
 	for i := 1; i < len(present); i++ {
 		e := &comparison.Entries[i]
-		e.Effect, e.Verdict = c.judge(samples.Compare(present[0], present[i]), len(present)-1)
+		far := c.oneBoot(present[0], cell).FarFrom(c.oneBoot(present[i], cell))
+		e.Effect, e.Verdict = c.judge(samples.Compare(present[0], present[i]), len(present)-1, far)
 	}
 	return comparison
 }
 
-// judge weighs an estimate that is one of so many.
-func (c *progress) judge(e infer.Estimate, among int) (*trial.Effect, string) {
+// oneBoot returns a variant's first figure in a cell.
+func (c *progress) oneBoot(v, cell int) answer.OneBoot {
+	for _, p := range c.records[v].full {
+		if p[cell].figure > 0 {
+			return answer.OneBoot{Figure: p[cell].figure, Within: p[cell].within}
+		}
+	}
+	return answer.OneBoot{}
+}
+
+// judge weighs an estimate that is one of so many. Where nothing was booted twice, far
+// decides. It cannot for the highest rate, which may lie anywhere below the next step.
+func (c *progress) judge(e infer.Estimate, among int, far bool) (*trial.Effect, string) {
 	alpha, verdict := infer.Alpha/float64(among), "unclear"
 	effect := trial.NewEffect(e, alpha)
+	beyond := far && !c.Goal.ranksRates()
+	if e.DF > 0 {
+		beyond = e.Beyond(trial.Least, alpha)
+	}
 	switch {
 	case e.Rounds == 0:
-	case e.DF == 0:
+	case e.DF == 0 && !beyond:
 		verdict = "one boot"
-	case e.Beyond(trial.Least, alpha) && e.Mean > 0:
+	case beyond && e.Mean > 0:
 		verdict = "better"
-	case e.Beyond(trial.Least, alpha):
+	case beyond:
 		verdict = "worse"
 	case e.Within(1.5*trial.Least) && !c.Goal.ranksRates(): // the same step of a list hides a difference
 		verdict = "same"
@@ -241,7 +258,8 @@ func (c *progress) winner(results []VariantResult) *Winner {
 	w := &Winner{Variant: results[field[0]].Name, Figures: *results[field[0]].Best}
 	if len(field) > 1 {
 		w.Over = results[field[1]].Name
-		w.Lead, w.Verdict = c.judge(samples.Compare(field[1], field[0]), 1)
+		atBest := func(v int) answer.OneBoot { return c.oneBoot(v, c.best(c.records[v].full)) }
+		w.Lead, w.Verdict = c.judge(samples.Compare(field[1], field[0]), 1, atBest(field[0]).FarFrom(atBest(field[1])))
 	}
 	return w
 }
@@ -289,8 +307,12 @@ func (s *Summary) conclude() string {
 	}
 	text := fmt.Sprintf("Winner for %s: %s, with %s at %s.", s.Goal, cmp.Or(w.Variant, "the config as it is"), numeral.Figure(w.Figure), w.Point)
 	if w.Lead != nil {
+		better := "is beyond the noise"
+		if w.Lead.Interval == (model.Interval{}) {
+			better = "is far beyond the usual noise between boots"
+		}
 		text += fmt.Sprintf(" Its lead over %s is %s, which %s.", w.Over, w.Lead, cmp.Or(map[string]string{
-			"better": "is beyond the noise", "same": "is too small to count", "one boot": "one boot cannot tell from noise",
+			"better": better, "same": "is too small to count", "one boot": "one boot cannot tell from noise",
 		}[w.Verdict], "may be noise"))
 	}
 	return text

@@ -61,7 +61,26 @@ func (o *Offer) overAnyBoot() model.Interval {
 	if !o.oneBoot {
 		return o.Interval
 	}
-	return model.Interval{o.Interval[0] / (1 + oneBootDoubt), o.Interval[1] * (1 + oneBootDoubt)}
+	return withOneBootDoubt(o.Interval)
+}
+
+func withOneBootDoubt(in model.Interval) model.Interval {
+	return model.Interval{in[0] / (1 + oneBootDoubt), in[1] * (1 + oneBootDoubt)}
+}
+
+// A OneBoot is a figure that was measured on a single boot. Within is its interval
+// in that boot, or zero.
+type OneBoot struct {
+	Figure float64
+	Within model.Interval
+}
+
+// FarFrom reports whether two figures differ by more than other boots could explain,
+// as a ranking judges it.
+func (a OneBoot) FarFrom(b OneBoot) bool { return apart(a.overAnyBoot(), b.overAnyBoot()) }
+
+func (a OneBoot) overAnyBoot() model.Interval {
+	return withOneBootDoubt(around(a.Figure, math.Hypot(repeatNoise, halfWidth(a.Within))))
 }
 
 // doubts returns how much worse and how much better an entry may be than it is
