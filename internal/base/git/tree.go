@@ -48,6 +48,41 @@ func (t tree) Open(name string) (fs.File, error) {
 	return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 }
 
+// Lstat is as [fs.ReadLinkFS] has it.
+func (t tree) Lstat(name string) (fs.FileInfo, error) {
+	e, err := t.link(name)
+	if err != nil {
+		return fs.Stat(t, name)
+	}
+	return dirEntry{e, t.objects}.Info()
+}
+
+// ReadLink returns the target of a symbolic link.
+func (t tree) ReadLink(name string) (string, error) {
+	e, err := t.link(name)
+	if err != nil {
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: err}
+	}
+	target, err := t.objects.content(e.id)
+	return string(target), err
+}
+
+// link returns the symbolic link of this name, without following it.
+func (t tree) link(name string) (entry, error) {
+	if !fs.ValidPath(name) {
+		return entry{}, fs.ErrInvalid
+	}
+	dir, err := t.find(path.Join(t.prefix, path.Dir(name)))
+	if err != nil {
+		return entry{}, err
+	}
+	e, err := t.objects.child(dir, path.Base(name))
+	if err == nil && e.mode.Type() != fs.ModeSymlink {
+		return entry{}, fs.ErrInvalid
+	}
+	return e, err
+}
+
 // find walks from the top of the repository to name.
 func (t tree) find(name string) (entry, error) {
 	const mostLinks = 40

@@ -3,6 +3,8 @@ package change_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/gate/change"
 	"github.com/infersweep/infersweep/internal/plan/changelog"
 	"github.com/infersweep/infersweep/internal/testbed"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 	"github.com/infersweep/infersweep/internal/testbed/sample"
 )
 
@@ -173,4 +176,35 @@ func TestSameImage(t *testing.T) {
 			t.Errorf("%s: got %t", other, got)
 		}
 	}
+}
+
+func TestAnInputIsFollowedThroughItsLinks(t *testing.T) {
+	testbed.Slow(t)
+	repo := gittest.New(t)
+	repo.Write(sample.Checkout(files{recipe: "engine: sim\nbench: {dataset-path: now/prompts}\n", "data/v1/keep": "", "data/a": "one", "data/b": "two"}))
+	link := func(name, target string) {
+		name = filepath.Join(repo.Dir, name)
+		_ = os.Remove(name) // it may be new
+		if err := os.Symlink(target, name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	link("now", "data/v1")
+	link("data/v1/prompts", "../a")
+	repo.Commit("base", nil)
+	want := func(head string, inputs ...string) {
+		t.Helper()
+		c := sample.Open(t, repo, head)
+		item := c.Head.Items(c.Head.Catalog().Configs[0])[0]
+		if got := c.ChangedInputs(item); !slices.Equal(got, inputs) || len(c.Configs) != min(1, len(inputs)) {
+			t.Errorf("at %s, the changed inputs are %q of %d configs, want %q", head, got, len(c.Configs), inputs)
+		}
+	}
+	repo.Commit("other", files{"data/b": "three"})
+	want("other")
+	repo.Commit("target", files{"data/a": "four"})
+	want("target", "data/a")
+	link("data/v1/prompts", "../b")
+	repo.Commit("link", nil)
+	want("link", "data/a", "data/b", "data/v1/prompts")
 }

@@ -36,6 +36,8 @@ func TestChanges(t *testing.T) {
 		return all
 	}
 	edited := files{"data/f": "two"}
+	const golden = "golden_al_distribution/m_mtp.yaml"
+	forced := ours(sample.Agentic, "engine: sglang\nargs: [--speculative-num-steps=3]")
 	for _, tc := range []struct {
 		name       string
 		base, head files
@@ -57,6 +59,9 @@ func TestChanges(t *testing.T) {
 		{"unless an entry names their config", reading("bench: {dataset-path: data/f}"), files{"data/f": "two", changelog: sample.Entry("c")}, 21, pass, ""},
 		{"so does a file that the launch names", reading("args: [--chat-template=./data/f]"), edited, 21, fail, "data/f"},
 		{"or that the eval names", reading("eval: {task: [ask, data/f]}"), edited, 21, fail, "data/f"},
+		{"or a file of its tokenizer", reading("bench: {tokenizer: data}"), edited, 21, fail, "data/f"},
+		{"so does its golden acceptance length", forced, files{golden: "model: {thinking_on: {2: 2.5, 3: 3.5}}\n"}, 21, fail, golden},
+		{"another length of that curve does not", forced, files{golden: "model: {thinking_on: {2: 2.9, 3: 3.0}}\n"}, 21, review.NotApplicable, ""},
 		{"a file that no recipe reads does not", reading("args: [--log-file=data/f]"), edited, 21, review.NotApplicable, ""},
 		{"appended, with other prompts", reading("bench: {dataset-path: data/f}"), files{"data/f": "two", sample.Master: more, changelog: sample.Entry("c", appendOnly)}, 12, fail, "data/f"},
 		{"another config's branch", files{sample.Master: two}, files{sample.FixedScript: "[ $TP = 4 ] && export A=1\n" + plain, changelog: sample.Entry("d")}, 21, human, "`c`"},

@@ -25,7 +25,7 @@ func LaunchFiles(launch model.Launch, w workload.Workload) []string {
 }
 
 // FilesRead returns the files in project that a point reads: its [LaunchFiles], and
-// its prompts or traces. The weights at modelPath are left out.
+// its prompts, traces and tokenizer. The weights at modelPath are left out.
 func FilesRead(project fs.FS, launch model.Launch, w workload.Workload, modelPath string) []string {
 	paths := namedFiles(launch, w, func(word string) string {
 		name := filepath.Clean(word)
@@ -35,7 +35,11 @@ func FilesRead(project fs.FS, launch model.Launch, w workload.Workload, modelPat
 		return name
 	})
 	if traits := w.Traits(); !traits.Eval {
-		for _, data := range traits.Files {
+		read := slices.Clone(traits.Files)
+		if traits.Tokenizer != "" && filepath.Clean(traits.Tokenizer) != filepath.Clean(modelPath) {
+			read = append(read, traits.Tokenizer)
+		}
+		for _, data := range read {
 			// What is not there may be on the Hub, or outside the project.
 			_ = fs.WalkDir(project, filepath.Clean(data), func(name string, _ fs.DirEntry, err error) error {
 				if isPlainFile(project, name) {
