@@ -30,7 +30,7 @@ func (l *reconciler) shortfallOf(r *run) shortfall {
 	}
 	var own, others []string
 	if r.end.Problem != "" {
-		others = append(others, r.end.Problem)
+		others = append(others, r.publicText(model.Reason{Code: "sweep-failed", Message: r.end.Problem}))
 	}
 	for _, job := range slices.Sorted(maps.Keys(ends)) {
 		end := sweep.Ending{JobReport: sweep.JobReport{State: ends[job].State, Cause: ends[job].Cause}}
@@ -39,7 +39,7 @@ func (l *reconciler) shortfallOf(r *run) shortfall {
 		case end.State == runfolder.StateFailed && !end.Lost():
 			own = append(own, job+": "+end.Cause.Message)
 		default:
-			others = append(others, job+": "+end.Cause.Message)
+			others = append(others, job+": "+r.publicText(*end.Cause))
 		}
 	}
 	points, _ := folder.Points()
@@ -55,6 +55,15 @@ func (l *reconciler) shortfallOf(r *run) shortfall {
 		}
 	}
 	return shortfall{slices.Concat(own, others), len(own) > 0}
+}
+
+// publicText words a failure that was not the change's own. A machine's error may name
+// its keys and hosts, so the author of a fork gets only its code.
+func (r *run) publicText(cause model.Reason) string {
+	if r.Fork {
+		return cause.Code + "; an admin finds the cause in the bot's log or the run's folder"
+	}
+	return cause.Message
 }
 
 // losses says what the head's results have lost against earlier ones. By default

@@ -3,6 +3,8 @@ package bot
 import (
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
+	"github.com/infersweep/infersweep/internal/gate/bot/runqueue"
 	"github.com/infersweep/infersweep/internal/runfolder"
 )
 
@@ -15,6 +17,7 @@ func (l *reconciler) state() state {
 		points: l.plan.total(), held: countReusable(l.plan, l.evidence()...), refused: l.plan.Refused,
 		reuseSelects: chosen != nil && chosen.RunID != 0, signed: l.signOff.stands(),
 	}
+	s.noContainer = slices.ContainsFunc(l.plan.Faults, func(f diag.Fault) bool { return f.Rule == runqueue.RuleNoContainer })
 	asked := l.plan
 	if l.labelled != nil {
 		asked = l.labelled

@@ -37,6 +37,7 @@ var (
 	stepLabels    = step{Kind: "labels", Move: "writer", Status: forge.Failure}
 	stepWait      = step{Kind: "wait", Move: "bot", Status: forge.Pending}
 	stepRefused   = step{Kind: "refused", Move: "author", Status: forge.Failure}
+	stepContain   = step{Kind: "contain", Move: "admin", Status: forge.Failure}
 	stepLabel     = step{Kind: "label", Move: "writer", Status: forge.Pending}
 	stepSkipped   = step{Kind: "skipped", Move: "author", Status: forge.Pending}
 	stepApprove   = step{Kind: "approve", Move: "writer", Status: forge.Pending}
@@ -71,6 +72,8 @@ type state struct {
 	running             bool
 	// Of the plan's points, the runs hold some that are valid, and some cannot run.
 	points, held, refused int
+	// noContainer is set if some cannot run since they are a fork's, and their pool has no container.
+	noContainer bool
 	// tries counts the ended sweeps of what is asked for now. launchFailed is set
 	// if the last one failed by what it launched, and not by its machine.
 	tries        int
@@ -136,6 +139,8 @@ func (s state) nextForSweep() step {
 	switch {
 	case s.running:
 		return stepWait
+	case s.noContainer:
+		return stepContain
 	case s.refused > 0:
 		return stepRefused
 	case s.held == s.points: // so no sweep would start

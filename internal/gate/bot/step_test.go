@@ -101,6 +101,7 @@ func (p *modelPull) moves() map[string]func(step) {
 		"labels":     func(step) { p.label(1, true) },
 		"wait":       func(step) { p.endSweep() },
 		"refused":    func(step) { p.refused = 0; p.push() },
+		"contain":    func(step) { p.refused, p.noContainer = 0, false; p.startSweep() },
 		"label":      func(step) { p.label(1, true) },
 		"skipped":    func(step) { p.skipped = false; p.startSweep() },
 		"approve":    func(step) { p.label(1, true) },
@@ -121,6 +122,7 @@ func (p *modelPull) happen(random *rand.Rand) {
 		func() { p.badFlag = true; p.push() },
 		func() { p.question = true; p.push() },
 		func() { p.refused = 1; p.push() },
+		func() { p.refused, p.noContainer = 1, true; p.push() },
 		func() { p.push(); p.skipped, p.running = true, false },
 		func() { p.conflicts = true },
 		func() { p.draft, p.running = true, false },
@@ -146,7 +148,7 @@ func (p *modelPull) untruth(s state, next step) string {
 		return "it is not measured"
 	case next.Kind == stepStuck.Kind && (p.noisy == 0 && p.suspect == 0 || p.tries < mostTries):
 		return "nothing is stuck"
-	case next.Kind == stepRetry.Kind && p.launchFailed, next.Kind == stepFailed.Kind && !p.badFlag:
+	case next.Kind == stepRetry.Kind && p.launchFailed, next.Kind == stepFailed.Kind && !p.badFlag, next.Kind == stepRefused.Kind && p.noContainer:
 		return "it is another's move"
 	}
 	return ""

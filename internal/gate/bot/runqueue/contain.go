@@ -10,13 +10,21 @@ import (
 	"github.com/infersweep/infersweep/internal/run/worker"
 )
 
+// RuleNoContainer is the fault of a fork's job whose pool has no container runtime. No
+// push to the fork mends that.
+const RuleNoContainer = "no-container"
+
 // contain refuses each job that would run something outside a container, or
 // show its engine a file of this machine that its pool does not mount.
 func contain(plan *sweep.Plan) {
 	for _, job := range plan.Jobs {
 		if why := leak(job.Job); why != "" {
 			job.Refused = true
-			plan.Faults.Add(diag.Place{File: job.Recipe}, "not-contained", job.Points[0].Identity.ConfigKey+" comes from a fork, and "+why,
+			rule := "not-contained"
+			if job.Pool.Container.Runtime == "" {
+				rule = RuleNoContainer
+			}
+			plan.Faults.Add(diag.Place{File: job.Recipe}, rule, job.Points[0].Identity.ConfigKey+" comes from a fork, and "+why,
 				"give its pool Docker or podman and the config an image, or start the bot with --fork-user")
 		}
 	}

@@ -71,14 +71,25 @@ func PlanTask(ctx context.Context, t Task, files fs.FS, resolve Resolver) (*Plan
 	}
 	d.Faults = slices.DeleteFunc(slices.Clone(d.Faults), func(f diag.Fault) bool { return f.Severity != diag.Error || f.Rule == changelog.RuleNoAdditions })
 	for i, f := range d.Faults {
-		if t.Fork && f.Rule == "unreadable" { // which would tell a stranger about this machine's files
-			d.Faults[i].Message = "a file that this config names cannot be read"
+		if t.Fork {
+			d.Faults[i] = forStrangers(f)
 		}
 		if f.Rule == "no-secret" { // a task gets only the variables that the bot is told to pass
 			d.Faults[i].Fix = "start the bot with this variable, and name it in --pass-secret; a fork's job never gets it"
 		}
 	}
 	return d, err
+}
+
+// forStrangers takes out of a fault what it would tell of this machine's files, keys and hosts.
+func forStrangers(f diag.Fault) diag.Fault {
+	switch f.Rule {
+	case "unreadable":
+		f.Message = "a file that this config names cannot be read"
+	case "no-pool":
+		f.Message, f.Fix = "the pool of this config cannot be used", "an admin finds the cause with `infersweep doctor`, as the user who runs forks"
+	}
+	return f
 }
 
 func (d *PlannedTask) plan(ctx context.Context, files fs.FS, resolve Resolver) error {

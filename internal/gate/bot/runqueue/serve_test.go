@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/git"
 	"github.com/infersweep/infersweep/internal/plan/matrix"
 	"github.com/infersweep/infersweep/internal/run/sweep"
@@ -121,7 +122,7 @@ func TestAForkWithNoContainerIsRefusedWhenPlanned(t *testing.T) {
 	change.Fork = true
 	task := q.Task(Request{Change: change})
 	task.Contain = true
-	if plan := serve(t, task, "").Plan; plan.Refused != 2 || len(plan.Faults) != 1 || plan.Faults[0].Rule != "not-contained" {
+	if plan := serve(t, task, "").Plan; plan.Refused != 2 || len(plan.Faults) != 1 || plan.Faults[0].Rule != RuleNoContainer {
 		t.Errorf("got %+v", plan)
 	}
 }
@@ -165,6 +166,24 @@ func TestOnlyAllowedVariablesReachATask(t *testing.T) {
 		got := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(env, name+"=x") })
 		if strings.Join(got, " ") != tc.want {
 			t.Errorf("fork %v as %v: got %v, want %s", tc.fork, tc.as, got, tc.want)
+		}
+	}
+}
+
+func TestOnlyAForkIsNotToldWhyItsPoolIsDown(t *testing.T) {
+	sweeptest.NewExecutor(t, nil)
+	q, change := newQueue(t)
+	const key = "/etc/bot/key"
+	down := func(context.Context, []matrix.Row, bool) (*sweep.Plan, error) {
+		plan := new(sweep.Plan)
+		plan.Faults.Add(diag.Place{File: "configs/a-master.yaml"}, "no-pool", "ssh: Identity file "+key+" not accessible", "try ssh -i "+key)
+		return plan, nil
+	}
+	for _, fork := range []bool{false, true} {
+		change.Fork = fork
+		planned, err := PlanTask(t.Context(), q.Task(Request{Change: change}), os.DirFS(q.Repo), down)
+		if err != nil || len(planned.Faults) != 1 || strings.Contains(planned.Faults.Text(), key) == fork {
+			t.Errorf("fork %v: got %v and\n%s", fork, err, planned.Faults.Text())
 		}
 	}
 }
