@@ -25,6 +25,9 @@ import (
 //go:embed starter
 var starterFiles embed.FS
 
+// ignoreFile keeps runs, the store and caches out of git.
+const ignoreFile = ".infersweep/.gitignore"
+
 // InitOptions describe the project that [Init] writes. The precision and the
 // lengths may be left to it.
 type InitOptions struct {
@@ -249,6 +252,9 @@ func (s *starter) files() ([]file, error) {
 		add(path.Join(recipe.Dir, c.Key+".yaml"), "recipe", c)
 	}
 	add(SettingsFile, "settings", s)
+	if _, err := os.Stat(ignoreFile); err != nil {
+		files = append(files, file{ignoreFile, []byte("*\n")})
+	}
 	schemas, schemaErr := schemaFiles()
 	return append(files, schemas...), errors.Join(err, schemaErr)
 }

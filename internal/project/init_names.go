@@ -45,6 +45,9 @@ func modelPrefix(model string) string {
 // precisionOf reads a model's name or, in llama.cpp's REPOSITORY:TAG, the tag that chooses its file.
 func precisionOf(model string) string {
 	name := path.Base(model)
+	if strings.HasSuffix(strings.ToLower(name), ".gguf") { // a file may be named only by its precision
+		name = "/" + name
+	}
 	m := precisionPattern.FindStringSubmatch(name[max(0, strings.LastIndexByte(name, ':')):])
 	if m == nil {
 		return ""

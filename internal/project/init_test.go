@@ -2,9 +2,11 @@ package project
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/infersweep/infersweep/internal/run/executor"
+	"github.com/infersweep/infersweep/internal/testbed/gittest"
 )
 
 func TestLabelsComeFromNames(t *testing.T) {
@@ -13,6 +15,7 @@ func TestLabelsComeFromNames(t *testing.T) {
 		"ggml-org/gemma-3-1b-it-GGUF:Q4_K_M":       {"gemma-3-1b-it", "q4_k_m"},
 		"o/tiny-Q4_0-GGUF:F16":                     {"tiny", "fp16"},
 		"o/tiny-GGUF:UD-Q4_K_XL":                   {"tiny", "q4_k_xl"},
+		"models/Q4_0.gguf":                         {"q4_0", "q4_0"},
 		"tiny.F16.gguf":                            {"tiny", "fp16"},
 		"nvidia/Qwen3.5-397B-A17B-NVFP4":           {"qwen3.5-397b-a17b", "fp4"},
 		"fp8-lab/Qwen3-8B":                         {"qwen3-8b", ""},
@@ -58,5 +61,17 @@ func TestTheDemoReplacesNoFile(t *testing.T) {
 	err := WriteDemo()
 	if entries, _ := os.ReadDir("."); err == nil || len(entries) != 1 {
 		t.Errorf("got %v, and the folder holds %v", err, entries)
+	}
+}
+
+func TestANewProjectKeepsItsRunsOutOfGit(t *testing.T) {
+	repo := gittest.New(t)
+	t.Chdir(repo.Dir)
+	if _, err := Init(t.Context(), InitOptions{Engines: []string{"sim"}, Model: "m"}); err != nil {
+		t.Fatal(err)
+	}
+	repo.Commit("start", map[string]string{".infersweep/runs/1/run.json": "{}"})
+	if tracked := repo.Git("ls-files"); strings.Contains(tracked, ".infersweep/") || !strings.Contains(tracked, SettingsFile) {
+		t.Errorf("git has:\n%s", tracked)
 	}
 }
