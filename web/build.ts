@@ -13,6 +13,8 @@ const { metafile } = buildSync({
   loader: { ".html": "copy", ".svg": "copy" },
   banner: { js: "/* Third-party licences: notices.txt */" },
   metafile: true,
+  // The notices go by paths under node_modules, which may itself be a link.
+  preserveSymlinks: true,
 });
 
 const bundled = Object.values(metafile.outputs)
