@@ -62,7 +62,11 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 		}
 		run = d.applied(was)
 		reader := &Reader{tx: w.tx, runs: map[int64]Run{}}
-		if err := refuseEmpty(run, func() ([]Entry, error) { return reader.points(ctx, run, "") }); err != nil {
+		points, err := reader.points(ctx, run, "")
+		if err != nil {
+			return err
+		}
+		if err := refuseEmpty(run, points); err != nil {
 			return err
 		}
 		if err := w.admit(run, was, true); err != nil {
@@ -112,13 +116,10 @@ func refuseExperiment(id int64, experiment bool, standing runfolder.Standing) er
 var ErrNothingToPublish = errors.New("it has no valid point and no eval, so nothing was published")
 
 // refuseEmpty counts a load that was not sustained as a result, as a curve does.
-func refuseEmpty(run Run, points func() ([]Entry, error)) error {
-	if run.Standing != runfolder.Official || run.Valid+run.Evals > 0 {
+func refuseEmpty(run Run, points []Entry) error {
+	notSustained := slices.ContainsFunc(points, func(p Entry) bool { return !p.Sustained() })
+	if run.Standing != runfolder.Official || run.Valid+run.Evals > 0 || notSustained {
 		return nil
-	}
-	measured, err := points()
-	if err != nil || slices.ContainsFunc(measured, func(p Entry) bool { return !p.Sustained() }) {
-		return err
 	}
 	return diag.WithFix(fmt.Errorf("run %d: %w", run.ID, ErrNothingToPublish), "see why with `infersweep runs show %d`, and measure again", run.ID)
 }
@@ -134,7 +135,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 	}
 	was := runOfFolder(in)
 	run := d.applied(was)
-	points := func() ([]Entry, error) { return asStored(run, in.Points), nil }
+	points := asStored(run, in.Points)
 	if err := refuseEmpty(run, points); err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (s *Store) record(ctx context.Context, d Decision) error {
 		if err != nil {
 			return err
 		}
-		return r.admit(ctx, run, stored, true, points)
+		return r.admit(ctx, run, stored, true, func() ([]Entry, error) { return points, nil })
 	})
 	if err != nil {
 		return err
