@@ -20,6 +20,7 @@ import (
 )
 
 // A run is 20 curves of 10 points, a batch is 10,000 points, and a day has one run.
+// The 5,000 days must all be past, since a future date is refused.
 const scaleCurves, scaleConcs, batchRuns, batches = 20, 10, 50, 100
 
 // timed returns the CPU time of this process, and the time that passed.
@@ -42,7 +43,7 @@ func ingestBatch(b *testing.B, db string, batch int) (cpu, wall float64) {
 	aggregate, files, list := reporttest.Bytes(b, rows), map[string]any{}, []object{}
 	for id := 1 + batch*batchRuns; len(list) < batchRuns; id++ {
 		files[fmt.Sprint(id, "/agg_bmk.json")] = aggregate
-		list = append(list, object{"databaseId": id, "createdAt": time.Date(2020, 1, id, 0, 0, 0, 0, time.UTC)})
+		list = append(list, object{"databaseId": id, "createdAt": time.Date(2010, 1, id, 0, 0, 0, 0, time.UTC)})
 	}
 	files["runs.json"] = list
 	dir := reporttest.Files(b, files)
