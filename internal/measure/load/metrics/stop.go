@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/measure/load/prompts"
 )
@@ -131,11 +129,11 @@ func (rule StopRule) predictionError(s *Stop, risk float64, figure func([]*Reque
 		waves[i] = seen * float64(i) / float64(count)
 		logs[i] = math.Log(figure(s.steady[i*len(s.steady)/count : (i+1)*len(s.steady)/count]))
 	}
-	_, trend := stat.LinearRegression(waves, logs, nil, false)
+	trend := stats.Slope(waves, logs)
 	if math.Abs(trend)*all > driftTolerances*rule.Tolerance {
 		return math.Inf(1)
 	}
-	waveVariance := stat.PopVariance(logs, nil) * seen / (seen - 1)
+	waveVariance := stats.Variance(logs) * seen / (seen - 1)
 	degrees := min(int(seen), count-1)
 	return stats.StudentT(degrees, risk) * math.Sqrt(waveVariance*(1/seen+1/unseen)) * unseen / all
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/mathext"
 
 	"github.com/infersweep/infersweep/internal/base/diag"
 	"github.com/infersweep/infersweep/internal/base/numeral"
@@ -121,10 +121,10 @@ func (d *distribution) quantile(u float64) float64 {
 	v := d.Min + u*(d.Max-d.Min)
 	switch d.Kind {
 	case "normal":
-		v = d.Mean + d.SD*distuv.UnitNormal.Quantile(u)
+		v = d.Mean + d.SD*mathext.NormalQuantile(u)
 	case "lognormal":
 		sigma := math.Sqrt(math.Log1p(min(d.SD/d.Mean, 1e9) * min(d.SD/d.Mean, 1e9)))
-		v = d.Mean * math.Exp(sigma*distuv.UnitNormal.Quantile(u)-sigma*sigma/2)
+		v = d.Mean * math.Exp(sigma*mathext.NormalQuantile(u)-sigma*sigma/2)
 	case "exponential":
 		v = -d.Mean * math.Log1p(-u)
 	}
