@@ -46,7 +46,7 @@ make a run of their own, which "run --resume" goes on with after Ctrl-C.`,
 	f.Var(secondsFlag{&o.Budget}, "budget", "GPU time to spend, such as 4h (default: 30 boots, and 12 more for each change)")
 	wordsVar(cmd, &o.Images, "images", "bisect these images, in order from the good run's to the bad run's")
 	f.StringVar(&o.imagesFile, "images-file", "", "read those images from `FILE`, one a line; - is standard input")
-	optionalChoiceVar(cmd, &o.Metric, "metric", "the figure to explain (default: throughput, or latency at a fixed request rate)",
+	choiceVar(cmd, &o.Metric, "metric", "the figure to explain; without this flag, a fixed request rate has its latency explained",
 		trial.Throughput.Name, trial.OutputThroughput.Name, trial.Interactivity.Name, trial.TTFT.Name, trial.Latency.Name)
 	f.StringVar(&o.Config, "config", "", "take the point from the config with this `KEY`")
 	f.IntVar(&o.Conc, "conc", 0, "take the point with this concurrency")
@@ -65,6 +65,9 @@ func (o *explainOptions) parse(cmd *cobra.Command) (err error) {
 		return wrongCall("--conc and --retries cannot be negative")
 	} else if o.Images, err = explainer.ParseImages(o.Images); err != nil {
 		return wrongCall("--images: %w", err)
+	}
+	if !cmd.Flags().Changed("metric") {
+		o.Metric = "" // the point decides
 	}
 	switch o.imagesFile {
 	case "":
