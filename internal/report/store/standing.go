@@ -61,12 +61,7 @@ func (s *Store) Decide(ctx context.Context, d Decision) (run Run, err error) {
 			return err
 		}
 		run = d.applied(was)
-		reader := &Reader{tx: w.tx, runs: map[int64]Run{}}
-		points, err := reader.points(ctx, run, "")
-		if err != nil {
-			return err
-		}
-		if err := refuseEmpty(run, points); err != nil {
+		if err := w.refuseEmpty(ctx, run); err != nil {
 			return err
 		}
 		if err := w.admit(run, was, true); err != nil {
@@ -115,10 +110,26 @@ func refuseExperiment(id int64, experiment bool, standing runfolder.Standing) er
 // ErrNothingToPublish is the error of a run that would be official with no result.
 var ErrNothingToPublish = errors.New("it has no valid point and no eval, so nothing was published")
 
+// mayBeEmpty reports whether a run is official with no valid point and no eval.
+func (r Run) mayBeEmpty() bool { return r.Standing == runfolder.Official && r.Valid+r.Evals == 0 }
+
+// refuseEmpty reads a stored run's points only if they can decide.
+func (w *writer) refuseEmpty(ctx context.Context, run Run) error {
+	if !run.mayBeEmpty() {
+		return nil
+	}
+	reader := &Reader{tx: w.tx, runs: map[int64]Run{}}
+	points, err := reader.points(ctx, run, "")
+	if err != nil {
+		return err
+	}
+	return refuseEmpty(run, points)
+}
+
 // refuseEmpty counts a load that was not sustained as a result, as a curve does.
 func refuseEmpty(run Run, points []Entry) error {
 	notSustained := slices.ContainsFunc(points, func(p Entry) bool { return !p.Sustained() })
-	if run.Standing != runfolder.Official || run.Valid+run.Evals > 0 || notSustained {
+	if !run.mayBeEmpty() || notSustained {
 		return nil
 	}
 	return diag.WithFix(fmt.Errorf("run %d: %w", run.ID, ErrNothingToPublish), "see why with `infersweep runs show %d`, and measure again", run.ID)
